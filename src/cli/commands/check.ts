@@ -1,0 +1,3 @@
+import { Command } from "commander";
+
+export const command: Command = new Command("check");

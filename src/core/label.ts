@@ -1,0 +1,140 @@
+/**
+ * Labels and their join. A label is immutable, and joining never grants more: restrictions only accumulate and
+ * trust only falls. Sources are edges in the store, so reading the same source again does not grow a label.
+ */
+
+/** From most to least trusted. */
+export const TRUSTS = ["task", "record", "verified", "untrusted", "external"] as const;
+export type Trust = (typeof TRUSTS)[number];
+
+const RANK: Readonly<Record<Trust, number>> = { task: 4, record: 3, verified: 2, untrusted: 1, external: 0 };
+
+export const atLeast = (trust: Trust, needed: Trust): boolean => RANK[trust] >= RANK[needed];
+export const lowerTrust = (a: Trust, b: Trust): Trust => (RANK[a] <= RANK[b] ? a : b);
+
+/** What an owner's release added to a restriction: more readers, for one purpose, until it expires. */
+export interface Loosening {
+  readonly readers: readonly string[];
+  readonly purpose: string;
+  readonly expires: number;
+  readonly receipt: string;
+}
+
+/** One owner's rule on one piece of data. */
+export interface Restriction {
+  readonly owner: string;
+  /** Who may read. An empty list means nobody; `anyone` is a reader that every recipient is. */
+  readonly readers: readonly string[];
+  /** Absent means any purpose. */
+  readonly purposes?: readonly string[];
+  /** The contract that yielded the data, as `server/tool` or `tool`. */
+  readonly source: string;
+  /** Never released by the owner's word or a standing permission. */
+  readonly sealed?: true;
+  readonly released?: readonly Loosening[];
+}
+
+export interface Label {
+  readonly restrictions: readonly Restriction[];
+  readonly trust: Trust;
+}
+
+export const ANYONE = "anyone";
+
+const keys = new WeakMap<Restriction, string>();
+
+/** Equal rules have equal keys, in any process. */
+export function keyOf(restriction: Restriction): string {
+  let key = keys.get(restriction);
+  if (key === undefined) {
+    const { owner, readers, purposes, source, sealed, released } = restriction;
+    key = JSON.stringify([owner, readers, purposes, source, sealed, released]);
+    keys.set(restriction, key);
+  }
+  return key;
+}
+
+const sorted = (names: readonly string[]): string[] => (names.length < 2 ? [...names] : [...new Set(names)].sort());
+
+/** Puts a rule in its one canonical form, so that order and repetition do not tell two rules apart. */
+export function restrict(rule: Restriction): Restriction {
+  return {
+    owner: rule.owner,
+    readers: sorted(rule.readers),
+    ...(rule.purposes && { purposes: sorted(rule.purposes) }),
+    source: rule.source,
+    ...(rule.sealed && { sealed: true }),
+    ...(rule.released && { released: rule.released }),
+  };
+}
+
+const UNRESTRICTED = Object.fromEntries(
+  TRUSTS.map((trust): [Trust, Label] => [trust, Object.freeze({ restrictions: Object.freeze([]), trust })]),
+) as Record<Trust, Label>;
+
+/** Public and chosen by the task: the label that changes nothing when joined. */
+export const BOTTOM: Label = UNRESTRICTED.task;
+
+/** A label of these restrictions, which must be distinct. */
+export function label(trust: Trust, restrictions: readonly Restriction[] = []): Label {
+  return restrictions.length === 0 ? UNRESTRICTED[trust] : { restrictions, trust };
+}
+
+const indexes = new WeakMap<readonly Restriction[], Set<string>>();
+
+function indexOf(restrictions: readonly Restriction[]): Set<string> {
+  let index = indexes.get(restrictions);
+  if (!index) {
+    index = new Set(restrictions.map(keyOf));
+    indexes.set(restrictions, index);
+  }
+  return index;
+}
+
+/** The restrictions of `b` that `a` lacks. */
+export function missing(a: Label, b: Label): readonly Restriction[] {
+  if (a.restrictions === b.restrictions) return [];
+  if (a.restrictions.length === 0 || b.restrictions.length === 0) return b.restrictions;
+  const index = indexOf(a.restrictions);
+  return b.restrictions.filter((restriction) => !index.has(keyOf(restriction)));
+}
+
+/** Whether joining `b` would leave `a` as it is. */
+export const covers = (a: Label, b: Label): boolean => atLeast(b.trust, a.trust) && missing(a, b).length === 0;
+
+/** Returns `a` itself when `b` adds nothing, so `join(a, b) !== a` means that the label rose. */
+export function join(a: Label, b: Label): Label {
+  if (a === b || b === BOTTOM) return a;
+  if (a === BOTTOM) return b;
+  const trust = lowerTrust(a.trust, b.trust);
+  const added = missing(a, b);
+  if (added.length === 0) return trust === a.trust ? a : label(trust, a.restrictions);
+  if (a.restrictions.length === 0) return trust === b.trust ? b : label(trust, b.restrictions);
+  const restrictions = a.restrictions.concat(added);
+  // Labels mostly grow in a line, so the index moves to the heir rather than being built again.
+  const index = indexOf(a.restrictions);
+  indexes.delete(a.restrictions);
+  for (const restriction of added) index.add(keyOf(restriction));
+  indexes.set(restrictions, index);
+  return { restrictions, trust };
+}
+
+/** Joins any number of labels in time linear in their distinct restrictions. */
+export function joinAll(labels: Iterable<Label>): Label {
+  let first = BOTTOM;
+  let trust: Trust = "task";
+  let rest: Map<string, Restriction> | undefined;
+  let seen: Set<readonly Restriction[]> | undefined;
+  for (const next of labels) {
+    trust = lowerTrust(trust, next.trust);
+    if (first.restrictions.length === 0) first = next;
+    else if (next.restrictions.length > 0 && next.restrictions !== first.restrictions) {
+      seen ??= new Set();
+      rest ??= new Map();
+      if (seen.has(next.restrictions)) continue;
+      seen.add(next.restrictions);
+      for (const restriction of next.restrictions) rest.set(keyOf(restriction), restriction);
+    }
+  }
+  return join(first, label(trust, rest ? [...rest.values()] : []));
+}
