@@ -1,0 +1,78 @@
+/**
+ * The one decision. It is pure: time, memberships and history come in the question. Every check is evaluated,
+ * even after one has failed, so that a refusal can say all that stands in the way.
+ */
+import { applyGrants, needsOf } from "./grants.ts";
+import { atLeast, join, type Label, lowerTrust } from "./label.ts";
+import { mayRead, mayUse } from "./party.ts";
+import type { Check, Decision, Failure, Outcome, Question } from "./question.ts";
+
+const PASSED: Readonly<Record<Check, Outcome>> = Object.freeze({
+  operation: "pass",
+  destination: "pass",
+  readers: "pass",
+  purpose: "pass",
+  conditions: "pass",
+});
+const ALLOWED: Decision = Object.freeze({ verdict: "allow", checks: PASSED, failures: [], used: [], needs: [] });
+
+/** All that leaves with a call. That a call is made at all tells of the control label, so it always counts. */
+export function outgoing(question: Question): Label {
+  let label = join(question.control, question.reads);
+  for (const argument of question.arguments) label = join(label, argument.label);
+  return label;
+}
+
+function checkDestination({ control, controlNeeds, arguments: all }: Question, failures: Failure[]): void {
+  const failure = { check: "destination", code: "untrusted", lift: { kind: "endorsement" } } as const;
+  for (const { name, label, needs, pinned } of all) {
+    if (needs === undefined || pinned) continue;
+    const trust = lowerTrust(label.trust, control.trust);
+    if (!atLeast(trust, needs)) failures.push({ ...failure, argument: name, trust });
+  }
+  if (controlNeeds && !atLeast(control.trust, controlNeeds)) failures.push({ ...failure, trust: control.trust });
+}
+
+function checkOutgoing(question: Question, sent: Label, failures: Failure[]): void {
+  for (const restriction of sent.restrictions) {
+    const { owner } = restriction;
+    for (const party of question.recipients) {
+      if (mayRead(party, restriction, question)) continue;
+      const lift = { kind: "release", owner } as const;
+      failures.push({ check: "readers", code: "not_a_reader", restriction, recipient: party.id, lift });
+    }
+    if (!mayUse(restriction, question)) {
+      failures.push({ check: "purpose", code: "wrong_purpose", restriction, lift: { kind: "release", owner } });
+    }
+  }
+}
+
+/** No grant lifts these: the result would stay in a context whose principal may not see it. */
+function checkResult(question: Question, failures: Failure[]): void {
+  for (const restriction of question.result.restrictions) {
+    for (const party of question.receivers) {
+      if (mayRead(party, restriction, question)) continue;
+      failures.push({ check: "readers", code: "unreadable_result", restriction, recipient: party.id });
+    }
+    if (!mayUse(restriction, question)) failures.push({ check: "purpose", code: "wrong_purpose", restriction });
+  }
+}
+
+export function decide(question: Question): Decision {
+  const sent = outgoing(question);
+  const found: Failure[] = [...question.faults];
+  checkDestination(question, found);
+  checkOutgoing(question, sent, found);
+  checkResult(question, found);
+  if (question.confirm) found.push({ check: "conditions", code: "unconfirmed", lift: { kind: "confirmation" } });
+  if (found.length === 0) return ALLOWED;
+
+  const { failures, used } = applyGrants(found, question);
+  const checks = { ...PASSED };
+  for (const { check, code } of failures) {
+    if (checks[check] !== "unknown") checks[check] = code === "unfinished" ? "unknown" : "fail";
+  }
+  if (failures.length === 0) return { verdict: "allow", checks, failures, used, needs: [] };
+  const needs = needsOf(failures, sent, question);
+  return { verdict: needs ? "ask" : "deny", checks, failures, used, needs: needs ?? [] };
+}

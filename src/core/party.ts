@@ -1,0 +1,77 @@
+/** Whether one party may receive data under one restriction. Memberships arrive as facts: nothing is looked up here. */
+import { ANYONE, type Label, type Restriction } from "./label.ts";
+
+/** The owners whose data a server or a model provider may hold. A trailing `*` matches any ending. */
+export interface Clearance {
+  readonly only?: readonly string[];
+  readonly except?: readonly string[];
+}
+
+/** Whoever receives data: a person, a group, a host, a server or the public. */
+export interface Party {
+  readonly id: string;
+  /** Every reader that it counts as: itself, its aliases and the groups that contain it. */
+  readonly is: readonly string[];
+  /** For a list that a resolver expanded, what each member counts as. */
+  readonly members?: readonly (readonly string[])[];
+  /** For the server that carries a call: its name. It may receive what it yielded itself. */
+  readonly server?: string;
+  readonly cleared?: Clearance;
+}
+
+export const PUBLIC: Party = Object.freeze({ id: ANYONE, is: [] });
+
+/** Why data is used, and when: a release holds for one purpose and for a time. */
+export interface Use {
+  readonly purpose: string | undefined;
+  readonly now: number;
+}
+
+export const matches = (pattern: string, name: string): boolean =>
+  pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : pattern === name;
+
+function among(readers: readonly string[], names: readonly string[]): boolean {
+  for (const name of names) if (readers.includes(name)) return true;
+  return readers.includes(ANYONE);
+}
+
+function reads(names: readonly string[], restriction: Restriction, use: Use): boolean {
+  if (among(restriction.readers, names)) return true;
+  return (
+    restriction.released?.some(
+      (release) => release.purpose === use.purpose && use.now < release.expires && among(release.readers, names),
+    ) ?? false
+  );
+}
+
+function isCleared({ only, except }: Clearance, owner: string): boolean {
+  const names = (pattern: string): boolean => matches(pattern, owner);
+  return (only?.some(names) ?? true) && !except?.some(names);
+}
+
+export function mayRead(party: Party, restriction: Restriction, use: Use): boolean {
+  if (reads(party.is, restriction, use)) return true;
+  if (party.server !== undefined && restriction.source.startsWith(`${party.server}/`)) return true;
+  if (party.cleared && isCleared(party.cleared, restriction.owner)) return true;
+  // `every` holds for an empty list, which must deny: it is what a broken directory returns.
+  return (
+    party.members !== undefined &&
+    party.members.length > 0 &&
+    party.members.every((member) => reads(member, restriction, use))
+  );
+}
+
+export function mayUse(restriction: Restriction, use: Use): boolean {
+  if (!restriction.purposes) return true;
+  if (use.purpose === undefined) return false;
+  return (
+    restriction.purposes.includes(use.purpose) ||
+    (restriction.released?.some((release) => release.purpose === use.purpose && use.now < release.expires) ?? false)
+  );
+}
+
+/** Whether every party may receive data with this label, for this use. */
+export const mayReceive = (parties: readonly Party[], label: Label, use: Use): boolean =>
+  label.restrictions.every(
+    (restriction) => mayUse(restriction, use) && parties.every((party) => mayRead(party, restriction, use)),
+  );

@@ -1,0 +1,209 @@
+/** Compiles one tool's contract. What it asks of other tools' contracts is noted in `Links`, and added afterwards. */
+import { isAbsolute } from "node:path";
+import { type Compiling, compileLabel, STATUS } from "./compile-label.ts";
+import { Expressions } from "./expressions.ts";
+import type { RawContract, RawSteering } from "./schema.ts";
+import type { Spot } from "./source.ts";
+import type { Contract, Expression, Limit, Mark, Steering } from "./types.ts";
+import { keyFor, listed, milliseconds, type Vocabulary } from "./vocabulary.ts";
+
+export interface Links {
+  readonly marks: { readonly mark: Mark; readonly expressions: Expressions }[];
+  readonly vouches: { readonly key: string; readonly path: string[]; readonly name: string; readonly spot: Spot }[];
+  readonly grounds: Set<string>;
+}
+
+/** A contract as written. A policy may override single keys of a pack's, so each key has its own place. */
+export interface Entry {
+  readonly server: string | undefined;
+  readonly tool: string;
+  readonly raw: RawContract;
+  readonly spotOf: (key: keyof RawContract) => Spot;
+  readonly settings: readonly string[];
+}
+
+type Unit = Compiling & { readonly links: Links; readonly key: string };
+
+const VARIABLES = ["args", "lookup", "config", "env", "links"];
+
+function compileWithin(raw: NonNullable<RawSteering["within"]>, spot: Spot, unit: Unit): Steering["within"] {
+  if (Array.isArray(raw)) return { kind: "values", values: raw, rule: `one of ${raw.join(", ")}` };
+  if (typeof raw === "string") {
+    return { kind: "test", test: unit.expressions.condition(raw, spot, ["value"]), rule: `such that ${raw}` };
+  }
+  const { min, max, folder, hosts, members } = raw;
+  if ([min ?? max, folder, hosts, members].filter((each) => each !== undefined).length !== 1) {
+    spot.fault('"within" takes one of: min and max, folder, hosts, members.');
+  }
+  if (folder !== undefined) {
+    if (!isAbsolute(folder)) spot.at("folder").fault("write the folder's absolute path.");
+    return { kind: "folder", folder, rule: `inside ${folder}` };
+  }
+  if (hosts) {
+    const of = unit.vocabulary.fixedNames(
+      hosts.map((host) => `host:${host}`),
+      spot.at("hosts"),
+    );
+    return { kind: "members", as: "host", of, rule: `on ${hosts.join(", ")}` };
+  }
+  if (members) {
+    const of = unit.vocabulary.fixedNames(members, spot.at("members"));
+    return { kind: "members", as: "", of, rule: `in ${[members].flat().join(", ")}` };
+  }
+  // "Up to 100" is not meant to let in a payment of minus a million.
+  const least = min ?? Math.min(0, max ?? 0);
+  return { kind: "range", min: least, max, rule: max === undefined ? `at least ${least}` : `from ${least} to ${max}` };
+}
+
+function compileVoucher(name: string, spot: Spot, { vocabulary, links, server }: Unit): string {
+  if (name === "prompt") return name;
+  // A tool's name may hold dots itself, so the longest start that names one wins.
+  const steps = name.split(".");
+  let length = steps.length;
+  while (length > 1 && !vocabulary.findTool(steps.slice(0, length).join("."), server)) length--;
+  const key = vocabulary.tool(steps.slice(0, length).join("."), spot, server);
+  const path = steps.slice(length);
+  const voucher = [key, ...path].join(".");
+  links.vouches.push({ key, path, name: voucher, spot });
+  return voucher;
+}
+
+function compileSteering({ raw, spotOf }: Entry, unit: Unit): Steering[] {
+  return Object.entries(raw.steering ?? {}).flatMap(([names, rule]) => {
+    const spot = spotOf("steering").at(names);
+    const compiled = {
+      trust: rule.trust,
+      vouch: listed(rule.vouch, spot.at("vouch")).map(([name, at]) => compileVoucher(name, at, unit)),
+      within: rule.within === undefined ? undefined : compileWithin(rule.within, spot.at("within"), unit),
+      value: rule.value === undefined ? undefined : unit.expressions.value(rule.value, spot.at("value"), [], "names"),
+    };
+    return names.split(",").map((each) => {
+      const name = each.trim();
+      if (Array.isArray(raw.payload) && raw.payload.includes(name) && !rule.value) {
+        spot.fault(`"${name}" cannot be both payload and steering.`);
+      }
+      if (!rule.value && (rule.vouch || rule.within !== undefined)) unit.expressions.inspects.add(name);
+      return { name, ...compiled };
+    });
+  });
+}
+
+function compileAfter({ raw, spotOf }: Entry, unit: Unit): Mark[] {
+  return listed(raw.after, spotOf("after")).map(([each, spot]) => {
+    const { tool, key, its = key, per = "tenant" } = typeof each === "string" ? { tool: each } : each;
+    if (its && !key) spot.fault('"its" needs a "key" to be compared with.');
+    const earlier = unit.vocabulary.tool(tool, spot.at("tool"), unit.server);
+    const mark = { id: `${earlier} ${its ?? ""} ${per}`, tool: earlier, per };
+    const expressions = new Expressions(["args", "result"]);
+    unit.links.marks.push({
+      mark: { ...mark, key: its ? expressions.value(its, spot.at("its")) : undefined },
+      expressions,
+    });
+    return { ...mark, key: key ? unit.expressions.value(key, spot.at("key")) : undefined };
+  });
+}
+
+function compileLimits({ raw, spotOf }: Entry, { expressions, key: tool }: Unit): Limit[] {
+  return listed(raw.limit, spotOf("limit")).map(([{ max, total, key, per = "tenant", every }, spot]) => ({
+    // The bound is no part of the id, so that changing it keeps the count.
+    id: [tool, total, key, per, every].join(" "),
+    rule: `at most ${max} ${total ? `in total of ${total}` : max === 1 ? "call" : "calls"}${key ? ` for each ${key}` : ""}${every ? ` every ${every}` : ""}`,
+    max,
+    amount: total ? expressions.value(total, spot.at("total")) : undefined,
+    key: key ? expressions.value(key, spot.at("key")) : undefined,
+    per,
+    every: every ? milliseconds(every) : undefined,
+  }));
+}
+
+function argumentsIn(expression: Expression): string[] {
+  if (expression.kind === "list") return expression.items.flatMap(argumentsIn);
+  const direct = expression.kind === "path" && expression.path.length === 2 && expression.path[0] === "args";
+  return direct ? expression.path.slice(1) : [];
+}
+
+function compileBranch(entry: Entry, unit: Unit): Omit<Contract, "lookup" | "cases" | "inspects" | "cel"> {
+  const { raw, spotOf, server, tool } = entry;
+  const { vocabulary, expressions } = unit;
+  const sends = [raw.recipients, raw.payload, raw.steering, raw.previews, raw.reads, raw.keeps, raw.trust];
+  const effect =
+    raw.effect ?? (raw.returns === undefined || raw.returns === "status" || sends.some((key) => key !== undefined));
+  if (!effect && raw.steering) spotOf("steering").fault('nothing steers a tool with "effect: false".');
+  const recipients =
+    raw.recipients === undefined ? undefined : vocabulary.names(raw.recipients, spotOf("recipients"), expressions);
+  const places = (key: "keeps" | "recalls") =>
+    listed(raw[key], spotOf(key)).map(([place, spot]) => vocabulary.computed(place, spot, expressions));
+  for (const name of [...(raw.previews ?? []), ...Object.keys(raw.ground ?? {})]) expressions.inspects.add(name);
+  return {
+    key: unit.key,
+    server,
+    tool,
+    effect: effect !== false,
+    irreversible: effect === "irreversible",
+    trust: raw.trust ?? "verified",
+    recipients,
+    payload: raw.payload ?? [],
+    steering: compileSteering(entry, unit),
+    previews: raw.previews ?? [],
+    ownersWord: raw["owners-word"] ?? false,
+    reads: raw.reads && compileLabel(raw.reads, spotOf("reads"), unit, []),
+    returns: raw.returns === "status" ? STATUS : compileLabel(raw.returns ?? {}, spotOf("returns"), unit),
+    classify: raw.classify && vocabulary.resolver(raw.classify, spotOf("classify"), server),
+    attested: raw.attested ?? false,
+    when: listed(raw.when, spotOf("when")).map(([each, spot]) => {
+      const { test, says } = typeof each === "string" ? { test: each, says: each } : each;
+      return { test: expressions.condition(test, spot), rule: says };
+    }),
+    after: compileAfter(entry, unit),
+    marks: [],
+    limits: compileLimits(entry, unit),
+    ground: Object.entries(raw.ground ?? {}).map(([argument, rule]) => {
+      const sources = listed(rule.in, spotOf("ground").at(argument, "in")).map(([name, spot]) =>
+        name === "prompt" ? name : vocabulary.tool(name, spot, server),
+      );
+      for (const source of sources) unit.links.grounds.add(source);
+      return { argument, sources, check: rule.check ?? ["figures", "quotes"] };
+    }),
+    grounds: false,
+    ask: raw.ask === "nobody" ? raw.ask : vocabulary.ask(raw.ask, spotOf("ask")),
+    confirm: vocabulary.ask(raw.confirm, spotOf("confirm")),
+    keeps: places("keeps"),
+    recalls: places("recalls"),
+    dispatch: raw.dispatch,
+    schema: raw.schema,
+    addresses: (recipients ?? []).flatMap((name) =>
+      typeof name === "string" || name.kind ? [] : argumentsIn(name.value),
+    ),
+  };
+}
+
+export function compileContract(entry: Entry, vocabulary: Vocabulary, links: Links): Contract {
+  const { raw, spotOf, server } = entry;
+  const expressions = new Expressions(VARIABLES, { lookup: Object.keys(raw.lookup ?? {}), config: entry.settings });
+  const unit = { vocabulary, expressions, server, links, key: keyFor(server, entry.tool) };
+  const lookup = Object.entries(raw.lookup ?? {}).map(
+    ([name, each]) => [name, vocabulary.lookup(each, spotOf("lookup").at(name), expressions, server)] as const,
+  );
+  const base = compileBranch(entry, unit);
+  const branches = (raw.cases ?? []).map((branch, i) => {
+    const spot = spotOf("cases").at(i);
+    const override = {
+      ...entry,
+      raw: { ...raw, ...branch },
+      spotOf: (key: keyof RawContract) => (key in branch ? spot.at(key) : spotOf(key)),
+    };
+    return { test: expressions.condition(branch.if, spot.at("if")), contract: compileBranch(override, unit) };
+  });
+  // Which branch applies depends on what any of them reads, so all share one list.
+  const shared = {
+    lookup,
+    cases: [],
+    inspects: expressions.inspects.has("*") ? ("all" as const) : [...expressions.inspects],
+    cel: expressions.cel,
+  };
+  return {
+    ...base,
+    ...shared,
+    cases: branches.map(({ test, contract }) => ({ test, contract: { ...contract, ...shared } })),
+  };
+}

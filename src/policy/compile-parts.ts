@@ -1,0 +1,100 @@
+/** Compiles the small sections of a policy: people, groups, resolvers and tasks. */
+import { Expressions } from "./expressions.ts";
+import { kindOf } from "./names.ts";
+import type { PolicyFile, RawResolver } from "./schema.ts";
+import type { Spot } from "./source.ts";
+import type { Policy, ResolverRule, TaskRule } from "./types.ts";
+import { keyFor, listed, milliseconds, RESERVED, type Vocabulary } from "./vocabulary.ts";
+
+export function compilePeople(file: PolicyFile, spot: Spot, vocabulary: Vocabulary): string[][] {
+  const taken = new Set<string>();
+  return Object.entries(file.people ?? {}).map(([name, aliases]) => {
+    const names = [
+      ...new Set([vocabulary.fixed(name, spot.at(name)), ...vocabulary.fixedNames(aliases, spot.at(name))]),
+    ];
+    for (const each of names) {
+      if (taken.has(each)) spot.at(name).fault(`"${each}" names two people.`);
+      if (each.includes("*") || !/[@:]/.test(each) || vocabulary.groups.has(each))
+        spot.at(name).fault(`"${each}" is not one person.`);
+      taken.add(each);
+    }
+    return names;
+  });
+}
+
+export function declareGroups(raw: PolicyFile["groups"], spot: Spot, vocabulary: Vocabulary): void {
+  for (const name of Object.keys(raw ?? {})) {
+    if (RESERVED.includes(name)) spot.at(name).fault(`"${name}" already has a meaning: give the group another name.`);
+    vocabulary.groups.add(kindOf(name) || name.includes("@") ? vocabulary.fixed(name, spot.at(name)) : `group:${name}`);
+  }
+}
+
+export function compileGroups(
+  raw: PolicyFile["groups"],
+  spot: Spot,
+  vocabulary: Vocabulary,
+  server?: string,
+): Pick<Policy, "groups" | "directories"> {
+  const groups: [string, string[]][] = [];
+  const directories: [string, string][] = [];
+  for (const [name, members] of Object.entries(raw ?? {})) {
+    const at = spot.at(name);
+    const group = vocabulary.fixed(name, at);
+    if (!Array.isArray(members))
+      directories.push([group, vocabulary.resolver(members.resolver, at.at("resolver"), server)]);
+    else if (group.includes("*")) at.fault("a pattern of groups needs a resolver to list each one's members.");
+    else if (members.some((member) => RESERVED.includes(member)))
+      at.fault(`a group cannot hold ${RESERVED.join(", ")}.`);
+    else groups.push([group, vocabulary.fixedNames(members, at)]);
+  }
+  return { groups, directories };
+}
+
+export function compileResolver(name: string, raw: RawResolver, spot: Spot, pack?: string): ResolverRule {
+  const { module, builtin, tool, server = pack, args = {}, value = "${result}" } = raw;
+  if ([module, builtin, tool].filter(Boolean).length > 1)
+    spot.fault('state at most one of "module", "builtin" and "tool".');
+  if (tool && !server) spot.fault('say which "server" has that tool.');
+  const expressions = new Expressions(["key", "config"]);
+  let from: ResolverRule["from"] = { kind: "host" };
+  if (module) from = { kind: "module", path: module };
+  if (builtin) from = { kind: "builtin", name: builtin };
+  if (tool) {
+    from = {
+      kind: "tool",
+      tool,
+      args: expressions.value(args, spot.at("args")),
+      value: expressions.value(value, spot.at("value"), ["result"]),
+    };
+  }
+  return { name: keyFor(pack, name), timeout: milliseconds(raw.timeout ?? "5s"), server, from };
+}
+
+export function compileTask(
+  name: string,
+  raw: NonNullable<PolicyFile["tasks"]>[string],
+  spot: Spot,
+  vocabulary: Vocabulary,
+): TaskRule {
+  const expressions = new Expressions([]);
+  const pins = Object.entries(raw.pin ?? {}).flatMap(([tool, values]) => {
+    const key = vocabulary.tool(tool, spot.at("pin", tool));
+    return Object.entries(values).map(([argument, value]) => ({
+      key,
+      argument,
+      value: expressions.value(value, spot.at("pin", tool, argument)),
+    }));
+  });
+  const audience =
+    raw.audience === undefined ? undefined : vocabulary.names(raw.audience, spot.at("audience"), expressions);
+  return {
+    name,
+    purpose: raw.purpose,
+    tools: raw.tools && listed(raw.tools, spot.at("tools")).flatMap(([tool, at]) => vocabulary.tools(tool, at)),
+    principals: raw.principals && vocabulary.fixedNames(raw.principals, spot.at("principals")),
+    trust: raw.trust ?? "task",
+    audience,
+    pins,
+    cel: expressions.cel,
+  };
+}

@@ -1,0 +1,66 @@
+/** Compiles a release or an endorsement, and the contract under which an agent may request it. */
+import { Expressions } from "./expressions.ts";
+import { PRINCIPAL } from "./names.ts";
+import type { RawContract, RawRelease } from "./schema.ts";
+import type { Spot } from "./source.ts";
+import type { FieldType, ReleaseMethod, ReleaseRule } from "./types.ts";
+import { listed, milliseconds, type Vocabulary } from "./vocabulary.ts";
+
+function compileMethod(raw: RawRelease, spot: Spot, vocabulary: Vocabulary): ReleaseMethod {
+  const { keep, template, aggregate, disclose, custom } = raw;
+  const stated = [keep, aggregate, disclose, custom].filter(Boolean).length;
+  if (stated > 1 || (stated === 0 && !raw.review && !raw.validator)) {
+    spot.fault('state one method: "keep", "aggregate", "disclose" or "custom"; or a "review" or "validator" alone.');
+  }
+  if (template && !keep) spot.at("template").fault('a template needs "keep" to list its fields.');
+  if (keep) {
+    const fields = Array.isArray(keep)
+      ? keep.map((name): [string, FieldType] => [name, "string"])
+      : Object.entries(keep);
+    for (const [, name] of template?.matchAll(/\{(\w+)\}/g) ?? []) {
+      if (!fields.some(([kept]) => kept === name)) spot.at("template").fault(`"${name}" is not listed under "keep".`);
+    }
+    return { kind: "redact", keep: fields, template };
+  }
+  if (aggregate) {
+    if (aggregate.measure !== "count" && !aggregate.field)
+      spot.at("aggregate").fault(`a ${aggregate.measure} needs a "field".`);
+    return { kind: "aggregate", ...aggregate, reuse: aggregate.reuse ?? false };
+  }
+  return custom ? { kind: "custom", resolver: vocabulary.resolver(custom, spot.at("custom")) } : { kind: "disclose" };
+}
+
+export function compileRelease(name: string, raw: RawRelease, spot: Spot, vocabulary: Vocabulary): ReleaseRule {
+  const { owner, to, purpose, endorse } = raw;
+  if (endorse && (owner || to || purpose)) spot.fault("no grant both endorses and releases: write two.");
+  if (!endorse && !(owner && to && purpose)) spot.fault('a release needs "owner", "to" and "purpose".');
+  const expressions = new Expressions([]);
+  const lifts: ReleaseRule["lifts"] = endorse
+    ? { kind: "endorsement", trust: endorse }
+    : {
+        kind: "release",
+        owner: vocabulary.owner(owner ?? PRINCIPAL, spot.at("owner")),
+        to: vocabulary.names(to ?? [], spot.at("to"), expressions),
+        purpose: purpose ?? "",
+      };
+  return {
+    name,
+    description: raw.description,
+    lifts,
+    from: raw.from && listed(raw.from, spot.at("from")).flatMap(([tool, at]) => vocabulary.tools(tool, at)),
+    method: compileMethod(raw, spot, vocabulary),
+    validator: raw.validator && vocabulary.resolver(raw.validator, spot.at("validator")),
+    expires: milliseconds(raw.expires ?? "1d"),
+    cel: expressions.cel,
+  };
+}
+
+/** Irreversible, so that untrusted data cannot choose what is released, or when, without a person's approval. */
+export const releaseContract = ({ review, ask }: RawRelease): RawContract => ({
+  effect: "irreversible",
+  recipients: "principal",
+  payload: "all",
+  returns: { readers: "anyone", trust: "task" },
+  confirm: review,
+  ask,
+});

@@ -1,0 +1,216 @@
+/** Turns a policy's YAML, and the packs that it uses, into a checked `Policy`. */
+import { hash } from "node:crypto";
+import { readdirSync } from "node:fs";
+import { DEFAULT_CHANNELS, DEFAULT_SERVER_CHANNELS, OWN_CHANNELS } from "./channels.ts";
+import { compileContract, type Entry, type Links } from "./compile-contract.ts";
+import { markVouching } from "./compile-label.ts";
+import { compileGroups, compilePeople, compileResolver, compileTask, declareGroups } from "./compile-parts.ts";
+import { compileRelease, releaseContract } from "./compile-release.ts";
+import { readPack } from "./load.ts";
+import { packagePath } from "./package.ts";
+import { type PackFile, type PolicyFile, packFile, policyFile, type RawContract } from "./schema.ts";
+import { Faults, parseSource, type Spot } from "./source.ts";
+import { hint } from "./spelling.ts";
+import type { Contract, LoadedPolicy, Policy } from "./types.ts";
+import { keyFor, listed, Vocabulary } from "./vocabulary.ts";
+
+interface Server {
+  readonly name: string;
+  readonly raw: NonNullable<PolicyFile["servers"]>[string];
+  readonly spot: Spot;
+  readonly pack?: { readonly name: string; readonly text: string; readonly value: PackFile; readonly spot: Spot };
+}
+
+export const packNames = (): string[] =>
+  readdirSync(packagePath("packs")).flatMap((file) => (file.endsWith(".yaml") ? [file.slice(0, -".yaml".length)] : []));
+
+function readServers(file: PolicyFile, root: Spot, faults: Faults): Server[] {
+  const servers = new Map<string, Omit<Server, "pack"> & { usedAt: Spot }>();
+  for (const [name, raw] of Object.entries(file.servers ?? {})) {
+    const spot = root.at("servers", name);
+    if (/[/#]/.test(name)) spot.fault('a server\'s name cannot hold "/" or "#".');
+    servers.set(name, { name, raw, spot, usedAt: spot.at("use") });
+  }
+  for (const [name, usedAt] of listed(file.use, root.at("use"))) {
+    const known = servers.get(name);
+    servers.set(name, { name, raw: { use: name, ...known?.raw }, spot: known?.spot ?? usedAt, usedAt });
+  }
+  return [...servers.values()].map(({ usedAt, ...server }) => {
+    const name = server.raw.use;
+    const shipped = name !== undefined && packNames().includes(name);
+    if (name !== undefined && !shipped) {
+      usedAt.fault(
+        `there is no pack "${name}".${hint(name, packNames()) || ` The packs are: ${packNames().join(", ")}.`}`,
+      );
+    }
+    if (!shipped) return server;
+    const text = readPack(name);
+    const pack = { name, text, ...parseSource(packagePath(`packs/${name}.yaml`), text, packFile, faults) };
+    const settings = Object.keys(pack.value.with ?? {});
+    for (const key of Object.keys(server.raw.with ?? {})) {
+      if (!settings.includes(key))
+        server.spot.at("with", key).fault(`the pack "${name}" has no setting "${key}".${hint(key, settings)}`);
+    }
+    return { ...server, pack };
+  });
+}
+
+const configOf = ({ raw, pack }: Server): Record<string, unknown> => ({ ...pack?.value.with, ...raw.with });
+
+/** Gathers every contract as written. A later layer overrides single keys of an earlier one. */
+function gatherEntries(file: PolicyFile, root: Spot, servers: readonly Server[]): Entry[] {
+  const entries = new Map<string, Entry>();
+  const layer = (
+    server: Server | undefined,
+    contracts: Partial<Record<string, RawContract>> | undefined,
+    at: Spot,
+    prefix = "",
+  ): void => {
+    const seen = new Set<string>();
+    for (const [names, raw = {}] of Object.entries(contracts ?? {})) {
+      const spot = at.at(names);
+      for (const name of names.split(",").map((each) => each.trim())) {
+        if (seen.has(name)) spot.fault(`"${name}" has two contracts.`);
+        if (!prefix && /^$|^#|\*/.test(name))
+          spot.fault("name each tool in full: a pattern would cover tools that nobody has reviewed.");
+        seen.add(name);
+        const key = keyFor(server?.name, prefix + name);
+        const under = entries.get(key);
+        entries.set(key, {
+          server: server?.name,
+          tool: prefix + name,
+          raw: { ...under?.raw, ...raw },
+          spotOf: (each) => (each in raw || !under ? spot.at(each) : under.spotOf(each)),
+          settings: server ? Object.keys(configOf(server)) : [],
+        });
+      }
+    }
+  };
+  layer(undefined, { ...OWN_CHANNELS, ...DEFAULT_CHANNELS, ...DEFAULT_SERVER_CHANNELS }, root, "#");
+  layer(undefined, file.channels, root.at("channels"), "#");
+  layer(undefined, file.tools, root.at("tools"));
+  const releases = Object.entries(file.releases ?? {}).map(([name, raw]) => [name, releaseContract(raw)]);
+  layer(undefined, Object.fromEntries(releases), root.at("releases"), "#release:");
+  for (const server of servers) {
+    const { pack, raw, spot } = server;
+    layer(server, DEFAULT_SERVER_CHANNELS, spot, "#");
+    if (pack) layer(server, pack.value.channels, pack.spot.at("channels"), "#");
+    if (pack) layer(server, pack.value.tools, pack.spot.at("tools"));
+    layer(server, raw.channels, spot.at("channels"), "#");
+    layer(server, raw.tools, spot.at("tools"));
+  }
+  return [...entries.values()];
+}
+
+/** Adds to each contract what the others ask of it: marks for `after`, fields that vouch, text that grounds. */
+function link(contracts: readonly Contract[], links: Links): Contract[] {
+  const byKey = new Map(contracts.map((contract) => [contract.key, contract]));
+  const update = (key: string, change: (branch: Contract) => Partial<Contract>): void => {
+    const contract = byKey.get(key);
+    if (!contract) return;
+    const cases = contract.cases.map(({ test, contract: branch }) => ({
+      test,
+      contract: { ...branch, ...change(branch) },
+    }));
+    byKey.set(key, { ...contract, ...change(contract), cases });
+  };
+  for (const { mark, expressions } of links.marks) {
+    update(mark.tool, ({ marks, cel, inspects }) => ({
+      marks: [...marks.filter(({ id }) => id !== mark.id), mark],
+      cel: cel || expressions.cel,
+      inspects:
+        inspects === "all" || expressions.inspects.has("*")
+          ? "all"
+          : [...new Set([...inspects, ...expressions.inspects])],
+    }));
+  }
+  for (const { key, path, name, spot } of links.vouches) {
+    let trusted = !byKey.has(key);
+    update(key, ({ returns }) => {
+      const marked = markVouching(returns, path, name);
+      trusted ||= marked !== undefined;
+      return { returns: marked ?? returns };
+    });
+    if (!trusted)
+      spot.fault(
+        `"${name}" cannot vouch: its tool's "returns" must declare that field, with trust verified or better.`,
+      );
+  }
+  for (const key of links.grounds) update(key, () => ({ grounds: true }));
+  return [...byKey.values()];
+}
+
+/** Throws `policy_invalid`, with `FILE:LINE:COLUMN` for each fault. */
+export function compilePolicy(fileName: string, text: string): LoadedPolicy {
+  const faults = new Faults();
+  const { value: file, spot: root } = parseSource(fileName, text, policyFile, faults);
+  const servers = readServers(file, root, faults);
+  const packs = servers.flatMap(({ name, pack }) => (pack ? [{ server: name, ...pack }] : []));
+  const sources = [...packs, { server: undefined, value: file, spot: root }];
+  const entries = gatherEntries(file, root, servers);
+
+  const vocabulary = new Vocabulary();
+  for (const { server, value, spot } of sources) {
+    declareGroups(value.groups, spot.at("groups"), vocabulary);
+    for (const name of Object.keys(value.resolvers ?? {})) vocabulary.resolvers.add(keyFor(server, name));
+  }
+  for (const { server, tool } of entries) if (!tool.startsWith("#")) vocabulary.declareTool(server, tool);
+
+  const links: Links = { marks: [], vouches: [], grounds: new Set() };
+  const contracts = link(
+    entries.map((entry) => compileContract(entry, vocabulary, links)),
+    links,
+  );
+  const groups = sources.map(({ server, value, spot }) =>
+    compileGroups(value.groups, spot.at("groups"), vocabulary, server),
+  );
+  const tasks = Object.entries(file.tasks ?? { default: {} });
+  if (file.task && !tasks.some(([name]) => name === file.task)) {
+    root.at("task").fault(
+      `there is no task "${file.task}".${hint(
+        file.task,
+        tasks.map(([name]) => name),
+      )}`,
+    );
+  }
+  const { url, model, "key-from": keyFrom, bits = 0 } = file.extraction ?? {};
+  if (url && !model) root.at("extraction").fault('an endpoint needs a "model".');
+
+  const policy: Policy = {
+    version: hash("sha256", JSON.stringify([file, packs.map(({ value }) => value)])).slice(0, 16),
+    principal: file.principal,
+    purpose: file.purpose,
+    task: file.task ?? (tasks.length === 1 ? tasks[0]?.[0] : undefined),
+    unlisted: file.unlisted ?? "deny",
+    ask: vocabulary.ask(file.ask, root.at("ask")),
+    people: compilePeople(file, root.at("people"), vocabulary),
+    groups: groups.flatMap((each) => each.groups),
+    directories: groups.flatMap((each) => each.directories),
+    owners: Object.entries(file.owners ?? {}).flatMap(([owner, raw]) => {
+      const ask = vocabulary.ask(raw, root.at("owners", owner));
+      return ask ? [[vocabulary.owner(owner, root.at("owners", owner)), ask] as const] : [];
+    }),
+    servers: servers.map((server) => ({
+      name: server.name,
+      pack: server.pack?.name,
+      cleared: vocabulary.clearance(server.raw.cleared ?? server.pack?.value.cleared, server.spot.at("cleared")),
+      config: configOf(server),
+    })),
+    models:
+      file.models &&
+      Object.entries(file.models).map(([name, raw]) => [name, vocabulary.clearance(raw, root.at("models", name))]),
+    tasks: tasks.map(([name, raw]) => compileTask(name, raw, root.at("tasks", name), vocabulary)),
+    contracts,
+    resolvers: sources.flatMap(({ server, value, spot }) =>
+      Object.entries(value.resolvers ?? {}).map(([name, raw]) =>
+        compileResolver(name, raw, spot.at("resolvers", name), server),
+      ),
+    ),
+    releases: Object.entries(file.releases ?? {}).map(([name, raw]) =>
+      compileRelease(name, raw, root.at("releases", name), vocabulary),
+    ),
+    extraction: file.extraction && { url, model, keyFrom, bits },
+  };
+  faults.throwAny();
+  return { policy, text, packs: [...new Map(packs.map(({ name, text }) => [name, text]))] };
+}

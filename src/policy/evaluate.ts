@@ -1,0 +1,67 @@
+/** Evaluates a compiled expression. Whatever it throws may quote data, so callers never pass the message on. */
+import type { Environment } from "@marcbachmann/cel-js";
+import type { Expression } from "./types.ts";
+
+export type Scope = Readonly<Record<string, unknown>>;
+
+let environment: Environment | undefined;
+const programs = new WeakMap<Expression, (scope: Scope) => unknown>();
+
+/** Call this before evaluating the expressions of anything marked `cel`. */
+export async function loadCel(): Promise<void> {
+  environment ??= (await import("./cel.ts")).environment;
+}
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** A key of the data itself, never one of its prototype. */
+export const own = (value: unknown, key: string): unknown =>
+  isRecord(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+
+/** CEL's integers are big, and JSON's are not. */
+function plain(value: unknown): unknown {
+  if (typeof value === "bigint") return Number(value);
+  return Array.isArray(value) ? value.map(plain) : value;
+}
+
+export function evaluate(expression: Expression, scope: Scope): unknown {
+  switch (expression.kind) {
+    case "literal":
+      return expression.value;
+    case "path":
+      return expression.path.reduce<unknown>(own, scope);
+    case "list":
+      return expression.items.map((item) => evaluate(item, scope));
+    case "map":
+      return Object.fromEntries(expression.entries.map(([key, value]) => [key, evaluate(value, scope)]));
+    case "text":
+      return expression.parts.map((part) => textOf(evaluate(part, scope))).join("");
+    case "cel": {
+      let program = programs.get(expression);
+      if (!program) {
+        program = (environment as Environment).parse(expression.source);
+        programs.set(expression, program);
+      }
+      return plain(program(scope));
+    }
+  }
+}
+
+export function textOf(value: unknown): string {
+  if (typeof value === "string" || typeof value === "number" || typeof value === "boolean") return String(value);
+  throw new TypeError("expected text or a number");
+}
+
+/** A condition holds or fails only on a boolean; anything else is a check that could not finish. */
+export function holds(expression: Expression, scope: Scope): boolean {
+  const value = evaluate(expression, scope);
+  if (typeof value !== "boolean") throw new TypeError("expected true or false");
+  return value;
+}
+
+/** A value, or the values in a list of any depth, less the absent ones. */
+export function itemsOf(value: unknown): unknown[] {
+  if (!Array.isArray(value)) return value === undefined || value === null ? [] : [value];
+  return value.flat(Number.POSITIVE_INFINITY).filter((item) => item !== undefined && item !== null);
+}

@@ -1,0 +1,169 @@
+/** Compiles `${...}` templates and CEL conditions, and notes which arguments they read. */
+import type { ASTNode } from "@marcbachmann/cel-js";
+import { environment, LINEAR_MATCHES, pattern } from "./cel.ts";
+import { isRecord } from "./evaluate.ts";
+import type { Spot } from "./source.ts";
+import { hint } from "./spelling.ts";
+import type { Expression } from "./types.ts";
+
+const TYPES = [
+  "int",
+  "uint",
+  "double",
+  "string",
+  "bool",
+  "bytes",
+  "list",
+  "map",
+  "type",
+  "null_type",
+  "optional",
+  "cel",
+  "google",
+];
+const BINDERS = ["all", "exists", "exists_one", "map", "filter", "bind"];
+const NOTHING: Expression = { kind: "literal", value: undefined };
+
+const isNode = (value: unknown): value is ASTNode => isRecord(value) && "op" in value;
+
+function pathOf(node: ASTNode): string[] | undefined {
+  if (node.op === "id") return [node.args];
+  const parent = node.op === "." ? pathOf(node.args[0]) : undefined;
+  return parent && [...parent, node.args[1 as never]];
+}
+
+/** The operands of a sum of paths and lists of paths. As lists of names, an absent one is simply empty. */
+function summands(node: ASTNode): Expression[] | undefined {
+  const path = pathOf(node);
+  if (path) return [{ kind: "path", path }];
+  if (node.op !== "+" && node.op !== "list") return undefined;
+  const parts = (node.args as readonly ASTNode[]).map(summands);
+  return parts.includes(undefined) ? undefined : (parts.flat() as Expression[]);
+}
+
+/** Where the `${` at `start` closes: braces inside the expression and its strings do not count. */
+function closingBrace(template: string, start: number): number {
+  let depth = 0;
+  let quote = "";
+  for (let i = start + 1; i < template.length; i++) {
+    const character = template[i];
+    if (quote && character === "\\") i++;
+    else if (quote) quote = character === quote ? "" : quote;
+    else if (character === '"' || character === "'") quote = character;
+    else if (character === "{") depth++;
+    else if (character === "}" && --depth === 0) return i;
+  }
+  return -1;
+}
+
+/** Compiles the expressions of one contract, task or release. */
+export class Expressions {
+  /** The arguments that the expressions read; `*` when one takes them all. */
+  readonly inspects = new Set<string>();
+  cel = false;
+  readonly #variables: readonly string[];
+  readonly #members: Readonly<Record<string, readonly string[]>>;
+
+  /** `members` lists the keys of the variables whose keys the policy fixes. */
+  constructor(variables: readonly string[], members: Readonly<Record<string, readonly string[]>> = {}) {
+    this.#variables = ["principal", "purpose", ...variables];
+    this.#members = { principal: ["id", "tenant"], ...members };
+  }
+
+  /** A condition is bare CEL. Written as `${...}` it means the same. */
+  condition(source: string, spot: Spot, more: readonly string[] = []): Expression {
+    const wrapped = source.startsWith("${") && closingBrace(source, 0) === source.length - 1;
+    return this.#compile(wrapped ? source.slice(2, -1) : source, spot, more, "condition");
+  }
+
+  /** Any YAML value, whose strings may hold `${...}`. A string that is one expression keeps that value's type. */
+  value(raw: unknown, spot: Spot, more: readonly string[] = [], as: "value" | "names" = "value"): Expression {
+    if (Array.isArray(raw)) return { kind: "list", items: raw.map((item, i) => this.value(item, spot.at(i), more)) };
+    if (isRecord(raw)) {
+      return {
+        kind: "map",
+        entries: Object.entries(raw).map(([key, item]) => [key, this.value(item, spot.at(key), more)]),
+      };
+    }
+    if (typeof raw !== "string" || !raw.includes("${")) return { kind: "literal", value: raw };
+    const parts: Expression[] = [];
+    for (let from = 0; from < raw.length; ) {
+      const start = raw.indexOf("${", from);
+      if (start !== from) parts.push({ kind: "literal", value: raw.slice(from, start < 0 ? undefined : start) });
+      if (start < 0) break;
+      const end = closingBrace(raw, start);
+      if (end < 0) {
+        spot.fault('"${" is never closed by "}".');
+        return NOTHING;
+      }
+      parts.push(this.#compile(raw.slice(start + 2, end), spot, more, as));
+      from = end + 1;
+    }
+    return parts.length === 1 ? (parts[0] as Expression) : { kind: "text", parts };
+  }
+
+  #compile(source: string, spot: Spot, more: readonly string[], as: "value" | "names" | "condition"): Expression {
+    const checked = environment.check(source);
+    if (!checked.valid) {
+      spot.fault(`cannot read the expression: ${checked.error?.message.split("\n")[0]}.`);
+      return NOTHING;
+    }
+    if (as === "condition" && checked.type !== "bool" && checked.type !== "dyn") {
+      spot.fault(`a condition must be true or false, and this is of type ${checked.type}.`);
+    }
+    const { ast } = environment.parse(source);
+    const calls: number[] = [];
+    this.#walk(ast, [...this.#variables, ...more], spot, (call) => calls.push(source.indexOf("matches", call.end)));
+    const path = pathOf(ast);
+    if (path) return { kind: "path", path };
+    const items = as === "names" ? summands(ast) : undefined;
+    if (items) return { kind: "list", items };
+    this.cel = true;
+    const linear = calls
+      .sort((a, b) => b - a)
+      .reduce((text, at) => text.slice(0, at) + LINEAR_MATCHES + text.slice(at + "matches".length), source);
+    return { kind: "cel", source: linear };
+  }
+
+  #walk(node: unknown, variables: readonly string[], spot: Spot, onMatches: (receiver: ASTNode) => void): void {
+    if (Array.isArray(node)) for (const child of node) this.#walk(child, variables, spot, onMatches);
+    if (!isNode(node) || node.op === "value") return;
+    const selected = (node.op === "." || node.op === ".?") && node.args[0].op === "id" ? node.args[0].args : undefined;
+    const variable = node.op === "id" ? node.args : selected;
+    if (variable !== undefined) {
+      const key = selected === undefined ? undefined : (node.args[1 as never] as string);
+      const keys = this.#members[variable];
+      if (!variables.includes(variable) && !TYPES.includes(variable)) {
+        spot.fault(
+          `unknown variable "${variable}".${hint(variable, variables) || ` Here there are: ${variables.join(", ")}.`}`,
+        );
+      } else if (key !== undefined && keys && !keys.includes(key)) {
+        spot.fault(`${variable} has no "${key}".${hint(key, keys)}`);
+      }
+      if (variable === "args") this.inspects.add(key ?? "*");
+      return;
+    }
+    let inner = variables;
+    if (node.op === "rcall") {
+      const [method, receiver, [first]] = node.args;
+      if (BINDERS.includes(method) && first?.op === "id") inner = [...variables, first.args];
+      if (method === "matches") {
+        checkPattern(first, spot);
+        onMatches(receiver);
+      }
+    }
+    this.#walk(node.args, inner, spot, onMatches);
+  }
+}
+
+function checkPattern(node: ASTNode | undefined, spot: Spot): void {
+  if (node?.op !== "value") {
+    spot.fault("matches() takes a literal pattern.");
+    return;
+  }
+  try {
+    pattern(String(node.args));
+  } catch (error) {
+    spot.fault(`not an RE2 pattern: ${(error as Error).message}.`);
+  }
+}

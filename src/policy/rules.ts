@@ -1,0 +1,125 @@
+/** A compiled policy, indexed for the questions that each call asks of it. */
+import { ANYONE } from "../core/label.ts";
+import { type Clearance, matches } from "../core/party.ts";
+import { canonical, kindOf, PRINCIPAL, patternsOf } from "./names.ts";
+import type { Ask, Contract, Policy, ResolverRule, ServerRule } from "./types.ts";
+
+const by = <T>(items: readonly T[], key: (item: T) => string): Map<string, T> =>
+  new Map(items.map((item) => [key(item), item]));
+
+function push(map: Map<string, string[]>, key: string, value: string): void {
+  if (!map.get(key)?.push(value)) map.set(key, [value]);
+}
+
+export class Rules {
+  readonly policy: Policy;
+  readonly contracts: ReadonlyMap<string, Contract>;
+  readonly servers: ReadonlyMap<string, ServerRule>;
+  readonly resolvers: ReadonlyMap<string, ResolverRule>;
+  readonly #byTool = new Map<string, string[]>();
+  readonly #aliases = new Map<string, readonly string[]>();
+  readonly #groups: ReadonlyMap<string, readonly string[]>;
+  readonly #containers = new Map<string, string[]>();
+  readonly #directories: ReadonlyMap<string, string>;
+  readonly #memberships = new Map<string, readonly string[]>();
+  readonly #directoriesIn = new Map<string, readonly string[]>();
+
+  constructor(policy: Policy) {
+    this.policy = policy;
+    this.contracts = by(policy.contracts, ({ key }) => key);
+    this.servers = by(policy.servers, ({ name }) => name);
+    this.resolvers = by(policy.resolvers, ({ name }) => name);
+    this.#groups = new Map(policy.groups);
+    this.#directories = new Map(policy.directories);
+    for (const { key, tool } of policy.contracts) push(this.#byTool, tool, key);
+    for (const names of policy.people) for (const name of names) this.#aliases.set(name, names);
+    for (const [group, members] of policy.groups) for (const member of members) push(this.#containers, member, group);
+  }
+
+  /**
+   * A server's tool has only the contract written for that server, so no server inherits another's. Without a server,
+   * as in the library or a trace, a name means the one tool that has it.
+   */
+  contractFor(server: string | undefined, tool: string): Contract | undefined {
+    if (tool.startsWith("#")) return undefined;
+    if (server !== undefined) {
+      const contract = this.contracts.get(`${server}/${tool}`);
+      return contract?.server === server ? contract : undefined;
+    }
+    const keys = this.#byTool.get(tool);
+    const contract =
+      this.contracts.get(tool) ?? (keys?.length === 1 ? this.contracts.get(keys[0] as string) : undefined);
+    return contract?.tool.startsWith("#") ? undefined : contract;
+  }
+
+  channelFor(server: string | undefined, channel: string): Contract | undefined {
+    return (
+      (server === undefined ? undefined : this.contracts.get(`${server}/#${channel}`)) ??
+      this.contracts.get(`#${channel}`)
+    );
+  }
+
+  /** The canonical form of a name from trusted text. A person goes by the first of their names. */
+  name(text: string): string {
+    return this.person(canonical(text, (group) => this.#groups.has(group) || this.#directories.has(group)));
+  }
+
+  person(name: string): string {
+    return this.#aliases.get(name)?.[0] ?? name;
+  }
+
+  /** Whether the policy itself spells this name, so that showing it reveals no data. */
+  declares(name: string): boolean {
+    return (
+      name === ANYONE || [this.#groups, this.#containers, this.#aliases, this.#directories].some((map) => map.has(name))
+    );
+  }
+
+  /** Every reader that a name counts as, by the policy alone: itself, its aliases, patterns and groups. */
+  memberships(name: string): readonly string[] {
+    let all = this.#memberships.get(name);
+    if (!all) {
+      const found = new Set(this.#aliases.get(name) ?? [name]);
+      for (const each of found) {
+        // A mailing list at the company's domain may hold outsiders, so its address alone makes it no member.
+        const isList = !kindOf(each) && (this.#groups.has(each) || this.directoryOf(each) !== undefined);
+        for (const pattern of isList ? [] : patternsOf(each)) found.add(pattern);
+        for (const group of this.#containers.get(each) ?? []) found.add(group);
+      }
+      all = [...found];
+      if (this.#memberships.size >= 50_000) this.#memberships.clear();
+      this.#memberships.set(name, all);
+    }
+    return all;
+  }
+
+  /** The resolver that lists this group's members, if one does. */
+  directoryOf(group: string): string | undefined {
+    if (this.#directories.size === 0 || this.#groups.has(group) || group.includes("*")) return undefined;
+    return [group, ...patternsOf(group)].map((name) => this.#directories.get(name)).find(Boolean);
+  }
+
+  /** The groups at or inside this one whose members a resolver lists. */
+  directoriesIn(group: string): readonly string[] {
+    if (!this.#groups.has(group)) return this.directoryOf(group) ? [group] : [];
+    let all = this.#directoriesIn.get(group);
+    if (!all) {
+      const inside = new Set([group]);
+      for (const each of inside) for (const member of this.#groups.get(each) ?? []) inside.add(member);
+      all = [...inside].filter((each) => this.directoryOf(each));
+      this.#directoriesIn.set(group, all);
+    }
+    return all;
+  }
+
+  /** Who may approve a release of this owner's data. */
+  speakerFor(owner: string, principal: string): Ask | undefined {
+    return this.policy.owners.find(([name]) => matches(name === PRINCIPAL ? principal : this.person(name), owner))?.[1];
+  }
+
+  /** Whose data a model may be sent. Once the policy lists models, an unlisted one gets public data only. */
+  modelClearance(model: string): Clearance {
+    const { models } = this.policy;
+    return models ? (models.find(([name]) => matches(name, model))?.[1] ?? { only: [] }) : {};
+  }
+}

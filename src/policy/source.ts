@@ -1,0 +1,160 @@
+/** A YAML file checked against a schema, with every fault traced to its line. */
+import { type Document, isAlias, isMap, isScalar, isSeq, LineCounter, type Node, parseDocument, visit } from "yaml";
+import { z } from "zod";
+import { MayflowError } from "../core/errors.ts";
+import { hint } from "./spelling.ts";
+
+export type Path = readonly PropertyKey[];
+
+const MAX_BYTES = 16 * 1024 * 1024;
+const MAX_FAULTS = 100;
+
+/** A place in a file, where a fault can be reported. */
+export interface Spot {
+  at(...path: PropertyKey[]): Spot;
+  fault(message: string): void;
+}
+
+/** Collects the faults of a policy and its packs, so that one run reports them all. */
+export class Faults {
+  readonly #lines = new Set<string>();
+
+  add(line: string): void {
+    this.#lines.add(line);
+    if (this.#lines.size >= MAX_FAULTS) this.throwAny();
+  }
+
+  throwAny(): void {
+    if (this.#lines.size > 0) throw new MayflowError("policy_invalid", [...this.#lines].join("\n"));
+  }
+}
+
+function offsetOf(document: Document, path: Path): number {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range?.[0] ?? 0;
+  for (const step of path) {
+    if (isAlias(node)) node = node.resolve(document);
+    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step) : undefined;
+    node = pair ? pair.value : isSeq(node) ? node.items[step as number] : undefined;
+    const mark = (pair ? pair.key : node) as Node | undefined;
+    if (!mark) break;
+    offset = mark.range?.[0] ?? offset;
+  }
+  return offset;
+}
+
+/** The schemas that could apply at a path, with optional and union wrappers taken off. */
+function schemasAt(schema: z.core.$ZodType, path: Path): z.core.$ZodType[] {
+  if (schema instanceof z.ZodOptional) return schemasAt(schema.unwrap(), path);
+  if (schema instanceof z.ZodUnion) return schema.options.flatMap((option) => schemasAt(option, path));
+  const [step, ...rest] = path;
+  if (step === undefined) return [schema];
+  if (schema instanceof z.ZodArray) return schemasAt(schema.element, rest);
+  if (schema instanceof z.ZodRecord) return schemasAt(schema.valueType, rest);
+  const inner =
+    schema instanceof z.ZodObject && Object.hasOwn(schema.shape, step) ? schema.shape[step as string] : undefined;
+  return inner ? schemasAt(inner, rest) : [];
+}
+
+function keysAt(schema: z.core.$ZodType, path: Path): string[] {
+  return schemasAt(schema, path).flatMap((each) => {
+    if (each instanceof z.ZodObject) return Object.keys(each.shape);
+    return each instanceof z.ZodRecord && each.keyType instanceof z.ZodEnum ? (each.keyType.options as string[]) : [];
+  });
+}
+
+const KINDS: Readonly<Record<string, string>> = {
+  array: "a list",
+  object: "a map",
+  record: "a map",
+  string: "text",
+  boolean: "true or false",
+  number: "a number",
+  int: "a whole number",
+};
+
+function expected(issue: z.core.$ZodIssue): string[] {
+  if (issue.code === "invalid_type") return [KINDS[issue.expected] ?? issue.expected];
+  if (issue.code === "invalid_value") return issue.values.map((value) => JSON.stringify(value));
+  return issue.code === "invalid_union" ? issue.errors.flat().flatMap(expected) : [];
+}
+
+/** An issue that says only that the value is of another kind than one branch of a union wants. */
+const isWrongKind = (issue: z.core.$ZodIssue): boolean =>
+  issue.path.length === 0 &&
+  (issue.code === "invalid_union" ? issue.errors.flat().every(isWrongKind) : expected(issue).length > 0);
+
+function report(issue: z.core.$ZodIssue, base: Path, schema: z.ZodType, root: Spot): void {
+  const path = [...base, ...issue.path];
+  const spot = root.at(...path);
+  const name = path.length === 0 ? "the file" : `"${String(path.findLast((step) => typeof step === "string"))}"`;
+  const branch = issue.code === "invalid_union" && issue.errors.find((issues) => !issues.every(isWrongKind));
+  if (branch) {
+    for (const inner of branch) report(inner, path, schema, root);
+  } else if (issue.code === "unrecognized_keys") {
+    const known = keysAt(schema, path);
+    for (const key of issue.keys)
+      spot.at(key).fault(`unknown key "${key}".${hint(key, known) || ` Expected one of: ${known.join(", ")}.`}`);
+  } else if (issue.code === "invalid_key") {
+    spot.fault(`unknown key ${name}.${hint(String(path.at(-1)), keysAt(schema, path.slice(0, -1)))}`);
+  } else if (expected(issue).length > 0) {
+    const wanted = [...new Set(expected(issue))];
+    const words = wanted.filter((each) => each.startsWith('"')).map((each) => each.slice(1, -1));
+    const spelling = typeof issue.input === "string" ? hint(issue.input, words) : "";
+    spot.fault(
+      `${name} ${issue.input === undefined ? "is missing: it " : ""}must be ${wanted.join(" or ")}.${spelling}`,
+    );
+  } else {
+    spot.fault(`${name}: ${issue.message}.`);
+  }
+}
+
+/** Throws if the text is not YAML of this shape. Later faults are reported through the returned spot. */
+export function parseSource<T>(
+  file: string,
+  text: string,
+  schema: z.ZodType<T>,
+  faults: Faults,
+): { value: T; spot: Spot } {
+  if (text.length > MAX_BYTES)
+    throw new MayflowError("policy_invalid", `${file}:1:1: the file is over the limit of 16 MB.`);
+  const lineCounter = new LineCounter();
+  const faultAt = (offset: number, message: string): void => {
+    const { line, col } = lineCounter.linePos(offset);
+    faults.add(`${file}:${Math.max(line, 1)}:${col}: ${message}`);
+  };
+  // The parser's own check for duplicate keys takes time quadratic in the size of a map.
+  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
+  const spotAt = (path: Path): Spot => ({
+    at: (...more) => spotAt([...path, ...more]),
+    fault: (message) => faultAt(offsetOf(document, path), message),
+  });
+  for (const { pos, message } of [...document.errors, ...document.warnings]) {
+    const unquoted = text.slice(pos[0] - 1, pos[0] + 1) === "${";
+    faultAt(pos[0], unquoted ? 'inside [ ] or { }, an expression needs quotes: "${...}".' : `${message}.`);
+  }
+  faults.throwAny();
+
+  let result: z.ZodSafeParseResult<T> | undefined;
+  try {
+    visit(document, {
+      Map(_, { items }) {
+        const seen = new Set<string>();
+        for (const { key } of items) {
+          const name = isScalar(key) ? String(key.source ?? key.value) : undefined;
+          const offset = (key as Node | null)?.range?.[0] ?? 0;
+          if (name === undefined || name === "__proto__") faultAt(offset, "this cannot be a key.");
+          else if (seen.has(name)) faultAt(offset, `duplicate key "${name}".`);
+          else seen.add(name);
+        }
+      },
+    });
+    result = schema.safeParse(document.toJS({ maxAliasCount: 10_000 }), { reportInput: true });
+  } catch (error) {
+    if (error instanceof MayflowError) throw error;
+    faultAt(0, error instanceof RangeError ? "the file nests too deeply." : `${(error as Error).message}.`);
+  }
+  for (const issue of result?.error?.issues ?? []) report(issue, [], schema, spotAt([]));
+  faults.throwAny();
+  return { value: result?.data as T, spot: spotAt([]) };
+}

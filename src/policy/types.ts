@@ -1,0 +1,246 @@
+/** A compiled policy: plain JSON, with every name resolved and every default filled in. */
+import type { Trust } from "../core/label.ts";
+import type { Clearance } from "../core/party.ts";
+
+export type Expression =
+  | { readonly kind: "literal"; readonly value: unknown }
+  /** `args.to`: evaluated without CEL, and absent rather than an error when a key is missing. */
+  | { readonly kind: "path"; readonly path: readonly string[] }
+  | { readonly kind: "cel"; readonly source: string }
+  | { readonly kind: "text"; readonly parts: readonly Expression[] }
+  | { readonly kind: "list"; readonly items: readonly Expression[] }
+  | { readonly kind: "map"; readonly entries: readonly (readonly [string, Expression])[] };
+
+/** A name from data. The policy fixes its kind (`tenant`, `host`, or none for a person), so data never picks one. */
+export interface ComputedName {
+  readonly kind: string;
+  readonly value: Expression;
+}
+
+/** A canonical name, `principal`, or names computed from data. */
+export type Name = string | ComputedName;
+
+export interface Condition {
+  readonly test: Expression;
+  /** How a refusal words it. */
+  readonly rule: string;
+}
+
+export interface Lookup {
+  readonly resolver: string;
+  readonly key: Expression;
+}
+
+/** The label of one value. What it leaves out, the value around it decides. */
+export interface LabelRule {
+  readonly owner?: Name;
+  readonly readers?: readonly Name[];
+  readonly purposes?: readonly string[];
+  readonly trust?: Trust;
+  readonly sealed?: boolean;
+  readonly hide?: boolean;
+  readonly resolve?: Lookup;
+  readonly cases?: readonly { readonly test: Expression; readonly rule: LabelRule }[];
+  readonly each?: LabelRule;
+  readonly fields?: readonly (readonly [string, LabelRule])[];
+  /** The name under which a steering rule accepts this field's word. */
+  readonly vouches?: string;
+}
+
+export type Within =
+  | { readonly kind: "values"; readonly values: readonly unknown[] }
+  | { readonly kind: "range"; readonly min?: number; readonly max?: number }
+  | { readonly kind: "folder"; readonly folder: string }
+  | { readonly kind: "members"; readonly of: readonly string[]; readonly as: string }
+  | { readonly kind: "test"; readonly test: Expression };
+
+export interface Steering {
+  readonly name: string;
+  readonly trust?: Trust;
+  /** `prompt`, or the `vouches` name of a trusted field. */
+  readonly vouch: readonly string[];
+  readonly within?: Within & { readonly rule: string };
+  /** Steering that is derived from the arguments, such as a real path, rather than an argument itself. */
+  readonly value?: Expression;
+}
+
+export interface Ask {
+  readonly by: string;
+  readonly count: number;
+  readonly others: boolean;
+  /** How long a request, and its approval, stay good, in milliseconds. */
+  readonly expires: number;
+  /** An approval stands for the rest of the conversation, not for one call. */
+  readonly lasts: "call" | "conversation";
+}
+
+export type HistoryScope = "conversation" | "principal" | "tenant";
+
+/** A confirmed success of one tool that another waits for. Both contracts hold one with the same id. */
+export interface Mark {
+  readonly id: string;
+  readonly tool: string;
+  readonly key?: Expression;
+  readonly per: HistoryScope;
+}
+
+export interface Limit {
+  readonly id: string;
+  readonly rule: string;
+  readonly max: number;
+  /** What one call adds. Absent means 1. */
+  readonly amount?: Expression;
+  readonly key?: Expression;
+  readonly per: HistoryScope;
+  readonly every?: number;
+}
+
+export interface Grounding {
+  readonly argument: string;
+  readonly sources: readonly string[];
+  readonly check: readonly ("figures" | "names" | "quotes")[];
+}
+
+export interface Contract {
+  /** `server/tool` or `tool`; a channel's name starts with `#`. */
+  readonly key: string;
+  readonly server?: string;
+  readonly tool: string;
+  readonly effect: boolean;
+  readonly irreversible: boolean;
+  /** The trust that steering needs. */
+  readonly trust: Trust;
+  readonly recipients?: readonly Name[];
+  readonly payload: readonly string[] | "all";
+  readonly steering: readonly Steering[];
+  readonly previews: readonly string[];
+  readonly ownersWord: boolean;
+  readonly lookup: readonly (readonly [string, Lookup])[];
+  readonly reads?: LabelRule;
+  readonly returns: LabelRule;
+  readonly classify?: string;
+  /** The label in a verified envelope stands in for the result's base label. */
+  readonly attested: boolean;
+  readonly when: readonly Condition[];
+  readonly after: readonly Mark[];
+  readonly marks: readonly Mark[];
+  readonly limits: readonly Limit[];
+  readonly ground: readonly Grounding[];
+  /** Some contract grounds an argument in this tool's results, so their text is kept. */
+  readonly grounds: boolean;
+  readonly ask?: Ask | "nobody";
+  readonly confirm?: Ask;
+  readonly keeps: readonly ComputedName[];
+  readonly recalls: readonly ComputedName[];
+  readonly dispatch?: { readonly tool: string; readonly args: string };
+  readonly schema?: object;
+  readonly cases: readonly { readonly test: Expression; readonly contract: Contract }[];
+  /** The arguments whose content some rule reads. */
+  readonly inspects: readonly string[] | "all";
+  /** The arguments that hold people's addresses. */
+  readonly addresses: readonly string[];
+  /** Some expression needs the CEL engine. */
+  readonly cel: boolean;
+}
+
+export interface TaskRule {
+  readonly name: string;
+  readonly purpose?: string;
+  /** Contract keys. Absent means every tool. */
+  readonly tools?: readonly string[];
+  readonly principals?: readonly string[];
+  /** The trust of the principal's own messages. */
+  readonly trust: Trust;
+  readonly audience?: readonly Name[];
+  readonly pins: readonly { readonly key: string; readonly argument: string; readonly value: Expression }[];
+  readonly cel: boolean;
+}
+
+export interface ServerRule {
+  readonly name: string;
+  readonly pack?: string;
+  readonly cleared: Clearance;
+  readonly config: Readonly<Record<string, unknown>>;
+}
+
+export interface ResolverRule {
+  readonly name: string;
+  readonly timeout: number;
+  readonly server?: string;
+  readonly from:
+    | { readonly kind: "host" }
+    | { readonly kind: "module"; readonly path: string }
+    | { readonly kind: "builtin"; readonly name: string }
+    | { readonly kind: "tool"; readonly tool: string; readonly args: Expression; readonly value: Expression };
+}
+
+export type FieldType = "string" | "number" | "integer" | "boolean" | "date" | readonly (string | number)[];
+
+export type ReleaseMethod =
+  | { readonly kind: "redact"; readonly keep: readonly (readonly [string, FieldType])[]; readonly template?: string }
+  | {
+      readonly kind: "aggregate";
+      readonly measure: "count" | "sum" | "mean";
+      readonly field?: string;
+      /** The field that tells one record's subject from another's. */
+      readonly id?: string;
+      readonly least: number;
+      readonly reuse: boolean;
+    }
+  | { readonly kind: "disclose" }
+  | { readonly kind: "custom"; readonly resolver: string };
+
+export interface ReleaseRule {
+  readonly name: string;
+  readonly description?: string;
+  readonly lifts:
+    | { readonly kind: "release"; readonly owner: string; readonly to: readonly Name[]; readonly purpose: string }
+    | { readonly kind: "endorsement"; readonly trust: Trust };
+  /** The contracts whose data it applies to. Absent means all of the owner's. */
+  readonly from?: readonly string[];
+  readonly method: ReleaseMethod;
+  /** A resolver that sees the exact output and must answer `true`. */
+  readonly validator?: string;
+  readonly expires: number;
+  readonly cel: boolean;
+}
+
+export interface Extraction {
+  readonly url?: string;
+  readonly model?: string;
+  /** The environment variable that holds the endpoint's key. */
+  readonly keyFrom?: string;
+  /** How many bits of extracted booleans and enums may be endorsed in one conversation. */
+  readonly bits: number;
+}
+
+export interface Policy {
+  /** The hash of the policy's content and its packs. */
+  readonly version: string;
+  readonly principal?: string;
+  readonly purpose?: string;
+  readonly task?: string;
+  readonly unlisted: "deny" | "guard";
+  readonly ask?: Ask;
+  /** Each person's names, the canonical one first. */
+  readonly people: readonly (readonly string[])[];
+  readonly groups: readonly (readonly [group: string, members: readonly string[]])[];
+  /** Groups, or patterns of groups, whose members a resolver lists. */
+  readonly directories: readonly (readonly [group: string, resolver: string])[];
+  readonly owners: readonly (readonly [owner: string, ask: Ask])[];
+  readonly servers: readonly ServerRule[];
+  /** Absent means that every model provider is cleared. */
+  readonly models?: readonly (readonly [model: string, cleared: Clearance])[];
+  readonly tasks: readonly TaskRule[];
+  readonly contracts: readonly Contract[];
+  readonly resolvers: readonly ResolverRule[];
+  readonly releases: readonly ReleaseRule[];
+  readonly extraction?: Extraction;
+}
+
+/** A policy with the text that it came from. */
+export interface LoadedPolicy {
+  readonly policy: Policy;
+  readonly text: string;
+  readonly packs: readonly (readonly [name: string, text: string])[];
+}

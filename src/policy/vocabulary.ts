@@ -1,0 +1,132 @@
+/** What a policy declares, for resolving the names that its rules use. A name that resolves to nothing is a fault. */
+import { ANYONE } from "../core/label.ts";
+import type { Clearance } from "../core/party.ts";
+import type { Expressions } from "./expressions.ts";
+import { canonical, kindOf, PRINCIPAL } from "./names.ts";
+import type { RawAsk, RawCleared } from "./schema.ts";
+import type { Spot } from "./source.ts";
+import { hint } from "./spelling.ts";
+import type { Ask, ComputedName, Lookup, Name } from "./types.ts";
+
+const NOBODY = "nobody";
+export const RESERVED = [ANYONE, NOBODY, PRINCIPAL];
+const UNITS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+export const milliseconds = (duration: string): number =>
+  Number.parseInt(duration, 10) * (UNITS[duration.replace(/^\d+/, "")] as number);
+
+/** Each of one or more values, with its place. */
+export function listed<T>(raw: T | readonly T[] | undefined, spot: Spot): [T, Spot][] {
+  if (raw === undefined) return [];
+  return Array.isArray(raw) ? raw.map((item, i) => [item, spot.at(i)]) : [[raw as T, spot]];
+}
+
+export const keyFor = (server: string | undefined, tool: string): string => (server ? `${server}/${tool}` : tool);
+
+export class Vocabulary {
+  readonly groups = new Set<string>();
+  readonly resolvers = new Set<string>();
+  readonly #keys = new Set<string>();
+  readonly #byTool = new Map<string, string[]>();
+
+  declareTool(server: string | undefined, tool: string): void {
+    const key = keyFor(server, tool);
+    if (this.#keys.has(key)) return;
+    this.#keys.add(key);
+    this.#byTool.set(tool, [...(this.#byTool.get(tool) ?? []), key]);
+  }
+
+  /** The key of the tool that a name means, seen from a server, if it means exactly one. */
+  findTool(name: string, server?: string): string | undefined {
+    const keys = this.#byTool.get(name) ?? [];
+    return [keyFor(server, name), name].find((key) => this.#keys.has(key)) ?? (keys.length === 1 ? keys[0] : undefined);
+  }
+
+  tool(name: string, spot: Spot, server?: string): string {
+    const key = this.findTool(name, server);
+    const clash = this.#byTool.get(name);
+    if (!key && clash) spot.fault(`several servers have "${name}": write ${clash.join(" or ")}.`);
+    else if (!key)
+      spot.fault(`no tool "${name}" has a contract.${hint(name, [...this.#byTool.keys(), ...this.#keys])}`);
+    return key ?? name;
+  }
+
+  /** A tool, or all of a server's as `server/*`. */
+  tools(name: string, spot: Spot): string[] {
+    const all = name.endsWith("/*") ? [...this.#keys].filter((key) => key.startsWith(name.slice(0, -1))) : [];
+    return all.length > 0 ? all : [this.tool(name, spot)];
+  }
+
+  resolver(name: string, spot: Spot, server?: string): string {
+    const key = [keyFor(server, name), name].find((each) => this.resolvers.has(each));
+    if (!key) spot.fault(`no resolver "${name}" is declared under "resolvers".${hint(name, this.resolvers)}`);
+    return key ?? name;
+  }
+
+  lookup(raw: Record<string, unknown>, spot: Spot, expressions: Expressions, server?: string, more?: string[]): Lookup {
+    const entries = Object.entries(raw);
+    if (entries.length !== 1) spot.fault("write one resolver and its key, as { RESOLVER: KEY }.");
+    const [name, key] = entries[0] ?? ["", ""];
+    return { resolver: this.resolver(name, spot.at(name), server), key: expressions.value(key, spot.at(name), more) };
+  }
+
+  /** A name that the policy spells out. */
+  fixed(name: string, spot: Spot): string {
+    if (RESERVED.includes(name)) return name;
+    const id = canonical(name, (group) => this.groups.has(group));
+    if (name.includes("${")) spot.fault("an expression cannot stand here: write a name.");
+    else if (kindOf(id) === "user" && !kindOf(name)) {
+      const words = [...RESERVED, ...[...this.groups].map((group) => group.replace(/^group:/, ""))];
+      const advice = name === "public" ? ' Did you mean "anyone"?' : hint(name, words);
+      spot.fault(
+        `"${name}" is no declared group.${advice || ` Declare it under "groups", or write a login as "user:${name}".`}`,
+      );
+    } else if (!kindOf(id) && /[\s,;<>]/.test(name)) spot.fault("write one plain address here, and several as a list.");
+    else if (id.includes("*") && !/^(\*@|host:\*\.)[^*]+$|^[a-z][a-z0-9-]*:\*$/.test(id)) {
+      spot.fault(`"${name}" is no pattern that can match: use *@DOMAIN, KIND:* or host:*.DOMAIN.`);
+    }
+    return id;
+  }
+
+  fixedNames(raw: string | readonly string[] | undefined, spot: Spot): string[] {
+    return listed(raw, spot).map(([name, at]) => this.fixed(name, at));
+  }
+
+  computed(raw: string, spot: Spot, expressions: Expressions, more?: string[]): ComputedName {
+    const kind = kindOf(raw);
+    return { kind, value: expressions.value(kind ? raw.slice(kind.length + 1) : raw, spot, more, "names") };
+  }
+
+  names(raw: string | readonly string[], spot: Spot, expressions: Expressions, more?: string[]): Name[] {
+    return listed(raw, spot)
+      .filter(([name]) => name !== NOBODY)
+      .map(([name, at]) => (name.includes("${") ? this.computed(name, at, expressions, more) : this.fixed(name, at)));
+  }
+
+  /** An owner, or a pattern of owners that ends in `*`. */
+  owner(name: string, spot: Spot): string {
+    return name.endsWith("*") ? name : this.fixed(name, spot);
+  }
+
+  clearance(raw: RawCleared | undefined, spot: Spot): Clearance {
+    if (raw === "all") return {};
+    const owners = (names: string[]): string[] => listed(names, spot).map(([name, at]) => this.owner(name, at));
+    return raw === undefined || Array.isArray(raw) ? { only: owners(raw ?? []) } : { except: owners(raw.except) };
+  }
+
+  ask(raw: RawAsk | undefined, spot: Spot): Ask | undefined {
+    if (raw === undefined || raw === NOBODY) return undefined;
+    const {
+      by,
+      count = 1,
+      others = false,
+      expires = "1h",
+      lasts = "call",
+    } = typeof raw === "string" ? { by: raw } : raw;
+    const id = this.fixed(by, spot.at("by"));
+    if (by === ANYONE || by === NOBODY) spot.fault("name a person or a group as approver.");
+    const one = by === PRINCIPAL || kindOf(id) === "user";
+    if ((one && count > 1) || (by === PRINCIPAL && others)) spot.fault(`"${by}" is one person: name a group.`);
+    return { by: id, count, others, expires: milliseconds(expires), lasts };
+  }
+}
