@@ -1,0 +1,20 @@
+/** What carries frames to one server and back: a child process, or HTTP. */
+import type { Frame, Id } from "../protocol.ts";
+
+export interface Link {
+  send(frame: Frame, headers?: Record<string, string>): void;
+  /** Drops the request's own stream, where it has one. True if that alone tells the server to stop. */
+  abandon?(id: Id): boolean;
+  useVersion?(version: string): void;
+  close(): Promise<void>;
+}
+
+/** Every reason is the gateway's own wording: what a server wrote has no label here, and goes no further. */
+export interface LinkEvents {
+  frame(frame: Frame, raw?: Buffer): void;
+  /** Something that is not a frame arrived. `id` is the request that it seems to answer. */
+  garbage(id?: unknown): void;
+  /** One request will get no answer. */
+  lost(id: Id, reason: string): void;
+  closed(reason: string, needsLogin?: boolean): void;
+}

@@ -1,0 +1,98 @@
+/** Runs a server as a child process with a small environment, and ends it together with everything that it started. */
+import { type ChildProcess, spawn as spawnPlainly, spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { splitLines } from "../lines.ts";
+import { fieldsOf, isFrame, LIMITS } from "../protocol.ts";
+import { expand, expandAll, type LocalConfig } from "./config.ts";
+import type { Link, LinkEvents } from "./link.ts";
+
+const WINDOWS = process.platform === "win32";
+
+/** All that a server inherits. The gateway's keys and other servers' tokens are not among them. */
+const INHERITED = (
+  WINDOWS
+    ? "APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATH PATHEXT PROCESSOR_ARCHITECTURE PROGRAMDATA PROGRAMFILES " +
+      "SYSTEMDRIVE SYSTEMROOT TEMP USERNAME USERPROFILE WINDIR"
+    : "HOME LANG LOGNAME PATH SHELL TERM TMPDIR USER"
+).split(" ");
+
+/** How long a server gets to leave after its input ends, and again after SIGTERM. */
+const GRACE_MS = 600;
+
+const running = new Set<ChildProcess>();
+process.on("exit", () => {
+  for (const child of running) signalGroup(child, "SIGKILL");
+});
+
+/** False once no process of the group is left. */
+function signalGroup(child: ChildProcess, signal: NodeJS.Signals | 0): boolean {
+  if (child.pid === undefined) return false;
+  if (WINDOWS) {
+    if (signal !== 0 && child.exitCode === null) spawnSync("taskkill", ["/pid", String(child.pid), "/t", "/f"]);
+    return child.exitCode === null;
+  }
+  try {
+    return process.kill(-child.pid, signal);
+  } catch {
+    return false;
+  }
+}
+
+async function end(child: ChildProcess): Promise<void> {
+  child.stdin?.end();
+  for (const signal of ["SIGTERM", "SIGKILL"] as const) {
+    for (let waited = 0; waited < GRACE_MS && signalGroup(child, 0); waited += 10) await sleep(10);
+    if (!signalGroup(child, signal)) break;
+  }
+  running.delete(child);
+  child.stdout?.destroy();
+}
+
+export async function launch(config: LocalConfig, events: LinkEvents, showStderr = false): Promise<Link> {
+  // Windows starts a batch script such as `npx` only through its shell, whose quoting cross-spawn knows.
+  const spawn = WINDOWS ? (await import("cross-spawn")).default : spawnPlainly;
+  const cwd = config.cwd && expand(config.cwd);
+  const args = (config.args ?? []).map((arg) => expand(arg, "keep"));
+  const child = spawn(expand(config.command), args, {
+    cwd,
+    env: { ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])), ...expandAll(config.env) },
+    // Standard error has no label, and some clients show it to the model.
+    stdio: ["pipe", "pipe", showStderr ? "inherit" : "ignore"],
+    // A process group of its own, so that a wrapper's children can be ended too.
+    detached: !WINDOWS,
+    windowsHide: true,
+  });
+  running.add(child);
+
+  let ending: Promise<void> | undefined;
+  const close = () => (ending ??= end(child));
+  child.on("error", ({ code }: NodeJS.ErrnoException) => {
+    const program = config.command.split(/\s+-|\s+\w+=/)[0];
+    if (cwd && !existsSync(cwd)) events.closed('its "cwd" does not exist');
+    else
+      events.closed(`its command "${program}" ${code === "ENOENT" ? "was not found" : `could not be run (${code})`}`);
+  });
+  // A grandchild may hold the pipe open; ending the group lets `close` come, after the last of the output.
+  child.on("exit", close);
+  child.on("close", (code, signal) =>
+    events.closed(signal ? `it was ended by ${signal}` : `it exited with code ${code}`),
+  );
+  // A write to a server that has gone fails, and `close` reports why.
+  child.stdin?.on("error", () => {});
+
+  const onLine = (line: Buffer) => {
+    let value: unknown;
+    try {
+      value = JSON.parse(line.toString());
+    } catch {
+      return events.garbage();
+    }
+    if (isFrame(value)) events.frame(value, line);
+    else events.garbage(fieldsOf(value).method === undefined ? fieldsOf(value).id : undefined);
+  };
+  const onTooLong = () => events.closed(`it sent a message of more than ${LIMITS.frameBytes / 2 ** 20} MB`);
+  child.stdout?.on("data", splitLines(onLine, onTooLong));
+
+  return { send: (frame) => void child.stdin?.write(`${JSON.stringify(frame)}\n`), close };
+}
