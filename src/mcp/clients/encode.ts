@@ -1,0 +1,54 @@
+/** Writes a response in the client's revision. A result that needs no change goes out as the bytes that came in. */
+import { CODE, type Fields, type Id, isFields, LISTS, type Reply, without } from "../protocol.ts";
+
+/** One message, in pieces, so that a result need not be written out again. */
+export type Body = readonly (string | Buffer)[];
+
+export const bytesOf = (body: Body): Buffer =>
+  Buffer.concat(body.map((piece) => (typeof piece === "string" ? Buffer.from(piece) : piece)));
+
+/** Where the messages that belong to one request go. */
+export interface Outlet {
+  send(message: string): void;
+  /** The last word. With no body, the request was cancelled or needed no response. */
+  end(body?: Body, errorCode?: number): void;
+}
+
+/** Gives a line another id, where the old one is first or last. The new one goes last, so no duplicate outranks it. */
+function withId(raw: Buffer, old: unknown, id: Id | null): Body | undefined {
+  const ending = `,"id":${JSON.stringify(id)}}`;
+  const last = `,"id":${old}}`;
+  if (raw.toString("latin1", raw.length - last.length) === last) return [raw.subarray(0, -last.length), ending];
+  const first = `{"jsonrpc":"2.0","id":${old},`;
+  if (raw.toString("latin1", 0, first.length) !== first || raw.at(-1) !== "}".charCodeAt(0)) return undefined;
+  return ['{"jsonrpc":"2.0",', raw.subarray(first.length, -1), ending];
+}
+
+export function encode(id: Id | null, { result, error, raw, id: old }: Reply): Body {
+  // A carriage return is space to JSON, but ends a line of an event stream.
+  const kept = raw && !raw.includes(13) && withId(raw, old, id);
+  return kept || [JSON.stringify({ jsonrpc: "2.0", id, result, error })];
+}
+
+const CACHEABLE = new Set<string>(["server/discover", "resources/read", ...Object.values(LISTS).map((l) => l.method)]);
+
+export function inRevision(reply: Reply, method: string, modern: boolean): Reply {
+  const { result, error } = reply;
+  if (!result) {
+    const renumbered = modern && method === "resources/read" && error?.code === CODE.legacyUnknownResource;
+    return renumbered ? { error: { ...error, code: CODE.invalidParams } } : reply;
+  }
+  if (!modern) return result.resultType === undefined ? reply : { result: legacyResult(result) };
+  // A cached copy would reach a later conversation without raising its label, so nothing may be cached.
+  if (CACHEABLE.has(method)) return { result: { ...result, resultType: "complete", ttlMs: 0, cacheScope: "private" } };
+  return result.resultType === undefined ? { result: { ...result, resultType: "complete" } } : reply;
+}
+
+function legacyResult(result: Fields): Fields {
+  const rest = without(result, "resultType", "ttlMs", "cacheScope");
+  const { structuredContent, content } = rest;
+  if (structuredContent === undefined || isFields(structuredContent)) return rest;
+  // The older revisions allow only an object there.
+  const text = [{ type: "text", text: JSON.stringify(structuredContent) }];
+  return { ...without(rest, "structuredContent"), content: Array.isArray(content) && content.length ? content : text };
+}

@@ -1,0 +1,57 @@
+/** What an HTTP request must satisfy before its message is looked at. */
+import { decodeHeader, mirroredArguments } from "../headers.ts";
+import { CODE, type Fields, fieldsOf, LEGACY, LIMITS, META, RpcError } from "../protocol.ts";
+
+const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
+
+const hostnameOf = (url: string): string => (URL.canParse(url) ? new URL(url).hostname : "");
+
+/** Stops a web page from reaching the listener, directly or by rebinding its own name to our address. */
+export function isOwnOrigin(request: Request, hosts: readonly string[] = []): boolean {
+  const allowed = (hostname: string) => LOOPBACK.includes(hostname) || hosts.includes(hostname);
+  const host = request.headers.get("host");
+  const origin = request.headers.get("origin");
+  return allowed(hostnameOf(host ? `http://${host}` : request.url)) && (!origin || allowed(hostnameOf(origin)));
+}
+
+/** Undefined when it is past the limit. */
+export async function readBody(request: Request): Promise<Uint8Array | undefined> {
+  const declared = request.headers.get("content-length");
+  if (declared) return Number(declared) > LIMITS.frameBytes ? undefined : new Uint8Array(await request.arrayBuffer());
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of request.body ?? []) {
+    size += chunk.length;
+    if (size > LIMITS.frameBytes) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+const mismatch = (header: string) =>
+  new RpcError(CODE.headerMismatch, `The ${header} header is missing, or does not match the body.`);
+
+/** Whether the request is modern. Throws if its headers and its body disagree, as a router may have trusted either. */
+export function checkHeaders(headers: Headers, message: Fields): boolean {
+  const params = fieldsOf(message.params);
+  const inHeader = headers.get("mcp-protocol-version");
+  const inBody = fieldsOf(params._meta)[META.version];
+  if (inBody === undefined) {
+    const isRequest = message.method !== undefined && message.id !== undefined;
+    if (!isRequest || inHeader === null || LEGACY.some((version) => version === inHeader)) return false;
+    throw new RpcError(CODE.invalidParams, `_meta needs ${META.version}.`);
+  }
+  if (inHeader !== inBody) throw mismatch("MCP-Protocol-Version");
+  if (headers.get("mcp-method") !== message.method) throw mismatch("Mcp-Method");
+  const named = ["tools/call", "prompts/get", "resources/read"].includes(message.method as string);
+  const name = message.method === "resources/read" ? params.uri : params.name;
+  if (named && decodeHeader(headers.get("mcp-name")) !== name) throw mismatch("Mcp-Name");
+  return true;
+}
+
+export function checkMirroredArguments(headers: Headers, schema: unknown, args: unknown): void {
+  for (const [header, value] of mirroredArguments(schema, args)) {
+    const text = decodeHeader(headers.get(header));
+    if (!(typeof value === "number" ? text && Number(text) === value : text === String(value))) throw mismatch(header);
+  }
+}

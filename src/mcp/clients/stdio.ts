@@ -1,0 +1,34 @@
+/** Serves one client on a pair of streams, one message a line. */
+import type { Readable, Writable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { splitLines } from "../lines.ts";
+import { Client, fail, type Service } from "./client.ts";
+import { decode, TOO_LARGE } from "./decode.ts";
+import { bytesOf, type Outlet } from "./encode.ts";
+
+/** How long requests that are still running may take once the input has ended. */
+const DRAIN_MS = 3000;
+
+/** Resolves when the client has gone. */
+export async function serveStreams(service: Service, input: Readable, output: Writable): Promise<void> {
+  const outlet: Outlet = {
+    send: (message) => void output.write(`${message}\n`),
+    end: (body) => void (body && output.write(bytesOf([...body, "\n"]))),
+  };
+  const client = new Client(service);
+  client.push = outlet;
+  const onLine = (line: Buffer) => {
+    const decoded = decode(line);
+    if (decoded && "error" in decoded) fail(outlet, decoded.id, decoded.error);
+    else if (decoded) client.receive(decoded.value, outlet);
+  };
+  const feed = splitLines(onLine, () => fail(outlet, null, TOO_LARGE));
+  await new Promise((gone) => {
+    input.on("data", feed).on("end", gone).on("error", gone);
+    output.on("error", gone);
+  });
+  feed(Buffer.from("\n"));
+  const busy = () => [...client.open.values()].some(({ round }) => round.method !== "subscriptions/listen");
+  for (const deadline = Date.now() + DRAIN_MS; busy() && Date.now() < deadline; ) await sleep(10);
+  client.close();
+}
