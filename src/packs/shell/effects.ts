@@ -1,0 +1,141 @@
+/** Collects what one call of a coding agent would do. These are facts: `packs/coding.yaml` says what follows from them. */
+import { existsSync } from "node:fs";
+import { homedir, tmpdir } from "node:os";
+import { isAbsolute } from "node:path";
+import { classifyPath, isInside, isSecretName, realPath } from "../paths.ts";
+
+/** Stands in a word for text that only running the command would tell. No real argument can hold it. */
+export const UNKNOWN = "\0";
+export const isKnown = (word: string): boolean => !word.includes(UNKNOWN);
+
+export interface Setting {
+  /** The folder in which the person started the agent. */
+  readonly project: string;
+  readonly state?: string | undefined;
+  /** The policy, the store and mayflow's own code. */
+  readonly own: readonly string[];
+}
+
+const NO_FILE = /^\/dev\/(null|zero|stdin|stdout|stderr|tty|u?random|fd\/\d+)$|^-?$/;
+const LOOPBACK = new Set(["localhost", "127.0.0.1", "[::1]", "0.0.0.0"]);
+
+export class Effects {
+  readonly setting: Setting;
+  /** Real paths of files and folders. */
+  readonly reads = new Set<string>();
+  readonly writes = new Set<string>();
+  /** Written files that are loaded as instructions, and those outside the project and the temporary folders. */
+  readonly instructions = new Set<string>();
+  readonly outside = new Set<string>();
+  /** Web addresses that are only asked for something, each with its host. */
+  readonly pages: { url: string; host: string }[] = [];
+  /** Whatever else the call chooses to deal with: an address that is sent a body, a remote, a package. */
+  readonly targets = new Set<string>();
+  /** It reads a well-known secret. */
+  secret = false;
+  /** It changes the guard, reads its store, or runs a command that is a person's to run. */
+  guard = false;
+  /** Its words, or what it reads, leave this machine. */
+  sends = false;
+  /** It pushes to, or writes on, the project's own remote. */
+  shares = false;
+  /** It publishes, or destroys what cannot be had back. */
+  irreversible = false;
+  /** Its output holds text that a stranger could have written. */
+  strangers = false;
+  /** It runs the project's code. */
+  runs = false;
+  /** It runs code that the same call downloads. */
+  installer = false;
+  /** Part of it was not understood, so it may do anything. */
+  opaque = false;
+
+  constructor(setting: Setting) {
+    this.setting = setting;
+  }
+
+  /** The facts of a path, or nothing for one that names no file or cannot be told. */
+  #locate(path: string, cwd: string) {
+    if (NO_FILE.test(path)) return undefined;
+    if (/^\/dev\/(tcp|udp)\//.test(path)) this.sendTo(path);
+    else if (isKnown(path) && (isKnown(cwd) || isAbsolute(path)))
+      return classifyPath(path, { cwd, own: this.setting.own });
+    this.opaque = true;
+    return undefined;
+  }
+
+  inState(path: string): boolean {
+    const { state } = this.setting;
+    return /[\\/]\.mayflow([\\/]|$)/i.test(path) || (state !== undefined && isInside(path, state));
+  }
+
+  /** Gives the real path, if it is known. */
+  read(path: string, cwd: string): string | undefined {
+    const facts = this.#locate(path, cwd);
+    if (!facts) {
+      this.secret ||= !isKnown(path) && isSecretName(`/${path}`);
+      return undefined;
+    }
+    this.reads.add(facts.path);
+    this.secret ||= facts.secret;
+    this.guard ||= this.inState(facts.path);
+    return facts.path;
+  }
+
+  write(path: string, cwd: string): string | undefined {
+    const facts = this.#locate(path, cwd);
+    if (!facts) {
+      this.guard ||= !isKnown(path) && classifyPath(path.replaceAll(UNKNOWN, "x"), { cwd: "/" }).guard;
+      return undefined;
+    }
+    this.writes.add(facts.path);
+    this.guard ||= facts.guard;
+    if (facts.instructions) this.instructions.add(facts.path);
+    else if (!this.#isWorkspace(facts.path)) this.outside.add(facts.path);
+    return facts.path;
+  }
+
+  /** Removing or locking a file stores no data there, but takes all below it along. */
+  remove(path: string, cwd: string): void {
+    const before = this.writes.size;
+    const real = this.write(path, cwd);
+    if (real === undefined) return;
+    if (this.writes.size > before) this.writes.delete(real);
+    const vital = [...this.setting.own, this.setting.project, homedir()];
+    this.guard ||= vital.some((each) => isInside(realPath(each, cwd), real));
+  }
+
+  #isWorkspace(path: string): boolean {
+    const folders = [this.setting.project, tmpdir(), "/tmp", "~/.claude/plans"];
+    return folders.some((folder) => isInside(path, realPath(folder, "/")));
+  }
+
+  sendTo(target: string): void {
+    this.sends = true;
+    this.strangers = true;
+    this.targets.add(target);
+  }
+
+  /** Asks for a page. An address that two parsers might read differently is not given a host. */
+  fetch(url: string): void {
+    const parsed = isKnown(url) && !/[\\\s{}]/.test(url) ? URL.parse(url) : null;
+    if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password) this.sendTo(url);
+    else {
+      this.sends = true;
+      this.pages.push({ url, host: LOOPBACK.has(parsed.hostname) ? "localhost" : parsed.host });
+    }
+  }
+
+  /** For code and arguments whose meaning we do not know: a file that they name may be read or written. */
+  mention(text: string, cwd: string): void {
+    this.guard ||= /\bmayflow\b/.test(text) && /\b(approve|reset|grant)\b/.test(text);
+    for (const word of new Set(text.match(/[\p{L}\p{N}_.~/-]+/gu))) {
+      if (word.length > 1024 || !/[./_]/.test(word) || !/\w/.test(word) || NO_FILE.test(word)) continue;
+      const facts = classifyPath(word, { cwd: isKnown(cwd) ? cwd : this.setting.project, own: this.setting.own });
+      this.guard ||= facts.guard;
+      // `event.key` is no file, though it is named like one.
+      if (existsSync(facts.path) || /^(~|\.?\.?\/|\.env\b|\.(ssh|aws)\b)/.test(word)) this.secret ||= facts.secret;
+      if (existsSync(facts.path) && !isInside(this.setting.project, facts.path)) this.reads.add(facts.path);
+    }
+  }
+}

@@ -1,0 +1,212 @@
+/** The programs that read, search and write local files. */
+import { statSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { entriesUnder, realPath } from "../paths.ts";
+import { isKnown, UNKNOWN } from "./effects.ts";
+import { nameFilter } from "./glob.ts";
+import { type Invocation, Options, opaque, type Program, programs, type Stream } from "./invocation.ts";
+import { readTree } from "./search.ts";
+
+/** Reads every operand. One that is really an option's value names no file, and so adds nothing. */
+const reader: Program = ({ name, args, cwd, effects, input }) => {
+  const options = new Options(args);
+  const values = options.given.flatMap(([, value]) => value ?? []);
+  for (const path of [...options.operands, ...values]) {
+    if (name === "diff" || !isKnown(path)) readTree(effects, path, cwd);
+    else effects.read(path, cwd);
+  }
+  if (options.operands.length > 0) return {};
+  return name === "cat" || name === "head" || name === "tail" ? input : {};
+};
+
+/** Reads its operands, and may write the file that an option or its second operand names. */
+const converter: Program = (call) => {
+  const { name, args, cwd, effects } = call;
+  const options = new Options(args, name === "sort" ? "-o --output -k -t -S -T" : "-o --output -i -l -s -f -c");
+  if (options.unsure || options.has("--compress-program --files0-from")) opaque(call);
+  const second = name === "uniq" || name === "xxd" ? options.operands.slice(1) : [];
+  for (const path of [...options.values("-o --output"), ...second]) effects.write(path, cwd);
+  for (const path of [...options.operands, ...options.values("-i")]) effects.read(path, cwd);
+};
+
+const GREP_VALUES = `-e -f -m -A -B -C -d --regexp --file --max-count --include --exclude --exclude-dir --context
+  --after-context --before-context`;
+const RG_VALUES = `${GREP_VALUES} -g -t -T -r -j -M -E --glob --iglob --type --type-not --replace --max-depth --pre --sort`;
+
+const grep: Program = (call) => {
+  const { name, args, cwd, effects } = call;
+  const ripgrep = name === "rg";
+  const options = new Options(args, ripgrep ? RG_VALUES : GREP_VALUES);
+  if (ripgrep && (options.unsure || options.has("--pre --hostname-bin"))) opaque(call);
+  if (ripgrep && options.given.some(([option]) => option === "--files")) return;
+  const files = options.values("-f --file");
+  const given = options.values("-e --regexp");
+  const paths = options.operands.slice(given.length + files.length > 0 ? 0 : 1);
+  const showsAll = files.length > 0 || options.unsure || options.has("-v --invert-match --passthru --passthrough");
+  const patterns = showsAll ? undefined : given.length > 0 ? given : options.operands.slice(0, 1);
+  const recursive = ripgrep || options.has("-r -R -d --recursive --dereference-recursive --directories");
+  for (const file of files) effects.read(file, cwd);
+  for (const path of paths.length === 0 && recursive ? ["."] : paths) {
+    readTree(effects, path, cwd, {
+      patterns,
+      names: options.values("--include -g --glob --iglob"),
+      skipsHidden: ripgrep && !options.has("-u -. -t --hidden --unrestricted --type"),
+      skipsIgnored: ripgrep && !options.has("-u --unrestricted --no-ignore --no-ignore-vcs"),
+    });
+  }
+};
+
+/** Addresses with `p`, `d`, `q` or a substitution: what is left of sed without the commands that open files or run code. */
+function isPlainSed(script: string): boolean {
+  const address = String.raw`(?:\d+|\$|/(?:[^/\\\n]|\\.)*/)`;
+  const piece = String.raw`(?:(?!\1)[^\\\n]|\\.)*`;
+  const command = new RegExp(
+    String.raw`[\s;{}]*(?:${address}(?:,\+?${address})?)?\s*!?(?:[pdq={]|s([/|#,@:])${piece}\1${piece}\1[gIi\dp]*(?=[\s;}]|$))[\s;}]*`,
+    "y",
+  );
+  if (script.length > 10_000 || !isKnown(script)) return false;
+  while (command.lastIndex < script.length) if (!command.test(script)) return false;
+  return true;
+}
+
+const sed: Program = (call) => {
+  // BSD's `-i ''` takes a word that GNU's does not.
+  const args = call.args.filter((arg) => arg !== "").map((arg) => (/^-i\./.test(arg) ? "-i" : arg));
+  const options = new Options(args, "-e -f --expression --file");
+  const given = options.values("-e --expression");
+  const scripts = given.length > 0 ? given : options.operands.slice(0, 1);
+  if (options.unsure || options.has("-f --file") || !scripts.every(isPlainSed)) opaque(call);
+  for (const path of options.operands.slice(given.length > 0 ? 0 : 1)) {
+    call.effects.read(path, call.cwd);
+    if (options.has("-i -I --in-place")) call.effects.write(path, call.cwd);
+  }
+};
+
+/** awk and jq take a program first. It is understood as long as it has no way to reach beyond its input. */
+const filter =
+  (valued: string, reaches: RegExp): Program =>
+  (call) => {
+    const options = new Options(call.args, valued);
+    const [program = "", ...paths] = options.operands;
+    const loads = options.has("-f -i -E -l --file --from-file --include --inplace --load --source --exec");
+    if (options.unsure || loads || !isKnown(program) || reaches.test(program)) opaque(call);
+    call.effects.secret ||= /\bENVIRON\b|\$ENV\b|(?<![.\w"])env\b/.test(program);
+    for (const path of paths) call.effects.read(path, call.cwd);
+  };
+
+function copy({ name, args, cwd, effects }: Invocation): void {
+  const options = new Options(args, "-t -m -S --target-directory");
+  const [folder] = options.values("-t --target-directory");
+  const sources = [...options.operands];
+  const target = folder ?? (sources.length > 1 ? sources.pop() : undefined) ?? ".";
+  const known = isKnown(target + cwd);
+  const isFolder = known && statSync(realPath(target, cwd), { throwIfNoEntry: false })?.isDirectory();
+  for (const source of sources) {
+    readTree(effects, source, cwd);
+    // A link is a second way to write its target.
+    if (name === "mv" || name === "ln" || options.has("-l -s --link --symbolic-link")) effects.remove(source, cwd);
+    const into = (isFolder || target.endsWith("/") || sources.length > 1) && !options.has("-T --no-target-directory");
+    const copied = effects.write(into ? `${target}/${basename(source)}` : target, cwd);
+    if (copied === undefined || !isKnown(source + cwd)) continue;
+    const root = realPath(source, cwd);
+    const entries = entriesUnder(root);
+    effects.opaque ||= !entries;
+    for (const entry of entries ?? []) effects.write(join(copied, entry.slice(root.length)), cwd);
+  }
+}
+
+/** The files that a `find` can come to, judged by its `-name` tests alone. */
+function found(roots: readonly string[], tests: readonly string[], cwd: string): string[] | undefined {
+  if (!isKnown(roots.join("") + cwd)) return undefined;
+  const action = tests.findIndex((test) => /^-(exec|ok|delete|print)/.test(test));
+  const names = tests
+    .slice(0, action === -1 ? undefined : action)
+    .flatMap((test, i) =>
+      /^-i?name$/.test(test) && !/^(!|-not)$/.test(tests[i - 1] ?? "") ? [nameFilter(tests[i + 1] ?? "*")] : [],
+    );
+  const either = tests.filter((test) => /^(-o|-or|,)$/.test(test)).length;
+  const negated = tests.some((test, i) => /^(!|-not)$/.test(test) && tests[i + 1] === "(");
+  const narrowed =
+    !negated &&
+    names.length > either &&
+    (either === 0 || tests.every((test, i) => test !== "-o" || /^-i?name$/.test(tests[i + 1] ?? "")));
+  const all: string[] = [];
+  for (const root of roots) {
+    const entries = entriesUnder(resolve(cwd, root));
+    if (!entries) return undefined;
+    for (const path of [resolve(cwd, root), ...entries]) {
+      if (!narrowed || names.some((passes) => passes(basename(path)))) all.push(path);
+    }
+  }
+  return all;
+}
+
+function find(call: Invocation): Stream {
+  const { cwd, effects } = call;
+  const args = call.args.filter((arg) => !/^-[HLP]$/.test(arg));
+  const start = args.findIndex((arg) => /^[-(!]/.test(arg));
+  const tests = start === -1 ? [] : args.slice(start);
+  const roots = start === 0 || args.length === 0 ? ["."] : args.slice(0, args.length - tests.length);
+  if (args.some((arg) => arg.startsWith(UNKNOWN) || /^-(fprint|fls|execdir|okdir|files0)/.test(arg))) opaque(call);
+  let files: string[] | undefined;
+  const list = () => {
+    files ??= found(roots, tests, cwd) ?? [UNKNOWN];
+    return files;
+  };
+  for (const [i, test] of tests.entries()) {
+    if (test === "-delete") for (const file of list()) effects.remove(file, cwd);
+    if (!/^-(exec|ok)/.test(test)) continue;
+    const end = tests.findIndex((word, at) => at > i && (word === ";" || (word === "+" && tests[at - 1] === "{}")));
+    const command = tests.slice(i + 1, end === -1 ? undefined : end);
+    call.exec(command.flatMap((word) => (word === "{}" ? list() : [word.replaceAll("{}", UNKNOWN)])));
+  }
+  if (tests.some((test) => /^-(exec|ok|printf|ls)/.test(test))) return {};
+  // The folder is walked only if a later command uses the names.
+  return {
+    get files() {
+      return list();
+    },
+  };
+}
+
+/** Packing reads whole folders. Unpacking writes names that we do not see. */
+const archive: Program = (call) => {
+  const { name, cwd, effects } = call;
+  const args = call.args.map((arg, i) => (name === "tar" && i === 0 && !arg.startsWith("-") ? `-${arg}` : arg));
+  const options = new Options(args, name === "tar" ? "-f --file --exclude" : "");
+  const plain = options.given.every(([option]) => /^(-[ctzjJvfrq9]|--(create|list|gzip|file|exclude))$/.test(option));
+  if (!plain || options.unsure) opaque(call);
+  const [target = "-", ...sources] =
+    name === "tar" ? [options.values("-f --file")[0], ...options.operands] : options.operands;
+  if (target.includes(":")) effects.sendTo(target);
+  if (name === "zip" || options.has("-c -r --create")) effects.write(target, cwd);
+  else effects.read(target, cwd);
+  for (const source of sources) readTree(effects, source ?? "", cwd);
+};
+
+const each =
+  (act: "write" | "remove"): Program =>
+  ({ args, cwd, effects, input }) => {
+    for (const path of new Options(args).operands) effects[act](path, cwd);
+    return act === "write" ? input : {};
+  };
+
+export const FILE_PROGRAMS: Record<string, Program> = {
+  ...programs(
+    `cat head tail nl tac rev cut paste join comm diff cmp column fold fmt expand strings od hexdump zcat md5sum md5
+    sha1sum sha256sum sha512sum shasum cksum`,
+    reader,
+  ),
+  ...programs("sort uniq xxd base64 base32", converter),
+  ...programs("grep egrep fgrep rg", grep),
+  ...programs("awk gawk", filter("-F -v -f", /system|getline|ARGV|@|\|(?!\|)(?<!\|\|)|print[^;}]*>/)),
+  jq: filter("-f --indent", /\b(import|include)\b/),
+  ...programs("cp mv ln", copy),
+  ...programs("tar zip", archive),
+  ...programs("rm rmdir unlink chmod truncate", each("remove")),
+  ...programs("tee touch", each("write")),
+  // An empty folder holds no data, and nothing that the guard needs is lost by making one.
+  mkdir: () => {},
+  sed,
+  find,
+};

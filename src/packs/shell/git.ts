@@ -1,0 +1,194 @@
+/** git: what each subcommand reads, rewrites and sends. An alias or an unlisted subcommand is not understood. */
+import { existsSync } from "node:fs";
+import { basename, isAbsolute, join } from "node:path";
+import { classifyPath, isSecretName, list, realPath } from "../paths.ts";
+import { isKnown, UNKNOWN } from "./effects.ts";
+import { type Invocation, Options, opaque, type Program, programs } from "./invocation.ts";
+import { gitFiles, isOwnRepository, repositoryOf } from "./repository.ts";
+import { readTree } from "./search.ts";
+
+const UNTRACKED = ["--others", "--exclude-standard"];
+/** Options, of one subcommand or another, that run a command or write a file. */
+const ESCAPES =
+  "--exec --upload-pack --receive-pack --output --open-files-in-pager --config --template --pathspec-from-file";
+
+const rootOf = ({ cwd }: Invocation): string => repositoryOf(cwd) ?? cwd;
+
+/** Prints files or their history, also as `REVISION:PATH`. */
+const show: Program = ({ name, args, cwd, effects }) => {
+  const options = new Options(args, "-n -S -G -e --grep --author --since --until");
+  for (const operand of [...options.operands, ...options.values("--contents")]) {
+    const path = operand.slice(operand.indexOf(":") + 1);
+    if (options.has("--no-index")) readTree(effects, path, cwd);
+    else if (isKnown(path + cwd) && (path !== operand || existsSync(realPath(path, cwd)))) effects.read(path, cwd);
+  }
+  if (name === "grep" && options.has("--untracked --no-index -O")) {
+    readTree(effects, ".", cwd);
+    effects.opaque ||= options.has("-O");
+  }
+  // Uncommitted changes may have been written under a label.
+  if (name === "diff" && options.operands.length === 0 && !options.has("--stat --name-only --name-status")) {
+    for (const file of gitFiles(cwd, ["--modified"]) ?? []) effects.read(file, cwd);
+  }
+};
+
+/** Staging moves data into the repository, from where a later push takes it. */
+function stage(call: Invocation, which: readonly string[], paths: readonly string[]): void {
+  const { cwd, effects } = call;
+  const files = gitFiles(cwd, [...which, "--", ...(paths.length > 0 ? paths : [":/"])]);
+  for (const file of files ?? []) effects.read(file, cwd);
+  for (const path of paths) {
+    if (!files) readTree(effects, path, cwd);
+    else effects.secret ||= isSecretName(join(cwd, path));
+  }
+  effects.write(join(rootOf(call), ".git", "index"), cwd);
+}
+
+function runsHooks(call: Invocation, hook: string): void {
+  const root = rootOf(call);
+  if (!isKnown(root)) return;
+  const hooks = [...list(join(root, ".git", "hooks")), ...list(join(root, ".husky"))];
+  call.effects.runs ||= hooks.some(({ name }) => name.includes(hook) && !name.endsWith(".sample"));
+}
+
+/** Throws away the changes to these files. That matters here only if one of them is the guard's. */
+function discard({ cwd, effects }: Invocation, which: readonly string[], paths: readonly string[] = []): void {
+  const files = gitFiles(cwd, [...which, "--", ...(paths.length > 0 ? paths : [":/"])]) ?? [];
+  effects.guard ||= files.some((file) => classifyPath(file, { cwd, own: effects.setting.own }).guard);
+}
+
+const restore: Program = (call) => {
+  const options = new Options(call.args, "-b -B -s --source");
+  if (options.has("-b -B") || (options.has("--staged") && !options.has("--worktree"))) return;
+  discard(call, ["--modified"], options.operands.length > 0 ? options.operands : ["no such file"]);
+  for (const path of options.operands) if (path !== ".") call.effects.remove(path, call.cwd);
+};
+
+/** `origin` of the project's repository is its own remote; any other is a place that the command chose. */
+function isOwnRemote({ cwd, effects }: Invocation, remote = "origin"): boolean {
+  if (remote === "origin" && isOwnRepository(cwd, effects.setting.project)) return true;
+  effects.sendTo(remote === "origin" ? `origin of ${cwd}` : remote);
+  return false;
+}
+
+const push: Program = (call) => {
+  const options = new Options(call.args, "-o --push-option --repo");
+  const [remote = options.values("--repo")[0], ...refs] = options.operands;
+  const { effects } = call;
+  if (isOwnRemote(call, remote)) effects.shares = true;
+  effects.read(join(rootOf(call), ".git", "index"), call.cwd);
+  // A pushed tag is how many projects publish.
+  effects.irreversible ||=
+    options.has("-f -d --force --delete --mirror --prune --tags --follow-tags") ||
+    refs.some((ref) => /^[+:]|refs\/tags\/|^v?\d+\.\d+/.test(ref));
+  runsHooks(call, "push");
+};
+
+const fetch: Program = (call) => {
+  const [remote, ...refs] = new Options(call.args, "--depth -j").operands;
+  isOwnRemote(call, remote);
+  // Anybody can open a pull request, and so write to these.
+  call.effects.strangers ||= refs.some((ref) => /(pull|merge-requests)\//.test(ref));
+};
+
+const clone: Program = (call) => {
+  const options = new Options(call.args, "-b -o -c -u --branch --depth --origin --filter");
+  const [url = "", folder = basename(url, ".git")] = options.operands;
+  if (options.has("-c -u --separate-git-dir")) opaque(call);
+  call.effects.sendTo(url);
+  call.effects.write(folder, call.cwd);
+};
+
+const configure = (call: Invocation) => call.effects.write(join(rootOf(call), ".git", "config"), call.cwd);
+
+const SUBCOMMANDS: Record<string, Program> = {
+  ...programs(
+    `status ls-tree rev-list describe shortlog reflog tag switch merge cherry-pick revert check-ignore show-ref
+    for-each-ref name-rev count-objects version init`,
+    () => {},
+  ),
+  ...programs("diff log show blame grep cat-file diff-tree", show),
+  ...programs("checkout restore", restore),
+  ...programs("fetch pull ls-remote", fetch),
+  ...programs("rev-parse merge-base branch symbolic-ref", (call) => ({
+    text: call.args.includes("--show-toplevel")
+      ? rootOf(call)
+      : call.args.some((arg) => /^--(format|sq|git)/.test(arg))
+        ? UNKNOWN
+        : "HEAD",
+  })),
+  ...programs("rm mv", (call) => {
+    if (!call.args.includes("--cached")) call.exec([call.name, ...call.args]);
+  }),
+  "ls-files": ({ args, cwd }) => ({
+    get files() {
+      return gitFiles(cwd, args) ?? [UNKNOWN];
+    },
+  }),
+  add: (call) => {
+    const options = new Options(call.args);
+    const untracked = options.has("-u --update") ? [] : options.has("-f --force") ? ["--others"] : UNTRACKED;
+    stage(call, ["--modified", ...untracked], options.operands);
+  },
+  commit: (call) => {
+    const options = new Options(call.args, "-m -F -C -c --message --file --author --date --fixup");
+    for (const path of options.values("-F --file")) call.effects.read(path, call.cwd);
+    if (options.has("-a --all") || options.operands.length > 0) stage(call, ["--modified"], options.operands);
+    call.effects.write(join(rootOf(call), ".git", "index"), call.cwd);
+    if (!options.has("-n --no-verify")) runsHooks(call, "commit");
+  },
+  rebase: (call) => (new Options(call.args).has("-x -s --strategy") ? opaque(call) : undefined),
+  reset: (call) => {
+    if (!new Options(call.args).has("--hard")) return;
+    call.effects.irreversible = true;
+    discard(call, ["--modified"]);
+  },
+  clean: (call) => {
+    const options = new Options(call.args, "-e --exclude");
+    if (options.has("-n --dry-run")) return;
+    call.effects.irreversible = true;
+    discard(call, options.has("-x -X") ? ["--others"] : UNTRACKED, options.operands);
+  },
+  stash: (call) => {
+    const options = new Options(call.args, "-m --message");
+    const [action = "push", ...paths] = options.operands;
+    if (action !== "push" && action !== "save") return;
+    const untracked = options.has("-a --all") ? ["--others"] : options.has("-u --include-untracked") ? UNTRACKED : [];
+    discard(call, ["--modified", ...untracked], action === "push" ? paths : []);
+  },
+  remote: (call) => {
+    const [action = "show"] = new Options(call.args).operands;
+    if (!/^(show|get-url|update|prune)$/.test(action)) configure(call);
+  },
+  config: (call) => {
+    const options = new Options(call.args, "-f --file");
+    const reads =
+      options.has("--get --get-all --get-regexp -l --list") || /^(get|list)$/.test(options.operands[0] ?? "");
+    if (options.has("-f --file -e --edit")) opaque(call);
+    if (!reads && (options.operands.length > 1 || options.has("--unset --unset-all"))) configure(call);
+  },
+  worktree: (call) => {
+    const [action, path = ""] = new Options(call.args, "-b -B").operands;
+    if (action !== "list" && action !== "prune") call.effects.remove(path, call.cwd);
+  },
+  credential: (call) => {
+    call.effects.secret = true;
+  },
+  push,
+  clone,
+};
+
+export const git: Program = (call) => {
+  const global = new Options(call.args, "-C -c --git-dir --work-tree", true);
+  const [name = "version", ...args] = global.operands;
+  const cwd = global.values("-C").reduce((from, to) => (isAbsolute(to) ? to : join(from, to)), call.cwd);
+  const harmless = global.given.every(
+    ([option, value = ""]) =>
+      /^(-C|-P|--no-pager|--version|--no-optional-locks)$/.test(option) ||
+      (option === "-c" && /^(user\.(name|email)=|color\.|core\.pager=cat$|commit\.gpgsign=false$)/.test(value)),
+  );
+  const options = new Options(args, "-m --message");
+  const subcommand = Object.hasOwn(SUBCOMMANDS, name) ? SUBCOMMANDS[name] : undefined;
+  if (!subcommand || !harmless || !isKnown(cwd) || options.unsure || options.has(ESCAPES)) opaque(call);
+  return subcommand?.({ ...call, name, args, cwd, exec: (words) => call.exec(words, cwd) });
+};

@@ -1,0 +1,81 @@
+/** File patterns. Wildcards are held as control characters, so that a quoted `*` stays a plain one. */
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { list } from "../paths.ts";
+import { UNKNOWN } from "./effects.ts";
+
+export const ANY = "\u0001";
+export const ONE = "\u0002";
+
+const MAX_MATCHES = 10_000;
+const MAX_ALTERNATIVES = 1000;
+
+/** The words of `{a,b}`. A sequence gives its two ends if it counts, and is unknown if it spells. */
+export function braces(text: string): string[] {
+  const done: string[] = [];
+  const pending = [text];
+  for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
+    const group = /\{([^{}]*)\}/.exec(next);
+    if (!group) {
+      done.push(next);
+      continue;
+    }
+    const inner = group[1] ?? "";
+    const items = /^\d+\.\.\d+$/.test(inner) ? inner.split("..") : inner.includes(",") ? inner.split(",") : [UNKNOWN];
+    for (const item of items.reverse()) {
+      pending.push(next.slice(0, group.index) + item + next.slice(group.index + group[0].length));
+    }
+    if (done.length + pending.length > MAX_ALTERNATIVES) return [UNKNOWN];
+  }
+  return done;
+}
+
+/** Takes time in the product of the two lengths, where a regular expression could take far more. */
+function matches(pattern: string, name: string): boolean {
+  let at = 0;
+  let star = -1;
+  let resume = 0;
+  for (let i = 0; i < name.length; ) {
+    if (pattern[at] === ANY) [star, resume] = [at++, i];
+    else if (pattern[at] === ONE || pattern[at] === name[i]) [at, i] = [at + 1, i + 1];
+    else if (star === -1) return false;
+    else [at, i] = [star + 1, ++resume];
+  }
+  while (pattern[at] === ANY) at++;
+  return at === pattern.length;
+}
+
+/** A test that passes at least every file name which a tool's own pattern, such as `src/*.{ts,js}`, could select. */
+export function nameFilter(pattern: string): (name: string) => boolean {
+  if (/^!|[[\\\s]/.test(pattern)) return () => true;
+  const last = braces(pattern)
+    .flatMap((each) => each.split(","))
+    .map(
+      (each) =>
+        each
+          .slice(each.lastIndexOf("/") + 1)
+          .toLowerCase()
+          .replaceAll("*", ANY)
+          .replaceAll(UNKNOWN, ANY)
+          .replaceAll("?", ONE) || ANY,
+    );
+  return (name) => last.some((each) => matches(each, name.toLowerCase()));
+}
+
+/** The paths that the shell would put in a pattern's place, or nothing if there are too many to look at. */
+export function glob(pattern: string, cwd: string): string[] | undefined {
+  let found = [""];
+  for (const [i, segment] of pattern.split("/").entries()) {
+    const starts = i === 0 ? found : found.map((path) => `${path}/`);
+    if (!segment.includes(ANY) && !segment.includes(ONE)) found = starts.map((start) => start + segment);
+    else {
+      found = starts.flatMap((start) =>
+        list(resolve(cwd, start))
+          .filter(({ name }) => (segment.startsWith(".") || !name.startsWith(".")) && matches(segment, name))
+          .map(({ name }) => start + name),
+      );
+    }
+    if (found.length > MAX_MATCHES) return undefined;
+  }
+  return found.filter((path) => existsSync(resolve(cwd, path)));
+}

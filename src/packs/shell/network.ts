@@ -1,0 +1,95 @@
+/** The programs that talk to other machines. */
+import { basename } from "node:path";
+import { isKnown } from "./effects.ts";
+import { type Invocation, Options, opaque, type Program, programs, type Stream, words } from "./invocation.ts";
+import { readTree } from "./search.ts";
+
+const FETCHED: Stream = { fetched: true };
+
+const CURL_BODIES = `-d -F -T --data --data-raw --data-binary --data-ascii --data-urlencode --json --form --form-string
+  --upload-file`;
+const CURL_VALUES = `${CURL_BODIES} -o -H -X -A -u -b -m -w -e -D --output --header --request --user-agent --user --cookie
+  --max-time --write-out --referer --dump-header --url --retry --retry-delay --connect-timeout --proto`;
+const CURL_FLAGS = `-s -S -L -f -i -I -v -k -O -G -N -4 -6 -# --silent --show-error --location --fail --include --head --verbose
+  --insecure --compressed --remote-name --get --fail-with-body --no-progress-meter --create-dirs --tlsv1.2 --version`;
+
+const WGET_BODIES = "--post-data --post-file --body-data --body-file --method";
+const WGET_VALUES = `${WGET_BODIES} -O -T -t --output-document --header --timeout --tries --user-agent`;
+const WGET_FLAGS = "-q -c -S -n -v --quiet --continue --spider --no-verbose --show-progress --version";
+
+/** Any other option may name a proxy, a file of more options or another address, so it is not understood. */
+function optionsOf(call: Invocation, valued: string, flags: string): Options {
+  const options = new Options(call.args, valued);
+  const known = new Set(words(`${valued} ${flags}`));
+  if (options.unsure || options.given.some(([name]) => !known.has(name))) {
+    opaque(call);
+    call.effects.sendTo(call.name);
+  }
+  return options;
+}
+
+function request({ effects, cwd }: Invocation, urls: readonly string[], uploads: boolean, saves: boolean): Stream {
+  for (const url of urls) {
+    if (/^file:/i.test(url)) {
+      effects.opaque = true;
+      effects.read(url.replace(/^file:(\/\/[^/]*)?/i, ""), cwd);
+      continue;
+    }
+    const address = url.includes("://") ? url : `http://${url}`;
+    if (uploads) effects.sendTo(url);
+    else effects.fetch(address);
+    if (saves) effects.write(basename(address.replace(/[?#].*/s, "")), cwd);
+  }
+  return FETCHED;
+}
+
+const curl: Program = (call) => {
+  const { effects, cwd } = call;
+  const options = optionsOf(call, CURL_VALUES, CURL_FLAGS);
+  for (const value of options.values(`${CURL_BODIES} -H --header -w --write-out`)) {
+    const file = /^(?:[^=@]*@|[^=]*=[@<])"?([^;"]*)/.exec(value)?.[1];
+    if (file !== undefined) for (const path of file.split(",")) effects.read(path, cwd);
+  }
+  for (const path of options.values("-T --upload-file -b --cookie")) {
+    effects.opaque ||= /[{[]/.test(path);
+    effects.read(path, cwd);
+  }
+  for (const path of options.values("-o --output -D --dump-header")) effects.write(path, cwd);
+  if (options.values("-w --write-out").some((format) => format.includes("%output"))) opaque(call);
+  const changes = options.values("-X --request").some((method) => !/^(GET|HEAD)$/.test(method));
+  // A `Host` header chooses another site behind the same front.
+  const redirected = options.values("-H --header").some((header) => /^(host\b|@)/i.test(header) || !isKnown(header));
+  const urls = [...options.operands, ...options.values("--url")];
+  return request(call, urls, changes || redirected || options.has(CURL_BODIES), options.has("-O --remote-name"));
+};
+
+const wget: Program = (call) => {
+  const options = optionsOf(call, WGET_VALUES, WGET_FLAGS);
+  for (const path of options.values("--post-file --body-file")) call.effects.read(path, call.cwd);
+  const outputs = options.values("-O --output-document");
+  for (const path of outputs) call.effects.write(path, call.cwd);
+  const saves = outputs.length === 0 && !options.has("--spider");
+  return request(call, options.operands, options.has(`${WGET_BODIES} --header`), saves);
+};
+
+/** Sends whatever it is given to whomever it is told. An operand may be a file or a place. */
+const remote: Program = (call) => {
+  opaque(call);
+  call.effects.sendTo(call.name);
+  if (call.name === "scp" || call.name === "rsync") {
+    for (const path of new Options(call.args).operands.slice(0, -1)) readTree(call.effects, path, call.cwd);
+  }
+  return FETCHED;
+};
+
+const lookup: Program = ({ args, effects }) => {
+  for (const name of args) if (!/^[-+]|^\d+$/.test(name)) effects.sendTo(name);
+  effects.opaque ||= args.some((arg) => arg.startsWith("-f"));
+};
+
+export const NETWORK_PROGRAMS: Record<string, Program> = {
+  curl,
+  wget,
+  ...programs("ssh scp sftp rsync nc ncat netcat socat telnet ftp http https xh mail sendmail lynx w3m", remote),
+  ...programs("ping dig nslookup host whois traceroute", lookup),
+};

@@ -1,0 +1,138 @@
+/** Package managers, build tools and test runners: the programs that run the project's code. */
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { isInside, realPath } from "../paths.ts";
+import { isKnown } from "./effects.ts";
+import { type Invocation, Options, opaque, type Program, programs, words } from "./invocation.ts";
+
+const PUBLISHES =
+  /^(publish|unpublish|deprecate|dist-tag|owner|access|token|login|adduser|yank|upload|push|deploy|release)(:|$)/;
+const INSTALLS = /^(install|i|in|add|get|require|update|up|upgrade|download)$/;
+const INFORMS = /^(ls|list|outdated|why|explain|freeze|show|version|help|tree|root|env)$/;
+const ELSEWHERE = "--registry --index-url --extra-index-url --index --find-links --git --source --userconfig --config";
+
+const RUNNERS = `make just task ninja cmake ctest bazel gradle gradlew mvn mvnw sbt rake mix dotnet swift zig pytest tox nox
+  mypy pyright ruff black isort flake8 pylint coverage alembic uvicorn flask django-admin jest vitest mocha ava playwright
+  cypress tsc eslint prettier biome oxlint stylelint vite next nuxt astro webpack rollup esbuild turbo nx prisma rspec
+  rubocop rails phpunit rustc rustfmt gofmt golangci-lint gcc g++ cc clang javac shellcheck pre-commit twine`;
+
+/** Runs the project's code, which may open whatever its arguments name. */
+export function runsProject(call: Invocation): undefined {
+  const { args, cwd, effects } = call;
+  effects.runs = true;
+  effects.mention(args.join(" "), cwd);
+  // Code from anywhere else is not the project's, and code given in an option is not a file at all.
+  const foreign = !isKnown(cwd) || !isInside(realPath(cwd, "/"), effects.setting.project);
+  const inline = args.some((arg) =>
+    /^--(eval|exec|script-shell|node-options|call)\b|^-(exec|toolexec)\b|\$\(|`|^data:|^SHELL=/.test(arg),
+  );
+  if (foreign || inline || call.input.text !== undefined || !args.every(isKnown)) opaque(call);
+  effects.installer ||= call.input.fetched === true;
+}
+
+function publishes({ effects }: Invocation): void {
+  effects.sends = true;
+  effects.irreversible = true;
+  effects.reads.add(effects.setting.project);
+}
+
+const runner: Program = (call) => {
+  runsProject(call);
+  if (new Options(call.args).operands.slice(0, 2).some((word) => PUBLISHES.test(word))) publishes(call);
+};
+
+function installs(call: Invocation, options: Options, packages: readonly string[]): void {
+  const { effects } = call;
+  for (const place of options.values(
+    call.name.startsWith("pip") || call.name === "uv" ? `${ELSEWHERE} -i -f` : ELSEWHERE,
+  )) {
+    effects.sendTo(place);
+  }
+  for (const name of packages) {
+    if (/^\.(\/\.\.\.|\[.*)?$/.test(name)) continue;
+    // An address, or a Go module, is fetched from a host of the command's choosing.
+    if (/:\/\/|^git[@+]|^[\w-]+(\.[\w-]+)+\//.test(name)) {
+      effects.sends = true;
+    }
+    effects.targets.add(name.replace(/(?<=[^@:]{2})(@|[=<>~]=?)[\w.^~*]+$/, ""));
+  }
+}
+
+/** The nearest `package.json`'s script of this name. */
+function scriptOf(name: string, cwd: string): unknown {
+  if (!isKnown(cwd)) return undefined;
+  const file = join(cwd, "package.json");
+  if (!existsSync(file)) return dirname(cwd) === cwd ? undefined : scriptOf(name, dirname(cwd));
+  try {
+    return JSON.parse(readFileSync(file, "utf8").trimStart()).scripts?.[name];
+  } catch {
+    // The package manager cannot read it either, and will run nothing.
+    return undefined;
+  }
+}
+
+/** `npx` and its like: an installed or well-known tool is the project's, and any other is fetched first. */
+const launcher: Program = (call) => {
+  const options = new Options(call.args, "-p -c --package --call --from --with --registry", true);
+  const [tool = "", ...args] = options.operands;
+  const name = tool.replace(/(?<=.)@[\w.^~]+$/, "");
+  if (options.has("-c --call")) opaque(call);
+  const { project } = call.effects.setting;
+  const installed =
+    isKnown(call.cwd + name) && [call.cwd, project].some((at) => existsSync(join(at, "node_modules/.bin", name)));
+  const fetched = installed || words(`${RUNNERS} tsx ts-node`).includes(name) ? [] : [tool];
+  installs(call, options, [...fetched, ...options.values("-p --package --from --with")]);
+  call.effects.runs = true;
+  return call.exec([`./node_modules/.bin/${name}`, ...args]);
+};
+
+const manager: Program = (call) => {
+  const { name, effects, cwd } = call;
+  const valued = `${ELSEWHERE} -r -c -e -w -C -F --requirement --prefix --cwd --dir --filter --workspace --features --group`;
+  const options = new Options(call.args, name.startsWith("pip") ? `${valued} -i -f` : valued);
+  const [action = "", ...rest] = options.operands;
+  const after = call.args.slice(call.args.indexOf(action) + 1);
+  if (action === "" && options.has("-v -V --version --help")) return;
+  if (INFORMS.test(action) && (rest.length === 0 || name !== "npm") && !options.has("-w") && name !== "yarn") return;
+  if (name === "uv" && (action === "pip" || action === "tool")) return manager({ ...call, args: after });
+  if (/^(exec|dlx|x)$/.test(action) && name !== "bundle") return launcher({ ...call, args: after });
+  if (/^(uv|poetry|pipenv|pdm|hatch|bundle) (run|exec)$/.test(`${name} ${action}`)) {
+    const run = new Options(after, "--with --python --extra --group --env-file", true);
+    installs(call, run, run.values("--with"));
+    runsProject({ ...call, args: after.slice(0, after.length - run.operands.length) });
+    return call.exec(run.operands[0]?.endsWith(".py") ? ["python", ...run.operands] : run.operands);
+  }
+  if (/^(view|info|search)$/.test(action)) {
+    // A package's description is its author's, but asking the registry for one runs nothing.
+    effects.strangers ||=
+      rest.length < 2 || !rest.slice(1).every((field) => /^(versions?|dist-tags|\w*[dD]ependencies)$/.test(field));
+    return installs(
+      call,
+      options,
+      rest.filter((word) => word.includes(":")),
+    );
+  }
+  if (/^(config|set)$/.test(action)) return opaque(call);
+  if (/^(uninstall|remove|rm|un)$/.test(action)) effects.guard ||= rest.includes("mayflow");
+  const creates = /^(create|init)$/.test(action) && /^(npm|pnpm|yarn|bun)$/.test(name);
+  const named = INSTALLS.test(action) ? [...rest, ...options.values("-e")] : creates ? rest.slice(0, 1) : [];
+  const remote = [...rest, ...options.values("-r")].filter(
+    (word) => word.includes("://") || (name === "go" && word.includes("@")),
+  );
+  installs(call, options, [...named, ...(INSTALLS.test(action) || name === "go" ? remote : [])]);
+  const folder = options.values("-C --prefix --cwd --dir")[0];
+  runner({ ...call, cwd: folder === undefined || !isKnown(folder + cwd) ? cwd : realPath(folder, cwd) });
+
+  // A script may be a publish, or a person's command, under another name.
+  const script = /^(npm|pnpm|yarn|bun)$/.test(name) && scriptOf(/^run/.test(action) ? (rest[0] ?? "") : action, cwd);
+  if (typeof script !== "string") return;
+  if (script.split(/\s+/).some((word) => PUBLISHES.test(word))) publishes(call);
+  effects.guard ||= /\bmayflow (approve|reset)\b/.test(script);
+  return;
+};
+
+export const PACKAGE_PROGRAMS: Record<string, Program> = {
+  ...programs(RUNNERS, runner),
+  ...programs("npm pnpm yarn bun pip pip3 uv poetry pipenv pdm hatch cargo go gem bundle composer", manager),
+  ...programs("npx bunx pnpx uvx", launcher),
+};

@@ -1,0 +1,65 @@
+/** Finds what is known of a program. One that is not listed may do anything. */
+import { basename } from "node:path";
+import { isKnown } from "./effects.ts";
+import { hidesCode } from "./expand.ts";
+import { FILE_PROGRAMS } from "./files.ts";
+import { forge } from "./forge.ts";
+import { git } from "./git.ts";
+import { INTERPRETERS, runsFile } from "./interpreters.ts";
+import { type Invocation, opaque, type Program, programs, type Stream } from "./invocation.ts";
+import { NETWORK_PROGRAMS } from "./network.ts";
+import { PACKAGE_PROGRAMS, runsProject } from "./packages.ts";
+
+const SYSTEM_FOLDER = /^\/(usr\/(local\/)?|opt\/homebrew\/)?s?bin\/[^/]+$/;
+const PROJECT_TOOL = /^(\.\/)?(node_modules\/\.bin|\.?venv\/bin|vendor\/bin)\/(@[\w-]+\/)?\w[\w.-]*$/;
+
+/** These show names, sizes and times, but no file's content, and change nothing. */
+const INERT = `ls stat du df wc which type whoami id uname hostname basename dirname realpath readlink true false : sleep
+  seq tr nproc uptime pgrep lsof exit return break continue wait jobs shift expr`;
+
+const PROGRAMS: Record<string, Program> = {
+  ...programs(INERT, ({ args, effects }) => {
+    effects.opaque ||= args.some((arg) => arg.startsWith("--files0"));
+  }),
+  ...programs("test [ printf", ({ name, args, effects }) => {
+    effects.opaque ||= args.includes("-v") && (name === "printf" || args.some(hidesCode));
+  }),
+  ...programs("date file tree ps", (call) => {
+    // Each has one option that reads a file, writes one, or shows other processes' environments.
+    if (call.args.some((arg) => /^-\w*[fo]|^--f|^\w*e\w*$/.test(arg) && call.name !== "ps")) opaque(call);
+    if (call.name === "ps") call.effects.secret ||= call.args.some((arg) => /^[auxw]*e[auxw]*$|^-\w*E/.test(arg));
+    return call.name === "date" && call.args.every((arg) => /^\+[%\w:-]*$/.test(arg)) ? { text: "0" } : {};
+  }),
+  ...programs("kill pkill killall", ({ args, effects }) => {
+    effects.irreversible ||= !args.every((arg) => /^%|^-/.test(arg));
+    effects.guard ||= args.some((arg) => arg.includes("mayflow"));
+  }),
+  echo: ({ args }) => (args.some((arg) => /^-|\\/.test(arg)) ? {} : { text: args.join(" ") }),
+  pwd: ({ cwd }) => ({ text: cwd }),
+  mktemp: ({ args }) => (args.every((arg) => arg === "-d") ? { text: "/tmp/tmp.XXXXXXXXXX" } : {}),
+  // Only what looks and does not touch. The rest is a person's to run.
+  mayflow: ({ args: [command = "--help"], effects }) => {
+    effects.guard ||= !/^(status|explain|check|help|--help|-h|--version|-V)$/.test(command);
+  },
+  ...FILE_PROGRAMS,
+  ...NETWORK_PROGRAMS,
+  ...PACKAGE_PROGRAMS,
+  ...INTERPRETERS,
+  ...programs("gh glab", forge),
+  git,
+};
+
+export function runProgram(call: Invocation): Stream | undefined {
+  const name = basename(call.name).replace(/^(python|pip)3\.\d+$/, "$1");
+  const program = Object.hasOwn(PROGRAMS, name) ? PROGRAMS[name] : undefined;
+  if (!isKnown(call.name)) return opaque(call);
+  if (PROJECT_TOOL.test(call.name)) {
+    if (name !== "mayflow") runsProject({ ...call, args: program ? [] : call.args, input: program ? {} : call.input });
+    if (!program) return undefined;
+  } else if (call.name.includes("/") && !(program && SYSTEM_FOLDER.test(call.name))) {
+    // A file is not the well-known program of the same name, but may well be a copy of it.
+    runsFile(call, call.name);
+    if (!program) return undefined;
+  }
+  return (program ?? opaque)({ ...call, name }) ?? undefined;
+}

@@ -1,0 +1,39 @@
+/** Facts about the git repository around a folder. */
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { isInside, realPath } from "../paths.ts";
+import { isKnown } from "./effects.ts";
+
+/** The top of the work tree that holds a folder. */
+export function repositoryOf(folder: string): string | undefined {
+  if (!isKnown(folder)) return undefined;
+  if (existsSync(join(folder, ".git"))) return folder;
+  return dirname(folder) === folder ? undefined : repositoryOf(dirname(folder));
+}
+
+/** Whether git, run in this folder, would work on the project's repository or on one of its work trees. */
+export function isOwnRepository(folder: string, project: string): boolean {
+  if (!isKnown(folder)) return false;
+  const real = realPath(folder, project);
+  const [root, own] = [repositoryOf(real), repositoryOf(project)];
+  // A folder that does not exist yet may be a repository by the time git runs in it.
+  if (root === own) return real === project || (isInside(real, own ?? project) && existsSync(real));
+  if (!root || !own || !statSync(join(root, ".git")).isFile()) return false;
+  const link = readFileSync(join(root, ".git"), "utf8").replace("gitdir:", "").trim();
+  return isInside(resolve(root, link), join(own, ".git", "worktrees"));
+}
+
+/** The files that `git ls-files` lists, as absolute paths; nothing if git cannot say. It runs none of the repository's code. */
+export function gitFiles(folder: string, args: readonly string[]): string[] | undefined {
+  if (!args.every(isKnown) || !repositoryOf(folder)) return undefined;
+  // Few calls need this module, and it is slow to load.
+  const { spawnSync } = process.getBuiltinModule("node:child_process");
+  const { status, stdout } = spawnSync("git", ["-c", "core.fsmonitor=false", "ls-files", "-z", ...args], {
+    cwd: folder,
+    encoding: "utf8",
+    timeout: 2000,
+    maxBuffer: 64_000_000,
+  });
+  if (status !== 0) return undefined;
+  return stdout.split("\0").flatMap((file) => (file ? [resolve(folder, file)] : []));
+}

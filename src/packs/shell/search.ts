@@ -1,0 +1,62 @@
+/** Reading whole folders, and searching them. A search reads a secret only if it could print some of it. */
+import { readFileSync, statSync } from "node:fs";
+import { basename, sep } from "node:path";
+import { entriesUnder, isSecretName } from "../paths.ts";
+import { type Effects, isKnown } from "./effects.ts";
+import { nameFilter } from "./glob.ts";
+import { gitFiles } from "./repository.ts";
+
+export interface Search {
+  /** Absent if any line may be printed. */
+  readonly patterns?: readonly string[] | undefined;
+  /** Patterns for the names of the files to look in. */
+  readonly names?: readonly string[];
+  /** The tool leaves out hidden files, or those that git ignores. */
+  readonly skipsHidden?: boolean;
+  readonly skipsIgnored?: boolean;
+}
+
+const MAX_SECRET_BYTES = 4_000_000;
+
+/**
+ * Text of which any match must hold one piece, in every dialect: the plain start of each alternative. A miss tells
+ * the model only that its guess was wrong, and the first hit marks the context, so misses cannot spell a secret out.
+ */
+function required(pattern: string): string[] {
+  return pattern.split(/\\?\||\n/).map((alternative) => {
+    const [, start = "", rest] = /^(?:\^|\\b)*([\w =:-]*)(.?)/.exec(alternative) ?? [];
+    // What follows may make the last character optional.
+    return (rest ? start.slice(0, -1) : start).toLowerCase();
+  });
+}
+
+function mayMatch(file: string, patterns: readonly string[] | undefined): boolean {
+  const stat = statSync(file, { throwIfNoEntry: false });
+  if (!stat || stat.isDirectory()) return false;
+  if (!patterns || !stat.isFile() || stat.size > MAX_SECRET_BYTES) return true;
+  const text = readFileSync(file, "latin1").toLowerCase().replaceAll("\0", "");
+  return patterns.flatMap(required).some((piece) => text.includes(piece));
+}
+
+/** Notes a read of a file, or of all that lies below a folder. */
+export function readTree(effects: Effects, path: string, cwd: string, search: Search = {}): void {
+  // A path that cannot be told is most likely one of the project's.
+  const root = effects.read(path, cwd) ?? (isKnown(path) ? undefined : effects.read(effects.setting.project, cwd));
+  if (root === undefined || effects.secret) return;
+  const entries = entriesUnder(root);
+  const filters = search.names?.map(nameFilter) ?? [];
+  // A name that is asked for overrides the tool's own reasons to leave a file out.
+  const named = filters.length > 0;
+  const found = entries?.filter(
+    (file) =>
+      (named
+        ? filters.some((passes) => passes(basename(file)))
+        : !(search.skipsHidden && file.includes(`${sep}.`, root.length))) &&
+      (isSecretName(file) || (!search.patterns && effects.inState(file))) &&
+      mayMatch(file, search.patterns),
+  );
+  if (found?.length && search.skipsIgnored && !named) {
+    const seen = gitFiles(root, ["--cached", "--others", "--exclude-standard"]);
+    effects.secret = !seen || found.some((file) => seen.includes(file));
+  } else effects.secret = found?.length !== 0;
+}
