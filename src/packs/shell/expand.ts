@@ -110,7 +110,7 @@ function tilde(value: string, word: Word): string {
   return /^~(\/|$)/.test(value) ? homedir() + value.slice(1) : value.replace(/^[^/]*/, UNKNOWN);
 }
 
-export const valueOf = (word: Word, context: Expanding): string =>
+export const wordValue = (word: Word, context: Expanding): string =>
   tilde(word.parts ? textOf(word.parts, context) : word.value, word);
 
 export function expand(word: Word, context: Expanding): string[] {

@@ -7,7 +7,7 @@ import { homedir } from "node:os";
 import { isAbsolute, resolve } from "node:path";
 import { type Assignment, type Command, type ParsedScript, parse, type Redirection, type SyntaxNode } from "unbash";
 import { type Effects, isKnown, UNKNOWN } from "./effects.ts";
-import { type Expanding, expand, hidesCode, scan, textOf, valueOf } from "./expand.ts";
+import { type Expanding, expand, hidesCode, scan, textOf, wordValue } from "./expand.ts";
 import { assignable } from "./interpreters.ts";
 import { type Invocation, Options, type Stream } from "./invocation.ts";
 import { runProgram } from "./programs.ts";
@@ -157,7 +157,7 @@ class Walk {
   #assignment(node: Assignment, context: Expanding, scope: Scope): void {
     const plain = node.value.type === "Word" && !node.append && !node.index ? node.value : undefined;
     if (!plain) scan(node, context);
-    this.#assign(node.name, plain ? valueOf(plain, context) : UNKNOWN, scope);
+    this.#assign(node.name, plain ? wordValue(plain, context) : UNKNOWN, scope);
   }
 
   #redirect(redirects: readonly Redirection[], context: Expanding, piped: Stream): Stream {
@@ -166,7 +166,7 @@ class Walk {
       if (redirect.type === "HereDoc") {
         input = { text: redirect.body.parts ? textOf(redirect.body.parts, context) : redirect.body.text };
       } else if (redirect.type === "HereString") {
-        input = { text: redirect.target ? valueOf(redirect.target, context) : "" };
+        input = { text: redirect.target ? wordValue(redirect.target, context) : "" };
       } else {
         const { operator, target } = redirect;
         for (const path of target ? expand(target, context) : []) {
