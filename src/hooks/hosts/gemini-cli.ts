@@ -1,0 +1,85 @@
+/** Gemini CLI, after the hook and tool references in `@google/gemini-cli`. */
+import { type Host, type HostCall, isJson, type Json, object, optionalText, text } from "../event.ts";
+import { attachments, hostCall, inward, placeOf, reading, type Tools, writing } from "./common.ts";
+
+const TOOLS: Tools = {
+  ...inward(`glob list_directory write_todos update_topic ask_user enter_plan_mode exit_plan_mode activate_skill
+    invoke_agent complete_task get_internal_docs list_background_processes read_background_output list_mcp_resources
+    tracker_create_task tracker_update_task tracker_get_task tracker_list_tasks tracker_add_dependency tracker_visualize`),
+  read_file: reading("file_path"),
+  // A pattern stands for the folder that it starts from.
+  read_many_files: ({ include }) => ({
+    tool: "read",
+    args: { paths: [include].flat().map((each) => String(each).replace(/[^/]*[*?[{].*/s, "") || ".") },
+  }),
+  write_file: writing("file_path"),
+  replace: writing("file_path"),
+  grep_search: (args) => ({
+    tool: "search",
+    args: {
+      path: optionalText(args, "dir_path") ?? ".",
+      pattern: text(args, "pattern"),
+      names: optionalText(args, "include_pattern") ?? (args.no_ignore ? "*" : undefined),
+    },
+  }),
+  run_shell_command: (args) => ({
+    tool: "shell",
+    args: {
+      command: text(args, "command"),
+      folder: optionalText(args, "dir_path"),
+      foreign: process.platform === "win32",
+    },
+  }),
+  web_fetch: (args) => {
+    const words = [args.url, args.prompt].flatMap((each) => (typeof each === "string" ? each.split(/\s+/) : []));
+    return { tool: "fetch", args: { urls: words.filter((word) => word.includes("://")) } };
+  },
+  google_web_search: (args) => ({ tool: "web_search", args: { query: text(args, "query") } }),
+};
+
+/** The host appends mentioned files to the prompt after this line. They are not the person's words. */
+const ATTACHED = "\n--- Content from referenced files ---";
+
+function callOf(input: Json): HostCall {
+  const args = object(input, "tool_input");
+  const mcp = input.mcp_context;
+  if (isJson(mcp)) return { server: text(mcp, "server_name"), tool: text(mcp, "tool_name"), args };
+  return hostCall(TOOLS, text(input, "tool_name"), args);
+}
+
+/** Calls have no id here, so a result is paired with its call by what was called. */
+const idOf = (input: Json): string => JSON.stringify([input.tool_name, input.tool_input]);
+
+export const geminiCli: Host = {
+  read(input) {
+    switch (text(input, "hook_event_name")) {
+      case "SessionStart":
+        return { ...placeOf(input), kind: "start", hasHistory: input.source === "resume" };
+      case "BeforeAgent": {
+        const [place, prompt] = [placeOf(input), text(input, "prompt")];
+        const [words = ""] = prompt.split(ATTACHED);
+        // The host also finds a file by part of its name, and says which one it took.
+        const taken = [...prompt.slice(words.length).matchAll(/^Content from @(.+):$/gm)].map(
+          ([, path]) => `@"${path}"`,
+        );
+        const attached = attachments(TOOLS, "read_file", [words, ...taken].join(" "), place.cwd);
+        return { ...place, kind: "prompt", words, attached };
+      }
+      case "BeforeTool":
+        return { ...placeOf(input), kind: "call", call: callOf(input), id: idOf(input), canAsk: false };
+      case "AfterTool": {
+        const { error, llmContent } = object(input, "tool_response");
+        return {
+          ...placeOf(input),
+          kind: "result",
+          id: idOf(input),
+          outcome: error ? { error } : { value: llmContent },
+        };
+      }
+      default:
+        return undefined;
+    }
+  },
+  object: (input, { reason }) =>
+    input.hook_event_name === "SessionStart" ? { systemMessage: reason } : { decision: "deny", reason },
+};

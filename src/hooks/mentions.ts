@@ -1,0 +1,33 @@
+/** Finds the files that a prompt attaches with `@`. A host inserts them with no read event, so they are read here. */
+import { existsSync } from "node:fs";
+import { realPath } from "../packs/paths.ts";
+import { ANY, glob } from "../packs/shell/glob.ts";
+
+const MENTION = /(?<![\w.+-])@(?:"([^"\n]+)"|'([^'\n]+)'|((?:\\.|\S)+))/g;
+const MAX_NAME = 4096;
+
+/** Hosts differ on where a name ends, so every reading that names something counts. */
+function readings(name: string): string[] {
+  const plain = name.replace(/\\(.)/g, "$1");
+  const cuts = [...plain.matchAll(/[#:,;!?)\]}'"`。、]|\.+(?!\w)/g)]
+    .slice(0, 16)
+    .map(({ index }) => plain.slice(0, index));
+  return [name, plain, ...cuts].filter((each) => each !== "");
+}
+
+export function mentionedFiles(prompt: string, cwd: string): string[] {
+  const found = new Set<string>();
+  for (const [, double, single, bare = ""] of prompt.matchAll(MENTION)) {
+    const name = double ?? single ?? bare;
+    for (const each of name.length > MAX_NAME ? [] : readings(name)) {
+      // Gemini CLI takes patterns. Past one level, the folder that they start from stands for them.
+      const paths = each.includes("**")
+        ? [each.slice(0, each.indexOf("*")) || "."]
+        : each.includes("*")
+          ? (glob(each.replaceAll("*", ANY), cwd) ?? ["."])
+          : [each];
+      for (const path of paths) if (existsSync(realPath(path, cwd))) found.add(path);
+    }
+  }
+  return [...found];
+}
