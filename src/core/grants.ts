@@ -8,7 +8,7 @@ export const liftKey = (lift: Lift): string => (lift.kind === "release" ? `relea
 
 function inScope({ scope }: Grant, failure: Failure): boolean {
   return (
-    (scope.argument === undefined || scope.argument === failure.argument) &&
+    (scope.argument === undefined || scope.argument === (failure.argument ?? "")) &&
     (scope.recipient === undefined || scope.recipient === failure.recipient) &&
     (scope.restriction === undefined || (!!failure.restriction && scope.restriction === keyOf(failure.restriction)))
   );

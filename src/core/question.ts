@@ -35,7 +35,7 @@ export type Evidence =
 export interface Grant {
   readonly authority: string;
   readonly lifts: Lift;
-  /** What it is narrowed to. An absent key covers the whole call. */
+  /** What it is narrowed to. An absent key covers the whole call; the argument `""` is the control label. */
   readonly scope: { readonly argument?: string; readonly recipient?: string; readonly restriction?: string };
   readonly evidence: readonly Evidence[];
   readonly expires?: number;

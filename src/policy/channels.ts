@@ -38,8 +38,11 @@ export const DEFAULT_SERVER_CHANNELS: Readonly<Record<(typeof SERVER_CHANNELS)[n
 
 /** Calls that mayflow makes of itself. No policy changes these. */
 export const OWN_CHANNELS: Readonly<Record<string, RawContract>> = {
-  /** Data comes into the context: a handle is opened, or a fork returns. */
   open: { returns: NOTHING },
+  derive: { returns: NOTHING },
+  fork: { returns: NOTHING },
+  plan: { returns: NOTHING },
+  resume: { returns: NOTHING },
   /** The contract of an unlisted tool, under `unlisted: guard`. */
   unlisted: { effect: "irreversible", returns: UNLABELLED },
 };

@@ -13,7 +13,7 @@ export interface Compiling {
 }
 
 /** `returns: status`: an acknowledgement that holds nothing but what the arguments held. */
-export const STATUS: LabelRule = { readers: [ANYONE], trust: "record" };
+export const STATUS: LabelRule = { readers: [ANYONE], trust: "record", status: true };
 
 const RESULT = ["result", "meta"];
 

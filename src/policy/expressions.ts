@@ -28,8 +28,16 @@ const isNode = (value: unknown): value is ASTNode => isRecord(value) && "op" in 
 
 function pathOf(node: ASTNode): string[] | undefined {
   if (node.op === "id") return [node.args];
-  const parent = node.op === "." ? pathOf(node.args[0]) : undefined;
-  return parent && [...parent, node.args[1 as never]];
+  if (node.op !== ".") return undefined;
+  const parent = pathOf(node.args[0]);
+  return parent && [...parent, node.args[1]];
+}
+
+/** The variable that a node names, and the key that it takes from it. */
+function selection(node: ASTNode): [variable?: string, key?: string] {
+  if (node.op === "id") return [node.args];
+  if (node.op !== "." && node.op !== ".?") return [];
+  return node.args[0].op === "id" ? [node.args[0].args, node.args[1]] : [];
 }
 
 /** The operands of a sum of paths and lists of paths. As lists of names, an absent one is simply empty. */
@@ -128,10 +136,8 @@ export class Expressions {
   #walk(node: unknown, variables: readonly string[], spot: Spot, onMatches: (receiver: ASTNode) => void): void {
     if (Array.isArray(node)) for (const child of node) this.#walk(child, variables, spot, onMatches);
     if (!isNode(node) || node.op === "value") return;
-    const selected = (node.op === "." || node.op === ".?") && node.args[0].op === "id" ? node.args[0].args : undefined;
-    const variable = node.op === "id" ? node.args : selected;
+    const [variable, key] = selection(node);
     if (variable !== undefined) {
-      const key = selected === undefined ? undefined : (node.args[1 as never] as string);
       const keys = this.#members[variable];
       if (!variables.includes(variable) && !TYPES.includes(variable)) {
         spot.fault(

@@ -38,9 +38,11 @@ export function patternsOf(name: string): string[] {
 
 /** A web address as a browser would read it. One without a scheme is taken as `https`. */
 export function urlOf(text: string): URL | undefined {
-  const url = URL.parse(text.includes("://") ? text : `https://${text}`);
+  const url = URL.parse(/^[a-z][a-z0-9+.-]*:\/\//i.test(text) ? text : `https://${text}`);
   // Parsers disagree on where a backslash or a blank ends the host, and a tool may use another parser than ours.
   const authority = text.replace(/^[a-z]+:\/\//i, "").split(/[/?#]/, 1)[0] as string;
+  // `https:other.example` has a scheme to a browser, and none by the test above.
+  if (/^[a-z][a-z0-9+.-]*:(?!\/\/|\d+(?:[/?#]|$))/i.test(text)) return undefined;
   return url?.hostname && url.hostname.length <= 253 && !/[\\\s]/.test(authority) ? url : undefined;
 }
 

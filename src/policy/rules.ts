@@ -2,7 +2,7 @@
 import { ANYONE } from "../core/label.ts";
 import { type Clearance, matches } from "../core/party.ts";
 import { canonical, kindOf, PRINCIPAL, patternsOf } from "./names.ts";
-import type { Ask, Contract, Policy, ResolverRule, ServerRule } from "./types.ts";
+import type { Ask, Contract, Policy, ResolverRule, ServerRule, TaskRule } from "./types.ts";
 
 const by = <T>(items: readonly T[], key: (item: T) => string): Map<string, T> =>
   new Map(items.map((item) => [key(item), item]));
@@ -16,6 +16,8 @@ export class Rules {
   readonly contracts: ReadonlyMap<string, Contract>;
   readonly servers: ReadonlyMap<string, ServerRule>;
   readonly resolvers: ReadonlyMap<string, ResolverRule>;
+  readonly tasks: ReadonlyMap<string, TaskRule>;
+  readonly #granted = new Map<TaskRule, Set<string>>();
   readonly #byTool = new Map<string, string[]>();
   readonly #aliases = new Map<string, readonly string[]>();
   readonly #groups: ReadonlyMap<string, readonly string[]>;
@@ -29,6 +31,8 @@ export class Rules {
     this.contracts = by(policy.contracts, ({ key }) => key);
     this.servers = by(policy.servers, ({ name }) => name);
     this.resolvers = by(policy.resolvers, ({ name }) => name);
+    this.tasks = by(policy.tasks, ({ name }) => name);
+    for (const task of policy.tasks) this.#granted.set(task, new Set(task.tools));
     this.#groups = new Map(policy.groups);
     this.#directories = new Map(policy.directories);
     for (const { key, tool } of policy.contracts) push(this.#byTool, tool, key);
@@ -57,6 +61,10 @@ export class Rules {
       (server === undefined ? undefined : this.contracts.get(`${server}/#${channel}`)) ??
       this.contracts.get(`#${channel}`)
     );
+  }
+
+  grants(task: TaskRule, key: string): boolean {
+    return !task.tools || this.#granted.get(task)?.has(key) === true;
   }
 
   /** The canonical form of a name from trusted text. A person goes by the first of their names. */

@@ -33,17 +33,26 @@ const labelKeys = {
   resolve: lookups.optional().describe("`{ RESOLVER: KEY }`: a resolver supplies the label."),
 };
 
-const labelRule = z.strictObject({
+const flatLabel = z.strictObject({
   ...labelKeys,
   cases: z
     .array(z.strictObject({ if: text, ...labelKeys }))
     .optional()
     .describe("The first whose `if` holds overrides the keys beside `cases`."),
-  get each() {
+});
+
+export interface RawLabel extends z.infer<typeof flatLabel> {
+  each?: RawLabel;
+  fields?: Record<string, RawLabel>;
+}
+
+const labelRule: z.ZodType<RawLabel> = z.strictObject({
+  ...flatLabel.shape,
+  get each(): z.ZodOptional<z.ZodType<RawLabel>> {
     return labelRule.optional().describe("The label of each item of a list, or each value of a map.");
   },
-  get fields() {
-    return z.record(text, labelRule).optional().describe("The labels of named fields.");
+  get fields(): z.ZodOptional<z.ZodType<Record<string, RawLabel>>> {
+    return map(labelRule).optional().describe("The labels of named fields.");
   },
 });
 
@@ -220,7 +229,6 @@ export const packFile = z.strictObject({
 export type PolicyFile = z.infer<typeof policyFile>;
 export type PackFile = z.infer<typeof packFile>;
 export type RawContract = z.infer<typeof contract>;
-export type RawLabel = z.infer<typeof labelRule>;
 export type RawAsk = z.infer<typeof ask>;
 export type RawSteering = z.infer<typeof steering>;
 export type RawResolver = z.infer<typeof resolver>;

@@ -45,6 +45,8 @@ export interface LabelRule {
   readonly fields?: readonly (readonly [string, LabelRule])[];
   /** The name under which a steering rule accepts this field's word. */
   readonly vouches?: string;
+  /** An acknowledgement: it holds nothing of what the call read. */
+  readonly status?: true;
 }
 
 export type Within =

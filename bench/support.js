@@ -1,0 +1,39 @@
+// What the benchmarks share. Rivals take turns in one run, so that a busy machine slows them alike.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+/** A folder that is removed when the process ends. */
+export function scratch() {
+  const folder = mkdtempSync(join(tmpdir(), "mayflow-bench-"));
+  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** For each rival, the median over the rounds of its mean microseconds a call. One more round warms up. */
+export async function race(rivals, { calls, rounds = 9 }) {
+  const times = Object.fromEntries(Object.keys(rivals).map((name) => [name, []]));
+  for (let round = 0; round <= rounds; round++) {
+    for (const [name, run] of Object.entries(rivals)) {
+      const start = performance.now();
+      for (let i = 0; i < calls; i++) {
+        const result = run(round * calls + i);
+        if (result instanceof Promise) await result;
+      }
+      if (round > 0) times[name].push(((performance.now() - start) * 1000) / calls);
+    }
+  }
+  return Object.fromEntries(Object.entries(times).map(([name, values]) => [name, median(values)]));
+}
+
+export const duration = (micros) =>
+  micros < 1000 ? `${micros.toPrecision(3)} µs` : `${Number((micros / 1000).toPrecision(3))} ms`;
+
+/** Prints our time beside a peer's, with their ratio and the ratio aimed at. */
+export function report(work, ours, peerName, peers, target) {
+  const ratio = ours / peers;
+  const verdict = target === undefined ? "" : `, target ${target}x: ${ratio <= target ? "met" : "MISSED"}`;
+  console.log(`${work}: ${duration(ours)}; ${peerName} ${duration(peers)}; ${ratio.toFixed(2)}x${verdict}`);
+}

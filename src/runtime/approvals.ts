@@ -1,0 +1,210 @@
+/** The person's side of a request: seeing it, and answering. Nothing that a model can call leads here. */
+import { MayflowError } from "../core/errors.ts";
+import { liftKey, mayApprove } from "../core/grants.ts";
+import type { Label, Trust } from "../core/label.ts";
+import type { Party } from "../core/party.ts";
+import type { Lift } from "../core/question.ts";
+import { spoken } from "../policy/names.ts";
+import { approversNow } from "./authorities.ts";
+import type { Engine } from "./engine.ts";
+import { parseRow } from "./journal.ts";
+import {
+  type Frozen,
+  type IndexRow,
+  isLive,
+  isRequestId,
+  OPEN_REQUESTS,
+  REQUESTS,
+  type RequestRow,
+  speaksFor,
+} from "./requests.ts";
+import { Unfinished } from "./resolvers.ts";
+import { type Permission, STANDS_FOR } from "./standing.ts";
+import type { Args, Principal } from "./types.ts";
+import { visibleLine, visibleText } from "./visible.ts";
+
+/** A request as its approver sees it. It holds the data in question, so show it to no model. */
+export interface RequestView {
+  readonly id: string;
+  readonly state: RequestRow["state"];
+  readonly tool: string;
+  readonly principal: Principal;
+  readonly conversation: string;
+  readonly decision: string;
+  readonly created: number;
+  readonly expires: number;
+  /** Exactly what will run, or for a release exactly what will be released. */
+  readonly args: Args;
+  readonly recipients: Frozen["recipients"];
+  /** The tools whose private data the call carries. */
+  readonly sources: readonly string[];
+  readonly trust: Trust;
+  readonly reasons: readonly string[];
+  readonly needs: readonly { readonly lifts: Lift; readonly by: string; readonly count: number }[];
+  readonly approvedBy: readonly string[];
+  /** Whether `always` would leave a standing permission. */
+  readonly mayStand: boolean;
+  /** All of the above for a terminal, in full, with hidden characters made visible. */
+  readonly text: string;
+}
+
+export interface Answer {
+  /** The person who answers, as the host has authenticated them. */
+  readonly by: string;
+  readonly approve: boolean;
+  /** What they signed in with. Two approvals never count if they share one. */
+  readonly credential?: string;
+  /** Also let this source go to this recipient, or this value steer, for thirty days. */
+  readonly always?: boolean;
+}
+
+function render(view: Omit<RequestView, "text">, lowered: string | undefined): string {
+  const indented = (text: string): string => visibleText(text).replaceAll("\n", "\n  │ ");
+  const recipients = view.recipients.map(
+    ({ id, members }) => spoken(id) + (members ? ` (${members.map(spoken).join(", ")})` : ""),
+  );
+  const needs = view.needs.map(({ by, count }) => (count > 1 ? `${count} of ${spoken(by)}` : spoken(by)));
+  const lines = [
+    `Request ${view.id}: ${view.tool}, for ${spoken(view.principal.id)}`,
+    ...view.reasons.map((reason) => `Why:        ${reason}`),
+    `Goes to:    ${recipients.join(", ") || "nobody"}`,
+    `Data from:  ${view.sources.join(", ") || "no private source"}`,
+    `Chosen at:  ${view.trust} trust${lowered ? `, after reading ${lowered}` : ""}`,
+    `Needs:      ${[...new Set(needs)].join(" and ")}${view.approvedBy.length > 0 ? ` (so far: ${view.approvedBy.map(spoken).join(", ")})` : ""}`,
+    `Expires:    ${new Date(view.expires).toISOString()}`,
+  ].map((line) => line.slice(0, 12) + visibleLine(line.slice(12)));
+  const args = Object.entries(view.args).map(
+    ([name, value]) =>
+      `${visibleLine(name)}:\n  │ ${indented(typeof value === "string" ? value : JSON.stringify(value, null, 1))}`,
+  );
+  return [...lines, ...args].join("\n");
+}
+
+export async function viewOf(engine: Engine, row: RequestRow): Promise<RequestView> {
+  const { shown, recipients, reasons, offers } = engine.keys.unseal<Frozen>(row.sealed);
+  const sent = await engine.labels.load(row.sent);
+  const { id, state, tool, principal, conversation, decision, created, expires } = row;
+  const view = {
+    ...{ id, state, tool, principal, conversation, decision, created, expires, recipients, reasons },
+    args: shown,
+    sources: [...new Set(sent.restrictions.map(({ source }) => source))],
+    trust: sent.trust,
+    needs: row.needs.map(({ lifts, authority }) => ({ lifts, by: authority.by.id, count: authority.count })),
+    approvedBy: row.approvals.map(({ by }) => by),
+    mayStand: offers.some((offer) => offer && !offer.automatic),
+  };
+  return { ...view, text: render(view, row.lowered) };
+}
+
+async function peopleFor(
+  engine: Engine,
+  row: RequestRow,
+  people: readonly string[],
+  sent: Label,
+): Promise<readonly Party[]> {
+  const asker = { engine, rules: engine.rules, principal: row.principal, purpose: row.purpose, keysLabel: sent };
+  const groups = [...row.needs.map(({ authority }) => authority), ...row.owners.map(([, each]) => each)].map(
+    ({ by }) => by.id,
+  );
+  try {
+    return await approversNow(asker, people, groups, sent);
+  } catch (error) {
+    throw error instanceof Unfinished
+      ? new MayflowError("not_an_approver", `Membership could not be checked: ${error.message}.`)
+      : error;
+  }
+}
+
+/** An approver has authority over something that failed, and may read all that the call carries. */
+async function isApprover(engine: Engine, row: RequestRow, who: string): Promise<boolean> {
+  const sent = await engine.labels.load(row.sent);
+  const [person] = (await peopleFor(engine, row, [who], sent)) as [Party];
+  const use = { purpose: row.purpose, now: Date.now() };
+  return row.needs.some((need) => speaksFor(person, need, row.principal)) && mayApprove(person, sent, row.owners, use);
+}
+
+export async function findRow({ store }: Engine, id: string): Promise<RequestRow | undefined> {
+  return isRequestId(id) ? parseRow<RequestRow>(REQUESTS + id, (await store.get([REQUESTS + id]))[0]) : undefined;
+}
+
+/** The requests that wait for anybody, oldest first: all of them, or those of one context's scope. */
+export async function pendingRows(engine: Engine, scope?: string): Promise<RequestRow[]> {
+  const rows: RequestRow[] = [];
+  for (const [key, text] of await engine.store.list(scope ? `${OPEN_REQUESTS}${scope}/` : OPEN_REQUESTS)) {
+    const { id, expires } = parseRow<IndexRow>(key, text) as IndexRow;
+    const row = expires > Date.now() ? await findRow(engine, id) : undefined;
+    if (row?.state === "pending") rows.push(row);
+  }
+  return rows.sort((a, b) => a.created - b.created);
+}
+
+export async function pendingFor(engine: Engine, approver: string): Promise<RequestView[]> {
+  const views: RequestView[] = [];
+  for (const row of await pendingRows(engine)) {
+    if (await isApprover(engine, row, engine.rules.name(approver))) views.push(await viewOf(engine, row));
+  }
+  return views;
+}
+
+const unknownRequest = (): MayflowError =>
+  new MayflowError("unknown_request", "There is no such open request. It may have expired, or been answered.");
+
+/** Gives the state that the request is then in. */
+export async function answerRequest(engine: Engine, id: string, answer: Answer): Promise<RequestRow["state"]> {
+  const tenant = (await findRow(engine, id))?.tenant;
+  if (tenant === undefined) throw unknownRequest();
+  const by = engine.rules.name(answer.by);
+  return engine.journal.transact(tenant, async (tx) => {
+    const row = await tx.read<RequestRow>(REQUESTS + id);
+    // An approval can be taken back until it is used.
+    if (!row || !isLive(row) || row.state === "rejected" || (row.state === "approved" && answer.approve))
+      throw unknownRequest();
+    if (!(await isApprover(engine, row, by))) {
+      throw new MayflowError(
+        "not_an_approver",
+        `${spoken(by)} has no authority over this request, or may not read what it carries.`,
+      );
+    }
+    if (answer.approve !== true) {
+      tx.write(REQUESTS + id, { ...row, state: "rejected" });
+      tx.event(row.context, "reject", by, { request: id, decision: row.decision });
+      return "rejected";
+    }
+    const credential = answer.credential === undefined ? undefined : engine.keys.digest(answer.credential);
+    if (row.approvals.some((each) => each.by === by || (credential && each.credential === credential))) {
+      throw new MayflowError("not_an_approver", "This request needs another person, with a credential of their own.");
+    }
+    const approvals = [...row.approvals, { by, credential, always: answer.always === true, at: Date.now() }];
+    const people = await peopleFor(
+      engine,
+      row,
+      approvals.map((each) => each.by),
+      await engine.labels.load(row.sent),
+    );
+    const agreed = new Map(
+      row.needs.map((need) => [
+        liftKey(need.lifts),
+        approvals.filter((_, i) => speaksFor(people[i] as Party, need, row.principal)),
+      ]),
+    );
+    const complete = row.needs.every(
+      ({ lifts, authority }) => (agreed.get(liftKey(lifts))?.length ?? 0) >= authority.count,
+    );
+    for (const offer of complete ? engine.keys.unseal<Frozen>(row.sealed).offers : []) {
+      const those = (offer && agreed.get(liftKey(offer.lifts))) ?? [];
+      if (!offer || !(offer.automatic || those.every(({ always }) => always))) continue;
+      const who = { tenant, principal: row.principal.id, by: those.map((each) => each.by) };
+      tx.write(offer.key, {
+        ...offer,
+        ...who,
+        id,
+        tool: row.tool,
+        expires: Date.now() + STANDS_FOR,
+      } satisfies Permission);
+    }
+    const state = complete ? "approved" : "pending";
+    tx.write(REQUESTS + id, { ...row, approvals, state });
+    tx.event(row.context, "approve", by, { request: id, decision: row.decision, credential, always: answer.always });
+    return state;
+  });
+}

@@ -1,0 +1,62 @@
+/** The guarded call: `admit`, the tool, `settle`. */
+import { admit } from "./admit.ts";
+import { answerRequest, findRow, viewOf } from "./approvals.ts";
+import type { Session } from "./engine.ts";
+import type { Lens } from "./prepare.ts";
+import { type Knowledge, type Settled, settle } from "./settle.ts";
+import type { Admission, Admitted, Call } from "./types.ts";
+
+export type Run = (args: Record<string, unknown>, call: Call) => unknown;
+
+/** `admit`, with an `ask` put to the host's callback if there is one, and decided again on its answer. */
+export async function admitAsking(
+  session: Session,
+  call: Call | { readonly resume: string },
+  lens?: Lens,
+): Promise<Admission> {
+  const { engine } = session;
+  const admission = await admit(session, call, lens);
+  const id = admission.ok ? undefined : admission.refusal.request;
+  const row = id && engine.host.onAsk ? await findRow(engine, id) : undefined;
+  if (!row) return admission;
+  let state = row.state;
+  for (const answer of [(await engine.host.onAsk?.(await viewOf(engine, row))) ?? []].flat()) {
+    if (state === "pending") state = await answerRequest(engine, row.id, answer);
+  }
+  if (state === "pending") return admission;
+  // Only the plan knows a plan's labels, so it makes its call again. Any other resumes the frozen copy.
+  return lens?.detached ? admit(session, call, lens) : admit(session, { resume: row.id });
+}
+
+/** Runs an admitted call. The tool's own error is thrown on once its label is in the context. */
+export async function complete(
+  session: Session,
+  { ticket, args, call, released }: Admitted,
+  run: Run,
+  knowledge?: Knowledge,
+): Promise<Settled> {
+  if (released) {
+    const hidden = [{ handle: released.handle, tool: "channel" in call ? `#${call.channel}` : call.tool }];
+    return { ok: true, value: released, rebuilt: false, withheld: 0, hidden };
+  }
+  let value: unknown;
+  try {
+    value = await run(args, call);
+  } catch (error) {
+    const settled = await settle(session, ticket, { error }, knowledge);
+    if (settled.ok) throw error;
+    return settled;
+  }
+  return settle(session, ticket, { value }, knowledge);
+}
+
+export async function guardedCall(
+  session: Session,
+  call: Call | { readonly resume: string },
+  run: Run,
+  lens?: Lens,
+  knowledge?: Knowledge,
+): Promise<Settled> {
+  const admission = await (session.engine.host.onAsk ? admitAsking : admit)(session, call, lens);
+  return admission.ok ? complete(session, admission, run, knowledge) : admission;
+}

@@ -1,0 +1,102 @@
+/** A context's row. Its label only ever rises, until a person resets it. */
+import { MayflowError } from "../core/errors.ts";
+import { BOTTOM, join, type Label } from "../core/label.ts";
+import type { Engine, Session } from "./engine.ts";
+import type { Transaction } from "./journal.ts";
+import type { Origin, Stored } from "./label-store.ts";
+import type { LabelId } from "./records.ts";
+import type { Principal } from "./types.ts";
+
+export interface ContextRow {
+  readonly principal: Principal;
+  readonly conversation: string;
+  readonly created: number;
+  /** How many times it has been reset. Handles, vouchers and requests of an earlier epoch are void. */
+  readonly epoch: number;
+  readonly label: LabelId;
+  /** How many times the label has risen since the context began. */
+  readonly raises: number;
+  /** What last lowered its trust. */
+  readonly lowered?: Origin;
+  /** For a fork, the scopes of its ancestors, the first one first. */
+  readonly ancestors?: readonly string[];
+}
+
+export interface Context {
+  readonly id: string;
+  readonly row: ContextRow;
+  readonly stored: Stored;
+  /** Its id and epoch: what its handles and vouchers belong to. */
+  readonly scope: string;
+  /** Its ancestors' scopes and its own. A fork may use what they hold. */
+  readonly scopes: readonly string[];
+}
+
+export const CONTEXTS = "context/";
+
+/** A tenant that the policy infers is left out, so that an edit of its groups does not hand anyone a clean context. */
+export function contextId({ keys, rules }: Engine, { id, tenant }: Principal, conversation: string): string {
+  const stated = rules.memberships(id).includes(`tenant:${tenant}`) ? undefined : tenant;
+  return keys.digest(JSON.stringify(["context", id, stated, conversation])).slice(0, 20);
+}
+
+function assemble(id: string, row: ContextRow, label: Label): Context {
+  const scope = `${id}.${row.epoch}`;
+  return { id, row, stored: { id: row.label, label }, scope, scopes: [...(row.ancestors ?? []), scope] };
+}
+
+export async function findContext({ labels }: Engine, tx: Transaction, id: string): Promise<Context | undefined> {
+  const [row] = await tx.readAll<ContextRow>([CONTEXTS + id]);
+  if (row === undefined) return undefined;
+  if (typeof row?.label !== "string" || !Number.isInteger(row.epoch)) {
+    throw new MayflowError("store_corrupt", `The stored context ${id} is damaged. Restore the store from a backup.`);
+  }
+  return assemble(id, row, labels.peek(row.label) ?? (await labels.load(row.label)));
+}
+
+export async function loadContext(
+  { engine, context: id }: Pick<Session, "engine" | "context">,
+  tx: Transaction,
+): Promise<Context> {
+  const context = await findContext(engine, tx, id);
+  if (!context)
+    throw new MayflowError("unknown_conversation", "The store has no such conversation, so its label is unknown.");
+  return context;
+}
+
+function save(tx: Transaction, id: string, row: ContextRow, label: Label): Context {
+  tx.write(CONTEXTS + id, row);
+  tx.durable = true;
+  return assemble(id, row, label);
+}
+
+export function createContext(
+  { context, principal, conversation }: Session,
+  tx: Transaction,
+  parent?: Context,
+): Context {
+  const { id, label } = parent?.stored ?? { id: BOTTOM.trust, label: BOTTOM };
+  if (parent) tx.event(context, "fork", principal.id, { parent: parent.id, epoch: parent.row.epoch, label: id });
+  const row = { principal, conversation, created: Date.now(), epoch: 0, label: id, raises: 0 };
+  return save(tx, context, { ...row, lowered: parent?.row.lowered, ancestors: parent?.scopes }, label);
+}
+
+/** Joins a label into a context. The commit is durable, so the caller may hand the data over once it is done. */
+export function raise({ labels }: Engine, tx: Transaction, context: Context, by: Label, origin: Origin): Context {
+  const { row, stored } = context;
+  const label = join(stored.label, by);
+  if (label === stored.label) return context;
+  const lowered = label.trust === stored.label.trust ? row.lowered : origin;
+  return save(
+    tx,
+    context.id,
+    { ...row, label: labels.save(tx, label, stored, origin), raises: row.raises + 1, lowered },
+    label,
+  );
+}
+
+export function resetContext(tx: Transaction, { id, row }: Context, by: string): Context {
+  const { principal, conversation, created, epoch } = row;
+  tx.event(id, "reset", by, { principal: principal.id, epoch: epoch + 1, label: row.label });
+  return save(tx, id, { principal, conversation, created, epoch: epoch + 1, label: BOTTOM.trust, raises: 0 }, BOTTOM);
+}

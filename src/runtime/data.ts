@@ -1,0 +1,60 @@
+/** Walks over arguments and results: plain data, with dates and bytes as leaves. */
+import canonicalize from "canonicalize";
+
+export const MAX_DEPTH = 100;
+
+/** Arguments or a value that cannot be checked. Its message names the limit and never the data. */
+export class BadData extends Error {}
+
+export function isPlain(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== "object" || value === null) return false;
+  const prototype = Object.getPrototypeOf(value);
+  return prototype === Object.prototype || prototype === null;
+}
+
+/** Assigning to `__proto__` would change the copy's prototype, and the key would escape every check. */
+export function setKey(target: Record<string, unknown>, key: string, value: unknown): void {
+  if (key === "__proto__")
+    Object.defineProperty(target, key, { value, enumerable: true, writable: true, configurable: true });
+  else target[key] = value;
+}
+
+/** A deep copy that shares nothing with the original, with each string passed through `onText`. */
+export function copy(value: unknown, onText?: (text: string) => unknown, depth = 0): unknown {
+  if (typeof value === "string") return onText ? onText(value) : value;
+  if (typeof value === "number" && !Number.isFinite(value)) throw new BadData("a number is not finite");
+  if (value === null || value === undefined || typeof value === "number" || typeof value === "boolean") return value;
+  if (depth >= MAX_DEPTH) throw new BadData(`they nest deeper than ${MAX_DEPTH} levels`);
+  if (Array.isArray(value)) return Array.from(value, (item) => copy(item, onText, depth + 1));
+  if (value instanceof Date) return new Date(value);
+  if (value instanceof Uint8Array) return Buffer.isBuffer(value) ? Buffer.from(value) : value.slice();
+  if (!isPlain(value)) throw new BadData("they hold something other than JSON, dates and bytes");
+  const result: Record<string, unknown> = {};
+  for (const key of Object.keys(value)) {
+    const item = value[key];
+    if (item !== undefined) setKey(result, key, copy(item, onText, depth + 1));
+  }
+  return result;
+}
+
+/** Every string and number in a value, keys included. */
+export function scalarsIn(value: unknown): string[] {
+  const found: string[] = [];
+  const seen = new Set<object>();
+  for (const pending = [value]; pending.length > 0; ) {
+    const next = pending.pop();
+    if (typeof next === "string" || typeof next === "number") found.push(String(next));
+    if (typeof next !== "object" || next === null || next instanceof Uint8Array || seen.has(next)) continue;
+    seen.add(next);
+    if (next instanceof Error) pending.push(next.message);
+    else if (Array.isArray(next)) for (const item of next) pending.push(item);
+    else for (const [key, item] of Object.entries(next)) pending.push(item, key);
+  }
+  return found;
+}
+
+/** The same text for equal data, whatever the order of its keys. */
+export const canonicalJson = (value: unknown): string => canonicalize(value) ?? "";
+
+/** A value as a model or a person reads it. */
+export const asText = (value: unknown): string => (typeof value === "string" ? value : (JSON.stringify(value) ?? ""));

@@ -1,0 +1,106 @@
+/** Stored values, and the handles that stand for them. A handle is good in its own context and that context's forks. */
+import { randomBytes } from "node:crypto";
+import type { Label, Trust } from "../core/label.ts";
+import type { Context } from "./contexts.ts";
+import { asText, copy } from "./data.ts";
+import type { Engine } from "./engine.ts";
+import type { Transaction } from "./journal.ts";
+import type { Stored } from "./label-store.ts";
+import type { LabelId } from "./records.ts";
+import type { Handle } from "./types.ts";
+
+export interface ValueRow {
+  readonly scope: string;
+  readonly label: LabelId;
+  /** The decision that yielded it, and that decision's tool. */
+  readonly decision: string;
+  readonly tool: string;
+  /** The trust of whatever chose this value rather than another. */
+  readonly chosen: Trust;
+  /** It is as a source yielded it: no model, and no handle in the arguments, had a hand in it. */
+  readonly direct?: boolean;
+  /** Its label may itself depend on a secret, so a refusal that the label causes tells of that secret. */
+  readonly floating?: boolean;
+  readonly at: number;
+  readonly sealed: string;
+}
+
+export interface Value extends Omit<ValueRow, "label" | "sealed"> {
+  readonly handle: string;
+  readonly label: Label;
+  readonly data: unknown;
+}
+
+export const VALUES = "value/";
+const PREFIX = "mfh_";
+const HANDLE = /mfh_[0-9a-f]{24}/g;
+
+export const isHandle = (value: unknown): value is Handle =>
+  typeof value === "string" && /^mfh_[0-9a-f]{24}$/.test(value);
+
+/** The handles in a value, at any depth and inside strings. The value has been through `copy`. */
+export function handlesIn(value: unknown, found: string[] = []): string[] {
+  if (typeof value === "string") {
+    if (value.includes(PREFIX)) for (const [handle] of value.matchAll(HANDLE)) found.push(handle);
+  } else if (typeof value === "object" && value !== null && !(value instanceof Uint8Array)) {
+    for (const item of Object.values(value)) handlesIn(item, found);
+  }
+  return found;
+}
+
+/** A handle that is unknown, and one of another context, look the same: both are simply absent from the map. */
+export async function loadValues(
+  engine: Engine,
+  tx: Transaction,
+  context: Context,
+  handles: readonly string[],
+): Promise<Map<string, Value>> {
+  const distinct = [...new Set(handles)];
+  const rows = await tx.readAll<ValueRow>(distinct.map((handle) => VALUES + handle));
+  const values = new Map<string, Value>();
+  for (const [i, handle] of distinct.entries()) {
+    const row = rows[i];
+    if (!row || !context.scopes.includes(row.scope)) continue;
+    const { sealed, ...rest } = row;
+    values.set(handle, {
+      ...rest,
+      handle,
+      label: await engine.labels.load(row.label),
+      data: engine.keys.unseal(sealed),
+    });
+  }
+  return values;
+}
+
+/** A string that is one handle becomes its value; one inside a string becomes its text. What goes in is not searched again. */
+export function fill(value: unknown, values: ReadonlyMap<string, Value>): unknown {
+  return copy(value, (text) => {
+    const whole = values.get(text);
+    if (whole) return whole.data;
+    return text.replace(HANDLE, (handle) => (values.has(handle) ? asText(values.get(handle)?.data) : handle));
+  });
+}
+
+export type NewValue = Omit<Value, "handle" | "scope" | "at">;
+
+/** `base`, if given, is a label whose restrictions the value's label all holds. */
+export function storeValue(
+  engine: Engine,
+  tx: Transaction,
+  context: Context,
+  { data, label, ...rest }: NewValue,
+  base?: Stored,
+  handle = newHandle(),
+): Handle {
+  const row: ValueRow = {
+    ...rest,
+    scope: context.scope,
+    label: engine.labels.save(tx, label, base),
+    at: Date.now(),
+    sealed: engine.keys.seal(data),
+  };
+  tx.write(VALUES + handle, row);
+  return handle;
+}
+
+export const newHandle = (): Handle => (PREFIX + randomBytes(12).toString("hex")) as Handle;

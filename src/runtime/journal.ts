@@ -1,0 +1,231 @@
+/**
+ * Transactions on the store. Work reads rows, decides, and notes its changes and records; they are committed together
+ * if no row that it read has moved, and otherwise the work is done again. Nothing is held locked meanwhile.
+ */
+import { MayflowError } from "../core/errors.ts";
+import { type Keys, verifySigned } from "../store/keys.ts";
+import type { Change, Head, Store } from "../store/store.ts";
+import { type EventRecord, type LogRecord, recordId } from "./records.ts";
+
+export const CHECKPOINT = "mayflow-checkpoint";
+export const checkpointKey = (tenant: string): string => `checkpoint/${encodeURIComponent(tenant)}`;
+
+/** The log of whoever belongs to no tenant. */
+export const NO_TENANT = "-";
+
+const CHECKPOINT_EVERY = 1000;
+const MAX_ATTEMPTS = 200;
+const NONE: ReadonlyMap<string, undefined> = new Map();
+
+export function parseRow<T>(key: string, text: string | undefined): T | undefined {
+  try {
+    return text === undefined ? undefined : JSON.parse(text);
+  } catch {
+    throw new MayflowError("store_corrupt", `The store's row ${key} is damaged. Restore the store from a backup.`);
+  }
+}
+
+export class Transaction {
+  readonly expect = new Map<string, string | undefined>();
+  readonly put = new Map<string, string | undefined>();
+  readonly records: LogRecord[] = [];
+  readonly onCommit: (() => void)[] = [];
+  /** An effect, or a label that rose, waits for the disk. */
+  durable = false;
+  /** If nothing changes but the log, the records may be written after the work returns. */
+  lazy = false;
+  readonly #store: Store;
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  async readAll<T>(keys: readonly string[]): Promise<(T | undefined)[]> {
+    const unread = keys.filter((key) => !this.expect.has(key) && !this.put.has(key));
+    const values = unread.length > 0 ? await this.#store.get(unread) : [];
+    for (let i = 0; i < unread.length; i++) this.expect.set(unread[i] as string, values[i]);
+    return keys.map((key) => parseRow<T>(key, (this.put.has(key) ? this.put : this.expect).get(key)));
+  }
+
+  async read<T>(key: string): Promise<T | undefined> {
+    return (await this.readAll<T>([key]))[0];
+  }
+
+  /** `undefined` deletes the row. */
+  write(key: string, value: unknown): void {
+    this.put.set(key, value === undefined ? undefined : JSON.stringify(value));
+  }
+
+  event(context: string, event: string, by: string, details?: EventRecord["details"]): string {
+    const id = recordId(context);
+    this.records.push({ kind: "event", id, at: Date.now(), event, by, details });
+    this.durable = true;
+    return id;
+  }
+}
+
+/** One tenant's log, as this process knows it. */
+interface Lane {
+  waiting: LogRecord[];
+  writing?: Promise<void>;
+  /** Until a commit has succeeded, and after one has failed, nothing is put off. */
+  healthy: boolean;
+  checked: boolean;
+  unsigned: boolean;
+  signedAt: number;
+}
+
+export class Journal {
+  readonly #store: Store;
+  readonly #keys: Keys | undefined;
+  readonly #lanes = new Map<string, Lane>();
+  #soon: NodeJS.Immediate | undefined;
+  #later: NodeJS.Timeout | undefined;
+
+  /** Without keys there is no log: records are dropped. */
+  constructor(store: Store, keys?: Keys) {
+    this.#store = store;
+    this.#keys = keys;
+  }
+
+  get logs(): boolean {
+    return this.#keys !== undefined;
+  }
+
+  #lane(tenant: string): Lane {
+    let lane = this.#lanes.get(tenant);
+    if (!lane) {
+      lane = { waiting: [], healthy: false, checked: false, unsigned: false, signedAt: 0 };
+      this.#lanes.set(tenant, lane);
+    }
+    return lane;
+  }
+
+  async transact<T>(tenant: string, work: (tx: Transaction) => Promise<T>): Promise<T> {
+    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+      const tx = new Transaction(this.#store);
+      const result = await work(tx);
+      if (tx.put.size === 0 && (tx.records.length === 0 || !this.logs)) return result;
+      const lane = this.#lane(tenant);
+      if (tx.lazy && !tx.durable && tx.put.size === 0 && lane.healthy) {
+        lane.waiting.push(...tx.records);
+        this.#soon ??= setImmediate(() => this.#background(false));
+        return result;
+      }
+      if (lane.writing || lane.waiting.length > 0) await this.flush(tenant);
+      if (await this.#commit(tenant, lane, tx)) {
+        for (const then of tx.onCommit) then();
+        return result;
+      }
+      if (attempt > 1) await new Promise((resolve) => setTimeout(resolve, Math.random() * Math.min(attempt, 25)));
+    }
+    throw new MayflowError(
+      "store_unavailable",
+      "Other processes kept changing this context. Nothing was done; try again.",
+    );
+  }
+
+  /** Whether a record has yet to be handed to the store, and so can still be added to. */
+  isWaiting(tenant: string, record: LogRecord): boolean {
+    return this.#lane(tenant).waiting.includes(record);
+  }
+
+  /** Resolves once the write in progress, if any, is over and did not have to be put back. */
+  async written(tenant: string, record: LogRecord): Promise<void> {
+    if (this.#lane(tenant).writing || this.isWaiting(tenant, record)) await this.flush(tenant);
+  }
+
+  /** Writes the records that were put off. If that fails they are kept for the next try. */
+  async flush(tenant: string): Promise<void> {
+    const lane = this.#lane(tenant);
+    while (lane.writing) await lane.writing;
+    if (lane.waiting.length === 0) return;
+    const records = lane.waiting;
+    lane.waiting = [];
+    let done = (): void => {};
+    lane.writing = new Promise((resolve) => {
+      done = resolve;
+    });
+    try {
+      await this.#commit(tenant, lane, { expect: NONE, put: NONE, records, durable: false });
+    } catch (error) {
+      lane.waiting = [...records, ...lane.waiting];
+      throw error;
+    } finally {
+      lane.writing = undefined;
+      done();
+    }
+  }
+
+  /** Writes all that was put off and, if asked, signs each log's head. */
+  async drain(sign: boolean): Promise<void> {
+    clearImmediate(this.#soon);
+    this.#soon = undefined;
+    if (sign) clearTimeout(this.#later);
+    for (const [tenant, lane] of this.#lanes) {
+      if (lane.writing || lane.waiting.length > 0) await this.flush(tenant);
+      if (!sign || !lane.unsigned) continue;
+      lane.signedAt = 0;
+      await this.#commit(tenant, lane, { expect: NONE, put: NONE, records: [], durable: false });
+    }
+    if (!sign) return;
+    clearTimeout(this.#later);
+    this.#later = undefined;
+  }
+
+  #background(sign: boolean): void {
+    if (sign) this.#later = undefined;
+    // The lane is now unhealthy, so the next call meets the same error before its tool runs.
+    this.drain(sign).catch(() => {});
+  }
+
+  /** Signing a log that has been rewritten would hide the rewriting, so the last checkpoint must still hold. */
+  async #checkLog(tenant: string, keys: Keys): Promise<void> {
+    const [first] = await this.#store.entries({ tenant, limit: 1 });
+    const key = checkpointKey(tenant);
+    const token = parseRow<string>(key, (await this.#store.get([key]))[0]);
+    if (!first && !token) return;
+    const signed = typeof token === "string" ? verifySigned<Head>(CHECKPOINT, token, keys.publicKey()) : undefined;
+    const [entry] = signed ? await this.#store.entries({ tenant, after: signed.seq - 1, limit: 1 }) : [];
+    if (!entry || entry.hash !== signed?.hash) {
+      throw new MayflowError(
+        "store_corrupt",
+        'The log does not match its signed checkpoint. Run "mayflow audit verify", and restore the store from a backup.',
+      );
+    }
+  }
+
+  async #commit(
+    tenant: string,
+    lane: Lane,
+    { expect, put, records, durable }: Pick<Change, "expect" | "put" | "durable"> & { records: readonly LogRecord[] },
+  ): Promise<boolean> {
+    const keys = this.#keys;
+    const logs = keys !== undefined && (records.length > 0 || lane.unsigned);
+    const at = Date.now();
+    const signs = logs && (durable || at - lane.signedAt >= CHECKPOINT_EVERY);
+    try {
+      if (logs && !lane.checked) await this.#checkLog(tenant, keys);
+      lane.checked ||= logs;
+      const committed = await this.#store.commit({
+        expect,
+        put,
+        tenant,
+        durable,
+        records: logs ? records.map((record) => ({ id: record.id, body: JSON.stringify(record) })) : [],
+        checkpoint: signs
+          ? ({ seq, hash }) => [checkpointKey(tenant), JSON.stringify(keys.sign(CHECKPOINT, { tenant, seq, hash, at }))]
+          : undefined,
+      });
+      if (!committed || !logs) return committed;
+      lane.healthy = true;
+      lane.unsigned = !signs;
+      if (signs) lane.signedAt = at;
+      else this.#later ??= setTimeout(() => this.#background(true), CHECKPOINT_EVERY).unref();
+      return true;
+    } catch (error) {
+      lane.healthy = false;
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,117 @@
+/**
+ * Labels in the store. Each is a node, named by its hash, that adds restrictions to an earlier one. So a context
+ * writes only its changes, a record names a label in a few bytes, and nobody can alter a label that a record names.
+ */
+import { hash } from "node:crypto";
+import { MayflowError } from "../core/errors.ts";
+import { type Label, label, missing, type Restriction, TRUSTS, type Trust } from "../core/label.ts";
+import type { Store } from "../store/store.ts";
+import type { Transaction } from "./journal.ts";
+import type { LabelId } from "./records.ts";
+
+/** The read, or other act, that raised a label. */
+export interface Origin {
+  readonly decision: string;
+  readonly tool: string;
+  readonly at: number;
+}
+
+export interface LabelNode {
+  readonly base?: LabelId;
+  readonly trust: Trust;
+  readonly add: readonly Restriction[];
+  readonly origin?: Origin;
+}
+
+/** A label with its id in the store. */
+export interface Stored {
+  readonly id: LabelId;
+  readonly label: Label;
+}
+
+/** How many restrictions the cache may refer to, over all its labels. */
+const CACHE_WEIGHT = 200_000;
+
+const isTrust = (id: string): id is Trust => (TRUSTS as readonly string[]).includes(id);
+export const labelKey = (id: LabelId): string => `label/${id}`;
+export const nodeId = (text: string): LabelId => hash("sha256", text, "base64url").slice(0, 32);
+
+export class LabelStore {
+  readonly #store: Pick<Store, "get">;
+  readonly #cache = new Map<LabelId, Label>();
+  readonly #ids = new WeakMap<Label, LabelId>();
+  #weight = 0;
+
+  constructor(store: Pick<Store, "get">) {
+    this.#store = store;
+  }
+
+  #remember(id: LabelId, value: Label): void {
+    this.#ids.set(value, id);
+    if (this.#cache.has(id)) return;
+    for (const [oldest, { restrictions }] of this.#cache) {
+      if (this.#weight <= CACHE_WEIGHT) break;
+      this.#cache.delete(oldest);
+      this.#weight -= restrictions.length + 10;
+    }
+    this.#cache.set(id, value);
+    this.#weight += value.restrictions.length + 10;
+  }
+
+  /** Nothing for a public label, which needs no node. */
+  async node(id: LabelId): Promise<LabelNode | undefined> {
+    if (isTrust(id)) return undefined;
+    const [text] = await this.#store.get([labelKey(id)]);
+    if (text !== undefined && nodeId(text) === id) return JSON.parse(text);
+    throw new MayflowError(
+      "store_corrupt",
+      `The stored label ${id} is missing or damaged. Restore the store from a backup.`,
+    );
+  }
+
+  /** The label, if it takes no trip to the store. */
+  peek(id: LabelId): Label | undefined {
+    return this.#cache.get(id) ?? (isTrust(id) ? label(id) : undefined);
+  }
+
+  async load(id: LabelId): Promise<Label> {
+    const nodes: LabelNode[] = [];
+    let base = this.peek(id);
+    for (let next: LabelId | undefined = id; next && !base; base = next ? this.peek(next) : undefined) {
+      const node = (await this.node(next)) as LabelNode;
+      nodes.push(node);
+      next = node.base;
+    }
+    if (!nodes[0]) return base as Label;
+    const loaded = label(nodes[0].trust, [
+      ...(base?.restrictions ?? []),
+      ...nodes.toReversed().flatMap(({ add }) => add),
+    ]);
+    this.#remember(id, loaded);
+    return loaded;
+  }
+
+  /** `value` must hold all the restrictions of `base`. */
+  save(tx: Transaction, value: Label, base?: Stored, origin?: Origin): LabelId {
+    if (value === base?.label) return base.id;
+    if (value.restrictions.length === 0) return value.trust;
+    const known = origin ? undefined : this.#ids.get(value);
+    if (known) return known;
+    const on = base?.label.restrictions.length ? base : undefined;
+    const node: LabelNode = {
+      base: on?.id,
+      trust: value.trust,
+      add: on ? missing(on.label, value) : value.restrictions,
+      origin,
+    };
+    const text = JSON.stringify(node);
+    const id = nodeId(text);
+    if (this.#cache.has(id)) this.#ids.set(value, id);
+    else if (!tx.put.has(labelKey(id))) {
+      tx.put.set(labelKey(id), text);
+      // Only a node that is in the store may be taken as known: this transaction may yet fail.
+      tx.onCommit.push(() => this.#remember(id, value));
+    }
+    return id;
+  }
+}

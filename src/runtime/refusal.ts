@@ -1,0 +1,36 @@
+/** Puts a refusal together. */
+import type { Decision } from "../core/question.ts";
+import type { Examined } from "./examine.ts";
+import type { Refusal, Remedy } from "./types.ts";
+import { describe, sourceOf, toolName } from "./wording.ts";
+
+const MAX_FAILURES = 8;
+
+/** The first few failures that read differently. */
+export function failuresOf(examined: Examined, { failures }: Decision): Refusal["failures"] {
+  const found = new Map<string, Refusal["failures"][number]>();
+  // What an unlisted tool would go on to fail is only noise.
+  const unlisted = failures.filter(({ code }) => code === "unlisted" || code === "unknown_request");
+  for (const failure of unlisted.length > 0 ? unlisted : failures.slice(0, 100)) {
+    const text = describe(examined, failure);
+    const { check, code, rule } = failure;
+    if (found.size < MAX_FAILURES) found.set(text, { check, code, text, rule, source: sourceOf(examined, failure) });
+  }
+  return [...found.values()];
+}
+
+export function refusalOf(
+  parts: Omit<Refusal, "message" | "code">,
+  outcome = parts.verdict === "ask" ? "needs approval" : "was refused",
+): Refusal {
+  const { tool, policy, failures, remedies, decision } = parts;
+  const steps = remedies.map(({ text }: Remedy, i) => `${i + 1}. ${text}`);
+  const message = [
+    `mayflow: ${toolName(tool)} ${outcome} under policy ${policy.slice(0, 8)} (decision ${decision}).`,
+    ...failures.map(({ check, text }) => `- ${check}: ${text}.`),
+    ...(steps.length > 0
+      ? ["What would work:", ...steps]
+      : ["Do not retry it: tell the person, and go on with the rest."]),
+  ].join("\n");
+  return { ...parts, code: failures[0]?.code ?? "unfinished", message };
+}

@@ -1,0 +1,192 @@
+/** An `ask`, as stored state. A request covers one exact call, once, until it expires. */
+import { randomBytes } from "node:crypto";
+import { outgoing } from "../core/decide.ts";
+import { mayApprove } from "../core/grants.ts";
+import { keyOf } from "../core/label.ts";
+import type { Party } from "../core/party.ts";
+import type { Authorities, Decision, Fault, Grant, Need } from "../core/question.ts";
+import { approversNow, askFor } from "./authorities.ts";
+import { canonicalJson } from "./data.ts";
+import type { Examined } from "./examine.ts";
+import type { Ledger } from "./history.ts";
+import { parseRow } from "./journal.ts";
+import type { LabelId } from "./records.ts";
+import { Unfinished } from "./resolvers.ts";
+import { type Offer, offersFor } from "./standing.ts";
+import type { Args, Call, Principal } from "./types.ts";
+
+export interface Approval {
+  readonly by: string;
+  readonly credential?: string;
+  readonly always: boolean;
+  readonly at: number;
+}
+
+/** What only an approver may see. */
+export interface Frozen {
+  readonly call: Call;
+  /** The arguments as they will run, or a release's exact output. */
+  readonly shown: Args;
+  readonly recipients: readonly { readonly id: string; readonly members?: readonly string[] }[];
+  readonly reasons: readonly string[];
+  readonly offers: readonly (Offer | null)[];
+}
+
+export interface RequestRow {
+  readonly id: string;
+  readonly state: "pending" | "approved" | "rejected" | "used" | "void";
+  readonly tenant: string;
+  readonly principal: Principal;
+  readonly purpose?: string;
+  readonly conversation: string;
+  readonly context: string;
+  readonly scope: string;
+  readonly tool: string;
+  readonly decision: string;
+  readonly created: number;
+  readonly expires: number;
+  /** The key of the row that finds this request from its call. */
+  readonly index: string;
+  readonly sent: LabelId;
+  /** The tool whose result lowered the context's trust. */
+  readonly lowered?: string;
+  readonly needs: readonly Need[];
+  readonly owners: Authorities["owners"];
+  readonly approvals: readonly Approval[];
+  /** A plan made it, and only that plan can go on with it. */
+  readonly detached?: boolean;
+  readonly sealed: string;
+}
+
+export interface IndexRow {
+  readonly id: string;
+  readonly expires: number;
+}
+
+export const REQUESTS = "request/";
+export const OPEN_REQUESTS = "asked/";
+export const MAX_OPEN_REQUESTS = 50;
+
+export const isRequestId = (id: unknown): id is string => typeof id === "string" && /^mfr_[0-9a-f]{16}$/.test(id);
+export const isLive = ({ state, expires }: RequestRow): boolean =>
+  state !== "used" && state !== "void" && Date.now() < expires;
+
+/** The request that an agent may resume by this id: one of its own context, not yet spent. */
+export async function ownRequest({ tx, context }: Ledger, id: unknown): Promise<RequestRow | undefined> {
+  const row = isRequestId(id) ? await tx.read<RequestRow>(REQUESTS + id) : undefined;
+  return row && row.scope === context.scope && isLive(row) && !row.detached ? row : undefined;
+}
+
+export function closeRequest({ tx }: Pick<Ledger, "tx">, row: RequestRow, state: "used" | "void"): void {
+  tx.write(REQUESTS + row.id, { ...row, state, sealed: "" });
+  tx.write(row.index, undefined);
+}
+
+/** Changes with the tool, the arguments, any label, any recipient, and whatever was looked up about the call. */
+export function indexOf({ prepared, question, expanded }: Examined, shown: Args): string {
+  const { engine, context, contract, run, scope, purpose, lens } = prepared;
+  const sent = outgoing(question);
+  const recipients = question.recipients.map(({ id }) => [id, expanded?.get(id)?.toSorted()]);
+  const call = [contract.key, run, shown, scope.lookup, scope.env, purpose, lens.detached, recipients];
+  return `${OPEN_REQUESTS}${context.scope}/${engine.keys.digest(canonicalJson([call, sent.trust, sent.restrictions.map(keyOf).sort()]))}`;
+}
+
+export async function findRequest({ tx }: Ledger, index: string): Promise<RequestRow | undefined> {
+  const found = await tx.read<IndexRow>(index);
+  const row = found && (await tx.read<RequestRow>(REQUESTS + found.id));
+  return row && isLive(row) ? row : undefined;
+}
+
+/** Whether this person's word counts towards this need. */
+export const speaksFor = (person: Party, { authority }: Need, principal: Principal): boolean =>
+  person.is.includes(authority.by.id) && !(authority.others && person.id === principal.id);
+
+/** The approvals are judged again, by today's policy and memberships. */
+export async function approvedGrants(
+  { prepared, question }: Examined,
+  row: RequestRow,
+  needs: readonly Need[],
+): Promise<Grant[]> {
+  const sent = outgoing(question);
+  const owners = question.authorities?.owners ?? [];
+  const groups = [...needs.map(({ authority }) => authority), ...owners.map(([, each]) => each)].map(({ by }) => by.id);
+  const people = await approversNow(
+    prepared,
+    row.approvals.map(({ by }) => by),
+    groups,
+    sent,
+  ).catch((error) => {
+    if (error instanceof Unfinished) return [];
+    throw error;
+  });
+  const entitled = people.filter((person) => mayApprove(person, sent, owners, question));
+  return needs.flatMap((need): Grant[] => {
+    const by = entitled.filter((person) => speaksFor(person, need, prepared.principal)).map(({ id }) => id);
+    const evidence = [{ kind: "approval", request: row.id, by } as const];
+    return by.length < need.authority.count
+      ? []
+      : [{ authority: need.authority.by.id, lifts: need.lifts, scope: {}, evidence, expires: row.expires }];
+  });
+}
+
+/** A flood of requests would wear an approver down. Expired ones are cleared out on the way. */
+export async function roomForRequest({ session, tx, context }: Ledger): Promise<Fault | undefined> {
+  let open = 0;
+  for (const [key, text] of await session.engine.store.list(`${OPEN_REQUESTS}${context.scope}/`)) {
+    if ((parseRow<IndexRow>(key, text) as IndexRow).expires > Date.now()) open++;
+    else if (!tx.put.has(key)) tx.write(key, undefined);
+  }
+  return open < MAX_OPEN_REQUESTS ? undefined : { check: "conditions", code: "too_many_requests" };
+}
+
+export function openRequest(
+  examined: Examined,
+  decision: Decision,
+  id: string,
+  index: string,
+  view: Pick<Frozen, "shown" | "reasons">,
+): RequestRow {
+  const { prepared, question, expanded } = examined;
+  const { engine, session, tx, context, contract, call, lens } = prepared;
+  const recipients = question.recipients.map(({ id }) => ({ id, members: expanded?.get(id) }));
+  const frozen: Frozen = {
+    ...view,
+    call,
+    recipients,
+    offers: offersFor(examined, decision).map((offer) => offer ?? null),
+  };
+  const lifetime = decision.needs.reduce(
+    (least, { lifts }) => Math.min(least, askFor(prepared, lifts)?.expires ?? 0),
+    Number.POSITIVE_INFINITY,
+  );
+  const row: RequestRow = {
+    id: `mfr_${randomBytes(8).toString("hex")}`,
+    state: "pending",
+    tenant: session.tenant,
+    principal: session.principal,
+    purpose: session.purpose,
+    conversation: session.conversation,
+    context: context.id,
+    scope: context.scope,
+    tool: contract.key,
+    decision: id,
+    created: question.now,
+    expires: question.now + lifetime,
+    index,
+    sent: engine.labels.save(
+      tx,
+      outgoing(question),
+      question.control === context.stored.label ? context.stored : undefined,
+    ),
+    lowered: context.row.lowered?.tool,
+    needs: decision.needs,
+    owners: question.authorities?.owners ?? [],
+    approvals: [],
+    detached: lens.detached,
+    sealed: engine.keys.seal(frozen),
+  };
+  tx.write(REQUESTS + row.id, row);
+  tx.write(index, { id: row.id, expires: row.expires } satisfies IndexRow);
+  tx.durable = true;
+  return row;
+}

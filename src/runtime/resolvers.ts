@@ -1,0 +1,108 @@
+/** Calls the resolvers that a policy names: in batches, and within their timeouts. */
+import { dirname, resolve as resolvePath } from "node:path";
+import { pathToFileURL } from "node:url";
+import { MayflowError } from "../core/errors.ts";
+import type { Label } from "../core/label.ts";
+import { mayRead, type Party } from "../core/party.ts";
+import { evaluate, loadCel, own } from "../policy/evaluate.ts";
+import type { Rules } from "../policy/rules.ts";
+import type { ResolverRule } from "../policy/types.ts";
+import type { Engine } from "./engine.ts";
+import type { Principal, Resolver } from "./types.ts";
+
+/** On whose behalf something is looked up. */
+export interface Asker {
+  readonly engine: Engine;
+  readonly rules: Rules;
+  readonly principal: Principal;
+  readonly purpose: string | undefined;
+  /** The label of the data that the keys may be made of. */
+  readonly keysLabel?: Label;
+}
+
+/** A check that could not finish. Its message is the policy's own words; the cause, which may quote data, is dropped. */
+export class Unfinished extends Error {}
+
+/** The server that carries a call, as a recipient of it. Nothing if it is cleared for all. */
+export function carrierOf(rules: Rules, server: string): Party | undefined {
+  const cleared = rules.servers.get(server)?.cleared ?? { only: [] };
+  const id = `server:${server}`;
+  return cleared.only || cleared.except ? { id, is: rules.memberships(id), server, cleared } : undefined;
+}
+
+function toolResolver(
+  asker: Asker,
+  { server = "" }: ResolverRule,
+  from: ResolverRule["from"] & { kind: "tool" },
+): Resolver {
+  return async (keys, { signal, config, principal }) => {
+    const { callTool } = asker.engine.host;
+    const carrier = carrierOf(asker.rules, server);
+    const use = { purpose: asker.purpose, now: Date.now() };
+    // Looking a key up sends it to the server, and this comes before the decision.
+    const mayAsk = !carrier || (asker.keysLabel?.restrictions ?? []).every((each) => mayRead(carrier, each, use));
+    if (!callTool || !mayAsk) throw new Error("the server cannot be asked");
+    await loadCel();
+    const answer = async (key: unknown): Promise<unknown> => {
+      const scope = { key, config, principal };
+      const result = await callTool(server, from.tool, evaluate(from.args, scope) as Record<string, unknown>, signal);
+      return evaluate(from.value, { ...scope, result });
+    };
+    const answers: unknown[] = [];
+    for (let i = 0; i < keys.length; i += 8) answers.push(...(await Promise.all(keys.slice(i, i + 8).map(answer))));
+    return answers;
+  };
+}
+
+async function functionOf(asker: Asker, rule: ResolverRule): Promise<Resolver> {
+  const { host, files } = asker.engine;
+  const { from } = rule;
+  const given = own(host.resolvers, rule.name) as Resolver | undefined;
+  if (given) return given;
+  if (from.kind === "tool") return toolResolver(asker, rule, from);
+  if (from.kind === "builtin") return (await import(`../packs/resolvers/${from.name}.ts`)).resolve;
+  if (from.kind === "host") throw new Error("no function was given");
+  return (await import(pathToFileURL(resolvePath(dirname(files.policy ?? "."), from.path)).href)).resolve;
+}
+
+/** Fails at start-up, with the cause, for a resolver that could never answer. */
+export async function checkResolvers(asker: Asker): Promise<void> {
+  for (const rule of asker.rules.policy.resolvers) {
+    if (rule.from.kind !== "host" && rule.from.kind !== "module") continue;
+    try {
+      if (typeof (await functionOf(asker, rule)) !== "function") throw new Error('it exports no function "resolve"');
+    } catch (cause) {
+      const cure = `Pass it to open() under "resolvers", or name a "module" that exports "resolve".`;
+      throw new MayflowError(
+        "resolver_missing",
+        `The resolver "${rule.name}" cannot be used: ${(cause as Error).message}. ${cure}`,
+        { cause },
+      );
+    }
+  }
+}
+
+/** One answer for each key, or `Unfinished`. */
+export async function resolve(asker: Asker, name: string, keys: readonly unknown[]): Promise<readonly unknown[]> {
+  const rule = asker.rules.resolvers.get(name) as ResolverRule;
+  const controller = new AbortController();
+  let timer: NodeJS.Timeout | undefined;
+  try {
+    const run = await functionOf(asker, rule);
+    const late = new Promise<never>((_, reject) => {
+      timer = setTimeout(() => {
+        reject(new Unfinished(`the resolver "${name}" timed out`));
+        controller.abort();
+      }, rule.timeout);
+    });
+    const config = asker.rules.servers.get(rule.server ?? "")?.config ?? {};
+    const context = { signal: controller.signal, principal: asker.principal, config, files: asker.engine.files };
+    const answers = await Promise.race([run([...keys], context), late]);
+    if (Array.isArray(answers) && answers.length === keys.length) return answers;
+    throw new Unfinished(`the resolver "${name}" did not give one answer for each key`);
+  } catch (error) {
+    throw error instanceof Unfinished ? error : new Unfinished(`the resolver "${name}" failed`);
+  } finally {
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,113 @@
+/** Starts a task: finds or makes its context, and takes in its messages. */
+import { MayflowError } from "../core/errors.ts";
+import { label } from "../core/label.ts";
+import { kindOf, PRINCIPAL } from "../policy/names.ts";
+import { hint } from "../policy/spelling.ts";
+import type { TaskRule } from "../policy/types.ts";
+import { guardedCall } from "./call.ts";
+import { contextId, createContext, findContext, loadContext, raise } from "./contexts.ts";
+import { type Engine, inOrder, type Session } from "./engine.ts";
+import { NO_TENANT } from "./journal.ts";
+import { addPrompt } from "./prompt.ts";
+import type { Principal, TaskOptions } from "./types.ts";
+
+export const MAX_FORK_DEPTH = 32;
+
+/** With no conversation named, there is one for each client and project. */
+export const defaultConversation = (client: string, folder = process.cwd()): string => `${client}:${folder}`;
+
+export function principalOf(
+  { rules }: Engine,
+  given: string | Principal | undefined = rules.policy.principal,
+): Principal {
+  const { id: name, tenant } = typeof given === "string" ? { id: given, tenant: undefined } : (given ?? {});
+  if (typeof name !== "string" || name === "") {
+    throw new MayflowError("misuse", 'Nobody is named as the principal. Pass one, or set "principal" in the policy.');
+  }
+  const id = rules.name(name);
+  if (id.includes("*") || tenant?.includes("*") || tenant === "" || tenant === NO_TENANT) {
+    throw new MayflowError("misuse", "A principal and its tenant must each be one name, not a pattern.");
+  }
+  const tenants = rules.memberships(id).filter((each) => kindOf(each) === "tenant" && each !== "tenant:*");
+  const own = tenant ?? (tenants.length === 1 ? tenants[0]?.slice("tenant:".length) : undefined);
+  return own === undefined ? { id } : { id, tenant: own };
+}
+
+function ruleFor({ rules }: Engine, name = rules.policy.task): TaskRule {
+  const rule = name === undefined ? undefined : rules.tasks.get(name);
+  if (rule) return rule;
+  const names = [...rules.tasks.keys()];
+  const problem =
+    name === undefined
+      ? 'The policy has several tasks: name one, or set "task".'
+      : `The policy has no task "${name}".${hint(name, names)}`;
+  throw new MayflowError("unknown_task", `${problem} Its tasks are: ${names.join(", ")}.`);
+}
+
+/** A session that has not touched the store. */
+export function sessionFor(engine: Engine, name: string | undefined, options: TaskOptions): Session {
+  const rule = ruleFor(engine, name);
+  const principal = principalOf(engine, options.principal);
+  const { conversation = defaultConversation("library"), audience = [] } = options;
+  if (typeof conversation !== "string" || conversation === "")
+    throw new MayflowError("misuse", "A conversation is named by text that is not empty.");
+  if (rule.purpose && options.purpose && options.purpose !== rule.purpose) {
+    throw new MayflowError("misuse", `The policy fixes the purpose of the task "${rule.name}" as "${rule.purpose}".`);
+  }
+  return {
+    engine,
+    principal,
+    tenant: principal.tenant ?? NO_TENANT,
+    conversation,
+    context: contextId(engine, principal, conversation),
+    task: rule.name,
+    purpose: rule.purpose ?? options.purpose ?? engine.rules.policy.purpose,
+    audience: audience.map((each) => engine.rules.name(each)),
+  };
+}
+
+export async function startSession(engine: Engine, name: string | undefined, options: TaskOptions): Promise<Session> {
+  const session = sessionFor(engine, name, options);
+  const { principal } = session;
+  const { trust } = ruleFor(engine, session.task);
+  const messages = [
+    ...(options.prompt ? [{ author: PRINCIPAL, text: options.prompt }] : []),
+    ...(options.messages ?? []),
+  ];
+  const isOwn = (author: string): boolean => author === PRINCIPAL || engine.rules.name(author) === principal.id;
+  const own = messages.filter(({ author }) => isOwn(author));
+  const believed = trust === "untrusted" || trust === "external" ? [] : own;
+  const trusted = [...messages.filter(({ author }) => author === "operator"), ...believed];
+
+  await inOrder(session, () =>
+    engine.journal.transact(session.tenant, async (tx) => {
+      let context = await findContext(engine, tx, session.context);
+      if (!context && options.resume)
+        throw new MayflowError(
+          "unknown_conversation",
+          "There is no such conversation to resume, so its label is unknown.",
+        );
+      if (!context) {
+        const parent =
+          options.from === undefined
+            ? undefined
+            : await loadContext({ engine, context: contextId(engine, principal, options.from) }, tx);
+        if (parent && parent.scopes.length > MAX_FORK_DEPTH)
+          throw new MayflowError("limit", `Forks nest at most ${MAX_FORK_DEPTH} deep.`);
+        context = createContext(session, tx, parent);
+      }
+      if (trusted.length > 0) await addPrompt(engine, tx, context, trusted.map(({ text }) => text).join("\n\n"));
+      if (own.length > 0 && trust !== "task" && context.stored.label.trust !== trust) {
+        const decision = tx.event(context.id, "message", principal.id, { trust });
+        raise(engine, tx, context, label(trust), { decision, tool: "#message", at: Date.now() });
+      }
+    }),
+  );
+  for (const author of new Set(
+    messages.map((each) => each.author).filter((each) => each !== "operator" && !isOwn(each)),
+  )) {
+    const result = await guardedCall(session, { channel: "message", args: { author }, blind: true }, () => "");
+    if (!result.ok) throw new MayflowError("refused", result.refusal.message);
+  }
+  return session;
+}

@@ -1,0 +1,110 @@
+/**
+ * Standing permissions: an approval that a person lets stand. Each covers one thing for one principal and one tool:
+ * one source's data to one recipient, or one value of one argument.
+ */
+
+import { liftKey } from "../core/grants.ts";
+import { keyOf } from "../core/label.ts";
+import type { Decision, Failure, Grant, Lift } from "../core/question.ts";
+import { askFor } from "./authorities.ts";
+import { canonicalJson } from "./data.ts";
+import type { Engine } from "./engine.ts";
+import type { Examined } from "./examine.ts";
+import { NO_TENANT, parseRow } from "./journal.ts";
+import { NO_CONTEXT } from "./records.ts";
+import { steeringValues } from "./vouching.ts";
+
+/** One failure of a request that could be lifted for good. */
+export interface Offer {
+  readonly key: string;
+  readonly lifts: Lift;
+  readonly authority: string;
+  /** The policy lets it stand for the conversation without being asked to. */
+  readonly automatic: boolean;
+  readonly source?: string;
+  readonly recipient?: string;
+  readonly argument?: string;
+}
+
+export interface Permission extends Offer {
+  /** The id of the request that it came from. */
+  readonly id: string;
+  readonly tenant: string;
+  readonly principal: string;
+  readonly tool: string;
+  readonly by: readonly string[];
+  readonly expires: number;
+}
+
+const STANDING = "standing/";
+export const STANDS_FOR = 30 * 24 * 3_600_000;
+const MAX_OFFERS = 1000;
+
+function subjectOf(
+  { prepared }: Examined,
+  { lift, restriction, recipient, argument }: Failure,
+  automatic: boolean,
+): unknown {
+  if (!lift || restriction?.sealed) return undefined;
+  if (restriction) return recipient && [keyOf(restriction), recipient];
+  if (automatic) return [lift.kind, argument];
+  try {
+    return argument && [argument, steeringValues(prepared, argument)];
+  } catch {
+    return undefined;
+  }
+}
+
+/** For each failure of an `ask`, the permission that would lift it, if one could. */
+export function offersFor(examined: Examined, { failures, needs }: Decision): (Offer | undefined)[] {
+  const { prepared } = examined;
+  const { engine, principal, context, contract, branch, purpose } = prepared;
+  const authorities = new Map(needs.map(({ lifts, authority }) => [liftKey(lifts), authority]));
+  if (failures.length > MAX_OFFERS) return [undefined];
+  return failures.map((failure) => {
+    const lifts = failure.lift as Lift;
+    const automatic = askFor(prepared, lifts)?.lasts === "conversation";
+    const subject = subjectOf(examined, failure, automatic);
+    const authority = authorities.get(liftKey(lifts));
+    if (!subject || !authority) return undefined;
+    // The authority is part of the key, so a permission lapses when the policy names another.
+    const terms = [authority.by.id, authority.count, authority.others, automatic && [context.scope, branch]];
+    const key = STANDING + engine.keys.digest(canonicalJson([principal, purpose, contract.key, subject, terms]));
+    const { restriction, recipient, argument } = failure;
+    return { key, lifts, authority: authority.by.id, automatic, source: restriction?.source, recipient, argument };
+  });
+}
+
+export async function standingGrants(examined: Examined, decision: Decision): Promise<Grant[]> {
+  const offers = offersFor(examined, decision);
+  const grants: Grant[] = [];
+  for (const [i, offer] of offers.entries()) {
+    const permission = offer && (await examined.prepared.tx.read<Permission>(offer.key));
+    if (!permission) continue;
+    const { restriction, recipient, argument } = decision.failures[i] as Failure;
+    const { authority, lifts, expires, id: request, by } = permission;
+    const scope = {
+      argument: lifts.kind === "endorsement" ? (argument ?? "") : undefined,
+      recipient,
+      restriction: restriction && keyOf(restriction),
+    };
+    grants.push({ authority, lifts, scope, expires, evidence: [{ kind: "standing", request, by }] });
+  }
+  return grants;
+}
+
+export async function listPermissions({ store }: Engine): Promise<Permission[]> {
+  const rows = (await store.list(STANDING)).map(([key, text]) => parseRow<Permission>(key, text) as Permission);
+  return rows.filter(({ expires }) => expires > Date.now());
+}
+
+/** Gives how many permissions that request had left standing. */
+export async function revokePermissions(engine: Engine, id: string, by: string): Promise<number> {
+  const found = (await listPermissions(engine)).filter((each) => each.id === id);
+  if (found.length === 0) return 0;
+  await engine.journal.transact(found[0]?.tenant ?? NO_TENANT, async (tx) => {
+    for (const { key } of found) tx.write(key, undefined);
+    tx.event(NO_CONTEXT, "revoke", engine.rules.name(by), { request: id });
+  });
+  return found.length;
+}

@@ -1,0 +1,171 @@
+/** A task, as the library's callers hold it. Nothing here takes a label, and nothing here grants or resets. */
+import { MayflowError } from "../core/errors.ts";
+import { admit } from "./admit.ts";
+import { guardedCall, type Run } from "./call.ts";
+import type { Session } from "./engine.ts";
+import { bitsOf, extractorOf } from "./extract.ts";
+import { type ForkOptions, fork } from "./forks.ts";
+import { isHandle } from "./handles.ts";
+import { settle } from "./settle.ts";
+import { type Status, statusOf } from "./status.ts";
+import type { Admission, Args, Call, Handle, Principal, Released, Result, Return, Ticket } from "./types.ts";
+
+/** A value of type `T` in which a handle may stand for the whole or for any part. */
+export type WithHandles<T> =
+  Handle<T> | (T extends Date | Uint8Array ? T : T extends object ? { [K in keyof T]: WithHandles<T[K]> } : T);
+
+// biome-ignore lint/suspicious/noExplicitAny: a bound that every function of one argument meets
+export type Tool = (args: any, ...rest: any[]) => unknown;
+
+type Inputs<F extends Tool> = {
+  [K in keyof Parameters<F>]: K extends "0"
+    ? { [A in keyof Parameters<F>[K]]?: WithHandles<Parameters<F>[K][A]> }
+    : Parameters<F>[K];
+};
+type Output<F extends Tool> = Awaited<ReturnType<F>>;
+
+/** Each argument is optional, since the task may pin it. */
+export interface GuardedTool<F extends Tool> {
+  (...inputs: Inputs<F>): Promise<Result<Output<F>>>;
+  /** The same call, with its result kept out of the context. */
+  hidden(...inputs: Inputs<F>): Promise<Result<Handle<Output<F>>>>;
+}
+
+export type Guarded<T extends Record<string, Tool>> = { readonly [K in keyof T]: GuardedTool<T[K]> };
+
+type Opened<T> = { -readonly [K in keyof T]: T[K] extends Handle<infer V> ? V : T[K] };
+
+const sessions = new WeakMap<Task, Session>();
+
+/** For mayflow's own modules, which may qualify a call in ways that no export offers. */
+export const sessionOf = (task: Task): Session => sessions.get(task) as Session;
+
+export class Task {
+  readonly principal: Principal;
+  readonly conversation: string;
+  readonly #session: Session;
+  readonly #tools: Map<string, Tool>;
+
+  /** @internal Use `flow.task`. */
+  constructor(session: Session, tools = new Map<string, Tool>()) {
+    this.principal = { ...session.principal };
+    this.conversation = session.conversation;
+    this.#session = session;
+    this.#tools = tools;
+    sessions.set(this, session);
+  }
+
+  /**
+   * Wraps plain functions of one object argument. Each then gives a `Result`: its value, or a refusal if it did not run.
+   *
+   * @example
+   * const tools = task.guard({ read_invoice, append_internal_note });
+   * const invoice = await tools.read_invoice({ id: "7" });
+   * if (!invoice.ok) return invoice.refusal.message;
+   */
+  guard<T extends Record<string, Tool>>(tools: T): Guarded<T> {
+    const guarded = Object.entries(tools).map(([tool, run]) => {
+      this.#tools.set(tool, run);
+      const caller =
+        (hide: boolean) =>
+        (args?: Args, ...rest: unknown[]) =>
+          guardedCall(this.#session, { tool, args, hide }, (checked) => run(checked, ...rest));
+      return [tool, Object.assign(caller(false), { hidden: caller(true) })];
+    });
+    return Object.fromEntries(guarded);
+  }
+
+  /** Admits a call, runs `run` on the checked arguments if it is allowed, and settles what that gives or throws. */
+  call<T>(call: Call, run: (args: Record<string, unknown>) => T): Promise<Result<Awaited<T>>> {
+    return guardedCall(this.#session, call, run) as Promise<Result<Awaited<T>>>;
+  }
+
+  /** Decides a call and records the decision, for a caller that runs the tool itself. `{ resume }` takes up a request. */
+  admit(call: Call | { readonly resume: string }): Promise<Admission> {
+    return admit(this.#session, call);
+  }
+
+  /** Labels what an admitted call gave. Show the model only what this returns. */
+  settle(ticket: Ticket, outcome: Return): Promise<Result> {
+    return settle(this.#session, ticket, outcome);
+  }
+
+  /** Runs an approved request's frozen call, once, on the tool given to `guard`. For a channel it gives the checked arguments. */
+  resume(request: string): Promise<Result> {
+    const run: Run = (args, call) => {
+      if ("channel" in call) return args;
+      const tool = this.#tools.get(call.tool);
+      if (!tool) throw new MayflowError("misuse", `Pass "${call.tool}" to guard() before resuming a call of it.`);
+      return tool(args);
+    };
+    return guardedCall(this.#session, { resume: request }, run);
+  }
+
+  /** Checks the final answer against the principal and the audience, and gives it with its handles filled in. */
+  async answer(text: string): Promise<Result<string>> {
+    let filled = "";
+    const result = await guardedCall(this.#session, { channel: "answer", args: { text } }, (args) => {
+      filled = typeof args.text === "string" ? args.text : JSON.stringify(args.text);
+    });
+    return result.ok ? { ...result, value: filled } : result;
+  }
+
+  /** Brings a hidden value into the context, whose label then rises. */
+  open<T>(handle: Handle<T>): Promise<Result<T>> {
+    const faults = isHandle(handle)
+      ? undefined
+      : [{ check: "operation", code: "unknown_handle", argument: "value" } as const];
+    const call = { channel: "open", args: { value: handle } };
+    return guardedCall(this.#session, call, ({ value }) => value, { reveal: true, faults }) as Promise<Result<T>>;
+  }
+
+  /**
+   * Computes a new hidden value from hidden values. Its label is the join of theirs and the context's. Like a tool,
+   * `compute` is trusted code: it sees the data, and must pass it on only by returning it.
+   */
+  derive<const I extends readonly unknown[], T>(
+    inputs: I,
+    compute: (...values: Opened<I>) => T,
+  ): Promise<Result<Handle<Awaited<T>>>> {
+    const run: Run = async ({ values }) => (await compute(...(values as Opened<I>))) ?? null;
+    return guardedCall(this.#session, { channel: "derive", args: { values: inputs }, hide: true }, run) as Promise<
+      Result<Handle<Awaited<T>>>
+    >;
+  }
+
+  /** Has a model with no tools turn a hidden value into data of this JSON Schema. The result is hidden, with the same label. */
+  async extract<T = unknown>(data: Handle, instruction: string, schema: object): Promise<Result<Handle<T>>> {
+    const { engine } = this.#session;
+    const extractor = extractorOf(engine);
+    const fixed = structuredClone(schema);
+    const call = {
+      channel: "model",
+      args: { model: engine.rules.policy.extraction?.model ?? "extraction", data, instruction },
+      hide: true,
+    };
+    const run: Run = (args) => extractor({ data: args.data, instruction: String(args.instruction), schema: fixed });
+    return (await guardedCall(this.#session, call, run, undefined, { bits: bitsOf(fixed) })) as Result<Handle<T>>;
+  }
+
+  /** Requests one of the policy's releases or endorsements. It gives a new hidden value, and its receipt. */
+  release(name: string, value: Handle | readonly Handle[]): Promise<Result<Released>> {
+    return guardedCall(this.#session, { channel: `release:${name}`, args: { value } }, () => {}) as Promise<
+      Result<Released>
+    >;
+  }
+
+  /** Runs `work` in a child context. Guard the tools again with `child`: what it reads stays there, but for its result. */
+  fork<T>(
+    work: (child: Task) => T,
+    options: ForkOptions & { readonly hide: true },
+  ): Promise<Result<Handle<Awaited<T>>>>;
+  fork<T>(work: (child: Task) => T, options?: ForkOptions): Promise<Result<Awaited<T>>>;
+  fork(work: (child: Task) => unknown, options?: ForkOptions): Promise<Result> {
+    return fork(this.#session, (child) => work(new Task(child, new Map(this.#tools))), options);
+  }
+
+  /** The context's label, and the reads behind it. Available under any label. */
+  async status(): Promise<Status> {
+    return (await statusOf(this.#session.engine, this.#session.context)) as Status;
+  }
+}

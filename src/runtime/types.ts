@@ -1,0 +1,166 @@
+/** The types that the library's callers meet. */
+import type { Trust } from "../core/label.ts";
+import type { Check, Failure, Outcome } from "../core/question.ts";
+
+declare const hidden: unique symbol;
+
+/** The id of a stored value that the model has not seen. It is text, so it can stand anywhere in an argument. */
+export type Handle<T = unknown> = string & { readonly [hidden]: T };
+
+export type Args = Readonly<Record<string, unknown>>;
+
+interface CallOptions {
+  readonly server?: string;
+  readonly args?: Args;
+  /** A JSON Schema that the arguments must fit. */
+  readonly schema?: object;
+  /** Keep the result out of the context, and give a handle for it. */
+  readonly hide?: boolean;
+  /** The result will reach the model without passing `settle`, so its strictest possible label counts at once. */
+  readonly blind?: boolean;
+  /** Facts from the trusted host, such as the working folder. Expressions read them as `env`. */
+  readonly env?: Args;
+}
+
+/** A tool, or a channel: a way in or out that is not a tool, such as the answer. */
+export type Call = CallOptions & ({ readonly tool: string } | { readonly channel: string });
+
+export type Remedy = { readonly text: string } & (
+  | { readonly kind: "omit"; readonly arguments: readonly string[] }
+  | { readonly kind: "recipients"; readonly positions: readonly number[] }
+  | { readonly kind: "within"; readonly arguments: readonly string[] }
+  | { readonly kind: "after"; readonly tools: readonly string[] }
+  | { readonly kind: "release"; readonly release: string; readonly handle: string }
+  | { readonly kind: "ask"; readonly request: string }
+  | { readonly kind: "correct" | "name" | "fresh" | "policy" }
+);
+
+/** Why a call did not run, or a result was not delivered. It quotes no data, so a model may be shown all of it. */
+export interface Refusal {
+  readonly verdict: "ask" | "deny";
+  /** That of the first failure. */
+  readonly code: Failure["code"];
+  readonly tool: string;
+  /** The failures and the remedies, in words. */
+  readonly message: string;
+  readonly checks: Readonly<Record<Check, Outcome>>;
+  readonly failures: readonly {
+    readonly check: Check;
+    readonly code: Failure["code"];
+    readonly text: string;
+    readonly rule?: string;
+    /** The tool whose result is the cause. */
+    readonly source?: string;
+  }[];
+  /** The steps that would work, cheapest first. */
+  readonly remedies: readonly Remedy[];
+  readonly policy: string;
+  /** The id of its record, for `mayflow why`. */
+  readonly decision: string;
+  /** For `ask`: the id by which a person approves the call, and the agent resumes it. */
+  readonly request?: string;
+}
+
+export interface Refused {
+  readonly ok: false;
+  readonly refusal: Refusal;
+}
+
+/** Proof that a call was admitted, to be given to `settle`. */
+export interface Ticket {
+  readonly decision: string;
+}
+
+export interface Admitted {
+  readonly ok: true;
+  readonly ticket: Ticket;
+  /** The call as it was written. On resuming, this says which tool to run. */
+  readonly call: Call;
+  /** The copy that was checked, with pins and handles filled in. Run the tool on this and nothing else. */
+  readonly args: Record<string, unknown>;
+  /** When only observing: what would have stopped the call. */
+  readonly observed?: Refusal;
+  /** A release has no tool to run: admitting it makes the new value. */
+  readonly released?: Released;
+}
+
+export type Admission = Admitted | Refused;
+
+/** What came back from a tool. `meta` is whatever its server said about it, which only a policy's rule can use. */
+export type Return = ({ readonly value: unknown } | { readonly error: unknown } | { readonly chunk: unknown }) & {
+  readonly meta?: unknown;
+};
+
+/** A harmless description of what a handle stands for. */
+export interface Hidden {
+  readonly handle: Handle;
+  readonly tool: string;
+  /** As the policy names it. Absent for a whole result. */
+  readonly field?: string;
+}
+
+export interface Delivered<T = unknown> {
+  readonly ok: true;
+  readonly value: T;
+  /** Parts were withheld or hidden, so any other rendering of the result must be dropped. */
+  readonly rebuilt: boolean;
+  /** How many items or fields were left out, because the principal or the audience may not read them. */
+  readonly withheld: number;
+  readonly hidden: readonly Hidden[];
+}
+
+export type Result<T = unknown> = Delivered<T> | Refused;
+
+export interface Released {
+  readonly handle: Handle;
+  /** A compact JWS that anyone with the store's public key can verify. */
+  readonly receipt: string;
+}
+
+/** A label as a resolver states it. Names are read as in a policy. */
+export interface ResolvedLabel {
+  readonly owner?: string;
+  readonly readers?: readonly string[];
+  readonly purposes?: readonly string[];
+  readonly trust?: Trust;
+  readonly sealed?: boolean;
+}
+
+export interface ResolverContext {
+  /** Aborted at the resolver's timeout. */
+  readonly signal: AbortSignal;
+  readonly principal: Principal;
+  /** The settings of the pack that declared it. */
+  readonly config: Args;
+  /** mayflow's own files, which no tool should touch. */
+  readonly files: { readonly policy?: string; readonly state?: string };
+}
+
+/**
+ * Answers a batch of keys, in their order. Keys may come from arguments that nothing has checked yet, so treat them
+ * as hostile. A throw or a timeout denies the call.
+ */
+// biome-ignore lint/suspicious/noExplicitAny: the policy decides the keys' type, so the function may declare it
+export type Resolver = (keys: any[], context: ResolverContext) => readonly unknown[] | Promise<readonly unknown[]>;
+
+export interface Principal {
+  readonly id: string;
+  readonly tenant?: string;
+}
+
+export interface TaskOptions {
+  readonly principal?: string | Principal;
+  /** With the principal, names the context. Default: one for each working folder. */
+  readonly conversation?: string;
+  readonly purpose?: string;
+  /** The principal's own words. Never pass text that a model wrote, or an attachment. */
+  readonly prompt?: string;
+  /** More of the conversation. `author` is `operator`, `principal`, or the name of whoever else wrote it. */
+  readonly messages?: readonly { readonly author: string; readonly text: string }[];
+  /** Where the answer goes, besides the task's own audience. */
+  readonly audience?: readonly string[];
+  /** Fail if the conversation is unknown, rather than start it clean. */
+  readonly resume?: boolean;
+  /** A conversation of the same principal whose history this one starts with, and so its label. */
+  readonly from?: string;
+}

@@ -1,0 +1,48 @@
+/** The SQL that the stores share. */
+import { endOf, type Range } from "./store.ts";
+
+const ENTRY = "SELECT tenant, seq, id, hash, body FROM mayflow_log";
+
+export const SQL = {
+  get: "SELECT value FROM mayflow_rows WHERE key = ?",
+  put: "INSERT INTO mayflow_rows (key, value) VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value",
+  delete: "DELETE FROM mayflow_rows WHERE key = ?",
+  head: "SELECT seq, hash FROM mayflow_log WHERE tenant = ? ORDER BY seq DESC LIMIT 1",
+  nextTenant: "SELECT MIN(tenant) AS tenant FROM mayflow_log WHERE tenant > ?",
+  append:
+    "INSERT INTO mayflow_log (tenant, seq, id, hash, body) VALUES (?, ?, ?, ?, ?) ON CONFLICT (tenant, seq) DO NOTHING",
+} as const;
+
+export type Query = [sql: string, ...parameters: (string | number)[]];
+
+/** One lower bound, so that the index starts the scan at it. */
+const lowerBound = (prefix: string, after: string): [operator: string, bound: string] =>
+  after >= prefix ? [">", after] : [">=", prefix];
+
+export function listQuery(prefix: string, { after = "", limit = Number.MAX_SAFE_INTEGER } = {}): Query {
+  const [above, from] = lowerBound(prefix, after);
+  return [
+    `SELECT key, value FROM mayflow_rows WHERE key ${above} ? AND key < ? ORDER BY key LIMIT ?`,
+    from,
+    endOf(prefix),
+    limit,
+  ];
+}
+
+export function rangeQuery(range: Range): Query {
+  const order = range.descending ? "DESC" : "ASC";
+  if ("tenant" in range) {
+    const { tenant, after = 0, before = Number.MAX_SAFE_INTEGER, limit } = range;
+    return [
+      `${ENTRY} WHERE tenant = ? AND seq > ? AND seq < ? ORDER BY seq ${order} LIMIT ?`,
+      tenant,
+      after,
+      before,
+      limit,
+    ];
+  }
+  const { prefix, after = "", before = endOf(prefix), limit } = range;
+  const [above, from] = lowerBound(prefix, after);
+  const to = [before, endOf(prefix)].sort()[0] as string;
+  return [`${ENTRY} WHERE id ${above} ? AND id < ? ORDER BY id ${order} LIMIT ?`, from, to, limit];
+}

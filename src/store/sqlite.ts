@@ -1,0 +1,215 @@
+/** The embedded store: one SQLite file in WAL mode, private to its user, that several processes may share. */
+import { closeSync, existsSync, openSync } from "node:fs";
+import { createRequire } from "node:module";
+import { MayflowError } from "../core/errors.ts";
+import { listQuery, type Query, rangeQuery, SQL } from "./sql.ts";
+import { type Change, type Entry, emptyHead, FORMAT, type Head, link, type Range, type Store } from "./store.ts";
+
+interface Statement {
+  run(...parameters: unknown[]): { changes: number | bigint };
+  get(...parameters: unknown[]): unknown;
+  all(...parameters: unknown[]): unknown[];
+}
+
+interface Database {
+  exec(sql: string): void;
+  prepare(sql: string): Statement;
+  close(): void;
+}
+
+const SCHEMA = `
+  CREATE TABLE IF NOT EXISTS mayflow_rows (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+  CREATE TABLE IF NOT EXISTS mayflow_log (
+    tenant TEXT NOT NULL, seq INTEGER NOT NULL, id TEXT NOT NULL UNIQUE, hash TEXT NOT NULL, body TEXT NOT NULL,
+    PRIMARY KEY (tenant, seq));
+  PRAGMA user_version = ${FORMAT};`;
+
+function connect(file: string): Database {
+  const builtin = process.getBuiltinModule("node:sqlite") as
+    | { DatabaseSync: new (file: string) => Database }
+    | undefined;
+  const Driver = builtin?.DatabaseSync ?? createRequire(import.meta.url)("libsql");
+  return new Driver(file);
+}
+
+const isBusy = (error: unknown): boolean => /locked|busy/i.test((error as Error).message);
+
+function failure(file: string, cause: unknown): MayflowError {
+  if (cause instanceof MayflowError) return cause;
+  const { message } = cause as Error;
+  if (/malformed|not a database|no such (table|column)/i.test(message)) {
+    return new MayflowError("store_corrupt", `The store ${file} is damaged (${message}). Restore it from a backup.`, {
+      cause,
+    });
+  }
+  const advice = isBusy(cause)
+    ? "Another process holds it; try again."
+    : "Check the disk's free space and the folder's permissions.";
+  return new MayflowError("store_unavailable", `The store ${file} cannot be used (${message}). ${advice}`, { cause });
+}
+
+export interface SqliteOptions {
+  /** Whether a store may be made where there is none. */
+  readonly create: boolean;
+  /** How long to wait for another process's write, in milliseconds. */
+  readonly patience?: number;
+}
+
+export class SqliteStore implements Store {
+  readonly #file: string;
+  readonly #db: Database;
+  readonly #statements = new Map<string, Statement>();
+  readonly #heads = new Map<string, Head>();
+  #durable: boolean | undefined;
+  #closed = false;
+
+  constructor(file: string, { create, patience = 10_000 }: SqliteOptions) {
+    this.#file = file;
+    try {
+      // SQLite gives its journal the mode of this file. Closing a file drops the process's locks on it, hence the test.
+      if (create && !existsSync(file)) closeSync(openSync(file, "a", 0o600));
+      if (!existsSync(file))
+        throw new MayflowError("store_corrupt", `The store ${file} is missing. Restore it from a backup.`);
+      this.#db = connect(file);
+      this.#db.exec(`PRAGMA busy_timeout = ${Math.round(patience)}; PRAGMA wal_autocheckpoint = 8000`);
+      // Two processes that both turn on WAL fail at once, without waiting.
+      for (const deadline = Date.now() + patience; !this.#prepare(create, Date.now() < deadline); );
+    } catch (error) {
+      throw failure(file, error);
+    }
+  }
+
+  #prepare(create: boolean, mayRetry: boolean): boolean {
+    try {
+      const [{ user_version: format }] = this.#db.prepare("PRAGMA user_version").all() as [{ user_version: number }];
+      if (format === FORMAT) return true;
+      if (format !== 0) {
+        throw new MayflowError(
+          "store_format",
+          `The store ${this.#file} has format ${format}, and this mayflow reads ${FORMAT}. Upgrade mayflow.`,
+        );
+      }
+      if (!create)
+        throw new MayflowError("store_corrupt", `The store ${this.#file} has been emptied. Restore it from a backup.`);
+      // A commit writes whole pages, and a record is small.
+      this.#db.exec("PRAGMA page_size = 2048; PRAGMA journal_mode = WAL");
+      this.#db.exec(`BEGIN IMMEDIATE; ${SCHEMA} COMMIT`);
+      return true;
+    } catch (error) {
+      if (mayRetry && isBusy(error)) return false;
+      throw error;
+    }
+  }
+
+  #statement(sql: string): Statement {
+    let statement = this.#statements.get(sql);
+    if (!statement) {
+      statement = this.#db.prepare(sql);
+      this.#statements.set(sql, statement);
+    }
+    return statement;
+  }
+
+  #guarded<T>(work: () => T): T {
+    if (this.#closed) throw new MayflowError("misuse", "This flow has been closed.");
+    try {
+      return work();
+    } catch (error) {
+      // One driver leaves a failed statement unusable.
+      this.#statements.clear();
+      throw failure(this.#file, error);
+    }
+  }
+
+  #value(key: string): string | undefined {
+    return (this.#statement(SQL.get).get(key) as { value: string } | undefined)?.value;
+  }
+
+  #all<T>([sql, ...parameters]: Query): T[] {
+    return this.#guarded(() => this.#statement(sql).all(...parameters) as T[]);
+  }
+
+  #head(tenant: string): Head {
+    const last = this.#statement(SQL.head).get(tenant) as Head | undefined;
+    return last ? { tenant, seq: last.seq, hash: last.hash } : emptyHead(tenant);
+  }
+
+  /** Gives nothing if another process has taken that place in the log. */
+  #append(head: Head, { id, body }: Change["records"][number]): Head | undefined {
+    const entry = link(head, id, body);
+    if (!this.#statement(SQL.append).run(entry.tenant, entry.seq, id, entry.hash, body).changes) return undefined;
+    return entry;
+  }
+
+  #apply({ expect, put, tenant, records, checkpoint }: Change): Head | false {
+    for (const [key, value] of expect) if (this.#value(key) !== value) return false;
+    let head = this.#head(tenant);
+    if (head.seq < (this.#heads.get(tenant)?.seq ?? 0)) {
+      throw new MayflowError("store_corrupt", `The log in ${this.#file} has lost records. Run "mayflow audit verify".`);
+    }
+    for (const record of records) head = this.#append(head, record) as Head;
+    for (const [key, value] of checkpoint ? [...put, checkpoint(head)] : put) {
+      if (value === undefined) this.#statement(SQL.delete).run(key);
+      else this.#statement(SQL.put).run(key, value);
+    }
+    return head;
+  }
+
+  #transaction(change: Change): Head | false {
+    this.#statement("BEGIN IMMEDIATE").run();
+    try {
+      const head = this.#apply(change);
+      this.#statement("COMMIT").run();
+      return head;
+    } catch (error) {
+      try {
+        this.#db.exec("ROLLBACK");
+      } catch {
+        // A full disk has already rolled it back.
+      }
+      throw error;
+    }
+  }
+
+  async commit(change: Change): Promise<boolean> {
+    return this.#guarded(() => {
+      const { expect, put, tenant, records, durable, checkpoint } = change;
+      if (durable !== this.#durable) this.#db.exec(`PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"}`);
+      this.#durable = durable;
+      // One record alone is one statement, which is atomic by itself, on the head that this process last wrote.
+      const known =
+        records.length === 1 && expect.size + put.size === 0 && !checkpoint ? this.#heads.get(tenant) : undefined;
+      const head = (known && this.#append(known, records[0] as Entry)) ?? this.#transaction(change);
+      if (head) this.#heads.set(tenant, head);
+      return head !== false;
+    });
+  }
+
+  async get(keys: readonly string[]): Promise<(string | undefined)[]> {
+    return this.#guarded(() => keys.map((key) => this.#value(key)));
+  }
+
+  async list(prefix: string, page?: { after?: string; limit?: number }): Promise<[string, string][]> {
+    return this.#all<{ key: string; value: string }>(listQuery(prefix, page)).map(({ key, value }) => [key, value]);
+  }
+
+  async entries(range: Range): Promise<Entry[]> {
+    return this.#all(rangeQuery(range));
+  }
+
+  async heads(): Promise<Head[]> {
+    const heads: Head[] = [];
+    for (;;) {
+      const [next] = this.#all<{ tenant: string | null }>([SQL.nextTenant, heads.at(-1)?.tenant ?? ""]);
+      const tenant = next?.tenant;
+      if (!tenant) return heads;
+      heads.push(this.#guarded(() => this.#head(tenant)));
+    }
+  }
+
+  async close(): Promise<void> {
+    if (this.#closed) return;
+    this.#closed = true;
+    this.#db.close();
+  }
+}

@@ -1,0 +1,61 @@
+/** What the runtime needs of a database: rows that change only if they are as last read, and one log for each tenant. */
+import { hash } from "node:crypto";
+
+/** The layout of the tables, rows and records. A store of another format is refused, never guessed at. */
+export const FORMAT = 1;
+
+/** The last entry of a tenant's log. */
+export interface Head {
+  readonly tenant: string;
+  readonly seq: number;
+  readonly hash: string;
+}
+
+export interface Entry extends Head {
+  readonly id: string;
+  readonly body: string;
+}
+
+export interface Change {
+  /** Each row as it was read; `undefined` for one that was absent. A row's value serves as its version. */
+  readonly expect: ReadonlyMap<string, string | undefined>;
+  /** `undefined` deletes. */
+  readonly put: ReadonlyMap<string, string | undefined>;
+  readonly tenant: string;
+  readonly records: readonly { readonly id: string; readonly body: string }[];
+  /** Must survive a loss of power, not only the end of the process. */
+  readonly durable: boolean;
+  /** Gives one more row to put, from the head after the records. */
+  readonly checkpoint?: (head: Head) => readonly [key: string, value: string];
+}
+
+/** Entries in order: of one tenant by `seq`, or of all tenants by the start of their `id`. */
+export type Range = { readonly limit: number; readonly descending?: boolean } & (
+  | { readonly tenant: string; readonly after?: number; readonly before?: number }
+  | { readonly prefix: string; readonly after?: string; readonly before?: string }
+);
+
+export interface Store {
+  get(keys: readonly string[]): Promise<(string | undefined)[]>;
+  /** Rows whose key starts with `prefix`, in order of key. */
+  list(
+    prefix: string,
+    page?: { readonly after?: string; readonly limit?: number },
+  ): Promise<[key: string, value: string][]>;
+  /** All of the change or none of it. `false` means that a row moved: read again. */
+  commit(change: Change): Promise<boolean>;
+  entries(range: Range): Promise<Entry[]>;
+  heads(): Promise<Head[]>;
+  close(): Promise<void>;
+}
+
+export const emptyHead = (tenant: string): Head => ({ tenant, seq: 0, hash: "" });
+
+/** The entry that follows `head`. Its hash covers its place, so entries can be neither moved nor swapped. */
+export function link({ tenant, seq, hash: previous }: Head, id: string, body: string): Entry {
+  const text = `${previous}\n${JSON.stringify(tenant)}\n${seq + 1}\n${id}\n${body}`;
+  return { tenant, seq: seq + 1, id, body, hash: hash("sha256", text, "base64url") };
+}
+
+/** The least key above every key that starts with `prefix`. Keys and ids are ASCII. */
+export const endOf = (prefix: string): string => `${prefix}\x7f`;
