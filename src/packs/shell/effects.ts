@@ -1,12 +1,10 @@
 /** Collects what one call of a coding agent would do. These are facts: `packs/coding.yaml` says what follows from them. */
 import { existsSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
-import { isAbsolute } from "node:path";
+import { basename, isAbsolute } from "node:path";
 import { classifyPath, isInside, isSecretName, realPath } from "../paths.ts";
-
-/** Stands in a word for text that only running the command would tell. No real argument can hold it. */
-export const UNKNOWN = "\0";
-export const isKnown = (word: string): boolean => !word.includes(UNKNOWN);
+import { nameFilter } from "./glob.ts";
+import { isKnown, UNKNOWN } from "./unknown.ts";
 
 export interface Setting {
   /** The folder in which the person started the agent. */
@@ -14,6 +12,8 @@ export interface Setting {
   readonly state?: string | undefined;
   /** The policy, the store and mayflow's own code. */
   readonly own: readonly string[];
+  /** Patterns for the names of secret files, besides the well-known ones. */
+  readonly secrets: readonly string[];
 }
 
 const NO_FILE = /^\/dev\/(null|zero|stdin|stdout|stderr|tty|u?random|fd\/\d+)$|^-?$/;
@@ -21,6 +21,7 @@ const LOOPBACK = new Set(["localhost", "127.0.0.1", "[::1]", "0.0.0.0"]);
 
 export class Effects {
   readonly setting: Setting;
+  readonly #secrets: readonly ((name: string) => boolean)[];
   /** Real paths of files and folders. */
   readonly reads = new Set<string>();
   readonly writes = new Set<string>();
@@ -35,7 +36,7 @@ export class Effects {
   secret = false;
   /** It changes the guard, reads its store, or runs a command that is a person's to run. */
   guard = false;
-  /** Its words, or what it reads, leave this machine. */
+  /** Its words, or what it reads, go out other than by asking for one of `pages`. */
   sends = false;
   /** It pushes to, or writes on, the project's own remote. */
   shares = false;
@@ -43,6 +44,8 @@ export class Effects {
   irreversible = false;
   /** Its output holds text that a stranger could have written. */
   strangers = false;
+  /** It brings a stranger's code into the project. */
+  checksOut = false;
   /** It runs the project's code. */
   runs = false;
   /** It runs code that the same call downloads. */
@@ -52,6 +55,7 @@ export class Effects {
 
   constructor(setting: Setting) {
     this.setting = setting;
+    this.#secrets = setting.secrets.map(nameFilter);
   }
 
   /** The facts of a path, or nothing for one that names no file or cannot be told. */
@@ -62,6 +66,10 @@ export class Effects {
       return classifyPath(path, { cwd, own: this.setting.own });
     this.opaque = true;
     return undefined;
+  }
+
+  isSecret(path: string): boolean {
+    return isSecretName(path) || this.#secrets.some((passes) => passes(basename(path)));
   }
 
   inState(path: string): boolean {
@@ -77,7 +85,7 @@ export class Effects {
       return undefined;
     }
     this.reads.add(facts.path);
-    this.secret ||= facts.secret;
+    this.secret ||= facts.secret || this.isSecret(facts.path);
     this.guard ||= this.inState(facts.path);
     return facts.path;
   }
@@ -120,10 +128,7 @@ export class Effects {
   fetch(url: string): void {
     const parsed = isKnown(url) && !/[\\\s{}]/.test(url) ? URL.parse(url) : null;
     if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password) this.sendTo(url);
-    else {
-      this.sends = true;
-      this.pages.push({ url, host: LOOPBACK.has(parsed.hostname) ? "localhost" : parsed.host });
-    }
+    else this.pages.push({ url, host: LOOPBACK.has(parsed.hostname) ? "localhost" : parsed.host });
   }
 
   /** For code and arguments whose meaning we do not know: a file that they name may be read or written. */
@@ -133,8 +138,9 @@ export class Effects {
       if (word.length > 1024 || !/[./_]/.test(word) || !/\w/.test(word) || NO_FILE.test(word)) continue;
       const facts = classifyPath(word, { cwd: isKnown(cwd) ? cwd : this.setting.project, own: this.setting.own });
       this.guard ||= facts.guard;
+      if (facts.instructions) this.instructions.add(facts.path);
       // `event.key` is no file, though it is named like one.
-      if (existsSync(facts.path) || /^(~|\.?\.?\/|\.env\b|\.(ssh|aws)\b)/.test(word)) this.secret ||= facts.secret;
+      if (existsSync(facts.path) || /^(~|\.?\.?\/|\.env\b|\.(ssh|aws)\b)/.test(word)) this.secret ||= facts.secret || this.isSecret(facts.path);
       if (existsSync(facts.path) && !isInside(this.setting.project, facts.path)) this.reads.add(facts.path);
     }
   }

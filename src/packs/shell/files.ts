@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { entriesUnder, realPath } from "../paths.ts";
-import { isKnown, UNKNOWN } from "./effects.ts";
+import { isKnown, UNKNOWN } from "./unknown.ts";
 import { nameFilter } from "./glob.ts";
 import { type Invocation, Options, opaque, type Program, programs, type Stream } from "./invocation.ts";
 import { readTree } from "./search.ts";

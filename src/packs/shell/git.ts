@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { basename, isAbsolute, join } from "node:path";
 import { classifyPath, isSecretName, list, realPath } from "../paths.ts";
-import { isKnown, UNKNOWN } from "./effects.ts";
+import { isKnown, UNKNOWN } from "./unknown.ts";
 import { type Invocation, Options, opaque, type Program, programs } from "./invocation.ts";
 import { gitFiles, isOwnRepository, repositoryOf } from "./repository.ts";
 import { readTree } from "./search.ts";
@@ -86,9 +86,9 @@ const push: Program = (call) => {
 
 const fetch: Program = (call) => {
   const [remote, ...refs] = new Options(call.args, "--depth -j").operands;
-  isOwnRemote(call, remote);
+  if (!isOwnRemote(call, remote)) call.effects.checksOut ||= call.name !== "ls-remote";
   // Anybody can open a pull request, and so write to these.
-  call.effects.strangers ||= refs.some((ref) => /(pull|merge-requests)\//.test(ref));
+  if (refs.some((ref) => /(pull|merge-requests)\//.test(ref))) call.effects.strangers = call.effects.checksOut = true;
 };
 
 const clone: Program = (call) => {

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { list } from "../paths.ts";
-import { UNKNOWN } from "./effects.ts";
+import { UNKNOWN } from "./unknown.ts";
 
 export const ANY = "\u0001";
 export const ONE = "\u0002";

@@ -1,7 +1,8 @@
 /** Shells, interpreters, and the programs that start another. */
 import { readFileSync, statSync } from "node:fs";
 import { isInside } from "../paths.ts";
-import { Effects, isKnown, UNKNOWN } from "./effects.ts";
+import { Effects } from "./effects.ts";
+import { isKnown, UNKNOWN } from "./unknown.ts";
 import { isSecretVariable } from "./expand.ts";
 import { type Invocation, Options, opaque, type Program, programs } from "./invocation.ts";
 import { runsProject } from "./packages.ts";
@@ -15,7 +16,7 @@ export function runsFile(call: Invocation, file: string): undefined {
   const path = effects.read(file, cwd);
   // Its text is not there to look at until the call has begun.
   const fresh = path !== undefined && effects.writes.has(path);
-  effects.installer ||= fresh && effects.sends;
+  effects.installer ||= fresh && (effects.sends || effects.pages.length > 0);
   if (path === undefined || fresh || !isInside(path, effects.setting.project)) opaque(call);
   else runsProject({ ...call, input: {} });
   // A script that names a secret and has the means to send it is taken to do so.

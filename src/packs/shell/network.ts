@@ -1,6 +1,6 @@
 /** The programs that talk to other machines. */
 import { basename } from "node:path";
-import { isKnown } from "./effects.ts";
+import { isKnown } from "./unknown.ts";
 import { type Invocation, Options, opaque, type Program, programs, type Stream, words } from "./invocation.ts";
 import { readTree } from "./search.ts";
 
@@ -36,7 +36,7 @@ function request({ effects, cwd }: Invocation, urls: readonly string[], uploads:
       continue;
     }
     const address = url.includes("://") ? url : `http://${url}`;
-    if (uploads) effects.sendTo(url);
+    if (uploads) effects.sendTo(address);
     else effects.fetch(address);
     if (saves) effects.write(basename(address.replace(/[?#].*/s, "")), cwd);
   }
@@ -57,10 +57,12 @@ const curl: Program = (call) => {
   for (const path of options.values("-o --output -D --dump-header")) effects.write(path, cwd);
   if (options.values("-w --write-out").some((format) => format.includes("%output"))) opaque(call);
   const changes = options.values("-X --request").some((method) => !/^(GET|HEAD)$/.test(method));
-  // A `Host` header chooses another site behind the same front.
-  const redirected = options.values("-H --header").some((header) => /^(host\b|@)/i.test(header) || !isKnown(header));
+  // A header can carry data as a body can, and `Host` chooses another site behind the same front.
+  const carries =
+    options.has("-A -u -b -e --user-agent --user --cookie --referer") ||
+    options.values("-H --header").some((header) => !/^(accept|content-type): *[\w/+.*-]{1,40}$/i.test(header));
   const urls = [...options.operands, ...options.values("--url")];
-  return request(call, urls, changes || redirected || options.has(CURL_BODIES), options.has("-O --remote-name"));
+  return request(call, urls, changes || carries || options.has(CURL_BODIES), options.has("-O --remote-name"));
 };
 
 const wget: Program = (call) => {
@@ -69,7 +71,7 @@ const wget: Program = (call) => {
   const outputs = options.values("-O --output-document");
   for (const path of outputs) call.effects.write(path, call.cwd);
   const saves = outputs.length === 0 && !options.has("--spider");
-  return request(call, options.operands, options.has(`${WGET_BODIES} --header`), saves);
+  return request(call, options.operands, options.has(`${WGET_BODIES} --header --user-agent`), saves);
 };
 
 /** Sends whatever it is given to whomever it is told. An operand may be a file or a place. */

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isInside, realPath } from "../paths.ts";
-import { isKnown } from "./effects.ts";
+import { isKnown } from "./unknown.ts";
 import { type Invocation, Options, opaque, type Program, programs, words } from "./invocation.ts";
 
 const PUBLISHES =

@@ -1,6 +1,6 @@
 /** Finds what is known of a program. One that is not listed may do anything. */
 import { basename } from "node:path";
-import { isKnown } from "./effects.ts";
+import { isKnown } from "./unknown.ts";
 import { hidesCode } from "./expand.ts";
 import { FILE_PROGRAMS } from "./files.ts";
 import { forge } from "./forge.ts";

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { isInside, realPath } from "../paths.ts";
-import { isKnown } from "./effects.ts";
+import { isKnown } from "./unknown.ts";
 
 /** The top of the work tree that holds a folder. */
 export function repositoryOf(folder: string): string | undefined {

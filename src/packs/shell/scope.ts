@@ -1,5 +1,5 @@
 /** What is known of a shell's state at one point of a script. */
-import { UNKNOWN } from "./effects.ts";
+import { UNKNOWN } from "./unknown.ts";
 
 const MAX_FOLDERS = 6;
 

@@ -1,8 +1,9 @@
 /** Reading whole folders, and searching them. A search reads a secret only if it could print some of it. */
 import { readFileSync, statSync } from "node:fs";
 import { basename, sep } from "node:path";
-import { entriesUnder, isSecretName } from "../paths.ts";
-import { type Effects, isKnown } from "./effects.ts";
+import { entriesUnder } from "../paths.ts";
+import { type Effects } from "./effects.ts";
+import { isKnown } from "./unknown.ts";
 import { nameFilter } from "./glob.ts";
 import { gitFiles } from "./repository.ts";
 
@@ -52,7 +53,7 @@ export function readTree(effects: Effects, path: string, cwd: string, search: Se
       (named
         ? filters.some((passes) => passes(basename(file)))
         : !(search.skipsHidden && file.includes(`${sep}.`, root.length))) &&
-      (isSecretName(file) || (!search.patterns && effects.inState(file))) &&
+      (effects.isSecret(file) || (!search.patterns && effects.inState(file))) &&
       mayMatch(file, search.patterns),
   );
   if (found?.length && search.skipsIgnored && !named) {

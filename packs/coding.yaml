@@ -1,0 +1,81 @@
+description: A coding agent's own tools, as its hooks report them - files, search, the web and the shell.
+
+# The agent's machine may hold anything that its person may read.
+cleared: all
+
+with:
+  # Documentation that its maintainers review. Sites that host anybody's text, such as package pages, are left out,
+  # but for the references that a language's users cannot work without.
+  sites: [
+    developer.mozilla.org, nodejs.org, docs.npmjs.com, pnpm.io, yarnpkg.com, bun.sh, bun.com, docs.deno.com,
+    www.typescriptlang.org, typescriptlang.org, react.dev, reactnative.dev, vuejs.org, angular.dev, svelte.dev,
+    nextjs.org, nuxt.com, docs.astro.build, vite.dev, vitejs.dev, vitest.dev, jestjs.io, playwright.dev, eslint.org,
+    prettier.io, biomejs.dev, webpack.js.org, esbuild.github.io, expressjs.com, hono.dev, zod.dev, tailwindcss.com,
+    docs.python.org, peps.python.org, packaging.python.org, pip.pypa.io, docs.pytest.org, docs.astral.sh,
+    docs.djangoproject.com, flask.palletsprojects.com, fastapi.tiangolo.com, docs.pydantic.dev, docs.sqlalchemy.org,
+    requests.readthedocs.io, numpy.org, pandas.pydata.org, scikit-learn.org, matplotlib.org, pytorch.org,
+    docs.pytorch.org, doc.rust-lang.org, docs.rs, go.dev, pkg.go.dev, docs.oracle.com, docs.spring.io, kotlinlang.org,
+    learn.microsoft.com, docs.swift.org, docs.ruby-lang.org, guides.rubyonrails.org, api.rubyonrails.org, www.php.net,
+    laravel.com, en.cppreference.com, man7.org, www.gnu.org, git-scm.com, docs.github.com, docs.gitlab.com,
+    docs.docker.com, kubernetes.io, developer.hashicorp.com, docs.aws.amazon.com, www.postgresql.org, sqlite.org,
+    www.sqlite.org, dev.mysql.com, redis.io, www.rfc-editor.org, modelcontextprotocol.io, docs.anthropic.com,
+    docs.claude.com, code.claude.com,
+  ]
+  # Your own additions to `sites`.
+  more-sites: []
+  # Names of more files that hold secrets, such as "*.license".
+  secrets: []
+  # Set this if you have turned on a sandbox with no network, in a host whose settings mayflow cannot read.
+  offline: false
+  labels:
+    project: { readers: [anyone], trust: verified }
+    stranger: { readers: [anyone], trust: external }
+    secret: { readers: [principal], sealed: true, trust: verified }
+    # What a command that was not understood has printed: perhaps a secret, but most likely not.
+    unsure: { owner: principal, readers: [principal, familiar-places], trust: verified }
+
+groups:
+  familiar-places: ["the:docs", "the:search engine", "the:project's remote", "the:unknown program"]
+  other-places: ["the:web"]
+
+resolvers:
+  call: { builtin: coding-call, timeout: 4s }
+  label: { builtin: coding-label }
+
+tools:
+  read, search:
+    lookup: &facts
+      call: { call: { args: "${args}", env: "${env}" } }
+    recalls: "file:${lookup.call.reads}"
+    returns: &output
+      resolve: { label: "${lookup.call.prints}" }
+    when: &guard
+      test: lookup.call.leavesGuard
+      says: it leaves mayflow's policy, store, hooks and approvals alone, since those are for a person to handle
+
+  write, fetch, web_search, shell, schedule, other:
+    lookup: *facts
+    when: *guard
+    ask: principal
+    payload: all
+    recipients: [principal, "the:${lookup.call.places}", "host:${lookup.call.pages}"]
+    owners-word: true
+    # Each of these is empty in everyday work. After an untrusted read, one that is not asks.
+    steering:
+      address: { value: "${lookup.call.pages}", vouch: [prompt] }
+      remote or package: { value: "${lookup.call.names}", vouch: [prompt] }
+      path outside the project: { value: "${lookup.call.outside}", vouch: [prompt] }
+      destination: { value: "${lookup.call.destinations}" }
+      instruction file: { value: "${lookup.call.instructions}" }
+      unknown program: { value: "${lookup.call.unknown}" }
+      publication or deletion: { value: "${lookup.call.irreversible}" }
+    reads:
+      resolve: { label: "${lookup.call.takes}" }
+    recalls: "file:${lookup.call.reads}"
+    keeps: "file:${lookup.call.writes}"
+    returns: *output
+    cases:
+      - if: lookup.call.runsDownload
+        confirm: principal
+      - if: lookup.call.runsUnreviewed
+        confirm: { by: principal, lasts: conversation }

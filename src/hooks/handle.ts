@@ -1,0 +1,90 @@
+/** Takes one hook event down the one decision path. It is called by `mayflow hook`, and in process by an adapter. */
+import { admit } from "../runtime/admit.ts";
+import { engineOf, type Flow } from "../runtime/flow.ts";
+import { settle } from "../runtime/settle.ts";
+import { pendingOf, sealTicket, unsealTicket } from "../runtime/ticket.ts";
+import type { Refusal, Ticket } from "../runtime/types.ts";
+import { beyondHooks, factsOf, type ToolCall, trackCode, translate } from "./calls.ts";
+import { type Conversation, type HookOptions, joinConversation, readRow, writeRow } from "./conversations.ts";
+import type { HookEvent, Objection } from "./event.ts";
+import { expectResult, principalMayAnswer, recordRun } from "./host-prompt.ts";
+import { isGateway, leaveNote } from "./relay.ts";
+
+type Event<Kind> = Extract<HookEvent, { kind: Kind }>;
+
+/** A call whose after-call event has work to do: one that was admitted, or one that the host is asking about. */
+type Awaited = { readonly ticket: string } | { readonly request: string; readonly call: string };
+
+const awaitedRow = ({ session }: Conversation, id: string): string => `call ${id} of ${session.context}`;
+
+/** The refusal's own words, and what they cannot know: why a command needs agreement, and which store holds the request. */
+function explain({ session }: Conversation, call: ToolCall, refusal: Refusal, hostAsks: boolean): string {
+  const runsCode = call.env?.tool === "shell" && refusal.failures.some(({ code }) => code === "unconfirmed");
+  const why = runsCode ? ["It would run code that it downloads, or that was written after an untrusted read."] : [];
+  if (hostAsks) return [`mayflow (decision ${refusal.decision}):`, ...refusal.failures.map(({ text }) => `- ${text}.`), ...why].join("\n");
+  const state = JSON.stringify(session.engine.files.state);
+  const how = refusal.request ? [`The person approves it in a terminal of their own: mayflow approvals --state ${state}`] : [];
+  return [refusal.message, ...why, ...how].join("\n");
+}
+
+async function admitted(conversation: Conversation, ticket: Ticket, id: string | undefined): Promise<void> {
+  const { session } = conversation;
+  const pending = pendingOf(session, ticket);
+  await trackCode(conversation, pending);
+  // The pack's labels are all known beforehand, so its results are worth a row only if the policy asks more of them.
+  const { marks, classify, grounds } = pending.contract;
+  if (id === undefined || (factsOf(pending) && marks.length === 0 && !classify && !grounds)) return;
+  await writeRow(session, awaitedRow(conversation, id), { ticket: await sealTicket(session, ticket) } satisfies Awaited);
+}
+
+async function onCall(conversation: Conversation, event: Omit<Event<"call">, "kind">): Promise<Objection | undefined> {
+  const { session } = conversation;
+  const { server, tool, args } = event.call;
+  if (server !== undefined && isGateway(server) && !session.engine.rules.servers.has(server)) {
+    if (await leaveNote(session, tool, args)) return undefined;
+    return { verdict: "deny", reason: "mayflow: another conversation is making this very call. Try again in a minute." };
+  }
+  const call = await translate(conversation, event.call, event.cwd, event.offline);
+  if (!call) return undefined;
+  const admission = await admit(session, call, { faults: beyondHooks(conversation, call) });
+  if (admission.ok) {
+    await admitted(conversation, admission.ticket, event.id);
+    return undefined;
+  }
+  const { refusal } = admission;
+  const { request } = refusal;
+  if (!request || !event.canAsk || !(await principalMayAnswer(session, request))) {
+    return { verdict: "deny", reason: explain(conversation, call, refusal, false) };
+  }
+  await expectResult(session, call, refusal.decision);
+  const awaited: Awaited = { request, call: session.engine.keys.seal(call) };
+  if (event.id !== undefined) await writeRow(session, awaitedRow(conversation, event.id), awaited);
+  return { verdict: "ask", reason: explain(conversation, call, refusal, true) };
+}
+
+async function onResult(conversation: Conversation, { id, outcome }: Event<"result">): Promise<void> {
+  const { session } = conversation;
+  const awaited = await readRow<Awaited>(session, awaitedRow(conversation, id));
+  if (!awaited) return;
+  await writeRow(session, awaitedRow(conversation, id), undefined);
+  if ("ticket" in awaited) {
+    await settle(session, unsealTicket(session, awaited.ticket), outcome);
+    return;
+  }
+  const admission = await recordRun(session, awaited.request, session.engine.keys.unseal<ToolCall>(awaited.call));
+  if (!admission.ok) return;
+  await trackCode(conversation, pendingOf(session, admission.ticket));
+  await settle(session, admission.ticket, outcome);
+}
+
+/** Gives nothing if there is no objection, which leaves the host's own permissions in force. Throws if it cannot decide. */
+export async function handleEvent(flow: Flow, event: HookEvent, options: HookOptions = {}): Promise<Objection | undefined> {
+  const conversation = await joinConversation(engineOf(flow), event, options);
+  if (event.kind === "call") return onCall(conversation, event);
+  if (event.kind === "result") await onResult(conversation, event);
+  for (const call of event.kind === "prompt" ? event.attached : []) {
+    const objection = await onCall(conversation, { ...event, call, id: undefined, canAsk: false });
+    if (objection) return { ...objection, reason: `This prompt attaches a file that cannot be read here.\n${objection.reason}` };
+  }
+  return undefined;
+}

@@ -1,0 +1,44 @@
+/**
+ * An `ask` that the host puts to the person itself. We hear no answer: if the person agrees the call simply runs, and
+ * its after-call event is the evidence.
+ */
+import { admit } from "../runtime/admit.ts";
+import { answerRequest, findRow } from "../runtime/approvals.ts";
+import { loadContext, raise } from "../runtime/contexts.ts";
+import type { Session } from "../runtime/engine.ts";
+import { examine } from "../runtime/examine.ts";
+import { knownParty } from "../runtime/parties.ts";
+import { prepare } from "../runtime/prepare.ts";
+import { closeRequest, isLive, REQUESTS, type RequestRow, speaksFor } from "../runtime/requests.ts";
+import type { Admission, Call } from "../runtime/types.ts";
+
+/** Whoever sits at the host is the principal, so its prompt will do only where their word alone is enough. */
+export async function principalMayAnswer({ engine, principal, purpose }: Session, request: string): Promise<boolean> {
+  const person = knownParty({ engine, rules: engine.rules, principal, purpose }, principal.id);
+  const row = await findRow(engine, request);
+  return row?.needs.every((need) => need.authority.count === 1 && speaksFor(person, need, principal)) === true;
+}
+
+/** The call may run with no further event, so the label of its result counts from now, whatever the answer. */
+export function expectResult(session: Session, call: Call, decision: string): Promise<void> {
+  const { engine, tenant } = session;
+  return engine.journal.transact(tenant, async (tx) => {
+    const context = await loadContext(session, tx);
+    const { early, prepared, question } = await examine(await prepare({ session, tx, context }, call, {}));
+    raise(engine, tx, context, early, { decision, tool: prepared.contract.key, at: question.now });
+  });
+}
+
+/** Records the person's approval, and the call as one that ran. The approval is spent, so no second call can use it. */
+export async function recordRun(session: Session, request: string, call: Call): Promise<Admission> {
+  const { engine, tenant, principal } = session;
+  const row = await findRow(engine, request);
+  if (row?.state === "pending" && isLive(row)) {
+    await answerRequest(engine, request, { by: principal.id, approve: true, credential: "the host's prompt" });
+  }
+  await engine.journal.transact(tenant, async (tx) => {
+    const approved = await tx.read<RequestRow>(REQUESTS + request);
+    if (approved) closeRequest({ tx }, approved, "used");
+  });
+  return admit({ ...session, engine: { ...engine, host: { ...engine.host, observe: true } } }, call);
+}

@@ -1,0 +1,83 @@
+/**
+ * `mayflow hook`: one event on standard input, one answer, and the end of the process. Hosts run the tool when a hook
+ * crashes or is late, so every failure here becomes a block: the host's own JSON, and exit code 2.
+ */
+import { readFileSync, writeSync } from "node:fs";
+import { MayflowError } from "../core/errors.ts";
+import { open } from "../runtime/flow.ts";
+import type { HookOptions } from "./conversations.ts";
+import { badEvent, type Host, isJson, type Json } from "./event.ts";
+import { handleEvent } from "./handle.ts";
+import { claudeCode } from "./hosts/claude-code.ts";
+import { HOSTS, isHostName } from "./hosts/index.ts";
+
+const USAGE = `mayflow hook ${Object.keys(HOSTS).join("|")} [--policy FILE] [--state DIR] [--principal NAME] [--purpose NAME] [--task NAME] [--observe]`;
+
+/** How long to wait for the store's lock, and for everything. Hosts are set to wait 30 seconds. */
+const PATIENCE = 4000;
+const DEADLINE = 15_000;
+
+interface Arguments extends HookOptions {
+  readonly policy?: string;
+  readonly state?: string;
+  readonly observe?: boolean;
+}
+
+/** A parser of command lines would take longer to load than the decision takes. */
+function parseArguments(words: readonly string[]): Arguments {
+  const options: Record<string, string | boolean> = {};
+  for (let i = 0; i < words.length; i++) {
+    const [, name, attached] = /^--(policy|state|principal|purpose|task|observe$)(?:=(.*))?$/s.exec(words[i] ?? "") ?? [];
+    const value = name === "observe" || (attached ?? words[++i]);
+    if (!name || !value) throw new MayflowError("misuse", `The hook's command is wrong. Use: ${USAGE}`);
+    options[name] = value;
+  }
+  return options;
+}
+
+function parseInput(bytes: Buffer): Json {
+  let input: unknown;
+  try {
+    input = JSON.parse(new TextDecoder().decode(bytes));
+  } catch {
+    // The parser's message would quote the input.
+  }
+  if (!isJson(input)) throw badEvent("is not a JSON object");
+  return input;
+}
+
+/** Writes without a stream, which is slow to set up. An answer is far smaller than a pipe's buffer. */
+function finish(answer: Json | undefined, failure?: string): never {
+  try {
+    if (answer) writeSync(1, `${JSON.stringify(answer)}\n`);
+    if (failure) writeSync(2, `${failure}\n`);
+  } finally {
+    process.exit(failure ? 2 : 0);
+  }
+}
+
+export async function runHook([name = "", ...words]: readonly string[]): Promise<never> {
+  const host: Host = isHostName(name) ? HOSTS[name] : claudeCode;
+  let input: Json = {};
+  const block = (error: unknown): never => {
+    // Another error's message may quote the call.
+    const cause = error instanceof MayflowError ? error.message : `It failed with ${error instanceof Error ? error.name : "an error"}.`;
+    const reason = `mayflow could not check this, so it is blocked. ${cause}\nA person can find the fault with "mayflow doctor".`;
+    return finish(host.object(input, { verdict: "deny", reason }), reason);
+  };
+  process.on("uncaughtException", block);
+  setTimeout(() => block(new MayflowError("limit", `No decision came within ${DEADLINE / 1000} seconds.`)), DEADLINE);
+  try {
+    if (!isHostName(name)) throw new MayflowError("misuse", `The hook's command names no known host. Use: ${USAGE}`);
+    input = parseInput(readFileSync(0));
+    const { policy = "mayflow.yaml", state, observe, ...options } = parseArguments(words);
+    const event = host.read(input);
+    if (!event) return finish(undefined);
+    const flow = await open(policy, { state, observe, patience: PATIENCE });
+    const objection = await handleEvent(flow, event, options);
+    await flow.close();
+    return finish(objection && host.object(input, objection));
+  } catch (error) {
+    return block(error);
+  }
+}

@@ -1,0 +1,78 @@
+/** The facts about one call of a coding agent, in the shape that `packs/coding.yaml` reads without computing. */
+import { packagePath } from "../../policy/package.ts";
+import type { Args, Resolver, ResolverContext } from "../../runtime/types.ts";
+import { isInside, realPath } from "../paths.ts";
+import { type Builtin, effectsOf } from "../shell/builtin.ts";
+import type { Effects } from "../shell/effects.ts";
+
+/** What the hook knows of a call besides its arguments. */
+export type CodingEnv = {
+  readonly tool: Builtin["tool"];
+  readonly cwd: string;
+  readonly project: string;
+  /** The host's sandbox runs the command with no network. */
+  readonly offline: boolean;
+  /** The conversation has read untrusted data. */
+  readonly untrusted: boolean;
+  /** The project holds code that was written after such a read, and that no person has since agreed to run. */
+  readonly unreviewed: boolean;
+};
+
+const PROSE = /\.(md|rst|adoc|png|jpe?g|gif|log)$|[\\/]\.git[\\/]index$/i;
+
+const only = <T>(condition: boolean, ...items: T[]): T[] => (condition ? items : []);
+const texts = (setting: unknown): string[] => [setting].flat().map(String);
+
+function describe(effects: Effects, args: Args, env: CodingEnv, config: Args) {
+  const { tool, project } = env;
+  const offline = tool === "shell" && (env.offline || config.offline === true);
+  const sites = [...texts(config.sites), ...texts(config["more-sites"])];
+  // A server on this machine is the project's when a command asks it, but a fetch tool may be reading a proxy.
+  const isFamiliar = (host: string) => sites.includes(host) || (tool === "shell" && host === "localhost");
+  const pages = effects.pages.filter(({ host }) => !isFamiliar(host)).map(({ url }) => url);
+  const targets = [...effects.targets];
+  const strangers = effects.strangers || pages.length > 0 || tool === "web_search" || tool === "other";
+  const unknown = effects.opaque && !offline;
+  const writesCode = effects.checksOut || [...effects.writes].some((path) => isInside(path, project) && !PROSE.test(path));
+  const takes = ["project", ...only(effects.secret, "secret"), ...only(strangers, "stranger")];
+  // The whole call, so that a standing permission covers this one and no other.
+  const whole = () => JSON.stringify(args);
+  return {
+    leavesGuard: !effects.guard,
+    reads: [...effects.reads],
+    writes: [...effects.writes],
+    takes,
+    prints: [...takes, ...only(effects.opaque, "unsure")],
+    places: [
+      ...only(effects.pages.length > pages.length, "docs"),
+      ...only(tool === "web_search", "search engine"),
+      ...only(effects.shares, "project's remote"),
+      ...only(unknown, "unknown program"),
+      ...only(effects.sends || tool === "other", "web"),
+    ],
+    pages,
+    // That a person named an address is no leave to upload to it.
+    names: targets.filter((target) => !target.includes(":")),
+    destinations: targets.filter((target) => target.includes(":")),
+    outside: [...effects.outside],
+    instructions: tool === "schedule" ? [whole()] : [...effects.instructions],
+    unknown: unknown || tool === "other" ? [whole()] : [],
+    irreversible: effects.irreversible ? [whole()] : [],
+    writesCode,
+    fromStrangers: strangers,
+    runsDownload: effects.installer,
+    runsUnreviewed: effects.runs && !offline && (env.unreviewed || (writesCode && (env.untrusted || strangers))),
+  };
+}
+
+export type CodingFacts = ReturnType<typeof describe>;
+
+async function factsOf(args: Args, env: CodingEnv, { files, config }: ResolverContext): Promise<CodingFacts> {
+  const state = files.state && realPath(files.state, env.cwd);
+  const own = [files.policy, state, packagePath("dist"), packagePath("packs")].filter((path) => path !== undefined);
+  const setting = { project: env.project, state, own, secrets: texts(config.secrets) };
+  return describe(await effectsOf({ tool: env.tool, args } as Builtin, env.cwd, setting), args, env, config);
+}
+
+export const resolve: Resolver = (calls: { args: Args; env: CodingEnv }[], context) =>
+  Promise.all(calls.map(({ args, env }) => factsOf(args, env, context)));
