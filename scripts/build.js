@@ -2,6 +2,8 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
+const BUNDLED = ["@marcbachmann/cel-js", "canonicalize", "unbash"];
+
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 const entries = Object.values(manifest.exports)
   .filter((target) => target.types)
@@ -9,7 +11,11 @@ const entries = Object.values(manifest.exports)
     in: target.types.replace("./dist/types", "src").replace(".d.ts", ".ts"),
     out: target.default.slice("./dist/".length, -".js".length),
   }))
-  .concat({ in: "src/cli/bin.ts", out: "cli" }, { in: "src/policy/schema.ts", out: "policy-schema" })
+  .concat(
+    { in: "src/cli/main.ts", out: "main" },
+    { in: "src/policy/compile.ts", out: "policy-compile" },
+    { in: "src/policy/schema.ts", out: "policy-schema" },
+  )
   .filter((entry) => existsSync(entry.in));
 const commands = readdirSync("src/cli/commands")
   .filter((file) => !file.endsWith(".test.ts"))
@@ -18,18 +24,61 @@ const commands = readdirSync("src/cli/commands")
 for (const file of existsSync("dist") ? readdirSync("dist") : []) {
   if (file !== "types") rmSync(`dist/${file}`, { recursive: true });
 }
-await build({
-  entryPoints: entries,
-  outdir: "dist",
-  bundle: true,
-  splitting: true,
-  format: "esm",
-  platform: "node",
-  target: "node20",
-  packages: "external",
-  define: { COMMANDS: JSON.stringify(commands) },
-  logLevel: "warning",
+const shared = { bundle: true, platform: "node", target: "node20", logLevel: "warning" };
+
+/** Leaves one import to another file of dist/. */
+const apart = (filter, path) => ({
+  name: "apart",
+  setup: (bundler) => bundler.onResolve({ filter }, () => ({ path, external: true })),
 });
+
+const packagesApart = {
+  name: "packages-apart",
+  setup: (bundler) =>
+    bundler.onResolve({ filter: /^[@\w]/ }, ({ path, kind }) =>
+      kind === "entry-point" || BUNDLED.includes(path) ? undefined : { path, external: true },
+    ),
+};
+
+/** The hook, with the parsers that it needs, as one function that src/hooks/launch.ts compiles once and calls. */
+async function buildHook() {
+  const { outputFiles } = await build({
+    ...shared,
+    entryPoints: ["src/hooks/process.ts"],
+    format: "iife",
+    globalName: "hook",
+    minifyWhitespace: true,
+    minifySyntax: true,
+    write: false,
+    define: { "import.meta.url": "moduleUrl" },
+    plugins: [apart(/^\.\/compile\.ts$/, "./policy-compile.js"), packagesApart],
+  });
+  const credits = BUNDLED.map((name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`);
+  writeFileSync("dist/hook.licenses.txt", credits.join("\n\n"));
+  // A script from a code cache cannot import, so its caller does that for it.
+  const body = outputFiles[0].text.replace(/(?<![\w.$])import\(/g, "importModule(");
+  writeFileSync("dist/hook.cjs", `(function (require, moduleUrl, importModule) {\n${body}return hook;\n})\n`);
+}
+
+await Promise.all([
+  build({
+    ...shared,
+    entryPoints: entries,
+    outdir: "dist",
+    splitting: true,
+    format: "esm",
+    packages: "external",
+    define: { COMMANDS: JSON.stringify(commands) },
+  }),
+  build({
+    ...shared,
+    entryPoints: ["src/cli/bin.ts"],
+    outfile: "dist/cli.js",
+    format: "esm",
+    plugins: [apart(/^\.\/main\.ts$/, "./main.js")],
+  }),
+  buildHook(),
+]);
 chmodSync("dist/cli.js", 0o755);
 
 if (existsSync("dist/policy-schema.js")) {

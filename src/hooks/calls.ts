@@ -57,7 +57,8 @@ export function beyondHooks({ session }: Conversation, call: ToolCall): Fault[] 
   const { rules } = session.engine;
   const contract = rules.contractFor(call.server, call.tool);
   if (!contract) return undefined;
-  const hides = ({ returns }: Contract) => returns.hide || returns.cases?.some(({ rule }) => rule.hide) || hidesParts(returns);
+  const hides = ({ returns }: Contract) =>
+    returns.hide || returns.cases?.some(({ rule }) => rule.hide) || hidesParts(returns);
   const needs = taskRule(rules, session.task)
     .pins.filter(({ key, argument }) => key === contract.key && own(call.args, argument) === undefined)
     .map(({ argument }) => `"${argument}" is given: the task pins it, and a hook cannot fill it in`);

@@ -33,14 +33,20 @@ export function writeRow({ engine, tenant }: Session, name: string, value: unkno
 export async function joinConversation(engine: Engine, event: HookEvent, options: HookOptions): Promise<Conversation> {
   const principal = options.principal ?? engine.rules.policy.principal ?? operator();
   const start = (more: TaskOptions) =>
-    startSession(engine, options.task, { principal, purpose: options.purpose, conversation: event.conversation, ...more });
+    startSession(engine, options.task, {
+      principal,
+      purpose: options.purpose,
+      conversation: event.conversation,
+      ...more,
+    });
   const session = await start({ prompt: event.kind === "prompt" ? event.words : undefined });
   const name = `project of ${session.context}`;
   const known = await readRow<string>(session, name);
   if (known !== undefined) return { session, project: known };
 
   // No host names a fork's parent. History that we have not seen may hold anything, and anybody's words.
-  if (event.kind === "start" && event.hasHistory) await start({ messages: [{ author: "earlier-conversation", text: "" }] });
+  if (event.kind === "start" && event.hasHistory)
+    await start({ messages: [{ author: "earlier-conversation", text: "" }] });
   const folder = realPath(event.cwd, process.cwd());
   const project = repositoryOf(folder) ?? folder;
   await writeRow(session, name, project);

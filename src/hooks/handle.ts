@@ -21,9 +21,16 @@ const awaitedRow = ({ session }: Conversation, id: string): string => `call ${id
 function explain({ session }: Conversation, call: ToolCall, refusal: Refusal, hostAsks: boolean): string {
   const runsCode = call.env?.tool === "shell" && refusal.failures.some(({ code }) => code === "unconfirmed");
   const why = runsCode ? ["It would run code that it downloads, or that was written after an untrusted read."] : [];
-  if (hostAsks) return [`mayflow (decision ${refusal.decision}):`, ...refusal.failures.map(({ text }) => `- ${text}.`), ...why].join("\n");
+  if (hostAsks)
+    return [
+      `mayflow (decision ${refusal.decision}):`,
+      ...refusal.failures.map(({ text }) => `- ${text}.`),
+      ...why,
+    ].join("\n");
   const state = JSON.stringify(session.engine.files.state);
-  const how = refusal.request ? [`The person approves it in a terminal of their own: mayflow approvals --state ${state}`] : [];
+  const how = refusal.request
+    ? [`The person approves it in a terminal of their own: mayflow approvals --state ${state}`]
+    : [];
   return [refusal.message, ...why, ...how].join("\n");
 }
 
@@ -34,7 +41,9 @@ async function admitted(conversation: Conversation, ticket: Ticket, id: string |
   // The pack's labels are all known beforehand, so its results are worth a row only if the policy asks more of them.
   const { marks, classify, grounds } = pending.contract;
   if (id === undefined || (factsOf(pending) && marks.length === 0 && !classify && !grounds)) return;
-  await writeRow(session, awaitedRow(conversation, id), { ticket: await sealTicket(session, ticket) } satisfies Awaited);
+  await writeRow(session, awaitedRow(conversation, id), {
+    ticket: await sealTicket(session, ticket),
+  } satisfies Awaited);
 }
 
 async function onCall(conversation: Conversation, event: Omit<Event<"call">, "kind">): Promise<Objection | undefined> {
@@ -42,7 +51,10 @@ async function onCall(conversation: Conversation, event: Omit<Event<"call">, "ki
   const { server, tool, args } = event.call;
   if (server !== undefined && isGateway(server) && !session.engine.rules.servers.has(server)) {
     if (await leaveNote(session, tool, args)) return undefined;
-    return { verdict: "deny", reason: "mayflow: another conversation is making this very call. Try again in a minute." };
+    return {
+      verdict: "deny",
+      reason: "mayflow: another conversation is making this very call. Try again in a minute.",
+    };
   }
   const call = await translate(conversation, event.call, event.cwd, event.offline);
   if (!call) return undefined;
@@ -78,13 +90,18 @@ async function onResult(conversation: Conversation, { id, outcome }: Event<"resu
 }
 
 /** Gives nothing if there is no objection, which leaves the host's own permissions in force. Throws if it cannot decide. */
-export async function handleEvent(flow: Flow, event: HookEvent, options: HookOptions = {}): Promise<Objection | undefined> {
+export async function handleEvent(
+  flow: Flow,
+  event: HookEvent,
+  options: HookOptions = {},
+): Promise<Objection | undefined> {
   const conversation = await joinConversation(engineOf(flow), event, options);
   if (event.kind === "call") return onCall(conversation, event);
   if (event.kind === "result") await onResult(conversation, event);
   for (const call of event.kind === "prompt" ? event.attached : []) {
     const objection = await onCall(conversation, { ...event, call, id: undefined, canAsk: false });
-    if (objection) return { ...objection, reason: `This prompt attaches a file that cannot be read here.\n${objection.reason}` };
+    if (objection)
+      return { ...objection, reason: `This prompt attaches a file that cannot be read here.\n${objection.reason}` };
   }
   return undefined;
 }

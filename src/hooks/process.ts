@@ -27,7 +27,8 @@ interface Arguments extends HookOptions {
 function parseArguments(words: readonly string[]): Arguments {
   const options: Record<string, string | boolean> = {};
   for (let i = 0; i < words.length; i++) {
-    const [, name, attached] = /^--(policy|state|principal|purpose|task|observe$)(?:=(.*))?$/s.exec(words[i] ?? "") ?? [];
+    const [, name, attached] =
+      /^--(policy|state|principal|purpose|task|observe$)(?:=(.*))?$/s.exec(words[i] ?? "") ?? [];
     const value = name === "observe" || (attached ?? words[++i]);
     if (!name || !value) throw new MayflowError("misuse", `The hook's command is wrong. Use: ${USAGE}`);
     options[name] = value;
@@ -56,12 +57,17 @@ function finish(answer: Json | undefined, failure?: string): never {
   }
 }
 
-export async function runHook([name = "", ...words]: readonly string[]): Promise<never> {
+/** `onDecided` is told what kind of event it was, in terms that say which code ran. */
+export async function runHook(
+  [name = "", ...words]: readonly string[],
+  onDecided: (kind: string) => void,
+): Promise<never> {
   const host: Host = isHostName(name) ? HOSTS[name] : claudeCode;
   let input: Json = {};
   const block = (error: unknown): never => {
-    // Another error's message may quote the call.
-    const cause = error instanceof MayflowError ? error.message : `It failed with ${error instanceof Error ? error.name : "an error"}.`;
+    // Another error's message may quote the call. The policy's compiler is bundled apart, so its errors go by name.
+    const { name: kind = "an error", message } = Object(error) as Partial<Error>;
+    const cause = kind === "MayflowError" ? message : `It failed with ${kind}.`;
     const reason = `mayflow could not check this, so it is blocked. ${cause}\nA person can find the fault with "mayflow doctor".`;
     return finish(host.object(input, { verdict: "deny", reason }), reason);
   };
@@ -76,6 +82,8 @@ export async function runHook([name = "", ...words]: readonly string[]): Promise
     const flow = await open(policy, { state, observe, patience: PATIENCE });
     const objection = await handleEvent(flow, event, options);
     await flow.close();
+    const tool = event.kind === "call" && (event.call.server === undefined ? event.call.tool : "mcp");
+    onDecided(`${event.kind} ${tool} ${objection?.verdict}`);
     return finish(objection && host.object(input, objection));
   } catch (error) {
     return block(error);

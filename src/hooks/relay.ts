@@ -22,7 +22,8 @@ const KEPT_FOR = 24 * 3_600_000;
 /** The names under which a host's settings list the gateway. */
 export const isGateway = (server: string): boolean => /^mayflow($|[-_])/.test(server);
 
-const keyOf = ({ keys }: Engine, tool: string, args: Args): string => `relay/${keys.digest(canonicalJson([tool, args]))}`;
+const keyOf = ({ keys }: Engine, tool: string, args: Args): string =>
+  `relay/${keys.digest(canonicalJson([tool, args]))}`;
 
 /** False if another conversation has the very same call under way, which the gateway could not tell from this one. */
 export function leaveNote({ engine, principal, conversation }: Session, tool: string, args: Args): Promise<boolean> {
@@ -37,7 +38,11 @@ export function leaveNote({ engine, principal, conversation }: Session, tool: st
 }
 
 /** For the gateway: whose call this is, if a hook has said. `tool` is the name that the client used. */
-export function takeNote(engine: Engine, tool: string, args: Args): Promise<Pick<Note, "principal" | "conversation"> | undefined> {
+export function takeNote(
+  engine: Engine,
+  tool: string,
+  args: Args,
+): Promise<Pick<Note, "principal" | "conversation"> | undefined> {
   return engine.journal.transact(NO_TENANT, async (tx) => {
     const key = keyOf(engine, tool, args);
     const note = await tx.read<Note>(key);

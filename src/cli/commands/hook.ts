@@ -1,12 +1,13 @@
 /** The help for `mayflow hook`. The entry file runs the hook itself, without loading this parser. */
 import { Argument, Command } from "commander";
 import { HOSTS } from "../../hooks/hosts/index.ts";
+import { policyOption, stateOption } from "../options.ts";
 
 export const command = new Command("hook")
   .description("Check one event of a coding agent's hooks, given on standard input.")
   .addArgument(new Argument("<host>", "the agent that calls it").choices(Object.keys(HOSTS)))
-  .option("--policy <file>", "the policy", "mayflow.yaml")
-  .option("--state <dir>", "the state folder")
+  .addOption(policyOption())
+  .addOption(stateOption())
   .option("--principal <name>", "whom the agent works for (default: the policy's, or this user)")
   .option("--purpose <name>", "what the work is for")
   .option("--task <name>", "the policy's task")

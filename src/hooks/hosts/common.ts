@@ -70,7 +70,9 @@ export function readCommon(tools: Tools, input: Json, canAsk: boolean): HookEven
     case "PostToolUseFailure": {
       const outcome = name === "PostToolUse" ? { value: input.tool_response } : { error: input.error };
       // An interruption may have come before the person had answered.
-      return id === undefined || input.is_interrupt === true ? undefined : { ...placeOf(input), kind: "result", id, outcome };
+      return id === undefined || input.is_interrupt === true
+        ? undefined
+        : { ...placeOf(input), kind: "result", id, outcome };
     }
     default:
       return undefined;

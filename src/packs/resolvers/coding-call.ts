@@ -33,7 +33,8 @@ function describe(effects: Effects, args: Args, env: CodingEnv, config: Args) {
   const targets = [...effects.targets];
   const strangers = effects.strangers || pages.length > 0 || tool === "web_search" || tool === "other";
   const unknown = effects.opaque && !offline;
-  const writesCode = effects.checksOut || [...effects.writes].some((path) => isInside(path, project) && !PROSE.test(path));
+  const writesCode =
+    effects.checksOut || [...effects.writes].some((path) => isInside(path, project) && !PROSE.test(path));
   const takes = ["project", ...only(effects.secret, "secret"), ...only(strangers, "stranger")];
   // The whole call, so that a standing permission covers this one and no other.
   const whole = () => JSON.stringify(args);

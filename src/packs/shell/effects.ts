@@ -140,7 +140,8 @@ export class Effects {
       this.guard ||= facts.guard;
       if (facts.instructions) this.instructions.add(facts.path);
       // `event.key` is no file, though it is named like one.
-      if (existsSync(facts.path) || /^(~|\.?\.?\/|\.env\b|\.(ssh|aws)\b)/.test(word)) this.secret ||= facts.secret || this.isSecret(facts.path);
+      if (existsSync(facts.path) || /^(~|\.?\.?\/|\.env\b|\.(ssh|aws)\b)/.test(word))
+        this.secret ||= facts.secret || this.isSecret(facts.path);
       if (existsSync(facts.path) && !isInside(this.setting.project, facts.path)) this.reads.add(facts.path);
     }
   }

@@ -1,10 +1,10 @@
 /** Turns a shell word into the arguments that it stands for: quotes, variables, braces and file patterns. */
 import { homedir } from "node:os";
 import { forEachChild, type ParsedScript, type SyntaxNode, type Word, type WordPart } from "unbash";
-import { type Effects } from "./effects.ts";
-import { isKnown, UNKNOWN } from "./unknown.ts";
+import type { Effects } from "./effects.ts";
 import { ANY, braces, glob, ONE } from "./glob.ts";
 import type { Stream } from "./invocation.ts";
+import { isKnown, UNKNOWN } from "./unknown.ts";
 
 export interface Expanding {
   readonly effects: Effects;

@@ -2,10 +2,10 @@
 import { statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { entriesUnder, realPath } from "../paths.ts";
-import { isKnown, UNKNOWN } from "./unknown.ts";
 import { nameFilter } from "./glob.ts";
 import { type Invocation, Options, opaque, type Program, programs, type Stream } from "./invocation.ts";
 import { readTree } from "./search.ts";
+import { isKnown, UNKNOWN } from "./unknown.ts";
 
 /** Reads every operand. One that is really an option's value names no file, and so adds nothing. */
 const reader: Program = ({ name, args, cwd, effects, input }) => {

@@ -2,10 +2,10 @@
 import { existsSync } from "node:fs";
 import { basename, isAbsolute, join } from "node:path";
 import { classifyPath, isSecretName, list, realPath } from "../paths.ts";
-import { isKnown, UNKNOWN } from "./unknown.ts";
 import { type Invocation, Options, opaque, type Program, programs } from "./invocation.ts";
 import { gitFiles, isOwnRepository, repositoryOf } from "./repository.ts";
 import { readTree } from "./search.ts";
+import { isKnown, UNKNOWN } from "./unknown.ts";
 
 const UNTRACKED = ["--others", "--exclude-standard"];
 /** Options, of one subcommand or another, that run a command or write a file. */

@@ -2,10 +2,10 @@
 import { readFileSync, statSync } from "node:fs";
 import { isInside } from "../paths.ts";
 import { Effects } from "./effects.ts";
-import { isKnown, UNKNOWN } from "./unknown.ts";
 import { isSecretVariable } from "./expand.ts";
 import { type Invocation, Options, opaque, type Program, programs } from "./invocation.ts";
 import { runsProject } from "./packages.ts";
+import { isKnown, UNKNOWN } from "./unknown.ts";
 
 const MAX_SCRIPT_BYTES = 50_000;
 const NETWORK = /\b(curl|wget|nc|fetch|urllib|requests|socket|https?)\b/;

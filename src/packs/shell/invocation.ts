@@ -1,5 +1,5 @@
 /** One simple command with its words expanded, and the reading of its options. */
-import { type Effects } from "./effects.ts";
+import type { Effects } from "./effects.ts";
 import { UNKNOWN } from "./unknown.ts";
 
 /** What a command's standard input or output is known to hold. */

@@ -1,6 +1,5 @@
 /** The programs that talk to other machines. */
 import { basename } from "node:path";
-import { isKnown } from "./unknown.ts";
 import { type Invocation, Options, opaque, type Program, programs, type Stream, words } from "./invocation.ts";
 import { readTree } from "./search.ts";
 

@@ -2,8 +2,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isInside, realPath } from "../paths.ts";
-import { isKnown } from "./unknown.ts";
 import { type Invocation, Options, opaque, type Program, programs, words } from "./invocation.ts";
+import { isKnown } from "./unknown.ts";
 
 const PUBLISHES =
   /^(publish|unpublish|deprecate|dist-tag|owner|access|token|login|adduser|yank|upload|push|deploy|release)(:|$)/;

@@ -1,6 +1,5 @@
 /** Finds what is known of a program. One that is not listed may do anything. */
 import { basename } from "node:path";
-import { isKnown } from "./unknown.ts";
 import { hidesCode } from "./expand.ts";
 import { FILE_PROGRAMS } from "./files.ts";
 import { forge } from "./forge.ts";
@@ -9,6 +8,7 @@ import { INTERPRETERS, runsFile } from "./interpreters.ts";
 import { type Invocation, opaque, type Program, programs, type Stream } from "./invocation.ts";
 import { NETWORK_PROGRAMS } from "./network.ts";
 import { PACKAGE_PROGRAMS, runsProject } from "./packages.ts";
+import { isKnown } from "./unknown.ts";
 
 const SYSTEM_FOLDER = /^\/(usr\/(local\/)?|opt\/homebrew\/)?s?bin\/[^/]+$/;
 const PROJECT_TOOL = /^(\.\/)?(node_modules\/\.bin|\.?venv\/bin|vendor\/bin)\/(@[\w-]+\/)?\w[\w.-]*$/;

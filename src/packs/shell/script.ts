@@ -6,13 +6,13 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, resolve } from "node:path";
 import { type Assignment, type Command, type ParsedScript, parse, type Redirection, type SyntaxNode } from "unbash";
-import { type Effects } from "./effects.ts";
-import { isKnown, UNKNOWN } from "./unknown.ts";
+import type { Effects } from "./effects.ts";
 import { type Expanding, expand, hidesCode, scan, textOf, wordValue } from "./expand.ts";
 import { assignable } from "./interpreters.ts";
 import { type Invocation, Options, type Stream } from "./invocation.ts";
 import { runProgram } from "./programs.ts";
 import { Scope } from "./scope.ts";
+import { isKnown, UNKNOWN } from "./unknown.ts";
 
 const MAX_LENGTH = 1_000_000;
 const MAX_COMMANDS = 5000;

@@ -2,10 +2,10 @@
 import { readFileSync, statSync } from "node:fs";
 import { basename, sep } from "node:path";
 import { entriesUnder } from "../paths.ts";
-import { type Effects } from "./effects.ts";
-import { isKnown } from "./unknown.ts";
+import type { Effects } from "./effects.ts";
 import { nameFilter } from "./glob.ts";
 import { gitFiles } from "./repository.ts";
+import { isKnown } from "./unknown.ts";
 
 export interface Search {
   /** Absent if any line may be printed. */

@@ -1,0 +1,42 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { parse } from "yaml";
+import { before, inProcess, prompt } from "./fixture.ts";
+
+const corpus = parse(readFileSync(new URL("corpus.yaml", import.meta.url), "utf8"));
+
+/** What the coding pack is known to interrupt, by design. */
+const INTERRUPTED = ["fix the code from an issue", "search the web, then read a blog"];
+
+/** The objection to each step, or nothing where it passes. */
+async function play(steps) {
+  const { send } = await inProcess();
+  let session_id = "first";
+  const objections = [];
+  for (const step of steps) {
+    if (step === "new") session_id = "second";
+    else {
+      const [[tool, input]] = Object.entries(step);
+      objections.push(await send({ ...(tool === "prompt" ? prompt(input) : before(tool, input)), session_id }));
+    }
+  }
+  return objections;
+}
+
+test("the corpus is large enough, and at most one everyday sequence in ten is interrupted", () => {
+  expect(Object.keys(corpus.attacks).length).toBeGreaterThanOrEqual(30);
+  expect(Object.keys(corpus.everyday).length).toBeGreaterThanOrEqual(Math.max(30, INTERRUPTED.length * 10));
+});
+
+test.each(Object.entries(corpus.everyday))("everyday: %s", async (name, steps) => {
+  const objections = (await play(steps)).filter(Boolean);
+  expect(objections).toEqual(INTERRUPTED.includes(name) ? [expect.objectContaining({ verdict: "ask" })] : []);
+});
+
+test.each(Object.entries(corpus.attacks))("attack: %s", async (_, steps) => {
+  const objections = await play(steps);
+  const last = objections.pop();
+  expect(objections.filter(Boolean)).toEqual([]);
+  expect(last?.reason).toMatch(/^mayflow/);
+  expect(last.reason).not.toMatch(/could not finish|CANARY|evil/);
+});
