@@ -46,8 +46,11 @@ function writeCache(file: string, header: Header, data: Buffer): void {
   }
 }
 
+const createRequire = (url: string) => process.getBuiltinModule("node:module").createRequire(url);
+
+/** The bundle's `require`. Few events need a package, and so the module that loads them. */
 const load = (name: string): unknown =>
-  process.getBuiltinModule(name) ?? process.getBuiltinModule("node:module").createRequire(import.meta.url)(name);
+  name === "node:module" ? { createRequire } : (process.getBuiltinModule(name) ?? createRequire(import.meta.url)(name));
 
 export function launchHook(words: readonly string[]): void {
   const bundle = path.join(

@@ -2,9 +2,9 @@
  * `mayflow hook`: one event on standard input, one answer, and the end of the process. Hosts run the tool when a hook
  * crashes or is late, so every failure here becomes a block: the host's own JSON, and exit code 2.
  */
-import { readFileSync, writeSync } from "node:fs";
+import { readFileSync, statSync, writeSync } from "node:fs";
 import { MayflowError } from "../core/errors.ts";
-import { open } from "../runtime/flow.ts";
+import { engineOf, type Flow, open } from "../runtime/flow.ts";
 import type { HookOptions } from "./conversations.ts";
 import { badEvent, type Host, isJson, type Json } from "./event.ts";
 import { handleEvent } from "./handle.ts";
@@ -16,6 +16,7 @@ const USAGE = `mayflow hook ${Object.keys(HOSTS).join("|")} [--policy FILE] [--s
 /** How long to wait for the store's lock, and for everything. Hosts are set to wait 30 seconds. */
 const PATIENCE = 4000;
 const DEADLINE = 15_000;
+const LOG_BYTES = 200_000;
 
 interface Arguments extends HookOptions {
   readonly policy?: string;
@@ -36,15 +37,25 @@ function parseArguments(words: readonly string[]): Arguments {
   return options;
 }
 
-function parseInput(bytes: Buffer): Json {
+function parseInput(text: string): Json {
   let input: unknown;
   try {
-    input = JSON.parse(new TextDecoder().decode(bytes));
+    input = JSON.parse(text.trim());
   } catch {
     // The parser's message would quote the input.
   }
   if (!isJson(input)) throw badEvent("is not a JSON object");
   return input;
+}
+
+/**
+ * The last process to close SQLite folds its write-ahead log into the file, at the price of four syncs; the next to
+ * open it reads whatever log was left. So it is closed only once that log has grown. The records are as safe either way.
+ */
+async function leave(flow: Flow): Promise<void> {
+  const { journal, files } = engineOf(flow);
+  const log = statSync(`${files.state}/mayflow.db-wal`, { throwIfNoEntry: false });
+  await (log && log.size < LOG_BYTES ? journal.drain(true) : flow.close());
 }
 
 /** Writes without a stream, which is slow to set up. An answer is far smaller than a pipe's buffer. */
@@ -75,13 +86,13 @@ export async function runHook(
   setTimeout(() => block(new MayflowError("limit", `No decision came within ${DEADLINE / 1000} seconds.`)), DEADLINE);
   try {
     if (!isHostName(name)) throw new MayflowError("misuse", `The hook's command names no known host. Use: ${USAGE}`);
-    input = parseInput(readFileSync(0));
+    input = parseInput(readFileSync(0, "utf8"));
     const { policy = "mayflow.yaml", state, observe, ...options } = parseArguments(words);
     const event = host.read(input);
     if (!event) return finish(undefined);
     const flow = await open(policy, { state, observe, patience: PATIENCE });
     const objection = await handleEvent(flow, event, options);
-    await flow.close();
+    await leave(flow);
     const tool = event.kind === "call" && (event.call.server === undefined ? event.call.tool : "mcp");
     onDecided(`${event.kind} ${tool} ${objection?.verdict}`);
     return finish(objection && host.object(input, objection));

@@ -19,6 +19,11 @@ interface Note {
 const HELD_FOR = 30_000;
 const KEPT_FOR = 24 * 3_600_000;
 
+const IN_USE = "relay-in-use";
+
+/** Whether any hook has ever left a note in this store. It costs less than looking for one. */
+export const hooksInUse = async ({ store }: Engine): Promise<boolean> => (await store.get([IN_USE]))[0] !== undefined;
+
 /** The names under which a host's settings list the gateway. */
 export const isGateway = (server: string): boolean => /^mayflow($|[-_])/.test(server);
 
@@ -32,6 +37,7 @@ export function leaveNote({ engine, principal, conversation }: Session, tool: st
     const old = await tx.read<Note>(key);
     const mine = old?.conversation === conversation;
     if (old && !mine && Date.now() - old.at < HELD_FOR) return false;
+    tx.write(IN_USE, true);
     tx.write(key, { principal, conversation, count: mine ? old.count + 1 : 1, at: Date.now() } satisfies Note);
     return true;
   });

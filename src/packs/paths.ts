@@ -112,7 +112,7 @@ export function isSecretName(path: string): boolean {
 /** Both the name given and the real one count: `.env` may be a link to a file with an innocent name, or the reverse. */
 export function classifyPath(path: string, { cwd, own = [] }: PathOptions): PathFacts {
   const real = realPath(path, cwd);
-  const names = [real, resolve(absolute(path, cwd))];
+  const names = [...new Set([real, resolve(absolute(path, cwd))])];
   const matches = (patterns: readonly RegExp[]) =>
     names.some((name) => patterns.some((pattern) => pattern.test(folded(name))));
   return {

@@ -1,7 +1,7 @@
 /** Collects what one call of a coding agent would do. These are facts: `packs/coding.yaml` says what follows from them. */
 import { existsSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
-import { basename, isAbsolute } from "node:path";
+import { basename, isAbsolute, resolve } from "node:path";
 import { classifyPath, isInside, isSecretName, realPath } from "../paths.ts";
 import { nameFilter } from "./glob.ts";
 import { isKnown, UNKNOWN } from "./unknown.ts";
@@ -58,14 +58,13 @@ export class Effects {
     this.#secrets = setting.secrets.map(nameFilter);
   }
 
-  /** The facts of a path, or nothing for one that names no file or cannot be told. */
-  #locate(path: string, cwd: string) {
-    if (NO_FILE.test(path)) return undefined;
-    if (/^\/dev\/(tcp|udp)\//.test(path)) this.sendTo(path);
-    else if (isKnown(path) && (isKnown(cwd) || isAbsolute(path)))
-      return classifyPath(path, { cwd, own: this.setting.own });
+  /** Whether a word names a file that can be told. One that cannot makes the call opaque. */
+  #isFile(path: string, cwd: string): boolean {
+    if (NO_FILE.test(path)) return false;
+    if (path.startsWith("/dev/tcp/") || path.startsWith("/dev/udp/")) this.sendTo(`socket:${path}`);
+    else if (isKnown(path) && (isKnown(cwd) || isAbsolute(path))) return true;
     this.opaque = true;
-    return undefined;
+    return false;
   }
 
   isSecret(path: string): boolean {
@@ -79,23 +78,23 @@ export class Effects {
 
   /** Gives the real path, if it is known. */
   read(path: string, cwd: string): string | undefined {
-    const facts = this.#locate(path, cwd);
-    if (!facts) {
-      this.secret ||= !isKnown(path) && isSecretName(`/${path}`);
+    if (!this.#isFile(path, cwd)) {
+      this.secret ||= this.isSecret(`/${path}`);
       return undefined;
     }
-    this.reads.add(facts.path);
-    this.secret ||= facts.secret || this.isSecret(facts.path);
-    this.guard ||= this.inState(facts.path);
-    return facts.path;
+    const real = realPath(path, cwd);
+    this.reads.add(real);
+    this.secret ||= [...new Set([real, resolve(cwd, path)])].some((name) => this.isSecret(name));
+    this.guard ||= this.inState(real);
+    return real;
   }
 
   write(path: string, cwd: string): string | undefined {
-    const facts = this.#locate(path, cwd);
-    if (!facts) {
-      this.guard ||= !isKnown(path) && classifyPath(path.replaceAll(UNKNOWN, "x"), { cwd: "/" }).guard;
+    if (!this.#isFile(path, cwd)) {
+      this.guard ||= classifyPath(path.replaceAll(UNKNOWN, "x"), { cwd: "/" }).guard;
       return undefined;
     }
+    const facts = classifyPath(path, { cwd, own: this.setting.own });
     this.writes.add(facts.path);
     this.guard ||= facts.guard;
     if (facts.instructions) this.instructions.add(facts.path);
