@@ -23,14 +23,16 @@ export function outgoing(question: Question): Label {
   return label;
 }
 
-function checkDestination({ control, controlNeeds, arguments: all }: Question, failures: Failure[]): void {
+function checkDestination({ control, controlNeeds, reads, arguments: all }: Question, failures: Failure[]): void {
   const failure = { check: "destination", code: "untrusted", lift: { kind: "endorsement" } } as const;
   for (const { name, label, needs, pinned } of all) {
     if (needs === undefined || pinned) continue;
     const trust = lowerTrust(label.trust, control.trust);
     if (!atLeast(trust, needs)) failures.push({ ...failure, argument: name, trust });
   }
-  if (controlNeeds && !atLeast(control.trust, controlNeeds)) failures.push({ ...failure, trust: control.trust });
+  // What a call reads for itself, such as the script that it runs, decides what it does as much as the context.
+  const trust = lowerTrust(control.trust, reads.trust);
+  if (controlNeeds && !atLeast(trust, controlNeeds)) failures.push({ ...failure, trust });
 }
 
 function checkOutgoing(question: Question, sent: Label, failures: Failure[]): void {

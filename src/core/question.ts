@@ -63,6 +63,7 @@ export interface Fault {
   readonly code:
     | "unlisted"
     | "not_granted"
+    | "protected"
     | "bad_arguments"
     | "unknown_handle"
     | "unknown_request"
@@ -84,7 +85,7 @@ export interface Fault {
 export interface Question<L = Label> extends Use {
   /** The label of whatever chose to make this call: a context, or a plan's branch. */
   readonly control: L;
-  /** The least trust that the control label needs, for an irreversible effect. */
+  /** The least trust that the control label and `reads` need, for an irreversible effect. */
   readonly controlNeeds?: Trust;
   readonly arguments: readonly Argument<L>[];
   /** What the call itself will read and send on, such as an attachment. */

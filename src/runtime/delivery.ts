@@ -10,6 +10,9 @@ import type { Handle } from "./types.ts";
 export interface LabelTree {
   readonly label: Label;
   readonly parts?: ReadonlyMap<string | number, LabelTree>;
+  /** With `parts`: the label of its length and keys, and that of its being there at all. */
+  readonly shape?: Label;
+  readonly stated?: Label;
 }
 
 export interface Voucher {
@@ -85,7 +88,7 @@ export function deliver(root: Labelled, data: unknown, { keeps, sees }: Audience
     // That something is missing tells of more than the parts that are there, so the base label counts again.
     const shape = node.covered && intact ? node.stated : node.base;
     visible.push(shape);
-    const tree = { label: shape === node.base ? shape : wholeLabel(node), parts };
+    const tree = { label: shape === node.base ? shape : wholeLabel(node), shape, stated: node.stated, parts };
     if (intact) return [value, tree];
     if (isList) return [kept.map(([, item]) => item), tree];
     const rebuilt: Record<string, unknown> = {};

@@ -15,6 +15,8 @@ export interface Labelled {
   /** `parts` accounts for all of it, so that their join will do for the whole without the defaults. */
   readonly covered?: boolean;
   readonly hide?: boolean;
+  /** At the root: what was joined on from outside the rule, and so bears on every part. */
+  readonly under?: Label;
   /** The field's name in the policy. */
   readonly field?: string;
   readonly vouches?: { readonly name: string; readonly trust: Trust };

@@ -2,28 +2,32 @@
  * Labels of what tools store outside mayflow: files, notes, rows. A place is a key whose slashes nest, as in a path.
  * Reading a place joins what was kept there, anywhere below it, and in any folder above it as a whole.
  */
-import { join, joinAll, type Label } from "../core/label.ts";
+import { BOTTOM, join, joinAll, type Label } from "../core/label.ts";
 import { evaluate, itemsOf, type Scope, textOf } from "../policy/evaluate.ts";
 import type { ComputedName } from "../policy/types.ts";
 import type { Engine } from "./engine.ts";
-import type { Transaction } from "./journal.ts";
+import { NO_TENANT, type Transaction } from "./journal.ts";
 import type { Origin } from "./label-store.ts";
-import type { LabelId } from "./records.ts";
+import { type LabelId, NO_CONTEXT } from "./records.ts";
 
 export interface PlaceRow {
   readonly label: LabelId;
   /** The last decision that wrote here. */
   readonly decision: string;
+  /** How many times this place and the folders above it had been cleared. The row is void once that has grown. */
+  readonly clearings?: number;
 }
 
 export const PLACES = "place/";
 const MAX_LEVELS = 256;
 
+const tidy = (place: string): string => place.replace(/(?<!\/)\/+$/, "");
+
 export function placesOf(names: readonly ComputedName[], scope: Scope): string[] {
   return names.flatMap(({ kind, value }) => {
     const found = evaluate(value, scope);
     if (found === undefined) throw new TypeError("a place is missing");
-    return itemsOf(found).map((item) => `${kind}:${textOf(item)}`.replace(/(?<!\/)\/+$/, ""));
+    return itemsOf(found).map((item) => tidy(`${kind}:${textOf(item)}`));
   });
 }
 
@@ -35,17 +39,43 @@ function above(place: string): string[] {
   return found;
 }
 
-const at = ({ keys }: Engine, place: string): string => PLACES + keys.digest(`at ${place}`);
-const below = ({ keys }: Engine, place: string): string => PLACES + keys.digest(`below ${place}`);
+const clearedKey = ({ keys }: Engine, place: string): string => `cleared/${keys.digest(place)}`;
+
+interface Slot {
+  readonly key: string;
+  readonly clearings: number;
+  readonly row: PlaceRow | undefined;
+}
+
+/** The rows of what was kept `at` each of some places, followed by those of all that was kept `below` others. */
+async function slotsOf(
+  engine: Engine,
+  tx: Transaction,
+  at: readonly string[],
+  below: readonly string[],
+): Promise<Slot[]> {
+  const levels = [...new Set([...at, ...below])];
+  const counts = await tx.readAll<number>(levels.map((place) => clearedKey(engine, place)));
+  const cleared = levels.flatMap((place, i) => (counts[i] ? [[place, counts[i]] as const] : []));
+  const wanted = [...at.map((place) => ["at", place]), ...below.map((place) => ["below", place])];
+  const keys = wanted.map(([side, place]) => PLACES + engine.keys.digest(`${side} ${place}`));
+  const rows = await tx.readAll<PlaceRow>(keys);
+  return wanted.map(([, place], i) => {
+    const clearings = cleared.reduce(
+      (sum, [folder, count]) => sum + (`${place}/`.startsWith(`${folder}/`) ? count : 0),
+      0,
+    );
+    return { key: keys[i] as string, clearings, row: (rows[i]?.clearings ?? 0) >= clearings ? rows[i] : undefined };
+  });
+}
 
 export async function recall(
   engine: Engine,
   tx: Transaction,
   places: readonly string[],
 ): Promise<{ label: Label; decisions: string[] }> {
-  const wholes = new Set(places.flatMap((place) => [place, ...above(place)]));
-  const keys = [...[...wholes].map((place) => at(engine, place)), ...places.map((place) => below(engine, place))];
-  const rows = (await tx.readAll<PlaceRow>(keys)).filter((row) => row !== undefined);
+  const wholes = [...new Set(places.flatMap((place) => [place, ...above(place)]))];
+  const rows = (await slotsOf(engine, tx, wholes, places)).flatMap(({ row }) => row ?? []);
   const labels = await Promise.all(rows.map((row) => engine.labels.load(row.label)));
   return { label: joinAll(labels), decisions: [...new Set(rows.map((row) => row.decision))] };
 }
@@ -58,15 +88,23 @@ export async function keep(
   label: Label,
   origin: Origin,
 ): Promise<void> {
-  const exact = new Set(places.map((place) => at(engine, place)));
-  const keys = [...exact, ...[...new Set(places.flatMap(above))].map((folder) => below(engine, folder))];
-  const rows = await tx.readAll<PlaceRow>(keys);
-  for (const [i, key] of keys.entries()) {
-    const id = rows[i]?.label ?? "task";
+  const exact = [...new Set(places)];
+  const slots = await slotsOf(engine, tx, exact, [...new Set(places.flatMap(above))]);
+  for (const [i, { key, row, clearings }] of slots.entries()) {
+    const id = row?.label ?? BOTTOM.trust;
     const old = { id, label: await engine.labels.load(id) };
     const joined = join(old.label, label);
-    if (joined === old.label && !exact.has(key)) continue;
-    const row: PlaceRow = { label: engine.labels.save(tx, joined, old, origin), decision: origin.decision };
-    tx.write(key, row);
+    if (joined === old.label && i >= exact.length) continue;
+    const kept = engine.labels.save(tx, joined, old, origin);
+    tx.write(key, { label: kept, decision: origin.decision, clearings: clearings || undefined } satisfies PlaceRow);
   }
+}
+
+/** A person's act: they vouch for what a place and all below it now hold, which then has only its contract's label. */
+export function clearPlace(engine: Engine, place: string, by: string): Promise<void> {
+  const key = clearedKey(engine, tidy(place));
+  return engine.journal.transact(NO_TENANT, async (tx) => {
+    tx.write(key, ((await tx.read<number>(key)) ?? 0) + 1);
+    tx.event(NO_CONTEXT, "clear", by, { place });
+  });
 }

@@ -10,6 +10,7 @@ import { fill, handlesIn, loadValues, type Value } from "./handles.ts";
 import type { Ledger } from "./history.ts";
 import { misfits } from "./json-schema.ts";
 import { linksIn } from "./links.ts";
+import { touchesOwnFiles } from "./protect.ts";
 import { type Asker, resolve, Unfinished } from "./resolvers.ts";
 import type { Args, Call } from "./types.ts";
 
@@ -27,6 +28,10 @@ export interface Lens {
   readonly recorded?: boolean;
   /** The handles in the arguments are to enter the context. */
   readonly reveal?: boolean;
+  /** The host puts an `ask` to the person itself, so such a call may run, and counts as if it did. */
+  readonly hostAsks?: boolean;
+  /** Refuse the call if its result would raise the context: for what a server says unasked. */
+  readonly inert?: boolean;
   /** Failures that the caller has found. */
   readonly faults?: readonly Fault[];
 }
@@ -214,6 +219,8 @@ export async function prepare(ledger: Ledger, call: Call, lens: Lens): Promise<P
   const branch = contract.lookup.length + contract.cases.length > 0 ? await lookUp(asker, contract, scope, faults) : -1;
   contract = contract.cases[branch]?.contract ?? contract;
 
+  const touching = touchesOwnFiles(engine, contract, args);
+  if (touching !== undefined) faults.push({ check: "operation", code: "protected", argument: touching });
   const links = contract.previews.flatMap((name) => linksIn(scalarsIn(own(args, name)).join("\n")));
   scope.links = links;
   const run = dispatch && written !== outer ? { ...outer, [dispatch.args]: args } : args;

@@ -39,15 +39,22 @@ export interface Knowledge {
   readonly inputs?: readonly string[];
 }
 
-/** `labels` leaves out the control label and the arguments', which a detached caller joins itself. */
-export type Settled = (Delivered & { readonly labels?: LabelTree }) | Refused;
+/** `labels` leaves out the control label and the arguments', which a detached caller joins itself, with `under`, to every part. */
+export type Settled = (Delivered & { readonly labels?: LabelTree; readonly under?: Label }) | Refused;
 
 const dataOf = (outcome: Return): unknown =>
   "error" in outcome ? outcome.error : "chunk" in outcome ? outcome.chunk : outcome.value;
 
 /** Joins a label into the root, where it bears on every part. */
 const under = (root: Labelled, more: Label): Labelled =>
-  more === BOTTOM ? root : { ...root, stated: join(root.stated, more), base: join(root.base, more) };
+  more === BOTTOM
+    ? root
+    : {
+        ...root,
+        stated: join(root.stated, more),
+        base: join(root.base, more),
+        under: join(root.under ?? BOTTOM, more),
+      };
 
 async function labelOutcome(
   asker: Asker,
@@ -272,7 +279,8 @@ export async function settle(
         );
       }
       if (pending.mode !== "detached") {
-        if (succeeded && delivery?.vouchers.length) {
+        // A field's declared trust no longer holds in something that an untrusted context stored, or a classifier marked.
+        if (succeeded && delivery?.vouchers.length && atLeast(root.under?.trust ?? "task", "verified")) {
           await keepVouchers(
             ledger,
             delivery.vouchers,
@@ -306,6 +314,6 @@ export async function settle(
     rebuilt: delivery.withheld + delivery.hidden.length > 0,
     withheld: delivery.withheld,
     hidden: delivery.hidden.map(({ handle, field }) => ({ handle, tool: contract.key, field })),
-    ...(pending.mode === "detached" && { labels: delivery.tree }),
+    ...(pending.mode === "detached" && { labels: delivery.tree, under: root.under }),
   };
 }

@@ -56,6 +56,8 @@ export function describe(examined: Examined, failure: Failure): string {
       return "no contract covers this tool";
     case "not_granted":
       return `the task "${session.task}" does not grant this tool to ${spoken(session.principal.id)}`;
+    case "protected":
+      return `${argument} points at mayflow's own files, which only a person may touch`;
     case "bad_arguments":
       return `${argument ?? "the arguments"} ${rule ? `cannot be used: ${rule}` : `${argument ? "does" : "do"} not fit the tool's schema`}`;
     case "unknown_handle":

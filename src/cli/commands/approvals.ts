@@ -1,0 +1,123 @@
+import { createInterface } from "node:readline/promises";
+import { Command } from "commander";
+import { MayflowError } from "../../core/errors.ts";
+import { spoken } from "../../policy/names.ts";
+import { pendingRows, type RequestView } from "../../runtime/approvals.ts";
+import { engineOf, type Flow } from "../../runtime/flow.ts";
+import { operator } from "../../runtime/policies.ts";
+import { visibleLine } from "../../runtime/visible.ts";
+import { print, stateOption, withStore } from "../options.ts";
+
+interface Options {
+  readonly state?: string;
+  readonly as?: string;
+  readonly always?: boolean;
+}
+
+function approverOf(flow: Flow, { as }: Options): string {
+  const name = as ?? engineOf(flow).rules.policy.principal;
+  if (name === undefined) throw new MayflowError("misuse", "Say who you are, with --as NAME.");
+  return name;
+}
+
+/** The terminal vouches only for the system account, so that is the credential: one account is never two people. */
+async function answer(
+  flow: Flow,
+  options: Options,
+  id: string,
+  approve: boolean,
+  always = options.always,
+): Promise<void> {
+  const state = await flow.answer(id, { by: approverOf(flow, options), approve, always, credential: operator() });
+  const outcomes: Record<string, string> = {
+    approved: "Approved. The agent can now resume it, once.",
+    pending: "Recorded. Another person must also agree.",
+  };
+  print(outcomes[state] ?? "Refused.");
+}
+
+async function walkThrough(flow: Flow, options: Options, requests: readonly RequestView[]): Promise<void> {
+  const terminal = createInterface({ input: process.stdin, output: process.stdout });
+  try {
+    for (const { id, text, mayStand } of requests) {
+      print(text);
+      const typed = await terminal
+        .question(`Approve? [y]es, ${mayStand ? "[a]lways, " : ""}[n]o, or Enter to skip: `)
+        .catch(() => undefined);
+      if (typed === undefined) return;
+      const choice = /^(y|yes|a|always|n|no)$/.exec(typed.trim().toLowerCase())?.[0][0];
+      if (choice) await answer(flow, options, id, choice !== "n", choice === "a");
+      print("");
+    }
+  } finally {
+    terminal.close();
+  }
+}
+
+const action = <A extends unknown[]>(work: (flow: Flow, options: Options, ...args: A) => Promise<void>) =>
+  function (this: Command): Promise<void> {
+    const options = this.optsWithGlobals<Options>();
+    return withStore(options, (flow) => work(flow, options, ...(this.processedArgs as A)));
+  };
+
+export const command: Command = new Command("approvals")
+  .description("see and answer the requests that wait for you")
+  .addOption(stateOption())
+  .option("--as <name>", "who you are (default: the policy's principal)")
+  .action(
+    action(async (flow, options) => {
+      const requests = await flow.requests(approverOf(flow, options));
+      const others = (await pendingRows(engineOf(flow))).length - requests.length;
+      if (requests.length === 0) print("Nothing waits for you.");
+      else if (process.stdin.isTTY && process.stdout.isTTY) await walkThrough(flow, options, requests);
+      else
+        print(
+          ...requests.map(({ text }) => `${text}\n`),
+          'Answer with "mayflow approvals approve ID" or "mayflow approvals reject ID".',
+        );
+      if (others > 0) print(`${others} more ${others === 1 ? "waits" : "wait"} for other people.`);
+    }),
+  );
+
+command
+  .command("approve <id>")
+  .description("let that one call run, once")
+  .option("--always", "also let that source go to that recipient, or that value steer, for thirty days")
+  .action(action((flow, options, id: string) => answer(flow, options, id, true)));
+
+command
+  .command("reject <id>")
+  .description("refuse that call")
+  .action(action((flow, options, id: string) => answer(flow, options, id, false)));
+
+command
+  .command("standing")
+  .description("list the standing permissions")
+  .action(
+    action(async (flow) => {
+      const lines = (await flow.permissions()).map(
+        ({ id, tool, principal, source, recipient, argument, by, expires }) => {
+          const what = recipient
+            ? `data from ${source} to ${spoken(recipient)}`
+            : argument
+              ? `the approved "${argument}"`
+              : "calls in one conversation";
+          return visibleLine(
+            `${id}  ${tool} for ${spoken(principal)}: ${what}; by ${by.map(spoken).join(", ")}, until ${new Date(expires).toISOString().slice(0, 10)}`,
+          );
+        },
+      );
+      print(...(lines.length > 0 ? lines : ["There is no standing permission."]));
+    }),
+  );
+
+command
+  .command("revoke <id>")
+  .description("end a standing permission")
+  .action(
+    action(async (flow, options, id: string) => {
+      if ((await flow.revoke(id, options.as ?? operator())) === 0)
+        throw new MayflowError("unknown_request", "There is no standing permission with that id.");
+      print("Revoked.");
+    }),
+  );

@@ -1,0 +1,37 @@
+import { Command } from "commander";
+import { MayflowError } from "../../core/errors.ts";
+import { realPath } from "../../packs/paths.ts";
+import { kindOf } from "../../policy/names.ts";
+import { engineOf, resetById } from "../../runtime/flow.ts";
+import { clearPlace } from "../../runtime/places.ts";
+import { operator } from "../../runtime/policies.ts";
+import { chooseContexts, type Selection, selecting } from "../contexts.ts";
+import { print, withStore } from "../options.ts";
+
+export const command: Command = selecting(new Command("reset"))
+  .description("give a conversation a clean label, for a new chat")
+  .option("--all", "reset every conversation that matches")
+  .option("--place <path>", "instead, forget the labels of what agents wrote in this file, folder or KIND:place")
+  .action((options: Selection & { all?: boolean; place?: string }) =>
+    withStore(options, async (flow) => {
+      const engine = engineOf(flow);
+      if (options.place !== undefined) {
+        const place = kindOf(options.place) ? options.place : `file:${realPath(options.place, process.cwd())}`;
+        await clearPlace(engine, place, operator());
+        return print(`What agents wrote in ${place} no longer carries their labels. That is recorded as your act.`);
+      }
+      const ids = await chooseContexts(engine, options);
+      if (ids.length === 0)
+        throw new MayflowError("unknown_conversation", 'No conversation matches. "mayflow status" lists them.');
+      if (ids.length > 1 && !options.all) {
+        throw new MayflowError(
+          "misuse",
+          `${ids.length} conversations match. Pick one from "mayflow status" with --context ID, or pass --all.`,
+        );
+      }
+      for (const id of ids) await resetById(engine, id);
+      print(
+        `Reset ${ids.length === 1 ? "the conversation" : `${ids.length} conversations`}. Now start a new chat: the old one still holds the data.`,
+      );
+    }),
+  );

@@ -1,0 +1,30 @@
+import { Command } from "commander";
+import { spoken } from "../../policy/names.ts";
+import { engineOf } from "../../runtime/flow.ts";
+import { type Status, statusLines, statusOf } from "../../runtime/status.ts";
+import { visibleLine } from "../../runtime/visible.ts";
+import { chooseContexts, type Selection, selecting } from "../contexts.ts";
+import { print, withStore } from "../options.ts";
+
+const SHOWN = 20;
+
+export const command: Command = selecting(new Command("status"))
+  .description("show each conversation's label, and the reads that raised it")
+  .option("--json", "print every conversation, one JSON object a line")
+  .action((options: Selection & { json?: boolean }) =>
+    withStore(options, async (flow) => {
+      const engine = engineOf(flow);
+      const ids = await chooseContexts(engine, options);
+      if (ids.length === 0 && !options.json) print("No conversation yet.");
+      for (const id of options.json ? ids : ids.slice(0, SHOWN)) {
+        const status = (await statusOf(engine, id)) as Status;
+        if (options.json) print(JSON.stringify(status));
+        else {
+          const title = visibleLine(`${id}  ${spoken(status.principal.id)}  ${status.conversation}`);
+          print(title, ...statusLines(status).map((line) => `  ${visibleLine(line)}`));
+        }
+      }
+      if (ids.length > SHOWN && !options.json)
+        print(`And ${ids.length - SHOWN} older ones. Narrow them with --principal or --conversation.`);
+    }),
+  );

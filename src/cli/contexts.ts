@@ -1,0 +1,33 @@
+/** How a command's options pick contexts. */
+import type { Command } from "commander";
+import type { Engine } from "../runtime/engine.ts";
+import { allContexts } from "../runtime/status.ts";
+import { stateOption } from "./options.ts";
+
+export interface Selection {
+  readonly state?: string;
+  readonly context?: string;
+  readonly principal?: string;
+  readonly conversation?: string;
+}
+
+export const selecting = (command: Command): Command =>
+  command
+    .addOption(stateOption())
+    .option("--context <id>", "only this context, by the start of its id")
+    .option("--principal <name>", "only this principal's conversations")
+    .option("--conversation <name>", "only this conversation");
+
+/** The newest first. Forks are left out unless one is named. */
+export async function chooseContexts(
+  engine: Engine,
+  { context, principal, conversation }: Selection,
+): Promise<string[]> {
+  const found: [id: string, created: number][] = [];
+  for await (const [id, row] of allContexts(engine)) {
+    if (principal !== undefined && row.principal.id !== engine.rules.name(principal)) continue;
+    if ((conversation !== undefined && row.conversation !== conversation) || !id.startsWith(context ?? "")) continue;
+    if (context || conversation || !row.conversation.startsWith("fork:")) found.push([id, row.created]);
+  }
+  return found.sort(([, a], [, b]) => b - a).map(([id]) => id);
+}
