@@ -1,0 +1,20 @@
+import { Command } from "commander";
+import { runExamples } from "../../audit/examples.ts";
+import { print } from "../options.ts";
+
+export const command: Command = new Command("test")
+  .description("run a policy's example flows, and compare each verdict with the one expected")
+  .argument("[files...]", "the example flows", ["mayflow.test.yaml"])
+  .option("--policy <file>", "the policy (default: NAME.yaml beside NAME.test.yaml)")
+  .action(async (files: string[], { policy }: { policy?: string }) => {
+    let [passed, failed] = [0, 0];
+    for (const file of files) {
+      for (const { name, failure } of await runExamples(file, policy)) {
+        print(failure ? `FAIL ${name}\n  ${failure}` : `ok   ${name}`);
+        if (failure) failed++;
+        else passed++;
+      }
+    }
+    print(`${passed} passed, ${failed} failed.`);
+    if (failed > 0) process.exitCode = 1;
+  });
