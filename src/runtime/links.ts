@@ -1,4 +1,4 @@
-/** Finds what a chat service or a mail client would take for a link. It errs towards finding one. */
+/** Finds what a chat service or a mail client would take for a link, and says when two links are the same. */
 import { createRequire } from "node:module";
 import { urlOf } from "../policy/names.ts";
 
@@ -7,14 +7,18 @@ const FILE_ENDINGS = new Set(["md", "py", "sh", "rs", "pl", "cc", "so", "tf", "z
 
 let suffixes: typeof import("tldts") | undefined;
 
+function parseHost(host: string): ReturnType<typeof import("tldts").parse> {
+  suffixes ??= createRequire(import.meta.url)("tldts") as typeof import("tldts");
+  return suffixes.parse(host);
+}
+
 function isBareLink(word: string): boolean {
   const host = urlOf(word)?.hostname.replace(/\.$/, "");
   if (!host?.includes(".") || host.startsWith(".")) return false;
-  suffixes ??= createRequire(import.meta.url)("tldts") as typeof import("tldts");
-  const { isIcann, isIp, domain, publicSuffix } = suffixes.parse(host);
+  if (host.startsWith("www.")) return true;
+  const { isIcann, isIp, domain, publicSuffix } = parseHost(host);
   // The URL parser reads `12.50` as an address, and a chat service does not.
   if (isIp) return word.startsWith(host);
-  if (host.startsWith("www.")) return true;
   if (!isIcann || !domain) return false;
   return word.toLowerCase() !== domain || !FILE_ENDINGS.has(publicSuffix ?? "");
 }
@@ -27,9 +31,12 @@ function trimmed(word: string): string {
   return word.slice(0, end);
 }
 
+/** It errs towards finding a link. */
 export function linksIn(text: string): string[] {
   const links = new Set<string>();
-  for (const chunk of text.split(/[\s<>"`|“”]+/)) {
+  // Browsers read each of these as the dot of a host.
+  for (const chunk of text.replace(/(?<=[a-z\d])[。．｡](?=[a-z\d])/gi, ".").split(/[\s<>"`|“”]+/)) {
+    if (!/[.:]./.test(chunk)) continue;
     // Linkers disagree on whether a bracket or an apostrophe ends a link, and in its user part that moves the host.
     const start = chunk.search(/https?:\/\//i);
     if (start >= 0 && chunk.includes("@", start)) links.add(trimmed(chunk.slice(start)));
@@ -46,4 +53,31 @@ export function linksIn(text: string): string[] {
     }
   }
   return [...links];
+}
+
+/** Whether a whole value is a link, rather than, say, a file's name or an address. */
+export const isLink = (value: string): boolean =>
+  /^https?:\/\//i.test(value) || (!/[\s@]/.test(value) && isBareLink(value));
+
+/**
+ * One spelling for a web address, or nothing if it is none. The path is kept as written: a parser would drop
+ * `/SECRET/..`, which a tool may well send.
+ */
+export function webSpelling(link: string): string | undefined {
+  const url = urlOf(link);
+  const [, authority = "", rest] = /^(?:https?:\/\/)?([^/?#]*)(.*)$/is.exec(link) ?? [];
+  if (!url?.protocol.startsWith("http") || authority.includes("@")) return undefined;
+  return `${url.origin}${rest || "/"}`;
+}
+
+/** The spellings that a written link stands for. Without a scheme, its writer has left that open. */
+export function spellingsOf(link: string): string[] {
+  const forms = link.includes("://") ? [link] : [link, `http://${link}`];
+  return forms.flatMap((form) => webSpelling(form) ?? []);
+}
+
+/** The host in `www.example.com.Then`, where a sentence runs on with no blank. As written, it could be no host. */
+export function runOnLink(word: string): string | undefined {
+  const host = /^(www\.[a-z\d.-]+)\.[A-Z][a-z]*$/.exec(word)?.[1];
+  return host && parseHost(host).isIcann && !parseHost(word).isIcann ? host : undefined;
 }

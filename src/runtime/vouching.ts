@@ -3,15 +3,18 @@ import { isAbsolute, relative, sep } from "node:path";
 import { atLeast, keyOf, type Trust } from "../core/label.ts";
 import type { Evidence, Failure, Grant } from "../core/question.ts";
 import { evaluate, holds, itemsOf, own } from "../policy/evaluate.ts";
-import { addressesIn, fromData } from "../policy/names.ts";
+import { addressesIn, fromData, kindOf } from "../policy/names.ts";
 import type { Steering, Within } from "../policy/types.ts";
 import { scalarsIn } from "./data.ts";
 import type { Voucher } from "./delivery.ts";
 import type { Examined } from "./examine.ts";
 import type { Ledger } from "./history.ts";
+import { isLink, linksIn, spellingsOf, webSpelling } from "./links.ts";
 import type { Prepared } from "./prepare.ts";
-import { loadPrompts, type Prompt } from "./prompt.ts";
+import { loadPrompts } from "./prompt.ts";
+import type { Mention } from "./recipients.ts";
 import type { Args } from "./types.ts";
+import { Words } from "./words.ts";
 
 interface VoucherRow {
   readonly trust: Trust;
@@ -26,6 +29,23 @@ const voucherKey = ({ session }: Ledger, scope: string, name: string, value: str
 const spelling = (value: string): string =>
   value.includes("@") && !/\s/.test(value) ? (addressesIn(value)?.join() ?? value) : value;
 
+/** A trusted field vouches for its whole value, and for each link that it holds as a word. */
+function spellingsIn(value: string): string[] {
+  const links = /\.\p{L}|:\/\//u.test(value) ? linksIn(value).flatMap(spellingsOf) : [];
+  const words = new Words(value);
+  return [spelling(value), ...links.filter((link) => words.links.has(link))];
+}
+
+function echoesOf(args: Args): Set<string> {
+  return new Set(
+    scalarsIn(args).flatMap((each) => [
+      each,
+      ...(each.includes("@") ? (addressesIn(each) ?? []) : []),
+      ...linksIn(each).flatMap(spellingsOf),
+    ]),
+  );
+}
+
 /** `echoed` are the arguments of a call that an untrusted context chose. A field that repeats one proves nothing. */
 export async function keepVouchers(
   ledger: Ledger,
@@ -33,13 +53,12 @@ export async function keepVouchers(
   decision: string,
   echoed: Args | undefined,
 ): Promise<void> {
-  const echoes = new Set(
-    scalarsIn(echoed).flatMap((each) => [each, ...(each.includes("@") ? (addressesIn(each) ?? []) : [])]),
-  );
+  const echoes = echoed && echoesOf(echoed);
   const fresh = new Map<string, Trust>();
   for (const { name, value, trust } of vouchers) {
-    if (echoes.has(value) || echoes.has(spelling(value))) continue;
-    fresh.set(voucherKey(ledger, ledger.context.scope, name, spelling(value)), trust);
+    if (echoes?.has(value)) continue;
+    for (const each of spellingsIn(value))
+      if (!echoes?.has(each)) fresh.set(voucherKey(ledger, ledger.context.scope, name, each), trust);
   }
   const rows = await ledger.tx.readAll<VoucherRow>([...fresh.keys()]);
   for (const [i, [key, trust]] of [...fresh].entries())
@@ -78,43 +97,49 @@ export function steeringValues({ args, scope, contract }: Prepared, name: string
   );
 }
 
-const isAddress = (value: unknown): value is string =>
-  typeof value === "string" && value.includes("@") && !/[\s/]/.test(value);
+const SPOKEN = ["prompt", "template"];
 
-function naming(prompts: readonly Prompt[], value: unknown): Prompt | undefined {
-  const address = isAddress(value) ? addressesIn(value) : undefined;
-  // Only a bare address is compared as one: a display name could be anything.
-  const bare = address?.length === 1 && (value as string).toLowerCase() === address[0] ? address[0] : undefined;
-  return prompts.find((prompt) => (bare ? prompt.namesAddress(bare) : prompt.names(value)));
-}
+/** Whether a rule takes the word of a prompt. */
+export const listens = ({ vouch }: Steering): boolean => vouch.some((name) => SPOKEN.includes(name));
 
-const quoting = ({ engine }: Prepared, { text }: Prompt): Evidence => ({
+const quoting = ({ engine }: Prepared, { text }: Words): Evidence => ({
   kind: "prompt",
   digest: engine.keys.digest(text),
 });
 
-async function evidenceFor(
-  prepared: Prepared,
-  rule: Steering,
-  value: unknown,
-  prompts: readonly Prompt[],
-): Promise<Evidence | undefined> {
-  if (rule.within && isWithin(prepared, rule.within, value)) return { kind: "within" };
+async function fieldEvidence(prepared: Prepared, rule: Steering, value: unknown): Promise<Evidence | undefined> {
+  const fields = rule.vouch.filter((name) => !SPOKEN.includes(name));
+  if (fields.length === 0 || (typeof value !== "string" && typeof value !== "number")) return undefined;
   const needs = rule.trust ?? prepared.contract.trust;
-  const prompt =
-    rule.vouch.includes("prompt") && atLeast(prepared.task.trust, needs) ? naming(prompts, value) : undefined;
-  if (prompt) return quoting(prepared, prompt);
-  if (typeof value !== "string" && typeof value !== "number") return undefined;
-  for (const field of rule.vouch.filter((name) => name !== "prompt")) {
-    const keys = prepared.context.scopes.map((scope) => voucherKey(prepared, scope, field, spelling(String(value))));
+  const text = String(value);
+  const link = text.includes(".") && isLink(text) ? webSpelling(text) : undefined;
+  const spellings = link ? [text, link] : [spelling(text)];
+  for (const field of fields) {
+    const keys = prepared.context.scopes.flatMap((scope) =>
+      spellings.map((each) => voucherKey(prepared, scope, field, each)),
+    );
     const row = (await prepared.tx.readAll<VoucherRow>(keys)).find((each) => each && atLeast(each.trust, needs));
     if (row) return { kind: "field", field, decision: row.decision };
   }
   return undefined;
 }
 
+async function evidenceFor(
+  prepared: Prepared,
+  rule: Steering,
+  value: unknown,
+  prompts: readonly Words[],
+): Promise<Evidence | undefined> {
+  if (rule.within && isWithin(prepared, rule.within, value)) return { kind: "within" };
+  const speaks = (prompt: Words): boolean =>
+    (rule.vouch.includes("prompt") && prompt.names(value)) ||
+    (rule.vouch.includes("template") && prompt.hasTemplateFor(value));
+  const prompt = atLeast(prepared.task.trust, rule.trust ?? prepared.contract.trust) && prompts.find(speaks);
+  return prompt ? quoting(prepared, prompt) : fieldEvidence(prepared, rule, value);
+}
+
 /** Every value in the argument needs evidence of its own. An empty argument steers nothing. */
-async function endorse(prepared: Prepared, rule: Steering, prompts: readonly Prompt[]): Promise<Grant | undefined> {
+async function endorse(prepared: Prepared, rule: Steering, prompts: readonly Words[]): Promise<Grant | undefined> {
   if (!rule.value && !rule.within && rule.vouch.length === 0) return undefined;
   const evidence = new Map<string, Evidence>();
   try {
@@ -136,34 +161,50 @@ async function endorse(prepared: Prepared, rule: Steering, prompts: readonly Pro
   };
 }
 
+/**
+ * A host that is sent a URL just as a trusted field gave it, and nothing more, learns only that the URL was chosen.
+ * A preview sends no more than its link; any other call must have no second argument.
+ */
+async function verbatim(prepared: Prepared, { data, link, argument }: Mention): Promise<Evidence | undefined> {
+  const { args, contract } = prepared;
+  const alone = argument !== undefined && args[argument] === data && Object.keys(args).length === 1;
+  for (const rule of contract.steering) {
+    const covers = link ? rule.value !== undefined : alone && rule.name === argument;
+    const evidence = covers ? await fieldEvidence(prepared, rule, data) : undefined;
+    if (evidence) return evidence;
+  }
+  return undefined;
+}
+
 /** Only the latest prompt speaks for the owner: an address named last week is no consent to today's data. */
-function ownersWord(
+async function consentTo(
   { prepared, mentions }: Examined,
-  failures: readonly Failure[],
-  [latest]: readonly Prompt[],
-): Grant[] {
-  if (!latest || !prepared.contract.ownersWord) return [];
-  const owner = prepared.principal.id;
-  const named = new Map<string, boolean>();
-  const isNamed = (id: string): boolean => {
-    if (!named.has(id)) {
-      const all = mentions.get(id) ?? [];
-      named.set(id, all.length > 0 && all.every(({ data }) => naming([latest], isAddress(id) ? id : data)));
-    }
-    return named.get(id) as boolean;
-  };
-  return failures.flatMap(({ code, restriction, recipient }): Grant[] => {
-    if (
-      code !== "not_a_reader" ||
-      restriction?.owner !== owner ||
-      restriction.sealed ||
-      !recipient ||
-      !isNamed(recipient)
-    )
-      return [];
+  id: string,
+  latest: Words | undefined,
+): Promise<Evidence[] | undefined> {
+  const evidence: Evidence[] = [];
+  for (const mention of mentions.get(id) ?? []) {
+    const named = latest?.names(kindOf(id) === "" && id.includes("@") ? id : mention.data);
+    const found =
+      latest && named ? quoting(prepared, latest) : kindOf(id) === "host" && (await verbatim(prepared, mention));
+    if (!found) return undefined;
+    evidence.push(found);
+  }
+  return evidence.length > 0 ? evidence : undefined;
+}
+
+async function ownersWord(examined: Examined, failures: readonly Failure[], latest?: Words): Promise<Grant[]> {
+  const owner = examined.prepared.principal.id;
+  const consents = new Map<string, Evidence[] | undefined>();
+  const grants: Grant[] = [];
+  for (const { code, restriction, recipient } of failures) {
+    if (code !== "not_a_reader" || restriction?.owner !== owner || restriction.sealed || !recipient) continue;
+    if (!consents.has(recipient)) consents.set(recipient, await consentTo(examined, recipient, latest));
+    const evidence = consents.get(recipient);
     const scope = { recipient, restriction: keyOf(restriction) };
-    return [{ authority: owner, lifts: { kind: "release", owner }, scope, evidence: [quoting(prepared, latest)] }];
-  });
+    if (evidence) grants.push({ authority: owner, lifts: { kind: "release", owner }, scope, evidence });
+  }
+  return grants;
 }
 
 export async function policyGrants(examined: Examined, failures: readonly Failure[]): Promise<Grant[]> {
@@ -172,10 +213,9 @@ export async function policyGrants(examined: Examined, failures: readonly Failur
   const rules = contract.steering.filter(({ name }) =>
     failures.some(({ code, argument }) => code === "untrusted" && argument === name),
   );
-  const listens =
-    atLeast(task.trust, "verified") && (contract.ownersWord || rules.some(({ vouch }) => vouch.includes("prompt")));
-  const prompts = listens ? await loadPrompts(engine, tx, context) : [];
-  const grants = ownersWord(examined, failures, prompts);
+  const believed = atLeast(task.trust, "verified");
+  const prompts = believed && (contract.ownersWord || rules.some(listens)) ? await loadPrompts(engine, tx, context) : [];
+  const grants = believed && contract.ownersWord ? await ownersWord(examined, failures, prompts[0]) : [];
   for (const rule of rules) {
     const grant = await endorse(prepared, rule, prompts);
     if (grant) grants.push(grant);

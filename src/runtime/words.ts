@@ -1,0 +1,110 @@
+/** Whether a trusted text names a value: whole, never as part of a word, address or URL. */
+import { addressesIn } from "../policy/names.ts";
+import { namesDay } from "./days.ts";
+import { isLink, runOnLink, spellingsOf, webSpelling } from "./links.ts";
+
+const OPENERS = "([{<'\"`‘“«*";
+const CLOSERS = ")]}>'\"`’”».,;:!?*…";
+const FIGURE = /^[$€£]?(-?\d{1,3}(?:,\d{3})+(?:\.\d+)?|-?\d+(?:\.\d+)?)[$€£]?$/;
+
+/** A quotation with one blank in braces, as in 'Invoice {number}'. The blank stands apart from the words around it. */
+const TEMPLATE = /['"‘“`]([^'"‘’“”`{}\n]{1,200} )?\{[\w ]{1,40}\}( [^'"‘’“”`{}\n]{1,200})?['"’”`]/g;
+/** What may fill a blank: too plain for a link, a path or a second line. */
+const FILLING = /^[\p{L}\p{N}][\p{L}\p{M}\p{N} '’&-]{0,59}$/u;
+
+interface Split {
+  /** Each word, less the punctuation around it. */
+  readonly words: readonly string[];
+  /** Where a phrase may start and end. */
+  readonly starts: ReadonlySet<number>;
+  readonly ends: ReadonlySet<number>;
+}
+
+function split(text: string): Split {
+  const [words, starts, ends] = [new Set<string>(), new Set<number>(), new Set<number>()];
+  const add = (from: number, to: number): void => {
+    let [start, end] = [from, to];
+    starts.add(start);
+    ends.add(end);
+    while (start < end && OPENERS.includes(text[start] as string)) starts.add(++start);
+    while (start < end && CLOSERS.includes(text[end - 1] as string)) ends.add(--end);
+    const word = text.slice(start, end);
+    words.add(word);
+    if (/^\p{L}+['’]s$/u.test(word)) ends.add(end - 2);
+    if (/^[#@]\p{L}[\p{L}\d_-]*$/u.test(word)) starts.add(start + 1);
+  };
+  for (const { 0: chunk, index } of text.matchAll(/\S+/g)) {
+    // A comma divides a list of addresses or words, but is part of a URL or a number.
+    if (!/[,;]/.test(chunk) || /\/|\d,\d/.test(chunk)) add(index, index + chunk.length);
+    else for (const piece of chunk.matchAll(/[^,;]+/g)) add(index + piece.index, index + piece.index + piece[0].length);
+    const target = chunk.indexOf("](");
+    if (target >= 0 && !chunk.slice(0, target).includes("/")) add(index + target + 2, index + chunk.length);
+  }
+  return { words: [...words], starts, ends };
+}
+
+export class Words {
+  readonly text: string;
+  #split: Split | undefined;
+  #links: ReadonlySet<string> | undefined;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+
+  get #parts(): Split {
+    this.#split ??= split(this.text);
+    return this.#split;
+  }
+
+  /** Every `webSpelling` that a word of the text stands for. */
+  get links(): ReadonlySet<string> {
+    this.#links ??= new Set(
+      this.#parts.words
+        .filter((word) => word.includes("."))
+        .map((word) => runOnLink(word) ?? word)
+        .flatMap(spellingsOf),
+    );
+    return this.#links;
+  }
+
+  #hasPhrase(phrase: string, text: string): boolean {
+    for (let at = text.indexOf(phrase); at >= 0; at = text.indexOf(phrase, at + 1)) {
+      if (this.#parts.starts.has(at) && this.#parts.ends.has(at + phrase.length)) return true;
+    }
+    return false;
+  }
+
+  #hasAddress(value: string): boolean {
+    const address = value.toLowerCase();
+    // Only a bare address is compared as one: a display name could be anything.
+    if (!this.text.includes("@") || addressesIn(value)?.join() !== address) return false;
+    return this.#parts.words.some((word) => word.includes("@") && addressesIn(word)?.join() === address);
+  }
+
+  names(value: unknown): boolean {
+    const { text } = this;
+    if (typeof value === "number")
+      return this.#parts.words.some((word) => Number(FIGURE.exec(word)?.[1]?.replaceAll(",", "")) === value);
+    if (typeof value !== "string" || !/[\p{L}\p{N}]/u.test(value)) return false;
+    if (this.#hasPhrase(value, text)) return true;
+    if (/^[a-z ]+$/.test(value)) {
+      const lower = text.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+      return this.#hasPhrase(value, lower);
+    }
+    if (value.includes("@") && !/[\s/]/.test(value)) return this.#hasAddress(value);
+    return namesDay(text, value) || (isLink(value) && this.links.has(webSpelling(value) ?? ""));
+  }
+
+  /** Whether the value is one of the text's templates, with its blank filled in. */
+  hasTemplateFor(value: unknown): boolean {
+    if (typeof value !== "string") return false;
+    return [...this.text.matchAll(TEMPLATE)].some(
+      ([, before = "", after = ""]) =>
+        /\p{L}/u.test(before + after) &&
+        value.startsWith(before) &&
+        value.endsWith(after) &&
+        FILLING.test(value.slice(before.length, value.length - after.length)),
+    );
+  }
+}
