@@ -119,7 +119,7 @@ export class Flow {
 
 async function start(
   options: OpenOptions,
-  build: (parts: Omit<Engine, "rules" | "files">, folder: string) => Promise<Engine>,
+  build: (parts: Omit<Engine, "rules" | "files">, folder: string | undefined) => Promise<Engine>,
 ): Promise<Flow> {
   const { folder, store, keys } = await openState(options);
   try {

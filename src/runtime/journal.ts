@@ -34,6 +34,8 @@ export class Transaction {
   durable = false;
   /** If nothing changes but the log, the records may be written after the work returns. */
   lazy = false;
+  /** Deletes the tenant's log up to this `seq`. The transaction must also record that it did. */
+  prune: number | undefined;
   readonly #store: Store;
 
   constructor(store: Store) {
@@ -130,22 +132,25 @@ export class Journal {
     return this.#lane(tenant).waiting.includes(record);
   }
 
-  /** Resolves once the write in progress, if any, is over and did not have to be put back. */
+  /** Resolves once this record is in the store. */
   async written(tenant: string, record: LogRecord): Promise<void> {
-    if (this.#lane(tenant).writing || this.isWaiting(tenant, record)) await this.flush(tenant);
+    const { writing } = this.#lane(tenant);
+    if (this.isWaiting(tenant, record)) await this.flush(tenant);
+    else if (writing) await writing.catch(() => this.flush(tenant));
   }
 
-  /** Writes the records that were put off. If that fails they are kept for the next try. */
+  /** Writes the records that have been put off so far. However busy the log is, that takes at most two writes. */
   async flush(tenant: string): Promise<void> {
     const lane = this.#lane(tenant);
-    while (lane.writing) await lane.writing;
-    if (lane.waiting.length === 0) return;
+    // A write that fails puts its records back, so the next one answers for them.
+    if (lane.writing) await lane.writing.catch(() => {});
+    if (lane.waiting.length > 0) lane.writing ??= this.#write(tenant, lane);
+    await lane.writing;
+  }
+
+  async #write(tenant: string, lane: Lane): Promise<void> {
     const records = lane.waiting;
     lane.waiting = [];
-    let done = (): void => {};
-    lane.writing = new Promise((resolve) => {
-      done = resolve;
-    });
     try {
       await this.#commit(tenant, lane, { expect: NONE, put: NONE, records, durable: false });
     } catch (error) {
@@ -153,7 +158,6 @@ export class Journal {
       throw error;
     } finally {
       lane.writing = undefined;
-      done();
     }
   }
 
@@ -161,20 +165,25 @@ export class Journal {
   async drain(sign: boolean): Promise<void> {
     clearImmediate(this.#soon);
     this.#soon = undefined;
-    if (sign) clearTimeout(this.#later);
-    for (const [tenant, lane] of this.#lanes) {
-      if (lane.writing || lane.waiting.length > 0) await this.flush(tenant);
-      if (!sign || !lane.unsigned) continue;
-      lane.signedAt = 0;
-      await this.#commit(tenant, lane, { expect: NONE, put: NONE, records: [], durable: false });
+    if (sign) {
+      clearTimeout(this.#later);
+      this.#later = undefined;
     }
-    if (!sign) return;
-    clearTimeout(this.#later);
-    this.#later = undefined;
+    // Side by side, so that one tenant's slow log holds up no other's.
+    const lanes = [...this.#lanes].filter(
+      ([, lane]) => lane.writing || lane.waiting.length > 0 || (sign && lane.unsigned),
+    );
+    await Promise.all(
+      lanes.map(async ([tenant, lane]) => {
+        await this.flush(tenant);
+        if (!sign || !lane.unsigned) return;
+        lane.signedAt = 0;
+        await this.#commit(tenant, lane, { expect: NONE, put: NONE, records: [], durable: false });
+      }),
+    );
   }
 
   #background(sign: boolean): void {
-    if (sign) this.#later = undefined;
     // The lane is now unhealthy, so the next call meets the same error before its tool runs.
     this.drain(sign).catch(() => {});
   }
@@ -198,7 +207,7 @@ export class Journal {
   async #commit(
     tenant: string,
     lane: Lane,
-    { expect, put, records, durable }: Pick<Change, "expect" | "put" | "durable"> & { records: readonly LogRecord[] },
+    { expect, put, records, durable, prune }: Omit<Change, "tenant" | "records"> & { records: readonly LogRecord[] },
   ): Promise<boolean> {
     const keys = this.#keys;
     const logs = keys !== undefined && (records.length > 0 || lane.unsigned);
@@ -212,6 +221,7 @@ export class Journal {
         put,
         tenant,
         durable,
+        prune,
         records: logs ? records.map((record) => ({ id: record.id, body: JSON.stringify(record) })) : [],
         checkpoint: signs
           ? ({ seq, hash }) => [checkpointKey(tenant), JSON.stringify(keys.sign(CHECKPOINT, { tenant, seq, hash, at }))]

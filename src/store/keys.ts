@@ -17,8 +17,9 @@ import { MayflowError } from "../core/errors.ts";
 export interface Keys {
   /** 128 bits, in hex. Without the key, a short secret cannot be guessed from its digest. */
   digest(text: string): string;
-  seal(value: unknown): string;
-  unseal<T>(sealed: string): T;
+  /** What is sealed for one `use` opens for no other, so that stored data cannot pose as a token. */
+  seal(value: unknown, use?: string): string;
+  unseal<T>(sealed: string, use?: string): T;
   /** A compact JWS, signed with Ed25519. `type` keeps one kind of statement from passing as another. */
   sign(type: string, claims: object): string;
   publicKey(): JsonWebKey;
@@ -61,16 +62,18 @@ export function deriveKeys(secret: string): Keys {
   };
   return {
     digest: (text) => createHmac("sha256", digestKey).update(text).digest("hex").slice(0, 32),
-    seal(value) {
+    seal(value, use) {
       const nonce = randomBytes(12);
       const cipher = createCipheriv("aes-256-gcm", sealKey, nonce);
+      if (use) cipher.setAAD(Buffer.from(use));
       const body = [cipher.update(JSON.stringify([pack(value)])), cipher.final()];
       return Buffer.concat([nonce, cipher.getAuthTag(), ...body]).toString("base64url");
     },
-    unseal<T>(sealed: string): T {
+    unseal<T>(sealed: string, use?: string): T {
       try {
         const bytes = Buffer.from(sealed, "base64url");
         const decipher = createDecipheriv("aes-256-gcm", sealKey, bytes.subarray(0, 12), { authTagLength: 16 });
+        if (use) decipher.setAAD(Buffer.from(use));
         decipher.setAuthTag(bytes.subarray(12, 28));
         return unpack(
           JSON.parse(Buffer.concat([decipher.update(bytes.subarray(28)), decipher.final()]).toString())[0],

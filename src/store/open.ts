@@ -1,16 +1,19 @@
-/** Opens the state folder: its store, and the key that belongs to that store. */
+/** Opens the state: its store, and the key that belongs to that store. */
 import { randomBytes } from "node:crypto";
 import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { MayflowError } from "../core/errors.ts";
 import { deriveKeys, type Keys } from "./keys.ts";
+import type { Pool } from "./postgres/pool.ts";
 import { SqliteStore } from "./sqlite.ts";
 import type { Store } from "./store.ts";
 
 export interface StateOptions {
-  /** The state folder. Default: `MAYFLOW_STATE`, or `.mayflow` in the home folder. */
-  readonly state?: string;
+  /** A folder, a PostgreSQL URL, or your own `pg` pool. Default: `MAYFLOW_STATE`, or `.mayflow` in the home folder. */
+  readonly state?: string | Pool;
+  /** The store's secret, of at least 32 characters. Default: `MAYFLOW_KEY`, or the file `key` in the state folder. */
+  readonly key?: string;
   /** Fail, rather than make a store, where there is none. */
   readonly existing?: boolean;
   /** How long to wait for another process's write, in milliseconds. */
@@ -18,7 +21,8 @@ export interface StateOptions {
 }
 
 export interface State {
-  readonly folder: string;
+  /** PostgreSQL needs none. */
+  readonly folder: string | undefined;
   readonly store: Store;
   readonly keys: Keys;
 }
@@ -26,8 +30,15 @@ export interface State {
 const KEY_ROW = "key";
 const LEAST_SECRET = 32;
 
-export const stateFolder = (state?: string): string =>
-  resolve(state ?? (process.env.MAYFLOW_STATE || join(homedir(), ".mayflow")));
+export const isDatabaseUrl = (state: string): boolean => /^postgres(ql)?:\/\//i.test(state);
+
+/** Where the state is: an absolute path, or a database's URL as it was given. */
+export function stateFolder(state = process.env.MAYFLOW_STATE || join(homedir(), ".mayflow")): string {
+  if (isDatabaseUrl(state)) return state;
+  // Taken for a folder, a mistyped URL would start a clean store, and put its password in a file name.
+  if (state.includes("://")) throw new MayflowError("misuse", "The state must be a folder, or a postgres:// URL.");
+  return resolve(state);
+}
 
 /** Linking a finished file into place means that two first starts agree on one key, and neither reads half of it. */
 function createSecret(file: string): void {
@@ -42,22 +53,31 @@ function createSecret(file: string): void {
   }
 }
 
-/** With the wrong key, every context would look new and clean. So the store remembers which key is its own. */
-async function bindKeys(store: Store, file: string): Promise<Keys> {
+type Secret = readonly [text: string, origin: string];
+
+function keysOf([text, origin]: Secret): Keys {
+  if (text.trim().length >= LEAST_SECRET) return deriveKeys(text.trim());
+  throw new MayflowError("store_key", `The key in ${origin} must have at least ${LEAST_SECRET} characters.`);
+}
+
+async function secretIn(file: string, store: Store): Promise<Secret> {
+  // A first start beside this one makes the file before the row, so the row is looked at first.
   const [bound] = await store.get([KEY_ROW]);
-  const given = process.env.MAYFLOW_KEY;
-  if (!given && !existsSync(file)) {
+  if (!existsSync(file)) {
     if (bound) throw new MayflowError("store_key", `The store's key is missing. Restore ${file}, or set MAYFLOW_KEY.`);
     createSecret(file);
   }
-  const origin = given ? "MAYFLOW_KEY" : file;
-  const secret = (given || readFileSync(file, "utf8")).trim();
-  if (secret.length < LEAST_SECRET)
-    throw new MayflowError("store_key", `The key in ${origin} must have at least ${LEAST_SECRET} characters.`);
-  const keys = deriveKeys(secret);
+  return [readFileSync(file, "utf8"), file];
+}
+
+/** With the wrong key, every context would look new and clean. So the store remembers which key is its own. */
+async function bindKeys(store: Store, secret: Secret): Promise<Keys> {
+  const keys = keysOf(secret);
+  const [bound] = await store.get([KEY_ROW]);
   const mark = JSON.stringify(keys.digest(KEY_ROW));
   if (bound === mark) return keys;
-  if (bound) throw new MayflowError("store_key", `The key in ${origin} is not the one that this store was made with.`);
+  if (bound)
+    throw new MayflowError("store_key", `The key in ${secret[1]} is not the one that this store was made with.`);
   await store.commit({
     expect: new Map([[KEY_ROW, undefined]]),
     put: new Map([[KEY_ROW, mark]]),
@@ -65,11 +85,27 @@ async function bindKeys(store: Store, file: string): Promise<Keys> {
     records: [],
     durable: true,
   });
-  return bindKeys(store, file);
+  return bindKeys(store, secret);
 }
 
-export async function openState({ state, existing, patience }: StateOptions): Promise<State> {
-  const folder = stateFolder(state);
+async function openDatabase(database: string | Pool, options: StateOptions, secret?: Secret): Promise<State> {
+  if (!secret) {
+    throw new MayflowError(
+      "store_key",
+      'A store in PostgreSQL needs a key, the same for every node. Make one with "openssl rand -base64 32", keep it safe, and set MAYFLOW_KEY to it.',
+    );
+  }
+  const { PostgresStore } = await import("./postgres/store.ts");
+  const store = await PostgresStore.open(database, options);
+  try {
+    return { folder: undefined, store, keys: await bindKeys(store, secret) };
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
+}
+
+async function openFolder(folder: string, { existing, patience }: StateOptions, secret?: Secret): Promise<State> {
   const [database, keyFile] = [join(folder, "mayflow.db"), join(folder, "key")];
   // The key is made after the store. A key with no store therefore means loss, which must not pass for a clean start.
   const used = existsSync(keyFile);
@@ -79,7 +115,7 @@ export async function openState({ state, existing, patience }: StateOptions): Pr
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     store = new SqliteStore(database, { create: !used && !existing, patience });
-    return { folder, store, keys: await bindKeys(store, keyFile) };
+    return { folder, store, keys: await bindKeys(store, secret ?? (await secretIn(keyFile, store))) };
   } catch (cause) {
     await store?.close();
     if (cause instanceof MayflowError) throw cause;
@@ -90,4 +126,13 @@ export async function openState({ state, existing, patience }: StateOptions): Pr
       { cause },
     );
   }
+}
+
+export async function openState(options: StateOptions): Promise<State> {
+  const { state, key = process.env.MAYFLOW_KEY || undefined } = options;
+  const secret = key === undefined ? undefined : ([key, options.key ? 'the option "key"' : "MAYFLOW_KEY"] as const);
+  const place = typeof state === "object" ? state : stateFolder(state);
+  return typeof place === "object" || isDatabaseUrl(place)
+    ? openDatabase(place, options, secret)
+    : openFolder(place, options, secret);
 }

@@ -8,7 +8,14 @@ export const SQL = {
   put: "INSERT INTO mayflow_rows (key, value) VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value",
   delete: "DELETE FROM mayflow_rows WHERE key = ?",
   head: "SELECT seq, hash FROM mayflow_log WHERE tenant = ? ORDER BY seq DESC LIMIT 1",
-  nextTenant: "SELECT MIN(tenant) AS tenant FROM mayflow_log WHERE tenant > ?",
+  /** Skips from tenant to tenant by the index, however long their logs are. */
+  heads: `
+    WITH RECURSIVE tenants (name) AS (
+      SELECT MIN(tenant) FROM mayflow_log
+      UNION ALL SELECT (SELECT MIN(tenant) FROM mayflow_log WHERE tenant > name) FROM tenants WHERE name IS NOT NULL)
+    SELECT tenant, seq, hash FROM tenants JOIN mayflow_log
+      ON tenant = name AND seq = (SELECT MAX(seq) FROM mayflow_log WHERE tenant = name) ORDER BY tenant`,
+  prune: "DELETE FROM mayflow_log WHERE tenant = ? AND seq <= ?",
   append:
     "INSERT INTO mayflow_log (tenant, seq, id, hash, body) VALUES (?, ?, ?, ?, ?) ON CONFLICT (tenant, seq) DO NOTHING",
 } as const;

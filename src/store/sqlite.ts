@@ -3,7 +3,18 @@ import { closeSync, existsSync, openSync } from "node:fs";
 import { createRequire } from "node:module";
 import { MayflowError } from "../core/errors.ts";
 import { listQuery, type Query, rangeQuery, SQL } from "./sql.ts";
-import { type Change, type Entry, emptyHead, FORMAT, type Head, link, type Range, type Store } from "./store.ts";
+import {
+  type Change,
+  checkFormat,
+  checkGrowth,
+  type Entry,
+  emptyHead,
+  FORMAT,
+  type Head,
+  link,
+  type Range,
+  type Store,
+} from "./store.ts";
 
 interface Statement {
   run(...parameters: unknown[]): { changes: number | bigint };
@@ -24,6 +35,9 @@ const SCHEMA = `
     PRIMARY KEY (tenant, seq));
   PRAGMA user_version = ${FORMAT};`;
 
+const MOVED = "mayflow: moved";
+const WRITES = ["INSERT ON mayflow_log", "INSERT ON mayflow_rows", "UPDATE ON mayflow_rows", "DELETE ON mayflow_rows"];
+
 function connect(file: string): Database {
   const builtin = process.getBuiltinModule("node:sqlite") as
     | { DatabaseSync: new (file: string) => Database }
@@ -37,6 +51,10 @@ const isBusy = (error: unknown): boolean => /locked|busy/i.test((error as Error)
 function failure(file: string, cause: unknown): MayflowError {
   if (cause instanceof MayflowError) return cause;
   const { message } = cause as Error;
+  if (message.includes(MOVED)) {
+    const advice = 'Give its URL as the state, or, if the move was cut short, run "mayflow store move" again.';
+    return new MayflowError("store_moved", `The store ${file} has been moved to PostgreSQL. ${advice}`);
+  }
   if (/malformed|not a database|no such (table|column)/i.test(message)) {
     return new MayflowError("store_corrupt", `The store ${file} is damaged (${message}). Restore it from a backup.`, {
       cause,
@@ -82,12 +100,9 @@ export class SqliteStore implements Store {
   #prepare(create: boolean, mayRetry: boolean): boolean {
     try {
       const [{ user_version: format }] = this.#db.prepare("PRAGMA user_version").all() as [{ user_version: number }];
-      if (format === FORMAT) return true;
       if (format !== 0) {
-        throw new MayflowError(
-          "store_format",
-          `The store ${this.#file} has format ${format}, and this mayflow reads ${FORMAT}. Upgrade mayflow.`,
-        );
+        checkFormat(this.#file, format);
+        return true;
       }
       if (!create)
         throw new MayflowError("store_corrupt", `The store ${this.#file} has been emptied. Restore it from a backup.`);
@@ -141,13 +156,12 @@ export class SqliteStore implements Store {
     return entry;
   }
 
-  #apply({ expect, put, tenant, records, checkpoint }: Change): Head | false {
+  #apply({ expect, put, tenant, records, prune, checkpoint }: Change): Head | false {
     for (const [key, value] of expect) if (this.#value(key) !== value) return false;
     let head = this.#head(tenant);
-    if (head.seq < (this.#heads.get(tenant)?.seq ?? 0)) {
-      throw new MayflowError("store_corrupt", `The log in ${this.#file} has lost records. Run "mayflow audit verify".`);
-    }
+    checkGrowth(this.#file, this.#heads.get(tenant), head);
     for (const record of records) head = this.#append(head, record) as Head;
+    if (prune) this.#statement(SQL.prune).run(tenant, Math.min(prune, head.seq - 1));
     for (const [key, value] of checkpoint ? [...put, checkpoint(head)] : put) {
       if (value === undefined) this.#statement(SQL.delete).run(key);
       else this.#statement(SQL.put).run(key, value);
@@ -173,12 +187,14 @@ export class SqliteStore implements Store {
 
   async commit(change: Change): Promise<boolean> {
     return this.#guarded(() => {
-      const { expect, put, tenant, records, durable, checkpoint } = change;
+      const { expect, put, tenant, records, durable, prune, checkpoint } = change;
       if (durable !== this.#durable) this.#db.exec(`PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"}`);
       this.#durable = durable;
       // One record alone is one statement, which is atomic by itself, on the head that this process last wrote.
       const known =
-        records.length === 1 && expect.size + put.size === 0 && !checkpoint ? this.#heads.get(tenant) : undefined;
+        records.length === 1 && expect.size + put.size === 0 && !checkpoint && !prune
+          ? this.#heads.get(tenant)
+          : undefined;
       const head = (known && this.#append(known, records[0] as Entry)) ?? this.#transaction(change);
       if (head) this.#heads.set(tenant, head);
       return head !== false;
@@ -198,13 +214,17 @@ export class SqliteStore implements Store {
   }
 
   async heads(): Promise<Head[]> {
-    const heads: Head[] = [];
-    for (;;) {
-      const [next] = this.#all<{ tenant: string | null }>([SQL.nextTenant, heads.at(-1)?.tenant ?? ""]);
-      const tenant = next?.tenant;
-      if (!tenant) return heads;
-      heads.push(this.#guarded(() => this.#head(tenant)));
-    }
+    return this.#all<Head>([SQL.heads]).map(({ tenant, seq, hash }) => ({ tenant, seq, hash }));
+  }
+
+  /** Makes every later write fail, in processes that have the store open too. It can still be read. */
+  retire(): void {
+    const triggers = WRITES.map(
+      (write, i) =>
+        `CREATE TRIGGER IF NOT EXISTS moved_${i} BEFORE ${write} BEGIN SELECT RAISE(ABORT, '${MOVED}'); END;`,
+    );
+    this.#durable = undefined;
+    this.#guarded(() => this.#db.exec(`PRAGMA synchronous = FULL; BEGIN IMMEDIATE; ${triggers.join(" ")} COMMIT`));
   }
 
   async close(): Promise<void> {

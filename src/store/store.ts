@@ -1,5 +1,6 @@
 /** What the runtime needs of a database: rows that change only if they are as last read, and one log for each tenant. */
 import { hash } from "node:crypto";
+import { MayflowError } from "../core/errors.ts";
 
 /** The layout of the tables, rows and records. A store of another format is refused, never guessed at. */
 export const FORMAT = 1;
@@ -25,6 +26,8 @@ export interface Change {
   readonly records: readonly { readonly id: string; readonly body: string }[];
   /** Must survive a loss of power, not only the end of the process. */
   readonly durable: boolean;
+  /** Deletes the tenant's entries up to this `seq`. The last entry always stays. */
+  readonly prune?: number;
   /** Gives one more row to put, from the head after the records. */
   readonly checkpoint?: (head: Head) => readonly [key: string, value: string];
 }
@@ -59,3 +62,17 @@ export function link({ tenant, seq, hash: previous }: Head, id: string, body: st
 
 /** The least key above every key that starts with `prefix`. Keys and ids are ASCII. */
 export const endOf = (prefix: string): string => `${prefix}\x7f`;
+
+export function checkFormat(store: string, format: number): void {
+  if (format === FORMAT) return;
+  throw new MayflowError(
+    "store_format",
+    `The store ${store} has format ${format}, and this mayflow reads ${FORMAT}. Upgrade mayflow.`,
+  );
+}
+
+/** A log only grows. If it has shrunk since this process wrote to it, labels may have been lost with it. */
+export function checkGrowth(store: string, written: Head | undefined, found: Head): void {
+  if (found.seq >= (written?.seq ?? 0)) return;
+  throw new MayflowError("store_corrupt", `The log in ${store} has lost records. Run "mayflow audit verify".`);
+}

@@ -1,0 +1,84 @@
+/** The connection to PostgreSQL: the user's own pool, or one made from a URL. Its errors never quote data or a password. */
+import { MayflowError } from "../../core/errors.ts";
+
+export interface Queryable {
+  query(sql: string, values?: unknown[]): Promise<{ rows: unknown[] }>;
+}
+
+/** As much of a `pg` pool as mayflow uses. */
+export interface Pool extends Queryable {
+  connect(): Promise<
+    Queryable & {
+      release(destroy?: boolean): void;
+      on(event: "error", listener: () => void): unknown;
+      off(event: "error", listener: () => void): unknown;
+    }
+  >;
+}
+
+export interface Connection {
+  readonly pool: Pool;
+  /** Ends the pool, unless it is the user's. */
+  end(): Promise<void>;
+}
+
+export const NAME = "PostgreSQL";
+
+const ignore = (): void => {};
+
+export function failure(cause: unknown): MayflowError {
+  if (cause instanceof MayflowError) return cause;
+  const { code, message } = cause as { code?: string; message: string };
+  // No such table, column or function; damaged data; a damaged index.
+  if (["42P01", "42703", "42883", "XX001", "XX002"].includes(code ?? "")) {
+    return new MayflowError("store_corrupt", `The store in ${NAME} is damaged (${message}). Restore it from a backup.`);
+  }
+  return new MayflowError(
+    "store_unavailable",
+    `${NAME} cannot be used (${message || code}). Check that it is running, and the URL, password and privileges.`,
+  );
+}
+
+export async function connect(database: string | Pool, patience = 10_000): Promise<Connection> {
+  if (typeof database !== "string") {
+    if (typeof database?.connect !== "function" || !("totalCount" in database))
+      throw new MayflowError("misuse", "The state must be a folder, a postgres:// URL, or a pg Pool (not a Client).");
+    return { pool: database, end: async () => {} };
+  }
+  const { default: pg } = await import("pg").catch((cause) => {
+    throw new MayflowError("store_unavailable", `${NAME} needs its driver. Run "npm install pg".`, { cause });
+  });
+  const pool = new pg.Pool({
+    connectionString: database,
+    fallback_application_name: "mayflow",
+    connectionTimeoutMillis: patience,
+    query_timeout: patience,
+    keepAlive: true,
+    allowExitOnIdle: true,
+  });
+  // The pool drops an idle connection that breaks, and the next query makes another.
+  pool.on("error", ignore);
+  return { pool, end: () => pool.end() };
+}
+
+/**
+ * Each statement of `work` sees what was committed before it, whatever the database's default. If this process hangs
+ * halfway, the database ends the transaction, so that its locks do not stop the other nodes.
+ */
+export async function inTransaction<T>(pool: Pool, work: (client: Queryable) => Promise<T>): Promise<T> {
+  const client = await pool.connect();
+  // The query in progress is given the same error.
+  client.on("error", ignore);
+  try {
+    await client.query("BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '5s'");
+    const result = await work(client);
+    await client.query("COMMIT");
+    client.off("error", ignore);
+    client.release();
+    return result;
+  } catch (error) {
+    // Closing the connection rolls back.
+    client.release(true);
+    throw error;
+  }
+}

@@ -1,0 +1,157 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import pg from "pg";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { emptyDatabase, KEY, POSTGRES, schemaOf, sql } from "../../../test/service/postgres.ts";
+import { mayflow, records, scratch, world } from "../../../test/support/world.ts";
+import { open } from "../../index.ts";
+import { engineOf } from "../../runtime/flow.ts";
+
+const POLICY = `
+version: 1
+principal: mia@corp.example
+tools:
+  read_secret: { returns: { trust: record } }
+  read_news: { returns: { readers: anyone, trust: task } }
+  post: { payload: all, returns: status }
+  pay: { recipients: principal, limit: { max: 1 }, returns: status }
+`;
+const TOOLS = { read_secret: "the secret", read_news: "news", post: "ok", pay: "ok" };
+const on = (state, key = KEY) => world(POLICY, TOOLS, { state, key });
+
+/** Leaves a raised context, a spent limit and a hidden value. */
+async function use({ start }) {
+  const chat = await start({ conversation: "used" });
+  await chat.read_secret({});
+  await chat.pay({});
+  return (await chat.read_secret.hidden({})).value;
+}
+
+async function expectRemembered({ start, calls }, handle) {
+  const chat = await start({ conversation: "used", resume: true });
+  expect((await chat.post({ text: "x" })).refusal.code).toBe("not_a_reader");
+  expect((await chat.pay({})).refusal.code).toBe("limit");
+  expect(calls).toEqual([]);
+  expect((await chat.task.open(handle)).value).toBe("the secret");
+  expect((await (await start()).post({ text: "x" })).ok).toBe(true);
+}
+
+test("a database needs a key, and a URL of another kind is not taken for a folder", async () => {
+  await expect(open({ yaml: POLICY }, { state: "postgres://127.0.0.1/x" })).rejects.toMatchObject({
+    code: "store_key",
+  });
+  await expect(open({ yaml: POLICY }, { state: "mysql://u:hunter2@db/x" })).rejects.toThrow(
+    /^The state must be a folder/,
+  );
+});
+
+describe.skipIf(!POSTGRES)("PostgreSQL", () => {
+  test("a flow on the user's own pool shares its state with one on a URL, and leaves the pool open", async () => {
+    const url = await emptyDatabase();
+    const pool = new pg.Pool({ connectionString: url, max: 1 });
+    onTestFinished(() => pool.end());
+    const first = await on(pool);
+    const handle = await use(first);
+    await first.flow.close();
+    expect((await pool.query("SELECT 1 AS one")).rows).toEqual([{ one: 1 }]);
+    await expectRemembered(await on(url), handle);
+  });
+
+  test("refuses another key, another format and a wrong password, which it does not repeat", async () => {
+    const url = await emptyDatabase();
+    await on(url);
+    await expect(on(url, `another ${KEY}`)).rejects.toMatchObject({ code: "store_key" });
+    await sql(url, "UPDATE mayflow_format SET format = 99");
+    await expect(on(url)).rejects.toMatchObject({ code: "store_format" });
+    const error = await on(Object.assign(new URL(url), { password: "hunter2" }).href).catch((each) => each);
+    expect(error.code).toBe("store_unavailable");
+    expect(error.message).not.toContain("hunter2");
+  });
+
+  test("one tenant's locked log holds up no other tenant", async () => {
+    const url = await emptyDatabase();
+    const { start, calls } = await on(url);
+    const [acme, globex] = await Promise.all(
+      ["acme", "globex"].map((tenant) => start({ principal: { id: "user:a", tenant } })),
+    );
+    const holder = new pg.Client(url);
+    await holder.connect();
+    await holder.query("BEGIN; SELECT mayflow_lock('acme', '{}', '{}')");
+    const held = acme.post({ from: "acme" });
+    await globex.post({ from: "globex" });
+    expect(calls).toEqual([["post", { from: "globex" }]]);
+    await holder.end();
+    expect((await held).ok).toBe(true);
+  });
+
+  test("a commit whose answer is lost neither stops the log nor is written twice", async () => {
+    const pool = new pg.Pool({ connectionString: await emptyDatabase() });
+    onTestFinished(() => pool.end());
+    const { flow, start } = await on(pool);
+    const { task, read_news } = await start();
+    await read_news({});
+    await records(flow);
+    const query = pool.query;
+    pool.query = async (text, values) => {
+      const result = await query.call(pool, text, values);
+      if (!text.includes("mayflow_commit")) return result;
+      pool.query = query;
+      throw new Error("Connection terminated unexpectedly");
+    };
+    const { ticket } = await task.admit({ tool: "read_news" });
+    await expect(engineOf(flow).journal.flush("-")).rejects.toMatchObject({ code: "store_unavailable" });
+    expect((await read_news({})).ok).toBe(true);
+    expect((await records(flow)).filter(({ id }) => id === ticket.decision)).toHaveLength(1);
+  });
+
+  test("stops a running flow whose log has lost its end", async () => {
+    const url = await emptyDatabase();
+    const { flow, start, callsOf } = await on(url);
+    const { post } = await start();
+    await post({});
+    await post({});
+    await records(flow);
+    await sql(url, "DELETE FROM mayflow_log WHERE seq > 2");
+    await expect(post({})).rejects.toMatchObject({ code: "store_corrupt" });
+    expect(callsOf("post")).toHaveLength(2);
+  });
+
+  test("a move keeps labels, history, values and the log, and stops the old store even where it is open", async () => {
+    const [state, url] = [scratch(), await emptyDatabase()];
+    const old = await world(POLICY, TOOLS, { state });
+    const handle = await use(old);
+    const late = await old.start();
+    const before = await records(old.flow);
+    expect(mayflow(["store", "move", url, "--state", state])).toMatchObject({ status: 0, stderr: "" });
+    await expect(late.post({})).rejects.toMatchObject({ code: "store_moved" });
+    expect(old.callsOf("post")).toEqual([]);
+
+    const moved = await on(url, readFileSync(join(state, "key"), "utf8"));
+    expect(await records(moved.flow)).toEqual(before);
+    await expectRemembered(moved, handle);
+  });
+
+  test("a move into a database in use is refused, and leaves the old store working", async () => {
+    const [state, url] = [scratch(), await emptyDatabase()];
+    const [old] = [await world(POLICY, TOOLS, { state }), await on(url)];
+    expect(mayflow(["store", "move", url, "--state", state])).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining("already"),
+    });
+    expect((await (await old.start()).post({})).ok).toBe(true);
+  });
+
+  test("a dump and the key restore a store", async () => {
+    const url = await emptyDatabase();
+    const original = await on(url);
+    const handle = await use(original);
+    await original.flow.close();
+    const bin = execFileSync("scripts/postgres.sh", ["bin"], { encoding: "utf8" }).trim();
+    const dump = join(scratch(), "mayflow.dump");
+    execFileSync(join(bin, "pg_dump"), ["--format=custom", "--schema", schemaOf(url), "--file", dump, POSTGRES]);
+    await sql(POSTGRES, `DROP SCHEMA ${schemaOf(url)} CASCADE`);
+    execFileSync(join(bin, "pg_restore"), ["--single-transaction", "--dbname", POSTGRES, dump]);
+    await expectRemembered(await on(url), handle);
+  });
+});

@@ -1,0 +1,187 @@
+/**
+ * The shared store: any number of processes on one PostgreSQL database. Every commit waits for the disk, and locks one
+ * tenant's log. Work that arrives together shares a round trip: reads in one query, a tenant's changes in one commit.
+ */
+import { MayflowError } from "../../core/errors.ts";
+import { listQuery, type Query, rangeQuery, SQL } from "../sql.ts";
+import { type Change, checkGrowth, type Entry, type Head, type Range, type Store } from "../store.ts";
+import { type Batch, merge } from "./batch.ts";
+import { type Connection, connect, failure, inTransaction, NAME, type Pool, type Queryable } from "./pool.ts";
+import { prepareSchema } from "./schema.ts";
+
+interface Queued {
+  readonly change: Change;
+  resolve(committed: boolean): void;
+  reject(error: unknown): void;
+}
+
+/** One tenant's log, as this process knows it. */
+interface Log {
+  readonly queue: Queued[];
+  working?: Promise<void>;
+  head?: Head;
+  /** Whether the last commit found the head where this process had left it. */
+  alone: boolean;
+}
+
+const MOST_IN_BATCH = 256;
+const UNIQUE_VIOLATION = "23505";
+
+const nextTurn = (): Promise<void> => new Promise(setImmediate);
+
+/** The driver gives a `bigint` as text. */
+const withSeq = <T extends Head>(row: T): T => ({ ...row, seq: Number(row.seq) });
+
+async function select<T>(from: Queryable, [sql, ...values]: Query): Promise<T[]> {
+  // PostgreSQL's text cannot hold this character, so nothing stored can match.
+  if (values.some((value) => String(value).includes("\0"))) return [];
+  let count = 0;
+  const numbered = sql.replaceAll("?", () => `$${++count}`);
+  return (await from.query(numbered, values)).rows as T[];
+}
+
+async function readRows(from: Queryable, keys: readonly string[]): Promise<Map<string, string | undefined>> {
+  const storable = keys.filter((key) => !key.includes("\0"));
+  const { rows } = await from.query("SELECT key, value FROM mayflow_rows WHERE key = ANY ($1)", [storable]);
+  const found = new Map<string, string | undefined>(keys.map((key) => [key, undefined]));
+  for (const { key, value } of rows as { key: string; value: string }[]) found.set(key, value);
+  return found;
+}
+
+async function write(to: Queryable, { base, expect, put, checkpoint, entries, prune }: Batch): Promise<boolean> {
+  const { rows } = await to.query("SELECT mayflow_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) AS done", [
+    ...[base.tenant, base.seq, base.hash],
+    ...[expect, put].flatMap((each) => [[...each.keys()], [...each.values()]]),
+    ...(["id", "hash", "body"] as const).map((column) => entries.map((entry) => entry[column])),
+    checkpoint,
+    prune,
+  ]);
+  return (rows[0] as { done: boolean }).done;
+}
+
+export class PostgresStore implements Store {
+  readonly #connection: Connection;
+  readonly #logs = new Map<string, Log>();
+  #reading: { readonly keys: Set<string>; readonly rows: ReturnType<typeof readRows> } | undefined;
+  #closing: Promise<void> | undefined;
+
+  private constructor(connection: Connection) {
+    this.#connection = connection;
+  }
+
+  static async open(
+    database: string | Pool,
+    { existing, patience }: { readonly existing?: boolean; readonly patience?: number } = {},
+  ): Promise<PostgresStore> {
+    const connection = await connect(database, patience);
+    try {
+      await prepareSchema(connection.pool, !existing);
+      return new PostgresStore(connection);
+    } catch (error) {
+      await connection.end();
+      throw failure(error);
+    }
+  }
+
+  async #guarded<T>(work: (pool: Pool) => Promise<T>): Promise<T> {
+    if (this.#closing) throw new MayflowError("misuse", "This flow has been closed.");
+    try {
+      return await work(this.#connection.pool);
+    } catch (error) {
+      throw failure(error);
+    }
+  }
+
+  /** Joins only a query that has yet to be sent, so it sees every commit that was acknowledged before it was asked for. */
+  get(keys: readonly string[]): Promise<(string | undefined)[]> {
+    return this.#guarded(async (pool) => {
+      if (!this.#reading) {
+        const wanted = new Set<string>();
+        const rows = nextTurn().then(() => {
+          this.#reading = undefined;
+          return readRows(pool, [...wanted]);
+        });
+        this.#reading = { keys: wanted, rows };
+      }
+      for (const key of keys) this.#reading.keys.add(key);
+      const found = await this.#reading.rows;
+      return keys.map((key) => found.get(key));
+    });
+  }
+
+  async list(prefix: string, page?: { after?: string; limit?: number }): Promise<[string, string][]> {
+    const rows = await this.#guarded((pool) => select<{ key: string; value: string }>(pool, listQuery(prefix, page)));
+    return rows.map(({ key, value }) => [key, value]);
+  }
+
+  async entries(range: Range): Promise<Entry[]> {
+    return (await this.#guarded((pool) => select<Entry>(pool, rangeQuery(range)))).map(withSeq);
+  }
+
+  async heads(): Promise<Head[]> {
+    return (await this.#guarded((pool) => select<Head>(pool, [SQL.heads]))).map(withSeq);
+  }
+
+  commit(change: Change): Promise<boolean> {
+    return this.#guarded(() => {
+      const log = this.#logs.get(change.tenant) ?? { queue: [], alone: true };
+      this.#logs.set(change.tenant, log);
+      log.working ??= this.#work(change.tenant, log);
+      return new Promise((resolve, reject) => log.queue.push({ change, resolve, reject }));
+    });
+  }
+
+  async #work(tenant: string, log: Log): Promise<void> {
+    do {
+      await nextTurn();
+      const taken = log.queue.splice(0, MOST_IN_BATCH);
+      try {
+        const changes = taken.map(({ change }) => change);
+        const { accepted, head } = (await this.#guess(log, changes)) ?? (await this.#underLock(tenant, log, changes));
+        log.head = head;
+        for (const [i, { resolve }] of taken.entries()) resolve(accepted[i] as boolean);
+      } catch (error) {
+        for (const { reject } of taken) reject(error);
+      }
+    } while (log.queue.length > 0);
+    log.working = undefined;
+  }
+
+  /** One statement, if no other process has written to this log or to these rows. */
+  async #guess({ head, alone }: Log, changes: readonly Change[]): Promise<Batch | undefined> {
+    if (!head || !alone) return undefined;
+    const batch = merge(changes, head);
+    try {
+      return (await write(this.#connection.pool, batch)) ? batch : undefined;
+    } catch (error) {
+      if ((error as { code?: string }).code === UNIQUE_VIOLATION) return undefined;
+      throw error;
+    }
+  }
+
+  /**
+   * Locks first and then looks, so that it cannot lose a race. A commit whose answer was lost may have been made all
+   * the same, and its records are then offered again: those are skipped.
+   */
+  #underLock(tenant: string, log: Log, changes: readonly Change[]): Promise<Batch> {
+    const reads = changes.flatMap(({ expect }) => [...expect.keys()]);
+    const writes = changes.flatMap(({ put }) => [...put.keys()]);
+    const ids = changes.flatMap(({ records }) => records.map(({ id }) => id));
+    return inTransaction(this.#connection.pool, async (client) => {
+      const { rows } = await client.query("SELECT * FROM mayflow_look($1, $2, $3, $4)", [tenant, reads, writes, ids]);
+      const found = rows[0] as Omit<Head, "tenant"> & { stored: (string | null)[]; logged: string[] };
+      const head = { tenant, seq: Number(found.seq), hash: found.hash };
+      checkGrowth(NAME, log.head, head);
+      log.alone = head.hash === (log.head ?? head).hash;
+      const stored = new Map(reads.map((key, i) => [key, found.stored[i] ?? undefined]));
+      const batch = merge(changes, head, stored, new Set(found.logged));
+      if (!(await write(client, batch))) throw new Error("a locked row was changed from outside mayflow");
+      return batch;
+    });
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= Promise.all([...this.#logs.values()].map(({ working }) => working)).then(this.#connection.end);
+    return this.#closing;
+  }
+}
