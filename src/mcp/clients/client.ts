@@ -65,9 +65,9 @@ export class Client {
   greeting: Greeting | undefined;
   logLevel: string | undefined;
   /** Where messages that belong to no request go, while there is such a place. */
-  push: Pick<Outlet, "send"> | undefined;
-  /** Resolved once the client may be sent requests. */
-  readonly initialized = deferred();
+  push: Outlet | undefined;
+  /** Resolved once the client may be sent requests by that way. */
+  readonly reachable = deferred();
   readonly open = new Map<Id, Exchange>();
   readonly #service: Service;
   readonly #asked = new Map<unknown, (reply: Reply) => void>();
@@ -100,6 +100,7 @@ export class Client {
   }
 
   close(): void {
+    this.push?.end();
     this.push = undefined;
     for (const exchange of this.open.values()) exchange.cancel();
     for (const id of this.#asked.keys()) this.#answer(id, UNANSWERED);
@@ -133,7 +134,7 @@ export class Client {
   #note({ id, method, params, result, error }: Frame): void {
     if (method === undefined) this.#answer(id, { result, error });
     else if (method === "notifications/cancelled") this.open.get(params?.requestId as Id)?.cancel();
-    else if (method === "notifications/initialized") this.initialized.resolve();
+    else if (method === "notifications/initialized" && this.push) this.reachable.resolve();
     else this.#service.notified(method);
   }
 

@@ -34,7 +34,7 @@ export class Exchange {
   round: Round;
   /** Answered or cancelled. */
   over = false;
-  onCancel: (() => void) | undefined;
+  readonly onCancel = new Set<() => void>();
   readonly #parked: Parked;
   #waiting: { readonly state: string; readonly timer: NodeJS.Timeout } | undefined;
   #questions: Map<string, { readonly question: Question; answer(reply: Reply): void }> | undefined;
@@ -115,7 +115,7 @@ export class Exchange {
     this.#unpark();
     this.#close();
     if (!parked) this.round.outlet.end();
-    this.onCancel?.();
+    for (const stop of this.onCancel) stop();
   }
 
   #close(): void {

@@ -16,7 +16,7 @@ export interface ConnectionEvents {
   /** A request or notification from the server. Nothing in it has been checked. */
   message(frame: Frame, connection: Connection): void;
   garbage(): void;
-  closed(reason: string, needsLogin: boolean): void;
+  closed(reason: string, needsLogin?: () => boolean): void;
 }
 
 export interface RequestOptions {
@@ -87,7 +87,7 @@ export class Connection {
     this.#link?.useVersion?.(version);
   }
 
-  async close(reason: string, needsLogin = false): Promise<void> {
+  async close(reason: string, needsLogin?: () => boolean): Promise<void> {
     if (!this.ended) {
       this.ended = reason;
       this.#events.closed(reason, needsLogin);

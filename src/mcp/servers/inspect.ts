@@ -1,7 +1,7 @@
 /** Uses configured servers with no client and no policy: for set-up, and for the lookups of a policy's resolvers. */
 import { MayflowError } from "../../core/errors.ts";
 import type { Fields, Tool } from "../protocol.ts";
-import { toolValue } from "../results.ts";
+import { toolValue } from "../tool-value.ts";
 import { atMost } from "../wait.ts";
 import type { ServerConfig } from "./config.ts";
 import { listAll } from "./list.ts";

@@ -16,5 +16,6 @@ export interface LinkEvents {
   garbage(id?: unknown): void;
   /** One request will get no answer. */
   lost(id: Id, reason: string): void;
-  closed(reason: string, needsLogin?: boolean): void;
+  /** `needsLogin` comes with a rejected login, and holds until a person has logged in again. */
+  closed(reason: string, needsLogin?: () => boolean): void;
 }

@@ -58,7 +58,10 @@ export async function connect(config: RemoteConfig, events: LinkEvents, credenti
   function report(error: unknown, id?: Id): void {
     const status = error instanceof SdkHttpError ? error.status : undefined;
     if (status === 401 || error instanceof UnauthorizedError || error instanceof InsufficientScopeError) {
-      events.closed(ownToken ? 'it rejected the token in its "headers"' : "it needs a login", !ownToken);
+      const token = () => credentials?.read().tokens?.access_token;
+      const rejected = token();
+      if (ownToken) events.closed('it rejected the token in its "headers"');
+      else events.closed("it needs a login", () => token() === rejected);
     } else if (status === 404 && transport.sessionId) {
       events.closed("it ended the session");
     } else if (id === undefined) {

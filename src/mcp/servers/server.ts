@@ -40,7 +40,7 @@ export class Server {
   #startedAt = 0;
   #retryAt = 0;
   #logLevel: string | undefined;
-  #loginHint: string | undefined;
+  #needsLogin: (() => boolean) | undefined;
 
   constructor(config: ServerConfig, options: ServerOptions = {}) {
     this.name = config.name;
@@ -58,7 +58,8 @@ export class Server {
   /** Starts it unless it is running. After repeated failures it is left alone for a while, for longer each time. */
   start(): Promise<Welcome> {
     if (this.welcome) return Promise.resolve(this.welcome);
-    if (this.#closed || Date.now() < this.#retryAt) return Promise.reject(unavailable(this.problem ?? "it was closed"));
+    const pointless = this.#needsLogin ? this.#needsLogin() : Date.now() < this.#retryAt;
+    if (this.#closed || pointless) return Promise.reject(unavailable(this.problem ?? "it was closed"));
     this.#starting ??= this.#start().finally(() => {
       this.#starting = undefined;
     });
@@ -97,8 +98,12 @@ export class Server {
   }
 
   async #start(): Promise<Welcome> {
+    // Nothing has been started yet, so a refusal here earns no pause.
+    await this.#options.beforeLaunch?.(this.config).catch((error) => {
+      this.problem = reasonOf(error);
+      throw error;
+    });
     try {
-      await this.#options.beforeLaunch?.(this.config);
       const probe = this.greeting.version === MODERN;
       // Some legacy servers exit on any first request but `initialize`.
       this.welcome = await this.#connect(probe).catch((error) => {
@@ -107,9 +112,7 @@ export class Server {
         throw error;
       });
     } catch (error) {
-      const reason = this.#loginHint ?? reasonOf(error);
-      this.#failed(reason);
-      throw unavailable(reason);
+      throw unavailable(this.#failed(reasonOf(error)));
     }
     this.problem = undefined;
     this.setLogLevel();
@@ -120,7 +123,7 @@ export class Server {
   async #connect(probe: boolean): Promise<Welcome> {
     if (this.#closed) throw unavailable("the gateway is closing");
     this.#startedAt = Date.now();
-    this.#loginHint = undefined;
+    this.#needsLogin = undefined;
     const connection = new Connection({
       message: (frame, from) => this.onMessage(frame, from),
       garbage: () => {
@@ -129,8 +132,9 @@ export class Server {
         this.#wroteGarbage = true;
       },
       closed: (reason, needsLogin) => {
-        if (needsLogin) this.#loginHint = `${reason}: run \`${this.#loginCommand()}\``;
-        if (this.welcome) this.#failed(this.#loginHint ?? reason);
+        if (connection !== this.#connection) return;
+        this.#needsLogin = needsLogin;
+        if (this.welcome) this.#failed(reason);
       },
     });
     this.#connection = connection;
@@ -149,13 +153,15 @@ export class Server {
     return `mayflow login ${this.name} --servers ${this.config.file ?? "FILE"} --state ${this.#options.state ?? "DIR"}`;
   }
 
-  #failed(reason: string): void {
+  #failed(cause: string): string {
+    const reason = this.#needsLogin ? `${cause}: run \`${this.#loginCommand()}\`` : cause;
     const repeated = reason === this.problem;
     this.welcome = undefined;
     this.problem = reason;
     if (Date.now() - this.#startedAt > LONGEST_PAUSE_MS + HANDSHAKE_MS) this.#failures = 0;
     this.#retryAt = Date.now() + Math.min(500 * (2 ** this.#failures++ - 1), LONGEST_PAUSE_MS);
     if (!this.#closed && !repeated) this.#options.warn?.(`Server "${this.name}" is not running: ${reason}.`);
+    return reason;
   }
 }
 

@@ -1,4 +1,5 @@
 /** Between a tool's MCP result and the value that is labelled. */
+import { isDeepStrictEqual } from "node:util";
 import { type Fields, fieldsOf } from "./protocol.ts";
 
 /** The structured content; else a lone text, as JSON where it is an object or a list; else the content as it is. */
@@ -13,4 +14,13 @@ export function toolValue(result: Fields): unknown {
   } catch {
     return text;
   }
+}
+
+/** Whether its content says anything that its structured content does not. */
+export function holdsMore({ content, structuredContent }: Fields): boolean {
+  if (structuredContent === undefined || !Array.isArray(content) || content.length === 0) return false;
+  const shown = toolValue({ content });
+  // Servers wrap a list or a text in an object of one key, since the older revisions demand an object.
+  const same = [structuredContent, ...Object.values(fieldsOf(structuredContent))];
+  return !same.some((value) => isDeepStrictEqual(value, shown) || (content.length === 1 && value === content[0]?.text));
 }

@@ -1,0 +1,38 @@
+/** `mayflow gateway`: the MCP gateway, on stdio or HTTP. */
+import { resolve } from "node:path";
+import { Command, InvalidArgumentError } from "commander";
+import type { CommandOptions } from "../../mcp/run.ts";
+import { policyOption, stateOption } from "../options.ts";
+
+function seconds(text: string): number {
+  if (Number(text) > 0 && Number(text) <= 86_400) return Number(text);
+  throw new InvalidArgumentError("Expected a number of seconds, up to 86400.");
+}
+
+function port(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) < 65_536) return Number(text);
+  throw new InvalidArgumentError("Expected a port from 0 to 65535.");
+}
+
+export const command: Command = new Command("gateway")
+  .description("serve several MCP servers as one, and check every flow")
+  .addOption(policyOption())
+  .requiredOption("--servers <file>", 'the servers, as { "mcpServers": { ... } }')
+  .addOption(stateOption())
+  .option("--client <name>", "with the project, names the default conversation", "gateway")
+  .option("--project <dir>", "the project (default: the working folder)", (folder) => resolve(folder))
+  .option("--conversation <id>", "the conversation, in place of the default")
+  .option("--principal <name>", "whom the agent acts for (default: the policy's)")
+  .option("--purpose <name>", "the purpose (default: the policy's)")
+  .option("--task <name>", "the task (default: the policy's)")
+  .option("--observe", "record what would have been stopped, and STOP NOTHING")
+  .option("--plans", "offer the tool run_plan")
+  .option("--no-elicit", "never ask for an approval in the client")
+  .option("--no-instructions", "keep the servers' instructions from the client")
+  .option("--start-timeout <seconds>", "how long to wait for a slow server (default: 8, or 30 for a lone one)", seconds)
+  .option("--call-timeout <seconds>", "give up a call that is silent for this long (default: never)", seconds)
+  .option("--server-stderr", "show the servers' standard error, which no label covers")
+  .option("--port <number>", "serve Streamable HTTP instead of stdio", port)
+  .option("--host <address>", "the address to listen on", "127.0.0.1")
+  .option("--allow-host <name...>", "more names that Host and Origin may hold")
+  .action(async (options: CommandOptions) => (await import("../../mcp/run.ts")).runGateway(options));

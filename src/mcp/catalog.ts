@@ -1,0 +1,170 @@
+/** What the servers offer, under the names that clients see. A slow or broken server delays a listing only once. */
+import type { Definitions } from "./definitions.ts";
+import { qualifiedName } from "./names.ts";
+import { type Fields, LISTS, type ListKind } from "./protocol.ts";
+import type { Welcome } from "./servers/handshake.ts";
+import { listAll } from "./servers/list.ts";
+import { reasonOf, type Server } from "./servers/server.ts";
+import { atMost } from "./wait.ts";
+
+export interface Entry {
+  readonly server: Server;
+  /** The server's own name for it, to which the policy attaches. For a resource, its URI. */
+  readonly name: string;
+  readonly shownAs: string;
+  readonly definition: Fields;
+  /** It has changed since it was accepted, so its text goes to no client. */
+  readonly held: boolean;
+}
+
+/** One list of one server. */
+interface Shelf {
+  entries: ReadonlyMap<string, Entry>;
+  /** The life of the server that `entries` came from. */
+  from?: Welcome;
+  /** Resolves when the reading under way is done, or has had its time. */
+  reading?: Promise<void>;
+  /** The server announced a change during that reading. */
+  stale?: boolean;
+  /** The clients are to be told when that reading is done. */
+  announce?: boolean;
+  problem?: string;
+}
+
+export interface CatalogOptions {
+  readonly definitions: Definitions;
+  readonly patienceMs: number;
+  /** The names of the gateway's own tools, which no server may take. */
+  isReserved(name: string): boolean;
+  onChange(kind: ListKind): void;
+  warn(message: string): void;
+}
+
+/** The least time between two readings of a list whose server keeps announcing changes. */
+const PAUSE_MS = 100;
+
+export class Catalog {
+  readonly #shelves: ReadonlyMap<Server, Record<ListKind, Shelf>>;
+  readonly #options: CatalogOptions;
+
+  constructor(servers: readonly Server[], options: CatalogOptions) {
+    const shelves = () => Object.fromEntries(Object.keys(LISTS).map((kind) => [kind, { entries: new Map() }]));
+    this.#shelves = new Map(servers.map((server) => [server, shelves() as unknown as Record<ListKind, Shelf>]));
+    this.#options = options;
+  }
+
+  /** What is known now, without asking any server. */
+  known(kind: ListKind): Entry[] {
+    return [...this.#shelves.values()].flatMap((shelves) => [...shelves[kind].entries.values()]);
+  }
+
+  /** Asks the servers afresh. One that is not running is tried again, but not waited for. */
+  async list(kind: ListKind): Promise<Entry[]> {
+    await Promise.all(
+      [...this.#shelves.keys()].map((server) => {
+        const reading = this.read(server, kind);
+        return server.welcome && reading;
+      }),
+    );
+    return this.known(kind);
+  }
+
+  /** The entry, if it is known to be what its server offers at this moment. */
+  current(kind: ListKind, shownAs: string): Entry | undefined {
+    for (const [server, { [kind]: shelf }] of this.#shelves) {
+      const entry = shelf.entries.get(shownAs);
+      if (entry) return shelf.reading || shelf.stale || shelf.from !== server.welcome || entry.held ? undefined : entry;
+    }
+    return undefined;
+  }
+
+  /** The entry, after its server was asked again: a restarted server may offer something else under the name. */
+  async find(kind: ListKind, shownAs: string): Promise<Entry | undefined> {
+    const lookUp = () => this.known(kind).find((entry) => entry.shownAs === shownAs);
+    const server = lookUp()?.server;
+    await (server ? this.read(server, kind) : this.list(kind));
+    return lookUp();
+  }
+
+  /** The server of a resource: the one that lists it, else that of the closest template, else of the same scheme. */
+  async serverOf(uri: string): Promise<Server | undefined> {
+    const candidates = [...this.#shelves.keys()].filter(
+      (server) => !server.welcome || server.welcome.capabilities.resources,
+    );
+    if (candidates.length < 2) return candidates[0];
+    const listed = () => this.known("resources").find(({ name }) => name === uri)?.server;
+    if (!listed()) await Promise.all([this.list("resources"), this.list("resourceTemplates")]);
+    const prefixes = [
+      ...this.known("resourceTemplates").map(({ server, name }) => ({ server, prefix: name.split("{")[0] ?? "" })),
+      ...this.known("resources").map(({ server, name }) => ({ server, prefix: `${name.split(":")[0]}:` })),
+    ];
+    const [closest] = prefixes
+      .filter(({ prefix }) => uri.startsWith(prefix))
+      .sort((a, b) => b.prefix.length - a.prefix.length);
+    const running = candidates.filter((server) => server.welcome);
+    return listed() ?? closest?.server ?? (running.length === 1 ? running[0] : undefined);
+  }
+
+  /** The server says that a list has changed: reads it again, and then tells the clients. */
+  changed(server: Server, kind: ListKind): void {
+    const shelf = this.#shelf(server, kind);
+    if (shelf.reading) shelf.stale = true;
+    else if (!shelf.stale) this.announce(server, kind);
+  }
+
+  /** Tells the clients once the list has been read. */
+  announce(server: Server, kind: ListKind): void {
+    const shelf = this.#shelf(server, kind);
+    shelf.announce = true;
+    void this.read(server, kind);
+  }
+
+  /** Never fails: a list that cannot be read stays as it was. */
+  read(server: Server, kind: ListKind): Promise<void> {
+    const shelf = this.#shelf(server, kind);
+    const done = () => {
+      if (shelf.announce) this.#options.onChange(kind);
+      Object.assign(shelf, { reading: undefined, announce: false });
+      if (!shelf.stale) return;
+      setTimeout(() => {
+        shelf.stale = false;
+        this.changed(server, kind);
+      }, PAUSE_MS).unref();
+    };
+    shelf.reading ??= atMost(this.#options.patienceMs, this.#read(server, kind, shelf).finally(done));
+    return shelf.reading;
+  }
+
+  problemOf(server: Server): string | undefined {
+    return this.#shelf(server, "tools").problem;
+  }
+
+  #shelf(server: Server, kind: ListKind): Shelf {
+    return (this.#shelves.get(server) as Record<ListKind, Shelf>)[kind];
+  }
+
+  async #read(server: Server, kind: ListKind, shelf: Shelf): Promise<void> {
+    const { definitions, isReserved, warn } = this.#options;
+    const { key, capability } = LISTS[kind];
+    try {
+      const from = await server.start();
+      const named = (await listAll(server, kind, warn)).map((entry) => [entry[key] as string, entry] as const);
+      // Resources are data, which is labelled. The other lists describe the server, and are remembered.
+      const held = kind === "resources" ? undefined : await definitions.vet(server.name, kind, named);
+      const entries = named.map(([name, definition]): Entry => {
+        const plain = capability === "resources" || (this.#shelves.size === 1 && !isReserved(name));
+        const shownAs = plain ? name : qualifiedName(server.name, name);
+        return { server, name, shownAs, definition, held: held?.has(name) ?? false };
+      });
+      Object.assign(shelf, {
+        entries: new Map(entries.map((entry) => [entry.shownAs, entry])),
+        from,
+        problem: undefined,
+      });
+    } catch (error) {
+      const problem = reasonOf(error);
+      if (server.welcome && problem !== shelf.problem) warn(`Server "${server.name}" could not be listed: ${problem}`);
+      Object.assign(shelf, { from: undefined, problem });
+    }
+  }
+}

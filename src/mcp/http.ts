@@ -1,0 +1,184 @@
+/**
+ * The gateway over Streamable HTTP, as a fetch handler. Labels belong to the authenticated caller, never to a session.
+ * Each caller gets servers of its own, so that nothing a server remembers can pass from one caller to another.
+ */
+import { randomUUID } from "node:crypto";
+import type { Flow } from "../runtime/flow.ts";
+import type { TaskOptions } from "../runtime/types.ts";
+import { Client, failureOf, greetingIn } from "./clients/client.ts";
+import { decode, TOO_LARGE } from "./clients/decode.ts";
+import { checkHeaders, checkMirroredArguments, isOwnOrigin, readBody } from "./clients/http-checks.ts";
+import { HttpOutlet } from "./clients/http-outlet.ts";
+import { Gateway } from "./gateway.ts";
+import type { GatewayOptions } from "./hub.ts";
+import { CODE, type Fields, fieldsOf, isId, MODERN, RpcError, type RpcFailure } from "./protocol.ts";
+import type { Greeting } from "./servers/handshake.ts";
+
+/** Whom a credential stands for. None of it may come from the request's body. */
+export interface Caller extends Pick<TaskOptions, "principal" | "conversation" | "purpose" | "audience"> {
+  readonly task?: string;
+}
+
+export interface HttpOptions extends GatewayOptions {
+  /** Called for every request. A `Response` turns the request away. */
+  authenticate(request: Request): Caller | Response | Promise<Caller | Response>;
+  /** The names, besides those of loopback, that `Host` and `Origin` may hold. */
+  readonly hosts?: readonly string[];
+}
+
+export interface HttpGateway {
+  fetch(request: Request): Promise<Response>;
+  close(): Promise<void>;
+}
+
+/** Something that is closed once nobody has used it for a while. */
+interface Lease {
+  users: number;
+  usedAt: number;
+}
+type Instance = Lease & { readonly gateway: Promise<Gateway> };
+type Session = Lease & { readonly client: Client; readonly caller: string; readonly instance: Instance };
+
+const IDLE_MS = 30 * 60_000;
+const MOST_INSTANCES = 256;
+const MOST_SESSIONS = 10_000;
+
+const reject = (status: number, error: RpcFailure, id: unknown = null, headers?: Record<string, string>): Response =>
+  Response.json({ jsonrpc: "2.0", id: isId(id) ? id : null, error }, { status, headers });
+const invalid = (message: string): RpcFailure => ({ code: CODE.invalidRequest, message });
+
+/** Servers are started for what a client can do, so clients that differ in it do not share them. */
+const kindOf = (greeting: Greeting | undefined): string =>
+  [
+    greeting?.version === MODERN,
+    ...["sampling", "elicitation", "roots"].map((key) => !!greeting?.capabilities[key]),
+  ].join();
+
+export function httpGateway(flow: Flow, options: HttpOptions): HttpGateway {
+  const instances = new Map<string, Instance>();
+  const sessions = new Map<string, Session>();
+
+  function closeSession(id: string): void {
+    sessions.get(id)?.client.close();
+    sessions.delete(id);
+  }
+
+  async function closeIdle(before: number): Promise<void> {
+    const idle = ({ users, usedAt }: Lease) => users <= 0 && usedAt < before;
+    for (const [id, session] of sessions) if (idle(session) || before === Infinity) closeSession(id);
+    const closing = [...instances].filter(([, instance]) => idle(instance) || before === Infinity);
+    for (const [key] of closing) instances.delete(key);
+    await Promise.allSettled(closing.map(async ([, { gateway }]) => (await gateway).close()));
+  }
+  const sweeper = setInterval(() => closeIdle(Date.now() - IDLE_MS), 60_000).unref();
+
+  function instanceFor(caller: Caller, key: string): Instance {
+    let instance = instances.get(key);
+    if (instance) return instance;
+    if (instances.size >= MOST_INSTANCES) throw new RpcError(CODE.internal, "The gateway is serving too many callers.");
+    const { task, principal, purpose, audience, conversation = "gateway" } = caller;
+    const gateway = flow
+      .task(task, { principal, purpose, audience, conversation })
+      .then((task) => new Gateway(flow, task, options));
+    gateway.catch(() => instances.delete(key));
+    instance = { gateway, users: 0, usedAt: Date.now() };
+    instances.set(key, instance);
+    return instance;
+  }
+
+  function hold(outlet: HttpOutlet, leases: readonly (Lease | undefined)[], then: (hungUp: boolean) => void): void {
+    const count = (change: number) => {
+      for (const lease of leases) if (lease) Object.assign(lease, { users: lease.users + change, usedAt: Date.now() });
+    };
+    count(1);
+    outlet.onClose = (hungUp) => {
+      count(-1);
+      then(hungUp);
+    };
+  }
+
+  /** The stream on which a legacy client hears what belongs to no request. */
+  function listen(session: Session): Promise<Response> {
+    const { client } = session;
+    const outlet = new HttpOutlet(false);
+    client.push?.end();
+    client.push = outlet;
+    hold(outlet, [session, session.instance], () => {
+      if (client.push === outlet) client.push = undefined;
+    });
+    outlet.keepAlive();
+    client.reachable.resolve();
+    return outlet.response;
+  }
+
+  async function post(
+    request: Request,
+    caller: Caller,
+    callerKey: string,
+    found: Session | undefined,
+  ): Promise<Response> {
+    if (!/^application\/json\b/i.test(request.headers.get("content-type") ?? "")) {
+      return reject(415, invalid("The Content-Type must be application/json."));
+    }
+    const body = await readBody(request);
+    if (!body) return reject(413, TOO_LARGE);
+    const decoded = decode(body) ?? { id: null, error: { code: CODE.parse, message: "The body is empty." } };
+    if ("error" in decoded) return reject(400, decoded.error, decoded.id);
+    const message: Fields = fieldsOf(decoded.value);
+    const params = fieldsOf(message.params);
+    try {
+      const modern = checkHeaders(request.headers, message);
+      const greeting = greetingIn(message.method, params);
+      let session = greeting ? undefined : found;
+      const instance = session?.instance ?? instanceFor(caller, `${callerKey} ${kindOf(greeting)}`);
+      const gateway = await instance.gateway;
+      if (modern && message.method === "tools/call") {
+        const schema = await gateway.inputSchemaOf(params.name, greeting as Greeting);
+        checkMirroredArguments(request.headers, schema, params.arguments);
+      }
+      const client = session?.client ?? new Client(gateway);
+      const outlet = new HttpOutlet(modern);
+      if (greeting && !modern) {
+        if (sessions.size >= MOST_SESSIONS) closeSession(sessions.keys().next().value as string);
+        session = { client, caller: callerKey, instance, users: 0, usedAt: 0 };
+        outlet.headers["mcp-session-id"] = randomUUID();
+        sessions.set(outlet.headers["mcp-session-id"], session);
+      }
+      // To a modern client, hanging up is how to cancel. A legacy one cancels in so many words.
+      hold(outlet, [session, instance], (hungUp) => hungUp && !session && client.close());
+      if (!session) request.signal.addEventListener("abort", () => outlet.hangUp());
+      client.receive(decoded.value, outlet);
+      return await outlet.response;
+    } catch (error) {
+      const failure = failureOf(error);
+      return reject(failure.code === CODE.internal ? 503 : 400, failure, message.id);
+    }
+  }
+
+  return {
+    async fetch(request) {
+      if (!isOwnOrigin(request, options.hosts)) return reject(403, invalid("This Host or Origin is not allowed."));
+      const caller = await options.authenticate(request);
+      if (caller instanceof Response) return caller;
+      const callerKey = JSON.stringify([
+        caller.principal,
+        caller.conversation,
+        caller.purpose,
+        caller.task,
+        caller.audience,
+      ]);
+      const id = request.headers.get("mcp-protocol-version") === MODERN ? null : request.headers.get("mcp-session-id");
+      const session = id === null ? undefined : sessions.get(id);
+      if (id !== null && session?.caller !== callerKey) return reject(404, invalid("There is no such session."));
+      if (request.method === "POST") return post(request, caller, callerKey, session);
+      if (session && request.method === "GET") return listen(session);
+      if (id === null || request.method !== "DELETE") return reject(405, invalid("Use POST."), null, { allow: "POST" });
+      closeSession(id);
+      return new Response(null, { status: 204 });
+    },
+    close() {
+      clearInterval(sweeper);
+      return closeIdle(Infinity);
+    },
+  };
+}

@@ -1,0 +1,101 @@
+/** The guarded call, for anything that goes to a server: `admit`, the server, `settle`. It decides nothing itself. */
+import { MayflowError } from "../core/errors.ts";
+import { resultText } from "../runtime/agent-tools.ts";
+import type { Task } from "../runtime/task.ts";
+import type { Admission, Admitted, Call, Refusal, Ticket } from "../runtime/types.ts";
+import type { Exchange } from "./clients/exchange.ts";
+import { type Destination, Flight } from "./flights.ts";
+import type { Reply } from "./protocol.ts";
+import { Stopped } from "./questions.ts";
+import { unavailable } from "./servers/connection.ts";
+import type { Server } from "./servers/server.ts";
+import type { Shape } from "./shapes.ts";
+
+export interface RelayOptions {
+  readonly callTimeoutMs?: number;
+  /** Puts an `ask` to the person, and tells whether they have answered. */
+  askPerson(task: Task, exchange: Exchange, request: string): Promise<boolean>;
+  /** Only observing: this is what would have stopped a call. */
+  observed(refusal: Refusal): void;
+}
+
+export class Relay {
+  readonly #task: Task;
+  readonly #options: RelayOptions;
+  readonly #flights: Set<Flight>;
+
+  constructor(task: Task, options: RelayOptions, flights = new Set<Flight>()) {
+    this.#task = task;
+    this.#options = options;
+    this.#flights = flights;
+  }
+
+  /** The same servers, for a call that belongs to another conversation. */
+  within(task: Task): Relay {
+    return new Relay(task, this.#options, this.#flights);
+  }
+
+  flightsTo(server: Server): Flight[] {
+    return [...this.#flights].filter((flight) => flight.server === server);
+  }
+
+  async askPerson(exchange: Exchange, request: string): Promise<boolean> {
+    return (await this.#options.askPerson(this.#task, exchange, request)) && !exchange.over;
+  }
+
+  async admit(exchange: Exchange, call: Call | { readonly resume: string }): Promise<Admission> {
+    const admission = await this.#task.admit(call);
+    if (admission.ok) {
+      if (admission.observed) this.#options.observed(admission.observed);
+      return admission;
+    }
+    const { request } = admission.refusal;
+    return request && (await this.askPerson(exchange, request)) ? this.#task.admit({ resume: request }) : admission;
+  }
+
+  /** Admits `call`, and sends the copy that was checked to where `to` says. */
+  async forward(
+    exchange: Exchange,
+    call: Call,
+    shape: Shape,
+    to: (args: Admitted["args"]) => Destination,
+  ): Promise<Reply> {
+    const admission = await this.admit(exchange, call);
+    if (!admission.ok) return shape.refused(admission.refusal);
+    return this.complete(admission, shape, () => this.fly(exchange, to(admission.args), admission.ticket));
+  }
+
+  /** Runs an admitted call, and gives the client what `settle` lets it have. */
+  async complete({ ticket, call }: Admitted, shape: Shape, run: () => Promise<Reply>): Promise<Reply> {
+    let reply: Reply;
+    try {
+      reply = await run();
+    } catch (error) {
+      // Whether a call fails can tell of its arguments, so this too is labelled.
+      const settled = await this.#task.settle(ticket, { error: "no answer" });
+      if (!settled.ok) return shape.refused(settled.refusal);
+      if (error instanceof Stopped) return error.refusal ? shape.refused(error.refusal) : shape.failed(error.message);
+      if (!(error instanceof MayflowError) || error.code !== "server_unavailable") throw error;
+      const advice = "The call may or may not have taken effect, and was not repeated.";
+      return shape.failed(`mayflow: server "${call.server}" gave no answer: ${error.message}. ${advice}`);
+    }
+    const { result, error } = reply;
+    const rest = result && shape.saysMore?.(result) ? await this.#task.settle(ticket, { chunk: null }) : undefined;
+    const settled = await this.#task.settle(ticket, result ? shape.outcome(result) : { error });
+    if (!settled.ok) return shape.refused(settled.refusal);
+    if (!settled.rebuilt && (!rest || (rest.ok && !rest.rebuilt))) return reply;
+    return result ? shape.rebuilt(settled, result) : shape.failed(resultText(settled));
+  }
+
+  /** Sends a request that has been admitted. Without its ticket, the client hears nothing that the server says meanwhile. */
+  async fly(exchange: Exchange, destination: Destination, ticket?: Ticket): Promise<Reply> {
+    if (exchange.over) throw unavailable("the call was cancelled");
+    const flight = new Flight(exchange, destination.server, this.#task, ticket);
+    this.#flights.add(flight);
+    try {
+      return await flight.run(destination, this.#options.callTimeoutMs);
+    } finally {
+      this.#flights.delete(flight);
+    }
+  }
+}

@@ -1,0 +1,81 @@
+import { defaultConversation } from "../runtime/sessions.ts";
+import { serveStreams } from "./clients/stdio.ts";
+import { Gateway } from "./gateway.ts";
+import type { GatewayOptions } from "./hub.ts";
+import { openWithServers } from "./open.ts";
+import { reloadOnChange } from "./reload.ts";
+import { readServers } from "./servers/config.ts";
+import { atMost } from "./wait.ts";
+import { OBSERVING } from "./welcome.ts";
+
+export interface CommandOptions {
+  readonly policy: string;
+  readonly servers: string;
+  readonly state?: string;
+  readonly client: string;
+  readonly project?: string;
+  readonly conversation?: string;
+  readonly principal?: string;
+  readonly purpose?: string;
+  readonly task?: string;
+  readonly observe?: boolean;
+  readonly plans?: boolean;
+  readonly elicit: boolean;
+  readonly instructions: boolean;
+  readonly startTimeout?: number;
+  readonly callTimeout?: number;
+  readonly serverStderr?: boolean;
+  readonly port?: number;
+  readonly host: string;
+  readonly allowHost?: readonly string[];
+}
+
+const warn = (message: string): void => void process.stderr.write(`mayflow: ${message}\n`);
+
+export async function runGateway(given: CommandOptions): Promise<never> {
+  const { policy, state, observe, principal, purpose, port } = given;
+  const options: GatewayOptions = {
+    servers: readServers(given.servers),
+    plans: given.plans,
+    hooks: true,
+    approveInClient: given.elicit,
+    instructions: given.instructions,
+    startTimeoutMs: given.startTimeout && given.startTimeout * 1000,
+    callTimeoutMs: given.callTimeout && given.callTimeout * 1000,
+    serverStderr: given.serverStderr,
+    warn,
+  };
+  const caller = {
+    principal,
+    purpose,
+    conversation: given.conversation ?? defaultConversation(given.client, given.project),
+  };
+  // A client that has gone may have taken standard error with it.
+  process.stderr.on("error", () => {});
+  const signalled = new Promise((resolve) => {
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, resolve);
+  });
+
+  const { flow, fleet, close } = await openWithServers(policy, { state, observe }, options);
+  const stopReloading = reloadOnChange(flow, warn);
+  try {
+    // Over HTTP too, so that a bad principal or task is found now.
+    const task = await flow.task(given.task, caller);
+    if (observe) warn(OBSERVING);
+    if (port === undefined) {
+      const gateway = new Gateway(flow, task, options, fleet);
+      await Promise.race([serveStreams(gateway, process.stdin, process.stdout), signalled]);
+      await gateway.close();
+    } else {
+      const { listen } = await import("./listen.ts");
+      const stop = await listen(flow, { ...caller, task: given.task }, options, { ...given, port });
+      await signalled;
+      await stop();
+    }
+  } finally {
+    stopReloading();
+    await close();
+  }
+  await atMost(2000, new Promise((flushed) => process.stdout.write("", flushed)));
+  return process.exit();
+}

@@ -1,0 +1,131 @@
+/** What a server says of its own accord: notices of change, log lines, and requests to the client. */
+import { engineOf } from "../runtime/flow.ts";
+import type { Task } from "../runtime/task.ts";
+import { failureOf } from "./clients/client.ts";
+import type { Exchange, Question } from "./clients/exchange.ts";
+import type { Flight } from "./flights.ts";
+import type { Hub } from "./hub.ts";
+import {
+  CODE,
+  type Fields,
+  type Frame,
+  type Id,
+  LIMITS,
+  type ListKind,
+  LOG_LEVELS,
+  META,
+  type Reply,
+  RpcError,
+} from "./protocol.ts";
+import { checkQuestion, checkReply, supports } from "./questions.ts";
+import type { Connection } from "./servers/connection.ts";
+import type { Server } from "./servers/server.ts";
+
+const CHANGES = new Map<string, ListKind>([
+  ["notifications/tools/list_changed", "tools"],
+  ["notifications/prompts/list_changed", "prompts"],
+  ["notifications/resources/list_changed", "resources"],
+]);
+
+const isLoudEnough = ({ level }: Fields, least: unknown): boolean =>
+  LOG_LEVELS.indexOf(level as string) >= LOG_LEVELS.indexOf(least as string);
+
+function wantsLog({ modern, meta, round }: Exchange, line: Fields): boolean {
+  if (!modern) return isLoudEnough(line, round.client.logLevel);
+  return meta[META.logLevel] !== undefined && isLoudEnough(line, meta[META.logLevel]);
+}
+
+const cannot = (why: string) => new RpcError(CODE.unknownMethod, `mayflow did not ask the client: ${why}.`);
+
+export class ServerMessages {
+  readonly #hub: Hub;
+  readonly #server: Server;
+  /** Its requests that wait for the client. */
+  readonly #asking = new Map<unknown, AbortController>();
+  #backlog = 0;
+
+  constructor(hub: Hub, server: Server) {
+    this.#hub = hub;
+    this.#server = server;
+  }
+
+  receive({ id, method = "", params = {} }: Frame, connection: Connection): void {
+    const { catalog, subscriptions } = this.#hub;
+    const changed = CHANGES.get(method);
+    if (id !== undefined && id !== null) void this.#answer(id, { method, params }, connection);
+    else if (changed) catalog.changed(this.#server, changed);
+    else if (method === "notifications/resources/updated") subscriptions.updated(this.#server, params.uri);
+    else if (method === "notifications/cancelled") this.#asking.get(params.requestId)?.abort();
+    else if (method !== "notifications/subscriptions/acknowledged") this.#pass(method, params).catch(() => {});
+  }
+
+  /** The wire does not say which call a message belongs to, so it must pass as part of every one that is running. */
+  async #pass(method: string, params: Fields): Promise<void> {
+    const isLog = method === "notifications/message";
+    const flights = this.#hub.relay.flightsTo(this.#server);
+    if (flights.length === 0) return this.#passUnprompted(method, params, isLog);
+    const hearer = flights.find(({ exchange }) => (isLog ? wantsLog(exchange, params) : !exchange.modern))?.exchange;
+    if (!hearer) return;
+    const passed = Promise.all(flights.map((flight) => flight.passes(params)));
+    const sent = passed.then((all) => all.every(Boolean) && hearer.notify(method, params));
+    for (const flight of flights) flight.answerAfter(sent);
+  }
+
+  /**
+   * Many servers log as they start. Under the default label that would restrict a conversation before it began, so
+   * such a message is dropped unless the policy says how to label it.
+   */
+  async #passUnprompted(method: string, params: Fields, isLog: boolean): Promise<void> {
+    const { flow, task, clients } = this.#hub;
+    const { rules, host } = engineOf(flow);
+    const server = this.#server.name;
+    const hearers = [...clients].filter(({ push, logLevel }) => push && (!isLog || isLoudEnough(params, logLevel)));
+    const wanted = host.observe || rules.contracts.has(`${server}/#messages`);
+    if (!wanted || hearers.length === 0 || this.#backlog >= LIMITS.backlog) return;
+    this.#backlog++;
+    const result = await task
+      .call({ server, channel: "messages", args: { method: isLog ? method : "other" } }, () => params)
+      .finally(() => this.#backlog--);
+    if (result.ok && !result.rebuilt) for (const client of hearers) client.notify(method, params);
+  }
+
+  async #answer(id: Id, question: Question, connection: Connection): Promise<void> {
+    const withdrawal = new AbortController();
+    const flights = this.#hub.relay.flightsTo(this.#server);
+    const task = flights.at(-1)?.task ?? this.#hub.task;
+    try {
+      if (this.#asking.size >= LIMITS.backlog || this.#asking.has(id)) throw cannot("too many requests are open");
+      this.#asking.set(id, withdrawal);
+      const { result, error } = await this.#ask(task, flights, question, withdrawal.signal);
+      // The client's own error text is unchecked, so the server gets its code alone.
+      if (!result) throw new RpcError(error?.code ?? CODE.internal, "The client did not answer the request.");
+      connection.send({ id, result: await checkReply(task, this.#server, result) });
+    } catch (error) {
+      // A refusal names the conversation's earlier reads, which are no business of the server's.
+      const { code, message } = failureOf(error);
+      if (code === CODE.refused) this.#hub.warn(message);
+      const told = code === CODE.refused ? "mayflow's policy refused this exchange with the client." : message;
+      if (!withdrawal.signal.aborted) connection.send({ id, error: { code, message: told } });
+    } finally {
+      if (this.#asking.get(id) === withdrawal) this.#asking.delete(id);
+    }
+  }
+
+  async #ask(task: Task, flights: readonly Flight[], question: Question, withdrawn: AbortSignal): Promise<Reply> {
+    const { clients } = this.#hub;
+    const callers = new Set(flights.length > 0 ? flights.map(({ exchange }) => exchange.round.client) : clients);
+    const [client] = callers;
+    const elsewhere = flights.some((flight) => flight.task.conversation !== task.conversation);
+    if (!client || callers.size > 1 || elsewhere) throw cannot("it is not known which client is meant");
+    const exchange = flights.at(-1)?.exchange;
+    const greeting = exchange?.round.greeting ?? client.greeting;
+    if (!greeting || !supports(greeting, question)) throw cannot("it does not support this request");
+    const checked = await checkQuestion(task, this.#server, question, flights);
+    // Roots belong to no call, and a call that ends would take its questions with it.
+    const standalone = !exchange || (question.method === "roots/list" && !exchange.modern && client.push);
+    if (!standalone) return exchange.ask("question", checked, withdrawn);
+    await client.reachable.promise;
+    if (!client.push) throw cannot("it is not listening");
+    return client.ask(checked, client.push, withdrawn);
+  }
+}

@@ -1,0 +1,79 @@
+/** Calls a server's tool: for the client, or for a plan or a fork. */
+import { MayflowError } from "../core/errors.ts";
+import { asText } from "../runtime/data.ts";
+import { plainName } from "../runtime/prepare.ts";
+import type { Admitted, Args } from "../runtime/types.ts";
+import type { Entry } from "./catalog.ts";
+import type { Exchange } from "./clients/exchange.ts";
+import type { Destination } from "./flights.ts";
+import { encodeHeader, mirroredArguments } from "./headers.ts";
+import type { Hub } from "./hub.ts";
+import { type Fields, isFields, type Reply } from "./protocol.ts";
+import { refusedTool, toolError, toolShape } from "./shapes.ts";
+import { isDivided, shownTool } from "./shown-tool.ts";
+import { toolValue } from "./tool-value.ts";
+
+/** The tool as its server offers it now, or the reason that it cannot be called. */
+export async function findTool({ catalog }: Hub, shownAs: string): Promise<Entry | string> {
+  const entry = await catalog.find("tools", shownAs);
+  const name = plainName(shownAs);
+  if (!entry) return `mayflow: there is no tool "${name}". It may have been removed: list the tools again.`;
+  const { server } = entry;
+  if (!server.welcome) return `mayflow: "${name}" did not run, since server "${server.name}" is ${server.status}.`;
+  if (entry.held) {
+    return `mayflow: "${name}" is held, since its definition has changed. A person can review it with \`mayflow definitions\`.`;
+  }
+  return catalog.problemOf(server) ? `mayflow: "${name}" did not run: ${catalog.problemOf(server)}` : entry;
+}
+
+export const callOf = ({ server, name, definition }: Entry, args: unknown, hide?: boolean) => ({
+  server: server.name,
+  tool: name,
+  args: args as Args,
+  hide,
+  schema: isFields(definition.inputSchema) ? definition.inputSchema : undefined,
+});
+
+function destinationOf({ server, name, definition }: Entry, args: Args, params?: Fields): Destination {
+  const mirrored =
+    server.welcome?.modern && "url" in server.config ? mirroredArguments(definition.inputSchema, args) : undefined;
+  const headers =
+    mirrored && Object.fromEntries(mirrored.map(([header, value]) => [header, encodeHeader(String(value))]));
+  return { server, method: "tools/call", params: { ...params, name, arguments: args }, headers };
+}
+
+/** Runs a tool's call that has been admitted. */
+export function completeTool(
+  hub: Hub,
+  exchange: Exchange,
+  entry: Entry,
+  admitted: Admitted,
+  params?: Fields,
+): Promise<Reply> {
+  // The schema that the client holds is that of the tool it called, which on resuming is not this one.
+  const shape = toolShape(() => params && shownTool(hub, entry).outputSchema, isDivided(hub, entry));
+  const run = () => hub.relay.fly(exchange, destinationOf(entry, admitted.args, params), admitted.ticket);
+  return hub.relay.complete(admitted, shape, run);
+}
+
+/** Runs a tool for a plan or a fork, which admits and settles the call itself. A tool's error is thrown. */
+export async function runAdmitted(hub: Hub, exchange: Exchange, shownAs: string, args: Args): Promise<unknown> {
+  const entry = hub.catalog.current("tools", shownAs) ?? (await findTool(hub, shownAs));
+  if (typeof entry === "string") throw new MayflowError("server_unavailable", entry);
+  const { result, error } = await hub.relay.fly(exchange, destinationOf(entry, args));
+  if (!result || result.isError) throw new Error(result ? asText(toolValue(result)) : error?.message);
+  return toolValue(result);
+}
+
+export async function callServerTool(
+  hub: Hub,
+  exchange: Exchange,
+  name: string,
+  args: unknown,
+  { hide, params }: { readonly hide?: boolean; readonly params?: Fields },
+): Promise<Reply> {
+  const entry = hub.catalog.current("tools", name) ?? (await findTool(hub, name));
+  if (typeof entry === "string") return toolError(entry);
+  const admission = await hub.relay.admit(exchange, callOf(entry, args, hide));
+  return admission.ok ? completeTool(hub, exchange, entry, admission, params) : refusedTool(admission.refusal);
+}
