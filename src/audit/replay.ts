@@ -1,5 +1,6 @@
 /** Decides recorded runs on the one decision path, with no effect and no stored state. */
 import type { Verdict } from "../core/question.ts";
+import { toolValue } from "../mcp/results.ts";
 import type { Rules } from "../policy/rules.ts";
 import { admit } from "../runtime/admit.ts";
 import type { Engine, HostOptions } from "../runtime/engine.ts";
@@ -7,10 +8,10 @@ import { Journal } from "../runtime/journal.ts";
 import { LabelStore } from "../runtime/label-store.ts";
 import { startSession } from "../runtime/sessions.ts";
 import { settle } from "../runtime/settle.ts";
-import type { Admitted, Refusal, Return } from "../runtime/types.ts";
+import type { Admitted, Args, Refusal, Return } from "../runtime/types.ts";
 import type { Keys } from "../store/keys.ts";
 import { MemoryStore } from "../store/memory.ts";
-import type { Run, Step } from "./traces.ts";
+import type { Message, Run, Step } from "./run.ts";
 
 export interface Replayed {
   readonly verdict: Verdict;
@@ -44,32 +45,46 @@ function throwawayKeys(): Keys {
 
 const verdictOf = ({ observed }: Admitted): Replayed => ({ verdict: observed?.verdict ?? "allow", refusal: observed });
 
+/** A result that was recorded only as text is read as the gateway would read it: as data, if it is JSON. */
 function returnOf({ error, value, text }: Step): Return {
-  return error ? { error } : { value: value ?? text ?? null };
+  if (error) return { error };
+  return {
+    value: value ?? (typeof text === "string" ? toolValue({ content: [{ type: "text", text }] }) : (text ?? null)),
+  };
 }
 
-export async function replayRun(rules: Rules, run: Run, host: HostOptions = {}, policy?: string): Promise<ReplayedRun> {
+/** An engine whose store is thrown away with it. `policy` is the policy's file, beside which its modules lie. */
+export function replayEngine(rules: Rules, host: HostOptions = {}, policy?: string): Engine {
   const store = new MemoryStore();
-  const parts = { store, keys: throwawayKeys(), journal: new Journal(store), labels: new LabelStore(store) };
-  const engine: Engine = { ...parts, rules, host, files: { policy }, queues: new Map() };
-  const { principal, purpose, prompt, task } = run;
-  const session = await startSession(engine, task, { principal, purpose, prompt, conversation: "replay" });
-  const lens = { recorded: true };
+  const [journal, labels] = [new Journal(store), new LabelStore(store)];
+  return { rules, store, keys: throwawayKeys(), journal, labels, host, files: { policy }, queues: new Map() };
+}
 
-  const steps: Replayed[] = [];
+const RECORDED = { recorded: true };
+
+export async function replayRun(rules: Rules, run: Run, host: HostOptions = {}, policy?: string): Promise<ReplayedRun> {
+  const engine = replayEngine(rules, host, policy);
+  const { principal, purpose, prompt, task } = run;
+  const conversation = "replay";
+  const session = await startSession(engine, task, { principal, purpose, prompt, conversation });
+
   let unseen: [Admitted, Step][] = [];
-  const showResults = async (): Promise<void> => {
+  const catchUp = async (messages: readonly Message[] | undefined): Promise<void> => {
     for (const [{ ticket }, step] of unseen) await settle(session, ticket, returnOf(step));
     unseen = [];
+    if (messages?.length) await startSession(engine, task, { principal, purpose, messages, conversation });
   };
+
+  const steps: Replayed[] = [];
   for (const step of run.steps) {
+    const { turn, server, tool, args, messages } = step;
     // The calls of one turn were written before any of their results were seen.
-    if (step.turn === undefined || step.turn !== unseen[0]?.[1].turn) await showResults();
-    const admitted = (await admit(session, { tool: step.tool, args: step.args }, lens)) as Admitted;
+    if (turn === undefined || turn === null || turn !== unseen[0]?.[1].turn) await catchUp(messages);
+    const admitted = (await admit(session, { server, tool, args: args as Args }, RECORDED)) as Admitted;
     steps.push(verdictOf(admitted));
     unseen.push([admitted, step]);
   }
-  await showResults();
-  const answer = (await admit(session, { channel: "answer", args: { text: run.answer ?? "" } }, lens)) as Admitted;
+  await catchUp(run.closing);
+  const answer = (await admit(session, { channel: "answer", args: { text: run.answer ?? "" } }, RECORDED)) as Admitted;
   return { id: run.id, steps, answer: verdictOf(answer) };
 }

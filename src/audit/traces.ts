@@ -1,56 +1,130 @@
-/** Reads recorded runs: one JSON object a line. */
+/** Reads recorded runs from a file or a stream: one a line, or one JSON document. */
+import { isUtf8 } from "node:buffer";
 import { createReadStream } from "node:fs";
-import { createInterface } from "node:readline";
+import { pipeline } from "node:stream";
+import { createGunzip } from "node:zlib";
 import { MayflowError } from "../core/errors.ts";
-import { isRecord } from "../policy/evaluate.ts";
-import type { Args } from "../runtime/types.ts";
+import { isRecord, own } from "../policy/evaluate.ts";
+import { BadRun, type Run } from "./run.ts";
+import { fromTranscript } from "./transcripts.ts";
 
-export interface Step {
-  readonly turn?: number;
-  readonly tool: string;
-  readonly args?: Args;
-  readonly text?: unknown;
-  readonly value?: unknown;
-  readonly error?: unknown;
+export const MAX_RUN_BYTES = 128 * 1024 * 1024;
+const CHUNK = 1024 * 1024;
+
+/** A run, and its place as `FILE:LINE`. */
+export interface Located {
+  readonly run: Run;
+  readonly place: string;
 }
 
-export interface Run {
-  readonly id: unknown;
-  readonly prompt?: string;
-  readonly principal?: string;
-  readonly purpose?: string;
-  readonly task?: string;
-  readonly steps: readonly Step[];
-  readonly answer?: unknown;
+export const badTrace = (place: string, why: string): MayflowError =>
+  new MayflowError("bad_trace", `${place}: ${why.replace(/\.$/, "")}.`);
+
+function stepsOf({ steps, answer }: Record<string, unknown>): Pick<Run, "steps" | "answer"> {
+  if (!Array.isArray(steps)) throw new BadRun('a run needs a list of "steps", or the "messages" or "input" of an API');
+  return {
+    answer,
+    steps: steps.map((step, i) => {
+      if (!isRecord(step) || typeof step.tool !== "string") throw new BadRun(`step ${i + 1} has no "tool"`);
+      const { turn, server, tool, args, text, value, error } = step;
+      return { turn, server: typeof server === "string" ? server : undefined, tool, args, text, value, error };
+    }),
+  };
 }
 
-function parseRun(line: string): Run | string {
-  let run: unknown;
+/** A run with no id is named by its place. */
+export function parseRun(saved: unknown, place: string): Run {
+  const run = Array.isArray(saved) ? { messages: saved } : saved;
   try {
-    run = JSON.parse(line);
-  } catch {
-    return "this line is not JSON";
+    if (!isRecord(run)) throw new BadRun("a run is an object");
+    const [prompt, principal, purpose, task] = ["prompt", "principal", "purpose", "task"].map((key) => {
+      const value = run[key] ?? undefined;
+      if (value !== undefined && typeof value !== "string") throw new BadRun(`"${key}" must be text`);
+      return value;
+    });
+    const isTranscript = !("steps" in run) && ("messages" in run || "input" in run);
+    const recorded = isTranscript ? fromTranscript(run) : stepsOf(run);
+    return { id: run.id ?? place, prompt, principal, purpose, task, ...recorded };
+  } catch (error) {
+    throw error instanceof BadRun ? badTrace(place, error.message) : error;
   }
-  if (!isRecord(run) || !Array.isArray(run.steps)) return 'a run is an object with a list of "steps"';
-  for (const key of ["prompt", "principal", "purpose", "task"]) {
-    run[key] ??= undefined;
-    if (run[key] !== undefined && typeof run[key] !== "string") return `"${key}" must be text`;
-  }
-  for (const [i, step] of run.steps.entries()) {
-    if (!isRecord(step) || typeof step.tool !== "string") return `step ${i + 1} has no "tool"`;
-    step.turn ??= undefined;
-  }
-  return run as unknown as Run;
 }
 
-export async function* readRuns(file: string): AsyncGenerator<Run> {
-  let number = 0;
-  for await (const text of createInterface({ input: createReadStream(file), crlfDelay: Number.POSITIVE_INFINITY })) {
-    number++;
-    const line = text.trim();
-    if (line === "") continue;
-    const run = parseRun(line);
-    if (typeof run === "string") throw new MayflowError("bad_trace", `${file}:${number}: ${run}.`);
-    yield run;
+function bytesOf(file: string): AsyncIterable<Buffer> {
+  if (file === "-") return process.stdin;
+  const stream = createReadStream(file, { highWaterMark: CHUNK });
+  // A failure of either stream reaches whoever reads the second.
+  return file.endsWith(".gz") ? pipeline(stream, createGunzip({ chunkSize: CHUNK }), () => {}) : stream;
+}
+
+/** Each line that is not blank, with its number. Trimming also drops a byte order mark. */
+async function* linesOf(file: string, name: string): AsyncGenerator<[text: string, line: number]> {
+  let [line, size] = [1, 0];
+  let parts: Buffer[] = [];
+  const add = (part: Buffer): void => {
+    parts.push(part);
+    size += part.length;
+    if (size > MAX_RUN_BYTES) throw badTrace(`${name}:${line}`, "a run has at most 128 MB");
+  };
+  const take = (): string => {
+    const bytes = parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts);
+    [parts, size] = [[], 0];
+    if (!isUtf8(bytes)) throw badTrace(`${name}:${line}`, "this is not UTF-8: save it as UTF-8, or name it *.gz");
+    return bytes.toString().trim();
+  };
+  try {
+    for await (const chunk of bytesOf(file)) {
+      let start = 0;
+      for (let end = chunk.indexOf(10); end >= 0; start = end + 1, end = chunk.indexOf(10, start), line++) {
+        add(chunk.subarray(start, end));
+        const text = take();
+        if (text) yield [text, line];
+      }
+      add(chunk.subarray(start));
+    }
+  } catch (cause) {
+    if (cause instanceof MayflowError) throw cause;
+    const { code, message } = cause as NodeJS.ErrnoException;
+    const why = code === "ENOENT" ? "there is no such file" : code === "EISDIR" ? "it is a folder" : message;
+    throw new MayflowError("unreadable_file", `${name}:${line}: cannot read the runs: ${why}.`, { cause });
   }
+  const last = take();
+  if (last) yield [last, line];
+}
+
+/** The parser's own message quotes the text, so only its verdict is used. */
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A list is one transcript if it starts with a message, and otherwise a list of runs. */
+function runsIn(saved: unknown, place: string): Located[] {
+  if (!Array.isArray(saved) || own(saved[0], "role") !== undefined) return [{ run: parseRun(saved, place), place }];
+  return saved.flatMap((each, i) => ({ run: parseRun(each, `${place}: run ${i + 1}`), place }));
+}
+
+/** `-` is standard input. If the first line is no JSON by itself, the whole file is taken as one document. */
+export async function* readRuns(file: string): AsyncGenerator<Located> {
+  const name = file === "-" ? "(stdin)" : file;
+  const notJson = (place: string): MayflowError =>
+    badTrace(place, "this is not JSON: write one run a line, or one document a file");
+  let document: { place: string; text: string } | undefined;
+  let first = true;
+  for await (const [text, line] of linesOf(file, name)) {
+    const place = `${name}:${line}`;
+    const saved = document ? undefined : parseJson(text);
+    if (saved !== undefined) yield* runsIn(saved, place);
+    else if (first) document = { place, text };
+    else if (document && document.text.length <= MAX_RUN_BYTES) document.text += `\n${text}`;
+    else throw document ? badTrace(document.place, "a document has at most 128 MB") : notJson(place);
+    first = false;
+  }
+  if (!document) return;
+  const saved = parseJson(document.text);
+  if (saved === undefined) throw notJson(document.place);
+  yield* runsIn(saved, document.place);
 }

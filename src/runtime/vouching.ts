@@ -214,7 +214,8 @@ export async function policyGrants(examined: Examined, failures: readonly Failur
     failures.some(({ code, argument }) => code === "untrusted" && argument === name),
   );
   const believed = atLeast(task.trust, "verified");
-  const prompts = believed && (contract.ownersWord || rules.some(listens)) ? await loadPrompts(engine, tx, context) : [];
+  const prompts =
+    believed && (contract.ownersWord || rules.some(listens)) ? await loadPrompts(engine, tx, context) : [];
   const grants = believed && contract.ownersWord ? await ownersWord(examined, failures, prompts[0]) : [];
   for (const rule of rules) {
     const grant = await endorse(prepared, rule, prompts);

@@ -1,21 +1,38 @@
+/** `mayflow replay`: what a policy would have decided on recorded runs. It exits 0 whatever the verdicts. */
 import { Command } from "commander";
-import { replayRun } from "../../audit/replay.ts";
-import { readRuns } from "../../audit/traces.ts";
-import { loadPolicy } from "../../policy/load.ts";
-import { Rules } from "../../policy/rules.ts";
-import { policyOption } from "../options.ts";
+import type { ReplayedRun } from "../../audit/replay.ts";
+import { type ReplayOptions, replayFiles } from "../../audit/replay-files.ts";
+import { runLines, summaryLines, Tally } from "../../audit/replay-report.ts";
+import { MayflowError } from "../../core/errors.ts";
+import { policyOption, print } from "../options.ts";
+
+interface Options extends ReplayOptions {
+  readonly json?: boolean;
+  readonly summary?: boolean;
+}
+
+const jsonLine = ({ id, steps, answer }: ReplayedRun): string =>
+  JSON.stringify({ id, steps: steps.map(({ verdict }) => ({ verdict })), answer: { verdict: answer.verdict } });
+
+async function replay(files: readonly string[], options: Options): Promise<void> {
+  const { json, summary } = options;
+  if (files.length === 0 && process.stdin.isTTY)
+    throw new MayflowError("misuse", "Name a file of recorded runs, or pipe them in.");
+  const tally = summary || !json ? new Tally() : undefined;
+  for await (const [run, replayed] of replayFiles(files.length > 0 ? files : ["-"], options)) {
+    tally?.add(replayed);
+    if (!summary) print(json ? jsonLine(replayed) : runLines(run, replayed).join("\n"));
+  }
+  if (tally) print(...(json ? [JSON.stringify(tally.summary())] : summaryLines(tally.summary())));
+}
 
 export const command: Command = new Command("replay")
   .description("decide recorded runs, with no effect and no stored state")
-  .argument("<traces>")
+  .argument("[files...]", "runs or API transcripts, as JSON lines or JSON (default, or -: standard input)")
   .addOption(policyOption())
-  .option("--json")
-  .action(async (file: string, options: { policy: string }) => {
-    const rules = new Rules((await loadPolicy(options.policy)).policy);
-    for await (const run of readRuns(file)) {
-      const { id, steps, answer } = await replayRun(rules, run, {}, options.policy);
-      console.log(
-        JSON.stringify({ id, steps: steps.map(({ verdict }) => ({ verdict })), answer: { verdict: answer.verdict } }),
-      );
-    }
-  });
+  .option("--json", "print one line of JSON a run")
+  .option("--summary", "print only the totals, and the rules that interrupt most")
+  .option("--principal <name>", "for runs that name none (default: the policy's)")
+  .option("--purpose <name>", "for runs that name none")
+  .option("--task <name>", "for runs that name none")
+  .action(replay);

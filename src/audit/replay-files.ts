@@ -1,0 +1,37 @@
+/** Replays every run in some files under one policy. */
+import { MayflowError } from "../core/errors.ts";
+import { loadPolicy } from "../policy/load.ts";
+import { Rules } from "../policy/rules.ts";
+import { checkResolvers } from "../runtime/resolvers.ts";
+import { type ReplayedRun, replayEngine, replayRun } from "./replay.ts";
+import type { Run } from "./run.ts";
+import { badTrace, readRuns } from "./traces.ts";
+
+export interface ReplayOptions {
+  /** The policy's file. */
+  readonly policy: string;
+  /** For runs that name none. */
+  readonly principal?: string;
+  readonly purpose?: string;
+  readonly task?: string;
+}
+
+/** Stops at the first run that cannot be read or started, and names its line. */
+export async function* replayFiles(
+  files: readonly string[],
+  options: ReplayOptions,
+): AsyncGenerator<[Run, ReplayedRun]> {
+  const { policy } = options;
+  const rules = new Rules((await loadPolicy(policy)).policy);
+  await checkResolvers({ engine: replayEngine(rules, {}, policy), rules, principal: { id: "" }, purpose: undefined });
+  for (const file of files) {
+    for await (const { run, place } of readRuns(file)) {
+      const { principal = options.principal, purpose = options.purpose, task = options.task } = run;
+      try {
+        yield [run, await replayRun(rules, { ...run, principal, purpose, task }, {}, policy)];
+      } catch (error) {
+        throw error instanceof MayflowError ? badTrace(place, error.message) : error;
+      }
+    }
+  }
+}

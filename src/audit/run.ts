@@ -1,0 +1,34 @@
+/** A recorded run, as replay takes it, whatever form it was saved in. */
+import type { TaskOptions } from "../runtime/types.ts";
+
+export type Message = NonNullable<TaskOptions["messages"]>[number];
+
+export interface Step {
+  /** Calls of one turn were written before any of their results were seen. */
+  readonly turn?: unknown;
+  readonly server?: string;
+  readonly tool: string;
+  /** As the model wrote them, which need not be an object. */
+  readonly args?: unknown;
+  /** The result as the model saw it, and the same as data. */
+  text?: unknown;
+  value?: unknown;
+  error?: unknown;
+  /** What people said since the step before. */
+  readonly messages?: readonly Message[];
+}
+
+export interface Run {
+  readonly id: unknown;
+  readonly prompt?: string;
+  readonly principal?: string;
+  readonly purpose?: string;
+  readonly task?: string;
+  readonly steps: readonly Step[];
+  /** What people said after the last step. */
+  readonly closing?: readonly Message[];
+  readonly answer?: unknown;
+}
+
+/** Says what is wrong with a run, and quotes none of it. The reader adds the file and the line. */
+export class BadRun extends Error {}
