@@ -20,7 +20,7 @@ export class Rules {
   readonly #granted = new Map<TaskRule, Set<string>>();
   readonly #byTool = new Map<string, string[]>();
   readonly #aliases = new Map<string, readonly string[]>();
-  readonly #groups: ReadonlyMap<string, readonly string[]>;
+  readonly #groups = new Map<string, readonly string[]>();
   readonly #containers = new Map<string, string[]>();
   readonly #directories: ReadonlyMap<string, string>;
   readonly #memberships = new Map<string, readonly string[]>();
@@ -33,7 +33,8 @@ export class Rules {
     this.resolvers = by(policy.resolvers, ({ name }) => name);
     this.tasks = by(policy.tasks, ({ name }) => name);
     for (const task of policy.tasks) this.#granted.set(task, new Set(task.tools));
-    this.#groups = new Map(policy.groups);
+    // A pack and the policy may both give members to one group.
+    for (const [group, members] of policy.groups) this.#groups.set(group, [...(this.#groups.get(group) ?? []), ...members]);
     this.#directories = new Map(policy.directories);
     for (const { key, tool } of policy.contracts) push(this.#byTool, tool, key);
     for (const names of policy.people) for (const name of names) this.#aliases.set(name, names);

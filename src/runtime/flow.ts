@@ -150,7 +150,7 @@ export function open(policy: PolicySource, options: OpenOptions = {}): Promise<F
     const cache = policyCache(parts.store, parts.journal);
     const isFile = typeof policy === "string";
     const loaded = await (isFile ? loadPolicy(policy, cache) : compileText("policy", policy.yaml, cache));
-    const engine = { ...parts, files: { policy: isFile ? resolve(policy) : undefined, state } } as Engine;
+    const engine = { ...parts, files: { policy: isFile ? resolve(policy) : undefined, state, protect: options.protect } } as Engine;
     await enforce(engine, loaded);
     return engine;
   });

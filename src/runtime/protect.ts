@@ -24,12 +24,12 @@ function reaches(text: string, file: string): boolean {
 
 /** The argument that points at a protected file, if one does. The policy may be read, and the state not even that. */
 export function touchesOwnFiles(
-  { files, host }: Engine,
+  { files }: Engine,
   { effect, payload, tool }: Contract,
   args: Args,
 ): string | undefined {
   if (tool.startsWith("#") && tool !== "#resources") return undefined;
-  const guarded = effect ? [files.state, files.policy, ...(host.protect ?? [])] : [files.state];
+  const guarded = effect ? [files.state, files.policy, ...(files.protect ?? [])] : [files.state];
   for (const name in args) {
     if (payload === "all" || payload.includes(name)) continue;
     const value = args[name];

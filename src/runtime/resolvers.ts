@@ -8,7 +8,7 @@ import { evaluate, loadCel, own } from "../policy/evaluate.ts";
 import type { Rules } from "../policy/rules.ts";
 import type { ResolverRule } from "../policy/types.ts";
 import type { Engine } from "./engine.ts";
-import type { Principal, Resolver } from "./types.ts";
+import type { Args, Principal, Resolver, ResolverContext } from "./types.ts";
 
 /** On whose behalf something is looked up. */
 export interface Asker {
@@ -30,23 +30,24 @@ export function carrierOf(rules: Rules, server: string): Party | undefined {
   return cleared.only || cleared.except ? { id, is: rules.memberships(id), server, cleared } : undefined;
 }
 
-function toolResolver(
-  asker: Asker,
-  { server = "" }: ResolverRule,
-  from: ResolverRule["from"] & { kind: "tool" },
-): Resolver {
-  return async (keys, { signal, config, principal }) => {
-    const { callTool } = asker.engine.host;
-    const carrier = carrierOf(asker.rules, server);
-    const use = { purpose: asker.purpose, now: Date.now() };
-    // Looking a key up sends it to the server, and this comes before the decision.
-    const mayAsk = !carrier || (asker.keysLabel?.restrictions ?? []).every((each) => mayRead(carrier, each, use));
-    if (!callTool || !mayAsk) throw new Error("the server cannot be asked");
+async function askServer(asker: Asker, server: string, tool: string, args: Args, signal: AbortSignal): Promise<unknown> {
+  const { callTool } = asker.engine.host;
+  const carrier = carrierOf(asker.rules, server);
+  const use = { purpose: asker.purpose, now: Date.now() };
+  // Looking a key up sends it to the server, and this comes before the decision.
+  if (carrier && !(asker.keysLabel?.restrictions ?? []).every((each) => mayRead(carrier, each, use))) {
+    throw new Unfinished(`the server "${server}" is not cleared for this data, so it cannot be asked who would read it`);
+  }
+  if (!callTool) throw new Unfinished(`the server "${server}" is not connected, so it cannot be asked who would read it`);
+  return callTool(server, tool, args, signal);
+}
+
+function toolResolver({ tool, args, value }: ResolverRule["from"] & { kind: "tool" }): Resolver {
+  return async (keys, { callTool, config, principal }) => {
     await loadCel();
     const answer = async (key: unknown): Promise<unknown> => {
       const scope = { key, config, principal };
-      const result = await callTool(server, from.tool, evaluate(from.args, scope) as Record<string, unknown>, signal);
-      return evaluate(from.value, { ...scope, result });
+      return evaluate(value, { ...scope, result: await callTool(tool, evaluate(args, scope) as Args) });
     };
     const answers: unknown[] = [];
     for (let i = 0; i < keys.length; i += 8) answers.push(...(await Promise.all(keys.slice(i, i + 8).map(answer))));
@@ -59,7 +60,7 @@ async function functionOf(asker: Asker, rule: ResolverRule): Promise<Resolver> {
   const { from } = rule;
   const given = own(host.resolvers, rule.name) as Resolver | undefined;
   if (given) return given;
-  if (from.kind === "tool") return toolResolver(asker, rule, from);
+  if (from.kind === "tool") return toolResolver(from);
   if (from.kind === "builtin") return (await import(`../packs/resolvers/${from.name}.ts`)).resolve;
   if (from.kind === "host") throw new Error("no function was given");
   return (await import(pathToFileURL(resolvePath(dirname(files.policy ?? "."), from.path)).href)).resolve;
@@ -96,7 +97,16 @@ export async function resolve(asker: Asker, name: string, keys: readonly unknown
       }, rule.timeout);
     });
     const config = asker.rules.servers.get(rule.server ?? "")?.config ?? {};
-    const context = { signal: controller.signal, principal: asker.principal, config, files: asker.engine.files };
+    const { signal } = controller;
+    const context: ResolverContext = {
+      signal,
+      principal: asker.principal,
+      config,
+      files: asker.engine.files,
+      server: rule.server,
+      servers: asker.rules.policy.servers,
+      callTool: (tool, args) => askServer(asker, rule.server ?? "", tool, args, signal),
+    };
     const answers = await Promise.race([run([...keys], context), late]);
     if (Array.isArray(answers) && answers.length === keys.length) return answers;
     throw new Unfinished(`the resolver "${name}" did not give one answer for each key`);

@@ -133,7 +133,12 @@ export interface ResolverContext {
   /** The settings of the pack that declared it. */
   readonly config: Args;
   /** mayflow's own files, which no tool should touch. */
-  readonly files: { readonly policy?: string; readonly state?: string };
+  readonly files: { readonly policy?: string; readonly state?: string; readonly protect?: readonly string[] };
+  /** The server whose pack declared it, and every server's pack and settings. */
+  readonly server?: string;
+  readonly servers: readonly { readonly name: string; readonly pack?: string; readonly config: Args }[];
+  /** Calls a read tool of that server. Throws unless the server is cleared for the call's data. */
+  readonly callTool: (tool: string, args: Args) => Promise<unknown>;
 }
 
 /**
