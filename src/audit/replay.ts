@@ -1,6 +1,5 @@
 /** Decides recorded runs on the one decision path, with no effect and no stored state. */
 import type { Verdict } from "../core/question.ts";
-import { toolValue } from "../mcp/results.ts";
 import type { Rules } from "../policy/rules.ts";
 import { admit } from "../runtime/admit.ts";
 import type { Engine, HostOptions } from "../runtime/engine.ts";
@@ -11,7 +10,7 @@ import { settle } from "../runtime/settle.ts";
 import type { Admitted, Args, Refusal, Return } from "../runtime/types.ts";
 import type { Keys } from "../store/keys.ts";
 import { MemoryStore } from "../store/memory.ts";
-import type { Message, Run, Step } from "./run.ts";
+import { type Message, parseJson, type Run, type Step } from "./run.ts";
 
 export interface Replayed {
   readonly verdict: Verdict;
@@ -45,12 +44,11 @@ function throwawayKeys(): Keys {
 
 const verdictOf = ({ observed }: Admitted): Replayed => ({ verdict: observed?.verdict ?? "allow", refusal: observed });
 
-/** A result that was recorded only as text is read as the gateway would read it: as data, if it is JSON. */
+/** A result that was recorded only as text is taken as data if it is JSON, so that rules for its parts apply. */
 function returnOf({ error, value, text }: Step): Return {
   if (error) return { error };
-  return {
-    value: value ?? (typeof text === "string" ? toolValue({ content: [{ type: "text", text }] }) : (text ?? null)),
-  };
+  const asData = (): unknown => (typeof text === "string" && /^\s*[[{]/.test(text) ? parseJson(text) : undefined);
+  return { value: value ?? asData() ?? text ?? null };
 }
 
 /** An engine whose store is thrown away with it. `policy` is the policy's file, beside which its modules lie. */

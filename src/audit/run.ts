@@ -32,3 +32,12 @@ export interface Run {
 
 /** Says what is wrong with a run, and quotes none of it. The reader adds the file and the line. */
 export class BadRun extends Error {}
+
+/** Nothing if the text is not JSON. The parser's own message would quote it. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

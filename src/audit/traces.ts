@@ -5,7 +5,7 @@ import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { MayflowError } from "../core/errors.ts";
 import { isRecord, own } from "../policy/evaluate.ts";
-import { BadRun, type Run } from "./run.ts";
+import { BadRun, parseJson, type Run } from "./run.ts";
 import { fromTranscript } from "./transcripts.ts";
 
 export const MAX_RUN_BYTES = 128 * 1024 * 1024;
@@ -90,15 +90,6 @@ async function* linesOf(file: string, name: string): AsyncGenerator<[text: strin
   }
   const last = take();
   if (last) yield [last, line];
-}
-
-/** The parser's own message quotes the text, so only its verdict is used. */
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** A list is one transcript if it starts with a message, and otherwise a list of runs. */

@@ -4,7 +4,7 @@
  */
 import { isRecord, own } from "../policy/evaluate.ts";
 import { PRINCIPAL } from "../policy/names.ts";
-import { BadRun, type Message, type Run, type Step } from "./run.ts";
+import { BadRun, type Message, parseJson, type Run, type Step } from "./run.ts";
 
 type Item = Record<string, unknown>;
 
@@ -31,14 +31,8 @@ const resultOf = (content: unknown): unknown =>
   Array.isArray(content) && content.every(isText) ? textOf(content) : content;
 
 /** A model may write arguments that are not JSON. They are kept as text, and the call is then denied. */
-function argumentsOf(written: unknown): unknown {
-  if (typeof written !== "string") return written;
-  try {
-    return JSON.parse(written || "{}");
-  } catch {
-    return written;
-  }
-}
+const argumentsOf = (written: unknown): unknown =>
+  typeof written === "string" ? (parseJson(written || "{}") ?? written) : written;
 
 class Transcript {
   readonly steps: Step[] = [];
