@@ -80,6 +80,11 @@ export async function recall(
   return { label: joinAll(labels), decisions: [...new Set(rows.map((row) => row.decision))] };
 }
 
+export async function isKept(engine: Engine, places: readonly string[]): Promise<boolean[]> {
+  const slots = await engine.journal.transact(NO_TENANT, (tx) => slotsOf(engine, tx, places.map(tidy), []));
+  return slots.map(({ row }) => row !== undefined);
+}
+
 /** A place's label only rises: the write may fail halfway, and the old content would then still be there. */
 export async function keep(
   engine: Engine,

@@ -8,6 +8,7 @@ import { evaluate, loadCel, own } from "../policy/evaluate.ts";
 import type { Rules } from "../policy/rules.ts";
 import type { ResolverRule } from "../policy/types.ts";
 import type { Engine } from "./engine.ts";
+import { isKept } from "./places.ts";
 import type { Args, Principal, Resolver, ResolverContext } from "./types.ts";
 
 /** On whose behalf something is looked up. */
@@ -105,6 +106,7 @@ export async function resolve(asker: Asker, name: string, keys: readonly unknown
       files: asker.engine.files,
       server: rule.server,
       servers: asker.rules.policy.servers,
+      isKept: (places) => isKept(asker.engine, places),
       callTool: (tool, args) => askServer(asker, rule.server ?? "", tool, args, signal),
     };
     const answers = await Promise.race([run([...keys], context), late]);

@@ -137,6 +137,8 @@ export interface ResolverContext {
   /** The server whose pack declared it, and every server's pack and settings. */
   readonly server?: string;
   readonly servers: readonly { readonly name: string; readonly pack?: string; readonly config: Args }[];
+  /** Whether a call was ever admitted to store something at each of these places. The write itself may have failed. */
+  readonly isKept: (places: readonly string[]) => Promise<boolean[]>;
   /** Calls a read tool of that server. Throws unless the server is cleared for the call's data. */
   readonly callTool: (tool: string, args: Args) => Promise<unknown>;
 }
