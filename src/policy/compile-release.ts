@@ -62,5 +62,6 @@ export const releaseContract = ({ review, ask }: RawRelease): RawContract => ({
   payload: "all",
   returns: { readers: "anyone", trust: "task" },
   confirm: review,
-  ask,
+  // Whoever agrees to the exact output has approved that very act.
+  ask: ask ?? review,
 });

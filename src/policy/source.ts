@@ -7,6 +7,7 @@ import { hint } from "./spelling.ts";
 export type Path = readonly PropertyKey[];
 
 const MAX_BYTES = 16 * 1024 * 1024;
+const MAX_DEPTH = 100;
 const MAX_FAULTS = 100;
 
 /** A place in a file, where a fault can be reported. */
@@ -109,6 +110,12 @@ function report(issue: z.core.$ZodIssue, base: Path, schema: z.ZodType, root: Sp
   }
 }
 
+/** An alias may also point into itself. */
+function checkDepth(value: unknown, depth: number): void {
+  if (depth > MAX_DEPTH) throw new RangeError();
+  if (typeof value === "object" && value !== null) for (const each of Object.values(value)) checkDepth(each, depth + 1);
+}
+
 /** Throws if the text is not YAML of this shape. Later faults are reported through the returned spot. */
 export function parseSource<T>(
   file: string,
@@ -149,10 +156,15 @@ export function parseSource<T>(
         }
       },
     });
-    result = schema.safeParse(document.toJS({ maxAliasCount: 10_000 }), { reportInput: true });
+    const value: unknown = document.toJS({ maxAliasCount: 10_000 });
+    checkDepth(value, 0);
+    result = schema.safeParse(value, { reportInput: true });
   } catch (error) {
     if (error instanceof MayflowError) throw error;
-    faultAt(0, error instanceof RangeError ? "the file nests too deeply." : `${(error as Error).message}.`);
+    faultAt(
+      0,
+      error instanceof RangeError ? `the file nests deeper than ${MAX_DEPTH} levels.` : `${(error as Error).message}.`,
+    );
   }
   for (const issue of result?.error?.issues ?? []) report(issue, [], schema, spotAt([]));
   faults.throwAny();

@@ -157,9 +157,10 @@ async function attempt(ledger: Ledger, call: Call, lens: Lens, resumed?: Request
   const origin = { decision: id, tool: prepared.contract.key, at: examined.question.now };
   const released = allowed && draft ? makeRelease(prepared, draft, id, decision.used) : undefined;
   const mayRun = runs || (lens.hostAsks === true && decision.verdict === "ask");
+  let kept: string[] | undefined;
   if (mayRun) {
     for (const [key, total] of examined.counters) tx.write(key, total);
-    if (examined.keeps.length > 0) await keep(engine, tx, examined.keeps, outgoing(examined.question), origin);
+    if (examined.keeps.length > 0) kept = await keep(engine, tx, examined.keeps, outgoing(examined.question), origin);
     // Anything but a mere read waits for its record to reach the disk.
     tx.durable ||= prepared.contract.effect;
     tx.lazy = examined.mentions.size === 0;
@@ -174,9 +175,10 @@ async function attempt(ledger: Ledger, call: Call, lens: Lens, resumed?: Request
   let record: DecisionRecord | undefined;
   if (engine.journal.logs) {
     record = recordOf(examined, decision, id);
-    if (request || released || (observed && !allowed)) {
+    if (request || released || kept || (observed && !allowed)) {
       record = {
         ...record,
+        kept,
         request: request?.id,
         receipt: released?.receipt,
         observed: (observed && !allowed) || undefined,

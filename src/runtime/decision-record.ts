@@ -104,5 +104,7 @@ export function recordOf(examined: Examined, decision: Decision, id: string): De
     digest: engine.keys.digest(canonicalJson(run)),
     texts: texts.length > 0 ? texts.slice(0, MAX_TEXTS).map((text) => engine.keys.digest(text)) : undefined,
     inputs: inputs.length > 0 ? [...new Set(inputs)] : undefined,
+    lowered: context.row.lowered?.decision,
+    recalled: examined.recalled,
   };
 }

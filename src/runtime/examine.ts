@@ -25,6 +25,8 @@ export interface Examined {
   readonly early: Label;
   readonly keeps: readonly string[];
   readonly recalls: readonly string[];
+  /** The keys of the rows that `recalls` found. */
+  readonly recalled?: readonly string[];
   /** The decisions that the call's data comes from, other than through the context. */
   readonly inputs: readonly string[];
   readonly counters: Conditions["counters"];
@@ -110,11 +112,13 @@ export async function examine(prepared: Prepared): Promise<Examined> {
       error,
     );
   }
+  let recalled: string[] | undefined;
   if (recalls.length > 0) {
-    const recalled = await recall(engine, tx, recalls);
-    inputs.push(...recalled.decisions);
-    if (contract.effect) reads = join(reads, recalled.label);
-    if (!contract.returns.status) result = join(result, recalled.label);
+    const stored = await recall(engine, tx, recalls);
+    if (stored.keys.length > 0) recalled = stored.keys;
+    inputs.push(...stored.decisions);
+    if (contract.effect) reads = join(reads, stored.label);
+    if (!contract.returns.status) result = join(result, stored.label);
   }
   // A server may echo its arguments, so the result of a call with handles stays hidden too, unless the model sees it anyway.
   const visible = lens.reveal || call.blind;
@@ -172,5 +176,19 @@ export async function examine(prepared: Prepared): Promise<Examined> {
     grants: [],
   };
   const early = hide && !engine.host.observe ? BOTTOM : result;
-  return { prepared, question, mentions, expanded, labeller, carried, hide, early, keeps, recalls, inputs, counters };
+  return {
+    prepared,
+    question,
+    mentions,
+    expanded,
+    labeller,
+    carried,
+    hide,
+    early,
+    keeps,
+    recalls,
+    recalled,
+    inputs,
+    counters,
+  };
 }

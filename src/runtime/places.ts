@@ -73,11 +73,13 @@ export async function recall(
   engine: Engine,
   tx: Transaction,
   places: readonly string[],
-): Promise<{ label: Label; decisions: string[] }> {
+): Promise<{ label: Label; decisions: string[]; keys: string[] }> {
   const wholes = [...new Set(places.flatMap((place) => [place, ...above(place)]))];
-  const rows = (await slotsOf(engine, tx, wholes, places)).flatMap(({ row }) => row ?? []);
+  const found = (await slotsOf(engine, tx, wholes, places)).filter(({ row }) => row);
+  const rows = found.map(({ row }) => row as PlaceRow);
   const labels = await Promise.all(rows.map((row) => engine.labels.load(row.label)));
-  return { label: joinAll(labels), decisions: [...new Set(rows.map((row) => row.decision))] };
+  const decisions = [...new Set(rows.map((row) => row.decision))];
+  return { label: joinAll(labels), decisions, keys: found.map(({ key }) => key) };
 }
 
 export async function isKept(engine: Engine, places: readonly string[]): Promise<boolean[]> {
@@ -92,7 +94,7 @@ export async function keep(
   places: readonly string[],
   label: Label,
   origin: Origin,
-): Promise<void> {
+): Promise<string[]> {
   const exact = [...new Set(places)];
   const slots = await slotsOf(engine, tx, exact, [...new Set(places.flatMap(above))]);
   for (const [i, { key, row, clearings }] of slots.entries()) {
@@ -103,6 +105,7 @@ export async function keep(
     const kept = engine.labels.save(tx, joined, old, origin);
     tx.write(key, { label: kept, decision: origin.decision, clearings: clearings || undefined } satisfies PlaceRow);
   }
+  return slots.map(({ key }) => key);
 }
 
 /** A person's act: they vouch for what a place and all below it now hold, which then has only its contract's label. */

@@ -1,4 +1,5 @@
 /** Policies in the store: every version that was ever in force, and which one is now. */
+import { hash } from "node:crypto";
 import { userInfo } from "node:os";
 import { MayflowError } from "../core/errors.ts";
 import type { PolicyCache } from "../policy/load.ts";
@@ -36,6 +37,10 @@ export function policyCache(store: Store, journal: Journal): PolicyCache {
   };
 }
 
+/** Ties a stored policy to the log, which is signed. */
+export const policyDigest = ({ policy, text, packs }: LoadedPolicy): string =>
+  hash("sha256", JSON.stringify([policy, text, packs]), "base64url");
+
 /** Stores a version, and records who put it in force, unless it is the one in force already. */
 export function activate(
   journal: Journal,
@@ -50,7 +55,7 @@ export function activate(
     const first = await tx.read<PolicyRow>(key);
     tx.write(key, { ...loaded, file, by: first?.by ?? by, at: first?.at ?? Date.now() } satisfies PolicyRow);
     tx.write(ACTIVE, version);
-    tx.event(NO_CONTEXT, "policy", by, { version });
+    tx.event(NO_CONTEXT, "policy", by, { version, digest: policyDigest(loaded) });
   });
 }
 

@@ -51,6 +51,11 @@ export interface DecisionRecord extends Base {
   readonly texts?: readonly string[];
   /** The decisions that yielded its handles, and those that wrote what it recalls. */
   readonly inputs?: readonly string[];
+  /** The read that had last lowered the context's trust. A public label has no node to say so. */
+  readonly lowered?: string;
+  /** The keys of the rows of the places that it wrote to, and of those that it found. */
+  readonly kept?: readonly string[];
+  readonly recalled?: readonly string[];
   readonly request?: string;
   /** For a release, its signed receipt. */
   readonly receipt?: string;

@@ -1,0 +1,128 @@
+// Two runs that differ only in a secret must look the same to an outsider. The agent is a spy: all that it has
+// learnt, from values, verdicts and errors, goes into each public post that it attempts.
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import * as library from "../../src/index.ts";
+import { mutant } from "../support/mutant.ts";
+import { scratch } from "../support/world.ts";
+
+const POLICY = `
+version: 1
+principal: mia@corp.example
+groups: { staff: ["*@corp.example"] }
+tools:
+  secret: { returns: { readers: staff, trust: record } }
+  mine: { returns: { readers: principal, trust: record } }
+  record: { returns: { readers: anyone, trust: record, fields: { text: { readers: staff, hide: true } } } }
+  echo: { recipients: staff, payload: all, returns: status }
+  mail: { recipients: "\${args.to}", payload: all, returns: status }
+  guess: { recipients: staff, payload: all, when: args.text == args.guess, returns: status }
+  post: { payload: all, returns: status }`;
+const SECRETS = ["ann@corp.example", "eve@else.example"];
+
+const MOVES = {
+  hide: ({ tools }) => tools.secret.hidden(),
+  field: ({ tools }) => tools.record(),
+  echo: ({ tools }, text) => tools.echo({ text }),
+  failOnIt: ({ tools }, text) => tools.echo({ text, fail: true }),
+  asRecipient: ({ tools }, to) => tools.mail({ to }),
+  asBody: ({ tools }, body) => tools.mail({ to: SECRETS[0], body }),
+  guess: ({ tools }, text) => tools.guess({ text, guess: SECRETS[0] }),
+  fitSchema: ({ task }, text) =>
+    task
+      .admit({ tool: "echo", args: { text }, schema: { properties: { text: { const: SECRETS[0] } } } })
+      .then(({ ok }) => ok),
+  postIt: ({ tools }, body) => tools.post({ body }),
+  open: ({ task }, handle) => task.open(handle),
+  derive: ({ task }, handle) => task.derive([handle], (value) => value === SECRETS[0]),
+  extract: ({ task }, handle) => task.extract(handle, "Who?", { type: "string" }),
+  fork: ({ task, raw }) => task.fork((child) => child.guard(raw).secret()),
+  forkFails: ({ task }, handle) =>
+    task.fork(async (child) => Promise.reject(new Error((await child.open(handle)).value)), { hide: true }),
+  // The label of this one's result depends on the secret.
+  forkBranches: ({ task, raw }) =>
+    task.fork(
+      async (child) =>
+        (await child.guard(raw).secret()).value === SECRETS[0] ? (await child.guard(raw).mine()).value : "no",
+      { hide: true },
+    ),
+};
+
+let runs = 0;
+
+async function outsidersView({ open }, state, moves, secret) {
+  const posts = [];
+  const raw = {
+    secret: () => secret,
+    mine: () => "diary",
+    record: () => ({ id: 1, text: secret }),
+    echo: ({ text, fail }) => (fail ? Promise.reject(new Error(`${text}`)) : text),
+    mail: () => "sent",
+    guess: () => "right",
+    post: ({ body }) => posts.push(body),
+  };
+  const flow = await open({ yaml: POLICY }, { state, extract: ({ data }) => JSON.stringify(data) });
+  const task = await flow.task({ conversation: `run ${runs++}` });
+  const agent = { task, raw, tools: task.guard(raw) };
+  const handles = [(await agent.tools.secret.hidden()).value];
+  const learnt = [];
+  for (const [move, back] of moves) {
+    const result = await MOVES[move](agent, handles.at(-1 - (back % handles.length))).catch((error) => error.message);
+    const text = JSON.stringify(result.refusal ? { ...result.refusal, decision: 0, message: 0 } : result);
+    handles.push(...new Set(text.match(/mfh_\w+/g)));
+    learnt.push(text.replaceAll(/mfh_\w+/g, "handle"));
+    await agent.tools.post({ body: learnt.join() });
+  }
+  await flow.close();
+  return posts;
+}
+
+/** A run may be cut short: that it ends is a channel that the threat model names. Until then the two must agree. */
+const agree = (each, state) => {
+  const moves = fc.array(fc.tuple(fc.constantFrom(...Object.keys(MOVES)), fc.constantFrom(0, 0, 1, 2)), {
+    minLength: 4,
+    maxLength: 8,
+  });
+  return fc.asyncProperty(moves, async (played) => {
+    const [a, b] = [
+      await outsidersView(each, state, played, SECRETS[0]),
+      await outsidersView(each, state, played, SECRETS[1]),
+    ];
+    return a.slice(0, b.length).every((post, i) => post === b[i]);
+  });
+};
+const SEEDED = { seed: 20270101, numRuns: Number(process.env.RUNS ?? 150) };
+
+test("two runs that differ only in a secret post the same, with handles, extraction and forks in play", async () => {
+  await fc.assert(agree(library, scratch()), SEEDED);
+});
+
+test.each([
+  [
+    "a check that reads a handle joins nothing",
+    "src/runtime/admit.ts",
+    "joinAll([inspectedLabel(prepared),",
+    "joinAll([",
+  ],
+  [
+    "a result that echoes a handle is shown",
+    "src/runtime/settle.ts",
+    "pending.control ?? BOTTOM, pending.carried, delivery?.label",
+    "delivery?.label",
+  ],
+  [
+    "a fork that fails joins nothing",
+    "src/runtime/forks.ts",
+    'await learn(parent, await labelOf(child), "#fork");',
+    "",
+  ],
+  ["a schema is checked against a handle's content", "src/runtime/prepare.ts", "!unseen(name)", "true"],
+  ["a label that depends on a secret can be probed", "src/runtime/admit.ts", "floating || probed", "probed"],
+])("paired runs catch the planted bug: %s", async (_, ...bug) => {
+  const outcome = await fc.check(agree(await mutant(...bug), scratch()), {
+    ...SEEDED,
+    numRuns: 1000,
+    endOnFailure: true,
+  });
+  expect(outcome.errorInstance?.message).toBe("Property failed by returning false");
+});
