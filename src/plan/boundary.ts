@@ -1,0 +1,94 @@
+/** Where values cross between a plan and its host: taints become labels on the way out, and labels taints on the way in. */
+import { BOTTOM, type Label } from "../core/label.ts";
+import type { LabelTree } from "../runtime/delivery.ts";
+import type { HostCall } from "./host.ts";
+import { CONTAINER, SLOT } from "./limits.ts";
+import { plain, wrap } from "./vm/convert.ts";
+import { get } from "./vm/heap.ts";
+import type { Machine, Request } from "./vm/machine.ts";
+import { CLEAN, join, type Taint, type Taints } from "./vm/taint.ts";
+import { Container, failure, List, Struct, UNDEFINED, Value } from "./vm/values.ts";
+
+export interface Outgoing {
+  readonly call: HostCall;
+  readonly control: Taint;
+  /** The control taint and every argument's. */
+  readonly sent: Taint;
+}
+
+/** A value as plain data, with the taint of all of it. */
+export function exported(m: Machine, value: Value): { data: unknown; taint: Taint } {
+  m.seen = CLEAN;
+  const data = plain(m, value);
+  return { data, taint: m.seen };
+}
+
+/** A call's arguments by name, and the taint of whatever else shapes it. */
+function named(m: Machine, { power, args }: Request): { fields: [string, Value][]; choice: Taint; hide: boolean } {
+  const [first = UNDEFINED, second = UNDEFINED, third = UNDEFINED] = args;
+  if (power.kind !== "tool") {
+    const fields = {
+      extract: { data: first, instruction: second, schema: third },
+      release: { name: first, value: second },
+      load: { handle: first },
+    }[power.kind];
+    // What an extraction may endorse, and what is released or loaded, must be chosen by something trusted.
+    const steering = power.kind === "extract" ? [second, third] : [first, second];
+    const choice = steering.map((value) => exported(m, value).taint).reduce(join);
+    return { fields: Object.entries(fields), choice, hide: false };
+  }
+  m.risk(first.taint);
+  if (first.raw !== undefined && !(first.raw instanceof Struct)) {
+    throw failure("TypeError", `tools.${power.name} takes one object of arguments`, first.taint);
+  }
+  const hide = second.raw instanceof Container ? get(m, second, "hide", CLEAN) : new Value(false, second.taint);
+  const choice = join(join(first.taint, first.raw?.shape ?? CLEAN), hide.taint);
+  return { fields: Object.entries(first.raw?.fields ?? {}), choice, hide: hide.raw === true };
+}
+
+export function outgoing(m: Machine, taints: Taints, request: Request): Outgoing {
+  const { fields, choice, hide } = named(m, request);
+  const control = join(join(request.control, m.control), choice);
+  const labels = new Map<string, Label>();
+  const args: [string, unknown][] = [];
+  let sent = control;
+  const labelled = (taint: Taint): Label => {
+    const found = taints.label(taint);
+    m.work(20 + 4 * found.restrictions.length);
+    return found;
+  };
+  for (const [name, value] of fields) {
+    const { data, taint } = exported(m, value);
+    if (data !== undefined) args.push([name, data]);
+    if (taint !== CLEAN) labels.set(name, labelled(taint));
+    sent = join(sent, taint);
+  }
+  const { kind, name } = request.power;
+  return {
+    call: { kind, name, args: Object.fromEntries(args), hide, control: labelled(control), labels },
+    control,
+    sent,
+  };
+}
+
+/** Plain data as a value in which each part has its own label, joined with `around`. */
+export function imported(m: Machine, taints: Taints, data: unknown, labels: LabelTree, around: Taint): Value {
+  const { parts } = labels;
+  if (!parts || typeof data !== "object" || data === null) return wrap(m, data, join(around, taints.of(labels.label)));
+  const own = join(around, taints.of(labels.stated ?? BOTTOM));
+  const part = (key: string | number, item: unknown): Value => {
+    m.allocate(SLOT);
+    return imported(m, taints, item, parts.get(key) ?? { label: labels.label }, own);
+  };
+  m.allocate(CONTAINER);
+  const container = Array.isArray(data)
+    ? new List(
+        own,
+        data.map((item, index) => part(index, item)),
+      )
+    : new Struct(own);
+  if (container instanceof Struct)
+    for (const [key, item] of Object.entries(data)) container.fields[key] = part(key, item);
+  container.shape = join(own, taints.of(labels.shape ?? labels.label));
+  return new Value(container, own);
+}

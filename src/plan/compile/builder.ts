@@ -1,0 +1,163 @@
+/** Collects the steps of one function, and keeps its scopes and temporaries. */
+import type { AnyNode, Identifier } from "acorn";
+import { MAX_CODE_LENGTH } from "../limits.ts";
+import { type Address, type Analysis, type Binding, Code, type Effect, type Operand } from "../vm/code.ts";
+import type { Frame } from "../vm/machine.ts";
+import { type Cell, type Raw, tainted } from "../vm/values.ts";
+import type { Parsed } from "./parse.ts";
+import { Unsupported } from "./unsupported.ts";
+
+/** One source text that is being compiled. */
+export interface Unit extends Parsed, Analysis {
+  readonly tools: readonly string[];
+  /** How many more steps it may compile to. Each `finally` is copied to every way out of its `try`. */
+  room: number;
+}
+
+export interface Scope {
+  readonly names: Map<string, Binding>;
+  readonly range: Binding["scope"];
+  readonly outer: Scope | undefined;
+}
+
+/** Something that a `break`, `continue` or `return` may leave. */
+export type Enclosure =
+  | { readonly kind: "target"; readonly labels: readonly string[]; readonly end: Address; readonly next?: Address }
+  | { readonly kind: "try"; readonly catches: boolean; readonly finalizer?: () => void };
+
+interface Options {
+  readonly effect?: Effect;
+  readonly target?: Address;
+  readonly continues?: boolean;
+}
+
+export const MAX_STEPS = 2 * MAX_CODE_LENGTH;
+
+export const address = (): Address => ({ at: -1 });
+
+export class Builder {
+  readonly code: Code;
+  readonly unit: Unit;
+  readonly exit = address();
+  scope: Scope | undefined;
+  enclosures: readonly Enclosure[] = [];
+  /** The expression nodes compiled since the last step, which the next one pays for. */
+  nodes = 0;
+
+  constructor(unit: Unit, scope?: Scope) {
+    this.unit = unit;
+    this.scope = scope;
+    this.code = new Code(unit);
+  }
+
+  emit(node: AnyNode, run: (frame: Frame) => void, { effect, target, continues = true }: Options = {}): void {
+    this.unit.room -= 1 + (this.nodes >> 2);
+    if (this.unit.room < 0) throw new Unsupported(node.start, "The plan is too large. Nest fewer `finally` blocks.");
+    const cost = 1 + (this.nodes >> 2);
+    this.code.steps.push({ run, cost, position: node.start, effect, target, continues, rejoin: -1 });
+    this.nodes = 0;
+  }
+
+  place(target: Address): void {
+    target.at = this.code.steps.length;
+  }
+
+  jump(node: AnyNode, target: Address): void {
+    const run = (frame: Frame): void => {
+      frame.next = target.at;
+    };
+    this.emit(node, run, { target, continues: false });
+  }
+
+  /** Every choice of path in a plan is compiled here, so none can skip the machine's `branch`. */
+  branch(node: AnyNode, test: Operand, when: (raw: Raw) => boolean, target: Address): void {
+    const run = (frame: Frame): void => {
+      const { raw, taint } = test(frame);
+      frame.m.branch(taint);
+      if (when(raw)) frame.next = target.at;
+    };
+    this.emit(node, run, { target });
+  }
+
+  temp(): number {
+    return this.code.temps++;
+  }
+
+  /** Sets a temporary. It is joined with the control taint, since another path may set it to something else. */
+  move(node: AnyNode, temp: number, value: Operand, effect?: Effect): Operand {
+    const run = (frame: Frame): void => {
+      frame.temps[temp] = tainted(value(frame), frame.m.control);
+    };
+    this.emit(node, run, { effect });
+    return fromTemp(temp);
+  }
+
+  /** Evaluates an operand now, for use later. */
+  hold(node: AnyNode, value: Operand, effect?: Effect): Operand {
+    return this.move(node, this.temp(), value, effect);
+  }
+
+  get caught(): boolean {
+    return this.enclosures.some((enclosure) => enclosure.kind === "try" && enclosure.catches);
+  }
+
+  inside(enclosure: Enclosure, body: () => void): void {
+    const before = this.enclosures;
+    this.enclosures = [...before, enclosure];
+    body();
+    this.enclosures = before;
+  }
+
+  /** Compiles `body` in a new scope. Each entry to it makes new cells, so a closure keeps those of its own turn. */
+  scoped(node: AnyNode, names: readonly (readonly [string, constant: boolean])[], body: (scope: Scope) => void): void {
+    const range = { from: 0, to: 0 };
+    const scope: Scope = { names: new Map(), range, outer: this.scope };
+    const first = this.code.cells;
+    for (const [name, constant] of names) {
+      if (scope.names.has(name)) continue;
+      const slot = this.code.cells++;
+      scope.names.set(name, { name, constant, owner: this.code, slot, scope: range, sources: [], captured: false });
+    }
+    const end = this.code.cells;
+    this.nodes += end - first;
+    if (end > first) {
+      this.emit(node, ({ cells }) => {
+        for (let slot = first; slot < end; slot++) cells[slot] = { value: undefined };
+      });
+    }
+    range.from = this.code.steps.length;
+    this.scope = scope;
+    body(scope);
+    this.scope = scope.outer;
+    range.to = this.code.steps.length;
+  }
+
+  resolve(node: Identifier): Binding | undefined {
+    for (let scope = this.scope; scope; scope = scope.outer) {
+      const binding = scope.names.get(node.name);
+      if (!binding) continue;
+      this.unit.bindings.set(node, binding);
+      return binding;
+    }
+    return undefined;
+  }
+
+  /** Every name in scope, for a spelling hint. */
+  *names(): Iterable<string> {
+    for (let scope = this.scope; scope; scope = scope.outer) yield* scope.names.keys();
+  }
+
+  cell(binding: Binding): (frame: Frame) => Cell {
+    const { slot } = binding;
+    if (binding.owner === this.code) return (frame) => frame.cells[slot] as Cell;
+    binding.captured = true;
+    const { captures } = this.code;
+    const index = captures.includes(binding) ? captures.indexOf(binding) : captures.push(binding) - 1;
+    return (frame) => frame.captured[index] as Cell;
+  }
+}
+
+export const fromTemp =
+  (temp: number): Operand =>
+  (frame) =>
+    frame.temps[temp] as ReturnType<Operand>;

@@ -1,0 +1,78 @@
+/** Compiles calls, and `new` for the few things that can be made with it. */
+import type { AnyNode, CallExpression, NewExpression } from "acorn";
+import { hint } from "../../policy/spelling.ts";
+import { methodNames } from "../library/index.ts";
+import { type Arguments, callMethod, call as callValue } from "../vm/calls.ts";
+import type { Address, Operand } from "../vm/code.ts";
+import type { Frame } from "../vm/machine.ts";
+import { CLEAN } from "../vm/taint.ts";
+import type { List, Value } from "../vm/values.ts";
+import { type Builder, fromTemp } from "./builder.ts";
+import { type Chain, expression, isSimple, key, member, nullish, objectOf, operands } from "./expressions.ts";
+import { arrayLiteral } from "./literals.ts";
+import { global, globalName } from "./names.ts";
+import { staticKey } from "./parse.ts";
+import { Unsupported } from "./unsupported.ts";
+
+function argumentList(b: Builder, nodes: readonly AnyNode[]): (frame: Frame) => Arguments {
+  if (nodes.some(({ type }) => type === "SpreadElement")) {
+    const list = arrayLiteral(b, nodes);
+    return (frame) => {
+      const { items, shape } = list(frame).raw as List;
+      return { values: items, count: shape };
+    };
+  }
+  const parts = operands(b, nodes);
+  return (frame) => {
+    const values: Value[] = new Array(parts.length);
+    for (let i = 0; i < parts.length; i++) values[i] = (parts[i] as Operand)(frame);
+    return { values, count: CLEAN };
+  };
+}
+
+function checkMethod(b: Builder, node: AnyNode, name: string): void {
+  if (methodNames().has(name) || b.unit.keys.has(name) || b.unit.tools.includes(name)) return;
+  const advice = hint(name, methodNames()) || " Use the common methods of strings and arrays, or a loop.";
+  throw new Unsupported(node.start, `The method \`${name}\` is not available in a plan.${advice}`);
+}
+
+export function call(b: Builder, node: CallExpression, chain: Chain): Operand {
+  const { callee } = node;
+  const into = b.temp();
+  const effect = { kind: "call", node, caught: b.caught } as const;
+  const hold = !node.arguments.every(isSimple);
+  const isMethod = callee.type === "MemberExpression" && globalName(b, callee) === undefined;
+  const name = isMethod ? staticKey(callee) : undefined;
+  if (name !== undefined) checkMethod(b, callee, name);
+
+  if (isMethod && (!node.optional || (name !== undefined && methodNames().has(name)))) {
+    const self = objectOf(b, callee, chain, hold);
+    const method = hold && name === undefined ? b.hold(callee, key(b, callee)) : key(b, callee);
+    const args = argumentList(b, node.arguments);
+    const run = (frame: Frame): void => {
+      const receiver = self(frame);
+      const { raw, taint } = method(frame);
+      callMethod(frame.m, receiver, String(raw), taint, args(frame), into);
+    };
+    b.emit(callee.property, run, { effect });
+    return fromTemp(into);
+  }
+
+  let target = isMethod ? member(objectOf(b, callee, chain), key(b, callee)) : expression(b, callee, chain);
+  if (hold || node.optional) target = b.hold(callee, target);
+  if (node.optional) b.branch(node, target, nullish, chain as Address);
+  const args = argumentList(b, node.arguments);
+  const shown = callee.type === "Identifier" ? callee.name : "The value";
+  b.emit(node, (frame) => callValue(frame.m, target(frame), args(frame), into, shown), { effect });
+  return fromTemp(into);
+}
+
+export function construct(b: Builder, node: NewExpression): Operand {
+  const name = globalName(b, node.callee);
+  if (name === undefined) throw new Unsupported(node.start, "`new` is only for built-in types. Use an object literal.");
+  const target = global(b, node, `new ${name}`);
+  const args = argumentList(b, node.arguments);
+  const into = b.temp();
+  b.emit(node, (frame) => callValue(frame.m, target(frame), args(frame), into, name));
+  return fromTemp(into);
+}

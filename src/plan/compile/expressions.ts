@@ -1,0 +1,228 @@
+/**
+ * Compiles expressions. Calls, branches and assignments become steps, which leave their result in a temporary. The
+ * rest becomes a tree of closures that the next step evaluates.
+ */
+import type { AnyNode, BinaryExpression, Literal, MemberExpression, TemplateLiteral, UnaryExpression } from "acorn";
+import { INSTANCES } from "../library/constructors.ts";
+import { Pattern } from "../library/pattern.ts";
+import { CONTAINER } from "../limits.ts";
+import type { Address, Operand } from "../vm/code.ts";
+import { get, type Key, remove, toKey } from "../vm/heap.ts";
+import { add, BINARY, UNARY } from "../vm/operators.ts";
+import { CLEAN } from "../vm/taint.ts";
+import { type Primitive, type Raw, Value, Wrapped } from "../vm/values.ts";
+import { assignment, update } from "./assignments.ts";
+import { address, type Builder, fromTemp } from "./builder.ts";
+import { call, construct } from "./calls.ts";
+import { closure } from "./functions.ts";
+import { arrayLiteral, objectLiteral } from "./literals.ts";
+import { global, globalName, read } from "./names.ts";
+import { staticKey } from "./parse.ts";
+import { Unsupported, unsupported } from "./unsupported.ts";
+
+/** Where an optional chain goes when it meets `null` or `undefined`. */
+export type Chain = Address | undefined;
+
+export const truthy = (raw: Raw): boolean => !!raw;
+export const falsy = (raw: Raw): boolean => !raw;
+export const nullish = (raw: Raw): boolean => raw === undefined || raw === null;
+
+/** When each logical operator leaves its right side unevaluated. */
+export const SHORT_CIRCUITS: Readonly<Record<string, (raw: Raw) => boolean>> = {
+  "&&": falsy,
+  "||": truthy,
+  "??": (raw) => !nullish(raw),
+};
+
+export function constant(raw: Primitive): Operand {
+  const value = new Value(raw, CLEAN);
+  return () => value;
+}
+
+/** Whether the node is sure to compile to no step. */
+export function isSimple(node: AnyNode | null): boolean {
+  switch (node?.type) {
+    case undefined:
+    case "Literal":
+    case "Identifier":
+    case "ArrowFunctionExpression":
+      return true;
+    case "MemberExpression":
+      return !node.optional && isSimple(node.object) && isSimple(node.property);
+    case "BinaryExpression":
+      return isSimple(node.left) && isSimple(node.right);
+    case "TemplateLiteral":
+      return node.expressions.every(isSimple);
+    case "UnaryExpression":
+      return node.operator !== "delete" && isSimple(node.argument);
+    default:
+      return false;
+  }
+}
+
+/** Compiles operands in order. One that comes before a step is held, since the step could change what it reads. */
+export function operands(
+  b: Builder,
+  nodes: readonly AnyNode[],
+  each: (node: AnyNode) => Operand = (node) => expression(b, node),
+): Operand[] {
+  const last = nodes.findLastIndex((node) => !isSimple(node));
+  return nodes.map((node, index) => (index < last && node.type !== "Literal" ? b.hold(node, each(node)) : each(node)));
+}
+
+function literal(node: Literal): Operand {
+  if (node.bigint !== undefined) throw new Unsupported(node.start, "A BigInt is not supported. Use a number.");
+  if (!node.regex) return constant(node.value as Primitive);
+  let pattern: Pattern;
+  try {
+    pattern = new Pattern(node.regex.pattern, node.regex.flags);
+  } catch (error) {
+    throw new Unsupported(node.start, (error as Error).message);
+  }
+  return ({ m }) => {
+    m.allocate(CONTAINER);
+    return new Value(new Wrapped(m.control, new Pattern(pattern)), CLEAN);
+  };
+}
+
+function template(b: Builder, node: TemplateLiteral): Operand {
+  const [head, ...tails] = node.quasis.map(({ value }) => new Value(value.cooked, CLEAN));
+  const parts = operands(b, node.expressions);
+  return (frame) => {
+    let result = head as Value;
+    for (let i = 0; i < parts.length; i++) {
+      result = add(frame.m, result, (parts[i] as Operand)(frame));
+      if ((tails[i] as Value).raw !== "") result = add(frame.m, result, tails[i] as Value);
+    }
+    return result;
+  };
+}
+
+/** A member's or a property's key, as text or a number. */
+export function key(b: Builder, node: AnyNode & { type: "MemberExpression" | "Property" }): Operand {
+  const name = staticKey(node);
+  if (name !== undefined) return constant(name);
+  const value = expression(b, node.type === "Property" ? node.key : node.property);
+  return (frame) => toKey(frame.m, value(frame));
+}
+
+/** The object of a member. It is held if the member is optional, or if steps come before its use. */
+export function objectOf(b: Builder, node: MemberExpression, chain: Chain, hold = false): Operand {
+  const object = expression(b, node.object, chain);
+  if (!hold && !node.optional && isSimple(node.property)) return object;
+  const held = b.hold(node, object);
+  if (node.optional) b.branch(node, held, nullish, chain as Address);
+  return held;
+}
+
+export function member(object: Operand, property: Operand): Operand {
+  return (frame) => {
+    const container = object(frame);
+    const { raw, taint } = property(frame);
+    return get(frame.m, container, raw as Key, taint);
+  };
+}
+
+function unary(b: Builder, node: UnaryExpression): Operand {
+  const apply = UNARY[node.operator];
+  if (apply) {
+    const value = expression(b, node.argument);
+    return (frame) => apply(frame.m, value(frame));
+  }
+  const target = node.argument;
+  if (target.type !== "MemberExpression") throw new Unsupported(node.start, "Write `delete object.key`.");
+  const object = objectOf(b, target, undefined);
+  const property = key(b, target);
+  b.emit(node, (frame) => remove(frame.m, object(frame), property(frame)), { effect: { kind: "delete", target } });
+  return constant(true);
+}
+
+function binary(b: Builder, node: BinaryExpression): Operand {
+  const apply = BINARY[node.operator];
+  if (apply) {
+    const [left, right] = operands(b, [node.left, node.right]) as [Operand, Operand];
+    return (frame) => apply(frame.m, left(frame), right(frame));
+  }
+  const isInstance = INSTANCES.get(globalName(b, node.right) ?? "");
+  if (!isInstance) {
+    throw new Unsupported(
+      node.start,
+      `\`instanceof\` takes one of ${[...INSTANCES.keys()].join(", ")}. Use \`typeof\`.`,
+    );
+  }
+  const value = expression(b, node.left);
+  return (frame) => isInstance(value(frame));
+}
+
+/** Compiles two paths that leave their result in one temporary. `first` jumps to its address to take the second. */
+function either(b: Builder, node: AnyNode, first: (other: Address) => Operand, second: () => Operand): Operand {
+  const [temp, other, end] = [b.temp(), address(), address()];
+  b.move(node, temp, first(other));
+  b.jump(node, end);
+  b.place(other);
+  b.move(node, temp, second());
+  b.place(end);
+  return fromTemp(temp);
+}
+
+export function expression(b: Builder, node: AnyNode, chain?: Chain): Operand {
+  b.nodes++;
+  const name = globalName(b, node);
+  if (name !== undefined) return global(b, node, name);
+  switch (node.type) {
+    case "Identifier":
+      return read(b, b.resolve(node) as NonNullable<ReturnType<Builder["resolve"]>>);
+    case "Literal":
+      return literal(node);
+    case "TemplateLiteral":
+      return template(b, node);
+    case "ArrayExpression":
+      return arrayLiteral(b, node.elements);
+    case "ObjectExpression":
+      return objectLiteral(b, node);
+    case "ArrowFunctionExpression":
+    case "FunctionExpression":
+      return closure(b, node);
+    case "MemberExpression":
+      return member(objectOf(b, node, chain), key(b, node));
+    case "CallExpression":
+      return call(b, node, chain);
+    case "NewExpression":
+      return construct(b, node);
+    case "UnaryExpression":
+      return unary(b, node);
+    case "BinaryExpression":
+      return binary(b, node);
+    case "AssignmentExpression":
+      return assignment(b, node);
+    case "UpdateExpression":
+      return update(b, node);
+    case "AwaitExpression":
+      return expression(b, node.argument);
+    case "SequenceExpression":
+      return node.expressions.map((each) => b.hold(each, expression(b, each))).at(-1) as Operand;
+    case "ChainExpression":
+      return either(
+        b,
+        node,
+        (missing) => expression(b, node.expression, missing),
+        () => constant(undefined),
+      );
+    case "ConditionalExpression": {
+      const consequent = (alternate: Address): Operand => {
+        b.branch(node, expression(b, node.test), falsy, alternate);
+        return expression(b, node.consequent);
+      };
+      return either(b, node, consequent, () => expression(b, node.alternate));
+    }
+    case "LogicalExpression": {
+      const [temp, end] = [b.temp(), address()];
+      b.branch(node, b.move(node, temp, expression(b, node.left)), SHORT_CIRCUITS[node.operator] ?? falsy, end);
+      b.move(node, temp, expression(b, node.right));
+      b.place(end);
+      return fromTemp(temp);
+    }
+    default:
+      throw unsupported(node);
+  }
+}

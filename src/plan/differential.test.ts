@@ -1,0 +1,88 @@
+// The interpreter against Node itself. PLAN_RUNS sets how many programs are generated.
+import { describe, expect, it } from "vitest";
+import { asNode, runOn, runOnNode } from "../../test/plan/host.js";
+import { dice, program, source } from "../../test/plan/programs.js";
+
+const RUNS = Number(process.env.PLAN_RUNS ?? 400);
+
+const PEOPLE = `const people = [
+  { name: "Ada Lovelace", team: "ops", pay: 1200.5, tags: ["a", "b"] },
+  { name: "bo", team: "dev", pay: 90, tags: [] },
+  { name: "Cy", team: "ops", pay: 300, tags: ["b"] },
+];`;
+
+const WRITTEN = [
+  "return people.filter((p) => p.pay > 100).map(({ name, ...rest }) => `${name}: ${JSON.stringify(rest)}`).join('\\n')",
+  "return people.reduce((by, p) => { (by[p.team] ||= []).push(p.name); return by; }, {})",
+  "return [...people].sort((a, b) => b.pay - a.pay || a.name.localeCompare(b.name)).map((p) => p.name)",
+  "return [[10, 9, 1].sort(), [3, 1, 2].toSorted().toReversed(), [1, [2, [3]]].flat(Infinity), [1, 2].concat(3, [4])]",
+  "return [...new Set(people.flatMap((p) => p.tags))].concat([...new Map(people.map((p) => [p.team, p.pay]))])",
+  "const m = new Map([['a', 1]]); const seen = []; m.forEach((v, k) => seen.push(k, v)); return [seen, m.size]",
+  "return Object.entries({ b: 1, 2: 0, a: 2 }).map(([k, v], i) => k + v + i)",
+  "return [people[0].pay.toFixed(2), (1234567.891).toLocaleString('en-US', { style: 'currency', currency: 'EUR' })]",
+  "return String(1234567).replace(/\\B(?=(\\d{3})+(?!\\d))/g, ',')",
+  "return 'total: $120.50 due'.match(/(?<=\\$)(?<whole>\\d+)\\.(\\d\\d)/).groups.whole",
+  "return ['a-b-c'.replace('-', '$&$$'), 'a-b-c'.replaceAll('-', '+'), 'ab'.replace(/(a)(b)/, '$2$1$3'), 'ab'.replaceAll('', '.')]",
+  "return 'one two'.replace(/\\b\\w/g, (c, at) => c.toUpperCase() + at)",
+  "const re = /(\\w)=(\\d)/g, all = []; let m; while ((m = re.exec('a=1 b=2'))) all.push([m[1], m.index]); return all",
+  "return [[...'a1b22'.matchAll(/\\d+/g)].map((m) => m[0]), 'a, b;c'.split(/[,;]\\s*/), new RegExp('^A', 'i').test('ab')]",
+  "const d = new Date('2026-03-01T10:00:00Z'); d.setUTCDate(d.getUTCDate() - 1); return [d.toISOString().slice(0, 10), d > new Date(0), d - 0, { d }]",
+  "return [parseInt('12px'), Number('1e3'), ['1', 'x', ''].map(Number), [0, 1, null].filter(Boolean), Number.isInteger(2)]",
+  "return [' a '.trim().padStart(3, '*'), 'abc'.at(-1), 'abc'.substring(1), 'abc'[5], 'a'.concat(1), 'é'.normalize('NFD').length]",
+  "return JSON.stringify({ a: [1, { b: undefined }], f: () => 1 }, null, 2)",
+  "const fs = []; for (let i = 0; i < 3; i++) fs.push(() => i); for (var j = 0; j < 2; j++) fs.push(() => j); return fs.map((f) => f())",
+  "outer: for (const a of [1, 2, 3]) { for (const b of [1, 2]) { if (b > a) continue outer; if (a > 2) break outer; await tools.say({ value: [a, b] }); } }",
+  "const fact = function go(n) { return n < 2 ? 1 : n * go(n - 1); }; return [fact(10), early()]; function early() { return 1; }",
+  "function f() { try { try { return 1; } finally { people.pop(); } } finally { people.pop(); } } return [f(), people.length]",
+  "try { null.x; } catch (e) { return [e instanceof TypeError, e instanceof Error, e.name, `${new Error('x')}`]; }",
+  "const [a, , b = 5, ...c] = [1, 2, undefined, 4]; const { x: { y } = { y: 2 }, ['k' + 1]: z } = { k1: 3 }; return [a, b, c, y, z]",
+  "const o = { f: (x) => x + 1, g() { return 2; } }; return [o.f(1), o['g'](), o.none?.deep.er, people?.[0]?.name]",
+  "let i = 0; const a = [i++, i++, i]; a[i++] += i; return [a, i + (i = 10) + i]",
+  "const all = await Promise.all(people.map(async (p) => `${p.name} ${await tools.say({ value: p.pay })}`)); return all",
+  "const all = await Promise.allSettled([tools.say({ value: 1 }), tools.fail()]); return all.map((r) => [r.status, r.value, r.reason?.message])",
+  "const pending = [1, 2].map((n) => (n > 1 ? tools.fail() : tools.say({ value: n }))); return (await Promise.allSettled(pending)).map((r) => r.status)",
+  "return await tools.fail().then(() => 1).catch((e) => e.message).finally(() => 3)",
+  "for (let n = 0; ; n++) { try { if (n < 2) await tools.fail(); return n; } catch { continue; } }",
+  "return [Array.from('ab'), Array.from({ length: 2 }, (_, i) => i), new Array(2).fill(0), Array.isArray([]), [...[5].entries()]]",
+  "const a = [1, 2, 3, 4]; return [a.splice(1, 2, 'x'), a, a.splice(-1), a.lastIndexOf(1), a.findLast((n) => n), a.reduceRight((s, n) => s + n)]",
+  "const o = JSON.parse('{\"__proto__\": {\"x\": 1}}'); return [Object.keys(o), o.x, Object.hasOwn(o, 'x'), o.hasOwnProperty('y')]",
+  "return [1 / 0 > 1, '2' * '3', '2' + 3, [] + {}, null == undefined, 0 == '', 7 % 4, 2 ** 5, -'3', ~5, 1 << 4, void 0]",
+  "return [new URL('https://a.example:8080/x?y=1').hostname, encodeURIComponent('a b'), structuredClone(people)[1], btoa('hi')]",
+];
+
+describe("a plan gives what Node gives", () => {
+  it.each(WRITTEN)("%s", async (code) => {
+    const expected = await runOnNode(PEOPLE + code);
+    expect(expected.threw).toBeUndefined();
+    expect(asNode(await runOn(PEOPLE + code))).toEqual(expected);
+  });
+
+  it("for generated programs", { timeout: 3_600_000 }, async () => {
+    let finished = 0;
+    for (let seed = 0; seed < RUNS; seed++) {
+      const code = program(seed);
+      const sources = { a: source("a", seed), b: source("b", ~seed) };
+      const expected = await runOnNode(code, sources);
+      expect(asNode(await runOn(code, sources, { cleared: ["a", "b"] })), code).toEqual(expected);
+      if (!expected.threw) finished++;
+    }
+    expect(finished).toBeGreaterThan(RUNS / 2);
+  });
+
+  it("for generated regular expressions", { timeout: 3_600_000 }, async () => {
+    const roll = dice(7);
+    const pick = (options) => options[roll(options.length)];
+    const atoms = ["a", "b", "A", ".", "[ab]", "\\s", "[^a]", "\\b", "^", "$", "\\1"];
+    const forms = ["##", "##", "#|#", "(#)", "(?:#)@", "(#)@", "a@", "(?=#)", "(?!#)", "(?<=#)", "(?<!#)"];
+    const piece = (depth) =>
+      (depth > 3 ? pick(atoms) : pick([...forms, pick(atoms)]))
+        .replace(/@/, () => pick(["*", "+", "?", "*?", "+?", "{2}", "{1,2}", "{0,2}?", "{1,}"]))
+        .replace(/#/g, () => piece(depth + 1));
+    for (let run = 0; run < RUNS; run++) {
+      const pattern = `/(${piece(1)})${piece(1)}/${pick(["", "g", "i", "gm", "u"])}`;
+      const text = JSON.stringify(Array.from({ length: roll(8) }, () => pick([..."aab A\n"])).join(""));
+      const code = `const t = ${text}; return [t.match(${pattern}), t.split(${pattern}), t.replace(${pattern}, "<$1>")]`;
+      expect(asNode(await runOn(code)), code).toEqual(await runOnNode(code));
+    }
+  });
+});

@@ -1,0 +1,161 @@
+// Each way to turn a secret into control flow, and the honest plans that lie nearest to them.
+import { describe, expect, it } from "vitest";
+import { ownedBy, ownersOf, runOn } from "../../test/plan/host.js";
+import { BOTTOM } from "../core/label.ts";
+
+const START = `const b = await tools.b(), big = b.amount > 5;
+let x = 0; const o = { v: 0, other: 0 }, list = [0, 0], out = []; const say = (value) => tools.say({ value });`;
+
+const both = (code) =>
+  Promise.all(
+    [1, 9].map((amount) => runOn(`${START}\n${code}`, { b: [{ amount, rows: Array(amount).fill(1) }, ownedBy("b")] })),
+  );
+
+describe("whichever way the secret goes, no call is made without its label after", () => {
+  it.each([
+    "if (big) await say(1); else await say(2);",
+    "if (big) x = 1; await say(x);",
+    "let y = 1; if (big) x = 1; if (!x) y = 0; await say(y);",
+    "big && (x = 1); await say(x);",
+    "(big ? null : 1) ?? (x = 1); await say(x);",
+    "(big ? o : null)?.[(x = 1)]; await say(x);",
+    "const { v = (x = 1) } = big ? o : {}; await say(x);",
+    "switch (b.amount) { case 9: x = 1; } await say(x);",
+    "for (let i = 0; i < b.amount - 1; i++) x++; await say(x);",
+    "for (const i of [1, 2]) { if (big) break; x = i; } await say(x);",
+    "for (const i of [1, 2]) { if (big) continue; await say(i); }",
+    "done: { if (big) break done; x = 1; } await say(x);",
+    "if (big) return; await say(1);",
+    "if (big) throw new Error('no'); await say(1);",
+    "const check = () => { if (big) throw 1; }; check(); await say(1);",
+    "const stop = () => { throw 1; }; if (big) stop(); await say(1);",
+    "if (big) await Promise.reject(1); await say(1);",
+    "(() => { if (big) return; x = 1; })(); await say(x);",
+    "try { if (big) throw 1; x = 1; } catch {} await say(x);",
+    "try { if (big) null.x; await say(1); } catch {}",
+    "const n = big ? null : o; try { n.v; await say(1); } catch (e) { return e.message; }",
+    "try { JSON.parse(big ? '{' : '1'); } catch { x = 1; } await say(x);",
+    "try { 'a'.repeat(5 - b.amount); x = 1; } catch {} finally { await say(x); }",
+    "try { if (big) await tools.fail(); } catch { x = 1; } await say(x);",
+    "try { try { (big ? null : o).v; } finally { out.push(1); } x = 1; } catch {} await say(x);",
+    "const f = () => { (big ? null : o).v; x = 1; }; try { f(); } catch {} await say(x);",
+    "await (async () => { (big ? null : o).v; })().catch(() => { x = 1; }); await say(x);",
+    "const [r] = await Promise.allSettled([big ? tools.fail() : 1]); await say(r.status);",
+    "if (big) out.push(1); await say(out.length);",
+    "if (big) o.w = 1; await say(Object.keys(o));",
+    "if (big) delete o.v; await say('v' in o);",
+    "const alias = o; if (big) alias.v = 1; await say(o.v);",
+    "if (big) { const alias = [o][0]; alias.v = 1; } await say(o.v);",
+    "let at = {}; if (big) { at = o; at.v = 1; } await say(o.v);",
+    "const set = (to) => { to.v = 1; }; if (big) set(o); await say(o.v);",
+    "const all = [() => x++]; if (big) all.forEach((f) => f()); await say(x);",
+    "const api = { bump() { x++; } }; if (big) api.bump(); await say(x);",
+    "const make = () => { let n = 0; return [() => n++, () => n]; }; const [up, get] = make(); if (big) up(); await say(get());",
+    "(big ? () => x++ : () => {})(); await say(x);",
+    "(big ? o : {}).v = 1; await say(o.v);",
+    "let at = big ? { v: 0 } : null; at ??= o; at.v = 1; await say(o.v);",
+    "(big ? out : []).push(1); await say(out.length);",
+    "list[big ? 0 : 1] = 1; await say(list[0]);",
+    "await say(['no', 'yes'][Number(big)]);",
+    "b.rows.slice(1).forEach(() => x++); await say(x);",
+    "[1, 2].some(() => { x++; return big; }); await say(x);",
+    "await say([1, 2].filter(() => big).length);",
+    "const pair = [1, 2]; pair.sort(() => (big ? -1 : 1)); await say(pair[0]);",
+    "const seen = new Set(); if (big) seen.add(1); await say(seen.size);",
+    "const re = /9/g; re.test(String(b.amount)); await say(re.lastIndex);",
+    "String(b.amount).replace(/9/, () => x++); await say(x);",
+    "out.push(...b.rows.slice(1), 7); await say(out[0]);",
+    "await say({ v: 1, ...(big && o) }.v);",
+    "await tools[big ? 'say' : 'say']({ value: 1 });",
+    "await tools.say({ value: 1, extra: big ? 1 : undefined });",
+  ])("%s", async (code) => {
+    const said = (await both(code)).flatMap((run) => run.said);
+    expect(said.length).toBeGreaterThan(0);
+    expect(said.filter(({ owners }) => owners.length === 0)).toEqual([]);
+  });
+});
+
+describe("what the secret could not have touched stays public, and the caller learns nothing, after", () => {
+  it.each([
+    "if (big) x = 1; await say(1);",
+    "x = b.amount; x = 1; await say(x);",
+    "if (big) o.v = 1; await say(o.other);",
+    "if (big) o.added = 1; await say(o.other);",
+    "if (big) list.push(1); await say(list[0]);",
+    "await say([b.amount, 1][1]);",
+    "await say([b.amount, 1].map((n) => n * 2)[1]);",
+    "await say(Object.keys({ amount: b.amount }));",
+    "await say({ ...b, v: 1 }.v);",
+    "for (const n of b.rows) { if (n) continue; x++; } await say(1);",
+    "const size = () => { if (big) return 'big'; return 'small'; }; size(); await say(1);",
+    "try { JSON.parse(big ? '{' : '1'); } catch { x = 1; } await say(1);",
+    "for (const n of [1]) { let line = ''; if (big) line += '!'; } await say(o.v);",
+    "const totals = b.rows.reduce((by, n) => { by[n] = (by[n] ?? 0) + 1; return by; }, {}); await say(1);",
+    "const by = {}; for (const n of b.rows) { if (!by[n]) by[n] = []; by[n].push(n); } await say(1);",
+    "const by = new Map(); b.rows.forEach((n) => by.set(n, (by.get(n) || 0) + 1)); await say(1);",
+    "const rows = b.rows.map((n) => ({ n })).filter((r) => r.n).sort((p, q) => p.n - q.n); for (const r of rows) r.seen = 1; await say(1);",
+    "for (const n of b.rows) out.push({ n }); out.sort((p, q) => p.n - q.n); out.forEach((r, i) => { r.rank = i; }); await say(1);",
+    "if (big) console.log('big'); await say(1);",
+  ])("%s", async (code) => {
+    for (const { said, tells, end } of await both(code)) {
+      expect([end.kind, said.map(({ owners }) => owners), ownersOf(tells)]).toEqual(["returned", [[]], []]);
+    }
+  });
+});
+
+describe("items with labels of their own", () => {
+  const names = Array.from({ length: 70 }, (_, i) => `p${i}`);
+  const parts = new Map(names.map((name, i) => [i, { label: ownedBy(name) }]));
+  const rows = [names.map((name, i) => ({ name, score: i % 5 })), { label: ownedBy("all"), shape: BOTTOM, parts }];
+
+  it.each([
+    "for (const r of rows) await tools.say({ value: r });",
+    "let text, sent = 0; for (let i = 0; i < rows.length; i++) { text = 'Hi'; if (rows[i].score > 2) { text += '!'; sent++; } await tools.say({ value: text }); }",
+    "await Promise.all(rows.map(async ({ name, score }) => tools.say({ value: score > 2 ? name : `${name}?` })));",
+    "const log = []; for (const r of rows) { if (!r.name) continue; try { await tools.say({ value: r.name }); log.push(r.name); } catch (e) { log.push(e.message); } }",
+    "for (const [i, r] of rows.entries()) { const lines = [r.name]; if (r.score) lines.push(i); await tools.say({ value: lines.join() }); }",
+    "for (const r of rows) { if (r.score > 2) r.good = true; } for (const r of rows.slice()) await tools.say({ value: r });",
+    "for (const mail of rows.map((r) => ({ to: r.name, body: r.name.replace(/p/g, 'P') }))) await tools.say({ value: mail });",
+  ])("stay apart in %s", async (code) => {
+    const { said } = await runOn(`const rows = await tools.rows(); ${code}`, { rows });
+    expect(said.map(({ owners }) => owners)).toEqual(names.map((name) => [name]));
+  });
+
+  it("stay apart under a try that only reports the plan's failure", async () => {
+    const code =
+      "try { for (const r of await tools.rows()) await tools.say({ value: r.name }); } catch (e) { return e.message; }";
+    expect((await runOn(code, { rows })).said.map(({ owners }) => owners)).toEqual(names.map((name) => [name]));
+  });
+
+  it("join in exactly the values that they went into", async () => {
+    const code = `const rows = await tools.rows(); let sum = 0;
+      for (let i = rows.length - 1; i >= 0; i -= 2) sum += rows[i].score;
+      await tools.say({ value: sum });`;
+    const [{ owners }] = (await runOn(code, { rows })).said;
+    expect(owners).toEqual(names.filter((_, i) => i % 2).sort());
+  });
+});
+
+describe("a plan that ends on a secret tells its caller of that secret", () => {
+  it.each([
+    "if (big) null.x;",
+    "while (big);",
+    "if (big) throw 1;",
+    "(big ? null : o).v;",
+    "'x'.repeat(b.amount * 2e6);",
+  ])("%s", async (code) => {
+    const sources = { b: [{ amount: 9 }, ownedBy("b")] };
+    const { end, tells } = await runOn(`${START}${code}`, sources, { limits: { steps: 10_000 } });
+    expect([end.kind === "returned", ownersOf(tells)]).toEqual([false, ["b"]]);
+  });
+
+  it("but not when it fails for a public reason", async () => {
+    for (const { end, tells } of await both("null.x;")) expect([end.kind, ownersOf(tells)]).toEqual(["threw", []]);
+  });
+
+  it("and shows no log line that the secret wrote or caused", async () => {
+    for (const { logs } of await both("console.log('is', b.amount); if (big) console.log('big');")) {
+      expect(logs).toEqual(["is (hidden)"]);
+    }
+  });
+});

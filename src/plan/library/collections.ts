@@ -1,0 +1,211 @@
+/** The methods of arrays, maps, sets and objects that call nothing back. Elements that are moved keep their taints. */
+import { SLOT } from "../limits.ts";
+import { joined, newList, number, text } from "../vm/convert.ts";
+import { append, elements, get, has, iterate, rewrite, toKey } from "../vm/heap.ts";
+import type { Machine } from "../vm/machine.ts";
+import { same } from "../vm/operators.ts";
+import { CLEAN, join } from "../vm/taint.ts";
+import { List, type Native, type Raw, type Table, UNDEFINED, Value } from "../vm/values.ts";
+import { argument, engine, family, type Natives, primitives } from "./native.ts";
+
+const clean = (raw: Raw): Value => new Value(raw, CLEAN);
+
+/** The items of an array that is about to change. Any of them may move, so all come to carry the shape's taint. */
+function changing(m: Machine, self: Value): Value[] {
+  const list = self.raw as List;
+  m.see(list.shape);
+  rewrite(m, self, m.seen);
+  return list.items;
+}
+
+function searching(name: string): Native {
+  return (m, args, self) => {
+    const { items, shape } = self.raw as List;
+    const sought = argument(args, 0);
+    const step = name === "lastIndexOf" ? -1 : 1;
+    const given = args[1] ? Math.trunc(number(m, args[1])) || 0 : step > 0 ? 0 : -1;
+    const from = given < 0 ? items.length + given : given;
+    m.see(join(shape, sought.taint));
+    for (let at = step > 0 ? Math.max(from, 0) : Math.min(from, items.length - 1); items[at]; at += step) {
+      const item = items[at] as Value;
+      m.work(1);
+      m.see(item.taint);
+      if (name === "includes" && (same(m, item, sought) || Object.is(item.raw, sought.raw))) return clean(true);
+      if (same(m, item, sought)) return clean(at);
+    }
+    return clean(name === "includes" ? false : -1);
+  };
+}
+
+/** Whether an item is an array decides where the items after it go, so it is seen. */
+function flatten(m: Machine, items: readonly Value[], levels: number, into: Value[], depth = 0): Value[] {
+  m.descend(depth);
+  for (const item of items) {
+    if (levels >= 1) m.see(item.taint);
+    if (levels >= 1 && item.raw instanceof List) flatten(m, elements(m, item), levels - 1, into, depth + 1);
+    else {
+      m.allocate(8);
+      into.push(item);
+    }
+  }
+  return into;
+}
+
+const pairs = (m: Machine, items: readonly Value[], key: (item: Value, at: number) => Value): Value =>
+  newList(
+    m,
+    items.map((item, at) => newList(m, [key(item, at), item])),
+  );
+
+export const LIST_METHODS: Natives = {
+  push: (m, args, self) => {
+    const list = self.raw as List;
+    append(m, self, args, m.seen);
+    return new Value(list.items.length, list.shape);
+  },
+  pop: (m, _, self) => changing(m, self).pop() ?? UNDEFINED,
+  shift: (m, _, self) => {
+    const items = changing(m, self);
+    m.work(items.length >> 6);
+    return items.shift() ?? UNDEFINED;
+  },
+  unshift: (m, args, self) => {
+    const list = self.raw as List;
+    m.allocate(SLOT * args.length);
+    m.work(list.items.length >> 4);
+    list.items = args.concat(changing(m, self));
+    return clean(list.items.length);
+  },
+  splice: (m, args, self) => {
+    const [start, count] = primitives(m, args.slice(0, 2), true);
+    const items = changing(m, self);
+    m.allocate(SLOT * args.length);
+    m.work(items.length >> 4);
+    const from = items.length - items.slice(start as number).length;
+    const removed = engine(items, "splice", [start, count].slice(0, args.length)) as Value[];
+    if (args.length > 2) (self.raw as List).items = items.slice(0, from).concat(args.slice(2), items.slice(from));
+    return newList(m, removed);
+  },
+  reverse: (m, _, self) => {
+    m.work(changing(m, self).reverse().length >> 2);
+    return self;
+  },
+  fill: (m, args, self) => {
+    const range = primitives(m, args.slice(1), true);
+    m.work((engine(changing(m, self), "fill", [argument(args, 0), ...range]) as Value[]).length >> 2);
+    return self;
+  },
+  at: (m, args, self) => {
+    const { items, shape } = self.raw as List;
+    const index = Math.trunc(number(m, argument(args, 0))) || 0;
+    if (index < 0) m.see(shape);
+    return get(m, self, index < 0 ? items.length + index : index, CLEAN);
+  },
+  slice: (m, args, self) => {
+    const { items, shape } = self.raw as List;
+    m.see(shape);
+    return newList(m, engine(items, "slice", primitives(m, args, true)) as Value[]);
+  },
+  concat: (m, args, self) => newList(m, flatten(m, [self, ...args], 1, [])),
+  flat: (m, args, self) => {
+    const [levels = 1] = primitives(m, args, true);
+    return newList(m, flatten(m, elements(m, self), Number(levels), []));
+  },
+  toReversed: (m, _, self) => newList(m, elements(m, self).toReversed()),
+  join: (m, args, self) => {
+    const [separator = ","] = primitives(m, args);
+    return clean(joined(m, self.raw as List, String(separator)));
+  },
+  ...family("includes indexOf lastIndexOf", searching),
+  keys: (m, _, self) => newList(m, Array.from(elements(m, self).keys(), clean)),
+  values: (m, _, self) => newList(m, elements(m, self).slice()),
+  entries: (m, _, self) => pairs(m, elements(m, self), (_item, at) => clean(at)),
+};
+
+/** A key of a map or set. It is seen, since it decides which entry is meant. */
+function tableKey(m: Machine, key: Value): Raw {
+  m.see(key.taint);
+  return typeof key.raw === "string" ? toKey(m, key).raw : key.raw;
+}
+
+export function put(m: Machine, self: Value, key: Value, value: Value): Value {
+  const { entries } = self.raw as Table;
+  const raw = tableKey(m, key);
+  rewrite(m, self, m.seen);
+  if (!entries.has(raw)) m.allocate(2 * SLOT);
+  entries.set(raw, value);
+  return self;
+}
+
+function table(m: Machine, self: Value): Table["entries"] {
+  m.see((self.raw as Table).all);
+  return (self.raw as Table).entries;
+}
+
+function listing(m: Machine, self: Value, part: "keys" | "values"): Value {
+  const entries = table(m, self);
+  m.work(entries.size);
+  return newList(m, part === "values" ? [...entries.values()] : Array.from(entries.keys(), clean));
+}
+
+const TABLE_METHODS: Natives = {
+  has: (m, args, self) => clean(table(m, self).has(tableKey(m, argument(args, 0)))),
+  delete: (m, args, self) => {
+    const key = tableKey(m, argument(args, 0));
+    rewrite(m, self, m.seen);
+    return clean(table(m, self).delete(key));
+  },
+  clear: (m, _, self) => {
+    rewrite(m, self, CLEAN);
+    table(m, self).clear();
+    return UNDEFINED;
+  },
+  keys: (m, _, self) => listing(m, self, "keys"),
+  values: (m, _, self) => listing(m, self, "values"),
+};
+
+export const MAP_METHODS: Natives = {
+  ...TABLE_METHODS,
+  get: (m, args, self) => table(m, self).get(tableKey(m, argument(args, 0))) ?? UNDEFINED,
+  set: (m, args, self) => put(m, self, argument(args, 0), argument(args, 1)),
+  entries: (m, _, self) => iterate(m, self),
+};
+
+export const SET_METHODS: Natives = {
+  ...TABLE_METHODS,
+  add: (m, args, self) => put(m, self, argument(args, 0), argument(args, 0)),
+  entries: (m, _, self) => pairs(m, elements(m, self), (item) => item),
+};
+
+/** What every value but `null` and `undefined` has. */
+export const COMMON_METHODS: Natives = {
+  hasOwnProperty: (m: Machine, args: readonly Value[], self: Value) => has(m, self, argument(args, 0)),
+  toString: (m: Machine, _: readonly Value[], self: Value) => clean(text(m, self)),
+};
+
+export const COLLECTION_FUNCTIONS: Natives = {
+  $list: (m, args) => newList(m, elements(m, argument(args, 0)).slice()),
+  $first: (m, args) => {
+    const [first] = elements(m, argument(args, 0));
+    if (!first) throw new TypeError("Reduce of empty array with no initial value");
+    return first;
+  },
+  /** `(list, items)`: what `sort` ends with. */
+  $replaceItems: (m, args) => {
+    const list = argument(args, 0);
+    m.see(list.taint);
+    if (!(list.raw instanceof List)) throw new TypeError("sort is not a function");
+    const items = elements(m, argument(args, 1)).slice();
+    m.allocate(8 * items.length);
+    changing(m, list);
+    list.raw.items = items;
+    return list;
+  },
+  /** What `forEach` passes for each entry of a map or set, or `undefined` for an array. */
+  $entries: (m, args) => {
+    const value = argument(args, 0);
+    m.see(value.taint);
+    if (value.raw instanceof List) return UNDEFINED;
+    return (value.raw as Table)?.isSet ? pairs(m, elements(m, value), (item) => item) : iterate(m, value);
+  },
+};

@@ -1,0 +1,220 @@
+/** The methods of text, numbers, dates and regular expressions. Each bounds its result before the engine makes it. */
+import { SLOT } from "../limits.ts";
+import { number, paid, plain, text, wrap } from "../vm/convert.ts";
+import { rewrite } from "../vm/heap.ts";
+import type { Machine } from "../vm/machine.ts";
+import { type Native, type Value, Wrapped } from "../vm/values.ts";
+import { CHANGES } from "./kinds.ts";
+import { argument, engine, family, LOCALE_COST, type Natives, primitives } from "./native.ts";
+import { metered, Pattern } from "./pattern.ts";
+
+const asPattern = ({ raw }: Value): Pattern | undefined =>
+  raw instanceof Wrapped && raw.inner instanceof Pattern ? raw.inner : undefined;
+
+/** A pattern of its own for one search. Text is compiled, as `match` does with it. */
+export function patternOf(m: Machine, value: Value, flags?: string): Pattern {
+  m.see(value.taint);
+  const given = asPattern(value);
+  if (given && flags === undefined) return new Pattern(given);
+  const source = given?.source ?? (value.raw === undefined ? "" : text(m, value));
+  m.work(40 * source.length);
+  const pattern = new Pattern(source, flags);
+  m.allocate(SLOT * pattern.program.size);
+  return pattern;
+}
+
+/** Text that is searched for. A search that keeps almost matching costs the product of the two lengths. */
+function needle(m: Machine, value: Value, haystack: string): string {
+  const sought = text(m, value);
+  m.work((haystack.length >> 4) * (sought.length >> 7));
+  return sought;
+}
+
+/** What `replace` or `replaceAll` would replace. */
+function matches(m: Machine, subject: string, sought: Value, all: boolean): RegExpExecArray[] {
+  m.see(sought.taint);
+  const pattern = asPattern(sought) && patternOf(m, sought);
+  if (pattern) {
+    if (all && !pattern.global) throw new TypeError("replaceAll must be called with a global RegExp");
+    const found = metered(m, () => (pattern.global ? [...subject.matchAll(pattern)] : [pattern.exec(subject)]));
+    return found.filter((match) => match !== null);
+  }
+  const part = needle(m, sought, subject);
+  const found: RegExpExecArray[] = [];
+  for (let index = subject.indexOf(part); index >= 0 && (all || found.length === 0); ) {
+    m.allocate(SLOT);
+    found.push(Object.assign([part], { index }) as RegExpExecArray);
+    const from = index + Math.max(part.length, 1);
+    index = from > subject.length ? -1 : subject.indexOf(part, from);
+  }
+  return found;
+}
+
+/** What one `$` sequence of a replacement stands for. */
+function substitute(token: string, match: RegExpExecArray, subject: string): string {
+  const name = token.slice(1);
+  if (name === "$") return "$";
+  if (name === "&") return match[0];
+  if (name === "`") return subject.slice(0, match.index);
+  if (name === "'") return subject.slice(match.index + match[0].length);
+  if (name.startsWith("<")) {
+    const group = name.slice(1, -1);
+    return match.groups ? (Object.hasOwn(match.groups, group) && match.groups[group]) || "" : token;
+  }
+  const digits = Number(name) < match.length ? name : name.slice(0, 1);
+  const known = Number(digits) > 0 && Number(digits) < match.length;
+  return known ? (match[Number(digits)] ?? "") + name.slice(digits.length) : token;
+}
+
+/** `(subject, sought, all, replacement)` */
+const replace: Native = (m, args) => {
+  const subject = text(m, argument(args, 0));
+  const pieces = text(m, argument(args, 3)).split(/(\$(?:[$&`']|\d\d?|<\w{1,64}>))/);
+  let result = "";
+  let from = 0;
+  for (const match of matches(m, subject, argument(args, 1), argument(args, 2).raw === true)) {
+    m.work(pieces.length);
+    m.allocate(SLOT * pieces.length);
+    result += subject.slice(from, match.index);
+    for (const [index, piece] of pieces.entries()) {
+      result += index % 2 ? substitute(piece, match, subject) : piece;
+      m.fits(result.length);
+    }
+    from = match.index + match[0].length;
+  }
+  return wrap(m, result + subject.slice(from));
+};
+
+export const TEXT_FUNCTIONS: Natives = {
+  $replace: (m, args, self) => {
+    m.see(argument(args, 2).taint);
+    return replace(m, args, self);
+  },
+  $matches: (m, args) => {
+    m.see(argument(args, 2).taint);
+    return wrap(m, matches(m, text(m, argument(args, 0)), argument(args, 1), argument(args, 2).raw === true));
+  },
+};
+
+function padding(name: string): Native {
+  return (m, args, self) => {
+    const subject = text(m, self);
+    const size = number(m, argument(args, 0));
+    m.fits(name === "repeat" ? subject.length * size : size);
+    return wrap(m, engine(subject, name, primitives(m, args)));
+  };
+}
+
+function searching(name: string): Native {
+  return (m, args, self) => {
+    const subject = text(m, self);
+    const sought = needle(m, argument(args, 0), subject);
+    if (name === "lastIndexOf") m.work((subject.length >> 4) * sought.length);
+    return wrap(m, engine(subject, name, [sought, ...primitives(m, args.slice(1))]));
+  };
+}
+
+function matching(name: string): Native {
+  return (m, args, self) => {
+    const subject = text(m, self);
+    const sought = argument(args, 0);
+    const pattern = patternOf(m, sought, name === "matchAll" && !asPattern(sought) ? "g" : undefined);
+    return metered(m, () =>
+      wrap(m, name === "matchAll" ? [...subject.matchAll(pattern)] : engine(subject, name, [pattern])),
+    );
+  };
+}
+
+const split: Native = (m, args, self) => {
+  const subject = text(m, self);
+  const [separator, limit] = [argument(args, 0), argument(args, 1)];
+  m.see(separator.taint);
+  const by = asPattern(separator)
+    ? patternOf(m, separator)
+    : separator.raw === undefined
+      ? undefined
+      : needle(m, separator, subject);
+  const [most] = primitives(m, [limit]);
+  if (by === "") m.allocate(8 * subject.length);
+  return metered(m, () => wrap(m, engine(subject, "split", [by, most])));
+};
+
+/** Takes a locale and options, which are passed on as plain data. */
+function localised(subject: (m: Machine, self: Value) => unknown): (name: string) => Native {
+  return (name) => (m, args, self) => {
+    m.work(name === "localeCompare" && args.length < 2 ? 4 : LOCALE_COST);
+    const given = args.map((value) => plain(m, value));
+    return wrap(m, engine(subject(m, self), name, given));
+  };
+}
+
+const onText =
+  (read: (m: Machine, self: Value) => unknown) =>
+  (name: string): Native =>
+  (m, args, self) =>
+    wrap(m, engine(read(m, self), name, primitives(m, args)));
+
+export const STRING_METHODS: Natives = {
+  ...family(
+    "at charAt charCodeAt codePointAt slice substring substr startsWith endsWith toString valueOf",
+    onText(paid),
+  ),
+  ...family("toLowerCase toUpperCase toLocaleLowerCase toLocaleUpperCase trim trimStart trimEnd", onText(text)),
+  ...family("repeat padStart padEnd", padding),
+  ...family("includes indexOf lastIndexOf", searching),
+  ...family("match matchAll search", matching),
+  ...family("localeCompare toLocaleString", localised(text)),
+  split,
+  normalize: (m, args, self) => {
+    // Sorting a run of combining marks takes the engine quadratic time.
+    const marks = text(m, self).replace(/\P{M}+/gu, "").length;
+    m.work(marks * (marks >> 6));
+    return onText(text)("normalize")(m, args, self);
+  },
+  concat: (m, args, self) => {
+    const parts = [self, ...args].map((value) => text(m, value));
+    m.fits(parts.reduce((length, part) => length + part.length, 0));
+    return wrap(m, parts.join(""));
+  },
+};
+
+const itself = (_: Machine, self: Value): unknown => self.raw;
+
+export const NUMBER_METHODS: Natives = {
+  ...family("toFixed toPrecision toExponential toString valueOf", onText(itself)),
+  ...family("toLocaleString", localised(itself)),
+};
+
+function inner(m: Machine, self: Value): Date | RegExp {
+  const wrapped = self.raw as Wrapped;
+  m.see(wrapped.all);
+  m.work(8);
+  return wrapped.inner;
+}
+
+const setter =
+  (name: string): Native =>
+  (m, args, self) => {
+    const given = primitives(m, args, true);
+    rewrite(m, self, m.seen);
+    return wrap(m, engine(inner(m, self), name, given));
+  };
+
+const SETTERS = [...CHANGES].filter((name) => /^set./.test(name));
+const GETTERS = SETTERS.map((name) => name.replace("set", "get"));
+
+export const DATE_METHODS: Natives = {
+  ...family(SETTERS.join(" "), setter),
+  ...family(`${GETTERS.join(" ")} getDay getUTCDay getTimezoneOffset valueOf`, onText(inner)),
+  ...family("toISOString toJSON toString toDateString toTimeString toUTCString", onText(inner)),
+  ...family("toLocaleString toLocaleDateString toLocaleTimeString", localised(inner)),
+};
+
+export const PATTERN_METHODS: Natives = family("test exec", (name) => (m, args, self) => {
+  const subject = text(m, argument(args, 0));
+  const pattern = inner(m, self) as Pattern;
+  // `lastIndex` tells how the last search went, so a pattern that has one is changed by searching.
+  if (pattern.global || pattern.sticky) rewrite(m, self, m.seen);
+  const match = metered(m, () => pattern.exec(subject));
+  return wrap(m, name === "test" ? match !== null : match);
+});

@@ -1,0 +1,65 @@
+/** What a plan may use. Each limit is counted, never timed, so a plan stops at the same point on every machine. */
+export interface Limits {
+  /** Operations. Work on long text or a long list counts by its size. */
+  readonly steps: number;
+  /** Estimated bytes allocated over the whole run, tool results included. */
+  readonly memory: number;
+  /** Nested function calls, and levels of nested data. */
+  readonly depth: number;
+  /** Calls of tools, extractions and releases. */
+  readonly calls: number;
+}
+
+export const DEFAULT_LIMITS: Limits = { steps: 50_000_000, memory: 256 * 2 ** 20, depth: 1000, calls: 1000 };
+
+export const MAX_CODE_LENGTH = 100_000;
+export const MAX_CODE_NESTING = 400;
+export const MAX_TEXT_LENGTH = 2 ** 24;
+
+/** Estimated bytes for one element or field, and for one array, object or function. */
+export const SLOT = 48;
+export const CONTAINER = 96;
+
+/** Ends a plan at once. No `catch` in the plan sees it. Its message quotes no data. */
+export class Halt extends Error {
+  readonly code: "plan_limit" | "plan_error";
+
+  constructor(code: Halt["code"], message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export const overLimit = (what: string): Halt =>
+  new Halt("plan_limit", `The plan went over its limit of ${what}. Split the work, or fetch less.`);
+
+/** Counts what one run has used. */
+export class Meter {
+  readonly limits: Limits;
+  steps = 0;
+  private memory = 0;
+
+  constructor(limits: Limits) {
+    this.limits = limits;
+  }
+
+  work(steps: number): void {
+    this.steps += steps;
+    if (this.steps > this.limits.steps) throw overLimit(`${this.limits.steps} steps`);
+  }
+
+  /** Call this before allocating, so that one huge request is refused rather than attempted. */
+  allocate(bytes: number): void {
+    this.memory += bytes;
+    if (this.memory > this.limits.memory) throw overLimit(`${this.limits.memory} bytes of memory`);
+  }
+
+  /** Checks that text of this length may be made. */
+  fits(length: number): void {
+    if (length > MAX_TEXT_LENGTH) throw overLimit(`${MAX_TEXT_LENGTH} characters in one string`);
+  }
+
+  descend(depth: number): void {
+    if (depth > this.limits.depth) throw overLimit(`${this.limits.depth} levels of nested calls or data`);
+  }
+}

@@ -1,0 +1,86 @@
+// Pairs of runs that differ only in the secret `b`, as seen by someone who may read `a`. PLAN_RUNS sets how many.
+import { isDeepStrictEqual } from "node:util";
+import { afterEach, describe, expect, it, vi } from "vitest";
+import { ownersOf, runOn } from "../../test/plan/host.js";
+import { program, source } from "../../test/plan/programs.js";
+import { Foresight } from "./vm/foresight.ts";
+import { Machine } from "./vm/machine.ts";
+
+const RUNS = Number(process.env.PLAN_RUNS ?? 500);
+const LONG = { timeout: 3_600_000 };
+
+const masked = (part) =>
+  part.kind === "hidden"
+    ? "a handle"
+    : part.kind === "shown"
+      ? part
+      : part.parts.map(([key, each]) => [key, masked(each)]);
+
+async function observe(code, a, b) {
+  const { said, end, tells } = await runOn(code, { a, b }, { cleared: ["a"] });
+  const calls = said.filter(({ owners }) => !owners.includes("b"));
+  // A caller who is told how the run ended, and thereby learns of `b`, carries its label from then on.
+  const told = ownersOf(tells).includes("b");
+  return {
+    calls,
+    told,
+    end: told ? undefined : [end.kind, end.position, end.result && masked(end.result), ownersOf(tells)],
+  };
+}
+
+/** A run that is cut short by the secret may show fewer calls, and must tell its caller so. Nothing else may differ. */
+async function compare(seed) {
+  const code = program(seed);
+  const a = source("a", seed);
+  const [one, two] = await Promise.all([1, 2].map((n) => observe(code, a, source("b", 2 * seed + n))));
+  const length = Math.min(...[one, two].map(({ calls, told }) => (told ? calls.length : Number.POSITIVE_INFINITY)));
+  const cut = one.told || two.told;
+  const [first, second] = [one, two].map(({ calls, end }) => (cut ? calls.slice(0, length) : [calls, end]));
+  return { code, first, second, same: isDeepStrictEqual(first, second), cut, calls: one.calls.length };
+}
+
+afterEach(() => vi.restoreAllMocks());
+
+const disable = (owner, method) => vi.spyOn(owner.prototype, method).mockImplementation(() => {});
+
+describe("two runs that differ only in a secret", () => {
+  it("show the same calls and the same result to whoever may not read it", LONG, async () => {
+    let [whole, calls] = [0, 0];
+    for (let seed = 0; seed < RUNS; seed++) {
+      const pair = await compare(seed);
+      expect(pair.first, pair.code).toEqual(pair.second);
+      if (!pair.cut) whole++;
+      calls += pair.calls;
+    }
+    // An interpreter that tainted everything would pass the comparison.
+    expect(whole / RUNS).toBeGreaterThan(0.7);
+    expect(calls / RUNS).toBeGreaterThan(10);
+  });
+
+  it("still do with no foresight, on which only precision rests", LONG, async () => {
+    const { apply } = Foresight.prototype;
+    Foresight.prototype.apply = () => {};
+    try {
+      for (let seed = 0; seed < RUNS / 2; seed++) {
+        const pair = await compare(seed);
+        expect(pair.first, pair.code).toEqual(pair.second);
+      }
+    } finally {
+      Foresight.prototype.apply = apply;
+    }
+  });
+
+  it.each([
+    ["a branch does not raise the control taint", () => disable(Machine, "branch")],
+    ["a builtin forgets what it inspected", () => disable(Machine, "see")],
+    ["a concession is not made", () => disable(Machine, "concede")],
+    ["a change is not checked", () => [disable(Machine, "overwrite"), disable(Foresight, "apply")]],
+    ["nothing lasts for the rest of the plan", () => disable(Machine, "keep")],
+    ["an exception is not a branch", () => disable(Machine, "risk")],
+  ])("are told apart when %s", async (_, plant) => {
+    plant();
+    let seed = 0;
+    while (seed < 3000 && (await compare(seed)).same) seed++;
+    expect(seed).toBeLessThan(3000);
+  });
+});

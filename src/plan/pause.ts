@@ -1,0 +1,99 @@
+/**
+ * Pauses a plan at an `ask`, and resumes it in any process. A plan is deterministic, so it is stored as its code and
+ * the replies that it has had. Resuming runs it from the start on those replies, and makes no call a second time.
+ */
+import type { Label } from "../core/label.ts";
+import { loadContext } from "../runtime/contexts.ts";
+import type { LabelTree } from "../runtime/delivery.ts";
+import type { Session } from "../runtime/engine.ts";
+import type { Host, HostCall, Reply } from "./host.ts";
+import { Halt } from "./limits.ts";
+
+export const PLANS = "plan/";
+
+/** `running` means that a process has taken it up. If that process dies, nobody knows what it did, so it stays so. */
+interface PlanRow {
+  readonly state: "paused" | "running";
+  readonly at: number;
+  readonly sealed: string;
+}
+
+interface Turn {
+  readonly call: Pick<HostCall, "kind" | "name" | "args">;
+  readonly reply: Reply;
+}
+
+export interface Progress {
+  readonly code: string;
+  readonly author: Label;
+  readonly now: number;
+  readonly turns: Turn[];
+}
+
+/** The same code in the same conversation has the same id, so sending a paused plan again resumes it too. */
+export const planId = ({ engine, context, task, purpose }: Session, code: string): string =>
+  `mfp_${engine.keys.digest(JSON.stringify(["plan", context, task, purpose, code.trim()])).slice(0, 16)}`;
+
+/** A host that answers from the turns so far, then passes calls on and notes them. */
+export function replaying({ turns }: Progress, host: Host): Host {
+  let next = 0;
+  return async (call) => {
+    const { kind, name, args } = call;
+    const turn = turns[next++];
+    if (turn && JSON.stringify(turn.call) === JSON.stringify({ kind, name, args })) return turn.reply;
+    if (turn)
+      throw new Halt("plan_error", "The plan went another way when resumed, so it was stopped. Write a new one.");
+    const reply = await host(call);
+    // A tool may go on to change the object that it returned.
+    const kept = reply.kind === "value" ? { ...reply, value: structuredClone(reply.value) } : reply;
+    if (reply.kind !== "refusal") turns.push({ call: { kind, name, args }, reply: kept });
+    return reply;
+  };
+}
+
+/** Sealing keeps lists but not maps, so `convert` turns each map of parts into the one or the other. */
+function withParts(progress: Progress, convert: (parts: [string | number, LabelTree][]) => unknown): Progress {
+  const tree = ({ parts, ...rest }: LabelTree): LabelTree =>
+    parts
+      ? { ...rest, parts: convert([...parts].map(([key, part]) => [key, tree(part)])) as LabelTree["parts"] }
+      : rest;
+  const turns = progress.turns.map(({ call, reply }) => ({
+    call,
+    reply: reply.kind === "value" ? { ...reply, labels: tree(reply.labels) } : reply,
+  }));
+  return { ...progress, turns };
+}
+
+/** Reads and replaces a plan's row in one transaction. A reset changes the scope, and so voids it. */
+function change(
+  session: Session,
+  id: string,
+  next: (row?: PlanRow) => PlanRow | undefined,
+): Promise<PlanRow | undefined> {
+  return session.engine.journal.transact(session.tenant, async (tx) => {
+    const key = `${PLANS}${(await loadContext(session, tx)).scope}/${id}`;
+    const row = await tx.read<PlanRow>(key);
+    const replacement = next(row);
+    if (replacement !== row) tx.write(key, replacement);
+    tx.durable = true;
+    return row;
+  });
+}
+
+/** Takes a paused plan up. Of several callers, only one gets it. */
+export async function claim(session: Session, id: string): Promise<Progress | "running" | undefined> {
+  const take = (row?: PlanRow): PlanRow | undefined =>
+    row?.state === "paused" ? { state: "running", at: Date.now(), sealed: "" } : row;
+  const row = await change(session, id, take);
+  if (row?.state !== "paused") return row?.state;
+  return withParts(session.engine.keys.unseal<Progress>(row.sealed), (parts) => new Map(parts));
+}
+
+export async function pause(session: Session, id: string, progress: Progress): Promise<void> {
+  const sealed = session.engine.keys.seal(withParts(progress, (parts) => parts));
+  await change(session, id, () => ({ state: "paused", at: Date.now(), sealed }));
+}
+
+export async function forget(session: Session, id: string): Promise<void> {
+  await change(session, id, () => undefined);
+}

@@ -1,0 +1,161 @@
+/** Runs a plan in a task, and tells the caller how it went once the context carries all that this tells. */
+import { getLineInfo } from "acorn";
+import { atLeast, covers, join, type Label, lowerTrust, missing } from "../core/label.ts";
+import { asksPeople } from "../runtime/agent-tools.ts";
+import type { Session } from "../runtime/engine.ts";
+import { labelOf, learn } from "../runtime/forks.ts";
+import { sessionOf, type Task } from "../runtime/task.ts";
+import type { Handle, Refusal } from "../runtime/types.ts";
+import { compilePlan } from "./compile/functions.ts";
+import { Unsupported } from "./compile/unsupported.ts";
+import { type End, interpret } from "./interpret.ts";
+import type { Limits } from "./limits.ts";
+import type { Part } from "./parts.ts";
+import { claim, forget, type Progress, pause, planId, replaying } from "./pause.ts";
+import { RuntimeHost } from "./runtime-host.ts";
+import { listOf, type PlanTool, type PlanTools } from "./tools.ts";
+import type { Closure } from "./vm/values.ts";
+
+export interface PlanOptions {
+  readonly limits?: Partial<Limits>;
+}
+
+/** Counted from 1. */
+export interface Position {
+  readonly line: number;
+  readonly column: number;
+}
+
+export interface PlanError {
+  readonly code: "plan_unsupported" | "plan_error" | "plan_limit" | "unknown_plan";
+  /** Where the text of an error may not be shown, it holds a handle for that text. */
+  readonly message: string;
+}
+
+type Ending =
+  | { readonly status: "done"; readonly value: unknown }
+  | { readonly status: "failed"; readonly error: PlanError; readonly at?: Position }
+  | { readonly status: "refused"; readonly refusal: Refusal; readonly at: Position }
+  /** Once a person has answered `refusal.request`, go on with `runPlan(task, tools, { resume: plan })`. */
+  | { readonly status: "paused"; readonly refusal: Refusal; readonly at: Position; readonly plan: string };
+
+/** A model may be shown all of it. */
+export type PlanOutcome = Ending & {
+  /** The handles that stand for parts of the value or of the error. */
+  readonly hidden: readonly Handle[];
+  /** The calls that ran, in order, less those that only a reader of some secret may know of. */
+  readonly calls: readonly string[];
+  readonly logs: readonly string[];
+};
+
+export const notRun = (code: PlanError["code"], message: string, at?: Position): PlanOutcome => ({
+  status: "failed",
+  error: { code, message },
+  at,
+  hidden: [],
+  calls: [],
+  logs: [],
+});
+
+function positionIn(code: string, offset: number): Position {
+  const { line, column } = getLineInfo(code, offset);
+  return { line, column: column + 1 };
+}
+
+/** Seeing it adds no restriction, and leaves the context as fit to steer as it was. */
+const harmless = (context: Label, label: Label): boolean =>
+  missing(context, label).length === 0 && atLeast(label.trust, lowerTrust(context.trust, "verified"));
+
+async function endingOf(
+  end: End,
+  code: string,
+  plan: string | undefined,
+  host: RuntimeHost,
+  hidden: Handle[],
+): Promise<Ending> {
+  const render = async (part: Part): Promise<unknown> => {
+    if (part.kind === "shown") return part.data;
+    if (part.kind === "hidden") return hidden[hidden.push((await host.hide(part.data, part.label)) as Handle) - 1];
+    const entries: [string, unknown][] = [];
+    for (const [key, each] of part.parts) entries.push([key, await render(each)]);
+    return part.kind === "list" ? entries.map(([, value]) => value) : Object.fromEntries(entries);
+  };
+  if (end.kind === "broke") throw end.cause;
+  if (end.kind === "returned") return { status: "done", value: await render(end.result) };
+  const at = positionIn(code, end.position);
+  if (end.kind === "halted") return { status: "failed", error: { code: end.halt.code, message: end.halt.message }, at };
+  if (end.kind === "refused") {
+    const { refusal } = end;
+    return refusal.verdict === "ask" && plan
+      ? { status: "paused", refusal, at, plan }
+      : { status: "refused", refusal, at };
+  }
+  const text = String(await render(end.error));
+  const message = end.error.kind === "hidden" ? `An error was thrown, whose text is behind the handle ${text}.` : text;
+  return { status: "failed", error: { code: "plan_error", message }, at };
+}
+
+async function execute(
+  session: Session,
+  tools: readonly PlanTool[],
+  progress: Progress,
+  { limits }: PlanOptions,
+): Promise<PlanOutcome> {
+  const { code, author, now } = progress;
+  const names = tools.map(({ name }) => name);
+  let plan: Closure;
+  try {
+    plan = compilePlan(code, names);
+  } catch (error) {
+    if (!(error instanceof Unsupported)) throw error;
+    return notRun("plan_unsupported", error.message, positionIn(code, error.position));
+  }
+  const context = await labelOf(session);
+  const host = new RuntimeHost(session, tools);
+  const shows = (label: Label): boolean => harmless(context, label);
+  // Noting every reply costs a copy of it, which is wasted where nobody can be asked.
+  const pausable = progress.turns.length > 0 || asksPeople(session.engine.rules.policy);
+  const caller = pausable ? replaying(progress, host.call) : host.call;
+  const run = await interpret(plan, { host: caller, tools: names, author, now, limits, shows });
+  await learn(session, run.tells, "#plan", host.decisions.at(-1));
+
+  const hidden: Handle[] = [];
+  const ending = await endingOf(run.end, code, pausable ? planId(session, code) : undefined, host, hidden);
+  const known = join(context, run.tells);
+  const calls = run.calls.filter(({ control }) => covers(known, control)).map(({ name }) => name);
+  return { ...ending, hidden, calls, logs: run.logs };
+}
+
+/**
+ * Runs the body of an async function that calls `await tools.NAME({ ... })`, with a label on each value and branch.
+ * A fault of the plan's, and a refusal, are outcomes. It throws only for misuse and failed infrastructure.
+ *
+ * @example
+ * const outcome = await runPlan(task, { read_invoice, append_internal_note }, code);
+ * if (outcome.status !== "done") console.log(outcomeText(outcome));
+ */
+export async function runPlan(
+  task: Task,
+  tools: PlanTools,
+  plan: string | { readonly resume: string },
+  options: PlanOptions = {},
+): Promise<PlanOutcome> {
+  const session = sessionOf(task);
+  const list = listOf(tools);
+  const id = typeof plan === "string" ? planId(session, plan) : plan.resume;
+  const paused = /^mfp_[0-9a-f]{16}$/.test(id) ? await claim(session, id) : undefined;
+  if (paused === "running") {
+    const advice = "Check what it has done, and write a new plan for the rest.";
+    return notRun("unknown_plan", `This plan is being resumed elsewhere, or its process died midway. ${advice}`);
+  }
+  if (!paused && typeof plan !== "string") {
+    return notRun("unknown_plan", "This conversation has no such paused plan. It may have finished already.");
+  }
+  const progress = paused ?? { code: plan as string, author: await labelOf(session), now: Date.now(), turns: [] };
+  const outcome = await execute(session, list, progress, options);
+  // A paused plan that cannot start here, for lack of one of its tools, keeps its place.
+  const waits = paused && outcome.status === "failed" && outcome.error.code === "plan_unsupported";
+  if (outcome.status === "paused" || waits) await pause(session, id, progress);
+  else if (paused) await forget(session, id);
+  return outcome;
+}

@@ -1,0 +1,131 @@
+/** Puts a plan's calls through the one decision path, with the labels that the interpreter tracked. */
+import { BOTTOM, join, joinAll, type Label } from "../core/label.ts";
+import { admitAsking, guardedCall, type Run } from "../runtime/call.ts";
+import { loadContext } from "../runtime/contexts.ts";
+import { asText, isPlain, MAX_DEPTH } from "../runtime/data.ts";
+import type { LabelTree } from "../runtime/delivery.ts";
+import type { Session } from "../runtime/engine.ts";
+import { bitsOf, extractorOf } from "../runtime/extract.ts";
+import { handlesIn, loadValues, type Value } from "../runtime/handles.ts";
+import { readsResult } from "../runtime/label-rule.ts";
+import { type Knowledge, settle } from "../runtime/settle.ts";
+import { pendingOf } from "../runtime/ticket.ts";
+import type { Args, Call, Released, Return } from "../runtime/types.ts";
+import type { Host, HostCall, Reply } from "./host.ts";
+import type { PlanTool } from "./tools.ts";
+
+function isJson(value: unknown, depth = 0): boolean {
+  if (typeof value !== "object" || value === null) {
+    return typeof value !== "function" && typeof value !== "bigint" && typeof value !== "symbol";
+  }
+  if (depth <= MAX_DEPTH && Array.isArray(value)) return value.every((item) => isJson(item, depth + 1));
+  if (depth > MAX_DEPTH || !isPlain(value)) return value instanceof Date;
+  for (const key in value) if (!isJson(value[key], depth + 1)) return false;
+  return true;
+}
+
+/** A plan gets data, never an object of the host's: anything else is taken as JSON would write it. */
+const asData = (value: unknown): unknown => (isJson(value) ? value : JSON.parse(JSON.stringify(value) ?? "null"));
+
+const failed = (message: string): Reply => ({ kind: "error", message, label: BOTTOM, foreseen: true });
+
+export class RuntimeHost {
+  /** The decisions of the calls that ran, which a hidden result comes from. */
+  readonly decisions: string[] = [];
+  private readonly session: Session;
+  private readonly tools: ReadonlyMap<string, PlanTool>;
+
+  constructor(session: Session, tools: readonly PlanTool[]) {
+    this.session = session;
+    this.tools = new Map(tools.map((tool) => [tool.name, tool]));
+  }
+
+  readonly call: Host = (call) => this[call.kind](call);
+
+  private async values(data: unknown): Promise<Value[]> {
+    const { session } = this;
+    const { engine, tenant } = session;
+    const handles = handlesIn(data);
+    if (handles.length === 0) return [];
+    return engine.journal.transact(tenant, async (tx) => [
+      ...(await loadValues(engine, tx, await loadContext(session, tx), handles)).values(),
+    ]);
+  }
+
+  /** The runtime fills in the handles of a call, and what comes of the call may hang on them. */
+  private async heldBy(args: Args): Promise<Label> {
+    return joinAll((await this.values(args)).map(({ label }) => label));
+  }
+
+  private async guarded(call: Call, { control, labels }: HostCall, run: Run, knowledge?: Knowledge): Promise<Reply> {
+    const { session } = this;
+    const held = await this.heldBy(call.args ?? {});
+    const admission = await admitAsking(session, call, { control, labels, detached: true });
+    if (!admission.ok) return { kind: "refusal", refusal: admission.refusal, under: held };
+    this.decisions.push(admission.ticket.decision);
+    if (admission.released) return { kind: "value", value: admission.released, labels: { label: BOTTOM } };
+
+    const { contract, reads } = pendingOf(session, admission.ticket);
+    let outcome: Return;
+    try {
+      outcome = { value: asData(await run(admission.args, call)) };
+    } catch (error) {
+      outcome = { error };
+    }
+    const settled = await settle(session, admission.ticket, outcome, knowledge);
+    if (!settled.ok) return { kind: "refusal", refusal: settled.refusal, under: held };
+    const tree = settled.labels as LabelTree;
+    const under = join(held, settled.under ?? BOTTOM);
+    if (!("error" in outcome)) return { kind: "value", value: settled.value, labels: tree, under };
+    const { returns } = contract;
+    const varies = call.hide || returns.each || returns.fields || readsResult(returns) || reads !== BOTTOM;
+    const message = outcome.error instanceof Error ? outcome.error.message : asText(outcome.error);
+    return { kind: "error", message, label: tree.label, foreseen: !varies, under };
+  }
+
+  private tool(request: HostCall): Promise<Reply> {
+    const { name, server, tool = name, inputSchema, run } = this.tools.get(request.name) as PlanTool;
+    const call = { server, tool, args: request.args, schema: inputSchema, hide: request.hide };
+    return this.guarded(call, request, (args) => run(args));
+  }
+
+  private async load({ args: { handle } }: Pick<HostCall, "args">): Promise<Reply> {
+    const value = (await this.values(handle)).find((each) => each.handle === handle);
+    if (!value) return failed("load takes one handle of this conversation");
+    this.decisions.push(value.decision);
+    return { kind: "value", value: value.data, labels: { label: value.label } };
+  }
+
+  private async extract(request: HostCall): Promise<Reply> {
+    const { engine } = this.session;
+    const { data, instruction, schema } = request.args;
+    if (typeof instruction !== "string" || !isPlain(schema)) {
+      return failed("extract takes the data, an instruction and a JSON Schema");
+    }
+    const model = engine.rules.policy.extraction?.model ?? "extraction";
+    const call = { channel: "model", args: { model, data, instruction }, hide: true };
+    const run: Run = (args) => extractorOf(engine)({ data: args.data, instruction: String(args.instruction), schema });
+    const reply = await this.guarded(call, request, run, { bits: bitsOf(schema) });
+    // The model's label is known beforehand: it is that of the arguments.
+    if (reply.kind === "error") return { ...reply, foreseen: true };
+    return reply.kind === "value"
+      ? { ...(await this.load({ args: { handle: reply.value } })), under: reply.under }
+      : reply;
+  }
+
+  private async release(request: HostCall): Promise<Reply> {
+    const { name, value } = request.args;
+    const names = this.session.engine.rules.policy.releases.map((each) => each.name);
+    if (!names.includes(name as string)) return failed(`release takes one of these names: ${names.join(", ")}`);
+    const reply = await this.guarded({ channel: `release:${name}`, args: { value } }, request, () => {});
+    return reply.kind === "value" ? this.load({ args: { handle: (reply.value as Released).handle } }) : reply;
+  }
+
+  /** Stores a part of the result. Which label it has may itself hang on a secret, as a branch may have raised it. */
+  async hide(data: unknown, label: Label): Promise<string> {
+    const call = { channel: "plan", hide: true };
+    const knowledge = { tighten: label, floating: true, inputs: this.decisions };
+    const stored = await guardedCall(this.session, call, () => data ?? null, { detached: true }, knowledge);
+    return stored.ok ? (stored.value as string) : "(withheld)";
+  }
+}

@@ -1,0 +1,79 @@
+/** Calls a function or a method. Which function runs is a choice like any branch, and its taint counts. */
+import { libraryMethod, nativeMethod } from "../library/index.ts";
+import { CHANGES, MUTATES } from "../library/kinds.ts";
+import { Halt } from "../limits.ts";
+import { get } from "./heap.ts";
+import type { Machine } from "./machine.ts";
+import { CLEAN, covers, join, type Taint } from "./taint.ts";
+import {
+  Builtin,
+  Closure,
+  failure,
+  type Native,
+  Power,
+  Struct,
+  Thrown,
+  tainted,
+  UNDEFINED,
+  type Value,
+} from "./values.ts";
+
+/** `count` is the taint of how many arguments there are, which a spread decides. */
+export interface Arguments {
+  readonly values: readonly Value[];
+  readonly count: Taint;
+}
+
+function native(m: Machine, run: Native, self: Value, args: Arguments, fallible: boolean): Value {
+  m.seen = join(self.taint, args.count);
+  try {
+    const result = tainted(run(m, args.values, self), m.seen);
+    if (fallible) m.risk(m.seen);
+    return result;
+  } catch (error) {
+    if (error instanceof Halt) throw error;
+    const cause = error instanceof Thrown ? join(m.seen, error.cause) : m.seen;
+    m.risk(cause);
+    if (error instanceof Thrown) throw new Thrown(error.value, cause);
+    // The engine's message may quote the arguments, and nothing else: they are all that it was given.
+    throw failure((error as Error).name, (error as Error).message, cause);
+  }
+}
+
+export function call(m: Machine, callee: Value, args: Arguments, into: number, name: string): void {
+  const { raw, taint } = callee;
+  m.risk(taint);
+  if (raw instanceof Power) {
+    m.ask({ power: raw, args: args.values, control: join(m.control, join(taint, args.count)), into });
+    return;
+  }
+  if (!(raw instanceof Closure || raw instanceof Builtin))
+    throw failure("TypeError", `${name} is not a function`, taint);
+  // There is no telling what the functions that were not chosen would have changed.
+  if (!covers(m.control, taint)) m.concede(taint);
+  if (raw instanceof Closure) m.enter(raw, args.values, into, args.count);
+  else m.frame.temps[into] = native(m, raw.run, UNDEFINED, args, true);
+}
+
+export function callMethod(m: Machine, self: Value, name: string, choice: Taint, args: Arguments, into: number): void {
+  const { raw } = self;
+  if (raw === undefined || raw === null || raw instanceof Struct) {
+    const field = get(m, self, name, choice);
+    if (field.raw !== undefined || !nativeMethod(raw, name)) {
+      call(m, field, args, into, choice === CLEAN ? name : "The method");
+      return;
+    }
+    choice = field.taint;
+  }
+  const receiver = tainted(self, choice);
+  if (receiver.taint !== m.control && MUTATES.has(name)) m.chosen(receiver.taint);
+  const closure = libraryMethod(name);
+  if (closure) {
+    m.enter(closure, [receiver, ...args.values], into, join(receiver.taint, args.count));
+    return;
+  }
+  m.risk(receiver.taint);
+  const run = nativeMethod(raw, name);
+  if (!run) throw failure("TypeError", `${name} is not a function`, receiver.taint);
+  m.frame.temps[into] = native(m, run, receiver, args, !CHANGES.has(name));
+}

@@ -1,0 +1,132 @@
+/**
+ * A compiled function: a list of steps with jumps between them. From that graph comes the region of each branch,
+ * which is all that runs, or is skipped, because of it.
+ */
+import type { AnyNode } from "acorn";
+import type { Frame } from "./machine.ts";
+import type { Value } from "./values.ts";
+
+/** An expression with no call, branch or assignment in it. */
+export type Operand = (frame: Frame) => Value;
+
+export interface Address {
+  at: number;
+}
+
+/** A declared name. */
+export interface Binding {
+  readonly name: string;
+  readonly constant: boolean;
+  readonly owner: Code;
+  readonly slot: number;
+  /** The steps during which its cell is the live one. */
+  readonly scope: { from: number; to: number };
+  /** Whatever is ever assigned to it. `part` means that it gets something from inside that value. */
+  readonly sources: { readonly node: AnyNode; readonly part: boolean }[];
+  captured: boolean;
+}
+
+/** What a step may change, as it is written in the source. `caught` means that a `catch` of the function surrounds it. */
+export type Effect =
+  | { readonly kind: "assign" | "declare"; readonly binding: Binding }
+  | { readonly kind: "set" | "delete"; readonly target: AnyNode & { type: "MemberExpression" } }
+  | { readonly kind: "call"; readonly node: AnyNode & { type: "CallExpression" }; readonly caught: boolean }
+  | { readonly kind: "throw" };
+
+export interface Step {
+  readonly run: (frame: Frame) => void;
+  readonly cost: number;
+  /** Its offset in the source. */
+  readonly position: number;
+  readonly effect: Effect | undefined;
+  /** Where it may jump, and whether it may also go on to the next step. */
+  readonly target: Address | undefined;
+  readonly continues: boolean;
+  /** The first step that runs whichever way this one goes. */
+  rejoin: number;
+}
+
+export interface Region {
+  /** Without the declarations, which change nothing that was there before. */
+  readonly effects: readonly Effect[];
+  /** The names that may get another value within it. */
+  readonly rebound: ReadonlySet<Binding>;
+  readonly size: number;
+}
+
+/** What the compiler found out about the nodes of one source text. */
+export interface Analysis {
+  readonly bindings: Map<AnyNode, Binding>;
+  readonly functions: Map<AnyNode, Code>;
+  /** Part of the library rather than of the plan. */
+  readonly library: boolean;
+}
+
+export class Code {
+  readonly steps: Step[] = [];
+  /** The names that it uses from the functions around it, in the order of a closure's cells. */
+  readonly captures: Binding[] = [];
+  /** For each parameter, the names that it binds. */
+  readonly parameters: { readonly bindings: readonly Binding[]; readonly whole: boolean }[] = [];
+  readonly analysis: Analysis;
+  cells = 0;
+  temps = 0;
+  private readonly regions = new Map<number, Region>();
+
+  constructor(analysis: Analysis) {
+    this.analysis = analysis;
+  }
+
+  /** The last step, which every `return` jumps to. */
+  get exit(): number {
+    return this.steps.length - 1;
+  }
+
+  private successors(at: number): number[] {
+    const { target, continues } = this.steps[at] as Step;
+    return [...(continues ? [at + 1] : []), ...(target ? [target.at] : [])];
+  }
+
+  /**
+   * Finds each step's immediate post-dominator. Loops are laid out with their test last, so from any step some
+   * path runs only forwards to the exit, and a step's post-dominators all lie after it.
+   */
+  finish(): void {
+    const rejoin = (at: number): number => (this.steps[at] as Step).rejoin;
+    for (let changed = true; changed; ) {
+      changed = false;
+      for (let at = this.exit - 1; at >= 0; at--) {
+        const known = this.successors(at).filter((next) => next > at || rejoin(next) >= 0);
+        let a = known[0] as number;
+        let b = known[1] ?? a;
+        while (a !== b) {
+          if (a < b) a = rejoin(a);
+          else b = rejoin(b);
+        }
+        changed ||= a !== rejoin(at);
+        (this.steps[at] as Step).rejoin = a;
+      }
+    }
+  }
+
+  /** All that may run from one step until another is reached. `found` is told the cost of finding out. */
+  region(from: number, until: number, found: (size: number) => void): Region {
+    const key = from * this.steps.length + until;
+    let region = this.regions.get(key);
+    if (region) return region;
+    const reached = new Set(from === until ? [] : [from]);
+    const effects: Effect[] = [];
+    const rebound = new Set<Binding>();
+    for (const at of reached) {
+      const { effect } = this.steps[at] as Step;
+      if (effect && "binding" in effect) rebound.add(effect.binding);
+      if (effect && effect.kind !== "declare") effects.push(effect);
+      for (const next of this.successors(at)) if (next !== until) reached.add(next);
+    }
+    region = { effects, rebound, size: reached.size };
+    this.regions.set(key, region);
+    // The library is shared between runs, and what a run is charged must not depend on the runs before it.
+    if (!this.analysis.library) found(region.size);
+    return region;
+  }
+}

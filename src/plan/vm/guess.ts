@@ -1,0 +1,195 @@
+/**
+ * Guesses what an expression that has not run yet will be, without running anything. The taint of each guess covers
+ * all that was read to make it.
+ */
+import type { AnyNode, MemberExpression } from "acorn";
+import { COPIES } from "../library/kinds.ts";
+import type { Binding, Code } from "./code.ts";
+import type { Frame, Machine } from "./machine.ts";
+import { covers, join, type Taint } from "./taint.ts";
+import { type Cell, Container, List, type Raw, Struct, Table, tainted, Value } from "./values.ts";
+
+/** That very value; it or anything `within` it; a new container `around` such things; or a function yet to be made. */
+export type Guess =
+  | { readonly kind: "exact" | "within" | "around"; readonly value: Value }
+  | { readonly kind: "code"; readonly code: Code; readonly place: Place };
+
+/** A call that is foreseen, and has no frame. */
+interface Foreseen {
+  readonly code: Code;
+  readonly args: (index: number) => readonly Guess[];
+  readonly rebound: ReadonlySet<Binding>;
+  readonly outer: Foreseen | undefined;
+}
+
+/** Where names are looked up. */
+export interface Place {
+  readonly m: Machine;
+  readonly code: Code;
+  readonly captured: readonly Cell[];
+  readonly frame?: Frame;
+  readonly call?: Foreseen;
+  /** The taint of all that led here. */
+  readonly via: Taint;
+  readonly rebound: ReadonlySet<Binding>;
+}
+
+export function cellOf(binding: Binding, { code, captured, frame }: Place): Cell | undefined {
+  if (binding.owner !== code) return captured[code.captures.indexOf(binding)];
+  const live = frame && frame.next > binding.scope.from && frame.next <= binding.scope.to;
+  return live ? frame.cells[binding.slot] : undefined;
+}
+
+export function slotOf(container: Raw, { raw: key }: Value): Value | undefined {
+  if (container instanceof Struct) return container.fields[String(key)];
+  return container instanceof List && Number.isInteger(Number(key)) ? container.items[Number(key)] : undefined;
+}
+
+export const inside = (whole: Guess): Guess => (whole.kind === "code" ? whole : { kind: "within", value: whole.value });
+const around = (part: Guess): Guess => (part.kind === "code" ? part : { kind: "around", value: part.value });
+
+/** A value and the containers and functions in it. Containers that already carry `enough` are not entered. */
+export function reachable(m: Machine, root: Value, enough?: Taint): Value[] {
+  const found = [root];
+  const visited = new Map<Container, Taint>();
+  for (const { raw, taint } of found) {
+    if (!(raw instanceof Container) || (enough !== undefined && covers(raw.all, enough))) continue;
+    const before = visited.get(raw);
+    if (before !== undefined && covers(taint, before)) continue;
+    visited.set(raw, taint);
+    const parts = raw instanceof List ? raw.items : raw instanceof Struct ? Object.values(raw.fields) : [];
+    for (const part of raw instanceof Table ? raw.entries.values() : parts) {
+      m.work(2);
+      if (typeof part.raw === "object" && part.raw) found.push(tainted(part, join(taint, raw.all)));
+    }
+  }
+  return found;
+}
+
+/** The name of a method (`push`) or of a function of the library (`Object.assign`), if that is what is called. */
+export function methodOf(callee: AnyNode, { code }: Place): string | undefined {
+  const isGlobal = (node: AnyNode): node is AnyNode & { type: "Identifier" } =>
+    node.type === "Identifier" && !code.analysis.bindings.has(node);
+  if (isGlobal(callee)) return callee.name;
+  if (callee.type !== "MemberExpression" || callee.computed || callee.property.type !== "Identifier") return undefined;
+  return isGlobal(callee.object) ? `${callee.object.name}.${callee.property.name}` : callee.property.name;
+}
+
+function isRebound(binding: Binding, place: Place): boolean {
+  for (let call = place.call; call; call = call.outer) if (call.rebound.has(binding)) return true;
+  return place.rebound.has(binding);
+}
+
+/** The value of an expression, if it is sure to be one primitive. */
+function settled(node: AnyNode, place: Place): Value | undefined {
+  if (node.type === "Literal") return node.regex ? undefined : new Value(node.value as Raw, place.via);
+  if (node.type === "MemberExpression") {
+    const object = settled(node.object, place);
+    const key = object && keyOf(node, place);
+    return key && part(object, key);
+  }
+  const binding = place.code.analysis.bindings.get(node);
+  const value = binding && !isRebound(binding, place) ? cellOf(binding, place)?.value : undefined;
+  return value && tainted(value, place.via);
+}
+
+/** The key of a member, if it can be told. It may be any value, and only its taint may decide what is done with it. */
+export function keyOf({ computed, property }: MemberExpression, place: Place): Value | undefined {
+  if (!computed && property.type === "Identifier") return new Value(property.name, place.via);
+  const key = settled(property, place);
+  const usable = typeof key?.raw === "string" ? key.raw.length < 1024 : typeof key?.raw !== "object";
+  return !key || usable ? key : new Value(undefined, key.taint);
+}
+
+function part({ raw, taint }: Value, key: Value): Value {
+  const via = join(taint, key.taint);
+  if (!(raw instanceof Container)) return new Value(undefined, via);
+  const slot = raw instanceof Table ? raw.entries.get(key.raw) : slotOf(raw, key);
+  return slot ? tainted(slot, join(via, raw.all)) : new Value(undefined, join(via, raw.shape));
+}
+
+function member(wholes: readonly Guess[], key: Value | undefined): Guess[] {
+  return wholes.map((whole) =>
+    whole.kind === "exact" && key ? { ...whole, value: part(whole.value, key) } : inside(whole),
+  );
+}
+
+function variable(binding: Binding, place: Place, visiting: readonly Binding[]): Guess[] {
+  const value = cellOf(binding, place)?.value;
+  const found: Guess[] = value ? [{ kind: "exact", value: tainted(value, place.via) }] : [];
+  if (visiting.includes(binding) || (value && !isRebound(binding, place))) return found;
+  place.m.descend(4 * visiting.length);
+  for (let call = place.call; call; call = call.outer) {
+    const index = call.code.parameters.findIndex(({ bindings }) => bindings.includes(binding));
+    if (index < 0) continue;
+    for (const given of call.args(index)) found.push(call.code.parameters[index]?.whole ? given : inside(given));
+  }
+  for (const { node, part } of binding.sources) {
+    for (const source of guess(node, place, [...visiting, binding])) found.push(part ? inside(source) : source);
+  }
+  return found;
+}
+
+export function guess(node: AnyNode, place: Place, visiting: readonly Binding[] = []): Guess[] {
+  place.m.work(1 + visiting.length);
+  const all = (nodes: readonly (AnyNode | null)[]): Guess[] =>
+    nodes.flatMap((each) => (each ? guess(each, place, visiting) : []));
+  switch (node.type) {
+    case "Identifier": {
+      const binding = place.code.analysis.bindings.get(node);
+      return binding ? variable(binding, place, visiting) : [];
+    }
+    case "MemberExpression":
+      return member(guess(node.object, place, visiting), keyOf(node, place));
+    case "ArrowFunctionExpression":
+    case "FunctionExpression":
+    case "FunctionDeclaration": {
+      const code = place.code.analysis.functions.get(node);
+      return code ? [{ kind: "code", code, place }] : [];
+    }
+    case "ArrayExpression":
+      return all(node.elements).map(around);
+    case "ObjectExpression":
+      return all(node.properties.map((each) => (each.type === "Property" ? each.value : each))).map(around);
+    case "NewExpression":
+      return all(node.arguments).map(around);
+    case "CallExpression": {
+      const name = methodOf(node.callee, place);
+      const receiver = node.callee.type === "MemberExpression" ? all([node.callee.object]) : [];
+      const [first] = node.arguments;
+      if (name === "get" && first) return member(receiver, settled(first, place));
+      return [...receiver, ...all(node.arguments)].map(name && COPIES.has(name) ? around : inside);
+    }
+    case "SpreadElement":
+      return all([node.argument]).map(inside);
+    case "AwaitExpression":
+      return all([node.argument]);
+    case "ChainExpression":
+      return all([node.expression]);
+    case "SequenceExpression":
+      return all(node.expressions.slice(-1));
+    case "ConditionalExpression":
+      return all([node.consequent, node.alternate]);
+    case "LogicalExpression":
+    case "AssignmentExpression":
+      return all([node.left, node.right]);
+    default:
+      return [];
+  }
+}
+
+/** The variables that an expression may have been copied from, by way of assignments and conditions. */
+export function alternatives(start: AnyNode, place: Place): Guess[] {
+  const found: Guess[] = [];
+  const nodes = new Set([start]);
+  for (const node of nodes) {
+    place.m.work(1);
+    if (node.type === "ConditionalExpression") nodes.add(node.consequent).add(node.alternate);
+    if (node.type === "LogicalExpression") nodes.add(node.left).add(node.right);
+    const binding = place.code.analysis.bindings.get(node);
+    const value = binding && cellOf(binding, place)?.value;
+    if (value) found.push({ kind: "exact", value: tainted(value, place.via) });
+    for (const source of binding?.sources ?? []) if (!source.part) nodes.add(source.node);
+  }
+  return found;
+}

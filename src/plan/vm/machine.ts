@@ -1,0 +1,273 @@
+/**
+ * Runs compiled steps and keeps the control taint: all that decided that the current step runs at all.
+ *
+ * Three rules close implicit flows. A branch joins its condition to the control taint until its paths meet again.
+ * Inside a `try`, whatever might throw is such a branch too. And nothing is overwritten under a control taint that
+ * it does not already carry, or else that taint stays for the rest of the plan (`overwrite`). Soundness rests on
+ * those alone; `Foresight` only makes the last one rare.
+ */
+import { Halt, type Limits, Meter } from "../limits.ts";
+import type { Code, Step } from "./code.ts";
+import { Foresight } from "./foresight.ts";
+import { CLEAN, covers, join, type Taint, takeMerges } from "./taint.ts";
+import { type Cell, type Closure, type Power, Thrown, tainted, UNDEFINED, type Value } from "./values.ts";
+
+/** A branch that is in force until step `until`, and the control taint to go back to. */
+interface Open {
+  readonly until: number;
+  readonly before: Taint;
+  readonly outer: Open | undefined;
+}
+
+export class Frame {
+  declare readonly m: Machine;
+  declare readonly code: Code;
+  declare readonly captured: readonly Cell[];
+  declare readonly args: readonly Value[];
+  declare readonly caller: Frame | undefined;
+  /** The caller's temporary that gets the result. */
+  declare readonly into: number;
+  declare readonly depth: number;
+  declare readonly cells: Cell[];
+  declare readonly temps: Value[];
+  declare next: number;
+  declare open: Open | undefined;
+  declare result: Value;
+
+  constructor(m: Machine, closure: Closure, args: readonly Value[], caller: Frame | undefined, into: number) {
+    this.m = m;
+    this.code = closure.code;
+    this.captured = closure.captured;
+    this.args = args;
+    this.caller = caller;
+    this.into = into;
+    this.depth = caller ? caller.depth + 1 : 0;
+    this.cells = new Array(closure.code.cells);
+    this.temps = new Array(closure.code.temps);
+    this.next = 0;
+    this.open = undefined;
+    this.result = UNDEFINED;
+  }
+}
+
+interface Handler {
+  readonly frame: Frame;
+  readonly at: number;
+  /** Where the paths through the `try` and its `catch` meet again. */
+  readonly until: number;
+  /** It surrounds every call of the plan, so an error that reaches it is treated as the plan's failure. */
+  readonly last: boolean;
+}
+
+export interface Request {
+  readonly power: Power;
+  readonly args: readonly Value[];
+  readonly control: Taint;
+  readonly into: number;
+}
+
+export class Machine extends Meter {
+  frame: Frame;
+  control: Taint = CLEAN;
+  /** The part of the control taint that lasts for the rest of the plan. */
+  floor: Taint = CLEAN;
+  /** The part of the floor that another run might not have, so that even its presence must be told to the caller. */
+  conceded: Taint = CLEAN;
+  /** What the running builtin has inspected. */
+  seen: Taint = CLEAN;
+  /** Why the machine stopped: it needs a call made, or it has the plan's result. */
+  request: Request | undefined;
+  result: Value | undefined;
+  readonly now: number;
+  readonly tools: Value;
+  readonly logs: { readonly control: Taint; readonly parts: readonly Value[] }[] = [];
+  private readonly handlers: Handler[] = [];
+  /** The outermost `try` that the plan could go on after. */
+  private guard: Handler | undefined;
+  private pauseAt = 0;
+
+  constructor(plan: Closure, tools: Value, now: number, limits: Limits) {
+    super(limits);
+    this.frame = new Frame(this, plan, [], undefined, 0);
+    this.tools = tools;
+    this.now = now;
+  }
+
+  /** Runs until there is a request or a result, or for about `slice` steps. Throws what the plan does not catch. */
+  run(slice: number): void {
+    this.pauseAt = Math.min(this.steps + slice, this.limits.steps + 1);
+    takeMerges();
+    while (this.steps < this.pauseAt) {
+      try {
+        this.execute();
+      } catch (thrown) {
+        if (!(thrown instanceof Thrown)) throw thrown;
+        this.raise(thrown);
+      }
+    }
+    this.work(0);
+  }
+
+  private execute(): void {
+    while (this.steps < this.pauseAt) {
+      const frame = this.frame;
+      if (frame.open !== undefined && frame.open.until === frame.next) {
+        this.control = join(frame.open.before, this.floor);
+        frame.open = frame.open.outer;
+      }
+      const step = frame.code.steps[frame.next++] as Step;
+      step.run(frame);
+      this.steps += step.cost + (takeMerges() >> 2);
+    }
+  }
+
+  /** The offset in the plan's source of the step that is running. */
+  get position(): number {
+    let frame = this.frame;
+    while (frame.code.analysis.library && frame.caller) frame = frame.caller;
+    return frame.code.steps[frame.next - 1]?.position ?? 0;
+  }
+
+  see(taint: Taint): void {
+    this.seen = join(this.seen, taint);
+  }
+
+  /** The running step is about to choose a path by something with this taint. */
+  branch(taint: Taint): void {
+    if (covers(this.control, taint)) return;
+    if (this.guard) {
+      this.risk(taint);
+      return;
+    }
+    const { frame } = this;
+    const until = (frame.code.steps[frame.next - 1] as Step).rejoin;
+    Foresight.ofBranch(this, taint, until);
+    this.openUntil(until);
+    this.control = join(this.control, taint);
+  }
+
+  /** The running step throws or not by something with this taint. With no `try` around it, that only ends the plan. */
+  risk(taint: Taint): void {
+    const { guard } = this;
+    if (guard === undefined || covers(this.control, taint)) return;
+    const foresight = new Foresight(this, taint);
+    for (let frame = this.frame; frame !== guard.frame; frame = frame.caller as Frame) {
+      foresight.steps(frame, frame.next - 1, frame.code.exit, true);
+    }
+    foresight.steps(guard.frame, guard.frame.next - 1, guard.until, false);
+    for (const { frame, at, last } of this.handlers) {
+      if (!last)
+        foresight.steps(frame, at, frame === guard.frame ? guard.until : frame.code.exit, frame !== guard.frame);
+    }
+    foresight.apply();
+    this.control = join(this.control, taint);
+  }
+
+  /** The running step is about to change a container that something with this taint chose. */
+  chosen(taint: Taint): void {
+    if (!covers(this.control, taint)) Foresight.ofChoice(this, taint);
+  }
+
+  private openUntil(until: number): void {
+    const { frame } = this;
+    if (frame.open?.until !== until) frame.open = { until, before: this.control, outer: frame.open };
+  }
+
+  /** Makes the rest of the plan carry a taint. */
+  keep(taint: Taint): void {
+    this.floor = join(this.floor, taint);
+    this.control = join(this.control, taint);
+  }
+
+  /** As `keep`, where a run with another secret might not have done so. */
+  concede(taint: Taint): void {
+    this.conceded = join(this.conceded, taint);
+    this.keep(taint);
+  }
+
+  /** Whether something with the taint `held` can change because of `cause` without telling anyone new. */
+  mayChange(held: Taint, cause: Taint): boolean {
+    return covers(held, cause) || covers(join(held, this.floor), cause);
+  }
+
+  /** Call this before every change. A run in which the change did not happen would keep the old, lower taint. */
+  overwrite(held: Taint, cause: Taint): void {
+    if (!this.mayChange(held, cause)) this.concede(join(held, cause));
+  }
+
+  assign(cell: Cell, value: Value): void {
+    if (cell.value === undefined) throw uninitialised();
+    this.overwrite(cell.value.taint, this.control);
+    cell.value = tainted(value, this.control);
+  }
+
+  /** Calls a function of the plan or the library. `choice` is the taint of whatever chose it, or counted its arguments. */
+  enter(closure: Closure, args: readonly Value[], into: number, choice: Taint): void {
+    if (!covers(this.control, choice)) {
+      const foresight = new Foresight(this, choice);
+      foresight.call(closure, args, this.guard !== undefined);
+      foresight.apply();
+      this.risk(choice);
+      if (!this.guard) this.openUntil(this.frame.next);
+      this.control = join(this.control, choice);
+    }
+    this.descend(this.frame.depth + 1);
+    this.steps += (closure.code.cells + closure.code.temps) >> 4;
+    this.frame = new Frame(this, closure, args, this.frame, into);
+  }
+
+  leave(): void {
+    const { caller, into, result } = this.frame;
+    if (caller) {
+      caller.temps[into] = result;
+      this.frame = caller;
+    } else {
+      this.result = tainted(result, this.control);
+      this.pauseAt = 0;
+    }
+  }
+
+  ask(request: Request): void {
+    this.request = request;
+    this.pauseAt = 0;
+  }
+
+  /** Gives the answer to the request. `base` is the taint of whether the call failed. */
+  answer(value: Value, base: Taint, failed: boolean): void {
+    const { into } = this.request as Request;
+    this.request = undefined;
+    this.risk(base);
+    if (failed) this.raise(new Thrown(value, base));
+    else this.frame.temps[into] = value;
+  }
+
+  enterTry(at: number, last: boolean): void {
+    const { frame } = this;
+    const handler = { frame, at, until: (frame.code.steps[frame.next - 1] as Step).rejoin, last };
+    this.handlers.push(handler);
+    if (last || this.guard) return;
+    this.guard = handler;
+    this.openUntil(handler.until);
+  }
+
+  leaveTry(): Handler | undefined {
+    const handler = this.handlers.pop();
+    if (handler === this.guard) this.guard = undefined;
+    return handler;
+  }
+
+  /** Goes to the nearest `catch`, which finds the exception as its frame's `result`. */
+  private raise(thrown: Thrown): void {
+    const handler = this.leaveTry();
+    if (!handler) throw thrown;
+    const cause = join(this.control, thrown.cause);
+    // Under any other handler, `risk` has already put the cause in the control taint of every run.
+    if (handler.last || cause !== this.control) this.concede(cause);
+    if (handler.last) handler.frame.open = undefined;
+    this.frame = handler.frame;
+    this.frame.next = handler.at;
+    this.frame.result = tainted(thrown.value, cause);
+  }
+}
+
+export const uninitialised = (): Halt => new Halt("plan_error", "A variable is used before its declaration has run.");

@@ -1,0 +1,145 @@
+/**
+ * A taint is a label in the form that the interpreter joins at every step: a set of small integers, each a
+ * restriction or a fall in trust, beyond the label of the context that wrote the plan.
+ *
+ * The usual taint fits one machine word, and its join is one `|`. Larger ones are Patricia tries that share
+ * structure, so adding up 100,000 records that each have their own readers does not copy a growing set each time.
+ */
+import { join as joinLabels, keyOf, type Label, label, missing, type Restriction, TRUSTS } from "../../core/label.ts";
+
+export type Taint = number | Trie;
+
+/** A leaf (`span` 0) holds word number `prefix`. A branch holds the words from `prefix` up to `prefix + 2 * span`. */
+interface Trie {
+  readonly id: number;
+  readonly prefix: number;
+  readonly span: number;
+  readonly bits: number;
+  readonly low: Taint;
+  readonly high: Taint;
+}
+
+export const CLEAN: Taint = 0;
+
+const WORD = 30;
+const TRUST_BITS = TRUSTS.length - 1;
+const MEMO = 2 ** 14;
+
+let made = 0;
+let merges = 0;
+const memo: (readonly [Trie, Trie, Taint] | undefined)[] = new Array(MEMO);
+
+function trie(prefix: number, span: number, bits: number, low: Taint, high: Taint): Trie {
+  made = (made + 1) & 0xfffffff;
+  return { id: made, prefix, span, bits, low, high };
+}
+
+const prefixOf = (taint: Taint): number => (typeof taint === "number" ? 0 : taint.prefix);
+const spanOf = (taint: Taint): number => (typeof taint === "number" ? 0 : taint.span);
+const holds = (branch: Trie, word: number): boolean => (word & -(2 * branch.span)) === branch.prefix;
+
+function rebuild(branch: Trie, low: Taint, high: Taint): Taint {
+  return low === branch.low && high === branch.high ? branch : trie(branch.prefix, branch.span, 0, low, high);
+}
+
+function insert(branch: Trie, smaller: Taint): Taint {
+  return prefixOf(smaller) & branch.span
+    ? rebuild(branch, branch.low, join(branch.high, smaller))
+    : rebuild(branch, join(branch.low, smaller), branch.high);
+}
+
+function mergePeers(a: Trie, b: Trie): Taint {
+  if (a.span === 0) {
+    const bits = a.bits | b.bits;
+    return bits === a.bits ? a : bits === b.bits ? b : trie(a.prefix, 0, bits, CLEAN, CLEAN);
+  }
+  // Two large taints that each grow a little between joins meet mostly subtrees that have met before.
+  const slot = (Math.imul(a.id, 0x9e3779b1) + b.id) & (MEMO - 1);
+  const known = memo[slot];
+  if (known && known[0] === a && known[1] === b) return known[2];
+  const low = join(a.low, b.low);
+  const high = join(a.high, b.high);
+  const result = low === b.low && high === b.high && (low !== a.low || high !== a.high) ? b : rebuild(a, low, high);
+  memo[slot] = [a, b, result];
+  return result;
+}
+
+function merge(a: Taint, b: Taint): Taint {
+  if (a === b || b === CLEAN) return a;
+  if (a === CLEAN) return b;
+  merges++;
+  const first = prefixOf(a);
+  const second = prefixOf(b);
+  if (spanOf(a) > spanOf(b) && holds(a as Trie, second)) return insert(a as Trie, b);
+  if (spanOf(b) > spanOf(a) && holds(b as Trie, first)) return insert(b as Trie, a);
+  if (first === second) return mergePeers(a as Trie, b as Trie);
+  const span = 1 << (31 - Math.clz32(first ^ second));
+  return first < second ? trie(first & -(2 * span), span, 0, a, b) : trie(first & -(2 * span), span, 0, b, a);
+}
+
+/** Returns `a` itself when `b` adds nothing. */
+export function join(a: Taint, b: Taint): Taint {
+  return typeof a === "number" && typeof b === "number" ? a | b : merge(a, b);
+}
+
+export const covers = (a: Taint, b: Taint): boolean => join(a, b) === a;
+
+/** The work done on large taints since this was last asked, for the step limit. */
+export function takeMerges(): number {
+  const count = merges;
+  merges = 0;
+  return count;
+}
+
+/** Translates between labels and taints for one run. */
+export class Taints {
+  /** The join of every taint that has entered the run. */
+  everything: Taint = CLEAN;
+  private readonly base: Label;
+  private readonly restrictions: Restriction[] = [];
+  private readonly byKey = new Map<string, Taint>();
+
+  constructor(base: Label) {
+    this.base = base;
+  }
+
+  of(given: Label): Taint {
+    const fall = TRUSTS.indexOf(given.trust);
+    let taint: Taint = fall > TRUSTS.indexOf(this.base.trust) ? (1 << fall) - 1 : CLEAN;
+    for (const restriction of missing(this.base, given)) taint = join(taint, this.single(restriction));
+    this.everything = join(this.everything, taint);
+    return taint;
+  }
+
+  /** The whole label, with that of the plan's author joined in. */
+  label(taint: Taint): Label {
+    const found: Restriction[] = [];
+    let fall = 0;
+    const visit = (part: Taint): void => {
+      if (typeof part !== "number" && part.span > 0) {
+        visit(part.low);
+        visit(part.high);
+        return;
+      }
+      for (let bits = typeof part === "number" ? part : part.bits; bits !== 0; bits &= bits - 1) {
+        const index = prefixOf(part) * WORD + 31 - Math.clz32(bits & -bits);
+        if (index < TRUST_BITS) fall = index + 1;
+        else found.push(this.restrictions[index - TRUST_BITS] as Restriction);
+      }
+    };
+    visit(taint);
+    return joinLabels(this.base, label(TRUSTS[fall] ?? "external", found));
+  }
+
+  private single(restriction: Restriction): Taint {
+    const key = keyOf(restriction);
+    let taint = this.byKey.get(key);
+    if (taint === undefined) {
+      const index = this.restrictions.push(restriction) - 1 + TRUST_BITS;
+      const bits = 1 << (index % WORD);
+      taint = index < WORD ? bits : trie(Math.floor(index / WORD), 0, bits, CLEAN, CLEAN);
+      this.byKey.set(key, taint);
+    }
+    return taint;
+  }
+}

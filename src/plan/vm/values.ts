@@ -1,0 +1,157 @@
+/**
+ * What a plan computes with. A plan never holds an object of the host: its arrays, objects and functions are
+ * the classes here, which have no prototype or constructor that a plan could name.
+ */
+import type { Code } from "./code.ts";
+import type { Machine } from "./machine.ts";
+import { CLEAN, join, type Taint } from "./taint.ts";
+
+export type Primitive = string | number | boolean | null | undefined;
+export type Raw = Primitive | Container | Closure | Builtin | Power;
+
+/** Data and its taint. The taint of a container's value covers which container it is, not what is inside. */
+export class Value {
+  declare readonly raw: Raw;
+  declare readonly taint: Taint;
+  /** Long text that was joined without copying. Its memory is counted when its content is first read. */
+  declare unpaid: boolean;
+
+  constructor(raw: Raw, taint: Taint, unpaid = false) {
+    this.raw = raw;
+    this.taint = taint;
+    this.unpaid = unpaid;
+  }
+}
+
+export const UNDEFINED = new Value(undefined, CLEAN);
+
+export function tainted(value: Value, taint: Taint): Value {
+  const joined = join(value.taint, taint);
+  return joined === value.taint ? value : new Value(value.raw, joined, value.unpaid);
+}
+
+/** A variable. It has no value until its declaration has run. */
+export interface Cell {
+  value: Value | undefined;
+}
+
+export class Container {
+  /** Covers the length, and which keys there are and in what order. It always covers `all`. */
+  declare shape: Taint;
+  /** Joins every read, because any element or field may have been changed under it. */
+  declare all: Taint;
+
+  constructor(taint: Taint) {
+    this.shape = taint;
+    this.all = taint;
+  }
+}
+
+export class List extends Container {
+  declare items: Value[];
+  /** The `index` and `groups` of a match. */
+  declare named: Fields | undefined;
+
+  constructor(taint: Taint, items: Value[]) {
+    super(taint);
+    this.items = items;
+    this.named = undefined;
+  }
+}
+
+export type Fields = Record<string, Value>;
+
+/** With nothing to inherit, `__proto__` and `constructor` are keys like any other. */
+const NOTHING: object = Object.freeze(Object.create(null));
+export const noFields = (): Fields => Object.create(NOTHING);
+
+/** An object. */
+export class Struct extends Container {
+  declare readonly fields: Fields;
+  declare readonly isError: boolean;
+
+  constructor(taint: Taint, isError = false) {
+    super(taint);
+    this.fields = noFields();
+    this.isError = isError;
+  }
+}
+
+/** A `Map` or a `Set`. */
+export class Table extends Container {
+  readonly entries = new Map<Raw, Value>();
+  readonly isSet: boolean;
+
+  constructor(taint: Taint, isSet: boolean) {
+    super(taint);
+    this.isSet = isSet;
+  }
+}
+
+/** A date or a regular expression, whose whole state is under `all`. */
+export class Wrapped extends Container {
+  readonly inner: Date | RegExp;
+
+  constructor(taint: Taint, inner: Date | RegExp) {
+    super(taint);
+    this.inner = inner;
+  }
+}
+
+export class Closure {
+  declare readonly code: Code;
+  declare readonly captured: readonly Cell[];
+
+  constructor(code: Code, captured: readonly Cell[]) {
+    this.code = code;
+    this.captured = captured;
+  }
+}
+
+/**
+ * A function of the library. It tells the machine of all that it inspects, with `see`, and the machine joins that
+ * to its result or its error. What it only moves, such as the elements of a slice, keeps its own taint.
+ */
+export type Native = (m: Machine, args: readonly Value[], self: Value) => Value;
+
+export class Builtin {
+  readonly run: Native;
+
+  constructor(run: Native) {
+    this.run = run;
+  }
+}
+
+/** A way out of the plan. The machine stops, and its host makes the call. */
+export class Power {
+  readonly kind: "tool" | "extract" | "release" | "load";
+  readonly name: string;
+
+  constructor(kind: Power["kind"], name: string = kind) {
+    this.kind = kind;
+    this.name = name;
+  }
+}
+
+export const isCallable = (raw: Raw): boolean => typeof raw === "object" && raw !== null && !(raw instanceof Container);
+
+export function errorValue(name: string, message: Value, taint: Taint): Value {
+  const error = new Struct(taint, true);
+  error.fields.name = new Value(name, taint);
+  error.fields.message = message;
+  return new Value(error, taint);
+}
+
+/** An exception on its way to the plan's nearest `catch`. `cause` is the taint of what decided that it is thrown. */
+export class Thrown {
+  readonly value: Value;
+  readonly cause: Taint;
+
+  constructor(value: Value, cause: Taint) {
+    this.value = value;
+    this.cause = cause;
+  }
+}
+
+export const failure = (name: string, message: string, cause: Taint): Thrown =>
+  new Thrown(errorValue(name, new Value(message, cause), cause), cause);
