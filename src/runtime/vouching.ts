@@ -97,10 +97,7 @@ export function steeringValues({ args, scope, contract }: Prepared, name: string
   );
 }
 
-const SPOKEN = ["prompt", "template"];
-
-/** Whether a rule takes the word of a prompt. */
-export const listens = ({ vouch }: Steering): boolean => vouch.some((name) => SPOKEN.includes(name));
+const listens = ({ vouch }: Steering): boolean => vouch.includes("prompt");
 
 const quoting = ({ engine }: Prepared, { text }: Words): Evidence => ({
   kind: "prompt",
@@ -108,7 +105,7 @@ const quoting = ({ engine }: Prepared, { text }: Words): Evidence => ({
 });
 
 async function fieldEvidence(prepared: Prepared, rule: Steering, value: unknown): Promise<Evidence | undefined> {
-  const fields = rule.vouch.filter((name) => !SPOKEN.includes(name));
+  const fields = rule.vouch.filter((name) => name !== "prompt");
   if (fields.length === 0 || (typeof value !== "string" && typeof value !== "number")) return undefined;
   const needs = rule.trust ?? prepared.contract.trust;
   const text = String(value);
@@ -131,11 +128,17 @@ async function evidenceFor(
   prompts: readonly Words[],
 ): Promise<Evidence | undefined> {
   if (rule.within && isWithin(prepared, rule.within, value)) return { kind: "within" };
-  const speaks = (prompt: Words): boolean =>
-    (rule.vouch.includes("prompt") && prompt.names(value)) ||
-    (rule.vouch.includes("template") && prompt.hasTemplateFor(value));
-  const prompt = atLeast(prepared.task.trust, rule.trust ?? prepared.contract.trust) && prompts.find(speaks);
+  const heard = listens(rule) && atLeast(prepared.task.trust, rule.trust ?? prepared.contract.trust);
+  const prompt = heard && prompts.find((each) => each.names(value));
   return prompt ? quoting(prepared, prompt) : fieldEvidence(prepared, rule, value);
+}
+
+/** The values of a steering argument for which there is no evidence. */
+export async function unvouched(prepared: Prepared, rule: Steering): Promise<Set<unknown>> {
+  const prompts = await loadPrompts(prepared.engine, prepared.tx, prepared.context);
+  const values = new Set(steeringValues(prepared, rule.name));
+  for (const value of values) if (await evidenceFor(prepared, rule, value, prompts)) values.delete(value);
+  return values;
 }
 
 /** Every value in the argument needs evidence of its own. An empty argument steers nothing. */

@@ -7,11 +7,6 @@ const OPENERS = "([{<'\"`‘“«*";
 const CLOSERS = ")]}>'\"`’”».,;:!?*…";
 const FIGURE = /^[$€£]?(-?\d{1,3}(?:,\d{3})+(?:\.\d+)?|-?\d+(?:\.\d+)?)[$€£]?$/;
 
-/** A quotation with one blank in braces, as in 'Invoice {number}'. The blank stands apart from the words around it. */
-const TEMPLATE = /['"‘“`]([^'"‘’“”`{}\n]{1,200} )?\{[\w ]{1,40}\}( [^'"‘’“”`{}\n]{1,200})?['"’”`]/g;
-/** What may fill a blank: too plain for a link, a path or a second line. */
-const FILLING = /^[\p{L}\p{N}][\p{L}\p{M}\p{N} '’&-]{0,59}$/u;
-
 interface Split {
   /** Each word, less the punctuation around it. */
   readonly words: readonly string[];
@@ -94,17 +89,5 @@ export class Words {
     }
     if (value.includes("@") && !/[\s/]/.test(value)) return this.#hasAddress(value);
     return namesDay(text, value) || (isLink(value) && this.links.has(webSpelling(value) ?? ""));
-  }
-
-  /** Whether the value is one of the text's templates, with its blank filled in. */
-  hasTemplateFor(value: unknown): boolean {
-    if (typeof value !== "string") return false;
-    return [...this.text.matchAll(TEMPLATE)].some(
-      ([, before = "", after = ""]) =>
-        /\p{L}/u.test(before + after) &&
-        value.startsWith(before) &&
-        value.endsWith(after) &&
-        FILLING.test(value.slice(before.length, value.length - after.length)),
-    );
   }
 }
