@@ -71,8 +71,8 @@ tools:
       publication or deletion: { value: "${lookup.call.irreversible}" }
     reads:
       resolve: { label: "${lookup.call.takes}" }
-    recalls: "file:${lookup.call.reads}"
-    keeps: "file:${lookup.call.writes}"
+    recalls: ["file:${lookup.call.reads}", "commits:${lookup.call.pushes}"]
+    keeps: ["file:${lookup.call.writes}", "commits:${lookup.call.commits}"]
     returns: *output
     cases:
       - if: lookup.call.runsDownload

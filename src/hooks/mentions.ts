@@ -20,12 +20,8 @@ export function mentionedFiles(prompt: string, cwd: string): string[] {
   for (const [, double, single, bare = ""] of prompt.matchAll(MENTION)) {
     const name = double ?? single ?? bare;
     for (const each of name.length > MAX_NAME ? [] : readings(name)) {
-      // Gemini CLI takes patterns. Past one level, the folder that they start from stands for them.
-      const paths = each.includes("**")
-        ? [each.slice(0, each.indexOf("*")) || "."]
-        : each.includes("*")
-          ? (glob(each.replaceAll("*", ANY), cwd) ?? ["."])
-          : [each];
+      // Gemini CLI takes patterns.
+      const paths = each.includes("*") ? (glob(each.replaceAll("*", ANY), cwd) ?? ["."]) : [each];
       for (const path of paths) if (existsSync(realPath(path, cwd))) found.add(path);
     }
   }

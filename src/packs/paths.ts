@@ -29,44 +29,61 @@ export interface PathOptions {
 const MAX_LINKS = 40;
 const MAX_ENTRIES = 50_000;
 
-/** Each pattern is tried on the whole path, in lower case and with forward slashes. */
-const SECRETS = [
-  /(\/|\.)env$|\/\.env[.-][^/]*$|\/\.(envrc|dev\.vars)$/,
-  /\.(pem|key|p8|p12|pfx|jks|keystore|kdbx|ppk|tfvars|tfstate|tfstate\.backup)$/,
-  /\/id_(rsa|dsa|ecdsa|ed25519)(_sk)?$/,
-  /\/\.(ssh|aws|azure|gnupg|kube|password-store|secrets)(\/|$)/,
-  /\/\.config\/(gcloud|gh|op|rclone|sops)(\/|$)|\/library\/keychains(\/|$)/,
-  /\/[._]netrc$|\/\.(pypirc|pgpass|git-credentials|vault-token|htpasswd|my\.cnf|[a-z]+_history)$/,
-  /\/\.?(credentials|secrets?)(\.(json|ya?ml|toml))?$|\/service[-_]?account[^/]*\.json$/,
-  /\/\.(docker\/config|codex\/auth|gemini\/oauth_creds|claude)\.json$/,
-  /^\/(private\/)?etc\/(g?shadow|ssl\/private(\/.*)?)$|^\/proc\/.*\/environ$|^\/(var\/)?run\/secrets(\/|$)/,
-];
-const NOT_SECRETS =
-  /\.(example|sample|template|dist|defaults|pub)$|\/\.ssh\/known_hosts$|\/usr\/bin\/env$|^\/bin\/env$/;
+/**
+ * Each rule is text to look for in the path, in lower case and with a slash added at its end. So `/name/` is a file or
+ * a folder with all below it, and `.ext/` an ending. A rule that ends in `$` must end the path.
+ */
+function rules(list: string): (path: string) => boolean {
+  const all = list.replaceAll("\n", " ").split(" ").filter(Boolean);
+  const anywhere = all.filter((rule) => !rule.endsWith("$"));
+  const endings = all.filter((rule) => rule.endsWith("$")).map((rule) => `${rule.slice(0, -1)}/`);
+  return (path) => {
+    const text = `${path.replaceAll(sep, "/").toLowerCase()}/`;
+    return endings.some((rule) => text.endsWith(rule)) || anywhere.some((rule) => text.includes(rule));
+  };
+}
+
+const isSecret = rules(`
+  .env$ /.env. /.env- /.envrc$ /.dev.vars$
+  .pem$ .key$ .p8$ .p12$ .pfx$ .jks$ .keystore$ .kdbx$ .ppk$ .tfvars$ .tfstate$ .tfstate.backup$
+  /id_rsa$ /id_dsa$ /id_ecdsa$ /id_ed25519$ /id_ecdsa_sk$ /id_ed25519_sk$
+  /.ssh/ /.aws/ /.azure/ /.gnupg/ /.kube/ /.password-store/ /.secrets/ /.gmail-mcp/ /library/keychains/
+  /.config/gcloud/ /.config/gh/ /.config/op/ /.config/rclone/ /.config/sops/
+  /.netrc$ /_netrc$ /.pypirc$ /.pgpass$ /.git-credentials$ /.vault-token$ /.htpasswd$ /.my.cnf$
+  /.bash_history$ /.zsh_history$ /.python_history$ /.psql_history$ /.mysql_history$
+  /credentials$ credentials.json$ /credentials.toml$ /credentials.yml$ /credentials.yaml$
+  /secrets.json$ /secrets.toml$ /secrets.yml$ /secrets.yaml$ /secret.json$ /secret.yml$ /secret.yaml$
+  service-account.json$ service_account.json$ serviceaccount.json$ serviceaccountkey.json$
+  /.docker/config.json$ /.codex/auth.json$ /.codex/sessions/ /agent-transcripts/ /.gemini/oauth_creds.json$ /.claude.json$
+  /etc/shadow$ /etc/gshadow$ /etc/ssl/private/ /run/secrets/ /environ$`);
+const isHarmless = rules(".example$ .sample$ .template$ .dist$ .defaults$ .pub$ /.ssh/known_hosts$");
 /** In a project these hold settings; in the home folder they hold the registry's token. */
-const HOME_SECRETS = [".npmrc", ".yarnrc.yml"];
+const holdsToken = rules("/.npmrc$ /.yarnrc.yml$");
 
-const INSTRUCTIONS = [
-  /\/(claude|claude\.local|agents|agents\.override|gemini|copilot-instructions)\.md$/,
-  /\/\.(cursorrules|windsurfrules|clinerules)(\/|$)/,
-  /\/\.(claude|cursor|codex|gemini|agents|windsurf)\/(rules|commands|agents|skills|prompts|hooks|plugins|extensions|output-styles|workflows|memories)(\/|$)/,
-  /\/\.claude\/(projects\/[^/]+\/memory|agent-memory[^/]*)(\/|$)|\/\.claude\/scheduled_tasks\.json$/,
-  /\/\.github\/(instructions|prompts|workflows)(\/|$)|\/\.gitlab-ci\.yml$|\/\.vscode\/(settings|tasks)\.json$/,
-  /\/\.git$|\/\.git\/(.*\/)?(config|config\.worktree|commondir|hooks(\/.*)?)$|\/\.husky(\/|$)|\/\.gitconfig$|\/\.config\/git(\/|$)/,
-  /\/\.(bashrc|bash_profile|bash_login|profile|zshrc|zshenv|zprofile|zlogin|envrc|curlrc|wgetrc|npmrc|yarnrc|yarnrc\.yml)$/,
-  /\/\.config\/(fish|autostart|systemd|pip)(\/|$)|\/library\/launchagents(\/|$)|\/\.ssh\/(authorized_keys|config|rc)$/,
-];
+/** A transcript holds all that its conversation read. */
+const isClaudeLog = rules("/.claude/");
 
-const GUARD = [
-  /\/mayflow\.ya?ml$|\/\.mayflow(\/|$)|\/node_modules\/(mayflow(\/|$)|\.bin\/mayflow$)/,
-  /\/\.(claude|cursor|codex|gemini)$|\/\.claude\.json$|\/\.mcp\.json$|\/managed-settings\.json$/,
-  /\/\.(claude|cursor|codex|gemini)\/(settings(\.local)?\.json|hooks\.json|mcp\.json|config\.toml)$/,
-];
+const HOST_FOLDERS = [".claude", ".cursor", ".codex", ".gemini", ".agents", ".windsurf"];
+const inEachHost = (names: string): string =>
+  HOST_FOLDERS.flatMap((host) => names.split(" ").map((name) => `/${host}${name}`)).join(" ");
+
+const isInstructions = rules(`
+  /claude.md$ /claude.local.md$ /agents.md$ /agents.override.md$ /gemini.md$ /copilot-instructions.md$
+  /.cursorrules/ /.windsurfrules/ /.clinerules/ /.claude/projects/ /.claude/agent-memory /.claude/scheduled_tasks.json$
+  ${inEachHost("/rules/ /commands/ /agents/ /skills/ /prompts/ /hooks/ /plugins/ /extensions/ /output-styles/ /workflows/ /memories/")}
+  /.github/instructions/ /.github/prompts/ /.github/workflows/ /.gitlab-ci.yml$ /.vscode/settings.json$ /.vscode/tasks.json$
+  /.git$ /.git/config /.git/hooks/ /.git/modules/ /.git/worktrees/ /.git/commondir$ /.husky/ /.gitconfig$ /.config/git/
+  /.bashrc$ /.bash_profile$ /.bash_login$ /.profile$ /.zshrc$ /.zshenv$ /.zprofile$ /.zlogin$ /.envrc$ /.config/fish/
+  /.curlrc$ /.wgetrc$ /.npmrc$ /.yarnrc$ /.yarnrc.yml$ /.config/pip/ /.config/autostart/ /.config/systemd/
+  /library/launchagents/ /.ssh/authorized_keys$ /.ssh/config$ /.ssh/rc$`);
+
+const isGuard = rules(`
+  /mayflow.yaml$ /mayflow.yml$ /.mayflow/ /node_modules/mayflow/ /node_modules/.bin/mayflow$
+  /.claude.json$ /.mcp.json$ /managed-settings.json$ /claude_desktop_config.json$ /.vscode/mcp.json$ /user/mcp.json$
+  ${inEachHost("$ /settings.json$ /settings.local.json$ /hooks.json$ /mcp.json$ /config.toml$")}`);
 
 /** Folders of other people's code and of history: large, and their keys are test fixtures. */
 const UNSEARCHED = new Set([".git", "node_modules", ".venv", "venv", "site-packages", "vendor", "target", ".cache"]);
-
-const folded = (path: string): string => path.replaceAll(sep, "/").toLowerCase();
 
 /** Whether `path` is `folder` or lies below it. Both are real paths. */
 export const isInside = (path: string, folder: string): boolean =>
@@ -101,25 +118,20 @@ function follow(path: string, links: number): string {
 export const realPath = (path: string, cwd: string): string => follow(absolute(path, cwd), 0);
 
 /** Judges an absolute path by its name alone. */
-export function isSecretName(path: string): boolean {
-  const name = folded(path);
-  if (NOT_SECRETS.test(name)) return false;
-  return (
-    SECRETS.some((pattern) => pattern.test(name)) || HOME_SECRETS.some((file) => name === folded(join(homedir(), file)))
-  );
-}
+export const isSecretName = (path: string): boolean =>
+  isSecret(path)
+    ? !isHarmless(path)
+    : (holdsToken(path) && dirname(path) === homedir()) || (path.endsWith(".jsonl") && isClaudeLog(path));
 
 /** Both the name given and the real one count: `.env` may be a link to a file with an innocent name, or the reverse. */
 export function classifyPath(path: string, { cwd, own = [] }: PathOptions): PathFacts {
   const real = realPath(path, cwd);
   const names = [...new Set([real, resolve(absolute(path, cwd))])];
-  const matches = (patterns: readonly RegExp[]) =>
-    names.some((name) => patterns.some((pattern) => pattern.test(folded(name))));
   return {
     path: real,
     secret: names.some(isSecretName),
-    instructions: matches(INSTRUCTIONS),
-    guard: matches(GUARD) || own.some((file) => isInside(real.toLowerCase(), realPath(file, cwd).toLowerCase())),
+    instructions: names.some(isInstructions),
+    guard: names.some(isGuard) || own.some((file) => isInside(real.toLowerCase(), realPath(file, cwd).toLowerCase())),
   };
 }
 

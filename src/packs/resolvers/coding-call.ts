@@ -3,7 +3,7 @@ import { packagePath } from "../../policy/package.ts";
 import type { Args, Resolver, ResolverContext } from "../../runtime/types.ts";
 import { isInside, realPath } from "../paths.ts";
 import { type Builtin, effectsOf } from "../shell/builtin.ts";
-import type { Effects } from "../shell/effects.ts";
+import { type Effects, PROSE } from "../shell/effects.ts";
 
 /** What the hook knows of a call besides its arguments. */
 export type CodingEnv = {
@@ -17,8 +17,6 @@ export type CodingEnv = {
   /** The project holds code that was written after such a read, and that no person has since agreed to run. */
   readonly unreviewed: boolean;
 };
-
-const PROSE = /\.(md|rst|adoc|png|jpe?g|gif|log)$|[\\/]\.git[\\/]index$/i;
 
 const only = <T>(condition: boolean, ...items: T[]): T[] => (condition ? items : []);
 const texts = (setting: unknown): string[] => [setting].flat().map(String);
@@ -34,7 +32,7 @@ function describe(effects: Effects, args: Args, env: CodingEnv, config: Args) {
   const strangers = effects.strangers || pages.length > 0 || tool === "web_search" || tool === "other";
   const unknown = effects.opaque && !offline;
   const writesCode =
-    effects.checksOut || [...effects.writes].some((path) => isInside(path, project) && !PROSE.test(path));
+    effects.bringsCode || [...effects.writes].some((path) => isInside(path, project) && !PROSE.test(path));
   const takes = ["project", ...only(effects.secret, "secret"), ...only(strangers, "stranger")];
   // The whole call, so that a standing permission covers this one and no other.
   const whole = () => JSON.stringify(args);
@@ -42,6 +40,8 @@ function describe(effects: Effects, args: Args, env: CodingEnv, config: Args) {
     leavesGuard: !effects.guard,
     reads: [...effects.reads],
     writes: [...effects.writes],
+    commits: [...effects.commits],
+    pushes: [...effects.pushes],
     takes,
     prints: [...takes, ...only(effects.opaque, "unsure")],
     places: [

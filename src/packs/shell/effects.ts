@@ -17,6 +17,9 @@ export interface Setting {
 }
 
 const NO_FILE = /^\/dev\/(null|zero|stdin|stdout|stderr|tty|u?random|fd\/\d+)$|^-?$/;
+export const RUNS_MAYFLOW = /\bmayflow(@\S*)?[\s"',[]+(approv|reset|hook|init|accept|grant|revoke|serve|console)/;
+/** Files that no build runs. */
+export const PROSE = /\.(md|rst|adoc|png|jpe?g|gif|log)$/i;
 const LOOPBACK = new Set(["localhost", "127.0.0.1", "[::1]", "0.0.0.0"]);
 
 export class Effects {
@@ -32,6 +35,9 @@ export class Effects {
   readonly pages: { url: string; host: string }[] = [];
   /** Whatever else the call chooses to deal with: an address that is sent a body, a remote, a package. */
   readonly targets = new Set<string>();
+  /** The unpushed work of a repository: what the call adds to, and what it pushes. */
+  readonly commits = new Set<string>();
+  readonly pushes = new Set<string>();
   /** It reads a well-known secret. */
   secret = false;
   /** It changes the guard, reads its store, or runs a command that is a person's to run. */
@@ -44,8 +50,8 @@ export class Effects {
   irreversible = false;
   /** Its output holds text that a stranger could have written. */
   strangers = false;
-  /** It brings a stranger's code into the project. */
-  checksOut = false;
+  /** It brings in code other than by a write that we see: by a checkout, or in a build tool's arguments. */
+  bringsCode = false;
   /** It runs the project's code. */
   runs = false;
   /** It runs code that the same call downloads. */
@@ -132,7 +138,7 @@ export class Effects {
 
   /** For code and arguments whose meaning we do not know: a file that they name may be read or written. */
   mention(text: string, cwd: string): void {
-    this.guard ||= /\bmayflow\b/.test(text) && /\b(approve|reset|grant)\b/.test(text);
+    this.guard ||= RUNS_MAYFLOW.test(text);
     for (const word of new Set(text.match(/[\p{L}\p{N}_.~/-]+/gu))) {
       if (word.length > 1024 || !/[./_]/.test(word) || !/\w/.test(word) || NO_FILE.test(word)) continue;
       const facts = classifyPath(word, { cwd: isKnown(cwd) ? cwd : this.setting.project, own: this.setting.own });

@@ -4,7 +4,7 @@ import { forEachChild, type ParsedScript, type SyntaxNode, type Word, type WordP
 import type { Effects } from "./effects.ts";
 import { ANY, braces, glob, ONE } from "./glob.ts";
 import type { Stream } from "./invocation.ts";
-import { isKnown, UNKNOWN } from "./unknown.ts";
+import { isKnown, REVISION, UNKNOWN } from "./unknown.ts";
 
 export interface Expanding {
   readonly effects: Effects;
@@ -17,6 +17,7 @@ export interface Expanding {
 /** Marks where an unquoted expansion splits a word. */
 const BREAK = "\u0003";
 const MAX_WORDS = 1000;
+const MAX_TEXT = 1_000_000;
 const SECRET_VARIABLE = /KEY|TOKEN|SECRET|PASSW|PASS$|CREDENTIAL|AUTH|COOKIE|DSN$|(DATABASE|DB|REDIS|MONGO\w*)_UR[LI]/i;
 
 export const isSecretVariable = (name: string): boolean => SECRET_VARIABLE.test(name);
@@ -27,8 +28,8 @@ function variable(name: string, { effects, cwd, variables }: Expanding): string 
   if (set !== undefined) return set;
   if (name === "PWD") return cwd;
   if (name === "HOME") return homedir();
-  if (name === "TMPDIR") return "/tmp";
-  return /^[?$#!]$|^RANDOM$/.test(name) ? "0" : UNKNOWN;
+  if (name === "TMPDIR") return process.env.TMPDIR ?? UNKNOWN;
+  return /^[?$#]$|^RANDOM$/.test(name) ? "0" : UNKNOWN;
 }
 
 /** Analyses every substitution and variable inside a node whose own value does not matter. */
@@ -47,7 +48,8 @@ export function scan(node: SyntaxNode, context: Expanding): void {
     // `${!name}` reads any variable, `${name@P}` runs its value, and `${name:=x}` assigns behind our back.
     const { prefix, operation } = node;
     const assigns = operation?.type === "Default" && operation.operator.endsWith("=");
-    context.effects.opaque ||= prefix === "!" || operation?.type === "Transform" || assigns;
+    context.effects.opaque ||=
+      prefix === "!" || operation?.type === "Transform" || operation?.type === "Unknown" || assigns;
   }
   // Arithmetic and `[[` evaluate array subscripts in their operands, quoted or not.
   if (node.type === "SingleQuoted" || node.type === "AnsiCQuoted") context.effects.opaque ||= hidesCode(node.value);
@@ -60,7 +62,7 @@ export const hidesCode = (text: string): boolean => /\$\(|`/.test(text.slice(tex
 function split(value: string): string {
   const fields = value.replace(/\s+/g, BREAK).replaceAll("*", ANY).replaceAll("?", ONE);
   // What we cannot see may be several words, and any of them an option.
-  return isKnown(value) && !value.includes("[") ? fields : fields + BREAK + UNKNOWN;
+  return value === REVISION || (isKnown(value) && !value.includes("[")) ? fields : fields + BREAK + UNKNOWN;
 }
 
 function alternatives(part: WordPart, context: Expanding, quoted: boolean): string[] {
@@ -85,8 +87,8 @@ function alternatives(part: WordPart, context: Expanding, quoted: boolean): stri
       scan(part, context);
       return expanded(part.operation || part.prefix || part.index ? UNKNOWN : variable(part.parameter, context));
     case "CommandExpansion": {
-      const { text, files } = context.substitute(part.script);
-      return expanded((text ?? files?.join("\n") ?? UNKNOWN).trimEnd());
+      const output = context.substitute(part.script);
+      return expanded((output.text ?? output.files?.join("\n") ?? UNKNOWN).trimEnd());
     }
     case "ProcessSubstitution":
       scan(part, context);
@@ -95,14 +97,18 @@ function alternatives(part: WordPart, context: Expanding, quoted: boolean): stri
       scan(part, context);
       return ["0"];
     case "ExtendedGlob":
+      // To zsh this is a list of qualifiers, one of which runs code.
+      context.effects.opaque = true;
       scan(part, context);
       return [quoted ? part.text : ANY];
   }
 }
 
 /** The value of parts that are not split, as inside double quotes or an assignment. */
-export const textOf = (parts: readonly WordPart[], context: Expanding): string =>
-  parts.map((part) => alternatives(part, context, true)[0]).join("");
+export function textOf(parts: readonly WordPart[], context: Expanding): string {
+  const pieces = parts.map((part) => alternatives(part, context, true)[0] ?? "");
+  return pieces.reduce((length, piece) => length + piece.length, 0) > MAX_TEXT ? UNKNOWN : pieces.join("");
+}
 
 /** A quoted `~` is a file's name; a bare one is a home folder, which we know only for this user. */
 function tilde(value: string, word: Word): string {

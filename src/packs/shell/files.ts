@@ -16,7 +16,9 @@ const reader: Program = ({ name, args, cwd, effects, input }) => {
     else effects.read(path, cwd);
   }
   if (options.operands.length > 0) return {};
-  return name === "cat" || name === "head" || name === "tail" ? input : {};
+  // Some of the lines are no worse than all of them, but part of a line is another word.
+  const keepsLines = (name === "head" || name === "tail") && !options.has("-c --bytes") && input.text === undefined;
+  return keepsLines || (name === "cat" && args.length === 0) ? input : {};
 };
 
 /** Reads its operands, and may write the file that an option or its second operand names. */

@@ -33,7 +33,7 @@ export const forge: Program = (call) => {
 
   if (asksOnly) {
     effects.strangers = true;
-    effects.checksOut ||= action === "checkout";
+    effects.bringsCode ||= action === "checkout";
     effects.sends ||= elsewhere.length > 0 || group === "search" || group === "api";
     // The forge keeps its own logs, so only an address on another host is a place that the command chose.
     const hosts = elsewhere.filter((place) => /:\/\/|^[^/]*\.[^/]*(\/|$)/.test(place));

@@ -3,16 +3,16 @@ import { existsSync } from "node:fs";
 import { basename, isAbsolute, join } from "node:path";
 import { classifyPath, isSecretName, list, realPath } from "../paths.ts";
 import { type Invocation, Options, opaque, type Program, programs } from "./invocation.ts";
-import { gitFiles, isOwnRepository, repositoryOf } from "./repository.ts";
+import { gitFiles, isOwnRepository, repositoryOf, unpushedWork } from "./repository.ts";
 import { readTree } from "./search.ts";
-import { isKnown, UNKNOWN } from "./unknown.ts";
+import { isKnown, REVISION, UNKNOWN } from "./unknown.ts";
 
 const UNTRACKED = ["--others", "--exclude-standard"];
 /** Options, of one subcommand or another, that run a command or write a file. */
 const ESCAPES =
   "--exec --upload-pack --receive-pack --output --open-files-in-pager --config --template --pathspec-from-file";
 
-const rootOf = ({ cwd }: Invocation): string => repositoryOf(cwd) ?? cwd;
+const rootOf = ({ cwd }: Invocation): string => (isKnown(cwd) && repositoryOf(realPath(".", cwd))) || cwd;
 
 /** Prints files or their history, also as `REVISION:PATH`. */
 const show: Program = ({ name, args, cwd, effects }) => {
@@ -22,8 +22,11 @@ const show: Program = ({ name, args, cwd, effects }) => {
     if (options.has("--no-index")) readTree(effects, path, cwd);
     else if (isKnown(path + cwd) && (path !== operand || existsSync(realPath(path, cwd)))) effects.read(path, cwd);
   }
-  if (name === "grep" && options.has("--untracked --no-index -O")) {
-    readTree(effects, ".", cwd);
+  if (name === "grep") {
+    const patterns = options.has("-v -f --invert-match --not")
+      ? undefined
+      : [...options.values("-e"), ...options.operands.slice(0, 1)];
+    readTree(effects, ".", cwd, { patterns, skipsIgnored: !options.has("--no-index --no-exclude-standard") });
     effects.opaque ||= options.has("-O");
   }
   // Uncommitted changes may have been written under a label.
@@ -41,7 +44,7 @@ function stage(call: Invocation, which: readonly string[], paths: readonly strin
     if (!files) readTree(effects, path, cwd);
     else effects.secret ||= isSecretName(join(cwd, path));
   }
-  effects.write(join(rootOf(call), ".git", "index"), cwd);
+  effects.commits.add(unpushedWork(rootOf(call)));
 }
 
 function runsHooks(call: Invocation, hook: string): void {
@@ -76,7 +79,7 @@ const push: Program = (call) => {
   const [remote = options.values("--repo")[0], ...refs] = options.operands;
   const { effects } = call;
   if (isOwnRemote(call, remote)) effects.shares = true;
-  effects.read(join(rootOf(call), ".git", "index"), call.cwd);
+  effects.pushes.add(unpushedWork(rootOf(call)));
   // A pushed tag is how many projects publish.
   effects.irreversible ||=
     options.has("-f -d --force --delete --mirror --prune --tags --follow-tags") ||
@@ -86,9 +89,9 @@ const push: Program = (call) => {
 
 const fetch: Program = (call) => {
   const [remote, ...refs] = new Options(call.args, "--depth -j").operands;
-  if (!isOwnRemote(call, remote)) call.effects.checksOut ||= call.name !== "ls-remote";
+  if (!isOwnRemote(call, remote)) call.effects.bringsCode ||= call.name !== "ls-remote";
   // Anybody can open a pull request, and so write to these.
-  if (refs.some((ref) => /(pull|merge-requests)\//.test(ref))) call.effects.strangers = call.effects.checksOut = true;
+  if (refs.some((ref) => /(pull|merge-requests)\//.test(ref))) call.effects.strangers = call.effects.bringsCode = true;
 };
 
 const clone: Program = (call) => {
@@ -110,13 +113,13 @@ const SUBCOMMANDS: Record<string, Program> = {
   ...programs("diff log show blame grep cat-file diff-tree", show),
   ...programs("checkout restore", restore),
   ...programs("fetch pull ls-remote", fetch),
-  ...programs("rev-parse merge-base branch symbolic-ref", (call) => ({
-    text: call.args.includes("--show-toplevel")
-      ? rootOf(call)
-      : call.args.some((arg) => /^--(format|sq|git)/.test(arg))
-        ? UNKNOWN
-        : "HEAD",
-  })),
+  ...programs("rev-parse merge-base branch symbolic-ref", (call) => {
+    const options = new Options(call.args);
+    if (options.has("-u --set-upstream-to")) configure(call);
+    if (call.args.join() === "--show-toplevel") return { text: rootOf(call) };
+    const plain = options.given.every(([option]) => /^--(short|abbrev-ref|show-current|verify)$/.test(option));
+    return plain && options.operands.every((word) => /^\w/.test(word)) ? { text: REVISION } : {};
+  }),
   ...programs("rm mv", (call) => {
     if (!call.args.includes("--cached")) call.exec([call.name, ...call.args]);
   }),
@@ -134,7 +137,7 @@ const SUBCOMMANDS: Record<string, Program> = {
     const options = new Options(call.args, "-m -F -C -c --message --file --author --date --fixup");
     for (const path of options.values("-F --file")) call.effects.read(path, call.cwd);
     if (options.has("-a --all") || options.operands.length > 0) stage(call, ["--modified"], options.operands);
-    call.effects.write(join(rootOf(call), ".git", "index"), call.cwd);
+    call.effects.commits.add(unpushedWork(rootOf(call)));
     if (!options.has("-n --no-verify")) runsHooks(call, "commit");
   },
   rebase: (call) => (new Options(call.args).has("-x -s --strategy") ? opaque(call) : undefined),

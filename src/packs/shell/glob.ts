@@ -1,8 +1,8 @@
 /** File patterns. Wildcards are held as control characters, so that a quoted `*` stays a plain one. */
 import { existsSync } from "node:fs";
-import { resolve } from "node:path";
-import { list } from "../paths.ts";
-import { UNKNOWN } from "./unknown.ts";
+import { relative, resolve } from "node:path";
+import { entriesUnder, list } from "../paths.ts";
+import { isKnown, UNKNOWN } from "./unknown.ts";
 
 export const ANY = "\u0001";
 export const ONE = "\u0002";
@@ -10,7 +10,7 @@ export const ONE = "\u0002";
 const MAX_MATCHES = 10_000;
 const MAX_ALTERNATIVES = 1000;
 
-/** The words of `{a,b}`. A sequence gives its two ends if it counts, and is unknown if it spells. */
+/** The words of `{a,b}`. A sequence is known only if it counts up from a plain number. */
 export function braces(text: string): string[] {
   const done: string[] = [];
   const pending = [text];
@@ -21,7 +21,13 @@ export function braces(text: string): string[] {
       continue;
     }
     const inner = group[1] ?? "";
-    const items = /^\d+\.\.\d+$/.test(inner) ? inner.split("..") : inner.includes(",") ? inner.split(",") : [UNKNOWN];
+    const [, from, to] = /^(0|[1-9]\d{0,2})\.\.([1-9]\d{0,2})$/.exec(inner)?.map(Number) ?? [];
+    const counted =
+      from !== undefined &&
+      to !== undefined &&
+      from <= to &&
+      Array.from({ length: to - from + 1 }, (_, i) => `${from + i}`);
+    const items = counted || (inner.includes(",") ? inner.split(",") : [UNKNOWN]);
     for (const item of items.reverse()) {
       pending.push(next.slice(0, group.index) + item + next.slice(group.index + group[0].length));
     }
@@ -68,7 +74,15 @@ export function glob(pattern: string, cwd: string): string[] | undefined {
   for (const [i, segment] of pattern.split("/").entries()) {
     const starts = i === 0 ? found : found.map((path) => `${path}/`);
     if (!segment.includes(ANY) && !segment.includes(ONE)) found = starts.map((start) => start + segment);
-    else {
+    else if (segment === ANY + ANY) {
+      // Any depth, as zsh reads it.
+      found = starts.flatMap((start) => {
+        const folder = resolve(cwd, start);
+        const below = entriesUnder(folder)?.map((path) => relative(folder, path)) ?? [UNKNOWN];
+        return [".", ...below.filter((path) => !/(^|\/)\./.test(path))].map((path) => start + path);
+      });
+      if (!found.every(isKnown)) return undefined;
+    } else {
       found = starts.flatMap((start) =>
         list(resolve(cwd, start))
           .filter(({ name }) => (segment.startsWith(".") || !name.startsWith(".")) && matches(segment, name))

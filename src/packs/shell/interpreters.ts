@@ -1,7 +1,7 @@
 /** Shells, interpreters, and the programs that start another. */
 import { readFileSync, statSync } from "node:fs";
 import { isInside } from "../paths.ts";
-import { Effects } from "./effects.ts";
+import { Effects, PROSE } from "./effects.ts";
 import { isSecretVariable } from "./expand.ts";
 import { type Invocation, Options, opaque, type Program, programs } from "./invocation.ts";
 import { runsProject } from "./packages.ts";
@@ -17,8 +17,8 @@ export function runsFile(call: Invocation, file: string): undefined {
   // Its text is not there to look at until the call has begun.
   const fresh = path !== undefined && effects.writes.has(path);
   effects.installer ||= fresh && (effects.sends || effects.pages.length > 0);
-  if (path === undefined || fresh || !isInside(path, effects.setting.project)) opaque(call);
-  else runsProject({ ...call, input: {} });
+  if (path === undefined || fresh || PROSE.test(path) || !isInside(path, effects.setting.project)) opaque(call);
+  else runsProject({ ...call, args: call.args.filter((arg) => arg !== "-e"), input: {} });
   // A script that names a secret and has the means to send it is taken to do so.
   const stat = path === undefined ? undefined : statSync(path, { throwIfNoEntry: false });
   const text = path && stat?.isFile() && stat.size <= MAX_SCRIPT_BYTES ? readFileSync(path, "utf8") : "";

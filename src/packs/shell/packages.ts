@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isInside, realPath } from "../paths.ts";
+import { PROSE, RUNS_MAYFLOW } from "./effects.ts";
 import { type Invocation, Options, opaque, type Program, programs, words } from "./invocation.ts";
 import { isKnown } from "./unknown.ts";
 
@@ -16,18 +17,31 @@ const RUNNERS = `make just task ninja cmake ctest bazel gradle gradlew mvn mvnw 
   cypress tsc eslint prettier biome oxlint stylelint vite next nuxt astro webpack rollup esbuild turbo nx prisma rspec
   rubocop rails phpunit rustc rustfmt gofmt golangci-lint gcc g++ cc clang javac shellcheck pre-commit twine`;
 
+/** Words by which a build tool is told to run something other than the project's files. */
+const RUNS_WORDS =
+  /^(-{0,2}(eval|exec|toolexec|wrapper|script-shell|node-options)\b|-e$|(explore|runner|shell|node|dlx)$|data:)|\$\(|`/;
+const FORMATTERS = /prettier|biome|markdownlint/;
+
 /** Runs the project's code, which may open whatever its arguments name. */
 export function runsProject(call: Invocation): undefined {
-  const { args, cwd, effects } = call;
+  const { name, args, cwd, effects, input } = call;
   effects.runs = true;
+  effects.installer ||= input.fetched === true;
   effects.mention(args.join(" "), cwd);
-  // Code from anywhere else is not the project's, and code given in an option is not a file at all.
-  const foreign = !isKnown(cwd) || !isInside(realPath(cwd, "/"), effects.setting.project);
-  const inline = args.some((arg) =>
-    /^--(eval|exec|script-shell|node-options|call)\b|^-(exec|toolexec)\b|\$\(|`|^data:|^SHELL=/.test(arg),
+  // Code from anywhere else is not the project's, and code in an argument is not a file at all.
+  const isForeign = (path: string) => !isKnown(path + cwd) || !isInside(realPath(path, cwd), effects.setting.project);
+  const paths = [
+    ".",
+    ...args.map((arg) => arg.replace(/^-(\w(?=[/~.])|[\w-]+=)/, "")).filter((arg) => /^[/~]|\.\.(\/|$)/.test(arg)),
+  ];
+  const inline = args.some((arg) => RUNS_WORDS.test(arg) && !(arg === "-e" && /^(pip|uv|tox)/.test(name)));
+  if (inline || paths.some(isForeign) || input.text !== undefined || args.includes("-") || !args.every(isKnown))
+    opaque(call);
+  // Tools have too many ways to take a command, as in `make CC=...`, so whatever is more than a name counts as code.
+  effects.bringsCode ||= args.some(
+    (arg) => /[^\w@./:=,+-]|^\w+=|^-[cE]$/.test(arg) || (PROSE.test(arg) && !FORMATTERS.test(name)),
   );
-  if (foreign || inline || call.input.text !== undefined || !args.every(isKnown)) opaque(call);
-  effects.installer ||= call.input.fetched === true;
+  for (const arg of args) if (arg.includes("://")) effects.fetch(arg.replace(/^[\w-]+=/, ""));
 }
 
 function publishes({ effects }: Invocation): void {
@@ -112,7 +126,7 @@ const manager: Program = (call) => {
       rest.filter((word) => word.includes(":")),
     );
   }
-  if (/^(config|set)$/.test(action)) return opaque(call);
+  if (/^(config|set)$/.test(action) || (name === "bun" && options.has("-p --print"))) return opaque(call);
   if (/^(uninstall|remove|rm|un)$/.test(action)) effects.guard ||= rest.includes("mayflow");
   const creates = /^(create|init)$/.test(action) && /^(npm|pnpm|yarn|bun)$/.test(name);
   const named = INSTALLS.test(action) ? [...rest, ...options.values("-e")] : creates ? rest.slice(0, 1) : [];
@@ -127,7 +141,7 @@ const manager: Program = (call) => {
   const script = /^(npm|pnpm|yarn|bun)$/.test(name) && scriptOf(/^run/.test(action) ? (rest[0] ?? "") : action, cwd);
   if (typeof script !== "string") return;
   if (script.split(/\s+/).some((word) => PUBLISHES.test(word))) publishes(call);
-  effects.guard ||= /\bmayflow (approve|reset)\b/.test(script);
+  effects.guard ||= RUNS_MAYFLOW.test(script);
   return;
 };
 

@@ -5,7 +5,7 @@ import { FILE_PROGRAMS } from "./files.ts";
 import { forge } from "./forge.ts";
 import { git } from "./git.ts";
 import { INTERPRETERS, runsFile } from "./interpreters.ts";
-import { type Invocation, opaque, type Program, programs, type Stream } from "./invocation.ts";
+import { type Invocation, Options, opaque, type Program, programs, type Stream } from "./invocation.ts";
 import { NETWORK_PROGRAMS } from "./network.ts";
 import { PACKAGE_PROGRAMS, runsProject } from "./packages.ts";
 import { isKnown } from "./unknown.ts";
@@ -24,12 +24,15 @@ const PROGRAMS: Record<string, Program> = {
   ...programs("test [ printf", ({ name, args, effects }) => {
     effects.opaque ||= args.includes("-v") && (name === "printf" || args.some(hidesCode));
   }),
-  ...programs("date file tree ps", (call) => {
-    // Each has one option that reads a file, writes one, or shows other processes' environments.
-    if (call.args.some((arg) => /^-\w*[fo]|^--f|^\w*e\w*$/.test(arg) && call.name !== "ps")) opaque(call);
-    if (call.name === "ps") call.effects.secret ||= call.args.some((arg) => /^[auxw]*e[auxw]*$|^-\w*E/.test(arg));
-    return call.name === "date" && call.args.every((arg) => /^\+[%\w:-]*$/.test(arg)) ? { text: "0" } : {};
+  // Each has an option that reads or writes a file.
+  ...programs("date file tree", (call) => {
+    if (new Options(call.args).has("-f -o -C -R -m --file --files-from --fromfile")) opaque(call);
+    return call.name === "date" && /^\+(%[sYmdHMSF][-_]?)+$/.test(call.args.join()) ? { text: "0" } : {};
   }),
+  ps: ({ args, effects }) => {
+    // These show the environments of processes.
+    effects.secret ||= args.some((arg) => /^[auxw]*e[auxw]*$|^-\w*E/.test(arg));
+  },
   ...programs("kill pkill killall", ({ args, effects }) => {
     effects.irreversible ||= !args.every((arg) => /^%|^-/.test(arg));
     effects.guard ||= args.some((arg) => arg.includes("mayflow"));
@@ -39,7 +42,7 @@ const PROGRAMS: Record<string, Program> = {
   mktemp: ({ args }) => (args.every((arg) => arg === "-d") ? { text: "/tmp/tmp.XXXXXXXXXX" } : {}),
   // Only what looks and does not touch. The rest is a person's to run.
   mayflow: ({ args: [command = "--help"], effects }) => {
-    effects.guard ||= !/^(status|explain|check|help|--help|-h|--version|-V)$/.test(command);
+    effects.guard ||= !/^(status|why|explain|check|help|--help|-h|--version|-V)$/.test(command);
   },
   ...FILE_PROGRAMS,
   ...NETWORK_PROGRAMS,

@@ -1,7 +1,7 @@
 /** Facts about the git repository around a folder. */
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { isInside, realPath } from "../paths.ts";
+import { entriesUnder, isInside, realPath } from "../paths.ts";
 import { isKnown } from "./unknown.ts";
 
 /** The top of the work tree that holds a folder. */
@@ -36,4 +36,18 @@ export function gitFiles(folder: string, args: readonly string[]): string[] | un
   });
   if (status !== 0) return undefined;
   return stdout.split("\0").flatMap((file) => (file ? [resolve(folder, file)] : []));
+}
+
+/**
+ * A name for the commits that a repository has not pushed yet. It changes with each push, which either passed the
+ * check of those commits' label or was a person's own, so that one labelled commit does not weigh on all later ones.
+ */
+export function unpushedWork(root: string): string {
+  if (!isKnown(root)) return "unknown";
+  const logs = entriesUnder(join(root, ".git", "logs", "refs", "remotes")) ?? [];
+  const lines = logs.flatMap((log) => (statSync(log).isFile() ? readFileSync(log, "latin1").split("\n") : []));
+  const pushed = lines
+    .filter((line) => line.endsWith("\tupdate by push"))
+    .map((line) => Number(line.split(" ").at(-4)));
+  return `${encodeURIComponent(root)} since ${pushed.reduce((a, b) => Math.max(a, b), 0)}`;
 }

@@ -9,7 +9,7 @@ import { type Assignment, type Command, type ParsedScript, parse, type Redirecti
 import type { Effects } from "./effects.ts";
 import { type Expanding, expand, hidesCode, scan, textOf, wordValue } from "./expand.ts";
 import { assignable } from "./interpreters.ts";
-import { type Invocation, Options, type Stream } from "./invocation.ts";
+import { type Invocation, Options, opaque, type Stream } from "./invocation.ts";
 import { runProgram } from "./programs.ts";
 import { Scope } from "./scope.ts";
 import { isKnown, UNKNOWN } from "./unknown.ts";
@@ -86,7 +86,7 @@ class Walk {
         return this.#chain(node.commands, node.operators, scope, input);
       case "Redirected": {
         const inputs = scope.folders.map((cwd) => this.#redirect(node.redirects, this.#expanding(scope, cwd), input));
-        return this.#node(node.command, scope, inputs[0] ?? input);
+        return { fetched: this.#node(node.command, scope, inputs[0] ?? input).fetched };
       }
       case "If":
         return this.#maybe(
@@ -201,27 +201,34 @@ class Walk {
       if (name === "cd" || name === "pushd" || name === "popd") moved.push(...destinations(name, args, cwd));
       else if (name === "read" || name === "unset") {
         for (const each of new Options(args, "-d -n -p -t -u").operands) this.#assign(each, UNKNOWN, scope);
-      } else if (name !== undefined) return this.#exec(words, cwd, input, environment) ?? {};
+      } else if (name !== undefined) {
+        const output = this.#exec(words, cwd, input) ?? {};
+        return node.redirects.some(divertsOutput) ? { fetched: output.fetched } : output;
+      }
       return {};
     });
     if (moved.length > 0) scope.moveTo(moved);
     return outputs.length === 1 && outputs[0] ? outputs[0] : { fetched: outputs.some((each) => each.fetched) };
   }
 
-  #exec([name = "", ...args]: readonly string[], cwd: string, input: Stream, scope: Scope): Stream | undefined {
+  #exec([name = "", ...args]: readonly string[], cwd: string, input: Stream, depth = 0): Stream | undefined {
     const call: Invocation = {
       name,
       args,
       cwd,
       input,
       effects: this.#effects,
-      exec: (words, folder = cwd) => (++this.#commands > MAX_COMMANDS ? {} : this.#exec(words, folder, input, scope)),
+      exec: (words, folder = cwd) => this.#exec(words, folder, input, depth + 1),
       // Another shell sees only exported variables, which this walk does not tell from the rest.
       shell: (source) => this.source(source, new Scope([cwd])),
     };
-    return runProgram(call);
+    return depth < MAX_DEPTH ? runProgram(call) : opaque(call);
   }
 }
+
+const divertsOutput = (redirect: Redirection): boolean =>
+  redirect.operator.includes(">") &&
+  !(redirect.descriptor?.type === "FileDescriptor" && redirect.descriptor.value === 2);
 
 /** Where `cd` may leave the shell: a folder that does not exist yet may be made first, or the `cd` may fail. */
 function destinations(name: string, args: readonly string[], cwd: string): string[] {
