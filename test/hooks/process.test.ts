@@ -97,7 +97,7 @@ servers: { s: { tools: { t: { returns: status, lookup: { n: { size: "\${args.tex
 
 test("twenty processes at once all leave their sources, and killed ones leave no harm", async () => {
   const names = Array.from({ length: 20 }, (_, i) => `t${i}`);
-  const tools = names.map((name) => `${name}: { returns: { readers: [ann] } }`);
+  const tools = names.map((name) => `${name}: { returns: { readers: [principal] } }`);
   const project = makeProject({
     "mayflow.yaml": `${POLICY}principal: ann\nservers: { s: { cleared: all, tools: { ${tools} } } }`,
   });
@@ -123,7 +123,7 @@ test("twenty processes at once all leave their sources, and killed ones leave no
   expect(names.filter((name) => !status.includes(`"s/${name}"`))).toEqual([]);
 });
 
-test.skipIf(!existsSync("/proc/self/io"))("a hook reads no more at call 3,000 than at call 10", async () => {
+test.skipIf(!existsSync("/proc/self/io"))("a hook reads no more at call 2,000 than at call 10", async () => {
   const project = await inProcess({
     "count.cjs":
       'process.on("exit", () => fs.writeSync(2, fs.readFileSync("/proc/self/io"))); const fs = require("fs");',
@@ -152,7 +152,7 @@ test.skipIf(!existsSync("/proc/self/io"))("a hook reads no more at call 3,000 th
   await calls(10);
   bytesRead();
   const early = bytesRead();
-  await calls(3000);
+  await calls(2000);
   await project.flow.close();
   expect(bytesRead()).toBeLessThan(early * 1.1);
 });

@@ -174,6 +174,7 @@ const SUBCOMMANDS: Record<string, Program> = {
     const [action, path = ""] = new Options(call.args, "-b -B").operands;
     if (action !== "list" && action !== "prune") call.effects.remove(path, call.cwd);
   },
+  submodule: (call) => (/^(status|init|update)$/.test(call.args[0] ?? "status") ? undefined : opaque(call)),
   credential: (call) => {
     call.effects.secret = true;
   },

@@ -12,7 +12,7 @@ const INSTALLS = /^(install|i|in|add|get|require|update|up|upgrade|download)$/;
 const INFORMS = /^(ls|list|outdated|why|explain|freeze|show|version|help|tree|root|env)$/;
 const ELSEWHERE = "--registry --index-url --extra-index-url --index --find-links --git --source --userconfig --config";
 
-const RUNNERS = `make just task ninja cmake ctest bazel gradle gradlew mvn mvnw sbt rake mix dotnet swift zig pytest tox nox
+const RUNNERS = `make just task deno ninja cmake ctest bazel gradle gradlew mvn mvnw sbt rake mix dotnet swift zig pytest tox nox
   mypy pyright ruff black isort flake8 pylint coverage alembic uvicorn flask django-admin jest vitest mocha ava playwright
   cypress tsc eslint prettier biome oxlint stylelint vite next nuxt astro webpack rollup esbuild turbo nx prisma rspec
   rubocop rails phpunit rustc rustfmt gofmt golangci-lint gcc g++ cc clang javac shellcheck pre-commit twine`;
@@ -42,6 +42,7 @@ export function runsProject(call: Invocation): undefined {
     (arg) => /[^\w@./:=,+-]|^\w+=|^-[cE]$/.test(arg) || (PROSE.test(arg) && !FORMATTERS.test(name)),
   );
   for (const arg of args) if (arg.includes("://")) effects.fetch(arg.replace(/^[\w-]+=/, ""));
+  effects.installer ||= name === "deno" && args.some((arg) => /^(https?|npm|jsr):/.test(arg));
 }
 
 function publishes({ effects }: Invocation): void {

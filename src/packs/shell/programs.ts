@@ -2,6 +2,7 @@
 import { basename } from "node:path";
 import { hidesCode } from "./expand.ts";
 import { FILE_PROGRAMS } from "./files.ts";
+import { FILTERS } from "./filters.ts";
 import { forge } from "./forge.ts";
 import { git } from "./git.ts";
 import { INTERPRETERS, runsFile } from "./interpreters.ts";
@@ -45,6 +46,7 @@ const PROGRAMS: Record<string, Program> = {
     effects.guard ||= !/^(status|why|explain|check|help|--help|-h|--version|-V)$/.test(command);
   },
   ...FILE_PROGRAMS,
+  ...FILTERS,
   ...NETWORK_PROGRAMS,
   ...PACKAGE_PROGRAMS,
   ...INTERPRETERS,

@@ -4,6 +4,7 @@ import { basename, sep } from "node:path";
 import { entriesUnder } from "../paths.ts";
 import type { Effects } from "./effects.ts";
 import { nameFilter } from "./glob.ts";
+import { couldMatch } from "./patterns.ts";
 import { gitFiles } from "./repository.ts";
 import { isKnown } from "./unknown.ts";
 
@@ -19,24 +20,15 @@ export interface Search {
 
 const MAX_SECRET_BYTES = 4_000_000;
 
-/**
- * Text of which any match must hold one piece, in every dialect: the plain start of each alternative. A miss tells
- * the model only that its guess was wrong, and the first hit marks the context, so misses cannot spell a secret out.
- */
-function required(pattern: string): string[] {
-  return pattern.split(/\\?\||\n/).map((alternative) => {
-    const [, start = "", rest] = /^(?:\^|\\b)*([\w =:-]*)(.?)/.exec(alternative) ?? [];
-    // What follows may make the last character optional.
-    return (rest ? start.slice(0, -1) : start).toLowerCase();
-  });
-}
-
 function mayMatch(file: string, patterns: readonly string[] | undefined): boolean {
   const stat = statSync(file, { throwIfNoEntry: false });
   if (!stat || stat.isDirectory()) return false;
   if (!patterns || !stat.isFile() || stat.size > MAX_SECRET_BYTES) return true;
-  const text = readFileSync(file, "latin1").toLowerCase().replaceAll("\0", "");
-  return patterns.flatMap(required).some((piece) => text.includes(piece));
+  const text = readFileSync(file, "latin1");
+  // Some tools decode UTF-16.
+  return patterns.some(
+    (pattern) => couldMatch(pattern, text) || (text.includes("\0") && couldMatch(pattern, text.replaceAll("\0", ""))),
+  );
 }
 
 /** Notes a read of a file, or of all that lies below a folder. */
