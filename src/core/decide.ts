@@ -3,18 +3,24 @@
  * even after one has failed, so that a refusal can say all that stands in the way.
  */
 import { applyGrants, needsOf } from "./grants.ts";
-import { atLeast, join, type Label, lowerTrust } from "./label.ts";
+import { atLeast, join, type Label, lowerTrust, type Trust } from "./label.ts";
 import { mayRead, mayUse } from "./party.ts";
 import type { Check, Decision, Failure, Outcome, Question } from "./question.ts";
 
-const PASSED: Readonly<Record<Check, Outcome>> = Object.freeze({
+const passed = (): Record<Check, Outcome> => ({
   operation: "pass",
   destination: "pass",
   readers: "pass",
   purpose: "pass",
   conditions: "pass",
 });
-const ALLOWED: Decision = Object.freeze({ verdict: "allow", checks: PASSED, failures: [], used: [], needs: [] });
+const ALLOWED: Decision = Object.freeze({
+  verdict: "allow",
+  checks: Object.freeze(passed()),
+  failures: [],
+  used: [],
+  needs: [],
+});
 
 /** All that leaves with a call. That a call is made at all tells of the control label, so it always counts. */
 export function outgoing(question: Question): Label {
@@ -23,16 +29,23 @@ export function outgoing(question: Question): Label {
   return label;
 }
 
+const untrusted = (trust: Trust, argument?: string): Failure => ({
+  check: "destination",
+  code: "untrusted",
+  argument,
+  trust,
+  lift: { kind: "endorsement" },
+});
+
 function checkDestination({ control, controlNeeds, reads, arguments: all }: Question, failures: Failure[]): void {
-  const failure = { check: "destination", code: "untrusted", lift: { kind: "endorsement" } } as const;
   for (const { name, label, needs, pinned } of all) {
     if (needs === undefined || pinned) continue;
     const trust = lowerTrust(label.trust, control.trust);
-    if (!atLeast(trust, needs)) failures.push({ ...failure, argument: name, trust });
+    if (!atLeast(trust, needs)) failures.push(untrusted(trust, name));
   }
   // What a call reads for itself, such as the script that it runs, decides what it does as much as the context.
   const trust = lowerTrust(control.trust, reads.trust);
-  if (controlNeeds && !atLeast(trust, controlNeeds)) failures.push({ ...failure, trust });
+  if (controlNeeds && !atLeast(trust, controlNeeds)) failures.push(untrusted(trust));
 }
 
 function checkOutgoing(question: Question, sent: Label, failures: Failure[]): void {
@@ -70,7 +83,7 @@ export function decide(question: Question): Decision {
   if (found.length === 0) return ALLOWED;
 
   const { failures, used } = applyGrants(found, question);
-  const checks = { ...PASSED };
+  const checks = passed();
   for (const { check, code } of failures) {
     if (checks[check] !== "unknown") checks[check] = code === "unfinished" ? "unknown" : "fail";
   }

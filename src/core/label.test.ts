@@ -12,7 +12,7 @@ const restriction = fc
   })
   .map(restrict);
 const labels = fc
-  .tuple(fc.constantFrom(...TRUSTS), fc.uniqueArray(restriction, { selector: keyOf, maxLength: 4 }))
+  .tuple(fc.constantFrom(...TRUSTS), fc.uniqueArray(restriction, { selector: keyOf, maxLength: 14 }))
   .map(([trust, restrictions]) => label(trust, restrictions));
 const content = ({ trust, restrictions }) => [trust, restrictions.map((each) => JSON.stringify(each)).sort()];
 const holds = (...args) => fc.assert(fc.property(...args), { seed: 1, numRuns: 500 });
@@ -51,7 +51,15 @@ test("the order and repetition of readers and purposes do not tell two rules apa
   const key = (changes) => keyOf(restrict({ ...rule, ...changes }));
   expect(key({ readers: ["b", "a", "b"], purposes: ["y", "x"] })).toBe(key({}));
   const released = [{ readers: ["c"], purpose: "x", expires: 1, receipt: "r" }];
-  const others = [{ owner: "b" }, { readers: ["a"] }, { purposes: undefined }, { purposes: [] }, { source: "t" }, { sealed: true }, { released }];
+  const others = [
+    { owner: "b" },
+    { readers: ["a"] },
+    { purposes: undefined },
+    { purposes: [] },
+    { source: "t" },
+    { sealed: true },
+    { released },
+  ];
   expect(new Set([{}, ...others].map(key)).size).toBe(others.length + 1);
 });
 

@@ -80,6 +80,11 @@ export function label(trust: Trust, restrictions: readonly Restriction[] = []): 
   return restrictions.length === 0 ? UNRESTRICTED[trust] : { restrictions, trust };
 }
 
+/** Up to this many restrictions, comparing each is quicker than keeping an index. */
+const FEW = 8;
+
+const isSame = (a: Restriction, b: Restriction): boolean => a === b || (a.source === b.source && keyOf(a) === keyOf(b));
+
 const indexes = new WeakMap<readonly Restriction[], Set<string>>();
 
 function indexOf(restrictions: readonly Restriction[]): Set<string> {
@@ -95,6 +100,8 @@ function indexOf(restrictions: readonly Restriction[]): Set<string> {
 export function missing(a: Label, b: Label): readonly Restriction[] {
   if (a.restrictions === b.restrictions) return [];
   if (a.restrictions.length === 0 || b.restrictions.length === 0) return b.restrictions;
+  if (a.restrictions.length <= FEW)
+    return b.restrictions.filter((each) => !a.restrictions.some((own) => isSame(own, each)));
   const index = indexOf(a.restrictions);
   return b.restrictions.filter((restriction) => !index.has(keyOf(restriction)));
 }
@@ -111,6 +118,7 @@ export function join(a: Label, b: Label): Label {
   if (added.length === 0) return trust === a.trust ? a : label(trust, a.restrictions);
   if (a.restrictions.length === 0) return trust === b.trust ? b : label(trust, b.restrictions);
   const restrictions = a.restrictions.concat(added);
+  if (a.restrictions.length <= FEW) return { restrictions, trust };
   // Labels mostly grow in a line, so the index moves to the heir rather than being built again.
   const index = indexOf(a.restrictions);
   indexes.delete(a.restrictions);

@@ -15,7 +15,9 @@ export const DEFAULT_CHANNELS: Readonly<Record<(typeof CHANNELS)[number], RawCon
   /** `{ author }`: words in the conversation that are neither the principal's nor the operator's. */
   message: { returns: { readers: ["principal", "${args.author}"], trust: "external" } },
   /** `{ message }`. Until the policy says who reads the log, it is the public. */
-  log: { effect: false, recipients: "anyone", returns: NOTHING },
+  log: { effect: false, recipients: "anyone", ask: "nobody", returns: NOTHING },
+  /** `{ url, host }`: a link in the answer, which stays live only if this passes. */
+  link: { effect: false, recipients: "host:${args.url}", ask: "nobody", returns: NOTHING },
   /** `{ url, method, headers, body }` */
   fetch: { recipients: "host:${args.url}", payload: ["body"], returns: UNLABELLED },
   /** `{ to, payload }`: a message to another agent or service. */

@@ -199,6 +199,15 @@ export function compilePolicy(fileName: string, text: string): LoadedPolicy {
     models:
       file.models &&
       Object.entries(file.models).map(([name, raw]) => [name, vocabulary.clearance(raw, root.at("models", name))]),
+    envelopes: file.envelopes && {
+      name: file.envelopes.name,
+      peers: (["callers", "callees"] as const).flatMap((role) =>
+        Object.entries(file.envelopes?.[role] ?? {}).map(([name, { keys, cleared, trust = "verified" }]) => ({
+          ...{ name, role, keys, trust },
+          cleared: vocabulary.clearance(cleared, root.at("envelopes", role, name, "cleared")),
+        })),
+      ),
+    },
     tasks: tasks.map(([name, raw]) => compileTask(name, raw, root.at("tasks", name), vocabulary)),
     contracts,
     resolvers: sources.flatMap(({ server, value, spot }) =>

@@ -123,10 +123,27 @@ const contract = z.strictObject({
   cases: z.array(z.strictObject({ if: text, ...contractKeys })).optional(),
 });
 
-export const CHANNELS = ["answer", "model", "message", "log", "fetch", "agent", "memory-write", "memory-read"] as const;
+export const CHANNELS = [
+  "answer",
+  "model",
+  "message",
+  "link",
+  "log",
+  "fetch",
+  "agent",
+  "memory-write",
+  "memory-read",
+] as const;
 export const SERVER_CHANNELS = ["resources", "prompts", "completions", "messages", "replies"] as const;
 
 const cleared = z.union([z.literal("all"), z.array(text), z.strictObject({ except: z.array(text) })]);
+const peers = map(
+  z.strictObject({
+    keys: z.array(z.string().regex(/^[\w-]{43}$/, 'expected a key as "mayflow envelope-keys" prints it')).min(1),
+    cleared: cleared.optional().describe("Whose data it may receive. It enforces the labels itself."),
+    trust: trust.optional().describe("The most that its envelopes may claim. Default: verified."),
+  }),
+);
 const groups = map(z.union([z.array(text), z.strictObject({ resolver: text })]));
 const serverChannels = z.partialRecord(z.enum(SERVER_CHANNELS), contract);
 
@@ -205,6 +222,13 @@ export const policyFile = z.strictObject({
     }),
   ).optional(),
   models: map(cleared).optional().describe("Whose data each model may receive. Default: every model gets all."),
+  envelopes: z
+    .strictObject({
+      name: text.describe("What other services call this one."),
+      callers: peers.optional().describe("Who may call this service. Once listed, every call needs an envelope."),
+      callees: peers.optional().describe("The agents and servers that it calls. Every reply needs an envelope."),
+    })
+    .optional(),
   releases: map(release).optional(),
   extraction: z
     .strictObject({

@@ -216,6 +216,15 @@ export interface Extraction {
   readonly bits: number;
 }
 
+/** Another service that runs mayflow, and whose signed labels count here. */
+export interface Peer {
+  readonly name: string;
+  readonly role: "callers" | "callees";
+  readonly keys: readonly string[];
+  readonly cleared: Clearance;
+  readonly trust: Trust;
+}
+
 export interface Policy {
   /** The hash of the policy's content and its packs. */
   readonly version: string;
@@ -233,6 +242,7 @@ export interface Policy {
   readonly servers: readonly ServerRule[];
   /** Absent means that every model provider is cleared. */
   readonly models?: readonly (readonly [model: string, cleared: Clearance])[];
+  readonly envelopes?: { readonly name: string; readonly peers: readonly Peer[] };
   readonly tasks: readonly TaskRule[];
   readonly contracts: readonly Contract[];
   readonly resolvers: readonly ResolverRule[];

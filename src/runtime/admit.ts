@@ -7,7 +7,7 @@ import { MayflowError } from "../core/errors.ts";
 import { BOTTOM, join, joinAll, lowerTrust } from "../core/label.ts";
 import type { Decision, Fault, Grant, Question } from "../core/question.ts";
 import { authoritiesFor } from "./authorities.ts";
-import { loadContext, raise } from "./contexts.ts";
+import { type Context, loadContext, raise } from "./contexts.ts";
 import { BadData, copy, isPlain } from "./data.ts";
 import { recordOf } from "./decision-record.ts";
 import { inOrder, type Session } from "./engine.ts";
@@ -108,10 +108,11 @@ async function refuse(ledger: Ledger, { examined, decision, request }: Judged, i
 function ticketFor(
   { prepared, question, carried, hide, recalls }: Examined,
   id: string,
+  context: Context,
   observed: boolean,
   record?: DecisionRecord,
 ): Ticket {
-  const { contract, scope, control, context, lens, values, call } = prepared;
+  const { contract, scope, control, lens, values, call } = prepared;
   const held = [...values.values()].flat();
   return issue({
     decision: id,
@@ -119,6 +120,7 @@ function ticketFor(
     contract,
     scope,
     control,
+    known: context.stored.label,
     carried,
     reads: question.reads,
     chosen: lowerTrust(control.trust, carried.trust),
@@ -165,11 +167,12 @@ async function attempt(ledger: Ledger, call: Call, lens: Lens, resumed?: Request
     tx.durable ||= prepared.contract.effect;
     tx.lazy = examined.mentions.size === 0;
   }
+  let raised = context;
   if (!lens.detached && !lens.recorded) {
     // The verdict tells the model something of each handle that a check looked into, or whose label hangs on a secret.
     const held = allowed ? [] : [...prepared.values.values()].flat().filter(({ floating }) => floating || probed);
     const learnt = joinAll([inspectedLabel(prepared), ...held.map(({ label }) => label)]);
-    raise(engine, tx, context, join(learnt, mayRun ? examined.early : BOTTOM), origin);
+    raised = raise(engine, tx, context, join(learnt, mayRun ? examined.early : BOTTOM), origin);
   }
 
   let record: DecisionRecord | undefined;
@@ -190,7 +193,14 @@ async function attempt(ledger: Ledger, call: Call, lens: Lens, resumed?: Request
   if (refusal && !runs) return { ok: false, refusal };
   // The tool gets a copy of its own, so that nothing it does to it can change how its result is labelled.
   const args = (draft ? {} : copy(prepared.run, undefined, Number.NEGATIVE_INFINITY)) as Record<string, unknown>;
-  return { ok: true, ticket: ticketFor(examined, id, observed, record), call, args, observed: refusal, released };
+  return {
+    ok: true,
+    ticket: ticketFor(examined, id, raised, observed, record),
+    call,
+    args,
+    observed: refusal,
+    released,
+  };
 }
 
 /** Copies the arguments before anything is awaited, so that what is checked is what runs. */

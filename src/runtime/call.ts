@@ -24,8 +24,8 @@ export async function admitAsking(
     if (state === "pending") state = await answerRequest(engine, row.id, answer);
   }
   if (state === "pending") return admission;
-  // Only the plan knows a plan's labels, so it makes its call again. Any other resumes the frozen copy.
-  return lens?.detached ? admit(session, call, lens) : admit(session, { resume: row.id });
+  // Only the caller knows the labels that it tracked, so it makes its call again. Any other resumes the frozen copy.
+  return lens?.detached || lens?.control ? admit(session, call, lens) : admit(session, { resume: row.id });
 }
 
 /** Runs an admitted call. The tool's own error is thrown on once its label is in the context. */

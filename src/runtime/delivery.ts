@@ -85,10 +85,15 @@ export function deliver(root: Labelled, data: unknown, { keeps, sees }: Audience
       else withheld++;
     }
     const intact = withheld + hidden.length === before;
-    // That something is missing tells of more than the parts that are there, so the base label counts again.
-    const shape = node.covered && intact ? node.stated : node.base;
+    // A shape has the label of the parts that show. Where a handle stands, or nothing is left, the base counts again.
+    const shape = node.covered && (intact || (parts.size === kept.length && kept.length > 0)) ? node.stated : node.base;
     visible.push(shape);
-    const tree = { label: shape === node.base ? shape : wholeLabel(node), shape, stated: node.stated, parts };
+    const tree = {
+      label: shape === node.base ? shape : joinAll([shape, ...[...parts.values()].map(({ label }) => label)]),
+      shape,
+      stated: node.stated,
+      parts,
+    };
     if (intact) return [value, tree];
     if (isList) return [kept.map(([, item]) => item), tree];
     const rebuilt: Record<string, unknown> = {};

@@ -125,10 +125,6 @@ export async function examine(prepared: Prepared): Promise<Examined> {
   if (visible) result = join(result, carried);
   hide = !visible && (hide || call.hide === true || !covers(prepared.context.stored.label, carried));
 
-  if (lens.inert && !covers(prepared.context.stored.label, result)) {
-    faults.push({ check: "conditions", code: "when", rule: "its label is one that the conversation already has" });
-  }
-
   const sent = join(join(control, carried), reads);
   const me = knownParty(prepared, session.principal.id);
   let recipients: readonly Party[] = [...mentions.keys()].map((id) => knownParty(prepared, id));

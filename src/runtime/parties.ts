@@ -31,6 +31,8 @@ export function identities(
 export function knownParty({ rules, principal }: Asker, id: string): Party {
   if (id === ANYONE) return PUBLIC;
   const is = rules.memberships(id);
+  const peer = rules.policy.envelopes?.peers.find(({ name }) => id === `agent:${name}`);
+  if (peer) return { id, is, cleared: peer.cleared };
   const tenant = id === principal.id && principal.tenant ? `tenant:${principal.tenant}` : undefined;
   return { id, is: tenant && !is.includes(tenant) ? [...is, ...rules.memberships(tenant)] : is };
 }

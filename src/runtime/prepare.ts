@@ -30,8 +30,6 @@ export interface Lens {
   readonly reveal?: boolean;
   /** The host puts an `ask` to the person itself, so such a call may run, and counts as if it did. */
   readonly hostAsks?: boolean;
-  /** Refuse the call if its result would raise the context: for what a server says unasked. */
-  readonly inert?: boolean;
   /** Failures that the caller has found. */
   readonly faults?: readonly Fault[];
 }

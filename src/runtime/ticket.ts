@@ -14,6 +14,8 @@ export interface Pending {
   readonly scope: Scope;
   /** Absent in a ticket that crossed a process: the context's label, which has only risen since, then stands in. */
   readonly control?: Label;
+  /** The context's label once the call was admitted. Absent likewise. */
+  readonly known?: Label;
   readonly carried: Label;
   readonly reads: Label;
   /** The trust of whatever chose the call and its arguments. */
@@ -57,7 +59,7 @@ export function pendingOf(session: Session, ticket: Ticket): Pending {
 
 /** A ticket as text, for a caller in another process. The decision's record is in the store before it leaves. */
 export async function sealTicket(session: Session, ticket: Ticket): Promise<string> {
-  const { record, control: _, ...pending } = pendingOf(session, ticket);
+  const { record, control: _, known: __, ...pending } = pendingOf(session, ticket);
   if (record) await session.engine.journal.written(session.tenant, record);
   return session.engine.keys.seal({ ticket: pending });
 }

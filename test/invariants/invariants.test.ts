@@ -25,15 +25,15 @@ test.each([
   [
     3,
     "a result is handed over with no label stored",
-    "src/runtime/settle.ts",
-    "learnt(pending, outcome, delivery),",
-    "BOTTOM,",
+    "src/runtime/keep-outcome.ts",
+    "learnt(pending, outcome, delivery), origin",
+    "BOTTOM, origin",
   ],
   [4, "unlabelled is public", "src/runtime/label-rule.ts", "readers ? label(floor)", "true ? label(floor)"],
   [
     4,
     "a classifier's word replaces the policy's",
-    "src/runtime/settle.ts",
+    "src/runtime/label-outcome.ts",
     "root = under(root, labeller",
     "root = leaf(labeller",
     [1, 3, 4],
@@ -41,7 +41,7 @@ test.each([
   [
     5,
     "an error has no label",
-    "src/runtime/settle.ts",
+    "src/runtime/label-outcome.ts",
     "leaf(join(labeller.worst(contract.returns, scope, UNSTATED, false), pending.reads))",
     "leaf(BOTTOM)",
   ],

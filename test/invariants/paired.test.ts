@@ -106,7 +106,7 @@ test.each([
   ],
   [
     "a result that echoes a handle is shown",
-    "src/runtime/settle.ts",
+    "src/runtime/keep-outcome.ts",
     "pending.control ?? BOTTOM, pending.carried, delivery?.label",
     "delivery?.label",
   ],
