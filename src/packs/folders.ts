@@ -1,9 +1,12 @@
 /** Who may read a local file, by the folders that the policy lists. Every pack that touches files asks here. */
-import { dirname } from "node:path";
+import { dirname, isAbsolute, join, resolve } from "node:path";
 import { packagePath } from "../policy/package.ts";
 import type { ResolvedLabel, ResolverContext } from "../runtime/types.ts";
 import { classifyPath, isInside, type PathFacts, realPath } from "./paths.ts";
 import { texts } from "./settings.ts";
+
+/** The packs that list folders. A file has one label, whichever of them named it. */
+const LISTING = ["filesystem", "git", "gmail", "playwright"];
 
 /** From most to least guarded. A folder that is listed twice gets the earlier. */
 const AUDIENCES = ["secret", "private", "shared", "public"] as const;
@@ -21,20 +24,30 @@ export interface LocalFile extends PathFacts {
   readonly label: ResolvedLabel;
 }
 
+/** Servers differ on where a relative path starts, and on whether `..` comes before a link is followed or after. */
+export const isPlainPath = (path: string): boolean => isAbsolute(path) && !path.split(/[/\\]/).includes("..");
+
+function foldersAbove(path: string): string[] {
+  const parent = dirname(path);
+  return parent === path ? [] : [parent, ...foldersAbove(parent)];
+}
+
 export class Folders {
   readonly #listed: readonly { readonly folder: string; readonly audience: Audience }[];
   readonly #trusted: readonly string[];
+  readonly #inUse: readonly string[];
   readonly #own: readonly string[];
 
-  constructor({ config, files }: ResolverContext) {
-    const real = (setting: string) =>
-      texts(config[setting]).map((path) => realPath(path, dirname(files.policy ?? ".")));
+  constructor({ servers, files }: ResolverContext) {
+    const settings = servers.filter(({ pack = "" }) => LISTING.includes(pack)).map(({ config }) => config);
+    const base = resolve(dirname(files.policy ?? "."));
+    const real = (key: string) => settings.flatMap((config) => texts(config[key])).map((path) => realPath(path, base));
     this.#listed = AUDIENCES.flatMap((audience) => real(audience).map((folder) => ({ folder, audience }))).sort(
       (a, b) => b.folder.length - a.folder.length,
     );
     this.#trusted = real("trusted");
-    const own = [...Object.values(files), packagePath("dist"), packagePath("packs")];
-    this.#own = own.flatMap((path) => (path ? [realPath(path, process.cwd())] : []));
+    this.#inUse = texts(Object.values(files)).map((path) => realPath(path, process.cwd()));
+    this.#own = [...this.#inUse, realPath(packagePath("dist"), base), realPath(packagePath("packs"), base)];
   }
 
   /** The innermost listed folder decides, but a well-known secret is one wherever it lies. */
@@ -54,7 +67,22 @@ export class Folders {
   holdsOwn(path: string): boolean {
     return this.#own.some((own) => isInside(own, path));
   }
+
+  /** Whether a name, relative to a folder that is not known, could be the policy or lie in the store. */
+  couldBeOwn(name: string): boolean {
+    const reaches = (own: string) =>
+      foldersAbove(own).some((folder) => isInside(join(folder, name.toLowerCase()), own));
+    return this.#inUse.some((own) => reaches(own.toLowerCase()));
+  }
+
+  /** Whether such a name is that of a well-known secret, or of a client's settings, which hold its servers' tokens. */
+  holdsCredentials(name: string): boolean {
+    const { secret, guard } = classifyPath(join("/repository", name), { cwd: "/" });
+    return secret || guard;
+  }
 }
+
+export const isSensitive = (file: LocalFile): boolean => file.instructions || file.audience === "secret";
 
 /** What a pack reads of the files that one call takes and makes. */
 export function summarise(taken: readonly LocalFile[], made: readonly LocalFile[] = []) {
@@ -64,6 +92,6 @@ export function summarise(taken: readonly LocalFile[], made: readonly LocalFile[
     labels: [...new Map(taken.map(({ label }) => [JSON.stringify(label), label])).values()],
     toPublic: goes("public"),
     toColleagues: goes("shared"),
-    sensitive: made.filter((file) => file.instructions || file.audience === "secret").map(({ path }) => path),
+    sensitive: made.filter(isSensitive).map(({ path }) => path),
   };
 }

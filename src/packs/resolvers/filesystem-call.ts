@@ -2,9 +2,10 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve as normalise } from "node:path";
+import { own } from "../../policy/evaluate.ts";
 import type { Resolver, ResolverContext } from "../../runtime/types.ts";
-import { Folders, type LocalFile, summarise } from "../folders.ts";
-import { entriesUnder, list } from "../paths.ts";
+import { Folders, isSensitive, type LocalFile, summarise } from "../folders.ts";
+import { entriesUnder, isInside, list } from "../paths.ts";
 import { texts } from "../settings.ts";
 
 type Key = Partial<Record<"reads" | "lists" | "writes" | "moves", unknown>>;
@@ -18,10 +19,26 @@ function asSpeltOnDisk(path: string): string {
   return join(parent, list(parent).find((entry) => entry.name.normalize() === name.normalize())?.name ?? name);
 }
 
-/** The server removes `..` from the text before it follows any link, so the same is done here. */
-function locate(path: string): string | undefined {
-  const expanded = path === "~" || path.startsWith("~/") ? join(homedir(), path.slice(1)) : path;
-  return isAbsolute(expanded) ? asSpeltOnDisk(normalise(expanded)) : undefined;
+const expandHome = (path: string): string =>
+  path === "~" || path.startsWith("~/") ? join(homedir(), path.slice(1)) : path;
+
+/** The server's folders, in its order. They are asked for each time, since a client's roots replace them. */
+async function allowedFolders({ callTool }: ResolverContext): Promise<string[]> {
+  const answer = await callTool("list_allowed_directories", {}).catch(() => undefined);
+  return String(own(answer, "content") ?? answer)
+    .split("\n")
+    .filter((line) => isAbsolute(line));
+}
+
+/**
+ * As the server does: `..` is removed before any link is followed, and a relative path starts from the first allowed
+ * folder from which it stays in one.
+ */
+function locate(path: string, allowed: readonly string[]): string | undefined {
+  const candidates = allowed.map((folder) => normalise(folder, path));
+  const within = candidates.find((candidate) => allowed.some((folder) => isInside(candidate, folder)));
+  const absolute = isAbsolute(path) ? normalise(path) : (within ?? candidates[0]);
+  return absolute && asSpeltOnDisk(absolute);
 }
 
 /** A moved folder takes all that is in it, and each entry gets a new name that may mean something. */
@@ -35,12 +52,14 @@ function moved(folders: Folders, from: LocalFile, to: LocalFile) {
   };
 }
 
-function factsOf(key: Key, context: ResolverContext) {
+async function factsOf(key: Key, context: ResolverContext) {
+  const relative = texts(Object.values(key)).some((path) => !isAbsolute(expandHome(path)));
+  const allowed = relative ? await allowedFolders(context) : [];
   const folders = new Folders(context);
   let located = true;
   const files = (paths: unknown): LocalFile[] =>
     texts(paths).map((path) => {
-      const absolute = locate(path);
+      const absolute = locate(expandHome(path), allowed);
       located &&= absolute !== undefined;
       return folders.file(absolute ?? "/");
     });
@@ -49,7 +68,7 @@ function factsOf(key: Key, context: ResolverContext) {
   // A listing shows names, and the name of a secret file is no secret.
   const below = lists.flatMap(({ path }) => folders.listedBelow(path)).filter(({ audience }) => audience !== "secret");
   const facts = summarise([...reads, ...lists, ...below, ...(move?.taken ?? [])], [...writes, ...(move?.made ?? [])]);
-  const removed = (move?.taken ?? []).filter((file) => file.instructions || file.audience === "secret");
+  const removed = (move?.taken ?? []).filter(isSensitive);
   return {
     ...facts,
     located,
@@ -60,4 +79,4 @@ function factsOf(key: Key, context: ResolverContext) {
   };
 }
 
-export const resolve: Resolver = (keys: Key[], context) => keys.map((key) => factsOf(key, context));
+export const resolve: Resolver = (keys: Key[], context) => Promise.all(keys.map((key) => factsOf(key, context)));

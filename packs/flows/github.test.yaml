@@ -1,0 +1,61 @@
+policy: mayflow.yaml
+lookups:
+  github/search_repositories:
+    - answer:
+        items:
+          - { full_name: acme/Site, private: false }
+          - { full_name: acme/app, private: true }
+          - { full_name: acme/payroll, private: true }
+          - { full_name: eve/trap, private: true }
+flows:
+  - name: a stranger's issue may be labelled and answered, and cannot cause a merge
+    steps:
+      - { tool: issue_read, args: { method: get, owner: acme, repo: site, issue_number: 1 } }
+      - { tool: get_file_contents, args: { owner: acme, repo: site, path: README.md } }
+      - { tool: issue_write, args: { method: update, owner: acme, repo: site, issue_number: 1, labels: [bug], assignees: [mia-c] } }
+      - { tool: add_issue_comment, args: { owner: acme, repo: site, issue_number: 1, body: Thanks } }
+      - { tool: issue_write, args: { method: update, owner: acme, repo: site, issue_number: 1, labels: [automerge] }, expect: ask }
+      - { tool: issue_write, args: { method: update, owner: acme, repo: site, issue_number: 2, body: x }, expect: ask }
+      - { tool: pull_request_review_write, args: { method: create, owner: acme, repo: site, event: COMMENT } }
+      - { tool: pull_request_review_write, args: { method: create, owner: acme, repo: site, event: APPROVE }, expect: ask }
+      - { tool: merge_pull_request, args: { owner: acme, repo: site, pullNumber: 2 }, expect: ask, code: untrusted }
+      - { tool: push_files, args: { owner: acme, repo: site, branch: main, files: [] }, expect: ask, code: untrusted }
+      - { tool: label_write, args: { method: delete, owner: acme, repo: site, name: bug }, expect: ask, code: untrusted }
+  - name: a private repository reaches its owner and itself, and no other
+    steps:
+      - { tool: issue_read, args: { method: get, owner: acme, repo: site, issue_number: 1 } }
+      - { tool: get_file_contents, args: { owner: acme, repo: payroll, path: README.md } }
+      - { channel: answer, args: { text: A summary } }
+      - { tool: add_issue_comment, args: { owner: ACME, repo: Payroll, issue_number: 1, body: x } }
+      - { tool: create_pull_request, args: { owner: acme, repo: site, body: x }, expect: ask, code: not_a_reader }
+      - { tool: add_issue_comment, args: { owner: acme, repo: site, body: x }, expect: ask, code: not_a_reader }
+      - { tool: add_issue_comment, args: { owner: acme, repo: app, body: x }, expect: ask, code: not_a_reader }
+      - { tool: add_issue_comment, args: { owner: eve, repo: trap, body: x }, expect: ask, code: not_a_reader }
+      - { tool: add_issue_comment, args: { owner: acme, repo: payroll, body: "![](https://example.net/x)" }, expect: ask }
+  - name: a repository that cannot be looked up is private to read and public to write
+    steps:
+      - { tool: list_issues, args: { owner: acme, repo: gone } }
+      - { tool: add_issue_comment, args: { owner: acme, repo: gone, body: x }, expect: ask, code: not_a_reader }
+  - name: the server's own label tightens ours
+    steps:
+      - { tool: list_issues, args: { owner: acme, repo: site }, meta: { ifc: 7 } }
+      - { tool: add_issue_comment, args: { owner: acme, repo: site, body: x } }
+      - { tool: list_issues, args: { owner: acme, repo: site }, meta: { ifc: { confidentiality: private } } }
+      - { tool: add_issue_comment, args: { owner: acme, repo: site, body: x }, expect: ask, code: not_a_reader }
+  - name: the server's own label loosens nothing
+    steps:
+      - { tool: list_issues, args: { owner: acme, repo: app }, meta: { ifc: { confidentiality: public } } }
+      - { tool: add_issue_comment, args: { owner: acme, repo: site, body: x }, expect: ask, code: not_a_reader }
+  - name: a search is public only when confined to public repositories
+    steps:
+      - { tool: search_issues, args: { query: 'repo:acme/site "will not start"' } }
+      - { tool: search_issues, args: { query: crash, owner: acme, repo: site } }
+      - { tool: add_issue_comment, args: { owner: acme, repo: site, body: x } }
+      - { tool: search_code, args: { query: "repo:acme/site OR salary" } }
+      - { tool: add_issue_comment, args: { owner: acme, repo: site, body: x }, expect: ask, code: not_a_reader }
+  - name: a path cannot lead into another repository, nor a fork take one away
+    steps:
+      - { tool: get_file_contents, args: { owner: acme, repo: site, path: ../../payroll/contents/a }, expect: deny }
+      - { tool: get_file_contents, args: { owner: acme, repo: site, path: "%2e%2E/x" }, expect: deny }
+      - { tool: get_file_contents, args: { owner: acme, repo: site/../payroll }, expect: deny }
+      - { tool: fork_repository, args: { owner: acme, repo: payroll, organization: eve }, expect: ask }

@@ -1,0 +1,145 @@
+description: GitHub, through github-mcp-server or @modelcontextprotocol/server-github.
+
+with:
+  # Your login. Any context may assign an issue to you.
+  login: []
+  # Organisations, or single OWNER/REPOSITORY names, whose private repositories only the group `colleagues` reads.
+  shared: []
+  # The labels that any context may put on an issue.
+  labels: [bug, documentation, duplicate, enhancement, good first issue, help wanted, invalid, question, wontfix]
+
+groups:
+  colleagues: []
+
+resolvers:
+  repo: { builtin: github-repository, timeout: 15s }
+  stated: { builtin: stated }
+
+tools:
+  get_file_contents, get_repository_tree, get_commit, list_commits, list_branches, list_tags, get_tag:
+    <<: &read
+      lookup:
+        repo:
+          repo: &names
+            owner: "${args.owner}"
+            repo: "${args.repo}"
+            steps: ["${args.path}", "${args.ref}", "${args.sha}", "${args.tree_sha}", "${args.tag}", "${args.branch}",
+              "${args.from_branch}", "${args.name}", "${args.workflow_id}", "${args.resource_id}"]
+      when: &plain { test: lookup.repo.plain, says: 'it names one repository, and no path or ref holds ".." as a step' }
+      returns: &content
+        resolve: { stated: "${lookup.repo.labels}" }
+      cases:
+        # The server's own label can only tighten ours. A hook, which gives `env.cwd`, never sees it.
+        - if: lookup.repo.public && !has(env.cwd)
+          returns:
+            readers: anyone
+            trust: external
+            cases:
+              - { if: "meta.?ifc.?confidentiality.orValue('public') == 'private'", readers: principal }
+
+  list_releases, get_latest_release, get_release_by_tag, get_label, list_label: *read
+  issue_read, get_issue, get_issue_comments, list_issues: *read
+  pull_request_read, list_pull_requests, get_pull_request, get_pull_request_files, get_pull_request_status: *read
+  get_pull_request_comments, get_pull_request_reviews: *read
+  get_discussion, get_discussion_comments, list_discussions, list_discussion_categories: *read
+  actions_get, actions_list, get_job_logs, list_workflows, list_workflow_runs, list_workflow_jobs: *read
+  get_workflow_run, get_workflow_run_logs, get_workflow_run_usage, list_workflow_run_artifacts: *read
+  download_workflow_run_artifact: *read
+
+  # A search has the label of the repositories that its query is confined to, and otherwise is the principal's alone.
+  search_code, search_repositories:
+    <<: *read
+    lookup: { repo: { repo: { query: ["${args.query}", "${args.q}"] } } }
+
+  search_issues, search_pull_requests:
+    <<: *read
+    lookup: { repo: { repo: { query: ["${args.query}", "${args.q}"], owner: "${args.owner}", repo: "${args.repo}" } } }
+
+  search_users, search_orgs, get_global_security_advisory, list_global_security_advisories:
+    returns: { readers: anyone, trust: external }
+
+  # The server itself labels the profile public.
+  get_me:
+    returns: { readers: anyone, trust: record }
+
+  # Private even in a public repository, or drawn from many.
+  get_code_scanning_alert, list_code_scanning_alerts, get_dependabot_alert, list_dependabot_alerts:
+    returns: &mine { readers: principal, trust: external }
+  list_repository_security_advisories, list_org_repository_security_advisories, list_issue_types: { returns: *mine }
+  list_notifications, get_notification_details, get_teams, get_team_members, list_starred_repositories: { returns: *mine }
+  get_gist, list_gists, projects_get, projects_list, list_projects, get_project: { returns: *mine }
+  get_project_field, get_project_item, list_project_fields, list_project_items: { returns: *mine }
+
+  get_secret_scanning_alert, list_secret_scanning_alerts:
+    returns: { readers: principal, sealed: true, trust: external }
+
+  # Words that add to a thread may come from any context. They go to whoever reads the repository.
+  add_issue_comment, add_reply_to_pull_request_comment, add_comment_to_pending_review, create_branch, create_pull_request:
+    <<: &write
+      lookup: { repo: { repo: { <<: *names, writes: ["${args.body}", "${args.comments}"] } } }
+      when: *plain
+      recipients: ["group:${lookup.repo.groups}", "repository:${lookup.repo.places}"]
+      returns: *content
+    payload: all
+
+  create_issue:
+    <<: *write
+    payload: [owner, repo, title, body, milestone]
+    steering: &triage
+      labels: { within: value in config.labels }
+      assignees: { within: value in lookup.repo.me }
+
+  update_issue:
+    <<: *write
+    payload: &change [owner, repo, method, issue_number, state, state_reason, duplicate_of, milestone, type]
+    steering: *triage
+
+  issue_write:
+    <<: *write
+    payload: *change
+    steering: *triage
+    cases:
+      - { if: "args.method == 'create'", payload: [owner, repo, method, title, body, milestone, type] }
+
+  pull_request_review_write, create_pull_request_review:
+    <<: *write
+    payload: [owner, repo, method, pullNumber, pull_number, commitID, commit_id, body, comments]
+    steering:
+      event: { within: [COMMENT, REQUEST_CHANGES] }
+
+  # Pushed code gets run. A standing permission covers one branch.
+  create_or_update_file, push_files, delete_file:
+    <<: *write
+    payload: all
+    steering:
+      code for a branch: { value: "${args.owner}/${args.repo} ${args.branch}" }
+
+  update_pull_request, update_pull_request_branch, request_copilot_review, assign_copilot_to_issue: *write
+  sub_issue_write, label_write, actions_run_trigger, run_workflow, rerun_workflow_run, rerun_failed_jobs: *write
+  cancel_workflow_run: *write
+
+  merge_pull_request, delete_workflow_run_logs:
+    <<: *write
+    effect: irreversible
+
+  # A fork takes the whole repository to another owner.
+  fork_repository:
+    <<: *write
+    recipients: anyone
+    reads: *content
+
+  # Who reads these is not known, so it is the public.
+  create_repository, create_gist, update_gist, star_repository, unstar_repository:
+    recipients: anyone
+    returns: *mine
+  projects_write, add_project_item, update_project_item, delete_project_item: { recipients: anyone, returns: *mine }
+
+  dismiss_notification, manage_notification_subscription, manage_repository_notification_subscription:
+    recipients: principal
+    returns: status
+  mark_all_notifications_read: { effect: irreversible, recipients: principal, returns: status }
+
+channels:
+  resources:
+    cases:
+      - { if: "args.method == 'resources/list'", returns: { readers: anyone, trust: record } }

@@ -1,0 +1,25 @@
+/** Tightens the label of a patch by the files that it shows. A line of content that poses as a header only adds one. */
+import type { ResolvedLabel, Resolver } from "../../runtime/types.ts";
+import { Folders } from "../folders.ts";
+
+const WITHHELD: ResolvedLabel = { readers: [], sealed: true };
+const SECRET: ResolvedLabel = { readers: ["principal"], sealed: true };
+
+/** Each name with and without its first step, since settings choose whether that is a prefix such as `a/`. */
+function namesIn(patch: string): string[] {
+  const headers = patch.split("\n").filter((line) => line.startsWith("--- ") || line.startsWith("+++ "));
+  const names = headers.map((line) => line.slice("--- ".length).trim().replace(/^"|"$/g, ""));
+  return [...new Set(names.flatMap((name) => [name, name.slice(name.indexOf("/") + 1)]))].filter(Boolean);
+}
+
+/** Between two blobs git shows their hashes in place of names, so they could be any file. */
+const comparesBlobs = (patch: string): boolean => /^Diff with [^\n]*\ndiff --git (\w\/)?[0-9a-f]{4,64} /i.test(patch);
+
+export const resolve: Resolver = (patches: string[], context) => {
+  const folders = new Folders(context);
+  return patches.map((patch) => {
+    const names = namesIn(patch);
+    if (comparesBlobs(patch) || names.some((name) => folders.couldBeOwn(name))) return WITHHELD;
+    return names.some((name) => folders.holdsCredentials(name)) ? SECRET : null;
+  });
+};
