@@ -12,8 +12,6 @@ import type { Call } from "../runtime/types.ts";
 import { type Conversation, readRow, writeRow } from "./conversations.ts";
 import type { HostCall } from "./event.ts";
 
-export type ToolCall = Call & { readonly tool: string };
-
 const unreviewedRow = ({ project }: Conversation): string => `unreviewed code in ${project}`;
 
 async function isUntrusted({ session }: Conversation): Promise<boolean> {
@@ -30,13 +28,14 @@ export async function translate(
   { server, tool, args, builtin }: HostCall,
   cwd: string,
   offline?: (project: string) => boolean,
-): Promise<ToolCall | undefined> {
+): Promise<Call | undefined> {
   const { session, project } = conversation;
   const { rules } = session.engine;
   const asIs = { server, tool, args, blind: true, env: { cwd, project } };
   if (!builtin || rules.contracts.has(tool)) return asIs;
   const call = builtin();
   if (call === "inward") return undefined;
+  if ("channel" in call) return { ...call, args, blind: true };
   const pack = rules.policy.servers.find((each) => each.pack === "coding");
   // Under no server, a name would be taken for any server's tool of that name.
   if (!pack) return { ...asIs, server: "coding" };
@@ -53,9 +52,9 @@ export async function translate(
 }
 
 /** What a contract may ask that a hook cannot do: it can neither change a call's arguments nor hold back its result. */
-export function beyondHooks({ session }: Conversation, call: ToolCall): Fault[] | undefined {
+export function beyondHooks({ session }: Conversation, call: Call): Fault[] | undefined {
   const { rules } = session.engine;
-  const contract = rules.contractFor(call.server, call.tool);
+  const contract = "tool" in call && rules.contractFor(call.server, call.tool);
   if (!contract) return undefined;
   const hides = ({ returns }: Contract) =>
     returns.hide || returns.cases?.some(({ rule }) => rule.hide) || hidesParts(returns);

@@ -4,13 +4,16 @@ import type { Builtin } from "../packs/shell/builtin.ts";
 
 export type Json = Readonly<Record<string, unknown>>;
 
+/** A tool of the coding pack, a read of an MCP resource, or `inward`: what only the model and the person ever see. */
+export type Meaning = Builtin | { readonly server: string; readonly channel: "resources" } | "inward";
+
 export interface HostCall {
   /** As the host names them. `server` is set for an MCP tool. */
   readonly server?: string;
   readonly tool: string;
   readonly args: Json;
-  /** The same call as a tool of the coding pack. `inward` is one that only the model and the person ever see. */
-  readonly builtin?: () => Builtin | "inward";
+  /** For one of the host's own tools. */
+  readonly builtin?: () => Meaning;
 }
 
 export type HookEvent = { readonly conversation: string; readonly cwd: string } & (

@@ -3,8 +3,8 @@ import { admit } from "../runtime/admit.ts";
 import { engineOf, type Flow } from "../runtime/flow.ts";
 import { settle } from "../runtime/settle.ts";
 import { pendingOf, sealTicket, unsealTicket } from "../runtime/ticket.ts";
-import type { Refusal, Ticket } from "../runtime/types.ts";
-import { beyondHooks, factsOf, type ToolCall, trackCode, translate } from "./calls.ts";
+import type { Call, Refusal, Ticket } from "../runtime/types.ts";
+import { beyondHooks, factsOf, trackCode, translate } from "./calls.ts";
 import { type Conversation, type HookOptions, joinConversation, readRow, writeRow } from "./conversations.ts";
 import type { HookEvent, Objection } from "./event.ts";
 import { expectResult, principalMayAnswer, recordRun } from "./host-prompt.ts";
@@ -18,19 +18,14 @@ type Awaited = { readonly ticket: string } | { readonly request: string; readonl
 const awaitedRow = ({ session }: Conversation, id: string): string => `call ${id} of ${session.context}`;
 
 /** The refusal's own words, and what they cannot know: why a command needs agreement, and which store holds the request. */
-function explain({ session }: Conversation, call: ToolCall, refusal: Refusal, hostAsks: boolean): string {
+function explain({ session }: Conversation, call: Call, refusal: Refusal, hostAsks: boolean): string {
   const runsCode = call.env?.tool === "shell" && refusal.failures.some(({ code }) => code === "unconfirmed");
   const why = runsCode ? ["It would run code that it downloads, or that was written after an untrusted read."] : [];
-  if (hostAsks)
-    return [
-      `mayflow (decision ${refusal.decision}):`,
-      ...refusal.failures.map(({ text }) => `- ${text}.`),
-      ...why,
-    ].join("\n");
-  const state = JSON.stringify(session.engine.files.state);
-  const how = refusal.request
-    ? [`The person approves it in a terminal of their own: mayflow approvals --state ${state}`]
-    : [];
+  const failures = refusal.failures.map(({ text }) => `- ${text}.`);
+  if (hostAsks) return [`mayflow (decision ${refusal.decision}):`, ...failures, ...why].join("\n");
+  const { state } = session.engine.files;
+  const command = state === undefined ? "mayflow approvals" : `mayflow approvals --state ${JSON.stringify(state)}`;
+  const how = refusal.request ? [`The person approves it in a terminal of their own: ${command}`] : [];
   return [refusal.message, ...why, ...how].join("\n");
 }
 
@@ -83,7 +78,7 @@ async function onResult(conversation: Conversation, { id, outcome }: Event<"resu
     await settle(session, unsealTicket(session, awaited.ticket), outcome);
     return;
   }
-  const admission = await recordRun(session, awaited.request, session.engine.keys.unseal<ToolCall>(awaited.call));
+  const admission = await recordRun(session, awaited.request, session.engine.keys.unseal<Call>(awaited.call));
   if (!admission.ok) return;
   await trackCode(conversation, pendingOf(session, admission.ticket));
   await settle(session, admission.ticket, outcome);

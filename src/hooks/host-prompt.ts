@@ -2,12 +2,14 @@
  * An `ask` that the host puts to the person itself. We hear no answer: if the person agrees the call simply runs, and
  * its after-call event is the evidence.
  */
+import { outgoing } from "../core/decide.ts";
 import { admit } from "../runtime/admit.ts";
 import { answerRequest, findRow } from "../runtime/approvals.ts";
 import { loadContext, raise } from "../runtime/contexts.ts";
 import type { Session } from "../runtime/engine.ts";
 import { examine } from "../runtime/examine.ts";
 import { knownParty } from "../runtime/parties.ts";
+import { keep } from "../runtime/places.ts";
 import { prepare } from "../runtime/prepare.ts";
 import { closeRequest, isLive, REQUESTS, type RequestRow, speaksFor } from "../runtime/requests.ts";
 import type { Admission, Call } from "../runtime/types.ts";
@@ -24,8 +26,12 @@ export function expectResult(session: Session, call: Call, decision: string): Pr
   const { engine, tenant } = session;
   return engine.journal.transact(tenant, async (tx) => {
     const context = await loadContext(session, tx);
-    const { early, prepared, question } = await examine(await prepare({ session, tx, context }, call, {}));
-    raise(engine, tx, context, early, { decision, tool: prepared.contract.key, at: question.now });
+    const { early, keeps, prepared, question } = await examine(await prepare({ session, tx, context }, call, {}));
+    const origin = { decision, tool: prepared.contract.key, at: question.now };
+    raise(engine, tx, context, early, origin);
+    // A file that may be about to hold a secret is marked now. Mere distrust waits, or a "no" would mark it for good.
+    const sent = outgoing(question);
+    if (keeps.length > 0 && sent.restrictions.length > 0) await keep(engine, tx, keeps, sent, origin);
   });
 }
 

@@ -57,9 +57,11 @@ export function launchHook(words: readonly string[]): void {
     path.dirname(process.getBuiltinModule("node:url").fileURLToPath(import.meta.url)),
     "hook.cjs",
   );
-  const file = path.join(stateFolder(words), `hook-${process.version}.cache`);
+  const state = stateFolder(words);
+  // A database's address is no folder. Taken as one, it would lie where the agent can write.
+  const file = state.includes("://") ? undefined : path.join(state, `hook-${process.version}.cache`);
   const build = `${bundle} ${fs.statSync(bundle).ctimeMs}`;
-  const cache = readCache(file, build);
+  const cache = file === undefined ? { kinds: [] } : readCache(file, build);
   const { Script } = process.getBuiltinModule("node:vm");
   const script = new Script(fs.readFileSync(bundle, "utf8"), { filename: bundle, cachedData: cache.data });
   const kinds = script.cachedDataRejected ? [] : cache.kinds;
@@ -69,6 +71,7 @@ export function launchHook(words: readonly string[]): void {
     (name: string) => import(name),
   );
   void hook.runHook(words, (kind) => {
-    if (!kinds.includes(kind)) writeCache(file, { build, kinds: [...kinds, kind] }, script.createCachedData());
+    if (file !== undefined && !kinds.includes(kind))
+      writeCache(file, { build, kinds: [...kinds, kind] }, script.createCachedData());
   });
 }

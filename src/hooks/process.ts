@@ -54,7 +54,7 @@ function parseInput(text: string): Json {
  */
 async function leave(flow: Flow): Promise<void> {
   const { journal, files } = engineOf(flow);
-  const log = statSync(`${files.state}/mayflow.db-wal`, { throwIfNoEntry: false });
+  const log = files.state !== undefined && statSync(`${files.state}/mayflow.db-wal`, { throwIfNoEntry: false });
   await (log && log.size < LOG_BYTES ? journal.drain(true) : flow.close());
 }
 

@@ -256,6 +256,11 @@ servers:
     ).toBe("pass pass pass deny pass pass");
   });
 
+  test("a resource is private and untrusted", async () => {
+    const read = before("ReadMcpResourceTool", { server: "crm", uri: "note://1" });
+    expect(await verdicts(await inProcess(), read, before("Bash", "git push"))).toBe("pass ask");
+  });
+
   test("a call to the gateway is left to it, with a note of the conversation", async () => {
     const hook = await inProcess();
     const call = (session_id) => before("mcp__mayflow__lookup", { id: 1 }, { session_id });

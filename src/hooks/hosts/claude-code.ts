@@ -4,7 +4,17 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Builtin } from "../../packs/shell/builtin.ts";
 import { type Host, isJson, type Json, optionalText, text } from "../event.ts";
-import { attachments, inward, objectCommon, placeOf, readCommon, reading, type Tools, writing } from "./common.ts";
+import {
+  attachments,
+  inward,
+  objectCommon,
+  placeOf,
+  readCommon,
+  reading,
+  resource,
+  type Tools,
+  writing,
+} from "./common.ts";
 
 const shell = (args: Json): Builtin => ({ tool: "shell", args: { command: text(args, "command") } });
 const schedule = (args: Json): Builtin => ({ tool: "schedule", args: { content: args } });
@@ -14,6 +24,8 @@ const TOOLS: Tools = {
   ...inward(`Glob LS TodoWrite TaskCreate TaskGet TaskUpdate TaskList TaskStop TaskOutput BashOutput KillShell ToolSearch
     Skill AskUserQuestion EnterPlanMode ExitPlanMode EnterWorktree ExitWorktree ListAgents ReportFindings CronList
     CronDelete ListMcpResourcesTool StructuredOutput Task`),
+  ReadMcpResourceTool: resource,
+  ReadMcpResourceDirTool: resource,
   Read: reading("file_path"),
   NotebookRead: reading("notebook_path"),
   Write: writing("file_path"),

@@ -5,6 +5,7 @@ import {
   type HookEvent,
   type HostCall,
   type Json,
+  type Meaning,
   type Objection,
   object,
   optionalText,
@@ -13,7 +14,7 @@ import {
 import { mentionedFiles } from "../mentions.ts";
 
 /** How each of a host's own tools is said in the coding pack's words. */
-export type Tools = Readonly<Record<string, (args: Json) => Builtin | "inward">>;
+export type Tools = Readonly<Record<string, (args: Json) => Meaning>>;
 
 export const inward = (names: string): Tools =>
   Object.fromEntries(names.split(/\s+/).map((name) => [name, () => "inward"]));
@@ -25,6 +26,11 @@ export const reading =
 export const writing =
   (key: string) =>
   (args: Json): Builtin => ({ tool: "write", args: { paths: [text(args, key)], content: args } });
+
+export const resource = (args: Json): Meaning => ({
+  server: optionalText(args, "server") ?? "unnamed",
+  channel: "resources",
+});
 
 export function hostCall(tools: Tools, tool: string, args: Json): HostCall {
   const translate = Object.hasOwn(tools, tool) ? tools[tool] : undefined;

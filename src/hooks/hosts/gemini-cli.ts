@@ -1,11 +1,12 @@
 /** Gemini CLI, after the hook and tool references in `@google/gemini-cli`. */
 import { type Host, type HostCall, isJson, type Json, object, optionalText, text } from "../event.ts";
-import { attachments, hostCall, inward, placeOf, reading, type Tools, writing } from "./common.ts";
+import { attachments, hostCall, inward, placeOf, reading, resource, type Tools, writing } from "./common.ts";
 
 const TOOLS: Tools = {
   ...inward(`glob list_directory write_todos update_topic ask_user enter_plan_mode exit_plan_mode activate_skill
     invoke_agent complete_task get_internal_docs list_background_processes read_background_output list_mcp_resources
     tracker_create_task tracker_update_task tracker_get_task tracker_list_tasks tracker_add_dependency tracker_visualize`),
+  read_mcp_resource: resource,
   read_file: reading("file_path"),
   // A pattern stands for the folder that it starts from.
   read_many_files: ({ include }) => ({

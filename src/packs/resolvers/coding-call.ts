@@ -70,7 +70,9 @@ export type CodingFacts = ReturnType<typeof describe>;
 
 async function factsOf(args: Args, env: CodingEnv, { files, config }: ResolverContext): Promise<CodingFacts> {
   const state = files.state && realPath(files.state, env.cwd);
-  const own = [files.policy, state, packagePath("dist"), packagePath("packs")].filter((path) => path !== undefined);
+  const own = [files.policy, state, ...(files.protect ?? []), packagePath("dist"), packagePath("packs")].filter(
+    (path) => path !== undefined,
+  );
   const setting = { project: env.project, state, own, secrets: texts(config.secrets) };
   return describe(await effectsOf({ tool: env.tool, args } as Builtin, env.cwd, setting), args, env, config);
 }

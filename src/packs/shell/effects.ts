@@ -17,7 +17,8 @@ export interface Setting {
 }
 
 const NO_FILE = /^\/dev\/(null|zero|stdin|stdout|stderr|tty|u?random|fd\/\d+)$|^-?$/;
-export const RUNS_MAYFLOW = /\bmayflow(@\S*)?[\s"',[]+(approv|reset|hook|init|accept|grant|revoke|serve|console)/;
+export const RUNS_MAYFLOW =
+  /\bmayflow(@\S*)?[\s"',[]+(approv|reset|hook|init|accept|grant|revoke|serve|console|keys|store)/;
 /** Files that no build runs. */
 export const PROSE = /\.(md|rst|adoc|png|jpe?g|gif|log)$/i;
 const LOOPBACK = new Set(["localhost", "127.0.0.1", "[::1]", "0.0.0.0"]);
