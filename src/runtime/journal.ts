@@ -78,6 +78,8 @@ interface Lane {
 }
 
 export class Journal {
+  /** Told of records once they are in the store. */
+  onWritten: ((records: readonly LogRecord[]) => void) | undefined;
   readonly #store: Store;
   readonly #keys: Keys | undefined;
   readonly #lanes = new Map<string, Lane>();
@@ -228,6 +230,7 @@ export class Journal {
           : undefined,
       });
       if (!committed || !logs) return committed;
+      this.onWritten?.(records);
       lane.healthy = true;
       lane.unsigned = !signs;
       if (signs) lane.signedAt = at;

@@ -16,8 +16,8 @@ export const SQL = {
     SELECT tenant, seq, hash FROM tenants JOIN mayflow_log
       ON tenant = name AND seq = (SELECT MAX(seq) FROM mayflow_log WHERE tenant = name) ORDER BY tenant`,
   prune: "DELETE FROM mayflow_log WHERE tenant = ? AND seq <= ?",
-  append:
-    "INSERT INTO mayflow_log (tenant, seq, id, hash, body) VALUES (?, ?, ?, ?, ?) ON CONFLICT (tenant, seq) DO NOTHING",
+  hashAt: "SELECT hash FROM mayflow_log WHERE tenant = ? AND seq = ?",
+  append: "INSERT INTO mayflow_log (tenant, seq, id, hash, body) VALUES (?, ?, ?, ?, ?)",
 } as const;
 
 export type Query = [sql: string, ...parameters: (string | number)[]];

@@ -35,10 +35,18 @@ const SCHEMA = `
     PRIMARY KEY (tenant, seq));
   PRAGMA user_version = ${FORMAT};`;
 
+/**
+ * Adds nothing if the place is taken, or if the entry before it is not the expected one, which leaves the hash null.
+ * `INSERT ... SELECT` would say this more plainly, but makes a temporary table each time.
+ */
+const APPEND_AFTER = `
+  INSERT OR IGNORE INTO mayflow_log (tenant, seq, id, hash, body)
+  VALUES (?, ?, ?, (SELECT ? FROM mayflow_log WHERE tenant = ? AND seq = ? AND hash = ?), ?)`;
+
 const MOVED = "mayflow: moved";
 const WRITES = ["INSERT ON mayflow_log", "INSERT ON mayflow_rows", "UPDATE ON mayflow_rows", "DELETE ON mayflow_rows"];
 
-function connect(file: string): Database {
+export function connect(file: string): Database {
   const builtin = process.getBuiltinModule("node:sqlite") as
     | { DatabaseSync: new (file: string) => Database }
     | undefined;
@@ -149,18 +157,26 @@ export class SqliteStore implements Store {
     return last ? { tenant, seq: last.seq, hash: last.hash } : emptyHead(tenant);
   }
 
-  /** Gives nothing if another process has taken that place in the log. */
-  #append(head: Head, { id, body }: Change["records"][number]): Head | undefined {
+  /** Gives nothing unless `head` is still the log's last entry. */
+  #appendAfter(head: Head, { id, body }: Change["records"][number]): Head | undefined {
     const entry = link(head, id, body);
-    if (!this.#statement(SQL.append).run(entry.tenant, entry.seq, id, entry.hash, body).changes) return undefined;
-    return entry;
+    const { tenant, seq, hash } = entry;
+    const { changes } = this.#statement(APPEND_AFTER).run(tenant, seq, id, hash, tenant, head.seq, head.hash, body);
+    return changes ? entry : undefined;
   }
 
   #apply({ expect, put, tenant, records, prune, checkpoint }: Change): Head | false {
     for (const [key, value] of expect) if (this.#value(key) !== value) return false;
     let head = this.#head(tenant);
-    checkGrowth(this.#file, this.#heads.get(tenant), head);
-    for (const record of records) head = this.#append(head, record) as Head;
+    const written = this.#heads.get(tenant);
+    if (written && written.hash !== head.hash) {
+      const now = this.#statement(SQL.hashAt).get(tenant, written.seq) as Head | undefined;
+      checkGrowth(this.#file, written, now?.hash, head);
+    }
+    for (const { id, body } of records) {
+      head = link(head, id, body);
+      this.#statement(SQL.append).run(tenant, head.seq, id, head.hash, body);
+    }
     if (prune) this.#statement(SQL.prune).run(tenant, Math.min(prune, head.seq - 1));
     for (const [key, value] of checkpoint ? [...put, checkpoint(head)] : put) {
       if (value === undefined) this.#statement(SQL.delete).run(key);
@@ -195,7 +211,7 @@ export class SqliteStore implements Store {
         records.length === 1 && expect.size + put.size === 0 && !checkpoint && !prune
           ? this.#heads.get(tenant)
           : undefined;
-      const head = (known && this.#append(known, records[0] as Entry)) ?? this.#transaction(change);
+      const head = (known && this.#appendAfter(known, records[0] as Entry)) ?? this.#transaction(change);
       if (head) this.#heads.set(tenant, head);
       return head !== false;
     });

@@ -1,16 +1,16 @@
 // The contract that every store keeps.
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { emptyDatabase, POSTGRES } from "../../test/service/postgres.ts";
+import { emptyDatabase, POSTGRES, sql } from "../../test/service/postgres.ts";
 import { scratch } from "../../test/support/world.ts";
 import { MemoryStore } from "./memory.ts";
 import { PostgresStore } from "./postgres/store.ts";
-import { SqliteStore } from "./sqlite.ts";
+import { connect, SqliteStore } from "./sqlite.ts";
 import { emptyHead, link } from "./store.ts";
 
 const postgres = (settings) => async () => {
   const url = await emptyDatabase(settings);
-  return () => PostgresStore.open(url);
+  return Object.assign(() => PostgresStore.open(url), { tamper: (statement) => sql(url, statement) });
 };
 
 /** Each gives a function that opens one more handle on the same empty store, as another process would. */
@@ -21,7 +21,8 @@ const STORES = {
   },
   SQLite: async () => {
     const file = join(scratch(), "store.db");
-    return () => new SqliteStore(file, { create: true });
+    const tamper = (statement) => connect(file).exec(statement);
+    return Object.assign(() => new SqliteStore(file, { create: true }), { tamper });
   },
   PostgreSQL: postgres(),
   "PostgreSQL that defaults to repeatable read": postgres("-c default_transaction_isolation=repeatable\\ read"),
@@ -161,6 +162,27 @@ for (const [name, make] of Object.entries(STORES)) {
       expect(await left()).toBe("cdxy");
       await store.commit(change({ prune: 99 }));
       expect(await left()).toBe("dxy");
+    });
+
+    test("a process that was idle while another pruned goes on from the true head", async () => {
+      const [idle, busy] = await handles(2);
+      await idle.commit(change({ ids: ["a"] }));
+      await busy.commit(change({ ids: ["b", "c", "d"], prune: 3 }));
+      await idle.commit(change({ ids: ["e"] }));
+      expect(await idle.entries({ tenant: "acme", limit: 9 })).toMatchObject([{ id: "d" }, { id: "e", seq: 5 }]);
+    });
+
+    test.each([
+      ["cut", "DELETE FROM mayflow_log WHERE seq = 2"],
+      ["rewritten", "UPDATE mayflow_log SET hash = 'forged' WHERE seq = 2"],
+    ])("does not add to a log that was %s while it was open", async (_, statement) => {
+      const open = await make();
+      const store = await open();
+      onTestFinished(() => store.close());
+      await store.commit(change({ ids: ["a", "b"] }));
+      await open.tamper(statement);
+      await expect(store.commit(change({ ids: ["c"] }))).rejects.toMatchObject({ code: "store_corrupt" });
+      expect(await store.entries({ prefix: "c", limit: 1 })).toEqual([]);
     });
 
     test("refuses work once it is closed", async () => {

@@ -71,8 +71,11 @@ export function checkFormat(store: string, format: number): void {
   );
 }
 
-/** A log only grows. If it has shrunk since this process wrote to it, labels may have been lost with it. */
-export function checkGrowth(store: string, written: Head | undefined, found: Head): void {
-  if (found.seq >= (written?.seq ?? 0)) return;
-  throw new MayflowError("store_corrupt", `The log in ${store} has lost records. Run "mayflow audit verify".`);
+/**
+ * A log only grows. `written` is the head as this process last left it, and `now` the hash that is in that place, unless
+ * it has been pruned. To go on would sign whatever was done to the log, and labels may have been lost with it.
+ */
+export function checkGrowth(store: string, written: Head, now: string | undefined, head: Head): void {
+  if (head.seq >= written.seq && (now ?? written.hash) === written.hash) return;
+  throw new MayflowError("store_corrupt", `The log in ${store} has been cut or altered. Run "mayflow audit verify".`);
 }

@@ -10,7 +10,8 @@ const BY_INDEX = "SET plan_cache_mode = force_generic_plan SET enable_seqscan = 
  * `mayflow_lock` takes the tenant's log, then the rows in one order, so that two commits cannot deadlock. The locks are
  * advisory, since a row that is absent cannot be locked, and rows share 1,024 of them, since the server's are limited.
  *
- * `mayflow_look` locks, and gives the head, the rows, and those of the records that are in the log already.
+ * `mayflow_look` locks, and gives the head, the rows, those of the records that are in the log already, and the hash
+ * at one place in it.
  * `mayflow_commit` changes nothing, and gives false, unless the log's head and the rows are as expected.
  */
 const SCHEMA = `
@@ -36,7 +37,8 @@ const SCHEMA = `
   END $$ ${BY_INDEX};
 
   CREATE FUNCTION mayflow_look(
-    log text, reads text[], writes text[], ids text[], OUT seq bigint, OUT hash text, OUT stored text[], OUT logged text[]
+    log text, reads text[], writes text[], ids text[], place bigint,
+    OUT seq bigint, OUT hash text, OUT stored text[], OUT logged text[], OUT there text
   ) LANGUAGE plpgsql AS $$
   BEGIN
     PERFORM mayflow_lock(log, reads, writes);
@@ -44,6 +46,7 @@ const SCHEMA = `
     IF NOT FOUND THEN seq := 0; hash := ''; END IF;
     stored := ARRAY (
       SELECT (SELECT value FROM mayflow_rows WHERE key = e.name) FROM unnest(reads) WITH ORDINALITY AS e (name, n) ORDER BY n);
+    there := (SELECT l.hash FROM mayflow_log l WHERE tenant = log AND l.seq = place);
     logged := ARRAY (SELECT id FROM mayflow_log WHERE id = ANY (ids));
   END $$ ${BY_INDEX};
 

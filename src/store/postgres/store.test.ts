@@ -105,18 +105,6 @@ describe.skipIf(!POSTGRES)("PostgreSQL", () => {
     expect((await records(flow)).filter(({ id }) => id === ticket.decision)).toHaveLength(1);
   });
 
-  test("stops a running flow whose log has lost its end", async () => {
-    const url = await emptyDatabase();
-    const { flow, start, callsOf } = await on(url);
-    const { post } = await start();
-    await post({});
-    await post({});
-    await records(flow);
-    await sql(url, "DELETE FROM mayflow_log WHERE seq > 2");
-    await expect(post({})).rejects.toMatchObject({ code: "store_corrupt" });
-    expect(callsOf("post")).toHaveLength(2);
-  });
-
   test("a move keeps labels, history, values and the log, and stops the old store even where it is open", async () => {
     const [state, url] = [scratch(), await emptyDatabase()];
     const old = await world(POLICY, TOOLS, { state });

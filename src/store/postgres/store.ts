@@ -24,6 +24,14 @@ interface Log {
   alone: boolean;
 }
 
+interface Found {
+  readonly seq: string;
+  readonly hash: string;
+  readonly stored: readonly (string | null)[];
+  readonly logged: readonly string[];
+  readonly there: string | null;
+}
+
 const MOST_IN_BATCH = 256;
 const UNIQUE_VIOLATION = "23505";
 
@@ -168,10 +176,10 @@ export class PostgresStore implements Store {
     const writes = changes.flatMap(({ put }) => [...put.keys()]);
     const ids = changes.flatMap(({ records }) => records.map(({ id }) => id));
     return inTransaction(this.#connection.pool, async (client) => {
-      const { rows } = await client.query("SELECT * FROM mayflow_look($1, $2, $3, $4)", [tenant, reads, writes, ids]);
-      const found = rows[0] as Omit<Head, "tenant"> & { stored: (string | null)[]; logged: string[] };
+      const wanted = [tenant, reads, writes, ids, log.head?.seq];
+      const found = (await client.query("SELECT * FROM mayflow_look($1, $2, $3, $4, $5)", wanted)).rows[0] as Found;
       const head = { tenant, seq: Number(found.seq), hash: found.hash };
-      checkGrowth(NAME, log.head, head);
+      if (log.head) checkGrowth(NAME, log.head, found.there ?? undefined, head);
       log.alone = head.hash === (log.head ?? head).hash;
       const stored = new Map(reads.map((key, i) => [key, found.stored[i] ?? undefined]));
       const batch = merge(changes, head, stored, new Set(found.logged));
