@@ -8,7 +8,7 @@ test("the hook and the gateway share one conversation's label, both ways", async
   const sent = [];
   const { send, ...reads } = usualTools();
   const server = await mockServer({ tools: { ...reads, send: () => send(sent.push("mail")) } });
-  const gateway = await gatewayFor("", { s: server }, { flow: hook.flow });
+  const gateway = await gatewayFor("", { s: server }, { flow: hook.flow, hooks: true });
   const call = async (session_id, tool, args = {}) => {
     expect(await hook.verdict(before(`mcp__mayflow__${tool}`, args, { session_id }))).toBe("pass");
     return (await gateway.call(tool, args)).isError === true;
