@@ -1,0 +1,127 @@
+// Whether cost stays flat as an agent runs, and grows no faster than the job on inputs ten times the usual size.
+import { open } from "../dist/index.js";
+import { median, report, scratch } from "./support.js";
+
+async function time(work) {
+  const start = performance.now();
+  const result = await work();
+  if (result?.ok === false) throw new Error(result.refusal.message);
+  return (performance.now() - start) * 1000;
+}
+
+async function typical(count, work) {
+  const times = [];
+  for (let i = 0; i < count; i++) times.push(await time(() => work(i)));
+  return median(times);
+}
+
+const POLICY = `
+version: 1
+principal: mia@corp.example
+groups:
+  staff: ["*@corp.example"]
+  everyone: { resolver: directory }
+resolvers: { directory: { timeout: 1m } }
+tools:
+  read: { returns: { readers: staff, trust: record } }
+  read_own: { returns: { readers: [staff, "doc:\${args.id}"], trust: record } }
+  list: { returns: { each: { readers: [staff, "\${item.owner}"], trust: record } } }
+  send: { recipients: staff, payload: all, returns: status }
+  announce: { recipients: everyone, payload: all, returns: status }`;
+
+let size = 0;
+const people = () => Array.from({ length: size }, (_, i) => `p${size}.${i}@corp.example`);
+const flow = await open({ yaml: POLICY }, { state: scratch(), resolvers: { directory: () => [people()] } });
+const raw = {
+  read: () => "x",
+  read_own: () => "x",
+  send: () => "ok",
+  announce: () => "ok",
+  list: () => people().map((owner) => ({ owner })),
+};
+let chats = 0;
+const fresh = async () => (await flow.task({ conversation: `${chats++}` })).guard(raw);
+
+const warm = await fresh();
+await typical(5000, (id) => warm.read({ id }));
+const long = await fresh();
+await typical(500, (id) => long.read({ id }));
+const early = await typical(1000, (id) => long.read({ id }));
+await typical(98_000, (i) => long.read({ id: i % 10_000 }));
+report(
+  "Call 100,000 of a context with 10,000 sources",
+  await typical(1000, (id) => long.read({ id })),
+  "call 1,000",
+  early,
+  1.2,
+);
+
+/** Ten times the input should take ten times as long, give or take the processor's caches. */
+async function growth(work, small, measure) {
+  await measure(small);
+  const [before, after] = [await measure(small), await measure(small * 10)];
+  report(
+    `${work}, n = ${(small * 10).toLocaleString("en")}`,
+    after,
+    `at n = ${small.toLocaleString("en")}`,
+    before,
+    15,
+  );
+}
+
+const restricted = new Map();
+async function withRestrictions(n) {
+  if (!restricted.has(n)) {
+    restricted.set(n, await fresh());
+    await typical(n, (id) => restricted.get(n).read_own({ id }));
+  }
+  return restricted.get(n);
+}
+const inContext = (call) => async (n) => {
+  const tools = await withRestrictions(n);
+  return typical(50, (i) => call(tools, i));
+};
+await growth(
+  "A sink check on n distinct restrictions",
+  1000,
+  inContext((tools) => tools.send({})),
+);
+await growth(
+  "A read that adds nothing to n restrictions",
+  1000,
+  inContext((tools, id) => tools.read_own({ id })),
+);
+await growth(
+  "A read that adds one to n restrictions",
+  1000,
+  inContext((tools) => tools.read_own({ id: Math.random() })),
+);
+
+await growth("A result of n separately labelled items", 10_000, async (n) => {
+  const tools = await fresh();
+  size = n + chats;
+  return time(() => tools.list({}));
+});
+await growth("A send to a list of n members", 10_000, async (n) => {
+  const tools = await fresh();
+  await tools.read({});
+  size = n + chats;
+  return time(() => tools.announce({}));
+});
+await flow.close();
+
+await growth("Opening a policy of n tools, ten lines each", 100, (n) => {
+  const tool = (i) => `
+  tool${i}:
+    recipients: ["\${args.to}", staff]
+    payload: [body]
+    when: args.n < ${i}
+    steering:
+      to: { vouch: [prompt] }
+    limit: { max: ${i + chats++} }
+    returns:
+      readers: staff
+      trust: record`;
+  const yaml = `version: 1\ngroups: { staff: [] }\ntools:${Array.from({ length: n }, (_, i) => tool(i)).join("")}`;
+  return time(async () => (await open({ yaml }, { state: scratch() })).close());
+});
