@@ -1,0 +1,238 @@
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { CANARY } from "../support/world.ts";
+import { mockServer, never, text } from "./mock-server.ts";
+import { ERAS, eventually, gatewayFor, INSIDER, OUTSIDER, policy, textIn, usualTools } from "./support.ts";
+
+const FORM = { message: "Your name?", requestedSchema: { type: "object", properties: { name: { type: "string" } } } };
+const SAMPLE = { messages: [{ role: "user", content: { type: "text", text: CANARY } }], maxTokens: 5 };
+const HIDDEN = "hidden: { returns: { readers: staff, trust: record, hide: true } }";
+const person = () => ({
+  capabilities: { elicitation: {}, sampling: {}, roots: { listChanged: true } },
+  handlers: {
+    "elicitation/create": vi.fn(() => ({ action: "accept", content: { name: "Ann" } })),
+    "sampling/createMessage": vi.fn(() => ({ role: "assistant", model: "m", content: { type: "text", text: "hi" } })),
+    "roots/list": vi.fn(() => ({ roots: [{ uri: "file:///work" }] })),
+  },
+});
+
+/** A server whose tools ask the client one question, in the way of its revision, and give back the answer. */
+async function askingServer(era, method, params, names = ["open"]) {
+  const run = async (_, { params: { inputResponses, requestState } }) => {
+    if (era === "legacy") return text(JSON.stringify(await s.ask(method, params)));
+    if (requestState === "mine") return text(JSON.stringify(inputResponses.q));
+    return { resultType: "input_required", inputRequests: { q: { method, params } }, requestState: "mine" };
+  };
+  const s = await mockServer({
+    tools: { ...usualTools(), ...Object.fromEntries(names.map((name) => [name, run])) },
+    modern: era === "modern",
+  });
+  return s;
+}
+
+describe.each(ERAS.flatMap((era) => ERAS.map((server) => [era, server])))(
+  "a %s client and a %s server",
+  (era, server) => {
+    test("the server's question reaches the client as its output, and the answer comes back", async () => {
+      const s = await askingServer(server, "elicitation/create", FORM);
+      const client = person();
+      const { call, task } = await gatewayFor(policy(), { s }, { era, ...client });
+      expect(textIn(await call("open"))).toContain('"name":"Ann"');
+      expect(client.handlers["elicitation/create"].mock.calls[0][0].params).toMatchObject(FORM);
+      expect(await task.status()).toMatchObject({ trust: "external", lowered: { tool: "s/#messages" } });
+    });
+
+    test("a client that lacks the capability is not asked, and nothing waits", async () => {
+      const s = await askingServer(server, "sampling/createMessage", SAMPLE);
+      const { call, received } = await gatewayFor(policy(), { s }, { era });
+      expect(await call("open").then(textIn, (error) => error.message)).toMatch(/does not support|client lacks/);
+      expect(received.join()).not.toContain(CANARY);
+    });
+
+    test("progress arrives under the caller's token, and cancelling stops that call alone", async () => {
+      const finish = {};
+      const open = ({ n }, { progress }) => {
+        progress({ progress: 1, message: `step ${n}` });
+        return new Promise((resolve) => (finish[n] = () => resolve(text(`done ${n}`))));
+      };
+      const s = await mockServer({ tools: { open }, modern: server === "modern" });
+      const { call } = await gatewayFor(policy(), { s }, { era });
+      const [heard, abort] = [[[], []], new AbortController()];
+      const calls = [0, 1].map((n) =>
+        call(
+          "open",
+          { n },
+          { onprogress: ({ message }) => heard[n].push(message), signal: n ? abort.signal : undefined },
+        ),
+      );
+      await eventually(() => expect(heard).toEqual([["step 0"], ["step 1"]]));
+      abort.abort(CANARY);
+      await expect(calls[1]).rejects.toThrow();
+      await eventually(() => expect(s.received("notifications/cancelled")).toHaveLength(1));
+      expect(s.received("notifications/cancelled")[0].params).toEqual({ requestId: s.received("tools/call")[1].id });
+      finish[0]();
+      expect(textIn(await calls[0])).toBe("done 0");
+    });
+  },
+);
+
+test("an answer is not sent to a server that may not read what the context holds by then", async () => {
+  const [s, other] = [
+    await mockServer({ tools: usualTools() }),
+    await askingServer("legacy", "sampling/createMessage", SAMPLE),
+  ];
+  const client = person();
+  const answer = client.handlers["sampling/createMessage"].getMockImplementation();
+  client.handlers["sampling/createMessage"].mockImplementation(() => call("s__secret").then(answer));
+  const servers = "other: { tools: { open: { returns: { readers: anyone } } } }";
+  const { call } = await gatewayFor(policy({ servers }), { s, other }, client);
+  await call("other__open");
+  expect(other.frames.at(-1)).toMatchObject({
+    error: { message: "mayflow's policy refused this exchange with the client." },
+  });
+});
+
+test("nothing that a server says during a hidden call reaches the client", async () => {
+  const hidden = async (_, { progress }) => {
+    progress({ progress: 1, message: CANARY });
+    s.notify("notifications/message", { level: "error", data: CANARY });
+    s.notify("notifications/novel", { data: CANARY });
+    await s.ask("sampling/createMessage", SAMPLE);
+    return text(CANARY);
+  };
+  const s = await mockServer({ tools: { hidden } });
+  const { call, received } = await gatewayFor(policy({ tools: HIDDEN }), { s }, person());
+  expect(textIn(await call("hidden", {}, { onprogress() {} }))).toMatch(/^mfh_/);
+  expect(received.join()).not.toContain(CANARY);
+});
+
+test("progress carries the tool's label, though the call is then cancelled", async () => {
+  const tools = `late: { returns: { readers: '\${meta.?readers.orValue("ann@example.com")}', trust: record } }`;
+  const s = await mockServer({ tools: usualTools() });
+  s.tools.late = (_, { progress }) => {
+    progress({ progress: 1, message: CANARY });
+    return never();
+  };
+  const { call } = await gatewayFor(policy({ tools }), { s });
+  const abort = new AbortController();
+  await expect(call("late", {}, { onprogress: () => abort.abort(), signal: abort.signal })).rejects.toThrow();
+  expect((await call("send", OUTSIDER)).isError).toBe(true);
+});
+
+test("a call may run for five minutes while it reports progress, and is given up when it falls silent", async () => {
+  const running = [];
+  const open = (_, call) => new Promise((resolve) => running.push({ ...call, resolve }));
+  const s = await mockServer({ tools: { open } });
+  const { call } = await gatewayFor(policy(), { s }, { callTimeoutMs: 90_000 });
+  const until = async (condition) => {
+    while (!condition()) await new Promise(setImmediate);
+  };
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
+  let heard = 0;
+  const long = call("open", {}, { onprogress: () => heard++, timeout: 1e7 });
+  await until(() => running.length === 1);
+  for (let minute = 1; minute <= 5; minute++) {
+    vi.advanceTimersByTime(60_000);
+    running[0].progress({ progress: minute });
+    await until(() => heard === minute);
+  }
+  running[0].resolve(text("done"));
+  expect(textIn(await long)).toBe("done");
+
+  const silent = call("open", {}, { timeout: 1e7 });
+  await until(() => running.length === 2);
+  vi.advanceTimersByTime(90_000);
+  expect(textIn(await silent)).toContain("silent for too long");
+});
+
+test("log lines of a call pass by level, and one outside any call passes only where the policy labels it", async () => {
+  const log = (level) => s.notify("notifications/message", { level, data: level });
+  const open = () => {
+    log("debug");
+    log("error");
+    return text("ok");
+  };
+  const s = await mockServer({ tools: { ...usualTools(), open }, capabilities: { logging: {} } });
+  const { call, client, heard, names } = await gatewayFor(policy(), { s });
+  await client.setLoggingLevel("info");
+  await call("open");
+  log("alert");
+  await names();
+  expect(heard.map(({ params }) => params.data)).toEqual(["error"]);
+  expect(s.received("logging/setLevel")[0].params).toEqual({ level: "info" });
+  expect(textIn(await call("send", OUTSIDER))).toBe("sent");
+
+  const labelled = await gatewayFor(
+    policy({ server: "channels: { messages: { returns: { readers: staff, trust: record } } }" }),
+    { s },
+  );
+  log("alert");
+  await eventually(() => expect(labelled.heard).toHaveLength(1));
+  expect((await labelled.call("send", OUTSIDER)).isError).toBe(true);
+  expect(textIn(await labelled.call("send", INSIDER))).toBe("sent");
+});
+
+test("roots reach a server outside any call, and restrict nothing", async () => {
+  const s = await mockServer({ tools: usualTools() });
+  const { call, client, received } = await gatewayFor(policy(), { s }, person());
+  expect((await s.ask("roots/list", { words: CANARY })).result).toEqual({ roots: [{ uri: "file:///work" }] });
+  await client.sendRootsListChanged();
+  expect(textIn(await call("send", OUTSIDER))).toBe("sent");
+  expect(s.received("notifications/roots/list_changed")).toHaveLength(1);
+  expect(received.join()).not.toContain(CANARY);
+});
+
+describe.each(ERAS)("resources and prompts, for a %s client", (era) => {
+  const methods = {
+    "resources/list": () => ({ resources: [{ uri: "doc://plan", name: "The plan" }] }),
+    "resources/templates/list": () => ({ resourceTemplates: [{ uriTemplate: "note://{id}", name: "note" }] }),
+    "resources/read": ({ uri }) => ({ contents: [{ uri, text: CANARY }], ttlMs: 60_000, cacheScope: "public" }),
+    "resources/subscribe": () => ({}),
+    "prompts/list": () => ({ prompts: [{ name: "brief" }] }),
+    "prompts/get": () => ({ messages: [{ role: "user", content: { type: "text", text: CANARY } }] }),
+    "completion/complete": () => ({ completion: { values: [CANARY] } }),
+  };
+  const capabilities = { resources: { subscribe: true }, prompts: {}, completions: {} };
+  const start = async (yaml = policy()) => {
+    const other = await mockServer({ capabilities, methods: { "resources/list": () => ({ resources: [] }) } });
+    const s = await mockServer({ tools: usualTools(), methods, capabilities });
+    return { s, other, ...(await gatewayFor(yaml, { other, s }, { era })) };
+  };
+  const ref = { type: "ref/prompt", name: "s__brief" };
+
+  test.each([
+    ["a list of resources", (client) => client.listResources(), "The plan"],
+    ["a resource", (client) => client.readResource({ uri: "note://7" }), CANARY],
+    ["a prompt", (client) => client.getPrompt({ name: "s__brief" }), CANARY],
+    ["a completion", (client) => client.complete({ ref, argument: { name: "a", value: "" } }), CANARY],
+  ])("%s is private until the policy says otherwise", async (_, read, expected) => {
+    const { client, call, s } = await start();
+    await Promise.all([client.listPrompts(), client.listResourceTemplates()]);
+    expect(textIn(await call("s__send", OUTSIDER))).toBe("sent");
+    expect(JSON.stringify(await read(client))).toContain(expected);
+    expect((await call("s__send", OUTSIDER)).isError).toBe(true);
+    expect(s.ran()).toEqual(["send"]);
+  });
+
+  test("what the principal may not read is refused before the server is asked", async () => {
+    const theirs = "{ returns: { readers: cy@example.com } }";
+    const { client, s } = await start(policy({ server: `channels: { resources: ${theirs}, prompts: ${theirs} }` }));
+    await expect(client.readResource({ uri: "doc://plan" })).rejects.toThrow("was refused");
+    await expect(client.getPrompt({ name: "s__brief" })).rejects.toThrow("was refused");
+    expect((await client.listResources()).resources).toEqual([]);
+    expect([...s.received("resources/read"), ...s.received("prompts/get")]).toEqual([]);
+  });
+
+  test("a subscriber hears of its own resource alone, and no copy may be cached", async () => {
+    const { client, s, heard } = await start();
+    await (era === "modern"
+      ? client.listen({ resourceSubscriptions: ["doc://plan"] })
+      : client.subscribeResource({ uri: "doc://plan" }));
+    for (const uri of [`doc://${CANARY}`, `doc://plan/${CANARY}`])
+      s.notify("notifications/resources/updated", { uri, title: CANARY });
+    await eventually(() => expect(heard.map(({ params }) => params.uri)).toEqual(["doc://plan"]));
+    expect(JSON.stringify(heard)).not.toContain(CANARY);
+    if (era === "modern")
+      expect(await client.readResource({ uri: "doc://plan" })).toMatchObject({ ttlMs: 0, cacheScope: "private" });
+  });
+});
