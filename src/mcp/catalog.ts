@@ -6,6 +6,7 @@ import type { Welcome } from "./servers/handshake.ts";
 import { listAll } from "./servers/list.ts";
 import { reasonOf, type Server } from "./servers/server.ts";
 import { atMost } from "./wait.ts";
+import { isWellFormed } from "./well-formed.ts";
 
 export interface Entry {
   readonly server: Server;
@@ -43,6 +44,9 @@ export interface CatalogOptions {
 /** The least time between two readings of a list whose server keeps announcing changes. */
 const PAUSE_MS = 100;
 
+const isFresh = ({ reading, stale, from }: Shelf, { welcome }: Server): boolean =>
+  !reading && !stale && from !== undefined && from === welcome;
+
 export class Catalog {
   readonly #shelves: ReadonlyMap<Server, Record<ListKind, Shelf>>;
   readonly #options: CatalogOptions;
@@ -73,7 +77,7 @@ export class Catalog {
   current(kind: ListKind, shownAs: string): Entry | undefined {
     for (const [server, { [kind]: shelf }] of this.#shelves) {
       const entry = shelf.entries.get(shownAs);
-      if (entry) return shelf.reading || shelf.stale || shelf.from !== server.welcome || entry.held ? undefined : entry;
+      if (entry) return isFresh(shelf, server) && !entry.held ? entry : undefined;
     }
     return undefined;
   }
@@ -148,7 +152,10 @@ export class Catalog {
     const { key, capability } = LISTS[kind];
     try {
       const from = await server.start();
-      const named = (await listAll(server, kind, warn)).map((entry) => [entry[key] as string, entry] as const);
+      const listed = await listAll(server, kind, warn);
+      const sound = this.#shelves.size > 1 ? listed.filter((entry) => isWellFormed(kind, entry)) : listed;
+      if (sound.length < listed.length) warn(`Server "${server.name}" lists malformed ${kind}, which are left out.`);
+      const named = sound.map((entry) => [entry[key] as string, entry] as const);
       // Resources are data, which is labelled. The other lists describe the server, and are remembered.
       const held = kind === "resources" ? undefined : await definitions.vet(server.name, kind, named);
       const entries = named.map(([name, definition]): Entry => {

@@ -6,6 +6,7 @@ import { sessionOf } from "../runtime/task.ts";
 import type { Result } from "../runtime/types.ts";
 import type { Exchange } from "./clients/exchange.ts";
 import type { Hub } from "./hub.ts";
+import { planTool } from "./plan-tool.ts";
 import type { Fields, Reply, Tool } from "./protocol.ts";
 import { refusedTool, textOf, toolError } from "./shapes.ts";
 import { callServerTool, completeTool, findTool } from "./tools.ts";
@@ -88,7 +89,7 @@ const FORK =
 export function ownTools(hub: Hub): OwnTool[] {
   const { rules, host } = engineOf(hub.flow);
   const { policy } = rules;
-  const plans = [] as OwnTool[];
+  const plans = hub.options.plans ? [planTool(hub)] : [];
   if (host.observe) return plans;
   const tools = agentTools(hub.task).map((tool) => fromRuntime(hub, tool));
   if (usesHandles(policy)) tools.push(hiddenTool(hub));

@@ -37,7 +37,8 @@ export async function checkQuestion(
   // A request for roots says nothing, once its parameters are gone. Its key is the only text left.
   const wordless = question.method === "roots/list";
   if (wordless && key === undefined) return { method: question.method };
-  for (const flight of flights) if (!(await flight.passes([key, question]))) throw new Stopped();
+  const passed = await Promise.all(flights.map((flight) => flight.passes([key, question])));
+  if (passed.includes(false)) throw new Stopped();
   if (wordless) return { method: question.method, params: {} };
   const args = { method: question.method };
   const result = await task.call({ server: server.name, channel: "messages", args }, () => question.params);

@@ -1,4 +1,5 @@
 /** What a server says of its own accord: notices of change, log lines, and requests to the client. */
+import { isDeepStrictEqual } from "node:util";
 import { engineOf } from "../runtime/flow.ts";
 import type { Task } from "../runtime/task.ts";
 import { failureOf } from "./clients/client.ts";
@@ -80,7 +81,8 @@ export class ServerMessages {
     const { rules, host } = engineOf(flow);
     const server = this.#server.name;
     const hearers = [...clients].filter(({ push, logLevel }) => push && (!isLog || isLoudEnough(params, logLevel)));
-    const wanted = host.observe || rules.contracts.has(`${server}/#messages`);
+    const [own, byDefault] = [server, undefined].map((each) => rules.channelFor(each, "messages")?.returns);
+    const wanted = host.observe || !isDeepStrictEqual(own, byDefault);
     if (!wanted || hearers.length === 0 || this.#backlog >= LIMITS.backlog) return;
     this.#backlog++;
     const result = await task
@@ -112,20 +114,20 @@ export class ServerMessages {
   }
 
   async #ask(task: Task, flights: readonly Flight[], question: Question, withdrawn: AbortSignal): Promise<Reply> {
-    const { clients } = this.#hub;
+    const { clients, relay } = this.#hub;
     const callers = new Set(flights.length > 0 ? flights.map(({ exchange }) => exchange.round.client) : clients);
     const [client] = callers;
     const elsewhere = flights.some((flight) => flight.task.conversation !== task.conversation);
     if (!client || callers.size > 1 || elsewhere) throw cannot("it is not known which client is meant");
-    const exchange = flights.at(-1)?.exchange;
-    const greeting = exchange?.round.greeting ?? client.greeting;
+    const greeting = flights[0]?.exchange.round.greeting ?? client.greeting;
     if (!greeting || !supports(greeting, question)) throw cannot("it does not support this request");
     const checked = await checkQuestion(task, this.#server, question, flights);
-    // Roots belong to no call, and a call that ends would take its questions with it.
-    const standalone = !exchange || (question.method === "roots/list" && !exchange.modern && client.push);
-    if (!standalone) return exchange.ask("question", checked, withdrawn);
-    await client.reachable.promise;
-    if (!client.push) throw cannot("it is not listening");
+    // It travels with any call that is still running. That may not be the one that it is for, so it outlasts that call.
+    const carrier = relay.flightsTo(this.#server).find((flight) => flights.includes(flight))?.exchange;
+    if (carrier?.modern) return carrier.ask("question", checked, withdrawn);
+    if (carrier) return client.ask(checked, carrier.round.outlet, withdrawn);
+    if (client.greeting) await client.reachable.promise;
+    if (!client.greeting || !client.push) throw cannot("it is not listening");
     return client.ask(checked, client.push, withdrawn);
   }
 }

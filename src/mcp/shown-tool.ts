@@ -34,7 +34,11 @@ function inputSchemaOf(schema: Fields, pinned: readonly string[], widen: boolean
 
 const handlesIn = new WeakMap<Policy, boolean>();
 
-export function shownTool({ task }: Hub, { server, name, shownAs, definition }: Entry): Tool {
+export function shownTool(
+  { task }: Hub,
+  { server, name, shownAs, definition }: Entry,
+  to: "model" | "plan" = "model",
+): Tool {
   const session = sessionOf(task);
   const { rules, host } = session.engine;
   const contract = rules.contractFor(server.name, name);
@@ -46,6 +50,7 @@ export function shownTool({ task }: Hub, { server, name, shownAs, definition }: 
   const schema = fieldsOf(tool.inputSchema);
   // Moving a property would break a reference that points into it.
   const widen =
+    to === "model" &&
     !!handlesIn.get(rules.policy) &&
     !host.observe &&
     contract.effect &&
@@ -55,11 +60,5 @@ export function shownTool({ task }: Hub, { server, name, shownAs, definition }: 
   return (hides && !host.observe ? without(tool, "outputSchema") : tool) as Tool;
 }
 
-/** A client rejects a whole list for one malformed entry, which would let one server hide the others' tools. */
-const isWellFormed = ({ inputSchema, description, title, annotations }: Fields): boolean =>
-  fieldsOf(inputSchema).type === "object" &&
-  [description, title].every((text) => text === undefined || typeof text === "string") &&
-  (annotations === undefined || isFields(annotations));
-
 export const offeredTools = (hub: Hub, entries = hub.catalog.known("tools")): Entry[] =>
-  entries.filter(({ held, definition }) => !held && (hub.servers.length === 1 || isWellFormed(definition)));
+  entries.filter(({ held }) => !held);

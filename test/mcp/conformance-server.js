@@ -111,6 +111,7 @@ const TOOLS = {
   test_input_required_result_capabilities: (args, request) =>
     asking(capabilitiesOf(request).elicitation ? { name: field("name") } : { word: sample("A word.") })(args, request),
 };
+export const TOOL_NAMES = Object.keys(TOOLS);
 const ARGUMENTS = {
   test_sampling: { prompt: { type: "string" } },
   test_elicitation: { message: { type: "string" } },

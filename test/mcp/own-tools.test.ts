@@ -67,7 +67,8 @@ test("neither a server's question nor an answer that nobody asked for is an appr
     input.write(`${JSON.stringify({ jsonrpc: "2.0", id, method: "tools/call", params: { ...params, ...more } })}\n`);
   }
   await eventually(() => expect(received.filter((line) => /"id":9[01]/.test(line))).toHaveLength(2));
-  expect([(await flow.requests("ann@example.com")).length, s.ran()]).toEqual([1, ["page"]]);
+  expect((await flow.requests("ann@example.com")).map(({ id }) => id)).toContain(request);
+  expect(s.ran()).toEqual(["page"]);
 });
 
 test("the model resumes an approved call by its id, once", async () => {
@@ -172,5 +173,27 @@ describe("with an extraction endpoint", () => {
     );
     await call("send", { ...INSIDER, body });
     expect(s.calls.at(-1).arguments.body).toBe(CANARY.length);
+  });
+});
+
+describe("run_plan", () => {
+  const mail = (to, body) => `await tools.send({ to: "${to}", body: ${body} });`;
+
+  test("is offered only on request, and keeps each value's own label", async () => {
+    const s = await mockServer({ tools: { ...usualTools(), secret: () => text(CANARY) } });
+    expect(await (await gatewayFor(policy(), { s })).names()).not.toContain("run_plan");
+    const { call, names, received } = await gatewayFor(policy(), { s }, { plans: true });
+    expect(await names()).toContain("run_plan");
+    const sends = [mail(OUTSIDER.to, "weather"), mail(INSIDER.to, "plan"), mail(OUTSIDER.to, "plan")];
+    const code = `const plan = await tools.secret({}); const weather = await tools.open({}); ${sends.join("")}`;
+    expect(textIn(await call("run_plan", { code }))).toContain("The plan was stopped");
+    expect(s.calls.slice(2).map((each) => each.arguments.body)).toEqual(["the weather", CANARY]);
+    expect(received.join()).not.toContain(CANARY);
+  });
+
+  test("goes on after the person's approval, and repeats no call", async () => {
+    const { s, call } = await afterPage(yes, { plans: true });
+    const result = await call("run_plan", { code: `await tools.open({}); ${mail(INSIDER.to, '"hi"')}` });
+    expect([result.isError, s.ran()]).toEqual([false, ["page", "open", "send"]]);
   });
 });

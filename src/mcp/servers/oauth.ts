@@ -8,6 +8,7 @@ import {
   extractWWWAuthenticateParams,
   type OAuthClientProvider,
   type OAuthDiscoveryState,
+  OAuthError,
   UnauthorizedError,
 } from "@modelcontextprotocol/client";
 import { expand, type RemoteConfig } from "./config.ts";
@@ -71,6 +72,8 @@ export function oauthProvider(
     saveTokens: (tokens) => credentials.save({ tokens }),
     discoveryState: () => credentials.read().discovery,
     saveDiscoveryState: (discovery) => credentials.save({ discovery }),
+    invalidateCredentials: (what) =>
+      credentials.save(what === "client" ? { client: undefined } : { tokens: undefined }),
     codeVerifier: () => verifier,
     saveCodeVerifier: (code) => {
       verifier = code;
@@ -101,7 +104,10 @@ export function refreshingProvider(config: RemoteConfig, credentials: Credential
           { serverUrl, fetchFn, resourceMetadataUrl: extractWWWAuthenticateParams(response).resourceMetadataUrl },
         ).finally(() => refreshing.delete(serverUrl.href));
       refreshing.set(serverUrl.href, refresh);
-      if ((await refresh.catch(() => "FAILED")) !== "AUTHORIZED") throw new UnauthorizedError();
+      const outcome = await refresh.catch((error) => (error instanceof OAuthError ? "REFUSED" : "FAILED"));
+      if (outcome === "AUTHORIZED") return;
+      // An authorisation server that is only down has not ended the login.
+      throw outcome === "REFUSED" || !credentials.read().tokens ? new UnauthorizedError() : new Error("No new token.");
     },
   };
 }

@@ -1,0 +1,79 @@
+// A lean client for each transport, the same for every rival, so that the client's own cost hides no difference.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { Agent, createServer, request } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
+
+export const TOKEN = "a-token-for-the-benchmark";
+const HELLO = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "bench", version: "1" } };
+
+function start(args, stdio) {
+  const child = spawn(process.execPath, args, { stdio, env: { ...process.env, MAYFLOW_GATEWAY_TOKEN: TOKEN } });
+  process.on("exit", () => child.kill());
+  return child;
+}
+
+/** `send` gives the text of the answer to a request. */
+async function session(child, send) {
+  let id = 0;
+  await send({ id: ++id, method: "initialize", params: HELLO });
+  await send({ method: "notifications/initialized" });
+  async function call(name, bytes, key = "7") {
+    const { result } = JSON.parse(await send({ id: ++id, method: "tools/call", params: { name, arguments: { id: key, bytes } } }));
+    if (result?.isError || result?.content[0].text.length !== bytes) throw new Error(`The call of ${name} failed.`);
+  }
+  return { call, pid: child.pid };
+}
+
+export function overStdio(args) {
+  const child = start(args, ["pipe", "pipe", "inherit"]);
+  let [chunks, answer] = [[], undefined];
+  child.stdout.on("data", (chunk) => {
+    chunks.push(chunk);
+    if (chunk.at(-1) !== 10) return;
+    answer(Buffer.concat(chunks).toString());
+    chunks = [];
+  });
+  const send = (message) =>
+    new Promise((resolve) => {
+      answer = resolve;
+      child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+      if (!message.id) resolve();
+    });
+  return session(child, send);
+}
+
+export async function overHttp(argsFor) {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address();
+  await once(probe.close(), "close");
+  const child = start(argsFor(String(port)), "ignore");
+  const agent = new Agent({ keepAlive: true });
+  const headers = { "content-type": "application/json", accept: "application/json, text/event-stream", authorization: `Bearer ${TOKEN}` };
+  const post = (message) =>
+    new Promise((resolve, reject) => {
+      const sent = request({ host: "127.0.0.1", port, path: "/mcp", method: "POST", headers, agent }, (response) => {
+        const chunks = [];
+        if (response.headers["mcp-session-id"]) headers["mcp-session-id"] = response.headers["mcp-session-id"];
+        response.on("data", (chunk) => chunks.push(chunk)).on("error", reject);
+        response.on("end", () => {
+          const text = Buffer.concat(chunks).toString();
+          resolve(text.slice(text.indexOf("{")));
+        });
+      });
+      sent.on("error", reject).end(JSON.stringify({ jsonrpc: "2.0", ...message }));
+    });
+  async function send(message) {
+    for (;;) {
+      try {
+        return await post(message);
+      } catch (error) {
+        // It has yet to listen, or has just closed an idle connection.
+        if (child.exitCode !== null || !["ECONNREFUSED", "ECONNRESET"].includes(error.code)) throw error;
+        await sleep(50);
+      }
+    }
+  }
+  return session(child, send);
+}

@@ -1,0 +1,122 @@
+import { hash } from "node:crypto";
+import { describe, expect, test } from "vitest";
+import { logIn } from "../../src/mcp/servers/login.ts";
+import { CANARY, scratch } from "../support/world.ts";
+import { conformanceHandler } from "./conformance-server.js";
+import { mockServer } from "./mock-server.ts";
+import { ERAS, gatewayFor, listening, OUTSIDER, policy, textIn, usualTools } from "./support.ts";
+
+const YAML = policy({
+  servers: `remote:
+    cleared: all
+    tools:
+      test_simple_text: { returns: { readers: staff, trust: record } }
+      test_mirrored_argument, test_tool_with_progress, test_input_required_result_sampling: { returns: { readers: anyone } }`,
+});
+
+describe.each(ERAS)("a remote server, for a %s client", (era) => {
+  test("gets the configured headers, and its progress and questions pass", async () => {
+    const [handler, seen] = [conformanceHandler(), []];
+    const url = await listening((request) => seen.push(request.headers) && handler(request));
+    const sample = () => ({ role: "assistant", model: "m", content: { type: "text", text: "Paris" } });
+    const abilities = { era, capabilities: { sampling: {} }, handlers: { "sampling/createMessage": sample } };
+    const { call } = await gatewayFor(YAML, { remote: { url, headers: { "X-Key": "k" } } }, abilities);
+    const progress = [];
+    await call("test_tool_with_progress", {}, { onprogress: (update) => progress.push(update.progress) });
+    expect(progress).toEqual([0, 50, 100]);
+    expect(textIn(await call("test_input_required_result_sampling"))).toContain("Paris");
+    await call("test_mirrored_argument", { region: "é" });
+    expect(seen.at(-1).get("mcp-param-region")).toBe(era === "modern" ? "=?base64?w6k=?=" : null);
+    expect(seen.every((headers) => headers.get("x-key") === "k")).toBe(true);
+  });
+});
+
+test("a malformed credential is reported without being repeated", async () => {
+  const url = await listening(() => new Response(CANARY, { status: 401 }));
+  const servers = {
+    broken: { url, headers: { Authorization: `Bearer ${CANARY}\n€` } },
+    rejected: { url, headers: { Authorization: `Bearer ${CANARY}` } },
+    password: { url: url.replace("//", `//me:${CANARY}@`) },
+    unset: { url, headers: { Authorization: "${MAYFLOW_NO_SUCH_VARIABLE}" } },
+  };
+  const { warnings } = await gatewayFor(policy(), servers);
+  expect(warnings.sort().join("\n")).toMatch(
+    /broken.*does not allow.*\n.*password.*no password.*\n.*rejected the token.*\n.*NO_SUCH_VARIABLE/,
+  );
+  expect(warnings.join()).not.toContain(CANARY);
+});
+
+/** A server behind OAuth, which is its own authorisation server. */
+async function protectedServer() {
+  const world = { valid: undefined, refreshes: 0, refreshable: true, requests: 0 };
+  const handler = conformanceHandler();
+  let [challenge, issued] = ["", 0];
+  const routes = {
+    "/.well-known/oauth-protected-resource/mcp": () => ({ resource: `${origin}/mcp`, authorization_servers: [origin] }),
+    "/.well-known/oauth-authorization-server": () => ({
+      issuer: origin,
+      authorization_endpoint: `${origin}/authorize`,
+      token_endpoint: `${origin}/token`,
+      registration_endpoint: `${origin}/register`,
+      response_types_supported: ["code"],
+      code_challenge_methods_supported: ["S256"],
+    }),
+    "/register": async (request) => ({ ...(await request.json()), client_id: "client" }),
+    "/authorize": (request) => {
+      const query = new URL(request.url).searchParams;
+      challenge = query.get("code_challenge");
+      return Response.redirect(`${query.get("redirect_uri")}?code=code&state=${query.get("state")}`);
+    },
+    "/token": async (request) => {
+      const form = new URLSearchParams(await request.text());
+      const refreshing = form.get("grant_type") === "refresh_token";
+      if (refreshing) world.refreshes++;
+      const good = refreshing
+        ? world.refreshable
+        : hash("sha256", form.get("code_verifier"), "base64url") === challenge;
+      if (!good) return Response.json({ error: "invalid_grant", error_description: CANARY }, { status: 400 });
+      world.valid = `token-${++issued}`;
+      return { access_token: world.valid, refresh_token: `refresh-${issued}`, token_type: "Bearer" };
+    },
+    "/mcp": (request) => {
+      world.requests++;
+      return request.headers.get("authorization") === `Bearer ${world.valid}`
+        ? handler(request)
+        : new Response(null, { status: 401 });
+    },
+  };
+  const origin = await listening(async (request) => {
+    const answer = (await routes[new URL(request.url).pathname]?.(request)) ?? new Response(null, { status: 404 });
+    return answer instanceof Response ? answer : Response.json(answer);
+  });
+  return Object.assign(world, { config: { url: `${origin}/mcp` } });
+}
+
+test("an expired token is refreshed once; when that fails, the server waits for a login and the others go on", async () => {
+  const [remote, s, state] = [await protectedServer(), await mockServer({ tools: usualTools() }), scratch()];
+  const logInAsPerson = () => logIn(remote.config, state, (url) => void fetch(url));
+  await logInAsPerson();
+  const { call, warnings, names } = await gatewayFor(YAML, { remote, s }, { state, era: "modern" });
+  const read = async () => textIn(await call("remote__test_simple_text"));
+  expect(await read()).toContain("simple text");
+
+  remote.valid = "another";
+  expect(await Promise.all([read(), read()])).toEqual([
+    expect.stringContaining("simple text"),
+    expect.stringContaining("simple text"),
+  ]);
+  expect(remote.refreshes).toBe(1);
+  expect((await call("s__send", OUTSIDER)).isError).toBe(true);
+
+  Object.assign(remote, { valid: "another", refreshable: false });
+  expect(await read()).toContain("it needs a login");
+  const { requests } = remote;
+  await names();
+  expect(await read()).toContain("mayflow login remote");
+  expect([remote.requests, remote.refreshes]).toEqual([requests, 2]);
+  expect(textIn(await call("s__open"))).toBe("the weather");
+  expect(warnings.join()).not.toContain(CANARY);
+
+  await logInAsPerson();
+  expect(await read()).toContain("simple text");
+});
