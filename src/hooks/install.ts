@@ -11,7 +11,7 @@ export interface Installation {
   readonly sandbox?: { readonly file: Installation["file"]; readonly format: "json" | "toml"; readonly settings: Json };
   /** What the person must still do. */
   readonly note?: string;
-  /** An edit of the policy, which a working hook refuses whatever the policy. Nothing is ever run. */
+  /** An edit of the policy, which a working hook refuses, with the coding pack or with no contract for it. Nothing is ever run. */
   probe(cwd: string, policy: string): Json;
 }
 

@@ -67,7 +67,7 @@ const HOST_FOLDERS = [".claude", ".cursor", ".codex", ".gemini", ".agents", ".wi
 const inEachHost = (names: string): string =>
   HOST_FOLDERS.flatMap((host) => names.split(" ").map((name) => `/${host}${name}`)).join(" ");
 
-const isInstructions = rules(`
+export const isInstructionsName = rules(`
   /claude.md$ /claude.local.md$ /agents.md$ /agents.override.md$ /gemini.md$ /copilot-instructions.md$
   /.cursorrules/ /.windsurfrules/ /.clinerules/ /.claude/projects/ /.claude/agent-memory /.claude/scheduled_tasks.json$
   ${inEachHost("/rules/ /commands/ /agents/ /skills/ /prompts/ /hooks/ /plugins/ /extensions/ /output-styles/ /workflows/ /memories/")}
@@ -77,7 +77,7 @@ const isInstructions = rules(`
   /.curlrc$ /.wgetrc$ /.npmrc$ /.yarnrc$ /.yarnrc.yml$ /.config/pip/ /.config/autostart/ /.config/systemd/
   /library/launchagents/ /.ssh/authorized_keys$ /.ssh/config$ /.ssh/rc$`);
 
-const isGuard = rules(`
+export const isGuardName = rules(`
   /mayflow.yaml$ /mayflow.yml$ /.mayflow/ /node_modules/mayflow/ /node_modules/.bin/mayflow$
   /.claude.json$ /.mcp.json$ /managed-settings.json$ /claude_desktop_config.json$ /.vscode/mcp.json$ /user/mcp.json$
   ${inEachHost("$ /settings.json$ /settings.local.json$ /hooks.json$ /mcp.json$ /config.toml$")}`);
@@ -130,8 +130,9 @@ export function classifyPath(path: string, { cwd, own = [] }: PathOptions): Path
   return {
     path: real,
     secret: names.some(isSecretName),
-    instructions: names.some(isInstructions),
-    guard: names.some(isGuard) || own.some((file) => isInside(real.toLowerCase(), realPath(file, cwd).toLowerCase())),
+    instructions: names.some(isInstructionsName),
+    guard:
+      names.some(isGuardName) || own.some((file) => isInside(real.toLowerCase(), realPath(file, cwd).toLowerCase())),
   };
 }
 

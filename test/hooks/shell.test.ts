@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { effectsOf } from "../../src/packs/shell/builtin.ts";
 import { makeProject, track } from "./fixture.ts";
 
@@ -292,6 +292,13 @@ describe("the analysis of shell commands", () => {
     ]) {
       expect(await facts(command)).toContain("opaque");
     }
+  });
+
+  test("an analysis that runs out of time fails", async () => {
+    let now = 0;
+    const clock = vi.spyOn(Date, "now").mockImplementation(() => ++now * 1000);
+    await expect(facts("cat a b c d")).rejects.toThrow(/too large/);
+    clock.mockRestore();
   });
 
   test("whatever comes before it, a plain read of a secret is found", async () => {

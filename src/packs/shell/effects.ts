@@ -2,9 +2,10 @@
 import { existsSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, isAbsolute, resolve } from "node:path";
-import { classifyPath, isInside, isSecretName, realPath } from "../paths.ts";
+import { MayflowError } from "../../core/errors.ts";
+import { classifyPath, isGuardName, isInside, isSecretName, realPath } from "../paths.ts";
 import { nameFilter } from "./glob.ts";
-import { isKnown, UNKNOWN } from "./unknown.ts";
+import { isKnown } from "./unknown.ts";
 
 export interface Setting {
   /** The folder in which the person started the agent. */
@@ -16,15 +17,20 @@ export interface Setting {
   readonly secrets: readonly string[];
 }
 
+/** The analysis never yields, so no timer could stop it before the host gave up on the hook and ran the call. */
+const MAX_MILLISECONDS = 3000;
+const MAX_PATH = 4096;
+
 const NO_FILE = /^\/dev\/(null|zero|stdin|stdout|stderr|tty|u?random|fd\/\d+)$|^-?$/;
 export const RUNS_MAYFLOW =
-  /\bmayflow(@\S*)?[\s"',[]+(approv|reset|hook|init|accept|grant|revoke|serve|console|keys|store)/;
+  /\bmayflow(@[\w.^~-]{0,40})?[\s"',[]+(approv|reset|hook|init|accept|grant|revoke|serve|console|keys|store)/;
 /** Files that no build runs. */
 export const PROSE = /\.(md|rst|adoc|png|jpe?g|gif|log)$/i;
 const LOOPBACK = new Set(["localhost", "127.0.0.1", "[::1]", "0.0.0.0"]);
 
 export class Effects {
   readonly setting: Setting;
+  readonly #started = Date.now();
   readonly #secrets: readonly ((name: string) => boolean)[];
   /** Real paths of files and folders. */
   readonly reads = new Set<string>();
@@ -65,9 +71,19 @@ export class Effects {
     this.#secrets = setting.secrets.map(nameFilter);
   }
 
+  /** Throws once the analysis has taken too long, which refuses the call. */
+  keepTime(): void {
+    if (Date.now() - this.#started > MAX_MILLISECONDS)
+      throw new MayflowError("limit", "The command is too large to check.");
+  }
+
   /** Whether a word names a file that can be told. One that cannot makes the call opaque. */
   #isFile(path: string, cwd: string): boolean {
-    if (NO_FILE.test(path)) return false;
+    this.keepTime();
+    if (path.length > MAX_PATH || NO_FILE.test(path)) {
+      this.opaque ||= path.length > MAX_PATH;
+      return false;
+    }
     if (path.startsWith("/dev/tcp/") || path.startsWith("/dev/udp/")) this.sendTo(`socket:${path}`);
     else if (isKnown(path) && (isKnown(cwd) || isAbsolute(path))) return true;
     this.opaque = true;
@@ -98,7 +114,7 @@ export class Effects {
 
   write(path: string, cwd: string): string | undefined {
     if (!this.#isFile(path, cwd)) {
-      this.guard ||= classifyPath(path.replaceAll(UNKNOWN, "x"), { cwd: "/" }).guard;
+      this.guard ||= isGuardName(`/${path}`);
       return undefined;
     }
     const facts = classifyPath(path, { cwd, own: this.setting.own });
@@ -142,6 +158,7 @@ export class Effects {
     this.guard ||= RUNS_MAYFLOW.test(text);
     for (const word of new Set(text.match(/[\p{L}\p{N}_.~/-]+/gu))) {
       if (word.length > 1024 || !/[./_]/.test(word) || !/\w/.test(word) || NO_FILE.test(word)) continue;
+      this.keepTime();
       const facts = classifyPath(word, { cwd: isKnown(cwd) ? cwd : this.setting.project, own: this.setting.own });
       this.guard ||= facts.guard;
       if (facts.instructions) this.instructions.add(facts.path);

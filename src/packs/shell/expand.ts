@@ -121,6 +121,7 @@ export const wordValue = (word: Word, context: Expanding): string =>
   tilde(word.parts ? textOf(word.parts, context) : word.value, word);
 
 export function expand(word: Word, context: Expanding): string[] {
+  context.effects.keepTime();
   if (!word.parts) return [tilde(word.value, word)];
   let patterns = [""];
   for (const part of word.parts) {
@@ -132,11 +133,12 @@ export function expand(word: Word, context: Expanding): string[] {
     .flatMap((pattern) => pattern.split(BREAK))
     .filter((field) => field !== "" || quotes)
     .map((field) => tilde(field, word))
-    .flatMap((field) => filesFor(field, word, context.cwd));
+    .flatMap((field) => filesFor(field, word, context));
 }
 
 /** A bracket is matched as any one character, which may find too much but never too little. */
-function filesFor(field: string, word: Word, cwd: string): string[] {
+function filesFor(field: string, word: Word, { cwd, effects }: Expanding): string[] {
+  effects.keepTime();
   if (!field.includes(ANY) && !field.includes(ONE)) return [field];
   const found = isKnown(field + cwd) ? glob(field, cwd) : undefined;
   if (found?.length !== 0) return found ?? [UNKNOWN];

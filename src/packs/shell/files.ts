@@ -1,7 +1,7 @@
 /** The programs that read, copy and write local files. */
 import { statSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
-import { entriesUnder, realPath } from "../paths.ts";
+import { basename, resolve } from "node:path";
+import { entriesUnder, isGuardName, isInstructionsName, realPath } from "../paths.ts";
 import { nameFilter } from "./glob.ts";
 import { type Invocation, Options, opaque, type Program, programs, type Stream } from "./invocation.ts";
 import { readTree } from "./search.ts";
@@ -48,12 +48,17 @@ function copy({ name, args, cwd, effects }: Invocation): void {
     const root = realPath(source, cwd);
     const entries = entriesUnder(root);
     effects.opaque ||= !entries;
-    for (const entry of entries ?? []) effects.write(join(copied, entry.slice(root.length)), cwd);
+    // The folder stands for what lands in it, but for the files that matter by name.
+    const own = effects.setting.own.map((path) => realPath(path, cwd));
+    for (const entry of entries ?? []) {
+      const path = copied + entry.slice(root.length);
+      if (isGuardName(path) || isInstructionsName(path) || own.includes(path)) effects.write(path, cwd);
+    }
   }
 }
 
 /** The files that a `find` can come to, judged by its `-name` tests alone. */
-function found(roots: readonly string[], tests: readonly string[], cwd: string): string[] | undefined {
+function found(roots: readonly string[], tests: readonly string[], { cwd, effects }: Invocation): string[] | undefined {
   if (!isKnown(roots.join("") + cwd)) return undefined;
   const action = tests.findIndex((test) => /^-(exec|ok|delete|print)/.test(test));
   const names = tests
@@ -69,6 +74,7 @@ function found(roots: readonly string[], tests: readonly string[], cwd: string):
     (either === 0 || tests.every((test, i) => test !== "-o" || /^-i?name$/.test(tests[i + 1] ?? "")));
   const all: string[] = [];
   for (const root of roots) {
+    effects.keepTime();
     const entries = entriesUnder(resolve(cwd, root));
     if (!entries) return undefined;
     for (const path of [resolve(cwd, root), ...entries]) {
@@ -87,7 +93,7 @@ function find(call: Invocation): Stream {
   if (args.some((arg) => arg.startsWith(UNKNOWN) || /^-(fprint|fls|execdir|okdir|files0)/.test(arg))) opaque(call);
   let files: string[] | undefined;
   const list = () => {
-    files ??= found(roots, tests, cwd) ?? [UNKNOWN];
+    files ??= found(roots, tests, call) ?? [UNKNOWN];
     return files;
   };
   for (const [i, test] of tests.entries()) {

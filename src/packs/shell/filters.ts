@@ -3,6 +3,8 @@ import { Options, opaque, type Program, programs } from "./invocation.ts";
 import { readTree } from "./search.ts";
 import { isKnown } from "./unknown.ts";
 
+const MAX_PROGRAM = 10_000;
+
 const GREP_VALUES = `-e -f -m -A -B -C -d --regexp --file --max-count --include --exclude --exclude-dir --context
   --after-context --before-context`;
 const RG_VALUES = `${GREP_VALUES} -g -t -T -r -j -M -E --glob --iglob --type --type-not --replace --max-depth --pre --sort`;
@@ -38,7 +40,7 @@ function isPlainSed(script: string): boolean {
     String.raw`[\s;{}]*(?:${address}(?:,\+?${address})?)?\s*!?(?:[pdq={]|[aic][^\n]*$|s([/|#,@:])${piece}\1${piece}\1[gIi\dp]*(?=[\s;}]|$))[\s;}]*`,
     "y",
   );
-  if (script.length > 10_000 || !isKnown(script)) return false;
+  if (script.length > MAX_PROGRAM || !isKnown(script)) return false;
   while (command.lastIndex < script.length) if (!command.test(script)) return false;
   return true;
 }
@@ -63,7 +65,8 @@ const filter =
     const options = new Options(call.args, valued);
     const [program = "", ...paths] = options.operands;
     const loads = options.has("-f -i -E -l --file --from-file --include --inplace --load --source --exec");
-    if (options.unsure || loads || !isKnown(program) || reaches.test(program)) opaque(call);
+    if (options.unsure || loads || !isKnown(program) || program.length > MAX_PROGRAM || reaches.test(program))
+      opaque(call);
     call.effects.secret ||= /\bENVIRON\b|\$ENV\b|(?<![.\w"])env\b/.test(program);
     for (const path of paths) call.effects.read(path, call.cwd);
   };

@@ -7,11 +7,14 @@ import { isKnown, UNKNOWN } from "./unknown.ts";
 export const ANY = "\u0001";
 export const ONE = "\u0002";
 
+const MAX_PATTERN = 1024;
+const MAX_TREES = 20;
 const MAX_MATCHES = 10_000;
 const MAX_ALTERNATIVES = 1000;
 
 /** The words of `{a,b}`. A sequence is known only if it counts up from a plain number. */
 export function braces(text: string): string[] {
+  if (text.length > MAX_PATTERN) return [UNKNOWN];
   const done: string[] = [];
   const pending = [text];
   for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
@@ -70,12 +73,14 @@ export function nameFilter(pattern: string): (name: string) => boolean {
 
 /** The paths that the shell would put in a pattern's place, or nothing if there are too many to look at. */
 export function glob(pattern: string, cwd: string): string[] | undefined {
+  if (pattern.length > MAX_PATTERN) return undefined;
   let found = [""];
   for (const [i, segment] of pattern.split("/").entries()) {
     const starts = i === 0 ? found : found.map((path) => `${path}/`);
     if (!segment.includes(ANY) && !segment.includes(ONE)) found = starts.map((start) => start + segment);
     else if (segment === ANY + ANY) {
       // Any depth, as zsh reads it.
+      if (starts.length > MAX_TREES) return undefined;
       found = starts.flatMap((start) => {
         const folder = resolve(cwd, start);
         const below = entriesUnder(folder)?.map((path) => relative(folder, path)) ?? [UNKNOWN];

@@ -212,6 +212,7 @@ class Walk {
   }
 
   #exec([name = "", ...args]: readonly string[], cwd: string, input: Stream, depth = 0): Stream | undefined {
+    this.#effects.keepTime();
     const call: Invocation = {
       name,
       args,
