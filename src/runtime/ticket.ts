@@ -61,13 +61,13 @@ export function pendingOf(session: Session, ticket: Ticket): Pending {
 export async function sealTicket(session: Session, ticket: Ticket): Promise<string> {
   const { record, control: _, known: __, ...pending } = pendingOf(session, ticket);
   if (record) await session.engine.journal.written(session.tenant, record);
-  return session.engine.keys.seal({ ticket: pending });
+  return session.engine.keys.seal({ ticket: pending }, "ticket");
 }
 
 export function unsealTicket({ engine }: Session, text: string): Ticket {
   let sealed: { ticket?: Pending } | undefined;
   try {
-    sealed = engine.keys.unseal(text);
+    sealed = engine.keys.unseal(text, "ticket");
   } catch {
     // reported below
   }

@@ -246,6 +246,12 @@ export class SqliteStore implements Store {
   async close(): Promise<void> {
     if (this.#closed) return;
     this.#closed = true;
+    try {
+      // One driver stays connected until its statements are collected, and the file alone would be stale till then.
+      this.#db.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
+    } catch {
+      // Another process is using the store, and will fold the log in.
+    }
     this.#db.close();
   }
 }
