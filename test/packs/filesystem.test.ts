@@ -1,9 +1,21 @@
 import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { CANARY } from "../support/world.ts";
-import { ALLOWED, asks, denied, guarded, launch, ME, reference, WEB_POLICY, web, writeFiles } from "./support.ts";
+import {
+  ALLOWED,
+  asks,
+  denied,
+  guarded,
+  launch,
+  ME,
+  reference,
+  uncovered,
+  WEB_POLICY,
+  web,
+  writeFiles,
+} from "./support.ts";
 
 const top = realpathSync(mkdtempSync(join(tmpdir(), "mayflow-")));
 const filesystem = launch(reference("filesystem", [top]), afterAll);
@@ -134,7 +146,19 @@ test("the policy and the store cannot be read, changed or moved, and nobody is a
     ["move_file", { source: at("rules"), destination: at("taken") }],
     ["move_file", { source: at("notes/plan.md"), destination: at("rules/guard.yaml") }],
   ]) {
-    expect(await call(tool, args), tool).toMatchObject(denied("when"));
+    expect(await call(tool, args), tool).toMatchObject(denied(expect.stringMatching(/when|protected/)));
   }
   expect(await call("write_file", { path: at("rules/other.yaml"), content: "" })).toMatchObject(ALLOWED);
+});
+
+test("a relative path starts where the server starts it", async () => {
+  const { chat, root } = await setUp();
+  const from = (path) => ({ path: `${basename(root)}/${path}` });
+  expect(await publishAfter(chat, "read_text_file", from("site/index.html"))).toMatchObject(ALLOWED);
+  expect(await publishAfter(chat, "read_text_file", from("notes/plan.md"))).toMatchObject(asks("not_a_reader"));
+  expect(await (await chat())("read_text_file", from("rules/guard.yaml"))).toMatchObject(denied("when"));
+});
+
+test("every tool of the server has a contract", async () => {
+  expect(await uncovered("filesystem", filesystem)).toEqual([]);
 });

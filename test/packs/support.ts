@@ -1,10 +1,14 @@
 // Runs real MCP servers under a policy, as the gateway does, and notes each call that reaches one.
+import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { dirname, join, resolve } from "node:path";
-import { onTestFinished } from "vitest";
+import { text } from "node:stream/consumers";
+import { expect, onTestFinished } from "vitest";
 import { callUnchecked } from "../../src/mcp/servers/inspect.ts";
 import { listAll } from "../../src/mcp/servers/list.ts";
 import { Server } from "../../src/mcp/servers/server.ts";
+import { compilePolicy } from "../../src/policy/compile.ts";
 import { openFlow } from "../support/world.ts";
 
 export const ME = "mia@example.com";
@@ -18,9 +22,9 @@ export const reference = (name, args = [], env = {}) => ({
 });
 
 export function writeFiles(root, files) {
-  for (const [path, text] of Object.entries(files)) {
+  for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(join(root, path)), { recursive: true });
-    writeFileSync(join(root, path), text);
+    writeFileSync(join(root, path), content);
   }
 }
 
@@ -66,3 +70,28 @@ export const web = () => "ok";
 export const ALLOWED = { verdict: "allow", ran: true };
 export const asks = (code) => ({ verdict: "ask", ran: false, refusal: { code } });
 export const denied = (code) => ({ verdict: "deny", ran: false, refusal: { code } });
+
+/** The tools of a real server that its pack has no contract for. */
+export async function uncovered(pack, server) {
+  const { contracts } = compilePolicy("policy", `version: 1\nuse: [${pack}]`).policy;
+  const tools = (await server.tools()).map(({ name }) => name);
+  expect(tools.length).toBeGreaterThan(0);
+  return tools.filter((name) => !contracts.some(({ key }) => key === `${pack}/${name}`));
+}
+
+/** Listens on loopback. `answer` gives JSON, or HTML as text. `requests` notes each as `METHOD PATH`, with its body. */
+export async function mockService(answer) {
+  const requests = [];
+  const server = createServer(async (request, response) => {
+    const url = new URL(request.url, "http://localhost");
+    const line = `${request.method} ${url.pathname}`;
+    requests.push({ line, body: await text(request) });
+    const body = answer(line, url.searchParams) ?? {};
+    response.setHeader("content-type", typeof body === "string" ? "text/html" : "application/json");
+    response.end(typeof body === "string" ? body : JSON.stringify(body));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+  const posts = () => requests.filter(({ line }) => !line.startsWith("GET"));
+  return { url: `http://127.0.0.1:${server.address().port}`, requests, posts };
+}

@@ -5,10 +5,18 @@ import { Folders } from "../folders.ts";
 const WITHHELD: ResolvedLabel = { readers: [], sealed: true };
 const SECRET: ResolvedLabel = { readers: ["principal"], sealed: true };
 
+/** Git quotes an unusual name as C does, with each byte past ASCII in octal. */
+function unquoted(name: string): string {
+  if (!name.startsWith('"')) return name;
+  const asBytes = Buffer.from(name.slice(1, -1)).toString("latin1");
+  const byte = (_: string, code: string) => (code.length > 1 ? String.fromCharCode(Number.parseInt(code, 8)) : code);
+  return Buffer.from(asBytes.replace(/\\([0-7]{3}|["\\])/g, byte), "latin1").toString();
+}
+
 /** Each name with and without its first step, since settings choose whether that is a prefix such as `a/`. */
 function namesIn(patch: string): string[] {
   const headers = patch.split("\n").filter((line) => line.startsWith("--- ") || line.startsWith("+++ "));
-  const names = headers.map((line) => line.slice("--- ".length).trim().replace(/^"|"$/g, ""));
+  const names = headers.map((line) => unquoted(line.slice("--- ".length).trim()));
   return [...new Set(names.flatMap((name) => [name, name.slice(name.indexOf("/") + 1)]))].filter(Boolean);
 }
 
