@@ -1,0 +1,27 @@
+/** Signed statements about a log: its head, and the point up to which it was pruned. */
+import type { JsonWebKey } from "node:crypto";
+import { CHECKPOINT, checkpointKey } from "../runtime/journal.ts";
+import { verifySigned } from "../store/keys.ts";
+import type { Head, Store } from "../store/store.ts";
+import { rowsUnder } from "./log.ts";
+
+export interface Checkpoint extends Head {
+  readonly at: number;
+}
+
+/** An anchor signs the last entry that was pruned. The chain goes on from its hash. */
+export const ANCHOR = "mayflow-pruned";
+export const anchorKey = (tenant: string): string => `pruned/${encodeURIComponent(tenant)}`;
+
+export const isPruned = async (store: Store): Promise<boolean> =>
+  (await store.list(anchorKey(""), { limit: 1 })).length > 0;
+
+export const readCheckpoint = (token: string, key: JsonWebKey): Checkpoint | undefined =>
+  verifySigned<Checkpoint>(CHECKPOINT, token, key);
+
+/** The latest checkpoint of each log, as compact JWS. */
+export async function exportCheckpoints(store: Store): Promise<string[]> {
+  const tokens: string[] = [];
+  for await (const [, token] of rowsUnder<string>(store, checkpointKey(""))) tokens.push(token);
+  return tokens;
+}

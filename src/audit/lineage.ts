@@ -1,0 +1,171 @@
+/**
+ * Why one decision went as it did: the graph from each source, through derivations and releases, to the sink. It
+ * follows ids and label nodes, and looks a bounded way back in the context, so its cost does not grow with the log.
+ */
+import { decide, outgoing } from "../core/decide.ts";
+import { MayflowError } from "../core/errors.ts";
+import { atLeast, BOTTOM, join, keyOf, type Label, missing } from "../core/label.ts";
+import type { Check, Failure, Outcome } from "../core/question.ts";
+import { type CallOutcome, contextOf, type DecisionRecord, type LogRecord } from "../runtime/records.ts";
+import { findRecord, isHidden, type Log, type Logged, mayHaveRun, parseEntry, questionOf } from "./log.ts";
+import { type Node, nodeOf, unseenNode } from "./nodes.ts";
+import { tell } from "./story.ts";
+import { type Summary, summaryOf } from "./summary.ts";
+import { sees, type Viewer } from "./viewer.ts";
+
+export type { Node };
+
+export interface Edge {
+  readonly from: string;
+  readonly to: string;
+  /** The model had seen it; it came by a handle, a stored place or a fork's return; or it vouched for an argument. */
+  readonly via: "context" | "input" | "vouch";
+}
+
+export interface Explanation {
+  readonly decision: Summary;
+  readonly checks: Readonly<Record<Check, Outcome>>;
+  /** In order of time. The sink is the last. */
+  readonly nodes: readonly Node[];
+  readonly edges: readonly Edge[];
+  /** Some sources are left out: there are too many, or they lie too far back. */
+  readonly truncated: boolean;
+  /** All of this in words, a line each. */
+  readonly story: readonly string[];
+}
+
+const MAX_NODES = 100;
+/** How many label nodes, and how many of a context's records, are looked at for one decision. */
+const LOOK_BACK = 100;
+/** Of reads that added nothing to the label, how many are shown. */
+const MAX_REPEATS = 10;
+
+/** The label of what a call gave the model. */
+async function shown({ labels }: Log, record: DecisionRecord, outcome: CallOutcome | undefined): Promise<Label> {
+  if (isHidden(outcome) || outcome?.status === "withheld") return BOTTOM;
+  return labels.load(outcome?.label ?? record.question.result);
+}
+
+/** Whether data with this label is part of what was sent, and could matter to a check. */
+const bearsOn = (sent: Label, part: Label): boolean =>
+  missing(sent, part).length === 0 &&
+  atLeast(part.trust, sent.trust) &&
+  (part.restrictions.length > 0 || !atLeast(part.trust, "verified"));
+
+class Walk {
+  readonly nodes = new Map<string, Node>();
+  readonly edges = new Map<string, Edge>();
+  truncated = false;
+  readonly #log: Log;
+  readonly #viewer: Viewer;
+  readonly #failures: readonly Failure[];
+
+  constructor(log: Log, viewer: Viewer, failures: readonly Failure[]) {
+    this.#log = log;
+    this.#viewer = viewer;
+    this.#failures = failures;
+  }
+
+  /** The reads that raised the label, the latest first. */
+  async #raises({ question, lowered }: DecisionRecord): Promise<string[]> {
+    const found = lowered ? [lowered] : [];
+    let next: string | undefined = question.control;
+    for (let steps = 0; next && steps < LOOK_BACK; steps++) {
+      const node = await this.#log.labels.node(next);
+      if (node?.origin) found.push(node.origin.decision);
+      next = node?.base;
+    }
+    this.truncated ||= next !== undefined;
+    return found;
+  }
+
+  /** The latest reads whose data may be in the call, whether or not they raised the label. A plan's never do. */
+  async #recent(record: DecisionRecord, sent: Label): Promise<string[]> {
+    const range = { prefix: `${contextOf(record.id)}-`, before: record.id, descending: true, limit: LOOK_BACK };
+    const page = await this.#log.store.entries(range);
+    const outcomes = new Map<string, CallOutcome>();
+    const found: string[] = [];
+    for (const { record: each } of page.map(parseEntry)) {
+      if (each.kind === "outcome") outcomes.set(each.decision, each.outcome);
+      if (each.kind !== "decision") continue;
+      if (each.epoch !== record.epoch) return found;
+      const outcome = each.outcome ?? outcomes.get(each.id);
+      const ran = mayHaveRun(each) && (each.verdict !== "ask" || outcome !== undefined);
+      if (!ran || !bearsOn(sent, await shown(this.#log, each, outcome))) continue;
+      if (found.push(each.id) === MAX_REPEATS) break;
+    }
+    this.truncated ||= found.length === MAX_REPEATS || page.length === LOOK_BACK;
+    return found;
+  }
+
+  #isBlamed({ trust, restrictions }: Label): boolean {
+    const keys = new Set(restrictions.map(keyOf));
+    return this.#failures.some((each) => (each.restriction ? keys.has(keyOf(each.restriction)) : each.trust === trust));
+  }
+
+  async #visit(id: string, sink: string, whole: boolean): Promise<Omit<Edge, "to">[]> {
+    const found = await findRecord(this.#log.store, id);
+    const isOwn = found?.record.kind === "event" && contextOf(id) === contextOf(sink);
+    if (!found || !(isOwn || sees(this.#viewer, found))) {
+      this.nodes.set(id, unseenNode(`unseen-${this.nodes.size}`));
+      return [];
+    }
+    const { record, end } = found;
+    if (record.kind !== "decision") {
+      this.nodes.set(id, nodeOf(record, this.#viewer));
+      return [];
+    }
+    const question = await questionOf(this.#log.labels, record);
+    const sent = outgoing(question);
+    const outcome = record.outcome ?? end?.outcome;
+    const inputs = [...(record.inputs ?? []), ...(end?.inputs ?? [])];
+    const gave = join(question.result, await shown(this.#log, record, outcome));
+    const role =
+      id === sink ? "sink" : record.receipt ? "release" : inputs.length > 0 || whole ? "derivation" : "source";
+    const label = role === "sink" ? sent : role === "source" ? gave : join(sent, gave);
+    const blamed = role === "source" && this.#isBlamed(gave);
+    this.nodes.set(id, nodeOf(record, this.#viewer, { role, label, blamed }));
+    const vouchers = (record.used ?? []).flatMap(({ evidence }) => evidence).filter((each) => each.kind === "field");
+    const seen = whole ? [...(await this.#raises(record)), ...(await this.#recent(record, sent))] : [];
+    return [
+      ...inputs.map((from) => ({ from, via: "input" as const })),
+      ...vouchers.map(({ decision }) => ({ from: decision, via: "vouch" as const })),
+      ...seen.map((from) => ({ from, via: "context" as const })),
+    ];
+  }
+
+  /** What a context had seen is followed once for each: at the sink, and where data came over from another. */
+  async from(sink: string): Promise<void> {
+    const queue = new Map([[sink, true]]);
+    for (const [id, whole] of queue) {
+      for (const { from, via } of await this.#visit(id, sink, whole)) {
+        if (!queue.has(from) && queue.size >= MAX_NODES) this.truncated = true;
+        else if (from !== id) {
+          if (!queue.has(from)) queue.set(from, via === "input" && contextOf(from) !== contextOf(id));
+          if (!this.edges.has(`${from} ${id}`)) this.edges.set(`${from} ${id}`, { from, to: id, via });
+        }
+      }
+    }
+  }
+}
+
+const isDecision = (logged: Logged<LogRecord>): logged is Logged<DecisionRecord> => logged.record.kind === "decision";
+
+/** A decision that is absent, and one that the viewer may not see, look the same. */
+export async function explain(log: Log, viewer: Viewer, id: string): Promise<Explanation> {
+  const found = await findRecord(log.store, id);
+  if (!found || !isDecision(found) || !sees(viewer, found)) {
+    throw new MayflowError("unknown_decision", 'The log has no such decision. "mayflow log" lists those that it has.');
+  }
+  const { checks, failures } = decide(await questionOf(log.labels, found.record));
+  const walk = new Walk(log, viewer, failures);
+  await walk.from(id);
+  // The id of a record that the viewer may not see would tell of its context and its time.
+  const named = (each: string): string => (walk.nodes.get(each) as Node).id;
+  const edges = [...walk.edges.values()].map(({ from, to, via }) => ({ from: named(from), to: named(to), via }));
+  const [sink, ...others] = [...walk.nodes.values()] as [Node, ...Node[]];
+  const clock = (node: Node): string => node.id.slice(node.id.indexOf("-"));
+  others.sort((a, b) => (a.at ?? 0) - (b.at ?? 0) || (clock(a) < clock(b) ? -1 : 1));
+  const graph = { decision: summaryOf(found), checks, nodes: [...others, sink], edges, truncated: walk.truncated };
+  return { ...graph, story: tell(graph) };
+}

@@ -1,0 +1,136 @@
+/** One step of a lineage, as its viewer may see it. */
+import type { Label, Restriction, Trust } from "../core/label.ts";
+import { mayRead } from "../core/party.ts";
+import type { Evidence, Grant, Verdict } from "../core/question.ts";
+import { spoken } from "../policy/names.ts";
+import { contextOf, type DecisionRecord, type LogRecord } from "../runtime/records.ts";
+import type { Receipt } from "../runtime/releases.ts";
+import { toolName } from "../runtime/wording.ts";
+import { partyName, partyNames, timeOf } from "./summary.ts";
+import type { Viewer } from "./viewer.ts";
+
+export interface RestrictionView extends Pick<Restriction, "source"> {
+  /** These are absent where the call's own principal may not read the data: they may have come from it. */
+  readonly owner?: string;
+  readonly readers?: readonly string[];
+  readonly purposes?: readonly string[];
+  readonly text: string;
+}
+
+export interface Node {
+  readonly id: string;
+  /** `unseen` is a record that has been pruned, or that the viewer may not see. */
+  readonly role: "source" | "derivation" | "release" | "sink" | "unseen";
+  readonly tool: string;
+  readonly title: string;
+  readonly at?: number;
+  readonly principal?: string;
+  readonly context?: string;
+  readonly verdict?: Verdict;
+  /** The label of what a source gave, or of what the sink was to carry. */
+  readonly trust?: Trust;
+  readonly restrictions: readonly RestrictionView[];
+  /** In words: who lifted what, on which evidence. */
+  readonly grants: readonly string[];
+  readonly receipt?: Pick<Receipt, "release" | "method" | "owners" | "to" | "purpose" | "endorsed" | "expires"> & {
+    readonly token: string;
+  };
+  /** It is a cause of a failed check. */
+  readonly blamed?: true;
+}
+
+const MAX_RESTRICTIONS = 20;
+
+export const unseenNode = (id: string): Node => ({
+  id,
+  role: "unseen",
+  tool: "",
+  title: "a record that was pruned, or is not yours to see",
+  restrictions: [],
+  grants: [],
+});
+
+function restrictionView(restriction: Restriction, { question }: DecisionRecord, viewer: Viewer): RestrictionView {
+  const { source, owner, readers, purposes, released = [] } = restriction;
+  const data = `data from ${toolName(source)}`;
+  const readable = question.receivers.slice(0, 1).some((party) => mayRead(party, restriction, question));
+  if (!readable && viewer.kind !== "operator") return { source, text: `somebody else's ${data}` };
+  const text = [
+    `${partyName(owner)}'s ${data}, readable by ${partyNames(readers)}`,
+    ...(purposes ? [`only for ${purposes.join(" or ") || "nothing"}`] : []),
+    ...released.map((each) => `released to ${partyNames(each.readers)} for ${each.purpose}`),
+  ].join(", ");
+  return { source, owner, readers, purposes, text };
+}
+
+function evidenceText(evidence: Evidence): string {
+  if (evidence.kind === "within") return "it lies within the set that the policy allows";
+  if (evidence.kind === "prompt") return "a trusted prompt names it";
+  if (evidence.kind === "field") return `the trusted field ${evidence.field} held it`;
+  const act = evidence.kind === "approval" ? "approved" : "left a standing permission at";
+  return `${partyNames(evidence.by)} ${act} request ${evidence.request}`;
+}
+
+function grantText({ lifts, scope, evidence }: Grant): string {
+  const to = scope.recipient ? ` to ${partyName(scope.recipient)}` : "";
+  const lifted =
+    lifts.kind === "release"
+      ? `${partyName(lifts.owner)}'s data was released${to}`
+      : `${scope.argument ? `"${scope.argument}"` : "the call"} was ${lifts.kind === "endorsement" ? "endorsed" : "confirmed"}`;
+  return `${lifted}: ${[...new Set(evidence.map(evidenceText))].join("; ") || "it is empty"}`;
+}
+
+/** Its signature is for `verify` to check. */
+function receiptView(token: string): Node["receipt"] {
+  const receipt: Receipt = JSON.parse(Buffer.from(token.split(".")[1] ?? "", "base64url").toString());
+  const { release, method, owners, to, purpose, endorsed, expires } = receipt;
+  return { release, method, owners, to, purpose, endorsed, expires, token };
+}
+
+export function receiptText({
+  method,
+  owners = [],
+  to = [],
+  purpose,
+  endorsed,
+  expires = 0,
+}: Partial<Receipt>): string {
+  if (endorsed) return `by ${method}, endorsed as ${endorsed}`;
+  return `by ${method}, on the authority of ${partyNames(owners)}, to ${partyNames(to)} for ${purpose}, until ${timeOf(expires)}`;
+}
+
+function eventTitle(record: LogRecord): [tool: string, title: string] {
+  if (record.kind !== "event") return ["", "a result"];
+  const tool = String(record.details?.tool ?? `#${record.event}`);
+  if (record.event === "tighten") return [tool, `data from ${toolName(tool)}, tightened by ${spoken(record.by)}`];
+  return [tool, record.event === "message" ? `a message of ${spoken(record.by)}` : `what ${toolName(tool)} revealed`];
+}
+
+export function nodeOf(
+  record: LogRecord,
+  viewer: Viewer,
+  facts?: { readonly role: Node["role"]; readonly label: Label; readonly blamed: boolean },
+): Node {
+  const where = { id: record.id, at: record.at, context: contextOf(record.id) };
+  if (record.kind !== "decision" || !facts) {
+    const [tool, title] = eventTitle(record);
+    return { ...where, role: "source", tool, title, restrictions: [], grants: [] };
+  }
+  const { tool, principal, verdict, used = [], receipt } = record;
+  const { restrictions, trust } = facts.label;
+  const views = restrictions.slice(0, MAX_RESTRICTIONS).map((each) => restrictionView(each, record, viewer));
+  const rest = restrictions.length - views.length;
+  return {
+    ...where,
+    role: facts.role,
+    tool,
+    title: toolName(tool),
+    principal,
+    verdict,
+    trust,
+    restrictions: rest > 0 ? [...views, { source: "", text: `and ${rest} more restrictions` }] : views,
+    grants: [...new Set(used.map(grantText))],
+    receipt: receipt ? receiptView(receipt) : undefined,
+    blamed: facts.blamed || undefined,
+  };
+}

@@ -1,0 +1,21 @@
+/** Which policy was put in force, by whom, and when. */
+import { NO_CONTEXT } from "../runtime/records.ts";
+import type { Store } from "../store/store.ts";
+import { recordsUnder } from "./log.ts";
+
+export interface Activation {
+  readonly version: string;
+  readonly by: string;
+  readonly at: number;
+  /** Of the stored policy, as it was then. */
+  readonly digest: string;
+}
+
+/** The oldest first, as far as the log has not been pruned. */
+export async function* activations(store: Store): AsyncGenerator<Activation> {
+  for await (const { record } of recordsUnder(store, `${NO_CONTEXT}-`)) {
+    if (record.kind !== "event" || record.event !== "policy") continue;
+    const { by, at, details } = record;
+    yield { version: String(details?.version), by, at, digest: String(details?.digest) };
+  }
+}

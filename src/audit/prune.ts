@@ -1,0 +1,92 @@
+/**
+ * Removes old records and old content. Each log keeps a signed anchor in place of what it loses, so the rest still
+ * verifies. Labels, history and spent tickets stay: without them, something would be allowed that now is not.
+ */
+import { MayflowError } from "../core/errors.ts";
+import { CONTEXTS, type ContextRow } from "../runtime/contexts.ts";
+import type { Engine } from "../runtime/engine.ts";
+import { VALUES, type ValueRow } from "../runtime/handles.ts";
+import { NO_TENANT, parseRow } from "../runtime/journal.ts";
+import { NO_CONTEXT } from "../runtime/records.ts";
+import { OPEN_REQUESTS, REQUESTS, type RequestRow } from "../runtime/requests.ts";
+import { VOUCHERS } from "../runtime/vouching.ts";
+import type { Entry } from "../store/store.ts";
+import { readAnchor } from "./chain.ts";
+import { ANCHOR, anchorKey } from "./checkpoints.ts";
+import { rowsUnder, scan } from "./log.ts";
+import { verifyLog } from "./verify.ts";
+
+/** One transaction removes at most this many, so that no guarded call waits long for it. */
+const BATCH = 5000;
+
+async function cut(engine: Engine, { tenant, seq, hash }: Entry, by: string): Promise<void> {
+  await engine.journal.transact(tenant, async (tx) => {
+    await tx.read(anchorKey(tenant));
+    if (seq <= ((await readAnchor(engine, tenant))?.seq ?? 0)) return;
+    tx.write(anchorKey(tenant), engine.keys.sign(ANCHOR, { tenant, seq, hash, at: Date.now() }));
+    tx.event(NO_CONTEXT, "prune", by, { through: seq });
+    tx.prune = seq;
+  });
+}
+
+/** Only the start of a log can go, so it stops at the first record that is recent enough. */
+async function pruneLog(engine: Engine, tenant: string, before: number, by: string): Promise<number> {
+  let last: Entry | undefined;
+  let count = 0;
+  for await (const { entry, record } of scan(engine.store, new Map([[tenant, 0]]))) {
+    if (record.at >= before) break;
+    last = entry;
+    if (++count % BATCH === 0) await cut(engine, last, by);
+  }
+  if (last) await cut(engine, last, by);
+  return count;
+}
+
+async function pruneRows<T>(
+  { store, journal }: Engine,
+  prefix: string,
+  isOld: (row: T, key: string) => boolean | Promise<boolean>,
+): Promise<number> {
+  let [batch, count] = [new Map<string, string>(), 0];
+  const remove = async (): Promise<void> => {
+    count += await journal.transact(NO_TENANT, async (tx) => {
+      const keys = [...batch.keys()];
+      const rows = await tx.readAll(keys);
+      const unchanged = keys.filter((key, i) => JSON.stringify(rows[i]) === batch.get(key));
+      for (const key of unchanged) tx.write(key, undefined);
+      return unchanged.length;
+    });
+    batch = new Map();
+  };
+  for await (const [key, row] of rowsUnder<T>(store, prefix)) {
+    if (await isOld(row, key)) batch.set(key, JSON.stringify(row));
+    if (batch.size === BATCH / 25) await remove();
+  }
+  await remove();
+  return count;
+}
+
+/** Whether the context in a key such as `prompt/ID.EPOCH` is old, and has no record left. */
+async function isIdle({ store }: Engine, key: string, before: number): Promise<boolean> {
+  const [, id] = key.split(/[/.]/);
+  if ((await store.entries({ prefix: `${id}-`, limit: 1 })).length > 0) return false;
+  const row = parseRow<ContextRow>(CONTEXTS + id, (await store.get([CONTEXTS + id]))[0]);
+  return (row?.created ?? 0) < before;
+}
+
+/** Gives how many records went, and how many rows of content. */
+export async function prune(engine: Engine, time: number, by: string): Promise<{ records: number; rows: number }> {
+  const before = Math.min(time, Date.now());
+  await engine.journal.drain(true);
+  const { logs, problems } = await verifyLog(engine);
+  // An anchor over a damaged part would hide the damage for good.
+  if (problems.length > 0) throw new MayflowError("store_corrupt", `${problems.join("\n")}\nNothing was pruned.`);
+  let records = 0;
+  for (const { tenant } of logs) records += await pruneLog(engine, tenant, before, by);
+  let rows = await pruneRows<ValueRow>(engine, VALUES, ({ at }) => at < before);
+  for (const prefix of [REQUESTS, OPEN_REQUESTS])
+    rows += await pruneRows<Pick<RequestRow, "expires">>(engine, prefix, ({ expires }) => expires < before);
+  for (const prefix of ["prompt/", "inputs/", VOUCHERS])
+    rows += await pruneRows(engine, prefix, (_, key) => isIdle(engine, key, before));
+  return { records, rows };
+}

@@ -1,0 +1,58 @@
+/** An explanation in plain words. */
+import { CHECKS } from "../core/question.ts";
+import { spoken } from "../policy/names.ts";
+import { toolName } from "../runtime/wording.ts";
+import type { Edge, Explanation } from "./lineage.ts";
+import { type Node, receiptText } from "./nodes.ts";
+import { partyNames, timeOf } from "./summary.ts";
+
+type Graph = Omit<Explanation, "story">;
+
+const VERDICTS = { allow: "was allowed", ask: "needed approval", deny: "was refused" } as const;
+const ROLES = { source: "Read", derivation: "Passed through", release: "Made by", sink: "Given to", unseen: "From" };
+const WAYS: Readonly<Record<Edge["via"], string>> = {
+  input: "with the data of",
+  context: "chosen after seeing",
+  vouch: "vouched for by",
+};
+
+function stepLines({ nodes, edges }: Graph, node: Node): string[] {
+  const number = (id: string): number => nodes.findIndex((each) => each.id === id) + 1;
+  const ways = Object.entries(WAYS).flatMap(([via, words]) => {
+    const from = edges.filter((edge) => edge.to === node.id && edge.via === via).map((edge) => number(edge.from));
+    return from.length > 0 ? [`, ${words} ${from.sort((a, b) => a - b).join(", ")}`] : [];
+  });
+  const when = node.at === undefined || node.role === "sink" ? "" : ` (${timeOf(node.at)}, ${node.id})`;
+  const labelled = node.trust !== undefined && (node.role === "source" || node.role === "sink");
+  const restrictions = node.restrictions.map(({ text }) => text);
+  const details = [
+    ...(node.receipt ? [receiptText(node.receipt)] : []),
+    ...(labelled ? [...(restrictions.length > 0 ? restrictions : ["no restriction"]), `trust: ${node.trust}`] : []),
+    ...node.grants,
+    ...(node.blamed ? ["this is a cause of the failure"] : []),
+  ];
+  return [
+    `${number(node.id)}. ${ROLES[node.role]} ${node.title}${ways.join("")}${when}`,
+    ...details.map((line) => `     ${line}`),
+  ];
+}
+
+export function tell(graph: Graph): string[] {
+  const { tool, verdict, observed, at, principal, task, purpose, policy, recipients, failures, request } =
+    graph.decision;
+  const to = recipients.length > 0 ? ` to ${partyNames(recipients)}` : "";
+  const checks = CHECKS.flatMap((check) => {
+    const texts = failures.filter((each) => each.check === check).map(({ text }) => `: ${text}`);
+    return (texts.length > 0 ? texts : [""]).map((text) => `${check.padEnd(12)} ${graph.checks[check]}${text}`);
+  });
+  return [
+    `A call of ${toolName(tool)}${to} ${VERDICTS[verdict]}${observed ? ", and ran, since it was only observed" : ""}.`,
+    `At ${timeOf(at)}, for ${spoken(principal)}, in the task ${task}${purpose ? ` (purpose: ${purpose})` : ""}, under policy ${policy}.`,
+    ...(request && verdict === "ask" ? [`It became request ${request}.`] : []),
+    "",
+    ...(graph.truncated ? ["Earlier reads are left out. The last step has the label of them all."] : []),
+    ...graph.nodes.flatMap((node) => stepLines(graph, node)),
+    "",
+    ...checks,
+  ];
+}

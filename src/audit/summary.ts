@@ -1,0 +1,110 @@
+/** A decision as a viewer is shown it: names and words, with no label and no digest. */
+import type { Check, Failure, Verdict } from "../core/question.ts";
+import { spoken } from "../policy/names.ts";
+import { NO_TENANT } from "../runtime/journal.ts";
+import { contextOf, type DecisionRecord } from "../runtime/records.ts";
+import { toolName } from "../runtime/wording.ts";
+import type { Logged } from "./log.ts";
+
+export interface FailureSummary {
+  readonly check: Check;
+  readonly code: Failure["code"];
+  readonly rule?: string;
+  /** The tool whose result is the cause. */
+  readonly source?: string;
+  readonly text: string;
+}
+
+export interface Summary {
+  readonly id: string;
+  readonly at: number;
+  readonly tenant?: string;
+  readonly context: string;
+  readonly principal: string;
+  readonly task: string;
+  readonly purpose?: string;
+  readonly tool: string;
+  readonly effect: boolean;
+  readonly verdict: Verdict;
+  /** The call ran whatever the verdict. */
+  readonly observed?: true;
+  readonly policy: string;
+  /** A refused call's recipients are only what a model wrote, so an unknown one reads `KIND:#DIGEST`. */
+  readonly recipients: readonly string[];
+  readonly failures: readonly FailureSummary[];
+  readonly request?: string;
+}
+
+export const timeOf = (at: number): string => `${new Date(at).toISOString().slice(0, 19)}Z`;
+
+export function partyName(name: string): string {
+  const masked = /^([\w-]+):#([0-9a-f]{6})[0-9a-f]{10}$/.exec(name);
+  return masked ? `an unnamed ${masked[1] === "user" ? "person" : masked[1]} (#${masked[2]})` : spoken(name);
+}
+
+export const partyNames = (names: readonly string[]): string => names.map(partyName).join(", ") || "nobody";
+
+type Recorded = NonNullable<DecisionRecord["failures"]>[number];
+
+export function failureText({ code, rule, argument, recipient, source }: Recorded): string {
+  const from = source ? ` from ${toolName(source)}` : "";
+  const what = argument?.startsWith("#") ? "an argument" : argument && `"${argument}"`;
+  const whom = recipient ? partyName(recipient) : "its recipient";
+  const texts: Partial<Record<Failure["code"], string>> = {
+    untrusted: `${what ?? "the call"} may have been chosen by untrusted data${from}`,
+    not_a_reader: `data${from} may not go to ${whom}`,
+    unreadable_result: `the result${from} may not be read by ${whom}`,
+    wrong_purpose: `data${from} may not be used for this purpose`,
+    unconfirmed: "a person must agree to each call",
+    unlisted: "no contract covers the tool",
+    not_granted: "the task does not grant the tool",
+    bad_arguments: `${what ?? "the arguments"} could not be used`,
+    unknown_handle: "a handle is not this conversation's",
+    unknown_request: "there was no such open request",
+    pin: `${what} differs from the task's pin`,
+    protected: "it names one of mayflow's own files",
+    when: "a condition does not hold",
+    after: "another call must succeed first",
+    limit: "a limit is reached",
+    ungrounded: `${what} is not grounded`,
+    rejected: "a person refused this call",
+    too_many_requests: "too many requests are open",
+    no_evidence: "nothing could be released",
+    unfinished: "a check could not finish",
+  };
+  const text = texts[code] ?? code;
+  return rule ? `${text} (${rule})` : text;
+}
+
+export function summaryOf({ entry, record }: Logged<DecisionRecord>): Summary {
+  const { id, at, principal, task, tool, effect, verdict, observed, policy, question, request } = record;
+  const failures = new Map<string, FailureSummary>();
+  for (const failure of record.failures ?? []) {
+    const [{ check, code, rule, source }, text] = [failure, failureText(failure)];
+    failures.set(text, { check, code, rule, source, text });
+  }
+  return {
+    id,
+    at,
+    tenant: entry.tenant === NO_TENANT ? undefined : entry.tenant,
+    context: contextOf(id),
+    principal,
+    task,
+    purpose: question.purpose,
+    tool,
+    effect,
+    verdict,
+    observed,
+    policy,
+    recipients: question.recipients.map((party) => party.id),
+    failures: [...failures.values()],
+    request,
+  };
+}
+
+/** One line of `mayflow log`. */
+export function summaryLine({ at, verdict, observed, id, principal, tool, recipients, failures }: Summary): string {
+  const to = recipients.length > 0 ? ` -> ${partyNames(recipients)}` : "";
+  const why = failures[0] ? `: ${failures[0].text}${observed ? " (ran, since only observed)" : ""}` : "";
+  return `${timeOf(at)}  ${id}  ${verdict.padEnd(5)}  ${spoken(principal)}  ${tool}${to}${why}`;
+}

@@ -1,0 +1,136 @@
+/** Joins a stricter label into all that is stored from a mislabelled source. A join can loosen nothing. */
+import { MayflowError } from "../core/errors.ts";
+import { join, type Label, lowerTrust, type Trust } from "../core/label.ts";
+import { PRINCIPAL } from "../policy/names.ts";
+import { type Context, findContext, raise } from "../runtime/contexts.ts";
+import type { Engine } from "../runtime/engine.ts";
+import { VALUES, type ValueRow } from "../runtime/handles.ts";
+import { NO_TENANT, type Transaction } from "../runtime/journal.ts";
+import { Labeller } from "../runtime/label-rule.ts";
+import { PLACES, type PlaceRow } from "../runtime/places.ts";
+import { contextOf, NO_CONTEXT } from "../runtime/records.ts";
+import { allContexts } from "../runtime/status.ts";
+import type { ResolvedLabel } from "../runtime/types.ts";
+import { VOUCHERS } from "../runtime/vouching.ts";
+import { beginning, rowsUnder } from "./log.ts";
+import { follow, type Spread, spreadOf, unknownSource } from "./spread.ts";
+
+export interface Tightened {
+  contexts: number;
+  values: number;
+  places: number;
+  vouchers: number;
+}
+
+/** Running agents may pass the data on meanwhile, so the work is repeated until it finds nothing new. */
+const MAX_ROUNDS = 20;
+
+class Tightening {
+  readonly counts: Tightened = { contexts: 0, values: 0, places: 0, vouchers: 0 };
+  found = false;
+  readonly #engine: Engine;
+  readonly #spread: Spread;
+  readonly #tool: string;
+  readonly #stricter: ResolvedLabel;
+
+  constructor(engine: Engine, spread: Spread, tool: string, stricter: ResolvedLabel) {
+    this.#engine = engine;
+    this.#spread = spread;
+    this.#tool = tool;
+    this.#stricter = stricter;
+  }
+
+  #labelFor({ row }: Context): Label {
+    const asker = { engine: this.#engine, rules: this.#engine.rules, principal: row.principal, purpose: undefined };
+    return new Labeller(asker, this.#tool).tightening(this.#stricter);
+  }
+
+  /** A label tells of the source even where the log has been pruned. */
+  async #holds(followed: boolean, label: string): Promise<boolean> {
+    const holds = followed || this.#spread.isIn(await this.#engine.labels.load(label));
+    this.found ||= holds;
+    return holds;
+  }
+
+  async #change(kind: keyof Tightened, tenant: string, work: (tx: Transaction) => Promise<boolean>): Promise<void> {
+    if (await this.#engine.journal.transact(tenant, work)) this.counts[kind]++;
+  }
+
+  async contexts(by: string): Promise<void> {
+    const [engine, tool] = [this.#engine, this.#tool];
+    for await (const [id, { label, principal, epoch }] of allContexts(engine)) {
+      if (!(await this.#holds(this.#spread.contexts.has(id), label))) continue;
+      await this.#change("contexts", principal.tenant ?? NO_TENANT, async (tx) => {
+        const context = (await findContext(engine, tx, id)) as Context;
+        const stricter = this.#labelFor(context);
+        if (context.row.epoch !== epoch || join(context.stored.label, stricter) === context.stored.label) return false;
+        const decision = tx.event(id, "tighten", by, { tool });
+        raise(engine, tx, context, stricter, { decision, tool, at: Date.now() });
+        return true;
+      });
+    }
+  }
+
+  async rows(kind: "values" | "places"): Promise<void> {
+    const [engine, spread] = [this.#engine, this.#spread];
+    for await (const [key, seen] of rowsUnder<ValueRow | PlaceRow>(engine.store, kind === "values" ? VALUES : PLACES)) {
+      const followed = kind === "values" ? spread.decisions.has(seen.decision) : spread.places.has(key);
+      if (!(await this.#holds(followed || ("tool" in seen && spread.isSource(seen.tool)), seen.label))) continue;
+      await this.#change(kind, NO_TENANT, async (tx) => {
+        const row = await tx.read<ValueRow | PlaceRow>(key);
+        const context = row && (await findContext(engine, tx, contextOf(row.decision)));
+        if (!row || !context) return false;
+        const old = { id: row.label, label: await engine.labels.load(row.label) };
+        const label = join(old.label, this.#labelFor(context));
+        if (label === old.label) return false;
+        tx.write(key, { ...row, label: engine.labels.save(tx, label, old) });
+        return true;
+      });
+    }
+  }
+
+  /** A field that is no longer trusted must no longer vouch. */
+  async vouchers(trust: Trust): Promise<void> {
+    for await (const [key, row] of rowsUnder<{ trust: Trust; decision: string }>(this.#engine.store, VOUCHERS)) {
+      if (!this.#spread.reads.has(row.decision) || lowerTrust(row.trust, trust) === row.trust) continue;
+      await this.#change("vouchers", NO_TENANT, async (tx) => {
+        tx.write(key, { ...row, trust });
+        return true;
+      });
+    }
+  }
+}
+
+/** `source` is a tool, or the id of one read. Gives how many of each kind got a stricter label. */
+export async function tighten(engine: Engine, source: string, stricter: ResolvedLabel, by: string): Promise<Tightened> {
+  const { store, journal, rules } = engine;
+  for (const name of [stricter.owner ?? PRINCIPAL, ...(stricter.readers ?? [])]) {
+    // A mistyped group would be taken for a login, and tightening cannot be undone.
+    if (name !== PRINCIPAL && /^[^:@]*$/.test(name) && !rules.declares(rules.name(name)))
+      throw new MayflowError("misuse", `The policy has no group "${name}". Write a login as user:${name}.`);
+  }
+  await journal.drain(true);
+  const { spread, tool } = await spreadOf(engine, source);
+  const work = new Tightening(engine, spread, tool, stricter);
+  let positions = new Map<string, number>();
+  for (let round = 0, before = ""; before !== JSON.stringify(work.counts); round++) {
+    if (round === MAX_ROUNDS)
+      throw new MayflowError(
+        "limit",
+        "Agents keep reading that source. Correct its label in the policy, and tighten again.",
+      );
+    before = JSON.stringify(work.counts);
+    positions = new Map([...(await beginning(store)), ...positions]);
+    for await (const _ of follow(engine, spread, positions));
+    await work.rows("values");
+    await work.rows("places");
+    await work.contexts(by);
+    if (stricter.trust) await work.vouchers(stricter.trust);
+  }
+  if (!work.found && spread.reads.size === 0) throw unknownSource(engine, source);
+  // This commit waits for the disk, and so for all those before it.
+  await journal.transact(NO_TENANT, async (tx) =>
+    tx.event(NO_CONTEXT, "tighten", by, { tool, ...stricter, ...work.counts }),
+  );
+  return work.counts;
+}

@@ -1,0 +1,164 @@
+/** `mayflow audit`: the log's proof and its upkeep. */
+import type { JsonWebKey } from "node:crypto";
+import { Command, Option } from "commander";
+import { logName } from "../../audit/chain.ts";
+import { exportCheckpoints, isPruned } from "../../audit/checkpoints.ts";
+import { type Log, rowsUnder } from "../../audit/log.ts";
+import { receiptText } from "../../audit/nodes.ts";
+import { type Activation, activations } from "../../audit/policy-history.ts";
+import { verifyBundle, verifyReceipt } from "../../audit/proofs.ts";
+import { prune } from "../../audit/prune.ts";
+import { timeOf } from "../../audit/summary.ts";
+import { tighten } from "../../audit/tighten.ts";
+import { parseTime } from "../../audit/time.ts";
+import { verifyLog } from "../../audit/verify.ts";
+import { MayflowError } from "../../core/errors.ts";
+import { TRUSTS } from "../../core/label.ts";
+import { spoken } from "../../policy/names.ts";
+import { readText } from "../../policy/text.ts";
+import { engineOf } from "../../runtime/flow.ts";
+import { LabelStore } from "../../runtime/label-store.ts";
+import { operator, POLICIES, type PolicyRow } from "../../runtime/policies.ts";
+import type { ResolvedLabel } from "../../runtime/types.ts";
+import { visibleLine } from "../../runtime/visible.ts";
+import { openState } from "../../store/open.ts";
+import { print, stateOption, withStore } from "../options.ts";
+
+interface Options {
+  readonly state?: string;
+}
+
+/** Needs no policy, so it also opens a store whose policy has been damaged. */
+async function withLog({ state }: Options, work: (log: Log) => Promise<void>): Promise<void> {
+  const { store, keys } = await openState({ state, existing: true });
+  try {
+    await work({ store, keys, labels: new LabelStore(store) });
+  } finally {
+    await store.close();
+  }
+}
+
+function parseJson(file: string, text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new MayflowError("unreadable_file", `${file}:1: this is not JSON.`);
+  }
+}
+
+async function verifyProof(file: string, keyFile: string | undefined): Promise<void> {
+  if (!keyFile)
+    throw new MayflowError("misuse", 'Name the store\'s public key with --key. "mayflow audit key" prints it.');
+  const key = parseJson(keyFile, readText(keyFile, "the key")) as JsonWebKey;
+  const text = readText(file, "the receipt or bundle").trim();
+  if (text.startsWith("{")) {
+    const { story } = await verifyBundle(parseJson(file, text), key);
+    return print("The bundle is genuine, and each decision follows from its facts.", "", ...story.map(visibleLine));
+  }
+  const receipt = verifyReceipt(text, key);
+  const { release, principal, issued, policy, id, expires = Number.POSITIVE_INFINITY } = receipt;
+  const lines = [
+    `The receipt is genuine${expires <= Date.now() ? ", and its release has expired" : ""}.`,
+    `The release ${release} was made for ${spoken(principal)} at ${timeOf(issued)}, under policy ${policy} (decision ${id}),`,
+    `${receiptText(receipt)}.`,
+  ];
+  print(...lines.map(visibleLine));
+}
+
+async function verifyStore(log: Log, against: string | undefined): Promise<void> {
+  const checkpoints = against === undefined ? [] : (readText(against, "the checkpoints").match(/\S+/g) ?? []);
+  if (against !== undefined && checkpoints.length === 0)
+    throw new MayflowError("misuse", `${against} holds no checkpoint.`);
+  const { logs, problems } = await verifyLog(log, checkpoints);
+  for (const { tenant, records, decisions, signed, pruned } of logs) {
+    const notes = [
+      `${records - pruned} records, ${decisions} decided again`,
+      ...(pruned > 0 ? [`${pruned} earlier ones pruned`] : []),
+      ...(records > signed ? [`the last ${records - signed} not yet signed`] : []),
+    ];
+    print(visibleLine(`${logName(tenant)}: ${notes.join("; ")}.`));
+  }
+  if (problems.length > 0)
+    throw new MayflowError("store_corrupt", ["NOT INTACT.", ...problems.map(visibleLine)].join("\n"));
+  print("Intact.");
+}
+
+async function showPolicies({ store }: Log, version: string | undefined): Promise<void> {
+  const stored = new Map<string, PolicyRow>();
+  for await (const [key, row] of rowsUnder<PolicyRow>(store, POLICIES + (version ?? "")))
+    stored.set(key.slice(POLICIES.length), row);
+  if (version !== undefined) {
+    const [row, other] = stored.values();
+    if (!row || other)
+      throw new MayflowError("misuse", 'Name one stored version. "mayflow audit policies" lists them.');
+    process.stdout.write(row.text);
+    return;
+  }
+  const lines: Omit<Activation, "digest">[] = [];
+  for await (const each of activations(store)) lines.push(each);
+  // A row keeps its first activation, which the log may have lost to pruning.
+  const logged = new Set(lines.map((each) => each.version));
+  for (const [each, { at, by }] of stored) if (!logged.has(each)) lines.push({ version: each, at, by });
+  for (const { version: each, at, by } of lines.sort((a, b) => a.at - b.at))
+    print(visibleLine(`${timeOf(at)}  ${each}  by ${spoken(by)}  ${stored.get(each)?.file ?? ""}`.trimEnd()));
+}
+
+export const command: Command = new Command("audit").description("verify the log, export its proof, and keep it up");
+
+const subcommand = (name: string, description: string): Command =>
+  command.command(name).description(description).addOption(stateOption());
+
+const names = (text: string): string[] => text.split(",").flatMap((each) => each.trim() || []);
+
+subcommand("verify", "exit 0 only if the log is intact; or verify a receipt or a bundle, offline")
+  .argument("[file]", "a receipt or a bundle")
+  .addOption(new Option("--key <file>", "for a receipt or a bundle: the store's public key").conflicts("against"))
+  .option("--against <file>", "checkpoints that were exported earlier")
+  .action((file: string | undefined, options: Options & { key?: string; against?: string }) => {
+    if (file !== undefined) return verifyProof(file, options.key);
+    if (options.key) throw new MayflowError("misuse", "--key is for a receipt or a bundle: name its file too.");
+    return withLog(options, (log) => verifyStore(log, options.against));
+  });
+
+subcommand("checkpoint", "print each log's signed head, to keep elsewhere").action((options: Options) =>
+  withLog(options, async ({ store }) => print(...(await exportCheckpoints(store)))),
+);
+
+subcommand("key", "print the public key that verifies receipts, bundles and checkpoints").action((options: Options) =>
+  withLog(options, async ({ keys }) => print(JSON.stringify(keys.publicKey()))),
+);
+
+subcommand("policies", "list who put which policy in force, or print one version")
+  .argument("[version]", "a version, or its start")
+  .action((version: string | undefined, options: Options) => withLog(options, (log) => showPolicies(log, version)));
+
+subcommand("tighten", "join a stricter label into all that is stored from a mislabelled source")
+  .argument("<source>", "a tool, or the decision of one read")
+  .option("--readers <names>", "who may read it, with commas between; or nobody", names)
+  .option("--owner <name>", "who may release it (default: the first reader)")
+  .option("--purposes <names>", "what it may be used for", names)
+  .addOption(new Option("--trust <level>", "its trust at most").choices(TRUSTS))
+  .option("--sealed", "never release it by the owner's word or a standing permission")
+  .action((source: string, { state, ...given }: Options & ResolvedLabel) =>
+    withStore({ state }, async (flow) => {
+      if (Object.keys(given).length === 0)
+        throw new MayflowError("misuse", "Say how: --readers, --purposes or --trust.");
+      const stricter = given.readers?.join() === "nobody" ? { ...given, readers: [] } : given;
+      const { contexts, values, places, vouchers } = await tighten(engineOf(flow), source, stricter, operator());
+      print(
+        `Tightened: contexts ${contexts}, hidden values ${values}, places ${places}, vouching fields ${vouchers}.`,
+        'Later reads get the label in the policy: correct it there too. "mayflow log --from" shows what has left already.',
+      );
+      if (await isPruned(engineOf(flow).store))
+        print("The log has been pruned: public data read before that was not followed.");
+    }),
+  );
+
+subcommand("prune", "remove old records and hidden values; the rest still verifies")
+  .requiredOption("--before <time>", "an age such as 90d, or an ISO time", (text) => parseTime(text))
+  .action((options: Options & { before: number }) =>
+    withStore(options, async (flow) => {
+      const { records, rows } = await prune(engineOf(flow), options.before, operator());
+      print(`Removed: records ${records}; values, requests and prompts ${rows}.`);
+    }),
+  );

@@ -1,0 +1,36 @@
+import { Command, Option } from "commander";
+import { makeBundle } from "../../audit/bundle.ts";
+import { explain, listDecisions, OPERATOR } from "../../audit/queries.ts";
+import { MayflowError } from "../../core/errors.ts";
+import { findRow } from "../../runtime/approvals.ts";
+import type { Engine } from "../../runtime/engine.ts";
+import { engineOf } from "../../runtime/flow.ts";
+import { visibleLine } from "../../runtime/visible.ts";
+import { print, stateOption, withStore } from "../options.ts";
+
+/** With no id, the latest decision that was not allowed. */
+async function decisionId(engine: Engine, id: string | undefined): Promise<string> {
+  if (id !== undefined) return (await findRow(engine, id))?.decision ?? id.trim();
+  const [refused] = (await listDecisions(engine, OPERATOR, { filter: { refused: true }, limit: 1 })).decisions;
+  if (refused) return refused.id;
+  throw new MayflowError(
+    "unknown_decision",
+    'Nothing has been refused lately. Name a decision: "mayflow log" lists them.',
+  );
+}
+
+export const command: Command = new Command("why")
+  .description("tell the story of a decision, from its sources to its sink")
+  .argument("[id]", "a decision or a request (default: the latest refusal)")
+  .addOption(stateOption())
+  .option("--json", "print the graph")
+  .addOption(new Option("--bundle", "print a signed bundle, to verify offline").conflicts("json"))
+  .action((given: string | undefined, options: { state?: string; json?: boolean; bundle?: boolean }) =>
+    withStore(options, async (flow) => {
+      const engine = engineOf(flow);
+      const id = await decisionId(engine, given);
+      if (options.bundle) return print(JSON.stringify(await makeBundle(engine, id), null, 2));
+      const explanation = await explain(engine, OPERATOR, id);
+      print(...(options.json ? [JSON.stringify(explanation, null, 2)] : explanation.story.map(visibleLine)));
+    }),
+  );
