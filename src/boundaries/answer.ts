@@ -1,0 +1,188 @@
+/**
+ * The answer on its way to a screen: checked against its audience before the first byte, its handles filled in, and
+ * each link put to the `link` channel.
+ */
+import { decide } from "../core/decide.ts";
+import { BOTTOM, covers, join, type Label } from "../core/label.ts";
+import { urlOf } from "../policy/names.ts";
+import { admitAsking, guardedCall } from "../runtime/call.ts";
+import { loadContext } from "../runtime/contexts.ts";
+import { asText, isPlain } from "../runtime/data.ts";
+import type { Session } from "../runtime/engine.ts";
+import { examine } from "../runtime/examine.ts";
+import { labelOf } from "../runtime/forks.ts";
+import { handlesIn } from "../runtime/handles.ts";
+import { prepare } from "../runtime/prepare.ts";
+import { settle } from "../runtime/settle.ts";
+import { sessionOf, type Task } from "../runtime/task.ts";
+import { pendingOf } from "../runtime/ticket.ts";
+import type { Result } from "../runtime/types.ts";
+import { Inert, type Judge } from "./inert.ts";
+import { orThrow, RefusalError } from "./refused.ts";
+
+export interface AnswerOptions {
+  /** `false` if the text is shown as it is, by something that follows no link. Links are then left alone. */
+  readonly rendered?: boolean;
+}
+
+/** The start of a handle, at the end of what has come so far. */
+const PARTIAL_HANDLE = /m(?:f(?:h(?:_[0-9a-f]{0,23})?)?)?$/;
+
+/** One text, or several that were written under one label. Each method throws a `RefusalError` where it is refused. */
+export class AnswerStream implements Judge {
+  readonly #session: Session;
+  readonly #inert: Inert | undefined;
+  readonly #verdicts = new Map<string, boolean>();
+  #control: Label;
+  #label: Label;
+  #held = "";
+  #streams: boolean | undefined;
+
+  /** `control` is the label that the text was written under. Without `inert`, links are left alone. */
+  constructor(session: Session, control: Label, inert: Inert | undefined) {
+    this.#session = session;
+    this.#control = control;
+    this.#inert = inert;
+    this.#label = control;
+  }
+
+  /** The label of all that has been given out, with what filled its handles. */
+  get label(): Label {
+    return this.#label;
+  }
+
+  /** What follows was written under a higher label, so it is checked again. */
+  raise(control: Label): void {
+    if (covers(this.#control, control)) return;
+    this.#control = join(this.#control, control);
+    this.#label = join(this.#label, control);
+    this.#verdicts.clear();
+    if (this.#streams) this.#streams = undefined;
+  }
+
+  isPublic(): boolean {
+    return this.#label.restrictions.length === 0;
+  }
+
+  async allows(url: string): Promise<boolean> {
+    if (!this.#inert) return true;
+    let verdict = this.#verdicts.get(url);
+    if (verdict === undefined) {
+      const call = { channel: "link", args: { url, host: urlOf(url)?.hostname ?? "" } };
+      // A handle that came out of a value would be filled in for the check, and not on the screen.
+      const lens = { control: this.#label, detached: true };
+      verdict = handlesIn(url).length === 0 && (await guardedCall(this.#session, call, () => {}, lens)).ok;
+      this.#verdicts.set(url, verdict);
+    }
+    return verdict;
+  }
+
+  async #admit(text: unknown): Promise<unknown> {
+    const session = this.#session;
+    const call = { channel: "answer", args: { text } };
+    const { ticket, args } = orThrow(await admitAsking(session, call, { control: this.#control }));
+    const label = join(this.#label, pendingOf(session, ticket).carried);
+    if (label !== this.#label) this.#verdicts.clear();
+    this.#label = label;
+    await settle(session, ticket, { value: undefined });
+    return args.text;
+  }
+
+  /** A rule that reads the text, or a person who must approve it, needs all of it. This look decides nothing. */
+  #mayStream(): Promise<boolean> {
+    const session = this.#session;
+    return session.engine.journal.transact(session.tenant, async (tx) => {
+      const ledger = { session, tx, context: await loadContext(session, tx) };
+      const prepared = await prepare(ledger, { channel: "answer", args: { text: "" } }, { control: this.#control });
+      const { inspects, ground, schema } = prepared.contract;
+      if (inspects === "all" || inspects.includes("text") || ground.length > 0 || schema) return false;
+      return decide((await examine(prepared)).question).verdict === "allow";
+    });
+  }
+
+  async #show(text: string, checked: boolean): Promise<string> {
+    const filled = checked && handlesIn(text).length === 0 ? text : asText(await this.#admit(text));
+    return this.#inert ? this.#inert.push(filled, this) : filled;
+  }
+
+  /** Gives as much as may be shown so far. */
+  async push(text: string): Promise<string> {
+    const checked = this.#streams !== undefined;
+    this.#streams ??= await this.#mayStream();
+    this.#held += text;
+    if (!this.#streams) return "";
+    const partial = PARTIAL_HANDLE.exec(this.#held.slice(-27))?.[0] ?? "";
+    const ready = this.#held.slice(0, this.#held.length - partial.length);
+    this.#held = partial;
+    return this.#show(ready, checked);
+  }
+
+  /** Gives the rest. Called alone, it takes a whole text. */
+  async end(text = ""): Promise<string> {
+    const rest = this.#held + text;
+    this.#held = "";
+    const shown = rest === "" ? "" : await this.#show(rest, this.#streams === true);
+    return shown + ((await this.#inert?.end(this)) ?? "");
+  }
+
+  /** For a whole text that is JSON, whose strings may each be rendered. */
+  async json(text: string): Promise<string> {
+    let data: unknown;
+    try {
+      data = JSON.parse(text);
+    } catch {
+      return this.end(text);
+    }
+    const filled = await this.#admit(data);
+    const shown = JSON.stringify(this.#inert ? await this.#inertData(filled) : filled);
+    return shown === JSON.stringify(data) ? text : shown;
+  }
+
+  async #inertData(value: unknown): Promise<unknown> {
+    if (typeof value === "string") {
+      const inert = new Inert();
+      return (await inert.push(value, this)) + (await inert.end(this));
+    }
+    if (Array.isArray(value)) return Promise.all(value.map((item) => this.#inertData(item)));
+    return isPlain(value)
+      ? Object.fromEntries((await this.#inertData(Object.entries(value))) as [string, unknown][])
+      : value;
+  }
+}
+
+export const inertFor = ({ rendered = true }: AnswerOptions): Inert | undefined => (rendered ? new Inert() : undefined);
+
+/** Like `task.answer`, for Markdown that will be rendered: a link or image that could carry data out is made inert. */
+export async function answer(task: Task, text: string, options: AnswerOptions = {}): Promise<Result<string>> {
+  const session = sessionOf(task);
+  const stream = new AnswerStream(session, await labelOf(session), inertFor(options));
+  try {
+    return { ok: true, value: await stream.end(text), rebuilt: false, withheld: 0, hidden: [] };
+  } catch (error) {
+    if (error instanceof RefusalError) return { ok: false, refusal: error.refusal };
+    throw error;
+  }
+}
+
+/**
+ * `answer` for text that arrives in pieces. A refusal is thrown as a `RefusalError`, before any of what it protects.
+ *
+ * @example
+ * for await (const piece of streamAnswer(task, completion)) response.write(piece);
+ */
+export async function* streamAnswer(
+  task: Task,
+  pieces: AsyncIterable<string> | Iterable<string>,
+  options: AnswerOptions = {},
+): AsyncGenerator<string> {
+  const session = sessionOf(task);
+  const stream = new AnswerStream(session, BOTTOM, inertFor(options));
+  for await (const piece of pieces) {
+    // Whatever writes the pieces may read more as it goes.
+    stream.raise(await labelOf(session));
+    const shown = await stream.push(piece);
+    if (shown !== "") yield shown;
+  }
+  const rest = await stream.end();
+  if (rest) yield rest;
+}

@@ -1,0 +1,68 @@
+/** One call of a model. Its provider receives the whole context, and all that it writes inherits that label. */
+import { MayflowError } from "../core/errors.ts";
+import type { Label } from "../core/label.ts";
+import { admitAsking, complete } from "../runtime/call.ts";
+import { scalarsIn } from "../runtime/data.ts";
+import type { Session } from "../runtime/engine.ts";
+import { sessionOf, type Task } from "../runtime/task.ts";
+import type { Admission, Result } from "../runtime/types.ts";
+import { History, type Said } from "./history.ts";
+import { holdsRetrieved } from "./retrieve.ts";
+
+/**
+ * What a model writes goes to the principal and the audience: as text, and in the tool calls that a client is shown.
+ * So the context's label also stands as the result's, which they must be able to read.
+ */
+export function admitModel(session: Session, model: string, control: Label, system = ""): Promise<Admission> {
+  if (holdsRetrieved(session, system)) {
+    const cure =
+      "A model takes a system prompt for the operator's words: put the text in a tool's result or a message.";
+    throw new MayflowError("misuse", `The system prompt holds retrieved text. ${cure}`);
+  }
+  const lens = { control, labels: new Map([["context", control]]), reveal: true };
+  return admitAsking(session, { channel: "model", args: { model } }, lens);
+}
+
+export interface ModelRequest {
+  /** The name that the policy's `models` knows it by. */
+  readonly model: string;
+  /** The conversation as the model will get it. The system prompt is the host's own, and is trusted. */
+  readonly messages: readonly { readonly role: string; readonly content: unknown }[];
+}
+
+/**
+ * Guards one call of a model that no adapter covers. `generate` gives the content of the reply, which is remembered, so
+ * that it gets its label back when it returns as history.
+ *
+ * @example
+ * const reply = await callModel(task, { model: "local/llama", messages }, () => complete(messages));
+ */
+export async function callModel<T>(
+  task: Task,
+  { model, messages }: ModelRequest,
+  generate: () => T,
+): Promise<Result<Awaited<T>>> {
+  const session = sessionOf(task);
+  const history = new History(session);
+  const { system, rest } = splitSystem(messages);
+  const parts = rest.map(({ role, content }): Said => ({ role: roleOf(role), data: content }));
+  const admitted = await admitModel(session, model, (await history.takeIn(parts)).stored.label, system);
+  if (!admitted.ok) return admitted;
+  const result = await complete(session, admitted, generate);
+  if (result.ok) await history.remember([{ role: "assistant", data: result.value }]);
+  return result as Result<Awaited<T>>;
+}
+
+export const roleOf = (role: string): Said["role"] => (role === "assistant" || role === "tool" ? role : "user");
+
+/** Only the system messages at the start are the host's. One further on may have come with a client's history. */
+export function splitSystem<M extends { readonly role?: string; readonly content?: unknown }>(
+  messages: readonly M[],
+): { system: string; rest: readonly M[] } {
+  const first = messages.findIndex(({ role }) => role !== "system" && role !== "developer");
+  const count = first < 0 ? messages.length : first;
+  return {
+    system: scalarsIn(messages.slice(0, count).map(({ content }) => content)).join("\n"),
+    rest: messages.slice(count),
+  };
+}
