@@ -46,6 +46,19 @@ test("two joins onto one label do not see each other's restrictions", () =>
     expect(content(join(a, c))).toEqual(before);
   }));
 
+test("labels that grow from one another, in a line or in branches, join as their copies do", () =>
+  holds(fc.array(fc.tuple(fc.nat(), fc.oneof(fc.nat(), labels)), { minLength: 20, maxLength: 30 }), (steps) => {
+    const pool = [BOTTOM];
+    for (const [back, other] of steps) {
+      const [a, b] = [
+        pool.at(-1 - ((back % 3) % pool.length)),
+        typeof other === "number" ? pool[other % pool.length] : other,
+      ];
+      pool.push(join(a, b));
+      expect(content(pool.at(-1))[1]).toEqual([...new Set([...content(a)[1], ...content(b)[1]])].sort());
+    }
+  }));
+
 test("the order and repetition of readers and purposes do not tell two rules apart, and all else does", () => {
   const rule = { owner: "a", readers: ["a", "b"], purposes: ["x", "y"], source: "s" };
   const key = (changes) => keyOf(restrict({ ...rule, ...changes }));

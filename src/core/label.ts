@@ -85,25 +85,39 @@ const FEW = 8;
 
 const isSame = (a: Restriction, b: Restriction): boolean => a === b || (a.source === b.source && keyOf(a) === keyOf(b));
 
-const indexes = new WeakMap<readonly Restriction[], Set<string>>();
+/**
+ * Where each restriction stands in a list. Labels mostly grow in a line, each list the start of the next, so a whole
+ * line shares one index: a list holds a key if that key's position is below its length.
+ */
+type Index = Map<string, number>;
+const indexes = new WeakMap<readonly Restriction[], Index>();
 
-function indexOf(restrictions: readonly Restriction[]): Set<string> {
+function indexOf(restrictions: readonly Restriction[]): Index {
   let index = indexes.get(restrictions);
   if (!index) {
-    index = new Set(restrictions.map(keyOf));
+    index = new Map(restrictions.map((each, position) => [keyOf(each), position]));
     indexes.set(restrictions, index);
   }
   return index;
 }
 
+/** `list` followed by `added`, on the same line unless another list has already gone on differently from there. */
+function extend(list: readonly Restriction[], added: readonly Restriction[]): Restriction[] {
+  const longer = list.concat(added);
+  const index = indexes.get(list);
+  if (index?.size === list.length) for (const each of added) index.set(keyOf(each), index.size);
+  if (index && added.every((each, i) => index.get(keyOf(each)) === list.length + i)) indexes.set(longer, index);
+  return longer;
+}
+
 /** The restrictions of `b` that `a` lacks. */
-export function missing(a: Label, b: Label): readonly Restriction[] {
-  if (a.restrictions === b.restrictions) return [];
-  if (a.restrictions.length === 0 || b.restrictions.length === 0) return b.restrictions;
-  if (a.restrictions.length <= FEW)
-    return b.restrictions.filter((each) => !a.restrictions.some((own) => isSame(own, each)));
-  const index = indexOf(a.restrictions);
-  return b.restrictions.filter((restriction) => !index.has(keyOf(restriction)));
+export function missing({ restrictions: a }: Label, { restrictions: b }: Label): readonly Restriction[] {
+  if (a === b) return [];
+  if (a.length === 0 || b.length === 0) return b;
+  if (a.length <= FEW) return b.filter((each) => !a.some((own) => isSame(own, each)));
+  const index = indexOf(a);
+  if (indexes.get(b) === index) return b.slice(a.length);
+  return b.filter((each) => (index.get(keyOf(each)) ?? a.length) >= a.length);
 }
 
 /** Whether joining `b` would leave `a` as it is. */
@@ -117,14 +131,7 @@ export function join(a: Label, b: Label): Label {
   const added = missing(a, b);
   if (added.length === 0) return trust === a.trust ? a : label(trust, a.restrictions);
   if (a.restrictions.length === 0) return trust === b.trust ? b : label(trust, b.restrictions);
-  const restrictions = a.restrictions.concat(added);
-  if (a.restrictions.length <= FEW) return { restrictions, trust };
-  // Labels mostly grow in a line, so the index moves to the heir rather than being built again.
-  const index = indexOf(a.restrictions);
-  indexes.delete(a.restrictions);
-  for (const restriction of added) index.add(keyOf(restriction));
-  indexes.set(restrictions, index);
-  return { restrictions, trust };
+  return { restrictions: extend(a.restrictions, added), trust };
 }
 
 /** Joins any number of labels in time linear in their distinct restrictions. */

@@ -158,9 +158,8 @@ async function attempt(ledger: Ledger, call: Call, lens: Lens, resumed?: Request
   const runs = allowed || observed;
   const origin = { decision: id, tool: prepared.contract.key, at: examined.question.now };
   const released = allowed && draft ? makeRelease(prepared, draft, id, decision.used) : undefined;
-  const mayRun = runs || (lens.hostAsks === true && decision.verdict === "ask");
   let kept: string[] | undefined;
-  if (mayRun) {
+  if (runs) {
     for (const [key, total] of examined.counters) tx.write(key, total);
     if (examined.keeps.length > 0) kept = await keep(engine, tx, examined.keeps, outgoing(examined.question), origin);
     // Anything but a mere read waits for its record to reach the disk.
@@ -172,7 +171,7 @@ async function attempt(ledger: Ledger, call: Call, lens: Lens, resumed?: Request
     // The verdict tells the model something of each handle that a check looked into, or whose label hangs on a secret.
     const held = allowed ? [] : [...prepared.values.values()].flat().filter(({ floating }) => floating || probed);
     const learnt = joinAll([inspectedLabel(prepared), ...held.map(({ label }) => label)]);
-    raised = raise(engine, tx, context, join(learnt, mayRun ? examined.early : BOTTOM), origin);
+    raised = raise(engine, tx, context, join(learnt, runs ? examined.early : BOTTOM), origin);
   }
 
   let record: DecisionRecord | undefined;

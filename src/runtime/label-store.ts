@@ -4,7 +4,7 @@
  */
 import { hash } from "node:crypto";
 import { MayflowError } from "../core/errors.ts";
-import { type Label, label, missing, type Restriction, TRUSTS, type Trust } from "../core/label.ts";
+import { join, type Label, label, missing, type Restriction, TRUSTS, type Trust } from "../core/label.ts";
 import type { Store } from "../store/store.ts";
 import type { Transaction } from "./journal.ts";
 import type { LabelId } from "./records.ts";
@@ -83,10 +83,11 @@ export class LabelStore {
       next = node.base;
     }
     if (!nodes[0]) return base as Label;
-    const loaded = label(nodes[0].trust, [
-      ...(base?.restrictions ?? []),
-      ...nodes.toReversed().flatMap(({ add }) => add),
-    ]);
+    const added = label(
+      nodes[0].trust,
+      nodes.toReversed().flatMap(({ add }) => add),
+    );
+    const loaded = join(label("task", base?.restrictions), added);
     this.#remember(id, loaded);
     return loaded;
   }

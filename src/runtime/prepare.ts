@@ -28,8 +28,6 @@ export interface Lens {
   readonly recorded?: boolean;
   /** The handles in the arguments are to enter the context. */
   readonly reveal?: boolean;
-  /** The host puts an `ask` to the person itself, so such a call may run, and counts as if it did. */
-  readonly hostAsks?: boolean;
   /** Failures that the caller has found. */
   readonly faults?: readonly Fault[];
 }

@@ -19,7 +19,7 @@ test("random runs break no invariant, and nothing that the naive model allows is
 
 test.each([
   [1, "a join keeps the higher trust", "src/core/label.ts", "RANK[a] <= RANK[b] ? a : b", "RANK[a] >= RANK[b] ? a : b"],
-  [1, "a join drops the older restrictions", "src/core/label.ts", "a.restrictions.concat(added)", "[...added]"],
+  [1, "a join drops the older restrictions", "src/core/label.ts", "list.concat(added)", "[...added]"],
   [2, "an effect's record is put off", "src/runtime/journal.ts", "tx.lazy && !tx.durable && ", ""],
   [2, "the arguments are not copied", "src/runtime/admit.ts", "copy(call.args ?? {}) as Args", "call.args"],
   [
