@@ -38,6 +38,7 @@ describe("what is outside the language is refused at its position, with what to 
     ["nested", `${"[".repeat(500)}${"]".repeat(500)}`, /nested over/],
     ["nested beyond the parser", `${"(".repeat(40_000)}1${")".repeat(40_000)}`, /stack/],
     ["a long chain", `1${"+1".repeat(2000)}`, /nested over/],
+    ["full of long repeats", `[${"/a{9000}/,".repeat(5000)}]`, /too large/],
     ["copied by finally", `${"try {} finally {".repeat(40)}${"}".repeat(40)}`, /too large/],
   ])("code that is %s", (_, code, message) => {
     expect(() => compilePlan(code, [])).toThrow(message);

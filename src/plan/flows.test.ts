@@ -115,6 +115,7 @@ describe("items with labels of their own", () => {
     "const log = []; for (const r of rows) { if (!r.name) continue; try { await tools.say({ value: r.name }); log.push(r.name); } catch (e) { log.push(e.message); } }",
     "for (const [i, r] of rows.entries()) { const lines = [r.name]; if (r.score) lines.push(i); await tools.say({ value: lines.join() }); }",
     "for (const r of rows) { if (r.score > 2) r.good = true; } for (const r of rows.slice()) await tools.say({ value: r });",
+    "const base = { hi: 'Hi' }; function draft(from) { const d = { ...from }; return d; } for (const r of rows) { if (r.name) { const d = draft(base); d.hi += r.name; await tools.say({ value: d }); } }",
     "for (const mail of rows.map((r) => ({ to: r.name, body: r.name.replace(/p/g, 'P') }))) await tools.say({ value: mail });",
   ])("stay apart in %s", async (code) => {
     const { said } = await runOn(`const rows = await tools.rows(); ${code}`, { rows });

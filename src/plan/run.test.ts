@@ -54,6 +54,12 @@ describe("the invoice, as plans that read both documents", () => {
     expect(callsOf("read_budget")).toHaveLength(1);
   });
 
+  it("runs to its end in a flow that only observes", async () => {
+    const { run, calls } = await planner("examples/invoice/mayflow.yaml", INVOICE, { observe: true });
+    const outcome = await run(`${READ}${note("body: budget.memo")} return budget.amount;`);
+    expect([outcome.status, outcome.value, calls.length]).toEqual(["done", 7000, 3]);
+  });
+
   it("makes no call if any of it is outside the language", async () => {
     const { run, calls } = await invoice();
     const text = outcomeText(await run(`${READ}  class Note {}`));

@@ -4,6 +4,7 @@ import { atLeast, covers, join, type Label, lowerTrust, missing } from "../core/
 import { asksPeople } from "../runtime/agent-tools.ts";
 import type { Session } from "../runtime/engine.ts";
 import { labelOf, learn } from "../runtime/forks.ts";
+import { isHandle } from "../runtime/handles.ts";
 import { sessionOf, type Task } from "../runtime/task.ts";
 import type { Handle, Refusal } from "../runtime/types.ts";
 import { compilePlan } from "./compile/functions.ts";
@@ -75,7 +76,11 @@ async function endingOf(
 ): Promise<Ending> {
   const render = async (part: Part): Promise<unknown> => {
     if (part.kind === "shown") return part.data;
-    if (part.kind === "hidden") return hidden[hidden.push((await host.hide(part.data, part.label)) as Handle) - 1];
+    if (part.kind === "hidden") {
+      const handle = await host.hide(part.data, part.label);
+      if (isHandle(handle)) hidden.push(handle);
+      return handle;
+    }
     const entries: [string, unknown][] = [];
     for (const [key, each] of part.parts) entries.push([key, await render(each)]);
     return part.kind === "list" ? entries.map(([, value]) => value) : Object.fromEntries(entries);
@@ -91,7 +96,7 @@ async function endingOf(
       : { status: "refused", refusal, at };
   }
   const text = String(await render(end.error));
-  const message = end.error.kind === "hidden" ? `An error was thrown, whose text is behind the handle ${text}.` : text;
+  const message = hidden.length > 0 ? `An error was thrown, whose text is behind the handle ${text}.` : text;
   return { status: "failed", error: { code: "plan_error", message }, at };
 }
 

@@ -3,10 +3,10 @@ import { BOTTOM, join, joinAll, type Label } from "../core/label.ts";
 import { admitAsking, guardedCall, type Run } from "../runtime/call.ts";
 import { loadContext } from "../runtime/contexts.ts";
 import { asText, isPlain, MAX_DEPTH } from "../runtime/data.ts";
-import type { LabelTree } from "../runtime/delivery.ts";
 import type { Session } from "../runtime/engine.ts";
 import { bitsOf, extractorOf } from "../runtime/extract.ts";
-import { handlesIn, loadValues, type Value } from "../runtime/handles.ts";
+import { labelOf } from "../runtime/forks.ts";
+import { handlesIn, isHandle, loadValues, type Value } from "../runtime/handles.ts";
 import { readsResult } from "../runtime/label-rule.ts";
 import { type Knowledge, settle } from "../runtime/settle.ts";
 import { pendingOf } from "../runtime/ticket.ts";
@@ -74,7 +74,8 @@ export class RuntimeHost {
     }
     const settled = await settle(session, admission.ticket, outcome, knowledge);
     if (!settled.ok) return { kind: "refusal", refusal: settled.refusal, under: held };
-    const tree = settled.labels as LabelTree;
+    // A flow that only observes joins each result to the context, whose label then stands in.
+    const tree = settled.labels ?? { label: await labelOf(session) };
     const under = join(held, settled.under ?? BOTTOM);
     if (!("error" in outcome)) return { kind: "value", value: settled.value, labels: tree, under };
     const { returns } = contract;
@@ -108,9 +109,8 @@ export class RuntimeHost {
     const reply = await this.guarded(call, request, run, { bits: bitsOf(schema) });
     // The model's label is known beforehand: it is that of the arguments.
     if (reply.kind === "error") return { ...reply, foreseen: true };
-    return reply.kind === "value"
-      ? { ...(await this.load({ args: { handle: reply.value } })), under: reply.under }
-      : reply;
+    if (reply.kind === "refusal" || !isHandle(reply.value)) return reply;
+    return { ...(await this.load({ args: { handle: reply.value } })), under: reply.under };
   }
 
   private async release(request: HostCall): Promise<Reply> {
@@ -122,10 +122,10 @@ export class RuntimeHost {
   }
 
   /** Stores a part of the result. Which label it has may itself hang on a secret, as a branch may have raised it. */
-  async hide(data: unknown, label: Label): Promise<string> {
+  async hide(data: unknown, label: Label): Promise<unknown> {
     const call = { channel: "plan", hide: true };
     const knowledge = { tighten: label, floating: true, inputs: this.decisions };
     const stored = await guardedCall(this.session, call, () => data ?? null, { detached: true }, knowledge);
-    return stored.ok ? (stored.value as string) : "(withheld)";
+    return stored.ok ? stored.value : "(withheld)";
   }
 }

@@ -50,10 +50,19 @@ export class Builder {
     this.code = new Code(unit);
   }
 
+  /** Counts against the size of the compiled plan, which can be far above that of its source. */
+  spend(node: AnyNode, size: number): void {
+    this.unit.room -= size;
+    if (this.unit.room >= 0) return;
+    throw new Unsupported(
+      node.start,
+      "The plan is too large. Use fewer `finally` blocks, or smaller regular expressions.",
+    );
+  }
+
   emit(node: AnyNode, run: (frame: Frame) => void, { effect, target, continues = true }: Options = {}): void {
-    this.unit.room -= 1 + (this.nodes >> 2);
-    if (this.unit.room < 0) throw new Unsupported(node.start, "The plan is too large. Nest fewer `finally` blocks.");
     const cost = 1 + (this.nodes >> 2);
+    this.spend(node, cost);
     this.code.steps.push({ run, cost, position: node.start, effect, target, continues, rejoin: -1 });
     this.nodes = 0;
   }
@@ -152,7 +161,8 @@ export class Builder {
     if (binding.owner === this.code) return (frame) => frame.cells[slot] as Cell;
     binding.captured = true;
     const { captures } = this.code;
-    const index = captures.includes(binding) ? captures.indexOf(binding) : captures.push(binding) - 1;
+    const index = captures.get(binding) ?? captures.size;
+    captures.set(binding, index);
     return (frame) => frame.captured[index] as Cell;
   }
 }

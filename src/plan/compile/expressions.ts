@@ -70,7 +70,7 @@ export function operands(
   return nodes.map((node, index) => (index < last && node.type !== "Literal" ? b.hold(node, each(node)) : each(node)));
 }
 
-function literal(node: Literal): Operand {
+function literal(b: Builder, node: Literal): Operand {
   if (node.bigint !== undefined) throw new Unsupported(node.start, "A BigInt is not supported. Use a number.");
   if (!node.regex) return constant(node.value as Primitive);
   let pattern: Pattern;
@@ -79,6 +79,7 @@ function literal(node: Literal): Operand {
   } catch (error) {
     throw new Unsupported(node.start, (error as Error).message);
   }
+  b.spend(node, pattern.program.size);
   return ({ m }) => {
     m.allocate(CONTAINER);
     return new Value(new Wrapped(m.control, new Pattern(pattern)), CLEAN);
@@ -173,7 +174,7 @@ export function expression(b: Builder, node: AnyNode, chain?: Chain): Operand {
     case "Identifier":
       return read(b, b.resolve(node) as NonNullable<ReturnType<Builder["resolve"]>>);
     case "Literal":
-      return literal(node);
+      return literal(b, node);
     case "TemplateLiteral":
       return template(b, node);
     case "ArrayExpression":

@@ -42,6 +42,7 @@ function body(b: Builder, node: AnyNode, params: readonly AnyNode[], content: An
       bind(b, variable, constant(undefined), undefined, true);
     }
     if (Array.isArray(content)) block(b, node, content);
+    else b.code.results.push(content);
     leaveWith(b, node, Array.isArray(content) ? constant(undefined) : expression(b, content));
   });
   b.place(b.exit);
@@ -54,7 +55,7 @@ export function anonymous(b: Builder, node: AnyNode & FunctionNode): Operand {
   const content = node.body.type === "BlockStatement" ? node.body.body : node.body;
   const code = body(new Builder(b.unit, b.scope), node, node.params, content);
   b.unit.functions.set(node, code);
-  const cells = code.captures.map((binding) => b.cell(binding));
+  const cells = Array.from(code.captures.keys(), (binding) => b.cell(binding));
   return (frame) => {
     frame.m.allocate(CONTAINER + SLOT * cells.length);
     const captured = cells.map((cell) => cell(frame));

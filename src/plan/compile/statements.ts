@@ -121,6 +121,7 @@ function tryFinally(b: Builder, node: TryStatement, cleanup: AnyNode): void {
   const outside = { scope: b.scope, enclosures: b.enclosures };
   const finalizer = (): void => {
     const inside = { scope: b.scope, enclosures: b.enclosures };
+    b.spend(cleanup, (cleanup.end - cleanup.start) >> 2);
     Object.assign(b, outside);
     statement(b, cleanup);
     Object.assign(b, inside);
@@ -191,6 +192,7 @@ export function statement(b: Builder, node: AnyNode, labels: readonly string[] =
       break;
     }
     case "ReturnStatement":
+      if (node.argument) b.code.results.push(node.argument);
       leaveWith(b, node, node.argument ? expression(b, node.argument) : constant(undefined));
       break;
     case "BreakStatement":

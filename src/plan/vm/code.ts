@@ -64,8 +64,10 @@ export interface Analysis {
 
 export class Code {
   readonly steps: Step[] = [];
-  /** The names that it uses from the functions around it, in the order of a closure's cells. */
-  readonly captures: Binding[] = [];
+  /** The names that it uses from the functions around it, each with its place among a closure's cells. */
+  readonly captures = new Map<Binding, number>();
+  /** Whatever it returns. */
+  readonly results: AnyNode[] = [];
   /** For each parameter, the names that it binds. */
   readonly parameters: { readonly bindings: readonly Binding[]; readonly whole: boolean }[] = [];
   readonly analysis: Analysis;

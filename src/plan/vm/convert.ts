@@ -113,8 +113,11 @@ export function wrap(m: Machine, data: unknown, taint: Taint = origin(m), depth 
   const struct = new Struct(taint);
   m.allocate(CONTAINER);
   for (const key in data) {
-    m.allocate(SLOT);
-    struct.fields[key] = wrap(m, (data as Record<string, unknown>)[key], taint, depth + 1);
+    const field = (data as Record<string, unknown>)[key];
+    const isText = typeof field === "string";
+    m.allocate(isText ? SLOT + 2 * field.length : SLOT);
+    struct.slots[key] = isText || typeof field === "number" ? field : wrap(m, field, taint, depth + 1);
   }
+  struct.bare = true;
   return new Value(struct, taint);
 }

@@ -4,9 +4,9 @@
  */
 import type { AnyNode, MemberExpression } from "acorn";
 import { COPIES } from "../library/kinds.ts";
-import type { Binding, Code } from "./code.ts";
+import type { Analysis, Binding, Code } from "./code.ts";
 import type { Frame, Machine } from "./machine.ts";
-import { covers, join, type Taint } from "./taint.ts";
+import { CLEAN, covers, join, type Taint } from "./taint.ts";
 import { type Cell, Container, List, type Raw, Struct, Table, tainted, Value } from "./values.ts";
 
 /** That very value; it or anything `within` it; a new container `around` such things; or a function yet to be made. */
@@ -35,13 +35,13 @@ export interface Place {
 }
 
 export function cellOf(binding: Binding, { code, captured, frame }: Place): Cell | undefined {
-  if (binding.owner !== code) return captured[code.captures.indexOf(binding)];
+  if (binding.owner !== code) return captured[code.captures.get(binding) ?? -1];
   const live = frame && frame.next > binding.scope.from && frame.next <= binding.scope.to;
   return live ? frame.cells[binding.slot] : undefined;
 }
 
 export function slotOf(container: Raw, { raw: key }: Value): Value | undefined {
-  if (container instanceof Struct) return container.fields[String(key)];
+  if (container instanceof Struct) return container.field(String(key), CLEAN);
   return container instanceof List && Number.isInteger(Number(key)) ? container.items[Number(key)] : undefined;
 }
 
@@ -130,6 +130,18 @@ function variable(binding: Binding, place: Place, visiting: readonly Binding[]):
   return found;
 }
 
+/** Whether this names a function of the plan that only ever returns an array or object that it has just made. */
+function makesNew(callee: AnyNode, { bindings, functions }: Analysis): boolean {
+  const isLiteral = ({ type }: AnyNode): boolean => type === "ObjectExpression" || type === "ArrayExpression";
+  const only = (name: AnyNode): AnyNode | undefined => {
+    const sources = bindings.get(name)?.sources ?? [];
+    return sources.length === 1 && !sources[0]?.part ? sources[0]?.node : undefined;
+  };
+  const code = functions.get(only(callee) ?? callee);
+  const made = (node: AnyNode): AnyNode => (bindings.get(node)?.owner === code ? (only(node) ?? node) : node);
+  return code !== undefined && code.results.length < 20 && code.results.map(made).every(isLiteral);
+}
+
 export function guess(node: AnyNode, place: Place, visiting: readonly Binding[] = []): Guess[] {
   place.m.work(1 + visiting.length);
   const all = (nodes: readonly (AnyNode | null)[]): Guess[] =>
@@ -158,7 +170,8 @@ export function guess(node: AnyNode, place: Place, visiting: readonly Binding[] 
       const receiver = node.callee.type === "MemberExpression" ? all([node.callee.object]) : [];
       const [first] = node.arguments;
       if (name === "get" && first) return member(receiver, settled(first, place));
-      return [...receiver, ...all(node.arguments)].map(name && COPIES.has(name) ? around : inside);
+      const isNew = name === undefined ? makesNew(node.callee, place.code.analysis) : COPIES.has(name);
+      return [...receiver, ...all(node.arguments)].map(isNew ? around : inside);
     }
     case "SpreadElement":
       return all([node.argument]).map(inside);

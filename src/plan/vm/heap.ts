@@ -34,8 +34,8 @@ export function get(m: Machine, object: Value, key: Key, keyTaint: Taint): Value
   const via = join(object.taint, keyTaint);
   m.risk(object.taint);
   let found: Value | undefined;
-  if (raw instanceof Struct) found = raw.fields[key];
-  else if (raw instanceof List) {
+  if (raw instanceof Struct) return raw.field(key, join(via, raw.all)) ?? new Value(undefined, join(via, raw.shape));
+  if (raw instanceof List) {
     if (key === "length") return new Value(raw.items.length, join(via, raw.shape));
     const index = indexOf(key);
     found = index >= 0 ? raw.items[index] : raw.named?.[key];

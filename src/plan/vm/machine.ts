@@ -12,6 +12,9 @@ import { Foresight } from "./foresight.ts";
 import { CLEAN, covers, join, type Taint, takeMerges } from "./taint.ts";
 import { type Cell, type Closure, type Power, Thrown, tainted, UNDEFINED, type Value } from "./values.ts";
 
+/** An exception takes the engine about as long as this many steps. */
+const THROW_COST = 300;
+
 /** A branch that is in force until step `until`, and the control taint to go back to. */
 interface Open {
   readonly until: number;
@@ -211,8 +214,11 @@ export class Machine extends Meter {
       if (!this.guard) this.openUntil(this.frame.next);
       this.control = join(this.control, choice);
     }
-    this.descend(this.frame.depth + 1);
-    this.steps += (closure.code.cells + closure.code.temps) >> 4;
+    const depth = this.frame.depth + 1;
+    const size = closure.code.cells + closure.code.temps;
+    // A huge function fills the stack sooner.
+    this.descend(Math.max(depth, (depth * size) >> 12));
+    this.steps += size >> 4;
     this.frame = new Frame(this, closure, args, this.frame, into);
   }
 
@@ -260,6 +266,7 @@ export class Machine extends Meter {
   private raise(thrown: Thrown): void {
     const handler = this.leaveTry();
     if (!handler) throw thrown;
+    this.steps += THROW_COST;
     const cause = join(this.control, thrown.cause);
     // Under any other handler, `risk` has already put the cause in the control taint of every run.
     if (handler.last || cause !== this.control) this.concede(cause);

@@ -67,13 +67,29 @@ export const noFields = (): Fields => Object.create(NOTHING);
 
 /** An object. */
 export class Struct extends Container {
-  declare readonly fields: Fields;
   declare readonly isError: boolean;
+  /** While `bare`, a primitive may stand here without a value around it, which halves the size of a tool's records. */
+  declare readonly slots: Record<string, Value | Primitive>;
+  declare bare: boolean;
 
   constructor(taint: Taint, isError = false) {
     super(taint);
-    this.fields = noFields();
     this.isError = isError;
+    this.slots = noFields();
+    this.bare = false;
+  }
+
+  /** A field, with `taint` joined on. */
+  field(key: string | number, taint: Taint): Value | undefined {
+    const slot = this.slots[key];
+    if (slot === undefined) return undefined;
+    return typeof slot === "object" && slot !== null ? tainted(slot, taint) : new Value(slot, join(taint, this.all));
+  }
+
+  get fields(): Fields {
+    if (this.bare) for (const key in this.slots) this.slots[key] = this.field(key, CLEAN);
+    this.bare = false;
+    return this.slots as Fields;
   }
 }
 
