@@ -27,6 +27,7 @@ const WRITTEN = [
   "const re = /(\\w)=(\\d)/g, all = []; let m; while ((m = re.exec('a=1 b=2'))) all.push([m[1], m.index]); return all",
   "return [[...'a1b22'.matchAll(/\\d+/g)].map((m) => m[0]), 'a, b;c'.split(/[,;]\\s*/), new RegExp('^A', 'i').test('ab')]",
   "const d = new Date('2026-03-01T10:00:00Z'); d.setUTCDate(d.getUTCDate() - 1); return [d.toISOString().slice(0, 10), d > new Date(0), d - 0, { d }]",
+  "const t = 'a,b,a'; return [t.indexOf('a', 1), t.includes('b', 3), t.lastIndexOf('a'), t.lastIndexOf('a', 3), t.indexOf('', 9)]",
   "return [parseInt('12px'), Number('1e3'), ['1', 'x', ''].map(Number), [0, 1, null].filter(Boolean), Number.isInteger(2)]",
   "return [' a '.trim().padStart(3, '*'), 'abc'.at(-1), 'abc'.substring(1), 'abc'[5], 'a'.concat(1), 'é'.normalize('NFD').length]",
   "return JSON.stringify({ a: [1, { b: undefined }], f: () => 1 }, null, 2)",

@@ -18,7 +18,7 @@ export const MAX_TEXT_LENGTH = 2 ** 24;
 
 /** Estimated bytes for one element or field, and for one array, object or function. */
 export const SLOT = 48;
-export const CONTAINER = 96;
+export const CONTAINER = 160;
 
 /** Ends a plan at once. No `catch` in the plan sees it. Its message quotes no data. */
 export class Halt extends Error {

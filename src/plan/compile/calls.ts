@@ -1,7 +1,7 @@
 /** Compiles calls, and `new` for the few things that can be made with it. */
 import type { AnyNode, CallExpression, NewExpression } from "acorn";
 import { hint } from "../../policy/spelling.ts";
-import { methodNames } from "../library/index.ts";
+import { METHOD_NAMES, type Method, methodNamed } from "../library/index.ts";
 import { type Arguments, callMethod, call as callValue } from "../vm/calls.ts";
 import type { Address, Operand } from "../vm/code.ts";
 import type { Frame } from "../vm/machine.ts";
@@ -31,8 +31,8 @@ function argumentList(b: Builder, nodes: readonly AnyNode[]): (frame: Frame) => 
 }
 
 function checkMethod(b: Builder, node: AnyNode, name: string): void {
-  if (methodNames().has(name) || b.unit.keys.has(name) || b.unit.tools.includes(name)) return;
-  const advice = hint(name, methodNames()) || " Use the common methods of strings and arrays, or a loop.";
+  if (METHOD_NAMES.has(name) || b.unit.keys.has(name) || b.unit.tools.includes(name)) return;
+  const advice = hint(name, METHOD_NAMES) || " Use the common methods of strings and arrays, or a loop.";
   throw new Unsupported(node.start, `The method \`${name}\` is not available in a plan.${advice}`);
 }
 
@@ -45,14 +45,17 @@ export function call(b: Builder, node: CallExpression, chain: Chain): Operand {
   const name = isMethod ? staticKey(callee) : undefined;
   if (name !== undefined) checkMethod(b, callee, name);
 
-  if (isMethod && (!node.optional || (name !== undefined && methodNames().has(name)))) {
+  if (isMethod && (!node.optional || (name !== undefined && METHOD_NAMES.has(name)))) {
     const self = objectOf(b, callee, chain, hold);
     const method = hold && name === undefined ? b.hold(callee, key(b, callee)) : key(b, callee);
     const args = argumentList(b, node.arguments);
+    let known: Method | undefined;
     const run = (frame: Frame): void => {
       const receiver = self(frame);
       const { raw, taint } = method(frame);
-      callMethod(frame.m, receiver, String(raw), taint, args(frame), into);
+      if (known?.name !== raw || !known) known = methodNamed(String(raw));
+      if (name === undefined) frame.m.work(8);
+      callMethod(frame.m, receiver, known, taint, args(frame), into);
     };
     b.emit(callee.property, run, { effect });
     return fromTemp(into);

@@ -184,8 +184,11 @@ export function expression(b: Builder, node: AnyNode, chain?: Chain): Operand {
     case "ArrowFunctionExpression":
     case "FunctionExpression":
       return closure(b, node);
-    case "MemberExpression":
-      return member(objectOf(b, node, chain), key(b, node));
+    case "MemberExpression": {
+      const object = objectOf(b, node, chain);
+      const field = staticKey(node);
+      return field === undefined ? member(object, key(b, node)) : (frame) => get(frame.m, object(frame), field, CLEAN);
+    }
     case "CallExpression":
       return call(b, node, chain);
     case "NewExpression":

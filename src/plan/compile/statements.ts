@@ -57,7 +57,9 @@ export function leaveWith(b: Builder, node: AnyNode, value: Operand): void {
   const target = b.exit;
   const run = (frame: Frame): void => {
     frame.result = tainted(result(frame), frame.m.control);
-    frame.next = target.at;
+    // With no branch left to close, the last step has nothing to do but this.
+    if (frame.open === undefined) frame.m.leave();
+    else frame.next = target.at;
   };
   b.emit(node, run, { target, continues: false });
 }

@@ -1,5 +1,5 @@
 /** The methods of arrays, maps, sets and objects that call nothing back. Elements that are moved keep their taints. */
-import { SLOT } from "../limits.ts";
+import { CONTAINER, overLimit, SLOT } from "../limits.ts";
 import { joined, newList, number, text } from "../vm/convert.ts";
 import { append, elements, get, has, iterate, rewrite, toKey } from "../vm/heap.ts";
 import type { Machine } from "../vm/machine.ts";
@@ -16,6 +16,17 @@ function changing(m: Machine, self: Value): Value[] {
   m.see(list.shape);
   rewrite(m, self, m.seen);
   return list.items;
+}
+
+/** Fewer than the engine takes in one call, so that a change never fails halfway. */
+const MAX_INSERTED = 50_000;
+
+function splice(m: Machine, self: Value, range: readonly unknown[], added: readonly Value[]): Value[] {
+  if (added.length > MAX_INSERTED) throw overLimit(`${MAX_INSERTED} elements inserted at once`);
+  const items = changing(m, self);
+  m.allocate(SLOT * added.length);
+  m.work(items.length >> 3);
+  return engine(items, "splice", [...range, ...added]) as Value[];
 }
 
 function searching(name: string): Native {
@@ -70,22 +81,10 @@ export const LIST_METHODS: Natives = {
     return items.shift() ?? UNDEFINED;
   },
   unshift: (m, args, self) => {
-    const list = self.raw as List;
-    m.allocate(SLOT * args.length);
-    m.work(list.items.length >> 4);
-    list.items = args.concat(changing(m, self));
-    return clean(list.items.length);
+    splice(m, self, [0, 0], args);
+    return clean((self.raw as List).items.length);
   },
-  splice: (m, args, self) => {
-    const [start, count] = primitives(m, args.slice(0, 2), true);
-    const items = changing(m, self);
-    m.allocate(SLOT * args.length);
-    m.work(items.length >> 4);
-    const from = items.length - items.slice(start as number).length;
-    const removed = engine(items, "splice", [start, count].slice(0, args.length)) as Value[];
-    if (args.length > 2) (self.raw as List).items = items.slice(0, from).concat(args.slice(2), items.slice(from));
-    return newList(m, removed);
-  },
+  splice: (m, args, self) => newList(m, splice(m, self, primitives(m, args.slice(0, 2), true), args.slice(2))),
   reverse: (m, _, self) => {
     m.work(changing(m, self).reverse().length >> 2);
     return self;
@@ -132,7 +131,7 @@ export function put(m: Machine, self: Value, key: Value, value: Value): Value {
   const { entries } = self.raw as Table;
   const raw = tableKey(m, key);
   rewrite(m, self, m.seen);
-  if (!entries.has(raw)) m.allocate(2 * SLOT);
+  if (!entries.has(raw)) m.allocate(CONTAINER);
   entries.set(raw, value);
   return self;
 }

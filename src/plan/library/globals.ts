@@ -80,7 +80,8 @@ const parse: Native = (m, args) => {
   if (value.raw instanceof Container) return value;
   const source = text(m, value);
   m.work(source.length >> 3);
-  m.allocate(8 * source.length);
+  m.allocate(2 * source.length);
+  for (let at = 0; at < source.length; at++) if (source[at] === "{" || source[at] === "[") m.allocate(SLOT + 16);
   return wrap(m, JSON.parse(source));
 };
 

@@ -1,35 +1,46 @@
-/** Finds the library's functions by name. Every table is a `Map`, so a plan's key can never find a host's property. */
+/** Finds the library's functions by name. Only a table's own entries count, so a plan's key never finds a host's property. */
+import { own } from "../../policy/evaluate.ts";
 import { compileLibrary } from "../compile/functions.ts";
 import { CLEAN } from "../vm/taint.ts";
 import { Builtin, type Closure, List, type Native, Power, type Raw, Table, Value, Wrapped } from "../vm/values.ts";
 import { COLLECTION_FUNCTIONS, COMMON_METHODS, LIST_METHODS, MAP_METHODS, SET_METHODS } from "./collections.ts";
 import { CONSTRUCTORS } from "./constructors.ts";
 import { CONSTANTS, GLOBAL_FUNCTIONS } from "./globals.ts";
+import { CHANGES, MUTATES } from "./kinds.ts";
 import type { Natives } from "./native.ts";
 import { PRELUDE_FUNCTIONS, PRELUDE_METHODS } from "./prelude.ts";
 import { DATE_METHODS, NUMBER_METHODS, PATTERN_METHODS, STRING_METHODS, TEXT_FUNCTIONS } from "./strings.ts";
 
-const table = (methods: Natives): ReadonlyMap<string, Native> =>
-  new Map(Object.entries({ ...COMMON_METHODS, ...methods }));
+const NATIVE_METHODS: readonly Natives[] = [
+  LIST_METHODS,
+  STRING_METHODS,
+  NUMBER_METHODS,
+  MAP_METHODS,
+  SET_METHODS,
+  DATE_METHODS,
+  PATTERN_METHODS,
+  COMMON_METHODS,
+];
 
-const METHODS = {
-  string: table(STRING_METHODS),
-  number: table(NUMBER_METHODS),
-  list: table(LIST_METHODS),
-  map: table(MAP_METHODS),
-  set: table(SET_METHODS),
-  date: table(DATE_METHODS),
-  pattern: table(PATTERN_METHODS),
-  other: table({}),
-};
+/** Which of those tables a value's methods are in. */
+export function kindOf(raw: Raw): number {
+  if (raw instanceof List) return 0;
+  if (typeof raw === "string") return 1;
+  if (typeof raw === "number") return 2;
+  if (raw instanceof Table) return raw.isSet ? 4 : 3;
+  if (raw instanceof Wrapped) return raw.inner instanceof Date ? 5 : 6;
+  return 7;
+}
 
-export function nativeMethod(raw: Raw, name: string): Native | undefined {
-  if (raw instanceof List) return METHODS.list.get(name);
-  if (typeof raw === "string") return METHODS.string.get(name);
-  if (typeof raw === "number") return METHODS.number.get(name);
-  if (raw instanceof Table) return METHODS[raw.isSet ? "set" : "map"].get(name);
-  if (raw instanceof Wrapped) return METHODS[raw.inner instanceof Date ? "date" : "pattern"].get(name);
-  return METHODS.other.get(name);
+/** All that is known of a method by its name, so that a call site looks it up once. */
+export interface Method {
+  readonly name: string;
+  /** No name has both this and natives, so which sort is called never depends on the receiver. */
+  readonly closure: Closure | undefined;
+  /** For each kind of receiver. */
+  readonly natives: readonly (Native | undefined)[];
+  readonly mutates: boolean;
+  readonly fallible: boolean;
 }
 
 /** Compiles each function of the prelude when it is first needed. */
@@ -44,16 +55,18 @@ function lazily(sources: Readonly<Record<string, string>>): (name: string) => Cl
   };
 }
 
-/** No name is both one of these and a native method, so which kind is called never depends on the receiver. */
-export const libraryMethod: (name: string) => Closure | undefined = lazily(PRELUDE_METHODS);
+const libraryMethod = lazily(PRELUDE_METHODS);
 const libraryFunction = lazily(PRELUDE_FUNCTIONS);
 
-const METHOD_NAMES: ReadonlySet<string> = new Set([
-  ...Object.values(METHODS).flatMap((methods) => [...methods.keys()]),
-  ...Object.keys(PRELUDE_METHODS),
-]);
+export const METHOD_NAMES: ReadonlySet<string> = new Set([...NATIVE_METHODS, PRELUDE_METHODS].flatMap(Object.keys));
 
-export const methodNames = (): ReadonlySet<string> => METHOD_NAMES;
+export const methodNamed = (name: string): Method => ({
+  name,
+  closure: libraryMethod(name),
+  natives: NATIVE_METHODS.map((methods) => (own(methods, name) ?? own(COMMON_METHODS, name)) as Native | undefined),
+  mutates: MUTATES.has(name),
+  fallible: !CHANGES.has(name),
+});
 
 const NATIVE_FUNCTIONS = { ...GLOBAL_FUNCTIONS, ...CONSTRUCTORS, ...COLLECTION_FUNCTIONS, ...TEXT_FUNCTIONS };
 

@@ -2,7 +2,7 @@
  * A regular expression whose work counts against the plan's steps. It overrides only `exec`, which the engine's
  * `match`, `split` and the rest all go through, so those behave exactly as they do in JavaScript.
  */
-import { type Meter, overLimit } from "../limits.ts";
+import { CONTAINER, type Meter, overLimit, SLOT } from "../limits.ts";
 import { compilePattern, type Instruction, type Program } from "./pattern-program.ts";
 
 const MAX_BACKTRACKING = 6_000_000;
@@ -112,7 +112,7 @@ export class Pattern extends RegExp {
       const end = matcher.run(body, index, false);
       if (end >= 0) {
         if (remembers) this.lastIndex = end;
-        meter.allocate(32 * groups);
+        meter.allocate(CONTAINER + SLOT * groups);
         const found = Array.from({ length: groups }, (_, at) =>
           at === 0 ? text.slice(index, end) : matcher.group(at),
         );

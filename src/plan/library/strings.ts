@@ -1,5 +1,5 @@
 /** The methods of text, numbers, dates and regular expressions. Each bounds its result before the engine makes it. */
-import { SLOT } from "../limits.ts";
+import { CONTAINER, SLOT } from "../limits.ts";
 import { number, paid, plain, text, wrap } from "../vm/convert.ts";
 import { rewrite } from "../vm/heap.ts";
 import type { Machine } from "../vm/machine.ts";
@@ -17,7 +17,9 @@ export function patternOf(m: Machine, value: Value, flags?: string): Pattern {
   const given = asPattern(value);
   if (given && flags === undefined) return new Pattern(given);
   const source = given?.source ?? (value.raw === undefined ? "" : text(m, value));
-  m.work(40 * source.length);
+  // A Unicode property takes the engine far longer to compile than any other atom.
+  m.work(100 * source.length);
+  m.work(20_000 * (source.split(/\\p/i).length - 1));
   const pattern = new Pattern(source, flags);
   m.allocate(SLOT * pattern.program.size);
   return pattern;
@@ -26,7 +28,7 @@ export function patternOf(m: Machine, value: Value, flags?: string): Pattern {
 /** Text that is searched for. A search that keeps almost matching costs the product of the two lengths. */
 function needle(m: Machine, value: Value, haystack: string): string {
   const sought = text(m, value);
-  m.work((haystack.length >> 4) * (sought.length >> 7));
+  m.work((haystack.length >> 4) * (1 + (sought.length >> 7)));
   return sought;
 }
 
@@ -42,7 +44,7 @@ function matches(m: Machine, subject: string, sought: Value, all: boolean): RegE
   const part = needle(m, sought, subject);
   const found: RegExpExecArray[] = [];
   for (let index = subject.indexOf(part); index >= 0 && (all || found.length === 0); ) {
-    m.allocate(SLOT);
+    m.allocate(CONTAINER);
     found.push(Object.assign([part], { index }) as RegExpExecArray);
     const from = index + Math.max(part.length, 1);
     index = from > subject.length ? -1 : subject.indexOf(part, from);
@@ -105,12 +107,20 @@ function padding(name: string): Native {
   };
 }
 
+/** Counts only the text that the search passes over, so that walking through a long text stays linear. */
 function searching(name: string): Native {
   return (m, args, self) => {
-    const subject = text(m, self);
-    const sought = needle(m, argument(args, 0), subject);
-    if (name === "lastIndexOf") m.work((subject.length >> 4) * sought.length);
-    return wrap(m, engine(subject, name, [sought, ...primitives(m, args.slice(1))]));
+    const subject = paid(m, self);
+    const sought = text(m, argument(args, 0));
+    const from = args[1] && number(m, args[1]);
+    if (name === "lastIndexOf") {
+      m.work((subject.length >> 4) * sought.length);
+      return wrap(m, subject.lastIndexOf(sought, from));
+    }
+    m.work((subject.length >> 4) * (sought.length >> 7));
+    const found = subject.indexOf(sought, from);
+    m.work(Math.max(0, (found < 0 ? subject.length : found) - Math.max(0, from || 0)) >> 3);
+    return wrap(m, name === "includes" ? found >= 0 : found);
   };
 }
 
@@ -142,7 +152,7 @@ const split: Native = (m, args, self) => {
 /** Takes a locale and options, which are passed on as plain data. */
 function localised(subject: (m: Machine, self: Value) => unknown): (name: string) => Native {
   return (name) => (m, args, self) => {
-    m.work(name === "localeCompare" && args.length < 2 ? 4 : LOCALE_COST);
+    m.work(args.length > 1 ? 4 * LOCALE_COST : name === "localeCompare" ? 4 : LOCALE_COST);
     const given = args.map((value) => plain(m, value));
     return wrap(m, engine(subject(m, self), name, given));
   };

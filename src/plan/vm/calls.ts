@@ -1,6 +1,5 @@
 /** Calls a function or a method. Which function runs is a choice like any branch, and its taint counts. */
-import { libraryMethod, nativeMethod } from "../library/index.ts";
-import { CHANGES, MUTATES } from "../library/kinds.ts";
+import { kindOf, type Method } from "../library/index.ts";
 import { Halt } from "../limits.ts";
 import { get } from "./heap.ts";
 import type { Machine } from "./machine.ts";
@@ -55,25 +54,32 @@ export function call(m: Machine, callee: Value, args: Arguments, into: number, n
   else m.frame.temps[into] = native(m, raw.run, UNDEFINED, args, true);
 }
 
-export function callMethod(m: Machine, self: Value, name: string, choice: Taint, args: Arguments, into: number): void {
+export function callMethod(
+  m: Machine,
+  self: Value,
+  method: Method,
+  choice: Taint,
+  args: Arguments,
+  into: number,
+): void {
   const { raw } = self;
+  const { name, closure } = method;
+  const run = method.natives[kindOf(raw)];
   if (raw === undefined || raw === null || raw instanceof Struct) {
     const field = get(m, self, name, choice);
-    if (field.raw !== undefined || !nativeMethod(raw, name)) {
+    if (field.raw !== undefined || !run) {
       call(m, field, args, into, choice === CLEAN ? name : "The method");
       return;
     }
     choice = field.taint;
   }
   const receiver = tainted(self, choice);
-  if (receiver.taint !== m.control && MUTATES.has(name)) m.chosen(receiver.taint);
-  const closure = libraryMethod(name);
+  if (method.mutates) m.chosen(receiver.taint);
   if (closure) {
     m.enter(closure, [receiver, ...args.values], into, join(receiver.taint, args.count));
     return;
   }
   m.risk(receiver.taint);
-  const run = nativeMethod(raw, name);
   if (!run) throw failure("TypeError", `${name} is not a function`, receiver.taint);
-  m.frame.temps[into] = native(m, run, receiver, args, !CHANGES.has(name));
+  m.frame.temps[into] = native(m, run, receiver, args, method.fallible);
 }

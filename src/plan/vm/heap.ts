@@ -1,5 +1,5 @@
 /** Reads and changes arrays and objects. Only a container's own data is ever found: there is no prototype chain. */
-import { SLOT } from "../limits.ts";
+import { CONTAINER, SLOT } from "../limits.ts";
 import { newList, paid, text } from "./convert.ts";
 import type { Machine } from "./machine.ts";
 import { CLEAN, covers, join, type Taint } from "./taint.ts";
@@ -111,7 +111,7 @@ export function set(m: Machine, object: Value, key: Key, keyTaint: Taint, value:
   const old = raw instanceof Struct ? raw.fields[key] : raw.items[index];
   m.overwrite(old ? join(old.taint, raw.all) : raw.shape, cause);
   if (raw instanceof Struct) {
-    if (!old) m.allocate(2 * SLOT);
+    if (!old) m.allocate(CONTAINER);
     raw.fields[key] = tainted(value, cause);
   } else {
     if (!old) resize(m, raw, index + 1);
