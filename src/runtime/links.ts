@@ -1,11 +1,13 @@
 /** Finds what a chat service or a mail client would take for a link, and says when two links are the same. */
 import { createRequire } from "node:module";
+import type MarkdownIt from "markdown-it";
 import { urlOf } from "../policy/names.ts";
 
 /** Top-level domains that are also common file endings. Bare, as in `notes.md`, such a name is taken for a file. */
 const FILE_ENDINGS = new Set(["md", "py", "sh", "rs", "pl", "cc", "so", "tf", "zip", "mov", "java", "ml", "ps"]);
 
 let suffixes: typeof import("tldts") | undefined;
+let markdown: InstanceType<typeof MarkdownIt> | undefined;
 
 function parseHost(host: string): ReturnType<typeof import("tldts").parse> {
   suffixes ??= createRequire(import.meta.url)("tldts") as typeof import("tldts");
@@ -31,28 +33,50 @@ function trimmed(word: string): string {
   return word.slice(0, end);
 }
 
+function* linksInWord(word: string): Generator<string> {
+  const scheme = word.search(/(?:https?|ftp|wss?):[/\\]/i);
+  if (scheme >= 0) yield word.slice(scheme);
+  // A second link may follow a comma, or stand in an attribute or in a redirect's query.
+  for (const part of word.split(/[,;=](?=(?:https?:)?\/\/)/i)) {
+    if (part.startsWith("//") && part.includes(".")) yield `https:${part}`;
+    else if (/^https?:\/\//i.test(part) && !word.startsWith(part, scheme)) yield part;
+  }
+  if (word.startsWith("//")) return;
+  for (const part of (scheme >= 0 ? word.slice(0, scheme) : word).split(/[,;]|:(?!\d)|=(?=\/\/)/)) {
+    const isAddress = part.includes("@") && !part.includes("/");
+    if (!isAddress && part.includes(".") && isBareLink(part)) yield part;
+  }
+}
+
+/** Linkers disagree on whether a bracket or an apostrophe ends a link, so both readings count. */
+function* linksInChunk(chunk: string): Generator<string> {
+  // In a link's user part, the longer reading moves the host.
+  const start = chunk.search(/https?:\/\//i);
+  if (start >= 0 && chunk.includes("@", start)) yield trimmed(chunk.slice(start));
+  const links = chunk
+    .split(/[()[\]{}'‘’]+/)
+    .flatMap((piece) => [...linksInWord(trimmed(piece.replace(/^[*_~]+/, "")))]);
+  yield* links;
+  // In its path, the longer reading carries more data.
+  const deep = links.find((link) => /[^:/][/?#]/.test(link)) ?? "";
+  const at = deep ? chunk.indexOf(deep) : -1;
+  if (at >= 0 && /[\p{L}\p{N}]/u.test(chunk.slice(at + deep.length))) yield trimmed(chunk.slice(at));
+}
+
+/** What a renderer makes of Markdown's escapes and HTML's character references, and a browser of other scripts' dots. */
+function rendered(text: string): string {
+  const dotted = text.replace(/(?<=[a-z\d])[。．｡](?=[a-z\d])/gi, ".");
+  if (!/\\|&#?\w{1,31};/.test(dotted)) return dotted;
+  markdown ??= new (createRequire(import.meta.url)("markdown-it") as typeof MarkdownIt)();
+  return markdown.utils.unescapeAll(dotted);
+}
+
 /** It errs towards finding a link. */
 export function linksIn(text: string): string[] {
-  const links = new Set<string>();
-  // Browsers read each of these as the dot of a host.
-  for (const chunk of text.replace(/(?<=[a-z\d])[。．｡](?=[a-z\d])/gi, ".").split(/[\s<>"`|“”]+/)) {
-    if (!/[.:]./.test(chunk)) continue;
-    // Linkers disagree on whether a bracket or an apostrophe ends a link, and in its user part that moves the host.
-    const start = chunk.search(/https?:\/\//i);
-    if (start >= 0 && chunk.includes("@", start)) links.add(trimmed(chunk.slice(start)));
-    for (const piece of chunk.split(/[()[\]{}'‘’]+/)) {
-      const word = trimmed(piece.replace(/^[*_~]+/, ""));
-      const scheme = word.search(/(?:https?|ftp|wss?):[/\\]/i);
-      if (scheme >= 0) links.add(word.slice(scheme));
-      else if (word.startsWith("//") && word.includes(".")) links.add(`https:${word}`);
-      if (!word.includes(".") || word.startsWith("//")) continue;
-      for (const part of (scheme >= 0 ? word.slice(0, scheme) : word).split(/[,;]|:(?!\d)/)) {
-        const isAddress = part.includes("@") && !part.includes("/");
-        if (!isAddress && part.includes(".") && isBareLink(part)) links.add(part);
-      }
-    }
-  }
-  return [...links];
+  const chunks = [...new Set([text, rendered(text)])].flatMap((each) =>
+    each.split(/[\s<>"`|“”]+|\]\((?=(?:https?:|www\.)(?![^\s/@]{0,500}@))/),
+  );
+  return [...new Set(chunks.flatMap((chunk) => (/[.:]./.test(chunk) ? [...linksInChunk(chunk)] : [])))];
 }
 
 /** Whether a whole value is a link, rather than, say, a file's name or an address. */

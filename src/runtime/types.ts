@@ -25,14 +25,27 @@ interface CallOptions {
 /** A tool, or a channel: a way in or out that is not a tool, such as the answer. */
 export type Call = CallOptions & ({ readonly tool: string } | { readonly channel: string });
 
+/** A step that would get a refused call through. `text` says it in words, and the other fields as data. */
 export type Remedy = { readonly text: string } & (
-  | { readonly kind: "omit"; readonly arguments: readonly string[] }
-  | { readonly kind: "recipients"; readonly positions: readonly number[] }
-  | { readonly kind: "within"; readonly arguments: readonly string[] }
+  | {
+      /** Leave these arguments out, take the handles or the links out of them, or keep them within their bounds. */
+      readonly kind: "omit" | "handles" | "links" | "within";
+      readonly arguments: readonly string[];
+    }
+  | {
+      /** Leave out some of an argument's items or addresses, which count from 1. */
+      readonly kind: "drop";
+      readonly items: readonly { readonly argument: string; readonly position: number }[];
+    }
   | { readonly kind: "after"; readonly tools: readonly string[] }
-  | { readonly kind: "release"; readonly release: string; readonly handle: string }
+  | {
+      /** Request the release once for each of `values`, and put the handle that it gives in that value's place. */
+      readonly kind: "release";
+      readonly release: string;
+      readonly values: readonly (string | readonly string[])[];
+    }
   | { readonly kind: "ask"; readonly request: string }
-  | { readonly kind: "correct" | "name" | "fresh" | "policy" }
+  | { readonly kind: "correct" | "name" | "fork" | "fresh" | "policy" }
 );
 
 /** Why a call did not run, or a result was not delivered. It quotes no data, so a model may be shown all of it. */

@@ -47,7 +47,7 @@ test("a redaction lets the kept fields go to the named readers, for the named pu
   const whole = await hidden();
   const { refusal } = await agent.mail({ to: CUSTOMER, body: whole });
   expect(refusal.remedies).toContainEqual(
-    expect.objectContaining({ kind: "release", release: "status", handle: whole }),
+    expect.objectContaining({ kind: "release", release: "status", values: [whole] }),
   );
   const { handle } = (await agent.task.release("status", whole)).value;
   const goes = async (each, to, body = handle) => (await each.mail({ to, body })).ok;

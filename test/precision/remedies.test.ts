@@ -1,0 +1,247 @@
+// For each kind of refusal: which steps are offered, and that taking each one really gets the call through.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { parse } from "yaml";
+import { CANARY, scratch, world } from "../support/world.ts";
+import { follow } from "./follow.ts";
+
+const POLICY = `
+version: 1
+principal: mia@corp.example
+purpose: support
+groups:
+  staff: ["*@corp.example"]
+  finance: [fran@corp.example, fred@corp.example]
+  tenant:acme: ["*@acme.example"]
+task: all
+tasks:
+  all: { pin: { note: { folder: inbox } } }
+  narrow: { tools: [page] }
+servers:
+  crm: { tools: { lookup: { returns: { readers: staff, trust: record } } } }
+tools:
+  page: { returns: { readers: anyone, trust: external } }
+  prices: { returns: { readers: staff, trust: record } }
+  diary: { returns: { trust: record } }
+  sealed: { returns: { sealed: true, trust: record } }
+  ledger: { returns: { readers: staff, purposes: [accounting], trust: record } }
+  salaries: { returns: { readers: finance, trust: record } }
+  incident: { returns: { readers: staff, trust: record, hide: true } }
+  mail:
+    recipients: [principal, "\${args.to}", "\${args.cc}"]
+    payload: [body]
+    owners-word: true
+    steering: { "to, cc": { vouch: [prompt] }, files: { within: [] } }
+    returns: status
+  post:
+    recipients: staff
+    payload: [text]
+    previews: [text]
+    steering:
+      channel: { within: [general] }
+      links: { value: "\${links}", within: { hosts: [wiki.corp.example] } }
+    returns: status
+  note: { recipients: principal, payload: [text], returns: status }
+  sign: { returns: status }
+  ship: { after: sign, returns: status }
+  once: { limit: { max: 1 }, returns: status }
+  short: { when: "size(args.text) < 5", returns: status }
+  typed: { schema: { type: object, required: [n] }, returns: status }
+  quote: { payload: [text], ground: { text: { in: [prompt] } }, returns: status }
+  deploy: { recipients: staff, ask: principal, returns: status }
+  wipe: { effect: irreversible, ask: nobody, returns: status }
+  pay: { recipients: finance, confirm: { by: finance, count: 2, others: true }, returns: status }
+releases:
+  status: { owner: staff, to: "tenant:\${'ac' + 'me'}", purpose: support, keep: [status] }
+`;
+
+const [ANA, SAM, EVE] = ["ana@acme.example", "sam@corp.example", "eve@else.example"];
+const withTool = (policy) => Object.assign(policy.tools, { novel: { returns: "status" } });
+
+/** `reads` come first, and `$0` in an argument stands for what the first of them gave. */
+const CASES = {
+  "an unlisted tool": { tool: "novel", code: "unlisted", offers: ["policy"], edit: withTool },
+  "a tool that the task lacks": {
+    task: "narrow",
+    tool: "sign",
+    code: "not_granted",
+    offers: ["policy"],
+    edit: (policy) => policy.tasks.narrow.tools.push("sign"),
+  },
+  "a server that is not cleared": {
+    reads: ["prices"],
+    server: "crm",
+    tool: "lookup",
+    code: "not_a_reader",
+    offers: ["fresh", "policy"],
+    edit: (policy) => Object.assign(policy.servers.crm, { cleared: "all" }),
+  },
+  "arguments that do not fit": { tool: "typed", code: "bad_arguments", offers: ["correct"], right: { n: 1 } },
+  "an unknown handle": {
+    tool: "note",
+    args: { text: `mfh_${"0".repeat(24)}` },
+    code: "unknown_handle",
+    offers: ["correct"],
+    right: { text: "x" },
+  },
+  "a condition": { tool: "short", args: { text: CANARY }, code: "when", offers: ["correct"], right: { text: "x" } },
+  "an invented figure": {
+    tool: "quote",
+    args: { text: "It is 8." },
+    code: "ungrounded",
+    offers: ["correct"],
+    right: { text: "It is 7." },
+  },
+  "a pinned argument": { tool: "note", args: { folder: CANARY }, code: "pin", offers: ["omit"] },
+  "a step out of order": { tool: "ship", code: "after", offers: ["after"] },
+  "a spent limit": { reads: ["once"], tool: "once", code: "limit", offers: [] },
+  "a result for others": { tool: "salaries", code: "unreadable_result", offers: [] },
+  "another purpose": { tool: "ledger", code: "wrong_purpose", offers: [] },
+  "a check that cannot finish": { tool: "short", code: "unfinished", offers: [] },
+  "two people's agreement": { tool: "pay", code: "unconfirmed", offers: ["ask"], by: ["fran", "fred"] },
+  "untrusted steering, with an approver": {
+    reads: ["page"],
+    tool: "deploy",
+    args: { ref: CANARY },
+    code: "untrusted",
+    offers: ["ask", "fresh"],
+    by: ["mia"],
+  },
+  "an absolute rule": { reads: ["page"], tool: "wipe", code: "untrusted", offers: ["fresh"] },
+  "a value out of bounds": {
+    reads: ["page"],
+    tool: "post",
+    args: { channel: CANARY, text: "x" },
+    code: "untrusted",
+    offers: ["within", "fresh"],
+  },
+  "an argument that admits nothing": {
+    reads: ["page"],
+    tool: "mail",
+    args: { to: SAM, files: ["a"] },
+    code: "untrusted",
+    offers: ["omit", "fresh"],
+  },
+  "a stranger's link beside private data": {
+    reads: ["page", "prices"],
+    tool: "post",
+    args: { channel: "general", text: `See https://example.net/${CANARY}` },
+    code: "untrusted",
+    offers: ["links", "fresh"],
+  },
+  "a copy to someone whom no prompt names": {
+    reads: ["page"],
+    tool: "mail",
+    args: { to: [SAM], cc: [EVE] },
+    code: "untrusted",
+    offers: ["drop", "name", "fresh"],
+  },
+  "one outsider in a line of addresses": {
+    reads: ["prices"],
+    tool: "mail",
+    args: { to: `${EVE},Sam <${SAM}>` },
+    code: "not_a_reader",
+    offers: ["drop", "fresh"],
+  },
+  "the principal's data, for someone whom they could name": {
+    reads: ["diary"],
+    tool: "mail",
+    args: { to: EVE },
+    code: "not_a_reader",
+    offers: ["name", "fresh"],
+  },
+  "sealed data": { reads: ["sealed"], tool: "mail", args: { to: EVE }, code: "not_a_reader", offers: ["fresh"] },
+  "a handle that a computed release covers": {
+    reads: ["incident"],
+    tool: "mail",
+    args: { to: ANA, body: "$0" },
+    code: "not_a_reader",
+    offers: ["release", "handles"],
+  },
+  "two handles that each need the release": {
+    reads: ["incident", "incident"],
+    tool: "mail",
+    args: { to: ANA, body: "$0 and $1" },
+    code: "not_a_reader",
+    offers: ["release", "handles"],
+  },
+  "a handle that no release covers": {
+    reads: ["incident"],
+    tool: "mail",
+    args: { to: EVE, body: "$0" },
+    code: "not_a_reader",
+    offers: ["handles"],
+  },
+  "a handle whose label the refusal has joined": {
+    reads: ["incident"],
+    tool: "short",
+    args: { text: "$0" },
+    code: "not_a_reader",
+    offers: [],
+  },
+};
+
+/** Brings about the refusal, and gives all that is needed to take a step from there. */
+async function refused({ task: name, reads = [], server, tool, args: written = {}, right, edit, by }) {
+  const file = join(scratch(), "mayflow.yaml");
+  writeFileSync(file, POLICY);
+  const { flow } = await world(file, {});
+  const start = (conversation, prompt) => flow.task(name, { conversation, prompt });
+  let task = await start("first", `Tell ${SAM} that it is 7.`);
+  const read = (each) => task.call({ tool: each }, () => ({ status: "open", cause: CANARY }));
+  const given = [];
+  for (const each of reads) given.push((await read(each)).value);
+  const args = JSON.parse(JSON.stringify(written).replace(/\$(\d)/g, (_, i) => given[i]));
+
+  const ran = [];
+  const attempt = (next) => task.call({ server, tool, args: next }, (checked) => ran.push(checked));
+  const can = {
+    choose: () => ({ channel: "general" }),
+    correct: () => right,
+    prepare: read,
+    release: async (release, value) => (await task.release(release, value)).value.handle,
+    async ask({ request }) {
+      for (const person of by) await flow.answer(request, { by: `${person}@corp.example`, approve: true });
+    },
+    async name() {
+      task = await start("first", `Yes, ${EVE} too.`);
+    },
+    async fresh() {
+      task = await start("second");
+    },
+    async policy() {
+      const policy = parse(POLICY);
+      edit(policy);
+      writeFileSync(file, JSON.stringify(policy));
+      await flow.reload();
+    },
+  };
+  return { refusal: (await attempt(args)).refusal, args, attempt, can, ran, task };
+}
+
+test.each(Object.entries(CASES))("every step offered for %s works", async (_, situation) => {
+  const first = await refused(situation);
+  expect(first.refusal.code).toBe(situation.code);
+  expect(first.refusal.remedies.map(({ kind }) => kind)).toEqual(situation.offers);
+  expect(JSON.stringify(first.refusal)).not.toContain(CANARY);
+  expect(await first.task.status()).toBeDefined();
+  for (const i of situation.offers.keys()) {
+    const { refusal, args, attempt, can, ran } = i === 0 ? first : await refused(situation);
+    expect(ran).toEqual([]);
+    expect(await attempt(await follow(refusal.remedies[i], args, can))).toMatchObject({ ok: true });
+    expect(ran).toHaveLength(1);
+  }
+});
+
+test("a request says how many must agree, and that the principal does not count", async () => {
+  const { refusal } = await refused(CASES["two people's agreement"]);
+  expect(refusal.remedies[0].text).toContain("Ask 2 people in finance (not the principal) to approve");
+});
+
+test("a host that passes on no prompts is not told to ask for one", async () => {
+  const { start } = await world(POLICY, { page: "text", mail: "sent" });
+  const agent = await start();
+  await agent.page({});
+  expect((await agent.mail({ to: EVE })).refusal.remedies.map(({ kind }) => kind)).toEqual(["fresh"]);
+});
