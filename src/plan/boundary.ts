@@ -39,7 +39,7 @@ function named(m: Machine, { power, args }: Request): { fields: [string, Value][
   }
   m.risk(first.taint);
   if (first.raw !== undefined && !(first.raw instanceof Struct)) {
-    throw failure("TypeError", `tools.${power.name} takes one object of arguments`, first.taint);
+    throw failure("TypeError", "A tool takes one object of arguments", first.taint);
   }
   const hide = second.raw instanceof Container ? get(m, second, "hide", CLEAN) : new Value(false, second.taint);
   const choice = join(join(first.taint, first.raw?.shape ?? CLEAN), hide.taint);

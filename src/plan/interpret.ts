@@ -91,7 +91,8 @@ class Interpreter {
       if (!(thrown instanceof Thrown)) throw thrown;
       const cause = join(m.control, thrown.cause);
       m.seen = cause;
-      const error = new Value(printed(m, thrown.value), m.seen);
+      // The caller takes on the cause in any case, so it may be told what went wrong where that quotes no data.
+      const error = thrown.wording ? new Value(thrown.wording, CLEAN) : new Value(printed(m, thrown.value), m.seen);
       return [{ kind: "threw", error: partsOf(m, error, this.sight), position: m.position }, cause];
     }
   }

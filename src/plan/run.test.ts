@@ -81,6 +81,18 @@ describe("the caller", () => {
     expect((await task.open(outcome.value.memo)).value).toBe(CANARY);
   });
 
+  it("can ask to be shown the result, and then carries its label", async () => {
+    const { run, task, tools } = await invoice();
+    const { value } = await run("return (await tools.read_budget()).memo");
+    expect((await planTool(tools).call(task, { code: `return load("${value}")`, show: true })).text).toBe(CANARY);
+    expect(await canNote(task)).toBe(false);
+  });
+
+  it("is told of a fault in its code in words that quote no data", async () => {
+    const { run } = await invoice();
+    expect((await run(`${READ}budget.rows.length`)).error.message).toBe('TypeError: Cannot read "length" of undefined');
+  });
+
   it("is shown what its context already covers, and its literals carry that label", async () => {
     const { run, task, tools } = await invoice();
     await task.guard(tools).read_budget();
@@ -110,6 +122,8 @@ describe("the caller", () => {
       "is refused for a key",
       "await tools.append_internal_note({ [budget.memo]: (await tools.read_invoice({})).total });",
     ],
+    ["misses a method", "[][budget.memo]();"],
+    ["misses a key", "null[budget.memo + budget.x.y];"],
     ["runs out of memory", "new Array(budget.amount * 1e5);"],
   ])("carries the label of a secret on which a plan %s, and sees none of its text", async (_, code) => {
     const { run, task } = await invoice();

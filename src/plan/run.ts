@@ -2,7 +2,6 @@
 import { getLineInfo } from "acorn";
 import { atLeast, covers, join, type Label, lowerTrust, missing } from "../core/label.ts";
 import { asksPeople } from "../runtime/agent-tools.ts";
-import type { Session } from "../runtime/engine.ts";
 import { labelOf, learn } from "../runtime/forks.ts";
 import { isHandle } from "../runtime/handles.ts";
 import { sessionOf, type Task } from "../runtime/task.ts";
@@ -19,6 +18,8 @@ import type { Closure } from "./vm/values.ts";
 
 export interface PlanOptions {
   readonly limits?: Partial<Limits>;
+  /** Open the handles of the outcome, so that the caller sees all of it and its context rises. */
+  readonly show?: boolean;
 }
 
 /** Counted from 1. */
@@ -67,20 +68,16 @@ function positionIn(code: string, offset: number): Position {
 const harmless = (context: Label, label: Label): boolean =>
   missing(context, label).length === 0 && atLeast(label.trust, lowerTrust(context.trust, "verified"));
 
+/** `stand` gives what stands for a part that the caller may not simply be shown. */
 async function endingOf(
   end: End,
   code: string,
   plan: string | undefined,
-  host: RuntimeHost,
-  hidden: Handle[],
+  stand: (data: unknown, label: Label) => Promise<unknown>,
 ): Promise<Ending> {
   const render = async (part: Part): Promise<unknown> => {
     if (part.kind === "shown") return part.data;
-    if (part.kind === "hidden") {
-      const handle = await host.hide(part.data, part.label);
-      if (isHandle(handle)) hidden.push(handle);
-      return handle;
-    }
+    if (part.kind === "hidden") return stand(part.data, part.label);
     const entries: [string, unknown][] = [];
     for (const [key, each] of part.parts) entries.push([key, await render(each)]);
     return part.kind === "list" ? entries.map(([, value]) => value) : Object.fromEntries(entries);
@@ -96,16 +93,17 @@ async function endingOf(
       : { status: "refused", refusal, at };
   }
   const text = String(await render(end.error));
-  const message = hidden.length > 0 ? `An error was thrown, whose text is behind the handle ${text}.` : text;
+  const message = isHandle(text) ? `An error was thrown, whose text is behind the handle ${text}.` : text;
   return { status: "failed", error: { code: "plan_error", message }, at };
 }
 
 async function execute(
-  session: Session,
+  task: Task,
   tools: readonly PlanTool[],
   progress: Progress,
-  { limits }: PlanOptions,
+  { limits, show }: PlanOptions,
 ): Promise<PlanOutcome> {
+  const session = sessionOf(task);
   const { code, author, now } = progress;
   const names = tools.map(({ name }) => name);
   let plan: Closure;
@@ -125,7 +123,15 @@ async function execute(
   await learn(session, run.tells, "#plan", host.decisions.at(-1));
 
   const hidden: Handle[] = [];
-  const ending = await endingOf(run.end, code, pausable ? planId(session, code) : undefined, host, hidden);
+  const stand = async (data: unknown, label: Label): Promise<unknown> => {
+    const handle = await host.hide(data, label);
+    if (!isHandle(handle)) return handle;
+    const opened = show ? await task.open(handle) : undefined;
+    if (opened?.ok) return opened.value;
+    hidden.push(handle);
+    return handle;
+  };
+  const ending = await endingOf(run.end, code, pausable ? planId(session, code) : undefined, stand);
   const known = join(context, run.tells);
   const calls = run.calls.filter(({ control }) => covers(known, control)).map(({ name }) => name);
   return { ...ending, hidden, calls, logs: run.logs };
@@ -157,7 +163,7 @@ export async function runPlan(
     return notRun("unknown_plan", "This conversation has no such paused plan. It may have finished already.");
   }
   const progress = paused ?? { code: plan as string, author: await labelOf(session), now: Date.now(), turns: [] };
-  const outcome = await execute(session, list, progress, options);
+  const outcome = await execute(task, list, progress, options);
   // A paused plan that cannot start here, for lack of one of its tools, keeps its place.
   const waits = paused && outcome.status === "failed" && outcome.error.code === "plan_unsupported";
   if (outcome.status === "paused" || waits) await pause(session, id, progress);

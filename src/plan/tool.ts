@@ -24,7 +24,7 @@ export interface PlanToolOptions extends PlanOptions {
 const GUIDE = `Runs a JavaScript program that calls tools. Each value keeps its own restrictions and none enters this \
 conversation, so prefer a plan to direct calls when some data is private or untrusted.
 Write the body of an async function, and \`return\` a result. A restricted result comes back as a handle (mfh_...), \
-which you can write in any tool's arguments or in your answer.
+which you can write in any tool's arguments.
 The common methods of strings, arrays, Object, Math, JSON, Date, Map, Set and RegExp are there; classes, \`this\`, \
 imports and timers are not. Calls run one at a time, and a tool's error is thrown.
 A call carries the restrictions of its arguments, and of every condition, loop, early exit or \`try\` that leads to \
@@ -65,7 +65,7 @@ function headline(outcome: PlanOutcome): string {
 export function outcomeText(outcome: PlanOutcome): string {
   const { status, hidden, calls, logs } = outcome;
   const handles = `mayflow keeps restricted data behind handles (mfh_...). Write one anywhere in a tool's arguments, and \
-the real value takes its place.`;
+the real value takes its place. To read one, run the plan \`return load("mfh_...")\` with "show": true.`;
   return [
     headline(outcome),
     status === "done" && hidden.length > 0 ? handles : "",
@@ -85,17 +85,21 @@ export function planTool(tools: PlanTools, options: PlanToolOptions = {}): RunPl
       type: "object",
       properties: {
         code: { type: "string", description: "The body of an async function." },
+        show: {
+          type: "boolean",
+          description: "Get the result itself rather than handles. Its restrictions then bind this whole conversation.",
+        },
         resume: { type: "string", description: "Instead of code: the id of a paused plan." },
       },
       additionalProperties: false,
     },
     async call(task, input) {
       const [code, resume] = [own(input, "code"), own(input, "resume")];
-      const plan = typeof resume === "string" && resume ? { resume } : code;
+      const plan = typeof resume === "string" && resume ? { resume } : typeof code === "string" ? code : undefined;
       const outcome =
-        typeof plan === "string" || plan !== code
-          ? await runPlan(task, tools, plan as string | { resume: string }, options)
-          : notRun("plan_unsupported", 'Give "code" as text, or "resume" with the id of a paused plan.');
+        plan === undefined
+          ? notRun("plan_unsupported", 'Give "code" as text, or "resume" with the id of a paused plan.')
+          : await runPlan(task, tools, plan, { ...options, show: options.show ?? own(input, "show") === true });
       return { text: outcomeText(outcome), isError: outcome.status !== "done", outcome };
     },
   };

@@ -10,6 +10,7 @@ import { Builder, MAX_STEPS, type Unit } from "./builder.ts";
 import { constant, expression } from "./expressions.ts";
 import { parse } from "./parse.ts";
 import { block, leaveWith } from "./statements.ts";
+import { Unsupported } from "./unsupported.ts";
 
 /** The names that `var` declares anywhere in a function. */
 function varsIn(node: unknown): string[] {
@@ -80,9 +81,15 @@ function unit(source: string, tools: readonly string[], library: boolean): Unit 
   return { ...parse(source), bindings: new Map(), functions: new Map(), library, tools, room: MAX_STEPS };
 }
 
+const onlyDefines = (node: AnyNode): boolean =>
+  (node.type === "ExpressionStatement" ? node.expression : node).type.includes("Function");
+
 /** Throws `Unsupported` for anything outside the language. */
 export function compilePlan(source: string, tools: readonly string[]): Closure {
   const plan = unit(source, tools, false);
+  if (plan.program.body.every(onlyDefines)) {
+    throw new Unsupported(0, "The code runs nothing. Write the body of a function, not the function itself.");
+  }
   return new Closure(body(new Builder(plan), plan.program, [], plan.program.body), []);
 }
 

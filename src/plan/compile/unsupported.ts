@@ -18,7 +18,8 @@ const SYNTAX: Readonly<Record<string, string>> = {
   ClassDeclaration: `A class is not supported. ${NO_CLASSES}`,
   ClassExpression: `A class is not supported. ${NO_CLASSES}`,
   ThisExpression: "`this` is not supported. Pass the object as an argument.",
-  TaggedTemplateExpression: "A tagged template is not supported. Use a plain template.",
+  TaggedTemplateExpression:
+    "A tagged template is not supported. Use a plain template, and no Markdown fence around the code.",
   ImportExpression: `\`import\` is not supported. ${NO_HOST}`,
   ImportDeclaration: `\`import\` is not supported. ${NO_HOST}`,
   ExportNamedDeclaration: "`export` is not supported. Write the body of a function, and `return` the result.",

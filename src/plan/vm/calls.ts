@@ -7,6 +7,7 @@ import { CLEAN, covers, join, type Taint } from "./taint.ts";
 import {
   Builtin,
   Closure,
+  errorValue,
   failure,
   type Native,
   Power,
@@ -14,7 +15,7 @@ import {
   Thrown,
   tainted,
   UNDEFINED,
-  type Value,
+  Value,
 } from "./values.ts";
 
 /** `count` is the taint of how many arguments there are, which a spread decides. */
@@ -33,9 +34,10 @@ function native(m: Machine, run: Native, self: Value, args: Arguments, fallible:
     if (error instanceof Halt) throw error;
     const cause = error instanceof Thrown ? join(m.seen, error.cause) : m.seen;
     m.risk(cause);
-    if (error instanceof Thrown) throw new Thrown(error.value, cause);
+    if (error instanceof Thrown) throw new Thrown(error.value, cause, error.wording);
     // The engine's message may quote the arguments, and nothing else: they are all that it was given.
-    throw failure((error as Error).name, (error as Error).message, cause);
+    const { name, message } = error as Error;
+    throw new Thrown(errorValue(name, new Value(message, cause), cause), cause);
   }
 }
 
@@ -64,11 +66,12 @@ export function callMethod(
 ): void {
   const { raw } = self;
   const { name, closure } = method;
+  const shown = choice === CLEAN ? name : "The method";
   const run = method.natives[kindOf(raw)];
   if (raw === undefined || raw === null || raw instanceof Struct) {
     const field = get(m, self, name, choice);
     if (field.raw !== undefined || !run) {
-      call(m, field, args, into, choice === CLEAN ? name : "The method");
+      call(m, field, args, into, shown);
       return;
     }
     choice = field.taint;
@@ -80,6 +83,6 @@ export function callMethod(
     return;
   }
   m.risk(receiver.taint);
-  if (!run) throw failure("TypeError", `${name} is not a function`, receiver.taint);
+  if (!run) throw failure("TypeError", `${shown} is not a function`, receiver.taint);
   m.frame.temps[into] = native(m, run, receiver, args, method.fallible);
 }

@@ -162,12 +162,16 @@ export function errorValue(name: string, message: Value, taint: Taint): Value {
 export class Thrown {
   readonly value: Value;
   readonly cause: Taint;
+  /** Its text, if that is the interpreter's own and quotes no data. */
+  readonly wording: string | undefined;
 
-  constructor(value: Value, cause: Taint) {
+  constructor(value: Value, cause: Taint, wording?: string) {
     this.value = value;
     this.cause = cause;
+    this.wording = wording;
   }
 }
 
+/** An error in the interpreter's own words, which may quote the plan's source and nothing else. */
 export const failure = (name: string, message: string, cause: Taint): Thrown =>
-  new Thrown(errorValue(name, new Value(message, cause), cause), cause);
+  new Thrown(errorValue(name, new Value(message, cause), cause), cause, `${name}: ${message}`);
