@@ -78,7 +78,6 @@ export class Tally {
 }
 
 export function summaryLines({ runs, interrupted, verdicts, rules }: Summary): string[] {
-  if (runs === 0) return ["There are no runs to replay."];
   const share = ((100 * interrupted) / runs).toFixed(1);
   const total = `${interrupted} of ${runs} ${runs === 1 ? "run" : "runs"} interrupted (${share}%).`;
   const head = `${total} Calls and answers: ${verdicts.allow} allow, ${verdicts.ask} ask, ${verdicts.deny} deny.`;

@@ -109,9 +109,12 @@ export async function* readRuns(file: string): AsyncGenerator<Located> {
     const place = `${name}:${line}`;
     const saved = document ? undefined : parseJson(text);
     if (saved !== undefined) yield* runsIn(saved, place);
-    else if (first) document = { place, text };
+    else if (first && /^[[{]/.test(text)) document = { place, text };
     else if (document && document.text.length <= MAX_RUN_BYTES) document.text += `\n${text}`;
-    else throw document ? badTrace(document.place, "a document has at most 128 MB") : notJson(place);
+    else
+      throw document
+        ? badTrace(document.place, "this line is not JSON, and the file is too large for one document")
+        : notJson(place);
     first = false;
   }
   if (!document) return;

@@ -1,4 +1,5 @@
 /** Keeps the trusted messages of a conversation, which may vouch for a value. */
+import type { Keys } from "../store/keys.ts";
 import type { Context } from "./contexts.ts";
 import type { Engine } from "./engine.ts";
 import type { Transaction } from "./journal.ts";
@@ -29,8 +30,20 @@ export async function addPrompt({ keys }: Engine, tx: Transaction, { scope }: Co
   } satisfies PromptRow);
 }
 
+/** Splitting a prompt into words costs more than the rest of a decision, so an engine keeps those in recent use. */
+const opened = new WeakMap<Keys, Map<string, Words[]>>();
+const KEPT_OPEN = 32;
+
+function open(keys: Keys, { sealed }: PromptRow): Words[] {
+  const rows = opened.get(keys) ?? new Map<string, Words[]>();
+  const prompts = rows.get(sealed) ?? keys.unseal<string[]>(sealed).map((text) => new Words(text));
+  if (rows.size >= KEPT_OPEN) rows.clear();
+  opened.set(keys, rows.set(sealed, prompts));
+  return prompts;
+}
+
 /** The latest first. A fork has its ancestors'. */
 export async function loadPrompts({ keys }: Engine, tx: Transaction, { scopes }: Context): Promise<Words[]> {
   const rows = await tx.readAll<PromptRow>(scopes.toReversed().map(promptKey));
-  return rows.flatMap((row) => (row ? keys.unseal<string[]>(row.sealed) : [])).map((text) => new Words(text));
+  return rows.flatMap((row) => (row ? open(keys, row) : []));
 }

@@ -55,6 +55,10 @@ test("the summary ranks rules by the runs that they interrupt, under a module's 
   });
 });
 
+test("empty input is remarked on, and is no failure", () => {
+  expect(replay(["--json"], "\n")).toEqual({ status: 0, stdout: "", stderr: "There are no runs to replay.\n" });
+});
+
 test("a run that cannot start is named by its line", () => {
   const { status, stderr } = replay(["--task", "nope"], CLEAN);
   expect([status, stderr]).toEqual([1, expect.stringContaining('(stdin):1: The policy has no task "nope"')]);

@@ -19,11 +19,14 @@ async function replay(files: readonly string[], options: Options): Promise<void>
   if (files.length === 0 && process.stdin.isTTY)
     throw new MayflowError("misuse", "Name a file of recorded runs, or pipe them in.");
   const tally = summary || !json ? new Tally() : undefined;
+  let empty = true;
   for await (const [run, replayed] of replayFiles(files.length > 0 ? files : ["-"], options)) {
+    empty = false;
     tally?.add(replayed);
     if (!summary) print(json ? jsonLine(replayed) : runLines(run, replayed).join("\n"));
   }
-  if (tally) print(...(json ? [JSON.stringify(tally.summary())] : summaryLines(tally.summary())));
+  if (empty) process.stderr.write("There are no runs to replay.\n");
+  else if (tally) print(...(json ? [JSON.stringify(tally.summary())] : summaryLines(tally.summary())));
 }
 
 export const command: Command = new Command("replay")
