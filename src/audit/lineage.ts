@@ -7,7 +7,7 @@ import { MayflowError } from "../core/errors.ts";
 import { atLeast, BOTTOM, join, keyOf, type Label, missing } from "../core/label.ts";
 import type { Check, Failure, Outcome } from "../core/question.ts";
 import { type CallOutcome, contextOf, type DecisionRecord, type LogRecord } from "../runtime/records.ts";
-import { findRecord, isHidden, type Log, type Logged, mayHaveRun, parseEntry, questionOf } from "./log.ts";
+import { findRecord, hasRun, isHidden, type Log, type Logged, parseEntry, questionOf } from "./log.ts";
 import { type Node, nodeOf, unseenNode } from "./nodes.ts";
 import { tell } from "./story.ts";
 import { type Summary, summaryOf } from "./summary.ts";
@@ -90,8 +90,7 @@ class Walk {
       if (each.kind !== "decision") continue;
       if (each.epoch !== record.epoch) return found;
       const outcome = each.outcome ?? outcomes.get(each.id);
-      const ran = mayHaveRun(each) && (each.verdict !== "ask" || outcome !== undefined);
-      if (!ran || !bearsOn(sent, await shown(this.#log, each, outcome))) continue;
+      if (!hasRun(each) || !bearsOn(sent, await shown(this.#log, each, outcome))) continue;
       if (found.push(each.id) === MAX_REPEATS) break;
     }
     this.truncated ||= found.length === MAX_REPEATS || page.length === LOOK_BACK;

@@ -114,8 +114,7 @@ export async function questionOf(labels: LabelStore, { question }: DecisionRecor
   return { ...question, control, reads, result, arguments: all };
 }
 
-/** A host may run a call that mayflow asked about, once its own user has agreed. */
-export const mayHaveRun = ({ verdict, observed }: DecisionRecord): boolean => verdict !== "deny" || observed === true;
+export const hasRun = ({ verdict, observed }: DecisionRecord): boolean => verdict === "allow" || observed === true;
 
 /** The model got a handle, and nothing of the result. */
 export const isHidden = (outcome: CallOutcome | undefined): boolean =>

@@ -16,7 +16,7 @@ import {
   type LogRecord,
 } from "../runtime/records.ts";
 import { isTool } from "./filter.ts";
-import { findRecord, isHidden, type Log, type Logged, mayHaveRun, type Positions, questionOf, scan } from "./log.ts";
+import { findRecord, hasRun, isHidden, type Log, type Logged, type Positions, questionOf, scan } from "./log.ts";
 
 export class Spread {
   /** For each context that holds the data, the records by which it came there. */
@@ -72,7 +72,9 @@ export class Spread {
     const labelled = !seen && !given && this.isIn(outgoing(question));
     const reads = id === this.#source || this.isSource(tool);
     const carries = seen || given || labelled;
-    if (!mayHaveRun(record) || !(carries || reads)) return carries;
+    // A host may run a read that its own user agreed to, and never report it.
+    const ran = hasRun(record) || (reads && record.verdict === "ask");
+    if (!ran || !(carries || reads)) return carries;
     if (reads) this.reads.add(id);
     this.decisions.add(id);
     for (const key of kept) this.places.add(key);

@@ -46,7 +46,7 @@ export function tell(graph: Graph): string[] {
     return (texts.length > 0 ? texts : [""]).map((text) => `${check.padEnd(12)} ${graph.checks[check]}${text}`);
   });
   return [
-    `A call of ${toolName(tool)}${to} ${VERDICTS[verdict]}${observed ? ", and ran, since it was only observed" : ""}.`,
+    `A call of ${toolName(tool)}${to} ${VERDICTS[verdict]}${observed ? ", and ran: the host only observed, or asked the person itself" : ""}.`,
     `At ${timeOf(at)}, for ${spoken(principal)}, in the task ${task}${purpose ? ` (purpose: ${purpose})` : ""}, under policy ${policy}.`,
     ...(request && verdict === "ask" ? [`It became request ${request}.`] : []),
     "",
