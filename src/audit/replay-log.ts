@@ -26,7 +26,9 @@ export interface Rejudged {
 }
 
 function masksOf({ keys }: Engine, { policy }: Rules): Map<string, string> {
-  const readers = policy.contracts.flatMap(({ returns }) => returns.readers ?? []).filter((name) => typeof name === "string");
+  const readers = policy.contracts
+    .flatMap(({ returns }) => returns.readers ?? [])
+    .filter((name) => typeof name === "string");
   const names = [...policy.groups.flat(2), ...policy.people.flat(), ...readers];
   return new Map(names.map((name) => [keys.digest(name).slice(0, 16), name]));
 }
