@@ -7,9 +7,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 export const TOKEN = "a-token-for-the-benchmark";
 const HELLO = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "bench", version: "1" } };
 
+const children = [];
+process.on("exit", () => {
+  for (const child of children) child.kill();
+});
+
 function start(args, stdio) {
   const child = spawn(process.execPath, args, { stdio, env: { ...process.env, MAYFLOW_GATEWAY_TOKEN: TOKEN } });
-  process.on("exit", () => child.kill());
+  children.push(child);
   return child;
 }
 
@@ -18,15 +23,15 @@ async function session(child, send) {
   let id = 0;
   await send({ id: ++id, method: "initialize", params: HELLO });
   await send({ method: "notifications/initialized" });
-  async function call(name, bytes, key = "7") {
-    const { result } = JSON.parse(await send({ id: ++id, method: "tools/call", params: { name, arguments: { id: key, bytes } } }));
-    if (result?.isError || result?.content[0].text.length !== bytes) throw new Error(`The call of ${name} failed.`);
+  async function call(name, args) {
+    const { result } = JSON.parse(await send({ id: ++id, method: "tools/call", params: { name, arguments: args } }));
+    if (!result || result.isError) throw new Error(`The call of ${name} failed.`);
   }
   return { call, pid: child.pid };
 }
 
 export function overStdio(args) {
-  const child = start(args, ["pipe", "pipe", "inherit"]);
+  const child = start(args, ["pipe", "pipe", "ignore"]);
   let [chunks, answer] = [[], undefined];
   child.stdout.on("data", (chunk) => {
     chunks.push(chunk);
@@ -50,7 +55,11 @@ export async function overHttp(argsFor) {
   await once(probe.close(), "close");
   const child = start(argsFor(String(port)), "ignore");
   const agent = new Agent({ keepAlive: true });
-  const headers = { "content-type": "application/json", accept: "application/json, text/event-stream", authorization: `Bearer ${TOKEN}` };
+  const headers = {
+    "content-type": "application/json",
+    accept: "application/json, text/event-stream",
+    authorization: `Bearer ${TOKEN}`,
+  };
   const post = (message) =>
     new Promise((resolve, reject) => {
       const sent = request({ host: "127.0.0.1", port, path: "/mcp", method: "POST", headers, agent }, (response) => {
@@ -65,12 +74,12 @@ export async function overHttp(argsFor) {
       sent.on("error", reject).end(JSON.stringify({ jsonrpc: "2.0", ...message }));
     });
   async function send(message) {
-    for (;;) {
+    for (let attempt = 0; ; attempt++) {
       try {
         return await post(message);
       } catch (error) {
         // It has yet to listen, or has just closed an idle connection.
-        if (child.exitCode !== null || !["ECONNREFUSED", "ECONNRESET"].includes(error.code)) throw error;
+        if (attempt > 400 || !["ECONNREFUSED", "ECONNRESET"].includes(error.code)) throw error;
         await sleep(50);
       }
     }

@@ -1,5 +1,5 @@
 /** The parts of one gateway, as its request handlers see them. */
-import type { Flow } from "../runtime/flow.ts";
+import { engineOf, type Flow } from "../runtime/flow.ts";
 import type { Task } from "../runtime/task.ts";
 import type { Catalog } from "./catalog.ts";
 import type { Client } from "./clients/client.ts";
@@ -42,3 +42,7 @@ export interface Hub {
   readonly clients: ReadonlySet<Client>;
   readonly warn: (message: string) => void;
 }
+
+/** Whether the policy serves other gateways, whose every call must come in a signed envelope. */
+export const hasCallers = ({ flow }: Hub): boolean =>
+  engineOf(flow).rules.policy.envelopes?.peers.some(({ role }) => role === "callers") ?? false;

@@ -1,6 +1,6 @@
 /** Which handler answers which method, in which revisions. A method that is not here reaches no server. */
 import type { Exchange } from "./clients/exchange.ts";
-import type { Hub } from "./hub.ts";
+import { type Hub, hasCallers } from "./hub.ts";
 import { CODE, type Fields, fieldsOf, LOG_LEVELS, META, MODERN, type Reply, RpcError } from "./protocol.ts";
 import { complete, getPrompt, listDefinitions, listResources, readResource, subscribe } from "./resources.ts";
 import { ownIdentity } from "./servers/handshake.ts";
@@ -17,7 +17,7 @@ const needing =
   (capability: string, handler: Handler): Handler =>
   (hub, exchange) => {
     // A client that was promised the capability while a server was starting may still use it.
-    const promised = !exchange.modern || capabilitiesOf(hub)[capability];
+    const promised = (!exchange.modern && !hasCallers(hub)) || capabilitiesOf(hub)[capability];
     return promised ? handler(hub, exchange) : Promise.reject(unknownMethod());
   };
 
@@ -60,7 +60,9 @@ async function listen(hub: Hub, exchange: Exchange): Promise<Reply> {
 
   const notifications: Fields = Object.fromEntries(lists.map((list) => [`${list}ListChanged`, true]));
   const uris: unknown[] = [];
-  for (const uri of Array.isArray(wanted.resourceSubscriptions) ? wanted.resourceSubscriptions : []) {
+  for (const uri of capabilities.resources && Array.isArray(wanted.resourceSubscriptions)
+    ? wanted.resourceSubscriptions
+    : []) {
     if (!exchange.over && (await subscribe(hub, exchange, exchange, uri).catch(() => undefined))?.result)
       uris.push(uri);
   }
@@ -99,8 +101,9 @@ const LEGACY_METHODS = new Map<string, Handler>(
     initialize,
     ping: async () => DONE,
     "logging/setLevel": setLogLevel,
-    "resources/subscribe": (hub, exchange) =>
+    "resources/subscribe": needing("resources", (hub, exchange) =>
       subscribe(hub, exchange, exchange.round.client, exchange.round.params.uri),
+    ),
     "resources/unsubscribe": async ({ subscriptions }, { round }) => {
       subscriptions.unsubscribe(round.client, String(round.params.uri));
       return DONE;

@@ -1,7 +1,8 @@
 /** The guarded call, for anything that goes to a server: `admit`, the server, `settle`. It decides nothing itself. */
 import { MayflowError } from "../core/errors.ts";
 import { resultText } from "../runtime/agent-tools.ts";
-import type { Task } from "../runtime/task.ts";
+import { settle } from "../runtime/settle.ts";
+import { sessionOf, type Task } from "../runtime/task.ts";
 import type { Admission, Admitted, Call, Refusal, Ticket } from "../runtime/types.ts";
 import type { Exchange } from "./clients/exchange.ts";
 import { type Destination, Flight } from "./flights.ts";
@@ -13,6 +14,8 @@ import type { Shape } from "./shapes.ts";
 
 export interface RelayOptions {
   readonly callTimeoutMs?: number;
+  /** The client gets the result alone: no progress, log line or question. */
+  readonly silent?: boolean;
   /** Puts an `ask` to the person, and tells whether they have answered. */
   askPerson(task: Task, exchange: Exchange, request: string): Promise<boolean>;
   /** Only observing: this is what would have stopped a call. */
@@ -31,8 +34,8 @@ export class Relay {
   }
 
   /** The same servers, for a call that belongs to another conversation. */
-  within(task: Task): Relay {
-    return new Relay(task, this.#options, this.#flights);
+  within(task: Task, options?: Partial<RelayOptions>): Relay {
+    return new Relay(task, { ...this.#options, ...options }, this.#flights);
   }
 
   flightsTo(server: Server): Flight[] {
@@ -40,7 +43,7 @@ export class Relay {
   }
 
   async askPerson(exchange: Exchange, request: string): Promise<boolean> {
-    return (await this.#options.askPerson(this.#task, exchange, request)) && !exchange.over;
+    return !this.#options.silent && (await this.#options.askPerson(this.#task, exchange, request)) && !exchange.over;
   }
 
   async admit(exchange: Exchange, call: Call | { readonly resume: string }): Promise<Admission> {
@@ -81,7 +84,8 @@ export class Relay {
     }
     const { result, error } = reply;
     const rest = result && shape.saysMore?.(result) ? await this.#task.settle(ticket, { chunk: null }) : undefined;
-    const settled = await this.#task.settle(ticket, result ? shape.outcome(result) : { error });
+    const outcome = result ? shape.outcome(result) : { error };
+    const settled = await settle(sessionOf(this.#task), ticket, outcome, shape.knowledge?.(result));
     if (!settled.ok) return shape.refused(settled.refusal);
     if (!settled.rebuilt && (!rest || (rest.ok && !rest.rebuilt))) return reply;
     return result ? shape.rebuilt(settled, result) : shape.failed(resultText(settled));
@@ -90,7 +94,7 @@ export class Relay {
   /** Sends a request that has been admitted. Without its ticket, the client hears nothing that the server says meanwhile. */
   async fly(exchange: Exchange, destination: Destination, ticket?: Ticket): Promise<Reply> {
     if (exchange.over) throw unavailable("the call was cancelled");
-    const flight = new Flight(exchange, destination.server, this.#task, ticket);
+    const flight = new Flight(exchange, destination.server, this.#task, this.#options.silent ? undefined : ticket);
     this.#flights.add(flight);
     try {
       return await flight.run(destination, this.#options.callTimeoutMs);

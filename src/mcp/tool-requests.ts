@@ -4,7 +4,7 @@ import { hooksInUse, takeNote } from "../hooks/relay.ts";
 import { engineOf } from "../runtime/flow.ts";
 import { sessionOf } from "../runtime/task.ts";
 import type { Exchange } from "./clients/exchange.ts";
-import type { Hub } from "./hub.ts";
+import { type Hub, hasCallers } from "./hub.ts";
 import { isOwnName, ownTools } from "./own-tools.ts";
 import { CODE, type Fields, fieldsOf, type Reply, RpcError, type Tool, without } from "./protocol.ts";
 import { toolError } from "./shapes.ts";
@@ -34,11 +34,14 @@ export async function callTool(home: Hub, exchange: Exchange): Promise<Reply> {
   const { params } = exchange.round;
   const { name, arguments: args } = params;
   if (typeof name !== "string") throw new RpcError(CODE.invalidParams, "A tool call needs a name.");
-  try {
-    const hub =
-      home.options.hooks && (await hooksInUse(engineOf(home.flow))) ? await hubFor(home, name, fieldsOf(args)) : home;
+  const call = (hub: Hub, params: Fields): Promise<Reply> => {
     const own = isOwnName(name) ? ownTools(hub).find((tool) => tool.name === name) : undefined;
-    return await (own ? own.call(exchange, fieldsOf(args)) : callServerTool(hub, exchange, name, args, { params }));
+    return own ? own.call(exchange, fieldsOf(args)) : callServerTool(hub, exchange, name, args, { params });
+  };
+  try {
+    if (hasCallers(home)) return await (await import("./envelopes.ts")).answerSealed(home, params, call);
+    const hooked = home.options.hooks && (await hooksInUse(engineOf(home.flow)));
+    return await call(hooked ? await hubFor(home, name, fieldsOf(args)) : home, params);
   } catch (error) {
     if (!(error instanceof MayflowError)) throw error;
     home.warn(error.message);

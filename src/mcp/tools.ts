@@ -1,6 +1,7 @@
 /** Calls a server's tool: for the client, or for a plan or a fork. */
 import { MayflowError } from "../core/errors.ts";
 import { asText } from "../runtime/data.ts";
+import { engineOf } from "../runtime/flow.ts";
 import { plainName } from "../runtime/prepare.ts";
 import type { Admitted, Args } from "../runtime/types.ts";
 import type { Entry } from "./catalog.ts";
@@ -52,8 +53,13 @@ export function completeTool(
 ): Promise<Reply> {
   // The schema that the client holds is that of the tool it called, which on resuming is not this one.
   const shape = toolShape(() => params && shownTool(hub, entry).outputSchema, isDivided(hub, entry));
-  const run = () => hub.relay.fly(exchange, destinationOf(entry, admitted.args, params), admitted.ticket);
-  return hub.relay.complete(admitted, shape, run);
+  const destination = destinationOf(entry, admitted.args, params);
+  const run = () => hub.relay.fly(exchange, destination, admitted.ticket);
+  if (!engineOf(hub.flow).rules.policy.envelopes) return hub.relay.complete(admitted, shape, run);
+  return import("./envelopes.ts").then(
+    async ({ completeSealed }) =>
+      (await completeSealed(hub, exchange, admitted, shape, destination)) ?? hub.relay.complete(admitted, shape, run),
+  );
 }
 
 /** Runs a tool for a plan or a fork, which admits and settles the call itself. A tool's error is thrown. */

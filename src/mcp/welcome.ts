@@ -1,11 +1,13 @@
 /** What the gateway tells a client of itself: all that its servers can do, and their instructions. */
 import { engineOf } from "../runtime/flow.ts";
-import type { Hub } from "./hub.ts";
+import { type Hub, hasCallers } from "./hub.ts";
 import { type Fields, fieldsOf } from "./protocol.ts";
 
 export const OBSERVING = "mayflow is only OBSERVING: it records what it would have stopped, and stops nothing.";
 
-export function capabilitiesOf({ servers }: Hub): Fields {
+export function capabilitiesOf(hub: Hub): Fields {
+  // Only a tool call carries an envelope.
+  const servers = hasCallers(hub) ? [] : hub.servers;
   // A server that is still starting may turn out to have anything, and a client asks only once.
   const any = (has: (capabilities: Fields) => unknown) =>
     servers.some(({ welcome, problem }) => (welcome ? has(welcome.capabilities) : !problem)) || undefined;
