@@ -37,16 +37,22 @@ function rendered(word: string): string {
 const unescaped = (text: string): string =>
   text.replace(/%(?:25)*([2-7][\da-f])/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
 
-/** A link inside a link is where a host that forwards requests would send this one. */
-const forwardedTo = (link: string): string[] =>
-  linksIn(unescaped(link).replace(/[=&?#]|(?=https?:)/gi, " ")).filter((each) => !link.startsWith(each));
+/** Links that start inside a word: after stray punctuation, or in a link to a host that would forward the request. */
+const innerLinks = (word: string): string[] =>
+  linksIn(
+    unescaped(word)
+      .replace(/[?#]/g, "/ ")
+      .replace(/[!$%&*+=\\^~_]|(?=https?:)/gi, " "),
+  );
 
 /** A bare name of two parts, such as `user.name`, has no room for data. */
 const hasRoom = (link: string): boolean => /[/?#]|\..*\./.test(link);
 
 function linksOf(word: string): string[] {
-  const direct = [...new Set([word, rendered(word)])].flatMap(linksIn);
-  return [...new Set([...direct, ...direct.flatMap(forwardedTo)])].filter(hasRoom);
+  const readings = [...new Set([word, rendered(word)])];
+  const direct = readings.flatMap(linksIn);
+  const inner = readings.flatMap(innerLinks).filter((each) => !direct.some((link) => link.startsWith(each)));
+  return [...new Set([...direct, ...inner])].filter(hasRoom);
 }
 
 /** Linkers disagree on where a host ends if it holds odd punctuation, as `a.example'.b.example` does. */

@@ -1,0 +1,168 @@
+/** What every adapter shares: one task's turns, its tools' calls, and its history. An adapter only translates. */
+import { type AnswerOptions, inertFor } from "../boundaries/answer.ts";
+import { History, type Said } from "../boundaries/history.ts";
+import type { Inert } from "../boundaries/inert.ts";
+import { admitModel } from "../boundaries/model.ts";
+import { orThrow, RefusalError } from "../boundaries/refused.ts";
+import { contextOf } from "../boundaries/rows.ts";
+import { modelSpan, type Tracer } from "../boundaries/spans.ts";
+import { MayflowError } from "../core/errors.ts";
+import { type PlanTool, planTool } from "../plan/index.ts";
+import { admit } from "../runtime/admit.ts";
+import { agentTools, resultText } from "../runtime/agent-tools.ts";
+import type { Context } from "../runtime/contexts.ts";
+import type { Session } from "../runtime/engine.ts";
+import { plainName, taskRule } from "../runtime/prepare.ts";
+import { sessionOf, type Task } from "../runtime/task.ts";
+import type { Args } from "../runtime/types.ts";
+import { Calls } from "./calls.ts";
+import { withOptionalDefaults } from "./schemas.ts";
+import { Turn } from "./turn.ts";
+
+export interface GuardOptions extends AnswerOptions {
+  /** The name that the policy's `models` knows the model by. Default: `PROVIDER/MODEL`, as the framework gives them. */
+  readonly modelName?: string;
+  /** Also give the model `run_plan`. */
+  readonly plans?: boolean;
+  /** An OpenTelemetry tracer, for a span on each call of a model or a tool. */
+  readonly tracer?: Tracer;
+}
+
+/** A part of the prompt. A tool's call or result has the call's id. */
+export type Part = Said & { readonly id?: string };
+
+export interface TurnRequest {
+  readonly model: string;
+  readonly system: string;
+  readonly parts: readonly Part[];
+  /** The names of all the tools that the model is offered. */
+  readonly tools: readonly string[];
+}
+
+/** A tool of mayflow's own. `context` is whatever the framework gives a tool beside its arguments. */
+export interface OwnTool<C> {
+  readonly name: string;
+  readonly description: string;
+  readonly inputSchema: object;
+  run(args: unknown, context: C): Promise<string>;
+}
+
+export class Guard {
+  readonly task: Task;
+  readonly session: Session;
+  readonly options: GuardOptions;
+  readonly history: History;
+  readonly calls: Calls;
+  readonly #guarded = new Set<string>();
+  readonly #unstoppable = new Set<string>();
+  #inert: Inert | undefined;
+
+  constructor(task: Task, options: GuardOptions = {}) {
+    this.task = task;
+    this.session = sessionOf(task);
+    if (!this.session) throw new MayflowError("misuse", "guard() takes a task first: await flow.task({ ... }).");
+    this.options = options;
+    this.history = new History(this.session);
+    this.calls = new Calls(this.session, this.history, options.tracer);
+  }
+
+  /** Says that this tool's calls go through `calls`, and gives the arguments that the task pins. */
+  adopt(tool: string): string[] {
+    this.#guarded.add(tool);
+    const { rules } = this.session.engine;
+    const key = rules.contractFor(undefined, tool)?.key;
+    return taskRule(rules, this.session.task).pins.flatMap((pin) => (pin.key === key ? [pin.argument] : []));
+  }
+
+  /** For a tool whose calls cannot be stopped, such as one that the provider runs. */
+  needsContract(tool: string): void {
+    this.#unstoppable.add(tool);
+    if (this.session.engine.rules.contractFor(undefined, tool)) return;
+    throw new MayflowError(
+      "unguarded_tool",
+      `mayflow cannot stop a call of "${plainName(tool)}", since it does not run that tool. ` +
+        'Pass it to guard() if it is yours, remove it, or give it a contract under "tools".',
+    );
+  }
+
+  /** `plannable` gives the tools that a plan may call, unguarded: the plan admits each call itself. */
+  ownTools<C>(plannable: (context: C) => PlanTool[]): OwnTool<C>[] {
+    const { task } = this;
+    const tools: OwnTool<C>[] = agentTools(task).map((tool) => ({
+      ...tool,
+      run: async (args) => resultText(await tool.run(task, Object(args) as Args)),
+    }));
+    if (this.options.plans) {
+      const forPlans = (context: C): PlanTool[] =>
+        plannable(context).map((tool) => ({ ...tool, inputSchema: withOptionalDefaults(tool.inputSchema) }));
+      const run = async (args: unknown, context: C) => (await planTool(forPlans(context)).call(task, args)).text;
+      const { name, description, inputSchema } = planTool(forPlans(undefined as C), { task });
+      tools.push({ name, description, inputSchema, run });
+    }
+    return tools.map(({ name, description, inputSchema, run }) => {
+      this.#guarded.add(name);
+      return {
+        name,
+        description,
+        inputSchema,
+        run: async (args, context) => this.calls.said(await run(args, context)),
+      };
+    });
+  }
+
+  /**
+   * A tool that we cannot stop may be called at any time in the turn, with any arguments, and again after any result.
+   * So each is admitted beforehand, until the label stops rising. Those that are refused must not be offered.
+   */
+  async #admitUnstoppable(tools: readonly string[], start: Context): Promise<[Context, Set<string>]> {
+    const refused = new Set<string>();
+    for (const tool of tools) this.needsContract(tool);
+    for (let context = start; ; ) {
+      for (const tool of tools.filter((each) => !refused.has(each))) {
+        if (!(await admit(this.session, { tool, args: { input: "" }, blind: true })).ok) refused.add(tool);
+      }
+      const now = await contextOf(this.session);
+      if (now.stored.id === context.stored.id) return [now, refused];
+      context = now;
+    }
+  }
+
+  /** Takes in the prompt and admits the call of the model. Throws a `RefusalError` if it may not be made. */
+  async begin({ model, system, parts, tools }: TurnRequest): Promise<Turn> {
+    const { session, history, calls, options } = this;
+    // The framework has worded these itself, from the calls of our last turn.
+    history.note(parts.filter(({ id }) => id !== undefined && calls.isFresh(id)));
+    calls.nextTurn();
+    let context = await history.takeIn(parts);
+    let refused = new Set<string>();
+    const unstoppable = tools.filter((tool) => !this.#guarded.has(tool));
+    if (unstoppable.length > 0) [context, refused] = await this.#admitUnstoppable(unstoppable, context);
+    const name = options.modelName ?? model;
+    const admission = await admitModel(session, name, context.stored.label, system);
+    const endSpan = options.tracer && modelSpan(session, options.tracer, name, admission);
+    if (!admission.ok) await endSpan?.();
+    orThrow(admission);
+    return new Turn(this, context.stored, refused, endSpan);
+  }
+
+  runsElsewhere(tool: string): boolean {
+    return this.#unstoppable.has(tool);
+  }
+
+  /** A reader may join one text to the next, so each goes on from where the last one ended. */
+  takeInert(): Inert | undefined {
+    const inert = this.#inert ?? inertFor(this.options);
+    this.#inert = undefined;
+    return inert;
+  }
+
+  leaveInert(inert: Inert | undefined): void {
+    this.#inert = inert;
+  }
+}
+
+/** For a framework that shows the model what a tool returns, and ends the run on what it throws. */
+export function refusalText(error: unknown): string {
+  if (error instanceof RefusalError) return error.message;
+  throw error;
+}

@@ -1,0 +1,140 @@
+/** `mayflow/mastra`: guards the configuration of a Mastra `Agent`. */
+import type { AgentConfig } from "@mastra/core/agent";
+import { resolveModelConfig } from "@mastra/core/llm";
+import { standardSchemaToJSONSchema, toStandardSchema } from "@mastra/core/schema";
+import { createTool, type Tool, type ToolExecutionContext } from "@mastra/core/tools";
+import { MayflowError } from "../../core/errors.ts";
+import { own } from "../../policy/evaluate.ts";
+import type { Task } from "../../runtime/task.ts";
+import { isRebuilt } from "../calls.ts";
+import { Guard, type GuardOptions, refusalText } from "../guard.ts";
+import { guardLanguageModel } from "../language-model.ts";
+import { isIncomplete, withoutPins } from "../schemas.ts";
+
+export type { GuardOptions };
+
+type Dynamic<T> = T | ((scope: RequestScope) => T | Promise<T>);
+type RequestScope = {
+  requestContext: Parameters<typeof resolveModelConfig>[1];
+  mastra?: Parameters<typeof resolveModelConfig>[2];
+};
+type ModelConfig = Parameters<typeof resolveModelConfig>[0];
+
+const resolved = async <T>(value: Dynamic<T>, scope: RequestScope): Promise<T> =>
+  typeof value === "function" ? (value as (scope: RequestScope) => T)(scope) : value;
+
+async function guardModel(
+  guard: Guard,
+  config: ModelConfig,
+  { requestContext, mastra }: RequestScope,
+): Promise<object> {
+  const model = await resolveModelConfig(config, requestContext, mastra);
+  if (model.specificationVersion === "v1")
+    throw new MayflowError("misuse", "mayflow cannot guard a model of the AI SDK 4.");
+  return guardLanguageModel(guard, model);
+}
+
+const schemaOf = ({ inputSchema }: Tool): object =>
+  inputSchema
+    ? standardSchemaToJSONSchema(toStandardSchema(inputSchema), { io: "input" })
+    : { type: "object", properties: {} };
+
+/** Mastra reports bad input and output as a result. */
+const failed = (value: unknown): boolean => own(value, "error") === true;
+
+/** Reports the faults that the tool's own schema would, and leaves the arguments as written for the tool to parse. */
+function inputSchemaOf(tool: Tool, pins: readonly string[]): unknown {
+  const original = tool.inputSchema && toStandardSchema(tool.inputSchema)["~standard"];
+  const validate = (value: unknown): unknown => {
+    const parsed = isIncomplete(value, pins) ? undefined : original?.validate(value);
+    return own(parsed, "issues") ? parsed : { value };
+  };
+  const shown = (options: never) => withoutPins(original?.jsonSchema.input(options), pins);
+  return (
+    original && {
+      "~standard": { version: 1, vendor: "mayflow", validate, jsonSchema: { input: shown, output: shown } },
+    }
+  );
+}
+
+function guardTool(guard: Guard, name: string, tool: Tool): unknown {
+  const { execute, toModelOutput } = tool;
+  if (!execute) {
+    guard.needsContract(name);
+    return tool;
+  }
+  const { calls } = guard;
+  const pins = guard.adopt(name);
+  const guarded = createTool({
+    ...(tool as object),
+    id: tool.id ?? name,
+    description: tool.description,
+    inputSchema: inputSchemaOf(tool, pins),
+    outputSchema: undefined,
+    toModelOutput:
+      toModelOutput &&
+      ((output: unknown) => (typeof output === "string" || isRebuilt(output) ? undefined : toModelOutput(output))),
+    async beforeApproval(args: unknown, context: Parameters<NonNullable<Tool["beforeApproval"]>>[1]) {
+      const verdict = await tool.beforeApproval?.(args, context);
+      if (!verdict) await calls.pauses({ id: context.toolCallId, tool: name, args }, true);
+      return verdict;
+    },
+    async execute(args: unknown, context: ToolExecutionContext) {
+      const { toolCallId: id = "", suspend } = context.agent ?? {};
+      const call = { id, tool: name, args };
+      // An approved call comes here again, with nothing to tell it by but that its turn is over.
+      if (suspend && calls.isFresh(id) && (await calls.pauses(call))) return suspend({}, { requireToolApproval: true });
+      return calls.run(call, { run: (checked) => execute.call(tool, checked, context), failed }).catch(refusalText);
+    },
+  } as never);
+  return Object.assign(guarded, { needsApprovalFn: tool.needsApprovalFn });
+}
+
+function guardTools(guard: Guard, tools: Record<string, Tool>): Record<string, unknown> {
+  const given = Object.entries(tools);
+  const ours = guard.ownTools((context: ToolExecutionContext) =>
+    given
+      .filter(([, tool]) => tool.execute && !tool.requireApproval && !tool.needsApprovalFn)
+      .map(([name, tool]) => ({
+        name,
+        description: tool.description,
+        inputSchema: schemaOf(tool),
+        async run(args) {
+          const value = await tool.execute?.(args, context);
+          if (failed(value)) throw new Error(String(own(value, "message")));
+          return value;
+        },
+      })),
+  );
+  return Object.fromEntries([
+    ...given.map(([name, tool]) => [name, guardTool(guard, name, tool)]),
+    ...ours.map(({ name, run, ...rest }) => [name, createTool({ ...rest, id: name, execute: run } as never)]),
+  ]);
+}
+
+/**
+ * Gives the same configuration with its models and tools guarded.
+ *
+ * @example
+ * const agent = new Agent(guard(task, { id, name, instructions, model, tools }));
+ */
+export function guard<const C extends Pick<AgentConfig, "model" | "tools">>(
+  task: Task,
+  config: C,
+  options?: GuardOptions,
+): C {
+  const shared = new Guard(task, options);
+  const tools = (config.tools ?? {}) as Dynamic<Record<string, Tool>>;
+  return {
+    ...config,
+    async model(scope: RequestScope) {
+      const models = await resolved(config.model as Dynamic<ModelConfig | { model: ModelConfig }[]>, scope);
+      if (!Array.isArray(models)) return guardModel(shared, models as ModelConfig, scope);
+      return Promise.all(models.map(async (each) => ({ ...each, model: await guardModel(shared, each.model, scope) })));
+    },
+    tools:
+      typeof tools === "function"
+        ? async (scope: RequestScope) => guardTools(shared, await tools(scope))
+        : guardTools(shared, tools),
+  };
+}

@@ -1,0 +1,126 @@
+/** `mayflow/openai-agents`: guards an agent of the OpenAI Agents SDK, and each agent that it hands off to. */
+import {
+  type Agent,
+  type FunctionTool,
+  getCurrentSpan,
+  Handoff,
+  type ModelProvider,
+  tool as makeTool,
+  type RunContext,
+  type Tool,
+} from "@openai/agents";
+import type { Task } from "../../runtime/task.ts";
+import { parseArgs } from "../calls.ts";
+import { Guard, type GuardOptions, refusalText } from "../guard.ts";
+import { withoutPins } from "../schemas.ts";
+import { guardModel } from "./model.ts";
+
+export interface AgentGuardOptions extends GuardOptions {
+  /** Finds a model that an agent gives by name. Default: OpenAI's. */
+  readonly modelProvider?: ModelProvider;
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: an agent's context and output types are passed through
+type AnyAgent = Agent<any, any>;
+type Details = Parameters<FunctionTool["invoke"]>[2];
+
+/** The SDK turns a tool's error into a result: these words, or a tool's own, of which only its span tells. */
+function failed(value: unknown): boolean {
+  const span = getCurrentSpan();
+  const isMarked = span?.spanData.type === "function" && Boolean(span.error);
+  return isMarked || (typeof value === "string" && value.startsWith("An error occurred while running the tool."));
+}
+
+function guardTool(guard: Guard, tool: Tool): Tool {
+  if (tool.type !== "function") {
+    guard.needsContract(tool.name);
+    return tool;
+  }
+  const { calls } = guard;
+  const { name } = tool;
+  const parameters = withoutPins(tool.parameters, guard.adopt(name));
+  // The tool's own `invoke` validates its output. What is left may be a refusal or a handle.
+  const validators = Object.getOwnPropertySymbols(tool).filter((key) => /validator/i.test(key.description ?? ""));
+  return {
+    ...tool,
+    ...Object.fromEntries(validators.map((key) => [key, undefined])),
+    parameters,
+    outputSchema: undefined,
+    needsApproval: async (context: RunContext, args: unknown, id = "") =>
+      calls.pauses({ id, tool: name, args }, await tool.needsApproval(context, args as never, id)),
+    invoke(context, input, details) {
+      const call = { id: details?.toolCall?.callId ?? "", tool: name, args: parseArgs(input) };
+      const run = (args: unknown) => tool.invoke(context, JSON.stringify(args), details);
+      return calls.run(call, { run, failed }).catch(refusalText);
+    },
+  };
+}
+
+function ownTools(guard: Guard, given: readonly Tool[]): Tool[] {
+  const plannable = given.filter(
+    (tool): tool is FunctionTool =>
+      tool.type === "function" && !tool.inputGuardrails?.length && !tool.outputGuardrails?.length,
+  );
+  const ours = guard.ownTools((scope: { context: RunContext; details: Details }) =>
+    plannable.map((tool) => ({
+      name: tool.name,
+      description: tool.description,
+      inputSchema: tool.parameters,
+      async run(args) {
+        const { context, details } = scope;
+        if (await tool.needsApproval(context, args as never))
+          throw new Error("This tool needs approval: call it directly.");
+        const value = await tool.invoke(context, JSON.stringify(args), details);
+        if (failed(value)) throw new Error(String(value));
+        return value;
+      },
+    })),
+  );
+  return ours.map(({ name, description, inputSchema, run }) =>
+    makeTool({
+      name,
+      description,
+      parameters: inputSchema as never,
+      strict: false,
+      execute: (args, context, details) => run(args, { context, details } as never),
+    }),
+  );
+}
+
+/**
+ * Gives a guarded copy of the agent. Restore a paused run with this copy too.
+ *
+ * @example
+ * const result = await run(guard(task, agent), prompt);
+ */
+export function guard<A extends AnyAgent>(task: Task, agent: A, options: AgentGuardOptions = {}): A {
+  const shared = new Guard(task, options);
+  const copies = new Map<AnyAgent, AnyAgent>();
+
+  function guardHandoff(handoff: AnyAgent["handoffs"][number]): AnyAgent["handoffs"][number] {
+    if (!(handoff instanceof Handoff)) return guardAgent(handoff);
+    const onInvokeHandoff: Handoff["onInvokeHandoff"] = async (context, args) =>
+      guardAgent(await handoff.onInvokeHandoff(context, args));
+    return handoff.clone({ agent: guardAgent(handoff.agent), onInvokeHandoff });
+  }
+
+  function guardAgent(original: AnyAgent): AnyAgent {
+    const known = copies.get(original);
+    if (known) return known;
+    const tools = [...original.tools.map((tool) => guardTool(shared, tool)), ...ownTools(shared, original.tools)];
+    const copy = original.clone({
+      tools,
+      handoffs: [],
+      model: guardModel(shared, original.model, options.modelProvider),
+    });
+    copies.set(original, copy);
+    // The SDK chooses default settings by the model's name, which the copy no longer shows.
+    copy.modelSettings = original.modelSettings;
+    copy.handoffs = original.handoffs.map(guardHandoff);
+    const getMcpTools = copy.getMcpTools.bind(copy);
+    copy.getMcpTools = async (...scope) => (await getMcpTools(...scope)).map((tool) => guardTool(shared, tool));
+    return copy;
+  }
+
+  return guardAgent(agent) as A;
+}

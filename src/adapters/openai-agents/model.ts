@@ -1,0 +1,139 @@
+/** A model of the OpenAI Agents SDK, guarded. */
+import {
+  type AgentInputItem,
+  type AgentOutputItem,
+  getDefaultModel,
+  type Model,
+  type ModelProvider,
+  type ModelRequest,
+  OpenAIProvider,
+  type ResponseStreamEvent,
+} from "@openai/agents";
+import { splitSystem } from "../../boundaries/model.ts";
+import { own } from "../../policy/evaluate.ts";
+import { callSaid, parseArgs } from "../calls.ts";
+import type { Guard, Part } from "../guard.ts";
+import type { Text, Turn } from "../turn.ts";
+
+/** The SDK's words for a call that a person refused. */
+const REJECTED = "Tool execution was not approved.";
+
+const textOf = (content: unknown): unknown => own(content, "text") ?? own(content, "refusal") ?? content;
+
+/** An item that is neither a message nor a function's: reasoning, or a call of a tool that the provider runs. */
+const opaque = (item: object): unknown =>
+  ["content", "rawContent", "arguments", "output", "action"].map((key) => own(item, key) ?? null);
+
+function partsOf(item: AgentInputItem): Part[] {
+  if (item.type === "function_call") {
+    return [{ ...callSaid({ id: item.callId, tool: item.name, args: parseArgs(item.arguments) }), id: item.callId }];
+  }
+  if (item.type === "function_call_result") {
+    const data = textOf(item.output);
+    return data === REJECTED ? [] : [{ role: "tool", data, id: item.callId }];
+  }
+  if (!("role" in item)) return [{ role: "assistant", data: opaque(item) }];
+  const role = item.role === "assistant" ? "assistant" : "user";
+  return [item.content].flat().map((content) => ({ role, data: textOf(content) }));
+}
+
+async function begin(guard: Guard, name: string, request: ModelRequest): Promise<[Turn, ModelRequest]> {
+  const { input, systemInstructions = "" } = request;
+  const items = typeof input === "string" ? [{ role: "user", content: input }] : input;
+  const { system, rest } = splitSystem(items as { role?: string }[]);
+  const turn = await guard.begin({
+    model: name,
+    system: `${systemInstructions}\n${system}`,
+    parts: (rest as AgentInputItem[]).flatMap(partsOf),
+    tools: request.tools.map((tool) => tool.name),
+  });
+  return [turn, { ...request, tools: request.tools.filter((tool) => !turn.refused.has(tool.name)) }];
+}
+
+async function guardOutput<T extends AgentOutputItem>(
+  turn: Turn,
+  output: readonly T[],
+  isJson: boolean,
+  shown: Shown,
+): Promise<T[]> {
+  const guarded: T[] = [];
+  for (const item of output) {
+    if (item.type === "function_call")
+      turn.wrote({ id: item.callId, tool: item.name, args: parseArgs(item.arguments) });
+    else if (!("role" in item)) turn.said(opaque(item));
+    if (!("role" in item) || item.role !== "assistant") {
+      guarded.push(item);
+      continue;
+    }
+    const content = [];
+    for (const part of item.content) {
+      if (part.type !== "output_text") turn.said(textOf(part));
+      content.push(
+        part.type === "output_text"
+          ? { ...part, text: shown.get(part.text) ?? (await turn.text(isJson).end(part.text)) }
+          : part,
+      );
+    }
+    guarded.push({ ...item, content });
+  }
+  return guarded;
+}
+
+/** What each text that was streamed came out as, so that it is checked once. */
+type Shown = Map<string, string>;
+
+async function* guardEvents(
+  turn: Turn,
+  events: AsyncIterable<ResponseStreamEvent>,
+  isJson: boolean,
+): AsyncGenerator<ResponseStreamEvent> {
+  const texts: Shown = new Map();
+  let open: { itemId?: string; text: Text; original: string; shown: string } | undefined;
+  for await (const event of events) {
+    const isDelta = event.type === "output_text_delta";
+    if (open && (isDelta ? event.itemId !== open.itemId : event.type === "response_done")) {
+      const delta = await open.text.end();
+      texts.set(open.original, open.shown + delta);
+      if (delta !== "") yield { type: "output_text_delta", itemId: open.itemId, delta };
+      open = undefined;
+    }
+    if (isDelta) {
+      open ??= { itemId: event.itemId, text: turn.text(isJson), original: "", shown: "" };
+      const delta = await open.text.push(event.delta);
+      open.original += event.delta;
+      open.shown += delta;
+      if (delta !== "") yield { ...event, delta };
+    } else if (event.type === "response_done") {
+      const output = await guardOutput(turn, event.response.output, isJson, texts);
+      yield { ...event, response: { ...event.response, output } };
+    } else yield event;
+  }
+}
+
+export function guardModel(guard: Guard, given: string | Model, provider?: ModelProvider): Model {
+  const id = typeof given === "string" ? given || getDefaultModel() : undefined;
+  // A model object does not say whose it is, so it goes by its class unless the host names it.
+  const name = id === undefined || provider ? `${(provider ?? given).constructor.name}/${id ?? ""}` : `openai/${id}`;
+  let found: Promise<Model> | Model | undefined = id === undefined ? (given as Model) : undefined;
+  const model = async (): Promise<Model> => {
+    found ??= (provider ?? new OpenAIProvider()).getModel(id);
+    return found;
+  };
+  return {
+    async getResponse(given) {
+      const [turn, request] = await begin(guard, name, given);
+      return turn.around(async () => {
+        const response = await (await model()).getResponse(request);
+        return {
+          ...response,
+          output: await guardOutput(turn, response.output, request.outputType !== "text", new Map()),
+        };
+      });
+    },
+    async *getStreamedResponse(given) {
+      const [turn, request] = await begin(guard, name, given);
+      yield* turn.along(guardEvents(turn, (await model()).getStreamedResponse(request), request.outputType !== "text"));
+    },
+    getRetryAdvice: async (failure) => (await model()).getRetryAdvice?.(failure),
+  };
+}

@@ -1,0 +1,27 @@
+/** A tool's JSON Schema, as a model or a plan sees it. */
+import { own } from "../policy/evaluate.ts";
+import { handlesIn } from "../runtime/handles.ts";
+
+export function withoutPins<S>(schema: S, pins: readonly string[]): S {
+  if (pins.length === 0) return schema;
+  const { properties = {}, required } = schema as { properties?: object; required?: string[] };
+  return {
+    ...schema,
+    properties: Object.fromEntries(Object.entries(properties).filter(([name]) => !pins.includes(name))),
+    ...(required && { required: required.filter((name) => !pins.includes(name)) }),
+  };
+}
+
+/** Such arguments can be validated only once their pins and handles are filled in. */
+export const isIncomplete = (args: unknown, pins: readonly string[]): boolean =>
+  pins.length > 0 || handlesIn(args).length > 0;
+
+/** Some frameworks list an argument that has a default as required. */
+export function withOptionalDefaults(schema: object | undefined): object | undefined {
+  const required = own(schema, "required");
+  if (!Array.isArray(required)) return schema;
+  return {
+    ...schema,
+    required: required.filter((name) => own(own(own(schema, "properties"), name), "default") === undefined),
+  };
+}
