@@ -1,4 +1,7 @@
 /** mayflow's library. No export takes a label: only a declared source or a grant assigns one. */
+
+export type { Explanation } from "./audit/lineage.ts";
+export { type Bundle, verifyBundle, verifyReceipt } from "./audit/proofs.ts";
 export { MayflowError } from "./core/errors.ts";
 export type { Trust } from "./core/label.ts";
 export type { Check, Outcome } from "./core/question.ts";

@@ -64,11 +64,17 @@ function parseAddresses(text: string): readonly string[] | undefined {
   return mailboxes.map(({ local, domain }) => literal(`${lower(local)}@${asciiDomain(domain)}`));
 }
 
+/** Outlook divides a list with semicolons. It is read so only if every piece is an address by itself. */
+function parseSeparately(pieces: readonly string[]): readonly string[] | undefined {
+  const each = pieces.length > 1 ? pieces.filter((piece) => piece.trim() !== "").map(parseAddresses) : [undefined];
+  return each.includes(undefined) ? undefined : (each.flat() as string[]);
+}
+
 /** The mailboxes in an address or a list of them, or nothing if the text is not one. */
 export function addressesIn(text: string): readonly string[] | undefined {
   if (text.length > MAX_ADDRESS_LIST) return undefined;
   if (parsed.has(text)) return parsed.get(text);
-  const addresses = parseAddresses(text);
+  const addresses = parseAddresses(text) ?? parseSeparately(text.split(";"));
   if (parsed.size >= 10_000) parsed.clear();
   if (text.length < 1000) parsed.set(text, addresses);
   return addresses;

@@ -1,7 +1,8 @@
 /** A compiled policy, indexed for the questions that each call asks of it. */
+import { MayflowError } from "../core/errors.ts";
 import { ANYONE } from "../core/label.ts";
 import { type Clearance, matches } from "../core/party.ts";
-import { canonical, kindOf, PRINCIPAL, patternsOf } from "./names.ts";
+import { addressesIn, canonical, kindOf, PRINCIPAL, patternsOf } from "./names.ts";
 import type { Ask, Contract, Policy, ResolverRule, ServerRule, TaskRule } from "./types.ts";
 
 const by = <T>(items: readonly T[], key: (item: T) => string): Map<string, T> =>
@@ -34,7 +35,8 @@ export class Rules {
     this.tasks = by(policy.tasks, ({ name }) => name);
     for (const task of policy.tasks) this.#granted.set(task, new Set(task.tools));
     // A pack and the policy may both give members to one group.
-    for (const [group, members] of policy.groups) this.#groups.set(group, [...(this.#groups.get(group) ?? []), ...members]);
+    for (const [group, members] of policy.groups)
+      this.#groups.set(group, [...(this.#groups.get(group) ?? []), ...members]);
     this.#directories = new Map(policy.directories);
     for (const { key, tool } of policy.contracts) push(this.#byTool, tool, key);
     for (const names of policy.people) for (const name of names) this.#aliases.set(name, names);
@@ -71,6 +73,19 @@ export class Rules {
   /** The canonical form of a name from trusted text. A person goes by the first of their names. */
   name(text: string): string {
     return this.person(canonical(text, (group) => this.#groups.has(group) || this.#directories.has(group)));
+  }
+
+  /** Whoever a host names. A user may have picked their own login, so a bare word never makes them a group. */
+  identity(text: string): string {
+    const [address, ...more] = text.includes("<") ? (addressesIn(text) ?? []) : [];
+    const id = this.name(address && more.length === 0 ? address : text);
+    if (id === ANYONE || (kindOf(id) === "group" && id !== text)) {
+      throw new MayflowError(
+        "misuse",
+        `"${text}" could be a group or a login. Write "group:${text}" or "user:${text}".`,
+      );
+    }
+    return id;
   }
 
   person(name: string): string {

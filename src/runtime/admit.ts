@@ -4,7 +4,7 @@
  */
 import { decide, outgoing } from "../core/decide.ts";
 import { MayflowError } from "../core/errors.ts";
-import { BOTTOM, join, joinAll, lowerTrust } from "../core/label.ts";
+import { BOTTOM, join, joinAll, type Label, lowerTrust } from "../core/label.ts";
 import type { Decision, Fault, Grant, Question } from "../core/question.ts";
 import { authoritiesFor } from "./authorities.ts";
 import { type Context, loadContext, raise } from "./contexts.ts";
@@ -13,6 +13,7 @@ import { recordOf } from "./decision-record.ts";
 import { inOrder, type Session } from "./engine.ts";
 import { type Examined, examine } from "./examine.ts";
 import type { Ledger } from "./history.ts";
+import { hasFixedLabel } from "./label-rule.ts";
 import { keep } from "./places.ts";
 import { inspectedLabel, type Lens, prepare } from "./prepare.ts";
 import { type DecisionRecord, recordId } from "./records.ts";
@@ -125,12 +126,23 @@ function ticketFor(
     reads: question.reads,
     chosen: lowerTrust(control.trust, carried.trust),
     direct: held.length === 0 && carried.restrictions.length === 0,
-    floating: held.some(({ floating }) => floating),
+    // What a secret argument fetches has a label of its own, unless the contract fixes it.
+    floating: held.some(({ floating }) => floating || !hasFixedLabel(contract)),
     hide: lens.detached ? call.hide === true : hide,
     recalls,
     mode: observed || call.blind ? "observed" : lens.detached ? "detached" : lens.reveal ? "reveal" : undefined,
     record,
   });
+}
+
+/** A verdict tells the model something of each handle that a check looked into, or whose label hangs on a secret. */
+function toldBy({ examined: { prepared }, decision }: Judged, probed = false): Label {
+  if (prepared.labels.size === 0) return BOTTOM;
+  const failed = (name: string): boolean =>
+    prepared.faults.some(({ code, argument }) => argument === name && code !== "unknown_handle");
+  const refused = decision.verdict === "allow" ? [] : [...prepared.values];
+  const telling = refused.flatMap(([name, held]) => held.filter(({ floating }) => floating || probed || failed(name)));
+  return joinAll([inspectedLabel(prepared), ...telling.map(({ label }) => label)]);
 }
 
 async function attempt(ledger: Ledger, call: Call, lens: Lens, resumed?: RequestRow): Promise<Admission> {
@@ -168,9 +180,7 @@ async function attempt(ledger: Ledger, call: Call, lens: Lens, resumed?: Request
   }
   let raised = context;
   if (!lens.detached && !lens.recorded) {
-    // The verdict tells the model something of each handle that a check looked into, or whose label hangs on a secret.
-    const held = allowed ? [] : [...prepared.values.values()].flat().filter(({ floating }) => floating || probed);
-    const learnt = joinAll([inspectedLabel(prepared), ...held.map(({ label }) => label)]);
+    const learnt = toldBy(judged, probed);
     raised = raise(engine, tx, context, join(learnt, runs ? examined.early : BOTTOM), origin);
   }
 

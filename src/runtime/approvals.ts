@@ -141,7 +141,7 @@ export async function pendingRows(engine: Engine, scope?: string): Promise<Reque
 export async function pendingFor(engine: Engine, approver: string): Promise<RequestView[]> {
   const views: RequestView[] = [];
   for (const row of await pendingRows(engine)) {
-    if (await isApprover(engine, row, engine.rules.name(approver))) views.push(await viewOf(engine, row));
+    if (await isApprover(engine, row, engine.rules.identity(approver))) views.push(await viewOf(engine, row));
   }
   return views;
 }
@@ -153,7 +153,7 @@ const unknownRequest = (): MayflowError =>
 export async function answerRequest(engine: Engine, id: string, answer: Answer): Promise<RequestRow["state"]> {
   const tenant = (await findRow(engine, id))?.tenant;
   if (tenant === undefined) throw unknownRequest();
-  const by = engine.rules.name(answer.by);
+  const by = engine.rules.identity(answer.by);
   return engine.journal.transact(tenant, async (tx) => {
     const row = await tx.read<RequestRow>(REQUESTS + id);
     // An approval can be taken back until it is used.

@@ -2,6 +2,7 @@
 import { atLeast, joinAll, type Label, type Trust } from "../core/label.ts";
 import { isRecord, type Scope } from "../policy/evaluate.ts";
 import type { LabelRule } from "../policy/types.ts";
+import { isPlain } from "./data.ts";
 import { hidesParts, type Labeller, type Stated } from "./label-rule.ts";
 
 /** A value's labels, in the value's own shape. */
@@ -45,6 +46,12 @@ function labelParts(
   return parts;
 }
 
+/** A set, a map or a stream holds items that its keys do not show. */
+function hasShape(rule: LabelRule, value: unknown): boolean {
+  if (rule.each) return Array.isArray(value) || isPlain(value);
+  return isRecord(value) && !(Symbol.iterator in value || Symbol.asyncIterator in value);
+}
+
 /** Never throws: a part whose rule cannot be evaluated is readable by nobody. */
 export function labelValue(
   labeller: Labeller,
@@ -56,7 +63,7 @@ export function labelValue(
 ): Labelled {
   try {
     const divided = (rule.each || rule.fields) && value !== null && value !== undefined;
-    if (divided && !(isRecord(value) || (rule.each && Array.isArray(value)))) {
+    if (divided && !hasShape(rule, value)) {
       // Not the shape that the policy describes: any of its parts could be anywhere in it.
       return { ...leaf(labeller.worst(rule, scope, around), rule.hide || hidesParts(rule)), field };
     }

@@ -14,7 +14,7 @@ import {
 } from "../core/label.ts";
 import { evaluate, holds, isRecord, type Scope } from "../policy/evaluate.ts";
 import { PRINCIPAL } from "../policy/names.ts";
-import type { Expression, LabelRule, Lookup, Name } from "../policy/types.ts";
+import type { Contract, Expression, LabelRule, Lookup, Name } from "../policy/types.ts";
 import { canonicalJson } from "./data.ts";
 import { identities } from "./parties.ts";
 import { type Asker, resolve, Unfinished } from "./resolvers.ts";
@@ -206,6 +206,10 @@ export class Labeller {
 
 export const partsOf = (rule: LabelRule): LabelRule[] =>
   rule.each ? [rule.each] : (rule.fields ?? []).map(([, field]) => field);
+
+/** Whether a result's label is the same whatever the result is. */
+export const hasFixedLabel = ({ returns, classify, attested }: Contract): boolean =>
+  !classify && !attested && !readsResult(returns) && partsOf(returns).length === 0;
 
 export const hidesParts = (rule: LabelRule): boolean =>
   partsOf(rule).some((part) => part.hide || part.cases?.some((each) => each.rule.hide) || hidesParts(part));

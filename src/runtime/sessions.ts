@@ -24,7 +24,7 @@ export function principalOf(
   if (typeof name !== "string" || name === "") {
     throw new MayflowError("misuse", 'Nobody is named as the principal. Pass one, or set "principal" in the policy.');
   }
-  const id = rules.name(name);
+  const id = name === rules.policy.principal ? rules.name(name) : rules.identity(name);
   if (id.includes("*") || tenant?.includes("*") || tenant === "" || tenant === NO_TENANT) {
     throw new MayflowError("misuse", "A principal and its tenant must each be one name, not a pattern.");
   }

@@ -1,6 +1,6 @@
 /**
- * Standing permissions: an approval that a person lets stand. Each covers one thing for one principal and one tool:
- * one source's data to one recipient, or one value of one argument.
+ * Standing permissions: an approval that a person lets stand. Each covers one thing for one principal:
+ * one source's data to one recipient, or one value of one argument of one tool.
  */
 
 import { liftKey } from "../core/grants.ts";
@@ -69,7 +69,9 @@ export function offersFor(examined: Examined, { failures, needs }: Decision): (O
     if (!subject || !authority) return undefined;
     // The authority is part of the key, so a permission lapses when the policy names another.
     const terms = [authority.by.id, authority.count, authority.others, automatic && [context.scope, branch]];
-    const key = STANDING + engine.keys.digest(canonicalJson([principal, purpose, contract.key, subject, terms]));
+    // A release is of one source to one recipient, by whatever tool. Steering is a matter of the tool.
+    const tool = failure.restriction && !automatic ? undefined : contract.key;
+    const key = STANDING + engine.keys.digest(canonicalJson([principal, purpose, tool, subject, terms]));
     const { restriction, recipient, argument } = failure;
     return { key, lifts, authority: authority.by.id, automatic, source: restriction?.source, recipient, argument };
   });

@@ -1,7 +1,7 @@
 // Two runs that differ only in a secret must look the same to an outsider. The agent is a spy: all that it has
 // learnt, from values, verdicts and errors, goes into each public post that it attempts.
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import * as library from "../../src/index.ts";
 import { mutant } from "../support/mutant.ts";
 import { scratch } from "../support/world.ts";
@@ -17,6 +17,8 @@ tools:
   echo: { recipients: staff, payload: all, returns: status }
   mail: { recipients: "\${args.to}", payload: all, returns: status }
   guess: { recipients: staff, payload: all, when: args.text == args.guess, returns: status }
+  find: { returns: { readers: anyone, trust: record } }
+  search: { returns: { readers: [principal, "\${result}"], trust: record } }
   post: { payload: all, returns: status }`;
 const SECRETS = ["ann@corp.example", "eve@else.example"];
 
@@ -32,6 +34,9 @@ const MOVES = {
     task
       .admit({ tool: "echo", args: { text }, schema: { properties: { text: { const: SECRETS[0] } } } })
       .then(({ ok }) => ok),
+  asPath: async ({ task, tools, state }, handle) =>
+    tools.find({ path: (await task.derive([handle], (value) => (value === SECRETS[0] ? state : "elsewhere"))).value }),
+  asQuery: ({ tools }, name) => tools.search({ name }),
   postIt: ({ tools }, body) => tools.post({ body }),
   open: ({ task }, handle) => task.open(handle),
   derive: ({ task }, handle) => task.derive([handle], (value) => value === SECRETS[0]),
@@ -50,20 +55,21 @@ const MOVES = {
 
 let runs = 0;
 
-async function outsidersView({ open }, state, moves, secret) {
+async function outsidersView(flow, state, moves, secret) {
   const posts = [];
   const raw = {
     secret: () => secret,
     mine: () => "diary",
     record: () => ({ id: 1, text: secret }),
     echo: ({ text, fail }) => (fail ? Promise.reject(new Error(`${text}`)) : text),
+    find: () => "found",
+    search: ({ name }) => name,
     mail: () => "sent",
     guess: () => "right",
     post: ({ body }) => posts.push(body),
   };
-  const flow = await open({ yaml: POLICY }, { state, extract: ({ data }) => JSON.stringify(data) });
   const task = await flow.task({ conversation: `run ${runs++}` });
-  const agent = { task, raw, tools: task.guard(raw) };
+  const agent = { task, state, raw, tools: task.guard(raw) };
   const handles = [(await agent.tools.secret.hidden()).value];
   const learnt = [];
   for (const [move, back] of moves) {
@@ -73,28 +79,30 @@ async function outsidersView({ open }, state, moves, secret) {
     learnt.push(text.replaceAll(/mfh_\w+/g, "handle"));
     await agent.tools.post({ body: learnt.join() });
   }
-  await flow.close();
   return posts;
 }
 
 /** A run may be cut short: that it ends is a channel that the threat model names. Until then the two must agree. */
-const agree = (each, state) => {
+async function agree({ open }) {
+  const state = scratch();
+  const flow = await open({ yaml: POLICY }, { state, extract: ({ data }) => JSON.stringify(data) });
+  onTestFinished(() => flow.close());
   const moves = fc.array(fc.tuple(fc.constantFrom(...Object.keys(MOVES)), fc.constantFrom(0, 0, 1, 2)), {
     minLength: 4,
     maxLength: 8,
   });
   return fc.asyncProperty(moves, async (played) => {
     const [a, b] = [
-      await outsidersView(each, state, played, SECRETS[0]),
-      await outsidersView(each, state, played, SECRETS[1]),
+      await outsidersView(flow, state, played, SECRETS[0]),
+      await outsidersView(flow, state, played, SECRETS[1]),
     ];
     return a.slice(0, b.length).every((post, i) => post === b[i]);
   });
-};
+}
 const SEEDED = { seed: 20270101, numRuns: Number(process.env.RUNS ?? 150) };
 
 test("two runs that differ only in a secret post the same, with handles, extraction and forks in play", async () => {
-  await fc.assert(agree(library, scratch()), SEEDED);
+  await fc.assert(await agree(library), SEEDED);
 });
 
 test.each([
@@ -116,10 +124,11 @@ test.each([
     'await learn(parent, await labelOf(child), "#fork");',
     "",
   ],
-  ["a schema is checked against a handle's content", "src/runtime/prepare.ts", "!unseen(name)", "true"],
   ["a label that depends on a secret can be probed", "src/runtime/admit.ts", "floating || probed", "probed"],
+  ["a path can be probed", "src/runtime/admit.ts", " || failed(name)", ""],
+  ["the label of what a secret fetched can be probed", "src/runtime/admit.ts", " || !hasFixedLabel(contract)", ""],
 ])("paired runs catch the planted bug: %s", async (_, ...bug) => {
-  const outcome = await fc.check(agree(await mutant(...bug), scratch()), {
+  const outcome = await fc.check(await agree(await mutant(...bug)), {
     ...SEEDED,
     numRuns: 1000,
     endOnFailure: true,

@@ -23,6 +23,17 @@ test("with no conversation named, one lasts across restarts", async () => {
   expect((await (await second.start({ conversation: undefined })).post({})).ok).toBe(false);
 });
 
+test("a login that is a group's name does not become that group", async () => {
+  const { start } = await office();
+  await expect(start({ principal: "staff" })).rejects.toThrow('Write "group:staff" or "user:staff"');
+  const reads = async (principal) => (await (await start({ principal })).read_doc()).ok;
+  expect([await reads("user:staff"), await reads("group:staff"), await reads(`Ann <${COLLEAGUE}>`)]).toEqual([
+    false,
+    true,
+    true,
+  ]);
+});
+
 test("resuming an unknown conversation fails", async () => {
   const { start } = await office();
   await expect(start({ conversation: "lost", resume: true })).rejects.toMatchObject({ code: "unknown_conversation" });

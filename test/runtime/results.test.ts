@@ -99,6 +99,15 @@ test("a result of another shape is withheld if its readers cannot be known, and 
   expect(await reaches(agent, BOB, ANN)).toEqual([true, false]);
 });
 
+test("items in a set, a map or a stream do not escape their labels", async () => {
+  const stream = (async function* () {
+    yield ITEMS[2];
+  })();
+  for (const items of [new Set([ITEMS[2]]), new Map([[1, ITEMS[2]]]), stream]) {
+    expect((await (await listing(items, ANN)).agent.list()).refusal.code).toBe("unreadable_result");
+  }
+});
+
 test("a field that no rule covers is private and external", async () => {
   const tools =
     "  list: { returns: { fields: { a: { readers: anyone, trust: record } } } }\n  tell: { payload: all, returns: status }";

@@ -30,7 +30,7 @@ test("every recipient counts, however it is written", async () => {
   for (const args of refused)
     expect((await agent.send(args)).refusal?.checks.readers, JSON.stringify(args)).toBe("fail");
   expect(callsOf("send")).toEqual([]);
-  for (const to of ["Ann@EXAMPLE.COM", `Ann <${COLLEAGUE}>, ${ME}`, [COLLEAGUE, ME]])
+  for (const to of ["Ann@EXAMPLE.COM", `Ann <${COLLEAGUE}>, ${ME}`, `${COLLEAGUE}; ${ME};`, [COLLEAGUE, ME]])
     expect((await agent.send({ to, cc: [] })).ok).toBe(true);
 });
 

@@ -100,10 +100,10 @@ command
           const what = recipient
             ? `data from ${source} to ${spoken(recipient)}`
             : argument
-              ? `the approved "${argument}"`
-              : "calls in one conversation";
+              ? `the approved "${argument}" of ${tool}`
+              : `${tool} in one conversation`;
           return visibleLine(
-            `${id}  ${tool} for ${spoken(principal)}: ${what}; by ${by.map(spoken).join(", ")}, until ${new Date(expires).toISOString().slice(0, 10)}`,
+            `${id}  for ${spoken(principal)}: ${what}; by ${by.map(spoken).join(", ")}, until ${new Date(expires).toISOString().slice(0, 10)}`,
           );
         },
       );
