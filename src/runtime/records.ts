@@ -35,6 +35,8 @@ export interface DecisionRecord extends Base {
   readonly verdict: Verdict;
   /** The call ran whatever the verdict. */
   readonly observed?: true;
+  /** Its caller tracked the labels itself, as a plan does. */
+  readonly detached?: true;
   /** Absent when every check passed. */
   readonly checks?: Readonly<Record<Check, Outcome>>;
   /** The first few, with each restriction cut down to its owner and source. */
