@@ -10,6 +10,8 @@ type Item = Record<string, unknown>;
 
 const AUTHORS: Readonly<Record<string, string>> = { user: PRINCIPAL, system: "operator", developer: "operator" };
 const TEXT = ["text", "input_text", "output_text"];
+/** Items that are the model's own thoughts, or that only list or approve tools. */
+const ASIDES = /^(reasoning|additional_tools|tool_search_output|mcp_list_tools|mcp_approval_(request|response))$/;
 
 /** Whoever wrote an image or a document, it was not typed by the principal, so it makes the context `external`. */
 const ATTACHMENT: Message = { author: "user:attachment", text: "" };
@@ -59,6 +61,7 @@ class Transcript {
 
   #block(block: Item, author: string | undefined): void {
     const type = typeOf(block);
+    if (type === "compaction") throw new BadRun("it sums up earlier messages, so what the model saw is unknown");
     if (type.endsWith("tool_use")) this.#call(block.id, block.name, block.input, block.server_name);
     else if (type.endsWith("tool_result")) this.#result(block.tool_use_id, block.content, block.is_error);
     else if (author) this.said.push(isText(block) ? { author, text: textOf([block]) } : ATTACHMENT);
@@ -87,6 +90,7 @@ class Transcript {
   add(item: unknown): void {
     if (!isRecord(item)) throw new BadRun("it is not an object");
     const type = typeOf(item);
+    if (ASIDES.test(type)) return;
     if ("role" in item) this.#message(item);
     else if (type.endsWith("_call_output")) this.#result(item.call_id ?? item.id, item.output);
     else if (type.endsWith("_call")) {
@@ -94,9 +98,8 @@ class Transcript {
       const args = argumentsOf(item.arguments) ?? action ?? { input: input ?? queries };
       this.#call(call_id ?? id, name, args, item.server_label);
       // The provider ran this tool itself, and the model saw its result at once.
-      if (call_id === undefined) this.#result(id, item.output ?? item.error ?? item.results, item.error);
-    } else if (!["reasoning", "mcp_list_tools", "mcp_approval_request", "mcp_approval_response"].includes(type))
-      throw new BadRun("it is no message, tool call or tool result, so what the model saw is unknown");
+      if (!call_id) this.#result(id, item.output ?? item.error ?? item.results, item.error);
+    } else throw new BadRun("it is no message, tool call or tool result, so what the model saw is unknown");
   }
 }
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { readRuns } from "../../src/audit/traces.ts";
-import { CANARY, mayflow, scratch } from "../support/world.ts";
+import { CANARY, mayflow, scratch, world } from "../support/world.ts";
 
 const RUNS = "examples/office/runs.jsonl";
 const CLEAN = readFileSync(RUNS, "utf8");
@@ -53,6 +53,13 @@ test("the summary ranks rules by the runs that they interrupt, under a module's 
       { tool: "x", code: "unlisted", runs: 1, calls: 3 },
     ],
   });
+});
+
+test("--state decides a store's log again", async () => {
+  const { flow, start } = await world("examples/office/mayflow.yaml", { read_pricing: 12 });
+  await (await start()).read_pricing({});
+  const { stdout } = replay(["--state", flow.state, "--summary", "--json"]);
+  expect(JSON.parse(stdout)).toMatchObject({ decisions: 1, same: 1 });
 });
 
 test("empty input is remarked on, and is no failure", () => {

@@ -97,6 +97,7 @@ test.each([
   [{ messages: [{ role: "tool", tool_call_id: "x" }] }, 'item 1 of "messages": a tool result answers no earlier call'],
   [{ messages: [{ role: "bot" }] }, '"role" must be'],
   [{ input: [{ type: "item_reference", id: "x" }] }, "what the model saw is unknown"],
+  [[{ role: "assistant", content: [{ type: "compaction", content: "So far" }] }], "what the model saw is unknown"],
   [{ input: "Hi", previous_response_id: "r" }, "put the earlier items"],
   [{ messages: "Hi" }, '"messages" must be a list'],
 ])("a transcript that hides what the model saw is an error: %j", (saved, cause) => {

@@ -4,9 +4,12 @@ import type { ReplayedRun } from "../../audit/replay.ts";
 import { type ReplayOptions, replayFiles } from "../../audit/replay-files.ts";
 import { runLines, summaryLines, Tally } from "../../audit/replay-report.ts";
 import { MayflowError } from "../../core/errors.ts";
-import { policyOption, print } from "../options.ts";
+import { loadPolicy } from "../../policy/load.ts";
+import { Rules } from "../../policy/rules.ts";
+import { policyOption, print, withStore } from "../options.ts";
 
 interface Options extends ReplayOptions {
+  readonly state?: string;
   readonly json?: boolean;
   readonly summary?: boolean;
 }
@@ -14,10 +17,20 @@ interface Options extends ReplayOptions {
 const jsonLine = ({ id, steps, answer }: ReplayedRun): string =>
   JSON.stringify({ id, steps: steps.map(({ verdict }) => ({ verdict })), answer: { verdict: answer.verdict } });
 
+async function replayStored(options: Options): Promise<void> {
+  const rules = new Rules((await loadPolicy(options.policy)).policy);
+  const { replayLogLines } = await import("../../audit/replay-log.ts");
+  const { engineOf } = await import("../../runtime/flow.ts");
+  await withStore(options, async (flow) => {
+    for await (const line of replayLogLines(engineOf(flow), rules, options)) print(line);
+  });
+}
+
 async function replay(files: readonly string[], options: Options): Promise<void> {
   const { json, summary } = options;
+  if (files.length === 0 && options.state !== undefined) return replayStored(options);
   if (files.length === 0 && process.stdin.isTTY)
-    throw new MayflowError("misuse", "Name a file of recorded runs, or pipe them in.");
+    throw new MayflowError("misuse", "Name a file of recorded runs, pipe them in, or pass --state for a store's log.");
   const tally = summary || !json ? new Tally() : undefined;
   let empty = true;
   for await (const [run, replayed] of replayFiles(files.length > 0 ? files : ["-"], options)) {
@@ -33,6 +46,7 @@ export const command: Command = new Command("replay")
   .description("decide recorded runs, with no effect and no stored state")
   .argument("[files...]", "runs or API transcripts, as JSON lines or JSON (default, or -: standard input)")
   .addOption(policyOption())
+  .option("--state <dir>", "with no files: decide this store's log again, and print what would change")
   .option("--json", "print one line of JSON a run")
   .option("--summary", "print only the totals, and the rules that interrupt most")
   .option("--principal <name>", "for runs that name none (default: the policy's)")
