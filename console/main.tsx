@@ -1,0 +1,99 @@
+/** The console's frame: who is signed in, and the pages that their roles open. */
+import "./style/base.css";
+import "./style/layout.css";
+import "./style/views.css";
+import "./style/graph.css";
+import { type JSX, render } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import type { RequestView } from "../src/runtime/approvals.ts";
+import type { Principal } from "../src/runtime/types.ts";
+import { call, SIGNED_OUT, signIn, signOut, useData } from "./api.ts";
+import { Brand, Icon, type IconName, named } from "./parts.tsx";
+import { href, usePlace } from "./place.ts";
+import { Changes } from "./views/changes.tsx";
+import { Contexts } from "./views/contexts.tsx";
+import { Decisions } from "./views/decisions.tsx";
+import { Inbox } from "./views/inbox.tsx";
+import { Permissions } from "./views/permissions.tsx";
+import { Rules } from "./views/rules.tsx";
+import { SignIn } from "./views/sign-in.tsx";
+
+interface Me {
+  readonly principal: Principal;
+  readonly roles: readonly string[];
+}
+
+function Console({ me: { principal, roles } }: { readonly me: Me }): JSX.Element {
+  const place = usePlace();
+  const approves = roles.includes("approver");
+  const inbox = useData<{ requests: RequestView[] }>(approves ? "/v1/requests" : undefined, 2000);
+  const waiting = inbox.data?.requests.length ?? 0;
+  useEffect(() => {
+    document.title = waiting > 0 ? `(${waiting}) mayflow` : "mayflow";
+  }, [waiting]);
+
+  const pages: [page: string, title: string, icon: IconName, view: JSX.Element | false][] = [
+    ["decisions", "Decisions", "flow", <Decisions key="decisions" place={{ ...place, page: "decisions" }} />],
+    ["inbox", "Inbox", "inbox", approves && <Inbox place={place} inbox={inbox} me={principal.id} />],
+    ["contexts", "Contexts", "context", <Contexts key="contexts" place={place} />],
+    ["permissions", "Permissions", "permission", <Permissions key="permissions" />],
+    ["changes", "Changes", "change", roles.includes("operator") && <Changes />],
+    ["rules", "Rules", "rules", <Rules key="rules" />],
+  ];
+  const open = pages.filter(([, , , view]) => view);
+  const shown = open.find(([page]) => page === place.page) ?? open[0];
+  return (
+    <div class="frame">
+      <header>
+        <Brand />
+        <nav aria-label="Pages">
+          {open.map(([page, title, icon]) => (
+            <a key={page} href={href(page)} aria-current={page === shown?.[0] ? "page" : undefined}>
+              <Icon name={icon} />
+              {title}
+              {page === "inbox" && waiting > 0 && <span class="tally">{waiting}</span>}
+            </a>
+          ))}
+        </nav>
+        <span class="me" title={roles.join(", ")}>
+          {named(principal.id)}
+          {principal.tenant && ` · ${named(principal.tenant)}`}
+        </span>
+        <button type="button" class="plain" onClick={signOut}>
+          Sign out
+        </button>
+      </header>
+      {shown?.[3]}
+    </div>
+  );
+}
+
+function App(): JSX.Element | null {
+  const [state, setState] = useState<{ me?: Me; error?: string }>();
+  async function enter(credential?: string): Promise<void> {
+    try {
+      if (credential !== undefined) await signIn(credential);
+      setState({ me: await call<Me>("/v1/me") });
+    } catch (error) {
+      setState({ error: credential === undefined ? undefined : (error as Error).message });
+    }
+  }
+  useEffect(() => {
+    function followLink(): boolean {
+      const token = /^#sign-in=(.*)/.exec(location.hash)?.[1];
+      if (token === undefined) return false;
+      history.replaceState(null, "", "/");
+      setState(undefined);
+      void enter(token);
+      return true;
+    }
+    addEventListener("hashchange", followLink);
+    addEventListener(SIGNED_OUT, () => setState((last) => (last?.me ? {} : last)));
+    // With no token of ours, a proxy may yet have signed the viewer in.
+    if (!followLink()) void enter();
+  }, []);
+  if (!state) return null;
+  return state.me ? <Console me={state.me} /> : <SignIn error={state.error} enter={enter} />;
+}
+
+render(<App />, document.body.appendChild(document.createElement("div")));

@@ -1,0 +1,49 @@
+/** Standing permissions, and ending them. */
+import type { JSX } from "preact";
+import type { Permission } from "../../src/runtime/standing.ts";
+import { useAction, useData } from "../api.ts";
+import { Empty, line, named, Page, Problem, Time, toolOf } from "../parts.tsx";
+
+function scopeOf({ source = "", recipient, argument }: Permission): string {
+  if (recipient) return `may send data from ${toolOf(source)} to ${named(recipient)}`;
+  return argument ? `may use the approved “${line(argument)}”` : "may run, in one conversation";
+}
+
+export function Permissions(): JSX.Element {
+  const { data, error, reload } = useData<{ permissions: (Permission & { mayRevoke: boolean })[] }>(
+    "/v1/permissions",
+    5000,
+  );
+  const action = useAction();
+  return (
+    <Page title="Standing permissions" about="Approvals that somebody let stand. Within one, nobody is asked again.">
+      <Problem error={action.error ?? error} />
+      <div class="card">
+        {data?.permissions.map((each) => (
+          <div key={each.key} class="item">
+            <div>
+              <strong class="tool">{toolOf(each.tool)}</strong> {scopeOf(each)}
+              <p class="quiet">
+                For {named(each.principal)}, by {each.by.map(named).join(", ")}, until <Time at={each.expires} />
+              </p>
+            </div>
+            {each.mayRevoke && (
+              <button
+                type="button"
+                class="danger"
+                onClick={() => action.run(`/v1/permissions/${each.id}/revoke`, {}, reload)}
+              >
+                Revoke
+              </button>
+            )}
+          </div>
+        ))}
+        {data?.permissions.length === 0 && (
+          <Empty icon="permission" title="None stands">
+            Tick “Do not ask again” as you approve a request, and it is listed here for thirty days.
+          </Empty>
+        )}
+      </div>
+    </Page>
+  );
+}

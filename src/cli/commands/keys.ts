@@ -1,0 +1,82 @@
+import { Command, Option } from "commander";
+import { createKey, createLink, type KeyOptions, listKeys, revokeKey } from "../../http/api-keys.ts";
+import { ROLES, type Role } from "../../http/identity.ts";
+import { origin, SERVICE_PORT, wholeNumber } from "../../http/options.ts";
+import { engineOf } from "../../runtime/flow.ts";
+import { sessionFor } from "../../runtime/sessions.ts";
+import { visibleLine } from "../../runtime/visible.ts";
+import { print, stateOption, withStore } from "../options.ts";
+
+interface Options {
+  readonly state?: string;
+  readonly role: readonly Role[];
+  readonly tenant?: string;
+  readonly days?: number;
+  readonly task?: string;
+  readonly conversation?: string;
+  readonly url: string;
+}
+
+const holderOf = (id: string, { role, tenant }: Options): KeyOptions => ({ principal: { id, tenant }, roles: role });
+
+function issuing(name: string, description: string, roles: readonly Role[]): Command {
+  return new Command(name)
+    .description(description)
+    .argument("<principal>", "the person or service that it stands for")
+    .addOption(new Option("--role <roles...>", "what it may do").choices(roles).makeOptionMandatory())
+    .option("--tenant <name>", "their tenant, if the policy does not say")
+    .addOption(stateOption());
+}
+
+const create = issuing("create", "make an API key, and print it this once", ROLES)
+  .option("--days <number>", "how long it lasts (default: until revoked)", wholeNumber(1, 36_500))
+  .option("--task <name>", "for an agent: its task (default: the policy's)")
+  .option("--conversation <id>", "for an agent: its conversation (default: gateway)")
+  .action((id: string, options: Options) =>
+    withStore(options, async (flow) => {
+      const { days, task, conversation } = options;
+      const holder = holderOf(id, options);
+      // A task that the policy lacks is found now, rather than by the agent.
+      if (options.role.includes("agent")) sessionFor(engineOf(flow), task, { ...holder, conversation });
+      const expires = days && Date.now() + days * 86_400_000;
+      print(await createKey(engineOf(flow), { ...holder, expires, binding: { task, conversation } }));
+    }),
+  );
+
+const link = issuing("link", "print a one-time link that signs a person in to the console", [
+  "approver",
+  "auditor",
+  "operator",
+])
+  .option("--url <url>", "the service's address", origin, `http://127.0.0.1:${SERVICE_PORT}`)
+  .action((id: string, options: Options) =>
+    withStore(options, async (flow) => print(await createLink(engineOf(flow), options.url, holderOf(id, options)))),
+  );
+
+const list = new Command("list")
+  .description("list the keys and sign-ins that are in force")
+  .addOption(stateOption())
+  .action((options: Options) =>
+    withStore(options, async (flow) => {
+      const lines = (await listKeys(engineOf(flow))).map(({ id, principal, roles, expires, link }) => {
+        const whose = principal.tenant ? `${principal.id} of ${principal.tenant}` : principal.id;
+        const until = expires ? `, until ${new Date(expires).toISOString().slice(0, 16)}Z` : "";
+        return visibleLine(`${id}  ${link ? "sign-in" : "key"} for ${whose}, as ${roles.join(" and ")}${until}`);
+      });
+      print(...(lines.length > 0 ? lines : ["There is no key."]));
+    }),
+  );
+
+const revoke = new Command("revoke")
+  .description("end a key or a sign-in, and every token that came from it")
+  .argument("<id>")
+  .addOption(stateOption())
+  .action((id: string, options: Options) =>
+    withStore(options, async (flow) => {
+      await revokeKey(engineOf(flow), id);
+      print("Revoked. Every node stops accepting it within a second.");
+    }),
+  );
+
+export const command: Command = new Command("keys").description("make, list and revoke the service's credentials");
+for (const each of [create, link, list, revoke]) command.addCommand(each);

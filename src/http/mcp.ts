@@ -1,0 +1,30 @@
+/** The MCP gateway, behind the service's own authentication. */
+import { type Caller, httpGateway } from "../mcp/http.ts";
+import type { GatewayOptions } from "../mcp/hub.ts";
+import { engineOf, type Flow } from "../runtime/flow.ts";
+import type { Identity } from "./identity.ts";
+import { sessionOf } from "./routes/tasks.ts";
+
+export interface McpEndpoint {
+  fetch(request: Request, who: Identity): Promise<Response>;
+  close(): Promise<void>;
+}
+
+export function mcpEndpoint(flow: Flow, options: GatewayOptions, url: string): McpEndpoint {
+  const callers = new WeakMap<Request, Caller>();
+  const gateway = httpGateway(flow, {
+    ...options,
+    // Whoever answers in an agent's client holds only the agent's credential, which grants nothing.
+    approveInClient: false,
+    hosts: [new URL(url).hostname],
+    authenticate: (request) => callers.get(request) as Caller,
+  });
+  return {
+    fetch(request, who) {
+      const { principal, conversation, purpose, audience, task } = sessionOf(engineOf(flow), who);
+      callers.set(request, { principal, conversation, purpose, audience, task });
+      return gateway.fetch(request);
+    },
+    close: gateway.close,
+  };
+}

@@ -1,0 +1,61 @@
+/** Every route of the JSON API. */
+import { z } from "zod";
+import { spendLink } from "../api-keys.ts";
+import { tokenFor } from "../authenticator.ts";
+import { ROLES } from "../identity.ts";
+import { PEOPLE, type Route, route } from "../route.ts";
+import { APPROVAL_ROUTES } from "./approvals.ts";
+import { CONTEXT_ROUTES } from "./contexts.ts";
+import { DECISION_ROUTES } from "./decisions.ts";
+import { DEFINITION_ROUTES } from "./definitions.ts";
+import { nothing, principal, time } from "./schemas.ts";
+import { TASK_ROUTES } from "./tasks.ts";
+
+const SIGN_IN_LASTS = 12 * 3_600_000;
+
+export const ROUTES: readonly Route[] = [
+  ...TASK_ROUTES,
+  ...APPROVAL_ROUTES,
+  ...DECISION_ROUTES,
+  ...CONTEXT_ROUTES,
+  ...DEFINITION_ROUTES,
+  route({
+    name: "me",
+    method: "GET",
+    path: "/v1/me",
+    summary: "Whom this credential stands for, and the policy's version.",
+    roles: [...ROLES, "task"],
+    input: nothing,
+    output: z.object({ principal, roles: z.array(z.string()), policy: z.string() }),
+    run: async ({ engine, who }) => ({
+      principal: who.principal,
+      roles: who.roles,
+      policy: engine.rules.policy.version,
+    }),
+  }),
+  route({
+    name: "signIn",
+    method: "POST",
+    path: "/v1/sign-in",
+    summary: "Exchange a one-time link, a key or a JWT for a token that a browser may keep.",
+    roles: PEOPLE,
+    takesLink: true,
+    input: nothing,
+    output: z.object({ token: z.string(), expires: time }),
+    async run({ engine, who: { link, ...who } }) {
+      const latest = Date.now() + SIGN_IN_LASTS;
+      if (link) await spendLink(engine, who.key as string, who.principal, latest);
+      const expires = link ? latest : Math.min(latest, who.expires ?? latest);
+      return { token: tokenFor(engine, { ...who, expires }), expires };
+    },
+  }),
+  route({
+    name: "metrics",
+    method: "GET",
+    path: "/metrics",
+    summary: "This node's metrics, for Prometheus.",
+    roles: ["monitor", "operator"],
+    input: nothing,
+    run: async ({ metrics }) => metrics.text(),
+  }),
+];

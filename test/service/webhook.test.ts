@@ -1,0 +1,41 @@
+import { createHmac, randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { webhookOf } from "../../src/http/webhook.ts";
+import { CANARY, openFlow } from "../support/world.ts";
+import { MIA, POLICY, service, waiting } from "./support.ts";
+
+test("of two nodes, one at a time tells the webhook of a request, signed and without its data, until it is taken", async () => {
+  const calls = [];
+  const receiver = createServer(async (request, response) => {
+    calls.push({ headers: request.headers, body: await text(request) });
+    response.writeHead(calls.length === 1 ? 500 : 204).end();
+  }).listen(0, "127.0.0.1");
+  await once(receiver, "listening");
+  onTestFinished(() => void receiver.close());
+  const key = randomBytes(32);
+  const webhook = webhookOf(`http://127.0.0.1:${receiver.address().port}/`, `whsec_${key.toString("base64")}`);
+  const { flow, task } = await service({ webhook });
+  await service({ webhook }, await openFlow(POLICY, { state: flow.state }));
+
+  const id = await waiting(await task(), CANARY);
+  await vi.waitFor(() => expect(calls).toHaveLength(2), 20_000);
+  await sleep(1200);
+  expect(calls).toHaveLength(2);
+  const { headers, body } = calls[1];
+  const signature = createHmac("sha256", key).update(`${id}.${headers["webhook-timestamp"]}.${body}`).digest("base64");
+  expect(headers).toMatchObject({ "webhook-id": id, "webhook-signature": `v1,${signature}` });
+  expect(JSON.parse(body)).toMatchObject({
+    type: "request.pending",
+    data: { id, tool: "send_email", approvers: [MIA] },
+  });
+  expect(body).not.toMatch(new RegExp(`${CANARY}|other.example`));
+});
+
+test("a webhook needs a long secret, and TLS unless it is on loopback", () => {
+  expect(() => webhookOf("https://hooks.example", "whsec_c2hvcnQ=")).toThrow(/MAYFLOW_WEBHOOK_SECRET/);
+  expect(() => webhookOf("http://hooks.example", `whsec_${"A".repeat(44)}`)).toThrow(/https/);
+});
