@@ -6,8 +6,11 @@ type Children = { readonly children?: ComponentChildren };
 
 export const line = visibleLine;
 
-/** A name, as a sentence says it. */
-export const named = (id: string): string => line(id === "anyone" ? "the public" : id.replace(/^group:/, ""));
+/** A name, as a sentence says it. The log has only a digest of a stranger whom a refused call named. */
+export function named(id: string): string {
+  if (id === "anyone") return "the public";
+  return line(id.replace(/^group:/, "").replace(/^\w+:(#[0-9a-f]{6})[0-9a-f]{10}$/, "unnamed $1"));
+}
 
 /** A contract's key. A channel's starts with `#`. */
 export const toolOf = (key: string): string => line(key.replace("#", ""));

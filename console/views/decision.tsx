@@ -22,7 +22,11 @@ export function Decision({ id, filters }: { readonly id: string; readonly filter
       </div>
       <ul class="checks" aria-label="Checks">
         {Object.entries(checks).map(([check, outcome]) => (
-          <li key={check} class={outcome} aria-label={`${check} ${OUTCOMES[outcome]}`}>
+          <li
+            key={check}
+            class={`${outcome} ${outcome === "pass" ? "allow" : decision.verdict}`}
+            aria-label={`${check} ${OUTCOMES[outcome]}`}
+          >
             <Icon name={outcome} />
             {check}
           </li>

@@ -1,39 +1,10 @@
-/** A decision's flow, drawn from its sources to its sink: across where that fits, and otherwise downwards. */
-import { graphlib, layout } from "@dagrejs/dagre";
+/** A decision's flow, drawn from its sources to its sink, with the path that failed a check marked. */
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { Explanation } from "../../src/audit/queries.ts";
+import type { Explanation, Node } from "../../src/audit/queries.ts";
 import { line, named, Trust, toolOf } from "../parts.tsx";
 import { href, type Place } from "../place.ts";
-
-type Node = Explanation["nodes"][number];
-type Point = { readonly x: number; readonly y: number };
-
-const [WIDTH, HEIGHT] = [216, 92];
-
-function place({ nodes, edges }: Pick<Explanation, "nodes" | "edges">, across: boolean) {
-  const graph = new graphlib.Graph();
-  graph.setGraph({ rankdir: across ? "LR" : "TB", nodesep: 16, ranksep: across ? 64 : 48, marginx: 20, marginy: 24 });
-  for (const { id } of nodes) graph.setNode(id, { width: WIDTH, height: HEIGHT });
-  for (const { from, to } of edges) graph.setEdge(from, to, {});
-  layout(graph);
-  return { graph, across, ...(graph.graph() as { width: number; height: number }) };
-}
-
-/** From the side of one box to the side of the next, by way of the points that keep it clear of those between. */
-function curve(from: Point, bends: readonly Point[], to: Point, across: boolean): string {
-  const side = ({ x, y }: Point, sign: number, gap = 0): Point =>
-    across ? { x: x + sign * (WIDTH / 2 + gap), y } : { x, y: y + sign * (HEIGHT / 2 + gap) };
-  const between = bends.filter((_, i) => i % 2 === 0).slice(1, -1);
-  const points = [side(from, 1), ...between.flatMap((bend) => [side(bend, -1), side(bend, 1)]), side(to, -1, 7)];
-  const steps = points.map(({ x, y }, i) => {
-    const last = points[i - 1];
-    if (!last) return `M${x} ${y}`;
-    const [mx, my] = [(last.x + x) / 2, (last.y + y) / 2];
-    return across ? `C${mx} ${last.y} ${mx} ${y} ${x} ${y}` : `C${last.x} ${my} ${x} ${my} ${x} ${y}`;
-  });
-  return steps.join("");
-}
+import { BOX, type Drawing, drawingsOf } from "./graph-layout.ts";
 
 function summaryOf({ role, receipt, restrictions }: Node, { recipients }: Explanation["decision"]): string {
   if (role === "sink" && recipients.length > 0) return `To ${recipients.map(named).join(", ")}`;
@@ -51,9 +22,8 @@ export function Graph({ nodes, edges, decision, filters }: Explanation & Pick<Pl
     observer.observe(frame.current as HTMLElement);
     return () => observer.disconnect();
   }, []);
-  const layouts = useMemo(() => [true, false].map((across) => place({ nodes, edges }, across)), [nodes, edges]);
-  const { graph, across, width, height } =
-    layouts.find((each) => each.width <= room) ?? layouts.reduce((a, b) => (a.width <= b.width ? a : b));
+  const drawings = useMemo(() => drawingsOf({ nodes, edges }), [nodes, edges]);
+  const { width, height, corners, paths } = drawings.find((each) => each.width <= room) ?? (drawings.at(-1) as Drawing);
   const blamed = new Set(nodes.filter((node) => node.blamed).map(({ id }) => id));
   const failed = [...new Set(decision.failures.map(({ check }) => check))];
 
@@ -77,15 +47,15 @@ export function Graph({ nodes, edges, decision, filters }: Explanation & Pick<Pl
               <path d="M0 0L8 4L0 8z" />
             </marker>
           ))}
-          {edges.map(({ from, to, via }) => {
+          {edges.map(({ from, to, via }, i) => {
             const kind = blamed.has(from) && (blamed.has(to) || to === decision.id) ? "blamed" : "plain";
-            const path = curve(graph.node(from), graph.edge(from, to).points, graph.node(to), across);
-            return <path key={from + to + via} class={`edge ${via} ${kind}`} d={path} marker-end={`url(#${kind})`} />;
+            return (
+              <path key={from + to + via} class={`edge ${via} ${kind}`} d={paths[i]} marker-end={`url(#${kind})`} />
+            );
           })}
         </svg>
-        {nodes.map((node) => {
-          const { x, y } = graph.node(node.id);
-          const box = { left: x - WIDTH / 2, top: y - HEIGHT / 2, width: WIDTH, height: HEIGHT };
+        {nodes.map((node, i) => {
+          const box = { ...BOX, left: corners[i]?.x, top: corners[i]?.y };
           const isSink = node.role === "sink";
           const summary = summaryOf(node, decision);
           return (

@@ -31,7 +31,7 @@ test("a hidden value is released, sent and opened by its handle", async () => {
   expect((await admit("send_email", { to: "a@acme.example", body: handle })).ok).toBe(false);
   const released = (await send("/v1/release", { name: "incident-status", value: handle })).value;
   const { args } = await admit("send_email", { to: "a@acme.example", body: released.handle });
-  expect(args.body).toEqual({ status: "fixed" });
+  expect(args.body).toBe("The incident is fixed.");
   expect((await send("/v1/answer", { text: `It is ${released.handle}` })).value).toContain("fixed");
   expect((await send("/v1/open", { handle })).value.cause).toBe(CANARY);
   expect((await admit("publish")).ok).toBe(false);

@@ -2,6 +2,7 @@ version: 1
 principal: mia@corp.example
 purpose: support
 groups:
+  customers: [ann@acme.example]
   staff: ["*@corp.example"]
   finance: [fran@corp.example, fred@corp.example, mia@corp.example]
   ops: [otto@corp.example, mia@corp.example]
@@ -45,6 +46,7 @@ releases:
     purpose: support
     from: [read_incident]
     keep: { status: [investigating, fixed] }
+    template: The incident is {status}.
 servers:
   everything:
     cleared: all
