@@ -1,0 +1,28 @@
+/** `mayflow doctor`: checks a set-up, and exits 1 if it finds a fault. */
+import { Command } from "commander";
+import { MayflowError } from "../../core/errors.ts";
+import { visibleLine } from "../../runtime/visible.ts";
+import type { DoctorOptions } from "../../setup/doctor.ts";
+import { policyOption, print, stateOption } from "../options.ts";
+
+export const command: Command = new Command("doctor")
+  .description("start what is configured, and report what is broken, uncovered or open")
+  .option("--servers <file>", "check this one gateway, with --policy, instead of the clients")
+  .addOption(policyOption())
+  .addOption(stateOption())
+  .option("--trust-project", "also run the commands in the project's own settings")
+  .action(async (options: Omit<DoctorOptions, "state"> & { state?: string }) => {
+    if (!options.servers && command.getOptionValueSource("policy") === "cli")
+      throw new MayflowError("misuse", "Each client names its own policy. Leave --policy out, or add --servers.");
+    const [{ doctor, FAULTS }, { stateFolder }] = await Promise.all([
+      import("../../setup/doctor.ts"),
+      import("../../store/open.ts"),
+    ]);
+    const report = await doctor({ ...options, state: stateFolder(options.state) });
+    for (const [title, lines] of Object.entries(report)) {
+      if (lines.length > 0) print(title, ...[...new Set(lines)].map((line) => `  ${visibleLine(line)}`), "");
+    }
+    const faults = new Set(FAULTS.flatMap((title) => report[title])).size;
+    print(faults === 0 ? "No faults." : `${faults} ${faults === 1 ? "fault" : "faults"}.`);
+    if (faults > 0) process.exitCode = 1;
+  });

@@ -1,0 +1,101 @@
+/** Makes changes to clients' settings, each after a backup and a note of how to undo it. */
+import { hash } from "node:crypto";
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { basename, join } from "node:path";
+import { fieldsOf } from "../mcp/protocol.ts";
+import { type Edit, edited, inverse, listAt, type Path, valueAt } from "./edit.ts";
+import { gatewayOptions } from "./launch.ts";
+import { editedText, readSettings, replaceFile } from "./settings-file.ts";
+
+export interface Step {
+  readonly file: string;
+  readonly about: string;
+  readonly edits: readonly Edit[];
+  /** Where it leaves a gateway's entry. If something else is there by then, undoing leaves that alone. */
+  readonly gateway?: Path;
+}
+
+interface Change {
+  readonly file: string;
+  /** Absent if there was no such file. */
+  readonly backup?: string;
+  readonly written: string;
+  readonly undo: readonly Step[];
+}
+
+const journalOf = (state: string): string => join(state, "setup/changes.json");
+const changesIn = (state: string): Change[] => listAt(readSettings(journalOf(state)), ["changes"]) as Change[];
+const note = (state: string, changes: readonly Change[]) =>
+  replaceFile(journalOf(state), JSON.stringify({ changes }, null, 2));
+
+/** The files that a person has let `init` change. */
+export const changedFiles = (state: string): string[] => changesIn(state).map(({ file }) => file);
+
+export function backUp(state: string, file: string): string | undefined {
+  if (!existsSync(file)) return undefined;
+  const content = readFileSync(file);
+  const backup = join(state, "setup/backups", `${hash("sha256", content).slice(0, 12)}-${basename(file)}`);
+  replaceFile(backup, content);
+  return backup;
+}
+
+export function byFile(steps: readonly Step[]): [file: string, steps: Step[]][] {
+  const files = new Set(steps.map(({ file }) => file));
+  return [...files].map((file) => [file, steps.filter((step) => step.file === file)]);
+}
+
+/** Throws if some file could not take its edits. */
+export function rehearse(steps: readonly Step[]): void {
+  for (const [file, own] of byFile(steps))
+    editedText(
+      file,
+      own.flatMap(({ edits }) => edits),
+    );
+}
+
+/** Each file is read again here, since its client may have saved it while the person was answering. */
+export function makeChanges(state: string, steps: readonly Step[]): void {
+  for (const [file, own] of byFile(steps)) {
+    let data: unknown = readSettings(file);
+    const undoing = (edit: Edit): Edit => {
+      const opposite = inverse(data, edit);
+      data = edited(data, edit);
+      return opposite;
+    };
+    const undo = own.map((step) => ({ ...step, edits: step.edits.map(undoing).reverse() })).reverse();
+    const text = editedText(
+      file,
+      own.flatMap(({ edits }) => edits),
+    );
+    note(state, [...changesIn(state), { file, backup: backUp(state, file), written: hash("sha256", text), undo }]);
+    replaceFile(file, text);
+  }
+}
+
+function undo(state: string, { file, backup, written, undo: steps }: Change): void {
+  if (!existsSync(file)) return;
+  const untouched = hash("sha256", readFileSync(file)) === written;
+  if (untouched && !backup) rmSync(file);
+  else if (untouched && backup && existsSync(backup)) replaceFile(file, readFileSync(backup));
+  else {
+    const data = readSettings(file);
+    const standing = steps.filter(({ gateway }) => !gateway || gatewayOptions(fieldsOf(valueAt(data, gateway))));
+    const text = editedText(
+      file,
+      standing.flatMap(({ edits }) => edits),
+    );
+    backUp(state, file);
+    replaceFile(file, text);
+  }
+}
+
+/** Undoes every run, the latest first, and gives the files. One that has changed since keeps its other changes. */
+export function undoChanges(state: string): string[] {
+  const changes = changesIn(state);
+  const files = new Set(changes.map(({ file }) => file));
+  for (let last = changes.pop(); last; last = changes.pop()) {
+    undo(state, last);
+    note(state, changes);
+  }
+  return [...files];
+}

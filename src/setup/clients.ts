@@ -1,0 +1,100 @@
+/** Where each MCP client lists its servers, and what it lists there. */
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { MayflowError } from "../core/errors.ts";
+import type { HostName } from "../hooks/hosts/index.ts";
+import { INSTALLATIONS } from "../hooks/install.ts";
+import { type Fields, fieldsOf, isFields } from "../mcp/protocol.ts";
+import { type Path, valueAt } from "./edit.ts";
+import { readSettings } from "./settings-file.ts";
+
+export const CLIENTS = ["claude-desktop", "claude-code", "cursor", "vscode", "codex", "gemini-cli"] as const;
+export type Client = (typeof CLIENTS)[number];
+export type Scope = "user" | "project";
+
+/** One list of servers. A project's file may have come with somebody else's repository. */
+export interface List {
+  readonly client: Client;
+  readonly scope: Scope;
+  readonly file: string;
+  readonly path: Path;
+}
+
+export interface Entry extends List {
+  readonly name: string;
+  readonly fields: Fields;
+}
+
+export const hasHooks = (client: Client): client is HostName => client in INSTALLATIONS;
+
+function applicationData(): string {
+  if (process.platform === "darwin") return join(homedir(), "Library/Application Support");
+  if (process.platform === "win32") return process.env.APPDATA ?? join(homedir(), "AppData/Roaming");
+  return process.env.XDG_CONFIG_HOME || join(homedir(), ".config");
+}
+
+/** A file of the home folder, such as `.codex/config.toml`, wherever its client has been told to keep it. */
+export function userFile(path: string): string {
+  const { CLAUDE_CONFIG_DIR: claude, CODEX_HOME: codex } = process.env;
+  const [folder = "", ...rest] = path.split("/");
+  const moved = folder.startsWith(".claude") ? claude : folder === ".codex" ? codex : undefined;
+  return moved ? join(moved, ...(rest.length > 0 ? rest : [folder])) : join(homedir(), path);
+}
+
+function listsOf(project: string): List[] {
+  const usual = ["mcpServers"];
+  const both = (client: Client, file: string, path = usual): List[] => [
+    { client, scope: "user", file: userFile(file), path },
+    { client, scope: "project", file: join(project, file), path },
+  ];
+  const lists: List[] = [
+    {
+      client: "claude-desktop",
+      scope: "user",
+      file: join(applicationData(), "Claude/claude_desktop_config.json"),
+      path: usual,
+    },
+    { client: "claude-code", scope: "user", file: userFile(".claude.json"), path: usual },
+    { client: "claude-code", scope: "user", file: userFile(".claude.json"), path: ["projects", project, ...usual] },
+    { client: "claude-code", scope: "project", file: join(project, ".mcp.json"), path: usual },
+    ...both("cursor", ".cursor/mcp.json"),
+    { client: "vscode", scope: "user", file: join(applicationData(), "Code/User/mcp.json"), path: ["servers"] },
+    { client: "vscode", scope: "project", file: join(project, ".vscode/mcp.json"), path: ["servers"] },
+    ...both("codex", ".codex/config.toml", ["mcp_servers"]),
+    ...both("gemini-cli", ".gemini/settings.json"),
+  ];
+  // In the home folder, a project's file is the user's own.
+  return lists.filter(
+    (list) => list.scope === "user" || !lists.some(({ scope, file }) => scope === "user" && file === list.file),
+  );
+}
+
+export interface Found {
+  /** Those that are installed, whether or not they list a server. */
+  readonly clients: readonly Client[];
+  readonly entries: readonly Entry[];
+  /** One unreadable file hides no other. */
+  readonly problems: readonly string[];
+}
+
+export function findClients(project: string, only: readonly Client[] = CLIENTS): Found {
+  const homes = { "claude-code": ".claude", cursor: ".cursor", codex: ".codex", "gemini-cli": ".gemini" };
+  const lists = listsOf(project).filter(({ client, file }) => only.includes(client) && existsSync(file));
+  const entries: Entry[] = [];
+  const problems = new Set<string>();
+  for (const list of lists) {
+    try {
+      for (const [name, fields] of Object.entries(fieldsOf(valueAt(readSettings(list.file), list.path)))) {
+        if (isFields(fields) && fields.disabled !== true && fields.enabled !== false)
+          entries.push({ ...list, name, fields });
+      }
+    } catch (error) {
+      if (!(error instanceof MayflowError)) throw error;
+      problems.add(error.message);
+    }
+  }
+  const installed = (client: Client) =>
+    lists.some((list) => list.client === client) || (hasHooks(client) && existsSync(userFile(`${homes[client]}/`)));
+  return { clients: only.filter(installed), entries, problems: [...problems] };
+}

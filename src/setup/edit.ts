@@ -1,0 +1,63 @@
+/** Edits to another program's settings, as data: so they can be shown, made in JSON or TOML, checked and undone. */
+import { isDeepStrictEqual } from "node:util";
+import { own } from "../policy/evaluate.ts";
+import { setKey } from "../runtime/data.ts";
+
+export type Path = readonly string[];
+
+/** `set` with no value removes the key. `add` and `drop` concern one item of the list at `path`. */
+export type Edit = { readonly path: Path } & (
+  | { readonly kind: "set"; readonly value?: unknown }
+  | { readonly kind: "rename"; readonly to: string }
+  | { readonly kind: "add" | "drop"; readonly item: unknown }
+);
+
+export interface Format {
+  /** Throws a `SyntaxError` whose message is the line at fault, and quotes nothing. */
+  parse(text: string): unknown;
+  /** Keeps every comment, and the layout of what it does not change. */
+  edit(text: string, edit: Edit): string;
+}
+
+export const valueAt = (data: unknown, path: Path): unknown => path.reduce(own, data);
+
+export const listAt = (data: unknown, path: Path): unknown[] => {
+  const list = valueAt(data, path);
+  return Array.isArray(list) ? list : [];
+};
+
+/** Parsers differ in the prototypes that they give, and TOML's gives dates. */
+export const asJson = (value: unknown): unknown => JSON.parse(JSON.stringify(value) ?? "null");
+
+export const same = (a: unknown, b: unknown): boolean => isDeepStrictEqual(asJson(a), asJson(b));
+
+export const startsWith = (path: Path, start: Path): boolean => start.every((step, i) => path[i] === step);
+
+/** A copy of `data` with the edit made. */
+export function edited(data: unknown, edit: Edit): unknown {
+  const { path } = edit;
+  if (edit.kind === "rename") {
+    const moved = edited(data, { kind: "set", path: [...path.slice(0, -1), edit.to], value: valueAt(data, path) });
+    return edited(moved, { kind: "set", path });
+  }
+  if (edit.kind !== "set") {
+    const others = listAt(data, path).filter((item) => edit.kind === "add" || !same(item, edit.item));
+    return edited(data, { kind: "set", path, value: edit.kind === "add" ? [...others, edit.item] : others });
+  }
+  const [key, ...rest] = path;
+  if (key === undefined) return edit.value;
+  if (edit.value === undefined && valueAt(data, path) === undefined) return data;
+  const copy = { ...(data as object) } as Record<string, unknown>;
+  const value = edited(own(data, key), { ...edit, path: rest });
+  if (value === undefined) delete copy[key];
+  else setKey(copy, key, value);
+  return copy;
+}
+
+export function inverse(data: unknown, edit: Edit): Edit {
+  const { path } = edit;
+  if (edit.kind === "set") return { kind: "set", path, value: valueAt(data, path) };
+  if (edit.kind === "rename")
+    return { kind: "rename", path: [...path.slice(0, -1), edit.to], to: path.at(-1) as string };
+  return { ...edit, kind: edit.kind === "add" ? "drop" : "add" };
+}

@@ -1,0 +1,90 @@
+/**
+ * Puts a gateway in front of one server, in that server's own entry. So its tools keep their names, and the client's
+ * other settings for it, such as tools that are turned off, stay in force. A client's gateways share one context.
+ */
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { isGateway } from "../hooks/relay.ts";
+import { packagePath } from "../policy/package.ts";
+import type { Step } from "./changes.ts";
+import type { Client, Entry } from "./clients.ts";
+import { type Edit, listAt, same, valueAt } from "./edit.ts";
+import { permissionSteps } from "./hook-settings.ts";
+import { LAUNCH_KEYS, type Launch, type Moved } from "./launch.ts";
+import { readSettings } from "./settings-file.ts";
+
+export interface Places {
+  readonly project: string;
+  readonly state: string;
+  readonly policy: string;
+  readonly observe?: boolean;
+}
+
+/** These start every server in the project. The others choose a folder for each entry, which would split the context. */
+const IN_PROJECT: readonly Client[] = ["claude-code", "codex", "gemini-cli"];
+
+/** By absolute paths, since a client that is started from a desktop has little on its PATH. */
+export function ownCommand(words: readonly string[], { policy, state, observe }: Places): string[] {
+  return [
+    process.execPath,
+    packagePath("dist/cli.js"),
+    ...words,
+    "--policy",
+    policy,
+    "--state",
+    state,
+    ...(observe ? ["--observe"] : []),
+  ];
+}
+
+export const serversFile = (state: string, name: string): string => join(state, "servers", `${name}.json`);
+
+/** Contracts and accepted definitions belong to a name, so two different launches never share one. */
+export function nameFor(entry: Entry, launch: Launch, state: string, taken: Map<string, Launch>): string {
+  const plain = entry.name.replace(/[^\w-]+/g, "-").replace(/^(coding|mayflow|-|__proto__)/i, "server-$1") || "server";
+  for (let n = 1; ; n++) {
+    const name = n === 1 ? plain : `${plain}-${n}`;
+    const file = serversFile(state, name);
+    const held = taken.get(name) ?? (existsSync(file) ? valueAt(readSettings(file), ["mcpServers", name]) : undefined);
+    // On some volumes, names that differ in case alone are one file.
+    const clashes = [...taken.keys()].some((other) => other.toLowerCase() === name.toLowerCase()) || existsSync(file);
+    if (held ? !same(held, launch) : clashes) continue;
+    taken.set(name, launch);
+    return name;
+  }
+}
+
+/** Without `moved`, the entry is a gateway's already, and is only brought up to date. */
+export function guardSteps(entry: Entry, servers: string, places: Places, hooked: boolean, moved?: Moved): Step[] {
+  const { client, file, name, fields } = entry;
+  const at = [...entry.path, name];
+  const shared = IN_PROJECT.includes(client) ? [] : ["--project", homedir()];
+  const [command, ...ours] = ownCommand(["gateway", "--client", client, ...shared, "--servers", servers], places);
+  // Options that a person has added come after ours.
+  const old = listAt(fields, ["args"]).map(String);
+  const added = moved ? [] : old.slice(old.indexOf("--state") + 2).filter((word) => word !== "--observe");
+  const wanted: [string[], unknown][] = [
+    [["command"], command],
+    [["args"], [...ours, ...added]],
+  ];
+  if (moved) {
+    wanted.push(...Object.entries(moved.env).map(([key, value]): [string[], unknown] => [["env", key], value]));
+    if (moved.forwarded.length > 0) wanted.push([["env_vars"], [...listAt(fields, ["env_vars"]), ...moved.forwarded]]);
+    wanted.push([["type"], fields.type === undefined ? undefined : "stdio"]);
+    wanted.push(...LAUNCH_KEYS.map((key): [string[], unknown] => [[key], undefined]));
+  }
+  const edits = wanted
+    .filter(([path, value]) => !same(valueAt(fields, path), value))
+    .map(([path, value]): Edit => ({ kind: "set", path: [...at, ...path], value }));
+
+  // The hook knows a gateway by its name, and would otherwise judge each call a second time.
+  const to = hooked && !isGateway(name) ? `mayflow-${name}` : name;
+  const renames = to !== name && valueAt(readSettings(file), [...entry.path, to]) === undefined;
+  if (renames) edits.push({ kind: "rename", path: at, to });
+  const about = `${moved ? "start" : "update"} "${name}" through the gateway${renames ? `, as "${to}"` : ""}`;
+  return [
+    { file, about, edits, gateway: renames ? [...entry.path, to] : at },
+    ...(renames && client === "claude-code" ? permissionSteps(name, to, places.project) : []),
+  ];
+}

@@ -1,0 +1,129 @@
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { parse } from "yaml";
+import { CANARY } from "../support/world.ts";
+import { DESKTOP, NOTES, real, scratchHome } from "./home.ts";
+
+const POLICY = ".mayflow/mayflow.yaml";
+const GONE = { command: "no-such-program", args: [] };
+const verdict = (result) => result._meta?.["mayflow/refusal"]?.verdict ?? "allow";
+
+test("a client's servers go on working, in one guarded context, and their tokens stay where they were", async () => {
+  const { home, project, write, run, read, text, connect } = scratchHome();
+  const mcpServers = { files: real("filesystem", [home]), notes: { ...NOTES, env: { TOKEN: CANARY } } };
+  write({ [DESKTOP]: { theme: "dark", mcpServers }, "diary.md": "private" });
+  const { status, stdout } = run("init", "--yes", "--principal", "mia@example.com");
+  expect(status).toBe(0);
+  expect(stdout + text(POLICY) + text(".mayflow/servers/notes.json")).not.toContain(CANARY);
+  expect(statSync(join(home, ".mayflow/servers/notes.json")).mode & 0o077).toBe(0);
+  expect(parse(text(POLICY))).toMatchObject({
+    principal: "mia@example.com",
+    ask: "principal",
+    servers: { files: { use: "filesystem" }, notes: { tools: { search: { recipients: "anyone" } } } },
+  });
+
+  const entries = read(DESKTOP).mcpServers;
+  expect(entries.files.args.join(" ")).toContain("gateway --client claude-desktop");
+  const [files, notes] = await Promise.all([connect(entries.files, home), connect(entries.notes, project)]);
+  expect(verdict(await files("read_text_file", { path: join(home, "diary.md") }))).toBe("allow");
+  expect(verdict(await notes("share", { text: "x" }))).toBe("ask");
+  for (const file of [POLICY, DESKTOP])
+    expect(verdict(await files("read_text_file", { path: join(home, file) }))).toBe("deny");
+});
+
+test("a server's hints count only on a person's word, and its client still fills in its variables", async () => {
+  const { write, run, read, text, connect } = scratchHome();
+  const notes = { type: "stdio", ...NOTES, args: [...NOTES.args, "${input:folder}"], env: { TOKEN: "${input:token}" } };
+  write({ "project/.vscode/mcp.json": { servers: { notes } } });
+  run("init", "--yes", "--trust-hints", "notes", "--cleared", "notes");
+  const { cleared, tools } = parse(text(POLICY)).servers.notes;
+  expect([cleared, tools.search.recipients, tools.share.recipients]).toEqual([["principal"], undefined, "anyone"]);
+  const entry = read("project/.vscode/mcp.json").servers.notes;
+  const call = await connect(JSON.parse(JSON.stringify(entry).replace(/\$\{input:(\w+)\}/g, "typed-$1")));
+  expect((await call("search")).content[0].text).toBe("typed-token typed-folder");
+});
+
+test("every client is found; a second run changes nothing, and undoing restores each byte", () => {
+  const { project, write, run, read, text, snapshot } = scratchHome();
+  // No such address is ever contacted: the scheme is not one that the gateway speaks.
+  const url = "none:notes";
+  const theirs = { hooks: [{ type: "command", command: "lint" }] };
+  write({
+    [DESKTOP]: `\ufeff${JSON.stringify({ mcpServers: { a: GONE, off: { ...GONE, disabled: true } } })}`,
+    ".claude.json": {
+      mcpServers: { a: GONE },
+      projects: { [project]: { mcpServers: { b: { ...GONE, args: ["b"] } } } },
+    },
+    ".claude/settings.json": { permissions: { deny: ["mcp__a__drop", "mcp__ab"] }, hooks: { PreToolUse: [theirs] } },
+    "project/.mcp.json": { mcpServers: { a: { ...GONE, args: ["another"] } } },
+    ".cursor/mcp.json": { mcpServers: { c: { url, headers: { Authorization: CANARY } } } },
+    "project/.vscode/mcp.json": `{\n  // mine\n  "servers": { "d": { "type": "http", "url": "${url}" } }\n}`,
+    ".codex/config.toml": `model = "m" # mine\n\n[mcp_servers.e]\nurl = "${url}"\nbearer_token_env_var = "E"\ndisabled_tools = ["drop"]\n`,
+    ".gemini/settings.json": { mcpServers: { f: { httpUrl: url, excludeTools: ["drop"] } } },
+  });
+  const before = snapshot();
+  expect(run("init", "--yes", "--dry-run").stdout).toContain('start "e" through the gateway, as "mayflow-e"');
+  expect(snapshot()).toEqual(before);
+  expect(run("init", "--yes", "--sandbox").status).toBe(0);
+
+  expect(Object.keys(parse(text(POLICY)).servers)).toEqual(["a", "b", "a-2", "c", "d", "e", "f", "coding"]);
+  expect(read(DESKTOP).mcpServers.off).toEqual({ ...GONE, disabled: true });
+  expect(read(".claude/settings.json")).toMatchObject({
+    permissions: { deny: ["mcp__a__drop", "mcp__ab", "mcp__mayflow-a__drop"] },
+    hooks: { PreToolUse: [theirs, { hooks: [{ command: expect.stringContaining(" hook claude-code ") }] }] },
+    sandbox: { enabled: true },
+  });
+  expect(read(".codex/config.toml")).toMatchObject({
+    sandbox_workspace_write: { network_access: false },
+    mcp_servers: { "mayflow-e": { command: process.execPath, env_vars: ["E"], disabled_tools: ["drop"] } },
+  });
+  expect(read(".mayflow/servers/e.json").mcpServers.e).toEqual({ url, headers: { Authorization: "Bearer ${E}" } });
+  expect(read(".cursor/mcp.json").mcpServers["mayflow-c"].env).toEqual({ MAYFLOW_VALUE_1: CANARY });
+  expect(read(".gemini/settings.json").mcpServers["mayflow-f"]).not.toHaveProperty("httpUrl");
+  expect(read("project/.vscode/mcp.json").servers.d.type).toBe("stdio");
+  for (const file of [".codex/config.toml", "project/.vscode/mcp.json"]) expect(text(file)).toContain(" mine");
+
+  const once = snapshot();
+  expect(run("init", "--yes", "--sandbox").stdout).toContain("nothing to change");
+  expect(snapshot()).toEqual(once);
+  expect(run("init", "--undo").status).toBe(0);
+  expect(snapshot()).toEqual(before);
+});
+
+test("a later run keeps a person's edits and adds what is new, and undoing keeps what the client has saved", () => {
+  const { write, run, read, text } = scratchHome();
+  write({ ".claude.json": { mcpServers: { a: GONE } } });
+  expect(run("init", "--yes", "--observe").stdout).toContain("NOTHING WILL BE STOPPED");
+  const { mcpServers } = read(".claude.json");
+  mcpServers["mayflow-a"].args.push("--plans");
+  const edited = `${text(POLICY)}\n# mine\nmodels:\n  local/*: all\n`;
+  write({
+    ".claude.json": { starts: 2, mcpServers: { ...mcpServers, b: { ...GONE, args: ["b"] } } },
+    [POLICY]: edited,
+  });
+  run("init", "--yes");
+  for (const line of edited.split("\n")) expect(text(POLICY)).toContain(line);
+  expect(parse(text(POLICY)).servers).toHaveProperty("b");
+  expect(text(".claude.json") + text(".claude/settings.json")).not.toContain("--observe");
+  expect(read(".claude.json").mcpServers["mayflow-a"].args.at(-1)).toBe("--plans");
+  expect(read(".claude/settings.json").hooks.PreToolUse).toHaveLength(1);
+
+  write({ ".claude.json": { ...read(".claude.json"), starts: 3 } });
+  run("init", "--undo");
+  expect(read(".claude.json")).toEqual({ starts: 3, mcpServers: { a: GONE, b: { ...GONE, args: ["b"] } } });
+});
+
+test("bad input is named, and changes nothing", () => {
+  const { home, write, run, snapshot } = scratchHome();
+  expect(run("init", "--yes").stderr).toContain("No MCP client");
+  write({ [DESKTOP]: { mcpServers: { notes: GONE } }, ".cursor/mcp.json": "{\n oops" });
+  const before = snapshot();
+  expect(run("init")).toMatchObject({ status: 1, stderr: expect.stringContaining("--yes") });
+  expect(run("init", "--yes", "--cleared", "note").stderr).toContain('Did you mean "notes"?');
+  expect(run("init", "--yes", "--dry-run")).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining("mcp.json:2:"),
+  });
+  expect([snapshot(), existsSync(join(home, ".mayflow"))]).toEqual([before, false]);
+});
