@@ -10,16 +10,14 @@ import { hint } from "../policy/spelling.ts";
 import { admit } from "../runtime/admit.ts";
 import { answerRequest } from "../runtime/approvals.ts";
 import { asText, canonicalJson, copy } from "../runtime/data.ts";
-import type { Engine, HostOptions, Session } from "../runtime/engine.ts";
-import { Journal } from "../runtime/journal.ts";
-import { LabelStore } from "../runtime/label-store.ts";
+import type { HostOptions, Session } from "../runtime/engine.ts";
 import { checkResolvers } from "../runtime/resolvers.ts";
 import { startSession } from "../runtime/sessions.ts";
 import { settle } from "../runtime/settle.ts";
 import type { Admitted, Args, Call, Refusal, Result } from "../runtime/types.ts";
 import { deriveKeys } from "../store/keys.ts";
-import { MemoryStore } from "../store/memory.ts";
 import { type ExampleFlow, type ExampleStep, readExamples, type Stubs } from "./example-file.ts";
+import { replayEngine } from "./replay.ts";
 
 export interface ExampleResult {
   readonly name: string;
@@ -114,17 +112,9 @@ async function runFlow(
   spot: Spot,
 ): Promise<void> {
   const unanswered: string[] = [];
-  const store = new MemoryStore();
-  const engine: Engine = {
-    rules,
-    store,
-    keys: deriveKeys(randomBytes(32).toString("hex")),
-    journal: new Journal(store),
-    labels: new LabelStore(store),
-    host: hostFor(flow, file, unanswered),
-    files: { policy },
-    queues: new Map(),
-  };
+  // A release signs its receipt, which a replay's keys cannot.
+  const keys = deriveKeys(randomBytes(32).toString("hex"));
+  const engine = { ...replayEngine(rules, hostFor(flow, file, unanswered), policy), keys };
   const { principal, purpose, prompt, task } = { ...file, ...flow };
   const results = new Map<string, unknown>();
   let at = spot;

@@ -4,7 +4,7 @@ import type { Verdict } from "../core/question.ts";
 import type { Engine } from "../runtime/engine.ts";
 import type { DecisionRecord } from "../runtime/records.ts";
 import type { Logged } from "./log.ts";
-import { sees, type Viewer } from "./viewer.ts";
+import { sees, shownTo, type Viewer } from "./viewer.ts";
 
 export interface Filter {
   readonly verdict?: Verdict;
@@ -58,7 +58,7 @@ export function matcher(
       (!tenant || entry.tenant === tenant) &&
       (!verdict || record.verdict === verdict) &&
       (!filter.refused || record.verdict !== "allow") &&
-      (!tool || isTool(record.tool, tool)) &&
+      (!tool || isTool(shownTo(viewer, { entry, record }).record.tool, tool)) &&
       (!principal || record.principal === principal) &&
       (effect === undefined || record.effect === effect) &&
       (!recipient || record.question.recipients.some(isRecipient)) &&

@@ -11,7 +11,7 @@ import { findRecord, hasRun, isHidden, type Log, type Logged, parseEntry, questi
 import { type Node, nodeOf, unseenNode } from "./nodes.ts";
 import { tell } from "./story.ts";
 import { type Summary, summaryOf } from "./summary.ts";
-import { sees, type Viewer } from "./viewer.ts";
+import { sees, shownTo, type Viewer } from "./viewer.ts";
 
 export type { Node };
 
@@ -97,9 +97,14 @@ class Walk {
     return found;
   }
 
-  #isBlamed({ trust, restrictions }: Label): boolean {
+  /** The log does not hold the label of a hidden part, so that is known by its source alone. */
+  #isBlamed({ trust, restrictions }: Label, hiddenSource: string | undefined): boolean {
     const keys = new Set(restrictions.map(keyOf));
-    return this.#failures.some((each) => (each.restriction ? keys.has(keyOf(each.restriction)) : each.trust === trust));
+    return this.#failures.some((each) =>
+      each.restriction
+        ? keys.has(keyOf(each.restriction)) || each.restriction.source === hiddenSource
+        : each.trust === trust,
+    );
   }
 
   async #visit(id: string, sink: string, whole: boolean): Promise<Omit<Edge, "to">[]> {
@@ -122,8 +127,12 @@ class Walk {
     const role =
       id === sink ? "sink" : record.receipt ? "release" : inputs.length > 0 || whole ? "derivation" : "source";
     const label = role === "sink" ? sent : role === "source" ? gave : join(sent, gave);
-    const blamed = role === "source" && this.#isBlamed(gave);
-    this.nodes.set(id, nodeOf(record, this.#viewer, { role, label, blamed }));
+    const hidden = outcome?.hidden !== undefined;
+    const blamed = role === "source" && this.#isBlamed(gave, hidden ? record.tool : undefined);
+    this.nodes.set(
+      id,
+      nodeOf(shownTo(this.#viewer, { ...found, record }).record, this.#viewer, { role, label, blamed, hidden }),
+    );
     const vouchers = (record.used ?? []).flatMap(({ evidence }) => evidence).filter((each) => each.kind === "field");
     const seen = whole ? [...(await this.#raises(record)), ...(await this.#recent(record, sent))] : [];
     return [
@@ -165,6 +174,12 @@ export async function explain(log: Log, viewer: Viewer, id: string): Promise<Exp
   const [sink, ...others] = [...walk.nodes.values()] as [Node, ...Node[]];
   const clock = (node: Node): string => node.id.slice(node.id.indexOf("-"));
   others.sort((a, b) => (a.at ?? 0) - (b.at ?? 0) || (clock(a) < clock(b) ? -1 : 1));
-  const graph = { decision: summaryOf(found), checks, nodes: [...others, sink], edges, truncated: walk.truncated };
+  const graph = {
+    decision: summaryOf(shownTo(viewer, found)),
+    checks,
+    nodes: [...others, sink],
+    edges,
+    truncated: walk.truncated,
+  };
   return { ...graph, story: tell(graph) };
 }

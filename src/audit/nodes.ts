@@ -35,6 +35,8 @@ export interface Node {
   readonly receipt?: Pick<Receipt, "release" | "method" | "owners" | "to" | "purpose" | "endorsed" | "expires"> & {
     readonly token: string;
   };
+  /** All or part of its result was kept behind a handle, whose label may be stricter than the one here. */
+  readonly hidden?: true;
   /** It is a cause of a failed check. */
   readonly blamed?: true;
 }
@@ -109,7 +111,7 @@ function eventTitle(record: LogRecord): [tool: string, title: string] {
 export function nodeOf(
   record: LogRecord,
   viewer: Viewer,
-  facts?: { readonly role: Node["role"]; readonly label: Label; readonly blamed: boolean },
+  facts?: { readonly role: Node["role"]; readonly label: Label; readonly blamed: boolean; readonly hidden: boolean },
 ): Node {
   const where = { id: record.id, at: record.at, context: contextOf(record.id) };
   if (record.kind !== "decision" || !facts) {
@@ -131,6 +133,7 @@ export function nodeOf(
     restrictions: rest > 0 ? [...views, { source: "", text: `and ${rest} more restrictions` }] : views,
     grants: [...new Set(used.map(grantText))],
     receipt: receipt ? receiptView(receipt) : undefined,
+    hidden: facts.hidden || undefined,
     blamed: facts.blamed || undefined,
   };
 }

@@ -14,6 +14,7 @@ import type { Entry } from "../store/store.ts";
 import { readAnchor } from "./chain.ts";
 import { ANCHOR, anchorKey } from "./checkpoints.ts";
 import { rowsUnder, scan } from "./log.ts";
+import { stopPlans } from "./stop-plans.ts";
 import { verifyLog } from "./verify.ts";
 
 /** One transaction removes at most this many, so that no guarded call waits long for it. */
@@ -88,5 +89,6 @@ export async function prune(engine: Engine, time: number, by: string): Promise<{
     rows += await pruneRows<Pick<RequestRow, "expires">>(engine, prefix, ({ expires }) => expires < before);
   for (const prefix of ["prompt/", "inputs/", VOUCHERS])
     rows += await pruneRows(engine, prefix, (_, key) => isIdle(engine, key, before));
+  rows += await stopPlans(engine, "", before);
   return { records, rows };
 }

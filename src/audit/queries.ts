@@ -4,7 +4,7 @@ import type { Engine } from "../runtime/engine.ts";
 import { type Filter, matcher } from "./filter.ts";
 import { type Positions, scan } from "./log.ts";
 import { type FailureSummary, failureText, type Summary, summaryOf } from "./summary.ts";
-import { seesTenant, type Viewer } from "./viewer.ts";
+import { seesTenant, shownTo, type Viewer } from "./viewer.ts";
 
 export type { Filter } from "./filter.ts";
 export { type Edge, type Explanation, explain, type Node } from "./lineage.ts";
@@ -30,16 +30,14 @@ const MAX_SCAN = 20_000;
 const MAX_LIMIT = 1000;
 
 /** Sealed, since a position tells how busy other people have been. */
-const cursorOf = ({ keys }: Engine, positions: Positions): string => keys.seal({ positions: [...positions] });
+const cursorOf = ({ keys }: Engine, positions: Positions): string => keys.seal([...positions], "cursor");
 
 function positionsOf({ keys }: Engine, cursor: string): Positions {
   try {
-    const { positions } = keys.unseal<{ positions?: [string, number][] }>(cursor);
-    if (positions) return new Map(positions);
+    return new Map(keys.unseal<[string, number][]>(cursor, "cursor"));
   } catch {
-    // reported below
+    throw new MayflowError("bad_cursor", "That is not a cursor of this store. Start again without one.");
   }
-  throw new MayflowError("bad_cursor", "That is not a cursor of this store. Start again without one.");
 }
 
 async function headsFor(engine: Engine, viewer: Viewer, { tenant: only }: Filter = {}): Promise<Positions> {
@@ -62,7 +60,7 @@ async function read(
   const decisions: Summary[] = [];
   let scanned = 0;
   for await (const logged of scan(engine.store, positions, descending)) {
-    if (matches(logged)) decisions.push(summaryOf(logged));
+    if (matches(logged)) decisions.push(summaryOf(shownTo(viewer, logged)));
     if (decisions.length >= Math.min(limit, MAX_LIMIT) || ++scanned >= MAX_SCAN) return { decisions, more: true };
   }
   return { decisions, more: false };
@@ -107,7 +105,7 @@ export async function interruptions(
     if (++scanned > MAX_SCAN) break;
     if (!matches(logged)) continue;
     decisions++;
-    const { id, tool, verdict, failures = [] } = logged.record;
+    const { id, tool, verdict, failures = [] } = shownTo(viewer, logged).record;
     const failed = new Set<Interruption>();
     for (const { recipient: _, owner: __, ...failure } of failures) {
       const { check, code, rule, source } = failure;

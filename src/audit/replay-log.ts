@@ -43,7 +43,7 @@ export async function* replayLog(engine: Engine, rules: Rules): AsyncGenerator<R
   const sources = new Set([...changes.values()].flatMap((change) => [...change.sources.keys()]));
   const spreads = [...sources].map((source) => [source, new Spread(source)] as const);
   const masks = masksOf(engine, rules);
-  // What a plan reads stays out of its context's label, and the log does not say which reads were a plan's.
+  // What a plan reads stays out of its context's label.
   const planners = new Set<string>();
 
   for await (const { entry, record } of scan(store, await beginning(store))) {
@@ -52,7 +52,7 @@ export async function* replayLog(engine: Engine, rules: Rules): AsyncGenerator<R
       continue;
     }
     const context = contextOf(record.id);
-    if (record.tool === "#plan") planners.add(context);
+    if (record.detached) planners.add(context);
     const change = changes.get(record.policy);
     if (!change) throw new MayflowError("store_corrupt", `The policy ${record.policy} is not in the store. Try again.`);
     const question = await questionOf(labels, record);

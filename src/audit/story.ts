@@ -25,9 +25,12 @@ function stepLines({ nodes, edges }: Graph, node: Node): string[] {
   const when = node.at === undefined || node.role === "sink" ? "" : ` (${timeOf(node.at)}, ${node.id})`;
   const labelled = node.trust !== undefined && (node.role === "source" || node.role === "sink");
   const restrictions = node.restrictions.map(({ text }) => text);
+  const hidden = node.hidden && node.role === "source";
+  if (restrictions.length === 0 && !hidden) restrictions.push("no restriction");
   const details = [
     ...(node.receipt ? [receiptText(node.receipt)] : []),
-    ...(labelled ? [...(restrictions.length > 0 ? restrictions : ["no restriction"]), `trust: ${node.trust}`] : []),
+    ...(labelled ? [...restrictions, `trust: ${node.trust}`] : []),
+    ...(hidden ? ["kept behind a handle, wholly or in part, with a label of its own"] : []),
     ...node.grants,
     ...(node.blamed ? ["this is a cause of the failure"] : []),
   ];

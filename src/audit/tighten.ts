@@ -14,19 +14,22 @@ import type { ResolvedLabel } from "../runtime/types.ts";
 import { VOUCHERS } from "../runtime/vouching.ts";
 import { beginning, rowsUnder } from "./log.ts";
 import { follow, type Spread, spreadOf, unknownSource } from "./spread.ts";
+import { stopPlans } from "./stop-plans.ts";
 
 export interface Tightened {
   contexts: number;
   values: number;
   places: number;
   vouchers: number;
+  /** Paused plans that were stopped. */
+  plans: number;
 }
 
 /** Running agents may pass the data on meanwhile, so the work is repeated until it finds nothing new. */
 const MAX_ROUNDS = 20;
 
 class Tightening {
-  readonly counts: Tightened = { contexts: 0, values: 0, places: 0, vouchers: 0 };
+  readonly counts: Tightened = { contexts: 0, values: 0, places: 0, vouchers: 0, plans: 0 };
   found = false;
   readonly #engine: Engine;
   readonly #spread: Spread;
@@ -60,6 +63,7 @@ class Tightening {
     const [engine, tool] = [this.#engine, this.#tool];
     for await (const [id, { label, principal, epoch }] of allContexts(engine)) {
       if (!(await this.#holds(this.#spread.contexts.has(id), label))) continue;
+      this.counts.plans += await stopPlans(engine, `${id}.${epoch}/`);
       await this.#change("contexts", principal.tenant ?? NO_TENANT, async (tx) => {
         const context = (await findContext(engine, tx, id)) as Context;
         const stricter = this.#labelFor(context);

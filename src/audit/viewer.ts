@@ -1,5 +1,6 @@
 /** The log is a sink too: who may see which of its records. No viewer is shown content, or a digest of it. */
 import { NO_TENANT } from "../runtime/journal.ts";
+import type { DecisionRecord } from "../runtime/records.ts";
 import type { Logged } from "./log.ts";
 
 /** An operator holds the store's key, and sees every tenant. Without a `tenant`, the others see only those who have none. */
@@ -17,4 +18,13 @@ export function sees(viewer: Viewer, { entry, record }: Logged): boolean {
   if (!seesTenant(viewer, entry.tenant)) return false;
   if (viewer.kind !== "person") return true;
   return record.kind !== "outcome" && viewer.id === (record.kind === "decision" ? record.principal : record.by);
+}
+
+/** The name of a tool that no contract covers is only what a model wrote, so it may be content. */
+export function shownTo(viewer: Viewer, logged: Logged<DecisionRecord>): Logged<DecisionRecord> {
+  const { entry, record } = logged;
+  const isUnlisted = viewer.kind === "auditor" && record.question.faults.some(({ code }) => code === "unlisted");
+  if (!isUnlisted) return logged;
+  const failures = record.failures?.filter(({ code }) => code === "unlisted");
+  return { entry, record: { ...record, tool: "(unlisted)", failures } };
 }

@@ -79,6 +79,19 @@ test("no view holds content, or the name of a recipient that was refused", async
   expect(JSON.stringify(views)).not.toMatch(new RegExp(`${CANARY}|evil|Back in`));
 });
 
+test("an auditor is not shown the name that a model made up for a tool", async () => {
+  const { engine, start } = await company();
+  const { refusal } = await (await start()).task.admit({ tool: CANARY });
+  const seenBy = async (viewer) =>
+    JSON.stringify([
+      await listDecisions(engine, viewer),
+      await explain(engine, viewer, refusal.decision),
+      await interruptions(engine, viewer),
+    ]);
+  expect(await seenBy({ kind: "auditor" })).not.toContain(CANARY);
+  expect(await seenBy(OPERATOR)).toContain(CANARY);
+});
+
 test("a lineage leads from the source through the release and the derivation to the sink", async () => {
   const { engine, list } = await day();
   const [sent] = await list({ recipient: CUSTOMER });

@@ -1,6 +1,6 @@
 /** `mayflow audit`: the log's proof and its upkeep. */
 import type { JsonWebKey } from "node:crypto";
-import { Command, Option } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
 import { logName } from "../../audit/chain.ts";
 import { exportCheckpoints, isPruned } from "../../audit/checkpoints.ts";
 import { type Log, rowsUnder } from "../../audit/log.ts";
@@ -108,7 +108,11 @@ export const command: Command = new Command("audit").description("verify the log
 const subcommand = (name: string, description: string): Command =>
   command.command(name).description(description).addOption(stateOption());
 
-const names = (text: string): string[] => text.split(",").flatMap((each) => each.trim() || []);
+function names(text: string): string[] {
+  const all = text.split(",").flatMap((each) => each.trim() || []);
+  if (all.length === 0) throw new InvalidArgumentError("Give at least one name.");
+  return all;
+}
 
 subcommand("verify", "exit 0 only if the log is intact; or verify a receipt or a bundle, offline")
   .argument("[file]", "a receipt or a bundle")
@@ -144,9 +148,9 @@ subcommand("tighten", "join a stricter label into all that is stored from a misl
       if (Object.keys(given).length === 0)
         throw new MayflowError("misuse", "Say how: --readers, --purposes or --trust.");
       const stricter = given.readers?.join() === "nobody" ? { ...given, readers: [] } : given;
-      const { contexts, values, places, vouchers } = await tighten(engineOf(flow), source, stricter, operator());
+      const { contexts, values, places, vouchers, plans } = await tighten(engineOf(flow), source, stricter, operator());
       print(
-        `Tightened: contexts ${contexts}, hidden values ${values}, places ${places}, vouching fields ${vouchers}.`,
+        `Tightened: contexts ${contexts}, hidden values ${values}, places ${places}, vouching fields ${vouchers}. Paused plans stopped: ${plans}.`,
         'Later reads get the label in the policy: correct it there too. "mayflow log --from" shows what has left already.',
       );
       if (await isPruned(engineOf(flow).store))

@@ -1,0 +1,19 @@
+/** A paused plan holds its results and their labels sealed, so neither can be tightened or pruned while it may go on. */
+import { PLANS } from "../plan/pause.ts";
+import type { Engine } from "../runtime/engine.ts";
+import { NO_TENANT } from "../runtime/journal.ts";
+import { rowsUnder } from "./log.ts";
+
+/** Leaves each as one whose process died. Deleting it would let the same code run its effects a second time. */
+export async function stopPlans(engine: Engine, scope: string, before = Number.POSITIVE_INFINITY): Promise<number> {
+  let count = 0;
+  for await (const [key] of rowsUnder(engine.store, PLANS + scope)) {
+    count += await engine.journal.transact(NO_TENANT, async (tx) => {
+      const row = await tx.read<{ state: string; at: number }>(key);
+      if (row?.state !== "paused" || row.at >= before) return 0;
+      tx.write(key, { state: "running", at: row.at, sealed: "" });
+      return 1;
+    });
+  }
+  return count;
+}
