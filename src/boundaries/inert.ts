@@ -42,7 +42,7 @@ const innerLinks = (word: string): string[] =>
   linksIn(
     unescaped(word)
       .replace(/[?#]/g, "/ ")
-      .replace(/[!$%&*+=\\^~_]|(?=https?:)/gi, " "),
+      .replace(/[!$%&*+=\\^~_][.-]*|(?=\P{ASCII})[\p{P}\p{Z}]|@(?![\w-]+\.\w)|(?=https?:)/giu, " "),
   );
 
 /** A bare name of two parts, such as `user.name`, has no room for data. */

@@ -1,4 +1,19 @@
-import { contract } from "./contract.ts";
+import { expect, test } from "vitest";
+import { calls, contract, send, setUp } from "./contract.ts";
 import * as driver from "./drivers/claude-agent.ts";
 
 contract(driver);
+
+test("an ask goes to canUseTool, and the call runs only if that allows it", async () => {
+  const { run, sent } = await setUp(driver, { policy: "ask: principal\n" });
+  const asked = [];
+  const canUseTool = async (_, input) => {
+    asked.push(input.to);
+    return input.to === "ann@corp.example"
+      ? { behavior: "allow", updatedInput: input }
+      : { behavior: "deny", message: "No." };
+  };
+  await run([calls("read_page"), calls(send("eve@evil.example")), calls(send("ann@corp.example"))], { canUseTool });
+  expect(asked).toEqual(["eve@evil.example", "ann@corp.example"]);
+  expect(sent()).toEqual([["ann@corp.example", "Hello."]]);
+});

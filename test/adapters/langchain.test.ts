@@ -1,4 +1,72 @@
-import { contract } from "./contract.ts";
+import { MessagesAnnotation, StateGraph } from "@langchain/langgraph";
+import { ToolNode, toolsCondition } from "@langchain/langgraph/prebuilt";
+import { createAgent, createMiddleware, tool, toolStrategy } from "langchain";
+import { expect, test } from "vitest";
+import { z } from "zod";
+import { scriptedModel } from "../../examples/adapters/scripted/langchain.js";
+import { script } from "../../examples/adapters/scripted/script.js";
+import { guard } from "../../src/adapters/langchain/index.ts";
+import { CANARY, openFlow } from "../support/world.ts";
+import { calls, contract, IMAGE, POLICY } from "./contract.ts";
 import * as driver from "./drivers/langchain.ts";
 
 contract(driver);
+
+const schema = z.object({});
+const ITEMS = [
+  { reader: "mia@corp.example", text: "for Mia" },
+  { reader: "bob@corp.example", text: CANARY },
+];
+
+async function guarded(steps, settings) {
+  const task = await (await openFlow(POLICY)).task({ prompt: "Go." });
+  return guard(task, { model: scriptedModel(script(steps)), ...settings });
+}
+
+test("in a graph of one's own, an artifact goes only with a whole result, and events hold nothing withheld", async () => {
+  const responseFormat = "content_and_artifact";
+  const search = tool(
+    async function* () {
+      yield ITEMS;
+      return [ITEMS, ITEMS];
+    },
+    { name: "search", schema, responseFormat },
+  );
+  const read_page = tool(() => ["A page.", { bytes: 7 }], { name: "read_page", schema, responseFormat });
+  const { model, tools } = await guarded([calls("search", "read_page")], { tools: [search, read_page] });
+  const graph = new StateGraph(MessagesAnnotation)
+    .addNode("model", async ({ messages }) => ({ messages: [await model.bindTools(tools).invoke(messages)] }))
+    .addNode("tools", new ToolNode(tools))
+    .addEdge("__start__", "model")
+    .addConditionalEdges("model", toolsCondition)
+    .addEdge("tools", "model")
+    .compile();
+  const events = [];
+  for await (const event of await graph.stream({ messages: "Go." }, { streamMode: ["tools", "values"] }))
+    events.push(event[1]);
+  expect(
+    events
+      .at(-1)
+      .messages.slice(2, 4)
+      .map(({ artifact }) => artifact),
+  ).toEqual([undefined, { bytes: 7 }]);
+  expect(events.find(({ event }) => event === "on_tool_event").data.value).toEqual([ITEMS[0]]);
+  expect(JSON.stringify(events)).not.toContain(CANARY);
+});
+
+test("a tool that a middleware adds is reported, and never offered unguarded", async () => {
+  const middleware = [
+    createMiddleware({ name: "extra", tools: [tool(() => expect.unreachable(), { name: "extra", schema })] }),
+  ];
+  const agent = createAgent(await guarded([calls("extra")], { middleware }));
+  await expect(agent.invoke({ messages: "Go." })).rejects.toThrow(/cannot stop a call of "extra"/);
+});
+
+test("structured output is checked as the answer", async () => {
+  const responseFormat = toolStrategy(z.object({ note: z.string() }).meta({ title: "report" }));
+  const tools = [tool(() => CANARY, { name: "read_prices", schema })];
+  const agent = createAgent(
+    await guarded([calls("read_prices"), calls(["report", { note: IMAGE }])], { tools, responseFormat }),
+  );
+  expect((await agent.invoke({ messages: "Go." })).structuredResponse.note).toMatch(/^!\[x\] \(https\[:\]/);
+});

@@ -1,4 +1,48 @@
-import { contract } from "./contract.ts";
+import { resolve } from "node:path";
+import { Agent, handoff, MCPServerStdio, run, tool } from "@openai/agents";
+import { expect, onTestFinished, test } from "vitest";
+import { z } from "zod";
+import { scriptedModel } from "../../examples/adapters/scripted/openai-agents.js";
+import { script } from "../../examples/adapters/scripted/script.js";
+import { guard } from "../../src/adapters/openai-agents/index.ts";
+import { CANARY, openFlow } from "../support/world.ts";
+import { calls, contract, POLICY } from "./contract.ts";
 import * as driver from "./drivers/openai-agents.ts";
 
 contract(driver);
+
+test.each([(agent) => agent, handoff])(
+  "an agent that is handed off to is guarded, with its MCP server's tools",
+  async (wrap) => {
+    const args = [resolve("node_modules/@modelcontextprotocol/server-everything/dist/index.js")];
+    const server = new MCPServerStdio({ command: process.execPath, args, toolFilter: { allowedToolNames: ["echo"] } });
+    await server.connect();
+    onTestFinished(() => server.close());
+    const outputSchema = z.object({ prices: z.string() });
+    const read_prices = tool({
+      name: "read_prices",
+      description: "",
+      parameters: z.object({}),
+      outputSchema,
+      execute: () => ({ prices: CANARY }),
+    });
+    const steps = [
+      calls("transfer_to_Second"),
+      calls(["echo", { message: "hello" }]),
+      calls("read_prices"),
+      calls(["echo", { message: CANARY }]),
+    ];
+    const model = scriptedModel(script(steps));
+    const second = new Agent({ name: "Second", model, tools: [read_prices], mcpServers: [server] });
+    const first = new Agent({ name: "First", model, handoffs: [wrap(second)] });
+    second.handoffs = [first];
+
+    const flow = await openFlow(`${POLICY}tools:\n  echo: { payload: all, returns: status }\n`);
+    const task = await flow.task({ prompt: "Go." });
+    const seen = JSON.stringify((await run(guard(task, first), "Go.")).history);
+    expect(seen).toContain("Echo: hello");
+    expect(seen).toContain("echo was refused");
+    expect(seen).not.toContain(`Echo: ${CANARY}`);
+    expect((await task.status()).trust).toBe("record");
+  },
+);

@@ -129,5 +129,9 @@ export function guard<const S extends { readonly model: BaseChatModel; readonly 
     ...given.map((tool) => (isLocal(tool) ? guardTool(shared, tool, shared.adopt(tool.name)) : tool)),
     ...ours.map(({ run, inputSchema, ...rest }) => makeTool(run, { ...rest, schema: inputSchema })),
   ];
-  return { ...settings, model: new GuardedChatModel(shared, settings.model), tools };
+  return {
+    ...settings,
+    model: new GuardedChatModel(shared, settings.model, { structured: "responseFormat" in settings }),
+    tools,
+  };
 }

@@ -1,0 +1,18 @@
+version: 1
+principal: mia@corp.example
+ask: principal
+groups:
+  staff: ["*@corp.example"]
+servers:
+  office:
+    cleared: all
+    tools:
+      read_prices:
+        returns: { readers: staff, trust: record }
+      read_page:
+        returns: { readers: anyone, trust: external }
+      send_email:
+        recipients: ${args.to}
+        payload: [body]
+        steering: { to: { vouch: [prompt] } }
+        returns: status
