@@ -1,7 +1,10 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { replayLog } from "../../src/audit/replay-log.ts";
 import { compileText } from "../../src/policy/load.ts";
 import { Rules } from "../../src/policy/rules.ts";
+import { mayflow, records, scratch } from "../support/world.ts";
 import { busyDay, COLLEAGUE, CUSTOMER, company, POLICY, STRANGER } from "./fixture.ts";
 
 const rulesOf = async (text) => new Rules((await compileText("policy", text)).policy);
@@ -82,4 +85,18 @@ test("an edit that touches no call changes no verdict, with releases and approva
   const all = await replayed(made.engine, edited("groups:", "groups:\n  other: [x@corp.example]"));
   expect(all.length).toBeGreaterThan(10);
   expect(all.map(({ verdict }) => verdict)).toEqual(all.map(({ decision }) => decision.verdict));
+});
+
+test("the command lists what would change, and leaves the policy in force as it is", async () => {
+  const { start, state, flow } = await company();
+  const agent = await start();
+  await agent.read_incident({});
+  await agent.send({ to: COLLEAGUE });
+  const count = (await records(flow)).length;
+  const policy = join(scratch(), "new.yaml");
+  writeFileSync(policy, edited(OPS, "ops: [mia@corp.example]"));
+  expect(mayflow(["replay", "--policy", policy, "--state", state]).stdout).toMatch(
+    /allow .* send -> oli@corp.example\n {2}now deny\nOf 2 decisions, 1 stay as they were, 1 change/,
+  );
+  expect(await records(flow)).toHaveLength(count);
 });
