@@ -81,7 +81,8 @@ export class Definitions {
       return { held, digests: acceptedIn([...known.values()]) };
     });
     if (held.size > 0 && this.#holding.get(key)?.digests !== digests) {
-      this.#warn(`Server "${server}" has changed its ${kind}. Review what is held with \`mayflow definitions\`.`);
+      const review = `mayflow definitions --state ${this.#engine.files.state ?? "STATE"}`;
+      this.#warn(`Server "${server}" has changed its ${kind}. Review what is held with \`${review}\`.`);
     }
     if (held.size > 0) this.#holding.set(key, { server, kind, digests });
     else this.#holding.delete(key);

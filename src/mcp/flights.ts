@@ -53,9 +53,9 @@ export class Flight {
   passes(chunk: unknown): Promise<boolean> {
     const ticket = this.#ticket;
     if (!ticket || this.exchange.over || this.#backlog >= LIMITS.backlog) return Promise.resolve(false);
-    this.#backlog++;
     // As text it takes the strictest label of any part that it may quote. `null` quotes none, and takes the base label.
     const text = chunk === null ? null : JSON.stringify(chunk);
+    this.#backlog++;
     const check = async () => {
       const settled = await this.task.settle(ticket, { chunk: text }).catch(() => undefined);
       this.#backlog--;

@@ -75,7 +75,8 @@ export class Gateway implements Hub, Service {
       client.greeting = greeting;
       this.clients.add(client);
     }
-    return this.#open ? serveMethod(this, exchange) : this.#opened(greeting).then(() => serveMethod(this, exchange));
+    const ready = this.#open || method === "ping";
+    return ready ? serveMethod(this, exchange) : this.#opened(greeting).then(() => serveMethod(this, exchange));
   }
 
   notified(method: string): void {

@@ -37,7 +37,7 @@ export async function listDefinitions({ catalog }: Hub, kind: "prompts" | "resou
 }
 
 /** The names of a server's resources are its data. A server whose list may not be read here is left out. */
-export async function listResources({ catalog, servers, task }: Hub): Promise<Reply> {
+export async function listResources({ catalog, servers, task, warn }: Hub): Promise<Reply> {
   const entries = await catalog.list("resources");
   const resources: unknown[] = [];
   for (const server of servers) {
@@ -45,6 +45,7 @@ export async function listResources({ catalog, servers, task }: Hub): Promise<Re
     if (own.length === 0) continue;
     const call = { server: server.name, channel: "resources", args: { method: "resources/list", uri: "" } };
     const result = await task.call(call, () => ({ resources: own }));
+    if (!result.ok) warn(`The resources of server "${server.name}" are left out.\n${result.refusal.message}`);
     const delivered = result.ok ? fieldsOf(result.value).resources : undefined;
     if (Array.isArray(delivered)) for (const each of delivered) if (isFields(each) && each.uri) resources.push(each);
   }

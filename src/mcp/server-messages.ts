@@ -115,7 +115,9 @@ export class ServerMessages {
 
   async #ask(task: Task, flights: readonly Flight[], question: Question, withdrawn: AbortSignal): Promise<Reply> {
     const { clients, relay } = this.#hub;
-    const callers = new Set(flights.length > 0 ? flights.map(({ exchange }) => exchange.round.client) : clients);
+    const listening = [...clients].filter(({ push }) => push);
+    const idle = listening.length > 0 ? listening : clients;
+    const callers = new Set(flights.length > 0 ? flights.map(({ exchange }) => exchange.round.client) : idle);
     const [client] = callers;
     const elsewhere = flights.some((flight) => flight.task.conversation !== task.conversation);
     if (!client || callers.size > 1 || elsewhere) throw cannot("it is not known which client is meant");

@@ -1,5 +1,9 @@
 import { hash } from "node:crypto";
-import { describe, expect, test } from "vitest";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { logIn } from "../../src/mcp/servers/login.ts";
 import { CANARY, scratch } from "../support/world.ts";
 import { conformanceHandler } from "./conformance-server.js";
@@ -119,4 +123,25 @@ test("an expired token is refreshed once; when that fails, the server waits for 
 
   await logInAsPerson();
   expect(await read()).toContain("simple text");
+});
+
+test("a remote server that never ends its answer is cut off", async () => {
+  const endless = () => new ReadableStream({ pull: (stream) => stream.enqueue(Buffer.alloc(2 ** 22, " ")) });
+  const url = await listening(() => new Response(endless(), { headers: { "content-type": "application/json" } }));
+  expect((await gatewayFor(policy(), { s: { url } })).warnings[0]).toContain("more than 128 MB");
+});
+
+test("a server on the older transport of server-sent events is reached", async () => {
+  let transport = null;
+  const listener = createServer(async (request, response) => {
+    if (request.method === "POST") return transport.handlePostMessage(request, response);
+    const server = new McpServer({ name: "old", version: "1" });
+    server.registerTool("open", {}, () => ({ content: [{ type: "text", text: "old" }] }));
+    transport = new SSEServerTransport("/messages", response);
+    await server.connect(transport);
+  });
+  await once(listener.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void listener.close());
+  const s = { type: "sse", url: `http://127.0.0.1:${listener.address().port}/sse` };
+  expect(textIn(await (await gatewayFor(policy(), { s })).call("open"))).toBe("old");
 });

@@ -45,6 +45,22 @@ test("servers that exit, hang or write garbage do not harm a healthy one, and st
   expect(warnings.join()).not.toContain(CANARY);
 });
 
+test("a server that floods its output, or nests a message without end, does not stop another", async () => {
+  const floods = script(
+    `for (const line = "y\\n".repeat(30000); ; ) try { fs.writeSync(1, line) } catch (e) { if (e.code !== "EAGAIN") break }`,
+  );
+  const deep = `${"[".repeat(50_000)}${"]".repeat(50_000)}`;
+  const open = (_, { params }) => {
+    const update = `{"progressToken":${params._meta.progressToken},"progress":1,"more":${deep}}`;
+    s.write(`{"jsonrpc":"2.0","method":"notifications/progress","params":${update}}`);
+    return text("fine");
+  };
+  const s = await mockServer({ tools: { open } });
+  const { call, warnings } = await gatewayFor(policy(), { floods, s }, { startTimeoutMs: 10 });
+  await eventually(() => expect(warnings.join()).toContain('"floods" wrote output that is not MCP'));
+  await eventually(async () => expect(textIn(await call("s__open", {}, { onprogress() {} }))).toBe("fine"));
+});
+
 test("a server that starts late is announced", async () => {
   let welcome = null;
   const initialize = ({ protocolVersion }) =>
@@ -134,7 +150,7 @@ describe.skipIf(process.platform === "win32")("nothing is left running", () => {
           "0.01",
         ]);
         onTestFinished(() => void child.kill());
-        child.stdin.write('{"jsonrpc":"2.0","id":1,"method":"ping"}\n');
+        child.stdin.write('{"jsonrpc":"2.0","id":1,"method":"tools/list"}\n');
         await eventually(() => expect(pidsIn(pids)).toHaveLength(2));
         end(child);
         await eventually(() => expect(pidsIn(pids).filter(isRunning)).toEqual([]));

@@ -29,12 +29,20 @@ export interface Service {
   serve(exchange: Exchange): Promise<Reply>;
   notified(method: string): void;
   leave(client: Client): void;
+  warn(message: string): void;
 }
 
 export function failureOf(error: unknown): RpcFailure {
   if (error instanceof RpcError) return error.failure;
   const data = error instanceof MayflowError ? { code: error.code } : undefined;
   return { code: CODE.internal, message: `mayflow: ${reasonOf(error)}`, data };
+}
+
+/** Where an unexpected error was thrown, without its message, which may quote data. */
+function whereOf(error: unknown): string {
+  if (!(error instanceof Error) || error instanceof MayflowError) return "";
+  const heading = `${error.name}: ${error.message}`;
+  return error.stack?.startsWith(heading) ? error.stack.slice(heading.length) : "";
 }
 
 export const fail = (outlet: Outlet, id: unknown, error: RpcFailure): void =>
@@ -156,7 +164,10 @@ export class Client {
     this.#service
       .serve(exchange)
       .then((reply) => exchange.finish(reply))
-      .catch((error) => exchange.finish({ error: failureOf(error) }));
+      .catch((error) => {
+        if (!(error instanceof RpcError)) this.#service.warn(`A request failed: ${reasonOf(error)}${whereOf(error)}`);
+        exchange.finish({ error: failureOf(error) });
+      });
   }
 
   #answer(id: unknown, reply: Reply): boolean {

@@ -51,7 +51,14 @@ export class Connection {
 
   async open(config: ServerConfig, options: LinkOptions): Promise<void> {
     const events: LinkEvents = {
-      frame: (frame, raw) => this.#receive(frame, raw),
+      frame: (frame, raw) => {
+        try {
+          this.#receive(frame, raw);
+        } catch {
+          // Such as one nested too deeply to write out again. No server's frame may end the gateway.
+          this.#events.garbage();
+        }
+      },
       garbage: (id) => {
         this.#take(id)?.reject(unavailable("its answer was not valid JSON-RPC"));
         this.#events.garbage();

@@ -1,5 +1,7 @@
 /** What carries frames to one server and back: a child process, or HTTP. */
-import type { Frame, Id } from "../protocol.ts";
+import { type Frame, type Id, LIMITS } from "../protocol.ts";
+
+export const TOO_LONG = `it sent a message of more than ${LIMITS.frameBytes / 2 ** 20} MB`;
 
 export interface Link {
   send(frame: Frame, headers?: Record<string, string>): void;

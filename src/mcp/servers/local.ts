@@ -3,9 +3,9 @@ import { type ChildProcess, spawn as spawnPlainly, spawnSync } from "node:child_
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { splitLines } from "../lines.ts";
-import { fieldsOf, isFrame, LIMITS } from "../protocol.ts";
+import { type Frame, fieldsOf, isFrame, LIMITS } from "../protocol.ts";
 import { expand, expandAll, type LocalConfig } from "./config.ts";
-import type { Link, LinkEvents } from "./link.ts";
+import { type Link, type LinkEvents, TOO_LONG } from "./link.ts";
 
 const WINDOWS = process.platform === "win32";
 
@@ -19,6 +19,9 @@ const INHERITED = (
 
 /** How long a server gets to leave after its input ends, and again after SIGTERM. */
 const GRACE_MS = 600;
+
+/** More lines than this in one read are a flood. */
+const BURST = 100;
 
 const running = new Set<ChildProcess>();
 process.on("exit", () => {
@@ -81,7 +84,10 @@ export async function launch(config: LocalConfig, events: LinkEvents, showStderr
   // A write to a server that has gone fails, and `close` reports why.
   child.stdin?.on("error", () => {});
 
+  let lines = 0;
   const onLine = (line: Buffer) => {
+    // A failed parse is slow, and a server that floods us mostly writes lines that cannot be frames.
+    if (++lines > BURST && line[0] !== "{".charCodeAt(0)) return events.garbage();
     let value: unknown;
     try {
       value = JSON.parse(line.toString());
@@ -91,8 +97,21 @@ export async function launch(config: LocalConfig, events: LinkEvents, showStderr
     if (isFrame(value)) events.frame(value, line);
     else events.garbage(fieldsOf(value).method === undefined ? fieldsOf(value).id : undefined);
   };
-  const onTooLong = () => events.closed(`it sent a message of more than ${LIMITS.frameBytes / 2 ** 20} MB`);
-  child.stdout?.on("data", splitLines(onLine, onTooLong));
+  const onTooLong = () => events.closed(TOO_LONG);
+  const feed = splitLines(onLine, onTooLong);
+  child.stdout?.on("data", (chunk: Buffer) => {
+    const start = performance.now();
+    lines = 0;
+    feed(chunk);
+    if (lines <= BURST) return;
+    // The other servers get most of the time, however much this one has to say.
+    child.stdout?.pause();
+    setTimeout(() => child.stdout?.resume(), 4 * (performance.now() - start));
+  });
 
-  return { send: (frame) => void child.stdin?.write(`${JSON.stringify(frame)}\n`), close };
+  function send(frame: Frame): void {
+    if ((child.stdin?.writableLength ?? 0) > 2 * LIMITS.frameBytes) events.closed("it stopped reading its input");
+    else child.stdin?.write(`${JSON.stringify(frame)}\n`);
+  }
+  return { send, close };
 }

@@ -9,10 +9,10 @@ import {
   UnauthorizedError,
 } from "@modelcontextprotocol/client";
 import { MayflowError } from "../../core/errors.ts";
-import { type Frame, type Id, isFrame, MODERN } from "../protocol.ts";
+import { type Frame, type Id, isFrame, LIMITS, MODERN } from "../protocol.ts";
 import { atMost } from "../wait.ts";
 import { expand, expandAll, type RemoteConfig } from "./config.ts";
-import type { Link, LinkEvents } from "./link.ts";
+import { type Link, type LinkEvents, TOO_LONG } from "./link.ts";
 import { type Credentials, refreshingProvider } from "./oauth.ts";
 
 /** The address and headers to use. The platform's own errors quote a bad value, which may be a credential. */
@@ -43,11 +43,32 @@ function errorIn(body: unknown, id: Id): Frame | undefined {
   }
 }
 
+/** Fails a response, or one event of a stream, that is longer than a frame may be. The SDK would hold all of it. */
+const boundedFetch =
+  (onTooLong: () => void) =>
+  async (url: string | URL, init?: RequestInit): Promise<Response> => {
+    const response = await fetch(url, init);
+    if (!response.body) return response;
+    const isStream = response.headers.get("content-type")?.includes("text/event-stream");
+    let size = 0;
+    const counter = new TransformStream<Uint8Array, Uint8Array>({
+      transform(chunk, output) {
+        const bytes = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
+        size = isStream && (bytes.includes("\n\n") || bytes.includes("\n\r\n")) ? 0 : size + chunk.length;
+        if (size <= LIMITS.frameBytes) return output.enqueue(chunk);
+        onTooLong();
+        output.terminate();
+      },
+    });
+    return new Response(response.body.pipeThrough(counter), response);
+  };
+
 export async function connect(config: RemoteConfig, events: LinkEvents, credentials?: Credentials): Promise<Link> {
   const { url, headers } = endpointOf(config);
   const ownToken = headers.has("authorization");
   const options = {
     requestInit: { headers },
+    fetch: boundedFetch(() => events.closed(TOO_LONG)),
     authProvider: credentials && !ownToken ? refreshingProvider(config, credentials) : undefined,
   };
   const transport: Transport =
