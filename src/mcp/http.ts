@@ -7,7 +7,14 @@ import type { Flow } from "../runtime/flow.ts";
 import type { TaskOptions } from "../runtime/types.ts";
 import { Client, failureOf, greetingIn } from "./clients/client.ts";
 import { decode, TOO_LARGE } from "./clients/decode.ts";
-import { checkHeaders, checkMirroredArguments, isOwnOrigin, readBody } from "./clients/http-checks.ts";
+import {
+  checkHeaders,
+  checkMirroredArguments,
+  isOwnOrigin,
+  type NodeBindings,
+  onDisconnect,
+  readBody,
+} from "./clients/http-checks.ts";
 import { HttpOutlet } from "./clients/http-outlet.ts";
 import { Gateway } from "./gateway.ts";
 import type { GatewayOptions } from "./hub.ts";
@@ -27,7 +34,8 @@ export interface HttpOptions extends GatewayOptions {
 }
 
 export interface HttpGateway {
-  fetch(request: Request): Promise<Response>;
+  /** `node` is what `@hono/node-server` passes beside a request. With it, nothing else may have read the body. */
+  fetch(request: Request, node?: NodeBindings): Promise<Response>;
   close(): Promise<void>;
 }
 
@@ -113,6 +121,7 @@ export function httpGateway(flow: Flow, options: HttpOptions): HttpGateway {
 
   async function post(
     request: Request,
+    node: NodeBindings | undefined,
     caller: Caller,
     callerKey: string,
     found: Session | undefined,
@@ -120,7 +129,7 @@ export function httpGateway(flow: Flow, options: HttpOptions): HttpGateway {
     if (!/^application\/json\b/i.test(request.headers.get("content-type") ?? "")) {
       return reject(415, invalid("The Content-Type must be application/json."));
     }
-    const body = await readBody(request);
+    const body = await readBody(request, node);
     if (!body) return reject(413, TOO_LARGE);
     const decoded = decode(body) ?? { id: null, error: { code: CODE.parse, message: "The body is empty." } };
     if ("error" in decoded) return reject(400, decoded.error, decoded.id);
@@ -146,8 +155,8 @@ export function httpGateway(flow: Flow, options: HttpOptions): HttpGateway {
       }
       // To a modern client, hanging up is how to cancel. A legacy one cancels in so many words.
       hold(outlet, [session, instance], (hungUp) => hungUp && !session && client.close());
-      if (!session) request.signal.addEventListener("abort", () => outlet.hangUp());
       client.receive(decoded.value, outlet);
+      if (!session) onDisconnect(request, node, () => outlet.hangUp());
       return await outlet.response;
     } catch (error) {
       const failure = failureOf(error);
@@ -156,7 +165,7 @@ export function httpGateway(flow: Flow, options: HttpOptions): HttpGateway {
   }
 
   return {
-    async fetch(request) {
+    async fetch(request, node) {
       if (!isOwnOrigin(request, options.hosts)) return reject(403, invalid("This Host or Origin is not allowed."));
       const caller = await options.authenticate(request);
       if (caller instanceof Response) return caller;
@@ -170,7 +179,7 @@ export function httpGateway(flow: Flow, options: HttpOptions): HttpGateway {
       const id = request.headers.get("mcp-protocol-version") === MODERN ? null : request.headers.get("mcp-session-id");
       const session = id === null ? undefined : sessions.get(id);
       if (id !== null && session?.caller !== callerKey) return reject(404, invalid("There is no such session."));
-      if (request.method === "POST") return post(request, caller, callerKey, session);
+      if (request.method === "POST") return post(request, node, caller, callerKey, session);
       if (session && request.method === "GET") return listen(session);
       if (id === null || request.method !== "DELETE") return reject(405, invalid("Use POST."), null, { allow: "POST" });
       closeSession(id);

@@ -9,6 +9,7 @@ import { createAdaptorServer } from "@hono/node-server";
 import { MayflowError } from "../core/errors.ts";
 import { readText } from "../policy/text.ts";
 import { engineOf, type Flow } from "../runtime/flow.ts";
+import type { NodeBindings } from "./clients/http-checks.ts";
 import { type Caller, httpGateway } from "./http.ts";
 import type { GatewayOptions } from "./hub.ts";
 
@@ -47,9 +48,9 @@ export async function listen(flow: Flow, caller: Caller, options: GatewayOptions
         : new Response("This needs the gateway's token.", challenge);
     },
   });
-  const fetch = (request: Request) =>
+  const fetch = (request: Request, node: NodeBindings) =>
     /^[^/]+\/\/[^/]+\/mcp\/?(\?|$)/.test(request.url)
-      ? gateway.fetch(request)
+      ? gateway.fetch(request, node)
       : new Response("MCP is at /mcp.", { status: 404 });
   const server = createAdaptorServer({ fetch }) as Server;
   await once(server.listen(port, host), "listening").catch((cause: NodeJS.ErrnoException) => {

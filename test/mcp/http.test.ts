@@ -5,6 +5,7 @@ import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { httpGateway } from "../../src/mcp/http.ts";
 import { CLI, openFlow } from "../support/world.ts";
+import { conformanceHandler } from "./conformance-server.js";
 import { mockServer, never, text } from "./mock-server.ts";
 import {
   configsOf,
@@ -135,7 +136,8 @@ test("a hundred sessions of one caller start one server", async () => {
 });
 
 test("the command listens on loopback, and admits only the holder of its token", async () => {
-  const files = project(policy(), { s: await mockServer({ tools: usualTools() }) });
+  const s = { url: await listening(conformanceHandler()) };
+  const files = project(policy({ tools: "test_simple_text: { returns: status }" }), { s });
   const child = spawn(process.execPath, [CLI, ...files.args, "--port", "0"]);
   onTestFinished(() => void child.kill());
   const url = await new Promise((resolve) =>
@@ -144,5 +146,5 @@ test("the command listens on loopback, and admits only the holder of its token",
   expect(url).toMatch(/^http:\/\/127.0.0.1:/);
   await expect(over(url, "a-guess")).rejects.toThrow();
   const { call } = await over(url, readFileSync(join(files.state, "gateway-token"), "utf8").trim());
-  expect(textIn(await call("open"))).toBe("the weather");
+  expect(textIn(await call("test_simple_text"))).toContain("simple text");
 });

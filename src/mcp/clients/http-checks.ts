@@ -14,18 +14,30 @@ export function isOwnOrigin(request: Request, hosts: readonly string[] = []): bo
   return allowed(hostnameOf(host ? `http://${host}` : request.url)) && (!origin || allowed(hostnameOf(origin)));
 }
 
+/** Node's own objects for a request. Reading from them spares building its web streams, which cost more than a decision. */
+export interface NodeBindings {
+  readonly incoming: AsyncIterable<Uint8Array>;
+  readonly outgoing: { readonly destroyed: boolean; once(event: "close", listener: () => void): unknown };
+}
+
 /** Undefined when it is past the limit. */
-export async function readBody(request: Request): Promise<Uint8Array | undefined> {
-  const declared = request.headers.get("content-length");
-  if (declared) return Number(declared) > LIMITS.frameBytes ? undefined : new Uint8Array(await request.arrayBuffer());
+export async function readBody(request: Request, node?: NodeBindings): Promise<Uint8Array | undefined> {
+  if (Number(request.headers.get("content-length")) > LIMITS.frameBytes) return undefined;
   const chunks: Uint8Array[] = [];
   let size = 0;
-  for await (const chunk of request.body ?? []) {
+  for await (const chunk of node?.incoming ?? request.body ?? []) {
     size += chunk.length;
     if (size > LIMITS.frameBytes) return undefined;
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
+}
+
+/** Calls `listener` when the connection closes, or now if it has. */
+export function onDisconnect(request: Request, node: NodeBindings | undefined, listener: () => void): void {
+  if (node ? node.outgoing.destroyed : request.signal.aborted) listener();
+  else if (node) node.outgoing.once("close", listener);
+  else request.signal.addEventListener("abort", listener);
 }
 
 const mismatch = (header: string) =>

@@ -55,6 +55,7 @@ export class HttpOutlet implements Outlet {
   }
 
   hangUp(): void {
+    if (this.#closed) return;
     this.#response.resolve(new Response(null, { status: 499 }));
     this.#close(true);
   }
