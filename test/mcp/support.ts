@@ -66,7 +66,13 @@ export async function rawGateway(yaml, servers, { flow: given, state, observe, c
   const task = await flow.task({ conversation });
   const warnings = [];
   const warn = (message) => warnings.push(message);
-  const gateway = new Gateway(flow, task, { servers: configsOf(servers), approveInClient: true, warn, ...options });
+  const gateway = new Gateway(flow, task, {
+    servers: configsOf(servers),
+    approveInClient: true,
+    warn,
+    startTimeoutMs: 50_000,
+    ...options,
+  });
   const [input, output] = [new PassThrough(), new PassThrough()];
   void serveStreams(gateway, input, output);
   onTestFinished(() => gateway.close());

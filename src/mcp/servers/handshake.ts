@@ -22,7 +22,7 @@ export interface Welcome {
 export const NO_CLIENT: Greeting = { version: LEGACY[0], capabilities: {} };
 
 /** A legacy server may ignore `server/discover` altogether. */
-const PROBE_MS = 2000;
+const PROBE_MS = 5000;
 
 let identity: Fields | undefined;
 export const ownIdentity = (): Fields => (identity ??= { name: "mayflow", version: packageVersion() });
