@@ -30,21 +30,42 @@ const ED25519_PREFIX = Buffer.from("302e020100300506032b657004220420", "hex");
 const encode = (value: object): string => Buffer.from(JSON.stringify(value)).toString("base64url");
 const decode = (part: string): unknown => JSON.parse(Buffer.from(part, "base64url").toString());
 
-/** JSON that also keeps dates and bytes. Every object is wrapped, so that data cannot pose as either. */
-function pack(value: unknown): unknown {
-  if (typeof value !== "object" || value === null) return value;
-  if (Array.isArray(value)) return value.map(pack);
-  if (value instanceof Date) return { date: value.getTime() };
-  if (value instanceof Uint8Array) return { bytes: Buffer.from(value).toString("base64") };
-  return { map: Object.entries(value).flatMap(([key, each]) => (each === undefined ? [] : [[key, pack(each)]])) };
+type Path = (string | number)[];
+
+/** JSON has no dates or bytes, so they are listed beside it, each with its path. Data therefore cannot pose as either. */
+type Packed = [root: [unknown], special: [path: Path, value: number | string | null][]];
+
+function pack(value: unknown): string {
+  const special: Packed[1] = [];
+  const path: Path = [];
+  function strip(part: unknown, key: string | number): unknown {
+    if (typeof part !== "object" || part === null) return part;
+    if (part instanceof Date || part instanceof Uint8Array) {
+      special.push([[...path, key], part instanceof Date ? part.getTime() : Buffer.from(part).toString("base64")]);
+      return null;
+    }
+    path.push(key);
+    let result = part as Record<string, unknown>;
+    for (const name of Object.keys(part)) {
+      const stripped = strip(result[name], name);
+      if (Object.is(stripped, result[name])) continue;
+      if (result === part) result = (Array.isArray(part) ? [...part] : { ...part }) as typeof result;
+      result[name] = stripped;
+    }
+    path.pop();
+    return result;
+  }
+  return JSON.stringify([[strip(value, 0)], special] satisfies Packed);
 }
 
-function unpack(packed: unknown): unknown {
-  if (typeof packed !== "object" || packed === null) return packed;
-  if (Array.isArray(packed)) return packed.map(unpack);
-  const { date, bytes, map } = packed as { date: number; bytes?: string; map?: [string, unknown][] };
-  if (map) return Object.fromEntries(map.map(([key, each]) => [key, unpack(each)]));
-  return bytes === undefined ? new Date(date) : Buffer.from(bytes, "base64");
+function unpack(text: string): unknown {
+  const [root, special]: Packed = JSON.parse(text);
+  for (const [path, value] of special) {
+    const parent = path.slice(0, -1).reduce<unknown>((part, key) => Reflect.get(part as object, key), root);
+    const restored = typeof value === "string" ? Buffer.from(value, "base64") : new Date(value ?? Number.NaN);
+    Reflect.set(parent as object, path.at(-1) as string, restored);
+  }
+  return root[0];
 }
 
 export function deriveKeys(secret: string): Keys {
@@ -66,7 +87,7 @@ export function deriveKeys(secret: string): Keys {
       const nonce = randomBytes(12);
       const cipher = createCipheriv("aes-256-gcm", sealKey, nonce);
       if (use) cipher.setAAD(Buffer.from(use));
-      const body = [cipher.update(JSON.stringify([pack(value)])), cipher.final()];
+      const body = [cipher.update(pack(value)), cipher.final()];
       return Buffer.concat([nonce, cipher.getAuthTag(), ...body]).toString("base64url");
     },
     unseal<T>(sealed: string, use?: string): T {
@@ -75,9 +96,7 @@ export function deriveKeys(secret: string): Keys {
         const decipher = createDecipheriv("aes-256-gcm", sealKey, bytes.subarray(0, 12), { authTagLength: 16 });
         if (use) decipher.setAAD(Buffer.from(use));
         decipher.setAuthTag(bytes.subarray(12, 28));
-        return unpack(
-          JSON.parse(Buffer.concat([decipher.update(bytes.subarray(28)), decipher.final()]).toString())[0],
-        ) as T;
+        return unpack(Buffer.concat([decipher.update(bytes.subarray(28)), decipher.final()]).toString()) as T;
       } catch (cause) {
         throw new MayflowError("store_corrupt", "A sealed value is damaged, or was sealed with another key.", {
           cause,

@@ -1,0 +1,37 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { deriveKeys } from "./keys.ts";
+
+const keys = deriveKeys("a secret");
+
+test("what is sealed comes back the same, with its dates and bytes, and is itself left alone", () => {
+  const { data } = fc.letrec((inner) => ({
+    data: fc.oneof(
+      { maxDepth: 4 },
+      fc.constantFrom(null, true, 1.5, "", "\ud800"),
+      fc.date(),
+      fc.uint8Array().map((bytes) => Buffer.from(bytes)),
+      fc.array(inner("data"), { maxLength: 3 }),
+      fc.array(fc.tuple(fc.constantFrom("a", "0", "__proto__", "toJSON"), inner("data"))).map(Object.fromEntries),
+    ),
+  }));
+  fc.assert(
+    fc.property(data, (value) => {
+      const before = fc.stringify(value);
+      expect(fc.stringify(keys.unseal(keys.seal(value)))).toBe(before);
+      expect(fc.stringify(value)).toBe(before);
+    }),
+    { seed: 1 },
+  );
+});
+
+test("what is sealed opens only with its own key, and for its own use", () => {
+  const sealed = keys.seal("text", "ticket");
+  expect(keys.unseal(sealed, "ticket")).toBe("text");
+  for (const open of [
+    () => keys.unseal(sealed),
+    () => keys.unseal(sealed, "token"),
+    () => deriveKeys("b").unseal(sealed, "ticket"),
+  ])
+    expect(open).toThrow(/damaged/);
+});
