@@ -39,7 +39,7 @@ export interface Rebuilt {
 
 export const isRebuilt = (output: unknown): output is Rebuilt => typeof own(output, "mayflow") === "string";
 
-export const callSaid = ({ tool, args }: ToolCall): Said => ({ role: "assistant", data: { tool, args } });
+export const callSaid = ({ tool, args }: ToolCall): Said => ({ role: "assistant", data: { args, tool } });
 
 /** A model's arguments as data. Text that is not JSON stays text, which `admit` refuses. */
 export function parseArgs(text: string): unknown {

@@ -77,7 +77,8 @@ export class Guard {
   /** For a tool whose calls cannot be stopped, such as one that the provider runs. */
   needsContract(tool: string): void {
     this.#unstoppable.add(tool);
-    if (this.session.engine.rules.contractFor(undefined, tool)) return;
+    const { rules, host } = this.session.engine;
+    if (host.observe || rules.contractFor(undefined, tool)) return;
     throw new MayflowError(
       "unguarded_tool",
       `mayflow cannot stop a call of "${plainName(tool)}", since it does not run that tool. ` +
@@ -114,17 +115,14 @@ export class Guard {
    * A tool that we cannot stop may be called at any time in the turn, with any arguments, and again after any result.
    * So each is admitted beforehand, until the label stops rising. Those that are refused must not be offered.
    */
-  async #admitUnstoppable(tools: readonly string[], start: Context): Promise<[Context, Set<string>]> {
-    const refused = new Set<string>();
+  async #admitUnstoppable(tools: readonly string[], start: Context): Promise<[Context, readonly string[]]> {
     for (const tool of tools) this.needsContract(tool);
-    for (let context = start; ; ) {
-      for (const tool of tools.filter((each) => !refused.has(each))) {
-        if (!(await admit(this.session, { tool, args: { input: "" }, blind: true })).ok) refused.add(tool);
-      }
-      const now = await contextOf(this.session);
-      if (now.stored.id === context.stored.id) return [now, refused];
-      context = now;
+    const passed: string[] = [];
+    for (const tool of tools) {
+      if ((await admit(this.session, { tool, args: { input: "" }, blind: true })).ok) passed.push(tool);
     }
+    const context = await contextOf(this.session);
+    return context.stored.id === start.stored.id ? [context, passed] : this.#admitUnstoppable(passed, context);
   }
 
   /** Takes in the prompt and admits the call of the model. Throws a `RefusalError` if it may not be made. */
@@ -134,15 +132,15 @@ export class Guard {
     history.note(parts.filter(({ id }) => id !== undefined && calls.isFresh(id)));
     calls.nextTurn();
     let context = await history.takeIn(parts);
-    let refused = new Set<string>();
+    let offered: readonly string[] = [];
     const unstoppable = tools.filter((tool) => !this.#guarded.has(tool));
-    if (unstoppable.length > 0) [context, refused] = await this.#admitUnstoppable(unstoppable, context);
+    if (unstoppable.length > 0) [context, offered] = await this.#admitUnstoppable(unstoppable, context);
     const name = options.modelName ?? model;
     const admission = await admitModel(session, name, context.stored.label, system);
     const endSpan = options.tracer && modelSpan(session, options.tracer, name, admission);
     if (!admission.ok) await endSpan?.();
     orThrow(admission);
-    return new Turn(this, context.stored, refused, endSpan);
+    return new Turn(this, context.stored, offered, endSpan);
   }
 
   runsElsewhere(tool: string): boolean {
@@ -151,7 +149,7 @@ export class Guard {
 
   /** A reader may join one text to the next, so each goes on from where the last one ended. */
   takeInert(): Inert | undefined {
-    const inert = this.#inert ?? inertFor(this.options);
+    const inert = this.#inert ?? inertFor(this.session, this.options);
     this.#inert = undefined;
     return inert;
   }

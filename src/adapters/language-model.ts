@@ -85,7 +85,7 @@ async function begin(guard: Guard, model: LanguageModel, given: Params): Promise
   );
   const tools = given.tools?.map(({ name }) => name) ?? [];
   const turn = await guard.begin({ model: `${model.provider}/${model.modelId}`, system, parts, tools });
-  return [turn, { ...given, prompt, tools: given.tools?.filter(({ name }) => !turn.refused.has(name)) }];
+  return [turn, { ...given, prompt, tools: given.tools?.filter(({ name }) => turn.offers(name)) }];
 }
 
 /** What is the same in a result and in a stream. Gives nothing for a source that may not be shown as a link. */

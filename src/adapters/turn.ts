@@ -2,8 +2,10 @@
 import { AnswerStream, inertFor } from "../boundaries/answer.ts";
 import type { Said } from "../boundaries/history.ts";
 import type { EndSpan } from "../boundaries/spans.ts";
+import { MayflowError } from "../core/errors.ts";
 import { learn } from "../runtime/forks.ts";
 import type { Stored } from "../runtime/label-store.ts";
+import { plainName } from "../runtime/prepare.ts";
 import { callSaid, type ToolCall } from "./calls.ts";
 import type { Guard } from "./guard.ts";
 
@@ -14,19 +16,23 @@ export interface Text {
 }
 
 export class Turn {
-  /** Tools that must be left out of this request. */
-  readonly refused: ReadonlySet<string>;
+  readonly #offered: readonly string[];
   readonly #guard: Guard;
   readonly #stored: Stored;
   readonly #endSpan: EndSpan | undefined;
   readonly #said: Said[] = [];
   #goesOn = false;
 
-  constructor(guard: Guard, stored: Stored, refused: ReadonlySet<string>, endSpan?: EndSpan) {
+  constructor(guard: Guard, stored: Stored, offered: readonly string[], endSpan?: EndSpan) {
     this.#guard = guard;
     this.#stored = stored;
-    this.refused = refused;
+    this.#offered = offered;
     this.#endSpan = endSpan;
+  }
+
+  /** Whether a tool may stay in this request. */
+  offers(tool: string): boolean {
+    return !this.#guard.runsElsewhere(tool) || this.#offered.includes(tool);
   }
 
   /** One text of the answer. JSON is held until it is whole. */
@@ -58,7 +64,7 @@ export class Turn {
 
   /** A client may render reasoning too. Its handles are left as they are. */
   reasoning(): Text {
-    const inert = inertFor(this.#guard.options);
+    const inert = inertFor(this.#guard.session, this.#guard.options);
     const judge = new AnswerStream(this.#guard.session, this.#stored.label, inert);
     return {
       push: async (piece) => (inert ? inert.push(piece, judge) : piece),
@@ -79,8 +85,15 @@ export class Turn {
   /** A call is judged under the label at the start of its turn: it was written before any result of that turn. */
   wrote(call: ToolCall): void {
     this.#guard.history.note([callSaid(call)]);
-    // The result of a tool that runs elsewhere is not ours, whatever its id.
-    if (this.#guard.runsElsewhere(call.tool)) return;
+    if (this.#guard.runsElsewhere(call.tool)) {
+      // Its result is not ours, whatever its id.
+      if (this.offers(call.tool)) return;
+      // A framework may run a tool that it knows, whether or not the model was offered it.
+      throw new MayflowError(
+        "unguarded_tool",
+        `The model called "${plainName(call.tool)}", which it may not use here.`,
+      );
+    }
     this.#guard.calls.issue(call, this.#stored);
     this.#goesOn = true;
   }

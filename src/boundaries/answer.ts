@@ -150,12 +150,14 @@ export class AnswerStream implements Judge {
   }
 }
 
-export const inertFor = ({ rendered = true }: AnswerOptions): Inert | undefined => (rendered ? new Inert() : undefined);
+/** Where mayflow only observes, it changes no text. */
+export const inertFor = ({ engine }: Session, { rendered = true }: AnswerOptions): Inert | undefined =>
+  rendered && !engine.host.observe ? new Inert() : undefined;
 
 /** Like `task.answer`, for Markdown that will be rendered: a link or image that could carry data out is made inert. */
 export async function answer(task: Task, text: string, options: AnswerOptions = {}): Promise<Result<string>> {
   const session = sessionOf(task);
-  const stream = new AnswerStream(session, await labelOf(session), inertFor(options));
+  const stream = new AnswerStream(session, await labelOf(session), inertFor(session, options));
   try {
     return { ok: true, value: await stream.end(text), rebuilt: false, withheld: 0, hidden: [] };
   } catch (error) {
@@ -176,7 +178,7 @@ export async function* streamAnswer(
   options: AnswerOptions = {},
 ): AsyncGenerator<string> {
   const session = sessionOf(task);
-  const stream = new AnswerStream(session, BOTTOM, inertFor(options));
+  const stream = new AnswerStream(session, BOTTOM, inertFor(session, options));
   for await (const piece of pieces) {
     // Whatever writes the pieces may read more as it goes.
     stream.raise(await labelOf(session));

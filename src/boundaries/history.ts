@@ -2,10 +2,11 @@
  * Chat history that comes back from a client. Each message of ours is remembered by a keyed digest, with the label
  * that it was written under. A message that is recognised brings that label back; any other is untrusted.
  */
+import { randomUUID } from "node:crypto";
 import { BOTTOM, joinAll, type Label, label } from "../core/label.ts";
 import { guardedCall } from "../runtime/call.ts";
 import type { Context } from "../runtime/contexts.ts";
-import { canonicalJson } from "../runtime/data.ts";
+import { asText, canonicalJson } from "../runtime/data.ts";
 import { inOrder, type Session } from "../runtime/engine.ts";
 import { learn } from "../runtime/forks.ts";
 import { parseRow } from "../runtime/journal.ts";
@@ -25,13 +26,21 @@ const SAID = "said/";
 /** A short message may have been said in many conversations. Past this many, its label is not worked out. */
 const MAX_CONVERSATIONS = 100;
 
-/** Frameworks hand a result on as data or as its JSON, so both read the same. */
-function spelling(data: unknown): string {
-  if (typeof data !== "string") return canonicalJson(data);
+/** Data that has no JSON is like nothing else. */
+function textOf(data: unknown): string {
   try {
-    return /^[[{]/.test(data) ? canonicalJson(JSON.parse(data)) : data.trim();
+    return asText(data);
   } catch {
-    return data.trim();
+    return randomUUID();
+  }
+}
+
+/** Frameworks hand a result on as data or as its JSON, with its keys in any order, so all of those read the same. */
+function spelling(text: string): string {
+  try {
+    return /^[[{]/.test(text) ? canonicalJson(JSON.parse(text)) : text.trim();
+  } catch {
+    return text.trim();
   }
 }
 
@@ -61,13 +70,13 @@ export class History {
   /** The spelling of a part that is new to this object, which from now on counts as covered. */
   #cover({ role, data }: Said): string | undefined {
     const isObject = typeof data === "object" && data !== null;
-    const covered = this.#covered[role];
-    if (isObject ? this.#objects.has(data) : covered.has(data as string)) return undefined;
-    const text = spelling(data);
-    const isNew = text !== "" && !covered.has(text);
-    covered.add(text);
+    if (isObject && this.#objects.has(data)) return undefined;
     if (isObject) this.#objects.add(data);
-    else covered.add(String(data));
+    const [covered, given] = [this.#covered[role], textOf(data)];
+    if (covered.has(given)) return undefined;
+    const text = spelling(given);
+    const isNew = text !== "" && !covered.has(text);
+    covered.add(given).add(text);
     return isNew ? text : undefined;
   }
 

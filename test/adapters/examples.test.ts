@@ -1,4 +1,4 @@
-import { execFile } from "node:child_process";
+import { execFile, spawnSync } from "node:child_process";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { scratch } from "../support/world.ts";
@@ -45,4 +45,9 @@ test("each tenant of the support agent gets its own data, and no place that it c
   }
   expect(readable.acme.log.filter(({ withheld }) => withheld)).toHaveLength(4);
   expect(readable.acme.log.filter(({ message }) => message === "A chat has begun.")).toHaveLength(4);
+});
+
+test("a guarded agent keeps its types", () => {
+  const { stdout, status } = spawnSync("node_modules/.bin/tsc", ["-p", "test/adapters"], { encoding: "utf8" });
+  expect({ stdout, status }).toEqual({ stdout: "", status: 0 });
 });

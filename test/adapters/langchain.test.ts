@@ -62,6 +62,14 @@ test("a tool that a middleware adds is reported, and never offered unguarded", a
   await expect(agent.invoke({ messages: "Go." })).rejects.toThrow(/cannot stop a call of "extra"/);
 });
 
+test("such a tool with a contract does not run once it is refused, even if the model calls it anyway", async () => {
+  const send_email = tool(() => expect.unreachable(), { name: "send_email", schema });
+  const middleware = [createMiddleware({ name: "extra", tools: [send_email] })];
+  const tools = [tool(() => CANARY, { name: "read_prices", schema })];
+  const agent = createAgent(await guarded([calls("read_prices"), calls("send_email")], { tools, middleware }));
+  await expect(agent.invoke({ messages: "Go." })).rejects.toThrow(/"send_email", which it may not use here/);
+});
+
 test("structured output is checked as the answer", async () => {
   const responseFormat = toolStrategy(z.object({ note: z.string() }).meta({ title: "report" }));
   const tools = [tool(() => CANARY, { name: "read_prices", schema })];

@@ -15,7 +15,7 @@ const ASKING_MODES = /^(default|acceptEdits|plan)$/;
 /** `checkModel` throws if the context, with a prompt, may not go to the model. */
 export function hooksFor(
   { session }: Guard,
-  options: Options,
+  { prompt, options }: { readonly prompt: unknown; readonly options: Options },
   checkModel: (prompt?: string) => Promise<unknown>,
 ): Options["hooks"] {
   const { engine, principal, purpose, task, conversation } = session;
@@ -30,8 +30,10 @@ export function hooksFor(
     const canAsk = options.canUseTool !== undefined && ASKING_MODES.test(String(input.permission_mode));
     // Only the task's own prompt vouches: what the SDK is given may hold anything.
     const objection = await handle(event.kind === "prompt" ? { ...event, words: undefined } : { ...event, canAsk });
+    const words =
+      event.kind === "prompt" ? (event.words ?? (typeof prompt === "string" ? prompt : undefined)) : undefined;
     // The result's label has joined the context, and the result will go to the provider without passing us again.
-    if (objection?.verdict !== "deny") await checkModel(event.kind === "prompt" ? event.words : undefined);
+    if (objection?.verdict !== "deny") await checkModel(words);
     return objection;
   }
 

@@ -87,7 +87,7 @@ export function guard(task: Task, query: typeof sdkQuery, settings?: QueryGuardO
     const model = `anthropic/${options.model ?? ""}`;
     const shared = new Guard(task, settings);
     const turns = turnsOf(shared, model);
-    const running = query({ prompt, options: { ...options, hooks: hooksFor(shared, options, turns) } });
+    const running = query({ prompt, options: { ...options, hooks: hooksFor(shared, { prompt, options }, turns) } });
     // Each text comes both in pieces and whole, and each of the two goes on from its own last text.
     const messages = guardMessages(running, turns, turnsOf(new Guard(task, settings), model));
     return new Proxy(running, {

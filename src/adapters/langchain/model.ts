@@ -179,7 +179,7 @@ export class GuardedChatModel extends BaseChatModel {
       parts: rest.flatMap(({ message }) => partsOf(message)),
       tools: tools.map(toolName).filter((name) => !formats.includes(name)),
     });
-    const offered = tools.filter((tool) => !turn.refused.has(toolName(tool)));
+    const offered = tools.filter((tool) => turn.offers(toolName(tool)));
     const bound = tools.length + Object.keys(settings).length > 0 ? model.bindTools?.(offered, settings) : undefined;
     return { turn, model: bound ?? model, isJson: "response_format" in { ...settings, ...options }, formats };
   }

@@ -47,7 +47,7 @@ async function begin(guard: Guard, name: string, request: ModelRequest): Promise
     parts: (rest as AgentInputItem[]).flatMap(partsOf),
     tools: request.tools.map((tool) => tool.name),
   });
-  return [turn, { ...request, tools: request.tools.filter((tool) => !turn.refused.has(tool.name)) }];
+  return [turn, { ...request, tools: request.tools.filter((tool) => turn.offers(tool.name)) }];
 }
 
 async function guardOutput<T extends AgentOutputItem>(
