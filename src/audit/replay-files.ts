@@ -1,6 +1,7 @@
 /** Replays every run in some files under one policy. */
 import { MayflowError } from "../core/errors.ts";
 import { loadPolicy } from "../policy/load.ts";
+import { kindOf } from "../policy/names.ts";
 import { Rules } from "../policy/rules.ts";
 import { checkResolvers } from "../runtime/resolvers.ts";
 import { type ReplayedRun, replayEngine, replayRun } from "./replay.ts";
@@ -26,7 +27,9 @@ export async function* replayFiles(
   await checkResolvers({ engine: replayEngine(rules, {}, policy), rules, principal: { id: "" }, purpose: undefined });
   for (const file of files) {
     for await (const { run, place } of readRuns(file)) {
-      const { principal = options.principal, purpose = options.purpose, task = options.task } = run;
+      const { principal: named = options.principal, purpose = options.purpose, task = options.task } = run;
+      // A trace is the operator's own, so it may name a group as the policy does.
+      const principal = named && kindOf(rules.name(named)) === "group" ? rules.name(named) : named;
       try {
         yield [run, await replayRun(rules, { ...run, principal, purpose, task }, {}, policy)];
       } catch (error) {

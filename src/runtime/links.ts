@@ -99,9 +99,3 @@ export function spellingsOf(link: string): string[] {
   const forms = link.includes("://") ? [link] : [link, `http://${link}`];
   return forms.flatMap((form) => webSpelling(form) ?? []);
 }
-
-/** The host in `www.example.com.Then`, where a sentence runs on with no blank. As written, it could be no host. */
-export function runOnLink(word: string): string | undefined {
-  const host = /^(www\.[a-z\d.-]+)\.[A-Z][a-z]*$/.exec(word)?.[1];
-  return host && parseHost(host).isIcann && !parseHost(word).isIcann ? host : undefined;
-}

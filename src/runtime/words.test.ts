@@ -10,7 +10,6 @@ test.each([
   ["Pay $1,200.50 now.", 1200.5],
   ["Read www.example.com/a.", "http://www.example.com/a"],
   ["Read [this](https://Example.com).", "https://example.com/"],
-  ["Read www.example.com.Then stop.", "www.example.com"],
   ["On January 2nd 2031, please.", "2031-01-02"],
   ["By the 14th of November.", "2029-11-14"],
   ["From May 1-5, 2031.", "2031-05-05"],

@@ -1,7 +1,7 @@
 /** Whether a trusted text names a value: whole, never as part of a word, address or URL. */
 import { addressesIn } from "../policy/names.ts";
 import { namesDay } from "./days.ts";
-import { isLink, runOnLink, spellingsOf, webSpelling } from "./links.ts";
+import { isLink, spellingsOf, webSpelling } from "./links.ts";
 
 const OPENERS = "([{<'\"`‘“«*";
 const CLOSERS = ")]}>'\"`’”».,;:!?*…";
@@ -54,12 +54,7 @@ export class Words {
 
   /** Every `webSpelling` that a word of the text stands for. */
   get links(): ReadonlySet<string> {
-    this.#links ??= new Set(
-      this.#parts.words
-        .filter((word) => word.includes("."))
-        .map((word) => runOnLink(word) ?? word)
-        .flatMap(spellingsOf),
-    );
+    this.#links ??= new Set(this.#parts.words.filter((word) => word.includes(".")).flatMap(spellingsOf));
     return this.#links;
   }
 
