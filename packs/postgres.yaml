@@ -29,6 +29,11 @@ tools:
         resolve: { stated: "${lookup.query.labels}" }
     cases:
       - { if: lookup.query.undetermined, effect: irreversible, recipients: anyone }
+      # These are pieces of SQL too, which are not parsed.
+      - if: size(args.?hypothetical_indexes.orValue([])) > 0
+        effect: irreversible
+        recipients: anyone
+        returns: &strictest { readers: principal, sealed: true, trust: external }
       - if: size(lookup.query.writes) > 0 && lookup.query.replies
         <<: &write
           recipients: ["group:${lookup.query.groups}", "table:${lookup.query.tables}", "thread:${lookup.query.threads}"]
@@ -44,7 +49,7 @@ tools:
 
   # These show other sessions' queries, or samples of any table.
   get_top_queries, analyze_workload_indexes, analyze_query_indexes, analyze_db_health:
-    returns: { readers: principal, sealed: true, trust: external }
+    returns: *strictest
 
 channels:
   resources:

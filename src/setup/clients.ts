@@ -6,7 +6,7 @@ import { MayflowError } from "../core/errors.ts";
 import type { HostName } from "../hooks/hosts/index.ts";
 import { INSTALLATIONS } from "../hooks/install.ts";
 import { type Fields, fieldsOf, isFields } from "../mcp/protocol.ts";
-import { type Path, valueAt } from "./edit.ts";
+import { listAt, type Path, valueAt } from "./edit.ts";
 import { readSettings } from "./settings-file.ts";
 
 export const CLIENTS = ["claude-desktop", "claude-code", "cursor", "vscode", "codex", "gemini-cli"] as const;
@@ -70,6 +70,16 @@ function listsOf(project: string): List[] {
   );
 }
 
+/** The servers of a project's `.mcp.json` that the person has refused in Claude Code. They are never started. */
+function refusedIn(project: string): unknown[] {
+  const key = "disabledMcpjsonServers";
+  const settings = [userFile(".claude/settings.json"), join(project, ".claude/settings.local.json")];
+  return [
+    ...listAt(readSettings(userFile(".claude.json")), ["projects", project, key]),
+    ...settings.flatMap((file) => listAt(readSettings(file), [key])),
+  ];
+}
+
 export interface Found {
   /** Those that are installed, whether or not they list a server. */
   readonly clients: readonly Client[];
@@ -85,8 +95,9 @@ export function findClients(project: string, only: readonly Client[] = CLIENTS):
   const problems = new Set<string>();
   for (const list of lists) {
     try {
+      const refused = list.client === "claude-code" && list.scope === "project" ? refusedIn(project) : [];
       for (const [name, fields] of Object.entries(fieldsOf(valueAt(readSettings(list.file), list.path)))) {
-        if (isFields(fields) && fields.disabled !== true && fields.enabled !== false)
+        if (isFields(fields) && fields.disabled !== true && fields.enabled !== false && !refused.includes(name))
           entries.push({ ...list, name, fields });
       }
     } catch (error) {

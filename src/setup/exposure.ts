@@ -100,6 +100,8 @@ function freeArguments({ tool, branches }: Known): string[] {
     const rule = contract.steering.find((each) => each.name === name && !each.value);
     if (!contract.effect || contract.confirm || (contract.irreversible && atLeast(contract.trust, "verified")))
       return false;
+    // Derived steering that is text is never empty, so it stands for the whole call.
+    if (contract.steering.some(({ value, within }) => value?.kind === "text" && !within)) return false;
     if (rule?.within || !atLeast(rule?.trust ?? contract.trust, "verified")) return true;
     return !rule && (contract.payload === "all" || contract.payload.includes(name));
   };

@@ -10,8 +10,8 @@ import { packagePath } from "../policy/package.ts";
 import type { Step } from "./changes.ts";
 import type { Client, Entry } from "./clients.ts";
 import { type Edit, listAt, same, valueAt } from "./edit.ts";
-import { permissionSteps } from "./hook-settings.ts";
 import { LAUNCH_KEYS, type Launch, type Moved } from "./launch.ts";
+import { renamingSteps } from "./renaming.ts";
 import { readSettings } from "./settings-file.ts";
 
 export interface Places {
@@ -85,6 +85,6 @@ export function guardSteps(entry: Entry, servers: string, places: Places, hooked
   const about = `${moved ? "start" : "update"} "${name}" through the gateway${renames ? `, as "${to}"` : ""}`;
   return [
     { file, about, edits, gateway: renames ? [...entry.path, to] : at },
-    ...(renames && client === "claude-code" ? permissionSteps(name, to, places.project) : []),
+    ...(renames ? renamingSteps(client, name, to, places.project) : []),
   ];
 }

@@ -86,20 +86,3 @@ export function sandboxStep(host: HostName, scope: Scope, project: string): Step
     edits: leaves(sandbox.settings).filter(isOpen),
   };
 }
-
-/** Claude Code names a server in its permission rules, so a renamed one needs each rule under its new name too. */
-export function permissionSteps(from: string, to: string, project: string): Step[] {
-  const { user, project: local } = INSTALLATIONS["claude-code"].file;
-  return [...new Set([userFile(user), join(project, user), join(project, local)])].map((file) => {
-    const data = readSettings(file);
-    const edits = ["allow", "ask", "deny"].flatMap((verdict) => {
-      const path = ["permissions", verdict];
-      const rules = listAt(data, path).map(String);
-      const items = rules
-        .filter((rule) => `${rule}__`.startsWith(`mcp__${from}__`))
-        .map((rule) => `mcp__${to}${rule.slice(`mcp__${from}`.length)}`);
-      return items.filter((item) => !rules.includes(item)).map((item): Edit => ({ kind: "add", path, item }));
-    });
-    return { file, about: `repeat the permission rules of "${from}" for "${to}"`, edits };
-  });
-}

@@ -2,6 +2,7 @@
  * Between a client's entry for a server and the gateway's. Tokens, and whatever holds one of the client's variables,
  * stay in the client's entry as `env`: the client goes on filling them in, and the gateway passes them on by name.
  */
+import { hash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, resolve, sep } from "node:path";
@@ -61,12 +62,14 @@ export function environmentOf(entry: Entry, project: string): Variables {
 export function moveLaunch(entry: Entry, project: string): Moved | undefined {
   const { fields, client } = entry;
   const env: Variables = {};
-  const hoist = (text: string): string => {
-    const name = `MAYFLOW_VALUE_${Object.keys(env).length + 1}`;
+  const hoist = (text: string, about: string): string => {
+    const name = `MAYFLOW_${hash("sha256", about).slice(0, 8).toUpperCase()}`;
     env[name] = text;
     return `\${${name}}`;
   };
-  const kept = (value: unknown): string => (String(value).includes("$") ? hoist(String(value)) : String(value));
+  // Named after the text, so that different launches stay different. A header is named after itself: its token may change.
+  const kept = (value: unknown): string =>
+    String(value).includes("$") ? hoist(String(value), String(value)) : String(value);
   const passed = (names: string[]) => Object.fromEntries(names.map((name) => [name, `\${${name}:-}`]));
 
   if (typeof fields.command === "string") {

@@ -53,10 +53,13 @@ test("every client is found; a second run changes nothing, and undoing restores 
     [DESKTOP]: `\ufeff${JSON.stringify({ mcpServers: { a: GONE, off: { ...GONE, disabled: true } } })}`,
     ".claude.json": {
       mcpServers: { a: GONE },
-      projects: { [project]: { mcpServers: { b: { ...GONE, args: ["b"] } } } },
+      projects: {
+        [project]: { mcpServers: { b: { ...GONE, args: ["b"] } }, disabledMcpjsonServers: ["refused"] },
+        "/other": { disabledMcpServers: ["a"] },
+      },
     },
     ".claude/settings.json": { permissions: { deny: ["mcp__a__drop", "mcp__ab"] }, hooks: { PreToolUse: [theirs] } },
-    "project/.mcp.json": { mcpServers: { a: { ...GONE, args: ["another"] } } },
+    "project/.mcp.json": { mcpServers: { a: { ...GONE, args: ["another"] }, refused: GONE } },
     ".cursor/mcp.json": { mcpServers: { c: { url, headers: { Authorization: CANARY } } } },
     "project/.vscode/mcp.json": `{\n  // mine\n  "servers": { "d": { "type": "http", "url": "${url}" } }\n}`,
     ".codex/config.toml": `model = "m" # mine\n\n[mcp_servers.e]\nurl = "${url}"\nbearer_token_env_var = "E"\ndisabled_tools = ["drop"]\n`,
@@ -79,7 +82,10 @@ test("every client is found; a second run changes nothing, and undoing restores 
     mcp_servers: { "mayflow-e": { command: process.execPath, env_vars: ["E"], disabled_tools: ["drop"] } },
   });
   expect(read(".mayflow/servers/e.json").mcpServers.e).toEqual({ url, headers: { Authorization: "Bearer ${E}" } });
-  expect(read(".cursor/mcp.json").mcpServers["mayflow-c"].env).toEqual({ MAYFLOW_VALUE_1: CANARY });
+  expect(Object.values(read(".cursor/mcp.json").mcpServers["mayflow-c"].env)).toEqual([CANARY]);
+  expect(text(".mayflow/servers/c.json")).not.toContain(CANARY);
+  expect(read(".claude.json").projects["/other"].disabledMcpServers).toEqual(["a", "mayflow-a"]);
+  expect(read("project/.mcp.json").mcpServers.refused).toEqual(GONE);
   expect(read(".gemini/settings.json").mcpServers["mayflow-f"]).not.toHaveProperty("httpUrl");
   expect(read("project/.vscode/mcp.json").servers.d.type).toBe("stdio");
   for (const file of [".codex/config.toml", "project/.vscode/mcp.json"]) expect(text(file)).toContain(" mine");
