@@ -48,8 +48,11 @@ tools:
     <<: *read
 
   # These show other sessions' queries, or samples of any table.
-  get_top_queries, analyze_workload_indexes, analyze_query_indexes, analyze_db_health:
+  get_top_queries, analyze_workload_indexes, analyze_db_health:
     returns: *strictest
+
+  # Its queries are not parsed.
+  analyze_query_indexes: { effect: irreversible, recipients: anyone, returns: *strictest }
 
 channels:
   resources:
