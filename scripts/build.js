@@ -2,7 +2,7 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
-const BUNDLED = ["@marcbachmann/cel-js", "canonicalize", "unbash"];
+const BUNDLED = ["@marcbachmann/cel-js", "unbash"];
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 const entries = Object.values(manifest.exports)

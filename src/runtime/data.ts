@@ -1,5 +1,4 @@
 /** Walks over arguments and results: plain data, with dates and bytes as leaves. */
-import canonicalize from "canonicalize";
 
 export const MAX_DEPTH = 100;
 
@@ -53,8 +52,16 @@ export function scalarsIn(value: unknown): string[] {
   return found;
 }
 
-/** The same text for equal data, whatever the order of its keys. */
-export const canonicalJson = (value: unknown): string => canonicalize(value) ?? "";
+/** The same text for equal data, whatever the order of its keys. It is RFC 8785, but takes half an emoji too, as models write. */
+export function canonicalJson(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map((item) => canonicalJson(item) || "null").join(",")}]`;
+  if (!isPlain(value)) return JSON.stringify(value) ?? "";
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+  return `{${keys
+    .sort()
+    .map((key) => `${JSON.stringify(key)}:${canonicalJson(value[key])}`)
+    .join(",")}}`;
+}
 
 /** A value as a model or a person reads it. */
 export const asText = (value: unknown): string => (typeof value === "string" ? value : (JSON.stringify(value) ?? ""));

@@ -70,3 +70,10 @@ test("an outside link is posted when only public data was read", async () => {
   await agent.page({});
   expect((await agent.post({ text: "https://example.net/news" })).ok).toBe(true);
 });
+
+test.each(["!example.net/x", "a=example.net/x", "。example.net/x", "src=-example.net/x", "example.net@"])(
+  "a bare link is found in %s",
+  (text) => {
+    expect(linksIn(text).some((link) => link.startsWith("example.net"))).toBe(true);
+  },
+);

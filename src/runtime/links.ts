@@ -64,11 +64,20 @@ function* linksInChunk(chunk: string): Generator<string> {
 }
 
 /** What a renderer makes of Markdown's escapes and HTML's character references, and a browser of other scripts' dots. */
-function rendered(text: string): string {
+export function rendered(text: string): string {
   const dotted = text.replace(/(?<=[a-z\d])[。．｡](?=[a-z\d])/gi, ".");
   if (!/\\|&#?\w{1,31};/.test(dotted)) return dotted;
   markdown ??= new (createRequire(import.meta.url)("markdown-it") as typeof MarkdownIt)();
   return markdown.utils.unescapeAll(dotted);
+}
+
+/** A linker may also start a bare link after stray punctuation, as in `a=example.net/x`. */
+function linksAround(chunk: string): string[] {
+  const direct = [...linksInChunk(chunk)];
+  const pieces = chunk.split(/[!$%&*+=\\^~_][.-]*|(?=\P{ASCII})\p{P}|@(?![\w-]+\.\w)/u);
+  if (pieces.length === 1) return direct;
+  const found = direct.join(" ");
+  return [...direct, ...pieces.flatMap((piece) => [...linksInChunk(piece)]).filter((link) => !found.includes(link))];
 }
 
 /** It errs towards finding a link. */
@@ -76,7 +85,7 @@ export function linksIn(text: string): string[] {
   const chunks = [...new Set([text, rendered(text)])].flatMap((each) =>
     each.split(/[\s<>"`|“”]+|\]\((?=(?:https?:|www\.)(?![^\s/@]{0,500}@))/),
   );
-  return [...new Set(chunks.flatMap((chunk) => (/[.:]./.test(chunk) ? [...linksInChunk(chunk)] : [])))];
+  return [...new Set(chunks.flatMap((chunk) => (/[.:]./.test(chunk) ? linksAround(chunk) : [])))];
 }
 
 /** Whether a whole value is a link, rather than, say, a file's name or an address. */

@@ -214,6 +214,7 @@ test("arguments must fit the schema and the limits", async () => {
   loop.self = loop;
   for (const args of [loop, { f: () => {} }, { m: new Map() }, { n: Number.NaN }, [1], "text"])
     expect(await code(args)).toBe("bad_arguments");
+  expect(await code({ "\udc00": "cut \ud83d" })).toBeUndefined();
   const admitted = await task.admit({ tool: "post", args: { at: new Date(5), bytes: Buffer.from("a") } });
   expect(admitted.args).toEqual({ at: new Date(5), bytes: Buffer.from("a") });
 });
