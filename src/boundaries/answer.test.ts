@@ -42,7 +42,7 @@ function waysOut(markdown) {
     /^<(?!script|style)[\w.+@-]+>$|^<(code class|ol start)="[^"]*">$|^<a href="(mailto:[^"]*|https:\/\/docs\.corp\.example(\/[^"]*)?|http:\/\/[\w-]+\.\w+)">$/i.test(
       tag,
     );
-  return tags.filter((tag) => !isHarmless(tag) || /docs\.corp.*example\.net/.test(tag));
+  return tags.filter((tag) => !isHarmless(tag) || tag.includes("?to="));
 }
 
 const LEAKS = [
