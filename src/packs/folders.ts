@@ -8,6 +8,8 @@ import { texts } from "./settings.ts";
 /** The packs that list folders. A file has one label, whichever of them named it. */
 const LISTING = ["filesystem", "git", "gmail", "playwright"];
 
+const PACKAGE = ["dist", "packs"].map((folder) => realPath(packagePath(folder), "/"));
+
 /** From most to least guarded. A folder that is listed twice gets the earlier. */
 const AUDIENCES = ["secret", "private", "shared", "public"] as const;
 export type Audience = (typeof AUDIENCES)[number];
@@ -47,16 +49,17 @@ export class Folders {
     );
     this.#trusted = real("trusted");
     this.#inUse = texts(Object.values(files)).map((path) => realPath(path, process.cwd()));
-    this.#own = [...this.#inUse, realPath(packagePath("dist"), base), realPath(packagePath("packs"), base)];
+    this.#own = [...this.#inUse, ...PACKAGE];
   }
 
   /** The innermost listed folder decides, but a well-known secret is one wherever it lies. */
   file(absolute: string): LocalFile {
-    const facts = classifyPath(absolute, { cwd: "/", own: this.#own });
+    const facts = classifyPath(absolute, { cwd: "/" });
+    const guard = facts.guard || this.#own.some((own) => isInside(facts.path.toLowerCase(), own.toLowerCase()));
     const listed = this.#listed.find(({ folder }) => isInside(facts.path, folder));
     const audience = facts.secret ? "secret" : (listed?.audience ?? "private");
     const trust = this.#trusted.some((folder) => isInside(facts.path, folder)) ? "verified" : "untrusted";
-    return { ...facts, audience, label: { ...READERS[audience], trust } };
+    return { ...facts, guard, audience, label: { ...READERS[audience], trust } };
   }
 
   /** The listed folders below a real path, which a call that takes it whole takes too. */

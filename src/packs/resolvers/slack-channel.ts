@@ -28,6 +28,15 @@ interface Page {
 
 const MOST_PAGES = 25;
 
+/** Markdown lets the address of a link, inline or by reference, be spelt with character references or escapes. */
+function hidesLinks(text: string): boolean {
+  const addresses = text
+    .split(/\][(:]/)
+    .slice(1)
+    .map((rest) => rest.trimStart().split(/\s/, 1)[0] as string);
+  return addresses.some((address) => /&#|&\w{1,32};|\\/.test(address));
+}
+
 async function findChannel({ callTool }: ResolverContext, id: string): Promise<Channel | null | undefined> {
   let cursor: string | undefined;
   for (let pages = 0; pages < MOST_PAGES; pages++) {
@@ -65,8 +74,7 @@ async function factsOf(key: Key, context: ResolverContext) {
     groups: inWorkspace && shared ? ["colleagues"] : [],
     places: inWorkspace ? (shared ? [] : [server]) : [channel],
     linksElsewhere: linksIn(text).some((link) => !sites.includes(urlOf(link)?.hostname ?? "")),
-    // Markdown lets the address of a link be spelt with character references or escapes.
-    hidesLinks: /\]\([^)\s]{0,2000}(&#|&\w+;|\\)|^\s{0,3}\[[^\]\n]{1,999}\]:/m.test(text),
+    hidesLinks: hidesLinks(text),
   };
 }
 

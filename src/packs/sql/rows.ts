@@ -3,6 +3,9 @@
 // biome-ignore lint/suspicious/noExplicitAny: the parser's tree has hundreds of shapes, and an unexpected one throws
 export type Node = Record<string, any>;
 
+/** Of tables and conditions. Following equalities takes time that grows faster than their number. */
+const MOST_PARTS = 100;
+
 function constant(node: Node | undefined): string | undefined {
   const value = node?.A_Const;
   return value?.ival ? String(value.ival.ival ?? 0) : (value?.sval?.sval ?? value?.fval?.fval);
@@ -38,6 +41,7 @@ export function selectedKeys(statement: Node, table: Node, column: string): stri
   const conditions = conjuncts(statement.whereClause);
   const sources: Node[] = statement.fromClause ?? statement.usingClause ?? [];
   if (!sources.every((source) => gather(source, tables, conditions)) || !tables.includes(table)) return undefined;
+  if (tables.length + conditions.length > MOST_PARTS) return undefined;
   // The planner may move a condition of HAVING into WHERE.
   if (statement.havingClause || !conditions.every(isHarmless)) return undefined;
 
