@@ -7,6 +7,7 @@ import type { Authenticated, Authenticator } from "./authenticator.ts";
 import { consolePage } from "./console-page.ts";
 import { has, notFound, type Role, unauthenticated } from "./identity.ts";
 import { inputOf } from "./input.ts";
+import type { McpEndpoint } from "./mcp.ts";
 import type { Metrics } from "./metrics.ts";
 import { openApi } from "./openapi.ts";
 import { RateLimit } from "./rate-limit.ts";
@@ -22,7 +23,7 @@ export interface AppOptions {
   readonly rate: number;
   /** Where browsers reach the service, if a proxy stands in front of it. */
   readonly url?: string;
-  readonly mcp?: (request: Request, who: Authenticated) => Promise<Response>;
+  readonly mcp?: McpEndpoint["fetch"];
 }
 
 type Env = { Bindings: HttpBindings };
@@ -83,7 +84,7 @@ export function createApp({ engine, metrics, authenticator, rate, url, mcp }: Ap
     app.on(route.method, route.path, handler);
   }
   if (mcp) {
-    const handler = guarded({ path: "/mcp", roles: ["agent", "task"] }, (c, who) => mcp(c.req.raw, who));
+    const handler = guarded({ path: "/mcp", roles: ["agent", "task"] }, (c, who) => mcp(c.req.raw, who, c.env));
     app.all("/mcp", handler);
   }
   const unknown = guarded({ path: "other" }, () => Promise.reject(notFound("route: see /openapi.json")));

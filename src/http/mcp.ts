@@ -1,4 +1,5 @@
 /** The MCP gateway, behind the service's own authentication. */
+import type { HttpBindings } from "@hono/node-server";
 import { type Caller, httpGateway } from "../mcp/http.ts";
 import type { GatewayOptions } from "../mcp/hub.ts";
 import { engineOf, type Flow } from "../runtime/flow.ts";
@@ -6,7 +7,7 @@ import type { Identity } from "./identity.ts";
 import { sessionOf } from "./routes/tasks.ts";
 
 export interface McpEndpoint {
-  fetch(request: Request, who: Identity): Promise<Response>;
+  fetch(request: Request, who: Identity, bindings: HttpBindings): Promise<Response>;
   close(): Promise<void>;
 }
 
@@ -20,10 +21,10 @@ export function mcpEndpoint(flow: Flow, options: GatewayOptions, url: string): M
     authenticate: (request) => callers.get(request) as Caller,
   });
   return {
-    fetch(request, who) {
+    fetch(request, who, bindings) {
       const { principal, conversation, purpose, audience, task } = sessionOf(engineOf(flow), who);
       callers.set(request, { principal, conversation, purpose, audience, task });
-      return gateway.fetch(request);
+      return gateway.fetch(request, bindings);
     },
     close: gateway.close,
   };

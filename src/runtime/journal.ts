@@ -17,6 +17,10 @@ const CHECKPOINT_EVERY = 1000;
 const MAX_ATTEMPTS = 200;
 const NONE: ReadonlyMap<string, undefined> = new Map();
 
+/** What somebody would most want gone from the log, and so is signed in its own commit: a refusal, or a person's act. */
+const isNotable = (record: LogRecord): boolean =>
+  record.kind === "event" || (record.kind === "decision" && record.verdict !== "allow");
+
 export function parseRow<T>(key: string, text: string | undefined): T | undefined {
   try {
     return text === undefined ? undefined : JSON.parse(text);
@@ -214,7 +218,8 @@ export class Journal {
     const keys = this.#keys;
     const logs = keys !== undefined && (records.length > 0 || lane.unsigned);
     const at = Date.now();
-    const signs = logs && (durable || at - lane.signedAt >= CHECKPOINT_EVERY);
+    const urgent = (durable && !this.#store.remote) || records.some(isNotable);
+    const signs = logs && (urgent || at - lane.signedAt >= CHECKPOINT_EVERY);
     try {
       if (logs && !lane.checked) await this.#checkLog(tenant, keys);
       lane.checked ||= logs;

@@ -31,7 +31,7 @@ const STORES = {
 const change = ({ expect = {}, put = {}, ids = [], ...rest }) => ({
   expect: new Map(Object.entries(expect)),
   put: new Map(Object.entries(put)),
-  records: ids.map((id) => ({ id, body: `{"of":"${id}"}` })),
+  records: ids.map((id) => ({ id, body: `{"of":"${id} \\n 😀"}` })),
   tenant: "acme",
   durable: false,
   ...rest,
@@ -130,16 +130,17 @@ for (const [name, make] of Object.entries(STORES)) {
       const stores = await handles(2);
       const checkpoint = ({ tenant, seq }) => [`signed/${tenant}`, String(seq)];
       await times(6, async (i) => {
-        const tenant = i < 4 ? "acme" : "Zoë";
-        for (let n = 0; n < 10; n++) await stores[i % 2].commit(change({ ids: [`${i}-${n}`], tenant, checkpoint }));
+        const tenant = i < 4 ? "acme" : "Zoë\\";
+        for (let n = 0; n < 10; n++)
+          await stores[i % 2].commit(change({ ids: [`${i}-${n}`], tenant, ...(n === 9 && { checkpoint }) }));
       });
       await expectChain(stores[0], "acme", 40);
-      await expectChain(stores[1], "Zoë", 20);
+      await expectChain(stores[1], "Zoë\\", 20);
       expect(await stores[0].heads()).toMatchObject([
-        { tenant: "Zoë", seq: 20 },
+        { tenant: "Zoë\\", seq: 20 },
         { tenant: "acme", seq: 40 },
       ]);
-      expect(await stores[1].get(["signed/acme", "signed/Zoë"])).toEqual(["40", "20"]);
+      expect(await stores[1].get(["signed/acme", "signed/Zoë\\"])).toEqual(["40", "20"]);
     });
 
     test("gives entries by place or by id, in either order", async () => {

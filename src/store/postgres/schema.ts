@@ -10,9 +10,11 @@ const BY_INDEX = "SET plan_cache_mode = force_generic_plan SET enable_seqscan = 
  * `mayflow_lock` takes the tenant's log, then the rows in one order, so that two commits cannot deadlock. The locks are
  * advisory, since a row that is absent cannot be locked, and rows share 1,024 of them, since the server's are limited.
  *
+ * `mayflow_commit` changes nothing, and gives no hash, unless the rows are as expected, and the entry that this process
+ * last wrote is still there. It links the records itself, as `link` does, so that nodes need not agree on the head first.
+ *
  * `mayflow_look` locks, and gives the head, the rows, those of the records that are in the log already, and the hash
  * at one place in it.
- * `mayflow_commit` changes nothing, and gives false, unless the log's head and the rows are as expected.
  */
 const SCHEMA = `
   CREATE TABLE mayflow_format AS SELECT ${FORMAT} AS format;
@@ -51,21 +53,31 @@ const SCHEMA = `
   END $$ ${BY_INDEX};
 
   CREATE FUNCTION mayflow_commit(
-    log text, head bigint, head_hash text, reads text[], expected text[], writes text[], written text[],
-    ids text[], hashes text[], bodies text[], signed text[], prune bigint
-  ) RETURNS boolean LANGUAGE plpgsql AS $$
+    log text, quoted text, place bigint, there text, reads text[], expected text[], writes text[], written text[],
+    ids text[], bodies text[], signed text[], prune bigint, OUT head bigint, OUT head_hash text
+  ) LANGUAGE plpgsql AS $$
+  DECLARE hashes text[] := '{}'; body_text text; i int := 0;
   BEGIN
     -- At a stricter level, this would go on seeing the rows as they were before it had the locks.
-    IF current_setting('transaction_isolation') <> 'read committed' THEN RETURN false; END IF;
+    IF current_setting('transaction_isolation') <> 'read committed' THEN RETURN; END IF;
     PERFORM mayflow_lock(log, reads, writes);
-    IF head_hash <> coalesce((SELECT hash FROM mayflow_log WHERE tenant = log ORDER BY seq DESC LIMIT 1), '')
+    IF there <> '' AND NOT EXISTS (SELECT FROM mayflow_log WHERE tenant = log AND seq = place AND hash = there)
       OR EXISTS (
         SELECT FROM unnest(reads, expected) AS e (key, value)
         WHERE e.value IS DISTINCT FROM (SELECT r.value FROM mayflow_rows r WHERE r.key = e.key))
-    THEN RETURN false; END IF;
+    THEN RETURN; END IF;
     IF current_setting('synchronous_commit') = 'off' THEN SET LOCAL synchronous_commit = on; END IF;
+    SELECT seq, hash INTO head, head_hash FROM mayflow_log WHERE tenant = log ORDER BY seq DESC LIMIT 1;
+    IF NOT FOUND THEN head := 0; head_hash := ''; END IF;
+    FOREACH body_text IN ARRAY bodies LOOP
+      i := i + 1;
+      head_hash := translate(encode(sha256(convert_to(
+        concat_ws(chr(10), head_hash, quoted, head + i, ids[i], body_text), 'UTF8')), 'base64'), '+/=', '-_');
+      hashes[i] := head_hash;
+    END LOOP;
     INSERT INTO mayflow_log (tenant, seq, id, hash, body)
       SELECT log, head + n, id, hash, body FROM unnest(ids, hashes, bodies) WITH ORDINALITY AS e (id, hash, body, n);
+    head := head + cardinality(ids);
     IF cardinality(writes) > 0 THEN
       WITH change (key, value) AS (SELECT * FROM unnest(writes, written)),
         gone AS (DELETE FROM mayflow_rows WHERE key = ANY (ARRAY (SELECT key FROM change WHERE value IS NULL)))
@@ -75,8 +87,7 @@ const SCHEMA = `
     IF signed IS NOT NULL THEN
       INSERT INTO mayflow_rows VALUES (signed[1], signed[2]) ON CONFLICT (key) DO UPDATE SET value = excluded.value;
     END IF;
-    IF prune > 0 THEN DELETE FROM mayflow_log WHERE tenant = log AND seq <= prune; END IF;
-    RETURN true;
+    IF prune > 0 THEN DELETE FROM mayflow_log WHERE tenant = log AND seq <= least(prune, head - 1); END IF;
   END $$ ${BY_INDEX};`;
 
 async function exists(client: Queryable): Promise<boolean> {

@@ -2,9 +2,10 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import pg from "pg";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { emptyDatabase, KEY, POSTGRES, schemaOf, sql } from "../../../test/service/postgres.ts";
 import { mayflow, records, scratch, world } from "../../../test/support/world.ts";
+import { verifyLog } from "../../audit/verify.ts";
 import { open } from "../../index.ts";
 import { engineOf } from "../../runtime/flow.ts";
 
@@ -103,6 +104,17 @@ describe.skipIf(!POSTGRES)("PostgreSQL", () => {
     await expect(engineOf(flow).journal.flush("-")).rejects.toMatchObject({ code: "store_unavailable" });
     expect((await read_news({})).ok).toBe(true);
     expect((await records(flow)).filter(({ id }) => id === ticket.decision)).toHaveLength(1);
+  });
+
+  test("a refusal is signed in its own commit, and an allowed effect soon after", async () => {
+    const { flow, start } = await on(await emptyDatabase());
+    const unsigned = async () =>
+      (await verifyLog(engineOf(flow))).logs.map(({ records, signed }) => records - signed);
+    const { task } = await start();
+    await task.admit({ tool: "pay" });
+    await vi.waitFor(async () => expect(await unsigned()).toEqual([0]), 10_000);
+    expect((await task.admit({ tool: "pay" })).ok).toBe(false);
+    expect(await unsigned()).toEqual([0]);
   });
 
   test("a move keeps labels, history, values and the log, and stops the old store even where it is open", async () => {

@@ -4,7 +4,7 @@
  */
 import { MayflowError } from "../../core/errors.ts";
 import { listQuery, type Query, rangeQuery, SQL } from "../sql.ts";
-import { type Change, checkGrowth, type Entry, type Head, type Range, type Store } from "../store.ts";
+import { type Change, checkGrowth, type Entry, emptyHead, type Head, link, type Range, type Store } from "../store.ts";
 import { type Batch, merge } from "./batch.ts";
 import { type Connection, connect, failure, inTransaction, NAME, type Pool, type Queryable } from "./pool.ts";
 import { prepareSchema } from "./schema.ts";
@@ -19,9 +19,8 @@ interface Queued {
 interface Log {
   readonly queue: Queued[];
   working?: Promise<void>;
-  head?: Head;
-  /** Whether the last commit found the head where this process had left it. */
-  alone: boolean;
+  /** The head as this process last left it. */
+  head: Head;
 }
 
 interface Found {
@@ -56,18 +55,31 @@ async function readRows(from: Queryable, keys: readonly string[]): Promise<Map<s
   return found;
 }
 
-async function write(to: Queryable, { base, expect, put, checkpoint, entries, prune }: Batch): Promise<boolean> {
-  const { rows } = await to.query("SELECT mayflow_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) AS done", [
-    ...[base.tenant, base.seq, base.hash],
+interface Written {
+  readonly accepted: Batch["accepted"];
+  readonly head: Head;
+}
+
+/** `known` must still be in the log. Only that log's commits write `signed`, so the log's lock covers that row. */
+async function write(
+  to: Queryable,
+  known: Head,
+  batch: Batch,
+  signed?: readonly string[],
+): Promise<Written | undefined> {
+  const { accepted, expect, put, records, prune } = batch;
+  const { tenant } = known;
+  const { rows } = await to.query("SELECT * FROM mayflow_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)", [
+    ...[tenant, JSON.stringify(tenant), known.seq, known.hash],
     ...[expect, put].flatMap((each) => [[...each.keys()], [...each.values()]]),
-    ...(["id", "hash", "body"] as const).map((column) => entries.map((entry) => entry[column])),
-    checkpoint,
-    prune,
+    ...[records.map(({ id }) => id), records.map(({ body }) => body), signed, prune],
   ]);
-  return (rows[0] as { done: boolean }).done;
+  const { head, head_hash: hash } = rows[0] as { head: string; head_hash: string | null };
+  return hash === null ? undefined : { accepted, head: { tenant, seq: Number(head), hash } };
 }
 
 export class PostgresStore implements Store {
+  readonly remote = true;
   readonly #connection: Connection;
   readonly #logs = new Map<string, Log>();
   #reading: { readonly keys: Set<string>; readonly rows: ReturnType<typeof readRows> } | undefined;
@@ -132,20 +144,21 @@ export class PostgresStore implements Store {
 
   commit(change: Change): Promise<boolean> {
     return this.#guarded(() => {
-      const log = this.#logs.get(change.tenant) ?? { queue: [], alone: true };
+      const log = this.#logs.get(change.tenant) ?? { queue: [], head: emptyHead(change.tenant) };
       this.#logs.set(change.tenant, log);
-      log.working ??= this.#work(change.tenant, log);
+      log.working ??= this.#work(log);
       return new Promise((resolve, reject) => log.queue.push({ change, resolve, reject }));
     });
   }
 
-  async #work(tenant: string, log: Log): Promise<void> {
+  async #work(log: Log): Promise<void> {
     do {
       await nextTurn();
       const taken = log.queue.splice(0, MOST_IN_BATCH);
       try {
         const changes = taken.map(({ change }) => change);
-        const { accepted, head } = (await this.#guess(log, changes)) ?? (await this.#underLock(tenant, log, changes));
+        const { accepted, head } =
+          (await this.#atOnce(log.head, changes)) ?? (await this.#underLock(log.head, changes));
         log.head = head;
         for (const [i, { resolve }] of taken.entries()) resolve(accepted[i] as boolean);
       } catch (error) {
@@ -155,12 +168,11 @@ export class PostgresStore implements Store {
     log.working = undefined;
   }
 
-  /** One statement, if no other process has written to this log or to these rows. */
-  async #guess({ head, alone }: Log, changes: readonly Change[]): Promise<Batch | undefined> {
-    if (!head || !alone) return undefined;
-    const batch = merge(changes, head);
+  /** One statement, if no row has moved and there is nothing to sign. */
+  async #atOnce(known: Head, changes: readonly Change[]): Promise<Written | undefined> {
+    if (changes.some(({ checkpoint }) => checkpoint)) return undefined;
     try {
-      return (await write(this.#connection.pool, batch)) ? batch : undefined;
+      return await write(this.#connection.pool, known, merge(changes));
     } catch (error) {
       if ((error as { code?: string }).code === UNIQUE_VIOLATION) return undefined;
       throw error;
@@ -171,20 +183,23 @@ export class PostgresStore implements Store {
    * Locks first and then looks, so that it cannot lose a race. A commit whose answer was lost may have been made all
    * the same, and its records are then offered again: those are skipped.
    */
-  #underLock(tenant: string, log: Log, changes: readonly Change[]): Promise<Batch> {
+  #underLock(known: Head, changes: readonly Change[]): Promise<Written> {
+    const { tenant } = known;
     const reads = changes.flatMap(({ expect }) => [...expect.keys()]);
     const writes = changes.flatMap(({ put }) => [...put.keys()]);
     const ids = changes.flatMap(({ records }) => records.map(({ id }) => id));
     return inTransaction(this.#connection.pool, async (client) => {
-      const wanted = [tenant, reads, writes, ids, log.head?.seq];
+      const wanted = [tenant, reads, writes, ids, known.seq];
       const found = (await client.query("SELECT * FROM mayflow_look($1, $2, $3, $4, $5)", wanted)).rows[0] as Found;
       const head = { tenant, seq: Number(found.seq), hash: found.hash };
-      if (log.head) checkGrowth(NAME, log.head, found.there ?? undefined, head);
-      log.alone = head.hash === (log.head ?? head).hash;
-      const stored = new Map(reads.map((key, i) => [key, found.stored[i] ?? undefined]));
-      const batch = merge(changes, head, stored, new Set(found.logged));
-      if (!(await write(client, batch))) throw new Error("a locked row was changed from outside mayflow");
-      return batch;
+      checkGrowth(NAME, known, found.there ?? undefined, head);
+      const batch = merge(changes, new Map(reads.map((key, i) => [key, found.stored[i] ?? undefined])));
+      const logged = new Set(found.logged);
+      const records = batch.records.filter(({ id }) => !logged.has(id));
+      const last = records.reduce<Head>((before, { id, body }) => link(before, id, body), head);
+      const written = await write(client, head, { ...batch, records }, batch.checkpoint?.(last));
+      if (written?.head.hash !== last.hash) throw new Error("what was locked has been changed from outside mayflow");
+      return written;
     });
   }
 
