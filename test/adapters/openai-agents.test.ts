@@ -1,10 +1,11 @@
 import { resolve } from "node:path";
-import { Agent, handoff, MCPServerStdio, run, tool } from "@openai/agents";
+import { Agent, handoff, MCPServerStdio, OpenAIProvider, run, tool } from "@openai/agents";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { scriptedModel } from "../../examples/adapters/scripted/openai-agents.js";
 import { script } from "../../examples/adapters/scripted/script.js";
 import { guard } from "../../src/adapters/openai-agents/index.ts";
+import { listening } from "../mcp/support.ts";
 import { CANARY, openFlow } from "../support/world.ts";
 import { calls, contract, POLICY } from "./contract.ts";
 import * as driver from "./drivers/openai-agents.ts";
@@ -46,3 +47,20 @@ test.each([(agent) => agent, handoff])(
     expect((await task.status()).trust).toBe("record");
   },
 );
+
+test("a model given by name is found by the provider, and cleared by that name", async () => {
+  const asked = [];
+  const baseURL = await listening(async (request) => {
+    asked.push((await request.json()).model);
+    return Response.json({
+      choices: [{ index: 0, finish_reason: "stop", message: { role: "assistant", content: "Hello." } }],
+    });
+  });
+  const modelProvider = new OpenAIProvider({ baseURL, apiKey: "none", useResponses: false });
+  const task = await (await openFlow(`${POLICY}models: { OpenAIProvider/small: all }\n`)).task({ prompt: "Go." });
+  await task.call({ tool: "read_prices" }, () => CANARY);
+  const ask = (model) => run(guard(task, new Agent({ name: "Agent", model }), { modelProvider }), "Go.");
+  await expect(ask("large")).rejects.toThrow(/cannot go to model OpenAIProvider\/large/);
+  expect((await ask("small")).finalOutput).toBe("Hello.");
+  expect(asked).toEqual(["small"]);
+});
