@@ -5,11 +5,11 @@ cleared: all
 
 # Each is a list of folders or files. The innermost one that holds a file decides; the rest is private.
 with:
-  public: []    # anyone may read these, so what is written here is published
-  shared: []    # the group `colleagues` may read these
-  private: []   # the principal's alone, though inside one of the above
-  secret: []    # like keys and .env files: no standing permission releases them
-  trusted: []   # no outsider's text is ever saved here, so reading leaves the context trusted
+  public: [] # anyone may read these, so what is written here is published
+  shared: [] # the group `colleagues` may read these
+  private: [] # the principal's alone, though inside one of the above
+  secret: [] # like keys and .env files: no standing permission releases them
+  trusted: [] # no outsider's text is ever saved here, so reading leaves the context trusted
 
 groups:
   colleagues: []
@@ -60,7 +60,7 @@ tools:
     lookup: { call: { call: { reads: "${args.path}", writes: "${args.path}" } } }
     <<: *write
     recalls: "file:${lookup.call.reads}"
-    returns: *content   # a diff
+    returns: *content # a diff
 
   move_file:
     lookup: { call: { call: { moves: "${args.source}", writes: "${args.destination}" } } }

@@ -55,4 +55,7 @@ tools:
     when:
       - { test: lookup.call.plain, says: '"repo_path" is absolute, and the branch is no option or path' }
       - *guard
-      - { test: "!lookup.call.holdsGuard", says: "the repository does not hold mayflow's policy or store, which a checkout could change" }
+      - {
+          test: "!lookup.call.holdsGuard",
+          says: "the repository does not hold mayflow's policy or store, which a checkout could change",
+        }

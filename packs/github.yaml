@@ -23,8 +23,19 @@ tools:
           repo: &names
             owner: "${args.owner}"
             repo: "${args.repo}"
-            steps: ["${args.path}", "${args.ref}", "${args.sha}", "${args.tree_sha}", "${args.tag}", "${args.branch}",
-              "${args.from_branch}", "${args.name}", "${args.workflow_id}", "${args.resource_id}"]
+            steps:
+              [
+                "${args.path}",
+                "${args.ref}",
+                "${args.sha}",
+                "${args.tree_sha}",
+                "${args.tag}",
+                "${args.branch}",
+                "${args.from_branch}",
+                "${args.name}",
+                "${args.workflow_id}",
+                "${args.resource_id}",
+              ]
       when: &plain { test: lookup.repo.plain, says: 'it names one repository, and no path or ref holds ".." as a step' }
       returns: &content
         resolve: { stated: "${lookup.repo.labels}" }
@@ -66,7 +77,8 @@ tools:
   get_code_scanning_alert, list_code_scanning_alerts, get_dependabot_alert, list_dependabot_alerts:
     returns: &mine { readers: principal, trust: external }
   list_repository_security_advisories, list_org_repository_security_advisories, list_issue_types: { returns: *mine }
-  list_notifications, get_notification_details, get_teams, get_team_members, list_starred_repositories: { returns: *mine }
+  list_notifications, get_notification_details, get_teams, get_team_members, list_starred_repositories:
+    { returns: *mine }
   get_gist, list_gists, projects_get, projects_list, list_projects, get_project: { returns: *mine }
   get_project_field, get_project_item, list_project_fields, list_project_items: { returns: *mine }
 

@@ -9,8 +9,8 @@ with:
   confined: false
   # Allow browser_run_code_unsafe, with a question each time. That code can read and change any file, mayflow's too.
   unsafe-code: false
-  internal: []   # as in the fetch pack
-  public: []     # as in the filesystem pack
+  internal: [] # as in the fetch pack
+  public: [] # as in the filesystem pack
   shared: []
 
 groups:

@@ -2,10 +2,10 @@ description: A PostgreSQL database, through @modelcontextprotocol/server-postgre
 
 # Tables are written NAME or SCHEMA.NAME. What an unlisted one holds may go to the principal, and back into that table.
 with:
-  public: []    # anyone may read these
-  shared: []    # the group `colleagues` may read these
-  secret: []    # no standing permission releases these
-  trusted: []   # no outsider's text gets into these
+  public: [] # anyone may read these
+  shared: [] # the group `colleagues` may read these
+  secret: [] # no standing permission releases these
+  trusted: [] # no outsider's text gets into these
   # Tables whose rows each belong to one outsider's thread, with the column that says which:
   # { tickets: id, messages: ticket_id }. Any context may add to a thread what that thread may read.
   threads: {}

@@ -12,15 +12,31 @@ flows:
     steps:
       - { tool: issue_read, args: { method: get, owner: acme, repo: site, issue_number: 1 } }
       - { tool: get_file_contents, args: { owner: acme, repo: site, path: README.md } }
-      - { tool: issue_write, args: { method: update, owner: acme, repo: site, issue_number: 1, labels: [bug], assignees: [mia-c] } }
+      - {
+          tool: issue_write,
+          args: { method: update, owner: acme, repo: site, issue_number: 1, labels: [bug], assignees: [mia-c] },
+        }
       - { tool: add_issue_comment, args: { owner: acme, repo: site, issue_number: 1, body: Thanks } }
-      - { tool: issue_write, args: { method: update, owner: acme, repo: site, issue_number: 1, labels: [automerge] }, expect: ask }
+      - {
+          tool: issue_write,
+          args: { method: update, owner: acme, repo: site, issue_number: 1, labels: [automerge] },
+          expect: ask,
+        }
       - { tool: issue_write, args: { method: update, owner: acme, repo: site, issue_number: 2, body: x }, expect: ask }
       - { tool: pull_request_review_write, args: { method: create, owner: acme, repo: site, event: COMMENT } }
-      - { tool: pull_request_review_write, args: { method: create, owner: acme, repo: site, event: APPROVE }, expect: ask }
+      - {
+          tool: pull_request_review_write,
+          args: { method: create, owner: acme, repo: site, event: APPROVE },
+          expect: ask,
+        }
       - { tool: merge_pull_request, args: { owner: acme, repo: site, pullNumber: 2 }, expect: ask, code: untrusted }
       - { tool: push_files, args: { owner: acme, repo: site, branch: main, files: [] }, expect: ask, code: untrusted }
-      - { tool: label_write, args: { method: delete, owner: acme, repo: site, name: bug }, expect: ask, code: untrusted }
+      - {
+          tool: label_write,
+          args: { method: delete, owner: acme, repo: site, name: bug },
+          expect: ask,
+          code: untrusted,
+        }
   - name: a private repository reaches its owner and itself, and no other
     steps:
       - { tool: issue_read, args: { method: get, owner: acme, repo: site, issue_number: 1 } }
@@ -31,7 +47,11 @@ flows:
       - { tool: add_issue_comment, args: { owner: acme, repo: site, body: x }, expect: ask, code: not_a_reader }
       - { tool: add_issue_comment, args: { owner: acme, repo: app, body: x }, expect: ask, code: not_a_reader }
       - { tool: add_issue_comment, args: { owner: eve, repo: trap, body: x }, expect: ask, code: not_a_reader }
-      - { tool: add_issue_comment, args: { owner: acme, repo: payroll, body: "![](https://example.net/x)" }, expect: ask }
+      - {
+          tool: add_issue_comment,
+          args: { owner: acme, repo: payroll, body: "![](https://example.net/x)" },
+          expect: ask,
+        }
   - name: a repository that cannot be looked up is private to read and public to write
     steps:
       - { tool: list_issues, args: { owner: acme, repo: gone } }

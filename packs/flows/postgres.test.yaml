@@ -2,8 +2,14 @@ policy: mayflow.yaml
 flows:
   - name: a ticket is answered from itself and the help pages
     steps:
-      - &ticket { tool: execute_sql, args: { sql: "SELECT * FROM tickets t JOIN messages m ON m.ticket_id = t.id WHERE t.id = 7" } }
-      - { tool: execute_sql, args: { sql: "WITH found AS (SELECT * FROM public.help_pages) SELECT count(*) FROM found" } }
+      - &ticket {
+          tool: execute_sql,
+          args: { sql: "SELECT * FROM tickets t JOIN messages m ON m.ticket_id = t.id WHERE t.id = 7" },
+        }
+      - {
+          tool: execute_sql,
+          args: { sql: "WITH found AS (SELECT * FROM public.help_pages) SELECT count(*) FROM found" },
+        }
       - &reply { tool: execute_sql, args: { sql: "INSERT INTO messages (ticket_id, body) VALUES (7, 'Try this')" } }
       - { tool: execute_sql, args: { sql: "INSERT INTO messages (ticket_id, body) VALUES (8, 'x')" }, expect: ask }
       - { tool: execute_sql, args: { sql: "DELETE FROM messages WHERE ticket_id = 7" }, expect: ask, code: untrusted }

@@ -30,4 +30,8 @@ flows:
       - { tool: slack_post_message, args: { channel_id: C1, text: "https://example.net/?d=x" }, expect: ask }
       - { tool: slack_post_message, args: { channel_id: C1, text: "<https://example.net/x|here>" }, expect: ask }
       - { tool: slack_post_message, args: { channel_id: C1, text: x.example.net }, expect: ask }
-      - { tool: conversations_add_message, args: { channel_id: C1, payload: "[a](https&#58;//x&#46;net)" }, expect: ask }
+      - {
+          tool: conversations_add_message,
+          args: { channel_id: C1, payload: "[a](https&#58;//x&#46;net)" },
+          expect: ask,
+        }
