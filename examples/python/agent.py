@@ -16,10 +16,10 @@ from typing import Any, Callable
 URL = os.environ.get("MAYFLOW_URL", "http://127.0.0.1:7436")
 
 
-def post(token: str, path: str, **body: Any) -> dict[str, Any]:
-    """Raises unless the service decides, so that no tool runs unchecked."""
+def api(token: str, path: str, **body: Any) -> dict[str, Any]:
+    """A POST, or with no body a GET. It raises unless the service decides, so no tool runs unchecked."""
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-    request = urllib.request.Request(URL + path, json.dumps(body).encode(), headers)
+    request = urllib.request.Request(URL + path, json.dumps(body).encode() if body else None, headers)
     try:
         with urllib.request.urlopen(request, timeout=30) as response:
             return json.load(response)
@@ -29,19 +29,19 @@ def post(token: str, path: str, **body: Any) -> dict[str, Any]:
 
 def call(token: str, tool: Callable[..., Any], **args: Any) -> str:
     """Runs a tool if mayflow admits the call, and gives the text that the model may see."""
-    admission = post(token, "/v1/admit", tool=tool.__name__, args=args)
-    if request := admission.get("refusal", {}).get("request"):
-        print(f"Waiting for approval at {URL}/#/inbox/{request}", flush=True)
+    admission = api(token, "/v1/admit", tool=tool.__name__, args=args)
     while request := admission.get("refusal", {}).get("request"):
-        time.sleep(2)
-        admission = post(token, "/v1/admit", resume=request)
+        print(f"Waiting for approval at {URL}/#/inbox/{request}", flush=True)
+        while request in api(token, "/v1/status")["pending"]:
+            time.sleep(1)
+        admission = api(token, "/v1/admit", resume=request)
     if not admission["ok"]:
         return admission["refusal"]["message"]
     try:
         outcome = {"value": tool(**admission["args"])}
     except Exception as error:  # An error may quote private data, so it is labelled too.
         outcome = {"error": str(error)}
-    result = post(token, "/v1/settle", ticket=admission["ticket"], **outcome)
+    result = api(token, "/v1/settle", ticket=admission["ticket"], **outcome)
     return result["text"] if result["ok"] else result["refusal"]["message"]
 
 
@@ -54,7 +54,7 @@ def send_email(to: str, body: str) -> str:
 
 
 if __name__ == "__main__":
-    task = post(os.environ["MAYFLOW_TOKEN"], "/v1/tasks", conversation=str(uuid.uuid4()))["token"]
+    task = api(os.environ["MAYFLOW_TOKEN"], "/v1/tasks", conversation=str(uuid.uuid4()))["token"]
     pricing = call(task, read_pricing)
     print(call(task, send_email, to="fran@corp.example", body=pricing))
     print(call(task, send_email, to="buyer@acme.example", body=pricing))

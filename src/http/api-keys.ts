@@ -1,8 +1,6 @@
 /** API keys and one-time sign-in links. The store holds only a hash of each, and the log records who made and ended it. */
 import { hash, randomBytes } from "node:crypto";
 import { MayflowError } from "../core/errors.ts";
-import { ANYONE } from "../core/label.ts";
-import { kindOf } from "../policy/names.ts";
 import type { Engine } from "../runtime/engine.ts";
 import { parseRow } from "../runtime/journal.ts";
 import { operator } from "../runtime/policies.ts";
@@ -54,8 +52,6 @@ export const opens = (token: string, row: KeyRow): boolean => hashOf(token) === 
 export async function createKey(engine: Engine, options: KeyOptions): Promise<string> {
   const principal = principalOf(engine, options.principal);
   const { roles, link } = options;
-  if (principal.id === ANYONE || ["group", "tenant"].includes(kindOf(principal.id)))
-    throw new MayflowError("misuse", "A key belongs to one person or service, not to a group.");
   if (roles.includes("agent") && roles.some((role) => role !== "agent"))
     throw new MayflowError("misuse", "An agent's key can have no other role: a model may get hold of it.");
   const id = randomBytes(6).toString("hex");

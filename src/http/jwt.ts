@@ -52,7 +52,7 @@ const claim = (payload: JWTPayload, name: string): unknown =>
 /** A claim is data: it can name one person, and never a group or a pattern. */
 function personIn(payload: JWTPayload, name: string | undefined): string {
   const verified = payload.email_verified === true;
-  if (name === "email" && payload.email_verified === false) throw unauthenticated("The JWT's address is not verified.");
+  if (name === "email" && !verified) throw unauthenticated("The JWT's address is not verified.");
   // A subject that looks like an address is not thereby that mailbox.
   const names = name || verified ? fromData("", claim(payload, name ?? "email")) : fromData("user", payload.sub);
   if (names?.length === 1) return names[0] as string;

@@ -73,22 +73,28 @@ async function send({ url, key }: Webhook, row: RequestRow, consoleUrl: string, 
   }
 }
 
-/** Takes the notice for this node, unless it has been delivered, or is another's, or is not yet due. */
+const isDue = (notice: Notice | undefined): boolean =>
+  !notice || (notice.due !== undefined && notice.due <= Date.now());
+
+/** Takes the notice for this node, unless another has just done so. */
 function claim({ journal }: Engine, { id, expires }: RequestRow): Promise<Notice | undefined> {
   return journal.transact(NO_TENANT, async (tx) => {
-    const { attempts, due } = (await tx.read<Notice>(NOTICES + id)) ?? { attempts: 0, due: 0 };
-    if (due === undefined || due > Date.now()) return undefined;
-    const notice = { attempts: attempts + 1, due: Date.now() + 2 * TIMEOUT, expires };
+    const last = await tx.read<Notice>(NOTICES + id);
+    if (!isDue(last)) return undefined;
+    const notice = { attempts: (last?.attempts ?? 0) + 1, due: Date.now() + 2 * TIMEOUT, expires };
     tx.write(NOTICES + id, notice);
     return notice;
   });
 }
 
-function clearExpired({ journal, store }: Engine): Promise<void> {
-  return journal.transact(NO_TENANT, async (tx) => {
-    for (const [key, text] of await store.list(NOTICES))
-      if ((parseRow<Notice>(key, text) as Notice).expires < Date.now()) tx.write(key, undefined);
+/** The open requests of which a notice is due. Those of expired ones are cleared out on the way. */
+async function dueRequests(engine: Engine): Promise<RequestRow[]> {
+  const rows = await engine.store.list(NOTICES);
+  const notices = new Map(rows.map(([key, text]) => [key, parseRow<Notice>(key, text) as Notice]));
+  await engine.journal.transact(NO_TENANT, async (tx) => {
+    for (const [key, { expires }] of notices) if (expires < Date.now()) tx.write(key, undefined);
   });
+  return (await pendingRows(engine)).filter(({ id }) => isDue(notices.get(NOTICES + id)));
 }
 
 /** Runs until `stop`. */
@@ -109,9 +115,8 @@ export async function notify(
 
   while (!stop.aborted) {
     // While the store is down there is nothing to do but wait, and the health check says so.
-    const rows = await pendingRows(engine).catch(() => []);
+    const rows = await dueRequests(engine).catch(() => []);
     while (rows.length > 0 && !stop.aborted) await Promise.allSettled(rows.splice(0, AT_ONCE).map(deliver));
-    await clearExpired(engine).catch(() => {});
     await sleep(1000, undefined, { signal: stop }).catch(() => {});
   }
 }

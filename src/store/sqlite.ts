@@ -110,6 +110,8 @@ export class SqliteStore implements Store {
       const [{ user_version: format }] = this.#db.prepare("PRAGMA user_version").all() as [{ user_version: number }];
       if (format !== 0) {
         checkFormat(this.#file, format);
+        // A restored copy may have lost the mode.
+        this.#db.exec("PRAGMA journal_mode = WAL");
         return true;
       }
       if (!create)

@@ -180,8 +180,8 @@ test("a request cannot name a principal, a tenant, a conversation or the host's 
   expect((await caller(url, (await task(MIA, { env: { stage: "test" } })).token).admit("deploy")).ok).toBe(true);
 });
 
-test("an agent's key can have no other role, and no key can stand for a group", async () => {
+test("an agent's key can have no other role, and a login is never taken for a group", async () => {
   const { as } = await service();
   await expect(as(MIA, "agent", "approver")).rejects.toThrow(/no other role/);
-  await expect(as("finance", "approver")).rejects.toThrow(/not to a group/);
+  await expect(as("finance", "approver")).rejects.toThrow(/could be a group or a login/);
 });

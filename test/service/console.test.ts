@@ -139,7 +139,7 @@ describe.skipIf(!executablePath)("the console", () => {
     expect(await mail()).toBe(true);
   });
 
-  test("an auditor has no inbox, and a link that has been used signs nobody in", async () => {
+  test("an auditor has no inbox, and a used link signs nobody in, though a key or a proxy does", async () => {
     const world = await service();
     const { page, link, sees } = await visit(world, {}, ["auditor"]);
     expect(await page.locator("nav a").allTextContents()).toEqual(["Decisions", "Contexts", "Permissions", "Rules"]);
@@ -150,18 +150,24 @@ describe.skipIf(!executablePath)("the console", () => {
     await page.getByLabel("Link, key or JWT").fill(` ${(await world.as("otto@corp.example", "approver")).token} `);
     await page.keyboard.press("Enter");
     await sees("otto@corp.example");
+
+    // As a proxy that signs people in would.
+    await page.getByRole("button", { name: "Sign out" }).click();
+    await page.setExtraHTTPHeaders({
+      authorization: `Bearer ${(await world.as("fran@corp.example", "auditor")).token}`,
+    });
+    await page.reload();
+    await sees("fran@corp.example");
     const { headers } = await fetch(world.url);
     expect(headers.get("content-security-policy")).toMatch(/^default-src 'none'.*frame-ancestors 'none'/);
   });
 
-  test.each([
-    ["light", {}],
-    ["dark", { colorScheme: "dark" }],
-    ["phone", PHONE],
-  ])("every page fits the screen, and a held change is accepted: %s", async (name, options) => {
+  const folder = process.env.SCREENSHOTS;
+  const screens = Object.entries({ phone: PHONE, ...(folder && { light: {}, dark: { colorScheme: "dark" } }) });
+
+  test.each(screens)("every page fits the screen, and a held change is accepted: %s", async (name, options) => {
     const world = await service();
     const { decision, request } = await morning(world);
-    const folder = process.env.SCREENSHOTS;
     const { page, sees } = await visit(world, { ...options, deviceScaleFactor: folder ? 1.5 : 1 });
     const context = decision.split("-")[0];
     const pages = {

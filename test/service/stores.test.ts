@@ -1,13 +1,14 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import pg from "pg";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { emptyDatabase, KEY, POSTGRES, schemaOf, sql } from "../../../test/service/postgres.ts";
-import { mayflow, records, scratch, world } from "../../../test/support/world.ts";
-import { verifyLog } from "../../audit/verify.ts";
-import { open } from "../../index.ts";
-import { engineOf } from "../../runtime/flow.ts";
+import { verifyLog } from "../../src/audit/verify.ts";
+import { open } from "../../src/index.ts";
+import { engineOf } from "../../src/runtime/flow.ts";
+import { connect } from "../../src/store/sqlite.ts";
+import { mayflow, records, scratch, world } from "../support/world.ts";
+import { emptyDatabase, KEY, POSTGRES, schemaOf, sql } from "./postgres.ts";
 
 const POLICY = `
 version: 1
@@ -45,6 +46,16 @@ test("a database needs a key, and a URL of another kind is not taken for a folde
   await expect(open({ yaml: POLICY }, { state: "mysql://u:hunter2@db/x" })).rejects.toThrow(
     /^The state must be a folder/,
   );
+});
+
+test("a copy of a running SQLite store and its key restore it", async () => {
+  const [state, restored] = [scratch(), scratch()];
+  const handle = await use(await world(POLICY, TOOLS, { state }));
+  connect(join(state, "mayflow.db")).exec(`VACUUM INTO '${join(restored, "mayflow.db")}'`);
+  await expect(world(POLICY, TOOLS, { state: restored })).rejects.toMatchObject({ code: "store_key" });
+  copyFileSync(join(state, "key"), join(restored, "key"));
+  await expectRemembered(await world(POLICY, TOOLS, { state: restored }), handle);
+  expect(readdirSync(restored)).toContain("mayflow.db-wal");
 });
 
 describe.skipIf(!POSTGRES)("PostgreSQL", () => {
@@ -108,8 +119,7 @@ describe.skipIf(!POSTGRES)("PostgreSQL", () => {
 
   test("a refusal is signed in its own commit, and an allowed effect soon after", async () => {
     const { flow, start } = await on(await emptyDatabase());
-    const unsigned = async () =>
-      (await verifyLog(engineOf(flow))).logs.map(({ records, signed }) => records - signed);
+    const unsigned = async () => (await verifyLog(engineOf(flow))).logs.map(({ records, signed }) => records - signed);
     const { task } = await start();
     await task.admit({ tool: "pay" });
     await vi.waitFor(async () => expect(await unsigned()).toEqual([0]), 10_000);
@@ -142,6 +152,25 @@ describe.skipIf(!POSTGRES)("PostgreSQL", () => {
     expect((await (await old.start()).post({})).ok).toBe(true);
   });
 
+  test("a hook's processes share a conversation through the database", async () => {
+    const [cwd, url] = [scratch(), await emptyDatabase()];
+    writeFileSync(join(cwd, "mayflow.yaml"), "version: 1\nuse: [coding]\n");
+    writeFileSync(join(cwd, ".env"), "TOKEN=1");
+    function hook(hook_event_name, more) {
+      const input = JSON.stringify({ session_id: "s", cwd, hook_event_name, ...more });
+      return mayflow(["hook", "claude-code", "--state", url], {
+        cwd,
+        input,
+        env: { ...process.env, MAYFLOW_KEY: KEY },
+      });
+    }
+    const fetchPage = () => hook("PreToolUse", { tool_name: "WebFetch", tool_input: { url: "https://example.net/" } });
+    hook("SessionStart", { source: "startup" });
+    expect(fetchPage()).toMatchObject({ status: 0, stdout: "" });
+    hook("PreToolUse", { tool_name: "Read", tool_input: { file_path: join(cwd, ".env") } });
+    expect(fetchPage().stdout).toMatch(/"permissionDecision":"(ask|deny)"/);
+  });
+
   test("a dump and the key restore a store", async () => {
     const url = await emptyDatabase();
     const original = await on(url);
@@ -152,6 +181,7 @@ describe.skipIf(!POSTGRES)("PostgreSQL", () => {
     execFileSync(join(bin, "pg_dump"), ["--format=custom", "--schema", schemaOf(url), "--file", dump, POSTGRES]);
     await sql(POSTGRES, `DROP SCHEMA ${schemaOf(url)} CASCADE`);
     execFileSync(join(bin, "pg_restore"), ["--single-transaction", "--dbname", POSTGRES, dump]);
+    expect(mayflow(["audit", "verify"], { env: { MAYFLOW_STATE: url, MAYFLOW_KEY: KEY } }).status).toBe(0);
     await expectRemembered(await on(url), handle);
   });
 });
