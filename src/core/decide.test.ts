@@ -12,7 +12,11 @@ const ask = (changes) => decide({ ...base, recipients: [], receivers: [], faults
 const verdict = (changes) => ask(changes).verdict;
 const grant = (lifts, scope = {}, more = {}) => ({ authority: "x", lifts, scope, evidence: [], ...more });
 const authority = (by) => ({ by, count: 1, others: false });
-const [release, endorsement, confirmation] = [{ kind: "release", owner: "hr" }, { kind: "endorsement" }, { kind: "confirmation" }];
+const [release, endorsement, confirmation] = [
+  { kind: "release", owner: "hr" },
+  { kind: "endorsement" },
+  { kind: "confirmation" },
+];
 const steering = (more = {}) => [{ name: "to", label: BOTTOM, needs: "verified", ...more }];
 const PASSED = { operation: "pass", destination: "pass", readers: "pass", purpose: "pass", conditions: "pass" };
 
@@ -22,7 +26,10 @@ test("a call with nothing against it passes every check", () => {
 
 test("every check is reported, also after the first fails", () => {
   const control = secret({ purposes: ["audit"] }, "external");
-  const faults = [{ check: "operation", code: "not_granted" }, { check: "conditions", code: "when" }];
+  const faults = [
+    { check: "operation", code: "not_granted" },
+    { check: "conditions", code: "when" },
+  ];
   const { checks, failures, needs } = ask({ control, arguments: steering(), recipients: [bob], faults });
   expect(Object.values(checks)).toEqual(["fail", "fail", "fail", "fail", "fail"]);
   expect(failures).toEqual([
@@ -35,7 +42,10 @@ test("every check is reported, also after the first fails", () => {
 });
 
 test("a check that could not finish denies, and stays apart from one that failed", () => {
-  const faults = [{ check: "conditions", code: "unfinished" }, { check: "conditions", code: "when" }];
+  const faults = [
+    { check: "conditions", code: "unfinished" },
+    { check: "conditions", code: "when" },
+  ];
   expect(ask({ faults })).toMatchObject({ verdict: "deny", checks: { ...PASSED, conditions: "unknown" } });
 });
 
@@ -53,7 +63,9 @@ describe("destination", () => {
 
   test("an irreversible effect needs trust in the control label and in what it reads", () => {
     expect(verdict({ controlNeeds: "verified", control: label("verified") })).toBe("allow");
-    expect(ask({ controlNeeds: "verified", control: label("untrusted") }).failures).toMatchObject([{ code: "untrusted", trust: "untrusted" }]);
+    expect(ask({ controlNeeds: "verified", control: label("untrusted") }).failures).toMatchObject([
+      { code: "untrusted", trust: "untrusted" },
+    ]);
     expect(verdict({ controlNeeds: "verified", reads: label("untrusted") })).toBe("deny");
   });
 });
@@ -80,16 +92,27 @@ describe("readers", () => {
   });
 
   test("a server may have what it yielded itself, and what it is cleared for", () => {
-    const via = (server, cleared, owner = "hr") => verdict({ control: secret({ owner }), recipients: [{ ...party("s"), server, cleared }] });
-    expect([via("db", { only: [] }), via("d", { only: [] }), via("mail", { only: ["ops"] })]).toEqual(["allow", "deny", "deny"]);
+    const via = (server, cleared, owner = "hr") =>
+      verdict({ control: secret({ owner }), recipients: [{ ...party("s"), server, cleared }] });
+    expect([via("db", { only: [] }), via("d", { only: [] }), via("mail", { only: ["ops"] })]).toEqual([
+      "allow",
+      "deny",
+      "deny",
+    ]);
     expect([via("mail", { only: ["ops", "hr"] }), via("mail", { only: ["h"] })]).toEqual(["allow", "deny"]);
-    expect([via("mail", { except: ["t:*", "x"] }), via("mail", { except: ["t:*", "x"] }, "t:a")]).toEqual(["allow", "deny"]);
+    expect([via("mail", { except: ["t:*", "x"] }), via("mail", { except: ["t:*", "x"] }, "t:a")]).toEqual([
+      "allow",
+      "deny",
+    ]);
     expect(verdict({ control: secret({ source: "undefined/read" }), recipients: [bob] })).toBe("deny");
   });
 
   test("a release holds for its readers and its purpose, until it expires", () => {
     const lapsed = { readers: ["cy"], purpose: "none", expires: 0 };
-    const control = secret({ purposes: ["audit"], released: [lapsed, { readers: ["bob"], purpose: "support", expires: 101 }] });
+    const control = secret({
+      purposes: ["audit"],
+      released: [lapsed, { readers: ["bob"], purpose: "support", expires: 101 }],
+    });
     const checks = (changes) => ask({ control, recipients: [bob], ...changes }).checks;
     expect(checks({})).toEqual(PASSED);
     expect(checks({ now: 101 })).toMatchObject({ readers: "fail", purpose: "fail" });
@@ -101,8 +124,14 @@ describe("readers", () => {
     const result = secret({ purposes: ["support"] });
     const generous = { result, grants: [grant(release)], authorities: { owners: [["hr", authority(ann)]] } };
     expect(verdict({ ...generous, receivers: [ann] })).toBe("allow");
-    expect(ask({ ...generous, receivers: [bob] })).toMatchObject({ verdict: "deny", failures: [{ check: "readers", code: "unreadable_result", recipient: "bob" }] });
-    expect(ask({ ...generous, purpose: undefined })).toMatchObject({ verdict: "deny", failures: [{ check: "purpose", code: "wrong_purpose" }] });
+    expect(ask({ ...generous, receivers: [bob] })).toMatchObject({
+      verdict: "deny",
+      failures: [{ check: "readers", code: "unreadable_result", recipient: "bob" }],
+    });
+    expect(ask({ ...generous, purpose: undefined })).toMatchObject({
+      verdict: "deny",
+      failures: [{ check: "purpose", code: "wrong_purpose" }],
+    });
   });
 });
 
@@ -112,15 +141,27 @@ describe("grants", () => {
 
   test("a release does not endorse, and an endorsement does not release", () => {
     expect(ask({ ...both, grants: [grant(release)] }).checks).toMatchObject({ destination: "fail", readers: "pass" });
-    expect(ask({ ...both, grants: [grant(endorsement)] }).checks).toMatchObject({ destination: "pass", readers: "fail" });
+    expect(ask({ ...both, grants: [grant(endorsement)] }).checks).toMatchObject({
+      destination: "pass",
+      readers: "fail",
+    });
     const grants = [grant(release), grant(endorsement), grant(confirmation)];
-    expect(ask({ ...both, grants })).toEqual({ verdict: "allow", checks: PASSED, failures: [], used: [grants[1], grants[0]], needs: [] });
+    expect(ask({ ...both, grants })).toEqual({
+      verdict: "allow",
+      checks: PASSED,
+      failures: [],
+      used: [grants[1], grants[0]],
+      needs: [],
+    });
   });
 
   test("a release lifts only its owner's restrictions, in its scope, until it expires", () => {
     const under = (...grants) => verdict({ control, recipients: [bob], grants });
     expect(under(grant({ kind: "release", owner: "ops" }))).toBe("deny");
-    expect([under(grant(release, { recipient: "bob" })), under(grant(release, { recipient: "cy" }))]).toEqual(["allow", "deny"]);
+    expect([under(grant(release, { recipient: "bob" })), under(grant(release, { recipient: "cy" }))]).toEqual([
+      "allow",
+      "deny",
+    ]);
     expect(under(grant(release, { recipient: "bob" }), grant(release, { recipient: "cy" }))).toBe("allow");
     expect(under(grant(release, { recipient: "cy" }), grant(release, { recipient: "bob" }))).toBe("allow");
     expect(under(grant(release, { restriction: keyOf(rule()) }))).toBe("allow");
@@ -132,20 +173,26 @@ describe("grants", () => {
     const under = (argument, changes) => verdict({ control, grants: [grant(endorsement, { argument })], ...changes });
     expect(["to", "cc", ""].map((name) => under(name, { arguments: steering() }))).toEqual(["allow", "deny", "deny"]);
     expect(["to", ""].map((name) => under(name, { controlNeeds: "verified" }))).toEqual(["deny", "allow"]);
-    expect(verdict({ control, arguments: steering(), grants: [grant(endorsement, { restriction: "r" })] })).toBe("deny");
+    expect(verdict({ control, arguments: steering(), grants: [grant(endorsement, { restriction: "r" })] })).toBe(
+      "deny",
+    );
   });
 
   test("it asks only if each failure has an authority", () => {
     const owners = [["hr", authority(ann)]];
     const authorities = { owners, endorsement: authority(ann) };
-    expect(ask({ ...both, authorities })).toMatchObject({ verdict: "ask", needs: [{ lifts: endorsement }, { lifts: release, authority: { by: ann } }] });
+    expect(ask({ ...both, authorities })).toMatchObject({
+      verdict: "ask",
+      needs: [{ lifts: endorsement }, { lifts: release, authority: { by: ann } }],
+    });
     expect(verdict({ ...both, authorities: { owners } })).toBe("deny");
     expect(verdict({ ...both, authorities: { ...authorities, owners: [] } })).toBe("deny");
     expect(verdict({ ...both, authorities, faults: [{ check: "conditions", code: "limit" }] })).toBe("deny");
   });
 
   test("an approver must be able to read the call, or speak for its owners", () => {
-    const by = (who, owners, carried = control) => ask({ control: carried, confirm: true, authorities: { confirmation: authority(who), owners } });
+    const by = (who, owners, carried = control) =>
+      ask({ control: carried, confirm: true, authorities: { confirmation: authority(who), owners } });
     expect(by(ann, [])).toMatchObject({ verdict: "ask", failures: [{ check: "conditions", code: "unconfirmed" }] });
     expect([by(bob, []), by(bob, [["hr", authority(ann)]])].map((each) => each.verdict)).toEqual(["deny", "deny"]);
     expect(by(bob, [["hr", authority(bob)]]).verdict).toBe("ask");

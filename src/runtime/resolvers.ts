@@ -31,15 +31,24 @@ export function carrierOf(rules: Rules, server: string): Party | undefined {
   return cleared.only || cleared.except ? { id, is: rules.memberships(id), server, cleared } : undefined;
 }
 
-async function askServer(asker: Asker, server: string, tool: string, args: Args, signal: AbortSignal): Promise<unknown> {
+async function askServer(
+  asker: Asker,
+  server: string,
+  tool: string,
+  args: Args,
+  signal: AbortSignal,
+): Promise<unknown> {
   const { callTool } = asker.engine.host;
   const carrier = carrierOf(asker.rules, server);
   const use = { purpose: asker.purpose, now: Date.now() };
   // Looking a key up sends it to the server, and this comes before the decision.
   if (carrier && !(asker.keysLabel?.restrictions ?? []).every((each) => mayRead(carrier, each, use))) {
-    throw new Unfinished(`the server "${server}" is not cleared for this data, so it cannot be asked who would read it`);
+    throw new Unfinished(
+      `the server "${server}" is not cleared for this data, so it cannot be asked who would read it`,
+    );
   }
-  if (!callTool) throw new Unfinished(`the server "${server}" is not connected, so it cannot be asked who would read it`);
+  if (!callTool)
+    throw new Unfinished(`the server "${server}" is not connected, so it cannot be asked who would read it`);
   return callTool(server, tool, args, signal);
 }
 
