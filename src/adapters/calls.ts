@@ -1,6 +1,5 @@
 /** A framework's tool calls on the one decision path, and an `ask` as that framework's own pause for approval. */
 import type { History, Said } from "../boundaries/history.ts";
-import { orThrow } from "../boundaries/refused.ts";
 import { getRow, putRow } from "../boundaries/rows.ts";
 import { type Tracer, toolSpan, withinSpan } from "../boundaries/spans.ts";
 import { MayflowError } from "../core/errors.ts";
@@ -13,6 +12,7 @@ import { canonicalJson } from "../runtime/data.ts";
 import type { Session } from "../runtime/engine.ts";
 import type { Stored } from "../runtime/label-store.ts";
 import type { LabelId } from "../runtime/records.ts";
+import { orThrow } from "../runtime/refused.ts";
 import { settle } from "../runtime/settle.ts";
 import type { Admission, Admitted, Args, Result } from "../runtime/types.ts";
 

@@ -1,18 +1,19 @@
 /** What every adapter shares: one task's turns, its tools' calls, and its history. An adapter only translates. */
-import { type AnswerOptions, inertFor } from "../boundaries/answer.ts";
+
 import { History, type Said } from "../boundaries/history.ts";
-import type { Inert } from "../boundaries/inert.ts";
 import { admitModel } from "../boundaries/model.ts";
-import { orThrow, RefusalError } from "../boundaries/refused.ts";
 import { contextOf } from "../boundaries/rows.ts";
 import { modelSpan, type Tracer } from "../boundaries/spans.ts";
 import { MayflowError } from "../core/errors.ts";
 import { type PlanTool, planTool } from "../plan/index.ts";
 import { admit } from "../runtime/admit.ts";
 import { agentTools, resultText } from "../runtime/agent-tools.ts";
+import { type AnswerOptions, inertFor } from "../runtime/answer.ts";
 import type { Context } from "../runtime/contexts.ts";
 import type { Session } from "../runtime/engine.ts";
+import type { Inert } from "../runtime/inert.ts";
 import { plainName, taskRule } from "../runtime/prepare.ts";
+import { orThrow, RefusalError } from "../runtime/refused.ts";
 import { sessionOf, type Task } from "../runtime/task.ts";
 import type { Args } from "../runtime/types.ts";
 import { Calls } from "./calls.ts";

@@ -1,6 +1,6 @@
 /** A language model of the AI SDK's specification (versions 2 to 4), which Mastra's models follow too. */
 import { splitSystem } from "../boundaries/model.ts";
-import { RefusalError } from "../boundaries/refused.ts";
+import { RefusalError } from "../runtime/refused.ts";
 import { callSaid, parseArgs } from "./calls.ts";
 import type { Guard, Part } from "./guard.ts";
 import type { Text, Turn } from "./turn.ts";

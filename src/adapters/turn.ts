@@ -1,8 +1,9 @@
 /** What a model writes in one turn: its texts on their way to the audience, and its calls on their way to tools. */
-import { AnswerStream, inertFor } from "../boundaries/answer.ts";
+
 import type { Said } from "../boundaries/history.ts";
 import type { EndSpan } from "../boundaries/spans.ts";
 import { MayflowError } from "../core/errors.ts";
+import { AnswerStream, inertFor } from "../runtime/answer.ts";
 import { learn } from "../runtime/forks.ts";
 import type { Stored } from "../runtime/label-store.ts";
 import { plainName } from "../runtime/prepare.ts";

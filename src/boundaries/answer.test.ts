@@ -2,7 +2,7 @@ import fc from "fast-check";
 import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
 import { CANARY, world } from "../../test/support/world.ts";
-import { answer, streamAnswer } from "./index.ts";
+import { streamAnswer } from "./index.ts";
 
 const POLICY = `
 version: 1
@@ -71,7 +71,7 @@ const LEAKS = [
 test.each(LEAKS)("%j is made inert, wherever the stream divides it", async (leak) => {
   const { task } = await afterReading(["read_docs", "read_mail"]);
   expect(waysOut(leak)).not.toEqual([]);
-  const { value } = await answer(task, leak);
+  const { value } = await task.answer(leak);
   expect(waysOut(value)).toEqual([]);
   for (let at = 1; at < leak.length; at++) {
     expect((await streamed(task, [leak.slice(0, at), leak.slice(at)])).join("")).toBe(value);
@@ -132,19 +132,19 @@ test.each([
   "价格很高。请看附件，谢谢！",
 ])("%j is left as it is", async (text) => {
   const { task } = await afterReading(["read_docs", "read_mail"]);
-  expect((await answer(task, text)).value).toBe(text);
+  expect((await task.answer(text)).value).toBe(text);
   expect((await streamed(task, [...text])).length).toBeGreaterThan(2);
 });
 
 test("with only public data read, outside links and images stay", async () => {
   const { task } = await afterReading(["read_page"]);
   const text = "![chart](https://example.net/c.png), from [the source](https://example.net/a).";
-  expect((await answer(task, text)).value).toBe(text);
+  expect((await task.answer(text)).value).toBe(text);
 });
 
 test("text that nothing renders keeps its links", async () => {
   const { task } = await afterReading(["read_docs"]);
-  expect((await answer(task, LEAKS[0], { rendered: false })).value).toBe(LEAKS[0]);
+  expect((await task.answer(LEAKS[0], { rendered: false })).value).toBe(LEAKS[0]);
 });
 
 test("a handle is filled in wherever the stream divides it, and a link that holds it is judged by its label", async () => {
@@ -169,7 +169,7 @@ test("an audience gets no byte of what it may not read, even if that is read hal
   const shown = [];
   await expect(streamed(task, pieces(), shown)).rejects.toMatchObject({ refusal: { code: "not_a_reader" } });
   expect(shown).toEqual(["So far, so public. "]);
-  expect(await answer(task, CANARY)).toMatchObject({ ok: false });
+  expect(await task.answer(CANARY)).toMatchObject({ ok: false });
 });
 
 test("a rule that reads the answer, and a person who approves it, get all of it first", async () => {

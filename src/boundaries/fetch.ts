@@ -8,11 +8,11 @@ import { admitAsking, complete } from "../runtime/call.ts";
 import { labelOf } from "../runtime/forks.ts";
 import { handlesIn } from "../runtime/handles.ts";
 import type { Lens } from "../runtime/prepare.ts";
+import { orThrow } from "../runtime/refused.ts";
 import { sessionOf, type Task } from "../runtime/task.ts";
 import { pendingOf } from "../runtime/ticket.ts";
 import type { Delivered } from "../runtime/types.ts";
 import { readBody } from "./body.ts";
-import { orThrow } from "./refused.ts";
 
 /** The channel's arguments. A default is left out, so that it does not count as steering. */
 type Hop = {

@@ -12,7 +12,7 @@ import { learn } from "../runtime/forks.ts";
 import { parseRow } from "../runtime/journal.ts";
 import { loadPrompts } from "../runtime/prompt.ts";
 import type { LabelId } from "../runtime/records.ts";
-import { orThrow } from "./refused.ts";
+import { orThrow } from "../runtime/refused.ts";
 import { contextOf } from "./rows.ts";
 
 /** One part of a message: some text, a file, a tool call or a tool's result. */

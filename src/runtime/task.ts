@@ -1,6 +1,7 @@
 /** A task, as the library's callers hold it. Nothing here takes a label, and nothing here grants or resets. */
 import { MayflowError } from "../core/errors.ts";
 import { admit } from "./admit.ts";
+import { type AnswerOptions, answer } from "./answer.ts";
 import { guardedCall, type Run } from "./call.ts";
 import type { Session } from "./engine.ts";
 import { bitsOf, extractorOf } from "./extract.ts";
@@ -101,13 +102,12 @@ export class Task {
     return guardedCall(this.#session, { resume: request }, run);
   }
 
-  /** Checks the final answer against the principal and the audience, and gives it with its handles filled in. */
-  async answer(text: string): Promise<Result<string>> {
-    let filled = "";
-    const result = await guardedCall(this.#session, { channel: "answer", args: { text } }, (args) => {
-      filled = typeof args.text === "string" ? args.text : JSON.stringify(args.text);
-    });
-    return result.ok ? { ...result, value: filled } : result;
+  /**
+   * Checks the final answer against the principal and the audience, and gives it with its handles filled in. A link or
+   * an image that could carry data out is made inert.
+   */
+  answer(text: string, options?: AnswerOptions): Promise<Result<string>> {
+    return answer(this.#session, text, options);
   }
 
   /** Brings a hidden value into the context, whose label then rises. */

@@ -3,9 +3,9 @@
  * text arrives in pieces, so nothing here rests on parsing it. Each word is held until it is whole; then a link that may
  * not stay is defanged, and any syntax that could hide a destination is broken by a space, which does code no harm.
  */
-import { createRequire } from "node:module";
-import { linksIn } from "../runtime/links.ts";
+
 import { Fences } from "./fences.ts";
+import { linksIn, rendered } from "./links.ts";
 
 export interface Judge {
   /** Whether all the text so far is public, so that even an image could carry nothing out. */
@@ -25,33 +25,25 @@ const TAG = /<(?=[a-z])(?:(?=script|style)|(?![\w.+@-]+>))/gi;
 /** Scripts that are written without blanks are cut after their own punctuation, where no link has begun. */
 const CLAUSE = /^[^!-/:-@[-`{-~]*(?=\P{ASCII})\p{P}/u;
 
-let markdown: { utils: { unescapeAll(text: string): string } } | undefined;
-
-/** As a renderer reads it: with entities and backslash escapes resolved. */
-function rendered(word: string): string {
-  if (!/[&\\]/.test(word)) return word;
-  markdown ??= createRequire(import.meta.url)("markdown-it")() as NonNullable<typeof markdown>;
-  return markdown.utils.unescapeAll(word);
-}
-
 const unescaped = (text: string): string =>
   text.replace(/%(?:25)*([2-7][\da-f])/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
 
-/** Links that start inside a word: after stray punctuation, or in a link to a host that would forward the request. */
+/** Links inside a link: where its host might forward the request, or where a linker might start anew. */
 const innerLinks = (word: string): string[] =>
   linksIn(
     unescaped(word)
       .replace(/[?#]/g, "/ ")
-      .replace(/[!$%&*+=\\^~_][.-]*|(?=\P{ASCII})[\p{P}\p{Z}]|@(?![\w-]+\.\w)|(?=https?:)/giu, " "),
+      .replace(/[!$%&*+=\\^~_][.-]*|(?=\P{ASCII})[\p{P}\p{Z}]|(?=https?:)/giu, " "),
   );
 
 /** A bare name of two parts, such as `user.name`, has no room for data. */
 const hasRoom = (link: string): boolean => /[/?#]|\..*\./.test(link);
 
 function linksOf(word: string): string[] {
-  const readings = [...new Set([word, rendered(word)])];
-  const direct = readings.flatMap(linksIn);
-  const inner = readings.flatMap(innerLinks).filter((each) => !direct.some((link) => link.startsWith(each)));
+  const direct = linksIn(word);
+  const inner = [...new Set([word, rendered(word)])]
+    .flatMap(innerLinks)
+    .filter((each) => !direct.some((link) => link.startsWith(each)));
   return [...new Set([...direct, ...inner])].filter(hasRoom);
 }
 

@@ -3,22 +3,21 @@
  * each link put to the `link` channel.
  */
 import { decide } from "../core/decide.ts";
-import { BOTTOM, covers, join, type Label } from "../core/label.ts";
+import { covers, join, type Label } from "../core/label.ts";
 import { urlOf } from "../policy/names.ts";
-import { admitAsking, guardedCall } from "../runtime/call.ts";
-import { loadContext } from "../runtime/contexts.ts";
-import { asText, isPlain } from "../runtime/data.ts";
-import type { Session } from "../runtime/engine.ts";
-import { examine } from "../runtime/examine.ts";
-import { labelOf } from "../runtime/forks.ts";
-import { handlesIn } from "../runtime/handles.ts";
-import { prepare } from "../runtime/prepare.ts";
-import { settle } from "../runtime/settle.ts";
-import { sessionOf, type Task } from "../runtime/task.ts";
-import { pendingOf } from "../runtime/ticket.ts";
-import type { Result } from "../runtime/types.ts";
+import { admitAsking, guardedCall } from "./call.ts";
+import { loadContext } from "./contexts.ts";
+import { asText, isPlain } from "./data.ts";
+import type { Session } from "./engine.ts";
+import { examine } from "./examine.ts";
+import { labelOf } from "./forks.ts";
+import { handlesIn } from "./handles.ts";
 import { Inert, type Judge } from "./inert.ts";
+import { prepare } from "./prepare.ts";
 import { orThrow, RefusalError } from "./refused.ts";
+import { settle } from "./settle.ts";
+import { pendingOf } from "./ticket.ts";
+import type { Result } from "./types.ts";
 
 export interface AnswerOptions {
   /** `false` if the text is shown as it is, by something that follows no link. Links are then left alone. */
@@ -154,37 +153,13 @@ export class AnswerStream implements Judge {
 export const inertFor = ({ engine }: Session, { rendered = true }: AnswerOptions): Inert | undefined =>
   rendered && !engine.host.observe ? new Inert() : undefined;
 
-/** Like `task.answer`, for Markdown that will be rendered: a link or image that could carry data out is made inert. */
-export async function answer(task: Task, text: string, options: AnswerOptions = {}): Promise<Result<string>> {
-  const session = sessionOf(task);
+/** A whole answer. */
+export async function answer(session: Session, text: string, options: AnswerOptions = {}): Promise<Result<string>> {
   const stream = new AnswerStream(session, await labelOf(session), inertFor(session, options));
   try {
-    return { ok: true, value: await stream.end(text), rebuilt: false, withheld: 0, hidden: [] };
+    return { ok: true, value: await stream.end(asText(text)), rebuilt: false, withheld: 0, hidden: [] };
   } catch (error) {
     if (error instanceof RefusalError) return { ok: false, refusal: error.refusal };
     throw error;
   }
-}
-
-/**
- * `answer` for text that arrives in pieces. A refusal is thrown as a `RefusalError`, before any of what it protects.
- *
- * @example
- * for await (const piece of streamAnswer(task, completion)) response.write(piece);
- */
-export async function* streamAnswer(
-  task: Task,
-  pieces: AsyncIterable<string> | Iterable<string>,
-  options: AnswerOptions = {},
-): AsyncGenerator<string> {
-  const session = sessionOf(task);
-  const stream = new AnswerStream(session, BOTTOM, inertFor(session, options));
-  for await (const piece of pieces) {
-    // Whatever writes the pieces may read more as it goes.
-    stream.raise(await labelOf(session));
-    const shown = await stream.push(piece);
-    if (shown !== "") yield shown;
-  }
-  const rest = await stream.end();
-  if (rest) yield rest;
 }
