@@ -1,5 +1,6 @@
 /** `mayflow audit`: the log's proof and its upkeep. */
 import type { JsonWebKey } from "node:crypto";
+import { setFlagsFromString } from "node:v8";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { logName } from "../../audit/chain.ts";
 import { exportCheckpoints, isPruned } from "../../audit/checkpoints.ts";
@@ -69,6 +70,8 @@ async function verifyStore(log: Log, against: string | undefined): Promise<void>
   const checkpoints = against === undefined ? [] : (readText(against, "the checkpoints").match(/\S+/g) ?? []);
   if (against !== undefined && checkpoints.length === 0)
     throw new MayflowError("misuse", `${against} holds no checkpoint.`);
+  // Under a steady stream of short-lived objects V8 keeps doubling its young heap, to no gain.
+  setFlagsFromString("--semi-space-growth-factor=1");
   const { logs, problems } = await verifyLog(log, checkpoints);
   for (const { tenant, records, decisions, signed, pruned } of logs) {
     const notes = [
