@@ -94,11 +94,11 @@ export const Fact = ({ name, children }: { readonly name: string } & Children): 
 );
 
 /** A list beside the item that is chosen from it. A narrow screen shows one or the other. */
-export function Split(props: { chosen: boolean; back: string; list: ComponentChildren } & Children): JSX.Element {
+export function Split(props: { chosen?: string; back: string; list: ComponentChildren } & Children): JSX.Element {
   return (
     <main class={`split ${props.chosen ? "chosen" : ""}`}>
       <section class="list">{props.list}</section>
-      <section class="detail">
+      <section key={props.chosen} class="detail">
         <a class="back" href={props.back}>
           <Icon name="back" />
           Back

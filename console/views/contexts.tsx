@@ -124,7 +124,7 @@ export function Contexts({ place }: { readonly place: Place }): JSX.Element {
     </>
   );
   return (
-    <Split chosen={id !== undefined} back={href("contexts", undefined, filters)} list={list}>
+    <Split chosen={id} back={href("contexts", undefined, filters)} list={list}>
       {id ? (
         <Context key={id} id={id} changed={reload} />
       ) : (

@@ -142,7 +142,7 @@ export function Decisions({ place }: { readonly place: Place }): JSX.Element {
     </>
   );
   return (
-    <Split chosen={id !== undefined} back={href("decisions", undefined, filters)} list={list}>
+    <Split chosen={id} back={href("decisions", undefined, filters)} list={list}>
       {id ? (
         <Decision id={id} filters={filters} />
       ) : (

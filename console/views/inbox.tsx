@@ -145,7 +145,7 @@ export function Inbox(props: { place: Place; inbox: Loaded<{ requests: RequestVi
   );
   return (
     <>
-      <Split chosen={place.id !== undefined} back={href("inbox")} list={list}>
+      <Split chosen={place.id} back={href("inbox")} list={list}>
         {chosen && <Request key={chosen.id} request={chosen} me={me} answered={answered} />}
         {!chosen && inbox.data && (
           <Empty icon="inbox" title={place.id ? "That request does not wait for you" : "Answer by keyboard"}>

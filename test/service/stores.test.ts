@@ -70,6 +70,16 @@ describe.skipIf(!POSTGRES)("PostgreSQL", () => {
     await expectRemembered(await on(url), handle);
   });
 
+  test("goes on when its session forgets the prepared statements, as behind a pooler", async () => {
+    const pool = new pg.Pool({ connectionString: await emptyDatabase(), max: 1 });
+    onTestFinished(() => pool.end());
+    const flow = await on(pool);
+    const handle = await use(flow);
+    await pool.query("DEALLOCATE ALL");
+    flow.calls.length = 0;
+    await expectRemembered(flow, handle);
+  });
+
   test("refuses another key, another format and a wrong password, which it does not repeat", async () => {
     const url = await emptyDatabase();
     await on(url);
@@ -107,7 +117,7 @@ describe.skipIf(!POSTGRES)("PostgreSQL", () => {
     const query = pool.query;
     pool.query = async (text, values) => {
       const result = await query.call(pool, text, values);
-      if (!text.includes("mayflow_commit")) return result;
+      if (!text.text?.includes("mayflow_commit")) return result;
       pool.query = query;
       throw new Error("Connection terminated unexpectedly");
     };

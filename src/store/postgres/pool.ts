@@ -1,4 +1,5 @@
 /** The connection to PostgreSQL: the user's own pool, or one made from a URL. Its errors never quote data or a password. */
+import { hash } from "node:crypto";
 import { MayflowError } from "../../core/errors.ts";
 
 export interface Queryable {
@@ -6,7 +7,8 @@ export interface Queryable {
 }
 
 /** As much of a `pg` pool as mayflow uses. */
-export interface Pool extends Queryable {
+export interface Pool {
+  query(sql: string | { name: string; text: string }, values?: unknown[]): Promise<{ rows: unknown[] }>;
   connect(): Promise<
     Queryable & {
       release(destroy?: boolean): void;
@@ -59,6 +61,27 @@ export async function connect(database: string | Pool, patience = 10_000): Promi
   // The pool drops an idle connection that breaks, and the next query makes another.
   pool.on("error", ignore);
   return { pool, end: () => pool.end() };
+}
+
+/**
+ * The pool, with each statement parsed once for a connection. Some poolers hand a client another session each time. The
+ * statement is then refused before it runs, so it is safe to send again, and from then on none is prepared.
+ */
+export function preparing(pool: Pool): Queryable {
+  let prepares = true;
+  return {
+    async query(text, values) {
+      if (!prepares) return pool.query(text, values);
+      try {
+        return await pool.query({ name: `mayflow_${hash("sha1", text)}`, text }, values);
+      } catch (error) {
+        // No such prepared statement; or there is one already.
+        if (!["26000", "42P05"].includes((error as { code: string }).code)) throw error;
+        prepares = false;
+        return pool.query(text, values);
+      }
+    },
+  };
 }
 
 /**

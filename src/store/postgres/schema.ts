@@ -10,7 +10,7 @@ const BY_INDEX = "SET plan_cache_mode = force_generic_plan SET enable_seqscan = 
  * `mayflow_lock` takes the tenant's log, then the rows in one order, so that two commits cannot deadlock. The locks are
  * advisory, since a row that is absent cannot be locked, and rows share 1,024 of them, since the server's are limited.
  *
- * `mayflow_commit` changes nothing, and gives no hash, unless the rows are as expected, and the entry that this process
+ * `mayflow_commit` gives the new head. It changes nothing, and gives null, unless the rows are as expected, and the entry that this process
  * last wrote is still there. It links the records itself, as `link` does, so that nodes need not agree on the head first.
  *
  * `mayflow_look` locks, and gives the head, the rows, those of the records that are in the log already, and the hash
@@ -36,7 +36,7 @@ const SCHEMA = `
       ELSE PERFORM pg_advisory_xact_lock_shared('mayflow_rows'::regclass::int, wanted.stripe);
       END IF;
     END LOOP;
-  END $$ ${BY_INDEX};
+  END $$;
 
   CREATE FUNCTION mayflow_look(
     log text, reads text[], writes text[], ids text[], place bigint,
@@ -54,21 +54,25 @@ const SCHEMA = `
 
   CREATE FUNCTION mayflow_commit(
     log text, quoted text, place bigint, there text, reads text[], expected text[], writes text[], written text[],
-    ids text[], bodies text[], signed text[], prune bigint, OUT head bigint, OUT head_hash text
-  ) LANGUAGE plpgsql AS $$
-  DECLARE hashes text[] := '{}'; body_text text; i int := 0;
+    ids text[], bodies text[], signed text[], prune bigint
+  ) RETURNS text LANGUAGE plpgsql AS $$
+  DECLARE head bigint; head_hash text; hashes text[] := '{}'; body_text text; i int := 0;
   BEGIN
     -- At a stricter level, this would go on seeing the rows as they were before it had the locks.
-    IF current_setting('transaction_isolation') <> 'read committed' THEN RETURN; END IF;
+    IF current_setting('transaction_isolation') <> 'read committed' THEN RETURN NULL; END IF;
     PERFORM mayflow_lock(log, reads, writes);
-    IF there <> '' AND NOT EXISTS (SELECT FROM mayflow_log WHERE tenant = log AND seq = place AND hash = there)
-      OR EXISTS (
-        SELECT FROM unnest(reads, expected) AS e (key, value)
-        WHERE e.value IS DISTINCT FROM (SELECT r.value FROM mayflow_rows r WHERE r.key = e.key))
-    THEN RETURN; END IF;
-    IF current_setting('synchronous_commit') = 'off' THEN SET LOCAL synchronous_commit = on; END IF;
     SELECT seq, hash INTO head, head_hash FROM mayflow_log WHERE tenant = log ORDER BY seq DESC LIMIT 1;
     IF NOT FOUND THEN head := 0; head_hash := ''; END IF;
+    IF there NOT IN ('', head_hash) THEN
+      PERFORM FROM mayflow_log WHERE tenant = log AND seq = place AND hash = there;
+      IF NOT FOUND THEN RETURN NULL; END IF;
+    END IF;
+    IF cardinality(reads) > 0 THEN
+      PERFORM FROM unnest(reads, expected) AS e (key, value)
+        WHERE e.value IS DISTINCT FROM (SELECT r.value FROM mayflow_rows r WHERE r.key = e.key);
+      IF FOUND THEN RETURN NULL; END IF;
+    END IF;
+    IF current_setting('synchronous_commit') = 'off' THEN SET LOCAL synchronous_commit = on; END IF;
     FOREACH body_text IN ARRAY bodies LOOP
       i := i + 1;
       head_hash := translate(encode(sha256(convert_to(
@@ -88,6 +92,7 @@ const SCHEMA = `
       INSERT INTO mayflow_rows VALUES (signed[1], signed[2]) ON CONFLICT (key) DO UPDATE SET value = excluded.value;
     END IF;
     IF prune > 0 THEN DELETE FROM mayflow_log WHERE tenant = log AND seq <= least(prune, head - 1); END IF;
+    RETURN head || ' ' || head_hash;
   END $$ ${BY_INDEX};`;
 
 async function exists(client: Queryable): Promise<boolean> {

@@ -6,7 +6,16 @@ import { MayflowError } from "../../core/errors.ts";
 import { listQuery, type Query, rangeQuery, SQL } from "../sql.ts";
 import { type Change, checkGrowth, type Entry, emptyHead, type Head, link, type Range, type Store } from "../store.ts";
 import { type Batch, merge } from "./batch.ts";
-import { type Connection, connect, failure, inTransaction, NAME, type Pool, type Queryable } from "./pool.ts";
+import {
+  type Connection,
+  connect,
+  failure,
+  inTransaction,
+  NAME,
+  type Pool,
+  preparing,
+  type Queryable,
+} from "./pool.ts";
 import { prepareSchema } from "./schema.ts";
 
 interface Queued {
@@ -69,24 +78,27 @@ async function write(
 ): Promise<Written | undefined> {
   const { accepted, expect, put, records, prune } = batch;
   const { tenant } = known;
-  const { rows } = await to.query("SELECT * FROM mayflow_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)", [
+  const { rows } = await to.query("SELECT mayflow_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) AS head", [
     ...[tenant, JSON.stringify(tenant), known.seq, known.hash],
     ...[expect, put].flatMap((each) => [[...each.keys()], [...each.values()]]),
     ...[records.map(({ id }) => id), records.map(({ body }) => body), signed, prune],
   ]);
-  const { head, head_hash: hash } = rows[0] as { head: string; head_hash: string | null };
-  return hash === null ? undefined : { accepted, head: { tenant, seq: Number(head), hash } };
+  const [seq, hash] = (rows[0] as { head: string | null }).head?.split(" ") ?? [];
+  return hash === undefined ? undefined : { accepted, head: { tenant, seq: Number(seq), hash } };
 }
 
 export class PostgresStore implements Store {
   readonly remote = true;
   readonly #connection: Connection;
+  /** For the two statements that every call makes. */
+  readonly #prepared: Queryable;
   readonly #logs = new Map<string, Log>();
   #reading: { readonly keys: Set<string>; readonly rows: ReturnType<typeof readRows> } | undefined;
   #closing: Promise<void> | undefined;
 
   private constructor(connection: Connection) {
     this.#connection = connection;
+    this.#prepared = preparing(connection.pool);
   }
 
   static async open(
@@ -114,12 +126,12 @@ export class PostgresStore implements Store {
 
   /** Joins only a query that has yet to be sent, so it sees every commit that was acknowledged before it was asked for. */
   get(keys: readonly string[]): Promise<(string | undefined)[]> {
-    return this.#guarded(async (pool) => {
+    return this.#guarded(async () => {
       if (!this.#reading) {
         const wanted = new Set<string>();
         const rows = nextTurn().then(() => {
           this.#reading = undefined;
-          return readRows(pool, [...wanted]);
+          return readRows(this.#prepared, [...wanted]);
         });
         this.#reading = { keys: wanted, rows };
       }
@@ -172,7 +184,7 @@ export class PostgresStore implements Store {
   async #atOnce(known: Head, changes: readonly Change[]): Promise<Written | undefined> {
     if (changes.some(({ checkpoint }) => checkpoint)) return undefined;
     try {
-      return await write(this.#connection.pool, known, merge(changes));
+      return await write(this.#prepared, known, merge(changes));
     } catch (error) {
       if ((error as { code?: string }).code === UNIQUE_VIOLATION) return undefined;
       throw error;
