@@ -27,10 +27,10 @@ const random = (name) => hash("sha256", name, "buffer").readUInt32BE() / 2 ** 32
 async function killOne(folder, name) {
   const child = fork(path("worker.js"), [folder, name], { execArgv: [] });
   const exited = once(child, "exit");
-  // One in ten dies while it opens the store.
-  const stage = random(`stage ${name}`) < 0.1 ? "starting" : "working";
+  // A first round is slow, so most wait until it is over. One in ten dies in it, and one in ten while opening the store.
+  const stage = ["starting", "opened"][Math.floor(random(`stage ${name}`) * 10)] ?? "working";
   for await (const [message] of on(child, "message", { close: ["exit"] })) if (message === stage) break;
-  await sleep(random(`delay ${name}`) * 120);
+  await sleep(random(`delay ${name}`) * 50);
   child.kill("SIGKILL");
   const [code] = await exited;
   if (code !== null) throw new Error(`A worker failed by itself, with exit code ${code}.`);

@@ -11,7 +11,7 @@ process.send("starting");
 const flow = await open(join(folder, "mayflow.yaml"), { state: join(folder, "state") });
 // Every worker shares the conversation in which payments wait for approval.
 const [shared, own] = [await flow.task({ conversation: "shared" }), await flow.task({ conversation: name })];
-process.send("working");
+process.send("opened");
 
 async function run(task, call, request = "") {
   const admission = await task.admit(call);
@@ -31,4 +31,5 @@ for (let i = 0; ; i++) {
   await run(own, { tool: "read", args: { owner: i } });
   await run(own, { tool: "send" });
   note("requests", (await run(shared, { tool: "pay", args: { invoice: `${name} ${i}` } })).request);
+  if (i === 0) process.send("working");
 }
