@@ -4,7 +4,7 @@
  */
 import { MayflowError } from "../core/errors.ts";
 import { type Keys, verifySigned } from "../store/keys.ts";
-import type { Change, Head, Store } from "../store/store.ts";
+import { type Change, emptyHead, type Head, type Store } from "../store/store.ts";
 import { type EventRecord, type LogRecord, recordId } from "./records.ts";
 
 export const CHECKPOINT = "mayflow-checkpoint";
@@ -20,6 +20,11 @@ const NONE: ReadonlyMap<string, undefined> = new Map();
 /** What somebody would most want gone from the log, and so is signed in its own commit: a refusal, or a person's act. */
 const isNotable = (record: LogRecord): boolean =>
   record.kind === "event" || (record.kind === "decision" && record.verdict !== "allow");
+
+const checkpointRow = (keys: Keys, { tenant, seq, hash }: Head): [string, string] => [
+  checkpointKey(tenant),
+  JSON.stringify(keys.sign(CHECKPOINT, { tenant, seq, hash, at: Date.now() })),
+];
 
 export function parseRow<T>(key: string, text: string | undefined): T | undefined {
   try {
@@ -89,6 +94,8 @@ export class Journal {
   readonly #lanes = new Map<string, Lane>();
   #soon: NodeJS.Immediate | undefined;
   #later: NodeJS.Timeout | undefined;
+  /** The last signing in the background. The store must not be closed under it. */
+  #signing: Promise<void> | undefined;
 
   /** Without keys there is no log: records are dropped. */
   constructor(store: Store, keys?: Keys) {
@@ -169,6 +176,7 @@ export class Journal {
 
   /** Writes all that was put off and, if asked, signs each log's head. */
   async drain(sign: boolean): Promise<void> {
+    if (sign && this.#signing) await this.#signing;
     clearImmediate(this.#soon);
     this.#soon = undefined;
     if (sign) {
@@ -183,15 +191,35 @@ export class Journal {
       lanes.map(async ([tenant, lane]) => {
         await this.flush(tenant);
         if (!sign || !lane.unsigned) return;
+        if (this.#store.remote) return this.#signApart(tenant, lane);
         lane.signedAt = 0;
         await this.#commit(tenant, lane, { expect: NONE, put: NONE, records: [], durable: false });
       }),
     );
   }
 
+  /** Signs the head without holding the log, which other nodes go on writing to. */
+  async #signApart(tenant: string, lane: Lane): Promise<void> {
+    const key = checkpointKey(tenant);
+    lane.unsigned = false;
+    try {
+      for (let done = false; !done; ) {
+        // The head is read second, so it is no earlier than the checkpoint that it replaces.
+        const expect = new Map([[key, (await this.#store.get([key]))[0]]]);
+        const [head = emptyHead(tenant)] = await this.#store.entries({ tenant, descending: true, limit: 1 });
+        const put = new Map([checkpointRow(this.#keys as Keys, head)]);
+        done = await this.#store.commit({ expect, put, tenant, records: [], durable: false });
+      }
+    } catch (error) {
+      lane.unsigned = true;
+      throw error;
+    }
+  }
+
   #background(sign: boolean): void {
     // The lane is now unhealthy, so the next call meets the same error before its tool runs.
-    this.drain(sign).catch(() => {});
+    const drained = this.drain(sign).catch(() => {});
+    if (sign) this.#signing = drained;
   }
 
   /** Signing a log that has been rewritten would hide the rewriting, so the last checkpoint must still hold. */
@@ -218,8 +246,9 @@ export class Journal {
     const keys = this.#keys;
     const logs = keys !== undefined && (records.length > 0 || lane.unsigned);
     const at = Date.now();
-    const urgent = (durable && !this.#store.remote) || records.some(isNotable);
-    const signs = logs && (urgent || at - lane.signedAt >= CHECKPOINT_EVERY);
+    // A log must have a checkpoint from its first commit on.
+    const due = this.#store.remote ? lane.signedAt === 0 : durable || at - lane.signedAt >= CHECKPOINT_EVERY;
+    const signs = logs && (due || records.some(isNotable));
     try {
       if (logs && !lane.checked) await this.#checkLog(tenant, keys);
       lane.checked ||= logs;
@@ -230,9 +259,7 @@ export class Journal {
         durable,
         prune,
         records: logs ? records.map((record) => ({ id: record.id, body: JSON.stringify(record) })) : [],
-        checkpoint: signs
-          ? ({ seq, hash }) => [checkpointKey(tenant), JSON.stringify(keys.sign(CHECKPOINT, { tenant, seq, hash, at }))]
-          : undefined,
+        checkpoint: signs ? (head) => checkpointRow(keys, head) : undefined,
       });
       if (!committed || !logs) return committed;
       this.onWritten?.(records);

@@ -39,7 +39,7 @@ export type Range = { readonly limit: number; readonly descending?: boolean } & 
 );
 
 export interface Store {
-  /** A checkpoint keeps the log locked over round trips, so routine records wait up to a second for theirs. */
+  /** A change's checkpoint keeps the log locked over round trips, so routine records are signed apart, a second later. */
   readonly remote?: boolean;
   get(keys: readonly string[]): Promise<(string | undefined)[]>;
   /** Rows whose key starts with `prefix`, in order of key. */
