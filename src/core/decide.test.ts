@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { decide } from "./decide.ts";
+import { MayflowError } from "./errors.ts";
 import { BOTTOM, keyOf, label } from "./label.ts";
-import { PUBLIC } from "./party.ts";
+import { mayReceive, PUBLIC } from "./party.ts";
 
 const party = (id, ...groups) => ({ id, is: [id, ...groups] });
 const [ann, bob] = [party("ann", "staff"), party("bob")];
@@ -39,6 +40,15 @@ test("every check is reported, also after the first fails", () => {
     { check: "purpose", code: "wrong_purpose", restriction: control.restrictions[0], lift: release },
   ]);
   expect(needs).toEqual([]);
+});
+
+test("an error has its name, code and cause", () => {
+  expect(new MayflowError("misuse", "No.", { cause: 1 })).toMatchObject({
+    name: "MayflowError",
+    code: "misuse",
+    message: "No.",
+    cause: 1,
+  });
 });
 
 test("a check that could not finish denies, and stays apart from one that failed", () => {
@@ -99,7 +109,7 @@ describe("readers", () => {
       "deny",
       "deny",
     ]);
-    expect([via("mail", { only: ["ops", "hr"] }), via("mail", { only: ["h"] })]).toEqual(["allow", "deny"]);
+    expect([via("mail", { only: ["ops", "hr"] }), via("mail", { only: ["h", "hx*"] })]).toEqual(["allow", "deny"]);
     expect([via("mail", { except: ["t:*", "x"] }), via("mail", { except: ["t:*", "x"] }, "t:a")]).toEqual([
       "allow",
       "deny",
@@ -118,6 +128,17 @@ describe("readers", () => {
     expect(checks({ now: 101 })).toMatchObject({ readers: "fail", purpose: "fail" });
     expect(checks({ purpose: "sales" })).toMatchObject({ readers: "fail", purpose: "fail" });
     expect(checks({ recipients: [party("cy")] })).toMatchObject({ readers: "fail", purpose: "pass" });
+  });
+
+  test("parties may receive a label only if each may read each restriction, for its purposes", () => {
+    const use = { purpose: "support", now: 0 };
+    const both = label("task", [rule(), rule({ readers: ["ann", "bob"] })]);
+    expect([mayReceive([ann], both, use), mayReceive([ann, bob], both, use), mayReceive([bob], BOTTOM, use)]).toEqual([
+      true,
+      false,
+      true,
+    ]);
+    expect(mayReceive([ann], secret({ purposes: ["audit"] }), use)).toBe(false);
   });
 
   test("a result must suit its receivers and the purpose, and no grant changes that", () => {
@@ -153,6 +174,12 @@ describe("grants", () => {
       used: [grants[1], grants[0]],
       needs: [],
     });
+  });
+
+  test("an endorsement is no confirmation, and only a grant that lifted something counts as used", () => {
+    expect(verdict({ confirm: true, grants: [grant(confirmation)] })).toBe("allow");
+    for (const grants of [[], [grant(endorsement)]])
+      expect(ask({ confirm: true, grants })).toMatchObject({ verdict: "deny", used: [] });
   });
 
   test("a release lifts only its owner's restrictions, in its scope, until it expires", () => {

@@ -80,3 +80,14 @@ test("trust falls from task to external", () => {
   expect(TRUSTS).toEqual(["task", "record", "verified", "untrusted", "external"]);
   for (const [i, a] of TRUSTS.entries()) for (const [j, b] of TRUSTS.entries()) expect(atLeast(a, b)).toBe(i <= j);
 });
+
+test("a rule keeps all that it states, and a public label has nothing", () => {
+  const rule = { owner: "a", readers: ["a"], purposes: ["x"], source: "s", sealed: true };
+  expect(restrict(rule)).toEqual(rule);
+  expect(restrict({ ...rule, sealed: undefined })).not.toHaveProperty("sealed");
+  expect([label("record"), joinAll([])]).toEqual([
+    { trust: "record", restrictions: [] },
+    { trust: "task", restrictions: [] },
+  ]);
+  expect(label("task", [])).toBe(BOTTOM);
+});

@@ -54,7 +54,7 @@ export function keyOf(restriction: Restriction): string {
   return key;
 }
 
-const sorted = (names: readonly string[]): string[] => (names.length < 2 ? [...names] : [...new Set(names)].sort());
+const sorted = (names: readonly string[]): string[] => [...new Set(names)].sort();
 
 /** Puts a rule in its one canonical form, so that order and repetition do not tell two rules apart. */
 export function restrict(rule: Restriction): Restriction {

@@ -129,13 +129,12 @@ export async function findRow({ store }: Engine, id: string): Promise<RequestRow
 
 /** The requests that wait for anybody, oldest first: all of them, or those of one context's scope. */
 export async function pendingRows(engine: Engine, scope?: string): Promise<RequestRow[]> {
-  const rows: RequestRow[] = [];
-  for (const [key, text] of await engine.store.list(scope ? `${OPEN_REQUESTS}${scope}/` : OPEN_REQUESTS)) {
-    const { id, expires } = parseRow<IndexRow>(key, text) as IndexRow;
-    const row = expires > Date.now() ? await findRow(engine, id) : undefined;
-    if (row?.state === "pending") rows.push(row);
-  }
-  return rows.sort((a, b) => a.created - b.created);
+  const listed = await engine.store.list(scope ? `${OPEN_REQUESTS}${scope}/` : OPEN_REQUESTS);
+  const open = listed
+    .map(([key, text]) => parseRow<IndexRow>(key, text) as IndexRow)
+    .filter(({ expires }) => expires > Date.now());
+  const rows = await Promise.all(open.map(({ id }) => findRow(engine, id)));
+  return rows.filter((row): row is RequestRow => row?.state === "pending").sort((a, b) => a.created - b.created);
 }
 
 export async function pendingFor(engine: Engine, approver: string): Promise<RequestView[]> {

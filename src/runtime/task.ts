@@ -18,11 +18,8 @@ export type WithHandles<T> =
 // biome-ignore lint/suspicious/noExplicitAny: a bound that every function of one argument meets
 export type Tool = (args: any, ...rest: any[]) => unknown;
 
-type Inputs<F extends Tool> = {
-  [K in keyof Parameters<F>]: K extends "0"
-    ? { [A in keyof Parameters<F>[K]]?: WithHandles<Parameters<F>[K][A]> }
-    : Parameters<F>[K];
-};
+type Loosened<P> = { [K in keyof P]: K extends "0" ? { [A in keyof P[K]]?: WithHandles<P[K][A]> } : P[K] };
+type Inputs<F extends Tool> = Extract<Loosened<Parameters<F>>, unknown[]>;
 type Output<F extends Tool> = Awaited<ReturnType<F>>;
 
 /** Each argument is optional, since the task may pin it. */

@@ -1,0 +1,121 @@
+// The docs' examples: each policy loads, each program type-checks against the package, and each link leads somewhere.
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { compilePolicy } from "../src/policy/compile.ts";
+import { scratch } from "./support/world.ts";
+
+const read = (file) => readFileSync(file, "utf8");
+const PAGES = [
+  "README.md",
+  "SECURITY.md",
+  "CHANGELOG.md",
+  ...readdirSync("docs")
+    .filter((file) => file.endsWith(".md"))
+    .map((file) => `docs/${file}`),
+];
+const blocksOf = (language, pages = PAGES) =>
+  pages.flatMap((page) =>
+    [...read(page).matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms"))].map(([, code], i) => [
+      `${page} ${i + 1}`,
+      code,
+    ]),
+  );
+
+/** A folder inside the package, where "mayflow" and its dependencies resolve. */
+function inside(name) {
+  const folder = `.scratch/${name}-${process.pid}`;
+  mkdirSync(folder, { recursive: true });
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+test.each(blocksOf("yaml").filter(([, code]) => /^(#.*\n)*version:/.test(code)))(
+  "the policy in %s loads",
+  (name, code) => {
+    expect(compilePolicy(name, code).policy.version).toMatch(/^[0-9a-f]{16}$/);
+  },
+);
+
+test("each program type-checks, and a misuse of a tool's types does not", () => {
+  const folder = inside("types");
+  const misuse = `
+    import type { Task } from "mayflow";
+    declare const task: Task;
+    const tools = task.guard({ count: async (args: { id: string }) => args.id.length, send: (args: { n: number }) => args });
+    const hidden = await tools.count.hidden({ id: "7" });
+    if (hidden.ok) await tools.send({ n: hidden.value });
+    // @ts-expect-error an argument keeps its type
+    await tools.count({ id: 7 });
+    // @ts-expect-error a result must be checked before it is used
+    (await tools.count({ id: "7" })).value;
+    // @ts-expect-error no such tool
+    tools.other;`;
+  for (const [name, code] of [...blocksOf("ts"), ["misuse", misuse]])
+    writeFileSync(join(folder, `${name.replace(/\W/g, "-")}.mts`), code);
+  const paths = Object.entries(JSON.parse(read("package.json")).exports)
+    .filter(([, { types }]) => types)
+    .map(([name, { types }]) => [
+      join("mayflow", name),
+      [resolve(types.replace("dist/types", "src").replace(".d.ts", ".ts"))],
+    ]);
+  const compilerOptions = {
+    noEmit: true,
+    emitDeclarationOnly: false,
+    declaration: false,
+    rootDir: resolve("."),
+    paths: Object.fromEntries(paths),
+  };
+  writeFileSync(
+    join(folder, "tsconfig.json"),
+    JSON.stringify({ extends: "../../tsconfig.json", compilerOptions, include: ["*.mts"], exclude: [] }),
+  );
+  const { status, stdout } = spawnSync("node_modules/.bin/tsc", ["-p", folder], { encoding: "utf8" });
+  expect([stdout, status]).toEqual(["", 0]);
+});
+
+test("the README's agent runs on the README's policy, and prints what the README shows", () => {
+  const folder = inside("readme");
+  const [[[, policy]], [[, program]], [[, output]]] = ["yaml", "js", "text"].map((language) =>
+    blocksOf(language, ["README.md"]),
+  );
+  writeFileSync(join(folder, "mayflow.yaml"), policy);
+  writeFileSync(join(folder, "agent.mjs"), program);
+  const env = { ...process.env, MAYFLOW_STATE: scratch() };
+  const { stdout, stderr } = spawnSync(process.execPath, ["agent.mjs"], { cwd: folder, env, encoding: "utf8" });
+  const withoutIds = (text) => text.replace(/policy \w+ \(decision .*\)/g, "");
+  expect(withoutIds(stdout + stderr)).toBe(withoutIds(output));
+});
+
+test.each(PAGES)("the links in %s lead somewhere", (page) => {
+  const anchorsOf = (file) =>
+    [...read(file).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
+  const prose = read(page).replace(/^```.*?^```|`[^`\n]*`/gms, "");
+  const broken = [...prose.matchAll(/\]\(([^):]+)\)/g)]
+    .map(([, link]) => link)
+    .filter((link) => {
+      const [path, anchor] = link.split("#");
+      const file = path ? join(dirname(page), path) : page;
+      return !existsSync(file) || (anchor && !anchorsOf(file).includes(anchor));
+    });
+  expect(broken).toEqual([]);
+});
+
+test("every error code is documented, and every documented one is used", () => {
+  const sources = readdirSync("src", { recursive: true })
+    .filter((file) => /(?<!\.test)\.ts$/.test(file))
+    .map((file) => read(join("src", file)));
+  const used = new Set([...sources.join("\n").matchAll(/MayflowError\(\s*"(\w+)"/g)].map(([, code]) => code));
+  const documented = [
+    ...read("docs/errors.md")
+      .split("## Errors")[1]
+      .matchAll(/^\| (`.*?`) \|/gm),
+  ].flatMap(([, codes]) => codes.match(/\w+/g));
+  expect(documented.toSorted()).toEqual([...used].sort());
+});
