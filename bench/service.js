@@ -13,7 +13,7 @@ const SECONDS = Number(process.argv[2] ?? 1);
 const ROUNDS = 3;
 const AGENTS = 64;
 const TENANTS = 8;
-const WARM_UP = 10_000;
+const WARM_UP = 20_000;
 
 const POLICY = `
 version: 1

@@ -41,7 +41,11 @@ export class Authenticator {
     }
     const found = this.#recent.get(authorization) ?? this.#check(authorization);
     this.#recent.set(authorization, found);
-    const who = await found;
+    // Only a success is remembered: a failure may be the store's, and over by the next request.
+    const who = await found.catch((error) => {
+      this.#recent.delete(authorization);
+      throw error;
+    });
     if (who.expires !== undefined && who.expires <= Date.now()) throw unknown();
     return who;
   }
