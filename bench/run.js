@@ -1,0 +1,26 @@
+// `npm run bench`: one decision, a guarded read, and the stdio gateway, each beside its peers.
+// `npm run bench -- all [CORPUS]`: every figure in docs/figures.md. CORPUS is the folder of recorded AgentDojo runs.
+import { spawnSync } from "node:child_process";
+import { availableParallelism, cpus } from "node:os";
+
+const [scope, corpus] = process.argv.slice(2);
+const HEADLINE = [["bench/decide.js"], ["bench/gateway.js", "stdio"]];
+const tests = (...paths) => ["node_modules/vitest/vitest.mjs", "run", "--reporter=dot", "--silent=false", ...paths];
+const REST = [
+  ["bench/gateway.js", "http", "memory"],
+  ...["hook", "scale", "adapters", "plan", "audit", "service", "setup"].map((name) => [`bench/${name}.js`]),
+  ["bench/agentdojo.js", ...(corpus ? [corpus] : [])],
+  ["test/audit/kills.js", "1000"],
+  tests("test/hooks/corpus", "test/packs/week", "test/precision/company"),
+];
+
+if (scope !== undefined && scope !== "all") throw new Error("Usage: npm run bench [-- all [CORPUS]]");
+console.log(`Node ${process.version}, ${availableParallelism()} cores, ${cpus()[0]?.model}`);
+for (const args of scope ? [...HEADLINE, ...REST] : HEADLINE) {
+  console.log(`\n# node ${args.join(" ")}`);
+  const { status } = spawnSync(process.execPath, args, {
+    stdio: "inherit",
+    env: { ...process.env, MAYFLOW_COSTS: "1" },
+  });
+  if (status !== 0) process.exitCode = 1;
+}
