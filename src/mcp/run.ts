@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { defaultConversation } from "../runtime/sessions.ts";
 import { serveStreams } from "./clients/stdio.ts";
 import { Gateway } from "./gateway.ts";
@@ -50,6 +51,8 @@ export async function runGateway(given: CommandOptions): Promise<never> {
     purpose,
     conversation: given.conversation ?? defaultConversation(given.client, given.project),
   };
+  // Nothing outlives a call, yet under steady use V8 would go on growing its young generation by tens of megabytes.
+  setFlagsFromString("--semi-space-growth-factor=1");
   // A client that has gone may have taken standard error with it.
   process.stderr.on("error", () => {});
   const signalled = new Promise((resolve) => {
