@@ -21,9 +21,10 @@ export interface Address {
 
 const SHORTEST_TOKEN = 16;
 
-function tokenOf(state: string): { token: string; origin: string } {
+function tokenOf(state: string | undefined): { token: string; origin: string } {
   const given = process.env.MAYFLOW_GATEWAY_TOKEN;
-  const file = join(state, "gateway-token");
+  if (!given && !state) throw new MayflowError("misuse", "With a database as the state, set MAYFLOW_GATEWAY_TOKEN.");
+  const file = join(state ?? "", "gateway-token");
   if (!given && !existsSync(file))
     writeFileSync(file, `${randomBytes(32).toString("base64url")}\n`, { mode: 0o600, flag: "wx" });
   const token = (given || readText(file, "the gateway's token")).trim();
@@ -34,7 +35,7 @@ function tokenOf(state: string): { token: string; origin: string } {
 
 /** Resolves, once it listens, to the function that stops it. */
 export async function listen(flow: Flow, caller: Caller, options: GatewayOptions, { port, host, allowHost }: Address) {
-  const { token, origin } = tokenOf(engineOf(flow).files.state as string);
+  const { token, origin } = tokenOf(engineOf(flow).files.state);
   const digest = (text: string) => hash("sha256", text, "buffer");
   const expected = digest(token);
   const challenge = { status: 401, headers: { "www-authenticate": 'Bearer realm="mayflow"' } };

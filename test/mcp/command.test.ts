@@ -129,3 +129,12 @@ test("a broken policy starts no server", async () => {
   expect([status, s.starts]).toEqual([1, 0]);
   expect(stderr).toMatch(/mayflow.yaml:5/);
 });
+
+test("a login refuses a database as its state, and neither prints nor stores the URL", () => {
+  const { servers, folder } = project(policy(), { s: { url: "http://127.0.0.1/mcp" } });
+  const state = `postgres://me:${CANARY}@127.0.0.1/db`;
+  const { status, stderr } = mayflow(["login", "s", "--servers", servers, "--state", state, "--forget"], {
+    cwd: folder,
+  });
+  expect([status, stderr]).toEqual([1, "A login is kept in a state folder, not a database: give --state DIR.\n"]);
+});

@@ -45,7 +45,7 @@ export const command: Command = new Command("definitions")
       const definitions = new Definitions(engineOf(flow));
       const all = await definitions.held();
       if (!options.accept) {
-        const next = `To accept: mayflow definitions${options.state ? ` --state ${options.state}` : ""} --accept ${all.map(({ id }) => id).join(" ")}`;
+        const next = `To accept, run this again with: --accept ${all.map(({ id }) => id).join(" ")}`;
         return print(...all.flatMap(describe), all.length > 0 ? next : "Nothing is held.");
       }
       const chosen = options.accept.map((id) => all.find((held) => held.id === id));

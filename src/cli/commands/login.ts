@@ -11,7 +11,7 @@ export const command: Command = new Command("login")
   .addOption(stateOption())
   .option("--forget", "delete the saved login instead")
   .action(async (name: string, options: { servers: string; state?: string; forget?: boolean }) => {
-    const [{ readServers }, { logIn }, { Credentials }, { stateFolder }] = await Promise.all([
+    const [{ readServers }, { logIn }, { Credentials }, { isDatabaseUrl, stateFolder }] = await Promise.all([
       import("../../mcp/servers/config.ts"),
       import("../../mcp/servers/login.ts"),
       import("../../mcp/servers/oauth.ts"),
@@ -24,6 +24,8 @@ export const command: Command = new Command("login")
       throw new MayflowError("misuse", `${options.servers} has no server "${name}" with a "url".${hint(name, names)}`);
     }
     const state = stateFolder(options.state);
+    if (isDatabaseUrl(state))
+      throw new MayflowError("misuse", "A login is kept in a state folder, not a database: give --state DIR.");
     if (options.forget) new Credentials(state, config).forget();
     else await logIn(config, state, (url) => print("Open this address in a browser:", url.href));
     print(
