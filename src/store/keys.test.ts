@@ -25,6 +25,10 @@ test("what is sealed comes back the same, with its dates and bytes, and is itsel
   );
 });
 
+test("no nonce is used twice", () => {
+  expect(new Set(Array.from({ length: 200 }, () => keys.seal("same"))).size).toBe(200);
+});
+
 test("what is sealed opens only with its own key, and for its own use", () => {
   const sealed = keys.seal("text", "ticket");
   expect(keys.unseal(sealed, "ticket")).toBe("text");

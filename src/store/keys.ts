@@ -30,6 +30,16 @@ const ED25519_PREFIX = Buffer.from("302e020100300506032b657004220420", "hex");
 const encode = (value: object): string => Buffer.from(JSON.stringify(value)).toString("base64url");
 const decode = (part: string): unknown => JSON.parse(Buffer.from(part, "base64url").toString());
 
+let unused = Buffer.alloc(0);
+
+/** A call for random bytes costs far more than the bytes do. */
+function newNonce(): Buffer {
+  if (unused.length === 0) unused = randomBytes(12 * 64);
+  const nonce = unused.subarray(0, 12);
+  unused = unused.subarray(12);
+  return nonce;
+}
+
 type Path = (string | number)[];
 
 /** JSON has no dates or bytes, so they are listed beside it, each with its path. Data therefore cannot pose as either. */
@@ -84,7 +94,7 @@ export function deriveKeys(secret: string): Keys {
   return {
     digest: (text) => createHmac("sha256", digestKey).update(text).digest("hex").slice(0, 32),
     seal(value, use) {
-      const nonce = randomBytes(12);
+      const nonce = newNonce();
       const cipher = createCipheriv("aes-256-gcm", sealKey, nonce);
       if (use) cipher.setAAD(Buffer.from(use));
       const body = [cipher.update(pack(value)), cipher.final()];

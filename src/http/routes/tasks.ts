@@ -1,6 +1,7 @@
 /** A task over HTTP. A host starts it; its token and its tickets carry all that another node needs to go on with it. */
 import { z } from "zod";
 import { MayflowError } from "../../core/errors.ts";
+import type { Rules } from "../../policy/rules.ts";
 import { admit } from "../../runtime/admit.ts";
 import { resultText } from "../../runtime/agent-tools.ts";
 import type { Engine, Session } from "../../runtime/engine.ts";
@@ -22,12 +23,18 @@ const LONGEST_TOKEN = 7000;
 /** An agent that no host has started a task for has one conversation, which lasts until a person resets it. */
 export const GATEWAY_CONVERSATION = "gateway";
 
-export const sessionOf = (engine: Engine, { principal, binding }: Identity): Session =>
-  sessionFor(engine, binding?.task, {
-    ...binding,
-    conversation: binding?.conversation ?? GATEWAY_CONVERSATION,
-    principal,
-  });
+/** An identity is kept for a second, and serves every request of its token meanwhile. */
+const sessions = new WeakMap<Identity, { readonly rules: Rules; readonly session: Session }>();
+
+export function sessionOf(engine: Engine, who: Identity): Session {
+  const known = sessions.get(who);
+  if (known?.rules === engine.rules) return known.session;
+  const { principal, binding } = who;
+  const conversation = binding?.conversation ?? GATEWAY_CONVERSATION;
+  const session = sessionFor(engine, binding?.task, { ...binding, conversation, principal });
+  sessions.set(who, { rules: engine.rules, session });
+  return session;
+}
 
 const worded = (settled: Result): object => (settled.ok ? { ...settled, text: resultText(settled) } : settled);
 

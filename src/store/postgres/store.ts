@@ -41,9 +41,19 @@ interface Found {
 }
 
 const MOST_IN_BATCH = 256;
+/** How long a read waits for the one before it, which may be on a dead connection. */
+const READ_WAITS = 50;
 const UNIQUE_VIOLATION = "23505";
 
 const nextTurn = (): Promise<void> => new Promise(setImmediate);
+
+function atMost(milliseconds: number, work: Promise<unknown>): Promise<void> {
+  return new Promise((resolve) => {
+    const done = (): void => resolve(clearTimeout(timer));
+    const timer = setTimeout(done, milliseconds);
+    work.then(done, done);
+  });
+}
 
 /** The driver gives a `bigint` as text. */
 const withSeq = <T extends Head>(row: T): T => ({ ...row, seq: Number(row.seq) });
@@ -94,6 +104,8 @@ export class PostgresStore implements Store {
   readonly #prepared: Queryable;
   readonly #logs = new Map<string, Log>();
   #reading: { readonly keys: Set<string>; readonly rows: ReturnType<typeof readRows> } | undefined;
+  /** One read at a time gathers the calls of a busy node into groups, which then share their commits too. */
+  #lastRead: Promise<unknown> = Promise.resolve();
   #closing: Promise<void> | undefined;
 
   private constructor(connection: Connection) {
@@ -129,11 +141,12 @@ export class PostgresStore implements Store {
     return this.#guarded(async () => {
       if (!this.#reading) {
         const wanted = new Set<string>();
-        const rows = nextTurn().then(() => {
+        const rows = this.#lastRead.then(nextTurn).then(() => {
           this.#reading = undefined;
           return readRows(this.#prepared, [...wanted]);
         });
         this.#reading = { keys: wanted, rows };
+        this.#lastRead = atMost(READ_WAITS, rows);
       }
       for (const key of keys) this.#reading.keys.add(key);
       const found = await this.#reading.rows;
