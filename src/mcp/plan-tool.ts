@@ -30,7 +30,7 @@ export const planTool = (hub: Hub): OwnTool => ({
       const { text, isError, outcome } = await tool.call(hub.task, input);
       const paused = outcome.status === "paused" ? outcome : undefined;
       const request = paused?.refusal.request;
-      if (request && (await hub.relay.askPerson(exchange, request))) input = { resume: paused.plan };
+      if (request && (await hub.relay.askPerson(exchange, request))) input = { ...args, resume: paused.plan };
       else return { result: { content: [textOf(text)], isError } };
     }
   },

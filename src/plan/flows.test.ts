@@ -1,4 +1,5 @@
 // Each way to turn a secret into control flow, and the honest plans that lie nearest to them.
+import { isDeepStrictEqual } from "node:util";
 import { describe, expect, it } from "vitest";
 import { ownedBy, ownersOf, runOn } from "../../test/plan/host.js";
 import { BOTTOM } from "../core/label.ts";
@@ -122,10 +123,26 @@ describe("items with labels of their own", () => {
     expect(said.map(({ owners }) => owners)).toEqual(names.map((name) => [name]));
   });
 
-  it("stay apart under a try that only reports the plan's failure", async () => {
-    const code =
-      "try { for (const r of await tools.rows()) await tools.say({ value: r.name }); } catch (e) { return e.message; }";
-    expect((await runOn(code, { rows })).said.map(({ owners }) => owners)).toEqual(names.map((name) => [name]));
+  const SEND = "for (const r of await tools.rows()) await tools.say({ value: r.name });";
+  const TRY = `try { ${SEND} } catch (e) { return e.message; }`;
+
+  it.each([
+    TRY,
+    `async function main() { ${TRY} } return await main();`,
+    `(async () => { ${TRY} })();`,
+    `const main = async () => { ${SEND} }; main().catch(console.error);`,
+    `async function main() { ${TRY} } await main().then(console.log).catch((e) => e.message);`,
+  ])("stay apart under a handler that only reports the plan's failure: %s", async (code) => {
+    const { said, tells } = await runOn(code, { rows });
+    expect([said.map(({ owners }) => owners), ownersOf(tells)]).toEqual([names.map((name) => [name]), []]);
+  });
+
+  it.each([
+    `async function main() { ${TRY} } await main(); await main();`,
+    `async function main() { ${SEND} } main().catch((e) => tools.say({ value: e }));`,
+    `async function main() { ${SEND} } main().catch(() => {});`,
+  ])("join under a handler that the plan could go on after: %s", async (code) => {
+    expect((await runOn(code, { rows })).said[1].owners).toEqual(["p0", "p1"]);
   });
 
   it("join in exactly the values that they went into", async () => {
@@ -159,4 +176,42 @@ describe("a plan that ends on a secret tells its caller of that secret", () => {
       expect(logs).toEqual(["is (hidden)"]);
     }
   });
+});
+
+describe("whether a result is a handle tells an unrestricted caller nothing, after", () => {
+  const run = (code, flag) =>
+    runOn(
+      `const secret = await tools.secret(), other = await tools.other(); let x = 0; const o = { v: 0 }, p = []; ${code}`,
+      { secret: [flag, ownedBy("secret")], other: [false, ownedBy("other")] },
+    );
+
+  it.each([
+    "if (secret) { const fs = []; fs.push(() => { if (other) throw 1; }); fs.pop()(); } return 1;",
+    "if (secret) { const fs = []; fs.push(() => {}); (other ? fs[0] : fs[0])(); } return 1;",
+    "const f = secret ? (to) => { to.v = 1; } : () => {}; if (other) f(o); return o.v;",
+    "const f = secret ? (g) => g() : () => {}; if (other) f(() => { x = 1; }); return x;",
+    "[][secret ? 'forEach' : 'includes'](() => { x = 1; }); return x;",
+    "const to = secret ? p : null; try { to.unshift(1); } catch {} return p.length;",
+    "const make = () => () => { x = 1; }, on = secret ? [] : null; try { on.forEach(make()); } catch {} return x;",
+    "const on = secret ? [] : { reduce: load }; on.reduce(() => { x = 1; }, 0); return x;",
+  ])("%s", async (code) => {
+    const runs = await Promise.all([true, false].map((flag) => run(code, flag)));
+    const [one, two] = runs.map(({ end, tells }) => [end.result?.kind, ownersOf(tells)]);
+    const told = [one, two].some(([, owners]) => owners.includes("secret"));
+    expect(told || isDeepStrictEqual(one, two), JSON.stringify([one, two])).toBe(true);
+  });
+});
+
+it.each([
+  "try { await tools.b().then((b) => b.x.y); } catch (e) { return e; }",
+  "async function main() { try { (await tools.b()).x.y; } catch (e) { return e; } } main();",
+  "async function main() { (await tools.b()).x.y; } main().catch((e) => e);",
+])("an error that reaches a handler around the whole plan tells the caller of its cause: %s", async (code) => {
+  const { end, tells } = await runOn(code, { b: [{}, ownedBy("b")] });
+  expect([end.kind, ownersOf(tells)]).toEqual(["returned", ["b"]]);
+});
+
+it("calls a function that is an element of an array", async () => {
+  const { end } = await runOn("const fs = [(n) => n + 1, (n) => n * 2]; return [fs[0](3), fs[fs.length - 1](3)];");
+  expect(end.result.data).toEqual([4, 6]);
 });

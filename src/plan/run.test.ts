@@ -133,6 +133,14 @@ describe("the caller", () => {
     expect(await canNote(task)).toBe(false);
   });
 
+  it("carries the label of a result that is too deep to keep behind a handle", async () => {
+    const { run, task } = await invoice();
+    const nested = (levels) => `${READ}let d = budget.amount; for (let i = 0; i < ${levels}; i++) d = [d]; return d;`;
+    expect([(await run(nested(50))).status, await canNote(task)]).toEqual(["done", true]);
+    await expect(run(nested(200))).rejects.toMatchObject({ code: "bad_value" });
+    expect(await canNote(task)).toBe(false);
+  });
+
   it("gets a tool's error under the label of its result", async () => {
     const { run, task } = await invoice({ read_budget: () => Promise.reject(new Error(CANARY)) });
     expect((await run("try { await tools.read_budget(); } catch {} return 1")).value).toBe(1);

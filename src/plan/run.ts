@@ -124,7 +124,13 @@ async function execute(
 
   const hidden: Handle[] = [];
   const stand = async (data: unknown, label: Label): Promise<unknown> => {
-    const handle = await host.hide(data, label);
+    let handle: unknown;
+    try {
+      handle = await host.hide(data, label);
+    } finally {
+      // That a part could not be kept, being too deep for instance, tells of the part.
+      if (!isHandle(handle)) await learn(session, label, "#plan", host.decisions.at(-1));
+    }
     if (!isHandle(handle)) return handle;
     const opened = show ? await task.open(handle) : undefined;
     if (opened?.ok) return opened.value;

@@ -1,5 +1,5 @@
 /** Compiles calls, and `new` for the few things that can be made with it. */
-import type { AnyNode, CallExpression, NewExpression } from "acorn";
+import type { AnyNode, CallExpression, MemberExpression, NewExpression } from "acorn";
 import { hint } from "../../policy/spelling.ts";
 import { METHOD_NAMES, type Method, methodNamed } from "../library/index.ts";
 import { type Arguments, callMethod, call as callValue } from "../vm/calls.ts";
@@ -7,7 +7,7 @@ import type { Address, Operand } from "../vm/code.ts";
 import type { Frame } from "../vm/machine.ts";
 import { CLEAN } from "../vm/taint.ts";
 import type { List, Value } from "../vm/values.ts";
-import { type Builder, fromTemp } from "./builder.ts";
+import { address, type Builder, fromTemp } from "./builder.ts";
 import { type Chain, expression, isSimple, key, member, nullish, objectOf, operands } from "./expressions.ts";
 import { arrayLiteral } from "./literals.ts";
 import { global, globalName } from "./names.ts";
@@ -30,8 +30,10 @@ function argumentList(b: Builder, nodes: readonly AnyNode[]): (frame: Frame) => 
   };
 }
 
-function checkMethod(b: Builder, node: AnyNode, name: string): void {
+function checkMethod(b: Builder, node: MemberExpression, name: string): void {
   if (METHOD_NAMES.has(name) || b.unit.keys.has(name) || b.unit.tools.includes(name)) return;
+  // If the receiver is itself unavailable, as `new Intl.NumberFormat()` is, that has the better advice.
+  expression(b, node.object, address());
   const advice = hint(name, METHOD_NAMES) || " Use the common methods of strings and arrays, or a loop.";
   throw new Unsupported(node.start, `The method \`${name}\` is not available in a plan.${advice}`);
 }
@@ -43,7 +45,7 @@ export function call(b: Builder, node: CallExpression, chain: Chain): Operand {
   const hold = !node.arguments.every(isSimple);
   const isMethod = callee.type === "MemberExpression" && globalName(b, callee) === undefined;
   const name = isMethod ? staticKey(callee) : undefined;
-  if (name !== undefined) checkMethod(b, callee, name);
+  if (name !== undefined) checkMethod(b, callee as MemberExpression, name);
 
   if (isMethod && (!node.optional || (name !== undefined && METHOD_NAMES.has(name)))) {
     const self = objectOf(b, callee, chain, hold);

@@ -1,5 +1,5 @@
 /** Compiles functions, and a whole plan as one. */
-import type { AnyNode, Function as FunctionNode, Identifier } from "acorn";
+import type { AnyNode, BlockStatement, ExpressionStatement, Function as FunctionNode, Identifier } from "acorn";
 import { CONTAINER, SLOT } from "../limits.ts";
 import type { Binding, Code, Operand } from "../vm/code.ts";
 import { newList } from "../vm/convert.ts";
@@ -93,10 +93,11 @@ export function compilePlan(source: string, tools: readonly string[]): Closure {
   return new Closure(body(new Builder(plan), plan.program, [], plan.program.body), []);
 }
 
-/** Compiles one arrow function of the library. */
-export function compileLibrary(source: string): Closure {
+/** Compiles one arrow function of the library. `reports` means that it opens with the `try` of a last resort. */
+export function compileLibrary(source: string, reports: boolean): Closure {
   const library = unit(source, [], true);
-  const { expression: arrow } = library.program.body[0] as AnyNode & { type: "ExpressionStatement" };
-  anonymous(new Builder(library), arrow as AnyNode & FunctionNode);
+  const arrow = (library.program.body[0] as ExpressionStatement).expression as AnyNode & FunctionNode;
+  const lastResort = reports ? (arrow.body as BlockStatement).body[0] : undefined;
+  anonymous(new Builder({ ...library, lastResort }), arrow);
   return new Closure(library.functions.get(arrow) as Code, []);
 }

@@ -1,7 +1,9 @@
 /** Parses a plan, and does in one pass what needs no scopes: limits, forbidden keys, and promise methods. */
 import { type AnyNode, type CallExpression, type Expression, type Program, parse as parseProgram } from "acorn";
-import { MAX_CODE_LENGTH, MAX_CODE_NESTING } from "../limits.ts";
+import { MAX_CODE_LENGTH } from "../limits.ts";
+import { findLastResort } from "./last-resort.ts";
 import { Unsupported } from "./unsupported.ts";
+import { walk } from "./walk.ts";
 
 export interface Parsed {
   readonly program: Program;
@@ -11,7 +13,6 @@ export interface Parsed {
   readonly lastResort: AnyNode | undefined;
 }
 
-const POWERS = new Set(["tools", "extract", "release", "load"]);
 const HOST_KEYS = new Set(["constructor", "prototype", "__proto__"]);
 const CONVERSIONS = new Set(["toString", "valueOf", "toJSON"]);
 
@@ -21,16 +22,6 @@ export function staticKey(node: AnyNode): string | undefined {
   const key = node.type === "Property" ? node.key : node.property;
   if (key.type === "Literal" && typeof key.value === "string") return key.value;
   return !node.computed && key.type === "Identifier" ? key.name : undefined;
-}
-
-function walk(node: AnyNode, visit: (node: AnyNode) => void, depth = 0): void {
-  if (depth > MAX_CODE_NESTING) {
-    throw new Unsupported(node.start, `The code is nested over ${MAX_CODE_NESTING} deep. Split it into statements.`);
-  }
-  visit(node);
-  for (const child of Object.values(node).flat() as (AnyNode | null)[]) {
-    if (typeof child?.type === "string") walk(child, visit, depth + 1);
-  }
 }
 
 const isMethodCall = (node: AnyNode | null | undefined, name: string): node is CallExpression =>
@@ -85,7 +76,7 @@ function removePromises(node: AnyNode, declared: ReadonlyMap<string, AnyNode | n
 function check(node: AnyNode): void {
   const key = staticKey(node);
   if (key !== undefined && HOST_KEYS.has(key)) {
-    throw new Unsupported(node.start, `A plan has no \`${key}\`. Use plain objects and arrays.`);
+    throw new Unsupported(node.start, `A plan has no \`${key}\`. Use plain objects and arrays, and \`Object.hasOwn\`.`);
   }
   if (node.type === "Property" && node.kind !== "init") {
     throw new Unsupported(node.start, "A getter or setter is not supported. Use a field or a function.");
@@ -111,31 +102,16 @@ function syntax(source: string): Program {
   }
 }
 
-/** Whether this is a `try` around every call of the plan, with a `catch` that can only report the error that it takes. */
-function onlyReports(node: AnyNode, powers: readonly number[]): boolean {
-  if (node.type !== "TryStatement" || node.finalizer || node.handler?.param?.type !== "Identifier") return false;
-  const { name } = node.handler.param;
-  let reports = false;
-  walk(node.handler.body, (each) => {
-    reports ||= each.type === "Identifier" && each.name === name;
-  });
-  return reports && powers.length > 0 && powers.every((at) => at > node.block.start && at < node.block.end);
-}
-
 export function parse(source: string): Parsed {
   const program = syntax(source);
   const keys = new Set<string>();
-  const powers: number[] = [];
   const declared = new Map<string, AnyNode | null | undefined>();
   walk(program, (node) => {
     check(node);
     if (node.type === "VariableDeclarator" && node.id.type === "Identifier") declared.set(node.id.name, node.init);
-    if (node.type === "Identifier" && POWERS.has(node.name)) powers.push(node.start);
     if (node.type === "Property") keys.add(staticKey(node) ?? "");
     if (node.type === "AssignmentExpression") keys.add(staticKey(node.left) ?? "");
     removePromises(node, declared);
   });
-  const last = program.body.at(-1);
-  const lastResort = last && onlyReports(last, powers) ? last : undefined;
-  return { program, keys, lastResort };
+  return { program, keys, lastResort: findLastResort(program) };
 }

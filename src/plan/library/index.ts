@@ -49,7 +49,7 @@ function lazily(sources: Readonly<Record<string, string>>): (name: string) => Cl
   return (name) => {
     const entry = found.get(name);
     if (typeof entry !== "string") return entry;
-    const closure = compileLibrary(entry);
+    const closure = compileLibrary(entry, name === "$report");
     found.set(name, closure);
     return closure;
   };

@@ -14,7 +14,7 @@ export const MUTATES = new Set([...CHANGES, "sort", "test", "exec"]);
 
 /** Calls a function that it is given. */
 export const CALLS_BACK = names(`map filter forEach find findIndex findLast findLastIndex some every reduce reduceRight
-  flatMap sort toSorted replace replaceAll Array.from Object.groupBy $then $catch $finally $settle $sorted`);
+  flatMap sort toSorted replace replaceAll Array.from Object.groupBy $then $catch $report $finally $settle $sorted`);
 
 /** Returns a new container, though what is in it may be shared. */
 export const COPIES = names(`map filter slice concat flat flatMap split toSorted toReversed keys values entries match

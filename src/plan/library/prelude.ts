@@ -19,6 +19,8 @@ const replacing = (all: boolean): string => `(text, sought, by) => {
   return result + text.slice(from);
 }`;
 
+const CATCHING = "(run, f) => { try { return run(); } catch (error) { return f(error); } }";
+
 export const PRELUDE_METHODS: Readonly<Record<string, string>> = {
   map: `(list, f) => { const result = []; ${each("result.push(f(list[i], i, list));")} return result; }`,
   filter: `(list, f) => {
@@ -93,7 +95,9 @@ export const PRELUDE_FUNCTIONS: Readonly<Record<string, string>> = {
     else try { value = run(); } catch (error) { return g(error); }
     return typeof f === "function" ? f(value) : value;
   }`,
-  $catch: "(run, f) => { try { return run(); } catch (error) { return f(error); } }",
+  $catch: CATCHING,
+  /** A `catch` around the whole plan. */
+  $report: CATCHING,
   $finally: "(run, f) => { try { return run(); } finally { f(); } }",
   $settle: `(run) => {
     try { return { status: "fulfilled", value: run() }; } catch (reason) { return { status: "rejected", reason }; }

@@ -66,23 +66,24 @@ export function callMethod(
 ): void {
   const { raw } = self;
   const { name, closure } = method;
-  const shown = choice === CLEAN ? name : "The method";
   const run = method.natives[kindOf(raw)];
-  if (raw === undefined || raw === null || raw instanceof Struct) {
+  // What is foreseen must not hang on the kind of receiver, nor on a computed name: either may be a secret.
+  if ((closure || method.mutates) && !covers(m.control, choice)) m.concede(choice);
+  if (method.mutates) m.chosen(self.taint);
+  if (raw === undefined || raw === null || raw instanceof Struct || !(run || closure)) {
+    if (closure) m.foresee(closure, [self, ...args.values], join(self.taint, args.count));
     const field = get(m, self, name, choice);
     if (field.raw !== undefined || !run) {
-      call(m, field, args, into, shown);
+      call(m, field, args, into, choice === CLEAN ? name : "The method");
       return;
     }
     choice = field.taint;
   }
   const receiver = tainted(self, choice);
-  if (method.mutates) m.chosen(receiver.taint);
   if (closure) {
     m.enter(closure, [receiver, ...args.values], into, join(receiver.taint, args.count));
     return;
   }
   m.risk(receiver.taint);
-  if (!run) throw failure("TypeError", `${shown} is not a function`, receiver.taint);
-  m.frame.temps[into] = native(m, run, receiver, args, method.fallible);
+  m.frame.temps[into] = native(m, run as Native, receiver, args, method.fallible);
 }

@@ -61,6 +61,7 @@ export function plain(m: Machine, value: Value, depth = 0): unknown {
   if (typeof raw !== "object" || raw === null) return raw;
   if (!(raw instanceof Container)) return undefined;
   m.descend(depth);
+  m.allocate(CONTAINER);
   m.see(raw.shape);
   if (raw instanceof List) return raw.items.map((item) => plain(m, item, depth + 1));
   if (raw instanceof Wrapped && raw.inner instanceof Date) return new Date(raw.inner);

@@ -104,10 +104,10 @@ export class Foresight {
     }
   }
 
-  /** A `throw` that nothing catches is an early exit from the whole plan. */
+  /** A `throw` that nothing catches is an early exit from the whole plan. Not every run may have been led to it. */
   private escape(via: Taint): void {
     const { m, taint } = this;
-    const everyRun = covers(m.control, via);
+    const everyRun = covers(m.floor, via);
     this.raises.push(() => (everyRun ? m.keep(taint) : m.concede(join(taint, via))));
   }
 

@@ -48,6 +48,12 @@ export function slotOf(container: Raw, { raw: key }: Value): Value | undefined {
 export const inside = (whole: Guess): Guess => (whole.kind === "code" ? whole : { kind: "within", value: whole.value });
 const around = (part: Guess): Guess => (part.kind === "code" ? part : { kind: "around", value: part.value });
 
+/** A guess that was made in one place, as found from another, to which more may have led. */
+const reached = (made: Guess, via: Taint): Guess =>
+  made.kind === "code"
+    ? { ...made, place: { ...made.place, via: join(made.place.via, via) } }
+    : { ...made, value: tainted(made.value, via) };
+
 /** A value and the containers and functions in it. Containers that already carry `enough` are not entered. */
 export function reachable(m: Machine, root: Value, enough?: Taint): Value[] {
   const found = [root];
@@ -122,7 +128,8 @@ function variable(binding: Binding, place: Place, visiting: readonly Binding[]):
   for (let call = place.call; call; call = call.outer) {
     const index = call.code.parameters.findIndex(({ bindings }) => bindings.includes(binding));
     if (index < 0) continue;
-    for (const given of call.args(index)) found.push(call.code.parameters[index]?.whole ? given : inside(given));
+    const given = call.args(index).map((each) => reached(each, place.via));
+    for (const each of given) found.push(call.code.parameters[index]?.whole ? each : inside(each));
   }
   for (const { node, part } of binding.sources) {
     for (const source of guess(node, place, [...visiting, binding])) found.push(part ? inside(source) : source);

@@ -182,10 +182,10 @@ export class Machine extends Meter {
     this.control = join(this.control, taint);
   }
 
-  /** As `keep`, where a run with another secret might not have done so. */
+  /** As `keep`, where a run with another secret might not have done so. That tells of the control taint too. */
   concede(taint: Taint): void {
-    this.conceded = join(this.conceded, taint);
-    this.keep(taint);
+    this.conceded = join(this.conceded, join(this.control, taint));
+    this.keep(this.conceded);
   }
 
   /** Whether something with the taint `held` can change because of `cause` without telling anyone new. */
@@ -204,12 +204,18 @@ export class Machine extends Meter {
     cell.value = tainted(value, this.control);
   }
 
+  /** The running step makes this call or not by something with this taint. */
+  foresee(closure: Closure, args: readonly Value[], taint: Taint): void {
+    if (covers(this.control, taint)) return;
+    const foresight = new Foresight(this, taint);
+    foresight.call(closure, args, this.guard !== undefined);
+    foresight.apply();
+  }
+
   /** Calls a function of the plan or the library. `choice` is the taint of whatever chose it, or counted its arguments. */
   enter(closure: Closure, args: readonly Value[], into: number, choice: Taint): void {
     if (!covers(this.control, choice)) {
-      const foresight = new Foresight(this, choice);
-      foresight.call(closure, args, this.guard !== undefined);
-      foresight.apply();
+      this.foresee(closure, args, choice);
       this.risk(choice);
       if (!this.guard) this.openUntil(this.frame.next);
       this.control = join(this.control, choice);
