@@ -143,6 +143,15 @@ for (const [name, make] of Object.entries(STORES)) {
       expect(await stores[1].get(["signed/acme", "signed/Zoë\\"])).toEqual(["40", "20"]);
     });
 
+    test("one tenant's unstorable change does not fail another's that arrives with it", async () => {
+      const [store] = await handles();
+      const bad = store.commit(change({ ids: ["twice", "twice"] }));
+      const good = store.commit(change({ ids: ["once"], tenant: "globex" }));
+      await expect(bad).rejects.toMatchObject({ code: "store_unavailable" });
+      expect(await good).toBe(true);
+      expect(await store.heads()).toMatchObject([{ tenant: "globex", seq: 1 }]);
+    });
+
     test("gives entries by place or by id, in either order", async () => {
       const [store] = await handles();
       await store.commit(change({ ids: ["c-2", "c-1", "d-1"] }));

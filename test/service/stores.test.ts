@@ -97,6 +97,8 @@ describe.skipIf(!POSTGRES)("PostgreSQL", () => {
     const [acme, globex] = await Promise.all(
       ["acme", "globex"].map((tenant) => start({ principal: { id: "user:a", tenant } })),
     );
+    // After its first commit, a tenant's writes can share a statement with another's.
+    for (const each of [acme, globex]) await each.task.admit({ tool: "post" });
     const holder = new pg.Client(url);
     await holder.connect();
     await holder.query("BEGIN; SELECT mayflow_lock('acme', '{}', '{}')");
