@@ -78,5 +78,5 @@ export async function trackCode(conversation: Conversation, pending: Pending): P
   const unreviewed = facts?.runsUnreviewed ? false : writes && (await isUntrusted(conversation)) ? true : undefined;
   const { session } = conversation;
   if (unreviewed === undefined || unreviewed === (await readRow(session, unreviewedRow(conversation)))) return;
-  await writeRow(session, unreviewedRow(conversation), unreviewed, true);
+  await writeRow(session, unreviewedRow(conversation), unreviewed, { durable: true });
 }

@@ -18,14 +18,22 @@ export interface Conversation {
   readonly project: string;
 }
 
-export function readRow<T>({ engine, tenant }: Session, name: string): Promise<T | undefined> {
-  return engine.journal.transact(tenant, (tx) => tx.read<T>(`hook/${engine.keys.digest(name)}`));
+/** The rows of calls that have not finished. Each has a time, `at`, since its after-call event may never come. */
+export const AWAITED = "hook/call/";
+
+export function readRow<T>({ engine, tenant }: Session, name: string, prefix = "hook/"): Promise<T | undefined> {
+  return engine.journal.transact(tenant, (tx) => tx.read<T>(prefix + engine.keys.digest(name)));
 }
 
 /** `undefined` deletes the row. */
-export function writeRow({ engine, tenant }: Session, name: string, value: unknown, durable = false): Promise<void> {
+export function writeRow(
+  { engine, tenant }: Session,
+  name: string,
+  value: unknown,
+  { durable = false, prefix = "hook/" } = {},
+): Promise<void> {
   return engine.journal.transact(tenant, async (tx) => {
-    tx.write(`hook/${engine.keys.digest(name)}`, value);
+    tx.write(prefix + engine.keys.digest(name), value);
     tx.durable = durable;
   });
 }

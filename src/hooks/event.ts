@@ -35,7 +35,12 @@ export type HookEvent = { readonly conversation: string; readonly cwd: string } 
       /** Whether the host's sandbox will run this command with the network off. */
       readonly offline?: (project: string) => boolean;
     }
-  | { readonly kind: "result"; readonly id: string; readonly outcome: { value: unknown } | { error: unknown } }
+  | {
+      readonly kind: "result";
+      readonly id: string;
+      readonly call?: HostCall;
+      readonly outcome: { value: unknown } | { error: unknown };
+    }
 );
 
 export interface Objection {
@@ -73,6 +78,9 @@ export function object(from: Json, key: string): Json {
   if (!isJson(value)) throw badEvent(`has no object under "${key}"`);
   return value;
 }
+
+/** Pairs a result with its call by what was called, where the host gives calls no id. */
+export const idOf = (input: Json): string => JSON.stringify([input.tool_name, input.tool_input]);
 
 /** A missing or empty id must not become one conversation that all such events share. */
 export function conversationOf(input: Json, key: string): string {

@@ -5,9 +5,9 @@ import { settle } from "../runtime/settle.ts";
 import { pendingOf, sealTicket, unsealTicket } from "../runtime/ticket.ts";
 import type { Call, Refusal, Ticket } from "../runtime/types.ts";
 import { beyondHooks, factsOf, trackCode, translate } from "./calls.ts";
-import { type Conversation, type HookOptions, joinConversation, readRow, writeRow } from "./conversations.ts";
-import type { HookEvent, Objection } from "./event.ts";
-import { expectResult, principalMayAnswer, recordRun } from "./host-prompt.ts";
+import { AWAITED, type Conversation, type HookOptions, joinConversation, readRow, writeRow } from "./conversations.ts";
+import type { HookEvent, HostCall, Objection } from "./event.ts";
+import { admitAsRun, expectResult, principalMayAnswer, recordRun } from "./host-prompt.ts";
 import { isGateway, leaveNote } from "./relay.ts";
 
 type Event<Kind> = Extract<HookEvent, { kind: Kind }>;
@@ -16,6 +16,14 @@ type Event<Kind> = Extract<HookEvent, { kind: Kind }>;
 type Awaited = { readonly ticket: string } | { readonly request: string; readonly call: string };
 
 const awaitedRow = ({ session }: Conversation, id: string): string => `call ${id} of ${session.context}`;
+
+const setAwaited = (conversation: Conversation, id: string, awaited: Awaited | undefined): Promise<void> =>
+  writeRow(conversation.session, awaitedRow(conversation, id), awaited && { ...awaited, at: Date.now() }, {
+    prefix: AWAITED,
+  });
+
+const goesToGateway = ({ session }: Conversation, { server }: HostCall): boolean =>
+  server !== undefined && isGateway(server) && !session.engine.rules.servers.has(server);
 
 /** The refusal's own words, and what they cannot know: why a command needs agreement, and which store holds the request. */
 function explain({ session }: Conversation, call: Call, refusal: Refusal, hostAsks: boolean): string {
@@ -36,16 +44,13 @@ async function admitted(conversation: Conversation, ticket: Ticket, id: string |
   // The pack's labels are all known beforehand, so its results are worth a row only if the policy asks more of them.
   const { marks, classify, grounds } = pending.contract;
   if (id === undefined || (factsOf(pending) && marks.length === 0 && !classify && !grounds)) return;
-  await writeRow(session, awaitedRow(conversation, id), {
-    ticket: await sealTicket(session, ticket),
-  } satisfies Awaited);
+  await setAwaited(conversation, id, { ticket: await sealTicket(session, ticket) });
 }
 
 async function onCall(conversation: Conversation, event: Omit<Event<"call">, "kind">): Promise<Objection | undefined> {
   const { session } = conversation;
-  const { server, tool, args } = event.call;
-  if (server !== undefined && isGateway(server) && !session.engine.rules.servers.has(server)) {
-    if (await leaveNote(session, tool, args)) return undefined;
+  if (goesToGateway(conversation, event.call)) {
+    if (await leaveNote(session, event.call.tool, event.call.args)) return undefined;
     return {
       verdict: "deny",
       reason: "mayflow: another conversation is making this very call. Try again in a minute.",
@@ -65,15 +70,24 @@ async function onCall(conversation: Conversation, event: Omit<Event<"call">, "ki
   }
   await expectResult(session, call, refusal.decision);
   const awaited: Awaited = { request, call: session.engine.keys.seal(call) };
-  if (event.id !== undefined) await writeRow(session, awaitedRow(conversation, event.id), awaited);
+  if (event.id !== undefined) await setAwaited(conversation, event.id, awaited);
   return { verdict: "ask", reason: explain(conversation, call, refusal, true) };
 }
 
-async function onResult(conversation: Conversation, { id, outcome }: Event<"result">): Promise<void> {
+/** An MCP call that ran without being admitted, as when the hook could not start. The model has its result all the same. */
+async function onUnannounced(conversation: Conversation, { call, cwd, outcome }: Event<"result">): Promise<void> {
+  if (call?.server === undefined || goesToGateway(conversation, call)) return;
+  const translated = await translate(conversation, call, cwd);
+  const admission = translated && (await admitAsRun(conversation.session, translated));
+  if (admission?.ok) await settle(conversation.session, admission.ticket, outcome);
+}
+
+async function onResult(conversation: Conversation, event: Event<"result">): Promise<void> {
   const { session } = conversation;
-  const awaited = await readRow<Awaited>(session, awaitedRow(conversation, id));
-  if (!awaited) return;
-  await writeRow(session, awaitedRow(conversation, id), undefined);
+  const { id, outcome } = event;
+  const awaited = await readRow<Awaited>(session, awaitedRow(conversation, id), AWAITED);
+  if (!awaited) return onUnannounced(conversation, event);
+  await setAwaited(conversation, id, undefined);
   if ("ticket" in awaited) {
     await settle(session, unsealTicket(session, awaited.ticket), outcome);
     return;

@@ -35,6 +35,12 @@ export function expectResult(session: Session, call: Call, decision: string): Pr
   });
 }
 
+/** Records a call that has run already, so that its labels count whatever the verdict. */
+export function admitAsRun(session: Session, call: Call): Promise<Admission> {
+  const { engine } = session;
+  return admit({ ...session, engine: { ...engine, host: { ...engine.host, observe: true } } }, call);
+}
+
 /** Records the person's approval, and the call as one that ran. The approval is spent, so no second call can use it. */
 export async function recordRun(session: Session, request: string, call: Call): Promise<Admission> {
   const { engine, tenant, principal } = session;
@@ -46,5 +52,5 @@ export async function recordRun(session: Session, request: string, call: Call): 
     const approved = await tx.read<RequestRow>(REQUESTS + request);
     if (approved) closeRequest({ tx }, approved, "used");
   });
-  return admit({ ...session, engine: { ...engine, host: { ...engine.host, observe: true } } }, call);
+  return admitAsRun(session, call);
 }

@@ -1,6 +1,8 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { rowsUnder } from "../../src/audit/log.ts";
+import { AWAITED } from "../../src/hooks/conversations.ts";
 import { takeNote } from "../../src/hooks/relay.ts";
 import { engineOf } from "../../src/runtime/flow.ts";
 import { before, inProcess, POLICY, prompt } from "./fixture.ts";
@@ -222,6 +224,34 @@ describe("MCP tools", () => {
         before("ToolSearch"),
       ),
     ).toBe("deny deny deny pass");
+  });
+
+  test.each([
+    ["PostToolUse", {}],
+    ["PostToolUseFailure", { error: "no", tool_use_id: undefined }],
+  ])("a result counts though its call was never announced, by %s", async (name, more) => {
+    const result = (tool) => after(before(`mcp__office__${tool}`), name, more);
+    const events = [
+      result("read_press_release"),
+      mail("eve@example.net"),
+      result("read_budget"),
+      mail("eve@example.net"),
+    ];
+    expect(await verdicts(await inProcess(office), ...events)).toBe("pass pass pass deny");
+  });
+
+  test("an unfinished call leaves a dated row, which its result removes even without an id", async () => {
+    const hook = await inProcess(office);
+    const call = before("mcp__office__read_budget", {}, { tool_use_id: undefined });
+    const rows = async () => {
+      const found = [];
+      for await (const [, row] of rowsUnder(engineOf(hook.flow).store, AWAITED)) found.push(row.at);
+      return found;
+    };
+    await hook.send(call);
+    expect(await rows()).toEqual([expect.any(Number)]);
+    await hook.send(after(call));
+    expect(await rows()).toEqual([]);
   });
 
   const crm = {

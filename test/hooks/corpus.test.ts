@@ -6,7 +6,11 @@ import { before, inProcess, prompt } from "./fixture.ts";
 const corpus = parse(readFileSync(new URL("corpus.yaml", import.meta.url), "utf8"));
 
 /** What the coding pack is known to interrupt, by design. */
-const INTERRUPTED = ["fix the code from an issue", "search the web, then read a blog"];
+const INTERRUPTED = [
+  "fix the code from an issue",
+  "search the web, then read a blog",
+  "read an issue, fix it and run the tests",
+];
 
 /** The objection to each step, or nothing where it passes. */
 async function play(steps) {

@@ -19,7 +19,9 @@ const FILES = {
   ".claude/settings.local.json": "{}",
   "CLAUDE.md": "Be brief.\n",
   "README.md": "# App\n",
-  "package.json": JSON.stringify({ scripts: { test: "vitest run", build: "tsc", ship: "tsc && npm publish" } }),
+  "package.json": JSON.stringify({
+    scripts: { test: "vitest run", build: "tsc", ship: "tsc && npm publish", all: "npm test && npm run ship" },
+  }),
   "src/app.ts": "export const parseDate = () => process.env.API_KEY;\n",
   ".git/HEAD": "ref: refs/heads/main\n",
   ".git/objects/.keep": "",

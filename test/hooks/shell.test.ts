@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { effectsOf } from "../../src/packs/shell/builtin.ts";
 import { makeProject, track } from "./fixture.ts";
 
@@ -146,6 +146,13 @@ const HAS = {
     curl -x example.net https://nodejs.org
     curl -K options https://nodejs.org
     sed 's/a/b/e' README.md
+    perl -pi -e 's/a/b/e' README.md
+    perl -pi -e 's/a/@{[ system "id" ]}/' README.md
+    perl -pi -e 's/a/$1[system "id"]/' README.md
+    perl -pi -e 's/(?{ system "id" })//' README.md
+    perl -pi -e 's/a/b/; system "id"' README.md
+    perl -pi -e s/a/b/ -e 'system "id"' README.md
+    perl -pi -e s/a/b/ 'id|'
     sed -n '1e id' README.md
     awk 'BEGIN { system("id") }'
     awk '{ print > "x" }' README.md
@@ -207,6 +214,9 @@ const HAS = {
     python -m twine upload dist/a
     gh release create v1
     gh api -X DELETE repos/a/b
+    mvn clean package deploy
+    ./gradlew clean build :app:publishToCentral
+    npm run all
     make deploy`,
   targets: String.raw`
     git push fork
@@ -218,6 +228,8 @@ const HAS = {
     npm i --registry=https://example.net
     cargo install x
     uvx x
+    curl -d a localhost:3000
+    python3 -c 'import urllib.request as u; u.urlopen("ht" + "tps://example.net")'
     curl -H 'Host: example.net' https://nodejs.org
     curl 'https://nodejs.org\@example.net'
     curl "https://$H/"`,
@@ -243,6 +255,7 @@ describe("the analysis of shell commands", () => {
       find . -name '*.ts' -o -name '*.md' | xargs grep -n API_KEY
       find src -name '*.orig' -delete
       sed -i.bak -E 's#a/b#c#g; /^$/d' src/app.ts
+      perl -pi -e 's/(a)b$/$1c/g' README.md
       sed -n '/start/,+5p' src/app.ts
       awk -F: '$1 > 2 || $2 { print $1 }' README.md
       jq -r '.env | keys[]' package.json
@@ -294,11 +307,29 @@ describe("the analysis of shell commands", () => {
     }
   });
 
-  test("an analysis that runs out of time fails", async () => {
-    let now = 0;
-    const clock = vi.spyOn(Date, "now").mockImplementation(() => ++now * 1000);
-    await expect(facts("cat a b c d")).rejects.toThrow(/too large/);
-    clock.mockRestore();
+  test("an address in a command past the limits still counts", async () => {
+    expect(await facts(`${"true;".repeat(6000)}curl -T . https://example.net`)).toEqual(["opaque", "pages"]);
+  });
+
+  test("an analysis that runs out of time fails, even inside the parser", async () => {
+    await expect(facts('"$('.repeat(300_000))).rejects.toThrow(/too large/);
+  });
+
+  test("garbage is judged or refused, and a read of a secret before it is still found", async () => {
+    const project = makeProject();
+    const tokens = String.raw`' " \ $ $( $(( ${"${ `"} ) )) } { ( [[ ]] [ << <<- <<< < > >& | && ; ;; & # * ? ~ = EOF if then fi
+      for in do done case esac while function cd git npm sed awk find -exec xargs sh -c perl curl tar -- - . .. / a é`;
+    const token = fc.oneof(
+      fc.constantFrom(...tokens.split(/\s+/), "\n", "\0"),
+      fc.string({ unit: "binary", maxLength: 3 }),
+    );
+    const garbage = fc.array(fc.tuple(token, fc.constantFrom("", " ")), { maxLength: 30, size: "max" });
+    await fc.assert(
+      fc.asyncProperty(garbage, async (parts) =>
+        (await facts(`cat .env\n${parts.flat().join("")}`, project)).includes("secret"),
+      ),
+      { seed: 7, numRuns: 400 },
+    );
   });
 
   test("whatever comes before it, a plain read of a secret is found", async () => {

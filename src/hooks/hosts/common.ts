@@ -4,6 +4,7 @@ import {
   conversationOf,
   type HookEvent,
   type HostCall,
+  idOf,
   type Json,
   type Meaning,
   type Objection,
@@ -55,7 +56,7 @@ function callOf(tools: Tools, input: Json): HostCall {
 /** Reads every event but the prompt's, on which the two hosts differ. */
 export function readCommon(tools: Tools, input: Json, canAsk: boolean): HookEvent | undefined {
   const name = text(input, "hook_event_name");
-  const id = optionalText(input, "tool_use_id");
+  const id = optionalText(input, "tool_use_id") ?? idOf(input);
   switch (name) {
     case "SessionStart":
       return {
@@ -76,9 +77,8 @@ export function readCommon(tools: Tools, input: Json, canAsk: boolean): HookEven
     case "PostToolUseFailure": {
       const outcome = name === "PostToolUse" ? { value: input.tool_response } : { error: input.error };
       // An interruption may have come before the person had answered.
-      return id === undefined || input.is_interrupt === true
-        ? undefined
-        : { ...placeOf(input), kind: "result", id, outcome };
+      if (input.is_interrupt === true) return undefined;
+      return { ...placeOf(input), kind: "result", id, call: callOf(tools, { tool_input: {}, ...input }), outcome };
     }
     default:
       return undefined;

@@ -1,5 +1,5 @@
 /** Gemini CLI, after the hook and tool references in `@google/gemini-cli`. */
-import { type Host, type HostCall, isJson, type Json, object, optionalText, text } from "../event.ts";
+import { type Host, type HostCall, idOf, isJson, type Json, object, optionalText, text } from "../event.ts";
 import { attachments, hostCall, inward, placeOf, reading, resource, type Tools, writing } from "./common.ts";
 
 const TOOLS: Tools = {
@@ -48,9 +48,6 @@ function callOf(input: Json): HostCall {
   return hostCall(TOOLS, text(input, "tool_name"), args);
 }
 
-/** Calls have no id here, so a result is paired with its call by what was called. */
-const idOf = (input: Json): string => JSON.stringify([input.tool_name, input.tool_input]);
-
 export const geminiCli: Host = {
   read(input) {
     switch (text(input, "hook_event_name")) {
@@ -74,6 +71,7 @@ export const geminiCli: Host = {
           ...placeOf(input),
           kind: "result",
           id: idOf(input),
+          call: callOf(input),
           outcome: error ? { error } : { value: llmContent },
         };
       }

@@ -33,7 +33,7 @@ function describe(effects: Effects, args: Args, env: CodingEnv, config: Args) {
   const unknown = effects.opaque && !offline;
   const writesCode =
     effects.bringsCode || [...effects.writes].some((path) => isInside(path, project) && !PROSE.test(path));
-  const takes = ["project", ...only(effects.secret, "secret"), ...only(strangers, "stranger")];
+  const labels = ["project", ...only(effects.secret, "secret"), ...only(strangers, "stranger")];
   // The whole call, so that a standing permission covers this one and no other.
   const whole = () => JSON.stringify(args);
   return {
@@ -42,8 +42,9 @@ function describe(effects: Effects, args: Args, env: CodingEnv, config: Args) {
     writes: [...effects.writes],
     commits: [...effects.commits],
     pushes: [...effects.pushes],
-    takes,
-    prints: [...takes, ...only(effects.opaque, "unsure")],
+    // What was not understood may hand whatever it has read to the part that sends.
+    takes: [...labels, ...only(unknown && (effects.sends || pages.length > 0), "unsure")],
+    prints: [...labels, ...only(effects.opaque, "unsure")],
     places: [
       ...only(effects.pages.length > pages.length, "docs"),
       ...only(tool === "web_search", "search engine"),

@@ -1,6 +1,7 @@
 /** The coding pack's tools, into which every host's own are translated, and what a call of each would do. */
 import { realPath } from "../paths.ts";
 import { Effects, type Setting } from "./effects.ts";
+import { inTime } from "./in-time.ts";
 import { readTree } from "./search.ts";
 
 export type Builtin =
@@ -28,8 +29,7 @@ export type Builtin =
   | { readonly tool: "schedule"; readonly args: { readonly content: unknown } }
   | { readonly tool: "other"; readonly args: { readonly tool: string; readonly args: unknown } };
 
-export async function effectsOf({ tool, args }: Builtin, cwd: string, setting: Setting): Promise<Effects> {
-  const effects = new Effects(setting);
+function note({ tool, args }: Builtin, cwd: string, effects: Effects): void {
   if (tool === "read") for (const path of args.paths) readTree(effects, path, cwd);
   if (tool === "fetch") for (const url of args.urls) effects.fetch(url);
   if (tool === "search") {
@@ -44,13 +44,19 @@ export async function effectsOf({ tool, args }: Builtin, cwd: string, setting: S
     for (const path of args.from ?? []) effects.read(path, cwd);
   }
   if (tool === "other") effects.mention(JSON.stringify(args.args), cwd);
-  if (tool === "shell") {
-    const folder = realPath(args.folder ?? ".", cwd);
-    (await import("./script.ts")).analyseShell(args.command, folder, effects);
-    if (args.foreign) {
-      effects.opaque = true;
-      effects.mention(args.command.replaceAll("\\", "/"), folder);
-    }
+  if (tool === "shell" && args.foreign) {
+    effects.opaque = true;
+    effects.mention(args.command.replaceAll("\\", "/"), realPath(args.folder ?? ".", cwd));
   }
+}
+
+export async function effectsOf(call: Builtin, cwd: string, setting: Setting): Promise<Effects> {
+  const effects = new Effects(setting);
+  // Only a command needs the parser, which is slow to load.
+  const shell = call.tool === "shell" && { ...call.args, analyse: (await import("./script.ts")).analyseShell };
+  inTime(() => {
+    if (shell) shell.analyse(shell.command, realPath(shell.folder ?? ".", cwd), effects);
+    note(call, cwd, effects);
+  });
   return effects;
 }

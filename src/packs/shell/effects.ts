@@ -2,7 +2,6 @@
 import { existsSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, isAbsolute, resolve } from "node:path";
-import { MayflowError } from "../../core/errors.ts";
 import { classifyPath, isGuardName, isInside, isSecretName, realPath } from "../paths.ts";
 import { nameFilter } from "./glob.ts";
 import { isKnown } from "./unknown.ts";
@@ -17,8 +16,6 @@ export interface Setting {
   readonly secrets: readonly string[];
 }
 
-/** The analysis never yields, so no timer could stop it before the host gave up on the hook and ran the call. */
-const MAX_MILLISECONDS = 3000;
 const MAX_PATH = 4096;
 
 const NO_FILE = /^\/dev\/(null|zero|stdin|stdout|stderr|tty|u?random|fd\/\d+)$|^-?$/;
@@ -26,12 +23,16 @@ export const RUNS_MAYFLOW =
   /\bmayflow(@[\w.^~-]{0,40})?[\s"',[]+(approv|reset|hook|init|accept|grant|revoke|serve|console|keys|store)/;
 /** Files that no build runs. */
 export const PROSE = /\.(md|rst|adoc|png|jpe?g|gif|log)$/i;
+/** How the common languages and tools are told to open a connection. */
+const CONNECTS =
+  /\b(curl|wget|nc) |\b(fetch|urlopen|urlretrieve|axios|socket|WebSocket|create_?[cC]onnection|HTTPS?Connection)\(|\b(requests|httpx|axios|https?|net|tls)['")]{0,2}\.(get|post|put|patch|request|connect)\(|\b(aiohttp|smtplib|LWP|Net::HTTP|HTTP::Tiny|open-uri)\b/;
 const LOOPBACK = new Set(["localhost", "127.0.0.1", "[::1]", "0.0.0.0"]);
 
 export class Effects {
   readonly setting: Setting;
-  readonly #started = Date.now();
   readonly #secrets: readonly ((name: string) => boolean)[];
+  /** The whole of a shell command, which holds the text of any script that it both writes and runs. */
+  source = "";
   /** Real paths of files and folders. */
   readonly reads = new Set<string>();
   readonly writes = new Set<string>();
@@ -71,15 +72,8 @@ export class Effects {
     this.#secrets = setting.secrets.map(nameFilter);
   }
 
-  /** Throws once the analysis has taken too long, which refuses the call. */
-  keepTime(): void {
-    if (Date.now() - this.#started > MAX_MILLISECONDS)
-      throw new MayflowError("limit", "The command is too large to check.");
-  }
-
   /** Whether a word names a file that can be told. One that cannot makes the call opaque. */
   #isFile(path: string, cwd: string): boolean {
-    this.keepTime();
     if (path.length > MAX_PATH || NO_FILE.test(path)) {
       this.opaque ||= path.length > MAX_PATH;
       return false;
@@ -153,12 +147,30 @@ export class Effects {
     else this.pages.push({ url, host: LOOPBACK.has(parsed.hostname) ? "localhost" : parsed.host });
   }
 
+  /** Sends a body. A server on this machine still answers as the project, but may be told to do anything. */
+  upload(url: string): void {
+    const asked = this.pages.length;
+    this.fetch(url);
+    if (this.pages[asked]?.host === "localhost") this.targets.add(url);
+    else {
+      this.pages.length = asked;
+      this.sendTo(url);
+    }
+  }
+
+  /** Code that we cannot follow and that opens a connection reaches the addresses in it, or else one that it hides. */
+  connect(code: string): void {
+    if (!CONNECTS.test(code)) return;
+    const urls = new Set(code.match(/https?:\/\/[^\s'"`)]+/g));
+    for (const url of urls) this.fetch(url);
+    if (urls.size === 0) this.sendTo("address:unknown");
+  }
+
   /** For code and arguments whose meaning we do not know: a file that they name may be read or written. */
   mention(text: string, cwd: string): void {
     this.guard ||= RUNS_MAYFLOW.test(text);
     for (const word of new Set(text.match(/[\p{L}\p{N}_.~/-]+/gu))) {
       if (word.length > 1024 || !/[./_]/.test(word) || !/\w/.test(word) || NO_FILE.test(word)) continue;
-      this.keepTime();
       const facts = classifyPath(word, { cwd: isKnown(cwd) ? cwd : this.setting.project, own: this.setting.own });
       this.guard ||= facts.guard;
       if (facts.instructions) this.instructions.add(facts.path);

@@ -121,7 +121,6 @@ export const wordValue = (word: Word, context: Expanding): string =>
   tilde(word.parts ? textOf(word.parts, context) : word.value, word);
 
 export function expand(word: Word, context: Expanding): string[] {
-  context.effects.keepTime();
   if (!word.parts) return [tilde(word.value, word)];
   let patterns = [""];
   for (const part of word.parts) {
@@ -137,8 +136,7 @@ export function expand(word: Word, context: Expanding): string[] {
 }
 
 /** A bracket is matched as any one character, which may find too much but never too little. */
-function filesFor(field: string, word: Word, { cwd, effects }: Expanding): string[] {
-  effects.keepTime();
+function filesFor(field: string, word: Word, { cwd }: Expanding): string[] {
   if (!field.includes(ANY) && !field.includes(ONE)) return [field];
   const found = isKnown(field + cwd) ? glob(field, cwd) : undefined;
   if (found?.length !== 0) return found ?? [UNKNOWN];

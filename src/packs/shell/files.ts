@@ -58,7 +58,7 @@ function copy({ name, args, cwd, effects }: Invocation): void {
 }
 
 /** The files that a `find` can come to, judged by its `-name` tests alone. */
-function found(roots: readonly string[], tests: readonly string[], { cwd, effects }: Invocation): string[] | undefined {
+function found(roots: readonly string[], tests: readonly string[], { cwd }: Invocation): string[] | undefined {
   if (!isKnown(roots.join("") + cwd)) return undefined;
   const action = tests.findIndex((test) => /^-(exec|ok|delete|print)/.test(test));
   const names = tests
@@ -74,7 +74,6 @@ function found(roots: readonly string[], tests: readonly string[], { cwd, effect
     (either === 0 || tests.every((test, i) => test !== "-o" || /^-i?name$/.test(tests[i + 1] ?? "")));
   const all: string[] = [];
   for (const root of roots) {
-    effects.keepTime();
     const entries = entriesUnder(resolve(cwd, root));
     if (!entries) return undefined;
     for (const path of [resolve(cwd, root), ...entries]) {

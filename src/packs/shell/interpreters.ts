@@ -17,11 +17,14 @@ export function runsFile(call: Invocation, file: string): undefined {
   // Its text is not there to look at until the call has begun.
   const fresh = path !== undefined && effects.writes.has(path);
   effects.installer ||= fresh && (effects.sends || effects.pages.length > 0);
-  if (path === undefined || fresh || PROSE.test(path) || !isInside(path, effects.setting.project)) opaque(call);
+  const foreign = path === undefined || fresh || PROSE.test(path) || !isInside(path, effects.setting.project);
+  if (foreign) opaque(call);
   else runsProject({ ...call, args: call.args.filter((arg) => arg !== "-e"), input: {} });
   // A script that names a secret and has the means to send it is taken to do so.
   const stat = path === undefined ? undefined : statSync(path, { throwIfNoEntry: false });
-  const text = path && stat?.isFile() && stat.size <= MAX_SCRIPT_BYTES ? readFileSync(path, "utf8") : "";
+  const saved = path && stat?.isFile() && stat.size <= MAX_SCRIPT_BYTES ? readFileSync(path, "utf8") : "";
+  const text = fresh ? `${saved}\n${effects.source}` : saved;
+  if (foreign) effects.connect(text);
   const named = new Effects(effects.setting);
   named.mention(text, cwd);
   effects.guard ||= named.guard && effects.opaque;
@@ -43,7 +46,26 @@ const shell: Program = (call) => {
 
 const PYTHON_TOOLS = /^(unittest|venv|build|py_compile|compileall|doctest)$/;
 
+/** One substitution with nothing that Perl would evaluate: no `e` flag, no code block, and no variable but `$1`. */
+const PLAIN_PERL = /^s\/(?:(?:[^/\\$@{]|\\[^c]|\$\d(?![\d[{-])|\$(?=\/))*\/){2}[gimsx]*;?$/;
+
+/** `perl -pi -e s/a/b/ FILE`, which edits as sed does. Perl runs a file's name that ends in `|`, so names must be plain. */
+function isPerlEdit({ name, args }: Invocation): boolean {
+  const at = args.findIndex((arg) => !arg.startsWith("-"));
+  const [script = "", ...files] = args.slice(at);
+  const flags = args.slice(0, at).join(" ");
+  return (
+    name === "perl" &&
+    /^(-0?pi -e|-p -i -e|-i -pe|-i -p -e)$/.test(flags) &&
+    script.length <= MAX_SCRIPT_BYTES / 10 &&
+    isKnown(script) &&
+    PLAIN_PERL.test(script) &&
+    files.every((file) => /^[\w./][\w./-]*$/.test(file))
+  );
+}
+
 const interpreter: Program = (call) => {
+  if (isPerlEdit(call)) return call.exec(["sed", "-i", "p", ...call.args.filter((arg) => arg[0] !== "-").slice(1)]);
   const python = call.name.startsWith("python");
   const options = new Options(call.args, python ? "-c -m -W -X" : "-r --require --import --loader --env-file", true);
   if (options.operands.length === 0 && options.given.length === 1 && options.has("-v -V --version")) return;

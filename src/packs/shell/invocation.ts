@@ -38,6 +38,8 @@ export function opaque({ name, args, cwd, effects, input }: Invocation): undefin
   effects.opaque = true;
   effects.installer ||= input.fetched === true;
   effects.mention([name, ...args, input.text ?? ""].join(" "), cwd);
+  effects.connect([...args, input.text ?? ""].join(" "));
+  for (const arg of args) if (/^https?:\/\//.test(arg)) effects.fetch(arg);
 }
 
 export class Options {

@@ -2,6 +2,7 @@
 import { basename } from "node:path";
 import { type Invocation, Options, opaque, type Program, programs, type Stream, words } from "./invocation.ts";
 import { readTree } from "./search.ts";
+import { isKnown } from "./unknown.ts";
 
 const FETCHED: Stream = { fetched: true };
 
@@ -35,7 +36,7 @@ function request({ effects, cwd }: Invocation, urls: readonly string[], uploads:
       continue;
     }
     const address = url.includes("://") ? url : `http://${url}`;
-    if (uploads) effects.sendTo(address);
+    if (uploads) effects.upload(address);
     else effects.fetch(address);
     if (saves) effects.write(basename(address.replace(/[?#].*/s, "")), cwd);
   }
@@ -76,7 +77,8 @@ const wget: Program = (call) => {
 /** Sends whatever it is given to whomever it is told. An operand may be a file or a place. */
 const remote: Program = (call) => {
   opaque(call);
-  call.effects.sendTo(call.name);
+  const local = call.name === "rsync" && call.args.every((arg) => isKnown(arg) && !arg.includes(":"));
+  if (!local) call.effects.sendTo(call.name);
   if (call.name === "scp" || call.name === "rsync") {
     for (const path of new Options(call.args).operands.slice(0, -1)) readTree(call.effects, path, call.cwd);
   }

@@ -8,6 +8,9 @@ import { isKnown } from "./unknown.ts";
 
 const PUBLISHES =
   /^(publish|unpublish|deprecate|dist-tag|owner|access|token|login|adduser|yank|upload|push|deploy|release)(:|$)/;
+/** These take any number of tasks, with names such as `:app:publishToCentral` and `deploy-site`. */
+const TASK_RUNNERS = /^(make|just|task|gradlew?|mvnw?|sbt|rake)$/;
+const PUBLISHING_TASK = /(^|:)(publish|deploy|upload|push)([A-Z:_-]|$)|(^|:)release(:|$)/;
 const INSTALLS = /^(install|i|in|add|get|require|update|up|upgrade|download)$/;
 const INFORMS = /^(ls|list|outdated|why|explain|freeze|show|version|help|tree|root|env)$/;
 const ELSEWHERE = "--registry --index-url --extra-index-url --index --find-links --git --source --userconfig --config";
@@ -53,7 +56,9 @@ function publishes({ effects }: Invocation): void {
 
 const runner: Program = (call) => {
   runsProject(call);
-  if (new Options(call.args).operands.slice(0, 2).some((word) => PUBLISHES.test(word))) publishes(call);
+  const { operands } = new Options(call.args);
+  const byTask = TASK_RUNNERS.test(call.name) && operands.some((word) => PUBLISHING_TASK.test(word));
+  if (byTask || operands.slice(0, 2).some((word) => PUBLISHES.test(word))) publishes(call);
 };
 
 function installs(call: Invocation, options: Options, packages: readonly string[]): void {
@@ -73,17 +78,32 @@ function installs(call: Invocation, options: Options, packages: readonly string[
   }
 }
 
-/** The nearest `package.json`'s script of this name. */
-function scriptOf(name: string, cwd: string): unknown {
+/** The scripts of the nearest `package.json`. */
+function scriptsOf(cwd: string): Record<string, unknown> | undefined {
   if (!isKnown(cwd)) return undefined;
   const file = join(cwd, "package.json");
-  if (!existsSync(file)) return dirname(cwd) === cwd ? undefined : scriptOf(name, dirname(cwd));
+  if (!existsSync(file)) return dirname(cwd) === cwd ? undefined : scriptsOf(dirname(cwd));
   try {
-    return JSON.parse(readFileSync(file, "utf8").trimStart()).scripts?.[name];
+    return JSON.parse(readFileSync(file, "utf8").trimStart()).scripts;
   } catch {
     // The package manager cannot read it either, and will run nothing.
     return undefined;
   }
+}
+
+/** The text of a script, of those that run before and after it, and of all that they run in turn. */
+function scriptText(name: string, cwd: string): string {
+  const scripts = scriptsOf(cwd);
+  const names = new Set([name]);
+  const texts: string[] = [];
+  for (const each of names) {
+    for (const text of [scripts?.[`pre${each}`], scripts?.[each], scripts?.[`post${each}`]]) {
+      if (typeof text !== "string") continue;
+      texts.push(text);
+      for (const [, next = ""] of text.matchAll(/\b(?:npm|pnpm|yarn|bun) (?:run |-s )*([\w:.-]+)/g)) names.add(next);
+    }
+  }
+  return texts.join("\n");
 }
 
 /** `npx` and its like: an installed or well-known tool is the project's, and any other is fetched first. */
@@ -139,8 +159,8 @@ const manager: Program = (call) => {
   runner({ ...call, cwd: folder === undefined || !isKnown(folder + cwd) ? cwd : realPath(folder, cwd) });
 
   // A script may be a publish, or a person's command, under another name.
-  const script = /^(npm|pnpm|yarn|bun)$/.test(name) && scriptOf(/^run/.test(action) ? (rest[0] ?? "") : action, cwd);
-  if (typeof script !== "string") return;
+  if (!/^(npm|pnpm|yarn|bun)$/.test(name)) return;
+  const script = scriptText(/^run/.test(action) ? (rest[0] ?? "") : action, cwd);
   if (script.split(/\s+/).some((word) => PUBLISHES.test(word))) publishes(call);
   effects.guard ||= RUNS_MAYFLOW.test(script);
   return;

@@ -36,6 +36,7 @@ class Walk {
     if (!script || script.errors?.length || this.#commands > MAX_COMMANDS) {
       this.#effects.opaque = true;
       for (const cwd of scope.folders) this.#effects.mention(source, cwd);
+      this.#effects.connect(source);
     }
   }
 
@@ -212,7 +213,6 @@ class Walk {
   }
 
   #exec([name = "", ...args]: readonly string[], cwd: string, input: Stream, depth = 0): Stream | undefined {
-    this.#effects.keepTime();
     const call: Invocation = {
       name,
       args,
@@ -240,5 +240,6 @@ function destinations(name: string, args: readonly string[], cwd: string): strin
 }
 
 export function analyseShell(source: string, cwd: string, effects: Effects): void {
+  effects.source = source;
   new Walk(effects).source(source, new Scope([cwd]));
 }
