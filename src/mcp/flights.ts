@@ -101,11 +101,11 @@ export class Flight {
     }
   }
 
-  /** Unknown fields go along. Those that speak to the gateway itself do not. */
+  /** Unknown keys of `_meta` go along. Those that speak to the gateway itself do not. */
   async #firstParams(params: Fields): Promise<Fields> {
-    const { _meta, task, inputResponses } = params;
-    if (_meta === undefined && task === undefined && inputResponses === undefined) return params;
-    const sent = without(params, "_meta", "task", "inputResponses");
+    const { _meta, inputResponses } = params;
+    if (_meta === undefined && inputResponses === undefined) return params;
+    const sent = without(params, "_meta", "inputResponses");
     const meta = without(fieldsOf(_meta), ...ENVELOPE);
     if (Object.keys(meta).length > 0) sent._meta = meta;
     if (isFields(inputResponses)) sent.inputResponses = await checkReply(this.task, this.server, inputResponses);

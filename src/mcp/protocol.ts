@@ -110,6 +110,12 @@ export function isFrame(value: unknown): value is Frame {
   return value.result === undefined && isFields(value.error) && typeof value.error.code === "number";
 }
 
+/**
+ * What goes to a server beside the parameters that were checked. Any other could stand in for one of those: a server
+ * that reads keys without regard to letter case, as Go's JSON does, would run `Name` and not `name`.
+ */
+export const extrasOf = ({ _meta, inputResponses }: Fields = NO_FIELDS): Fields => ({ _meta, inputResponses });
+
 export function without(fields: Fields, ...keys: readonly string[]): Fields {
   return Object.fromEntries(Object.entries(fields).filter(([key]) => !keys.includes(key)));
 }

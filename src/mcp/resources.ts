@@ -3,7 +3,7 @@ import { plainName } from "../runtime/prepare.ts";
 import type { Entry } from "./catalog.ts";
 import type { Exchange } from "./clients/exchange.ts";
 import type { Hub } from "./hub.ts";
-import { CODE, type Fields, fieldsOf, isFields, type Reply, RpcError } from "./protocol.ts";
+import { CODE, extrasOf, type Fields, fieldsOf, isFields, type Reply, RpcError } from "./protocol.ts";
 import { reasonOf, type Server } from "./servers/server.ts";
 import { resultShape, textOf } from "./shapes.ts";
 
@@ -57,7 +57,11 @@ export async function readResource(hub: Hub, exchange: Exchange): Promise<Reply>
   const server = await serverOf(hub, params.uri);
   const call = { server: server.name, channel: "resources", args: { method, uri: params.uri } };
   const shape = resultShape((text) => ({ contents: [{ uri: params.uri, mimeType: "text/plain", text }] }));
-  return hub.relay.forward(exchange, call, shape, ({ uri }) => ({ server, method, params: { ...params, uri } }));
+  return hub.relay.forward(exchange, call, shape, ({ uri }) => ({
+    server,
+    method,
+    params: { uri, ...extrasOf(params) },
+  }));
 }
 
 /** `owner` is whoever will hear of the changes. */
@@ -76,7 +80,11 @@ export async function getPrompt(hub: Hub, exchange: Exchange): Promise<Reply> {
   const { server, name } = await promptOf(hub, params.name);
   const call = { server: server.name, channel: "prompts", args: { name, arguments: params.arguments } };
   const shape = resultShape((text) => ({ messages: [{ role: "user", content: textOf(text) }] }));
-  return hub.relay.forward(exchange, call, shape, (args) => ({ server, method, params: { ...params, ...args } }));
+  return hub.relay.forward(exchange, call, shape, (args) => ({
+    server,
+    method,
+    params: { ...args, ...extrasOf(params) },
+  }));
 }
 
 export async function complete(hub: Hub, exchange: Exchange): Promise<Reply> {
@@ -93,5 +101,9 @@ export async function complete(hub: Hub, exchange: Exchange): Promise<Reply> {
     args: { ref, argument: params.argument, context: params.context },
   };
   const shape = resultShape(() => nothing);
-  return hub.relay.forward(exchange, call, shape, (args) => ({ server, method, params: { ...params, ...args } }));
+  return hub.relay.forward(exchange, call, shape, (args) => ({
+    server,
+    method,
+    params: { ...args, ...extrasOf(params) },
+  }));
 }

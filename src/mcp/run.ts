@@ -46,11 +46,9 @@ export async function runGateway(given: CommandOptions): Promise<never> {
     serverStderr: given.serverStderr,
     warn,
   };
-  const caller = {
-    principal,
-    purpose,
-    conversation: given.conversation ?? defaultConversation(given.client, given.project),
-  };
+  // The working folder counts only where it is named: a client may restart its servers anywhere, with the chat still open.
+  const { client, project, conversation = project ? defaultConversation(client, project) : client } = given;
+  const caller = { principal, purpose, conversation };
   // Nothing outlives a call, yet under steady use V8 would go on growing its young generation by tens of megabytes.
   setFlagsFromString("--semi-space-growth-factor=1");
   // A client that has gone may have taken standard error with it.

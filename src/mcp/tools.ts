@@ -9,7 +9,7 @@ import type { Exchange } from "./clients/exchange.ts";
 import type { Destination } from "./flights.ts";
 import { encodeHeader, mirroredArguments } from "./headers.ts";
 import type { Hub } from "./hub.ts";
-import { type Fields, isFields, type Reply } from "./protocol.ts";
+import { extrasOf, type Fields, isFields, type Reply } from "./protocol.ts";
 import { refusedTool, toolError, toolShape } from "./shapes.ts";
 import { isDivided, shownTool } from "./shown-tool.ts";
 import { toolValue } from "./tool-value.ts";
@@ -40,7 +40,7 @@ function destinationOf({ server, name, definition }: Entry, args: Args, params?:
     server.welcome?.modern && "url" in server.config ? mirroredArguments(definition.inputSchema, args) : undefined;
   const headers =
     mirrored && Object.fromEntries(mirrored.map(([header, value]) => [header, encodeHeader(String(value))]));
-  return { server, method: "tools/call", params: { ...params, name, arguments: args }, headers };
+  return { server, method: "tools/call", params: { name, arguments: args, ...extrasOf(params) }, headers };
 }
 
 /** Runs a tool's call that has been admitted. */

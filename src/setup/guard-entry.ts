@@ -3,7 +3,6 @@
  * other settings for it, such as tools that are turned off, stay in force. A client's gateways share one context.
  */
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { isGateway } from "../hooks/relay.ts";
 import { packagePath } from "../policy/package.ts";
@@ -59,8 +58,8 @@ export function nameFor(entry: Entry, launch: Launch, state: string, taken: Map<
 export function guardSteps(entry: Entry, servers: string, places: Places, hooked: boolean, moved?: Moved): Step[] {
   const { client, file, name, fields } = entry;
   const at = [...entry.path, name];
-  const shared = IN_PROJECT.includes(client) ? [] : ["--project", homedir()];
-  const [command, ...ours] = ownCommand(["gateway", "--client", client, ...shared, "--servers", servers], places);
+  const project = IN_PROJECT.includes(client) ? ["--project", "."] : [];
+  const [command, ...ours] = ownCommand(["gateway", "--client", client, ...project, "--servers", servers], places);
   // Options that a person has added come after ours.
   const old = listAt(fields, ["args"]).map(String);
   const added = moved ? [] : old.slice(old.indexOf("--state") + 2).filter((word) => word !== "--observe");

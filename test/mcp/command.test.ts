@@ -8,19 +8,19 @@ import { CANARY, CLI, mayflow, scratch } from "../support/world.ts";
 import { mockServer, text } from "./mock-server.ts";
 import { command, eventually, INSIDER, OUTSIDER, policy, project, textIn, usualTools } from "./support.ts";
 
-test("a context outlives the gateway, and belongs to one client and project", async () => {
+test("a context outlives the gateway, wherever it starts again, and belongs to one client and project", async () => {
   const s = await mockServer({ tools: usualTools() });
   const { args } = project(policy(), { s });
   const first = await command(args);
   expect(textIn(await first.call("secret"))).toBe("the plan");
   await first.client.close();
 
-  const again = await command(args, { era: "modern" });
+  const again = await command(args, { era: "modern", cwd: scratch() });
   expect((await again.call("send", { ...OUTSIDER, conversation: "another" })).isError).toBe(true);
   expect(s.ran()).toEqual(["secret"]);
   expect(textIn(await again.call("send", INSIDER))).toBe("sent");
 
-  const others = await Promise.all([command([...args, "--client", "cursor"]), command(args, { cwd: scratch() })]);
+  const others = await Promise.all([command([...args, "--client", "cursor"]), command([...args, "--project", "."])]);
   for (const other of others) expect(textIn(await other.call("send", OUTSIDER))).toBe("sent");
 });
 

@@ -1,5 +1,6 @@
 /** Turns a client's bytes into a value, and refuses what could not be passed on exactly as it was checked. */
 import { CODE, fieldsOf, type Id, isId, LIMITS, type RpcFailure } from "../protocol.ts";
+import { LONG_INTEGER } from "./long-integers.ts";
 
 export type Decoded = { readonly value: unknown } | { readonly id: Id | null; readonly error: RpcFailure };
 
@@ -12,7 +13,7 @@ export const TOO_LARGE: RpcFailure = {
 
 /** The integers that the text spells out and a double cannot hold, as they were rounded. */
 function roundedIntegers(text: string): Set<number> {
-  const literals = [...text.matchAll(/[:,[]\s*(-?\d{16,})(?=\s*[,}\]])/g)].map((match) => match[1]);
+  const literals = [...text.matchAll(LONG_INTEGER)].map((match) => match[1]);
   return new Set(literals.filter((literal) => String(Number(literal)) !== literal).map(Number));
 }
 
@@ -51,5 +52,6 @@ export function decode(bytes: Uint8Array): Decoded | undefined {
   const error = { code: CODE.invalidParams, message };
   // A faulty answer to one of our questions fails that question; it gets no response of its own.
   if (method === undefined && isId(id)) return { value: { jsonrpc: "2.0", id, error } };
-  return { id: isId(id) ? id : null, error };
+  // A rounded id could be another request's.
+  return { id: isId(id) && !rounded?.has(id as number) ? id : null, error };
 }

@@ -1,5 +1,6 @@
 /** Writes a response in the client's revision. A result that needs no change goes out as the bytes that came in. */
 import { CODE, type Fields, type Id, isFields, LISTS, type Reply, without } from "../protocol.ts";
+import { withLongIntegers } from "./long-integers.ts";
 
 /** One message, in pieces, so that a result need not be written out again. */
 export type Body = readonly (string | Buffer)[];
@@ -24,10 +25,15 @@ function withId(raw: Buffer, old: unknown, id: Id | null): Body | undefined {
   return ['{"jsonrpc":"2.0",', raw.subarray(first.length, -1), ending];
 }
 
-export function encode(id: Id | null, { result, error, raw, id: old }: Reply): Body {
+const written = (id: Id | null, { result, error }: Reply): string =>
+  JSON.stringify({ jsonrpc: "2.0", id, result, error });
+
+/** `revised` puts a reply in the client's revision, and returns the same one if it needs no change. */
+export function encode(id: Id | null, reply: Reply, revised = (same: Reply) => same): Body {
+  const { raw } = reply;
   // A carriage return is space to JSON, but ends a line of an event stream.
-  const kept = raw && !raw.includes(13) && withId(raw, old, id);
-  return kept || [JSON.stringify({ jsonrpc: "2.0", id, result, error })];
+  const kept = raw && !raw.includes(13) && revised(reply) === reply && withId(raw, reply.id, id);
+  return kept || [withLongIntegers(reply, (exact) => written(id, revised(exact)))];
 }
 
 const CACHEABLE = new Set<string>(["server/discover", "resources/read", ...Object.values(LISTS).map((l) => l.method)]);

@@ -4,7 +4,17 @@
  */
 import { randomBytes } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { CODE, type Fields, fieldsOf, type Id, isFields, MODERN, type Reply, RpcError } from "../protocol.ts";
+import {
+  CODE,
+  type Fields,
+  fieldsOf,
+  type Id,
+  isFields,
+  MODERN,
+  type Reply,
+  RpcError,
+  type RpcFailure,
+} from "../protocol.ts";
 import type { Greeting } from "../servers/handshake.ts";
 import type { Client } from "./client.ts";
 import { encode, inRevision, type Outlet } from "./encode.ts";
@@ -103,18 +113,19 @@ export class Exchange {
       this.#ready = reply;
       return;
     }
-    const sent = inRevision(reply, this.round.method, this.modern);
-    const body = encode(this.round.id, sent);
+    const revised = (each: Reply) => inRevision(each, this.round.method, this.modern);
+    const body = encode(this.round.id, reply, revised);
     this.#close();
-    this.round.outlet.end(body, sent.error?.code);
+    this.round.outlet.end(body, reply.error && revised(reply).error?.code);
   }
 
-  cancel(): void {
+  /** A client that did not cancel the request itself is told `why`. */
+  cancel(why?: RpcFailure): void {
     if (this.over) return;
     const parked = this.#waiting !== undefined;
     this.#unpark();
     this.#close();
-    if (!parked) this.round.outlet.end();
+    if (!parked) this.round.outlet.end(why && encode(this.round.id, { error: why }), why?.code);
     for (const stop of this.onCancel) stop();
   }
 

@@ -2,12 +2,17 @@
 import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { splitLines } from "../lines.ts";
+import { CODE, type RpcFailure } from "../protocol.ts";
 import { Client, fail, type Service } from "./client.ts";
 import { decode, TOO_LARGE } from "./decode.ts";
 import { bytesOf, type Outlet } from "./encode.ts";
 
 /** How long requests that are still running may take once the input has ended. */
 const DRAIN_MS = 3000;
+const CUT_SHORT: RpcFailure = {
+  code: CODE.internal,
+  message: "mayflow: the input ended, so this request was cancelled. It may or may not have taken effect.",
+};
 
 /** Resolves when the client has gone. */
 export async function serveStreams(service: Service, input: Readable, output: Writable): Promise<void> {
@@ -28,7 +33,8 @@ export async function serveStreams(service: Service, input: Readable, output: Wr
     output.on("error", gone);
   });
   feed(Buffer.from("\n"));
-  const busy = () => [...client.open.values()].some(({ round }) => round.method !== "subscriptions/listen");
-  for (const deadline = Date.now() + DRAIN_MS; busy() && Date.now() < deadline; ) await sleep(10);
+  const running = () => [...client.open.values()].filter(({ round }) => round.method !== "subscriptions/listen");
+  for (const deadline = Date.now() + DRAIN_MS; running().length > 0 && Date.now() < deadline; ) await sleep(10);
+  for (const exchange of running()) exchange.cancel(CUT_SHORT);
   client.close();
 }

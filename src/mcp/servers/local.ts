@@ -2,6 +2,7 @@
 import { type ChildProcess, spawn as spawnPlainly, spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { MayflowError } from "../../core/errors.ts";
 import { splitLines } from "../lines.ts";
 import { type Frame, fieldsOf, isFrame, LIMITS } from "../protocol.ts";
 import { expand, expandAll, type LocalConfig } from "./config.ts";
@@ -52,12 +53,39 @@ async function end(child: ChildProcess): Promise<void> {
   child.stdout?.destroy();
 }
 
+/** How an answer begins. The rest may be cut off, or hold what JSON lacks, such as Python's `NaN`. */
+const ANSWER = /^\{\s*(?:"jsonrpc":\s*"2\.0",\s*)?"id":\s*(\d+),\s*(?:"jsonrpc":\s*"2\.0",\s*)?"(?:result|error)"/;
+
+/** A broken answer fails its request, which would otherwise wait for ever. Other output fails none, whatever its `id`. */
+function readLine(line: Buffer, events: LinkEvents): void {
+  let value: unknown;
+  try {
+    value = JSON.parse(line.toString());
+  } catch {
+    const id = ANSWER.exec(line.toString("latin1", 0, 100))?.[1];
+    events.garbage(id && Number(id));
+    return;
+  }
+  if (isFrame(value)) {
+    events.frame(value, line);
+    return;
+  }
+  // Revision 2025-03-26 has batches.
+  for (const each of Array.isArray(value) ? value : [value]) {
+    const { id, jsonrpc, method, result, error } = fieldsOf(each);
+    if (isFrame(each)) events.frame(each);
+    else events.garbage(method === undefined && (jsonrpc ?? result ?? error) !== undefined ? id : undefined);
+  }
+}
+
 export async function launch(config: LocalConfig, events: LinkEvents, showStderr = false): Promise<Link> {
   // Windows starts a batch script such as `npx` only through its shell, whose quoting cross-spawn knows.
   const spawn = WINDOWS ? (await import("cross-spawn")).default : spawnPlainly;
   const cwd = config.cwd && expand(config.cwd);
   const args = (config.args ?? []).map((arg) => expand(arg, "keep"));
-  const child = spawn(expand(config.command), args, {
+  const command = expand(config.command);
+  if (command === "") throw new MayflowError("server_unavailable", 'its "command" is empty');
+  const child = spawn(command, args, {
     cwd,
     env: { ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])), ...expandAll(config.env) },
     // Standard error has no label, and some clients show it to the model.
@@ -78,6 +106,8 @@ export async function launch(config: LocalConfig, events: LinkEvents, showStderr
   });
   // A grandchild may hold the pipe open; ending the group lets `close` come, after the last of the output.
   child.on("exit", close);
+  // A server that has closed its output can answer nothing more.
+  child.stdout?.on("end", close);
   child.on("close", (code, signal) =>
     events.closed(signal ? `it was ended by ${signal}` : `it exited with code ${code}`),
   );
@@ -87,15 +117,8 @@ export async function launch(config: LocalConfig, events: LinkEvents, showStderr
   let lines = 0;
   const onLine = (line: Buffer) => {
     // A failed parse is slow, and a server that floods us mostly writes lines that cannot be frames.
-    if (++lines > BURST && line[0] !== "{".charCodeAt(0)) return events.garbage();
-    let value: unknown;
-    try {
-      value = JSON.parse(line.toString());
-    } catch {
-      return events.garbage();
-    }
-    if (isFrame(value)) events.frame(value, line);
-    else events.garbage(fieldsOf(value).method === undefined ? fieldsOf(value).id : undefined);
+    if (++lines > BURST && !line.includes('"jsonrpc"')) events.garbage();
+    else readLine(line, events);
   };
   const onTooLong = () => events.closed(TOO_LONG);
   const feed = splitLines(onLine, onTooLong);

@@ -1,0 +1,123 @@
+// Frames that no well-behaved library writes, from the client and from a server.
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { CANARY } from "../support/world.ts";
+import { mockServer, never, text } from "./mock-server.ts";
+import { ERAS, eventually, gatewayFor, INSIDER, OUTSIDER, policy, rawGateway, textIn, usualTools } from "./support.ts";
+
+const request = (id, params, method = "tools/call") => JSON.stringify({ jsonrpc: "2.0", id, method, params });
+
+/** A server whose tool `open` answers with the text in `line`, after filling in the request's id. */
+async function verbatimServer(options = {}) {
+  const open = ({ line }, { id }) => {
+    s.write(line.replaceAll("ID", id));
+    return never();
+  };
+  const s = await mockServer({ tools: { open }, ...options });
+  return s;
+}
+
+test("no mangled frame gets a forbidden call through, is quoted, or stops the gateway", async () => {
+  const s = await mockServer({ tools: usualTools() });
+  const { input, received, warnings } = await rawGateway(policy(), { s });
+  const answered = (id) => eventually(() => expect(received.join()).toContain(`"id":"${id}"`));
+  input.write(`${request("first", { name: "secret" })}\n`);
+  await answered("first");
+
+  const or = (...usual) => fc.oneof({ arbitrary: fc.constantFrom(...usual), weight: 5 }, fc.jsonValue({ maxDepth: 2 }));
+  const args = { ...OUTSIDER, body: CANARY };
+  const params = fc.record(
+    { name: or("send"), arguments: fc.constantFrom(args, [args], CANARY), _meta: or({}), requestState: or(undefined) },
+    { requiredKeys: ["name", "arguments"] },
+  );
+  const method = or("tools/call", "tools/call", "initialize", "prompts/get", "notifications/cancelled", "constructor");
+  const id = fc.oneof(fc.uuid(), or(1, 2.5, "", "__proto__", undefined));
+  const frame = fc.record({ jsonrpc: or("2.0"), id, method, params });
+  const whole = fc.oneof(frame, fc.array(frame, { maxLength: 3 })).map((value) => JSON.stringify(value));
+  const cut = fc.tuple(whole, fc.nat(150)).map(([line, at]) => line.slice(0, at));
+  const doubled = whole.map((line) => line.replace('"params":{', '"params":{"name":"open","arguments":{},'));
+  const lines = fc.sample(fc.oneof(whole, whole, cut, doubled), { seed: 1, numRuns: 600 });
+  input.write(`${lines.join("\n")}\n${request("last", { name: "send", arguments: INSIDER })}\n`);
+  await answered("last");
+
+  expect(s.calls.map((call) => call.arguments)).toEqual([{}, INSIDER]);
+  const answers = received.flatMap((line) => JSON.parse(line));
+  expect(answers.filter(({ result }) => result?._meta?.["mayflow/refusal"]).length).toBeGreaterThan(5);
+  expect(received.join()).not.toContain(CANARY);
+  expect(warnings).toEqual([]);
+});
+
+test("a server gets no parameter that could stand in for a checked one", async () => {
+  const methods = {
+    "resources/list": () => ({ resources: [{ name: "a", uri: "x://a" }] }),
+    "resources/templates/list": () => ({ resourceTemplates: [] }),
+    "resources/read": () => ({ contents: [] }),
+  };
+  const s = await mockServer({ tools: usualTools(), methods, capabilities: { resources: {} } });
+  const { input, received } = await rawGateway(policy(), { s });
+  const _meta = { trace: "1" };
+  input.write(`${request(1, { name: "open", Name: "drop", arguments: {}, ARGUMENTS: OUTSIDER, _meta })}\n`);
+  input.write(`${request(2, { uri: "x://a", URI: "x://b" }, "resources/read")}\n`);
+  await eventually(() => expect(received).toHaveLength(2));
+  expect(s.calls).toEqual([{ name: "open", arguments: {}, _meta }]);
+  expect(s.received("resources/read")[0].params).toEqual({ uri: "x://a" });
+});
+
+test("a request whose id would be rounded is not answered under another's", async () => {
+  const s = await mockServer({ tools: usualTools() });
+  const { input, received } = await rawGateway(policy(), { s });
+  input.write(`${request(7, { name: "open" }).replace("7", "9007199254740993")}\n`);
+  await eventually(() => expect(JSON.parse(received[0])).toMatchObject({ id: null, error: { code: -32602 } }));
+  expect(s.ran()).toEqual([]);
+});
+
+test("a call that outlasts the input is cancelled, and its client is told", async () => {
+  const s = await mockServer({ tools: { open: never } });
+  const { input, received } = await rawGateway(policy(), { s });
+  input.write(`${request(1, { name: "open" })}\n`);
+  await eventually(() => expect(s.ran()).toEqual(["open"]));
+  input.end();
+  await eventually(() => expect(s.received("notifications/cancelled")).toHaveLength(1));
+  expect(received.map((line) => JSON.parse(line))).toMatchObject([
+    { id: 1, error: { message: expect.stringContaining("the input ended") } },
+  ]);
+});
+
+test.each(ERAS)("a %s client gets long integers digit for digit, however the server spaces its line", async (era) => {
+  const { call, received } = await gatewayFor(policy(), { s: await verbatimServer() }, { era });
+  const ids = '{"ids":[1234567890123456789,1234567890123456790,-9007199254740993],"as":"[1234567890123456789]"}';
+  const result = `{"content":[],"structuredContent":${ids}}`;
+  for (const line of [
+    `{"jsonrpc":"2.0","id":ID,"result":${result}}`,
+    `{"jsonrpc":"2.0","id":ID,"result":${result}}\r`,
+    `{"jsonrpc": "2.0", "id": ID, "result": ${result}}`,
+  ]) {
+    await call("open", { line });
+    expect(received.at(-1)).toContain(ids);
+  }
+});
+
+test("long integers survive when structured content becomes text for a legacy client", async () => {
+  const { call } = await gatewayFor(policy(), { s: await verbatimServer({ modern: true }) });
+  const result = '{"resultType":"complete","content":[],"structuredContent":[1234567890123456789]}';
+  const line = `{"jsonrpc":"2.0","id":ID,"result":${result}}`;
+  expect(textIn(await call("open", { line }))).toBe("[1234567890123456789]");
+});
+
+test("an answer arrives in a batch or after other output, and a broken one fails its call", async () => {
+  const { call } = await gatewayFor(policy(), { s: await verbatimServer() });
+  const answer = `{"jsonrpc":"2.0","id":ID,"result":${JSON.stringify(text("fine"))}}`;
+  for (const line of [`[${answer}]`, `{"id":ID,"debug":"a row"}\n${answer}`, `${"noise\n".repeat(200)} ${answer}`]) {
+    expect(textIn(await call("open", { line }))).toBe("fine");
+  }
+  const broken = await call("open", { line: `{"jsonrpc": "2.0", "id": ID, "result": {"${CANARY}": NaN}}` });
+  expect(textIn(broken)).toContain("its answer was not valid JSON-RPC");
+  expect(textIn(broken)).not.toContain(CANARY);
+});
+
+test("a server that closes its output and lives on is ended, and not waited for", async () => {
+  const s = { command: process.execPath, args: ["-e", "fs.closeSync(1); setInterval(() => {}, 1000)"] };
+  const { names, warnings } = await gatewayFor(policy(), { s });
+  expect(await names()).toEqual([]);
+  expect(warnings).toEqual(['Server "s" is not running: it was ended by SIGTERM.']);
+});
