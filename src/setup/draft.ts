@@ -12,6 +12,7 @@ export interface Candidate {
   readonly launch: Launch;
   readonly pack?: string;
   readonly tools: readonly Tool[];
+  readonly hasResources?: boolean;
   readonly problem?: string;
 }
 
@@ -49,6 +50,9 @@ export const claimsToRead = (tool: Tool): boolean =>
 /** A name that could be taken for a list or a pattern gets no draft, and so stays unlisted. */
 export const draftable = ({ tools, pack }: Candidate): Tool[] =>
   pack ? [] : tools.filter(({ name }) => /^[\w.-]{1,128}$/.test(name));
+
+/** With no pack to say otherwise, even the names of a server's resources are private, and a stranger's words. */
+export const listRestricts = ({ pack, hasResources }: Candidate): boolean => !pack && hasResources === true;
 
 function settingsOf({ pack, launch }: Candidate, answers: Answers, all: readonly Candidate[]): Record<string, unknown> {
   const args = "args" in launch ? (launch.args ?? []) : [];
@@ -97,8 +101,14 @@ export function draftPolicy(
     add(["servers", name], pack ? { use: pack } : {});
     if (answers.cleared.includes(name)) add(["servers", name, "cleared"], ["principal"]);
     if (Object.keys(settings).length > 0) add(["servers", name, "with"], settings);
+    const returns = { readers: "principal", trust: "external" };
+    if (listRestricts(candidate)) {
+      const advice =
+        ' Draft. Most clients list resources at once, so each chat begins restricted. If their names are harmless, write "returns: status".';
+      const cases = [{ if: "args.method == 'resources/list'", returns }];
+      add(["servers", name, "channels", "resources"], { cases }, advice);
+    }
     for (const tool of draftable(candidate)) {
-      const returns = { readers: "principal", trust: "external" };
       const reads = claimsToRead(tool) && answers.trustHints.includes(name);
       const advice = claimsToRead(tool)
         ? ' Draft. The server says that it only reads: if so, delete "effect" and "recipients".'

@@ -12,10 +12,18 @@ import { hint } from "../policy/spelling.ts";
 import { backUp, byFile, makeChanges, rehearse, type Step } from "./changes.ts";
 import { choosePack } from "./choose-pack.ts";
 import { type Client, type Entry, type Found, findClients, hasHooks, type Scope } from "./clients.ts";
-import { type Answers, type Candidate, draftable, draftPolicy } from "./draft.ts";
+import { type Answers, type Candidate, draftable, draftPolicy, listRestricts } from "./draft.ts";
 import { guardSteps, nameFor, ownCommand, type Places, serversFile } from "./guard-entry.ts";
 import { hookFile, hookStep, installedHooks, sandboxStep, shellCommand } from "./hook-settings.ts";
-import { asLaunched, describeLaunch, gatewayOptions, type Launch, type Moved, moveLaunch } from "./launch.ts";
+import {
+  asLaunched,
+  describeLaunch,
+  gatewayOptions,
+  type Launch,
+  type Moved,
+  moveLaunch,
+  whyUnmovable,
+} from "./launch.ts";
 import { askAbout, Questions } from "./questions.ts";
 import { replaceFile } from "./settings-file.ts";
 
@@ -46,7 +54,7 @@ async function chooseServers(
   const movable = entries.flatMap((entry) => {
     if (gatewayOptions(entry.fields) || skip.includes(entry.name)) return [];
     const moved = moveLaunch(entry, project);
-    if (!moved) say(`"${entry.name}" in ${entry.file} is left unguarded: only its client can reach it in that way.`);
+    if (!moved) say(`"${entry.name}" in ${entry.file} is left unguarded: ${whyUnmovable(entry)}.`);
     return moved ? [{ entry, moved }] : [];
   });
   const label = ({ entry }: { entry: Entry }) => `${entry.client}: ${entry.name} (${describeLaunch(entry.fields)})`;
@@ -75,6 +83,7 @@ async function listTools(chosen: readonly Chosen[], { project, state }: Places, 
       launch,
       pack: choosePack(launch),
       tools: inspections[i]?.tools ?? [],
+      hasResources: Boolean(inspections[i]?.capabilities.resources),
       problem: inspections[i]?.problem,
     };
     const drafts = candidate.pack ? `the pack "${candidate.pack}"` : `${draftable(candidate).length} drafted contracts`;
@@ -161,11 +170,8 @@ export async function init(options: InitOptions, say: Say): Promise<boolean> {
   checkNames(options, found, chosen, rules);
   const candidates = await listTools(chosen, places, rules, say);
   const given = { ...options, principal: rules?.policy.principal ?? options.principal };
-  const answers = await askAbout(
-    candidates.filter(({ name }) => !rules?.servers.has(name)),
-    given,
-    ask,
-  );
+  const drafted = candidates.filter(({ name }) => !rules?.servers.has(name));
+  const answers = await askAbout(drafted, given, ask);
   const hooks = await chooseHooks(found, places, options, ask);
   const coding = hooks.hosts.length > 0 && !rules?.policy.servers.some(({ pack }) => pack === "coding") ? [CODING] : [];
   const policy = draftPolicy({ file: places.policy, text: existing?.text, rules }, [...candidates, ...coding], answers);
@@ -207,6 +213,12 @@ export async function init(options: InitOptions, say: Say): Promise<boolean> {
     "",
     `Done. The backups are in ${join(state, "setup/backups")}.`,
     ...hooks.notes,
+    ...drafted
+      .filter(listRestricts)
+      .map(
+        ({ name }) =>
+          `Listing the resources of "${name}" restricts each chat. Its draft in the policy says how to allow it.`,
+      ),
     ...lastWords(chosen, candidates, places),
   );
   return fine;

@@ -72,7 +72,7 @@ export function moveLaunch(entry: Entry, project: string): Moved | undefined {
     String(value).includes("$") ? hoist(String(value), String(value)) : String(value);
   const passed = (names: string[]) => Object.fromEntries(names.map((name) => [name, `\${${name}:-}`]));
 
-  if (typeof fields.command === "string") {
+  if (typeof fields.command === "string" && fields.command !== "") {
     const names = [...Object.keys(environmentOf(entry, project)), ...strings(fields.env_vars)];
     const cwd = fields.cwd === undefined ? {} : { cwd: kept(fields.cwd) };
     const launch = { command: kept(fields.command), args: strings(fields.args).map(kept), ...cwd, env: passed(names) };
@@ -92,6 +92,11 @@ export function moveLaunch(entry: Entry, project: string): Moved | undefined {
   const launch = { url: kept(url), ...(sse && { type: "sse" }), headers, ...oauth };
   return { launch, env, forwarded: [...bearer, ...strings(Object.values(fieldsOf(fields.env_http_headers)))] };
 }
+
+export const whyUnmovable = ({ fields }: Entry): string =>
+  typeof (fields.httpUrl ?? fields.url) === "string"
+    ? "only its client can reach it in that way"
+    : 'it has neither a "command" nor a "url"';
 
 /** The launch as the gateway would have it when the client starts it with this entry. */
 export function asLaunched<T extends Launch>(launch: T, entry: Entry, project: string, added: Variables = {}): T {

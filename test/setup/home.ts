@@ -44,7 +44,7 @@ export function scratchHome() {
       const client = new Client({ name: "test", version: "1" });
       await client.connect(new StdioClientTransport({ ...entry, cwd, env: { ...env, ...entry.env } }));
       onTestFinished(() => client.close());
-      return (name, args = {}) => client.callTool({ name, arguments: args });
+      return Object.assign((name, args = {}) => client.callTool({ name, arguments: args }), { client });
     },
   };
 }

@@ -133,3 +133,28 @@ test("bad input is named, and changes nothing", () => {
   });
   expect([snapshot(), existsSync(join(home, ".mayflow"))]).toEqual([before, false]);
 });
+
+test("a list of resources that would restrict each chat is pointed out, and its draft's advice works", async () => {
+  const { write, run, read, text, connect } = scratchHome();
+  write({ [DESKTOP]: { mcpServers: { all: real("everything", []) } } });
+  expect(run("init", "--yes").stdout).toContain('Listing the resources of "all" restricts each chat');
+  const afterListing = async () => {
+    const call = await connect(read(DESKTOP).mcpServers.all);
+    await call.client.listResources();
+    return verdict(await call("echo", { message: "hi" }));
+  };
+  expect(await afterListing()).toBe("ask");
+  write({ [POLICY]: text(POLICY).replace(/(resources\/list.*returns: )\{.*?\}/, "$1status") });
+  expect(run("doctor").status).toBe(0);
+  expect(run("reset").status).toBe(0);
+  expect(await afterListing()).toBe("allow");
+});
+
+test("an entry with nothing to start is left alone, and undoing says which files it removes", () => {
+  const { write, run, read } = scratchHome();
+  const mcpServers = { empty: { command: "" }, bare: { args: [] } };
+  write({ ".cursor/mcp.json": { mcpServers } });
+  expect(run("init", "--yes").stdout.match(/neither a "command" nor a "url"/g)).toHaveLength(2);
+  expect(read(".cursor/mcp.json")).toEqual({ mcpServers });
+  expect(run("init", "--undo").stdout).toMatch(/Removed .*hooks\.json/);
+});

@@ -1,4 +1,5 @@
 /** `mayflow init`: guards the MCP clients and coding agents on this machine. */
+import { existsSync } from "node:fs";
 import { Command, Option } from "commander";
 import { MayflowError } from "../../core/errors.ts";
 import { visibleLine } from "../../runtime/visible.ts";
@@ -37,7 +38,7 @@ export const command: Command = new Command("init")
       const files = (await import("../../setup/changes.ts")).undoChanges(state);
       if (files.length === 0) return say("There is nothing to undo.");
       return say(
-        ...files.map((file) => `Restored ${file}.`),
+        ...files.map((file) => `${existsSync(file) ? "Restored" : "Removed"} ${file}.`),
         `The policy and the log stay in ${state}. Restart the clients.`,
       );
     }
