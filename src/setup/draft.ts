@@ -79,7 +79,7 @@ export function draftPolicy(
     if (document.hasIn(path)) return;
     const node = document.createNode(value);
     visit(node, { Seq: (_, list) => void Object.assign(list, { flow: true }) });
-    if (isMap(node) && path.at(-2) === "tools") node.flow = true;
+    if (isMap(node) && ["tools", "channels"].includes(path.at(-2) as string)) node.flow = true;
     const key = Object.assign(document.createNode(path.at(-1)) as Scalar, {
       commentBefore: comment,
       spaceBefore: path.length === 1,
