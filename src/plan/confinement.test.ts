@@ -84,6 +84,7 @@ describe("a plan is stopped at its limits, and cannot catch that", () => {
     ["steps", `${BIG} const other = 'x'.repeat(2 ** 20); for (;;) big === other;`],
     ["steps", `${BIG} big.indexOf('x'.repeat(2 ** 19) + 'y');`],
     ["steps", "for (;;) (1).toLocaleString('de', { style: 'percent' });"],
+    ["steps", "const url = new URL('https://a.example/' + 'x'.repeat(1e5)); for (let i = 0; i < 1000; i++) url < url;"],
     ["memory", `${TREE} JSON.stringify(tree);`],
     ["steps", `${TREE} tree.flat(99);`],
     ["steps", `${TREE} String(tree);`],

@@ -87,3 +87,11 @@ describe("a plan gives what Node gives", () => {
     }
   });
 });
+
+it.each([
+  "const fs = [(n) => n + 1, (n) => n * 2]; return [fs[0](3), fs[fs.length - 1](3)];",
+  "const url = new URL('/x?q=1', 'https://a.example'); return [url, url.toString(), `${url}`, url.host, url.source];",
+  "return [/-/, /(?<dash>-)/].map((sought) => 'a-b'.replace(sought, (...given) => given.length));",
+])("gives what Node gives for %s", async (code) => {
+  expect(asNode(await runOn(code))).toEqual(await runOnNode(code));
+});

@@ -210,8 +210,3 @@ it.each([
   const { end, tells } = await runOn(code, { b: [{}, ownedBy("b")] });
   expect([end.kind, ownersOf(tells)]).toEqual(["returned", ["b"]]);
 });
-
-it("calls a function that is an element of an array", async () => {
-  const { end } = await runOn("const fs = [(n) => n + 1, (n) => n * 2]; return [fs[0](3), fs[fs.length - 1](3)];");
-  expect(end.result.data).toEqual([4, 6]);
-});

@@ -1,6 +1,7 @@
 // Pairs of runs that differ only in the secret `b`, as seen by someone who may read `a`. PLAN_RUNS sets how many.
 import { isDeepStrictEqual } from "node:util";
 import { afterEach, describe, expect, it, vi } from "vitest";
+import { aliasing } from "../../test/plan/aliases.js";
 import { ownersOf, runOn } from "../../test/plan/host.js";
 import { program, source } from "../../test/plan/programs.js";
 import { Foresight } from "./vm/foresight.ts";
@@ -29,8 +30,8 @@ async function observe(code, a, b) {
 }
 
 /** A run that is cut short by the secret may show fewer calls, and must tell its caller so. Nothing else may differ. */
-async function compare(seed) {
-  const code = program(seed);
+async function compare(seed, generate = program) {
+  const code = generate(seed);
   const a = source("a", seed);
   const [one, two] = await Promise.all([1, 2].map((n) => observe(code, a, source("b", 2 * seed + n))));
   const length = Math.min(...[one, two].map(({ calls, told }) => (told ? calls.length : Number.POSITIVE_INFINITY)));
@@ -55,6 +56,13 @@ describe("two runs that differ only in a secret", () => {
     // An interpreter that tainted everything would pass the comparison.
     expect(whole / RUNS).toBeGreaterThan(0.7);
     expect(calls / RUNS).toBeGreaterThan(10);
+  });
+
+  it("still do where secrets choose the functions, receivers and method names", LONG, async () => {
+    for (let seed = 0; seed < 2 * RUNS; seed++) {
+      const pair = await compare(seed, aliasing);
+      expect(pair.first, pair.code).toEqual(pair.second);
+    }
   });
 
   it("still do with no foresight, on which only precision rests", LONG, async () => {

@@ -6,9 +6,9 @@ import { type Arguments, callMethod, call as callValue } from "../vm/calls.ts";
 import type { Address, Operand } from "../vm/code.ts";
 import type { Frame } from "../vm/machine.ts";
 import { CLEAN } from "../vm/taint.ts";
-import type { List, Value } from "../vm/values.ts";
+import type { List } from "../vm/values.ts";
 import { address, type Builder, fromTemp } from "./builder.ts";
-import { type Chain, expression, isSimple, key, member, nullish, objectOf, operands } from "./expressions.ts";
+import { type Chain, evaluate, expression, isSimple, key, member, nullish, objectOf, operands } from "./expressions.ts";
 import { arrayLiteral } from "./literals.ts";
 import { global, globalName } from "./names.ts";
 import { staticKey } from "./parse.ts";
@@ -23,11 +23,7 @@ function argumentList(b: Builder, nodes: readonly AnyNode[]): (frame: Frame) => 
     };
   }
   const parts = operands(b, nodes);
-  return (frame) => {
-    const values: Value[] = new Array(parts.length);
-    for (let i = 0; i < parts.length; i++) values[i] = (parts[i] as Operand)(frame);
-    return { values, count: CLEAN };
-  };
+  return (frame) => ({ values: evaluate(parts, frame), count: CLEAN });
 }
 
 function checkMethod(b: Builder, node: MemberExpression, name: string): void {

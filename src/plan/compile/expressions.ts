@@ -8,6 +8,7 @@ import { Pattern } from "../library/pattern.ts";
 import { CONTAINER } from "../limits.ts";
 import type { Address, Operand } from "../vm/code.ts";
 import { get, type Key, remove, toKey } from "../vm/heap.ts";
+import type { Frame } from "../vm/machine.ts";
 import { add, BINARY, UNARY } from "../vm/operators.ts";
 import { CLEAN } from "../vm/taint.ts";
 import { type Primitive, type Raw, Value, Wrapped } from "../vm/values.ts";
@@ -68,6 +69,12 @@ export function operands(
 ): Operand[] {
   const last = nodes.findLastIndex((node) => !isSimple(node));
   return nodes.map((node, index) => (index < last && node.type !== "Literal" ? b.hold(node, each(node)) : each(node)));
+}
+
+export function evaluate(parts: readonly Operand[], frame: Frame): Value[] {
+  const values: Value[] = new Array(parts.length);
+  for (let i = 0; i < parts.length; i++) values[i] = (parts[i] as Operand)(frame);
+  return values;
 }
 
 function literal(b: Builder, node: Literal): Operand {

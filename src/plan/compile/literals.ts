@@ -7,7 +7,7 @@ import { append, elements, entries, type Key, toKey } from "../vm/heap.ts";
 import { CLEAN, join, type Taint } from "../vm/taint.ts";
 import { Container, type List, Struct, tainted, Value } from "../vm/values.ts";
 import type { Builder } from "./builder.ts";
-import { constant, expression, operands } from "./expressions.ts";
+import { constant, evaluate, expression, operands } from "./expressions.ts";
 import { staticKey } from "./parse.ts";
 
 /** A spread array is copied at once, since a later element could change it. */
@@ -31,7 +31,7 @@ export function arrayLiteral(b: Builder, nodes: readonly (AnyNode | null)[]): Op
   const parts = nodes.map((node) => (node ? (present.pop() as Operand) : constant(undefined)));
   const spreads = nodes.map((node) => node?.type === "SpreadElement");
   return (frame) => {
-    const values = parts.map((part) => part(frame));
+    const values = evaluate(parts, frame);
     const { m } = frame;
     if (!spreads.includes(true)) return newList(m, values, m.control);
     const result = newList(m, [], m.control);
@@ -59,7 +59,7 @@ export function objectLiteral(b: Builder, node: ObjectExpression): Operand {
   const parts = operands(b, nodes);
   const spreads = node.properties.map(({ type }) => type === "SpreadElement");
   return (frame) => {
-    const values = parts.map((part) => part(frame));
+    const values = evaluate(parts, frame);
     const { m } = frame;
     m.allocate(CONTAINER + SLOT * names.length);
     const struct = new Struct(m.control);

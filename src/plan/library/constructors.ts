@@ -20,7 +20,6 @@ import { argument, type Natives, primitives } from "./native.ts";
 import { patternOf } from "./strings.ts";
 
 const ERRORS = ["Error", "TypeError", "RangeError", "SyntaxError"];
-const URL_PARTS = ["href", "origin", "protocol", "host", "hostname", "port", "pathname", "search", "hash"] as const;
 
 const error =
   (name: string): Native =>
@@ -74,7 +73,8 @@ export const CONSTRUCTORS: Natives = {
   "new URL": (m, args) => {
     const url = new URL(text(m, argument(args, 0)), args[1] && text(m, args[1]));
     m.work(20 + url.href.length);
-    return wrap(m, Object.fromEntries(URL_PARTS.map((part) => [part, url[part]])));
+    m.allocate(2 * CONTAINER + 2 * url.href.length);
+    return new Value(new Wrapped(origin(m), url), CLEAN);
   },
 };
 

@@ -28,7 +28,8 @@ export function kindOf(raw: Raw): number {
   if (typeof raw === "string") return 1;
   if (typeof raw === "number") return 2;
   if (raw instanceof Table) return raw.isSet ? 4 : 3;
-  if (raw instanceof Wrapped) return raw.inner instanceof Date ? 5 : 6;
+  if (raw instanceof Wrapped && raw.inner instanceof Date) return 5;
+  if (raw instanceof Wrapped && raw.inner instanceof RegExp) return 6;
   return 7;
 }
 

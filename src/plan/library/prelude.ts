@@ -13,7 +13,8 @@ const replacing = (all: boolean): string => `(text, sought, by) => {
   if (typeof by !== "function") return $replace(text, sought, ${all}, by);
   let result = "", from = 0;
   for (const match of $matches(text, sought, ${all})) {
-    result += text.slice(from, match.index) + by(...match, match.index, text, match.groups);
+    const named = match.groups ? [match.groups] : [];
+    result += text.slice(from, match.index) + by(...match, match.index, text, ...named);
     from = match.index + match[0].length;
   }
   return result + text.slice(from);

@@ -195,7 +195,7 @@ export const NUMBER_METHODS: Natives = {
   ...family("toLocaleString", localised(itself)),
 };
 
-function inner(m: Machine, self: Value): Date | RegExp {
+function inner(m: Machine, self: Value): Wrapped["inner"] {
   const wrapped = self.raw as Wrapped;
   m.see(wrapped.all);
   m.work(8);

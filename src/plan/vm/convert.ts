@@ -29,7 +29,10 @@ export function primitive(m: Machine, value: Value, numeric = false, depth = 0):
   if (raw instanceof Table) return raw.isSet ? "[object Set]" : "[object Map]";
   if (raw instanceof Struct && !raw.isError) return "[object Object]";
   m.see(raw.shape);
-  if (raw instanceof Wrapped) return numeric && raw.inner instanceof Date ? raw.inner.getTime() : String(raw.inner);
+  if (raw instanceof Wrapped) {
+    const { inner, all } = raw;
+    return numeric && inner instanceof Date ? inner.getTime() : primitive(m, new Value(String(inner), all));
+  }
   const { name, message } = (raw as Struct).fields;
   const parts = [name, message].map((field) => (field ? String(primitive(m, field, false, depth + 1)) : ""));
   return parts.filter(Boolean).join(": ");
@@ -65,6 +68,7 @@ export function plain(m: Machine, value: Value, depth = 0): unknown {
   m.see(raw.shape);
   if (raw instanceof List) return raw.items.map((item) => plain(m, item, depth + 1));
   if (raw instanceof Wrapped && raw.inner instanceof Date) return new Date(raw.inner);
+  if (raw instanceof Wrapped && raw.inner instanceof URL) return plain(m, new Value(raw.inner.href, raw.all));
   if (!(raw instanceof Struct)) return {};
   return Object.fromEntries(
     Object.keys(raw.fields).map((key) => {

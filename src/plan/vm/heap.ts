@@ -7,7 +7,12 @@ import { Container, failure, List, Struct, Table, tainted, Value, Wrapped } from
 
 export type Key = string | number;
 
-const PATTERN_PROPERTIES = new Set(["source", "flags", "global", "lastIndex"]);
+/** What can be read of a regular expression or a URL. Each is a primitive, or absent. */
+const PROPERTIES = new Set<Key>(
+  "source flags global lastIndex href origin protocol username password host hostname port pathname search hash".split(
+    " ",
+  ),
+);
 
 /** A computed key as a number or text, with the taint of all that went into it. */
 export function toKey(m: Machine, key: Value): Value {
@@ -25,8 +30,8 @@ export function toKey(m: Machine, key: Value): Value {
 
 /** The position that a key names in an array, or -1. */
 function indexOf(key: Key): number {
-  const index = Number(key);
-  return Number.isInteger(index) && index >= 0 && (index === key || String(index) === key) ? index : -1;
+  if (typeof key === "number") return Number.isInteger(key) && key >= 0 ? key : -1;
+  return String(Number(key)) === key ? indexOf(Number(key)) : -1;
 }
 
 export function get(m: Machine, object: Value, key: Key, keyTaint: Taint): Value {
@@ -42,8 +47,8 @@ export function get(m: Machine, object: Value, key: Key, keyTaint: Taint): Value
   } else if (typeof raw === "string") {
     return new Value(key === "length" ? raw.length : paid(m, object)[indexOf(key)], via);
   } else if (raw instanceof Table && key === "size") return new Value(raw.entries.size, join(via, raw.shape));
-  else if (raw instanceof Wrapped && raw.inner instanceof RegExp && PATTERN_PROPERTIES.has(key as string)) {
-    return new Value(raw.inner[key as "source"], join(via, raw.all));
+  else if (raw instanceof Wrapped && PROPERTIES.has(key)) {
+    return new Value(Reflect.get(raw.inner, key), join(via, raw.all));
   } else if (raw === undefined || raw === null) {
     const what = keyTaint === CLEAN ? `"${String(key).slice(0, 60)}"` : "a property";
     throw failure("TypeError", `Cannot read ${what} of ${raw}`, object.taint);

@@ -104,11 +104,11 @@ export class Table extends Container {
   }
 }
 
-/** A date or a regular expression, whose whole state is under `all`. */
+/** A date, a regular expression or a URL, whose whole state is under `all`. */
 export class Wrapped extends Container {
-  readonly inner: Date | RegExp;
+  readonly inner: Date | RegExp | URL;
 
-  constructor(taint: Taint, inner: Date | RegExp) {
+  constructor(taint: Taint, inner: Wrapped["inner"]) {
     super(taint);
     this.inner = inner;
   }
