@@ -78,7 +78,7 @@ export const INSTALLATIONS: Readonly<Record<HostName, Installation>> = {
         timeout: TIMEOUT_SECONDS,
       }),
     }),
-    note: "Cursor's sandbox is turned on in its own settings, under Agents.",
+    note: "mayflow cannot turn on Cursor's sandbox: do that in Cursor's settings, under Agents.",
     probe: (cwd, file_path) => edit("preToolUse", "Write", { file_path, content: "" }, cwd),
   },
   "gemini-cli": {

@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { realPath } from "../packs/paths.ts";
 import { ANY, glob } from "../packs/shell/glob.ts";
+import { inTime } from "../packs/shell/in-time.ts";
 
 const MENTION = /(?<![\w.+-])@(?:"([^"\n]+)"|'([^'\n]+)'|((?:\\.|\S)+))/g;
 const MAX_NAME = 4096;
@@ -17,13 +18,13 @@ function readings(name: string): string[] {
 
 export function mentionedFiles(prompt: string, cwd: string): string[] {
   const found = new Set<string>();
-  for (const [, double, single, bare = ""] of prompt.matchAll(MENTION)) {
-    const name = double ?? single ?? bare;
-    for (const each of name.length > MAX_NAME ? [] : readings(name)) {
+  inTime(() => {
+    const names = Array.from(prompt.matchAll(MENTION), ([, double, single, bare = ""]) => double ?? single ?? bare);
+    for (const each of new Set(names.filter((name) => name.length <= MAX_NAME).flatMap(readings))) {
       // Gemini CLI takes patterns.
       const paths = each.includes("*") ? (glob(each.replaceAll("*", ANY), cwd) ?? ["."]) : [each];
       for (const path of paths) if (existsSync(realPath(path, cwd))) found.add(path);
     }
-  }
+  });
   return [...found];
 }

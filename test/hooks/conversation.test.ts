@@ -120,6 +120,10 @@ describe("prompts", () => {
     expect(await verdicts(hook, prompt(text), send())).toBe(`pass ${expected}`);
   });
 
+  test("an attachment counts among a great many repeated mentions", async () => {
+    expect(await verdicts(await inProcess(), prompt(`${"@ann ".repeat(200_000)}@.env`), send())).toBe("pass ask");
+  });
+
   test("a prompt that attaches the store is blocked", async () => {
     expect(await (await inProcess()).verdict(prompt("see @.mayflow/key"))).toBe("deny");
   });

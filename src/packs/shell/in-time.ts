@@ -15,7 +15,7 @@ export function inTime(work: () => void): void {
     runInThisContext(`globalThis[Symbol.for("${SLOT}")]()`, { timeout: MAX_MILLISECONDS });
   } catch (error) {
     if (Object(error).code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
-    throw new MayflowError("limit", "The call is too large to check. Split it into smaller ones.");
+    throw new MayflowError("limit", "It is too large to check. Split it into smaller parts.");
   } finally {
     Reflect.deleteProperty(globalThis, Symbol.for(SLOT));
   }
