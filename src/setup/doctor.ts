@@ -9,6 +9,7 @@ import { readServers, type ServerConfig } from "../mcp/servers/config.ts";
 import { inspectServers } from "../mcp/servers/inspect.ts";
 import { readText } from "../policy/text.ts";
 import { engineOf, open } from "../runtime/flow.ts";
+import { isDatabaseUrl } from "../store/open.ts";
 import { changedFiles } from "./changes.ts";
 import { checkHook } from "./check-hook.ts";
 import { type Entry, type Found, findClients, hasHooks, type List } from "./clients.ts";
@@ -74,7 +75,8 @@ async function checkPolicy(report: Report, gateways: readonly Gateway[], project
     const beforeLaunch = ({ name }: ServerConfig) => definitions.vetLaunch(configs.get(name)?.[0] as ServerConfig);
     const launches = [...configs.values()].map(([, launched]) => launched);
     const listing = new Map<string, readonly Tool[]>();
-    for (const { name, tools, problem } of await inspectServers(launches, { state, beforeLaunch, timeoutMs: 60_000 })) {
+    const options = { state: engine.files.state, beforeLaunch, timeoutMs: 60_000 };
+    for (const { name, tools, problem } of await inspectServers(launches, options)) {
       if (problem) report.Broken.push(`The server "${name}" could not be listed: ${problem}.`);
       else listing.set(name, tools);
     }
@@ -187,7 +189,7 @@ export async function doctor(options: DoctorOptions): Promise<Report> {
         "no_client",
         "No MCP client's settings were found. To check one gateway, give --policy and --servers.",
       );
-    const agreed = changedFiles(options.state);
+    const agreed = isDatabaseUrl(options.state) ? [] : changedFiles(options.state);
     const mayRun: MayRun = ({ scope, file }) => {
       const allowed = scope === "user" || agreed.includes(file) || options.trustProject === true;
       if (!allowed)
