@@ -50,7 +50,13 @@ const MAX_ADDRESS_LIST = 64 * 1024;
 const parsed = new Map<string, readonly string[] | undefined>();
 let parser: typeof import("email-addresses") | undefined;
 
-function parseAddresses(text: string): readonly string[] | undefined {
+/** The parser takes far more than linear time, so it is given one short address or group at a time. */
+const MAX_ADDRESS = 500;
+/** Up to a comma, or Outlook's semicolon, that is outside quotes, comments and groups. */
+const ADDRESS = /(?:"(?:[^"\\]|\\.){0,500}"|\([^()]{0,500}\)|:[^:;]{0,500};|[^,;])+/g;
+
+function parseAddress(text: string): readonly string[] | undefined {
+  if (text.length > MAX_ADDRESS) return undefined;
   parser ??= createRequire(import.meta.url)("email-addresses") as typeof import("email-addresses");
   let list: ReturnType<typeof parser.parseAddressList>;
   try {
@@ -60,21 +66,26 @@ function parseAddresses(text: string): readonly string[] | undefined {
   }
   const mailboxes = list?.flatMap((entry) => (entry.type === "group" ? entry.addresses : [entry]));
   // Each of these characters lets a local part route mail to another host, or pose as a name of another kind.
-  if (!mailboxes?.length || mailboxes.some(({ local }) => /[@%!:]/.test(local))) return undefined;
+  if (!mailboxes || mailboxes.some(({ local }) => /[@%!:]/.test(local))) return undefined;
   return mailboxes.map(({ local, domain }) => literal(`${lower(local)}@${asciiDomain(domain)}`));
 }
 
-/** Outlook divides a list with semicolons. It is read so only if every piece is an address by itself. */
-function parseSeparately(pieces: readonly string[]): readonly string[] | undefined {
-  const each = pieces.length > 1 ? pieces.filter((piece) => piece.trim() !== "").map(parseAddresses) : [undefined];
-  return each.includes(undefined) ? undefined : (each.flat() as string[]);
+/** A list is read only if every piece is an address by itself, so a wrong cut can refuse it but never hide a mailbox. */
+function parseAddresses(text: string): readonly string[] | undefined {
+  const all: string[] = [];
+  for (const [piece] of text.matchAll(ADDRESS)) {
+    const found = piece.trim() === "" ? [] : parseAddress(piece);
+    if (!found) return undefined;
+    all.push(...found);
+  }
+  return all.length > 0 ? all : undefined;
 }
 
 /** The mailboxes in an address or a list of them, or nothing if the text is not one. */
 export function addressesIn(text: string): readonly string[] | undefined {
   if (text.length > MAX_ADDRESS_LIST) return undefined;
   if (parsed.has(text)) return parsed.get(text);
-  const addresses = parseAddresses(text) ?? parseSeparately(text.split(";"));
+  const addresses = parseAddresses(text);
   if (parsed.size >= 10_000) parsed.clear();
   if (text.length < 1000) parsed.set(text, addresses);
   return addresses;

@@ -1,4 +1,5 @@
 /** Walks over arguments and results: plain data, with dates and bytes as leaves. */
+import { hash } from "node:crypto";
 
 export const MAX_DEPTH = 100;
 
@@ -52,9 +53,13 @@ export function scalarsIn(value: unknown): string[] {
   return found;
 }
 
-/** The same text for equal data, whatever the order of its keys. It is RFC 8785, but takes half an emoji too, as models write. */
+/**
+ * The same text for equal data, whatever the order of its keys. It is RFC 8785, but takes half an emoji too, as models
+ * write. Bytes stand as their hash, since JSON would spell out each one.
+ */
 export function canonicalJson(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map((item) => canonicalJson(item) || "null").join(",")}]`;
+  if (value instanceof Uint8Array) return `<${hash("sha256", value)}>`;
   if (!isPlain(value)) return JSON.stringify(value) ?? "";
   const keys = Object.keys(value).filter((key) => value[key] !== undefined);
   return `{${keys

@@ -3,7 +3,7 @@ import { joinAll, type Label, type Trust } from "../core/label.ts";
 import { itemsOf } from "../policy/evaluate.ts";
 import { setKey } from "./data.ts";
 import { newHandle } from "./handles.ts";
-import { type Labelled, wholeLabel } from "./label-result.ts";
+import type { Labelled } from "./label-result.ts";
 import type { Handle } from "./types.ts";
 
 /** The labels of a delivered value, in its shape. A part that is not listed has the label of what holds it. */
@@ -76,13 +76,6 @@ export function deliver(root: Labelled, data: unknown, { keeps, sees }: Audience
         parts.set(isList ? kept.length : key, tree);
         kept.push([key as string, shown]);
       }
-    }
-    // A getter on a class is no entry, yet whoever holds the object can read it.
-    for (const [key, part] of isList ? [] : node.parts) {
-      if (Object.hasOwn(value as object, key)) continue;
-      const label = wholeLabel(part);
-      if (keeps(label) && (!sees || (sees(label) && !part.hide))) visible.push(label);
-      else withheld++;
     }
     const intact = withheld + hidden.length === before;
     // A shape has the label of the parts that show. Where a handle stands, or nothing is left, the base counts again.

@@ -32,6 +32,10 @@ export interface Examined {
   readonly counters: Conditions["counters"];
 }
 
+/** The arguments could not even be copied, so the call was judged without them. */
+export const hasNoArguments = ({ prepared }: Examined): boolean =>
+  prepared.lens.faults?.some(({ code }) => code === "bad_arguments") === true;
+
 function unfinished({ faults }: Prepared, check: Check, what: string, error: unknown): void {
   faults.push({
     check,

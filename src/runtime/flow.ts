@@ -10,6 +10,7 @@ import { contextId, loadContext, resetContext } from "./contexts.ts";
 import type { Engine, HostOptions } from "./engine.ts";
 import { Journal, NO_TENANT } from "./journal.ts";
 import { LabelStore } from "./label-store.ts";
+import { checkOptions, OPEN, RESET, TASK } from "./options.ts";
 import { activate, activePolicy, operator, policyCache } from "./policies.ts";
 import { closeRequest, type RequestRow } from "./requests.ts";
 import { checkResolvers } from "./resolvers.ts";
@@ -65,6 +66,7 @@ export class Flow {
   task(name: string | undefined, options?: TaskOptions): Promise<Task>;
   async task(first?: string | TaskOptions, second?: TaskOptions): Promise<Task> {
     const [name, options = {}] = typeof first === "object" ? [undefined, first] : [first, second];
+    checkOptions("flow.task()", options, TASK);
     return new Task(await startSession(this.#engine, name, options));
   }
 
@@ -89,11 +91,9 @@ export class Flow {
   }
 
   /** A person's act. The model that saw the data still holds it, so they must also start a new chat. */
-  async reset({
-    principal,
-    conversation = defaultConversation("library"),
-    by,
-  }: Pick<TaskOptions, "principal" | "conversation"> & { readonly by: string }): Promise<void> {
+  async reset(options: Pick<TaskOptions, "principal" | "conversation"> & { readonly by: string }): Promise<void> {
+    checkOptions("flow.reset()", options, RESET);
+    const { principal, conversation = defaultConversation("library"), by } = options;
     const engine = this.#engine;
     await resetById(engine, contextId(engine, principalOf(engine, principal), conversation), by);
   }
@@ -145,12 +145,18 @@ async function start(
  * const flow = await open("mayflow.yaml");
  * const task = await flow.task({ principal: "mia@corp.example", conversation: chatId, prompt });
  */
-export function open(policy: PolicySource, options: OpenOptions = {}): Promise<Flow> {
+export async function open(policy: PolicySource, options: OpenOptions = {}): Promise<Flow> {
+  if (typeof policy !== "string" && typeof policy?.yaml !== "string")
+    throw new MayflowError("misuse", "open() takes a policy's path as text, or { yaml }.");
+  checkOptions("open()", options, OPEN);
   return start(options, async (parts, state) => {
     const cache = policyCache(parts.store, parts.journal);
     const isFile = typeof policy === "string";
     const loaded = await (isFile ? loadPolicy(policy, cache) : compileText("policy", policy.yaml, cache));
-    const engine = { ...parts, files: { policy: isFile ? resolve(policy) : undefined, state, protect: options.protect } } as Engine;
+    const engine = {
+      ...parts,
+      files: { policy: isFile ? resolve(policy) : undefined, state, protect: options.protect },
+    } as Engine;
     await enforce(engine, loaded);
     return engine;
   });

@@ -1,11 +1,12 @@
 /** Forks. A child starts with its parent's label and reads for itself; only what it returns joins the parent. */
 import { randomBytes } from "node:crypto";
+import { MayflowError } from "../core/errors.ts";
 import { joinAll, type Label } from "../core/label.ts";
 import { admit } from "./admit.ts";
 import { loadContext, raise } from "./contexts.ts";
-import { copy } from "./data.ts";
+import { BadData, copy } from "./data.ts";
 import { inOrder, type Session } from "./engine.ts";
-import { fill, handlesIn, loadValues } from "./handles.ts";
+import { filler, handlesIn, loadValues } from "./handles.ts";
 import { recordId } from "./records.ts";
 import { startSession } from "./sessions.ts";
 import { type Settled, settle } from "./settle.ts";
@@ -65,7 +66,7 @@ function takeReturn(
         (context.row.raises > 0 && values.size > 0) ||
         [...values.values()].some((each) => each.floating);
       return {
-        value: fill(data, values),
+        value: filler(values)(data),
         label: joinAll([own, ...[...values.values()].map(({ label }) => label)]),
         own,
         floating,
@@ -86,7 +87,8 @@ export async function fork(
   } catch (error) {
     // Whether the child fails, and how, may hang on all that it saw.
     await learn(parent, await labelOf(child), "#fork");
-    throw error;
+    if (!(error instanceof BadData)) throw error;
+    throw new MayflowError("bad_value", `A fork cannot return this: ${error.message.replace(/^they/, "its parts")}.`);
   }
   const { value, label, own, floating } = taken;
   // The return is a call of the child's, whose result must be able to go to the child's audience.

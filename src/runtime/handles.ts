@@ -2,7 +2,7 @@
 import { randomBytes } from "node:crypto";
 import type { Label, Trust } from "../core/label.ts";
 import type { Context } from "./contexts.ts";
-import { asText, copy } from "./data.ts";
+import { asText, BadData, copy } from "./data.ts";
 import type { Engine } from "./engine.ts";
 import type { Transaction } from "./journal.ts";
 import type { Stored } from "./label-store.ts";
@@ -29,6 +29,8 @@ export interface Value extends Omit<ValueRow, "label" | "sealed"> {
   readonly handle: string;
   readonly label: Label;
   readonly data: unknown;
+  /** About how many bytes it has. */
+  readonly size: number;
 }
 
 export const VALUES = "value/";
@@ -67,21 +69,37 @@ export async function loadValues(
       handle,
       label: await engine.labels.load(row.label),
       data: engine.keys.unseal(sealed),
+      size: sealed.length * 0.75,
     });
   }
   return values;
 }
 
-/** A string that is one handle becomes its value; one inside a string becomes its text. What goes in is not searched again. */
-export function fill(value: unknown, values: ReadonlyMap<string, Value>): unknown {
-  return copy(value, (text) => {
-    const whole = values.get(text);
-    if (whole) return whole.data;
-    return text.replace(HANDLE, (handle) => (values.has(handle) ? asText(values.get(handle)?.data) : handle));
-  });
+/** A few lines that repeat one large value's handle would otherwise fill the process's memory. */
+const MAX_REPEATED = 64 * 1024 * 1024;
+
+/**
+ * Gives a function that fills in one call's handles. A string that is one handle becomes its value; one inside a string
+ * becomes its text. What goes in is not searched again.
+ */
+export function filler(values: ReadonlyMap<string, Value>): (value: unknown) => unknown {
+  const used = new Set<string>();
+  let repeated = 0;
+  function dataOf(handle: string): unknown {
+    const { data, size } = values.get(handle) as Value;
+    if (used.has(handle)) repeated += size;
+    if (repeated > MAX_REPEATED) throw new BadData("they repeat more than 64 MB of hidden values");
+    used.add(handle);
+    return data;
+  }
+  const fillText = (text: string): unknown =>
+    values.has(text)
+      ? dataOf(text)
+      : text.replace(HANDLE, (handle) => (values.has(handle) ? asText(dataOf(handle)) : handle));
+  return (value) => copy(value, fillText);
 }
 
-export type NewValue = Omit<Value, "handle" | "scope" | "at">;
+export type NewValue = Omit<Value, "handle" | "scope" | "at" | "size">;
 
 /** `base`, if given, is a label whose restrictions the value's label all holds. */
 export function storeValue(

@@ -1,19 +1,25 @@
 /** Checks data against a JSON Schema. The schema may be a server's, and so hostile. */
 import { createRequire } from "node:module";
-import type { Validator } from "@cfworker/json-schema";
+import type { OutputUnit, Schema } from "@cfworker/json-schema";
+import { MayflowError } from "../core/errors.ts";
 import { isRecord, own } from "../policy/evaluate.ts";
+import { asText } from "./data.ts";
 
 const SUBSCHEMA_MAPS = ["properties", "$defs", "definitions", "dependentSchemas"];
 const DATA = ["const", "enum", "default", "examples"];
-const validators = new WeakMap<object, Validator>();
+const prepared = new WeakMap<object, { readonly schema: Schema; readonly lookup: Record<string, Schema | boolean> }>();
 
-/** A schema's regular expressions could take for ever to match, so they are left to the tool that wrote them. */
+/** References that branch take exponential time, so only this many are followed, and more for larger data. */
+const REFERENCES = { least: 10_000, perCharacter: 10 };
+
+/** A schema's regular expressions could take for ever to match, and `uniqueItems` compares every pair. The tool checks those. */
 function withoutPatterns(schema: unknown): unknown {
   if (Array.isArray(schema)) return schema.map(withoutPatterns);
   if (!isRecord(schema)) return schema;
   const dropped = [
     "pattern",
     "format",
+    "uniqueItems",
     "patternProperties",
     ...(schema.patternProperties ? ["additionalProperties", "unevaluatedProperties"] : []),
   ];
@@ -29,16 +35,34 @@ function withoutPatterns(schema: unknown): unknown {
   return Object.fromEntries(entries);
 }
 
+let library: typeof import("@cfworker/json-schema") | undefined;
+
+function errorsOf(given: object, value: unknown): OutputUnit[] {
+  library ??= createRequire(import.meta.url)("@cfworker/json-schema") as NonNullable<typeof library>;
+  let found = prepared.get(given);
+  if (!found) {
+    const schema = withoutPatterns(given) as Schema;
+    found = { schema, lookup: library.dereference(schema) };
+    prepared.set(given, found);
+  }
+  let followed = 0;
+  let most: number | undefined;
+  const lookup = new Proxy(found.lookup, {
+    get(schemas, uri: string) {
+      if (++followed > REFERENCES.least) {
+        most ??= REFERENCES.least + REFERENCES.perCharacter * asText(value).length;
+        if (followed > most) throw new MayflowError("limit", "The schema's references branch too often.");
+      }
+      return schemas[uri];
+    },
+  });
+  const draft = /draft-0[467]/.test(String(own(given, "$schema"))) ? "7" : "2020-12";
+  return library.validate(value, found.schema, draft, lookup, false).errors;
+}
+
 /** The top-level keys that do not fit, with `""` for the value as a whole. Throws if the schema itself is broken. */
 export function misfits(schema: object, value: unknown): string[] {
-  let validator = validators.get(schema);
-  if (!validator) {
-    const library: typeof import("@cfworker/json-schema") = createRequire(import.meta.url)("@cfworker/json-schema");
-    const draft = /draft-0[467]/.test(String(own(schema, "$schema"))) ? "7" : "2020-12";
-    validator = new library.Validator(withoutPatterns(schema) as object, draft, false);
-    validators.set(schema, validator);
-  }
-  const { errors } = validator.validate(value);
+  const errors = errorsOf(schema, value);
   if (errors.length === 0) return [];
   const keys = errors
     // These only sum up the errors beneath them.

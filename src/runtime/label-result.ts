@@ -39,18 +39,26 @@ function labelParts(
     }
   }
   for (const [field, inner] of rule.fields ?? []) {
-    if (!(field in value)) continue;
+    if (!Object.hasOwn(value, field)) continue;
     const item = (value as Record<string, unknown>)[field];
     parts.set(field, labelValue(labeller, inner, item, { ...scope, value: item }, stated, field));
   }
   return parts;
 }
 
-/** A set, a map or a stream holds items that its keys do not show. */
+/**
+ * A set, a map or a stream holds items that its keys do not show. So does an ORM's row, whose getters and `toJSON` draw
+ * on another key: a field that is taken out of it would still be there.
+ */
 function hasShape(rule: LabelRule, value: unknown): boolean {
   if (rule.each) return Array.isArray(value) || isPlain(value);
-  return isRecord(value) && !(Symbol.iterator in value || Symbol.asyncIterator in value);
+  if (!isRecord(value) || Symbol.iterator in value || Symbol.asyncIterator in value) return false;
+  if (typeof value.toJSON === "function") return false;
+  const has = isPlain(value) ? Object.hasOwn : Reflect.has;
+  return (rule.fields ?? []).every(([field]) => isEntry(value, field) || !has(value, field));
 }
+
+const isEntry = (value: object, key: string): boolean => Object.prototype.propertyIsEnumerable.call(value, key);
 
 /** Never throws: a part whose rule cannot be evaluated is readable by nobody. */
 export function labelValue(

@@ -6,7 +6,7 @@ import { evaluate, holds, loadCel, own, type Scope } from "../policy/evaluate.ts
 import type { Rules } from "../policy/rules.ts";
 import type { Contract, TaskRule } from "../policy/types.ts";
 import { BadData, canonicalJson, isPlain, scalarsIn, setKey } from "./data.ts";
-import { fill, handlesIn, loadValues, type Value } from "./handles.ts";
+import { filler, handlesIn, loadValues, type Value } from "./handles.ts";
 import type { Ledger } from "./history.ts";
 import { misfits } from "./json-schema.ts";
 import { linksIn } from "./links.ts";
@@ -177,6 +177,7 @@ export async function prepare(ledger: Ledger, call: Call, lens: Lens): Promise<P
   // A recorded model saw everything, so what looks like a handle in its calls is only text.
   if (!lens.recorded && handlesIn(written).length > 0) {
     const found = await loadValues(engine, tx, context, handlesIn(written));
+    const fill = filler(found);
     for (const name of Object.keys(written)) {
       const handles = handlesIn(written[name]);
       if (handles.length === 0) continue;
@@ -186,7 +187,7 @@ export async function prepare(ledger: Ledger, call: Call, lens: Lens): Promise<P
       values.set(name, held);
       labels.set(name, joinAll([labels.get(name) ?? BOTTOM, ...held.map(({ label }) => label)]));
       try {
-        setKey(args, name, fill(written[name], found));
+        setKey(args, name, fill(written[name]));
       } catch (error) {
         if (!(error instanceof BadData || error instanceof RangeError)) throw error;
         faults.push({

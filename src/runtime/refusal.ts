@@ -1,6 +1,6 @@
 /** Puts a refusal together. */
 import type { Decision } from "../core/question.ts";
-import type { Examined } from "./examine.ts";
+import { type Examined, hasNoArguments } from "./examine.ts";
 import type { Refusal, Remedy } from "./types.ts";
 import { describe, sourceOf, toolName } from "./wording.ts";
 
@@ -9,9 +9,11 @@ const MAX_FAILURES = 8;
 /** The first few failures that read differently. */
 export function failuresOf(examined: Examined, { failures }: Decision): Refusal["failures"] {
   const found = new Map<string, Refusal["failures"][number]>();
-  // What an unlisted tool would go on to fail is only noise.
-  const unlisted = failures.filter(({ code }) => code === "unlisted" || code === "unknown_request");
-  for (const failure of unlisted.length > 0 ? unlisted : failures.slice(0, 100)) {
+  // What an unlisted tool, or a call whose arguments were dropped, would go on to fail is only noise.
+  const first = hasNoArguments(examined)
+    ? failures.filter(({ check }) => check === "operation")
+    : failures.filter(({ code }) => code === "unlisted" || code === "unknown_request");
+  for (const failure of first.length > 0 ? first : failures.slice(0, 100)) {
     const text = describe(examined, failure);
     const { check, code, rule } = failure;
     if (found.size < MAX_FAILURES) found.set(text, { check, code, text, rule, source: sourceOf(examined, failure) });

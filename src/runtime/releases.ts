@@ -102,14 +102,11 @@ async function make(
   if (method.kind === "disclose") return { output: input, spends: [], detail: "unchanged" };
   if (method.kind === "aggregate") {
     const { output, members } = aggregate(method, input);
-    const tool = prepared.values.get("value")?.[0]?.tool;
-    // The key leaves out the release's name, or a sum under one rule could be subtracted from a sum under another.
+    // The key leaves out the release's name and the tool, or a sum of one could be subtracted from a sum of another.
+    const kind = method.id ? [method.id, method.field] : [];
     const spends = method.reuse
       ? []
-      : members.map(
-          (each) =>
-            `aggregated/${engine.keys.digest(JSON.stringify([method.id ? [method.id, method.field] : tool, each]))}`,
-        );
+      : members.map((each) => `aggregated/${engine.keys.digest(JSON.stringify([kind, each]))}`);
     if ((await tx.readAll(spends)).some(Boolean))
       throw new NoEvidence("some of these records are in an aggregate that was released before");
     return { output, spends, detail: `${method.measure} of ${members.length} records` };

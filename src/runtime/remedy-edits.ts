@@ -2,7 +2,7 @@
 import { BOTTOM } from "../core/label.ts";
 import type { Decision } from "../core/question.ts";
 import type { Steering } from "../policy/types.ts";
-import type { Examined } from "./examine.ts";
+import { type Examined, hasNoArguments } from "./examine.ts";
 import type { Remedy } from "./types.ts";
 import { steeringValues, unvouched } from "./vouching.ts";
 import {
@@ -114,9 +114,14 @@ function bounded(examined: Examined, decision: Decision): Remedy | undefined {
   return { kind: "within", arguments: rules.map(({ name }) => name), text: `Call it again with ${bounds}.` };
 }
 
-function corrected({ question }: Examined): Remedy | undefined {
+function corrected(examined: Examined): Remedy | undefined {
+  const { question } = examined;
   if (!question.faults.some(({ code }) => CORRECTABLE.includes(code))) return undefined;
-  if (!passes(withoutFaults(question, CORRECTABLE))) return undefined;
+  // Without the arguments, only the tool itself can be judged.
+  const hopeful = hasNoArguments(examined)
+    ? !question.faults.some(({ code }) => code === "unlisted" || code === "not_granted")
+    : passes(withoutFaults(question, CORRECTABLE));
+  if (!hopeful) return undefined;
   return { kind: "correct", text: "Correct the arguments as stated above, and call it again." };
 }
 

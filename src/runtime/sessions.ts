@@ -87,11 +87,12 @@ export async function startSession(engine: Engine, name: string | undefined, opt
           "unknown_conversation",
           "There is no such conversation to resume, so its label is unknown.",
         );
+      const from = options.from === undefined ? undefined : contextId(engine, principal, options.from);
+      // Ignoring `from` would hand its history to a context that lacks its label.
+      if (context && from && !context.scopes.some((scope) => scope.startsWith(`${from}.`)))
+        throw new MayflowError("misuse", 'This conversation has begun without "from". Name a new conversation.');
       if (!context) {
-        const parent =
-          options.from === undefined
-            ? undefined
-            : await loadContext({ engine, context: contextId(engine, principal, options.from) }, tx);
+        const parent = from === undefined ? undefined : await loadContext({ engine, context: from }, tx);
         if (parent && parent.scopes.length > MAX_FORK_DEPTH)
           throw new MayflowError("limit", `Forks nest at most ${MAX_FORK_DEPTH} deep.`);
         context = createContext(session, tx, parent);

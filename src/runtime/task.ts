@@ -3,10 +3,12 @@ import { MayflowError } from "../core/errors.ts";
 import { admit } from "./admit.ts";
 import { type AnswerOptions, answer } from "./answer.ts";
 import { guardedCall, type Run } from "./call.ts";
+import { isPlain } from "./data.ts";
 import type { Session } from "./engine.ts";
 import { bitsOf, extractorOf } from "./extract.ts";
 import { type ForkOptions, fork } from "./forks.ts";
 import { isHandle } from "./handles.ts";
+import { checkOptions, FORK } from "./options.ts";
 import { settle } from "./settle.ts";
 import { type Status, statusOf } from "./status.ts";
 import type { Admission, Args, Call, Handle, Principal, Released, Result, Return, Ticket } from "./types.ts";
@@ -62,7 +64,13 @@ export class Task {
    * if (!invoice.ok) return invoice.refusal.message;
    */
   guard<T extends Record<string, Tool>>(tools: T): Guarded<T> {
-    const guarded = Object.entries(tools).map(([tool, run]) => {
+    const entries = Object.entries(tools ?? {});
+    // A lone function, or an instance whose methods are on its class, has no entries and would silently give no tools.
+    if (Array.isArray(tools) || (entries.length === 0 && !isPlain(tools)))
+      throw new MayflowError("misuse", "guard() takes an object of functions, each under its tool's name.");
+    const guarded = entries.map(([tool, run]) => {
+      if (typeof run !== "function")
+        throw new MayflowError("misuse", `"${tool}" is not a function. A framework's tools need its adapter.`);
       this.#tools.set(tool, run);
       const caller =
         (hide: boolean) =>
@@ -157,7 +165,8 @@ export class Task {
     options: ForkOptions & { readonly hide: true },
   ): Promise<Result<Handle<Awaited<T>>>>;
   fork<T>(work: (child: Task) => T, options?: ForkOptions): Promise<Result<Awaited<T>>>;
-  fork(work: (child: Task) => unknown, options?: ForkOptions): Promise<Result> {
+  async fork(work: (child: Task) => unknown, options: ForkOptions = {}): Promise<Result> {
+    checkOptions("task.fork()", options, FORK);
     return fork(this.#session, (child) => work(new Task(child, new Map(this.#tools))), options);
   }
 

@@ -1,4 +1,4 @@
-import { createInterface } from "node:readline/promises";
+import { createInterface, type Interface } from "node:readline/promises";
 import { Command } from "commander";
 import { MayflowError } from "../../core/errors.ts";
 import { spoken } from "../../policy/names.ts";
@@ -34,6 +34,22 @@ async function answer(
     pending: "Recorded. Another person must also agree.",
   };
   print(outcomes[state] ?? "Refused.");
+  if (state !== "approved") return;
+  if ((await flow.permissions()).some((each) => each.id === id))
+    print(`It also stands for later calls. To end that: mayflow approvals revoke ${id}`);
+  else if (always) print("Nothing stands for later calls: this request can only be approved one at a time.");
+}
+
+/** Asks until the reply is one of those offered. Gives its first letter, `""` to skip, or nothing once input has ended. */
+async function choose(terminal: Interface, mayStand: boolean): Promise<string | undefined> {
+  const offered = ["", "y", "yes", "n", "no", ...(mayStand ? ["a", "always"] : [])];
+  for (;;) {
+    const typed = await terminal
+      .question(`Approve? [y]es, ${mayStand ? "[a]lways, " : ""}[n]o, or Enter to skip: `)
+      .then((line) => line.trim().toLowerCase())
+      .catch(() => undefined);
+    if (typed === undefined || offered.includes(typed)) return typed?.slice(0, 1);
+  }
 }
 
 async function walkThrough(flow: Flow, options: Options, requests: readonly RequestView[]): Promise<void> {
@@ -41,11 +57,8 @@ async function walkThrough(flow: Flow, options: Options, requests: readonly Requ
   try {
     for (const { id, text, mayStand } of requests) {
       print(text);
-      const typed = await terminal
-        .question(`Approve? [y]es, ${mayStand ? "[a]lways, " : ""}[n]o, or Enter to skip: `)
-        .catch(() => undefined);
-      if (typed === undefined) return;
-      const choice = /^(y|yes|a|always|n|no)$/.exec(typed.trim().toLowerCase())?.[0][0];
+      const choice = await choose(terminal, mayStand);
+      if (choice === undefined) return;
       if (choice) await answer(flow, options, id, choice !== "n", choice === "a");
       print("");
     }

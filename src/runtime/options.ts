@@ -1,0 +1,70 @@
+/**
+ * Checks what a host passes, since JavaScript has no compiler to do it. An ignored key would fail open: with
+ * `conversationId` or `user`, every chat would share the default context and act as the default principal.
+ */
+import { MayflowError } from "../core/errors.ts";
+import { isRecord } from "../policy/evaluate.ts";
+import { hint } from "../policy/spelling.ts";
+import type { OpenOptions } from "./flow.ts";
+import type { ForkOptions } from "./forks.ts";
+import type { TaskOptions } from "./types.ts";
+
+type Kind = readonly [what: string, test: (value: unknown) => boolean];
+type Shape<T> = Readonly<Record<keyof T, Kind>>;
+
+const isText = (value: unknown): boolean => typeof value === "string";
+const listOf = (what: string, test: Kind[1]): Kind => [what, (value) => Array.isArray(value) && value.every(test)];
+
+function isPrincipal(value: unknown): boolean {
+  if (!isRecord(value)) return isText(value);
+  const { id, tenant = "", ...others } = value;
+  return isText(id) && isText(tenant) && Object.keys(others).length === 0;
+}
+
+const TEXT: Kind = ["text", isText];
+const FLAG: Kind = ["true or false", (value) => typeof value === "boolean"];
+const FUNCTION: Kind = ["a function", (value) => typeof value === "function"];
+const TEXTS = listOf("a list of texts", isText);
+const PRINCIPAL: Kind = ["a name, or { id, tenant } as texts", isPrincipal];
+
+export const OPEN: Shape<OpenOptions> = {
+  state: ["a folder, a URL or a pool", (value) => isText(value) || isRecord(value)],
+  key: TEXT,
+  existing: FLAG,
+  patience: ["a number", (value) => typeof value === "number"],
+  resolvers: ["an object of functions", isRecord],
+  onAsk: FUNCTION,
+  extract: FUNCTION,
+  callTool: FUNCTION,
+  observe: FLAG,
+  protect: TEXTS,
+};
+
+export const TASK: Shape<TaskOptions> = {
+  principal: PRINCIPAL,
+  conversation: TEXT,
+  purpose: TEXT,
+  prompt: TEXT,
+  messages: listOf("a list of { author, text }", (each) => isRecord(each) && isText(each.author) && isText(each.text)),
+  audience: TEXTS,
+  resume: FLAG,
+  from: TEXT,
+};
+
+export const FORK: Shape<ForkOptions> = { hide: FLAG, audience: TEXTS };
+export const RESET = { principal: PRINCIPAL, conversation: TEXT, by: TEXT };
+
+/** The error names keys, and never a value. */
+export function checkOptions(method: string, options: unknown, shape: Readonly<Record<string, Kind>>): void {
+  const keys = Object.keys(shape);
+  const fail = (problem: string): never => {
+    throw new MayflowError("misuse", `${method} ${problem}`);
+  };
+  if (!isRecord(options)) fail(`takes an object of options: ${keys.join(", ")}.`);
+  for (const [key, value] of Object.entries(options as object)) {
+    if (value === undefined) continue;
+    if (!keys.includes(key)) fail(`has no option "${key}".${hint(key, keys)} Its options are: ${keys.join(", ")}.`);
+    const [what, test] = shape[key] as Kind;
+    if (!test(value)) fail(`needs "${key}" to be ${what}.`);
+  }
+}

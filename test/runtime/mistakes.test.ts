@@ -1,0 +1,160 @@
+// What a host gets wrong, and what a model or an outsider can make too large.
+import { expect, test } from "vitest";
+import { open } from "../../src/index.ts";
+import { addressesIn } from "../../src/policy/names.ts";
+import { canonicalJson } from "../../src/runtime/data.ts";
+import { CANARY, mayflow, world } from "../support/world.ts";
+
+const POLICY = `version: 1
+principal: mia@corp.example
+purpose: report
+groups: { staff: ["*@corp.example"], hr: [hal@corp.example] }
+ask: principal
+tools:
+  read, read_again: { returns: { readers: staff, trust: record } }
+  page: { returns: { readers: anyone, trust: external } }
+  person: { returns: { readers: staff, trust: record, fields: { salary: { readers: hr } } } }
+  send: { recipients: "\${args.to}", payload: [body], returns: status }
+  wipe: { recipients: principal, confirm: principal, returns: status }
+releases:
+  total: { owner: staff, to: anyone, purpose: report, aggregate: { measure: sum, field: pay, least: 2 } }
+`;
+const echo = ({ value }) => value;
+const setUp = (more = {}) => world(POLICY, { read: echo, read_again: echo, page: "x", send: "", wipe: "", ...more });
+const misuse = (text) => ({ code: "misuse", message: expect.stringContaining(text) });
+const ANN = "ann@corp.example";
+
+test("a mistyped option is an error, and never the default conversation or principal", async () => {
+  const { flow, start } = await setUp();
+  for (const [options, says] of [
+    [{ conversationId: "a" }, 'Did you mean "conversation"?'],
+    [{ user: ANN }, 'no option "user"'],
+    [{ principal: { id: ANN, tenantId: "acme" } }, '"principal"'],
+    [{ principal: { id: ANN, tenant: 7 } }, '"principal"'],
+    [{ prompt: [{ text: "x" }] }, '"prompt" to be text'],
+    [{ messages: [{ role: "user", content: "x" }] }, "{ author, text }"],
+    [{ audience: "tenant:acme" }, "a list"],
+  ])
+    await expect(flow.task(options)).rejects.toMatchObject(misuse(says));
+  await expect(open({ version: 1 })).rejects.toMatchObject(misuse("{ yaml }"));
+  const { state } = flow;
+  await expect(open({ yaml: POLICY }, { state, observe: "false" })).rejects.toMatchObject(misuse("true or false"));
+  const { task } = await start({ purpose: undefined });
+  await expect(task.fork(() => 1, { hidden: true })).rejects.toMatchObject(misuse('no option "hidden"'));
+  await expect(task.fork(() => new Map())).rejects.toMatchObject({ code: "bad_value" });
+  for (const tools of [echo, [echo], new (class Tools {})(), { read: { execute: echo } }])
+    expect(() => task.guard(tools)).toThrow(/function/);
+});
+
+test("a reset that is given a name in place of options resets nothing", async () => {
+  const { flow, start } = await setUp();
+  const { task, page } = await start({ conversation: undefined });
+  await page();
+  await expect(flow.reset("chat-9")).rejects.toMatchObject(misuse("object of options"));
+  expect((await task.status()).trust).toBe("external");
+});
+
+test("a conversation that has begun clean cannot take another's history without its label", async () => {
+  const { start } = await setUp();
+  await (await start({ conversation: "a" })).page();
+  await start({ conversation: "b" });
+  await expect(start({ conversation: "b", from: "a" })).rejects.toMatchObject(misuse('"from"'));
+  for (const _turn of [1, 2])
+    expect((await (await start({ conversation: "c", from: "a" })).task.status()).trust).toBe("external");
+});
+
+test("a field that a getter or toJSON draws from another key is withheld with it", async () => {
+  class Row {
+    values = { salary: CANARY };
+  }
+  class WithGetter extends Row {
+    get salary() {
+      return this.values.salary;
+    }
+  }
+  class WithJson extends Row {
+    toJSON() {
+      return this.values;
+    }
+  }
+  class Entity {
+    name = "Ann";
+    salary = CANARY;
+  }
+  const unlisted = Object.defineProperty({}, "salary", { value: CANARY });
+  let row: object;
+  const { start } = await setUp({ person: () => row });
+  for (row of [new WithGetter(), new WithJson(), unlisted]) {
+    expect((await (await start()).person()).refusal?.code).toBe("unreadable_result");
+    expect((await (await start({ principal: "hal@corp.example" })).person()).value).toBe(row);
+  }
+  row = new Entity();
+  expect((await (await start()).person()).value).toEqual({ name: "Ann" });
+});
+
+test("arguments that cannot be copied are the only failure told, with the step that helps", async () => {
+  const { start, callsOf } = await setUp();
+  const agent = await start();
+  await agent.read({ value: "x" });
+  const { failures, remedies } = (await agent.send(ANN)).refusal;
+  expect([failures.map(({ code }) => code), remedies.map(({ kind }) => kind)]).toEqual([
+    ["bad_arguments"],
+    ["correct"],
+  ]);
+  expect(callsOf("send")).toEqual([]);
+});
+
+test("a list of addresses is read piece by piece, and an overlong piece is no address", () => {
+  expect(addressesIn(`"Lee, Ann" <${ANN}> (a, b), all:;, team: b@x.example, c@x.example;, d@x.example,`)).toEqual([
+    ANN,
+    ...["b", "c", "d"].map((name) => `${name}@x.example`),
+  ]);
+  expect(addressesIn(`${ANN},`.repeat(3000))).toHaveLength(3000);
+  for (const unit of ["a ", "( ", '"@" ', ":", '"\\', "a."])
+    expect(addressesIn(`${unit.repeat(15_000)}<${ANN}>`)).toBeUndefined();
+});
+
+test("a schema whose references branch is refused, and one that large data follows often is not", async () => {
+  const { task } = await (await setUp()).start();
+  const $defs = { d60: { type: "object" } };
+  for (let i = 0; i < 60; i++) $defs[`d${i}`] = { allOf: [0, 1].map(() => ({ $ref: `#/$defs/d${i + 1}` })) };
+  const call = (schema, value) => task.call({ tool: "read", args: { value }, schema: { $defs, ...schema } }, echo);
+  expect((await call({ $ref: "#/$defs/d0" }, 1)).refusal.code).toBe("unfinished");
+  const list = { properties: { value: { uniqueItems: true, items: { $ref: "#/$defs/d60" } } } };
+  const items = Array.from({ length: 30_000 }, (_, i) => ({ i }));
+  expect((await call(list, items)).ok).toBe(true);
+  expect((await call(list, [1])).refusal.code).toBe("bad_arguments");
+});
+
+test("repeating a large value's handle is refused before it fills the memory", async () => {
+  const { start, callsOf } = await setUp();
+  const agent = await start();
+  const handle = (await agent.read.hidden({ value: "x".repeat(1_000_000) })).value;
+  expect((await agent.send({ to: ANN, body: Array(10_000).fill(handle) })).refusal.code).toBe("bad_arguments");
+  expect(callsOf("send")).toEqual([]);
+  expect((await agent.send({ to: ANN, body: [handle, handle] })).ok).toBe(true);
+});
+
+test("bytes are compared by their content, without being spelt out", () => {
+  expect(canonicalJson(new Uint8Array(1e6)).length).toBeLessThan(100);
+  expect(canonicalJson(Buffer.from("a"))).not.toBe(canonicalJson(Buffer.from("b")));
+});
+
+test("records enter one aggregate, whichever tool gave them", async () => {
+  const { task, read, read_again } = await (await setUp()).start();
+  const sum = async (tool, ...pays) =>
+    task.release("total", (await tool.hidden({ value: pays.map((pay) => ({ pay })) })).value);
+  expect((await sum(read, 1, 2)).ok).toBe(true);
+  expect((await sum(read_again, 1, 2, 3)).refusal?.code).toBe("no_evidence");
+  expect((await sum(read_again, 3, 4)).ok).toBe(true);
+});
+
+test("approving for always says whether anything stands", async () => {
+  const { flow, start } = await setUp();
+  const agent = await start();
+  await agent.page();
+  const always = ({ refusal }) =>
+    mayflow(["approvals", "approve", refusal.request, "--always", "--state", flow.state]).stdout;
+  expect(always(await agent.send({ to: ANN }))).toContain("approvals revoke mfr_");
+  expect(always(await agent.wipe())).toContain("Nothing stands");
+});
