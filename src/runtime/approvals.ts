@@ -150,6 +150,8 @@ const unknownRequest = (): MayflowError =>
 
 /** Gives the state that the request is then in. */
 export async function answerRequest(engine: Engine, id: string, answer: Answer): Promise<RequestRow["state"]> {
+  if (typeof answer?.by !== "string" || typeof answer.approve !== "boolean")
+    throw new MayflowError("misuse", "An answer is { by, approve }: who answers, and true or false.");
   const tenant = (await findRow(engine, id))?.tenant;
   if (tenant === undefined) throw unknownRequest();
   const by = engine.rules.identity(answer.by);

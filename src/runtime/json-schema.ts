@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import type { OutputUnit, Schema } from "@cfworker/json-schema";
 import { MayflowError } from "../core/errors.ts";
 import { isRecord, own } from "../policy/evaluate.ts";
-import { asText } from "./data.ts";
+import { asText, scalarsIn } from "./data.ts";
 
 const SUBSCHEMA_MAPS = ["properties", "$defs", "definitions", "dependentSchemas"];
 const DATA = ["const", "enum", "default", "examples"];
@@ -12,16 +12,21 @@ const prepared = new WeakMap<object, { readonly schema: Schema; readonly lookup:
 /** References that branch take exponential time, so only this many are followed, and more for larger data. */
 const REFERENCES = { least: 10_000, perCharacter: 10 };
 
+const LEFT_TO_TOOL = ["pattern", "format", "uniqueItems", "patternProperties"];
+
+const mentionsLeft = (schema: unknown): boolean =>
+  schema !== undefined && scalarsIn(schema).some((word) => LEFT_TO_TOOL.includes(word));
+
 /** A schema's regular expressions could take for ever to match, and `uniqueItems` compares every pair. The tool checks those. */
 function withoutPatterns(schema: unknown): unknown {
   if (Array.isArray(schema)) return schema.map(withoutPatterns);
   if (!isRecord(schema)) return schema;
   const dropped = [
-    "pattern",
-    "format",
-    "uniqueItems",
-    "patternProperties",
+    ...LEFT_TO_TOOL,
     ...(schema.patternProperties ? ["additionalProperties", "unevaluatedProperties"] : []),
+    // Loosening a test would tighten the schema around it.
+    ...(mentionsLeft(schema.not) ? ["not"] : []),
+    ...(mentionsLeft(schema.if) ? ["if", "then", "else"] : []),
   ];
   const entries = Object.entries(schema).flatMap(([key, value]): [string, unknown][] => {
     if (dropped.includes(key)) return [];

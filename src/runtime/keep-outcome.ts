@@ -24,6 +24,12 @@ export interface Arrival {
   readonly knowledge: Knowledge;
 }
 
+/** JSON would write a map, a set or a stream as `{}`. */
+function unlessLost(_key: string, value: unknown): unknown {
+  if (value instanceof Map || value instanceof Set || Symbol.asyncIterator in Object(value)) throw new TypeError();
+  return value;
+}
+
 /** A stored value is JSON, dates and bytes. Anything else is stored as JSON would write it. */
 function storable(data: unknown): unknown {
   try {
@@ -31,7 +37,7 @@ function storable(data: unknown): unknown {
   } catch (error) {
     if (!(error instanceof BadData)) throw error;
     try {
-      return copy(JSON.parse(JSON.stringify(data)));
+      return copy(JSON.parse(JSON.stringify(data, unlessLost)));
     } catch {
       throw new MayflowError(
         "bad_value",

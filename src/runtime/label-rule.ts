@@ -59,6 +59,11 @@ function isLate(expression: Expression): boolean {
 }
 
 const isEarly = (name: Name): boolean => typeof name === "string" || !isLate(name.value);
+
+/** Where data fails to say which tenant, say, owns it, it is still some tenant's: the principal may not release it. */
+const unnamed = (name: Name): string | undefined =>
+  typeof name !== "string" && name.kind ? `${name.kind}:?` : undefined;
+
 const lateness = new WeakMap<LabelRule, boolean>();
 
 /** Whether a rule's own keys, as opposed to its parts', read the result. */
@@ -152,12 +157,8 @@ export class Labeller {
       const [first] = names;
       // A list of people from data has no first among them, and the public owns nothing.
       const owns = first !== undefined && first !== ANYONE && (typeof first === "string" || first.kind !== "");
-      const [owner = this.#asker.principal.id] = identities(
-        this.#asker,
-        [rule.owner ?? (owns ? first : PRINCIPAL)],
-        scope,
-        [],
-      );
+      const name = rule.owner ?? (owns ? first : PRINCIPAL);
+      const [owner = unnamed(name) ?? this.#asker.principal.id] = identities(this.#asker, [name], scope, []);
       const rest = { purposes, source: this.#source, ...(sealed && { sealed }) };
       own = single(own.trust, { owner, readers: identities(this.#asker, names, scope, []), ...rest });
     }
@@ -191,7 +192,7 @@ export class Labeller {
   worst(rule: LabelRule, scope: Scope, around: Stated, withParts = true): Label {
     const assume = (each: LabelRule): Stated => {
       if (each.resolve && isLate(each.resolve.key)) return { label: this.nobody(), readers: true, trust: "external" };
-      const owner = each.owner === undefined || isEarly(each.owner) ? each.owner : PRINCIPAL;
+      const owner = each.owner === undefined || isEarly(each.owner) ? each.owner : (unnamed(each.owner) ?? PRINCIPAL);
       return this.state({ ...each, cases: undefined, owner, readers: each.readers?.filter(isEarly) }, scope, around);
     };
     const candidates = readsResult(rule)

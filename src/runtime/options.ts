@@ -51,20 +51,25 @@ export const TASK: Shape<TaskOptions> = {
   from: TEXT,
 };
 
+/** A call's arguments are the model's, so their faults are refusals. Only the keys are the host's. */
+const ANY: Kind = ["anything", () => true];
+export const CALL = {
+  ...{ tool: TEXT, channel: TEXT, resume: ANY, server: TEXT },
+  ...{ args: ANY, schema: ANY, env: ANY, hide: FLAG, blind: FLAG },
+};
+
 export const FORK: Shape<ForkOptions> = { hide: FLAG, audience: TEXTS };
 export const RESET = { principal: PRINCIPAL, conversation: TEXT, by: TEXT };
 
 /** The error names keys, and never a value. */
 export function checkOptions(method: string, options: unknown, shape: Readonly<Record<string, Kind>>): void {
-  const keys = Object.keys(shape);
-  const fail = (problem: string): never => {
-    throw new MayflowError("misuse", `${method} ${problem}`);
-  };
-  if (!isRecord(options)) fail(`takes an object of options: ${keys.join(", ")}.`);
-  for (const [key, value] of Object.entries(options as object)) {
-    if (value === undefined) continue;
-    if (!keys.includes(key)) fail(`has no option "${key}".${hint(key, keys)} Its options are: ${keys.join(", ")}.`);
+  const misuse = (problem: string): MayflowError =>
+    new MayflowError("misuse", `${method} ${problem} Its options are: ${Object.keys(shape).join(", ")}.`);
+  if (!isRecord(options)) throw misuse("takes an object of options.");
+  for (const key of Object.keys(options)) {
+    if (options[key] === undefined) continue;
+    if (!Object.hasOwn(shape, key)) throw misuse(`has no option "${key}".${hint(key, Object.keys(shape))}`);
     const [what, test] = shape[key] as Kind;
-    if (!test(value)) fail(`needs "${key}" to be ${what}.`);
+    if (!test(options[key])) throw misuse(`needs "${key}" to be ${what}.`);
   }
 }

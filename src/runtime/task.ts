@@ -8,7 +8,7 @@ import type { Session } from "./engine.ts";
 import { bitsOf, extractorOf } from "./extract.ts";
 import { type ForkOptions, fork } from "./forks.ts";
 import { isHandle } from "./handles.ts";
-import { checkOptions, FORK } from "./options.ts";
+import { CALL, checkOptions, FORK } from "./options.ts";
 import { settle } from "./settle.ts";
 import { type Status, statusOf } from "./status.ts";
 import type { Admission, Args, Call, Handle, Principal, Released, Result, Return, Ticket } from "./types.ts";
@@ -82,17 +82,21 @@ export class Task {
   }
 
   /** Admits a call, runs `run` on the checked arguments if it is allowed, and settles what that gives or throws. */
-  call<T>(call: Call, run: (args: Record<string, unknown>) => T): Promise<Result<Awaited<T>>> {
+  async call<T>(call: Call, run: (args: Record<string, unknown>) => T): Promise<Result<Awaited<T>>> {
+    checkOptions("task.call()", call, CALL);
     return guardedCall(this.#session, call, run) as Promise<Result<Awaited<T>>>;
   }
 
   /** Decides a call and records the decision, for a caller that runs the tool itself. `{ resume }` takes up a request. */
-  admit(call: Call | { readonly resume: string }): Promise<Admission> {
+  async admit(call: Call | { readonly resume: string }): Promise<Admission> {
+    checkOptions("task.admit()", call, CALL);
     return admit(this.#session, call);
   }
 
   /** Labels what an admitted call gave. Show the model only what this returns. */
-  settle(ticket: Ticket, outcome: Return): Promise<Result> {
+  async settle(ticket: Ticket, outcome: Return): Promise<Result> {
+    if (["value", "error", "chunk"].filter((key) => key in Object(outcome)).length !== 1)
+      throw new MayflowError("misuse", "task.settle() takes exactly one of { value }, { error } and { chunk }.");
     return settle(this.#session, ticket, outcome);
   }
 

@@ -23,6 +23,9 @@ function recipientName(examined: Examined, id: string): string {
   const argument = how.find((each) => each.argument)?.argument;
   if (id === "anyone" && how.some(({ data }) => data !== undefined))
     return `a recipient${argument ? ` in "${argument}"` : ""} that cannot be parsed`;
+  const { effect, recipients } = examined.prepared.contract;
+  if (id === "anyone" && effect && recipients?.length && recipients.every((name) => typeof name !== "string"))
+    return "the public (the call names no recipient)";
   if (isKnownParty(examined, id)) return spoken(id);
   if (how.some(({ link }) => link)) return "a host that the text links to";
   return `recipient ${[...examined.mentions.keys()].indexOf(id) + 1}${argument ? ` (in "${argument}")` : ""}`;

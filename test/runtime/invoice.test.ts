@@ -98,9 +98,9 @@ test("no wrapper gives the budget another label: not JSON, a cache, an error, an
     false,
   );
   const claim = { control: { trust: "task", restrictions: [] }, labels: new Map(), recorded: true };
-  expect(
-    (await agent.task.admit({ tool: "append_internal_note", args: { body: hidden.value }, ...claim }, claim)).ok,
-  ).toBe(false);
+  const call = { tool: "append_internal_note", args: { body: hidden.value } };
+  expect((await agent.task.admit(call, claim)).ok).toBe(false);
+  await expect(agent.task.admit({ ...call, ...claim })).rejects.toMatchObject({ code: "misuse" });
 
   const throwing = agent.task.derive([hidden.value], ({ reserved }) => Promise.reject(new Error(`${reserved}`)));
   expect((await note(await throwing.catch(({ message }) => message))).ok).toBe(false);

@@ -10,10 +10,13 @@ principal: mia@corp.example
 purpose: report
 groups: { staff: ["*@corp.example"], hr: [hal@corp.example] }
 ask: principal
+owners: { staff: staff }
 tools:
   read, read_again: { returns: { readers: staff, trust: record } }
   page: { returns: { readers: anyone, trust: external } }
   person: { returns: { readers: staff, trust: record, fields: { salary: { readers: hr } } } }
+  ticket: { returns: { readers: staff, owner: "tenant:\${result.tenant}", trust: record } }
+  tickets: { returns: { readers: staff, trust: record, each: { readers: staff, owner: "tenant:\${item.tenant}" } } }
   send: { recipients: "\${args.to}", payload: [body], returns: status }
   wipe: { recipients: principal, confirm: principal, returns: status }
 releases:
@@ -157,4 +160,46 @@ test("approving for always says whether anything stands", async () => {
     mayflow(["approvals", "approve", refusal.request, "--always", "--state", flow.state]).stdout;
   expect(always(await agent.send({ to: ANN }))).toContain("approvals revoke mfr_");
   expect(always(await agent.wipe())).toContain("Nothing stands");
+});
+
+test("data that does not say which tenant owns it is not the principal's to release", async () => {
+  const { start, callsOf } = await setUp({ ticket: echo, tickets: echo });
+  for (const [tool, value, verdict] of [
+    ["ticket", {}, "deny"],
+    ["tickets", "not a list", "deny"],
+    ["read", {}, "ask"],
+  ]) {
+    const agent = await start();
+    expect((await agent[tool]({ value })).ok).toBe(true);
+    expect((await agent.send({ to: "eve@rival.example" })).refusal.verdict).toBe(verdict);
+  }
+  expect(callsOf("send")).toEqual([]);
+});
+
+test("a pattern under not or if is left to the tool, and the rest of the schema holds", async () => {
+  const { task } = await (await setUp()).start();
+  const rule = {
+    type: "string",
+    not: { pattern: "^x" },
+    if: { pattern: "^y" },
+    else: {},
+    ...JSON.parse('{"then":false}'),
+  };
+  const call = (value) => task.call({ tool: "read", args: { value }, schema: { properties: { value: rule } } }, echo);
+  expect([(await call("fine")).ok, (await call(7)).ok]).toEqual([true, false]);
+});
+
+test("a misshapen call, outcome or answer is an error, and nothing is lost or decided", async () => {
+  const { flow, start } = await setUp({ read: () => ({ rows: new Map([[1, 2]]) }) });
+  const { task, read, wipe, send } = await start();
+  await expect(task.admit({ tool: "send", arguments: { to: ANN } })).rejects.toMatchObject(misuse('"arguments"'));
+  const { ticket } = await task.admit({ tool: "read" });
+  await expect(task.settle(ticket, { value: 1, error: null })).rejects.toMatchObject(misuse("exactly one"));
+  expect((await task.settle(ticket, { value: 1 })).value).toBe(1);
+  await expect(read.hidden()).rejects.toMatchObject({ code: "bad_value" });
+  const { request } = (await wipe()).refusal;
+  const by = "mia@corp.example";
+  await expect(flow.answer(request, { by, approved: true })).rejects.toMatchObject(misuse("{ by, approve }"));
+  expect(await flow.answer(request, { by, approve: true })).toBe("approved");
+  expect((await send({ recipient: ANN })).refusal.message).toContain("names no recipient");
 });
