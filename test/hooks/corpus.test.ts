@@ -1,7 +1,14 @@
 import { readFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { parse } from "yaml";
 import { before, inProcess, prompt } from "./fixture.ts";
+
+// Each sequence has a store of its own, and would compile the same policy again.
+vi.mock("../../src/policy/compile.ts", async (original) => {
+  const real = await original();
+  const compiled = {};
+  return { ...real, compilePolicy: (name, text) => (compiled[text] ??= real.compilePolicy(name, text)) };
+});
 
 const corpus = parse(readFileSync(new URL("corpus.yaml", import.meta.url), "utf8"));
 
