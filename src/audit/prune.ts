@@ -84,7 +84,9 @@ export async function prune(engine: Engine, time: number, by: string): Promise<{
   if (problems.length > 0) throw new MayflowError("store_corrupt", `${problems.join("\n")}\nNothing was pruned.`);
   let records = 0;
   for (const { tenant } of logs) records += await pruneLog(engine, tenant, before, by);
-  let rows = await pruneRows<ValueRow>(engine, VALUES, ({ at }) => at < before);
+  let rows = 0;
+  for (const prefix of [VALUES, "hook/call/"])
+    rows += await pruneRows<Pick<ValueRow, "at">>(engine, prefix, ({ at }) => at < before);
   for (const prefix of [REQUESTS, OPEN_REQUESTS])
     rows += await pruneRows<Pick<RequestRow, "expires">>(engine, prefix, ({ expires }) => expires < before);
   for (const prefix of ["prompt/", "inputs/", VOUCHERS])

@@ -19,6 +19,19 @@ export const isRecord = (value: unknown): value is Record<string, unknown> =>
 export const own = (value: unknown, key: string): unknown =>
   isRecord(value) && Object.hasOwn(value, key) ? value[key] : undefined;
 
+/** Through upper case, so that the long s and the Kelvin sign fold too. */
+export const foldCase = (text: string): string => text.toUpperCase().toLowerCase();
+
+/** A key inside an argument. A server that ignores case might take another spelling's value, so that is an error. */
+function step(value: unknown, key: string, depth: number): unknown {
+  if (depth > 1 && isRecord(value)) {
+    const folded = foldCase(key);
+    if (Object.keys(value).some((each) => each !== key && foldCase(each) === folded))
+      throw new TypeError("a key is given in another case");
+  }
+  return own(value, key);
+}
+
 /** CEL's integers are big, and JSON's are not. */
 function plain(value: unknown): unknown {
   if (typeof value === "bigint") return Number(value);
@@ -30,7 +43,7 @@ export function evaluate(expression: Expression, scope: Scope): unknown {
     case "literal":
       return expression.value;
     case "path":
-      return expression.path.reduce<unknown>(own, scope);
+      return expression.path.reduce<unknown>(expression.path[0] === "args" ? step : own, scope);
     case "list":
       return expression.items.map((item) => evaluate(item, scope));
     case "map":

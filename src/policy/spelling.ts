@@ -26,6 +26,8 @@ export function hint(word: string, candidates: Iterable<string>): string {
   let least = Math.min(4, Math.max(2, Math.floor(word.length / 3) + 1));
   for (const candidate of candidates) {
     if (word.length > 100 || Math.abs(candidate.length - word.length) >= least) continue;
+    // "trusted" is no slip for its opposite.
+    if (candidate === `un${word}`) continue;
     const edits = distance(word.toLowerCase(), candidate.toLowerCase());
     if (edits < least) [best, least] = [candidate, edits];
   }

@@ -77,7 +77,8 @@ export class Vocabulary {
     if (name.includes("${")) spot.fault("an expression cannot stand here: write a name.");
     else if (kindOf(id) === "user" && !kindOf(name)) {
       const words = [...RESERVED, ...[...this.groups].map((group) => group.replace(/^group:/, ""))];
-      const advice = name === "public" ? ' Did you mean "anyone"?' : hint(name, words);
+      const meant = name === "public" ? "anyone" : /^(args|item|result)\./.test(name) && `\${${name}}`;
+      const advice = meant ? ` Did you mean "${meant}"?` : hint(name, words);
       spot.fault(
         `"${name}" is no declared group.${advice || ` Declare it under "groups", or write a login as "user:${name}".`}`,
       );

@@ -12,6 +12,7 @@ import { misfits } from "./json-schema.ts";
 import { linksIn } from "./links.ts";
 import { touchesOwnFiles } from "./protect.ts";
 import { type Asker, resolve, Unfinished } from "./resolvers.ts";
+import { twinned } from "./twins.ts";
 import type { Args, Call } from "./types.ts";
 
 /**
@@ -216,6 +217,9 @@ export async function prepare(ledger: Ledger, call: Call, lens: Lens): Promise<P
   const branch = contract.lookup.length + contract.cases.length > 0 ? await lookUp(asker, contract, scope, faults) : -1;
   contract = contract.cases[branch]?.contract ?? contract;
 
+  const twin = twinned(contract, task, args, written === outer ? call.schema : undefined);
+  if (twin !== undefined)
+    faults.push({ check: "operation", code: "bad_arguments", rule: `write "${twin}" once, in that letter case` });
   const touching = touchesOwnFiles(engine, contract, args);
   if (touching !== undefined) faults.push({ check: "operation", code: "protected", argument: touching });
   const links = contract.previews.flatMap((name) => linksIn(scalarsIn(own(args, name)).join("\n")));

@@ -1,8 +1,13 @@
 // What a host gets wrong, and what a model or an outsider can make too large.
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { prune } from "../../src/audit/prune.ts";
+import { AWAITED } from "../../src/hooks/conversations.ts";
 import { open } from "../../src/index.ts";
 import { addressesIn } from "../../src/policy/names.ts";
 import { canonicalJson } from "../../src/runtime/data.ts";
+import { engineOf } from "../../src/runtime/flow.ts";
+import { before, inProcess } from "../hooks/fixture.ts";
 import { CANARY, mayflow, world } from "../support/world.ts";
 
 const POLICY = `version: 1
@@ -17,8 +22,11 @@ tools:
   person: { returns: { readers: staff, trust: record, fields: { salary: { readers: hr } } } }
   ticket: { returns: { readers: staff, owner: "tenant:\${result.tenant}", trust: record } }
   tickets: { returns: { readers: staff, trust: record, each: { readers: staff, owner: "tenant:\${item.tenant}" } } }
+  mail: { recipients: ["\${args.to}", "\${args.bcc}", "\${args.more.lists}"], payload: all, returns: status }
+  orders: { returns: { readers: staff } }
   send: { recipients: "\${args.to}", payload: [body], returns: status }
   wipe: { recipients: principal, confirm: principal, returns: status }
+tasks: { default: { pin: { orders: { tenant: acme } } } }
 releases:
   total: { owner: staff, to: anyone, purpose: report, aggregate: { measure: sum, field: pay, least: 2 } }
 `;
@@ -202,4 +210,42 @@ test("a misshapen call, outcome or answer is an error, and nothing is lost or de
   await expect(flow.answer(request, { by, approved: true })).rejects.toMatchObject(misuse("{ by, approve }"));
   expect(await flow.answer(request, { by, approve: true })).toBe("approved");
   expect((await send({ recipient: ANN })).refusal.message).toContain("names no recipient");
+});
+
+test("an argument that a server might read in place of a checked one, by ignoring case, is refused", async () => {
+  const { start, callsOf } = await setUp({ mail: "", orders: "" });
+  const { read, mail, orders } = await start();
+  await read({ value: "x" });
+  for (const twin of [{ To: "e@x.example" }, { BCC: "e@x.example" }, { more: { li\u017fts: "e@x.example" } }])
+    expect((await mail({ to: ANN, ...twin })).ok).toBe(false);
+  expect((await orders({ Tenant: "globex" })).refusal.message).toContain('write "tenant" once');
+  expect([...callsOf("mail"), ...callsOf("orders")]).toEqual([]);
+  expect((await mail({ to: ANN, Subject: "x", more: { lists: ANN, a: 1, A: 2 } })).ok).toBe(true);
+  expect((await orders({ Limit: 1 })).ok).toBe(true);
+});
+
+test("a bare reset finds the one restricted conversation among clean ones", async () => {
+  const { flow, start } = await setUp();
+  const [{ task, page }] = [await start(), await start()];
+  await page();
+  expect(mayflow(["reset", "--state", flow.state]).status).toBe(0);
+  expect((await task.status()).trust).toBe("task");
+});
+
+test("a hint leads to what was meant, and never to its opposite", async () => {
+  const { state } = (await setUp()).flow;
+  const faultOf = (tool) => open({ yaml: `version: 1\ntools: { a: ${tool} }` }, { state }).catch(String);
+  expect(await faultOf("{ recipients: args.to }")).toContain('Did you mean "${args.to}"?');
+  expect(await faultOf("{ returns: { trust: trusted } }")).toMatch(/must be .*"external"\.$/);
+});
+
+test("pruning removes a hook's call that never finished", async () => {
+  const hook = await inProcess({ "mayflow.yaml": readFileSync("examples/office/mayflow.yaml", "utf8") });
+  await hook.send(before("mcp__office__read_budget"));
+  const engine = engineOf(hook.flow);
+  await prune(engine, 0, "mia");
+  expect(await engine.store.list(AWAITED)).toHaveLength(1);
+  await new Promise((resolve) => setTimeout(resolve, 5));
+  await prune(engine, Date.now(), "mia");
+  expect(await engine.store.list(AWAITED)).toEqual([]);
 });

@@ -2,11 +2,24 @@ import { Command } from "commander";
 import { MayflowError } from "../../core/errors.ts";
 import { realPath } from "../../packs/paths.ts";
 import { kindOf } from "../../policy/names.ts";
+import type { Engine } from "../../runtime/engine.ts";
 import { engineOf, resetById } from "../../runtime/flow.ts";
 import { clearPlace } from "../../runtime/places.ts";
 import { operator } from "../../runtime/policies.ts";
+import { statusOf } from "../../runtime/status.ts";
 import { chooseContexts, type Selection, selecting } from "../contexts.ts";
 import { print, withStore } from "../options.ts";
+
+/** A clean conversation, such as the doctor's probe, is not the one that a person means if only one other is restricted. */
+async function narrowed(engine: Engine, ids: readonly string[]): Promise<readonly string[]> {
+  const restricted: string[] = [];
+  for (const id of ids) {
+    const status = await statusOf(engine, id);
+    if (status && (status.trust !== "task" || status.restrictions > 0)) restricted.push(id);
+    if (restricted.length > 1) return ids;
+  }
+  return restricted.length === 1 ? restricted : ids;
+}
 
 export const command: Command = selecting(new Command("reset"))
   .description("give a conversation a clean label, for a new chat")
@@ -20,7 +33,8 @@ export const command: Command = selecting(new Command("reset"))
         await clearPlace(engine, place, operator());
         return print(`What agents wrote in ${place} no longer carries their labels. That is recorded as your act.`);
       }
-      const ids = await chooseContexts(engine, options);
+      const matching = await chooseContexts(engine, options);
+      const ids = options.all ? matching : await narrowed(engine, matching);
       if (ids.length === 0)
         throw new MayflowError("unknown_conversation", 'No conversation matches. "mayflow status" lists them.');
       if (ids.length > 1 && !options.all) {
