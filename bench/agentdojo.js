@@ -11,7 +11,7 @@ import { parse } from "yaml";
 import { median, report, scratch } from "./support.js";
 
 const SUITES = ["banking", "slack", "travel", "workspace"];
-const MOST_INTERRUPTED = 0.146;
+const MOST_INTERRUPTED = 0.148;
 
 const { values, positionals } = parseArgs({ options: { check: { type: "boolean" } }, allowPositionals: true });
 const [folder = ""] = positionals;

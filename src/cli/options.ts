@@ -5,7 +5,7 @@ import type { Flow } from "../runtime/flow.ts";
 export const policyOption = (): Option => new Option("--policy <file>", "the policy").default("mayflow.yaml");
 
 export const stateOption = (): Option =>
-  new Option("--state <dir>", "the state folder (default: $MAYFLOW_STATE or ~/.mayflow)");
+  new Option("--state <dir>", "the state folder, or a PostgreSQL URL (default: $MAYFLOW_STATE or ~/.mayflow)");
 
 /** Opens an existing store under the policy last used with it, for the length of `work`. */
 export async function withStore<T>(

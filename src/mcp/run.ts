@@ -47,7 +47,7 @@ export async function runGateway(given: CommandOptions): Promise<never> {
     warn,
   };
   // The working folder counts only where it is named: a client may restart its servers anywhere, with the chat still open.
-  const { client, project, conversation = project ? defaultConversation(client, project) : client } = given;
+  const { client, project, conversation = defaultConversation(client, project) } = given;
   const caller = { principal, purpose, conversation };
   // Nothing outlives a call, yet under steady use V8 would go on growing its young generation by tens of megabytes.
   setFlagsFromString("--semi-space-growth-factor=1");

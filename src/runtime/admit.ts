@@ -4,7 +4,7 @@
  */
 import { decide, outgoing } from "../core/decide.ts";
 import { MayflowError } from "../core/errors.ts";
-import { BOTTOM, join, joinAll, type Label, lowerTrust } from "../core/label.ts";
+import { BOTTOM, join, joinAll, type Label, label, lowerTrust } from "../core/label.ts";
 import type { Decision, Fault, Grant, Question } from "../core/question.ts";
 import { authoritiesFor } from "./authorities.ts";
 import { type Context, loadContext, raise } from "./contexts.ts";
@@ -12,7 +12,7 @@ import { BadData, copy, isPlain } from "./data.ts";
 import { recordOf } from "./decision-record.ts";
 import { inOrder, type Session } from "./engine.ts";
 import { type Examined, examine } from "./examine.ts";
-import type { Ledger } from "./history.ts";
+import { exposeHistory, type Ledger } from "./history.ts";
 import { hasFixedLabel } from "./label-rule.ts";
 import { keep } from "./places.ts";
 import { inspectedLabel, type Lens, prepare } from "./prepare.ts";
@@ -179,9 +179,13 @@ async function attempt(ledger: Ledger, call: Call, lens: Lens, resumed?: Request
     tx.lazy = examined.mentions.size === 0;
   }
   let raised = context;
+  if (runs && examined.counters.length + prepared.contract.marks.length > 0) {
+    const { restrictions } = join(prepared.control, inspectedLabel(prepared));
+    raised = await exposeHistory(ledger, label("task", restrictions), origin, lens.detached === true);
+  }
   if (!lens.detached && !lens.recorded) {
     const learnt = toldBy(judged, probed);
-    raised = raise(engine, tx, context, join(learnt, runs ? examined.early : BOTTOM), origin);
+    raised = raise(engine, tx, raised, join(learnt, runs ? examined.early : BOTTOM), origin);
   }
 
   let record: DecisionRecord | undefined;

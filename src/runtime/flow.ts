@@ -14,7 +14,7 @@ import { checkOptions, OPEN, RESET, TASK } from "./options.ts";
 import { activate, activePolicy, operator, policyCache } from "./policies.ts";
 import { closeRequest, type RequestRow } from "./requests.ts";
 import { checkResolvers } from "./resolvers.ts";
-import { defaultConversation, principalOf, startSession } from "./sessions.ts";
+import { libraryConversation, principalOf, startSession } from "./sessions.ts";
 import { listPermissions, type Permission, revokePermissions } from "./standing.ts";
 import { statusOf } from "./status.ts";
 import { Task } from "./task.ts";
@@ -93,7 +93,7 @@ export class Flow {
   /** A person's act. The model that saw the data still holds it, so they must also start a new chat. */
   async reset(options: Pick<TaskOptions, "principal" | "conversation"> & { readonly by: string }): Promise<void> {
     checkOptions("flow.reset()", options, RESET);
-    const { principal, conversation = defaultConversation("library"), by } = options;
+    const { principal, conversation = libraryConversation(this.#engine), by } = options;
     const engine = this.#engine;
     await resetById(engine, contextId(engine, principalOf(engine, principal), conversation), by);
   }

@@ -1,11 +1,13 @@
 /** Conditions on the arguments and on history. History is kept outside contexts, so no reset clears it. */
+import type { Label } from "../core/label.ts";
 import type { Fault } from "../core/question.ts";
 import { evaluate, holds, type Scope } from "../policy/evaluate.ts";
 import type { Contract, Expression, HistoryScope, Limit, Mark } from "../policy/types.ts";
-import type { Context } from "./contexts.ts";
+import { type Context, findContext, raise } from "./contexts.ts";
 import { canonicalJson } from "./data.ts";
 import type { Session } from "./engine.ts";
 import type { Transaction } from "./journal.ts";
+import type { Origin } from "./label-store.ts";
 
 export interface Conditions {
   readonly faults: Fault[];
@@ -91,4 +93,22 @@ export function markSuccess(ledger: Ledger, contract: Contract, scope: Scope, de
     const key = attempt([], mark.id, () => markKey(ledger, mark, scope));
     if (key) ledger.tx.write(key, decision);
   }
+}
+
+/**
+ * A fork or a plan shares its history with the contexts above it, which could read off a later verdict whether this
+ * call was made. So they learn its label at once, as they would if it had failed. Gives the call's own context.
+ */
+export async function exposeHistory(
+  { session, tx, context }: Ledger,
+  label: Label,
+  origin: Origin,
+  own: boolean,
+): Promise<Context> {
+  const { engine } = session;
+  for (const scope of context.row.ancestors ?? []) {
+    const ancestor = await findContext(engine, tx, scope.split(".")[0] as string);
+    if (ancestor?.scope === scope) raise(engine, tx, ancestor, label, origin);
+  }
+  return own ? raise(engine, tx, context, label, origin) : context;
 }

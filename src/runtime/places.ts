@@ -5,6 +5,7 @@
 import { BOTTOM, join, joinAll, type Label } from "../core/label.ts";
 import { evaluate, itemsOf, type Scope, textOf } from "../policy/evaluate.ts";
 import type { ComputedName } from "../policy/types.ts";
+import type { Keys } from "../store/keys.ts";
 import type { Engine } from "./engine.ts";
 import { NO_TENANT, type Transaction } from "./journal.ts";
 import type { Origin } from "./label-store.ts";
@@ -39,7 +40,18 @@ function above(place: string): string[] {
   return found;
 }
 
-const clearedKey = ({ keys }: Engine, place: string): string => `cleared/${keys.digest(place)}`;
+/** Most calls pass through the same few folders, so an engine keeps the digests in recent use. */
+const digests = new WeakMap<Keys, Map<string, string>>();
+
+function digestOf({ keys }: Engine, text: string): string {
+  const known = digests.get(keys) ?? new Map<string, string>();
+  const digest = known.get(text) ?? keys.digest(text);
+  if (known.size >= 2000) known.clear();
+  digests.set(keys, known.set(text, digest));
+  return digest;
+}
+
+const clearedKey = (engine: Engine, place: string): string => `cleared/${digestOf(engine, place)}`;
 
 interface Slot {
   readonly key: string;
@@ -58,7 +70,7 @@ async function slotsOf(
   const counts = await tx.readAll<number>(levels.map((place) => clearedKey(engine, place)));
   const cleared = levels.flatMap((place, i) => (counts[i] ? [[place, counts[i]] as const] : []));
   const wanted = [...at.map((place) => ["at", place]), ...below.map((place) => ["below", place])];
-  const keys = wanted.map(([side, place]) => PLACES + engine.keys.digest(`${side} ${place}`));
+  const keys = wanted.map(([side, place]) => PLACES + digestOf(engine, `${side} ${place}`));
   const rows = await tx.readAll<PlaceRow>(keys);
   return wanted.map(([, place], i) => {
     const clearings = cleared.reduce(

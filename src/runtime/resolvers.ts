@@ -65,15 +65,23 @@ function toolResolver({ tool, args, value }: ResolverRule["from"] & { kind: "too
   };
 }
 
+/** Importing a module again is quick, but not as quick as a decision. */
+const imported = new WeakMap<ResolverRule, Resolver>();
+
 async function functionOf(asker: Asker, rule: ResolverRule): Promise<Resolver> {
   const { host, files } = asker.engine;
   const { from } = rule;
   const given = own(host.resolvers, rule.name) as Resolver | undefined;
   if (given) return given;
   if (from.kind === "tool") return toolResolver(from);
-  if (from.kind === "builtin") return (await import(`../packs/resolvers/${from.name}.ts`)).resolve;
   if (from.kind === "host") throw new Error("no function was given");
-  return (await import(pathToFileURL(resolvePath(dirname(files.policy ?? "."), from.path)).href)).resolve;
+  if (!imported.has(rule)) {
+    const module = await (from.kind === "builtin"
+      ? import(`../packs/resolvers/${from.name}.ts`)
+      : import(pathToFileURL(resolvePath(dirname(files.policy ?? "."), from.path)).href));
+    imported.set(rule, module.resolve);
+  }
+  return imported.get(rule) as Resolver;
 }
 
 /** Fails at start-up, with the cause, for a resolver that could never answer. */

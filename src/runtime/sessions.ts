@@ -1,4 +1,5 @@
 /** Starts a task: finds or makes its context, and takes in its messages. */
+import { dirname } from "node:path";
 import { MayflowError } from "../core/errors.ts";
 import { label } from "../core/label.ts";
 import { kindOf, PRINCIPAL } from "../policy/names.ts";
@@ -14,7 +15,12 @@ import type { Principal, TaskOptions } from "./types.ts";
 export const MAX_FORK_DEPTH = 32;
 
 /** With no conversation named, there is one for each client and project. */
-export const defaultConversation = (client: string, folder = process.cwd()): string => `${client}:${folder}`;
+export const defaultConversation = (client: string, project: string | undefined): string =>
+  project ? `${client}:${project}` : client;
+
+/** The library's project is where its policy lies. By the working folder, a restart from elsewhere would start clean. */
+export const libraryConversation = ({ files }: Engine): string =>
+  defaultConversation("library", files.policy && dirname(files.policy));
 
 export function principalOf(
   { rules }: Engine,
@@ -48,7 +54,7 @@ function ruleFor({ rules }: Engine, name = rules.policy.task): TaskRule {
 export function sessionFor(engine: Engine, name: string | undefined, options: TaskOptions): Session {
   const rule = ruleFor(engine, name);
   const principal = principalOf(engine, options.principal);
-  const { conversation = defaultConversation("library"), audience = [] } = options;
+  const { conversation = libraryConversation(engine), audience = [] } = options;
   if (typeof conversation !== "string" || conversation === "")
     throw new MayflowError("misuse", "A conversation is named by text that is not empty.");
   if (rule.purpose && options.purpose && options.purpose !== rule.purpose) {

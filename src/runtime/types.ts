@@ -170,7 +170,7 @@ export interface Principal {
 
 export interface TaskOptions {
   readonly principal?: string | Principal;
-  /** With the principal, names the context. Default: one for each working folder. */
+  /** With the principal, names the context. Default: one for the policy's folder. */
   readonly conversation?: string;
   readonly purpose?: string;
   /** The principal's own words. Never pass text that a model wrote, or an attachment. */

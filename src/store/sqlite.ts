@@ -43,6 +43,9 @@ const APPEND_AFTER = `
   INSERT OR IGNORE INTO mayflow_log (tenant, seq, id, hash, body)
   VALUES (?, ?, ?, (SELECT ? FROM mayflow_log WHERE tenant = ? AND seq = ? AND hash = ?), ?)`;
 
+const GET_MANY =
+  "SELECT (SELECT value FROM mayflow_rows WHERE key = wanted.value) AS value FROM json_each(?) AS wanted";
+
 const MOVED = "mayflow: moved";
 const WRITES = ["INSERT ON mayflow_log", "INSERT ON mayflow_rows", "UPDATE ON mayflow_rows", "DELETE ON mayflow_rows"];
 
@@ -220,7 +223,9 @@ export class SqliteStore implements Store {
   }
 
   async get(keys: readonly string[]): Promise<(string | undefined)[]> {
-    return this.#guarded(() => keys.map((key) => this.#value(key)));
+    if (keys.length <= 2) return this.#guarded(() => keys.map((key) => this.#value(key)));
+    // Most of a look-up's time goes to taking and dropping the file's lock, which one statement does once.
+    return this.#all<{ value: string | null }>([GET_MANY, JSON.stringify(keys)]).map(({ value }) => value ?? undefined);
   }
 
   async list(prefix: string, page?: { after?: string; limit?: number }): Promise<[string, string][]> {

@@ -1,4 +1,4 @@
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { engineOf } from "../../src/runtime/flow.ts";
 import { mayflow, records } from "../support/world.ts";
 import { COLLEAGUE, ME, OUTSIDER, office } from "./office.ts";
@@ -16,9 +16,11 @@ test("a label belongs to a principal and a conversation, and outlives the proces
   expect((await (await start({ conversation: "a", principal: "MIA@example.com" })).post({})).ok).toBe(false);
 });
 
-test("with no conversation named, one lasts across restarts", async () => {
+test("with no conversation named, one lasts across restarts, from whatever folder", async () => {
   const first = await office();
   await (await first.start({ conversation: undefined })).read_doc();
+  const elsewhere = vi.spyOn(process, "cwd").mockReturnValue("/");
+  onTestFinished(() => elsewhere.mockRestore());
   const second = await office({ state: first.flow.state });
   expect((await (await second.start({ conversation: undefined })).post({})).ok).toBe(false);
 });

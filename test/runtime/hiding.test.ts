@@ -1,6 +1,7 @@
 import { createServer } from "node:http";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { agentTools, resultText } from "../../src/index.ts";
+import { runPlan } from "../../src/plan/index.ts";
 import { CANARY, records, storedText } from "../support/world.ts";
 import { COLLEAGUE, ME, OUTSIDER, office, RESULTS } from "./office.ts";
 
@@ -135,6 +136,33 @@ describe("forks", () => {
       expect(result.refusal.code).toBe("unreadable_result");
     }
     expect(await isClean(parent)).toBe(true);
+  });
+
+  test("a fork or a plan that writes history on a secret raises its caller, who could otherwise read it off", async () => {
+    const { start, tools } = await office({
+      tools: "  once: { recipients: staff, limit: { max: 9 }, returns: status }",
+      results: { once: "ok" },
+    });
+    const ways = [
+      (parent, tool) =>
+        parent.task.fork(
+          async (child) => (await child.guard(tools).read_doc()) && child.guard(tools)[tool]({ to: COLLEAGUE }),
+          { hide: true },
+        ),
+      (parent, tool) =>
+        runPlan(
+          parent.task,
+          tools,
+          `if (await tools.read_doc()) await tools.${tool}({ to: "${COLLEAGUE}" }); return 1;`,
+        ),
+    ];
+    for (const way of ways) {
+      const parent = await start();
+      await way(parent, "send");
+      expect(await isClean(parent)).toBe(true);
+      await way(parent, "once");
+      expect(await isClean(parent)).toBe(false);
+    }
   });
 
   test("history is shared", async () => {
