@@ -29,7 +29,7 @@ export async function race(rivals, { calls, rounds = 9 }) {
 }
 
 export const duration = (micros) =>
-  micros < 1000 ? `${micros.toPrecision(3)} µs` : `${Number((micros / 1000).toPrecision(3))} ms`;
+  Math.abs(micros) < 1000 ? `${micros.toPrecision(3)} µs` : `${Number((micros / 1000).toPrecision(3))} ms`;
 
 /** Prints our time beside a peer's, with their ratio and the ratio aimed at. */
 export function report(work, ours, peerName, peers, target) {

@@ -1,8 +1,8 @@
 // A scripted MCP server. Its logic runs in the test; the process that the gateway starts only pipes bytes to it.
 import { once } from "node:events";
 import { createServer } from "node:net";
-import { createInterface } from "node:readline";
 import { onTestFinished } from "vitest";
+import { linesOf } from "./lines.ts";
 
 const BRIDGE = `const s = require("net").connect(process.argv[1], "127.0.0.1").setNoDelay();
 process.stdin.pipe(s).pipe(process.stdout); s.on("close", () => process.stdout.write("", () => process.exit(3)));`;
@@ -89,9 +89,7 @@ export async function mockServer({ tools = {}, methods = {}, modern = false, cap
 
   const listener = createServer({ noDelay: true }, (from) => {
     mock.starts++;
-    createInterface({ input: from })
-      .on("line", (line) => receive(line, from))
-      .on("error", () => {});
+    linesOf(from.on("error", () => {})).on("line", (line) => receive(line, from));
   });
   await once(listener.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void listener.close());

@@ -1,7 +1,6 @@
 // Starts gateways for tests: in this process, or as the built command, with the official clients in front.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { PassThrough } from "node:stream";
 import { serve } from "@hono/node-server";
 import { Client } from "@modelcontextprotocol/client";
@@ -10,6 +9,7 @@ import { onTestFinished, vi } from "vitest";
 import { serveStreams } from "../../src/mcp/clients/stdio.ts";
 import { Gateway } from "../../src/mcp/gateway.ts";
 import { CLI, openFlow, scratch } from "../support/world.ts";
+import { linesOf } from "./lines.ts";
 import { text } from "./mock-server.ts";
 
 export const ERAS = ["legacy", "modern"];
@@ -77,7 +77,7 @@ export async function rawGateway(yaml, servers, { flow: given, state, observe, c
   void serveStreams(gateway, input, output);
   onTestFinished(() => gateway.close());
   const received = [];
-  const lines = createInterface({ input: output }).on("line", (line) => received.push(line));
+  const lines = linesOf(output).on("line", (line) => received.push(line));
   return { flow, task, gateway, warnings, input, lines, received };
 }
 
