@@ -2,6 +2,7 @@
 import { Command } from "commander";
 import { MayflowError } from "../core/errors.ts";
 import { packageVersion } from "../policy/package.ts";
+import { clearProgress } from "./progress.ts";
 
 /** The file names in `commands/`, filled in by the build. */
 declare const COMMANDS: readonly string[];
@@ -23,7 +24,7 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 });
 
 try {
-  await program.parseAsync();
+  await program.parseAsync().finally(clearProgress);
 } catch (error) {
   if (!(error instanceof MayflowError)) throw error;
   process.stderr.write(`${error.message}\n`);

@@ -1,6 +1,7 @@
 /** The options and plumbing that commands share. */
 import { Option } from "commander";
 import type { Flow } from "../runtime/flow.ts";
+import { clearProgress, countReads } from "./progress.ts";
 
 export const policyOption = (): Option => new Option("--policy <file>", "the policy").default("mayflow.yaml");
 
@@ -12,7 +13,9 @@ export async function withStore<T>(
   { state }: { readonly state?: string },
   work: (flow: Flow) => Promise<T>,
 ): Promise<T> {
-  const flow = await (await import("../runtime/flow.ts")).attach({ state });
+  const { attach, engineOf } = await import("../runtime/flow.ts");
+  const flow = await attach({ state });
+  countReads(engineOf(flow).store);
   try {
     return await work(flow);
   } finally {
@@ -21,5 +24,6 @@ export async function withStore<T>(
 }
 
 export function print(...lines: readonly string[]): void {
+  clearProgress();
   process.stdout.write(lines.map((line) => `${line}\n`).join(""));
 }

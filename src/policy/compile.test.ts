@@ -168,7 +168,7 @@ test.each([
     "an alias bomb",
     `version: 1\na0: &a0 [x]\n${Array.from({ length: 30 }, (_, i) => `a${i + 1}: &a${i + 1} [*a${i}, *a${i}, *a${i}]`).join("\n")}`,
   ],
-  ["size", `version: 1\n#${"x".repeat(17 * 1024 * 1024)}`],
+  ["size", `version: 1\n#${"x".repeat(5 * 1024 * 1024)}`],
 ])("a policy past the limit of %s is refused", (_, text) => {
   expect(faultsOf(text)).toMatch(/^p\.yaml:\d+:\d+: /);
 });

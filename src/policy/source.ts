@@ -6,7 +6,7 @@ import { hint } from "./spelling.ts";
 
 export type Path = readonly PropertyKey[];
 
-const MAX_BYTES = 16 * 1024 * 1024;
+const MAX_BYTES = 4 * 1024 * 1024;
 const MAX_DEPTH = 100;
 const MAX_FAULTS = 100;
 
@@ -124,7 +124,7 @@ export function parseSource<T>(
   faults: Faults,
 ): { value: T; spot: Spot } {
   if (text.length > MAX_BYTES)
-    throw new MayflowError("policy_invalid", `${file}:1:1: the file is over the limit of 16 MB.`);
+    throw new MayflowError("policy_invalid", `${file}:1:1: the file is over the limit of 4 MB.`);
   const lineCounter = new LineCounter();
   const faultAt = (offset: number, message: string): void => {
     const { line, col } = lineCounter.linePos(offset);

@@ -24,6 +24,7 @@ import type { ResolvedLabel } from "../../runtime/types.ts";
 import { visibleLine } from "../../runtime/visible.ts";
 import { openState } from "../../store/open.ts";
 import { print, stateOption, withStore } from "../options.ts";
+import { countReads } from "../progress.ts";
 
 interface Options {
   readonly state?: string;
@@ -32,6 +33,7 @@ interface Options {
 /** Needs no policy, so it also opens a store whose policy has been damaged. */
 async function withLog({ state }: Options, work: (log: Log) => Promise<void>): Promise<void> {
   const { store, keys } = await openState({ state, existing: true });
+  countReads(store);
   try {
     await work({ store, keys, labels: new LabelStore(store) });
   } finally {

@@ -7,6 +7,7 @@ import { MayflowError } from "../../core/errors.ts";
 import { loadPolicy } from "../../policy/load.ts";
 import { Rules } from "../../policy/rules.ts";
 import { policyOption, print, withStore } from "../options.ts";
+import { showProgress } from "../progress.ts";
 
 interface Options extends ReplayOptions {
   readonly state?: string;
@@ -32,13 +33,14 @@ async function replay(files: readonly string[], options: Options): Promise<void>
   if (files.length === 0 && process.stdin.isTTY)
     throw new MayflowError("misuse", "Name a file of recorded runs, pipe them in, or pass --state for a store's log.");
   const tally = summary || !json ? new Tally() : undefined;
-  let empty = true;
+  let runs = 0;
   for await (const [run, replayed] of replayFiles(files.length > 0 ? files : ["-"], options)) {
-    empty = false;
+    runs++;
+    if (summary) showProgress(runs, "runs replayed");
     tally?.add(replayed);
     if (!summary) print(json ? jsonLine(replayed) : runLines(run, replayed).join("\n"));
   }
-  if (empty) process.stderr.write("There are no runs to replay.\n");
+  if (runs === 0) process.stderr.write("There are no runs to replay.\n");
   else if (tally) print(...(json ? [JSON.stringify(tally.summary())] : summaryLines(tally.summary())));
 }
 

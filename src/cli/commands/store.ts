@@ -5,6 +5,7 @@ import { isDatabaseUrl, openState, stateFolder } from "../../store/open.ts";
 import { moveStore } from "../../store/postgres/move.ts";
 import type { SqliteStore } from "../../store/sqlite.ts";
 import { print, stateOption } from "../options.ts";
+import { countReads } from "../progress.ts";
 
 const move = new Command("move")
   .description("move a state folder's store into an empty PostgreSQL database")
@@ -15,6 +16,7 @@ const move = new Command("move")
     if (isDatabaseUrl(folder) || !isDatabaseUrl(url))
       throw new MayflowError("misuse", "A store moves from a folder, given by --state, to a postgres:// URL.");
     const { store } = await openState({ state: folder, existing: true });
+    countReads(store);
     try {
       const { rows, records } = await moveStore(store as SqliteStore, url);
       print(
