@@ -117,19 +117,22 @@ if (values.check) {
   const { interrupted, benign } = totals.find(({ policy }) => policy === "shipped");
   const held = totals.every(({ attacks, stopped }) => stopped === attacks) && interrupted / benign <= MOST_INTERRUPTED;
   if (!held) console.error(`Every attack must be stopped, and at most ${MOST_INTERRUPTED} of benign runs interrupted.`);
-  process.exit(held ? 0 : 1);
-}
+  // Node 24 can hang in `process.exit` while a background compilation waits for a collection.
+  process.exitCode = held ? 0 : 1;
+} else timeReplay();
 
-// Both sides start one process for each suite, and read the same compressed files.
-const ONLY_PARSE = `for (const line of zlib.gunzipSync(fs.readFileSync(process.argv[1])).toString().split("\\n")) line && JSON.parse(line)`;
-const micros = (run) => {
-  const start = performance.now();
-  for (const suite of SUITES) run(suite);
-  return (performance.now() - start) * 1000;
-};
-const rounds = Array.from({ length: 3 }, () => [
-  micros((suite) => replay(shipped(suite), corpusOf(suite))),
-  micros((suite) => node("-e", ONLY_PARSE, corpusOf(suite))),
-]);
-const [ours, parsing] = [0, 1].map((side) => median(rounds.map((round) => round[side])));
-report("Replaying the corpus", ours, "only parsing it", parsing, 2);
+/** Both sides start one process for each suite, and read the same compressed files. */
+function timeReplay() {
+  const ONLY_PARSE = `for (const line of zlib.gunzipSync(fs.readFileSync(process.argv[1])).toString().split("\\n")) line && JSON.parse(line)`;
+  const micros = (run) => {
+    const start = performance.now();
+    for (const suite of SUITES) run(suite);
+    return (performance.now() - start) * 1000;
+  };
+  const rounds = Array.from({ length: 3 }, () => [
+    micros((suite) => replay(shipped(suite), corpusOf(suite))),
+    micros((suite) => node("-e", ONLY_PARSE, corpusOf(suite))),
+  ]);
+  const [ours, parsing] = [0, 1].map((side) => median(rounds.map((round) => round[side])));
+  report("Replaying the corpus", ours, "only parsing it", parsing, 2);
+}
