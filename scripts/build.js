@@ -15,8 +15,7 @@ const entries = Object.values(manifest.exports)
     { in: "src/cli/main.ts", out: "main" },
     { in: "src/policy/compile.ts", out: "policy-compile" },
     { in: "src/policy/schema.ts", out: "policy-schema" },
-  )
-  .filter((entry) => existsSync(entry.in));
+  );
 const commands = readdirSync("src/cli/commands")
   .filter((file) => !file.endsWith(".test.ts"))
   .map((file) => file.slice(0, -".ts".length));
@@ -80,8 +79,6 @@ await Promise.all([
 ]);
 chmodSync("dist/cli.js", 0o755);
 
-if (existsSync("dist/policy-schema.js")) {
-  const { jsonSchema } = await import("../dist/policy-schema.js");
-  writeFileSync("dist/schema.json", `${JSON.stringify(jsonSchema(), null, 2)}\n`);
-}
-if (existsSync("console/build.js")) await import("../console/build.js");
+const { jsonSchema } = await import("../dist/policy-schema.js");
+writeFileSync("dist/schema.json", `${JSON.stringify(jsonSchema(), null, 2)}\n`);
+await import("../console/build.js");
