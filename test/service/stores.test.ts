@@ -101,7 +101,7 @@ describe.skipIf(!POSTGRES)("PostgreSQL", () => {
     for (const each of [acme, globex]) await each.task.admit({ tool: "post" });
     const holder = new pg.Client(url);
     await holder.connect();
-    await holder.query("BEGIN; SELECT mayflow_lock('acme', '{}', '{}')");
+    await holder.query("BEGIN; SELECT mayflow_lock('{acme}', '{}', '{}')");
     const held = acme.post({ from: "acme" });
     await globex.post({ from: "globex" });
     expect(calls).toEqual([["post", { from: "globex" }]]);

@@ -1,14 +1,19 @@
-/** Several changes to one tenant's log, merged into one, with the outcome that they would have had one after another. */
+/** Several changes, merged into one, with the outcome that they would have had one after another. */
 import type { Change } from "../store.ts";
 
-type Rows = Map<string, string | undefined>;
+export type Rows = Map<string, string | undefined>;
 
 export interface Batch extends Omit<Change, "tenant" | "durable"> {
+  /** How many of the records, which keep the changes' order, go to each tenant's log. */
+  readonly counts: ReadonlyMap<string, number>;
   /** For each change, whether its rows were as it had read them. */
   readonly accepted: readonly boolean[];
 }
 
-/** `stored` has the rows whose values are known. Any other is taken to be as its first reader saw it. */
+/**
+ * `stored` has the rows whose values are known. Any other is taken to be as its first reader saw it. Changes of several
+ * tenants must come a tenant at a time, and neither prune nor sign.
+ */
 export function merge(changes: readonly Change[], stored: Rows = new Map()): Batch {
   const expect: Rows = new Map();
   const put: Rows = new Map();
@@ -22,8 +27,11 @@ export function merge(changes: readonly Change[], stored: Rows = new Map()): Bat
     return true;
   });
   const made = changes.filter((_, i) => accepted[i]);
+  const counts = new Map<string, number>();
+  for (const { tenant, records } of made) counts.set(tenant, (counts.get(tenant) ?? 0) + records.length);
   return {
     accepted,
+    counts,
     expect,
     put,
     records: made.flatMap(({ records }) => records),

@@ -7,11 +7,12 @@ import { inTransaction, NAME, type Pool, type Queryable } from "./pool.ts";
 const BY_INDEX = "SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off";
 
 /**
- * `mayflow_lock` takes the tenant's log, then the rows in one order, so that two commits cannot deadlock. The locks are
+ * `mayflow_lock` takes the logs, then the rows, each in one order, so that two commits cannot deadlock. The locks are
  * advisory, since a row that is absent cannot be locked, and rows share 1,024 of them, since the server's are limited.
  *
- * `mayflow_commit` gives the new head. It changes nothing, and gives null, unless the rows are as expected, and the entry that this process
- * last wrote is still there. It links the records itself, as `link` does, so that nodes need not agree on the head first.
+ * `mayflow_commit` adds `counts[n]` of the records to `logs[n]`, and gives the new heads. It links the records itself, as
+ * `link` does, so that nodes need not agree on a head first. It changes nothing, and gives the rows that have moved,
+ * unless all are as expected; or null, unless the entry that this process last wrote to each log is still there.
  *
  * `mayflow_look` locks, and gives the head, the rows, those of the records that are in the log already, and the hash
  * at one place in it.
@@ -23,10 +24,12 @@ const SCHEMA = `
     tenant text COLLATE "C" NOT NULL, seq bigint NOT NULL, id text COLLATE "C" NOT NULL UNIQUE,
     hash text NOT NULL, body text NOT NULL, PRIMARY KEY (tenant, seq));
 
-  CREATE FUNCTION mayflow_lock(log text, reads text[], writes text[]) RETURNS void LANGUAGE plpgsql AS $$
+  CREATE FUNCTION mayflow_lock(logs text[], reads text[], writes text[]) RETURNS void LANGUAGE plpgsql AS $$
   DECLARE wanted record;
   BEGIN
-    PERFORM pg_advisory_xact_lock('mayflow_log'::regclass::int, hashtext(log));
+    FOR wanted IN SELECT hashtext(log) AS stripe FROM unnest(logs) AS log ORDER BY 1 LOOP
+      PERFORM pg_advisory_xact_lock('mayflow_log'::regclass::int, wanted.stripe);
+    END LOOP;
     FOR wanted IN
       SELECT hashtext(key) & 1023 AS stripe, bool_or(written) AS written
       FROM (SELECT unnest(reads), false UNION ALL SELECT unnest(writes), true) AS keys (key, written)
@@ -43,7 +46,7 @@ const SCHEMA = `
     OUT seq bigint, OUT hash text, OUT stored text[], OUT logged text[], OUT there text
   ) LANGUAGE plpgsql AS $$
   BEGIN
-    PERFORM mayflow_lock(log, reads, writes);
+    PERFORM mayflow_lock(ARRAY[log], reads, writes);
     SELECT l.seq, l.hash INTO seq, hash FROM mayflow_log l WHERE tenant = log ORDER BY l.seq DESC LIMIT 1;
     IF NOT FOUND THEN seq := 0; hash := ''; END IF;
     stored := ARRAY (
@@ -53,35 +56,43 @@ const SCHEMA = `
   END $$ ${BY_INDEX};
 
   CREATE FUNCTION mayflow_commit(
-    log text, quoted text, place bigint, there text, reads text[], expected text[], writes text[], written text[],
-    ids text[], bodies text[], signed text[], prune bigint
-  ) RETURNS text LANGUAGE plpgsql AS $$
-  DECLARE head bigint; head_hash text; hashes text[] := '{}'; body_text text; i int := 0;
+    logs text[], quoted text[], places bigint[], there text[], counts int[], reads text[], expected text[],
+    writes text[], written text[], ids text[], bodies text[], signed text[], prune bigint
+  ) RETURNS json LANGUAGE plpgsql AS $$
+  DECLARE
+    head bigint; head_hash text; moved json; heads json[] := '{}'; i int := 0;
+    tenants text[] := '{}'; seqs bigint[] := '{}'; hashes text[] := '{}';
   BEGIN
     -- At a stricter level, this would go on seeing the rows as they were before it had the locks.
     IF current_setting('transaction_isolation') <> 'read committed' THEN RETURN NULL; END IF;
-    PERFORM mayflow_lock(log, reads, writes);
-    SELECT seq, hash INTO head, head_hash FROM mayflow_log WHERE tenant = log ORDER BY seq DESC LIMIT 1;
-    IF NOT FOUND THEN head := 0; head_hash := ''; END IF;
-    IF there NOT IN ('', head_hash) THEN
-      PERFORM FROM mayflow_log WHERE tenant = log AND seq = place AND hash = there;
-      IF NOT FOUND THEN RETURN NULL; END IF;
-    END IF;
+    -- A log that somebody holds must not keep the others waiting.
+    IF cardinality(logs) > 1 THEN SET LOCAL lock_timeout = '100ms'; END IF;
+    PERFORM mayflow_lock(logs, reads, writes);
     IF cardinality(reads) > 0 THEN
-      PERFORM FROM unnest(reads, expected) AS e (key, value)
-        WHERE e.value IS DISTINCT FROM (SELECT r.value FROM mayflow_rows r WHERE r.key = e.key);
-      IF FOUND THEN RETURN NULL; END IF;
+      SELECT json_agg(ARRAY[e.key, r.value]) INTO moved
+        FROM unnest(reads, expected) AS e (key, value)
+        LEFT JOIN LATERAL (SELECT value FROM mayflow_rows WHERE key = e.key LIMIT 1) AS r ON true
+        WHERE e.value IS DISTINCT FROM r.value;
+      IF moved IS NOT NULL THEN RETURN json_build_object('moved', moved); END IF;
     END IF;
-    IF current_setting('synchronous_commit') = 'off' THEN SET LOCAL synchronous_commit = on; END IF;
-    FOREACH body_text IN ARRAY bodies LOOP
-      i := i + 1;
-      head_hash := translate(encode(sha256(convert_to(
-        concat_ws(chr(10), head_hash, quoted, head + i, ids[i], body_text), 'UTF8')), 'base64'), '+/=', '-_');
-      hashes[i] := head_hash;
+    FOR n IN 1 .. cardinality(logs) LOOP
+      SELECT seq, hash INTO head, head_hash FROM mayflow_log WHERE tenant = logs[n] ORDER BY seq DESC LIMIT 1;
+      IF NOT FOUND THEN head := 0; head_hash := ''; END IF;
+      IF there[n] NOT IN ('', head_hash) THEN
+        PERFORM FROM mayflow_log WHERE tenant = logs[n] AND seq = places[n] AND hash = there[n];
+        IF NOT FOUND THEN RETURN NULL; END IF;
+      END IF;
+      FOR each_record IN 1 .. counts[n] LOOP
+        i := i + 1;
+        head := head + 1;
+        head_hash := translate(encode(sha256(convert_to(
+          concat_ws(chr(10), head_hash, quoted[n], head, ids[i], bodies[i]), 'UTF8')), 'base64'), '+/=', '-_');
+        tenants[i] := logs[n]; seqs[i] := head; hashes[i] := head_hash;
+      END LOOP;
+      heads[n] := json_build_object('tenant', logs[n], 'seq', head, 'hash', head_hash);
     END LOOP;
-    INSERT INTO mayflow_log (tenant, seq, id, hash, body)
-      SELECT log, head + n, id, hash, body FROM unnest(ids, hashes, bodies) WITH ORDINALITY AS e (id, hash, body, n);
-    head := head + cardinality(ids);
+    IF current_setting('synchronous_commit') = 'off' THEN SET LOCAL synchronous_commit = on; END IF;
+    INSERT INTO mayflow_log (tenant, seq, id, hash, body) SELECT * FROM unnest(tenants, seqs, ids, hashes, bodies);
     IF cardinality(writes) > 0 THEN
       WITH change (key, value) AS (SELECT * FROM unnest(writes, written)),
         gone AS (DELETE FROM mayflow_rows WHERE key = ANY (ARRAY (SELECT key FROM change WHERE value IS NULL)))
@@ -91,8 +102,8 @@ const SCHEMA = `
     IF signed IS NOT NULL THEN
       INSERT INTO mayflow_rows VALUES (signed[1], signed[2]) ON CONFLICT (key) DO UPDATE SET value = excluded.value;
     END IF;
-    IF prune > 0 THEN DELETE FROM mayflow_log WHERE tenant = log AND seq <= least(prune, head - 1); END IF;
-    RETURN head || ' ' || head_hash;
+    IF prune > 0 THEN DELETE FROM mayflow_log WHERE tenant = logs[1] AND seq <= least(prune, head - 1); END IF;
+    RETURN json_build_object('heads', heads);
   END $$ ${BY_INDEX};`;
 
 async function exists(client: Queryable): Promise<boolean> {
