@@ -1,4 +1,4 @@
-// In production each policy lists its peer's keys, from `mayflow envelope-keys`. Here the stores are new at each run,
+// In production each policy lists its peer's keys, from `mayflow keys envelope`. Here the stores are new at each run,
 // so the two processes swap keys as they start.
 import { readFileSync } from "node:fs";
 import { open } from "mayflow";

@@ -180,7 +180,7 @@ test("a rotation needs no change by a peer, and a second one does", async () => 
   expect((await receive(back, await capture(task))).payload).toBe("Hello.");
   const file = join(scratch(), "mayflow.yaml");
   writeFileSync(file, COMMON);
-  expect(mayflow(["envelope-keys", "--rotate", "--policy", file, "--state", front.state]).stdout).toContain(
+  expect(mayflow(["keys", "envelope", "--rotate", "--policy", file, "--state", front.state]).stdout).toContain(
     `keys: ["${rotated[1]}",`,
   );
   await expect(receive(back, await capture(task))).rejects.toThrow(/not signed by a key/);

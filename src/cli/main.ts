@@ -1,20 +1,26 @@
 /** The `mayflow` command. Each file in `commands/` exports one subcommand, and only the one asked for is loaded. */
 import { Command } from "commander";
 import { MayflowError } from "../core/errors.ts";
-import { packageVersion } from "../policy/package.ts";
+import { packagePath, packageVersion } from "../policy/package.ts";
+import { COMMAND_GROUPS } from "./command-list.ts";
 import { clearProgress } from "./progress.ts";
 
-/** The file names in `commands/`, filled in by the build. */
-declare const COMMANDS: readonly string[];
-
-const asked = process.argv[2] ?? "";
+// "mayflow help X" means "mayflow X --help".
+const given = process.argv.slice(2);
+const words = given[0] === "help" ? [...given.slice(1), "--help"] : given;
+const asked = words.find((word) => !word.startsWith("-"));
 const program = new Command("mayflow")
   .description("Information-flow control for AI agents.")
   .version(packageVersion())
-  .enablePositionalOptions();
-for (const name of COMMANDS.includes(asked) ? [asked] : COMMANDS) {
-  const module: { command: Command } = await import(`./commands/${name}.ts`);
-  program.addCommand(module.command);
+  .enablePositionalOptions()
+  .helpCommand(false)
+  .configureHelp({ subcommandTerm: (command) => command.name() })
+  .addHelpText("after", `\nEach command has its own --help. The manual starts at\n${packagePath("README.md")}`);
+for (const [group, commands] of Object.entries(COMMAND_GROUPS)) {
+  for (const [name, description] of Object.entries(commands)) {
+    const command: Command = name === asked ? (await import(`./commands/${name}.ts`)).command : new Command(name);
+    program.addCommand(command.description(description).helpGroup(`${group}:`));
+  }
 }
 
 // A reader such as `head` may leave early; that is no failure.
@@ -24,7 +30,7 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 });
 
 try {
-  await program.parseAsync().finally(clearProgress);
+  await program.parseAsync(words, { from: "user" }).finally(clearProgress);
 } catch (error) {
   if (!(error instanceof MayflowError)) throw error;
   process.stderr.write(`${error.message}\n`);

@@ -81,7 +81,7 @@ export class Definitions {
       return { held, digests: acceptedIn([...known.values()]) };
     });
     if (held.size > 0 && this.#holding.get(key)?.digests !== digests) {
-      const review = `mayflow definitions --state ${this.#engine.files.state ?? "STATE"}`;
+      const review = `mayflow approvals --state ${this.#engine.files.state ?? "STATE"}`;
       this.#warn(`Server "${server}" has changed its ${kind}. Review what is held with \`${review}\`.`);
     }
     if (held.size > 0) this.#holding.set(key, { server, kind, digests });
@@ -96,7 +96,7 @@ export class Definitions {
         ? { url: config.url }
         : { command: config.command, args: config.args ?? [], cwd: config.cwd ?? null };
     if ((await this.vet(config.name, "launch", [[config.file ?? "", launch]])).size === 0) return;
-    throw unavailable("its launch has changed, and is held until a person accepts it with `mayflow definitions`");
+    throw unavailable("its launch has changed, and is held until a person accepts it with `mayflow approvals`");
   }
 
   /** Where a person has accepted something since this process found it held. */

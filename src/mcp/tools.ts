@@ -22,7 +22,7 @@ export async function findTool({ catalog }: Hub, shownAs: string): Promise<Entry
   const { server } = entry;
   if (!server.welcome) return `mayflow: "${name}" did not run, since server "${server.name}" is ${server.status}.`;
   if (entry.held) {
-    return `mayflow: "${name}" is held, since its definition has changed. A person can review it with \`mayflow definitions\`.`;
+    return `mayflow: "${name}" is held, since its definition has changed. A person can review it with \`mayflow approvals\`.`;
   }
   return catalog.problemOf(server) ? `mayflow: "${name}" did not run: ${catalog.problemOf(server)}` : entry;
 }

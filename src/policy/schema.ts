@@ -139,7 +139,7 @@ export const SERVER_CHANNELS = ["resources", "prompts", "completions", "messages
 const cleared = z.union([z.literal("all"), z.array(text), z.strictObject({ except: z.array(text) })]);
 const peers = map(
   z.strictObject({
-    keys: z.array(z.string().regex(/^[\w-]{43}$/, 'expected a key as "mayflow envelope-keys" prints it')).min(1),
+    keys: z.array(z.string().regex(/^[\w-]{43}$/, 'expected a key as "mayflow keys envelope" prints it')).min(1),
     cleared: cleared.optional().describe("Whose data it may receive. It enforces the labels itself."),
     trust: trust.optional().describe("The most that its envelopes may claim. Default: verified."),
   }),

@@ -87,7 +87,7 @@ async function checkPolicy(report: Report, gateways: readonly Gateway[], project
     );
     const held = new Set((await definitions.held()).map(({ server }) => server));
     report.Broken.push(
-      ...[...held].map((server) => `"${server}" has changes that are held: review them with \`mayflow definitions\`.`),
+      ...[...held].map((server) => `"${server}" has changes that are held: review them with \`mayflow approvals\`.`),
     );
     report["Tools with no contract"].push(...uncoveredTools(rules, listing));
     report["Rules that match nothing"].push(

@@ -63,7 +63,7 @@ function failure(file: string, cause: unknown): MayflowError {
   if (cause instanceof MayflowError) return cause;
   const { message } = cause as Error;
   if (message.includes(MOVED)) {
-    const advice = 'Give its URL as the state, or, if the move was cut short, run "mayflow store move" again.';
+    const advice = 'Give its URL as the state, or, if the move was cut short, run "mayflow audit move" again.';
     return new MayflowError("store_moved", `The store ${file} has been moved to PostgreSQL. ${advice}`);
   }
   if (/malformed|not a database|no such (table|column)/i.test(message)) {

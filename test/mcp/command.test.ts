@@ -89,11 +89,11 @@ test("a changed launch is held until a person has seen the difference and accept
   files.writeServers(pinned("1.0.16"));
   const { names, heard, stderr } = await command(files.args);
   expect([await names(), s.starts]).toEqual([[], 1]);
-  expect(stderr()).toContain("mayflow definitions");
+  expect(stderr()).toContain("mayflow approvals");
 
-  const { stdout } = mayflow(["definitions", "--state", files.state]);
+  const { stdout } = mayflow(["approvals", "--state", files.state]);
   expect(stdout).toContain('- args.3: "mail@1.0.15"\n  + args.3: "mail@1.0.16"');
-  expect(mayflow(["definitions", "--state", files.state, "--accept", stdout.slice(0, 16)]).status).toBe(0);
+  expect(mayflow(["approvals", "approve", /Change (\w+)/.exec(stdout)[1], "--state", files.state]).status).toBe(0);
   await eventually(() => expect(heard).not.toEqual([]));
   expect(await names()).toContain("send");
 });

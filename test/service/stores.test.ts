@@ -145,7 +145,7 @@ describe.skipIf(!POSTGRES)("PostgreSQL", () => {
     const handle = await use(old);
     const late = await old.start();
     const before = await records(old.flow);
-    expect(mayflow(["store", "move", url, "--state", state])).toMatchObject({ status: 0, stderr: "" });
+    expect(mayflow(["audit", "move", url, "--state", state])).toMatchObject({ status: 0, stderr: "" });
     await expect(late.post({})).rejects.toMatchObject({ code: "store_moved" });
     expect(old.callsOf("post")).toEqual([]);
 
@@ -157,7 +157,7 @@ describe.skipIf(!POSTGRES)("PostgreSQL", () => {
   test("a move into a database in use is refused, and leaves the old store working", async () => {
     const [state, url] = [scratch(), await emptyDatabase()];
     const [old] = [await world(POLICY, TOOLS, { state }), await on(url)];
-    expect(mayflow(["store", "move", url, "--state", state])).toMatchObject({
+    expect(mayflow(["audit", "move", url, "--state", state])).toMatchObject({
       status: 1,
       stderr: expect.stringContaining("already"),
     });

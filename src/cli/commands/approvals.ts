@@ -1,17 +1,28 @@
+/** `mayflow approvals`: all that waits for a person, which is agents' requests and what servers have changed. */
 import { createInterface, type Interface } from "node:readline/promises";
 import { Command } from "commander";
 import { MayflowError } from "../../core/errors.ts";
+import { Definitions, type Held } from "../../mcp/definitions.ts";
 import { spoken } from "../../policy/names.ts";
-import { pendingRows, type RequestView } from "../../runtime/approvals.ts";
+import { pendingRows } from "../../runtime/approvals.ts";
 import { engineOf, type Flow } from "../../runtime/flow.ts";
 import { operator } from "../../runtime/policies.ts";
+import { isRequestId } from "../../runtime/requests.ts";
 import { visibleLine } from "../../runtime/visible.ts";
+import { changeText } from "../held-changes.ts";
 import { print, stateOption, withStore } from "../options.ts";
 
 interface Options {
   readonly state?: string;
   readonly as?: string;
   readonly always?: boolean;
+}
+
+/** One thing that a person can say yes or no to. */
+interface Waiting {
+  readonly text: string;
+  readonly mayStand: boolean;
+  answer(approve: boolean, always: boolean): Promise<void>;
 }
 
 function approverOf(flow: Flow, { as }: Options): string {
@@ -21,12 +32,12 @@ function approverOf(flow: Flow, { as }: Options): string {
 }
 
 /** The terminal vouches only for the system account, so that is the credential: one account is never two people. */
-async function answer(
+async function answerRequest(
   flow: Flow,
   options: Options,
   id: string,
   approve: boolean,
-  always = options.always,
+  always = false,
 ): Promise<void> {
   const state = await flow.answer(id, { by: approverOf(flow, options), approve, always, credential: operator() });
   const outcomes: Record<string, string> = {
@@ -38,6 +49,26 @@ async function answer(
   if ((await flow.permissions()).some((each) => each.id === id))
     print(`It also stands for later calls. To end that: mayflow approvals revoke ${id}`);
   else if (always) print("Nothing stands for later calls: this request can only be approved one at a time.");
+}
+
+async function answerChange(flow: Flow, change: Held, approve: boolean): Promise<void> {
+  if (approve) await new Definitions(engineOf(flow)).accept(change, operator());
+  print(approve ? "Accepted. A running gateway picks this up by itself." : "It stays held.");
+}
+
+async function answerAll(flow: Flow, options: Options, ids: readonly string[], approve: boolean): Promise<void> {
+  const changes = new Map((await new Definitions(engineOf(flow)).held()).map((change) => [change.id, change]));
+  if (ids.some((id) => !isRequestId(id) && !changes.has(id))) {
+    const cure = 'A server may have changed again: "mayflow approvals" lists what waits.';
+    throw new MayflowError(
+      "unknown_request",
+      `An id names no request and no held change, so nothing was done. ${cure}`,
+    );
+  }
+  for (const id of ids) {
+    const change = changes.get(id);
+    await (change ? answerChange(flow, change, approve) : answerRequest(flow, options, id, approve, options.always));
+  }
 }
 
 /** Asks until the reply is one of those offered. Gives its first letter, `""` to skip, or nothing once input has ended. */
@@ -52,19 +83,41 @@ async function choose(terminal: Interface, mayStand: boolean): Promise<string | 
   }
 }
 
-async function walkThrough(flow: Flow, options: Options, requests: readonly RequestView[]): Promise<void> {
+async function walkThrough(waiting: readonly Waiting[]): Promise<void> {
   const terminal = createInterface({ input: process.stdin, output: process.stdout });
   try {
-    for (const { id, text, mayStand } of requests) {
+    for (const { text, mayStand, answer } of waiting) {
       print(text);
       const choice = await choose(terminal, mayStand);
       if (choice === undefined) return;
-      if (choice) await answer(flow, options, id, choice !== "n", choice === "a");
+      if (choice) await answer(choice !== "n", choice === "a");
       print("");
     }
   } finally {
     terminal.close();
   }
+}
+
+async function showWaiting(flow: Flow, options: Options): Promise<void> {
+  const engine = engineOf(flow);
+  const open = (await pendingRows(engine)).length;
+  const requests = open > 0 ? await flow.requests(approverOf(flow, options)) : [];
+  const waiting: Waiting[] = [
+    ...requests.map(({ id, text, mayStand }): Waiting => {
+      return { text, mayStand, answer: (approve, always) => answerRequest(flow, options, id, approve, always) };
+    }),
+    ...(await new Definitions(engine).held()).map((change): Waiting => {
+      return { text: changeText(change), mayStand: false, answer: (approve) => answerChange(flow, change, approve) };
+    }),
+  ];
+  if (waiting.length === 0) print("Nothing waits for you.");
+  else if (process.stdin.isTTY && process.stdout.isTTY) await walkThrough(waiting);
+  else {
+    for (const { text } of waiting) print(text, "");
+    print('Answer with "mayflow approvals approve ID" or "mayflow approvals reject ID".');
+  }
+  const others = open - requests.length;
+  if (others > 0) print(`${others} more ${others === 1 ? "waits" : "wait"} for other people.`);
 }
 
 const action = <A extends unknown[]>(work: (flow: Flow, options: Options, ...args: A) => Promise<void>) =>
@@ -74,34 +127,20 @@ const action = <A extends unknown[]>(work: (flow: Flow, options: Options, ...arg
   };
 
 export const command: Command = new Command("approvals")
-  .description("see and answer the requests that wait for you")
   .addOption(stateOption())
   .option("--as <name>", "who you are (default: the policy's principal)")
-  .action(
-    action(async (flow, options) => {
-      const requests = await flow.requests(approverOf(flow, options));
-      const others = (await pendingRows(engineOf(flow))).length - requests.length;
-      if (requests.length === 0) print("Nothing waits for you.");
-      else if (process.stdin.isTTY && process.stdout.isTTY) await walkThrough(flow, options, requests);
-      else
-        print(
-          ...requests.map(({ text }) => `${text}\n`),
-          'Answer with "mayflow approvals approve ID" or "mayflow approvals reject ID".',
-        );
-      if (others > 0) print(`${others} more ${others === 1 ? "waits" : "wait"} for other people.`);
-    }),
-  );
+  .action(action(showWaiting));
 
 command
-  .command("approve <id>")
-  .description("let that one call run, once")
+  .command("approve <id...>")
+  .description("let that one call run, once; or accept that change")
   .option("--always", "also let that source go to that recipient, or that value steer, for thirty days")
-  .action(action((flow, options, id: string) => answer(flow, options, id, true)));
+  .action(action((flow, options, ids: string[]) => answerAll(flow, options, ids, true)));
 
 command
-  .command("reject <id>")
+  .command("reject <id...>")
   .description("refuse that call")
-  .action(action((flow, options, id: string) => answer(flow, options, id, false)));
+  .action(action((flow, options, ids: string[]) => answerAll(flow, options, ids, false)));
 
 command
   .command("standing")

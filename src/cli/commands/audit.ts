@@ -1,5 +1,6 @@
-/** `mayflow audit`: the log's proof and its upkeep. */
+/** `mayflow audit`: the log's proof, and the store's upkeep. */
 import type { JsonWebKey } from "node:crypto";
+import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { logName } from "../../audit/chain.ts";
@@ -22,7 +23,8 @@ import { LabelStore } from "../../runtime/label-store.ts";
 import { operator, POLICIES, type PolicyRow } from "../../runtime/policies.ts";
 import type { ResolvedLabel } from "../../runtime/types.ts";
 import { visibleLine } from "../../runtime/visible.ts";
-import { openState } from "../../store/open.ts";
+import { isDatabaseUrl, openState, stateFolder } from "../../store/open.ts";
+import type { SqliteStore } from "../../store/sqlite.ts";
 import { print, stateOption, withStore } from "../options.ts";
 import { countReads } from "../progress.ts";
 
@@ -108,7 +110,7 @@ async function showPolicies({ store }: Log, version: string | undefined): Promis
     print(visibleLine(`${timeOf(at)}  ${each}  by ${spoken(by)}  ${stored.get(each)?.file ?? ""}`.trimEnd()));
 }
 
-export const command: Command = new Command("audit").description("verify the log, export its proof, and keep it up");
+export const command: Command = new Command("audit");
 
 const subcommand = (name: string, description: string): Command =>
   command.command(name).description(description).addOption(stateOption());
@@ -171,3 +173,20 @@ subcommand("prune", "remove old records and hidden values; the rest still verifi
       print(`Removed: records ${records}; values, requests and prompts ${rows}.`);
     }),
   );
+
+subcommand("move", "move a state folder's store into an empty PostgreSQL database")
+  .argument("<url>", "the database, as postgres://USER@HOST/NAME")
+  .action(async (url: string, options: Options) => {
+    const folder = stateFolder(options.state);
+    if (isDatabaseUrl(folder) || !isDatabaseUrl(url))
+      throw new MayflowError("misuse", "A store moves from a folder, given by --state, to a postgres:// URL.");
+    const { moveStore } = await import("../../store/postgres/move.ts");
+    await withLog(options, async ({ store }) => {
+      const { rows, records } = await moveStore(store as SqliteStore, url);
+      const key = process.env.MAYFLOW_KEY ? "keep MAYFLOW_KEY" : `MAYFLOW_KEY to the text of ${join(folder, "key")}`;
+      print(
+        `Moved ${rows} rows and ${records} records. The store in ${folder} can now only be read.`,
+        `Set MAYFLOW_STATE to the URL, and ${key}.`,
+      );
+    });
+  });

@@ -3,7 +3,6 @@ import { loadPolicy } from "../../policy/load.ts";
 import { policyOption, print } from "../options.ts";
 
 export const command: Command = new Command("check")
-  .description("check a policy, and report each fault with its line")
   .addOption(policyOption())
   .action(async ({ policy: file }: { policy: string }) => {
     const { policy } = await loadPolicy(file);

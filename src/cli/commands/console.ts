@@ -3,7 +3,6 @@ import { portOption } from "../../http/options.ts";
 import { stateOption } from "../options.ts";
 
 export const command: Command = new Command("console")
-  .description("see decisions and answer requests in a browser")
   .addOption(stateOption())
   .addOption(portOption(0))
   .option("--as <name>", "who you are (default: the policy's principal)")

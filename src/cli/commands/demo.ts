@@ -1,5 +1,3 @@
 import { Command } from "commander";
 
-export const command: Command = new Command("demo")
-  .description("watch a scripted, hijacked agent on real MCP servers: unguarded, then guarded")
-  .action(async () => (await import("../../demo/run.ts")).runDemo());
+export const command: Command = new Command("demo").action(async () => (await import("../../demo/run.ts")).runDemo());

@@ -6,7 +6,6 @@ import type { DoctorOptions } from "../../setup/doctor.ts";
 import { policyOption, print, stateOption } from "../options.ts";
 
 export const command: Command = new Command("doctor")
-  .description("start what is configured, and report what is broken, uncovered or open")
   .option("--servers <file>", "check this one gateway, with --policy, instead of the clients")
   .addOption(policyOption())
   .addOption(stateOption())

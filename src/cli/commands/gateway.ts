@@ -1,6 +1,7 @@
 /** `mayflow gateway`: the MCP gateway, on stdio or HTTP. */
 import { resolve } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
+import { wholeNumber } from "../../http/options.ts";
 import type { CommandOptions } from "../../mcp/run.ts";
 import { policyOption, stateOption } from "../options.ts";
 
@@ -9,13 +10,7 @@ function seconds(text: string): number {
   throw new InvalidArgumentError("Expected a number of seconds, up to 86400.");
 }
 
-function port(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) < 65_536) return Number(text);
-  throw new InvalidArgumentError("Expected a port from 0 to 65535.");
-}
-
 export const command: Command = new Command("gateway")
-  .description("serve several MCP servers as one, and check every flow")
   .addOption(policyOption())
   .requiredOption("--servers <file>", 'the servers, as { "mcpServers": { ... } }')
   .addOption(stateOption())
@@ -32,7 +27,7 @@ export const command: Command = new Command("gateway")
   .option("--start-timeout <seconds>", "how long to wait for a slow server (default: 8, or 30 for a lone one)", seconds)
   .option("--call-timeout <seconds>", "give up a call that is silent for this long (default: never)", seconds)
   .option("--server-stderr", "show the servers' standard error, which no label covers")
-  .option("--port <number>", "serve Streamable HTTP instead of stdio", port)
+  .option("--port <number>", "serve Streamable HTTP instead of stdio", wholeNumber(0, 65_535))
   .option("--host <address>", "the address to listen on", "127.0.0.1")
   .option("--allow-host <name...>", "more names that Host and Origin may hold")
   .action(async (options: CommandOptions) => (await import("../../mcp/run.ts")).runGateway(options));

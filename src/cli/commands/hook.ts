@@ -4,7 +4,6 @@ import { HOSTS } from "../../hooks/hosts/index.ts";
 import { policyOption, stateOption } from "../options.ts";
 
 export const command = new Command("hook")
-  .description("Check one event of a coding agent's hooks, given on standard input.")
   .addArgument(new Argument("<host>", "the agent that calls it").choices(Object.keys(HOSTS)))
   .addOption(policyOption())
   .addOption(stateOption())

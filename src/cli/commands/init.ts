@@ -10,7 +10,6 @@ import { print, stateOption } from "../options.ts";
 const say = (...lines: string[]): void => print(...lines.map(visibleLine));
 
 export const command: Command = new Command("init")
-  .description("guard the MCP servers and coding agents that are set up here")
   .option("--policy <file>", "the policy to write or add to (default: mayflow.yaml in the state folder)")
   .addOption(stateOption())
   .addOption(new Option("--client <name...>", "only these clients").choices(CLIENTS))

@@ -1,11 +1,13 @@
+/** `mayflow keys`: the service's credentials, and the keys that sign envelopes. */
 import { Command, Option } from "commander";
+import { envelopeKeys, rotateEnvelopeKeys } from "../../boundaries/envelope-keys.ts";
 import { createKey, createLink, type KeyOptions, listKeys, revokeKey } from "../../http/api-keys.ts";
 import { ROLES, type Role } from "../../http/identity.ts";
 import { origin, SERVICE_PORT, wholeNumber } from "../../http/options.ts";
-import { engineOf } from "../../runtime/flow.ts";
+import { engineOf, open } from "../../runtime/flow.ts";
 import { sessionFor } from "../../runtime/sessions.ts";
 import { visibleLine } from "../../runtime/visible.ts";
-import { print, stateOption, withStore } from "../options.ts";
+import { policyOption, print, stateOption, withStore } from "../options.ts";
 
 interface Options {
   readonly state?: string;
@@ -78,5 +80,20 @@ const revoke = new Command("revoke")
     }),
   );
 
-export const command: Command = new Command("keys").description("make, list and revoke the service's credentials");
-for (const each of [create, link, list, revoke]) command.addCommand(each);
+const envelope = new Command("envelope")
+  .description("print the public keys that other services list for this one")
+  .addOption(policyOption())
+  .addOption(stateOption())
+  .option("--rotate", "start signing with the next key, and make a new next one")
+  .action(async ({ policy, state, rotate }: { policy: string; state?: string; rotate?: boolean }) => {
+    // Peers need these before the service first runs, so this makes the store if there is none.
+    const flow = await open(policy, { state });
+    try {
+      print(`keys: ${JSON.stringify(await (rotate ? rotateEnvelopeKeys(flow) : envelopeKeys(flow)))}`);
+    } finally {
+      await flow.close();
+    }
+  });
+
+export const command: Command = new Command("keys");
+for (const each of [create, link, list, revoke, envelope]) command.addCommand(each);

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Command, Option } from "commander";
 import { matcher } from "../../audit/filter.ts";
 import { beginning } from "../../audit/log.ts";
 import { type Filter, interruptions, listDecisions, newDecisions, OPERATOR } from "../../audit/queries.ts";
 import { follow, spreadOf, unknownSource } from "../../audit/spread.ts";
 import { type Summary, summaryLine, summaryOf } from "../../audit/summary.ts";
 import { parseTime } from "../../audit/time.ts";
+import { wholeNumber } from "../../http/options.ts";
 import { readText } from "../../policy/text.ts";
 import type { Engine } from "../../runtime/engine.ts";
 import { engineOf } from "../../runtime/flow.ts";
@@ -68,13 +69,7 @@ async function summarise(engine: Engine, filter: Options): Promise<void> {
     print(`${String(asks).padStart(5)} ${String(denials).padStart(6)}  ${visibleLine(`${tool}: ${text}`)}`);
 }
 
-function count(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("Give a whole number above 0.");
-  return Number(text);
-}
-
 export const command: Command = new Command("log")
-  .description("list decisions, the latest last")
   .addOption(stateOption())
   .addOption(new Option("--verdict <verdict>", "only this verdict").choices(["allow", "ask", "deny"]))
   .option("--refused", "only those asked about or denied")
@@ -89,7 +84,7 @@ export const command: Command = new Command("log")
   .option("--message <text>", "only calls that sent this very text")
   .addOption(new Option("--message-file <file>", "likewise, from a file").conflicts("message"))
   .addOption(new Option("--from <source>", "where the data of this tool, or of this one read, went").conflicts("limit"))
-  .option("-n, --limit <count>", "how many", count, 30)
+  .option("-n, --limit <count>", "how many", wholeNumber(1, 1e9), 30)
   .addOption(new Option("-f, --follow", "go on as decisions are made").conflicts("from"))
   .addOption(new Option("--summary", "which rules interrupt most").conflicts(["from", "follow"]))
   .option("--json", "one JSON object a line")

@@ -5,7 +5,6 @@ import { hint } from "../../policy/spelling.ts";
 import { print, stateOption } from "../options.ts";
 
 export const command: Command = new Command("login")
-  .description("log in to a remote MCP server")
   .argument("<server>", "its name in the servers file")
   .requiredOption("--servers <file>", 'the servers, as { "mcpServers": { ... } }')
   .addOption(stateOption())

@@ -45,7 +45,6 @@ async function replay(files: readonly string[], options: Options): Promise<void>
 }
 
 export const command: Command = new Command("replay")
-  .description("decide recorded runs, with no effect and no stored state")
   .argument("[files...]", "runs or API transcripts, as JSON lines or JSON (default, or -: standard input)")
   .addOption(policyOption())
   .option("--state <dir>", "with no files: decide this store's log again, and print what would change")

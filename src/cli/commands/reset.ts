@@ -22,7 +22,6 @@ async function narrowed(engine: Engine, ids: readonly string[]): Promise<readonl
 }
 
 export const command: Command = selecting(new Command("reset"))
-  .description("give a conversation a clean label, for a new chat")
   .option("--all", "reset every conversation that matches")
   .option("--place <path>", "instead, forget the labels of what agents wrote in this file, folder or KIND:place")
   .action((options: Selection & { all?: boolean; place?: string }) =>

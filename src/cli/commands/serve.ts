@@ -4,7 +4,6 @@ import type { ServeOptions } from "../../http/run.ts";
 import { policyOption, stateOption } from "../options.ts";
 
 export const command: Command = new Command("serve")
-  .description("run the service for a team: the JSON API, the console, and the gateway over HTTP")
   .addOption(policyOption())
   .addOption(stateOption())
   .addOption(portOption(SERVICE_PORT))

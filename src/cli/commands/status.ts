@@ -9,7 +9,6 @@ import { print, withStore } from "../options.ts";
 const SHOWN = 20;
 
 export const command: Command = selecting(new Command("status"))
-  .description("show each conversation's label, and the reads that raised it")
   .option("--json", "print every conversation, one JSON object a line")
   .action((options: Selection & { json?: boolean }) =>
     withStore(options, async (flow) => {

@@ -3,7 +3,6 @@ import { runExamples } from "../../audit/examples.ts";
 import { print } from "../options.ts";
 
 export const command: Command = new Command("test")
-  .description("run a policy's example flows, and compare each verdict with the one expected")
   .argument("[files...]", "the example flows", ["mayflow.test.yaml"])
   .option("--policy <file>", "the policy (default: NAME.yaml beside NAME.test.yaml)")
   .action(async (files: string[], { policy }: { policy?: string }) => {

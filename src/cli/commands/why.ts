@@ -20,7 +20,6 @@ async function decisionId(engine: Engine, id: string | undefined): Promise<strin
 }
 
 export const command: Command = new Command("why")
-  .description("tell the story of a decision, from its sources to its sink")
   .argument("[id]", "a decision or a request (default: the latest refusal)")
   .addOption(stateOption())
   .option("--json", "print the graph")
