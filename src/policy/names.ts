@@ -81,9 +81,13 @@ function parseAddresses(text: string): readonly string[] | undefined {
   return all.length > 0 ? all : undefined;
 }
 
+/** The commonest spelling, which the parser reads as itself, in fifty times the time. It decides every other one. */
+const PLAIN = /^[\w+-]+(?:\.[\w+-]+)*@[\w-]+(?:\.[\w-]+)*$/;
+
 /** The mailboxes in an address or a list of them, or nothing if the text is not one. */
 export function addressesIn(text: string): readonly string[] | undefined {
   if (text.length > MAX_ADDRESS_LIST) return undefined;
+  if (text.length <= MAX_ADDRESS && PLAIN.test(text)) return [text.toLowerCase()];
   if (parsed.has(text)) return parsed.get(text);
   const addresses = parseAddresses(text);
   if (parsed.size >= 10_000) parsed.clear();

@@ -46,7 +46,7 @@ function assemble(id: string, row: ContextRow, label: Label): Context {
 }
 
 export async function findContext({ labels }: Engine, tx: Transaction, id: string): Promise<Context | undefined> {
-  const [row] = await tx.readAll<ContextRow>([CONTEXTS + id]);
+  const row = await tx.read<ContextRow>(CONTEXTS + id);
   if (row === undefined) return undefined;
   if (typeof row?.label !== "string" || !Number.isInteger(row.epoch)) {
     throw new MayflowError("store_corrupt", `The stored context ${id} is damaged. Restore the store from a backup.`);
@@ -54,13 +54,17 @@ export async function findContext({ labels }: Engine, tx: Transaction, id: strin
   return assemble(id, row, labels.peek(row.label) ?? (await labels.load(row.label)));
 }
 
-export async function loadContext(
-  { engine, context: id }: Pick<Session, "engine" | "context">,
-  tx: Transaction,
-): Promise<Context> {
-  const context = await findContext(engine, tx, id);
+/** The row that each session last read. Most calls find it unchanged. */
+const lastRead = new WeakMap<object, { readonly text: string | undefined; readonly context: Context }>();
+
+export async function loadContext(session: Pick<Session, "engine" | "context">, tx: Transaction): Promise<Context> {
+  const text = await tx.text(CONTEXTS + session.context);
+  const last = lastRead.get(session);
+  if (last && last.text === text) return last.context;
+  const context = await findContext(session.engine, tx, session.context);
   if (!context)
     throw new MayflowError("unknown_conversation", "The store has no such conversation, so its label is unknown.");
+  lastRead.set(session, { text, context });
   return context;
 }
 

@@ -14,6 +14,7 @@ export const checkpointKey = (tenant: string): string => `checkpoint/${encodeURI
 export const NO_TENANT = "-";
 
 const CHECKPOINT_EVERY = 1000;
+const LATER_MS = 10;
 const MAX_ATTEMPTS = 200;
 const NONE: ReadonlyMap<string, undefined> = new Map();
 
@@ -41,8 +42,11 @@ export class Transaction {
   readonly onCommit: (() => void)[] = [];
   /** An effect, or a label that rose, waits for the disk. */
   durable = false;
-  /** If nothing changes but the log, the records may be written after the work returns. */
-  lazy = false;
+  /**
+   * If nothing changes but the log, the records may be written after the work returns: `soon`, while a tool runs, or
+   * `later`, so that the next call's commit can take them along.
+   */
+  lazy: "soon" | "later" | undefined;
   /** Deletes the tenant's log up to this `seq`. The transaction must also record that it did. */
   prune: number | undefined;
   readonly #store: Store;
@@ -58,8 +62,15 @@ export class Transaction {
     return keys.map((key) => parseRow<T>(key, (this.put.has(key) ? this.put : this.expect).get(key)));
   }
 
+  /** A row as it is stored, for a caller that may know it already. */
+  async text(key: string): Promise<string | undefined> {
+    if (this.put.has(key)) return this.put.get(key);
+    if (!this.expect.has(key)) this.expect.set(key, (await this.#store.get([key]))[0]);
+    return this.expect.get(key);
+  }
+
   async read<T>(key: string): Promise<T | undefined> {
-    return (await this.readAll<T>([key]))[0];
+    return parseRow<T>(key, await this.text(key));
   }
 
   /** `undefined` deletes the row. */
@@ -94,6 +105,7 @@ export class Journal {
   readonly #lanes = new Map<string, Lane>();
   #soon: NodeJS.Immediate | undefined;
   #later: NodeJS.Timeout | undefined;
+  #toSign: NodeJS.Timeout | undefined;
   /** The last signing in the background. The store must not be closed under it. */
   #signing: Promise<void> | undefined;
 
@@ -124,7 +136,7 @@ export class Journal {
       const lane = this.#lane(tenant);
       if (tx.lazy && !tx.durable && tx.put.size === 0 && lane.healthy) {
         lane.waiting.push(...tx.records);
-        this.#soon ??= setImmediate(() => this.#background(false));
+        this.#schedule(tx.lazy);
         return result;
       }
       if (lane.writing || lane.waiting.length > 0) await this.flush(tenant);
@@ -138,6 +150,16 @@ export class Journal {
       "store_unavailable",
       "Other processes kept changing this context. Nothing was done; try again.",
     );
+  }
+
+  #schedule(when: "soon" | "later"): void {
+    if (when === "soon") this.#soon ??= setImmediate(() => this.#background(false));
+    else {
+      this.#later ??= setTimeout(() => {
+        this.#later = undefined;
+        this.#background(false);
+      }, LATER_MS);
+    }
   }
 
   /** Whether a record has yet to be handed to the store, and so can still be added to. */
@@ -181,7 +203,8 @@ export class Journal {
     this.#soon = undefined;
     if (sign) {
       clearTimeout(this.#later);
-      this.#later = undefined;
+      clearTimeout(this.#toSign);
+      this.#later = this.#toSign = undefined;
     }
     // Side by side, so that one tenant's slow log holds up no other's.
     const lanes = [...this.#lanes].filter(
@@ -266,7 +289,7 @@ export class Journal {
       lane.healthy = true;
       lane.unsigned = !signs;
       if (signs) lane.signedAt = at;
-      else this.#later ??= setTimeout(() => this.#background(true), CHECKPOINT_EVERY).unref();
+      else this.#toSign ??= setTimeout(() => this.#background(true), CHECKPOINT_EVERY).unref();
       return true;
     } catch (error) {
       lane.healthy = false;

@@ -3,7 +3,6 @@ import {
   ANYONE,
   join,
   joinAll,
-  keyOf,
   type Label,
   label,
   lowerTrust,
@@ -36,12 +35,11 @@ const interned = new Map<string, Label>();
 /** Equal one-restriction labels are one object, which makes most joins and look-ups a comparison of pointers. */
 function single(trust: Trust, rule: Restriction): Label {
   if (rule.readers.includes(ANYONE) && !rule.purposes) return label(trust);
-  const restriction = restrict(rule);
-  const key = trust + keyOf(restriction);
+  const key = JSON.stringify([trust, rule.owner, rule.readers, rule.purposes, rule.source, rule.sealed]);
   let found = interned.get(key);
   if (!found) {
     if (interned.size >= 20_000) interned.clear();
-    found = label(trust, [restriction]);
+    found = label(trust, [restrict(rule)]);
     interned.set(key, found);
   }
   return found;
@@ -93,7 +91,7 @@ function isResolvedLabel(value: unknown): value is ResolvedLabel {
 export class Labeller {
   readonly #asker: Asker;
   readonly #source: string;
-  readonly #answers = new Map<string, unknown>();
+  #answers: Map<string, unknown> | undefined;
   #wanted: Map<string, Map<string, unknown>> | undefined;
 
   constructor(asker: Asker, source: string) {
@@ -108,10 +106,11 @@ export class Labeller {
       const wanted = this.#wanted;
       if (!wanted) return result;
       this.#wanted = undefined;
+      this.#answers ??= new Map();
       const fetchBatch = async ([resolver, keys]: [string, Map<string, unknown>]): Promise<void> => {
         const answers = await resolve(this.#asker, resolver, [...keys.values()]).catch((error: Unfinished) => error);
         for (const [i, id] of [...keys.keys()].entries())
-          this.#answers.set(id, answers instanceof Unfinished ? answers : answers[i]);
+          this.#answers?.set(id, answers instanceof Unfinished ? answers : answers[i]);
       };
       await Promise.all([...wanted].map(fetchBatch));
     }
@@ -123,7 +122,7 @@ export class Labeller {
     if (value === undefined) throw new Unfinished(`the key for the resolver "${resolver}" is missing`);
     return (Array.isArray(value) ? value : [value]).map((each) => {
       const id = `${resolver} ${canonicalJson(each)}`;
-      if (!this.#answers.has(id)) {
+      if (!this.#answers?.has(id)) {
         this.#wanted ??= new Map();
         this.#wanted.set(resolver, (this.#wanted.get(resolver) ?? new Map()).set(id, each));
         return {};
@@ -159,8 +158,8 @@ export class Labeller {
       const owns = first !== undefined && first !== ANYONE && (typeof first === "string" || first.kind !== "");
       const name = rule.owner ?? (owns ? first : PRINCIPAL);
       const [owner = unnamed(name) ?? this.#asker.principal.id] = identities(this.#asker, [name], scope, []);
-      const rest = { purposes, source: this.#source, ...(sealed && { sealed }) };
-      own = single(own.trust, { owner, readers: identities(this.#asker, names, scope, []), ...rest });
+      const ids = identities(this.#asker, names, scope, []);
+      own = single(own.trust, { owner, readers: ids, purposes, source: this.#source, sealed: sealed || undefined });
     }
     return { label: join(around.label, own), readers: around.readers || restricts, trust, hide };
   }

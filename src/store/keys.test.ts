@@ -1,6 +1,7 @@
+import { createHmac } from "node:crypto";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { deriveKeys } from "./keys.ts";
+import { deriveKeys, hmacWith } from "./keys.ts";
 
 const keys = deriveKeys("a secret");
 
@@ -38,4 +39,14 @@ test("what is sealed opens only with its own key, and for its own use", () => {
     () => deriveKeys("b").unseal(sealed, "ticket"),
   ])
     expect(open).toThrow(/damaged/);
+});
+
+test("a digest is the platform's HMAC", () => {
+  const text = fc.string({ unit: fc.oneof(fc.string({ unit: "binary" }), fc.constant("\ud800")), size: "medium" });
+  fc.assert(
+    fc.property(fc.uint8Array({ maxLength: 64 }), text, (key, text) => {
+      expect(hmacWith(Buffer.from(key))(text)).toBe(createHmac("sha256", key).update(text).digest("hex"));
+    }),
+    { seed: 1 },
+  );
 });

@@ -5,7 +5,7 @@ import {
   createHmac,
   createPrivateKey,
   createPublicKey,
-  createSecretKey,
+  hash,
   type JsonWebKey,
   type KeyObject,
   randomBytes,
@@ -78,9 +78,19 @@ function unpack(text: string): unknown {
   return root[0];
 }
 
+/** HMAC-SHA-256 (RFC 2104) under a key of up to 64 bytes. Two one-shot hashes take half the time of `createHmac`. */
+export function hmacWith(key: Buffer): (text: string) => string {
+  const padded = (pad: number): Uint8Array => Buffer.concat([key], 64).map((byte) => byte ^ pad);
+  const [inner, outer] = [padded(0x36), Buffer.concat([padded(0x5c)], 96)];
+  return (text) => {
+    outer.write(hash("sha256", Buffer.concat([inner, Buffer.from(text)])), 64, "hex");
+    return hash("sha256", outer);
+  };
+}
+
 export function deriveKeys(secret: string): Keys {
   const derive = (use: string): Buffer => createHmac("sha256", secret).update(`mayflow ${use}`).digest();
-  const digestKey = createSecretKey(derive("digest"));
+  const hmac = hmacWith(derive("digest"));
   const sealKey = derive("seal");
   let signing: KeyObject | undefined;
   const signingKey = (): KeyObject => {
@@ -92,7 +102,7 @@ export function deriveKeys(secret: string): Keys {
     return signing;
   };
   return {
-    digest: (text) => createHmac("sha256", digestKey).update(text).digest("hex").slice(0, 32),
+    digest: (text) => hmac(text).slice(0, 32),
     seal(value, use) {
       const nonce = newNonce();
       const cipher = createCipheriv("aes-256-gcm", sealKey, nonce);
