@@ -54,7 +54,10 @@ async function buildHook() {
   const credits = BUNDLED.map((name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`);
   writeFileSync("dist/hook.licenses.txt", credits.join("\n\n"));
   // A script from a code cache cannot import, so its caller does that for it.
-  const body = outputFiles[0].text.replace(/(?<![\w.$])import\(/g, "importModule(");
+  const body = outputFiles[0].text
+    .replace(/(?<![\w.$])import\(/g, "importModule(")
+    // esbuild escapes strings but not patterns. ASCII alone needs no decoding, and half the memory.
+    .replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
   writeFileSync("dist/hook.cjs", `(function (require, moduleUrl, importModule) {\n${body}return hook;\n})\n`);
 }
 

@@ -17,7 +17,8 @@ export interface Installation {
 
 /** The hook gives up, and blocks, well before this. */
 const TIMEOUT_SECONDS = 30;
-const PROBE = "mayflow-doctor";
+/** The conversation that probes belong to. */
+export const PROBE = "mayflow-doctor";
 
 const everywhere = (path: string) => ({ project: path, user: path });
 const onEach = (events: string, entry: Json) => Object.fromEntries(events.split(" ").map((event) => [event, [entry]]));

@@ -63,7 +63,7 @@ export function launchHook(words: readonly string[]): void {
   const build = `${bundle} ${fs.statSync(bundle).ctimeMs}`;
   const cache = file === undefined ? { kinds: [] } : readCache(file, build);
   const { Script } = process.getBuiltinModule("node:vm");
-  const script = new Script(fs.readFileSync(bundle, "utf8"), { filename: bundle, cachedData: cache.data });
+  const script = new Script(fs.readFileSync(bundle, "latin1"), { filename: bundle, cachedData: cache.data });
   const kinds = script.cachedDataRejected ? [] : cache.kinds;
   const hook: { runHook: typeof runHook } = script.runInThisContext()(
     load,

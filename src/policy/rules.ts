@@ -2,6 +2,7 @@
 import { MayflowError } from "../core/errors.ts";
 import { ANYONE } from "../core/label.ts";
 import { type Clearance, matches } from "../core/party.ts";
+import { Contracts, type Listed } from "./contracts.ts";
 import { addressesIn, canonical, kindOf, PRINCIPAL, patternsOf } from "./names.ts";
 import type { Ask, Contract, Policy, ResolverRule, ServerRule, TaskRule } from "./types.ts";
 
@@ -14,12 +15,11 @@ function push(map: Map<string, string[]>, key: string, value: string): void {
 
 export class Rules {
   readonly policy: Policy;
-  readonly contracts: ReadonlyMap<string, Contract>;
+  readonly contracts: Contracts;
   readonly servers: ReadonlyMap<string, ServerRule>;
   readonly resolvers: ReadonlyMap<string, ResolverRule>;
   readonly tasks: ReadonlyMap<string, TaskRule>;
   readonly #granted = new Map<TaskRule, Set<string>>();
-  readonly #byTool = new Map<string, string[]>();
   readonly #aliases = new Map<string, readonly string[]>();
   readonly #groups = new Map<string, readonly string[]>();
   readonly #containers = new Map<string, string[]>();
@@ -27,9 +27,9 @@ export class Rules {
   readonly #memberships = new Map<string, readonly string[]>();
   readonly #directoriesIn = new Map<string, readonly string[]>();
 
-  constructor(policy: Policy) {
+  constructor(policy: Policy, listed: readonly Listed[] = policy.contracts.map((each) => [each.key, each.tool, each])) {
     this.policy = policy;
-    this.contracts = by(policy.contracts, ({ key }) => key);
+    this.contracts = new Contracts(listed);
     this.servers = by(policy.servers, ({ name }) => name);
     this.resolvers = by(policy.resolvers, ({ name }) => name);
     this.tasks = by(policy.tasks, ({ name }) => name);
@@ -38,7 +38,6 @@ export class Rules {
     for (const [group, members] of policy.groups)
       this.#groups.set(group, [...(this.#groups.get(group) ?? []), ...members]);
     this.#directories = new Map(policy.directories);
-    for (const { key, tool } of policy.contracts) push(this.#byTool, tool, key);
     for (const names of policy.people) for (const name of names) this.#aliases.set(name, names);
     for (const [group, members] of policy.groups) for (const member of members) push(this.#containers, member, group);
   }
@@ -53,9 +52,7 @@ export class Rules {
       const contract = this.contracts.get(`${server}/${tool}`);
       return contract?.server === server ? contract : undefined;
     }
-    const keys = this.#byTool.get(tool);
-    const contract =
-      this.contracts.get(tool) ?? (keys?.length === 1 ? this.contracts.get(keys[0] as string) : undefined);
+    const contract = this.contracts.get(tool) ?? this.contracts.ofTool(tool);
     return contract?.tool.startsWith("#") ? undefined : contract;
   }
 

@@ -1,9 +1,8 @@
 /** A policy and a store, opened. This is the trusted host's object: keep it away from models. */
 import { resolve } from "node:path";
 import { MayflowError } from "../core/errors.ts";
-import { compileText, loadPolicy } from "../policy/load.ts";
+import { compileText, loadPolicy, type ReadPolicy } from "../policy/load.ts";
 import { Rules } from "../policy/rules.ts";
-import type { LoadedPolicy } from "../policy/types.ts";
 import { openState, type StateOptions } from "../store/open.ts";
 import { type Answer, answerRequest, pendingFor, pendingRows, type RequestView } from "./approvals.ts";
 import { contextId, loadContext, resetContext } from "./contexts.ts";
@@ -40,8 +39,8 @@ export async function resetById(engine: Engine, id: string, by = operator()): Pr
   });
 }
 
-async function enforce(engine: Engine, loaded: LoadedPolicy): Promise<void> {
-  const rules = new Rules(loaded.policy);
+async function enforce(engine: Engine, loaded: ReadPolicy): Promise<void> {
+  const rules = new Rules(loaded.policy, loaded.listed);
   await checkResolvers({ engine, rules, principal: { id: "" }, purpose: undefined });
   await activate(engine.journal, loaded, engine.files.policy);
   engine.rules = rules;

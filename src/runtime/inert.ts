@@ -23,7 +23,7 @@ const DEFINITION = /\]:(?<!\w\[[^[\]\\]*\]:)/g;
 /** A tag that may have attributes, or that runs its content. */
 const TAG = /<(?=[a-z])(?:(?=script|style)|(?![\w.+@-]+>))/gi;
 /** Scripts that are written without blanks are cut after their own punctuation, where no link has begun. */
-const CLAUSE = /^[^!-/:-@[-`{-~]*(?=\P{ASCII})\p{P}/u;
+const clauseOf = (text: string): string => /^[^!-/:-@[-`{-~]*(?=\P{ASCII})\p{P}/u.exec(text)?.[0] ?? "";
 
 const unescaped = (text: string): string =>
   text.replace(/%(?:25)*([2-7][\da-f])/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
@@ -84,7 +84,7 @@ export class Inert {
       }
     }
     this.#held += tail;
-    const clause = /(?=\P{ASCII})\p{P}/u.test(tail) ? (CLAUSE.exec(this.#held)?.[0] ?? "") : "";
+    const clause = /(?=\P{ASCII})\p{P}/u.test(tail) ? clauseOf(this.#held) : "";
     if (clause === "") return shown;
     this.#held = this.#held.slice(clause.length);
     return shown + (await this.#word(clause, judge));

@@ -33,7 +33,7 @@ async function readRow<T>(store: Store, key: string): Promise<T | undefined> {
 export function policyCache(store: Store, journal: Journal): PolicyCache {
   return {
     get: (key) => readRow(store, `compiled/${key}`),
-    set: (key, loaded) => journal.transact(NO_TENANT, async (tx) => tx.write(`compiled/${key}`, loaded)),
+    set: (key, cached) => journal.transact(NO_TENANT, async (tx) => tx.write(`compiled/${key}`, cached)),
   };
 }
 
@@ -44,14 +44,14 @@ export const policyDigest = ({ policy, text, packs }: LoadedPolicy): string =>
 /** Stores a version, and records who put it in force, unless it is the one in force already. */
 export function activate(
   journal: Journal,
-  loaded: LoadedPolicy,
+  { policy, text, packs }: LoadedPolicy,
   file: string | undefined,
-  by = operator(),
+  who?: string,
 ): Promise<void> {
-  const { version } = loaded.policy;
+  const { version } = policy;
   return journal.transact(NO_TENANT, async (tx) => {
     if ((await tx.read<string>(ACTIVE)) === version) return;
-    const key = POLICIES + version;
+    const [key, loaded, by] = [POLICIES + version, { policy, text, packs }, who ?? operator()];
     const first = await tx.read<PolicyRow>(key);
     tx.write(key, { ...loaded, file, by: first?.by ?? by, at: first?.at ?? Date.now() } satisfies PolicyRow);
     tx.write(ACTIVE, version);

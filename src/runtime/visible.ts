@@ -1,13 +1,14 @@
 /** Text for a person to judge: nothing in it can hide, reorder or move the cursor. */
 
-const INVISIBLE = /[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800]|(?! )\p{Zs}/gu;
-
 const codePoint = (character: string): string =>
   `‹U+${(character.codePointAt(0) as number).toString(16).toUpperCase().padStart(4, "0")}›`;
 
 /** On one line. Control and invisible characters are spelt out, and a long run of spaces is counted. */
 export const visibleLine = (text: string): string =>
-  text.replace(INVISIBLE, codePoint).replace(/ {9,}/g, (run) => `‹${run.length} spaces›`);
+  text
+    // Not a constant: Unicode's classes are slow to build, and every hook loads this file.
+    .replace(/[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800]|(?! )\p{Zs}/gu, codePoint)
+    .replace(/ {9,}/g, (run) => `‹${run.length} spaces›`);
 
 /** Keeps line breaks, but counts a run of blank lines, behind which text could hide. */
 export function visibleText(text: string): string {
