@@ -5,15 +5,14 @@ import "./style/views.css";
 import "./style/graph.css";
 import { type JSX, render } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { RequestView } from "../src/runtime/approvals.ts";
 import type { Principal } from "../src/runtime/types.ts";
-import { call, SIGNED_OUT, signIn, signOut, useData } from "./api.ts";
+import { call, query, SIGNED_OUT, signIn, signOut, useData } from "./api.ts";
 import { Brand, Icon, type IconName, named } from "./parts.tsx";
 import { href, usePlace } from "./place.ts";
 import { Changes } from "./views/changes.tsx";
 import { Contexts } from "./views/contexts.tsx";
 import { Decisions } from "./views/decisions.tsx";
-import { Inbox } from "./views/inbox.tsx";
+import { Inbox, type Requests } from "./views/inbox.tsx";
 import { Permissions } from "./views/permissions.tsx";
 import { Rules } from "./views/rules.tsx";
 import { SignIn } from "./views/sign-in.tsx";
@@ -26,17 +25,19 @@ interface Me {
 function Console({ me: { principal, roles } }: { readonly me: Me }): JSX.Element {
   const place = usePlace();
   const approves = roles.includes("approver");
-  const inbox = useData<{ requests: RequestView[] }>(approves ? "/v1/requests" : undefined, 2000);
-  const waiting = inbox.data?.requests.length ?? 0;
+  const after = place.page === "inbox" ? place.filters.after : undefined;
+  const inbox = useData<Requests>(approves ? `/v1/requests${query({ after })}` : undefined, 2000);
+  const count = inbox.data?.requests.length;
+  const waiting = count ? `${count}${after || inbox.data?.next ? "+" : ""}` : "";
   useEffect(() => {
-    document.title = waiting > 0 ? `(${waiting}) mayflow` : "mayflow";
+    document.title = waiting ? `(${waiting}) mayflow` : "mayflow";
   }, [waiting]);
 
   const pages: [page: string, title: string, icon: IconName, view: JSX.Element | false][] = [
     ["decisions", "Decisions", "flow", <Decisions key="decisions" place={{ ...place, page: "decisions" }} />],
     ["inbox", "Inbox", "inbox", approves && <Inbox place={place} inbox={inbox} me={principal.id} />],
     ["contexts", "Contexts", "context", <Contexts key="contexts" place={place} />],
-    ["permissions", "Permissions", "permission", <Permissions key="permissions" />],
+    ["permissions", "Permissions", "permission", <Permissions key="permissions" place={place} />],
     ["changes", "Changes", "change", roles.includes("operator") && <Changes />],
     ["rules", "Rules", "rules", <Rules key="rules" />],
   ];
@@ -51,7 +52,7 @@ function Console({ me: { principal, roles } }: { readonly me: Me }): JSX.Element
             <a key={page} href={href(page)} aria-current={page === shown?.[0] ? "page" : undefined}>
               <Icon name={icon} />
               {title}
-              {page === "inbox" && waiting > 0 && <span class="tally">{waiting}</span>}
+              {page === "inbox" && waiting && <span class="tally">{waiting}</span>}
             </a>
           ))}
         </nav>

@@ -1,6 +1,7 @@
 /** The small pieces that the views share. Text from elsewhere goes through `line` or `Data`, so that none of it can hide. */
 import type { ComponentChildren, JSX } from "preact";
 import { visibleLine, visibleText } from "../src/runtime/visible.ts";
+import { href, type Place } from "./place.ts";
 
 type Children = { readonly children?: ComponentChildren };
 
@@ -84,6 +85,14 @@ export const Problem = ({ error }: { readonly error?: string }): JSX.Element | n
     <p class="note deny" role="alert">
       {line(error)}
     </p>
+  ) : null;
+
+/** The link to a list's next page, if it has one. */
+export const NextPage = ({ place, after }: { readonly place: Place; readonly after?: string }): JSX.Element | null =>
+  after ? (
+    <a class="more" href={href(place.page, place.id, { after })}>
+      Next page
+    </a>
   ) : null;
 
 export const Fact = ({ name, children }: { readonly name: string } & Children): JSX.Element => (

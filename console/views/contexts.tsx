@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Status } from "../../src/runtime/status.ts";
 import { query, useAction, useData } from "../api.ts";
-import { count, Empty, Fact, line, named, Problem, Split, Time, Trust, toolOf } from "../parts.tsx";
+import { count, Empty, Fact, line, NextPage, named, Problem, Split, Time, Trust, toolOf } from "../parts.tsx";
 import { href, type Place, useListKeys } from "../place.ts";
 
 type Row = Pick<Status, "context" | "principal" | "conversation" | "trust" | "restrictions"> & { created: number };
@@ -115,11 +115,7 @@ export function Contexts({ place }: { readonly place: Place }): JSX.Element {
             Each conversation gets one when its first task starts.
           </Empty>
         )}
-        {data?.next && (
-          <a class="more" href={href("contexts", id, { after: data.next })}>
-            Next page
-          </a>
-        )}
+        <NextPage place={place} after={data?.next} />
       </div>
     </>
   );

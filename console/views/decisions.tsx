@@ -30,6 +30,8 @@ function useStream(filters: Place["filters"]): Stream & { readonly live: boolean
   // Whoever reads back through the log does not want it to move.
   const [pausedFor, setPausedFor] = useState<string>();
   const live = pausedFor !== search;
+  const more = (cursor: object): Promise<Answer> =>
+    call("/v1/decisions/search", { ...Object.fromEntries(new URLSearchParams(search)), ...cursor });
   const fail = (error: Error): void => setStream((last) => ({ ...last, error: error.message }));
   useEffect(() => {
     if (!live) return;
@@ -38,8 +40,11 @@ function useStream(filters: Place["filters"]): Stream & { readonly live: boolean
     setStream({});
     return repeat(1000, async (isCurrent) => {
       try {
-        const news = known && (await call<Answer>(`/v1/decisions${query({ ...filters, after: known.latest })}`));
-        const decisions = [...(news?.decisions.toReversed() ?? []), ...(known?.decisions ?? [])];
+        const news = known && (await more({ after: known.latest }));
+        // A search by context may have found some that were made while it ran.
+        const shown = new Set(known?.decisions.map(({ id }) => id));
+        const added = news?.decisions.filter(({ id }) => !shown.has(id)) ?? [];
+        const decisions = [...added.reverse(), ...(known?.decisions ?? [])];
         known =
           news && !news.more && decisions.length <= MOST_SHOWN
             ? { ...known, latest: news.latest, decisions }
@@ -54,7 +59,7 @@ function useStream(filters: Place["filters"]): Stream & { readonly live: boolean
   function showOlder(): void {
     const { decisions = [], older } = stream;
     setPausedFor(search);
-    call<Answer>(`/v1/decisions${query({ ...filters, before: older })}`).then(
+    more({ before: older }).then(
       (page) => setStream({ decisions: [...decisions, ...page.decisions], older: page.older }),
       fail,
     );
@@ -124,8 +129,8 @@ export function Decisions({ place }: { readonly place: Place }): JSX.Element {
           </a>
         ))}
         {decisions?.length === 0 &&
-          (Object.values(filters).some(Boolean) ? (
-            <Empty icon="flow" title="Nothing matches">
+          (older || Object.values(filters).some(Boolean) ? (
+            <Empty icon="flow" title={older ? "Nothing recent matches" : "Nothing matches"}>
               <a href={href("decisions")}>Clear the filters</a>, or wait: new decisions appear as they are made.
             </Empty>
           ) : (

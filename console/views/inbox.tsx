@@ -2,8 +2,8 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { RequestView } from "../../src/runtime/approvals.ts";
-import { type Loaded, useAction } from "../api.ts";
-import { Data, Empty, Fact, line, named, Problem, Split, sentence, Time, Trust, toolOf } from "../parts.tsx";
+import { type Loaded, query, useAction, useData } from "../api.ts";
+import { Data, Empty, Fact, line, NextPage, named, Problem, Split, sentence, Time, Trust, toolOf } from "../parts.tsx";
 import { href, type Place, useKeys, useListKeys } from "../place.ts";
 
 /** A second press, meant for the request before, must not land on this one. */
@@ -14,6 +14,12 @@ const OUTCOMES = {
   pending: "Recorded. Another person must also agree.",
   rejected: "Rejected. That call will not run.",
 };
+
+export interface Requests {
+  readonly requests: readonly RequestView[];
+  readonly next?: string;
+}
+
 type State = keyof typeof OUTCOMES;
 
 function Request(props: { request: RequestView; me: string; answered(state: State): void }): JSX.Element {
@@ -97,11 +103,15 @@ function Request(props: { request: RequestView; me: string; answered(state: Stat
   );
 }
 
-export function Inbox(props: { place: Place; inbox: Loaded<{ requests: RequestView[] }>; me: string }): JSX.Element {
+export function Inbox(props: { place: Place; inbox: Loaded<Requests>; me: string }): JSX.Element {
   const { place, inbox, me } = props;
   const [outcome, setOutcome] = useState<{ state: State; tool: string }>();
   const requests = inbox.data?.requests ?? [];
-  const chosen = requests.find(({ id }) => id === place.id);
+  const listed = requests.find(({ id }) => id === place.id);
+  // A link may name a request of another page.
+  const elsewhere = place.id && !listed && (inbox.data?.next || place.filters.after);
+  const linked = useData<Requests>(elsewhere ? `/v1/requests${query({ id: place.id })}` : undefined, 2000);
+  const chosen = listed ?? linked.data?.requests[0];
   useListKeys(
     requests.map(({ id }) => id),
     place,
@@ -109,7 +119,8 @@ export function Inbox(props: { place: Place; inbox: Loaded<{ requests: RequestVi
   function answered(state: State): void {
     setOutcome({ state, tool: toolOf(chosen?.tool ?? "") });
     inbox.reload();
-    location.replace(href("inbox", requests.find((each) => each !== chosen && !each.approvedBy.includes(me))?.id));
+    const next = requests.find((each) => each !== chosen && !each.approvedBy.includes(me));
+    location.replace(href("inbox", next?.id, next && place.filters));
   }
   useEffect(() => {
     const timer = setTimeout(() => setOutcome(undefined), 5000);
@@ -121,10 +132,10 @@ export function Inbox(props: { place: Place; inbox: Loaded<{ requests: RequestVi
       <div class="heading">
         <h1>Inbox</h1>
       </div>
-      <Problem error={inbox.error} />
+      <Problem error={inbox.error ?? linked.error} />
       <div class="rows">
         {requests.map(({ id, tool, principal, recipients, created, reasons }) => (
-          <a key={id} class="row" href={href("inbox", id)} aria-current={id === place.id}>
+          <a key={id} class="row" href={href("inbox", id, place.filters)} aria-current={id === place.id}>
             <strong class="tool">{toolOf(tool)}</strong>
             <Time at={created} />
             <span class="wide">
@@ -140,6 +151,7 @@ export function Inbox(props: { place: Place; inbox: Loaded<{ requests: RequestVi
             <code>owners</code> or <code>confirm</code>.
           </Empty>
         )}
+        <NextPage place={place} after={inbox.data?.next} />
       </div>
     </>
   );
@@ -147,7 +159,7 @@ export function Inbox(props: { place: Place; inbox: Loaded<{ requests: RequestVi
     <>
       <Split chosen={place.id} back={href("inbox")} list={list}>
         {chosen && <Request key={chosen.id} request={chosen} me={me} answered={answered} />}
-        {!chosen && inbox.data && (
+        {!chosen && (elsewhere ? linked : inbox).data && (
           <Empty icon="inbox" title={place.id ? "That request does not wait for you" : "Answer by keyboard"}>
             {place.id && "It has been answered, has expired, or is another person's. "}
             <kbd>J</kbd> and <kbd>K</kbd> move, <kbd>A</kbd> approves and <kbd>R</kbd> rejects.

@@ -1,17 +1,18 @@
 /** Standing permissions, and ending them. */
 import type { JSX } from "preact";
 import type { Permission } from "../../src/runtime/standing.ts";
-import { useAction, useData } from "../api.ts";
-import { Empty, line, named, Page, Problem, Time, toolOf } from "../parts.tsx";
+import { query, useAction, useData } from "../api.ts";
+import { Empty, line, NextPage, named, Page, Problem, Time, toolOf } from "../parts.tsx";
+import type { Place } from "../place.ts";
 
 function scopeOf({ source = "", recipient, argument }: Permission): string {
   if (recipient) return `may send data from ${toolOf(source)} to ${named(recipient)}`;
   return argument ? `may use the approved “${line(argument)}”` : "may run, in one conversation";
 }
 
-export function Permissions(): JSX.Element {
-  const { data, error, reload } = useData<{ permissions: (Permission & { mayRevoke: boolean })[] }>(
-    "/v1/permissions",
+export function Permissions({ place }: { readonly place: Place }): JSX.Element {
+  const { data, error, reload } = useData<{ permissions: (Permission & { mayRevoke: boolean })[]; next?: string }>(
+    `/v1/permissions${query({ after: place.filters.after })}`,
     5000,
   );
   const action = useAction();
@@ -43,6 +44,7 @@ export function Permissions(): JSX.Element {
             Tick “Do not ask again” as you approve a request, and it is listed here for thirty days.
           </Empty>
         )}
+        <NextPage place={place} after={data?.next} />
       </div>
     </Page>
   );

@@ -5,7 +5,7 @@ import type { LogRecord } from "../runtime/records.ts";
 import type { Entry } from "../store/store.ts";
 import { tampered, walkChain } from "./chain.ts";
 import { explain } from "./lineage.ts";
-import { findRecord, type Log } from "./log.ts";
+import { findRecord, type Log, questionOf } from "./log.ts";
 import { BUNDLE, type Bundle, bundleDigest } from "./proofs.ts";
 import { verifyPolicies } from "./verify.ts";
 import { OPERATOR } from "./viewer.ts";
@@ -30,7 +30,7 @@ export async function makeBundle({ store, keys }: Log, id: string): Promise<Bund
     for (const [i, key] of wanted.entries()) labels[key] = rows[i] as string;
     return rows;
   };
-  // With a cache of its own, every label that the explanation needs passes through `get`.
+  // With a cache of its own, every label that the records need passes through `get`.
   const log = { store, keys, labels: new LabelStore({ get }) };
   const explanation = await explain(log, OPERATOR, id);
   const records: LogRecord[] = [];
@@ -40,6 +40,7 @@ export async function makeBundle({ store, keys }: Log, id: string): Promise<Bund
       const found = await findRecord(store, each);
       if (!found) continue;
       records.push(found.record);
+      if (found.record.kind === "decision") await questionOf(log.labels, found.record);
       entries.set(found.entry.tenant, [...(entries.get(found.entry.tenant) ?? []), found.entry]);
     }
   }

@@ -1,7 +1,8 @@
 /** Walks one tenant's hash chain, and holds it against what was signed. Others may be writing to it meanwhile. */
-import { setImmediate as nextTurn } from "node:timers/promises";
+
 import { MayflowError } from "../core/errors.ts";
 import { CHECKPOINT, checkpointKey, NO_TENANT, parseRow } from "../runtime/journal.ts";
+import { giveWay } from "../store/give-way.ts";
 import { verifySigned } from "../store/keys.ts";
 import { type Entry, emptyHead, type Head, link } from "../store/store.ts";
 import { ANCHOR, anchorKey, type Checkpoint } from "./checkpoints.ts";
@@ -63,8 +64,7 @@ export async function walkChain(log: Log, tenant: string, options: ChainOptions)
   compare(last);
   // The first page starts below every proper place, so that nothing can hide there.
   for (let after = from?.seq ?? Number.MIN_SAFE_INTEGER; last.seq < end; after = last.seq) {
-    // SQLite answers at once, and a driver's memory is freed only between turns of the event loop.
-    await nextTurn();
+    await giveWay();
     const page = await log.store.entries({ tenant, after, limit: PAGE });
     if (page.length === 0) throw tampered(tenant, `it has been cut off after record ${last.seq}, and once had ${end}`);
     for (const entry of page) {

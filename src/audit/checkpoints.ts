@@ -1,9 +1,9 @@
 /** Signed statements about a log: its head, and the point up to which it was pruned. */
 import type { JsonWebKey } from "node:crypto";
 import { CHECKPOINT, checkpointKey } from "../runtime/journal.ts";
+import { rowsUnder } from "../runtime/rows.ts";
 import { verifySigned } from "../store/keys.ts";
 import type { Head, Store } from "../store/store.ts";
-import { rowsUnder } from "./log.ts";
 
 export interface Checkpoint extends Head {
   readonly at: number;

@@ -7,7 +7,8 @@ import { MayflowError } from "../core/errors.ts";
 import { atLeast, BOTTOM, join, keyOf, type Label, missing } from "../core/label.ts";
 import type { Check, Failure, Outcome } from "../core/question.ts";
 import { type CallOutcome, contextOf, type DecisionRecord, type LogRecord } from "../runtime/records.ts";
-import { findRecord, hasRun, isHidden, type Log, type Logged, parseEntry, questionOf } from "./log.ts";
+import { giveWay } from "../store/give-way.ts";
+import { clockOf, findRecord, hasRun, isHidden, type Log, type Logged, parseEntry, questionOf } from "./log.ts";
 import { type Node, nodeOf, unseenNode } from "./nodes.ts";
 import { tell } from "./story.ts";
 import { type Summary, summaryOf } from "./summary.ts";
@@ -58,25 +59,25 @@ class Walk {
   truncated = false;
   readonly #log: Log;
   readonly #viewer: Viewer;
-  readonly #failures: readonly Failure[];
+  /** Of the failures: the keys and sources of their restrictions, and their trusts. */
+  readonly #failed = { keys: new Set<string>(), sources: new Set<unknown>(), trusts: new Set<unknown>() };
 
   constructor(log: Log, viewer: Viewer, failures: readonly Failure[]) {
     this.#log = log;
     this.#viewer = viewer;
-    this.#failures = failures;
+    for (const { restriction, trust } of failures) {
+      if (restriction) {
+        this.#failed.keys.add(keyOf(restriction));
+        this.#failed.sources.add(restriction.source);
+      } else this.#failed.trusts.add(trust);
+    }
   }
 
   /** The reads that raised the label, the latest first. */
   async #raises({ question, lowered }: DecisionRecord): Promise<string[]> {
-    const found = lowered ? [lowered] : [];
-    let next: string | undefined = question.control;
-    for (let steps = 0; next && steps < LOOK_BACK; steps++) {
-      const node = await this.#log.labels.node(next);
-      if (node?.origin) found.push(node.origin.decision);
-      next = node?.base;
-    }
-    this.truncated ||= next !== undefined;
-    return found;
+    const steps = await this.#log.labels.steps(question.control, LOOK_BACK);
+    this.truncated ||= steps.at(-1)?.base !== undefined;
+    return [lowered, ...steps.map(({ origin }) => origin?.decision)].filter((id) => id !== undefined);
   }
 
   /** The latest reads whose data may be in the call, whether or not they raised the label. A plan's never do. */
@@ -99,12 +100,8 @@ class Walk {
 
   /** The log does not hold the label of a hidden part, so that is known by its source alone. */
   #isBlamed({ trust, restrictions }: Label, hiddenSource: string | undefined): boolean {
-    const keys = new Set(restrictions.map(keyOf));
-    return this.#failures.some((each) =>
-      each.restriction
-        ? keys.has(keyOf(each.restriction)) || each.restriction.source === hiddenSource
-        : each.trust === trust,
-    );
+    const { keys, sources, trusts } = this.#failed;
+    return trusts.has(trust) || sources.has(hiddenSource) || restrictions.some((each) => keys.has(keyOf(each)));
   }
 
   async #visit(id: string, sink: string, whole: boolean): Promise<Omit<Edge, "to">[]> {
@@ -119,13 +116,14 @@ class Walk {
       this.nodes.set(id, nodeOf(record, this.#viewer));
       return [];
     }
-    const question = await questionOf(this.#log.labels, record);
-    const sent = outgoing(question);
+    const { labels } = this.#log;
     const outcome = record.outcome ?? end?.outcome;
     const inputs = [...(record.inputs ?? []), ...(end?.inputs ?? [])];
-    const gave = join(question.result, await shown(this.#log, record, outcome));
+    const gave = join(await labels.load(record.question.result), await shown(this.#log, record, outcome));
     const role =
       id === sink ? "sink" : record.receipt ? "release" : inputs.length > 0 || whole ? "derivation" : "source";
+    // What a source's own context held is not shown, and may be long to load.
+    const sent = role === "source" ? BOTTOM : outgoing(await questionOf(labels, record));
     const label = role === "sink" ? sent : role === "source" ? gave : join(sent, gave);
     const hidden = outcome?.hidden !== undefined;
     const blamed = role === "source" && this.#isBlamed(gave, hidden ? record.tool : undefined);
@@ -146,6 +144,7 @@ class Walk {
   async from(sink: string): Promise<void> {
     const queue = new Map([[sink, true]]);
     for (const [id, whole] of queue) {
+      await giveWay();
       for (const { from, via } of await this.#visit(id, sink, whole)) {
         if (!queue.has(from) && queue.size >= MAX_NODES) this.truncated = true;
         else if (from !== id) {
@@ -172,8 +171,7 @@ export async function explain(log: Log, viewer: Viewer, id: string): Promise<Exp
   const named = (each: string): string => (walk.nodes.get(each) as Node).id;
   const edges = [...walk.edges.values()].map(({ from, to, via }) => ({ from: named(from), to: named(to), via }));
   const [sink, ...others] = [...walk.nodes.values()] as [Node, ...Node[]];
-  const clock = (node: Node): string => node.id.slice(node.id.indexOf("-"));
-  others.sort((a, b) => (a.at ?? 0) - (b.at ?? 0) || (clock(a) < clock(b) ? -1 : 1));
+  others.sort((a, b) => (a.at ?? 0) - (b.at ?? 0) || (clockOf(a.id) < clockOf(b.id) ? -1 : 1));
   const graph = {
     decision: summaryOf(shownTo(viewer, found)),
     checks,

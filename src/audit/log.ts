@@ -3,9 +3,15 @@ import { MayflowError } from "../core/errors.ts";
 import type { Label } from "../core/label.ts";
 import type { Question } from "../core/question.ts";
 import type { Engine } from "../runtime/engine.ts";
-import { parseRow } from "../runtime/journal.ts";
 import type { LabelStore } from "../runtime/label-store.ts";
-import type { CallOutcome, DecisionRecord, LogRecord, OutcomeRecord } from "../runtime/records.ts";
+import {
+  type CallOutcome,
+  contextOf,
+  type DecisionRecord,
+  type LogRecord,
+  type OutcomeRecord,
+} from "../runtime/records.ts";
+import { giveWay } from "../store/give-way.ts";
 import type { Entry, Store } from "../store/store.ts";
 
 /** All that reading the log takes. */
@@ -44,18 +50,20 @@ export async function findRecord(store: Store, id: string): Promise<(Logged & { 
 /** The records whose id starts with `prefix`, in order of id. */
 export async function* recordsUnder(store: Store, prefix: string): AsyncGenerator<Logged> {
   for (let after: string | undefined = ""; after !== undefined; ) {
+    await giveWay();
     const page: Entry[] = await store.entries({ prefix, after, limit: PAGE });
     yield* page.map(parseEntry);
     after = page.at(-1)?.id;
   }
 }
 
-/** The rows whose key starts with `prefix`, in order of key. */
-export async function* rowsUnder<T>(store: Store, prefix: string): AsyncGenerator<[key: string, row: T]> {
-  for (let after: string | undefined = ""; after !== undefined; ) {
-    const page: [string, string][] = await store.list(prefix, { after, limit: PAGE });
-    for (const [key, text] of page) yield [key, parseRow<T>(key, text) as T];
-    after = page.at(-1)?.[0];
+/** The records of an id's context that come before that id, the latest first. */
+export async function* recordsBefore(store: Store, id: string): AsyncGenerator<Logged> {
+  for (let before: string | undefined = id; before !== undefined; ) {
+    await giveWay();
+    const page: Entry[] = await store.entries({ prefix: `${contextOf(id)}-`, before, descending: true, limit: PAGE });
+    yield* page.map(parseEntry);
+    before = page[PAGE - 1]?.id;
   }
 }
 
@@ -66,34 +74,55 @@ interface Lane {
   size: number;
 }
 
+/** Once the pages of one scan hold this many records between them, further ones are short. */
+const HELD = 8000;
+
+export const clockOf = (id: string): string => id.slice(id.indexOf("-"));
+
 /** Within a millisecond, the clock in the id decides. */
-function compare({ record: a }: Logged, { record: b }: Logged): number {
-  const clock = ({ id }: LogRecord): string => id.slice(id.indexOf("-"));
-  return a.at - b.at || (clock(a) < clock(b) ? -1 : 1);
-}
+const compare = ({ record: a }: Logged, { record: b }: Logged): number =>
+  a.at - b.at || (clockOf(a.id) < clockOf(b.id) ? -1 : 1);
 
 /** Several tenants' logs, merged by time. `positions` says where to start, and is kept up to date. */
 export async function* scan(store: Store, positions: Positions, descending = false): AsyncGenerator<Logged> {
+  // The lane whose turn is next is the last.
   const lanes: Lane[] = [];
-  const enqueue = async (lane: Lane): Promise<void> => {
+  const sign = descending ? -1 : 1;
+  const fill = async (lane: Lane): Promise<void> => {
     const { tenant, size: limit } = lane;
-    if (lane.page.length === 0) {
-      const from = descending ? { before: positions.get(tenant) } : { after: positions.get(tenant) };
-      lane.page = (await store.entries({ tenant, ...from, descending, limit })).map(parseEntry).reverse();
-      lane.size = Math.min(limit * 2, PAGE);
-    }
+    const from = descending ? { before: positions.get(tenant) } : { after: positions.get(tenant) };
+    await giveWay();
+    lane.page = (await store.entries({ tenant, ...from, descending, limit })).map(parseEntry).reverse();
+  };
+  const enqueue = (lane: Lane): void => {
     const next = lane.page.at(-1);
     if (!next) return;
-    const sign = descending ? -1 : 1;
-    const later = lanes.findLastIndex(({ page }) => sign * compare(page.at(-1) as Logged, next) > 0);
-    lanes.splice(later + 1, 0, lane);
+    let [low, high] = [0, lanes.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (sign * compare(lanes[middle]?.page.at(-1) as Logged, next) > 0) low = middle + 1;
+      else high = middle;
+    }
+    lanes.splice(low, 0, lane);
   };
-  for (const tenant of positions.keys()) await enqueue({ tenant, page: [], size: 16 });
+  let held = 0;
+  for (const tenant of positions.keys()) {
+    const lane = { tenant, page: [], size: positions.size > 50 ? 1 : 16 };
+    await fill(lane);
+    held += lane.page.length;
+    enqueue(lane);
+  }
   for (let lane = lanes.pop(); lane; lane = lanes.pop()) {
     const logged = lane.page.pop() as Logged;
     positions.set(lane.tenant, logged.entry.seq);
     yield logged;
-    await enqueue(lane);
+    held--;
+    if (lane.page.length === 0) {
+      lane.size = Math.max(8, Math.min(lane.size * 2, PAGE, HELD - held));
+      await fill(lane);
+      held += lane.page.length;
+    }
+    enqueue(lane);
   }
 }
 

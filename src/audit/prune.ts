@@ -9,11 +9,12 @@ import { VALUES, type ValueRow } from "../runtime/handles.ts";
 import { NO_TENANT, parseRow } from "../runtime/journal.ts";
 import { NO_CONTEXT } from "../runtime/records.ts";
 import { OPEN_REQUESTS, REQUESTS, type RequestRow } from "../runtime/requests.ts";
+import { rowsUnder } from "../runtime/rows.ts";
 import { VOUCHERS } from "../runtime/vouching.ts";
 import type { Entry } from "../store/store.ts";
 import { readAnchor } from "./chain.ts";
 import { ANCHOR, anchorKey } from "./checkpoints.ts";
-import { rowsUnder, scan } from "./log.ts";
+import { scan } from "./log.ts";
 import { stopPlans } from "./stop-plans.ts";
 import { verifyLog } from "./verify.ts";
 

@@ -1,8 +1,11 @@
 /** What the command line, the service and the console ask of the log. Each query reads a bounded part of it. */
 import { MayflowError } from "../core/errors.ts";
+import { CONTEXTS, type ContextRow } from "../runtime/contexts.ts";
 import type { Engine } from "../runtime/engine.ts";
+import { NO_TENANT, parseRow } from "../runtime/journal.ts";
+import { endOf } from "../store/store.ts";
 import { type Filter, matcher } from "./filter.ts";
-import { type Positions, scan } from "./log.ts";
+import { type Logged, type Positions, recordsBefore, scan } from "./log.ts";
 import { type FailureSummary, failureText, type Summary, summaryOf } from "./summary.ts";
 import { seesTenant, shownTo, type Viewer } from "./viewer.ts";
 
@@ -29,41 +32,65 @@ export interface Interruption extends FailureSummary {
 const MAX_SCAN = 20_000;
 const MAX_LIMIT = 1000;
 
-/** Sealed, since a position tells how busy other people have been. */
-const cursorOf = ({ keys }: Engine, positions: Positions): string => keys.seal([...positions], "cursor");
+/** A place in each log; or, among one context's records, an id. */
+type Place = Positions | string;
 
-function positionsOf({ keys }: Engine, cursor: string): Positions {
+/** Sealed, since a position tells how busy other people have been. */
+const cursorOf = ({ keys }: Engine, place: Place): string =>
+  keys.seal(typeof place === "string" ? place : [...place], "cursor");
+
+const badCursor = (): MayflowError =>
+  new MayflowError("bad_cursor", "That is not a cursor of this search. Start again without one.");
+
+function placeOf({ keys }: Engine, cursor: string): Place {
   try {
-    return new Map(keys.unseal<[string, number][]>(cursor, "cursor"));
+    const place = keys.unseal<[string, number][] | string>(cursor, "cursor");
+    return typeof place === "string" ? place : new Map(place);
   } catch {
-    throw new MayflowError("bad_cursor", "That is not a cursor of this store. Start again without one.");
+    throw badCursor();
   }
 }
 
 async function headsFor(engine: Engine, viewer: Viewer, { tenant: only }: Filter = {}): Promise<Positions> {
   // This process's own records may not have been written yet.
   await engine.journal.drain(false);
-  const heads = (await engine.store.heads()).filter(({ tenant }) => seesTenant(viewer, tenant));
-  return new Map(heads.filter(({ tenant }) => !only || tenant === only).map(({ tenant, seq }) => [tenant, seq]));
+  const tenant = viewer.kind === "operator" ? only : (viewer.tenant ?? NO_TENANT);
+  const heads = await (tenant ? engine.store.entries({ tenant, descending: true, limit: 1 }) : engine.store.heads());
+  return new Map(heads.map(({ tenant, seq }) => [tenant, seq]));
 }
 
 const beyond = (heads: Positions): Positions => new Map([...heads].map(([tenant, seq]) => [tenant, seq + 1]));
 
+/** The one context whose id starts so, if the viewer may see it. Its records are then found by their ids, however old. */
+async function soleContext({ store }: Engine, viewer: Viewer, start: string | undefined): Promise<string | undefined> {
+  const [row, other] = start ? await store.list(CONTEXTS + start, { limit: 2 }) : [];
+  // Whether a short start is shared would tell of other tenants' contexts.
+  if (!row || other || (viewer.kind !== "operator" && row[0] !== CONTEXTS + start)) return undefined;
+  const { id, tenant = NO_TENANT } = (parseRow(...row) as ContextRow).principal;
+  const isTheirs = seesTenant(viewer, tenant) && (viewer.kind !== "person" || viewer.id === id);
+  return isTheirs ? row[0].slice(CONTEXTS.length) : undefined;
+}
+
+/**
+ * Gives the id of the record at which it stopped, if there may be more. A log is only nearly in order of time, so
+ * `since` ends a search only once a whole scan has met nothing so recent.
+ */
 async function read(
   engine: Engine,
   viewer: Viewer,
   { filter, limit = 50 }: Query,
-  positions: Positions,
-  descending: boolean,
-): Promise<{ decisions: Summary[]; more: boolean }> {
+  records: AsyncIterable<Logged>,
+): Promise<{ decisions: Summary[]; stopped?: string }> {
   const matches = matcher(engine, viewer, filter);
   const decisions: Summary[] = [];
-  let scanned = 0;
-  for await (const logged of scan(engine.store, positions, descending)) {
+  let [scanned, recent] = [0, false];
+  for await (const logged of records) {
+    recent ||= logged.record.at >= (filter?.since ?? 0);
     if (matches(logged)) decisions.push(summaryOf(shownTo(viewer, logged)));
-    if (decisions.length >= Math.min(limit, MAX_LIMIT) || ++scanned >= MAX_SCAN) return { decisions, more: true };
+    if (decisions.length >= Math.min(limit, MAX_LIMIT) || ++scanned >= MAX_SCAN)
+      return { decisions, stopped: recent ? logged.entry.id : undefined };
   }
-  return { decisions, more: false };
+  return { decisions };
 }
 
 /** The newest first. A page may be short and still have `older` ones. `latest` is for `newDecisions`. */
@@ -73,9 +100,12 @@ export async function listDecisions(
   query: Query = {},
 ): Promise<{ decisions: Summary[]; older?: string; latest: string }> {
   const heads = await headsFor(engine, viewer, query.filter);
-  const positions = query.cursor ? positionsOf(engine, query.cursor) : beyond(heads);
-  const { decisions, more } = await read(engine, viewer, query, positions, true);
-  return { decisions, older: more ? cursorOf(engine, positions) : undefined, latest: cursorOf(engine, heads) };
+  const context = await soleContext(engine, viewer, query.filter?.context);
+  const place = query.cursor ? placeOf(engine, query.cursor) : context ? endOf(`${context}-`) : beyond(heads);
+  const byId = typeof place === "string";
+  const records = byId ? recordsBefore(engine.store, place) : scan(engine.store, place, true);
+  const { decisions, stopped } = await read(engine, viewer, query, records);
+  return { decisions, older: stopped && cursorOf(engine, byId ? stopped : place), latest: cursorOf(engine, heads) };
 }
 
 /** The decisions since a `latest` cursor, the oldest first. */
@@ -84,12 +114,13 @@ export async function newDecisions(
   viewer: Viewer,
   query: Query & { readonly cursor: string },
 ): Promise<{ decisions: Summary[]; latest: string; more: boolean }> {
-  const seen = positionsOf(engine, query.cursor);
+  const seen = placeOf(engine, query.cursor);
+  if (typeof seen === "string") throw badCursor();
   const heads = [...(await headsFor(engine, viewer, query.filter))];
   const moved = heads.filter(([tenant, seq]) => seq > (seen.get(tenant) ?? 0));
   const positions = new Map(moved.map(([tenant]) => [tenant, seen.get(tenant) ?? 0]));
-  const page = await read(engine, viewer, query, positions, false);
-  return { ...page, latest: cursorOf(engine, new Map([...seen, ...positions])) };
+  const { decisions, stopped } = await read(engine, viewer, query, scan(engine.store, positions));
+  return { decisions, more: stopped !== undefined, latest: cursorOf(engine, new Map([...seen, ...positions])) };
 }
 
 /** The rules behind the latest refusals, the most frequent first. `complete` says that the whole log was read. */

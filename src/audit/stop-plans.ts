@@ -2,7 +2,7 @@
 import { PLANS } from "../plan/pause.ts";
 import type { Engine } from "../runtime/engine.ts";
 import { NO_TENANT } from "../runtime/journal.ts";
-import { rowsUnder } from "./log.ts";
+import { rowsUnder } from "../runtime/rows.ts";
 
 /** Leaves each as one whose process died. Deleting it would let the same code run its effects a second time. */
 export async function stopPlans(engine: Engine, scope: string, before = Number.POSITIVE_INFINITY): Promise<number> {

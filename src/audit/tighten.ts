@@ -9,10 +9,11 @@ import { NO_TENANT, type Transaction } from "../runtime/journal.ts";
 import { Labeller } from "../runtime/label-rule.ts";
 import { PLACES, type PlaceRow } from "../runtime/places.ts";
 import { contextOf, NO_CONTEXT } from "../runtime/records.ts";
+import { rowsUnder } from "../runtime/rows.ts";
 import { allContexts } from "../runtime/status.ts";
 import type { ResolvedLabel } from "../runtime/types.ts";
 import { VOUCHERS } from "../runtime/vouching.ts";
-import { beginning, rowsUnder } from "./log.ts";
+import { beginning } from "./log.ts";
 import { follow, type Spread, spreadOf, unknownSource } from "./spread.ts";
 import { stopPlans } from "./stop-plans.ts";
 

@@ -5,11 +5,12 @@
 import { MayflowError } from "../core/errors.ts";
 import { checkpointKey, NO_TENANT } from "../runtime/journal.ts";
 import { POLICIES, type PolicyRow, policyDigest } from "../runtime/policies.ts";
+import { rowsUnder } from "../runtime/rows.ts";
 import { allContexts } from "../runtime/status.ts";
 import type { Entry } from "../store/store.ts";
 import { type Chain, type ChainOptions, readAnchor, tampered, walkChain } from "./chain.ts";
 import { anchorKey, type Checkpoint, isPruned, readCheckpoint } from "./checkpoints.ts";
-import { findRecord, type Log, parseEntry, rowsUnder } from "./log.ts";
+import { findRecord, type Log, parseEntry } from "./log.ts";
 import { activations } from "./policy-history.ts";
 import { faultIn } from "./proofs.ts";
 
@@ -75,7 +76,7 @@ export async function verifyPolicies(log: Log, cited: ReadonlySet<string>): Prom
 /** A log that was removed whole, checkpoint and all, leaves contexts behind that its reads had raised. */
 async function verifyContexts(log: Log): Promise<void> {
   for await (const [id, row] of allContexts(log)) {
-    const origin = (await log.labels.node(row.label))?.origin ?? row.lowered;
+    const origin = (await log.labels.steps(row.label, 1))[0]?.origin ?? row.lowered;
     if (!origin || (await findRecord(log.store, origin.decision))) continue;
     if (await isPruned(log.store)) return;
     throw new MayflowError(

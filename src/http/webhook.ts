@@ -7,10 +7,11 @@ import { createHmac } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MayflowError } from "../core/errors.ts";
-import { pendingRows } from "../runtime/approvals.ts";
 import type { Engine } from "../runtime/engine.ts";
-import { NO_TENANT, parseRow } from "../runtime/journal.ts";
+import { pendingRows } from "../runtime/inbox.ts";
+import { NO_TENANT } from "../runtime/journal.ts";
 import type { RequestRow } from "../runtime/requests.ts";
+import { collect, rowsUnder } from "../runtime/rows.ts";
 import { secureUrl } from "./jwt.ts";
 import type { Metrics } from "./metrics.ts";
 
@@ -88,13 +89,12 @@ function claim({ journal }: Engine, { id, expires }: RequestRow): Promise<Notice
 }
 
 /** The open requests of which a notice is due. Those of expired ones are cleared out on the way. */
-async function dueRequests(engine: Engine): Promise<RequestRow[]> {
-  const rows = await engine.store.list(NOTICES);
-  const notices = new Map(rows.map(([key, text]) => [key, parseRow<Notice>(key, text) as Notice]));
+async function* dueRequests(engine: Engine): AsyncGenerator<RequestRow> {
+  const notices = new Map(await collect(rowsUnder<Notice>(engine.store, NOTICES)));
   await engine.journal.transact(NO_TENANT, async (tx) => {
     for (const [key, { expires }] of notices) if (expires < Date.now()) tx.write(key, undefined);
   });
-  return (await pendingRows(engine)).filter(({ id }) => isDue(notices.get(NOTICES + id)));
+  yield* pendingRows(engine, { only: ({ id }) => isDue(notices.get(NOTICES + id)) });
 }
 
 /** Runs until `stop`. */
@@ -113,10 +113,18 @@ export async function notify(
     await engine.journal.transact(NO_TENANT, async (tx) => tx.write(NOTICES + row.id, { ...notice, due }));
   }
 
+  async function deliverAll(): Promise<void> {
+    const rows: RequestRow[] = [];
+    for await (const row of dueRequests(engine)) {
+      if (stop.aborted) return;
+      if (rows.push(row) === AT_ONCE) await Promise.allSettled(rows.splice(0).map(deliver));
+    }
+    await Promise.allSettled(rows.map(deliver));
+  }
+
   while (!stop.aborted) {
     // While the store is down there is nothing to do but wait, and the health check says so.
-    const rows = await dueRequests(engine).catch(() => []);
-    while (rows.length > 0 && !stop.aborted) await Promise.allSettled(rows.splice(0, AT_ONCE).map(deliver));
+    await deliverAll().catch(() => {});
     await sleep(1000, undefined, { signal: stop }).catch(() => {});
   }
 }

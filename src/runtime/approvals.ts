@@ -3,21 +3,13 @@ import { MayflowError } from "../core/errors.ts";
 import { liftKey, mayApprove } from "../core/grants.ts";
 import type { Label, Trust } from "../core/label.ts";
 import type { Party } from "../core/party.ts";
-import type { Lift } from "../core/question.ts";
+import type { Lift, Need } from "../core/question.ts";
 import { spoken } from "../policy/names.ts";
 import { approversNow } from "./authorities.ts";
 import type { Engine } from "./engine.ts";
 import { parseRow } from "./journal.ts";
-import {
-  type Frozen,
-  type IndexRow,
-  isLive,
-  isRequestId,
-  OPEN_REQUESTS,
-  REQUESTS,
-  type RequestRow,
-  speaksFor,
-} from "./requests.ts";
+import { knownParty } from "./parties.ts";
+import { type Frozen, isLive, isRequestId, REQUESTS, type RequestRow, speaksFor } from "./requests.ts";
 import { Unfinished } from "./resolvers.ts";
 import { type Permission, STANDS_FOR } from "./standing.ts";
 import type { Args, Principal } from "./types.ts";
@@ -57,6 +49,9 @@ export interface Answer {
   /** Also let this source go to this recipient, or this value steer, for thirty days. */
   readonly always?: boolean;
 }
+
+/** A label of more restrictions than this is told from another by its id. */
+const FEW = 100;
 
 function render(view: Omit<RequestView, "text">, lowered: string | undefined): string {
   const indented = (text: string): string => visibleText(text).replaceAll("\n", "\n  │ ");
@@ -115,34 +110,30 @@ async function peopleFor(
   }
 }
 
-/** An approver has authority over something that failed, and may read all that the call carries. */
-async function isApprover(engine: Engine, row: RequestRow, who: string): Promise<boolean> {
-  const sent = await engine.labels.load(row.sent);
-  const [person] = (await peopleFor(engine, row, [who], sent)) as [Party];
-  const use = { purpose: row.purpose, now: Date.now() };
-  return row.needs.some((need) => speaksFor(person, need, row.principal)) && mayApprove(person, sent, row.owners, use);
+/**
+ * An approver has authority over something that failed, and may read all that the call carries. One test looks the
+ * person up once for all the requests that are alike.
+ */
+export function approverTest(engine: Engine, who: string): (row: RequestRow) => Promise<boolean> {
+  const { rules } = engine;
+  const found = new Map<string, readonly Party[]>();
+  return async (row) => {
+    const { principal, purpose, needs, owners } = row;
+    const known = knownParty({ engine, rules, principal, purpose }, who);
+    const mayBeListed = ({ authority }: Need): boolean =>
+      rules.policy.directories.length > 0 && authority.by.id !== principal.id;
+    if (!needs.some((need) => speaksFor(known, need, principal) || mayBeListed(need))) return false;
+    const sent = await engine.labels.load(row.sent);
+    const alike = JSON.stringify([principal, purpose, needs, owners, sent.restrictions.length > FEW ? row.sent : sent]);
+    if (!found.has(alike)) found.set(alike, await peopleFor(engine, row, [who], sent));
+    const [person] = found.get(alike) as [Party];
+    const use = { purpose, now: Date.now() };
+    return needs.some((need) => speaksFor(person, need, principal)) && mayApprove(person, sent, owners, use);
+  };
 }
 
 export async function findRow({ store }: Engine, id: string): Promise<RequestRow | undefined> {
   return isRequestId(id) ? parseRow<RequestRow>(REQUESTS + id, (await store.get([REQUESTS + id]))[0]) : undefined;
-}
-
-/** The requests that wait for anybody, oldest first: all of them, or those of one context's scope. */
-export async function pendingRows(engine: Engine, scope?: string): Promise<RequestRow[]> {
-  const listed = await engine.store.list(scope ? `${OPEN_REQUESTS}${scope}/` : OPEN_REQUESTS);
-  const open = listed
-    .map(([key, text]) => parseRow<IndexRow>(key, text) as IndexRow)
-    .filter(({ expires }) => expires > Date.now());
-  const rows = await Promise.all(open.map(({ id }) => findRow(engine, id)));
-  return rows.filter((row): row is RequestRow => row?.state === "pending").sort((a, b) => a.created - b.created);
-}
-
-export async function pendingFor(engine: Engine, approver: string): Promise<RequestView[]> {
-  const views: RequestView[] = [];
-  for (const row of await pendingRows(engine)) {
-    if (await isApprover(engine, row, engine.rules.identity(approver))) views.push(await viewOf(engine, row));
-  }
-  return views;
 }
 
 const unknownRequest = (): MayflowError =>
@@ -160,7 +151,7 @@ export async function answerRequest(engine: Engine, id: string, answer: Answer):
     // An approval can be taken back until it is used.
     if (!row || !isLive(row) || row.state === "rejected" || (row.state === "approved" && answer.approve))
       throw unknownRequest();
-    if (!(await isApprover(engine, row, by))) {
+    if (!(await approverTest(engine, by)(row))) {
       throw new MayflowError(
         "not_an_approver",
         `${spoken(by)} has no authority over this request, or may not read what it carries.`,

@@ -1,6 +1,6 @@
 /** A context's row. Its label only ever rises, until a person resets it. */
 import { MayflowError } from "../core/errors.ts";
-import { BOTTOM, join, type Label } from "../core/label.ts";
+import { BOTTOM, join, type Label, type Trust } from "../core/label.ts";
 import type { Engine, Session } from "./engine.ts";
 import type { Transaction } from "./journal.ts";
 import type { Origin, Stored } from "./label-store.ts";
@@ -14,6 +14,9 @@ export interface ContextRow {
   /** How many times it has been reset. Handles, vouchers and requests of an earlier epoch are void. */
   readonly epoch: number;
   readonly label: LabelId;
+  /** The label's trust and its number of restrictions, to show without loading it. No decision rests on them. */
+  readonly trust: Trust;
+  readonly restrictions: number;
   /** How many times the label has risen since the context began. */
   readonly raises: number;
   /** What last lowered its trust. */
@@ -68,7 +71,8 @@ export async function loadContext(session: Pick<Session, "engine" | "context">, 
   return context;
 }
 
-function save(tx: Transaction, id: string, row: ContextRow, label: Label): Context {
+function save(tx: Transaction, id: string, fields: Omit<ContextRow, "trust" | "restrictions">, label: Label): Context {
+  const row = { ...fields, trust: label.trust, restrictions: label.restrictions.length };
   tx.write(CONTEXTS + id, row);
   tx.durable = true;
   return assemble(id, row, label);

@@ -4,17 +4,19 @@ import { MayflowError } from "../core/errors.ts";
 import { compileText, loadPolicy, type ReadPolicy } from "../policy/load.ts";
 import { Rules } from "../policy/rules.ts";
 import { openState, type StateOptions } from "../store/open.ts";
-import { type Answer, answerRequest, pendingFor, pendingRows, type RequestView } from "./approvals.ts";
+import { type Answer, answerRequest, type RequestView } from "./approvals.ts";
 import { contextId, loadContext, resetContext } from "./contexts.ts";
 import type { Engine, HostOptions } from "./engine.ts";
+import { pendingFor, pendingRows } from "./inbox.ts";
 import { Journal, NO_TENANT } from "./journal.ts";
 import { LabelStore } from "./label-store.ts";
 import { checkOptions, OPEN, RESET, TASK } from "./options.ts";
 import { activate, activePolicy, operator, policyCache } from "./policies.ts";
 import { closeRequest, type RequestRow } from "./requests.ts";
 import { checkResolvers } from "./resolvers.ts";
+import { collect } from "./rows.ts";
 import { libraryConversation, principalOf, startSession } from "./sessions.ts";
-import { listPermissions, type Permission, revokePermissions } from "./standing.ts";
+import { livePermissions, type Permission, revokePermissions } from "./standing.ts";
 import { statusOf } from "./status.ts";
 import { Task } from "./task.ts";
 import type { TaskOptions } from "./types.ts";
@@ -34,7 +36,7 @@ export async function resetById(engine: Engine, id: string, by = operator()): Pr
   const tenant = (await statusOf(engine, id))?.principal.tenant ?? NO_TENANT;
   await engine.journal.transact(tenant, async (tx) => {
     const context = await loadContext({ engine, context: id }, tx);
-    for (const row of await pendingRows(engine, context.scope)) closeRequest({ tx }, row, "void");
+    for await (const row of pendingRows(engine, { scope: context.scope })) closeRequest({ tx }, row, "void");
     resetContext(tx, context, engine.rules.name(by));
   });
 }
@@ -71,7 +73,7 @@ export class Flow {
 
   /** The open requests that this person may see and answer. */
   requests(approver: string): Promise<RequestView[]> {
-    return pendingFor(this.#engine, approver);
+    return collect(pendingFor(this.#engine, approver));
   }
 
   /** Records a person's answer to a request. It is `pending` still if more people must agree. */
@@ -81,7 +83,7 @@ export class Flow {
 
   /** The standing permissions that approvers have left. */
   permissions(): Promise<Permission[]> {
-    return listPermissions(this.#engine);
+    return collect(livePermissions(this.#engine));
   }
 
   /** Ends the standing permissions with this id, and gives how many there were. */

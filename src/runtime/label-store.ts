@@ -5,6 +5,7 @@
 import { hash } from "node:crypto";
 import { MayflowError } from "../core/errors.ts";
 import { join, type Label, label, missing, type Restriction, TRUSTS, type Trust } from "../core/label.ts";
+import { giveWay } from "../store/give-way.ts";
 import type { Store } from "../store/store.ts";
 import type { Transaction } from "./journal.ts";
 import type { LabelId } from "./records.ts";
@@ -23,6 +24,11 @@ export interface LabelNode {
   readonly origin?: Origin;
 }
 
+/** A node, without its restrictions. */
+export interface Step extends Pick<LabelNode, "base" | "origin"> {
+  readonly restricts: boolean;
+}
+
 /** A label with its id in the store. */
 export interface Stored {
   readonly id: LabelId;
@@ -31,18 +37,21 @@ export interface Stored {
 
 /** How many restrictions the cache may refer to, over all its labels. */
 const CACHE_WEIGHT = 200_000;
+const MOST_STEPS = 10_000;
+const LONGEST_TRIP = 512;
 
 const isTrust = (id: string): id is Trust => (TRUSTS as readonly string[]).includes(id);
 export const labelKey = (id: LabelId): string => `label/${id}`;
 export const nodeId = (text: string): LabelId => hash("sha256", text, "base64url").slice(0, 32);
 
 export class LabelStore {
-  readonly #store: Pick<Store, "get">;
+  readonly #store: Pick<Store, "get" | "chain">;
   readonly #cache = new Map<LabelId, Label>();
   readonly #ids = new WeakMap<Label, LabelId>();
+  readonly #steps = new Map<LabelId, Step>();
   #weight = 0;
 
-  constructor(store: Pick<Store, "get">) {
+  constructor(store: Pick<Store, "get" | "chain">) {
     this.#store = store;
   }
 
@@ -58,15 +67,37 @@ export class LabelStore {
     this.#weight += value.restrictions.length + 10;
   }
 
-  /** Nothing for a public label, which needs no node. */
-  async node(id: LabelId): Promise<LabelNode | undefined> {
-    if (isTrust(id)) return undefined;
-    const [text] = await this.#store.get([labelKey(id)]);
-    if (text !== undefined && nodeId(text) === id) return JSON.parse(text);
+  /** A node and some of its bases, the latest first, in one trip to the store. */
+  async #fetch(id: LabelId, most: number): Promise<[id: LabelId, node: LabelNode][]> {
+    const [store, key] = [this.#store, labelKey(id)];
+    const texts = await (most > 1 && store.chain ? store.chain(key, most) : store.get([key]));
+    const nodes: [LabelId, LabelNode][] = [];
+    let next: LabelId | undefined = id;
+    for (const text of texts) {
+      if (text === undefined || nodeId(text) !== next) break;
+      const node: LabelNode = JSON.parse(text);
+      nodes.push([next, node]);
+      next = node.base;
+    }
+    if (nodes.length > 0) return nodes;
     throw new MayflowError(
       "store_corrupt",
       `The stored label ${id} is missing or damaged. Restore the store from a backup.`,
     );
+  }
+
+  /** The last steps by which a label was built, the latest first. A public label has none. */
+  async steps(id: LabelId, most: number): Promise<Step[]> {
+    if (this.#steps.size > MOST_STEPS) this.#steps.clear();
+    const steps: Step[] = [];
+    for (let next = isTrust(id) ? undefined : id; next && steps.length < most; next = steps.at(-1)?.base) {
+      if (!this.#steps.has(next)) {
+        for (const [each, { base, origin, add }] of await this.#fetch(next, most - steps.length))
+          this.#steps.set(each, { base, origin, restricts: add.length > 0 });
+      }
+      steps.push(this.#steps.get(next) as Step);
+    }
+    return steps;
   }
 
   /** The label, if it takes no trip to the store. */
@@ -77,10 +108,16 @@ export class LabelStore {
   async load(id: LabelId): Promise<Label> {
     const nodes: LabelNode[] = [];
     let base = this.peek(id);
-    for (let next: LabelId | undefined = id; next && !base; base = next ? this.peek(next) : undefined) {
-      const node = (await this.node(next)) as LabelNode;
-      nodes.push(node);
-      next = node.base;
+    let next: LabelId | undefined = id;
+    // A known label is mostly a step or two back, so the trips start short.
+    for (let most = 1; next && !base; most = Math.min(most * 8, LONGEST_TRIP)) {
+      if (most === LONGEST_TRIP) await giveWay();
+      for (const [, node] of await this.#fetch(next, most)) {
+        nodes.push(node);
+        next = node.base;
+        base = next ? this.peek(next) : undefined;
+        if (base) break;
+      }
     }
     if (!nodes[0]) return base as Label;
     const added = label(

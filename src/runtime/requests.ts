@@ -58,10 +58,7 @@ export interface RequestRow {
   readonly sealed: string;
 }
 
-export interface IndexRow {
-  readonly id: string;
-  readonly expires: number;
-}
+export type IndexRow = Pick<RequestRow, "id" | "principal" | "created" | "expires">;
 
 export const REQUESTS = "request/";
 export const OPEN_REQUESTS = "asked/";
@@ -186,7 +183,8 @@ export function openRequest(
     sealed: engine.keys.seal(frozen),
   };
   tx.write(REQUESTS + row.id, row);
-  tx.write(index, { id: row.id, expires: row.expires } satisfies IndexRow);
+  const { principal, created, expires } = row;
+  tx.write(index, { id: row.id, principal, created, expires } satisfies IndexRow);
   tx.durable = true;
   return row;
 }

@@ -10,8 +10,9 @@ import { askFor } from "./authorities.ts";
 import { canonicalJson } from "./data.ts";
 import type { Engine } from "./engine.ts";
 import type { Examined } from "./examine.ts";
-import { NO_TENANT, parseRow } from "./journal.ts";
+import { NO_TENANT } from "./journal.ts";
 import { NO_CONTEXT } from "./records.ts";
+import { collect, rowsUnder } from "./rows.ts";
 import { steeringValues } from "./vouching.ts";
 
 /** One failure of a request that could be lifted for good. */
@@ -95,14 +96,14 @@ export async function standingGrants(examined: Examined, decision: Decision): Pr
   return grants;
 }
 
-export async function listPermissions({ store }: Engine): Promise<Permission[]> {
-  const rows = (await store.list(STANDING)).map(([key, text]) => parseRow<Permission>(key, text) as Permission);
-  return rows.filter(({ expires }) => expires > Date.now());
+/** In the order of their keys. */
+export async function* livePermissions({ store }: Engine, after?: string): AsyncGenerator<Permission> {
+  for await (const [, row] of rowsUnder<Permission>(store, STANDING, after)) if (row.expires > Date.now()) yield row;
 }
 
 /** Gives how many permissions that request had left standing. */
 export async function revokePermissions(engine: Engine, id: string, by: string): Promise<number> {
-  const found = (await listPermissions(engine)).filter((each) => each.id === id);
+  const found = (await collect(livePermissions(engine))).filter((each) => each.id === id);
   if (found.length === 0) return 0;
   await engine.journal.transact(found[0]?.tenant ?? NO_TENANT, async (tx) => {
     for (const { key } of found) tx.write(key, undefined);

@@ -1,10 +1,11 @@
 /** What a context's label is, and which reads made it so. It names tools and owners, never data. */
-import type { Trust } from "../core/label.ts";
-import { pendingRows } from "./approvals.ts";
-import { CONTEXTS, type ContextRow, findContext } from "./contexts.ts";
+import { TRUSTS, type Trust } from "../core/label.ts";
+import { CONTEXTS, type ContextRow } from "./contexts.ts";
 import type { Engine } from "./engine.ts";
-import { NO_TENANT, parseRow } from "./journal.ts";
+import { pendingRows } from "./inbox.ts";
+import { parseRow } from "./journal.ts";
 import type { Origin } from "./label-store.ts";
+import { rowsUnder } from "./rows.ts";
 import type { Principal } from "./types.ts";
 import { toolName } from "./wording.ts";
 
@@ -26,35 +27,20 @@ export interface Status {
 const SHOWN = 20;
 
 export async function statusOf(engine: Engine, id: string): Promise<Status | undefined> {
-  const context = await engine.journal.transact(NO_TENANT, (tx) => findContext(engine, tx, id));
-  if (!context) return undefined;
-  const restricted: Origin[] = [];
-  for (let node = await engine.labels.node(context.stored.id); node && restricted.length < SHOWN; ) {
-    if (node.origin && node.add.length > 0) restricted.push(node.origin);
-    node = node.base === undefined ? undefined : await engine.labels.node(node.base);
-  }
-  const { principal, conversation, lowered } = context.row;
-  const { trust, restrictions } = context.stored.label;
-  const pending = (await pendingRows(engine, context.scope)).map((row) => row.id);
-  return {
-    context: id,
-    principal,
-    conversation,
-    trust,
-    lowered,
-    restrictions: restrictions.length,
-    restricted,
-    pending,
-  };
+  const row = parseRow<ContextRow>(CONTEXTS + id, (await engine.store.get([CONTEXTS + id]))[0]);
+  if (!row) return undefined;
+  const { principal, conversation, epoch, label, trust, restrictions, lowered } = row;
+  // Of a label's steps, only the few that lower its trust can add no restriction.
+  const steps = await engine.labels.steps(label, SHOWN + TRUSTS.length);
+  const restricted = steps.flatMap(({ origin, restricts }) => (origin && restricts ? [origin] : [])).slice(0, SHOWN);
+  const pending: string[] = [];
+  for await (const request of pendingRows(engine, { scope: `${id}.${epoch}` })) pending.push(request.id);
+  return { context: id, principal, conversation, trust, lowered, restrictions, restricted, pending };
 }
 
 /** Every context's id and row, a page at a time. */
 export async function* allContexts({ store }: Pick<Engine, "store">): AsyncGenerator<[id: string, row: ContextRow]> {
-  for (let after: string | undefined = ""; after !== undefined; ) {
-    const page: [string, string][] = await store.list(CONTEXTS, { after, limit: 1000 });
-    for (const [key, text] of page) yield [key.slice(CONTEXTS.length), parseRow<ContextRow>(key, text) as ContextRow];
-    after = page.at(-1)?.[0];
-  }
+  for await (const [key, row] of rowsUnder<ContextRow>(store, CONTEXTS)) yield [key.slice(CONTEXTS.length), row];
 }
 
 export function statusLines({ trust, lowered, restrictions, restricted, pending }: Status): string[] {

@@ -15,6 +15,13 @@ export const SQL = {
       UNION ALL SELECT (SELECT MIN(tenant) FROM mayflow_log WHERE tenant > name) FROM tenants WHERE name IS NOT NULL)
     SELECT tenant, seq, hash FROM tenants JOIN mayflow_log
       ON tenant = name AND seq = (SELECT MAX(seq) FROM mayflow_log WHERE tenant = name) ORDER BY tenant`,
+  /** A label's row starts with the id of its base, if it has one. Whoever reads the rows checks each by its hash. */
+  chain: `
+    WITH RECURSIVE chain (value, depth) AS (
+      SELECT value, 1 FROM mayflow_rows WHERE key = ?
+      UNION ALL SELECT (SELECT value FROM mayflow_rows WHERE key = 'label/' || substr(chain.value, 10, 32)), depth + 1
+        FROM chain WHERE depth < ? AND substr(chain.value, 1, 9) = '{"base":"')
+    SELECT value FROM chain WHERE value IS NOT NULL`,
   prune: "DELETE FROM mayflow_log WHERE tenant = ? AND seq <= ?",
   hashAt: "SELECT hash FROM mayflow_log WHERE tenant = ? AND seq = ?",
   append: "INSERT INTO mayflow_log (tenant, seq, id, hash, body) VALUES (?, ?, ?, ?, ?)",

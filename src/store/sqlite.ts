@@ -228,6 +228,10 @@ export class SqliteStore implements Store {
     return this.#all<{ value: string | null }>([GET_MANY, JSON.stringify(keys)]).map(({ value }) => value ?? undefined);
   }
 
+  async chain(key: string, limit: number): Promise<string[]> {
+    return this.#all<{ value: string }>([SQL.chain, key, limit]).map(({ value }) => value);
+  }
+
   async list(prefix: string, page?: { after?: string; limit?: number }): Promise<[string, string][]> {
     return this.#all<{ key: string; value: string }>(listQuery(prefix, page)).map(({ key, value }) => [key, value]);
   }

@@ -42,6 +42,8 @@ export interface Store {
   /** A change's checkpoint keeps the log locked over round trips, so routine records are signed apart, a second later. */
   readonly remote?: boolean;
   get(keys: readonly string[]): Promise<(string | undefined)[]>;
+  /** The values of a label's row and of the rows of its bases, in that order. A store without it is read row by row. */
+  chain?(key: string, limit: number): Promise<string[]>;
   /** Rows whose key starts with `prefix`, in order of key. */
   list(
     prefix: string,

@@ -1,10 +1,10 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { rowsUnder } from "../../src/audit/log.ts";
 import { AWAITED } from "../../src/hooks/conversations.ts";
 import { takeNote } from "../../src/hooks/relay.ts";
 import { engineOf } from "../../src/runtime/flow.ts";
+import { rowsUnder } from "../../src/runtime/rows.ts";
 import { before, inProcess, POLICY, prompt } from "./fixture.ts";
 
 const page = () => before("WebFetch", "https://blog.example.net/");

@@ -22,6 +22,7 @@ const ALLOWED = {
   "GET /v1/requests": ["approver"],
   "GET /v1/permissions": PEOPLE,
   "GET /v1/decisions": PEOPLE,
+  "POST /v1/decisions/search": PEOPLE,
   "GET /v1/decisions/{id}": [...PEOPLE, "task"],
   "GET /v1/interruptions": PEOPLE,
   "GET /v1/contexts": PEOPLE,

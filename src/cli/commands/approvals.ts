@@ -4,10 +4,11 @@ import { Command } from "commander";
 import { MayflowError } from "../../core/errors.ts";
 import { Definitions, type Held } from "../../mcp/definitions.ts";
 import { spoken } from "../../policy/names.ts";
-import { pendingRows } from "../../runtime/approvals.ts";
 import { engineOf, type Flow } from "../../runtime/flow.ts";
+import { pendingRows } from "../../runtime/inbox.ts";
 import { operator } from "../../runtime/policies.ts";
 import { isRequestId } from "../../runtime/requests.ts";
+import { collect } from "../../runtime/rows.ts";
 import { visibleLine } from "../../runtime/visible.ts";
 import { changeText } from "../held-changes.ts";
 import { print, stateOption, withStore } from "../options.ts";
@@ -100,7 +101,7 @@ async function walkThrough(waiting: readonly Waiting[]): Promise<void> {
 
 async function showWaiting(flow: Flow, options: Options): Promise<void> {
   const engine = engineOf(flow);
-  const open = (await pendingRows(engine)).length;
+  const open = (await collect(pendingRows(engine))).length;
   const requests = open > 0 ? await flow.requests(approverOf(flow, options)) : [];
   const waiting: Waiting[] = [
     ...requests.map(({ id, text, mayStand }): Waiting => {

@@ -1,13 +1,17 @@
 /** Requests and standing permissions. Who may answer, and so see the data, is the runtime's decision. */
 import { z } from "zod";
-import { answerRequest, findRow, pendingFor } from "../../runtime/approvals.ts";
+import { answerRequest, findRow, type RequestView } from "../../runtime/approvals.ts";
 import type { Engine } from "../../runtime/engine.ts";
-import { listPermissions, type Permission, revokePermissions } from "../../runtime/standing.ts";
+import { pendingFor, placeOf } from "../../runtime/inbox.ts";
+import type { IndexRow } from "../../runtime/requests.ts";
+import { collect } from "../../runtime/rows.ts";
+import { livePermissions, type Permission, revokePermissions } from "../../runtime/standing.ts";
 import { has, type Identity, isOwn, notFound, principalIn, reaches, sees } from "../identity.ts";
 import { PEOPLE, type Route, route } from "../route.ts";
-import { nothing, object, principal, time } from "./schemas.ts";
+import { name, nothing, object, PAGE, paged, principal, time } from "./schemas.ts";
 
-const MOST_REQUESTS = 200;
+/** A page of requests ends early once it has this much text. */
+const MOST_TEXT = 500_000;
 
 function mayRevoke(engine: Engine, who: Identity, { principal, tenant, by }: Permission): boolean {
   const holder = principalIn(principal, tenant);
@@ -20,10 +24,11 @@ export const APPROVAL_ROUTES: readonly Route[] = [
     name: "listRequests",
     method: "GET",
     path: "/v1/requests",
-    summary: `The ${MOST_REQUESTS} oldest open requests that this person may answer. They hold data: show them to no model.`,
+    summary: `The open requests that this person may answer, oldest first, up to ${PAGE} at a time. They hold data: show them to no model.`,
     roles: ["approver"],
-    input: nothing,
+    input: paged.extend({ id: name.optional().describe("Only this one.") }),
     output: z.object({
+      next: z.string().optional(),
       requests: z.array(
         z.looseObject({
           id: z.string(),
@@ -36,9 +41,17 @@ export const APPROVAL_ROUTES: readonly Route[] = [
         }),
       ),
     }),
-    async run({ engine, who }) {
-      const mine = await pendingFor(engine, who.principal.id);
-      const requests = mine.filter((each) => reaches(engine, who, each.principal)).slice(0, MOST_REQUESTS);
+    async run({ engine, who, input: { id, after = "" } }) {
+      const only = (each: IndexRow): boolean =>
+        (!id || each.id === id) && placeOf(each) > after && reaches(engine, who, each.principal);
+      const requests: RequestView[] = [];
+      let size = 0;
+      for await (const request of pendingFor(engine, who.principal.id, { only })) {
+        if (requests.length === PAGE || size > MOST_TEXT)
+          return { requests, next: placeOf(requests.at(-1) as RequestView) };
+        requests.push(request);
+        size += request.text.length;
+      }
       return { requests };
     },
   }),
@@ -63,17 +76,21 @@ export const APPROVAL_ROUTES: readonly Route[] = [
     name: "listPermissions",
     method: "GET",
     path: "/v1/permissions",
-    summary: "The standing permissions that this person holds, gave or audits.",
+    summary: `The standing permissions that this person holds, gave or audits, ${PAGE} at a time.`,
     roles: PEOPLE,
-    input: nothing,
+    input: paged,
     output: z.object({
+      next: z.string().optional(),
       permissions: z.array(z.looseObject({ id: z.string(), tool: z.string(), expires: time, mayRevoke: z.boolean() })),
     }),
-    async run({ engine, who }) {
-      const all = (await listPermissions(engine)).map((each) => ({ ...each, mayRevoke: mayRevoke(engine, who, each) }));
-      return {
-        permissions: all.filter((each) => each.mayRevoke || sees(who, principalIn(each.principal, each.tenant))),
-      };
+    async run({ engine, who, input }) {
+      const permissions = [];
+      for await (const permission of livePermissions(engine, input.after)) {
+        const each = { ...permission, mayRevoke: mayRevoke(engine, who, permission) };
+        if (each.mayRevoke || sees(who, principalIn(each.principal, each.tenant))) permissions.push(each);
+        if (permissions.length === PAGE) return { permissions, next: each.key };
+      }
+      return { permissions };
     },
   }),
   route({
@@ -85,7 +102,7 @@ export const APPROVAL_ROUTES: readonly Route[] = [
     input: nothing,
     output: z.object({ revoked: z.number() }),
     async run({ engine, who, id }) {
-      const all = await listPermissions(engine);
+      const all = await collect(livePermissions(engine));
       if (!all.some((each) => each.id === id && mayRevoke(engine, who, each))) throw notFound("permission");
       return { revoked: await revokePermissions(engine, id, who.principal.id) };
     },

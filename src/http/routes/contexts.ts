@@ -2,15 +2,12 @@
 import { z } from "zod";
 import { CONTEXTS, type ContextRow } from "../../runtime/contexts.ts";
 import { resetById } from "../../runtime/flow.ts";
-import { parseRow } from "../../runtime/journal.ts";
+import { rowsUnder } from "../../runtime/rows.ts";
 import { type Status, statusOf } from "../../runtime/status.ts";
 import type { Principal } from "../../runtime/types.ts";
 import { has, type Identity, isOwn, notFound, sees } from "../identity.ts";
 import { type Context, PEOPLE, type Route, route } from "../route.ts";
-import { name, nothing, principal, status, time, trust } from "./schemas.ts";
-
-const PAGE = 1000;
-const ENOUGH = 200;
+import { nothing, PAGE, paged, principal, status, time, trust } from "./schemas.ts";
 
 const mayReset = (who: Identity, whose: Principal): boolean =>
   has(who, "operator") || (isOwn(who, whose) && (has(who, "host") || has(who, "approver")));
@@ -26,9 +23,9 @@ export const CONTEXT_ROUTES: readonly Route[] = [
     name: "listContexts",
     method: "GET",
     path: "/v1/contexts",
-    summary: `The contexts that this person may see, ${ENOUGH} at a time, in the order of their ids.`,
+    summary: `The contexts that this person may see, ${PAGE} at a time, in the order of their ids.`,
     roles: PEOPLE,
-    input: z.strictObject({ after: name.optional().describe("The `next` of the page before.") }),
+    input: paged,
     output: z.object({
       contexts: z.array(
         z.object({
@@ -44,19 +41,12 @@ export const CONTEXT_ROUTES: readonly Route[] = [
     }),
     async run({ engine, who, input }) {
       const contexts = [];
-      for (let after: string | undefined = CONTEXTS + (input.after ?? ""); after !== undefined; ) {
-        const page: [string, string][] = await engine.store.list(CONTEXTS, { after, limit: PAGE });
-        for (const [key, text] of page) {
-          const { principal, conversation, created, label } = parseRow<ContextRow>(key, text) as ContextRow;
-          if (!sees(who, principal)) continue;
-          const { trust, restrictions } = await engine.labels.load(label);
-          const context = key.slice(CONTEXTS.length);
-          contexts.push({ context, principal, conversation, created, trust, restrictions: restrictions.length });
-          if (contexts.length === ENOUGH) return { contexts, next: context };
-        }
-        after = page[PAGE - 1]?.[0];
-        // SQLite answers without yielding, and decisions must not wait for a long search.
-        await new Promise(setImmediate);
+      for await (const [key, row] of rowsUnder<ContextRow>(engine.store, CONTEXTS, CONTEXTS + (input.after ?? ""))) {
+        const { principal, conversation, created, trust, restrictions } = row;
+        if (!sees(who, principal)) continue;
+        const context = key.slice(CONTEXTS.length);
+        contexts.push({ context, principal, conversation, created, trust, restrictions });
+        if (contexts.length === PAGE) return { contexts, next: context };
       }
       return { contexts };
     },

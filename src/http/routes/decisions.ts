@@ -22,24 +22,40 @@ const summary = z.looseObject({
   failures: z.array(z.looseObject({ check: z.string(), code: z.string(), text: z.string() })),
 });
 
+const filter = z.strictObject({
+  verdict: verdict.optional(),
+  tool: name.optional(),
+  principal: name.optional(),
+  recipient: name.optional(),
+  context: name.optional(),
+  tenant: name.optional(),
+});
+
+const page = z.looseObject({ decisions: z.array(summary), latest: z.string(), older: z.string().optional() });
+
 export const DECISION_ROUTES: readonly Route[] = [
   route({
     name: "listDecisions",
     method: "GET",
     path: "/v1/decisions",
-    summary: "Decisions, newest first; or with `after`, those made since, oldest first.",
+    summary: "The latest decisions, newest first. A page may be short and still have `older` ones.",
     roles: PEOPLE,
-    input: z.strictObject({
-      verdict: verdict.optional(),
-      tool: name.optional(),
-      principal: name.optional(),
-      recipient: name.optional(),
-      context: name.optional(),
-      tenant: name.optional(),
+    input: filter,
+    output: page,
+    run: ({ engine, who, input }) => listDecisions(engine, viewerOf(who), { filter: input }),
+  }),
+  // A cursor holds a place in each tenant's log, so it may be too long for a URL.
+  route({
+    name: "searchDecisions",
+    method: "POST",
+    path: "/v1/decisions/search",
+    summary: "With `before`, older decisions, newest first; with `after`, those made since, oldest first.",
+    roles: PEOPLE,
+    input: filter.extend({
       before: z.string().optional().describe("The `older` of an earlier answer."),
       after: z.string().optional().describe("The `latest` of an earlier answer."),
     }),
-    output: z.looseObject({ decisions: z.array(summary), latest: z.string(), older: z.string().optional() }),
+    output: page,
     run: ({ engine, who, input: { before, after, ...filter } }) =>
       after === undefined
         ? listDecisions(engine, viewerOf(who), { filter, cursor: before })

@@ -5,6 +5,8 @@ import { CHECKS } from "../../core/question.ts";
 
 export const nothing = z.strictObject({});
 export const name = z.string().min(1).max(1000);
+export const PAGE = 100;
+export const paged = z.strictObject({ after: name.optional().describe("The `next` of the page before.") });
 export const object = z.looseObject({});
 export const time = z.number().describe("Milliseconds since 1970.");
 export const verdict = z.enum(["allow", "ask", "deny"]);

@@ -72,6 +72,11 @@ export class PostgresStore implements Store {
     return keys.map((key) => found.get(key));
   }
 
+  async chain(key: string, limit: number): Promise<string[]> {
+    const rows = await this.#guarded((pool) => select<{ value: string }>(pool, [SQL.chain, key, limit]));
+    return rows.map(({ value }) => value);
+  }
+
   async list(prefix: string, page?: { after?: string; limit?: number }): Promise<[string, string][]> {
     const rows = await this.#guarded((pool) => select<{ key: string; value: string }>(pool, listQuery(prefix, page)));
     return rows.map(({ key, value }) => [key, value]);
