@@ -53,24 +53,33 @@ const bearsOn = (sent: Label, part: Label): boolean =>
   atLeast(part.trust, sent.trust) &&
   (part.restrictions.length > 0 || !atLeast(part.trust, "verified"));
 
+/** Of a decision's failures: the keys and sources of their restrictions, and their trusts. */
+type Failed = Readonly<Record<"keys" | "sources" | "trusts", Set<string | undefined>>>;
+
+async function failedIn(failures: readonly Failure[]): Promise<Failed> {
+  const failed: Failed = { keys: new Set(), sources: new Set(), trusts: new Set() };
+  for (const [i, { restriction, trust }] of failures.entries()) {
+    if (i % 1000 === 0) await giveWay();
+    if (restriction) {
+      failed.keys.add(keyOf(restriction));
+      failed.sources.add(restriction.source);
+    } else failed.trusts.add(trust);
+  }
+  return failed;
+}
+
 class Walk {
   readonly nodes = new Map<string, Node>();
   readonly edges = new Map<string, Edge>();
   truncated = false;
   readonly #log: Log;
   readonly #viewer: Viewer;
-  /** Of the failures: the keys and sources of their restrictions, and their trusts. */
-  readonly #failed = { keys: new Set<string>(), sources: new Set<unknown>(), trusts: new Set<unknown>() };
+  readonly #failed: Failed;
 
-  constructor(log: Log, viewer: Viewer, failures: readonly Failure[]) {
+  constructor(log: Log, viewer: Viewer, failed: Failed) {
     this.#log = log;
     this.#viewer = viewer;
-    for (const { restriction, trust } of failures) {
-      if (restriction) {
-        this.#failed.keys.add(keyOf(restriction));
-        this.#failed.sources.add(restriction.source);
-      } else this.#failed.trusts.add(trust);
-    }
+    this.#failed = failed;
   }
 
   /** The reads that raised the label, the latest first. */
@@ -164,8 +173,10 @@ export async function explain(log: Log, viewer: Viewer, id: string): Promise<Exp
   if (!found || !isDecision(found) || !sees(viewer, found)) {
     throw new MayflowError("unknown_decision", 'The log has no such decision. "mayflow log" lists those that it has.');
   }
-  const { checks, failures } = decide(await questionOf(log.labels, found.record));
-  const walk = new Walk(log, viewer, failures);
+  const question = await questionOf(log.labels, found.record);
+  await giveWay();
+  const { checks, failures } = decide(question);
+  const walk = new Walk(log, viewer, await failedIn(failures));
   await walk.from(id);
   // The id of a record that the viewer may not see would tell of its context and its time.
   const named = (each: string): string => (walk.nodes.get(each) as Node).id;
