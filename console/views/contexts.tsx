@@ -49,7 +49,7 @@ function Context({ id, changed }: { readonly id: string; changed(): void }): JSX
               <strong class="tool">{toolOf(read.tool)}</strong>
               <Time at={read.at} />
               <span class="wide">
-                {restricted.includes(read) && "Narrowed its readers. "}
+                {restricted.some((each) => each === read) && "Narrowed its readers. "}
                 {read.decision === lowered?.decision && `Lowered its trust to ${trust}.`}
               </span>
             </a>

@@ -16,6 +16,8 @@ const WAYS: Readonly<Record<Edge["via"], string>> = {
   vouch: "vouched for by",
 };
 
+const UNNAMED = 'The log keeps only a digest of a stranger\'s name. "mayflow log --recipient NAME" tests a guess.';
+
 function stepLines({ nodes, edges }: Graph, node: Node): string[] {
   const number = (id: string): number => nodes.findIndex((each) => each.id === id) + 1;
   const ways = Object.entries(WAYS).flatMap(([via, words]) => {
@@ -52,6 +54,7 @@ export function tell(graph: Graph): string[] {
     `A call of ${toolName(tool)}${to} ${VERDICTS[verdict]}${observed ? ", and ran: the host only observed, or asked the person itself" : ""}.`,
     `At ${timeOf(at)}, for ${spoken(principal)}, in the task ${task}${purpose ? ` (purpose: ${purpose})` : ""}, under policy ${policy}.`,
     ...(request && verdict === "ask" ? [`It became request ${request}.`] : []),
+    ...(recipients.some((name) => name.includes(":#")) ? [UNNAMED] : []),
     "",
     ...(graph.truncated ? ["Earlier reads are left out. The last step has the label of them all."] : []),
     ...graph.nodes.flatMap((node) => stepLines(graph, node)),

@@ -104,7 +104,8 @@ export function summaryOf({ entry, record }: Logged<DecisionRecord>): Summary {
 
 /** One line of `mayflow log`. */
 export function summaryLine({ at, verdict, observed, id, principal, tool, recipients, failures }: Summary): string {
-  const to = recipients.length > 0 ? ` -> ${partyNames(recipients)}` : "";
+  const isSaid = recipients.length === 0 || failures[0]?.text.endsWith(` to ${partyNames(recipients)}`);
+  const to = isSaid ? "" : ` -> ${partyNames(recipients)}`;
   const why = failures[0] ? `: ${failures[0].text}${observed ? " (it ran)" : ""}` : "";
   return `${timeOf(at)}  ${id}  ${verdict.padEnd(5)}  ${spoken(principal)}  ${tool}${to}${why}`;
 }

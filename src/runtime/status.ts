@@ -1,5 +1,6 @@
 /** What a context's label is, and which reads made it so. It names tools and owners, never data. */
 import { TRUSTS, type Trust } from "../core/label.ts";
+import { spoken } from "../policy/names.ts";
 import { CONTEXTS, type ContextRow } from "./contexts.ts";
 import type { Engine } from "./engine.ts";
 import { pendingRows } from "./inbox.ts";
@@ -18,8 +19,8 @@ export interface Status {
   readonly lowered?: Origin;
   /** How many distinct restrictions it holds. */
   readonly restrictions: number;
-  /** The latest reads that added one, the latest first. */
-  readonly restricted: readonly Origin[];
+  /** The latest reads that added one, the latest first. Owners may be data, so only those that the policy declares. */
+  readonly restricted: readonly (Origin & { readonly owners: readonly string[] })[];
   /** The ids of its requests that wait for a person. */
   readonly pending: readonly string[];
 }
@@ -32,7 +33,12 @@ export async function statusOf(engine: Engine, id: string): Promise<Status | und
   const { principal, conversation, epoch, label, trust, restrictions, lowered } = row;
   // Of a label's steps, only the few that lower its trust can add no restriction.
   const steps = await engine.labels.steps(label, SHOWN + TRUSTS.length);
-  const restricted = steps.flatMap(({ origin, restricts }) => (origin && restricts ? [origin] : [])).slice(0, SHOWN);
+  const isKnown = (owner: string): boolean => owner === principal.id || engine.rules.declares(owner);
+  const restricted = steps
+    .flatMap(({ origin, owners }) =>
+      origin && owners.length > 0 ? [{ ...origin, owners: owners.filter(isKnown) }] : [],
+    )
+    .slice(0, SHOWN);
   const pending: string[] = [];
   for await (const request of pendingRows(engine, { scope: `${id}.${epoch}` })) pending.push(request.id);
   return { context: id, principal, conversation, trust, lowered, restrictions, restricted, pending };
@@ -46,12 +52,13 @@ export async function* allContexts({ store }: Pick<Engine, "store">): AsyncGener
 export function statusLines({ trust, lowered, restrictions, restricted, pending }: Status): string[] {
   const read = ({ tool, at, decision }: Origin): string =>
     `${toolName(tool)} at ${new Date(at).toISOString().slice(0, 19)}Z (decision ${decision})`;
+  const whose = (owners: readonly string[]): string => owners.map((owner) => `${spoken(owner)}'s `).join("and ");
   return [
     `Trust: ${trust}${lowered ? `, since ${read(lowered)}` : ""}`,
     restrictions === 0
       ? "Readers: anyone"
-      : `Readers: narrowed by ${restrictions} restriction${restrictions === 1 ? "" : "s"}, from`,
-    ...restricted.map((origin) => `  ${read(origin)}`),
+      : `Readers: narrowed by ${restrictions} restriction${restrictions === 1 ? "" : "s"}, on`,
+    ...restricted.map((origin) => `  ${whose(origin.owners)}data from ${read(origin)}`),
     ...(pending.length > 0 ? [`Waiting for approval: ${pending.join(", ")}`] : []),
   ];
 }

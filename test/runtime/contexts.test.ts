@@ -118,7 +118,7 @@ test("after a web page, status names the read, answers still work, and only a pe
   expect(refusal.failures).toMatchObject([{ check: "destination", source: "read_page" }]);
   expect([(await agent.read_doc()).ok, (await agent.task.answer("Done.")).ok]).toEqual([true, true]);
   expect(mayflow(["status", "--state", flow.state]).stdout).toMatch(
-    /Trust: external, since read_page at .*\n.*1 restriction.*\n +read_doc at/,
+    /Trust: external, since read_page at .*\n.*1 restriction.*\n +staff's data from read_doc at/,
   );
 
   vi.useFakeTimers({ now: Date.now() + 400 * 86_400_000, toFake: ["Date"] });
