@@ -14,27 +14,11 @@ import { learn } from "../runtime/forks.ts";
 import { startSession } from "../runtime/sessions.ts";
 import { type Knowledge, settle } from "../runtime/settle.ts";
 import { pendingOf } from "../runtime/ticket.ts";
-import type { Admitted, Principal, Refused } from "../runtime/types.ts";
+import type { Admitted, Refused } from "../runtime/types.ts";
 import { verifySigned } from "../store/keys.ts";
+import { type Claims, isClaims } from "./claims.ts";
 import { signerOf } from "./envelope-keys.ts";
 import { contextOf } from "./rows.ts";
-
-interface Claims {
-  readonly iss: string;
-  readonly aud: string;
-  readonly exp: number;
-  /** The decision that let it leave. */
-  readonly jti: string;
-  /** In a reply, the `jti` of the request. */
-  readonly re?: string;
-  readonly principal: Principal;
-  readonly purpose?: string;
-  readonly policy: string;
-  /** The sender's context and epoch, so that the receiver keeps one context for it, and a reset carries over. */
-  readonly context: string;
-  readonly digest: string;
-  readonly label: Label;
-}
 
 export interface Sealed {
   readonly payload: unknown;
@@ -72,17 +56,27 @@ async function sign(session: Session, { ticket }: Admitted, to: Peer, payload: u
   } satisfies Claims);
 }
 
+/** What a peer has signed need not be JSON, and a payload may nest too deeply to be written out again. */
+function orNull<T>(read: () => T): T | null {
+  try {
+    return read();
+  } catch {
+    return null;
+  }
+}
+
 /** The claims, or why they do not count. */
 function verify(engine: Engine, from: readonly Peer[], envelope: unknown, payload: unknown): [Peer, Claims] | string {
   if (typeof envelope !== "string") return "is missing";
   if (envelope.length > MAX_LENGTH) return "is larger than 8 MB";
   for (const peer of from) {
     for (const x of peer.keys) {
-      const claims = verifySigned<Claims>(TYPE, envelope, { kty: "OKP", crv: "Ed25519", x });
-      if (claims?.iss !== peer.name) continue;
+      const claims = orNull(() => verifySigned(TYPE, envelope, { kty: "OKP", crv: "Ed25519", x }));
+      if (own(claims, "iss") !== peer.name) continue;
+      if (!isClaims(claims)) return "says what this version of mayflow cannot read";
       if (claims.aud !== engine.rules.policy.envelopes?.name) return "is meant for another service";
-      if (!(Date.now() < claims.exp * 1000)) return "has expired";
-      return claims.digest === digestOf(payload) ? [peer, claims] : "belongs to another payload";
+      if (Date.now() >= claims.exp * 1000) return "has expired";
+      return claims.digest === orNull(() => digestOf(payload)) ? [peer, claims] : "belongs to another payload";
     }
   }
   return 'is not signed by a key that the policy lists for its sender under "envelopes"';
