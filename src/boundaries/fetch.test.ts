@@ -25,6 +25,7 @@ async function setUp(contract) {
     if (pathname === "/loop") return response.writeHead(302, { location: "/loop" }).end();
     if (pathname === "/go")
       return response.writeHead(Number(searchParams.get("status")), { location: searchParams.get("to") }).end();
+    if (pathname === "/cookies") response.setHeader("set-cookie", ["a=1", "b=2"]);
     response.end(pathname === "/bytes" ? Buffer.from([255, 0, 254]) : "\uFEFFpage");
   });
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
@@ -88,4 +89,9 @@ test("a redirect cannot leave HTTP, or name a handle", async () => {
   const named = via("/mfh_000000000000000000000000").replace("mfh_", "mfh%5F");
   await expect((await begin()).fetch(named)).rejects.toMatchObject({ code: "bad_redirect" });
   expect(received).toHaveLength(2);
+});
+
+test("every cookie of a response arrives", async () => {
+  const { fetch, inside } = await setUp();
+  expect((await fetch(`${inside}/cookies`)).headers.getSetCookie()).toEqual(["a=1", "b=2"]);
 });

@@ -50,10 +50,19 @@ function redirected({ url, method = "GET", headers = {}, body }: Hop, status: nu
 /** A redirect stays with the site that was chosen if it changes at most the scheme's default port and `www.`. */
 const siteOf = (url: string): string => new URL(url).host.replace(/^www\./, "");
 
+/** Cookies are the one header whose values cannot be joined into one. */
+function headersOf({ headers }: Response): Record<string, string | string[]> {
+  const cookies = headers.getSetCookie();
+  return { ...Object.fromEntries(headers), ...(cookies.length > 0 && { "set-cookie": cookies }) };
+}
+
 function responseOf(result: Delivered, url: string, wasRedirected: boolean): Response {
   const [status, headers, body] = ["status", "headers", "body"].map((key) => own(result.value, key));
   if (result.rebuilt) return new Response(resultText(result));
-  const init = { status: status as number, headers: headers as Record<string, string> };
+  const pairs = Object.entries(headers as object).flatMap(([name, values]) =>
+    [values].flat().map((each) => [name, each]),
+  );
+  const init = { status: status as number, headers: pairs };
   const response = new Response(NO_BODY.includes(init.status) ? null : Buffer.from(body as string), init);
   return Object.defineProperties(response, { url: { value: url }, redirected: { value: wasRedirected } });
 }
@@ -80,7 +89,7 @@ export function guardFetch(task: Task, send: typeof fetch = fetch): typeof fetch
         const response = await send(url, { ...checked, signal, redirect: redirect === "error" ? "error" : "manual" });
         status = response.status;
         if (redirect === "follow" && REDIRECTS.includes(status)) location = response.headers.get("location");
-        return { status, headers: Object.fromEntries(response.headers), body: asData(await readBody(response)) };
+        return { status, headers: headersOf(response), body: asData(await readBody(response)) };
       };
       const result = orThrow(await complete(session, admitted, exchange));
       if (location === null) return responseOf(result, url, count > 0);
