@@ -21,7 +21,7 @@ import { statusOf } from "./status.ts";
 import { Task } from "./task.ts";
 import type { TaskOptions } from "./types.ts";
 
-export type OpenOptions = HostOptions & StateOptions;
+export type OpenOptions = HostOptions & Omit<StateOptions, "existing">;
 
 /** A policy file's path, or the YAML itself. */
 export type PolicySource = string | { readonly yaml: string };
@@ -119,7 +119,7 @@ export class Flow {
 }
 
 async function start(
-  options: OpenOptions,
+  options: HostOptions & StateOptions,
   build: (parts: Omit<Engine, "rules" | "files">, folder: string | undefined) => Promise<Engine>,
 ): Promise<Flow> {
   const { folder, store, keys } = await openState(options);

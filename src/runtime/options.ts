@@ -30,7 +30,6 @@ const PRINCIPAL: Kind = ["a name, or { id, tenant } as texts", isPrincipal];
 export const OPEN: Shape<OpenOptions> = {
   state: ["a folder, a URL or a pool", (value) => isText(value) || isRecord(value)],
   key: TEXT,
-  existing: FLAG,
   patience: ["a number", (value) => typeof value === "number"],
   resolvers: ["an object of functions", isRecord],
   onAsk: FUNCTION,

@@ -94,7 +94,7 @@ async function* elsewhere({ prepared, question }: Examined): AsyncGenerator<Reme
     yield { kind: "fork", text };
   } else {
     const text =
-      "A person can start a new conversation (mayflow reset, then a new chat), and have this done before those reads.";
+      "A person can start a new conversation (mayflow reset, then a new chat), and have this call made before those reads.";
     yield { kind: "fresh", text };
   }
 }
