@@ -2,7 +2,7 @@
 //   node examples/adapters/chat.js FOLDER "What does the rival charge?"
 //   node examples/adapters/chat.js FOLDER "Tell the head of sales."
 //   node examples/adapters/chat.js FOLDER --approve
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { generateText, stepCountIs, tool } from "ai";
 import { open } from "mayflow";
@@ -12,6 +12,8 @@ import { scriptedModel } from "./scripted/ai.js";
 import { script } from "./scripted/script.js";
 
 const [folder, words] = process.argv.slice(2);
+if (!words) throw new Error("Give a folder, and then a message or --approve. The top of this file has an example.");
+mkdirSync(folder, { recursive: true });
 const file = join(folder, "history.json");
 const messages = existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : [];
 const prompt = words === "--approve" ? undefined : words;

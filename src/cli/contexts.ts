@@ -1,5 +1,6 @@
 /** How a command's options pick contexts. */
 import type { Command } from "commander";
+import { PROBE } from "../hooks/install.ts";
 import type { Engine } from "../runtime/engine.ts";
 import { allContexts } from "../runtime/status.ts";
 import { stateOption } from "./options.ts";
@@ -18,7 +19,7 @@ export const selecting = (command: Command): Command =>
     .option("--principal <name>", "only this principal's conversations")
     .option("--conversation <name>", "only this conversation");
 
-/** The newest first. Forks are left out unless one is named. */
+/** The newest first. Forks, and the conversation in which `doctor` tries a hook, are left out unless one is named. */
 export async function chooseContexts(
   engine: Engine,
   { context, principal, conversation }: Selection,
@@ -27,7 +28,8 @@ export async function chooseContexts(
   for await (const [id, row] of allContexts(engine)) {
     if (principal !== undefined && row.principal.id !== engine.rules.name(principal)) continue;
     if ((conversation !== undefined && row.conversation !== conversation) || !id.startsWith(context ?? "")) continue;
-    if (context || conversation || !row.conversation.startsWith("fork:")) found.push([id, row.created]);
+    const isPersons = !row.conversation.startsWith("fork:") && row.conversation !== PROBE;
+    if (context || conversation || isPersons) found.push([id, row.created]);
   }
   return found.sort(([, a], [, b]) => b - a).map(([id]) => id);
 }

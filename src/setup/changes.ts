@@ -44,13 +44,15 @@ export function byFile(steps: readonly Step[]): [file: string, steps: Step[]][] 
   return [...files].map((file) => [file, steps.filter((step) => step.file === file)]);
 }
 
+const textAfter = (file: string, steps: readonly Step[]): string =>
+  editedText(
+    file,
+    steps.flatMap(({ edits }) => edits),
+  );
+
 /** Throws if some file could not take its edits. */
 export function rehearse(steps: readonly Step[]): void {
-  for (const [file, own] of byFile(steps))
-    editedText(
-      file,
-      own.flatMap(({ edits }) => edits),
-    );
+  for (const [file, own] of byFile(steps)) textAfter(file, own);
 }
 
 /** Each file is read again here, since its client may have saved it while the person was answering. */
@@ -63,10 +65,7 @@ export function makeChanges(state: string, steps: readonly Step[]): void {
       return opposite;
     };
     const undo = own.map((step) => ({ ...step, edits: step.edits.map(undoing).reverse() })).reverse();
-    const text = editedText(
-      file,
-      own.flatMap(({ edits }) => edits),
-    );
+    const text = textAfter(file, own);
     note(state, [...changesIn(state), { file, backup: backUp(state, file), written: hash("sha256", text), undo }]);
     replaceFile(file, text);
   }
@@ -80,10 +79,7 @@ function undo(state: string, { file, backup, written, undo: steps }: Change): vo
   else {
     const data = readSettings(file);
     const standing = steps.filter(({ gateway }) => !gateway || gatewayOptions(fieldsOf(valueAt(data, gateway))));
-    const text = editedText(
-      file,
-      standing.flatMap(({ edits }) => edits),
-    );
+    const text = textAfter(file, standing);
     backUp(state, file);
     replaceFile(file, text);
   }

@@ -7,7 +7,7 @@ import type { HostName } from "../hooks/hosts/index.ts";
 import { INSTALLATIONS } from "../hooks/install.ts";
 import { type Fields, fieldsOf, isFields } from "../mcp/protocol.ts";
 import { listAt, type Path, valueAt } from "./edit.ts";
-import { readSettings } from "./settings-file.ts";
+import { type Reader, settingsReader } from "./settings-file.ts";
 
 export const CLIENTS = ["claude-desktop", "claude-code", "cursor", "vscode", "codex", "gemini-cli"] as const;
 export type Client = (typeof CLIENTS)[number];
@@ -71,12 +71,12 @@ function listsOf(project: string): List[] {
 }
 
 /** The servers of a project's `.mcp.json` that the person has refused in Claude Code. They are never started. */
-function refusedIn(project: string): unknown[] {
+function refusedIn(project: string, read: Reader): unknown[] {
   const key = "disabledMcpjsonServers";
   const settings = [userFile(".claude/settings.json"), join(project, ".claude/settings.local.json")];
   return [
-    ...listAt(readSettings(userFile(".claude.json")), ["projects", project, key]),
-    ...settings.flatMap((file) => listAt(readSettings(file), [key])),
+    ...listAt(read(userFile(".claude.json")), ["projects", project, key]),
+    ...settings.flatMap((file) => listAt(read(file), [key])),
   ];
 }
 
@@ -88,15 +88,15 @@ export interface Found {
   readonly problems: readonly string[];
 }
 
-export function findClients(project: string, only: readonly Client[] = CLIENTS): Found {
+export function findClients(project: string, only: readonly Client[] = CLIENTS, read = settingsReader()): Found {
   const homes = { "claude-code": ".claude", cursor: ".cursor", codex: ".codex", "gemini-cli": ".gemini" };
   const lists = listsOf(project).filter(({ client, file }) => only.includes(client) && existsSync(file));
   const entries: Entry[] = [];
   const problems = new Set<string>();
   for (const list of lists) {
     try {
-      const refused = list.client === "claude-code" && list.scope === "project" ? refusedIn(project) : [];
-      for (const [name, fields] of Object.entries(fieldsOf(valueAt(readSettings(list.file), list.path)))) {
+      const refused = list.client === "claude-code" && list.scope === "project" ? refusedIn(project, read) : [];
+      for (const [name, fields] of Object.entries(fieldsOf(valueAt(read(list.file), list.path)))) {
         if (isFields(fields) && fields.disabled !== true && fields.enabled !== false && !refused.includes(name))
           entries.push({ ...list, name, fields });
       }

@@ -68,25 +68,23 @@ export function idleRules(
       const keys = Object.keys(written.servers?.[server]?.tools ?? {});
       if (!tools || keys.length === 0) continue;
       const shipped = pack ? compilePolicy(pack, `version: 1\nuse: [${pack}]`).policy.contracts : [];
+      const real = new Map(tools.map((tool) => [tool.name, tool]));
       for (const key of keys) {
         for (const name of namesIn(key)) {
-          const tool = tools.find((each) => each.name === name);
+          const tool = real.get(name);
           const inPack = namedArguments(shipped.find((each) => each.tool === name));
           const own = namedArguments(rules.contractFor(server, name)).filter((each) => !inPack.includes(each));
           if (tool) checkArguments(own, tool, spot.at("tools", key));
-          else
-            spot.at("tools", key).fault(
-              `"${server}" has no tool "${name}".${hint(
-                name,
-                tools.map((each) => each.name),
-              )}`,
-            );
+          else spot.at("tools", key).fault(`"${server}" has no tool "${name}".${hint(name, real.keys())}`);
         }
       }
     }
+    const inProcess = new Map(
+      Object.keys(written.tools ?? {}).flatMap((key) => namesIn(key).map((name) => [name, key])),
+    );
     for (const [server, tools] of listing) {
       for (const tool of tools) {
-        const stray = Object.keys(written.tools ?? {}).find((key) => namesIn(key).includes(tool.name));
+        const stray = inProcess.get(tool.name);
         if (stray)
           root
             .at("tools", stray)

@@ -1,10 +1,10 @@
 /** Writes a first policy, or adds to the one that there is. Nothing that a person has written in it changes. */
-import { isMap, parseDocument, type Scalar, visit, type YAMLMap } from "yaml";
-import { fieldsOf, type Tool } from "../mcp/protocol.ts";
+import { type Fields, fieldsOf, type Tool } from "../mcp/protocol.ts";
 import { compilePolicy } from "../policy/compile.ts";
 import { packagePath } from "../policy/package.ts";
 import type { Rules } from "../policy/rules.ts";
 import type { Launch } from "./launch.ts";
+import { PolicyText } from "./policy-text.ts";
 
 export interface Candidate {
   /** Its name in the policy. */
@@ -54,17 +54,39 @@ export const draftable = ({ tools, pack }: Candidate): Tool[] =>
 /** With no pack to say otherwise, even the names of a server's resources are private, and a stranger's words. */
 export const listRestricts = ({ pack, hasResources }: Candidate): boolean => !pack && hasResources === true;
 
-function settingsOf({ pack, launch }: Candidate, answers: Answers, all: readonly Candidate[]): Record<string, unknown> {
+/** The settings of a pack that follow from the person's answers. */
+function answeredSettings(pack: string | undefined, answers: Answers): Fields {
+  if (pack === "filesystem") return { shared: answers.sharedFolders };
+  if (pack === "github") return { login: answers.githubLogin, shared: answers.sharedOrgs };
+  return pack === "slack" ? { shared: answers.sharedWorkspace } : {};
+}
+
+/** Those that follow from what is launched. */
+function foundSettings({ pack, launch }: Candidate, all: readonly Candidate[]): Fields {
   const args = "args" in launch ? (launch.args ?? []) : [];
   const signedIn = /^--(storage-state|user-data-dir|extension|cdp-endpoint|config|secrets)/;
-  const settings: Record<string, Record<string, unknown>> = {
-    filesystem: { shared: answers.sharedFolders },
-    github: { login: answers.githubLogin, shared: answers.sharedOrgs },
-    slack: { shared: answers.sharedWorkspace, sites: all.some((each) => each.pack === "github") && ["github.com"] },
-    playwright: { anonymous: args.includes("--isolated") && !args.some((arg) => signedIn.test(arg)) },
-  };
-  const isSet = (value: unknown) => (Array.isArray(value) ? value.length > 0 : Boolean(value));
-  return Object.fromEntries(Object.entries(settings[pack ?? ""] ?? {}).filter(([, value]) => isSet(value)));
+  if (pack === "playwright")
+    return { anonymous: args.includes("--isolated") && !args.some((arg) => signedIn.test(arg)) };
+  return pack === "slack" ? { sites: all.some((each) => each.pack === "github") && ["github.com"] } : {};
+}
+
+function draftContracts(draft: PolicyText, candidate: Candidate, takesHints: boolean): void {
+  const at = ["servers", candidate.name];
+  const returns = { readers: "principal", trust: "external" };
+  if (listRestricts(candidate)) {
+    const advice =
+      ' Draft. Most clients list resources at once, so each chat begins restricted. If their names are harmless, write "returns: status".';
+    const cases = [{ if: "args.method == 'resources/list'", returns }];
+    draft.add([...at, "channels", "resources"], { cases }, advice);
+  }
+  for (const tool of new Map(draftable(candidate).map((each) => [each.name, each])).values()) {
+    const path = [...at, "tools", tool.name];
+    const advice = claimsToRead(tool)
+      ? ' Draft. The server says that it only reads: if so, delete "effect" and "recipients".'
+      : ' Draft. Say who really receives it, and list under "payload" the arguments that do not steer.';
+    if (takesHints && claimsToRead(tool)) draft.add(path, { returns });
+    else draft.add(path, { effect: "irreversible", recipients: "anyone", returns }, advice);
+  }
 }
 
 /** `rules` are those of `text`, if there is a policy already. */
@@ -73,51 +95,33 @@ export function draftPolicy(
   candidates: readonly Candidate[],
   answers: Answers,
 ): string {
-  const document = parseDocument(text, { merge: true });
-  let changed = !rules;
-  const add = (path: string[], value: unknown, comment?: string): void => {
-    if (document.hasIn(path)) return;
-    const node = document.createNode(value);
-    visit(node, { Seq: (_, list) => void Object.assign(list, { flow: true }) });
-    if (isMap(node) && ["tools", "channels"].includes(path.at(-2) as string)) node.flow = true;
-    const key = Object.assign(document.createNode(path.at(-1)) as Scalar, {
-      commentBefore: comment,
-      spaceBefore: path.length === 1,
-    });
-    if (path.length > 1 && !document.hasIn(path.slice(0, -1))) add(path.slice(0, -1), {});
-    (document.getIn(path.slice(0, -1)) as YAMLMap).set(key, node);
-    changed = true;
-  };
-
+  const draft = new PolicyText(file, text);
   const { principal, githubLogin, mailAddress, colleagues } = answers;
   const aliases = [githubLogin && `github:${githubLogin}`, mailAddress !== principal && mailAddress].filter(Boolean);
-  add(["principal"], principal);
-  if (aliases.length > 0) add(["people", principal], aliases);
-  if (colleagues.length > 0) add(["groups", "colleagues"], colleagues);
+  if (principal !== rules?.policy.principal) draft.answer(["principal"], principal);
+  draft.answer(["people", principal], aliases);
+  draft.answer(["groups", "colleagues"], colleagues);
 
-  for (const candidate of candidates.filter(({ name }) => !rules?.servers.has(name))) {
+  const fresh = candidates.filter(({ name }) => !rules?.servers.has(name));
+  const addSettings = (name: string, settings: Fields): void => {
+    for (const [key, value] of Object.entries(settings)) draft.answer(["servers", name, "with", key], value);
+  };
+  const addAnswers = (name: string, pack: string | undefined): void => {
+    if (answers.cleared.includes(name)) draft.answer(["servers", name, "cleared"], ["principal"]);
+    addSettings(name, answeredSettings(pack, answers));
+  };
+  // Where a pack has a new server, the answers about that pack are for the new one.
+  for (const { name, pack } of rules?.policy.servers ?? [])
+    addAnswers(name, fresh.some((each) => each.pack === pack) ? undefined : pack);
+  for (const candidate of fresh) {
     const { name, pack } = candidate;
-    const settings = settingsOf(candidate, answers, candidates);
-    add(["servers", name], pack ? { use: pack } : {});
-    if (answers.cleared.includes(name)) add(["servers", name, "cleared"], ["principal"]);
-    if (Object.keys(settings).length > 0) add(["servers", name, "with"], settings);
-    const returns = { readers: "principal", trust: "external" };
-    if (listRestricts(candidate)) {
-      const advice =
-        ' Draft. Most clients list resources at once, so each chat begins restricted. If their names are harmless, write "returns: status".';
-      const cases = [{ if: "args.method == 'resources/list'", returns }];
-      add(["servers", name, "channels", "resources"], { cases }, advice);
-    }
-    for (const tool of draftable(candidate)) {
-      const reads = claimsToRead(tool) && answers.trustHints.includes(name);
-      const advice = claimsToRead(tool)
-        ? ' Draft. The server says that it only reads: if so, delete "effect" and "recipients".'
-        : ' Draft. Say who really receives it, and list under "payload" the arguments that do not steer.';
-      const contract = reads ? { returns } : { effect: "irreversible", recipients: "anyone", returns };
-      add(["servers", name, "tools", tool.name], contract, reads ? undefined : advice);
-    }
+    draft.add(["servers", name], pack ? { use: pack } : {});
+    addAnswers(name, pack);
+    addSettings(name, foundSettings(candidate, candidates));
+    draftContracts(draft, candidate, answers.trustHints.includes(name));
   }
-  const drafted = changed ? document.toString({ lineWidth: 0, flowCollectionPadding: false }) : text;
+  if (!draft.changed) return text;
+  const drafted = draft.toString();
   compilePolicy(file, drafted);
   return drafted;
 }

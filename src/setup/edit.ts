@@ -17,6 +17,15 @@ export interface Format {
   parse(text: string): unknown;
   /** Keeps every comment, and the layout of what it does not change. */
   edit(text: string, edit: Edit): string;
+  /** The parts whose keys `matters` rejects, in order. Each can be replaced by a stand-in while the rest is edited. */
+  bystanders(text: string, matters: (path: Path) => boolean): Bystander[];
+}
+
+export interface Bystander {
+  readonly start: number;
+  readonly end: number;
+  /** Text of the same kind, which defines this key and nothing else. */
+  standIn(key: string): string;
 }
 
 export const valueAt = (data: unknown, path: Path): unknown => path.reduce(own, data);

@@ -3,7 +3,6 @@
  * other settings for it, such as tools that are turned off, stay in force. A client's gateways share one context.
  */
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { isGateway } from "../hooks/relay.ts";
 import { packagePath } from "../policy/package.ts";
 import type { Step } from "./changes.ts";
@@ -11,13 +10,16 @@ import type { Client, Entry } from "./clients.ts";
 import { type Edit, listAt, same, valueAt } from "./edit.ts";
 import { LAUNCH_KEYS, type Launch, type Moved } from "./launch.ts";
 import { renamingSteps } from "./renaming.ts";
-import { readSettings } from "./settings-file.ts";
+import { type Reader, readSettings } from "./settings-file.ts";
+import { serversFile } from "./state-folder.ts";
 
 export interface Places {
   readonly project: string;
   readonly state: string;
   readonly policy: string;
   readonly observe?: boolean;
+  /** The clients' settings, as they were found. */
+  readonly read: Reader;
 }
 
 /** These start every server in the project. The others choose a folder for each entry, which would split the context. */
@@ -36,8 +38,6 @@ export function ownCommand(words: readonly string[], { policy, state, observe }:
     ...(observe ? ["--observe"] : []),
   ];
 }
-
-export const serversFile = (state: string, name: string): string => join(state, "servers", `${name}.json`);
 
 /** Contracts and accepted definitions belong to a name, so two different launches never share one. */
 export function nameFor(entry: Entry, launch: Launch, state: string, taken: Map<string, Launch>): string {
@@ -79,11 +79,11 @@ export function guardSteps(entry: Entry, servers: string, places: Places, hooked
 
   // The hook knows a gateway by its name, and would otherwise judge each call a second time.
   const to = hooked && !isGateway(name) ? `mayflow-${name}` : name;
-  const renames = to !== name && valueAt(readSettings(file), [...entry.path, to]) === undefined;
+  const renames = to !== name && valueAt(places.read(file), [...entry.path, to]) === undefined;
   if (renames) edits.push({ kind: "rename", path: at, to });
   const about = `${moved ? "start" : "update"} "${name}" through the gateway${renames ? `, as "${to}"` : ""}`;
   return [
     { file, about, edits, gateway: renames ? [...entry.path, to] : at },
-    ...(renames ? renamingSteps(client, name, to, places.project) : []),
+    ...(renames ? renamingSteps(client, name, to, places.project, places.read) : []),
   ];
 }

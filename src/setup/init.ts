@@ -9,11 +9,12 @@ import { loadPolicy } from "../policy/load.ts";
 import { packagePath } from "../policy/package.ts";
 import { Rules } from "../policy/rules.ts";
 import { hint } from "../policy/spelling.ts";
+import { open } from "../runtime/flow.ts";
 import { backUp, byFile, makeChanges, rehearse, type Step } from "./changes.ts";
 import { choosePack } from "./choose-pack.ts";
 import { type Client, type Entry, type Found, findClients, hasHooks, type Scope } from "./clients.ts";
 import { type Answers, type Candidate, draftable, draftPolicy, listRestricts } from "./draft.ts";
-import { guardSteps, nameFor, ownCommand, type Places, serversFile } from "./guard-entry.ts";
+import { guardSteps, nameFor, ownCommand, type Places } from "./guard-entry.ts";
 import { hookFile, hookStep, installedHooks, sandboxStep, shellCommand } from "./hook-settings.ts";
 import {
   asLaunched,
@@ -25,7 +26,8 @@ import {
   whyUnmovable,
 } from "./launch.ts";
 import { askAbout, Questions } from "./questions.ts";
-import { replaceFile } from "./settings-file.ts";
+import { replaceFile, settingsReader } from "./settings-file.ts";
+import { policyFile, serversFile } from "./state-folder.ts";
 
 export interface InitOptions extends Partial<Answers> {
   readonly state: string;
@@ -133,8 +135,7 @@ function lastWords(chosen: readonly Chosen[], candidates: readonly Candidate[], 
   return [
     ...[...shared].map((file) => `${file} now holds this machine's paths: do not commit it as it is.`),
     ...logins.map(
-      ({ name }) =>
-        `If "${name}" needs a login: mayflow ${shellCommand(["login", name, "--servers", serversFile(state, name), "--state", state])}`,
+      ({ name }) => `If "${name}" needs a login: mayflow ${shellCommand(["login", name, "--state", state])}`,
     ),
     ...(packagePath("").includes("_npx")
       ? ["This mayflow lies in npx's cache, which gets emptied. Install it, and run init again."]
@@ -152,24 +153,27 @@ export async function init(options: InitOptions, say: Say): Promise<boolean> {
   const places = {
     project: process.cwd(),
     state,
-    policy: resolve(options.policy ?? join(state, "mayflow.yaml")),
+    policy: resolve(options.policy ?? policyFile(state)),
     observe,
+    read: settingsReader(),
   };
   const ask = new Questions(!options.yes);
   const existing = existsSync(places.policy) ? await loadPolicy(places.policy) : undefined;
   const rules = existing && new Rules(existing.policy);
-  const found = findClients(places.project, options.client);
+  const found = findClients(places.project, options.client, places.read);
   say(...found.problems);
   if (found.clients.length === 0)
     throw new MayflowError(
       "no_client",
-      "No MCP client's settings were found. To set one up by hand, see docs/gateway.md.",
+      `No MCP client's settings were found. To set one up by hand, see ${packagePath("docs/gateway.md")}.`,
     );
 
   const chosen = await chooseServers(found, places, options.skip ?? [], ask, say);
   checkNames(options, found, chosen, rules);
   const candidates = await listTools(chosen, places, rules, say);
-  const given = { ...options, principal: rules?.policy.principal ?? options.principal };
+  for (const name of options.trustHints?.filter((each) => rules?.servers.has(each)) ?? [])
+    say(`"${name}" has its contracts already, which --trust-hints does not change: edit them in ${places.policy}.`);
+  const given = { ...options, principal: options.principal ?? rules?.policy.principal };
   const drafted = candidates.filter(({ name }) => !rules?.servers.has(name));
   const answers = await askAbout(drafted, given, ask);
   const hooks = await chooseHooks(found, places, options, ask);
@@ -201,13 +205,14 @@ export async function init(options: InitOptions, say: Say): Promise<boolean> {
     return fine;
   }
 
-  // What the gateway needs is written first, so that no client ever points at a file that is not there.
+  // What the gateway needs is made first, its store too, so that no client ever points at one that cannot start.
   for (const { name, moved } of chosen)
     replaceFile(serversFile(state, name), `${JSON.stringify({ mcpServers: { [name]: moved.launch } }, null, 2)}\n`);
   if (policy !== existing?.text) {
     backUp(state, places.policy);
     replaceFile(places.policy, policy);
   }
+  await (await open(places.policy, { state })).close();
   makeChanges(state, changes);
   say(
     "",

@@ -1,6 +1,15 @@
 /** JSON with comments and trailing commas, as editors keep it. */
-import { applyEdits, findNodeAtLocation, modify, type ParseError, parse, parseTree, visit } from "jsonc-parser";
-import { type Edit, type Format, listAt, same, valueAt } from "./edit.ts";
+import {
+  applyEdits,
+  findNodeAtLocation,
+  modify,
+  type Node,
+  type ParseError,
+  parse,
+  parseTree,
+  visit,
+} from "jsonc-parser";
+import { type Bystander, type Edit, type Format, listAt, type Path, same, valueAt } from "./edit.ts";
 
 function read(text: string): unknown {
   const errors: ParseError[] = [];
@@ -50,4 +59,24 @@ function edit(text: string, wanted: Edit): string {
   return others.length === items.length ? text : change(text, path, others);
 }
 
-export const json: Format = { parse: read, edit };
+/** Each run of neighbouring properties is one part. */
+function bystandersIn(node: Node | undefined, path: Path, matters: (path: Path) => boolean): Bystander[] {
+  const found: Bystander[] = [];
+  let inRun = false;
+  for (const { offset, length, children: [key, value] = [] } of (node?.type === "object" && node.children) || []) {
+    const inner = [...path, key?.value];
+    const isIdle = !matters(inner);
+    if (isIdle) {
+      const start = inRun ? (found.pop() as Bystander).start : offset;
+      found.push({ start, end: offset + length, standIn: (name) => `"${name}": 0` });
+    } else found.push(...bystandersIn(value, inner, matters));
+    inRun = isIdle;
+  }
+  return found;
+}
+
+export const json: Format = {
+  parse: read,
+  edit,
+  bystanders: (text, matters) => bystandersIn(parseTree(text), [], matters),
+};

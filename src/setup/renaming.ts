@@ -4,7 +4,7 @@ import { fieldsOf } from "../mcp/protocol.ts";
 import type { Step } from "./changes.ts";
 import { type Client, userFile } from "./clients.ts";
 import { type Edit, listAt, type Path } from "./edit.ts";
-import { readSettings } from "./settings-file.ts";
+import type { Reader } from "./settings-file.ts";
 
 const SWITCHES = ["disabledMcpServers", "disabledMcpjsonServers", "enabledMcpjsonServers"];
 
@@ -25,13 +25,13 @@ function listsIn({ projects }: Record<string, unknown>): Path[] {
   ];
 }
 
-export function renamingSteps(client: Client, from: string, to: string, project: string): Step[] {
+export function renamingSteps(client: Client, from: string, to: string, project: string, read: Reader): Step[] {
   const renamed = (path: Path, item: string): string[] => {
     if (path[0] !== "permissions") return item === from ? [to] : [];
     return `${item}__`.startsWith(`mcp__${from}__`) ? [`mcp__${to}${item.slice(`mcp__${from}`.length)}`] : [];
   };
   return [...new Set(filesOf(client, project))].map((file) => {
-    const data = readSettings(file);
+    const data = read(file);
     const edits = listsIn(data).flatMap((path) => {
       const present = listAt(data, path).map(String);
       const wanted = present.flatMap((item) => renamed(path, item)).filter((item) => !present.includes(item));

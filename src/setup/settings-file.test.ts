@@ -97,3 +97,11 @@ test("a link stays a link, and a file keeps its mode", () => {
   expect(lstatSync(`${file}.link`).isSymbolicLink()).toBe(true);
   expect([readFileSync(file, "utf8"), statSync(file).mode]).toEqual(["[]", mode]);
 });
+
+test.each([
+  ["a.json", '{"x":[1,  2],"y":{ /* mine */ "z":1},\n  "a": {\n    "b": 1\n  },\n  "w":"$&"}', '"b": 1', '"b": 2'],
+  ["a.toml", "x=[1,  2]\n[y] # mine\nz=1\n\n[[v]]\n[a]\nk='$&'\nb = 1\n\n[w]", "b = 1", "b = 2"],
+])("in %s, what no edit concerns stays byte for byte", (name, text, before, after) => {
+  const edit = { kind: "set", path: ["a", "b"], value: 2 };
+  expect(editedText(saved(name, text), [edit]).trimEnd()).toBe(text.replace(before, after));
+});

@@ -1,11 +1,12 @@
 /** Reads and rewrites another program's settings. They hold credentials, so no message quotes them. */
+import { randomUUID } from "node:crypto";
 import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { MayflowError } from "../core/errors.ts";
 import { realPath } from "../packs/paths.ts";
 import { isRecord } from "../policy/evaluate.ts";
 import { readText } from "../policy/text.ts";
-import { type Edit, edited, same, valueAt } from "./edit.ts";
+import { type Edit, edited, type Format, type Path, same, startsWith, valueAt } from "./edit.ts";
 import { json } from "./json-format.ts";
 import { toml } from "./toml-format.ts";
 
@@ -30,6 +31,18 @@ export function readSettings(file: string, text = textOf(file)): Record<string, 
   );
 }
 
+export type Reader = (file: string) => Record<string, unknown>;
+
+/** Parses each file once, for work that asks about it for every server. */
+export function settingsReader(): Reader {
+  const known = new Map<string, Record<string, unknown>>();
+  return (file) => {
+    const data = known.get(file) ?? readSettings(file);
+    known.set(file, data);
+    return data;
+  };
+}
+
 /** An empty table may be written or left out, and means the same. */
 const pruned = (value: unknown): unknown => {
   if (!isRecord(value) || value instanceof Date) return value;
@@ -37,15 +50,35 @@ const pruned = (value: unknown): unknown => {
   return entries.some(([, each]) => each !== undefined) ? Object.fromEntries(entries) : undefined;
 };
 
+const pathsOf = (edit: Edit): Path[] => [edit.path, ...(edit.kind === "rename" ? [edit.path.with(-1, edit.to)] : [])];
+
+/** Each edit parses its text again, so all that no edit concerns is set aside meanwhile: a client keeps megabytes there. */
+function withEdits(format: Format, text: string, edits: readonly Edit[]): string {
+  const paths = edits.flatMap(pathsOf);
+  const matters = (path: Path) => paths.some((each) => startsWith(each, path) || startsWith(path, each));
+  const aside = new Map<string, string>();
+  let [outline, copied] = ["", 0];
+  for (const { start, end, standIn } of format.bystanders(text, matters)) {
+    const mark = standIn(randomUUID());
+    aside.set(mark, text.slice(start, end));
+    outline += text.slice(copied, start) + mark;
+    copied = end;
+  }
+  outline += text.slice(copied);
+  for (const edit of edits) {
+    const idle = edit.kind === "set" && same(valueAt(format.parse(outline), edit.path), edit.value);
+    if (!idle) outline = format.edit(outline, edit);
+  }
+  const marks = new RegExp([...aside.keys()].join("|").replaceAll("[", "\\["), "g");
+  return outline.replace(marks, (mark) => aside.get(mark) ?? mark);
+}
+
 /** The file's text with the edits made. It is parsed again, and must mean exactly what was meant. */
 export function editedText(file: string, edits: readonly Edit[]): string {
-  let text = textOf(file);
-  const wanted = edits.reduce<unknown>(edited, readSettings(file, text));
+  const before = textOf(file);
+  const wanted = edits.reduce<unknown>(edited, readSettings(file, before));
   try {
-    for (const edit of edits) {
-      const idle = edit.kind === "set" && same(valueAt(readSettings(file, text), edit.path), edit.value);
-      if (!idle) text = formatOf(file).edit(text, edit);
-    }
+    const text = withEdits(formatOf(file), before, edits);
     if (same(pruned(readSettings(file, text)), pruned(wanted))) {
       return existsSync(file) && readFileSync(file, "utf8").startsWith(BOM) ? BOM + text : text;
     }

@@ -1,7 +1,7 @@
 /** TOML, edited one statement at a time. The parser says where a statement ends, and which key it sets. */
 import { parse, stringify, type TomlError } from "smol-toml";
 import { isRecord } from "../policy/evaluate.ts";
-import { type Edit, edited, type Format, type Path, startsWith, valueAt } from "./edit.ts";
+import { type Bystander, type Edit, edited, type Format, type Path, startsWith, valueAt } from "./edit.ts";
 
 interface Statement {
   readonly text: string;
@@ -99,6 +99,24 @@ function edit(source: string, wanted: Edit): string {
   return source.includes("\r\n") ? texts.join("").replace(/\r?\n/g, "\r\n") : texts.join("");
 }
 
+/** Each run of whole tables is one part, and so is each other pair. */
+function bystanders(source: string, matters: (path: Path) => boolean): Bystander[] {
+  const found: Bystander[] = [];
+  let [offset, inRun] = [0, false];
+  for (const { text, kind, path } of statementsOf(source)) {
+    const [start, end] = [offset, offset + text.trimEnd().length];
+    offset += text.length;
+    if (kind === "comment") continue;
+    if (matters(path)) inRun = false;
+    else if (inRun) found.push({ ...(found.pop() as Bystander), end });
+    else {
+      inRun = kind === "header";
+      found.push({ start, end, standIn: (key) => (kind === "header" ? `[${key}]` : `${key} = 0`) });
+    }
+  }
+  return found;
+}
+
 export const toml: Format = {
   parse(text) {
     try {
@@ -108,4 +126,5 @@ export const toml: Format = {
     }
   },
   edit,
+  bystanders,
 };

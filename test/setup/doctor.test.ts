@@ -90,3 +90,13 @@ test("commands that came with a project are run only on a person's word", () => 
   expect(run("doctor", "--trust-project").stdout).toContain("guards nothing");
   expect(existsSync(join(project, "ran"))).toBe(true);
 });
+
+test("the call with which a hook is tried is in the log, and is not taken for the person's own", () => {
+  const { write, run } = scratchHome();
+  write({ ".claude.json": {} });
+  run("init", "--yes");
+  expect(run("doctor").stdout).toContain("No faults");
+  expect(run("log").stdout).toContain("deny");
+  expect(run("status").stdout).toBe("No conversation yet.\n");
+  expect(run("why").stderr).toContain("Nothing has been refused");
+});

@@ -158,3 +158,31 @@ test("an entry with nothing to start is left alone, and undoing says which files
   expect(read(".cursor/mcp.json")).toEqual({ mcpServers });
   expect(run("init", "--undo").stdout).toMatch(/Removed .*hooks\.json/);
 });
+
+test("after init, the other commands find its policy and its store", () => {
+  const { write, run } = scratchHome();
+  write({ [DESKTOP]: { mcpServers: { notes: GONE } } });
+  run("init", "--yes");
+  expect(run("check").stdout).toContain(`${POLICY} is valid`);
+  expect(run("status")).toMatchObject({ status: 0, stdout: "No conversation yet.\n" });
+  write({ ".mayflow/servers/far.json": { mcpServers: { far: { url: "https://far.example/mcp" } } } });
+  expect(run("login", "far", "--forget").stdout).toContain("is deleted");
+  write({ "project/mayflow.yaml": "version: 2" });
+  expect(run("check").stderr).toMatch(/^mayflow.yaml:1/);
+});
+
+test("a later run's answers reach the servers that the policy has, and never overrule it", () => {
+  const { home, write, run, text } = scratchHome();
+  write({ [DESKTOP]: { mcpServers: { notes: GONE, files: { command: "/no/mcp-server-filesystem" } } } });
+  run("init", "--yes", "--principal", "mia@corp.example", "--colleagues", "ann@corp.example");
+  const later = ["init", "--yes", "--cleared", "notes", "--shared-folders", home, "--colleagues", "bo@corp.example"];
+  run(...later);
+  const written = text(POLICY);
+  expect(parse(written)).toMatchObject({
+    groups: { colleagues: ["ann@corp.example", "bo@corp.example"] },
+    servers: { notes: { cleared: ["principal"] }, files: { with: { shared: [home] } } },
+  });
+  expect(run(...later).stdout).toContain("nothing to change");
+  expect(run("init", "--yes", "--principal", "eve@corp.example").stderr).toContain('"principal" is set otherwise');
+  expect(text(POLICY)).toBe(written);
+});

@@ -1,10 +1,16 @@
+import { existsSync } from "node:fs";
 import { Command } from "commander";
 import { loadPolicy } from "../../policy/load.ts";
-import { policyOption, print } from "../options.ts";
+import { policyFile } from "../../setup/state-folder.ts";
+import { stateFolder } from "../../store/open.ts";
+import { print } from "../options.ts";
+
+const HERE = "mayflow.yaml";
 
 export const command: Command = new Command("check")
-  .addOption(policyOption())
-  .action(async ({ policy: file }: { policy: string }) => {
+  .option("--policy <file>", `the policy (default: ${HERE} here, or else the one that init wrote)`)
+  .action(async ({ policy: given }: { policy?: string }) => {
+    const file = given ?? [HERE, policyFile(stateFolder())].find((each) => existsSync(each)) ?? HERE;
     const { policy } = await loadPolicy(file);
     const tools = policy.contracts.filter(({ tool }) => !tool.startsWith("#"));
     print(`${file} is valid: version ${policy.version}, ${tools.length} ${tools.length === 1 ? "tool" : "tools"}.`);

@@ -2,7 +2,8 @@
 import { Command } from "commander";
 import { MayflowError } from "../../core/errors.ts";
 import { visibleLine } from "../../runtime/visible.ts";
-import type { DoctorOptions } from "../../setup/doctor.ts";
+import { type DoctorOptions, doctor, FAULTS } from "../../setup/doctor.ts";
+import { stateFolder } from "../../store/open.ts";
 import { policyOption, print, stateOption } from "../options.ts";
 
 export const command: Command = new Command("doctor")
@@ -13,10 +14,6 @@ export const command: Command = new Command("doctor")
   .action(async (options: Omit<DoctorOptions, "state"> & { state?: string }) => {
     if (!options.servers && command.getOptionValueSource("policy") === "cli")
       throw new MayflowError("misuse", "Each client names its own policy. Leave --policy out, or add --servers.");
-    const [{ doctor, FAULTS }, { stateFolder }] = await Promise.all([
-      import("../../setup/doctor.ts"),
-      import("../../store/open.ts"),
-    ]);
     const report = await doctor({ ...options, state: stateFolder(options.state) });
     for (const [title, lines] of Object.entries(report)) {
       if (lines.length > 0) print(title, ...[...new Set(lines)].map((line) => `  ${visibleLine(line)}`), "");

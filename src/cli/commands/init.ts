@@ -3,8 +3,10 @@ import { existsSync } from "node:fs";
 import { Command, Option } from "commander";
 import { MayflowError } from "../../core/errors.ts";
 import { visibleLine } from "../../runtime/visible.ts";
+import { undoChanges } from "../../setup/changes.ts";
 import { CLIENTS } from "../../setup/clients.ts";
 import type { InitOptions } from "../../setup/init.ts";
+import { localState } from "../../setup/state-folder.ts";
 import { print, stateOption } from "../options.ts";
 
 const say = (...lines: string[]): void => print(...lines.map(visibleLine));
@@ -32,9 +34,9 @@ export const command: Command = new Command("init")
   .option("--dry-run", "show the change, and do not make it")
   .addOption(new Option("--undo", "take back all that init has changed in clients' settings").conflicts("dryRun"))
   .action(async (options: Omit<InitOptions, "state"> & { state?: string; undo?: boolean }) => {
-    const state = (await import("../../setup/state-folder.ts")).localState(options.state);
+    const state = localState(options.state);
     if (options.undo) {
-      const files = (await import("../../setup/changes.ts")).undoChanges(state);
+      const files = undoChanges(state);
       if (files.length === 0) return say("There is nothing to undo.");
       return say(
         ...files.map((file) => `${existsSync(file) ? "Restored" : "Removed"} ${file}.`),

@@ -10,7 +10,7 @@ import { statusOf } from "../../runtime/status.ts";
 import { chooseContexts, type Selection, selecting } from "../contexts.ts";
 import { print, withStore } from "../options.ts";
 
-/** A clean conversation, such as the doctor's probe, is not the one that a person means if only one other is restricted. */
+/** A clean conversation is not the one that a person means if only one other is restricted. */
 async function narrowed(engine: Engine, ids: readonly string[]): Promise<readonly string[]> {
   const restricted: string[] = [];
   for (const id of ids) {

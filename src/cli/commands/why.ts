@@ -2,17 +2,20 @@ import { Command, Option } from "commander";
 import { makeBundle } from "../../audit/bundle.ts";
 import { explain, listDecisions, OPERATOR } from "../../audit/queries.ts";
 import { MayflowError } from "../../core/errors.ts";
+import { PROBE } from "../../hooks/install.ts";
 import { findRow } from "../../runtime/approvals.ts";
 import type { Engine } from "../../runtime/engine.ts";
 import { engineOf } from "../../runtime/flow.ts";
+import { statusOf } from "../../runtime/status.ts";
 import { visibleLine } from "../../runtime/visible.ts";
 import { print, stateOption, withStore } from "../options.ts";
 
-/** With no id, the latest decision that was not allowed. */
+/** With no id, the latest decision that was not allowed, other than those that `doctor` provokes. */
 async function decisionId(engine: Engine, id: string | undefined): Promise<string> {
   if (id !== undefined) return (await findRow(engine, id))?.decision ?? id.trim();
-  const [refused] = (await listDecisions(engine, OPERATOR, { filter: { refused: true }, limit: 1 })).decisions;
-  if (refused) return refused.id;
+  const { decisions } = await listDecisions(engine, OPERATOR, { filter: { refused: true } });
+  for (const { id: refused, context } of decisions)
+    if ((await statusOf(engine, context))?.conversation !== PROBE) return refused;
   throw new MayflowError(
     "unknown_decision",
     'Nothing has been refused lately. Name a decision: "mayflow log" lists them.',
