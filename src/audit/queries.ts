@@ -1,4 +1,4 @@
-/** What the command line, the service and the console ask of the log. Each query reads a bounded part of it. */
+/** What the command line, the service and the console ask of the log. A query reads a bounded part of it. */
 import { MayflowError } from "../core/errors.ts";
 import { CONTEXTS, type ContextRow } from "../runtime/contexts.ts";
 import type { Engine } from "../runtime/engine.ts";
@@ -18,6 +18,8 @@ export interface Query {
   readonly filter?: Filter;
   readonly limit?: number;
   readonly cursor?: string;
+  /** Read on until there are `limit`, however far back they lie. */
+  readonly exhaustive?: boolean;
 }
 
 export interface Interruption extends FailureSummary {
@@ -28,9 +30,8 @@ export interface Interruption extends FailureSummary {
   readonly last: string;
 }
 
-/** How many records one query reads at most. */
+/** How many records one query reads at most, unless it is exhaustive. */
 const MAX_SCAN = 20_000;
-const MAX_LIMIT = 1000;
 
 /** A place in each log; or, among one context's records, an id. */
 type Place = Positions | string;
@@ -73,22 +74,23 @@ async function soleContext({ store }: Engine, viewer: Viewer, start: string | un
 
 /**
  * Gives the id of the record at which it stopped, if there may be more. A log is only nearly in order of time, so
- * `since` ends a search only once a whole scan has met nothing so recent.
+ * `since` ends a search only after a long run of older records.
  */
 async function read(
   engine: Engine,
   viewer: Viewer,
-  { filter, limit = 50 }: Query,
+  { filter, limit = 50, exhaustive }: Query,
   records: AsyncIterable<Logged>,
 ): Promise<{ decisions: Summary[]; stopped?: string }> {
   const matches = matcher(engine, viewer, filter);
   const decisions: Summary[] = [];
-  let [scanned, recent] = [0, false];
+  let [scanned, tooOld] = [0, 0];
   for await (const logged of records) {
-    recent ||= logged.record.at >= (filter?.since ?? 0);
+    tooOld = logged.record.at < (filter?.since ?? 0) ? tooOld + 1 : 0;
+    if (tooOld === MAX_SCAN) break;
     if (matches(logged)) decisions.push(summaryOf(shownTo(viewer, logged)));
-    if (decisions.length >= Math.min(limit, MAX_LIMIT) || ++scanned >= MAX_SCAN)
-      return { decisions, stopped: recent ? logged.entry.id : undefined };
+    if (decisions.length >= limit || (++scanned === MAX_SCAN && !exhaustive))
+      return { decisions, stopped: logged.entry.id };
   }
   return { decisions };
 }

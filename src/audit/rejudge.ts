@@ -151,7 +151,7 @@ function verdictAt(given: Case, contract: Contract, branch: Contract, bound: Bou
   const { asker, change, record } = given;
   const changed = change.inContract(contract.key);
   const labelled = relabel(asker, change, { ...given, tool: record.tool }, bound);
-  const question: Question = {
+  const plain: Question = {
     ...labelled,
     ...(changed.some((key) => STEERING.includes(key)) && {
       arguments: argumentsOf(given, labelled, contract, bound),
@@ -163,8 +163,10 @@ function verdictAt(given: Case, contract: Contract, branch: Contract, bound: Bou
     receivers: partiesOf(given, labelled.receivers, bound),
     faults: faultsOf(given, contract, bound),
     grants: policyGrants(given, branch, bound),
-    authorities: authoritiesFor({ ...asker, contract: branch } as Prepared, outgoing(labelled)),
   };
+  if (decide(plain).verdict === "allow") return "allow";
+  const authorities = authoritiesFor({ ...asker, contract: branch } as Prepared, outgoing(labelled));
+  const question = { ...plain, authorities };
   const { verdict } = decide(question);
   if (verdict !== "ask") return verdict;
   // People are taken to answer as they did.

@@ -14,8 +14,7 @@ import { visibleLine } from "../runtime/visible.ts";
 import { beginning, questionOf, scan } from "./log.ts";
 import { PolicyChange } from "./policy-change.ts";
 import { rejudge } from "./rejudge.ts";
-import type { Carried } from "./relabel.ts";
-import { Spread } from "./spread.ts";
+import { Spreads } from "./spreads.ts";
 import { type Summary, summaryLine, summaryOf } from "./summary.ts";
 
 export interface Rejudged {
@@ -42,14 +41,14 @@ export async function* replayLog(engine: Engine, rules: Rules): AsyncGenerator<R
   for await (const [, { policy }] of rowsUnder<PolicyRow>(store, POLICIES))
     changes.set(policy.version, new PolicyChange(new Rules(policy), rules));
   const sources = new Set([...changes.values()].flatMap((change) => [...change.sources.keys()]));
-  const spreads = [...sources].map((source) => [source, new Spread(source)] as const);
+  const spreads = new Spreads(sources);
   const masks = masksOf(engine, rules);
   // What a plan reads stays out of its context's label.
   const planners = new Set<string>();
 
   for await (const { entry, record } of scan(store, await beginning(store))) {
     if (record.kind !== "decision") {
-      for (const [, spread] of spreads) spread.take(record);
+      spreads.take(record);
       continue;
     }
     const context = contextOf(record.id);
@@ -57,11 +56,10 @@ export async function* replayLog(engine: Engine, rules: Rules): AsyncGenerator<R
     const change = changes.get(record.policy);
     if (!change) throw new MayflowError("store_corrupt", `The policy ${record.policy} is not in the store. Try again.`);
     const question = await questionOf(labels, record);
-    const carried: Carried[] = [];
-    for (const [source, spread] of spreads) {
-      const seen = spread.contexts.has(context) && !planners.has(context);
-      if (spread.take(record, question) && change.sources.has(source)) carried.push({ source, seen });
-    }
+    const carried = spreads
+      .take(record, question)
+      .filter(({ source }) => change.sources.has(source))
+      .map(({ source, seen }) => ({ source, seen: seen && !planners.has(context) }));
     const decision = summaryOf({ entry, record });
     if (record.policy === rules.policy.version) {
       yield { decision, verdict: record.verdict };

@@ -21,24 +21,47 @@ import { findRecord, hasRun, isHidden, type Log, type Logged, type Positions, qu
 export class Spread {
   /** For each context that holds the data, the records by which it came there. */
   readonly contexts = new Map<string, Set<string>>();
-  /** The decisions whose results hold it. */
-  readonly decisions = new Set<string>();
   /** The keys of the rows of the places that hold it. */
   readonly places = new Set<string>();
   /** The reads of the source itself. */
   readonly reads = new Set<string>();
-  readonly #source: string;
-  readonly #parents = new Map<string, string>();
+  readonly source: string;
+  /** Whether any call that ran has read it, or been given it. */
+  found = false;
+  /** The decisions whose results hold it. Those of a context that held it may be millions, so they are kept as spans. */
+  readonly #decisions = new Set<string>();
+  readonly #spans = new Map<string, { first: string; last: string; ended?: true }[]>();
+  readonly #parents: Map<string, string>;
   readonly #holdingForks = new Set<string>();
 
-  /** `source` is a contract's key, or the id of one read. */
-  constructor(source: string) {
-    this.#source = source;
+  /** `source` is a contract's key, or the id of one read. `parents`, of forks, may be shared with other spreads. */
+  constructor(source: string, parents = new Map<string, string>()) {
+    this.source = source;
+    this.#parents = parents;
   }
 
-  isSource = (tool: string): boolean => tool === this.#source;
+  isSource = (tool: string): boolean => tool === this.source;
 
   isIn = ({ restrictions }: Label): boolean => restrictions.some(({ source }) => this.isSource(source));
+
+  /** Whether this decision's result holds it. */
+  holds = (id: string): boolean =>
+    this.#decisions.has(id) || !!this.#spans.get(contextOf(id))?.some(({ first, last }) => first <= id && id <= last);
+
+  #span(id: string): void {
+    const spans = this.#spans.get(contextOf(id)) ?? [];
+    this.#spans.set(contextOf(id), spans);
+    const span = spans.at(-1);
+    if (!span || span.ended) spans.push({ first: id, last: id });
+    else if (id > span.last) span.last = id;
+    else if (id < span.first) span.first = id;
+  }
+
+  #leave(context: string): void {
+    this.contexts.delete(context);
+    const span = this.#spans.get(context)?.at(-1);
+    if (span) span.ended = true;
+  }
 
   #enter(id: string): void {
     const context = contextOf(id);
@@ -47,20 +70,20 @@ export class Spread {
     if (parent) this.#holdingForks.add(parent);
   }
 
-  #comesBy = (inputs: readonly string[] | undefined): boolean => inputs?.some((id) => this.decisions.has(id)) ?? false;
+  #comesBy = (inputs: readonly string[] | undefined): boolean => inputs?.some(this.holds) ?? false;
 
   #settle(decision: string, outcome: CallOutcome | undefined): void {
     const ways = isHidden(outcome) ? this.contexts.get(contextOf(decision)) : undefined;
-    if (ways?.delete(decision) && ways.size === 0) this.contexts.delete(contextOf(decision));
+    if (ways?.delete(decision) && ways.size === 0) this.#leave(contextOf(decision));
   }
 
   #event({ id, event, details }: EventRecord): void {
     const context = contextOf(id);
-    if (event === "reset") this.contexts.delete(context);
+    if (event === "reset") this.#leave(context);
     if (event === "fork") this.#parents.set(context, String(details?.parent));
     if (event === "fork" && this.contexts.has(String(details?.parent))) this.#enter(id);
     // A parent learns of a fork that failed, and of a plan that did.
-    if (event === "learn" && (this.#holdingForks.has(context) || this.decisions.has(String(details?.decision))))
+    if (event === "learn" && (this.#holdingForks.has(context) || this.holds(String(details?.decision))))
       this.#enter(id);
   }
 
@@ -70,13 +93,15 @@ export class Spread {
     const given = this.#comesBy(record.inputs) || (recalled?.some((key) => this.places.has(key)) ?? false);
     // The label still tells where the read itself has been pruned.
     const labelled = !seen && !given && this.isIn(outgoing(question));
-    const reads = id === this.#source || this.isSource(tool);
+    const reads = id === this.source || this.isSource(tool);
     const carries = seen || given || labelled;
     // A host may run a read that its own user agreed to, and never report it.
     const ran = hasRun(record) || (reads && record.verdict === "ask");
     if (!ran || !(carries || reads)) return carries;
     if (reads) this.reads.add(id);
-    this.decisions.add(id);
+    this.found = true;
+    if (seen) this.#span(id);
+    else this.#decisions.add(id);
     for (const key of kept) this.places.add(key);
     // Neither a release nor an answer shows the model anything.
     if ((reads || given || labelled) && !record.receipt && tool !== "#answer") this.#enter(id);
@@ -90,7 +115,7 @@ export class Spread {
     if (record.kind === "event") this.#event(record);
     else {
       if (this.#comesBy(record.inputs)) {
-        this.decisions.add(record.decision);
+        this.#decisions.add(record.decision);
         this.#enter(record.decision);
       }
       this.#settle(record.decision, record.outcome);

@@ -79,7 +79,7 @@ class Tightening {
   async rows(kind: "values" | "places"): Promise<void> {
     const [engine, spread] = [this.#engine, this.#spread];
     for await (const [key, seen] of rowsUnder<ValueRow | PlaceRow>(engine.store, kind === "values" ? VALUES : PLACES)) {
-      const followed = kind === "values" ? spread.decisions.has(seen.decision) : spread.places.has(key);
+      const followed = kind === "values" ? spread.holds(seen.decision) : spread.places.has(key);
       if (!(await this.#holds(followed || ("tool" in seen && spread.isSource(seen.tool)), seen.label))) continue;
       await this.#change(kind, NO_TENANT, async (tx) => {
         const row = await tx.read<ValueRow | PlaceRow>(key);

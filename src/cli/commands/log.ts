@@ -29,13 +29,8 @@ const show = ({ json }: Options, decisions: readonly Summary[]): void =>
   print(...decisions.map((each) => (json ? JSON.stringify(each) : visibleLine(summaryLine(each)))));
 
 async function list(engine: Engine, filter: Options): Promise<void> {
-  const first = await listDecisions(engine, OPERATOR, { filter, limit: filter.limit });
+  const first = await listDecisions(engine, OPERATOR, { filter, limit: filter.limit, exhaustive: true });
   const found = first.decisions;
-  for (let cursor = first.older; cursor && found.length < filter.limit; ) {
-    const page = await listDecisions(engine, OPERATOR, { filter, limit: filter.limit - found.length, cursor });
-    found.push(...page.decisions);
-    cursor = page.older;
-  }
   for (const decision of found.reverse()) show(filter, [decision]);
   if (found.length === 0 && !filter.json && !filter.follow) print("No such decision.");
   for (let cursor = first.latest; filter.follow; ) {
@@ -56,7 +51,7 @@ async function trace(engine: Engine, source: string, options: Options): Promise<
     show(options, [summaryOf(logged)]);
     count++;
   }
-  if (count + spread.decisions.size === 0) throw unknownSource(engine, source);
+  if (count === 0 && !spread.found) throw unknownSource(engine, source);
   if (!options.json)
     print(`Reads of it: ${spread.reads.size}. Calls that may have carried its data, or tried to: ${count}.`);
 }
