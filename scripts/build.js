@@ -2,7 +2,8 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
-const BUNDLED = ["@marcbachmann/cel-js", "unbash"];
+/** Each of these is many files, which take far longer to find and load than one. */
+const BUNDLED = ["@marcbachmann/cel-js", "unbash", "yaml", "zod"];
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 const entries = Object.values(manifest.exports)
@@ -52,7 +53,7 @@ async function buildHook() {
     plugins: [apart(/^\.\/compile\.ts$/, "./policy-compile.js"), packagesApart],
   });
   const credits = BUNDLED.map((name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`);
-  writeFileSync("dist/hook.licenses.txt", credits.join("\n\n"));
+  writeFileSync("dist/bundled.licenses.txt", credits.join("\n\n"));
   // A script from a code cache cannot import, so its caller does that for it.
   const body = outputFiles[0].text
     .replace(/(?<![\w.$])import\(/g, "importModule(")
@@ -68,7 +69,9 @@ await Promise.all([
     outdir: "dist",
     splitting: true,
     format: "esm",
-    packages: "external",
+    // The other build of yaml is CommonJS, which cannot be pruned.
+    alias: { yaml: "./node_modules/yaml/browser/index.js" },
+    plugins: [packagesApart],
     define: { COMMANDS: JSON.stringify(commands) },
   }),
   build({

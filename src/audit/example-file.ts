@@ -1,5 +1,5 @@
 /** The file of `mayflow test`: a policy author's example flows, with the verdict that each step should get. */
-import { z } from "zod";
+import * as z from "zod";
 import { Faults, parseSource, type Spot } from "../policy/source.ts";
 import { readText } from "../policy/text.ts";
 

@@ -1,5 +1,5 @@
 /** The OpenAPI document, from the same table and schemas that the server enforces. */
-import { z } from "zod";
+import * as z from "zod";
 import { packageVersion } from "../policy/package.ts";
 import type { Route } from "./route.ts";
 

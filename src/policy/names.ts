@@ -5,6 +5,7 @@
 import { createRequire } from "node:module";
 import { domainToASCII } from "node:url";
 import { ANYONE } from "../core/label.ts";
+import { Memo } from "./memo.ts";
 
 export const PRINCIPAL = "principal";
 
@@ -36,8 +37,7 @@ export function patternsOf(name: string): string[] {
   return patterns;
 }
 
-/** A web address as a browser would read it. One without a scheme is taken as `https`. */
-export function urlOf(text: string): URL | undefined {
+function parseUrl(text: string): URL | undefined {
   const url = URL.parse(/^[a-z][a-z0-9+.-]*:\/\//i.test(text) ? text : `https://${text}`);
   // Parsers disagree on where a backslash or a blank ends the host, and a tool may use another parser than ours.
   const authority = text.replace(/^[a-z]+:\/\//i, "").split(/[/?#]/, 1)[0] as string;
@@ -46,8 +46,13 @@ export function urlOf(text: string): URL | undefined {
   return url?.hostname && url.hostname.length <= 253 && !/[\\\s]/.test(authority) ? url : undefined;
 }
 
+const urls = new Memo<Readonly<URL> | undefined>(2000);
+
+/** A web address as a browser would read it. One without a scheme is taken as `https`. */
+export const urlOf = (text: string): Readonly<URL> | undefined => urls.of(text, parseUrl);
+
 const MAX_ADDRESS_LIST = 64 * 1024;
-const parsed = new Map<string, readonly string[] | undefined>();
+const parsed = new Memo<readonly string[] | undefined>(10_000);
 let parser: typeof import("email-addresses") | undefined;
 
 /** The parser takes far more than linear time, so it is given one short address or group at a time. */
@@ -88,11 +93,7 @@ const PLAIN = /^[\w+-]+(?:\.[\w+-]+)*@[\w-]+(?:\.[\w-]+)*$/;
 export function addressesIn(text: string): readonly string[] | undefined {
   if (text.length > MAX_ADDRESS_LIST) return undefined;
   if (text.length <= MAX_ADDRESS && PLAIN.test(text)) return [text.toLowerCase()];
-  if (parsed.has(text)) return parsed.get(text);
-  const addresses = parseAddresses(text);
-  if (parsed.size >= 10_000) parsed.clear();
-  if (text.length < 1000) parsed.set(text, addresses);
-  return addresses;
+  return parsed.of(text, parseAddresses);
 }
 
 /** The identities that one piece of data names, or nothing if it cannot be read as any. */

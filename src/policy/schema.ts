@@ -1,5 +1,5 @@
 /** The shape of a policy file and of a pack. Every object is strict, so that a typo cannot switch a rule off. */
-import { z } from "zod";
+import * as z from "zod";
 import { TRUSTS } from "../core/label.ts";
 
 const text = z.string().min(1);

@@ -1,6 +1,6 @@
 /** A YAML file checked against a schema, with every fault traced to its line. */
 import { type Document, isAlias, isMap, isScalar, isSeq, LineCounter, type Node, parseDocument, visit } from "yaml";
-import { z } from "zod";
+import * as z from "zod";
 import { MayflowError } from "../core/errors.ts";
 import { hint } from "./spelling.ts";
 
@@ -158,7 +158,7 @@ export function parseSource<T>(
     });
     const value: unknown = document.toJS({ maxAliasCount: 10_000 });
     checkDepth(value, 0);
-    result = schema.safeParse(value, { reportInput: true });
+    result = schema.safeParse(value, { reportInput: true, jitless: true });
   } catch (error) {
     if (error instanceof MayflowError) throw error;
     faultAt(

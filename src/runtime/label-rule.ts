@@ -12,6 +12,7 @@ import {
   type Trust,
 } from "../core/label.ts";
 import { evaluate, holds, isRecord, type Scope } from "../policy/evaluate.ts";
+import { Memo } from "../policy/memo.ts";
 import { PRINCIPAL } from "../policy/names.ts";
 import type { Contract, Expression, LabelRule, Lookup, Name } from "../policy/types.ts";
 import { canonicalJson } from "./data.ts";
@@ -30,19 +31,13 @@ export interface Stated {
 
 export const UNSTATED: Stated = { label: label("task"), readers: false };
 
-const interned = new Map<string, Label>();
+const interned = new Memo<Label>(20_000);
 
 /** Equal one-restriction labels are one object, which makes most joins and look-ups a comparison of pointers. */
 function single(trust: Trust, rule: Restriction): Label {
   if (rule.readers.includes(ANYONE) && !rule.purposes) return label(trust);
   const key = JSON.stringify([trust, rule.owner, rule.readers, rule.purposes, rule.source, rule.sealed]);
-  let found = interned.get(key);
-  if (!found) {
-    if (interned.size >= 20_000) interned.clear();
-    found = label(trust, [restrict(rule)]);
-    interned.set(key, found);
-  }
-  return found;
+  return interned.of(key, () => label(trust, [restrict(rule)]));
 }
 
 /** The variables that exist only once there is a result. */

@@ -1,6 +1,7 @@
 /** Finds what a chat service or a mail client would take for a link, and says when two links are the same. */
 import { createRequire } from "node:module";
 import type MarkdownIt from "markdown-it";
+import { Memo } from "../policy/memo.ts";
 import { urlOf } from "../policy/names.ts";
 
 /** Top-level domains that are also common file endings. Bare, as in `notes.md`, such a name is taken for a file. */
@@ -80,12 +81,14 @@ function linksAround(chunk: string): string[] {
   return [...direct, ...pieces.flatMap((piece) => [...linksInChunk(piece)]).filter((link) => !found.includes(link))];
 }
 
+const chunkLinks = new Memo<readonly string[]>(2000);
+
 /** It errs towards finding a link. */
 export function linksIn(text: string): string[] {
   const chunks = [...new Set([text, rendered(text)])].flatMap((each) =>
     each.split(/[\s<>"`|“”]+|\]\((?=(?:https?:|www\.)(?![^\s/@]{0,500}@))/),
   );
-  return [...new Set(chunks.flatMap((chunk) => (/[.:]./.test(chunk) ? linksAround(chunk) : [])))];
+  return [...new Set(chunks.flatMap((chunk) => (/[.:]./.test(chunk) ? chunkLinks.of(chunk, linksAround) : [])))];
 }
 
 /** Whether a whole value is a link, rather than, say, a file's name or an address. */

@@ -4,6 +4,7 @@
  */
 import { BOTTOM, join, joinAll, type Label } from "../core/label.ts";
 import { evaluate, itemsOf, type Scope, textOf } from "../policy/evaluate.ts";
+import { Memo } from "../policy/memo.ts";
 import type { ComputedName } from "../policy/types.ts";
 import type { Keys } from "../store/keys.ts";
 import type { Engine } from "./engine.ts";
@@ -41,14 +42,11 @@ function above(place: string): string[] {
 }
 
 /** Most calls pass through the same few folders, so an engine keeps the digests in recent use. */
-const digests = new WeakMap<Keys, Map<string, string>>();
+const digests = new WeakMap<Keys, Memo<string>>();
 
 function digestOf({ keys }: Engine, text: string): string {
-  const known = digests.get(keys) ?? new Map<string, string>();
-  const digest = known.get(text) ?? keys.digest(text);
-  if (known.size >= 2000) known.clear();
-  digests.set(keys, known.set(text, digest));
-  return digest;
+  if (!digests.has(keys)) digests.set(keys, new Memo(2000));
+  return (digests.get(keys) as Memo<string>).of(text, keys.digest);
 }
 
 const clearedKey = (engine: Engine, place: string): string => `cleared/${digestOf(engine, place)}`;

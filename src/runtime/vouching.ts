@@ -3,6 +3,7 @@ import { isAbsolute, relative, sep } from "node:path";
 import { atLeast, keyOf, type Trust } from "../core/label.ts";
 import type { Evidence, Failure, Grant } from "../core/question.ts";
 import { evaluate, holds, itemsOf, own } from "../policy/evaluate.ts";
+import { Memo } from "../policy/memo.ts";
 import { addressesIn, fromData, kindOf } from "../policy/names.ts";
 import type { Steering, Within } from "../policy/types.ts";
 import { scalarsIn } from "./data.ts";
@@ -36,6 +37,9 @@ function spellingsIn(value: string): string[] {
   return [spelling(value), ...links.filter((link) => words.links.has(link))];
 }
 
+/** An agent lists the same channels and contacts again and again. */
+const vouchedFor = new Memo<readonly string[]>(2000);
+
 function echoesOf(args: Args): Set<string> {
   return new Set(
     scalarsIn(args).flatMap((each) => [
@@ -57,7 +61,7 @@ export async function keepVouchers(
   const fresh = new Map<string, Trust>();
   for (const { name, value, trust } of vouchers) {
     if (echoes?.has(value)) continue;
-    for (const each of spellingsIn(value))
+    for (const each of vouchedFor.of(value, spellingsIn))
       if (!echoes?.has(each)) fresh.set(voucherKey(ledger, ledger.context.scope, name, each), trust);
   }
   const rows = await ledger.tx.readAll<VoucherRow>([...fresh.keys()]);

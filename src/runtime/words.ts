@@ -1,4 +1,5 @@
 /** Whether a trusted text names a value: whole, never as part of a word, address or URL. */
+import { Memo } from "../policy/memo.ts";
 import { addressesIn } from "../policy/names.ts";
 import { namesDay } from "./days.ts";
 import { isLink, spellingsOf, webSpelling } from "./links.ts";
@@ -38,6 +39,8 @@ function split(text: string): Split {
   return { words: [...words], starts, ends };
 }
 
+const splits = new Memo<Split>(200);
+
 export class Words {
   readonly text: string;
   #split: Split | undefined;
@@ -48,7 +51,7 @@ export class Words {
   }
 
   get #parts(): Split {
-    this.#split ??= split(this.text);
+    this.#split ??= splits.of(this.text, split);
     return this.#split;
   }
 

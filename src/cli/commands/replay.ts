@@ -34,11 +34,20 @@ async function replay(files: readonly string[], options: Options): Promise<void>
     throw new MayflowError("misuse", "Name a file of recorded runs, pipe them in, or pass --state for a store's log.");
   const tally = summary || !json ? new Tally() : undefined;
   let runs = 0;
-  for await (const [run, replayed] of replayFiles(files.length > 0 ? files : ["-"], options)) {
-    runs++;
-    if (summary) showProgress(runs, "runs replayed");
-    tally?.add(replayed);
-    if (!summary) print(json ? jsonLine(replayed) : runLines(run, replayed).join("\n"));
+  // A write for each run would take a tenth of the time. Lines go out whenever more input is awaited.
+  const lines: string[] = [];
+  const flush = (): void => print(...lines.splice(0));
+  try {
+    for await (const [run, replayed] of replayFiles(files.length > 0 ? files : ["-"], options)) {
+      runs++;
+      tally?.add(replayed);
+      if (summary) showProgress(runs, "runs replayed");
+      else lines.push(json ? jsonLine(replayed) : runLines(run, replayed).join("\n"));
+      if (lines.length === 1) setImmediate(flush);
+      else if (lines.length === 1000) flush();
+    }
+  } finally {
+    flush();
   }
   if (runs === 0) process.stderr.write("There are no runs to replay.\n");
   else if (tally) print(...(json ? [JSON.stringify(tally.summary())] : summaryLines(tally.summary())));

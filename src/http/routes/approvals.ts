@@ -1,5 +1,5 @@
 /** Requests and standing permissions. Who may answer, and so see the data, is the runtime's decision. */
-import { z } from "zod";
+import * as z from "zod";
 import { answerRequest, findRow, type RequestView } from "../../runtime/approvals.ts";
 import type { Engine } from "../../runtime/engine.ts";
 import { pendingFor, placeOf } from "../../runtime/inbox.ts";

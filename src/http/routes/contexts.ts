@@ -1,5 +1,5 @@
 /** Contexts: what raised each label, and the reset. */
-import { z } from "zod";
+import * as z from "zod";
 import { CONTEXTS, type ContextRow } from "../../runtime/contexts.ts";
 import { resetById } from "../../runtime/flow.ts";
 import { rowsUnder } from "../../runtime/rows.ts";

@@ -1,5 +1,5 @@
 /** The log, as each person may see it. */
-import { z } from "zod";
+import * as z from "zod";
 import { explain, interruptions, listDecisions, newDecisions, type Viewer } from "../../audit/queries.ts";
 import { contextOf } from "../../runtime/records.ts";
 import { has, type Identity, notFound } from "../identity.ts";

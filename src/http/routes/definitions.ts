@@ -1,5 +1,5 @@
 /** Changes to MCP servers and their tools that the gateway holds back. They bear on every tenant, so are the operator's. */
-import { z } from "zod";
+import * as z from "zod";
 import { Definitions } from "../../mcp/definitions.ts";
 import { notFound } from "../identity.ts";
 import { type Route, route } from "../route.ts";

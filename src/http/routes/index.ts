@@ -1,5 +1,5 @@
 /** Every route of the JSON API. */
-import { z } from "zod";
+import * as z from "zod";
 import { spendLink } from "../api-keys.ts";
 import { tokenFor } from "../authenticator.ts";
 import { ROLES } from "../identity.ts";

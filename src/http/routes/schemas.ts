@@ -1,5 +1,5 @@
 /** The shapes that routes share. What comes in is strict, so that a typo is an error; what goes out may gain keys. */
-import { z } from "zod";
+import * as z from "zod";
 import { TRUSTS } from "../../core/label.ts";
 import { CHECKS } from "../../core/question.ts";
 

@@ -1,5 +1,5 @@
 /** A task over HTTP. A host starts it; its token and its tickets carry all that another node needs to go on with it. */
-import { z } from "zod";
+import * as z from "zod";
 import { MayflowError } from "../../core/errors.ts";
 import type { Rules } from "../../policy/rules.ts";
 import { admit } from "../../runtime/admit.ts";
