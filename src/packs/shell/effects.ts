@@ -19,8 +19,10 @@ export interface Setting {
 const MAX_PATH = 4096;
 
 const NO_FILE = /^\/dev\/(null|zero|stdin|stdout|stderr|tty|u?random|fd\/\d+)$|^-?$/;
-export const RUNS_MAYFLOW =
-  /\bmayflow(@[\w.^~-]{0,40})?[\s"',[]+(approv|reset|hook|init|accept|grant|revoke|serve|console|keys|store)/;
+const PERSONS_COMMAND =
+  /\bmayflow(@[\w.^~-]{0,40})?[\s"',[]+(approvals|reset|init|console|keys|login|(hook|gateway|serve)\b|audit[\s"',]+(prune|tighten|move))/;
+/** Whether code or a script runs one of mayflow's commands that are a person's to run. */
+export const runsMayflow = (text: string): boolean => text.includes("mayflow") && PERSONS_COMMAND.test(text);
 /** Files that no build runs. */
 export const PROSE = /\.(md|rst|adoc|png|jpe?g|gif|log)$/i;
 /** How the common languages and tools are told to open a connection. */
@@ -168,8 +170,10 @@ export class Effects {
 
   /** For code and arguments whose meaning we do not know: a file that they name may be read or written. */
   mention(text: string, cwd: string): void {
-    this.guard ||= RUNS_MAYFLOW.test(text);
-    for (const word of new Set(text.match(/[\p{L}\p{N}_.~/-]+/gu))) {
+    this.guard ||= runsMayflow(text);
+    // Unicode's classes take longer to build than most commands take to judge.
+    const letters = /[^ -~\s]/.test(text) ? /[\p{L}\p{N}_.~/-]+/gu : /[\w.~/-]+/g;
+    for (const word of new Set(text.match(letters))) {
       if (word.length > 1024 || !/[./_]/.test(word) || !/\w/.test(word) || NO_FILE.test(word)) continue;
       const facts = classifyPath(word, { cwd: isKnown(cwd) ? cwd : this.setting.project, own: this.setting.own });
       this.guard ||= facts.guard;

@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { entriesUnder, isGuardName, isInstructionsName, realPath } from "../paths.ts";
 import { nameFilter } from "./glob.ts";
-import { type Invocation, Options, opaque, type Program, programs, type Stream } from "./invocation.ts";
+import { type Invocation, Options, opaque, type Program, type Programs, type Stream } from "./invocation.ts";
 import { readTree } from "./search.ts";
 import { isKnown, UNKNOWN } from "./unknown.ts";
 
@@ -133,17 +133,16 @@ const each =
     return act === "write" ? input : {};
   };
 
-export const FILE_PROGRAMS: Record<string, Program> = {
-  ...programs(
-    `cat less more head tail nl tac rev cut paste join comm diff cmp column fold fmt expand strings od hexdump zcat md5sum md5
-    sha1sum sha256sum sha512sum shasum cksum`,
-    reader,
-  ),
-  ...programs("sort uniq xxd base64 base32", converter),
-  ...programs("cp mv ln", copy),
-  ...programs("tar zip", archive),
-  ...programs("rm rmdir unlink chmod truncate", each("remove")),
-  ...programs("tee touch", each("write")),
+const READERS = `cat less more head tail nl tac rev cut paste join comm diff cmp column fold fmt expand strings od hexdump zcat md5sum md5
+  sha1sum sha256sum sha512sum shasum cksum`;
+
+export const FILE_PROGRAMS: Programs = {
+  [READERS]: reader,
+  "sort uniq xxd base64 base32": converter,
+  "cp mv ln": copy,
+  "tar zip": archive,
+  "rm rmdir unlink chmod truncate": each("remove"),
+  "tee touch": each("write"),
   // An empty folder holds no data, and nothing that the guard needs is lost by making one.
   mkdir: () => {},
   find,

@@ -1,5 +1,5 @@
 /** The programs that take a pattern or a small program of their own, and apply it to files. */
-import { Options, opaque, type Program, programs } from "./invocation.ts";
+import { Options, opaque, type Program, type Programs } from "./invocation.ts";
 import { readTree } from "./search.ts";
 import { isKnown } from "./unknown.ts";
 
@@ -71,9 +71,9 @@ const filter =
     for (const path of paths) call.effects.read(path, call.cwd);
   };
 
-export const FILTERS: Record<string, Program> = {
-  ...programs("grep egrep fgrep rg", grep),
-  ...programs("awk gawk", filter("-F -v -f", /system|getline|ARGV|@|\|(?!\|)(?<!\|\|)|print[^;}]*>/)),
+export const FILTERS: Programs = {
+  "grep egrep fgrep rg": grep,
+  "awk gawk": filter("-F -v -f", /system|getline|ARGV|@|\|(?!\|)(?<!\|\|)|print[^;}]*>/),
   jq: filter("-f --indent", /\b(import|include)\b/),
   sed,
 };

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { basename, isAbsolute, join } from "node:path";
 import { classifyPath, isSecretName, list, realPath } from "../paths.ts";
-import { type Invocation, Options, opaque, type Program, programs } from "./invocation.ts";
+import { type Invocation, Options, opaque, type Program, type Programs, programNamed } from "./invocation.ts";
 import { gitFiles, isOwnRepository, repositoryOf, unpushedWork } from "./repository.ts";
 import { readTree } from "./search.ts";
 import { isKnown, REVISION, UNKNOWN } from "./unknown.ts";
@@ -104,25 +104,25 @@ const clone: Program = (call) => {
 
 const configure = (call: Invocation) => call.effects.write(join(rootOf(call), ".git", "config"), call.cwd);
 
-const SUBCOMMANDS: Record<string, Program> = {
-  ...programs(
-    `status ls-tree rev-list describe shortlog reflog tag switch merge cherry-pick revert check-ignore show-ref
-    for-each-ref name-rev count-objects version init`,
-    () => {},
-  ),
-  ...programs("diff log show blame grep cat-file diff-tree", show),
-  ...programs("checkout restore", restore),
-  ...programs("fetch pull ls-remote", fetch),
-  ...programs("rev-parse merge-base branch symbolic-ref", (call) => {
+/** These print no file's content, and neither send nor lose anything. */
+const INERT = `status ls-tree rev-list describe shortlog reflog tag switch merge cherry-pick revert check-ignore show-ref
+  for-each-ref name-rev count-objects version init`;
+
+const SUBCOMMANDS: Programs = {
+  [INERT]: () => {},
+  "diff log show blame grep cat-file diff-tree": show,
+  "checkout restore": restore,
+  "fetch pull ls-remote": fetch,
+  "rev-parse merge-base branch symbolic-ref": (call) => {
     const options = new Options(call.args);
     if (options.has("-u --set-upstream-to")) configure(call);
     if (call.args.join() === "--show-toplevel") return { text: rootOf(call) };
     const plain = options.given.every(([option]) => /^--(short|abbrev-ref|show-current|verify)$/.test(option));
     return plain && options.operands.every((word) => /^\w/.test(word)) ? { text: REVISION } : {};
-  }),
-  ...programs("rm mv", (call) => {
+  },
+  "rm mv": (call) => {
     if (!call.args.includes("--cached")) call.exec([call.name, ...call.args]);
-  }),
+  },
   "ls-files": ({ args, cwd }) => ({
     get files() {
       return gitFiles(cwd, args) ?? [UNKNOWN];
@@ -192,7 +192,7 @@ export const git: Program = (call) => {
       (option === "-c" && /^(user\.(name|email)=|color\.|core\.pager=cat$|commit\.gpgsign=false$)/.test(value)),
   );
   const options = new Options(args, "-m --message");
-  const subcommand = Object.hasOwn(SUBCOMMANDS, name) ? SUBCOMMANDS[name] : undefined;
+  const subcommand = programNamed(SUBCOMMANDS, name);
   if (!subcommand || !harmless || !isKnown(cwd) || options.unsure || options.has(ESCAPES)) opaque(call);
   return subcommand?.({ ...call, name, args, cwd, exec: (words) => call.exec(words, cwd) });
 };

@@ -3,7 +3,7 @@ import { readFileSync, statSync } from "node:fs";
 import { isInside } from "../paths.ts";
 import { Effects, PROSE } from "./effects.ts";
 import { isSecretVariable } from "./expand.ts";
-import { type Invocation, Options, opaque, type Program, programs } from "./invocation.ts";
+import { type Invocation, Options, opaque, type Program, type Programs } from "./invocation.ts";
 import { runsProject } from "./packages.ts";
 import { isKnown, UNKNOWN } from "./unknown.ts";
 
@@ -137,18 +137,18 @@ const environment: Program = (call) => {
   } else if (options.has("-n -i -f") || !operands.every((name) => /^\w+$/.test(name))) opaque(call);
 };
 
-export const INTERPRETERS: Record<string, Program> = {
-  ...programs("sh bash zsh dash ksh", shell),
-  ...programs("python python3 node tsx ts-node ruby perl php", interpreter),
-  ...programs("command exec nohup time nice stdbuf", wrapper("-n -a -f")),
-  ...programs("sudo doas", wrapper("-u -g")),
-  ...programs("set export declare typeset local readonly printenv", environment),
-  ...programs("source .", (call) => {
+export const INTERPRETERS: Programs = {
+  "sh bash zsh dash ksh": shell,
+  "python python3 node tsx ts-node ruby perl php": interpreter,
+  "command exec nohup time nice stdbuf": wrapper("-n -a -f"),
+  "sudo doas": wrapper("-u -g"),
+  "set export declare typeset local readonly printenv": environment,
+  "source .": (call) => {
     const [file = ""] = call.args;
     // Entering a virtual environment only puts the project's tools on the path.
     if (/(^|\/)\.?v?env\/bin\/activate$/.test(file)) return runsProject({ ...call, args: [] });
     return runsFile(call, file);
-  }),
+  },
   eval: (call) => {
     opaque(call);
     call.shell(call.args.join(" "));

@@ -29,9 +29,13 @@ export type Program = (call: Invocation) => Stream | undefined | void;
 
 export const words = (list: string): string[] => list.trim().split(/\s+/);
 
-/** Gives each of the names in `list` the same program. */
-export const programs = (list: string, program: Program): Record<string, Program> =>
-  Object.fromEntries(words(list).map((name) => [name, program]));
+/** Each key lists the names that one program goes by. */
+export type Programs = Readonly<Record<string, Program>>;
+
+export function programNamed(programs: Programs, name: string): Program | undefined {
+  const names = Object.keys(programs).find((list) => list.includes(name) && words(list).includes(name));
+  return names === undefined ? undefined : programs[names];
+}
 
 /** A command that may do anything, and at least whatever its words name. */
 export function opaque({ name, args, cwd, effects, input }: Invocation): undefined {

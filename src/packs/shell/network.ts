@@ -1,6 +1,6 @@
 /** The programs that talk to other machines. */
 import { basename } from "node:path";
-import { type Invocation, Options, opaque, type Program, programs, type Stream, words } from "./invocation.ts";
+import { type Invocation, Options, opaque, type Program, type Programs, type Stream, words } from "./invocation.ts";
 import { readTree } from "./search.ts";
 import { isKnown } from "./unknown.ts";
 
@@ -90,9 +90,9 @@ const lookup: Program = ({ args, effects }) => {
   effects.opaque ||= args.some((arg) => arg.startsWith("-f"));
 };
 
-export const NETWORK_PROGRAMS: Record<string, Program> = {
+export const NETWORK_PROGRAMS: Programs = {
   curl,
   wget,
-  ...programs("ssh scp sftp rsync nc ncat netcat socat telnet ftp http https xh mail sendmail lynx w3m", remote),
-  ...programs("ping dig nslookup host whois traceroute", lookup),
+  "ssh scp sftp rsync nc ncat netcat socat telnet ftp http https xh mail sendmail lynx w3m": remote,
+  "ping dig nslookup host whois traceroute": lookup,
 };

@@ -2,8 +2,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isInside, realPath } from "../paths.ts";
-import { PROSE, RUNS_MAYFLOW } from "./effects.ts";
-import { type Invocation, Options, opaque, type Program, programs, words } from "./invocation.ts";
+import { PROSE, runsMayflow } from "./effects.ts";
+import { type Invocation, Options, opaque, type Program, type Programs, words } from "./invocation.ts";
 import { isKnown } from "./unknown.ts";
 
 const PUBLISHES =
@@ -162,12 +162,12 @@ const manager: Program = (call) => {
   if (!/^(npm|pnpm|yarn|bun)$/.test(name)) return;
   const script = scriptText(/^run/.test(action) ? (rest[0] ?? "") : action, cwd);
   if (script.split(/\s+/).some((word) => PUBLISHES.test(word))) publishes(call);
-  effects.guard ||= RUNS_MAYFLOW.test(script);
+  effects.guard ||= runsMayflow(script);
   return;
 };
 
-export const PACKAGE_PROGRAMS: Record<string, Program> = {
-  ...programs(RUNNERS, runner),
-  ...programs("npm pnpm yarn bun pip pip3 uv poetry pipenv pdm hatch cargo go gem bundle composer", manager),
-  ...programs("npx bunx pnpx uvx", launcher),
+export const PACKAGE_PROGRAMS: Programs = {
+  [RUNNERS]: runner,
+  "npm pnpm yarn bun pip pip3 uv poetry pipenv pdm hatch cargo go gem bundle composer": manager,
+  "npx bunx pnpx uvx": launcher,
 };

@@ -6,7 +6,7 @@ import { FILTERS } from "./filters.ts";
 import { forge } from "./forge.ts";
 import { git } from "./git.ts";
 import { INTERPRETERS, runsFile } from "./interpreters.ts";
-import { type Invocation, Options, opaque, type Program, programs, type Stream } from "./invocation.ts";
+import { type Invocation, Options, opaque, type Programs, programNamed, type Stream } from "./invocation.ts";
 import { NETWORK_PROGRAMS } from "./network.ts";
 import { PACKAGE_PROGRAMS, runsProject } from "./packages.ts";
 import { isKnown } from "./unknown.ts";
@@ -18,45 +18,45 @@ const PROJECT_TOOL = /^(\.\/)?(node_modules\/\.bin|\.?venv\/bin|vendor\/bin)\/(@
 const INERT = `ls stat du df wc which type whoami id uname hostname basename dirname realpath readlink true false : sleep
   seq tr nproc uptime pgrep lsof exit return break continue wait jobs shift expr`;
 
-const PROGRAMS: Record<string, Program> = {
-  ...programs(INERT, ({ args, effects }) => {
+const PROGRAMS: Programs = {
+  [INERT]: ({ args, effects }) => {
     effects.opaque ||= args.some((arg) => arg.startsWith("--files0"));
-  }),
-  ...programs("test [ printf", ({ name, args, effects }) => {
+  },
+  "test [ printf": ({ name, args, effects }) => {
     effects.opaque ||= args.includes("-v") && (name === "printf" || args.some(hidesCode));
-  }),
+  },
   // Each has an option that reads or writes a file.
-  ...programs("date file tree", (call) => {
+  "date file tree": (call) => {
     if (new Options(call.args).has("-f -o -C -R -m --file --files-from --fromfile")) opaque(call);
     return call.name === "date" && /^\+(%[sYmdHMSF][-_]?)+$/.test(call.args.join()) ? { text: "0" } : {};
-  }),
+  },
   ps: ({ args, effects }) => {
     // These show the environments of processes.
     effects.secret ||= args.some((arg) => /^[auxw]*e[auxw]*$|^-\w*E/.test(arg));
   },
-  ...programs("kill pkill killall", ({ args, effects }) => {
+  "kill pkill killall": ({ args, effects }) => {
     effects.irreversible ||= !args.every((arg) => /^%|^-/.test(arg));
     effects.guard ||= args.some((arg) => arg.includes("mayflow"));
-  }),
+  },
   echo: ({ args }) => (args.some((arg) => /^-|\\/.test(arg)) ? {} : { text: args.join(" ") }),
   pwd: ({ cwd }) => ({ text: cwd }),
   mktemp: ({ args }) => (args.every((arg) => arg === "-d") ? { text: "/tmp/tmp.XXXXXXXXXX" } : {}),
   // Only what looks and does not touch. The rest is a person's to run.
   mayflow: ({ args: [command = "--help"], effects }) => {
-    effects.guard ||= !/^(status|why|explain|check|help|--help|-h|--version|-V)$/.test(command);
+    effects.guard ||= !/^(status|why|check|help|--help|-h|--version|-V)$/.test(command);
   },
   ...FILE_PROGRAMS,
   ...FILTERS,
   ...NETWORK_PROGRAMS,
   ...PACKAGE_PROGRAMS,
   ...INTERPRETERS,
-  ...programs("gh glab", forge),
+  "gh glab": forge,
   git,
 };
 
 export function runProgram(call: Invocation): Stream | undefined {
   const name = basename(call.name).replace(/^(python|pip)3\.\d+$/, "$1");
-  const program = Object.hasOwn(PROGRAMS, name) ? PROGRAMS[name] : undefined;
+  const program = programNamed(PROGRAMS, name);
   if (!isKnown(call.name)) return opaque(call);
   if (PROJECT_TOOL.test(call.name)) {
     if (name !== "mayflow") runsProject({ ...call, args: program ? [] : call.args, input: program ? {} : call.input });
