@@ -7,12 +7,13 @@ import { MayflowError } from "../core/errors.ts";
 import { BOTTOM, join, joinAll, type Label, label, lowerTrust } from "../core/label.ts";
 import type { Decision, Fault, Grant, Question } from "../core/question.ts";
 import { authoritiesFor } from "./authorities.ts";
-import { type Context, loadContext, raise } from "./contexts.ts";
+import { CONTEXTS, type Context, loadContext, raise } from "./contexts.ts";
 import { BadData, copy, isPlain } from "./data.ts";
 import { recordOf } from "./decision-record.ts";
 import { inOrder, type Session } from "./engine.ts";
 import { type Examined, examine } from "./examine.ts";
 import { exposeHistory, type Ledger } from "./history.ts";
+import type { Transaction } from "./journal.ts";
 import { hasFixedLabel } from "./label-rule.ts";
 import { keep } from "./places.ts";
 import { inspectedLabel, type Lens, prepare } from "./prepare.ts";
@@ -242,16 +243,19 @@ export async function admit(
 ): Promise<Admission> {
   const { engine, tenant } = session;
   const frozen = "resume" in request ? undefined : freeze(request, given);
-  return inOrder(session, () =>
-    engine.journal.transact(tenant, async (tx) => {
-      const ledger = { session, tx, context: await loadContext(session, tx) };
-      if (frozen) return attempt(ledger, frozen[0], frozen[1]);
-      const row = await ownRequest(ledger, (request as { resume: unknown }).resume);
-      if (!row)
-        return attempt(ledger, { channel: "resume" }, { faults: [{ check: "operation", code: "unknown_request" }] });
-      const faults: Fault[] | undefined =
-        row.state === "rejected" ? [{ check: "conditions", code: "rejected" }] : undefined;
-      return attempt(ledger, engine.keys.unseal<Frozen>(row.sealed).call, { faults }, row);
-    }),
-  );
+  async function work(tx: Transaction): Promise<Admission> {
+    const ledger = { session, tx, context: await loadContext(session, tx) };
+    if (frozen) return attempt(ledger, frozen[0], frozen[1]);
+    const row = await ownRequest(ledger, (request as { resume: unknown }).resume);
+    if (!row)
+      return attempt(ledger, { channel: "resume" }, { faults: [{ check: "operation", code: "unknown_request" }] });
+    const faults: Fault[] | undefined =
+      row.state === "rejected" ? [{ check: "conditions", code: "rejected" }] : undefined;
+    return attempt(ledger, engine.keys.unseal<Frozen>(row.sealed).call, { faults }, row);
+  }
+  return inOrder(session, () => {
+    // A look-up goes to its server before the commit, so the label that clears it must not be a guess.
+    const mayGuess = given.eager && !engine.rules.policy.resolvers.some(({ server }) => server);
+    return engine.journal.transact(tenant, work, mayGuess ? CONTEXTS + session.context : undefined);
+  });
 }

@@ -5,6 +5,7 @@
 import { MayflowError } from "../core/errors.ts";
 import { type Keys, verifySigned } from "../store/keys.ts";
 import { type Change, emptyHead, type Head, type Store } from "../store/store.ts";
+import { Guesses } from "./guesses.ts";
 import { type EventRecord, type LogRecord, recordId } from "./records.ts";
 
 export const CHECKPOINT = "mayflow-checkpoint";
@@ -103,6 +104,7 @@ export class Journal {
   readonly #store: Store;
   readonly #keys: Keys | undefined;
   readonly #lanes = new Map<string, Lane>();
+  readonly #guesses: Guesses | undefined;
   #soon: NodeJS.Immediate | undefined;
   #later: NodeJS.Timeout | undefined;
   #toSign: NodeJS.Timeout | undefined;
@@ -113,6 +115,7 @@ export class Journal {
   constructor(store: Store, keys?: Keys) {
     this.#store = store;
     this.#keys = keys;
+    this.#guesses = store.remote ? new Guesses() : undefined;
   }
 
   get logs(): boolean {
@@ -128,19 +131,24 @@ export class Journal {
     return lane;
   }
 
-  async transact<T>(tenant: string, work: (tx: Transaction) => Promise<T>): Promise<T> {
+  /** `likely` is the key of a row that seldom moves. The first attempt may guess it, and is then never put off. */
+  async transact<T>(tenant: string, work: (tx: Transaction) => Promise<T>, likely?: string): Promise<T> {
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       const tx = new Transaction(this.#store);
+      const guess = likely && attempt === 0 ? this.#guesses?.get(likely) : undefined;
+      if (likely && guess) tx.expect.set(likely, guess);
       const result = await work(tx);
-      if (tx.put.size === 0 && (tx.records.length === 0 || !this.logs)) return result;
+      if (likely && !guess) this.#guesses?.saw(likely, tx);
+      if (!guess && tx.put.size === 0 && (tx.records.length === 0 || !this.logs)) return result;
       const lane = this.#lane(tenant);
-      if (tx.lazy && !tx.durable && tx.put.size === 0 && lane.healthy) {
+      if (tx.lazy && !tx.durable && tx.put.size === 0 && lane.healthy && !guess) {
         lane.waiting.push(...tx.records);
         this.#schedule(tx.lazy);
         return result;
       }
       if (lane.writing || lane.waiting.length > 0) await this.flush(tenant);
       if (await this.#commit(tenant, lane, tx)) {
+        this.#guesses?.wrote(tx);
         for (const then of tx.onCommit) then();
         return result;
       }

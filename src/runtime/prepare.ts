@@ -29,6 +29,8 @@ export interface Lens {
   readonly recorded?: boolean;
   /** The handles in the arguments are to enter the context. */
   readonly reveal?: boolean;
+  /** The caller waits for the record before it runs even a read, so nothing is gained by putting that off. */
+  readonly eager?: boolean;
   /** Failures that the caller has found. */
   readonly faults?: readonly Fault[];
 }

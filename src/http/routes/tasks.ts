@@ -126,7 +126,7 @@ const admitCall = route({
   }),
   async run({ engine, who, input }) {
     const session = sessionOf(engine, who);
-    const admission = await admit(session, { ...input, env: who.binding?.env } as Call);
+    const admission = await admit(session, { ...input, env: who.binding?.env } as Call, { eager: true });
     if (!admission.ok) return admission;
     const { ticket, call, ...rest } = admission;
     const named = "tool" in call ? { tool: call.tool } : { channel: call.channel };
