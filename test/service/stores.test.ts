@@ -6,6 +6,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { verifyLog } from "../../src/audit/verify.ts";
 import { open } from "../../src/index.ts";
 import { engineOf } from "../../src/runtime/flow.ts";
+import { locksFor } from "../../src/store/postgres/locks.ts";
 import { connect } from "../../src/store/sqlite.ts";
 import { mayflow, records, scratch, world } from "../support/world.ts";
 import { emptyDatabase, KEY, POSTGRES, schemaOf, sql } from "./postgres.ts";
@@ -101,7 +102,7 @@ describe.skipIf(!POSTGRES)("PostgreSQL", () => {
     for (const each of [acme, globex]) await each.task.admit({ tool: "post" });
     const holder = new pg.Client(url);
     await holder.connect();
-    await holder.query("BEGIN; SELECT mayflow_lock('{acme}', '{}', '{}')");
+    await holder.query(`BEGIN; SELECT mayflow_lock('{${locksFor(["acme"], [], [])}}')`);
     const held = acme.post({ from: "acme" });
     await globex.post({ from: "globex" });
     expect(calls).toEqual([["post", { from: "globex" }]]);

@@ -7,8 +7,7 @@ import { inTransaction, NAME, type Pool, type Queryable } from "./pool.ts";
 const BY_INDEX = "SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off";
 
 /**
- * `mayflow_lock` takes the logs, then the rows, each in one order, so that two commits cannot deadlock. The locks are
- * advisory, since a row that is absent cannot be locked, and rows share 1,024 of them, since the server's are limited.
+ * `mayflow_lock` takes what `locksFor` gives.
  *
  * `mayflow_commit` adds `counts[n]` of the records to `logs[n]`, and gives the new heads. It links the records itself, as
  * `link` does, so that nodes need not agree on a head first. It changes nothing, and gives the rows that have moved,
@@ -24,29 +23,24 @@ const SCHEMA = `
     tenant text COLLATE "C" NOT NULL, seq bigint NOT NULL, id text COLLATE "C" NOT NULL UNIQUE,
     hash text NOT NULL, body text NOT NULL, PRIMARY KEY (tenant, seq));
 
-  CREATE FUNCTION mayflow_lock(logs text[], reads text[], writes text[]) RETURNS void LANGUAGE plpgsql AS $$
-  DECLARE wanted record;
+  CREATE FUNCTION mayflow_lock(locks int[]) RETURNS text LANGUAGE plpgsql AS $$
+  DECLARE wanted int; nothing text;
   BEGIN
-    FOR wanted IN SELECT hashtext(log) AS stripe FROM unnest(logs) AS log ORDER BY 1 LOOP
-      PERFORM pg_advisory_xact_lock('mayflow_log'::regclass::int, wanted.stripe);
-    END LOOP;
-    FOR wanted IN
-      SELECT hashtext(key) & 1023 AS stripe, bool_or(written) AS written
-      FROM (SELECT unnest(reads), false UNION ALL SELECT unnest(writes), true) AS keys (key, written)
-      GROUP BY 1 ORDER BY 1
-    LOOP
-      IF wanted.written THEN PERFORM pg_advisory_xact_lock('mayflow_rows'::regclass::int, wanted.stripe);
-      ELSE PERFORM pg_advisory_xact_lock_shared('mayflow_rows'::regclass::int, wanted.stripe);
+    -- An assignment is evaluated directly, where PERFORM would start a query.
+    FOREACH wanted IN ARRAY locks LOOP
+      IF wanted > 0 THEN nothing := pg_advisory_xact_lock('mayflow_log'::regclass::int, wanted);
+      ELSE nothing := pg_advisory_xact_lock_shared('mayflow_log'::regclass::int, -wanted);
       END IF;
     END LOOP;
+    RETURN nothing;
   END $$;
 
   CREATE FUNCTION mayflow_look(
-    log text, reads text[], writes text[], ids text[], place bigint,
+    log text, locks int[], reads text[], ids text[], place bigint,
     OUT seq bigint, OUT hash text, OUT stored text[], OUT logged text[], OUT there text
   ) LANGUAGE plpgsql AS $$
   BEGIN
-    PERFORM mayflow_lock(ARRAY[log], reads, writes);
+    PERFORM mayflow_lock(locks);
     SELECT l.seq, l.hash INTO seq, hash FROM mayflow_log l WHERE tenant = log ORDER BY l.seq DESC LIMIT 1;
     IF NOT FOUND THEN seq := 0; hash := ''; END IF;
     stored := ARRAY (
@@ -56,18 +50,18 @@ const SCHEMA = `
   END $$ ${BY_INDEX};
 
   CREATE FUNCTION mayflow_commit(
-    logs text[], quoted text[], places bigint[], there text[], counts int[], reads text[], expected text[],
-    writes text[], written text[], ids text[], bodies text[], signed text[], prune bigint
+    locks int[], logs text[], quoted text[], places bigint[], there text[], counts int[],
+    reads text[], expected text[], writes text[], written text[], ids text[], bodies text[], signed text[], prune bigint
   ) RETURNS json LANGUAGE plpgsql AS $$
   DECLARE
-    head bigint; head_hash text; moved json; heads json[] := '{}'; i int := 0;
+    head bigint; head_hash text; moved json; heads json[] := '{}'; i int := 0; nothing text;
     tenants text[] := '{}'; seqs bigint[] := '{}'; hashes text[] := '{}';
   BEGIN
     -- At a stricter level, this would go on seeing the rows as they were before it had the locks.
     IF current_setting('transaction_isolation') <> 'read committed' THEN RETURN NULL; END IF;
     -- A log that somebody holds must not keep the others waiting.
     IF cardinality(logs) > 1 THEN SET LOCAL lock_timeout = '100ms'; END IF;
-    PERFORM mayflow_lock(logs, reads, writes);
+    nothing := mayflow_lock(locks);
     IF cardinality(reads) > 0 THEN
       SELECT json_agg(ARRAY[e.key, r.value]) INTO moved
         FROM unnest(reads, expected) AS e (key, value)

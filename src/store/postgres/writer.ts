@@ -4,6 +4,7 @@
  */
 import { type Change, checkGrowth, emptyHead, type Head, link } from "../store.ts";
 import { type Batch, merge, type Rows } from "./batch.ts";
+import { locksFor } from "./locks.ts";
 import { inTransaction, NAME, type Pool, type Queryable } from "./pool.ts";
 import { Rounds } from "./rounds.ts";
 
@@ -47,11 +48,17 @@ const ROLLED_BACK = /^(22|23|54|55)/;
 const changesOf = ({ taken }: Log): Change[] => taken.map(({ change }) => change);
 
 /** Each of `known` must still be in its log. Only that log's commits write `signed`, so its lock covers that row. */
-async function write(to: Queryable, known: readonly Head[], batch: Batch, signed?: readonly string[]): Promise<Written> {
+async function write(
+  to: Queryable,
+  known: readonly Head[],
+  batch: Batch,
+  signed?: readonly string[],
+): Promise<Written> {
   const { counts, expect, put, records, prune } = batch;
   const tenants = known.map(({ tenant }) => tenant);
-  const sql = "SELECT mayflow_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) AS written";
+  const sql = "SELECT mayflow_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) AS written";
   const { rows } = await to.query(sql, [
+    locksFor(tenants, expect.keys(), put.keys()),
     ...[tenants, tenants.map((tenant) => JSON.stringify(tenant))],
     ...[known.map(({ seq }) => seq), known.map(({ hash }) => hash), tenants.map((tenant) => counts.get(tenant) ?? 0)],
     ...[expect, put].flatMap((each) => [[...each.keys()], [...each.values()]]),
@@ -135,7 +142,7 @@ export class Writer {
     const writes = changes.flatMap(({ put }) => [...put.keys()]);
     const ids = changes.flatMap(({ records }) => records.map(({ id }) => id));
     const { batch, heads } = await inTransaction(this.#pool, async (client) => {
-      const wanted = [tenant, reads, writes, ids, known.seq];
+      const wanted = [tenant, locksFor([tenant], reads, writes), reads, ids, known.seq];
       const found = (await client.query("SELECT * FROM mayflow_look($1, $2, $3, $4, $5)", wanted)).rows[0] as Found;
       const head = { tenant, seq: Number(found.seq), hash: found.hash };
       checkGrowth(NAME, known, found.there ?? undefined, head);
