@@ -5,12 +5,11 @@ import { join } from "node:path";
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
+const root = mkdtempSync(join(tmpdir(), "mayflow-bench-"));
+process.on("exit", () => rmSync(root, { recursive: true, force: true }));
+
 /** A folder that is removed when the process ends. */
-export function scratch() {
-  const folder = mkdtempSync(join(tmpdir(), "mayflow-bench-"));
-  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
+export const scratch = () => mkdtempSync(join(root, "part-"));
 
 /** For each rival, the median over the rounds of its mean microseconds a call. One more round warms up. */
 export async function race(rivals, { calls, rounds = 9 }) {

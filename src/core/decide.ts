@@ -3,7 +3,7 @@
  * even after one has failed, so that a refusal can say all that stands in the way.
  */
 import { applyGrants, needsOf } from "./grants.ts";
-import { atLeast, join, type Label, lowerTrust, type Trust } from "./label.ts";
+import { atLeast, join, type Label, lowerTrust, purposeful, type Trust } from "./label.ts";
 import { mayRead, mayUse } from "./party.ts";
 import type { Check, Decision, Failure, Outcome, Question } from "./question.ts";
 
@@ -49,7 +49,8 @@ function checkDestination({ control, controlNeeds, reads, arguments: all }: Ques
 }
 
 function checkOutgoing(question: Question, sent: Label, failures: Failure[]): void {
-  for (const restriction of sent.restrictions) {
+  // A mere read goes to nobody, and must not slow down as its context learns more.
+  for (const restriction of question.recipients.length > 0 ? sent.restrictions : purposeful(sent)) {
     const { owner } = restriction;
     for (const party of question.recipients) {
       if (mayRead(party, restriction, question)) continue;

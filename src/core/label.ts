@@ -120,6 +120,15 @@ export function missing({ restrictions: a }: Label, { restrictions: b }: Label):
   return b.filter((each) => (index.get(keyOf(each)) ?? a.length) >= a.length);
 }
 
+const withPurposes = new WeakMap<readonly Restriction[], readonly Restriction[]>();
+
+/** The restrictions that name purposes. */
+export function purposeful({ restrictions }: Label): readonly Restriction[] {
+  const found = withPurposes.get(restrictions) ?? restrictions.filter(({ purposes }) => purposes);
+  if (restrictions.length > FEW) withPurposes.set(restrictions, found);
+  return found;
+}
+
 /** Whether joining `b` would leave `a` as it is. */
 export const covers = (a: Label, b: Label): boolean => atLeast(b.trust, a.trust) && missing(a, b).length === 0;
 

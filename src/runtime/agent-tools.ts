@@ -25,24 +25,37 @@ const objectOf = (properties: Record<string, object>): object => ({
   additionalProperties: false,
 });
 
+/** Such a test reads every contract, and is asked on each call. */
+function perPolicy(test: (policy: Policy) => boolean): (policy: Policy) => boolean {
+  const known = new WeakMap<Policy, boolean>();
+  return (policy) => {
+    if (!known.has(policy)) known.set(policy, test(policy));
+    return known.get(policy) as boolean;
+  };
+}
+
 /** Whether this policy can put a handle before a model. */
-export const usesHandles = ({ contracts, tasks, releases, extraction }: Policy): boolean =>
-  extraction !== undefined ||
-  releases.length > 0 ||
-  tasks.some(({ audience }) => audience) ||
-  contracts.some((each) =>
-    [each, ...each.cases.map(({ contract }) => contract)].some(({ returns }) => hidesParts({ each: returns })),
-  );
+export const usesHandles = perPolicy(
+  ({ contracts, tasks, releases, extraction }) =>
+    extraction !== undefined ||
+    releases.length > 0 ||
+    tasks.some(({ audience }) => audience) ||
+    contracts.some((each) =>
+      [each, ...each.cases.map(({ contract }) => contract)].some(({ returns }) => hidesParts({ each: returns })),
+    ),
+);
 
 /** Whether this policy can ever answer `ask`. */
-export const asksPeople = ({ ask, owners, contracts }: Policy): boolean =>
-  ask !== undefined ||
-  owners.length > 0 ||
-  contracts.some((each) =>
-    [each, ...each.cases.map(({ contract }) => contract)].some(
-      ({ ask, confirm }) => confirm || typeof ask === "object",
+export const asksPeople = perPolicy(
+  ({ ask, owners, contracts }) =>
+    ask !== undefined ||
+    owners.length > 0 ||
+    contracts.some((each) =>
+      [each, ...each.cases.map(({ contract }) => contract)].some(
+        ({ ask, confirm }) => confirm || typeof ask === "object",
+      ),
     ),
-  );
+);
 
 /** What a model should be told beside a result that is not as the tool gave it. Empty if it is. */
 export function noteOn({ withheld, hidden }: Delivered): string {

@@ -58,14 +58,18 @@ export function scalarsIn(value: unknown): string[] {
  * write. Bytes stand as their hash, since JSON would spell out each one.
  */
 export function canonicalJson(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map((item) => canonicalJson(item) || "null").join(",")}]`;
+  if (typeof value === "number" && Number.isFinite(value)) return `${value}`;
   if (value instanceof Uint8Array) return `<${hash("sha256", value)}>`;
+  let text = "";
+  if (Array.isArray(value)) {
+    for (const item of value) text += `${text && ","}${canonicalJson(item) || "null"}`;
+    return `[${text}]`;
+  }
   if (!isPlain(value)) return JSON.stringify(value) ?? "";
-  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
-  return `{${keys
-    .sort()
-    .map((key) => `${JSON.stringify(key)}:${canonicalJson(value[key])}`)
-    .join(",")}}`;
+  for (const key of Object.keys(value).sort()) {
+    if (value[key] !== undefined) text += `${text && ","}${JSON.stringify(key)}:${canonicalJson(value[key])}`;
+  }
+  return `{${text}}`;
 }
 
 /** A value as a model or a person reads it. */

@@ -87,7 +87,7 @@ export interface Parties {
  */
 export async function resolveParties(asker: Asker, known: readonly Party[], label: Label): Promise<Parties> {
   const { rules } = asker;
-  if (rules.policy.directories.length === 0) return { parties: known };
+  if (rules.policy.directories.length === 0 || known.length === 0) return { parties: known };
   const use = { purpose: asker.purpose, now: Date.now() };
   const readers = new Set<string>();
   const unsettled = new Set<Party>();
