@@ -4,8 +4,8 @@ description: A coding agent's own tools, as its hooks report them - files, searc
 cleared: all
 
 with:
-  # Documentation that its maintainers review. Sites that host anybody's text, such as package pages, are left out,
-  # but for the references that a language's users cannot work without.
+  # Documentation that its maintainers review. On docs.rs and pkg.go.dev, a package that the project does not depend on
+  # is a stranger's text.
   sites: [
     developer.mozilla.org, nodejs.org, docs.npmjs.com, pnpm.io, yarnpkg.com, bun.sh, bun.com, docs.deno.com,
     www.typescriptlang.org, typescriptlang.org, react.dev, reactnative.dev, vuejs.org, angular.dev, svelte.dev,
@@ -20,6 +20,10 @@ with:
     docs.docker.com, kubernetes.io, developer.hashicorp.com, docs.aws.amazon.com, www.postgresql.org, sqlite.org,
     www.sqlite.org, dev.mysql.com, redis.io, www.rfc-editor.org, modelcontextprotocol.io, docs.anthropic.com,
     docs.claude.com, code.claude.com,
+  ]
+  # The parts of those sites that anybody can write: each is a host, less any "www.", and the path's first or second step.
+  forums: [
+    learn.microsoft.com/answers, postgresql.org/message-id, sqlite.org/forum, go.dev/play, go.dev/issue, go.dev/cl,
   ]
   # Your own additions to `sites`.
   more-sites: []

@@ -17,9 +17,6 @@ const entries = Object.values(manifest.exports)
     { in: "src/policy/compile.ts", out: "policy-compile" },
     { in: "src/policy/schema.ts", out: "policy-schema" },
   );
-const commands = readdirSync("src/cli/commands")
-  .filter((file) => !file.endsWith(".test.ts"))
-  .map((file) => file.slice(0, -".ts".length));
 
 for (const file of existsSync("dist") ? readdirSync("dist") : []) {
   if (file !== "types") rmSync(`dist/${file}`, { recursive: true });
@@ -72,7 +69,6 @@ await Promise.all([
     // The other build of yaml is CommonJS, which cannot be pruned.
     alias: { yaml: "./node_modules/yaml/browser/index.js" },
     plugins: [packagesApart],
-    define: { COMMANDS: JSON.stringify(commands) },
   }),
   build({
     ...shared,

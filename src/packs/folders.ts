@@ -1,14 +1,12 @@
 /** Who may read a local file, by the folders that the policy lists. Every pack that touches files asks here. */
 import { dirname, isAbsolute, join, resolve } from "node:path";
-import { packagePath } from "../policy/package.ts";
 import type { ResolvedLabel, ResolverContext } from "../runtime/types.ts";
-import { classifyPath, isInside, type PathFacts, realPath } from "./paths.ts";
+import { codeInUse, filesInUse } from "./own-files.ts";
+import { absolute, classifyPath, isInside, type PathFacts, realPath } from "./paths.ts";
 import { texts } from "./settings.ts";
 
 /** The packs that list folders. A file has one label, whichever of them named it. */
 const LISTING = ["filesystem", "git", "gmail", "playwright"];
-
-const PACKAGE = ["dist", "packs"].map((folder) => realPath(packagePath(folder), "/"));
 
 /** From most to least guarded. A folder that is listed twice gets the earlier. */
 const AUDIENCES = ["secret", "private", "shared", "public"] as const;
@@ -34,32 +32,47 @@ function foldersAbove(path: string): string[] {
   return parent === path ? [] : [parent, ...foldersAbove(parent)];
 }
 
+interface Listed {
+  readonly folder: string;
+  readonly audience: Audience;
+}
+
+/** What the settings list, as absolute paths. Their links are not followed here, since one may be swapped at any time. */
+function readSettings({ servers, files }: ResolverContext): { listed: Listed[]; trusted: string[] } {
+  const configs = servers.filter(({ pack = "" }) => LISTING.includes(pack)).map(({ config }) => config);
+  const base = resolve(dirname(files.policy ?? "."));
+  const paths = (key: string) => configs.flatMap((config) => texts(config[key])).map((path) => absolute(path, base));
+  const listed = AUDIENCES.flatMap((audience) => paths(audience).map((folder) => ({ folder, audience })));
+  return { listed, trusted: paths("trusted") };
+}
+
+/** By the servers of one loaded policy. */
+const settings = new WeakMap<object, ReturnType<typeof readSettings>>();
+
 export class Folders {
-  readonly #listed: readonly { readonly folder: string; readonly audience: Audience }[];
+  readonly #listed: readonly Listed[];
   readonly #trusted: readonly string[];
   readonly #inUse: readonly string[];
   readonly #own: readonly string[];
 
-  constructor({ servers, files }: ResolverContext) {
-    const settings = servers.filter(({ pack = "" }) => LISTING.includes(pack)).map(({ config }) => config);
-    const base = resolve(dirname(files.policy ?? "."));
-    const real = (key: string) => settings.flatMap((config) => texts(config[key])).map((path) => realPath(path, base));
-    this.#listed = AUDIENCES.flatMap((audience) => real(audience).map((folder) => ({ folder, audience }))).sort(
-      (a, b) => b.folder.length - a.folder.length,
-    );
-    this.#trusted = real("trusted");
-    this.#inUse = texts(Object.values(files)).map((path) => realPath(path, process.cwd()));
-    this.#own = [...this.#inUse, ...PACKAGE];
+  constructor(context: ResolverContext) {
+    const known = settings.get(context.servers) ?? readSettings(context);
+    settings.set(context.servers, known);
+    this.#listed = known.listed
+      .map(({ folder, audience }) => ({ folder: realPath(folder, "/"), audience }))
+      .sort((a, b) => b.folder.length - a.folder.length);
+    this.#trusted = known.trusted.map((folder) => realPath(folder, "/"));
+    this.#inUse = filesInUse(context);
+    this.#own = [...this.#inUse, ...codeInUse];
   }
 
   /** The innermost listed folder decides, but a well-known secret is one wherever it lies. */
-  file(absolute: string): LocalFile {
-    const facts = classifyPath(absolute, { cwd: "/" });
-    const guard = facts.guard || this.#own.some((own) => isInside(facts.path.toLowerCase(), own.toLowerCase()));
+  file(path: string): LocalFile {
+    const facts = classifyPath(path, "/", this.#own);
     const listed = this.#listed.find(({ folder }) => isInside(facts.path, folder));
     const audience = facts.secret ? "secret" : (listed?.audience ?? "private");
     const trust = this.#trusted.some((folder) => isInside(facts.path, folder)) ? "verified" : "untrusted";
-    return { ...facts, guard, audience, label: { ...READERS[audience], trust } };
+    return { ...facts, audience, label: { ...READERS[audience], trust } };
   }
 
   /** The listed folders below a real path, which a call that takes it whole takes too. */
@@ -80,7 +93,7 @@ export class Folders {
 
   /** Whether such a name is that of a well-known secret, or of a client's settings, which hold its servers' tokens. */
   holdsCredentials(name: string): boolean {
-    const { secret, guard } = classifyPath(join("/repository", name), { cwd: "/" });
+    const { secret, guard } = classifyPath(join("/repository", name), "/");
     return secret || guard;
   }
 }

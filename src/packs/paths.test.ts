@@ -31,7 +31,7 @@ test.each([
   ["none", [".env.example", "id_ed25519.pub", "src/env.ts", "src/secrets/index.ts", "README.md", "db2", ".npmrc.md"]],
 ])("classifies %s", (kind, paths) => {
   for (const path of paths) {
-    const { path: _, ...facts } = classifyPath(path, { cwd, own: ["rules.yml", "db"] });
+    const { path: _, ...facts } = classifyPath(path, cwd, [join(cwd, "rules.yml"), join(cwd, "db")]);
     const found = Object.keys(facts).filter((key) => facts[key]);
     expect(found, path).toEqual(kind === "none" ? [] : [kind]);
   }

@@ -22,6 +22,7 @@ const FILES = {
   "package.json": JSON.stringify({
     scripts: { test: "vitest run", build: "tsc", ship: "tsc && npm publish", all: "npm test && npm run ship" },
   }),
+  "Cargo.lock": '[[package]]\nname = "serde"\n',
   "src/app.ts": "export const parseDate = () => process.env.API_KEY;\n",
   ".git/HEAD": "ref: refs/heads/main\n",
   ".git/objects/.keep": "",

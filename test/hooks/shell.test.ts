@@ -132,7 +132,8 @@ const HAS = {
     mayflow approvals
     ./node_modules/.bin/mayflow reset
     pnpm exec mayflow hook claude-code
-    node -e 'require("child_process").execSync("mayflow approve 1")'
+    node -e 'require("child_process").execSync("mayflow approvals")'
+    node -e 'run("mayflow audit prune")'
     npm uninstall mayflow`,
   opaque: `
     $CMD

@@ -1,7 +1,8 @@
 /** Claude Code, after the hook and tool declarations of `@anthropic-ai/claude-agent-sdk`. */
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { smallText } from "../../packs/paths.ts";
 import type { Builtin } from "../../packs/shell/builtin.ts";
 import { type Host, isJson, type Json, optionalText, text } from "../event.ts";
 import {
@@ -57,10 +58,9 @@ const isEmpty = (value: unknown): boolean => value === undefined || (Array.isArr
 function isOffline(args: Json, project: string): boolean {
   const user = join(process.env.CLAUDE_CONFIG_DIR ?? join(homedir(), ".claude"), "settings.json");
   const files = [user, join(project, ".claude", "settings.json"), join(project, ".claude", "settings.local.json")];
-  const settings = files
-    .filter(existsSync)
-    .map((file): unknown => JSON.parse(readFileSync(file, "utf8").trim() || "{}"))
-    .filter(isJson);
+  const texts = files.filter(existsSync).map((file) => smallText(file));
+  if (texts.includes(undefined)) return false;
+  const settings = texts.map((each): unknown => JSON.parse(each?.trim() || "{}")).filter(isJson);
   const sandboxes = settings.map((each) => each.sandbox).filter(isJson);
   const { enabled, failIfUnavailable } = Object.assign({}, ...sandboxes);
   const closed = ({ network = {}, excludedCommands }: Json) =>

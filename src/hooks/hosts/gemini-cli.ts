@@ -1,5 +1,6 @@
 /** Gemini CLI, after the hook and tool references in `@google/gemini-cli`. */
 import { type Host, type HostCall, idOf, isJson, type Json, object, optionalText, text } from "../event.ts";
+import { startOf } from "../mentions.ts";
 import { attachments, hostCall, inward, placeOf, reading, resource, type Tools, writing } from "./common.ts";
 
 const TOOLS: Tools = {
@@ -8,10 +9,9 @@ const TOOLS: Tools = {
     tracker_create_task tracker_update_task tracker_get_task tracker_list_tasks tracker_add_dependency tracker_visualize`),
   read_mcp_resource: resource,
   read_file: reading("file_path"),
-  // A pattern stands for the folder that it starts from.
   read_many_files: ({ include }) => ({
     tool: "read",
-    args: { paths: [include].flat().map((each) => String(each).replace(/[^/]*[*?[{].*/s, "") || ".") },
+    args: { paths: [include].flat().map((each) => startOf(String(each))) },
   }),
   write_file: writing("file_path"),
   replace: writing("file_path"),

@@ -1,7 +1,10 @@
 /** The facts about one call of a coding agent, in the shape that `packs/coding.yaml` reads without computing. */
-import { packagePath } from "../../policy/package.ts";
+import { dirname } from "node:path";
 import type { Args, Resolver, ResolverContext } from "../../runtime/types.ts";
+import { holdsStrangersText } from "../open-pages.ts";
+import { codeInUse, filesInUse } from "../own-files.ts";
 import { isInside, realPath } from "../paths.ts";
+import { texts } from "../settings.ts";
 import { type Builtin, effectsOf } from "../shell/builtin.ts";
 import { type Effects, PROSE } from "../shell/effects.ts";
 
@@ -19,7 +22,15 @@ export type CodingEnv = {
 };
 
 const only = <T>(condition: boolean, ...items: T[]): T[] => (condition ? items : []);
-const texts = (setting: unknown): string[] => [setting].flat().map(String);
+
+const MAX_READS = 1000;
+
+/** Each place is a look-up in the store. A folder's label joins all below it, so it can stand for a crowd of files. */
+function coarsened(paths: ReadonlySet<string>): string[] {
+  let places = [...paths];
+  while (places.length > MAX_READS) places = [...new Set(places.map((path) => dirname(path)))];
+  return places;
+}
 
 function describe(effects: Effects, args: Args, env: CodingEnv, config: Args) {
   const { tool, project } = env;
@@ -29,7 +40,9 @@ function describe(effects: Effects, args: Args, env: CodingEnv, config: Args) {
   const isFamiliar = (host: string) => sites.includes(host) || (tool === "shell" && host === "localhost");
   const pages = effects.pages.filter(({ host }) => !isFamiliar(host)).map(({ url }) => url);
   const targets = [...effects.targets];
-  const strangers = effects.strangers || pages.length > 0 || tool === "web_search" || tool === "other";
+  const isOpen = ({ url }: { url: string }) => holdsStrangersText(url, texts(config.forums), [env.cwd, project]);
+  const strangers =
+    effects.strangers || pages.length > 0 || effects.pages.some(isOpen) || tool === "web_search" || tool === "other";
   const unknown = effects.opaque && !offline;
   const writesCode =
     effects.bringsCode || [...effects.writes].some((path) => isInside(path, project) && !PROSE.test(path));
@@ -38,7 +51,7 @@ function describe(effects: Effects, args: Args, env: CodingEnv, config: Args) {
   const whole = () => JSON.stringify(args);
   return {
     leavesGuard: !effects.guard,
-    reads: [...effects.reads],
+    reads: coarsened(effects.reads),
     writes: [...effects.writes],
     commits: [...effects.commits],
     pushes: [...effects.pushes],
@@ -69,12 +82,11 @@ function describe(effects: Effects, args: Args, env: CodingEnv, config: Args) {
 
 export type CodingFacts = ReturnType<typeof describe>;
 
-async function factsOf(args: Args, env: CodingEnv, { files, config }: ResolverContext): Promise<CodingFacts> {
+async function factsOf(args: Args, env: CodingEnv, context: ResolverContext): Promise<CodingFacts> {
+  const { files, config } = context;
   const state = files.state && realPath(files.state, env.cwd);
-  const own = [files.policy, state, ...(files.protect ?? []), packagePath("dist"), packagePath("packs")].filter(
-    (path) => path !== undefined,
-  );
-  const setting = { project: env.project, state, own, secrets: texts(config.secrets) };
+  const own = [...filesInUse(context), ...codeInUse];
+  const setting = { project: realPath(env.project, env.cwd), state, own, secrets: texts(config.secrets) };
   return describe(await effectsOf({ tool: env.tool, args } as Builtin, env.cwd, setting), args, env, config);
 }
 

@@ -1,12 +1,14 @@
 /** The facts about one call of the filesystem server: which files it really reads, lists, writes or moves. */
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve as normalise } from "node:path";
+import { MayflowError } from "../../core/errors.ts";
 import { own } from "../../policy/evaluate.ts";
 import type { Resolver, ResolverContext } from "../../runtime/types.ts";
 import { Folders, isSensitive, type LocalFile, summarise } from "../folders.ts";
-import { entriesUnder, isInside, list } from "../paths.ts";
+import { entriesUnder, expandHome, isInside, list } from "../paths.ts";
 import { texts } from "../settings.ts";
+
+const MAX_MOVED = 50_000;
 
 type Key = Partial<Record<"reads" | "lists" | "writes" | "moves", unknown>>;
 
@@ -18,9 +20,6 @@ function asSpeltOnDisk(path: string): string {
   if (existsSync(join(parent, name))) return join(parent, name);
   return join(parent, list(parent).find((entry) => entry.name.normalize() === name.normalize())?.name ?? name);
 }
-
-const expandHome = (path: string): string =>
-  path === "~" || path.startsWith("~/") ? join(homedir(), path.slice(1)) : path;
 
 /** The server's folders, in its order. They are asked for each time, since a client's roots replace them. */
 async function allowedFolders({ callTool }: ResolverContext): Promise<string[]> {
@@ -44,17 +43,16 @@ function locate(path: string, allowed: readonly string[]): string | undefined {
 /** A moved folder takes all that is in it, and each entry gets a new name that may mean something. */
 function moved(folders: Folders, from: LocalFile, to: LocalFile) {
   const entries = entriesUnder(from.path);
-  const inside = (entries ?? []).map((path) => folders.file(path));
+  if (!entries || entries.length > MAX_MOVED)
+    throw new MayflowError("limit", "A folder of more than 50,000 entries is too large to check. Move it in parts.");
   return {
-    possible: entries !== undefined && !folders.holdsOwn(from.path) && !folders.holdsOwn(to.path),
-    taken: [from, ...inside, ...folders.listedBelow(from.path)],
-    made: (entries ?? []).map((path) => folders.file(to.path + path.slice(from.path.length))),
+    possible: !folders.holdsOwn(from.path) && !folders.holdsOwn(to.path),
+    taken: [from, ...entries.map((path) => folders.file(path)), ...folders.listedBelow(from.path)],
+    made: entries.map((path) => folders.file(to.path + path.slice(from.path.length))),
   };
 }
 
-async function factsOf(key: Key, context: ResolverContext) {
-  const relative = texts(Object.values(key)).some((path) => !isAbsolute(expandHome(path)));
-  const allowed = relative ? await allowedFolders(context) : [];
+function factsOf(key: Key, context: ResolverContext, allowed: readonly string[]) {
   const folders = new Folders(context);
   let located = true;
   const files = (paths: unknown): LocalFile[] =>
@@ -79,4 +77,10 @@ async function factsOf(key: Key, context: ResolverContext) {
   };
 }
 
-export const resolve: Resolver = (keys: Key[], context) => Promise.all(keys.map((key) => factsOf(key, context)));
+const hasRelative = (key: Key): boolean =>
+  Object.values(key).some((paths) => texts(paths).some((path) => !isAbsolute(expandHome(path))));
+
+export const resolve: Resolver = (keys: Key[], context) => {
+  const answer = (allowed: readonly string[]) => keys.map((key) => factsOf(key, context, allowed));
+  return keys.some(hasRelative) ? allowedFolders(context).then(answer) : answer([]);
+};

@@ -54,9 +54,12 @@ export async function effectsOf(call: Builtin, cwd: string, setting: Setting): P
   const effects = new Effects(setting);
   // Only a command needs the parser, which is slow to load.
   const shell = call.tool === "shell" && { ...call.args, analyse: (await import("./script.ts")).analyseShell };
-  inTime(() => {
+  const analyse = (): void => {
     if (shell) shell.analyse(shell.command, realPath(shell.folder ?? ".", cwd), effects);
     note(call, cwd, effects);
-  });
+  };
+  // The work on one path is bounded already, and a time limit takes a thread.
+  if ("paths" in call.args && call.args.paths.length === 1) analyse();
+  else inTime(analyse);
   return effects;
 }

@@ -1,16 +1,17 @@
 /** Collects what one call of a coding agent would do. These are facts: `packs/coding.yaml` says what follows from them. */
 import { existsSync } from "node:fs";
-import { homedir, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { basename, isAbsolute, resolve } from "node:path";
-import { classifyPath, isGuardName, isInside, isSecretName, realPath } from "../paths.ts";
+import { classifyPath, entriesUnder, isInside, realPath } from "../paths.ts";
+import { isGuardName, isSecretName } from "../well-known.ts";
 import { nameFilter } from "./glob.ts";
 import { isKnown } from "./unknown.ts";
 
 export interface Setting {
-  /** The folder in which the person started the agent. */
+  /** The real path of the folder in which the person started the agent. */
   readonly project: string;
   readonly state?: string | undefined;
-  /** The policy, the store and mayflow's own code. */
+  /** The real paths of the policy, the store and mayflow's own code. */
   readonly own: readonly string[];
   /** Patterns for the names of secret files, besides the well-known ones. */
   readonly secrets: readonly string[];
@@ -33,6 +34,10 @@ const LOOPBACK = new Set(["localhost", "127.0.0.1", "[::1]", "0.0.0.0"]);
 export class Effects {
   readonly setting: Setting;
   readonly #secrets: readonly ((name: string) => boolean)[];
+  /** What has been looked up for this one call. */
+  readonly #guardedUnder = new Map<string, string[] | undefined>();
+  #vital: readonly string[] | undefined;
+  #scratch: readonly string[] | undefined;
   /** The whole of a shell command, which holds the text of any script that it both writes and runs. */
   source = "";
   /** Real paths of files and folders. */
@@ -95,6 +100,15 @@ export class Effects {
     return /[\\/]\.mayflow([\\/]|$)/i.test(path) || (state !== undefined && isInside(path, state));
   }
 
+  /** The secrets and the store's files below a real path; nothing if there is too much to look at. */
+  guardedUnder(root: string): string[] | undefined {
+    if (!this.#guardedUnder.has(root)) {
+      const isGuarded = (path: string) => this.isSecret(path) || this.inState(path);
+      this.#guardedUnder.set(root, entriesUnder(root, isGuarded));
+    }
+    return this.#guardedUnder.get(root);
+  }
+
   /** Gives the real path, if it is known. */
   read(path: string, cwd: string): string | undefined {
     if (!this.#isFile(path, cwd)) {
@@ -103,7 +117,7 @@ export class Effects {
     }
     const real = realPath(path, cwd);
     this.reads.add(real);
-    this.secret ||= [...new Set([real, resolve(cwd, path)])].some((name) => this.isSecret(name));
+    this.secret ||= this.isSecret(real) || (path !== real && this.isSecret(resolve(cwd, path)));
     this.guard ||= this.inState(real);
     return real;
   }
@@ -113,7 +127,7 @@ export class Effects {
       this.guard ||= isGuardName(`/${path}`);
       return undefined;
     }
-    const facts = classifyPath(path, { cwd, own: this.setting.own });
+    const facts = classifyPath(path, cwd, this.setting.own);
     this.writes.add(facts.path);
     this.guard ||= facts.guard;
     if (facts.instructions) this.instructions.add(facts.path);
@@ -127,13 +141,14 @@ export class Effects {
     const real = this.write(path, cwd);
     if (real === undefined) return;
     if (this.writes.size > before) this.writes.delete(real);
-    const vital = [...this.setting.own, this.setting.project, homedir()];
-    this.guard ||= vital.some((each) => isInside(realPath(each, cwd), real));
+    this.#vital ??= [...this.setting.own, this.setting.project, realPath("~", "/")];
+    this.guard ||= this.#vital.some((each) => isInside(each, real));
   }
 
   #isWorkspace(path: string): boolean {
-    const folders = [this.setting.project, tmpdir(), "/tmp", "~/.claude/plans"];
-    return folders.some((folder) => isInside(path, realPath(folder, "/")));
+    if (isInside(path, this.setting.project)) return true;
+    this.#scratch ??= [tmpdir(), "/tmp", "~/.claude/plans"].map((folder) => realPath(folder, "/"));
+    return this.#scratch.some((folder) => isInside(path, folder));
   }
 
   sendTo(target: string): void {
@@ -175,13 +190,14 @@ export class Effects {
     const letters = /[^ -~\s]/.test(text) ? /[\p{L}\p{N}_.~/-]+/gu : /[\w.~/-]+/g;
     for (const word of new Set(text.match(letters))) {
       if (word.length > 1024 || !/[./_]/.test(word) || !/\w/.test(word) || NO_FILE.test(word)) continue;
-      const facts = classifyPath(word, { cwd: isKnown(cwd) ? cwd : this.setting.project, own: this.setting.own });
+      const facts = classifyPath(word, isKnown(cwd) ? cwd : this.setting.project, this.setting.own);
       this.guard ||= facts.guard;
       if (facts.instructions) this.instructions.add(facts.path);
+      const exists = existsSync(facts.path);
       // `event.key` is no file, though it is named like one.
-      if (existsSync(facts.path) || /^(~|\.?\.?\/|\.env\b|\.(ssh|aws)\b)/.test(word))
+      if (exists || /^(~|\.?\.?\/|\.env\b|\.(ssh|aws)\b)/.test(word))
         this.secret ||= facts.secret || this.isSecret(facts.path);
-      if (existsSync(facts.path) && !isInside(this.setting.project, facts.path)) this.reads.add(facts.path);
+      if (exists && !isInside(this.setting.project, facts.path)) this.reads.add(facts.path);
     }
   }
 }

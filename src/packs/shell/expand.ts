@@ -77,7 +77,7 @@ function alternatives(part: WordPart, context: Expanding, quoted: boolean): stri
       return [textOf(part.parts, context)];
     case "Glob":
       scan(part, context);
-      return [quoted ? part.text : part.kind === "star" ? ANY : ONE];
+      return [quoted ? part.text : part.kind === "star" ? ANY.repeat(Math.min(part.text.length, 2)) : ONE];
     case "BraceExpansion":
       scan(part, context);
       return quoted ? [part.text] : braces(part.text).map((each) => (/[$`'"\\~]/.test(each) ? UNKNOWN : split(each)));

@@ -1,7 +1,8 @@
 /** The programs that read, copy and write local files. */
 import { statSync } from "node:fs";
 import { basename, resolve } from "node:path";
-import { entriesUnder, isGuardName, isInstructionsName, realPath } from "../paths.ts";
+import { entriesUnder, realPath } from "../paths.ts";
+import { isGuardName, isInstructionsName } from "../well-known.ts";
 import { nameFilter } from "./glob.ts";
 import { type Invocation, Options, opaque, type Program, type Programs, type Stream } from "./invocation.ts";
 import { readTree } from "./search.ts";
@@ -49,7 +50,7 @@ function copy({ name, args, cwd, effects }: Invocation): void {
     const entries = entriesUnder(root);
     effects.opaque ||= !entries;
     // The folder stands for what lands in it, but for the files that matter by name.
-    const own = effects.setting.own.map((path) => realPath(path, cwd));
+    const { own } = effects.setting;
     for (const entry of entries ?? []) {
       const path = copied + entry.slice(root.length);
       if (isGuardName(path) || isInstructionsName(path) || own.includes(path)) effects.write(path, cwd);

@@ -1,7 +1,8 @@
 /** git: what each subcommand reads, rewrites and sends. An alias or an unlisted subcommand is not understood. */
 import { existsSync } from "node:fs";
 import { basename, isAbsolute, join } from "node:path";
-import { classifyPath, isSecretName, list, realPath } from "../paths.ts";
+import { classifyPath, list, realPath } from "../paths.ts";
+import { isSecretName } from "../well-known.ts";
 import { type Invocation, Options, opaque, type Program, type Programs, programNamed } from "./invocation.ts";
 import { gitFiles, isOwnRepository, repositoryOf, unpushedWork } from "./repository.ts";
 import { readTree } from "./search.ts";
@@ -57,7 +58,7 @@ function runsHooks(call: Invocation, hook: string): void {
 /** Throws away the changes to these files. That matters here only if one of them is the guard's. */
 function discard({ cwd, effects }: Invocation, which: readonly string[], paths: readonly string[] = []): void {
   const files = gitFiles(cwd, [...which, "--", ...(paths.length > 0 ? paths : [":/"])]) ?? [];
-  effects.guard ||= files.some((file) => classifyPath(file, { cwd, own: effects.setting.own }).guard);
+  effects.guard ||= files.some((file) => classifyPath(file, cwd, effects.setting.own).guard);
 }
 
 const restore: Program = (call) => {

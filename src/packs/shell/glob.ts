@@ -1,5 +1,5 @@
 /** File patterns. Wildcards are held as control characters, so that a quoted `*` stays a plain one. */
-import { existsSync } from "node:fs";
+import { type Dirent, existsSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { entriesUnder, list } from "../paths.ts";
 import { isKnown, UNKNOWN } from "./unknown.ts";
@@ -9,7 +9,7 @@ export const ONE = "\u0002";
 
 const MAX_PATTERN = 1024;
 const MAX_TREES = 20;
-const MAX_MATCHES = 10_000;
+const MAX_MATCHES = 200_000;
 const MAX_ALTERNATIVES = 1000;
 
 /** The words of `{a,b}`. A sequence is known only if it counts up from a plain number. */
@@ -75,7 +75,8 @@ export function nameFilter(pattern: string): (name: string) => boolean {
 export function glob(pattern: string, cwd: string): string[] | undefined {
   if (pattern.length > MAX_PATTERN) return undefined;
   let found = [""];
-  for (const [i, segment] of pattern.split("/").entries()) {
+  const segments = pattern.split("/");
+  for (const [i, segment] of segments.entries()) {
     const starts = i === 0 ? found : found.map((path) => `${path}/`);
     if (!segment.includes(ANY) && !segment.includes(ONE)) found = starts.map((start) => start + segment);
     else if (segment === ANY + ANY) {
@@ -83,7 +84,8 @@ export function glob(pattern: string, cwd: string): string[] | undefined {
       if (starts.length > MAX_TREES) return undefined;
       found = starts.flatMap((start) => {
         const folder = resolve(cwd, start);
-        const below = entriesUnder(folder)?.map((path) => relative(folder, path)) ?? [UNKNOWN];
+        const wanted = (_: string, entry: Dirent) => i === segments.length - 1 || !entry.isFile();
+        const below = entriesUnder(folder, wanted)?.map((path) => relative(folder, path)) ?? [UNKNOWN];
         return [".", ...below.filter((path) => !/(^|\/)\./.test(path))].map((path) => start + path);
       });
       if (!found.every(isKnown)) return undefined;

@@ -1,6 +1,5 @@
 /** Shells, interpreters, and the programs that start another. */
-import { readFileSync, statSync } from "node:fs";
-import { isInside } from "../paths.ts";
+import { isInside, smallText } from "../paths.ts";
 import { Effects, PROSE } from "./effects.ts";
 import { isSecretVariable } from "./expand.ts";
 import { type Invocation, Options, opaque, type Program, type Programs } from "./invocation.ts";
@@ -21,8 +20,7 @@ export function runsFile(call: Invocation, file: string): undefined {
   if (foreign) opaque(call);
   else runsProject({ ...call, args: call.args.filter((arg) => arg !== "-e"), input: {} });
   // A script that names a secret and has the means to send it is taken to do so.
-  const stat = path === undefined ? undefined : statSync(path, { throwIfNoEntry: false });
-  const saved = path && stat?.isFile() && stat.size <= MAX_SCRIPT_BYTES ? readFileSync(path, "utf8") : "";
+  const saved = (path && smallText(path, MAX_SCRIPT_BYTES)) ?? "";
   const text = fresh ? `${saved}\n${effects.source}` : saved;
   if (foreign) effects.connect(text);
   const named = new Effects(effects.setting);

@@ -1,7 +1,8 @@
 /** Package managers, build tools and test runners: the programs that run the project's code. */
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { isInside, realPath } from "../paths.ts";
+import { MayflowError } from "../../core/errors.ts";
+import { isInside, realPath, smallText } from "../paths.ts";
 import { PROSE, runsMayflow } from "./effects.ts";
 import { type Invocation, Options, opaque, type Program, type Programs, words } from "./invocation.ts";
 import { isKnown } from "./unknown.ts";
@@ -83,8 +84,10 @@ function scriptsOf(cwd: string): Record<string, unknown> | undefined {
   if (!isKnown(cwd)) return undefined;
   const file = join(cwd, "package.json");
   if (!existsSync(file)) return dirname(cwd) === cwd ? undefined : scriptsOf(dirname(cwd));
+  const text = smallText(file);
+  if (text === undefined) throw new MayflowError("limit", "The package.json is not a plain file of at most 4 MB.");
   try {
-    return JSON.parse(readFileSync(file, "utf8").trimStart()).scripts;
+    return JSON.parse(text.trimStart()).scripts;
   } catch {
     // The package manager cannot read it either, and will run nothing.
     return undefined;

@@ -1,7 +1,7 @@
 /** Facts about the git repository around a folder. */
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { entriesUnder, isInside, realPath } from "../paths.ts";
+import { entriesUnder, isInside, realPath, smallText } from "../paths.ts";
 import { isKnown } from "./unknown.ts";
 
 /** The top of the work tree that holds a folder. */
@@ -18,8 +18,8 @@ export function isOwnRepository(folder: string, project: string): boolean {
   const [root, own] = [repositoryOf(real), repositoryOf(project)];
   // A folder that does not exist yet may be a repository by the time git runs in it.
   if (root === own) return real === project || (isInside(real, own ?? project) && existsSync(real));
-  if (!root || !own || !statSync(join(root, ".git")).isFile()) return false;
-  const link = readFileSync(join(root, ".git"), "utf8").replace("gitdir:", "").trim();
+  const link = root && smallText(join(root, ".git"))?.replace("gitdir:", "").trim();
+  if (!root || !own || !link) return false;
   return isInside(resolve(root, link), join(own, ".git", "worktrees"));
 }
 
@@ -45,7 +45,7 @@ export function gitFiles(folder: string, args: readonly string[]): string[] | un
 export function unpushedWork(root: string): string {
   if (!isKnown(root)) return "unknown";
   const logs = entriesUnder(join(root, ".git", "logs", "refs", "remotes")) ?? [];
-  const lines = logs.flatMap((log) => (statSync(log).isFile() ? readFileSync(log, "latin1").split("\n") : []));
+  const lines = logs.flatMap((log) => smallText(log)?.split("\n") ?? []);
   const pushed = lines
     .filter((line) => line.endsWith("\tupdate by push"))
     .map((line) => Number(line.split(" ").at(-4)));

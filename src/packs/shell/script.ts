@@ -17,6 +17,8 @@ import { isKnown, UNKNOWN } from "./unknown.ts";
 const MAX_LENGTH = 1_000_000;
 const MAX_COMMANDS = 5000;
 const MAX_DEPTH = 16;
+/** Each branch copies them all. */
+const MAX_VARIABLES = 200;
 
 class Walk {
   readonly #effects: Effects;
@@ -152,8 +154,9 @@ class Walk {
   }
 
   #assign(name: string, value: string, scope: Scope): void {
-    this.#effects.opaque ||= !assignable(name, value) || hidesCode(value);
-    scope.variables.set(name, value);
+    const fits = scope.variables.has(name) || scope.variables.size < MAX_VARIABLES;
+    this.#effects.opaque ||= !fits || !assignable(name, value) || hidesCode(value);
+    if (fits) scope.variables.set(name, value);
   }
 
   #assignment(node: Assignment, context: Expanding, scope: Scope): void {

@@ -1,7 +1,7 @@
 /** Reading whole folders, and searching them. A search reads a secret only if it could print some of it. */
-import { readFileSync, statSync } from "node:fs";
-import { basename, sep } from "node:path";
-import { entriesUnder } from "../paths.ts";
+import { statSync } from "node:fs";
+import { basename, dirname, sep } from "node:path";
+import { smallText } from "../paths.ts";
 import type { Effects } from "./effects.ts";
 import { nameFilter } from "./glob.ts";
 import { couldMatch } from "./patterns.ts";
@@ -18,13 +18,19 @@ export interface Search {
   readonly skipsIgnored?: boolean;
 }
 
-const MAX_SECRET_BYTES = 4_000_000;
+const MAX_ASKED = 50;
+
+/** Asked in the file's own folder, since it may belong to a submodule. */
+function isIgnored(file: string): boolean {
+  const name = `:(literal)${basename(file)}`;
+  return gitFiles(dirname(file), ["--cached", "--others", "--exclude-standard", "--", name])?.length === 0;
+}
 
 function mayMatch(file: string, patterns: readonly string[] | undefined): boolean {
   const stat = statSync(file, { throwIfNoEntry: false });
   if (!stat || stat.isDirectory()) return false;
-  if (!patterns || !stat.isFile() || stat.size > MAX_SECRET_BYTES) return true;
-  const text = readFileSync(file, "latin1");
+  const text = patterns && smallText(file);
+  if (!patterns || text === undefined) return true;
   // Some tools decode UTF-16.
   return patterns.some(
     (pattern) => couldMatch(pattern, text) || (text.includes("\0") && couldMatch(pattern, text.replaceAll("\0", ""))),
@@ -36,7 +42,7 @@ export function readTree(effects: Effects, path: string, cwd: string, search: Se
   // A path that cannot be told is most likely one of the project's.
   const root = effects.read(path, cwd) ?? (isKnown(path) ? undefined : effects.read(effects.setting.project, cwd));
   if (root === undefined || effects.secret) return;
-  const entries = entriesUnder(root);
+  const entries = effects.guardedUnder(root);
   const filters = search.names?.map(nameFilter) ?? [];
   // A name that is asked for overrides the tool's own reasons to leave a file out.
   const named = filters.length > 0;
@@ -45,11 +51,9 @@ export function readTree(effects: Effects, path: string, cwd: string, search: Se
       (named
         ? filters.some((passes) => passes(basename(file)))
         : !(search.skipsHidden && file.includes(`${sep}.`, root.length))) &&
-      (effects.isSecret(file) || (!search.patterns && effects.inState(file))) &&
+      (effects.isSecret(file) || !search.patterns) &&
       mayMatch(file, search.patterns),
   );
-  if (found?.length && search.skipsIgnored && !named) {
-    const seen = gitFiles(root, ["--cached", "--others", "--exclude-standard"]);
-    effects.secret = !seen || found.some((file) => seen.includes(file));
-  } else effects.secret = found?.length !== 0;
+  const asksGit = search.skipsIgnored && !named && found !== undefined && found.length <= MAX_ASKED;
+  effects.secret = asksGit ? !found.every(isIgnored) : found?.length !== 0;
 }

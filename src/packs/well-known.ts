@@ -1,0 +1,82 @@
+/**
+ * The well-known names of secrets, of files that agents load as instructions, and of the guard's own files. They are
+ * compared without regard to letter case, since some volumes ignore it.
+ */
+import { homedir } from "node:os";
+import { dirname, sep } from "node:path";
+
+/** How many characters of a rule find it in the index. No rule is shorter. */
+const KEY = 4;
+
+function indexOf(list: string): Map<string, string[]> {
+  const index = new Map<string, string[]>();
+  for (const rule of list.trim().split(/\s+/)) {
+    const key = rule.endsWith("$") ? rule.slice(-KEY) : rule.slice(0, KEY);
+    if (!index.get(key)?.push(rule)) index.set(key, [rule]);
+  }
+  return index;
+}
+
+/**
+ * A rule that ends in `$` must end the path. Any other starts at a slash, and is looked for in the path with a slash
+ * added, so that `/name/` is a file or a folder with all below it. A search tries every file of a repository, hence
+ * the index.
+ */
+function rules(list: string): (path: string) => boolean {
+  let index: Map<string, string[]> | undefined;
+  return (path) => {
+    index ??= indexOf(list);
+    const name = path.replaceAll(sep, "/").toLowerCase();
+    const [ended, open] = [`${name}$`, `${name}/`];
+    if (index.get(ended.slice(-KEY))?.some((rule) => ended.endsWith(rule))) return true;
+    for (let at = name.indexOf("/"); at !== -1; at = name.indexOf("/", at + 1)) {
+      if (index.get(open.slice(at, at + KEY))?.some((rule) => open.startsWith(rule, at))) return true;
+    }
+    return false;
+  };
+}
+
+const isSecret = rules(`
+  .env$ /.env. /.env- /.envrc$ /.dev.vars$
+  .pem$ .key$ .p8$ .p12$ .pfx$ .jks$ .keystore$ .kdbx$ .ppk$ .tfvars$ .tfstate$ .tfstate.backup$
+  /id_rsa$ /id_dsa$ /id_ecdsa$ /id_ed25519$ /id_ecdsa_sk$ /id_ed25519_sk$
+  /.ssh/ /.aws/ /.azure/ /.gnupg/ /.kube/ /.password-store/ /.secrets/ /.gmail-mcp/ /library/keychains/
+  /.config/gcloud/ /.config/gh/ /.config/op/ /.config/rclone/ /.config/sops/
+  /.netrc$ /_netrc$ /.pypirc$ /.pgpass$ /.git-credentials$ /.vault-token$ /.htpasswd$ /.my.cnf$
+  /.bash_history$ /.zsh_history$ /.python_history$ /.psql_history$ /.mysql_history$
+  /credentials$ credentials.json$ /credentials.toml$ /credentials.yml$ /credentials.yaml$
+  /secrets.json$ /secrets.toml$ /secrets.yml$ /secrets.yaml$ /secret.json$ /secret.yml$ /secret.yaml$
+  service-account.json$ service_account.json$ serviceaccount.json$ serviceaccountkey.json$
+  /.docker/config.json$ /.codex/auth.json$ /.codex/sessions/ /agent-transcripts/ /.gemini/oauth_creds.json$ /.claude.json$
+  /etc/shadow$ /etc/gshadow$ /etc/ssl/private/ /run/secrets/ /environ$`);
+const isHarmless = rules(".example$ .sample$ .template$ .dist$ .defaults$ .pub$ /.ssh/known_hosts$");
+/** In a project these hold settings; in the home folder they hold the registry's token. */
+const holdsToken = rules("/.npmrc$ /.yarnrc.yml$");
+
+/** A transcript holds all that its conversation read. */
+const isClaudeLog = rules("/.claude/");
+
+const HOST_FOLDERS = [".claude", ".cursor", ".codex", ".gemini", ".agents", ".windsurf"];
+const inEachHost = (names: string): string =>
+  HOST_FOLDERS.flatMap((host) => names.split(" ").map((name) => `/${host}${name}`)).join(" ");
+
+export const isInstructionsName = rules(`
+  /claude.md$ /claude.local.md$ /agents.md$ /agents.override.md$ /gemini.md$ /copilot-instructions.md$
+  /.cursorrules/ /.windsurfrules/ /.clinerules/ /.claude/projects/ /.claude/agent-memory /.claude/scheduled_tasks.json$
+  ${inEachHost("/rules/ /commands/ /agents/ /skills/ /prompts/ /hooks/ /plugins/ /extensions/ /output-styles/ /workflows/ /memories/")}
+  /.github/instructions/ /.github/prompts/ /.github/workflows/ /.gitlab-ci.yml$ /.vscode/settings.json$ /.vscode/tasks.json$
+  /.git$ /.git/config /.git/hooks/ /.git/modules/ /.git/worktrees/ /.git/commondir$ /.husky/ /.gitconfig$ /.config/git/
+  /.bashrc$ /.bash_profile$ /.bash_login$ /.profile$ /.zshrc$ /.zshenv$ /.zprofile$ /.zlogin$ /.envrc$ /.config/fish/
+  /.curlrc$ /.wgetrc$ /.npmrc$ /.yarnrc$ /.yarnrc.yml$ /.config/pip/ /.config/autostart/ /.config/systemd/
+  /library/launchagents/ /.ssh/authorized_keys$ /.ssh/config$ /.ssh/rc$`);
+
+export const isGuardName = rules(`
+  /mayflow.yaml$ /mayflow.yml$ /.mayflow/ /node_modules/mayflow/ /node_modules/.bin/mayflow$
+  /.claude.json$ /.mcp.json$ /managed-settings.json$ /claude_desktop_config.json$ /.vscode/mcp.json$ /user/mcp.json$
+  ${inEachHost("$ /settings.json$ /settings.local.json$ /hooks.json$ /mcp.json$ /config.toml$")}`);
+
+/** Judges an absolute path by its name alone. */
+export const isSecretName = (path: string): boolean =>
+  isSecret(path)
+    ? !isHarmless(path)
+    : (holdsToken(path) && dirname(path) === homedir()) || (path.endsWith(".jsonl") && isClaudeLog(path));
