@@ -5,7 +5,7 @@ import { MayflowError } from "../core/errors.ts";
 import { CHECKS } from "../core/question.ts";
 import { isRecord, own } from "../policy/evaluate.ts";
 import type { LoadedPolicy } from "../policy/types.ts";
-import { canonicalJson } from "../runtime/data.ts";
+import { BadData, canonicalJson, copy } from "../runtime/data.ts";
 import { LabelStore } from "../runtime/label-store.ts";
 import type { DecisionRecord, LogRecord } from "../runtime/records.ts";
 import { RECEIPT, type Receipt } from "../runtime/releases.ts";
@@ -28,6 +28,16 @@ export interface Bundle {
 
 export const bundleDigest = (contents: Omit<Bundle, "signature">): string =>
   hash("sha256", canonicalJson(contents), "base64url");
+
+/** Nothing for what nests too deep to be a bundle. */
+function digestIfAny(contents: Omit<Bundle, "signature">): string | undefined {
+  try {
+    return bundleDigest(copy(contents) as typeof contents);
+  } catch (error) {
+    if (error instanceof BadData) return undefined;
+    throw error;
+  }
+}
 
 function signed<T>(type: string, token: unknown, key: JsonWebKey): T | undefined {
   let kind: string | undefined;
@@ -74,7 +84,7 @@ export async function faultIn(
 export async function verifyBundle(bundle: unknown, publicKey: JsonWebKey): Promise<Explanation> {
   const { signature, ...contents } = (isRecord(bundle) ? bundle : {}) as unknown as Bundle;
   const claims = signed<{ digest: string }>(BUNDLE, signature, publicKey);
-  if (!claims || claims.digest !== bundleDigest(contents))
+  if (!claims?.digest || claims.digest !== digestIfAny(contents))
     throw new MayflowError("bad_proof", "That is no bundle that this key signed, or it has been altered.");
   const labels = new LabelStore({ get: async (keys) => keys.map((key) => own(contents.labels, key) as string) });
   for (const record of contents.records) {

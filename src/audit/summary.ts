@@ -72,6 +72,7 @@ export function failureText({ code, rule, argument, recipient, source }: Recorde
     no_evidence: "nothing could be released",
     unfinished: "a check could not finish",
   };
+  if (code === "when" && rule) return `this must hold, and does not: ${rule}`;
   const text = texts[code] ?? code;
   return rule ? `${text} (${rule})` : text;
 }

@@ -4,9 +4,10 @@ import { type Context, type Handler, Hono } from "hono";
 import { MayflowError } from "../core/errors.ts";
 import type { Engine } from "../runtime/engine.ts";
 import type { Authenticated, Authenticator } from "./authenticator.ts";
+import { busy, Capacity, NODE, type Share } from "./capacity.ts";
 import { consolePage } from "./console-page.ts";
 import { has, notFound, type Role, unauthenticated } from "./identity.ts";
-import { inputOf } from "./input.ts";
+import { bodyOf, checked } from "./input.ts";
 import type { McpEndpoint } from "./mcp.ts";
 import type { Metrics } from "./metrics.ts";
 import { openApi } from "./openapi.ts";
@@ -28,15 +29,19 @@ export interface AppOptions {
 
 type Env = { Bindings: HttpBindings };
 type Gate = Pick<Route, "path" | "takesLink"> & { readonly roles?: readonly Role[] };
+type Handle = (c: Context<Env>, who: Authenticated, share: Share) => Promise<Response>;
 
-const MOST_IN_FLIGHT = 2000;
+/** Agents count apart, so that a runaway one cannot keep its person from rejecting or resetting. */
+const callerOf = (who: Authenticated): string =>
+  `${has(who, "task") || has(who, "agent")} ${who.principal.tenant} ${who.principal.id}`;
 
 export function createApp({ engine, metrics, authenticator, rate, url, mcp }: AppOptions): Hono<Env> {
   const limit = new RateLimit(rate);
+  const capacity = new Capacity();
   const publicOrigin = url && new URL(url).origin;
 
   async function pass({ roles, takesLink }: Gate, { incoming: { headers } }: HttpBindings): Promise<Authenticated> {
-    if (metrics.inFlight > MOST_IN_FLIGHT) throw new MayflowError("busy", "This node has too much to do. Try again.");
+    if (metrics.inFlight > NODE.requests) throw busy();
     const who = await authenticator.identify(headers.authorization);
     if (who.link && !takesLink) throw unauthenticated("A sign-in link is good only for signing in.");
     // There are no cookies, but a proxy that signs people in adds their credential to any request of their browser.
@@ -47,19 +52,23 @@ export function createApp({ engine, metrics, authenticator, rate, url, mcp }: Ap
       const needed = roles.map((role) => (role === "task" ? "a task's token" : `the role ${role}`));
       throw new MayflowError("forbidden", `This needs ${needed.join(", or ")}.`);
     }
-    // An agent has a bucket apart, so that a runaway one cannot keep its person from rejecting or resetting.
-    if (!limit.allows(`${has(who, "task") || has(who, "agent")} ${who.principal.tenant} ${who.principal.id}`))
+    if (!limit.allows(callerOf(who)))
       throw new MayflowError("rate_limited", `A principal may make ${rate} requests a second. Try again shortly.`);
     return who;
   }
 
-  function guarded(gate: Gate, handle: (c: Context<Env>, who: Authenticated) => Promise<Response>): Handler<Env> {
+  function guarded(gate: Gate, handle: Handle): Handler<Env> {
     return async (c) => {
       const start = performance.now();
       metrics.inFlight++;
+      let share: Share | undefined;
       const response = await pass(gate, c.env)
-        .then((who) => handle(c, who))
+        .then((who) => {
+          share = capacity.shareFor(callerOf(who));
+          return handle(c, who, share);
+        })
         .catch(failed);
+      share?.release();
       metrics.inFlight--;
       metrics.countRequest(gate.path, response.status, (performance.now() - start) / 1000);
       return response;
@@ -76,8 +85,8 @@ export function createApp({ engine, metrics, authenticator, rate, url, mcp }: Ap
     return consolePage(known ? 200 : 401);
   });
   for (const route of ROUTES) {
-    const handler = guarded(route, async (c, who) => {
-      const input = await inputOf(route, c.env.incoming, () => c.req.query());
+    const handler = guarded(route, async (c, who, share) => {
+      const input = checked(route, route.method === "GET" ? c.req.query() : await bodyOf(route, c.env.incoming, share));
       const output = await route.run({ engine, metrics, who, id: c.req.param("id") ?? "", input });
       return typeof output === "string" ? respond(output, "text/plain; version=0.0.4; charset=utf-8") : json(output);
     });

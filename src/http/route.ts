@@ -24,6 +24,8 @@ export interface Route<Input = unknown> {
   readonly roles: readonly Role[];
   /** A sign-in link may be used for it. */
   readonly takesLink?: boolean;
+  /** For a body that may be larger than most. */
+  readonly mostBytes?: number;
   readonly input: z.ZodType<Input>;
   /** Absent for plain text. */
   readonly output?: z.ZodType;

@@ -1,5 +1,6 @@
-import { rmSync, writeFileSync } from "node:fs";
+import { rmSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import fc from "fast-check";
 import { compactVerify, importJWK } from "jose";
 import { expect, test } from "vitest";
 import { makeBundle } from "../../src/audit/bundle.ts";
@@ -70,4 +71,43 @@ test("each policy version is listed with who activated it, and can be printed", 
     new RegExp(`^\\S+Z  ${flow.policy}  by \\S+\\n\\S+Z  ${second.flow.policy}  by \\S+\\n$`),
   );
   expect(mayflow(["audit", "policies", second.flow.policy.slice(0, 8), "--state", state]).stdout).toBe(text);
+});
+
+test("no damage to a bundle or a receipt verifies as anything else, or fails in another way", async () => {
+  const { engine, key, sent, receipt } = await day();
+  const bundle = JSON.stringify(await makeBundle(engine, sent));
+  const genuine = [await verifyBundle(JSON.parse(bundle), key), verifyReceipt(receipt, key)];
+  const deep = JSON.parse("[".repeat(1e5) + "]".repeat(1e5));
+  const value = fc.oneof(
+    fc.jsonValue({ maxDepth: 2 }),
+    fc.nat(2).map((i) => [deep, "allow", undefined][i]),
+  );
+  const damage = fc.tuple(fc.array(fc.nat(), { minLength: 1, maxLength: 7 }), value, fc.nat(), fc.string());
+  let refused = 0;
+  for (const [path, put, at, text] of fc.sample(damage, { seed: 1, numRuns: 300 })) {
+    const copy = JSON.parse(bundle);
+    let [holder, name] = [{ copy }, "copy"];
+    for (const step of path) {
+      const names = typeof holder[name] === "object" ? Object.keys(holder[name] ?? {}) : [];
+      if (names.length > 0) [holder, name] = [holder[name], names[step % names.length]];
+    }
+    holder[name] = put;
+    const token = receipt.slice(0, at % receipt.length) + text + receipt.slice((at % receipt.length) + 1);
+    const outcomes = await Promise.allSettled([verifyBundle(copy, key), (async () => verifyReceipt(token, key))()]);
+    for (const [i, { reason, value }] of outcomes.entries()) {
+      expect(reason ? reason.code : value).toEqual(reason ? "bad_proof" : genuine[i]);
+      if (reason) refused++;
+    }
+  }
+  expect(refused).toBeGreaterThan(500);
+});
+
+test("a file too deep or too large to be a proof is refused unread", async () => {
+  const cwd = scratch();
+  writeFileSync(join(cwd, "key.json"), JSON.stringify((await company()).engine.keys.publicKey()));
+  writeFileSync(join(cwd, "proof"), `{"a":${"[".repeat(1000)}`);
+  const verify = () => mayflow(["audit", "verify", "proof", "--key", "key.json"], { cwd });
+  expect(verify()).toMatchObject({ status: 1, stderr: expect.stringContaining("100 levels deep") });
+  truncateSync(join(cwd, "proof"), 129 * 2 ** 20);
+  expect(verify()).toMatchObject({ status: 1, stderr: expect.stringContaining("at most 128 MB") });
 });

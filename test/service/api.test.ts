@@ -121,7 +121,7 @@ test("a body past the limit is refused before it ends, whether or not it states 
   const { token, call } = await task();
   for (const stated of [{ "content-length": MOST_BYTES + 1 }, {}]) {
     const headers = { authorization: `Bearer ${token}`, "content-type": "application/json", ...stated };
-    const upload = request(`${url}/v1/settle`, { method: "POST", headers }).on("error", () => {});
+    const upload = request(`${url}/v1/admit`, { method: "POST", headers }).on("error", () => {});
     upload.write(Buffer.alloc(stated["content-length"] ? 1 : MOST_BYTES + 1, " "));
     expect((await new Promise((done) => upload.on("response", done))).statusCode).toBe(413);
     upload.destroy();

@@ -1,5 +1,6 @@
 /** `mayflow audit`: the log's proof, and the store's upkeep. */
 import type { JsonWebKey } from "node:crypto";
+import { statSync } from "node:fs";
 import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { Command, InvalidArgumentError, Option } from "commander";
@@ -19,6 +20,7 @@ import { TRUSTS } from "../../core/label.ts";
 import { spoken } from "../../policy/names.ts";
 import { readText } from "../../policy/text.ts";
 import { engineOf } from "../../runtime/flow.ts";
+import { excessIn } from "../../runtime/json-size.ts";
 import { LabelStore } from "../../runtime/label-store.ts";
 import { operator, POLICIES, type PolicyRow } from "../../runtime/policies.ts";
 import { rowsUnder } from "../../runtime/rows.ts";
@@ -44,7 +46,18 @@ async function withLog({ state }: Options, work: (log: Log) => Promise<void>): P
   }
 }
 
+/** A bundle for a context of 100,000 restrictions has about 10 MB, and a few thousand values. */
+const MOST_PROOF = { megabytes: 128, depth: 100, values: 1_000_000 };
+
+function readProof(file: string, what: string): string {
+  if ((statSync(file, { throwIfNoEntry: false })?.size ?? 0) > MOST_PROOF.megabytes * 2 ** 20)
+    throw new MayflowError("unreadable_file", `${file}:1: ${what} has at most ${MOST_PROOF.megabytes} MB.`);
+  return readText(file, what).trim();
+}
+
 function parseJson(file: string, text: string): unknown {
+  const excess = excessIn(Buffer.from(text), MOST_PROOF);
+  if (excess) throw new MayflowError("unreadable_file", `${file}:1: this ${excess}.`);
   try {
     return JSON.parse(text);
   } catch {
@@ -55,8 +68,8 @@ function parseJson(file: string, text: string): unknown {
 async function verifyProof(file: string, keyFile: string | undefined): Promise<void> {
   if (!keyFile)
     throw new MayflowError("misuse", 'Name the store\'s public key with --key. "mayflow audit key" prints it.');
-  const key = parseJson(keyFile, readText(keyFile, "the key")) as JsonWebKey;
-  const text = readText(file, "the receipt or bundle").trim();
+  const key = parseJson(keyFile, readProof(keyFile, "the key")) as JsonWebKey;
+  const text = readProof(file, "the receipt or bundle");
   if (text.startsWith("{")) {
     const { story } = await verifyBundle(parseJson(file, text), key);
     return print("The bundle is genuine, and each decision follows from its facts.", "", ...story.map(visibleLine));

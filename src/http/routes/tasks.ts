@@ -13,6 +13,7 @@ import { sealTicket, unsealTicket } from "../../runtime/ticket.ts";
 import type { Call, Handle, Result, Return } from "../../runtime/types.ts";
 import { tokenFor } from "../authenticator.ts";
 import { type Identity, notFound } from "../identity.ts";
+import { MOST_BYTES } from "../input.ts";
 import { type Route, route } from "../route.ts";
 import { name, nothing, object, orRefused, refusal, result, status, time } from "./schemas.ts";
 
@@ -58,7 +59,7 @@ const start = route({
       .array(z.strictObject({ author: name, text: z.string() }))
       .max(10_000)
       .optional(),
-    audience: z.array(name).optional(),
+    audience: z.array(name).max(1000).optional(),
     resume: z.boolean().optional().describe("Fail if the conversation is unknown."),
     from: name.optional().describe("A conversation whose label this one starts with."),
     env: object.optional().describe("Facts that the policy's expressions read as `env`."),
@@ -107,7 +108,7 @@ const admitCall = route({
       channel: name.optional(),
       resume: name.optional().describe("The id of a request. Its frozen call is decided again."),
       server: name.optional(),
-      args: object.optional(),
+      args: object.refine((args) => Object.keys(args).length <= 1000, "Give at most 1,000 arguments").optional(),
       schema: object.optional().describe("A JSON Schema that the arguments must fit."),
       hide: z.boolean().optional().describe("Have `settle` give a handle in place of the result."),
       blind: z.boolean().optional().describe("The model will see the result without `settle`."),
@@ -141,6 +142,8 @@ const settleCall = route({
   path: "/v1/settle",
   summary: "Label what an admitted call gave. Show the model only what this returns.",
   roles: ["task"],
+  // The ticket holds the call's arguments, sealed.
+  mostBytes: 2.5 * MOST_BYTES,
   input: z
     .strictObject({
       ticket: z.string(),
@@ -177,7 +180,10 @@ export const TASK_ROUTES: readonly Route[] = [
   taskMethod(
     "release",
     "Request one of the policy's releases. Its value is a new handle and a receipt.",
-    z.strictObject({ name, value: z.union([name, z.array(name)]).describe("A handle, or a list of them.") }),
+    z.strictObject({
+      name,
+      value: z.union([name, z.array(name).max(100_000)]).describe("A handle, or a list of them."),
+    }),
     (task, input) => task.release(input.name, input.value as Handle),
   ),
   taskMethod(

@@ -1,0 +1,33 @@
+/** Measures JSON before it is parsed: parsing a few megabytes of brackets takes seconds, and a hundred times their size. */
+
+export interface JsonLimits {
+  readonly depth: number;
+  /** Items of lists and entries of maps, all told. */
+  readonly values: number;
+}
+
+const [QUOTE, BACKSLASH, COMMA, LIST, LIST_END, MAP, MAP_END] = Buffer.from('"\\,[]{}');
+
+function endOfString(bytes: Buffer, start: number): number {
+  for (let end = bytes.indexOf(QUOTE as number, start + 1); end > 0; end = bytes.indexOf(QUOTE as number, end + 1)) {
+    let escapes = 0;
+    while (bytes[end - 1 - escapes] === BACKSLASH) escapes++;
+    if (escapes % 2 === 0) return end;
+  }
+  return bytes.length;
+}
+
+/** How it is too large, as the end of a sentence. Whether it is JSON at all is left to the parser. */
+export function excessIn(bytes: Buffer, limits: JsonLimits): string | undefined {
+  let [depth, values] = [0, 0];
+  for (let i = 0; i < bytes.length; i++) {
+    const byte = bytes[i];
+    if (byte === QUOTE) i = endOfString(bytes, i);
+    else if (byte === LIST_END || byte === MAP_END) depth--;
+    else if (byte === COMMA || byte === LIST || byte === MAP) {
+      if (byte !== COMMA && ++depth > limits.depth) return `is nested more than ${limits.depth} levels deep`;
+      if (++values > limits.values) return `holds more than ${limits.values.toLocaleString("en")} values`;
+    }
+  }
+  return undefined;
+}
