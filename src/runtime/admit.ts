@@ -177,7 +177,7 @@ async function attempt(ledger: Ledger, call: Call, lens: Lens, resumed?: Request
     if (examined.keeps.length > 0) kept = await keep(engine, tx, examined.keeps, outgoing(examined.question), origin);
     // Anything but a mere read waits for its record to reach the disk.
     tx.durable ||= prepared.contract.effect;
-    if (examined.mentions.size === 0) tx.lazy = "soon";
+    tx.lazy = examined.mentions.size === 0;
   }
   let raised = context;
   if (runs && examined.counters.length + prepared.contract.marks.length > 0) {

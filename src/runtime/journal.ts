@@ -15,7 +15,6 @@ export const checkpointKey = (tenant: string): string => `checkpoint/${encodeURI
 export const NO_TENANT = "-";
 
 const CHECKPOINT_EVERY = 1000;
-const LATER_MS = 10;
 const MAX_ATTEMPTS = 200;
 const NONE: ReadonlyMap<string, undefined> = new Map();
 
@@ -43,11 +42,8 @@ export class Transaction {
   readonly onCommit: (() => void)[] = [];
   /** An effect, or a label that rose, waits for the disk. */
   durable = false;
-  /**
-   * If nothing changes but the log, the records may be written after the work returns: `soon`, while a tool runs, or
-   * `later`, so that the next call's commit can take them along.
-   */
-  lazy: "soon" | "later" | undefined;
+  /** If nothing changes but the log, the records may be written after the work returns. */
+  lazy = false;
   /** Deletes the tenant's log up to this `seq`. The transaction must also record that it did. */
   prune: number | undefined;
   readonly #store: Store;
@@ -106,7 +102,6 @@ export class Journal {
   readonly #lanes = new Map<string, Lane>();
   readonly #guesses: Guesses | undefined;
   #soon: NodeJS.Immediate | undefined;
-  #later: NodeJS.Timeout | undefined;
   #toSign: NodeJS.Timeout | undefined;
   /** The last signing in the background. The store must not be closed under it. */
   #signing: Promise<void> | undefined;
@@ -143,7 +138,7 @@ export class Journal {
       const lane = this.#lane(tenant);
       if (tx.lazy && !tx.durable && tx.put.size === 0 && lane.healthy && !guess) {
         lane.waiting.push(...tx.records);
-        this.#schedule(tx.lazy);
+        this.#soon ??= setImmediate(() => this.#background(false));
         return result;
       }
       if (lane.writing || lane.waiting.length > 0) await this.flush(tenant);
@@ -158,16 +153,6 @@ export class Journal {
       "store_unavailable",
       "Other processes kept changing this context. Nothing was done; try again.",
     );
-  }
-
-  #schedule(when: "soon" | "later"): void {
-    if (when === "soon") this.#soon ??= setImmediate(() => this.#background(false));
-    else {
-      this.#later ??= setTimeout(() => {
-        this.#later = undefined;
-        this.#background(false);
-      }, LATER_MS);
-    }
   }
 
   /** Whether a record has yet to be handed to the store, and so can still be added to. */
@@ -210,9 +195,8 @@ export class Journal {
     clearImmediate(this.#soon);
     this.#soon = undefined;
     if (sign) {
-      clearTimeout(this.#later);
       clearTimeout(this.#toSign);
-      this.#later = this.#toSign = undefined;
+      this.#toSign = undefined;
     }
     // Side by side, so that one tenant's slow log holds up no other's.
     const lanes = [...this.#lanes].filter(

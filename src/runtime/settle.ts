@@ -65,7 +65,7 @@ function recordOutcome(
   }
   const id = `${decision}.${isChunk ? recordId("").slice(1) : "end"}`;
   tx.records.push({ kind: "outcome", id, at: Date.now(), decision, outcome, inputs });
-  tx.lazy = "later";
+  tx.lazy = true;
 }
 
 export async function settle(
