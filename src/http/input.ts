@@ -8,7 +8,7 @@ import type { Share } from "./capacity.ts";
 import type { Route } from "./route.ts";
 
 export const MOST_BYTES = 16 * 2 ** 20;
-const JSON_LIMITS = { depth: 200, values: 1_000_000 };
+const JSON_LIMITS = { depth: 200, values: 1_000_000, keys: 100_000 };
 const MOST_FIELDS = 100;
 
 function bytesOf(incoming: IncomingMessage, most: number, share: Share): Promise<Buffer> {

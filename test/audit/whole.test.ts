@@ -2,9 +2,12 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { makeBundle } from "../../src/audit/bundle.ts";
+import { beginning, questionOf, scan } from "../../src/audit/log.ts";
 import { verifyBundle } from "../../src/audit/proofs.ts";
 import { prune } from "../../src/audit/prune.ts";
 import { explain, listDecisions, OPERATOR } from "../../src/audit/queries.ts";
+import { Spread } from "../../src/audit/spread.ts";
+import { Spreads } from "../../src/audit/spreads.ts";
 import { tighten } from "../../src/audit/tighten.ts";
 import { verifyLog } from "../../src/audit/verify.ts";
 import { runPlan } from "../../src/plan/index.ts";
@@ -69,6 +72,15 @@ test("whatever an agent does, each record decides as it did and can be explained
   expect((await verifyLog(engine)).problems).toEqual([]);
   for (const { id } of decisions.filter(({ effect }) => effect))
     expect((await explain(engine, OPERATOR, id)).nodes.filter(({ role }) => role === "unseen")).toEqual([]);
+
+  // Following all the sources at once finds what following each alone does.
+  const [together, alone] = [new Spreads(TOOLS), TOOLS.map((tool) => new Spread(tool))];
+  for await (const { record } of scan(engine.store, await beginning(engine.store))) {
+    const question = record.kind === "decision" ? await questionOf(engine.labels, record) : undefined;
+    const carried = alone.filter((spread) => spread.take(record, question));
+    const sources = (found) => found.map(({ source }) => source).sort();
+    expect(sources(together.take(record, question))).toEqual(sources(carried));
+  }
 });
 
 test("a plan's call is traced to its read, and tightening stops a paused plan that holds the old label", async () => {

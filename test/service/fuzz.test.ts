@@ -3,8 +3,9 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { ROUTES } from "../../src/http/routes/index.ts";
 import { excessIn } from "../../src/runtime/json-size.ts";
-import { CANARY } from "../support/world.ts";
-import { MIA, service } from "./support.ts";
+import { CANARY, openFlow } from "../support/world.ts";
+import { emptyDatabase, KEY, POSTGRES } from "./postgres.ts";
+import { MIA, POLICY, service } from "./support.ts";
 
 const OUTSIDER = "out@other.example";
 const odd = fc.constantFrom("", "\0", "\ud800", "__proto__", "constructor", "*", "anyone", "#answer", "mfh_0", "../x");
@@ -28,7 +29,8 @@ async function post(url, token, path, body) {
 }
 
 test("no damaged body or query is a fault of the service, or shows a hidden value", async () => {
-  const { url, task, as } = await service({ rate: 1e6 });
+  const flow = await openFlow(POLICY, POSTGRES ? { state: await emptyDatabase(), key: KEY } : {});
+  const { url, task, as } = await service({ rate: 1e6 }, flow);
   const [agent, person] = [await task(), await as(MIA, "host", "approver", "operator")];
   const { value: handle } = await agent.call("read_incident", {}, { status: "fixed", cause: CANARY });
   const { ticket } = await agent.admit("read_notes");
@@ -79,13 +81,16 @@ test("JSON is measured as it would be parsed, whatever its strings hold", () => 
   const inside = (value) => (typeof value === "object" && value !== null ? Object.values(value) : undefined);
   const depthOf = (value) => (inside(value) ? 1 + Math.max(0, ...inside(value).map(depthOf)) : 0);
   const countOf = (value) => inside(value)?.reduce((sum, item) => sum + countOf(item), inside(value).length || 1) ?? 0;
-  const unit = fc.constantFrom(...'"\\[]{},a');
+  const keysOf = (value) =>
+    inside(value) ? Math.max(Array.isArray(value) ? 0 : inside(value).length, ...inside(value).map(keysOf)) : 0;
+  const unit = fc.constantFrom(...'"\\[]{},:a');
   fc.assert(
-    fc.property(fc.array(fc.jsonValue({ stringUnit: unit })), (value) => {
-      const [bytes, depth, values] = [Buffer.from(JSON.stringify(value)), depthOf(value), countOf(value)];
-      expect(excessIn(bytes, { depth, values })).toBeUndefined();
-      expect(excessIn(bytes, { depth: depth - 1, values })).toMatch(/nested/);
-      expect(excessIn(bytes, { depth, values: values - 1 })).toMatch(/values/);
+    fc.property(fc.record({ a: fc.jsonValue({ stringUnit: unit }) }), (value) => {
+      const bytes = Buffer.from(JSON.stringify(value));
+      const exact = { depth: depthOf(value), values: countOf(value), keys: keysOf(value) };
+      expect(excessIn(bytes, exact)).toBeUndefined();
+      for (const [limit, word] of Object.entries({ depth: /nested/, values: /values/, keys: /keys/ }))
+        expect(excessIn(bytes, { ...exact, [limit]: exact[limit] - 1 })).toMatch(word);
     }),
     { seed: 3 },
   );

@@ -64,6 +64,8 @@ test("too many values, arguments, keys or names are refused before they are work
   const keys = (count) => Object.fromEntries(range(count).map((i) => [`k${i}`, 0]));
   const refusals = [
     [await send("/v1/admit", `{"tool":"publish","args":{"a":[${"0,".repeat(1e6)}0]}}`), /1,000,000 values/],
+    [await admit("publish", { a: keys(100_001) }), /100,000 keys/],
+    [await send("/v1/answer", { text: "x".repeat(1_000_001) }), /"text": Too big/],
     [await admit("publish", keys(1001)), /1,000 arguments/],
     [await send("/v1/admit", keys(101)), /so many keys/],
     [await host.send("/v1/tasks", { conversation: "c", audience: range(1001) }), /"audience": Too big/],

@@ -1,3 +1,4 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the policy's own expressions
 import { execFileSync } from "node:child_process";
 import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -10,6 +11,7 @@ import { locksFor } from "../../src/store/postgres/locks.ts";
 import { connect } from "../../src/store/sqlite.ts";
 import { mayflow, records, scratch, world } from "../support/world.ts";
 import { emptyDatabase, KEY, POSTGRES, schemaOf, sql } from "./postgres.ts";
+import { service } from "./support.ts";
 
 const POLICY = `
 version: 1
@@ -108,6 +110,59 @@ describe.skipIf(!POSTGRES)("PostgreSQL", () => {
     expect(calls).toEqual([["post", { from: "globex" }]]);
     await holder.end();
     expect((await held).ok).toBe(true);
+  });
+
+  /** A flow whose statements are counted. */
+  async function counted(url, policy = POLICY) {
+    const pool = new pg.Pool({ connectionString: url });
+    onTestFinished(() => pool.end());
+    const made = await world(policy, TOOLS, { state: pool, key: KEY });
+    return { ...made, statements: vi.spyOn(pool, "query").mock.calls };
+  }
+
+  test("the calls of several tenants share one statement, in which a stale one fails alone", async () => {
+    const { flow, statements } = await counted(await emptyDatabase());
+    const { store } = engineOf(flow);
+    const commit = (tenant, expected) =>
+      store.commit({ tenant, expect: new Map(expected), put: new Map(), records: [{ id: `${++ids}`, body: "{}" }] });
+    let ids = 0;
+    expect(await Promise.all(["a", "b", "a"].map((tenant) => commit(tenant)))).toEqual([true, true, true]);
+    expect(statements).toHaveLength(1);
+    expect(await Promise.all([commit("a", [["absent", "1"]]), commit("b")])).toEqual([false, true]);
+    expect((await store.heads()).slice(1)).toMatchObject([
+      { tenant: "a", seq: 2 },
+      { tenant: "b", seq: 2 },
+    ]);
+  });
+
+  test("a call over HTTP reads nothing first, yet is bound by what another node has just let in", async () => {
+    const url = await emptyDatabase();
+    const policy = `${POLICY}servers: { web: { tools: { search: { returns: { readers: anyone, trust: task } } } } }`;
+    const here = await counted(url, policy);
+    const agent = await (await service({}, here.flow)).task();
+    const search = () => agent.send("/v1/admit", { server: "web", tool: "search" });
+    await search();
+    here.statements.length = 0;
+    expect((await search()).ok).toBe(true);
+    expect(JSON.stringify(here.statements.filter(([{ text }]) => !text?.includes("mayflow_commit")))).not.toContain(
+      "context/",
+    );
+    await (await (await counted(url, policy)).start({ conversation: "chat-1" })).read_secret({});
+    expect((await search()).refusal.code).toBe("not_a_reader");
+  });
+
+  test("a label that grew in many steps is loaded in a few round trips, and each step is checked", async () => {
+    const url = await emptyDatabase();
+    const policy = POLICY.replace("{ trust: record }", '{ owner: "doc:${args.id}", readers: principal }');
+    const chat = await (await counted(url, policy)).start();
+    for (let id = 0; id < 70; id++) await chat.read_secret({ id });
+    const [[, row]] = await engineOf((await counted(url, policy)).flow).store.list("context/");
+    const load = ({ flow }) => engineOf(flow).labels.load(JSON.parse(row).label);
+    const cold = await counted(url, policy);
+    expect((await load(cold)).restrictions).toHaveLength(70);
+    expect(cold.statements).toHaveLength(3);
+    await sql(url, `UPDATE mayflow_rows SET value = replace(value, '"doc:30"', '"doc:31"')`);
+    await expect(load(await counted(url, policy))).rejects.toMatchObject({ code: "store_corrupt" });
   });
 
   test("a commit whose answer is lost neither stops the log nor is written twice", async () => {

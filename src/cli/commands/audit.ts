@@ -47,7 +47,7 @@ async function withLog({ state }: Options, work: (log: Log) => Promise<void>): P
 }
 
 /** A bundle for a context of 100,000 restrictions has about 10 MB, and a few thousand values. */
-const MOST_PROOF = { megabytes: 128, depth: 100, values: 1_000_000 };
+const MOST_PROOF = { megabytes: 128, depth: 100, values: 1_000_000, keys: 500_000 };
 
 function readProof(file: string, what: string): string {
   if ((statSync(file, { throwIfNoEntry: false })?.size ?? 0) > MOST_PROOF.megabytes * 2 ** 20)

@@ -195,7 +195,7 @@ export const TASK_ROUTES: readonly Route[] = [
   taskMethod(
     "answer",
     "Check the final answer against its audience, and fill in its handles.",
-    z.strictObject({ text: z.string() }),
+    z.strictObject({ text: z.string().max(1_000_000) }),
     (task, { text }) => task.answer(text),
   ),
   route({
