@@ -43,7 +43,7 @@ function named(m: Machine, { power, args }: Request): { fields: [string, Value][
   }
   const hide = second.raw instanceof Container ? get(m, second, "hide", CLEAN) : new Value(false, second.taint);
   const choice = join(join(first.taint, first.raw?.shape ?? CLEAN), hide.taint);
-  return { fields: Object.entries(first.raw?.fields ?? {}), choice, hide: hide.raw === true };
+  return { fields: first.raw?.entries() ?? [], choice, hide: hide.raw === true };
 }
 
 export function outgoing(m: Machine, taints: Taints, request: Request): Outgoing {

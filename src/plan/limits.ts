@@ -59,6 +59,12 @@ export class Meter {
     if (length > MAX_TEXT_LENGTH) throw overLimit(`${MAX_TEXT_LENGTH} characters in one string`);
   }
 
+  /** Counts text of this length. */
+  text(length: number): void {
+    this.fits(length);
+    this.allocate(2 * length);
+  }
+
   descend(depth: number): void {
     if (depth > this.limits.depth) throw overLimit(`${this.limits.depth} levels of nested calls or data`);
   }

@@ -14,13 +14,16 @@ import type { Args, Call, Released, Return } from "../runtime/types.ts";
 import type { Host, HostCall, Reply } from "./host.ts";
 import type { PlanTool } from "./tools.ts";
 
+const isScalar = (value: unknown): boolean =>
+  typeof value === "string" || typeof value === "number" || typeof value === "boolean" || value === null || value === undefined;
+
 function isJson(value: unknown, depth = 0): boolean {
-  if (typeof value !== "object" || value === null) {
-    return typeof value !== "function" && typeof value !== "bigint" && typeof value !== "symbol";
+  if (depth <= MAX_DEPTH && Array.isArray(value)) {
+    for (let i = 0; i < value.length; i++) if (!isJson(value[i], depth + 1)) return false;
+    return true;
   }
-  if (depth <= MAX_DEPTH && Array.isArray(value)) return value.every((item) => isJson(item, depth + 1));
-  if (depth > MAX_DEPTH || !isPlain(value)) return value instanceof Date;
-  for (const key in value) if (!isJson(value[key], depth + 1)) return false;
+  if (depth > MAX_DEPTH || !isPlain(value)) return isScalar(value) || value instanceof Date;
+  for (const key in value) if (!isScalar(value[key]) && !isJson(value[key], depth + 1)) return false;
   return true;
 }
 

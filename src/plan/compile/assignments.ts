@@ -4,12 +4,12 @@ import { CONTAINER, SLOT } from "../limits.ts";
 import type { Binding, Effect, Operand } from "../vm/code.ts";
 import { newList, origin } from "../vm/convert.ts";
 import { elements, entries, get, iterate, type Key, set } from "../vm/heap.ts";
-import type { Frame } from "../vm/machine.ts";
-import { BINARY, type Binary, UNARY } from "../vm/operators.ts";
+import { type Frame, uninitialised } from "../vm/frame.ts";
+import { BINARY, toNumber } from "../vm/operators.ts";
 import { CLEAN } from "../vm/taint.ts";
 import { type Cell, Struct, tainted, Value } from "../vm/values.ts";
-import { address, type Builder, fromTemp } from "./builder.ts";
-import { expression, isSimple, key, member, objectOf, SHORT_CIRCUITS } from "./expressions.ts";
+import { address, type Builder } from "./builder.ts";
+import { expression, isSimple, key, member, objectOf, operation, SHORT_CIRCUITS } from "./expressions.ts";
 import { assignable, read } from "./names.ts";
 import { unsupported } from "./unsupported.ts";
 
@@ -19,37 +19,51 @@ export type Source = Binding["sources"][number] | undefined;
 /** A variable or a member, with its object and key evaluated once. */
 interface Target {
   readonly read: Operand;
-  readonly write: (frame: Frame, value: Value) => void;
+  /** A variable's slot, or how to write to anything else. */
+  readonly write: number | ((frame: Frame, value: Value) => void);
   readonly effect: Effect;
+}
+
+function writerOf(b: Builder, binding: Binding): Target["write"] {
+  if (!binding.boxed) return binding.slot < 0 ? uninitialised : binding.slot;
+  const cellIn = b.cell(binding);
+  return (frame, value) => {
+    const cell = cellIn(frame);
+    cell.value = frame.m.assigned(cell.value ?? uninitialised(), value);
+  };
 }
 
 function target(b: Builder, node: AnyNode, source: Source, hold: boolean): Target {
   if (node.type === "Identifier") {
     const binding = assignable(b, node);
     if (source) binding.sources.push(source);
-    const cell = b.cell(binding);
-    const write: Target["write"] = (frame, value) => frame.m.assign(cell(frame), value);
-    return { read: read(b, binding), write, effect: { kind: "assign", binding } };
+    return { read: read(b, binding), write: writerOf(b, binding), effect: { kind: "assign", binding } };
   }
   if (node.type !== "MemberExpression") throw unsupported(node);
   const held = hold || !isSimple(node);
   const object = objectOf(b, node, undefined, held);
   const property = held && node.computed ? b.hold(node, key(b, node)) : key(b, node);
   const write: Target["write"] = (frame, value) => {
-    const container = object(frame);
-    const { raw, taint } = property(frame);
+    const container = frame.get(object);
+    const { raw, taint } = frame.get(property);
     set(frame.m, container, raw as Key, taint, value);
   };
   return { read: member(object, property), write, effect: { kind: "set", target: node } };
 }
 
+function put(frame: Frame, write: Target["write"], value: Value): void {
+  if (typeof write === "number") frame.slots[write] = frame.m.assigned(frame.slots[write] as Value, value);
+  else write(frame, value);
+}
+
 function store(b: Builder, node: AnyNode, { write, effect }: Target, value: Operand, temp = b.temp()): Operand {
-  const written: Operand = (frame) => {
-    const result = value(frame);
-    write(frame, result);
-    return result;
+  const run = (frame: Frame): void => {
+    const result = frame.get(value);
+    put(frame, write, result);
+    frame.slots[temp] = tainted(result, frame.m.control);
   };
-  return b.move(node, temp, written, effect);
+  b.emit(node, run, { effect });
+  return temp;
 }
 
 export function assignment(b: Builder, node: AssignmentExpression): Operand {
@@ -69,25 +83,40 @@ export function assignment(b: Builder, node: AssignmentExpression): Operand {
     b.branch(node, b.move(node, temp, place.read), skips, end);
     store(b, node, place, expression(b, node.right), temp);
     b.place(end);
-    return fromTemp(temp);
+    return temp;
   }
-  const apply = BINARY[operator] as Binary;
   const left = steps ? b.hold(node, place.read) : place.read;
-  const right = expression(b, node.right);
-  return store(b, node, place, (frame) => apply(frame.m, left(frame), right(frame)));
+  return store(b, node, place, operation(operator, left, expression(b, node.right)));
 }
 
 export function update(b: Builder, node: UpdateExpression): Operand {
   const { read: current, write, effect } = target(b, node.argument, undefined, false);
-  const change = node.operator === "++" ? 1 : -1;
-  const toNumber = UNARY["+"] as NonNullable<(typeof UNARY)[string]>;
-  const step: Operand = (frame) => {
-    const before = toNumber(frame.m, current(frame));
+  const { operator, prefix } = node;
+  const change = operator === "++" ? 1 : -1;
+  const temp = b.temp();
+  const run = (frame: Frame): void => {
+    const before = toNumber(frame.m, frame.get(current));
     const after = new Value((before.raw as number) + change, before.taint);
-    write(frame, after);
-    return node.prefix ? after : before;
+    put(frame, write, after);
+    frame.slots[temp] = tainted(prefix ? after : before, frame.m.control);
   };
-  return b.hold(node, step, effect);
+  b.emit(node, run, { effect });
+  return temp;
+}
+
+/** Gives a variable its first value. */
+function declare(b: Builder, node: AnyNode, binding: Binding, value: Operand): void {
+  if (binding.slot < 0) {
+    binding.slot = b.temp();
+    binding.scope.from = b.code.steps.length + 1;
+  }
+  const { slot } = binding;
+  const effect = { kind: "declare", binding } as const;
+  const fill = (frame: Frame): void => {
+    (frame.cells[slot] as Cell).value = tainted(frame.get(value), frame.m.control);
+  };
+  if (binding.boxed) b.emit(node, fill, { effect });
+  else b.move(node, slot, value, effect);
 }
 
 /** The names that a pattern declares. */
@@ -109,26 +138,26 @@ export function namesIn(pattern: AnyNode | null | undefined): string[] {
 }
 
 function arrayPattern(b: Builder, node: ArrayPattern, value: Operand, source: Source, declares: boolean): void {
-  const list = b.hold(node, (frame) => iterate(frame.m, value(frame)));
+  const list = b.hold(node, (frame) => iterate(frame.m, frame.get(value)));
   node.elements.forEach((item, index) => {
     const rest: Operand = (frame) => {
       frame.m.seen = CLEAN;
-      return newList(frame.m, elements(frame.m, list(frame)).slice(index));
+      return newList(frame.m, elements(frame.m, frame.get(list)).slice(index));
     };
     if (item?.type === "RestElement") bind(b, item.argument, rest, source, declares);
-    else if (item) bind(b, item, (frame) => get(frame.m, list(frame), index, CLEAN), source, declares);
+    else if (item) bind(b, item, (frame) => get(frame.m, frame.get(list), index, CLEAN), source, declares);
   });
 }
 
 function objectPattern(b: Builder, node: ObjectPattern, value: Operand, source: Source, declares: boolean): void {
-  const object = b.hold(node, value);
+  const object = b.isArgument(value) ? value : b.hold(node, value);
   const taken: Operand[] = [];
   const rest: Operand = (frame) => {
     const { m } = frame;
-    const keys = taken.map((name) => name(frame));
+    const keys = taken.map((name) => frame.get(name));
     m.seen = CLEAN;
     for (const { taint } of keys) m.see(taint);
-    const found = entries(m, object(frame));
+    const found = entries(m, frame.get(object));
     m.allocate(CONTAINER + SLOT * found.length);
     const struct = new Struct(origin(m));
     for (const [name, field] of found) struct.fields[name] = field;
@@ -155,15 +184,11 @@ export function bind(b: Builder, node: AnyNode, value: Operand, source: Source, 
     b.branch(node, b.move(node, temp, value), (raw) => raw !== undefined, given);
     b.move(node, temp, expression(b, node.right));
     b.place(given);
-    bind(b, node.left, fromTemp(temp), source, declares);
+    bind(b, node.left, temp, source, declares);
   } else if (node.type === "Identifier" && declares) {
     const binding = b.resolve(node) as Binding;
     if (source) binding.sources.push(source);
-    const { slot } = binding;
-    const run = (frame: Frame): void => {
-      (frame.cells[slot] as Cell).value = tainted(value(frame), frame.m.control);
-    };
-    b.emit(node, run, { effect: { kind: "declare", binding } });
+    declare(b, node, binding, value);
   } else {
     const held = node.type === "Identifier" ? value : b.hold(node, value);
     store(b, node, target(b, node, source, false), held);

@@ -2,7 +2,7 @@
 import type { AnyNode, Identifier } from "acorn";
 import { MAX_CODE_LENGTH } from "../limits.ts";
 import { type Address, type Analysis, type Binding, Code, type Effect, type Operand } from "../vm/code.ts";
-import type { Frame } from "../vm/machine.ts";
+import type { Frame } from "../vm/frame.ts";
 import { type Cell, type Raw, tainted } from "../vm/values.ts";
 import type { Parsed } from "./parse.ts";
 import { Unsupported } from "./unsupported.ts";
@@ -10,13 +10,13 @@ import { Unsupported } from "./unsupported.ts";
 /** One source text that is being compiled. */
 export interface Unit extends Parsed, Analysis {
   readonly tools: readonly string[];
+  readonly shared: ReadonlyMap<AnyNode, ReadonlySet<string>>;
   /** How many more steps it may compile to. Each `finally` is copied to every way out of its `try`. */
   room: number;
 }
 
 export interface Scope {
   readonly names: Map<string, Binding>;
-  readonly range: Binding["scope"];
   readonly outer: Scope | undefined;
 }
 
@@ -43,8 +43,11 @@ export class Builder {
   enclosures: readonly Enclosure[] = [];
   /** The expression nodes compiled since the last step, which the next one pays for. */
   nodes = 0;
+  /** The names that the functions inside this one may use. */
+  private readonly shared: ReadonlySet<string>;
 
-  constructor(unit: Unit, scope?: Scope) {
+  constructor(unit: Unit, node: AnyNode, scope?: Scope) {
+    this.shared = unit.shared.get(node) ?? new Set();
     this.unit = unit;
     this.scope = scope;
     this.code = new Code(unit);
@@ -81,7 +84,7 @@ export class Builder {
   /** Every choice of path in a plan is compiled here, so none can skip the machine's `branch`. */
   branch(node: AnyNode, test: Operand, when: (raw: Raw) => boolean, target: Address): void {
     const run = (frame: Frame): void => {
-      const { raw, taint } = test(frame);
+      const { raw, taint } = frame.get(test);
       frame.m.branch(taint);
       if (when(raw)) frame.next = target.at;
     };
@@ -89,21 +92,26 @@ export class Builder {
   }
 
   temp(): number {
-    return this.code.temps++;
+    return this.code.slots++;
   }
 
   /** Sets a temporary. It is joined with the control taint, since another path may set it to something else. */
   move(node: AnyNode, temp: number, value: Operand, effect?: Effect): Operand {
     const run = (frame: Frame): void => {
-      frame.temps[temp] = tainted(value(frame), frame.m.control);
+      frame.slots[temp] = tainted(frame.get(value), frame.m.control);
     };
     this.emit(node, run, { effect });
-    return fromTemp(temp);
+    return temp;
   }
 
   /** Evaluates an operand now, for use later. */
   hold(node: AnyNode, value: Operand, effect?: Effect): Operand {
     return this.move(node, this.temp(), value, effect);
+  }
+
+  /** Whether this is the slot of the argument that is being bound, which nothing can change. */
+  isArgument(operand: Operand): boolean {
+    return operand === this.code.parameters.length && operand < this.code.arity;
   }
 
   get caught(): boolean {
@@ -119,26 +127,28 @@ export class Builder {
 
   /** Compiles `body` in a new scope. Each entry to it makes new cells, so a closure keeps those of its own turn. */
   scoped(node: AnyNode, names: readonly (readonly [string, constant: boolean])[], body: (scope: Scope) => void): void {
-    const range = { from: 0, to: 0 };
-    const scope: Scope = { names: new Map(), range, outer: this.scope };
-    const first = this.code.cells;
+    const { code } = this;
+    const scope: Scope = { names: new Map(), outer: this.scope };
+    const first = code.cells;
     for (const [name, constant] of names) {
       if (scope.names.has(name)) continue;
-      const slot = this.code.cells++;
-      scope.names.set(name, { name, constant, owner: this.code, slot, scope: range, sources: [], captured: false });
+      // A `case` can jump past a declaration, which only a new cell would show.
+      const boxed = this.shared.has(name) || node.type === "SwitchStatement";
+      const slot = boxed ? code.cells++ : -1;
+      const range = { from: boxed ? code.steps.length + 1 : -1, to: 0 };
+      scope.names.set(name, { name, constant, owner: code, boxed, slot, scope: range, sources: [] });
     }
-    const end = this.code.cells;
+    const end = code.cells;
     this.nodes += end - first;
     if (end > first) {
       this.emit(node, ({ cells }) => {
         for (let slot = first; slot < end; slot++) cells[slot] = { value: undefined };
       });
     }
-    range.from = this.code.steps.length;
     this.scope = scope;
     body(scope);
     this.scope = scope.outer;
-    range.to = this.code.steps.length;
+    for (const binding of scope.names.values()) binding.scope.to = code.steps.length;
   }
 
   resolve(node: Identifier): Binding | undefined {
@@ -159,15 +169,9 @@ export class Builder {
   cell(binding: Binding): (frame: Frame) => Cell {
     const { slot } = binding;
     if (binding.owner === this.code) return (frame) => frame.cells[slot] as Cell;
-    binding.captured = true;
     const { captures } = this.code;
     const index = captures.get(binding) ?? captures.size;
     captures.set(binding, index);
     return (frame) => frame.captured[index] as Cell;
   }
 }
-
-export const fromTemp =
-  (temp: number): Operand =>
-  (frame) =>
-    frame.temps[temp] as ReturnType<Operand>;

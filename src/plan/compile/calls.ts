@@ -2,28 +2,36 @@
 import type { AnyNode, CallExpression, MemberExpression, NewExpression } from "acorn";
 import { hint } from "../../policy/spelling.ts";
 import { METHOD_NAMES, type Method, methodNamed } from "../library/index.ts";
-import { type Arguments, callMethod, call as callValue } from "../vm/calls.ts";
+import { type Arguments, callDirectly, callMethod, call as callValue, pushDirectly } from "../vm/calls.ts";
 import type { Address, Operand } from "../vm/code.ts";
-import type { Frame } from "../vm/machine.ts";
+import type { Frame } from "../vm/frame.ts";
 import { CLEAN } from "../vm/taint.ts";
 import type { List } from "../vm/values.ts";
-import { address, type Builder, fromTemp } from "./builder.ts";
+import { address, type Builder } from "./builder.ts";
 import { type Chain, evaluate, expression, isSimple, key, member, nullish, objectOf, operands } from "./expressions.ts";
 import { arrayLiteral } from "./literals.ts";
 import { global, globalName } from "./names.ts";
 import { staticKey } from "./parse.ts";
 import { Unsupported } from "./unsupported.ts";
 
-function argumentList(b: Builder, nodes: readonly AnyNode[]): (frame: Frame) => Arguments {
-  if (nodes.some(({ type }) => type === "SpreadElement")) {
-    const list = arrayLiteral(b, nodes);
-    return (frame) => {
-      const { items, shape } = list(frame).raw as List;
-      return { values: items, count: shape };
-    };
+interface ArgumentList {
+  readonly evaluate: (frame: Frame) => Arguments;
+  /** Each of them, unless one is spread. */
+  readonly parts?: readonly Operand[];
+}
+
+function argumentList(b: Builder, nodes: readonly AnyNode[]): ArgumentList {
+  if (!nodes.some(({ type }) => type === "SpreadElement")) {
+    const parts = operands(b, nodes);
+    return { evaluate: (frame) => ({ values: evaluate(parts, frame), count: CLEAN }), parts };
   }
-  const parts = operands(b, nodes);
-  return (frame) => ({ values: evaluate(parts, frame), count: CLEAN });
+  const list = arrayLiteral(b, nodes);
+  return {
+    evaluate: (frame) => {
+      const { items, shape } = frame.get(list).raw as List;
+      return { values: items, count: shape };
+    },
+  };
 }
 
 function checkMethod(b: Builder, node: MemberExpression, name: string): void {
@@ -48,15 +56,17 @@ export function call(b: Builder, node: CallExpression, chain: Chain): Operand {
     const method = hold && name === undefined ? b.hold(callee, key(b, callee)) : key(b, callee);
     const args = argumentList(b, node.arguments);
     let known: Method | undefined;
+    const pushed = name === "push" && args.parts?.length === 1 ? args.parts[0] : undefined;
     const run = (frame: Frame): void => {
-      const receiver = self(frame);
-      const { raw, taint } = method(frame);
+      const receiver = frame.get(self);
+      if (pushed !== undefined && pushDirectly(frame, receiver, pushed, into)) return;
+      const { raw, taint } = frame.get(method);
       if (known?.name !== raw || !known) known = methodNamed(String(raw));
       if (name === undefined) frame.m.work(8);
-      callMethod(frame.m, receiver, known, taint, args(frame), into);
+      callMethod(frame.m, receiver, known, taint, args.evaluate(frame), into);
     };
     b.emit(callee.property, run, { effect });
-    return fromTemp(into);
+    return into;
   }
 
   let target = isMethod ? member(objectOf(b, callee, chain), key(b, callee)) : expression(b, callee, chain);
@@ -64,8 +74,13 @@ export function call(b: Builder, node: CallExpression, chain: Chain): Operand {
   if (node.optional) b.branch(node, target, nullish, chain as Address);
   const args = argumentList(b, node.arguments);
   const shown = callee.type === "Identifier" ? callee.name : "The value";
-  b.emit(node, (frame) => callValue(frame.m, target(frame), args(frame), into, shown), { effect });
-  return fromTemp(into);
+  const { parts } = args;
+  const run = (frame: Frame): void => {
+    const chosen = frame.get(target);
+    if (!parts || !callDirectly(frame, chosen, parts, into)) callValue(frame.m, chosen, args.evaluate(frame), into, shown);
+  };
+  b.emit(node, run, { effect });
+  return into;
 }
 
 export function construct(b: Builder, node: NewExpression): Operand {
@@ -74,6 +89,6 @@ export function construct(b: Builder, node: NewExpression): Operand {
   const target = global(b, node, `new ${name}`);
   const args = argumentList(b, node.arguments);
   const into = b.temp();
-  b.emit(node, (frame) => callValue(frame.m, target(frame), args(frame), into, name));
-  return fromTemp(into);
+  b.emit(node, (frame) => callValue(frame.m, frame.get(target), args.evaluate(frame), into, name));
+  return into;
 }

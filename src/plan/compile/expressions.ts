@@ -8,12 +8,13 @@ import { Pattern } from "../library/pattern.ts";
 import { CONTAINER } from "../limits.ts";
 import type { Address, Operand } from "../vm/code.ts";
 import { get, type Key, remove, toKey } from "../vm/heap.ts";
-import type { Frame } from "../vm/machine.ts";
-import { add, BINARY, UNARY } from "../vm/operators.ts";
-import { CLEAN } from "../vm/taint.ts";
-import { type Primitive, type Raw, Value, Wrapped } from "../vm/values.ts";
+import type { Frame } from "../vm/frame.ts";
+import type { Layout } from "../vm/layout.ts";
+import { add, BINARY, type Binary, ON_NUMBERS, UNARY } from "../vm/operators.ts";
+import { CLEAN, join } from "../vm/taint.ts";
+import { type Primitive, type Raw, Struct, Value, Wrapped } from "../vm/values.ts";
 import { assignment, update } from "./assignments.ts";
-import { address, type Builder, fromTemp } from "./builder.ts";
+import { address, type Builder } from "./builder.ts";
 import { call, construct } from "./calls.ts";
 import { closure } from "./functions.ts";
 import { arrayLiteral, objectLiteral } from "./literals.ts";
@@ -35,10 +36,7 @@ export const SHORT_CIRCUITS: Readonly<Record<string, (raw: Raw) => boolean>> = {
   "??": (raw) => !nullish(raw),
 };
 
-export function constant(raw: Primitive): Operand {
-  const value = new Value(raw, CLEAN);
-  return () => value;
-}
+export const constant = (raw: Primitive): Value => new Value(raw, CLEAN);
 
 /** Whether the node is sure to compile to no step. */
 export function isSimple(node: AnyNode | null): boolean {
@@ -73,7 +71,7 @@ export function operands(
 
 export function evaluate(parts: readonly Operand[], frame: Frame): Value[] {
   const values: Value[] = new Array(parts.length);
-  for (let i = 0; i < parts.length; i++) values[i] = (parts[i] as Operand)(frame);
+  for (let i = 0; i < parts.length; i++) values[i] = frame.get(parts[i] as Operand);
   return values;
 }
 
@@ -99,7 +97,7 @@ function template(b: Builder, node: TemplateLiteral): Operand {
   return (frame) => {
     let result = head as Value;
     for (let i = 0; i < parts.length; i++) {
-      result = add(frame.m, result, (parts[i] as Operand)(frame));
+      result = add(frame.m, result, frame.get(parts[i] as Operand));
       if ((tails[i] as Value).raw !== "") result = add(frame.m, result, tails[i] as Value);
     }
     return result;
@@ -111,7 +109,7 @@ export function key(b: Builder, node: AnyNode & { type: "MemberExpression" | "Pr
   const name = staticKey(node);
   if (name !== undefined) return constant(name);
   const value = expression(b, node.type === "Property" ? node.key : node.property);
-  return (frame) => toKey(frame.m, value(frame));
+  return (frame) => toKey(frame.m, frame.get(value));
 }
 
 /** The object of a member. It is held if the member is optional, or if steps come before its use. */
@@ -123,10 +121,30 @@ export function objectOf(b: Builder, node: MemberExpression, chain: Chain, hold 
   return held;
 }
 
-export function member(object: Operand, property: Operand): Operand {
+/** A member whose name is written out. It remembers where the last object had it, since the next is mostly alike. */
+function field(object: Operand, name: string): Operand {
+  let known: Layout | undefined;
+  let index = -1;
   return (frame) => {
-    const container = object(frame);
-    const { raw, taint } = property(frame);
+    const value = frame.get(object);
+    const { raw, taint } = value;
+    if (raw instanceof Struct && raw.layout) {
+      if (raw.layout !== known) index = raw.layout.indexOf(name);
+      known = raw.layout;
+      if (index >= 0) {
+        frame.m.risk(taint);
+        return raw.packedAt(index, taint);
+      }
+    }
+    return get(frame.m, value, name, CLEAN);
+  };
+}
+
+export function member(object: Operand, property: Operand): Operand {
+  if (property instanceof Value) return field(object, property.raw as string);
+  return (frame) => {
+    const container = frame.get(object);
+    const { raw, taint } = frame.get(property);
     return get(frame.m, container, raw as Key, taint);
   };
 }
@@ -135,21 +153,31 @@ function unary(b: Builder, node: UnaryExpression): Operand {
   const apply = UNARY[node.operator];
   if (apply) {
     const value = expression(b, node.argument);
-    return (frame) => apply(frame.m, value(frame));
+    return (frame) => apply(frame.m, frame.get(value));
   }
   const target = node.argument;
   if (target.type !== "MemberExpression") throw new Unsupported(node.start, "Write `delete object.key`.");
   const object = objectOf(b, target, undefined);
   const property = key(b, target);
-  b.emit(node, (frame) => remove(frame.m, object(frame), property(frame)), { effect: { kind: "delete", target } });
+  b.emit(node, (frame) => remove(frame.m, frame.get(object), frame.get(property)), { effect: { kind: "delete", target } });
   return constant(true);
 }
 
+export function operation(operator: string, left: Operand, right: Operand): Operand {
+  const apply = BINARY[operator] as Binary;
+  const onNumbers = ON_NUMBERS[operator];
+  return (frame) => {
+    const a = frame.get(left);
+    const b = frame.get(right);
+    if (onNumbers === undefined || typeof a.raw !== "number" || typeof b.raw !== "number") return apply(frame.m, a, b);
+    return new Value(onNumbers(a.raw, b.raw), join(a.taint, b.taint));
+  };
+}
+
 function binary(b: Builder, node: BinaryExpression): Operand {
-  const apply = BINARY[node.operator];
-  if (apply) {
+  if (BINARY[node.operator]) {
     const [left, right] = operands(b, [node.left, node.right]) as [Operand, Operand];
-    return (frame) => apply(frame.m, left(frame), right(frame));
+    return operation(node.operator, left, right);
   }
   const isInstance = INSTANCES.get(globalName(b, node.right) ?? "");
   if (!isInstance) {
@@ -159,7 +187,7 @@ function binary(b: Builder, node: BinaryExpression): Operand {
     );
   }
   const value = expression(b, node.left);
-  return (frame) => isInstance(value(frame));
+  return (frame) => isInstance(frame.get(value));
 }
 
 /** Compiles two paths that leave their result in one temporary. `first` jumps to its address to take the second. */
@@ -170,7 +198,7 @@ function either(b: Builder, node: AnyNode, first: (other: Address) => Operand, s
   b.place(other);
   b.move(node, temp, second());
   b.place(end);
-  return fromTemp(temp);
+  return temp;
 }
 
 export function expression(b: Builder, node: AnyNode, chain?: Chain): Operand {
@@ -191,11 +219,8 @@ export function expression(b: Builder, node: AnyNode, chain?: Chain): Operand {
     case "ArrowFunctionExpression":
     case "FunctionExpression":
       return closure(b, node);
-    case "MemberExpression": {
-      const object = objectOf(b, node, chain);
-      const field = staticKey(node);
-      return field === undefined ? member(object, key(b, node)) : (frame) => get(frame.m, object(frame), field, CLEAN);
-    }
+    case "MemberExpression":
+      return member(objectOf(b, node, chain), key(b, node));
     case "CallExpression":
       return call(b, node, chain);
     case "NewExpression":
@@ -231,7 +256,7 @@ export function expression(b: Builder, node: AnyNode, chain?: Chain): Operand {
       b.branch(node, b.move(node, temp, expression(b, node.left)), SHORT_CIRCUITS[node.operator] ?? falsy, end);
       b.move(node, temp, expression(b, node.right));
       b.place(end);
-      return fromTemp(temp);
+      return temp;
     }
     default:
       throw unsupported(node);

@@ -2,13 +2,13 @@
 import type { AnyNode, BlockStatement, ExpressionStatement, Function as FunctionNode, Identifier } from "acorn";
 import { CONTAINER, SLOT } from "../limits.ts";
 import type { Binding, Code, Operand } from "../vm/code.ts";
-import { newList } from "../vm/convert.ts";
 import { CLEAN } from "../vm/taint.ts";
 import { Closure, UNDEFINED, Value } from "../vm/values.ts";
 import { bind, namesIn } from "./assignments.ts";
 import { Builder, MAX_STEPS, type Unit } from "./builder.ts";
 import { constant, expression } from "./expressions.ts";
 import { parse } from "./parse.ts";
+import { sharedNames } from "./sharing.ts";
 import { block, leaveWith } from "./statements.ts";
 import { Unsupported } from "./unsupported.ts";
 
@@ -24,18 +24,25 @@ function varsIn(node: unknown): string[] {
     : [];
 }
 
+/** The frame has already put the argument in the slot of that number. */
 function parameter(b: Builder, node: AnyNode, index: number): void {
-  const rest: Operand = ({ m, args }) => newList(m, args.slice(index), m.control);
-  if (node.type === "RestElement") bind(b, node.argument, rest, undefined, true);
-  else bind(b, node, (frame) => frame.args[index] ?? UNDEFINED, undefined, true);
   const bindings = namesIn(node).map((name) => b.scope?.names.get(name) as Binding);
-  b.code.parameters.push({ bindings, whole: node.type === "Identifier" });
+  const whole = node.type === "Identifier";
+  const [binding] = bindings;
+  if (whole && binding?.boxed === false) {
+    binding.slot = index;
+    binding.scope.from = 0;
+  } else if (node.type === "RestElement") bind(b, node.argument, index, undefined, true);
+  else bind(b, node, index, undefined, true);
+  b.code.parameters.push({ bindings, whole });
 }
 
 function body(b: Builder, node: AnyNode, params: readonly AnyNode[], content: AnyNode | AnyNode[]): Code {
   const given = params.flatMap(namesIn);
   const vars = [...new Set(varsIn(content))].filter((name) => !given.includes(name));
   const names = [...given, ...vars].map((name) => [name, false] as const);
+  b.code.arity = b.code.slots = params.length;
+  b.code.gathers = params.at(-1)?.type === "RestElement";
   b.scoped(node, names, () => {
     for (const [index, param] of params.entries()) parameter(b, param, index);
     for (const name of vars) {
@@ -47,14 +54,14 @@ function body(b: Builder, node: AnyNode, params: readonly AnyNode[], content: An
     leaveWith(b, node, Array.isArray(content) ? constant(undefined) : expression(b, content));
   });
   b.place(b.exit);
-  b.emit(node, ({ m }) => m.leave(), { continues: false });
+  b.emit(node, ({ m, result }) => m.leave(result), { continues: false });
   b.code.finish();
   return b.code;
 }
 
 export function anonymous(b: Builder, node: AnyNode & FunctionNode): Operand {
   const content = node.body.type === "BlockStatement" ? node.body.body : node.body;
-  const code = body(new Builder(b.unit, b.scope), node, node.params, content);
+  const code = body(new Builder(b.unit, node, b.scope), node, node.params, content);
   b.unit.functions.set(node, code);
   const cells = Array.from(code.captures.keys(), (binding) => b.cell(binding));
   return (frame) => {
@@ -78,7 +85,9 @@ export function closure(b: Builder, node: AnyNode & FunctionNode): Operand {
 }
 
 function unit(source: string, tools: readonly string[], library: boolean): Unit {
-  return { ...parse(source), bindings: new Map(), functions: new Map(), library, tools, room: MAX_STEPS };
+  const parsed = parse(source);
+  const shared = sharedNames(parsed.program);
+  return { ...parsed, shared, bindings: new Map(), functions: new Map(), library, tools, room: MAX_STEPS };
 }
 
 const onlyDefines = (node: AnyNode): boolean =>
@@ -90,7 +99,7 @@ export function compilePlan(source: string, tools: readonly string[]): Closure {
   if (plan.program.body.every(onlyDefines)) {
     throw new Unsupported(0, "The code runs nothing. Write the body of a function, not the function itself.");
   }
-  return new Closure(body(new Builder(plan), plan.program, [], plan.program.body), []);
+  return new Closure(body(new Builder(plan, plan.program), plan.program, [], plan.program.body), []);
 }
 
 /** Compiles one arrow function of the library. `reports` means that it opens with the `try` of a last resort. */
@@ -98,6 +107,6 @@ export function compileLibrary(source: string, reports: boolean): Closure {
   const library = unit(source, [], true);
   const arrow = (library.program.body[0] as ExpressionStatement).expression as AnyNode & FunctionNode;
   const lastResort = reports ? (arrow.body as BlockStatement).body[0] : undefined;
-  anonymous(new Builder({ ...library, lastResort }), arrow);
+  anonymous(new Builder({ ...library, lastResort }, library.program), arrow);
   return new Closure(library.functions.get(arrow) as Code, []);
 }

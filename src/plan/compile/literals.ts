@@ -3,9 +3,11 @@ import type { AnyNode, ObjectExpression } from "acorn";
 import { CONTAINER, SLOT } from "../limits.ts";
 import type { Operand } from "../vm/code.ts";
 import { newList } from "../vm/convert.ts";
-import { append, elements, entries, type Key, toKey } from "../vm/heap.ts";
-import { CLEAN, join, type Taint } from "../vm/taint.ts";
-import { Container, type List, Struct, tainted, Value } from "../vm/values.ts";
+import { append, elements, entries, type Key, push, toKey } from "../vm/heap.ts";
+import { Layout, MAX_PACKED } from "../vm/layout.ts";
+import type { Machine } from "../vm/machine.ts";
+import { CLEAN, covers, join, type Taint } from "../vm/taint.ts";
+import { Container, type List, type Packed, Struct, tainted, Value } from "../vm/values.ts";
 import type { Builder } from "./builder.ts";
 import { constant, evaluate, expression, operands } from "./expressions.ts";
 import { staticKey } from "./parse.ts";
@@ -16,7 +18,7 @@ function element(b: Builder, node: AnyNode): Operand {
   const list = expression(b, node.argument);
   return (frame) => {
     const { m } = frame;
-    const value = list(frame);
+    const value = frame.get(list);
     m.seen = CLEAN;
     return newList(m, elements(m, value).slice());
   };
@@ -30,24 +32,96 @@ export function arrayLiteral(b: Builder, nodes: readonly (AnyNode | null)[]): Op
   ).reverse();
   const parts = nodes.map((node) => (node ? (present.pop() as Operand) : constant(undefined)));
   const spreads = nodes.map((node) => node?.type === "SpreadElement");
+  if (!spreads.includes(true)) return (frame) => newList(frame.m, evaluate(parts, frame), frame.m.control);
   return (frame) => {
     const values = evaluate(parts, frame);
     const { m } = frame;
-    if (!spreads.includes(true)) return newList(m, values, m.control);
     const result = newList(m, [], m.control);
     values.forEach((value, index) => {
       if (spreads[index]) append(m, result, (value.raw as List).items, value.taint);
-      else append(m, result, [value], CLEAN);
+      else push(m, result, value);
     });
     return result;
   };
 }
 
 /** Any field so far may have been replaced, because of something with this taint. */
-function overlay(struct: Struct, taint: Taint): void {
+function overlay(m: Machine, struct: Struct, taint: Taint): void {
   if (taint === CLEAN) return;
+  const names = Object.keys(struct.fields);
+  m.work(names.length);
   struct.shape = join(struct.shape, taint);
-  for (const name of Object.keys(struct.fields)) struct.fields[name] = tainted(struct.fields[name] as Value, taint);
+  for (const name of names) struct.fields[name] = tainted(struct.fields[name] as Value, taint);
+}
+
+type Names = readonly (string | undefined)[];
+
+interface Extension {
+  readonly layout: Layout;
+  readonly places: readonly number[];
+}
+
+/** A layout with these keys added, and where each one is. None if a key is computed, or is one that JavaScript moves. */
+function extend(base: Layout, names: Names, m?: Machine): Extension | undefined {
+  let layout = base;
+  const places: number[] = [];
+  m?.work(names.length * (1 + (base.size >> 2)));
+  for (const name of names) {
+    if (name === undefined || /^\d/.test(name) || layout.size === MAX_PACKED) return undefined;
+    if (layout.indexOf(name) < 0) layout = layout.followedBy(name, m);
+    places.push(layout.indexOf(name));
+  }
+  return { layout, places };
+}
+
+/** A field needs no value around it if the object's own taint says as much. */
+const packed = (value: Value, all: Taint): Packed =>
+  typeof value.raw === "object" || value.unpaid || !covers(all, value.taint) ? value : value.raw;
+
+/** Makes a packed object of a literal with no spread, or of one that opens with the spread of the packed `base`. */
+function pack(m: Machine, { layout, places }: Extension, given: readonly Value[], base?: Value): Value {
+  const { shelf, control } = m;
+  const start = shelf.open();
+  const { values } = shelf;
+  shelf.used += layout.size;
+  m.allocate(CONTAINER + SLOT * layout.size);
+  const struct = new Struct(control, layout, values as Packed[], start);
+  if (base) {
+    const from = base.raw as Struct;
+    const size = (from.layout as Layout).size;
+    m.work(size >> 1);
+    struct.shape = join(control, join(base.taint, from.shape));
+    for (let i = 0; i < size; i++) values[start + i] = packed(from.packedAt(i, base.taint), control);
+  }
+  const skipped = given.length - places.length;
+  for (let i = 0; i < places.length; i++) {
+    values[start + (places[i] as number)] = packed(given[skipped + i] as Value, control);
+  }
+  return new Value(struct, control);
+}
+
+/** Makes any object. `values` has one for each property, and one before it for a computed key. */
+function build(m: Machine, node: ObjectExpression, names: Names, values: readonly Value[]): Value {
+  m.allocate(CONTAINER + SLOT * names.length);
+  const struct = new Struct(m.control);
+  for (let index = 0, at = 0; index < names.length; index++) {
+    const name = names[index];
+    const value = values[at++] as Value;
+    if (name !== undefined) struct.fields[name] = value;
+    else if (node.properties[index]?.type === "SpreadElement") {
+      m.seen = CLEAN;
+      const found = entries(m, value);
+      const via = value.raw instanceof Container ? join(value.taint, value.raw.all) : value.taint;
+      m.allocate(SLOT * found.length);
+      overlay(m, struct, m.seen);
+      for (const [field, content] of found) struct.fields[field] = tainted(content, via);
+    } else {
+      const { raw, taint } = toKey(m, value);
+      overlay(m, struct, taint);
+      struct.fields[raw as Key] = tainted(values[at++] as Value, taint);
+    }
+  }
+  return new Value(struct, m.control);
 }
 
 export function objectLiteral(b: Builder, node: ObjectExpression): Operand {
@@ -57,31 +131,18 @@ export function objectLiteral(b: Builder, node: ObjectExpression): Operand {
     return names[index] === undefined ? [property.key, property.value] : [property.value];
   });
   const parts = operands(b, nodes);
-  const spreads = node.properties.map(({ type }) => type === "SpreadElement");
+  const copies = node.properties[0]?.type === "SpreadElement";
+  let known: Layout | undefined;
+  let extension = copies ? undefined : extend(new Layout(), names);
   return (frame) => {
-    const values = evaluate(parts, frame);
     const { m } = frame;
-    m.allocate(CONTAINER + SLOT * names.length);
-    const struct = new Struct(m.control);
-    for (let index = 0, at = 0; index < names.length; index++) {
-      const name = names[index];
-      const value = values[at++] as Value;
-      if (name !== undefined) struct.fields[name] = value;
-      else if (spreads[index]) {
-        m.seen = CLEAN;
-        const found = entries(m, value);
-        const via = value.raw instanceof Container ? join(value.taint, value.raw.all) : value.taint;
-        m.allocate(SLOT * found.length);
-        m.work(Object.keys(struct.fields).length);
-        overlay(struct, m.seen);
-        for (const [field, content] of found) struct.fields[field] = tainted(content, via);
-      } else {
-        const { raw, taint } = toKey(m, value);
-        m.work(Object.keys(struct.fields).length);
-        overlay(struct, taint);
-        struct.fields[raw as Key] = tainted(values[at++] as Value, taint);
-      }
+    const values = evaluate(parts, frame);
+    const base = copies ? values[0] : undefined;
+    const layout = base?.raw instanceof Struct ? base.raw.layout : undefined;
+    if (layout !== known) {
+      known = layout;
+      extension = layout && extend(layout, names.slice(1), m);
     }
-    return new Value(struct, m.control);
+    return extension ? pack(m, extension, values, base) : build(m, node, names, values);
   };
 }

@@ -39,8 +39,8 @@ function counted(b: Builder, node: ForStatement, labels: readonly string[]): voi
     else if (node.init) discard(b, node.init);
     const advance = (): void => {
       // Each turn has its own variables, which only a closure can tell.
-      for (const { slot, captured } of scope.names.values()) {
-        if (!captured) continue;
+      for (const { slot, boxed } of scope.names.values()) {
+        if (!boxed) continue;
         b.emit(node, ({ cells }) => {
           cells[slot] = { value: (cells[slot] as Cell).value };
         });
@@ -56,7 +56,7 @@ function each(b: Builder, node: ForOfStatement | ForInStatement, labels: readonl
   const source = expression(b, node.right);
   const list = b.hold(node.right, (frame) => {
     const { m } = frame;
-    const value = source(frame);
+    const value = frame.get(source);
     if (node.type === "ForOfStatement") return iterate(m, value);
     m.seen = CLEAN;
     const keys = entries(m, value).map(([key]) => new Value(key, origin(m)));
@@ -65,13 +65,13 @@ function each(b: Builder, node: ForOfStatement | ForInStatement, labels: readonl
   const counter = b.temp();
   const index = b.move(node, counter, constant(0));
   const item: Operand = (frame) => {
-    const at = index(frame).raw as number;
-    frame.temps[counter] = new Value(at + 1, CLEAN);
-    return get(frame.m, list(frame), at, CLEAN);
+    const at = frame.get(index).raw as number;
+    frame.slots[counter] = new Value(at + 1, CLEAN);
+    return get(frame.m, frame.get(list), at, CLEAN);
   };
   const more: Operand = (frame) => {
-    const { raw, taint } = list(frame);
-    return new Value((index(frame).raw as number) < (raw as List).items.length, join(taint, (raw as List).shape));
+    const { raw, taint } = frame.get(list);
+    return new Value((frame.get(index).raw as number) < (raw as List).items.length, join(taint, (raw as List).shape));
   };
   const { left } = node;
   const declares = left.type === "VariableDeclaration";

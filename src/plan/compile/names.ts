@@ -3,7 +3,7 @@ import type { AnyNode, Identifier } from "acorn";
 import { hint } from "../../policy/spelling.ts";
 import { globalNames, globalValue } from "../library/index.ts";
 import type { Binding, Operand } from "../vm/code.ts";
-import { uninitialised } from "../vm/machine.ts";
+import { uninitialised } from "../vm/frame.ts";
 import type { Cell } from "../vm/values.ts";
 import type { Builder } from "./builder.ts";
 import { staticKey } from "./parse.ts";
@@ -11,12 +11,10 @@ import { adviceOn, Unsupported } from "./unsupported.ts";
 
 export function read(b: Builder, binding: Binding): Operand {
   const { slot } = binding;
-  const missing = (): never => {
-    throw uninitialised();
-  };
-  if (binding.owner === b.code) return (frame) => (frame.cells[slot] as Cell).value ?? missing();
+  if (!binding.boxed) return slot < 0 ? uninitialised : slot;
+  if (binding.owner === b.code) return (frame) => (frame.cells[slot] as Cell).value ?? uninitialised();
   const cell = b.cell(binding);
-  return (frame) => cell(frame).value ?? missing();
+  return (frame) => cell(frame).value ?? uninitialised();
 }
 
 /** The variable that is assigned to. */
@@ -40,7 +38,7 @@ export function globalName(b: Builder, node: AnyNode): string | undefined {
 export function global(b: Builder, node: AnyNode, name: string): Operand {
   if (name === "tools") return (frame) => frame.m.tools;
   const value = globalValue(name);
-  if (value) return () => value;
+  if (value) return value;
   const spelling = hint(name, [...b.names(), ...globalNames()]).trim();
   const advice = adviceOn(name) ?? (spelling || "Use only what the plan declares, and the library that is described.");
   throw new Unsupported(node.start, `\`${name}\` is not available in a plan. ${advice}`);

@@ -1,7 +1,7 @@
 /** Compiles statements, loops aside. */
 import type { AnyNode, SwitchStatement, TryStatement, VariableDeclaration } from "acorn";
 import type { Address, Operand } from "../vm/code.ts";
-import type { Frame } from "../vm/machine.ts";
+import type { Frame } from "../vm/frame.ts";
 import { BINARY, type Binary } from "../vm/operators.ts";
 import { CLEAN } from "../vm/taint.ts";
 import { Thrown, tainted } from "../vm/values.ts";
@@ -56,10 +56,13 @@ export function leaveWith(b: Builder, node: AnyNode, value: Operand): void {
   unwind(b, node, -1);
   const target = b.exit;
   const run = (frame: Frame): void => {
-    frame.result = tainted(result(frame), frame.m.control);
+    const returned = tainted(frame.get(result), frame.m.control);
     // With no branch left to close, the last step has nothing to do but this.
-    if (frame.open === undefined) frame.m.leave();
-    else frame.next = target.at;
+    if (frame.open === undefined) frame.m.leave(returned);
+    else {
+      frame.result = returned;
+      frame.next = target.at;
+    }
   };
   b.emit(node, run, { target, continues: false });
 }
@@ -78,7 +81,7 @@ function jumpOut(b: Builder, node: AnyNode & { type: "BreakStatement" | "Continu
 /** In the graph a `throw` goes on to the next step. Where it really goes is the machine's concern, in `risk`. */
 function raise(b: Builder, node: AnyNode, value: Operand, written: boolean): void {
   const run = (frame: Frame): void => {
-    throw new Thrown(value(frame), CLEAN);
+    throw new Thrown(frame.get(value), CLEAN);
   };
   b.emit(node, run, { effect: written && !b.caught ? { kind: "throw" } : undefined });
 }
@@ -145,7 +148,7 @@ function switchOn(b: Builder, node: SwitchStatement): void {
     hoist(b, nodes);
     for (const { test, entry } of cases) {
       const candidate = test && expression(b, test);
-      if (candidate) b.branch(test, (frame) => equal(frame.m, value(frame), candidate(frame)), truthy, entry);
+      if (candidate) b.branch(test, (frame) => equal(frame.m, frame.get(value), frame.get(candidate)), truthy, entry);
     }
     b.jump(node, cases.find(({ test }) => !test)?.entry ?? end);
     b.inside({ kind: "target", labels: [""], end }, () => {
@@ -221,5 +224,5 @@ export function statement(b: Builder, node: AnyNode, labels: readonly string[] =
 /** Evaluates an expression for what it does. One that is not already a step is run too, since it may throw. */
 export function discard(b: Builder, node: AnyNode): void {
   const value = expression(b, node);
-  if (!/^(Call|Assignment|Update)Expression$/.test(node.type)) b.emit(node, value);
+  if (!/^(Call|Assignment|Update)Expression$/.test(node.type)) b.emit(node, (frame) => frame.get(value));
 }

@@ -3,12 +3,17 @@ import type { AnyNode } from "acorn";
 import { MAX_CODE_NESTING } from "../limits.ts";
 import { Unsupported } from "./unsupported.ts";
 
-export function walk(node: AnyNode, visit: (node: AnyNode) => void, depth = 0): void {
+/** What `visit` returns for a node is what it is given for each of that node's children. */
+export function walk<T>(node: AnyNode, visit: (node: AnyNode, above: T) => T, above?: T, depth = 0): void {
   if (depth > MAX_CODE_NESTING) {
     throw new Unsupported(node.start, `The code is nested over ${MAX_CODE_NESTING} deep. Split it into statements.`);
   }
-  visit(node);
-  for (const child of Object.values(node).flat() as (AnyNode | null)[]) {
-    if (typeof child?.type === "string") walk(child, visit, depth + 1);
+  const given = visit(node, above as T);
+  for (const key in node) {
+    const field: unknown = node[key as keyof AnyNode];
+    if (typeof field !== "object" || field === null) continue;
+    for (const child of Array.isArray(field) ? field : [field]) {
+      if (typeof child?.type === "string") walk(child, visit, given, depth + 1);
+    }
   }
 }

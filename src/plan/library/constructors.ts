@@ -9,7 +9,7 @@ import {
   List,
   type Native,
   type Raw,
-  Struct,
+  Fault,
   Table,
   UNDEFINED,
   Value,
@@ -86,14 +86,14 @@ const kind =
 const named =
   (name: string) =>
   ({ raw, taint }: Value): Value => {
-    if (!(raw instanceof Struct && raw.isError)) return new Value(false, taint);
+    if (!(raw instanceof Fault)) return new Value(false, taint);
     const field = raw.fields.name ?? UNDEFINED;
     return new Value(field.raw === name, join(taint, join(raw.shape, field.taint)));
   };
 
 export const INSTANCES: ReadonlyMap<string, (value: Value) => Value> = new Map([
   ...ERRORS.map((name) => [name, named(name)] as const),
-  ["Error", kind((raw) => raw instanceof Struct && raw.isError)],
+  ["Error", kind((raw) => raw instanceof Fault)],
   ["Object", kind((raw) => raw instanceof Container)],
   ["Array", kind((raw) => raw instanceof List)],
   ["Map", kind((raw) => raw instanceof Table && !raw.isSet)],

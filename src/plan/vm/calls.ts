@@ -1,7 +1,9 @@
 /** Calls a function or a method. Which function runs is a choice like any branch, and its taint counts. */
 import { kindOf, type Method } from "../library/index.ts";
 import { Halt } from "../limits.ts";
-import { get } from "./heap.ts";
+import type { Operand } from "./code.ts";
+import type { Frame } from "./frame.ts";
+import { get, push } from "./heap.ts";
 import type { Machine } from "./machine.ts";
 import { CLEAN, covers, join, type Taint } from "./taint.ts";
 import {
@@ -9,6 +11,7 @@ import {
   Closure,
   errorValue,
   failure,
+  List,
   type Native,
   Power,
   Struct,
@@ -53,7 +56,34 @@ export function call(m: Machine, callee: Value, args: Arguments, into: number, n
   // There is no telling what the functions that were not chosen would have changed.
   if (!covers(m.control, taint)) m.concede(taint);
   if (raw instanceof Closure) m.enter(raw, args.values, into, args.count);
-  else m.frame.temps[into] = native(m, raw.run, UNDEFINED, args, true);
+  else m.frame.slots[into] = native(m, raw.run, UNDEFINED, args, true);
+}
+
+/**
+ * The usual call, in which `call` would find nothing to track: the control taint already covers the choice of function.
+ * The arguments go straight into the new frame. Gives false, having done nothing, for any other call.
+ */
+export function callDirectly(frame: Frame, { raw, taint }: Value, args: readonly Operand[], into: number): boolean {
+  const { m } = frame;
+  if (!(raw instanceof Closure) || raw.code.gathers || m.guard || !covers(m.control, taint)) return false;
+  const callee = frame.callee(raw, into);
+  const { arity } = raw.code;
+  for (let i = 0; i < arity || i < args.length; i++) {
+    const value = i < args.length ? frame.get(args[i] as Operand) : UNDEFINED;
+    if (i < arity) callee.slots[i] = tainted(value, m.control);
+  }
+  m.frame = callee;
+  return true;
+}
+
+/** Likewise for `list.push(item)`, where the control taint already covers the choice of list. */
+export function pushDirectly(frame: Frame, self: Value, item: Operand, into: number): boolean {
+  const { m } = frame;
+  const { raw: list } = self;
+  if (!(list instanceof List) || !covers(m.control, self.taint)) return false;
+  push(m, self, frame.get(item));
+  frame.slots[into] = new Value(list.items.length, list.shape);
+  return true;
 }
 
 export function callMethod(
@@ -85,5 +115,5 @@ export function callMethod(
     return;
   }
   m.risk(receiver.taint);
-  m.frame.temps[into] = native(m, run as Native, receiver, args, method.fallible);
+  m.frame.slots[into] = native(m, run as Native, receiver, args, method.fallible);
 }

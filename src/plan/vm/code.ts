@@ -3,11 +3,11 @@
  * which is all that runs, or is skipped, because of it.
  */
 import type { AnyNode } from "acorn";
-import type { Frame } from "./machine.ts";
+import type { Frame } from "./frame.ts";
 import type { Value } from "./values.ts";
 
-/** An expression with no call, branch or assignment in it. */
-export type Operand = (frame: Frame) => Value;
+/** An expression with no call, branch or assignment in it: a slot of the frame, a constant, or a way to compute it. */
+export type Operand = number | Value | ((frame: Frame) => Value);
 
 export interface Address {
   at: number;
@@ -18,12 +18,13 @@ export interface Binding {
   readonly name: string;
   readonly constant: boolean;
   readonly owner: Code;
-  readonly slot: number;
-  /** The steps during which its cell is the live one. */
+  /** A closure may keep it, so it lives in one of the frame's cells. Any other lives in a slot. */
+  readonly boxed: boolean;
+  slot: number;
+  /** The steps during which its cell or slot is live. For a slot they start after its declaration, and until then -1. */
   readonly scope: { from: number; to: number };
   /** Whatever is ever assigned to it. `part` means that it gets something from inside that value. */
   readonly sources: { readonly node: AnyNode; readonly part: boolean }[];
-  captured: boolean;
 }
 
 /** What a step may change, as it is written in the source. `caught` means that a `catch` of the function surrounds it. */
@@ -71,8 +72,11 @@ export class Code {
   /** For each parameter, the names that it binds. */
   readonly parameters: { readonly bindings: readonly Binding[]; readonly whole: boolean }[] = [];
   readonly analysis: Analysis;
+  /** How many parameters it has, and whether the last gathers the remaining arguments. */
+  arity = 0;
+  gathers = false;
   cells = 0;
-  temps = 0;
+  slots = 0;
   private readonly regions = new Map<number, Region>();
 
   constructor(analysis: Analysis) {

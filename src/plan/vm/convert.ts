@@ -1,8 +1,10 @@
 /** Turns a plan's values into plain data and back. Whatever is read on the way out is told to the machine's `see`. */
+import { setKey } from "../../runtime/data.ts";
 import { CONTAINER, SLOT } from "../limits.ts";
+import { MAX_PACKED } from "./layout.ts";
 import type { Machine } from "./machine.ts";
 import { join, type Taint } from "./taint.ts";
-import { Container, List, noFields, type Primitive, Struct, Table, Value, Wrapped } from "./values.ts";
+import { Container, Fault, List, noFields, type Packed, type Primitive, Struct, Table, Value, Wrapped } from "./values.ts";
 
 /** The content of a value that is text. */
 export function paid(m: Machine, value: Value): string {
@@ -27,7 +29,7 @@ export function primitive(m: Machine, value: Value, numeric = false, depth = 0):
   m.descend(depth);
   if (raw instanceof List) return joined(m, raw, ",", depth);
   if (raw instanceof Table) return raw.isSet ? "[object Set]" : "[object Map]";
-  if (raw instanceof Struct && !raw.isError) return "[object Object]";
+  if (raw instanceof Struct && !(raw instanceof Fault)) return "[object Object]";
   m.see(raw.shape);
   if (raw instanceof Wrapped) {
     const { inner, all } = raw;
@@ -70,17 +72,17 @@ export function plain(m: Machine, value: Value, depth = 0): unknown {
   if (raw instanceof Wrapped && raw.inner instanceof Date) return new Date(raw.inner);
   if (raw instanceof Wrapped && raw.inner instanceof URL) return plain(m, new Value(raw.inner.href, raw.all));
   if (!(raw instanceof Struct)) return {};
-  return Object.fromEntries(
-    Object.keys(raw.fields).map((key) => {
-      m.allocate(16 + 2 * key.length);
-      return [key, plain(m, raw.fields[key] as Value, depth + 1)];
-    }),
-  );
+  const copy: Record<string, unknown> = {};
+  for (const [key, field] of raw.entries()) {
+    m.allocate(16 + 2 * key.length);
+    setKey(copy, key, plain(m, field, depth + 1));
+  }
+  return copy;
 }
 
 /** A value as a person would want it in a log: text and errors as they are, and data as JSON. */
 export function printed(m: Machine, value: Value): string {
-  const isData = value.raw instanceof Container && !(value.raw instanceof Struct && value.raw.isError);
+  const isData = value.raw instanceof Container && !(value.raw instanceof Fault);
   return isData ? JSON.stringify(plain(m, value)) : text(m, value);
 }
 
@@ -92,37 +94,55 @@ export function newList(m: Machine, items: Value[], taint: Taint = origin(m)): V
   return new Value(new List(taint, items), taint);
 }
 
-/** Plain data as a value that has one taint throughout. */
+/** Plain data as a value that has one taint throughout, and that shares nothing with it. */
 export function wrap(m: Machine, data: unknown, taint: Taint = origin(m), depth = 0): Value {
-  if (typeof data === "string") {
-    m.fits(data.length);
-    m.allocate(2 * data.length);
-  }
+  if (typeof data === "string") m.text(data.length);
   if (typeof data !== "object" || data === null) return new Value(data as Primitive, taint);
   m.descend(depth);
-  if (data instanceof Date) {
-    m.allocate(2 * CONTAINER);
-    return new Value(new Wrapped(taint, data), taint);
+  if (Array.isArray(data)) return new Value(listOf(m, data, taint, depth + 1), taint);
+  if (!(data instanceof Date)) return new Value(structOf(m, data as Record<string, unknown>, taint, depth + 1), taint);
+  m.allocate(2 * CONTAINER);
+  return new Value(new Wrapped(taint, new Date(data)), taint);
+}
+
+function listOf(m: Machine, data: readonly unknown[], taint: Taint, depth: number): List {
+  m.allocate(CONTAINER + SLOT * data.length);
+  const items: Value[] = new Array(data.length);
+  for (let i = 0; i < items.length; i++) items[i] = wrap(m, data[i], taint, depth);
+  const list = new List(taint, items);
+  if ("index" in data) {
+    const { index, groups } = data as RegExpMatchArray;
+    list.named = Object.assign(noFields(), { index: wrap(m, index, taint), groups: wrap(m, groups, taint) });
   }
-  if (Array.isArray(data)) {
-    m.allocate(CONTAINER + SLOT * data.length);
-    const items: Value[] = new Array(data.length);
-    for (let i = 0; i < items.length; i++) items[i] = wrap(m, data[i], taint, depth + 1);
-    const list = new List(taint, items);
-    if ("index" in data) {
-      const { index, groups } = data as RegExpMatchArray;
-      list.named = Object.assign(noFields(), { index: wrap(m, index, taint), groups: wrap(m, groups, taint) });
-    }
-    return new Value(list, taint);
-  }
-  const struct = new Struct(taint);
-  m.allocate(CONTAINER);
+  return list;
+}
+
+function structOf(m: Machine, data: Record<string, unknown>, taint: Taint, depth: number): Struct {
+  const { shelf } = m;
+  const start = shelf.open();
+  const { values } = shelf;
+  let layout = shelf.empty;
   for (const key in data) {
-    const field = (data as Record<string, unknown>)[key];
-    const isText = typeof field === "string";
-    m.allocate(isText ? SLOT + 2 * field.length : SLOT);
-    struct.slots[key] = isText || typeof field === "number" ? field : wrap(m, field, taint, depth + 1);
+    if (layout.size === MAX_PACKED) return unpacked(m, data, taint, depth);
+    values[start + layout.size] = data[key];
+    layout = layout.followedBy(key, m);
   }
-  struct.bare = true;
-  return new Value(struct, taint);
+  shelf.used += layout.size;
+  m.allocate(CONTAINER + SLOT * layout.size);
+  // Only now that this object has its place can those inside it have theirs.
+  for (let at = start; at < start + layout.size; at++) {
+    const field = values[at];
+    if (typeof field === "string") m.text(field.length);
+    else if (typeof field === "object" && field !== null) values[at] = wrap(m, field, taint, depth);
+  }
+  return new Struct(taint, layout, values as Packed[], start);
+}
+
+function unpacked(m: Machine, data: Record<string, unknown>, taint: Taint, depth: number): Struct {
+  const struct = new Struct(taint);
+  for (const key in data) {
+    m.allocate(2 * SLOT);
+    struct.fields[key] = wrap(m, data[key], taint, depth);
+  }
+  return struct;
 }

@@ -21,7 +21,8 @@ import {
   reachable,
   slotOf,
 } from "./guess.ts";
-import type { Frame, Machine } from "./machine.ts";
+import type { Frame } from "./frame.ts";
+import type { Machine } from "./machine.ts";
 import { covers, join, type Taint } from "./taint.ts";
 import { Closure, Container, List, Struct, tainted, Value, Wrapped } from "./values.ts";
 

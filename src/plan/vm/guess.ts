@@ -5,7 +5,8 @@
 import type { AnyNode, MemberExpression } from "acorn";
 import { COPIES } from "../library/kinds.ts";
 import type { Analysis, Binding, Code } from "./code.ts";
-import type { Frame, Machine } from "./machine.ts";
+import type { Frame } from "./frame.ts";
+import type { Machine } from "./machine.ts";
 import { CLEAN, covers, join, type Taint } from "./taint.ts";
 import { type Cell, Container, List, type Raw, Struct, Table, tainted, Value } from "./values.ts";
 
@@ -34,10 +35,31 @@ export interface Place {
   readonly rebound: ReadonlySet<Binding>;
 }
 
+/** A variable in a slot, to be read and raised like one in a cell. */
+class SlotCell implements Cell {
+  private readonly slots: Value[];
+  private readonly slot: number;
+
+  constructor(slots: Value[], slot: number) {
+    this.slots = slots;
+    this.slot = slot;
+  }
+
+  get value(): Value {
+    return this.slots[this.slot] as Value;
+  }
+
+  set value(value: Value) {
+    this.slots[this.slot] = value;
+  }
+}
+
 export function cellOf(binding: Binding, { code, captured, frame }: Place): Cell | undefined {
   if (binding.owner !== code) return captured[code.captures.get(binding) ?? -1];
-  const live = frame && frame.next > binding.scope.from && frame.next <= binding.scope.to;
-  return live ? frame.cells[binding.slot] : undefined;
+  const { scope, slot, boxed } = binding;
+  // Outside its scope, what a slot still holds may hang on a branch that has long closed.
+  if (!frame || frame.next <= scope.from || frame.next > scope.to) return undefined;
+  return boxed ? frame.cells[slot] : new SlotCell(frame.slots, slot);
 }
 
 export function slotOf(container: Raw, { raw: key }: Value): Value | undefined {
@@ -63,7 +85,7 @@ export function reachable(m: Machine, root: Value, enough?: Taint): Value[] {
     const before = visited.get(raw);
     if (before !== undefined && covers(taint, before)) continue;
     visited.set(raw, taint);
-    const parts = raw instanceof List ? raw.items : raw instanceof Struct ? Object.values(raw.fields) : [];
+    const parts = raw instanceof List ? raw.items : raw instanceof Struct ? raw.entries().map(([, field]) => field) : [];
     for (const part of raw instanceof Table ? raw.entries.values() : parts) {
       m.work(2);
       if (typeof part.raw === "object" && part.raw) found.push(tainted(part, join(taint, raw.all)));

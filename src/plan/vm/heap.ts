@@ -39,7 +39,7 @@ export function get(m: Machine, object: Value, key: Key, keyTaint: Taint): Value
   const via = join(object.taint, keyTaint);
   m.risk(object.taint);
   let found: Value | undefined;
-  if (raw instanceof Struct) return raw.field(key, join(via, raw.all)) ?? new Value(undefined, join(via, raw.shape));
+  if (raw instanceof Struct) return raw.field(key, via) ?? new Value(undefined, join(via, raw.shape));
   if (raw instanceof List) {
     if (key === "length") return new Value(raw.items.length, join(via, raw.shape));
     const index = indexOf(key);
@@ -63,7 +63,7 @@ export function has(m: Machine, { raw, taint }: Value, key: Value): Value {
   if (!(raw instanceof Container)) return new Value(false, via);
   const index = indexOf(name.raw as Key);
   const inList = raw instanceof List && (name.raw === "length" || (index >= 0 && index < raw.items.length));
-  const inStruct = raw instanceof Struct && raw.fields[name.raw as Key] !== undefined;
+  const inStruct = raw instanceof Struct && raw.field(name.raw as Key, CLEAN) !== undefined;
   return new Value(inList || inStruct, join(via, raw.shape));
 }
 
@@ -76,14 +76,25 @@ export function rewrite(m: Machine, target: Value, how: Taint): void {
   container.shape = join(container.shape, container.all);
 }
 
-/** Adds to the end of an array. Where an element lands tells the length, so it carries the shape's taint. */
-export function append(m: Machine, target: Value, values: readonly Value[], count: Taint): void {
+/** Prepares to add to the end of an array. Where an element lands tells the length, so it carries the shape's taint. */
+function lengthen(m: Machine, target: Value, added: number, count: Taint): List {
   const list = target.raw as List;
   const cause = join(m.control, target.taint);
   m.overwrite(list.shape, cause);
-  m.allocate(SLOT * values.length);
+  m.allocate(SLOT * added);
   list.shape = join(list.shape, join(cause, count));
-  for (const value of values) list.items.push(tainted(value, list.shape));
+  return list;
+}
+
+export function push(m: Machine, target: Value, value: Value): void {
+  const { items, shape } = lengthen(m, target, 1, CLEAN);
+  items.push(tainted(value, shape));
+}
+
+/** `count` is the taint of how many values there are. */
+export function append(m: Machine, target: Value, values: readonly Value[], count: Taint): void {
+  const { items, shape } = lengthen(m, target, values.length, count);
+  for (const value of values) items.push(tainted(value, shape));
 }
 
 function resize(m: Machine, list: List, length: number): void {
@@ -168,7 +179,7 @@ export function entries(m: Machine, value: Value): [string, Value][] {
   const { raw } = value;
   m.see(raw instanceof Container ? join(value.taint, raw.shape) : value.taint);
   if (raw instanceof List || typeof raw === "string") return elements(m, value).map((item, at) => [String(at), item]);
-  const found = raw instanceof Struct ? Object.entries(raw.fields) : [];
+  const found = raw instanceof Struct ? raw.entries() : [];
   m.work(4 * found.length);
   return found;
 }

@@ -6,52 +6,20 @@
  * it does not already carry, or else that taint stays for the rest of the plan (`overwrite`). Soundness rests on
  * those alone; `Foresight` only makes the last one rare.
  */
-import { Halt, type Limits, Meter } from "../limits.ts";
+import { type Limits, Meter } from "../limits.ts";
 import type { Code, Step } from "./code.ts";
+import { newList } from "./convert.ts";
 import { Foresight } from "./foresight.ts";
+import { Frame } from "./frame.ts";
+import { Shelf } from "./layout.ts";
 import { CLEAN, covers, join, type Taint, takeMerges } from "./taint.ts";
-import { type Cell, type Closure, type Power, Thrown, tainted, UNDEFINED, type Value } from "./values.ts";
+import { type Closure, type Power, Thrown, tainted, UNDEFINED, type Value } from "./values.ts";
 
 /** An exception takes the engine about as long as this many steps. */
 const THROW_COST = 300;
 
-/** A branch that is in force until step `until`, and the control taint to go back to. */
-interface Open {
-  readonly until: number;
-  readonly before: Taint;
-  readonly outer: Open | undefined;
-}
-
-export class Frame {
-  declare readonly m: Machine;
-  declare readonly code: Code;
-  declare readonly captured: readonly Cell[];
-  declare readonly args: readonly Value[];
-  declare readonly caller: Frame | undefined;
-  /** The caller's temporary that gets the result. */
-  declare readonly into: number;
-  declare readonly depth: number;
-  declare readonly cells: Cell[];
-  declare readonly temps: Value[];
-  declare next: number;
-  declare open: Open | undefined;
-  declare result: Value;
-
-  constructor(m: Machine, closure: Closure, args: readonly Value[], caller: Frame | undefined, into: number) {
-    this.m = m;
-    this.code = closure.code;
-    this.captured = closure.captured;
-    this.args = args;
-    this.caller = caller;
-    this.into = into;
-    this.depth = caller ? caller.depth + 1 : 0;
-    this.cells = new Array(closure.code.cells);
-    this.temps = new Array(closure.code.temps);
-    this.next = 0;
-    this.open = undefined;
-    this.result = UNDEFINED;
-  }
-}
+/** Steps between checks of the limit. */
+const BATCH = 256;
 
 interface Handler {
   readonly frame: Frame;
@@ -83,32 +51,34 @@ export class Machine extends Meter {
   result: Value | undefined;
   readonly now: number;
   readonly tools: Value;
+  readonly shelf = new Shelf();
   readonly logs: { readonly control: Taint; readonly parts: readonly Value[] }[] = [];
   private readonly handlers: Handler[] = [];
   /** The outermost `try` that the plan could go on after. */
-  private guard: Handler | undefined;
+  guard: Handler | undefined;
   private pauseAt = 0;
 
   constructor(plan: Closure, tools: Value, now: number, limits: Limits) {
     super(limits);
-    this.frame = new Frame(this, plan, [], undefined, 0);
+    this.frame = new Frame(this, plan);
     this.tools = tools;
     this.now = now;
   }
 
   /** Runs until there is a request or a result, or for about `slice` steps. Throws what the plan does not catch. */
   run(slice: number): void {
-    this.pauseAt = Math.min(this.steps + slice, this.limits.steps + 1);
+    const end = this.steps + slice;
     takeMerges();
-    while (this.steps < this.pauseAt) {
+    while (this.steps < end && !this.request && !this.result) {
+      this.pauseAt = this.steps + BATCH;
       try {
         this.execute();
       } catch (thrown) {
         if (!(thrown instanceof Thrown)) throw thrown;
         this.raise(thrown);
       }
+      this.work(takeMerges() >> 2);
     }
-    this.work(0);
   }
 
   private execute(): void {
@@ -120,7 +90,7 @@ export class Machine extends Meter {
       }
       const step = frame.code.steps[frame.next++] as Step;
       step.run(frame);
-      this.steps += step.cost + (takeMerges() >> 2);
+      this.steps += step.cost;
     }
   }
 
@@ -152,7 +122,10 @@ export class Machine extends Meter {
   /** The running step throws or not by something with this taint. With no `try` around it, that only ends the plan. */
   risk(taint: Taint): void {
     const { guard } = this;
-    if (guard === undefined || covers(this.control, taint)) return;
+    if (guard !== undefined && !covers(this.control, taint)) this.branchToCatch(guard, taint);
+  }
+
+  private branchToCatch(guard: Handler, taint: Taint): void {
     const foresight = new Foresight(this, taint);
     for (let frame = this.frame; frame !== guard.frame; frame = frame.caller as Frame) {
       foresight.steps(frame, frame.next - 1, frame.code.exit, true);
@@ -198,10 +171,10 @@ export class Machine extends Meter {
     if (!this.mayChange(held, cause)) this.concede(join(held, cause));
   }
 
-  assign(cell: Cell, value: Value): void {
-    if (cell.value === undefined) throw uninitialised();
-    this.overwrite(cell.value.taint, this.control);
-    cell.value = tainted(value, this.control);
+  /** What a variable that holds `old` is to hold once it is assigned `value`. */
+  assigned(old: Value, value: Value): Value {
+    this.overwrite(old.taint, this.control);
+    return tainted(value, this.control);
   }
 
   /** The running step makes this call or not by something with this taint. */
@@ -220,18 +193,17 @@ export class Machine extends Meter {
       if (!this.guard) this.openUntil(this.frame.next);
       this.control = join(this.control, choice);
     }
-    const depth = this.frame.depth + 1;
-    const size = closure.code.cells + closure.code.temps;
-    // A huge function fills the stack sooner.
-    this.descend(Math.max(depth, (depth * size) >> 12));
-    this.steps += size >> 4;
-    this.frame = new Frame(this, closure, args, this.frame, into);
+    const frame = this.frame.callee(closure, into);
+    const { arity, gathers } = closure.code;
+    for (let i = 0; i < arity; i++) frame.slots[i] = tainted(i < args.length ? (args[i] as Value) : UNDEFINED, this.control);
+    if (gathers) frame.slots[arity - 1] = newList(this, args.slice(arity - 1), this.control);
+    this.frame = frame;
   }
 
-  leave(): void {
-    const { caller, into, result } = this.frame;
+  leave(result: Value): void {
+    const { caller, into } = this.frame;
     if (caller) {
-      caller.temps[into] = result;
+      caller.slots[into] = result;
       this.frame = caller;
     } else {
       this.result = tainted(result, this.control);
@@ -250,7 +222,7 @@ export class Machine extends Meter {
     this.request = undefined;
     this.risk(base);
     if (failed) this.raise(new Thrown(value, base));
-    else this.frame.temps[into] = value;
+    else this.frame.slots[into] = value;
   }
 
   enterTry(at: number, last: boolean): void {
@@ -282,5 +254,3 @@ export class Machine extends Meter {
     this.frame.result = tainted(thrown.value, cause);
   }
 }
-
-export const uninitialised = (): Halt => new Halt("plan_error", "A variable is used before its declaration has run.");

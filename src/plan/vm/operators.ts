@@ -11,12 +11,11 @@ export type Binary = (m: Machine, a: Value, b: Value) => Value;
 /** Text up to this length is counted when it is made, and longer text when it is read. */
 const SHORT = 256;
 
+type Arithmetic = (a: number, b: number) => Primitive;
+
 /** Operands may be any primitive: these are typed as numbers only to let the engine's own conversions apply. */
-function numeric(apply: (a: number, b: number) => Primitive): Binary {
+function numeric(apply: Arithmetic): Binary {
   return (m, a, b) => {
-    if (typeof a.raw === "number" && typeof b.raw === "number") {
-      return new Value(apply(a.raw, b.raw), join(a.taint, b.taint));
-    }
     m.seen = CLEAN;
     return new Value(apply(primitive(m, a, true) as number, primitive(m, b, true) as number), m.seen);
   };
@@ -61,23 +60,30 @@ function loosely(equal: boolean): Binary {
   };
 }
 
+export const ON_NUMBERS: Readonly<Record<string, Arithmetic>> = {
+  "+": (a, b) => a + b,
+  "-": (a, b) => a - b,
+  "*": (a, b) => a * b,
+  "/": (a, b) => a / b,
+  "%": (a, b) => a % b,
+  "**": (a, b) => a ** b,
+  "&": (a, b) => a & b,
+  "|": (a, b) => a | b,
+  "^": (a, b) => a ^ b,
+  "<<": (a, b) => a << b,
+  ">>": (a, b) => a >> b,
+  ">>>": (a, b) => a >>> b,
+  "<": (a, b) => a < b,
+  "<=": (a, b) => a <= b,
+  ">": (a, b) => a > b,
+  ">=": (a, b) => a >= b,
+  "===": (a, b) => a === b,
+  "!==": (a, b) => a !== b,
+};
+
 export const BINARY: Readonly<Record<string, Binary>> = {
+  ...Object.fromEntries(Object.entries(ON_NUMBERS).map(([operator, apply]) => [operator, numeric(apply)])),
   "+": add,
-  "-": numeric((a, b) => a - b),
-  "*": numeric((a, b) => a * b),
-  "/": numeric((a, b) => a / b),
-  "%": numeric((a, b) => a % b),
-  "**": numeric((a, b) => a ** b),
-  "&": numeric((a, b) => a & b),
-  "|": numeric((a, b) => a | b),
-  "^": numeric((a, b) => a ^ b),
-  "<<": numeric((a, b) => a << b),
-  ">>": numeric((a, b) => a >> b),
-  ">>>": numeric((a, b) => a >>> b),
-  "<": numeric((a, b) => a < b),
-  "<=": numeric((a, b) => a <= b),
-  ">": numeric((a, b) => a > b),
-  ">=": numeric((a, b) => a >= b),
   "===": (m, a, b) => new Value(same(m, a, b), join(a.taint, b.taint)),
   "!==": (m, a, b) => new Value(!same(m, a, b), join(a.taint, b.taint)),
   "==": loosely(true),
@@ -90,9 +96,11 @@ const negate = numeric((a) => -a);
 const invert = numeric((a) => ~a);
 const convert = numeric((a) => +a);
 
+export const toNumber = (m: Machine, a: Value): Value => (typeof a.raw === "number" ? a : convert(m, a, ONE));
+
 export const UNARY: Readonly<Record<string, (m: Machine, a: Value) => Value>> = {
   "-": (m, a) => negate(m, a, ONE),
-  "+": (m, a) => (typeof a.raw === "number" ? a : convert(m, a, ONE)),
+  "+": toNumber,
   "~": (m, a) => invert(m, a, ONE),
   "!": (_, a) => new Value(!a.raw, a.taint),
   void: (_, a) => new Value(undefined, a.taint),

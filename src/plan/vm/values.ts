@@ -3,6 +3,7 @@
  * the classes here, which have no prototype or constructor that a plan could name.
  */
 import type { Code } from "./code.ts";
+import type { Layout } from "./layout.ts";
 import type { Machine } from "./machine.ts";
 import { CLEAN, join, type Taint } from "./taint.ts";
 
@@ -65,33 +66,62 @@ export type Fields = Record<string, Value>;
 const NOTHING: object = Object.freeze(Object.create(null));
 export const noFields = (): Fields => Object.create(NOTHING);
 
-/** An object. */
-export class Struct extends Container {
-  declare readonly isError: boolean;
-  /** While `bare`, a primitive may stand here without a value around it, which halves the size of a tool's records. */
-  declare readonly slots: Record<string, Value | Primitive>;
-  declare bare: boolean;
+/** A primitive with no value around it has the taint `all` of the object that it is in. */
+export type Packed = Value | Primitive;
 
-  constructor(taint: Taint, isError = false) {
+const NOT_PACKED: readonly Packed[] = [];
+
+/**
+ * An object. Most are records that are made once and only read, so one may start out packed: a layout, and its values
+ * side by side in an array that all the records of a result share. Asking for `fields` unpacks it.
+ */
+export class Struct extends Container {
+  declare layout: Layout | undefined;
+  private declare content: readonly Packed[] | Fields;
+  private declare readonly start: number;
+
+  constructor(taint: Taint, layout?: Layout, values = NOT_PACKED, start = 0) {
     super(taint);
-    this.isError = isError;
-    this.slots = noFields();
-    this.bare = false;
+    this.layout = layout;
+    this.content = layout ? values : noFields();
+    this.start = start;
   }
 
-  /** A field, with `taint` joined on. */
-  field(key: string | number, taint: Taint): Value | undefined {
-    const slot = this.slots[key];
-    if (slot === undefined) return undefined;
-    return typeof slot === "object" && slot !== null ? tainted(slot, taint) : new Value(slot, join(taint, this.all));
+  /** The field at a place in the layout, as read by way of something with this taint. */
+  packedAt(index: number, via: Taint): Value {
+    const found = (this.content as readonly Packed[])[this.start + index];
+    const taint = join(via, this.all);
+    return typeof found === "object" && found !== null ? tainted(found, taint) : new Value(found, taint);
+  }
+
+  /** A field, as read by way of something with this taint. */
+  field(key: string | number, via: Taint): Value | undefined {
+    if (this.layout) {
+      const index = this.layout.indexOf(String(key));
+      return index < 0 ? undefined : this.packedAt(index, via);
+    }
+    const found = (this.content as Fields)[key];
+    return found && tainted(found, join(via, this.all));
+  }
+
+  entries(): [string, Value][] {
+    if (!this.layout) return Object.entries(this.content as Fields);
+    return this.layout.keys().map((key, index) => [key, this.packedAt(index, CLEAN)]);
   }
 
   get fields(): Fields {
-    if (this.bare) for (const key in this.slots) this.slots[key] = this.field(key, CLEAN);
-    this.bare = false;
-    return this.slots as Fields;
+    if (this.layout) {
+      const fields = noFields();
+      for (const [key, value] of this.entries()) fields[key] = value;
+      this.content = fields;
+      this.layout = undefined;
+    }
+    return this.content as Fields;
   }
 }
+
+/** What `new Error` makes. */
+export class Fault extends Struct {}
 
 /** A `Map` or a `Set`. */
 export class Table extends Container {
@@ -152,7 +182,7 @@ export class Power {
 export const isCallable = (raw: Raw): boolean => typeof raw === "object" && raw !== null && !(raw instanceof Container);
 
 export function errorValue(name: string, message: Value, taint: Taint): Value {
-  const error = new Struct(taint, true);
+  const error = new Fault(taint);
   error.fields.name = new Value(name, taint);
   error.fields.message = message;
   return new Value(error, taint);
