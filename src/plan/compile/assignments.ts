@@ -3,13 +3,13 @@ import type { AnyNode, ArrayPattern, AssignmentExpression, ObjectPattern, Update
 import { CONTAINER, SLOT } from "../limits.ts";
 import type { Binding, Effect, Operand } from "../vm/code.ts";
 import { newList, origin } from "../vm/convert.ts";
-import { elements, entries, get, iterate, type Key, set } from "../vm/heap.ts";
+import { elements, entries, get, iterate, type Key, set, toKey } from "../vm/heap.ts";
 import { type Frame, uninitialised } from "../vm/frame.ts";
 import { BINARY, toNumber } from "../vm/operators.ts";
 import { CLEAN } from "../vm/taint.ts";
 import { type Cell, Struct, tainted, Value } from "../vm/values.ts";
 import { address, type Builder } from "./builder.ts";
-import { expression, isSimple, key, member, objectOf, operation, SHORT_CIRCUITS } from "./expressions.ts";
+import { expression, heldKey, isSimple, key, member, objectOf, operation, SHORT_CIRCUITS } from "./expressions.ts";
 import { assignable, read } from "./names.ts";
 import { unsupported } from "./unsupported.ts";
 
@@ -42,10 +42,10 @@ function target(b: Builder, node: AnyNode, source: Source, hold: boolean): Targe
   if (node.type !== "MemberExpression") throw unsupported(node);
   const held = hold || !isSimple(node);
   const object = objectOf(b, node, undefined, held);
-  const property = held && node.computed ? b.hold(node, key(b, node)) : key(b, node);
+  const property = held ? heldKey(b, node) : key(b, node);
   const write: Target["write"] = (frame, value) => {
     const container = frame.get(object);
-    const { raw, taint } = frame.get(property);
+    const { raw, taint } = toKey(frame.m, frame.get(property));
     set(frame.m, container, raw as Key, taint, value);
   };
   return { read: member(object, property), write, effect: { kind: "set", target: node } };
@@ -57,10 +57,11 @@ function put(frame: Frame, write: Target["write"], value: Value): void {
 }
 
 function store(b: Builder, node: AnyNode, { write, effect }: Target, value: Operand, temp = b.temp()): Operand {
+  const wanted = node !== b.discarded;
   const run = (frame: Frame): void => {
     const result = frame.get(value);
     put(frame, write, result);
-    frame.slots[temp] = tainted(result, frame.m.control);
+    if (wanted) frame.slots[temp] = tainted(result, frame.m.control);
   };
   b.emit(node, run, { effect });
   return temp;
@@ -94,11 +95,12 @@ export function update(b: Builder, node: UpdateExpression): Operand {
   const { operator, prefix } = node;
   const change = operator === "++" ? 1 : -1;
   const temp = b.temp();
+  const wanted = node !== b.discarded;
   const run = (frame: Frame): void => {
     const before = toNumber(frame.m, frame.get(current));
     const after = new Value((before.raw as number) + change, before.taint);
     put(frame, write, after);
-    frame.slots[temp] = tainted(prefix ? after : before, frame.m.control);
+    if (wanted) frame.slots[temp] = tainted(prefix ? after : before, frame.m.control);
   };
   b.emit(node, run, { effect });
   return temp;
@@ -167,7 +169,7 @@ function objectPattern(b: Builder, node: ObjectPattern, value: Operand, source: 
   for (const property of node.properties) {
     if (property.type === "RestElement") bind(b, property.argument, rest, source, declares);
     else {
-      const name = property.computed ? b.hold(property, key(b, property)) : key(b, property);
+      const name = heldKey(b, property);
       taken.push(name);
       bind(b, property.value, member(object, name), source, declares);
     }

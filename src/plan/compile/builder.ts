@@ -35,6 +35,11 @@ export const MAX_STEPS = 2 * MAX_CODE_LENGTH;
 
 export const address = (): Address => ({ at: -1 });
 
+export type Condition = (raw: Raw) => boolean;
+
+export const truthy: Condition = (raw) => !!raw;
+export const falsy: Condition = (raw) => !raw;
+
 export class Builder {
   readonly code: Code;
   readonly unit: Unit;
@@ -43,6 +48,8 @@ export class Builder {
   enclosures: readonly Enclosure[] = [];
   /** The expression nodes compiled since the last step, which the next one pays for. */
   nodes = 0;
+  /** The expression whose value nothing will read. */
+  discarded: AnyNode | undefined;
   /** The names that the functions inside this one may use. */
   private readonly shared: ReadonlySet<string>;
 
@@ -82,11 +89,11 @@ export class Builder {
   }
 
   /** Every choice of path in a plan is compiled here, so none can skip the machine's `branch`. */
-  branch(node: AnyNode, test: Operand, when: (raw: Raw) => boolean, target: Address): void {
+  branch(node: AnyNode, test: Operand, when: Condition, target: Address): void {
     const run = (frame: Frame): void => {
       const { raw, taint } = frame.get(test);
       frame.m.branch(taint);
-      if (when(raw)) frame.next = target.at;
+      if (when === truthy ? raw : when === falsy ? !raw : when(raw)) frame.next = target.at;
     };
     this.emit(node, run, { target });
   }

@@ -8,7 +8,7 @@ import type { Frame } from "../vm/frame.ts";
 import { CLEAN } from "../vm/taint.ts";
 import type { List } from "../vm/values.ts";
 import { address, type Builder } from "./builder.ts";
-import { type Chain, evaluate, expression, isSimple, key, member, nullish, objectOf, operands } from "./expressions.ts";
+import { type Chain, evaluate, expression, heldKey, isSimple, key, member, nullish, objectOf, operands } from "./expressions.ts";
 import { arrayLiteral } from "./literals.ts";
 import { global, globalName } from "./names.ts";
 import { staticKey } from "./parse.ts";
@@ -44,6 +44,7 @@ function checkMethod(b: Builder, node: MemberExpression, name: string): void {
 
 export function call(b: Builder, node: CallExpression, chain: Chain): Operand {
   const { callee } = node;
+  const isStatement = node === b.discarded;
   const into = b.temp();
   const effect = { kind: "call", node, caught: b.caught } as const;
   const hold = !node.arguments.every(isSimple);
@@ -52,14 +53,14 @@ export function call(b: Builder, node: CallExpression, chain: Chain): Operand {
   if (name !== undefined) checkMethod(b, callee as MemberExpression, name);
 
   if (isMethod && (!node.optional || (name !== undefined && METHOD_NAMES.has(name)))) {
-    const self = objectOf(b, callee, chain, hold);
-    const method = hold && name === undefined ? b.hold(callee, key(b, callee)) : key(b, callee);
+    const self = objectOf(b, callee, chain, hold || name === undefined);
+    const method = name === undefined ? heldKey(b, callee) : key(b, callee);
     const args = argumentList(b, node.arguments);
     let known: Method | undefined;
-    const pushed = name === "push" && args.parts?.length === 1 ? args.parts[0] : undefined;
+    const pushed = name === "push" && isStatement && args.parts?.length === 1 ? args.parts[0] : undefined;
     const run = (frame: Frame): void => {
       const receiver = frame.get(self);
-      if (pushed !== undefined && pushDirectly(frame, receiver, pushed, into)) return;
+      if (pushed !== undefined && pushDirectly(frame, receiver, pushed)) return;
       const { raw, taint } = frame.get(method);
       if (known?.name !== raw || !known) known = methodNamed(String(raw));
       if (name === undefined) frame.m.work(8);

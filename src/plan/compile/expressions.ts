@@ -12,9 +12,9 @@ import type { Frame } from "../vm/frame.ts";
 import type { Layout } from "../vm/layout.ts";
 import { add, BINARY, type Binary, ON_NUMBERS, UNARY } from "../vm/operators.ts";
 import { CLEAN, join } from "../vm/taint.ts";
-import { type Primitive, type Raw, Struct, Value, Wrapped } from "../vm/values.ts";
+import { List, type Primitive, type Raw, Struct, Value, Wrapped } from "../vm/values.ts";
 import { assignment, update } from "./assignments.ts";
-import { address, type Builder } from "./builder.ts";
+import { address, type Builder, falsy, truthy } from "./builder.ts";
 import { call, construct } from "./calls.ts";
 import { closure } from "./functions.ts";
 import { arrayLiteral, objectLiteral } from "./literals.ts";
@@ -25,8 +25,6 @@ import { Unsupported, unsupported } from "./unsupported.ts";
 /** Where an optional chain goes when it meets `null` or `undefined`. */
 export type Chain = Address | undefined;
 
-export const truthy = (raw: Raw): boolean => !!raw;
-export const falsy = (raw: Raw): boolean => !raw;
 export const nullish = (raw: Raw): boolean => raw === undefined || raw === null;
 
 /** When each logical operator leaves its right side unevaluated. */
@@ -104,12 +102,31 @@ function template(b: Builder, node: TemplateLiteral): Operand {
   };
 }
 
-/** A member's or a property's key, as text or a number. */
+/** A member's or a property's key, which `toKey` has yet to see. */
 export function key(b: Builder, node: AnyNode & { type: "MemberExpression" | "Property" }): Operand {
   const name = staticKey(node);
-  if (name !== undefined) return constant(name);
-  const value = expression(b, node.type === "Property" ? node.key : node.property);
-  return (frame) => toKey(frame.m, frame.get(value));
+  return name === undefined ? expression(b, node.type === "Property" ? node.key : node.property) : constant(name);
+}
+
+/** A key as text or a number, for use later. An array that serves as a key could have changed by then. */
+export function heldKey(b: Builder, node: AnyNode & { type: "MemberExpression" | "Property" }): Operand {
+  const value = key(b, node);
+  return staticKey(node) === undefined ? b.hold(node, (frame) => toKey(frame.m, frame.get(value))) : value;
+}
+
+/** A member whose key is computed. */
+function element(object: Operand, property: Operand): Operand {
+  return (frame) => {
+    const container = frame.get(object);
+    const given = frame.get(property);
+    const { raw: list } = container;
+    if (list instanceof List && typeof given.raw === "number" && given.raw >>> 0 === given.raw && given.raw < list.length) {
+      frame.m.risk(container.taint);
+      return list.at(given.raw, join(container.taint, given.taint));
+    }
+    const { raw, taint } = toKey(frame.m, given);
+    return get(frame.m, container, raw as Key, taint);
+  };
 }
 
 /** The object of a member. It is held if the member is optional, or if steps come before its use. */
@@ -140,14 +157,8 @@ function field(object: Operand, name: string): Operand {
   };
 }
 
-export function member(object: Operand, property: Operand): Operand {
-  if (property instanceof Value) return field(object, property.raw as string);
-  return (frame) => {
-    const container = frame.get(object);
-    const { raw, taint } = frame.get(property);
-    return get(frame.m, container, raw as Key, taint);
-  };
-}
+export const member = (object: Operand, property: Operand): Operand =>
+  property instanceof Value && typeof property.raw === "string" ? field(object, property.raw) : element(object, property);
 
 function unary(b: Builder, node: UnaryExpression): Operand {
   const apply = UNARY[node.operator];
@@ -159,7 +170,7 @@ function unary(b: Builder, node: UnaryExpression): Operand {
   if (target.type !== "MemberExpression") throw new Unsupported(node.start, "Write `delete object.key`.");
   const object = objectOf(b, target, undefined);
   const property = key(b, target);
-  b.emit(node, (frame) => remove(frame.m, frame.get(object), frame.get(property)), { effect: { kind: "delete", target } });
+  b.emit(node, (frame) => remove(frame.m, frame.get(object), toKey(frame.m, frame.get(property))), { effect: { kind: "delete", target } });
   return constant(true);
 }
 

@@ -133,7 +133,8 @@ export function objectLiteral(b: Builder, node: ObjectExpression): Operand {
   const parts = operands(b, nodes);
   const copies = node.properties[0]?.type === "SpreadElement";
   let known: Layout | undefined;
-  let extension = copies ? undefined : extend(new Layout(), names);
+  // The library outlives a run, so it has no layouts for runs to add to.
+  let extension = copies || b.unit.library ? undefined : extend(new Layout(), names);
   return (frame) => {
     const { m } = frame;
     const values = evaluate(parts, frame);

@@ -6,8 +6,8 @@ import { entries, get, iterate } from "../vm/heap.ts";
 import { CLEAN, join } from "../vm/taint.ts";
 import { type Cell, type List, Value } from "../vm/values.ts";
 import { bind } from "./assignments.ts";
-import { address, type Builder } from "./builder.ts";
-import { constant, expression, truthy } from "./expressions.ts";
+import { address, type Builder, truthy } from "./builder.ts";
+import { constant, expression } from "./expressions.ts";
 import { declaredBy, discard, statement } from "./statements.ts";
 
 const LOOPS = ["WhileStatement", "DoWhileStatement", "ForStatement", "ForOfStatement", "ForInStatement"] as const;
@@ -71,7 +71,7 @@ function each(b: Builder, node: ForOfStatement | ForInStatement, labels: readonl
   };
   const more: Operand = (frame) => {
     const { raw, taint } = frame.get(list);
-    return new Value((frame.get(index).raw as number) < (raw as List).items.length, join(taint, (raw as List).shape));
+    return new Value((frame.get(index).raw as number) < (raw as List).length, join(taint, (raw as List).shape));
   };
   const { left } = node;
   const declares = left.type === "VariableDeclaration";

@@ -6,8 +6,8 @@ import { BINARY, type Binary } from "../vm/operators.ts";
 import { CLEAN } from "../vm/taint.ts";
 import { Thrown, tainted } from "../vm/values.ts";
 import { bind, namesIn } from "./assignments.ts";
-import { address, type Builder, type Enclosure } from "./builder.ts";
-import { constant, expression, falsy, truthy } from "./expressions.ts";
+import { address, type Builder, type Enclosure, falsy, truthy } from "./builder.ts";
+import { constant, expression } from "./expressions.ts";
 import { anonymous } from "./functions.ts";
 import { isLoop, loop } from "./loops.ts";
 import { Unsupported, unsupported } from "./unsupported.ts";
@@ -223,6 +223,7 @@ export function statement(b: Builder, node: AnyNode, labels: readonly string[] =
 
 /** Evaluates an expression for what it does. One that is not already a step is run too, since it may throw. */
 export function discard(b: Builder, node: AnyNode): void {
+  b.discarded = node;
   const value = expression(b, node);
   if (!/^(Call|Assignment|Update)Expression$/.test(node.type)) b.emit(node, (frame) => frame.get(value));
 }

@@ -72,7 +72,7 @@ export const LIST_METHODS: Natives = {
   push: (m, args, self) => {
     const list = self.raw as List;
     append(m, self, args, m.seen);
-    return new Value(list.items.length, list.shape);
+    return new Value(list.length, list.shape);
   },
   pop: (m, _, self) => changing(m, self).pop() ?? UNDEFINED,
   shift: (m, _, self) => {

@@ -5,7 +5,7 @@ import { rewrite } from "../vm/heap.ts";
 import type { Machine } from "../vm/machine.ts";
 import { type Native, type Value, Wrapped } from "../vm/values.ts";
 import { CHANGES } from "./kinds.ts";
-import { argument, engine, family, LOCALE_COST, type Natives, primitives } from "./native.ts";
+import { apply, argument, engine, family, LOCALE_COST, type Natives, primitives } from "./native.ts";
 import { metered, Pattern } from "./pattern.ts";
 
 const asPattern = ({ raw }: Value): Pattern | undefined =>
@@ -146,7 +146,7 @@ const split: Native = (m, args, self) => {
       : needle(m, separator, subject);
   const [most] = primitives(m, [limit]);
   if (by === "") m.allocate(8 * subject.length);
-  return metered(m, () => wrap(m, engine(subject, "split", [by, most])));
+  return metered(m, () => wrap(m, subject.split(by as string, most as number)));
 };
 
 /** Takes a locale and options, which are passed on as plain data. */
@@ -158,18 +158,20 @@ function localised(subject: (m: Machine, self: Value) => unknown): (name: string
   };
 }
 
-const onText =
-  (read: (m: Machine, self: Value) => unknown) =>
-  (name: string): Native =>
-  (m, args, self) =>
-    wrap(m, engine(read(m, self), name, primitives(m, args)));
+/** The engine's method of that name, on whatever `read` makes of the receiver. */
+const methodOf =
+  (prototype: object, read: (m: Machine, self: Value) => unknown) =>
+  (name: string): Native => {
+    const run = Reflect.get(prototype, name);
+    return (m, args, self) => apply(m, run, read(m, self), args);
+  };
 
 export const STRING_METHODS: Natives = {
   ...family(
     "at charAt charCodeAt codePointAt slice substring substr startsWith endsWith toString valueOf",
-    onText(paid),
+    methodOf(String.prototype, paid),
   ),
-  ...family("toLowerCase toUpperCase toLocaleLowerCase toLocaleUpperCase trim trimStart trimEnd", onText(text)),
+  ...family("toLowerCase toUpperCase toLocaleLowerCase toLocaleUpperCase trim trimStart trimEnd", methodOf(String.prototype, text)),
   ...family("repeat padStart padEnd", padding),
   ...family("includes indexOf lastIndexOf", searching),
   ...family("match matchAll search", matching),
@@ -179,7 +181,7 @@ export const STRING_METHODS: Natives = {
     // Sorting a run of combining marks takes the engine quadratic time.
     const marks = text(m, self).replace(/\P{M}+/gu, "").length;
     m.work(marks * (marks >> 6));
-    return onText(text)("normalize")(m, args, self);
+    return apply(m, String.prototype.normalize as () => string, self.raw, args);
   },
   concat: (m, args, self) => {
     const parts = [self, ...args].map((value) => text(m, value));
@@ -191,7 +193,7 @@ export const STRING_METHODS: Natives = {
 const itself = (_: Machine, self: Value): unknown => self.raw;
 
 export const NUMBER_METHODS: Natives = {
-  ...family("toFixed toPrecision toExponential toString valueOf", onText(itself)),
+  ...family("toFixed toPrecision toExponential toString valueOf", methodOf(Number.prototype, itself)),
   ...family("toLocaleString", localised(itself)),
 };
 
@@ -215,8 +217,8 @@ const GETTERS = SETTERS.map((name) => name.replace("set", "get"));
 
 export const DATE_METHODS: Natives = {
   ...family(SETTERS.join(" "), setter),
-  ...family(`${GETTERS.join(" ")} getDay getUTCDay getTimezoneOffset valueOf`, onText(inner)),
-  ...family("toISOString toJSON toString toDateString toTimeString toUTCString", onText(inner)),
+  ...family(`${GETTERS.join(" ")} getDay getUTCDay getTimezoneOffset valueOf`, methodOf(Date.prototype, inner)),
+  ...family("toISOString toJSON toString toDateString toTimeString toUTCString", methodOf(Date.prototype, inner)),
   ...family("toLocaleString toLocaleDateString toLocaleTimeString", localised(inner)),
 };
 

@@ -76,13 +76,11 @@ export function callDirectly(frame: Frame, { raw, taint }: Value, args: readonly
   return true;
 }
 
-/** Likewise for `list.push(item)`, where the control taint already covers the choice of list. */
-export function pushDirectly(frame: Frame, self: Value, item: Operand, into: number): boolean {
+/** Likewise for the statement `list.push(item)`, where the control taint already covers the choice of list. */
+export function pushDirectly(frame: Frame, self: Value, item: Operand): boolean {
   const { m } = frame;
-  const { raw: list } = self;
-  if (!(list instanceof List) || !covers(m.control, self.taint)) return false;
+  if (!(self.raw instanceof List) || !covers(m.control, self.taint)) return false;
   push(m, self, frame.get(item));
-  frame.slots[into] = new Value(list.items.length, list.shape);
   return true;
 }
 

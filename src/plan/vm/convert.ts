@@ -4,7 +4,7 @@ import { CONTAINER, SLOT } from "../limits.ts";
 import { MAX_PACKED } from "./layout.ts";
 import type { Machine } from "./machine.ts";
 import { join, type Taint } from "./taint.ts";
-import { Container, Fault, List, noFields, type Packed, type Primitive, Struct, Table, Value, Wrapped } from "./values.ts";
+import { Container, Fault, List, noFields, type Packed, type Primitive, type Raw, Struct, Table, Value, Wrapped } from "./values.ts";
 
 /** The content of a value that is text. */
 export function paid(m: Machine, value: Value): string {
@@ -95,21 +95,24 @@ export function newList(m: Machine, items: Value[], taint: Taint = origin(m)): V
 }
 
 /** Plain data as a value that has one taint throughout, and that shares nothing with it. */
-export function wrap(m: Machine, data: unknown, taint: Taint = origin(m), depth = 0): Value {
+export const wrap = (m: Machine, data: unknown, taint: Taint = origin(m)): Value =>
+  new Value(rawOf(m, data, taint, 0), taint);
+
+function rawOf(m: Machine, data: unknown, taint: Taint, depth: number): Raw {
   if (typeof data === "string") m.text(data.length);
-  if (typeof data !== "object" || data === null) return new Value(data as Primitive, taint);
+  if (typeof data !== "object" || data === null) return data as Primitive;
   m.descend(depth);
-  if (Array.isArray(data)) return new Value(listOf(m, data, taint, depth + 1), taint);
-  if (!(data instanceof Date)) return new Value(structOf(m, data as Record<string, unknown>, taint, depth + 1), taint);
+  if (Array.isArray(data)) return listOf(m, data, taint, depth + 1);
+  if (!(data instanceof Date)) return structOf(m, data as Record<string, unknown>, taint, depth + 1);
   m.allocate(2 * CONTAINER);
-  return new Value(new Wrapped(taint, new Date(data)), taint);
+  return new Wrapped(taint, new Date(data));
 }
 
 function listOf(m: Machine, data: readonly unknown[], taint: Taint, depth: number): List {
   m.allocate(CONTAINER + SLOT * data.length);
-  const items: Value[] = new Array(data.length);
-  for (let i = 0; i < items.length; i++) items[i] = wrap(m, data[i], taint, depth);
-  const list = new List(taint, items);
+  const items: Raw[] = new Array(data.length);
+  for (let i = 0; i < items.length; i++) items[i] = rawOf(m, data[i], taint, depth);
+  const list = new List(taint, items, taint);
   if ("index" in data) {
     const { index, groups } = data as RegExpMatchArray;
     list.named = Object.assign(noFields(), { index: wrap(m, index, taint), groups: wrap(m, groups, taint) });
@@ -133,7 +136,7 @@ function structOf(m: Machine, data: Record<string, unknown>, taint: Taint, depth
   for (let at = start; at < start + layout.size; at++) {
     const field = values[at];
     if (typeof field === "string") m.text(field.length);
-    else if (typeof field === "object" && field !== null) values[at] = wrap(m, field, taint, depth);
+    else if (typeof field === "object" && field !== null) values[at] = new Value(rawOf(m, field, taint, depth), taint);
   }
   return new Struct(taint, layout, values as Packed[], start);
 }
@@ -142,7 +145,7 @@ function unpacked(m: Machine, data: Record<string, unknown>, taint: Taint, depth
   const struct = new Struct(taint);
   for (const key in data) {
     m.allocate(2 * SLOT);
-    struct.fields[key] = wrap(m, data[key], taint, depth);
+    struct.fields[key] = new Value(rawOf(m, data[key], taint, depth), taint);
   }
   return struct;
 }

@@ -41,9 +41,10 @@ export function get(m: Machine, object: Value, key: Key, keyTaint: Taint): Value
   let found: Value | undefined;
   if (raw instanceof Struct) return raw.field(key, via) ?? new Value(undefined, join(via, raw.shape));
   if (raw instanceof List) {
-    if (key === "length") return new Value(raw.items.length, join(via, raw.shape));
+    if (key === "length") return new Value(raw.length, join(via, raw.shape));
     const index = indexOf(key);
-    found = index >= 0 ? raw.items[index] : raw.named?.[key];
+    if (index >= 0 && index < raw.length) return raw.at(index, via);
+    found = raw.named?.[key];
   } else if (typeof raw === "string") {
     return new Value(key === "length" ? raw.length : paid(m, object)[indexOf(key)], via);
   } else if (raw instanceof Table && key === "size") return new Value(raw.entries.size, join(via, raw.shape));
@@ -62,7 +63,7 @@ export function has(m: Machine, { raw, taint }: Value, key: Value): Value {
   const via = join(taint, name.taint);
   if (!(raw instanceof Container)) return new Value(false, via);
   const index = indexOf(name.raw as Key);
-  const inList = raw instanceof List && (name.raw === "length" || (index >= 0 && index < raw.items.length));
+  const inList = raw instanceof List && (name.raw === "length" || (index >= 0 && index < raw.length));
   const inStruct = raw instanceof Struct && raw.field(name.raw as Key, CLEAN) !== undefined;
   return new Value(inList || inStruct, join(via, raw.shape));
 }
@@ -76,7 +77,7 @@ export function rewrite(m: Machine, target: Value, how: Taint): void {
   container.shape = join(container.shape, container.all);
 }
 
-/** Prepares to add to the end of an array. Where an element lands tells the length, so it carries the shape's taint. */
+/** Prepares to add to the end of an array. */
 function lengthen(m: Machine, target: Value, added: number, count: Taint): List {
   const list = target.raw as List;
   const cause = join(m.control, target.taint);
@@ -87,14 +88,13 @@ function lengthen(m: Machine, target: Value, added: number, count: Taint): List 
 }
 
 export function push(m: Machine, target: Value, value: Value): void {
-  const { items, shape } = lengthen(m, target, 1, CLEAN);
-  items.push(tainted(value, shape));
+  lengthen(m, target, 1, CLEAN).add(value);
 }
 
 /** `count` is the taint of how many values there are. */
 export function append(m: Machine, target: Value, values: readonly Value[], count: Taint): void {
-  const { items, shape } = lengthen(m, target, values.length, count);
-  for (const value of values) items.push(tainted(value, shape));
+  const list = lengthen(m, target, values.length, count);
+  for (const value of values) list.add(value);
 }
 
 function resize(m: Machine, list: List, length: number): void {

@@ -108,10 +108,11 @@ export class Machine extends Meter {
   /** The running step is about to choose a path by something with this taint. */
   branch(taint: Taint): void {
     if (covers(this.control, taint)) return;
-    if (this.guard) {
-      this.risk(taint);
-      return;
-    }
+    if (this.guard) this.branchToCatch(this.guard, taint);
+    else this.branchToRejoin(taint);
+  }
+
+  private branchToRejoin(taint: Taint): void {
     const { frame } = this;
     const until = (frame.code.steps[frame.next - 1] as Step).rejoin;
     Foresight.ofBranch(this, taint, until);

@@ -36,6 +36,7 @@ function trie(prefix: number, span: number, bits: number, low: Taint, high: Tain
 
 const prefixOf = (taint: Taint): number => (typeof taint === "number" ? 0 : taint.prefix);
 const spanOf = (taint: Taint): number => (typeof taint === "number" ? 0 : taint.span);
+const bitsOf = (taint: Taint): number => (typeof taint === "number" ? taint : taint.bits);
 const holds = (branch: Trie, word: number): boolean => (word & -(2 * branch.span)) === branch.prefix;
 
 function rebuild(branch: Trie, low: Taint, high: Taint): Taint {
@@ -82,7 +83,18 @@ export function join(a: Taint, b: Taint): Taint {
   return typeof a === "number" && typeof b === "number" ? a | b : merge(a, b);
 }
 
-export const covers = (a: Taint, b: Taint): boolean => join(a, b) === a;
+/** As `merge(a, b) === a`, which for one leaf needs no new trie to tell. */
+function contains(a: Taint, b: Taint): boolean {
+  if (spanOf(b) > 0) return merge(a, b) === a;
+  const word = prefixOf(b);
+  let at = a;
+  while (typeof at !== "number" && at.span > 0) at = word & at.span ? at.high : at.low;
+  return b === CLEAN || (prefixOf(at) === word && (bitsOf(b) & ~bitsOf(at)) === 0);
+}
+
+export function covers(a: Taint, b: Taint): boolean {
+  return typeof a === "number" && typeof b === "number" ? (a | b) === a : a === b || contains(a, b);
+}
 
 /** The work done on large taints since this was last asked, for the step limit. */
 export function takeMerges(): number {
@@ -121,7 +133,7 @@ export class Taints {
         visit(part.high);
         return;
       }
-      for (let bits = typeof part === "number" ? part : part.bits; bits !== 0; bits &= bits - 1) {
+      for (let bits = bitsOf(part); bits !== 0; bits &= bits - 1) {
         const index = prefixOf(part) * WORD + 31 - Math.clz32(bits & -bits);
         if (index < TRUST_BITS) fall = index + 1;
         else found.push(this.restrictions[index - TRUST_BITS] as Restriction);

@@ -48,15 +48,50 @@ export class Container {
   }
 }
 
+/** An array. While all its elements have one taint, it may hold them with no values around them. Asking for `items` ends that. */
 export class List extends Container {
-  declare items: Value[];
   /** The `index` and `groups` of a match. */
   declare named: Fields | undefined;
+  private declare content: Value[] | Raw[];
+  private declare each: Taint | undefined;
 
-  constructor(taint: Taint, items: Value[]) {
+  constructor(taint: Taint, content: Value[]);
+  constructor(taint: Taint, content: Raw[], each: Taint);
+  constructor(taint: Taint, content: Value[] | Raw[], each?: Taint) {
     super(taint);
-    this.items = items;
     this.named = undefined;
+    this.content = content;
+    this.each = each;
+  }
+
+  get length(): number {
+    return this.content.length;
+  }
+
+  /** An element that it has, as read by way of something with this taint. */
+  at(index: number, via: Taint): Value {
+    const { content, each } = this;
+    const taint = join(via, this.all);
+    return each === undefined ? tainted(content[index] as Value, taint) : new Value(content[index] as Raw, join(each, taint));
+  }
+
+  /** Where an element lands tells the length, so it carries the shape's taint. */
+  add(value: Value): void {
+    const taint = join(value.taint, this.shape);
+    if (this.content.length === 0) this.each = taint;
+    if (this.each === taint && !value.unpaid) (this.content as Raw[]).push(value.raw);
+    else this.items.push(tainted(value, taint));
+  }
+
+  get items(): Value[] {
+    const { each } = this;
+    if (each !== undefined) this.items = (this.content as Raw[]).map((raw) => new Value(raw, each));
+    return this.content as Value[];
+  }
+
+  set items(items: Value[]) {
+    this.content = items;
+    this.each = undefined;
   }
 }
 
