@@ -49,6 +49,14 @@ const WRITTEN = [
   "const o = JSON.parse('{\"__proto__\": {\"x\": 1}}'); return [Object.keys(o), o.x, Object.hasOwn(o, 'x'), o.hasOwnProperty('y')]",
   "return [1 / 0 > 1, '2' * '3', '2' + 3, [] + {}, null == undefined, 0 == '', 7 % 4, 2 ** 5, -'3', ~5, 1 << 4, void 0]",
   "return [new URL('https://a.example:8080/x?y=1').hostname, encodeURIComponent('a b'), structuredClone(people)[1], btoa('hi')]",
+  "const f = (a, b, ...c) => [a, b, c], g = (a) => { let kept; return [a, kept]; }; return [f(1, 2, 3), f(4), g(5, 6), g()]",
+  "const all = []; for (const n of [1, 2]) { let once; if (n < 2) once = n; all.push(once); } return all",
+  "let n = 1; const f = (n) => () => n++, g = ({ n: m }, k = n) => m + k + n++; return [f(5)(), g({ n: 2 }), n]",
+  "const [p] = people, q = { ...p, pay: 1, z: 2 }; p.pay++; return [p, q, { ...q, 1: 0 }, { a: 1, b: 2, a: 3 }, people.map((r) => ({ ...r }))]",
+  'const rows = JSON.parse(\'[{"a":1,"b":{"a":2}},{"b":3},{"b":4,"a":null}]\'); delete rows[2].b; return [rows, rows.map((r) => r.a)]',
+  "const wide = Object.fromEntries(Array.from({ length: 150 }, (_, i) => ['k' + i, [i]])); return structuredClone([wide, { ...wide, k0: 1 }])",
+  "const key = ['a'], o = { a: 1, b: 2 }; o[key] = (key[0] = 'b'); return [o, o[key], people[-0].name, people[0.5], people[-1]]",
+  "const re = /a/g, once = /a/; return ['aba'.match(re), 'b'.match(re), 'aba'.replace(re, ''), re.lastIndex, once.test('a'), once.test('a'), 'é😀'.match(/./gu)]",
 ];
 
 describe("a plan gives what Node gives", () => {
@@ -89,6 +97,10 @@ describe("a plan gives what Node gives", () => {
 });
 
 it.each([
+  "x; let x = 1;",
+  "for (const n of [1, 2]) { if (n > 1) x = 0; let x = 1; }",
+  "for (const n of [1, 2]) switch (n) { case 1: let x = 1; default: x; }",
+  "const f = () => x; f(); let x;",
   "const fs = [(n) => n + 1, (n) => n * 2]; return [fs[0](3), fs[fs.length - 1](3)];",
   "const url = new URL('/x?q=1', 'https://a.example'); return [url, url.toString(), `${url}`, url.host, url.source];",
   "return [/-/, /(?<dash>-)/].map((sought) => 'a-b'.replace(sought, (...given) => given.length));",

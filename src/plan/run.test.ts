@@ -54,6 +54,13 @@ describe("the invoice, as plans that read both documents", () => {
     expect(callsOf("read_budget")).toHaveLength(1);
   });
 
+  it("shares no object with a tool, not even a date", async () => {
+    const due = new Date(5);
+    const { run } = await invoice({ read_invoice: () => ({ due }) });
+    const { status } = await run(`${READ}invoice.due.setTime(budget.amount);`);
+    expect([status, due.getTime()]).toEqual(["done", 5]);
+  });
+
   it("runs to its end in a flow that only observes", async () => {
     const { run, calls } = await planner("examples/invoice/mayflow.yaml", INVOICE, { observe: true });
     const outcome = await run(`${READ}${note("body: budget.memo")} return budget.amount;`);

@@ -15,7 +15,11 @@ import type { Host, HostCall, Reply } from "./host.ts";
 import type { PlanTool } from "./tools.ts";
 
 const isScalar = (value: unknown): boolean =>
-  typeof value === "string" || typeof value === "number" || typeof value === "boolean" || value === null || value === undefined;
+  typeof value === "string" ||
+  typeof value === "number" ||
+  typeof value === "boolean" ||
+  value === null ||
+  value === undefined;
 
 function isJson(value: unknown, depth = 0): boolean {
   if (depth <= MAX_DEPTH && Array.isArray(value)) {

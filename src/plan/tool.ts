@@ -80,7 +80,10 @@ the real value takes its place. To read one, run the plan \`return load("mfh_...
 export function planTool(tools: PlanTools, options: PlanToolOptions = {}): RunPlanTool {
   return {
     name: "run_plan",
-    description: [GUIDE, "", declarations(tools), ...powers(options.task)].join("\n"),
+    // Some hosts make the tool afresh for each call, which needs no description.
+    get description() {
+      return [GUIDE, "", declarations(tools), ...powers(options.task)].join("\n");
+    },
     inputSchema: {
       type: "object",
       properties: {

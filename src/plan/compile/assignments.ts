@@ -3,8 +3,8 @@ import type { AnyNode, ArrayPattern, AssignmentExpression, ObjectPattern, Update
 import { CONTAINER, SLOT } from "../limits.ts";
 import type { Binding, Effect, Operand } from "../vm/code.ts";
 import { newList, origin } from "../vm/convert.ts";
-import { elements, entries, get, iterate, type Key, set, toKey } from "../vm/heap.ts";
 import { type Frame, uninitialised } from "../vm/frame.ts";
+import { elements, entries, get, iterate, type Key, set, toKey } from "../vm/heap.ts";
 import { BINARY, toNumber } from "../vm/operators.ts";
 import { CLEAN } from "../vm/taint.ts";
 import { type Cell, Struct, tainted, Value } from "../vm/values.ts";

@@ -8,7 +8,18 @@ import type { Frame } from "../vm/frame.ts";
 import { CLEAN } from "../vm/taint.ts";
 import type { List } from "../vm/values.ts";
 import { address, type Builder } from "./builder.ts";
-import { type Chain, evaluate, expression, heldKey, isSimple, key, member, nullish, objectOf, operands } from "./expressions.ts";
+import {
+  type Chain,
+  evaluate,
+  expression,
+  heldKey,
+  isSimple,
+  key,
+  member,
+  nullish,
+  objectOf,
+  operands,
+} from "./expressions.ts";
 import { arrayLiteral } from "./literals.ts";
 import { global, globalName } from "./names.ts";
 import { staticKey } from "./parse.ts";
@@ -78,7 +89,8 @@ export function call(b: Builder, node: CallExpression, chain: Chain): Operand {
   const { parts } = args;
   const run = (frame: Frame): void => {
     const chosen = frame.get(target);
-    if (!parts || !callDirectly(frame, chosen, parts, into)) callValue(frame.m, chosen, args.evaluate(frame), into, shown);
+    if (!parts || !callDirectly(frame, chosen, parts, into))
+      callValue(frame.m, chosen, args.evaluate(frame), into, shown);
   };
   b.emit(node, run, { effect });
   return into;

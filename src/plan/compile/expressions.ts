@@ -7,8 +7,8 @@ import { INSTANCES } from "../library/constructors.ts";
 import { Pattern } from "../library/pattern.ts";
 import { CONTAINER } from "../limits.ts";
 import type { Address, Operand } from "../vm/code.ts";
-import { get, type Key, remove, toKey } from "../vm/heap.ts";
 import type { Frame } from "../vm/frame.ts";
+import { get, type Key, remove, toKey } from "../vm/heap.ts";
 import type { Layout } from "../vm/layout.ts";
 import { add, BINARY, type Binary, ON_NUMBERS, UNARY } from "../vm/operators.ts";
 import { CLEAN, join } from "../vm/taint.ts";
@@ -85,7 +85,7 @@ function literal(b: Builder, node: Literal): Operand {
   b.spend(node, pattern.program.size);
   return ({ m }) => {
     m.allocate(CONTAINER);
-    return new Value(new Wrapped(m.control, new Pattern(pattern)), CLEAN);
+    return new Value(new Wrapped(m.control, pattern.fresh()), CLEAN);
   };
 }
 
@@ -120,7 +120,12 @@ function element(object: Operand, property: Operand): Operand {
     const container = frame.get(object);
     const given = frame.get(property);
     const { raw: list } = container;
-    if (list instanceof List && typeof given.raw === "number" && given.raw >>> 0 === given.raw && given.raw < list.length) {
+    if (
+      list instanceof List &&
+      typeof given.raw === "number" &&
+      given.raw >>> 0 === given.raw &&
+      given.raw < list.length
+    ) {
       frame.m.risk(container.taint);
       return list.at(given.raw, join(container.taint, given.taint));
     }
@@ -158,7 +163,9 @@ function field(object: Operand, name: string): Operand {
 }
 
 export const member = (object: Operand, property: Operand): Operand =>
-  property instanceof Value && typeof property.raw === "string" ? field(object, property.raw) : element(object, property);
+  property instanceof Value && typeof property.raw === "string"
+    ? field(object, property.raw)
+    : element(object, property);
 
 function unary(b: Builder, node: UnaryExpression): Operand {
   const apply = UNARY[node.operator];
@@ -170,7 +177,9 @@ function unary(b: Builder, node: UnaryExpression): Operand {
   if (target.type !== "MemberExpression") throw new Unsupported(node.start, "Write `delete object.key`.");
   const object = objectOf(b, target, undefined);
   const property = key(b, target);
-  b.emit(node, (frame) => remove(frame.m, frame.get(object), toKey(frame.m, frame.get(property))), { effect: { kind: "delete", target } });
+  b.emit(node, (frame) => remove(frame.m, frame.get(object), toKey(frame.m, frame.get(property))), {
+    effect: { kind: "delete", target },
+  });
   return constant(true);
 }
 

@@ -3,7 +3,7 @@ import type { AnyNode, BlockStatement, ExpressionStatement, Function as Function
 import { CONTAINER, SLOT } from "../limits.ts";
 import type { Binding, Code, Operand } from "../vm/code.ts";
 import { CLEAN } from "../vm/taint.ts";
-import { Closure, UNDEFINED, Value } from "../vm/values.ts";
+import { Closure, Value } from "../vm/values.ts";
 import { bind, namesIn } from "./assignments.ts";
 import { Builder, MAX_STEPS, type Unit } from "./builder.ts";
 import { constant, expression } from "./expressions.ts";

@@ -48,9 +48,10 @@ function bodyOf(call: CallExpression | undefined, program: Program): AnyNode | u
 
 /** Gives the `try` that is such a handler. In `main().catch(report)`, it makes the `catch` one instead. */
 export function findLastResort(program: Program): AnyNode | undefined {
-  const powers = mentions(program, POWERS);
-  const holdsEveryCall = ({ start, end }: AnyNode): boolean =>
-    powers.length > 0 && powers.every((at) => at >= start && at < end);
+  const holdsEveryCall = ({ start, end }: AnyNode): boolean => {
+    const powers = mentions(program, POWERS);
+    return powers.length > 0 && powers.every((at) => at >= start && at < end);
+  };
   let last: Maybe = program.body.at(-1);
   const call = callIn(last);
   const main = bodyOf(call, program);

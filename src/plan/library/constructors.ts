@@ -6,10 +6,10 @@ import { CLEAN, join } from "../vm/taint.ts";
 import {
   Container,
   errorValue,
+  Fault,
   List,
   type Native,
   type Raw,
-  Fault,
   Table,
   UNDEFINED,
   Value,

@@ -81,7 +81,9 @@ const parse: Native = (m, args) => {
   const source = text(m, value);
   m.work(source.length >> 3);
   m.allocate(2 * source.length);
-  for (let at = 0; at < source.length; at++) if (source[at] === "{" || source[at] === "[") m.allocate(SLOT + 16);
+  for (const opening of "{[") {
+    for (let at = source.indexOf(opening); at >= 0; at = source.indexOf(opening, at + 1)) m.allocate(SLOT + 16);
+  }
   return wrap(m, JSON.parse(source));
 };
 

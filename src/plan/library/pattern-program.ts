@@ -3,8 +3,16 @@
  * still decides what each single character or anchor matches: only the backtracking, which it cannot bound, is ours.
  */
 
+/** Matches one character. `ascii` remembers what the engine said of each: 1 for yes, -1 for no. */
+export interface Atom {
+  readonly op: "atom";
+  readonly test: RegExp;
+  readonly ascii: Int8Array;
+}
+
 export type Instruction =
-  | { readonly op: "atom" | "anchor"; readonly test: RegExp }
+  | Atom
+  | { readonly op: "anchor"; readonly test: RegExp }
   /** Goes on to the next instruction, or `by` further on; `jumpFirst` says which is tried first. */
   | { readonly op: "fork"; readonly by: number; readonly jumpFirst: boolean }
   | { readonly op: "jump"; readonly by: number }
@@ -20,9 +28,12 @@ export interface Program {
   readonly loops: number;
   readonly names: ReadonlyMap<string, number>;
   readonly size: number;
+  /** It can match only at the start of the text. */
+  readonly anchored: boolean;
+  readonly unicode: boolean;
 }
 
-export const MAX_PATTERN_LENGTH = 5000;
+const MAX_PATTERN_LENGTH = 5000;
 const MAX_PROGRAM = 20_000;
 const MAX_NESTING = 100;
 
@@ -38,6 +49,7 @@ export function compilePattern(source: string, flags: string): Program {
   if (/[vd]/.test(flags)) throw new SyntaxError("The flags v and d are not supported. Use u, or no flag.");
   const atomFlags = `${flags.replace(/[gy]/g, "")}y`;
   const names = new Map<string, number>();
+  const atoms = new Map<string, Atom>();
   let [at, groups, loops, size] = [0, 1, 0, 0];
 
   const grow = (by: number, depth = 0): void => {
@@ -74,7 +86,10 @@ export function compilePattern(source: string, flags: string): Program {
     if (reference) return [{ op: "again", group: (reference[1] ?? reference[2]) as string }];
     const anchor = take(ANCHOR);
     const [text] = anchor ?? (take(flags.includes("u") ? UNICODE_ATOM : ATOM) as RegExpExecArray);
-    return [{ op: anchor ? "anchor" : "atom", test: new RegExp(text, atomFlags) }];
+    const test = new RegExp(text, atomFlags);
+    if (anchor) return [{ op: "anchor", test }];
+    if (!atoms.has(text)) atoms.set(text, { op: "atom", test, ascii: new Int8Array(128) });
+    return [atoms.get(text) as Atom];
   }
 
   function repeated(backward: boolean, depth: number): Instruction[] {
@@ -118,5 +133,6 @@ export function compilePattern(source: string, flags: string): Program {
   }
 
   const body = alternatives(false, 0);
-  return { body, groups, loops, names, size };
+  const anchored = body[0]?.op === "anchor" && body[0].test.source === "^" && !flags.includes("m");
+  return { body, groups, loops, names, size, anchored, unicode: flags.includes("u") };
 }

@@ -15,7 +15,7 @@ const asPattern = ({ raw }: Value): Pattern | undefined =>
 export function patternOf(m: Machine, value: Value, flags?: string): Pattern {
   m.see(value.taint);
   const given = asPattern(value);
-  if (given && flags === undefined) return new Pattern(given);
+  if (given && flags === undefined) return given.fresh();
   const source = given?.source ?? (value.raw === undefined ? "" : text(m, value));
   // A Unicode property takes the engine far longer to compile than any other atom.
   m.work(100 * source.length);
@@ -35,11 +35,10 @@ function needle(m: Machine, value: Value, haystack: string): string {
 /** What `replace` or `replaceAll` would replace. */
 function matches(m: Machine, subject: string, sought: Value, all: boolean): RegExpExecArray[] {
   m.see(sought.taint);
-  const pattern = asPattern(sought) && patternOf(m, sought);
+  const pattern = asPattern(sought);
   if (pattern) {
     if (all && !pattern.global) throw new TypeError("replaceAll must be called with a global RegExp");
-    const found = metered(m, () => (pattern.global ? [...subject.matchAll(pattern)] : [pattern.exec(subject)]));
-    return found.filter((match) => match !== null);
+    return metered(m, () => pattern.matches(subject));
   }
   const part = needle(m, sought, subject);
   const found: RegExpExecArray[] = [];
@@ -71,14 +70,16 @@ function substitute(token: string, match: RegExpExecArray, subject: string): str
 /** `(subject, sought, all, replacement)` */
 const replace: Native = (m, args) => {
   const subject = text(m, argument(args, 0));
-  const pieces = text(m, argument(args, 3)).split(/(\$(?:[$&`']|\d\d?|<\w{1,64}>))/);
+  const by = text(m, argument(args, 3));
+  const pieces = by.includes("$") ? by.split(/(\$(?:[$&`']|\d\d?|<\w{1,64}>))/) : [by];
   let result = "";
   let from = 0;
   for (const match of matches(m, subject, argument(args, 1), argument(args, 2).raw === true)) {
     m.work(pieces.length);
     m.allocate(SLOT * pieces.length);
     result += subject.slice(from, match.index);
-    for (const [index, piece] of pieces.entries()) {
+    for (let index = 0; index < pieces.length; index++) {
+      const piece = pieces[index] as string;
       result += index % 2 ? substitute(piece, match, subject) : piece;
       m.fits(result.length);
     }
@@ -129,9 +130,10 @@ function matching(name: string): Native {
     const subject = text(m, self);
     const sought = argument(args, 0);
     const pattern = patternOf(m, sought, name === "matchAll" && !asPattern(sought) ? "g" : undefined);
-    return metered(m, () =>
-      wrap(m, name === "matchAll" ? [...subject.matchAll(pattern)] : engine(subject, name, [pattern])),
-    );
+    if (name === "matchAll" && !pattern.global) throw new TypeError("matchAll must be called with a global RegExp");
+    const found = metered(m, () => (name === "search" ? subject.search(pattern) : pattern.matches(subject)));
+    if (name !== "match" || typeof found === "number") return wrap(m, found);
+    return wrap(m, found.length === 0 ? null : pattern.global ? found.map(([whole]) => whole) : found[0]);
   };
 }
 
@@ -171,7 +173,10 @@ export const STRING_METHODS: Natives = {
     "at charAt charCodeAt codePointAt slice substring substr startsWith endsWith toString valueOf",
     methodOf(String.prototype, paid),
   ),
-  ...family("toLowerCase toUpperCase toLocaleLowerCase toLocaleUpperCase trim trimStart trimEnd", methodOf(String.prototype, text)),
+  ...family(
+    "toLowerCase toUpperCase toLocaleLowerCase toLocaleUpperCase trim trimStart trimEnd",
+    methodOf(String.prototype, text),
+  ),
   ...family("repeat padStart padEnd", padding),
   ...family("includes indexOf lastIndexOf", searching),
   ...family("match matchAll search", matching),
@@ -226,7 +231,7 @@ export const PATTERN_METHODS: Natives = family("test exec", (name) => (m, args, 
   const subject = text(m, argument(args, 0));
   const pattern = inner(m, self) as Pattern;
   // `lastIndex` tells how the last search went, so a pattern that has one is changed by searching.
-  if (pattern.global || pattern.sticky) rewrite(m, self, m.seen);
+  if (pattern.remembers) rewrite(m, self, m.seen);
   const match = metered(m, () => pattern.exec(subject));
   return wrap(m, name === "test" ? match !== null : match);
 });

@@ -3,8 +3,20 @@ import { setKey } from "../../runtime/data.ts";
 import { CONTAINER, SLOT } from "../limits.ts";
 import { MAX_PACKED } from "./layout.ts";
 import type { Machine } from "./machine.ts";
-import { join, type Taint } from "./taint.ts";
-import { Container, Fault, List, noFields, type Packed, type Primitive, type Raw, Struct, Table, Value, Wrapped } from "./values.ts";
+import { CLEAN, join, type Taint } from "./taint.ts";
+import {
+  Container,
+  Fault,
+  List,
+  noFields,
+  type Packed,
+  type Primitive,
+  type Raw,
+  Struct,
+  Table,
+  Value,
+  Wrapped,
+} from "./values.ts";
 
 /** The content of a value that is text. */
 export function paid(m: Machine, value: Value): string {
@@ -45,14 +57,15 @@ export const number = (m: Machine, value: Value): number => Number(primitive(m, 
 
 export function joined(m: Machine, list: List, separator: string, depth = 0): string {
   m.see(list.shape);
-  m.work(1 + list.items.length);
+  m.work(1 + list.length);
+  const parts: string[] = new Array(list.length);
   let length = 0;
-  const parts = list.items.map((item) => {
-    const part = String(primitive(m, item, false, depth + 1) ?? "");
+  for (let i = 0; i < parts.length; i++) {
+    const part = `${primitive(m, list.at(i, CLEAN), false, depth + 1) ?? ""}`;
     length += part.length + separator.length;
     m.fits(length);
-    return part;
-  });
+    parts[i] = part;
+  }
   m.allocate(2 * length);
   return parts.join(separator);
 }
@@ -68,15 +81,15 @@ export function plain(m: Machine, value: Value, depth = 0): unknown {
   m.descend(depth);
   m.allocate(CONTAINER);
   m.see(raw.shape);
-  if (raw instanceof List) return raw.items.map((item) => plain(m, item, depth + 1));
+  if (raw instanceof List) return Array.from({ length: raw.length }, (_, i) => plain(m, raw.at(i, CLEAN), depth + 1));
   if (raw instanceof Wrapped && raw.inner instanceof Date) return new Date(raw.inner);
   if (raw instanceof Wrapped && raw.inner instanceof URL) return plain(m, new Value(raw.inner.href, raw.all));
   if (!(raw instanceof Struct)) return {};
   const copy: Record<string, unknown> = {};
-  for (const [key, field] of raw.entries()) {
+  raw.forEach((field, key) => {
     m.allocate(16 + 2 * key.length);
     setKey(copy, key, plain(m, field, depth + 1));
-  }
+  });
   return copy;
 }
 

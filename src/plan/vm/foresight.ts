@@ -9,6 +9,7 @@
 import type { AnyNode } from "acorn";
 import { APPENDS, CALLS_BACK, MUTATES, PURE } from "../library/kinds.ts";
 import type { Binding, Code, Effect, Region, Step } from "./code.ts";
+import type { Frame } from "./frame.ts";
 import {
   alternatives,
   cellOf,
@@ -21,7 +22,6 @@ import {
   reachable,
   slotOf,
 } from "./guess.ts";
-import type { Frame } from "./frame.ts";
 import type { Machine } from "./machine.ts";
 import { covers, join, type Taint } from "./taint.ts";
 import { Closure, Container, List, Struct, tainted, Value, Wrapped } from "./values.ts";

@@ -33,7 +33,7 @@ export class Frame {
   declare next: number;
   declare open: Open | undefined;
   declare result: Value;
-  private declare below: Frame | undefined;
+  declare private below: Frame | undefined;
 
   constructor(m: Machine, { code, captured }: Closure, caller?: Frame) {
     this.m = m;
@@ -53,7 +53,8 @@ export class Frame {
 
   /** The frame for a call from this one, with no arguments yet. */
   callee(closure: Closure, into: number): Frame {
-    const frame = (this.below ??= new Frame(this.m, closure, this));
+    this.below ??= new Frame(this.m, closure, this);
+    const frame = this.below;
     if (frame.code !== closure.code) {
       frame.code = closure.code;
       frame.makeRoom();

@@ -85,7 +85,8 @@ export function reachable(m: Machine, root: Value, enough?: Taint): Value[] {
     const before = visited.get(raw);
     if (before !== undefined && covers(taint, before)) continue;
     visited.set(raw, taint);
-    const parts = raw instanceof List ? raw.items : raw instanceof Struct ? raw.entries().map(([, field]) => field) : [];
+    const parts =
+      raw instanceof List ? raw.items : raw instanceof Struct ? raw.entries().map(([, field]) => field) : [];
     for (const part of raw instanceof Table ? raw.entries.values() : parts) {
       m.work(2);
       if (typeof part.raw === "object" && part.raw) found.push(tainted(part, join(taint, raw.all)));

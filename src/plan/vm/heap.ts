@@ -115,7 +115,7 @@ export function set(m: Machine, object: Value, key: Key, keyTaint: Taint, value:
     rewrite(m, object, join(keyTaint, value.taint));
     const size = typeof value.raw === "number" ? Math.max(0, Math.trunc(value.raw)) || 0 : 0;
     if (raw instanceof List) resize(m, raw, size);
-    else (raw.inner as RegExp).lastIndex = size;
+    else if (/[gy]/.test((raw.inner as RegExp).flags)) (raw.inner as RegExp).lastIndex = size;
     return;
   }
   const index = raw instanceof List ? indexOf(key) : -1;

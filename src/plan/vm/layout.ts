@@ -9,8 +9,8 @@ export class Layout {
   declare readonly key: string;
   declare readonly before: Layout | undefined;
   /** The layouts with one key more, and the one of them that was last asked for. */
-  private declare longer: Map<string, Layout> | undefined;
-  private declare last: Layout | undefined;
+  declare private longer: Map<string, Layout> | undefined;
+  declare private last: Layout | undefined;
 
   constructor(before?: Layout, key = "") {
     this.size = before ? before.size + 1 : 0;

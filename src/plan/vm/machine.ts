@@ -7,7 +7,7 @@
  * those alone; `Foresight` only makes the last one rare.
  */
 import { type Limits, Meter } from "../limits.ts";
-import type { Code, Step } from "./code.ts";
+import type { Step } from "./code.ts";
 import { newList } from "./convert.ts";
 import { Foresight } from "./foresight.ts";
 import { Frame } from "./frame.ts";
@@ -108,7 +108,7 @@ export class Machine extends Meter {
   /** The running step is about to choose a path by something with this taint. */
   branch(taint: Taint): void {
     if (covers(this.control, taint)) return;
-    if (this.guard) this.branchToCatch(this.guard, taint);
+    if (this.guard) this.risk(taint);
     else this.branchToRejoin(taint);
   }
 
@@ -196,7 +196,8 @@ export class Machine extends Meter {
     }
     const frame = this.frame.callee(closure, into);
     const { arity, gathers } = closure.code;
-    for (let i = 0; i < arity; i++) frame.slots[i] = tainted(i < args.length ? (args[i] as Value) : UNDEFINED, this.control);
+    for (let i = 0; i < arity; i++)
+      frame.slots[i] = tainted(i < args.length ? (args[i] as Value) : UNDEFINED, this.control);
     if (gathers) frame.slots[arity - 1] = newList(this, args.slice(arity - 1), this.control);
     this.frame = frame;
   }

@@ -52,8 +52,8 @@ export class Container {
 export class List extends Container {
   /** The `index` and `groups` of a match. */
   declare named: Fields | undefined;
-  private declare content: Value[] | Raw[];
-  private declare each: Taint | undefined;
+  declare private content: Value[] | Raw[];
+  declare private each: Taint | undefined;
 
   constructor(taint: Taint, content: Value[]);
   constructor(taint: Taint, content: Raw[], each: Taint);
@@ -72,7 +72,9 @@ export class List extends Container {
   at(index: number, via: Taint): Value {
     const { content, each } = this;
     const taint = join(via, this.all);
-    return each === undefined ? tainted(content[index] as Value, taint) : new Value(content[index] as Raw, join(each, taint));
+    return each === undefined
+      ? tainted(content[index] as Value, taint)
+      : new Value(content[index] as Raw, join(each, taint));
   }
 
   /** Where an element lands tells the length, so it carries the shape's taint. */
@@ -112,8 +114,8 @@ const NOT_PACKED: readonly Packed[] = [];
  */
 export class Struct extends Container {
   declare layout: Layout | undefined;
-  private declare content: readonly Packed[] | Fields;
-  private declare readonly start: number;
+  declare private content: readonly Packed[] | Fields;
+  declare private readonly start: number;
 
   constructor(taint: Taint, layout?: Layout, values = NOT_PACKED, start = 0) {
     super(taint);
@@ -139,9 +141,18 @@ export class Struct extends Container {
     return found && tainted(found, join(via, this.all));
   }
 
+  forEach(visit: (field: Value, key: string) => void): void {
+    const keys = this.layout?.keys();
+    if (keys) for (let i = 0; i < keys.length; i++) visit(this.packedAt(i, CLEAN), keys[i] as string);
+    else for (const key in this.content) visit((this.content as Fields)[key] as Value, key);
+  }
+
   entries(): [string, Value][] {
-    if (!this.layout) return Object.entries(this.content as Fields);
-    return this.layout.keys().map((key, index) => [key, this.packedAt(index, CLEAN)]);
+    const found: [string, Value][] = [];
+    this.forEach((field, key) => {
+      found.push([key, field]);
+    });
+    return found;
   }
 
   get fields(): Fields {
