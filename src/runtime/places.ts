@@ -63,13 +63,15 @@ async function slotsOf(
   tx: Transaction,
   at: readonly string[],
   below: readonly string[],
+  unlessEmpty = false,
 ): Promise<Slot[]> {
-  const levels = [...new Set([...at, ...below])];
-  const counts = await tx.readAll<number>(levels.map((place) => clearedKey(engine, place)));
-  const cleared = levels.flatMap((place, i) => (counts[i] ? [[place, counts[i]] as const] : []));
   const wanted = [...at.map((place) => ["at", place]), ...below.map((place) => ["below", place])];
   const keys = wanted.map(([side, place]) => PLACES + digestOf(engine, `${side} ${place}`));
   const rows = await tx.readAll<PlaceRow>(keys);
+  if (unlessEmpty && !rows.some(Boolean)) return [];
+  const levels = [...new Set([...at, ...below])];
+  const counts = await tx.readAll<number>(levels.map((place) => clearedKey(engine, place)));
+  const cleared = levels.flatMap((place, i) => (counts[i] ? [[place, counts[i]] as const] : []));
   return wanted.map(([, place], i) => {
     const clearings = cleared.reduce(
       (sum, [folder, count]) => sum + (`${place}/`.startsWith(`${folder}/`) ? count : 0),
@@ -85,7 +87,7 @@ export async function recall(
   places: readonly string[],
 ): Promise<{ label: Label; decisions: string[]; keys: string[] }> {
   const wholes = [...new Set(places.flatMap((place) => [place, ...above(place)]))];
-  const found = (await slotsOf(engine, tx, wholes, places)).filter(({ row }) => row);
+  const found = (await slotsOf(engine, tx, wholes, places, true)).filter(({ row }) => row);
   const rows = found.map(({ row }) => row as PlaceRow);
   const labels = await Promise.all(rows.map((row) => engine.labels.load(row.label)));
   const decisions = [...new Set(rows.map((row) => row.decision))];

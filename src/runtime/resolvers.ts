@@ -9,7 +9,7 @@ import type { Rules } from "../policy/rules.ts";
 import type { ResolverRule } from "../policy/types.ts";
 import type { Engine } from "./engine.ts";
 import { isKept } from "./places.ts";
-import type { Args, Principal, Resolver, ResolverContext } from "./types.ts";
+import type { Args, Principal, Resolver } from "./types.ts";
 
 /** On whose behalf something is looked up. */
 export interface Asker {
@@ -101,37 +101,45 @@ export async function checkResolvers(asker: Asker): Promise<void> {
   }
 }
 
+const PLAIN = ["limit", "path_unresolved"];
+
+function withinTimeout<T>(answers: T, { name, timeout }: ResolverRule, controller: AbortController): Promise<T> {
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<never>((_, reject) => {
+    timer = setTimeout(() => {
+      reject(new Unfinished(`the resolver "${name}" timed out`));
+      controller.abort();
+    }, timeout);
+  });
+  return Promise.race([answers, late]).finally(() => clearTimeout(timer));
+}
+
 /** One answer for each key, or `Unfinished`. */
 export async function resolve(asker: Asker, name: string, keys: readonly unknown[]): Promise<readonly unknown[]> {
   const rule = asker.rules.resolvers.get(name) as ResolverRule;
   const controller = new AbortController();
-  let timer: NodeJS.Timeout | undefined;
   try {
     const run = await functionOf(asker, rule);
-    const late = new Promise<never>((_, reject) => {
-      timer = setTimeout(() => {
-        reject(new Unfinished(`the resolver "${name}" timed out`));
-        controller.abort();
-      }, rule.timeout);
-    });
-    const config = asker.rules.servers.get(rule.server ?? "")?.config ?? {};
-    const { signal } = controller;
-    const context: ResolverContext = {
-      signal,
+    // Most answer at once, and need neither a signal nor a timer, which would cost more than their work.
+    const given = run([...keys], {
+      get signal() {
+        return controller.signal;
+      },
       principal: asker.principal,
-      config,
+      config: asker.rules.servers.get(rule.server ?? "")?.config ?? {},
       files: asker.engine.files,
       server: rule.server,
       servers: asker.rules.policy.servers,
       isKept: (places) => isKept(asker.engine, places),
-      callTool: (tool, args) => askServer(asker, rule.server ?? "", tool, args, signal),
-    };
-    const answers = await Promise.race([run([...keys], context), late]);
+      callTool: (tool, args) => askServer(asker, rule.server ?? "", tool, args, controller.signal),
+    });
+    const answers = Array.isArray(given) ? given : await withinTimeout(given, rule, controller);
     if (Array.isArray(answers) && answers.length === keys.length) return answers;
     throw new Unfinished(`the resolver "${name}" did not give one answer for each key`);
   } catch (error) {
-    throw error instanceof Unfinished ? error : new Unfinished(`the resolver "${name}" failed`);
-  } finally {
-    clearTimeout(timer);
+    if (error instanceof Unfinished) throw error;
+    // A pack's own words for a limit, or for a loop of links, quote nothing.
+    const plain = rule.from.kind === "builtin" && error instanceof MayflowError && PLAIN.includes(error.code);
+    throw new Unfinished(`the resolver "${name}" failed${plain ? `. ${error.message.replace(/\.$/, "")}` : ""}`);
   }
 }
