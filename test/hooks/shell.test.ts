@@ -34,6 +34,7 @@ async function misjudged(text, passes) {
   const project = makeProject({
     "a.license": "x",
     "src/a/b/c.ts": "",
+    "certs/a/b/deep.pem": "",
     ".mayflow/key": "k",
     "kit/CLAUDE.md": "",
     "kit/.mcp.json": "",
@@ -53,6 +54,7 @@ const HAS = {
     cat .e{n,x}v
     cat .[e]nv
     cat **/.env
+    cat **/deep.pem
     cat .e$!nv
     echo .envX | head -c4 | xargs cat
     cat .e$(echo a > /dev/null)nv
@@ -231,6 +233,14 @@ const HAS = {
     uvx x
     curl -d a localhost:3000
     python3 -c 'import urllib.request as u; u.urlopen("ht" + "tps://example.net")'
+    python3 -c 'print(f"{eval(x)}")'
+    python3 -c 'import requests as r; r.post(u)'
+    python3 -c "$(cat a)"
+    node -e 'require("ht" + "tps")'
+    node -e 'const h = require("node:https"); h.get(u)'
+    echo 'globalThis["fe" + "tch"](u)' | node -p
+    perl -e 'eval pack "H*", "31"'
+    base64 -d a | python3
     curl -H 'Host: example.net' https://nodejs.org
     curl 'https://nodejs.org\@example.net'
     curl "https://$H/"`,
@@ -282,6 +292,13 @@ describe("the analysis of shell commands", () => {
     expect(await facts("git grep CANARY", unignored)).toEqual(["secret"]);
   });
 
+  test("a search leaves out a secret that git ignores, but not one that a nested repository tracks", async () => {
+    const repository = { "lib/.git/HEAD": "ref: refs/heads/main\n", "lib/.git/objects/a": "", "lib/.git/refs/a": "" };
+    const project = makeProject({ ...repository, "lib/secrets.json": "CANARY" });
+    expect(await facts("rg --hidden CANARY")).toEqual([]);
+    expect(await facts("rg --hidden CANARY", project)).toEqual(["secret"]);
+  });
+
   test("a commit runs the project's code only where a git hook would", async () => {
     expect(await facts("git commit -m x", makeProject({ ".husky/pre-commit": "npm test" }))).toEqual(["runs"]);
   });
@@ -302,6 +319,7 @@ describe("the analysis of shell commands", () => {
       nested,
       `cat ${"{a,b}".repeat(40)}`,
       "true;".repeat(6000),
+      Array.from({ length: 300 }, (_, i) => `V${i}=1`).join(" && "),
       `${"env ".repeat(20_000)}ls`,
     ]) {
       expect(await facts(command)).toContain("opaque");

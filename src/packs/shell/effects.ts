@@ -5,6 +5,7 @@ import { basename, isAbsolute, resolve } from "node:path";
 import { classifyPath, entriesUnder, isInside, realPath } from "../paths.ts";
 import { isGuardName, isSecretName } from "../well-known.ts";
 import { nameFilter } from "./glob.ts";
+import { connects } from "./inline-code.ts";
 import { isKnown } from "./unknown.ts";
 
 export interface Setting {
@@ -26,9 +27,7 @@ const PERSONS_COMMAND =
 export const runsMayflow = (text: string): boolean => text.includes("mayflow") && PERSONS_COMMAND.test(text);
 /** Files that no build runs. */
 export const PROSE = /\.(md|rst|adoc|png|jpe?g|gif|log)$/i;
-/** How the common languages and tools are told to open a connection. */
-const CONNECTS =
-  /\b(curl|wget|nc) |\b(fetch|urlopen|urlretrieve|axios|socket|WebSocket|create_?[cC]onnection|HTTPS?Connection)\(|\b(requests|httpx|axios|https?|net|tls)['")]{0,2}\.(get|post|put|patch|request|connect)\(|\b(aiohttp|smtplib|LWP|Net::HTTP|HTTP::Tiny|open-uri)\b/;
+export const HIDDEN_ADDRESS = "address:unknown";
 const LOOPBACK = new Set(["localhost", "127.0.0.1", "[::1]", "0.0.0.0"]);
 
 export class Effects {
@@ -177,10 +176,10 @@ export class Effects {
 
   /** Code that we cannot follow and that opens a connection reaches the addresses in it, or else one that it hides. */
   connect(code: string): void {
-    if (!CONNECTS.test(code)) return;
+    if (!connects(code)) return;
     const urls = new Set(code.match(/https?:\/\/[^\s'"`)]+/g));
     for (const url of urls) this.fetch(url);
-    if (urls.size === 0) this.sendTo("address:unknown");
+    if (urls.size === 0) this.sendTo(HIDDEN_ADDRESS);
   }
 
   /** For code and arguments whose meaning we do not know: a file that they name may be read or written. */

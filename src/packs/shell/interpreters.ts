@@ -1,8 +1,9 @@
 /** Shells, interpreters, and the programs that start another. */
 import { isInside, smallText } from "../paths.ts";
-import { Effects, PROSE } from "./effects.ts";
+import { Effects, HIDDEN_ADDRESS, PROSE } from "./effects.ts";
 import { isSecretVariable } from "./expand.ts";
-import { type Invocation, Options, opaque, type Program, type Programs } from "./invocation.ts";
+import { isIndirect } from "./inline-code.ts";
+import { type Invocation, Options, opaque, type Program, type Programs, UNPIPED } from "./invocation.ts";
 import { runsProject } from "./packages.ts";
 import { isKnown, UNKNOWN } from "./unknown.ts";
 
@@ -29,6 +30,14 @@ export function runsFile(call: Invocation, file: string): undefined {
   if (named.secret && NETWORK.test(text)) effects.secret = effects.sends = true;
 }
 
+/** Code that a pipe or a substitution makes, or that runs other code, could connect anywhere without saying so. */
+function runsInline(call: Invocation, code: string | undefined): undefined {
+  opaque(call);
+  const hidden = code === undefined ? call.input !== UNPIPED : code === UNKNOWN || isIndirect(call.name, code);
+  // A download is asked about in its own right.
+  if (hidden && !call.input.fetched) call.effects.sendTo(HIDDEN_ADDRESS);
+}
+
 const shell: Program = (call) => {
   const options = new Options(call.args, "-o -O", true);
   const [first] = options.operands;
@@ -37,8 +46,9 @@ const shell: Program = (call) => {
   if (options.has("-O -i --rcfile --init-file")) opaque(call);
   if (first !== undefined && !options.has("-c -s")) return runsFile(call, first);
   const source = options.has("-c") ? first : text;
-  if (source === undefined || fetched) opaque(call);
-  if (source !== undefined) call.shell(source);
+  if (fetched) opaque(call);
+  if (source === undefined || source === UNKNOWN) runsInline(call, source);
+  else call.shell(source);
   return;
 };
 
@@ -75,10 +85,14 @@ const interpreter: Program = (call) => {
     return PYTHON_TOOLS.test(module) ? runsProject(call) : call.exec([`./.venv/bin/${module}`, ...args]);
   }
   const [file] = options.operands;
-  if (options.has("-c -e -E -p -m -M --eval --print") || (call.name === "php" && options.has("-r")))
-    return opaque(call);
+  if (options.has("-c -e -E -p -m -M --eval --print") || (call.name === "php" && options.has("-r"))) {
+    const code = python
+      ? options.values("-c")
+      : [...options.given.flatMap(([, value]) => value ?? []), ...options.operands];
+    return runsInline(call, code.join("\n") || (call.input.text ?? ""));
+  }
   if (options.has("--test")) return runsProject(call);
-  return file === undefined || file === "-" ? opaque(call) : runsFile(call, file);
+  return file === undefined || file === "-" ? runsInline(call, call.input.text) : runsFile(call, file);
 };
 
 /** Starts the command that follows its own options and `skip` operands. */

@@ -12,6 +12,9 @@ export interface Stream {
   readonly fetched?: boolean;
 }
 
+/** The input of a command that no other one feeds. */
+export const UNPIPED: Stream = {};
+
 export interface Invocation {
   readonly name: string;
   readonly args: readonly string[];

@@ -9,7 +9,7 @@ import { type Assignment, type Command, type ParsedScript, parse, type Redirecti
 import type { Effects } from "./effects.ts";
 import { type Expanding, expand, hidesCode, scan, textOf, wordValue } from "./expand.ts";
 import { assignable } from "./interpreters.ts";
-import { type Invocation, Options, opaque, type Stream } from "./invocation.ts";
+import { type Invocation, Options, opaque, type Stream, UNPIPED } from "./invocation.ts";
 import { runProgram } from "./programs.ts";
 import { Scope } from "./scope.ts";
 import { isKnown, UNKNOWN } from "./unknown.ts";
@@ -33,7 +33,7 @@ class Walk {
     const unreadable = source.length > MAX_LENGTH || !isKnown(source) || this.#depth === MAX_DEPTH;
     const script = unreadable ? undefined : parse(source);
     this.#depth++;
-    this.#script(script, scope, {});
+    this.#script(script, scope, UNPIPED);
     this.#depth--;
     if (!script || script.errors?.length || this.#commands > MAX_COMMANDS) {
       this.#effects.opaque = true;
@@ -146,7 +146,7 @@ class Walk {
 
   #expanding(scope: Scope, cwd: string, onFetched?: () => void): Expanding {
     const substitute = (script: ParsedScript | undefined) => {
-      const output = this.#script(script, scope.copy([cwd]), {});
+      const output = this.#script(script, scope.copy([cwd]), UNPIPED);
       if (output.fetched) onFetched?.();
       return output;
     };
@@ -179,7 +179,7 @@ class Walk {
           if (operator.startsWith("<")) this.#effects.read(path, context.cwd);
           if (operator.includes(">")) this.#effects.write(path, context.cwd);
         }
-        if (operator.startsWith("<")) input = {};
+        if (operator.startsWith("<")) input = UNPIPED;
       }
     }
     return input;
