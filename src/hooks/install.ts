@@ -20,6 +20,15 @@ const TIMEOUT_SECONDS = 30;
 /** The conversation that probes belong to. */
 export const PROBE = "mayflow-doctor";
 
+/**
+ * These hosts run the call when a hook crashes, is killed or cannot start, and block only on exit code 2 with a message.
+ * The user's own shell may run this, so it is written to suit fish too.
+ */
+const orBlock = (command: string): string =>
+  process.platform === "win32"
+    ? command
+    : `${command} || sh -c 'echo "The hook failed, so this is blocked. Run: mayflow doctor" >&2; exit 2'`;
+
 const everywhere = (path: string) => ({ project: path, user: path });
 const onEach = (events: string, entry: Json) => Object.fromEntries(events.split(" ").map((event) => [event, [entry]]));
 
@@ -52,7 +61,7 @@ export const INSTALLATIONS: Readonly<Record<HostName, Installation>> = {
     file: everywhere(".codex/hooks.json"),
     settings: (command) => ({
       hooks: onEach("SessionStart UserPromptSubmit PreToolUse PostToolUse", {
-        hooks: [{ type: "command", command, timeout: TIMEOUT_SECONDS }],
+        hooks: [{ type: "command", command: orBlock(command), timeout: TIMEOUT_SECONDS }],
       }),
     }),
     sandbox: {
@@ -75,7 +84,7 @@ export const INSTALLATIONS: Readonly<Record<HostName, Installation>> = {
     settings: (command) => ({
       version: 1,
       hooks: onEach("beforeSubmitPrompt preToolUse beforeMCPExecution beforeReadFile", {
-        command,
+        command: orBlock(command),
         timeout: TIMEOUT_SECONDS,
       }),
     }),
@@ -86,7 +95,7 @@ export const INSTALLATIONS: Readonly<Record<HostName, Installation>> = {
     file: everywhere(".gemini/settings.json"),
     settings: (command) => ({
       hooks: onEach("SessionStart BeforeAgent BeforeTool AfterTool", {
-        hooks: [{ name: "mayflow", type: "command", command, timeout: TIMEOUT_SECONDS * 1000 }],
+        hooks: [{ name: "mayflow", type: "command", command: orBlock(command), timeout: TIMEOUT_SECONDS * 1000 }],
       }),
     }),
     sandbox: {
@@ -107,6 +116,6 @@ export function probeOutcome(
   status: number | null,
   stdout: string,
 ): "guarding" | "blocking everything" | "not running" {
-  if (!/"(permissionDecision|permission|decision)":"deny"/.test(stdout)) return "not running";
-  return status === 0 ? "guarding" : "blocking everything";
+  if (status === 2) return "blocking everything";
+  return status === 0 && /"(permissionDecision|permission|decision)":"deny"/.test(stdout) ? "guarding" : "not running";
 }

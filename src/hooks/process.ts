@@ -2,7 +2,7 @@
  * `mayflow hook`: one event on standard input, one answer, and the end of the process. Hosts run the tool when a hook
  * crashes or is late, so every failure here becomes a block: the host's own JSON, and exit code 2.
  */
-import { readFileSync, statSync, writeSync } from "node:fs";
+import { readSync, statSync, writeSync } from "node:fs";
 import { MayflowError } from "../core/errors.ts";
 import { engineOf, type Flow, open } from "../runtime/flow.ts";
 import type { HookOptions } from "./conversations.ts";
@@ -10,13 +10,17 @@ import { badEvent, type Host, isJson, type Json } from "./event.ts";
 import { handleEvent } from "./handle.ts";
 import { claudeCode } from "./hosts/claude-code.ts";
 import { HOSTS, isHostName } from "./hosts/index.ts";
+import { dieWithin } from "./reaper.ts";
 
 const USAGE = `mayflow hook ${Object.keys(HOSTS).join("|")} [--policy FILE] [--state DIR] [--principal NAME] [--purpose NAME] [--task NAME] [--observe]`;
 
 /** How long to wait for the store's lock, and for everything. Hosts are set to wait 30 seconds. */
 const PATIENCE = 4000;
 const DEADLINE = 15_000;
+/** How long the process may take to end once it has answered. */
+const GRACE = 3000;
 const LOG_BYTES = 200_000;
+const MAX_INPUT = 64_000_000;
 
 interface Arguments extends HookOptions {
   readonly policy?: string;
@@ -35,6 +39,18 @@ function parseArguments(words: readonly string[]): Arguments {
     options[name] = value;
   }
   return options;
+}
+
+function readInput(): string {
+  const chunks: Buffer[] = [];
+  for (let size = 0; size <= MAX_INPUT; ) {
+    const chunk = Buffer.allocUnsafe(65_536);
+    const length = readSync(0, chunk);
+    if (length === 0) return Buffer.concat(chunks).toString();
+    chunks.push(chunk.subarray(0, length));
+    size += length;
+  }
+  throw new MayflowError("limit", "The event is larger than 64 MB. Split the call into smaller parts.");
 }
 
 function parseInput(text: string): Json {
@@ -63,15 +79,17 @@ function finish(answer: Json | undefined, failure?: string): never {
   try {
     if (answer) writeSync(1, `${JSON.stringify(answer)}\n`);
     if (failure) writeSync(2, `${failure}\n`);
+    // The host reads the answer only once the process has ended.
+    if (answer) dieWithin(GRACE);
   } finally {
     process.exit(failure ? 2 : 0);
   }
 }
 
-/** `onDecided` is told what kind of event it was, in terms that say which code ran. */
+/** `onPassed` is told what kind of event it was, in terms that say which code ran. A refusal's code is rarely needed. */
 export async function runHook(
   [name = "", ...words]: readonly string[],
-  onDecided: (kind: string) => void,
+  onPassed: (kind: string) => void,
 ): Promise<never> {
   const host: Host = isHostName(name) ? HOSTS[name] : claudeCode;
   let input: Json = {};
@@ -86,15 +104,17 @@ export async function runHook(
   setTimeout(() => block(new MayflowError("limit", `No decision came within ${DEADLINE / 1000} seconds.`)), DEADLINE);
   try {
     if (!isHostName(name)) throw new MayflowError("misuse", `The hook's command names no known host. Use: ${USAGE}`);
-    input = parseInput(readFileSync(0, "utf8"));
+    input = parseInput(readInput());
     const { policy = "mayflow.yaml", state, observe, ...options } = parseArguments(words);
     const event = host.read(input);
     if (!event) return finish(undefined);
     const flow = await open(policy, { state, observe, patience: PATIENCE });
+    // The policy's own code may never yield to the timer.
+    if (engineOf(flow).rules.policy.resolvers.some(({ from }) => from.kind === "module")) dieWithin(DEADLINE + GRACE);
     const objection = await handleEvent(flow, event, options);
     await leave(flow);
     const tool = event.kind === "call" && (event.call.server === undefined ? event.call.tool : "mcp");
-    onDecided(`${event.kind} ${tool} ${objection?.verdict}`);
+    if (!objection) onPassed(`${event.kind} ${tool}`);
     return finish(objection && host.object(input, objection));
   } catch (error) {
     return block(error);

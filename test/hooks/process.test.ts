@@ -1,5 +1,5 @@
-import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { execFileSync, spawnSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import Database from "libsql";
@@ -61,6 +61,10 @@ describe("a hook that cannot decide blocks, with a hint", () => {
     expectBlocked(await runHook({ ...project, state: join(project.root, "README.md", "state") }, send), /state folder/);
   });
 
+  test("on an event that is too large", async () => {
+    expectBlocked(await runHook(makeProject(), before("Bash", "CANARY ".repeat(10_000_000))), /larger than 64 MB/);
+  });
+
   test("on a lock that is held", async () => {
     const project = await inProcess();
     const holder = new Database(join(project.state, "mayflow.db"));
@@ -68,6 +72,45 @@ describe("a hook that cannot decide blocks, with a hint", () => {
     expectBlocked(await runHook(project, send), /Another process holds it/);
     holder.exec("ROLLBACK");
     expect(await runHook(project, send)).toEqual(SILENCE);
+  });
+});
+
+describe.skipIf(process.platform === "win32")("a hook that hangs or crashes is no allow", () => {
+  /** Runs the command as the host's settings hold it. */
+  function installed(host, { root, policy, state }, input, cli = CLI) {
+    const { hooks } = INSTALLATIONS[host].settings(
+      `"${process.execPath}" "${cli}" hook ${host} --policy "${policy}" --state "${state}"`,
+    );
+    const [entry] = Object.values(hooks)[0];
+    const event = JSON.stringify({ session_id: "one", cwd: root, ...input });
+    return spawnSync((entry.hooks?.[0] ?? entry).command, { shell: true, input: event, encoding: "utf8" });
+  }
+
+  test.each(["codex", "cursor", "gemini-cli"])("%s is told to block if the hook cannot start", (host) => {
+    const { status, stdout, stderr } = installed(host, makeProject(), send, "moved/cli.js");
+    expect([probeOutcome(status, stdout), stderr]).toEqual(["blocking everything", expect.stringMatching(/doctor/)]);
+  });
+
+  test("a resolver that is stuck in a system call cannot keep the process alive", () => {
+    const project = makeProject({
+      "mayflow.yaml": `${POLICY}resolvers: { stuck: { module: stuck.mjs, timeout: 100ms } }
+servers: { s: { tools: { t: { returns: status, lookup: { n: { stuck: 1 } } } } } }`,
+      "stuck.mjs": `import { readFile } from "node:fs/promises";
+        export const resolve = () => readFile(new URL("pipe", import.meta.url));`,
+    });
+    execFileSync("mkfifo", [join(project.root, "pipe")]);
+    expectBlocked(installed("codex", project, before("mcp__s__t")), /doctor/);
+    expect(installed("codex", project, before("Bash", "ls"))).toMatchObject(SILENCE);
+  });
+
+  test("a pipe in the place of a file that the analysis reads is not opened", async () => {
+    const project = makeProject();
+    for (const name of ["package.json", ".claude/settings.local.json"]) {
+      rmSync(join(project.root, name));
+      execFileSync("mkfifo", [join(project.root, name)]);
+    }
+    expect(decisionOf(await runHook(project, before("Bash", "npm test")))).toBe("deny");
+    expect(await runHook(project, before("Bash", "ls"))).toEqual(SILENCE);
   });
 });
 
@@ -80,6 +123,7 @@ test("a damaged code cache is made again", async () => {
   );
   writeFileSync(cache, readFileSync(cache).subarray(0, 5000));
   expect(decisionOf(await runHook(project, send))).toBe("ask");
+  expect(await runHook(project, before("Read", "README.md"))).toEqual(SILENCE);
   expect(readFileSync(cache).length).toBeGreaterThan(5000);
 });
 
