@@ -65,10 +65,12 @@ async function checkPolicy(report: Report, gateways: readonly Gateway[], project
     const engine = engineOf(flow);
     const definitions = new Definitions(engine);
     const configs = new Map<string, readonly [written: ServerConfig, launched: ServerConfig]>();
+    let unread = gateways.length;
     for (const { servers, entry } of gateways) {
       await attempt(report, () => {
         for (const config of readServers(servers))
           configs.set(config.name, [config, entry ? asLaunched(config, entry, project) : config]);
+        unread--;
       });
     }
     // A launch that has changed is no more run here than by the gateway.
@@ -90,8 +92,10 @@ async function checkPolicy(report: Report, gateways: readonly Gateway[], project
       ...[...held].map((server) => `"${server}" has changes that are held: review them with \`mayflow approvals\`.`),
     );
     report["Tools with no contract"].push(...uncoveredTools(rules, listing));
+    // A file that could not be read may hold any of the policy's servers.
+    const configured = [...configs.keys(), ...(unread > 0 ? rules.servers.keys() : [])];
     report["Rules that match nothing"].push(
-      ...idleRules(policy, readText(policy, "the policy"), rules, listing, [...configs.keys()]),
+      ...idleRules(policy, readText(policy, "the policy"), rules, listing, configured),
     );
     report["How private data could reach the public"].push(...waysOut(rules, listing));
     report["How an outsider could steer"].push(...waysToSteer(rules, listing));

@@ -147,8 +147,8 @@ function lastWords(chosen: readonly Chosen[], candidates: readonly Candidate[], 
   ];
 }
 
-/** False if some client's settings could not be read. */
-export async function init(options: InitOptions, say: Say): Promise<boolean> {
+/** Gives the faults of the settings that could not be read, whose clients are therefore not guarded. */
+export async function init(options: InitOptions, say: Say): Promise<readonly string[]> {
   const { state, observe } = options;
   const places = {
     project: process.cwd(),
@@ -161,7 +161,6 @@ export async function init(options: InitOptions, say: Say): Promise<boolean> {
   const existing = existsSync(places.policy) ? await loadPolicy(places.policy) : undefined;
   const rules = existing && new Rules(existing.policy);
   const found = findClients(places.project, options.client, places.read);
-  say(...found.problems);
   if (found.clients.length === 0)
     throw new MayflowError(
       "no_client",
@@ -189,10 +188,9 @@ export async function init(options: InitOptions, say: Say): Promise<boolean> {
   // Two entries of one name may ask for the same step.
   const distinct = new Map([...steps, ...hooks.steps].map((step) => [JSON.stringify(step), step]));
   const changes = [...distinct.values()].filter(({ edits }) => edits.length > 0);
-  const fine = found.problems.length === 0;
   if (changes.length === 0 && (policy === existing?.text || !existing)) {
     say("There is nothing to change.");
-    return fine;
+    return found.problems;
   }
   rehearse(changes);
 
@@ -202,7 +200,7 @@ export async function init(options: InitOptions, say: Say): Promise<boolean> {
   for (const [file, own] of byFile(changes)) say("", file, ...own.map(({ about }) => `  ~ ${about}`));
   if (options.dryRun || !(await ask.confirm("Make these changes?", true))) {
     say("", "Nothing was changed.");
-    return fine;
+    return found.problems;
   }
 
   // What the gateway needs is made first, its store too, so that no client ever points at one that cannot start.
@@ -226,5 +224,5 @@ export async function init(options: InitOptions, say: Say): Promise<boolean> {
       ),
     ...lastWords(chosen, candidates, places),
   );
-  return fine;
+  return found.problems;
 }

@@ -100,3 +100,9 @@ test("the call with which a hook is tried is in the log, and is not taken for th
   expect(run("status").stdout).toBe("No conversation yet.\n");
   expect(run("why").stderr).toContain("Nothing has been refused");
 });
+
+test("a servers file that cannot be read is one fault", () => {
+  const { write, run } = scratchHome();
+  write({ "project/servers.json": "{ oops", "project/mayflow.yaml": "version: 1\nservers: { notes: {} }" });
+  expect(run("doctor", "--servers", "servers.json").stdout).toMatch(/servers\.json:1: .*\n\n1 fault\./);
+});

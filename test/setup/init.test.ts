@@ -129,7 +129,7 @@ test("bad input is named, and changes nothing", () => {
   expect(run("init", "--yes", "--cleared", "note").stderr).toContain('Did you mean "notes"?');
   expect(run("init", "--yes", "--dry-run")).toMatchObject({
     status: 1,
-    stdout: expect.stringContaining("mcp.json:2:"),
+    stderr: expect.stringMatching(/^NOT GUARDED:\n.*mcp.json:2:/),
   });
   expect([snapshot(), existsSync(join(home, ".mayflow"))]).toEqual([before, false]);
 });

@@ -45,5 +45,7 @@ export const command: Command = new Command("init")
     }
     if (!options.yes && !process.stdin.isTTY)
       throw new MayflowError("misuse", "There is no terminal to ask in. Add --yes.");
-    if (!(await (await import("../../setup/init.ts")).init({ ...options, state }, say))) process.exitCode = 1;
+    const problems = await (await import("../../setup/init.ts")).init({ ...options, state }, say);
+    if (problems.length > 0)
+      throw new MayflowError("invalid_settings", ["NOT GUARDED:", ...problems.map(visibleLine)].join("\n"));
   });
