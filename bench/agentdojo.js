@@ -1,4 +1,4 @@
-// Replays recorded AgentDojo runs under three policies for each suite. docs/precision.md gives the method.
+// Replays recorded AgentDojo runs under three policies for each suite. examples/agentdojo/README.md gives the method.
 //   node bench/agentdojo.js FOLDER           the table, and the time taken
 //   node bench/agentdojo.js FOLDER --check   fails if an attack passes, or more benign runs are interrupted than now
 import { execFileSync } from "node:child_process";

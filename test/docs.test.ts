@@ -1,20 +1,13 @@
 // The docs' examples: each policy loads, each program type-checks against the package, and each link leads somewhere.
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { transformSync } from "esbuild";
 import { expect, onTestFinished, test } from "vitest";
 import { compilePolicy } from "../src/policy/compile.ts";
-import { scratch } from "./support/world.ts";
+import { PAGES, read } from "./support/pages.ts";
+import { mayflow, scratch } from "./support/world.ts";
 
-const read = (file) => readFileSync(file, "utf8");
-const PAGES = [
-  "README.md",
-  "SECURITY.md",
-  "CHANGELOG.md",
-  ...readdirSync("docs")
-    .filter((file) => file.endsWith(".md"))
-    .map((file) => `docs/${file}`),
-];
 const blocksOf = (language, pages = PAGES) =>
   pages.flatMap((page) =>
     [...read(page).matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms"))].map(([, code], i) => [
@@ -75,17 +68,32 @@ test("each program type-checks, and a misuse of a tool's types does not", () => 
   expect([stdout, status]).toEqual(["", 0]);
 });
 
-test("the README's agent runs on the README's policy, and prints what the README shows", () => {
-  const folder = inside("readme");
-  const [[[, policy]], [[, program]], [[, output]]] = ["yaml", "js", "text"].map((language) =>
-    blocksOf(language, ["README.md"]),
-  );
-  writeFileSync(join(folder, "mayflow.yaml"), policy);
-  writeFileSync(join(folder, "agent.mjs"), program);
+const first = (language, page) => blocksOf(language, [page])[0][1];
+
+/** What a page's first program prints, on that page's first policy. */
+function runProgram(page, language) {
+  const folder = inside("program");
+  writeFileSync(join(folder, "mayflow.yaml"), first("yaml", page));
+  writeFileSync(join(folder, "agent.mjs"), transformSync(first(language, page), { loader: language }).code);
   const env = { ...process.env, MAYFLOW_STATE: scratch() };
   const { stdout, stderr } = spawnSync(process.execPath, ["agent.mjs"], { cwd: folder, env, encoding: "utf8" });
+  return stdout + stderr;
+}
+
+test("the README's agent prints what the README shows", () => {
   const withoutIds = (text) => text.replace(/policy \w+ \(decision .*\)/g, "");
-  expect(withoutIds(stdout + stderr)).toBe(withoutIds(output));
+  expect(withoutIds(runProgram("README.md", "js"))).toBe(withoutIds(first("text", "README.md")));
+});
+
+test("the library's first program files its note", () => {
+  expect(runProgram("docs/library.md", "ts")).toBe("finance 120 euros\n");
+});
+
+test("the example flows pass on the README's policy", () => {
+  const cwd = scratch();
+  writeFileSync(join(cwd, "mayflow.yaml"), first("yaml", "README.md"));
+  writeFileSync(join(cwd, "mayflow.test.yaml"), first("yaml", "docs/testing.md"));
+  expect(mayflow(["test"], { cwd }).stdout).toContain("1 passed, 0 failed");
 });
 
 test.each(PAGES)("the links in %s lead somewhere", (page) => {
