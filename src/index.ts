@@ -9,4 +9,15 @@ export { type Flow, type OpenOptions, open } from "./runtime/flow.ts";
 export { RefusalError } from "./runtime/refused.ts";
 export type { Status } from "./runtime/status.ts";
 export type { Guarded, Task } from "./runtime/task.ts";
-export type { Admission, Call, Handle, Refusal, Resolver, Result, TaskOptions, Ticket } from "./runtime/types.ts";
+export type {
+  Admission,
+  Call,
+  Handle,
+  Principal,
+  Refusal,
+  Released,
+  Resolver,
+  Result,
+  TaskOptions,
+  Ticket,
+} from "./runtime/types.ts";

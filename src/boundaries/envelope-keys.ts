@@ -46,5 +46,5 @@ export async function signerOf(engine: Engine): Promise<Keys> {
 export const envelopeKeys = async (flow: Flow): Promise<PublicKeys> => published(await secretsOf(engineOf(flow)));
 
 /** Starts signing with the next key, and forgets the old one. Give peers the new pair before rotating again. */
-export const rotateEnvelopeKeys = async (flow: Flow, by: string = operator()): Promise<PublicKeys> =>
-  published(await secretsOf(engineOf(flow), by));
+export const rotateEnvelopeKeys = async (flow: Flow): Promise<PublicKeys> =>
+  published(await secretsOf(engineOf(flow), operator()));

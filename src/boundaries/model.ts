@@ -53,7 +53,7 @@ export async function callModel<T>(
   return result as Result<Awaited<T>>;
 }
 
-export const roleOf = (role: string): Said["role"] => (role === "assistant" || role === "tool" ? role : "user");
+const roleOf = (role: string): Said["role"] => (role === "assistant" || role === "tool" ? role : "user");
 
 /** Only the system messages at the start are the host's. One further on may have come with a client's history. */
 export function splitSystem<M extends { readonly role?: string; readonly content?: unknown }>(

@@ -36,7 +36,7 @@ export const listAt = (data: unknown, path: Path): unknown[] => {
 };
 
 /** Parsers differ in the prototypes that they give, and TOML's gives dates. */
-export const asJson = (value: unknown): unknown => JSON.parse(JSON.stringify(value) ?? "null");
+const asJson = (value: unknown): unknown => JSON.parse(JSON.stringify(value) ?? "null");
 
 export const same = (a: unknown, b: unknown): boolean => isDeepStrictEqual(asJson(a), asJson(b));
 

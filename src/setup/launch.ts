@@ -51,7 +51,7 @@ function filledIn(text: string, { client }: Entry, project: string): string {
 }
 
 /** What the client gives the command of an entry. */
-export function environmentOf(entry: Entry, project: string): Variables {
+function environmentOf(entry: Entry, project: string): Variables {
   const { env, envFile } = entry.fields;
   const file = typeof envFile === "string" ? resolve(project, filledIn(envFile, entry, project)) : "";
   const fromFile = existsSync(file) ? (parseEnv(readText(file, "the environment file")) as Variables) : {};

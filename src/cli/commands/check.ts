@@ -1,3 +1,4 @@
+/** `mayflow check`: compiles a policy, and exits 1 with the line of each fault. */
 import { existsSync } from "node:fs";
 import { Command } from "commander";
 import { loadPolicy } from "../../policy/load.ts";

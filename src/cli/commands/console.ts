@@ -1,3 +1,4 @@
+/** `mayflow console`: the console alone, for the person at this machine. */
 import { Command } from "commander";
 import { portOption } from "../../http/options.ts";
 import { stateOption } from "../options.ts";

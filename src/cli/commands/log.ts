@@ -1,3 +1,4 @@
+/** `mayflow log`: lists, follows and sums up decisions. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command, Option } from "commander";
 import { matcher } from "../../audit/filter.ts";

@@ -1,3 +1,4 @@
+/** `mayflow reset`: a person's way to clear a conversation's label, or a stored place's. */
 import { Command } from "commander";
 import { MayflowError } from "../../core/errors.ts";
 import { realPath } from "../../packs/paths.ts";

@@ -1,3 +1,4 @@
+/** `mayflow serve`: the service for a team. */
 import { Command } from "commander";
 import { origin, portOption, SERVICE_PORT, wholeNumber } from "../../http/options.ts";
 import type { ServeOptions } from "../../http/run.ts";

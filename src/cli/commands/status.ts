@@ -1,3 +1,4 @@
+/** `mayflow status`: each conversation's label, and the reads that raised it. */
 import { Command } from "commander";
 import { spoken } from "../../policy/names.ts";
 import { engineOf } from "../../runtime/flow.ts";

@@ -1,3 +1,4 @@
+/** `mayflow test`: runs example flows, and exits 1 if one fails. */
 import { Command } from "commander";
 import { runExamples } from "../../audit/examples.ts";
 import { print } from "../options.ts";

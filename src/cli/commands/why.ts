@@ -1,3 +1,4 @@
+/** `mayflow why`: one decision's story, as text, a graph or a signed bundle. */
 import { Command, Option } from "commander";
 import { makeBundle } from "../../audit/bundle.ts";
 import { explain, listDecisions, OPERATOR } from "../../audit/queries.ts";
