@@ -54,6 +54,17 @@ export const draftable = ({ tools, pack }: Candidate): Tool[] =>
 /** With no pack to say otherwise, even the names of a server's resources are private, and a stranger's words. */
 export const listRestricts = ({ pack, hasResources }: Candidate): boolean => !pack && hasResources === true;
 
+/**
+ * Whether a server is yet to get contracts: it is new, or could not be listed last time, as before a login. Where
+ * unlisted tools are denied, an entry with none may be meant, and drafts would loosen it.
+ */
+export function needsDraft(rules: Rules | undefined, name: string): boolean {
+  const known = rules?.servers.get(name);
+  if (!rules || !known) return true;
+  const hasTools = rules.policy.contracts.some(({ server, tool }) => server === name && !tool.startsWith("#"));
+  return !known.pack && !hasTools && rules.policy.unlisted === "guard";
+}
+
 /** The settings of a pack that follow from the person's answers. */
 function answeredSettings(pack: string | undefined, answers: Answers): Fields {
   if (pack === "filesystem") return { shared: answers.sharedFolders };
@@ -73,7 +84,7 @@ function foundSettings({ pack, launch }: Candidate, all: readonly Candidate[]): 
 function draftContracts(draft: PolicyText, candidate: Candidate, takesHints: boolean): void {
   const at = ["servers", candidate.name];
   const returns = { readers: "principal", trust: "external" };
-  if (listRestricts(candidate)) {
+  if (listRestricts(candidate) && !draft.has([...at, "channels", "resources"])) {
     const advice =
       ' Draft. Most clients list resources at once, so each chat begins restricted. If their names are harmless, write "returns: status".';
     const cases = [{ if: "args.method == 'resources/list'", returns }];
@@ -102,7 +113,7 @@ export function draftPolicy(
   draft.answer(["people", principal], aliases);
   draft.answer(["groups", "colleagues"], colleagues);
 
-  const fresh = candidates.filter(({ name }) => !rules?.servers.has(name));
+  const fresh = candidates.filter(({ name }) => needsDraft(rules, name));
   const addSettings = (name: string, settings: Fields): void => {
     for (const [key, value] of Object.entries(settings)) draft.answer(["servers", name, "with", key], value);
   };
@@ -115,7 +126,8 @@ export function draftPolicy(
     addAnswers(name, fresh.some((each) => each.pack === pack) ? undefined : pack);
   for (const candidate of fresh) {
     const { name, pack } = candidate;
-    draft.add(["servers", name], pack ? { use: pack } : {});
+    if (!draft.has(["servers", name])) draft.add(["servers", name], {});
+    draft.answer(["servers", name, "use"], pack);
     addAnswers(name, pack);
     addSettings(name, foundSettings(candidate, candidates));
     draftContracts(draft, candidate, answers.trustHints.includes(name));

@@ -3,12 +3,14 @@
  * other settings for it, such as tools that are turned off, stay in force. A client's gateways share one context.
  */
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { isGateway } from "../hooks/relay.ts";
+import { isInside } from "../packs/paths.ts";
 import { packagePath } from "../policy/package.ts";
 import type { Step } from "./changes.ts";
 import type { Client, Entry } from "./clients.ts";
 import { type Edit, listAt, same, valueAt } from "./edit.ts";
-import { LAUNCH_KEYS, type Launch, type Moved } from "./launch.ts";
+import { gatewayOptions, LAUNCH_KEYS, type Launch, type Moved } from "./launch.ts";
 import { renamingSteps } from "./renaming.ts";
 import { type Reader, readSettings } from "./settings-file.ts";
 import { serversFile } from "./state-folder.ts";
@@ -37,6 +39,12 @@ export function ownCommand(words: readonly string[], { policy, state, observe }:
     state,
     ...(observe ? ["--observe"] : []),
   ];
+}
+
+/** The servers file of an entry that `init` has written. */
+export function ownServersFile({ fields }: Entry, state: string): string | undefined {
+  const file = gatewayOptions(fields)?.("--servers");
+  return file !== undefined && isInside(file, join(state, "servers")) ? file : undefined;
 }
 
 /** Contracts and accepted definitions belong to a name, so two different launches never share one. */

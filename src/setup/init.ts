@@ -3,28 +3,18 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { MayflowError } from "../core/errors.ts";
 import { INSTALLATIONS } from "../hooks/install.ts";
-import { inspectServers } from "../mcp/servers/inspect.ts";
-import { isInside } from "../packs/paths.ts";
 import { loadPolicy } from "../policy/load.ts";
 import { packagePath } from "../policy/package.ts";
 import { Rules } from "../policy/rules.ts";
 import { hint } from "../policy/spelling.ts";
 import { open } from "../runtime/flow.ts";
 import { backUp, byFile, makeChanges, rehearse, type Step } from "./changes.ts";
-import { choosePack } from "./choose-pack.ts";
-import { type Client, type Entry, type Found, findClients, hasHooks, type Scope } from "./clients.ts";
-import { type Answers, type Candidate, draftable, draftPolicy, listRestricts } from "./draft.ts";
-import { guardSteps, nameFor, ownCommand, type Places } from "./guard-entry.ts";
+import { type Chosen, chooseAgain, chooseServers, listTools, type Say } from "./choose-servers.ts";
+import { type Client, type Found, findClients, hasHooks, type Scope } from "./clients.ts";
+import { type Answers, type Candidate, draftPolicy, listRestricts, needsDraft } from "./draft.ts";
+import { guardSteps, ownCommand, ownServersFile, type Places } from "./guard-entry.ts";
 import { hookFile, hookStep, installedHooks, sandboxStep, shellCommand } from "./hook-settings.ts";
-import {
-  asLaunched,
-  describeLaunch,
-  gatewayOptions,
-  type Launch,
-  type Moved,
-  moveLaunch,
-  whyUnmovable,
-} from "./launch.ts";
+import { asLaunched } from "./launch.ts";
 import { askAbout, Questions } from "./questions.ts";
 import { replaceFile, settingsReader } from "./settings-file.ts";
 import { policyFile, serversFile } from "./state-folder.ts";
@@ -41,59 +31,7 @@ export interface InitOptions extends Partial<Answers> {
   readonly dryRun?: boolean;
 }
 
-type Say = (...lines: string[]) => void;
-type Chosen = { readonly entry: Entry; readonly moved: Moved; readonly name: string };
-
 const CODING: Candidate = { name: "coding", pack: "coding", launch: { command: "" }, tools: [] };
-
-async function chooseServers(
-  { entries }: Found,
-  { project, state }: Places,
-  skip: readonly string[],
-  ask: Questions,
-  say: Say,
-) {
-  const movable = entries.flatMap((entry) => {
-    if (gatewayOptions(entry.fields) || skip.includes(entry.name)) return [];
-    const moved = moveLaunch(entry, project);
-    if (!moved) say(`"${entry.name}" in ${entry.file} is left unguarded: ${whyUnmovable(entry)}.`);
-    return moved ? [{ entry, moved }] : [];
-  });
-  const label = ({ entry }: { entry: Entry }) => `${entry.client}: ${entry.name} (${describeLaunch(entry.fields)})`;
-  const chosen = await ask.choose(
-    "Which servers shall be guarded? Each is started now, to list its tools.",
-    movable,
-    label,
-    true,
-  );
-  const taken = new Map<string, Launch>();
-  return chosen.map((each): Chosen => ({ ...each, name: nameFor(each.entry, each.moved.launch, state, taken) }));
-}
-
-async function listTools(chosen: readonly Chosen[], { project, state }: Places, rules: Rules | undefined, say: Say) {
-  const distinct = [...new Map(chosen.map((each) => [each.name, each])).values()];
-  const configs = distinct.map(({ name, entry, moved }) => ({
-    ...asLaunched(moved.launch, entry, project, moved.env),
-    name,
-  }));
-  if (configs.length > 0) say(`Starting ${configs.map(({ name }) => name).join(", ")}.`);
-  const inspections = await inspectServers(configs, { state, timeoutMs: 60_000 });
-  return configs.map((launch, i): Candidate => {
-    const { name } = launch;
-    const candidate = {
-      name,
-      launch,
-      pack: choosePack(launch),
-      tools: inspections[i]?.tools ?? [],
-      hasResources: Boolean(inspections[i]?.capabilities.resources),
-      problem: inspections[i]?.problem,
-    };
-    const drafts = candidate.pack ? `the pack "${candidate.pack}"` : `${draftable(candidate).length} drafted contracts`;
-    const found = candidate.problem ? `not listed (${candidate.problem})` : `${candidate.tools.length} tools`;
-    say(`  ${name}: ${found}; ${rules?.servers.has(name) ? "in the policy already" : drafts}`);
-    return candidate;
-  });
-}
 
 /** A hook that is there is brought up to date where it is. */
 async function chooseHooks({ clients }: Found, places: Places, { hooks, sandbox }: InitOptions, ask: Questions) {
@@ -137,6 +75,9 @@ function lastWords(chosen: readonly Chosen[], candidates: readonly Candidate[], 
     ...logins.map(
       ({ name }) => `If "${name}" needs a login: mayflow ${shellCommand(["login", name, "--state", state])}`,
     ),
+    ...candidates
+      .filter(({ problem, pack }) => problem && !pack)
+      .map(({ name }) => `Once "${name}" starts, run init again to draft its contracts.`),
     ...(packagePath("").includes("_npx")
       ? ["This mayflow lies in npx's cache, which gets emptied. Install it, and run init again."]
       : []),
@@ -167,13 +108,21 @@ export async function init(options: InitOptions, say: Say): Promise<readonly str
       `No MCP client's settings were found. To set one up by hand, see ${packagePath("docs/gateway.md")}.`,
     );
 
-  const chosen = await chooseServers(found, places, options.skip ?? [], ask, say);
+  const entries = found.entries.filter(({ name }) => !options.skip?.includes(name));
+  const chosen = await chooseServers(entries, places, ask, say);
   checkNames(options, found, chosen, rules);
-  const candidates = await listTools(chosen, places, rules, say);
-  for (const name of options.trustHints?.filter((each) => rules?.servers.has(each)) ?? [])
+  const launches = [
+    ...chosen.map(({ name, entry, moved }) => ({
+      ...asLaunched(moved.launch, entry, places.project, moved.env),
+      name,
+    })),
+    ...(await chooseAgain(entries, places, rules, ask)),
+  ];
+  const candidates = await listTools(launches, state, rules, say);
+  for (const name of options.trustHints?.filter((each) => !needsDraft(rules, each)) ?? [])
     say(`"${name}" has its contracts already, which --trust-hints does not change: edit them in ${places.policy}.`);
   const given = { ...options, principal: options.principal ?? rules?.policy.principal };
-  const drafted = candidates.filter(({ name }) => !rules?.servers.has(name));
+  const drafted = candidates.filter(({ name }) => needsDraft(rules, name));
   const answers = await askAbout(drafted, given, ask);
   const hooks = await chooseHooks(found, places, options, ask);
   const coding = hooks.hosts.length > 0 && !rules?.policy.servers.some(({ pack }) => pack === "coding") ? [CODING] : [];
@@ -181,9 +130,8 @@ export async function init(options: InitOptions, say: Say): Promise<readonly str
 
   const steps = found.entries.flatMap((entry) => {
     const { name, moved } = chosen.find((each) => each.entry === entry) ?? {};
-    const servers = name ? serversFile(state, name) : gatewayOptions(entry.fields)?.("--servers");
-    const ours = servers !== undefined && isInside(servers, join(state, "servers"));
-    return ours ? guardSteps(entry, servers, places, hooks.hosts.includes(entry.client), moved) : [];
+    const servers = name ? serversFile(state, name) : ownServersFile(entry, state);
+    return servers ? guardSteps(entry, servers, places, hooks.hosts.includes(entry.client), moved) : [];
   });
   // Two entries of one name may ask for the same step.
   const distinct = new Map([...steps, ...hooks.steps].map((step) => [JSON.stringify(step), step]));

@@ -17,6 +17,10 @@ export class PolicyText {
     this.#document = parseDocument(text, { merge: true, uniqueKeys: false });
   }
 
+  has(path: Path): boolean {
+    return this.#document.hasIn(path);
+  }
+
   /** For a key that is not there yet. */
   add(path: Path, value: unknown, comment?: string): void {
     const [document, parent] = [this.#document, path.slice(0, -1)];
@@ -27,9 +31,11 @@ export class PolicyText {
       commentBefore: comment,
       spaceBefore: path.length === 1,
     });
-    if (parent.length > 0 && !document.hasIn(parent)) this.add(parent, {});
+    if (parent.length > 0 && !this.has(parent)) this.add(parent, {});
     const map = document.getIn(parent);
     if (!isMap(map)) throw this.#byHand(parent, "is not a plain map, so nothing can be added to it");
+    // "{}" is only how an empty map is written.
+    if (map.items.length === 0) map.flow = false;
     map.items.push(new Pair(key, node));
     this.changed = true;
   }

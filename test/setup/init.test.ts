@@ -186,3 +186,20 @@ test("a later run's answers reach the servers that the policy has, and never ove
   expect(run("init", "--yes", "--principal", "eve@corp.example").stderr).toContain('"principal" is set otherwise');
   expect(text(POLICY)).toBe(written);
 });
+
+test.each([
+  ["guard", ["search", "share"]],
+  ["deny", []],
+])("with unlisted: %s, a server that starts only later gets the drafts %j", (unlisted, drafts) => {
+  const { home, write, run, text } = scratchHome();
+  write({ [DESKTOP]: { mcpServers: { notes: { ...NOTES, args: [join(home, "later.mjs")] } } } });
+  expect(run("init", "--yes").stdout).toContain('Once "notes" starts, run init again');
+  write({
+    "later.mjs": `import ${JSON.stringify(NOTES.args[0])};`,
+    [POLICY]: text(POLICY).replace("unlisted: guard", `unlisted: ${unlisted}`),
+  });
+  expect(run("init", "--yes").status).toBe(0);
+  expect(Object.keys(parse(text(POLICY)).servers.notes.tools ?? {})).toEqual(drafts);
+  expect(text(POLICY)).not.toContain("notes: {tools");
+  expect(run("init", "--yes").stdout).toBe("There is nothing to change.\n");
+});
