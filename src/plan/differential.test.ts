@@ -55,7 +55,7 @@ const WRITTEN = [
   "const [p] = people, q = { ...p, pay: 1, z: 2 }; p.pay++; return [p, q, { ...q, 1: 0 }, { a: 1, b: 2, a: 3 }, people.map((r) => ({ ...r }))]",
   'const rows = JSON.parse(\'[{"a":1,"b":{"a":2}},{"b":3},{"b":4,"a":null}]\'); delete rows[2].b; return [rows, rows.map((r) => r.a)]',
   "const wide = Object.fromEntries(Array.from({ length: 150 }, (_, i) => ['k' + i, [i]])); return structuredClone([wide, { ...wide, k0: 1 }])",
-  "const key = ['a'], o = { a: 1, b: 2 }; o[key] = (key[0] = 'b'); return [o, o[key], people[-0].name, people[0.5], people[-1]]",
+  "const key = ['a'], o = { a: 1, b: 2 }; o[key] += Math.abs(-2); return [o, o[key], people[-0].name, people[0.5], people[-1]]",
   "const re = /a/g, once = /a/; return ['aba'.match(re), 'b'.match(re), 'aba'.replace(re, ''), re.lastIndex, once.test('a'), once.test('a'), 'é😀'.match(/./gu)]",
 ];
 
