@@ -6,7 +6,7 @@ import type { Contract, LabelRule, Policy } from "../policy/types.ts";
 export const LABELLING: readonly string[] = ["returns", "classify", "attested", "keeps", "recalls"];
 
 /** These follow from other keys, or from other contracts. */
-const DERIVED = new Set(["vouches", "inspects", "addresses", "marks", "grounds", "cel"]);
+const DERIVED = new Set(["vouches", "inspects", "addresses", "schemaKeys", "marks", "grounds", "cel"]);
 
 const textOf = (value: unknown): string | undefined =>
   JSON.stringify(value, (key, each) => (key === "schema" ? JSON.stringify(each) : DERIVED.has(key) ? undefined : each));

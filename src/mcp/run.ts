@@ -6,7 +6,6 @@ import type { GatewayOptions } from "./hub.ts";
 import { openWithServers } from "./open.ts";
 import { reloadOnChange } from "./reload.ts";
 import { readServers } from "./servers/config.ts";
-import { atMost } from "./wait.ts";
 import { OBSERVING } from "./welcome.ts";
 
 export interface CommandOptions {
@@ -33,7 +32,7 @@ export interface CommandOptions {
 
 const warn = (message: string): void => void process.stderr.write(`mayflow: ${message}\n`);
 
-export async function runGateway(given: CommandOptions): Promise<never> {
+export async function runGateway(given: CommandOptions): Promise<void> {
   const { policy, state, observe, principal, purpose, port } = given;
   const options: GatewayOptions = {
     servers: readServers(given.servers),
@@ -77,6 +76,7 @@ export async function runGateway(given: CommandOptions): Promise<never> {
     stopReloading();
     await close();
   }
-  await atMost(2000, new Promise((flushed) => process.stdout.write("", flushed)));
-  return process.exit();
+  // Node 24 can hang in `process.exit`, so that is only for what a resolver's module, say, has left running.
+  process.stdin.destroy();
+  setTimeout(process.exit, 2000).unref();
 }

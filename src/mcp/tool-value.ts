@@ -1,5 +1,6 @@
 /** Between a tool's MCP result and the value that is labelled. */
 import { isDeepStrictEqual } from "node:util";
+import { exactly } from "./long-integers.ts";
 import { type Fields, fieldsOf } from "./protocol.ts";
 
 /** The structured content; else a lone text, as JSON where it is an object or a list; else the content as it is. */
@@ -10,7 +11,7 @@ export function toolValue(result: Fields): unknown {
   if (type !== "text" || typeof text !== "string") return content ?? null;
   if (!/^\s*[[{]/.test(text)) return text;
   try {
-    return JSON.parse(text);
+    return exactly(text, JSON.parse(text));
   } catch {
     return text;
   }

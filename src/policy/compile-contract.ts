@@ -1,6 +1,7 @@
 /** Compiles one tool's contract. What it asks of other tools' contracts is noted in `Links`, and added afterwards. */
 import { isAbsolute } from "node:path";
 import { type Compiling, compileLabel, STATUS } from "./compile-label.ts";
+import { compileSchema } from "./compile-schema.ts";
 import { Expressions } from "./expressions.ts";
 import type { RawContract, RawSteering } from "./schema.ts";
 import type { Spot } from "./source.ts";
@@ -171,6 +172,7 @@ function compileBranch(entry: Entry, unit: Unit): Omit<Contract, "lookup" | "cas
     recalls: places("recalls"),
     dispatch: raw.dispatch,
     schema: raw.schema,
+    schemaKeys: raw.schema && compileSchema(raw.schema, spotOf("schema"), expressions),
     addresses: (recipients ?? []).flatMap((name) =>
       typeof name === "string" || name.kind ? [] : argumentsIn(name.value),
     ),

@@ -25,6 +25,10 @@ function compileMethod(raw: RawRelease, spot: Spot, vocabulary: Vocabulary): Rel
   if (aggregate) {
     if (aggregate.measure !== "count" && !aggregate.field)
       spot.at("aggregate").fault(`a ${aggregate.measure} needs a "field".`);
+    if (!aggregate.id && !aggregate.reuse)
+      spot
+        .at("aggregate")
+        .fault('name the "id" field, by which a record that has changed is kept out of a second aggregate.');
     return { kind: "aggregate", ...aggregate, reuse: aggregate.reuse ?? false };
   }
   return custom ? { kind: "custom", resolver: vocabulary.resolver(custom, spot.at("custom")) } : { kind: "disclose" };

@@ -19,7 +19,7 @@ tasks: { reply: { tools: [read] } }
 channels: { log: { recipients: staff } }
 extraction: { bits: 1 }
 servers: { notes: { cleared: { except: [staff] }, channels: { resources: { returns: { trust: record } } } } }
-releases: { mean: { owner: staff, to: anyone, purpose: p, aggregate: { measure: count, least: 5 } } }
+releases: { mean: { owner: staff, to: anyone, purpose: p, aggregate: { id: id, measure: count, least: 5 } } }
 tools:
   read:
     returns: { cases: [{ if: "true", hide: true }], each: { fields: { id: { trust: record } } } }

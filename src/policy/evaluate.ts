@@ -22,13 +22,25 @@ export const own = (value: unknown, key: string): unknown =>
 /** Through upper case, so that the long s and the Kelvin sign fold too. */
 export const foldCase = (text: string): string => text.toUpperCase().toLowerCase();
 
-/** A key inside an argument. A server that ignores case might take another spelling's value, so that is an error. */
-function step(value: unknown, key: string, depth: number): unknown {
-  if (depth > 1 && isRecord(value)) {
-    const folded = foldCase(key);
-    if (Object.keys(value).some((each) => each !== key && foldCase(each) === folded))
-      throw new TypeError("a key is given in another case");
+/** The one of `names` that a key of this value, or of one `depth` levels inside it, spells in another case. */
+export function twinIn(value: unknown, names: readonly string[], depth = Number.POSITIVE_INFINITY): string | undefined {
+  if (typeof value !== "object" || value === null || value instanceof Uint8Array) return undefined;
+  for (const [key, item] of Object.entries(value)) {
+    const folded = Array.isArray(value) || names.includes(key) ? undefined : foldCase(key);
+    const twin = folded && names.find((name) => foldCase(name) === folded);
+    const found = twin || (depth > 0 ? twinIn(item, names, depth - 1) : undefined);
+    if (found) return found;
   }
+  return undefined;
+}
+
+/** A server that ignores case might take another spelling's value for the one that was checked. */
+function refuseTwins(value: unknown, names: readonly string[], depth?: number): void {
+  if (twinIn(value, names, depth)) throw new TypeError("a key is given in another case");
+}
+
+function step(value: unknown, key: string, depth: number): unknown {
+  if (depth > 1) refuseTwins(value, [key], 0);
   return own(value, key);
 }
 
@@ -51,6 +63,8 @@ export function evaluate(expression: Expression, scope: Scope): unknown {
     case "text":
       return expression.parts.map((part) => textOf(evaluate(part, scope))).join("");
     case "cel": {
+      const { args = [], keys = [] } = expression;
+      for (const name of args) refuseTwins(name === "*" ? scope.args : own(scope.args, name), keys);
       let program = programs.get(expression);
       if (!program) {
         program = (environment as Environment).parse(expression.source);

@@ -40,6 +40,20 @@ function selection(node: ASTNode): [variable?: string, key?: string] {
   return node.args[0].op === "id" ? [node.args[0].args, node.args[1]] : [];
 }
 
+/** The literal key in `x.key`, `x["key"]` or `"key" in x`. */
+function keyTaken(node: ASTNode): string | undefined {
+  if (node.op === "." || node.op === ".?") return node.args[1];
+  const operand = node.op === "in" ? node.args[0] : node.op === "[]" || node.op === "[?]" ? node.args[1] : undefined;
+  return operand?.op === "value" && typeof operand.args === "string" ? operand.args : undefined;
+}
+
+/** What one expression reads: its arguments, and the keys that it takes from values inside them. */
+interface Read {
+  readonly args: Set<string>;
+  readonly keys: Set<string>;
+  onMatches(receiver: ASTNode): void;
+}
+
 /** The operands of a sum of paths and lists of paths. As lists of names, an absent one is simply empty. */
 function summands(node: ASTNode): Expression[] | undefined {
   const path = pathOf(node);
@@ -121,7 +135,13 @@ export class Expressions {
     }
     const { ast } = environment.parse(source);
     const calls: number[] = [];
-    this.#walk(ast, [...this.#variables, ...more], spot, (call) => calls.push(source.indexOf("matches", call.end)));
+    const read: Read = {
+      args: new Set(),
+      keys: new Set(),
+      onMatches: (call) => calls.push(source.indexOf("matches", call.end)),
+    };
+    this.#walk(ast, [...this.#variables, ...more], spot, read);
+    for (const name of read.args) this.inspects.add(name);
     const path = pathOf(ast);
     if (path) return { kind: "path", path };
     const items = as === "names" ? summands(ast) : undefined;
@@ -130,11 +150,16 @@ export class Expressions {
     const linear = calls
       .sort((a, b) => b - a)
       .reduce((text, at) => text.slice(0, at) + LINEAR_MATCHES + text.slice(at + "matches".length), source);
-    return { kind: "cel", source: linear };
+    const keys = [...read.keys, ...(read.args.has("*") ? read.args : [])];
+    return {
+      kind: "cel",
+      source: linear,
+      ...(read.args.size > 0 && keys.length > 0 && { args: [...read.args], keys }),
+    };
   }
 
-  #walk(node: unknown, variables: readonly string[], spot: Spot, onMatches: (receiver: ASTNode) => void): void {
-    if (Array.isArray(node)) for (const child of node) this.#walk(child, variables, spot, onMatches);
+  #walk(node: unknown, variables: readonly string[], spot: Spot, read: Read): void {
+    if (Array.isArray(node)) for (const child of node) this.#walk(child, variables, spot, read);
     if (!isNode(node) || node.op === "value") return;
     const [variable, key] = selection(node);
     if (variable !== undefined) {
@@ -146,19 +171,22 @@ export class Expressions {
       } else if (key !== undefined && keys && !keys.includes(key)) {
         spot.fault(`${variable} has no "${key}".${hint(key, keys)}`);
       }
-      if (variable === "args") this.inspects.add(key ?? "*");
+      if (variable === "args") read.args.add(key ?? "*");
+      else if (key !== undefined && !this.#variables.includes(variable)) read.keys.add(key);
       return;
     }
+    const taken = keyTaken(node);
+    if (taken !== undefined) read.keys.add(taken);
     let inner = variables;
     if (node.op === "rcall") {
       const [method, receiver, [first]] = node.args;
       if (BINDERS.includes(method) && first?.op === "id") inner = [...variables, first.args];
       if (method === "matches") {
         checkPattern(first, spot);
-        onMatches(receiver);
+        read.onMatches(receiver);
       }
     }
-    this.#walk(node.args, inner, spot, onMatches);
+    this.#walk(node.args, inner, spot, read);
   }
 }
 

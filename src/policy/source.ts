@@ -110,6 +110,13 @@ function report(issue: z.core.$ZodIssue, base: Path, schema: z.ZodType, root: Sp
   }
 }
 
+/** Characters that an editor does not show, and that the parser's own message would not name. */
+const UNSEEN: readonly (readonly [RegExp, string])[] = [
+  [/(?<=^ {0,200})\t/m, "this line is indented with a tab; YAML needs spaces."],
+  [/(?<=^ {0,200}|[:-])\u00a0/m, "this is a no-break space; YAML needs a plain one."],
+  [/\r(?!\n)/, "this line ends with a carriage return alone; save the file with LF or CRLF."],
+];
+
 /** An alias may also point into itself. */
 function checkDepth(value: unknown, depth: number): void {
   if (depth > MAX_DEPTH) throw new RangeError();
@@ -136,7 +143,13 @@ export function parseSource<T>(
     at: (...more) => spotAt([...path, ...more]),
     fault: (message) => faultAt(offsetOf(document, path), message),
   });
-  for (const { pos, message } of [...document.errors, ...document.warnings]) {
+  const problems = [...document.errors, ...document.warnings];
+  for (const [unseen, message] of UNSEEN) {
+    const at = text.search(unseen);
+    if (at >= 0 && (problems.length > 0 || text[at] === "\r")) faultAt(at, message);
+  }
+  faults.throwAny();
+  for (const { pos, message } of problems) {
     const unquoted = text.slice(pos[0] - 1, pos[0] + 1) === "${";
     faultAt(pos[0], unquoted ? 'inside [ ] or { }, an expression needs quotes: "${...}".' : `${message}.`);
   }

@@ -6,7 +6,13 @@ export type Expression =
   | { readonly kind: "literal"; readonly value: unknown }
   /** `args.to`: evaluated without CEL, and absent rather than an error when a key is missing. */
   | { readonly kind: "path"; readonly path: readonly string[] }
-  | { readonly kind: "cel"; readonly source: string }
+  | {
+      readonly kind: "cel";
+      readonly source: string;
+      /** The arguments that it looks into (`*` for all), and the keys that it takes there. */
+      readonly args?: readonly string[];
+      readonly keys?: readonly string[];
+    }
   | { readonly kind: "text"; readonly parts: readonly Expression[] }
   | { readonly kind: "list"; readonly items: readonly Expression[] }
   | { readonly kind: "map"; readonly entries: readonly (readonly [string, Expression])[] };
@@ -136,6 +142,8 @@ export interface Contract {
   readonly recalls: readonly ComputedName[];
   readonly dispatch?: { readonly tool: string; readonly args: string };
   readonly schema?: object;
+  /** The names of its properties, at any depth. */
+  readonly schemaKeys?: readonly string[];
   readonly cases: readonly { readonly test: Expression; readonly contract: Contract }[];
   /** The arguments whose content some rule reads. */
   readonly inspects: readonly string[] | "all";

@@ -93,8 +93,8 @@ export class AnswerStream implements Judge {
     return session.engine.journal.transact(session.tenant, async (tx) => {
       const ledger = { session, tx, context: await loadContext(session, tx) };
       const prepared = await prepare(ledger, { channel: "answer", args: { text: "" } }, { control: this.#control });
-      const { inspects, ground, schema } = prepared.contract;
-      if (inspects === "all" || inspects.includes("text") || ground.length > 0 || schema) return false;
+      const { inspects, schema } = prepared.contract;
+      if (inspects === "all" || inspects.includes("text") || schema) return false;
       return decide((await examine(prepared)).question).verdict === "allow";
     });
   }

@@ -1,5 +1,6 @@
 /** Walks over arguments and results: plain data, with dates and bytes as leaves. */
 import { hash } from "node:crypto";
+import { foldCase } from "../policy/evaluate.ts";
 
 export const MAX_DEPTH = 100;
 
@@ -70,6 +71,17 @@ export function canonicalJson(value: unknown): string {
     if (value[key] !== undefined) text += `${text && ","}${JSON.stringify(key)}:${canonicalJson(value[key])}`;
   }
   return `{${text}}`;
+}
+
+/** One spelling for the ids that a tool may well take for the same: 7, "7", " 07" and "7.0"; "A" and "a". */
+export function sameId(id: unknown): unknown {
+  if (Array.isArray(id)) return id.map(sameId);
+  if (isPlain(id)) return Object.fromEntries(Object.entries(id).map(([key, item]) => [foldCase(key), sameId(item)]));
+  if (typeof id !== "string" && typeof id !== "number") return id;
+  const text = foldCase(String(id).normalize("NFKC").trim());
+  // Longer figures would be rounded into each other.
+  if (/^\d+$/.test(text)) return text.replace(/^0+(?=\d)/, "");
+  return text !== "" && text.length <= 15 && Math.abs(Number(text)) < 1e15 ? String(Number(text)) : text;
 }
 
 /** A value as a model or a person reads it. */

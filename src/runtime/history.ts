@@ -1,10 +1,11 @@
 /** Conditions on the arguments and on history. History is kept outside contexts, so no reset clears it. */
 import type { Label } from "../core/label.ts";
 import type { Fault } from "../core/question.ts";
-import { evaluate, holds, type Scope } from "../policy/evaluate.ts";
-import type { Contract, Expression, HistoryScope, Limit, Mark } from "../policy/types.ts";
+import { evaluate, holds, itemsOf, type Scope } from "../policy/evaluate.ts";
+import { addressesIn } from "../policy/names.ts";
+import type { Contract, Expression, Limit, Mark } from "../policy/types.ts";
 import { type Context, findContext, raise } from "./contexts.ts";
-import { canonicalJson } from "./data.ts";
+import { canonicalJson, sameId } from "./data.ts";
 import type { Session } from "./engine.ts";
 import type { Transaction } from "./journal.ts";
 import type { Origin } from "./label-store.ts";
@@ -22,31 +23,32 @@ export interface Ledger {
   readonly context: Context;
 }
 
-function historyKey(
-  { session, context }: Ledger,
-  id: string,
-  per: HistoryScope,
-  key: Expression | undefined,
-  scope: Scope,
-  window = 0,
-): string {
+function keyValue(key: Expression | undefined, scope: Scope): unknown {
   const value = key && evaluate(key, scope);
   if (key && (value === undefined || value === null)) throw new TypeError("the key is missing");
+  return value;
+}
+
+function historyKey({ session, context }: Ledger, { id, per }: Mark | Limit, value: unknown, window = 0): string {
   // A fork shares its first ancestor's history.
   const whose = { tenant: "", principal: session.principal.id, conversation: context.scopes[0]?.split(".")[0] }[per];
   const spelt = typeof value === "object" ? canonicalJson(value) : String(value);
   return `history/${session.engine.keys.digest(JSON.stringify([id, session.tenant, whose, spelt, window]))}`;
 }
 
-const markKey = (ledger: Ledger, { id, per, key }: Mark, scope: Scope): string =>
-  historyKey(ledger, id, per, key, scope);
+const markKey = (ledger: Ledger, mark: Mark, scope: Scope): string =>
+  historyKey(ledger, mark, keyValue(mark.key, scope));
 
-function limitKey(ledger: Ledger, { id, per, key, every }: Limit, scope: Scope): string {
-  const value = key && evaluate(key, scope);
-  // A tool may well take 7, "7" and " 7" for one id, or "A" and "a": a limit must not be dodged by respelling.
-  const folded: Expression | undefined =
-    typeof value === "string" ? { kind: "literal", value: value.trim().toLowerCase() } : key;
-  return historyKey(ledger, id, per, folded, scope, every ? Math.floor(Date.now() / every) : 0);
+/** A limit must not be dodged by respelling its key, or by putting it in a list: each item has its own count. */
+function limitKeys(ledger: Ledger, limit: Limit, scope: Scope): string[] {
+  const value = keyValue(limit.key, scope);
+  const items = itemsOf(value).flatMap(
+    (item): readonly unknown[] => (typeof item === "string" && item.includes("@") && addressesIn(item)) || [item],
+  );
+  const window = limit.every ? Math.floor(Date.now() / limit.every) : 0;
+  return [
+    ...new Set((items.length > 0 ? items : [value]).map((item) => historyKey(ledger, limit, sameId(item), window))),
+  ];
 }
 
 /** A rule that throws, or meets the wrong type, is a check that could not finish. */
@@ -76,13 +78,16 @@ export async function checkConditions(ledger: Ledger, contract: Contract, scope:
       const amount = limit.amount ? evaluate(limit.amount, scope) : 1;
       // A negative amount would make room under the limit.
       if (typeof amount !== "number" || !(amount >= 0)) throw new TypeError("not an amount");
-      return { amount, key: limitKey(ledger, limit, scope) };
+      return { amount, keys: limitKeys(ledger, limit, scope) };
     });
     if (!charge) continue;
     // Rounded, so that 0.1 and 0.2 fit under 0.3.
-    const total = Number((((await tx.read<number>(charge.key)) ?? 0) + charge.amount).toPrecision(15));
-    if (total > limit.max) faults.push({ check: "conditions", code: "limit", rule: limit.rule });
-    counters.push([charge.key, total]);
+    const totals = (await tx.readAll<number>(charge.keys)).map((old = 0) =>
+      Number((old + charge.amount).toPrecision(15)),
+    );
+    if (totals.some((total) => total > limit.max))
+      faults.push({ check: "conditions", code: "limit", rule: limit.rule });
+    for (const [i, key] of charge.keys.entries()) counters.push([key, totals[i] as number]);
   }
   return { faults, counters };
 }

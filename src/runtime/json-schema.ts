@@ -2,27 +2,24 @@
 import { createRequire } from "node:module";
 import type { OutputUnit, Schema } from "@cfworker/json-schema";
 import { MayflowError } from "../core/errors.ts";
+import { DATA_KEYWORDS, SUBSCHEMA_MAPS, UNCHECKED } from "../policy/compile-schema.ts";
 import { isRecord, own } from "../policy/evaluate.ts";
 import { asText, scalarsIn } from "./data.ts";
 
-const SUBSCHEMA_MAPS = ["properties", "$defs", "definitions", "dependentSchemas"];
-const DATA = ["const", "enum", "default", "examples"];
 const prepared = new WeakMap<object, { readonly schema: Schema; readonly lookup: Record<string, Schema | boolean> }>();
 
 /** References that branch take exponential time, so only this many are followed, and more for larger data. */
 const REFERENCES = { least: 10_000, perCharacter: 10 };
 
-const LEFT_TO_TOOL = ["pattern", "format", "uniqueItems", "patternProperties"];
-
 const mentionsLeft = (schema: unknown): boolean =>
-  schema !== undefined && scalarsIn(schema).some((word) => LEFT_TO_TOOL.includes(word));
+  schema !== undefined && scalarsIn(schema).some((word) => UNCHECKED.includes(word));
 
-/** A schema's regular expressions could take for ever to match, and `uniqueItems` compares every pair. The tool checks those. */
+/** Leaves to the tool what its own schema asks and we do not check. */
 function withoutPatterns(schema: unknown): unknown {
   if (Array.isArray(schema)) return schema.map(withoutPatterns);
   if (!isRecord(schema)) return schema;
   const dropped = [
-    ...LEFT_TO_TOOL,
+    ...UNCHECKED,
     ...(schema.patternProperties ? ["additionalProperties", "unevaluatedProperties"] : []),
     // Loosening a test would tighten the schema around it.
     ...(mentionsLeft(schema.not) ? ["not"] : []),
@@ -30,12 +27,12 @@ function withoutPatterns(schema: unknown): unknown {
   ];
   const entries = Object.entries(schema).flatMap(([key, value]): [string, unknown][] => {
     if (dropped.includes(key)) return [];
-    if (DATA.includes(key)) return [[key, value]];
+    if (DATA_KEYWORDS.includes(key)) return [[key, value]];
     if (SUBSCHEMA_MAPS.includes(key) && isRecord(value)) {
       return [[key, Object.fromEntries(Object.entries(value).map(([name, each]) => [name, withoutPatterns(each)]))]];
     }
     // Branches that differed only in a pattern now both match.
-    return [[key === "oneOf" && !schema.anyOf ? "anyOf" : key, withoutPatterns(value)]];
+    return [[key === "oneOf" && !schema.anyOf && mentionsLeft(value) ? "anyOf" : key, withoutPatterns(value)]];
   });
   return Object.fromEntries(entries);
 }

@@ -115,7 +115,7 @@ function applyPins(
   return pinned;
 }
 
-/** A handle's content is left to the tool to check: a verdict that hung on it would tell of it. */
+/** A tool's own schema is not put to a handle's content, since the verdict would tell of it. The policy's inspects it. */
 function checkSchema(schema: object | undefined, args: Args, unseen: (name: string) => boolean, faults: Fault[]): void {
   if (!schema) return;
   try {
@@ -228,7 +228,7 @@ export async function prepare(ledger: Ledger, call: Call, lens: Lens): Promise<P
   scope.links = links;
   const run = dispatch && written !== outer ? { ...outer, [dispatch.args]: args } : args;
   checkSchema(call.schema, run, (name) => values.has(name) || (run !== args && values.size > 0), faults);
-  checkSchema(contract.schema, args, (name) => values.has(name), faults);
+  checkSchema(contract.schema, args, () => false, faults);
   return {
     session,
     tx,

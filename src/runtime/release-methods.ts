@@ -1,7 +1,7 @@
 /** How a release makes its output. A method that cannot show its evidence throws `NoEvidence`, and nothing is released. */
 import { isRecord, own } from "../policy/evaluate.ts";
 import type { FieldType, ReleaseMethod } from "../policy/types.ts";
-import { canonicalJson, scalarsIn } from "./data.ts";
+import { canonicalJson, sameId, scalarsIn } from "./data.ts";
 
 /** Its message is in the policy's words, and quotes no data. */
 export class NoEvidence extends Error {}
@@ -55,7 +55,7 @@ export function aggregate(
     const identity = id ? own(record, id) : record;
     if (!isRecord(record) || identity === undefined)
       throw new NoEvidence(id ? `a record has no "${id}"` : "it takes records");
-    return canonicalJson(identity);
+    return canonicalJson(id ? sameId(identity) : identity);
   });
   if (new Set(members).size < members.length) throw new NoEvidence("a record occurs twice");
   if (members.length < least) throw new NoEvidence(`it needs at least ${least} records`);

@@ -92,6 +92,12 @@ export function loosen(
   return join(label(input.trust, restrictions), control);
 }
 
+/** Whose restrictions on the inputs the release loosens. */
+function ownersOf(rule: ReleaseRule, prepared: Prepared): string[] {
+  const { restrictions } = joinAll((prepared.values.get("value") ?? []).map((each) => each.label));
+  return [...new Set(restrictions.filter((each) => isLoosened(rule, each, prepared)).map(({ owner }) => owner))];
+}
+
 async function make(
   prepared: Prepared,
   rule: ReleaseRule,
@@ -103,10 +109,11 @@ async function make(
   if (method.kind === "aggregate") {
     const { output, members } = aggregate(method, input);
     // The key leaves out the release's name and the tool, or a sum of one could be subtracted from a sum of another.
-    const kind = method.id ? [method.id, method.field] : [];
-    const spends = method.reuse
-      ? []
-      : members.map((each) => `aggregated/${engine.keys.digest(JSON.stringify([kind, each]))}`);
+    // It holds the owner, since two tenants' records may well have the same id.
+    const owners = method.reuse ? [] : ownersOf(rule, prepared);
+    const spends = (owners.length > 0 || method.reuse ? owners : [""]).flatMap((owner) =>
+      members.map((each) => `aggregated/${engine.keys.digest(JSON.stringify([owner, method.id, method.field, each]))}`),
+    );
     if ((await tx.readAll(spends)).some(Boolean))
       throw new NoEvidence("some of these records are in an aggregate that was released before");
     return { output, spends, detail: `${method.measure} of ${members.length} records` };
@@ -162,9 +169,6 @@ export function makeRelease(
   const { lifts, name, method, validator } = rule;
   const issued = Date.now();
   const input = joinAll(inputs.map((each) => each.label));
-  const owners = [
-    ...new Set(input.restrictions.filter((each) => isLoosened(rule, each, prepared)).map(({ owner }) => owner)),
-  ];
   const receipt: Receipt = {
     id,
     release: name,
@@ -172,7 +176,12 @@ export function makeRelease(
     input: engine.keys.digest(canonicalJson(args.value)),
     output: engine.keys.digest(canonicalJson(output)),
     ...(lifts.kind === "release"
-      ? { owners, to: readersOf(rule, prepared), purpose: lifts.purpose, expires: issued + rule.expires }
+      ? {
+          owners: ownersOf(rule, prepared),
+          to: readersOf(rule, prepared),
+          purpose: lifts.purpose,
+          expires: issued + rule.expires,
+        }
       : { endorsed: lifts.trust }),
     principal: principal.id,
     policy: rules.policy.version,

@@ -110,7 +110,10 @@ async function openFolder(folder: string, { existing, patience }: StateOptions, 
   // The key is made after the store. A key with no store therefore means loss, which must not pass for a clean start.
   const used = existsSync(keyFile);
   if (existing && !used && !existsSync(database))
-    throw new MayflowError("no_store", `There is no mayflow store in ${folder}.`);
+    throw new MayflowError(
+      "no_store",
+      `There is no mayflow store in ${folder}. Run "mayflow init", or name another with --state.`,
+    );
   let store: Store | undefined;
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });

@@ -1,6 +1,6 @@
 import { MessagesAnnotation, StateGraph } from "@langchain/langgraph";
 import { ToolNode, toolsCondition } from "@langchain/langgraph/prebuilt";
-import { createAgent, createMiddleware, tool, toolStrategy } from "langchain";
+import { createAgent, createMiddleware, humanInTheLoopMiddleware, tool, toolStrategy } from "langchain";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { scriptedModel } from "../../examples/adapters/scripted/langchain.js";
@@ -77,4 +77,11 @@ test("structured output is checked as the answer", async () => {
     await guarded([calls("read_prices"), calls(["report", { note: IMAGE }])], { tools, responseFormat }),
   );
   expect((await agent.invoke({ messages: "Go." })).structuredResponse.note).toMatch(/^!\[x\] \(https\[:\]/);
+});
+
+test("plans are not offered where their calls would pass a person by", async () => {
+  const task = await (await openFlow(POLICY)).task();
+  const settings = { model: scriptedModel(script([])), middleware: [humanInTheLoopMiddleware({ interruptOn: {} })] };
+  expect(() => guard(task, settings, { plans: true })).toThrow(/would not pass humanInTheLoopMiddleware/);
+  expect(guard(task, settings).middleware).toEqual(settings.middleware);
 });

@@ -1,5 +1,15 @@
 import { resolve } from "node:path";
-import { Agent, handoff, MCPServerStdio, OpenAIProvider, run, tool } from "@openai/agents";
+import {
+  Agent,
+  handoff,
+  MCPServerStdio,
+  OpenAIProvider,
+  Runner,
+  run,
+  setTraceProcessors,
+  setTracingDisabled,
+  tool,
+} from "@openai/agents";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { scriptedModel } from "../../examples/adapters/scripted/openai-agents.js";
@@ -64,3 +74,27 @@ test("a model given by name is found by the provider, and cleared by that name",
   expect((await ask("small")).finalOutput).toBe("Hello.");
   expect(asked).toEqual(["small"]);
 });
+
+test.each([
+  [true, true],
+  [true, false],
+  [false, false],
+])(
+  "a failure in a tool's own words is no success, with tracing off globally: %s, in the runner: %s",
+  async (off, tracingDisabled) => {
+    setTraceProcessors([]);
+    setTracingDisabled(off);
+    onTestFinished(() => setTracingDisabled(true));
+    const shipped = [];
+    const make = (name, execute) =>
+      tool({ name, description: "", parameters: z.object({ n: z.number() }), execute, errorFunction: () => "Sorry." });
+    const tools = [
+      make("clear", ({ n }) => (n === 1 ? Promise.reject(new Error("no")) : "ok")),
+      make("ship", ({ n }) => shipped.push(n)),
+    ];
+    const model = scriptedModel(script([1, 2].flatMap((n) => [calls(["clear", { n }]), calls(["ship", { n }])])));
+    const task = await (await openFlow(POLICY)).task({ prompt: "Go." });
+    await new Runner({ tracingDisabled }).run(guard(task, new Agent({ name: "Agent", model, tools })), "Go.");
+    expect(shipped).toEqual([2]);
+  },
+);

@@ -3,7 +3,18 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { CANARY } from "../support/world.ts";
 import { mockServer, never, text } from "./mock-server.ts";
-import { ERAS, eventually, gatewayFor, INSIDER, OUTSIDER, policy, rawGateway, textIn, usualTools } from "./support.ts";
+import {
+  ERAS,
+  eventually,
+  gatewayFor,
+  INSIDER,
+  listening,
+  OUTSIDER,
+  policy,
+  rawGateway,
+  textIn,
+  usualTools,
+} from "./support.ts";
 
 const request = (id, params, method = "tools/call") => JSON.stringify({ jsonrpc: "2.0", id, method, params });
 
@@ -13,7 +24,7 @@ async function verbatimServer(options = {}) {
     s.write(line.replaceAll("ID", id));
     return never();
   };
-  const s = await mockServer({ tools: { open }, ...options });
+  const s = await mockServer({ tools: { open, rows: open }, ...options });
   return s;
 }
 
@@ -120,4 +131,37 @@ test("a server that closes its output and lives on is ended, and not waited for"
   const { names, warnings } = await gatewayFor(policy(), { s });
   expect(await names()).toEqual([]);
   expect(warnings).toEqual(['Server "s" is not running: it was ended by SIGTERM.']);
+});
+
+test.each([
+  ["structured content", (json) => `{"content":[],"structuredContent":${json}}`],
+  ["text", (json) => JSON.stringify(text(json))],
+])("a long integer in %s keeps its digits, as text, where it is labelled or rebuilt", async (_, resultOf) => {
+  const tools = 'rows: { returns: { readers: anyone, each: { readers: "tenant:${item.tenant}" } } }';
+  const yaml = policy({ tools }).replace("groups: {", 'groups: { "tenant:9007199254740993": [ann@example.com],');
+  const { call } = await gatewayFor(yaml, { s: await verbatimServer() });
+  const rows = `{"a":{"tenant":9007199254740993,"id":1234567890123456789},"b":{"tenant":9007199254740992,"id":"${CANARY}"}}`;
+  const shown = await call("rows", { line: `{"jsonrpc":"2.0","id":ID,"result":${resultOf(rows)}}` });
+  expect(shown.content[0].text).toBe('{"a":{"tenant":"9007199254740993","id":"1234567890123456789"}}');
+});
+
+test.each([
+  ["application/json", (json) => json.replace(",", ",\n")],
+  ["text/event-stream", (json) => `event: message\r\ndata: ${json}\r\n\r\n`],
+])("a remote server's long integers arrive digit for digit, as %s", async (type, framed) => {
+  const results = {
+    initialize: '{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}',
+    "tools/list": '{"tools":[{"name":"open","inputSchema":{"type":"object"}}]}',
+    "tools/call": '{"content":[],"structuredContent":{"id":1234567890123456789}}',
+  };
+  const url = await listening(async (request) => {
+    const { id, method } = request.method === "POST" ? await request.json() : {};
+    if (!id) return new Response(null, { status: method ? 202 : 405 });
+    return new Response(framed(`{"jsonrpc":"2.0","id":${id},"result":${results[method]}}`), {
+      headers: { "content-type": type },
+    });
+  });
+  const { call, received } = await gatewayFor(policy(), { s: { url } });
+  await call("open");
+  expect(received.at(-1)).toContain('{"id":1234567890123456789}');
 });

@@ -28,7 +28,7 @@ tools:
   wipe: { recipients: principal, confirm: principal, returns: status }
 tasks: { default: { pin: { orders: { tenant: acme } } } }
 releases:
-  total: { owner: staff, to: anyone, purpose: report, aggregate: { measure: sum, field: pay, least: 2 } }
+  total: { owner: staff, to: anyone, purpose: report, aggregate: { measure: sum, field: pay, id: pay, least: 2 } }
 `;
 const echo = ({ value }) => value;
 const setUp = (more = {}) => world(POLICY, { read: echo, read_again: echo, page: "x", send: "", wipe: "", ...more });

@@ -109,6 +109,13 @@ export function guard<const S extends { readonly model: BaseChatModel; readonly 
       "guard() needs a chat model, with no tools bound. For a name, use await initChatModel(name).",
     );
   }
+  const { middleware = [] } = settings as { middleware?: readonly { name?: string }[] };
+  if (options?.plans && middleware.some(({ name }) => name === "HumanInTheLoopMiddleware")) {
+    throw new MayflowError(
+      "misuse",
+      'A plan\'s calls would not pass humanInTheLoopMiddleware. Ask with "confirm" in the policy instead, or offer no plans.',
+    );
+  }
   const shared = new Guard(task, options);
   const given = settings.tools ?? [];
   const isLocal = (tool: object): tool is StructuredTool => typeof (tool as StructuredTool).invoke === "function";

@@ -1,13 +1,18 @@
 /** `mayflow/openai-agents`: guards an agent of the OpenAI Agents SDK, and each agent that it hands off to. */
 import {
   type Agent,
+  type CustomSpanData,
   type FunctionTool,
   getCurrentSpan,
+  getCurrentTrace,
   Handoff,
   type ModelProvider,
   tool as makeTool,
+  NoopSpan,
+  NoopTrace,
   type RunContext,
   type Tool,
+  withTraceContext,
 } from "@openai/agents";
 import type { Task } from "../../runtime/task.ts";
 import { parseArgs } from "../calls.ts";
@@ -22,13 +27,28 @@ export interface AgentGuardOptions extends GuardOptions {
 
 // biome-ignore lint/suspicious/noExplicitAny: an agent's context and output types are passed through
 type AnyAgent = Agent<any, any>;
+type Invoked = { readonly value: unknown; readonly failed: boolean };
 type Details = Parameters<FunctionTool["invoke"]>[2];
 
-/** The SDK turns a tool's error into a result: these words, or a tool's own, of which only its span tells. */
-function failed(value: unknown): boolean {
+/** Records nothing but whether it was told of an error. */
+class Witness extends NoopSpan<CustomSpanData> {
+  failed = false;
+
+  override setError(): void {
+    this.failed = true;
+  }
+}
+
+/** The SDK turns a tool's error into a result, and tells only the current span. With tracing off, we supply one. */
+async function invoke(tool: FunctionTool, context: RunContext, args: unknown, details: Details): Promise<Invoked> {
+  const run = () => tool.invoke(context, JSON.stringify(args), details);
   const span = getCurrentSpan();
-  const isMarked = span?.spanData.type === "function" && Boolean(span.error);
-  return isMarked || (typeof value === "string" && value.startsWith("An error occurred while running the tool."));
+  if (span?.spanData.type === "function" && !(span instanceof NoopSpan)) {
+    return { value: await run(), failed: Boolean(span.error) };
+  }
+  const witness = new Witness({ type: "custom", name: tool.name, data: {} }, undefined as never);
+  const value = await withTraceContext({ trace: getCurrentTrace() ?? new NoopTrace(), span: witness }, run);
+  return { value, failed: witness.failed };
 }
 
 function guardTool(guard: Guard, tool: Tool): Tool {
@@ -50,8 +70,12 @@ function guardTool(guard: Guard, tool: Tool): Tool {
       calls.pauses({ id, tool: name, args }, await tool.needsApproval(context, args as never, id)),
     invoke(context, input, details) {
       const call = { id: details?.toolCall?.callId ?? "", tool: name, args: parseArgs(input) };
-      const run = (args: unknown) => tool.invoke(context, JSON.stringify(args), details);
-      return calls.run(call, { run, failed }).catch(refusalText);
+      let ran: Invoked | undefined;
+      const run = async (args: unknown) => {
+        ran = await invoke(tool, context, args, details);
+        return ran.value;
+      };
+      return calls.run(call, { run, failed: () => ran?.failed === true }).catch(refusalText);
     },
   };
 }
@@ -70,8 +94,8 @@ function ownTools(guard: Guard, given: readonly Tool[]): Tool[] {
         const { context, details } = scope;
         if (await tool.needsApproval(context, args as never))
           throw new Error("This tool needs approval: call it directly.");
-        const value = await tool.invoke(context, JSON.stringify(args), details);
-        if (failed(value)) throw new Error(String(value));
+        const { value, failed } = await invoke(tool, context, args, details);
+        if (failed) throw new Error(String(value));
         return value;
       },
     })),

@@ -1,6 +1,7 @@
 /** Turns a client's bytes into a value, and refuses what could not be passed on exactly as it was checked. */
+
+import { LONG_INTEGER } from "../long-integers.ts";
 import { CODE, fieldsOf, type Id, isId, LIMITS, type RpcFailure } from "../protocol.ts";
-import { LONG_INTEGER } from "./long-integers.ts";
 
 export type Decoded = { readonly value: unknown } | { readonly id: Id | null; readonly error: RpcFailure };
 

@@ -1,6 +1,7 @@
 /** Writes a response in the client's revision. A result that needs no change goes out as the bytes that came in. */
+
+import { withLongIntegers } from "../long-integers.ts";
 import { CODE, type Fields, type Id, isFields, LISTS, type Reply, without } from "../protocol.ts";
-import { withLongIntegers } from "./long-integers.ts";
 
 /** One message, in pieces, so that a result need not be written out again. */
 export type Body = readonly (string | Buffer)[];
@@ -31,8 +32,8 @@ const written = (id: Id | null, { result, error }: Reply): string =>
 /** `revised` puts a reply in the client's revision, and returns the same one if it needs no change. */
 export function encode(id: Id | null, reply: Reply, revised = (same: Reply) => same): Body {
   const { raw } = reply;
-  // A carriage return is space to JSON, but ends a line of an event stream.
-  const kept = raw && !raw.includes(13) && revised(reply) === reply && withId(raw, reply.id, id);
+  // These are space to JSON, but end a line of the transport.
+  const kept = raw && !raw.includes(13) && !raw.includes(10) && revised(reply) === reply && withId(raw, reply.id, id);
   return kept || [withLongIntegers(reply, (exact) => written(id, revised(exact)))];
 }
 

@@ -1,5 +1,6 @@
 /** One life of one server: matches answers to requests. Nothing is ever sent twice, since it may have had an effect. */
 import { MayflowError } from "../../core/errors.ts";
+import { exactly, holdsUnsafeNumber } from "../long-integers.ts";
 import { type Fields, type Frame, fieldsOf, type Id, type Reply } from "../protocol.ts";
 import type { ServerConfig } from "./config.ts";
 import type { Link, LinkEvents } from "./link.ts";
@@ -31,6 +32,7 @@ export interface Pending {
 }
 
 interface Waiter extends RequestOptions {
+  readonly method: string;
   resolve(reply: Reply): void;
   reject(error: Error): void;
 }
@@ -81,7 +83,7 @@ export class Connection {
       // The request's own id is its progress token, so that two clients' tokens cannot be confused.
       const sent = options.onProgress ? { ...params, _meta: { ...fieldsOf(params._meta), progressToken: id } } : params;
       this.#link?.send({ jsonrpc: "2.0", id, method, params: sent }, options.headers);
-      this.#waiting.set(id, { resolve, reject, onProgress: options.onProgress });
+      this.#waiting.set(id, { method, resolve, reject, onProgress: options.onProgress });
     });
     return { reply, cancel: (reason) => this.#cancel(id, reason) };
   }
@@ -106,7 +108,12 @@ export class Connection {
   #receive(frame: Frame, raw?: Buffer): void {
     if (this.ended) return;
     if (frame.method === undefined) {
-      this.#take(frame.id)?.resolve({ id: frame.id, result: frame.result, error: frame.error, raw });
+      const isData =
+        raw &&
+        this.#waiting.get(frame.id)?.method === "tools/call" &&
+        holdsUnsafeNumber(frame.result?.structuredContent);
+      const { id, result, error } = isData ? exactly(raw.toString(), frame) : frame;
+      this.#take(id)?.resolve({ id, result, error, raw });
     } else if (frame.method === "notifications/progress") {
       this.#waiting.get(frame.params?.progressToken)?.onProgress?.(frame.params as Fields);
     } else if (frame.method === "ping" && frame.id !== undefined) this.send({ id: frame.id, result: {} });

@@ -9,6 +9,8 @@ import {
   UnauthorizedError,
 } from "@modelcontextprotocol/client";
 import { MayflowError } from "../../core/errors.ts";
+import { splitLines } from "../lines.ts";
+import { mayHoldLongIntegers } from "../long-integers.ts";
 import { type Frame, type Id, isFrame, LIMITS, MODERN } from "../protocol.ts";
 import { atMost } from "../wait.ts";
 import { expand, expandAll, type RemoteConfig } from "./config.ts";
@@ -33,47 +35,65 @@ export function endpointOf(config: RemoteConfig): { url: URL; headers: Headers }
   return { url, headers };
 }
 
-/** The JSON-RPC error in the body of a failed HTTP response, if there is one. */
-function errorIn(body: unknown, id: Id): Frame | undefined {
+function frameIn(json: string): Frame | undefined {
   try {
-    const frame: unknown = JSON.parse(String(body));
-    return isFrame(frame) && frame.error ? { ...frame, id } : undefined;
+    const frame: unknown = JSON.parse(json);
+    return isFrame(frame) ? frame : undefined;
   } catch {
     return undefined;
   }
 }
 
-/** Fails a response, or one event of a stream, that is longer than a frame may be. The SDK would hold all of it. */
-const boundedFetch =
-  (onTooLong: () => void) =>
+/**
+ * Fails a response, or one event of a stream, that is longer than a frame may be: the SDK would hold all of it. The SDK
+ * also gives only what it has parsed, so `onMessage` is first shown each message's bytes.
+ */
+const watchedFetch =
+  (onTooLong: () => void, onMessage: (bytes: Buffer) => void) =>
   async (url: string | URL, init?: RequestInit): Promise<Response> => {
     const response = await fetch(url, init);
     if (!response.body) return response;
     const isStream = response.headers.get("content-type")?.includes("text/event-stream");
+    const onLine = (line: Buffer) => line.toString("latin1", 0, 5) === "data:" && onMessage(line.subarray(5));
+    const feed = splitLines(onLine, () => {});
+    const body: Buffer[] = [];
     let size = 0;
-    const counter = new TransformStream<Uint8Array, Uint8Array>({
+    const watcher = new TransformStream<Uint8Array, Uint8Array>({
       transform(chunk, output) {
         const bytes = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
         size = isStream && (bytes.includes("\n\n") || bytes.includes("\n\r\n")) ? 0 : size + chunk.length;
-        if (size <= LIMITS.frameBytes) return output.enqueue(chunk);
-        onTooLong();
-        output.terminate();
+        if (size > LIMITS.frameBytes) {
+          onTooLong();
+          return output.terminate();
+        }
+        if (isStream) feed(bytes);
+        else body.push(bytes);
+        output.enqueue(chunk);
       },
+      flush: () => onMessage(Buffer.concat(body)),
     });
-    return new Response(response.body.pipeThrough(counter), response);
+    return new Response(response.body.pipeThrough(watcher), response);
   };
 
 export async function connect(config: RemoteConfig, events: LinkEvents, credentials?: Credentials): Promise<Link> {
   const { url, headers } = endpointOf(config);
   const ownToken = headers.has("authorization");
+  const streams = new Map<Id, AbortController>();
+  /** The bytes of the answers that the SDK is about to give with integers rounded. */
+  const unrounded = new WeakMap<AbortController, Buffer>();
+  function keepDigits(bytes: Buffer): void {
+    const json = bytes.toString();
+    const frame = mayHoldLongIntegers(json) ? frameIn(json) : undefined;
+    const stream = frame?.method === undefined ? streams.get(frame?.id as Id) : undefined;
+    if (stream && !unrounded.has(stream)) unrounded.set(stream, bytes);
+  }
   const options = {
     requestInit: { headers },
-    fetch: boundedFetch(() => events.closed(TOO_LONG)),
+    fetch: watchedFetch(() => events.closed(TOO_LONG), keepDigits),
     authProvider: credentials && !ownToken ? refreshingProvider(config, credentials) : undefined,
   };
   const transport: Transport =
     config.type === "sse" ? new SSEClientTransport(url, options) : new StreamableHTTPClientTransport(url, options);
-  const streams = new Map<Id, AbortController>();
   let modern = false;
 
   function report(error: unknown, id?: Id): void {
@@ -88,16 +108,19 @@ export async function connect(config: RemoteConfig, events: LinkEvents, credenti
     } else if (id === undefined) {
       events.closed("it could not be reached");
     } else {
-      const answer = error instanceof SdkHttpError ? errorIn(error.data?.text, id) : undefined;
-      if (answer) events.frame(answer);
+      const answer = error instanceof SdkHttpError ? frameIn(String(error.data?.text)) : undefined;
+      if (answer?.error) events.frame({ ...answer, id });
       else events.lost(id, status ? `it answered with HTTP status ${status}` : "it could not be reached");
     }
   }
 
   transport.onmessage = (frame: unknown) => {
     if (!isFrame(frame)) return events.garbage();
-    if (frame.method === undefined) streams.delete(frame.id as Id);
-    events.frame(frame);
+    if (frame.method !== undefined) return events.frame(frame);
+    const raw = unrounded.get(streams.get(frame.id as Id) as AbortController);
+    streams.delete(frame.id as Id);
+    // What is labelled must be what is passed on, whichever message the SDK took for the answer.
+    events.frame((raw && frameIn(raw.toString())) ?? frame, raw);
   };
   // The old transport has one stream for all answers, so the session ends with it.
   transport.onerror = (error) => error instanceof SseError && report(error);
