@@ -138,7 +138,13 @@ export function parseSource<T>(
     faults.add(`${file}:${Math.max(line, 1)}:${col}: ${message}`);
   };
   // The parser's own check for duplicate keys takes time quadratic in the size of a map.
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
+  const document = parseDocument(text, {
+    lineCounter,
+    merge: true,
+    prettyErrors: false,
+    logLevel: "error",
+    uniqueKeys: false,
+  });
   const spotAt = (path: Path): Spot => ({
     at: (...more) => spotAt([...path, ...more]),
     fault: (message) => faultAt(offsetOf(document, path), message),

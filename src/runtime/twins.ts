@@ -10,7 +10,10 @@ import type { Args } from "./types.ts";
 export function twinned(contract: Contract, task: TaskRule, args: Args, schema?: object): string | undefined {
   const { inspects, payload, key, schemaKeys } = contract;
   // Only inside the arguments that are inspected: a verdict on any other would tell of a handle without its label.
-  const seen = Object.entries(schemaKeys ? args : {}).map(([name, value]) => [name, (inspects === "all" || inspects.includes(name)) && value]);
+  const seen = Object.entries(schemaKeys ? args : {}).map(([name, value]) => [
+    name,
+    (inspects === "all" || inspects.includes(name)) && value,
+  ]);
   const inSchema = schemaKeys && twinIn(Object.fromEntries(seen), schemaKeys);
   if (inSchema) return inSchema;
   if (inspects.length === 0 && task.pins.length === 0) return undefined;

@@ -27,7 +27,14 @@ test.skipIf(!POSTGRES)("no command prints a database's URL, or makes a folder of
   ]) {
     said.push(await run(...args));
   }
-  const expected = ["needs a login", "held", "approvals approve", "MAYFLOW_GATEWAY_TOKEN", "not a database", "not a database"];
+  const expected = [
+    "needs a login",
+    "held",
+    "approvals approve",
+    "MAYFLOW_GATEWAY_TOKEN",
+    "not a database",
+    "not a database",
+  ];
   expect(said).toEqual(expected.map((words) => expect.stringContaining(words)));
   expect(said.join()).not.toContain("postgres://");
   expect(readdirSync(files.folder).sort()).toEqual(["mayflow.yaml", "servers.json"]);

@@ -81,7 +81,10 @@ test("a record enters one aggregate however its id is spelt, and two owners' ids
 
 test.each([
   ["tools: { a: { schema: { properties: { to: { pattern: x } } } } }", /:2:\d+: "pattern" is not checked/],
-  ["releases: { r: { owner: principal, to: anyone, purpose: p, aggregate: { measure: count, least: 2 } } }", /name the "id"/],
+  [
+    "releases: { r: { owner: principal, to: anyone, purpose: p, aggregate: { measure: count, least: 2 } } }",
+    /name the "id"/,
+  ],
   ["tools:\n\ta: {}\n  b: {}", /:3:1: .* a tab/],
   ["tools:\u00a0{}\nask: principal", /:2:7: .* no-break space/],
   ["tools: {}\rask: principal", /:2:10: .* carriage return/],
