@@ -165,6 +165,19 @@ describe.skipIf(!POSTGRES)("PostgreSQL", () => {
     await expect(load(await counted(url, policy))).rejects.toMatchObject({ code: "store_corrupt" });
   });
 
+  test("a page of a log that has no statistics yet is read by the index, and not by sorting the log", async () => {
+    const url = await emptyDatabase();
+    const { flow, statements } = await counted(url);
+    await sql(
+      url,
+      `ALTER TABLE mayflow_log SET (autovacuum_enabled = false);
+       INSERT INTO mayflow_log SELECT 'acme', n, n, '', repeat('x', 800) FROM generate_series(1, 30000) AS n`,
+    );
+    await engineOf(flow).store.entries({ tenant: "acme", limit: 200 });
+    const [text, values] = statements.findLast(([, values]) => values?.[0] === "acme");
+    expect(JSON.stringify(await sql(url, `EXPLAIN ${text}`, values))).not.toContain("Sort");
+  });
+
   test("a commit whose answer is lost neither stops the log nor is written twice", async () => {
     const pool = new pg.Pool({ connectionString: await emptyDatabase() });
     onTestFinished(() => pool.end());

@@ -16,8 +16,11 @@ const withSeq = <T extends Head>(row: T): T => ({ ...row, seq: Number(row.seq) }
 async function select<T>(from: Queryable, [sql, ...values]: Query): Promise<T[]> {
   // PostgreSQL's text cannot hold this character, so nothing stored can match.
   if (values.some((value) => String(value).includes("\0"))) return [];
+  // Whenever its statistics expect fewer rows than the limit, as after a move or a restore, the planner would sort a
+  // whole log for each page. With the limit out of its sight, it expects a tenth of them to be wanted, and walks the index.
+  const paged = sql.replace("LIMIT ?", "LIMIT (SELECT ?::bigint)");
   let count = 0;
-  const numbered = sql.replaceAll("?", () => `$${++count}`);
+  const numbered = paged.replaceAll("?", () => `$${++count}`);
   return (await from.query(numbered, values)).rows as T[];
 }
 
