@@ -136,5 +136,5 @@ test("a login refuses a database as its state, and neither prints nor stores the
   const { status, stderr } = mayflow(["login", "s", "--servers", servers, "--state", state, "--forget"], {
     cwd: folder,
   });
-  expect([status, stderr]).toEqual([1, "A login is kept in a state folder, not a database: give --state DIR.\n"]);
+  expect([status, stderr]).toEqual([1, "This keeps files in a state folder, not a database: give --state DIR.\n"]);
 });

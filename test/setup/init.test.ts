@@ -166,6 +166,7 @@ test("after init, the other commands find its policy and its store", () => {
   expect(run("check").stdout).toContain(`${POLICY} is valid`);
   expect(run("status")).toMatchObject({ status: 0, stdout: "No conversation yet.\n" });
   write({ ".mayflow/servers/far.json": { mcpServers: { far: { url: "https://far.example/mcp" } } } });
+  expect(run("login", "near").stderr).toContain("--servers");
   expect(run("login", "far", "--forget").stdout).toContain("is deleted");
   write({ "project/mayflow.yaml": "version: 2" });
   expect(run("check").stderr).toMatch(/^mayflow.yaml:1/);

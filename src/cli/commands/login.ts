@@ -1,4 +1,5 @@
 /** `mayflow login`: a person's OAuth login to a remote MCP server. */
+import { existsSync } from "node:fs";
 import { Command } from "commander";
 import { MayflowError } from "../../core/errors.ts";
 import { readServers } from "../../mcp/servers/config.ts";
@@ -16,6 +17,8 @@ export const command: Command = new Command("login")
   .action(async (name: string, options: { servers?: string; state?: string; forget?: boolean }) => {
     const state = localState(options.state);
     const file = options.servers ?? serversFile(state, name);
+    if (!options.servers && !existsSync(file))
+      throw new MayflowError("misuse", `init has guarded no server "${name}". Name its servers file with --servers.`);
     const remote = readServers(file).filter((config) => "url" in config);
     const config = remote.find((each) => each.name === name);
     if (!config) {
