@@ -1,52 +1,51 @@
-// `why` and `verify` on a log of a million decisions, beside one of a thousand. Another size: node bench/audit.js 100000
+// A store of a million decisions, beside one a thousandth of its size: `why` and `verify` on the log, and then, with
+// everything else as large, each HTTP route and each view of the console. Another size: node bench/audit.js 100000
 import { execFileSync, spawnSync } from "node:child_process";
-import { fileURLToPath } from "node:url";
-import { open } from "../dist/index.js";
-import { race, report, scratch } from "./support.js";
+import { timeRoutes } from "./audit/routes.js";
+import { CLI, serving } from "./audit/serve.js";
+import { crowd, fillLog } from "./audit/stores.js";
+import { timeViews } from "./audit/views.js";
+import { duration, race, report, scratch } from "./support.js";
 
-const CLI = fileURLToPath(new URL("../dist/cli.js", import.meta.url));
 const SIZE = Number(process.argv[2] ?? 1_000_000);
 const PEAK = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
 
-const yaml = `
-version: 1
-principal: mia@corp.example
-tools:
-  read_ticket: { returns: { owner: "team:\${args.team}", readers: principal, trust: record } }
-  read_page: { returns: { readers: anyone, trust: external } }
-  send: { recipients: "\${args.to}", payload: all, returns: status }
-`;
-
-/** Half of the decisions are one agent's, which never stops; the rest are in conversations of a hundred calls. */
-async function fill(size) {
+async function filled(size) {
   const state = scratch();
-  const flow = await open({ yaml }, { state });
-  const start = async (conversation) =>
-    (await flow.task({ conversation })).guard({ read_ticket: () => "text", read_page: () => "text", send: () => "ok" });
-  const lasting = await start("lasting");
-  await lasting.read_page({});
-  for (let i = 0, brief; i < size - 2; i++) {
-    if (i % 200 === 0) brief = await start(`chat ${i}`);
-    const tools = i % 2 === 0 ? brief : lasting;
-    const to = i % 100 < 98 ? "mia@corp.example" : "eve@evil.example";
-    await (i % 50 < 48 ? tools.read_ticket({ team: i % 5 }) : tools.send({ to, body: `message ${i}` }));
-  }
-  const { refusal } = await lasting.send({ to: "eve@evil.example" });
-  await flow.close();
-  return { state, why: () => execFileSync(process.execPath, [CLI, "why", refusal.decision, "--state", state]) };
+  return { state, size, lasting: await fillLog(state, size) };
 }
 
-const [small, large] = [await fill(1000), await fill(SIZE)];
-const times = await race({ small: small.why, large: large.why }, { calls: 2 });
-report(`mayflow why, on ${SIZE} decisions`, times.large, "on 1000", times.small, 2);
+function timeVerify({ state }) {
+  const started = performance.now();
+  const verify = ["--import", PEAK, CLI, "audit", "verify", "--state", state];
+  const { status, stdout, stderr } = spawnSync(process.execPath, verify, { encoding: "utf8" });
+  const decided = [...stdout.matchAll(/(\d+) decided again/g)].reduce((sum, [, count]) => sum + Number(count), 0);
+  if (status !== 0 || decided !== SIZE) throw new Error(stdout + stderr);
+  const seconds = (performance.now() - started) / 1000;
+  const megabytes = (Number(stderr.trim().split("\n").at(-1)) * 1024) / 1e6;
+  console.log(
+    `mayflow audit verify, on ${SIZE} decisions: ${seconds.toFixed(1)} s; ` +
+      `peak ${megabytes.toFixed(0)} MB, target 150 MB: ${megabytes < 150 ? "met" : "MISSED"}`,
+  );
+}
 
-const started = performance.now();
-const verify = ["--import", PEAK, CLI, "audit", "verify", "--state", large.state];
-const { status, stdout, stderr } = spawnSync(process.execPath, verify, { encoding: "utf8" });
-if (status !== 0 || !stdout.includes(`${SIZE} decided again`)) throw new Error(stdout + stderr);
-const seconds = (performance.now() - started) / 1000;
-const megabytes = (Number(stderr.trim().split("\n").at(-1)) * 1024) / 1e6;
-console.log(
-  `mayflow audit verify, on ${SIZE} decisions: ${seconds.toFixed(1)} s; ` +
-    `peak ${megabytes.toFixed(0)} MB, target 150 MB: ${megabytes < 150 ? "met" : "MISSED"}`,
-);
+const timeService = async (store) =>
+  serving({ ...store, ...(await crowd(store.state, store.size)) }, async (service) => ({
+    routes: await timeRoutes(service),
+    views: await timeViews(service),
+  }));
+
+const stores = [await filled(1000), await filled(SIZE)];
+const why = ({ state, lasting }) => execFileSync(process.execPath, [CLI, "why", lasting, "--state", state]);
+const times = await race({ small: () => why(stores[0]), large: () => why(stores[1]) }, { calls: 2 });
+report(`mayflow why, on ${SIZE} decisions`, times.large, "on 1000", times.small, 2);
+timeVerify(stores[1]);
+
+const [small, large] = [await timeService(stores[0]), await timeService(stores[1])];
+for (const [route, { first, usual, waited }] of large.routes) {
+  const work = `${route} (at first ${duration(first)}; another tenant waited ${duration(waited)})`;
+  report(work, usual, "on the small store", small.routes.get(route).usual);
+}
+if (!large.views) console.log("The console was not timed: there is no chromium on the PATH.");
+for (const [view, time] of large.views ?? [])
+  report(`Console, ${view}`, time, "on the small store", small.views.get(view));
