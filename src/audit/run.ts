@@ -1,4 +1,5 @@
 /** A recorded run, as replay takes it, whatever form it was saved in. */
+import { excessInResult } from "../runtime/json-size.ts";
 import type { TaskOptions } from "../runtime/types.ts";
 
 export type Message = NonNullable<TaskOptions["messages"]>[number];
@@ -33,10 +34,10 @@ export interface Run {
 /** Says what is wrong with a run, and quotes none of it. The reader adds the file and the line. */
 export class BadRun extends Error {}
 
-/** Nothing if the text is not JSON. The parser's own message would quote it. */
+/** Nothing if the text is not JSON, or too large. The parser's own message would quote it. */
 export function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return excessInResult(text) ? undefined : JSON.parse(text);
   } catch {
     return undefined;
   }

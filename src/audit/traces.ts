@@ -5,6 +5,7 @@ import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { MayflowError } from "../core/errors.ts";
 import { isRecord, own } from "../policy/evaluate.ts";
+import { excessInResult } from "../runtime/json-size.ts";
 import { BadRun, parseJson, type Run } from "./run.ts";
 import { fromTranscript } from "./transcripts.ts";
 
@@ -101,8 +102,8 @@ function runsIn(saved: unknown, place: string): Located[] {
 /** `-` is standard input. If the first line is no JSON by itself, the whole file is taken as one document. */
 export async function* readRuns(file: string): AsyncGenerator<Located> {
   const name = file === "-" ? "(stdin)" : file;
-  const notJson = (place: string): MayflowError =>
-    badTrace(place, "this is not JSON: write one run a line, or one document a file");
+  const notJson = (place: string, text: string): MayflowError =>
+    badTrace(place, `this ${excessInResult(text) ?? "is not JSON: write one run a line, or one document a file"}`);
   let document: { place: string; text: string } | undefined;
   let first = true;
   for await (const [text, line] of linesOf(file, name)) {
@@ -114,11 +115,11 @@ export async function* readRuns(file: string): AsyncGenerator<Located> {
     else
       throw document
         ? badTrace(document.place, "this line is not JSON, and the file is too large for one document")
-        : notJson(place);
+        : notJson(place, text);
     first = false;
   }
   if (!document) return;
   const saved = parseJson(document.text);
-  if (saved === undefined) throw notJson(document.place);
+  if (saved === undefined) throw notJson(document.place, document.text);
   yield* runsIn(saved, document.place);
 }

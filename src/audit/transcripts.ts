@@ -4,6 +4,7 @@
  */
 import { isRecord, own } from "../policy/evaluate.ts";
 import { PRINCIPAL } from "../policy/names.ts";
+import { asText } from "../runtime/data.ts";
 import { BadRun, type Message, parseJson, type Run, type Step } from "./run.ts";
 
 type Item = Record<string, unknown>;
@@ -16,7 +17,7 @@ const ASIDES = /^(reasoning|additional_tools|tool_search_output|mcp_list_tools|m
 /** Whoever wrote an image or a document, it was not typed by the principal, so it makes the context `external`. */
 const ATTACHMENT: Message = { author: "user:attachment", text: "" };
 
-const typeOf = (item: unknown): string => String(own(item, "type") ?? "");
+const typeOf = (item: unknown): string => asText(own(item, "type") ?? "");
 const isText = (block: Item): boolean => TEXT.includes(typeOf(block));
 
 function blocksOf(content: unknown): Item[] {
@@ -26,7 +27,7 @@ function blocksOf(content: unknown): Item[] {
   throw new BadRun('"content" must be text, or a list of blocks');
 }
 
-const textOf = (blocks: readonly Item[]): string => blocks.map(({ text }) => String(text ?? "")).join("\n");
+const textOf = (blocks: readonly Item[]): string => blocks.map(({ text }) => asText(text ?? "")).join("\n");
 
 /** A result with anything but text in it stays as it is, and so fits no rule that takes a result apart. */
 const resultOf = (content: unknown): unknown =>
@@ -72,7 +73,7 @@ class Transcript {
       this.#result(tool_call_id ?? name, content);
       return;
     }
-    const author = own(AUTHORS, String(role)) as string | undefined;
+    const author = own(AUTHORS, asText(role)) as string | undefined;
     if (!author && role !== "assistant")
       throw new BadRun('"role" must be system, developer, user, assistant, tool or function');
     const blocks = blocksOf(content);

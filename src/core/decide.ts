@@ -7,6 +7,9 @@ import { atLeast, join, type Label, lowerTrust, purposeful, type Trust } from ".
 import { mayRead, mayUse } from "./party.ts";
 import type { Check, Decision, Failure, Outcome, Question } from "./question.ts";
 
+/** Each recipient may fail each restriction, and the pairs could fill any memory. */
+const MOST_FAILURES = 200_000;
+
 const passed = (): Record<Check, Outcome> => ({
   operation: "pass",
   destination: "pass",
@@ -51,6 +54,10 @@ function checkDestination({ control, controlNeeds, reads, arguments: all }: Ques
 function checkOutgoing(question: Question, sent: Label, failures: Failure[]): void {
   // A mere read goes to nobody, and must not slow down as its context learns more.
   for (const restriction of question.recipients.length > 0 ? sent.restrictions : purposeful(sent)) {
+    if (failures.length > MOST_FAILURES) {
+      failures.push({ check: "readers", code: "unfinished", rule: "too many recipients fail too many restrictions" });
+      return;
+    }
     const { owner } = restriction;
     for (const party of question.recipients) {
       if (mayRead(party, restriction, question)) continue;

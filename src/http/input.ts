@@ -3,12 +3,10 @@ import type { IncomingMessage } from "node:http";
 import { MayflowError } from "../core/errors.ts";
 import { decode } from "../mcp/clients/decode.ts";
 import { isRecord } from "../policy/evaluate.ts";
-import { excessIn } from "../runtime/json-size.ts";
 import type { Share } from "./capacity.ts";
 import type { Route } from "./route.ts";
 
 export const MOST_BYTES = 16 * 2 ** 20;
-const JSON_LIMITS = { depth: 200, values: 1_000_000, keys: 100_000 };
 const MOST_FIELDS = 100;
 
 function bytesOf(incoming: IncomingMessage, most: number, share: Share): Promise<Buffer> {
@@ -43,8 +41,6 @@ export async function bodyOf(route: Route, incoming: IncomingMessage, share: Sha
   if (!/^application\/json\s*(;|$)/i.test(incoming.headers["content-type"] ?? ""))
     throw new MayflowError("not_json", 'Send the body with "Content-Type: application/json".');
   const bytes = await bytesOf(incoming, route.mostBytes ?? MOST_BYTES, share);
-  const excess = excessIn(bytes, JSON_LIMITS);
-  if (excess) throw new MayflowError("bad_request", `The body ${excess}.`);
   const decoded = decode(bytes) ?? { value: {} };
   if ("error" in decoded) throw new MayflowError("bad_request", decoded.error.message);
   return decoded.value;

@@ -73,8 +73,6 @@ export type ListKind = keyof typeof LISTS;
 
 export const LIMITS = {
   frameBytes: 128 * 2 ** 20,
-  /** How deeply a client's parameters may nest. */
-  depth: 200,
   listEntries: 50_000,
   /** Requests of one client that are running or waiting for its answer. */
   openRequests: 2000,

@@ -1,5 +1,6 @@
 /** Between a tool's MCP result and the value that is labelled. */
 import { isDeepStrictEqual } from "node:util";
+import { excessInResult } from "../runtime/json-size.ts";
 import { exactly } from "./long-integers.ts";
 import { type Fields, fieldsOf } from "./protocol.ts";
 
@@ -9,7 +10,7 @@ export function toolValue(result: Fields): unknown {
   const { content } = result;
   const { type, text } = fieldsOf(Array.isArray(content) && content.length === 1 ? content[0] : undefined);
   if (type !== "text" || typeof text !== "string") return content ?? null;
-  if (!/^\s*[[{]/.test(text)) return text;
+  if (!/^\s*[[{]/.test(text) || excessInResult(text)) return text;
   try {
     return exactly(text, JSON.parse(text));
   } catch {

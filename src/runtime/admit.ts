@@ -8,7 +8,7 @@ import { BOTTOM, join, joinAll, type Label, label, lowerTrust } from "../core/la
 import type { Decision, Fault, Grant, Question } from "../core/question.ts";
 import { authoritiesFor } from "./authorities.ts";
 import { CONTEXTS, type Context, loadContext, raise } from "./contexts.ts";
-import { BadData, copy, isPlain } from "./data.ts";
+import { BadData, copy, isPlain, NO_LIMITS } from "./data.ts";
 import { recordOf } from "./decision-record.ts";
 import { inOrder, type Session } from "./engine.ts";
 import { type Examined, examine } from "./examine.ts";
@@ -206,7 +206,7 @@ async function attempt(ledger: Ledger, call: Call, lens: Lens, resumed?: Request
   const refusal = allowed ? undefined : await refuse(ledger, judged, id);
   if (refusal && !runs) return { ok: false, refusal };
   // The tool gets a copy of its own, so that nothing it does to it can change how its result is labelled.
-  const args = (draft ? {} : copy(prepared.run, undefined, Number.NEGATIVE_INFINITY)) as Record<string, unknown>;
+  const args = (draft ? {} : copy(prepared.run, undefined, NO_LIMITS)) as Record<string, unknown>;
   return {
     ok: true,
     ticket: ticketFor(examined, id, raised, observed, record),

@@ -24,6 +24,9 @@ export interface AnswerOptions {
   readonly rendered?: boolean;
 }
 
+/** Each link is a recorded decision. Those past this many are made inert without one. */
+const MOST_LINKS = 5000;
+
 /** The start of a handle, at the end of what has come so far. */
 const PARTIAL_HANDLE = /m(?:f(?:h(?:_[0-9a-f]{0,23})?)?)?$/;
 
@@ -67,6 +70,7 @@ export class AnswerStream implements Judge {
     if (!this.#inert) return true;
     let verdict = this.#verdicts.get(url);
     if (verdict === undefined) {
+      if (this.#verdicts.size >= MOST_LINKS) return false;
       const call = { channel: "link", args: { url, host: urlOf(url)?.hostname ?? "" } };
       // A handle that came out of a value would be filled in for the check, and not on the screen.
       const lens = { control: this.#label, detached: true };

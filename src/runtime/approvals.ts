@@ -10,9 +10,9 @@ import type { Engine } from "./engine.ts";
 import { parseRow } from "./journal.ts";
 import { knownParty } from "./parties.ts";
 import { type Frozen, isLive, isRequestId, REQUESTS, type RequestRow, speaksFor } from "./requests.ts";
-import { Unfinished } from "./resolvers.ts";
 import { type Permission, STANDS_FOR } from "./standing.ts";
 import type { Args, Principal } from "./types.ts";
+import { Unfinished } from "./unfinished.ts";
 import { visibleLine, visibleText } from "./visible.ts";
 
 /** A request as its approver sees it. It holds the data in question, so show it to no model. */

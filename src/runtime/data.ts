@@ -3,9 +3,12 @@ import { hash } from "node:crypto";
 import { foldCase } from "../policy/evaluate.ts";
 
 export const MAX_DEPTH = 100;
+const DATA_LIMITS = { depth: MAX_DEPTH, values: 4_000_000 };
+export const NO_LIMITS = { depth: Number.POSITIVE_INFINITY, values: Number.POSITIVE_INFINITY };
 
 /** Arguments or a value that cannot be checked. Its message names the limit and never the data. */
 export class BadData extends Error {}
+export class TooLarge extends BadData {}
 
 export function isPlain(value: unknown): value is Record<string, unknown> {
   if (typeof value !== "object" || value === null) return false;
@@ -21,21 +24,37 @@ export function setKey(target: Record<string, unknown>, key: string, value: unkn
 }
 
 /** A deep copy that shares nothing with the original, with each string passed through `onText`. */
-export function copy(value: unknown, onText?: (text: string) => unknown, depth = 0): unknown {
-  if (typeof value === "string") return onText ? onText(value) : value;
-  if (typeof value === "number" && !Number.isFinite(value)) throw new BadData("a number is not finite");
-  if (value === null || value === undefined || typeof value === "number" || typeof value === "boolean") return value;
-  if (depth >= MAX_DEPTH) throw new BadData(`they nest deeper than ${MAX_DEPTH} levels`);
-  if (Array.isArray(value)) return Array.from(value, (item) => copy(item, onText, depth + 1));
-  if (value instanceof Date) return new Date(value);
-  if (value instanceof Uint8Array) return Buffer.isBuffer(value) ? Buffer.from(value) : value.slice();
-  if (!isPlain(value)) throw new BadData("they hold something other than JSON, dates and bytes");
-  const result: Record<string, unknown> = {};
-  for (const key of Object.keys(value)) {
-    const item = value[key];
-    if (item !== undefined) setKey(result, key, copy(item, onText, depth + 1));
+export function copy(root: unknown, onText?: (text: string) => unknown, limits = DATA_LIMITS): unknown {
+  let room = limits.values;
+  function take(count: number): void {
+    room -= count;
+    // A part that is held twice counts twice: forty levels of that would fill any memory.
+    if (room < 0) throw new TooLarge(`they hold more than ${limits.values.toLocaleString("en")} values`);
   }
-  return result;
+  function visit(value: unknown, depth: number): unknown {
+    if (typeof value === "string") return onText ? onText(value) : value;
+    if (typeof value === "number" && !Number.isFinite(value)) throw new BadData("a number is not finite");
+    if (value === null || value === undefined || typeof value === "number" || typeof value === "boolean") return value;
+    if (depth >= limits.depth) throw new TooLarge(`they nest deeper than ${limits.depth} levels`);
+    if (Array.isArray(value)) {
+      take(value.length);
+      const items = new Array(value.length);
+      for (let i = 0; i < items.length; i++) items[i] = visit(value[i], depth + 1);
+      return items;
+    }
+    if (value instanceof Date) return new Date(value);
+    if (value instanceof Uint8Array) return Buffer.isBuffer(value) ? Buffer.from(value) : value.slice();
+    if (!isPlain(value)) throw new BadData("they hold something other than JSON, dates and bytes");
+    const keys = Object.keys(value);
+    const result: Record<string, unknown> = {};
+    take(keys.length);
+    for (const key of keys) {
+      const item = value[key];
+      if (item !== undefined) setKey(result, key, visit(item, depth + 1));
+    }
+    return result;
+  }
+  return visit(root, 0);
 }
 
 /** Every string and number in a value, keys included. */

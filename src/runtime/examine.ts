@@ -9,7 +9,7 @@ import { knownParty, type Parties, resolveParties } from "./parties.ts";
 import { placesOf, recall } from "./places.ts";
 import { inspectedLabel, type Prepared } from "./prepare.ts";
 import { audienceOf, carrierFor, type Mention, mentionsOf } from "./recipients.ts";
-import { Unfinished } from "./resolvers.ts";
+import { Unfinished } from "./unfinished.ts";
 
 export interface Examined {
   readonly prepared: Prepared;

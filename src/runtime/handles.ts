@@ -1,6 +1,6 @@
 /** Stored values, and the handles that stand for them. A handle is good in its own context and that context's forks. */
-import { randomBytes } from "node:crypto";
 import type { Label, Trust } from "../core/label.ts";
+import { newNonce } from "../store/keys.ts";
 import type { Context } from "./contexts.ts";
 import { asText, BadData, copy } from "./data.ts";
 import type { Engine } from "./engine.ts";
@@ -121,4 +121,4 @@ export function storeValue(
   return handle;
 }
 
-export const newHandle = (): Handle => (PREFIX + randomBytes(12).toString("hex")) as Handle;
+export const newHandle = (): Handle => (PREFIX + newNonce().toString("hex")) as Handle;

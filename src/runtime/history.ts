@@ -9,6 +9,7 @@ import { canonicalJson, sameId } from "./data.ts";
 import type { Session } from "./engine.ts";
 import type { Transaction } from "./journal.ts";
 import type { Origin } from "./label-store.ts";
+import { Unfinished } from "./unfinished.ts";
 
 export interface Conditions {
   readonly faults: Fault[];
@@ -22,6 +23,8 @@ export interface Ledger {
   readonly tx: Transaction;
   readonly context: Context;
 }
+
+const MOST_KEYS = 10_000;
 
 function keyValue(key: Expression | undefined, scope: Scope): unknown {
   const value = key && evaluate(key, scope);
@@ -45,6 +48,7 @@ function limitKeys(ledger: Ledger, limit: Limit, scope: Scope): string[] {
   const items = itemsOf(value).flatMap(
     (item): readonly unknown[] => (typeof item === "string" && item.includes("@") && addressesIn(item)) || [item],
   );
+  if (items.length > MOST_KEYS) throw new Unfinished("a limit's key lists more than 10,000 items");
   const window = limit.every ? Math.floor(Date.now() / limit.every) : 0;
   return [
     ...new Set((items.length > 0 ? items : [value]).map((item) => historyKey(ledger, limit, sameId(item), window))),
@@ -55,8 +59,8 @@ function limitKeys(ledger: Ledger, limit: Limit, scope: Scope): string[] {
 function attempt<T>(faults: Fault[], rule: string, work: () => T): T | undefined {
   try {
     return work();
-  } catch {
-    faults.push({ check: "conditions", code: "unfinished", rule });
+  } catch (error) {
+    faults.push({ check: "conditions", code: "unfinished", rule: error instanceof Unfinished ? error.message : rule });
     return undefined;
   }
 }

@@ -4,6 +4,7 @@
  * not stay is defanged, and any syntax that could hide a destination is broken by a space, which does code no harm.
  */
 
+import { MayflowError } from "../core/errors.ts";
 import { Fences } from "./fences.ts";
 import { linksIn, rendered } from "./links.ts";
 
@@ -12,6 +13,8 @@ export interface Judge {
   isPublic(): boolean;
   allows(link: string): Promise<boolean>;
 }
+
+const MOST_AT_ONCE = 4_000_000;
 
 /** Markdown's own blanks. Another, such as a no-break space, does not end a destination. */
 const BLANKS = /([ \t\r\n]+)/;
@@ -72,6 +75,10 @@ export class Inert {
 
   /** Gives as much as is safe to show so far. */
   async push(text: string, judge: Judge): Promise<string> {
+    if (this.#held.length + text.length > MOST_AT_ONCE) {
+      const cure = "Stream it, or pass rendered: false if nothing will follow its links.";
+      throw new MayflowError("limit", `An answer has at most 4,000,000 characters in one piece or word. ${cure}`);
+    }
     const pieces = text.split(BLANKS);
     const tail = pieces.pop() as string;
     let shown = "";

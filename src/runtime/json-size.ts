@@ -10,6 +10,10 @@ export interface JsonLimits {
 
 const [QUOTE, BACKSLASH, COMMA, COLON, LIST, LIST_END, MAP, MAP_END] = Buffer.from('"\\,:[]{}');
 
+/** For what a tool gave, or a recording holds. */
+const RESULT_LIMITS: JsonLimits = { depth: 1000, values: 4_000_000, keys: 1_000_000 };
+export const REQUEST_LIMITS: JsonLimits = { depth: 200, values: 1_000_000, keys: 100_000 };
+
 function endOfString(bytes: Buffer, start: number): number {
   for (let end = bytes.indexOf(QUOTE as number, start + 1); end > 0; end = bytes.indexOf(QUOTE as number, end + 1)) {
     let escapes = 0;
@@ -39,3 +43,7 @@ export function excessIn(bytes: Buffer, limits: JsonLimits): string | undefined 
   }
   return undefined;
 }
+
+/** Less than a megabyte can do no harm, and most results are far less. */
+export const excessInResult = (json: Buffer | string): string | undefined =>
+  json.length < 2 ** 20 ? undefined : excessIn(typeof json === "string" ? Buffer.from(json) : json, RESULT_LIMITS);

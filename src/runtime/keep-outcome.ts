@@ -2,7 +2,7 @@
 import { MayflowError } from "../core/errors.ts";
 import { atLeast, BOTTOM, covers, joinAll, type Label, label, lowerTrust } from "../core/label.ts";
 import { raise } from "./contexts.ts";
-import { BadData, copy } from "./data.ts";
+import { BadData, copy, TooLarge } from "./data.ts";
 import type { Delivery } from "./delivery.ts";
 import { spendBits } from "./extract.ts";
 import { keepInput } from "./grounding.ts";
@@ -37,13 +37,14 @@ function storable(data: unknown): unknown {
   } catch (error) {
     if (!(error instanceof BadData)) throw error;
     try {
-      return copy(JSON.parse(JSON.stringify(data, unlessLost)));
+      if (!(error instanceof TooLarge)) return copy(JSON.parse(JSON.stringify(data, unlessLost)));
     } catch {
-      throw new MayflowError(
-        "bad_value",
-        `A result cannot be kept behind a handle: ${error.message.replace(/^they/, "its parts")}.`,
-      );
+      // reported below
     }
+    throw new MayflowError(
+      "bad_value",
+      `A result cannot be kept behind a handle: ${error.message.replace(/^they/, "its parts")}.`,
+    );
   }
 }
 

@@ -10,9 +10,10 @@ import { Labeller, UNSTATED } from "./label-rule.ts";
 import { knownParty, resolveParties } from "./parties.ts";
 import { taskRule } from "./prepare.ts";
 import { audienceOf } from "./recipients.ts";
-import { type Asker, resolve, Unfinished } from "./resolvers.ts";
+import { type Asker, resolve } from "./resolvers.ts";
 import type { Pending } from "./ticket.ts";
 import type { Return } from "./types.ts";
+import { Unfinished } from "./unfinished.ts";
 
 /** What mayflow's own modules know of a result, beyond its contract. No public export takes one. */
 export interface Knowledge {

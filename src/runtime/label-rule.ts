@@ -17,8 +17,9 @@ import { PRINCIPAL } from "../policy/names.ts";
 import type { Contract, Expression, LabelRule, Lookup, Name } from "../policy/types.ts";
 import { canonicalJson } from "./data.ts";
 import { identities } from "./parties.ts";
-import { type Asker, resolve, Unfinished } from "./resolvers.ts";
+import { type Asker, resolve } from "./resolvers.ts";
 import type { ResolvedLabel } from "./types.ts";
+import { Unfinished } from "./unfinished.ts";
 
 /** What a value and those around it state. Unlabelled is never public, so `complete` fills in what none of them did. */
 export interface Stated {

@@ -4,7 +4,8 @@ import { mayRead, type Party, PUBLIC } from "../core/party.ts";
 import { evaluate, itemsOf, type Scope } from "../policy/evaluate.ts";
 import { fromData, PRINCIPAL } from "../policy/names.ts";
 import type { Name } from "../policy/types.ts";
-import { type Asker, resolve, Unfinished } from "./resolvers.ts";
+import { type Asker, resolve } from "./resolvers.ts";
+import { Unfinished } from "./unfinished.ts";
 
 const MAX_NESTING = 10;
 

@@ -11,6 +11,7 @@ import type { Engine } from "./engine.ts";
 import { NO_TENANT, type Transaction } from "./journal.ts";
 import type { Origin } from "./label-store.ts";
 import { type LabelId, NO_CONTEXT } from "./records.ts";
+import { Unfinished } from "./unfinished.ts";
 
 export interface PlaceRow {
   readonly label: LabelId;
@@ -22,15 +23,22 @@ export interface PlaceRow {
 
 export const PLACES = "place/";
 const MAX_LEVELS = 256;
+const MOST_PLACES = 100_000;
 
 const tidy = (place: string): string => place.replace(/(?<!\/)\/+$/, "");
 
 export function placesOf(names: readonly ComputedName[], scope: Scope): string[] {
-  return names.flatMap(({ kind, value }) => {
+  const places = names.flatMap(({ kind, value }) => {
     const found = evaluate(value, scope);
     if (found === undefined) throw new TypeError("a place is missing");
     return itemsOf(found).map((item) => tidy(`${kind}:${textOf(item)}`));
   });
+  const levels = new Set<string>();
+  for (const place of places.length > 1 ? places : []) {
+    for (const level of [place, ...above(place)]) levels.add(level);
+    if (levels.size > MOST_PLACES) throw new Unfinished("the call names more than 100,000 places and folders");
+  }
+  return places;
 }
 
 function above(place: string): string[] {

@@ -11,9 +11,10 @@ import type { Ledger } from "./history.ts";
 import { misfits } from "./json-schema.ts";
 import { linksIn } from "./links.ts";
 import { touchesOwnFiles } from "./protect.ts";
-import { type Asker, resolve, Unfinished } from "./resolvers.ts";
+import { type Asker, resolve } from "./resolvers.ts";
 import { twinned } from "./twins.ts";
 import type { Args, Call } from "./types.ts";
+import { Unfinished } from "./unfinished.ts";
 
 /**
  * How mayflow's own modules qualify a call. Whoever holds one can choose a label, so no public export takes one.
@@ -55,6 +56,8 @@ export interface Prepared extends Ledger, Asker {
   readonly links: readonly string[];
   readonly faults: Fault[];
 }
+
+const MOST_HANDLES = 100_000;
 
 /** A tool's name is the model's or the server's text, so an odd one is not repeated. */
 export const plainName = (name: string): string => (/^[\w.:/-]{1,128}$/.test(name) ? name : "(unnamed)");
@@ -178,8 +181,11 @@ export async function prepare(ledger: Ledger, call: Call, lens: Lens): Promise<P
   const labels = new Map(tracked);
   const values = new Map<string, Value[]>();
   // A recorded model saw everything, so what looks like a handle in its calls is only text.
-  if (!lens.recorded && handlesIn(written).length > 0) {
-    const found = await loadValues(engine, tx, context, handlesIn(written));
+  const all = lens.recorded ? [] : handlesIn(written);
+  if (all.length > MOST_HANDLES)
+    faults.push({ check: "operation", code: "bad_arguments", rule: "they hold more than 100,000 handles" });
+  else if (all.length > 0) {
+    const found = await loadValues(engine, tx, context, all);
     const fill = filler(found);
     for (const name of Object.keys(written)) {
       const handles = handlesIn(written[name]);

@@ -8,6 +8,7 @@ import type { Session } from "./engine.ts";
 import { identities } from "./parties.ts";
 import type { Prepared } from "./prepare.ts";
 import { type Asker, carrierOf } from "./resolvers.ts";
+import { Unfinished } from "./unfinished.ts";
 
 /** How a call came to name a recipient. */
 export interface Mention {
@@ -17,6 +18,8 @@ export interface Mention {
   readonly data?: unknown;
   readonly link?: true;
 }
+
+const MOST_RECIPIENTS = 10_000;
 
 const operands = (expression: Expression): readonly Expression[] =>
   expression.kind === "list" ? expression.items.flatMap(operands) : [expression];
@@ -41,6 +44,7 @@ export function mentionsOf(prepared: Prepared): Map<string, Mention[]> {
     for (const id of (ids ?? [ANYONE]).map((each) => rules.person(each))) {
       if (!mentions.get(id)?.push(mention)) mentions.set(id, [mention]);
     }
+    if (mentions.size > MOST_RECIPIENTS) throw new Unfinished("the call has more than 10,000 recipients; name a group");
   };
   for (const name of contract.recipients ?? []) {
     if (typeof name === "string") add(identities(prepared, [name], scope, []), {});

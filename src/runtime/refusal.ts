@@ -13,7 +13,9 @@ export function failuresOf(examined: Examined, { failures }: Decision): Refusal[
   const first = hasNoArguments(examined)
     ? failures.filter(({ check }) => check === "operation")
     : failures.filter(({ code }) => code === "unlisted" || code === "unknown_request");
-  for (const failure of first.length > 0 ? first : failures.slice(0, 100)) {
+  // A check that could not finish comes first, since no remedy for the others would do.
+  const rest = [...failures.filter(({ code }) => code === "unfinished"), ...failures.slice(0, 100)];
+  for (const failure of first.length > 0 ? first : rest) {
     const text = describe(examined, failure);
     const { check, code, rule } = failure;
     if (found.size < MAX_FAILURES) found.set(text, { check, code, text, rule, source: sourceOf(examined, failure) });

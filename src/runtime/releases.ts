@@ -13,8 +13,9 @@ import { isHandle, storeValue, type Value } from "./handles.ts";
 import { identities } from "./parties.ts";
 import type { Prepared } from "./prepare.ts";
 import { aggregate, NoEvidence, redact, vetoSecrets } from "./release-methods.ts";
-import { type Asker, resolve, Unfinished } from "./resolvers.ts";
+import { type Asker, resolve } from "./resolvers.ts";
 import type { Released } from "./types.ts";
+import { Unfinished } from "./unfinished.ts";
 
 export const RECEIPT = "mayflow-receipt";
 

@@ -11,9 +11,9 @@ import type { Examined } from "./examine.ts";
 import type { Ledger } from "./history.ts";
 import { parseRow } from "./journal.ts";
 import type { LabelId } from "./records.ts";
-import { Unfinished } from "./resolvers.ts";
 import { type Offer, offersFor } from "./standing.ts";
 import type { Args, Call, Principal } from "./types.ts";
+import { Unfinished } from "./unfinished.ts";
 
 export interface Approval {
   readonly by: string;

@@ -10,6 +10,7 @@ import type { ResolverRule } from "../policy/types.ts";
 import type { Engine } from "./engine.ts";
 import { isKept } from "./places.ts";
 import type { Args, Principal, Resolver } from "./types.ts";
+import { Unfinished } from "./unfinished.ts";
 
 /** On whose behalf something is looked up. */
 export interface Asker {
@@ -20,9 +21,6 @@ export interface Asker {
   /** The label of the data that the keys may be made of. */
   readonly keysLabel?: Label;
 }
-
-/** A check that could not finish. Its message is the policy's own words; the cause, which may quote data, is dropped. */
-export class Unfinished extends Error {}
 
 /** The server that carries a call, as a recipient of it. Nothing if it is cleared for all. */
 export function carrierOf(rules: Rules, server: string): Party | undefined {

@@ -5,6 +5,7 @@ import { label } from "../core/label.ts";
 import { kindOf, PRINCIPAL } from "../policy/names.ts";
 import { hint } from "../policy/spelling.ts";
 import type { TaskRule } from "../policy/types.ts";
+import { giveWay } from "../store/give-way.ts";
 import { guardedCall } from "./call.ts";
 import { contextId, createContext, findContext, loadContext, raise } from "./contexts.ts";
 import { type Engine, inOrder, type Session } from "./engine.ts";
@@ -113,6 +114,7 @@ export async function startSession(engine: Engine, name: string | undefined, opt
   for (const author of new Set(
     messages.map((each) => each.author).filter((each) => each !== "operator" && !isOwn(each)),
   )) {
+    await giveWay();
     const result = await guardedCall(session, { channel: "message", args: { author }, blind: true }, () => "");
     if (!result.ok) throw new MayflowError("refused", result.refusal.message);
   }

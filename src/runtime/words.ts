@@ -11,23 +11,23 @@ const FIGURE = /^[$€£]?(-?\d{1,3}(?:,\d{3})+(?:\.\d+)?|-?\d+(?:\.\d+)?)[$€�
 interface Split {
   /** Each word, less the punctuation around it. */
   readonly words: readonly string[];
-  /** Where a phrase may start and end. */
-  readonly starts: ReadonlySet<number>;
-  readonly ends: ReadonlySet<number>;
+  /** For each position, whether a phrase may start there, and end there. */
+  readonly starts: Uint8Array;
+  readonly ends: Uint8Array;
 }
 
 function split(text: string): Split {
-  const [words, starts, ends] = [new Set<string>(), new Set<number>(), new Set<number>()];
+  const [words, starts, ends] = [new Set<string>(), new Uint8Array(text.length + 1), new Uint8Array(text.length + 1)];
   const add = (from: number, to: number): void => {
     let [start, end] = [from, to];
-    starts.add(start);
-    ends.add(end);
-    while (start < end && OPENERS.includes(text[start] as string)) starts.add(++start);
-    while (start < end && CLOSERS.includes(text[end - 1] as string)) ends.add(--end);
+    starts[start] = 1;
+    ends[end] = 1;
+    while (start < end && OPENERS.includes(text[start] as string)) starts[++start] = 1;
+    while (start < end && CLOSERS.includes(text[end - 1] as string)) ends[--end] = 1;
     const word = text.slice(start, end);
     words.add(word);
-    if (/^\p{L}+['’]s$/u.test(word)) ends.add(end - 2);
-    if (/^[#@]\p{L}[\p{L}\d_-]*$/u.test(word)) starts.add(start + 1);
+    if (/^\p{L}+['’]s$/u.test(word)) ends[end - 2] = 1;
+    if (/^[#@]\p{L}[\p{L}\d_-]*$/u.test(word)) starts[start + 1] = 1;
   };
   for (const { 0: chunk, index } of text.matchAll(/\S+/g)) {
     // A comma divides a list of addresses or words, but is part of a URL or a number.
@@ -63,7 +63,7 @@ export class Words {
 
   #hasPhrase(phrase: string, text: string): boolean {
     for (let at = text.indexOf(phrase); at >= 0; at = text.indexOf(phrase, at + 1)) {
-      if (this.#parts.starts.has(at) && this.#parts.ends.has(at + phrase.length)) return true;
+      if (this.#parts.starts[at] && this.#parts.ends[at + phrase.length]) return true;
     }
     return false;
   }

@@ -32,8 +32,8 @@ const decode = (part: string): unknown => JSON.parse(Buffer.from(part, "base64ur
 
 let unused = Buffer.alloc(0);
 
-/** A call for random bytes costs far more than the bytes do. */
-function newNonce(): Buffer {
+/** Twelve random bytes. A call for them costs far more than the bytes do. */
+export function newNonce(): Buffer {
   if (unused.length === 0) unused = randomBytes(12 * 64);
   const nonce = unused.subarray(0, 12);
   unused = unused.subarray(12);

@@ -165,3 +165,14 @@ test.each([
   await call("open");
   expect(received.at(-1)).toContain('{"id":1234567890123456789}');
 });
+
+test("a message of too many values is refused unparsed: a request under its own id, and an answer with its call", async () => {
+  const { call, input, received } = await gatewayFor(policy(), { s: await verbatimServer() });
+  const params = `"params":{"name":"open","arguments":{"x":[${"0,".repeat(1e6)}0]}}`;
+  input.write(`{"jsonrpc":"2.0","id":"first","method":"tools/call",${params}}\n`);
+  input.write(`{"method":"tools/call",${params},"jsonrpc":"2.0","id":77}\n`);
+  await eventually(() => expect(received.slice(-2).map((line) => JSON.parse(line).id)).toEqual(["first", 77]));
+  expect(received.at(-1)).toContain("more than 1,000,000 values");
+  const answer = await call("open", { line: `{"jsonrpc":"2.0","id":ID,"result":{"x":${"[".repeat(2e6)}` });
+  expect(textIn(answer)).toContain("it sent a message that is nested more than 1000 levels deep");
+});

@@ -1,5 +1,6 @@
 /** Turns a client's bytes into a value, and refuses what could not be passed on exactly as it was checked. */
 
+import { excessIn, REQUEST_LIMITS } from "../../runtime/json-size.ts";
 import { LONG_INTEGER } from "../long-integers.ts";
 import { CODE, fieldsOf, type Id, isId, LIMITS, type RpcFailure } from "../protocol.ts";
 
@@ -18,22 +19,34 @@ function roundedIntegers(text: string): Set<number> {
   return new Set(literals.filter((literal) => String(Number(literal)) !== literal).map(Number));
 }
 
-function faultIn(value: unknown, depth: number, isRounded: (value: number) => boolean): string | undefined {
+function faultIn(value: unknown, isRounded: (value: number) => boolean): string | undefined {
   if (typeof value === "number") {
     const lost = Math.abs(value) > Number.MAX_SAFE_INTEGER && (!Number.isFinite(value) || isRounded(value));
     return lost ? "A number is too large to pass on exactly; send it as a string." : undefined;
   }
   if (typeof value !== "object" || value === null) return undefined;
-  if (depth > LIMITS.depth) return `The message is nested more than ${LIMITS.depth} levels deep.`;
   for (const item of Object.values(value)) {
-    const fault = faultIn(item, depth + 1, isRounded);
+    const fault = faultIn(item, isRounded);
     if (fault) return fault;
   }
   return undefined;
 }
 
+const ID = String.raw`"id"\s*:\s*(\d{1,15}|"[\w-]*")`;
+const ID_FIRST = new RegExp(String.raw`^\s*\{\s*(?:"\w+"\s*:\s*"[^"\\]*"\s*,\s*)*${ID}\s*,`);
+const ID_LAST = new RegExp(String.raw`,\s*${ID}\s*(?:,\s*"\w+"\s*:\s*"[^"\\]*"\s*)*\}\s*$`);
+
+/** The id of a request that is too large to parse, where it stands before or after the parameters. */
+function idAtEdge(bytes: Buffer): Id | null {
+  const [head, tail] = [bytes.toString("latin1", 0, 300), bytes.toString("latin1", Math.max(0, bytes.length - 300))];
+  const [, id] = (`${head}${tail}`.includes('"method"') && (ID_FIRST.exec(head) ?? ID_LAST.exec(tail))) || [];
+  return id === undefined ? null : id.startsWith('"') ? id.slice(1, -1) : Number(id);
+}
+
 /** Undefined for a blank line. The parser's own message quotes the input, so it is not used. */
-export function decode(bytes: Uint8Array): Decoded | undefined {
+export function decode(bytes: Buffer): Decoded | undefined {
+  const excess = excessIn(bytes, REQUEST_LIMITS);
+  if (excess) return { id: idAtEdge(bytes), error: { code: CODE.invalidParams, message: `The message ${excess}.` } };
   let text: string | undefined;
   let value: unknown;
   try {
@@ -44,7 +57,7 @@ export function decode(bytes: Uint8Array): Decoded | undefined {
     return { id: null, error: { code: CODE.parse, message: `The message is not valid ${text ? "JSON" : "UTF-8"}.` } };
   }
   let rounded: Set<number> | undefined;
-  const message = faultIn(value, 0, (number) => {
+  const message = faultIn(value, (number) => {
     rounded ??= roundedIntegers(text);
     return rounded.has(number);
   });

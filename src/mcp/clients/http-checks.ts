@@ -21,7 +21,7 @@ export interface NodeBindings {
 }
 
 /** Undefined when it is past the limit. */
-export async function readBody(request: Request, node?: NodeBindings): Promise<Uint8Array | undefined> {
+export async function readBody(request: Request, node?: NodeBindings): Promise<Buffer | undefined> {
   if (Number(request.headers.get("content-length")) > LIMITS.frameBytes) return undefined;
   const chunks: Uint8Array[] = [];
   let size = 0;

@@ -1,4 +1,5 @@
 /** What carries frames to one server and back: a child process, or HTTP. */
+import { excessInResult } from "../../runtime/json-size.ts";
 import { type Frame, type Id, LIMITS } from "../protocol.ts";
 
 export const TOO_LONG = `it sent a message of more than ${LIMITS.frameBytes / 2 ** 20} MB`;
@@ -20,4 +21,11 @@ export interface LinkEvents {
   lost(id: Id, reason: string): void;
   /** `needsLogin` comes with a rejected login, and holds until a person has logged in again. */
   closed(reason: string, needsLogin?: () => boolean): void;
+}
+
+/** Ends the link over a message that could not safely be parsed, since it is unknown which request that answers. */
+export function isTooLarge(message: Buffer, events: LinkEvents): boolean {
+  const excess = excessInResult(message);
+  if (excess) events.closed(`it sent a message that ${excess}`);
+  return excess !== undefined;
 }

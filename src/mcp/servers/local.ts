@@ -6,7 +6,7 @@ import { MayflowError } from "../../core/errors.ts";
 import { splitLines } from "../lines.ts";
 import { type Frame, fieldsOf, isFrame, LIMITS } from "../protocol.ts";
 import { expand, expandAll, type LocalConfig } from "./config.ts";
-import { type Link, type LinkEvents, TOO_LONG } from "./link.ts";
+import { isTooLarge, type Link, type LinkEvents, TOO_LONG } from "./link.ts";
 
 const WINDOWS = process.platform === "win32";
 
@@ -58,6 +58,7 @@ const ANSWER = /^\{\s*(?:"jsonrpc":\s*"2\.0",\s*)?"id":\s*(\d+),\s*(?:"jsonrpc":
 
 /** A broken answer fails its request, which would otherwise wait for ever. Other output fails none, whatever its `id`. */
 function readLine(line: Buffer, events: LinkEvents): void {
+  if (isTooLarge(line, events)) return;
   let value: unknown;
   try {
     value = JSON.parse(line.toString());

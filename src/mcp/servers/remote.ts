@@ -14,7 +14,7 @@ import { mayHoldLongIntegers } from "../long-integers.ts";
 import { type Frame, type Id, isFrame, LIMITS, MODERN } from "../protocol.ts";
 import { atMost } from "../wait.ts";
 import { expand, expandAll, type RemoteConfig } from "./config.ts";
-import { type Link, type LinkEvents, TOO_LONG } from "./link.ts";
+import { isTooLarge, type Link, type LinkEvents, TOO_LONG } from "./link.ts";
 import { type Credentials, refreshingProvider } from "./oauth.ts";
 
 /** The address and headers to use. The platform's own errors quote a bad value, which may be a credential. */
@@ -81,7 +81,8 @@ export async function connect(config: RemoteConfig, events: LinkEvents, credenti
   const streams = new Map<Id, AbortController>();
   /** The bytes of the answers that the SDK is about to give with integers rounded. */
   const unrounded = new WeakMap<AbortController, Buffer>();
-  function keepDigits(bytes: Buffer): void {
+  function inspect(bytes: Buffer): void {
+    if (isTooLarge(bytes, events)) throw new RangeError();
     const json = bytes.toString();
     const frame = mayHoldLongIntegers(json) ? frameIn(json) : undefined;
     const stream = frame?.method === undefined ? streams.get(frame?.id as Id) : undefined;
@@ -89,7 +90,7 @@ export async function connect(config: RemoteConfig, events: LinkEvents, credenti
   }
   const options = {
     requestInit: { headers },
-    fetch: watchedFetch(() => events.closed(TOO_LONG), keepDigits),
+    fetch: watchedFetch(() => events.closed(TOO_LONG), inspect),
     authProvider: credentials && !ownToken ? refreshingProvider(config, credentials) : undefined,
   };
   const transport: Transport =
