@@ -87,8 +87,7 @@ export function imported(m: Machine, taints: Taints, data: unknown, labels: Labe
         data.map((item, index) => part(index, item)),
       )
     : new Struct(own);
-  if (container instanceof Struct)
-    for (const [key, item] of Object.entries(data)) container.fields[key] = part(key, item);
+  if (container instanceof Struct) for (const [key, item] of Object.entries(data)) container.put(key, part(key, item));
   container.shape = join(own, taints.of(labels.shape ?? labels.label));
   return new Value(container, own);
 }

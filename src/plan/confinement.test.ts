@@ -1,7 +1,10 @@
 // A plan cannot reach the host, and cannot use more than its limits.
+import { execFileSync } from "node:child_process";
 import { describe, expect, it } from "vitest";
 import { asNode, runOn } from "../../test/plan/host.js";
+import { scratch } from "../../test/support/world.ts";
 import { compilePlan } from "./compile/functions.ts";
+import { limitsOf } from "./limits.ts";
 
 describe("what is outside the language is refused at its position, with what to write", () => {
   it.each([
@@ -37,7 +40,7 @@ describe("what is outside the language is refused at its position, with what to 
   it.each([
     ["long", `${"1;".repeat(50_001)}`, /over 100000 characters/],
     ["nested", `${"[".repeat(500)}${"]".repeat(500)}`, /nested over/],
-    ["nested beyond the parser", `${"(".repeat(40_000)}1${")".repeat(40_000)}`, /stack/],
+    ["nested beyond the parser", `${"(".repeat(40_000)}1${")".repeat(40_000)}`, /nested over/],
     ["a long chain", `1${"+1".repeat(2000)}`, /nested over/],
     ["full of long repeats", `[${"/a{9000}/,".repeat(5000)}]`, /too large/],
     ["copied by finally", `${"try {} finally {".repeat(40)}${"}".repeat(40)}`, /too large/],
@@ -114,6 +117,37 @@ describe("a plan is stopped at its limits, and cannot catch that", () => {
     );
     expect(end.halt).toMatchObject({ code: "plan_limit", message: expect.stringContaining(limit) });
     expect(said.filter(({ value }) => value === "after")).toEqual([]);
+  });
+
+  it("before a small heap runs out, whatever it fills it with", { timeout: 60_000 }, () => {
+    const hoard = (make) => `const kept = []; for (let i = 0; ; i++) { ${make} kept.push(x); }`;
+    const plans = [
+      hoard("const x = { ['k' + i]: 1 };"),
+      hoard("const x = {}; x[1000] = 1;"),
+      hoard("const x = []; x.push(i);"),
+      `const text = "€".repeat(200); ${hoard("const x = text + i; x[0];")}`,
+      `const f = () => { ${Array.from({ length: 4000 }, (_, i) => `let a${i} = ${i} / 7;`).join("")} f(); }; f();`,
+      "Object.entries('x'.repeat(2e6));",
+      "JSON.stringify(new Array(5e4).fill({ 1000: 1 }));",
+      "JSON.stringify(new Array(2).fill('€' + '\\x01'.repeat(6e6)));",
+      "JSON.parse('[' + '{},'.repeat(3e6) + '0]');",
+      "'ab,'.repeat(4e6).split(',');",
+      "'\\ufdfa'.repeat(6e6).normalize('NFKD');",
+    ];
+    const script = `import { readFileSync } from "node:fs"; import { open } from "mayflow"; import { runPlan } from "mayflow/plan";
+      const flow = await open("examples/plan/mayflow.yaml", { state: ${JSON.stringify(scratch())} }), task = await flow.task();
+      for (const code of JSON.parse(readFileSync(0))) console.log((await runPlan(task, {}, code)).error.message);
+      await flow.close();`;
+    const args = ["--max-old-space-size=128", "--max-semi-space-size=8", "--input-type=module", "-e", script];
+    const printed = execFileSync(process.execPath, args, { input: JSON.stringify(plans), encoding: "utf8" });
+    expect(printed.trim().split("\n")).toEqual(plans.map(() => expect.stringMatching(/limit of \d+ MB of memory/)));
+  });
+
+  it("which no mistake in the option switches off", () => {
+    expect(limitsOf({ steps: undefined, calls: 0 })).toMatchObject({ steps: 50_000_000, calls: 0 });
+    for (const given of [{ steps: Number.NaN }, { steps: "9" }, { step: 9 }]) {
+      expect(() => limitsOf(given)).toThrow(expect.objectContaining({ code: "misuse" }));
+    }
   });
 
   it("while ordinary work on 20,000 records fits the defaults", async () => {

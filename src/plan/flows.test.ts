@@ -68,6 +68,12 @@ describe("whichever way the secret goes, no call is made without its label after
     "out.push(...b.rows.slice(1), 7); await say(out[0]);",
     "await say({ v: 1, ...(big && o) }.v);",
     "await tools[big ? 'say' : 'say']({ value: 1 });",
+    "await say(`${new URLSearchParams({ n: b.amount })}`);",
+    "await say(new Intl.NumberFormat('en', { minimumFractionDigits: b.amount }).format(1));",
+    "await say({ ...(big ? { v: 1 } : { v: 2 }), w: 0 }.v);",
+    "await say(Object.keys({ ...(big ? { v: 1 } : {}), w: 0 }));",
+    "out.push(1); out.push(b.amount); await say(out[1]);",
+    "const f = (n) => n, g = (n) => { let m; return m ?? n; }; f(1); await say(g(b.amount));",
     "await tools.say({ value: 1, extra: big ? 1 : undefined });",
   ])("%s", async (code) => {
     const said = (await both(code)).flatMap((run) => run.said);
@@ -87,6 +93,9 @@ describe("what the secret could not have touched stays public, and the caller le
     "await say([b.amount, 1].map((n) => n * 2)[1]);",
     "await say(Object.keys({ amount: b.amount }));",
     "await say({ ...b, v: 1 }.v);",
+    "out.push(b.amount); out.push(1); await say(out[1]);",
+    "const f = (n) => n; f(b.amount); await say(f(1));",
+    "const usd = new Intl.NumberFormat('en'); b.rows.map((n) => usd.format(n)); await say(usd.format(1));",
     "for (const n of b.rows) { if (n) continue; x++; } await say(1);",
     "const size = () => { if (big) return 'big'; return 'small'; }; size(); await say(1);",
     "try { JSON.parse(big ? '{' : '1'); } catch { x = 1; } await say(1);",

@@ -4,7 +4,7 @@ import { BOTTOM, type Label } from "../core/label.ts";
 import type { Refusal } from "../runtime/types.ts";
 import { imported, outgoing } from "./boundary.ts";
 import type { Host } from "./host.ts";
-import { DEFAULT_LIMITS, Halt, type Limits, overLimit } from "./limits.ts";
+import { Halt, type Limits, overLimit } from "./limits.ts";
 import { type Part, partsOf } from "./parts.ts";
 import { printed, wrap } from "./vm/convert.ts";
 import { Machine, type Request } from "./vm/machine.ts";
@@ -18,7 +18,7 @@ export interface Setting {
   readonly author: Label;
   /** What `Date.now()` gives throughout. */
   readonly now: number;
-  readonly limits?: Partial<Limits>;
+  readonly limits: Limits;
   /** Whether the caller may simply be shown data with this label. */
   readonly shows: (label: Label) => boolean;
 }
@@ -55,9 +55,9 @@ class Interpreter {
 
   constructor(plan: Closure, setting: Setting) {
     const tools = new Struct(CLEAN);
-    for (const name of setting.tools) tools.fields[name] = new Value(new Power("tool", name), CLEAN);
+    for (const name of setting.tools) tools.put(name, new Value(new Power("tool", name), CLEAN));
     this.setting = setting;
-    this.m = new Machine(plan, new Value(tools, CLEAN), setting.now, { ...DEFAULT_LIMITS, ...setting.limits });
+    this.m = new Machine(plan, new Value(tools, CLEAN), setting.now, setting.limits);
     this.taints = new Taints(setting.author);
   }
 

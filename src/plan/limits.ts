@@ -1,4 +1,7 @@
-/** What a plan may use. Each limit is counted, never timed, so a plan stops at the same point on every machine. */
+/** What a plan may use. Each limit is counted, never timed. */
+import { getHeapStatistics } from "node:v8";
+import { MayflowError } from "../core/errors.ts";
+
 export interface Limits {
   /** Operations. Work on long text or a long list counts by its size. */
   readonly steps: number;
@@ -10,7 +13,20 @@ export interface Limits {
   readonly calls: number;
 }
 
-export const DEFAULT_LIMITS: Limits = { steps: 50_000_000, memory: 256 * 2 ** 20, depth: 1000, calls: 1000 };
+/** The limits for one run. Memory is an estimate, so by default it leaves most of a small heap free. */
+export function limitsOf(given: Partial<Limits> = {}): Limits {
+  const memory = Math.min(256 * 2 ** 20, Math.floor(getHeapStatistics().heap_size_limit / 4));
+  const limits = { steps: 50_000_000, memory, depth: 1000, calls: 1000 };
+  for (const [name, limit] of Object.entries(given)) {
+    if (limit === undefined) continue;
+    if (!Object.hasOwn(limits, name) || typeof limit !== "number" || !(limit >= 0)) {
+      const names = Object.keys(limits).join(", ");
+      throw new MayflowError("misuse", `A plan's limit "${name}" is not valid. Give a number, for any of: ${names}.`);
+    }
+    limits[name as keyof Limits] = limit;
+  }
+  return limits;
+}
 
 export const MAX_CODE_LENGTH = 100_000;
 export const MAX_CODE_NESTING = 400;
@@ -50,8 +66,14 @@ export class Meter {
 
   /** Call this before allocating, so that one huge request is refused rather than attempted. */
   allocate(bytes: number): void {
+    this.expect(bytes);
     this.memory += bytes;
-    if (this.memory > this.limits.memory) throw overLimit(`${this.limits.memory} bytes of memory`);
+  }
+
+  /** Checks that there is room for the most that the engine might make, without counting it. */
+  expect(bytes: number): void {
+    if (this.memory + bytes > this.limits.memory)
+      throw overLimit(`${Math.ceil(this.limits.memory / 2 ** 20)} MB of memory`);
   }
 
   /** Checks that text of this length may be made. */

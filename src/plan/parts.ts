@@ -25,7 +25,7 @@ export function partsOf(m: Machine, value: Value, sight: Sight, level = 0): Part
   const { raw } = value;
   const divisible = (raw instanceof List || raw instanceof Struct) && level < MAX_LEVELS;
   if (divisible && sight.shows(join(value.taint, raw.shape))) {
-    const found = Object.entries<Value>(raw instanceof List ? raw.items : raw.fields);
+    const found = raw instanceof List ? Object.entries(raw.items) : raw.entries();
     if (found.length <= MAX_PARTS) {
       const parts = found.map(([key, item]) => [key, partsOf(m, tainted(item, raw.all), sight, level + 1)] as const);
       return { kind: raw instanceof List ? "list" : "object", parts };

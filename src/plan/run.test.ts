@@ -144,7 +144,10 @@ describe("the caller", () => {
     const { run, task } = await invoice();
     const nested = (levels) => `${READ}let d = budget.amount; for (let i = 0; i < ${levels}; i++) d = [d]; return d;`;
     expect([(await run(nested(50))).status, await canNote(task)]).toEqual(["done", true]);
-    await expect(run(nested(200))).rejects.toMatchObject({ code: "bad_value" });
+    expect((await run(nested(200))).error).toEqual({
+      code: "plan_limit",
+      message: expect.stringContaining("100 levels"),
+    });
     expect(await canNote(task)).toBe(false);
   });
 

@@ -1,5 +1,6 @@
 /** Runs a plan in a task, and tells the caller how it went once the context carries all that this tells. */
 import { getLineInfo } from "acorn";
+import { MayflowError } from "../core/errors.ts";
 import { atLeast, covers, join, type Label, lowerTrust, missing } from "../core/label.ts";
 import { asksPeople } from "../runtime/agent-tools.ts";
 import { labelOf, learn } from "../runtime/forks.ts";
@@ -9,7 +10,7 @@ import type { Handle, Refusal } from "../runtime/types.ts";
 import { compilePlan } from "./compile/functions.ts";
 import { Unsupported } from "./compile/unsupported.ts";
 import { type End, interpret } from "./interpret.ts";
-import type { Limits } from "./limits.ts";
+import { type Limits, limitsOf } from "./limits.ts";
 import type { Part } from "./parts.ts";
 import { claim, forget, type Progress, pause, planId, replaying } from "./pause.ts";
 import { RuntimeHost } from "./runtime-host.ts";
@@ -70,7 +71,7 @@ const harmless = (context: Label, label: Label): boolean =>
 
 /** `stand` gives what stands for a part that the caller may not simply be shown. */
 async function endingOf(
-  end: End,
+  end: Exclude<End, { kind: "broke" }>,
   code: string,
   plan: string | undefined,
   stand: (data: unknown, label: Label) => Promise<unknown>,
@@ -82,7 +83,6 @@ async function endingOf(
     for (const [key, each] of part.parts) entries.push([key, await render(each)]);
     return part.kind === "list" ? entries.map(([, value]) => value) : Object.fromEntries(entries);
   };
-  if (end.kind === "broke") throw end.cause;
   if (end.kind === "returned") return { status: "done", value: await render(end.result) };
   const at = positionIn(code, end.position);
   if (end.kind === "halted") return { status: "failed", error: { code: end.halt.code, message: end.halt.message }, at };
@@ -97,11 +97,19 @@ async function endingOf(
   return { status: "failed", error: { code: "plan_error", message }, at };
 }
 
+/** A result that cannot be kept behind a handle is the plan's fault, and so an outcome. */
+function unkept(error: unknown): Ending {
+  if (!(error instanceof MayflowError && error.code === "bad_value")) throw error;
+  return { status: "failed", error: { code: "plan_limit", message: error.message } };
+}
+
 async function execute(
   task: Task,
   tools: readonly PlanTool[],
+  id: string,
   progress: Progress,
-  { limits, show }: PlanOptions,
+  limits: Limits,
+  show: boolean | undefined,
 ): Promise<PlanOutcome> {
   const session = sessionOf(task);
   const { code, author, now } = progress;
@@ -121,6 +129,7 @@ async function execute(
   const caller = pausable ? replaying(progress, host.call) : host.call;
   const run = await interpret(plan, { host: caller, tools: names, author, now, limits, shows });
   await learn(session, run.tells, "#plan", host.decisions.at(-1));
+  if (run.end.kind === "broke") throw run.end.cause;
 
   const hidden: Handle[] = [];
   const stand = async (data: unknown, label: Label): Promise<unknown> => {
@@ -137,7 +146,7 @@ async function execute(
     hidden.push(handle);
     return handle;
   };
-  const ending = await endingOf(run.end, code, pausable ? planId(session, code) : undefined, stand);
+  const ending = await endingOf(run.end, code, pausable ? id : undefined, stand).catch(unkept);
   const known = join(context, run.tells);
   const calls = run.calls.filter(({ control }) => covers(known, control)).map(({ name }) => name);
   return { ...ending, hidden, calls, logs: run.logs };
@@ -159,6 +168,7 @@ export async function runPlan(
 ): Promise<PlanOutcome> {
   const session = sessionOf(task);
   const list = listOf(tools);
+  const limits = limitsOf(options.limits);
   const id = typeof plan === "string" ? planId(session, plan) : plan.resume;
   const paused = /^mfp_[0-9a-f]{16}$/.test(id) ? await claim(session, id) : undefined;
   if (paused === "running") {
@@ -169,7 +179,7 @@ export async function runPlan(
     return notRun("unknown_plan", "This conversation has no such paused plan. It may have finished already.");
   }
   const progress = paused ?? { code: plan as string, author: await labelOf(session), now: Date.now(), turns: [] };
-  const outcome = await execute(task, list, progress, options);
+  const outcome = await execute(task, list, id, progress, limits, options.show);
   // A paused plan that cannot start here, for lack of one of its tools, keeps its place.
   const waits = paused && outcome.status === "failed" && outcome.error.code === "plan_unsupported";
   if (outcome.status === "paused" || waits) await pause(session, id, progress);

@@ -2,6 +2,7 @@
 import { BOTTOM, joinAll, label } from "../../src/core/label.ts";
 import { compilePlan } from "../../src/plan/compile/functions.ts";
 import { interpret } from "../../src/plan/interpret.ts";
+import { limitsOf } from "../../src/plan/limits.ts";
 
 export const ownedBy = (owner, trust = "record") => label(trust, [{ owner, readers: [owner], source: owner }]);
 export const ownersOf = ({ restrictions }) => restrictions.map(({ owner }) => owner).sort();
@@ -17,7 +18,14 @@ export async function runOn(code, sources = {}, { limits, cleared = [] } = {}) {
   };
   const tools = ["say", "fail", ...Object.keys(sources)];
   const shows = (each) => ownersOf(each).every((owner) => cleared.includes(owner));
-  const run = await interpret(compilePlan(code, tools), { host, tools, author: BOTTOM, now: 0, limits, shows });
+  const run = await interpret(compilePlan(code, tools), {
+    host,
+    tools,
+    author: BOTTOM,
+    now: 0,
+    limits: limitsOf(limits),
+    shows,
+  });
   if (run.end.kind === "broke") throw run.end.cause;
   return { ...run, said };
 }

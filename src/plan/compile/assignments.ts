@@ -162,8 +162,8 @@ function objectPattern(b: Builder, node: ObjectPattern, value: Operand, source: 
     const found = entries(m, frame.get(object));
     m.allocate(CONTAINER + SLOT * found.length);
     const struct = new Struct(origin(m));
-    for (const [name, field] of found) struct.fields[name] = field;
-    for (const { raw } of keys) delete struct.fields[raw as Key];
+    for (const [name, field] of found) struct.put(name, field);
+    for (const { raw } of keys) struct.fields.delete(String(raw));
     return new Value(struct, struct.all);
   };
   for (const property of node.properties) {

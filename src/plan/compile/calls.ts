@@ -47,7 +47,7 @@ function argumentList(b: Builder, nodes: readonly AnyNode[]): ArgumentList {
 
 function checkMethod(b: Builder, node: MemberExpression, name: string): void {
   if (METHOD_NAMES.has(name) || b.unit.keys.has(name) || b.unit.tools.includes(name)) return;
-  // If the receiver is itself unavailable, as `new Intl.NumberFormat()` is, that has the better advice.
+  // If the receiver is itself unavailable, as `new Intl.Collator()` is, that has the better advice.
   expression(b, node.object, address());
   const advice = hint(name, METHOD_NAMES) || " Use the common methods of strings and arrays, or a loop.";
   throw new Unsupported(node.start, `The method \`${name}\` is not available in a plan.${advice}`);

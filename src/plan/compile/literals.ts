@@ -48,10 +48,9 @@ export function arrayLiteral(b: Builder, nodes: readonly (AnyNode | null)[]): Op
 /** Any field so far may have been replaced, because of something with this taint. */
 function overlay(m: Machine, struct: Struct, taint: Taint): void {
   if (taint === CLEAN) return;
-  const names = Object.keys(struct.fields);
-  m.work(names.length);
+  m.work(struct.fields.size);
   struct.shape = join(struct.shape, taint);
-  for (const name of names) struct.fields[name] = tainted(struct.fields[name] as Value, taint);
+  for (const [name, field] of struct.fields) struct.put(name, tainted(field, taint));
 }
 
 type Names = readonly (string | undefined)[];
@@ -102,23 +101,23 @@ function pack(m: Machine, { layout, places }: Extension, given: readonly Value[]
 
 /** Makes any object. `values` has one for each property, and one before it for a computed key. */
 function build(m: Machine, node: ObjectExpression, names: Names, values: readonly Value[]): Value {
-  m.allocate(CONTAINER + SLOT * names.length);
+  m.allocate(2 * CONTAINER + SLOT * names.length);
   const struct = new Struct(m.control);
   for (let index = 0, at = 0; index < names.length; index++) {
     const name = names[index];
     const value = values[at++] as Value;
-    if (name !== undefined) struct.fields[name] = value;
+    if (name !== undefined) struct.put(name, value);
     else if (node.properties[index]?.type === "SpreadElement") {
       m.seen = CLEAN;
       const found = entries(m, value);
       const via = value.raw instanceof Container ? join(value.taint, value.raw.all) : value.taint;
       m.allocate(SLOT * found.length);
       overlay(m, struct, m.seen);
-      for (const [field, content] of found) struct.fields[field] = tainted(content, via);
+      for (const [field, content] of found) struct.put(field, tainted(content, via));
     } else {
       const { raw, taint } = toKey(m, value);
       overlay(m, struct, taint);
-      struct.fields[raw as Key] = tainted(values[at++] as Value, taint);
+      struct.put(raw as Key, tainted(values[at++] as Value, taint));
     }
   }
   return new Value(struct, m.control);

@@ -3,7 +3,7 @@ import { type AnyNode, type CallExpression, type Expression, type Program, parse
 import { MAX_CODE_LENGTH } from "../limits.ts";
 import { findLastResort } from "./last-resort.ts";
 import { Unsupported } from "./unsupported.ts";
-import { walk } from "./walk.ts";
+import { tooDeep, walk } from "./walk.ts";
 
 export interface Parsed {
   readonly program: Program;
@@ -73,6 +73,14 @@ function removePromises(node: AnyNode, declared: ReadonlyMap<string, AnyNode | n
   }
 }
 
+const OWN_IDIOM = "Object.prototype.hasOwnProperty.call";
+
+/** The one use of `prototype` that models write from habit. */
+function removeOwnIdiom(node: AnyNode, source: string): void {
+  if (node.type !== "CallExpression" || source.slice(node.callee.start, node.callee.end) !== OWN_IDIOM) return;
+  Object.assign(node, helper("Object.hasOwn", node, node.arguments));
+}
+
 function check(node: AnyNode): void {
   const key = staticKey(node);
   if (key !== undefined && HOST_KEYS.has(key)) {
@@ -97,6 +105,7 @@ function syntax(source: string): Program {
     return parseProgram(source, { ecmaVersion: 2024, sourceType: "module", allowReturnOutsideFunction: true });
   } catch (error) {
     const { message, pos = 0 } = error as SyntaxError & { pos?: number };
+    if (/^(Not enough|Maximum call) stack/.test(message)) throw tooDeep(pos);
     const cause = message.replace(/ \(\d+:\d+\)$/, "");
     throw new Unsupported(pos, `${cause}. Write the body of an async function, in JavaScript with no types.`);
   }
@@ -110,8 +119,10 @@ export function parse(source: string): Parsed {
     check(node);
     if (node.type === "VariableDeclarator" && node.id.type === "Identifier") declared.set(node.id.name, node.init);
     if (node.type === "Property") keys.add(staticKey(node) ?? "");
+    if (node.type === "Identifier" && node.name === "Intl") keys.add("format");
     if (node.type === "AssignmentExpression") keys.add(staticKey(node.left) ?? "");
     removePromises(node, declared);
+    removeOwnIdiom(node, source);
   });
   return { program, keys, lastResort: findLastResort(program) };
 }

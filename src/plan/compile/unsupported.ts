@@ -36,7 +36,6 @@ const ADVICE: Readonly<Record<string, string>> = {
   "Promise.race": "Calls run one after another. Use a loop with `try`.",
   "Promise.any": "Calls run one after another. Use a loop with `try`.",
   "Promise.allSettled": "Give it an array literal or `list.map(...)`, or use a loop with `try`.",
-  "new URLSearchParams": "Use `encodeURIComponent` in a template.",
   setTimeout: "A plan cannot wait. Leave the delay out.",
   setInterval: "A plan cannot wait. Use a loop.",
   ...Object.fromEntries(

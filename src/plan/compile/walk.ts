@@ -3,10 +3,13 @@ import type { AnyNode } from "acorn";
 import { MAX_CODE_NESTING } from "../limits.ts";
 import { Unsupported } from "./unsupported.ts";
 
+export const tooDeep = (position: number): Unsupported =>
+  new Unsupported(position, `The code is nested over ${MAX_CODE_NESTING} deep. Split it into statements.`);
+
 /** What `visit` returns for a node is what it is given for each of that node's children. */
 export function walk<T>(node: AnyNode, visit: (node: AnyNode, above: T) => T, above?: T, depth = 0): void {
   if (depth > MAX_CODE_NESTING) {
-    throw new Unsupported(node.start, `The code is nested over ${MAX_CODE_NESTING} deep. Split it into statements.`);
+    throw tooDeep(node.start);
   }
   const given = visit(node, above as T);
   for (const key in node) {

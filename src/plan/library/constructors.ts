@@ -1,6 +1,6 @@
 /** What `new` can make, and what `instanceof` can ask. */
 import { CONTAINER, SLOT } from "../limits.ts";
-import { newList, origin, primitive, text, wrap } from "../vm/convert.ts";
+import { newList, origin, plain, primitive, text, wrap } from "../vm/convert.ts";
 import { elements, get } from "../vm/heap.ts";
 import { CLEAN, join } from "../vm/taint.ts";
 import {
@@ -70,6 +70,14 @@ export const CONSTRUCTORS: Natives = {
   "new RegExp": pattern,
   RegExp: pattern,
   "new Date": (m, args) => wrap(m, Reflect.construct(Date, args.length > 0 ? primitives(m, args, true) : [m.now])),
+  /** It is only ever wanted as text, so that is what it gives. */
+  "new URLSearchParams": (m, args) => {
+    const fields = plain(m, argument(args, 0));
+    const length = JSON.stringify(fields ?? "").length;
+    m.work(length);
+    m.expect(9 * length);
+    return wrap(m, String(new URLSearchParams(fields as string)));
+  },
   "new URL": (m, args) => {
     const url = new URL(text(m, argument(args, 0)), args[1] && text(m, args[1]));
     m.work(20 + url.href.length);
@@ -87,7 +95,7 @@ const named =
   (name: string) =>
   ({ raw, taint }: Value): Value => {
     if (!(raw instanceof Fault)) return new Value(false, taint);
-    const field = raw.fields.name ?? UNDEFINED;
+    const field = raw.fields.get("name") ?? UNDEFINED;
     return new Value(field.raw === name, join(taint, join(raw.shape, field.taint)));
   };
 

@@ -6,6 +6,7 @@ import type { Machine } from "../vm/machine.ts";
 import { CLEAN } from "../vm/taint.ts";
 import { Container, isCallable, List, type Native, type Primitive, Struct, UNDEFINED, Value } from "../vm/values.ts";
 import { argument, borrowed, type Natives } from "./native.ts";
+import { occurrences } from "./strings.ts";
 
 export const CONSTANTS: Readonly<Record<string, Primitive>> = {
   undefined,
@@ -41,7 +42,7 @@ const fromEntries: Native = (m, args) => {
   });
   m.allocate(CONTAINER + 2 * SLOT * found.length);
   const struct = new Struct(origin(m));
-  for (const [key, value] of found) struct.fields[key] = value;
+  for (const [key, value] of found) struct.put(key, value);
   return new Value(struct, CLEAN);
 };
 
@@ -51,7 +52,7 @@ const assign: Native = (m, [target = UNDEFINED, ...sources]) => {
   const found = sources.flatMap((source) => entries(m, source));
   m.allocate(SLOT * found.length);
   rewrite(m, target, m.seen);
-  for (const [key, value] of found) target.raw.fields[key] = value;
+  for (const [key, value] of found) target.raw.put(key, value);
   return target;
 };
 
@@ -81,9 +82,7 @@ const parse: Native = (m, args) => {
   const source = text(m, value);
   m.work(source.length >> 3);
   m.allocate(2 * source.length);
-  for (const opening of "{[") {
-    for (let at = source.indexOf(opening); at >= 0; at = source.indexOf(opening, at + 1)) m.allocate(SLOT + 16);
-  }
+  m.expect(SLOT * (2 * occurrences(source, "{") + 2 * occurrences(source, "[") + occurrences(source, ",")));
   return wrap(m, JSON.parse(source));
 };
 
@@ -99,6 +98,15 @@ const log: Native = (m, args) => {
   return UNDEFINED;
 };
 
+const encoding =
+  (encode: (text: string) => string): Native =>
+  (m, args) => {
+    const source = text(m, argument(args, 0));
+    // One character may become nine.
+    m.expect(9 * source.length);
+    return wrap(m, encode(source));
+  };
+
 export const GLOBAL_FUNCTIONS: Natives = {
   ...borrowed(
     "Math.",
@@ -106,12 +114,9 @@ export const GLOBAL_FUNCTIONS: Natives = {
     "abs ceil floor round trunc sign min max pow sqrt cbrt exp log log2 log10 hypot sin cos tan atan2",
   ),
   ...borrowed("", globalThis, "Number isNaN isFinite"),
-  ...borrowed(
-    "",
-    globalThis,
-    "String parseInt parseFloat encodeURIComponent decodeURIComponent encodeURI decodeURI btoa atob",
-    false,
-  ),
+  ...borrowed("", globalThis, "String parseInt parseFloat decodeURIComponent decodeURI btoa atob", false),
+  encodeURI: encoding(encodeURI),
+  encodeURIComponent: encoding(encodeURIComponent),
   ...borrowed("Number.", Number, "parseInt parseFloat", false),
   ...borrowed("String.", String, "fromCharCode fromCodePoint"),
   ...borrowed("Date.", Date, "parse UTC"),

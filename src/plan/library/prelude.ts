@@ -66,6 +66,12 @@ export const PRELUDE_FUNCTIONS: Readonly<Record<string, string>> = {
     ${each("(groups[f(list[i], i)] ??= []).push(list[i]);")}
     return groups;
   }`,
+  "new Intl.NumberFormat": "(locale, options) => ({ format: (n) => Number(n).toLocaleString(locale, options) })",
+  "new Intl.DateTimeFormat": `(locale, options) => ({
+    format: (at = Date.now()) => options?.hour ?? options?.minute ?? options?.second ?? options?.timeStyle
+      ? new Date(at).toLocaleString(locale, options)
+      : new Date(at).toLocaleDateString(locale, options),
+  })`,
   "Promise.reject": "(error) => { throw error; }",
   /** A stable merge sort, which puts `undefined` last. */
   $sorted: `(list, f) => {

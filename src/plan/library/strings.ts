@@ -137,6 +137,12 @@ function matching(name: string): Native {
   };
 }
 
+export function occurrences(subject: string, part: string): number {
+  let count = 0;
+  for (let at = subject.indexOf(part); at >= 0; at = subject.indexOf(part, at + part.length)) count++;
+  return count;
+}
+
 const split: Native = (m, args, self) => {
   const subject = text(m, self);
   const [separator, limit] = [argument(args, 0), argument(args, 1)];
@@ -147,7 +153,9 @@ const split: Native = (m, args, self) => {
       ? undefined
       : needle(m, separator, subject);
   const [most] = primitives(m, [limit]);
-  if (by === "") m.allocate(8 * subject.length);
+  // Each piece is a string of its own.
+  if (typeof by === "string" && subject.length > 1000)
+    m.expect(SLOT * (by ? occurrences(subject, by) : subject.length));
   return metered(m, () => wrap(m, subject.split(by as string, most as number)));
 };
 
@@ -184,9 +192,12 @@ export const STRING_METHODS: Natives = {
   split,
   normalize: (m, args, self) => {
     // Sorting a run of combining marks takes the engine quadratic time.
-    const marks = text(m, self).replace(/\P{M}+/gu, "").length;
+    const subject = text(m, self);
+    // One character may become eighteen.
+    m.expect(36 * subject.length);
+    const marks = subject.replace(/\P{M}{1,999}/gu, "").length;
     m.work(marks * (marks >> 6));
-    return apply(m, String.prototype.normalize as () => string, self.raw, args);
+    return apply(m, String.prototype.normalize as () => string, subject, args);
   },
   concat: (m, args, self) => {
     const parts = [self, ...args].map((value) => text(m, value));

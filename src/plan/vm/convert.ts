@@ -7,8 +7,8 @@ import { CLEAN, join, type Taint } from "./taint.ts";
 import {
   Container,
   Fault,
+  isIndex,
   List,
-  noFields,
   type Packed,
   type Primitive,
   type Raw,
@@ -47,8 +47,8 @@ export function primitive(m: Machine, value: Value, numeric = false, depth = 0):
     const { inner, all } = raw;
     return numeric && inner instanceof Date ? inner.getTime() : primitive(m, new Value(String(inner), all));
   }
-  const { name, message } = (raw as Struct).fields;
-  const parts = [name, message].map((field) => (field ? String(primitive(m, field, false, depth + 1)) : ""));
+  const fields = ["name", "message"].map((key) => (raw as Struct).field(key, CLEAN));
+  const parts = fields.map((field) => (field ? String(primitive(m, field, false, depth + 1)) : ""));
   return parts.filter(Boolean).join(": ");
 }
 
@@ -70,12 +70,21 @@ export function joined(m: Machine, list: List, separator: string, depth = 0): st
   return parts.join(separator);
 }
 
+/** What JSON writes as six characters: half an emoji, and most control characters. */
+const ESCAPED = /[^\t\n\r -\ud7ff\ue000-\u{10ffff}]/u;
+
+function countWritten(m: Machine, text: string): void {
+  m.allocate(2 * text.length);
+  if (text.length > 32 && ESCAPED.test(text)) m.allocate(10 * text.length);
+}
+
 /** A deep copy as plain data. Functions become `undefined`. Its size is counted as if it were written out as JSON. */
 export function plain(m: Machine, value: Value, depth = 0): unknown {
   const { raw } = value;
   m.see(value.taint);
   m.work(1);
-  m.allocate(typeof raw === "string" ? 16 + 2 * raw.length : 16);
+  m.allocate(16);
+  if (typeof raw === "string") countWritten(m, raw);
   if (typeof raw !== "object" || raw === null) return raw;
   if (!(raw instanceof Container)) return undefined;
   m.descend(depth);
@@ -86,8 +95,16 @@ export function plain(m: Machine, value: Value, depth = 0): unknown {
   if (raw instanceof Wrapped && raw.inner instanceof URL) return plain(m, new Value(raw.inner.href, raw.all));
   if (!(raw instanceof Struct)) return {};
   const copy: Record<string, unknown> = {};
+  let highest = 0;
   raw.forEach((field, key) => {
-    m.allocate(16 + 2 * key.length);
+    m.allocate(16);
+    countWritten(m, key);
+    if (key.length < 5 && isIndex(key)) {
+      // The engine makes room for every index below a small one, unless the gap is wide.
+      const gap = Number(key) - highest;
+      if (gap < 1024) m.allocate(12 * gap);
+      highest += gap;
+    }
     setKey(copy, key, plain(m, field, depth + 1));
   });
   return copy;
@@ -127,8 +144,12 @@ function listOf(m: Machine, data: readonly unknown[], taint: Taint, depth: numbe
   for (let i = 0; i < items.length; i++) items[i] = rawOf(m, data[i], taint, depth);
   const list = new List(taint, items, taint);
   if ("index" in data) {
+    m.allocate(2 * CONTAINER);
     const { index, groups } = data as RegExpMatchArray;
-    list.named = Object.assign(noFields(), { index: wrap(m, index, taint), groups: wrap(m, groups, taint) });
+    list.named = new Map([
+      ["index", wrap(m, index, taint)],
+      ["groups", wrap(m, groups, taint)],
+    ]);
   }
   return list;
 }
@@ -158,7 +179,7 @@ function unpacked(m: Machine, data: Record<string, unknown>, taint: Taint, depth
   const struct = new Struct(taint);
   for (const key in data) {
     m.allocate(2 * SLOT);
-    struct.fields[key] = new Value(rawOf(m, data[key], taint, depth), taint);
+    struct.put(key, new Value(rawOf(m, data[key], taint, depth), taint));
   }
   return struct;
 }

@@ -139,7 +139,7 @@ export class Foresight {
       const key = String(change.key.raw);
       this.raises.push(() => {
         const value = tainted(slotOf(raw, change.key) as Value, taint);
-        if (raw instanceof Struct) raw.fields[key] = value;
+        if (raw instanceof Struct) raw.put(key, value);
         else if (raw instanceof List) raw.items[Number(key)] = value;
       });
       return;

@@ -1,5 +1,5 @@
 /** One running call of a function: its variables and temporaries, and how far it has got. */
-import { Halt } from "../limits.ts";
+import { Halt, SLOT } from "../limits.ts";
 import type { Code, Operand } from "./code.ts";
 import type { Machine } from "./machine.ts";
 import type { Taint } from "./taint.ts";
@@ -70,7 +70,7 @@ export class Frame {
     const { m, code, slots, cells, depth } = this;
     m.descend(depth);
     while (slots.length < code.slots || cells.length < code.cells) {
-      m.allocate(16);
+      m.allocate(2 * SLOT);
       slots.push(UNDEFINED);
       cells.push(NO_CELL);
     }

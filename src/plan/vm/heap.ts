@@ -1,5 +1,5 @@
 /** Reads and changes arrays and objects. Only a container's own data is ever found: there is no prototype chain. */
-import { CONTAINER, SLOT } from "../limits.ts";
+import { SLOT } from "../limits.ts";
 import { newList, paid, text } from "./convert.ts";
 import type { Machine } from "./machine.ts";
 import { CLEAN, covers, join, type Taint } from "./taint.ts";
@@ -44,7 +44,7 @@ export function get(m: Machine, object: Value, key: Key, keyTaint: Taint): Value
     if (key === "length") return new Value(raw.length, join(via, raw.shape));
     const index = indexOf(key);
     if (index >= 0 && index < raw.length) return raw.at(index, via);
-    found = raw.named?.[key];
+    found = raw.named?.get(key);
   } else if (typeof raw === "string") {
     return new Value(key === "length" ? raw.length : paid(m, object)[indexOf(key)], via);
   } else if (raw instanceof Table && key === "size") return new Value(raw.entries.size, join(via, raw.shape));
@@ -124,11 +124,11 @@ export function set(m: Machine, object: Value, key: Key, keyTaint: Taint, value:
     throw failure("TypeError", message, join(object.taint, keyTaint));
   }
   if (!covers(cause, keyTaint)) rewrite(m, object, keyTaint);
-  const old = raw instanceof Struct ? raw.fields[key] : raw.items[index];
+  const old = raw instanceof Struct ? raw.fields.get(String(key)) : raw.items[index];
   m.overwrite(old ? join(old.taint, raw.all) : raw.shape, cause);
   if (raw instanceof Struct) {
-    if (!old) m.allocate(CONTAINER);
-    raw.fields[key] = tainted(value, cause);
+    if (!old) m.allocate(2 * SLOT);
+    raw.put(key, tainted(value, cause));
   } else {
     if (!old) resize(m, raw, index + 1);
     raw.items[index] = tainted(value, cause);
@@ -144,7 +144,7 @@ export function remove(m: Machine, object: Value, key: Value): void {
   const { raw: struct } = object;
   const cause = join(m.control, object.taint);
   if (!covers(m.floor, join(cause, key.taint))) rewrite(m, object, key.taint);
-  delete struct.fields[key.raw as Key];
+  struct.fields.delete(String(key.raw));
 }
 
 /** The elements that `for ... of` would visit. An array is returned itself, so a loop sees what is added to it. */
@@ -178,7 +178,10 @@ export function elements(m: Machine, value: Value): readonly Value[] {
 export function entries(m: Machine, value: Value): [string, Value][] {
   const { raw } = value;
   m.see(raw instanceof Container ? join(value.taint, raw.shape) : value.taint);
-  if (raw instanceof List || typeof raw === "string") return elements(m, value).map((item, at) => [String(at), item]);
+  if (raw instanceof List || typeof raw === "string") {
+    m.allocate(2 * SLOT * raw.length);
+    return elements(m, value).map((item, at) => [String(at), item]);
+  }
   const found = raw instanceof Struct ? raw.entries() : [];
   m.work(4 * found.length);
   return found;

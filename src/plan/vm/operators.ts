@@ -9,7 +9,7 @@ import { isCallable, type Primitive, type Raw, Value } from "./values.ts";
 export type Binary = (m: Machine, a: Value, b: Value) => Value;
 
 /** Text up to this length is counted when it is made, and longer text when it is read. */
-const SHORT = 256;
+const SHORT = 64;
 
 type Arithmetic = (a: number, b: number) => Primitive;
 

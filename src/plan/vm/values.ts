@@ -51,7 +51,7 @@ export class Container {
 /** An array. While all its elements have one taint, it may hold them with no values around them. Asking for `items` ends that. */
 export class List extends Container {
   /** The `index` and `groups` of a match. */
-  declare named: Fields | undefined;
+  declare named: ReadonlyMap<string | number, Value> | undefined;
   declare private content: Value[] | Raw[];
   declare private each: Taint | undefined;
 
@@ -97,12 +97,6 @@ export class List extends Container {
   }
 }
 
-export type Fields = Record<string, Value>;
-
-/** With nothing to inherit, `__proto__` and `constructor` are keys like any other. */
-const NOTHING: object = Object.freeze(Object.create(null));
-export const noFields = (): Fields => Object.create(NOTHING);
-
 /** A primitive with no value around it has the taint `all` of the object that it is in. */
 export type Packed = Value | Primitive;
 
@@ -114,13 +108,13 @@ const NOT_PACKED: readonly Packed[] = [];
  */
 export class Struct extends Container {
   declare layout: Layout | undefined;
-  declare private content: readonly Packed[] | Fields;
+  declare private content: readonly Packed[] | Map<string, Value>;
   declare private readonly start: number;
 
   constructor(taint: Taint, layout?: Layout, values = NOT_PACKED, start = 0) {
     super(taint);
     this.layout = layout;
-    this.content = layout ? values : noFields();
+    this.content = layout ? values : new Map();
     this.start = start;
   }
 
@@ -137,14 +131,21 @@ export class Struct extends Container {
       const index = this.layout.indexOf(String(key));
       return index < 0 ? undefined : this.packedAt(index, via);
     }
-    const found = (this.content as Fields)[key];
+    const found = this.fields.get(String(key));
     return found && tainted(found, join(via, this.all));
   }
 
+  /** In JavaScript's order, which puts keys that are indices first. */
   forEach(visit: (field: Value, key: string) => void): void {
     const keys = this.layout?.keys();
-    if (keys) for (let i = 0; i < keys.length; i++) visit(this.packedAt(i, CLEAN), keys[i] as string);
-    else for (const key in this.content) visit((this.content as Fields)[key] as Value, key);
+    if (keys) {
+      for (let i = 0; i < keys.length; i++) visit(this.packedAt(i, CLEAN), keys[i] as string);
+      return;
+    }
+    const { fields } = this;
+    const indices = [...fields.keys()].filter(isIndex).sort((a, b) => Number(a) - Number(b));
+    for (const key of indices) visit(fields.get(key) as Value, key);
+    for (const [key, field] of fields) if (indices.length === 0 || !isIndex(key)) visit(field, key);
   }
 
   entries(): [string, Value][] {
@@ -155,16 +156,21 @@ export class Struct extends Container {
     return found;
   }
 
-  get fields(): Fields {
+  /** It checks nothing, so it is for a new object, or one whose change the machine has been told of. */
+  put(key: string | number, value: Value): void {
+    this.fields.set(String(key), value);
+  }
+
+  get fields(): Map<string, Value> {
     if (this.layout) {
-      const fields = noFields();
-      for (const [key, value] of this.entries()) fields[key] = value;
-      this.content = fields;
+      this.content = new Map(this.entries());
       this.layout = undefined;
     }
-    return this.content as Fields;
+    return this.content as Map<string, Value>;
   }
 }
+
+export const isIndex = (key: string): boolean => key.charCodeAt(0) <= 57 && String(Number(key) >>> 0) === key;
 
 /** What `new Error` makes. */
 export class Fault extends Struct {}
@@ -229,8 +235,8 @@ export const isCallable = (raw: Raw): boolean => typeof raw === "object" && raw 
 
 export function errorValue(name: string, message: Value, taint: Taint): Value {
   const error = new Fault(taint);
-  error.fields.name = new Value(name, taint);
-  error.fields.message = message;
+  error.put("name", new Value(name, taint));
+  error.put("message", message);
   return new Value(error, taint);
 }
 
