@@ -1,7 +1,7 @@
 /** A policy's contracts by key. One from the cache stays JSON until it is asked for: a hook needs one of thousands. */
 import type { Contract } from "./types.ts";
 
-export type Listed<Form = Contract | string> = readonly [key: string, tool: string, contract: Form];
+export type Listed = readonly [key: string, tool: string, contract: Contract | string];
 
 export class Contracts {
   readonly #byKey = new Map<string, Contract | string>();

@@ -2,28 +2,33 @@
 import { hash } from "node:crypto";
 import { statSync } from "node:fs";
 import type { Listed } from "./contracts.ts";
-import { packagePath, packageVersion } from "./package.ts";
+import { packagePath } from "./package.ts";
 import { readText } from "./text.ts";
 import type { Contract, LoadedPolicy, Policy } from "./types.ts";
 
-interface Cached extends Pick<LoadedPolicy, "packs"> {
-  readonly rest: Omit<Policy, "contracts">;
-  readonly listed: readonly Listed<string>[];
+export interface PolicyCache {
+  get(key: string): Promise<string | undefined>;
+  set(key: string, cached: string): Promise<void>;
 }
 
-export interface PolicyCache {
-  get(key: string): Promise<Cached | undefined>;
-  set(key: string, cached: Cached): Promise<void>;
+interface Head extends Pick<LoadedPolicy, "packs"> {
+  readonly rest: Omit<Policy, "contracts">;
+  readonly names: readonly (readonly [key: string, tool: string])[];
 }
 
 /** Giving `listed` to `Rules` spares it the parsing of every contract. */
 export type ReadPolicy = LoadedPolicy & { readonly listed?: readonly Listed[] };
 
-function toCache({ policy: { contracts, ...rest }, packs }: LoadedPolicy): Cached {
-  return { rest, packs, listed: contracts.map((each) => [each.key, each.tool, JSON.stringify(each)]) };
+/** A JSON list with one item on each line, so that a contract can be found without parsing the others. */
+function toCache({ policy: { contracts, ...rest }, packs }: LoadedPolicy): string {
+  const head: Head = { rest, packs, names: contracts.map(({ key, tool }) => [key, tool]) };
+  return `[${[head, ...contracts].map((each) => JSON.stringify(each)).join(",\n")}]`;
 }
 
-function fromCache({ rest, packs, listed }: Cached, text: string): ReadPolicy {
+function fromCache(cached: string, text: string): ReadPolicy {
+  const [head = "", ...lines] = cached.slice(1, -1).split(",\n");
+  const { rest, packs, names }: Head = JSON.parse(head);
+  const listed = names.map(([key, tool], i) => [key, tool, lines[i] as string] as const);
   let contracts: readonly Contract[] | undefined;
   const policy = {
     ...rest,
@@ -38,10 +43,11 @@ function fromCache({ rest, packs, listed }: Cached, text: string): ReadPolicy {
 export const readPack = (name: string): string => readText(packagePath(`packs/${name}.yaml`), "the pack");
 
 export async function compileText(name: string, text: string, cache?: PolicyCache): Promise<ReadPolicy> {
-  // Another build of mayflow may compile the same text differently.
-  const key = hash("sha256", `${packageVersion()} ${statSync(new URL(import.meta.url)).mtimeMs} ${text}`);
-  const cached = await cache?.get(key);
-  if (cached?.packs.every(([pack, was]) => readPack(pack) === was)) return fromCache(cached, text);
+  // Another build of mayflow may compile the same text differently. npm gives all its files one `mtime`.
+  const key = hash("sha256", `${statSync(new URL(import.meta.url)).ctimeMs} ${text}`);
+  const row = await cache?.get(key);
+  const cached = row === undefined ? undefined : fromCache(row, text);
+  if (cached?.packs.every(([pack, was]) => readPack(pack) === was)) return cached;
   const loaded = (await import("./compile.ts")).compilePolicy(name, text);
   await cache?.set(key, toCache(loaded));
   return loaded;

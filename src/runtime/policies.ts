@@ -32,8 +32,8 @@ async function readRow<T>(store: Store, key: string): Promise<T | undefined> {
 
 export function policyCache(store: Store, journal: Journal): PolicyCache {
   return {
-    get: (key) => readRow(store, `compiled/${key}`),
-    set: (key, cached) => journal.transact(NO_TENANT, async (tx) => tx.write(`compiled/${key}`, cached)),
+    get: async (key) => (await store.get([`compiled/${key}`]))[0],
+    set: (key, cached) => journal.transact(NO_TENANT, async (tx) => void tx.put.set(`compiled/${key}`, cached)),
   };
 }
 
