@@ -1,5 +1,5 @@
-// A whole hook process beside a bare Node start, early and late in one conversation. Run it with Node 24.
-// `node bench/hook.js 1000` makes the long conversation shorter.
+// A whole hook process beside a bare Node start, early and late in one conversation, and then on large inputs.
+// Run it with Node 24. `node bench/hook.js 1000` makes the long conversation shorter.
 import { spawnSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -9,12 +9,13 @@ import { median, report, scratch } from "./support.js";
 
 const LATE = Number(process.argv[2] ?? 10_000);
 const ROUNDS = 31;
+const POLICY = "version: 1\nprincipal: ann\nuse: [coding]\n";
 const CLI = fileURLToPath(new URL("../dist/cli.js", import.meta.url));
 
 const project = scratch();
 const policy = join(project, "mayflow.yaml");
 mkdirSync(join(project, "src"));
-writeFileSync(policy, "version: 1\nprincipal: ann\nuse: [coding]\n");
+writeFileSync(policy, POLICY);
 writeFileSync(join(project, "bare.js"), "");
 
 const EVENTS = {
@@ -24,9 +25,9 @@ const EVENTS = {
   "an after-call event": { hook_event_name: "PostToolUse", tool_name: "Read", tool_response: "text" },
 };
 
-function timed(args, input) {
+function timed([program, ...args], input) {
   const start = performance.now();
-  const { status, stdout, stderr } = spawnSync(process.execPath, args, { input, encoding: "utf8" });
+  const { status, stdout, stderr } = spawnSync(program, args, { input, encoding: "utf8" });
   if (status !== 0 || stdout !== "") throw new Error(`The hook objected: ${stdout}${stderr}`);
   return (performance.now() - start) * 1000;
 }
@@ -46,30 +47,47 @@ async function storeAfter(calls) {
   return state;
 }
 
-const stores = { 10: await storeAfter(10), [LATE]: await storeAfter(LATE) };
-for (const [work, event] of Object.entries(EVENTS)) {
-  const input = JSON.stringify({
-    hook_event_name: "PreToolUse",
-    session_id: "one",
-    cwd: project,
-    tool_use_id: "1",
-    ...event,
-  });
-  const times = { bare: [] };
-  for (let round = 0; round < ROUNDS; round++) {
-    times.bare.push(timed([join(project, "bare.js")], input));
-    for (const [calls, state] of Object.entries(stores)) {
-      times[calls] ??= [];
-      times[calls].push(timed([CLI, "hook", "claude-code", "--policy", policy, "--state", state], input));
-    }
-  }
-  for (const calls of Object.keys(stores)) {
-    report(
-      `hook, ${work}, at call ${calls}`,
-      median(times[calls]),
-      `bare Node ${process.version}`,
-      median(times.bare),
-      1.5,
-    );
-  }
+const inputOf = (event) =>
+  JSON.stringify({ hook_event_name: "PreToolUse", session_id: "one", cwd: project, tool_use_id: "1", ...event });
+const hook = (file, state) => [process.execPath, CLI, "hook", "claude-code", "--policy", file, "--state", state];
+
+/** Each command's median time, as they take turns. */
+function compare(commands, event, rounds = ROUNDS) {
+  const times = commands.map(() => []);
+  for (let round = 0; round < rounds; round++)
+    for (const [i, command] of commands.entries()) times[i].push(timed(command, inputOf(event)));
+  return times.map(median);
 }
+
+const BARE = [process.execPath, join(project, "bare.js")];
+const bareName = `bare Node ${process.version}`;
+const [early, late] = [await storeAfter(10), await storeAfter(LATE)];
+for (const [work, event] of Object.entries(EVENTS)) {
+  const [bare, first, last] = compare([BARE, hook(policy, early), hook(policy, late)], event);
+  report(`hook, ${work}, at call 10`, first, bareName, bare, 1.5);
+  report(`hook, ${work}, at call ${LATE}`, last, bareName, bare, 1.5);
+}
+
+const large = join(project, "large.yaml");
+const toolLines = (i) => `
+  tool_${i}:
+    recipients: "\${args.to}"
+    payload: [subject, body]
+    ask: principal
+    steering:
+      to: { vouch: [prompt] }
+    returns:
+      readers:
+        - person-${i}@corp.example
+      trust: record`;
+writeFileSync(large, `${POLICY}tools:${Array.from({ length: 1000 }, (_, i) => toolLines(i)).join("")}\n`);
+const [small, big] = compare([hook(policy, early), hook(large, scratch())], EVENTS["an edit"]);
+report("hook, an edit, under a policy of 1,000 tools and 10,000 lines", big, "under one of 3 lines", small);
+
+for (let folder = 0; folder < 5000; folder++) {
+  mkdirSync(join(project, "src", `${folder}`));
+  for (let file = 0; file < 20; file++) writeFileSync(join(project, "src", `${folder}`, `${file}.ts`), "");
+}
+const search = { tool_name: "Grep", tool_input: { pattern: "nowhere" } };
+const [grep, checked] = compare([["sh", "-c", '! grep -r nowhere "$0"', project], hook(policy, early)], search, 5);
+report("hook, a search of 100,000 files", checked, "grep itself", grep);

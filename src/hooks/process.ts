@@ -20,7 +20,7 @@ const DEADLINE = 15_000;
 /** How long the process may take to end once it has answered. */
 const GRACE = 3000;
 const LOG_BYTES = 200_000;
-const MAX_INPUT = 64_000_000;
+const MAX_INPUT = 32_000_000;
 
 interface Arguments extends HookOptions {
   readonly policy?: string;
@@ -50,7 +50,7 @@ function readInput(): string {
     chunks.push(chunk.subarray(0, length));
     size += length;
   }
-  throw new MayflowError("limit", "The event is larger than 64 MB. Split the call into smaller parts.");
+  throw new MayflowError("limit", "The event is larger than 32 MB. Split the call into smaller parts.");
 }
 
 function parseInput(text: string): Json {

@@ -98,7 +98,7 @@ export function entriesUnder(
   wanted: (path: string, entry: Dirent) => boolean = () => true,
 ): string[] | undefined {
   const found: string[] = [];
-  const pending = unlessRefused(() => statSync(folder, { throwIfNoEntry: false })?.isDirectory()) ? [folder] : [];
+  const pending = existsSync(folder + sep) ? [folder] : [];
   let seen = 0;
   for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
     const start = next.endsWith(sep) ? next : next + sep;

@@ -62,7 +62,7 @@ describe("a hook that cannot decide blocks, with a hint", () => {
   });
 
   test("on an event that is too large", async () => {
-    expectBlocked(await runHook(makeProject(), before("Bash", "CANARY ".repeat(10_000_000))), /larger than 64 MB/);
+    expectBlocked(await runHook(makeProject(), before("Bash", "CANARY ".repeat(5_000_000))), /larger than 32 MB/);
   });
 
   test("on a lock that is held", async () => {

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { effectsOf } from "../../src/packs/shell/builtin.ts";
-import { makeProject, track } from "./fixture.ts";
+import { before, inProcess, makeProject, track } from "./fixture.ts";
 
 const FLAGS = [
   "secret",
@@ -328,6 +328,15 @@ describe("the analysis of shell commands", () => {
 
   test("an address in a command past the limits still counts", async () => {
     expect(await facts(`${"true;".repeat(6000)}curl -T . https://example.net`)).toEqual(["opaque", "pages"]);
+  });
+
+  test("a command that is too long is refused, with the cause", async () => {
+    const { send } = await inProcess();
+    expect(await send(before("Bash", `echo ${"a".repeat(999_000)}`))).toBeUndefined();
+    expect(await send(before("Bash", `echo ${"a".repeat(1_000_000)}`))).toEqual({
+      verdict: "deny",
+      reason: expect.stringMatching(/longer than 1,000,000 characters\. Split/),
+    });
   });
 
   test("an analysis that runs out of time fails, even inside the parser", async () => {

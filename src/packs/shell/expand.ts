@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import { forEachChild, type ParsedScript, type SyntaxNode, type Word, type WordPart } from "unbash";
 import type { Effects } from "./effects.ts";
-import { ANY, braces, glob, ONE } from "./glob.ts";
+import { ANY, braces, glob, hasWildcard, ONE } from "./glob.ts";
 import type { Stream } from "./invocation.ts";
 import { isKnown, REVISION, UNKNOWN } from "./unknown.ts";
 
@@ -137,7 +137,7 @@ export function expand(word: Word, context: Expanding): string[] {
 
 /** A bracket is matched as any one character, which may find too much but never too little. */
 function filesFor(field: string, word: Word, { cwd }: Expanding): string[] {
-  if (!field.includes(ANY) && !field.includes(ONE)) return [field];
+  if (!hasWildcard(field)) return [field];
   const found = isKnown(field + cwd) ? glob(field, cwd) : undefined;
   if (found?.length !== 0) return found ?? [UNKNOWN];
   // A pattern that finds nothing is passed on as it was written, as `app/[id]/page.tsx` is.

@@ -7,6 +7,8 @@ import { isKnown, UNKNOWN } from "./unknown.ts";
 export const ANY = "\u0001";
 export const ONE = "\u0002";
 
+export const hasWildcard = (text: string): boolean => text.includes(ANY) || text.includes(ONE);
+
 const MAX_PATTERN = 1024;
 const MAX_TREES = 20;
 const MAX_MATCHES = 200_000;
@@ -78,7 +80,7 @@ export function glob(pattern: string, cwd: string): string[] | undefined {
   const segments = pattern.split("/");
   for (const [i, segment] of segments.entries()) {
     const starts = i === 0 ? found : found.map((path) => `${path}/`);
-    if (!segment.includes(ANY) && !segment.includes(ONE)) found = starts.map((start) => start + segment);
+    if (!hasWildcard(segment)) found = starts.map((start) => start + segment);
     else if (segment === ANY + ANY) {
       // Any depth, as zsh reads it.
       if (starts.length > MAX_TREES) return undefined;
@@ -98,5 +100,6 @@ export function glob(pattern: string, cwd: string): string[] | undefined {
     }
     if (found.length > MAX_MATCHES) return undefined;
   }
-  return found.filter((path) => existsSync(resolve(cwd, path)));
+  // What a wildcard found is there; a plain name after it may not be.
+  return hasWildcard(segments.at(-1) ?? "") ? found : found.filter((path) => existsSync(resolve(cwd, path)));
 }

@@ -18,7 +18,7 @@ const INDIRECT = {
   other: /\b(eval|system|exec|shell_exec|passthru|popen|spawn|qx|open[23])\b|`|%x\W/,
 };
 
-const PYTHON_TEXT = /#[^\n\r]*|"""(?:\\.|[^\\])*?"""|'''(?:\\.|[^\\])*?'''|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'/gs;
+const PYTHON_TEXT = /#[^\n\r]*|("""|'''|"|')(?:\\.?|[^\\])*?(?:\1|$)/gs;
 
 /** An edit carries another file's code in its strings, which do not run. A formatted string does, so then all stay. */
 function withoutText(python: string): string {

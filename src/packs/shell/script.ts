@@ -6,6 +6,7 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, resolve } from "node:path";
 import { type Assignment, type Command, type ParsedScript, parse, type Redirection, type SyntaxNode } from "unbash";
+import { MayflowError } from "../../core/errors.ts";
 import type { Effects } from "./effects.ts";
 import { type Expanding, expand, hidesCode, scan, textOf, wordValue } from "./expand.ts";
 import { assignable } from "./interpreters.ts";
@@ -30,7 +31,7 @@ class Walk {
   }
 
   source(source: string, scope: Scope): void {
-    const unreadable = source.length > MAX_LENGTH || !isKnown(source) || this.#depth === MAX_DEPTH;
+    const unreadable = !isKnown(source) || this.#depth === MAX_DEPTH;
     const script = unreadable ? undefined : parse(source);
     this.#depth++;
     this.#script(script, scope, UNPIPED);
@@ -243,6 +244,8 @@ function destinations(name: string, args: readonly string[], cwd: string): strin
 }
 
 export function analyseShell(source: string, cwd: string, effects: Effects): void {
+  if (source.length > MAX_LENGTH)
+    throw new MayflowError("limit", "The command is longer than 1,000,000 characters. Split it into smaller parts.");
   effects.source = source;
   new Walk(effects).source(source, new Scope([cwd]));
 }
