@@ -4,6 +4,7 @@ import { delimiter, join } from "node:path";
 import { type Browser, chromium } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { createLink } from "../../src/http/api-keys.ts";
+import { PAGE } from "../../src/http/routes/schemas.ts";
 import { Definitions } from "../../src/mcp/definitions.ts";
 import { engineOf } from "../../src/runtime/flow.ts";
 import { MIA, service, waiting } from "./support.ts";
@@ -108,6 +109,22 @@ describe.skipIf(!executablePath)("the console", () => {
     await sees("Nothing waits for you");
     const resumed = await Promise.all(agents.map((agent, i) => agent.send("/v1/admit", { resume: ids[i] })));
     expect(resumed).toMatchObject([{ ok: true }, { refusal: { code: "rejected" } }]);
+  });
+
+  test("a request that is not on the inbox's first page is reached by its link, or by the next page", async () => {
+    const running = await service();
+    let last: string;
+    for (let i = 0; i <= PAGE; i++) {
+      const task = await running.flow.task({ conversation: `${i}` });
+      const args = { to: "fran@corp.example", amount: i };
+      last = (await task.admit({ tool: "pay", args })).refusal.request;
+    }
+    const { page } = await visit(running);
+    await page.goto(`${running.url}/#/inbox/${last}`);
+    await eventually(async () => expect(await page.locator(".arguments").innerText()).toContain(String(PAGE)));
+    expect(await page.title()).toBe(`(${PAGE}+) mayflow`);
+    await page.getByText("Next page").click();
+    await eventually(async () => expect(await page.locator(".rows .row").count()).toBe(1));
   });
 
   test("on a phone, hostile text stays text, and a permission is left, revoked, and its context reset", async () => {
