@@ -33,7 +33,7 @@ export interface Service {
   close(): Promise<void>;
 }
 
-export const DEFAULT_RATE = 1000;
+const DEFAULT_RATE = 1000;
 const GRACE = 10_000;
 
 const bracketed = (host: string): string => (host.includes(":") ? `[${host}]` : host);

@@ -22,7 +22,7 @@ const HOUR = 3600;
 const LONGEST_TOKEN = 7000;
 
 /** An agent that no host has started a task for has one conversation, which lasts until a person resets it. */
-export const GATEWAY_CONVERSATION = "gateway";
+const GATEWAY_CONVERSATION = "gateway";
 
 /** An identity is kept for a second, and serves every request of its token meanwhile. */
 const sessions = new WeakMap<Identity, { readonly rules: Rules; readonly session: Session }>();
