@@ -3,8 +3,9 @@
 import { execFileSync, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import pg from "pg";
 import { median, scratch } from "./support.js";
@@ -37,8 +38,10 @@ const postgres = (action) => execFileSync("scripts/postgres.sh", [action, data],
 process.on("exit", () => {
   for (const child of children) child.kill("SIGKILL");
   postgres("crash");
+  rmSync(data, { recursive: true });
 });
-const data = scratch();
+// PostgreSQL may run as another user, who cannot enter our scratch folders.
+const data = mkdtempSync(join(tmpdir(), "mayflow-postgres-"));
 const env = { ...process.env, MAYFLOW_STATE: postgres("start"), MAYFLOW_KEY: randomBytes(32).toString("base64") };
 
 async function start(...args) {
