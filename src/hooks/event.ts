@@ -1,6 +1,8 @@
 /** What the hosts' hook events have in common, and what each host must supply to be guarded. */
+
 import { MayflowError } from "../core/errors.ts";
 import type { Builtin } from "../packs/shell/builtin.ts";
+import { isRecord } from "../policy/evaluate.ts";
 
 export type Json = Readonly<Record<string, unknown>>;
 
@@ -55,9 +57,6 @@ export interface Host {
   object(input: Json, objection: Objection): Json;
 }
 
-export const isJson = (value: unknown): value is Json =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
 export const badEvent = (fault: string): MayflowError =>
   new MayflowError(
     "bad_event",
@@ -75,7 +74,7 @@ export const optionalText = (from: Json, key: string): string | undefined =>
 
 export function object(from: Json, key: string): Json {
   const value = from[key];
-  if (!isJson(value)) throw badEvent(`has no object under "${key}"`);
+  if (!isRecord(value)) throw badEvent(`has no object under "${key}"`);
   return value;
 }
 

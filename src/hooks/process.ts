@@ -2,11 +2,13 @@
  * `mayflow hook`: one event on standard input, one answer, and the end of the process. Hosts run the tool when a hook
  * crashes or is late, so every failure here becomes a block: the host's own JSON, and exit code 2.
  */
+
 import { readSync, statSync, writeSync } from "node:fs";
 import { MayflowError } from "../core/errors.ts";
+import { isRecord } from "../policy/evaluate.ts";
 import { engineOf, type Flow, open } from "../runtime/flow.ts";
 import type { HookOptions } from "./conversations.ts";
-import { badEvent, type Host, isJson, type Json } from "./event.ts";
+import { badEvent, type Host, type Json } from "./event.ts";
 import { handleEvent } from "./handle.ts";
 import { claudeCode } from "./hosts/claude-code.ts";
 import { HOSTS, isHostName } from "./hosts/index.ts";
@@ -60,7 +62,7 @@ function parseInput(text: string): Json {
   } catch {
     // The parser's message would quote the input.
   }
-  if (!isJson(input)) throw badEvent("is not a JSON object");
+  if (!isRecord(input)) throw badEvent("is not a JSON object");
   return input;
 }
 

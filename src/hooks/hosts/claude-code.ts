@@ -1,24 +1,29 @@
 /** Claude Code, after the hook and tool declarations of `@anthropic-ai/claude-agent-sdk`. */
+
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { smallText } from "../../packs/paths.ts";
 import type { Builtin } from "../../packs/shell/builtin.ts";
-import { type Host, isJson, type Json, optionalText, text } from "../event.ts";
+import { isRecord } from "../../policy/evaluate.ts";
+import { type Host, type Json, optionalText, text } from "../event.ts";
 import {
   attachments,
+  fetching,
   inward,
   objectCommon,
   placeOf,
   readCommon,
   reading,
   resource,
+  schedule,
+  searching,
+  shell,
   type Tools,
+  webSearch,
   writing,
 } from "./common.ts";
 
-const shell = (args: Json): Builtin => ({ tool: "shell", args: { command: text(args, "command") } });
-const schedule = (args: Json): Builtin => ({ tool: "schedule", args: { content: args } });
 const other = (tool: string, args: Json): Builtin => ({ tool: "other", args: { tool, args } });
 
 const TOOLS: Tools = {
@@ -33,16 +38,9 @@ const TOOLS: Tools = {
   Edit: writing("file_path"),
   MultiEdit: writing("file_path"),
   NotebookEdit: writing("notebook_path"),
-  Grep: (args) => ({
-    tool: "search",
-    args: {
-      path: optionalText(args, "path") ?? ".",
-      pattern: text(args, "pattern"),
-      names: optionalText(args, "glob"),
-    },
-  }),
-  WebFetch: (args) => ({ tool: "fetch", args: { urls: [text(args, "url")] } }),
-  WebSearch: (args) => ({ tool: "web_search", args: { query: text(args, "query") } }),
+  Grep: (args) => searching(args, "path", optionalText(args, "glob")),
+  WebFetch: fetching,
+  WebSearch: webSearch,
   Bash: shell,
   PowerShell: (args) => ({ tool: "shell", args: { command: text(args, "command"), foreign: true } }),
   Monitor: (args) => (args.ws ? other("Monitor", args) : shell(args)),
@@ -60,18 +58,18 @@ function isOffline(args: Json, project: string): boolean {
   const files = [user, join(project, ".claude", "settings.json"), join(project, ".claude", "settings.local.json")];
   const texts = files.filter(existsSync).map((file) => smallText(file));
   if (texts.includes(undefined)) return false;
-  const settings = texts.map((each): unknown => JSON.parse(each?.trim() || "{}")).filter(isJson);
-  const sandboxes = settings.map((each) => each.sandbox).filter(isJson);
+  const settings = texts.map((each): unknown => JSON.parse(each?.trim() || "{}")).filter(isRecord);
+  const sandboxes = settings.map((each) => each.sandbox).filter(isRecord);
   const { enabled, failIfUnavailable } = Object.assign({}, ...sandboxes);
   const closed = ({ network = {}, excludedCommands }: Json) =>
     isEmpty(excludedCommands) &&
-    isJson(network) &&
+    isRecord(network) &&
     Object.entries(network).every(
       ([key, value]) => /^(den|strict|allowLocalBinding)/.test(key) || isEmpty(value) || value === false,
     );
   // Each domain that WebFetch may reach is opened to commands too.
   const fetches = settings.some(
-    ({ permissions }) => isJson(permissions) && String(permissions.allow).includes("WebFetch(domain:"),
+    ({ permissions }) => isRecord(permissions) && String(permissions.allow).includes("WebFetch(domain:"),
   );
   const escapes = args.dangerouslyDisableSandbox === true || !isEmpty(args.allowed_domains);
   return enabled === true && failIfUnavailable === true && sandboxes.every(closed) && !fetches && !escapes;

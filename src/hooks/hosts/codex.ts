@@ -1,7 +1,7 @@
 /** Codex, after the hook schemas that its program carries. It refuses a hook's `ask`, and attaches no mentioned file. */
 import type { Builtin } from "../../packs/shell/builtin.ts";
 import { type Host, type Json, text } from "../event.ts";
-import { inward, objectCommon, placeOf, readCommon, reading, resource, type Tools } from "./common.ts";
+import { inward, objectCommon, placeOf, readCommon, reading, resource, schedule, shell, type Tools } from "./common.ts";
 
 function patch(args: Json): Builtin {
   const content = text(args, "command");
@@ -17,11 +17,11 @@ function patch(args: Json): Builtin {
 const TOOLS: Tools = {
   ...inward(`update_plan request_user_input get_goal tool_search spawn_agent send_input send_message wait_agent
     close_agent resume_agent list_agents list_mcp_resources list_mcp_resource_templates`),
-  Bash: (args) => ({ tool: "shell", args: { command: text(args, "command") } }),
+  Bash: shell,
   read_mcp_resource: resource,
   apply_patch: patch,
   view_image: reading("path"),
-  create_goal: (args) => ({ tool: "schedule", args: { content: args } }),
+  create_goal: schedule,
 };
 
 export const codex: Host = {

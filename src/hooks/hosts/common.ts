@@ -28,6 +28,16 @@ export const writing =
   (key: string) =>
   (args: Json): Builtin => ({ tool: "write", args: { paths: [text(args, key)], content: args } });
 
+export const shell = (args: Json): Builtin => ({ tool: "shell", args: { command: text(args, "command") } });
+export const fetching = (args: Json): Builtin => ({ tool: "fetch", args: { urls: [text(args, "url")] } });
+export const webSearch = (args: Json): Builtin => ({ tool: "web_search", args: { query: text(args, "query") } });
+export const schedule = (args: Json): Builtin => ({ tool: "schedule", args: { content: args } });
+
+export const searching = (args: Json, pathKey: string, names: string | undefined): Builtin => ({
+  tool: "search",
+  args: { path: optionalText(args, pathKey) ?? ".", pattern: text(args, "pattern"), names },
+});
+
 export const resource = (args: Json): Meaning => ({
   server: optionalText(args, "server") ?? "unnamed",
   channel: "resources",

@@ -1,21 +1,20 @@
 /** Cursor. It accepts a hook's `ask` without enforcing it, and names an MCP tool's server in one event only. */
+import { isRecord } from "../../policy/evaluate.ts";
 import {
   badEvent,
   conversationOf,
   type HookEvent,
   type Host,
   type HostCall,
-  isJson,
   type Json,
   object,
   optionalText,
   text,
 } from "../event.ts";
-import { attachments, hostCall, inward, reading, type Tools, writing } from "./common.ts";
+import { attachments, fetching, hostCall, inward, reading, searching, type Tools, writing } from "./common.ts";
 
 const pathKey = (args: Json): string => ("file_path" in args ? "file_path" : "path");
 const write: Tools[string] = (args) => writing(pathKey(args))(args);
-const fetch: Tools[string] = (args) => ({ tool: "fetch", args: { urls: [text(args, "url")] } });
 
 const TOOLS: Tools = {
   ...inward("Task List Glob TodoWrite ReadLints"),
@@ -26,14 +25,7 @@ const TOOLS: Tools = {
   Grep: (args) =>
     args.pattern === "" && args.output_mode === "files_with_matches"
       ? "inward"
-      : {
-          tool: "search",
-          args: {
-            path: optionalText(args, pathKey(args)) ?? ".",
-            pattern: text(args, "pattern"),
-            names: optionalText(args, "glob"),
-          },
-        },
+      : searching(args, pathKey(args), optionalText(args, "glob")),
   Shell: (args) => ({
     tool: "shell",
     args: {
@@ -42,14 +34,14 @@ const TOOLS: Tools = {
       foreign: process.platform === "win32",
     },
   }),
-  Fetch: fetch,
-  WebFetch: fetch,
+  Fetch: fetching,
+  WebFetch: fetching,
   WebSearch: (args) => ({ tool: "web_search", args: { query: text(args, "query" in args ? "query" : "search_term") } }),
 };
 
 function mcpCall(input: Json): HostCall {
   const args: unknown = typeof input.tool_input === "string" ? JSON.parse(input.tool_input) : input.tool_input;
-  if (!isJson(args)) throw badEvent('has no object under "tool_input"');
+  if (!isRecord(args)) throw badEvent('has no object under "tool_input"');
   return { server: text(input, "mcp_server_name"), tool: text(input, "tool_name"), args };
 }
 
@@ -66,7 +58,7 @@ function read(input: Json): HookEvent | undefined {
       const words = text(input, "prompt");
       const files = [input.attachments]
         .flat()
-        .filter(isJson)
+        .filter(isRecord)
         .map((each) => String(each.file_path ?? each.filePath));
       return { ...place, kind: "prompt", words, attached: attachments(TOOLS, "Read", words, place.cwd, files) };
     }

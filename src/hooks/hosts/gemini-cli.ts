@@ -1,7 +1,19 @@
 /** Gemini CLI, after the hook and tool references in `@google/gemini-cli`. */
-import { type Host, type HostCall, idOf, isJson, type Json, object, optionalText, text } from "../event.ts";
+import { isRecord } from "../../policy/evaluate.ts";
+import { type Host, type HostCall, idOf, type Json, object, optionalText, text } from "../event.ts";
 import { startOf } from "../mentions.ts";
-import { attachments, hostCall, inward, placeOf, reading, resource, type Tools, writing } from "./common.ts";
+import {
+  attachments,
+  hostCall,
+  inward,
+  placeOf,
+  reading,
+  resource,
+  searching,
+  type Tools,
+  webSearch,
+  writing,
+} from "./common.ts";
 
 const TOOLS: Tools = {
   ...inward(`glob list_directory write_todos update_topic ask_user enter_plan_mode exit_plan_mode activate_skill
@@ -15,14 +27,8 @@ const TOOLS: Tools = {
   }),
   write_file: writing("file_path"),
   replace: writing("file_path"),
-  grep_search: (args) => ({
-    tool: "search",
-    args: {
-      path: optionalText(args, "dir_path") ?? ".",
-      pattern: text(args, "pattern"),
-      names: optionalText(args, "include_pattern") ?? (args.no_ignore ? "*" : undefined),
-    },
-  }),
+  grep_search: (args) =>
+    searching(args, "dir_path", optionalText(args, "include_pattern") ?? (args.no_ignore ? "*" : undefined)),
   run_shell_command: (args) => ({
     tool: "shell",
     args: {
@@ -35,7 +41,7 @@ const TOOLS: Tools = {
     const words = [args.url, args.prompt].flatMap((each) => (typeof each === "string" ? each.split(/\s+/) : []));
     return { tool: "fetch", args: { urls: words.filter((word) => word.includes("://")) } };
   },
-  google_web_search: (args) => ({ tool: "web_search", args: { query: text(args, "query") } }),
+  google_web_search: webSearch,
 };
 
 /** The host appends mentioned files to the prompt after this line. They are not the person's words. */
@@ -44,7 +50,7 @@ const ATTACHED = "\n--- Content from referenced files ---";
 function callOf(input: Json): HostCall {
   const args = object(input, "tool_input");
   const mcp = input.mcp_context;
-  if (isJson(mcp)) return { server: text(mcp, "server_name"), tool: text(mcp, "tool_name"), args };
+  if (isRecord(mcp)) return { server: text(mcp, "server_name"), tool: text(mcp, "tool_name"), args };
   return hostCall(TOOLS, text(input, "tool_name"), args);
 }
 

@@ -4,6 +4,8 @@ import { readTree } from "./search.ts";
 import { isKnown } from "./unknown.ts";
 
 const MAX_PROGRAM = 10_000;
+/** In a program of awk or jq. */
+export const READS_ENVIRONMENT = /\bENVIRON\b|\$ENV\b|(?<![.\w"])env\b/;
 
 const GREP_VALUES = `-e -f -m -A -B -C -d --regexp --file --max-count --include --exclude --exclude-dir --context
   --after-context --before-context`;
@@ -67,7 +69,7 @@ const filter =
     const loads = options.has("-f -i -E -l --file --from-file --include --inplace --load --source --exec");
     if (options.unsure || loads || !isKnown(program) || program.length > MAX_PROGRAM || reaches.test(program))
       opaque(call);
-    call.effects.secret ||= /\bENVIRON\b|\$ENV\b|(?<![.\w"])env\b/.test(program);
+    call.effects.secret ||= READS_ENVIRONMENT.test(program);
     for (const path of paths) call.effects.read(path, call.cwd);
   };
 

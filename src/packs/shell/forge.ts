@@ -1,4 +1,5 @@
 /** `gh` and `glab`. Issues, pull requests and their logs are written by strangers. */
+import { READS_ENVIRONMENT } from "./filters.ts";
 import { Options, opaque, type Program } from "./invocation.ts";
 import { isOwnRepository } from "./repository.ts";
 
@@ -20,7 +21,7 @@ export const forge: Program = (call) => {
   }
   for (const value of options.values("-F --body-file --field --input"))
     effects.read(value.replace(/^[^=]*=@/, ""), cwd);
-  effects.secret ||= options.values("-q --jq").some((filter) => /\$ENV\b|(?<![.\w"])env\b/.test(filter));
+  effects.secret ||= options.values("-q --jq").some((filter) => READS_ENVIRONMENT.test(filter));
 
   const addresses = [action, ...rest].filter((word) => word.includes("://"));
   const elsewhere = [...options.values("-R --repo --hostname"), ...addresses];

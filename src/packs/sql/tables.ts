@@ -10,7 +10,7 @@ export interface Use {
   keys(column: string): string[] | undefined;
 }
 
-export interface Tables {
+interface Tables {
   readonly reads: Use[];
   readonly writes: (Use & { readonly onlyAdds: boolean })[];
   /** It runs something that could touch any table. */
