@@ -2,7 +2,6 @@
 
 import { History, type Said } from "../boundaries/history.ts";
 import { admitModel } from "../boundaries/model.ts";
-import { contextOf } from "../boundaries/rows.ts";
 import { modelSpan, type Tracer } from "../boundaries/spans.ts";
 import { MayflowError } from "../core/errors.ts";
 import { type PlanTool, planTool } from "../plan/index.ts";
@@ -10,6 +9,7 @@ import { admit } from "../runtime/admit.ts";
 import { agentTools, resultText } from "../runtime/agent-tools.ts";
 import { type AnswerOptions, inertFor } from "../runtime/answer.ts";
 import type { Context } from "../runtime/contexts.ts";
+import { currentContext } from "../runtime/contexts.ts";
 import type { Session } from "../runtime/engine.ts";
 import type { Inert } from "../runtime/inert.ts";
 import { plainName, taskRule } from "../runtime/prepare.ts";
@@ -122,7 +122,7 @@ export class Guard {
     for (const tool of tools) {
       if ((await admit(this.session, { tool, args: { input: "" }, blind: true })).ok) passed.push(tool);
     }
-    const context = await contextOf(this.session);
+    const context = await currentContext(this.session);
     return context.stored.id === start.stored.id ? [context, passed] : this.#admitUnstoppable(passed, context);
   }
 

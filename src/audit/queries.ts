@@ -2,7 +2,8 @@
 import { MayflowError } from "../core/errors.ts";
 import { CONTEXTS, type ContextRow } from "../runtime/contexts.ts";
 import type { Engine } from "../runtime/engine.ts";
-import { NO_TENANT, parseRow } from "../runtime/journal.ts";
+import { NO_TENANT } from "../runtime/journal.ts";
+import { parseRow } from "../runtime/transaction.ts";
 import { endOf } from "../store/store.ts";
 import { type Filter, matcher } from "./filter.ts";
 import { type Logged, type Positions, recordsBefore, scan } from "./log.ts";

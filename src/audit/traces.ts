@@ -9,7 +9,7 @@ import { excessInResult } from "../runtime/json-size.ts";
 import { BadRun, parseJson, type Run } from "./run.ts";
 import { fromTranscript } from "./transcripts.ts";
 
-export const MAX_RUN_BYTES = 128 * 1024 * 1024;
+const MAX_RUN_BYTES = 128 * 1024 * 1024;
 const CHUNK = 1024 * 1024;
 
 /** A run, and its place as `FILE:LINE`. */

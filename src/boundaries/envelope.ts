@@ -8,6 +8,7 @@ import { joinAll, type Label, label, lowerTrust, restrict } from "../core/label.
 import { own } from "../policy/evaluate.ts";
 import type { Peer } from "../policy/types.ts";
 import { admitAsking } from "../runtime/call.ts";
+import { currentContext } from "../runtime/contexts.ts";
 import { canonicalJson } from "../runtime/data.ts";
 import type { Engine, Session } from "../runtime/engine.ts";
 import { learn } from "../runtime/forks.ts";
@@ -18,7 +19,6 @@ import type { Admitted, Refused } from "../runtime/types.ts";
 import { verifySigned } from "../store/keys.ts";
 import { type Claims, isClaims } from "./claims.ts";
 import { signerOf } from "./envelope-keys.ts";
-import { contextOf } from "./rows.ts";
 
 export interface Sealed {
   readonly payload: unknown;
@@ -40,7 +40,7 @@ export const peersOf = ({ rules }: Engine, role: Peer["role"]): Peer[] =>
 async function sign(session: Session, { ticket }: Admitted, to: Peer, payload: unknown, re?: string): Promise<string> {
   const { engine, principal, purpose } = session;
   const { control, carried, reads } = pendingOf(session, ticket);
-  const { scope, stored } = await contextOf(session);
+  const { scope, stored } = await currentContext(session);
   return (await signerOf(engine)).sign(TYPE, {
     iss: engine.rules.policy.envelopes?.name as string,
     aud: to.name,

@@ -6,14 +6,14 @@ import { randomUUID } from "node:crypto";
 import { BOTTOM, joinAll, type Label, label } from "../core/label.ts";
 import { guardedCall } from "../runtime/call.ts";
 import type { Context } from "../runtime/contexts.ts";
+import { currentContext } from "../runtime/contexts.ts";
 import { asText, canonicalJson } from "../runtime/data.ts";
 import { inOrder, type Session } from "../runtime/engine.ts";
 import { learn } from "../runtime/forks.ts";
-import { parseRow } from "../runtime/journal.ts";
 import { loadPrompts } from "../runtime/prompt.ts";
 import type { LabelId } from "../runtime/records.ts";
 import { orThrow } from "../runtime/refused.ts";
-import { contextOf } from "./rows.ts";
+import { parseRow } from "../runtime/transaction.ts";
 
 /** One part of a message: some text, a file, a tool call or a tool's result. */
 export interface Said {
@@ -109,7 +109,7 @@ export class History {
   async #write(): Promise<void> {
     const prefixes = this.#unwritten.splice(0);
     if (prefixes.length === 0) return;
-    const { scope, stored } = await contextOf(this.#session);
+    const { scope, stored } = await currentContext(this.#session);
     // After a reset, the label that they were written under is no longer the context's.
     if (this.#scope !== "" && scope !== this.#scope) return;
     await this.#session.engine.journal.transact(this.#session.tenant, async (tx) => {
@@ -133,7 +133,7 @@ export class History {
   }
 
   async #takeIn(parts: readonly Said[]): Promise<Context> {
-    const context = await contextOf(this.#session);
+    const context = await currentContext(this.#session);
     if (this.#scope !== "" && context.scope !== this.#scope) this.#forget();
     this.#scope = context.scope;
     const fresh = parts.flatMap((part) => {
@@ -147,7 +147,7 @@ export class History {
       this.#forget();
       throw error;
     }
-    return contextOf(this.#session);
+    return currentContext(this.#session);
   }
 
   async #join(context: Context, fresh: readonly (Said & { readonly prefix: string })[]): Promise<void> {

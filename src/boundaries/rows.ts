@@ -1,10 +1,5 @@
 /** Single rows of the store, for what a boundary remembers besides labels. */
-import { type Context, loadContext } from "../runtime/contexts.ts";
-import { inOrder, type Session } from "../runtime/engine.ts";
-
-/** The context as it stands, once the calls already under way have joined it. */
-export const contextOf = (session: Session): Promise<Context> =>
-  inOrder(session, () => session.engine.journal.transact(session.tenant, (tx) => loadContext(session, tx)));
+import type { Session } from "../runtime/engine.ts";
 
 export const getRow = <T>({ engine, tenant }: Session, key: string): Promise<T | undefined> =>
   engine.journal.transact(tenant, (tx) => tx.read<T>(key));

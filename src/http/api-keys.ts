@@ -2,10 +2,10 @@
 import { hash, randomBytes } from "node:crypto";
 import { MayflowError } from "../core/errors.ts";
 import type { Engine } from "../runtime/engine.ts";
-import { parseRow } from "../runtime/journal.ts";
 import { operator } from "../runtime/policies.ts";
 import { NO_CONTEXT } from "../runtime/records.ts";
 import { principalOf } from "../runtime/sessions.ts";
+import { parseRow } from "../runtime/transaction.ts";
 import type { Principal } from "../runtime/types.ts";
 import { type Binding, type Role, tenantOf, unauthenticated } from "./identity.ts";
 

@@ -13,7 +13,6 @@ import { recordOf } from "./decision-record.ts";
 import { inOrder, type Session } from "./engine.ts";
 import { type Examined, examine } from "./examine.ts";
 import { exposeHistory, type Ledger } from "./history.ts";
-import type { Transaction } from "./journal.ts";
 import { hasFixedLabel } from "./label-rule.ts";
 import { keep } from "./places.ts";
 import { inspectedLabel, type Lens, prepare } from "./prepare.ts";
@@ -34,6 +33,7 @@ import {
 } from "./requests.ts";
 import { standingGrants } from "./standing.ts";
 import { issue } from "./ticket.ts";
+import type { Transaction } from "./transaction.ts";
 import type { Admission, Args, Call, Refusal, Ticket } from "./types.ts";
 import { policyGrants } from "./vouching.ts";
 

@@ -1,10 +1,10 @@
 /** A context's row. Its label only ever rises, until a person resets it. */
 import { MayflowError } from "../core/errors.ts";
 import { BOTTOM, join, type Label, type Trust } from "../core/label.ts";
-import type { Engine, Session } from "./engine.ts";
-import type { Transaction } from "./journal.ts";
+import { type Engine, inOrder, type Session } from "./engine.ts";
 import type { Origin, Stored } from "./label-store.ts";
 import type { LabelId } from "./records.ts";
+import type { Transaction } from "./transaction.ts";
 import type { Principal } from "./types.ts";
 
 export interface ContextRow {
@@ -70,6 +70,10 @@ export async function loadContext(session: Pick<Session, "engine" | "context">, 
   lastRead.set(session, { text, context });
   return context;
 }
+
+/** The context as it stands, once the calls already under way have joined it. */
+export const currentContext = (session: Session): Promise<Context> =>
+  inOrder(session, () => session.engine.journal.transact(session.tenant, (tx) => loadContext(session, tx)));
 
 function save(tx: Transaction, id: string, fields: Omit<ContextRow, "trust" | "restrictions">, label: Label): Context {
   const row = { ...fields, trust: label.trust, restrictions: label.restrictions.length };

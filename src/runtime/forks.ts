@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { MayflowError } from "../core/errors.ts";
 import { joinAll, type Label } from "../core/label.ts";
 import { admit } from "./admit.ts";
-import { loadContext, raise } from "./contexts.ts";
+import { currentContext, loadContext, raise } from "./contexts.ts";
 import { BadData, copy } from "./data.ts";
 import { inOrder, type Session } from "./engine.ts";
 import { filler, handlesIn, loadValues } from "./handles.ts";
@@ -34,12 +34,9 @@ export function learn(session: Session, label: Label, tool: string, decision?: s
 }
 
 /** A context's label as it stands. */
-export const labelOf = (session: Session): Promise<Label> =>
-  inOrder(session, () =>
-    session.engine.journal.transact(session.tenant, async (tx) => (await loadContext(session, tx)).stored.label),
-  );
+export const labelOf = (session: Session): Promise<Label> => currentContext(session).then(({ stored }) => stored.label);
 
-export function startFork(parent: Session, audience: readonly string[] = []): Promise<Session> {
+function startFork(parent: Session, audience: readonly string[] = []): Promise<Session> {
   const { engine, task, principal, purpose, conversation } = parent;
   const options = { principal, purpose, audience: [...parent.audience, ...audience], from: conversation };
   // The fork must see what calls already under way have joined.

@@ -4,9 +4,9 @@ import { newNonce } from "../store/keys.ts";
 import type { Context } from "./contexts.ts";
 import { asText, BadData, copy } from "./data.ts";
 import type { Engine } from "./engine.ts";
-import type { Transaction } from "./journal.ts";
 import type { Stored } from "./label-store.ts";
 import type { LabelId } from "./records.ts";
+import type { Transaction } from "./transaction.ts";
 import type { Handle } from "./types.ts";
 
 export interface ValueRow {

@@ -7,8 +7,8 @@ import type { Contract, Expression, Limit, Mark } from "../policy/types.ts";
 import { type Context, findContext, raise } from "./contexts.ts";
 import { canonicalJson, sameId } from "./data.ts";
 import type { Session } from "./engine.ts";
-import type { Transaction } from "./journal.ts";
 import type { Origin } from "./label-store.ts";
+import type { Transaction } from "./transaction.ts";
 import { Unfinished } from "./unfinished.ts";
 
 export interface Conditions {

@@ -2,9 +2,9 @@
 import { giveWay } from "../store/give-way.ts";
 import { approverTest, type RequestView, viewOf } from "./approvals.ts";
 import type { Engine } from "./engine.ts";
-import { parseRow } from "./journal.ts";
 import { type IndexRow, OPEN_REQUESTS, REQUESTS, type RequestRow } from "./requests.ts";
 import { rowsUnder } from "./rows.ts";
+import { parseRow } from "./transaction.ts";
 
 export interface Search {
   /** One context's scope. */

@@ -13,7 +13,7 @@ import type { Labelled } from "./label-result.ts";
 import type { CallOutcome } from "./records.ts";
 import type { Pending } from "./ticket.ts";
 import type { Args, Return } from "./types.ts";
-import { keepVouchers } from "./vouching.ts";
+import { keepVouchers } from "./vouchers.ts";
 
 /** A labelled outcome. `delivery` is absent if all of it is withheld. */
 export interface Arrival {

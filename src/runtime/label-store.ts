@@ -7,8 +7,8 @@ import { MayflowError } from "../core/errors.ts";
 import { join, type Label, label, missing, type Restriction, TRUSTS, type Trust } from "../core/label.ts";
 import { giveWay } from "../store/give-way.ts";
 import type { Store } from "../store/store.ts";
-import type { Transaction } from "./journal.ts";
 import type { LabelId } from "./records.ts";
+import type { Transaction } from "./transaction.ts";
 
 /** The read, or other act, that raised a label. */
 export interface Origin {
@@ -42,8 +42,8 @@ const MOST_STEPS = 10_000;
 const LONGEST_TRIP = 512;
 
 const isTrust = (id: string): id is Trust => (TRUSTS as readonly string[]).includes(id);
-export const labelKey = (id: LabelId): string => `label/${id}`;
-export const nodeId = (text: string): LabelId => hash("sha256", text, "base64url").slice(0, 32);
+const labelKey = (id: LabelId): string => `label/${id}`;
+const nodeId = (text: string): LabelId => hash("sha256", text, "base64url").slice(0, 32);
 
 export class LabelStore {
   readonly #store: Pick<Store, "get" | "chain">;

@@ -8,9 +8,10 @@ import { Memo } from "../policy/memo.ts";
 import type { ComputedName } from "../policy/types.ts";
 import type { Keys } from "../store/keys.ts";
 import type { Engine } from "./engine.ts";
-import { NO_TENANT, type Transaction } from "./journal.ts";
+import { NO_TENANT } from "./journal.ts";
 import type { Origin } from "./label-store.ts";
 import { type LabelId, NO_CONTEXT } from "./records.ts";
+import type { Transaction } from "./transaction.ts";
 import { Unfinished } from "./unfinished.ts";
 
 export interface PlaceRow {

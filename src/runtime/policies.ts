@@ -5,8 +5,9 @@ import { MayflowError } from "../core/errors.ts";
 import type { PolicyCache } from "../policy/load.ts";
 import type { LoadedPolicy } from "../policy/types.ts";
 import type { Store } from "../store/store.ts";
-import { type Journal, NO_TENANT, parseRow } from "./journal.ts";
+import { type Journal, NO_TENANT } from "./journal.ts";
 import { NO_CONTEXT } from "./records.ts";
+import { parseRow } from "./transaction.ts";
 
 export interface PolicyRow extends LoadedPolicy {
   readonly file?: string;

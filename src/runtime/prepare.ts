@@ -5,11 +5,12 @@ import type { Fault } from "../core/question.ts";
 import { evaluate, holds, loadCel, own, type Scope } from "../policy/evaluate.ts";
 import type { Rules } from "../policy/rules.ts";
 import type { Contract, TaskRule } from "../policy/types.ts";
-import { BadData, canonicalJson, isPlain, scalarsIn, setKey } from "./data.ts";
+import { BadData, isPlain, scalarsIn, setKey } from "./data.ts";
 import { filler, handlesIn, loadValues, type Value } from "./handles.ts";
 import type { Ledger } from "./history.ts";
 import { misfits } from "./json-schema.ts";
 import { linksIn } from "./links.ts";
+import { applyPins } from "./pins.ts";
 import { touchesOwnFiles } from "./protect.ts";
 import { type Asker, resolve } from "./resolvers.ts";
 import { twinned } from "./twins.ts";
@@ -58,6 +59,7 @@ export interface Prepared extends Ledger, Asker {
 }
 
 const MOST_HANDLES = 100_000;
+const NO_VALUES: Prepared["values"] = new Map();
 
 /** A tool's name is the model's or the server's text, so an odd one is not repeated. */
 export const plainName = (name: string): string => (/^[\w.:/-]{1,128}$/.test(name) ? name : "(unnamed)");
@@ -91,33 +93,6 @@ export function taskRule(rules: Rules, name: string): TaskRule {
   return rules.tasks.get(name) ?? { name, tools: [], trust: "task", pins: [], cel: false };
 }
 
-function applyPins(
-  task: TaskRule,
-  contract: Contract,
-  args: Record<string, unknown>,
-  scope: Scope,
-  faults: Fault[],
-): string[] {
-  const pinned: string[] = [];
-  for (const { key, argument, value } of task.pins) {
-    if (key !== contract.key) continue;
-    let pin: unknown;
-    try {
-      pin = evaluate(value, scope);
-    } catch {
-      // reported below, as a pin with no value
-    }
-    if (pin === undefined)
-      faults.push({ check: "destination", code: "unfinished", rule: `the pin of "${argument}" has no value` });
-    else if (!Object.hasOwn(args, argument)) {
-      setKey(args, argument, pin);
-      pinned.push(argument);
-    } else if (canonicalJson(args[argument]) !== canonicalJson(pin))
-      faults.push({ check: "destination", code: "pin", argument });
-  }
-  return pinned;
-}
-
 /** A tool's own schema is not put to a handle's content, since the verdict would tell of it. The policy's inspects it. */
 function checkSchema(schema: object | undefined, args: Args, unseen: (name: string) => boolean, faults: Fault[]): void {
   if (!schema) return;
@@ -145,6 +120,41 @@ async function lookUp(asker: Asker, contract: Contract, scope: Scope, faults: Fa
     faults.push({ check: "conditions", code: "unfinished", rule });
     return -1;
   }
+}
+
+/** Puts each handle's value in its place, and gives the values in each argument. */
+async function fillHandles(
+  { session, tx, context }: Ledger,
+  handles: readonly string[],
+  args: Record<string, unknown>,
+  faults: Fault[],
+): Promise<Prepared["values"]> {
+  const values = new Map<string, Value[]>();
+  const refuse = (rule: string, argument?: string) =>
+    faults.push({ check: "operation", code: "bad_arguments", argument, rule });
+  if (handles.length > MOST_HANDLES) {
+    refuse("they hold more than 100,000 handles");
+    return values;
+  }
+  const found = await loadValues(session.engine, tx, context, handles);
+  const fill = filler(found);
+  for (const [name, written] of Object.entries(args)) {
+    const named = handlesIn(written);
+    if (named.length === 0) continue;
+    if (named.some((handle) => !found.has(handle)))
+      faults.push({ check: "operation", code: "unknown_handle", argument: name });
+    values.set(
+      name,
+      named.flatMap((handle) => found.get(handle) ?? []),
+    );
+    try {
+      setKey(args, name, fill(written));
+    } catch (error) {
+      if (!(error instanceof BadData || error instanceof RangeError)) throw error;
+      refuse("it is too large with its handles filled in", name);
+    }
+  }
+  return values;
 }
 
 /** `call.args` is already a private copy. */
@@ -179,35 +189,11 @@ export async function prepare(ledger: Ledger, call: Call, lens: Lens): Promise<P
 
   const args = { ...written };
   const labels = new Map(tracked);
-  const values = new Map<string, Value[]>();
   // A recorded model saw everything, so what looks like a handle in its calls is only text.
-  const all = lens.recorded ? [] : handlesIn(written);
-  if (all.length > MOST_HANDLES)
-    faults.push({ check: "operation", code: "bad_arguments", rule: "they hold more than 100,000 handles" });
-  else if (all.length > 0) {
-    const found = await loadValues(engine, tx, context, all);
-    const fill = filler(found);
-    for (const name of Object.keys(written)) {
-      const handles = handlesIn(written[name]);
-      if (handles.length === 0) continue;
-      if (handles.some((handle) => !found.has(handle)))
-        faults.push({ check: "operation", code: "unknown_handle", argument: name });
-      const held = handles.flatMap((handle) => found.get(handle) ?? []);
-      values.set(name, held);
-      labels.set(name, joinAll([labels.get(name) ?? BOTTOM, ...held.map(({ label }) => label)]));
-      try {
-        setKey(args, name, fill(written[name]));
-      } catch (error) {
-        if (!(error instanceof BadData || error instanceof RangeError)) throw error;
-        faults.push({
-          check: "operation",
-          code: "bad_arguments",
-          argument: name,
-          rule: "it is too large with its handles filled in",
-        });
-      }
-    }
-  }
+  const handles = lens.recorded ? [] : handlesIn(written);
+  const values = handles.length > 0 ? await fillHandles(ledger, handles, args, faults) : NO_VALUES;
+  for (const [name, held] of values)
+    labels.set(name, joinAll([labels.get(name) ?? BOTTOM, ...held.map(({ label }) => label)]));
 
   const config = rules.servers.get(contract.server ?? "")?.config ?? {};
   const pinned = applyPins(task, contract, args, { principal, purpose }, faults);

@@ -2,7 +2,7 @@
 import type { Keys } from "../store/keys.ts";
 import type { Context } from "./contexts.ts";
 import type { Engine } from "./engine.ts";
-import type { Transaction } from "./journal.ts";
+import type { Transaction } from "./transaction.ts";
 import { Words } from "./words.ts";
 
 export interface PromptRow {

@@ -9,9 +9,9 @@ import { approversNow, askFor } from "./authorities.ts";
 import { canonicalJson } from "./data.ts";
 import type { Examined } from "./examine.ts";
 import type { Ledger } from "./history.ts";
-import { parseRow } from "./journal.ts";
 import type { LabelId } from "./records.ts";
 import { type Offer, offersFor } from "./standing.ts";
+import { parseRow } from "./transaction.ts";
 import type { Args, Call, Principal } from "./types.ts";
 import { Unfinished } from "./unfinished.ts";
 

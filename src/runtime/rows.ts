@@ -1,7 +1,7 @@
 /** Reads any number of rows, a page at a time. */
 import { giveWay } from "../store/give-way.ts";
 import type { Store } from "../store/store.ts";
-import { parseRow } from "./journal.ts";
+import { parseRow } from "./transaction.ts";
 
 const PAGE = 200;
 

@@ -13,7 +13,7 @@ import { NO_TENANT } from "./journal.ts";
 import { addPrompt } from "./prompt.ts";
 import type { Principal, TaskOptions } from "./types.ts";
 
-export const MAX_FORK_DEPTH = 32;
+const MAX_FORK_DEPTH = 32;
 
 /** With no conversation named, there is one for each client and project. */
 export const defaultConversation = (client: string, project: string | undefined): string =>

@@ -3,13 +3,13 @@ import { BOTTOM, join, type Label } from "../core/label.ts";
 import { loadContext } from "./contexts.ts";
 import type { LabelTree } from "./delivery.ts";
 import { inOrder, type Session } from "./engine.ts";
-import type { Transaction } from "./journal.ts";
 import { type Arrival, keepOutcome, leavesNothing } from "./keep-outcome.ts";
 import { divide, type Knowledge, labelOutcome, succeeded, under } from "./label-outcome.ts";
 import { recall } from "./places.ts";
 import { type CallOutcome, recordId } from "./records.ts";
 import { refusalOf } from "./refusal.ts";
 import { type Pending, pendingOf } from "./ticket.ts";
+import type { Transaction } from "./transaction.ts";
 import type { Delivered, Refused, Return, Ticket } from "./types.ts";
 import { toolName } from "./wording.ts";
 

@@ -4,9 +4,9 @@ import { spoken } from "../policy/names.ts";
 import { CONTEXTS, type ContextRow } from "./contexts.ts";
 import type { Engine } from "./engine.ts";
 import { pendingRows } from "./inbox.ts";
-import { parseRow } from "./journal.ts";
 import type { Origin } from "./label-store.ts";
 import { rowsUnder } from "./rows.ts";
+import { parseRow } from "./transaction.ts";
 import type { Principal } from "./types.ts";
 import { toolName } from "./wording.ts";
 

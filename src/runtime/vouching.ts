@@ -1,73 +1,16 @@
 /** The grants that need no person: `within`, vouching, and the owner's word. Each is opt-in, and carries its evidence. */
 import { isAbsolute, relative, sep } from "node:path";
-import { atLeast, keyOf, type Trust } from "../core/label.ts";
+import { atLeast, keyOf } from "../core/label.ts";
 import type { Evidence, Failure, Grant } from "../core/question.ts";
 import { evaluate, holds, itemsOf, own } from "../policy/evaluate.ts";
-import { Memo } from "../policy/memo.ts";
 import { addressesIn, fromData, kindOf } from "../policy/names.ts";
 import type { Steering, Within } from "../policy/types.ts";
-import { scalarsIn } from "./data.ts";
-import type { Voucher } from "./delivery.ts";
 import type { Examined } from "./examine.ts";
-import type { Ledger } from "./history.ts";
-import { isLink, linksIn, spellingsOf, webSpelling } from "./links.ts";
 import type { Prepared } from "./prepare.ts";
 import { loadPrompts } from "./prompt.ts";
 import type { Mention } from "./recipients.ts";
-import type { Args } from "./types.ts";
-import { Words } from "./words.ts";
-
-interface VoucherRow {
-  readonly trust: Trust;
-  readonly decision: string;
-}
-
-export const VOUCHERS = "voucher/";
-
-const voucherKey = ({ session }: Ledger, scope: string, name: string, value: string): string =>
-  `${VOUCHERS}${scope}/${session.engine.keys.digest(`${name}\n${value}`)}`;
-
-const spelling = (value: string): string =>
-  value.includes("@") && !/\s/.test(value) ? (addressesIn(value)?.join() ?? value) : value;
-
-/** A trusted field vouches for its whole value, and for each link that it holds as a word. */
-function spellingsIn(value: string): string[] {
-  const links = /\.\p{L}|:\/\//u.test(value) ? linksIn(value).flatMap(spellingsOf) : [];
-  const words = new Words(value);
-  return [spelling(value), ...links.filter((link) => words.links.has(link))];
-}
-
-/** An agent lists the same channels and contacts again and again. */
-const vouchedFor = new Memo<readonly string[]>(2000);
-
-function echoesOf(args: Args): Set<string> {
-  return new Set(
-    scalarsIn(args).flatMap((each) => [
-      each,
-      ...(each.includes("@") ? (addressesIn(each) ?? []) : []),
-      ...linksIn(each).flatMap(spellingsOf),
-    ]),
-  );
-}
-
-/** `echoed` are the arguments of a call that an untrusted context chose. A field that repeats one proves nothing. */
-export async function keepVouchers(
-  ledger: Ledger,
-  vouchers: readonly Voucher[],
-  decision: string,
-  echoed: Args | undefined,
-): Promise<void> {
-  const echoes = echoed && echoesOf(echoed);
-  const fresh = new Map<string, Trust>();
-  for (const { name, value, trust } of vouchers) {
-    if (echoes?.has(value)) continue;
-    for (const each of vouchedFor.of(value, spellingsIn))
-      if (!echoes?.has(each)) fresh.set(voucherKey(ledger, ledger.context.scope, name, each), trust);
-  }
-  const rows = await ledger.tx.readAll<VoucherRow>([...fresh.keys()]);
-  for (const [i, [key, trust]] of [...fresh].entries())
-    if (!rows[i]) ledger.tx.write(key, { trust, decision } satisfies VoucherRow);
-}
+import { fieldEvidence } from "./vouchers.ts";
+import type { Words } from "./words.ts";
 
 function isWithin({ rules, scope }: Prepared, within: Within, value: unknown): boolean {
   switch (within.kind) {
@@ -107,23 +50,6 @@ const quoting = ({ engine }: Prepared, { text }: Words): Evidence => ({
   kind: "prompt",
   digest: engine.keys.digest(text),
 });
-
-async function fieldEvidence(prepared: Prepared, rule: Steering, value: unknown): Promise<Evidence | undefined> {
-  const fields = rule.vouch.filter((name) => name !== "prompt");
-  if (fields.length === 0 || (typeof value !== "string" && typeof value !== "number")) return undefined;
-  const needs = rule.trust ?? prepared.contract.trust;
-  const text = String(value);
-  const link = text.includes(".") && isLink(text) ? webSpelling(text) : undefined;
-  const spellings = link ? [text, link] : [spelling(text)];
-  for (const field of fields) {
-    const keys = prepared.context.scopes.flatMap((scope) =>
-      spellings.map((each) => voucherKey(prepared, scope, field, each)),
-    );
-    const row = (await prepared.tx.readAll<VoucherRow>(keys)).find((each) => each && atLeast(each.trust, needs));
-    if (row) return { kind: "field", field, decision: row.decision };
-  }
-  return undefined;
-}
 
 async function evidenceFor(
   prepared: Prepared,

@@ -1,6 +1,6 @@
 /** `mayflow/claude-agent`: guards `query` of the Claude Agent SDK, whose loop runs in another process. */
 import type { Query, SDKMessage, SDKPartialAssistantMessage, query as sdkQuery } from "@anthropic-ai/claude-agent-sdk";
-import { contextOf } from "../../boundaries/rows.ts";
+import { currentContext } from "../../runtime/contexts.ts";
 import type { Task } from "../../runtime/task.ts";
 import { Guard, type GuardOptions } from "../guard.ts";
 import type { Text, Turn } from "../turn.ts";
@@ -14,7 +14,7 @@ const ITERATION: readonly PropertyKey[] = [Symbol.asyncIterator, "next", "return
 function turnsOf(guard: Guard, model: string): (prompt?: string) => Promise<Turn> {
   let latest: { label: string; turn: Turn } | undefined;
   return async (prompt) => {
-    const { stored } = await contextOf(guard.session);
+    const { stored } = await currentContext(guard.session);
     if (prompt === undefined && latest?.label === stored.id) return latest.turn;
     const turn = await guard.begin({ model, system: "", parts: [{ role: "user", data: prompt ?? "" }], tools: [] });
     latest = { label: stored.id, turn };
