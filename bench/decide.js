@@ -93,11 +93,37 @@ const tools = (await flow.task()).guard(raw);
 const checked = async (call) => {
   if (!(await call).ok) throw new Error("A call was refused.");
 };
+
+// What the read itself decides: that the tool is granted, and that the principal is in one of the groups that may read.
+cedar.preparsePolicySet("read", {
+  staticPolicies: `permit (principal, action in [Action::"read_invoice", Action::"read_budget"], resource)
+    when { principal in resource.readers };`,
+});
+function readByCedar(id) {
+  const [principal, resource] = [
+    { type: "User", id: "mia" },
+    { type: "Invoice", id },
+  ];
+  const readers = READERS.invoice.map((id) => ({ __entity: { type: "Group", id } }));
+  const entities = [
+    { uid: principal, attrs: {}, parents: [{ type: "Group", id: "manager" }] },
+    { uid: resource, attrs: { readers }, parents: [] },
+  ];
+  const action = { type: "Action", id: "read_invoice" };
+  const request = { principal, action, resource, context: {}, entities, preparsedPolicySetId: "read" };
+  if (cedar.statefulIsAuthorized(request).response.decision !== "allow") throw new Error("Cedar refused the read.");
+}
+
 const reads = await race(
-  { ours: (i) => checked(tools.read_invoice({ id: `${i}` })), cedar: (i) => byCedar(inputAt(i)) },
+  {
+    ours: (i) => checked(tools.read_invoice({ id: `${i}` })),
+    cedar: (i) => byCedar(inputAt(i)),
+    groups: (i) => readByCedar(`${i}`),
+  },
   { calls: 3000 },
 );
 report("A guarded read that raises no label, with its record", reads.ours, "Cedar's bare decision", reads.cedar, 0.5);
+report("  The same", reads.ours, "Cedar deciding that read from groups", reads.groups, 0.5);
 
 const CALLS = 100;
 const fresh = [];

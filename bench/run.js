@@ -11,6 +11,7 @@ const REST = [
   ...["hook", "scale", "adapters", "plan", "audit", "service", "setup"].map((name) => [`bench/${name}.js`]),
   ["bench/agentdojo.js", ...(corpus ? [corpus] : [])],
   ["test/audit/kills.js", "1000"],
+  ["bench/mutation.js"],
   tests("test/hooks/corpus", "test/packs/week", "test/precision/company"),
 ];
 

@@ -226,3 +226,22 @@ describe("grants", () => {
     expect(by(bob, [["hr", authority(bob)]], label("task", [rule(), rule({ owner: "ops" })])).verdict).toBe("deny");
   });
 });
+
+test("a read with no recipient is checked for purpose, each time, however many restrictions it carries", () => {
+  const others = Array.from({ length: 20 }, (_, i) => rule({ source: `${i}` }));
+  const control = label("record", [...others, rule({ purposes: ["audit"] })]);
+  const verdicts = ["support", "audit", "support"].map((purpose) => verdict({ control, purpose }));
+  expect(verdicts).toEqual(["deny", "allow", "deny"]);
+});
+
+test("a call with too many failures to list is denied, though grants would lift all that were found", () => {
+  const recipients = Array.from({ length: 1000 }, (_, i) => party(`${i}`));
+  const decided = (length) => {
+    const rules = Array.from({ length }, (_, i) => rule({ source: `${i}` }));
+    return ask({ control: label("record", rules), recipients, grants: [grant(release)] });
+  };
+  expect(decided(201).verdict).toBe("allow");
+  expect(decided(202).failures).toEqual([
+    { check: "readers", code: "unfinished", rule: expect.stringContaining("too many") },
+  ]);
+});
