@@ -89,7 +89,7 @@ export async function prune(engine: Engine, time: number, by: string): Promise<{
   let rows = 0;
   for (const prefix of [VALUES, "hook/call/"])
     rows += await pruneRows<Pick<ValueRow, "at">>(engine, prefix, ({ at }) => at < before);
-  for (const prefix of [REQUESTS, OPEN_REQUESTS])
+  for (const prefix of [REQUESTS, OPEN_REQUESTS, "heard/"])
     rows += await pruneRows<Pick<RequestRow, "expires">>(engine, prefix, ({ expires }) => expires < before);
   for (const prefix of ["prompt/", "inputs/", VOUCHERS])
     rows += await pruneRows(engine, prefix, (_, key) => isIdle(engine, key, before));

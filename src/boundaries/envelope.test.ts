@@ -151,3 +151,15 @@ test("a service that the policy does not list gets no envelope, and its reply is
   expect(reply.value).toEqual(["none"]);
   expect(await task.status()).toMatchObject({ trust: "external", restrictions: 1 });
 });
+
+test("a request is taken once, however many copies of it arrive together", async () => {
+  const { task, back, capture } = await setUp();
+  const message = await capture(task);
+  const copies = await Promise.allSettled([1, 2, 3].map(() => receive(back, message)));
+  expect(copies.map(({ reason }) => reason?.message.includes("has been used already"))).toEqual([
+    undefined,
+    true,
+    true,
+  ]);
+  expect((await receive(back, await capture(task))).payload).toBe("Hello.");
+});

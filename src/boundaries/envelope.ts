@@ -12,6 +12,7 @@ import { currentContext } from "../runtime/contexts.ts";
 import { canonicalJson } from "../runtime/data.ts";
 import type { Engine, Session } from "../runtime/engine.ts";
 import { learn } from "../runtime/forks.ts";
+import { NO_TENANT } from "../runtime/journal.ts";
 import { startSession } from "../runtime/sessions.ts";
 import { type Knowledge, settle } from "../runtime/settle.ts";
 import { pendingOf } from "../runtime/ticket.ts";
@@ -24,6 +25,8 @@ export interface Sealed {
   readonly payload: unknown;
   readonly envelope: string;
 }
+
+const HEARD = "heard/";
 
 const TYPE = "mayflow-envelope";
 const LIFETIME_SECONDS = 300;
@@ -129,6 +132,16 @@ export interface Opened {
   reply(payload: unknown): Promise<({ readonly ok: true } & Sealed) | Refused>;
 }
 
+/** Whoever sees a request could otherwise send it again, and have its effects repeated and its answer made anew. */
+function isFirstUse({ journal, keys }: Engine, { name }: Peer, jti: string, exp: number): Promise<boolean> {
+  const key = HEARD + keys.digest(JSON.stringify([name, jti]));
+  return journal.transact(NO_TENANT, async (tx) => {
+    if (await tx.read(key)) return false;
+    tx.write(key, { expires: exp * 1000 });
+    return true;
+  });
+}
+
 /** Starts a task for whoever began the caller's, in a context that holds the envelope's label. */
 export async function openRequest(
   engine: Engine,
@@ -139,8 +152,9 @@ export async function openRequest(
   const found = verify(engine, peersOf(engine, "callers"), envelope, payload);
   const refuse = (why: string) => new MayflowError("bad_envelope", `The call's envelope ${why}, so nothing was done.`);
   if (typeof found === "string") throw refuse(found);
-  const [peer, { principal, purpose, context, jti, re, label: theirs }] = found;
+  const [peer, { principal, purpose, context, jti, re, exp, label: theirs }] = found;
   if (re !== undefined) throw refuse("is that of a reply");
+  if (!(await isFirstUse(engine, peer, jti, exp))) throw refuse("has been used already");
   const caller = `agent:${peer.name}`;
   const options = { principal, purpose, conversation: `${caller}:${context}`, audience: [caller] };
   const session = await startSession(engine, task, options);
