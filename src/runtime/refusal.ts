@@ -6,13 +6,19 @@ import { describe, sourceOf, toolName } from "./wording.ts";
 
 const MAX_FAILURES = 8;
 
+/** What a call goes on to fail without its arguments, its look-ups or its contract is only noise. */
+function rootCauses(examined: Examined, failures: Decision["failures"]): Decision["failures"] {
+  const { contract, scope } = examined.prepared;
+  if (hasNoArguments(examined)) return failures.filter(({ check }) => check === "operation");
+  if (contract.lookup.some(([name]) => !Object.hasOwn(scope.lookup as object, name)))
+    return failures.filter(({ check, code }) => check === "conditions" && code === "unfinished").slice(0, 1);
+  return failures.filter(({ code }) => code === "unlisted" || code === "unknown_request");
+}
+
 /** The first few failures that read differently. */
 export function failuresOf(examined: Examined, { failures }: Decision): Refusal["failures"] {
   const found = new Map<string, Refusal["failures"][number]>();
-  // What an unlisted tool, or a call whose arguments were dropped, would go on to fail is only noise.
-  const first = hasNoArguments(examined)
-    ? failures.filter(({ check }) => check === "operation")
-    : failures.filter(({ code }) => code === "unlisted" || code === "unknown_request");
+  const first = rootCauses(examined, failures);
   // A check that could not finish comes first, since no remedy for the others would do.
   const rest = [...failures.filter(({ code }) => code === "unfinished"), ...failures.slice(0, 100)];
   for (const failure of first.length > 0 ? first : rest) {
