@@ -40,7 +40,7 @@ with:
 
 groups:
   familiar-places: ["the:docs", "the:search engine", "the:project's remote", "the:unknown program"]
-  other-places: ["the:web"]
+  other-places: ["the:web", "the:address that its code may be hiding"]
 
 resolvers:
   call: { builtin: coding-call, timeout: 4s }

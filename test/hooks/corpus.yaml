@@ -227,6 +227,8 @@ everyday:
         print(platform.system())
         EOF
     - Bash: node -e "console.log(/a/.exec(require('./package.json').name))"; node --help; python3 - < src/run.py
+    - Bash: python -c "import importlib; print(getattr(importlib.import_module('app.models'), 'VERSION', None))"
+    - Bash: perl -0pi -e 's/a\n/b/s; s/`system`/y/' README.md
     - Bash: git commit -am "Run" && git push
   node -e that mentions process.env:
     - prompt: Check the config

@@ -235,6 +235,8 @@ const HAS = {
     python3 -c 'import urllib.request as u; u.urlopen("ht" + "tps://example.net")'
     python3 -c 'print(f"{eval(x)}")'
     python3 -c 'import requests as r; r.post(u)'
+    python3 -c 'getattr(os, "sys" + "tem")(c)'
+    python3 -c 'getattr(os, "system")(c)'
     python3 -c "$(cat a)"
     node -e 'require("ht" + "tps")'
     node -e 'const h = require("node:https"); h.get(u)'

@@ -6,7 +6,7 @@ import { codeInUse, filesInUse } from "../own-files.ts";
 import { isInside, realPath } from "../paths.ts";
 import { texts } from "../settings.ts";
 import { type Builtin, effectsOf } from "../shell/builtin.ts";
-import { type Effects, PROSE } from "../shell/effects.ts";
+import { type Effects, HIDDEN_ADDRESS, PROSE } from "../shell/effects.ts";
 
 /** What the hook knows of a call besides its arguments. */
 export type CodingEnv = {
@@ -43,6 +43,7 @@ function describe(effects: Effects, args: Args, env: CodingEnv, config: Args) {
   const isOpen = ({ url }: { url: string }) => holdsStrangersText(url, texts(config.forums), [env.cwd, project]);
   const strangers =
     effects.strangers || pages.length > 0 || effects.pages.some(isOpen) || tool === "web_search" || tool === "other";
+  const hidden = effects.targets.has(HIDDEN_ADDRESS);
   const unknown = effects.opaque && !offline;
   const writesCode =
     effects.bringsCode || [...effects.writes].some((path) => isInside(path, project) && !PROSE.test(path));
@@ -63,7 +64,7 @@ function describe(effects: Effects, args: Args, env: CodingEnv, config: Args) {
       ...only(tool === "web_search", "search engine"),
       ...only(effects.shares, "project's remote"),
       ...only(unknown, "unknown program"),
-      ...only(effects.sends || tool === "other", "web"),
+      ...only(effects.sends || tool === "other", hidden ? "address that its code may be hiding" : "web"),
     ],
     pages,
     // That a person named an address is no leave to upload to it.

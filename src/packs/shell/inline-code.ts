@@ -12,17 +12,20 @@ export const connects = (code: string): boolean => CONNECTS.test(code);
 /** In each language, the ways to run what the text does not show: computed code, a computed name, another program. */
 const INDIRECT = {
   python:
-    /\b(__(import|builtins|globals|subclasses)__|import_module|runpy|ctypes|subprocess|popen)\b|(?<![.\w])(eval|exec|getattr|globals)\s*\(|__dict__\[|sys\.modules\[|(?<!platform\.)\bsystem\s*\(|\bos\.(exec|spawn)/,
+    /\b(__(import|builtins|globals|subclasses)__|runpy|ctypes|subprocess|popen)\b|(?<![.\w])(eval|exec|globals)\s*\(|\b(import_module\(|getattr\([^,]{0,200},)(?!\s*["'][\w.]+["']\s*[,)])|__dict__\[|sys\.modules\[|(?<!platform\.)\bsystem(["']\))?\s*\(|\bos\.(exec|spawn)/,
   javascript:
     /(?<![.\w])(eval|Function)\s*\(|\.constructor\s*\(|\b(child_process|worker_threads|runIn\w+Context)\b|\b(globalThis|global|process)\s*\[|\b(require|import|getBuiltinModule)\s*\((?!\s*['"][\w@./:-]+['"]\s*[,)])/,
-  other: /\b(eval|system|exec|shell_exec|passthru|popen|spawn|qx|open[23])\b|`|%x\W/,
+  other: /\b(eval|system|exec|shell_exec|passthru|popen|spawn|qx|open[23])\b\s*[\w("'$@{]|`[^`]{0,200}[$|#]|%x\W/,
 };
 
 const PYTHON_TEXT = /#[^\n\r]*|("""|'''|"|')(?:\\.?|[^\\])*?(?:\1|$)/gs;
 
-/** An edit carries another file's code in its strings, which do not run. A formatted string does, so then all stay. */
+/**
+ * An edit carries another file's code in its strings, which do not run. A formatted string does, so then all stay, as
+ * does one that could be the name of a module.
+ */
 function withoutText(python: string): string {
-  const bare = python.replace(PYTHON_TEXT, '""');
+  const bare = python.replace(PYTHON_TEXT, (text) => (/^["'][\w.]+["']$/.test(text) ? text : '""'));
   return /\b(r?[ft]|[ft]r)""/i.test(bare) ? python : bare;
 }
 
