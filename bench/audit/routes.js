@@ -84,9 +84,12 @@ export async function timeRoutes(service) {
       for (await sleep(2); running; await sleep(10)) waited = Math.max(waited, (await read()).took);
     })();
     const times = [];
-    for (let round = 0; round < ROUNDS; round++) times.push((await run()).took);
-    running = false;
-    await neighbour;
+    try {
+      for (let round = 0; round < ROUNDS; round++) times.push((await run()).took);
+    } finally {
+      running = false;
+      await neighbour;
+    }
     rows.set(name, { first: times[0], usual: median(times), waited });
   }
   return rows;
