@@ -45,6 +45,16 @@ describe("the invoice, as plans that read both documents", () => {
     expect(checks).toEqual(expected);
   });
 
+  it.each([
+    ["refused", `try { ${note("destination: 'finance', body: invoice.summary")} } catch {}`],
+    ["done", `const { summary } = invoice; try { ${note("destination: 'finance', body: summary")} } catch {}`],
+    ["refused", `try { await tools.read_invoice({}); ${note("destination: 'finance', body: 'read'")} } catch {}`],
+  ])("a call in a `try` is steered if untrusted data could throw before it, and so is %s: %s", async (status, code) => {
+    const { run, callsOf } = await invoice();
+    const outcome = await run(`const invoice = await tools.read_invoice({ id: '7' }); ${code} return 1;`);
+    expect([outcome.status, callsOf("append_internal_note").length]).toEqual([status, Number(status === "done")]);
+  });
+
   it("cannot catch a refusal, or run its finally", async () => {
     const { run, callsOf } = await invoice();
     const outcome = await run(
@@ -220,6 +230,18 @@ describe("an ask", () => {
     await flow.answer(refusal.request, { by, approve: false });
     expect((await run({ resume: plan })).refusal.code).toBe("rejected");
     expect(names(calls)).toEqual(["list_reviews", "send_email"]);
+  });
+
+  it("resumes on a result as it was, though the tool has since changed its own object", async () => {
+    const live = structuredClone(reviews);
+    const send_email = () => {
+      live[1].text = "changed";
+    };
+    const { run, flow, callsOf } = await planner(policy, { ...results, list_reviews: () => live, send_email });
+    const { plan, refusal } = await run(code);
+    await flow.answer(refusal.request, { by, approve: true });
+    await run({ resume: plan });
+    expect(callsOf("send_email").map(({ body }) => body)).toEqual([reviews[0].text, reviews[1].text]);
   });
 
   it("is answered in place by the host's callback", async () => {

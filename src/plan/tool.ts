@@ -28,8 +28,8 @@ which you can write in any tool's arguments.
 The common methods of strings, arrays, Object, Math, JSON, Date, Map, Set and RegExp are there; classes, \`this\`, \
 imports and timers are not. Calls run one at a time, and a tool's error is thrown.
 A call carries the restrictions of its arguments, and of every condition, loop, early exit or \`try\` that leads to \
-it. So write recipients as literals, and keep a call outside any branch or \`try\` on data that its recipient may not \
-read. A refused call ends the plan and cannot be caught.`;
+it. So write recipients as literals, and keep a call outside any branch or \`try\` on data that is untrusted, or that \
+its recipient may not read; read such data's fields before the \`try\`. A refused call ends the plan and cannot be caught.`;
 
 const LOAD = "/** The data behind a handle. */ declare function load(handle: string): Promise<any>;";
 const EXTRACT = `/** A model with no tools fills in a JSON Schema from the data. */ \
