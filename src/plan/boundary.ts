@@ -9,7 +9,7 @@ import type { Machine, Request } from "./vm/machine.ts";
 import { CLEAN, join, type Taint, type Taints } from "./vm/taint.ts";
 import { Container, failure, List, Struct, UNDEFINED, Value } from "./vm/values.ts";
 
-export interface Outgoing {
+interface Outgoing {
   readonly call: HostCall;
   readonly control: Taint;
   /** The control taint and every argument's. */

@@ -51,7 +51,7 @@ const WRITTEN = [
   "return [new URL('https://a.example:8080/x?y=1').hostname, encodeURIComponent('a b'), structuredClone(people)[1], btoa('hi')]",
   "const usd = new Intl.NumberFormat('en-US', { style: 'currency', currency: 'USD' }); return [people.map((p) => usd.format(p.pay)), [1e4].map(usd.format)]",
   "return [undefined, { month: 'long' }, { dateStyle: 'full' }, { timeStyle: 'short' }, { hour: 'numeric' }].map((o) => new Intl.DateTimeFormat('de', o).format(new Date(0)))",
-  "const q = new URLSearchParams({ q: 'a b&c', n: 2 }); return [`?${q}`, q.toString(), '' + new URLSearchParams([['a', 'é']]), `${new URLSearchParams()}`]",
+  "const q = new URLSearchParams({ q: 'a b&c', n: 2 }); return [`?${q}`, q.toString(), '' + new URLSearchParams(new Map([['a', 'é']])), `${new URLSearchParams()}`]",
   "return ['pay', 'x'].map((key) => Object.prototype.hasOwnProperty.call(people[0], key))",
   "const o = { b: 1, 10: 1, 2: 1, '-1': 1, '01': 1 }; o[1] = o.a = 0; return [o, Object.keys(o), { ...o }]",
   "const f = (a, b, ...c) => [a, b, c], g = (a) => { let kept; return [a, kept]; }; return [f(1, 2, 3), f(4), g(5, 6), g()]",

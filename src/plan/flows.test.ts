@@ -113,6 +113,11 @@ describe("what the secret could not have touched stays public, and the caller le
   });
 });
 
+it("reads a field of a record that the read itself has just made foresight raise", async () => {
+  const code = "const at = b.amount ? o : null; try { x = at.other; o.v = 1; } catch {} await say(x);";
+  for (const { said } of await both(code)) expect(said).toEqual([{ value: 0, owners: ["b"] }]);
+});
+
 describe("items with labels of their own", () => {
   const names = Array.from({ length: 70 }, (_, i) => `p${i}`);
   const parts = new Map(names.map((name, i) => [i, { label: ownedBy(name) }]));

@@ -30,7 +30,7 @@ export function limitsOf(given: Partial<Limits> = {}): Limits {
 
 export const MAX_CODE_LENGTH = 100_000;
 export const MAX_CODE_NESTING = 400;
-export const MAX_TEXT_LENGTH = 2 ** 24;
+const MAX_TEXT_LENGTH = 2 ** 24;
 
 /** Estimated bytes for one element or field, and for one array, object or function. */
 export const SLOT = 48;

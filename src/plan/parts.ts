@@ -10,7 +10,7 @@ export type Part =
   | { readonly kind: "hidden"; readonly data: unknown; readonly label: Label }
   | { readonly kind: "list" | "object"; readonly parts: readonly (readonly [string, Part])[] };
 
-export interface Sight {
+interface Sight {
   readonly shows: (taint: Taint) => boolean;
   readonly label: (taint: Taint) => Label;
 }

@@ -323,6 +323,13 @@ releases:
   });
 });
 
+it("has every export shown in its page", () => {
+  const exported = readFileSync("src/plan/index.ts", "utf8").match(/(?<=[{,] (type )?)\w+(?=,| })/g);
+  const page = readFileSync("docs/plans.md", "utf8");
+  expect(exported).toContain("runPlan");
+  expect(exported.filter((name) => !page.includes(`\`${name}`))).toEqual([]);
+});
+
 describe("run_plan", () => {
   const inputSchema = {
     type: "object",

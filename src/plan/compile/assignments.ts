@@ -9,12 +9,13 @@ import { BINARY, toNumber } from "../vm/operators.ts";
 import { CLEAN } from "../vm/taint.ts";
 import { type Cell, Struct, tainted, Value } from "../vm/values.ts";
 import { address, type Builder } from "./builder.ts";
-import { expression, heldKey, isSimple, key, member, objectOf, operation, SHORT_CIRCUITS } from "./expressions.ts";
+import { expression, isSimple, operation, SHORT_CIRCUITS } from "./expressions.ts";
+import { heldKey, key, member, objectOf } from "./members.ts";
 import { assignable, read } from "./names.ts";
 import { unsupported } from "./unsupported.ts";
 
 /** Where a value comes from in the source, so that what a variable may point to can be guessed. */
-export type Source = Binding["sources"][number] | undefined;
+type Source = Binding["sources"][number] | undefined;
 
 /** A variable or a member, with its object and key evaluated once. */
 interface Target {

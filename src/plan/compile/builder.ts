@@ -39,6 +39,7 @@ export type Condition = (raw: Raw) => boolean;
 
 export const truthy: Condition = (raw) => !!raw;
 export const falsy: Condition = (raw) => !raw;
+export const nullish: Condition = (raw) => raw === undefined || raw === null;
 
 export class Builder {
   readonly code: Code;
@@ -93,6 +94,7 @@ export class Builder {
     const run = (frame: Frame): void => {
       const { raw, taint } = frame.get(test);
       frame.m.branch(taint);
+      // The usual conditions are spelt out, which saves a call.
       if (when === truthy ? raw : when === falsy ? !raw : when(raw)) frame.next = target.at;
     };
     this.emit(node, run, { target });

@@ -7,20 +7,10 @@ import type { Address, Operand } from "../vm/code.ts";
 import type { Frame } from "../vm/frame.ts";
 import { CLEAN } from "../vm/taint.ts";
 import type { List } from "../vm/values.ts";
-import { address, type Builder } from "./builder.ts";
-import {
-  type Chain,
-  evaluate,
-  expression,
-  heldKey,
-  isSimple,
-  key,
-  member,
-  nullish,
-  objectOf,
-  operands,
-} from "./expressions.ts";
+import { address, type Builder, nullish } from "./builder.ts";
+import { evaluate, expression, isSimple, operands } from "./expressions.ts";
 import { arrayLiteral } from "./literals.ts";
+import { type Chain, heldKey, key, member, objectOf } from "./members.ts";
 import { global, globalName } from "./names.ts";
 import { staticKey } from "./parse.ts";
 import { Unsupported } from "./unsupported.ts";

@@ -2,33 +2,27 @@
  * Compiles expressions. Calls, branches and assignments become steps, which leave their result in a temporary. The
  * rest becomes a tree of closures that the next step evaluates.
  */
-import type { AnyNode, BinaryExpression, Literal, MemberExpression, TemplateLiteral, UnaryExpression } from "acorn";
+import type { AnyNode, BinaryExpression, Literal, TemplateLiteral, UnaryExpression } from "acorn";
 import { INSTANCES } from "../library/constructors.ts";
 import { Pattern } from "../library/pattern.ts";
 import { CONTAINER } from "../limits.ts";
 import type { Address, Operand } from "../vm/code.ts";
 import type { Frame } from "../vm/frame.ts";
-import { get, type Key, remove, toKey } from "../vm/heap.ts";
-import type { Layout } from "../vm/layout.ts";
+import { remove, toKey } from "../vm/heap.ts";
 import { add, BINARY, type Binary, ON_NUMBERS, UNARY } from "../vm/operators.ts";
 import { CLEAN, join } from "../vm/taint.ts";
-import { List, type Primitive, type Raw, Struct, Value, Wrapped } from "../vm/values.ts";
+import { type Primitive, Value, Wrapped } from "../vm/values.ts";
 import { assignment, update } from "./assignments.ts";
-import { address, type Builder, falsy, truthy } from "./builder.ts";
+import { address, type Builder, type Condition, falsy, nullish, truthy } from "./builder.ts";
 import { call, construct } from "./calls.ts";
 import { closure } from "./functions.ts";
 import { arrayLiteral, objectLiteral } from "./literals.ts";
+import { type Chain, key, member, objectOf } from "./members.ts";
 import { global, globalName, read } from "./names.ts";
-import { staticKey } from "./parse.ts";
 import { Unsupported, unsupported } from "./unsupported.ts";
 
-/** Where an optional chain goes when it meets `null` or `undefined`. */
-export type Chain = Address | undefined;
-
-export const nullish = (raw: Raw): boolean => raw === undefined || raw === null;
-
 /** When each logical operator leaves its right side unevaluated. */
-export const SHORT_CIRCUITS: Readonly<Record<string, (raw: Raw) => boolean>> = {
+export const SHORT_CIRCUITS: Readonly<Record<string, Condition>> = {
   "&&": falsy,
   "||": truthy,
   "??": (raw) => !nullish(raw),
@@ -101,71 +95,6 @@ function template(b: Builder, node: TemplateLiteral): Operand {
     return result;
   };
 }
-
-/** A member's or a property's key, which `toKey` has yet to see. */
-export function key(b: Builder, node: AnyNode & { type: "MemberExpression" | "Property" }): Operand {
-  const name = staticKey(node);
-  return name === undefined ? expression(b, node.type === "Property" ? node.key : node.property) : constant(name);
-}
-
-/** A key as text or a number, for use later. An array that serves as a key could have changed by then. */
-export function heldKey(b: Builder, node: AnyNode & { type: "MemberExpression" | "Property" }): Operand {
-  const value = key(b, node);
-  return staticKey(node) === undefined ? b.hold(node, (frame) => toKey(frame.m, frame.get(value))) : value;
-}
-
-/** A member whose key is computed. */
-function element(object: Operand, property: Operand): Operand {
-  return (frame) => {
-    const container = frame.get(object);
-    const given = frame.get(property);
-    const { raw: list } = container;
-    if (
-      list instanceof List &&
-      typeof given.raw === "number" &&
-      given.raw >>> 0 === given.raw &&
-      given.raw < list.length
-    ) {
-      frame.m.risk(container.taint);
-      return list.at(given.raw, join(container.taint, given.taint));
-    }
-    const { raw, taint } = toKey(frame.m, given);
-    return get(frame.m, container, raw as Key, taint);
-  };
-}
-
-/** The object of a member. It is held if the member is optional, or if steps come before its use. */
-export function objectOf(b: Builder, node: MemberExpression, chain: Chain, hold = false): Operand {
-  const object = expression(b, node.object, chain);
-  if (!hold && !node.optional && isSimple(node.property)) return object;
-  const held = b.hold(node, object);
-  if (node.optional) b.branch(node, held, nullish, chain as Address);
-  return held;
-}
-
-/** A member whose name is written out. It remembers where the last object had it, since the next is mostly alike. */
-function field(object: Operand, name: string): Operand {
-  let known: Layout | undefined;
-  let index = -1;
-  return (frame) => {
-    const value = frame.get(object);
-    const { raw, taint } = value;
-    if (raw instanceof Struct && raw.layout) {
-      if (raw.layout !== known) index = raw.layout.indexOf(name);
-      known = raw.layout;
-      if (index >= 0) {
-        frame.m.risk(taint);
-        return raw.packedAt(index, taint);
-      }
-    }
-    return get(frame.m, value, name, CLEAN);
-  };
-}
-
-export const member = (object: Operand, property: Operand): Operand =>
-  property instanceof Value && typeof property.raw === "string"
-    ? field(object, property.raw)
-    : element(object, property);
 
 function unary(b: Builder, node: UnaryExpression): Operand {
   const apply = UNARY[node.operator];

@@ -1,7 +1,7 @@
 /** What `new` can make, and what `instanceof` can ask. */
 import { CONTAINER, SLOT } from "../limits.ts";
 import { newList, origin, plain, primitive, text, wrap } from "../vm/convert.ts";
-import { elements, get } from "../vm/heap.ts";
+import { elements, get, iterate } from "../vm/heap.ts";
 import { CLEAN, join } from "../vm/taint.ts";
 import {
   Container,
@@ -72,7 +72,8 @@ export const CONSTRUCTORS: Natives = {
   "new Date": (m, args) => wrap(m, Reflect.construct(Date, args.length > 0 ? primitives(m, args, true) : [m.now])),
   /** It is only ever wanted as text, so that is what it gives. */
   "new URLSearchParams": (m, args) => {
-    const fields = plain(m, argument(args, 0));
+    const given = argument(args, 0);
+    const fields = plain(m, given.raw instanceof Table ? iterate(m, given) : given);
     const length = JSON.stringify(fields ?? "").length;
     m.work(length);
     m.expect(9 * length);

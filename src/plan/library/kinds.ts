@@ -20,6 +20,3 @@ export const CALLS_BACK = names(`map filter forEach find findIndex findLast find
 export const COPIES = names(`map filter slice concat flat flatMap split toSorted toReversed keys values entries match
   matchAll Array Array.from Array.of Object.keys Object.values Object.entries Object.fromEntries Promise.all
   JSON.parse structuredClone`);
-
-/** Common enough that a method of this name is taken to be the library's, which changes nothing. */
-export const PURE = names("includes indexOf join slice split trim toLowerCase toUpperCase startsWith toFixed has");

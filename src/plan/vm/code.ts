@@ -59,6 +59,8 @@ export interface Region {
 export interface Analysis {
   readonly bindings: Map<AnyNode, Binding>;
   readonly functions: Map<AnyNode, Code>;
+  /** The keys that the source gives to its own objects. A method of any other name is taken to be the library's. */
+  readonly keys: ReadonlySet<string>;
   /** Part of the library rather than of the plan. */
   readonly library: boolean;
 }

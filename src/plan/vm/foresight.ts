@@ -7,7 +7,7 @@
  * that led to it.
  */
 import type { AnyNode } from "acorn";
-import { APPENDS, CALLS_BACK, MUTATES, PURE } from "../library/kinds.ts";
+import { APPENDS, CALLS_BACK, MUTATES } from "../library/kinds.ts";
 import type { Binding, Code, Effect, Region, Step } from "./code.ts";
 import type { Frame } from "./frame.ts";
 import {
@@ -168,7 +168,7 @@ export class Foresight {
     else if (name === "Promise.reject" && !caught) this.escape(place.via);
     else if (APPENDS.has(name)) this.change(receiver(), APPEND);
     else if (MUTATES.has(name)) this.change(receiver(), ANY);
-    else if (!PURE.has(name) && !CALLS_BACK.has(name)) this.invoke(guess(callee, place), args, caught);
+    else if (place.code.analysis.keys.has(name)) this.invoke(guess(callee, place), args, caught);
     if (name === undefined || !CALLS_BACK.has(name)) return;
 
     const given = node.arguments.flatMap((argument: AnyNode) => guess(argument, place));
