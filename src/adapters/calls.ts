@@ -22,11 +22,24 @@ export interface ToolCall {
   readonly args: unknown;
 }
 
+/** What a runner gives where its framework reports the tool's error as a result. */
+export class Failed {
+  readonly result: unknown;
+
+  constructor(result: unknown) {
+    this.result = result;
+  }
+}
+
+/** A tool of an MCP server says so itself. */
+export function outcomeOf(output: unknown): { readonly value: unknown } | { readonly error: unknown } {
+  if (output instanceof Failed) return { error: output.result };
+  return own(output, "isError") === true ? { error: output } : { value: output };
+}
+
 export interface Runner {
   /** `emit` takes a value on the way, for a framework that runs a generator itself. */
   run(args: Record<string, unknown>, emit: (chunk: unknown) => Promise<void>): unknown;
-  /** Whether what `run` gave is the framework's way of reporting an error. MCP's `isError` is known. */
-  failed?(value: unknown): boolean;
   /** Takes each value that a generator yields, once it is labelled. */
   onYield?(value: unknown): unknown;
 }
@@ -184,7 +197,7 @@ export class Calls {
     return admit(session, request, lens);
   }
 
-  async #complete({ ticket, args }: Admitted, { run, failed, onYield }: Runner): Promise<Result> {
+  async #complete({ ticket, args }: Admitted, { run, onYield }: Runner): Promise<Result> {
     const session = this.#session;
     const emit = async (chunk: unknown): Promise<void> => {
       const result = await settle(session, ticket, { chunk });
@@ -198,7 +211,7 @@ export class Calls {
       if (result.ok) throw error;
       return result;
     }
-    return settle(session, ticket, own(value, "isError") === true || failed?.(value) ? { error: value } : { value });
+    return settle(session, ticket, outcomeOf(value));
   }
 
   /** Gives what the model may see. Throws a `RefusalError`, or the tool's own error once its label is in the context. */

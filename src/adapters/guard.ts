@@ -8,15 +8,15 @@ import { type PlanTool, planTool } from "../plan/index.ts";
 import { admit } from "../runtime/admit.ts";
 import { agentTools, resultText } from "../runtime/agent-tools.ts";
 import { type AnswerOptions, inertFor } from "../runtime/answer.ts";
-import type { Context } from "../runtime/contexts.ts";
-import { currentContext } from "../runtime/contexts.ts";
+import { type Context, currentContext } from "../runtime/contexts.ts";
 import type { Session } from "../runtime/engine.ts";
 import type { Inert } from "../runtime/inert.ts";
-import { plainName, taskRule } from "../runtime/prepare.ts";
+import { pinnedArguments, withoutPins } from "../runtime/pinned-arguments.ts";
+import { plainName } from "../runtime/prepare.ts";
 import { orThrow, RefusalError } from "../runtime/refused.ts";
 import { sessionOf, type Task } from "../runtime/task.ts";
 import type { Args } from "../runtime/types.ts";
-import { Calls } from "./calls.ts";
+import { Calls, lastOf, outcomeOf } from "./calls.ts";
 import { withOptionalDefaults } from "./schemas.ts";
 import { Turn } from "./turn.ts";
 
@@ -48,6 +48,17 @@ export interface OwnTool<C> {
   run(args: unknown, context: C): Promise<string>;
 }
 
+/** A plan takes a tool's result as any other call does: a generator's last value, and a reported error as an error. */
+const forPlan = (tool: PlanTool): PlanTool => ({
+  ...tool,
+  inputSchema: withOptionalDefaults(tool.inputSchema),
+  async run(args) {
+    const outcome = outcomeOf(await lastOf(await tool.run(args)));
+    if ("error" in outcome) throw outcome.error;
+    return outcome.value;
+  },
+});
+
 export class Guard {
   readonly task: Task;
   readonly session: Session;
@@ -70,9 +81,7 @@ export class Guard {
   /** Says that this tool's calls go through `calls`, and gives the arguments that the task pins. */
   adopt(tool: string): string[] {
     this.#guarded.add(tool);
-    const { rules } = this.session.engine;
-    const key = rules.contractFor(undefined, tool)?.key;
-    return taskRule(rules, this.session.task).pins.flatMap((pin) => (pin.key === key ? [pin.argument] : []));
+    return pinnedArguments(this.session, tool);
   }
 
   /** For a tool whose calls cannot be stopped, such as one that the provider runs. */
@@ -94,13 +103,7 @@ export class Guard {
       ...tool,
       run: async (args) => resultText(await tool.run(task, Object(args) as Args)),
     }));
-    if (this.options.plans) {
-      const forPlans = (context: C): PlanTool[] =>
-        plannable(context).map((tool) => ({ ...tool, inputSchema: withOptionalDefaults(tool.inputSchema) }));
-      const run = async (args: unknown, context: C) => (await planTool(forPlans(context)).call(task, args)).text;
-      const { name, description, inputSchema } = planTool(forPlans(undefined as C), { task });
-      tools.push({ name, description, inputSchema, run });
-    }
+    if (this.options.plans) tools.push(this.#planTool(plannable));
     return tools.map(({ name, description, inputSchema, run }) => {
       this.#guarded.add(name);
       return {
@@ -110,6 +113,18 @@ export class Guard {
         run: async (args, context) => this.calls.said(await run(args, context)),
       };
     });
+  }
+
+  #planTool<C>(plannable: (context: C) => PlanTool[]): OwnTool<C> {
+    const { task, session } = this;
+    const toolsIn = (context: C): PlanTool[] => plannable(context).map(forPlan);
+    const described = toolsIn(undefined as C).map((tool) => ({
+      ...tool,
+      inputSchema: withoutPins(tool.inputSchema, pinnedArguments(session, tool.name)),
+    }));
+    const { name, description, inputSchema } = planTool(described, { task });
+    const run = async (args: unknown, context: C) => (await planTool(toolsIn(context)).call(task, args)).text;
+    return { name, description, inputSchema, run };
   }
 
   /**

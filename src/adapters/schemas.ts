@@ -2,16 +2,6 @@
 import { own } from "../policy/evaluate.ts";
 import { handlesIn } from "../runtime/handles.ts";
 
-export function withoutPins<S>(schema: S, pins: readonly string[]): S {
-  if (pins.length === 0) return schema;
-  const { properties = {}, required } = schema as { properties?: object; required?: string[] };
-  return {
-    ...schema,
-    properties: Object.fromEntries(Object.entries(properties).filter(([name]) => !pins.includes(name))),
-    ...(required && { required: required.filter((name) => !pins.includes(name)) }),
-  };
-}
-
 /** Such arguments can be validated only once their pins and handles are filled in. */
 export const isIncomplete = (args: unknown, pins: readonly string[]): boolean =>
   pins.length > 0 || handlesIn(args).length > 0;

@@ -2,11 +2,12 @@
 import { asSchema, gateway, jsonSchema, type LanguageModel, type Tool, type ToolSet, wrapLanguageModel } from "ai";
 import { MayflowError } from "../../core/errors.ts";
 import { own } from "../../policy/evaluate.ts";
+import { withoutPins } from "../../runtime/pinned-arguments.ts";
 import type { Task } from "../../runtime/task.ts";
-import { isRebuilt, lastOf, type ToolCall } from "../calls.ts";
+import { isRebuilt, type ToolCall } from "../calls.ts";
 import { Guard, type GuardOptions } from "../guard.ts";
 import { guardLanguageModel } from "../language-model.ts";
-import { isIncomplete, withoutPins } from "../schemas.ts";
+import { isIncomplete } from "../schemas.ts";
 
 export type { GuardOptions };
 
@@ -123,7 +124,7 @@ export function guard<const S extends { readonly model: LanguageModel; readonly 
       name,
       description: typeof tool.description === "string" ? tool.description : undefined,
       inputSchema: asSchema(tool.inputSchema).jsonSchema,
-      run: async (args) => lastOf(await tool.execute?.(await parse(tool, args), execution)),
+      run: async (args) => tool.execute?.(await parse(tool, args), execution),
     })),
   );
   const tools = Object.fromEntries([

@@ -13,11 +13,10 @@ import {
 import { toJsonSchema } from "@langchain/core/utils/json_schema";
 import { interrupt } from "@langchain/langgraph";
 import { MayflowError } from "../../core/errors.ts";
-import { asText } from "../../runtime/data.ts";
+import { withoutPins } from "../../runtime/pinned-arguments.ts";
 import type { Task } from "../../runtime/task.ts";
-import { parseArgs, type ToolCall } from "../calls.ts";
+import { Failed, parseArgs, type ToolCall } from "../calls.ts";
 import { Guard, type GuardOptions, refusalText } from "../guard.ts";
-import { withoutPins } from "../schemas.ts";
 import { GuardedChatModel, toolName } from "./model.ts";
 
 export type { GuardOptions };
@@ -49,14 +48,11 @@ async function runTool(
     call as never,
     { ...config, callbacks, runId: undefined } as RunnableConfig,
   );
-  if (!ToolMessage.isInstance(output)) return { output, value: output, failed: false };
+  if (!ToolMessage.isInstance(output)) return { output, value: output, given: output };
   // LangChain has turned data into JSON, and a contract labels data part by part.
   const { content } = output;
-  return {
-    output,
-    value: typeof content === "string" && /^[[{]/.test(content) ? parseArgs(content) : content,
-    failed: output.status === "error",
-  };
+  const value = typeof content === "string" && /^[[{]/.test(content) ? parseArgs(content) : content;
+  return { output, value, given: output.status === "error" ? new Failed(value) : value };
 }
 
 function guardTool({ calls }: Guard, tool: StructuredTool, pins: readonly string[]): StructuredTool {
@@ -73,9 +69,8 @@ function guardTool({ calls }: Guard, tool: StructuredTool, pins: readonly string
       const shown = await calls.run(call, {
         async run(checked, emit) {
           ran = await runTool(tool, checked, config, emit);
-          return ran.value;
+          return ran.given;
         },
-        failed: () => ran?.failed === true,
         onYield: (chunk) => run?.handleToolEvent(chunk),
       });
       // Only a result that is whole keeps its artifact.
@@ -124,11 +119,7 @@ export function guard<const S extends { readonly model: BaseChatModel; readonly 
       name: tool.name,
       description: tool.description,
       inputSchema: toJsonSchema(tool.schema),
-      async run(args) {
-        const { value, failed } = await runTool(tool, args, config);
-        if (failed) throw new Error(asText(value));
-        return value;
-      },
+      run: async (args) => (await runTool(tool, args, config)).given,
     })),
   );
   for (const tool of given) if (!isLocal(tool)) shared.needsContract(toolName(tool));

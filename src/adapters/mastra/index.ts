@@ -5,11 +5,12 @@ import { standardSchemaToJSONSchema, toStandardSchema } from "@mastra/core/schem
 import { createTool, type Tool, type ToolExecutionContext } from "@mastra/core/tools";
 import { MayflowError } from "../../core/errors.ts";
 import { own } from "../../policy/evaluate.ts";
+import { withoutPins } from "../../runtime/pinned-arguments.ts";
 import type { Task } from "../../runtime/task.ts";
-import { isRebuilt } from "../calls.ts";
+import { Failed, isRebuilt } from "../calls.ts";
 import { Guard, type GuardOptions, refusalText } from "../guard.ts";
 import { guardLanguageModel } from "../language-model.ts";
-import { isIncomplete, withoutPins } from "../schemas.ts";
+import { isIncomplete } from "../schemas.ts";
 
 export type { GuardOptions };
 
@@ -40,7 +41,10 @@ const schemaOf = ({ inputSchema }: Tool): object =>
     : { type: "object", properties: {} };
 
 /** Mastra reports bad input and output as a result. */
-const failed = (value: unknown): boolean => own(value, "error") === true;
+async function runTool(tool: Tool, args: unknown, context: ToolExecutionContext): Promise<unknown> {
+  const value = await tool.execute?.(args, context);
+  return own(value, "error") === true ? new Failed(value) : value;
+}
 
 /** Reports the faults that the tool's own schema would, and leaves the arguments as written for the tool to parse. */
 function inputSchemaOf(tool: Tool, pins: readonly string[]): unknown {
@@ -84,7 +88,7 @@ function guardTool(guard: Guard, name: string, tool: Tool): unknown {
       const call = { id, tool: name, args };
       // An approved call comes here again, with nothing to tell it by but that its turn is over.
       if (suspend && calls.isFresh(id) && (await calls.pauses(call))) return suspend({}, { requireToolApproval: true });
-      return calls.run(call, { run: (checked) => execute.call(tool, checked, context), failed }).catch(refusalText);
+      return calls.run(call, { run: (checked) => runTool(tool, checked, context) }).catch(refusalText);
     },
   } as never);
   return Object.assign(guarded, { needsApprovalFn: tool.needsApprovalFn });
@@ -99,11 +103,7 @@ function guardTools(guard: Guard, tools: Record<string, Tool>): Record<string, u
         name,
         description: tool.description,
         inputSchema: schemaOf(tool),
-        async run(args) {
-          const value = await tool.execute?.(args, context);
-          if (failed(value)) throw new Error(String(own(value, "message")));
-          return value;
-        },
+        run: (args) => runTool(tool, args, context),
       })),
   );
   return Object.fromEntries([

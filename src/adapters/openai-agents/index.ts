@@ -14,10 +14,10 @@ import {
   type Tool,
   withTraceContext,
 } from "@openai/agents";
+import { withoutPins } from "../../runtime/pinned-arguments.ts";
 import type { Task } from "../../runtime/task.ts";
-import { parseArgs } from "../calls.ts";
+import { Failed, parseArgs } from "../calls.ts";
 import { Guard, type GuardOptions, refusalText } from "../guard.ts";
-import { withoutPins } from "../schemas.ts";
 import { guardModel } from "./model.ts";
 
 export interface AgentGuardOptions extends GuardOptions {
@@ -27,7 +27,6 @@ export interface AgentGuardOptions extends GuardOptions {
 
 // biome-ignore lint/suspicious/noExplicitAny: an agent's context and output types are passed through
 type AnyAgent = Agent<any, any>;
-type Invoked = { readonly value: unknown; readonly failed: boolean };
 type Details = Parameters<FunctionTool["invoke"]>[2];
 
 /** Records nothing but whether it was told of an error. */
@@ -40,15 +39,16 @@ class Witness extends NoopSpan<CustomSpanData> {
 }
 
 /** The SDK turns a tool's error into a result, and tells only the current span. With tracing off, we supply one. */
-async function invoke(tool: FunctionTool, context: RunContext, args: unknown, details: Details): Promise<Invoked> {
+async function invoke(tool: FunctionTool, context: RunContext, args: unknown, details: Details): Promise<unknown> {
   const run = () => tool.invoke(context, JSON.stringify(args), details);
   const span = getCurrentSpan();
   if (span?.spanData.type === "function" && !(span instanceof NoopSpan)) {
-    return { value: await run(), failed: Boolean(span.error) };
+    const value = await run();
+    return span.error ? new Failed(value) : value;
   }
   const witness = new Witness({ type: "custom", name: tool.name, data: {} }, undefined as never);
   const value = await withTraceContext({ trace: getCurrentTrace() ?? new NoopTrace(), span: witness }, run);
-  return { value, failed: witness.failed };
+  return witness.failed ? new Failed(value) : value;
 }
 
 function guardTool(guard: Guard, tool: Tool): Tool {
@@ -70,12 +70,7 @@ function guardTool(guard: Guard, tool: Tool): Tool {
       calls.pauses({ id, tool: name, args }, await tool.needsApproval(context, args as never, id)),
     invoke(context, input, details) {
       const call = { id: details?.toolCall?.callId ?? "", tool: name, args: parseArgs(input) };
-      let ran: Invoked | undefined;
-      const run = async (args: unknown) => {
-        ran = await invoke(tool, context, args, details);
-        return ran.value;
-      };
-      return calls.run(call, { run, failed: () => ran?.failed === true }).catch(refusalText);
+      return calls.run(call, { run: (args) => invoke(tool, context, args, details) }).catch(refusalText);
     },
   };
 }
@@ -94,9 +89,7 @@ function ownTools(guard: Guard, given: readonly Tool[]): Tool[] {
         const { context, details } = scope;
         if (await tool.needsApproval(context, args as never))
           throw new Error("This tool needs approval: call it directly.");
-        const { value, failed } = await invoke(tool, context, args, details);
-        if (failed) throw new Error(String(value));
-        return value;
+        return invoke(tool, context, args, details);
       },
     })),
   );
