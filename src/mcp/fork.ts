@@ -8,10 +8,11 @@ import { engineOf } from "../runtime/flow.ts";
 import type { Task } from "../runtime/task.ts";
 import type { Result } from "../runtime/types.ts";
 import type { Exchange } from "./clients/exchange.ts";
-import type { Hub } from "./hub.ts";
-import { type Fields, isFields } from "./protocol.ts";
+import { type Hub, within } from "./hub.ts";
+import { type Fields, isFields, type Reply } from "./protocol.ts";
 import { offeredTools, shownTool } from "./shown-tool.ts";
-import { callOf, runAdmitted } from "./tools.ts";
+import { toolValue } from "./tool-value.ts";
+import { callServerTool } from "./tools.ts";
 
 const MOST_TURNS = 24;
 const SYSTEM = "Do the job that you are given with your tools, then answer with its result alone.";
@@ -20,24 +21,33 @@ interface ChildTool {
   readonly name: string;
   readonly description?: string;
   readonly inputSchema?: object;
-  run(child: Task, args: Fields): Promise<Result>;
+  /** Gives what the sub-agent is told of the call. */
+  run(child: Task, args: Fields): Promise<string>;
 }
 
+function textIn({ result, error }: Reply): string {
+  const text = result ? asText(toolValue(result)) : error?.message;
+  return `${result && !result.isError ? "" : "Error: "}${text}`;
+}
+
+/** A sub-agent calls a server's tool as a client does, in its own context. The client hears nothing of it. */
 function toolsOf(hub: Hub, exchange: Exchange): ChildTool[] {
   const theirs = offeredTools(hub).map((entry) => ({
     ...shownTool(hub, entry),
-    run: (child: Task, args: Fields) =>
-      child.call(callOf(entry, args), (checked) => runAdmitted(hub, exchange, entry.shownAs, checked)),
+    run: async (child: Task, args: Fields) =>
+      textIn(await callServerTool(within(hub, child, { silent: true }), exchange, entry.shownAs, args)),
   }));
-  return [...theirs, ...agentTools(hub.task).filter(({ name }) => name === "mayflow_open")];
+  const open = agentTools(hub.task)
+    .filter(({ name }) => name === "mayflow_open")
+    .map((tool) => ({ ...tool, run: async (child: Task, args: Fields) => resultText(await tool.run(child, args)) }));
+  return [...theirs, ...open];
 }
 
-/** What the sub-agent is told of a call. A tool's error is thrown only once its label is in the child's context. */
 async function outcomeOf(child: Task, tool: ChildTool | undefined, written: string): Promise<string> {
   if (!tool) return "There is no such tool.";
   try {
     const args: unknown = JSON.parse(written || "{}");
-    return isFields(args) ? resultText(await tool.run(child, args)) : "The arguments must be an object.";
+    return isFields(args) ? await tool.run(child, args) : "The arguments must be an object.";
   } catch (error) {
     return `Error: ${(error as Error).message}`;
   }

@@ -4,7 +4,7 @@ import type { Task } from "../runtime/task.ts";
 import type { Catalog } from "./catalog.ts";
 import type { Client } from "./clients/client.ts";
 import type { Definitions } from "./definitions.ts";
-import type { Relay } from "./relay.ts";
+import type { Relay, RelayOptions } from "./relay.ts";
 import type { ServerConfig } from "./servers/config.ts";
 import type { Server } from "./servers/server.ts";
 import type { Subscriptions } from "./subscriptions.ts";
@@ -42,6 +42,13 @@ export interface Hub {
   readonly clients: ReadonlySet<Client>;
   readonly warn: (message: string) => void;
 }
+
+/** The same servers, for a call that belongs to another conversation. */
+export const within = (hub: Hub, task: Task, options?: Pick<RelayOptions, "silent">): Hub => ({
+  ...hub,
+  task,
+  relay: hub.relay.within(task, options),
+});
 
 /** Whether the policy serves other gateways, whose every call must come in a signed envelope. */
 export const hasCallers = ({ flow }: Hub): boolean =>

@@ -1,7 +1,7 @@
 /** The guarded call, for anything that goes to a server: `admit`, the server, `settle`. It decides nothing itself. */
 import { MayflowError } from "../core/errors.ts";
 import { resultText } from "../runtime/agent-tools.ts";
-import { settle } from "../runtime/settle.ts";
+import { type Knowledge, settle } from "../runtime/settle.ts";
 import { sessionOf, type Task } from "../runtime/task.ts";
 import type { Admission, Admitted, Call, Refusal, Ticket } from "../runtime/types.ts";
 import type { Exchange } from "./clients/exchange.ts";
@@ -22,6 +22,11 @@ export interface RelayOptions {
   observed(refusal: Refusal): void;
 }
 
+/** A server's reply, and what its signed envelope says of it. */
+export interface Answered extends Reply {
+  readonly knowledge?: Knowledge;
+}
+
 export class Relay {
   readonly #task: Task;
   readonly #options: RelayOptions;
@@ -33,7 +38,6 @@ export class Relay {
     this.#flights = flights;
   }
 
-  /** The same servers, for a call that belongs to another conversation. */
   within(task: Task, options?: Partial<RelayOptions>): Relay {
     return new Relay(task, { ...this.#options, ...options }, this.#flights);
   }
@@ -69,8 +73,8 @@ export class Relay {
   }
 
   /** Runs an admitted call, and gives the client what `settle` lets it have. */
-  async complete({ ticket, call }: Admitted, shape: Shape, run: () => Promise<Reply>): Promise<Reply> {
-    let reply: Reply;
+  async complete({ ticket, call }: Admitted, shape: Shape, run: () => Promise<Answered>): Promise<Reply> {
+    let reply: Answered;
     try {
       reply = await run();
     } catch (error) {
@@ -85,7 +89,7 @@ export class Relay {
     const { result, error } = reply;
     const rest = result && shape.saysMore?.(result) ? await this.#task.settle(ticket, { chunk: null }) : undefined;
     const outcome = result ? shape.outcome(result) : { error };
-    const settled = await settle(sessionOf(this.#task), ticket, outcome, shape.knowledge?.(result));
+    const settled = await settle(sessionOf(this.#task), ticket, outcome, reply.knowledge);
     if (!settled.ok) return shape.refused(settled.refusal);
     if (!settled.rebuilt && (!rest || (rest.ok && !rest.rebuilt))) return reply;
     return result ? shape.rebuilt(settled, result) : shape.failed(resultText(settled));

@@ -2,11 +2,10 @@
 import { noteOn, resultText } from "../runtime/agent-tools.ts";
 import { asText } from "../runtime/data.ts";
 import { misfits } from "../runtime/json-schema.ts";
-import type { Knowledge } from "../runtime/settle.ts";
 import type { Delivered, Refusal, Return } from "../runtime/types.ts";
 import { CODE, type Fields, type Reply, without } from "./protocol.ts";
 import { Stopped } from "./questions.ts";
-import { holdsMore, toolValue } from "./tool-value.ts";
+import { holdsMore, toolOutcome } from "./tool-value.ts";
 
 export const textOf = (text: string): Fields => ({ type: "text", text });
 
@@ -19,8 +18,6 @@ export interface Shape {
   outcome(result: Fields): Return;
   /** Whether the result holds more than its value, where the labels of the value's parts would not cover that. */
   saysMore?(result: Fields): boolean;
-  /** What a signed envelope says of the result. With no result, that there was none. */
-  knowledge?(result?: Fields): Knowledge;
   refused(refusal: Refusal): Reply;
   failed(message: string): Reply;
   /** Made from the delivered value alone: any other part of the original may repeat what was taken out. */
@@ -40,7 +37,7 @@ export const refusedTool = ({ message, ...about }: Refusal): Reply => toolError(
 /** `shownSchema` gives the output schema that the client holds. `divided` tells whether parts have labels of their own. */
 export const toolShape = (shownSchema: () => Fields | undefined, divided: boolean): Shape => ({
   saysMore: (result) => divided && !result.isError && holdsMore(result),
-  outcome: (result) => ({ [result.isError ? "error" : "value"]: toolValue(result), meta: result._meta }) as Return,
+  outcome: toolOutcome,
   refused: refusedTool,
   failed: toolError,
   rebuilt(delivered, original) {

@@ -1,7 +1,8 @@
 /** A server's tools as the model sees them. Under a policy with no pins or handles, that is as the server wrote them. */
-import type { Contract, Policy } from "../policy/types.ts";
+import type { Contract } from "../policy/types.ts";
 import { usesHandles } from "../runtime/agent-tools.ts";
 import { hidesParts } from "../runtime/label-rule.ts";
+import { pinnedArguments, withoutPins } from "../runtime/pinned-arguments.ts";
 import { taskRule } from "../runtime/prepare.ts";
 import { sessionOf } from "../runtime/task.ts";
 import type { Entry } from "./catalog.ts";
@@ -25,14 +26,12 @@ function orHandle(property: unknown): unknown {
   return { description, anyOf: [without(property, "description"), HANDLE] };
 }
 
-function inputSchemaOf(schema: Fields, pinned: readonly string[], widen: boolean): Fields {
-  const kept = Object.entries(without(fieldsOf(schema.properties), ...pinned));
-  const properties = Object.fromEntries(kept.map(([name, property]) => [name, widen ? orHandle(property) : property]));
-  const required = Array.isArray(schema.required) ? schema.required.filter((key) => !pinned.includes(key)) : undefined;
-  return { ...schema, properties, required };
+function withHandles(schema: Fields): Fields {
+  // Moving a property would break a reference that points into it.
+  if (JSON.stringify(schema).includes('"#/properties/')) return schema;
+  const properties = Object.entries(fieldsOf(schema.properties)).map(([name, property]) => [name, orHandle(property)]);
+  return { ...schema, properties: Object.fromEntries(properties) };
 }
-
-const handlesIn = new WeakMap<Policy, boolean>();
 
 export function shownTool(
   { task }: Hub,
@@ -44,18 +43,10 @@ export function shownTool(
   const contract = rules.contractFor(server.name, name);
   const tool: Fields = { ...definition, name: shownAs };
   if (!contract) return tool as Tool;
-  if (!handlesIn.has(rules.policy)) handlesIn.set(rules.policy, usesHandles(rules.policy));
-  const { pins, audience } = taskRule(rules, session.task);
-  const pinned = pins.filter(({ key }) => key === contract.key).map(({ argument }) => argument);
-  const schema = fieldsOf(tool.inputSchema);
-  // Moving a property would break a reference that points into it.
-  const widen =
-    to === "model" &&
-    !!handlesIn.get(rules.policy) &&
-    !host.observe &&
-    contract.effect &&
-    !JSON.stringify(schema).includes('"#/properties/');
-  if (pinned.length > 0 || widen) tool.inputSchema = inputSchemaOf(schema, pinned, widen);
+  const schema = withoutPins(tool.inputSchema, pinnedArguments(session, name, server.name));
+  const takesHandles = to === "model" && contract.effect && !host.observe && usesHandles(rules.policy);
+  tool.inputSchema = takesHandles ? withHandles(fieldsOf(schema)) : schema;
+  const { audience } = taskRule(rules, session.task);
   const hides = audience || branchesOf(contract).some(({ returns }) => hidesParts({ each: returns }));
   return (hides && !host.observe ? without(tool, "outputSchema") : tool) as Tool;
 }

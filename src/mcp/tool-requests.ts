@@ -4,7 +4,7 @@ import { hooksInUse, takeNote } from "../hooks/relay.ts";
 import { engineOf } from "../runtime/flow.ts";
 import { sessionOf } from "../runtime/task.ts";
 import type { Exchange } from "./clients/exchange.ts";
-import { type Hub, hasCallers } from "./hub.ts";
+import { type Hub, hasCallers, within } from "./hub.ts";
 import { isOwnName, ownTools } from "./own-tools.ts";
 import { CODE, type Fields, fieldsOf, type Reply, RpcError, type Tool, without } from "./protocol.ts";
 import { toolError } from "./shapes.ts";
@@ -26,8 +26,7 @@ async function hubFor(hub: Hub, name: string, args: Fields): Promise<Hub> {
   const { engine, task: taskName, purpose } = sessionOf(hub.task);
   const note = await takeNote(engine, name, args);
   if (!note) return hub;
-  const task = await hub.flow.task(taskName, { ...note, purpose });
-  return { ...hub, task, relay: hub.relay.within(task) };
+  return within(hub, await hub.flow.task(taskName, { ...note, purpose }));
 }
 
 export async function callTool(home: Hub, exchange: Exchange): Promise<Reply> {

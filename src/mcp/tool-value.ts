@@ -1,6 +1,7 @@
 /** Between a tool's MCP result and the value that is labelled. */
 import { isDeepStrictEqual } from "node:util";
 import { excessInResult } from "../runtime/json-size.ts";
+import type { Return } from "../runtime/types.ts";
 import { exactly } from "./long-integers.ts";
 import { type Fields, fieldsOf } from "./protocol.ts";
 
@@ -17,6 +18,9 @@ export function toolValue(result: Fields): unknown {
     return text;
   }
 }
+
+export const toolOutcome = (result: Fields): Return =>
+  result.isError ? { error: toolValue(result), meta: result._meta } : { value: toolValue(result), meta: result._meta };
 
 /** Whether its content says anything that its structured content does not. */
 export function holdsMore({ content, structuredContent }: Fields): boolean {

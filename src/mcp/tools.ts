@@ -1,18 +1,18 @@
 /** Calls a server's tool: for the client, or for a plan or a fork. */
-import { MayflowError } from "../core/errors.ts";
-import { asText } from "../runtime/data.ts";
+import type { Sent } from "../plan/transport.ts";
 import { engineOf } from "../runtime/flow.ts";
 import { plainName } from "../runtime/prepare.ts";
-import type { Admitted, Args } from "../runtime/types.ts";
+import type { Admitted, Args, Ticket } from "../runtime/types.ts";
 import type { Entry } from "./catalog.ts";
 import type { Exchange } from "./clients/exchange.ts";
 import type { Destination } from "./flights.ts";
 import { encodeHeader, mirroredArguments } from "./headers.ts";
 import type { Hub } from "./hub.ts";
 import { extrasOf, type Fields, isFields, type Reply } from "./protocol.ts";
+import type { Answered } from "./relay.ts";
 import { refusedTool, toolError, toolShape } from "./shapes.ts";
 import { isDivided, shownTool } from "./shown-tool.ts";
-import { toolValue } from "./tool-value.ts";
+import { toolOutcome } from "./tool-value.ts";
 
 /** The tool as its server offers it now, or the reason that it cannot be called. */
 export async function findTool({ catalog }: Hub, shownAs: string): Promise<Entry | string> {
@@ -43,6 +43,15 @@ function destinationOf({ server, name, definition }: Entry, args: Args, params?:
   return { server, method: "tools/call", params: { name, arguments: args, ...extrasOf(params) }, headers };
 }
 
+/** The one way by which an admitted call reaches its tool. With `ticket`, the client may hear its progress. */
+function send(hub: Hub, exchange: Exchange, admitted: Admitted, to: Destination, ticket?: Ticket): Promise<Answered> {
+  const plainly = () => hub.relay.fly(exchange, to, ticket);
+  if (!engineOf(hub.flow).rules.policy.envelopes) return plainly();
+  return import("./envelopes.ts").then(
+    async ({ sendSealed }) => (await sendSealed(hub, exchange, admitted, to)) ?? plainly(),
+  );
+}
+
 /** Runs a tool's call that has been admitted. */
 export function completeTool(
   hub: Hub,
@@ -54,21 +63,15 @@ export function completeTool(
   // The schema that the client holds is that of the tool it called, which on resuming is not this one.
   const shape = toolShape(() => params && shownTool(hub, entry).outputSchema, isDivided(hub, entry));
   const destination = destinationOf(entry, admitted.args, params);
-  const run = () => hub.relay.fly(exchange, destination, admitted.ticket);
-  if (!engineOf(hub.flow).rules.policy.envelopes) return hub.relay.complete(admitted, shape, run);
-  return import("./envelopes.ts").then(
-    async ({ completeSealed }) =>
-      (await completeSealed(hub, exchange, admitted, shape, destination)) ?? hub.relay.complete(admitted, shape, run),
-  );
+  return hub.relay.complete(admitted, shape, () => send(hub, exchange, admitted, destination, admitted.ticket));
 }
 
-/** Runs a tool for a plan or a fork, which admits and settles the call itself. A tool's error is thrown. */
-export async function runAdmitted(hub: Hub, exchange: Exchange, shownAs: string, args: Args): Promise<unknown> {
+/** Runs a tool for a plan, which admits and settles the call itself. */
+export async function sendPlanned(hub: Hub, exchange: Exchange, shownAs: string, admitted: Admitted): Promise<Sent> {
   const entry = hub.catalog.current("tools", shownAs) ?? (await findTool(hub, shownAs));
-  if (typeof entry === "string") throw new MayflowError("server_unavailable", entry);
-  const { result, error } = await hub.relay.fly(exchange, destinationOf(entry, args));
-  if (!result || result.isError) throw new Error(result ? asText(toolValue(result)) : error?.message);
-  return toolValue(result);
+  if (typeof entry === "string") return { outcome: { error: entry } };
+  const { result, error, knowledge } = await send(hub, exchange, admitted, destinationOf(entry, admitted.args));
+  return { outcome: result ? toolOutcome(result) : { error: error?.message }, knowledge };
 }
 
 export async function callServerTool(
@@ -76,7 +79,7 @@ export async function callServerTool(
   exchange: Exchange,
   name: string,
   args: unknown,
-  { hide, params }: { readonly hide?: boolean; readonly params?: Fields },
+  { hide, params }: { readonly hide?: boolean; readonly params?: Fields } = {},
 ): Promise<Reply> {
   const entry = hub.catalog.current("tools", name) ?? (await findTool(hub, name));
   if (typeof entry === "string") return toolError(entry);

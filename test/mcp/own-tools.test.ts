@@ -128,6 +128,10 @@ test("a release gives a handle that may go where the whole could not", async () 
   expect(s.calls.at(-1).arguments).toEqual({ ...OUTSIDER, body: { up: true } });
 });
 
+const MARKED =
+  'marked: { returns: { readers: anyone, trust: record, cases: [{ if: "meta.secret", readers: staff }] } }';
+const marked = ({ secret }) => ({ ...text("words"), _meta: { secret } });
+
 describe("with an extraction endpoint", () => {
   async function start(reply, top = "") {
     const asked = [];
@@ -135,11 +139,11 @@ describe("with an extraction endpoint", () => {
       asked.push(await request.json());
       return Response.json({ choices: [{ message: { role: "assistant", ...reply(asked.at(-1).messages) } }] });
     });
-    const s = await mockServer({ tools: { ...usualTools(), secret: () => text(CANARY) } });
+    const s = await mockServer({ tools: { ...usualTools(), secret: () => text(CANARY), marked } });
     return {
       s,
       asked,
-      ...(await gatewayFor(policy({ top: `extraction: { url: "${url}", model: m }\n${top}` }), { s })),
+      ...(await gatewayFor(policy({ top: `extraction: { url: "${url}", model: m }\n${top}`, tools: MARKED }), { s })),
     };
   }
   const calling = (name, args = {}) => ({
@@ -157,6 +161,16 @@ describe("with an extraction endpoint", () => {
     await call("send", { ...INSIDER, body });
     expect(s.calls.map((each) => each.arguments.body)).toEqual([undefined, "hi", CANARY]);
     expect(received.join()).not.toContain(CANARY);
+  });
+
+  test.each([
+    [false, ["marked", "send"]],
+    [true, ["marked"]],
+  ])("a sub-agent's result is labelled by its server's metadata (secret: %s)", async (secret, ran) => {
+    const turns = [calling("marked", { secret }), calling("send", OUTSIDER), { content: "Done." }];
+    const { s, call } = await start((messages) => turns[messages.length / 2 - 1]);
+    await call("mayflow_fork", { instruction: "Pass it on." });
+    expect(s.ran()).toEqual(ran);
   });
 
   test("the sub-agent's model gets nothing that it is not cleared for", async () => {
@@ -189,6 +203,25 @@ describe("run_plan", () => {
     expect(textIn(await call("run_plan", { code }))).toContain("The plan was stopped");
     expect(s.calls.slice(2).map((each) => each.arguments.body)).toEqual(["the weather", CANARY]);
     expect(received.join()).not.toContain(CANARY);
+  });
+
+  test("labels a result by its server's metadata, as a direct call does", async () => {
+    const s = await mockServer({ tools: { ...usualTools(), marked } });
+    const { call } = await gatewayFor(policy({ tools: MARKED }), { s }, { plans: true });
+    for (const secret of [false, true])
+      await call("run_plan", { code: mail(OUTSIDER.to, `await tools.marked({ secret: ${secret} })`) });
+    expect(s.ran()).toEqual(["marked", "send", "marked"]);
+  });
+
+  test("fills in a pinned argument, which the planner is not told of, under a schema that allows no others", async () => {
+    const properties = { to: { type: "string" }, body: { type: "string" } };
+    const inputSchema = { type: "object", properties, required: ["to", "body"], additionalProperties: false };
+    const s = await mockServer({ tools: { send: { inputSchema, run: () => text("sent") } } });
+    const top = `tasks: { reply: { pin: { send: { to: ${INSIDER.to} } } } }\ntask: reply`;
+    const { call, client } = await gatewayFor(policy({ top }), { s }, { plans: true });
+    expect((await client.listTools()).tools.at(-1).description).toContain("send(args: { body: string })");
+    await call("run_plan", { code: 'await tools.send({ body: "hi" });' });
+    expect(s.calls.map((each) => each.arguments)).toEqual([INSIDER]);
   });
 
   test("goes on after the person's approval, and repeats no call", async () => {
