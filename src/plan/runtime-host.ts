@@ -10,9 +10,10 @@ import { handlesIn, isHandle, loadValues, type Value } from "../runtime/handles.
 import { readsResult } from "../runtime/label-rule.ts";
 import { type Knowledge, settle } from "../runtime/settle.ts";
 import { pendingOf } from "../runtime/ticket.ts";
-import type { Args, Call, Released, Return } from "../runtime/types.ts";
+import type { Args, Call, Released } from "../runtime/types.ts";
 import type { Host, HostCall, Reply } from "./host.ts";
 import type { PlanTool } from "./tools.ts";
+import { isTransport, type Sent, type Transport } from "./transport.ts";
 
 const isScalar = (value: unknown): boolean =>
   typeof value === "string" ||
@@ -64,7 +65,12 @@ export class RuntimeHost {
     return joinAll((await this.values(args)).map(({ label }) => label));
   }
 
-  private async guarded(call: Call, { control, labels }: HostCall, run: Run, knowledge?: Knowledge): Promise<Reply> {
+  private async guarded(
+    call: Call,
+    { control, labels }: HostCall,
+    run: Run | Transport,
+    knowledge?: Knowledge,
+  ): Promise<Reply> {
     const { session } = this;
     const held = await this.heldBy(call.args ?? {});
     const admission = await admitAsking(session, call, { control, labels, detached: true });
@@ -73,20 +79,22 @@ export class RuntimeHost {
     if (admission.released) return { kind: "value", value: admission.released, labels: { label: BOTTOM } };
 
     const { contract, reads } = pendingOf(session, admission.ticket);
-    let outcome: Return;
+    let sent: Sent;
     try {
-      outcome = { value: asData(await run(admission.args, call)) };
+      sent = isTransport(run) ? await run(admission) : { outcome: { value: asData(await run(admission.args, call)) } };
     } catch (error) {
-      outcome = { error };
+      sent = { outcome: { error } };
     }
-    const settled = await settle(session, admission.ticket, outcome, knowledge);
+    const { outcome } = sent;
+    const settled = await settle(session, admission.ticket, outcome, sent.knowledge ?? knowledge);
     if (!settled.ok) return { kind: "refusal", refusal: settled.refusal, under: held };
     // A flow that only observes joins each result to the context, whose label then stands in.
     const tree = settled.labels ?? { label: await labelOf(session) };
     const under = join(held, settled.under ?? BOTTOM);
     if (!("error" in outcome)) return { kind: "value", value: settled.value, labels: tree, under };
     const { returns } = contract;
-    const varies = call.hide || returns.each || returns.fields || readsResult(returns) || reads !== BOTTOM;
+    const varies =
+      call.hide || sent.knowledge || returns.each || returns.fields || readsResult(returns) || reads !== BOTTOM;
     const message = outcome.error instanceof Error ? outcome.error.message : asText(outcome.error);
     return { kind: "error", message, label: tree.label, foreseen: !varies, under };
   }
@@ -94,7 +102,7 @@ export class RuntimeHost {
   private tool(request: HostCall): Promise<Reply> {
     const { name, server, tool = name, inputSchema, run } = this.tools.get(request.name) as PlanTool;
     const call = { server, tool, args: request.args, schema: inputSchema, hide: request.hide };
-    return this.guarded(call, request, (args) => run(args));
+    return this.guarded(call, request, isTransport(run) ? run : (args: Args) => run(args));
   }
 
   private async load({ args: { handle } }: Pick<HostCall, "args">): Promise<Reply> {
