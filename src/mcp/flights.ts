@@ -49,15 +49,18 @@ export class Flight {
     this.#ticket = ticket;
   }
 
-  /** Whether the client may have `chunk` whole. Chunks are checked in order, and before the call's own result. */
-  passes(chunk: unknown): Promise<boolean> {
+  /**
+   * Whether the client may have a message whole. As text it takes the strictest label of any part of the result that it
+   * may quote; `null` quotes none, and takes the base label. Messages are checked in order, and before the result.
+   */
+  passes(text: string | null | Promise<string>): Promise<boolean> {
     const ticket = this.#ticket;
     if (!ticket || this.exchange.over || this.#backlog >= LIMITS.backlog) return Promise.resolve(false);
-    // As text it takes the strictest label of any part that it may quote. `null` quotes none, and takes the base label.
-    const text = chunk === null ? null : JSON.stringify(chunk);
     this.#backlog++;
     const check = async () => {
-      const settled = await this.task.settle(ticket, { chunk: text }).catch(() => undefined);
+      const settled = await Promise.resolve(text)
+        .then((chunk) => this.task.settle(ticket, { chunk }))
+        .catch(() => undefined);
       this.#backlog--;
       return settled?.ok === true && !settled.rebuilt;
     };
@@ -69,6 +72,11 @@ export class Flight {
   /** Keeps the result behind a message that is still on its way to the client. */
   answerAfter(sent: Promise<unknown>): void {
     this.#queue = sent;
+  }
+
+  /** The messages that are still ahead of the result, if there have been any. */
+  get ahead(): Promise<unknown> | undefined {
+    return this.#queue;
   }
 
   /** `timeoutMs` is the longest silence. Fails with `server_unavailable` if there is no answer. */
@@ -97,7 +105,6 @@ export class Flight {
     } finally {
       clearTimeout(this.#timer);
       exchange.onCancel.delete(cancel);
-      if (this.#queue) await this.#queue;
     }
   }
 
@@ -116,7 +123,7 @@ export class Flight {
     this.#timer?.refresh();
     if (this.exchange.meta.progressToken === undefined) return;
     const wordless = Object.values(update).every((value) => typeof value === "number");
-    void this.passes(wordless ? null : update).then((passed) => {
+    void this.passes(wordless ? null : JSON.stringify(update)).then((passed) => {
       const { progressToken } = this.exchange.meta;
       if (passed && progressToken !== undefined)
         this.exchange.notify("notifications/progress", { ...update, progressToken });

@@ -12,6 +12,7 @@ import { engineOf, type Flow } from "../runtime/flow.ts";
 import type { NodeBindings } from "./clients/http-checks.ts";
 import { type Caller, httpGateway } from "./http.ts";
 import type { GatewayOptions } from "./hub.ts";
+import { LIMITS } from "./protocol.ts";
 
 export interface Address {
   readonly port: number;
@@ -54,13 +55,16 @@ export async function listen(flow: Flow, caller: Caller, options: GatewayOptions
       ? gateway.fetch(request, node)
       : new Response("MCP is at /mcp.", { status: 404 });
   const server = createAdaptorServer({ fetch }) as Server;
-  await once(server.listen(port, host), "listening").catch((cause: NodeJS.ErrnoException) => {
-    throw new MayflowError(
-      "listen_failed",
-      `Cannot listen on ${host} port ${port} (${cause.code}). Choose another --port or --host.`,
-      { cause },
-    );
-  });
+  // A connection past the backlog is not refused, but waits a second to be tried again.
+  await once(server.listen({ port, host, backlog: LIMITS.openRequests }), "listening").catch(
+    (cause: NodeJS.ErrnoException) => {
+      throw new MayflowError(
+        "listen_failed",
+        `Cannot listen on ${host} port ${port} (${cause.code}). Choose another --port or --host.`,
+        { cause },
+      );
+    },
+  );
   const url = `http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}/mcp`;
   options.warn?.(`Listening on ${url}. Clients send "Authorization: Bearer TOKEN", with the token in ${origin}.`);
   return async (): Promise<void> => {

@@ -37,7 +37,8 @@ export async function checkQuestion(
   // A request for roots says nothing, once its parameters are gone. Its key is the only text left.
   const wordless = question.method === "roots/list";
   if (wordless && key === undefined) return { method: question.method };
-  const passed = await Promise.all(flights.map((flight) => flight.passes([key, question])));
+  const text = JSON.stringify([key, question]);
+  const passed = await Promise.all(flights.map((flight) => flight.passes(text)));
   if (passed.includes(false)) throw new Stopped();
   if (wordless) return { method: question.method, params: {} };
   const args = { method: question.method };

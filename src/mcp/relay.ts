@@ -103,7 +103,9 @@ export class Relay {
     try {
       return await flight.run(destination, this.#options.callTimeoutMs);
     } finally {
+      // It is no longer running, so no later message waits for a ticket that is about to be settled.
       this.#flights.delete(flight);
+      if (flight.ahead) await flight.ahead;
     }
   }
 }

@@ -1,23 +1,11 @@
 /** What a server says of its own accord: notices of change, log lines, and requests to the client. */
-import { isDeepStrictEqual } from "node:util";
-import { engineOf } from "../runtime/flow.ts";
 import type { Task } from "../runtime/task.ts";
 import { failureOf } from "./clients/client.ts";
-import type { Exchange, Question } from "./clients/exchange.ts";
+import type { Question } from "./clients/exchange.ts";
 import type { Flight } from "./flights.ts";
 import type { Hub } from "./hub.ts";
-import {
-  CODE,
-  type Fields,
-  type Frame,
-  type Id,
-  LIMITS,
-  type ListKind,
-  LOG_LEVELS,
-  META,
-  type Reply,
-  RpcError,
-} from "./protocol.ts";
+import { Notices } from "./notices.ts";
+import { CODE, type Frame, type Id, LIMITS, type ListKind, type Reply, RpcError } from "./protocol.ts";
 import { checkQuestion, checkReply, supports } from "./questions.ts";
 import type { Connection } from "./servers/connection.ts";
 import type { Server } from "./servers/server.ts";
@@ -28,14 +16,6 @@ const CHANGES = new Map<string, ListKind>([
   ["notifications/resources/list_changed", "resources"],
 ]);
 
-const isLoudEnough = ({ level }: Fields, least: unknown): boolean =>
-  LOG_LEVELS.indexOf(level as string) >= LOG_LEVELS.indexOf(least as string);
-
-function wantsLog({ modern, meta, round }: Exchange, line: Fields): boolean {
-  if (!modern) return isLoudEnough(line, round.client.logLevel);
-  return meta[META.logLevel] !== undefined && isLoudEnough(line, meta[META.logLevel]);
-}
-
 const cannot = (why: string) => new RpcError(CODE.unknownMethod, `mayflow did not ask the client: ${why}.`);
 
 export class ServerMessages {
@@ -43,11 +23,12 @@ export class ServerMessages {
   readonly #server: Server;
   /** Its requests that wait for the client. */
   readonly #asking = new Map<unknown, AbortController>();
-  #backlog = 0;
+  readonly #notices: Notices;
 
   constructor(hub: Hub, server: Server) {
     this.#hub = hub;
     this.#server = server;
+    this.#notices = new Notices(hub, server);
   }
 
   receive({ id, method = "", params = {} }: Frame, connection: Connection): void {
@@ -57,38 +38,7 @@ export class ServerMessages {
     else if (changed) catalog.changed(this.#server, changed);
     else if (method === "notifications/resources/updated") subscriptions.updated(this.#server, params.uri);
     else if (method === "notifications/cancelled") this.#asking.get(params.requestId)?.abort();
-    else if (method !== "notifications/subscriptions/acknowledged") this.#pass(method, params).catch(() => {});
-  }
-
-  /** The wire does not say which call a message belongs to, so it must pass as part of every one that is running. */
-  async #pass(method: string, params: Fields): Promise<void> {
-    const isLog = method === "notifications/message";
-    const flights = this.#hub.relay.flightsTo(this.#server);
-    if (flights.length === 0) return this.#passUnprompted(method, params, isLog);
-    const hearer = flights.find(({ exchange }) => (isLog ? wantsLog(exchange, params) : !exchange.modern))?.exchange;
-    if (!hearer) return;
-    const passed = Promise.all(flights.map((flight) => flight.passes(params)));
-    const sent = passed.then((all) => all.every(Boolean) && hearer.notify(method, params));
-    for (const flight of flights) flight.answerAfter(sent);
-  }
-
-  /**
-   * Many servers log as they start. Under the default label that would restrict a conversation before it began, so
-   * such a message is dropped unless the policy says how to label it.
-   */
-  async #passUnprompted(method: string, params: Fields, isLog: boolean): Promise<void> {
-    const { flow, task, clients } = this.#hub;
-    const { rules, host } = engineOf(flow);
-    const server = this.#server.name;
-    const hearers = [...clients].filter(({ push, logLevel }) => push && (!isLog || isLoudEnough(params, logLevel)));
-    const [own, byDefault] = [server, undefined].map((each) => rules.channelFor(each, "messages")?.returns);
-    const wanted = host.observe || !isDeepStrictEqual(own, byDefault);
-    if (!wanted || hearers.length === 0 || this.#backlog >= LIMITS.backlog) return;
-    this.#backlog++;
-    const result = await task
-      .call({ server, channel: "messages", args: { method: isLog ? method : "other" } }, () => params)
-      .finally(() => this.#backlog--);
-    if (result.ok && !result.rebuilt) for (const client of hearers) client.notify(method, params);
+    else if (method !== "notifications/subscriptions/acknowledged") this.#notices.pass(method, params).catch(() => {});
   }
 
   async #answer(id: Id, question: Question, connection: Connection): Promise<void> {

@@ -126,6 +126,12 @@ test("an answer arrives in a batch or after other output, and a broken one fails
   expect(textIn(broken)).not.toContain(CANARY);
 });
 
+test("an answer whose id comes back as text reaches its caller", async () => {
+  const open = (_, { id }) => never(s.write(JSON.stringify({ jsonrpc: "2.0", result: text("fine"), id: String(id) })));
+  const s = await mockServer({ tools: { open } });
+  expect(textIn(await (await gatewayFor(policy(), { s })).call("open"))).toBe("fine");
+});
+
 test("a server that closes its output and lives on is ended, and not waited for", async () => {
   const s = { command: process.execPath, args: ["-e", "fs.closeSync(1); setInterval(() => {}, 1000)"] };
   const { names, warnings } = await gatewayFor(policy(), { s });

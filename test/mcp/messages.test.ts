@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { deferred } from "../../src/mcp/wait.ts";
 import { CANARY } from "../support/world.ts";
 import { mockServer, never, text } from "./mock-server.ts";
 import { ERAS, eventually, gatewayFor, INSIDER, OUTSIDER, policy, textIn, usualTools } from "./support.ts";
@@ -170,6 +171,44 @@ test("log lines of a call pass by level, and one outside any call passes only wh
   await eventually(() => expect(labelled.heard).toHaveLength(1));
   expect((await labelled.call("send", OUTSIDER)).isError).toBe(true);
   expect(textIn(await labelled.call("send", INSIDER))).toBe("sent");
+});
+
+test("many calls that each log a line are checked together, and every line comes before its result", async () => {
+  const CALLS = 100;
+  const line = (data) =>
+    JSON.stringify({ jsonrpc: "2.0", method: "notifications/message", params: { level: "info", data } });
+  const running = deferred();
+  async function secret() {
+    if (s.calls.length === CALLS) {
+      s.write(Array.from({ length: CALLS }, (_, i) => line(i)).join("\n"));
+      running.resolve();
+    }
+    await running.promise;
+    return text("the plan");
+  }
+  const s = await mockServer({ tools: { secret }, capabilities: { logging: {} } });
+  const { call, heard, task } = await gatewayFor(policy(), { s });
+  const settle = vi.spyOn(task, "settle");
+  const heardBy = await Promise.all(Array.from({ length: CALLS }, () => call("secret").then(() => heard.length)));
+  expect(heard.map(({ params }) => params.data)).toEqual([...Array(CALLS).keys()]);
+  expect(Math.min(...heardBy)).toBe(CALLS);
+  expect(settle.mock.calls.length).toBeLessThan(10 * CALLS);
+});
+
+test("a line that a hidden call may have caused is not passed along with an earlier one", async () => {
+  const s = await mockServer({ tools: { open: never, hidden: never }, capabilities: { logging: {} } });
+  const { call, heard, gateway } = await gatewayFor(policy({ tools: HIDDEN }), { s });
+  const [server] = gateway.servers;
+  const log = (data) => server.onMessage({ method: "notifications/message", params: { level: "info", data } });
+  call("open").catch(() => {});
+  await eventually(() => expect(s.ran()).toEqual(["open"]));
+  // Both lines, and the start of a call that the client may not hear, fall in one turn of the event loop.
+  log("harmless");
+  const { exchange } = gateway.relay.flightsTo(server)[0];
+  gateway.relay.fly(exchange, { server, method: "tools/call", params: { name: "hidden" } }).catch(() => {});
+  log(CANARY);
+  await eventually(() => expect(s.ran()).toEqual(["open", "hidden"]));
+  await eventually(() => expect(heard.map(({ params }) => params.data)).toEqual(["harmless"]));
 });
 
 test("roots reach a server outside any call, and restrict nothing", async () => {

@@ -39,6 +39,9 @@ interface Waiter extends RequestOptions {
 
 export const unavailable = (reason: string): MayflowError => new MayflowError("server_unavailable", reason);
 
+/** Some servers give a request's number back as text, which the official client accepts. */
+const numberOf = (id: unknown): unknown => (typeof id === "string" ? Number(id) : id);
+
 export class Connection {
   /** Why it ended, once it has. */
   ended: string | undefined;
@@ -110,12 +113,12 @@ export class Connection {
     if (frame.method === undefined) {
       const isData =
         raw &&
-        this.#waiting.get(frame.id)?.method === "tools/call" &&
+        this.#waiting.get(numberOf(frame.id))?.method === "tools/call" &&
         holdsUnsafeNumber(frame.result?.structuredContent);
       const { id, result, error } = isData ? exactly(raw.toString(), frame) : frame;
       this.#take(id)?.resolve({ id, result, error, raw });
     } else if (frame.method === "notifications/progress") {
-      this.#waiting.get(frame.params?.progressToken)?.onProgress?.(frame.params as Fields);
+      this.#waiting.get(numberOf(frame.params?.progressToken))?.onProgress?.(frame.params as Fields);
     } else if (frame.method === "ping" && frame.id !== undefined) this.send({ id: frame.id, result: {} });
     else this.#events.message(frame, this);
   }
@@ -129,8 +132,8 @@ export class Connection {
   }
 
   #take(id: unknown): Waiter | undefined {
-    const waiter = this.#waiting.get(id);
-    this.#waiting.delete(id);
+    const waiter = this.#waiting.get(numberOf(id));
+    this.#waiting.delete(numberOf(id));
     return waiter;
   }
 }
