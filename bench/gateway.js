@@ -1,10 +1,11 @@
 // What the gateway adds to a call of the reference filesystem server, with checks and audit on, beside proxies that
-// check nothing; and its memory. Give any of stdio, http and memory to run only those parts.
+// check nothing; its memory; and how it grows. Give any of stdio, http, memory, large and large-http to run only those.
 import { execFileSync } from "node:child_process";
 import { mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { overHttp, overStdio } from "./gateway/clients.js";
+import { large } from "./gateway/large.js";
 import { duration, race, report, scratch } from "./support.js";
 
 const near = (path) => fileURLToPath(new URL(path, import.meta.url));
@@ -27,15 +28,17 @@ servers:
 `;
 
 let gateways = 0;
-function gateway(yaml, ...more) {
+function gatewayOf(yaml, mcpServers, more) {
   const [policy, servers, state] = ["policy.yaml", "servers.json", "state"].map((name) =>
     join(root, `${gateways}-${name}`),
   );
   gateways++;
   writeFileSync(policy, yaml);
-  writeFileSync(servers, JSON.stringify({ mcpServers: { filesystem: { command: process.execPath, args: SERVER } } }));
+  writeFileSync(servers, JSON.stringify({ mcpServers }));
   return [near("../dist/cli.js"), "gateway", "--policy", policy, "--servers", servers, "--state", state, ...more];
 }
+
+const gateway = (yaml, ...more) => gatewayOf(yaml, { filesystem: { command: process.execPath, args: SERVER } }, more);
 
 /** The work of reading a result of this size. The server sends a file twice, as text and as structured content. */
 function reading(bytes) {
@@ -109,6 +112,9 @@ const parts = {
     };
     await compare("HTTP", rivals, ["an SDK proxy", "mcp-proxy"]);
   },
+  large: () => large("stdio", (...given) => overStdio(gatewayOf(...given))),
+  "large-http": () =>
+    large("HTTP", (yaml, servers, more) => overHttp((port) => gatewayOf(yaml, servers, [...more, "--port", port]))),
   async memory() {
     const client = await overStdio(gateway(WRITTEN));
     const idle = megabytes(client.pid);

@@ -7,6 +7,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 export const TOKEN = "a-token-for-the-benchmark";
 const HELLO = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "bench", version: "1" } };
 
+const NOTIFICATION = '{"jsonrpc":"2.0","method"';
+
 const children = [];
 process.on("exit", () => {
   for (const child of children) child.kill();
@@ -27,21 +29,27 @@ async function session(child, send) {
     const { result } = JSON.parse(await send({ id: ++id, method: "tools/call", params: { name, arguments: args } }));
     if (!result || result.isError) throw new Error(`The call of ${name} failed.`);
   }
-  return { call, pid: child.pid };
+  const list = () => send({ id: ++id, method: "tools/list" });
+  const stop = () => child.kill() && once(child, "exit");
+  return { call, list, stop, pid: child.pid };
 }
 
 export function overStdio(args) {
   const child = start(args, ["pipe", "pipe", "ignore"]);
-  let [chunks, answer] = [[], undefined];
+  // Answers are matched by their order alone, which will do for calls that are alike.
+  const waiting = [];
+  let chunks = [];
   child.stdout.on("data", (chunk) => {
     chunks.push(chunk);
     if (chunk.at(-1) !== 10) return;
-    answer(Buffer.concat(chunks).toString());
+    for (const line of Buffer.concat(chunks).toString().split("\n")) {
+      if (line && !line.startsWith(NOTIFICATION)) waiting.shift()(line);
+    }
     chunks = [];
   });
   const send = (message) =>
     new Promise((resolve) => {
-      answer = resolve;
+      if (message.id) waiting.push(resolve);
       child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
       if (!message.id) resolve();
     });
@@ -68,7 +76,8 @@ export async function overHttp(argsFor) {
         response.on("data", (chunk) => chunks.push(chunk)).on("error", reject);
         response.on("end", () => {
           const text = Buffer.concat(chunks).toString();
-          resolve(text.slice(text.indexOf("{")));
+          // In an event stream, the answer is the last event.
+          resolve(text.slice(text.indexOf("{", Math.max(0, text.lastIndexOf("\ndata: ")))));
         });
       });
       sent.on("error", reject).end(JSON.stringify({ jsonrpc: "2.0", ...message }));
