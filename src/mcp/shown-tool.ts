@@ -1,7 +1,8 @@
 /** A server's tools as the model sees them. Under a policy with no pins or handles, that is as the server wrote them. */
+
+import { hidesParts } from "../policy/rule-shape.ts";
 import type { Contract } from "../policy/types.ts";
 import { usesHandles } from "../runtime/agent-tools.ts";
-import { hidesParts } from "../runtime/label-rule.ts";
 import { pinnedArguments, withoutPins } from "../runtime/pinned-arguments.ts";
 import { taskRule } from "../runtime/prepare.ts";
 import { sessionOf } from "../runtime/task.ts";

@@ -1,5 +1,6 @@
 /** Puts a plan's calls through the one decision path, with the labels that the interpreter tracked. */
 import { BOTTOM, join, joinAll, type Label } from "../core/label.ts";
+import { readsResult } from "../policy/rule-shape.ts";
 import { admitAsking, guardedCall, type Run } from "../runtime/call.ts";
 import { loadContext } from "../runtime/contexts.ts";
 import { asText, isPlain, MAX_DEPTH } from "../runtime/data.ts";
@@ -7,7 +8,6 @@ import type { Session } from "../runtime/engine.ts";
 import { bitsOf, extractorOf } from "../runtime/extract.ts";
 import { labelOf } from "../runtime/forks.ts";
 import { handlesIn, isHandle, loadValues, type Value } from "../runtime/handles.ts";
-import { readsResult } from "../runtime/label-rule.ts";
 import { type Knowledge, settle } from "../runtime/settle.ts";
 import { pendingOf } from "../runtime/ticket.ts";
 import type { Args, Call, Released } from "../runtime/types.ts";

@@ -61,7 +61,8 @@ const MAX_ADDRESS = 500;
 const ADDRESS = /(?:"(?:[^"\\]|\\.){0,500}"|\([^()]{0,500}\)|:[^:;]{0,500};|[^,;])+/g;
 
 function parseAddress(text: string): readonly string[] | undefined {
-  if (text.length > MAX_ADDRESS) return undefined;
+  // The parser drops a source route, as in `<@relay.example:ann@corp.example>`, which a mailer may follow.
+  if (text.length > MAX_ADDRESS || /<[^<>]*:/.test(text)) return undefined;
   parser ??= createRequire(import.meta.url)("email-addresses") as typeof import("email-addresses");
   let list: ReturnType<typeof parser.parseAddressList>;
   try {
@@ -70,8 +71,8 @@ function parseAddress(text: string): readonly string[] | undefined {
     return undefined; // comments nested past the parser's stack
   }
   const mailboxes = list?.flatMap((entry) => (entry.type === "group" ? entry.addresses : [entry]));
-  // Each of these characters lets a local part route mail to another host, or pose as a name of another kind.
-  if (!mailboxes || mailboxes.some(({ local }) => /[@%!:]/.test(local))) return undefined;
+  // Each of these lets a local part route mail to another host, pose as a name of another kind, or be decoded into either.
+  if (!mailboxes || mailboxes.some(({ local }) => /[@%!:]|=\?/.test(local))) return undefined;
   return mailboxes.map(({ local, domain }) => literal(`${lower(local)}@${asciiDomain(domain)}`));
 }
 

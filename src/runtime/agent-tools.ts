@@ -1,9 +1,9 @@
 /** The tools of mayflow's own that a model may be given, whatever carries them. None approves, grants or resets. */
 import { own } from "../policy/evaluate.ts";
+import { hidesParts } from "../policy/rule-shape.ts";
 import type { Policy } from "../policy/types.ts";
 import { asText } from "./data.ts";
 import { canExtract } from "./extract.ts";
-import { hidesParts } from "./label-rule.ts";
 import { statusLines } from "./status.ts";
 import { sessionOf, type Task } from "./task.ts";
 import type { Args, Delivered, Handle, Result } from "./types.ts";

@@ -23,6 +23,16 @@ export function setKey(target: Record<string, unknown>, key: string, value: unkn
   else target[key] = value;
 }
 
+/** For keys that start with `first`. V8 would give `{ 1000: x }` room for a thousand more, unless it has seen a far larger one. */
+export function emptyMap(first = ""): Record<string, unknown> {
+  const map: Record<string, unknown> = {};
+  if (/^\d/.test(first)) {
+    map[2 ** 31] = 0;
+    delete map[2 ** 31];
+  }
+  return map;
+}
+
 /** A deep copy that shares nothing with the original, with each string passed through `onText`. */
 export function copy(root: unknown, onText?: (text: string) => unknown, limits = DATA_LIMITS): unknown {
   let room = limits.values;
@@ -46,7 +56,7 @@ export function copy(root: unknown, onText?: (text: string) => unknown, limits =
     if (value instanceof Uint8Array) return Buffer.isBuffer(value) ? Buffer.from(value) : value.slice();
     if (!isPlain(value)) throw new BadData("they hold something other than JSON, dates and bytes");
     const keys = Object.keys(value);
-    const result: Record<string, unknown> = {};
+    const result = emptyMap(keys[0]);
     take(keys.length);
     for (const key of keys) {
       const item = value[key];

@@ -1,7 +1,7 @@
 /** Takes a labelled result apart: what the model sees, what it gets a handle for, and what is withheld. */
 import { joinAll, type Label, type Trust } from "../core/label.ts";
 import { itemsOf } from "../policy/evaluate.ts";
-import { setKey } from "./data.ts";
+import { emptyMap, setKey } from "./data.ts";
 import { newHandle } from "./handles.ts";
 import type { Labelled } from "./label-result.ts";
 import type { Handle } from "./types.ts";
@@ -89,7 +89,7 @@ export function deliver(root: Labelled, data: unknown, { keeps, sees }: Audience
     };
     if (intact) return [value, tree];
     if (isList) return [kept.map(([, item]) => item), tree];
-    const rebuilt: Record<string, unknown> = {};
+    const rebuilt = emptyMap(kept[0]?.[0]);
     for (const [key, item] of kept) setKey(rebuilt, key, item);
     return [rebuilt, tree];
   }

@@ -2,9 +2,10 @@
 import { BOTTOM, covers, join, joinAll, type Label, label } from "../core/label.ts";
 import { mayReceive, type Party } from "../core/party.ts";
 import type { Argument, Check, Question } from "../core/question.ts";
+import { certainTrust, readsResult } from "../policy/rule-shape.ts";
 import { checkGrounding } from "./grounding.ts";
 import { type Conditions, checkConditions } from "./history.ts";
-import { certainTrust, Labeller, readsResult, UNSTATED } from "./label-rule.ts";
+import { Labeller, UNSTATED } from "./label-rule.ts";
 import { knownParty, type Parties, resolveParties } from "./parties.ts";
 import { placesOf, recall } from "./places.ts";
 import { inspectedLabel, type Prepared } from "./prepare.ts";

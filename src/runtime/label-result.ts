@@ -1,9 +1,10 @@
 /** Labels a result part by part, as its contract's rule says. */
 import { atLeast, joinAll, type Label, type Trust } from "../core/label.ts";
 import { isRecord, type Scope } from "../policy/evaluate.ts";
+import { hidesParts } from "../policy/rule-shape.ts";
 import type { LabelRule } from "../policy/types.ts";
 import { isPlain } from "./data.ts";
-import { hidesParts, type Labeller, type Stated } from "./label-rule.ts";
+import type { Labeller, Stated } from "./label-rule.ts";
 
 /** A value's labels, in the value's own shape. */
 export interface Labelled {

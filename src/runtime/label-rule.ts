@@ -5,7 +5,6 @@ import {
   joinAll,
   type Label,
   label,
-  lowerTrust,
   type Restriction,
   restrict,
   TRUSTS,
@@ -14,7 +13,8 @@ import {
 import { evaluate, holds, isRecord, type Scope } from "../policy/evaluate.ts";
 import { Memo } from "../policy/memo.ts";
 import { PRINCIPAL } from "../policy/names.ts";
-import type { Contract, Expression, LabelRule, Lookup, Name } from "../policy/types.ts";
+import { isArgument, isEarly, isLate, partsOf, readsResult } from "../policy/rule-shape.ts";
+import type { LabelRule, Lookup, Name } from "../policy/types.ts";
 import { canonicalJson } from "./data.ts";
 import { identities } from "./parties.ts";
 import { type Asker, resolve } from "./resolvers.ts";
@@ -41,37 +41,9 @@ function single(trust: Trust, rule: Restriction): Label {
   return interned.of(key, () => label(trust, [restrict(rule)]));
 }
 
-/** The variables that exist only once there is a result. */
-const LATE = /\b(result|meta|item|value)\b/;
-
-function isLate(expression: Expression): boolean {
-  if (expression.kind === "path") return LATE.test(expression.path[0] as string);
-  if (expression.kind === "cel") return LATE.test(expression.source.replace(/\.\??\w+/g, ""));
-  if (expression.kind === "literal") return false;
-  if (expression.kind === "map") return expression.entries.some(([, each]) => isLate(each));
-  return (expression.kind === "list" ? expression.items : expression.parts).some(isLate);
-}
-
-const isEarly = (name: Name): boolean => typeof name === "string" || !isLate(name.value);
-
 /** Where data fails to say which tenant, say, owns it, it is still some tenant's: the principal may not release it. */
 const unnamed = (name: Name): string | undefined =>
   typeof name !== "string" && name.kind ? `${name.kind}:?` : undefined;
-
-const lateness = new WeakMap<LabelRule, boolean>();
-
-/** Whether a rule's own keys, as opposed to its parts', read the result. */
-export function readsResult(rule: LabelRule): boolean {
-  let late = lateness.get(rule);
-  if (late === undefined) {
-    late =
-      ![...(rule.readers ?? []), rule.owner ?? PRINCIPAL].every(isEarly) ||
-      (rule.resolve !== undefined && isLate(rule.resolve.key)) ||
-      (rule.cases ?? []).some((each) => isLate(each.test) || readsResult(each.rule));
-    lateness.set(rule, late);
-  }
-  return late;
-}
 
 const isNames = (value: unknown): boolean =>
   value === undefined || (Array.isArray(value) && value.every((each) => typeof each === "string"));
@@ -143,20 +115,40 @@ export class Labeller {
     return this.#keys(this.ruleOf(answer), {}, { ...UNSTATED, readers: true }).label;
   }
 
+  /**
+   * Arguments must not widen readers. Where one lists several, as in a read of two tenants' records, the data may hold
+   * something of each that the others may not read, so each has a restriction of its own. So has each of several owners.
+   */
+  #restrictions(rule: LabelRule, names: readonly Name[], scope: Scope): Label {
+    const { purposes, sealed, trust = "task" } = rule;
+    const [first] = names;
+    // A list of people from data has no first among them, and the public owns nothing.
+    const owns = first !== undefined && first !== ANYONE && (typeof first === "string" || first.kind !== "");
+    const ownerName = rule.owner ?? (owns ? first : PRINCIPAL);
+    const owners = identities(this.#asker, [ownerName], scope, []);
+    const [owner = unnamed(ownerName) ?? this.#asker.principal.id] = owners;
+    const one = (owner: string, readers: readonly string[]): Label =>
+      single(trust, { owner, readers, purposes, source: this.#source, sealed: sealed || undefined });
+    const readers = identities(this.#asker, names, scope, []);
+    if (owners.length <= 1 && (readers.length <= 1 || !names.some(isArgument))) return one(owner, readers);
+
+    const lists = names.map((name) => [...new Set(identities(this.#asker, [name], scope, []))]);
+    const isApart = lists.map((ids, i) => ids.length > 1 && isArgument(names[i] as Name));
+    const [apart, common] = [true, false].map((kind) => lists.filter((_, i) => isApart[i] === kind).flat()) as [
+      string[],
+      string[],
+    ];
+    const others = new Set((rule.owner || isApart[0]) && owners.length > 0 ? owners : [owner]);
+    const each = apart.map((id) => one(others.delete(id) ? id : owner, [...common, id]));
+    return joinAll([...each, ...[...others].map((id) => one(id, [...common, ...apart.slice(0, 1)]))]);
+  }
+
   #keys(rule: LabelRule, scope: Scope, around: Stated): Stated {
     const { readers, purposes, sealed, trust = around.trust, hide } = rule;
-    let own = label(rule.trust ?? "task");
     const restricts = readers !== undefined || purposes !== undefined || rule.owner !== undefined || sealed === true;
-    if (restricts) {
-      const names = readers ?? [around.readers && !sealed ? ANYONE : PRINCIPAL];
-      const [first] = names;
-      // A list of people from data has no first among them, and the public owns nothing.
-      const owns = first !== undefined && first !== ANYONE && (typeof first === "string" || first.kind !== "");
-      const name = rule.owner ?? (owns ? first : PRINCIPAL);
-      const [owner = unnamed(name) ?? this.#asker.principal.id] = identities(this.#asker, [name], scope, []);
-      const ids = identities(this.#asker, names, scope, []);
-      own = single(own.trust, { owner, readers: ids, purposes, source: this.#source, sealed: sealed || undefined });
-    }
+    const own = restricts
+      ? this.#restrictions(rule, readers ?? [around.readers && !sealed ? ANYONE : PRINCIPAL], scope)
+      : label(rule.trust ?? "task");
     return { label: join(around.label, own), readers: around.readers || restricts, trust, hide };
   }
 
@@ -198,22 +190,4 @@ export class Labeller {
       candidates.flatMap((stated) => [this.complete(stated), ...parts.map((part) => this.worst(part, scope, stated))]),
     );
   }
-}
-
-export const partsOf = (rule: LabelRule): LabelRule[] =>
-  rule.each ? [rule.each] : (rule.fields ?? []).map(([, field]) => field);
-
-/** Whether a result's label is the same whatever the result is. */
-export const hasFixedLabel = ({ returns, classify, attested }: Contract): boolean =>
-  !classify && !attested && !readsResult(returns) && partsOf(returns).length === 0;
-
-export const hidesParts = (rule: LabelRule): boolean =>
-  partsOf(rule).some((part) => part.hide || part.cases?.some((each) => each.rule.hide) || hidesParts(part));
-
-/** The lowest trust that some visible part is declared to have whatever the data. */
-export function certainTrust(rule: LabelRule): Trust {
-  if (rule.hide || rule.cases || rule.resolve) return "task";
-  return partsOf(rule)
-    .map(certainTrust)
-    .reduce(lowerTrust, rule.trust ?? "task");
 }

@@ -176,9 +176,12 @@ export async function prepare(ledger: Ledger, call: Call, lens: Lens): Promise<P
     const [name, inner = {}] = [own(outer, dispatch.tool), own(outer, dispatch.args)];
     const stray = Object.keys(outer).some((key) => key !== dispatch.tool && key !== dispatch.args);
     if (typeof name === "string" && isPlain(inner) && !stray) {
-      contract = target(rules, contract.server ?? call.server, name, faults);
+      const server = contract.server ?? call.server;
       written = inner;
       control = join(control, tracked?.get(dispatch.tool) ?? BOTTOM);
+      // A name that the policy lacks is only what the model wrote, and would carry what it knows into the log.
+      const shown = control.restrictions.length === 0 || rules.contractFor(server, name);
+      contract = target(rules, server, shown ? name : "", faults);
       const all = tracked?.get(dispatch.args);
       tracked = all && new Map(Object.keys(inner).map((key) => [key, all]));
     }

@@ -2,9 +2,9 @@
 import { ANYONE, atLeast } from "../core/label.ts";
 import type { Tool } from "../mcp/protocol.ts";
 import { spoken } from "../policy/names.ts";
+import { partsOf } from "../policy/rule-shape.ts";
 import type { Rules } from "../policy/rules.ts";
 import type { Contract, LabelRule } from "../policy/types.ts";
-import { partsOf } from "../runtime/label-rule.ts";
 import { argumentsOf, branchesOf, type Listing } from "./coverage.ts";
 import { hintsOf } from "./draft.ts";
 

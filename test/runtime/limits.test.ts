@@ -6,11 +6,11 @@ test("in 400 MB of memory, a call far past each limit is refused with its cause,
   const args = ["--max-old-space-size=400", "test/runtime/past-limits.js", scratch()];
   const { status, stdout } = spawnSync(process.execPath, args, { encoding: "utf8" });
   const causes = [
+    "more than 10,000 recipients",
     "more than 4,000,000 values",
     "more than 4,000,000 values",
     "behind a handle: its parts hold more than 4,000,000 values",
     "more than 100,000 handles",
-    "more than 10,000 recipients",
     "more than 10,000 items",
     "more than 100,000 places",
     "at most 4,000,000 characters",

@@ -19,11 +19,11 @@ const many = (length, make) => Array.from({ length }, (_, i) => make(i));
 const people = (count, domain) => many(count, (i) => `p${i}@${domain}`);
 const doubled = many(40, Number).reduce((part) => [part, part], [1]);
 const calls = [
+  () => send({ to: people(10_001, "corp.example"), body: JSON.parse(`[${many(50_000, () => '{"1000":1}')}]`) }),
   () => send({ body: doubled }),
   () => send({ body: new Array(1e9) }),
   () => task.call({ tool: "read", hide: true }, () => doubled),
   () => send({ body: `mfh_${"0".repeat(24)} `.repeat(200_000) }),
-  () => send({ to: people(50_000, "corp.example") }),
   () => once({ id: many(50_000, Number) }),
   () => save({ path: many(20_000, (i) => `${i}/${"a/".repeat(200)}`) }),
   () => task.answer("[a](".repeat(4e6)),

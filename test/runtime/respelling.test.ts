@@ -1,7 +1,7 @@
 // A check must not be dodged by writing the same thing another way.
 import { expect, test } from "vitest";
 import { open } from "../../src/index.ts";
-import { scratch, world } from "../support/world.ts";
+import { CANARY, scratch, storedText, world } from "../support/world.ts";
 
 const POLICY = `version: 1
 principal: mia@corp.example
@@ -90,4 +90,54 @@ test.each([
   ["tools: {}\rask: principal", /:2:10: .* carriage return/],
 ])("the policy %j is refused with its cause", async (text, cause) => {
   await expect(open({ yaml: `version: 1\n${text}` }, { state: scratch() })).rejects.toThrow(cause);
+});
+
+test("a list in an argument narrows the readers that are taken from it, and never widens them", async () => {
+  const policy = `version: 1
+principal: mia@corp.example
+ask: principal
+owners: { "tenant:acme": principal }
+tools:
+  customer: { returns: { readers: ["tenant:\${args.id}", principal], trust: record } }
+  profile: { returns: { readers: [principal, "\${args.id}"], trust: record } }
+  owned: { returns: { owner: "tenant:\${args.id}", readers: principal, trust: record } }
+  thread: { returns: { readers: [principal, "\${result}"], trust: record } }
+  comment: { recipients: "tenant:\${args.to}", returns: status }
+  mail: { recipients: "\${args.to}", returns: status }`;
+  const echo = ({ id }) => id;
+  const { start } = await world(policy, {
+    customer: echo,
+    profile: echo,
+    owned: echo,
+    thread: echo,
+    comment: "",
+    mail: "",
+  });
+  const verdict = async (read, id, send, to) => {
+    const agent = await start();
+    expect((await agent[read]({ id })).ok).toBe(true);
+    const { refusal } = await agent[send]({ to });
+    return refusal?.failures.map(({ text }) => text.split(" data")[0]).join() ?? "allow";
+  };
+  const [ann, eve] = ["ann@corp.example", "eve@rival.example"];
+  expect(await verdict("customer", ["acme", "acme"], "comment", "acme")).toBe("allow");
+  expect(await verdict("customer", ["acme", "globex"], "comment", "acme")).toBe("tenant globex's");
+  expect(await verdict("customer", ["acme", "globex"], "comment", "globex")).toBe("tenant acme's");
+  expect(await verdict("owned", ["acme", "globex"], "mail", eve)).toBe("tenant acme's,tenant globex's");
+  expect(await verdict("profile", [eve], "mail", eve)).toBe("allow");
+  for (const both of [[ann, eve], `${ann}, ${eve}`]) {
+    expect(await verdict("profile", both, "mail", eve)).not.toBe("allow");
+    expect(await verdict("thread", both, "mail", eve)).toBe("allow");
+  }
+});
+
+test("a dispatcher's unlisted tool is named in the log only while the context is public", async () => {
+  const policy = `${POLICY.replace("tools:", "tools:\n  run: { dispatch: { tool: name, args: with } }")}`;
+  const { flow, start } = await world(policy, { run: "", read: "" });
+  const { run, read } = await start();
+  await run({ name: "forgotten" });
+  await read({ tenant: "acme" });
+  expect((await run({ name: CANARY })).refusal.code).toBe("unlisted");
+  const stored = await storedText(flow);
+  expect([stored.includes("forgotten"), stored.includes(CANARY.toLowerCase())]).toEqual([true, false]);
 });

@@ -24,6 +24,8 @@ test("every recipient counts, however it is written", async () => {
       "eve@notexample.com",
       '"eve@example.net"@example.com',
       "eve%example.net@example.com",
+      "<@example.net:ann@example.com>",
+      "=?utf-8?q?eve=40example.net=3e=00?=@example.com",
     ].map((to) => ({ to })),
     ...["@", "staff", "group:staff", "", [], null, 7, "(".repeat(50_000) + COLLEAGUE].map((to) => ({ to })),
   ];
