@@ -5,7 +5,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { open } from "../dist/index.js";
-import { median, report, scratch } from "./support.js";
+import { manyTools, median, report, scratch } from "./support.js";
 
 const LATE = Number(process.argv[2] ?? 10_000);
 const ROUNDS = 31;
@@ -69,18 +69,7 @@ for (const [work, event] of Object.entries(EVENTS)) {
 }
 
 const large = join(project, "large.yaml");
-const toolLines = (i) => `
-  tool_${i}:
-    recipients: "\${args.to}"
-    payload: [subject, body]
-    ask: principal
-    steering:
-      to: { vouch: [prompt] }
-    returns:
-      readers:
-        - person-${i}@corp.example
-      trust: record`;
-writeFileSync(large, `${POLICY}tools:${Array.from({ length: 1000 }, (_, i) => toolLines(i)).join("")}\n`);
+writeFileSync(large, `${POLICY}groups: { staff: [] }\ntools:${manyTools(1000)}\n`);
 const [small, big] = compare([hook(policy, early), hook(large, scratch())], EVENTS["an edit"]);
 report("hook, an edit, under a policy of 1,000 tools and 10,000 lines", big, "under one of 3 lines", small);
 

@@ -1,6 +1,6 @@
 // Whether cost stays flat as an agent runs, and grows no faster than the job on inputs ten times the usual size.
 import { open } from "../dist/index.js";
-import { median, report, scratch } from "./support.js";
+import { manyTools, median, report, scratch } from "./support.js";
 
 async function time(work) {
   const start = performance.now();
@@ -111,17 +111,6 @@ await growth("A send to a list of n members", 10_000, async (n) => {
 await flow.close();
 
 await growth("Opening a policy of n tools, ten lines each", 100, (n) => {
-  const tool = (i) => `
-  tool${i}:
-    recipients: ["\${args.to}", staff]
-    payload: [body]
-    when: args.n < ${i}
-    steering:
-      to: { vouch: [prompt] }
-    limit: { max: ${i + chats++} }
-    returns:
-      readers: staff
-      trust: record`;
-  const yaml = `version: 1\ngroups: { staff: [] }\ntools:${Array.from({ length: n }, (_, i) => tool(i)).join("")}`;
+  const yaml = `version: 1\ngroups: { staff: [] }\ntools:${manyTools(n, ++chats)}`;
   return time(async () => (await open({ yaml }, { state: scratch() })).close());
 });

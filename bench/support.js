@@ -36,3 +36,19 @@ export function report(work, ours, peerName, peers, target) {
   const verdict = target === undefined ? "" : `, target ${target}x: ${ratio <= target ? "met" : "MISSED"}`;
   console.log(`${work}: ${duration(ours)}; ${peerName} ${duration(peers)}; ${ratio.toFixed(2)}x${verdict}`);
 }
+
+/** The YAML of `count` tools, ten lines each, to stand under `tools:` in a policy that has the group `staff`. */
+export function manyTools(count, least = 1) {
+  const tool = (_, i) => `
+  tool${i}:
+    recipients: ["\${args.to}", staff]
+    payload: [body]
+    when: args.n < ${i}
+    steering:
+      to: { vouch: [prompt] }
+    limit: { max: ${least + i} }
+    returns:
+      readers: staff
+      trust: record`;
+  return Array.from({ length: count }, tool).join("");
+}

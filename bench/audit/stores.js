@@ -2,6 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { open } from "../../dist/index.js";
+import { manyTools } from "../support.js";
 
 export const MIA = "mia@corp.example";
 
@@ -39,22 +40,11 @@ export async function fillLog(state, size) {
 
 /** 1,000 tools in 10,000 lines, and a group of 100,000. */
 function largePolicy(size) {
-  const tool = (i) => `
-  tool${i}:
-    recipients: ["\${args.to}", staff]
-    payload: [body]
-    when: args.n < ${i}
-    steering:
-      to: { vouch: [prompt] }
-    limit: { max: ${i + 1} }
-    returns:
-      readers: staff
-      trust: record`;
   return `${POLICY}
   list: { returns: { each: { readers: [principal, "\${item.owner}"], trust: record } } }
   read_memo: { returns: { owner: staff, readers: staff, trust: record, hide: true } }
   read_note: { returns: { trust: record } }
-  mail: { recipients: "\${args.to}", payload: [body], ask: principal, returns: status }${times(size / 1000, tool).join("")}
+  mail: { recipients: "\${args.to}", payload: [body], ask: principal, returns: status }${manyTools(size / 1000)}
 releases:
   digest: { owner: staff, to: anyone, purpose: news, keep: { count: number } }
 purpose: news

@@ -19,14 +19,15 @@ export function clearProgress(): void {
   showing = false;
 }
 
-/** Every long command on a store walks its log, so counting what is read covers them all. */
+/** Every long command on a store walks its log or its rows, so counting what is read covers them all. */
 export function countReads(store: Store): void {
-  const entries = store.entries.bind(store);
+  const [entries, list] = [store.entries.bind(store), store.list.bind(store)];
   let count = 0;
-  store.entries = async (range) => {
-    const page = await entries(range);
+  function counted<T>(page: T[]): T[] {
     count += page.length;
     if (page.length > 1) showProgress(count, "records read");
     return page;
-  };
+  }
+  store.entries = (range) => entries(range).then(counted);
+  store.list = (prefix, page) => list(prefix, page).then(counted);
 }

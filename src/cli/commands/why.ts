@@ -14,13 +14,14 @@ import { print, stateOption, withStore } from "../options.ts";
 /** With no id, the latest decision that was not allowed, other than those that `doctor` provokes. */
 async function decisionId(engine: Engine, id: string | undefined): Promise<string> {
   if (id !== undefined) return (await findRow(engine, id))?.decision ?? id.trim();
-  const { decisions } = await listDecisions(engine, OPERATOR, { filter: { refused: true } });
-  for (const { id: refused, context } of decisions)
-    if ((await statusOf(engine, context))?.conversation !== PROBE) return refused;
-  throw new MayflowError(
-    "unknown_decision",
-    'Nothing has been refused lately. Name a decision: "mayflow log" lists them.',
-  );
+  let cursor: string | undefined;
+  do {
+    const { decisions, older } = await listDecisions(engine, OPERATOR, { filter: { refused: true }, limit: 1, cursor });
+    const [latest] = decisions;
+    if (latest && (await statusOf(engine, latest.context))?.conversation !== PROBE) return latest.id;
+    cursor = older;
+  } while (cursor);
+  throw new MayflowError("unknown_decision", 'Nothing has been refused. Name a decision: "mayflow log" lists them.');
 }
 
 export const command: Command = new Command("why")
