@@ -93,6 +93,7 @@ describe("what the secret could not have touched stays public, and the caller le
     "await say([b.amount, 1].map((n) => n * 2)[1]);",
     "await say(Object.keys({ amount: b.amount }));",
     "await say({ ...b, v: 1 }.v);",
+    "const by = { a: { n: 0, all: [] } }; if (big) { const k = 'a'; by[k].n++; } by.a.all.push(1); await say(1);",
     "out.push(b.amount); out.push(1); await say(out[1]);",
     "const f = (n) => n; f(b.amount); await say(f(1));",
     "const usd = new Intl.NumberFormat('en'); b.rows.map((n) => usd.format(n)); await say(usd.format(1));",
@@ -135,6 +136,17 @@ describe("items with labels of their own", () => {
   ])("stay apart in %s", async (code) => {
     const { said } = await runOn(`const rows = await tools.rows(); ${code}`, { rows });
     expect(said.map(({ owners }) => owners)).toEqual(names.map((name) => [name]));
+  });
+
+  it.each([
+    "const by = {}; for (const r of rows) { if (!r.name) continue; const k = r.score; (by[k] ??= { all: [] }).all.push(r); }",
+    "const by = new Map(); rows.forEach((r) => { if (!r.name) return; const k = r.score; if (!by.has(k)) by.set(k, []); by.get(k).push(r); });",
+  ])("are grouped in steps that grow as their number does by %s", async (code) => {
+    const many = Array.from({ length: 1000 }, (_, i) => ({ name: `p${i}`, score: i % 5 }));
+    const labels = { ...rows[1], parts: new Map(many.map(({ name }, i) => [i, { label: ownedBy(name) }])) };
+    const limits = { steps: 1000 * many.length };
+    const { end } = await runOn(`const rows = await tools.rows(); ${code}`, { rows: [many, labels] }, { limits });
+    expect(end.kind).toBe("returned");
   });
 
   const SEND = "for (const r of await tools.rows()) await tools.say({ value: r.name });";

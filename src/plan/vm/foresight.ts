@@ -124,7 +124,7 @@ export class Foresight {
     for (const target of targets) {
       if (target.kind === "exact") this.container(target.value, change);
       if (target.kind !== "within") continue;
-      for (const value of reachable(this.m, target.value, this.taint)) this.container(value, ANY);
+      for (const value of reachable(this.m, target, this.taint)) this.container(value, ANY);
     }
   }
 
@@ -181,7 +181,7 @@ export class Foresight {
     for (const callee of callees) {
       if (callee.kind === "code") this.body(callee.code, callee.code, callee.place, args, caught);
       if (callee.kind === "code" || callee.kind === "around") continue;
-      for (const { raw, taint } of callee.kind === "exact" ? [callee.value] : reachable(this.m, callee.value)) {
+      for (const { raw, taint } of callee.kind === "within" ? reachable(this.m, callee) : [callee.value]) {
         if (!(raw instanceof Closure)) continue;
         const { code, captured } = raw;
         this.body(raw, code, { m: this.m, code, captured, via: taint, rebound: NONE }, args, caught);

@@ -12,7 +12,9 @@ import { type Cell, Container, List, type Raw, Struct, Table, tainted, Value } f
 
 /** That very value; it or anything `within` it; a new container `around` such things; or a function yet to be made. */
 export type Guess =
-  | { readonly kind: "exact" | "within" | "around"; readonly value: Value }
+  | { readonly kind: "exact" | "around"; readonly value: Value }
+  /** `levels` is how far in it can lie. */
+  | { readonly kind: "within"; readonly value: Value; readonly levels: number }
   | { readonly kind: "code"; readonly code: Code; readonly place: Place };
 
 /** A call that is foreseen, and has no frame. */
@@ -67,7 +69,8 @@ export function slotOf(container: Raw, { raw: key }: Value): Value | undefined {
   return container instanceof List && Number.isInteger(Number(key)) ? container.items[Number(key)] : undefined;
 }
 
-export const inside = (whole: Guess): Guess => (whole.kind === "code" ? whole : { kind: "within", value: whole.value });
+export const inside = (whole: Guess): Guess =>
+  whole.kind === "code" ? whole : { kind: "within", value: whole.value, levels: Number.POSITIVE_INFINITY };
 const around = (part: Guess): Guess => (part.kind === "code" ? part : { kind: "around", value: part.value });
 
 /** A guess that was made in one place, as found from another, to which more may have led. */
@@ -76,20 +79,31 @@ const reached = (made: Guess, via: Taint): Guess =>
     ? { ...made, place: { ...made.place, via: join(made.place.via, via) } }
     : { ...made, value: tainted(made.value, via) };
 
-/** A value and the containers and functions in it. Containers that already carry `enough` are not entered. */
-export function reachable(m: Machine, root: Value, enough?: Taint): Value[] {
-  const found = [root];
+function partsIn(container: Container): Iterable<Value> {
+  if (container instanceof Struct) return container.entries().map(([, field]) => field);
+  if (container instanceof Table) return container.entries.values();
+  return container instanceof List ? container.items : [];
+}
+
+/**
+ * A value and the containers and functions in it. Containers that already carry `enough` are not entered. Past `levels`
+ * only objects are: their fields may yet be changed by way of them, while arrays and maps can be of any size.
+ */
+export function reachable(m: Machine, { value, levels }: Guess & { kind: "within" }, enough?: Taint): Value[] {
+  const found = [value];
   const visited = new Map<Container, Taint>();
-  for (const { raw, taint } of found) {
-    if (!(raw instanceof Container) || (enough !== undefined && covers(raw.all, enough))) continue;
-    const before = visited.get(raw);
-    if (before !== undefined && covers(taint, before)) continue;
-    visited.set(raw, taint);
-    const parts =
-      raw instanceof List ? raw.items : raw instanceof Struct ? raw.entries().map(([, field]) => field) : [];
-    for (const part of raw instanceof Table ? raw.entries.values() : parts) {
-      m.work(2);
-      if (typeof part.raw === "object" && part.raw) found.push(tainted(part, join(taint, raw.all)));
+  for (let level = 0, from = 0; from < found.length; level++) {
+    for (const end = found.length; from < end; from++) {
+      const { raw, taint } = found[from] as Value;
+      if (!(raw instanceof Container) || (enough !== undefined && covers(raw.all, enough))) continue;
+      if (level >= levels && !(raw instanceof Struct)) continue;
+      const before = visited.get(raw);
+      if (before !== undefined && covers(taint, before)) continue;
+      visited.set(raw, taint);
+      for (const part of partsIn(raw)) {
+        m.work(2);
+        if (typeof part.raw === "object" && part.raw) found.push(tainted(part, join(taint, raw.all)));
+      }
     }
   }
   return found;
@@ -137,10 +151,13 @@ function part({ raw, taint }: Value, key: Value): Value {
   return slot ? tainted(slot, join(via, raw.all)) : new Value(undefined, join(via, raw.shape));
 }
 
+/** Stopping at a member's own level keeps `groups[key].push(row)` from searching every row that is already grouped. */
 function member(wholes: readonly Guess[], key: Value | undefined): Guess[] {
-  return wholes.map((whole) =>
-    whole.kind === "exact" && key ? { ...whole, value: part(whole.value, key) } : inside(whole),
-  );
+  return wholes.map((whole) => {
+    if (whole.kind === "within") return { ...whole, levels: whole.levels + 1 };
+    if (whole.kind !== "exact") return inside(whole);
+    return key ? { ...whole, value: part(whole.value, key) } : { kind: "within", value: whole.value, levels: 1 };
+  });
 }
 
 function variable(binding: Binding, place: Place, visiting: readonly Binding[]): Guess[] {
