@@ -7,6 +7,7 @@ import { readSync, statSync, writeSync } from "node:fs";
 import { MayflowError } from "../core/errors.ts";
 import { isRecord } from "../policy/evaluate.ts";
 import { engineOf, type Flow, open } from "../runtime/flow.ts";
+import { excessInResult } from "../runtime/json-size.ts";
 import type { HookOptions } from "./conversations.ts";
 import { badEvent, type Host, type Json } from "./event.ts";
 import { handleEvent } from "./handle.ts";
@@ -56,6 +57,8 @@ function readInput(): string {
 }
 
 function parseInput(text: string): Json {
+  const excess = excessInResult(text);
+  if (excess) throw badEvent(excess);
   let input: unknown;
   try {
     input = JSON.parse(text.trim());

@@ -63,6 +63,8 @@ describe("a hook that cannot decide blocks, with a hint", () => {
 
   test("on an event that is too large", async () => {
     expectBlocked(await runHook(makeProject(), before("Bash", "CANARY ".repeat(5_000_000))), /larger than 32 MB/);
+    const many = before("Read", { file_path: "a", more: Array(4_000_001).fill(0) });
+    expectBlocked(await runHook(makeProject(), many), /more than 4,000,000 values/);
   });
 
   test("on a lock that is held", async () => {
