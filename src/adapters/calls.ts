@@ -45,7 +45,7 @@ export interface Runner {
 }
 
 /** What a tool gives in place of a result of which parts were withheld or hidden. */
-export interface Rebuilt {
+interface Rebuilt {
   readonly mayflow: string;
   readonly value: unknown;
 }

@@ -32,7 +32,7 @@ export interface GuardOptions extends AnswerOptions {
 /** A part of the prompt. A tool's call or result has the call's id. */
 export type Part = Said & { readonly id?: string };
 
-export interface TurnRequest {
+interface TurnRequest {
   readonly model: string;
   readonly system: string;
   readonly parts: readonly Part[];

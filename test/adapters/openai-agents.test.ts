@@ -98,3 +98,13 @@ test.each([
     expect(shipped).toEqual([2]);
   },
 );
+
+test.each([true, false])("a plan runs a tool only if it is enabled: %s", async (isEnabled) => {
+  const ran = [];
+  const execute = () => ran.push("clear");
+  const tools = [tool({ name: "clear", description: "", parameters: z.object({}), execute, isEnabled })];
+  const model = scriptedModel(script([calls(["run_plan", { code: "await tools.clear({});" }])]));
+  const task = await (await openFlow(POLICY)).task({ prompt: "Go." });
+  await run(guard(task, new Agent({ name: "Agent", model, tools }), { plans: true }), "Go.");
+  expect(ran).toEqual(isEnabled ? ["clear"] : []);
+});

@@ -75,8 +75,8 @@ function guardTool(guard: Guard, tool: Tool): Tool {
   };
 }
 
-function ownTools(guard: Guard, given: readonly Tool[]): Tool[] {
-  const plannable = given.filter(
+function ownTools(guard: Guard, agent: AnyAgent): Tool[] {
+  const plannable = agent.tools.filter(
     (tool): tool is FunctionTool =>
       tool.type === "function" && !tool.inputGuardrails?.length && !tool.outputGuardrails?.length,
   );
@@ -87,6 +87,7 @@ function ownTools(guard: Guard, given: readonly Tool[]): Tool[] {
       inputSchema: tool.parameters,
       async run(args) {
         const { context, details } = scope;
+        if (!(await tool.isEnabled(context, agent))) throw new Error("This tool is not enabled.");
         if (await tool.needsApproval(context, args as never))
           throw new Error("This tool needs approval: call it directly.");
         return invoke(tool, context, args, details);
@@ -124,7 +125,7 @@ export function guard<A extends AnyAgent>(task: Task, agent: A, options: AgentGu
   function guardAgent(original: AnyAgent): AnyAgent {
     const known = copies.get(original);
     if (known) return known;
-    const tools = [...original.tools.map((tool) => guardTool(shared, tool)), ...ownTools(shared, original.tools)];
+    const tools = [...original.tools.map((tool) => guardTool(shared, tool)), ...ownTools(shared, original)];
     const copy = original.clone({
       tools,
       handoffs: [],
