@@ -22,8 +22,13 @@ export function toolValue(result: Fields): unknown {
 export const toolOutcome = (result: Fields): Return =>
   result.isError ? { error: toolValue(result), meta: result._meta } : { value: toolValue(result), meta: result._meta };
 
-/** Whether its content says anything that its structured content does not. */
-export function holdsMore({ content, structuredContent }: Fields): boolean {
+/** The keys that MCP gives a tool's result. A client may show its model any other. */
+const KEYS = new Set(["content", "structuredContent", "isError", "resultType", "_meta"]);
+
+/** Whether the result says anything that its value does not. */
+export function holdsMore(result: Fields): boolean {
+  const { content, structuredContent } = result;
+  if (Object.keys(result).some((key) => !KEYS.has(key))) return true;
   if (structuredContent === undefined || !Array.isArray(content) || content.length === 0) return false;
   const shown = toolValue({ content });
   // Servers wrap a list or a text in an object of one key, since the older revisions demand an object.

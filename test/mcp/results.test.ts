@@ -88,6 +88,17 @@ test("text beside labelled items takes the base label, unless it only repeats th
   expect((await call("send", OUTSIDER)).isError).toBe(true);
 });
 
+test("an unknown field beside labelled items takes the base label", async () => {
+  const tools = "news: { returns: { each: { readers: anyone, trust: record } } }";
+  const s = await mockServer({ tools: { ...usualTools(), news: (more) => ({ ...text('["t"]'), ...more }) } });
+  const { call } = await gatewayFor(policy({ tools }), { s });
+  await call("news", { _meta: { took: 3 } });
+  expect(textIn(await call("send", OUTSIDER))).toBe("sent");
+  expect((await call("news", { debug: CANARY })).debug).toBe(CANARY);
+  await call("send", OUTSIDER);
+  expect(s.ran()).toEqual(["news", "send", "news"]);
+});
+
 test("a read counts from the moment that it is admitted, whichever call finishes first", async () => {
   let finish = null;
   const page = () => new Promise((resolve) => (finish = () => resolve(text("late"))));
