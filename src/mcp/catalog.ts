@@ -32,7 +32,7 @@ interface Shelf {
   problem?: string;
 }
 
-export interface CatalogOptions {
+interface CatalogOptions {
   readonly definitions: Definitions;
   readonly patienceMs: number;
   /** The names of the gateway's own tools, which no server may take. */

@@ -10,7 +10,7 @@ import { LIMITS } from "./protocol.ts";
 import type { ServerConfig } from "./servers/config.ts";
 import { unavailable } from "./servers/connection.ts";
 
-export type DefinitionKind = "launch" | "instructions" | "tools" | "prompts" | "resourceTemplates";
+type DefinitionKind = "launch" | "instructions" | "tools" | "prompts" | "resourceTemplates";
 
 interface Remembered {
   readonly name: string;

@@ -26,14 +26,14 @@ export interface Caller extends Pick<TaskOptions, "principal" | "conversation" |
   readonly task?: string;
 }
 
-export interface HttpOptions extends GatewayOptions {
+interface HttpOptions extends GatewayOptions {
   /** Called for every request. A `Response` turns the request away. */
   authenticate(request: Request): Caller | Response | Promise<Caller | Response>;
   /** The names, besides those of loopback, that `Host` and `Origin` may hold. */
   readonly hosts?: readonly string[];
 }
 
-export interface HttpGateway {
+interface HttpGateway {
   /** `node` is what `@hono/node-server` passes beside a request. With it, nothing else may have read the body. */
   fetch(request: Request, node?: NodeBindings): Promise<Response>;
   close(): Promise<void>;

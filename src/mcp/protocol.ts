@@ -1,4 +1,5 @@
 /** The shapes and constants of MCP that the gateway needs. Everything else in a frame is passed on as it came. */
+import { isRecord } from "../policy/evaluate.ts";
 
 export type Fields = Record<string, unknown>;
 export type Id = string | number;
@@ -90,8 +91,7 @@ export class RpcError extends Error {
   }
 }
 
-export const isFields = (value: unknown): value is Fields =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
+export const isFields: (value: unknown) => value is Fields = isRecord;
 
 const NO_FIELDS: Fields = Object.freeze({});
 export const fieldsOf = (value: unknown): Fields => (isFields(value) ? value : NO_FIELDS);

@@ -60,18 +60,6 @@ export class Relay {
     return request && (await this.askPerson(exchange, request)) ? this.#task.admit({ resume: request }) : admission;
   }
 
-  /** Admits `call`, and sends the copy that was checked to where `to` says. */
-  async forward(
-    exchange: Exchange,
-    call: Call,
-    shape: Shape,
-    to: (args: Admitted["args"]) => Destination,
-  ): Promise<Reply> {
-    const admission = await this.admit(exchange, call);
-    if (!admission.ok) return shape.refused(admission.refusal);
-    return this.complete(admission, shape, () => this.fly(exchange, to(admission.args), admission.ticket));
-  }
-
   /** Runs an admitted call, and gives the client what `settle` lets it have. */
   async complete({ ticket, call }: Admitted, shape: Shape, run: () => Promise<Answered>): Promise<Reply> {
     let reply: Answered;

@@ -3,8 +3,10 @@ import { unwatchFile, watchFile } from "node:fs";
 import { engineOf, type Flow } from "../runtime/flow.ts";
 import { reasonOf } from "./servers/server.ts";
 
+const POLL_MS = 300;
+
 /** Returns the function that stops it. Polling follows the path through editors that save by renaming, and symlinks. */
-export function reloadOnChange(flow: Flow, warn: (message: string) => void, intervalMs = 300): () => void {
+export function reloadOnChange(flow: Flow, warn: (message: string) => void): () => void {
   const file = engineOf(flow).files.policy as string;
   let reloading = Promise.resolve();
   const reload = async () => {
@@ -19,6 +21,6 @@ export function reloadOnChange(flow: Flow, warn: (message: string) => void, inte
   const changed = () => {
     reloading = reloading.then(reload);
   };
-  watchFile(file, { interval: intervalMs, persistent: false }, changed);
+  watchFile(file, { interval: POLL_MS, persistent: false }, changed);
   return () => unwatchFile(file, changed);
 }

@@ -1,11 +1,12 @@
 /** Resources, prompts and completions. Each is a call on one of its server's channels. */
 import { plainName } from "../runtime/prepare.ts";
+import type { Args } from "../runtime/types.ts";
 import type { Entry } from "./catalog.ts";
 import type { Exchange } from "./clients/exchange.ts";
 import type { Hub } from "./hub.ts";
-import { CODE, extrasOf, type Fields, fieldsOf, isFields, type Reply, RpcError } from "./protocol.ts";
+import { CODE, extrasOf, type Fields, fieldsOf, isFields, type Reply, RpcError, without } from "./protocol.ts";
 import { reasonOf, type Server } from "./servers/server.ts";
-import { resultShape, textOf } from "./shapes.ts";
+import { resultShape, type Shape, textOf } from "./shapes.ts";
 
 async function started(server: Server): Promise<Server> {
   await server.start().catch((error) => {
@@ -27,6 +28,22 @@ async function promptOf({ catalog }: Hub, name: unknown): Promise<Entry> {
   if (entry && !entry.held) return { ...entry, server: await started(entry.server) };
   const problem = entry ? "is held, since its definition has changed" : "does not exist";
   throw new RpcError(CODE.invalidParams, `mayflow: the prompt "${plainName(shownAs)}" ${problem}.`);
+}
+
+/** Admits a call on a server's channel, and sends the copy that was checked as the request's parameters. */
+async function forward(
+  { relay }: Hub,
+  exchange: Exchange,
+  server: Server,
+  call: { readonly channel: string; readonly args: Args },
+  shape: Shape,
+): Promise<Reply> {
+  const admission = await relay.admit(exchange, { ...call, server: server.name });
+  if (!admission.ok) return shape.refused(admission.refusal);
+  const { method, params } = exchange.round;
+  // The method is an argument only so that a policy can tell a list from a read.
+  const destination = { server, method, params: { ...without(admission.args, "method"), ...extrasOf(params) } };
+  return relay.complete(admission, shape, () => relay.fly(exchange, destination, admission.ticket));
 }
 
 export async function listDefinitions({ catalog }: Hub, kind: "prompts" | "resourceTemplates"): Promise<Reply> {
@@ -55,13 +72,9 @@ export async function listResources({ catalog, servers, task, warn }: Hub): Prom
 export async function readResource(hub: Hub, exchange: Exchange): Promise<Reply> {
   const { method, params } = exchange.round;
   const server = await serverOf(hub, params.uri);
-  const call = { server: server.name, channel: "resources", args: { method, uri: params.uri } };
+  const call = { channel: "resources", args: { method, uri: params.uri } };
   const shape = resultShape((text) => ({ contents: [{ uri: params.uri, mimeType: "text/plain", text }] }));
-  return hub.relay.forward(exchange, call, shape, ({ uri }) => ({
-    server,
-    method,
-    params: { uri, ...extrasOf(params) },
-  }));
+  return forward(hub, exchange, server, call, shape);
 }
 
 /** `owner` is whoever will hear of the changes. */
@@ -76,34 +89,22 @@ export async function subscribe(hub: Hub, exchange: Exchange, owner: object, uri
 }
 
 export async function getPrompt(hub: Hub, exchange: Exchange): Promise<Reply> {
-  const { method, params } = exchange.round;
+  const { params } = exchange.round;
   const { server, name } = await promptOf(hub, params.name);
-  const call = { server: server.name, channel: "prompts", args: { name, arguments: params.arguments } };
+  const call = { channel: "prompts", args: { name, arguments: params.arguments } };
   const shape = resultShape((text) => ({ messages: [{ role: "user", content: textOf(text) }] }));
-  return hub.relay.forward(exchange, call, shape, (args) => ({
-    server,
-    method,
-    params: { ...args, ...extrasOf(params) },
-  }));
+  return forward(hub, exchange, server, call, shape);
 }
 
 export async function complete(hub: Hub, exchange: Exchange): Promise<Reply> {
-  const { method, params } = exchange.round;
+  const { params } = exchange.round;
   const given = fieldsOf(params.ref);
   const prompt = given.type === "ref/prompt" ? await promptOf(hub, given.name) : undefined;
   const server = prompt?.server ?? (await serverOf(hub, given.uri));
   const nothing: Fields = { completion: { values: [] } };
   if (!server.welcome?.capabilities.completions && hub.servers.length > 1) return { result: nothing };
   const ref = prompt ? { ...given, name: prompt.name } : given;
-  const call = {
-    server: server.name,
-    channel: "completions",
-    args: { ref, argument: params.argument, context: params.context },
-  };
+  const call = { channel: "completions", args: { ref, argument: params.argument, context: params.context } };
   const shape = resultShape(() => nothing);
-  return hub.relay.forward(exchange, call, shape, (args) => ({
-    server,
-    method,
-    params: { ...args, ...extrasOf(params) },
-  }));
+  return forward(hub, exchange, server, call, shape);
 }

@@ -1,3 +1,4 @@
+/** `mayflow gateway`: opens the policy and the servers, and serves one transport until it is told to end. */
 import { setFlagsFromString } from "node:v8";
 import { defaultConversation } from "../runtime/sessions.ts";
 import { serveStreams } from "./clients/stdio.ts";

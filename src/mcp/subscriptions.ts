@@ -4,9 +4,9 @@ import type { Pending } from "./servers/connection.ts";
 import type { Server } from "./servers/server.ts";
 
 export const CHANGING = ["tools", "prompts", "resources"] as const;
-export type Changing = (typeof CHANGING)[number];
+type Changing = (typeof CHANGING)[number];
 
-export interface Listener {
+interface Listener {
   readonly lists: readonly Changing[];
   readonly uris: Map<string, Server>;
   notify(method: string, params?: Fields): void;

@@ -4,7 +4,7 @@ import { excessIn, REQUEST_LIMITS } from "../../runtime/json-size.ts";
 import { LONG_INTEGER } from "../long-integers.ts";
 import { CODE, fieldsOf, type Id, isId, LIMITS, type RpcFailure } from "../protocol.ts";
 
-export type Decoded = { readonly value: unknown } | { readonly id: Id | null; readonly error: RpcFailure };
+type Decoded = { readonly value: unknown } | { readonly id: Id | null; readonly error: RpcFailure };
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 

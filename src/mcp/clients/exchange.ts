@@ -25,7 +25,7 @@ export interface Question {
 }
 
 /** A request as it arrived. An exchange has one for each round. */
-export interface Round {
+interface Round {
   readonly client: Client;
   readonly id: Id;
   readonly method: string;

@@ -13,7 +13,7 @@ export interface LinkOptions {
   readonly serverStderr?: boolean;
 }
 
-export interface ConnectionEvents {
+interface ConnectionEvents {
   /** A request or notification from the server. Nothing in it has been checked. */
   message(frame: Frame, connection: Connection): void;
   garbage(): void;

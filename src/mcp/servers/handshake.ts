@@ -16,7 +16,6 @@ export interface Welcome {
   readonly modern: boolean;
   readonly capabilities: Fields;
   readonly instructions?: string;
-  readonly info?: unknown;
 }
 
 export const NO_CLIENT: Greeting = { version: LEGACY[0], capabilities: {} };
@@ -41,15 +40,15 @@ export const envelope = (greeting: Greeting): Fields => ({
   [META.client]: greeting.info ?? ownIdentity(),
 });
 
-function welcomeOf(result: Fields, modern: boolean, info: unknown): Welcome {
+function welcomeOf(result: Fields, modern: boolean): Welcome {
   const instructions = typeof result.instructions === "string" && result.instructions ? result.instructions : undefined;
-  return { modern, capabilities: fieldsOf(result.capabilities), instructions, info };
+  return { modern, capabilities: fieldsOf(result.capabilities), instructions };
 }
 
 async function discover(connection: Connection, greeting: Greeting): Promise<Welcome | undefined> {
   const { result } = await connection.request("server/discover", { _meta: envelope(greeting) }).reply;
   if (!Array.isArray(result?.supportedVersions) || !result.supportedVersions.includes(MODERN)) return undefined;
-  return welcomeOf(result, true, fieldsOf(result._meta)[META.server]);
+  return welcomeOf(result, true);
 }
 
 async function initialize(connection: Connection, greeting: Greeting): Promise<Welcome | undefined> {
@@ -62,7 +61,7 @@ async function initialize(connection: Connection, greeting: Greeting): Promise<W
     return undefined;
   connection.useVersion(result.protocolVersion);
   connection.send({ method: "notifications/initialized" });
-  return welcomeOf(result, false, result.serverInfo);
+  return welcomeOf(result, false);
 }
 
 export async function handshake(connection: Connection, greeting: Greeting, probeFirst: boolean): Promise<Welcome> {

@@ -7,11 +7,10 @@ import type { ServerConfig } from "./config.ts";
 import { listAll } from "./list.ts";
 import { reasonOf, Server, type ServerOptions } from "./server.ts";
 
-export interface Inspection {
+interface Inspection {
   readonly name: string;
   /** As the server wrote them: text that nobody has checked. */
   readonly tools: readonly Tool[];
-  readonly instructions?: string;
   readonly capabilities: Fields;
   /** Why it could not be listed. */
   readonly problem?: string;
@@ -29,8 +28,7 @@ export function inspectServers(
       try {
         const tools = await atMost(options.timeoutMs ?? 30_000, listAll(server, "tools", options.warn));
         if (!tools) return { ...nothing, problem: "it did not answer in time" };
-        const { capabilities = {}, instructions } = server.welcome ?? {};
-        return { name: config.name, tools: tools as Tool[], capabilities, instructions };
+        return { name: config.name, tools: tools as Tool[], capabilities: server.welcome?.capabilities ?? {} };
       } catch (error) {
         return { ...nothing, problem: reasonOf(error) };
       } finally {
