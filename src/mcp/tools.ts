@@ -10,15 +10,23 @@ import { encodeHeader, mirroredArguments } from "./headers.ts";
 import type { Hub } from "./hub.ts";
 import { extrasOf, type Fields, isFields, type Reply } from "./protocol.ts";
 import type { Answered } from "./relay.ts";
+import type { Server } from "./servers/server.ts";
 import { refusedTool, toolError, toolShape } from "./shapes.ts";
 import { isDivided, shownTool } from "./shown-tool.ts";
 import { toolOutcome } from "./tool-value.ts";
 
+/** A client may know a tool from before a restart, of a server that has not started since. */
+function whyMissing(servers: readonly Server[]): string {
+  const stopped = servers.filter(({ welcome }) => !welcome).map(({ name, status }) => `\nServer ${name}: ${status}.`);
+  if (stopped.length === 0) return "It may have been removed: list the tools again.";
+  return `It may have been removed, or belong to a server that is not running.${stopped.join("")}`;
+}
+
 /** The tool as its server offers it now, or the reason that it cannot be called. */
-export async function findTool({ catalog }: Hub, shownAs: string): Promise<Entry | string> {
+export async function findTool({ catalog, servers }: Hub, shownAs: string): Promise<Entry | string> {
   const entry = await catalog.find("tools", shownAs);
   const name = plainName(shownAs);
-  if (!entry) return `mayflow: there is no tool "${name}". It may have been removed: list the tools again.`;
+  if (!entry) return `mayflow: there is no tool "${name}". ${whyMissing(servers)}`;
   const { server } = entry;
   if (!server.welcome) return `mayflow: "${name}" did not run, since server "${server.name}" is ${server.status}.`;
   if (entry.held) {

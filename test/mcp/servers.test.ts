@@ -61,6 +61,11 @@ test("a server that floods its output, or nests a message without end, does not 
   await eventually(async () => expect(textIn(await call("s__open", {}, { onprogress() {} }))).toBe("fine"));
 });
 
+test("a call of a tool whose server never started says what stops that server", async () => {
+  const { call } = await gatewayFor(policy(), { s: { command: "no-such-program" } });
+  expect(textIn(await call("open"))).toContain('Server s: not running: its command "no-such-program" was not found.');
+});
+
 test("a server that starts late is announced", async () => {
   let welcome = null;
   const initialize = ({ protocolVersion }) =>
