@@ -56,7 +56,7 @@ function partiesOf({ asker, change, masks, carried, record }: Case, parties: rea
 }
 
 function recipientsOf(given: Case, contract: Contract, bound: Bound): Party[] {
-  const { change, question } = given;
+  const { asker, change, question } = given;
   const people = partiesOf(
     given,
     question.recipients.filter(({ cleared }) => !cleared),
@@ -64,9 +64,13 @@ function recipientsOf(given: Case, contract: Contract, bound: Bound): Party[] {
   );
   const old = question.recipients.find(({ cleared }) => cleared);
   const server = contract.server ?? old?.server;
-  if (server !== undefined) return [...people, ...[carrierOf(change.after, server) ?? []].flat()];
+  if (server !== undefined) return [...people, ...[carrierOf(asker, server) ?? []].flat()];
   if (contract.key !== "#model") return people;
-  if (old) return [...people, { ...old, cleared: change.after.modelClearance(old.id.slice("model:".length)) }];
+  if (old)
+    return [
+      ...people,
+      { ...old, cleared: change.after.modelClearance(old.id.slice("model:".length), asker.principal.id) },
+    ];
   // A model that was cleared for everything is not named in the record.
   return change.keys.has("models") && bound === "worst" ? [...people, { id: "model:", is: [] }] : people;
 }

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { decide } from "./decide.ts";
 import { MayflowError } from "./errors.ts";
 import { BOTTOM, keyOf, label } from "./label.ts";
-import { mayReceive, PUBLIC } from "./party.ts";
+import { matches, mayReceive, PUBLIC } from "./party.ts";
 
 const party = (id, ...groups) => ({ id, is: [id, ...groups] });
 const [ann, bob] = [party("ann", "staff"), party("bob")];
@@ -225,6 +225,16 @@ describe("grants", () => {
     expect(by(bob, [["hr", authority(bob)]]).verdict).toBe("ask");
     expect(by(bob, [["hr", authority(bob)]], label("task", [rule(), rule({ owner: "ops" })])).verdict).toBe("deny");
   });
+});
+
+test.each([
+  ["*", ["", "a:b"], []],
+  ["a", ["a"], ["ab", "ba"]],
+  ["*@x", ["a@x"], ["a@xy", "t:a@x"]],
+  ["h:*.x", ["h:a.x"], ["h:x", "i:a.x", "h:a.xy"]],
+  ["ab*bc", ["abbc"], ["abc"]],
+])("the pattern %s matches %j and not %j", (pattern, some, others) => {
+  expect([...some, ...others].filter((name) => matches(pattern, name))).toEqual(some);
 });
 
 test("a read with no recipient is checked for purpose, each time, however many restrictions it carries", () => {

@@ -1,7 +1,7 @@
 /** Whether one party may receive data under one restriction. Memberships arrive as facts: nothing is looked up here. */
 import { ANYONE, type Label, type Restriction } from "./label.ts";
 
-/** The owners whose data a server or a model provider may hold. A trailing `*` matches any ending. */
+/** The owners whose data a server or a model provider may hold, each a name or a pattern. */
 export interface Clearance {
   readonly only?: readonly string[];
   readonly except?: readonly string[];
@@ -27,8 +27,13 @@ export interface Use {
   readonly now: number;
 }
 
-export const matches = (pattern: string, name: string): boolean =>
-  pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : pattern === name;
+/** One `*` stands for any text. `*@domain` matches only addresses, and no `KIND:NAME` that ends like one. */
+export function matches(pattern: string, name: string): boolean {
+  const star = pattern.indexOf("*");
+  if (star < 0) return pattern === name;
+  if (pattern.startsWith("*@") && name.includes(":")) return false;
+  return name.startsWith(pattern.slice(0, star)) && name.slice(star).endsWith(pattern.slice(star + 1));
+}
 
 function among(readers: readonly string[], names: readonly string[]): boolean {
   for (const name of names) if (readers.includes(name)) return true;

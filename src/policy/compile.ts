@@ -140,6 +140,12 @@ function link(contracts: readonly Contract[], links: Links): Contract[] {
   return [...byKey.values()];
 }
 
+/** Whole names, and then the longest patterns. By their order in the file, a wide pattern could hide a stricter entry. */
+function mostExactFirst<T>(entries: Record<string, T>): [string, T][] {
+  const rank = (name: string): number => (name.includes("*") ? name.length : Number.MAX_SAFE_INTEGER);
+  return Object.entries(entries).sort(([a], [b]) => rank(b) - rank(a));
+}
+
 /** Throws `policy_invalid`, with `FILE:LINE:COLUMN` for each fault. */
 export function compilePolicy(fileName: string, text: string): LoadedPolicy {
   const faults = new Faults();
@@ -186,9 +192,9 @@ export function compilePolicy(fileName: string, text: string): LoadedPolicy {
     people: compilePeople(file, root.at("people"), vocabulary),
     groups: groups.flatMap((each) => each.groups),
     directories: groups.flatMap((each) => each.directories),
-    owners: Object.entries(file.owners ?? {}).flatMap(([owner, raw]) => {
-      const ask = vocabulary.ask(raw, root.at("owners", owner));
-      return ask ? [[vocabulary.owner(owner, root.at("owners", owner)), ask] as const] : [];
+    owners: mostExactFirst(file.owners ?? {}).map(([owner, raw]) => {
+      const spot = root.at("owners", owner);
+      return [vocabulary.owner(owner, spot), vocabulary.ask(raw, spot) ?? "nobody"];
     }),
     servers: servers.map((server) => ({
       name: server.name,
@@ -198,7 +204,7 @@ export function compilePolicy(fileName: string, text: string): LoadedPolicy {
     })),
     models:
       file.models &&
-      Object.entries(file.models).map(([name, raw]) => [name, vocabulary.clearance(raw, root.at("models", name))]),
+      mostExactFirst(file.models).map(([name, raw]) => [name, vocabulary.clearance(raw, root.at("models", name))]),
     envelopes: file.envelopes && {
       name: file.envelopes.name,
       peers: (["callers", "callees"] as const).flatMap((role) =>

@@ -78,6 +78,12 @@ function closingBrace(template: string, start: number): number {
   return -1;
 }
 
+/** For text such as `args.id` or `{{ args.id }}`, the expression that its author surely meant. */
+export function meantExpression(text: string, variables: readonly string[]): string | undefined {
+  const [, path, variable = ""] = /^[${( ]*((\w+)(?:\.\w+)+)[}) ]*$/.exec(text) ?? [];
+  return variables.includes(variable) ? `\${${path}}` : undefined;
+}
+
 /** Compiles the expressions of one contract, task or release. */
 export class Expressions {
   /** The arguments that the expressions read; `*` when one takes them all. */
@@ -107,6 +113,9 @@ export class Expressions {
         entries: Object.entries(raw).map(([key, item]) => [key, this.value(item, spot.at(key), more)]),
       };
     }
+    const meant = typeof raw === "string" && !raw.includes("${") && meantExpression(raw, [...this.#variables, ...more]);
+    if (meant)
+      spot.fault(`"${raw}" would be taken as it is spelt. Did you mean "${meant}"? For that text, write \${"${raw}"}.`);
     if (typeof raw !== "string" || !raw.includes("${")) return { kind: "literal", value: raw };
     const parts: Expression[] = [];
     for (let from = 0; from < raw.length; ) {

@@ -133,14 +133,25 @@ export class Rules {
     return all;
   }
 
+  /** An owner as labels name it, from the policy's word for it. */
+  owner(name: string, principal: string): string {
+    return name === PRINCIPAL ? principal : this.person(name);
+  }
+
   /** Who may approve a release of this owner's data. */
-  speakerFor(owner: string, principal: string): Ask | undefined {
-    return this.policy.owners.find(([name]) => matches(name === PRINCIPAL ? principal : this.person(name), owner))?.[1];
+  speakerFor(owner: string, principal: string): Ask | "nobody" | undefined {
+    return this.policy.owners.find(([name]) => matches(this.owner(name, principal), owner))?.[1];
+  }
+
+  /** A clearance as it stands for this principal's calls. */
+  clearance({ only, except }: Clearance, principal: string): Clearance {
+    const owners = (names: readonly string[]): string[] => names.map((name) => this.owner(name, principal));
+    return only ? { only: owners(only) } : except ? { except: owners(except) } : {};
   }
 
   /** Whose data a model may be sent. Once the policy lists models, an unlisted one gets public data only. */
-  modelClearance(model: string): Clearance {
+  modelClearance(model: string, principal: string): Clearance {
     const { models } = this.policy;
-    return models ? (models.find(([name]) => matches(name, model))?.[1] ?? { only: [] }) : {};
+    return models ? this.clearance(models.find(([name]) => matches(name, model))?.[1] ?? { only: [] }, principal) : {};
   }
 }

@@ -246,7 +246,7 @@ export interface Policy {
   readonly groups: readonly (readonly [group: string, members: readonly string[]])[];
   /** Groups, or patterns of groups, whose members a resolver lists. */
   readonly directories: readonly (readonly [group: string, resolver: string])[];
-  readonly owners: readonly (readonly [owner: string, ask: Ask])[];
+  readonly owners: readonly (readonly [owner: string, ask: Ask | "nobody"])[];
   readonly servers: readonly ServerRule[];
   /** Absent means that every model provider is cleared. */
   readonly models?: readonly (readonly [model: string, cleared: Clearance])[];

@@ -1,7 +1,7 @@
 /** What a policy declares, for resolving the names that its rules use. A name that resolves to nothing is a fault. */
 import { ANYONE } from "../core/label.ts";
 import type { Clearance } from "../core/party.ts";
-import type { Expressions } from "./expressions.ts";
+import { type Expressions, meantExpression } from "./expressions.ts";
 import { canonical, kindOf, PRINCIPAL } from "./names.ts";
 import type { RawAsk, RawCleared } from "./schema.ts";
 import type { Spot } from "./source.ts";
@@ -74,11 +74,14 @@ export class Vocabulary {
   fixed(name: string, spot: Spot): string {
     if (RESERVED.includes(name)) return name;
     const id = canonical(name, (group) => this.groups.has(group));
+    const kind = kindOf(name);
+    const meant = meantExpression(kind ? name.slice(kind.length + 1) : name, ["args", "item", "result", "principal"]);
     if (name.includes("${")) spot.fault("an expression cannot stand here: write a name.");
-    else if (kindOf(id) === "user" && !kindOf(name)) {
+    else if (meant)
+      spot.fault(`"${name}" would be taken as it is spelt. Did you mean "${kind && `${kind}:`}${meant}"?`);
+    else if (kindOf(id) === "user" && !kind && !name.includes("*")) {
       const words = [...RESERVED, ...[...this.groups].map((group) => group.replace(/^group:/, ""))];
-      const meant = name === "public" ? "anyone" : /^(args|item|result)\./.test(name) && `\${${name}}`;
-      const advice = meant ? ` Did you mean "${meant}"?` : hint(name, words);
+      const advice = name === "public" ? ' Did you mean "anyone"?' : hint(name, words);
       spot.fault(
         `"${name}" is no declared group.${advice || ` Declare it under "groups", or write a login as "user:${name}".`}`,
       );
@@ -104,9 +107,9 @@ export class Vocabulary {
       .map(([name, at]) => (name.includes("${") ? this.computed(name, at, expressions, more) : this.fixed(name, at)));
   }
 
-  /** An owner, or a pattern of owners that ends in `*`. */
+  /** An owner or a pattern of owners, which may also be `*` or `KIND:START*`. */
   owner(name: string, spot: Spot): string {
-    return name.endsWith("*") ? name : this.fixed(name, spot);
+    return /^([a-z][a-z0-9-]*:[^*]*)?\*$/.test(name) ? name : this.fixed(name, spot);
   }
 
   clearance(raw: RawCleared | undefined, spot: Spot): Clearance {

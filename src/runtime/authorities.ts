@@ -17,7 +17,8 @@ export function askFor({ contract, rules, principal }: Prepared, lift: Lift): As
   // Where the policy asks at all, people speak for their own data.
   const themselves =
     general && lift.owner === principal.id ? { ...general, by: PRINCIPAL, count: 1, others: false } : undefined;
-  return rules.speakerFor(lift.owner, principal.id) ?? themselves;
+  const speaker = rules.speakerFor(lift.owner, principal.id) ?? themselves;
+  return speaker === "nobody" ? undefined : speaker;
 }
 
 export function authoritiesFor(prepared: Prepared, sent: Label): Authorities | undefined {

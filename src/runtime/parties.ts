@@ -33,7 +33,7 @@ export function knownParty({ rules, principal }: Asker, id: string): Party {
   if (id === ANYONE) return PUBLIC;
   const is = rules.memberships(id);
   const peer = rules.policy.envelopes?.peers.find(({ name }) => id === `agent:${name}`);
-  if (peer) return { id, is, cleared: peer.cleared };
+  if (peer) return { id, is, cleared: rules.clearance(peer.cleared, principal.id) };
   const tenant = id === principal.id && principal.tenant ? `tenant:${principal.tenant}` : undefined;
   return { id, is: tenant && !is.includes(tenant) ? [...is, ...rules.memberships(tenant)] : is };
 }

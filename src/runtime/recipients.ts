@@ -62,11 +62,12 @@ export function mentionsOf(prepared: Prepared): Map<string, Mention[]> {
 }
 
 /** The server or the model provider that the call passes through, unless it is cleared for everything. */
-export function carrierFor({ contract, rules, args }: Prepared): Party | undefined {
-  if (contract.server !== undefined) return carrierOf(rules, contract.server);
+export function carrierFor(prepared: Prepared): Party | undefined {
+  const { contract, rules, args, principal } = prepared;
+  if (contract.server !== undefined) return carrierOf(prepared, contract.server);
   if (contract.key !== "#model") return undefined;
   const model = String(own(args, "model"));
   const id = `model:${model}`;
-  const cleared = rules.modelClearance(model);
+  const cleared = rules.modelClearance(model, principal.id);
   return cleared.only || cleared.except ? { id, is: rules.memberships(id), cleared } : undefined;
 }

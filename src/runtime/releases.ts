@@ -6,7 +6,6 @@ import { atLeast, join, joinAll, type Label, label, lowerTrust, type Restriction
 import { matches } from "../core/party.ts";
 import type { Evidence, Grant } from "../core/question.ts";
 import { loadCel } from "../policy/evaluate.ts";
-import { PRINCIPAL } from "../policy/names.ts";
 import type { ReleaseRule } from "../policy/types.ts";
 import { BadData, canonicalJson, copy } from "./data.ts";
 import { isHandle, storeValue, type Value } from "./handles.ts";
@@ -53,7 +52,7 @@ function isLoosened(
   { principal, rules }: Asker,
 ): boolean {
   if (lifts.kind !== "release" || (from && !from.includes(source))) return false;
-  return matches(lifts.owner === PRINCIPAL ? principal.id : rules.person(lifts.owner), owner);
+  return matches(rules.owner(lifts.owner, principal.id), owner);
 }
 
 /**

@@ -23,8 +23,8 @@ export interface Asker {
 }
 
 /** The server that carries a call, as a recipient of it. Nothing if it is cleared for all. */
-export function carrierOf(rules: Rules, server: string): Party | undefined {
-  const cleared = rules.servers.get(server)?.cleared ?? { only: [] };
+export function carrierOf({ rules, principal }: Asker, server: string): Party | undefined {
+  const cleared = rules.clearance(rules.servers.get(server)?.cleared ?? { only: [] }, principal.id);
   const id = `server:${server}`;
   return cleared.only || cleared.except ? { id, is: rules.memberships(id), server, cleared } : undefined;
 }
@@ -37,7 +37,7 @@ async function askServer(
   signal: AbortSignal,
 ): Promise<unknown> {
   const { callTool } = asker.engine.host;
-  const carrier = carrierOf(asker.rules, server);
+  const carrier = carrierOf(asker, server);
   const use = { purpose: asker.purpose, now: Date.now() };
   // Looking a key up sends it to the server, and this comes before the decision.
   if (carrier && !(asker.keysLabel?.restrictions ?? []).every((each) => mayRead(carrier, each, use))) {

@@ -52,7 +52,8 @@ export function describe(examined: Examined, failure: Failure): string {
   const { code, rule, restriction, recipient = "" } = failure;
   const argument = failure.argument === undefined ? undefined : argumentName(examined, failure.argument);
   const data = restriction && dataName(examined, restriction, failure);
-  const speaker = restriction && (rules.speakerFor(restriction.owner, session.principal.id)?.by ?? "");
+  const ask = restriction && rules.speakerFor(restriction.owner, session.principal.id);
+  const speaker = typeof ask === "object" && ask.by;
   const release = `without a release by ${speaker && speaker !== "principal" ? spoken(speaker) : "its owner"}`;
   switch (code) {
     case "unlisted":
