@@ -7,7 +7,7 @@ const [scope, corpus] = process.argv.slice(2);
 const HEADLINE = [["bench/decide.js"], ["bench/gateway.js", "stdio"]];
 const tests = (...paths) => ["node_modules/vitest/vitest.mjs", "run", "--reporter=dot", "--silent=false", ...paths];
 const REST = [
-  ["bench/gateway.js", "http", "memory"],
+  ["bench/gateway.js", "http", "memory", "large", "large-http"],
   ...["hook", "scale", "adapters", "plan", "audit", "service", "setup"].map((name) => [`bench/${name}.js`]),
   ["bench/agentdojo.js", ...(corpus ? [corpus] : [])],
   ["test/audit/kills.js", "1000"],

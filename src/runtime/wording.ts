@@ -67,7 +67,7 @@ export function describe(examined: Examined, failure: Failure): string {
     case "unknown_handle":
       return `${argument} holds a handle that this conversation does not have`;
     case "unknown_request":
-      return "this conversation has no such open request: it may have expired, or run already";
+      return "this conversation has no such open request: it may have expired or run already, or be a plan's, which goes on when that plan is resumed";
     case "pin":
       return `${argument} is fixed by the task, and the value given is another`;
     case "untrusted": {

@@ -112,7 +112,7 @@ async function openFolder(folder: string, { existing, patience }: StateOptions, 
   if (existing && !used && !existsSync(database))
     throw new MayflowError(
       "no_store",
-      `There is no mayflow store in ${folder}. Run "mayflow init", or name another with --state.`,
+      `There is no mayflow store in ${folder}. Run "mayflow init" or "mayflow serve" first, or name another with --state.`,
     );
   let store: Store | undefined;
   try {
