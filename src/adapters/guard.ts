@@ -67,6 +67,7 @@ export class Guard {
   readonly calls: Calls;
   readonly #guarded = new Set<string>();
   readonly #unstoppable = new Set<string>();
+  #lastOffered: ReadonlySet<string> = new Set();
   #inert: Inert | undefined;
 
   constructor(task: Task, options: GuardOptions = {}) {
@@ -123,7 +124,12 @@ export class Guard {
       inputSchema: withoutPins(tool.inputSchema, pinnedArguments(session, tool.name)),
     }));
     const { name, description, inputSchema } = planTool(described, { task });
-    const run = async (args: unknown, context: C) => (await planTool(toolsIn(context)).call(task, args)).text;
+    const run = async (args: unknown, context: C): Promise<string> => {
+      const all = toolsIn(context);
+      // A tool that the host kept from the model is kept from its plan, unless the host offers plans alone.
+      const offered = all.filter((tool) => this.#lastOffered.has(tool.name));
+      return (await planTool(offered.length > 0 ? offered : all).call(task, args)).text;
+    };
     return { name, description, inputSchema, run };
   }
 
@@ -147,6 +153,7 @@ export class Guard {
     // The framework has worded these itself, from the calls of our last turn.
     history.note(parts.filter(({ id }) => id !== undefined && calls.isFresh(id)));
     calls.nextTurn();
+    if (options.plans) this.#lastOffered = new Set(tools);
     let context = await history.takeIn(parts);
     let offered: readonly string[] = [];
     const unstoppable = tools.filter((tool) => !this.#guarded.has(tool));

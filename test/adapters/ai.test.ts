@@ -174,3 +174,25 @@ test("a tracer gets a span for each call, with content until the context is priv
   ]);
   expect(JSON.stringify(spans)).not.toContain(CANARY);
 });
+
+test.each([
+  [
+    ["run_plan", "clear", "ship"],
+    ["clear", "ship"],
+  ],
+  [["run_plan", "clear"], ["clear"]],
+  [["run_plan"], ["clear", "ship"]],
+])("with the active tools %j, plans can call %j", async (activeTools, expected) => {
+  const ran = [];
+  const make = (name) => [name, tool({ inputSchema: z.object({}), execute: () => ran.push(name) })];
+  const steps = ["clear", "ship"].map((name) => calls(["run_plan", { code: `await tools.${name}({});` }]));
+  const task = await (await openFlow(POLICY)).task({ prompt: "Go." });
+  const settings = { model: scriptedModel(script(steps)), tools: Object.fromEntries(["clear", "ship"].map(make)) };
+  await generateText({
+    ...guard(task, settings, { plans: true }),
+    activeTools,
+    prompt: "Go.",
+    stopWhen: stepCountIs(5),
+  });
+  expect(ran).toEqual(expected);
+});
