@@ -6,7 +6,7 @@ import { Expressions } from "./expressions.ts";
 import type { RawContract, RawSteering } from "./schema.ts";
 import type { Spot } from "./source.ts";
 import type { Contract, Expression, Limit, Mark, Steering } from "./types.ts";
-import { keyFor, listed, milliseconds, type Vocabulary } from "./vocabulary.ts";
+import { keyFor, listed, milliseconds, plainKey, type Vocabulary } from "./vocabulary.ts";
 
 export interface Links {
   readonly marks: { readonly mark: Mark; readonly expressions: Expressions }[];
@@ -51,6 +51,7 @@ function compileWithin(raw: NonNullable<RawSteering["within"]>, spot: Spot, unit
     const of = unit.vocabulary.fixedNames(members, spot.at("members"));
     return { kind: "members", as: "", of, rule: `in ${[members].flat().join(", ")}` };
   }
+  if (min !== undefined && max !== undefined && min > max) spot.fault('no value lies between this "min" and "max".');
   // "Up to 100" is not meant to let in a payment of minus a million.
   const least = min ?? Math.min(0, max ?? 0);
   return { kind: "range", min: least, max, rule: max === undefined ? `at least ${least}` : `from ${least} to ${max}` };
@@ -134,7 +135,11 @@ function compileBranch(entry: Entry, unit: Unit): Omit<Contract, "lookup" | "cas
     raw.recipients === undefined ? undefined : vocabulary.names(raw.recipients, spotOf("recipients"), expressions);
   const places = (key: "keeps" | "recalls") =>
     listed(raw[key], spotOf(key)).map(([place, spot]) => vocabulary.computed(place, spot, expressions));
-  for (const name of [...(raw.previews ?? []), ...Object.keys(raw.ground ?? {})]) expressions.inspects.add(name);
+  const inspected = (name: string, spot: Spot): string => {
+    const key = plainKey(name, spot);
+    expressions.inspects.add(key);
+    return key;
+  };
   return {
     key: unit.key,
     server,
@@ -145,7 +150,7 @@ function compileBranch(entry: Entry, unit: Unit): Omit<Contract, "lookup" | "cas
     recipients,
     payload: raw.payload ?? [],
     steering: compileSteering(entry, unit),
-    previews: raw.previews ?? [],
+    previews: listed(raw.previews, spotOf("previews")).map(([name, spot]) => inspected(name, spot)),
     ownersWord: raw["owners-word"] ?? false,
     reads: raw.reads && compileLabel(raw.reads, spotOf("reads"), unit, []),
     returns: raw.returns === "status" ? STATUS : compileLabel(raw.returns ?? {}, spotOf("returns"), unit),
@@ -163,7 +168,11 @@ function compileBranch(entry: Entry, unit: Unit): Omit<Contract, "lookup" | "cas
         name === "prompt" ? name : vocabulary.tool(name, spot, server),
       );
       for (const source of sources) unit.links.grounds.add(source);
-      return { argument, sources, check: rule.check ?? ["figures", "quotes"] };
+      return {
+        argument: inspected(argument, spotOf("ground").at(argument)),
+        sources,
+        check: rule.check ?? ["figures", "quotes"],
+      };
     }),
     grounds: false,
     ask: raw.ask === "nobody" ? raw.ask : vocabulary.ask(raw.ask, spotOf("ask")),
@@ -181,6 +190,10 @@ function compileBranch(entry: Entry, unit: Unit): Omit<Contract, "lookup" | "cas
 
 export function compileContract(entry: Entry, vocabulary: Vocabulary, links: Links): Contract {
   const { raw, spotOf, server } = entry;
+  for (const key of raw.dispatch ? (Object.keys(raw) as (keyof RawContract)[]) : []) {
+    if (key !== "dispatch")
+      spotOf(key).fault(`a call with "dispatch" is judged as the tool that it runs: put "${key}" there.`);
+  }
   const expressions = new Expressions(VARIABLES, { lookup: Object.keys(raw.lookup ?? {}), config: entry.settings });
   const unit = { vocabulary, expressions, server, links, key: keyFor(server, entry.tool) };
   const lookup = Object.entries(raw.lookup ?? {}).map(

@@ -4,7 +4,7 @@ import type { Expressions } from "./expressions.ts";
 import type { RawLabel } from "./schema.ts";
 import type { Spot } from "./source.ts";
 import type { LabelRule } from "./types.ts";
-import type { Vocabulary } from "./vocabulary.ts";
+import { plainKey, type Vocabulary } from "./vocabulary.ts";
 
 export interface Compiling {
   readonly vocabulary: Vocabulary;
@@ -46,7 +46,7 @@ export function compileLabel(raw: RawLabel, spot: Spot, compiling: Compiling, va
   }));
   const fields = Object.entries(raw.fields ?? {}).flatMap(([names, field]) => {
     const rule = compileLabel(field, spot.at("fields", names), compiling, [...variables, "value"]);
-    return names.split(",").map((name) => [name.trim(), rule] as const);
+    return names.split(",").map((name) => [plainKey(name.trim(), spot.at("fields", names)), rule] as const);
   });
   return {
     ...keys,

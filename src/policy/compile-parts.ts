@@ -1,10 +1,10 @@
 /** Compiles the small sections of a policy: people, groups, resolvers and tasks. */
 import { Expressions } from "./expressions.ts";
-import { kindOf } from "./names.ts";
+import { kindOf, PRINCIPAL } from "./names.ts";
 import type { PolicyFile, RawResolver } from "./schema.ts";
 import type { Spot } from "./source.ts";
 import type { Policy, ResolverRule, TaskRule } from "./types.ts";
-import { keyFor, listed, milliseconds, RESERVED, type Vocabulary } from "./vocabulary.ts";
+import { keyFor, listed, milliseconds, plainKey, RESERVED, type Vocabulary } from "./vocabulary.ts";
 
 export function compilePeople(file: PolicyFile, spot: Spot, vocabulary: Vocabulary): string[][] {
   const taken = new Set<string>();
@@ -81,10 +81,12 @@ export function compileTask(
     const key = vocabulary.tool(tool, spot.at("pin", tool));
     return Object.entries(values).map(([argument, value]) => ({
       key,
-      argument,
+      argument: plainKey(argument, spot.at("pin", tool, argument)),
       value: expressions.value(value, spot.at("pin", tool, argument)),
     }));
   });
+  if (raw.principals?.includes(PRINCIPAL))
+    spot.at("principals").fault('"principal" is whoever runs the task: name them.');
   const audience =
     raw.audience === undefined ? undefined : vocabulary.names(raw.audience, spot.at("audience"), expressions);
   return {

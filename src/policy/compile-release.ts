@@ -9,7 +9,7 @@ import { listed, milliseconds, type Vocabulary } from "./vocabulary.ts";
 function compileMethod(raw: RawRelease, spot: Spot, vocabulary: Vocabulary): ReleaseMethod {
   const { keep, template, aggregate, disclose, custom } = raw;
   const stated = [keep, aggregate, disclose, custom].filter(Boolean).length;
-  if (stated > 1 || (stated === 0 && !raw.review && !raw.validator)) {
+  if (stated > 1 || (stated === 0 && (raw.review ?? "nobody") === "nobody" && !raw.validator)) {
     spot.fault('state one method: "keep", "aggregate", "disclose" or "custom"; or a "review" or "validator" alone.');
   }
   if (template && !keep) spot.at("template").fault('a template needs "keep" to list its fields.');

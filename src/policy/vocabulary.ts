@@ -2,7 +2,7 @@
 import { ANYONE } from "../core/label.ts";
 import type { Clearance } from "../core/party.ts";
 import { type Expressions, meantExpression } from "./expressions.ts";
-import { canonical, kindOf, PRINCIPAL } from "./names.ts";
+import { canonical, kindOf, PRINCIPAL, patternsOf } from "./names.ts";
 import type { RawAsk, RawCleared } from "./schema.ts";
 import type { Spot } from "./source.ts";
 import { hint } from "./spelling.ts";
@@ -19,6 +19,13 @@ export const milliseconds = (duration: string): number =>
 export function listed<T>(raw: T | readonly T[] | undefined, spot: Spot): [T, Spot][] {
   if (raw === undefined) return [];
   return Array.isArray(raw) ? raw.map((item, i) => [item, spot.at(i)]) : [[raw as T, spot]];
+}
+
+/** The name of one argument or field. Written as a path or a list, it would match none, and its rule would do nothing. */
+export function plainKey(name: string, spot: Spot): string {
+  if (/,|\[\]|^\*$|\w\.\w/.test(name))
+    spot.fault(`"${name}" is taken as one key, not a path or a list. If its name does hold a dot, write "\\." for it.`);
+  return name.replaceAll("\\.", ".");
 }
 
 export const keyFor = (server: string | undefined, tool: string): string => (server ? `${server}/${tool}` : tool);
@@ -129,7 +136,8 @@ export class Vocabulary {
     } = typeof raw === "string" ? { by: raw } : raw;
     const id = this.fixed(by, spot.at("by"));
     if (by === ANYONE || by === NOBODY) spot.fault("name a person or a group as approver.");
-    const one = by === PRINCIPAL || kindOf(id) === "user";
+    const isList = id.includes("*") || [id, ...patternsOf(id)].some((group) => this.groups.has(group));
+    const one = by === PRINCIPAL || (["", "user"].includes(kindOf(id)) && !isList);
     if ((one && count > 1) || (by === PRINCIPAL && others)) spot.fault(`"${by}" is one person: name a group.`);
     return { by: id, count, others, expires: milliseconds(expires), lasts };
   }

@@ -6,7 +6,7 @@ import { certainTrust, readsResult } from "../policy/rule-shape.ts";
 import { checkGrounding } from "./grounding.ts";
 import { type Conditions, checkConditions } from "./history.ts";
 import { Labeller, UNSTATED } from "./label-rule.ts";
-import { knownParty, type Parties, resolveParties } from "./parties.ts";
+import { among, knownParty, type Parties, resolveParties } from "./parties.ts";
 import { placesOf, recall } from "./places.ts";
 import { inspectedLabel, type Prepared } from "./prepare.ts";
 import { audienceOf, carrierFor, type Mention, mentionsOf } from "./recipients.ts";
@@ -63,13 +63,10 @@ function argumentsOf(prepared: Prepared): Argument[] {
 }
 
 /** Whether the task grants this tool, and to this principal. Channels need no grant. */
-async function isGranted(prepared: Prepared, me: Party): Promise<boolean> {
+async function isGranted(prepared: Prepared): Promise<boolean> {
   const { task, contract } = prepared;
   if (task.tools && !contract.tool.startsWith("#") && !prepared.rules.grants(task, contract.key)) return false;
-  if (!task.principals) return true;
-  const members = label("task", [{ owner: me.id, readers: task.principals, source: "" }]);
-  const { parties } = await resolveParties(prepared, [me], members);
-  return mayReceive(parties, members, { purpose: undefined, now: 0 });
+  return !task.principals || (await among(prepared, [prepared.principal.id], task.principals)).size > 0;
 }
 
 /** What the contract declares before the call: the label of what it reads, and as much of its result's as is known. */
@@ -136,7 +133,7 @@ export async function examine(prepared: Prepared): Promise<Examined> {
   let receivers: readonly Party[] = [me, ...audienceOf(prepared, session, task).map((id) => knownParty(prepared, id))];
   let expanded: Parties["expanded"];
   try {
-    if ((task.tools || task.principals) && !(await isGranted(prepared, me)))
+    if ((task.tools || task.principals) && !(await isGranted(prepared)))
       faults.unshift({ check: "operation", code: "not_granted" });
     if (prepared.rules.policy.directories.length > 0) {
       ({ parties: recipients, expanded } = await resolveParties(prepared, recipients, sent));

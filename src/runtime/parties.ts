@@ -130,3 +130,13 @@ export async function resolveParties(asker: Asker, known: readonly Party[], labe
   });
   return { parties, expanded };
 }
+
+/** Those of these people who are, or are in, one of the policy's `names`. Throws `Unfinished` if a resolver fails. */
+export async function among(asker: Asker, ids: readonly string[], names: readonly string[]): Promise<Set<string>> {
+  const members = { owner: "", readers: identities(asker, names, {}, []), source: "" };
+  const known = ids.map((id) => knownParty(asker, id));
+  const { parties } = await resolveParties(asker, known, { trust: "task", restrictions: [members] });
+  return new Set(
+    parties.filter((party) => mayRead(party, members, { purpose: undefined, now: 0 })).map(({ id }) => id),
+  );
+}

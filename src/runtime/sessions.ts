@@ -69,7 +69,7 @@ export function sessionFor(engine: Engine, name: string | undefined, options: Ta
     context: contextId(engine, principal, conversation),
     task: rule.name,
     purpose: rule.purpose ?? options.purpose ?? engine.rules.policy.purpose,
-    audience: audience.map((each) => engine.rules.name(each)),
+    audience: audience.map((each) => (each === PRINCIPAL ? principal.id : engine.rules.name(each))),
   };
 }
 

@@ -6,13 +6,15 @@ import { evaluate, holds, itemsOf, own } from "../policy/evaluate.ts";
 import { addressesIn, fromData, kindOf } from "../policy/names.ts";
 import type { Steering, Within } from "../policy/types.ts";
 import type { Examined } from "./examine.ts";
+import { among } from "./parties.ts";
 import type { Prepared } from "./prepare.ts";
 import { loadPrompts } from "./prompt.ts";
 import type { Mention } from "./recipients.ts";
+import { Unfinished } from "./unfinished.ts";
 import { fieldEvidence } from "./vouchers.ts";
 import type { Words } from "./words.ts";
 
-function isWithin({ rules, scope }: Prepared, within: Within, value: unknown): boolean {
+function isWithin({ scope }: Prepared, within: Exclude<Within, { kind: "members" }>, value: unknown): boolean {
   switch (within.kind) {
     case "values":
       return within.values.includes(value);
@@ -23,10 +25,6 @@ function isWithin({ rules, scope }: Prepared, within: Within, value: unknown): b
       if (typeof value !== "string" || !isAbsolute(value) || value.split(/[/\\]/).includes("..")) return false;
       const path = relative(within.folder, value);
       return path.split(sep)[0] !== ".." && !isAbsolute(path);
-    }
-    case "members": {
-      const ids = fromData(within.as, value) ?? [];
-      return ids.length > 0 && ids.every((id) => rules.memberships(id).some((name) => within.of.includes(name)));
     }
     case "test":
       return holds(within.test, { ...scope, value });
@@ -51,23 +49,38 @@ const quoting = ({ engine }: Prepared, { text }: Words): Evidence => ({
   digest: engine.keys.digest(text),
 });
 
-async function evidenceFor(
+/** Those of the values that lie inside a rule's bounds. People are looked up together, since a resolver may list them. */
+async function inside(prepared: Prepared, { within }: Steering, values: readonly unknown[]): Promise<Set<unknown>> {
+  if (within?.kind !== "members") return new Set(within && values.filter((each) => isWithin(prepared, within, each)));
+  const named = values.map((value) => (fromData(within.as, value) ?? []).map((id) => prepared.rules.person(id)));
+  const members = await among(prepared, [...new Set(named.flat())], within.of).catch((error) => {
+    if (error instanceof Unfinished) return new Set<string>();
+    throw error;
+  });
+  return new Set(values.filter((_, i) => named[i]?.length && named[i].every((id) => members.has(id))));
+}
+
+/** Each value of a steering argument, with the evidence for it, if there is any. */
+async function* evidenceFor(
   prepared: Prepared,
   rule: Steering,
-  value: unknown,
   prompts: readonly Words[],
-): Promise<Evidence | undefined> {
-  if (rule.within && isWithin(prepared, rule.within, value)) return { kind: "within" };
+): AsyncGenerator<[value: unknown, evidence: Evidence | undefined]> {
+  const values = [...new Set(steeringValues(prepared, rule.name))];
+  const bounded = await inside(prepared, rule, values);
   const heard = listens(rule) && atLeast(prepared.task.trust, rule.trust ?? prepared.contract.trust);
-  const prompt = heard && prompts.find((each) => each.names(value));
-  return prompt ? quoting(prepared, prompt) : fieldEvidence(prepared, rule, value);
+  for (const value of values) {
+    const prompt = heard && !bounded.has(value) && prompts.find((each) => each.names(value));
+    if (bounded.has(value)) yield [value, { kind: "within" }];
+    else yield [value, prompt ? quoting(prepared, prompt) : await fieldEvidence(prepared, rule, value)];
+  }
 }
 
 /** The values of a steering argument for which there is no evidence. */
 export async function unvouched(prepared: Prepared, rule: Steering): Promise<Set<unknown>> {
   const prompts = await loadPrompts(prepared.engine, prepared.tx, prepared.context);
-  const values = new Set(steeringValues(prepared, rule.name));
-  for (const value of values) if (await evidenceFor(prepared, rule, value, prompts)) values.delete(value);
+  const values = new Set<unknown>();
+  for await (const [value, evidence] of evidenceFor(prepared, rule, prompts)) if (!evidence) values.add(value);
   return values;
 }
 
@@ -76,8 +89,7 @@ async function endorse(prepared: Prepared, rule: Steering, prompts: readonly Wor
   if (!rule.value && !rule.within && rule.vouch.length === 0) return undefined;
   const evidence = new Map<string, Evidence>();
   try {
-    for (const value of new Set(steeringValues(prepared, rule.name))) {
-      const found = await evidenceFor(prepared, rule, value, prompts);
+    for await (const [, found] of evidenceFor(prepared, rule, prompts)) {
       if (!found) return undefined;
       evidence.set(JSON.stringify(found), found);
     }

@@ -15,6 +15,11 @@ export const command: Command = new Command("check")
     const { policy } = await loadPolicy(file);
     const tools = policy.contracts.filter(({ tool }) => !tool.startsWith("#"));
     print(`${file} is valid: version ${policy.version}, ${tools.length} ${tools.length === 1 ? "tool" : "tools"}.`);
+    const served = new Set(tools.flatMap(({ server, tool }) => (server === undefined ? [] : [tool])));
+    for (const { key } of tools.filter(({ server, tool }) => server === undefined && served.has(tool)))
+      print(
+        `"${key}" under "tools" is an in-process tool. To change a server's tool of that name, put it under "servers".`,
+      );
     const unlabelled = tools.filter(({ returns, cases }) => Object.keys(returns).length + cases.length === 0);
     if (unlabelled.length > 0) {
       print(`With no "returns", these give private, external data: ${unlabelled.map(({ key }) => key).join(", ")}.`);

@@ -1,4 +1,4 @@
-// Wherever the policy names owners, every way of naming one must mean what it says.
+// Wherever the policy names a person or a key, each way of writing it means what it says, or is a fault.
 import { expect, test } from "vitest";
 import { open } from "../../src/index.ts";
 import { scratch, world } from "../support/world.ts";
@@ -73,6 +73,43 @@ test.each([
   ["channels: { log: { recipients: tenant:args.id } }", /Did you mean "tenant:\$\{args.id\}"/],
   ["channels: { log: { keeps: file:$args.path } }", /Did you mean "\$\{args.path\}"/],
   ["tasks: { t: { pin: { mine: { id: principal.tenant } } } }", /Did you mean "\$\{principal.tenant\}"/],
+  ['channels: { log: { previews: ["subject, body"] } }', /taken as one key/],
+  ["channels: { log: { ground: { note.text: { in: [mine] } } } }", /taken as one key/],
+  ["channels: { log: { returns: { fields: { user.email: { hide: true } } } } }", /taken as one key/],
+  ["tasks: { t: { pin: { mine: { options.tenant: acme } } } }", /taken as one key/],
+  ["tasks: { t: { principals: [principal] } }", /name them/],
+  ["channels: { log: { dispatch: { tool: a, args: b }, confirm: principal } }", /put "confirm" there/],
+  ["channels: { fetch: { steering: { n: { within: { min: 5, max: 1 } } } } }", /no value lies between/],
+  ["ask: { by: ann@corp.example, count: 2 }", /is one person/],
+  ["releases: { r: { owner: finance, to: anyone, purpose: p, review: nobody } }", /state one method/],
 ])("%s, which would match nothing or always the same, is a fault", async (more, cause) => {
   await expect(open({ yaml: policy(more) }, { state: scratch() })).rejects.toThrow(cause);
+});
+
+test("a key that does hold a dot can be named", async () => {
+  const { start } = await world(policy(String.raw`  row: { returns: { fields: { a\.b: { hide: true } } } }`), {
+    row: { "a.b": 1 },
+  });
+  expect((await (await start()).row()).value["a.b"]).toMatch(/^mfh_/);
+});
+
+test.each([
+  ["principal", ["mia@corp.example"]],
+  ["user:ann", ["Ann <ann@corp.example>"]],
+  ["board", ["Ann <ann@corp.example>", "bo@else.example"]],
+  ["broken", []],
+])("a value is within the members of %s", async (members, expected) => {
+  const yaml = policy(`  page: { returns: { readers: anyone } }
+  add: { recipients: principal, steering: { who: { within: { members: ${members} } } }, returns: status }
+resolvers: { list: {}, down: {} }`).replace(
+    "groups: {",
+    "groups: { board: { resolver: list }, broken: { resolver: down },",
+  );
+  const resolvers = { list: () => [["user:ann", "bo@else.example"]], down: () => Promise.reject(new Error()) };
+  const { start, callsOf } = await world(yaml, { page: "", add: "" }, { resolvers });
+  const { page, add } = await start();
+  await page();
+  for (const who of ["mia@corp.example", "Ann <ann@corp.example>", "bo@else.example", "eve@else.example"])
+    await add({ who });
+  expect(callsOf("add").map(({ who }) => who)).toEqual(expected);
 });
