@@ -35,12 +35,14 @@ export interface Service {
 
 const DEFAULT_RATE = 1000;
 const GRACE = 10_000;
+/** A connection past the backlog is not refused, but waits a second to be tried again. */
+const BACKLOG = 2000;
 
 const bracketed = (host: string): string => (host.includes(":") ? `[${host}]` : host);
 
 async function listen(server: Server, host: string, port: number): Promise<string> {
   try {
-    await once(server.listen(port, host), "listening");
+    await once(server.listen({ port, host, backlog: BACKLOG }), "listening");
   } catch (cause) {
     const { code } = cause as NodeJS.ErrnoException;
     throw new MayflowError("listen_failed", `Cannot listen on ${host}, port ${port} (${code}). Choose another --port.`);
