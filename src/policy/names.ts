@@ -39,6 +39,8 @@ export function patternsOf(name: string): string[] {
 
 function parseUrl(text: string): URL | undefined {
   const url = URL.parse(/^[a-z][a-z0-9+.-]*:\/\//i.test(text) ? text : `https://${text}`);
+  // These are not fetched from the host that they name.
+  if (url && /^(file|javascript|vbscript|data|blob):$/.test(url.protocol)) return undefined;
   // Parsers disagree on where a backslash or a blank ends the host, and a tool may use another parser than ours.
   const authority = text.replace(/^[a-z]+:\/\//i, "").split(/[/?#]/, 1)[0] as string;
   // `https:other.example` has a scheme to a browser, and none by the test above.

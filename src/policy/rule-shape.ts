@@ -14,9 +14,11 @@ function uses(variables: RegExp, expression: Expression): boolean {
 /** These variables exist only once there is a result. */
 export const isLate = (expression: Expression): boolean => uses(/\b(result|meta|item|value)\b/, expression);
 
+export const isLookedUp = (expression: Expression): boolean => uses(/\blookup\b/, expression);
+
 /** The model writes it, and no source or resolver has a say. */
 export const isArgument = (name: Name): boolean =>
-  typeof name !== "string" && uses(/\bargs\b/, name.value) && !uses(/\blookup\b/, name.value) && !isLate(name.value);
+  typeof name !== "string" && uses(/\bargs\b/, name.value) && !isLookedUp(name.value) && !isLate(name.value);
 
 export const isEarly = (name: Name): boolean => typeof name === "string" || !isLate(name.value);
 

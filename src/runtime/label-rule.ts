@@ -13,7 +13,7 @@ import {
 import { evaluate, holds, isRecord, type Scope } from "../policy/evaluate.ts";
 import { Memo } from "../policy/memo.ts";
 import { PRINCIPAL } from "../policy/names.ts";
-import { isArgument, isEarly, isLate, partsOf, readsResult } from "../policy/rule-shape.ts";
+import { isArgument, isEarly, isLate, isLookedUp, partsOf, readsResult } from "../policy/rule-shape.ts";
 import type { LabelRule, Lookup, Name } from "../policy/types.ts";
 import { canonicalJson } from "./data.ts";
 import { identities } from "./parties.ts";
@@ -160,6 +160,14 @@ export class Labeller {
       this.#keys({ ...chosen, ...this.ruleOf(answer) }, scope, around),
     );
     if (all.length === 1) return all[0] as Stated;
+    // Only a look-up can say that nothing was read. To a tool, an empty list of ids may well mean all of them.
+    if (all.length === 0 && !isLookedUp(chosen.resolve.key))
+      return {
+        label: join(around.label, this.complete(this.#keys(chosen, scope, UNSTATED))),
+        readers: true,
+        trust: "external",
+        hide: chosen.hide,
+      };
     const joined = joinAll([around.label, ...all.map((each) => this.complete(each))]);
     return { label: joined, readers: true, trust: joined.trust, hide: chosen.hide };
   }

@@ -2,8 +2,9 @@
  * Labels of what tools store outside mayflow: files, notes, rows. A place is a key whose slashes nest, as in a path.
  * Reading a place joins what was kept there, anywhere below it, and in any folder above it as a whole.
  */
+import { normalize, sep } from "node:path";
 import { BOTTOM, join, joinAll, type Label } from "../core/label.ts";
-import { evaluate, itemsOf, type Scope, textOf } from "../policy/evaluate.ts";
+import { evaluate, foldCase, itemsOf, type Scope, textOf } from "../policy/evaluate.ts";
 import { Memo } from "../policy/memo.ts";
 import type { ComputedName } from "../policy/types.ts";
 import type { Keys } from "../store/keys.ts";
@@ -26,7 +27,12 @@ export const PLACES = "place/";
 const MAX_LEVELS = 256;
 const MOST_PLACES = 100_000;
 
-const tidy = (place: string): string => place.replace(/(?<!\/)\/+$/, "");
+/** A file must not shed its label by being named another way. Names that are folded together only share their labels. */
+function tidy(place: string): string {
+  const [, path] = /^file:(.+)$/s.exec(place) ?? [];
+  const spelt = path ? `file:${foldCase(normalize(path).normalize()).replaceAll(sep, "/")}` : place;
+  return spelt.replace(/(?<!\/)\/+$/, "");
+}
 
 export function placesOf(names: readonly ComputedName[], scope: Scope): string[] {
   const places = names.flatMap(({ kind, value }) => {

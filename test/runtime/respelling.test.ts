@@ -141,3 +141,46 @@ test("a dispatcher's unlisted tool is named in the log only while the context is
   const stored = await storedText(flow);
   expect([stored.includes("forgotten"), stored.includes(CANARY.toLowerCase())]).toEqual([true, false]);
 });
+
+const MORE = `version: 1
+principal: mia@corp.example
+resolvers: { acl: {} }
+tools:
+  secret: { returns: { trust: record } }
+  page: { returns: { readers: anyone } }
+  save: { recipients: principal, payload: all, keeps: "file:\${args.path}", returns: status }
+  load: { recalls: "file:\${args.path}", returns: { readers: anyone, trust: record } }
+  docs: { returns: { resolve: { acl: "\${args.ids}" } } }
+  open: { recipients: principal, steering: { url: { within: { hosts: [a.example] } } }, returns: status }
+  publish: { returns: status }`;
+const resolvers = { acl: (keys) => keys.map(() => ({ readers: ["anyone"], trust: "record" })) };
+const more = () => world(MORE, { secret: 1, page: 1, save: 1, load: 1, docs: 1, open: 1, publish: 1 }, { resolvers });
+
+test("a file keeps its label however its path is spelt", async () => {
+  const { start } = await more();
+  const writer = await start();
+  await writer.secret();
+  await writer.save({ path: "a/é" });
+  for (const path of ["a//é", "./a/./é", "a/c/../é", "A/É", "a/e\u0301", "a/other"]) {
+    const { load, publish } = await start();
+    await load({ path });
+    expect((await publish()).ok, path).toBe(path === "a/other");
+  }
+});
+
+test("a result labelled by an empty list of keys is unlabelled, and so not public", async () => {
+  const { docs, publish, task } = await (await more()).start();
+  await docs({ ids: ["a", "b"] });
+  expect((await publish()).ok).toBe(true);
+  await docs({ ids: [] });
+  expect([(await publish()).ok, (await task.status()).trust]).toEqual([false, "external"]);
+});
+
+test("a URL that is not fetched from its host is not on that host", async () => {
+  const { start, callsOf } = await more();
+  const { page, open } = await start();
+  await page();
+  for (const url of ["file://a.example/etc/passwd", "JavaScript://a.example/%0af()", "https://a.example/"])
+    await open({ url });
+  expect(callsOf("open")).toEqual([{ url: "https://a.example/" }]);
+});
