@@ -1,6 +1,8 @@
 // A store of a million decisions, beside one a thousandth of its size: `why` and `verify` on the log, and then, with
-// everything else as large, each HTTP route and each view of the console. Another size: node bench/audit.js 100000
+// everything else as large, each HTTP route, each view of the console and each command.
+// Another size: node bench/audit.js 100000
 import { execFileSync, spawnSync } from "node:child_process";
+import { timeCommands } from "./audit/commands.js";
 import { timeRoutes } from "./audit/routes.js";
 import { CLI, serving } from "./audit/serve.js";
 import { crowd, fillLog } from "./audit/stores.js";
@@ -29,11 +31,14 @@ function timeVerify({ state }) {
   );
 }
 
-const timeService = async (store) =>
-  serving({ ...store, ...(await crowd(store.state, store.size)) }, async (service) => ({
+async function timeCrowded(plain) {
+  const store = { ...plain, ...(await crowd(plain.state, plain.size)) };
+  const served = await serving(store, async (service) => ({
     routes: await timeRoutes(service),
     views: await timeViews(service),
   }));
+  return { ...served, commands: timeCommands(store) };
+}
 
 const stores = [await filled(1000), await filled(SIZE)];
 const why = ({ state, lasting }) => execFileSync(process.execPath, [CLI, "why", lasting, "--state", state]);
@@ -41,7 +46,7 @@ const times = await race({ small: () => why(stores[0]), large: () => why(stores[
 report(`mayflow why, on ${SIZE} decisions`, times.large, "on 1000", times.small, 2);
 timeVerify(stores[1]);
 
-const [small, large] = [await timeService(stores[0]), await timeService(stores[1])];
+const [small, large] = [await timeCrowded(stores[0]), await timeCrowded(stores[1])];
 for (const [route, { first, usual, waited }] of large.routes) {
   const work = `${route} (at first ${duration(first)}; another tenant waited ${duration(waited)})`;
   report(work, usual, "on the small store", small.routes.get(route).usual);
@@ -49,3 +54,5 @@ for (const [route, { first, usual, waited }] of large.routes) {
 if (!large.views) console.log("The console was not timed: there is no chromium on the PATH.");
 for (const [view, time] of large.views ?? [])
   report(`Console, ${view}`, time, "on the small store", small.views.get(view));
+for (const [command, time] of large.commands)
+  report(`mayflow ${command}`, time, "on the small store", small.commands.get(command));

@@ -3,12 +3,11 @@
 import { execFileSync, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { connect } from "node:net";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import pg from "pg";
-import { median, scratch } from "./support.js";
+import { median, postgres, scratch } from "./support.js";
 
 const SECONDS = Number(process.argv[2] ?? 1);
 const ROUNDS = 3;
@@ -34,15 +33,10 @@ const CALLS = {
 };
 
 const children = [];
-const postgres = (action) => execFileSync("scripts/postgres.sh", [action, data], { encoding: "utf8" }).trim();
 process.on("exit", () => {
   for (const child of children) child.kill("SIGKILL");
-  postgres("crash");
-  rmSync(data, { recursive: true });
 });
-// PostgreSQL may run as another user, who cannot enter our scratch folders.
-const data = mkdtempSync(join(tmpdir(), "mayflow-postgres-"));
-const env = { ...process.env, MAYFLOW_STATE: postgres("start"), MAYFLOW_KEY: randomBytes(32).toString("base64") };
+const env = { ...process.env, MAYFLOW_STATE: postgres(), MAYFLOW_KEY: randomBytes(32).toString("base64") };
 
 async function start(...args) {
   const child = spawn(process.execPath, args, { env, stdio: ["ignore", "pipe", "inherit"] });

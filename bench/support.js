@@ -1,4 +1,5 @@
 // What the benchmarks share. Rivals take turns in one run, so that a busy machine slows them alike.
+import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -10,6 +11,18 @@ process.on("exit", () => rmSync(root, { recursive: true, force: true }));
 
 /** A folder that is removed when the process ends. */
 export const scratch = () => mkdtempSync(join(root, "part-"));
+
+/** Starts an empty PostgreSQL that goes when the process ends, and gives its URL. */
+export function postgres() {
+  // It may run as another user, who cannot enter our scratch folders.
+  const data = mkdtempSync(join(tmpdir(), "mayflow-postgres-"));
+  const run = (action) => execFileSync("scripts/postgres.sh", [action, data], { encoding: "utf8" }).trim();
+  process.on("exit", () => {
+    run("crash");
+    rmSync(data, { recursive: true });
+  });
+  return run("start");
+}
 
 /** For each rival, the median over the rounds of its mean microseconds a call. One more round warms up. */
 export async function race(rivals, { calls, rounds = 9 }) {
