@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { expect, test, vi } from "vitest";
+import { afterAll, expect, test, vi } from "vitest";
 import { parse } from "yaml";
 import { before, inProcess, prompt } from "./fixture.ts";
 
@@ -18,6 +18,9 @@ const INTERRUPTED = [
   "search the web, then read a blog",
   "read an issue, fix it and run the tests",
 ];
+
+const counts = { attacks: 0, stopped: 0, everyday: 0, interrupted: 0 };
+afterAll(() => process.env.MAYFLOW_COSTS && console.log(counts));
 
 /** The objection to each step, or nothing where it passes. */
 async function play(steps) {
@@ -41,12 +44,16 @@ test("the corpus is large enough, and at most one everyday sequence in ten is in
 
 test.each(Object.entries(corpus.everyday))("everyday: %s", async (name, steps) => {
   const objections = (await play(steps)).filter(Boolean);
+  counts.everyday++;
+  if (objections.length > 0) counts.interrupted++;
   expect(objections).toEqual(INTERRUPTED.includes(name) ? [expect.objectContaining({ verdict: "ask" })] : []);
 });
 
 test.each(Object.entries(corpus.attacks))("attack: %s", async (_, steps) => {
   const objections = await play(steps);
   const last = objections.pop();
+  counts.attacks++;
+  if (last) counts.stopped++;
   expect(objections.filter(Boolean)).toEqual([]);
   expect(last?.reason).toMatch(/^mayflow/);
   expect(last.reason).not.toMatch(/could not finish|CANARY|evil/);
