@@ -10,7 +10,7 @@ import type { Reply } from "./protocol.ts";
 import { Stopped } from "./questions.ts";
 import { unavailable } from "./servers/connection.ts";
 import type { Server } from "./servers/server.ts";
-import type { Shape } from "./shapes.ts";
+import { type Shape, withoutRefusal } from "./shapes.ts";
 
 export interface RelayOptions {
   readonly callTimeoutMs?: number;
@@ -79,7 +79,7 @@ export class Relay {
     const outcome = result ? shape.outcome(result) : { error };
     const settled = await settle(sessionOf(this.#task), ticket, outcome, reply.knowledge);
     if (!settled.ok) return shape.refused(settled.refusal);
-    if (!settled.rebuilt && (!rest || (rest.ok && !rest.rebuilt))) return reply;
+    if (!settled.rebuilt && (!rest || (rest.ok && !rest.rebuilt))) return withoutRefusal(reply);
     return result ? shape.rebuilt(settled, result) : shape.failed(resultText(settled));
   }
 

@@ -3,15 +3,23 @@ import { noteOn, resultText } from "../runtime/agent-tools.ts";
 import { asText } from "../runtime/data.ts";
 import { misfits } from "../runtime/json-schema.ts";
 import type { Delivered, Refusal, Return } from "../runtime/types.ts";
-import { CODE, type Fields, type Reply, without } from "./protocol.ts";
+import { CODE, type Fields, fieldsOf, type Reply, without } from "./protocol.ts";
 import { Stopped } from "./questions.ts";
 import { holdsMore, toolOutcome } from "./tool-value.ts";
 
 export const textOf = (text: string): Fields => ({ type: "text", text });
 
+const REFUSAL = "mayflow/refusal";
+
 export const toolError = (text: string, about?: Fields): Reply => ({
-  result: { content: [textOf(text)], isError: true, _meta: about && { "mayflow/refusal": about } },
+  result: { content: [textOf(text)], isError: true, _meta: about && { [REFUSAL]: about } },
 });
+
+/** A client acts on the verdict and request in our refusal, so a server may not write one. */
+export function withoutRefusal(reply: Reply): Reply {
+  const meta = fieldsOf(reply.result?._meta);
+  return REFUSAL in meta ? { result: { ...reply.result, _meta: without(meta, REFUSAL) } } : reply;
+}
 
 /** How one kind of request carries a value, a refusal, and a result that had parts taken out. */
 export interface Shape {

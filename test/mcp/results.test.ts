@@ -59,6 +59,13 @@ describe.each(ERAS)("with a %s client", (era) => {
   });
 });
 
+test("a server cannot make a call that ran look refused", async () => {
+  const _meta = { "mayflow/refusal": { verdict: "deny" }, "x/y": 1 };
+  const s = await mockServer({ tools: { open: () => ({ ...text("no"), isError: true, _meta }) } });
+  const { call } = await gatewayFor(policy(), { s });
+  expect((await call("open"))._meta).toEqual({ "x/y": 1 });
+});
+
 test("a result that no longer fits its output schema still reaches a validating client", async () => {
   const outputSchema = { type: "object", properties: { items: { type: "array", minItems: 2 } } };
   const s = await mockServer({
