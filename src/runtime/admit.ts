@@ -174,7 +174,8 @@ async function attempt(ledger: Ledger, call: Call, lens: Lens, resumed?: Request
   let kept: string[] | undefined;
   if (runs) {
     for (const [key, total] of examined.counters) tx.write(key, total);
-    if (examined.keeps.length > 0) kept = await keep(engine, tx, examined.keeps, outgoing(examined.question), origin);
+    if (examined.keeps.length > 0)
+      kept = await keep(engine, tx, examined.keeps, outgoing(examined.question), context.stored, id);
     // Anything but a mere read waits for its record to reach the disk.
     tx.durable ||= prepared.contract.effect;
     tx.lazy = examined.mentions.size === 0;

@@ -1,5 +1,5 @@
 /** A decision as the log holds it: every fact that `decide` used, and no payload. */
-import { join, type Label, label, restrict } from "../core/label.ts";
+import { join, type Label, label, type Restriction, restrict } from "../core/label.ts";
 import type { Party } from "../core/party.ts";
 import type { Decision, Question } from "../core/question.ts";
 import { kindOf } from "../policy/names.ts";
@@ -18,17 +18,17 @@ const MAX_TEXTS = 8;
 function maskerFor(examined: Examined): (name: string) => string {
   const { question, carried, prepared } = examined;
   const sent = join(join(question.control, carried), question.reads);
-  const readers = new Set(
-    sent.restrictions.flatMap((each) => [
-      each.owner,
-      ...each.readers,
-      ...(each.released ?? []).flatMap((more) => more.readers),
-    ]),
-  );
+  const namesIn = ({ owner, readers, released = [] }: Restriction): string[] => [
+    owner,
+    ...readers,
+    ...released.flatMap((more) => more.readers),
+  ];
+  let named: Set<string> | undefined;
   const mine = new Set(question.receivers.flatMap(({ is }) => is));
   return (name) => {
-    if (readers.has(name) || mine.has(name) || name.endsWith(":*") || isKnownParty(examined, name)) return name;
-    return `${kindOf(name) || "user"}:#${prepared.engine.keys.digest(name).slice(0, 16)}`;
+    if (mine.has(name) || name.endsWith(":*") || isKnownParty(examined, name)) return name;
+    named ??= new Set(sent.restrictions.flatMap(namesIn));
+    return named.has(name) ? name : `${kindOf(name) || "user"}:#${prepared.engine.keys.digest(name).slice(0, 16)}`;
   };
 }
 
@@ -36,8 +36,8 @@ export function recordOf(examined: Examined, decision: Decision, id: string): De
   const { question, prepared, inputs } = examined;
   const { engine, session, tx, context, contract, rules, run } = prepared;
   const { verdict, checks, failures, used } = decision;
-  const save = (value: Label): LabelId =>
-    value === context.stored.label ? context.stored.id : engine.labels.save(tx, value);
+  const save = (value: Label, near = examined.near): LabelId =>
+    value === context.stored.label ? context.stored.id : engine.labels.saveNear(tx, value, near);
   const argument = (name: string): string =>
     isKnownArgument(examined, name) ? name : `#${engine.keys.digest(name).slice(0, 8)}`;
   const named = <T extends { argument?: string }>(each: T): T =>
@@ -49,7 +49,8 @@ export function recordOf(examined: Examined, decision: Decision, id: string): De
   );
   let facts: Question<LabelId> = {
     ...question,
-    control: save(question.control),
+    // Lineage takes the steps behind this label for the context's own reads.
+    control: save(question.control, [context.stored]),
     arguments: decisive.map((each) => ({ ...each, name: argument(each.name), label: save(each.label) })),
     reads: save(question.reads),
     result: verdict === "allow" ? save(question.result) : "",

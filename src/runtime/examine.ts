@@ -6,6 +6,7 @@ import { certainTrust, readsResult } from "../policy/rule-shape.ts";
 import { checkGrounding } from "./grounding.ts";
 import { type Conditions, checkConditions } from "./history.ts";
 import { Labeller, UNSTATED } from "./label-rule.ts";
+import type { Stored } from "./label-store.ts";
 import { among, knownParty, type Parties, resolveParties } from "./parties.ts";
 import { placesOf, recall } from "./places.ts";
 import { inspectedLabel, type Prepared } from "./prepare.ts";
@@ -28,6 +29,8 @@ export interface Examined {
   readonly recalls: readonly string[];
   /** The keys of the rows that `recalls` found. */
   readonly recalled?: readonly string[];
+  /** The stored labels that the question's may have come from. */
+  readonly near: readonly Stored[];
   /** The decisions that the call's data comes from, other than through the context. */
   readonly inputs: readonly string[];
   readonly counters: Conditions["counters"];
@@ -115,9 +118,11 @@ export async function examine(prepared: Prepared): Promise<Examined> {
     );
   }
   let recalled: string[] | undefined;
+  let near = [prepared.context.stored];
   if (recalls.length > 0) {
     const stored = await recall(engine, tx, recalls);
     if (stored.keys.length > 0) recalled = stored.keys;
+    near = near.concat(stored.parts);
     inputs.push(...stored.decisions);
     if (contract.effect) reads = join(reads, stored.label);
     if (!contract.returns.status) result = join(result, stored.label);
@@ -186,6 +191,7 @@ export async function examine(prepared: Prepared): Promise<Examined> {
     keeps,
     recalls,
     recalled,
+    near,
     inputs,
     counters,
   };

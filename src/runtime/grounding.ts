@@ -30,7 +30,10 @@ export async function keepInput(ledger: Ledger, source: string, value: unknown, 
     return room >= 0;
   });
   const { labels, keys } = session.engine;
-  tx.write(key, [{ label: labels.save(tx, label), sealed: keys.seal(scalarsIn(value).join("\n")) }, ...earlier]);
+  tx.write(key, [
+    { label: labels.saveNear(tx, label, [context.stored]), sealed: keys.seal(scalarsIn(value).join("\n")) },
+    ...earlier,
+  ]);
 }
 
 /** An input counts only if the call already carries its label. Otherwise the verdict would tell of what it holds. */

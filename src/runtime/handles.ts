@@ -4,7 +4,6 @@ import { newNonce } from "../store/keys.ts";
 import type { Context } from "./contexts.ts";
 import { asText, BadData, copy } from "./data.ts";
 import type { Engine } from "./engine.ts";
-import type { Stored } from "./label-store.ts";
 import type { LabelId } from "./records.ts";
 import type { Transaction } from "./transaction.ts";
 import type { Handle } from "./types.ts";
@@ -101,19 +100,17 @@ export function filler(values: ReadonlyMap<string, Value>): (value: unknown) => 
 
 export type NewValue = Omit<Value, "handle" | "scope" | "at" | "size">;
 
-/** `base`, if given, is a label whose restrictions the value's label all holds. */
 export function storeValue(
   engine: Engine,
   tx: Transaction,
   context: Context,
   { data, label, ...rest }: NewValue,
-  base?: Stored,
   handle = newHandle(),
 ): Handle {
   const row: ValueRow = {
     ...rest,
     scope: context.scope,
-    label: engine.labels.save(tx, label, base),
+    label: engine.labels.saveNear(tx, label, [context.stored]),
     at: Date.now(),
     sealed: engine.keys.seal(data),
   };

@@ -73,14 +73,7 @@ async function hideParts(
       direct: pending.direct && !pending.contract.tool.startsWith("#") && !pending.contract.effect,
       floating: pending.floating || knowledge.floating,
     };
-    storeValue(
-      session.engine,
-      tx,
-      context,
-      value,
-      control === context.stored.label ? context.stored : undefined,
-      handle,
-    );
+    storeValue(session.engine, tx, context, value, handle);
   }
   return endorsed ? { bits } : undefined;
 }

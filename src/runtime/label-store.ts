@@ -40,6 +40,8 @@ export interface Stored {
 const CACHE_WEIGHT = 200_000;
 const MOST_STEPS = 10_000;
 const LONGEST_TRIP = 512;
+/** A label of fewer restrictions is stored whole, so that all who come to it share one node. */
+const FEW = 32;
 
 const isTrust = (id: string): id is Trust => (TRUSTS as readonly string[]).includes(id);
 const labelKey = (id: LabelId): string => `label/${id}`;
@@ -128,6 +130,15 @@ export class LabelStore {
     const loaded = join(label("task", base?.restrictions), added);
     this.#remember(id, loaded);
     return loaded;
+  }
+
+  /** Stores only what `value` adds to the largest label that it holds, of those that it may have come from. */
+  saveNear(tx: Transaction, value: Label, near: readonly Stored[]): LabelId {
+    if (value.restrictions.length < FEW || this.#ids.has(value)) return this.save(tx, value);
+    const base = near
+      .toSorted((a, b) => b.label.restrictions.length - a.label.restrictions.length)
+      .find((each) => missing(value, each.label).length === 0);
+    return this.save(tx, value, base);
   }
 
   /** `value` must hold all the restrictions of `base`. */

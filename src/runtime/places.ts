@@ -10,7 +10,7 @@ import type { ComputedName } from "../policy/types.ts";
 import type { Keys } from "../store/keys.ts";
 import type { Engine } from "./engine.ts";
 import { NO_TENANT } from "./journal.ts";
-import type { Origin } from "./label-store.ts";
+import type { Stored } from "./label-store.ts";
 import { type LabelId, NO_CONTEXT } from "./records.ts";
 import type { Transaction } from "./transaction.ts";
 import { Unfinished } from "./unfinished.ts";
@@ -100,13 +100,13 @@ export async function recall(
   engine: Engine,
   tx: Transaction,
   places: readonly string[],
-): Promise<{ label: Label; decisions: string[]; keys: string[] }> {
+): Promise<{ label: Label; parts: Stored[]; decisions: string[]; keys: string[] }> {
   const wholes = [...new Set(places.flatMap((place) => [place, ...above(place)]))];
   const found = (await slotsOf(engine, tx, wholes, places, true)).filter(({ row }) => row);
   const rows = found.map(({ row }) => row as PlaceRow);
-  const labels = await Promise.all(rows.map((row) => engine.labels.load(row.label)));
+  const parts = await Promise.all(rows.map(async ({ label: id }) => ({ id, label: await engine.labels.load(id) })));
   const decisions = [...new Set(rows.map((row) => row.decision))];
-  return { label: joinAll(labels), decisions, keys: found.map(({ key }) => key) };
+  return { label: joinAll(parts.map(({ label }) => label)), parts, decisions, keys: found.map(({ key }) => key) };
 }
 
 export async function isKept(engine: Engine, places: readonly string[]): Promise<boolean[]> {
@@ -120,7 +120,8 @@ export async function keep(
   tx: Transaction,
   places: readonly string[],
   label: Label,
-  origin: Origin,
+  writer: Stored,
+  decision: string,
 ): Promise<string[]> {
   const exact = [...new Set(places)];
   const slots = await slotsOf(engine, tx, exact, [...new Set(places.flatMap(above))]);
@@ -129,8 +130,8 @@ export async function keep(
     const old = { id, label: await engine.labels.load(id) };
     const joined = join(old.label, label);
     if (joined === old.label && i >= exact.length) continue;
-    const kept = engine.labels.save(tx, joined, old, origin);
-    tx.write(key, { label: kept, decision: origin.decision, clearings: clearings || undefined } satisfies PlaceRow);
+    const kept = joined === old.label ? id : engine.labels.saveNear(tx, joined, [old, writer]);
+    tx.write(key, { label: kept, decision, clearings: clearings || undefined } satisfies PlaceRow);
   }
   return slots.map(({ key }) => key);
 }

@@ -5,6 +5,7 @@ import type { LabelTree } from "./delivery.ts";
 import { inOrder, type Session } from "./engine.ts";
 import { type Arrival, keepOutcome, leavesNothing } from "./keep-outcome.ts";
 import { divide, type Knowledge, labelOutcome, succeeded, under } from "./label-outcome.ts";
+import type { Stored } from "./label-store.ts";
 import { recall } from "./places.ts";
 import { type CallOutcome, recordId } from "./records.ts";
 import { refusalOf } from "./refusal.ts";
@@ -42,6 +43,7 @@ function recordOutcome(
   { engine, tenant }: Session,
   tx: Transaction,
   arrival: Arrival,
+  near: readonly Stored[],
   endorsed?: CallOutcome["endorsed"],
 ): void {
   const {
@@ -54,7 +56,7 @@ function recordOutcome(
   if (!engine.journal.logs || (isChunk && tx.put.size === 0)) return;
   const outcome: CallOutcome = {
     status: isChunk ? "chunk" : !delivery ? "withheld" : succeeded(returned) ? "ok" : "error",
-    label: engine.labels.save(tx, delivery?.label ?? BOTTOM),
+    label: engine.labels.saveNear(tx, delivery?.label ?? BOTTOM, near),
     withheld: delivery?.withheld || undefined,
     hidden: delivery?.hidden.length || undefined,
     endorsed,
@@ -82,21 +84,24 @@ export async function settle(
   const asker = { engine, rules, principal, purpose, keysLabel: control && join(control, pending.carried) };
   let root = await labelOutcome(asker, pending, outcome, given);
   let knowledge = given;
+  let near: readonly Stored[] = [];
   if (pending.recalls.length > 0 && (!contract.returns.status || "error" in outcome)) {
     // Another context may have written there while the tool ran.
-    const { label, decisions } = await journal.transact(tenant, (tx) => recall(engine, tx, pending.recalls));
+    const { label, parts, decisions } = await journal.transact(tenant, (tx) => recall(engine, tx, pending.recalls));
     root = under(root, label);
+    near = parts;
     if (decisions.length > 0) knowledge = { ...given, inputs: decisions };
   }
   const delivery = await divide(session, asker, pending, root, outcome);
   const arrival = { pending, outcome, root, delivery, knowledge };
 
-  if (leavesNothing(arrival)) await journal.transact(tenant, async (tx) => recordOutcome(session, tx, arrival));
+  if (leavesNothing(arrival)) await journal.transact(tenant, async (tx) => recordOutcome(session, tx, arrival, near));
   else {
     await inOrder(session, () =>
       journal.transact(tenant, async (tx) => {
-        const endorsed = await keepOutcome({ session, tx, context: await loadContext(session, tx) }, arrival);
-        recordOutcome(session, tx, arrival, endorsed);
+        const context = await loadContext(session, tx);
+        const endorsed = await keepOutcome({ session, tx, context }, arrival);
+        recordOutcome(session, tx, arrival, [context.stored, ...near], endorsed);
       }),
     );
   }
