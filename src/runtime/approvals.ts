@@ -1,4 +1,5 @@
 /** The person's side of a request: seeing it, and answering. Nothing that a model can call leads here. */
+import { isUtf8 } from "node:buffer";
 import { MayflowError } from "../core/errors.ts";
 import { liftKey, mayApprove } from "../core/grants.ts";
 import type { Label, Trust } from "../core/label.ts";
@@ -6,7 +7,9 @@ import type { Party } from "../core/party.ts";
 import type { Lift, Need } from "../core/question.ts";
 import { spoken } from "../policy/names.ts";
 import { approversNow } from "./authorities.ts";
+import { isPlain } from "./data.ts";
 import type { Engine } from "./engine.ts";
+import { ANSWER, checkOptions } from "./options.ts";
 import { knownParty } from "./parties.ts";
 import { type Frozen, isLive, isRequestId, REQUESTS, type RequestRow, speaksFor } from "./requests.ts";
 import { type Permission, STANDS_FOR } from "./standing.ts";
@@ -14,6 +17,7 @@ import { parseRow } from "./transaction.ts";
 import type { Args, Principal } from "./types.ts";
 import { Unfinished } from "./unfinished.ts";
 import { visibleLine, visibleText } from "./visible.ts";
+import { toolName } from "./wording.ts";
 
 /** A request as its approver sees it. It holds the data in question, so show it to no model. */
 export interface RequestView {
@@ -53,22 +57,36 @@ export interface Answer {
 /** A label of more restrictions than this is told from another by its id. */
 const FEW = 100;
 
-function render(view: Omit<RequestView, "text">, lowered: string | undefined): string {
+/** JSON would give each byte a line of its own, as a number. */
+function withBytesSpelt(value: unknown): unknown {
+  if (value instanceof Uint8Array) {
+    const bytes = Buffer.from(value.buffer, value.byteOffset, value.length);
+    return isUtf8(bytes)
+      ? `‹${bytes.length} bytes› ${bytes}`
+      : `‹${bytes.length} bytes in base64› ${bytes.toString("base64")}`;
+  }
+  if (Array.isArray(value)) return value.map(withBytesSpelt);
+  if (!isPlain(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withBytesSpelt(item)]));
+}
+
+function render(view: Omit<RequestView, "text">, lowered: string | undefined, lasts: boolean): string {
   const indented = (text: string): string => visibleText(text).replaceAll("\n", "\n  │ ");
   const recipients = view.recipients.map(
     ({ id, members }) => spoken(id) + (members ? ` (${members.map(spoken).join(", ")})` : ""),
   );
   const needs = view.needs.map(({ by, count }) => (count > 1 ? `${count} of ${spoken(by)}` : spoken(by)));
   const lines = [
-    `Request ${view.id}: ${view.tool}, for ${spoken(view.principal.id)}`,
+    `Request ${view.id}: ${toolName(view.tool)}, for ${spoken(view.principal.id)}`,
     ...view.reasons.map((reason) => `Why:        ${reason}`),
     `Goes to:    ${recipients.join(", ") || "nobody"}`,
     `Data from:  ${view.sources.join(", ") || "no private source"}`,
     `Chosen at:  ${view.trust} trust${lowered ? `, after reading ${lowered}` : ""}`,
     `Needs:      ${[...new Set(needs)].join(" and ")}${view.approvedBy.length > 0 ? ` (so far: ${view.approvedBy.map(spoken).join(", ")})` : ""}`,
+    ...(lasts ? ["Lasts:      for the rest of the conversation, also for later calls that fail in this way"] : []),
     `Expires:    ${new Date(view.expires).toISOString()}`,
   ].map((line) => line.slice(0, 12) + visibleLine(line.slice(12)));
-  const args = Object.entries(view.args).map(
+  const args = Object.entries(withBytesSpelt(view.args) as Args).map(
     ([name, value]) =>
       `${visibleLine(name)}:\n  │ ${indented(typeof value === "string" ? value : JSON.stringify(value, null, 1))}`,
   );
@@ -88,7 +106,14 @@ export async function viewOf(engine: Engine, row: RequestRow): Promise<RequestVi
     approvedBy: row.approvals.map(({ by }) => by),
     mayStand: offers.some((offer) => offer && !offer.automatic),
   };
-  return { ...view, text: render(view, row.lowered) };
+  return {
+    ...view,
+    text: render(
+      view,
+      row.lowered,
+      offers.some((offer) => offer?.automatic),
+    ),
+  };
 }
 
 async function peopleFor(
@@ -143,6 +168,7 @@ const unknownRequest = (): MayflowError =>
 export async function answerRequest(engine: Engine, id: string, answer: Answer): Promise<RequestRow["state"]> {
   if (typeof answer?.by !== "string" || typeof answer.approve !== "boolean")
     throw new MayflowError("misuse", "An answer is { by, approve }: who answers, and true or false.");
+  checkOptions("An answer", answer, ANSWER);
   const tenant = (await findRow(engine, id))?.tenant;
   if (tenant === undefined) throw unknownRequest();
   const by = engine.rules.identity(answer.by);
@@ -157,7 +183,10 @@ export async function answerRequest(engine: Engine, id: string, answer: Answer):
         `${spoken(by)} has no authority over this request, or may not read what it carries.`,
       );
     }
+    const { offers } = engine.keys.unseal<Frozen>(row.sealed);
     if (answer.approve !== true) {
+      for (const offer of offers)
+        if (offer && (await tx.read<Permission>(offer.key))?.id === id) tx.write(offer.key, undefined);
       tx.write(REQUESTS + id, { ...row, state: "rejected" });
       tx.event(row.context, "reject", by, { request: id, decision: row.decision });
       return "rejected";
@@ -182,7 +211,7 @@ export async function answerRequest(engine: Engine, id: string, answer: Answer):
     const complete = row.needs.every(
       ({ lifts, authority }) => (agreed.get(liftKey(lifts))?.length ?? 0) >= authority.count,
     );
-    for (const offer of complete ? engine.keys.unseal<Frozen>(row.sealed).offers : []) {
+    for (const offer of complete ? offers : []) {
       const those = (offer && agreed.get(liftKey(offer.lifts))) ?? [];
       if (!offer || !(offer.automatic || those.every(({ always }) => always))) continue;
       const who = { tenant, principal: row.principal.id, by: those.map((each) => each.by) };

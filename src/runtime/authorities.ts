@@ -7,6 +7,7 @@ import type { Ask } from "../policy/types.ts";
 import { knownParty, resolveParties } from "./parties.ts";
 import type { Prepared } from "./prepare.ts";
 import type { Asker } from "./resolvers.ts";
+import { Unfinished } from "./unfinished.ts";
 
 /** The policy's rule for asking about this lift, if it has one. */
 export function askFor({ contract, rules, principal }: Prepared, lift: Lift): Ask | undefined {
@@ -56,3 +57,10 @@ export async function approversNow(
     )
   ).parties;
 }
+
+/** As `approversNow`, for a decision: where a look-up fails, nobody's word counts. */
+export const stillApprovers: typeof approversNow = (...query) =>
+  approversNow(...query).catch((error) => {
+    if (error instanceof Unfinished) return [];
+    throw error;
+  });

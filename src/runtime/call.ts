@@ -1,4 +1,5 @@
 /** The guarded call: `admit`, the tool, `settle`. */
+import { MayflowError } from "../core/errors.ts";
 import { admit } from "./admit.ts";
 import { answerRequest, findRow, viewOf } from "./approvals.ts";
 import type { Session } from "./engine.ts";
@@ -7,6 +8,12 @@ import { type Knowledge, type Settled, settle } from "./settle.ts";
 import type { Admission, Admitted, Call } from "./types.ts";
 
 export type Run = (args: Record<string, unknown>, call: Call) => unknown;
+
+/** While a person thinks, the request may expire or be answered elsewhere. Deciding it again finds out which. */
+function overtaken(error: unknown): "void" {
+  if (error instanceof MayflowError && error.code === "unknown_request") return "void";
+  throw error;
+}
 
 /** `admit`, with an `ask` put to the host's callback if there is one, and decided again on its answer. */
 export async function admitAsking(
@@ -21,7 +28,7 @@ export async function admitAsking(
   if (!row) return admission;
   let state = row.state;
   for (const answer of [(await engine.host.onAsk?.(await viewOf(engine, row))) ?? []].flat()) {
-    if (state === "pending") state = await answerRequest(engine, row.id, answer);
+    if (state === "pending") state = await answerRequest(engine, row.id, answer).catch(overtaken);
   }
   if (state === "pending") return admission;
   // Only the caller knows the labels that it tracked, so it makes its call again. Any other resumes the frozen copy.

@@ -21,7 +21,7 @@ export interface HostOptions {
   readonly callTool?: (server: string, tool: string, args: Args, signal: AbortSignal) => Promise<unknown>;
   /** Record what would have been stopped, and stop nothing. */
   readonly observe?: boolean;
-  /** Absolute paths of files that no effect may name, besides the policy and the state folder. */
+  /** Files that no effect may name, besides the policy and the state folder. */
   readonly protect?: readonly string[];
 }
 

@@ -10,7 +10,7 @@ import type { Engine, HostOptions } from "./engine.ts";
 import { pendingFor, pendingRows } from "./inbox.ts";
 import { Journal, NO_TENANT } from "./journal.ts";
 import { LabelStore } from "./label-store.ts";
-import { checkOptions, OPEN, RESET, TASK } from "./options.ts";
+import { checkOptions, checkParameter, OPEN, RESET, TASK, TEXT } from "./options.ts";
 import { activate, activePolicy, operator, policyCache } from "./policies.ts";
 import { closeRequest, type RequestRow } from "./requests.ts";
 import { checkResolvers } from "./resolvers.ts";
@@ -72,7 +72,8 @@ export class Flow {
   }
 
   /** The open requests that this person may see and answer. */
-  requests(approver: string): Promise<RequestView[]> {
+  async requests(approver: string): Promise<RequestView[]> {
+    checkParameter("flow.requests()", "approver", approver, TEXT);
     return collect(pendingFor(this.#engine, approver));
   }
 
@@ -87,7 +88,8 @@ export class Flow {
   }
 
   /** Ends the standing permissions with this id, and gives how many there were. */
-  revoke(id: string, by: string): Promise<number> {
+  async revoke(id: string, by: string): Promise<number> {
+    checkParameter("flow.revoke()", "by", by, TEXT);
     return revokePermissions(this.#engine, id, by);
   }
 
@@ -156,7 +158,11 @@ export async function open(policy: PolicySource, options: OpenOptions = {}): Pro
     const loaded = await (isFile ? loadPolicy(policy, cache) : compileText("policy", policy.yaml, cache));
     const engine = {
       ...parts,
-      files: { policy: isFile ? resolve(policy) : undefined, state, protect: options.protect },
+      files: {
+        policy: isFile ? resolve(policy) : undefined,
+        state,
+        protect: options.protect?.map((path) => resolve(path)),
+      },
     } as Engine;
     await enforce(engine, loaded);
     return engine;

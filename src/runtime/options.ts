@@ -5,6 +5,8 @@
 import { MayflowError } from "../core/errors.ts";
 import { isRecord } from "../policy/evaluate.ts";
 import { hint } from "../policy/spelling.ts";
+import type { Answer } from "./approvals.ts";
+import { isPlain } from "./data.ts";
 import type { OpenOptions } from "./flow.ts";
 import type { ForkOptions } from "./forks.ts";
 import type { TaskOptions } from "./types.ts";
@@ -21,9 +23,11 @@ function isPrincipal(value: unknown): boolean {
   return isText(id) && isText(tenant) && Object.keys(others).length === 0;
 }
 
-const TEXT: Kind = ["text", isText];
+export const TEXT: Kind = ["text", isText];
 const FLAG: Kind = ["true or false", (value) => typeof value === "boolean"];
-const FUNCTION: Kind = ["a function", (value) => typeof value === "function"];
+export const FUNCTION: Kind = ["a function", (value) => typeof value === "function"];
+export const LIST: Kind = ["a list", Array.isArray];
+export const SCHEMA: Kind = ["a JSON Schema, as plain data", isPlain];
 const TEXTS = listOf("a list of texts", isText);
 const PRINCIPAL: Kind = ["a name, or { id, tenant } as texts", isPrincipal];
 
@@ -58,7 +62,12 @@ export const CALL = {
 };
 
 export const FORK: Shape<ForkOptions> = { hide: FLAG, audience: TEXTS };
+export const ANSWER: Shape<Answer> = { by: TEXT, approve: FLAG, credential: TEXT, always: FLAG };
 export const RESET = { principal: PRINCIPAL, conversation: TEXT, by: TEXT };
+
+export function checkParameter(method: string, name: string, value: unknown, [what, test]: Kind): void {
+  if (!test(value)) throw new MayflowError("misuse", `${method} needs "${name}" to be ${what}.`);
+}
 
 /** The error names keys, and never a value. */
 export function checkOptions(method: string, options: unknown, shape: Readonly<Record<string, Kind>>): void {

@@ -5,15 +5,16 @@ import { mayApprove } from "../core/grants.ts";
 import { keyOf } from "../core/label.ts";
 import type { Party } from "../core/party.ts";
 import type { Authorities, Decision, Fault, Grant, Need } from "../core/question.ts";
-import { approversNow, askFor } from "./authorities.ts";
+import { askFor, stillApprovers } from "./authorities.ts";
 import { canonicalJson } from "./data.ts";
 import type { Examined } from "./examine.ts";
 import type { Ledger } from "./history.ts";
+import { type Offer, offersFor } from "./offers.ts";
+import type { Prepared } from "./prepare.ts";
 import type { LabelId } from "./records.ts";
-import { type Offer, offersFor } from "./standing.ts";
+import { readersOf, releaseRule } from "./release-readers.ts";
 import { parseRow } from "./transaction.ts";
 import type { Args, Call, Principal } from "./types.ts";
-import { Unfinished } from "./unfinished.ts";
 
 export interface Approval {
   readonly by: string;
@@ -43,6 +44,7 @@ export interface RequestRow {
   readonly scope: string;
   readonly tool: string;
   readonly decision: string;
+  readonly policy?: string;
   readonly created: number;
   readonly expires: number;
   /** The key of the row that finds this request from its call. */
@@ -76,7 +78,8 @@ export async function ownRequest({ tx, context }: Ledger, id: unknown): Promise<
 
 export function closeRequest({ tx }: Pick<Ledger, "tx">, row: RequestRow, state: "used" | "void"): void {
   tx.write(REQUESTS + row.id, { ...row, state, sealed: "" });
-  tx.write(row.index, undefined);
+  // The same call may just have opened the request that replaces this one.
+  if (!tx.put.get(row.index)) tx.write(row.index, undefined);
 }
 
 /** Changes with the tool, the arguments, any label, any recipient, and whatever was looked up about the call. */
@@ -94,6 +97,18 @@ export async function findRequest({ tx }: Ledger, index: string): Promise<Reques
   return row && isLive(row) ? row : undefined;
 }
 
+/** What a live request for this call, as it was written, shows its approver. */
+export async function shownFor(prepared: Prepared): Promise<Args | undefined> {
+  const { engine, tx, context, contract, rules, call } = prepared;
+  for (const [key, text] of await engine.store.list(`${OPEN_REQUESTS}${context.scope}/`)) {
+    const row = await tx.read<RequestRow>(REQUESTS + (parseRow<IndexRow>(key, text) as IndexRow).id);
+    if (row?.tool !== contract.key || row.policy !== rules.policy.version || !isLive(row)) continue;
+    const frozen = engine.keys.unseal<Frozen>(row.sealed);
+    if (canonicalJson(frozen.call.args) === canonicalJson(call.args)) return frozen.shown;
+  }
+  return undefined;
+}
+
 /** Whether this person's word counts towards this need. */
 export const speaksFor = (person: Party, { authority }: Need, principal: Principal): boolean =>
   person.is.includes(authority.by.id) && !(authority.others && person.id === principal.id);
@@ -107,15 +122,12 @@ export async function approvedGrants(
   const sent = outgoing(question);
   const owners = question.authorities?.owners ?? [];
   const groups = [...needs.map(({ authority }) => authority), ...owners.map(([, each]) => each)].map(({ by }) => by.id);
-  const people = await approversNow(
+  const people = await stillApprovers(
     prepared,
     row.approvals.map(({ by }) => by),
     groups,
     sent,
-  ).catch((error) => {
-    if (error instanceof Unfinished) return [];
-    throw error;
-  });
+  );
   const entitled = people.filter((person) => mayApprove(person, sent, owners, question));
   return needs.flatMap((need): Grant[] => {
     const by = entitled.filter((person) => speaksFor(person, need, prepared.principal)).map(({ id }) => id);
@@ -126,7 +138,7 @@ export async function approvedGrants(
   });
 }
 
-/** A flood of requests would wear an approver down. Expired ones are cleared out on the way. */
+/** A flood of requests would wear an approver down, so rejected ones count too. Expired ones are cleared out on the way. */
 export async function roomForRequest({ session, tx, context }: Ledger): Promise<Fault | undefined> {
   let open = 0;
   for (const [key, text] of await session.engine.store.list(`${OPEN_REQUESTS}${context.scope}/`)) {
@@ -145,7 +157,11 @@ export function openRequest(
 ): RequestRow {
   const { prepared, question, expanded } = examined;
   const { engine, session, tx, context, contract, call, lens } = prepared;
-  const recipients = question.recipients.map(({ id }) => ({ id, members: expanded?.get(id) }));
+  const release = releaseRule(prepared);
+  const recipients =
+    release?.lifts.kind === "release"
+      ? readersOf(release, prepared).map((id) => ({ id }))
+      : question.recipients.map(({ id }) => ({ id, members: expanded?.get(id) }));
   const frozen: Frozen = {
     ...view,
     call,
@@ -167,6 +183,7 @@ export function openRequest(
     scope: context.scope,
     tool: contract.key,
     decision: id,
+    policy: prepared.rules.policy.version,
     created: question.now,
     expires: question.now + lifetime,
     index,

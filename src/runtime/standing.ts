@@ -1,31 +1,15 @@
-/**
- * Standing permissions: an approval that a person lets stand. Each covers one thing for one principal:
- * one source's data to one recipient, or one value of one argument of one tool.
- */
-
+/** Standing permissions: the offers that a person has let stand. */
 import { liftKey } from "../core/grants.ts";
-import { keyOf } from "../core/label.ts";
-import type { Decision, Failure, Grant, Lift } from "../core/question.ts";
-import { askFor } from "./authorities.ts";
-import { canonicalJson } from "./data.ts";
+import { BOTTOM, keyOf } from "../core/label.ts";
+import type { Decision, Failure, Grant, Need } from "../core/question.ts";
+import { stillApprovers } from "./authorities.ts";
 import type { Engine } from "./engine.ts";
 import type { Examined } from "./examine.ts";
 import { NO_TENANT } from "./journal.ts";
+import { type Offer, offersFor, STANDING } from "./offers.ts";
 import { NO_CONTEXT } from "./records.ts";
+import { closeRequest, isLive, REQUESTS, type RequestRow, speaksFor } from "./requests.ts";
 import { collect, rowsUnder } from "./rows.ts";
-import { steeringValues } from "./vouching.ts";
-
-/** One failure of a request that could be lifted for good. */
-export interface Offer {
-  readonly key: string;
-  readonly lifts: Lift;
-  readonly authority: string;
-  /** The policy lets it stand for the conversation without being asked to. */
-  readonly automatic: boolean;
-  readonly source?: string;
-  readonly recipient?: string;
-  readonly argument?: string;
-}
 
 export interface Permission extends Offer {
   /** The id of the request that it came from. */
@@ -37,63 +21,33 @@ export interface Permission extends Offer {
   readonly expires: number;
 }
 
-const STANDING = "standing/";
 export const STANDS_FOR = 30 * 24 * 3_600_000;
-const MAX_OFFERS = 1000;
 
-function subjectOf(
-  { prepared }: Examined,
-  { lift, restriction, recipient, argument }: Failure,
-  automatic: boolean,
-): unknown {
-  if (!lift || restriction?.sealed) return undefined;
-  if (restriction) return recipient && [keyOf(restriction), recipient];
-  if (automatic) return [lift.kind, argument];
-  try {
-    return argument && [argument, steeringValues(prepared, argument)];
-  } catch {
-    return undefined;
-  }
-}
-
-/** For each failure of an `ask`, the permission that would lift it, if one could. */
-export function offersFor(examined: Examined, { failures, needs }: Decision): (Offer | undefined)[] {
-  const { prepared } = examined;
-  const { engine, principal, context, contract, branch, purpose } = prepared;
-  const authorities = new Map(needs.map(({ lifts, authority }) => [liftKey(lifts), authority]));
-  if (failures.length > MAX_OFFERS) return [undefined];
-  return failures.map((failure) => {
-    const lifts = failure.lift as Lift;
-    const automatic = askFor(prepared, lifts)?.lasts === "conversation";
-    const subject = subjectOf(examined, failure, automatic);
-    const authority = authorities.get(liftKey(lifts));
-    if (!subject || !authority) return undefined;
-    // The authority is part of the key, so a permission lapses when the policy names another.
-    const terms = [authority.by.id, authority.count, authority.others, automatic && [context.scope, branch]];
-    // A release is of one source to one recipient, by whatever tool. Steering is a matter of the tool.
-    const tool = failure.restriction && !automatic ? undefined : contract.key;
-    const key = STANDING + engine.keys.digest(canonicalJson([principal, purpose, tool, subject, terms]));
-    const { restriction, recipient, argument } = failure;
-    return { key, lifts, authority: authority.by.id, automatic, source: restriction?.source, recipient, argument };
-  });
-}
-
+/** A permission counts only while those who gave it still have the authority. */
 export async function standingGrants(examined: Examined, decision: Decision): Promise<Grant[]> {
-  const offers = offersFor(examined, decision);
-  const grants: Grant[] = [];
-  for (const [i, offer] of offers.entries()) {
-    const permission = offer && (await examined.prepared.tx.read<Permission>(offer.key));
-    if (!permission) continue;
-    const { restriction, recipient, argument } = decision.failures[i] as Failure;
+  const { prepared } = examined;
+  const standing: [Permission, Failure][] = [];
+  for (const [i, offer] of offersFor(examined, decision).entries()) {
+    const permission = offer && (await prepared.tx.read<Permission>(offer.key));
+    if (permission) standing.push([permission, decision.failures[i] as Failure]);
+  }
+  if (standing.length === 0) return [];
+  const names = [...new Set(standing.flatMap(([{ by }]) => by))];
+  const groups = standing.map(([{ authority }]) => authority);
+  const people = await stillApprovers(prepared, names, groups, BOTTOM);
+  const needs = new Map(decision.needs.map((need) => [liftKey(need.lifts), need]));
+  return standing.flatMap(([permission, { restriction, recipient, argument }]): Grant[] => {
     const { authority, lifts, expires, id: request, by } = permission;
+    const need = needs.get(liftKey(lifts)) as Need;
+    const givers = people.filter((person) => by.includes(person.id) && speaksFor(person, need, prepared.principal));
+    if (givers.length < need.authority.count) return [];
     const scope = {
       argument: lifts.kind === "endorsement" ? (argument ?? "") : undefined,
       recipient,
       restriction: restriction && keyOf(restriction),
     };
-    grants.push({ authority, lifts, scope, expires, evidence: [{ kind: "standing", request, by }] });
-  }
-  return grants;
+    return [{ authority, lifts, scope, expires, evidence: [{ kind: "standing", request, by }] }];
+  });
 }
 
 /** In the order of their keys. */
@@ -107,6 +61,9 @@ export async function revokePermissions(engine: Engine, id: string, by: string):
   if (found.length === 0) return 0;
   await engine.journal.transact(found[0]?.tenant ?? NO_TENANT, async (tx) => {
     for (const { key } of found) tx.write(key, undefined);
+    // Calls that passed on the permission have not spent the approval, which would let one more through.
+    const row = await tx.read<RequestRow>(REQUESTS + id);
+    if (row?.state === "approved" && isLive(row)) closeRequest({ tx }, row, "void");
     tx.event(NO_CONTEXT, "revoke", engine.rules.name(by), { request: id });
   });
   return found.length;

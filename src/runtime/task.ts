@@ -2,13 +2,15 @@
 import { MayflowError } from "../core/errors.ts";
 import { admit } from "./admit.ts";
 import { type AnswerOptions, answer } from "./answer.ts";
+import { findRow } from "./approvals.ts";
 import { guardedCall, type Run } from "./call.ts";
 import { isPlain } from "./data.ts";
 import type { Session } from "./engine.ts";
 import { bitsOf, extractorOf } from "./extract.ts";
 import { type ForkOptions, fork } from "./forks.ts";
 import { isHandle } from "./handles.ts";
-import { CALL, checkOptions, FORK } from "./options.ts";
+import { CALL, checkOptions, checkParameter, FORK, FUNCTION, LIST, SCHEMA } from "./options.ts";
+import { type Frozen, isLive } from "./requests.ts";
 import { settle } from "./settle.ts";
 import { type Status, statusOf } from "./status.ts";
 import type { Admission, Args, Call, Handle, Principal, Released, Result, Return, Ticket } from "./types.ts";
@@ -84,6 +86,7 @@ export class Task {
   /** Admits a call, runs `run` on the checked arguments if it is allowed, and settles what that gives or throws. */
   async call<T>(call: Call, run: (args: Record<string, unknown>) => T): Promise<Result<Awaited<T>>> {
     checkOptions("task.call()", call, CALL);
+    checkParameter("task.call()", "run", run, FUNCTION);
     return guardedCall(this.#session, call, run) as Promise<Result<Awaited<T>>>;
   }
 
@@ -100,15 +103,19 @@ export class Task {
     return settle(this.#session, ticket, outcome);
   }
 
-  /** Runs an approved request's frozen call, once, on the tool given to `guard`. For a channel it gives the checked arguments. */
-  resume(request: string): Promise<Result> {
-    const run: Run = (args, call) => {
-      if ("channel" in call) return args;
-      const tool = this.#tools.get(call.tool);
-      if (!tool) throw new MayflowError("misuse", `Pass "${call.tool}" to guard() before resuming a call of it.`);
-      return tool(args);
-    };
-    return guardedCall(this.#session, { resume: request }, run);
+  /** Runs an approved request's frozen call, once: a release, or a call of a tool that was given to `guard`. */
+  async resume(request: string): Promise<Result> {
+    const { engine, context } = this.#session;
+    const row = await findRow(engine, request);
+    // Admitting the call spends the approval, so first make sure that it can be run.
+    const isOwn = row?.context === context && isLive(row) && !row.detached;
+    const call = isOwn ? engine.keys.unseal<Frozen>(row.sealed).call : undefined;
+    const tool = call && "tool" in call && call.server === undefined ? this.#tools.get(call.tool) : undefined;
+    if (call && !tool && !row?.tool.startsWith("#release:")) {
+      const cure = "Guard the tool first, or make the same call again.";
+      throw new MayflowError("misuse", `task.resume() runs only releases, and tools given to guard(). ${cure}`);
+    }
+    return guardedCall(this.#session, { resume: request }, (args) => tool?.(args));
   }
 
   /**
@@ -121,9 +128,11 @@ export class Task {
 
   /** Brings a hidden value into the context, whose label then rises. */
   open<T>(handle: Handle<T>): Promise<Result<T>> {
-    const faults = isHandle(handle)
-      ? undefined
-      : [{ check: "operation", code: "unknown_handle", argument: "value" } as const];
+    // Where mayflow only observes, nothing is hidden, so the value itself stands in for its handle.
+    const faults =
+      isHandle(handle) || this.#session.engine.host.observe
+        ? undefined
+        : [{ check: "operation", code: "unknown_handle", argument: "value" } as const];
     const call = { channel: "open", args: { value: handle } };
     return guardedCall(this.#session, call, ({ value }) => value, { reveal: true, faults }) as Promise<Result<T>>;
   }
@@ -132,10 +141,12 @@ export class Task {
    * Computes a new hidden value from hidden values. Its label is the join of theirs and the context's. Like a tool,
    * `compute` is trusted code: it sees the data, and must pass it on only by returning it.
    */
-  derive<const I extends readonly unknown[], T>(
+  async derive<const I extends readonly unknown[], T>(
     inputs: I,
     compute: (...values: Opened<I>) => T,
   ): Promise<Result<Handle<Awaited<T>>>> {
+    checkParameter("task.derive()", "inputs", inputs, LIST);
+    checkParameter("task.derive()", "compute", compute, FUNCTION);
     const run: Run = async ({ values }) => (await compute(...(values as Opened<I>))) ?? null;
     return guardedCall(this.#session, { channel: "derive", args: { values: inputs }, hide: true }, run) as Promise<
       Result<Handle<Awaited<T>>>
@@ -145,6 +156,7 @@ export class Task {
   /** Has a model with no tools turn a hidden value into data of this JSON Schema. The result is hidden, with the same label. */
   async extract<T = unknown>(data: Handle, instruction: string, schema: object): Promise<Result<Handle<T>>> {
     const { engine } = this.#session;
+    checkParameter("task.extract()", "schema", schema, SCHEMA);
     const extractor = extractorOf(engine);
     const fixed = structuredClone(schema);
     const call = {
@@ -171,6 +183,7 @@ export class Task {
   fork<T>(work: (child: Task) => T, options?: ForkOptions): Promise<Result<Awaited<T>>>;
   async fork(work: (child: Task) => unknown, options: ForkOptions = {}): Promise<Result> {
     checkOptions("task.fork()", options, FORK);
+    checkParameter("task.fork()", "work", work, FUNCTION);
     return fork(this.#session, (child) => work(new Task(child, new Map(this.#tools))), options);
   }
 

@@ -94,7 +94,7 @@ export function describe(examined: Examined, failure: Failure): string {
     case "rejected":
       return "a person has refused this very call";
     case "too_many_requests":
-      return `${MAX_OPEN_REQUESTS} requests of this conversation are open already`;
+      return `${MAX_OPEN_REQUESTS} requests of this conversation are open or were rejected, and have yet to expire`;
     case "no_evidence":
       return `nothing can be released: ${rule}`;
     case "unfinished":

@@ -238,3 +238,121 @@ test("the approver sees all that will run, with padding and control characters m
   await agent.task.resume(request);
   expect(callsOf("send")).toEqual([view.args]);
 });
+
+describe("an approver who leaves their group", () => {
+  async function approvedByLeaver(always) {
+    const board = [COLLEAGUE, "cy@example.com"];
+    const rest = "  board: { resolver: members }\nowners: { staff: board }\nresolvers: { members: {} }";
+    const made = await office({ rest, resolvers: { members: (keys) => keys.map(() => board) } });
+    const agent = await made.start();
+    await agent.read_doc();
+    const { request } = (await agent.send(MESSAGE)).refusal;
+    await made.flow.answer(request, { by: COLLEAGUE, approve: true, always });
+    return { ...made, agent, request, leave: () => board.shift() };
+  }
+
+  test("leaves a new request, which another member sees and approves", async () => {
+    const { agent, flow, request, leave, callsOf } = await approvedByLeaver(false);
+    leave();
+    const next = (await agent.task.resume(request)).refusal.request;
+    expect((await flow.requests("cy@example.com")).map(({ id }) => id)).toEqual([next]);
+    await flow.answer(next, { by: "cy@example.com", approve: true });
+    await agent.task.resume(next);
+    expect(callsOf("send")).toEqual([MESSAGE]);
+  });
+
+  test("takes their standing permissions along", async () => {
+    const { agent, leave } = await approvedByLeaver(true);
+    expect((await agent.send({ to: BOB, body: "One" })).ok).toBe(true);
+    leave();
+    expect((await agent.send({ to: BOB, body: "Two" })).refusal?.verdict).toBe("ask");
+  });
+});
+
+test.each([
+  ["rejected", ({ approve }) => approve({ approve: false }), "deny"],
+  ["revoked", ({ flow, request }) => flow.revoke(request, ME), "ask"],
+])("nothing is left of an approval for always that is then %s", async (_, takeBack, verdict) => {
+  const made = await asked();
+  await made.approve({ always: true });
+  expect((await made.agent.send(MESSAGE)).ok).toBe(true);
+  await takeBack(made);
+  expect((await made.agent.send(MESSAGE)).refusal?.verdict).toBe(verdict);
+  expect(await made.flow.permissions()).toEqual([]);
+});
+
+describe("an approval is not spent on resuming", () => {
+  test("a tool that the task has not been given", async () => {
+    const { flow, tools, request, approve, callsOf } = await asked();
+    await approve();
+    const task = await flow.task({ conversation: "c" });
+    await expect(task.resume(request)).rejects.toMatchObject({ code: "misuse" });
+    task.guard(tools);
+    await task.resume(request);
+    expect(callsOf("send")).toEqual([MESSAGE]);
+  });
+
+  test.each([
+    ["a server's tool", (task) => task.call({ server: "crm", tool: "send", args: MESSAGE }, () => "its own")],
+    ["an answer", (task) => task.answer("![](https://example.org/diary)")],
+    ["an extraction", (task) => task.extract("A diary.", "Sad?", { type: "boolean" })],
+  ])("%s, which only the same call can finish", async (_, call) => {
+    const rest = "ask: principal\nmodels: { local: all }\nservers: { crm: { tools: { send: { returns: status } } } }";
+    const { start, flow, callsOf } = await office({ rest, extract: () => true });
+    await (await start({ conversation: "c" })).read_mine();
+    const { task } = await start({ conversation: "c", audience: [BOB] });
+    const { request } = (await call(task)).refusal;
+    await flow.answer(request, { by: ME, approve: true });
+    await expect(task.resume(request)).rejects.toMatchObject({ code: "misuse" });
+    expect([(await call(task)).ok, callsOf("send")]).toEqual([true, []]);
+  });
+});
+
+test.each([
+  ["answered elsewhere", (flow, { id }) => flow.answer(id, { by: ME, approve: true }), undefined],
+  ["past its time", () => vi.useFakeTimers({ now: Date.now() + 3_600_001, toFake: ["Date"] }), "unknown_request"],
+])("a request that is %s while onAsk waits gives a result, and no error", async (_, meanwhile, code) => {
+  const onAsk = async (view) => {
+    await meanwhile(flow, view);
+    return { by: ME, approve: true };
+  };
+  const { flow, start } = await office({ rest: "ask: principal", onAsk });
+  const agent = await start();
+  await agent.read_mine();
+  expect((await agent.send(MESSAGE)).refusal?.code).toBe(code);
+});
+
+test("the approver sees bytes as their text, or else in base64", async () => {
+  const { flow } = await asked({ to: BOB, body: Buffer.from("Dear\u202e Bob"), files: [new Uint8Array([255, 0])] });
+  const [{ text }] = await flow.requests(ME);
+  expect(text).toContain("│ ‹11 bytes› Dear‹U+202E› Bob");
+  expect(text).toContain('"‹2 bytes in base64› /wA="');
+});
+
+test("a terminal judges each request by its own policy, whichever opened the store last", async () => {
+  const { flow, agent, request, callsOf } = await asked();
+  const { state } = flow;
+  await world("version: 1\nprincipal: zed@example.org\n", {}, { state });
+  expect(mayflow(["approvals", "--state", state]).stdout).toContain(`Request ${request}`);
+  expect(mayflow(["approvals", "approve", request, "--state", state]).stdout).toContain("Approved");
+  await agent.task.resume(request);
+  expect(callsOf("send")).toEqual([MESSAGE]);
+});
+
+test("a request whose approvers a terminal cannot look up hides no other", async () => {
+  const rest = "  board: { resolver: members }\nask: principal\nowners: { staff: board }\nresolvers: { members: {} }";
+  const { flow, start, request } = await asked(MESSAGE, { rest, resolvers: { members: () => [[COLLEAGUE]] } });
+  const other = await start();
+  await other.read_doc();
+  const boards = (await other.send(MESSAGE)).refusal.request;
+  const { stdout } = mayflow(["approvals", "--state", flow.state]);
+  expect(stdout).toContain(`Request ${request}`);
+  expect(stdout).toContain(`${boards}: Membership could not be checked`);
+});
+
+test("an approval that will last for the conversation says so, before and after", async () => {
+  const { flow, approve } = await asked(MESSAGE, { rest: "ask: { by: principal, lasts: conversation }" });
+  expect((await flow.requests(ME))[0].text).toContain("for the rest of the conversation");
+  await approve();
+  expect(mayflow(["approvals", "standing", "--state", flow.state]).stdout).toContain(`to ${BOB}, in one conversation`);
+});

@@ -4,11 +4,13 @@ import { Command } from "commander";
 import { MayflowError } from "../../core/errors.ts";
 import { Definitions, type Held } from "../../mcp/definitions.ts";
 import { spoken } from "../../policy/names.ts";
+import { Rules } from "../../policy/rules.ts";
+import { answerRequest, approverTest, findRow, viewOf } from "../../runtime/approvals.ts";
+import type { Engine } from "../../runtime/engine.ts";
 import { engineOf, type Flow } from "../../runtime/flow.ts";
 import { pendingRows } from "../../runtime/inbox.ts";
-import { operator } from "../../runtime/policies.ts";
-import { isRequestId } from "../../runtime/requests.ts";
-import { collect } from "../../runtime/rows.ts";
+import { operator, storedPolicy } from "../../runtime/policies.ts";
+import { isRequestId, type RequestRow } from "../../runtime/requests.ts";
 import { visibleLine } from "../../runtime/visible.ts";
 import { changeText } from "../held-changes.ts";
 import { print, stateOption, withStore } from "../options.ts";
@@ -26,21 +28,25 @@ interface Waiting {
   answer(approve: boolean, always: boolean): Promise<void>;
 }
 
-function approverOf(flow: Flow, { as }: Options): string {
-  const name = as ?? engineOf(flow).rules.policy.principal;
+/** Projects may share a store, and the policy that opened it last says nothing of another file's requests. */
+async function engineFor(flow: Flow, version: string | undefined): Promise<Engine> {
+  const engine = engineOf(flow);
+  const own = version && version !== flow.policy ? await storedPolicy(engine.store, version) : undefined;
+  if (!own || (own.file !== undefined && own.file === engine.files.policy)) return engine;
+  return { ...engine, rules: new Rules(own.policy), files: { ...engine.files, policy: own.file } };
+}
+
+function approverOf({ rules }: Engine, { as }: Options): string {
+  const name = as ?? rules.policy.principal;
   if (name === undefined) throw new MayflowError("misuse", "Say who you are, with --as NAME.");
   return name;
 }
 
 /** The terminal vouches only for the system account, so that is the credential: one account is never two people. */
-async function answerRequest(
-  flow: Flow,
-  options: Options,
-  id: string,
-  approve: boolean,
-  always = false,
-): Promise<void> {
-  const state = await flow.answer(id, { by: approverOf(flow, options), approve, always, credential: operator() });
+async function answerOne(flow: Flow, options: Options, id: string, approve: boolean, always = false): Promise<void> {
+  const engine = await engineFor(flow, (await findRow(engineOf(flow), id))?.policy);
+  const by = approverOf(engine, options);
+  const state = await answerRequest(engine, id, { by, approve, always, credential: operator() });
   const outcomes: Record<string, string> = {
     approved: "Approved. The agent can now resume it, once.",
     pending: "Recorded. Another person must also agree.",
@@ -68,7 +74,7 @@ async function answerAll(flow: Flow, options: Options, ids: readonly string[], a
   }
   for (const id of ids) {
     const change = changes.get(id);
-    await (change ? answerChange(flow, change, approve) : answerRequest(flow, options, id, approve, options.always));
+    await (change ? answerChange(flow, change, approve) : answerOne(flow, options, id, approve, options.always));
   }
 }
 
@@ -84,6 +90,13 @@ async function choose(terminal: Interface, mayStand: boolean): Promise<string | 
   }
 }
 
+/** One request that has expired, or that needs somebody else, is no reason to leave the rest unseen. */
+function excuse(error: unknown): string {
+  if (error instanceof MayflowError && ["unknown_request", "not_an_approver"].includes(error.code))
+    return error.message;
+  throw error;
+}
+
 async function walkThrough(waiting: readonly Waiting[]): Promise<void> {
   const terminal = createInterface({ input: process.stdin, output: process.stdout });
   try {
@@ -91,7 +104,7 @@ async function walkThrough(waiting: readonly Waiting[]): Promise<void> {
       print(text);
       const choice = await choose(terminal, mayStand);
       if (choice === undefined) return;
-      if (choice) await answer(choice !== "n", choice === "a");
+      if (choice) await answer(choice !== "n", choice === "a").catch((error) => print(excuse(error)));
       print("");
     }
   } finally {
@@ -99,14 +112,31 @@ async function walkThrough(waiting: readonly Waiting[]): Promise<void> {
   }
 }
 
+/** The requests that this person may answer, and how many others there are. */
+async function requestsFor(flow: Flow, options: Options): Promise<{ requests: Waiting[]; others: number }> {
+  const tests = new Map<string | undefined, (row: RequestRow) => Promise<boolean>>();
+  const requests: Waiting[] = [];
+  let others = 0;
+  for await (const row of pendingRows(engineOf(flow))) {
+    let mayAnswer = tests.get(row.policy);
+    if (!mayAnswer) {
+      const engine = await engineFor(flow, row.policy);
+      mayAnswer = approverTest(engine, engine.rules.identity(approverOf(engine, options)));
+      tests.set(row.policy, mayAnswer);
+    }
+    if (await mayAnswer(row).catch((error) => print(`${row.id}: ${excuse(error)}`))) {
+      const { text, mayStand } = await viewOf(engineOf(flow), row);
+      requests.push({ text, mayStand, answer: (approve, always) => answerOne(flow, options, row.id, approve, always) });
+    } else others++;
+  }
+  return { requests, others };
+}
+
 async function showWaiting(flow: Flow, options: Options): Promise<void> {
   const engine = engineOf(flow);
-  const open = (await collect(pendingRows(engine))).length;
-  const requests = open > 0 ? await flow.requests(approverOf(flow, options)) : [];
+  const { requests, others } = await requestsFor(flow, options);
   const waiting: Waiting[] = [
-    ...requests.map(({ id, text, mayStand }): Waiting => {
-      return { text, mayStand, answer: (approve, always) => answerRequest(flow, options, id, approve, always) };
-    }),
+    ...requests,
     ...(await new Definitions(engine).held()).map((change): Waiting => {
       return { text: changeText(change), mayStand: false, answer: (approve) => answerChange(flow, change, approve) };
     }),
@@ -117,7 +147,6 @@ async function showWaiting(flow: Flow, options: Options): Promise<void> {
     for (const { text } of waiting) print(text, "");
     print('Answer with "mayflow approvals approve ID" or "mayflow approvals reject ID".');
   }
-  const others = open - requests.length;
   if (others > 0) print(`${others} more ${others === 1 ? "waits" : "wait"} for other people.`);
 }
 
@@ -149,14 +178,14 @@ command
   .action(
     action(async (flow) => {
       const lines = (await flow.permissions()).map(
-        ({ id, tool, principal, source, recipient, argument, by, expires }) => {
+        ({ id, tool, principal, source, recipient, argument, automatic, by, expires }) => {
           const what = recipient
             ? `data from ${source} to ${spoken(recipient)}`
             : argument
               ? `the approved "${argument}" of ${tool}`
-              : `${tool} in one conversation`;
+              : tool;
           return visibleLine(
-            `${id}  for ${spoken(principal)}: ${what}; by ${by.map(spoken).join(", ")}, until ${new Date(expires).toISOString().slice(0, 10)}`,
+            `${id}  for ${spoken(principal)}: ${what}${automatic ? ", in one conversation" : ""}; by ${by.map(spoken).join(", ")}, until ${new Date(expires).toISOString().slice(0, 10)}`,
           );
         },
       );
