@@ -9,6 +9,8 @@ export class NoEvidence extends Error {}
 /** A kept string is a short field, never a place for a whole document. */
 const MAX_FIELD = 2000;
 
+const DATE = /^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d(:?\d\d)?)?)?$/;
+
 const SECRETS = [
   /-----BEGIN [A-Z ]{0,30}PRIVATE KEY/,
   /\b(AKIA|ASIA)[0-9A-Z]{16}\b/,
@@ -28,9 +30,11 @@ function fits(type: FieldType, value: unknown): boolean {
   if (type === "string") return typeof value === "string" && value.length <= MAX_FIELD;
   if (type === "integer") return Number.isInteger(value);
   if (type === "date")
-    return typeof value === "string" && /^\d{4}-\d\d-\d\d([T ][\d:.]{5,15}(Z|[+-]\d\d:\d\d)?)?$/.test(value);
+    return value instanceof Date ? !Number.isNaN(value.getTime()) : typeof value === "string" && DATE.test(value);
   return typeof value === type;
 }
+
+const spelt = (value: unknown): string => (value instanceof Date ? value.toISOString() : String(value));
 
 export function redact({ keep, template }: ReleaseMethod & { kind: "redact" }, input: unknown): unknown {
   const one = (record: unknown): unknown => {
@@ -40,7 +44,8 @@ export function redact({ keep, template }: ReleaseMethod & { kind: "redact" }, i
       return [name, value] as const;
     });
     const fields = Object.fromEntries(kept);
-    return template ? template.replace(/\{(\w+)\}/g, (_, name: string) => String(fields[name])) : fields;
+    const fill = (whole: string, name: string): string => (Object.hasOwn(fields, name) ? spelt(fields[name]) : whole);
+    return template ? template.replace(/\{([^{}]+)\}/g, fill) : fields;
   };
   return Array.isArray(input) ? input.map(one) : one(input);
 }

@@ -9,14 +9,18 @@ import { loadCel } from "../policy/evaluate.ts";
 import type { ReleaseRule } from "../policy/types.ts";
 import { BadData, canonicalJson, copy } from "./data.ts";
 import { isHandle, storeValue, type Value } from "./handles.ts";
-import { identities } from "./parties.ts";
 import type { Prepared } from "./prepare.ts";
 import { aggregate, NoEvidence, redact, vetoSecrets } from "./release-methods.ts";
+import { readersOf, releaseRule } from "./release-readers.ts";
+import { shownFor } from "./requests.ts";
 import { type Asker, resolve } from "./resolvers.ts";
 import type { Released } from "./types.ts";
 import { Unfinished } from "./unfinished.ts";
 
 export const RECEIPT = "mayflow-receipt";
+
+/** A hidden value does not say which record is whose, so each record of an aggregate is noted for each of its owners. */
+const MOST_PAIRS = 200_000;
 
 /** What a receipt signs. The digests are keyed. */
 export interface Receipt {
@@ -67,11 +71,6 @@ export function applies(rule: ReleaseRule, value: Value, asker: Asker): boolean 
   return value.label.restrictions.some((restriction) => isLoosened(rule, restriction, asker));
 }
 
-const readersOf = ({ lifts }: ReleaseRule, asker: Asker): string[] =>
-  lifts.kind === "release"
-    ? identities(asker, lifts.to, { principal: asker.principal, purpose: asker.purpose }, [])
-    : [];
-
 /** The label of the output. Other owners' restrictions stay, as do those of the context that asked. */
 export function loosen(
   rule: ReleaseRule,
@@ -111,6 +110,8 @@ async function make(
     // The key leaves out the release's name and the tool, or a sum of one could be subtracted from a sum of another.
     // It holds the owner, since two tenants' records may well have the same id.
     const owners = method.reuse ? [] : ownersOf(rule, prepared);
+    if (owners.length > 1 && owners.length * members.length > MOST_PAIRS)
+      throw new NoEvidence("its owners times its records come to more than 200,000");
     const spends = (owners.length > 0 || method.reuse ? owners : [""]).flatMap((owner) =>
       members.map((each) => `aggregated/${engine.keys.digest(JSON.stringify([owner, method.id, method.field, each]))}`),
     );
@@ -118,8 +119,11 @@ async function make(
       throw new NoEvidence("some of these records are in an aggregate that was released before");
     return { output, spends, detail: `${method.measure} of ${members.length} records` };
   }
+  // A function may never give the same output twice, so the one that was put before a person stays.
   const output =
-    method.kind === "redact" ? redact(method, input) : copy((await resolve(prepared, method.resolver, [input]))[0]);
+    method.kind === "redact"
+      ? redact(method, input)
+      : ((await shownFor(prepared))?.output ?? copy((await resolve(prepared, method.resolver, [input]))[0]));
   if (output === undefined || output === null) throw new NoEvidence("its function gave no output");
   vetoSecrets(output);
   return {
@@ -134,7 +138,7 @@ async function make(
  * record. `probed` is set if the content failed a check that untrusted data may have aimed.
  */
 export async function draftRelease(call: Prepared): Promise<{ prepared: Prepared; draft?: Draft; probed?: boolean }> {
-  const rule = call.rules.policy.releases.find(({ name }) => call.contract.tool === `#release:${name}`) as ReleaseRule;
+  const rule = releaseRule(call) as ReleaseRule;
   if (rule.cel) await loadCel();
   const inputs = call.values.get("value") ?? [];
   const chosen = inputs.map((each) => each.chosen).reduce(lowerTrust, "task");

@@ -175,3 +175,48 @@ test("an endorsement raises trust and widens no readers", async () => {
     (await agent.mail({ to: CUSTOMER, body: handle })).ok,
   ]).toEqual([true, false]);
 });
+
+test("a reviewer sees to whom the output is released, and agrees to a function's output that never repeats", async () => {
+  let drafts = 0;
+  const { agent, hidden, flow, callsOf } = await setUp(`${TO}, custom: own, review: ops`, {
+    own: () => [`Draft ${++drafts}`],
+  });
+  const [one, other] = [await hidden(), await hidden()];
+  const { request } = (await agent.task.release("status", one)).refusal;
+  await agent.task.release("status", other);
+  const views = await flow.requests(OTTO);
+  expect(views.map(({ args }) => args.output).sort()).toEqual(["Draft 1", "Draft 2"]);
+  expect(views[0].recipients).toEqual([{ id: "tenant:*" }]);
+  await flow.answer(request, { by: OTTO, approve: true });
+  await agent.mail({ to: CUSTOMER, body: (await agent.task.resume(request)).value?.handle });
+  expect(callsOf("mail")).toEqual([{ to: CUSTOMER, body: "Draft 1" }]);
+});
+
+test.each([
+  [new Date(0), "1970-01-01T00:00:00.000Z"],
+  ["2027-01-02T10:00:00.123456789Z", "2027-01-02T10:00:00.123456789Z"],
+  ["2027-01-02 10:00:00+00", "2027-01-02 10:00:00+00"],
+  ["2027-99-99", undefined],
+  ["2027-01-02 411111111111111", undefined],
+])("a kept date of %o is released as %s", async (eta, text) => {
+  const { agent, request } = await setUp(`${REDACT}, template: "{eta}"`);
+  const { value } = await request({ ...INCIDENT, eta });
+  expect(value && (await agent.task.open(value.handle)).value).toBe(text);
+});
+
+test("an aggregate over too many owners' records is refused before it fills the memory", async () => {
+  const yaml = policy(
+    'owner: "tenant:*", to: anyone, purpose: support, aggregate: { measure: count, id: id, least: 2 }',
+  ).replace("tools:", 'tools:\n  rows: { returns: { each: { readers: ops, owner: "tenant:t${item.id}" } } }');
+  const rows = ({ length }) => Array.from({ length }, (_, id) => ({ id: `${length}-${id}` }));
+  const agent = await (await world(yaml, { rows }, { resolvers: { own: () => [] } })).start();
+  const count = async (length) => agent.task.release("status", (await agent.rows.hidden({ length })).value);
+  expect((await count(20)).ok).toBe(true);
+  expect((await count(450)).refusal?.message).toContain("200,000");
+});
+
+test("a template fills in a kept field, however its name is spelt", async () => {
+  const { agent, request } = await setUp(`${TO}, keep: [first-name, größe], template: "{first-name}: {größe} {a b}"`);
+  const { handle } = (await request({ "first-name": "Al", größe: "M" })).value;
+  expect((await agent.task.open(handle)).value).toBe("Al: M {a b}");
+});
