@@ -6,7 +6,7 @@ import { chat } from "./chat.ts";
 import { asText } from "./data.ts";
 import type { Engine } from "./engine.ts";
 import type { Ledger } from "./history.ts";
-import { misfits } from "./json-schema.ts";
+import { fitsWhole } from "./json-schema.ts";
 import { type PromptRow, promptKey } from "./prompt.ts";
 
 export interface ExtractRequest {
@@ -20,7 +20,10 @@ export type Extractor = (request: ExtractRequest) => unknown;
 
 function endpointExtractor(extraction: Extraction): Extractor {
   return async ({ data, instruction, schema }) => {
-    const wrapped = { type: "object", properties: { value: schema }, required: ["value"], additionalProperties: false };
+    // References start from the root, so what they point at stays there.
+    const { $schema: _, $defs, definitions, ...value } = schema as Record<string, unknown>;
+    const closed = { type: "object", properties: { value }, required: ["value"], additionalProperties: false };
+    const wrapped = { ...closed, $defs, definitions };
     const { content } = await chat(extraction, {
       messages: [
         {
@@ -53,7 +56,7 @@ export function extractorOf(engine: Engine): Extractor {
   return async (request) => {
     const answer = await model(request);
     const value: unknown = answer === undefined ? undefined : JSON.parse(JSON.stringify(answer));
-    if (value !== undefined && misfits(request.schema, value).length === 0) return value;
+    if (value !== undefined && fitsWhole(request.schema, value)) return value;
     throw new MayflowError("extraction_failed", "The extracted value does not fit the schema.");
   };
 }
@@ -79,8 +82,9 @@ export function bitsOf(schema: unknown, depth = 0): number | undefined {
 /** Spends bits of the endorsement budget, if it has that many. It refills with each prompt of the person's, and a fork shares it. */
 export async function spendBits({ session, tx, context }: Ledger, bits: number): Promise<boolean> {
   const budget = session.engine.rules.policy.extraction?.bits ?? 0;
-  const scope = context.scopes[0] as string;
-  const key = `bits/${scope}/${(await tx.read<PromptRow>(promptKey(scope)))?.count ?? 0}`;
+  const prompts = await tx.readAll<PromptRow>(context.scopes.map(promptKey));
+  const latest = Math.max(prompts.findLastIndex(Boolean), 0);
+  const key = `bits/${context.scopes[latest]}/${prompts[latest]?.count ?? 0}`;
   const spent = ((await tx.read<number>(key)) ?? 0) + bits;
   if (budget === 0 || spent > budget) return false;
   tx.write(key, spent);

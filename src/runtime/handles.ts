@@ -74,6 +74,8 @@ export async function loadValues(
   return values;
 }
 
+const inText = (data: unknown): string => asText(data instanceof Date ? data.toJSON() : data);
+
 /** A few lines that repeat one large value's handle would otherwise fill the process's memory. */
 const MAX_REPEATED = 64 * 1024 * 1024;
 
@@ -94,7 +96,7 @@ export function filler(values: ReadonlyMap<string, Value>): (value: unknown) => 
   const fillText = (text: string): unknown =>
     values.has(text)
       ? dataOf(text)
-      : text.replace(HANDLE, (handle) => (values.has(handle) ? asText(dataOf(handle)) : handle));
+      : text.replace(HANDLE, (handle) => (values.has(handle) ? inText(dataOf(handle)) : handle));
   return (value) => copy(value, fillText);
 }
 

@@ -1,5 +1,6 @@
 /** Checks data against a JSON Schema. The schema may be a server's, and so hostile. */
 import { createRequire } from "node:module";
+import { runInNewContext } from "node:vm";
 import type { OutputUnit, Schema } from "@cfworker/json-schema";
 import { MayflowError } from "../core/errors.ts";
 import { DATA_KEYWORDS, SUBSCHEMA_MAPS, UNCHECKED } from "../policy/compile-schema.ts";
@@ -10,6 +11,9 @@ const prepared = new WeakMap<object, { readonly schema: Schema; readonly lookup:
 
 /** References that branch take exponential time, so only this many are followed, and more for larger data. */
 const REFERENCES = { least: 10_000, perCharacter: 10 };
+
+/** In milliseconds. A pattern can take for ever, and only a timeout can stop it. */
+const PATTERNS_TIME = 1000;
 
 const mentionsLeft = (schema: unknown): boolean =>
   schema !== undefined && scalarsIn(schema).some((word) => UNCHECKED.includes(word));
@@ -39,13 +43,13 @@ function withoutPatterns(schema: unknown): unknown {
 
 let library: typeof import("@cfworker/json-schema") | undefined;
 
-function errorsOf(given: object, value: unknown): OutputUnit[] {
+function errorsOf(given: object, value: unknown, whole = false): OutputUnit[] {
   library ??= createRequire(import.meta.url)("@cfworker/json-schema") as NonNullable<typeof library>;
-  let found = prepared.get(given);
+  let found = whole ? undefined : prepared.get(given);
   if (!found) {
-    const schema = withoutPatterns(given) as Schema;
+    const schema = (whole ? structuredClone(given) : withoutPatterns(given)) as Schema;
     found = { schema, lookup: library.dereference(schema) };
-    prepared.set(given, found);
+    if (!whole) prepared.set(given, found);
   }
   let followed = 0;
   let most: number | undefined;
@@ -75,4 +79,17 @@ export function misfits(schema: object, value: unknown): string[] {
         .replaceAll("~0", "~"),
     );
   return keys.length > 0 ? [...new Set(keys)] : [""];
+}
+
+/** For data that no tool will check after us, so patterns and formats count too. What takes too long does not fit. */
+export function fitsWhole(schema: object, value: unknown): boolean {
+  if (errorsOf(schema, value).length > 0) return false;
+  if (!mentionsLeft(schema)) return true;
+  const fits = (): boolean => errorsOf(schema, value, true).length === 0;
+  try {
+    return runInNewContext("fits()", { fits }, { timeout: PATTERNS_TIME });
+  } catch (error) {
+    if (own(error, "code") === "ERR_SCRIPT_EXECUTION_TIMEOUT") return false;
+    throw error;
+  }
 }
