@@ -1,6 +1,8 @@
 // What a host gets wrong, and what a model or an outsider can make too large.
 import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { expect, test } from "vitest";
+import * as z from "zod";
 import { prune } from "../../src/audit/prune.ts";
 import { AWAITED } from "../../src/hooks/conversations.ts";
 import { open } from "../../src/index.ts";
@@ -248,4 +250,45 @@ test("pruning removes a hook's call that never finished", async () => {
   await new Promise((resolve) => setTimeout(resolve, 5));
   await prune(engine, Date.now(), "mia");
   expect(await engine.store.list(AWAITED)).toEqual([]);
+});
+
+test("a missing or mistyped parameter is an error before anything is decided", async () => {
+  const { flow, start } = await world(POLICY, { read: echo, wipe: "" }, { extract: () => true });
+  const { task, read, wipe } = await start();
+  const handle = (await read.hidden({ value: "Text." })).value;
+  const { request } = (await wipe()).refusal;
+  const yes = { by: "mia@corp.example", approve: true };
+  for (const [mistake, says] of [
+    [() => task.derive(handle, String), '"inputs"'],
+    [() => task.derive([handle]), '"compute"'],
+    [() => task.fork({ hide: true }), '"work"'],
+    [() => task.call({ tool: "read" }), '"run"'],
+    [() => task.extract(handle, "Urgent?"), "JSON Schema"],
+    [() => task.extract(handle, "Urgent?", z.boolean()), "JSON Schema"],
+    [() => flow.requests(), '"approver"'],
+    [() => flow.revoke(request), '"by"'],
+    [() => flow.answer(request, { ...yes, credentials: "a" }), 'Did you mean "credential"?'],
+    [() => flow.answer(request, { ...yes, always: "yes" }), "true or false"],
+  ])
+    await expect(mistake()).rejects.toMatchObject(misuse(says));
+  expect(await task.status()).toMatchObject({ restrictions: 0, pending: [request] });
+});
+
+test("a file to protect may be named from the working folder", async () => {
+  const { send } = await (await world(POLICY, { send: "" }, { protect: ["keys.env"] })).start();
+  expect((await send({ to: ANN, file: resolve("keys.env") })).refusal?.code).toBe("protected");
+});
+
+test("a reset with an empty or a needless option clears nothing", async () => {
+  const { flow, start } = await setUp();
+  const { task, page } = await start();
+  await page();
+  for (const options of [
+    ["--place", ""],
+    ["--context", "", "--all"],
+    ["--place", "notes", "--conversation", "chat-1"],
+  ])
+    expect(mayflow(["reset", ...options, "--state", flow.state]).status).toBe(1);
+  expect((await task.status()).trust).toBe("external");
+  expect(mayflow(["status", "--principal", ANN, "--state", flow.state]).stdout).toBe("No conversation matches.\n");
 });

@@ -1,5 +1,5 @@
 /** `mayflow reset`: a person's way to clear a conversation's label, or a stored place's. */
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { MayflowError } from "../../core/errors.ts";
 import { realPath } from "../../packs/paths.ts";
 import { kindOf } from "../../policy/names.ts";
@@ -24,10 +24,18 @@ async function narrowed(engine: Engine, ids: readonly string[]): Promise<readonl
 
 export const command: Command = selecting(new Command("reset"))
   .option("--all", "reset every conversation that matches")
-  .option("--place <path>", "instead, forget the labels of what agents wrote in this file, folder or KIND:place")
+  .addOption(
+    new Option(
+      "--place <path>",
+      "instead, forget the labels of what agents wrote in this file, folder or KIND:place",
+    ).conflicts(["context", "principal", "conversation", "all"]),
+  )
   .action((options: Selection & { all?: boolean; place?: string }) =>
     withStore(options, async (flow) => {
       const engine = engineOf(flow);
+      // An unset shell variable would otherwise name the whole working folder, or every conversation.
+      if (options.place === "" || options.context === "")
+        throw new MayflowError("misuse", "An option's value is empty, so nothing was reset.");
       if (options.place !== undefined) {
         const place = kindOf(options.place) ? options.place : `file:${realPath(options.place, process.cwd())}`;
         await clearPlace(engine, place, operator());

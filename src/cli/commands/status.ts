@@ -15,7 +15,10 @@ export const command: Command = selecting(new Command("status"))
     withStore(options, async (flow) => {
       const engine = engineOf(flow);
       const ids = await chooseContexts(engine, options);
-      if (ids.length === 0 && !options.json) print("No conversation yet.");
+      if (ids.length === 0 && !options.json) {
+        const narrowed = options.context ?? options.principal ?? options.conversation;
+        print(narrowed === undefined ? "No conversation yet." : "No conversation matches.");
+      }
       for (const id of options.json ? ids : ids.slice(0, SHOWN)) {
         const status = (await statusOf(engine, id)) as Status;
         if (options.json) print(JSON.stringify(status));
