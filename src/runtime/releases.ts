@@ -2,7 +2,17 @@
  * Releases and endorsements. Each is a call like any other: it is drafted, decided, and only then made. It yields a new
  * value and a receipt, and leaves its input and the context as they were.
  */
-import { atLeast, join, joinAll, type Label, label, lowerTrust, type Restriction, restrict } from "../core/label.ts";
+import {
+  atLeast,
+  join,
+  joinAll,
+  type Label,
+  label,
+  lowerTrust,
+  missing,
+  type Restriction,
+  restrict,
+} from "../core/label.ts";
 import { matches } from "../core/party.ts";
 import type { Evidence, Grant } from "../core/question.ts";
 import { loadCel } from "../policy/evaluate.ts";
@@ -85,10 +95,11 @@ export function loosen(
     return label(atLeast(input.trust, lifts.trust) ? input.trust : lifts.trust, join(input, control).restrictions);
   }
   const loosening = { readers: readersOf(rule, asker), purpose: lifts.purpose, expires: now + rule.expires, receipt };
-  const restrictions = input.restrictions.map((each) =>
+  // A restriction that the asker's own label holds stands as it is, so a looser copy beside it would add nothing.
+  const restrictions = missing(control, input).map((each) =>
     isLoosened(rule, each, asker) ? restrict({ ...each, released: [...(each.released ?? []), loosening] }) : each,
   );
-  return join(label(input.trust, restrictions), control);
+  return join(control, label(input.trust, restrictions));
 }
 
 /** Whose restrictions on the inputs the release loosens. */

@@ -187,11 +187,7 @@ export function openRequest(
     created: question.now,
     expires: question.now + lifetime,
     index,
-    sent: engine.labels.save(
-      tx,
-      outgoing(question),
-      question.control === context.stored.label ? context.stored : undefined,
-    ),
+    sent: engine.labels.saveNear(tx, outgoing(question), [context.stored]),
     lowered: context.row.lowered?.tool,
     needs: decision.needs,
     owners: question.authorities?.owners ?? [],

@@ -57,6 +57,7 @@ const WORK = {
   "a model's call": ({ task }, of) => callModel(task, { model: "local", messages: [] }, () => of),
   "an answer": ({ task }) => task.answer("Done."),
   "a request": async ({ send }, of) => ({ ok: (await send({ to: of })).refusal.request !== undefined }),
+  "a release": async ({ ticket, task }, of) => task.release("status", (await ticket.hidden({ of: `x${of}` })).value),
 };
 
 async function bytesOf(work, restrictions) {
