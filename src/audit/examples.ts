@@ -43,11 +43,13 @@ function hostFor(flow: ExampleFlow, file: Partial<ExampleFlow>, unanswered: stri
   };
 }
 
-/** Fills in `${name.path}` from the results that earlier steps named. Any other `${ }` is only text. */
+/** Fills in `${name.path}` from the results that earlier steps named. Until one has, `${ }` is only text. */
 function fillNames(args: Args, results: ReadonlyMap<string, unknown>): Args {
   const lookUp = (written: string): unknown => {
     const [name = "", ...path] = written.slice(2, -1).split(".");
-    if (!results.has(name)) return written;
+    if (results.size === 0) return written;
+    // As text, a mistyped name would let the step pass without the handle that it is there to test.
+    if (!results.has(name)) differ(`no earlier step is named "${name}".${hint(name, results.keys())}`);
     const found = path.reduce((value, key) => (value as Args | undefined)?.[key], results.get(name));
     if (found === undefined) throw new MayflowError("bad_example", `the result "${name}" has no ${path.join(".")}.`);
     return found;
@@ -78,7 +80,7 @@ function compare({ expect = "allow", code }: Partial<ExampleStep>, verdict: stri
 
 /** Gives what the model would be shown. */
 async function runStep(session: Session, step: ExampleStep, call: Call): Promise<unknown> {
-  let admission = await admit(session, call);
+  let admission = await admit(session, call, { reveal: step.channel === "open" });
   let expected: Partial<ExampleStep> = step;
   if (!admission.ok) {
     const { refusal } = admission;
