@@ -129,7 +129,7 @@ function ticketFor(
     direct: held.length === 0 && carried.restrictions.length === 0,
     // What a secret argument fetches has a label of its own, unless the contract fixes it.
     floating: held.some(({ floating }) => floating || !hasFixedLabel(contract)),
-    hide: lens.detached ? call.hide === true : hide,
+    hide: lens.detached ? call.hide === true && !observed : hide && !lens.recorded,
     recalls,
     mode: observed || call.blind ? "observed" : lens.detached ? "detached" : lens.reveal ? "reveal" : undefined,
     record,
@@ -243,7 +243,7 @@ export async function admit(
   given: Lens = {},
 ): Promise<Admission> {
   const { engine, tenant } = session;
-  const frozen = "resume" in request ? undefined : freeze(request, given);
+  const frozen = "resume" in request && request.resume !== undefined ? undefined : freeze(request as Call, given);
   async function work(tx: Transaction): Promise<Admission> {
     const ledger = { session, tx, context: await loadContext(session, tx) };
     if (frozen) return attempt(ledger, frozen[0], frozen[1]);

@@ -11,7 +11,7 @@ import { isPlain } from "./data.ts";
 import type { Engine } from "./engine.ts";
 import { ANSWER, checkOptions } from "./options.ts";
 import { knownParty } from "./parties.ts";
-import { type Frozen, isLive, isRequestId, REQUESTS, type RequestRow, speaksFor } from "./requests.ts";
+import { type Frozen, isLive, isRequestId, REQUESTS, type RequestRow, saveRequest, speaksFor } from "./requests.ts";
 import { type Permission, STANDS_FOR } from "./standing.ts";
 import { parseRow } from "./transaction.ts";
 import type { Args, Principal } from "./types.ts";
@@ -187,7 +187,7 @@ export async function answerRequest(engine: Engine, id: string, answer: Answer):
     if (answer.approve !== true) {
       for (const offer of offers)
         if (offer && (await tx.read<Permission>(offer.key))?.id === id) tx.write(offer.key, undefined);
-      tx.write(REQUESTS + id, { ...row, state: "rejected" });
+      saveRequest(tx, { ...row, state: "rejected" });
       tx.event(row.context, "reject", by, { request: id, decision: row.decision });
       return "rejected";
     }
@@ -224,7 +224,7 @@ export async function answerRequest(engine: Engine, id: string, answer: Answer):
       } satisfies Permission);
     }
     const state = complete ? "approved" : "pending";
-    tx.write(REQUESTS + id, { ...row, approvals, state });
+    saveRequest(tx, { ...row, approvals, state });
     tx.event(row.context, "approve", by, { request: id, decision: row.decision, credential, always: answer.always });
     return state;
   });

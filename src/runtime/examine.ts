@@ -178,7 +178,9 @@ export async function examine(prepared: Prepared): Promise<Examined> {
     faults,
     grants: [],
   };
-  const early = hide && !engine.host.observe ? BOTTOM : result;
+  // Merely observing, the policy hides nothing. The host's own code still gets the handle that it asks for.
+  if (engine.host.observe) hide &&= call.hide === true && !lens.detached;
+  const early = hide ? BOTTOM : result;
   return {
     prepared,
     question,

@@ -89,7 +89,13 @@ export async function divide(
   outcome: Return,
 ): Promise<Delivery | undefined> {
   const data = dataOf(outcome);
-  if (pending.mode === "observed") return deliver(root, data, { keeps: () => true });
+  if (pending.mode === "observed") {
+    const all = (): boolean => true;
+    const hides = pending.hide && !("error" in outcome) && data !== undefined;
+    return hides
+      ? deliver({ ...root, hide: true }, data, { keeps: all, sees: all })
+      : deliver(root, data, { keeps: all });
+  }
   const ids = [session.principal.id, ...audienceOf(asker, session, taskRule(asker.rules, session.task))];
   let parties: readonly Party[] = ids.map((id) => knownParty(asker, id));
   if (asker.rules.policy.directories.length > 0) {

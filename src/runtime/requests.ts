@@ -13,7 +13,7 @@ import { type Offer, offersFor } from "./offers.ts";
 import type { Prepared } from "./prepare.ts";
 import type { LabelId } from "./records.ts";
 import { readersOf, releaseRule } from "./release-readers.ts";
-import { parseRow } from "./transaction.ts";
+import { parseRow, type Transaction } from "./transaction.ts";
 import type { Args, Call, Principal } from "./types.ts";
 
 export interface Approval {
@@ -60,7 +60,10 @@ export interface RequestRow {
   readonly sealed: string;
 }
 
-export type IndexRow = Pick<RequestRow, "id" | "principal" | "created" | "expires">;
+export interface IndexRow extends Pick<RequestRow, "id" | "principal" | "created" | "expires"> {
+  /** A call that passes on a standing permission never spends its approval, which must not take up room meanwhile. */
+  readonly approved?: boolean;
+}
 
 export const REQUESTS = "request/";
 export const OPEN_REQUESTS = "asked/";
@@ -74,6 +77,18 @@ export const isLive = ({ state, expires }: RequestRow): boolean =>
 export async function ownRequest({ tx, context }: Ledger, id: unknown): Promise<RequestRow | undefined> {
   const row = isRequestId(id) ? await tx.read<RequestRow>(REQUESTS + id) : undefined;
   return row && row.scope === context.scope && isLive(row) && !row.detached ? row : undefined;
+}
+
+export function saveRequest(tx: Transaction, row: RequestRow): void {
+  const { id, principal, created, expires, state } = row;
+  tx.write(REQUESTS + id, row);
+  tx.write(row.index, {
+    id,
+    principal,
+    created,
+    expires,
+    approved: state === "approved" || undefined,
+  } satisfies IndexRow);
 }
 
 export function closeRequest({ tx }: Pick<Ledger, "tx">, row: RequestRow, state: "used" | "void"): void {
@@ -142,7 +157,8 @@ export async function approvedGrants(
 export async function roomForRequest({ session, tx, context }: Ledger): Promise<Fault | undefined> {
   let open = 0;
   for (const [key, text] of await session.engine.store.list(`${OPEN_REQUESTS}${context.scope}/`)) {
-    if ((parseRow<IndexRow>(key, text) as IndexRow).expires > Date.now()) open++;
+    const { expires, approved } = parseRow<IndexRow>(key, text) as IndexRow;
+    if (expires > Date.now()) open += approved ? 0 : 1;
     else if (!tx.put.has(key)) tx.write(key, undefined);
   }
   return open < MAX_OPEN_REQUESTS ? undefined : { check: "conditions", code: "too_many_requests" };
@@ -195,9 +211,7 @@ export function openRequest(
     detached: lens.detached,
     sealed: engine.keys.seal(frozen),
   };
-  tx.write(REQUESTS + row.id, row);
-  const { principal, created, expires } = row;
-  tx.write(index, { id: row.id, principal, created, expires } satisfies IndexRow);
+  saveRequest(tx, row);
   tx.durable = true;
   return row;
 }

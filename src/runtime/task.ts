@@ -128,7 +128,7 @@ export class Task {
 
   /** Brings a hidden value into the context, whose label then rises. */
   open<T>(handle: Handle<T>): Promise<Result<T>> {
-    // Where mayflow only observes, nothing is hidden, so the value itself stands in for its handle.
+    // Where mayflow only observes, the policy hides nothing, so a value may stand in for its handle.
     const faults =
       isHandle(handle) || this.#session.engine.host.observe
         ? undefined

@@ -25,7 +25,7 @@ export interface Pending {
   readonly floating: boolean;
   readonly hide: boolean;
   readonly recalls: readonly string[];
-  /** `observed`: the model gets the result as it is. `detached`: the caller tracks labels. `reveal`: handles are opened. */
+  /** `observed`: nothing is withheld. `detached`: the caller tracks labels. `reveal`: handles are opened. */
   readonly mode?: "observed" | "detached" | "reveal";
   readonly record?: DecisionRecord;
   /** It came from another process, so only the store can tell whether it has been settled. */

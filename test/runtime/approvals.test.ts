@@ -356,3 +356,14 @@ test("an approval that will last for the conversation says so, before and after"
   await approve();
   expect(mayflow(["approvals", "standing", "--state", flow.state]).stdout).toContain(`to ${BOB}, in one conversation`);
 });
+
+test("approvals that were left standing take no room from new requests", async () => {
+  const { flow, start } = await office({ rest: "ask: principal" });
+  const { read_mine, send } = await start();
+  await read_mine();
+  for (let i = 0; i < 60; i++) {
+    const call = { to: `guest${i}@example.net` };
+    await flow.answer((await send(call)).refusal.request, { by: ME, approve: true, always: true });
+    expect((await send(call)).ok).toBe(true);
+  }
+});

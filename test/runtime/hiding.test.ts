@@ -273,3 +273,13 @@ test("code that hides a result and opens it also runs where mayflow only observe
   const agent = await (await office({ observe: true })).start();
   expect((await agent.task.open((await agent.read_doc.hidden()).value)).value).toBe(RESULTS.read_doc);
 });
+
+test("code that hides a result and releases it also runs where mayflow only observes", async () => {
+  const rest = "purpose: news\nreleases: { all: { owner: principal, to: anyone, purpose: news, disclose: true } }";
+  const { start, callsOf } = await office({ observe: true, rest });
+  const { task, read_mine, post } = await start();
+  const { handle } = (await task.release("all", (await read_mine.hidden()).value)).value;
+  expect((await task.status()).restrictions).toBe(0);
+  await post({ text: handle });
+  expect(callsOf("post")).toEqual([{ text: RESULTS.read_mine }]);
+});

@@ -11,6 +11,7 @@ import { canonicalJson } from "../../src/runtime/data.ts";
 import { engineOf } from "../../src/runtime/flow.ts";
 import { before, inProcess } from "../hooks/fixture.ts";
 import { CANARY, mayflow, world } from "../support/world.ts";
+import { office } from "./office.ts";
 
 const POLICY = `version: 1
 principal: mia@corp.example
@@ -291,4 +292,9 @@ test("a reset with an empty or a needless option clears nothing", async () => {
     expect(mayflow(["reset", ...options, "--state", flow.state]).status).toBe(1);
   expect((await task.status()).trust).toBe("external");
   expect(mayflow(["status", "--principal", ANN, "--state", flow.state]).stdout).toBe("No conversation matches.\n");
+});
+
+test("a call whose resume is undefined is a call", async () => {
+  const { task } = await (await office()).start();
+  expect((await task.admit({ tool: "read_doc", resume: undefined })).ok).toBe(true);
 });
