@@ -7,7 +7,7 @@ import { NO_CONTEXT } from "../runtime/records.ts";
 import { principalOf } from "../runtime/sessions.ts";
 import { parseRow } from "../runtime/transaction.ts";
 import type { Principal } from "../runtime/types.ts";
-import { type Binding, type Role, tenantOf, unauthenticated } from "./identity.ts";
+import { type Binding, placed, type Role, tenantOf, unauthenticated } from "./identity.ts";
 
 export interface KeyOptions {
   readonly principal: Principal;
@@ -50,7 +50,7 @@ export const opens = (token: string, row: KeyRow): boolean => hashOf(token) === 
 
 /** Gives the key itself, which cannot be had again. */
 export async function createKey(engine: Engine, options: KeyOptions): Promise<string> {
-  const principal = principalOf(engine, options.principal);
+  const principal = placed(engine, options.principal);
   const { roles, link } = options;
   if (roles.includes("agent") && roles.some((role) => role !== "agent"))
     throw new MayflowError("misuse", "An agent's key can have no other role: a model may get hold of it.");

@@ -1,9 +1,8 @@
 /** From a bearer token to an identity: an API key, a JWT, or a token that this service gave out. */
 import { MayflowError } from "../core/errors.ts";
 import type { Engine } from "../runtime/engine.ts";
-import { principalOf } from "../runtime/sessions.ts";
 import { findKey, keyIdOf, opens } from "./api-keys.ts";
-import { type Identity, unauthenticated } from "./identity.ts";
+import { type Claims, type Identity, placed, unauthenticated } from "./identity.ts";
 
 export interface Authenticated extends Identity {
   /** It is a sign-in link, and good for nothing else. */
@@ -19,16 +18,16 @@ const REMEMBERED = 1000;
 const unknown = (): MayflowError => unauthenticated("That credential is not known here, has expired, or was revoked.");
 
 /** A token that any node accepts, with no row of its own. Its holder can neither read nor change it. */
-export const tokenFor = ({ keys }: Engine, identity: Identity & { readonly expires: number }): string =>
-  TOKEN + keys.seal(identity, USE);
+export const tokenFor = ({ keys }: Engine, { stated, ...who }: Identity & { readonly expires: number }): string =>
+  TOKEN + keys.seal({ ...who, principal: stated } satisfies Claims, USE);
 
 export class Authenticator {
   readonly #engine: Engine;
-  readonly #verifyJwt: ((token: string) => Promise<Identity>) | undefined;
+  readonly #verifyJwt: ((token: string) => Promise<Claims>) | undefined;
   readonly #recent = new Map<string, Promise<Authenticated>>();
   #since = 0;
 
-  constructor(engine: Engine, verifyJwt?: (token: string) => Promise<Identity>) {
+  constructor(engine: Engine, verifyJwt?: (token: string) => Promise<Claims>) {
     this.#engine = engine;
     this.#verifyJwt = verifyJwt;
   }
@@ -53,13 +52,13 @@ export class Authenticator {
   async #check(authorization: string): Promise<Authenticated> {
     const who = await this.#read(/^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? "");
     try {
-      return { ...who, principal: principalOf(this.#engine, who.principal) };
+      return { ...who, principal: placed(this.#engine, who.principal), stated: who.principal };
     } catch (error) {
       throw error instanceof MayflowError ? unauthenticated(error.message) : error;
     }
   }
 
-  async #read(token: string): Promise<Authenticated> {
+  async #read(token: string): Promise<Omit<Authenticated, "stated">> {
     const id = keyIdOf(token);
     if (id) {
       const row = await findKey(this.#engine, id);
@@ -76,7 +75,7 @@ export class Authenticator {
     throw unknown();
   }
 
-  #unseal(sealed: string): Identity {
+  #unseal(sealed: string): Claims {
     try {
       return this.#engine.keys.unseal(sealed, USE);
     } catch {

@@ -1,7 +1,9 @@
 /** Whom a credential stands for, and how far they can see. None of it comes from a request's path, query or body. */
 import { MayflowError } from "../core/errors.ts";
+import { contextId } from "../runtime/contexts.ts";
 import type { Engine } from "../runtime/engine.ts";
 import { NO_TENANT } from "../runtime/journal.ts";
+import { principalOf } from "../runtime/sessions.ts";
 import type { Args, Principal } from "../runtime/types.ts";
 
 /** The roles that a key or a JWT can have. */
@@ -19,7 +21,8 @@ export interface Binding {
   readonly env?: Args;
 }
 
-export interface Identity {
+/** What a credential states. */
+export interface Claims {
   readonly principal: Principal;
   readonly roles: readonly Role[];
   /** What the person first signed in with. Two approvals never count if they share it. */
@@ -30,12 +33,39 @@ export interface Identity {
   readonly binding?: Binding;
 }
 
+export interface Identity extends Claims {
+  /** As the policy now names and places them. */
+  readonly principal: Principal;
+  /** As the credential does. A token is made from this, so that it follows the policy as its key does. */
+  readonly stated: Principal;
+}
+
+/** A conversation, by its id and by what that was made from. */
+export interface Whose {
+  readonly principal: Principal;
+  readonly conversation: string;
+  readonly context: string;
+}
+
+/** A tenant names a log, so every store must be able to hold and index it. */
+const TENANT = /^[^\p{Cc}\p{Cs}]{0,200}$/u;
+
+export function placed(engine: Engine, stated: Principal): Principal {
+  if (TENANT.test(stated.tenant ?? "")) return principalOf(engine, stated);
+  throw new MayflowError("misuse", "A tenant's name has at most 200 characters, and no control character.");
+}
+
 export const tenantOf = ({ tenant }: Principal): string => tenant ?? NO_TENANT;
 
 export const has = ({ roles }: Identity, role: Role): boolean => roles.includes(role);
 
 export const isOwn = ({ principal: own }: Identity, { id, tenant }: Principal): boolean =>
   own.id === id && own.tenant === tenant;
+
+/** A conversation stays its principal's when the policy moves them to another tenant. */
+export const holds = (engine: Engine, who: Identity, { principal, conversation, context }: Whose): boolean =>
+  isOwn(who, principal) ||
+  (who.principal.id === principal.id && contextId(engine, who.principal, conversation) === context);
 
 export const principalIn = (id: string, tenant: string): Principal => (tenant === NO_TENANT ? { id } : { id, tenant });
 
@@ -45,12 +75,12 @@ export const sees = (who: Identity, whose: Principal): boolean =>
 
 /**
  * Whether a request is within an approver's reach, before the policy says if they have authority over it. Tenants may
- * each have a user of the same name, so a name counts in another tenant only if the policy alone says whose it is.
+ * each have a user of the same name, so a name counts in another tenant only if its credential states none.
  */
-export function reaches({ rules }: Engine, who: Identity, requester: Principal): boolean {
+export function reaches(who: Identity, requester: Principal, isHeld = false): boolean {
   const { id, tenant } = who.principal;
-  if (tenant === requester.tenant || has(who, "operator")) return true;
-  return id !== requester.id && (tenant === undefined || rules.memberships(id).includes(`tenant:${tenant}`));
+  if (tenant === requester.tenant) return true;
+  return who.stated.tenant === undefined && (id !== requester.id || isHeld || has(who, "operator"));
 }
 
 export const unauthenticated = (why: string): MayflowError => new MayflowError("unauthenticated", why);

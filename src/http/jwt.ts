@@ -4,7 +4,7 @@ import { MayflowError } from "../core/errors.ts";
 import { own } from "../policy/evaluate.ts";
 import { fromData } from "../policy/names.ts";
 import { readText } from "../policy/text.ts";
-import { type Identity, ROLES, unauthenticated } from "./identity.ts";
+import { type Claims, ROLES, unauthenticated } from "./identity.ts";
 
 export interface JwtOptions {
   readonly issuer: string;
@@ -17,10 +17,14 @@ export interface JwtOptions {
   readonly rolesClaim?: string;
 }
 
+/** Its keys came late, not at all, or as something else. That says nothing of the token. */
+const ISSUER_FAULTS = ["ERR_JWKS_TIMEOUT", "ERR_JOSE_GENERIC", "ERR_JWKS_INVALID"];
+
 /** Anybody on the path could swap keys that came in the clear. */
 export function secureUrl(text: string, what: string): URL {
   const url = URL.parse(text);
   const isLocal = url?.protocol === "http:" && ["localhost", "127.0.0.1", "[::1]"].includes(url.hostname);
+  if (url?.username || url?.password) throw new MayflowError("misuse", `${what} cannot hold a login or a password.`);
   if (url && (url.protocol === "https:" || isLocal)) return url;
   throw new MayflowError("misuse", `${what} must be an https URL, or an http one on loopback.`);
 }
@@ -55,11 +59,13 @@ function personIn(payload: JWTPayload, name: string | undefined): string {
   if (name === "email" && !verified) throw unauthenticated("The JWT's address is not verified.");
   // A subject that looks like an address is not thereby that mailbox.
   const names = name || verified ? fromData("", claim(payload, name ?? "email")) : fromData("user", payload.sub);
-  if (names?.length === 1) return names[0] as string;
+  const [id, other] = names ?? [];
+  // A host's name for somebody may be a mail header, in which `user:<ann@corp.example>;` is a list that holds Ann.
+  if (id && !other && id !== "user:" && !id.includes("<")) return id;
   throw unauthenticated(`The JWT's claim "${name ?? (verified ? "email" : "sub")}" does not name one person.`);
 }
 
-function identityIn(payload: JWTPayload, options: JwtOptions): Identity {
+function claimsIn(payload: JWTPayload, options: JwtOptions): Claims {
   const { principalClaim, tenantClaim, rolesClaim = "roles" } = options;
   const tenant = tenantClaim === undefined ? undefined : claim(payload, tenantClaim);
   if (tenant !== undefined && typeof tenant !== "string")
@@ -77,7 +83,7 @@ function identityIn(payload: JWTPayload, options: JwtOptions): Identity {
   };
 }
 
-export async function jwtVerifier(options: JwtOptions): Promise<(token: string) => Promise<Identity>> {
+export async function jwtVerifier(options: JwtOptions): Promise<(token: string) => Promise<Claims>> {
   const { issuer, audience } = options;
   const keys = await keysOf(options);
   return async (token) => {
@@ -87,11 +93,11 @@ export async function jwtVerifier(options: JwtOptions): Promise<(token: string) 
       requiredClaims: ["exp"],
       clockTolerance: 5,
     }).catch((error) => {
-      const code: unknown = error instanceof errors.JOSEError && error.code;
-      if (!code || code === "ERR_JWKS_TIMEOUT" || code === "ERR_JOSE_GENERIC")
+      const code = error instanceof errors.JOSEError ? error.code : undefined;
+      if (!code || ISSUER_FAULTS.includes(code))
         throw new MayflowError("issuer_unavailable", "The issuer's keys could not be fetched. Try again.");
       throw unauthenticated(`The JWT is not valid here (${error.claim ? `its claim "${error.claim}"` : code}).`);
     });
-    return identityIn(payload, options);
+    return claimsIn(payload, options);
   };
 }

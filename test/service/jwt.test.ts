@@ -11,9 +11,9 @@ const pair = await generateKeyPair("RS256");
 const jwks = { keys: [await exportJWK(pair.publicKey)] };
 
 /** A service that trusts a provider of the test's own. */
-async function trusting(options = {}) {
+async function trusting(options = {}, keys = jwks) {
   const provider = createServer(({ url }, response) => {
-    response.end(JSON.stringify(url === "/keys" ? jwks : { issuer, jwks_uri: `${issuer}/keys` }));
+    response.end(JSON.stringify(url === "/keys" ? keys : { issuer, jwks_uri: `${issuer}/keys` }));
   }).listen(0, "127.0.0.1");
   await once(provider, "listening");
   const stop = () => provider.close().closeAllConnections();
@@ -36,6 +36,7 @@ test("the principal is a verified address, or else the subject, which is never a
   expect(await id({ sub: MIA })).toBe(`user:${MIA}`);
   expect(await id({ sub: "finance" })).toBe("user:finance");
   expect(await id({ email: "group:finance", email_verified: true })).toBe("user:group:finance");
+  for (const sub of [`<${MIA}>;`, `Mia <${MIA}>;`, ""]) expect([sub, (await me({ sub })).http]).toEqual([sub, 401]);
 });
 
 test("the tenant and roles come from the claims named, and an agent gets no other role", async () => {
@@ -46,7 +47,7 @@ test("the tenant and roles come from the claims named, and an agent gets no othe
   };
   expect(await me(claims)).toMatchObject({ principal: { tenant: "acme" }, roles: ["auditor"] });
   expect((await me({ realm: { roles: "openid mayflow:approver mayflow:agent" } })).roles).toEqual(["agent"]);
-  for (const tenant of [["a", "b"], "*", "-", ""])
+  for (const tenant of [["a", "b"], "*", "-", "", "a\0b", "a\ud800", "x".repeat(3000)])
     expect((await me({ "https://corp.example/org": tenant })).http).toBe(401);
 });
 
@@ -79,4 +80,9 @@ test("while the provider is down nobody gets in, unless its keys are in a file",
     stop();
     expect((await me()).http).toBe(status);
   }
+});
+
+test("a provider that answers with no keys is at fault, and not the token", async () => {
+  const { me } = await trusting({}, { error: "maintenance" });
+  expect(await me()).toMatchObject({ http: 503, error: { code: "issuer_unavailable" } });
 });

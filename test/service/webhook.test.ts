@@ -35,7 +35,8 @@ test("of two nodes, one at a time tells the webhook of a request, signed and wit
   expect(body).not.toMatch(new RegExp(`${CANARY}|other.example`));
 });
 
-test("a webhook needs a long secret, and TLS unless it is on loopback", () => {
+test("a webhook needs a long secret, TLS unless it is on loopback, and a URL that can be posted to", () => {
   expect(() => webhookOf("https://hooks.example", "whsec_c2hvcnQ=")).toThrow(/MAYFLOW_WEBHOOK_SECRET/);
   expect(() => webhookOf("http://hooks.example", `whsec_${"A".repeat(44)}`)).toThrow(/https/);
+  expect(() => webhookOf("https://bot:secret@hooks.example", `whsec_${"A".repeat(44)}`)).toThrow(/a password/);
 });

@@ -1,21 +1,21 @@
 /** Requests and standing permissions. Who may answer, and so see the data, is the runtime's decision. */
 import * as z from "zod";
 import { answerRequest, findRow, type RequestView } from "../../runtime/approvals.ts";
-import type { Engine } from "../../runtime/engine.ts";
 import { pendingFor, placeOf } from "../../runtime/inbox.ts";
+import { contextOf } from "../../runtime/records.ts";
 import type { IndexRow } from "../../runtime/requests.ts";
 import { collect } from "../../runtime/rows.ts";
 import { livePermissions, type Permission, revokePermissions } from "../../runtime/standing.ts";
-import { has, type Identity, isOwn, notFound, principalIn, reaches, sees } from "../identity.ts";
+import { has, holds, type Identity, isOwn, notFound, principalIn, reaches, sees } from "../identity.ts";
 import { PEOPLE, type Route, route } from "../route.ts";
 import { name, nothing, object, PAGE, paged, principal, time } from "./schemas.ts";
 
 /** A page of requests ends early once it has this much text. */
 const MOST_TEXT = 500_000;
 
-function mayRevoke(engine: Engine, who: Identity, { principal, tenant, by }: Permission): boolean {
+function mayRevoke(who: Identity, { principal, tenant, by }: Permission): boolean {
   const holder = principalIn(principal, tenant);
-  const granted = has(who, "approver") && by.includes(who.principal.id) && reaches(engine, who, holder);
+  const granted = has(who, "approver") && by.includes(who.principal.id) && reaches(who, holder);
   return has(who, "operator") || granted || (isOwn(who, holder) && (has(who, "host") || has(who, "approver")));
 }
 
@@ -42,11 +42,14 @@ export const APPROVAL_ROUTES: readonly Route[] = [
       ),
     }),
     async run({ engine, who, input: { id, after = "" } }) {
+      // The index does not say whose conversation it is.
       const only = (each: IndexRow): boolean =>
-        (!id || each.id === id) && placeOf(each) > after && reaches(engine, who, each.principal);
+        (!id || each.id === id) && placeOf(each) > after && reaches(who, each.principal, true);
       const requests: RequestView[] = [];
       let size = 0;
       for await (const request of pendingFor(engine, who.principal.id, { only })) {
+        const isHeld = holds(engine, who, { ...request, context: contextOf(request.decision) });
+        if (!reaches(who, request.principal, isHeld)) continue;
         if (requests.length === PAGE || size > MOST_TEXT)
           return { requests, next: placeOf(requests.at(-1) as RequestView) };
         requests.push(request);
@@ -68,7 +71,7 @@ export const APPROVAL_ROUTES: readonly Route[] = [
     output: z.object({ state: z.enum(["pending", "approved", "rejected"]) }),
     async run({ engine, who, id, input }) {
       const row = await findRow(engine, id);
-      if (!row || !reaches(engine, who, row.principal)) throw notFound("request");
+      if (!row || !reaches(who, row.principal, holds(engine, who, row))) throw notFound("request");
       return { state: await answerRequest(engine, id, { ...input, by: who.principal.id, credential: who.credential }) };
     },
   }),
@@ -86,7 +89,7 @@ export const APPROVAL_ROUTES: readonly Route[] = [
     async run({ engine, who, input }) {
       const permissions = [];
       for await (const permission of livePermissions(engine, input.after)) {
-        const each = { ...permission, mayRevoke: mayRevoke(engine, who, permission) };
+        const each = { ...permission, mayRevoke: mayRevoke(who, permission) };
         if (each.mayRevoke || sees(who, principalIn(each.principal, each.tenant))) permissions.push(each);
         if (permissions.length === PAGE) return { permissions, next: each.key };
       }
@@ -103,7 +106,7 @@ export const APPROVAL_ROUTES: readonly Route[] = [
     output: z.object({ revoked: z.number() }),
     async run({ engine, who, id }) {
       const all = await collect(livePermissions(engine));
-      if (!all.some((each) => each.id === id && mayRevoke(engine, who, each))) throw notFound("permission");
+      if (!all.some((each) => each.id === id && mayRevoke(who, each))) throw notFound("permission");
       return { revoked: await revokePermissions(engine, id, who.principal.id) };
     },
   }),

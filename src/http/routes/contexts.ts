@@ -4,17 +4,20 @@ import { CONTEXTS, type ContextRow } from "../../runtime/contexts.ts";
 import { resetById } from "../../runtime/flow.ts";
 import { rowsUnder } from "../../runtime/rows.ts";
 import { type Status, statusOf } from "../../runtime/status.ts";
-import type { Principal } from "../../runtime/types.ts";
-import { has, type Identity, isOwn, notFound, sees } from "../identity.ts";
+import { has, holds, notFound, sees, type Whose } from "../identity.ts";
 import { type Context, PEOPLE, type Route, route } from "../route.ts";
 import { nothing, PAGE, paged, principal, status, time, trust } from "./schemas.ts";
 
-const mayReset = (who: Identity, whose: Principal): boolean =>
-  has(who, "operator") || (isOwn(who, whose) && (has(who, "host") || has(who, "approver")));
+type Test = (asker: Pick<Context<unknown>, "engine" | "who">, whose: Whose) => boolean;
 
-async function find({ engine, who, id }: Context<unknown>, allowed = sees): Promise<Status> {
-  const found = await statusOf(engine, id);
-  if (!found || !allowed(who, found.principal)) throw notFound("context");
+const maySee: Test = ({ engine, who }, whose) => sees(who, whose.principal) || holds(engine, who, whose);
+
+const mayReset: Test = ({ engine, who }, whose) =>
+  has(who, "operator") || (holds(engine, who, whose) && (has(who, "host") || has(who, "approver")));
+
+async function find(asker: Context<unknown>, allowed = maySee): Promise<Status> {
+  const found = await statusOf(asker.engine, asker.id);
+  if (!found || !allowed(asker, found)) throw notFound("context");
   return found;
 }
 
@@ -43,8 +46,8 @@ export const CONTEXT_ROUTES: readonly Route[] = [
       const contexts = [];
       for await (const [key, row] of rowsUnder<ContextRow>(engine.store, CONTEXTS, CONTEXTS + (input.after ?? ""))) {
         const { principal, conversation, created, trust, restrictions } = row;
-        if (!sees(who, principal)) continue;
         const context = key.slice(CONTEXTS.length);
+        if (!maySee({ engine, who }, { context, principal, conversation })) continue;
         contexts.push({ context, principal, conversation, created, trust, restrictions });
         if (contexts.length === PAGE) return { contexts, next: context };
       }
@@ -61,7 +64,7 @@ export const CONTEXT_ROUTES: readonly Route[] = [
     output: status.extend({ mayReset: z.boolean() }),
     async run(context) {
       const found = await find(context);
-      return { ...found, mayReset: mayReset(context.who, found.principal) };
+      return { ...found, mayReset: mayReset(context, found) };
     },
   }),
   route({

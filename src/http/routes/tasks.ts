@@ -76,7 +76,8 @@ const start = route({
     context: z.string(),
     expires: time,
   }),
-  async run({ engine, who: { principal, credential, key }, input: { task, env, lasts = 12 * HOUR, ...options } }) {
+  async run({ engine, who, input: { task, env, lasts = 12 * HOUR, ...options } }) {
+    const { principal } = who;
     const expires = Date.now() + lasts * 1000;
     const { conversation, purpose, audience, context, ...session } = sessionFor(engine, task, {
       ...options,
@@ -84,7 +85,7 @@ const start = route({
     });
     const binding = { task: session.task, conversation, purpose, audience, env };
     const [token, agentToken] = (["task", "agent"] as const).map((role) =>
-      tokenFor(engine, { principal, roles: [role], credential, key, expires, binding }),
+      tokenFor(engine, { ...who, roles: [role], expires, binding }),
     ) as [string, string];
     if (token.length > LONGEST_TOKEN)
       throw new MayflowError(
