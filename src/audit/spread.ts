@@ -125,10 +125,14 @@ export class Spread {
 }
 
 /** Feeds the log to a spread from these positions on, and gives each decision that may carry its data. */
-export async function* follow({ store, labels }: Log, spread: Spread, positions: Positions): AsyncGenerator<Logged> {
-  for await (const logged of scan(store, positions)) {
-    const { record } = logged;
-    if (spread.take(record, record.kind === "decision" ? await questionOf(labels, record) : undefined)) yield logged;
+export async function* follow(
+  { store, labels }: Log,
+  spread: Spread,
+  positions: Positions,
+): AsyncGenerator<Logged<DecisionRecord>> {
+  for await (const { entry, record } of scan(store, positions)) {
+    if (record.kind !== "decision") spread.take(record);
+    else if (spread.take(record, await questionOf(labels, record))) yield { entry, record };
   }
 }
 
@@ -145,5 +149,5 @@ export async function spreadOf({ rules, store }: Engine, source: string): Promis
 export const unknownSource = ({ rules }: Engine, source: string): MayflowError =>
   new MayflowError(
     "unknown_source",
-    `The store holds nothing from "${source}".${hint(source, rules.contracts.keys())}`,
+    `The log has no read of "${source}".${rules.contracts.has(source) ? "" : hint(source, rules.contracts.keys())}`,
   );

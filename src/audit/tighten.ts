@@ -1,7 +1,7 @@
 /** Joins a stricter label into all that is stored from a mislabelled source. A join can loosen nothing. */
 import { MayflowError } from "../core/errors.ts";
 import { join, type Label, lowerTrust, type Trust } from "../core/label.ts";
-import { PRINCIPAL } from "../policy/names.ts";
+import { kindOf, PRINCIPAL } from "../policy/names.ts";
 import { type Context, findContext, raise } from "../runtime/contexts.ts";
 import type { Engine } from "../runtime/engine.ts";
 import { VALUES, type ValueRow } from "../runtime/handles.ts";
@@ -9,6 +9,7 @@ import { NO_TENANT } from "../runtime/journal.ts";
 import { Labeller } from "../runtime/label-rule.ts";
 import { PLACES, type PlaceRow } from "../runtime/places.ts";
 import { contextOf, NO_CONTEXT } from "../runtime/records.ts";
+import { isLive, REQUESTS, type RequestRow } from "../runtime/requests.ts";
 import { rowsUnder } from "../runtime/rows.ts";
 import { allContexts } from "../runtime/status.ts";
 import type { Transaction } from "../runtime/transaction.ts";
@@ -22,6 +23,7 @@ export interface Tightened {
   contexts: number;
   values: number;
   places: number;
+  requests: number;
   vouchers: number;
   /** Paused plans that were stopped. */
   plans: number;
@@ -31,7 +33,7 @@ export interface Tightened {
 const MAX_ROUNDS = 20;
 
 class Tightening {
-  readonly counts: Tightened = { contexts: 0, values: 0, places: 0, vouchers: 0, plans: 0 };
+  readonly counts: Tightened = { contexts: 0, values: 0, places: 0, requests: 0, vouchers: 0, plans: 0 };
   found = false;
   readonly #engine: Engine;
   readonly #spread: Spread;
@@ -55,6 +57,16 @@ class Tightening {
     const holds = followed || this.#spread.isIn(await this.#engine.labels.load(label));
     this.found ||= holds;
     return holds;
+  }
+
+  /** The id of the stricter label for a row that this decision left, unless its own is that strict already. */
+  async #joined(tx: Transaction, decision: string, id: string): Promise<string | undefined> {
+    const { labels } = this.#engine;
+    const context = await findContext(this.#engine, tx, contextOf(decision));
+    if (!context) return undefined;
+    const old = { id, label: await labels.load(id) };
+    const label = join(old.label, this.#labelFor(context));
+    return label === old.label ? undefined : labels.save(tx, label, old);
   }
 
   async #change(kind: keyof Tightened, tenant: string, work: (tx: Transaction) => Promise<boolean>): Promise<void> {
@@ -84,13 +96,22 @@ class Tightening {
       if (!(await this.#holds(followed || ("tool" in seen && spread.isSource(seen.tool)), seen.label))) continue;
       await this.#change(kind, NO_TENANT, async (tx) => {
         const row = await tx.read<ValueRow | PlaceRow>(key);
-        const context = row && (await findContext(engine, tx, contextOf(row.decision)));
-        if (!row || !context) return false;
-        const old = { id: row.label, label: await engine.labels.load(row.label) };
-        const label = join(old.label, this.#labelFor(context));
-        if (label === old.label) return false;
-        tx.write(key, { ...row, label: engine.labels.save(tx, label, old) });
-        return true;
+        const label = row && (await this.#joined(tx, row.decision, row.label));
+        if (label) tx.write(key, { ...row, label });
+        return label !== undefined;
+      });
+    }
+  }
+
+  /** A request shows its arguments to whoever may read its label. `carrying` are the ids of those that hold the data. */
+  async requests(carrying: ReadonlySet<string>): Promise<void> {
+    for await (const [key, seen] of rowsUnder<RequestRow>(this.#engine.store, REQUESTS)) {
+      if (!isLive(seen) || !(await this.#holds(carrying.has(seen.id), seen.sent))) continue;
+      await this.#change("requests", NO_TENANT, async (tx) => {
+        const row = await tx.read<RequestRow>(key);
+        const sent = row && (await this.#joined(tx, row.decision, row.sent));
+        if (sent) tx.write(key, { ...row, sent });
+        return sent !== undefined;
       });
     }
   }
@@ -112,12 +133,15 @@ export async function tighten(engine: Engine, source: string, stricter: Resolved
   const { store, journal, rules } = engine;
   for (const name of [stricter.owner ?? PRINCIPAL, ...(stricter.readers ?? [])]) {
     // A mistyped group would be taken for a login, and tightening cannot be undone.
-    if (name !== PRINCIPAL && /^[^:@]*$/.test(name) && !rules.declares(rules.name(name)))
-      throw new MayflowError("misuse", `The policy has no group "${name}". Write a login as user:${name}.`);
+    const [id, word] = [rules.name(name), name.replace(/^group:/, "")];
+    const isWord = kindOf(name) === "group" || (name !== PRINCIPAL && /^[^:@]*$/.test(name));
+    if (isWord && !rules.declares(id) && !(id === name && rules.directoryOf(id)))
+      throw new MayflowError("misuse", `The policy has no group "${word}". Write a login as user:${word}.`);
   }
   await journal.drain(true);
   const { spread, tool } = await spreadOf(engine, source);
   const work = new Tightening(engine, spread, tool, stricter);
+  const carrying = new Set<string>();
   let positions = new Map<string, number>();
   for (let round = 0, before = ""; before !== JSON.stringify(work.counts); round++) {
     if (round === MAX_ROUNDS)
@@ -127,10 +151,11 @@ export async function tighten(engine: Engine, source: string, stricter: Resolved
       );
     before = JSON.stringify(work.counts);
     positions = new Map([...(await beginning(store)), ...positions]);
-    for await (const _ of follow(engine, spread, positions));
+    for await (const { record } of follow(engine, spread, positions)) if (record.request) carrying.add(record.request);
     await work.rows("values");
     await work.rows("places");
     await work.contexts(by);
+    await work.requests(carrying);
     if (stricter.trust) await work.vouchers(stricter.trust);
   }
   if (!work.found && spread.reads.size === 0) throw unknownSource(engine, source);

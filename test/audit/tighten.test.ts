@@ -3,7 +3,7 @@ import { explain, listDecisions, OPERATOR } from "../../src/audit/queries.ts";
 import { tighten } from "../../src/audit/tighten.ts";
 import { verifyLog } from "../../src/audit/verify.ts";
 import { mayflow } from "../support/world.ts";
-import { COLLEAGUE, company, STRANGER } from "./fixture.ts";
+import { COLLEAGUE, company, POLICY, STRANGER } from "./fixture.ts";
 
 const OPS_ONLY = { readers: ["ops"] };
 const mayLeave = async (agent, body = "text") => (await agent.send({ to: STRANGER, body })).ok;
@@ -69,12 +69,35 @@ test("a field that is no longer trusted no longer vouches", async () => {
   expect(callsOf("pay")).toHaveLength(1);
 });
 
+test("an open request no longer shows the data to an approver who may not read it", async () => {
+  const confirmed = "tools:\n  post: { recipients: principal, payload: all, confirm: { by: ops }, returns: status }";
+  const { engine, start, flow } = await company(POLICY.replace("tools:", confirmed));
+  const [reader, holder, bystander] = [await start(), await start(), await start()];
+  const post = async ({ task }, text) => (await task.admit({ tool: "post", args: { text } })).refusal.request;
+  await post(reader, (await reader.read_wiki({})).value);
+  await post(holder, (await holder.read_wiki.hidden({})).value);
+  const unrelated = await post(bystander, "hello");
+  expect(await flow.requests(COLLEAGUE)).toHaveLength(3);
+  expect(await tighten(engine, "read_wiki", { readers: ["principal"] }, "user:root")).toMatchObject({ requests: 2 });
+  expect((await flow.requests(COLLEAGUE)).map(({ id }) => id)).toEqual([unrelated]);
+  expect(await flow.requests("mia@corp.example")).toHaveLength(3);
+});
+
+test("a trace says that the log has been pruned, and does not take the source for a typo", async () => {
+  const { start, state } = await company();
+  await (await start()).read_incident({});
+  mayflow(["audit", "prune", "--before", "0s", "--state", state]);
+  const { stderr } = mayflow(["log", "--from", "read_incident", "--state", state]);
+  expect(stderr).toMatch(/^The log has been pruned.*\nThe log has no read of "read_incident"\.\n$/);
+});
+
 test("a mistyped source or group changes nothing", async () => {
   const { engine, start } = await company();
   const agent = await start();
   await agent.read_wiki({});
   await expect(tighten(engine, "read_wik", OPS_ONLY, "user:root")).rejects.toThrow(/Did you mean "read_wiki"/);
   await expect(tighten(engine, "read_wiki", { readers: ["opps"] }, "user:root")).rejects.toThrow(/no group "opps"/);
+  await expect(tighten(engine, "read_wiki", { owner: "group:opps" }, "user:root")).rejects.toThrow(/no group "opps"/);
   expect(await mayLeave(agent)).toBe(true);
 });
 

@@ -169,9 +169,10 @@ subcommand("tighten", "join a stricter label into all that is stored from a misl
       if (Object.keys(given).length === 0)
         throw new MayflowError("misuse", "Say how: --readers, --purposes or --trust.");
       const stricter = given.readers?.join() === "nobody" ? { ...given, readers: [] } : given;
-      const { contexts, values, places, vouchers, plans } = await tighten(engineOf(flow), source, stricter, operator());
+      const tightened = await tighten(engineOf(flow), source, stricter, operator());
+      const { contexts, values, places, requests, vouchers, plans } = tightened;
       print(
-        `Tightened: contexts ${contexts}, hidden values ${values}, places ${places}, vouching fields ${vouchers}. Paused plans stopped: ${plans}.`,
+        `Tightened: contexts ${contexts}, hidden values ${values}, places ${places}, requests ${requests}, vouching fields ${vouchers}. Paused plans stopped: ${plans}.`,
         'Later reads get the label in the policy: correct it there too. "mayflow log --from" shows what has left already.',
       );
       if (await isPruned(engineOf(flow).store))

@@ -1,6 +1,7 @@
 /** `mayflow log`: lists, follows and sums up decisions. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command, Option } from "commander";
+import { isPruned } from "../../audit/checkpoints.ts";
 import { matcher } from "../../audit/filter.ts";
 import { beginning } from "../../audit/log.ts";
 import { type Filter, interruptions, listDecisions, newDecisions, OPERATOR } from "../../audit/queries.ts";
@@ -52,6 +53,8 @@ async function trace(engine: Engine, source: string, options: Options): Promise<
     show(options, [summaryOf(logged)]);
     count++;
   }
+  if (await isPruned(engine.store))
+    process.stderr.write("The log has been pruned: earlier reads and calls are not shown.\n");
   if (count === 0 && !spread.found) throw unknownSource(engine, source);
   if (!options.json)
     print(`Reads of it: ${spread.reads.size}. Calls that may have carried its data, or tried to: ${count}.`);
