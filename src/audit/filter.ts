@@ -61,7 +61,7 @@ export function matcher(
       (!tool || isTool(shownTo(viewer, { entry, record }).record.tool, tool)) &&
       (!principal || record.principal === principal) &&
       (effect === undefined || record.effect === effect) &&
-      (!recipient || record.question.recipients.some(isRecipient)) &&
+      (!recipient || shownTo(viewer, { entry, record }).record.question.recipients.some(isRecipient)) &&
       (!digests || digests.some((digest) => record.texts?.includes(digest)))
     );
   };

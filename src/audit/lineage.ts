@@ -6,12 +6,14 @@ import { decide, outgoing } from "../core/decide.ts";
 import { MayflowError } from "../core/errors.ts";
 import { atLeast, BOTTOM, join, keyOf, type Label, missing } from "../core/label.ts";
 import type { Check, Failure, Outcome } from "../core/question.ts";
+import { spoken } from "../policy/names.ts";
 import { type CallOutcome, contextOf, type DecisionRecord, type LogRecord } from "../runtime/records.ts";
+import { visibleLine } from "../runtime/visible.ts";
 import { giveWay } from "../store/give-way.ts";
 import { clockOf, findRecord, hasRun, isHidden, type Log, type Logged, parseEntry, questionOf } from "./log.ts";
 import { type Node, nodeOf, unseenNode } from "./nodes.ts";
 import { tell } from "./story.ts";
-import { type Summary, summaryOf } from "./summary.ts";
+import { type Summary, summaryOf, timeOf } from "./summary.ts";
 import { sees, shownTo, type Viewer } from "./viewer.ts";
 
 export type { Node };
@@ -167,12 +169,20 @@ class Walk {
 
 const isDecision = (logged: Logged<LogRecord>): logged is Logged<DecisionRecord> => logged.record.kind === "decision";
 
+/** A context's status also cites events, such as a tightening, as what raised its label. */
+function noDecision(record: LogRecord | undefined): MayflowError {
+  const message =
+    record?.kind === "event"
+      ? `That is no call, but a "${record.event}" by ${spoken(record.by)}, at ${timeOf(record.at)}.`
+      : "The log has no such decision. It may have been pruned, or not be yours to see.";
+  return new MayflowError("unknown_decision", visibleLine(message));
+}
+
 /** A decision that is absent, and one that the viewer may not see, look the same. */
 export async function explain(log: Log, viewer: Viewer, id: string): Promise<Explanation> {
   const found = await findRecord(log.store, id);
-  if (!found || !isDecision(found) || !sees(viewer, found)) {
-    throw new MayflowError("unknown_decision", 'The log has no such decision. "mayflow log" lists those that it has.');
-  }
+  if (!found || !isDecision(found) || !sees(viewer, found))
+    throw noDecision(found && sees(viewer, found) ? found.record : undefined);
   const question = await questionOf(log.labels, found.record);
   await giveWay();
   const { checks, failures } = decide(question);

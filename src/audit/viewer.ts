@@ -20,11 +20,12 @@ export function sees(viewer: Viewer, { entry, record }: Logged): boolean {
   return record.kind !== "outcome" && viewer.id === (record.kind === "decision" ? record.principal : record.by);
 }
 
-/** The name of a tool that no contract covers is only what a model wrote, so it may be content. */
+/** The names of a tool that no contract covers, and of its server, are only what a model wrote, so may be content. */
 export function shownTo(viewer: Viewer, logged: Logged<DecisionRecord>): Logged<DecisionRecord> {
   const { entry, record } = logged;
   const isUnlisted = viewer.kind === "auditor" && record.question.faults.some(({ code }) => code === "unlisted");
   if (!isUnlisted) return logged;
   const failures = record.failures?.filter(({ code }) => code === "unlisted");
-  return { entry, record: { ...record, tool: "(unlisted)", failures } };
+  const question = { ...record.question, recipients: [] };
+  return { entry, record: { ...record, tool: "(unlisted)", failures, question } };
 }

@@ -79,9 +79,9 @@ test("no view holds content, or the name of a recipient that was refused", async
   expect(JSON.stringify(views)).not.toMatch(new RegExp(`${CANARY}|evil|Back in`));
 });
 
-test("an auditor is not shown the name that a model made up for a tool", async () => {
+test("an auditor is not shown the name that a model made up for a tool or its server", async () => {
   const { engine, start } = await company();
-  const { refusal } = await (await start()).task.admit({ tool: CANARY });
+  const { refusal } = await (await start()).task.admit({ tool: CANARY, server: CANARY });
   const seenBy = async (viewer) =>
     JSON.stringify([
       await listDecisions(engine, viewer),
@@ -90,6 +90,8 @@ test("an auditor is not shown the name that a model made up for a tool", async (
     ]);
   expect(await seenBy({ kind: "auditor" })).not.toContain(CANARY);
   expect(await seenBy(OPERATOR)).toContain(CANARY);
+  const guess = { filter: { recipient: `server:${CANARY}` } };
+  expect((await listDecisions(engine, { kind: "auditor" }, guess)).decisions).toEqual([]);
 });
 
 test("a lineage leads from the source through the release and the derivation to the sink", async () => {

@@ -44,6 +44,9 @@ test("a source that was labelled public is tightened wherever its data is, and n
 
   const { decision } = (await reader.send({ to: STRANGER })).refusal;
   expect((await explain(engine, OPERATOR, decision)).story.join("\n")).toMatch(/read_wiki, tightened by root/);
+  const { id } = (await explain(engine, OPERATOR, decision)).nodes.find(({ title }) => title.includes("tightened"));
+  await expect(explain(engine, OPERATOR, id)).rejects.toThrow(/a "tighten" by root/);
+  await expect(explain(engine, { kind: "auditor", tenant: "acme" }, id)).rejects.toThrow(/no such decision/);
   expect((await verifyLog(engine)).problems).toEqual([]);
   expect(await tighten(engine, "read_wiki", OPS_ONLY, "user:root")).toMatchObject({ values: 0, places: 0 });
 });
