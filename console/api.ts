@@ -3,6 +3,13 @@
  * which every other port of the same host would be sent too.
  */
 import { useCallback, useEffect, useRef, useState } from "preact/hooks";
+import type { Principal } from "../src/runtime/types.ts";
+
+/** Who is signed in. */
+export interface Me {
+  readonly principal: Principal;
+  readonly roles: readonly string[];
+}
 
 const STORED = "mayflow";
 export const SIGNED_OUT = "mayflow-signed-out";

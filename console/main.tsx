@@ -5,8 +5,7 @@ import "./style/views.css";
 import "./style/graph.css";
 import { type JSX, render } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { Principal } from "../src/runtime/types.ts";
-import { call, query, SIGNED_OUT, signIn, signOut, useData } from "./api.ts";
+import { call, type Me, query, SIGNED_OUT, signIn, signOut, useData } from "./api.ts";
 import { Brand, Icon, type IconName, named } from "./parts.tsx";
 import { href, usePlace } from "./place.ts";
 import { Changes } from "./views/changes.tsx";
@@ -17,12 +16,8 @@ import { Permissions } from "./views/permissions.tsx";
 import { Rules } from "./views/rules.tsx";
 import { SignIn } from "./views/sign-in.tsx";
 
-interface Me {
-  readonly principal: Principal;
-  readonly roles: readonly string[];
-}
-
-function Console({ me: { principal, roles } }: { readonly me: Me }): JSX.Element {
+function Console({ me }: { readonly me: Me }): JSX.Element {
+  const { principal, roles } = me;
   const place = usePlace();
   const approves = roles.includes("approver");
   const after = place.page === "inbox" ? place.filters.after : undefined;
@@ -33,9 +28,11 @@ function Console({ me: { principal, roles } }: { readonly me: Me }): JSX.Element
     document.title = waiting ? `(${waiting}) mayflow` : "mayflow";
   }, [waiting]);
 
+  // A page that is not open to them gives way to this one, where its id would mean nothing.
+  const stream = place.page === "decisions" ? place : { page: "decisions", filters: {} };
   const pages: [page: string, title: string, icon: IconName, view: JSX.Element | false][] = [
-    ["decisions", "Decisions", "flow", <Decisions key="decisions" place={{ ...place, page: "decisions" }} />],
-    ["inbox", "Inbox", "inbox", approves && <Inbox place={place} inbox={inbox} me={principal.id} />],
+    ["decisions", "Decisions", "flow", <Decisions key="decisions" place={stream} approves={approves} />],
+    ["inbox", "Inbox", "inbox", approves && <Inbox place={place} inbox={inbox} me={me} />],
     ["contexts", "Contexts", "context", <Contexts key="contexts" place={place} />],
     ["permissions", "Permissions", "permission", <Permissions key="permissions" place={place} />],
     ["changes", "Changes", "change", roles.includes("operator") && <Changes />],

@@ -33,7 +33,8 @@ export function useKeys(keys: Readonly<Record<string, (() => void) | undefined>>
   useLayoutEffect(() => {
     function pressed(event: KeyboardEvent): void {
       const typing = (event.target as Element).matches("input:not([type=checkbox]), textarea");
-      if (!typing && !event.repeat && !event.ctrlKey && !event.metaKey && !event.altKey) keys[event.key]?.();
+      if (!typing && !event.repeat && !event.ctrlKey && !event.metaKey && !event.altKey)
+        keys[event.key.toLowerCase()]?.();
     }
     addEventListener("keydown", pressed);
     return () => removeEventListener("keydown", pressed);

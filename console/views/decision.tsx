@@ -8,7 +8,15 @@ import { Graph } from "./graph.tsx";
 
 const OUTCOMES = { pass: "passed", fail: "failed", unknown: "could not finish" };
 
-export function Decision({ id, filters }: { readonly id: string; readonly filters: Place["filters"] }): JSX.Element {
+export function Decision({
+  id,
+  filters,
+  approves,
+}: {
+  id: string;
+  filters: Place["filters"];
+  approves: boolean;
+}): JSX.Element {
   const { data, error } = useData<Explanation>(`/v1/decisions/${id}`);
   if (!data) return <Problem error={error} />;
   const { decision, checks, nodes, truncated } = data;
@@ -59,7 +67,7 @@ export function Decision({ id, filters }: { readonly id: string; readonly filter
         </Fact>
         {decision.request && (
           <Fact name="Request">
-            <a href={href("inbox", decision.request)}>
+            <a href={approves ? href("inbox", decision.request) : undefined}>
               <code>{decision.request}</code>
             </a>
           </Fact>

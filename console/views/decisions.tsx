@@ -97,7 +97,7 @@ function Filters({ id, filters }: Place): JSX.Element {
   );
 }
 
-export function Decisions({ place }: { readonly place: Place }): JSX.Element {
+export function Decisions({ place, approves }: { readonly place: Place; readonly approves: boolean }): JSX.Element {
   const { id, filters } = place;
   const { decisions, older, error, live, showOlder, resume } = useStream(filters);
   useListKeys(decisions?.map((each) => each.id) ?? [], place);
@@ -149,7 +149,7 @@ export function Decisions({ place }: { readonly place: Place }): JSX.Element {
   return (
     <Split chosen={id} back={href("decisions", undefined, filters)} list={list}>
       {id ? (
-        <Decision id={id} filters={filters} />
+        <Decision id={id} filters={filters} approves={approves} />
       ) : (
         <Empty icon="flow" title="See where the data came from">
           Choose a decision to draw its flow, from sources to sink. <kbd>J</kbd> and <kbd>K</kbd> move through the list.

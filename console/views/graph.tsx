@@ -63,7 +63,7 @@ export function Graph({ nodes, edges, decision, filters }: Explanation & Pick<Pl
               key={node.id}
               class={`node ${node.role} ${node.blamed ? "blamed" : ""}`}
               style={Object.fromEntries(Object.entries(box).map(([side, size]) => [side, `${size}px`]))}
-              href={isSink || node.role === "unseen" ? undefined : href("decisions", node.id, filters)}
+              href={isSink || !node.verdict ? undefined : href("decisions", node.id, filters)}
               title={`${line(node.title)}\n${summary}`}
             >
               <small>

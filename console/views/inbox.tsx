@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { RequestView } from "../../src/runtime/approvals.ts";
-import { type Loaded, query, useAction, useData } from "../api.ts";
+import { type Loaded, type Me, query, useAction, useData } from "../api.ts";
 import { Data, Empty, Fact, line, NextPage, named, Problem, Split, sentence, Time, Trust, toolOf } from "../parts.tsx";
 import { href, type Place, useKeys, useListKeys } from "../place.ts";
 
@@ -22,7 +22,13 @@ export interface Requests {
 
 type State = keyof typeof OUTCOMES;
 
-function Request(props: { request: RequestView; me: string; answered(state: State): void }): JSX.Element {
+/** Authority over a request does not open the log. */
+function seesFlow({ principal: own, roles }: Me, { principal }: RequestView): boolean {
+  const isNear = own.tenant === principal.tenant && (own.id === principal.id || roles.includes("auditor"));
+  return isNear || roles.includes("operator");
+}
+
+function Request(props: { request: RequestView; me: Me; answered(state: State): void }): JSX.Element {
   const { id, tool, principal, conversation, reasons, recipients, sources, needs, approvedBy, ...rest } = props.request;
   const [settled, setSettled] = useState(false);
   const [always, setAlways] = useState(false);
@@ -31,7 +37,7 @@ function Request(props: { request: RequestView; me: string; answered(state: Stat
     return () => clearTimeout(timer);
   }, []);
   const { error, run } = useAction();
-  const mayApprove = settled && !approvedBy.includes(props.me);
+  const mayApprove = settled && !approvedBy.includes(props.me.principal.id);
   const answer = (approve: boolean) => () =>
     run<{ state: State }>(`/v1/requests/${id}/answer`, { approve, always }, ({ state }) => props.answered(state));
   useKeys({ a: mayApprove ? answer(true) : undefined, r: settled ? answer(false) : undefined });
@@ -42,7 +48,7 @@ function Request(props: { request: RequestView; me: string; answered(state: Stat
       <div class="heading">
         <h2 class="tool">{toolOf(tool)}</h2>
         <span class="badge ask">Waiting</span>
-        <a href={href("decisions", rest.decision)}>See the flow</a>
+        {seesFlow(props.me, props.request) && <a href={href("decisions", rest.decision)}>See the flow</a>}
       </div>
       {reasons.map((reason) => (
         <p key={reason} class="note ask">
@@ -103,7 +109,7 @@ function Request(props: { request: RequestView; me: string; answered(state: Stat
   );
 }
 
-export function Inbox(props: { place: Place; inbox: Loaded<Requests>; me: string }): JSX.Element {
+export function Inbox(props: { place: Place; inbox: Loaded<Requests>; me: Me }): JSX.Element {
   const { place, inbox, me } = props;
   const [outcome, setOutcome] = useState<{ state: State; tool: string }>();
   const requests = inbox.data?.requests ?? [];
@@ -119,7 +125,7 @@ export function Inbox(props: { place: Place; inbox: Loaded<Requests>; me: string
   function answered(state: State): void {
     setOutcome({ state, tool: toolOf(chosen?.tool ?? "") });
     inbox.reload();
-    const next = requests.find((each) => each !== chosen && !each.approvedBy.includes(me));
+    const next = requests.find((each) => each !== chosen && !each.approvedBy.includes(me.principal.id));
     location.replace(href("inbox", next?.id, next && place.filters));
   }
   useEffect(() => {

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { type Browser, chromium } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { tighten } from "../../src/audit/tighten.ts";
 import { createLink } from "../../src/http/api-keys.ts";
 import { PAGE } from "../../src/http/routes/schemas.ts";
 import { Definitions } from "../../src/mcp/definitions.ts";
@@ -177,6 +178,31 @@ describe.skipIf(!executablePath)("the console", () => {
     await sees("fran@corp.example");
     const { headers } = await fetch(world.url);
     expect(headers.get("content-security-policy")).toMatch(/^default-src 'none'.*frame-ancestors 'none'/);
+  });
+
+  test("no link leads to what its viewer cannot open, and a capital letter answers too", async () => {
+    const world = await service();
+    const agent = await world.task("fran@corp.example");
+    await agent.call("fetch_page");
+    await tighten(engineOf(world.flow), "fetch_page", { readers: ["finance"] }, "user:root");
+    const { request, decision } = (await agent.admit("pay")).refusal;
+    const linksIn = (page) =>
+      page.locator("article a[href]").evaluateAll((all) => all.map(({ hash }) => hash.split("/")[1]));
+
+    const approver = await visit(world, {}, ["approver"]);
+    await approver.page.goto(`${world.url}/#/inbox/${request}`);
+    await approver.page.getByRole("button", { name: "Reject" }).click({ trial: true });
+    expect(await linksIn(approver.page)).toEqual([]);
+    await approver.page.keyboard.press("R");
+    await approver.sees("Rejected.");
+
+    const auditor = await visit(world, {}, ["auditor"]);
+    await auditor.page.goto(`${world.url}/#/decisions/${decision}`);
+    await auditor.sees(request);
+    expect(await auditor.page.locator(".node").count()).toBe(3);
+    expect(await linksIn(auditor.page)).toEqual(["decisions", "contexts"]);
+    await auditor.page.goto(`${world.url}/#/inbox/${request}`);
+    await auditor.sees("See where the data came from");
   });
 
   const folder = process.env.SCREENSHOTS;
