@@ -4,7 +4,7 @@ import { type Context, type Handler, Hono } from "hono";
 import { MayflowError } from "../core/errors.ts";
 import type { Engine } from "../runtime/engine.ts";
 import type { Authenticated, Authenticator } from "./authenticator.ts";
-import { busy, Capacity, NODE, type Share } from "./capacity.ts";
+import { AGENTS, busy, Capacity, NODE, PERSON, type Share } from "./capacity.ts";
 import { consolePage } from "./console-page.ts";
 import { has, notFound, type Role, unauthenticated } from "./identity.ts";
 import { bodyOf, checked } from "./input.ts";
@@ -31,9 +31,10 @@ type Env = { Bindings: HttpBindings };
 type Gate = Pick<Route, "path" | "takesLink"> & { readonly roles?: readonly Role[] };
 type Handle = (c: Context<Env>, who: Authenticated, share: Share) => Promise<Response>;
 
+const isAgent = (who: Authenticated): boolean => has(who, "task") || has(who, "agent");
+
 /** Agents count apart, so that a runaway one cannot keep its person from rejecting or resetting. */
-const callerOf = (who: Authenticated): string =>
-  `${has(who, "task") || has(who, "agent")} ${who.principal.tenant} ${who.principal.id}`;
+const callerOf = (who: Authenticated): string => `${isAgent(who)} ${who.principal.tenant} ${who.principal.id}`;
 
 export function createApp({ engine, metrics, authenticator, rate, url, mcp }: AppOptions): Hono<Env> {
   const limit = new RateLimit(rate);
@@ -64,7 +65,7 @@ export function createApp({ engine, metrics, authenticator, rate, url, mcp }: Ap
       let share: Share | undefined;
       const response = await pass(gate, c.env)
         .then((who) => {
-          share = capacity.shareFor(callerOf(who));
+          share = capacity.shareFor(callerOf(who), isAgent(who) ? AGENTS : PERSON);
           return handle(c, who, share);
         })
         .catch(failed);

@@ -3,7 +3,9 @@ import { MayflowError } from "../core/errors.ts";
 
 const MB = 2 ** 20;
 export const NODE = { requests: 2000, bytes: 96 * MB };
-export const CALLER = { requests: 1000, bytes: 48 * MB };
+/** A host holds both shares of its principal, so the two together must leave room for others. */
+export const AGENTS = { requests: 1000, bytes: 48 * MB };
+export const PERSON = { requests: 500, bytes: 16 * MB };
 /** A body up to this size is always taken. */
 const SMALL = 32 * 1024;
 
@@ -23,9 +25,9 @@ export class Capacity {
   #bytes = 0;
   readonly #callers = new Map<string, { requests: number; bytes: number }>();
 
-  shareFor(caller: string): Share {
+  shareFor(caller: string, most: typeof NODE): Share {
     const held = this.#callers.get(caller) ?? { requests: 0, bytes: 0 };
-    if (held.requests >= CALLER.requests) throw overShare();
+    if (held.requests >= most.requests) throw overShare();
     held.requests++;
     this.#callers.set(caller, held);
     let own = 0;
@@ -38,7 +40,7 @@ export class Capacity {
       grow: (size) => {
         const more = size - own;
         if (size <= SMALL || more <= 0) return;
-        if (held.bytes + more > CALLER.bytes) throw overShare();
+        if (held.bytes + more > most.bytes) throw overShare();
         if (this.#bytes + more > NODE.bytes) throw busy();
         add(more);
       },

@@ -1,7 +1,7 @@
 // What must still be found, and what must be refused, when there is a great deal of it.
 import { request } from "node:http";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { CALLER, Capacity, NODE } from "../../src/http/capacity.ts";
+import { AGENTS, Capacity, NODE, PERSON } from "../../src/http/capacity.ts";
 import { MOST_BYTES } from "../../src/http/input.ts";
 import { PAGE } from "../../src/http/routes/schemas.ts";
 import { engineOf } from "../../src/runtime/flow.ts";
@@ -83,19 +83,26 @@ test("a call with the largest arguments can be settled", async () => {
 test("stalled uploads use up their own principal's share alone, and give it back", async () => {
   const { url, task } = await service();
   const [agent, other] = [await task(), await task("otto@corp.example")];
-  const headers = {
-    authorization: `Bearer ${agent.token}`,
-    "content-type": "application/json",
-    "content-length": MOST_BYTES,
-  };
-  const uploads = range(CALLER.bytes / MOST_BYTES + 1).map(() =>
-    request(`${url}/v1/admit`, { method: "POST", headers }).on("error", () => {}),
-  );
+  const uploads = [];
   const hangUp = () => uploads.map((upload) => upload.destroy());
   onTestFinished(hangUp);
-  for (const upload of uploads) upload.write("{");
-  const refused = await new Promise((resolve) => uploads.map((upload) => upload.on("response", resolve)));
-  expect(refused.statusCode).toBe(429);
+  for (const [path, { token }, { bytes }] of [
+    ["/v1/admit", agent, AGENTS],
+    ["/v1/tasks", agent.host, PERSON],
+  ]) {
+    const headers = {
+      authorization: `Bearer ${token}`,
+      "content-type": "application/json",
+      "content-length": MOST_BYTES,
+    };
+    const own = range(bytes / MOST_BYTES + 1).map(() =>
+      request(url + path, { method: "POST", headers }).on("error", () => {}),
+    );
+    uploads.push(...own);
+    for (const upload of own) upload.write("{");
+    const refused = await new Promise((resolve) => own.map((upload) => upload.on("response", resolve)));
+    expect(refused.statusCode).toBe(429);
+  }
   const large = { text: "x".repeat(100_000) };
   expect([(await agent.admit("publish")).ok, (await other.admit("publish", large)).ok]).toEqual([true, true]);
   hangUp();
@@ -104,10 +111,10 @@ test("stalled uploads use up their own principal's share alone, and give it back
 
 test("a caller has only so many requests in hand, and a node only so many bytes", () => {
   const capacity = new Capacity();
-  const shares = range(CALLER.requests).map(() => capacity.shareFor("a"));
-  expect(() => capacity.shareFor("a")).toThrow(/too many/);
-  for (const i of range(NODE.bytes / CALLER.bytes)) capacity.shareFor(`${i}`).grow(CALLER.bytes);
+  const shares = range(AGENTS.requests).map(() => capacity.shareFor("a", AGENTS));
+  expect(() => capacity.shareFor("a", AGENTS)).toThrow(/too many/);
+  for (const i of range(NODE.bytes / AGENTS.bytes)) capacity.shareFor(`${i}`, AGENTS).grow(AGENTS.bytes);
   expect(() => shares[0].grow(100_000)).toThrow(/too much to do/);
   shares[0].release();
-  expect(() => capacity.shareFor("a").grow(1000)).not.toThrow();
+  expect(() => capacity.shareFor("a", AGENTS).grow(1000)).not.toThrow();
 });
