@@ -69,3 +69,12 @@ test("it does not start with half of a JWT's settings", () => {
   const { status, stderr } = mayflow(["serve", "--policy", POLICY, "--state", scratch(), "--audience", "mayflow"]);
   expect([status, stderr]).toEqual([1, "To accept JWTs, give both --issuer and --audience.\n"]);
 });
+
+test("a host's key is not made to look confined to a task or a conversation", async () => {
+  const { state } = await openFlow(POLICY);
+  for (const option of ["--task", "--conversation"]) {
+    const { status, stderr } = mayflow(["keys", "create", MIA, "--role", "host", option, "default", "--state", state]);
+    expect([status, stderr]).toEqual([1, expect.stringContaining("only an agent's key")]);
+  }
+  expect(keys(state, "list")).toBe("There is no key.");
+});

@@ -1,6 +1,7 @@
 /** `mayflow keys`: the service's credentials, and the keys that sign envelopes. */
 import { Command, Option } from "commander";
 import { envelopeKeys, rotateEnvelopeKeys } from "../../boundaries/envelope-keys.ts";
+import { MayflowError } from "../../core/errors.ts";
 import { createKey, createLink, type KeyOptions, listKeys, revokeKey } from "../../http/api-keys.ts";
 import { ROLES, type Role } from "../../http/identity.ts";
 import { origin, SERVICE_PORT, wholeNumber } from "../../http/options.ts";
@@ -40,6 +41,11 @@ const create = issuing("create", "make an API key, and print it this once", ROLE
       const holder = holderOf(id, options);
       // A task that the policy lacks is found now, rather than by the agent.
       if (options.role.includes("agent")) sessionFor(engineOf(flow), task, { ...holder, conversation });
+      else if ((task ?? conversation) !== undefined)
+        throw new MayflowError(
+          "misuse",
+          "--task and --conversation confine only an agent's key: a host names its own.",
+        );
       const expires = days && Date.now() + days * 86_400_000;
       print(await createKey(engineOf(flow), { ...holder, expires, binding: { task, conversation } }));
     }),
