@@ -22,7 +22,6 @@ const STATUS: Readonly<Record<string, number>> = {
   rate_limited: 429,
   busy: 503,
   issuer_unavailable: 503,
-  store_unavailable: 503,
 };
 
 export function respond(body: string, type: string, status = 200, more?: Record<string, string>): Response {
@@ -57,9 +56,8 @@ export function failed(error: unknown): Response {
     return json({ error: { code: "internal", message: "The service failed. Do not run the call." } }, 500);
   }
   const { code, message } = error;
-  const status = STATUS[code] ?? 500;
-  if (!code.startsWith("store_")) return json({ error: { code, message } }, status);
+  if (!code.startsWith("store_")) return json({ error: { code, message } }, STATUS[code] ?? 500);
   // Where the store is, and why it fails, is for the operator.
   log(message);
-  return json({ error: { code, message: "The store cannot be used. Do not run the call; try again." } }, status);
+  return json({ error: { code, message: "The store cannot be used. Do not run the call; try again." } }, 503);
 }

@@ -11,7 +11,7 @@ import { locksFor } from "../../src/store/postgres/locks.ts";
 import { connect } from "../../src/store/sqlite.ts";
 import { mayflow, records, scratch, world } from "../support/world.ts";
 import { emptyDatabase, KEY, POSTGRES, schemaOf, sql } from "./postgres.ts";
-import { service } from "./support.ts";
+import { ask, POLICY as SERVICE_POLICY, service } from "./support.ts";
 
 const POLICY = `
 version: 1
@@ -196,6 +196,25 @@ describe.skipIf(!POSTGRES)("PostgreSQL", () => {
     await expect(engineOf(flow).journal.flush("-")).rejects.toMatchObject({ code: "store_unavailable" });
     expect((await read_news({})).ok).toBe(true);
     expect((await records(flow)).filter(({ id }) => id === ticket.decision)).toHaveLength(1);
+  });
+
+  test("a node that finds its own records gone serves no tenant, and says so to its load balancer", async () => {
+    const state = await emptyDatabase();
+    const flow = await open(SERVICE_POLICY, { state, key: KEY });
+    onTestFinished(() => flow.close().catch(() => {}));
+    const { url, task } = await service({}, flow);
+    const [acme, globex] = [
+      await task({ id: "user:a", tenant: "acme" }),
+      await task({ id: "user:g", tenant: "globex" }),
+    ];
+    await acme.call("read_notes");
+    await sql(state, "DELETE FROM mayflow_log WHERE tenant = 'acme' AND seq > 1");
+    for (const answer of [
+      await acme.admit("publish"),
+      await globex.admit("publish"),
+      await ask(url, undefined, "/healthz"),
+    ])
+      expect(answer).toMatchObject({ http: 503, error: { code: "store_corrupt" } });
   });
 
   test("a refusal is signed in its own commit, and an allowed effect soon after", async () => {

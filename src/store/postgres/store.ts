@@ -38,6 +38,8 @@ export class PostgresStore implements Store {
   readonly #reads: Rounds<readonly string[], Map<string, string | undefined>>;
   readonly #writer: Writer;
   #closing: Promise<void> | undefined;
+  /** Records that this process wrote are gone. Any label may have gone with them, so it decides nothing more. */
+  #lost: MayflowError | undefined;
 
   private constructor(connection: Connection) {
     const prepared = preparing(connection.pool);
@@ -71,6 +73,7 @@ export class PostgresStore implements Store {
 
   /** Joins only a query that has yet to be sent, so it sees every commit that was acknowledged before it was asked for. */
   async get(keys: readonly string[]): Promise<(string | undefined)[]> {
+    if (this.#lost) throw this.#lost;
     const found = await this.#guarded(() => this.#reads.join(keys));
     return keys.map((key) => found.get(key));
   }
@@ -93,8 +96,14 @@ export class PostgresStore implements Store {
     return (await this.#guarded((pool) => select<Head>(pool, [SQL.heads]))).map(withSeq);
   }
 
-  commit(change: Change): Promise<boolean> {
-    return this.#guarded(() => this.#writer.commit(change));
+  async commit(change: Change): Promise<boolean> {
+    if (this.#lost) throw this.#lost;
+    return this.#guarded(() =>
+      this.#writer.commit(change).catch((error) => {
+        if (error instanceof MayflowError && error.code === "store_corrupt") this.#lost = error;
+        throw error;
+      }),
+    );
   }
 
   close(): Promise<void> {
