@@ -4,6 +4,7 @@ import { type Caller, httpGateway } from "../mcp/http.ts";
 import type { GatewayOptions } from "../mcp/hub.ts";
 import { engineOf, type Flow } from "../runtime/flow.ts";
 import type { Identity } from "./identity.ts";
+import { Revocations } from "./revocations.ts";
 import { sessionOf } from "./routes/tasks.ts";
 
 export interface McpEndpoint {
@@ -13,6 +14,7 @@ export interface McpEndpoint {
 
 export function mcpEndpoint(flow: Flow, options: GatewayOptions, url: string): McpEndpoint {
   const callers = new WeakMap<Request, Caller>();
+  const revocations = new Revocations(engineOf(flow));
   const gateway = httpGateway(flow, {
     ...options,
     // Whoever answers in an agent's client holds only the agent's credential, which grants nothing.
@@ -24,8 +26,12 @@ export function mcpEndpoint(flow: Flow, options: GatewayOptions, url: string): M
     fetch(request, who, bindings) {
       const { principal, conversation, purpose, audience, task } = sessionOf(engineOf(flow), who);
       callers.set(request, { principal, conversation, purpose, audience, task });
+      if (who.key) revocations.watch(bindings.outgoing, who.key);
       return gateway.fetch(request, bindings);
     },
-    close: gateway.close,
+    close() {
+      revocations.close();
+      return gateway.close();
+    },
   };
 }

@@ -174,3 +174,21 @@ test("the gateway serves an agent in its host's conversation, or with a key in o
   expect((await started.admit("publish")).ok).toBe(false);
   expect((await echo((await as(MIA, "agent")).token)).content).toMatchObject([{ text: "Echo: hello" }]);
 });
+
+test("revoking a key ends its open stream of the gateway, and no other", async () => {
+  const { url, flow, as } = await service({ gateway: { servers: [] } });
+  async function listening({ token }) {
+    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
+    const params = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "test", version: "1" } };
+    const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "initialize", params });
+    const session = (await fetch(`${url}/mcp`, { method: "POST", headers, body })).headers.get("mcp-session-id");
+    const response = await fetch(`${url}/mcp`, { headers: { ...headers, "mcp-session-id": session } });
+    const stream = { key: keyIdOf(token), status: response.status, open: true };
+    response.text().catch(() => (stream.open = false));
+    return stream;
+  }
+  const [revoked, kept] = [await listening(await as(MIA, "agent")), await listening(await as(MIA, "agent"))];
+  await revokeKey(engineOf(flow), revoked.key);
+  await vi.waitFor(() => expect(revoked.open).toBe(false), 10_000);
+  expect(kept).toMatchObject({ status: 200, open: true });
+});
