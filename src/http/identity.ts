@@ -19,6 +19,8 @@ export interface Binding {
   readonly purpose?: string;
   readonly audience?: readonly string[];
   readonly env?: Args;
+  /** Of a task that a host has started. */
+  readonly context?: string;
 }
 
 /** What a credential states. */

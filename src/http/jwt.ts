@@ -60,8 +60,7 @@ function personIn(payload: JWTPayload, name: string | undefined): string {
   // A subject that looks like an address is not thereby that mailbox.
   const names = name || verified ? fromData("", claim(payload, name ?? "email")) : fromData("user", payload.sub);
   const [id, other] = names ?? [];
-  // A host's name for somebody may be a mail header, in which `user:<ann@corp.example>;` is a list that holds Ann.
-  if (id && !other && id !== "user:" && !id.includes("<")) return id;
+  if (id && !other && id !== "user:") return id;
   throw unauthenticated(`The JWT's claim "${name ?? (verified ? "email" : "sub")}" does not name one person.`);
 }
 

@@ -74,7 +74,8 @@ export class Rules {
 
   /** Whoever a host names. A user may have picked their own login, so a bare word never makes them a group. */
   identity(text: string): string {
-    const [address, ...more] = text.includes("<") ? (addressesIn(text) ?? []) : [];
+    // In a mail header, `user:<ann@corp.example>;` would be a list that holds Ann.
+    const [address, ...more] = text.includes("<") && !kindOf(text) ? (addressesIn(text) ?? []) : [];
     const id = this.name(address && more.length === 0 ? address : text);
     if (id === ANYONE || (kindOf(id) === "group" && id !== text)) {
       throw new MayflowError(
@@ -83,6 +84,12 @@ export class Rules {
       );
     }
     return id;
+  }
+
+  /** The tenant of someone whom the policy lists in exactly one. */
+  tenantOf(id: string): string | undefined {
+    const tenants = this.memberships(id).filter((each) => kindOf(each) === "tenant" && each !== "tenant:*");
+    return tenants.length === 1 ? tenants[0]?.slice("tenant:".length) : undefined;
   }
 
   person(name: string): string {

@@ -4,7 +4,7 @@ import { BOTTOM, join, type Label, type Trust } from "../core/label.ts";
 import { type Engine, inOrder, type Session } from "./engine.ts";
 import type { Origin, Stored } from "./label-store.ts";
 import type { LabelId } from "./records.ts";
-import type { Transaction } from "./transaction.ts";
+import { parseRow, type Transaction } from "./transaction.ts";
 import type { Principal } from "./types.ts";
 
 export interface ContextRow {
@@ -37,10 +37,24 @@ export interface Context {
 
 export const CONTEXTS = "context/";
 
-/** A tenant that the policy infers is left out, so that an edit of its groups does not hand anyone a clean context. */
-export function contextId({ keys, rules }: Engine, { id, tenant }: Principal, conversation: string): string {
-  const stated = rules.memberships(id).includes(`tenant:${tenant}`) ? undefined : tenant;
-  return keys.digest(JSON.stringify(["context", id, stated, conversation])).slice(0, 20);
+const idOf = ({ keys }: Engine, id: string, tenant: string | undefined, conversation: string): string =>
+  keys.digest(JSON.stringify(["context", id, tenant, conversation])).slice(0, 20);
+
+/** The id of a new conversation. A tenant that the policy infers is left out, so that a move to another keeps the label. */
+export function contextId(engine: Engine, { id, tenant }: Principal, conversation: string): string {
+  return idOf(engine, id, tenant === engine.rules.tenantOf(id) ? undefined : tenant, conversation);
+}
+
+/** A conversation keeps the id that it began with, also once the policy infers its stated tenant, or no longer does. */
+export async function findContextId(engine: Engine, principal: Principal, conversation: string): Promise<string> {
+  const { id, tenant } = principal;
+  const plain = idOf(engine, id, undefined, conversation);
+  if (tenant === undefined) return plain;
+  const stated = idOf(engine, id, tenant, conversation);
+  const [ofStated, ofPlain] = await engine.store.get([CONTEXTS + stated, CONTEXTS + plain]);
+  if (ofStated !== undefined) return stated;
+  const began = parseRow<ContextRow>(CONTEXTS + plain, ofPlain)?.principal;
+  return began?.tenant === tenant ? plain : contextId(engine, principal, conversation);
 }
 
 function assemble(id: string, row: ContextRow, label: Label): Context {

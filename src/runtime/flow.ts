@@ -5,7 +5,7 @@ import { compileText, loadPolicy, type ReadPolicy } from "../policy/load.ts";
 import { Rules } from "../policy/rules.ts";
 import { openState, type StateOptions } from "../store/open.ts";
 import { type Answer, answerRequest, type RequestView } from "./approvals.ts";
-import { contextId, loadContext, resetContext } from "./contexts.ts";
+import { findContextId, loadContext, resetContext } from "./contexts.ts";
 import type { Engine, HostOptions } from "./engine.ts";
 import { pendingFor, pendingRows } from "./inbox.ts";
 import { Journal, NO_TENANT } from "./journal.ts";
@@ -98,7 +98,7 @@ export class Flow {
     checkOptions("flow.reset()", options, RESET);
     const { principal, conversation = libraryConversation(this.#engine), by } = options;
     const engine = this.#engine;
-    await resetById(engine, contextId(engine, principalOf(engine, principal), conversation), by);
+    await resetById(engine, await findContextId(engine, principalOf(engine, principal), conversation), by);
   }
 
   /** Reads the policy file again. If it is broken this throws, and the last good policy stays in force. */

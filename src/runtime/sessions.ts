@@ -2,12 +2,12 @@
 import { dirname } from "node:path";
 import { MayflowError } from "../core/errors.ts";
 import { label } from "../core/label.ts";
-import { kindOf, PRINCIPAL } from "../policy/names.ts";
+import { PRINCIPAL } from "../policy/names.ts";
 import { hint } from "../policy/spelling.ts";
 import type { TaskRule } from "../policy/types.ts";
 import { giveWay } from "../store/give-way.ts";
 import { guardedCall } from "./call.ts";
-import { contextId, createContext, findContext, loadContext, raise } from "./contexts.ts";
+import { contextId, createContext, findContext, findContextId, loadContext, raise } from "./contexts.ts";
 import { type Engine, inOrder, type Session } from "./engine.ts";
 import { NO_TENANT } from "./journal.ts";
 import { addPrompt } from "./prompt.ts";
@@ -35,8 +35,7 @@ export function principalOf(
   if (id.includes("*") || tenant?.includes("*") || tenant === "" || tenant === NO_TENANT) {
     throw new MayflowError("misuse", "A principal and its tenant must each be one name, not a pattern.");
   }
-  const tenants = rules.memberships(id).filter((each) => kindOf(each) === "tenant" && each !== "tenant:*");
-  const own = tenant ?? (tenants.length === 1 ? tenants[0]?.slice("tenant:".length) : undefined);
+  const own = tenant ?? rules.tenantOf(id);
   return own === undefined ? { id } : { id, tenant: own };
 }
 
@@ -51,7 +50,7 @@ function ruleFor({ rules }: Engine, name = rules.policy.task): TaskRule {
   throw new MayflowError("unknown_task", `${problem} Its tasks are: ${names.join(", ")}.`);
 }
 
-/** A session that has not touched the store. */
+/** A session that has not touched the store, and so takes its conversation for a new one. */
 export function sessionFor(engine: Engine, name: string | undefined, options: TaskOptions): Session {
   const rule = ruleFor(engine, name);
   const principal = principalOf(engine, options.principal);
@@ -74,8 +73,10 @@ export function sessionFor(engine: Engine, name: string | undefined, options: Ta
 }
 
 export async function startSession(engine: Engine, name: string | undefined, options: TaskOptions): Promise<Session> {
-  const session = sessionFor(engine, name, options);
-  const { principal } = session;
+  const named = sessionFor(engine, name, options);
+  const { principal } = named;
+  const session = { ...named, context: await findContextId(engine, principal, named.conversation) };
+  const from = options.from === undefined ? undefined : await findContextId(engine, principal, options.from);
   const { trust } = ruleFor(engine, session.task);
   const messages = [
     ...(options.prompt ? [{ author: PRINCIPAL, text: options.prompt }] : []),
@@ -94,7 +95,6 @@ export async function startSession(engine: Engine, name: string | undefined, opt
           "unknown_conversation",
           "There is no such conversation to resume, so its label is unknown.",
         );
-      const from = options.from === undefined ? undefined : contextId(engine, principal, options.from);
       // Ignoring `from` would hand its history to a context that lacks its label.
       if (context && from && !context.scopes.some((scope) => scope.startsWith(`${from}.`)))
         throw new MayflowError("misuse", 'This conversation has begun without "from". Name a new conversation.');

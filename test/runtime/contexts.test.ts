@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { engineOf } from "../../src/runtime/flow.ts";
-import { mayflow, records } from "../support/world.ts";
+import { mayflow, records, world } from "../support/world.ts";
 import { COLLEAGUE, ME, OUTSIDER, office } from "./office.ts";
 
 test("a label belongs to a principal and a conversation, and outlives the process", async () => {
@@ -179,4 +179,35 @@ test("what is stored keeps its label for a later conversation, across a move, un
   expect(await Promise.all(paths.map(isClean))).toEqual([true, true, false, true, true]);
   await writer.write({ path: "a/b/secret" });
   expect(await Promise.all(["a/b/secret", "a"].map(isClean))).toEqual([false, false]);
+});
+
+const placing = (groups) => `version: 1
+groups: { ${groups} }
+tools:
+  read: { returns: { trust: record } }
+  post: { returns: status }`;
+const CY = { principal: { id: "user:cy", tenant: "new" }, conversation: "c" };
+
+test.each([
+  ["", "tenant:new: [user:cy]"],
+  ["tenant:new: [user:cy]", ""],
+  ["tenant:new: [user:cy]", "tenant:new: [user:cy], tenant:old: [user:cy]"],
+])("a conversation keeps its label when the groups change from {%s} to {%s}", async (before, after) => {
+  const first = await world(placing(before), { read: 1 });
+  await (await first.start(CY)).read();
+  const { flow, start } = await world(placing(after), { post: 1 }, { state: first.flow.state });
+  expect((await (await start(CY)).post()).ok).toBe(false);
+  await flow.reset({ ...CY, by: "user:cy" });
+  expect((await (await start(CY)).post()).ok).toBe(true);
+});
+
+test("someone who is listed in two tenants has a conversation in each", async () => {
+  const { start } = await world(placing("tenant:new: [user:cy], tenant:old: [user:cy]"), { read: 1, post: 1 });
+  await (await start(CY)).read();
+  expect((await (await start({ ...CY, principal: { id: "user:cy", tenant: "old" } })).post()).ok).toBe(true);
+});
+
+test("a login that reads as a mail header is not the person in it", async () => {
+  const { task } = await (await world(placing(""), {})).start({ principal: "user:<mia@corp.example>;" });
+  expect(task.principal.id).toBe("user:<mia@corp.example>;");
 });

@@ -36,7 +36,8 @@ test("the principal is a verified address, or else the subject, which is never a
   expect(await id({ sub: MIA })).toBe(`user:${MIA}`);
   expect(await id({ sub: "finance" })).toBe("user:finance");
   expect(await id({ email: "group:finance", email_verified: true })).toBe("user:group:finance");
-  for (const sub of [`<${MIA}>;`, `Mia <${MIA}>;`, ""]) expect([sub, (await me({ sub })).http]).toEqual([sub, 401]);
+  for (const sub of [`<${MIA}>;`, `Mia <${MIA}>;`]) expect(await id({ sub })).toBe(`user:${sub}`);
+  expect((await me({ sub: "" })).http).toBe(401);
 });
 
 test("the tenant and roles come from the claims named, and an agent gets no other role", async () => {

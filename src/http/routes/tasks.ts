@@ -4,6 +4,7 @@ import { MayflowError } from "../../core/errors.ts";
 import type { Rules } from "../../policy/rules.ts";
 import { admit } from "../../runtime/admit.ts";
 import { resultText } from "../../runtime/agent-tools.ts";
+import { findContextId } from "../../runtime/contexts.ts";
 import type { Engine, Session } from "../../runtime/engine.ts";
 import { sessionFor, startSession } from "../../runtime/sessions.ts";
 import { settle } from "../../runtime/settle.ts";
@@ -32,7 +33,8 @@ export function sessionOf(engine: Engine, who: Identity): Session {
   if (known?.rules === engine.rules) return known.session;
   const { principal, binding } = who;
   const conversation = binding?.conversation ?? GATEWAY_CONVERSATION;
-  const session = sessionFor(engine, binding?.task, { ...binding, conversation, principal });
+  const named = sessionFor(engine, binding?.task, { ...binding, conversation, principal });
+  const session = { ...named, context: binding?.context ?? named.context };
   sessions.set(who, { rules: engine.rules, session });
   return session;
 }
@@ -79,11 +81,9 @@ const start = route({
   async run({ engine, who, input: { task, env, lasts = 12 * HOUR, ...options } }) {
     const { principal } = who;
     const expires = Date.now() + lasts * 1000;
-    const { conversation, purpose, audience, context, ...session } = sessionFor(engine, task, {
-      ...options,
-      principal,
-    });
-    const binding = { task: session.task, conversation, purpose, audience, env };
+    const { conversation, purpose, audience, ...session } = sessionFor(engine, task, { ...options, principal });
+    const context = await findContextId(engine, session.principal, conversation);
+    const binding = { task: session.task, conversation, context, purpose, audience, env };
     const [token, agentToken] = (["task", "agent"] as const).map((role) =>
       tokenFor(engine, { ...who, roles: [role], expires, binding }),
     ) as [string, string];
