@@ -94,7 +94,9 @@ export function createApp({ engine, metrics, authenticator, rate, url, mcp }: Ap
     app.on(route.method, route.path, handler);
   }
   if (mcp) {
-    const handler = guarded({ path: "/mcp", roles: ["agent", "task"] }, (c, who) => mcp(c.req.raw, who, c.env));
+    const handler = guarded({ path: "/mcp", roles: ["agent", "task"] }, (c, who, share) =>
+      mcp(c.req.raw, who, c.env, share),
+    );
     app.all("/mcp", handler);
   }
   const unknown = guarded({ path: "other" }, () => Promise.reject(notFound("route: see /openapi.json")));

@@ -3,12 +3,13 @@ import type { HttpBindings } from "@hono/node-server";
 import { type Caller, httpGateway } from "../mcp/http.ts";
 import type { GatewayOptions } from "../mcp/hub.ts";
 import { engineOf, type Flow } from "../runtime/flow.ts";
+import type { Share } from "./capacity.ts";
 import type { Identity } from "./identity.ts";
 import { Revocations } from "./revocations.ts";
 import { sessionOf } from "./routes/tasks.ts";
 
 export interface McpEndpoint {
-  fetch(request: Request, who: Identity, bindings: HttpBindings): Promise<Response>;
+  fetch(request: Request, who: Identity, bindings: HttpBindings, share: Share): Promise<Response>;
   close(): Promise<void>;
 }
 
@@ -23,11 +24,11 @@ export function mcpEndpoint(flow: Flow, options: GatewayOptions, url: string): M
     authenticate: (request) => callers.get(request) as Caller,
   });
   return {
-    fetch(request, who, bindings) {
+    fetch(request, who, bindings, share) {
       const { principal, conversation, purpose, audience, task } = sessionOf(engineOf(flow), who);
       callers.set(request, { principal, conversation, purpose, audience, task });
       if (who.key) revocations.watch(bindings.outgoing, who.key);
-      return gateway.fetch(request, bindings);
+      return gateway.fetch(request, { ...bindings, makeRoom: share.grow });
     },
     close() {
       revocations.close();

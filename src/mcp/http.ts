@@ -44,11 +44,12 @@ interface Lease {
   users: number;
   usedAt: number;
 }
-type Instance = Lease & { readonly gateway: Promise<Gateway> };
+type Instance = Lease & { readonly gateway: Promise<Gateway>; readonly principal: string };
 type Session = Lease & { readonly client: Client; readonly caller: string; readonly instance: Instance };
 
 const IDLE_MS = 30 * 60_000;
 const MOST_INSTANCES = 256;
+const MOST_OF_ONE_PRINCIPAL = 128;
 const MOST_SESSIONS = 10_000;
 
 const reject = (status: number, error: RpcFailure, id: unknown = null, headers?: Record<string, string>): Response =>
@@ -71,25 +72,37 @@ export function httpGateway(flow: Flow, options: HttpOptions): HttpGateway {
     sessions.delete(id);
   }
 
-  async function closeIdle(before: number): Promise<void> {
-    const idle = ({ users, usedAt }: Lease) => users <= 0 && usedAt < before;
-    for (const [id, session] of sessions) if (idle(session) || before === Infinity) closeSession(id);
-    const closing = [...instances].filter(([, instance]) => idle(instance) || before === Infinity);
+  async function closeThose(isDone: (lease: Lease) => boolean): Promise<void> {
+    for (const [id, session] of sessions) if (isDone(session) || isDone(session.instance)) closeSession(id);
+    const closing = [...instances].filter(([, instance]) => isDone(instance));
     for (const [key] of closing) instances.delete(key);
     await Promise.allSettled(closing.map(async ([, { gateway }]) => (await gateway).close()));
   }
-  const sweeper = setInterval(() => closeIdle(Date.now() - IDLE_MS), 60_000).unref();
+  const isStale = ({ users, usedAt }: Lease): boolean => users <= 0 && usedAt < Date.now() - IDLE_MS;
+  const sweeper = setInterval(() => closeThose(isStale), 60_000).unref();
+
+  /** The set of servers that has been idle longest gives way. One principal can never fill the listener. */
+  function makeRoomFor(principal: string): void {
+    const own = [...instances.values()].filter((each) => each.principal === principal);
+    const isOverShare = own.length >= MOST_OF_ONE_PRINCIPAL;
+    if (!isOverShare && instances.size < MOST_INSTANCES) return;
+    const idle = (isOverShare ? own : [...instances.values()]).filter(({ users }) => users <= 0);
+    const [oldest] = idle.sort((a, b) => a.usedAt - b.usedAt);
+    if (!oldest) throw new RpcError(CODE.internal, "The gateway is serving too many callers.");
+    void closeThose((lease) => lease === oldest);
+  }
 
   function instanceFor(caller: Caller, key: string): Instance {
     let instance = instances.get(key);
     if (instance) return instance;
-    if (instances.size >= MOST_INSTANCES) throw new RpcError(CODE.internal, "The gateway is serving too many callers.");
     const { task, principal, purpose, audience, conversation = "gateway" } = caller;
+    const whose = JSON.stringify([principal]);
+    makeRoomFor(whose);
     const gateway = flow
       .task(task, { principal, purpose, audience, conversation })
       .then((task) => new Gateway(flow, task, options));
     gateway.catch(() => instances.delete(key));
-    instance = { gateway, users: 0, usedAt: Date.now() };
+    instance = { gateway, principal: whose, users: 0, usedAt: Date.now() };
     instances.set(key, instance);
     return instance;
   }
@@ -135,11 +148,14 @@ export function httpGateway(flow: Flow, options: HttpOptions): HttpGateway {
     if ("error" in decoded) return reject(400, decoded.error, decoded.id);
     const message: Fields = fieldsOf(decoded.value);
     const params = fieldsOf(message.params);
+    let instance: Instance | undefined;
     try {
       const modern = checkHeaders(request.headers, message);
       const greeting = greetingIn(message.method, params);
       let session = greeting ? undefined : found;
-      const instance = session?.instance ?? instanceFor(caller, `${callerKey} ${kindOf(greeting)}`);
+      instance = session?.instance ?? instanceFor(caller, `${callerKey} ${kindOf(greeting)}`);
+      // It must not give way while it starts.
+      instance.users++;
       const gateway = await instance.gateway;
       if (modern && message.method === "tools/call") {
         const schema = await gateway.inputSchemaOf(params.name, greeting as Greeting);
@@ -161,6 +177,8 @@ export function httpGateway(flow: Flow, options: HttpOptions): HttpGateway {
     } catch (error) {
       const failure = failureOf(error);
       return reject(failure.code === CODE.internal ? 503 : 400, failure, message.id);
+    } finally {
+      if (instance) instance.users--;
     }
   }
 
@@ -187,7 +205,7 @@ export function httpGateway(flow: Flow, options: HttpOptions): HttpGateway {
     },
     close() {
       clearInterval(sweeper);
-      return closeIdle(Infinity);
+      return closeThose(() => true);
     },
   };
 }

@@ -27,8 +27,8 @@ const over = (url, token, options) =>
 
 async function start(s, yaml = policy()) {
   const authenticate = ({ headers }) => {
-    const name = headers.get("authorization")?.slice("Bearer ".length);
-    return name ? { principal: `${name}@example.com` } : new Response(null, { status: 401 });
+    const [name, conversation] = headers.get("authorization")?.slice("Bearer ".length).split("/") ?? [];
+    return name ? { principal: `${name}@example.com`, conversation } : new Response(null, { status: 401 });
   };
   const gateway = httpGateway(await openFlow(yaml), { servers: configsOf({ s }), authenticate });
   onTestFinished(() => gateway.close());
@@ -147,4 +147,18 @@ test("the command listens on loopback, and admits only the holder of its token",
   await expect(over(url, "a-guess")).rejects.toThrow();
   const { call } = await over(url, readFileSync(join(files.state, "gateway-token"), "utf8").trim());
   expect(textIn(await call("test_simple_text"))).toContain("simple text");
+});
+
+test("one principal's many conversations neither keep out nor end another's", async () => {
+  const { send } = await start(await mockServer({ tools: usualTools() }));
+  const begin = async (token) => {
+    const response = await send(INITIALIZE, as(token));
+    await response.text();
+    return { ...as(token), "mcp-session-id": response.headers.get("mcp-session-id") };
+  };
+  const [early, ann] = [await begin("bob"), []];
+  for (let i = 0; i < 130; i++) ann.push(await begin(`ann/${i}`));
+  const sessions = [early, await begin("cy"), ann.at(-1), ann[0]];
+  const pings = await Promise.all(sessions.map((headers) => send({ method: "ping" }, headers)));
+  expect(pings.map(({ status }) => status)).toEqual([200, 200, 200, 404]);
 });

@@ -118,3 +118,13 @@ test("a caller has only so many requests in hand, and a node only so many bytes"
   shares[0].release();
   expect(() => capacity.shareFor("a", AGENTS).grow(1000)).not.toThrow();
 });
+
+test("a body for the gateway counts towards its principal's share", async () => {
+  const { url, task } = await service({ gateway: { servers: [] } });
+  const authorization = `Bearer ${(await task()).agentToken}`;
+  const headers = { authorization, "content-type": "application/json", "content-length": AGENTS.bytes + 1 };
+  const upload = request(`${url}/mcp`, { method: "POST", headers }).on("error", () => {});
+  onTestFinished(() => void upload.destroy());
+  upload.write("{");
+  expect((await new Promise((resolve) => upload.on("response", resolve))).statusCode).toBe(429);
+});

@@ -18,16 +18,21 @@ export function isOwnOrigin(request: Request, hosts: readonly string[] = []): bo
 export interface NodeBindings {
   readonly incoming: AsyncIterable<Uint8Array>;
   readonly outgoing: { readonly destroyed: boolean; once(event: "close", listener: () => void): unknown };
+  /** Told the body's size as it grows. It throws where there is no room for that. */
+  readonly makeRoom?: (size: number) => void;
 }
 
 /** Undefined when it is past the limit. */
 export async function readBody(request: Request, node?: NodeBindings): Promise<Buffer | undefined> {
-  if (Number(request.headers.get("content-length")) > LIMITS.frameBytes) return undefined;
+  const stated = Number(request.headers.get("content-length"));
+  if (stated > LIMITS.frameBytes) return undefined;
+  node?.makeRoom?.(stated);
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of node?.incoming ?? request.body ?? []) {
     size += chunk.length;
     if (size > LIMITS.frameBytes) return undefined;
+    node?.makeRoom?.(size);
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
