@@ -1,5 +1,6 @@
 /** Which tables a piece of SQL reads and writes, by PostgreSQL's own parser. What is not known to be harmless is not. */
 import { parse } from "libpg-query";
+import { functionsIn } from "./calls.ts";
 import { FILE_FUNCTIONS, PURE_FUNCTIONS } from "./functions.ts";
 import { insertedKeys, type Node, selectedKeys } from "./rows.ts";
 
@@ -23,13 +24,6 @@ const WRITES = ["InsertStmt", "UpdateStmt", "DeleteStmt"];
 const PLAIN_TRANSACTIONS = ["TRANS_STMT_BEGIN", "TRANS_STMT_START", "TRANS_STMT_COMMIT", "TRANS_STMT_ROLLBACK"];
 
 const tableOf = ({ schemaname = "public", relname }: Node): string => `${schemaname}.${relname}`;
-
-function noteFunction({ funcname }: Node, found: Tables): void {
-  const path: string[] = funcname.map((step: Node) => step.String.sval);
-  const name = (path[0] === "pg_catalog" ? path.slice(1) : path).join(".");
-  found.undetermined ||= !PURE_FUNCTIONS.has(name);
-  found.touchesFiles ||= FILE_FUNCTIONS.test(name);
-}
 
 function noteWrite(kind: string, statement: Node, top: Node, found: Tables): void {
   const { relation, onConflictClause, targetList = [] } = statement;
@@ -61,8 +55,7 @@ function walk(node: unknown, names: ReadonlySet<string>, top: Node, found: Table
   for (const [kind, inner] of Object.entries(rest)) {
     if (kind === "RangeVar" && (inner.schemaname || !inScope.has(inner.relname))) {
       found.reads.push({ table: tableOf(inner), keys: (column) => selectedKeys(top, inner, column) });
-    } else if (kind === "FuncCall") noteFunction(inner, found);
-    else if (WRITES.includes(kind)) noteWrite(kind, inner, top, found);
+    } else if (WRITES.includes(kind)) noteWrite(kind, inner, top, found);
     else if (kind === "TransactionStmt") found.undetermined ||= !PLAIN_TRANSACTIONS.includes(inner.kind);
     else if (kind === "CopyStmt" && inner.filename) found.touchesFiles = found.undetermined = true;
     else if (kind === "intoClause" || (/^[A-Z]\w*Stmt$/.test(kind) && kind !== "SelectStmt" && kind !== "ExplainStmt"))
@@ -76,8 +69,12 @@ export async function tablesIn(sql: string): Promise<Tables> {
   try {
     // The parser would stop at a NUL, and a driver might not.
     if (sql.includes("\0")) return { ...found, undetermined: true };
-    for (const { stmt } of (await parse(sql)).stmts ?? [])
+    for (const { stmt } of (await parse(sql)).stmts ?? []) {
+      const functions = functionsIn(stmt);
+      found.undetermined ||= !functions.every((name) => PURE_FUNCTIONS.has(name));
+      found.touchesFiles ||= functions.some((name) => FILE_FUNCTIONS.test(name));
       walk(stmt, new Set(), Object.values(stmt ?? {})[0] ?? {}, found);
+    }
     return found;
   } catch {
     return { ...found, undetermined: true };
