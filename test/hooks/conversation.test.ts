@@ -104,6 +104,15 @@ describe("code written after an untrusted read", () => {
       `pass pass ${expected}`,
     );
   });
+
+  test("a settings file that is not JSON leaves the sandbox in doubt, and blocks nothing else", async () => {
+    const hook = await inProcess({
+      ".claude/settings.json": '{ "model": "a", }',
+      ".claude/settings.local.json": JSON.stringify({ sandbox: { enabled: true, failIfUnavailable: true } }),
+    });
+    const run = () => before("Bash", "npm test");
+    expect(await verdicts(hook, run(), page(), edit(), run())).toBe("pass pass pass ask");
+  });
 });
 
 describe("prompts", () => {

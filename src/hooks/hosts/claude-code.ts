@@ -52,13 +52,23 @@ const TOOLS: Tools = {
 
 const isEmpty = (value: unknown): boolean => value === undefined || (Array.isArray(value) && value.length === 0);
 
+/** Nothing for a file that cannot be read, of which we cannot tell what the host makes. */
+function settingsIn(file: string): unknown {
+  const content = smallText(file)?.trim();
+  try {
+    return content === undefined ? undefined : JSON.parse(content || "{}");
+  } catch {
+    return undefined;
+  }
+}
+
 /** True only if no settings file leaves a way out: a listed domain or socket, an excluded command, or a retry outside. */
 function isOffline(args: Json, project: string): boolean {
   const user = join(process.env.CLAUDE_CONFIG_DIR ?? join(homedir(), ".claude"), "settings.json");
   const files = [user, join(project, ".claude", "settings.json"), join(project, ".claude", "settings.local.json")];
-  const texts = files.filter(existsSync).map((file) => smallText(file));
-  if (texts.includes(undefined)) return false;
-  const settings = texts.map((each): unknown => JSON.parse(each?.trim() || "{}")).filter(isRecord);
+  const found = files.filter(existsSync).map(settingsIn);
+  const settings = found.filter(isRecord);
+  if (settings.length < found.length) return false;
   const sandboxes = settings.map((each) => each.sandbox).filter(isRecord);
   const { enabled, failIfUnavailable } = Object.assign({}, ...sandboxes);
   const closed = ({ network = {}, excludedCommands }: Json) =>
