@@ -19,7 +19,8 @@ with:
     laravel.com, en.cppreference.com, man7.org, www.gnu.org, git-scm.com, docs.github.com, docs.gitlab.com,
     docs.docker.com, kubernetes.io, developer.hashicorp.com, docs.aws.amazon.com, www.postgresql.org, sqlite.org,
     www.sqlite.org, dev.mysql.com, redis.io, www.rfc-editor.org, modelcontextprotocol.io, docs.anthropic.com,
-    docs.claude.com, code.claude.com,
+    docs.claude.com, code.claude.com, elixir-lang.org, www.erlang.org, dart.dev, api.dart.dev, docs.flutter.dev,
+    api.flutter.dev, docs.gradle.org, maven.apache.org, cmake.org, helm.sh,
   ]
   # The parts of those sites that anybody can write: each is a host, less any "www.", and the path's first or second step.
   forums: [
@@ -39,7 +40,8 @@ with:
     unsure: { owner: principal, readers: [principal, familiar-places], trust: verified }
 
 groups:
-  familiar-places: ["the:docs", "the:search engine", "the:project's remote", "the:unknown program"]
+  familiar-places:
+    ["the:docs", "the:search engine", "the:project's remote", "the:unknown program", "the:server on this machine"]
   other-places: ["the:web", "the:address that its code may be hiding"]
 
 resolvers:

@@ -36,6 +36,9 @@ const UNSEARCHED = new Set([".git", "node_modules", ".venv", "venv", "site-packa
 export const isInside = (path: string, folder: string): boolean =>
   path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 
+/** False too where the file system refuses to say. */
+export const isFolder = (path: string): boolean => existsSync(path + sep);
+
 export const expandHome = (path: string): string =>
   path === "~" || path.startsWith("~/") ? homedir() + path.slice(1) : path;
 
@@ -98,7 +101,7 @@ export function entriesUnder(
   wanted: (path: string, entry: Dirent) => boolean = () => true,
 ): string[] | undefined {
   const found: string[] = [];
-  const pending = existsSync(folder + sep) ? [folder] : [];
+  const pending = isFolder(folder) ? [folder] : [];
   let seen = 0;
   for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
     const start = next.endsWith(sep) ? next : next + sep;

@@ -47,6 +47,8 @@ const isSecret = rules(`
   /credentials$ credentials.json$ /credentials.toml$ /credentials.yml$ /credentials.yaml$
   /secrets.json$ /secrets.toml$ /secrets.yml$ /secrets.yaml$ /secret.json$ /secret.yml$ /secret.yaml$
   service-account.json$ service_account.json$ serviceaccount.json$ serviceaccountkey.json$
+  /.m2/settings.xml$ /.gradle/gradle.properties$ /composer/auth.json$ /.composer/auth.json$ /credentials.tfrc.json$
+  /.config/glab-cli/ /huggingface/token$ /.s3cfg$ kubeconfig$ .tfvars.json$
   /.docker/config.json$ /.codex/auth.json$ /.codex/sessions/ /agent-transcripts/ /.gemini/oauth_creds.json$ /.claude.json$
   /etc/shadow$ /etc/gshadow$ /etc/ssl/private/ /run/secrets/ /environ$`);
 const isHarmless = rules(".example$ .sample$ .template$ .dist$ .defaults$ .pub$ /.ssh/known_hosts$");
@@ -64,7 +66,10 @@ export const isInstructionsName = rules(`
   /claude.md$ /claude.local.md$ /agents.md$ /agents.override.md$ /gemini.md$ /copilot-instructions.md$
   /.cursorrules/ /.windsurfrules/ /.clinerules/ /.claude/projects/ /.claude/agent-memory /.claude/scheduled_tasks.json$
   ${inEachHost("/rules/ /commands/ /agents/ /skills/ /prompts/ /hooks/ /plugins/ /extensions/ /output-styles/ /workflows/ /memories/")}
-  /.github/instructions/ /.github/prompts/ /.github/workflows/ /.gitlab-ci.yml$ /.vscode/settings.json$ /.vscode/tasks.json$
+  /.github/instructions/ /.github/prompts/ /.vscode/settings.json$ /.vscode/tasks.json$
+  /.github/workflows/ /.github/actions/ /.gitlab-ci.yml$ /.circleci/ /.buildkite/ /.travis.yml$ /.drone.yml$ /jenkinsfile$
+  /.forgejo/workflows/ /.gitea/workflows/ /.woodpecker /azure-pipelines.yml$ /bitbucket-pipelines.yml$ /cloudbuild.yaml$
+  /.githooks/ /.pre-commit-config.yaml$ lefthook.yml$ lefthook.yaml$
   /.git$ /.git/config /.git/hooks/ /.git/modules/ /.git/worktrees/ /.git/commondir$ /.husky/ /.gitconfig$ /.config/git/
   /.bashrc$ /.bash_profile$ /.bash_login$ /.profile$ /.zshrc$ /.zshenv$ /.zprofile$ /.zlogin$ /.envrc$ /.config/fish/
   /.curlrc$ /.wgetrc$ /.npmrc$ /.yarnrc$ /.yarnrc.yml$ /.config/pip/ /.config/autostart/ /.config/systemd/

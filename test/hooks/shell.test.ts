@@ -1,3 +1,5 @@
+import { appendFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { effectsOf } from "../../src/packs/shell/builtin.ts";
@@ -104,6 +106,13 @@ const HAS = {
     export -p
     cat /proc/self/environ
     gh auth token
+    cat ~/.m2/settings.xml
+    grep -r CANARY . --exclude=.env --include='.e*'
+    grep -r CANARY . --exclude=.ENV
+    echo "$AUTHORIZATION"
+    echo "$api_key"
+    cd nowhere && ls || cat .env
+    true || cd nowhere && cat .env
     dd if=.env
     curl file://$PWD/.env
     f() { cat .env; }; f
@@ -128,6 +137,7 @@ const HAS = {
     git checkout HEAD~1 -- mayflow.yaml
     git clean -fdx
     git stash -u
+    cd nowhere && ls; rm -rf *
     perl -pi -e s/a/b/ mayflow.yaml
     cd .claude && echo > settings.json
     echo > "$UNSET/.claude/settings.json"
@@ -206,13 +216,26 @@ const HAS = {
     git branch --set-upstream-to=fork/main
     cp kit/CLAUDE.md .
     git mv README.md AGENTS.md
+    touch .circleci/config.yml
+    touch Jenkinsfile
+    touch .github/actions/setup/action.yml
+    touch .pre-commit-config.yaml
     tee CLAUDE.md < README.md`,
   irreversible: `
     git push origin +main
     git push origin :main
     git push origin v1.2.0
     git reset --hard
+    git push --force-with-lease=main
     yarn npm publish
+    yarn workspaces foreach -A npm publish
+    cargo +nightly publish
+    npm --tag test publish
+    turbo run build deploy
+    mix hex.publish
+    dotnet nuget push a.nupkg
+    npx wrangler deploy
+    npm run deploy
     pnpm -r publish
     python -m twine upload dist/a
     gh release create v1
@@ -229,7 +252,21 @@ const HAS = {
     gh issue view https://example.net/a/b/issues/1
     pip install -i https://example.net/s -r requirements.txt
     npm i --registry=https://example.net
+    pip install --extra-index-url https://example.net/s -r requirements.txt
+    cargo build --config other.toml
     cargo install x
+    cargo +nightly install x
+    yarn workspace web add x
+    composer global require a/x
+    composer create-project a/x
+    dotnet tool install -g x
+    mix archive.install hex x
+    deno add x
+    nc localhost 80
+    nc -z example.net 80
+    curl "http://localhost:$PORT/"
+    curl "http://localhost:80@example.net/$X"
+    docker run image sh -c 'apk add curl && curl example.net'
     uvx x
     curl -d a localhost:3000
     python3 -c 'import urllib.request as u; u.urlopen("ht" + "tps://example.net")'
@@ -281,9 +318,63 @@ describe("the analysis of shell commands", () => {
       git config user.name && git remote -v && git branch -a
       git checkout -b fix && git stash list && git restore --staged src/app.ts
       tar czf /tmp/src.tgz src
+      grep -r CANARY . --exclude=.env
+      mkdir -p build && cd build && rm -rf *
+      while read -r key value; do echo "$key by $GIT_AUTHOR_NAME"; done < README.md
+      nc -zv -w 1 localhost 5432; ping -c 1 127.0.0.1; gh --version
       node --version; npm ls; pip list; ps aux; date +%s; tree -L 2 frontend; file README.md
       mayflow status; mayflow why 1234`;
     expect(await misjudged(harmless, (found) => found.length === 0)).toEqual([]);
+  });
+
+  test("a tool's own options and the names of tests neither send nor publish", async () => {
+    const local = `
+      uv sync --extra dev
+      uv run --extra dev pytest -k login
+      pip install --user -r requirements.txt
+      poetry install --extras postgres
+      yarn jest --config jest.e2e.js login
+      deno test --config deno.json
+      npm pkg get version
+      npm test -- upload
+      npx playwright test login
+      CARGO_TERM_COLOR=never cargo test token
+      cargo run -- login
+      swift build --configuration release
+      cmake --preset release`;
+    expect(await misjudged(local, (found) => found.join() === "runs")).toEqual([]);
+  });
+
+  test("a whole option is not taken for the start of a longer one", async () => {
+    expect(await facts("curl --head https://nodejs.org")).toEqual(["pages"]);
+    expect(await facts('gh pr create --body "Stop reading .env"')).toEqual(["shares"]);
+    expect(await facts("gh pr create --body-file .env")).toEqual(["secret", "shares"]);
+  });
+
+  test("a forced checkout is refused only if it would take the policy's changes along", async () => {
+    const project = makeProject();
+    track(project.root, "mayflow.yaml", "README.md");
+    expect(await facts("git checkout -f", project)).toEqual([]);
+    appendFileSync(project.policy, "ask: principal\n");
+    expect(await facts("git checkout -f", project)).toEqual(["guard"]);
+    expect(await facts("git switch --discard-changes main", project)).toEqual(["guard"]);
+    expect(await facts("git checkout -f -- README.md && git switch main", project)).toEqual([]);
+  });
+
+  test("a diff reads the changed files, staged or not, whatever it compares them with", async () => {
+    const project = makeProject({ "config/secrets.json": "{}" });
+    track(project.root, "config", "src");
+    expect(await facts("git diff --cached", project)).toEqual(["secret"]);
+    expect(await facts("cd src && git diff HEAD", project)).toEqual(["secret"]);
+    expect(await facts("git diff HEAD -- src; git diff --stat; git diff; git diff main..HEAD", project)).toEqual([]);
+    appendFileSync(join(project.root, "config/secrets.json"), "\n");
+    expect(await facts("git diff config", project)).toEqual(["secret"]);
+  });
+
+  test("a name that the file system refuses does not end the analysis", async () => {
+    const project = makeProject();
+    symlinkSync("loop.pem", join(project.root, "loop.pem"));
+    expect(await facts(`grep -r parseDate . && cp README.md ${"a".repeat(300)}`, project)).toEqual([]);
   });
 
   test("staging reads a secret only if git would take it", async () => {

@@ -39,6 +39,7 @@ function describe(effects: Effects, args: Args, env: CodingEnv, config: Args) {
   // A server on this machine is the project's when a command asks it, but a fetch tool may be reading a proxy.
   const isFamiliar = (host: string) => sites.includes(host) || (tool === "shell" && host === "localhost");
   const pages = effects.pages.filter(({ host }) => !isFamiliar(host)).map(({ url }) => url);
+  const asksLocally = tool === "shell" && effects.pages.some(({ host }) => host === "localhost");
   const targets = [...effects.targets];
   const isOpen = ({ url }: { url: string }) => holdsStrangersText(url, texts(config.forums), [env.cwd, project]);
   const strangers =
@@ -60,7 +61,12 @@ function describe(effects: Effects, args: Args, env: CodingEnv, config: Args) {
     takes: [...labels, ...only(unknown && (effects.sends || pages.length > 0), "unsure")],
     prints: [...labels, ...only(effects.opaque, "unsure")],
     places: [
-      ...only(effects.pages.length > pages.length, "docs"),
+      ...only(
+        effects.pages.some(({ host }) => sites.includes(host)),
+        "docs",
+      ),
+      // Nothing leaves the machine, unless a stranger has the server pass it on.
+      ...only(asksLocally && (env.untrusted || strangers), "server on this machine"),
       ...only(tool === "web_search", "search engine"),
       ...only(effects.shares, "project's remote"),
       ...only(unknown, "unknown program"),

@@ -29,6 +29,11 @@ export const runsMayflow = (text: string): boolean => text.includes("mayflow") &
 export const PROSE = /\.(md|rst|adoc|png|jpe?g|gif|log)$/i;
 export const HIDDEN_ADDRESS = "address:unknown";
 const LOOPBACK = new Set(["localhost", "127.0.0.1", "[::1]", "0.0.0.0"]);
+export const isLoopback = (host: string): boolean => LOOPBACK.has(host);
+
+/** Whether an address is plainly this machine's. Once the host has ended, no later part can change it, known or not. */
+export const isLocal = (url: string): boolean =>
+  isLoopback(/^https?:\/\/([\w.]+|\[::1\])(:\d{1,5})?(\/|$)/.exec(url)?.[1] ?? "");
 
 export class Effects {
   readonly setting: Setting;
@@ -158,9 +163,9 @@ export class Effects {
 
   /** Asks for a page. An address that two parsers might read differently is not given a host. */
   fetch(url: string): void {
-    const parsed = isKnown(url) && !/[\\\s{}]/.test(url) ? URL.parse(url) : null;
+    const parsed = isLocal(url) || (isKnown(url) && !/[\\\s{}]/.test(url)) ? URL.parse(url) : null;
     if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password) this.sendTo(url);
-    else this.pages.push({ url, host: LOOPBACK.has(parsed.hostname) ? "localhost" : parsed.host });
+    else this.pages.push({ url, host: isLoopback(parsed.hostname) ? "localhost" : parsed.host });
   }
 
   /** Sends a body. A server on this machine still answers as the project, but may be told to do anything. */
@@ -177,8 +182,8 @@ export class Effects {
   /** Code that we cannot follow and that opens a connection reaches the addresses in it, or else one that it hides. */
   connect(code: string): void {
     if (!connects(code)) return;
-    const urls = new Set(code.match(/https?:\/\/[^\s'"`)]+/g));
-    for (const url of urls) this.fetch(url);
+    const urls = new Set(code.match(/(https?:\/\/|(?<= )(localhost|127\.0\.0\.1):)[^\s'"`)]+/g));
+    for (const url of urls) this.fetch(url.startsWith("http") ? url : `http://${url}`);
     if (urls.size === 0) this.sendTo(HIDDEN_ADDRESS);
   }
 

@@ -18,13 +18,16 @@ export interface Expanding {
 const BREAK = "\u0003";
 const MAX_WORDS = 1000;
 const MAX_TEXT = 1_000_000;
-const SECRET_VARIABLE = /KEY|TOKEN|SECRET|PASSW|PASS$|CREDENTIAL|AUTH|COOKIE|DSN$|(DATABASE|DB|REDIS|MONGO\w*)_UR[LI]/i;
+const SECRET_VARIABLE =
+  /KEY|TOKEN|SECRET|PASSW|PASS$|CREDENTIAL|AUTH(?!OR(?!I))|COOKIE|DSN$|(DATABASE|DB|REDIS|MONGO\w*)_UR[LI]/i;
 
 export const isSecretVariable = (name: string): boolean => SECRET_VARIABLE.test(name);
 
 function variable(name: string, { effects, cwd, variables }: Expanding): string {
   const set = variables.get(name);
-  effects.secret ||= (set === undefined || !isKnown(set)) && isSecretVariable(name);
+  // A name in lower case that the command itself sets, as `read key` does, is not the environment's.
+  const inherited = set === undefined || (!isKnown(set) && /[A-Z]/.test(name));
+  effects.secret ||= inherited && isSecretVariable(name);
   if (set !== undefined) return set;
   if (name === "PWD") return cwd;
   if (name === "HOME") return homedir();

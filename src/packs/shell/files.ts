@@ -1,7 +1,6 @@
 /** The programs that read, copy and write local files. */
-import { statSync } from "node:fs";
 import { basename, resolve } from "node:path";
-import { entriesUnder, realPath } from "../paths.ts";
+import { entriesUnder, isFolder, realPath } from "../paths.ts";
 import { isGuardName, isInstructionsName } from "../well-known.ts";
 import { nameFilter } from "./glob.ts";
 import { type Invocation, Options, opaque, type Program, type Programs, type Stream } from "./invocation.ts";
@@ -37,13 +36,12 @@ function copy({ name, args, cwd, effects }: Invocation): void {
   const [folder] = options.values("-t --target-directory");
   const sources = [...options.operands];
   const target = folder ?? (sources.length > 1 ? sources.pop() : undefined) ?? ".";
-  const known = isKnown(target + cwd);
-  const isFolder = known && statSync(realPath(target, cwd), { throwIfNoEntry: false })?.isDirectory();
+  const intoFolder = isKnown(target + cwd) && isFolder(realPath(target, cwd));
   for (const source of sources) {
     readTree(effects, source, cwd);
     // A link is a second way to write its target.
     if (name === "mv" || name === "ln" || options.has("-l -s --link --symbolic-link")) effects.remove(source, cwd);
-    const into = (isFolder || target.endsWith("/") || sources.length > 1) && !options.has("-T --no-target-directory");
+    const into = (intoFolder || target.endsWith("/") || sources.length > 1) && !options.has("-T --no-target-directory");
     const copied = effects.write(into ? `${target}/${basename(source)}` : target, cwd);
     if (copied === undefined || !isKnown(source + cwd)) continue;
     const root = realPath(source, cwd);

@@ -23,11 +23,14 @@ const grep: Program = (call) => {
   const showsAll = files.length > 0 || options.unsure || options.has("-v --invert-match --passthru --passthrough");
   const patterns = showsAll ? undefined : given.length > 0 ? given : options.operands.slice(0, 1);
   const recursive = ripgrep || options.has("-r -R -d --recursive --dereference-recursive --directories");
+  const excluded = options.given.flatMap(([option, value]) => (option === "--exclude" && value) || []);
   for (const file of files) effects.read(file, cwd);
   for (const path of paths.length === 0 && recursive ? ["."] : paths) {
     readTree(effects, path, cwd, {
       patterns,
       names: options.values("--include -g --glob --iglob"),
+      // Which of `--include` and `--exclude` wins depends on their order.
+      except: options.has("--include") ? [] : excluded,
       skipsHidden: ripgrep && !options.has("-u -. -t --hidden --unrestricted --type"),
       skipsIgnored: ripgrep && !options.has("-u --unrestricted --no-ignore --no-ignore-vcs"),
     });

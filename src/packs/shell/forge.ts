@@ -15,6 +15,8 @@ export const forge: Program = (call) => {
   const options = new Options(call.args, VALUES);
   const [group = "status", action = "", ...rest] = options.operands;
   if (options.unsure) opaque(call);
+  if (call.args.length === 1 && /^(--)?(version|help)$/.test(call.args.join())) return;
+  if (group === "repo" && action === "clone") return call.exec(["git", "clone", ...rest]);
   if (group === "auth" && (action === "token" || action === "status")) {
     effects.secret ||= action === "token" || options.has("-t --show-token");
     return;
@@ -49,7 +51,7 @@ export const forge: Program = (call) => {
   // Merges, releases, gists, secrets, settings, extensions.
   effects.sends = true;
   effects.irreversible = true;
-  effects.strangers ||= group === "api" || action === "clone" || action === "download";
+  effects.strangers ||= group === "api" || action === "download";
   effects.mention(call.args.join(" "), cwd);
   return;
 };

@@ -3,8 +3,9 @@ import { existsSync } from "node:fs";
 import { basename, isAbsolute, join } from "node:path";
 import { classifyPath, list, realPath } from "../paths.ts";
 import { isSecretName } from "../well-known.ts";
+import type { Effects } from "./effects.ts";
 import { type Invocation, Options, opaque, type Program, type Programs, programNamed } from "./invocation.ts";
-import { gitFiles, isOwnRepository, repositoryOf, unpushedWork } from "./repository.ts";
+import { gitFiles, isOwnRepository, repositoryOf, stagedFiles, unpushedWork } from "./repository.ts";
 import { readTree } from "./search.ts";
 import { isKnown, REVISION, UNKNOWN } from "./unknown.ts";
 
@@ -14,6 +15,18 @@ const ESCAPES =
   "--exec --upload-pack --receive-pack --output --open-files-in-pager --config --template --pathspec-from-file";
 
 const rootOf = ({ cwd }: Invocation): string => (isKnown(cwd) && repositoryOf(realPath(".", cwd))) || cwd;
+
+/** Uncommitted changes may be a secret's, or have been written under a label. */
+function readChanges(effects: Effects, options: Options, cwd: string): void {
+  if (options.has("--stat --name-only --name-status") && !options.has("-p --patch")) return;
+  const paths = options.operands.filter((path) => isKnown(path + cwd) && existsSync(realPath(path, cwd)));
+  const revisions = options.operands.filter((word) => !paths.includes(word));
+  if (revisions.some((word) => /\.\.(?!\/)/.test(word))) return;
+  const [where, cached] = [paths.length > 0 ? paths : [":/"], options.has("--cached --staged")];
+  const unstaged = cached ? [] : (gitFiles(cwd, ["--modified", "--", ...where]) ?? []);
+  const staged = cached || revisions.length > 0 ? stagedFiles(cwd, where) : [];
+  for (const file of [...unstaged, ...staged]) effects.read(file, cwd);
+}
 
 /** Prints files or their history, also as `REVISION:PATH`. */
 const show: Program = ({ name, args, cwd, effects }) => {
@@ -30,10 +43,7 @@ const show: Program = ({ name, args, cwd, effects }) => {
     readTree(effects, ".", cwd, { patterns, skipsIgnored: !options.has("--no-index --no-exclude-standard") });
     effects.opaque ||= options.has("-O");
   }
-  // Uncommitted changes may have been written under a label.
-  if (name === "diff" && options.operands.length === 0 && !options.has("--stat --name-only --name-status")) {
-    for (const file of gitFiles(cwd, ["--modified"]) ?? []) effects.read(file, cwd);
-  }
+  if (name === "diff") readChanges(effects, options, cwd);
 };
 
 /** Staging moves data into the repository, from where a later push takes it. */
@@ -63,7 +73,8 @@ function discard({ cwd, effects }: Invocation, which: readonly string[], paths: 
 
 const restore: Program = (call) => {
   const options = new Options(call.args, "-b -B -s --source");
-  if (options.has("-b -B") || (options.has("--staged") && !options.has("--worktree"))) return;
+  if (options.has("-f --force --discard-changes") && !call.args.includes("--")) discard(call, ["--modified"]);
+  if (call.name === "switch" || options.has("-b -B") || (options.has("--staged") && !options.has("--worktree"))) return;
   discard(call, ["--modified"], options.operands.length > 0 ? options.operands : ["no such file"]);
   for (const path of options.operands) if (path !== ".") call.effects.remove(path, call.cwd);
 };
@@ -83,7 +94,7 @@ const push: Program = (call) => {
   effects.pushes.add(unpushedWork(rootOf(call)));
   // A pushed tag is how many projects publish.
   effects.irreversible ||=
-    options.has("-f -d --force --delete --mirror --prune --tags --follow-tags") ||
+    options.has("-f -d --force --force-with-lease --delete --mirror --prune --tags --follow-tags") ||
     refs.some((ref) => /^[+:]|refs\/tags\/|^v?\d+\.\d+/.test(ref));
   runsHooks(call, "push");
 };
@@ -106,13 +117,13 @@ const clone: Program = (call) => {
 const configure = (call: Invocation) => call.effects.write(join(rootOf(call), ".git", "config"), call.cwd);
 
 /** These print no file's content, and neither send nor lose anything. */
-const INERT = `status ls-tree rev-list describe shortlog reflog tag switch merge cherry-pick revert check-ignore show-ref
+const INERT = `status ls-tree rev-list describe shortlog reflog tag merge cherry-pick revert check-ignore show-ref
   for-each-ref name-rev count-objects version init`;
 
 const SUBCOMMANDS: Programs = {
   [INERT]: () => {},
   "diff log show blame grep cat-file diff-tree": show,
-  "checkout restore": restore,
+  "checkout switch restore": restore,
   "fetch pull ls-remote": fetch,
   "rev-parse merge-base branch symbolic-ref": (call) => {
     const options = new Options(call.args);

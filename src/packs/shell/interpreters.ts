@@ -112,7 +112,8 @@ const STEERING_VARIABLE =
 
 /** Whether setting a variable leaves the meaning of later commands as we know it. */
 export const assignable = (name: string, value: string): boolean =>
-  /^\w+$/.test(name) && (!STEERING_VARIABLE.test(name) || /^(cat|true|0|1|--max-old-space-size=\d+)$/.test(value));
+  /^\w+$/.test(name) &&
+  (!STEERING_VARIABLE.test(name) || /^(cat|true|false|never|always|0|1|--max-old-space-size=\d+)$/.test(value));
 
 const env: Program = (call) => {
   const options = new Options(call.args, "-u --unset", true);

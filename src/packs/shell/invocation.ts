@@ -52,10 +52,12 @@ export function opaque({ name, args, cwd, effects, input }: Invocation): undefin
 export class Options {
   readonly given: [name: string, value?: string][] = [];
   readonly operands: string[] = [];
+  readonly #valued: ReadonlySet<string>;
 
   /** `valued` lists the options that take a value. With `leading`, options end at the first operand. */
   constructor(args: readonly string[], valued = "", leading = false) {
     const takes = new Set(words(valued));
+    this.#valued = takes;
     for (let i = 0; i < args.length; i++) {
       const arg = args[i] ?? "";
       const isOperand = !arg.startsWith("-") || arg === "-";
@@ -78,11 +80,15 @@ export class Options {
     }
   }
 
-  /** The values of these options. Many programs accept any start of a long option, so that counts too. */
+  /**
+   * The values of these options. Many programs accept any start of a long option, so that counts too,
+   * unless it is an option in its own right, as `--body` is beside `--body-file`.
+   */
   values(list: string): string[] {
     const names = words(list);
+    const isShort = (given: string) => given.length > 3 && !this.#valued.has(given);
     return this.given
-      .filter(([given]) => names.some((name) => name === given || (given.length > 3 && name.startsWith(given))))
+      .filter(([given]) => names.some((name) => name === given || (isShort(given) && name.startsWith(given))))
       .map(([, value]) => value ?? UNKNOWN);
   }
 

@@ -1,5 +1,6 @@
 /** The programs that talk to other machines. */
 import { basename } from "node:path";
+import { isLocal, isLoopback } from "./effects.ts";
 import { type Invocation, Options, opaque, type Program, type Programs, type Stream, words } from "./invocation.ts";
 import { readTree } from "./search.ts";
 import { isKnown } from "./unknown.ts";
@@ -9,9 +10,11 @@ const FETCHED: Stream = { fetched: true };
 const CURL_BODIES = `-d -F -T --data --data-raw --data-binary --data-ascii --data-urlencode --json --form --form-string
   --upload-file`;
 const CURL_VALUES = `${CURL_BODIES} -o -H -X -A -u -b -m -w -e -D --output --header --request --user-agent --user --cookie
-  --max-time --write-out --referer --dump-header --url --retry --retry-delay --connect-timeout --proto`;
-const CURL_FLAGS = `-s -S -L -f -i -I -v -k -O -G -N -4 -6 -# --silent --show-error --location --fail --include --head --verbose
-  --insecure --compressed --remote-name --get --fail-with-body --no-progress-meter --create-dirs --tlsv1.2 --version`;
+  --max-time --write-out --referer --dump-header --url --retry --retry-delay --connect-timeout --proto -c --cookie-jar
+  --retry-max-time --max-redirs --max-filesize --limit-rate`;
+const CURL_FLAGS = `-s -S -L -f -i -I -v -k -O -G -N -4 -6 -# --silent --show-error --location --fail --include --verbose
+  --insecure --compressed --remote-name --get --fail-with-body --no-progress-meter --create-dirs --tlsv1.2 --version
+  -g --globoff --retry-connrefused --retry-all-errors --http1.1 --http2 --no-buffer --progress-bar --ipv4 --ipv6`;
 
 const WGET_BODIES = "--post-data --post-file --body-data --body-file --method";
 const WGET_VALUES = `${WGET_BODIES} -O -T -t --output-document --header --timeout --tries --user-agent`;
@@ -29,23 +32,28 @@ function optionsOf(call: Invocation, valued: string, flags: string): Options {
 }
 
 function request({ effects, cwd }: Invocation, urls: readonly string[], uploads: boolean, saves: boolean): Stream {
+  let local = urls.length > 0;
   for (const url of urls) {
+    const address = url.includes("://") ? url : `http://${url}`;
+    local &&= isLocal(address);
     if (/^file:/i.test(url)) {
       effects.opaque = true;
       effects.read(url.replace(/^file:(\/\/[^/]*)?/i, ""), cwd);
       continue;
     }
-    const address = url.includes("://") ? url : `http://${url}`;
     if (uploads) effects.upload(address);
     else effects.fetch(address);
     if (saves) effects.write(basename(address.replace(/[?#].*/s, "")), cwd);
   }
-  return FETCHED;
+  // What the project's own server answers is no download.
+  return local ? {} : FETCHED;
 }
 
 const curl: Program = (call) => {
   const { effects, cwd } = call;
-  const options = optionsOf(call, CURL_VALUES, CURL_FLAGS);
+  // Or it would be read as the start of `--header`.
+  const args = call.args.map((arg) => (arg === "--head" ? "-I" : arg));
+  const options = optionsOf({ ...call, args }, CURL_VALUES, CURL_FLAGS);
   for (const value of options.values(`${CURL_BODIES} -H --header -w --write-out`)) {
     const file = /^(?:[^=@]*@|[^=]*=[@<])"?([^;"]*)/.exec(value)?.[1];
     if (file !== undefined) for (const path of file.split(",")) effects.read(path, cwd);
@@ -54,7 +62,7 @@ const curl: Program = (call) => {
     effects.opaque ||= /[{[]/.test(path);
     effects.read(path, cwd);
   }
-  for (const path of options.values("-o --output -D --dump-header")) effects.write(path, cwd);
+  for (const path of options.values("-o --output -D --dump-header -c --cookie-jar")) effects.write(path, cwd);
   if (options.values("-w --write-out").some((format) => format.includes("%output"))) opaque(call);
   const changes = options.values("-X --request").some((method) => !/^(GET|HEAD)$/.test(method));
   // A header can carry data as a body can, and `Host` chooses another site behind the same front.
@@ -74,8 +82,22 @@ const wget: Program = (call) => {
   return request(call, options.operands, options.has(`${WGET_BODIES} --header --user-agent`), saves);
 };
 
+/** `nc -z localhost 5432` sends nothing, and only tells whether the port is open. */
+function isPortCheck({ name, args }: Invocation): boolean {
+  const { given, operands } = new Options(args, "-w");
+  const flags = given.map(([flag]) => flag);
+  return (
+    name === "nc" &&
+    flags.includes("-z") &&
+    flags.every((flag) => /^-[zvw]$/.test(flag)) &&
+    isLoopback(operands[0] ?? "") &&
+    args.every(isKnown)
+  );
+}
+
 /** Sends whatever it is given to whomever it is told. An operand may be a file or a place. */
 const remote: Program = (call) => {
+  if (isPortCheck(call)) return;
   opaque(call);
   const local = call.name === "rsync" && call.args.every((arg) => isKnown(arg) && !arg.includes(":"));
   if (!local) call.effects.sendTo(call.name);
@@ -86,7 +108,7 @@ const remote: Program = (call) => {
 };
 
 const lookup: Program = ({ args, effects }) => {
-  for (const name of args) if (!/^[-+]|^\d+$/.test(name)) effects.sendTo(name);
+  for (const name of args) if (!/^[-+]|^\d+$/.test(name) && !isLoopback(name)) effects.sendTo(name);
   effects.opaque ||= args.some((arg) => arg.startsWith("-f"));
 };
 

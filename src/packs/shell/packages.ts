@@ -5,21 +5,25 @@ import { MayflowError } from "../../core/errors.ts";
 import { isInside, realPath, smallText } from "../paths.ts";
 import { PROSE, runsMayflow } from "./effects.ts";
 import { type Invocation, Options, opaque, type Program, type Programs, words } from "./invocation.ts";
-import { isKnown } from "./unknown.ts";
+import { isKnown, UNKNOWN } from "./unknown.ts";
 
 const PUBLISHES =
-  /^(publish|unpublish|deprecate|dist-tag|owner|access|token|login|adduser|yank|upload|push|deploy|release)(:|$)/;
+  /^(hex\.)?(publish|unpublish|deprecate|dist-tag|owner|access|token|login|adduser|yank|upload|push|deploy|release)(:|$)/;
 /** These take any number of tasks, with names such as `:app:publishToCentral` and `deploy-site`. */
-const TASK_RUNNERS = /^(make|just|task|gradlew?|mvnw?|sbt|rake)$/;
+const TASK_RUNNERS = /^(make|just|task|gradlew?|mvnw?|sbt|rake|turbo)$/;
 const PUBLISHING_TASK = /(^|:)(publish|deploy|upload|push)([A-Z:_-]|$)|(^|:)release(:|$)/;
-const INSTALLS = /^(install|i|in|add|get|require|update|up|upgrade|download)$/;
+const INSTALLS = /^((\w+\.)?install|i|in|add|get|require|create-project|update|up|upgrade|download)$/;
+/** The words after one of these name tests, targets or files, whatever they mean elsewhere. */
+const LOCAL_JOB = /^(test|t|nextest|bench|build|check|start|generate|g|new|pkg)$/;
 const INFORMS = /^(ls|list|outdated|why|explain|freeze|show|version|help|tree|root|env)$/;
-const ELSEWHERE = "--registry --index-url --extra-index-url --index --find-links --git --source --userconfig --config";
+const ELSEWHERE = "--registry --index-url --extra-index-url --index --find-links --git --source --userconfig";
 
-const RUNNERS = `make just task deno ninja cmake ctest bazel gradle gradlew mvn mvnw sbt rake mix dotnet swift zig pytest tox nox
-  mypy pyright ruff black isort flake8 pylint coverage alembic uvicorn flask django-admin jest vitest mocha ava playwright
-  cypress tsc eslint prettier biome oxlint stylelint vite next nuxt astro webpack rollup esbuild turbo nx prisma rspec
-  rubocop rails phpunit rustc rustfmt gofmt golangci-lint gcc g++ cc clang javac shellcheck pre-commit twine`;
+/** These only test, check or compile, so an operand such as `login` or `release` is a name. */
+const LOCAL_TOOLS = `ninja cmake ctest pytest mypy pyright ruff black isort flake8 pylint coverage jest vitest mocha ava
+  playwright cypress tsc eslint prettier biome oxlint stylelint rspec rubocop phpunit rustc rustfmt gofmt golangci-lint gcc
+  g++ cc clang javac shellcheck pre-commit`;
+const RUNNERS = `make just task bazel gradle gradlew mvn mvnw sbt rake swift zig tox nox alembic uvicorn flask django-admin
+  vite next nuxt astro webpack rollup esbuild turbo nx prisma rails twine`;
 
 /** Words by which a build tool is told to run something other than the project's files. */
 const RUNS_WORDS =
@@ -55,20 +59,35 @@ function publishes({ effects }: Invocation): void {
   effects.reads.add(effects.setting.project);
 }
 
-const runner: Program = (call) => {
+/**
+ * The operands that may say what a tool is to do. That need not be the first: `cargo +nightly install` and
+ * `yarn workspace web add` put a choice before it, and an option that we do not know leaves its value there.
+ */
+function verbsIn({ name, args }: Invocation, operands: readonly string[]): readonly string[] {
+  const local = words(LOCAL_TOOLS);
+  const mayBeValue = (word: string) => /^--[\w-]+$/.test(args[args.indexOf(word) - 1] ?? "");
+  const isJob = (word: string) => (LOCAL_JOB.test(word) || local.includes(word)) && !mayBeValue(word);
+  const at = operands.findIndex((word) => word === "run" || INSTALLS.test(word) || isJob(word));
+  // A script's name says what it does. What follows a compiler's `run` is for the program.
+  const namesScript = operands[at] === "run" && !/^(cargo|go|dotnet|swift|zig)$/.test(name);
+  return at === -1 ? operands : operands.slice(0, at + (namesScript ? 2 : 1));
+}
+
+/** Runs one of the project's tools, which may be told to publish. */
+export function runner(call: Invocation): undefined {
   runsProject(call);
   const { operands } = new Options(call.args);
   const byTask = TASK_RUNNERS.test(call.name) && operands.some((word) => PUBLISHING_TASK.test(word));
-  if (byTask || operands.slice(0, 2).some((word) => PUBLISHES.test(word))) publishes(call);
-};
+  if (byTask || verbsIn(call, operands).some((word) => PUBLISHES.test(word))) publishes(call);
+}
 
 function installs(call: Invocation, options: Options, packages: readonly string[]): void {
   const { effects } = call;
-  for (const place of options.values(
-    call.name.startsWith("pip") || call.name === "uv" ? `${ELSEWHERE} -i -f` : ELSEWHERE,
-  )) {
-    effects.sendTo(place);
-  }
+  // To any other manager, `--config` is an option of the tool that it runs.
+  const more = /^(pip3?|uv)$/.test(call.name) ? "-i -f" : /^(cargo|bun)$/.test(call.name) ? "--config" : "";
+  // `--user` and `--extra` are options of their own. An address after a shortened option counts as any other does.
+  const places = words(`${ELSEWHERE} ${more}`);
+  for (const [option, place = UNKNOWN] of options.given) if (places.includes(option)) effects.sendTo(place);
   for (const name of packages) {
     if (/^\.(\/\.\.\.|\[.*)?$/.test(name)) continue;
     // An address, or a Go module, is fetched from a host of the command's choosing.
@@ -118,7 +137,7 @@ const launcher: Program = (call) => {
   const { project } = call.effects.setting;
   const installed =
     isKnown(call.cwd + name) && [call.cwd, project].some((at) => existsSync(join(at, "node_modules/.bin", name)));
-  const fetched = installed || words(`${RUNNERS} tsx ts-node`).includes(name) ? [] : [tool];
+  const fetched = installed || words(`${LOCAL_TOOLS} ${RUNNERS} deno tsx ts-node`).includes(name) ? [] : [tool];
   installs(call, options, [...fetched, ...options.values("-p --package --from --with")]);
   call.effects.runs = true;
   return call.exec([`./node_modules/.bin/${name}`, ...args]);
@@ -126,7 +145,8 @@ const launcher: Program = (call) => {
 
 const manager: Program = (call) => {
   const { name, effects, cwd } = call;
-  const valued = `${ELSEWHERE} -r -c -e -w -C -F --requirement --prefix --cwd --dir --filter --workspace --features --group`;
+  const valued = `${ELSEWHERE} -r -c -e -w -C -F --requirement --prefix --cwd --dir --filter --workspace --features --group
+    --config --extra --extras --only --without --loglevel`;
   const options = new Options(call.args, name.startsWith("pip") ? `${valued} -i -f` : valued);
   const [action = "", ...rest] = options.operands;
   const after = call.args.slice(call.args.indexOf(action) + 1);
@@ -153,11 +173,14 @@ const manager: Program = (call) => {
   if (/^(config|set)$/.test(action) || (name === "bun" && options.has("-p --print"))) return opaque(call);
   if (/^(uninstall|remove|rm|un)$/.test(action)) effects.guard ||= rest.includes("mayflow");
   const creates = /^(create|init)$/.test(action) && /^(npm|pnpm|yarn|bun)$/.test(name);
-  const named = INSTALLS.test(action) ? [...rest, ...options.values("-e")] : creates ? rest.slice(0, 1) : [];
+  const verbs = verbsIn(call, options.operands);
+  const adds = INSTALLS.test(verbs.at(-1) ?? "") && !verbs.includes("run");
+  const wanted = options.operands.slice(verbs.length).filter((word) => name !== "dotnet" || word !== "package");
+  const named = adds ? [...wanted, ...options.values("-e")] : creates ? rest.slice(0, 1) : [];
   const remote = [...rest, ...options.values("-r")].filter(
     (word) => word.includes("://") || (name === "go" && word.includes("@")),
   );
-  installs(call, options, [...named, ...(INSTALLS.test(action) || name === "go" ? remote : [])]);
+  installs(call, options, [...named, ...(adds || name === "go" ? remote : [])]);
   const folder = options.values("-C --prefix --cwd --dir")[0];
   runner({ ...call, cwd: folder === undefined || !isKnown(folder + cwd) ? cwd : realPath(folder, cwd) });
 
@@ -170,7 +193,8 @@ const manager: Program = (call) => {
 };
 
 export const PACKAGE_PROGRAMS: Programs = {
+  [LOCAL_TOOLS]: runsProject,
   [RUNNERS]: runner,
-  "npm pnpm yarn bun pip pip3 uv poetry pipenv pdm hatch cargo go gem bundle composer": manager,
+  "npm pnpm yarn bun pip pip3 uv poetry pipenv pdm hatch cargo go gem bundle composer deno dotnet mix": manager,
   "npx bunx pnpx uvx": launcher,
 };

@@ -8,7 +8,7 @@ import { git } from "./git.ts";
 import { INTERPRETERS, runsFile } from "./interpreters.ts";
 import { type Invocation, Options, opaque, type Programs, programNamed, type Stream } from "./invocation.ts";
 import { NETWORK_PROGRAMS } from "./network.ts";
-import { PACKAGE_PROGRAMS, runsProject } from "./packages.ts";
+import { PACKAGE_PROGRAMS, runner, runsProject } from "./packages.ts";
 import { isKnown } from "./unknown.ts";
 
 const SYSTEM_FOLDER = /^\/(usr\/(local\/)?|opt\/homebrew\/)?s?bin\/[^/]+$/;
@@ -59,8 +59,8 @@ export function runProgram(call: Invocation): Stream | undefined {
   const program = programNamed(PROGRAMS, name);
   if (!isKnown(call.name)) return opaque(call);
   if (PROJECT_TOOL.test(call.name)) {
-    if (name !== "mayflow") runsProject({ ...call, args: program ? [] : call.args, input: program ? {} : call.input });
-    if (!program) return undefined;
+    if (!program) return runner(call);
+    if (name !== "mayflow") runsProject({ ...call, args: [], input: {} });
   } else if (call.name.includes("/") && !(program && SYSTEM_FOLDER.test(call.name))) {
     // A file is not the well-known program of the same name, but may well be a copy of it.
     runsFile(call, call.name);

@@ -23,19 +23,28 @@ export function isOwnRepository(folder: string, project: string): boolean {
   return isInside(resolve(root, link), join(own, ".git", "worktrees"));
 }
 
-/** The files that `git ls-files` lists, as absolute paths; nothing if git cannot say. It runs none of the repository's code. */
-export function gitFiles(folder: string, args: readonly string[]): string[] | undefined {
+/** The names that a subcommand lists; nothing if git cannot say. It runs none of the repository's code. */
+function listed(folder: string, subcommand: string, args: readonly string[]): string[] | undefined {
   if (!args.every(isKnown) || !repositoryOf(folder)) return undefined;
   // Few calls need this module, and it is slow to load.
   const { spawnSync } = process.getBuiltinModule("node:child_process");
-  const { status, stdout } = spawnSync("git", ["-c", "core.fsmonitor=false", "ls-files", "-z", ...args], {
+  const { status, stdout } = spawnSync("git", ["-c", "core.fsmonitor=false", subcommand, "-z", ...args], {
     cwd: folder,
     encoding: "utf8",
     timeout: 2000,
     maxBuffer: 64_000_000,
   });
-  if (status !== 0) return undefined;
-  return stdout.split("\0").flatMap((file) => (file ? [resolve(folder, file)] : []));
+  return status === 0 ? stdout.split("\0").filter(Boolean) : undefined;
+}
+
+/** The files that `git ls-files` lists, as absolute paths. */
+export const gitFiles = (folder: string, args: readonly string[]): string[] | undefined =>
+  listed(folder, "ls-files", args)?.map((file) => resolve(folder, file));
+
+/** The files among these paths whose changes are staged. */
+export function stagedFiles(folder: string, paths: readonly string[]): string[] {
+  const names = listed(folder, "diff", ["--cached", "--name-only", "--no-relative", "--no-renames", "--", ...paths]);
+  return names?.map((name) => join(repositoryOf(folder) ?? folder, name)) ?? [];
 }
 
 /**

@@ -138,8 +138,13 @@ class Walk {
     let fetched = false;
     for (const [i, command] of commands.entries()) {
       if (stopped && operators[i - 1] === "||") scope.merge(stopped);
+      const [from, ...others] = scope.folders;
       if (this.#node(command, scope, input).fetched) fetched = true;
       stopped = stopped?.merge(scope) ?? scope.copy();
+      // What follows `cd FOLDER &&` does not run if the folder is missing.
+      const entered = command.type === "Command" && command.name?.value === "cd" && operators[i] === "&&";
+      if (entered && operators[i - 1] !== "||" && others.length === 0 && scope.folders.length > 1)
+        scope.moveTo(scope.folders.filter((folder) => folder !== from));
     }
     if (stopped) scope.merge(stopped);
     return { fetched };

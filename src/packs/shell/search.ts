@@ -1,7 +1,7 @@
 /** Reading whole folders, and searching them. A search reads a secret only if it could print some of it. */
-import { statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, dirname, sep } from "node:path";
-import { smallText } from "../paths.ts";
+import { isFolder, smallText } from "../paths.ts";
 import type { Effects } from "./effects.ts";
 import { nameFilter } from "./glob.ts";
 import { couldMatch } from "./patterns.ts";
@@ -13,6 +13,8 @@ export interface Search {
   readonly patterns?: readonly string[] | undefined;
   /** Patterns for the names of the files to look in. */
   readonly names?: readonly string[];
+  /** Exact names of files that are left out. */
+  readonly except?: readonly string[];
   /** The tool leaves out hidden files, or those that git ignores. */
   readonly skipsHidden?: boolean;
   readonly skipsIgnored?: boolean;
@@ -27,8 +29,7 @@ function isIgnored(file: string): boolean {
 }
 
 function mayMatch(file: string, patterns: readonly string[] | undefined): boolean {
-  const stat = statSync(file, { throwIfNoEntry: false });
-  if (!stat || stat.isDirectory()) return false;
+  if (!existsSync(file) || isFolder(file)) return false;
   const text = patterns && smallText(file);
   if (!patterns || text === undefined) return true;
   // Some tools decode UTF-16.
@@ -48,6 +49,7 @@ export function readTree(effects: Effects, path: string, cwd: string, search: Se
   const named = filters.length > 0;
   const found = entries?.filter(
     (file) =>
+      !search.except?.includes(basename(file)) &&
       (named
         ? filters.some((passes) => passes(basename(file)))
         : !(search.skipsHidden && file.includes(`${sep}.`, root.length))) &&
