@@ -235,6 +235,8 @@ const HAS = {
     mix hex.publish
     dotnet nuget push a.nupkg
     npx wrangler deploy
+    npx vercel --prod
+    npx semantic-release
     npm run deploy
     pnpm -r publish
     python -m twine upload dist/a

@@ -52,6 +52,10 @@ export const forge: Program = (call) => {
   effects.sends = true;
   effects.irreversible = true;
   effects.strangers ||= group === "api" || action === "download";
+  if (action === "download") {
+    const saved = new Options(call.args, `${VALUES} -D -O -p -n --dir --output --pattern --name`);
+    for (const path of saved.values("-D -O --dir --output")) effects.write(path, cwd);
+  }
   effects.mention(call.args.join(" "), cwd);
   return;
 };

@@ -12,6 +12,8 @@ const PUBLISHES =
 /** These take any number of tasks, with names such as `:app:publishToCentral` and `deploy-site`. */
 const TASK_RUNNERS = /^(make|just|task|gradlew?|mvnw?|sbt|rake|turbo)$/;
 const PUBLISHING_TASK = /(^|:)(publish|deploy|upload|push)([A-Z:_-]|$)|(^|:)release(:|$)/;
+/** These publish with no word that says so, unless they are given a local job. */
+const PUBLISHERS = /^(vercel|vc|surge|gh-pages|semantic-release|release-it|np)$/;
 const INSTALLS = /^((\w+\.)?install|i|in|add|get|require|create-project|update|up|upgrade|download)$/;
 /** The words after one of these name tests, targets or files, whatever they mean elsewhere. */
 const LOCAL_JOB = /^(test|t|nextest|bench|build|check|start|generate|g|new|pkg)$/;
@@ -73,12 +75,21 @@ function verbsIn({ name, args }: Invocation, operands: readonly string[]): reado
   return at === -1 ? operands : operands.slice(0, at + (namesScript ? 2 : 1));
 }
 
+const isPublisher = ([name = "", next = ""]: readonly string[]): boolean =>
+  PUBLISHERS.test(name.replace(/^.*\//, "")) && !/^(dev|build|--version|--help)$/.test(next);
+
 /** Runs one of the project's tools, which may be told to publish. */
 export function runner(call: Invocation): undefined {
   runsProject(call);
   const { operands } = new Options(call.args);
+  // Maven fetches and runs the plugin or artifact that its arguments name.
+  if (/^mvnw?$/.test(call.name.replace(/^.*\//, ""))) {
+    const named = call.args.filter((word) => /^-Dartifact(Id)?=|^[\w-]+(\.[\w-]+)+:[\w.-]+:/.test(word));
+    for (const word of named) call.effects.targets.add(word.replace(/^-D\w+=/, ""));
+  }
   const byTask = TASK_RUNNERS.test(call.name) && operands.some((word) => PUBLISHING_TASK.test(word));
-  if (byTask || verbsIn(call, operands).some((word) => PUBLISHES.test(word))) publishes(call);
+  if (byTask || isPublisher([call.name, ...call.args]) || verbsIn(call, operands).some((word) => PUBLISHES.test(word)))
+    publishes(call);
 }
 
 function installs(call: Invocation, options: Options, packages: readonly string[]): void {
@@ -187,7 +198,8 @@ const manager: Program = (call) => {
   // A script may be a publish, or a person's command, under another name.
   if (!/^(npm|pnpm|yarn|bun)$/.test(name)) return;
   const script = scriptText(/^run/.test(action) ? (rest[0] ?? "") : action, cwd);
-  if (script.split(/\s+/).some((word) => PUBLISHES.test(word))) publishes(call);
+  const spoken = script.split(/\s+/);
+  if (spoken.some((word, i) => PUBLISHES.test(word) || isPublisher(spoken.slice(i, i + 2)))) publishes(call);
   effects.guard ||= runsMayflow(script);
   return;
 };
