@@ -3,7 +3,7 @@
  * Reading a place joins what was kept there, anywhere below it, and in any folder above it as a whole.
  */
 import { normalize, sep } from "node:path";
-import { BOTTOM, join, joinAll, type Label } from "../core/label.ts";
+import { BOTTOM, covers, join, joinAll, type Label } from "../core/label.ts";
 import { evaluate, foldCase, itemsOf, type Scope, textOf } from "../policy/evaluate.ts";
 import { Memo } from "../policy/memo.ts";
 import type { ComputedName } from "../policy/types.ts";
@@ -128,9 +128,10 @@ export async function keep(
   for (const [i, { key, row, clearings }] of slots.entries()) {
     const id = row?.label ?? BOTTOM.trust;
     const old = { id, label: await engine.labels.load(id) };
-    const joined = join(old.label, label);
-    if (joined === old.label && i >= exact.length) continue;
-    const kept = joined === old.label ? id : engine.labels.saveNear(tx, joined, [old, writer]);
+    const rises = !covers(old.label, label);
+    if (!rises && i >= exact.length) continue;
+    // In this order the join is mostly the writer's own label, which is stored already.
+    const kept = rises ? engine.labels.saveNear(tx, join(label, old.label), [old, writer]) : id;
     tx.write(key, { label: kept, decision, clearings: clearings || undefined } satisfies PlaceRow);
   }
   return slots.map(({ key }) => key);
