@@ -27,6 +27,8 @@ tools:
   read_own: { returns: { readers: [staff, "doc:\${args.id}"], trust: record } }
   list: { returns: { each: { readers: [staff, "\${item.owner}"], trust: record } } }
   send: { recipients: staff, payload: all, returns: status }
+  save: { recipients: principal, payload: all, keeps: "note:\${args.id}", returns: status }
+  load: { recalls: "note:\${args.id}", returns: { readers: staff, trust: record } }
   announce: { recipients: everyone, payload: all, returns: status }`;
 
 let size = 0;
@@ -36,6 +38,8 @@ const raw = {
   read: () => "x",
   read_own: () => "x",
   send: () => "ok",
+  save: () => "ok",
+  load: () => "x",
   announce: () => "ok",
   list: () => people().map((owner) => ({ owner })),
 };
@@ -96,6 +100,16 @@ await growth(
   1000,
   inContext((tools) => tools.read_own({ id: Math.random() })),
 );
+await growth(
+  "A write to a new place under n restrictions",
+  1000,
+  inContext((tools) => tools.save({ id: Math.random() })),
+);
+await growth("Reading it back", 1000, async (n) => {
+  const tools = await withRestrictions(n);
+  await tools.save({ id: n });
+  return typical(50, () => tools.load({ id: n }));
+});
 
 await growth("A result of n separately labelled items", 10_000, async (n) => {
   const tools = await fresh();
