@@ -124,8 +124,8 @@ export async function examine(prepared: Prepared): Promise<Examined> {
     if (stored.keys.length > 0) recalled = stored.keys;
     near = near.concat(stored.parts);
     inputs.push(...stored.decisions);
-    if (contract.effect) reads = join(reads, stored.label);
-    if (!contract.returns.status) result = join(result, stored.label);
+    if (contract.effect) reads = join(stored.label, reads);
+    if (!contract.returns.status) result = join(stored.label, result);
   }
   // A server may echo its arguments, so the result of a call with handles stays hidden too, unless the model sees it anyway.
   const visible = lens.reveal || call.blind;

@@ -34,14 +34,14 @@ export const dataOf = (outcome: Return): unknown =>
 
 export const succeeded = (outcome: Return): boolean => !("error" in outcome || "chunk" in outcome);
 
-/** Joins a label into the root, where it bears on every part. */
+/** Joins a label into the root, where it bears on every part. It comes first, since a place's often holds the rest already. */
 export const under = (root: Labelled, more: Label): Labelled =>
   more === BOTTOM
     ? root
     : {
         ...root,
-        stated: join(root.stated, more),
-        base: join(root.base, more),
+        stated: join(more, root.stated),
+        base: join(more, root.base),
         under: join(root.under ?? BOTTOM, more),
       };
 
