@@ -25,6 +25,7 @@ async function setUp(contract) {
     if (pathname === "/loop") return response.writeHead(302, { location: "/loop" }).end();
     if (pathname === "/go")
       return response.writeHead(Number(searchParams.get("status")), { location: searchParams.get("to") }).end();
+    if (pathname === "/odd") return response.writeHead(999, "Request denied").end();
     if (pathname === "/cookies") response.setHeader("set-cookie", ["a=1", "b=2"]);
     response.end(pathname === "/bytes" ? Buffer.from([255, 0, 254]) : "\uFEFFpage");
   });
@@ -94,4 +95,10 @@ test("a redirect cannot leave HTTP, or name a handle", async () => {
 test("every cookie of a response arrives", async () => {
   const { fetch, inside } = await setUp();
   expect((await fetch(`${inside}/cookies`)).headers.getSetCookie()).toEqual(["a=1", "b=2"]);
+});
+
+test("a response keeps its status and the words for it, however odd", async () => {
+  const { fetch, inside } = await setUp();
+  const { status, statusText, ok } = await fetch(`${inside}/odd`);
+  expect([status, statusText, ok]).toEqual([999, "Request denied", false]);
 });

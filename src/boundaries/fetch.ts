@@ -57,14 +57,18 @@ function headersOf({ headers }: Response): Record<string, string | string[]> {
 }
 
 function responseOf(result: Delivered, url: string, wasRedirected: boolean): Response {
-  const [status, headers, body] = ["status", "headers", "body"].map((key) => own(result.value, key));
+  const [status, statusText, headers, body] = ["status", "statusText", "headers", "body"].map((key) =>
+    own(result.value, key),
+  );
   if (result.rebuilt) return new Response(resultText(result));
   const pairs = Object.entries(headers as object).flatMap(([name, values]) =>
     [values].flat().map((each) => [name, each]),
   );
-  const init = { status: status as number, headers: pairs };
+  // A server may send a status that no `Response` can be made with.
+  const init = { status: Math.min(status as number, 599), headers: pairs };
   const response = new Response(NO_BODY.includes(init.status) ? null : Buffer.from(body as string), init);
-  return Object.defineProperties(response, { url: { value: url }, redirected: { value: wasRedirected } });
+  const facts = Object.entries({ status, statusText, url, redirected: wasRedirected });
+  return Object.defineProperties(response, Object.fromEntries(facts.map(([key, value]) => [key, { value }])));
 }
 
 /**
@@ -89,7 +93,12 @@ export function guardFetch(task: Task, send: typeof fetch = fetch): typeof fetch
         const response = await send(url, { ...checked, signal, redirect: redirect === "error" ? "error" : "manual" });
         status = response.status;
         if (redirect === "follow" && REDIRECTS.includes(status)) location = response.headers.get("location");
-        return { status, headers: headersOf(response), body: asData(await readBody(response)) };
+        return {
+          status,
+          statusText: response.statusText,
+          headers: headersOf(response),
+          body: asData(await readBody(response)),
+        };
       };
       const result = orThrow(await complete(session, admitted, exchange));
       if (location === null) return responseOf(result, url, count > 0);

@@ -142,3 +142,10 @@ test("history brings its label back after a reset, and to no other principal", a
   await callModel(other.task, { model: "local/a", messages }, () => "");
   expect(await other.task.status()).toMatchObject({ trust: "external", restrictions: 0 });
 });
+
+test("a miss costs nothing where the backing says null", async () => {
+  const task = await (await openFlow(POLICY)).task();
+  const cache = guardMemory(task, "cache", { get: () => null, set() {} });
+  expect((await cache.get("absent")).value).toBeNull();
+  expect(await task.status()).toMatchObject({ trust: "task", restrictions: 0 });
+});

@@ -27,6 +27,9 @@ export interface Memory<T> {
   select(entries: Iterable<readonly [place: string, value: T]>): Promise<T[]>;
 }
 
+/** Many caches and tables say `null`. */
+const isMissing = (value: unknown): boolean => value === undefined || value === null;
+
 /** One level of a place. No name can add a level, climb out of one, or be taken for a handle. */
 const level = (name: string): string =>
   encodeURIComponent(Buffer.from(name).toString()).replace(/^\.|(?<=mfh)_/g, (found) =>
@@ -57,7 +60,7 @@ export function guardMemory<T>(
     const run = async (): Promise<T | undefined> => {
       const value = await fetch();
       // A value that something else put there has no label, and unlabelled is never public.
-      if (value !== undefined && (await getRow(session, rowOf(place))) !== digestOf(value))
+      if (!isMissing(value) && (await getRow(session, rowOf(place))) !== digestOf(value))
         knowledge.tighten = unlabelled;
       return value;
     };
