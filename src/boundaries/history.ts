@@ -3,17 +3,19 @@
  * that it was written under. A message that is recognised brings that label back; any other is untrusted.
  */
 import { randomUUID } from "node:crypto";
-import { BOTTOM, joinAll, type Label, label } from "../core/label.ts";
+import { BOTTOM, covers, joinAll, type Label, label } from "../core/label.ts";
 import { guardedCall } from "../runtime/call.ts";
 import type { Context } from "../runtime/contexts.ts";
 import { currentContext } from "../runtime/contexts.ts";
-import { asText, canonicalJson } from "../runtime/data.ts";
+import { asText, canonicalJson, scalarsIn } from "../runtime/data.ts";
 import { inOrder, type Session } from "../runtime/engine.ts";
 import { learn } from "../runtime/forks.ts";
 import { loadPrompts } from "../runtime/prompt.ts";
 import type { LabelId } from "../runtime/records.ts";
 import { orThrow } from "../runtime/refused.ts";
 import { parseRow } from "../runtime/transaction.ts";
+import { type Handed, handedIn } from "./handed.ts";
+import { RecentTexts } from "./recent.ts";
 
 /** One part of a message: some text, a file, a tool call or a tool's result. */
 export interface Said {
@@ -50,9 +52,9 @@ export class History {
   readonly #queue: Session;
   readonly #intake: Session;
   #scope = "";
-  /** What the context is known to cover: objects by identity, and everything by its spelling. */
+  /** What the context is known to cover: objects by identity, and the latest texts. The store has the rest. */
   #objects = new WeakSet<object>();
-  #covered = { user: new Set<string>(), assistant: new Set<string>(), tool: new Set<string>() };
+  #covered = { user: new RecentTexts(), assistant: new RecentTexts(), tool: new RecentTexts() };
   #unwritten: string[] = [];
 
   constructor(session: Session) {
@@ -73,11 +75,9 @@ export class History {
     if (isObject && this.#objects.has(data)) return undefined;
     if (isObject) this.#objects.add(data);
     const [covered, given] = [this.#covered[role], textOf(data)];
-    if (covered.has(given)) return undefined;
+    if (covered.meet(given)) return undefined;
     const text = spelling(given);
-    const isNew = text !== "" && !covered.has(text);
-    covered.add(given).add(text);
-    return isNew ? text : undefined;
+    return text !== "" && (text === given || !covered.meet(text)) ? text : undefined;
   }
 
   #forget(): void {
@@ -132,8 +132,18 @@ export class History {
     return inOrder(this.#intake, () => this.#takeIn(parts));
   }
 
+  /** A handle's value may have reached the prompt in any form, even as a text that is known already. */
+  async #joinHanded(context: Context, calls: readonly Handed[]): Promise<Context> {
+    const handed = joinAll(calls.map((each) => each.label));
+    if (covers(context.stored.label, handed)) return context;
+    await learn(this.#session, handed, "#message");
+    return currentContext(this.#session);
+  }
+
   async #takeIn(parts: readonly Said[]): Promise<Context> {
-    const context = await currentContext(this.#session);
+    const before = await currentContext(this.#session);
+    const calls = handedIn(this.#session, before);
+    const context = await this.#joinHanded(before, calls);
     if (this.#scope !== "" && context.scope !== this.#scope) this.#forget();
     this.#scope = context.scope;
     const fresh = parts.flatMap((part) => {
@@ -142,7 +152,7 @@ export class History {
     });
     if (fresh.length === 0) return context;
     try {
-      await this.#join(context, fresh);
+      await this.#join(context, fresh, calls);
     } catch (error) {
       this.#forget();
       throw error;
@@ -150,7 +160,11 @@ export class History {
     return currentContext(this.#session);
   }
 
-  async #join(context: Context, fresh: readonly (Said & { readonly prefix: string })[]): Promise<void> {
+  async #join(
+    context: Context,
+    fresh: readonly (Said & { readonly prefix: string })[],
+    calls: readonly Handed[],
+  ): Promise<void> {
     const session = this.#session;
     const { engine, tenant } = session;
     await engine.queues.get(this.#queue.context);
@@ -161,9 +175,11 @@ export class History {
     // A task joins its trusted messages with blank lines.
     const isPrompt = ({ role, data }: Said): boolean =>
       role === "user" && prompts.some(({ text }) => `\n\n${text}\n\n`.includes(`\n\n${data}\n\n`));
+    // The context covers a tool's arguments by now, so a sub-agent may have one for its prompt.
+    const handed = new Set<unknown>(scalarsIn(calls.map(({ args }) => args)));
     const labels: Label[] = [];
     let unlabelledResult = false;
-    for (const part of others.filter((each) => !isPrompt(each))) {
+    for (const part of others.filter((each) => !isPrompt(each) && !(each.role === "user" && handed.has(each.data)))) {
       const found = await this.#labelElsewhere(part.prefix);
       labels.push(found ?? label("external"));
       unlabelledResult ||= !found && part.role === "tool";

@@ -1,6 +1,7 @@
 /** One call of a model. Its provider receives the whole context, and all that it writes inherits that label. */
 import { MayflowError } from "../core/errors.ts";
 import type { Label } from "../core/label.ts";
+import { own } from "../policy/evaluate.ts";
 import { admitAsking, complete } from "../runtime/call.ts";
 import { scalarsIn } from "../runtime/data.ts";
 import type { Session } from "../runtime/engine.ts";
@@ -45,13 +46,17 @@ export async function callModel<T>(
   const session = sessionOf(task);
   const history = new History(session);
   const { system, rest } = splitSystem(messages);
-  const parts = rest.map(({ role, content }): Said => ({ role: roleOf(role), data: content }));
+  const parts = rest.flatMap((message) => partsOf(roleOf(message.role), [message.content, own(message, "tool_calls")]));
   const admitted = await admitModel(session, model, (await history.takeIn(parts)).stored.label, system);
   if (!admitted.ok) return admitted;
   const result = await complete(session, admitted, generate);
-  if (result.ok) await history.remember([{ role: "assistant", data: result.value }]);
+  if (result.ok) await history.remember(partsOf("assistant", [result.value]));
   return result as Result<Awaited<T>>;
 }
+
+/** A content is one part or a list of them, and a text reads the same bare as in a part of its own. */
+const partsOf = (role: Said["role"], contents: readonly unknown[]): Said[] =>
+  contents.flat().map((part) => ({ role, data: (own(part, "type") === "text" ? own(part, "text") : part) ?? "" }));
 
 const roleOf = (role: string): Said["role"] => (role === "assistant" || role === "tool" ? role : "user");
 

@@ -30,6 +30,8 @@ const MOST_LINKS = 5000;
 /** The start of a handle, at the end of what has come so far. */
 const PARTIAL_HANDLE = /m(?:f(?:h(?:_[0-9a-f]{0,23})?)?)?$/;
 
+const quotesIn = (json: string): number => json.replace(/\\./g, "").split('"').length;
+
 /** One text, or several that were written under one label. Each method throws a `RefusalError` where it is refused. */
 export class AnswerStream implements Judge {
   readonly #session: Session;
@@ -138,7 +140,8 @@ export class AnswerStream implements Judge {
     }
     const filled = await this.#admit(data);
     const shown = JSON.stringify(this.#inert ? await this.#inertData(filled) : filled);
-    return shown === JSON.stringify(data) ? text : shown;
+    // A key that is written twice has a value that parsing dropped, and nothing checked.
+    return shown === JSON.stringify(data) && quotesIn(text) === quotesIn(shown) ? text : shown;
   }
 
   async #inertData(value: unknown): Promise<unknown> {

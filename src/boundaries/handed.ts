@@ -1,0 +1,28 @@
+/** What the tools that are running were handed. An agent that runs inside one may be given any of it. */
+import type { Label } from "../core/label.ts";
+import type { Context } from "../runtime/contexts.ts";
+import type { Engine, Session } from "../runtime/engine.ts";
+
+export interface Handed {
+  /** With pins and handles filled in. */
+  readonly args: unknown;
+  readonly label: Label;
+}
+
+const running = new WeakMap<Engine, Map<string, Set<Handed>>>();
+
+export async function whileHanded<T>({ engine, context }: Session, handed: Handed, work: () => Promise<T>): Promise<T> {
+  const contexts = running.get(engine) ?? new Map<string, Set<Handed>>();
+  const calls = contexts.get(context) ?? new Set<Handed>();
+  running.set(engine, contexts.set(context, calls.add(handed)));
+  try {
+    return await work();
+  } finally {
+    calls.delete(handed);
+    if (calls.size === 0) contexts.delete(context);
+  }
+}
+
+/** A tool may run its agent in a fork, so the calls of a context's ancestors count too. */
+export const handedIn = ({ engine }: Session, { scopes }: Context): Handed[] =>
+  scopes.flatMap((scope) => [...(running.get(engine)?.get(scope.split(".")[0] as string) ?? [])]);
