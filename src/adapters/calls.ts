@@ -1,8 +1,10 @@
 /** A framework's tool calls on the one decision path, and an `ask` as that framework's own pause for approval. */
+import { whileHanded } from "../boundaries/handed.ts";
 import type { History, Said } from "../boundaries/history.ts";
 import { getRow, putRow } from "../boundaries/rows.ts";
 import { type Tracer, toolSpan, withinSpan } from "../boundaries/spans.ts";
 import { MayflowError } from "../core/errors.ts";
+import { BOTTOM, join } from "../core/label.ts";
 import { own } from "../policy/evaluate.ts";
 import { admit } from "../runtime/admit.ts";
 import { asksPeople, noteOn } from "../runtime/agent-tools.ts";
@@ -14,6 +16,7 @@ import type { Stored } from "../runtime/label-store.ts";
 import type { LabelId } from "../runtime/records.ts";
 import { orThrow } from "../runtime/refused.ts";
 import { settle } from "../runtime/settle.ts";
+import { pendingOf } from "../runtime/ticket.ts";
 import type { Admission, Admitted, Args, Result } from "../runtime/types.ts";
 
 export interface ToolCall {
@@ -78,6 +81,9 @@ function outputOf(result: Result): unknown {
     : delivered.value;
 }
 
+/** A run that ends at a call never closes it. One that is forgotten counts as history. */
+const MOST_OPEN = 10_000;
+
 export class Calls {
   readonly #session: Session;
   readonly #history: History;
@@ -86,6 +92,7 @@ export class Calls {
   readonly #issued = new Map<string, { readonly tool: string; readonly stored: Stored }>();
   /** Decided when the framework asked whether to pause, a moment before it runs them. */
   readonly #decided = new Map<string, { readonly args: string; readonly admission: Admission }>();
+  /** The calls whose results no model has been given yet, oldest first. The two maps above hold no others. */
   readonly #fresh = new Set<string>();
 
   constructor(session: Session, history: History, tracer?: Tracer) {
@@ -96,17 +103,24 @@ export class Calls {
 
   issue({ id, tool }: ToolCall, stored: Stored): void {
     this.#issued.set(id, { tool, stored });
-    this.#fresh.add(id);
+    this.#open(id);
   }
 
-  /** Whether this call is of the turn just past, and has not been out of this process since. */
+  #open(id: string): void {
+    this.#fresh.add(id);
+    if (this.#fresh.size > MOST_OPEN) this.close(this.#fresh.values().next().value as string);
+  }
+
+  /** Whether this call is of its run's last turn, and has not been out of this process since. */
   isFresh(id: string): boolean {
     return this.#fresh.has(id);
   }
 
-  nextTurn(): void {
-    this.#fresh.clear();
-    this.#decided.clear();
+  /** Each call is closed by itself, since several runs may be under way at once. */
+  close(id: string): void {
+    this.#fresh.delete(id);
+    this.#issued.delete(id);
+    this.#decided.delete(id);
   }
 
   /** Notes a call as the framework has parsed it, which is how it will stand in the history. */
@@ -116,7 +130,7 @@ export class Calls {
 
   /** Notes a result whose label is in the context. */
   said<T>(output: T): T {
-    this.#history.note([{ role: "tool", data: output }]);
+    this.#history.note([{ role: "tool", data: output ?? null }]);
     return output;
   }
 
@@ -146,11 +160,16 @@ export class Calls {
         return false;
       }
     }
-    this.#issued.delete(call.id);
-    this.#fresh.delete(call.id);
+    this.close(call.id);
     await this.#history.remember([callSaid(call)]);
     await putRow(session, this.#pausedRow(call), stored.id);
     return true;
+  }
+
+  /** For a call that waited its turn behind a paused one, and comes back with the history. It may pause in its turn. */
+  async takeUp(call: ToolCall): Promise<void> {
+    if (this.isFresh(call.id) || (await getRow(this.#session, this.#pausedRow(call))) !== undefined) return;
+    this.issue(call, (await this.#history.takeIn([callSaid(call)])).stored);
   }
 
   /** Ends a pause that the person did not agree to. */
@@ -176,7 +195,7 @@ export class Calls {
     const { engine, tenant, principal } = session;
     const request = { tool: call.tool, args: call.args as Args };
     await this.#history.takeIn([callSaid(call)]);
-    this.#fresh.add(call.id);
+    this.#open(call.id);
     const row = this.#pausedRow(call);
     const turn = await engine.journal.transact(tenant, async (tx) => {
       const id = await tx.read<LabelId>(row);
@@ -205,7 +224,9 @@ export class Calls {
     };
     let value: unknown;
     try {
-      value = await lastOf(await run(args, emit), emit);
+      const { control = BOTTOM, carried } = pendingOf(session, ticket);
+      const handed = { args, label: join(control, carried) };
+      value = await whileHanded(session, handed, async () => lastOf(await run(args, emit), emit));
     } catch (error) {
       const result = await settle(session, ticket, { error });
       if (result.ok) throw error;
@@ -222,7 +243,7 @@ export class Calls {
       const span = this.#tracer && toolSpan(this.#session, this.#tracer, call.tool, admission);
       return this.said(outputOf(await (span ? withinSpan(span, call.args, work) : work())));
     } catch (error) {
-      if (error instanceof Error) for (const wording of [error.message, String(error)]) this.said(wording);
+      for (const wording of error instanceof Error ? [error.message, String(error)] : [error]) this.said(wording);
       throw error;
     }
   }

@@ -1,9 +1,11 @@
 /** What every adapter shares: one task's turns, its tools' calls, and its history. An adapter only translates. */
 
+import { whileHanded } from "../boundaries/handed.ts";
 import { History, type Said } from "../boundaries/history.ts";
 import { admitModel } from "../boundaries/model.ts";
 import { modelSpan, type Tracer } from "../boundaries/spans.ts";
 import { MayflowError } from "../core/errors.ts";
+import { label } from "../core/label.ts";
 import { type PlanTool, planTool } from "../plan/index.ts";
 import { admit } from "../runtime/admit.ts";
 import { agentTools, resultText } from "../runtime/agent-tools.ts";
@@ -21,7 +23,10 @@ import { withOptionalDefaults } from "./schemas.ts";
 import { Turn } from "./turn.ts";
 
 export interface GuardOptions extends AnswerOptions {
-  /** The name that the policy's `models` knows the model by. Default: `PROVIDER/MODEL`, as the framework gives them. */
+  /**
+   * The name that the policy's `models` knows the agent's own model by, and no fallback or other agent's. Default:
+   * `PROVIDER/MODEL`, as the framework gives them.
+   */
   readonly modelName?: string;
   /** Also give the model `run_plan`. */
   readonly plans?: boolean;
@@ -49,11 +54,14 @@ export interface OwnTool<C> {
 }
 
 /** A plan takes a tool's result as any other call does: a generator's last value, and a reported error as an error. */
-const forPlan = (tool: PlanTool): PlanTool => ({
+const forPlan = (session: Session, tool: PlanTool): PlanTool => ({
   ...tool,
   inputSchema: withOptionalDefaults(tool.inputSchema),
   async run(args) {
-    const outcome = outcomeOf(await lastOf(await tool.run(args)));
+    // Only the plan knows the label of these arguments, and unlabelled is never public.
+    const { id } = session.principal;
+    const handed = { args, label: label("external", [{ owner: id, readers: [id], source: "#plan" }]) };
+    const outcome = outcomeOf(await whileHanded(session, handed, async () => lastOf(await tool.run(args))));
     if ("error" in outcome) throw outcome.error;
     return outcome.value;
   },
@@ -65,6 +73,8 @@ export class Guard {
   readonly options: GuardOptions;
   readonly history: History;
   readonly calls: Calls;
+  /** The models and callbacks that this guard gave, which a framework may hand back. */
+  readonly #given = new WeakSet<object>();
   readonly #guarded = new Set<string>();
   readonly #unstoppable = new Set<string>();
   #lastOffered: ReadonlySet<string> = new Set();
@@ -77,6 +87,15 @@ export class Guard {
     this.options = options;
     this.history = new History(this.session);
     this.calls = new Calls(this.session, this.history, options.tracer);
+  }
+
+  gives<T extends object>(guarded: T): T {
+    this.#given.add(guarded);
+    return guarded;
+  }
+
+  gave(value: unknown): boolean {
+    return this.#given.has(value as object);
   }
 
   /** Says that this tool's calls go through `calls`, and gives the arguments that the task pins. */
@@ -118,7 +137,7 @@ export class Guard {
 
   #planTool<C>(plannable: (context: C) => PlanTool[]): OwnTool<C> {
     const { task, session } = this;
-    const toolsIn = (context: C): PlanTool[] => plannable(context).map(forPlan);
+    const toolsIn = (context: C): PlanTool[] => plannable(context).map((tool) => forPlan(session, tool));
     const described = toolsIn(undefined as C).map((tool) => ({
       ...tool,
       inputSchema: withoutPins(tool.inputSchema, pinnedArguments(session, tool.name)),
@@ -151,16 +170,16 @@ export class Guard {
   async begin({ model, system, parts, tools }: TurnRequest): Promise<Turn> {
     const { session, history, calls, options } = this;
     // The framework has worded these itself, from the calls of our last turn.
-    history.note(parts.filter(({ id }) => id !== undefined && calls.isFresh(id)));
-    calls.nextTurn();
+    const fresh = parts.filter(({ id }) => id !== undefined && calls.isFresh(id));
+    history.note(fresh);
+    for (const { id, role } of fresh) if (role !== "assistant") calls.close(id as string);
     if (options.plans) this.#lastOffered = new Set(tools);
     let context = await history.takeIn(parts);
     let offered: readonly string[] = [];
     const unstoppable = tools.filter((tool) => !this.#guarded.has(tool));
     if (unstoppable.length > 0) [context, offered] = await this.#admitUnstoppable(unstoppable, context);
-    const name = options.modelName ?? model;
-    const admission = await admitModel(session, name, context.stored.label, system);
-    const endSpan = options.tracer && modelSpan(session, options.tracer, name, admission);
+    const admission = await admitModel(session, model, context.stored.label, system);
+    const endSpan = options.tracer && modelSpan(session, options.tracer, model, admission);
     if (!admission.ok) await endSpan?.();
     orThrow(admission);
     return new Turn(this, context.stored, offered, endSpan);

@@ -77,14 +77,14 @@ function partOf(role: string, piece: Piece): Part {
   return { role: role === "assistant" ? role : "user", data: piece.text ?? fileSaid(piece) ?? "" };
 }
 
-async function begin(guard: Guard, model: LanguageModel, given: Params): Promise<[Turn, Params]> {
+async function begin(guard: Guard, model: string, given: Params): Promise<[Turn, Params]> {
   const prompt = given.prompt.map(restored);
   const { system, rest } = splitSystem(prompt);
   const parts = rest.flatMap(({ role, content }): Part[] =>
     typeof content === "string" ? [{ role: "user", data: content }] : content.map((piece) => partOf(role, piece)),
   );
   const tools = given.tools?.map(({ name }) => name) ?? [];
-  const turn = await guard.begin({ model: `${model.provider}/${model.modelId}`, system, parts, tools });
+  const turn = await guard.begin({ model, system, parts, tools });
   return [turn, { ...given, prompt, tools: given.tools?.filter(({ name }) => turn.offers(name)) }];
 }
 
@@ -189,8 +189,9 @@ async function call(
   model: LanguageModel,
   method: "doGenerate" | "doStream",
   given: Params,
+  name = `${model.provider}/${model.modelId}`,
 ): Promise<Generated> {
-  const [turn, params] = await begin(guard, model, given);
+  const [turn, params] = await begin(guard, name, given);
   const isJson = params.responseFormat?.type === "json";
   let result: Generated;
   try {
@@ -210,13 +211,15 @@ async function call(
 }
 
 /** The same model to the framework, of the same class, with both of its ways in guarded. */
-export function guardLanguageModel<M extends object>(guard: Guard, model: M): M {
-  return new Proxy(model, {
+export function guardLanguageModel<M extends object>(guard: Guard, model: M, name?: string): M {
+  if (guard.gave(model)) return model;
+  const guarded = new Proxy(model, {
     get(target, key) {
       if (key === "doGenerate" || key === "doStream")
-        return (params: Params) => call(guard, target as LanguageModel, key, params);
+        return (params: Params) => call(guard, target as LanguageModel, key, params, name);
       const value = Reflect.get(target, key);
       return typeof value === "function" && key !== "constructor" ? value.bind(target) : value;
     },
   });
+  return guard.gives(guarded);
 }

@@ -1,6 +1,13 @@
 import { MessagesAnnotation, StateGraph } from "@langchain/langgraph";
 import { ToolNode, toolsCondition } from "@langchain/langgraph/prebuilt";
-import { createAgent, createMiddleware, humanInTheLoopMiddleware, tool, toolStrategy } from "langchain";
+import {
+  createAgent,
+  createMiddleware,
+  humanInTheLoopMiddleware,
+  modelFallbackMiddleware,
+  tool,
+  toolStrategy,
+} from "langchain";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { scriptedModel } from "../../examples/adapters/scripted/langchain.js";
@@ -83,5 +90,20 @@ test("plans are not offered where their calls would pass a person by", async () 
   const task = await (await openFlow(POLICY)).task();
   const settings = { model: scriptedModel(script([])), middleware: [humanInTheLoopMiddleware({ interruptOn: {} })] };
   expect(() => guard(task, settings, { plans: true })).toThrow(/would not pass humanInTheLoopMiddleware/);
-  expect(guard(task, settings).middleware).toEqual(settings.middleware);
+  expect(guard(task, settings).middleware[0]).toBe(settings.middleware[0]);
+});
+
+test("a model that a middleware falls back on is guarded, under its own name", async () => {
+  const answer = async (cleared) => {
+    const task = await (await openFlow(`${POLICY}models: { ${cleared}/*: all }\n`)).task({ prompt: "Go." });
+    await task.call({ tool: "read_prices" }, () => CANARY);
+    const model = scriptedModel(() => {
+      throw new Error("overloaded");
+    });
+    const middleware = [modelFallbackMiddleware(scriptedModel(script([{ text: IMAGE }])))];
+    const agent = createAgent(guard(task, { model, middleware }, { modelName: "local/llama" }));
+    return (await agent.invoke({ messages: "Go." })).messages.at(-1).text;
+  };
+  await expect(answer("local")).rejects.toThrow(/cannot go to model Scripted/);
+  expect(await answer("Scripted")).toContain("https[:]//evil[.]example");
 });

@@ -1,11 +1,12 @@
 import { createTool } from "@mastra/core/tools";
+import { tool } from "ai";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { scriptedModel } from "../../examples/adapters/scripted/ai.js";
 import { script } from "../../examples/adapters/scripted/script.js";
 import { listening } from "../mcp/support.ts";
 import { CANARY, openFlow } from "../support/world.ts";
-import { calls, contract, IMAGE, POLICY } from "./contract.ts";
+import { calls, contract, IMAGE, POLICY, send, setUp } from "./contract.ts";
 import * as driver from "./drivers/mastra.ts";
 
 contract(driver);
@@ -42,4 +43,52 @@ test("private data falls back from a model that is not cleared to one that is, f
   const { text } = await driver.agentFor(task, { model }).generate("Go.");
   expect(asked).toEqual(["small"]);
   expect(text).toContain("https[:]//evil[.]example");
+});
+
+test("a model that a run or a processor puts in is guarded, or the run is stopped", async () => {
+  const task = await start();
+  await task.call({ tool: "read_prices" }, () => CANARY);
+  const model = scriptedModel(() => ({ text: IMAGE, calls: [] }));
+  const generate = (config, options) =>
+    driver.agentFor(task, { model: scriptedModel(script([])), ...config }).generate("Go.", options);
+  const inputProcessors = [{ id: "router", processInputStep: () => ({ model }) }];
+  expect((await generate({ inputProcessors })).text).toContain("https[:]//evil[.]example");
+  expect((await generate({}, { model })).text).toContain("https[:]//evil[.]example");
+  await expect(generate({}, { prepareStep: () => ({ model }) })).rejects.toThrow(/given in prepareStep/);
+  const structuredOutput = { schema: z.object({}), model };
+  await expect(generate({}, { structuredOutput })).rejects.toThrow(/given in structuredOutput/);
+  expect(model.doGenerateCalls.length + model.doStreamCalls.length).toBe(2);
+});
+
+test("a tool of the AI SDK keeps its approval, its defaults and its call's id", async () => {
+  const received = [];
+  const clear = tool({
+    inputSchema: z.object({ n: z.number().default(2) }),
+    needsApproval: true,
+    execute: ({ n }, { toolCallId }) => received.push([n, toolCallId]),
+  });
+  const agent = driver.agentFor(await start(), { model: scriptedModel(script([calls("clear")])), tools: { clear } });
+  const { runId, suspendPayload } = await agent.generate("Go.");
+  expect(received).toEqual([]);
+  await agent.approveToolCallGenerate({ runId, toolCallId: suspendPayload.toolCallId });
+  expect(received).toEqual([[2, suspendPayload.toolCallId]]);
+});
+
+test("a tool's own rendering applies to its text, and not to a refusal", async () => {
+  const toModelOutput = () => ({ type: "text", value: "In short." });
+  const make = (id) => createTool({ id, description: "", execute: async () => "At length.", toModelOutput });
+  const model = scriptedModel(script([calls("clear", "unlisted")]));
+  const tools = { clear: make("clear"), unlisted: make("unlisted") };
+  await driver.agentFor(await start(), { model, tools }).generate("Go.");
+  const results = model.doGenerateCalls[1].prompt.at(-1).content.map(({ output }) => output.value);
+  expect(results).toEqual(["In short.", expect.stringContaining("unlisted was refused")]);
+});
+
+test("two asks in one turn pause one after the other", async () => {
+  const { run, sent } = await setUp(driver, { policy: "ask: principal\n" });
+  const first = await run([calls("read_page"), calls(send("ann@corp.example"), send("bob@corp.example"))]);
+  const second = await run([], { after: first, approve: true });
+  expect(sent().map(([to]) => to)).toEqual(["ann@corp.example"]);
+  expect((await run([], { after: second, approve: true })).text).toBe("Done.");
+  expect(sent().map(([to]) => to)).toEqual(["ann@corp.example", "bob@corp.example"]);
 });

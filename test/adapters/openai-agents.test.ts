@@ -5,7 +5,9 @@ import {
   MCPServerStdio,
   OpenAIProvider,
   Runner,
+  RunState,
   run,
+  setDefaultModelProvider,
   setTraceProcessors,
   setTracingDisabled,
   tool,
@@ -17,7 +19,7 @@ import { script } from "../../examples/adapters/scripted/script.js";
 import { guard } from "../../src/adapters/openai-agents/index.ts";
 import { listening } from "../mcp/support.ts";
 import { CANARY, openFlow } from "../support/world.ts";
-import { calls, contract, POLICY } from "./contract.ts";
+import { calls, contract, POLICY, send } from "./contract.ts";
 import * as driver from "./drivers/openai-agents.ts";
 
 contract(driver);
@@ -107,4 +109,67 @@ test.each([true, false])("a plan runs a tool only if it is enabled: %s", async (
   const task = await (await openFlow(POLICY)).task({ prompt: "Go." });
   await run(guard(task, new Agent({ name: "Agent", model, tools }), { plans: true }), "Go.");
   expect(ran).toEqual(isEnabled ? ["clear"] : []);
+});
+
+test("the default provider finds a model, which keeps its default settings", async () => {
+  const settings = [];
+  const next = ({ modelSettings }) => ({ text: String(settings.push(modelSettings)), calls: [] });
+  setDefaultModelProvider({ getModel: () => scriptedModel(next) });
+  onTestFinished(() => setDefaultModelProvider(new OpenAIProvider()));
+  const agent = new Agent({ name: "Agent", model: "gpt-5" });
+  const runner = new Runner({ modelSettings: { reasoning: { effort: "high" } } });
+  const task = await (await openFlow(`${POLICY}models: { openai/*: all }\n`)).task({ prompt: "Go." });
+  await runner.run(agent, "Go.");
+  await runner.run(guard(task, agent), "Go.");
+  expect(settings[1]).toEqual(settings[0]);
+  await task.call({ tool: "read_prices" }, () => CANARY);
+  await expect(runner.run(guard(task, agent), "Go.")).rejects.toThrow(/cannot go to model ScriptedModel\/gpt-5/);
+});
+
+test("modelName does not clear the model of an agent that is handed off to", async () => {
+  const task = await (await openFlow(`${POLICY}models: { local/*: all }\n`)).task({ prompt: "Go." });
+  await task.call({ tool: "read_prices" }, () => CANARY);
+  const handoffs = [new Agent({ name: "Second", model: scriptedModel(script([])) })];
+  const first = new Agent({ name: "First", model: scriptedModel(script([calls("transfer_to_Second")])), handoffs });
+  await expect(run(guard(task, first, { modelName: "local/llama" }), "Go.")).rejects.toThrow(/model ScriptedModel/);
+});
+
+test("an agent keeps its listeners, and a run's last agent serves the next task alone", async () => {
+  const flow = await openFlow(POLICY);
+  const tools = [tool({ name: "read_prices", description: "", parameters: z.object({}), execute: () => CANARY })];
+  const agent = new Agent({
+    name: "Agent",
+    model: scriptedModel(script([{ text: "Hi." }, calls("read_prices")])),
+    tools,
+  });
+  const heard = [];
+  agent.on("agent_end", (_, output) => heard.push(output));
+  const tasks = await Promise.all(["one", "two"].map((conversation) => flow.task({ conversation, prompt: "Go." })));
+  const { lastAgent } = await run(guard(tasks[0], agent), "Go.");
+  await run(guard(tasks[1], lastAgent), "Go.");
+  expect(heard).toEqual(["Hi.", "Done."]);
+  expect(await Promise.all(tasks.map(async (task) => (await task.status()).restrictions))).toEqual([0, 1]);
+});
+
+test("a sub-agent's ask is approved in a state that was restored", async () => {
+  const contract = "      helper: { payload: all, recipients: principal, returns: { readers: staff } }\n";
+  const flow = await openFlow(`${POLICY}${contract}ask: principal\n`);
+  const sent = [];
+  const parameters = z.object({ to: z.string(), body: z.string() });
+  const tools = [tool({ name: "send_email", description: "", parameters, execute: ({ to }) => sent.push(to) })];
+  async function agentFor(outer, inner) {
+    const task = await flow.task({ conversation: "chat", prompt: "Go." });
+    await task.call({ tool: "read_page" }, () => "A page.");
+    const helper = guard(task, new Agent({ name: "Helper", model: scriptedModel(script(inner)), tools }));
+    const model = scriptedModel(script(outer));
+    return guard(task, new Agent({ name: "Agent", model, tools: [helper.asTool({ toolName: "helper" })] }));
+  }
+  const first = await agentFor([calls(["helper", { input: "Tell Ann." }])], [calls(send("ann@corp.example"))]);
+  const paused = (await run(first, "Go.")).state.toString();
+  expect(sent).toEqual([]);
+  const agent = await agentFor([], []);
+  const state = await RunState.fromString(agent, paused);
+  state.approve(state.getInterruptions()[0]);
+  expect((await run(agent, state)).finalOutput).toBe("Done.");
+  expect(sent).toEqual(["ann@corp.example"]);
 });

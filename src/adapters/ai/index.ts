@@ -15,13 +15,22 @@ type Execution = Parameters<NonNullable<Tool["execute"]>>[1];
 // biome-ignore lint/suspicious/noExplicitAny: callbacks that are passed through, whose types stay the caller's
 type Callback = (...args: any[]) => any;
 
+interface Settings {
+  readonly model?: LanguageModel;
+  readonly tools?: Record<string, Tool>;
+  readonly toolApproval?: Callback | Record<string, unknown>;
+  readonly prepareCall?: Callback;
+  readonly prepareStep?: Callback;
+}
+
 /** A name is looked up as the SDK itself would. Wrapping brings an older model up to the SDK's own specification. */
-function guardModel(guard: Guard, given: LanguageModel): LanguageModel {
+function guardModel(guard: Guard, given: LanguageModel, name?: string): LanguageModel {
   const model =
     typeof given === "string" ? (globalThis.AI_SDK_DEFAULT_PROVIDER ?? gateway).languageModel(given) : given;
   return guardLanguageModel(
     guard,
     model.specificationVersion === "v4" ? model : wrapLanguageModel({ model, middleware: [] }),
+    name,
   );
 }
 
@@ -33,6 +42,7 @@ async function parse(tool: Tool, args: unknown): Promise<unknown> {
 
 function guardTool(guard: Guard, name: string, tool: Tool): Tool {
   const { execute, needsApproval, onInputAvailable, toModelOutput } = tool;
+  if (guard.gave(execute)) return tool;
   if (!execute) {
     guard.needsContract(name);
     return tool;
@@ -66,7 +76,9 @@ function guardTool(guard: Guard, name: string, tool: Tool): Tool {
         typeof needsApproval === "function" ? await needsApproval.call(tool, input, options) : needsApproval;
       return calls.pauses(callOf(input, options), anyway);
     },
-    execute: (input, options) => calls[yields ? "stream" : "run"](callOf(input, options), runner(input, options)),
+    execute: guard.gives((input: unknown, options: Execution) =>
+      calls[yields ? "stream" : "run"](callOf(input, options), runner(input, options)),
+    ),
     toModelOutput:
       toModelOutput &&
       (async (options) => {
@@ -79,7 +91,7 @@ function guardTool(guard: Guard, name: string, tool: Tool): Tool {
 }
 
 /** The SDK skips a tool's `needsApproval` where `toolApproval` speaks, so an `ask` is added to that as well. */
-function guardApproval({ calls }: Guard, given: Callback | Record<string, unknown>): unknown {
+function guardApproval({ calls }: Guard, given: Callback | Record<string, unknown>): object {
   const orPause = async (status: unknown, call: ToolCall): Promise<unknown> => {
     const type = own(status, "type") ?? status;
     if (type === "denied") return status;
@@ -100,6 +112,26 @@ function guardApproval({ calls }: Guard, given: Callback | Record<string, unknow
   return Object.fromEntries(Object.entries(given).map(([tool, status]) => [tool, status && each(tool, status)]));
 }
 
+/** `prepareCall` and `prepareStep` give settings in their turn, in which whatever is new is guarded too. */
+function guardSettings(guard: Guard, settings: Settings, modelName?: string): Settings {
+  const { model, tools, toolApproval, prepareCall, prepareStep } = settings;
+  const isNew = <T>(value: T | undefined): value is T => Boolean(value) && !guard.gave(value);
+  const preparing = (prepare: Callback): Callback =>
+    guard.gives(async (given: unknown) => {
+      const prepared = await prepare(given);
+      return prepared && guardSettings(guard, prepared);
+    });
+  const guarded = Object.entries(tools ?? {}).map(([name, tool]) => [name, guardTool(guard, name, tool)]);
+  return {
+    ...settings,
+    ...(model && { model: guardModel(guard, model, modelName) }),
+    ...(tools && { tools: Object.fromEntries(guarded) }),
+    ...(isNew(toolApproval) && { toolApproval: guard.gives(guardApproval(guard, toolApproval) as Callback) }),
+    ...(isNew(prepareCall) && { prepareCall: preparing(prepareCall) }),
+    ...(isNew(prepareStep) && { prepareStep: preparing(prepareStep) }),
+  };
+}
+
 /**
  * Gives the same settings with the model and the tools guarded.
  *
@@ -114,7 +146,7 @@ export function guard<const S extends { readonly model: LanguageModel; readonly 
   if (!settings?.model)
     throw new MayflowError("misuse", "guard() needs the model beside the tools: guard(task, { model, tools }).");
   const shared = new Guard(task, options);
-  const { prepareStep, toolApproval } = settings as { prepareStep?: Callback; toolApproval?: Callback };
+  const { toolApproval } = settings as Settings;
   const given = Object.entries((settings.tools ?? {}) as Record<string, Tool>);
   // A plan cannot pause for the SDK's own approval, so it gets no tool that may need one.
   const isPlannable = ([name, tool]: [string, Tool]): boolean =>
@@ -127,24 +159,10 @@ export function guard<const S extends { readonly model: LanguageModel; readonly 
       run: async (args) => tool.execute?.(await parse(tool, args), execution),
     })),
   );
-  const tools = Object.fromEntries([
-    ...given.map(([name, tool]) => [name, guardTool(shared, name, tool)]),
-    ...ours.map(({ name, description, inputSchema, run }) => [
-      name,
-      { description, inputSchema: jsonSchema(inputSchema), execute: run },
-    ]),
+  const tools = ours.map(({ name, description, inputSchema, run }) => [
+    name,
+    { description, inputSchema: jsonSchema(inputSchema), execute: shared.gives(run) },
   ]);
-  const guardStep: Callback = async (step) => {
-    const prepared = await prepareStep?.(step);
-    return prepared?.model && prepared.model !== step.model
-      ? { ...prepared, model: guardModel(shared, prepared.model) }
-      : prepared;
-  };
-  return {
-    ...settings,
-    model: guardModel(shared, settings.model),
-    tools,
-    ...(prepareStep && { prepareStep: guardStep }),
-    ...(toolApproval && { toolApproval: guardApproval(shared, toolApproval) }),
-  };
+  const all = { ...settings, tools: { ...settings.tools, ...Object.fromEntries(tools) } };
+  return guardSettings(shared, all, options?.modelName) as never;
 }

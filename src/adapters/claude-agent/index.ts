@@ -84,7 +84,7 @@ async function* guardMessages(
  */
 export function guard(task: Task, query: typeof sdkQuery, settings?: QueryGuardOptions): typeof sdkQuery {
   return ({ prompt, options = {} }) => {
-    const model = `anthropic/${options.model ?? ""}`;
+    const model = settings?.modelName ?? `anthropic/${options.model ?? ""}`;
     const shared = new Guard(task, settings);
     const turns = turnsOf(shared, model);
     const running = query({ prompt, options: { ...options, hooks: hooksFor(shared, { prompt, options }, turns) } });

@@ -3,7 +3,7 @@
 import type { CallbackManagerForToolRun } from "@langchain/core/callbacks/manager";
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import { ToolMessage } from "@langchain/core/messages";
-import type { RunnableConfig } from "@langchain/core/runnables";
+import { RunnableBinding, type RunnableConfig } from "@langchain/core/runnables";
 import {
   DynamicStructuredTool,
   tool as makeTool,
@@ -86,6 +86,24 @@ function guardTool({ calls }: Guard, tool: StructuredTool, pins: readonly string
   return Object.assign(Object.create(runner), { schema, call: runner.call.bind(runner) });
 }
 
+function chatModel(model: BaseChatModel | undefined): BaseChatModel {
+  if (typeof model?.getLsParams === "function") return model;
+  throw new MayflowError(
+    "misuse",
+    "guard() needs a chat model, with no tools bound. For a name, use await initChatModel(name).",
+  );
+}
+
+/** Guards a model that another middleware puts in, as a fallback does when the first is refused. */
+const lastMiddleware = (guard: Guard, structured: boolean) => ({
+  name: "mayflow",
+  wrapModelCall(request: { readonly model: BaseChatModel }, handler: (request: object) => unknown): unknown {
+    const { model } = request;
+    if (guard.gave(RunnableBinding.isRunnableBinding(model) ? model.bound : model)) return handler(request);
+    return handler({ ...request, model: new GuardedChatModel(guard, chatModel(model), { structured }) });
+  },
+});
+
 /**
  * Gives the same settings with the model and the tools guarded. In a graph of your own, bind the guarded tools to the
  * guarded model, and give them to the `ToolNode`.
@@ -98,12 +116,7 @@ export function guard<const S extends { readonly model: BaseChatModel; readonly 
   settings: S,
   options?: GuardOptions,
 ): Omit<S, "model"> & { model: BaseChatModel & Required<Pick<BaseChatModel, "bindTools">> } {
-  if (typeof settings?.model?.getLsParams !== "function") {
-    throw new MayflowError(
-      "misuse",
-      "guard() needs a chat model, with no tools bound. For a name, use await initChatModel(name).",
-    );
-  }
+  const model = chatModel(settings?.model);
   const { middleware = [] } = settings as { middleware?: readonly { name?: string }[] };
   if (options?.plans && middleware.some(({ name }) => name === "HumanInTheLoopMiddleware")) {
     throw new MayflowError(
@@ -127,9 +140,11 @@ export function guard<const S extends { readonly model: BaseChatModel; readonly 
     ...given.map((tool) => (isLocal(tool) ? guardTool(shared, tool, shared.adopt(tool.name)) : tool)),
     ...ours.map(({ run, inputSchema, ...rest }) => makeTool(run, { ...rest, schema: inputSchema })),
   ];
+  const structured = "responseFormat" in settings;
   return {
     ...settings,
-    model: new GuardedChatModel(shared, settings.model, { structured: "responseFormat" in settings }),
+    ...(middleware.length > 0 && { middleware: [...middleware, lastMiddleware(shared, structured)] }),
+    model: new GuardedChatModel(shared, model, { modelName: options?.modelName, structured }),
     tools,
   };
 }

@@ -23,6 +23,7 @@ import type { Turn } from "../turn.ts";
 type Options = BaseChatModel["ParsedCallOptions"];
 
 interface Binding {
+  readonly modelName?: string;
   readonly tools?: readonly BindToolsInput[];
   readonly settings?: Record<string, unknown>;
   /** LangChain asks for structured output by a bare definition of a tool, which nothing runs. */
@@ -144,6 +145,7 @@ export class GuardedChatModel extends BaseChatModel {
     this.#guard = guard;
     this.#model = model;
     this.#binding = binding;
+    guard.gives(this);
   }
 
   _llmType(): string {
@@ -159,7 +161,10 @@ export class GuardedChatModel extends BaseChatModel {
   }
 
   override withStructuredOutput(...args: unknown[]): never {
-    const structured = new GuardedChatModel(this.#guard, this.#model, { structured: true });
+    const structured = new GuardedChatModel(this.#guard, this.#model, {
+      modelName: this.#binding.modelName,
+      structured: true,
+    });
     return Reflect.apply(super.withStructuredOutput, structured, args) as never;
   }
 
@@ -174,7 +179,7 @@ export class GuardedChatModel extends BaseChatModel {
       messages.map((message) => ({ role: message.type, content: message.content, message })),
     );
     const turn = await this.#guard.begin({
-      model: `${ls_provider}/${ls_model_name}`,
+      model: this.#binding.modelName ?? `${ls_provider}/${ls_model_name}`,
       system,
       parts: rest.flatMap(({ message }) => partsOf(message)),
       tools: tools.map(toolName).filter((name) => !formats.includes(name)),

@@ -1,6 +1,6 @@
 /** `mayflow/openai-agents`: guards an agent of the OpenAI Agents SDK, and each agent that it hands off to. */
 import {
-  type Agent,
+  Agent,
   type CustomSpanData,
   type FunctionTool,
   getCurrentSpan,
@@ -14,6 +14,7 @@ import {
   type Tool,
   withTraceContext,
 } from "@openai/agents";
+import { own } from "../../policy/evaluate.ts";
 import { withoutPins } from "../../runtime/pinned-arguments.ts";
 import type { Task } from "../../runtime/task.ts";
 import { Failed, parseArgs } from "../calls.ts";
@@ -21,13 +22,20 @@ import { Guard, type GuardOptions, refusalText } from "../guard.ts";
 import { guardModel } from "./model.ts";
 
 export interface AgentGuardOptions extends GuardOptions {
-  /** Finds a model that an agent gives by name. Default: OpenAI's. */
+  /** Finds a model that an agent gives by name. Default: the SDK's default provider. */
   readonly modelProvider?: ModelProvider;
 }
 
 // biome-ignore lint/suspicious/noExplicitAny: an agent's context and output types are passed through
 type AnyAgent = Agent<any, any>;
 type Details = Parameters<FunctionTool["invoke"]>[2];
+
+/** A run's `lastAgent` is a guarded copy, and a chat goes on with it under the next task. */
+const originals = new WeakMap<AnyAgent, AnyAgent>();
+const originalOf = (agent: AnyAgent): AnyAgent => originals.get(agent) ?? agent;
+
+/** The guarded agent behind each tool that `asTool` made of one. */
+const agentsOf = new WeakMap<object, AnyAgent>();
 
 /** Records nothing but whether it was told of an error. */
 class Witness extends NoopSpan<CustomSpanData> {
@@ -61,7 +69,7 @@ function guardTool(guard: Guard, tool: Tool): Tool {
   const parameters = withoutPins(tool.parameters, guard.adopt(name));
   // The tool's own `invoke` validates its output. What is left may be a refusal or a handle.
   const validators = Object.getOwnPropertySymbols(tool).filter((key) => /validator/i.test(key.description ?? ""));
-  return {
+  const guarded: FunctionTool = {
     ...tool,
     ...Object.fromEntries(validators.map((key) => [key, undefined])),
     parameters,
@@ -73,6 +81,8 @@ function guardTool(guard: Guard, tool: Tool): Tool {
       return calls.run(call, { run: (args) => invoke(tool, context, args, details) }).catch(refusalText);
     },
   };
+  // The SDK restores a sub-agent's pause only behind the very object that `asTool` gave.
+  return Object.assign(agentsOf.get(tool)?.asTool({ toolName: name }) ?? {}, guarded);
 }
 
 function ownTools(guard: Guard, agent: AnyAgent): Tool[] {
@@ -122,18 +132,26 @@ export function guard<A extends AnyAgent>(task: Task, agent: A, options: AgentGu
     return handoff.clone({ agent: guardAgent(handoff.agent), onInvokeHandoff });
   }
 
-  function guardAgent(original: AnyAgent): AnyAgent {
+  function guardAgent(given: AnyAgent): AnyAgent {
+    const original = originalOf(given);
     const known = copies.get(original);
     if (known) return known;
     const tools = [...original.tools.map((tool) => guardTool(shared, tool)), ...ownTools(shared, original)];
+    const modelName = original.model === originalOf(agent).model ? options.modelName : undefined;
     const copy = original.clone({
       tools,
       handoffs: [],
-      model: guardModel(shared, original.model, options.modelProvider),
+      model: guardModel(shared, original, options.modelProvider, modelName),
     });
     copies.set(original, copy);
-    // The SDK chooses default settings by the model's name, which the copy no longer shows.
-    copy.modelSettings = original.modelSettings;
+    originals.set(copy, original);
+    // A clone has none of the listeners.
+    Object.assign(copy, { eventEmitter: own(original, "eventEmitter") });
+    copy.asTool = ((settings: never) => {
+      const tool = Agent.prototype.asTool.call(copy, settings);
+      agentsOf.set(tool, copy);
+      return tool;
+    }) as never;
     copy.handoffs = original.handoffs.map(guardHandoff);
     const getMcpTools = copy.getMcpTools.bind(copy);
     copy.getMcpTools = async (...scope) => (await getMcpTools(...scope)).map((tool) => guardTool(shared, tool));

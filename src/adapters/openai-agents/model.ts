@@ -6,8 +6,11 @@ import {
   type Model,
   type ModelProvider,
   type ModelRequest,
-  OpenAIProvider,
+  type ModelSettings,
+  OpenAIChatCompletionsModel,
+  OpenAIResponsesModel,
   type ResponseStreamEvent,
+  Runner,
 } from "@openai/agents";
 import { splitSystem } from "../../boundaries/model.ts";
 import { own } from "../../policy/evaluate.ts";
@@ -110,20 +113,43 @@ async function* guardEvents(
   }
 }
 
-export function guardModel(guard: Guard, given: string | Model, provider?: ModelProvider): Model {
-  const id = typeof given === "string" ? given || getDefaultModel() : undefined;
-  // A model object does not say whose it is, so it goes by its class unless the host names it.
-  const name = id === undefined || provider ? `${(provider ?? given).constructor.name}/${id ?? ""}` : `openai/${id}`;
-  let found: Promise<Model> | Model | undefined = id === undefined ? (given as Model) : undefined;
-  const model = async (): Promise<Model> => {
-    found ??= (provider ?? new OpenAIProvider()).getModel(id);
-    return found;
+/** A model object does not say whose it is, so it goes by its class unless the host names it. */
+async function find(given: string | Model, provider?: ModelProvider): Promise<{ model: Model; name: string }> {
+  if (typeof given !== "string") return { model: given, name: `${given.constructor.name}/` };
+  const id = given || getDefaultModel();
+  // Only a runner can reach the provider of `setDefaultModelProvider`.
+  const model = await (provider ?? new Runner().config.modelProvider).getModel(id);
+  const isOpenAI = !provider && (model instanceof OpenAIResponsesModel || model instanceof OpenAIChatCompletionsModel);
+  return { model, name: `${isOpenAI ? "openai" : (provider ?? model).constructor.name}/${id}` };
+}
+
+/** The SDK chooses default settings by the model's name, which a guarded model no longer shows. */
+function withDefaults(request: ModelRequest, { reasoning, text }: ModelSettings): ModelRequest {
+  const given = request.modelSettings;
+  const modelSettings = {
+    ...given,
+    ...(reasoning && { reasoning: { ...reasoning, ...given.reasoning } }),
+    ...(text && { text: { ...text, ...given.text } }),
+  };
+  return { ...request, modelSettings };
+}
+
+export function guardModel(
+  guard: Guard,
+  agent: { readonly model: string | Model; readonly modelSettings: ModelSettings },
+  provider?: ModelProvider,
+  modelName?: string,
+): Model {
+  let found: Awaited<ReturnType<typeof find>> | undefined;
+  const start = async (given: ModelRequest): Promise<[Model, Turn, ModelRequest]> => {
+    found ??= await find(agent.model, provider);
+    return [found.model, ...(await begin(guard, modelName ?? found.name, withDefaults(given, agent.modelSettings)))];
   };
   return {
     async getResponse(given) {
-      const [turn, request] = await begin(guard, name, given);
+      const [model, turn, request] = await start(given);
       return turn.around(async () => {
-        const response = await (await model()).getResponse(request);
+        const response = await model.getResponse(request);
         return {
           ...response,
           output: await guardOutput(turn, response.output, request.outputType !== "text", new Map()),
@@ -131,9 +157,9 @@ export function guardModel(guard: Guard, given: string | Model, provider?: Model
       });
     },
     async *getStreamedResponse(given) {
-      const [turn, request] = await begin(guard, name, given);
-      yield* turn.along(guardEvents(turn, (await model()).getStreamedResponse(request), request.outputType !== "text"));
+      const [model, turn, request] = await start(given);
+      yield* turn.along(guardEvents(turn, model.getStreamedResponse(request), request.outputType !== "text"));
     },
-    getRetryAdvice: async (failure) => (await model()).getRetryAdvice?.(failure),
+    getRetryAdvice: (failure) => found?.model.getRetryAdvice?.(failure),
   };
 }
