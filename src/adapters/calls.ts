@@ -1,10 +1,9 @@
 /** A framework's tool calls on the one decision path, and an `ask` as that framework's own pause for approval. */
-import { whileHanded } from "../boundaries/handed.ts";
+
 import type { History, Said } from "../boundaries/history.ts";
 import { getRow, putRow } from "../boundaries/rows.ts";
 import { type Tracer, toolSpan, withinSpan } from "../boundaries/spans.ts";
 import { MayflowError } from "../core/errors.ts";
-import { BOTTOM, join } from "../core/label.ts";
 import { own } from "../policy/evaluate.ts";
 import { admit } from "../runtime/admit.ts";
 import { asksPeople, noteOn } from "../runtime/agent-tools.ts";
@@ -12,11 +11,11 @@ import { answerRequest } from "../runtime/approvals.ts";
 import { admitAsking } from "../runtime/call.ts";
 import { canonicalJson } from "../runtime/data.ts";
 import type { Session } from "../runtime/engine.ts";
+import { whileHanded } from "../runtime/handed.ts";
 import type { Stored } from "../runtime/label-store.ts";
 import type { LabelId } from "../runtime/records.ts";
 import { orThrow } from "../runtime/refused.ts";
 import { settle } from "../runtime/settle.ts";
-import { pendingOf } from "../runtime/ticket.ts";
 import type { Admission, Admitted, Args, Result } from "../runtime/types.ts";
 
 export interface ToolCall {
@@ -216,7 +215,8 @@ export class Calls {
     return admit(session, request, lens);
   }
 
-  async #complete({ ticket, args }: Admitted, { run, onYield }: Runner): Promise<Result> {
+  async #complete(admitted: Admitted, { run, onYield }: Runner): Promise<Result> {
+    const { ticket, args } = admitted;
     const session = this.#session;
     const emit = async (chunk: unknown): Promise<void> => {
       const result = await settle(session, ticket, { chunk });
@@ -224,9 +224,7 @@ export class Calls {
     };
     let value: unknown;
     try {
-      const { control = BOTTOM, carried } = pendingOf(session, ticket);
-      const handed = { args, label: join(control, carried) };
-      value = await whileHanded(session, handed, async () => lastOf(await run(args, emit), emit));
+      value = await whileHanded(session, admitted, async () => lastOf(await run(args, emit), emit));
     } catch (error) {
       const result = await settle(session, ticket, { error });
       if (result.ok) throw error;

@@ -1,11 +1,9 @@
 /** What every adapter shares: one task's turns, its tools' calls, and its history. An adapter only translates. */
 
-import { whileHanded } from "../boundaries/handed.ts";
 import { History, type Said } from "../boundaries/history.ts";
 import { admitModel } from "../boundaries/model.ts";
 import { modelSpan, type Tracer } from "../boundaries/spans.ts";
 import { MayflowError } from "../core/errors.ts";
-import { label } from "../core/label.ts";
 import { type PlanTool, planTool } from "../plan/index.ts";
 import { admit } from "../runtime/admit.ts";
 import { agentTools, resultText } from "../runtime/agent-tools.ts";
@@ -54,14 +52,11 @@ export interface OwnTool<C> {
 }
 
 /** A plan takes a tool's result as any other call does: a generator's last value, and a reported error as an error. */
-const forPlan = (session: Session, tool: PlanTool): PlanTool => ({
+const forPlan = (tool: PlanTool): PlanTool => ({
   ...tool,
   inputSchema: withOptionalDefaults(tool.inputSchema),
   async run(args) {
-    // Only the plan knows the label of these arguments, and unlabelled is never public.
-    const { id } = session.principal;
-    const handed = { args, label: label("external", [{ owner: id, readers: [id], source: "#plan" }]) };
-    const outcome = outcomeOf(await whileHanded(session, handed, async () => lastOf(await tool.run(args))));
+    const outcome = outcomeOf(await lastOf(await tool.run(args)));
     if ("error" in outcome) throw outcome.error;
     return outcome.value;
   },
@@ -137,7 +132,7 @@ export class Guard {
 
   #planTool<C>(plannable: (context: C) => PlanTool[]): OwnTool<C> {
     const { task, session } = this;
-    const toolsIn = (context: C): PlanTool[] => plannable(context).map((tool) => forPlan(session, tool));
+    const toolsIn = (context: C): PlanTool[] => plannable(context).map(forPlan);
     const described = toolsIn(undefined as C).map((tool) => ({
       ...tool,
       inputSchema: withoutPins(tool.inputSchema, pinnedArguments(session, tool.name)),

@@ -33,3 +33,38 @@ test("a text that no longer fits in memory is still recognised", async () => {
   await history.takeIn(parts);
   expect(await task.status()).toMatchObject({ trust: "task", restrictions: 0 });
 });
+
+const TOOLS = `version: 1
+principal: mia@acme.example
+models: { local/*: all }
+tools:
+  prices: { returns: { readers: anyone, trust: record } }
+  diary: { returns: { trust: record, hide: true } }
+  research: { recipients: principal, payload: all, returns: { trust: record } }`;
+
+test("a hand-written loop keeps its trust through a tool's value and a refusal, and not through an edit", async () => {
+  const task = await (await openFlow(TOOLS)).task();
+  const { prices, unlisted } = task.guard({ prices: () => [{ euros: 3 }], unlisted() {} });
+  const ask = (...contents) =>
+    callModel(task, { model: "local/a", messages: contents.map((content) => ({ role: "tool", content })) }, () => "");
+  await ask();
+  await ask(JSON.stringify((await prices()).value), (await unlisted()).refusal.message);
+  expect(await task.status()).toMatchObject({ trust: "record", restrictions: 0 });
+  await ask('[{"euros":4}]');
+  expect(await task.status()).toMatchObject({ trust: "external", restrictions: 1 });
+});
+
+test.each([
+  ["local/a", ["Dear diary."]],
+  ["cloud/a", []],
+])("a tool that is handed a handle gives %s only what it is cleared for", async (model, expected) => {
+  const task = await (await openFlow(TOOLS)).task();
+  const seen = [];
+  const { diary, research } = task.guard({
+    diary: () => "Dear diary.",
+    research: ({ content }) =>
+      callModel(task, { model, messages: [{ role: "user", content }] }, () => seen.push(content)),
+  });
+  await research({ content: (await diary()).value });
+  expect(seen).toEqual(expected);
+});

@@ -10,11 +10,11 @@ import { currentContext } from "../runtime/contexts.ts";
 import { asText, canonicalJson, scalarsIn } from "../runtime/data.ts";
 import { inOrder, type Session } from "../runtime/engine.ts";
 import { learn } from "../runtime/forks.ts";
+import { type Handed, handedIn } from "../runtime/handed.ts";
 import { loadPrompts } from "../runtime/prompt.ts";
 import type { LabelId } from "../runtime/records.ts";
 import { orThrow } from "../runtime/refused.ts";
 import { parseRow } from "../runtime/transaction.ts";
-import { type Handed, handedIn } from "./handed.ts";
 import { RecentTexts } from "./recent.ts";
 
 /** One part of a message: some text, a file, a tool call or a tool's result. */

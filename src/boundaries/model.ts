@@ -2,7 +2,7 @@
 import { MayflowError } from "../core/errors.ts";
 import type { Label } from "../core/label.ts";
 import { own } from "../policy/evaluate.ts";
-import { admitAsking, complete } from "../runtime/call.ts";
+import { admitAsking, complete, resultListeners } from "../runtime/call.ts";
 import { scalarsIn } from "../runtime/data.ts";
 import type { Session } from "../runtime/engine.ts";
 import { sessionOf, type Task } from "../runtime/task.ts";
@@ -45,6 +45,10 @@ export async function callModel<T>(
 ): Promise<Result<Awaited<T>>> {
   const session = sessionOf(task);
   const history = new History(session);
+  // What the model has tools do from here on comes back to it as history.
+  resultListeners.set(session, (result) => {
+    new History(session).note([{ role: "tool", data: result.ok ? result.value : result.refusal.message }]);
+  });
   const { system, rest } = splitSystem(messages);
   const parts = rest.flatMap((message) => partsOf(roleOf(message.role), [message.content, own(message, "tool_calls")]));
   const admitted = await admitModel(session, model, (await history.takeIn(parts)).stored.label, system);

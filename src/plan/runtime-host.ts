@@ -7,6 +7,7 @@ import { asText, isPlain, MAX_DEPTH } from "../runtime/data.ts";
 import type { Session } from "../runtime/engine.ts";
 import { bitsOf, extractorOf } from "../runtime/extract.ts";
 import { labelOf } from "../runtime/forks.ts";
+import { whileHanded } from "../runtime/handed.ts";
 import { handlesIn, isHandle, loadValues, type Value } from "../runtime/handles.ts";
 import { type Knowledge, settle } from "../runtime/settle.ts";
 import { pendingOf } from "../runtime/ticket.ts";
@@ -81,7 +82,9 @@ export class RuntimeHost {
     const { contract, reads } = pendingOf(session, admission.ticket);
     let sent: Sent;
     try {
-      sent = isTransport(run) ? await run(admission) : { outcome: { value: asData(await run(admission.args, call)) } };
+      if (isTransport(run)) sent = await run(admission);
+      else
+        sent = { outcome: { value: asData(await whileHanded(session, admission, () => run(admission.args, call))) } };
     } catch (error) {
       sent = { outcome: { error } };
     }

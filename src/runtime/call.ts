@@ -3,6 +3,7 @@ import { MayflowError } from "../core/errors.ts";
 import { admit } from "./admit.ts";
 import { answerRequest, findRow, viewOf } from "./approvals.ts";
 import type { Session } from "./engine.ts";
+import { whileHanded } from "./handed.ts";
 import type { Lens } from "./prepare.ts";
 import { type Knowledge, type Settled, settle } from "./settle.ts";
 import type { Admission, Admitted, Call } from "./types.ts";
@@ -38,17 +39,18 @@ export async function admitAsking(
 /** Runs an admitted call. The tool's own error is thrown on once its label is in the context. */
 export async function complete(
   session: Session,
-  { ticket, args, call, released }: Admitted,
+  admitted: Admitted,
   run: Run,
   knowledge?: Knowledge,
 ): Promise<Settled> {
+  const { ticket, args, call, released } = admitted;
   if (released) {
     const hidden = [{ handle: released.handle, tool: "channel" in call ? `#${call.channel}` : call.tool }];
     return { ok: true, value: released, rebuilt: false, withheld: 0, hidden };
   }
   let value: unknown;
   try {
-    value = await run(args, call);
+    value = await whileHanded(session, admitted, () => run(args, call));
   } catch (error) {
     const settled = await settle(session, ticket, { error }, knowledge);
     if (settled.ok) throw error;
@@ -56,6 +58,9 @@ export async function complete(
   }
   return settle(session, ticket, { value }, knowledge);
 }
+
+/** Who is told what a session's tools give, once its label is in the context. Most sessions have no use for that. */
+export const resultListeners = new WeakMap<Session, (result: Settled) => void>();
 
 export async function guardedCall(
   session: Session,
@@ -65,5 +70,7 @@ export async function guardedCall(
   knowledge?: Knowledge,
 ): Promise<Settled> {
   const admission = await (session.engine.host.onAsk ? admitAsking : admit)(session, call, lens);
-  return admission.ok ? complete(session, admission, run, knowledge) : admission;
+  const result = admission.ok ? await complete(session, admission, run, knowledge) : admission;
+  if (!("channel" in call || lens?.detached)) resultListeners.get(session)?.(result);
+  return result;
 }

@@ -1,7 +1,9 @@
 /** What the tools that are running were handed. An agent that runs inside one may be given any of it. */
-import type { Label } from "../core/label.ts";
-import type { Context } from "../runtime/contexts.ts";
-import type { Engine, Session } from "../runtime/engine.ts";
+import { BOTTOM, join, type Label } from "../core/label.ts";
+import type { Context } from "./contexts.ts";
+import type { Engine, Session } from "./engine.ts";
+import { pendingOf } from "./ticket.ts";
+import type { Admitted } from "./types.ts";
 
 export interface Handed {
   /** With pins and handles filled in. */
@@ -11,7 +13,12 @@ export interface Handed {
 
 const running = new WeakMap<Engine, Map<string, Set<Handed>>>();
 
-export async function whileHanded<T>({ engine, context }: Session, handed: Handed, work: () => Promise<T>): Promise<T> {
+export async function whileHanded<T>(session: Session, { ticket, args, call }: Admitted, work: () => T): Promise<T> {
+  // A channel runs no agent, and a slow extraction must not raise a context that goes on meanwhile.
+  if ("channel" in call) return work();
+  const { engine, context } = session;
+  const { control = BOTTOM, carried } = pendingOf(session, ticket);
+  const handed = { args, label: join(control, carried) };
   const contexts = running.get(engine) ?? new Map<string, Set<Handed>>();
   const calls = contexts.get(context) ?? new Set<Handed>();
   running.set(engine, contexts.set(context, calls.add(handed)));
