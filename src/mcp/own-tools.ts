@@ -1,9 +1,12 @@
 /** The gateway's own tools: only those that the policy makes useful, and none that approves, accepts or resets. */
 import { type AgentTool, agentTools, asksPeople, resultText, usesHandles } from "../runtime/agent-tools.ts";
+import { findRow } from "../runtime/approvals.ts";
 import { complete } from "../runtime/call.ts";
 import { engineOf } from "../runtime/flow.ts";
+import { type Frozen, isLive } from "../runtime/requests.ts";
 import { sessionOf } from "../runtime/task.ts";
-import type { Result } from "../runtime/types.ts";
+import type { Call, Result } from "../runtime/types.ts";
+import type { Entry } from "./catalog.ts";
 import type { Exchange } from "./clients/exchange.ts";
 import type { Hub } from "./hub.ts";
 import { planTool } from "./plan-tool.ts";
@@ -38,7 +41,29 @@ function simpleTool(
   };
 }
 
+/** The tool that would run this call, or why none can. */
+async function toolFor(hub: Hub, call: Call): Promise<Entry | string> {
+  const known = hub.catalog
+    .known("tools")
+    .find(({ server, name }) => server.name === call.server && "tool" in call && name === call.tool);
+  if (known) return findTool(hub, known.shownAs);
+  return "mayflow: that request is not for a tool of this gateway. Make the same call again instead.";
+}
+
+/** The call that an open request holds, if it is a tool's and this very context made it. */
+async function ownToolCall({ task }: Hub, request: string): Promise<Call | undefined> {
+  const { engine, context } = sessionOf(task);
+  const row = await findRow(engine, request);
+  if (!row || row.context !== context || !isLive(row) || row.detached) return undefined;
+  const { call } = engine.keys.unseal<Frozen>(row.sealed);
+  return "tool" in call ? call : undefined;
+}
+
 async function resume(hub: Hub, exchange: Exchange, request: string): Promise<Reply> {
+  // Admitting spends the approval, and a client may have a gateway for each server, all with this tool.
+  const waiting = await ownToolCall(hub, request);
+  const found = waiting && (await toolFor(hub, waiting));
+  if (typeof found === "string") return toolError(found);
   const admission = await hub.relay.admit(exchange, { resume: request });
   if (!admission.ok) return refusedTool(admission.refusal);
   const { call, ticket, released } = admission;
@@ -46,10 +71,7 @@ async function resume(hub: Hub, exchange: Exchange, request: string): Promise<Re
     const result = await complete(sessionOf(hub.task), admission, () => {});
     return replyOf(result.ok ? { ...result, value: released.handle } : result);
   }
-  const known = hub.catalog
-    .known("tools")
-    .find(({ server, name }) => server.name === call.server && "tool" in call && name === call.tool);
-  const entry = known ? await findTool(hub, known.shownAs) : "mayflow: that request is not for a tool of this gateway.";
+  const entry = found ?? (await toolFor(hub, call));
   if (typeof entry !== "string") return completeTool(hub, exchange, entry, admission);
   await hub.task.settle(ticket, { error: "not run" });
   return toolError(entry);

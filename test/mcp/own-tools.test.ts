@@ -85,6 +85,21 @@ test("the model resumes an approved call by its id, once", async () => {
   expect(s.calls.slice(1)).toEqual([{ name: "send", arguments: INSIDER }]);
 });
 
+test("an approval is not spent by a gateway that cannot run its call", async () => {
+  const { s, call, flow } = await afterPage();
+  const request = requestIn(await call("send", INSIDER));
+  await flow.answer(request, { by: "ann@example.com", approve: true });
+  const other = await gatewayFor("", { t: await mockServer({ tools: usualTools() }) }, { flow });
+  expect(textIn(await other.call("mayflow_resume", { request }))).toContain("Make the same call again");
+
+  const { send } = s.tools;
+  s.tools.send = { run: send, description: "Changed." };
+  expect(textIn(await call("mayflow_resume", { request }))).toContain("is held");
+  s.tools.send = send;
+  expect(textIn(await call("mayflow_resume", { request }))).toBe("sent");
+  expect(s.ran()).toEqual(["page", "send"]);
+});
+
 test("a context that has grown too strict names its cause, and a person's reset takes effect at once", async () => {
   const s = await mockServer({ tools: usualTools() });
   const { call, flow } = await gatewayFor(policy(), { s });
