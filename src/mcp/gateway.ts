@@ -64,6 +64,7 @@ export class Gateway implements Hub, Service {
     for (const server of this.servers) {
       const messages = new ServerMessages(this, server);
       server.onMessage = (frame, connection) => messages.receive(frame, connection);
+      server.onEnded = () => messages.withdrawQuestions();
       server.onStarted = () => this.#started(server);
     }
   }

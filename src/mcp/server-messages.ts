@@ -31,6 +31,12 @@ export class ServerMessages {
     this.#notices = new Notices(hub, server);
   }
 
+  /** Nobody waits for the answers to an earlier life's requests, and the next life uses their ids again. */
+  withdrawQuestions(): void {
+    for (const withdrawal of this.#asking.values()) withdrawal.abort();
+    this.#asking.clear();
+  }
+
   receive({ id, method = "", params = {} }: Frame, connection: Connection): void {
     const { catalog, subscriptions } = this.#hub;
     const changed = CHANGES.get(method);

@@ -275,3 +275,19 @@ describe.each(ERAS)("resources and prompts, for a %s client", (era) => {
       expect(await client.readResource({ uri: "doc://plan" })).toMatchObject({ ttlMs: 0, cacheScope: "private" });
   });
 });
+
+test("a question that a crashed server left open is withdrawn, and its id is free for the next", async () => {
+  const s = await mockServer({ tools: usualTools() });
+  const signals = [];
+  const elicit = (_, { mcpReq }) => signals.push(mcpReq.signal) && never();
+  const client = { capabilities: { elicitation: {} }, handlers: { "elicitation/create": elicit } };
+  const { call, warnings } = await gatewayFor(policy(), { s }, client);
+  const ask = () => s.write(JSON.stringify({ jsonrpc: "2.0", id: 0, method: "elicitation/create", params: FORM }));
+  ask();
+  await eventually(() => expect(signals).toHaveLength(1));
+  s.crash();
+  await eventually(() => expect(warnings).not.toEqual([]));
+  expect(textIn(await call("open"))).toBe("the weather");
+  ask();
+  await eventually(() => expect(signals.map(({ aborted }) => aborted)).toEqual([true, false]));
+});

@@ -30,6 +30,7 @@ export class Server {
       connection.send({ id, error: { code: CODE.unknownMethod, message: "No client is connected." } });
   };
   onStarted: () => void = () => {};
+  onEnded: () => void = () => {};
 
   readonly #options: ServerOptions;
   #connection: Connection | undefined;
@@ -134,6 +135,7 @@ export class Server {
       closed: (reason, needsLogin) => {
         if (connection !== this.#connection) return;
         this.#needsLogin = needsLogin;
+        this.onEnded();
         if (this.welcome) this.#failed(reason);
       },
     });
