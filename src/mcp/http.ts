@@ -10,6 +10,7 @@ import { decode, TOO_LARGE } from "./clients/decode.ts";
 import {
   checkHeaders,
   checkMirroredArguments,
+  hostnamesOf,
   isOwnOrigin,
   type NodeBindings,
   onDisconnect,
@@ -64,6 +65,7 @@ const kindOf = (greeting: Greeting | undefined): string =>
   ].join();
 
 export function httpGateway(flow: Flow, options: HttpOptions): HttpGateway {
+  const hosts = hostnamesOf(options.hosts);
   const instances = new Map<string, Instance>();
   const sessions = new Map<string, Session>();
 
@@ -184,7 +186,7 @@ export function httpGateway(flow: Flow, options: HttpOptions): HttpGateway {
 
   return {
     async fetch(request, node) {
-      if (!isOwnOrigin(request, options.hosts)) return reject(403, invalid("This Host or Origin is not allowed."));
+      if (!isOwnOrigin(request, hosts)) return reject(403, invalid("This Host or Origin is not allowed."));
       const caller = await options.authenticate(request);
       if (caller instanceof Response) return caller;
       const callerKey = JSON.stringify([

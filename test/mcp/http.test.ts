@@ -25,12 +25,12 @@ const as = (token) => ({ authorization: `Bearer ${token}` });
 const over = (url, token, options) =>
   connect(new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers: as(token) } }), options);
 
-async function start(s, yaml = policy()) {
+async function start(s, yaml = policy(), hosts = undefined) {
   const authenticate = ({ headers }) => {
     const [name, conversation] = headers.get("authorization")?.slice("Bearer ".length).split("/") ?? [];
     return name ? { principal: `${name}@example.com`, conversation } : new Response(null, { status: 401 });
   };
-  const gateway = httpGateway(await openFlow(yaml), { servers: configsOf({ s }), authenticate });
+  const gateway = httpGateway(await openFlow(yaml), { servers: configsOf({ s }), authenticate, hosts });
   onTestFinished(() => gateway.close());
   const send = (message, headers, method = "POST") =>
     gateway.fetch(
@@ -161,4 +161,11 @@ test("one principal's many conversations neither keep out nor end another's", as
   const sessions = [early, await begin("cy"), ann.at(-1), ann[0]];
   const pings = await Promise.all(sessions.map((headers) => send({ method: "ping" }, headers)));
   expect(pings.map(({ status }) => status)).toEqual([200, 200, 200, 404]);
+});
+
+test("an allowed host counts however it is written", async () => {
+  const { send } = await start(await mockServer(), policy(), ["Mias-Mac.local", "box.example:8080", "fd00::1", "?"]);
+  const statusAt = async (host) => (await send({ method: "ping" }, { ...as("ann"), host })).status;
+  const hosts = ["Mias-Mac.local:80", "box.example:8080", "[fd00::1]:80", "other.example", "?"];
+  expect(await Promise.all(hosts.map(statusAt))).toEqual([200, 200, 200, 403, 403]);
 });

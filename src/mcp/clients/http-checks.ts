@@ -6,6 +6,10 @@ const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 
 const hostnameOf = (url: string): string => (URL.canParse(url) ? new URL(url).hostname : "");
 
+/** Names as a person gave them, in the form that a parsed URL has. */
+export const hostnamesOf = (hosts: readonly string[] = []): string[] =>
+  hosts.map((host) => hostnameOf(`http://${host}`) || hostnameOf(`http://[${host}]`)).filter(Boolean);
+
 /** Stops a web page from reaching the listener, directly or by rebinding its own name to our address. */
 export function isOwnOrigin(request: Request, hosts: readonly string[] = []): boolean {
   const allowed = (hostname: string) => LOOPBACK.includes(hostname) || hosts.includes(hostname);
