@@ -77,6 +77,12 @@ export class Definitions {
         if (before) fresh.push(name);
         changed = true;
       }
+      // A change that was taken back could otherwise be got rid of only by accepting it. Each file has its own launch.
+      for (const { held: waiting, ...rest } of known.values()) {
+        if (waiting === undefined || held.has(rest.name) || (kind === "launch" && rest.name !== seen[0]?.[0])) continue;
+        known.set(rest.name, rest);
+        changed = true;
+      }
       if (changed) tx.write(key, [...known.values()]);
       if (fresh.length > 0) tx.event(NO_CONTEXT, "definition-held", "gateway", { server, kind, count: fresh.length });
       return { held, digests: acceptedIn([...known.values()]) };

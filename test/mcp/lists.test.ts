@@ -111,6 +111,32 @@ describe("a changed definition", () => {
     expect([textIn(await call("open")), s.ran()]).toEqual([expect.stringContaining("is held"), []]);
   });
 
+  test("no longer waits for a person once its server has taken it back", async () => {
+    const s = await mockServer({ tools: { open: original, page: original, send: original } });
+    const { names, gateway } = await gatewayFor(policy(), { s });
+    const heldAfter = async (tools) => {
+      s.tools = tools;
+      await names();
+      return (await gateway.definitions.held()).map(({ name }) => name);
+    };
+    const changed = { ...original, description: CANARY };
+    expect(await heldAfter({ open: changed, page: changed, send: changed })).toEqual(["open", "page", "send"]);
+    expect(await heldAfter({ open: original, page: changed })).toEqual(["page"]);
+    expect(await heldAfter({ open: changed, page: original, send: changed })).toEqual(["open", "send"]);
+    expect(await names()).toEqual(["page"]);
+  });
+
+  test("of one file's launch is taken back by that file alone", async () => {
+    const { definitions } = (await gatewayFor(policy(), {})).gateway;
+    const launch = (file, command) => definitions.vetLaunch({ name: "s", file, command });
+    await launch("a.json", "old");
+    await expect(launch("a.json", "new")).rejects.toThrow("is held");
+    await launch("b.json", "old");
+    expect(await definitions.held()).toHaveLength(1);
+    await launch("a.json", "old");
+    expect(await definitions.held()).toEqual([]);
+  });
+
   test("is not taken for new when its record is damaged", async () => {
     const flow = await openFlow(policy());
     const put = new Map([["definition/s/tools", "{}"]]);
