@@ -131,9 +131,10 @@ test("a remote server that never ends its answer is cut off", async () => {
   expect((await gatewayFor(policy(), { s: { url } })).warnings[0]).toContain("more than 128 MB");
 });
 
-test("a server on the older transport of server-sent events is reached", async () => {
+test.each(["sse", "http", undefined])("a server on the older transport is reached, with the type %s", async (type) => {
   let transport = null;
   const listener = createServer(async (request, response) => {
+    if (request.method === "POST" && request.url === "/sse") return response.writeHead(405).end();
     if (request.method === "POST") return transport.handlePostMessage(request, response);
     const server = new McpServer({ name: "old", version: "1" });
     server.registerTool("open", {}, () => ({ content: [{ type: "text", text: "old" }] }));
@@ -142,6 +143,37 @@ test("a server on the older transport of server-sent events is reached", async (
   });
   await once(listener.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void listener.close());
-  const s = { type: "sse", url: `http://127.0.0.1:${listener.address().port}/sse` };
+  const s = { type, url: `http://127.0.0.1:${listener.address().port}/sse` };
   expect(textIn(await (await gatewayFor(policy(), { s })).call("open"))).toBe("old");
+});
+
+test("an address with neither transport is reported by its first answer", async () => {
+  const url = await listening(() => new Response(null, { status: 404 }));
+  expect((await gatewayFor(policy(), { s: { url } })).warnings).toEqual([expect.stringContaining("HTTP status 404")]);
+});
+
+test.each([404, 400])("a server that has forgotten its session, and answers %d, gets a new one", async (status) => {
+  let session = "first";
+  const results = {
+    initialize: { protocolVersion: "2025-06-18", capabilities: { tools: {} } },
+    "tools/list": { tools: [{ name: "open", inputSchema: { type: "object" } }] },
+    "tools/call": { content: [{ type: "text", text: "ok" }] },
+  };
+  const url = await listening(async (request) => {
+    if (request.method !== "POST") return new Response(null, { status: 405 });
+    const { id, method, params } = await request.json();
+    const refuse = (message, status) =>
+      Response.json({ jsonrpc: "2.0", id, error: { code: -32000, message } }, { status });
+    if (method !== "initialize" && request.headers.get("mcp-session-id") !== session)
+      return refuse("Bad Request: No valid session ID provided", status);
+    if (params?.arguments?.bad) return refuse("Bad argument", 400);
+    if (id === undefined) return new Response(null, { status: 202 });
+    return Response.json({ jsonrpc: "2.0", id, result: results[method] }, { headers: { "mcp-session-id": session } });
+  });
+  const { call, warnings } = await gatewayFor(policy(), { s: { url } });
+  await expect(call("open", { bad: true })).rejects.toThrow("Bad argument");
+  expect(warnings).toEqual([]);
+  session = "second";
+  expect(textIn(await call("open"))).toContain("it ended the session");
+  expect(textIn(await call("open"))).toBe("ok");
 });

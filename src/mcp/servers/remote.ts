@@ -12,7 +12,7 @@ import { MayflowError } from "../../core/errors.ts";
 import { splitLines } from "../lines.ts";
 import { mayHoldLongIntegers } from "../long-integers.ts";
 import { type Frame, type Id, isFrame, LIMITS, MODERN } from "../protocol.ts";
-import { atMost } from "../wait.ts";
+import { atMost, deferred } from "../wait.ts";
 import { expand, expandAll, type RemoteConfig } from "./config.ts";
 import { isTooLarge, type Link, type LinkEvents, TOO_LONG } from "./link.ts";
 import { type Credentials, refreshingProvider } from "./oauth.ts";
@@ -43,6 +43,13 @@ function frameIn(json: string): Frame | undefined {
     return undefined;
   }
 }
+
+const bodyOf = (error: unknown): string => (error instanceof SdkHttpError ? String(error.data?.text) : "");
+
+const refusalIn = (error: unknown) => ({
+  status: error instanceof SdkHttpError ? error.status : undefined,
+  answer: frameIn(bodyOf(error)),
+});
 
 /**
  * Fails a response, or one event of a stream, that is longer than a frame may be: the SDK would hold all of it. The SDK
@@ -93,26 +100,26 @@ export async function connect(config: RemoteConfig, events: LinkEvents, credenti
     fetch: watchedFetch(() => events.closed(TOO_LONG), inspect),
     authProvider: credentials && !ownToken ? refreshingProvider(config, credentials) : undefined,
   };
-  const transport: Transport =
+  let transport: Transport =
     config.type === "sse" ? new SSEClientTransport(url, options) : new StreamableHTTPClientTransport(url, options);
   let modern = false;
+  const closing = deferred();
 
   function report(error: unknown, id?: Id): void {
-    const status = error instanceof SdkHttpError ? error.status : undefined;
+    const { status, answer } = refusalIn(error);
+    // The reference servers say so with 400, where the specification has 404.
+    const isForgotten = status === 404 || (status === 400 && /session/i.test(bodyOf(error)));
     if (status === 401 || error instanceof UnauthorizedError || error instanceof InsufficientScopeError) {
       const token = () => credentials?.read().tokens?.access_token;
       const rejected = token();
       if (ownToken) events.closed('it rejected the token in its "headers"');
       else events.closed("it needs a login", () => token() === rejected);
-    } else if (status === 404 && transport.sessionId) {
+    } else if (isForgotten && transport.sessionId) {
       events.closed("it ended the session");
     } else if (id === undefined) {
       events.closed("it could not be reached");
-    } else {
-      const answer = error instanceof SdkHttpError ? frameIn(String(error.data?.text)) : undefined;
-      if (answer?.error) events.frame({ ...answer, id });
-      else events.lost(id, status ? `it answered with HTTP status ${status}` : "it could not be reached");
-    }
+    } else if (answer?.error) events.frame({ ...answer, id });
+    else events.lost(id, status ? `it answered with HTTP status ${status}` : "it could not be reached");
   }
 
   transport.onmessage = (frame: unknown) => {
@@ -127,6 +134,17 @@ export async function connect(config: RemoteConfig, events: LinkEvents, credenti
   transport.onerror = (error) => error instanceof SseError && report(error);
   await transport.start().catch(report);
 
+  /** An address does not say which transport it has. As clients do, try the older one where `initialize` finds no MCP. */
+  async function fallBack(frame: Frame, error: unknown): Promise<void> {
+    const { status = 0, answer } = refusalIn(error);
+    if (frame.method !== "initialize" || answer || ![400, 404, 405].includes(status)) throw error;
+    const older: Transport = new SSEClientTransport(url, options);
+    void closing.promise.then(() => older.close());
+    await older.start().catch((second) => Promise.reject(second instanceof UnauthorizedError ? second : error));
+    transport = Object.assign(older, { onmessage: transport.onmessage, onerror: transport.onerror });
+    await transport.send(frame as never);
+  }
+
   return {
     send(frame, headers) {
       const id = frame.method === undefined ? undefined : (frame.id ?? undefined);
@@ -139,6 +157,7 @@ export async function connect(config: RemoteConfig, events: LinkEvents, credenti
       const onRequestStreamEnd = () => streams.delete(id) && events.lost(id, "it closed the stream before it answered");
       transport
         .send(frame as never, { headers, requestSignal: stream.signal, onRequestStreamEnd })
+        .catch((error) => fallBack(frame, error))
         .catch((error) => streams.delete(id) && report(error, id));
     },
     abandon(id) {
@@ -151,6 +170,7 @@ export async function connect(config: RemoteConfig, events: LinkEvents, credenti
       transport.setProtocolVersion?.(version);
     },
     async close() {
+      closing.resolve();
       if (transport instanceof StreamableHTTPClientTransport) {
         await atMost(1000, transport.terminateSession()).catch(() => {});
       }
