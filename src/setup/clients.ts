@@ -73,7 +73,11 @@ function listsOf(project: string): List[] {
 /** The servers of a project's `.mcp.json` that the person has refused in Claude Code. They are never started. */
 function refusedIn(project: string, read: Reader): unknown[] {
   const key = "disabledMcpjsonServers";
-  const settings = [userFile(".claude/settings.json"), join(project, ".claude/settings.local.json")];
+  const settings = [
+    userFile(".claude/settings.json"),
+    join(project, ".claude/settings.json"),
+    join(project, ".claude/settings.local.json"),
+  ];
   return [
     ...listAt(read(userFile(".claude.json")), ["projects", project, key]),
     ...settings.flatMap((file) => listAt(read(file), [key])),

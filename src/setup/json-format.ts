@@ -9,7 +9,7 @@ import {
   parseTree,
   visit,
 } from "jsonc-parser";
-import { type Bystander, type Edit, type Format, listAt, type Path, same, valueAt } from "./edit.ts";
+import { type Bystander, type Edit, edited, type Format, listAt, type Path, same, valueAt } from "./edit.ts";
 
 function read(text: string): unknown {
   const errors: ParseError[] = [];
@@ -40,6 +40,10 @@ function change(text: string, path: readonly (string | number)[], value: unknown
 
 function edit(text: string, wanted: Edit): string {
   const { path } = wanted;
+  const data = read(text);
+  // The library can put nothing inside a `null`.
+  const empty = path.map((_, i) => path.slice(0, i)).find((start) => valueAt(data, start) === null);
+  if (empty) return change(text, empty, valueAt(edited(data, wanted), empty));
   if (wanted.kind === "set") return change(text, path, wanted.value);
   if (wanted.kind === "rename") {
     const root = parseTree(text);
@@ -48,7 +52,6 @@ function edit(text: string, wanted: Edit): string {
       ? applyEdits(text, [{ offset: key.offset, length: key.length, content: JSON.stringify(wanted.to) }])
       : text;
   }
-  const data = read(text);
   const items = listAt(data, path);
   if (wanted.kind === "add") {
     return valueAt(data, path)

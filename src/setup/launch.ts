@@ -7,10 +7,11 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, resolve, sep } from "node:path";
 import { parseEnv } from "node:util";
-import { type Fields, fieldsOf } from "../mcp/protocol.ts";
-import type { LocalConfig, RemoteConfig } from "../mcp/servers/config.ts";
+import { type Fields, fieldsOf, isFields } from "../mcp/protocol.ts";
+import { type LocalConfig, passedOn, type RemoteConfig } from "../mcp/servers/config.ts";
 import { itemsOf } from "../policy/evaluate.ts";
 import { readText } from "../policy/text.ts";
+import { asText } from "../runtime/data.ts";
 import type { Entry } from "./clients.ts";
 
 export type Launch = LocalConfig | RemoteConfig;
@@ -29,9 +30,14 @@ export const LAUNCH_KEYS = "url httpUrl headers oauth cwd http_headers env_http_
   " ",
 );
 
-const strings = (value: unknown): string[] => itemsOf(value).map(String);
+const strings = (value: unknown): string[] => itemsOf(value).map(asText);
 const mapValues = <T>(value: unknown, change: (text: string, key: string) => T): Record<string, T> =>
-  Object.fromEntries(Object.entries(fieldsOf(value)).map(([key, each]) => [key, change(String(each), key)]));
+  Object.fromEntries(
+    Object.entries(fieldsOf(value)).flatMap(([key, each]) => (each === null ? [] : [[key, change(asText(each), key)]])),
+  );
+
+/** The variable of a client's entry that holds a header, or text with one of the client's variables in it. */
+export const variableFor = (about: string): string => `MAYFLOW_${hash("sha256", about).slice(0, 8).toUpperCase()}`;
 
 /** Text with the client's variables filled in, as far as they can be known here. */
 function filledIn(text: string, { client }: Entry, project: string): string {
@@ -58,38 +64,51 @@ function environmentOf(entry: Entry, project: string): Variables {
   return { ...fromFile, ...mapValues(env, (value) => filledIn(value, entry, project)) };
 }
 
+/** VS Code takes `~` for the home folder. */
+const withHome = (word: string, { client }: Entry): string =>
+  client === "vscode" ? word.replace(/^~(?=$|[/\\])/, () => homedir()) : word;
+
+/** In Cursor, `command` may be a whole command line. It may also be a path with a space in it. */
+function wordsOf(entry: Entry, command: string, project: string): string[] {
+  const words = command.match(/(?:"[^"]*"|'[^']*'|\S)+/g)?.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
+  const [program = ""] = words ?? [];
+  const exists = (path: string) => existsSync(resolve(project, filledIn(path, entry, project)));
+  const isLine = entry.client === "cursor" && !exists(command) && (!/[/\\]/.test(program) || exists(program));
+  const first = isLine && words ? words : [command];
+  return [...first, ...strings(entry.fields.args)].map((word) => withHome(word, entry));
+}
+
 /** Nothing, if the entry is neither a command nor a URL, or logs in by a way that only the client has. */
 export function moveLaunch(entry: Entry, project: string): Moved | undefined {
-  const { fields, client } = entry;
+  const { fields } = entry;
   const env: Variables = {};
   const hoist = (text: string, about: string): string => {
-    const name = `MAYFLOW_${hash("sha256", about).slice(0, 8).toUpperCase()}`;
+    const name = variableFor(about);
     env[name] = text;
     return `\${${name}}`;
   };
   // Named after the text, so that different launches stay different. A header is named after itself: its token may change.
-  const kept = (value: unknown): string =>
-    String(value).includes("$") ? hoist(String(value), String(value)) : String(value);
-  const passed = (names: string[]) => Object.fromEntries(names.map((name) => [name, `\${${name}:-}`]));
+  const kept = (text: string): string => (text.includes("$") ? hoist(text, text) : text);
 
   if (typeof fields.command === "string" && fields.command !== "") {
-    const names = [...Object.keys(environmentOf(entry, project)), ...strings(fields.env_vars)];
-    const cwd = fields.cwd === undefined ? {} : { cwd: kept(fields.cwd) };
-    const launch = { command: kept(fields.command), args: strings(fields.args).map(kept), ...cwd, env: passed(names) };
-    return { launch, env, forwarded: [] };
+    const listed = itemsOf(fields.env_vars).map((each) => asText(fieldsOf(each).name ?? each));
+    const names = [...Object.keys(environmentOf(entry, project)), ...listed];
+    const passed = Object.fromEntries(names.map((name) => [name, passedOn(name)]));
+    const cwd = fields.cwd ? { cwd: kept(withHome(asText(fields.cwd), entry)) } : {};
+    const [command = "", ...args] = wordsOf(entry, fields.command, project).map(kept);
+    return { launch: { command, args, ...cwd, env: passed }, env, forwarded: [] };
   }
   const url = fields.httpUrl ?? fields.url;
-  if (typeof url !== "string" || fields.headersHelper || fields.authProviderType || fields.auth || fields.type === "ws")
-    return undefined;
+  if (typeof url !== "string" || /^(unix|pipe|wss?):/.test(url) || fields.type === "ws") return undefined;
+  if (fields.headersHelper || fields.authProviderType || fields.auth) return undefined;
   const bearer = strings(fields.bearer_token_env_var);
   const headers = {
     ...mapValues(fields.headers ?? fields.http_headers, hoist),
-    ...mapValues(fields.env_http_headers, (name) => `\${${name}}`),
+    ...mapValues(fields.env_http_headers, passedOn),
     ...(bearer[0] && { Authorization: `Bearer \${${bearer[0]}}` }),
   };
-  const sse = fields.type === "sse" || (client === "gemini-cli" && !fields.httpUrl && !fields.type);
-  const oauth = fields.oauth === undefined ? {} : { oauth: fields.oauth as Fields };
-  const launch = { url: kept(url), ...(sse && { type: "sse" }), headers, ...oauth };
+  const oauth = isFields(fields.oauth) ? { oauth: fields.oauth } : {};
+  const launch = { url: kept(url), ...(fields.type === "sse" && { type: "sse" }), headers, ...oauth };
   return { launch, env, forwarded: [...bearer, ...strings(Object.values(fieldsOf(fields.env_http_headers)))] };
 }
 
@@ -104,7 +123,7 @@ export function asLaunched<T extends Launch>(launch: T, entry: Entry, project: s
     { ...entry, fields: { ...entry.fields, env: { ...fieldsOf(entry.fields.env), ...added } } },
     project,
   );
-  const fill = (text: string) => text.replace(/\$\{([^}:]+)(?::-)?\}/g, (whole, name) => env[name] ?? whole);
+  const fill = (text: string) => text.replace(/\$\{([^}]+?)(?::-)?\}/g, (whole, name) => env[name] ?? whole);
   return JSON.parse(JSON.stringify(launch), (_, value) => (typeof value === "string" ? fill(value) : value));
 }
 

@@ -26,9 +26,10 @@ function listsIn({ projects }: Record<string, unknown>): Path[] {
 }
 
 export function renamingSteps(client: Client, from: string, to: string, project: string, read: Reader): Step[] {
+  const [old, now] = [from, to].map((name) => `mcp__${name.replace(/[^\w-]/g, "_")}`) as [string, string];
   const renamed = (path: Path, item: string): string[] => {
     if (path[0] !== "permissions") return item === from ? [to] : [];
-    return `${item}__`.startsWith(`mcp__${from}__`) ? [`mcp__${to}${item.slice(`mcp__${from}`.length)}`] : [];
+    return `${item}__`.startsWith(`${old}__`) ? [now + item.slice(old.length)] : [];
   };
   return [...new Set(filesOf(client, project))].map((file) => {
     const data = read(file);

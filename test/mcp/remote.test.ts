@@ -24,14 +24,18 @@ describe.each(ERAS)("a remote server, for a %s client", (era) => {
     const url = await listening((request) => seen.push(request.headers) && handler(request));
     const sample = () => ({ role: "assistant", model: "m", content: { type: "text", text: "Paris" } });
     const abilities = { era, capabilities: { sampling: {} }, handlers: { "sampling/createMessage": sample } };
-    const { call } = await gatewayFor(YAML, { remote: { url, headers: { "X-Key": "k" } } }, abilities);
+    const { call } = await gatewayFor(
+      YAML,
+      { remote: { url, headers: { "X-Key": "k", "X-Unset": "${MAYFLOW_NO_SUCH_VARIABLE:-}" } } },
+      abilities,
+    );
     const progress = [];
     await call("test_tool_with_progress", {}, { onprogress: (update) => progress.push(update.progress) });
     expect(progress).toEqual([0, 50, 100]);
     expect(textIn(await call("test_input_required_result_sampling"))).toContain("Paris");
     await call("test_mirrored_argument", { region: "é" });
     expect(seen.at(-1).get("mcp-param-region")).toBe(era === "modern" ? "=?base64?w6k=?=" : null);
-    expect(seen.every((headers) => headers.get("x-key") === "k")).toBe(true);
+    expect(seen.every((headers) => headers.get("x-key") === "k" && !headers.has("x-unset"))).toBe(true);
   });
 });
 

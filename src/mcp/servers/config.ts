@@ -85,5 +85,10 @@ export function expand(text: string, unset: "fail" | "keep" = "fail"): string {
   });
 }
 
-export const expandAll = (strings: Strings = {}): Record<string, string> =>
-  Object.fromEntries(Object.entries(strings).map(([key, value]) => [key, expand(value)]));
+/** As the value of `name` in `env`, this passes the variable on as it is: set or not, and however it is spelt. */
+export const passedOn = (name: string): string => `\${${name}:-}`;
+
+export const expandEnv = (env: Strings = {}): Record<string, string | undefined> =>
+  Object.fromEntries(
+    Object.entries(env).map(([name, value]) => [name, value === passedOn(name) ? process.env[name] : expand(value)]),
+  );

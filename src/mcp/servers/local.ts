@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MayflowError } from "../../core/errors.ts";
 import { splitLines } from "../lines.ts";
 import { type Frame, fieldsOf, isFrame, LIMITS } from "../protocol.ts";
-import { expand, expandAll, type LocalConfig } from "./config.ts";
+import { expand, expandEnv, type LocalConfig } from "./config.ts";
 import { isTooLarge, type Link, type LinkEvents, TOO_LONG } from "./link.ts";
 
 const WINDOWS = process.platform === "win32";
@@ -88,7 +88,7 @@ export async function launch(config: LocalConfig, events: LinkEvents, showStderr
   if (command === "") throw new MayflowError("server_unavailable", 'its "command" is empty');
   const child = spawn(command, args, {
     cwd,
-    env: { ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])), ...expandAll(config.env) },
+    env: { ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])), ...expandEnv(config.env) },
     // Standard error has no label, and some clients show it to the model.
     stdio: ["pipe", "pipe", showStderr ? "inherit" : "ignore"],
     // A process group of its own, so that a wrapper's children can be ended too.

@@ -13,7 +13,7 @@ import { splitLines } from "../lines.ts";
 import { mayHoldLongIntegers } from "../long-integers.ts";
 import { type Frame, type Id, isFrame, LIMITS, MODERN } from "../protocol.ts";
 import { atMost, deferred } from "../wait.ts";
-import { expand, expandAll, type RemoteConfig } from "./config.ts";
+import { expand, type RemoteConfig } from "./config.ts";
 import { isTooLarge, type Link, type LinkEvents, TOO_LONG } from "./link.ts";
 import { type Credentials, refreshingProvider } from "./oauth.ts";
 
@@ -25,9 +25,10 @@ export function endpointOf(config: RemoteConfig): { url: URL; headers: Headers }
     throw new MayflowError("server_unavailable", 'its "url" must be an http or https address with no password in it');
   }
   const headers = new Headers();
-  for (const [name, value] of Object.entries(expandAll(config.headers))) {
+  for (const [name, written] of Object.entries(config.headers ?? {})) {
+    const value = expand(written);
     try {
-      headers.set(name, value);
+      if (value !== "") headers.set(name, value);
     } catch {
       throw new MayflowError("server_unavailable", 'one of its "headers" holds a character that HTTP does not allow');
     }
