@@ -2,9 +2,10 @@
 import { hash } from "node:crypto";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
+import { MayflowError } from "../core/errors.ts";
 import { fieldsOf } from "../mcp/protocol.ts";
 import { type Edit, edited, inverse, listAt, type Path, valueAt } from "./edit.ts";
-import { gatewayOptions } from "./launch.ts";
+import { gatewayOptions, variableFor } from "./launch.ts";
 import { editedText, readSettings, replaceFile } from "./settings-file.ts";
 
 export interface Step {
@@ -71,6 +72,23 @@ export function makeChanges(state: string, steps: readonly Step[]): void {
   }
 }
 
+/** A step of undoing, for settings that have changed since: it keeps a renewed token, and overwrites no other server. */
+function upToDate(step: Step, data: unknown): Step {
+  const { file, gateway } = step;
+  if (!gateway) return step;
+  const env = fieldsOf(valueAt(data, [...gateway, "env"]));
+  const edits = step.edits.map((edit): Edit => {
+    if (edit.kind === "rename" && valueAt(data, edit.path.with(-1, edit.to)) !== undefined) {
+      const clash = `"${edit.path.at(-1)}" cannot get its name back, since there is another "${edit.to}" now`;
+      throw new MayflowError("invalid_settings", `${file}: ${clash}. Remove one of them, and run this again.`);
+    }
+    if (edit.kind !== "set" || !edit.value || !/^(http_)?headers$/.test(edit.path.at(-1) as string)) return edit;
+    const headers = Object.entries(edit.value).map(([name, old]) => [name, env[variableFor(name)] ?? old]);
+    return { ...edit, value: Object.fromEntries(headers) };
+  });
+  return { ...step, edits };
+}
+
 function undo(state: string, { file, backup, written, undo: steps }: Change): void {
   if (!existsSync(file)) return;
   const untouched = hash("sha256", readFileSync(file)) === written;
@@ -79,7 +97,10 @@ function undo(state: string, { file, backup, written, undo: steps }: Change): vo
   else {
     const data = readSettings(file);
     const standing = steps.filter(({ gateway }) => !gateway || gatewayOptions(fieldsOf(valueAt(data, gateway))));
-    const text = textAfter(file, standing);
+    const text = textAfter(
+      file,
+      standing.map((step) => upToDate(step, data)),
+    );
     backUp(state, file);
     replaceFile(file, text);
   }

@@ -76,7 +76,10 @@ export function guardSteps(entry: Entry, servers: string, places: Places, hooked
     [["args"], [...ours, ...added]],
   ];
   if (moved) {
-    wanted.push(...Object.entries(moved.env).map(([key, value]): [string[], unknown] => [["env", key], value]));
+    const variables = Object.entries(moved.env).map(([key, value]): [string[], unknown] => [["env", key], value]);
+    // Codex refuses a remote server that has an `env`, so undoing must not leave an empty one.
+    if ("url" in moved.launch && !fields.env && variables.length > 0) wanted.push([["env"], moved.env]);
+    else wanted.push(...variables);
     if (moved.forwarded.length > 0) wanted.push([["env_vars"], [...listAt(fields, ["env_vars"]), ...moved.forwarded]]);
     wanted.push([["type"], fields.type === undefined ? undefined : "stdio"]);
     wanted.push(...LAUNCH_KEYS.map((key): [string[], unknown] => [[key], undefined]));

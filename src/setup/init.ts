@@ -33,6 +33,24 @@ export interface InitOptions extends Partial<Answers> {
 
 const CODING: Candidate = { name: "coding", pack: "coding", launch: { command: "" }, tools: [] };
 
+/** A coding agent's hook, rules and servers change together. If one of its files is broken, the others go on without it. */
+function withoutUnreadable(found: Found, project: string): Found {
+  const problems = new Set(found.problems);
+  const clients = found.clients.filter((client) => {
+    if (!hasHooks(client)) return true;
+    try {
+      installedHooks(client, project);
+      for (const scope of ["user", "project"] as const) sandboxStep(client, scope, project);
+      return true;
+    } catch (error) {
+      if (!(error instanceof MayflowError)) throw error;
+      problems.add(error.message);
+      return false;
+    }
+  });
+  return { clients, entries: found.entries.filter(({ client }) => clients.includes(client)), problems: [...problems] };
+}
+
 /** A hook that is there is brought up to date where it is. */
 async function chooseHooks({ clients }: Found, places: Places, { hooks, sandbox }: InitOptions, ask: Questions) {
   const installed = new Map(clients.filter(hasHooks).map((host) => [host, installedHooks(host, places.project)[0]]));
@@ -101,16 +119,17 @@ export async function init(options: InitOptions, say: Say): Promise<readonly str
   const ask = new Questions(!options.yes);
   const existing = existsSync(places.policy) ? await loadPolicy(places.policy) : undefined;
   const rules = existing && new Rules(existing.policy);
-  const found = findClients(places.project, options.client, places.read);
-  if (found.clients.length === 0)
+  const listed = findClients(places.project, options.client, places.read);
+  if (listed.clients.length === 0)
     throw new MayflowError(
       "no_client",
       `No MCP client's settings were found. To set one up by hand, see ${packagePath("docs/gateway.md")}.`,
     );
 
+  const found = withoutUnreadable(listed, places.project);
   const entries = found.entries.filter(({ name }) => !options.skip?.includes(name));
   const chosen = await chooseServers(entries, places, ask, say);
-  checkNames(options, found, chosen, rules);
+  checkNames(options, listed, chosen, rules);
   const launches = [
     ...chosen.map(({ name, entry, moved }) => ({
       ...asLaunched(moved.launch, entry, places.project, moved.env),

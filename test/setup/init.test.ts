@@ -1,5 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { stringify } from "smol-toml";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { CANARY } from "../support/world.ts";
@@ -203,4 +204,89 @@ test.each([
   expect(Object.keys(parse(text(POLICY)).servers.notes.tools ?? {})).toEqual(drafts);
   expect(text(POLICY)).not.toContain("notes: {tools");
   expect(run("init", "--yes").stdout).toBe("There is nothing to change.\n");
+});
+
+test("a server is started as its client would have started it", async () => {
+  const { home, write, run, read, connect } = scratchHome();
+  const all = real("everything", []);
+  write({
+    "notes.mjs": `import ${JSON.stringify(NOTES.args[0])};`,
+    ".cursor/mcp.json": {
+      mcpServers: {
+        line: { command: `node "${home}/notes.mjs" --at='a b'`, cwd: null },
+        path: { command: "/no/My App/run" },
+      },
+    },
+    "project/.vscode/mcp.json": {
+      servers: {
+        tilde: { command: "node", args: ["~/notes.mjs", "~x"], cwd: "~" },
+        all: { ...all, env: { "api-key": "k", "Db:Name": "n", UNSET: null } },
+        socket: { type: "http", url: "unix:///no/such.sock" },
+      },
+    },
+    ".codex/config.toml": `[mcp_servers.c]\ncommand = "node"\nargs = ${JSON.stringify(all.args)}\nenv_vars = ["A", { name = "B" }]`,
+  });
+  expect(run("init", "--yes", "--hooks", "none").stdout).toMatch(/"socket" in .* is left unguarded/);
+  expect(read(".mayflow/servers/path.json").mcpServers.path.command).toBe("/no/My App/run");
+  const answer = async (entry, tool) => {
+    run("reset", "--all");
+    return (await (await connect(entry))(tool)).content[0].text;
+  };
+  const { servers } = read("project/.vscode/mcp.json");
+  expect(await answer(read(".cursor/mcp.json").mcpServers.line, "search")).toBe("undefined --at=a b");
+  expect(await answer(servers.tilde, "search")).toBe("undefined ~x");
+  const given = JSON.parse(await answer({ ...servers.all, env: { "api-key": "k", "Db:Name": "n" } }, "get-env"));
+  expect([given["api-key"], given["Db:Name"], given.UNSET]).toEqual(["k", "n", undefined]);
+  const listed = JSON.parse(await answer({ ...read(".codex/config.toml").mcp_servers.c, env: { B: "b" } }, "get-env"));
+  expect([listed.A, listed.B]).toEqual([undefined, "b"]);
+});
+
+test.each([".claude/settings.json", ".gemini/settings.json", ".codex/config.toml", ".cursor/hooks.json"])(
+  "a broken %s keeps no other client from being guarded",
+  (file) => {
+    const { write, run, read, text } = scratchHome();
+    write({ [file]: "{ oops", [DESKTOP]: { mcpServers: { a: GONE } } });
+    expect(run("init", "--yes")).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(`^NOT GUARDED:\n.*${file}:1`),
+    });
+    expect([read(DESKTOP).mcpServers.a.command, text(file)]).toEqual([process.execPath, "{ oops"]);
+  },
+);
+
+test("Claude Code's refusals hold, for a name that its rules spell otherwise and in a project's shared settings", () => {
+  const { write, run, read } = scratchHome();
+  write({
+    ".claude.json": { mcpServers: { "my.db": { ...GONE, args: ["${HOME}"], env: null } } },
+    ".claude/settings.json": { permissions: { deny: ["mcp__my_db__drop"] }, hooks: null },
+    "project/.mcp.json": { mcpServers: { refused: GONE } },
+    "project/.claude/settings.json": { disabledMcpjsonServers: ["refused"] },
+  });
+  expect(run("init", "--yes").stdout).toContain("Starting my-db.\n");
+  const { permissions, hooks } = read(".claude/settings.json");
+  expect(permissions.deny).toEqual(["mcp__my_db__drop", "mcp__mayflow-my_db__drop"]);
+  expect(hooks.PreToolUse).toHaveLength(1);
+});
+
+test("undoing keeps a renewed token, leaves a remote server no env, and overwrites no server that took the name", () => {
+  const { write, run, read } = scratchHome();
+  const file = ".codex/config.toml";
+  const remote = (token) => ({ url: "none:notes", http_headers: { Authorization: token } });
+  write({ [file]: stringify({ mcp_servers: { a: remote("old") } }) });
+  run("init", "--yes");
+  const renewed = JSON.parse(JSON.stringify(read(file).mcp_servers).replace('"old"', '"new"'));
+  write({ [file]: stringify({ mcp_servers: { ...renewed, a: GONE } }) });
+  expect(run("init", "--undo").stderr).toContain('"mayflow-a" cannot get its name back, since there is another "a"');
+  write({ [file]: stringify({ mcp_servers: renewed }) });
+  expect(run("init", "--undo").status).toBe(0);
+  expect(read(file)).toEqual({ mcp_servers: { a: remote("new") } });
+});
+
+test("a login gets the address and headers that stayed in the client's entry", () => {
+  const { write, run } = scratchHome();
+  const far = { type: "http", url: "${FAR:-none:far}", headers: { "X-Team": "a" } };
+  write({ ".claude.json": { mcpServers: { far } } });
+  run("init", "--yes");
+  expect(run("login", "far").stderr).toContain("must be an http or https address");
+  expect(run("login", "far", "--forget").status).toBe(0);
 });

@@ -6,6 +6,7 @@ import { readServers } from "../../mcp/servers/config.ts";
 import { logIn } from "../../mcp/servers/login.ts";
 import { Credentials } from "../../mcp/servers/oauth.ts";
 import { hint } from "../../policy/spelling.ts";
+import { forLogin } from "../../setup/login-config.ts";
 import { localState, serversFile } from "../../setup/state-folder.ts";
 import { print, stateOption } from "../options.ts";
 
@@ -20,11 +21,12 @@ export const command: Command = new Command("login")
     if (!options.servers && !existsSync(file))
       throw new MayflowError("misuse", `init has guarded no server "${name}". Name its servers file with --servers.`);
     const remote = readServers(file).filter((config) => "url" in config);
-    const config = remote.find((each) => each.name === name);
-    if (!config) {
+    const written = remote.find((each) => each.name === name);
+    if (!written) {
       const names = remote.map((each) => each.name);
       throw new MayflowError("misuse", `${file} has no server "${name}" with a "url".${hint(name, names)}`);
     }
+    const config = forLogin(written, state, process.cwd());
     if (options.forget) {
       new Credentials(state, config).forget();
       return print(`The login to "${name}" is deleted.`);
