@@ -1,5 +1,6 @@
 /** `mayflow doctor`: starts what is configured, and reports what is broken, uncovered or open. */
 import { spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { MayflowError } from "../core/errors.ts";
 import { isGateway } from "../hooks/relay.ts";
@@ -18,6 +19,7 @@ import { listAt } from "./edit.ts";
 import { waysOut, waysToSteer } from "./exposure.ts";
 import { installedHooks, sandboxStep } from "./hook-settings.ts";
 import { asLaunched, gatewayOptions } from "./launch.ts";
+import { serversFile } from "./state-folder.ts";
 
 export interface DoctorOptions {
   readonly state: string;
@@ -92,8 +94,9 @@ async function checkPolicy(report: Report, gateways: readonly Gateway[], project
       ...[...held].map((server) => `"${server}" has changes that are held: review them with \`mayflow approvals\`.`),
     );
     report["Tools with no contract"].push(...uncoveredTools(rules, listing));
-    // A file that could not be read may hold any of the policy's servers.
-    const configured = [...configs.keys(), ...(unread > 0 ? rules.servers.keys() : [])];
+    // A file that could not be read may hold any of the policy's servers. One that `init` moved may be another project's.
+    const elsewhere = [...rules.servers.keys()].filter((name) => unread > 0 || existsSync(serversFile(state, name)));
+    const configured = [...configs.keys(), ...elsewhere];
     report["Rules that match nothing"].push(
       ...idleRules(policy, readText(policy, "the policy"), rules, listing, configured),
     );

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { DESKTOP, NOTES, real, scratchHome } from "./home.ts";
@@ -105,4 +105,13 @@ test("a servers file that cannot be read is one fault", () => {
   const { write, run } = scratchHome();
   write({ "project/servers.json": "{ oops", "project/mayflow.yaml": "version: 1\nservers: { notes: {} }" });
   expect(run("doctor", "--servers", "servers.json").stdout).toMatch(/servers\.json:1: .*\n\n1 fault\./);
+});
+
+test("the contracts that init drafted in one project are no fault in another", () => {
+  const { home, project, write, run } = scratchHome();
+  write({ [DESKTOP]: { mcpServers: { notes: NOTES } }, "project/.vscode/mcp.json": { servers: { own: NOTES } } });
+  run("init", "--yes");
+  renameSync(project, join(home, "earlier"));
+  mkdirSync(project);
+  expect(run("doctor")).toMatchObject({ status: 0, stdout: expect.stringContaining("No faults.") });
 });
