@@ -290,3 +290,21 @@ test("a login gets the address and headers that stayed in the client's entry", (
   expect(run("login", "far").stderr).toContain("must be an http or https address");
   expect(run("login", "far", "--forget").status).toBe(0);
 });
+
+test("a person's own hooks and wildcard rules still reach a renamed server, until that is undone", () => {
+  const { write, run, read } = scratchHome();
+  const hook = (matcher) => ({ matcher, hooks: [{ type: "command", command: "check" }] });
+  const own = ["Bash|mcp__gh__.*", "mcp__(db|gh)__push", "mcp__ghost__.*", "mcp__.*"].map(hook);
+  const settings = { permissions: { deny: ["mcp__g*", "mcp__*"] }, hooks: { PreToolUse: own } };
+  write({ ".claude.json": { mcpServers: { gh: GONE } }, ".claude/settings.json": settings });
+  run("init", "--yes");
+  run("init", "--yes");
+  const { permissions, hooks } = read(".claude/settings.json");
+  expect(permissions.deny).toEqual(["mcp__g*", "mcp__*", "mcp__mayflow-gh__*"]);
+  expect(hooks.PreToolUse.filter((each) => each.hooks[0].command === "check")).toEqual([
+    ...own,
+    ...["mcp__mayflow-gh__.*", "mcp__(db|mayflow-gh)__push"].map(hook),
+  ]);
+  run("init", "--undo");
+  expect(read(".claude/settings.json")).toEqual(settings);
+});
