@@ -19,11 +19,11 @@ tools:
       lookup: { call: { call: { args: "${args}" } } }
       when: &checks
         - test: lookup.call.plain
-          says: '"repo_path" is absolute, files lie inside it, and no revision is an option or a path'
+          says: '"repo_path" is the absolute path of a work tree, files lie inside it, and no revision is an option or a path'
         - &guard
           test: lookup.call.leavesGuard
           says: it leaves mayflow's policy and store, and the clients' settings, alone, since those are for a person to handle
-      recalls: "file:${lookup.call.root}"
+      recalls: "file:${lookup.call.reads}"
       returns:
         resolve: { stated: "${lookup.call.labels}" }
 
@@ -36,11 +36,14 @@ tools:
       <<: *read
       recipients: principal
       cases:
+        # It would stage a secret or private file for others to read.
+        - { if: lookup.call.exposes && lookup.call.toPublic, recipients: anyone, confirm: principal }
+        - { if: lookup.call.exposes, recipients: colleagues, confirm: principal }
         - { if: lookup.call.toPublic, recipients: anyone }
         - { if: lookup.call.toColleagues, recipients: colleagues }
       payload: all
       # Messages and the names of branches are read back by git_log and git_branch.
-      keeps: "file:${lookup.call.root}/.git"
+      keeps: "file:${lookup.call.history}"
 
   git_commit:
     <<: *write
@@ -53,7 +56,7 @@ tools:
     <<: *write
     payload: [repo_path]
     when:
-      - { test: lookup.call.plain, says: '"repo_path" is absolute, and the branch is no option or path' }
+      - { test: lookup.call.plain, says: '"repo_path" is the absolute path of a work tree, and the branch is no option or path' }
       - *guard
       - {
           test: "!lookup.call.holdsGuard",

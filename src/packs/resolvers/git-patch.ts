@@ -1,4 +1,5 @@
 /** Tightens the label of a patch by the files that it shows. A line of content that poses as a header only adds one. */
+import { stripVTControlCharacters } from "node:util";
 import type { ResolvedLabel, Resolver } from "../../runtime/types.ts";
 import { Folders } from "../folders.ts";
 
@@ -25,7 +26,8 @@ const comparesBlobs = (patch: string): boolean => /^Diff with [^\n]*\ndiff --git
 
 export const resolve: Resolver = (patches: string[], context) => {
   const folders = new Folders(context);
-  return patches.map((patch) => {
+  // Git's settings may colour a patch wherever it goes.
+  return patches.map(stripVTControlCharacters).map((patch) => {
     const names = namesIn(patch);
     if (comparesBlobs(patch) || names.some((name) => folders.couldBeOwn(name))) return WITHHELD;
     return names.some((name) => folders.holdsCredentials(name)) ? SECRET : null;
