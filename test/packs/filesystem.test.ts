@@ -29,12 +29,15 @@ async function setUp() {
     "site/drafts/next.html": CANARY,
     "site/app/.env": CANARY,
     "team/minutes.md": "minutes",
+    "blog/cases/ann.md": CANARY,
+    "wiki/token.txt": CANARY,
     "rules/guard.yaml": `version: 1
 ask: principal
 servers:${WEB_POLICY}
   filesystem:
     use: filesystem
-    with: { public: ../site, shared: [../team], private: [../site/drafts] }
+    with: { public: [../site, ../blog, ../wiki], shared: [../team], private: [../site/drafts],
+      secret: [../blog/cases, ../wiki/token.txt] }
 `,
   });
   const open = () => guarded(join(root, "rules/guard.yaml"), { filesystem, web }, { state: join(root, "kept/state") });
@@ -57,6 +60,12 @@ test("a public file may be published, and a private one may not, whichever tool 
   expect(await publishAfter(chat, "read_multiple_files", { paths })).toMatchObject(asks("not_a_reader"));
   expect(await publishAfter(chat, "directory_tree", { path: at("site") })).toMatchObject(asks("not_a_reader"));
   expect(await publishAfter(chat, "read_file", { path: at("site/app/.env") })).toMatchObject(asks("not_a_reader"));
+});
+
+test("the names in a secret folder are not public, though a secret file's own name is", async () => {
+  const { at, chat } = await setUp();
+  expect(await publishAfter(chat, "directory_tree", { path: at("blog") })).toMatchObject(asks("not_a_reader"));
+  expect(await publishAfter(chat, "directory_tree", { path: at("wiki") })).toMatchObject(ALLOWED);
 });
 
 test("a file has one label under all its names", async () => {
@@ -124,6 +133,8 @@ test("an instruction file changes only from a trusted context, also by a move", 
   await call("web/read");
   const edits = [{ oldText: "a", newText: "b" }];
   expect(await call("edit_file", { path: at("notes/AGENTS.md"), edits })).toMatchObject(asks("untrusted"));
+  const borrow = { path: at("notes/.git/objects/info/alternates"), content: at("team/.git/objects") };
+  expect(await call("write_file", borrow)).toMatchObject(asks("untrusted"));
   await call("create_directory", { path: at("notes/x") });
   expect(await call("write_file", { path: at("notes/x/tasks.json"), content: "a" })).toMatchObject(ALLOWED);
   expect(await call("edit_file", { path: at("notes/x/tasks.json"), edits })).toMatchObject(ALLOWED);

@@ -5,7 +5,7 @@ import { MayflowError } from "../../core/errors.ts";
 import { own } from "../../policy/evaluate.ts";
 import type { Resolver, ResolverContext } from "../../runtime/types.ts";
 import { Folders, isSensitive, type LocalFile, summarise } from "../folders.ts";
-import { entriesUnder, expandHome, isInside, list } from "../paths.ts";
+import { entriesUnder, expandHome, isFolder, isInside, list } from "../paths.ts";
 import { texts } from "../settings.ts";
 
 const MAX_MOVED = 50_000;
@@ -63,8 +63,11 @@ function factsOf(key: Key, context: ResolverContext, allowed: readonly string[])
     });
   const [reads, lists, writes, moves] = [files(key.reads), files(key.lists), files(key.writes), files(key.moves)];
   const move = located && moves[0] && writes[0] ? moved(folders, moves[0], writes[0]) : undefined;
-  // A listing shows names, and the name of a secret file is no secret.
-  const below = lists.flatMap(({ path }) => folders.listedBelow(path)).filter(({ audience }) => audience !== "secret");
+  // A listing shows only names. A secret file's own is no secret, and those in a secret folder are merely private.
+  const below = lists
+    .flatMap(({ path }) => folders.listedBelow(path))
+    .filter(({ audience, path }) => audience !== "secret" || isFolder(path))
+    .map((file) => ({ ...file, label: { ...file.label, sealed: false } }));
   const facts = summarise([...reads, ...lists, ...below, ...(move?.taken ?? [])], [...writes, ...(move?.made ?? [])]);
   const removed = (move?.taken ?? []).filter(isSensitive);
   return {
