@@ -37,10 +37,24 @@ tools:
     lookup: { call: { call: { observations: "${args.observations}" } } }
     <<: *save
 
-  delete_entities, delete_observations, delete_relations:
-    effect: irreversible
-    recipients: principal
-    returns: status
+  # What is left tells what was chosen.
+  delete_observations:
+    lookup: { call: { call: { names: "${args.deletions.map(each, each.entityName)}" } } }
+    <<: &delete
+      effect: irreversible
+      recipients: principal
+      keeps: "note:${lookup.call.writes}"
+      returns: status
+
+  delete_relations:
+    lookup: { call: { call: { names: "${args.relations.map(each, [each.from, each.to])}" } } }
+    <<: *delete
+
+  # Their relations go too.
+  delete_entities:
+    lookup: { call: { call: { names: "${args.entityNames}" } } }
+    <<: *delete
+    keeps: ["note:${lookup.call.writes}", "note:${lookup.call.related}"]
 
 channels:
   resources:

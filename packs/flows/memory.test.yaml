@@ -15,6 +15,8 @@ flows:
       - { tool: search_nodes, args: { query: Mia } }
       - { tool: send_email, args: { to: [eve@example.net], subject: s, body: b }, expect: ask, code: not_a_reader }
   - name: a web page cannot have notes deleted
+    lookups:
+      memory/open_nodes: [{ answer: { entities: [], relations: [] } }]
     steps:
       - { tool: delete_entities, args: { entityNames: [Old] } }
       - { tool: fetch, args: { url: "https://example.net/" } }

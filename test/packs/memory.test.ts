@@ -64,3 +64,19 @@ test("a note from before mayflow stays private, even if its entity is created ag
   expect(await after(chat, "open_nodes", { names: ["old"] }, "web/publish")).toMatchObject(asks("not_a_reader"));
   expect(await after(chat, "read_graph", {}, "web/publish")).toMatchObject(asks("not_a_reader"));
 });
+
+test.each([
+  ["delete_observations", { deletions: [{ entityName: "a", observations: ["x"] }] }],
+  ["delete_relations", { relations: [{ from: "b", to: "a", relationType: "knows" }] }],
+  ["delete_entities", { entityNames: ["a"] }],
+  ["delete_entities", { entityNames: ["b"] }],
+])("what %s leaves has the label of the context that chose it: %j", async (tool, args) => {
+  const { chat } = await setUp();
+  const call = await chat();
+  await call("create_entities", { entities: ["a", "b", "c"].flatMap((name) => note(name, "x").entities) });
+  await call("create_relations", { relations: [{ from: "b", to: "a", relationType: "knows" }] });
+  await call("web/diary");
+  expect(await call(tool, args)).toMatchObject(ALLOWED);
+  expect(await after(chat, "open_nodes", { names: ["a"] }, "web/publish")).toMatchObject(asks("not_a_reader"));
+  expect(await after(chat, "open_nodes", { names: ["c"] }, "web/publish")).toMatchObject(ALLOWED);
+});

@@ -4,6 +4,7 @@
  */
 import { hash } from "node:crypto";
 import type { ResolvedLabel, Resolver, ResolverContext } from "../../runtime/types.ts";
+import { texts } from "../settings.ts";
 
 interface Graph {
   readonly entities?: readonly { name: string; entityType: string; observations: readonly string[] }[];
@@ -11,7 +12,7 @@ interface Graph {
   readonly observations?: readonly { entityName: string; contents: readonly string[] }[];
 }
 
-type Key = Graph & { readonly whole?: true; readonly names?: readonly string[] };
+type Key = Graph & { readonly whole?: true; readonly names?: unknown };
 
 const SAVED_HERE: ResolvedLabel = { readers: ["anyone"], trust: "record" };
 const UNKNOWN_ORIGIN: ResolvedLabel = { readers: ["principal"], trust: "untrusted" };
@@ -36,17 +37,22 @@ const notesIn = ({ entities = [], relations = [], observations = [] }: Graph): s
 ];
 
 async function factsOf(key: Key, { server, callTool, isKept }: ResolverContext) {
-  const names = [...new Set([...(key.names ?? []), ...namesIn(key)])];
-  const entities = names.map((name) => `${server}/entities/${digest(name)}`);
+  const names = [...new Set([...texts(key.names), ...namesIn(key)])];
+  const all = `${server}/entities`;
+  const placeOf = (name: string) => `${all}/${digest(name)}`;
   const notes = (graph: Graph) => notesIn(graph).map((note) => `${server}-notes/${note}`);
-  const allSavedHere = async () => {
+  const look = async () => {
     const graph = (await (key.whole ? callTool("read_graph", {}) : callTool("open_nodes", { names }))) as Graph;
-    return Array.isArray(graph.entities) && !(await isKept(notes(graph).map((note) => `note:${note}`))).includes(false);
+    if (!Array.isArray(graph.entities)) return undefined;
+    const kept = await isKept(notes(graph).map((note) => `note:${note}`));
+    return { savedHere: !kept.includes(false), related: key.names ? namesIn(graph).map(placeOf) : [] };
   };
+  const found = await look().catch(() => undefined);
   return {
-    label: (await allSavedHere().catch(() => false)) ? SAVED_HERE : UNKNOWN_ORIGIN,
-    reads: key.whole ? [`${server}/entities`] : entities,
-    writes: [...entities, ...notes(key)],
+    label: found?.savedHere ? SAVED_HERE : UNKNOWN_ORIGIN,
+    reads: key.whole ? [all] : names.map(placeOf),
+    writes: [...names.map(placeOf), ...notes(key)],
+    related: found?.related ?? [all],
   };
 }
 
