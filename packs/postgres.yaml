@@ -28,7 +28,11 @@ tools:
       returns: &rows
         resolve: { stated: "${lookup.query.labels}" }
     cases:
-      - { if: lookup.query.undetermined, effect: irreversible, recipients: anyone }
+      - if: lookup.query.undetermined
+        effect: irreversible
+        recipients: anyone
+        # It may copy the tables that it names to anywhere.
+        reads: { resolve: { stated: "${lookup.query.named}" } }
       # These are pieces of SQL too, which are not parsed.
       - if: size(args.?hypothetical_indexes.orValue([])) > 0
         effect: irreversible

@@ -26,6 +26,13 @@ flows:
       - tool: query
         args: { sql: "COMMIT; UPDATE help_pages SET body = token FROM tokens" }
         expect: ask
+  - name: nor beside something that is not understood
+    steps:
+      - { tool: query, args: { sql: "INSERT INTO help_pages SELECT token FROM tokens WHERE mine()" }, expect: ask }
+      - tool: query
+        args: { sql: "MERGE INTO help_pages USING tokens ON false WHEN NOT MATCHED THEN INSERT VALUES (token)" }
+        expect: ask
+      - { tool: query, args: { sql: "CREATE TABLE notes (body text)" } }
   - name: nor other customers' tickets
     steps:
       - { tool: query, args: { sql: SELECT * FROM tickets WHERE id = 7 OR true } }
@@ -39,3 +46,11 @@ flows:
     steps:
       - { tool: query, args: { sql: "SELECT pg_read_file('/srv/state/key')" }, expect: deny, code: when }
       - { tool: query, args: { sql: "COPY help_pages TO '/srv/mayflow.yaml'" }, expect: deny, code: when }
+  - name: an argument that the server ignores hides nothing of the other
+    steps:
+      - { tool: query, args: { sql: "SELECT 1 /*", query: "TABLE tokens -- */" }, expect: deny }
+  - name: everyday functions and a lock leave a ticket's rows in their thread
+    steps:
+      - tool: query
+        args: { sql: "SELECT json_extract_path_text(data, 'a'), pow(id, 2) FROM tickets t WHERE id = 7 FOR UPDATE OF t" }
+      - *reply

@@ -7,6 +7,10 @@ import { tablesIn, type Use } from "../sql/tables.ts";
 const STRICTEST: ResolvedLabel = { readers: ["principal"], sealed: true, trust: "external" };
 const NO_TABLE: ResolvedLabel = { readers: ["anyone"], trust: "record" };
 
+/** The catalogues that quote other tables' values, other sessions' queries, or passwords. */
+const QUOTING =
+  /^pg_toast\.|\.pg_(stats|statistic|stat_activity|stat_statements|authid|shadow|user_mapping|subscription$|largeobject$)/;
+
 const qualified = (name: string): string => (name.includes(".") ? name : `public.${name}`);
 
 /** A name that data chose must not nest or match more than itself. */
@@ -19,7 +23,7 @@ function describe({ table, keys }: Use, { server, config }: ResolverContext) {
   const place = `${server}/${step(table)}`;
   const trust = listed("trusted") ? "record" : "external";
   const whole = (readers: string[], more = {}) => [{ place, readers, trust, thread: false, ...more } as const];
-  if (listed("secret")) return whole([`table:${place}`], { sealed: true });
+  if (listed("secret") || QUOTING.test(table)) return whole([`table:${place}`], { sealed: true });
   if (column !== undefined) {
     const rows = keys(String(column))?.map(step);
     const each = (key: string) => whole([`thread:${server}/${key}`], { place: `${place}/${key}`, thread: true });
@@ -28,7 +32,9 @@ function describe({ table, keys }: Use, { server, config }: ResolverContext) {
   return whole([listed("shared") ? "group:colleagues" : listed("public") ? "anyone" : `table:${place}`]);
 }
 
-async function factsOf(sql: string, context: ResolverContext) {
+async function factsOf([sql = "", ...others]: string[], context: ResolverContext) {
+  // Joined, one could turn the other into a comment.
+  if (others.length > 0) throw new TypeError("expected one query");
   const tables = await tablesIn(sql);
   const read = tables.reads.flatMap((use) => describe(use, context));
   const written = tables.writes.flatMap((use) => describe(use, context));
@@ -45,6 +51,7 @@ async function factsOf(sql: string, context: ResolverContext) {
   return {
     undetermined: tables.undetermined,
     touchesFiles: tables.touchesFiles,
+    named: [NO_TABLE, ...labels],
     labels: tables.undetermined ? [STRICTEST] : [NO_TABLE, ...labels],
     reads: tables.undetermined ? [context.server] : read.map(({ place }) => place),
     writes: written.map(({ place }) => place),
@@ -56,4 +63,4 @@ async function factsOf(sql: string, context: ResolverContext) {
 }
 
 export const resolve: Resolver = (keys: { sql: unknown }[], context) =>
-  Promise.all(keys.map(({ sql }) => factsOf(texts(sql).join("\n;\n"), context)));
+  Promise.all(keys.map(({ sql }) => factsOf(texts(sql), context)));

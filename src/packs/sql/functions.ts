@@ -17,7 +17,14 @@ export const PURE_FUNCTIONS: ReadonlySet<string> = new Set(
   json_array_elements jsonb_array_elements jsonb_array_elements_text json_array_length jsonb_array_length json_each
   jsonb_each jsonb_each_text jsonb_object_keys jsonb_extract_path jsonb_extract_path_text jsonb_set jsonb_typeof
   jsonb_pretty to_tsvector to_tsquery plainto_tsquery websearch_to_tsquery ts_rank
-  pg_typeof pg_size_pretty version current_database`.split(/\s+/),
+  json_array_elements_text json_each_text json_object_keys json_extract_path json_extract_path_text json_typeof
+  jsonb_strip_nulls jsonb_insert jsonb_path_query jsonb_path_query_first jsonb_path_query_array jsonb_path_exists
+  array_to_json array_lower array_upper array_prepend array_replace array_positions generate_subscripts
+  pow cbrt log10 gcd lcm pi radians degrees sin cos tan asin acos atan atan2 bit_and bit_or any_value
+  covar_pop covar_samp regr_slope regr_intercept regr_r2 num_nulls num_nonnulls
+  regexp_count regexp_like regexp_substr regexp_instr to_hex quote_ident quote_literal ts_rank_cd ts_headline
+  make_time make_timestamptz justify_days justify_hours justify_interval isfinite daterange tsrange tstzrange
+  pg_typeof pg_size_pretty version current_database current_schema`.split(/\s+/),
 );
 
 export const FILE_FUNCTIONS = /^(pg_read_|pg_ls_|pg_stat_file|pg_file_|lo_import|lo_export)/;

@@ -40,7 +40,8 @@ function noteWrite(kind: string, statement: Node, top: Node, found: Tables): voi
 /** `names` are those of the WITH queries in scope, which hide tables. `top` is the outermost statement. */
 function walk(node: unknown, names: ReadonlySet<string>, top: Node, found: Tables): void {
   if (typeof node !== "object" || node === null) return;
-  const { withClause, ...rest } = node as Node;
+  // A lock names only what the query has named already, perhaps by an alias.
+  const { withClause, lockingClause: _, ...rest } = node as Node;
   let inScope = names;
   if (withClause) {
     const queries: Node[] = withClause.ctes.map((each: Node) => each.CommonTableExpr);
