@@ -46,9 +46,21 @@ tools:
             readers: anyone
             trust: external
             cases:
-              - { if: "meta.?ifc.?confidentiality.orValue('public') == 'private'", readers: principal }
+              - &told { if: "meta.?ifc.?confidentiality.orValue('public') == 'private'", readers: principal }
 
-  list_releases, get_latest_release, get_release_by_tag, get_label, list_label: *read
+  # Whoever may push to a public repository also sees the drafts of its releases.
+  list_releases:
+    <<: *read
+    cases:
+      - if: lookup.repo.public && !has(env.cwd)
+        returns:
+          readers: anyone
+          trust: external
+          cases:
+            - *told
+            - { if: "type(result) != list || result.exists(each, each.?draft.orValue(false))", readers: principal }
+
+  get_latest_release, get_release_by_tag, get_label, list_label: *read
   issue_read, get_issue, get_issue_comments, list_issues: *read
   pull_request_read, list_pull_requests, get_pull_request, get_pull_request_files, get_pull_request_status: *read
   get_pull_request_comments, get_pull_request_reviews: *read
@@ -64,7 +76,13 @@ tools:
 
   search_issues, search_pull_requests:
     <<: *read
-    lookup: { repo: { repo: { query: ["${args.query}", "${args.q}"], owner: "${args.owner}", repo: "${args.repo}" } } }
+    lookup:
+      repo:
+        repo:
+          query: ["${args.query}", "${args.q}"]
+          # The server that takes `q` has no such arguments.
+          owner: "${has(args.owner) && !has(args.q) ? [args.owner] : []}"
+          repo: "${args.repo}"
 
   search_users, search_orgs, get_global_security_advisory, list_global_security_advisories:
     returns: { readers: anyone, trust: external }

@@ -72,7 +72,29 @@ flows:
       - { tool: search_issues, args: { query: crash, owner: acme, repo: site } }
       - { tool: add_issue_comment, args: { owner: acme, repo: site, body: x } }
       - { tool: search_code, args: { query: "repo:acme/site OR salary" } }
-      - { tool: add_issue_comment, args: { owner: acme, repo: site, body: x }, expect: ask, code: not_a_reader }
+      - &unsaid { tool: add_issue_comment, args: { owner: acme, repo: site, body: x }, expect: ask, code: not_a_reader }
+  - name: the server drops "owner" and "repo" from a search that mentions a repository
+    steps:
+      - { tool: search_issues, args: { query: "salary -repo:a/b", owner: acme, repo: site } }
+      - *unsaid
+  - name: and it drops one of them without the other
+    steps:
+      - { tool: search_pull_requests, args: { query: salary, owner: acme/site } }
+      - *unsaid
+  - name: the reference server knows neither
+    steps:
+      - { tool: search_issues, args: { q: salary, owner: acme, repo: site } }
+      - *unsaid
+  - name: one server's query does not confine the other's
+    steps:
+      - { tool: search_code, args: { query: salary, q: "repo:acme/site" } }
+      - *unsaid
+  - name: a public repository's draft of a release is not public
+    steps:
+      - { tool: list_releases, args: { owner: acme, repo: site }, returns: [{ draft: false }, { name: v1 }] }
+      - { tool: add_issue_comment, args: { owner: acme, repo: site, body: x } }
+      - { tool: list_releases, args: { owner: acme, repo: site }, returns: [{ draft: false }, { draft: true }] }
+      - *unsaid
   - name: a path cannot lead into another repository, nor a fork take one away
     steps:
       - { tool: get_file_contents, args: { owner: acme, repo: site, path: ../../payroll/contents/a }, expect: deny }

@@ -52,9 +52,11 @@ async function labelOf(context: ResolverContext, name: string, fresh = false): P
 }
 
 /** The labels of all that a search can find. Only a plain list of terms is understood: an operator could widen it. */
-async function searched(context: ResolverContext, query: string, repository: string[]): Promise<ResolvedLabel[]> {
+async function searched(context: ResolverContext, queries: string[], repository: string[]): Promise<ResolvedLabel[]> {
+  const [query = "", ...others] = queries;
   const terms = query.replace(/(^|\s)"[\w .,-]*"(?=\s|$)/g, " ").split(/\s+/);
-  if (terms.some((term) => /["'()\\]|^(or|not)$/i.test(term))) return [UNKNOWN];
+  // Each server reads one of two queries. And any `repo:`, even a negated one, makes it drop the repository given.
+  if (others.length > 0 || terms.some((term) => /["'()\\]|^(or|not)$|.repo:/i.test(term))) return [UNKNOWN];
   const values = (qualifier: RegExp) => terms.flatMap((term) => qualifier.exec(term.toLowerCase())?.[1] ?? []);
   const [names, owners] = [[...repository, ...values(/^repo:(.*)/)], values(/^(?:org|user|owner):(.*)/)];
   if (names.length + owners.length === 0 || names.length > MOST_SCOPES) return [UNKNOWN];
@@ -63,11 +65,12 @@ async function searched(context: ResolverContext, query: string, repository: str
 }
 
 async function factsOf({ owner, repo, steps, writes, query }: Key, context: ResolverContext) {
-  const name = [...texts(owner), ...texts(repo)].join("/").toLowerCase();
+  const parts = [...texts(owner), ...texts(repo)];
+  const name = parts.join("/").toLowerCase();
   const labels =
     query === undefined
       ? [await labelOf(context, name, writes !== undefined)]
-      : await searched(context, texts(query).join(" "), name.includes("/") ? [name] : []);
+      : await searched(context, texts(query), parts.length > 1 ? [name] : []);
   const [label] = labels;
   // With no recipient named, a write goes to the public.
   const contained = label !== PUBLIC && label !== UNKNOWN && !showsImage(scalarsIn(writes).join("\n"));
