@@ -8,6 +8,7 @@ groups:
 
 resolvers:
   files: { builtin: local-files }
+  html: { builtin: mail-html }
   stated: { builtin: stated }
 
 tools:
@@ -27,7 +28,14 @@ tools:
 
   # A draft is checked as if sent: nothing checks it when a person sends it.
   send_email, draft_email:
-    lookup: { files: { files: { sends: "${args.attachments}" } } }
+    lookup:
+      files: { files: { sends: "${args.attachments}" } }
+      # With no HTML of its own, a message of any type but plain text has its body sent as HTML.
+      loads:
+        html:
+          html: >-
+            ${args.?htmlBody.orValue('') != '' ? args.htmlBody
+            : args.?mimeType.orValue('text/plain') != 'text/plain' ? args.body : ''}
     when:
       - &plain { test: lookup.files.plain, says: 'each path is absolute, without ".."' }
       - &guard
@@ -47,11 +55,7 @@ tools:
     recalls: "file:${lookup.files.reads}"
     returns: status
     cases:
-      # A mail client loads images and styles, and HTML has many ways to spell their addresses.
-      - if: >-
-          (args.?htmlBody.orValue('') + (args.?mimeType.orValue('') == 'text/html' ? args.body : ''))
-          .matches('(?i)<(img|image|link|style|video|audio|source|object|embed|iframe|svg|input|meta|base)\\b|background|url\\(|style\\s*=[^>]*[&\\\\]')
-        recipients: anyone
+      - { if: lookup.loads, recipients: anyone }
 
   download_attachment:
     lookup: { files: { files: { saves: "${args.?savePath.orValue('')}/${args.?filename.orValue('')}" } } }
