@@ -2,7 +2,6 @@
  * The gateway over Streamable HTTP, as a fetch handler. Labels belong to the authenticated caller, never to a session.
  * Each caller gets servers of its own, so that nothing a server remembers can pass from one caller to another.
  */
-import { randomUUID } from "node:crypto";
 import type { Flow } from "../runtime/flow.ts";
 import type { TaskOptions } from "../runtime/types.ts";
 import { Client, failureOf, greetingIn } from "./clients/client.ts";
@@ -19,7 +18,8 @@ import {
 import { HttpOutlet } from "./clients/http-outlet.ts";
 import { Gateway } from "./gateway.ts";
 import type { GatewayOptions } from "./hub.ts";
-import { CODE, type Fields, fieldsOf, isId, MODERN, RpcError, type RpcFailure } from "./protocol.ts";
+import { type Instance, type Lease, Leases, type Session } from "./leases.ts";
+import { CODE, type Fields, fieldsOf, isId, MODERN, type RpcFailure } from "./protocol.ts";
 import type { Greeting } from "./servers/handshake.ts";
 
 /** Whom a credential stands for. None of it may come from the request's body. */
@@ -40,19 +40,6 @@ interface HttpGateway {
   close(): Promise<void>;
 }
 
-/** Something that is closed once nobody has used it for a while. */
-interface Lease {
-  users: number;
-  usedAt: number;
-}
-type Instance = Lease & { readonly gateway: Promise<Gateway>; readonly principal: string };
-type Session = Lease & { readonly client: Client; readonly caller: string; readonly instance: Instance };
-
-const IDLE_MS = 30 * 60_000;
-const MOST_INSTANCES = 256;
-const MOST_OF_ONE_PRINCIPAL = 128;
-const MOST_SESSIONS = 10_000;
-
 const reject = (status: number, error: RpcFailure, id: unknown = null, headers?: Record<string, string>): Response =>
   Response.json({ jsonrpc: "2.0", id: isId(id) ? id : null, error }, { status, headers });
 const invalid = (message: string): RpcFailure => ({ code: CODE.invalidRequest, message });
@@ -66,52 +53,20 @@ const kindOf = (greeting: Greeting | undefined): string =>
 
 export function httpGateway(flow: Flow, options: HttpOptions): HttpGateway {
   const hosts = hostnamesOf(options.hosts);
-  const instances = new Map<string, Instance>();
-  const sessions = new Map<string, Session>();
+  const leases = new Leases();
 
-  function closeSession(id: string): void {
-    sessions.get(id)?.client.close();
-    sessions.delete(id);
+  function instanceFor(
+    { task, principal, purpose, audience, conversation = "gateway" }: Caller,
+    key: string,
+  ): Instance {
+    const start = async (): Promise<Gateway> =>
+      new Gateway(flow, await flow.task(task, { principal, purpose, audience, conversation }), options);
+    return leases.instance(key, JSON.stringify([principal]), start);
   }
 
-  async function closeThose(isDone: (lease: Lease) => boolean): Promise<void> {
-    for (const [id, session] of sessions) if (isDone(session) || isDone(session.instance)) closeSession(id);
-    const closing = [...instances].filter(([, instance]) => isDone(instance));
-    for (const [key] of closing) instances.delete(key);
-    await Promise.allSettled(closing.map(async ([, { gateway }]) => (await gateway).close()));
-  }
-  const isStale = ({ users, usedAt }: Lease): boolean => users <= 0 && usedAt < Date.now() - IDLE_MS;
-  const sweeper = setInterval(() => closeThose(isStale), 60_000).unref();
-
-  /** The set of servers that has been idle longest gives way. One principal can never fill the listener. */
-  function makeRoomFor(principal: string): void {
-    const own = [...instances.values()].filter((each) => each.principal === principal);
-    const isOverShare = own.length >= MOST_OF_ONE_PRINCIPAL;
-    if (!isOverShare && instances.size < MOST_INSTANCES) return;
-    const idle = (isOverShare ? own : [...instances.values()]).filter(({ users }) => users <= 0);
-    const [oldest] = idle.sort((a, b) => a.usedAt - b.usedAt);
-    if (!oldest) throw new RpcError(CODE.internal, "The gateway is serving too many callers.");
-    void closeThose((lease) => lease === oldest);
-  }
-
-  function instanceFor(caller: Caller, key: string): Instance {
-    let instance = instances.get(key);
-    if (instance) return instance;
-    const { task, principal, purpose, audience, conversation = "gateway" } = caller;
-    const whose = JSON.stringify([principal]);
-    makeRoomFor(whose);
-    const gateway = flow
-      .task(task, { principal, purpose, audience, conversation })
-      .then((task) => new Gateway(flow, task, options));
-    gateway.catch(() => instances.delete(key));
-    instance = { gateway, principal: whose, users: 0, usedAt: Date.now() };
-    instances.set(key, instance);
-    return instance;
-  }
-
-  function hold(outlet: HttpOutlet, leases: readonly (Lease | undefined)[], then: (hungUp: boolean) => void): void {
+  function hold(outlet: HttpOutlet, held: readonly (Lease | undefined)[], then: (hungUp: boolean) => void): void {
     const count = (change: number) => {
-      for (const lease of leases) if (lease) Object.assign(lease, { users: lease.users + change, usedAt: Date.now() });
+      for (const lease of held) if (lease) Object.assign(lease, { users: lease.users + change, usedAt: Date.now() });
     };
     count(1);
     outlet.onClose = (hungUp) => {
@@ -166,10 +121,8 @@ export function httpGateway(flow: Flow, options: HttpOptions): HttpGateway {
       const client = session?.client ?? new Client(gateway);
       const outlet = new HttpOutlet(modern);
       if (greeting && !modern) {
-        if (sessions.size >= MOST_SESSIONS) closeSession(sessions.keys().next().value as string);
         session = { client, caller: callerKey, instance, users: 0, usedAt: 0 };
-        outlet.headers["mcp-session-id"] = randomUUID();
-        sessions.set(outlet.headers["mcp-session-id"], session);
+        outlet.headers["mcp-session-id"] = leases.openSession(session);
       }
       // To a modern client, hanging up is how to cancel. A legacy one cancels in so many words.
       hold(outlet, [session, instance], (hungUp) => hungUp && !session && client.close());
@@ -197,17 +150,14 @@ export function httpGateway(flow: Flow, options: HttpOptions): HttpGateway {
         caller.audience,
       ]);
       const id = request.headers.get("mcp-protocol-version") === MODERN ? null : request.headers.get("mcp-session-id");
-      const session = id === null ? undefined : sessions.get(id);
+      const session = id === null ? undefined : leases.session(id);
       if (id !== null && session?.caller !== callerKey) return reject(404, invalid("There is no such session."));
       if (request.method === "POST") return post(request, node, caller, callerKey, session);
       if (session && request.method === "GET") return listen(session);
       if (id === null || request.method !== "DELETE") return reject(405, invalid("Use POST."), null, { allow: "POST" });
-      closeSession(id);
+      leases.closeSession(id);
       return new Response(null, { status: 204 });
     },
-    close() {
-      clearInterval(sweeper);
-      return closeThose(() => true);
-    },
+    close: () => leases.close(),
   };
 }
