@@ -25,8 +25,8 @@ export const isSecretVariable = (name: string): boolean => SECRET_VARIABLE.test(
 
 function variable(name: string, { effects, cwd, variables }: Expanding): string {
   const set = variables.get(name);
-  // A name in lower case that the command itself sets, as `read key` does, is not the environment's.
-  const inherited = set === undefined || (!isKnown(set) && /[A-Z]/.test(name));
+  // A name in lower case that the command itself sets, as `read key` does, is seldom the environment's.
+  const inherited = set === undefined || (!isKnown(set) && (/[A-Z]/.test(name) || name in process.env));
   effects.secret ||= inherited && isSecretVariable(name);
   if (set !== undefined) return set;
   if (name === "PWD") return cwd;

@@ -16,7 +16,10 @@ export const forge: Program = (call) => {
   const [group = "status", action = "", ...rest] = options.operands;
   if (options.unsure) opaque(call);
   if (call.args.length === 1 && /^(--)?(version|help)$/.test(call.args.join())) return;
-  if (group === "repo" && action === "clone") return call.exec(["git", "clone", ...rest]);
+  if (group === "repo" && action === "clone") {
+    const { operands } = new Options(call.args, `${VALUES} -u --upstream-remote-name`);
+    return call.exec(["git", "clone", ...operands.slice(2)]);
+  }
   if (group === "auth" && (action === "token" || action === "status")) {
     effects.secret ||= action === "token" || options.has("-t --show-token");
     return;

@@ -49,6 +49,9 @@ export function opaque({ name, args, cwd, effects, input }: Invocation): undefin
   for (const arg of args) if (/^https?:\/\//.test(arg)) effects.fetch(arg);
 }
 
+/** Options in their own right that take no value, and that are also the start of one that does. */
+const WHOLE_FLAGS = ["--head", "--user"];
+
 export class Options {
   readonly given: [name: string, value?: string][] = [];
   readonly operands: string[] = [];
@@ -86,7 +89,7 @@ export class Options {
    */
   values(list: string): string[] {
     const names = words(list);
-    const isShort = (given: string) => given.length > 3 && !this.#valued.has(given);
+    const isShort = (given: string) => given.length > 3 && !this.#valued.has(given) && !WHOLE_FLAGS.includes(given);
     return this.given
       .filter(([given]) => names.some((name) => name === given || (isShort(given) && name.startsWith(given))))
       .map(([, value]) => value ?? UNKNOWN);

@@ -12,7 +12,7 @@ const CURL_BODIES = `-d -F -T --data --data-raw --data-binary --data-ascii --dat
 const CURL_VALUES = `${CURL_BODIES} -o -H -X -A -u -b -m -w -e -D --output --header --request --user-agent --user --cookie
   --max-time --write-out --referer --dump-header --url --retry --retry-delay --connect-timeout --proto -c --cookie-jar
   --retry-max-time --max-redirs --max-filesize --limit-rate`;
-const CURL_FLAGS = `-s -S -L -f -i -I -v -k -O -G -N -4 -6 -# --silent --show-error --location --fail --include --verbose
+const CURL_FLAGS = `-s -S -L -f -i -I -v -k -O -G -N -4 -6 -# --silent --show-error --location --fail --include --head --verbose
   --insecure --compressed --remote-name --get --fail-with-body --no-progress-meter --create-dirs --tlsv1.2 --version
   -g --globoff --retry-connrefused --retry-all-errors --http1.1 --http2 --no-buffer --progress-bar --ipv4 --ipv6`;
 
@@ -51,9 +51,7 @@ function request({ effects, cwd }: Invocation, urls: readonly string[], uploads:
 
 const curl: Program = (call) => {
   const { effects, cwd } = call;
-  // Or it would be read as the start of `--header`.
-  const args = call.args.map((arg) => (arg === "--head" ? "-I" : arg));
-  const options = optionsOf({ ...call, args }, CURL_VALUES, CURL_FLAGS);
+  const options = optionsOf(call, CURL_VALUES, CURL_FLAGS);
   for (const value of options.values(`${CURL_BODIES} -H --header -w --write-out`)) {
     const file = /^(?:[^=@]*@|[^=]*=[@<])"?([^;"]*)/.exec(value)?.[1];
     if (file !== undefined) for (const path of file.split(",")) effects.read(path, cwd);

@@ -5,7 +5,7 @@ import { MayflowError } from "../../core/errors.ts";
 import { isInside, realPath, smallText } from "../paths.ts";
 import { PROSE, runsMayflow } from "./effects.ts";
 import { type Invocation, Options, opaque, type Program, type Programs, words } from "./invocation.ts";
-import { isKnown, UNKNOWN } from "./unknown.ts";
+import { isKnown } from "./unknown.ts";
 
 const PUBLISHES =
   /^(hex\.)?(publish|unpublish|deprecate|dist-tag|owner|access|token|login|adduser|yank|upload|push|deploy|release)(:|$)/;
@@ -21,11 +21,11 @@ const INFORMS = /^(ls|list|outdated|why|explain|freeze|show|version|help|tree|ro
 const ELSEWHERE = "--registry --index-url --extra-index-url --index --find-links --git --source --userconfig";
 
 /** These only test, check or compile, so an operand such as `login` or `release` is a name. */
-const LOCAL_TOOLS = `ninja cmake ctest pytest mypy pyright ruff black isort flake8 pylint coverage jest vitest mocha ava
+const LOCAL_TOOLS = `ctest pytest mypy pyright ruff black isort flake8 pylint coverage jest vitest mocha ava
   playwright cypress tsc eslint prettier biome oxlint stylelint rspec rubocop phpunit rustc rustfmt gofmt golangci-lint gcc
   g++ cc clang javac shellcheck pre-commit`;
 const RUNNERS = `make just task bazel gradle gradlew mvn mvnw sbt rake swift zig tox nox alembic uvicorn flask django-admin
-  vite next nuxt astro webpack rollup esbuild turbo nx prisma rails twine`;
+  vite next nuxt astro webpack rollup esbuild turbo nx prisma rails twine ninja cmake`;
 
 /** Words by which a build tool is told to run something other than the project's files. */
 const RUNS_WORDS =
@@ -61,15 +61,18 @@ function publishes({ effects }: Invocation): void {
   effects.reads.add(effects.setting.project);
 }
 
+const isCommand = (word: string): boolean => word === "run" || INSTALLS.test(word);
+
 /**
  * The operands that may say what a tool is to do. That need not be the first: `cargo +nightly install` and
  * `yarn workspace web add` put a choice before it, and an option that we do not know leaves its value there.
+ * So they end at a word that cannot be such a value, or at one that `ends` picks.
  */
-function verbsIn({ name, args }: Invocation, operands: readonly string[]): readonly string[] {
+function verbsIn({ name, args }: Invocation, operands: readonly string[], ends?: typeof isCommand): readonly string[] {
   const local = words(LOCAL_TOOLS);
-  const mayBeValue = (word: string) => /^--[\w-]+$/.test(args[args.indexOf(word) - 1] ?? "");
-  const isJob = (word: string) => (LOCAL_JOB.test(word) || local.includes(word)) && !mayBeValue(word);
-  const at = operands.findIndex((word) => word === "run" || INSTALLS.test(word) || isJob(word));
+  const mayBeValue = (word: string) => /^(-[\w-]+|workspace)$/.test(args[args.indexOf(word) - 1] ?? "");
+  const isVerb = (word: string) => isCommand(word) || LOCAL_JOB.test(word) || local.includes(word);
+  const at = operands.findIndex((word) => ends?.(word) || (isVerb(word) && !mayBeValue(word)));
   // A script's name says what it does. What follows a compiler's `run` is for the program.
   const namesScript = operands[at] === "run" && !/^(cargo|go|dotnet|swift|zig)$/.test(name);
   return at === -1 ? operands : operands.slice(0, at + (namesScript ? 2 : 1));
@@ -81,7 +84,7 @@ const isPublisher = ([name = "", next = ""]: readonly string[]): boolean =>
 /** Runs one of the project's tools, which may be told to publish. */
 export function runner(call: Invocation): undefined {
   runsProject(call);
-  const { operands } = new Options(call.args);
+  const { operands } = new Options(call.args, call.name === "cmake" ? "-B --build --config --preset" : "");
   // Maven fetches and runs the plugin or artifact that its arguments name.
   if (/^mvnw?$/.test(call.name.replace(/^.*\//, ""))) {
     const named = call.args.filter((word) => /^-Dartifact(Id)?=|^[\w-]+(\.[\w-]+)+:[\w.-]+:/.test(word));
@@ -96,9 +99,7 @@ function installs(call: Invocation, options: Options, packages: readonly string[
   const { effects } = call;
   // To any other manager, `--config` is an option of the tool that it runs.
   const more = /^(pip3?|uv)$/.test(call.name) ? "-i -f" : /^(cargo|bun)$/.test(call.name) ? "--config" : "";
-  // `--user` and `--extra` are options of their own. An address after a shortened option counts as any other does.
-  const places = words(`${ELSEWHERE} ${more}`);
-  for (const [option, place = UNKNOWN] of options.given) if (places.includes(option)) effects.sendTo(place);
+  for (const place of options.values(`${ELSEWHERE} ${more}`)) effects.sendTo(place);
   for (const name of packages) {
     if (/^\.(\/\.\.\.|\[.*)?$/.test(name)) continue;
     // An address, or a Go module, is fetched from a host of the command's choosing.
@@ -157,10 +158,13 @@ const launcher: Program = (call) => {
 const manager: Program = (call) => {
   const { name, effects, cwd } = call;
   const valued = `${ELSEWHERE} -r -c -e -w -C -F --requirement --prefix --cwd --dir --filter --workspace --features --group
-    --config --extra --extras --only --without --loglevel`;
-  const options = new Options(call.args, name.startsWith("pip") ? `${valued} -i -f` : valued);
+    --config --extras --only --without --loglevel`;
+  // To pip, `--extra` is short for `--extra-index-url`.
+  const options = new Options(call.args, name.startsWith("pip") ? `${valued} -i -f` : `${valued} --extra`);
   const [action = "", ...rest] = options.operands;
   const after = call.args.slice(call.args.indexOf(action) + 1);
+  // A runtime's own options load code, whatever it is then asked.
+  if (/^(bun|deno|mix)$/.test(name) && call.args.length > 1 && call.args[0] !== action) runsProject(call);
   if (action === "" && options.has("-v -V --version --help")) return;
   if (INFORMS.test(action) && (rest.length === 0 || name !== "npm") && !options.has("-w") && name !== "yarn") return;
   if (name === "uv" && (action === "pip" || action === "tool")) return manager({ ...call, args: after });
@@ -184,7 +188,7 @@ const manager: Program = (call) => {
   if (/^(config|set)$/.test(action) || (name === "bun" && options.has("-p --print"))) return opaque(call);
   if (/^(uninstall|remove|rm|un)$/.test(action)) effects.guard ||= rest.includes("mayflow");
   const creates = /^(create|init)$/.test(action) && /^(npm|pnpm|yarn|bun)$/.test(name);
-  const verbs = verbsIn(call, options.operands);
+  const verbs = verbsIn(call, options.operands, isCommand);
   const adds = INSTALLS.test(verbs.at(-1) ?? "") && !verbs.includes("run");
   const wanted = options.operands.slice(verbs.length).filter((word) => name !== "dotnet" || word !== "package");
   const named = adds ? [...wanted, ...options.values("-e")] : creates ? rest.slice(0, 1) : [];
