@@ -45,13 +45,17 @@ export function contextId(engine: Engine, { id, tenant }: Principal, conversatio
   return idOf(engine, id, tenant === engine.rules.tenantOf(id) ? undefined : tenant, conversation);
 }
 
-/** A conversation keeps the id that it began with, also once the policy infers its stated tenant, or no longer does. */
+/**
+ * A conversation keeps the id that it began with, also once the policy infers its stated tenant, or no longer does.
+ * `principal` has a tenant only if the host states one.
+ */
 export async function findContextId(engine: Engine, principal: Principal, conversation: string): Promise<string> {
-  const { id, tenant } = principal;
+  const { id, tenant = engine.rules.tenantOf(id) } = principal;
   const plain = idOf(engine, id, undefined, conversation);
   if (tenant === undefined) return plain;
   const stated = idOf(engine, id, tenant, conversation);
   const [ofStated, ofPlain] = await engine.store.get([CONTEXTS + stated, CONTEXTS + plain]);
+  if (ofPlain !== undefined && principal.tenant === undefined) return plain;
   if (ofStated !== undefined) return stated;
   const began = parseRow<ContextRow>(CONTEXTS + plain, ofPlain)?.principal;
   return began?.tenant === tenant ? plain : contextId(engine, principal, conversation);

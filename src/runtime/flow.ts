@@ -15,7 +15,7 @@ import { activate, activePolicy, operator, policyCache } from "./policies.ts";
 import { closeRequest, type RequestRow } from "./requests.ts";
 import { checkResolvers } from "./resolvers.ts";
 import { collect } from "./rows.ts";
-import { libraryConversation, principalOf, startSession } from "./sessions.ts";
+import { libraryConversation, startSession, statedPrincipal } from "./sessions.ts";
 import { livePermissions, type Permission, revokePermissions } from "./standing.ts";
 import { statusOf } from "./status.ts";
 import { Task } from "./task.ts";
@@ -98,7 +98,7 @@ export class Flow {
     checkOptions("flow.reset()", options, RESET);
     const { principal, conversation = libraryConversation(this.#engine), by } = options;
     const engine = this.#engine;
-    await resetById(engine, await findContextId(engine, principalOf(engine, principal), conversation), by);
+    await resetById(engine, await findContextId(engine, statedPrincipal(engine, principal), conversation), by);
   }
 
   /** Reads the policy file again. If it is broken this throws, and the last good policy stays in force. */

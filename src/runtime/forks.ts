@@ -37,11 +37,11 @@ export function learn(session: Session, label: Label, tool: string, decision?: s
 export const labelOf = (session: Session): Promise<Label> => currentContext(session).then(({ stored }) => stored.label);
 
 function startFork(parent: Session, audience: readonly string[] = []): Promise<Session> {
-  const { engine, task, principal, purpose, conversation } = parent;
-  const options = { principal, purpose, audience: [...parent.audience, ...audience], from: conversation };
+  const { engine, task, principal, purpose, context } = parent;
+  const options = { principal, purpose, audience: [...parent.audience, ...audience] };
   // The fork must see what calls already under way have joined.
   return inOrder(parent, () =>
-    startSession(engine, task, { ...options, conversation: `fork:${randomBytes(12).toString("hex")}` }),
+    startSession(engine, task, { ...options, conversation: `fork:${randomBytes(12).toString("hex")}` }, context),
   );
 }
 

@@ -23,7 +23,8 @@ export const defaultConversation = (client: string, project: string | undefined)
 export const libraryConversation = ({ files }: Engine): string =>
   defaultConversation("library", files.policy && dirname(files.policy));
 
-export function principalOf(
+/** The principal as the policy names them, with only the tenant that the host states. */
+export function statedPrincipal(
   { rules }: Engine,
   given: string | Principal | undefined = rules.policy.principal,
 ): Principal {
@@ -35,8 +36,12 @@ export function principalOf(
   if (id.includes("*") || tenant?.includes("*") || tenant === "" || tenant === NO_TENANT) {
     throw new MayflowError("misuse", "A principal and its tenant must each be one name, not a pattern.");
   }
-  const own = tenant ?? rules.tenantOf(id);
-  return own === undefined ? { id } : { id, tenant: own };
+  return { id, tenant };
+}
+
+export function principalOf(engine: Engine, given?: string | Principal): Principal {
+  const { id, tenant = engine.rules.tenantOf(id) } = statedPrincipal(engine, given);
+  return tenant === undefined ? { id } : { id, tenant };
 }
 
 function ruleFor({ rules }: Engine, name = rules.policy.task): TaskRule {
@@ -72,11 +77,18 @@ export function sessionFor(engine: Engine, name: string | undefined, options: Ta
   };
 }
 
-export async function startSession(engine: Engine, name: string | undefined, options: TaskOptions): Promise<Session> {
+/** `forkOf` is the id of the context that it begins from, where the caller holds that. */
+export async function startSession(
+  engine: Engine,
+  name: string | undefined,
+  options: TaskOptions,
+  forkOf?: string,
+): Promise<Session> {
   const named = sessionFor(engine, name, options);
   const { principal } = named;
-  const session = { ...named, context: await findContextId(engine, principal, named.conversation) };
-  const from = options.from === undefined ? undefined : await findContextId(engine, principal, options.from);
+  const stated = statedPrincipal(engine, options.principal);
+  const session = { ...named, context: await findContextId(engine, stated, named.conversation) };
+  const from = options.from === undefined ? forkOf : await findContextId(engine, stated, options.from);
   const { trust } = ruleFor(engine, session.task);
   const messages = [
     ...(options.prompt ? [{ author: PRINCIPAL, text: options.prompt }] : []),

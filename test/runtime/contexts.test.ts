@@ -1,6 +1,8 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { engineOf } from "../../src/runtime/flow.ts";
-import { mayflow, records, world } from "../support/world.ts";
+import { mayflow, records, scratch, world } from "../support/world.ts";
 import { COLLEAGUE, ME, OUTSIDER, office } from "./office.ts";
 
 test("a label belongs to a principal and a conversation, and outlives the process", async () => {
@@ -199,6 +201,23 @@ test.each([
   expect((await (await start(CY)).post()).ok).toBe(false);
   await flow.reset({ ...CY, by: "user:cy" });
   expect((await (await start(CY)).post()).ok).toBe(true);
+});
+
+test("of two conversations of one name, each keeps its own label when the policy places their principal", async () => {
+  const file = join(scratch(), "mayflow.yaml");
+  writeFileSync(file, placing(""));
+  const { flow, start, tools } = await world(file, { read: 1, post: 1 });
+  const unplaced = { ...CY, principal: "user:cy" };
+  await start(CY);
+  const { task, read } = await start(unplaced);
+  await read();
+  writeFileSync(file, placing("tenant:new: [user:cy]"));
+  await flow.reload();
+  const posts = async (options) => (await (await start(options)).post()).ok;
+  expect((await task.fork(async (child) => (await child.guard(tools).post()).ok)).value).toBe(false);
+  expect([await posts(unplaced), await posts(CY)]).toEqual([false, true]);
+  await flow.reset({ ...unplaced, by: "user:cy" });
+  expect(await posts(unplaced)).toBe(true);
 });
 
 test("someone who is listed in two tenants has a conversation in each", async () => {
