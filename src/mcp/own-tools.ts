@@ -1,9 +1,8 @@
 /** The gateway's own tools: only those that the policy makes useful, and none that approves, accepts or resets. */
 import { type AgentTool, agentTools, asksPeople, resultText, usesHandles } from "../runtime/agent-tools.ts";
-import { findRow } from "../runtime/approvals.ts";
 import { complete } from "../runtime/call.ts";
 import { engineOf } from "../runtime/flow.ts";
-import { type Frozen, isLive } from "../runtime/requests.ts";
+import { waitingCall } from "../runtime/requests.ts";
 import { sessionOf } from "../runtime/task.ts";
 import type { Call, Result } from "../runtime/types.ts";
 import type { Entry } from "./catalog.ts";
@@ -50,19 +49,10 @@ async function toolFor(hub: Hub, call: Call): Promise<Entry | string> {
   return "mayflow: that request is not for a tool of this gateway. Make the same call again instead.";
 }
 
-/** The call that an open request holds, if it is a tool's and this very context made it. */
-async function ownToolCall({ task }: Hub, request: string): Promise<Call | undefined> {
-  const { engine, context } = sessionOf(task);
-  const row = await findRow(engine, request);
-  if (!row || row.context !== context || !isLive(row) || row.detached) return undefined;
-  const { call } = engine.keys.unseal<Frozen>(row.sealed);
-  return "tool" in call ? call : undefined;
-}
-
 async function resume(hub: Hub, exchange: Exchange, request: string): Promise<Reply> {
-  // Admitting spends the approval, and a client may have a gateway for each server, all with this tool.
-  const waiting = await ownToolCall(hub, request);
-  const found = waiting && (await toolFor(hub, waiting));
+  // A client may have a gateway for each server, all with this tool.
+  const waiting = await waitingCall(sessionOf(hub.task), request);
+  const found = waiting && "tool" in waiting ? await toolFor(hub, waiting) : undefined;
   if (typeof found === "string") return toolError(found);
   const admission = await hub.relay.admit(exchange, { resume: request });
   if (!admission.ok) return refusedTool(admission.refusal);

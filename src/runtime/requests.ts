@@ -6,7 +6,9 @@ import { keyOf } from "../core/label.ts";
 import type { Party } from "../core/party.ts";
 import type { Authorities, Decision, Fault, Grant, Need } from "../core/question.ts";
 import { askFor, stillApprovers } from "./authorities.ts";
+import { loadContext } from "./contexts.ts";
 import { canonicalJson } from "./data.ts";
+import type { Session } from "./engine.ts";
 import type { Examined } from "./examine.ts";
 import type { Ledger } from "./history.ts";
 import { type Offer, offersFor } from "./offers.ts";
@@ -77,6 +79,15 @@ export const isLive = ({ state, expires }: RequestRow): boolean =>
 export async function ownRequest({ tx, context }: Ledger, id: unknown): Promise<RequestRow | undefined> {
   const row = isRequestId(id) ? await tx.read<RequestRow>(REQUESTS + id) : undefined;
   return row && row.scope === context.scope && isLive(row) && !row.detached ? row : undefined;
+}
+
+/** The call that such a request holds. Admitting it spends the approval, so first make sure that it can be run. */
+export function waitingCall(session: Session, id: unknown): Promise<Call | undefined> {
+  const { journal, keys } = session.engine;
+  return journal.transact(session.tenant, async (tx) => {
+    const row = await ownRequest({ session, tx, context: await loadContext(session, tx) }, id);
+    return row && keys.unseal<Frozen>(row.sealed).call;
+  });
 }
 
 export function saveRequest(tx: Transaction, row: RequestRow): void {

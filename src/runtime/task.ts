@@ -2,7 +2,6 @@
 import { MayflowError } from "../core/errors.ts";
 import { admit } from "./admit.ts";
 import { type AnswerOptions, answer } from "./answer.ts";
-import { findRow } from "./approvals.ts";
 import { guardedCall, type Run } from "./call.ts";
 import { isPlain } from "./data.ts";
 import type { Session } from "./engine.ts";
@@ -10,7 +9,7 @@ import { bitsOf, extractorOf } from "./extract.ts";
 import { type ForkOptions, fork } from "./forks.ts";
 import { isHandle } from "./handles.ts";
 import { CALL, checkOptions, checkParameter, FORK, FUNCTION, LIST, SCHEMA } from "./options.ts";
-import { type Frozen, isLive } from "./requests.ts";
+import { waitingCall } from "./requests.ts";
 import { settle } from "./settle.ts";
 import { type Status, statusOf } from "./status.ts";
 import type { Admission, Args, Call, Handle, Principal, Released, Result, Return, Ticket } from "./types.ts";
@@ -105,13 +104,9 @@ export class Task {
 
   /** Runs an approved request's frozen call, once: a release, or a call of a tool that was given to `guard`. */
   async resume(request: string): Promise<Result> {
-    const { engine, context } = this.#session;
-    const row = await findRow(engine, request);
-    // Admitting the call spends the approval, so first make sure that it can be run.
-    const isOwn = row?.context === context && isLive(row) && !row.detached;
-    const call = isOwn ? engine.keys.unseal<Frozen>(row.sealed).call : undefined;
+    const call = await waitingCall(this.#session, request);
     const tool = call && "tool" in call && call.server === undefined ? this.#tools.get(call.tool) : undefined;
-    if (call && !tool && !row?.tool.startsWith("#release:")) {
+    if (call && !tool && !("channel" in call && call.channel.startsWith("release:"))) {
       const cure = "Guard the tool first, or make the same call again.";
       throw new MayflowError("misuse", `task.resume() runs only releases, and tools given to guard(). ${cure}`);
     }
