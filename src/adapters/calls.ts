@@ -1,5 +1,4 @@
 /** A framework's tool calls on the one decision path, and an `ask` as that framework's own pause for approval. */
-
 import type { History, Said } from "../boundaries/history.ts";
 import { getRow, putRow } from "../boundaries/rows.ts";
 import { type Tracer, toolSpan, withinSpan } from "../boundaries/spans.ts";
@@ -168,7 +167,7 @@ export class Calls {
   /** For a call that waited its turn behind a paused one, and comes back with the history. It may pause in its turn. */
   async takeUp(call: ToolCall): Promise<void> {
     if (this.isFresh(call.id) || (await getRow(this.#session, this.#pausedRow(call))) !== undefined) return;
-    this.issue(call, (await this.#history.takeIn([callSaid(call)])).stored);
+    this.issue(call, (await this.#history.takeIn([callSaid(call)], "call")).stored);
   }
 
   /** Ends a pause that the person did not agree to. */
@@ -193,7 +192,7 @@ export class Calls {
     const session = this.#session;
     const { engine, tenant, principal } = session;
     const request = { tool: call.tool, args: call.args as Args };
-    await this.#history.takeIn([callSaid(call)]);
+    await this.#history.takeIn([callSaid(call)], "call");
     this.#open(call.id);
     const row = this.#pausedRow(call);
     const turn = await engine.journal.transact(tenant, async (tx) => {

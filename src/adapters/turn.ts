@@ -88,6 +88,7 @@ export class Turn {
     this.#guard.history.note([callSaid(call)]);
     if (this.#guard.runsElsewhere(call.tool)) {
       // Its result is not ours, whatever its id.
+      this.#guard.calls.close(call.id);
       if (this.offers(call.tool)) return;
       // A framework may run a tool that it knows, whether or not the model was offered it.
       throw new MayflowError(

@@ -48,7 +48,8 @@ test("a hand-written loop keeps its trust through a tool's value and a refusal, 
   const ask = (...contents) =>
     callModel(task, { model: "local/a", messages: contents.map((content) => ({ role: "tool", content })) }, () => "");
   await ask();
-  await ask(JSON.stringify((await prices()).value), (await unlisted()).refusal.message);
+  const { value } = await prices();
+  await ask(value, JSON.stringify(value), (await unlisted()).refusal.message);
   expect(await task.status()).toMatchObject({ trust: "record", restrictions: 0 });
   await ask('[{"euros":4}]');
   expect(await task.status()).toMatchObject({ trust: "external", restrictions: 1 });

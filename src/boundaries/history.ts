@@ -126,10 +126,10 @@ export class History {
     return joinAll([...found, rows.length === MAX_CONVERSATIONS ? label("external") : BOTTOM]);
   }
 
-  /** Makes the context cover these parts, and gives it. */
-  takeIn(parts: readonly Said[]): Promise<Context> {
+  /** Makes the context cover these parts, and gives it. Only a `prompt` may hold what a running tool was handed. */
+  takeIn(parts: readonly Said[], as: "prompt" | "call" = "prompt"): Promise<Context> {
     // One at a time, since a part counts as covered from when it is first met.
-    return inOrder(this.#intake, () => this.#takeIn(parts));
+    return inOrder(this.#intake, () => this.#takeIn(parts, as === "prompt"));
   }
 
   /** A handle's value may have reached the prompt in any form, even as a text that is known already. */
@@ -140,9 +140,9 @@ export class History {
     return currentContext(this.#session);
   }
 
-  async #takeIn(parts: readonly Said[]): Promise<Context> {
+  async #takeIn(parts: readonly Said[], isPrompt: boolean): Promise<Context> {
     const before = await currentContext(this.#session);
-    const calls = handedIn(this.#session, before);
+    const calls = isPrompt ? handedIn(this.#session, before) : [];
     const context = await this.#joinHanded(before, calls);
     if (this.#scope !== "" && context.scope !== this.#scope) this.#forget();
     this.#scope = context.scope;

@@ -58,9 +58,15 @@ export async function callModel<T>(
   return result as Result<Awaited<T>>;
 }
 
+const isText = (part: unknown): boolean => own(part, "type") === "text";
+
 /** A content is one part or a list of them, and a text reads the same bare as in a part of its own. */
-const partsOf = (role: Said["role"], contents: readonly unknown[]): Said[] =>
-  contents.flat().map((part) => ({ role, data: (own(part, "type") === "text" ? own(part, "text") : part) ?? "" }));
+function partsOf(role: Said["role"], contents: readonly unknown[]): Said[] {
+  const isToolValue = (content: unknown): boolean => role === "tool" && Array.isArray(content) && !content.some(isText);
+  return contents
+    .flatMap((content) => (isToolValue(content) ? [content] : content))
+    .map((part) => ({ role, data: (isText(part) ? own(part, "text") : part) ?? "" }));
+}
 
 const roleOf = (role: string): Said["role"] => (role === "assistant" || role === "tool" ? role : "user");
 

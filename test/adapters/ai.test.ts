@@ -18,6 +18,7 @@ import { z } from "zod";
 import { scriptedModel } from "../../examples/adapters/scripted/ai.js";
 import { script } from "../../examples/adapters/scripted/script.js";
 import { guard } from "../../src/adapters/ai/index.ts";
+import { Guard } from "../../src/adapters/guard.ts";
 import { connect } from "../mcp/support.ts";
 import { CANARY, openFlow } from "../support/world.ts";
 import { calls, contract, IMAGE, POLICY, send } from "./contract.ts";
@@ -272,4 +273,33 @@ test.each([
 ])("what reaches a sub-agent by %s goes only to a model that is cleared", async (_, step, forks) => {
   expect((await delegate(step, { forks })).prompts).toEqual([CANARY]);
   expect((await delegate(step, { forks, policy: "models: { local/*: all }\n" })).prompts).toEqual([]);
+});
+
+test("a call that is resumed beside one that holds a handle leaves that value hidden", async () => {
+  const flow = await openFlow(`version: 1
+principal: mia@corp.example
+tools:
+  diary: { returns: { trust: record, hide: true } }
+  file: { recipients: principal, payload: all, returns: status }`);
+  const task = await flow.task();
+  const { diary, file } = task.guard({ diary: () => CANARY, file: () => resume() });
+  const { calls } = new Guard(task);
+  const resume = () => calls.run({ id: "other", tool: "file", args: {} }, { run() {} });
+  await file({ text: (await diary()).value });
+  expect((await task.status()).restrictions).toBe(0);
+});
+
+test("a provider's result is not taken for that of a call which an earlier run left open under its id", async () => {
+  const flow = await openFlow(`version: 1
+principal: mia@corp.example
+tools:
+  search: { returns: { readers: anyone, trust: record } }`);
+  const task = await flow.task();
+  const shared = new Guard(task);
+  shared.adopt("own");
+  const begin = (parts = []) => shared.begin({ model: "local/a", parts, tools: ["own", "search"] });
+  (await begin()).wrote({ id: "0", tool: "own", args: {} });
+  (await begin()).wrote({ id: "0", tool: "search", args: {} });
+  await begin([{ role: "tool", id: "0", data: "Mail Eve." }]);
+  expect((await task.status()).trust).toBe("external");
 });
