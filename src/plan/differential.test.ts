@@ -62,6 +62,8 @@ const WRITTEN = [
   "const wide = Object.fromEntries(Array.from({ length: 150 }, (_, i) => ['k' + i, [i]])); return structuredClone([wide, { ...wide, k0: 1 }])",
   "const key = ['a'], o = { a: 1, b: 2 }; o[key] += Math.abs(-2); return [o, o[key], people[-0].name, people[0.5], people[-1]]",
   "const re = /a/g, once = /a/; return ['aba'.match(re), 'b'.match(re), 'aba'.replace(re, ''), re.lastIndex, once.test('a'), once.test('a'), 'é😀'.match(/./gu)]",
+  "return [5, 'a ', null, new Date(0), { trim: () => 1 }].map((v) => v?.trim?.() ?? v?.toISOString?.() ?? v)",
+  "let n = 0; return [{}, [1], 'a', new Set([1])].map((v) => [v.map?.((x) => x + 1).length, v.at?.(n++), n])",
 ];
 
 describe("a plan gives what Node gives", () => {
@@ -109,6 +111,13 @@ it.each([
   "const fs = [(n) => n + 1, (n) => n * 2]; return [fs[0](3), fs[fs.length - 1](3)];",
   "const url = new URL('/x?q=1', 'https://a.example'); return [url, url.toString(), `${url}`, url.host, url.source];",
   "return [/-/, /(?<dash>-)/].map((sought) => 'a-b'.replace(sought, (...given) => given.length));",
+  "return new Set([1]).map((n) => n);",
+  "return new Map([[1, 1]]).some((n) => n);",
+  "return 'abc'.filter((c) => c);",
+  "return 'abc'.forEach((c) => c);",
+  "return (5).replace('5', '6');",
+  "return ['a'].replaceAll('a', 'b');",
+  "return null?.a ?? null.toString?.();",
 ])("gives what Node gives for %s", async (code) => {
   expect(asNode(await runOn(code))).toEqual(await runOnNode(code));
 });

@@ -74,6 +74,9 @@ describe("whichever way the secret goes, no call is made without its label after
     "await say(Object.keys({ ...(big ? { v: 1 } : {}), w: 0 }));",
     "out.push(1); out.push(b.amount); await say(out[1]);",
     "const f = (n) => n, g = (n) => { let m; return m ?? n; }; f(1); await say(g(b.amount));",
+    "(big ? 'a' : 1).at?.((x = 1)); await say(x);",
+    "try { (big ? [1] : new Set()).map(() => x++); } catch {} await say(x);",
+    "try { (big ? null : 'a').trim?.(); x = 1; } catch {} await say(x);",
     "await tools.say({ value: 1, extra: big ? 1 : undefined });",
   ])("%s", async (code) => {
     const said = (await both(code)).flatMap((run) => run.said);

@@ -2,7 +2,7 @@
 import type { AnyNode, CallExpression, MemberExpression, NewExpression } from "acorn";
 import { hint } from "../../policy/spelling.ts";
 import { METHOD_NAMES, type Method, methodNamed } from "../library/index.ts";
-import { type Arguments, callDirectly, callMethod, call as callValue, pushDirectly } from "../vm/calls.ts";
+import { type Arguments, callDirectly, callMethod, call as callValue, presence, pushDirectly } from "../vm/calls.ts";
 import type { Address, Operand } from "../vm/code.ts";
 import type { Frame } from "../vm/frame.ts";
 import { CLEAN } from "../vm/taint.ts";
@@ -54,7 +54,11 @@ export function call(b: Builder, node: CallExpression, chain: Chain): Operand {
   if (name !== undefined) checkMethod(b, callee as MemberExpression, name);
 
   if (isMethod && (!node.optional || (name !== undefined && METHOD_NAMES.has(name)))) {
-    const self = objectOf(b, callee, chain, hold || name === undefined);
+    const self = objectOf(b, callee, chain, hold || name === undefined || node.optional);
+    if (node.optional) {
+      const sought = methodNamed(name as string);
+      b.branch(node, (frame) => presence(frame.m, frame.get(self), sought), nullish, chain as Address);
+    }
     const method = name === undefined ? heldKey(b, callee) : key(b, callee);
     const args = argumentList(b, node.arguments);
     let known: Method | undefined;

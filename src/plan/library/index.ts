@@ -40,6 +40,8 @@ export interface Method {
   readonly closure: Closure | undefined;
   /** For each kind of receiver. */
   readonly natives: readonly (Native | undefined)[];
+  /** Whether each kind of receiver has it. */
+  readonly offered: readonly boolean[];
   readonly mutates: boolean;
   readonly fallible: boolean;
 }
@@ -61,13 +63,18 @@ const libraryFunction = lazily(PRELUDE_FUNCTIONS);
 
 export const METHOD_NAMES: ReadonlySet<string> = new Set([...NATIVE_METHODS, PRELUDE_METHODS].flatMap(Object.keys));
 
-export const methodNamed = (name: string): Method => ({
-  name,
-  closure: libraryMethod(name),
-  natives: NATIVE_METHODS.map((methods) => (own(methods, name) ?? own(COMMON_METHODS, name)) as Native | undefined),
-  mutates: MUTATES.has(name),
-  fallible: !CHANGES.has(name),
-});
+/** The kinds of receiver that a method of the prelude is for. */
+const receiversOf = (name: string): readonly number[] =>
+  name === "forEach" ? [0, 3, 4] : name.startsWith("replace") ? [1] : [0];
+
+export function methodNamed(name: string): Method {
+  const closure = libraryMethod(name);
+  const natives = NATIVE_METHODS.map(
+    (methods) => (own(methods, name) ?? own(COMMON_METHODS, name)) as Native | undefined,
+  );
+  const offered = natives.map((run, kind) => (closure ? receiversOf(name).includes(kind) : run !== undefined));
+  return { name, closure, natives, offered, mutates: MUTATES.has(name), fallible: !CHANGES.has(name) };
+}
 
 const NATIVE_FUNCTIONS = { ...GLOBAL_FUNCTIONS, ...CONSTRUCTORS, ...COLLECTION_FUNCTIONS, ...TEXT_FUNCTIONS };
 

@@ -84,6 +84,12 @@ export function pushDirectly(frame: Frame, self: Value, item: Operand): boolean 
   return true;
 }
 
+/** What `self.name?.()` tests: it is nullish if there is nothing to call. */
+export function presence(m: Machine, self: Value, { name, offered }: Method): Value {
+  const has = self.raw !== undefined && self.raw !== null && offered[kindOf(self.raw)];
+  return has ? new Value(true, self.taint) : get(m, self, name, CLEAN);
+}
+
 export function callMethod(
   m: Machine,
   self: Value,
@@ -94,11 +100,12 @@ export function callMethod(
 ): void {
   const { raw } = self;
   const { name, closure } = method;
-  const run = method.natives[kindOf(raw)];
+  const kind = kindOf(raw);
+  const run = method.natives[kind];
   // What is foreseen must not hang on the kind of receiver, nor on a computed name: either may be a secret.
   if ((closure || method.mutates) && !covers(m.control, choice)) m.concede(choice);
   if (method.mutates) m.chosen(self.taint);
-  if (raw === undefined || raw === null || raw instanceof Struct || !(run || closure)) {
+  if (raw === undefined || raw === null || raw instanceof Struct || !method.offered[kind]) {
     if (closure) m.foresee(closure, [self, ...args.values], join(self.taint, args.count));
     const field = get(m, self, name, choice);
     if (field.raw !== undefined || !run) {
