@@ -64,6 +64,8 @@ const WRITTEN = [
   "const re = /a/g, once = /a/; return ['aba'.match(re), 'b'.match(re), 'aba'.replace(re, ''), re.lastIndex, once.test('a'), once.test('a'), 'é😀'.match(/./gu)]",
   "return [5, 'a ', null, new Date(0), { trim: () => 1 }].map((v) => v?.trim?.() ?? v?.toISOString?.() ?? v)",
   "let n = 0; return [{}, [1], 'a', new Set([1])].map((v) => [v.map?.((x) => x + 1).length, v.at?.(n++), n])",
+  "const all = new Set([1]); for (const n of all) if (n < 4) all.add(n + 1); all.forEach((n) => n < 6 && all.add(n + 1)); return [...all]",
+  "const m = new Map([[1, 1], [2, 2], [3, 3]]), seen = []; for (const [k, v] of m) { m.delete(2); m.set(3, k); seen.push(v); } m.forEach((v) => { seen.push(v); m.clear(); }); return seen",
 ];
 
 describe("a plan gives what Node gives", () => {

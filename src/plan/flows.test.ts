@@ -77,6 +77,10 @@ describe("whichever way the secret goes, no call is made without its label after
     "(big ? 'a' : 1).at?.((x = 1)); await say(x);",
     "try { (big ? [1] : new Set()).map(() => x++); } catch {} await say(x);",
     "try { (big ? null : 'a').trim?.(); x = 1; } catch {} await say(x);",
+    "const s = new Set([1]); for (const n of s) { if (big) s.add(2); x++; } await say(x);",
+    "const s = new Set([1, 2]); s.forEach(() => { if (big) s.delete(2); x++; }); await say(x);",
+    "const m = new Map([[1, 0], [2, 0]]); for (const [k, v] of m) { m.set(2, b.amount); x = v; } await say(x);",
+    "for (const n of big ? new Set([1]) : new Set()) x = n; await say(x);",
     "await tools.say({ value: 1, extra: big ? 1 : undefined });",
   ])("%s", async (code) => {
     const said = (await both(code)).flatMap((run) => run.said);
@@ -109,6 +113,7 @@ describe("what the secret could not have touched stays public, and the caller le
     "const by = new Map(); b.rows.forEach((n) => by.set(n, (by.get(n) || 0) + 1)); await say(1);",
     "const rows = b.rows.map((n) => ({ n })).filter((r) => r.n).sort((p, q) => p.n - q.n); for (const r of rows) r.seen = 1; await say(1);",
     "for (const n of b.rows) out.push({ n }); out.sort((p, q) => p.n - q.n); out.forEach((r, i) => { r.rank = i; }); await say(1);",
+    "const m = new Map([[1, 0], [2, 0]]); for (const [k] of m) { m.set(k, b.amount); x++; } await say(x);",
     "if (big) console.log('big'); await say(1);",
   ])("%s", async (code) => {
     for (const { said, tells, end } of await both(code)) {

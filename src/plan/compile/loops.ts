@@ -2,9 +2,10 @@
 import type { AnyNode, ForInStatement, ForOfStatement, ForStatement } from "acorn";
 import type { Operand } from "../vm/code.ts";
 import { newList, origin } from "../vm/convert.ts";
+import { Cursor } from "../vm/cursor.ts";
 import { entries, get, iterate } from "../vm/heap.ts";
 import { CLEAN, join } from "../vm/taint.ts";
-import { type Cell, type List, Value } from "../vm/values.ts";
+import { type Cell, type List, Table, Value } from "../vm/values.ts";
 import { bind } from "./assignments.ts";
 import { address, type Builder, truthy } from "./builder.ts";
 import { constant, expression } from "./expressions.ts";
@@ -57,7 +58,10 @@ function each(b: Builder, node: ForOfStatement | ForInStatement, labels: readonl
   const list = b.hold(node.right, (frame) => {
     const { m } = frame;
     const value = frame.get(source);
-    if (node.type === "ForOfStatement") return iterate(m, value);
+    if (node.type === "ForOfStatement") {
+      m.risk(value.taint);
+      return value.raw instanceof Table ? new Value(new Cursor(value.raw), value.taint) : iterate(m, value);
+    }
     m.seen = CLEAN;
     const keys = entries(m, value).map(([key]) => new Value(key, origin(m)));
     return newList(m, keys);
@@ -71,7 +75,9 @@ function each(b: Builder, node: ForOfStatement | ForInStatement, labels: readonl
   };
   const more: Operand = (frame) => {
     const { raw, taint } = frame.get(list);
-    return new Value((frame.get(index).raw as number) < (raw as List).length, join(taint, (raw as List).shape));
+    const at = frame.get(index).raw as number;
+    if (at === (raw as List).length && raw instanceof Cursor) raw.advance(frame.m);
+    return new Value(at < (raw as List).length, join(taint, (raw as List).shape));
   };
   const { left } = node;
   const declares = left.type === "VariableDeclaration";

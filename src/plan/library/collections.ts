@@ -200,11 +200,4 @@ export const COLLECTION_FUNCTIONS: Natives = {
     list.raw.items = items;
     return list;
   },
-  /** What `forEach` passes for each entry of a map or set, or `undefined` for an array. */
-  $entries: (m, args) => {
-    const value = argument(args, 0);
-    m.see(value.taint);
-    if (value.raw instanceof List) return UNDEFINED;
-    return (value.raw as Table)?.isSet ? pairs(m, elements(m, value), (item) => item) : iterate(m, value);
-  },
 };

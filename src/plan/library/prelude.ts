@@ -31,9 +31,9 @@ export const PRELUDE_METHODS: Readonly<Record<string, string>> = {
   }`,
   flatMap: "(list, f) => list.map(f).flat()",
   forEach: `(list, f) => {
-    const entries = $entries(list);
-    if (entries) for (const [key, value] of entries) f(value, key, list);
-    else ${each("f(list[i], i, list);")}
+    if (list instanceof Array) ${each("f(list[i], i, list);")}
+    else if (list instanceof Set) for (const item of list) f(item, item, list);
+    else for (const [key, value] of list) f(value, key, list);
   }`,
   find: finding(each, "item", "undefined"),
   findIndex: finding(each, "i", "-1"),

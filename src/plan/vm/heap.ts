@@ -3,7 +3,7 @@ import { SLOT } from "../limits.ts";
 import { newList, paid, text } from "./convert.ts";
 import type { Machine } from "./machine.ts";
 import { CLEAN, covers, join, type Taint } from "./taint.ts";
-import { Container, failure, List, Struct, Table, tainted, Value, Wrapped } from "./values.ts";
+import { Container, failure, List, type Raw, Struct, Table, tainted, Value, Wrapped } from "./values.ts";
 
 export type Key = string | number;
 
@@ -147,6 +147,10 @@ export function remove(m: Machine, object: Value, key: Value): void {
   struct.fields.delete(String(key.raw));
 }
 
+/** What iterating gives for one entry of a map or set. */
+export const entryOf = (m: Machine, { isSet }: Table, [key, item]: [Raw, Value], taint: Taint): Value =>
+  isSet ? new Value(key, taint) : newList(m, [new Value(key, taint), item], taint);
+
 /** The elements that `for ... of` would visit. An array is returned itself, so a loop sees what is added to it. */
 export function iterate(m: Machine, value: Value): Value {
   const { raw } = value;
@@ -159,9 +163,7 @@ export function iterate(m: Machine, value: Value): Value {
     return new Value(new List(taint, characters), taint);
   }
   if (!(raw instanceof Table)) throw failure("TypeError", "The value is not iterable", value.taint);
-  const items = Array.from(raw.entries, ([key, item]) =>
-    raw.isSet ? new Value(key, taint) : newList(m, [new Value(key, taint), item], taint),
-  );
+  const items = Array.from(raw.entries, (entry) => entryOf(m, raw, entry, taint));
   return newList(m, items, taint);
 }
 
