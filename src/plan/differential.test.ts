@@ -66,6 +66,10 @@ const WRITTEN = [
   "let n = 0; return [{}, [1], 'a', new Set([1])].map((v) => [v.map?.((x) => x + 1).length, v.at?.(n++), n])",
   "const all = new Set([1]); for (const n of all) if (n < 4) all.add(n + 1); all.forEach((n) => n < 6 && all.add(n + 1)); return [...all]",
   "const m = new Map([[1, 1], [2, 2], [3, 3]]), seen = []; for (const [k, v] of m) { m.delete(2); m.set(3, k); seen.push(v); } m.forEach((v) => { seen.push(v); m.clear(); }); return seen",
+  "const re = /a/g; return ['xa', 'a', 'a'].map((line) => (re.test(line) ? line.replace(re, 'b') : line))",
+  "const re = /a/g; return [(t) => t.match(re), (t) => t.replaceAll(re, () => 1), (t) => [...t.matchAll(re)], (t) => t.search(re), (t) => t.split(re)].map((f) => { re.lastIndex = 1; return [f('aba'), re.lastIndex]; })",
+  "const re = /a/y; re.lastIndex = 1; return ['baa'.replace(re, 'x'), re.lastIndex, 'baa'.match(re), 'baa'.match(re), re.lastIndex]",
+  "const re = /(?<é>a)/imsu; return [re.ignoreCase, re.multiline, re.dotAll, re.unicode, re.sticky, 'ab'.replace(re, '$<é>$<n-1>!')]",
 ];
 
 describe("a plan gives what Node gives", () => {

@@ -81,6 +81,8 @@ describe("whichever way the secret goes, no call is made without its label after
     "const s = new Set([1, 2]); s.forEach(() => { if (big) s.delete(2); x++; }); await say(x);",
     "const m = new Map([[1, 0], [2, 0]]); for (const [k, v] of m) { m.set(2, b.amount); x = v; } await say(x);",
     "for (const n of big ? new Set([1]) : new Set()) x = n; await say(x);",
+    "const re = /9/g; re.test(String(b.amount)); await say([...'9'.matchAll(re)].length);",
+    "const re = /9/y; String(b.amount).match(re); await say(re.lastIndex);",
     "await tools.say({ value: 1, extra: big ? 1 : undefined });",
   ])("%s", async (code) => {
     const said = (await both(code)).flatMap((run) => run.said);
@@ -114,6 +116,7 @@ describe("what the secret could not have touched stays public, and the caller le
     "const rows = b.rows.map((n) => ({ n })).filter((r) => r.n).sort((p, q) => p.n - q.n); for (const r of rows) r.seen = 1; await say(1);",
     "for (const n of b.rows) out.push({ n }); out.sort((p, q) => p.n - q.n); out.forEach((r, i) => { r.rank = i; }); await say(1);",
     "const m = new Map([[1, 0], [2, 0]]); for (const [k] of m) { m.set(k, b.amount); x++; } await say(x);",
+    "const re = /9/g, t = String(b.amount); if (re.test(t)) x = t.replace(re, ''); await say('9'.replace(re, ''));",
     "if (big) console.log('big'); await say(1);",
   ])("%s", async (code) => {
     for (const { said, tells, end } of await both(code)) {
@@ -199,6 +202,14 @@ describe("a plan that ends on a secret tells its caller of that secret", () => {
     const sources = { b: [{ amount: 9 }, ownedBy("b")] };
     const { end, tells } = await runOn(`${START}${code}`, sources, { limits: { steps: 10_000 } });
     expect([end.kind === "returned", ownersOf(tells)]).toEqual([false, ["b"]]);
+  });
+
+  it("or that rewinds a pattern because of it", async () => {
+    const runs = await both("const re = /a/g; re.test('a'); if (big) 'a'.match(re); await say(re.lastIndex);");
+    expect(runs.map(({ said, tells }) => [said, ownersOf(tells)])).toEqual([
+      [[{ value: 1, owners: [] }], []],
+      [[{ value: 0, owners: ["b"] }], ["b"]],
+    ]);
   });
 
   it("but not when it fails for a public reason", async () => {

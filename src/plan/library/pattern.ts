@@ -145,10 +145,10 @@ export class Pattern extends RegExp {
     return match;
   }
 
-  /** What `replace` would replace. It leaves `lastIndex` alone. */
-  matches(text: string): RegExpExecArray[] {
+  /** The first match, or all of them under `g`. It leaves `lastIndex` alone. */
+  matches(text: string, from = 0): RegExpExecArray[] {
     const found: RegExpExecArray[] = [];
-    for (let match = this.find(text, 0); match; ) {
+    for (let match = this.find(text, from); match; ) {
       found.push(match);
       const end: number = match.index + match[0].length;
       match = this.global ? this.find(text, end > match.index ? end : this.after(text, end)) : null;

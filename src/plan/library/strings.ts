@@ -3,6 +3,7 @@ import { CONTAINER, SLOT } from "../limits.ts";
 import { number, paid, plain, text, wrap } from "../vm/convert.ts";
 import { rewrite } from "../vm/heap.ts";
 import type { Machine } from "../vm/machine.ts";
+import { CLEAN } from "../vm/taint.ts";
 import { type Native, type Value, Wrapped } from "../vm/values.ts";
 import { CHANGES } from "./kinds.ts";
 import { apply, argument, engine, family, LOCALE_COST, type Natives, primitives } from "./native.ts";
@@ -32,13 +33,33 @@ function needle(m: Machine, value: Value, haystack: string): string {
   return sought;
 }
 
+function exec(m: Machine, self: Value, subject: string): RegExpExecArray | null {
+  const pattern = inner(m, self) as Pattern;
+  // `lastIndex` tells how the last search went, so a pattern that has one is changed by searching.
+  if (pattern.remembers) rewrite(m, self, m.seen);
+  return metered(m, () => pattern.exec(subject));
+}
+
+/** What `match` or `replace` finds. Under `g` they rewind the pattern, and under `y` alone they go on from where it is. */
+function sweep(m: Machine, sought: Value, pattern: Pattern, subject: string): RegExpExecArray[] {
+  if (pattern.remembers && !pattern.global) {
+    const match = exec(m, sought, subject);
+    return match ? [match] : [];
+  }
+  if (pattern.lastIndex !== 0) {
+    rewrite(m, sought, CLEAN);
+    pattern.lastIndex = 0;
+  }
+  return metered(m, () => pattern.matches(subject));
+}
+
 /** What `replace` or `replaceAll` would replace. */
 function matches(m: Machine, subject: string, sought: Value, all: boolean): RegExpExecArray[] {
   m.see(sought.taint);
   const pattern = asPattern(sought);
   if (pattern) {
     if (all && !pattern.global) throw new TypeError("replaceAll must be called with a global RegExp");
-    return metered(m, () => pattern.matches(subject));
+    return sweep(m, sought, pattern, subject);
   }
   const part = needle(m, sought, subject);
   const found: RegExpExecArray[] = [];
@@ -71,7 +92,7 @@ function substitute(token: string, match: RegExpExecArray, subject: string): str
 const replace: Native = (m, args) => {
   const subject = text(m, argument(args, 0));
   const by = text(m, argument(args, 3));
-  const pieces = by.includes("$") ? by.split(/(\$(?:[$&`']|\d\d?|<\w{1,64}>))/) : [by];
+  const pieces = by.includes("$") ? by.split(/(\$(?:[$&`']|\d\d?|<[^>$]{1,64}>))/) : [by];
   let result = "";
   let from = 0;
   for (const match of matches(m, subject, argument(args, 1), argument(args, 2).raw === true)) {
@@ -125,17 +146,31 @@ function searching(name: string): Native {
   };
 }
 
-function matching(name: string): Native {
-  return (m, args, self) => {
-    const subject = text(m, self);
-    const sought = argument(args, 0);
-    const pattern = patternOf(m, sought, name === "matchAll" && !asPattern(sought) ? "g" : undefined);
-    if (name === "matchAll" && !pattern.global) throw new TypeError("matchAll must be called with a global RegExp");
-    const found = metered(m, () => (name === "search" ? subject.search(pattern) : pattern.matches(subject)));
-    if (name !== "match" || typeof found === "number") return wrap(m, found);
-    return wrap(m, found.length === 0 ? null : pattern.global ? found.map(([whole]) => whole) : found[0]);
-  };
-}
+const match: Native = (m, args, self) => {
+  const subject = text(m, self);
+  const sought = argument(args, 0);
+  m.see(sought.taint);
+  const pattern = asPattern(sought) ?? patternOf(m, sought);
+  const found = sweep(m, sought, pattern, subject);
+  return wrap(m, found.length === 0 ? null : pattern.global ? found.map(([whole]) => whole) : found[0]);
+};
+
+const matchAll: Native = (m, args, self) => {
+  const subject = text(m, self);
+  const sought = argument(args, 0);
+  m.see(sought.taint);
+  const pattern = asPattern(sought) ? (inner(m, sought) as Pattern) : patternOf(m, sought, "g");
+  if (!pattern.global) throw new TypeError("matchAll must be called with a global RegExp");
+  const found = metered(m, () => pattern.matches(subject, pattern.lastIndex));
+  return wrap(m, found);
+};
+
+const search: Native = (m, args, self) => {
+  const subject = text(m, self);
+  const pattern = patternOf(m, argument(args, 0));
+  const index = metered(m, () => subject.search(pattern));
+  return wrap(m, index);
+};
 
 export function occurrences(subject: string, part: string): number {
   let count = 0;
@@ -187,8 +222,10 @@ export const STRING_METHODS: Natives = {
   ),
   ...family("repeat padStart padEnd", padding),
   ...family("includes indexOf lastIndexOf", searching),
-  ...family("match matchAll search", matching),
   ...family("localeCompare toLocaleString", localised(text)),
+  match,
+  matchAll,
+  search,
   split,
   normalize: (m, args, self) => {
     // Sorting a run of combining marks takes the engine quadratic time.
@@ -239,10 +276,6 @@ export const DATE_METHODS: Natives = {
 };
 
 export const PATTERN_METHODS: Natives = family("test exec", (name) => (m, args, self) => {
-  const subject = text(m, argument(args, 0));
-  const pattern = inner(m, self) as Pattern;
-  // `lastIndex` tells how the last search went, so a pattern that has one is changed by searching.
-  if (pattern.remembers) rewrite(m, self, m.seen);
-  const match = metered(m, () => pattern.exec(subject));
+  const match = exec(m, self, text(m, argument(args, 0)));
   return wrap(m, name === "test" ? match !== null : match);
 });

@@ -9,9 +9,8 @@ export type Key = string | number;
 
 /** What can be read of a regular expression or a URL. Each is a primitive, or absent. */
 const PROPERTIES = new Set<Key>(
-  "source flags global lastIndex href origin protocol username password host hostname port pathname search hash".split(
-    " ",
-  ),
+  `source flags global ignoreCase multiline dotAll unicode sticky lastIndex
+  href origin protocol username password host hostname port pathname search hash`.split(/\s+/),
 );
 
 /** A computed key as a number or text, with the taint of all that went into it. */
