@@ -70,6 +70,8 @@ const WRITTEN = [
   "const re = /a/g; return [(t) => t.match(re), (t) => t.replaceAll(re, () => 1), (t) => [...t.matchAll(re)], (t) => t.search(re), (t) => t.split(re)].map((f) => { re.lastIndex = 1; return [f('aba'), re.lastIndex]; })",
   "const re = /a/y; re.lastIndex = 1; return ['baa'.replace(re, 'x'), re.lastIndex, 'baa'.match(re), 'baa'.match(re), re.lastIndex]",
   "const re = /(?<é>a)/imsu; return [re.ignoreCase, re.multiline, re.dotAll, re.unicode, re.sticky, 'ab'.replace(re, '$<é>$<n-1>!')]",
+  "const jobs = []; for (const n of [1, 2]) jobs.push(n > 1 ? tools.fail() : tools.say({ value: n })); return [(await Promise.allSettled(jobs)).map((r) => r.status), { jobs: jobs.length }]",
+  "const f = async () => { const p = [tools.fail()]; return (await Promise.allSettled(p))[0].status; }, g = () => { const p = [1].map((n) => n); return p; }; return [await f(), g()]",
 ];
 
 describe("a plan gives what Node gives", () => {

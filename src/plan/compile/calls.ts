@@ -12,7 +12,7 @@ import { evaluate, expression, isSimple, operands } from "./expressions.ts";
 import { arrayLiteral } from "./literals.ts";
 import { type Chain, heldKey, key, member, objectOf } from "./members.ts";
 import { global, globalName } from "./names.ts";
-import { staticKey } from "./parse.ts";
+import { staticKey } from "./nodes.ts";
 import { Unsupported } from "./unsupported.ts";
 
 interface ArgumentList {

@@ -10,7 +10,7 @@ import { CLEAN, covers, join, type Taint } from "../vm/taint.ts";
 import { Container, type List, type Packed, Struct, tainted, Value } from "../vm/values.ts";
 import type { Builder } from "./builder.ts";
 import { constant, evaluate, expression, operands } from "./expressions.ts";
-import { staticKey } from "./parse.ts";
+import { staticKey } from "./nodes.ts";
 
 /** A spread array is copied at once, since a later element could change it. */
 function element(b: Builder, node: AnyNode): Operand {

@@ -7,7 +7,7 @@ import { CLEAN, join } from "../vm/taint.ts";
 import { List, Struct, Value } from "../vm/values.ts";
 import { type Builder, nullish } from "./builder.ts";
 import { constant, expression, isSimple } from "./expressions.ts";
-import { staticKey } from "./parse.ts";
+import { staticKey } from "./nodes.ts";
 
 /** Where an optional chain goes when it meets `null` or `undefined`. */
 export type Chain = Address | undefined;

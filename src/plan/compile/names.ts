@@ -6,7 +6,7 @@ import type { Binding, Operand } from "../vm/code.ts";
 import { uninitialised } from "../vm/frame.ts";
 import type { Cell } from "../vm/values.ts";
 import type { Builder } from "./builder.ts";
-import { staticKey } from "./parse.ts";
+import { staticKey } from "./nodes.ts";
 import { adviceOn, Unsupported } from "./unsupported.ts";
 
 export function read(b: Builder, binding: Binding): Operand {

@@ -35,7 +35,7 @@ const ADVICE: Readonly<Record<string, string>> = {
   "new Promise": "Every call finishes before the plan goes on. Use `await`.",
   "Promise.race": "Calls run one after another. Use a loop with `try`.",
   "Promise.any": "Calls run one after another. Use a loop with `try`.",
-  "Promise.allSettled": "Give it an array literal or `list.map(...)`, or use a loop with `try`.",
+  "Promise.allSettled": "Give it an array literal, `list.map(...)`, or a variable with no other use than `push`.",
   setTimeout: "A plan cannot wait. Leave the delay out.",
   setInterval: "A plan cannot wait. Use a loop.",
   ...Object.fromEntries(
