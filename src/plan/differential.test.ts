@@ -72,6 +72,9 @@ const WRITTEN = [
   "const re = /(?<é>a)/imsu; return [re.ignoreCase, re.multiline, re.dotAll, re.unicode, re.sticky, 'ab'.replace(re, '$<é>$<n-1>!')]",
   "const jobs = []; for (const n of [1, 2]) jobs.push(n > 1 ? tools.fail() : tools.say({ value: n })); return [(await Promise.allSettled(jobs)).map((r) => r.status), { jobs: jobs.length }]",
   "const f = async () => { const p = [tools.fail()]; return (await Promise.allSettled(p))[0].status; }, g = () => { const p = [1].map((n) => n); return p; }; return [await f(), g()]",
+  "return ['{\"a\":1}', '2'].map(JSON.parse)",
+  "const key = {}, from = { m: new Map([[key, key]]), s: new Set([1]), d: new Date(0), e: new Error('x'), re: /a/g, key }; from.self = from; const to = structuredClone(from); to.s.add(2); to.d.setTime(5); return [to.m.get(to.key) === to.key, to.key === key, [...to.s], from.s.size, to.d, from.d, `${to.e}`, to.re.test('a'), from.re.lastIndex, to.self === to]",
+  "const q = [1, 2, 3]; q.length = '2'; return [`${q} ${q.shift()} ${q}`, new URL('https://a.example/x', undefined).href]",
 ];
 
 describe("a plan gives what Node gives", () => {

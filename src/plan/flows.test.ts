@@ -83,6 +83,9 @@ describe("whichever way the secret goes, no call is made without its label after
     "for (const n of big ? new Set([1]) : new Set()) x = n; await say(x);",
     "const re = /9/g; re.test(String(b.amount)); await say([...'9'.matchAll(re)].length);",
     "const re = /9/y; String(b.amount).match(re); await say(re.lastIndex);",
+    "await say(structuredClone(new Map([[1, b.amount]])).get(1));",
+    "const to = structuredClone([o, big ? o : {}]); to[1].v = 1; await say(to[0].v);",
+    "if (big) o.w = 1; await say(Object.keys(structuredClone([o])[0]));",
     "await tools.say({ value: 1, extra: big ? 1 : undefined });",
   ])("%s", async (code) => {
     const said = (await both(code)).flatMap((run) => run.said);
@@ -117,6 +120,7 @@ describe("what the secret could not have touched stays public, and the caller le
     "for (const n of b.rows) out.push({ n }); out.sort((p, q) => p.n - q.n); out.forEach((r, i) => { r.rank = i; }); await say(1);",
     "const m = new Map([[1, 0], [2, 0]]); for (const [k] of m) { m.set(k, b.amount); x++; } await say(x);",
     "const re = /9/g, t = String(b.amount); if (re.test(t)) x = t.replace(re, ''); await say('9'.replace(re, ''));",
+    "const to = structuredClone({ b, all: [] }); if (big) to.all.push(1); to.b.amount++; await say(1);",
     "if (big) console.log('big'); await say(1);",
   ])("%s", async (code) => {
     for (const { said, tells, end } of await both(code)) {

@@ -9,7 +9,7 @@ import { CONTAINER } from "../limits.ts";
 import type { Address, Operand } from "../vm/code.ts";
 import type { Frame } from "../vm/frame.ts";
 import { remove, toKey } from "../vm/heap.ts";
-import { add, BINARY, type Binary, ON_NUMBERS, UNARY } from "../vm/operators.ts";
+import { add, BINARY, type Binary, ON_NUMBERS, operand, UNARY } from "../vm/operators.ts";
 import { CLEAN, join } from "../vm/taint.ts";
 import { type Primitive, Value, Wrapped } from "../vm/values.ts";
 import { assignment, update } from "./assignments.ts";
@@ -85,7 +85,12 @@ function literal(b: Builder, node: Literal): Operand {
 
 function template(b: Builder, node: TemplateLiteral): Operand {
   const [head, ...tails] = node.quasis.map(({ value }) => new Value(value.cooked, CLEAN));
-  const parts = operands(b, node.expressions);
+  const last = node.expressions.findLast((each) => !isSimple(each));
+  // A later step could change an array that is held, so it is made text first.
+  const parts = operands(b, node.expressions, (each) => {
+    const part = expression(b, each);
+    return last && each.start < last.start ? (frame) => operand(frame.m, frame.get(part)) : part;
+  });
   return (frame) => {
     let result = head as Value;
     for (let i = 0; i < parts.length; i++) {

@@ -1,6 +1,6 @@
 /** What `new` can make, and what `instanceof` can ask. */
 import { CONTAINER, SLOT } from "../limits.ts";
-import { newList, origin, plain, primitive, text, wrap } from "../vm/convert.ts";
+import { newList, origin, plain, primitive, wrap } from "../vm/convert.ts";
 import { elements, get, iterate } from "../vm/heap.ts";
 import { CLEAN, join } from "../vm/taint.ts";
 import {
@@ -80,7 +80,8 @@ export const CONSTRUCTORS: Natives = {
     return wrap(m, String(new URLSearchParams(fields as string)));
   },
   "new URL": (m, args) => {
-    const url = new URL(text(m, argument(args, 0)), args[1] && text(m, args[1]));
+    const [given, base] = primitives(m, args);
+    const url = new URL(String(given), base === undefined ? base : String(base));
     m.work(20 + url.href.length);
     m.allocate(2 * CONTAINER + 2 * url.href.length);
     return new Value(new Wrapped(origin(m), url), CLEAN);

@@ -3,8 +3,9 @@ import { CONTAINER, SLOT } from "../limits.ts";
 import { newList, origin, plain, printed, text, wrap } from "../vm/convert.ts";
 import { elements, entries, get, has, type Key, rewrite, toKey } from "../vm/heap.ts";
 import type { Machine } from "../vm/machine.ts";
-import { CLEAN } from "../vm/taint.ts";
+import { CLEAN, join } from "../vm/taint.ts";
 import { Container, isCallable, List, type Native, type Primitive, Struct, UNDEFINED, Value } from "../vm/values.ts";
+import { clone } from "./clone.ts";
 import { argument, borrowed, type Natives } from "./native.ts";
 import { occurrences } from "./strings.ts";
 
@@ -76,8 +77,8 @@ const stringify: Native = (m, args) => {
 /** A tool's result is already data when its text was JSON, and a planner cannot know that, so data passes through. */
 const parse: Native = (m, args) => {
   const value = argument(args, 0);
-  m.see(value.taint);
-  if (args.length > 1) throw new TypeError("A reviver is not supported: map the result instead");
+  m.see(join(value.taint, argument(args, 1).taint));
+  if (isCallable(argument(args, 1).raw)) throw new TypeError("A reviver is not supported: map the result instead");
   if (value.raw instanceof Container) return value;
   const source = text(m, value);
   m.work(source.length >> 3);
@@ -149,7 +150,7 @@ export const GLOBAL_FUNCTIONS: Natives = {
   "Object.freeze": (_, args) => argument(args, 0),
   "JSON.stringify": stringify,
   "JSON.parse": parse,
-  structuredClone: (m, args) => wrap(m, plain(m, argument(args, 0))),
+  structuredClone: clone,
   "Promise.all": (m, args) => newList(m, elements(m, argument(args, 0)).slice()),
   "Promise.resolve": (_, args) => argument(args, 0),
   ...Object.fromEntries(["log", "info", "warn", "error", "debug"].map((name) => [`console.${name}`, log])),

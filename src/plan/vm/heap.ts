@@ -1,6 +1,6 @@
 /** Reads and changes arrays and objects. Only a container's own data is ever found: there is no prototype chain. */
 import { SLOT } from "../limits.ts";
-import { newList, paid, text } from "./convert.ts";
+import { newList, number, paid, text } from "./convert.ts";
 import type { Machine } from "./machine.ts";
 import { CLEAN, covers, join, type Taint } from "./taint.ts";
 import { Container, failure, List, type Raw, Struct, Table, tainted, Value, Wrapped } from "./values.ts";
@@ -112,7 +112,7 @@ export function set(m: Machine, object: Value, key: Key, keyTaint: Taint, value:
   const resizes = raw instanceof List && key === "length";
   if (resizes || (raw instanceof Wrapped && raw.inner instanceof RegExp && key === "lastIndex")) {
     rewrite(m, object, join(keyTaint, value.taint));
-    const size = typeof value.raw === "number" ? Math.max(0, Math.trunc(value.raw)) || 0 : 0;
+    const size = typeof value.raw === "object" ? 0 : Math.max(0, Math.trunc(number(m, value))) || 0;
     if (raw instanceof List) resize(m, raw, size);
     else if (/[gy]/.test((raw.inner as RegExp).flags)) (raw.inner as RegExp).lastIndex = size;
     return;
