@@ -26,7 +26,8 @@ conversation, so prefer a plan to direct calls when some data is private or untr
 Write the body of an async function, and \`return\` a result. A restricted result comes back as a handle (mfh_...), \
 which you can write in any tool's arguments.
 The common methods of strings, arrays, Object, Math, JSON, Date, Map, Set and RegExp are there; classes, \`this\`, \
-imports and timers are not. Calls run one at a time, and a tool's error is thrown.
+imports, timers, \`String.raw\`, \`searchParams\` and JSON's replacer and reviver functions are not, and an iterator is \
+an array. Calls run one at a time, and a tool's error is thrown.
 A call carries the restrictions of its arguments, and of every condition, loop, early exit or \`try\` that leads to \
 it. So write recipients as literals, and keep a call outside any branch or \`try\` on data that is untrusted, or that \
 its recipient may not read; read such data's fields before the \`try\`. A refused call ends the plan and cannot be caught.`;

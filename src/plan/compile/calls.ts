@@ -39,11 +39,29 @@ function checkMethod(b: Builder, node: MemberExpression, name: string): void {
   if (METHOD_NAMES.has(name) || b.unit.keys.has(name) || b.unit.tools.includes(name)) return;
   // If the receiver is itself unavailable, as `new Intl.Collator()` is, that has the better advice.
   expression(b, node.object, address());
-  const advice = hint(name, METHOD_NAMES) || " Use the common methods of strings and arrays, or a loop.";
+  const advice =
+    name === "next"
+      ? " An iterator is an array: use `[0]`."
+      : hint(name, METHOD_NAMES) || " Use the common methods of strings and arrays, or a loop.";
   throw new Unsupported(node.start, `The method \`${name}\` is not available in a plan.${advice}`);
 }
 
+/** Refuses what could otherwise fail only after calls have been made. */
+function checkUse(b: Builder, { callee, arguments: [, second] }: CallExpression): void {
+  if (second?.type.includes("Function") && globalName(b, callee)?.startsWith("JSON.")) {
+    throw new Unsupported(second.start, "`JSON` takes no replacer or reviver function. Map the value instead.");
+  }
+  if (
+    callee.type === "MemberExpression" &&
+    staticKey(callee.object) === "searchParams" &&
+    !b.unit.keys.has("searchParams")
+  ) {
+    throw new Unsupported(callee.start, "A URL has no `searchParams`. Split its `search`, or write a new URL as text.");
+  }
+}
+
 export function call(b: Builder, node: CallExpression, chain: Chain): Operand {
+  checkUse(b, node);
   const { callee } = node;
   const isStatement = node === b.discarded;
   const into = b.temp();

@@ -32,6 +32,7 @@ export const unsupported = (node: AnyNode): Unsupported =>
 const ADVICE: Readonly<Record<string, string>> = {
   arguments: "Use a rest parameter: `(...args) =>`.",
   "Math.random": "A plan must do the same when it is resumed. Use a counter.",
+  "Map.groupBy": "Use `Object.groupBy`.",
   "new Promise": "Every call finishes before the plan goes on. Use `await`.",
   "Promise.race": "Calls run one after another. Use a loop with `try`.",
   "Promise.any": "Calls run one after another. Use a loop with `try`.",
