@@ -6,6 +6,7 @@ import type { Label } from "../core/label.ts";
 import { loadContext } from "../runtime/contexts.ts";
 import type { LabelTree } from "../runtime/delivery.ts";
 import type { Session } from "../runtime/engine.ts";
+import { fillGaps, type Gap, gapsIn } from "./gaps.ts";
 import type { Host, HostCall, Reply } from "./host.ts";
 import { Halt } from "./limits.ts";
 
@@ -96,11 +97,17 @@ export async function claim(session: Session, id: string): Promise<Progress | "r
     row?.state === "paused" ? { state: "running", at: Date.now(), sealed: "" } : row;
   const row = await change(session, id, take);
   if (row?.state !== "paused") return row?.state;
-  return withParts(session.engine.keys.unseal<Progress>(row.sealed), (parts) => new Map(parts));
+  const { gaps = [], ...progress } = session.engine.keys.unseal<Progress & { gaps?: Gap[] }>(row.sealed);
+  fillGaps(
+    progress.turns.map(({ reply }) => reply),
+    gaps,
+  );
+  return withParts(progress, (parts) => new Map(parts));
 }
 
 export async function pause(session: Session, id: string, progress: Progress): Promise<void> {
-  const sealed = session.engine.keys.seal(withParts(progress, (parts) => parts));
+  const gaps = gapsIn(progress.turns.map(({ reply }) => (reply.kind === "value" ? { value: reply.value } : {})));
+  const sealed = session.engine.keys.seal({ ...withParts(progress, (parts) => parts), gaps });
   await change(session, id, () => ({ state: "paused", at: Date.now(), sealed }));
 }
 

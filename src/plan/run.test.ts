@@ -244,6 +244,17 @@ describe("an ask", () => {
     expect(callsOf("send_email").map(({ body }) => body)).toEqual([reviews[0].text, reviews[1].text]);
   });
 
+  it("resumes on the parts of a result that JSON cannot hold", async () => {
+    const odd = { a: undefined, b: [Number.NaN, -0, undefined, { c: -1 / 0 }], d: new Date(5) };
+    const asking = `${policy}  odd:\n    returns: status\n`;
+    const { run, flow } = await planner(asking, { ...results, odd: () => odd });
+    const { plan, refusal } = await run(
+      "const r = await tools.odd(); await tools.pay({}); return [r, Object.keys(r)];",
+    );
+    await flow.answer(refusal.request, { by, approve: true });
+    expect((await run({ resume: plan })).value).toStrictEqual([odd, ["a", "b", "d"]]);
+  });
+
   it("is answered in place by the host's callback", async () => {
     const { run, calls } = await planner(policy, results, { onAsk: () => ({ by, approve: true }) });
     expect([(await run(code)).value, calls.length]).toEqual(["finished", 4]);
