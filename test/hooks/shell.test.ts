@@ -260,6 +260,9 @@ const HAS = {
     gh issue view https://example.net/a/b/issues/1
     pip install -i https://example.net/s -r requirements.txt
     npm i --registry=https://example.net
+    pnpm install --config.registry=example.net
+    npm ci --@a:registry=example.net
+    npm ci --https-proxy=example.net
     pip install --extra-index-url https://example.net/s -r requirements.txt
     cargo build --config other.toml
     cargo install x
@@ -416,6 +419,16 @@ describe("the analysis of shell commands", () => {
     const project = makeProject();
     symlinkSync("loop.pem", join(project.root, "loop.pem"));
     expect(await facts(`grep -r parseDate . && cp README.md ${"a".repeat(300)}`, project)).toEqual([]);
+  });
+
+  test("a search that follows links reads what they lead to", async () => {
+    const [project, other] = [makeProject(), makeProject()];
+    symlinkSync(other.root, join(project.root, "src/elsewhere"));
+    symlinkSync(project.root, join(other.root, "back"));
+    expect(await facts("grep -r CANARY src", project)).toEqual([]);
+    for (const search of ["grep -R", "rg -L --hidden --no-ignore"])
+      expect(await facts(`${search} CANARY src`, project)).toEqual(["secret"]);
+    expect(await facts("grep -R absentWord src", project)).toEqual([]);
   });
 
   test("staging reads a secret only if git would take it", async () => {

@@ -31,6 +31,7 @@ const grep: Program = (call) => {
       names: options.values("--include -g --glob --iglob"),
       // Which of `--include` and `--exclude` wins depends on their order.
       except: options.has("--include") ? [] : excluded,
+      follows: options.has(ripgrep ? "-L --follow" : "-R --dereference-recursive"),
       skipsHidden: ripgrep && !options.has("-u -. -t --hidden --unrestricted --type"),
       skipsIgnored: ripgrep && !options.has("-u --unrestricted --no-ignore --no-ignore-vcs"),
     });

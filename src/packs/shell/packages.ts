@@ -5,7 +5,7 @@ import { MayflowError } from "../../core/errors.ts";
 import { isInside, realPath, smallText } from "../paths.ts";
 import { PROSE, runsMayflow } from "./effects.ts";
 import { type Invocation, Options, opaque, type Program, type Programs, words } from "./invocation.ts";
-import { isKnown } from "./unknown.ts";
+import { isKnown, UNKNOWN } from "./unknown.ts";
 
 const PUBLISHES =
   /^(hex\.)?(publish|unpublish|deprecate|dist-tag|owner|access|token|login|adduser|yank|upload|push|deploy|release)(:|$)/;
@@ -100,6 +100,8 @@ function installs(call: Invocation, options: Options, packages: readonly string[
   // To any other manager, `--config` is an option of the tool that it runs.
   const more = /^(pip3?|uv)$/.test(call.name) ? "-i -f" : /^(cargo|bun)$/.test(call.name) ? "--config" : "";
   for (const place of options.values(`${ELSEWHERE} ${more}`)) effects.sendTo(place);
+  // npm and pnpm take any setting as an option, as in `--config.registry` and `--@scope:registry`.
+  for (const [option, place = UNKNOWN] of options.given) if (/[.:]registry$|proxy$/.test(option)) effects.sendTo(place);
   for (const name of packages) {
     if (/^\.(\/\.\.\.|\[.*)?$/.test(name)) continue;
     // An address, or a Go module, is fetched from a host of the command's choosing.

@@ -1,7 +1,7 @@
 /** Reading whole folders, and searching them. A search reads a secret only if it could print some of it. */
 import { existsSync } from "node:fs";
 import { basename, dirname, sep } from "node:path";
-import { isFolder, smallText } from "../paths.ts";
+import { entriesUnder, isFolder, isInside, realPath, smallText } from "../paths.ts";
 import type { Effects } from "./effects.ts";
 import { nameFilter } from "./glob.ts";
 import { couldMatch } from "./patterns.ts";
@@ -18,6 +18,8 @@ export interface Search {
   /** The tool leaves out hidden files, or those that git ignores. */
   readonly skipsHidden?: boolean;
   readonly skipsIgnored?: boolean;
+  /** The tool follows the links that it finds. */
+  readonly follows?: boolean;
 }
 
 const MAX_ASKED = 50;
@@ -58,4 +60,10 @@ export function readTree(effects: Effects, path: string, cwd: string, search: Se
   );
   const asksGit = search.skipsIgnored && !named && found !== undefined && found.length <= MAX_ASKED;
   effects.secret = asksGit ? !found.every(isIgnored) : found?.length !== 0;
+  for (const link of search.follows ? (entriesUnder(root, (_, entry) => entry.isSymbolicLink()) ?? []) : []) {
+    const real = realPath(link, cwd);
+    // What lies inside has been looked at, and a link back would never end.
+    if (!isInside(real, root) && !effects.reads.has(real)) readTree(effects, real, cwd, search);
+    else if (!isFolder(real)) effects.secret ||= effects.isSecret(real) && mayMatch(real, search.patterns);
+  }
 }
