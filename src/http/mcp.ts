@@ -26,7 +26,7 @@ export function mcpEndpoint(flow: Flow, options: GatewayOptions, url: string): M
   return {
     fetch(request, who, bindings, share) {
       const { principal, conversation, purpose, audience, task } = sessionOf(engineOf(flow), who);
-      callers.set(request, { principal, conversation, purpose, audience, task });
+      callers.set(request, { principal, stated: who.stated, conversation, purpose, audience, task });
       if (who.key) revocations.watch(bindings.outgoing, who.key);
       return gateway.fetch(request, { ...bindings, makeRoom: share.grow });
     },

@@ -25,6 +25,8 @@ import type { Greeting } from "./servers/handshake.ts";
 /** Whom a credential stands for. None of it may come from the request's body. */
 export interface Caller extends Pick<TaskOptions, "principal" | "conversation" | "purpose" | "audience"> {
   readonly task?: string;
+  /** The principal as the credential names them, where the policy has since placed them in a tenant. */
+  readonly stated?: TaskOptions["principal"];
 }
 
 interface HttpOptions extends GatewayOptions {
@@ -55,12 +57,10 @@ export function httpGateway(flow: Flow, options: HttpOptions): HttpGateway {
   const hosts = hostnamesOf(options.hosts);
   const leases = new Leases();
 
-  function instanceFor(
-    { task, principal, purpose, audience, conversation = "gateway" }: Caller,
-    key: string,
-  ): Instance {
+  function instanceFor(caller: Caller, key: string): Instance {
+    const { task, principal, stated = principal, purpose, audience, conversation = "gateway" } = caller;
     const start = async (): Promise<Gateway> =>
-      new Gateway(flow, await flow.task(task, { principal, purpose, audience, conversation }), options);
+      new Gateway(flow, await flow.task(task, { principal: stated, purpose, audience, conversation }), options);
     return leases.instance(key, JSON.stringify([principal]), start);
   }
 
@@ -144,6 +144,7 @@ export function httpGateway(flow: Flow, options: HttpOptions): HttpGateway {
       if (caller instanceof Response) return caller;
       const callerKey = JSON.stringify([
         caller.principal,
+        caller.stated,
         caller.conversation,
         caller.purpose,
         caller.task,

@@ -68,3 +68,11 @@ test("no key is made for a tenant that a store could not hold", async () => {
   const { as } = await service();
   await expect(as({ id: ANN, tenant: "x".repeat(3000) }, "host")).rejects.toThrow(/at most 200 characters/);
 });
+
+test("a person whom the policy places keeps their conversation, though that tenant has one of its name", async () => {
+  const { task, edit } = await placing("tenant:old: [user:bob]");
+  await task({ id: ANN, tenant: "new" }, { conversation: "c" });
+  await (await task(ANN, { conversation: "c" })).call("read_notes");
+  await edit(`tenant:new: [${ANN}]`);
+  expect((await (await task(ANN, { conversation: "c" })).admit("publish")).ok).toBe(false);
+});

@@ -6,7 +6,7 @@ import { admit } from "../../runtime/admit.ts";
 import { resultText } from "../../runtime/agent-tools.ts";
 import { findContextId } from "../../runtime/contexts.ts";
 import type { Engine, Session } from "../../runtime/engine.ts";
-import { sessionFor, startSession } from "../../runtime/sessions.ts";
+import { sessionFor, startSession, statedPrincipal } from "../../runtime/sessions.ts";
 import { settle } from "../../runtime/settle.ts";
 import { statusOf } from "../../runtime/status.ts";
 import { Task } from "../../runtime/task.ts";
@@ -79,10 +79,10 @@ const start = route({
     expires: time,
   }),
   async run({ engine, who, input: { task, env, lasts = 12 * HOUR, ...options } }) {
-    const { principal } = who;
+    const principal = statedPrincipal(engine, who.stated);
     const expires = Date.now() + lasts * 1000;
     const { conversation, purpose, audience, ...session } = sessionFor(engine, task, { ...options, principal });
-    const context = await findContextId(engine, session.principal, conversation);
+    const context = await findContextId(engine, principal, conversation);
     const binding = { task: session.task, conversation, context, purpose, audience, env };
     const [token, agentToken] = (["task", "agent"] as const).map((role) =>
       tokenFor(engine, { ...who, roles: [role], expires, binding }),
