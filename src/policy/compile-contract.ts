@@ -6,7 +6,7 @@ import { Expressions } from "./expressions.ts";
 import type { RawContract, RawSteering } from "./schema.ts";
 import type { Spot } from "./source.ts";
 import type { Contract, Expression, Limit, Mark, Steering } from "./types.ts";
-import { keyFor, listed, milliseconds, plainKey, type Vocabulary } from "./vocabulary.ts";
+import { eachName, keyFor, listed, milliseconds, plainKey, type Vocabulary } from "./vocabulary.ts";
 
 export interface Links {
   readonly marks: { readonly mark: Mark; readonly expressions: Expressions }[];
@@ -25,7 +25,7 @@ export interface Entry {
 
 type Unit = Compiling & { readonly links: Links; readonly key: string };
 
-const VARIABLES = ["args", "lookup", "config", "env", "links"];
+const VARIABLES = ["args", "lookup", "config", "env"];
 
 function compileWithin(raw: NonNullable<RawSteering["within"]>, spot: Spot, unit: Unit): Steering["within"] {
   if (Array.isArray(raw)) return { kind: "values", values: raw, rule: `one of ${raw.join(", ")}` };
@@ -51,9 +51,9 @@ function compileWithin(raw: NonNullable<RawSteering["within"]>, spot: Spot, unit
     const of = unit.vocabulary.fixedNames(members, spot.at("members"));
     return { kind: "members", as: "", of, rule: `in ${[members].flat().join(", ")}` };
   }
-  if (min !== undefined && max !== undefined && min > max) spot.fault('no value lies between this "min" and "max".');
   // "Up to 100" is not meant to let in a payment of minus a million.
-  const least = min ?? Math.min(0, max ?? 0);
+  const least = min ?? 0;
+  if (max !== undefined && least > max) spot.fault(`no value lies between a "min" of ${least} and this "max".`);
   return { kind: "range", min: least, max, rule: max === undefined ? `at least ${least}` : `from ${least} to ${max}` };
 }
 
@@ -71,22 +71,20 @@ function compileVoucher(name: string, spot: Spot, { vocabulary, links, server }:
 }
 
 function compileSteering({ raw, spotOf }: Entry, unit: Unit): Steering[] {
-  return Object.entries(raw.steering ?? {}).flatMap(([names, rule]) => {
-    const spot = spotOf("steering").at(names);
-    const compiled = {
+  return eachName(raw.steering, spotOf("steering")).map(([written, rule, spot]) => {
+    // The name of a derived value is only a caption.
+    const name = rule.value ? written : plainKey(written, spot);
+    if (Array.isArray(raw.payload) && raw.payload.includes(written) && !rule.value) {
+      spot.fault(`"${name}" cannot be both payload and steering.`);
+    }
+    if (!rule.value && (rule.vouch || rule.within !== undefined)) unit.expressions.inspects.add(name);
+    return {
+      name,
       trust: rule.trust,
-      vouch: listed(rule.vouch, spot.at("vouch")).map(([name, at]) => compileVoucher(name, at, unit)),
+      vouch: listed(rule.vouch, spot.at("vouch")).map(([source, at]) => compileVoucher(source, at, unit)),
       within: rule.within === undefined ? undefined : compileWithin(rule.within, spot.at("within"), unit),
-      value: rule.value === undefined ? undefined : unit.expressions.value(rule.value, spot.at("value"), [], "names"),
+      value: rule.value === undefined ? undefined : unit.expressions.varying(rule.value, spot.at("value")),
     };
-    return names.split(",").map((each) => {
-      const name = each.trim();
-      if (Array.isArray(raw.payload) && raw.payload.includes(name) && !rule.value) {
-        spot.fault(`"${name}" cannot be both payload and steering.`);
-      }
-      if (!rule.value && (rule.vouch || rule.within !== undefined)) unit.expressions.inspects.add(name);
-      return { name, ...compiled };
-    });
   });
 }
 
@@ -101,7 +99,10 @@ function compileAfter({ raw, spotOf }: Entry, unit: Unit): Mark[] {
       mark: { ...mark, key: its ? expressions.value(its, spot.at("its")) : undefined },
       expressions,
     });
-    return { ...mark, key: key ? unit.expressions.value(key, spot.at("key")) : undefined };
+    if (!key) return mark;
+    // A fixed key makes sense beside an `its` that varies, as "approved" does beside a result's status.
+    const at = spot.at("key");
+    return { ...mark, key: its?.includes("${") ? unit.expressions.value(key, at) : unit.expressions.varying(key, at) };
   });
 }
 
@@ -111,8 +112,8 @@ function compileLimits({ raw, spotOf }: Entry, { expressions, key: tool }: Unit)
     id: [tool, total, key, per, every].join(" "),
     rule: `at most ${max} ${total ? `in total of ${total}` : max === 1 ? "call" : "calls"}${key ? ` for each ${key}` : ""}${every ? ` every ${every}` : ""}`,
     max,
-    amount: total ? expressions.value(total, spot.at("total")) : undefined,
-    key: key ? expressions.value(key, spot.at("key")) : undefined,
+    amount: total ? expressions.varying(total, spot.at("total")) : undefined,
+    key: key ? expressions.varying(key, spot.at("key")) : undefined,
     per,
     every: every ? milliseconds(every) : undefined,
   }));
@@ -133,6 +134,10 @@ function compileBranch(entry: Entry, unit: Unit): Omit<Contract, "lookup" | "cas
   if (!effect && raw.steering) spotOf("steering").fault('nothing steers a tool with "effect: false".');
   const recipients =
     raw.recipients === undefined ? undefined : vocabulary.names(raw.recipients, spotOf("recipients"), expressions);
+  if (effect && raw.recipients === "nobody")
+    spotOf("recipients").fault(
+      'an effect with no recipient goes to the public. If it stays private, write "principal".',
+    );
   const places = (key: "keeps" | "recalls") =>
     listed(raw[key], spotOf(key)).map(([place, spot]) => vocabulary.computed(place, spot, expressions));
   const inspected = (name: string, spot: Spot): string => {
@@ -148,7 +153,8 @@ function compileBranch(entry: Entry, unit: Unit): Omit<Contract, "lookup" | "cas
     irreversible: effect === "irreversible",
     trust: raw.trust ?? "verified",
     recipients,
-    payload: raw.payload ?? [],
+    payload:
+      raw.payload === "all" ? "all" : listed(raw.payload, spotOf("payload")).map(([name, at]) => plainKey(name, at)),
     steering: compileSteering(entry, unit),
     previews: listed(raw.previews, spotOf("previews")).map(([name, spot]) => inspected(name, spot)),
     ownersWord: raw["owners-word"] ?? false,
@@ -194,7 +200,8 @@ export function compileContract(entry: Entry, vocabulary: Vocabulary, links: Lin
     if (key !== "dispatch")
       spotOf(key).fault(`a call with "dispatch" is judged as the tool that it runs: put "${key}" there.`);
   }
-  const expressions = new Expressions(VARIABLES, { lookup: Object.keys(raw.lookup ?? {}), config: entry.settings });
+  const variables = [raw, ...(raw.cases ?? [])].some(({ previews }) => previews) ? [...VARIABLES, "links"] : VARIABLES;
+  const expressions = new Expressions(variables, { lookup: Object.keys(raw.lookup ?? {}), config: entry.settings });
   const unit = { vocabulary, expressions, server, links, key: keyFor(server, entry.tool) };
   const lookup = Object.entries(raw.lookup ?? {}).map(
     ([name, each]) => [name, vocabulary.lookup(each, spotOf("lookup").at(name), expressions, server)] as const,

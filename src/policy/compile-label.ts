@@ -4,7 +4,7 @@ import type { Expressions } from "./expressions.ts";
 import type { RawLabel } from "./schema.ts";
 import type { Spot } from "./source.ts";
 import type { LabelRule } from "./types.ts";
-import { plainKey, type Vocabulary } from "./vocabulary.ts";
+import { eachName, plainKey, type Vocabulary } from "./vocabulary.ts";
 
 export interface Compiling {
   readonly vocabulary: Vocabulary;
@@ -44,10 +44,9 @@ export function compileLabel(raw: RawLabel, spot: Spot, compiling: Compiling, va
     test: compiling.expressions.condition(branch.if, spot.at("cases", i, "if"), variables),
     rule: { ...keys, ...compileKeys(branch, spot.at("cases", i), compiling, variables) },
   }));
-  const fields = Object.entries(raw.fields ?? {}).flatMap(([names, field]) => {
-    const rule = compileLabel(field, spot.at("fields", names), compiling, [...variables, "value"]);
-    return names.split(",").map((name) => [plainKey(name.trim(), spot.at("fields", names)), rule] as const);
-  });
+  const fields = eachName(raw.fields, spot.at("fields")).map(
+    ([name, field, at]) => [plainKey(name, at), compileLabel(field, at, compiling, [...variables, "value"])] as const,
+  );
   return {
     ...keys,
     ...(cases && { cases }),

@@ -1,6 +1,6 @@
 /** Compiles the small sections of a policy: people, groups, resolvers and tasks. */
 import { Expressions } from "./expressions.ts";
-import { kindOf, PRINCIPAL } from "./names.ts";
+import { canonical, PRINCIPAL } from "./names.ts";
 import type { PolicyFile, RawResolver } from "./schema.ts";
 import type { Spot } from "./source.ts";
 import type { Policy, ResolverRule, TaskRule } from "./types.ts";
@@ -25,7 +25,7 @@ export function compilePeople(file: PolicyFile, spot: Spot, vocabulary: Vocabula
 export function declareGroups(raw: PolicyFile["groups"], spot: Spot, vocabulary: Vocabulary): void {
   for (const name of Object.keys(raw ?? {})) {
     if (RESERVED.includes(name)) spot.at(name).fault(`"${name}" already has a meaning: give the group another name.`);
-    vocabulary.groups.add(kindOf(name) || name.includes("@") ? vocabulary.fixed(name, spot.at(name)) : `group:${name}`);
+    vocabulary.groups.add(canonical(name, () => true));
   }
 }
 
@@ -55,6 +55,7 @@ export function compileResolver(name: string, raw: RawResolver, spot: Spot, pack
   if ([module, builtin, tool].filter(Boolean).length > 1)
     spot.fault('state at most one of "module", "builtin" and "tool".');
   if (tool && !server) spot.fault('say which "server" has that tool.');
+  if (!tool && (raw.args || raw.value !== undefined)) spot.fault('"args" and "value" need a "tool" to call.');
   const expressions = new Expressions(["key", "config"]);
   let from: ResolverRule["from"] = { kind: "host" };
   if (module) from = { kind: "module", path: module };

@@ -76,6 +76,43 @@ test.each([
     `6:31: "read.a" cannot vouch: its tool's "returns" must declare that field, with trust verified or better.`,
   ],
   [inTool("payload: [to]\n    steering: { to: {} }"), '7:17: "to" cannot be both payload and steering.'],
+  [inTool("steering: { 'to, cc': {}, cc: { trust: task } }"), '6:31: "cc" has two rules: write one.'],
+  [inTool("returns: { fields: { 'a, b': {}, b: {} } }"), '6:38: "b" has two rules: write one.'],
+  [
+    inTool("after: { tool: read, key: id }"),
+    '6:26: "id" would be the same text for every call. Did you mean "${args.id}"?',
+  ],
+  [
+    inTool("limit: { max: 1, total: fee }"),
+    '6:22: "fee" would be the same text for every call. Did you mean "${args.fee}"?',
+  ],
+  [inTool("limit: { max: 1, every: 0d }"), '6:22: "every": expected a duration above zero.'],
+  [
+    inTool("when: size(links) == 0"),
+    '6:5: unknown variable "links". It needs "previews" to name the arguments that hold them.',
+  ],
+  [
+    inTool("when: item.a.all(item, item)"),
+    '6:5: unknown variable "item". Here there are: principal, purpose, args, lookup, config, env.',
+  ],
+  [
+    inTool("recipients: host:https://a.example"),
+    "6:5: write one host alone, such as docs.example: no scheme, port or path.",
+  ],
+  [
+    inTool("recipients: user:a, user:b"),
+    "6:5: write one KIND:NAME here, with no blank after the colon, and several as a list.",
+  ],
+  [inTool("recipients: principal, ${args.to}"), "6:5: this would be taken as one name: write several as a list."],
+  [inTool("recipients: group:staf"), '6:5: "group:staf" is no declared group. Did you mean "group:staff"?'],
+  [
+    inTool("recipients: nobody"),
+    '6:5: an effect with no recipient goes to the public. If it stays private, write "principal".',
+  ],
+  ["version: 1\nmodels: { m: { except: [anyone] } }", '2:11: the public owns nothing: for every owner, write "*".'],
+  ["version: 1\nprincipal: ${env.USER}", "2:1: an expression cannot stand here: write a name."],
+  ["version: 1\nresolvers: { r: { args: { id: 1 } } }", '2:14: "args" and "value" need a "tool" to call.'],
+  [inTool("steering: { n: { within: { max: -5 } } }"), '6:22: no value lies between a "min" of 0 and this "max".'],
   [inTool("classify: scan"), '6:5: no resolver "scan" is declared under "resolvers".'],
   [
     `${inTool("returns: status")}tasks: { t: { tools: [snd] } }`,
@@ -101,6 +138,11 @@ test("an expression without quotes in a list is explained", () => {
   expect(faultsOf(inTool("recipients: [${args.to}]"))).toContain(
     'p.yaml:6:19: inside [ ] or { }, an expression needs quotes: "${...}".',
   );
+});
+
+test.each(["steering: { mail.to: { vouch: [prompt] } }", "payload: [mail.body]"])("%s is no path", (keys) => {
+  expect(faultsOf(inTool(keys))).toContain("is taken as one key");
+  expect(faultsOf(inTool(keys.replace(".", "\\.")))).toBe("");
 });
 
 function* mapsIn(value) {

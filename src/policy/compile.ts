@@ -179,6 +179,8 @@ export function compilePolicy(fileName: string, text: string): LoadedPolicy {
       )}`,
     );
   }
+  // A bare word may be a login.
+  if (file.principal && /[@:{]/.test(file.principal)) vocabulary.fixed(file.principal, root.at("principal"));
   const { url, model, "key-from": keyFrom, bits = 0 } = file.extraction ?? {};
   if (url && !model) root.at("extraction").fault('an endpoint needs a "model".');
 

@@ -39,8 +39,15 @@ function refuseTwins(value: unknown, names: readonly string[], depth?: number): 
   if (twinIn(value, names, depth)) throw new TypeError("a key is given in another case");
 }
 
-function step(value: unknown, key: string, depth: number): unknown {
-  if (depth > 1) refuseTwins(value, [key], 0);
+/** These name recipients and places, where to find nothing is to check nothing. A result that names no reader is stricter. */
+const OF_THE_CALL = ["args", "lookup", "env"];
+
+function step(value: unknown, key: string, depth: number, [variable = ""]: readonly string[]): unknown {
+  if (depth > 1 && OF_THE_CALL.includes(variable)) {
+    // A list of maps, or JSON written as text, may well hold the key for the tool.
+    if (value !== undefined && value !== null && !isRecord(value)) throw new TypeError("expected a map");
+    if (variable === "args") refuseTwins(value, [key], 0);
+  }
   return own(value, key);
 }
 
@@ -55,7 +62,7 @@ export function evaluate(expression: Expression, scope: Scope): unknown {
     case "literal":
       return expression.value;
     case "path":
-      return expression.path.reduce<unknown>(expression.path[0] === "args" ? step : own, scope);
+      return expression.path.reduce<unknown>(step, scope);
     case "list":
       return expression.items.map((item) => evaluate(item, scope));
     case "map":

@@ -1,7 +1,7 @@
 /** Compiles `${...}` templates and CEL conditions, and notes which arguments they read. */
 import type { ASTNode } from "@marcbachmann/cel-js";
 import { environment, LINEAR_MATCHES, pattern } from "./cel.ts";
-import { isRecord } from "./evaluate.ts";
+import { isRecord, own } from "./evaluate.ts";
 import type { Spot } from "./source.ts";
 import { hint } from "./spelling.ts";
 import type { Expression } from "./types.ts";
@@ -47,14 +47,16 @@ function keyTaken(node: ASTNode): string | undefined {
   return operand?.op === "value" && typeof operand.args === "string" ? operand.args : undefined;
 }
 
-/** What one expression reads: its arguments, and the keys that it takes from values inside them. */
+/** What one expression reads: its variables and arguments, and the keys that it takes from values inside them. */
 interface Read {
+  readonly known: readonly string[];
+  readonly variables: Set<string>;
   readonly args: Set<string>;
   readonly keys: Set<string>;
   onMatches(receiver: ASTNode): void;
 }
 
-/** The operands of a sum of paths and lists of paths. As lists of names, an absent one is simply empty. */
+/** The operands of a sum of paths and lists of paths. As lists of people, an absent one is simply empty. */
 function summands(node: ASTNode): Expression[] | undefined {
   const path = pathOf(node);
   if (path) return [{ kind: "path", path }];
@@ -105,7 +107,7 @@ export class Expressions {
   }
 
   /** Any YAML value, whose strings may hold `${...}`. A string that is one expression keeps that value's type. */
-  value(raw: unknown, spot: Spot, more: readonly string[] = [], as: "value" | "names" = "value"): Expression {
+  value(raw: unknown, spot: Spot, more: readonly string[] = [], as: "value" | "people" = "value"): Expression {
     if (Array.isArray(raw)) return { kind: "list", items: raw.map((item, i) => this.value(item, spot.at(i), more)) };
     if (isRecord(raw)) {
       return {
@@ -127,13 +129,23 @@ export class Expressions {
         spot.fault('"${" is never closed by "}".');
         return NOTHING;
       }
-      parts.push(this.#compile(raw.slice(start + 2, end), spot, more, as));
+      parts.push(
+        this.#compile(raw.slice(start + 2, end), spot, more, start === 0 && end === raw.length - 1 ? as : "value"),
+      );
       from = end + 1;
     }
     return parts.length === 1 ? (parts[0] as Expression) : { kind: "text", parts };
   }
 
-  #compile(source: string, spot: Spot, more: readonly string[], as: "value" | "names" | "condition"): Expression {
+  /** A value that would make its rule pointless if it were the same for every call. */
+  varying(raw: string, spot: Spot): Expression {
+    if (raw.includes("${") || meantExpression(raw, this.#variables)) return this.value(raw, spot);
+    const meant = this.#variables.includes(raw) ? raw : `args.${raw}`;
+    spot.fault(`"${raw}" would be the same text for every call. Did you mean "\${${meant}}"?`);
+    return NOTHING;
+  }
+
+  #compile(source: string, spot: Spot, more: readonly string[], as: "value" | "people" | "condition"): Expression {
     const checked = environment.check(source);
     if (!checked.valid) {
       spot.fault(`cannot read the expression: ${checked.error?.message.split("\n")[0]}.`);
@@ -145,15 +157,17 @@ export class Expressions {
     const { ast } = environment.parse(source);
     const calls: number[] = [];
     const read: Read = {
+      known: [...this.#variables, ...more],
+      variables: new Set(),
       args: new Set(),
       keys: new Set(),
       onMatches: (call) => calls.push(source.indexOf("matches", call.end)),
     };
-    this.#walk(ast, [...this.#variables, ...more], spot, read);
+    this.#walk(ast, [], spot, read);
     for (const name of read.args) this.inspects.add(name);
     const path = pathOf(ast);
     if (path) return { kind: "path", path };
-    const items = as === "names" ? summands(ast) : undefined;
+    const items = as === "people" ? summands(ast) : undefined;
     if (items) return { kind: "list", items };
     this.cel = true;
     const linear = calls
@@ -163,39 +177,50 @@ export class Expressions {
     return {
       kind: "cel",
       source: linear,
+      variables: [...read.variables],
       ...(read.args.size > 0 && keys.length > 0 && { args: [...read.args], keys }),
     };
   }
 
-  #walk(node: unknown, variables: readonly string[], spot: Spot, read: Read): void {
-    if (Array.isArray(node)) for (const child of node) this.#walk(child, variables, spot, read);
+  /** `bound` are the variables of the macros around the node, which hide the policy's of the same name. */
+  #walk(node: unknown, bound: readonly string[], spot: Spot, read: Read): void {
+    if (Array.isArray(node)) for (const child of node) this.#walk(child, bound, spot, read);
     if (!isNode(node) || node.op === "value") return;
     const [variable, key] = selection(node);
     if (variable !== undefined) {
-      const keys = this.#members[variable];
-      if (!variables.includes(variable) && !TYPES.includes(variable)) {
-        spot.fault(
-          `unknown variable "${variable}".${hint(variable, variables) || ` Here there are: ${variables.join(", ")}.`}`,
-        );
-      } else if (key !== undefined && keys && !keys.includes(key)) {
-        spot.fault(`${variable} has no "${key}".${hint(key, keys)}`);
-      }
-      if (variable === "args") read.args.add(key ?? "*");
-      else if (key !== undefined && !this.#variables.includes(variable)) read.keys.add(key);
+      if (!bound.includes(variable)) this.#note(variable, key, spot, read);
+      if (key !== undefined && (bound.includes(variable) || !this.#variables.includes(variable))) read.keys.add(key);
       return;
     }
     const taken = keyTaken(node);
     if (taken !== undefined) read.keys.add(taken);
-    let inner = variables;
     if (node.op === "rcall") {
-      const [method, receiver, [first]] = node.args;
-      if (BINDERS.includes(method) && first?.op === "id") inner = [...variables, first.args];
+      const [method, receiver, [first, ...rest]] = node.args;
+      if (BINDERS.includes(method) && first?.op === "id") {
+        const outside = method === "bind" ? rest.splice(0, 1) : [];
+        this.#walk([receiver, outside], bound, spot, read);
+        this.#walk(rest, [...bound, first.args], spot, read);
+        return;
+      }
       if (method === "matches") {
         checkPattern(first, spot);
         read.onMatches(receiver);
       }
     }
-    this.#walk(node.args, inner, spot, read);
+    this.#walk(node.args, bound, spot, read);
+  }
+
+  #note(variable: string, key: string | undefined, spot: Spot, { known, variables, args }: Read): void {
+    const keys = own(this.#members, variable) as readonly string[] | undefined;
+    if (!known.includes(variable) && !TYPES.includes(variable)) {
+      const advice =
+        variable === "links" ? ' It needs "previews" to name the arguments that hold them.' : hint(variable, known);
+      spot.fault(`unknown variable "${variable}".${advice || ` Here there are: ${known.join(", ")}.`}`);
+    } else if (key !== undefined && keys && !keys.includes(key)) {
+      spot.fault(`${variable} has no "${key}".${hint(key, keys)}`);
+    }
+    variables.add(variable);
+    if (variable === "args") args.add(key ?? "*");
   }
 }
 

@@ -99,6 +99,12 @@ export function addressesIn(text: string): readonly string[] | undefined {
   return parsed.of(text, parseAddresses);
 }
 
+/** The mailbox that a text is, if it holds nothing else. A display name or a comment could be anything. */
+export function bareAddress(text: string): string | undefined {
+  const address = text.toLowerCase();
+  return text.includes("@") && addressesIn(text)?.join() === address ? address : undefined;
+}
+
 /** The identities that one piece of data names, or nothing if it cannot be read as any. */
 export function fromData(kind: string, data: unknown): readonly string[] | undefined {
   if (typeof data !== "string" && typeof data !== "number") return undefined;

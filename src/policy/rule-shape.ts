@@ -3,22 +3,22 @@ import { lowerTrust, type Trust } from "../core/label.ts";
 import { PRINCIPAL } from "./names.ts";
 import type { Contract, Expression, LabelRule, Name } from "./types.ts";
 
-function uses(variables: RegExp, expression: Expression): boolean {
-  if (expression.kind === "path") return variables.test(expression.path[0] as string);
-  if (expression.kind === "cel") return variables.test(expression.source.replace(/\.\??\w+/g, ""));
+function uses(variables: readonly string[], expression: Expression): boolean {
+  if (expression.kind === "path") return variables.includes(expression.path[0] as string);
+  if (expression.kind === "cel") return expression.variables.some((each) => variables.includes(each));
   if (expression.kind === "literal") return false;
   if (expression.kind === "map") return expression.entries.some(([, each]) => uses(variables, each));
   return (expression.kind === "list" ? expression.items : expression.parts).some((each) => uses(variables, each));
 }
 
 /** These variables exist only once there is a result. */
-export const isLate = (expression: Expression): boolean => uses(/\b(result|meta|item|value)\b/, expression);
+export const isLate = (expression: Expression): boolean => uses(["result", "meta", "item", "value"], expression);
 
-export const isLookedUp = (expression: Expression): boolean => uses(/\blookup\b/, expression);
+export const isLookedUp = (expression: Expression): boolean => uses(["lookup"], expression);
 
 /** The model writes it, and no source or resolver has a say. */
 export const isArgument = (name: Name): boolean =>
-  typeof name !== "string" && uses(/\bargs\b/, name.value) && !isLookedUp(name.value) && !isLate(name.value);
+  typeof name !== "string" && uses(["args"], name.value) && !isLookedUp(name.value) && !isLate(name.value);
 
 export const isEarly = (name: Name): boolean => typeof name === "string" || !isLate(name.value);
 

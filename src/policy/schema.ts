@@ -103,11 +103,17 @@ const contractKeys = {
       total: text.optional().describe("Add up this amount. Default: count calls."),
       key: text.optional(),
       per: per.optional(),
-      every: duration.optional(),
+      every: duration.regex(/[1-9]/, "expected a duration above zero").optional(),
     }),
   ).optional(),
   ground: map(
-    z.strictObject({ in: z.array(text).min(1), check: z.array(z.enum(["figures", "names", "quotes"])).optional() }),
+    z.strictObject({
+      in: z.array(text).min(1),
+      check: z
+        .array(z.enum(["figures", "names", "quotes"]))
+        .min(1)
+        .optional(),
+    }),
   ).optional(),
   ask: ask.optional().describe("Who may approve a call that fails, or `nobody`."),
   confirm: ask.optional().describe("Who must agree to every call."),

@@ -9,6 +9,8 @@ export type Expression =
   | {
       readonly kind: "cel";
       readonly source: string;
+      /** The policy's variables that it reads, as opposed to those that it binds itself. */
+      readonly variables: readonly string[];
       /** The arguments that it looks into (`*` for all), and the keys that it takes there. */
       readonly args?: readonly string[];
       readonly keys?: readonly string[];

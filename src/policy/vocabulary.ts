@@ -28,6 +28,21 @@ export function plainKey(name: string, spot: Spot): string {
   return name.replaceAll("\\.", ".");
 }
 
+/** Each name in keys such as `to, cc`, with its rule. Of two rules for one name, one would do nothing. */
+export function eachName<T>(rules: Readonly<Record<string, T>> | undefined, spot: Spot): [string, T, Spot][] {
+  const seen = new Set<string>();
+  return Object.entries(rules ?? {}).flatMap(([names, rule]) =>
+    names.split(",").map((each): [string, T, Spot] => {
+      const name = each.trim();
+      if (seen.has(name)) spot.at(names).fault(`"${name}" has two rules: write one.`);
+      seen.add(name);
+      return [name, rule, spot.at(names)];
+    }),
+  );
+}
+
+const HOST = /^host:(\[[\da-f:]+\]|[^\s/:,;@?#]*[^\s/:,;@?#.])$/;
+
 export const keyFor = (server: string | undefined, tool: string): string => (server ? `${server}/${tool}` : tool);
 
 export class Vocabulary {
@@ -92,7 +107,13 @@ export class Vocabulary {
       spot.fault(
         `"${name}" is no declared group.${advice || ` Declare it under "groups", or write a login as "user:${name}".`}`,
       );
-    } else if (!kindOf(id) && /[\s,;<>]/.test(name)) spot.fault("write one plain address here, and several as a list.");
+    } else if (kind === "group" && !this.groups.has(id) && !this.groups.has("group:*") && !id.includes("*"))
+      spot.fault(`"${name}" is no declared group.${hint(id, this.groups)}`);
+    else if (kind === "host" && !HOST.test(id))
+      spot.fault("write one host alone, such as docs.example: no scheme, port or path.");
+    else if (kind && /^[^:]*:(\s|$)|[,;] *([a-z][a-z0-9-]*:|\S+@)/.test(name))
+      spot.fault("write one KIND:NAME here, with no blank after the colon, and several as a list.");
+    else if (!kindOf(id) && /[\s,;<>]/.test(name)) spot.fault("write one plain address here, and several as a list.");
     else if (id.includes("*") && !/^(\*@|host:\*\.)[^*]+$|^[a-z][a-z0-9-]*:\*$/.test(id)) {
       spot.fault(`"${name}" is no pattern that can match: use *@DOMAIN, KIND:* or host:*.DOMAIN.`);
     }
@@ -105,17 +126,29 @@ export class Vocabulary {
 
   computed(raw: string, spot: Spot, expressions: Expressions, more?: string[]): ComputedName {
     const kind = kindOf(raw);
-    return { kind, value: expressions.value(kind ? raw.slice(kind.length + 1) : raw, spot, more, "names") };
+    return { kind, value: expressions.value(kind ? raw.slice(kind.length + 1) : raw, spot, more) };
+  }
+
+  #name(raw: string, spot: Spot, expressions: Expressions, more?: string[]): Name {
+    if (!raw.includes("${")) return this.fixed(raw, spot);
+    const name = kindOf(raw)
+      ? this.computed(raw, spot, expressions, more)
+      : { kind: "", value: expressions.value(raw, spot, more, "people") };
+    const parts = name.value.kind === "text" ? name.value.parts : [];
+    if (parts.some((part) => part.kind === "literal" && String(part.value).includes(",")))
+      spot.fault("this would be taken as one name: write several as a list.");
+    return name;
   }
 
   names(raw: string | readonly string[], spot: Spot, expressions: Expressions, more?: string[]): Name[] {
     return listed(raw, spot)
       .filter(([name]) => name !== NOBODY)
-      .map(([name, at]) => (name.includes("${") ? this.computed(name, at, expressions, more) : this.fixed(name, at)));
+      .map(([name, at]) => this.#name(name, at, expressions, more));
   }
 
   /** An owner or a pattern of owners, which may also be `*` or `KIND:START*`. */
   owner(name: string, spot: Spot): string {
+    if (name === ANYONE) spot.fault('the public owns nothing: for every owner, write "*".');
     return /^([a-z][a-z0-9-]*:[^*]*)?\*$/.test(name) ? name : this.fixed(name, spot);
   }
 
