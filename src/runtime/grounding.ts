@@ -69,13 +69,19 @@ const namesIn = (text: string): string[] =>
       .filter((word) => /^\p{Lu}./u.test(word)),
   );
 
+/** A closing single mark before a letter is an apostrophe. Straight single marks cannot be told from those at all. */
+const QUOTE = /"[^"]+"|[“„][^“„”]+[“”]|«[^«»]+»|»[^«»]+«|[「『][^「『」』]+[」』]|‘[^‘]+?’(?!\p{L})/gu;
+
 const quotesIn = (text: string): string[] =>
-  [...text.matchAll(/"([^"]+)"|“([^“”]+)”|«([^«»]+)»/g)].map((match) =>
-    (match[1] ?? match[2] ?? match[3] ?? "").trim().replace(/[.,]$/, ""),
-  );
+  (text.match(QUOTE) ?? []).map((quote) => quote.slice(1, -1).trim().replace(/[.,]$/, ""));
+
+const straight = (text: string): string => text.replace(/[‘’]/g, "'");
 
 function occurs(kind: Grounding["check"][number], claim: string, inputs: string): boolean {
-  if (kind === "quotes") return quotesIn(tidy(claim)).every((quote) => inputs.includes(quote));
+  if (kind === "quotes") {
+    const source = straight(inputs);
+    return [...new Set(quotesIn(tidy(claim)))].every((quote) => source.includes(straight(quote)));
+  }
   const known = new Set(kind === "figures" ? figuresIn(inputs) : wordsIn(inputs.toLowerCase()));
   const claimed =
     kind === "figures" ? figuresIn(tidy(claim)) : namesIn(claim.normalize("NFKC")).map((name) => name.toLowerCase());

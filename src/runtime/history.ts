@@ -45,9 +45,11 @@ const markKey = (ledger: Ledger, mark: Mark, scope: Scope): string =>
 /** A limit must not be dodged by respelling its key, or by putting it in a list: each item has its own count. */
 function limitKeys(ledger: Ledger, limit: Limit, scope: Scope): string[] {
   const value = keyValue(limit.key, scope);
-  const items = itemsOf(value).flatMap(
-    (item): readonly unknown[] => (typeof item === "string" && item.includes("@") && addressesIn(item)) || [item],
-  );
+  const { rules } = ledger.session.engine;
+  const items = itemsOf(value).flatMap((item): readonly unknown[] => {
+    const mailboxes = typeof item === "string" && item.includes("@") ? addressesIn(item) : undefined;
+    return mailboxes?.map((each) => rules.person(each)) ?? [item];
+  });
   if (items.length > MOST_KEYS) throw new Unfinished("a limit's key lists more than 10,000 items");
   const window = limit.every ? Math.floor(Date.now() / limit.every) : 0;
   return [

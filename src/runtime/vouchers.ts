@@ -2,7 +2,7 @@
 import { atLeast, type Trust } from "../core/label.ts";
 import type { Evidence } from "../core/question.ts";
 import { Memo } from "../policy/memo.ts";
-import { addressesIn } from "../policy/names.ts";
+import { addressesIn, bareAddress } from "../policy/names.ts";
 import type { Steering } from "../policy/types.ts";
 import { scalarsIn } from "./data.ts";
 import type { Voucher } from "./delivery.ts";
@@ -22,14 +22,13 @@ export const VOUCHERS = "voucher/";
 const voucherKey = ({ session }: Ledger, scope: string, name: string, value: string): string =>
   `${VOUCHERS}${scope}/${session.engine.keys.digest(`${name}\n${value}`)}`;
 
-const spelling = (value: string): string =>
-  value.includes("@") && !/\s/.test(value) ? (addressesIn(value)?.join() ?? value) : value;
+const mailboxesIn = (value: string): readonly string[] => (value.includes("@") && addressesIn(value)) || [];
 
-/** A trusted field vouches for its whole value, and for each link that it holds as a word. */
+/** A trusted field vouches for its whole value, for the mailboxes that it lists, and for each link that it holds as a word. */
 function spellingsIn(value: string): string[] {
   const links = /\.\p{L}|:\/\//u.test(value) ? linksIn(value).flatMap(spellingsOf) : [];
   const words = new Words(value);
-  return [spelling(value), ...links.filter((link) => words.links.has(link))];
+  return [bareAddress(value) ?? value, ...mailboxesIn(value), ...links.filter((link) => words.links.has(link))];
 }
 
 /** An agent lists the same channels and contacts again and again. */
@@ -39,7 +38,7 @@ function echoesOf(args: Args): Set<string> {
   return new Set(
     scalarsIn(args).flatMap((each) => [
       each,
-      ...(each.includes("@") ? (addressesIn(each) ?? []) : []),
+      ...(each.includes("@") ? [each, ...each.split(/[\s<>()",;:=]+/)].flatMap(mailboxesIn) : []),
       ...linksIn(each).flatMap(spellingsOf),
     ]),
   );
@@ -69,8 +68,8 @@ export async function fieldEvidence(prepared: Prepared, rule: Steering, value: u
   if (fields.length === 0 || (typeof value !== "string" && typeof value !== "number")) return undefined;
   const needs = rule.trust ?? prepared.contract.trust;
   const text = String(value);
-  const link = text.includes(".") && isLink(text) ? webSpelling(text) : undefined;
-  const spellings = link ? [text, link] : [spelling(text)];
+  const other = text.includes(".") && isLink(text) ? webSpelling(text) : bareAddress(text);
+  const spellings = other && other !== text ? [text, other] : [text];
   for (const field of fields) {
     const keys = prepared.context.scopes.flatMap((scope) =>
       spellings.map((each) => voucherKey(prepared, scope, field, each)),

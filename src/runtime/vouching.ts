@@ -37,9 +37,10 @@ export function steeringValues({ args, scope, contract }: Prepared, name: string
   const value = derived ? evaluate(derived, scope) : own(args, name);
   if (derived && value === undefined) throw new TypeError("the derived value is missing");
   if (!contract.addresses.includes(name)) return itemsOf(value);
-  return itemsOf(value).flatMap((item): readonly unknown[] =>
-    typeof item === "string" && item.includes("@") ? (addressesIn(item) ?? [{}]) : [item],
-  );
+  return itemsOf(value).flatMap((item): readonly unknown[] => {
+    if (item === "") return [];
+    return typeof item === "string" && item.includes("@") ? (addressesIn(item) ?? [{}]) : [item];
+  });
 }
 
 const listens = ({ vouch }: Steering): boolean => vouch.includes("prompt");

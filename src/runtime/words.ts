@@ -1,12 +1,13 @@
 /** Whether a trusted text names a value: whole, never as part of a word, address or URL. */
 import { Memo } from "../policy/memo.ts";
-import { addressesIn } from "../policy/names.ts";
+import { addressesIn, bareAddress } from "../policy/names.ts";
 import { namesDay } from "./days.ts";
 import { isLink, spellingsOf, webSpelling } from "./links.ts";
 
-const OPENERS = "([{<'\"`‘“«*";
-const CLOSERS = ")]}>'\"`’”».,;:!?*…";
-const FIGURE = /^[$€£]?(-?\d{1,3}(?:,\d{3})+(?:\.\d+)?|-?\d+(?:\.\d+)?)[$€£]?$/;
+/** A quotation mark that opens in one language closes in another. */
+const OPENER = /[\p{Ps}\p{Quotation_Mark}<`*¿¡]/u;
+const CLOSER = /[\p{Pe}\p{Quotation_Mark}\p{Terminal_Punctuation}>`*…]/u;
+const FIGURE = /^[\p{Sc}#]?(-?\d{1,3}(?:,\d{3})+(?:\.\d+)?|-?\d+(?:\.\d+)?)\p{Sc}?$/u;
 
 interface Split {
   /** Each word, less the punctuation around it. */
@@ -22,14 +23,14 @@ function split(text: string): Split {
     let [start, end] = [from, to];
     starts[start] = 1;
     ends[end] = 1;
-    while (start < end && OPENERS.includes(text[start] as string)) starts[++start] = 1;
-    while (start < end && CLOSERS.includes(text[end - 1] as string)) ends[--end] = 1;
+    while (start < end && OPENER.test(text[start] as string)) starts[++start] = 1;
+    while (start < end && CLOSER.test(text[end - 1] as string)) ends[--end] = 1;
     const word = text.slice(start, end);
     words.add(word);
     if (/^\p{L}+['’]s$/u.test(word)) ends[end - 2] = 1;
-    if (/^[#@]\p{L}[\p{L}\d_-]*$/u.test(word)) starts[start + 1] = 1;
+    if (/^(?:#[\p{L}\d]|@\p{L})[\p{L}\d_-]*$/u.test(word)) starts[start + 1] = 1;
   };
-  for (const { 0: chunk, index } of text.matchAll(/\S+/g)) {
+  for (const { 0: chunk, index } of text.matchAll(/[^\s，、；：]+/g)) {
     // A comma divides a list of addresses or words, but is part of a URL or a number.
     if (!/[,;]/.test(chunk) || /\/|\d,\d/.test(chunk)) add(index, index + chunk.length);
     else for (const piece of chunk.matchAll(/[^,;]+/g)) add(index + piece.index, index + piece.index + piece[0].length);
@@ -69,9 +70,8 @@ export class Words {
   }
 
   #hasAddress(value: string): boolean {
-    const address = value.toLowerCase();
-    // Only a bare address is compared as one: a display name could be anything.
-    if (!this.text.includes("@") || addressesIn(value)?.join() !== address) return false;
+    const address = bareAddress(value);
+    if (!address || !this.text.includes("@")) return false;
     return this.#parts.words.some((word) => word.includes("@") && addressesIn(word)?.join() === address);
   }
 
