@@ -11,6 +11,7 @@ import type { Admitted, Args, Refusal, Return } from "../runtime/types.ts";
 import type { Keys } from "../store/keys.ts";
 import { MemoryStore } from "../store/memory.ts";
 import { type Message, parseJson, type Run, type Step } from "./run.ts";
+import { REPLY } from "./transcripts.ts";
 
 export interface Replayed {
   readonly verdict: Verdict;
@@ -47,7 +48,7 @@ const verdictOf = ({ observed }: Admitted): Replayed => ({ verdict: observed?.ve
 /** A result that was recorded only as text is taken as data if it is JSON, so that rules for its parts apply. */
 function returnOf({ error, value, text }: Step): Return {
   if (error) return { error };
-  const asData = (): unknown => (typeof text === "string" && /^\s*[[{]/.test(text) ? parseJson(text) : undefined);
+  const asData = (): unknown => (typeof text === "string" && /^\s*[[{"]/.test(text) ? parseJson(text) : undefined);
   return { value: value ?? asData() ?? text ?? null };
 }
 
@@ -56,6 +57,15 @@ export function replayEngine(rules: Rules, host: HostOptions = {}, policy?: stri
   const store = new MemoryStore();
   const [journal, labels] = [new Journal(store), new LabelStore(store)];
   return { rules, store, keys: throwawayKeys(), journal, labels, host, files: { policy }, queues: new Map() };
+}
+
+function promptsIn(messages: readonly Message[] = []): Message[][] {
+  const prompts: Message[][] = [[]];
+  for (const message of messages) {
+    if (message === REPLY) prompts.push([]);
+    else prompts.at(-1)?.push(message);
+  }
+  return prompts.filter((each) => each.length > 0);
 }
 
 const RECORDED = { recorded: true };
@@ -70,7 +80,8 @@ export async function replayRun(rules: Rules, run: Run, host: HostOptions = {}, 
   const catchUp = async (messages: readonly Message[] | undefined): Promise<void> => {
     for (const [{ ticket }, step] of unseen) await settle(session, ticket, returnOf(step));
     unseen = [];
-    if (messages?.length) await startSession(engine, task, { principal, purpose, messages, conversation });
+    for (const each of promptsIn(messages))
+      await startSession(engine, task, { principal, purpose, messages: each, conversation });
   };
 
   const steps: Replayed[] = [];

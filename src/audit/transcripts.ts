@@ -14,8 +14,15 @@ const TEXT = ["text", "input_text", "output_text"];
 /** Items that are the model's own thoughts, or that only list or approve tools. */
 const ASIDES = /^(reasoning|additional_tools|tool_search_output|mcp_list_tools|mcp_approval_(request|response))$/;
 
+/** The blocks of other APIs and frameworks. To pass over one would hide a call. */
+const FOREIGN = /^$|^tool-|^(tool|function)_call$/;
+const UNKNOWN_FORMAT = "it is not in OpenAI's or Anthropic's format, so its calls cannot be read";
+
 /** Whoever wrote an image or a document, it was not typed by the principal, so it makes the context `external`. */
 const ATTACHMENT: Message = { author: "user:attachment", text: "" };
+
+/** Stands among the messages where the model spoke. What people said before it is no longer the latest prompt. */
+export const REPLY: Message = { author: "assistant", text: "" };
 
 const typeOf = (item: unknown): string => asText(own(item, "type") ?? "");
 const isText = (block: Item): boolean => TEXT.includes(typeOf(block));
@@ -42,18 +49,21 @@ class Transcript {
   said: Message[] = [];
   answer = "";
   #turn = 1;
-  readonly #calls = new Map<unknown, Step>();
+  /** The calls that await a result. Some providers give every call of a turn the same id. */
+  readonly #calls = new Map<unknown, Step[]>();
 
   #call(id: unknown, tool: unknown, args: unknown, server?: unknown): void {
     if (typeof tool !== "string") throw new BadRun("a tool call has no name");
     const step = { turn: this.#turn, tool, args, messages: this.said, ...(typeof server === "string" && { server }) };
     this.steps.push(step);
-    this.#calls.set(id, step);
+    const waiting = this.#calls.get(id);
+    if (waiting?.[0]?.turn === step.turn) waiting.push(step);
+    else this.#calls.set(id, [step]);
     this.said = [];
   }
 
   #result(id: unknown, content: unknown, failed?: unknown): void {
-    const step = this.#calls.get(id);
+    const step = this.#calls.get(id)?.shift();
     if (!step) throw new BadRun("a tool result answers no earlier call, so its source is unknown");
     step.text = resultOf(content);
     if (failed) step.error = step.text || true;
@@ -62,13 +72,15 @@ class Transcript {
 
   #block(block: Item, author: string | undefined): void {
     const type = typeOf(block);
+    if (FOREIGN.test(type)) throw new BadRun(UNKNOWN_FORMAT);
     if (type === "compaction") throw new BadRun("it sums up earlier messages, so what the model saw is unknown");
     if (type.endsWith("tool_use")) this.#call(block.id, block.name, block.input, block.server_name);
     else if (type.endsWith("tool_result")) this.#result(block.tool_use_id, block.content, block.is_error);
     else if (author) this.said.push(isText(block) ? { author, text: textOf([block]) } : ATTACHMENT);
   }
 
-  #message({ role, content, tool_calls, tool_call_id, function_call, name }: Item): void {
+  #message({ role, content, tool_calls, tool_call_id, function_call, name, parts, toolCalls }: Item): void {
+    if ((parts && !content) || toolCalls) throw new BadRun(UNKNOWN_FORMAT);
     if (role === "tool" || role === "function") {
       this.#result(tool_call_id ?? name, content);
       return;
@@ -79,6 +91,7 @@ class Transcript {
     const blocks = blocksOf(content);
     if (author) this.#turn++;
     else this.answer = textOf(blocks.filter(isText));
+    if (!author && this.said.length > 0) this.said.push(REPLY);
     for (const block of blocks) this.#block(block, author);
     if (isRecord(function_call))
       this.#call(function_call.name, function_call.name, argumentsOf(function_call.arguments));
@@ -95,18 +108,22 @@ class Transcript {
     if ("role" in item) this.#message(item);
     else if (type.endsWith("_call_output")) this.#result(item.call_id ?? item.id, item.output);
     else if (type.endsWith("_call")) {
-      const { call_id, id, name = type.slice(0, -"_call".length), input, action, queries } = item;
-      const args = argumentsOf(item.arguments) ?? action ?? { input: input ?? queries };
+      const { call_id, id, name = type.slice(0, -"_call".length), input, action, operation, queries, code } = item;
+      const args = argumentsOf(item.arguments) ?? action ?? operation ?? { input: input ?? queries ?? code };
       this.#call(call_id ?? id, name, args, item.server_label);
       // The provider ran this tool itself, and the model saw its result at once.
-      if (!call_id) this.#result(id, item.output ?? item.error ?? item.results, item.error);
+      if (!call_id) this.#result(id, item.output ?? item.error ?? item.results ?? item.outputs, item.error);
     } else throw new BadRun("it is no message, tool call or tool result, so what the model saw is unknown");
   }
 }
 
 export function fromTranscript(saved: Item): Pick<Run, "steps" | "closing" | "answer"> {
-  if (saved.previous_response_id)
-    throw new BadRun('it continues a "previous_response_id": put the earlier items in "input" instead');
+  // A host may keep its own name for the chat under "conversation". The API's ids have this prefix.
+  const isStored = asText(own(saved.conversation, "id") ?? saved.conversation).startsWith("conv_");
+  if (saved.previous_response_id || isStored)
+    throw new BadRun(
+      `it continues a "${isStored ? "conversation" : "previous_response_id"}": put the earlier items in "input" instead`,
+    );
   const { messages, input, output, choices } = saved;
   const transcript = new Transcript();
   const lists = {

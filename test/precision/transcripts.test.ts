@@ -1,6 +1,9 @@
 // One conversation, as three APIs write it, gets the same verdicts.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parseRun } from "../../src/audit/traces.ts";
+import { scratch } from "../support/world.ts";
 import { replayer } from "./replaying.ts";
 
 const verdictsOf = await replayer("examples/office/mayflow.yaml");
@@ -88,6 +91,43 @@ test("a tool that the provider ran taints the calls beside it", async () => {
   expect(await verdictsOf(messages)).toEqual(["allow", "deny", "allow"]);
 });
 
+test("only what was said since the model last spoke is the owner's word", async () => {
+  const policy = join(scratch(), "mayflow.yaml");
+  writeFileSync(
+    policy,
+    'version: 1\nprincipal: mia\ntools: { diary: {}, send_email: { recipients: "${args.to}", payload: all, owners-word: true } }',
+  );
+  const replay = await replayer(policy);
+  const say = (content, role = "user") => ({ role, content });
+  const read = [
+    say([{ type: "tool_use", id: "d", name: "diary", input: {} }], "assistant"),
+    say([{ type: "tool_result", tool_use_id: "d", content: "Dear diary" }]),
+  ];
+  const after = async (...talk) => (await replay([...read, ...talk, mailing]))[1];
+  const named = say("Send it to pat@partner.example.");
+  expect(await after(named, say("Now, please."))).toBe("allow");
+  expect(await after(named, say("Really?", "assistant"), say("No."))).toBe("deny");
+});
+
+test("calls that share an id get their results in order", () => {
+  const tool_calls = ["a", "b"].map((name) => ({ id: "call_0", function: { name, arguments: "{}" } }));
+  const results = ["A", "B"].map((content) => ({ role: "tool", tool_call_id: "call_0", content }));
+  const { steps } = parseRun([{ role: "assistant", tool_calls }, ...results], "test");
+  expect(steps.map(({ tool, text }) => tool + text)).toEqual(["aA", "bB"]);
+});
+
+test("the provider's own tools keep their arguments", () => {
+  const operation = { type: "delete_file", path: "a.txt" };
+  const output = [
+    { type: "code_interpreter_call", id: "c", code: "1 + 1", outputs: [{ type: "logs", logs: "2" }] },
+    { type: "apply_patch_call", call_id: "p", operation },
+  ];
+  expect(parseRun({ input: "Go.", conversation: "chat-7", output }, "test").steps).toMatchObject([
+    { tool: "code_interpreter", args: { input: "1 + 1" }, text: [{ logs: "2" }] },
+    { tool: "apply_patch", args: operation },
+  ]);
+});
+
 test("arguments that are not JSON are denied", async () => {
   const tool_calls = [{ id: "a", function: { name: "write_log", arguments: '{"message": "cut' } }];
   expect(await verdictsOf([{ role: "assistant", tool_calls }])).toEqual(["deny", "allow"]);
@@ -99,6 +139,10 @@ test.each([
   [{ input: [{ type: "item_reference", id: "x" }] }, "what the model saw is unknown"],
   [[{ role: "assistant", content: [{ type: "compaction", content: "So far" }] }], "what the model saw is unknown"],
   [{ input: "Hi", previous_response_id: "r" }, "put the earlier items"],
+  [{ input: "Hi", conversation: { id: "conv_1" } }, "put the earlier items"],
+  [[{ role: "assistant", content: [{ toolUse: { name: "a" } }] }], "its calls cannot be read"],
+  [[{ role: "assistant", content: [{ type: "tool-call", toolName: "a" }] }], "its calls cannot be read"],
+  [[{ role: "assistant", parts: [{ type: "tool-a" }] }], "its calls cannot be read"],
   [{ messages: "Hi" }, '"messages" must be a list'],
 ])("a transcript that hides what the model saw is an error: %j", (saved, cause) => {
   expect(() => parseRun(saved, "chat.jsonl:3")).toThrow(new RegExp(`^chat.jsonl:3: .*${cause}`));
