@@ -97,6 +97,8 @@ describe("a plan is stopped at its limits, and cannot catch that", () => {
     ["steps", `${BIG} big.indexOf('x'.repeat(2 ** 19) + 'y');`],
     ["steps", "for (;;) (1).toLocaleString('de', { style: 'percent' });"],
     ["steps", "const url = new URL('https://a.example/' + 'x'.repeat(1e5)); for (let i = 0; i < 1000; i++) url < url;"],
+    ["steps", "const s = new Set(Array(2e4).keys()); for (let i = 0; i < 2e4; i++) for (const first of s) break;"],
+    ["memory", `const s = new Set([1]); for (const n of s) for (;;) { ${"s.clear(); ".repeat(20)}}`],
     ["memory", `${TREE} JSON.stringify(tree);`],
     ["steps", `${TREE} tree.flat(99);`],
     ["steps", `${TREE} String(tree);`],

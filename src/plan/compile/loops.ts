@@ -60,7 +60,7 @@ function each(b: Builder, node: ForOfStatement | ForInStatement, labels: readonl
     const value = frame.get(source);
     if (node.type === "ForOfStatement") {
       m.risk(value.taint);
-      return value.raw instanceof Table ? new Value(new Cursor(value.raw), value.taint) : iterate(m, value);
+      return value.raw instanceof Table ? new Value(new Cursor(m, value.raw), value.taint) : iterate(m, value);
     }
     m.seen = CLEAN;
     const keys = entries(m, value).map(([key]) => new Value(key, origin(m)));

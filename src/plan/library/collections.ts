@@ -156,6 +156,8 @@ const TABLE_METHODS: Natives = {
   },
   clear: (m, _, self) => {
     rewrite(m, self, CLEAN);
+    // The engine makes a new table, and a loop that is under way keeps every old one.
+    m.allocate(CONTAINER);
     table(m, self).clear();
     return UNDEFINED;
   },

@@ -10,8 +10,10 @@ export class Cursor extends List {
   private readonly table: Table;
   private readonly rest: Iterator<[Raw, Value]>;
 
-  constructor(table: Table) {
+  constructor(m: Machine, table: Table) {
     super(CLEAN, []);
+    // The engine passes over deleted entries one by one, and may keep a few times as many as are left.
+    m.work(table.entries.size >> 4);
     this.table = table;
     this.rest = table.entries.entries();
   }
