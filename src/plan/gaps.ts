@@ -3,32 +3,34 @@ import { setKey } from "../runtime/data.ts";
 
 type Fields = Record<string, unknown>;
 
-/** The way to an array or object, an object's keys in order, and the text of each value that it loses. */
-export type Gap = readonly [path: string[], keys: string[], lost: [key: string, text: string][]];
+/** For each key at which something is lost: that value's text, or the gaps inside it. Then an object's keys, in order. */
+export type Gaps = readonly [lost: [key: string, what: string | Gaps][], order: string[]];
 
-const isLost = (value: unknown): boolean =>
-  value === undefined || (typeof value === "number" && (!Number.isFinite(value) || Object.is(value, -0)));
-
-export function gapsIn(data: object, path: string[] = [], found: Gap[] = []): Gap[] {
-  const keys = Array.isArray(data) ? Array.from(data.keys(), String) : Object.keys(data);
-  const lost: Gap[2] = [];
-  for (const key of keys) {
-    const value = (data as Fields)[key];
-    if (isLost(value)) lost.push([key, value === 0 ? "-0" : String(value)]);
-    else if (typeof value === "object" && value !== null) gapsIn(value, [...path, key], found);
-  }
-  if (lost.length > 0) found.push([path, Array.isArray(data) ? [] : keys, lost]);
-  return found;
+function lostOf(value: unknown): string | Gaps | undefined {
+  if (typeof value === "object" && value !== null) return gapsIn(value);
+  if (Object.is(value, -0)) return "-0";
+  return value === undefined || (typeof value === "number" && !Number.isFinite(value)) ? String(value) : undefined;
 }
 
-export function fillGaps(data: object, gaps: readonly Gap[]): void {
-  for (const [path, keys, lost] of gaps) {
-    const part = path.reduce((outer, key) => outer[key] as Fields, data as Fields);
-    for (const [key, text] of lost) setKey(part, key, text === "undefined" ? undefined : Number(text));
-    for (const key of keys) {
-      const value = part[key];
-      delete part[key];
-      setKey(part, key, value);
-    }
+export function gapsIn(data: object): Gaps | undefined {
+  const keys = Array.isArray(data) ? Array.from(data.keys(), String) : Object.keys(data);
+  const lost: Gaps[0] = [];
+  for (const key of keys) {
+    const what = lostOf((data as Fields)[key]);
+    if (what) lost.push([key, what]);
+  }
+  return lost.length > 0 ? [lost, Array.isArray(data) ? [] : keys] : undefined;
+}
+
+export function fillGaps(data: object, [lost, order]: Gaps): void {
+  const fields = data as Fields;
+  for (const [key, what] of lost) {
+    if (typeof what === "string") setKey(fields, key, what === "undefined" ? undefined : Number(what));
+    else fillGaps(fields[key] as object, what);
+  }
+  for (const key of order) {
+    const value = fields[key];
+    delete fields[key];
+    setKey(fields, key, value);
   }
 }

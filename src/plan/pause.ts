@@ -6,7 +6,7 @@ import type { Label } from "../core/label.ts";
 import { loadContext } from "../runtime/contexts.ts";
 import type { LabelTree } from "../runtime/delivery.ts";
 import type { Session } from "../runtime/engine.ts";
-import { fillGaps, type Gap, gapsIn } from "./gaps.ts";
+import { fillGaps, type Gaps, gapsIn } from "./gaps.ts";
 import type { Host, HostCall, Reply } from "./host.ts";
 import { Halt } from "./limits.ts";
 
@@ -97,11 +97,9 @@ export async function claim(session: Session, id: string): Promise<Progress | "r
     row?.state === "paused" ? { state: "running", at: Date.now(), sealed: "" } : row;
   const row = await change(session, id, take);
   if (row?.state !== "paused") return row?.state;
-  const { gaps = [], ...progress } = session.engine.keys.unseal<Progress & { gaps?: Gap[] }>(row.sealed);
-  fillGaps(
-    progress.turns.map(({ reply }) => reply),
-    gaps,
-  );
+  const { gaps, ...progress } = session.engine.keys.unseal<Progress & { gaps?: Gaps }>(row.sealed);
+  const replies = progress.turns.map(({ reply }) => reply);
+  if (gaps) fillGaps(replies, gaps);
   return withParts(progress, (parts) => new Map(parts));
 }
 

@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, it } from "vitest";
 import { CANARY, scratch, storedText, world } from "../../test/support/world.ts";
+import { gapsIn } from "./gaps.ts";
 import { declarations, outcomeText, planTool, runPlan } from "./index.ts";
 
 async function planner(policy, results, options) {
@@ -253,6 +254,11 @@ describe("an ask", () => {
     );
     await flow.answer(refusal.request, { by, approve: true });
     expect((await run({ resume: plan })).value).toStrictEqual([odd, ["a", "b", "d"]]);
+  });
+
+  it("stores those parts in room that grows as the result does", () => {
+    const data = { ["k".repeat(5000)]: Array.from({ length: 1000 }, () => [-0]) };
+    expect(JSON.stringify(gapsIn(data)).length).toBeLessThan(10 * JSON.stringify(data).length);
   });
 
   it("is answered in place by the host's callback", async () => {
