@@ -9,6 +9,24 @@ const OPENER = /[\p{Ps}\p{Quotation_Mark}<`*¿¡]/u;
 const CLOSER = /[\p{Pe}\p{Quotation_Mark}\p{Terminal_Punctuation}>`*…]/u;
 const FIGURE = /^[\p{Sc}#]?(-?\d{1,3}(?:,\d{3})+(?:\.\d+)?|-?\d+(?:\.\d+)?)\p{Sc}?$/u;
 
+/** These divide words with no blank after them, except inside a number or a time. */
+const WIDE_MARK = /[、；]|(?<!\p{Nd})[，：]|[，：](?!\p{Nd})/u;
+
+/** Each run between blanks or wide marks, and where it starts. What follows a slash may all be one URL. */
+function* chunksOf(text: string): Generator<[chunk: string, index: number]> {
+  for (const { 0: run, index } of text.matchAll(/\S+/g)) {
+    let at = 0;
+    for (const piece of run.split(WIDE_MARK)) {
+      yield [piece, index + at];
+      if (piece.includes("/")) {
+        if (at + piece.length < run.length) yield [run.slice(at), index + at];
+        break;
+      }
+      at += piece.length + 1;
+    }
+  }
+}
+
 interface Split {
   /** Each word, less the punctuation around it. */
   readonly words: readonly string[];
@@ -30,7 +48,7 @@ function split(text: string): Split {
     if (/^\p{L}+['’]s$/u.test(word)) ends[end - 2] = 1;
     if (/^(?:#[\p{L}\d]|@\p{L})[\p{L}\d_-]*$/u.test(word)) starts[start + 1] = 1;
   };
-  for (const { 0: chunk, index } of text.matchAll(/[^\s，、；：]+/g)) {
+  for (const [chunk, index] of chunksOf(text)) {
     // A comma divides a list of addresses or words, but is part of a URL or a number.
     if (!/[,;]/.test(chunk) || /\/|\d,\d/.test(chunk)) add(index, index + chunk.length);
     else for (const piece of chunk.matchAll(/[^,;]+/g)) add(index + piece.index, index + piece.index + piece[0].length);
