@@ -9,6 +9,7 @@ const rules = new Rules(
     "p.yaml",
     `version: 1
 principal: op@shop.example
+purpose: sales
 groups: { staff: ["*@shop.example"], "tenant:a": [a@a.example, staff], "tenant:b": [staff] }
 people: { ann@shop.example: [ann.lee@shop.example] }
 servers:
@@ -19,6 +20,7 @@ tools:
   senders, new_id: { returns: { readers: anyone, trust: record } }
   orders: { returns: { readers: "tenant:\${args.lines.map(item, item.tenant)}", trust: record } }
   rows: { returns: { readers: staff, trust: record, each: { owner: "tenant:\${item.tenant}" } } }
+  leads: { returns: { readers: staff, trust: record, each: { owner: "tenant:a", purposes: [sales] } } }
   attach:
     payload: all
     reads: { readers: staff, cases: [{ if: "args.kind == 'item'", readers: anyone }] }
@@ -65,6 +67,11 @@ test("an item's owner counts without readers beside it", async () => {
   expect(await last(call("rows", {}, [{ tenant: "a" }]), call("sum_up"))).toBe("deny");
 });
 
+test("and purposes beside it widen nothing", async () => {
+  const mail = (to) => last(call("leads", {}, [1]), call("mail", { to }));
+  expect([await mail("op@shop.example"), await mail("ann@shop.example")]).toEqual(["allow", "deny"]);
+});
+
 test("a sum is a sum, except of people", async () => {
   expect(await last(page, call("pay", { price: 90, tip: 10 }))).toBe("allow");
   expect(await last(page, call("pay", { price: 90, tip: 90 }))).toBe("deny");
@@ -81,7 +88,13 @@ test.each([
   expect(await last(call("senders", {}, [field]), page, call(tool, args))).toBe(verdict);
 });
 
-test.each(["eve@evil.example", "from:Eve@evil.example today"])("an echo of %s vouches for nobody", async (query) => {
+test.each([
+  "eve@evil.example",
+  "from:Eve@evil.example today",
+  "from:'eve@evil.example'",
+  "Find eve@evil.example.",
+  "?from=eve@evil.example&all",
+])("an echo of %s vouches for nobody", async (query) => {
   const echo = call("senders", { query }, ["EVE@evil.example", "Eve <eve@evil.example>"]);
   expect(await last(page, echo, call("grant", { user: "EVE@evil.example" }))).toBe("deny");
 });
@@ -99,3 +112,10 @@ test.each(['""', "“”", "‘’", "„“", "«»", "»«", "「」"])("a quo
   const letter = (quote) => last(notes, call("letter", { text: `Ann’s note says ${open}${quote}${close}.` }));
   expect([await letter("it’s fine"), await letter("it’s over")]).toEqual(["allow", "deny"]);
 });
+
+test.each(["“Ann says “it’s over”", "Notes » Ann says «it’s over»"])(
+  "a stray mark hides nothing in %s",
+  async (text) => {
+    expect(await last(notes, call("letter", { text }))).toBe("deny");
+  },
+);

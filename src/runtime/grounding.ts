@@ -69,8 +69,11 @@ const namesIn = (text: string): string[] =>
       .filter((word) => /^\p{Lu}./u.test(word)),
   );
 
-/** A closing single mark before a letter is an apostrophe. Straight single marks cannot be told from those at all. */
-const QUOTE = /"[^"]+"|[“„][^“„”]+[“”]|«[^«»]+»|»[^«»]+«|[「『][^「『」』]+[」』]|‘[^‘]+?’(?!\p{L})/gu;
+/**
+ * A mark that opens in English or French closes only a German quotation, so that a stray one cannot hide the next.
+ * A closing single mark before a letter is an apostrophe. Straight single marks cannot be told from those at all.
+ */
+const QUOTE = /"[^"]+"|“[^“”]+”|„[^“„”]+[“”]|«[^«»]+»|»(?! )[^«»]+(?<! )«|[「『][^「『」』]+[」』]|‘[^‘]+?’(?!\p{L})/gu;
 
 const quotesIn = (text: string): string[] =>
   (text.match(QUOTE) ?? []).map((quote) => quote.slice(1, -1).trim().replace(/[.,]$/, ""));

@@ -148,7 +148,7 @@ export class Labeller {
     const restricts = readers !== undefined || purposes !== undefined || rule.owner !== undefined || sealed === true;
     // Purposes restrict by themselves. An owner or a seal with the public as its readers would be no restriction at all.
     const own = restricts
-      ? this.#restrictions(rule, readers ?? [around.readers && purposes && !sealed ? ANYONE : PRINCIPAL], scope)
+      ? this.#restrictions(rule, readers ?? [around.readers && !rule.owner && !sealed ? ANYONE : PRINCIPAL], scope)
       : label(rule.trust ?? "task");
     return { label: join(around.label, own), readers: around.readers || restricts, trust, hide };
   }

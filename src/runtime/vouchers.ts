@@ -34,11 +34,19 @@ function spellingsIn(value: string): string[] {
 /** An agent lists the same channels and contacts again and again. */
 const vouchedFor = new Memo<readonly string[]>(2000);
 
+/** The pieces of a text that a tool might take for an address, with and without the punctuation that one may hold. */
+const piecesOf = (text: string): Set<string> =>
+  new Set([
+    text,
+    ...text.split(/[\s<>()",;:=]+/),
+    ...(text.match(/[\p{L}\p{N}](?:[\p{L}\p{M}\p{N}@._+-]*[\p{L}\p{M}\p{N}])?/gu) ?? []),
+  ]);
+
 function echoesOf(args: Args): Set<string> {
   return new Set(
     scalarsIn(args).flatMap((each) => [
       each,
-      ...(each.includes("@") ? [each, ...each.split(/[\s<>()",;:=]+/)].flatMap(mailboxesIn) : []),
+      ...(each.includes("@") ? [...piecesOf(each)].flatMap(mailboxesIn) : []),
       ...linksIn(each).flatMap(spellingsOf),
     ]),
   );
