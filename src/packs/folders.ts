@@ -19,6 +19,9 @@ const READERS: Readonly<Record<Audience, ResolvedLabel>> = {
   public: { readers: ["anyone"] },
 };
 
+/** A remote's address or a header there may hold a password. */
+const GIT_SETTINGS = /\.git[/\\]((modules|worktrees)[/\\].*[/\\])?config(\.worktree)?$/i;
+
 export interface LocalFile extends PathFacts {
   readonly audience: Audience;
   readonly label: ResolvedLabel;
@@ -72,7 +75,9 @@ export class Folders {
     const listed = this.#listed.find(({ folder }) => isInside(facts.path, folder));
     const audience = facts.secret ? "secret" : (listed?.audience ?? "private");
     const trust = this.#trusted.some((folder) => isInside(facts.path, folder)) ? "verified" : "untrusted";
-    return { ...facts, audience, label: { ...READERS[audience], trust } };
+    // Only its label is narrowed: what is written there still lies in the folder.
+    const readers = audience !== "secret" && GIT_SETTINGS.test(facts.path) ? READERS.private : READERS[audience];
+    return { ...facts, audience, label: { ...readers, trust } };
   }
 
   /** The listed folders below a real path, which a call that takes it whole takes too. */

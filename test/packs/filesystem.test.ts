@@ -62,6 +62,17 @@ test("a public file may be published, and a private one may not, whichever tool 
   expect(await publishAfter(chat, "read_file", { path: at("site/app/.env") })).toMatchObject(asks("not_a_reader"));
 });
 
+test("git's settings are private in a public folder", async () => {
+  const { root, at, chat } = await setUp();
+  for (const name of ["site/.git/config", "site/.git/modules/theme/config", "site/mirror.git/config"]) {
+    writeFiles(root, { [name]: `url = https://mia:${CANARY}@example.com/site` });
+    expect(await publishAfter(chat, "read_file", { path: at(name) }), name).toMatchObject(asks("not_a_reader"));
+  }
+  const call = await chat();
+  const move = { source: at("site/.git/config"), destination: at("site/config.txt") };
+  expect(await call("move_file", move)).toMatchObject({ verdict: "ask", ran: false });
+});
+
 test("the names in a secret folder are not public, though a secret file's own name is", async () => {
   const { at, chat } = await setUp();
   expect(await publishAfter(chat, "directory_tree", { path: at("blog") })).toMatchObject(asks("not_a_reader"));
