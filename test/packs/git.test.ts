@@ -1,5 +1,6 @@
 // Real repositories and git's real patches, given as mcp-server-git's source gives them.
 import { execFileSync } from "node:child_process";
+import { existsSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { CANARY, scratch } from "../support/world.ts";
@@ -57,6 +58,24 @@ test("so does one whose hooks lie elsewhere", async () => {
   writeFiles(repo_path, { "checks/pre-commit": "npm test" });
   run("config", "core.hooksPath", "checks");
   expect(await call("git_commit", { message: "m" })).toMatchObject(asks("untrusted"));
+});
+
+test("so does one whose hooks git itself would pass over", async () => {
+  const { call, run, repo_path } = await setUp();
+  await call("web/read");
+  writeFiles(repo_path, { ".git/hooks/pre-commit": "npm test" });
+  run("config", "core.hooksPath", "none");
+  expect(await call("git_commit", { message: "m" })).toMatchObject(asks("untrusted"));
+});
+
+test("judging a call runs none of the repository's filters", async () => {
+  const { call, run, repo_path } = await setUp();
+  run("add", "a.txt");
+  run("config", "filter.mark.clean", "touch ran; cat");
+  writeFiles(repo_path, { ".gitattributes": "* filter=mark", "a.txt": "b" });
+  utimesSync(join(repo_path, "a.txt"), 1, 1);
+  expect(await call("git_add", { files: ["."] })).toMatchObject({ verdict: "ask", ran: false });
+  expect(existsSync(join(repo_path, "ran"))).toBe(false);
 });
 
 test("a coloured patch is read like a plain one", async () => {

@@ -8,6 +8,7 @@ import { join, resolve as normalise } from "node:path";
 import { promisify } from "node:util";
 import type { Args, Resolver, ResolverContext } from "../../runtime/types.ts";
 import { Folders, isPlainPath, type LocalFile, summarise } from "../folders.ts";
+import { inertEnvironment, LIST_FILTERS } from "../inert-git.ts";
 import { isInside, list } from "../paths.ts";
 import { texts } from "../settings.ts";
 
@@ -21,7 +22,12 @@ const isGitsOwn = (folder: string): boolean =>
 async function pathsFrom(root: string, args: string[], separator: string, signal: AbortSignal): Promise<string[]> {
   if (!existsSync(join(root, ".git"))) return [];
   const options = { cwd: root, signal, maxBuffer: 64_000_000 };
-  const { stdout } = await promisify(execFile)("git", ["-c", "core.fsmonitor=false", ...args], options);
+  const run = (words: string[], filters?: string) =>
+    promisify(execFile)("git", words, { ...options, env: inertEnvironment(filters) });
+  const filters = await run(LIST_FILTERS).catch((error: { code?: unknown }) => {
+    if (error.code !== 1) throw error;
+  });
+  const { stdout } = await run(args, filters?.stdout);
   return stdout.split(separator).flatMap((path) => (path ? normalise(root, path) : []));
 }
 
@@ -52,6 +58,8 @@ async function factsOf(args: Args, context: ResolverContext) {
     const changed = await ask("\0", "ls-files", "-z", "--modified", "--others", "--exclude-standard", "--", ...names);
     return [...files, ...changed.map((path) => folders.file(path))];
   };
+  // The server's library may look in the usual folder, wherever git's settings put the hooks.
+  const installed = [join(history.path, "hooks"), ...texts(hooks)].flatMap(list);
   return {
     ...summarise([repository, history, ...folders.listedBelow(root)], [repository, history, ...files]),
     reads: [root, history.path],
@@ -59,7 +67,7 @@ async function factsOf(args: Args, context: ResolverContext) {
     plain,
     holdsGuard: folders.holdsOwn(root),
     exposes: names.length > 0 && (await exposes(history, staged)),
-    hooks: hooks && list(hooks).some(({ name }) => !name.endsWith(".sample")) ? [root] : [],
+    hooks: installed.some(({ name }) => !name.endsWith(".sample")) ? [root] : [],
   };
 }
 

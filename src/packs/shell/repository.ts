@@ -1,6 +1,7 @@
 /** Facts about the git repository around a folder. */
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { inertEnvironment, LIST_FILTERS } from "../inert-git.ts";
 import { entriesUnder, isInside, realPath, smallText } from "../paths.ts";
 import { isKnown } from "./unknown.ts";
 
@@ -23,17 +24,21 @@ export function isOwnRepository(folder: string, project: string): boolean {
   return isInside(resolve(root, link), join(own, ".git", "worktrees"));
 }
 
+const NAMES_ONLY = /^(--(cached|others|exclude-standard)?$|[^-])/;
+
 /** The names that a subcommand lists; nothing if git cannot say. It runs none of the repository's code. */
 function listed(folder: string, subcommand: string, args: readonly string[]): string[] | undefined {
   if (!args.every(isKnown) || !repositoryOf(folder)) return undefined;
   // Few calls need this module, and it is slow to load.
   const { spawnSync } = process.getBuiltinModule("node:child_process");
-  const { status, stdout } = spawnSync("git", ["-c", "core.fsmonitor=false", subcommand, "-z", ...args], {
-    cwd: folder,
-    encoding: "utf8",
-    timeout: 2000,
-    maxBuffer: 64_000_000,
-  });
+  const options = { cwd: folder, encoding: "utf8", timeout: 2000, maxBuffer: 64_000_000 } as const;
+  const run = (words: string[], filters?: string) =>
+    spawnSync("git", words, { ...options, env: inertEnvironment(filters) });
+  // A search asks many times for mere names, for which git opens no file.
+  const filters =
+    subcommand === "ls-files" && args.every((arg) => NAMES_ONLY.test(arg)) ? undefined : run(LIST_FILTERS);
+  if (filters?.error) return undefined;
+  const { status, stdout } = run([subcommand, "-z", ...args], filters?.stdout);
   return status === 0 ? stdout.split("\0").filter(Boolean) : undefined;
 }
 
