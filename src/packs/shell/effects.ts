@@ -135,22 +135,27 @@ export class Effects {
     this.writes.add(facts.path);
     this.guard ||= facts.guard;
     if (facts.instructions) this.instructions.add(facts.path);
-    else if (!this.#isWorkspace(facts.path)) this.outside.add(facts.path);
+    else if (!isInside(facts.path, this.setting.project) && !this.isScratch(facts.path)) this.outside.add(facts.path);
     return facts.path;
   }
 
-  /** Removing or locking a file stores no data there, but takes all below it along. */
-  remove(path: string, cwd: string): void {
+  /** Changes a file without storing data there. */
+  alter(path: string, cwd: string): string | undefined {
     const before = this.writes.size;
     const real = this.write(path, cwd);
+    if (real !== undefined && this.writes.size > before) this.writes.delete(real);
+    return real;
+  }
+
+  /** Removing or locking a file takes all below it along. */
+  remove(path: string, cwd: string): void {
+    const real = this.alter(path, cwd);
     if (real === undefined) return;
-    if (this.writes.size > before) this.writes.delete(real);
     this.#vital ??= [...this.setting.own, this.setting.project, realPath("~", "/")];
     this.guard ||= this.#vital.some((each) => isInside(each, real));
   }
 
-  #isWorkspace(path: string): boolean {
-    if (isInside(path, this.setting.project)) return true;
+  isScratch(path: string): boolean {
     this.#scratch ??= [tmpdir(), "/tmp", "~/.claude/plans"].map((folder) => realPath(folder, "/"));
     return this.#scratch.some((folder) => isInside(path, folder));
   }

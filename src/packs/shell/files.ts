@@ -1,7 +1,9 @@
 /** The programs that read, copy and write local files. */
+import { existsSync } from "node:fs";
 import { basename, resolve } from "node:path";
-import { entriesUnder, isFolder, realPath } from "../paths.ts";
+import { entriesUnder, isFolder, isInside, realPath } from "../paths.ts";
 import { isGuardName, isInstructionsName } from "../well-known.ts";
+import type { Effects } from "./effects.ts";
 import { nameFilter } from "./glob.ts";
 import { type Invocation, Options, opaque, type Program, type Programs, type Stream } from "./invocation.ts";
 import { readTree } from "./search.ts";
@@ -31,12 +33,23 @@ const converter: Program = (call) => {
   for (const path of [...options.operands, ...options.values("-i")]) effects.read(path, cwd);
 };
 
+/** Whether a real path is a temporary folder from which neither this project nor the person's hosts take settings. */
+function isAside(effects: Effects, folder: string): boolean {
+  const { project, own } = effects.setting;
+  const home = realPath("~", "/");
+  const apart = (other: string) => !isInside(folder, other) && !isInside(other, folder);
+  return effects.isScratch(folder) && [project, home, ...own].every(apart);
+}
+
 function copy({ name, args, cwd, effects }: Invocation): void {
   const options = new Options(args, "-t -m -S --target-directory");
   const [folder] = options.values("-t --target-directory");
   const sources = [...options.operands];
   const target = folder ?? (sources.length > 1 ? sources.pop() : undefined) ?? ".";
   const intoFolder = isKnown(target + cwd) && isFolder(realPath(target, cwd));
+  const written = [...effects.writes];
+  // What the same command has written may by then be a link, or hold anything.
+  const isUnseen = (path: string) => written.some((each) => isInside(path, each) || isInside(each, path));
   for (const source of sources) {
     readTree(effects, source, cwd);
     // A link is a second way to write its target.
@@ -47,10 +60,15 @@ function copy({ name, args, cwd, effects }: Invocation): void {
     const root = realPath(source, cwd);
     const entries = entriesUnder(root);
     effects.opaque ||= !entries;
+    const { own, project } = effects.setting;
+    effects.guard ||= (!existsSync(root) || isUnseen(root)) && own.some((file) => isInside(file, copied));
+    const isSpare = root === project && isAside(effects, copied) && !isUnseen(copied);
     // The folder stands for what lands in it, but for the files that matter by name.
-    const { own } = effects.setting;
     for (const entry of entries ?? []) {
       const path = copied + entry.slice(root.length);
+      // A spare copy of the project's settings replaces nothing. The store holds the key, so it is never copied.
+      if (isSpare && isGuardName(path) && !effects.inState(entry) && !existsSync(path) && realPath(path, cwd) === path)
+        continue;
       if (isGuardName(path) || isInstructionsName(path) || own.includes(path)) effects.write(path, cwd);
     }
   }
@@ -132,6 +150,16 @@ const each =
     return act === "write" ? input : {};
   };
 
+/** More rights for the owner neither lock a file nor open it to others. */
+const chmod: Program = (call) => {
+  const { given, operands } = new Options(call.args);
+  const [mode = "", ...paths] = operands;
+  if (!/^u\+[rwxX]+$/.test(mode) || given.some(([flag]) => !/^(-[Rcfv]|--recursive)$/.test(flag)))
+    return each("remove")(call);
+  for (const path of paths) call.effects.alter(path, call.cwd);
+  return {};
+};
+
 const READERS = `cat less more head tail nl tac rev cut paste join comm diff cmp column fold fmt expand strings od hexdump zcat md5sum md5
   sha1sum sha256sum sha512sum shasum cksum`;
 
@@ -140,7 +168,8 @@ export const FILE_PROGRAMS: Programs = {
   "sort uniq xxd base64 base32": converter,
   "cp mv ln": copy,
   "tar zip": archive,
-  "rm rmdir unlink chmod truncate": each("remove"),
+  "rm rmdir unlink truncate": each("remove"),
+  chmod,
   "tee touch": each("write"),
   // An empty folder holds no data, and nothing that the guard needs is lost by making one.
   mkdir: () => {},

@@ -23,7 +23,12 @@ const grep: Program = (call) => {
   const showsAll = files.length > 0 || options.unsure || options.has("-v --invert-match --passthru --passthrough");
   const patterns = showsAll ? undefined : given.length > 0 ? given : options.operands.slice(0, 1);
   const recursive = ripgrep || options.has("-r -R -d --recursive --dereference-recursive --directories");
-  const excluded = options.given.flatMap(([option, value]) => (option === "--exclude" && value) || []);
+  // After a long option that we do not know, as in `--label --exclude=.env`, it may be only that option's value.
+  const mayTakeNext = ([option = "", value]: readonly (string | undefined)[] = []) =>
+    option.startsWith("--") && value === undefined;
+  const excluded = options.given.flatMap(
+    ([option, value], i) => (option === "--exclude" && !mayTakeNext(options.given[i - 1]) && value) || [],
+  );
   for (const file of files) effects.read(file, cwd);
   for (const path of paths.length === 0 && recursive ? ["."] : paths) {
     readTree(effects, path, cwd, {

@@ -18,7 +18,11 @@ const rootOf = ({ cwd }: Invocation): string => (isKnown(cwd) && repositoryOf(re
 
 /** Uncommitted changes may be a secret's, or have been written under a label. */
 function readChanges(effects: Effects, options: Options, cwd: string): void {
-  if (options.has("--stat --name-only --name-status") && !options.has("-p --patch")) return;
+  if (
+    options.has("--stat --name-only --name-status") &&
+    !options.has("-p -u -U --patch --unified --patch-with-stat --patch-with-raw")
+  )
+    return;
   const paths = options.operands.filter((path) => isKnown(path + cwd) && existsSync(realPath(path, cwd)));
   const revisions = options.operands.filter((word) => !paths.includes(word));
   if (revisions.some((word) => /\.\.(?!\/)/.test(word))) return;
@@ -73,7 +77,8 @@ function discard({ cwd, effects }: Invocation, which: readonly string[], paths: 
 
 const restore: Program = (call) => {
   const options = new Options(call.args, "-b -B -s --source");
-  if (options.has("-f --force --discard-changes") && !call.args.includes("--")) discard(call, ["--modified"]);
+  const hasPaths = call.args.slice(0, -1).includes("--");
+  if (options.has("-f --force --discard-changes") && !hasPaths) discard(call, ["--modified"]);
   if (call.name === "switch" || options.has("-b -B") || (options.has("--staged") && !options.has("--worktree"))) return;
   discard(call, ["--modified"], options.operands.length > 0 ? options.operands : ["no such file"]);
   for (const path of options.operands) if (path !== ".") call.effects.remove(path, call.cwd);

@@ -5,7 +5,7 @@
 
 /** How the common languages and tools are told to open a connection. To install `curl` is not to run it. */
 const CONNECTS =
-  /\b(curl|wget|nc) (?<!\b(install|add) [\w .+=-]{0,200})|\b(fetch|urlopen|urlretrieve|axios|socket|WebSocket|create_?[cC]onnection|HTTPS?Connection)\(|\b(requests|httpx|axios|https?|net|tls)['")]{0,2}\.(get|post|put|patch|request|connect)\(|\b(aiohttp|smtplib|ftplib|LWP|Net::HTTP|HTTP::Tiny|open-uri|urllib\.request|http\.client)\b|\bimport (requests|httpx|socket) as\b|\bfrom (requests|httpx|socket) import\b|(require\(|import\(|from )['"](node:)?(https?|http2|net|tls|dns|dgram)['"]/;
+  /\b(curl|wget|nc) (?<!(^|\b(apt|apt-get|apk|brew|dnf|yum) )(-[\w-]{1,30} ){0,4}(install|add) [\w .+=-]{0,200})|\b(fetch|urlopen|urlretrieve|axios|socket|WebSocket|create_?[cC]onnection|HTTPS?Connection)\(|\b(requests|httpx|axios|https?|net|tls)['")]{0,2}\.(get|post|put|patch|request|connect)\(|\b(aiohttp|smtplib|ftplib|LWP|Net::HTTP|HTTP::Tiny|open-uri|urllib\.request|http\.client)\b|\bimport (requests|httpx|socket) as\b|\bfrom (requests|httpx|socket) import\b|(require\(|import\(|from )['"](node:)?(https?|http2|net|tls|dns|dgram)['"]/;
 
 export const connects = (code: string): boolean => CONNECTS.test(code);
 

@@ -10,13 +10,13 @@ import { isKnown, UNKNOWN } from "./unknown.ts";
 const PUBLISHES =
   /^(hex\.)?(publish|unpublish|deprecate|dist-tag|owner|access|token|login|adduser|yank|upload|push|deploy|release)(:|$)/;
 /** These take any number of tasks, with names such as `:app:publishToCentral` and `deploy-site`. */
-const TASK_RUNNERS = /^(make|just|task|gradlew?|mvnw?|sbt|rake|turbo)$/;
+const TASK_RUNNERS = /^(make|just|task|gradlew?|mvnw?|sbt|rake|turbo|ninja|zig)$/;
 const PUBLISHING_TASK = /(^|:)(publish|deploy|upload|push)([A-Z:_-]|$)|(^|:)release(:|$)/;
 /** These publish with no word that says so, unless they are given a local job. */
 const PUBLISHERS = /^(vercel|vc|surge|gh-pages|semantic-release|release-it|np)$/;
 const INSTALLS = /^((\w+\.)?install|i|in|add|get|require|create-project|update|up|upgrade|download)$/;
 /** The words after one of these name tests, targets or files, whatever they mean elsewhere. */
-const LOCAL_JOB = /^(test|t|nextest|bench|build|check|start|generate|g|new|pkg)$/;
+const LOCAL_JOB = /^(test|t|nextest|bench|build|check|start|generate|g|new|pkg|ef)$/;
 const INFORMS = /^(ls|list|outdated|why|explain|freeze|show|version|help|tree|root|env)$/;
 const ELSEWHERE = "--registry --index-url --extra-index-url --index --find-links --git --source --userconfig";
 
@@ -48,7 +48,9 @@ export function runsProject(call: Invocation): undefined {
   if (inline || paths.some(isForeign) || input.text !== undefined || args.includes("-") || !args.every(isKnown))
     opaque(call);
   // Tools have too many ways to take a command, as in `make CC=...`, so whatever is more than a name counts as code.
-  effects.bringsCode ||= args.some(
+  // To dotnet, `-c` only picks a configuration.
+  const given = name === "dotnet" ? args.filter((arg) => arg !== "-c") : args;
+  effects.bringsCode ||= given.some(
     (arg) => /[^\w@./:=,+-]|^\w+=|^-[cE]$/.test(arg) || (PROSE.test(arg) && !FORMATTERS.test(name)),
   );
   for (const arg of args) if (arg.includes("://")) effects.fetch(arg.replace(/^[\w-]+=/, ""));
@@ -81,6 +83,11 @@ function verbsIn({ name, args }: Invocation, operands: readonly string[], ends?:
 const isPublisher = ([name = "", next = ""]: readonly string[]): boolean =>
   PUBLISHERS.test(name.replace(/^.*\//, "")) && !/^(dev|build|--version|--help)$/.test(next);
 
+/** These two fill a local folder, unless MSBuild is given a profile, a registry, a target or a file of options. */
+const onlyBuilds = ([name, verb, ...rest]: readonly string[]): boolean =>
+  /^(dotnet publish|mix release)$/.test(`${name} ${verb}`) &&
+  !rest.some((word) => /profile|container|deploy|^(--?|\/)t(arget)?([:=]|$)|^@/i.test(word));
+
 /** Runs one of the project's tools, which may be told to publish. */
 export function runner(call: Invocation): undefined {
   runsProject(call);
@@ -91,8 +98,8 @@ export function runner(call: Invocation): undefined {
     for (const word of named) call.effects.targets.add(word.replace(/^-D\w+=/, ""));
   }
   const byTask = TASK_RUNNERS.test(call.name) && operands.some((word) => PUBLISHING_TASK.test(word));
-  if (byTask || isPublisher([call.name, ...call.args]) || verbsIn(call, operands).some((word) => PUBLISHES.test(word)))
-    publishes(call);
+  const byVerb = verbsIn(call, operands).some((word) => PUBLISHES.test(word)) && !onlyBuilds([call.name, ...call.args]);
+  if (byTask || byVerb || isPublisher([call.name, ...call.args])) publishes(call);
 }
 
 function installs(call: Invocation, options: Options, packages: readonly string[]): void {
@@ -157,19 +164,36 @@ const launcher: Program = (call) => {
   return call.exec([`./node_modules/.bin/${name}`, ...args]);
 };
 
+/** Options that take a value only here. To npm an unknown option is a flag, and the next word a package. */
+const OWN_VALUES: Readonly<Record<string, string>> = {
+  npm: "--only",
+  pip: "-i -f --group",
+  pip3: "-i -f --group",
+  pipenv: "-i -f",
+  uv: "--group --extra",
+  poetry: "--group --extras --only --without",
+  pdm: "--group --without --config",
+  bundle: "--group --without",
+  cargo: "--features --config",
+  bun: "--config",
+  deno: "--config",
+};
+
 const manager: Program = (call) => {
   const { name, effects, cwd } = call;
-  const valued = `${ELSEWHERE} -r -c -e -w -C -F --requirement --prefix --cwd --dir --filter --workspace --features --group
-    --config --extras --only --without --loglevel`;
-  // To pip, `--extra` is short for `--extra-index-url`.
-  const options = new Options(call.args, name.startsWith("pip") ? `${valued} -i -f` : `${valued} --extra`);
+  const valued = `${ELSEWHERE} -r -c -e -w -C -F --requirement --prefix --cwd --dir --filter --workspace --loglevel`;
+  const options = new Options(call.args, `${valued} ${OWN_VALUES[name] ?? ""}`);
   const [action = "", ...rest] = options.operands;
   const after = call.args.slice(call.args.indexOf(action) + 1);
   // A runtime's own options load code, whatever it is then asked.
   if (/^(bun|deno|mix)$/.test(name) && call.args.length > 1 && call.args[0] !== action) runsProject(call);
   if (action === "" && options.has("-v -V --version --help")) return;
-  if (INFORMS.test(action) && (rest.length === 0 || name !== "npm") && !options.has("-w") && name !== "yarn") return;
+  // To yarn and mix, such a word may name one of the project's scripts or tasks.
+  const informs = INFORMS.test(action) && !/^(yarn|mix)$/.test(name);
+  if (informs && (rest.length === 0 || name !== "npm") && !options.has("-w")) return;
   if (name === "uv" && (action === "pip" || action === "tool")) return manager({ ...call, args: after });
+  // Deno runs an address as it does a file.
+  if (name === "deno" && action === "x") runsProject(call);
   if (/^(exec|dlx|x)$/.test(action) && name !== "bundle") return launcher({ ...call, args: after });
   if (/^(uv|poetry|pipenv|pdm|hatch|bundle) (run|exec)$/.test(`${name} ${action}`)) {
     const run = new Options(after, "--with --python --extra --group --env-file", true);
