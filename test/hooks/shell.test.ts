@@ -494,6 +494,13 @@ describe("the analysis of shell commands", () => {
     expect(await facts("grep -R absentWord src", project)).toEqual([]);
   });
 
+  test("where git cannot say what has changed, anything may have", async () => {
+    const project = makeProject();
+    expect([await facts("git diff", project), await facts("git restore .", project)]).toEqual([[], []]);
+    appendFileSync(join(project.root, ".git/config"), "[broken");
+    expect([await facts("git diff", project), await facts("git restore .", project)]).toEqual([["secret"], ["opaque"]]);
+  });
+
   test("staging reads a secret only if git would take it", async () => {
     expect(await facts("git add -A")).toEqual([]);
     const unignored = makeProject({ ".gitignore": "" });

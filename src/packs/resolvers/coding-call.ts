@@ -6,7 +6,7 @@ import { codeInUse, filesInUse } from "../own-files.ts";
 import { isInside, realPath } from "../paths.ts";
 import { texts } from "../settings.ts";
 import { type Builtin, effectsOf } from "../shell/builtin.ts";
-import { type Effects, HIDDEN_ADDRESS, PROSE } from "../shell/effects.ts";
+import { type Effects, HIDDEN_ADDRESS, isLocal, PROSE } from "../shell/effects.ts";
 
 /** What the hook knows of a call besides its arguments. */
 export type CodingEnv = {
@@ -65,8 +65,11 @@ function describe(effects: Effects, args: Args, env: CodingEnv, config: Args) {
         effects.pages.some(({ host }) => sites.includes(host)),
         "docs",
       ),
-      // Nothing leaves the machine, unless a stranger has the server pass it on.
-      ...only(asksLocally && (env.untrusted || strangers), "server on this machine"),
+      // A local port may be a tunnel. Only a plain request that no stranger chose is taken to carry nothing.
+      ...only(
+        asksLocally && (env.untrusted || strangers || effects.secret || targets.some(isLocal)),
+        "server on this machine",
+      ),
       ...only(tool === "web_search", "search engine"),
       ...only(effects.shares, "project's remote"),
       ...only(unknown, "unknown program"),

@@ -3,7 +3,6 @@ import { existsSync } from "node:fs";
 import { basename, isAbsolute, join } from "node:path";
 import { classifyPath, list, realPath } from "../paths.ts";
 import { isSecretName } from "../well-known.ts";
-import type { Effects } from "./effects.ts";
 import { type Invocation, Options, opaque, type Program, type Programs, programNamed } from "./invocation.ts";
 import { gitFiles, isOwnRepository, repositoryOf, stagedFiles, unpushedWork } from "./repository.ts";
 import { readTree } from "./search.ts";
@@ -16,8 +15,12 @@ const ESCAPES =
 
 const rootOf = ({ cwd }: Invocation): string => (isKnown(cwd) && repositoryOf(realPath(".", cwd))) || cwd;
 
+/** There git should be able to list files. Where it is too slow to, the command itself may still work. */
+const isInRepository = ({ cwd }: Invocation): boolean => isKnown(cwd) && repositoryOf(realPath(".", cwd)) !== undefined;
+
 /** Uncommitted changes may be a secret's, or have been written under a label. */
-function readChanges(effects: Effects, options: Options, cwd: string): void {
+function readChanges(call: Invocation, options: Options): void {
+  const { effects, cwd } = call;
   if (
     options.has("--stat --name-only --name-status") &&
     !options.has("-p -u -U --patch --unified --patch-with-stat --patch-with-raw")
@@ -27,13 +30,16 @@ function readChanges(effects: Effects, options: Options, cwd: string): void {
   const revisions = options.operands.filter((word) => !paths.includes(word));
   if (revisions.some((word) => /\.\.(?!\/)/.test(word))) return;
   const [where, cached] = [paths.length > 0 ? paths : [":/"], options.has("--cached --staged")];
-  const unstaged = cached ? [] : (gitFiles(cwd, ["--modified", "--", ...where]) ?? []);
+  const unstaged = cached ? [] : gitFiles(cwd, ["--modified", "--", ...where]);
   const staged = cached || revisions.length > 0 ? stagedFiles(cwd, where) : [];
-  for (const file of [...unstaged, ...staged]) effects.read(file, cwd);
+  if (unstaged && staged) for (const file of [...unstaged, ...staged]) effects.read(file, cwd);
+  else if (isInRepository(call))
+    for (const path of paths.length > 0 ? paths : [rootOf(call)]) readTree(effects, path, cwd);
 }
 
 /** Prints files or their history, also as `REVISION:PATH`. */
-const show: Program = ({ name, args, cwd, effects }) => {
+const show: Program = (call) => {
+  const { name, args, cwd, effects } = call;
   const options = new Options(args, "-n -S -G -e --grep --author --since --until");
   for (const operand of [...options.operands, ...options.values("--contents")]) {
     const path = operand.slice(operand.indexOf(":") + 1);
@@ -47,7 +53,7 @@ const show: Program = ({ name, args, cwd, effects }) => {
     readTree(effects, ".", cwd, { patterns, skipsIgnored: !options.has("--no-index --no-exclude-standard") });
     effects.opaque ||= options.has("-O");
   }
-  if (name === "diff") readChanges(effects, options, cwd);
+  if (name === "diff") readChanges(call, options);
 };
 
 /** Staging moves data into the repository, from where a later push takes it. */
@@ -70,9 +76,11 @@ function runsHooks(call: Invocation, hook: string): void {
 }
 
 /** Throws away the changes to these files. That matters here only if one of them is the guard's. */
-function discard({ cwd, effects }: Invocation, which: readonly string[], paths: readonly string[] = []): void {
-  const files = gitFiles(cwd, [...which, "--", ...(paths.length > 0 ? paths : [":/"])]) ?? [];
-  effects.guard ||= files.some((file) => classifyPath(file, cwd, effects.setting.own).guard);
+function discard(call: Invocation, which: readonly string[], paths: readonly string[] = []): void {
+  const { cwd, effects } = call;
+  const files = gitFiles(cwd, [...which, "--", ...(paths.length > 0 ? paths : [":/"])]);
+  effects.opaque ||= !files && paths.every(isKnown) && isInRepository(call);
+  effects.guard ||= (files ?? []).some((file) => classifyPath(file, cwd, effects.setting.own).guard);
 }
 
 const restore: Program = (call) => {

@@ -47,9 +47,9 @@ export const gitFiles = (folder: string, args: readonly string[]): string[] | un
   listed(folder, "ls-files", args)?.map((file) => resolve(folder, file));
 
 /** The files among these paths whose changes are staged. */
-export function stagedFiles(folder: string, paths: readonly string[]): string[] {
+export function stagedFiles(folder: string, paths: readonly string[]): string[] | undefined {
   const names = listed(folder, "diff", ["--cached", "--name-only", "--no-relative", "--no-renames", "--", ...paths]);
-  return names?.map((name) => join(repositoryOf(folder) ?? folder, name)) ?? [];
+  return names?.map((name) => join(repositoryOf(folder) ?? folder, name));
 }
 
 /**
