@@ -1,11 +1,11 @@
-// Each numbered folder is a store as that format's version wrote it, under a key made for this test.
+// Each numbered folder is a store as a version with that format wrote it, under a key made for this test.
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { verifyReceipt } from "../../src/index.ts";
 import { FORMAT } from "../../src/store/store.ts";
 import { mayflow, scratch, world } from "../support/world.ts";
 
-const FORMATS = readdirSync("test/formats").filter((name) => /^\d+$/.test(name));
+const FORMATS = readdirSync("test/formats").filter((name) => /^\d+[a-z]?$/.test(name));
 
 test("there is a store of the current format", () => {
   expect(FORMATS).toContain(String(FORMAT));

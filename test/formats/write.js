@@ -1,5 +1,5 @@
 // Writes a store with one of everything, for later versions to open: node test/formats/write.js test/formats/N
-// Run it once for each format. A store that is committed is never written again.
+// Run it for each format, and again as Nb once its rows have gained fields. A store that is committed is never written again.
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { open } from "../../dist/index.js";
