@@ -1,6 +1,6 @@
 // Whether cost stays flat as an agent runs, and grows no faster than the job on inputs ten times the usual size.
 import { open } from "../dist/index.js";
-import { manyTools, median, report, scratch } from "./support.js";
+import { manyTools, median, race, report, scratch } from "./support.js";
 
 async function time(work) {
   const start = performance.now();
@@ -46,19 +46,17 @@ const raw = {
 let chats = 0;
 const fresh = async () => (await flow.task({ conversation: `${chats++}` })).guard(raw);
 
-const warm = await fresh();
-await typical(5000, (id) => warm.read({ id }));
-const long = await fresh();
-await typical(500, (id) => long.read({ id }));
-const early = await typical(1000, (id) => long.read({ id }));
-await typical(98_000, (i) => long.read({ id: i % 10_000 }));
-report(
-  "Call 100,000 of a context with 10,000 sources",
-  await typical(1000, (id) => long.read({ id })),
-  "call 1,000",
-  early,
-  1.2,
+// The young context has a store of its own, and the two take turns.
+const other = await open({ yaml: POLICY }, { state: scratch(), resolvers: { directory: () => [[]] } });
+const [long, young] = [await fresh(), (await other.task()).guard(raw)];
+await typical(99_500, (i) => long.read({ id: i % 10_000 }));
+await typical(500, (id) => young.read({ id }));
+const ages = await race(
+  { late: (id) => long.read({ id }), early: (id) => young.read({ id }) },
+  { calls: 20, rounds: 49 },
 );
+report("Call 100,000 of a context with 10,000 sources", ages.late, "call 1,000", ages.early, 1.2);
+await other.close();
 
 /** Ten times the input should take ten times as long, give or take the processor's caches. */
 async function growth(work, small, measure) {
