@@ -312,3 +312,13 @@ servers:
     expect([await take(), await take(), await take()]).toEqual(["one", "one", undefined]);
   });
 });
+
+test.each(["localhost:3000", "localhost:3000?x", "localhost#x", "LOCALHOST:3000", "127.1:3000", "HTTP://localhost/"])(
+  "after a secret is read, a body sent to %s asks, and a plain request passes",
+  async (address) => {
+    const hook = await inProcess();
+    await hook.send(before("Read", ".env"));
+    const curl = (options) => before("Bash", `curl '${address}' ${options}`);
+    expect(await verdicts(hook, curl("-d abc"), curl("-H 'X-Key: abc'"), curl("-s"))).toBe("ask ask pass");
+  },
+);

@@ -6,7 +6,7 @@ import { codeInUse, filesInUse } from "../own-files.ts";
 import { isInside, realPath } from "../paths.ts";
 import { texts } from "../settings.ts";
 import { type Builtin, effectsOf } from "../shell/builtin.ts";
-import { type Effects, HIDDEN_ADDRESS, isLocal, PROSE } from "../shell/effects.ts";
+import { type Effects, HIDDEN_ADDRESS, PROSE } from "../shell/effects.ts";
 
 /** What the hook knows of a call besides its arguments. */
 export type CodingEnv = {
@@ -39,7 +39,8 @@ function describe(effects: Effects, args: Args, env: CodingEnv, config: Args) {
   // A server on this machine is the project's when a command asks it, but a fetch tool may be reading a proxy.
   const isFamiliar = (host: string) => sites.includes(host) || (tool === "shell" && host === "localhost");
   const pages = effects.pages.filter(({ host }) => !isFamiliar(host)).map(({ url }) => url);
-  const asksLocally = tool === "shell" && effects.pages.some(({ host }) => host === "localhost");
+  const local = tool === "shell" ? effects.pages.filter(({ host }) => host === "localhost") : [];
+  const uploadsLocally = local.some(({ url }) => effects.targets.has(url));
   const targets = [...effects.targets];
   const isOpen = ({ url }: { url: string }) => holdsStrangersText(url, texts(config.forums), [env.cwd, project]);
   const strangers =
@@ -67,7 +68,7 @@ function describe(effects: Effects, args: Args, env: CodingEnv, config: Args) {
       ),
       // A local port may be a tunnel. Only a plain request that no stranger chose is taken to carry nothing.
       ...only(
-        asksLocally && (env.untrusted || strangers || effects.secret || targets.some(isLocal)),
+        local.length > 0 && (env.untrusted || strangers || effects.secret || uploadsLocally),
         "server on this machine",
       ),
       ...only(tool === "web_search", "search engine"),
