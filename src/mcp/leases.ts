@@ -37,7 +37,8 @@ export class Leases {
     const idle = crowd.map(([, each]) => each).filter(({ users }) => users <= 0);
     const [oldest] = idle.sort((a, b) => a.usedAt - b.usedAt);
     if (oldest) void this.#closeThose((lease) => lease === oldest);
-    else if (crowd.length > 0) throw new RpcError(CODE.internal, "The gateway is serving too many callers.");
+    else if (crowd.length > 0)
+      throw new RpcError(CODE.internal, "The gateway is serving too many callers. Try again later.");
     const instance = { gateway: start(), principal, users: 0, usedAt: Date.now() };
     instance.gateway.catch(() => this.#instances.delete(key));
     this.#instances.set(key, instance);

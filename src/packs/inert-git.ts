@@ -12,7 +12,8 @@ const emptied = (key: string): string => (key.includes("=") ? `${quoted(key)}=''
 /** `filters` is what `LIST_FILTERS` printed. With its filter off, a file may seem changed that is not. */
 export function inertEnvironment(filters = ""): NodeJS.ProcessEnv {
   // Bytes that are not UTF-8 cannot be handed back.
-  if (filters.includes("\ufffd")) throw new MayflowError("invalid_settings", "A git filter's name is not UTF-8.");
+  if (filters.includes("\ufffd"))
+    throw new MayflowError("invalid_settings", "A git filter's name is not UTF-8. Rename it in git's configuration.");
   const keys = ["core.fsmonitor", ...filters.split("\0").filter(Boolean)];
   return {
     ...process.env,

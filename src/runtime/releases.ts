@@ -122,7 +122,7 @@ async function make(
     // It holds the owner, since two tenants' records may well have the same id.
     const owners = method.reuse ? [] : ownersOf(rule, prepared);
     if (owners.length > 1 && owners.length * members.length > MOST_PAIRS)
-      throw new NoEvidence("its owners times its records come to more than 200,000");
+      throw new NoEvidence("its owners times its records come to more than 200,000, so aggregate fewer at a time");
     const spends = (owners.length > 0 || method.reuse ? owners : [""]).flatMap((owner) =>
       members.map((each) => `aggregated/${engine.keys.digest(JSON.stringify([owner, method.id, method.field, each]))}`),
     );

@@ -35,7 +35,10 @@ export const command: Command = selecting(new Command("reset"))
       const engine = engineOf(flow);
       // An unset shell variable would otherwise name the whole working folder, or every conversation.
       if (options.place === "" || options.context === "")
-        throw new MayflowError("misuse", "An option's value is empty, so nothing was reset.");
+        throw new MayflowError(
+          "misuse",
+          "An option's value is empty, so nothing was reset. Give --place or --context a value.",
+        );
       if (options.place !== undefined) {
         const place = kindOf(options.place) ? options.place : `file:${realPath(options.place, process.cwd())}`;
         await clearPlace(engine, place, operator());
