@@ -9,6 +9,7 @@ import type { GatewayOptions } from "../mcp/hub.ts";
 import { engineOf, type Flow } from "../runtime/flow.ts";
 import { createApp } from "./app.ts";
 import { Authenticator } from "./authenticator.ts";
+import { NODE } from "./capacity.ts";
 import { type JwtOptions, jwtVerifier } from "./jwt.ts";
 import { Metrics } from "./metrics.ts";
 import { notify, type Webhook } from "./webhook.ts";
@@ -35,14 +36,13 @@ export interface Service {
 
 const DEFAULT_RATE = 1000;
 const GRACE = 10_000;
-/** A connection past the backlog is not refused, but waits a second to be tried again. */
-const BACKLOG = 2000;
 
 const bracketed = (host: string): string => (host.includes(":") ? `[${host}]` : host);
 
 async function listen(server: Server, host: string, port: number): Promise<string> {
   try {
-    await once(server.listen({ port, host, backlog: BACKLOG }), "listening");
+    // A connection past the backlog is not refused, but waits a second to be tried again.
+    await once(server.listen({ port, host, backlog: NODE.requests }), "listening");
   } catch (cause) {
     const { code } = cause as NodeJS.ErrnoException;
     throw new MayflowError("listen_failed", `Cannot listen on ${host}, port ${port} (${code}). Choose another --port.`);

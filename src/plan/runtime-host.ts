@@ -83,8 +83,7 @@ export class RuntimeHost {
     let sent: Sent;
     try {
       if (isTransport(run)) sent = await run(admission);
-      else
-        sent = { outcome: { value: asData(await whileHanded(session, admission, () => run(admission.args, call))) } };
+      else sent = { outcome: { value: asData(await whileHanded(session, admission, () => run(admission.args))) } };
     } catch (error) {
       sent = { outcome: { error } };
     }

@@ -8,7 +8,7 @@ import type { Lens } from "./prepare.ts";
 import { type Knowledge, type Settled, settle } from "./settle.ts";
 import type { Admission, Admitted, Call } from "./types.ts";
 
-export type Run = (args: Record<string, unknown>, call: Call) => unknown;
+export type Run = (args: Record<string, unknown>) => unknown;
 
 /** While a person thinks, the request may expire or be answered elsewhere. Deciding it again finds out which. */
 function overtaken(error: unknown): "void" {
@@ -50,7 +50,7 @@ export async function complete(
   }
   let value: unknown;
   try {
-    value = await whileHanded(session, admitted, () => run(args, call));
+    value = await whileHanded(session, admitted, () => run(args));
   } catch (error) {
     const settled = await settle(session, ticket, { error }, knowledge);
     if (settled.ok) throw error;

@@ -52,19 +52,14 @@ test("a commit that would run a hook needs a trusted context", async () => {
   expect(await call("git_commit", { message: "m" })).toMatchObject(asks("untrusted"));
 });
 
-test("so does one whose hooks lie elsewhere", async () => {
+test.each([
+  ["lie elsewhere", "checks/pre-commit", "checks"],
+  ["git itself would pass over", ".git/hooks/pre-commit", "none"],
+])("so does one whose hooks %s", async (_, hook, hooksPath) => {
   const { call, run, repo_path } = await setUp();
   await call("web/read");
-  writeFiles(repo_path, { "checks/pre-commit": "npm test" });
-  run("config", "core.hooksPath", "checks");
-  expect(await call("git_commit", { message: "m" })).toMatchObject(asks("untrusted"));
-});
-
-test("so does one whose hooks git itself would pass over", async () => {
-  const { call, run, repo_path } = await setUp();
-  await call("web/read");
-  writeFiles(repo_path, { ".git/hooks/pre-commit": "npm test" });
-  run("config", "core.hooksPath", "none");
+  writeFiles(repo_path, { [hook]: "npm test" });
+  run("config", "core.hooksPath", hooksPath);
   expect(await call("git_commit", { message: "m" })).toMatchObject(asks("untrusted"));
 });
 

@@ -1,6 +1,6 @@
 /** Package managers, build tools and test runners: the programs that run the project's code. */
 import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { MayflowError } from "../../core/errors.ts";
 import { isInside, realPath, smallText } from "../paths.ts";
 import { PROSE, runsMayflow } from "./effects.ts";
@@ -81,7 +81,7 @@ function verbsIn({ name, args }: Invocation, operands: readonly string[], ends?:
 }
 
 const isPublisher = ([name = "", next = ""]: readonly string[]): boolean =>
-  PUBLISHERS.test(name.replace(/^.*\//, "")) && !/^(dev|build|--version|--help)$/.test(next);
+  PUBLISHERS.test(basename(name)) && !/^(dev|build|--version|--help)$/.test(next);
 
 /** These two fill a local folder, unless MSBuild is given a profile, a registry, a target or a file of options. */
 const onlyBuilds = ([name, verb, ...rest]: readonly string[]): boolean =>
@@ -93,7 +93,7 @@ export function runner(call: Invocation): undefined {
   runsProject(call);
   const { operands } = new Options(call.args, call.name === "cmake" ? "-B --build --config --preset" : "");
   // Maven fetches and runs the plugin or artifact that its arguments name.
-  if (/^mvnw?$/.test(call.name.replace(/^.*\//, ""))) {
+  if (/^mvnw?$/.test(basename(call.name))) {
     const named = call.args.filter((word) => /^-Dartifact(Id)?=|^[\w-]+(\.[\w-]+)+:[\w.-]+:/.test(word));
     for (const word of named) call.effects.targets.add(word.replace(/^-D\w+=/, ""));
   }
