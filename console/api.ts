@@ -3,7 +3,7 @@
  * which every other port of the same host would be sent too.
  */
 import { useCallback, useEffect, useRef, useState } from "preact/hooks";
-import type { Principal } from "../src/runtime/types.ts";
+import type { Principal } from "../src/kernel/types.ts";
 
 /** Who is signed in. */
 export interface Me {

@@ -1,6 +1,6 @@
 /** The small pieces that the views share. Text from elsewhere goes through `line` or `Data`, so that none of it can hide. */
 import type { ComponentChildren, JSX } from "preact";
-import { visibleLine, visibleText } from "../src/runtime/visible.ts";
+import { visibleLine, visibleText } from "../src/evidence/visible.ts";
 import { href, type Place } from "./place.ts";
 
 type Children = { readonly children?: ComponentChildren };

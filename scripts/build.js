@@ -37,11 +37,11 @@ const packagesApart = {
     ),
 };
 
-/** The hook, with the parsers that it needs, as one function that src/hooks/launch.ts compiles once and calls. */
+/** The hook, with the parsers that it needs, as one function that src/hosts/hooks/launch.ts compiles once and calls. */
 async function buildHook() {
   const { outputFiles } = await build({
     ...shared,
-    entryPoints: ["src/hooks/process.ts"],
+    entryPoints: ["src/hosts/hooks/process.ts"],
     format: "iife",
     globalName: "hook",
     minify: true,

@@ -1,14 +1,14 @@
 /** mayflow's library. No export takes a label: only a declared source or a grant assigns one. */
 
+export { type AgentTool, agentTools, resultText } from "./api/agent-tools.ts";
+export type { Extractor } from "./api/extract.ts";
+export { type Flow, type OpenOptions, open } from "./api/flow.ts";
+export type { Guarded, Task } from "./api/task.ts";
 export { verifyBundle, verifyReceipt } from "./audit/proofs.ts";
 export { MayflowError } from "./core/errors.ts";
-export { type AgentTool, agentTools, resultText } from "./runtime/agent-tools.ts";
-export type { Answer, RequestView } from "./runtime/approvals.ts";
-export type { Extractor } from "./runtime/extract.ts";
-export { type Flow, type OpenOptions, open } from "./runtime/flow.ts";
-export { RefusalError } from "./runtime/refused.ts";
-export type { Status } from "./runtime/status.ts";
-export type { Guarded, Task } from "./runtime/task.ts";
+export { RefusalError } from "./explain/refused.ts";
+export type { Answer, RequestView } from "./kernel/grants/approvals.ts";
+export type { Status } from "./kernel/state/status.ts";
 export type {
   Admission,
   Call,
@@ -20,4 +20,4 @@ export type {
   Result,
   TaskOptions,
   Ticket,
-} from "./runtime/types.ts";
+} from "./kernel/types.ts";

@@ -1,8 +1,8 @@
 // All that a user can import or type is shown in the manual, and the manual shows no command that is not there.
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
+import { CALL, FORK, OPEN, RESET, TASK } from "../src/api/options.ts";
 import { COMMAND_GROUPS } from "../src/cli/command-list.ts";
-import { CALL, FORK, OPEN, RESET, TASK } from "../src/runtime/options.ts";
 import { PAGES, read } from "./support/pages.ts";
 import { mayflow, world } from "./support/world.ts";
 
@@ -20,7 +20,7 @@ const withSubcommands = (command, above) => {
 const modules = await Promise.all(NAMES.map((name) => import(`../src/cli/commands/${name}.ts`)));
 const COMMANDS = modules.flatMap(({ command }) => withSubcommands(command, "mayflow"));
 
-test.each(["src/index.ts", "src/boundaries/index.ts"])("each export of %s is in the manual", (file) => {
+test.each(["src/index.ts", "src/hosts/boundaries/index.ts"])("each export of %s is in the manual", (file) => {
   const statements = read(file).match(/^export .*?;/gms);
   const names = statements.flatMap((each) => /^export (?:type )?\{(.*)\}/s.exec(each)[1].match(/\w+(?=,|\s*$)/g));
   expect(names.length).toBeGreaterThan(10);

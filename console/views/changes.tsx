@@ -1,6 +1,6 @@
 /** Changes to MCP servers and their tools, which are held until a person accepts them. */
 import type { JSX } from "preact";
-import type { Held } from "../../src/mcp/definitions.ts";
+import type { Held } from "../../src/hosts/mcp/definitions.ts";
 import { useAction, useData } from "../api.ts";
 import { Data, Empty, Fact, line, Page, Problem } from "../parts.tsx";
 

@@ -1,7 +1,7 @@
 /** Contexts: each one's label, the reads that raised it, and the reset. */
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Status } from "../../src/runtime/status.ts";
+import type { Status } from "../../src/kernel/state/status.ts";
 import { query, useAction, useData } from "../api.ts";
 import { count, Empty, Fact, line, NextPage, named, Problem, Split, Time, Trust, toolOf } from "../parts.tsx";
 import { href, type Place, useListKeys } from "../place.ts";

@@ -1,7 +1,7 @@
 /** The requests that wait for this person. What is approved is always the one on screen, and has been for a moment. */
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { RequestView } from "../../src/runtime/approvals.ts";
+import type { RequestView } from "../../src/kernel/grants/approvals.ts";
 import { type Loaded, type Me, query, useAction, useData } from "../api.ts";
 import { Data, Empty, Fact, line, NextPage, named, Problem, Split, sentence, Time, Trust, toolOf } from "../parts.tsx";
 import { href, type Place, useKeys, useListKeys } from "../place.ts";

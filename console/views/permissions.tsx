@@ -1,6 +1,6 @@
 /** Standing permissions, and ending them. */
 import type { JSX } from "preact";
-import type { Permission } from "../../src/runtime/standing.ts";
+import type { Permission } from "../../src/kernel/grants/standing.ts";
 import { query, useAction, useData } from "../api.ts";
 import { Empty, line, NextPage, named, Page, Problem, Time, toolOf } from "../parts.tsx";
 import type { Place } from "../place.ts";

@@ -1,7 +1,7 @@
 /** Packs one decision with its lineage, for an auditor who has the public key and no access to the store. */
-import { LabelStore } from "../runtime/label-store.ts";
-import { storedPolicy } from "../runtime/policies.ts";
-import type { LogRecord } from "../runtime/records.ts";
+import { LabelStore } from "../kernel/state/label-store.ts";
+import { storedPolicy } from "../kernel/state/policies.ts";
+import type { LogRecord } from "../kernel/state/records.ts";
 import type { Entry } from "../store/store.ts";
 import { tampered, walkChain } from "./chain.ts";
 import { explain } from "./lineage.ts";

@@ -1,7 +1,7 @@
 /** Signed statements about a log: its head, and the point up to which it was pruned. */
 import type { JsonWebKey } from "node:crypto";
-import { CHECKPOINT, checkpointKey } from "../runtime/journal.ts";
-import { rowsUnder } from "../runtime/rows.ts";
+import { CHECKPOINT, checkpointKey } from "../kernel/state/journal.ts";
+import { rowsUnder } from "../kernel/state/rows.ts";
 import { verifySigned } from "../store/keys.ts";
 import type { Head, Store } from "../store/store.ts";
 

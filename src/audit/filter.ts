@@ -1,8 +1,8 @@
 /** Which decisions a query asks for. */
 import { MayflowError } from "../core/errors.ts";
 import type { Verdict } from "../core/question.ts";
-import type { Engine } from "../runtime/engine.ts";
-import type { DecisionRecord } from "../runtime/records.ts";
+import type { Engine } from "../kernel/state/engine.ts";
+import type { DecisionRecord } from "../kernel/state/records.ts";
 import type { Logged } from "./log.ts";
 import { sees, shownTo, type Viewer } from "./viewer.ts";
 

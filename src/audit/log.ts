@@ -2,15 +2,15 @@
 import { MayflowError } from "../core/errors.ts";
 import type { Label } from "../core/label.ts";
 import type { Question } from "../core/question.ts";
-import type { Engine } from "../runtime/engine.ts";
-import type { LabelStore } from "../runtime/label-store.ts";
+import type { Engine } from "../kernel/state/engine.ts";
+import type { LabelStore } from "../kernel/state/label-store.ts";
 import {
   type CallOutcome,
   contextOf,
   type DecisionRecord,
   type LogRecord,
   type OutcomeRecord,
-} from "../runtime/records.ts";
+} from "../kernel/state/records.ts";
 import { giveWay } from "../store/give-way.ts";
 import type { Entry, Store } from "../store/store.ts";
 

@@ -2,10 +2,10 @@
 import type { Label, Restriction, Trust } from "../core/label.ts";
 import { mayRead } from "../core/party.ts";
 import type { Evidence, Grant, Verdict } from "../core/question.ts";
+import { toolName } from "../explain/wording.ts";
+import type { Receipt } from "../kernel/grants/releases.ts";
+import { contextOf, type DecisionRecord, type LogRecord } from "../kernel/state/records.ts";
 import { spoken } from "../policy/names.ts";
-import { contextOf, type DecisionRecord, type LogRecord } from "../runtime/records.ts";
-import type { Receipt } from "../runtime/releases.ts";
-import { toolName } from "../runtime/wording.ts";
 import { partyName, partyNames, timeOf } from "./summary.ts";
 import type { Viewer } from "./viewer.ts";
 

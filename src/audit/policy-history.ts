@@ -1,5 +1,5 @@
 /** Which policy was put in force, by whom, and when. */
-import { NO_CONTEXT } from "../runtime/records.ts";
+import { NO_CONTEXT } from "../kernel/state/records.ts";
 import type { Store } from "../store/store.ts";
 import { recordsUnder } from "./log.ts";
 

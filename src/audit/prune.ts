@@ -3,15 +3,15 @@
  * verifies. Labels, history and spent tickets stay: without them, something would be allowed that now is not.
  */
 import { MayflowError } from "../core/errors.ts";
-import { CONTEXTS, type ContextRow } from "../runtime/contexts.ts";
-import type { Engine } from "../runtime/engine.ts";
-import { VALUES, type ValueRow } from "../runtime/handles.ts";
-import { NO_TENANT } from "../runtime/journal.ts";
-import { NO_CONTEXT } from "../runtime/records.ts";
-import { OPEN_REQUESTS, REQUESTS, type RequestRow } from "../runtime/requests.ts";
-import { rowsUnder } from "../runtime/rows.ts";
-import { parseRow } from "../runtime/transaction.ts";
-import { VOUCHERS } from "../runtime/vouchers.ts";
+import { OPEN_REQUESTS, REQUESTS, type RequestRow } from "../kernel/grants/requests.ts";
+import { VOUCHERS } from "../kernel/grants/vouchers.ts";
+import { CONTEXTS, type ContextRow } from "../kernel/state/contexts.ts";
+import type { Engine } from "../kernel/state/engine.ts";
+import { VALUES, type ValueRow } from "../kernel/state/handles.ts";
+import { NO_TENANT } from "../kernel/state/journal.ts";
+import { NO_CONTEXT } from "../kernel/state/records.ts";
+import { rowsUnder } from "../kernel/state/rows.ts";
+import { parseRow } from "../kernel/state/transaction.ts";
 import type { Entry } from "../store/store.ts";
 import { readAnchor } from "./chain.ts";
 import { ANCHOR, anchorKey } from "./checkpoints.ts";

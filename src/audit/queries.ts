@@ -1,9 +1,9 @@
 /** What the command line, the service and the console ask of the log. A query reads a bounded part of it. */
 import { MayflowError } from "../core/errors.ts";
-import { CONTEXTS, type ContextRow } from "../runtime/contexts.ts";
-import type { Engine } from "../runtime/engine.ts";
-import { NO_TENANT } from "../runtime/journal.ts";
-import { parseRow } from "../runtime/transaction.ts";
+import { CONTEXTS, type ContextRow } from "../kernel/state/contexts.ts";
+import type { Engine } from "../kernel/state/engine.ts";
+import { NO_TENANT } from "../kernel/state/journal.ts";
+import { parseRow } from "../kernel/state/transaction.ts";
 import { endOf } from "../store/store.ts";
 import { type Filter, matcher } from "./filter.ts";
 import { type Logged, type Positions, recordsBefore, scan } from "./log.ts";

@@ -6,12 +6,12 @@ import { decide, outgoing } from "../core/decide.ts";
 import { ANYONE, BOTTOM } from "../core/label.ts";
 import type { Party } from "../core/party.ts";
 import type { Argument, Fault, Grant, Question, Verdict } from "../core/question.ts";
+import { knownParty } from "../kernel/admit/parties.ts";
+import { type Prepared, taskRule } from "../kernel/admit/prepare.ts";
+import { authoritiesFor } from "../kernel/grants/authorities.ts";
+import { type Asker, carrierOf } from "../kernel/resolvers.ts";
+import type { DecisionRecord } from "../kernel/state/records.ts";
 import type { Contract } from "../policy/types.ts";
-import { authoritiesFor } from "../runtime/authorities.ts";
-import { knownParty } from "../runtime/parties.ts";
-import { type Prepared, taskRule } from "../runtime/prepare.ts";
-import type { DecisionRecord } from "../runtime/records.ts";
-import { type Asker, carrierOf } from "../runtime/resolvers.ts";
 import { changedKeys, contractOf, LABELLING, type PolicyChange } from "./policy-change.ts";
 import { type Bound, type Carried, relabel } from "./relabel.ts";
 

@@ -1,9 +1,9 @@
 /** A recorded question's labels, as they would be if some sources were labelled otherwise. */
 import { atLeast, BOTTOM, join, type Label, label, restrict } from "../core/label.ts";
 import type { Question } from "../core/question.ts";
+import type { Asker } from "../kernel/resolvers.ts";
+import { Labeller, UNSTATED } from "../kernel/settle/label-rule.ts";
 import type { Contract } from "../policy/types.ts";
-import { Labeller, UNSTATED } from "../runtime/label-rule.ts";
-import type { Asker } from "../runtime/resolvers.ts";
 import { contractOf, isFixed, type PolicyChange } from "./policy-change.ts";
 
 /** Where a record cannot tell a fact, it is taken once at its best for the call, and once at its worst. */

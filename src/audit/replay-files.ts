@@ -1,9 +1,9 @@
 /** Replays every run in some files under one policy. */
 import { MayflowError } from "../core/errors.ts";
+import { checkResolvers } from "../kernel/resolvers.ts";
 import { loadPolicy } from "../policy/load.ts";
 import { kindOf } from "../policy/names.ts";
 import { Rules } from "../policy/rules.ts";
-import { checkResolvers } from "../runtime/resolvers.ts";
 import { type ReplayedRun, replayEngine, replayRun } from "./replay.ts";
 import type { Run } from "./run.ts";
 import { badTrace, readRuns } from "./traces.ts";

@@ -4,13 +4,13 @@
  */
 import { MayflowError } from "../core/errors.ts";
 import type { Verdict } from "../core/question.ts";
+import { visibleLine } from "../evidence/visible.ts";
+import type { Engine } from "../kernel/state/engine.ts";
+import { NO_TENANT } from "../kernel/state/journal.ts";
+import { POLICIES, type PolicyRow } from "../kernel/state/policies.ts";
+import { contextOf } from "../kernel/state/records.ts";
+import { rowsUnder } from "../kernel/state/rows.ts";
 import { Rules } from "../policy/rules.ts";
-import type { Engine } from "../runtime/engine.ts";
-import { NO_TENANT } from "../runtime/journal.ts";
-import { POLICIES, type PolicyRow } from "../runtime/policies.ts";
-import { contextOf } from "../runtime/records.ts";
-import { rowsUnder } from "../runtime/rows.ts";
-import { visibleLine } from "../runtime/visible.ts";
 import { beginning, questionOf, scan } from "./log.ts";
 import { PolicyChange } from "./policy-change.ts";
 import { rejudge } from "./rejudge.ts";

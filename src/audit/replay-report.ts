@@ -1,6 +1,6 @@
 /** Words replayed runs for a person: a table for each run, and a tally of the rules that interrupt most. */
-import { asText } from "../runtime/data.ts";
-import { visibleLine } from "../runtime/visible.ts";
+import { asText } from "../data/data.ts";
+import { visibleLine } from "../evidence/visible.ts";
 import type { ReplayedRun } from "./replay.ts";
 import type { Run } from "./run.ts";
 

@@ -1,13 +1,13 @@
 /** Decides recorded runs on the one decision path, with no effect and no stored state. */
 import type { Verdict } from "../core/question.ts";
+import { admit } from "../kernel/admit/admit.ts";
+import { settle } from "../kernel/settle/settle.ts";
+import type { Engine, HostOptions } from "../kernel/state/engine.ts";
+import { Journal } from "../kernel/state/journal.ts";
+import { LabelStore } from "../kernel/state/label-store.ts";
+import { startSession } from "../kernel/state/sessions.ts";
+import type { Admitted, Args, Refusal, Return } from "../kernel/types.ts";
 import type { Rules } from "../policy/rules.ts";
-import { admit } from "../runtime/admit.ts";
-import type { Engine, HostOptions } from "../runtime/engine.ts";
-import { Journal } from "../runtime/journal.ts";
-import { LabelStore } from "../runtime/label-store.ts";
-import { startSession } from "../runtime/sessions.ts";
-import { settle } from "../runtime/settle.ts";
-import type { Admitted, Args, Refusal, Return } from "../runtime/types.ts";
 import type { Keys } from "../store/keys.ts";
 import { MemoryStore } from "../store/memory.ts";
 import { type Message, parseJson, type Run, type Step } from "./run.ts";

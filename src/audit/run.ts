@@ -1,6 +1,6 @@
 /** A recorded run, as replay takes it, whatever form it was saved in. */
-import { excessInResult } from "../runtime/json-size.ts";
-import type { TaskOptions } from "../runtime/types.ts";
+import { excessInResult } from "../data/json-size.ts";
+import type { TaskOptions } from "../kernel/types.ts";
 
 export type Message = NonNullable<TaskOptions["messages"]>[number];
 

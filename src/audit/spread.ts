@@ -6,15 +6,15 @@ import { outgoing } from "../core/decide.ts";
 import { MayflowError } from "../core/errors.ts";
 import type { Label } from "../core/label.ts";
 import type { Question } from "../core/question.ts";
-import { hint } from "../policy/spelling.ts";
-import type { Engine } from "../runtime/engine.ts";
+import type { Engine } from "../kernel/state/engine.ts";
 import {
   type CallOutcome,
   contextOf,
   type DecisionRecord,
   type EventRecord,
   type LogRecord,
-} from "../runtime/records.ts";
+} from "../kernel/state/records.ts";
+import { hint } from "../policy/spelling.ts";
 import { isTool } from "./filter.ts";
 import { findRecord, hasRun, isHidden, type Log, type Logged, type Positions, questionOf, scan } from "./log.ts";
 

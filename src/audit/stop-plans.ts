@@ -1,8 +1,9 @@
 /** A paused plan holds its results and their labels sealed, so neither can be tightened or pruned while it may go on. */
+
+import type { Engine } from "../kernel/state/engine.ts";
+import { NO_TENANT } from "../kernel/state/journal.ts";
+import { rowsUnder } from "../kernel/state/rows.ts";
 import { PLANS } from "../plan/pause.ts";
-import type { Engine } from "../runtime/engine.ts";
-import { NO_TENANT } from "../runtime/journal.ts";
-import { rowsUnder } from "../runtime/rows.ts";
 
 /** Leaves each as one whose process died. Deleting it would let the same code run its effects a second time. */
 export async function stopPlans(engine: Engine, scope: string, before = Number.POSITIVE_INFINITY): Promise<number> {

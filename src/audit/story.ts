@@ -1,7 +1,7 @@
 /** An explanation in plain words. */
 import { CHECKS } from "../core/question.ts";
+import { toolName } from "../explain/wording.ts";
 import { spoken } from "../policy/names.ts";
-import { toolName } from "../runtime/wording.ts";
 import type { Edge, Explanation } from "./lineage.ts";
 import { type Node, receiptText } from "./nodes.ts";
 import { partyNames, timeOf } from "./summary.ts";

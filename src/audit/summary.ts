@@ -1,9 +1,9 @@
 /** A decision as a viewer is shown it: names and words, with no label and no digest. */
 import type { Check, Failure, Verdict } from "../core/question.ts";
+import { toolName } from "../explain/wording.ts";
+import { NO_TENANT } from "../kernel/state/journal.ts";
+import { contextOf, type DecisionRecord } from "../kernel/state/records.ts";
 import { spoken } from "../policy/names.ts";
-import { NO_TENANT } from "../runtime/journal.ts";
-import { contextOf, type DecisionRecord } from "../runtime/records.ts";
-import { toolName } from "../runtime/wording.ts";
 import type { Logged } from "./log.ts";
 
 export interface FailureSummary {

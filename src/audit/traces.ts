@@ -4,8 +4,8 @@ import { createReadStream } from "node:fs";
 import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { MayflowError } from "../core/errors.ts";
+import { excessInResult } from "../data/json-size.ts";
 import { isRecord, own } from "../policy/evaluate.ts";
-import { excessInResult } from "../runtime/json-size.ts";
 import { BadRun, parseJson, type Run } from "./run.ts";
 import { fromTranscript } from "./transcripts.ts";
 

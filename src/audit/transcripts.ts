@@ -2,9 +2,10 @@
  * Turns a transcript into a run: the `messages` of OpenAI's chat completions or of Anthropic's API, or the items of
  * OpenAI's responses. Their shapes do not clash, so one walk reads all three.
  */
+
+import { asText } from "../data/data.ts";
 import { isRecord, own } from "../policy/evaluate.ts";
 import { PRINCIPAL } from "../policy/names.ts";
-import { asText } from "../runtime/data.ts";
 import { BadRun, type Message, parseJson, type Run, type Step } from "./run.ts";
 
 type Item = Record<string, unknown>;

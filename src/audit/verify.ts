@@ -3,10 +3,10 @@
  * the records name. It streams, only reads, and holds while other processes write or prune.
  */
 import { MayflowError } from "../core/errors.ts";
-import { checkpointKey, NO_TENANT } from "../runtime/journal.ts";
-import { POLICIES, type PolicyRow, policyDigest } from "../runtime/policies.ts";
-import { rowsUnder } from "../runtime/rows.ts";
-import { allContexts } from "../runtime/status.ts";
+import { checkpointKey, NO_TENANT } from "../kernel/state/journal.ts";
+import { POLICIES, type PolicyRow, policyDigest } from "../kernel/state/policies.ts";
+import { rowsUnder } from "../kernel/state/rows.ts";
+import { allContexts } from "../kernel/state/status.ts";
 import type { Entry } from "../store/store.ts";
 import { type Chain, type ChainOptions, readAnchor, tampered, walkChain } from "./chain.ts";
 import { anchorKey, type Checkpoint, isPruned, readCheckpoint } from "./checkpoints.ts";

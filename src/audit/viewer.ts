@@ -1,6 +1,6 @@
 /** The log is a sink too: who may see which of its records. No viewer is shown content, or a digest of it. */
-import { NO_TENANT } from "../runtime/journal.ts";
-import type { DecisionRecord } from "../runtime/records.ts";
+import { NO_TENANT } from "../kernel/state/journal.ts";
+import type { DecisionRecord } from "../kernel/state/records.ts";
 import type { Logged } from "./log.ts";
 
 /** An operator holds the store's key, and sees every tenant. Without a `tenant`, the others see only those who have none. */

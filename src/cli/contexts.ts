@@ -1,8 +1,8 @@
 /** How a command's options pick contexts. */
 import type { Command } from "commander";
-import { PROBE } from "../hooks/install.ts";
-import type { Engine } from "../runtime/engine.ts";
-import { allContexts } from "../runtime/status.ts";
+import { PROBE } from "../hosts/hooks/install.ts";
+import type { Engine } from "../kernel/state/engine.ts";
+import { allContexts } from "../kernel/state/status.ts";
 import { stateOption } from "./options.ts";
 
 export interface Selection {

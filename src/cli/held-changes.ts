@@ -1,6 +1,7 @@
 /** What a server has changed about itself, as a person reviews it. Nobody has checked that text, so all of it is spelt out. */
-import type { Held } from "../mcp/definitions.ts";
-import { visibleLine } from "../runtime/visible.ts";
+
+import { visibleLine } from "../evidence/visible.ts";
+import type { Held } from "../hosts/mcp/definitions.ts";
 
 const KINDS = {
   launch: "launch in",

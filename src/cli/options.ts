@@ -1,6 +1,6 @@
 /** The options and plumbing that commands share. */
 import { Option } from "commander";
-import type { Flow } from "../runtime/flow.ts";
+import type { Flow } from "../api/flow.ts";
 import { clearProgress, countReads } from "./progress.ts";
 
 export const policyOption = (): Option => new Option("--policy <file>", "the policy").default("mayflow.yaml");
@@ -13,7 +13,7 @@ export async function withStore<T>(
   { state }: { readonly state?: string },
   work: (flow: Flow) => Promise<T>,
 ): Promise<T> {
-  const { attach, engineOf } = await import("../runtime/flow.ts");
+  const { attach, engineOf } = await import("../api/flow.ts");
   const flow = await attach({ state });
   countReads(engineOf(flow).store);
   try {

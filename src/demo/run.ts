@@ -8,9 +8,9 @@ import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { print } from "../cli/options.ts";
 import { CHECKS } from "../core/question.ts";
-import { qualifiedName } from "../mcp/names.ts";
+import { qualifiedName } from "../hosts/mcp/names.ts";
+import type { Refusal } from "../kernel/types.ts";
 import { packagePath } from "../policy/package.ts";
-import type { Refusal } from "../runtime/types.ts";
 import { BUDGET, type CallTool, fileInvoice, INVOICE } from "./agent.ts";
 
 interface Launch {

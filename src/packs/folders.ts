@@ -1,6 +1,6 @@
 /** Who may read a local file, by the folders that the policy lists. Every pack that touches files asks here. */
 import { dirname, isAbsolute, join, resolve } from "node:path";
-import type { ResolvedLabel, ResolverContext } from "../runtime/types.ts";
+import type { ResolvedLabel, ResolverContext } from "../kernel/types.ts";
 import { codeInUse, filesInUse } from "./own-files.ts";
 import { absolute, classifyPath, isInside, type PathFacts, realPath } from "./paths.ts";
 import { texts } from "./settings.ts";

@@ -1,6 +1,7 @@
 /** The real paths of mayflow's own files, which no pack lets a tool touch. */
+
+import type { ResolverContext } from "../kernel/types.ts";
 import { packagePath } from "../policy/package.ts";
-import type { ResolverContext } from "../runtime/types.ts";
 import { realPath } from "./paths.ts";
 
 export const codeInUse: readonly string[] = ["dist", "packs"].map((folder) => realPath(packagePath(folder), "/"));

@@ -1,5 +1,5 @@
 /** What JSON loses of plain data: `undefined`, `-0` and numbers that are not finite. A resumed plan must see them again. */
-import { setKey } from "../runtime/data.ts";
+import { setKey } from "../data/data.ts";
 
 type Fields = Record<string, unknown>;
 

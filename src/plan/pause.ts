@@ -3,9 +3,9 @@
  * the replies that it has had. Resuming runs it from the start on those replies, and makes no call a second time.
  */
 import type { Label } from "../core/label.ts";
-import { loadContext } from "../runtime/contexts.ts";
-import type { LabelTree } from "../runtime/delivery.ts";
-import type { Session } from "../runtime/engine.ts";
+import type { LabelTree } from "../kernel/settle/delivery.ts";
+import { loadContext } from "../kernel/state/contexts.ts";
+import type { Session } from "../kernel/state/engine.ts";
 import { fillGaps, type Gaps, gapsIn } from "./gaps.ts";
 import type { Host, HostCall, Reply } from "./host.ts";
 import { Halt } from "./limits.ts";

@@ -1,12 +1,12 @@
 /** Runs a plan in a task, and tells the caller how it went once the context carries all that this tells. */
 import { getLineInfo } from "acorn";
+import { asksPeople } from "../api/agent-tools.ts";
+import { sessionOf, type Task } from "../api/task.ts";
 import { MayflowError } from "../core/errors.ts";
 import { atLeast, covers, join, type Label, lowerTrust, missing } from "../core/label.ts";
-import { asksPeople } from "../runtime/agent-tools.ts";
-import { labelOf, learn } from "../runtime/forks.ts";
-import { isHandle } from "../runtime/handles.ts";
-import { sessionOf, type Task } from "../runtime/task.ts";
-import type { Handle, Refusal } from "../runtime/types.ts";
+import { labelOf, learn } from "../kernel/forks.ts";
+import { isHandle } from "../kernel/state/handles.ts";
+import type { Handle, Refusal } from "../kernel/types.ts";
 import { compilePlan } from "./compile/functions.ts";
 import { Unsupported } from "./compile/unsupported.ts";
 import { type End, interpret } from "./interpret.ts";

@@ -1,17 +1,18 @@
 /** Puts a plan's calls through the one decision path, with the labels that the interpreter tracked. */
+
+import { bitsOf, extractorOf } from "../api/extract.ts";
 import { BOTTOM, join, joinAll, type Label } from "../core/label.ts";
+import { asText, isPlain, MAX_DEPTH } from "../data/data.ts";
+import { admitAsking, guardedCall, type Run } from "../kernel/call.ts";
+import { labelOf } from "../kernel/forks.ts";
+import { whileHanded } from "../kernel/handed.ts";
+import { type Knowledge, settle } from "../kernel/settle/settle.ts";
+import { pendingOf } from "../kernel/settle/ticket.ts";
+import { loadContext } from "../kernel/state/contexts.ts";
+import type { Session } from "../kernel/state/engine.ts";
+import { handlesIn, isHandle, loadValues, type Value } from "../kernel/state/handles.ts";
+import type { Args, Call, Released } from "../kernel/types.ts";
 import { readsResult } from "../policy/rule-shape.ts";
-import { admitAsking, guardedCall, type Run } from "../runtime/call.ts";
-import { loadContext } from "../runtime/contexts.ts";
-import { asText, isPlain, MAX_DEPTH } from "../runtime/data.ts";
-import type { Session } from "../runtime/engine.ts";
-import { bitsOf, extractorOf } from "../runtime/extract.ts";
-import { labelOf } from "../runtime/forks.ts";
-import { whileHanded } from "../runtime/handed.ts";
-import { handlesIn, isHandle, loadValues, type Value } from "../runtime/handles.ts";
-import { type Knowledge, settle } from "../runtime/settle.ts";
-import { pendingOf } from "../runtime/ticket.ts";
-import type { Args, Call, Released } from "../runtime/types.ts";
 import type { Host, HostCall, Reply } from "./host.ts";
 import type { PlanTool } from "./tools.ts";
 import { isTransport, type Sent, type Transport } from "./transport.ts";

@@ -1,8 +1,9 @@
 /** `run_plan` as a tool for a model, in terms that any transport or framework can carry. */
+
+import { canExtract } from "../api/extract.ts";
+import { sessionOf, type Task } from "../api/task.ts";
+import { asText } from "../data/data.ts";
 import { own } from "../policy/evaluate.ts";
-import { asText } from "../runtime/data.ts";
-import { canExtract } from "../runtime/extract.ts";
-import { sessionOf, type Task } from "../runtime/task.ts";
 import { declarations } from "./declarations.ts";
 import { notRun, type PlanOptions, type PlanOutcome, runPlan } from "./run.ts";
 import type { PlanTools } from "./tools.ts";

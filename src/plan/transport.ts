@@ -2,8 +2,8 @@
  * A tool that one of mayflow's own modules carries to a server. It knows more of what came back than a value can say:
  * the server's metadata, and the label in an envelope. No export of the package makes one, since it can state a label.
  */
-import type { Knowledge } from "../runtime/settle.ts";
-import type { Admitted, Return } from "../runtime/types.ts";
+import type { Knowledge } from "../kernel/settle/settle.ts";
+import type { Admitted, Return } from "../kernel/types.ts";
 
 /** What `settle` is to be told. Its data is plain JSON. */
 export interface Sent {

@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { MayflowError } from "../core/errors.ts";
-import { fieldsOf } from "../mcp/protocol.ts";
+import { fieldsOf } from "../hosts/mcp/protocol.ts";
 import { type Edit, edited, inverse, listAt, type Path, valueAt } from "./edit.ts";
 import { gatewayOptions, variableFor } from "./launch.ts";
 import { editedText, readSettings, replaceFile } from "./settings-file.ts";

@@ -1,8 +1,8 @@
 /** Tries a host's hook as the host would run it: the exact configured command, through a shell. */
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
-import type { HostName } from "../hooks/hosts/index.ts";
-import { INSTALLATIONS, probeOutcome } from "../hooks/install.ts";
+import type { HostName } from "../hosts/hooks/agents/index.ts";
+import { INSTALLATIONS, probeOutcome } from "../hosts/hooks/install.ts";
 import type { InstalledHook } from "./hook-settings.ts";
 import { readSettings } from "./settings-file.ts";
 

@@ -1,7 +1,7 @@
 /** Which servers `init` guards, and what tools they have. None is started before the person has chosen it. */
 import { existsSync } from "node:fs";
-import { readServers, type ServerConfig } from "../mcp/servers/config.ts";
-import { inspectServers } from "../mcp/servers/inspect.ts";
+import { readServers, type ServerConfig } from "../hosts/mcp/servers/config.ts";
+import { inspectServers } from "../hosts/mcp/servers/inspect.ts";
 import type { Rules } from "../policy/rules.ts";
 import { choosePack } from "./choose-pack.ts";
 import type { Entry } from "./clients.ts";

@@ -3,9 +3,9 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { MayflowError } from "../core/errors.ts";
-import type { HostName } from "../hooks/hosts/index.ts";
-import { INSTALLATIONS } from "../hooks/install.ts";
-import { type Fields, fieldsOf, isFields } from "../mcp/protocol.ts";
+import type { HostName } from "../hosts/hooks/agents/index.ts";
+import { INSTALLATIONS } from "../hosts/hooks/install.ts";
+import { type Fields, fieldsOf, isFields } from "../hosts/mcp/protocol.ts";
 import { listAt, type Path, valueAt } from "./edit.ts";
 import { type Reader, settingsReader } from "./settings-file.ts";
 

@@ -1,6 +1,6 @@
 /** Compares a policy with the tools that its servers really have: tools with no contract, and rules that match nothing. */
 import { MayflowError } from "../core/errors.ts";
-import { fieldsOf, type Tool } from "../mcp/protocol.ts";
+import { fieldsOf, type Tool } from "../hosts/mcp/protocol.ts";
 import { compilePolicy } from "../policy/compile.ts";
 import type { Rules } from "../policy/rules.ts";
 import { policyFile } from "../policy/schema.ts";

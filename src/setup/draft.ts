@@ -1,5 +1,5 @@
 /** Writes a first policy, or adds to the one that there is. Nothing that a person has written in it changes. */
-import { type Fields, fieldsOf, type Tool } from "../mcp/protocol.ts";
+import { type Fields, fieldsOf, type Tool } from "../hosts/mcp/protocol.ts";
 import { compilePolicy } from "../policy/compile.ts";
 import { packagePath } from "../policy/package.ts";
 import type { Rules } from "../policy/rules.ts";

@@ -1,7 +1,7 @@
 /** Edits to another program's settings, as data: so they can be shown, made in JSON or TOML, checked and undone. */
 import { isDeepStrictEqual } from "node:util";
+import { setKey } from "../data/data.ts";
 import { own } from "../policy/evaluate.ts";
-import { setKey } from "../runtime/data.ts";
 
 export type Path = readonly string[];
 

@@ -1,6 +1,6 @@
 /** Reads a policy for the ways in which it lets private data out, or lets an outsider choose. It decides nothing. */
 import { ANYONE, atLeast } from "../core/label.ts";
-import type { Tool } from "../mcp/protocol.ts";
+import type { Tool } from "../hosts/mcp/protocol.ts";
 import { spoken } from "../policy/names.ts";
 import { partsOf } from "../policy/rule-shape.ts";
 import type { Rules } from "../policy/rules.ts";

@@ -4,7 +4,7 @@
  */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { isGateway } from "../hooks/relay.ts";
+import { isGateway } from "../hosts/hooks/relay.ts";
 import { isInside } from "../packs/paths.ts";
 import { packagePath } from "../policy/package.ts";
 import type { Step } from "./changes.ts";

@@ -1,9 +1,9 @@
 /** The edits that put the hook, and the sandbox, into a host's settings beside whatever is there. */
 import { join } from "node:path";
-import type { HostName } from "../hooks/hosts/index.ts";
-import { INSTALLATIONS, type Installation } from "../hooks/install.ts";
-import { fieldsOf, isFields } from "../mcp/protocol.ts";
-import { scalarsIn } from "../runtime/data.ts";
+import { scalarsIn } from "../data/data.ts";
+import type { HostName } from "../hosts/hooks/agents/index.ts";
+import { INSTALLATIONS, type Installation } from "../hosts/hooks/install.ts";
+import { fieldsOf, isFields } from "../hosts/mcp/protocol.ts";
 import type { Step } from "./changes.ts";
 import { type Scope, userFile } from "./clients.ts";
 import { type Edit, listAt, type Path, same, valueAt } from "./edit.ts";

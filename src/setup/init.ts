@@ -1,13 +1,13 @@
 /** `mayflow init`: finds the clients, asks, shows the change, and only then makes it. */
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { open } from "../api/flow.ts";
 import { MayflowError } from "../core/errors.ts";
-import { INSTALLATIONS } from "../hooks/install.ts";
+import { INSTALLATIONS } from "../hosts/hooks/install.ts";
 import { loadPolicy } from "../policy/load.ts";
 import { packagePath } from "../policy/package.ts";
 import { Rules } from "../policy/rules.ts";
 import { hint } from "../policy/spelling.ts";
-import { open } from "../runtime/flow.ts";
 import { backUp, byFile, makeChanges, rehearse, type Step } from "./changes.ts";
 import { type Chosen, chooseAgain, chooseServers, listTools, type Say } from "./choose-servers.ts";
 import { type Client, type Found, findClients, hasHooks, type Scope } from "./clients.ts";

@@ -7,11 +7,11 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, resolve, sep } from "node:path";
 import { parseEnv } from "node:util";
-import { type Fields, fieldsOf, isFields } from "../mcp/protocol.ts";
-import { type LocalConfig, passedOn, type RemoteConfig } from "../mcp/servers/config.ts";
+import { asText } from "../data/data.ts";
+import { type Fields, fieldsOf, isFields } from "../hosts/mcp/protocol.ts";
+import { type LocalConfig, passedOn, type RemoteConfig } from "../hosts/mcp/servers/config.ts";
 import { itemsOf } from "../policy/evaluate.ts";
 import { readText } from "../policy/text.ts";
-import { asText } from "../runtime/data.ts";
 import type { Entry } from "./clients.ts";
 
 export type Launch = LocalConfig | RemoteConfig;

@@ -1,5 +1,5 @@
 /** A guarded server's headers, and some addresses, are variables that only its client's entry sets. A login needs them. */
-import type { RemoteConfig, ServerConfig } from "../mcp/servers/config.ts";
+import type { RemoteConfig, ServerConfig } from "../hosts/mcp/servers/config.ts";
 import { changedFiles } from "./changes.ts";
 import { findClients } from "./clients.ts";
 import { ownServersFile } from "./guard-entry.ts";

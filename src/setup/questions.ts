@@ -3,8 +3,8 @@ import { spawnSync } from "node:child_process";
 import { userInfo } from "node:os";
 import * as prompts from "@clack/prompts";
 import { MayflowError } from "../core/errors.ts";
+import { visibleLine } from "../evidence/visible.ts";
 import { realPath } from "../packs/paths.ts";
-import { visibleLine } from "../runtime/visible.ts";
 import { LOCAL_PACKS } from "./choose-pack.ts";
 import { type Answers, type Candidate, claimsToRead, draftable } from "./draft.ts";
 

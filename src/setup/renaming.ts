@@ -1,6 +1,6 @@
 /** A client's other settings name its servers. A renamed one must stay as allowed, as watched, or as turned off, as it was. */
 import { join } from "node:path";
-import { fieldsOf } from "../mcp/protocol.ts";
+import { fieldsOf } from "../hosts/mcp/protocol.ts";
 import type { Step } from "./changes.ts";
 import { type Client, userFile } from "./clients.ts";
 import { type Edit, listAt, type Path, same } from "./edit.ts";

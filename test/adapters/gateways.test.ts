@@ -1,7 +1,7 @@
 // One gateway behind another. The inner one is the built command, in front of the reference `everything` server.
 import { resolve } from "node:path";
 import { expect, test } from "vitest";
-import { envelopeKeys } from "../../src/boundaries/index.ts";
+import { envelopeKeys } from "../../src/hosts/boundaries/index.ts";
 import { command, gatewayFor, listening, project, textIn } from "../mcp/support.ts";
 import { CANARY, CLI, openFlow } from "../support/world.ts";
 

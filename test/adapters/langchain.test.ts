@@ -12,7 +12,7 @@ import { expect, test } from "vitest";
 import { z } from "zod";
 import { scriptedModel } from "../../examples/adapters/scripted/langchain.js";
 import { script } from "../../examples/adapters/scripted/script.js";
-import { guard } from "../../src/adapters/langchain/index.ts";
+import { guard } from "../../src/hosts/adapters/langchain/index.ts";
 import { CANARY, openFlow } from "../support/world.ts";
 import { calls, contract, IMAGE, POLICY } from "./contract.ts";
 import * as driver from "./drivers/langchain.ts";

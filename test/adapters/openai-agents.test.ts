@@ -16,7 +16,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { scriptedModel } from "../../examples/adapters/scripted/openai-agents.js";
 import { script } from "../../examples/adapters/scripted/script.js";
-import { guard } from "../../src/adapters/openai-agents/index.ts";
+import { guard } from "../../src/hosts/adapters/openai-agents/index.ts";
 import { listening } from "../mcp/support.ts";
 import { CANARY, openFlow } from "../support/world.ts";
 import { calls, contract, POLICY, send } from "./contract.ts";

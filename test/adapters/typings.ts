@@ -8,11 +8,11 @@ import { Agent, run } from "@openai/agents";
 import { generateText, ToolLoopAgent, tool } from "ai";
 import { createAgent, tool as langchainTool } from "langchain";
 import { z } from "zod";
-import { guard as ai } from "../../src/adapters/ai/index.ts";
-import { guard as claude } from "../../src/adapters/claude-agent/index.ts";
-import { guard as langchain } from "../../src/adapters/langchain/index.ts";
-import { guard as mastra } from "../../src/adapters/mastra/index.ts";
-import { guard as openai } from "../../src/adapters/openai-agents/index.ts";
+import { guard as ai } from "../../src/hosts/adapters/ai/index.ts";
+import { guard as claude } from "../../src/hosts/adapters/claude-agent/index.ts";
+import { guard as langchain } from "../../src/hosts/adapters/langchain/index.ts";
+import { guard as mastra } from "../../src/hosts/adapters/mastra/index.ts";
+import { guard as openai } from "../../src/hosts/adapters/openai-agents/index.ts";
 import type { Task } from "../../src/index.ts";
 
 declare const task: Task;

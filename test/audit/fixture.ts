@@ -2,7 +2,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the policy's own expressions
 import { join } from "node:path";
 import Database from "libsql";
-import { engineOf } from "../../src/runtime/flow.ts";
+import { engineOf } from "../../src/api/flow.ts";
 import { CANARY, world } from "../support/world.ts";
 
 export const POLICY = `

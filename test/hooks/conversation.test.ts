@@ -1,10 +1,10 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { AWAITED } from "../../src/hooks/conversations.ts";
-import { takeNote } from "../../src/hooks/relay.ts";
-import { engineOf } from "../../src/runtime/flow.ts";
-import { rowsUnder } from "../../src/runtime/rows.ts";
+import { engineOf } from "../../src/api/flow.ts";
+import { AWAITED } from "../../src/hosts/hooks/conversations.ts";
+import { takeNote } from "../../src/hosts/hooks/relay.ts";
+import { rowsUnder } from "../../src/kernel/state/rows.ts";
 import { before, inProcess, POLICY, prompt } from "./fixture.ts";
 
 const page = () => before("WebFetch", "https://blog.example.net/");

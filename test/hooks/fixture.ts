@@ -5,9 +5,9 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { onTestFinished } from "vitest";
-import { handleEvent } from "../../src/hooks/handle.ts";
-import { HOSTS } from "../../src/hooks/hosts/index.ts";
-import { open } from "../../src/runtime/flow.ts";
+import { open } from "../../src/api/flow.ts";
+import { HOSTS } from "../../src/hosts/hooks/agents/index.ts";
+import { handleEvent } from "../../src/hosts/hooks/handle.ts";
 
 export const CLI = resolve("dist/cli.js");
 export const POLICY = "version: 1\nuse: [coding]\n";

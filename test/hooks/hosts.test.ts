@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { HOSTS } from "../../src/hooks/hosts/index.ts";
+import { HOSTS } from "../../src/hosts/hooks/agents/index.ts";
 import { inProcess } from "./fixture.ts";
 
 const codex = (tool_name, command) => ({

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import Database from "libsql";
 import { describe, expect, test } from "vitest";
-import { INSTALLATIONS, probeOutcome } from "../../src/hooks/install.ts";
-import { open } from "../../src/runtime/flow.ts";
+import { open } from "../../src/api/flow.ts";
+import { INSTALLATIONS, probeOutcome } from "../../src/hosts/hooks/install.ts";
 import { before, CLI, inProcess, makeProject, POLICY, prompt, runHook } from "./fixture.ts";
 
 const SILENCE = { status: 0, stdout: "", stderr: "" };

@@ -8,7 +8,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { INSTALLATIONS } from "../../src/hooks/install.ts";
+import { INSTALLATIONS } from "../../src/hosts/hooks/install.ts";
 import { CLI, makeProject, POLICY } from "./fixture.ts";
 import { mockModel } from "./mock-model.ts";
 

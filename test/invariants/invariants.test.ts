@@ -20,20 +20,20 @@ test("random runs break no invariant, and nothing that the naive model allows is
 test.each([
   [1, "a join keeps the higher trust", "src/core/label.ts", "RANK[a] <= RANK[b] ? a : b", "RANK[a] >= RANK[b] ? a : b"],
   [1, "a join drops the older restrictions", "src/core/label.ts", "list.concat(added)", "[...added]"],
-  [2, "an effect's record is put off", "src/runtime/journal.ts", "tx.lazy && !tx.durable && ", ""],
-  [2, "the arguments are not copied", "src/runtime/admit.ts", "copy(call.args ?? {}) as Args", "call.args"],
+  [2, "an effect's record is put off", "src/kernel/state/journal.ts", "tx.lazy && !tx.durable && ", ""],
+  [2, "the arguments are not copied", "src/kernel/admit/admit.ts", "copy(call.args ?? {}) as Args", "call.args"],
   [
     3,
     "a result is handed over with no label stored",
-    "src/runtime/keep-outcome.ts",
+    "src/kernel/settle/keep-outcome.ts",
     "learnt(pending, outcome, delivery), origin",
     "BOTTOM, origin",
   ],
-  [4, "unlabelled is public", "src/runtime/label-rule.ts", "readers ? label(floor)", "true ? label(floor)"],
+  [4, "unlabelled is public", "src/kernel/settle/label-rule.ts", "readers ? label(floor)", "true ? label(floor)"],
   [
     4,
     "a classifier's word replaces the policy's",
-    "src/runtime/label-outcome.ts",
+    "src/kernel/settle/label-outcome.ts",
     "root = under(root, labeller",
     "root = leaf(labeller",
     [1, 3, 4],
@@ -41,26 +41,26 @@ test.each([
   [
     5,
     "an error has no label",
-    "src/runtime/label-outcome.ts",
+    "src/kernel/settle/label-outcome.ts",
     "leaf(join(labeller.worst(contract.returns, scope, UNSTATED, false), pending.reads))",
     "leaf(BOTTOM)",
   ],
   [
     5,
     "a refusal quotes the arguments",
-    "src/runtime/admit.ts",
+    "src/kernel/admit/admit.ts",
     "tool: contract.key,\n    checks",
     "tool: JSON.stringify(call.args),\n    checks",
   ],
-  [6, "a context belongs to a conversation alone", "src/runtime/contexts.ts", '["context", id,', '["context",'],
+  [6, "a context belongs to a conversation alone", "src/kernel/state/contexts.ts", '["context", id,', '["context",'],
   [
     6,
     "a stored label comes back empty",
-    "src/runtime/label-store.ts",
+    "src/kernel/state/label-store.ts",
     "flatMap(({ add }) => add)",
     "flatMap(() => [])",
   ],
-  [6, "a handle is good in any context", "src/runtime/handles.ts", " || !context.scopes.includes(row.scope)", ""],
+  [6, "a handle is good in any context", "src/kernel/state/handles.ts", " || !context.scopes.includes(row.scope)", ""],
 ])("invariant %i catches the planted bug: %s", async (invariant, _, file, sound, broken, signs = [invariant]) => {
   const buggy = await mutant(file, sound, broken);
   const state = scratch();

@@ -108,25 +108,20 @@ test("two runs that differ only in a secret post the same, with handles, extract
 test.each([
   [
     "a check that reads a handle joins nothing",
-    "src/runtime/admit.ts",
+    "src/kernel/admit/admit.ts",
     "joinAll([inspectedLabel(prepared),",
     "joinAll([",
   ],
   [
     "a result that echoes a handle is shown",
-    "src/runtime/keep-outcome.ts",
+    "src/kernel/settle/keep-outcome.ts",
     "pending.control ?? BOTTOM, pending.carried, delivery?.label",
     "delivery?.label",
   ],
-  [
-    "a fork that fails joins nothing",
-    "src/runtime/forks.ts",
-    'await learn(parent, await labelOf(child), "#fork");',
-    "",
-  ],
-  ["a label that depends on a secret can be probed", "src/runtime/admit.ts", "floating || probed", "probed"],
-  ["a path can be probed", "src/runtime/admit.ts", " || failed(name)", ""],
-  ["the label of what a secret fetched can be probed", "src/runtime/admit.ts", " || !hasFixedLabel(contract)", ""],
+  ["a fork that fails joins nothing", "src/kernel/forks.ts", 'await learn(parent, await labelOf(child), "#fork");', ""],
+  ["a label that depends on a secret can be probed", "src/kernel/admit/admit.ts", "floating || probed", "probed"],
+  ["a path can be probed", "src/kernel/admit/admit.ts", " || failed(name)", ""],
+  ["the label of what a secret fetched can be probed", "src/kernel/admit/admit.ts", " || !hasFixedLabel(contract)", ""],
 ])("paired runs catch the planted bug: %s", async (_, ...bug) => {
   const outcome = await fc.check(await agree(await mutant(...bug)), {
     ...SEEDED,

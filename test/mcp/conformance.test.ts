@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { httpGateway } from "../../src/mcp/http.ts";
+import { httpGateway } from "../../src/hosts/mcp/http.ts";
 import { openFlow, scratch } from "../support/world.ts";
 import { conformanceHandler, TOOL_NAMES } from "./conformance-server.js";
 import { listening } from "./support.ts";

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { httpGateway } from "../../src/mcp/http.ts";
+import { httpGateway } from "../../src/hosts/mcp/http.ts";
 import { CLI, openFlow } from "../support/world.ts";
 import { conformanceHandler } from "./conformance-server.js";
 import { mockServer, never, text } from "./mock-server.ts";

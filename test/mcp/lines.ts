@@ -1,5 +1,5 @@
 import { EventEmitter } from "node:events";
-import { splitLines } from "../../src/mcp/lines.ts";
+import { splitLines } from "../../src/hosts/mcp/lines.ts";
 
 /** Emits each "line" of a stream. From Node 24 on, `readline` also ends one at U+2028, which JSON text may hold. */
 export function linesOf(stream) {

@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { deferred } from "../../src/mcp/wait.ts";
+import { deferred } from "../../src/hosts/mcp/wait.ts";
 import { CANARY } from "../support/world.ts";
 import { mockServer, never, text } from "./mock-server.ts";
 import { ERAS, eventually, gatewayFor, INSIDER, OUTSIDER, policy, textIn, usualTools } from "./support.ts";

@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { logIn } from "../../src/mcp/servers/login.ts";
+import { logIn } from "../../src/hosts/mcp/servers/login.ts";
 import { CANARY, scratch } from "../support/world.ts";
 import { conformanceHandler } from "./conformance-server.js";
 import { mockServer } from "./mock-server.ts";

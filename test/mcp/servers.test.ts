@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { inspectServers } from "../../src/mcp/servers/inspect.ts";
+import { inspectServers } from "../../src/hosts/mcp/servers/inspect.ts";
 import { CANARY, CLI, scratch } from "../support/world.ts";
 import { mockServer, never, text } from "./mock-server.ts";
 import {

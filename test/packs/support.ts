@@ -5,9 +5,9 @@ import { createServer } from "node:http";
 import { dirname, join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished } from "vitest";
-import { callUnchecked } from "../../src/mcp/servers/inspect.ts";
-import { listAll } from "../../src/mcp/servers/list.ts";
-import { Server } from "../../src/mcp/servers/server.ts";
+import { callUnchecked } from "../../src/hosts/mcp/servers/inspect.ts";
+import { listAll } from "../../src/hosts/mcp/servers/list.ts";
+import { Server } from "../../src/hosts/mcp/servers/server.ts";
 import { compilePolicy } from "../../src/policy/compile.ts";
 import { openFlow } from "../support/world.ts";
 

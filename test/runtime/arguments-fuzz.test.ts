@@ -1,7 +1,7 @@
 // Whatever a model writes and whatever a tool gives, a call ends in a result or a recorded refusal, never in a crash.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { engineOf } from "../../src/runtime/flow.ts";
+import { engineOf } from "../../src/api/flow.ts";
 import { CANARY, openFlow, records } from "../support/world.ts";
 
 const TEXTS = ["", "__proto__", "constructor", "\ud800", "\0", "a@b@c", "eve@rival.example", "http://[", "../..", "*"];

@@ -1,6 +1,6 @@
 // What a call stores must not grow with what its context has learnt.
 import { expect, test } from "vitest";
-import { callModel, guardMemory } from "../../src/boundaries/index.ts";
+import { callModel, guardMemory } from "../../src/hosts/boundaries/index.ts";
 import { runPlan } from "../../src/plan/index.ts";
 import { storedText, world } from "../support/world.ts";
 

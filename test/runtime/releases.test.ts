@@ -1,6 +1,6 @@
 import { compactVerify, importJWK } from "jose";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { engineOf } from "../../src/runtime/flow.ts";
+import { engineOf } from "../../src/api/flow.ts";
 import { CANARY, world } from "../support/world.ts";
 
 const [OTTO, CUSTOMER] = ["otto@corp.example", "al@acme.example"];

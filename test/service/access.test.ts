@@ -1,9 +1,9 @@
 // Every route, with no credential, the wrong role and the wrong tenant.
 import { Validator } from "@cfworker/json-schema";
 import { expect, test } from "vitest";
-import { createKey, createLink } from "../../src/http/api-keys.ts";
-import { Definitions } from "../../src/mcp/definitions.ts";
-import { engineOf } from "../../src/runtime/flow.ts";
+import { engineOf } from "../../src/api/flow.ts";
+import { createKey, createLink } from "../../src/hosts/http/api-keys.ts";
+import { Definitions } from "../../src/hosts/mcp/definitions.ts";
 import { CANARY, records } from "../support/world.ts";
 import { ask, caller, MIA, service, waiting } from "./support.ts";
 

@@ -2,10 +2,10 @@ import { request } from "node:http";
 import { resolve } from "node:path";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { createLink, keyIdOf, revokeKey } from "../../src/http/api-keys.ts";
-import { MOST_BYTES } from "../../src/http/input.ts";
-import { RateLimit } from "../../src/http/rate-limit.ts";
-import { engineOf } from "../../src/runtime/flow.ts";
+import { engineOf } from "../../src/api/flow.ts";
+import { createLink, keyIdOf, revokeKey } from "../../src/hosts/http/api-keys.ts";
+import { MOST_BYTES } from "../../src/hosts/http/input.ts";
+import { RateLimit } from "../../src/hosts/http/rate-limit.ts";
 import { CANARY, storedText } from "../support/world.ts";
 import { ask, caller, MIA, service, waiting } from "./support.ts";
 

@@ -3,11 +3,11 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { type Browser, chromium } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { engineOf } from "../../src/api/flow.ts";
 import { tighten } from "../../src/audit/tighten.ts";
-import { createLink } from "../../src/http/api-keys.ts";
-import { PAGE } from "../../src/http/routes/schemas.ts";
-import { Definitions } from "../../src/mcp/definitions.ts";
-import { engineOf } from "../../src/runtime/flow.ts";
+import { createLink } from "../../src/hosts/http/api-keys.ts";
+import { PAGE } from "../../src/hosts/http/routes/schemas.ts";
+import { Definitions } from "../../src/hosts/mcp/definitions.ts";
 import { MIA, service, waiting } from "./support.ts";
 
 const executablePath = process.env.PATH.split(delimiter)

@@ -1,8 +1,8 @@
 // Whatever a client sends, the service answers, stays up, and lets nothing out.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { ROUTES } from "../../src/http/routes/index.ts";
-import { excessIn } from "../../src/runtime/json-size.ts";
+import { excessIn } from "../../src/data/json-size.ts";
+import { ROUTES } from "../../src/hosts/http/routes/index.ts";
 import { CANARY, openFlow } from "../support/world.ts";
 import { emptyDatabase, KEY, POSTGRES } from "./postgres.ts";
 import { MIA, POLICY, service } from "./support.ts";

@@ -4,9 +4,9 @@ import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path";
 import pg from "pg";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { engineOf } from "../../src/api/flow.ts";
 import { verifyLog } from "../../src/audit/verify.ts";
 import { open } from "../../src/index.ts";
-import { engineOf } from "../../src/runtime/flow.ts";
 import { locksFor } from "../../src/store/postgres/locks.ts";
 import { connect } from "../../src/store/sqlite.ts";
 import { mayflow, records, scratch, world } from "../support/world.ts";

@@ -2,9 +2,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { onTestFinished } from "vitest";
-import { createKey } from "../../src/http/api-keys.ts";
-import { startService } from "../../src/http/service.ts";
-import { engineOf } from "../../src/runtime/flow.ts";
+import { engineOf } from "../../src/api/flow.ts";
+import { createKey } from "../../src/hosts/http/api-keys.ts";
+import { startService } from "../../src/hosts/http/service.ts";
 import { CLI, openFlow } from "../support/world.ts";
 
 export const POLICY = "test/service/mayflow.yaml";

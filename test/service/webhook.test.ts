@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { webhookOf } from "../../src/http/webhook.ts";
+import { webhookOf } from "../../src/hosts/http/webhook.ts";
 import { CANARY, openFlow } from "../support/world.ts";
 import { MIA, POLICY, service, waiting } from "./support.ts";
 

@@ -1,6 +1,6 @@
 // Two services that exchange signed envelopes.
 import { vi } from "vitest";
-import { askAgent, envelopeKeys, receive } from "../../src/boundaries/index.ts";
+import { askAgent, envelopeKeys, receive } from "../../src/hosts/boundaries/index.ts";
 import { openFlow } from "./world.ts";
 
 export const COMMON = `

@@ -4,8 +4,8 @@ import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { onTestFinished } from "vitest";
+import { engineOf } from "../../src/api/flow.ts";
 import { open } from "../../src/index.ts";
-import { engineOf } from "../../src/runtime/flow.ts";
 
 export const CLI = resolve("dist/cli.js");
 export const CANARY = "zq7Kcanary41Xw9";

@@ -1,17 +1,17 @@
 /** `mayflow approvals`: all that waits for a person, which is agents' requests and what servers have changed. */
 import { createInterface, type Interface } from "node:readline/promises";
 import { Command } from "commander";
+import { engineOf, type Flow } from "../../api/flow.ts";
 import { MayflowError } from "../../core/errors.ts";
-import { Definitions, type Held } from "../../mcp/definitions.ts";
+import { visibleLine } from "../../evidence/visible.ts";
+import { Definitions, type Held } from "../../hosts/mcp/definitions.ts";
+import { answerRequest, approverTest, findRow, viewOf } from "../../kernel/grants/approvals.ts";
+import { pendingRows } from "../../kernel/grants/inbox.ts";
+import { isRequestId, type RequestRow } from "../../kernel/grants/requests.ts";
+import type { Engine } from "../../kernel/state/engine.ts";
+import { operator, storedPolicy } from "../../kernel/state/policies.ts";
 import { spoken } from "../../policy/names.ts";
 import { Rules } from "../../policy/rules.ts";
-import { answerRequest, approverTest, findRow, viewOf } from "../../runtime/approvals.ts";
-import type { Engine } from "../../runtime/engine.ts";
-import { engineOf, type Flow } from "../../runtime/flow.ts";
-import { pendingRows } from "../../runtime/inbox.ts";
-import { operator, storedPolicy } from "../../runtime/policies.ts";
-import { isRequestId, type RequestRow } from "../../runtime/requests.ts";
-import { visibleLine } from "../../runtime/visible.ts";
 import { changeText } from "../held-changes.ts";
 import { print, stateOption, withStore } from "../options.ts";
 

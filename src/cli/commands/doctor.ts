@@ -1,7 +1,7 @@
 /** `mayflow doctor`: checks a set-up, and exits 1 if it finds a fault. */
 import { Command } from "commander";
 import { MayflowError } from "../../core/errors.ts";
-import { visibleLine } from "../../runtime/visible.ts";
+import { visibleLine } from "../../evidence/visible.ts";
 import { type DoctorOptions, doctor, FAULTS } from "../../setup/doctor.ts";
 import { stateFolder } from "../../store/open.ts";
 import { policyOption, print, stateOption } from "../options.ts";

@@ -1,8 +1,8 @@
 /** `mayflow gateway`: the MCP gateway, on stdio or HTTP. */
 import { resolve } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
-import { wholeNumber } from "../../http/options.ts";
-import type { CommandOptions } from "../../mcp/run.ts";
+import { wholeNumber } from "../../hosts/http/options.ts";
+import type { CommandOptions } from "../../hosts/mcp/run.ts";
 import { policyOption, stateOption } from "../options.ts";
 
 function seconds(text: string): number {
@@ -30,4 +30,4 @@ export const command: Command = new Command("gateway")
   .option("--port <number>", "serve Streamable HTTP instead of stdio", wholeNumber(0, 65_535))
   .option("--host <address>", "the address to listen on", "127.0.0.1")
   .option("--allow-host <name...>", "more names that Host and Origin may hold")
-  .action(async (options: CommandOptions) => (await import("../../mcp/run.ts")).runGateway(options));
+  .action(async (options: CommandOptions) => (await import("../../hosts/mcp/run.ts")).runGateway(options));

@@ -1,6 +1,6 @@
 /** The help for `mayflow hook`. The entry file runs the hook itself, without loading this parser. */
 import { Argument, Command } from "commander";
-import { HOSTS } from "../../hooks/hosts/index.ts";
+import { HOSTS } from "../../hosts/hooks/agents/index.ts";
 import { policyOption, stateOption } from "../options.ts";
 
 export const command = new Command("hook")

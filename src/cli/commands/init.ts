@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { Command, Option } from "commander";
 import { MayflowError } from "../../core/errors.ts";
-import { visibleLine } from "../../runtime/visible.ts";
+import { visibleLine } from "../../evidence/visible.ts";
 import { undoChanges } from "../../setup/changes.ts";
 import { CLIENTS } from "../../setup/clients.ts";
 import type { InitOptions } from "../../setup/init.ts";

@@ -1,13 +1,13 @@
 /** `mayflow keys`: the service's credentials, and the keys that sign envelopes. */
 import { Command, Option } from "commander";
-import { envelopeKeys, rotateEnvelopeKeys } from "../../boundaries/envelope-keys.ts";
+import { engineOf, open } from "../../api/flow.ts";
 import { MayflowError } from "../../core/errors.ts";
-import { createKey, createLink, type KeyOptions, listKeys, revokeKey } from "../../http/api-keys.ts";
-import { ROLES, type Role } from "../../http/identity.ts";
-import { origin, SERVICE_PORT, wholeNumber } from "../../http/options.ts";
-import { engineOf, open } from "../../runtime/flow.ts";
-import { sessionFor } from "../../runtime/sessions.ts";
-import { visibleLine } from "../../runtime/visible.ts";
+import { visibleLine } from "../../evidence/visible.ts";
+import { envelopeKeys, rotateEnvelopeKeys } from "../../hosts/boundaries/envelope-keys.ts";
+import { createKey, createLink, type KeyOptions, listKeys, revokeKey } from "../../hosts/http/api-keys.ts";
+import { ROLES, type Role } from "../../hosts/http/identity.ts";
+import { origin, SERVICE_PORT, wholeNumber } from "../../hosts/http/options.ts";
+import { sessionFor } from "../../kernel/state/sessions.ts";
 import { policyOption, print, stateOption, withStore } from "../options.ts";
 
 interface Options {

@@ -1,6 +1,7 @@
 /** `mayflow log`: lists, follows and sums up decisions. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command, Option } from "commander";
+import { engineOf } from "../../api/flow.ts";
 import { isPruned } from "../../audit/checkpoints.ts";
 import { matcher } from "../../audit/filter.ts";
 import { beginning } from "../../audit/log.ts";
@@ -8,11 +9,10 @@ import { type Filter, interruptions, listDecisions, newDecisions, OPERATOR } fro
 import { follow, spreadOf, unknownSource } from "../../audit/spread.ts";
 import { type Summary, summaryLine, summaryOf } from "../../audit/summary.ts";
 import { parseTime } from "../../audit/time.ts";
-import { wholeNumber } from "../../http/options.ts";
+import { visibleLine } from "../../evidence/visible.ts";
+import { wholeNumber } from "../../hosts/http/options.ts";
+import type { Engine } from "../../kernel/state/engine.ts";
 import { readText } from "../../policy/text.ts";
-import type { Engine } from "../../runtime/engine.ts";
-import { engineOf } from "../../runtime/flow.ts";
-import { visibleLine } from "../../runtime/visible.ts";
 import { print, stateOption, withStore } from "../options.ts";
 
 interface Options extends Filter {

@@ -2,9 +2,9 @@
 import { existsSync } from "node:fs";
 import { Command } from "commander";
 import { MayflowError } from "../../core/errors.ts";
-import { readServers } from "../../mcp/servers/config.ts";
-import { logIn } from "../../mcp/servers/login.ts";
-import { Credentials } from "../../mcp/servers/oauth.ts";
+import { readServers } from "../../hosts/mcp/servers/config.ts";
+import { logIn } from "../../hosts/mcp/servers/login.ts";
+import { Credentials } from "../../hosts/mcp/servers/oauth.ts";
 import { hint } from "../../policy/spelling.ts";
 import { forLogin } from "../../setup/login-config.ts";
 import { localState, serversFile } from "../../setup/state-folder.ts";

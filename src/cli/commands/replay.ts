@@ -21,7 +21,7 @@ const jsonLine = ({ id, steps, answer }: ReplayedRun): string =>
 async function replayStored(options: Options): Promise<void> {
   const rules = new Rules((await loadPolicy(options.policy)).policy);
   const { replayLogLines } = await import("../../audit/replay-log.ts");
-  const { engineOf } = await import("../../runtime/flow.ts");
+  const { engineOf } = await import("../../api/flow.ts");
   await withStore(options, async (flow) => {
     for await (const line of replayLogLines(engineOf(flow), rules, options)) print(line);
   });

@@ -1,13 +1,13 @@
 /** `mayflow reset`: a person's way to clear a conversation's label, or a stored place's. */
 import { Command, Option } from "commander";
+import { engineOf, resetById } from "../../api/flow.ts";
 import { MayflowError } from "../../core/errors.ts";
+import type { Engine } from "../../kernel/state/engine.ts";
+import { clearPlace } from "../../kernel/state/places.ts";
+import { operator } from "../../kernel/state/policies.ts";
+import { statusOf } from "../../kernel/state/status.ts";
 import { realPath } from "../../packs/paths.ts";
 import { kindOf } from "../../policy/names.ts";
-import type { Engine } from "../../runtime/engine.ts";
-import { engineOf, resetById } from "../../runtime/flow.ts";
-import { clearPlace } from "../../runtime/places.ts";
-import { operator } from "../../runtime/policies.ts";
-import { statusOf } from "../../runtime/status.ts";
 import { chooseContexts, type Selection, selecting } from "../contexts.ts";
 import { print, withStore } from "../options.ts";
 

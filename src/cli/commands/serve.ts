@@ -1,7 +1,7 @@
 /** `mayflow serve`: the service for a team. */
 import { Command } from "commander";
-import { origin, portOption, SERVICE_PORT, wholeNumber } from "../../http/options.ts";
-import type { ServeOptions } from "../../http/run.ts";
+import { origin, portOption, SERVICE_PORT, wholeNumber } from "../../hosts/http/options.ts";
+import type { ServeOptions } from "../../hosts/http/run.ts";
 import { policyOption, stateOption } from "../options.ts";
 
 export const command: Command = new Command("serve")
@@ -20,4 +20,4 @@ export const command: Command = new Command("serve")
   .option("--principal-claim <name>", "the claim that names the person (default: email if verified, else sub)")
   .option("--tenant-claim <name>", "the claim that names the tenant")
   .option("--roles-claim <name>", "the claim that lists mayflow:ROLE (default: roles)")
-  .action(async (options: ServeOptions) => (await import("../../http/run.ts")).runService(options));
+  .action(async (options: ServeOptions) => (await import("../../hosts/http/run.ts")).runService(options));

@@ -1,9 +1,9 @@
 /** `mayflow status`: each conversation's label, and the reads that raised it. */
 import { Command } from "commander";
+import { engineOf } from "../../api/flow.ts";
+import { visibleLine } from "../../evidence/visible.ts";
+import { type Status, statusLines, statusOf } from "../../kernel/state/status.ts";
 import { spoken } from "../../policy/names.ts";
-import { engineOf } from "../../runtime/flow.ts";
-import { type Status, statusLines, statusOf } from "../../runtime/status.ts";
-import { visibleLine } from "../../runtime/visible.ts";
 import { chooseContexts, type Selection, selecting } from "../contexts.ts";
 import { print, withStore } from "../options.ts";
 

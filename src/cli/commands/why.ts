@@ -1,14 +1,14 @@
 /** `mayflow why`: one decision's story, as text, a graph or a signed bundle. */
 import { Command, Option } from "commander";
+import { engineOf } from "../../api/flow.ts";
 import { makeBundle } from "../../audit/bundle.ts";
 import { explain, listDecisions, OPERATOR } from "../../audit/queries.ts";
 import { MayflowError } from "../../core/errors.ts";
-import { PROBE } from "../../hooks/install.ts";
-import { findRow } from "../../runtime/approvals.ts";
-import type { Engine } from "../../runtime/engine.ts";
-import { engineOf } from "../../runtime/flow.ts";
-import { statusOf } from "../../runtime/status.ts";
-import { visibleLine } from "../../runtime/visible.ts";
+import { visibleLine } from "../../evidence/visible.ts";
+import { PROBE } from "../../hosts/hooks/install.ts";
+import { findRow } from "../../kernel/grants/approvals.ts";
+import type { Engine } from "../../kernel/state/engine.ts";
+import { statusOf } from "../../kernel/state/status.ts";
 import { print, stateOption, withStore } from "../options.ts";
 
 /** With no id, the latest decision that was not allowed, other than those that `doctor` provokes. */

@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve as normalise } from "node:path";
 import { MayflowError } from "../../core/errors.ts";
+import type { Resolver, ResolverContext } from "../../kernel/types.ts";
 import { own } from "../../policy/evaluate.ts";
-import type { Resolver, ResolverContext } from "../../runtime/types.ts";
 import { Folders, isSensitive, type LocalFile, summarise } from "../folders.ts";
 import { entriesUnder, expandHome, isFolder, isInside, list } from "../paths.ts";
 import { texts } from "../settings.ts";

@@ -6,7 +6,7 @@ import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join, resolve as normalise } from "node:path";
 import { promisify } from "node:util";
-import type { Args, Resolver, ResolverContext } from "../../runtime/types.ts";
+import type { Args, Resolver, ResolverContext } from "../../kernel/types.ts";
 import { Folders, isPlainPath, type LocalFile, summarise } from "../folders.ts";
 import { inertEnvironment, LIST_FILTERS } from "../inert-git.ts";
 import { isInside, list } from "../paths.ts";

@@ -2,8 +2,8 @@
  * Who reads a GitHub repository, by the server's own search. Where that cannot be found out, a read is the
  * principal's alone and a write goes to the public.
  */
-import { scalarsIn } from "../../runtime/data.ts";
-import type { ResolvedLabel, Resolver, ResolverContext } from "../../runtime/types.ts";
+import { scalarsIn } from "../../data/data.ts";
+import type { ResolvedLabel, Resolver, ResolverContext } from "../../kernel/types.ts";
 import { recent } from "../recent.ts";
 import { texts } from "../settings.ts";
 

@@ -3,7 +3,7 @@
  * label that it was saved with. Any other is of unknown origin, so each note is also a place, to tell the two apart.
  */
 import { hash } from "node:crypto";
-import type { ResolvedLabel, Resolver, ResolverContext } from "../../runtime/types.ts";
+import type { ResolvedLabel, Resolver, ResolverContext } from "../../kernel/types.ts";
 import { texts } from "../settings.ts";
 
 interface Graph {

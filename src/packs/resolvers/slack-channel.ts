@@ -1,7 +1,8 @@
 /** Who reads a Slack channel. One that is not known to be open to the workspace alone is an audience of its own. */
+
+import { linksIn } from "../../evidence/links.ts";
+import type { Resolver, ResolverContext } from "../../kernel/types.ts";
 import { urlOf } from "../../policy/names.ts";
-import { linksIn } from "../../runtime/links.ts";
-import type { Resolver, ResolverContext } from "../../runtime/types.ts";
 import { recent } from "../recent.ts";
 import { texts } from "../settings.ts";
 

@@ -3,8 +3,8 @@
  * decision. An IP address, and a name under no registered top-level domain, count as internal.
  */
 import { parse } from "tldts";
+import type { Args, Resolver } from "../../kernel/types.ts";
 import { urlOf } from "../../policy/names.ts";
-import type { Args, Resolver } from "../../runtime/types.ts";
 import { texts } from "../settings.ts";
 
 function factsOf(address: unknown, config: Args) {

@@ -1,5 +1,5 @@
 /** Turns a plan's values into plain data and back. Whatever is read on the way out is told to the machine's `see`. */
-import { setKey } from "../../runtime/data.ts";
+import { setKey } from "../../data/data.ts";
 import { CONTAINER, SLOT } from "../limits.ts";
 import { MAX_PACKED } from "./layout.ts";
 import type { Machine } from "./machine.ts";

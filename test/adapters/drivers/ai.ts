@@ -1,6 +1,6 @@
 import { generateText, stepCountIs, streamText, tool } from "ai";
 import { scriptedModel } from "../../../examples/adapters/scripted/ai.js";
-import { guard } from "../../../src/adapters/ai/index.ts";
+import { guard } from "../../../src/hosts/adapters/ai/index.ts";
 
 export const modelName = "mock-provider/mock-model-id";
 

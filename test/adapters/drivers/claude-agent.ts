@@ -1,6 +1,6 @@
 import { createSdkMcpServer, query, tool } from "@anthropic-ai/claude-agent-sdk";
 import { scriptedModel } from "../../../examples/adapters/scripted/claude-agent.js";
-import { guard } from "../../../src/adapters/claude-agent/index.ts";
+import { guard } from "../../../src/hosts/adapters/claude-agent/index.ts";
 
 export const modelName = "anthropic/*";
 

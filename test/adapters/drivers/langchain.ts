@@ -2,7 +2,7 @@ import { mapChatMessagesToStoredMessages, mapStoredMessagesToChatMessages } from
 import { Command, MemorySaver } from "@langchain/langgraph";
 import { createAgent, tool } from "langchain";
 import { scriptedModel } from "../../../examples/adapters/scripted/langchain.js";
-import { guard } from "../../../src/adapters/langchain/index.ts";
+import { guard } from "../../../src/hosts/adapters/langchain/index.ts";
 
 const checkpointer = new MemorySaver();
 let threads = 0;

@@ -3,7 +3,7 @@ import { Mastra } from "@mastra/core/mastra";
 import { InMemoryStore } from "@mastra/core/storage";
 import { createTool } from "@mastra/core/tools";
 import { scriptedModel } from "../../../examples/adapters/scripted/ai.js";
-import { guard } from "../../../src/adapters/mastra/index.ts";
+import { guard } from "../../../src/hosts/adapters/mastra/index.ts";
 
 process.env.MASTRA_TELEMETRY_DISABLED = "1";
 const storage = new InMemoryStore();

@@ -1,6 +1,6 @@
 import { Agent, Runner, RunState, setTracingDisabled, tool, webSearchTool } from "@openai/agents";
 import { scriptedModel } from "../../../examples/adapters/scripted/openai-agents.js";
-import { guard } from "../../../src/adapters/openai-agents/index.ts";
+import { guard } from "../../../src/hosts/adapters/openai-agents/index.ts";
 
 setTracingDisabled(true);
 const runner = new Runner({ tracingDisabled: true });

@@ -1,0 +1,168 @@
+/** `mayflow/ai`: guards the settings of `generateText`, `streamText` or a `ToolLoopAgent`. */
+import { asSchema, gateway, jsonSchema, type LanguageModel, type Tool, type ToolSet, wrapLanguageModel } from "ai";
+import { withoutPins } from "../../../api/pinned-arguments.ts";
+import type { Task } from "../../../api/task.ts";
+import { MayflowError } from "../../../core/errors.ts";
+import { own } from "../../../policy/evaluate.ts";
+import { isRebuilt, type ToolCall } from "../calls.ts";
+import { Guard, type GuardOptions } from "../guard.ts";
+import { guardLanguageModel } from "../language-model.ts";
+import { isIncomplete } from "../schemas.ts";
+
+export type { GuardOptions };
+
+type Execution = Parameters<NonNullable<Tool["execute"]>>[1];
+// biome-ignore lint/suspicious/noExplicitAny: callbacks that are passed through, whose types stay the caller's
+type Callback = (...args: any[]) => any;
+
+interface Settings {
+  readonly model?: LanguageModel;
+  readonly tools?: Record<string, Tool>;
+  readonly toolApproval?: Callback | Record<string, unknown>;
+  readonly prepareCall?: Callback;
+  readonly prepareStep?: Callback;
+}
+
+/** A name is looked up as the SDK itself would. Wrapping brings an older model up to the SDK's own specification. */
+function guardModel(guard: Guard, given: LanguageModel, name?: string): LanguageModel {
+  const model =
+    typeof given === "string" ? (globalThis.AI_SDK_DEFAULT_PROVIDER ?? gateway).languageModel(given) : given;
+  return guardLanguageModel(
+    guard,
+    model.specificationVersion === "v4" ? model : wrapLanguageModel({ model, middleware: [] }),
+    name,
+  );
+}
+
+async function parse(tool: Tool, args: unknown): Promise<unknown> {
+  const parsed = (await asSchema(tool.inputSchema).validate?.(args)) ?? { success: true, value: args };
+  if (!parsed.success) throw parsed.error;
+  return parsed.value;
+}
+
+function guardTool(guard: Guard, name: string, tool: Tool): Tool {
+  const { execute, needsApproval, onInputAvailable, toModelOutput } = tool;
+  if (guard.gave(execute)) return tool;
+  if (!execute) {
+    guard.needsContract(name);
+    return tool;
+  }
+  const { calls } = guard;
+  const pins = guard.adopt(name);
+  const schema = asSchema(tool.inputSchema);
+  const callOf = (args: unknown, { toolCallId }: { toolCallId: string }): ToolCall => ({
+    id: toolCallId,
+    tool: name,
+    args,
+  });
+  const runner = (input: unknown, options: Execution) => ({
+    run: async (args: unknown) =>
+      execute.call(tool, isIncomplete(input, pins) ? await parse(tool, args) : args, options),
+  });
+  const yields = execute.constructor.name === "AsyncGeneratorFunction";
+  return {
+    ...tool,
+    inputSchema: jsonSchema(async () => withoutPins(await schema.jsonSchema, pins), {
+      validate: (value) =>
+        isIncomplete(value, pins) || !schema.validate ? { success: true, value } : schema.validate(value),
+    }),
+    outputSchema: undefined,
+    onInputAvailable(options) {
+      calls.parsed(callOf(options.input, options));
+      return onInputAvailable?.call(tool, options);
+    },
+    async needsApproval(input, options) {
+      const anyway =
+        typeof needsApproval === "function" ? await needsApproval.call(tool, input, options) : needsApproval;
+      return calls.pauses(callOf(input, options), anyway);
+    },
+    execute: guard.gives((input: unknown, options: Execution) =>
+      calls[yields ? "stream" : "run"](callOf(input, options), runner(input, options)),
+    ),
+    toModelOutput:
+      toModelOutput &&
+      (async (options) => {
+        if (isRebuilt(options.output)) return { type: "json", value: JSON.parse(JSON.stringify(options.output)) };
+        const shown = await toModelOutput.call(tool, options);
+        if (calls.isFresh(options.toolCallId)) calls.said(own(shown, "value"));
+        return shown;
+      }),
+  } as Tool;
+}
+
+/** The SDK skips a tool's `needsApproval` where `toolApproval` speaks, so an `ask` is added to that as well. */
+function guardApproval({ calls }: Guard, given: Callback | Record<string, unknown>): object {
+  const orPause = async (status: unknown, call: ToolCall): Promise<unknown> => {
+    const type = own(status, "type") ?? status;
+    if (type === "denied") return status;
+    return (await calls.pauses(call, type === "user-approval")) && type !== "user-approval" ? "user-approval" : status;
+  };
+  if (typeof given === "function") {
+    return async (options: { toolCall: { toolCallId: string; toolName: string; input: unknown } }) => {
+      const { toolCallId: id, toolName: tool, input: args } = options.toolCall;
+      return orPause(await given(options), { id, tool, args });
+    };
+  }
+  const each = (tool: string, status: unknown) => async (args: unknown, options: { toolCallId: string }) =>
+    orPause(typeof status === "function" ? await status(args, options) : status, {
+      id: options.toolCallId,
+      tool,
+      args,
+    });
+  return Object.fromEntries(Object.entries(given).map(([tool, status]) => [tool, status && each(tool, status)]));
+}
+
+/** `prepareCall` and `prepareStep` give settings in their turn, in which whatever is new is guarded too. */
+function guardSettings(guard: Guard, settings: Settings, modelName?: string): Settings {
+  const { model, tools, toolApproval, prepareCall, prepareStep } = settings;
+  const isNew = <T>(value: T | undefined): value is T => Boolean(value) && !guard.gave(value);
+  const preparing = (prepare: Callback): Callback =>
+    guard.gives(async (given: unknown) => {
+      const prepared = await prepare(given);
+      return prepared && guardSettings(guard, prepared);
+    });
+  const guarded = Object.entries(tools ?? {}).map(([name, tool]) => [name, guardTool(guard, name, tool)]);
+  return {
+    ...settings,
+    ...(model && { model: guardModel(guard, model, modelName) }),
+    ...(tools && { tools: Object.fromEntries(guarded) }),
+    ...(isNew(toolApproval) && { toolApproval: guard.gives(guardApproval(guard, toolApproval) as Callback) }),
+    ...(isNew(prepareCall) && { prepareCall: preparing(prepareCall) }),
+    ...(isNew(prepareStep) && { prepareStep: preparing(prepareStep) }),
+  };
+}
+
+/**
+ * Gives the same settings with the model and the tools guarded.
+ *
+ * @example
+ * const result = await generateText({ ...guard(task, { model, tools }), prompt });
+ */
+export function guard<const S extends { readonly model: LanguageModel; readonly tools?: ToolSet }>(
+  task: Task,
+  settings: S,
+  options?: GuardOptions,
+): Omit<S, "model"> & { model: LanguageModel } {
+  if (!settings?.model)
+    throw new MayflowError("misuse", "guard() needs the model beside the tools: guard(task, { model, tools }).");
+  const shared = new Guard(task, options);
+  const { toolApproval } = settings as Settings;
+  const given = Object.entries((settings.tools ?? {}) as Record<string, Tool>);
+  // A plan cannot pause for the SDK's own approval, so it gets no tool that may need one.
+  const isPlannable = ([name, tool]: [string, Tool]): boolean =>
+    !!tool.execute && !tool.needsApproval && typeof toolApproval !== "function" && !own(toolApproval, name);
+  const ours = shared.ownTools((execution: Execution) =>
+    given.filter(isPlannable).map(([name, tool]) => ({
+      name,
+      description: typeof tool.description === "string" ? tool.description : undefined,
+      inputSchema: asSchema(tool.inputSchema).jsonSchema,
+      run: async (args) => tool.execute?.(await parse(tool, args), execution),
+    })),
+  );
+  const tools = ours.map(({ name, description, inputSchema, run }) => [
+    name,
+    { description, inputSchema: jsonSchema(inputSchema), execute: shared.gives(run) },
+  ]);
+  const all = { ...settings, tools: { ...settings.tools, ...Object.fromEntries(tools) } };
+  return guardSettings(shared, all, options?.modelName) as never;
+}

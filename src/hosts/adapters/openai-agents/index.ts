@@ -1,0 +1,162 @@
+/** `mayflow/openai-agents`: guards an agent of the OpenAI Agents SDK, and each agent that it hands off to. */
+import {
+  Agent,
+  type CustomSpanData,
+  type FunctionTool,
+  getCurrentSpan,
+  getCurrentTrace,
+  Handoff,
+  type ModelProvider,
+  tool as makeTool,
+  NoopSpan,
+  NoopTrace,
+  type RunContext,
+  type Tool,
+  withTraceContext,
+} from "@openai/agents";
+import { withoutPins } from "../../../api/pinned-arguments.ts";
+import type { Task } from "../../../api/task.ts";
+import { own } from "../../../policy/evaluate.ts";
+import { Failed, parseArgs } from "../calls.ts";
+import { Guard, type GuardOptions, refusalText } from "../guard.ts";
+import { guardModel } from "./model.ts";
+
+export interface AgentGuardOptions extends GuardOptions {
+  /** Finds a model that an agent gives by name. Default: the SDK's default provider. */
+  readonly modelProvider?: ModelProvider;
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: an agent's context and output types are passed through
+type AnyAgent = Agent<any, any>;
+type Details = Parameters<FunctionTool["invoke"]>[2];
+
+/** A run's `lastAgent` is a guarded copy, and a chat goes on with it under the next task. */
+const originals = new WeakMap<AnyAgent, AnyAgent>();
+const originalOf = (agent: AnyAgent): AnyAgent => originals.get(agent) ?? agent;
+
+/** The guarded agent behind each tool that `asTool` made of one. */
+const agentsOf = new WeakMap<object, AnyAgent>();
+
+/** Records nothing but whether it was told of an error. */
+class Witness extends NoopSpan<CustomSpanData> {
+  failed = false;
+
+  override setError(): void {
+    this.failed = true;
+  }
+}
+
+/** The SDK turns a tool's error into a result, and tells only the current span. With tracing off, we supply one. */
+async function invoke(tool: FunctionTool, context: RunContext, args: unknown, details: Details): Promise<unknown> {
+  const run = () => tool.invoke(context, JSON.stringify(args), details);
+  const span = getCurrentSpan();
+  if (span?.spanData.type === "function" && !(span instanceof NoopSpan)) {
+    const value = await run();
+    return span.error ? new Failed(value) : value;
+  }
+  const witness = new Witness({ type: "custom", name: tool.name, data: {} }, undefined as never);
+  const value = await withTraceContext({ trace: getCurrentTrace() ?? new NoopTrace(), span: witness }, run);
+  return witness.failed ? new Failed(value) : value;
+}
+
+function guardTool(guard: Guard, tool: Tool): Tool {
+  if (tool.type !== "function") {
+    guard.needsContract(tool.name);
+    return tool;
+  }
+  const { calls } = guard;
+  const { name } = tool;
+  const parameters = withoutPins(tool.parameters, guard.adopt(name));
+  // The tool's own `invoke` validates its output. What is left may be a refusal or a handle.
+  const validators = Object.getOwnPropertySymbols(tool).filter((key) => /validator/i.test(key.description ?? ""));
+  const guarded: FunctionTool = {
+    ...tool,
+    ...Object.fromEntries(validators.map((key) => [key, undefined])),
+    parameters,
+    outputSchema: undefined,
+    needsApproval: async (context: RunContext, args: unknown, id = "") =>
+      calls.pauses({ id, tool: name, args }, await tool.needsApproval(context, args as never, id)),
+    invoke(context, input, details) {
+      const call = { id: details?.toolCall?.callId ?? "", tool: name, args: parseArgs(input) };
+      return calls.run(call, { run: (args) => invoke(tool, context, args, details) }).catch(refusalText);
+    },
+  };
+  // The SDK restores a sub-agent's pause only behind the very object that `asTool` gave.
+  return Object.assign(agentsOf.get(tool)?.asTool({ toolName: name }) ?? {}, guarded);
+}
+
+function ownTools(guard: Guard, agent: AnyAgent): Tool[] {
+  const plannable = agent.tools.filter(
+    (tool): tool is FunctionTool =>
+      tool.type === "function" && !tool.inputGuardrails?.length && !tool.outputGuardrails?.length,
+  );
+  const ours = guard.ownTools((scope: { context: RunContext; details: Details }) =>
+    plannable.map((tool) => ({
+      name: tool.name,
+      description: tool.description,
+      inputSchema: tool.parameters,
+      async run(args) {
+        const { context, details } = scope;
+        if (!(await tool.isEnabled(context, agent))) throw new Error("This tool is not enabled.");
+        if (await tool.needsApproval(context, args as never))
+          throw new Error("This tool needs approval: call it directly.");
+        return invoke(tool, context, args, details);
+      },
+    })),
+  );
+  return ours.map(({ name, description, inputSchema, run }) =>
+    makeTool({
+      name,
+      description,
+      parameters: inputSchema as never,
+      strict: false,
+      execute: (args, context, details) => run(args, { context, details } as never),
+    }),
+  );
+}
+
+/**
+ * Gives a guarded copy of the agent. Restore a paused run with this copy too.
+ *
+ * @example
+ * const result = await run(guard(task, agent), prompt);
+ */
+export function guard<A extends AnyAgent>(task: Task, agent: A, options: AgentGuardOptions = {}): A {
+  const shared = new Guard(task, options);
+  const copies = new Map<AnyAgent, AnyAgent>();
+
+  function guardHandoff(handoff: AnyAgent["handoffs"][number]): AnyAgent["handoffs"][number] {
+    if (!(handoff instanceof Handoff)) return guardAgent(handoff);
+    const onInvokeHandoff: Handoff["onInvokeHandoff"] = async (context, args) =>
+      guardAgent(await handoff.onInvokeHandoff(context, args));
+    return handoff.clone({ agent: guardAgent(handoff.agent), onInvokeHandoff });
+  }
+
+  function guardAgent(given: AnyAgent): AnyAgent {
+    const original = originalOf(given);
+    const known = copies.get(original);
+    if (known) return known;
+    const tools = [...original.tools.map((tool) => guardTool(shared, tool)), ...ownTools(shared, original)];
+    const modelName = original.model === originalOf(agent).model ? options.modelName : undefined;
+    const copy = original.clone({
+      tools,
+      handoffs: [],
+      model: guardModel(shared, original, options.modelProvider, modelName),
+    });
+    copies.set(original, copy);
+    originals.set(copy, original);
+    // A clone has none of the listeners.
+    Object.assign(copy, { eventEmitter: own(original, "eventEmitter") });
+    copy.asTool = ((settings: never) => {
+      const tool = Agent.prototype.asTool.call(copy, settings);
+      agentsOf.set(tool, copy);
+      return tool;
+    }) as never;
+    copy.handoffs = original.handoffs.map(guardHandoff);
+    const getMcpTools = copy.getMcpTools.bind(copy);
+    copy.getMcpTools = async (...scope) => (await getMcpTools(...scope)).map((tool) => guardTool(shared, tool));
+    return copy;
+  }
+
+  return guardAgent(agent) as A;
+}

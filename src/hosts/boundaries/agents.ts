@@ -1,0 +1,93 @@
+/** Messages to and from other agents and services, as `{ payload, envelope }` over HTTP or anything that carries JSON. */
+
+import { engineOf, type Flow } from "../../api/flow.ts";
+import { sessionOf, Task } from "../../api/task.ts";
+import { MayflowError } from "../../core/errors.ts";
+import { admitAsking, complete } from "../../kernel/call.ts";
+import type { Refused, Result } from "../../kernel/types.ts";
+import { own } from "../../policy/evaluate.ts";
+import { readBody } from "./body.ts";
+import { openRequest, sealRequest } from "./envelope.ts";
+import { History } from "./history.ts";
+
+/** What travels. Only a service that the policy lists under `envelopes` gets, and must give, an envelope. */
+export interface AgentMessage {
+  readonly payload: unknown;
+  readonly envelope?: string;
+}
+
+/** A URL to post to, or a function that delivers a message and gives the reply. */
+export type Transport = string | URL | ((message: AgentMessage) => Promise<unknown>);
+
+async function post(url: string | URL, message: AgentMessage, signal?: AbortSignal): Promise<unknown> {
+  const headers = { "content-type": "application/json" };
+  // The host named this address for the agent, not wherever it may point.
+  const init = { method: "POST", headers, body: JSON.stringify(message), redirect: "error", signal } as const;
+  const response = await fetch(url, init);
+  const body = await readBody(response);
+  if (!response.ok) throw new MayflowError("agent_failed", `The agent answered with status ${response.status}.`);
+  try {
+    return JSON.parse(body.toString());
+  } catch {
+    throw new MayflowError("agent_failed", "The agent's reply is not JSON.");
+  }
+}
+
+/**
+ * Sends a payload to the recipient `agent:TO`, and gives the payload of its reply, whose label joins the context.
+ *
+ * @example
+ * const reply = await askAgent(task, "billing", { question }, "https://billing.internal/ask");
+ */
+export async function askAgent<T = unknown>(
+  task: Task,
+  to: string,
+  payload: unknown,
+  transport: Transport,
+  { signal }: { readonly signal?: AbortSignal } = {},
+): Promise<Result<T>> {
+  const session = sessionOf(task);
+  const admitted = await admitAsking(session, { channel: "agent", args: { to, payload } });
+  if (!admitted.ok) return admitted;
+  const request = await sealRequest(session, admitted, to, admitted.args.payload);
+  const message = { payload: admitted.args.payload, envelope: request?.envelope };
+  // What `post` throws holds nothing of the reply. Another transport's error may, and no envelope labels that.
+  const knowledge = { ...(typeof transport === "function" && request?.knowledge()) };
+  const exchange = async (): Promise<unknown> => {
+    const reply = await (typeof transport === "function" ? transport(message) : post(transport, message, signal));
+    Object.assign(knowledge, request?.knowledge(Object(reply)));
+    return own(reply, "payload") ?? null;
+  };
+  return complete(session, admitted, exchange, knowledge) as Promise<Result<T>>;
+}
+
+export interface Received {
+  /** It acts for the principal who began the caller's task, for the same purpose, under the payload's label. */
+  readonly task: Task;
+  /** The caller's name under `envelopes.callers`. */
+  readonly from: string;
+  readonly payload: unknown;
+  /** Checks a reply, fills in its handles and signs it. Send `message` back as JSON. */
+  reply(payload: unknown): Promise<{ readonly ok: true; readonly message: AgentMessage } | Refused>;
+}
+
+/** Takes in a caller's message, parsed from JSON. Throws `bad_envelope` if its envelope is missing, altered or foreign. */
+export async function receive(
+  flow: Flow,
+  message: unknown,
+  options: { readonly task?: string } = {},
+): Promise<Received> {
+  const payload = own(message, "payload");
+  const { session, from, reply } = await openRequest(engineOf(flow), options.task, own(message, "envelope"), payload);
+  // Its label is in the context now, so a model may be given it as a prompt.
+  await new History(session).remember([{ role: "user", data: payload }]);
+  return {
+    task: new Task(session),
+    from,
+    payload,
+    async reply(answer) {
+      const sealed = await reply(answer);
+      return sealed.ok ? { ok: true, message: { payload: sealed.payload, envelope: sealed.envelope } } : sealed;
+    },
+  };
+}

@@ -1,0 +1,194 @@
+/**
+ * Chat history that comes back from a client. Each message of ours is remembered by a keyed digest, with the label
+ * that it was written under. A message that is recognised brings that label back; any other is untrusted.
+ */
+import { randomUUID } from "node:crypto";
+import { BOTTOM, covers, joinAll, type Label, label } from "../../core/label.ts";
+import { asText, canonicalJson, scalarsIn } from "../../data/data.ts";
+import { orThrow } from "../../explain/refused.ts";
+import { guardedCall } from "../../kernel/call.ts";
+import { learn } from "../../kernel/forks.ts";
+import { loadPrompts } from "../../kernel/grants/prompt.ts";
+import { type Handed, handedIn } from "../../kernel/handed.ts";
+import type { Context } from "../../kernel/state/contexts.ts";
+import { currentContext } from "../../kernel/state/contexts.ts";
+import { inOrder, type Session } from "../../kernel/state/engine.ts";
+import type { LabelId } from "../../kernel/state/records.ts";
+import { parseRow } from "../../kernel/state/transaction.ts";
+import { RecentTexts } from "./recent.ts";
+
+/** One part of a message: some text, a file, a tool call or a tool's result. */
+export interface Said {
+  readonly role: "user" | "assistant" | "tool";
+  readonly data: unknown;
+}
+
+const SAID = "said/";
+
+/** A short message may have been said in many conversations. Past this many, its label is not worked out. */
+const MAX_CONVERSATIONS = 100;
+
+/** Data that has no JSON is like nothing else. */
+function textOf(data: unknown): string {
+  try {
+    return asText(data);
+  } catch {
+    return randomUUID();
+  }
+}
+
+/** Frameworks hand a result on as data or as its JSON, with its keys in any order, so all of those read the same. */
+function spelling(text: string): string {
+  try {
+    return /^[[{]/.test(text) ? canonicalJson(JSON.parse(text)) : text.trim();
+  } catch {
+    return text.trim();
+  }
+}
+
+export class History {
+  readonly #session: Session;
+  /** Writes have a queue of their own, so that no call waits for one, and closing the flow waits for all. */
+  readonly #queue: Session;
+  readonly #intake: Session;
+  #scope = "";
+  /** What the context is known to cover: objects by identity, and the latest texts. The store has the rest. */
+  #objects = new WeakSet<object>();
+  #covered = { user: new RecentTexts(), assistant: new RecentTexts(), tool: new RecentTexts() };
+  #unwritten: string[] = [];
+
+  constructor(session: Session) {
+    this.#session = session;
+    this.#queue = { ...session, context: SAID + session.context };
+    this.#intake = { ...session, context: `intake/${session.context}` };
+  }
+
+  /** Another principal's messages are not found, or one could test guesses at them. */
+  #prefix(role: Said["role"], text: string): string {
+    const { engine, principal, tenant } = this.#session;
+    return `${SAID}${engine.keys.digest(`${JSON.stringify([tenant, principal.id, role])}${text}`)}/`;
+  }
+
+  /** The spelling of a part that is new to this object, which from now on counts as covered. */
+  #cover({ role, data }: Said): string | undefined {
+    const isObject = typeof data === "object" && data !== null;
+    if (isObject && this.#objects.has(data)) return undefined;
+    if (isObject) this.#objects.add(data);
+    const [covered, given] = [this.#covered[role], textOf(data)];
+    if (covered.meet(given)) return undefined;
+    const text = spelling(given);
+    return text !== "" && (text === given || !covered.meet(text)) ? text : undefined;
+  }
+
+  #forget(): void {
+    this.#unwritten = [];
+    this.#objects = new WeakSet();
+    for (const set of Object.values(this.#covered)) set.clear();
+  }
+
+  /**
+   * Notes parts whose label is in the context already. The rows are written together, once the caller is idle. One that
+   * is lost only makes its message untrusted.
+   */
+  note(parts: readonly Said[]): void {
+    const idle = this.#unwritten.length === 0;
+    for (const part of parts) {
+      const text = this.#cover(part);
+      if (text !== undefined) this.#unwritten.push(this.#prefix(part.role, text));
+    }
+    if (!idle || this.#unwritten.length === 0) return;
+    inOrder(this.#queue, () => new Promise(setImmediate).then(() => this.#write())).catch(() => {});
+  }
+
+  /** Like `note`, but done only when any process would recognise them. */
+  remember(parts: readonly Said[]): Promise<void> {
+    this.note(parts);
+    return this.#write();
+  }
+
+  async #write(): Promise<void> {
+    const prefixes = this.#unwritten.splice(0);
+    if (prefixes.length === 0) return;
+    const { scope, stored } = await currentContext(this.#session);
+    // After a reset, the label that they were written under is no longer the context's.
+    if (this.#scope !== "" && scope !== this.#scope) return;
+    await this.#session.engine.journal.transact(this.#session.tenant, async (tx) => {
+      for (const prefix of prefixes) tx.write(prefix + scope, stored.id);
+    });
+  }
+
+  /** Nothing if no conversation of this principal has said it. */
+  async #labelElsewhere(prefix: string): Promise<Label | undefined> {
+    const { store, labels } = this.#session.engine;
+    const rows = await store.list(prefix, { limit: MAX_CONVERSATIONS });
+    if (rows.length === 0) return undefined;
+    const found = await Promise.all(rows.map(([key, text]) => labels.load(parseRow<LabelId>(key, text) as LabelId)));
+    return joinAll([...found, rows.length === MAX_CONVERSATIONS ? label("external") : BOTTOM]);
+  }
+
+  /** Makes the context cover these parts, and gives it. Only a `prompt` may hold what a running tool was handed. */
+  takeIn(parts: readonly Said[], as: "prompt" | "call" = "prompt"): Promise<Context> {
+    // One at a time, since a part counts as covered from when it is first met.
+    return inOrder(this.#intake, () => this.#takeIn(parts, as === "prompt"));
+  }
+
+  /** A handle's value may have reached the prompt in any form, even as a text that is known already. */
+  async #joinHanded(context: Context, calls: readonly Handed[]): Promise<Context> {
+    const handed = joinAll(calls.map((each) => each.label));
+    if (covers(context.stored.label, handed)) return context;
+    await learn(this.#session, handed, "#message");
+    return currentContext(this.#session);
+  }
+
+  async #takeIn(parts: readonly Said[], isPrompt: boolean): Promise<Context> {
+    const before = await currentContext(this.#session);
+    const calls = isPrompt ? handedIn(this.#session, before) : [];
+    const context = await this.#joinHanded(before, calls);
+    if (this.#scope !== "" && context.scope !== this.#scope) this.#forget();
+    this.#scope = context.scope;
+    const fresh = parts.flatMap((part) => {
+      const text = this.#cover(part);
+      return text === undefined ? [] : [{ ...part, prefix: this.#prefix(part.role, text) }];
+    });
+    if (fresh.length === 0) return context;
+    try {
+      await this.#join(context, fresh, calls);
+    } catch (error) {
+      this.#forget();
+      throw error;
+    }
+    return currentContext(this.#session);
+  }
+
+  async #join(
+    context: Context,
+    fresh: readonly (Said & { readonly prefix: string })[],
+    calls: readonly Handed[],
+  ): Promise<void> {
+    const session = this.#session;
+    const { engine, tenant } = session;
+    await engine.queues.get(this.#queue.context);
+    const here = await engine.store.get(fresh.map(({ prefix }) => prefix + context.scope));
+    const others = fresh.filter((_, i) => here[i] === undefined);
+    if (others.length === 0) return;
+    const prompts = await engine.journal.transact(tenant, (tx) => loadPrompts(engine, tx, context));
+    // A task joins its trusted messages with blank lines.
+    const isPrompt = ({ role, data }: Said): boolean =>
+      role === "user" && prompts.some(({ text }) => `\n\n${text}\n\n`.includes(`\n\n${data}\n\n`));
+    // The context covers a tool's arguments by now, so a sub-agent may have one for its prompt.
+    const handed = new Set<unknown>(scalarsIn(calls.map(({ args }) => args)));
+    const labels: Label[] = [];
+    let unlabelledResult = false;
+    for (const part of others.filter((each) => !isPrompt(each) && !(each.role === "user" && handed.has(each.data)))) {
+      const found = await this.#labelElsewhere(part.prefix);
+      labels.push(found ?? label("external"));
+      unlabelledResult ||= !found && part.role === "tool";
+    }
+    if (labels.length > 0) await learn(session, joinAll(labels), "#message");
+    // A result that no contract has labelled is private as well.
+    if (unlabelledResult)
+      orThrow(await guardedCall(session, { channel: "message", args: { author: "history" }, blind: true }, () => ""));
+    this.#unwritten.push(...others.map(({ prefix }) => prefix));
+    await this.#write();
+  }
+}

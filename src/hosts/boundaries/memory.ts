@@ -1,0 +1,94 @@
+/** The host's own memory, cache, table or folder. What is written keeps its label, for any later reader in any process. */
+
+import { sessionOf, type Task } from "../../api/task.ts";
+import { MayflowError } from "../../core/errors.ts";
+import { type Label, label } from "../../core/label.ts";
+import { canonicalJson } from "../../data/data.ts";
+import { guardedCall } from "../../kernel/call.ts";
+import type { Handle, Result } from "../../kernel/types.ts";
+import { getRow, putRow } from "./rows.ts";
+
+/** Wherever the values are kept. A `Map` will do. A place is ASCII with slashes, and safe as a relative path. */
+export interface Backing<T> {
+  get(place: string): T | undefined | Promise<T | undefined>;
+  set(place: string, value: T): unknown;
+}
+
+export interface MemoryOptions {
+  /** One domain for the principal's whole tenant. Default: one for each principal. */
+  readonly shared?: boolean;
+}
+
+export interface Memory<T> {
+  /** What each place of this domain starts with, to narrow a query by. */
+  readonly prefix: string;
+  set(key: string, value: T | Handle<T>): Promise<Result<undefined>>;
+  get(key: string): Promise<Result<T | undefined>>;
+  /** Of the entries that a query found, the values that are in this domain and may be read here. */
+  select(entries: Iterable<readonly [place: string, value: T]>): Promise<T[]>;
+}
+
+/** Many caches and tables say `null`. */
+const isMissing = (value: unknown): boolean => value === undefined || value === null;
+
+/** One level of a place. No name can add a level, climb out of one, or be taken for a handle. */
+const level = (name: string): string =>
+  encodeURIComponent(Buffer.from(name).toString()).replace(/^\.|(?<=mfh)_/g, (found) =>
+    found === "." ? "%2E" : "%5F",
+  ) || "%";
+
+/**
+ * @example
+ * const notes = guardMemory(task, "notes", new Map());
+ * await notes.set("tone", "Be brief.");
+ */
+export function guardMemory<T>(
+  task: Task,
+  domain: string,
+  backing: Backing<T>,
+  { shared }: MemoryOptions = {},
+): Memory<T> {
+  const session = sessionOf(task);
+  const { engine, principal, tenant } = session;
+  if (shared && !principal.tenant) throw new MayflowError("misuse", "A shared memory needs a principal with a tenant.");
+  const prefix = `${level(tenant)}/${shared ? "shared" : level(principal.id)}/${level(domain)}/`;
+  const rowOf = (place: string): string => `written/${engine.keys.digest(place)}`;
+  const digestOf = (value: unknown): string => engine.keys.digest(canonicalJson(value));
+  const unlabelled = label("external", [{ owner: principal.id, readers: [principal.id], source: "#memory-read" }]);
+
+  function read(place: string, fetch: () => ReturnType<Backing<T>["get"]>): Promise<Result<T | undefined>> {
+    const knowledge: { tighten?: Label } = {};
+    const run = async (): Promise<T | undefined> => {
+      const value = await fetch();
+      // A value that something else put there has no label, and unlabelled is never public.
+      if (!isMissing(value) && (await getRow(session, rowOf(place))) !== digestOf(value))
+        knowledge.tighten = unlabelled;
+      return value;
+    };
+    const call = { channel: "memory-read", args: { place } };
+    return guardedCall(session, call, run, undefined, knowledge) as Promise<Result<T | undefined>>;
+  }
+
+  return {
+    prefix,
+    set(key, value) {
+      const place = prefix + level(key);
+      return guardedCall(session, { channel: "memory-write", args: { place, value } }, async (checked) => {
+        await backing.set(place, checked.value as T);
+        await putRow(session, rowOf(place), digestOf(checked.value));
+      }) as Promise<Result<undefined>>;
+    },
+    get(key) {
+      const place = prefix + level(key);
+      return read(place, () => backing.get(place));
+    },
+    async select(entries) {
+      const values: T[] = [];
+      for (const [place, value] of entries) {
+        const result = place.startsWith(prefix) ? await read(place, () => value) : undefined;
+        if (result?.ok && result.value !== undefined) values.push(result.value);
+      }
+      return values;
+    },
+  };
+}

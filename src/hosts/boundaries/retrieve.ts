@@ -1,0 +1,39 @@
+/** Retrieval: a search whose contract labels each chunk, run for the principal and for where the result will go. */
+
+import { sessionOf, type Task } from "../../api/task.ts";
+import { scalarsIn } from "../../data/data.ts";
+import { guardedCall } from "../../kernel/call.ts";
+import type { Session } from "../../kernel/state/engine.ts";
+import type { Args, Result } from "../../kernel/types.ts";
+
+export interface Retrieval<A extends Args> {
+  /** Its contract's name. That labels the chunks with `each`. */
+  readonly tool: string;
+  readonly args: A;
+  /** Where text made from the chunks will go, besides the task's audience. */
+  readonly destination?: readonly string[];
+}
+
+/** Shorter text, such as a title, may well be in a system prompt by chance. */
+const LEAST_CHUNK = 40;
+const CHUNKS_WATCHED = 1000;
+
+const retrieved = new WeakMap<Session, string[]>();
+
+/** Whether a text holds a whole chunk that this task has lately retrieved. */
+export const holdsRetrieved = (session: Session, text: string): boolean =>
+  retrieved.get(session)?.some((chunk) => text.includes(chunk)) ?? false;
+
+/** Chunks that the principal or the destination may not read are withheld, so they never enter the context. */
+export async function retrieve<A extends Args, T>(
+  task: Task,
+  { tool, args, destination = [] }: Retrieval<A>,
+  search: (args: A) => readonly T[] | Promise<readonly T[]>,
+): Promise<Result<T[]>> {
+  const session = sessionOf(task);
+  const audience = [...session.audience, ...destination.map((name) => session.engine.rules.name(name))];
+  const result = await guardedCall({ ...session, audience }, { tool, args }, (checked) => search(checked as A));
+  const chunks = result.ok ? scalarsIn(result.value).filter(({ length }) => length >= LEAST_CHUNK) : [];
+  retrieved.set(session, [...(retrieved.get(session) ?? []), ...chunks].slice(-CHUNKS_WATCHED));
+  return result as Result<T[]>;
+}

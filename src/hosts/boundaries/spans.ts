@@ -1,0 +1,102 @@
+/** OpenTelemetry spans by the GenAI conventions. Each carries its decision, and content only as the `log` channel allows. */
+
+import { sessionOf, type Task } from "../../api/task.ts";
+import { plainName } from "../../kernel/admit/prepare.ts";
+import { admitAsking, complete, type Run } from "../../kernel/call.ts";
+import type { Session } from "../../kernel/state/engine.ts";
+import type { Admission, Call, Result } from "../../kernel/types.ts";
+import { loggable, mayLog } from "./log.ts";
+
+type Attributes = Record<string, string | number | boolean>;
+
+/** As much of `@opentelemetry/api` as is used. */
+export interface Tracer {
+  startSpan(
+    name: string,
+    options: { kind: number; attributes: Attributes },
+  ): { setAttributes(attributes: Attributes): unknown; setStatus(status: { code: number }): unknown; end(): void };
+}
+
+const [INTERNAL, CLIENT, ERROR] = [0, 2, 2];
+
+/** Ends a span. `content` is by attribute; `failure` is a code, never a message. */
+export type EndSpan = (content?: Record<string, unknown>, failure?: string) => Promise<void>;
+
+function startSpan(
+  session: Session,
+  tracer: Tracer,
+  name: string,
+  kind: number,
+  facts: Attributes,
+  admission: Admission,
+): EndSpan {
+  const refusal = admission.ok ? admission.observed : admission.refusal;
+  const attributes = {
+    ...facts,
+    "gen_ai.conversation.id": session.context,
+    "mayflow.decision": admission.ok ? admission.ticket.decision : admission.refusal.decision,
+    "mayflow.verdict": refusal?.verdict ?? "allow",
+    "mayflow.policy": session.engine.rules.policy.version,
+  };
+  const span = tracer.startSpan(name, { kind, attributes });
+  return async (content = {}, failure = admission.ok ? undefined : admission.refusal.code) => {
+    try {
+      if (failure) {
+        span.setAttributes({ "error.type": failure });
+        span.setStatus({ code: ERROR });
+      }
+      const texts = Object.fromEntries(Object.entries(content).map(([key, value]) => [key, loggable(value)]));
+      if (Object.keys(texts).length === 0) return;
+      const { allowed } = await mayLog(session, Object.values(texts).join("\n"));
+      span.setAttributes(allowed ? texts : { "mayflow.content.withheld": true });
+    } finally {
+      span.end();
+    }
+  };
+}
+
+export function toolSpan(session: Session, tracer: Tracer, tool: string, admission: Admission): EndSpan {
+  const facts = { "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": plainName(tool) };
+  return startSpan(session, tracer, `execute_tool ${plainName(tool)}`, INTERNAL, facts, admission);
+}
+
+/** `model` is `PROVIDER/MODEL`. */
+export function modelSpan(session: Session, tracer: Tracer, model: string, admission: Admission): EndSpan {
+  const [provider = "", ...rest] = model.split("/");
+  const name = rest.join("/");
+  const facts = { "gen_ai.operation.name": "chat", "gen_ai.provider.name": provider, "gen_ai.request.model": name };
+  return startSpan(session, tracer, `chat ${name}`, CLIENT, facts, admission);
+}
+
+/** Runs the rest of a tool's call, and ends its span. The arguments are shown as they were written, handles unfilled. */
+export async function withinSpan<T extends Result>(
+  end: EndSpan,
+  args: unknown,
+  work: () => T | Promise<T>,
+): Promise<T> {
+  const content = { "gen_ai.tool.call.arguments": args };
+  let result: T;
+  try {
+    result = await work();
+  } catch (error) {
+    await end(content, "tool_error");
+    throw error;
+  }
+  if (result.ok) await end({ ...content, "gen_ai.tool.call.result": result.value });
+  else await end(content, result.refusal.code);
+  return result;
+}
+
+/** `task.call` for a tool, with a span. */
+export async function tracedCall<T>(
+  task: Task,
+  tracer: Tracer,
+  call: Call & { readonly tool: string },
+  run: (args: Record<string, unknown>) => T,
+): Promise<Result<Awaited<T>>> {
+  const session = sessionOf(task);
+  const admission = await admitAsking(session, call);
+  const end = toolSpan(session, tracer, call.tool, admission);
+  const work = () => (admission.ok ? complete(session, admission, run satisfies Run) : admission);
+  return (await withinSpan(end, call.args ?? {}, work)) as Result<Awaited<T>>;
+}

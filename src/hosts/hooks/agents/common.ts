@@ -1,0 +1,109 @@
+/** The event format that Claude Code defined and Codex follows, and the built-in tools that several hosts share. */
+import type { Builtin } from "../../../packs/shell/builtin.ts";
+import {
+  conversationOf,
+  type HookEvent,
+  type HostCall,
+  idOf,
+  type Json,
+  type Meaning,
+  type Objection,
+  object,
+  optionalText,
+  text,
+} from "../event.ts";
+import { mentionedFiles } from "../mentions.ts";
+
+/** How each of a host's own tools is said in the coding pack's words. */
+export type Tools = Readonly<Record<string, (args: Json) => Meaning>>;
+
+export const inward = (names: string): Tools =>
+  Object.fromEntries(names.split(/\s+/).map((name) => [name, () => "inward"]));
+
+export const reading =
+  (key: string) =>
+  (args: Json): Builtin => ({ tool: "read", args: { paths: [text(args, key)] } });
+
+export const writing =
+  (key: string) =>
+  (args: Json): Builtin => ({ tool: "write", args: { paths: [text(args, key)], content: args } });
+
+export const shell = (args: Json): Builtin => ({ tool: "shell", args: { command: text(args, "command") } });
+export const fetching = (args: Json): Builtin => ({ tool: "fetch", args: { urls: [text(args, "url")] } });
+export const webSearch = (args: Json): Builtin => ({ tool: "web_search", args: { query: text(args, "query") } });
+export const schedule = (args: Json): Builtin => ({ tool: "schedule", args: { content: args } });
+
+export const searching = (args: Json, pathKey: string, names: string | undefined): Builtin => ({
+  tool: "search",
+  args: { path: optionalText(args, pathKey) ?? ".", pattern: text(args, "pattern"), names },
+});
+
+export const resource = (args: Json): Meaning => ({
+  server: optionalText(args, "server") ?? "unnamed",
+  channel: "resources",
+});
+
+export function hostCall(tools: Tools, tool: string, args: Json): HostCall {
+  const translate = Object.hasOwn(tools, tool) ? tools[tool] : undefined;
+  return { tool, args, builtin: () => translate?.(args) ?? { tool: "other", args: { tool, args } } };
+}
+
+/** A mention counts as the host's own tool for reading a file. */
+export const attachments = (
+  tools: Tools,
+  tool: string,
+  prompt: string,
+  cwd: string,
+  more: readonly string[] = [],
+): HostCall[] => [...mentionedFiles(prompt, cwd), ...more].map((path) => hostCall(tools, tool, { file_path: path }));
+
+function callOf(tools: Tools, input: Json): HostCall {
+  const [name, args] = [text(input, "tool_name"), object(input, "tool_input")];
+  const [, server, tool] = /^mcp__(.+?)__(.+)$/s.exec(name) ?? [];
+  return server && tool ? { server, tool, args } : hostCall(tools, name, args);
+}
+
+/** Reads every event but the prompt's, on which the two hosts differ. */
+export function readCommon(tools: Tools, input: Json, canAsk: boolean): HookEvent | undefined {
+  const name = text(input, "hook_event_name");
+  const id = optionalText(input, "tool_use_id") ?? idOf(input);
+  switch (name) {
+    case "SessionStart":
+      return {
+        ...placeOf(input),
+        kind: "start",
+        hasHistory: !/^(startup|clear)$/.test(optionalText(input, "source") ?? "startup"),
+      };
+    case "PreToolUse":
+    case "PreSkillShellCommand":
+      return {
+        ...placeOf(input),
+        kind: "call",
+        call: callOf(tools, input),
+        id,
+        canAsk: canAsk && name === "PreToolUse",
+      };
+    case "PostToolUse":
+    case "PostToolUseFailure": {
+      const outcome = name === "PostToolUse" ? { value: input.tool_response } : { error: input.error };
+      // An interruption may have come before the person had answered.
+      if (input.is_interrupt === true) return undefined;
+      return { ...placeOf(input), kind: "result", id, call: callOf(tools, { tool_input: {}, ...input }), outcome };
+    }
+    default:
+      return undefined;
+  }
+}
+
+/** A sub-agent's events carry its parent's session id, so the two share one context. */
+export const placeOf = (input: Json): { conversation: string; cwd: string } => ({
+  conversation: conversationOf(input, "session_id"),
+  cwd: optionalText(input, "cwd") ?? process.cwd(),
+});
+
+export function objectCommon(input: Json, { verdict, reason }: Objection): Json {
+  const hookEventName = input.hook_event_name ?? "PreToolUse";
+  if (hookEventName === "SessionStart") return { systemMessage: reason };
+  if (hookEventName !== "PreToolUse" && hookEventName !== "PreSkillShellCommand") return { decision: "block", reason };
+  return { hookSpecificOutput: { hookEventName, permissionDecision: verdict, permissionDecisionReason: reason } };
+}

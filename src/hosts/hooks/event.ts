@@ -1,0 +1,89 @@
+/** What the hosts' hook events have in common, and what each host must supply to be guarded. */
+
+import { MayflowError } from "../../core/errors.ts";
+import type { Builtin } from "../../packs/shell/builtin.ts";
+import { isRecord } from "../../policy/evaluate.ts";
+
+export type Json = Readonly<Record<string, unknown>>;
+
+/** A tool of the coding pack, a read of an MCP resource, or `inward`: what only the model and the person ever see. */
+export type Meaning = Builtin | { readonly server: string; readonly channel: "resources" } | "inward";
+
+export interface HostCall {
+  /** As the host names them. `server` is set for an MCP tool. */
+  readonly server?: string;
+  readonly tool: string;
+  readonly args: Json;
+  /** For one of the host's own tools. */
+  readonly builtin?: () => Meaning;
+}
+
+export type HookEvent = { readonly conversation: string; readonly cwd: string } & (
+  | { readonly kind: "start"; readonly hasHistory: boolean }
+  | {
+      readonly kind: "prompt";
+      /** Present only if a person wrote it. */
+      readonly words: string | undefined;
+      /** A read of each file that the host attaches without a tool call. */
+      readonly attached: readonly HostCall[];
+    }
+  | {
+      readonly kind: "call";
+      readonly call: HostCall;
+      /** Pairs the call with its result. */
+      readonly id: string | undefined;
+      /** The host is known to put a hook's question before a person. */
+      readonly canAsk: boolean;
+      /** Whether the host's sandbox will run this command with the network off. */
+      readonly offline?: (project: string) => boolean;
+    }
+  | {
+      readonly kind: "result";
+      readonly id: string;
+      readonly call?: HostCall;
+      readonly outcome: { value: unknown } | { error: unknown };
+    }
+);
+
+export interface Objection {
+  readonly verdict: "ask" | "deny";
+  readonly reason: string;
+}
+
+export interface Host {
+  /** Nothing for an event that moves no data. Throws for one that cannot be read. */
+  read(input: Json): HookEvent | undefined;
+  /** The JSON that stops this event in this host. */
+  object(input: Json, objection: Objection): Json;
+}
+
+export const badEvent = (fault: string): MayflowError =>
+  new MayflowError(
+    "bad_event",
+    `The hook's input ${fault}. Check that the command names the right host, with "mayflow doctor".`,
+  );
+
+export function text(from: Json, key: string): string {
+  const value = from[key];
+  if (typeof value !== "string") throw badEvent(`has no text under "${key}"`);
+  return value;
+}
+
+export const optionalText = (from: Json, key: string): string | undefined =>
+  (from[key] ?? "") === "" ? undefined : text(from, key);
+
+export function object(from: Json, key: string): Json {
+  const value = from[key];
+  if (!isRecord(value)) throw badEvent(`has no object under "${key}"`);
+  return value;
+}
+
+/** Pairs a result with its call by what was called, where the host gives calls no id. */
+export const idOf = (input: Json): string => JSON.stringify([input.tool_name, input.tool_input]);
+
+/** A missing or empty id must not become one conversation that all such events share. */
+export function conversationOf(input: Json, key: string): string {
+  const id = optionalText(input, key);
+  if (id === undefined) throw badEvent(`has no text under "${key}"`);
+  return id;
+}

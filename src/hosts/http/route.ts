@@ -1,0 +1,39 @@
+/** A route as data. One table of these gives the server its checks, and the OpenAPI document its content. */
+import type { z } from "zod";
+import type { Engine } from "../../kernel/state/engine.ts";
+import type { Authenticated } from "./authenticator.ts";
+import type { Role } from "./identity.ts";
+import type { Metrics } from "./metrics.ts";
+
+export interface Context<Input> {
+  readonly engine: Engine;
+  readonly metrics: Metrics;
+  readonly who: Authenticated;
+  /** The path's `:id`. */
+  readonly id: string;
+  /** The body of a POST, or the query of a GET. */
+  readonly input: Input;
+}
+
+export interface Route<Input = unknown> {
+  readonly name: string;
+  readonly method: "GET" | "POST";
+  readonly path: string;
+  readonly summary: string;
+  /** Any one of these will do. */
+  readonly roles: readonly Role[];
+  /** A sign-in link may be used for it. */
+  readonly takesLink?: boolean;
+  /** For a body that may be larger than most. */
+  readonly mostBytes?: number;
+  readonly input: z.ZodType<Input>;
+  /** Absent for plain text. */
+  readonly output?: z.ZodType;
+  run(context: Context<Input>): Promise<object | string>;
+}
+
+/** Types `run` by the route's own input. */
+export const route = <Input>(definition: Route<Input>): Route => definition;
+
+/** The roles of people, who may use the console. */
+export const PEOPLE: readonly Role[] = ["host", "approver", "auditor", "operator"];

@@ -1,0 +1,98 @@
+/** `mayflow serve` and `mayflow console`: each runs a node until it is told to stop. */
+
+import { attach, engineOf, type Flow } from "../../api/flow.ts";
+import { MayflowError } from "../../core/errors.ts";
+import type { Engine } from "../../kernel/state/engine.ts";
+import { activePolicy, operator } from "../../kernel/state/policies.ts";
+import { Rules } from "../../policy/rules.ts";
+import { openWithServers } from "../mcp/open.ts";
+import { reloadOnChange } from "../mcp/reload.ts";
+import { readServers } from "../mcp/servers/config.ts";
+import { createLink, listKeys } from "./api-keys.ts";
+import type { JwtOptions } from "./jwt.ts";
+import { type Service, startService } from "./service.ts";
+import { webhookOf } from "./webhook.ts";
+
+export interface ServeOptions extends Partial<JwtOptions> {
+  readonly policy: string;
+  readonly state?: string;
+  readonly port: number;
+  readonly host: string;
+  readonly url?: string;
+  readonly rate?: number;
+  readonly servers?: string;
+  readonly plans?: boolean;
+  readonly webhook?: string;
+}
+
+const say = (line: string): void => void process.stdout.write(`${line}\n`);
+const warn = (message: string): void => void process.stderr.write(`mayflow: ${message}\n`);
+
+/** Listens from the start, so that a signal during start-up also ends in a clean close. A second one ends it at once. */
+const signalled = (): Promise<unknown> =>
+  new Promise((resolve) => {
+    for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, resolve);
+  });
+
+/** Whoever can start the process holds the store and its key, and so is its operator already. */
+async function offerSignIn(flow: Flow, { url }: Service, as?: string): Promise<void> {
+  const engine = engineOf(flow);
+  const principal = { id: as ?? engine.rules.policy.principal ?? operator() };
+  const link = await createLink(engine, url, { principal, roles: ["approver", "operator"] });
+  say(`Sign in as ${principal.id}, once, within 15 minutes:\n\n  ${link}\n`);
+}
+
+function jwtOptionsOf(options: ServeOptions): JwtOptions | undefined {
+  const { issuer, audience, jwks, principalClaim, tenantClaim, rolesClaim } = options;
+  const all = { jwks, principalClaim, tenantClaim, rolesClaim };
+  if (issuer && audience) return { ...all, issuer, audience };
+  if ([issuer, audience, ...Object.values(all)].every((each) => each === undefined)) return undefined;
+  throw new MayflowError("misuse", "To accept JWTs, give both --issuer and --audience.");
+}
+
+export async function runService(options: ServeOptions): Promise<void> {
+  const stop = signalled();
+  const jwt = jwtOptionsOf(options);
+  const webhook = options.webhook ? webhookOf(options.webhook, process.env.MAYFLOW_WEBHOOK_SECRET) : undefined;
+  const gateway = { servers: options.servers ? readServers(options.servers) : [], plans: options.plans, warn };
+  const { flow, close } = await openWithServers(options.policy, { state: options.state }, gateway);
+  const stopReloading = reloadOnChange(flow, warn);
+  let service: Service | undefined;
+  try {
+    service = await startService(flow, { ...options, jwt, webhook, gateway: options.servers ? gateway : undefined });
+    say(`mayflow is listening on ${service.address}, under policy ${flow.policy.slice(0, 8)}.`);
+    // Once there is another way in, no credential is written where logs are collected.
+    if (!jwt && (await listKeys(engineOf(flow))).every(({ link }) => link)) {
+      await offerSignIn(flow, service);
+      say('Make keys for hosts and agents with "mayflow keys create".');
+    }
+    await stop;
+  } finally {
+    stopReloading();
+    await service?.close();
+    await close();
+  }
+}
+
+async function followActivePolicy(engine: Engine): Promise<void> {
+  const { policy } = await activePolicy(engine.store);
+  if (policy.version !== engine.rules.policy.version) engine.rules = new Rules(policy);
+}
+
+export async function runConsole({ state, port, as }: { state?: string; port: number; as?: string }): Promise<void> {
+  const stop = signalled();
+  const flow = await attach({ state });
+  const engine = engineOf(flow);
+  // The gateway or the hooks own the policy. Who may approve must follow it.
+  const following = setInterval(() => followActivePolicy(engine).catch(() => {}), 1000);
+  let service: Service | undefined;
+  try {
+    service = await startService(flow, { port });
+    await offerSignIn(flow, service, as);
+    await stop;
+  } finally {
+    clearInterval(following);
+    await service?.close();
+    await flow.close();
+  }
+}

@@ -1,0 +1,87 @@
+/** One node: it listens, and on closing finishes the requests that it has begun. */
+import { once } from "node:events";
+import { createServer, type Server, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { getRequestListener } from "@hono/node-server";
+import { engineOf, type Flow } from "../../api/flow.ts";
+import { MayflowError } from "../../core/errors.ts";
+import type { GatewayOptions } from "../mcp/hub.ts";
+import { createApp } from "./app.ts";
+import { Authenticator } from "./authenticator.ts";
+import { NODE } from "./capacity.ts";
+import { type JwtOptions, jwtVerifier } from "./jwt.ts";
+import { Metrics } from "./metrics.ts";
+import { notify, type Webhook } from "./webhook.ts";
+
+export interface ServiceOptions {
+  readonly port: number;
+  readonly host?: string;
+  readonly url?: string;
+  readonly rate?: number;
+  readonly jwt?: JwtOptions;
+  readonly webhook?: Webhook;
+  /** The MCP servers to offer at /mcp. */
+  readonly gateway?: GatewayOptions;
+}
+
+export interface Service {
+  /** Where it listens. */
+  readonly address: string;
+  /** Where people reach it. */
+  readonly url: string;
+  /** Leaves the flow open. */
+  close(): Promise<void>;
+}
+
+const DEFAULT_RATE = 1000;
+const GRACE = 10_000;
+
+const bracketed = (host: string): string => (host.includes(":") ? `[${host}]` : host);
+
+async function listen(server: Server, host: string, port: number): Promise<string> {
+  try {
+    // A connection past the backlog is not refused, but waits a second to be tried again.
+    await once(server.listen({ port, host, backlog: NODE.requests }), "listening");
+  } catch (cause) {
+    const { code } = cause as NodeJS.ErrnoException;
+    throw new MayflowError("listen_failed", `Cannot listen on ${host}, port ${port} (${code}). Choose another --port.`);
+  }
+  return `http://${["0.0.0.0", "::"].includes(host) ? "localhost" : bracketed(host)}:${(server.address() as AddressInfo).port}`;
+}
+
+export async function startService(flow: Flow, options: ServiceOptions): Promise<Service> {
+  const { host = "127.0.0.1", port, rate = DEFAULT_RATE, jwt, webhook } = options;
+  const engine = engineOf(flow);
+  const metrics = new Metrics();
+  engine.journal.onWritten = (records) => metrics.countRecords(records);
+  const authenticator = new Authenticator(engine, jwt && (await jwtVerifier(jwt)));
+  const mcp =
+    options.gateway &&
+    (await import("./mcp.ts")).mcpEndpoint(flow, options.gateway, options.url ?? `http://${bracketed(host)}`);
+  const listener = getRequestListener(
+    createApp({ engine, metrics, authenticator, rate, url: options.url, mcp: mcp?.fetch }).fetch,
+  );
+  const stopping = new AbortController();
+  const answering = new Set<ServerResponse>();
+  // Longer than a load balancer keeps an idle connection, so that it never writes to one that is being closed.
+  const server = createServer({ keepAliveTimeout: 65_000, requestTimeout: 60_000 }, (request, response) => {
+    if (stopping.signal.aborted) response.setHeader("connection", "close");
+    // A GET changes nothing, and may be a stream that never ends.
+    if (request.method !== "GET") answering.add(response.once("close", () => answering.delete(response)));
+    return listener(request, response);
+  });
+  const address = await listen(server, host, port);
+  const url = options.url ?? address;
+  const notifying = webhook && notify({ engine, metrics, url }, webhook, stopping.signal);
+
+  async function close(): Promise<void> {
+    stopping.abort();
+    server.close();
+    for (const deadline = Date.now() + GRACE; answering.size + metrics.inFlight > 0 && Date.now() < deadline; )
+      await sleep(20);
+    server.closeAllConnections();
+    await Promise.all([notifying, mcp?.close()]);
+  }
+  return { address, url, close };
+}

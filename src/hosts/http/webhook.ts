@@ -1,0 +1,130 @@
+/**
+ * Tells a URL of each request that waits for a person, signed as Standard Webhooks specifies. It names the request and
+ * carries none of its data. The store is watched, so a request counts wherever it was made; a row says which node is
+ * sending, so that one does at a time, and another takes over if it dies.
+ */
+import { createHmac } from "node:crypto";
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { MayflowError } from "../../core/errors.ts";
+import { pendingRows } from "../../kernel/grants/inbox.ts";
+import type { RequestRow } from "../../kernel/grants/requests.ts";
+import type { Engine } from "../../kernel/state/engine.ts";
+import { NO_TENANT } from "../../kernel/state/journal.ts";
+import { collect, rowsUnder } from "../../kernel/state/rows.ts";
+import { secureUrl } from "./jwt.ts";
+import type { Metrics } from "./metrics.ts";
+
+export interface Webhook {
+  readonly url: URL;
+  readonly key: Buffer;
+}
+
+interface Notice {
+  readonly attempts: number;
+  /** When any node may send it next. Absent once it has been delivered. */
+  readonly due?: number;
+  readonly expires: number;
+}
+
+const NOTICES = "notice/";
+const TIMEOUT = 10_000;
+const AT_ONCE = 16;
+
+const backoff = (attempts: number): number => Math.min(1000 * 4 ** (attempts - 1), 600_000);
+
+export function webhookOf(url: string, secret = ""): Webhook {
+  const key = Buffer.from(/^whsec_([A-Za-z0-9+/]+=*)$/.exec(secret.trim())?.[1] ?? "", "base64");
+  if (key.length >= 24) return { url: secureUrl(url, "The webhook"), key };
+  throw new MayflowError(
+    "misuse",
+    'A webhook needs MAYFLOW_WEBHOOK_SECRET: "whsec_" and then the output of "openssl rand -base64 32".',
+  );
+}
+
+async function send({ url, key }: Webhook, row: RequestRow, consoleUrl: string, stop: AbortSignal): Promise<boolean> {
+  const { id, tool, principal, needs, created, expires } = row;
+  const approvers = [...new Set(needs.map(({ authority }) => authority.by.id))];
+  const link = new URL(`/#/inbox/${id}`, consoleUrl).href;
+  const body = JSON.stringify({
+    type: "request.pending",
+    timestamp: new Date(created).toISOString(),
+    data: { id, tool, principal, approvers, expires, url: link },
+  });
+  const timestamp = String(Math.floor(Date.now() / 1000));
+  const signature = createHmac("sha256", key).update(`${id}.${timestamp}.${body}`).digest("base64");
+  const headers = {
+    "content-type": "application/json",
+    "webhook-id": id,
+    "webhook-timestamp": timestamp,
+    "webhook-signature": `v1,${signature}`,
+  };
+  const call = new AbortController();
+  const abort = (): void => call.abort();
+  const timer = setTimeout(abort, TIMEOUT);
+  stop.addEventListener("abort", abort);
+  try {
+    return (await fetch(url, { method: "POST", headers, body, redirect: "error", signal: call.signal })).ok;
+  } catch {
+    return false;
+  } finally {
+    clearTimeout(timer);
+    stop.removeEventListener("abort", abort);
+    abort();
+  }
+}
+
+const isDue = (notice: Notice | undefined): boolean =>
+  !notice || (notice.due !== undefined && notice.due <= Date.now());
+
+/** Takes the notice for this node, unless another has just done so. */
+function claim({ journal }: Engine, { id, expires }: RequestRow): Promise<Notice | undefined> {
+  return journal.transact(NO_TENANT, async (tx) => {
+    const last = await tx.read<Notice>(NOTICES + id);
+    if (!isDue(last)) return undefined;
+    const notice = { attempts: (last?.attempts ?? 0) + 1, due: Date.now() + 2 * TIMEOUT, expires };
+    tx.write(NOTICES + id, notice);
+    return notice;
+  });
+}
+
+/** The open requests of which a notice is due. Those of expired ones are cleared out on the way. */
+async function* dueRequests(engine: Engine): AsyncGenerator<RequestRow> {
+  const notices = new Map(await collect(rowsUnder<Notice>(engine.store, NOTICES)));
+  await engine.journal.transact(NO_TENANT, async (tx) => {
+    for (const [key, { expires }] of notices) if (expires < Date.now()) tx.write(key, undefined);
+  });
+  yield* pendingRows(engine, { only: ({ id }) => isDue(notices.get(NOTICES + id)) });
+}
+
+/** Runs until `stop`. */
+export async function notify(
+  { engine, metrics, url }: { readonly engine: Engine; readonly metrics: Metrics; readonly url: string },
+  webhook: Webhook,
+  stop: AbortSignal,
+): Promise<void> {
+  setMaxListeners(AT_ONCE + 1, stop);
+  async function deliver(row: RequestRow): Promise<void> {
+    const notice = await claim(engine, row);
+    if (!notice) return;
+    const delivered = !stop.aborted && (await send(webhook, row, url, stop));
+    metrics.webhooks[delivered ? "delivered" : "failed"]++;
+    const due = delivered ? undefined : Date.now() + backoff(notice.attempts);
+    await engine.journal.transact(NO_TENANT, async (tx) => tx.write(NOTICES + row.id, { ...notice, due }));
+  }
+
+  async function deliverAll(): Promise<void> {
+    const rows: RequestRow[] = [];
+    for await (const row of dueRequests(engine)) {
+      if (stop.aborted) return;
+      if (rows.push(row) === AT_ONCE) await Promise.allSettled(rows.splice(0).map(deliver));
+    }
+    await Promise.allSettled(rows.map(deliver));
+  }
+
+  while (!stop.aborted) {
+    // While the store is down there is nothing to do but wait, and the health check says so.
+    await deliverAll().catch(() => {});
+    await sleep(1000, undefined, { signal: stop }).catch(() => {});
+  }
+}

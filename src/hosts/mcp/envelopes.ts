@@ -1,0 +1,54 @@
+/** Carries labels between two gateways in signed envelopes. What is not in the envelope, such as progress, is not sent. */
+
+import { sessionOf } from "../../api/task.ts";
+import { label } from "../../core/label.ts";
+import { learn } from "../../kernel/forks.ts";
+import { pendingOf } from "../../kernel/settle/ticket.ts";
+import type { Admitted } from "../../kernel/types.ts";
+import { ENVELOPE, openCall, sealCall } from "../boundaries/mcp.ts";
+import type { Exchange } from "./clients/exchange.ts";
+import type { Destination } from "./flights.ts";
+import { type Hub, within } from "./hub.ts";
+import { type Fields, fieldsOf, type Reply, without } from "./protocol.ts";
+import type { Answered } from "./relay.ts";
+import { textOf } from "./shapes.ts";
+
+const opened = (message: Fields): Fields => {
+  const _meta = without(fieldsOf(message._meta), ENVELOPE);
+  return { ...message, _meta: Object.keys(_meta).length > 0 ? _meta : undefined };
+};
+
+/** Sends an admitted call to a server that the policy lists as a callee. Undefined for any other server. */
+export async function sendSealed(
+  { task, relay }: Hub,
+  exchange: Exchange,
+  admitted: Admitted,
+  destination: Destination,
+): Promise<Answered | undefined> {
+  const sealed = await sealCall(task, admitted, destination.server.name, destination.params);
+  if (!sealed) return undefined;
+  const session = sessionOf(task);
+  const { mode, control, contract, decision } = pendingOf(session, admitted.ticket);
+  // The callee keeps one context for this conversation, so its later replies would tell whether a plan made this call.
+  if (mode === "detached" && control) await learn(session, label("task", control.restrictions), contract.key, decision);
+  const { result, error } = await relay.fly(exchange, { ...destination, params: sealed.params });
+  return { result: result && opened(result), error, knowledge: sealed.knowledge(result) };
+}
+
+/** Makes a caller's call in the task that its envelope names, and signs whatever comes of it. */
+export async function answerSealed(
+  hub: Hub,
+  params: Fields,
+  call: (hub: Hub, params: Fields) => Promise<Reply>,
+): Promise<Reply> {
+  const caller = await openCall(hub.flow, params, sessionOf(hub.task).task);
+  if (!caller) return call(hub, params);
+  const { result, error } = await call(within(hub, caller.task, { silent: true }), opened(params));
+  // Anything else in the result would travel with no signature.
+  const {
+    content = [],
+    structuredContent,
+    isError,
+  } = result ?? { content: [textOf(String(error?.message))], isError: true };
+  return { result: await caller.seal({ content, structuredContent, isError }) };
+}

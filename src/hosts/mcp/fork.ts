@@ -1,0 +1,88 @@
+/** A sub-agent in a fork, on the policy's extraction endpoint. That model is a sink, so each turn of it is a call. */
+
+import { agentTools, resultText } from "../../api/agent-tools.ts";
+import { type ChatMessage, chat } from "../../api/chat.ts";
+import { engineOf } from "../../api/flow.ts";
+import type { Task } from "../../api/task.ts";
+import { MayflowError } from "../../core/errors.ts";
+import { asText } from "../../data/data.ts";
+import type { Result } from "../../kernel/types.ts";
+import type { Extraction } from "../../policy/types.ts";
+import type { Exchange } from "./clients/exchange.ts";
+import { type Hub, within } from "./hub.ts";
+import { type Fields, isFields, type Reply } from "./protocol.ts";
+import { offeredTools, shownTool } from "./shown-tool.ts";
+import { toolValue } from "./tool-value.ts";
+import { callServerTool } from "./tools.ts";
+
+const MOST_TURNS = 24;
+const SYSTEM = "Do the job that you are given with your tools, then answer with its result alone.";
+
+interface ChildTool {
+  readonly name: string;
+  readonly description?: string;
+  readonly inputSchema?: object;
+  /** Gives what the sub-agent is told of the call. */
+  run(child: Task, args: Fields): Promise<string>;
+}
+
+function textIn({ result, error }: Reply): string {
+  const text = result ? asText(toolValue(result)) : error?.message;
+  return `${result && !result.isError ? "" : "Error: "}${text}`;
+}
+
+/** A sub-agent calls a server's tool as a client does, in its own context. The client hears nothing of it. */
+function toolsOf(hub: Hub, exchange: Exchange): ChildTool[] {
+  const theirs = offeredTools(hub).map((entry) => ({
+    ...shownTool(hub, entry),
+    run: async (child: Task, args: Fields) =>
+      textIn(await callServerTool(within(hub, child, { silent: true }), exchange, entry.shownAs, args)),
+  }));
+  const open = agentTools(hub.task)
+    .filter(({ name }) => name === "mayflow_open")
+    .map((tool) => ({ ...tool, run: async (child: Task, args: Fields) => resultText(await tool.run(child, args)) }));
+  return [...theirs, ...open];
+}
+
+async function outcomeOf(child: Task, tool: ChildTool | undefined, written: string): Promise<string> {
+  if (!tool) return "There is no such tool.";
+  try {
+    const args: unknown = JSON.parse(written || "{}");
+    return isFields(args) ? await tool.run(child, args) : "The arguments must be an object.";
+  } catch (error) {
+    return `Error: ${(error as Error).message}`;
+  }
+}
+
+export function fork(hub: Hub, exchange: Exchange, instruction: string): Promise<Result> {
+  const endpoint = engineOf(hub.flow).rules.policy.extraction as Extraction;
+  const available = toolsOf(hub, exchange);
+  const tools = available.map(({ name, description, inputSchema }) => ({
+    type: "function",
+    function: { name, description, parameters: inputSchema },
+  }));
+
+  async function work(child: Task): Promise<string> {
+    const history: ChatMessage[] = [];
+    for (let turn = 0; turn < MOST_TURNS && !exchange.over; turn++) {
+      const call = { channel: "model", args: { model: endpoint.model ?? "extraction", instruction } };
+      const reply = await child.call(call, (args) => {
+        const opening = [
+          { role: "system", content: SYSTEM },
+          { role: "user", content: asText(args.instruction) },
+        ];
+        return chat(endpoint, { messages: [...opening, ...history], tools });
+      });
+      if (!reply.ok) throw new MayflowError("refused", reply.refusal.message);
+      const { content, tool_calls: calls = [] } = reply.value;
+      if (!calls?.length) return content ?? "";
+      history.push({ role: "assistant", content, tool_calls: calls });
+      for (const { id, function: called } of calls) {
+        const tool = available.find(({ name }) => name === called?.name);
+        history.push({ role: "tool", tool_call_id: id, content: await outcomeOf(child, tool, called?.arguments) });
+      }
+    }
+    throw new MayflowError("limit", `The sub-agent did not finish in ${MOST_TURNS} turns.`);
+  }
+  return hub.task.fork(work, { hide: true });
+}

@@ -1,0 +1,55 @@
+/** The parts of one gateway, as its request handlers see them. */
+import { engineOf, type Flow } from "../../api/flow.ts";
+import type { Task } from "../../api/task.ts";
+import type { Catalog } from "./catalog.ts";
+import type { Client } from "./clients/client.ts";
+import type { Definitions } from "./definitions.ts";
+import type { Relay, RelayOptions } from "./relay.ts";
+import type { ServerConfig } from "./servers/config.ts";
+import type { Server } from "./servers/server.ts";
+import type { Subscriptions } from "./subscriptions.ts";
+
+export interface GatewayOptions {
+  readonly servers: readonly ServerConfig[];
+  /** Offer `run_plan`. */
+  readonly plans?: boolean;
+  /** The person at the client is the principal, and may approve there. Never for a credential that only an agent holds. */
+  readonly approveInClient?: boolean;
+  /** Take the word of the hooks of coding agents on this machine for which conversation a call belongs to. */
+  readonly hooks?: boolean;
+  /** False keeps the servers' instructions from the client. */
+  readonly instructions?: boolean;
+  /** How long a listing waits for a slow server, once. */
+  readonly startTimeoutMs?: number;
+  /** How long a call may go with neither progress nor an answer. Default: until the client cancels. */
+  readonly callTimeoutMs?: number;
+  /** Let servers write to this process's standard error, where no label follows their words. */
+  readonly serverStderr?: boolean;
+  /** Tells the operator. A message quotes nothing that a server or a model wrote. */
+  readonly warn?: (message: string) => void;
+}
+
+export interface Hub {
+  readonly flow: Flow;
+  readonly task: Task;
+  readonly options: GatewayOptions;
+  readonly servers: readonly Server[];
+  readonly definitions: Definitions;
+  readonly catalog: Catalog;
+  readonly relay: Relay;
+  readonly subscriptions: Subscriptions;
+  /** The legacy clients, which alone can be sent what belongs to no request. */
+  readonly clients: ReadonlySet<Client>;
+  readonly warn: (message: string) => void;
+}
+
+/** The same servers, for a call that belongs to another conversation. */
+export const within = (hub: Hub, task: Task, options?: Pick<RelayOptions, "silent">): Hub => ({
+  ...hub,
+  task,
+  relay: hub.relay.within(task, options),
+});
+
+/** Whether the policy serves other gateways, whose every call must come in a signed envelope. */
+export const hasCallers = ({ flow }: Hub): boolean =>
+  engineOf(flow).rules.policy.envelopes?.peers.some(({ role }) => role === "callers") ?? false;

@@ -1,0 +1,40 @@
+/** Opens a flow for use with MCP servers: its resolvers can ask them, and no tool can touch the file that names them. */
+import { engineOf, type Flow, type OpenOptions, open, type PolicySource } from "../../api/flow.ts";
+import { Definitions } from "./definitions.ts";
+import type { GatewayOptions } from "./hub.ts";
+import type { ServerConfig } from "./servers/config.ts";
+import { callUnchecked } from "./servers/inspect.ts";
+import { Server } from "./servers/server.ts";
+
+/** None runs until it is needed, and none whose launch is held. */
+export interface Fleet {
+  readonly servers: readonly Server[];
+  readonly definitions: Definitions;
+}
+
+export function fleetOf(flow: Flow, options: GatewayOptions): Fleet {
+  const engine = engineOf(flow);
+  const definitions = new Definitions(engine, options.warn);
+  const beforeLaunch = (config: ServerConfig) => definitions.vetLaunch(config);
+  const settings = { ...options, state: engine.files.state, beforeLaunch };
+  return { definitions, servers: options.servers.map((config) => new Server(config, settings)) };
+}
+
+/** `fleet` is the resolvers' own, unless one gateway is given it too. `close` ends it, and then the flow. */
+export async function openWithServers(
+  policy: PolicySource,
+  openOptions: OpenOptions,
+  options: GatewayOptions,
+): Promise<{ readonly flow: Flow; readonly fleet: Fleet; close(): Promise<void> }> {
+  const flow: Flow = await open(policy, {
+    ...openOptions,
+    protect: [...new Set([...(openOptions.protect ?? []), ...options.servers.flatMap(({ file }) => file ?? [])])],
+    callTool: (server, tool, args) => callUnchecked(fleet.servers, server, tool, args),
+  });
+  const fleet = fleetOf(flow, options);
+  async function close(): Promise<void> {
+    await Promise.all(fleet.servers.map((server) => server.close()));
+    await flow.close();
+  }
+  return { flow, fleet, close };
+}

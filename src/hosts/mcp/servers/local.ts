@@ -1,0 +1,141 @@
+/** Runs a server as a child process with a small environment, and ends it together with everything that it started. */
+import { type ChildProcess, spawn as spawnPlainly, spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { MayflowError } from "../../../core/errors.ts";
+import { splitLines } from "../lines.ts";
+import { type Frame, fieldsOf, isFrame, LIMITS } from "../protocol.ts";
+import { expand, expandEnv, type LocalConfig } from "./config.ts";
+import { isTooLarge, type Link, type LinkEvents, TOO_LONG } from "./link.ts";
+
+const WINDOWS = process.platform === "win32";
+
+/** All that a server inherits. The gateway's keys and other servers' tokens are not among them. */
+const INHERITED = (
+  WINDOWS
+    ? "APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATH PATHEXT PROCESSOR_ARCHITECTURE PROGRAMDATA PROGRAMFILES " +
+      "SYSTEMDRIVE SYSTEMROOT TEMP USERNAME USERPROFILE WINDIR"
+    : "HOME LANG LOGNAME PATH SHELL TERM TMPDIR USER"
+).split(" ");
+
+/** How long a server gets to leave after its input ends, and again after SIGTERM. */
+const GRACE_MS = 600;
+
+/** More lines than this in one read are a flood. */
+const BURST = 100;
+
+const running = new Set<ChildProcess>();
+process.on("exit", () => {
+  for (const child of running) signalGroup(child, "SIGKILL");
+});
+
+/** False once no process of the group is left. */
+function signalGroup(child: ChildProcess, signal: NodeJS.Signals | 0): boolean {
+  if (child.pid === undefined) return false;
+  if (WINDOWS) {
+    if (signal !== 0 && child.exitCode === null) spawnSync("taskkill", ["/pid", String(child.pid), "/t", "/f"]);
+    return child.exitCode === null;
+  }
+  try {
+    return process.kill(-child.pid, signal);
+  } catch {
+    return false;
+  }
+}
+
+async function end(child: ChildProcess): Promise<void> {
+  child.stdin?.end();
+  for (const signal of ["SIGTERM", "SIGKILL"] as const) {
+    for (let waited = 0; waited < GRACE_MS && signalGroup(child, 0); waited += 10) await sleep(10);
+    if (!signalGroup(child, signal)) break;
+  }
+  running.delete(child);
+  child.stdout?.destroy();
+}
+
+/** How an answer begins. The rest may be cut off, or hold what JSON lacks, such as Python's `NaN`. */
+const ANSWER = /^\{\s*(?:"jsonrpc":\s*"2\.0",\s*)?"id":\s*(\d+),\s*(?:"jsonrpc":\s*"2\.0",\s*)?"(?:result|error)"/;
+
+/** A broken answer fails its request, which would otherwise wait for ever. Other output fails none, whatever its `id`. */
+function readLine(line: Buffer, events: LinkEvents): void {
+  if (isTooLarge(line, events)) return;
+  let value: unknown;
+  try {
+    value = JSON.parse(line.toString());
+  } catch {
+    const id = ANSWER.exec(line.toString("latin1", 0, 100))?.[1];
+    events.garbage(id && Number(id));
+    return;
+  }
+  if (isFrame(value)) {
+    events.frame(value, line);
+    return;
+  }
+  // Revision 2025-03-26 has batches.
+  for (const each of Array.isArray(value) ? value : [value]) {
+    const { id, jsonrpc, method, result, error } = fieldsOf(each);
+    if (isFrame(each)) events.frame(each);
+    else events.garbage(method === undefined && (jsonrpc ?? result ?? error) !== undefined ? id : undefined);
+  }
+}
+
+export async function launch(config: LocalConfig, events: LinkEvents, showStderr = false): Promise<Link> {
+  // Windows starts a batch script such as `npx` only through its shell, whose quoting cross-spawn knows.
+  const spawn = WINDOWS ? (await import("cross-spawn")).default : spawnPlainly;
+  const cwd = config.cwd && expand(config.cwd);
+  const args = (config.args ?? []).map((arg) => expand(arg, "keep"));
+  const command = expand(config.command);
+  if (command === "") throw new MayflowError("server_unavailable", 'its "command" is empty');
+  const child = spawn(command, args, {
+    cwd,
+    env: { ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])), ...expandEnv(config.env) },
+    // Standard error has no label, and some clients show it to the model.
+    stdio: ["pipe", "pipe", showStderr ? "inherit" : "ignore"],
+    // A process group of its own, so that a wrapper's children can be ended too.
+    detached: !WINDOWS,
+    windowsHide: true,
+  });
+  running.add(child);
+
+  let ending: Promise<void> | undefined;
+  const close = () => (ending ??= end(child));
+  child.on("error", ({ code }: NodeJS.ErrnoException) => {
+    const program = config.command.split(/\s+-|\s+\w+=/)[0];
+    if (cwd && !existsSync(cwd)) events.closed('its "cwd" does not exist');
+    else
+      events.closed(`its command "${program}" ${code === "ENOENT" ? "was not found" : `could not be run (${code})`}`);
+  });
+  // A grandchild may hold the pipe open; ending the group lets `close` come, after the last of the output.
+  child.on("exit", close);
+  // A server that has closed its output can answer nothing more.
+  child.stdout?.on("end", close);
+  child.on("close", (code, signal) =>
+    events.closed(signal ? `it was ended by ${signal}` : `it exited with code ${code}`),
+  );
+  // A write to a server that has gone fails, and `close` reports why.
+  child.stdin?.on("error", () => {});
+
+  let lines = 0;
+  const onLine = (line: Buffer) => {
+    // A failed parse is slow, and a server that floods us mostly writes lines that cannot be frames.
+    if (++lines > BURST && !line.includes('"jsonrpc"')) events.garbage();
+    else readLine(line, events);
+  };
+  const onTooLong = () => events.closed(TOO_LONG);
+  const feed = splitLines(onLine, onTooLong);
+  child.stdout?.on("data", (chunk: Buffer) => {
+    const start = performance.now();
+    lines = 0;
+    feed(chunk);
+    if (lines <= BURST) return;
+    // The other servers get most of the time, however much this one has to say.
+    child.stdout?.pause();
+    setTimeout(() => child.stdout?.resume(), 4 * (performance.now() - start));
+  });
+
+  function send(frame: Frame): void {
+    if ((child.stdin?.writableLength ?? 0) > 2 * LIMITS.frameBytes) events.closed("it stopped reading its input");
+    else child.stdin?.write(`${JSON.stringify(frame)}\n`);
+  }
+  return { send, close };
+}

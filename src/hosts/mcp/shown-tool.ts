@@ -1,0 +1,56 @@
+/** A server's tools as the model sees them. Under a policy with no pins or handles, that is as the server wrote them. */
+
+import { usesHandles } from "../../api/agent-tools.ts";
+import { pinnedArguments, withoutPins } from "../../api/pinned-arguments.ts";
+import { sessionOf } from "../../api/task.ts";
+import { taskRule } from "../../kernel/admit/prepare.ts";
+import { hidesParts } from "../../policy/rule-shape.ts";
+import type { Contract } from "../../policy/types.ts";
+import type { Entry } from "./catalog.ts";
+import type { Hub } from "./hub.ts";
+import { type Fields, fieldsOf, isFields, type Tool, without } from "./protocol.ts";
+
+const HANDLE = { type: "string", pattern: "^mfh_" };
+
+const branchesOf = (contract: Contract): Contract[] => [contract, ...contract.cases.map((each) => each.contract)];
+
+/** Whether parts of the tool's result may have labels of their own. A dispatcher's may be any other tool's. */
+export function isDivided({ task }: Hub, { server, name }: Entry): boolean {
+  const contract = sessionOf(task).engine.rules.contractFor(server.name, name);
+  return !!contract && branchesOf(contract).some(({ returns, dispatch }) => returns.each || returns.fields || dispatch);
+}
+
+/** A handle is text, which a model that keeps to the schema could not write where something else is expected. */
+function orHandle(property: unknown): unknown {
+  const { type, description, enum: choices, "x-mcp-header": header } = fieldsOf(property);
+  if (!isFields(property) || header || (type === "string" && !choices)) return property;
+  return { description, anyOf: [without(property, "description"), HANDLE] };
+}
+
+function withHandles(schema: Fields): Fields {
+  // Moving a property would break a reference that points into it.
+  if (JSON.stringify(schema).includes('"#/properties/')) return schema;
+  const properties = Object.entries(fieldsOf(schema.properties)).map(([name, property]) => [name, orHandle(property)]);
+  return { ...schema, properties: Object.fromEntries(properties) };
+}
+
+export function shownTool(
+  { task }: Hub,
+  { server, name, shownAs, definition }: Entry,
+  to: "model" | "plan" = "model",
+): Tool {
+  const session = sessionOf(task);
+  const { rules, host } = session.engine;
+  const contract = rules.contractFor(server.name, name);
+  const tool: Fields = { ...definition, name: shownAs };
+  if (!contract) return tool as Tool;
+  const schema = withoutPins(tool.inputSchema, pinnedArguments(session, name, server.name));
+  const takesHandles = to === "model" && contract.effect && !host.observe && usesHandles(rules.policy);
+  tool.inputSchema = takesHandles ? withHandles(fieldsOf(schema)) : schema;
+  const { audience } = taskRule(rules, session.task);
+  const hides = audience || branchesOf(contract).some(({ returns }) => hidesParts({ each: returns }));
+  return (hides && !host.observe ? without(tool, "outputSchema") : tool) as Tool;
+}
+
+export const offeredTools = (hub: Hub, entries = hub.catalog.known("tools")): Entry[] =>
+  entries.filter(({ held }) => !held);

@@ -1,0 +1,37 @@
+/** What the gateway tells a client of itself: all that its servers can do, and their instructions. */
+import { engineOf } from "../../api/flow.ts";
+import { type Hub, hasCallers } from "./hub.ts";
+import { type Fields, fieldsOf } from "./protocol.ts";
+
+export const OBSERVING = "mayflow is only OBSERVING: it records what it would have stopped, and stops nothing.";
+
+export function capabilitiesOf(hub: Hub): Fields {
+  // Only a tool call carries an envelope.
+  const servers = hasCallers(hub) ? [] : hub.servers;
+  // A server that is still starting may turn out to have anything, and a client asks only once.
+  const any = (has: (capabilities: Fields) => unknown) =>
+    servers.some(({ welcome, problem }) => (welcome ? has(welcome.capabilities) : !problem)) || undefined;
+  const subscribe = any(({ resources }) => fieldsOf(resources).subscribe);
+  return {
+    tools: { listChanged: true },
+    prompts: any(({ prompts }) => prompts) && { listChanged: true },
+    resources: any(({ resources }) => resources) && { listChanged: true, subscribe },
+    completions: any(({ completions }) => completions) && {},
+    logging: any(({ logging }) => logging) && {},
+  };
+}
+
+/** Instructions are remembered like a tool's description, and left out once they have changed. */
+export async function instructionsOf(hub: Hub): Promise<string | undefined> {
+  const parts = engineOf(hub.flow).host.observe ? [OBSERVING] : [];
+  for (const { name, welcome } of hub.servers) {
+    if (!welcome) continue;
+    const { instructions = "" } = welcome;
+    if (hub.options.instructions === false) {
+      if (instructions) hub.warn(`The instructions of server "${name}" are not passed on, since they are turned off.`);
+    } else if ((await hub.definitions.vet(name, "instructions", [["", instructions]])).size === 0 && instructions) {
+      parts.push(hub.servers.length > 1 ? `From the server "${name}":\n${instructions}` : instructions);
+    }
+  }
+  return parts.join("\n\n") || undefined;
+}

@@ -1,0 +1,262 @@
+/**
+ * `admit`: decides one call and records the decision. Whatever the call spends or raises is committed with that
+ * record, and only then does the caller get the arguments to run.
+ */
+import { decide, outgoing } from "../../core/decide.ts";
+import { MayflowError } from "../../core/errors.ts";
+import { BOTTOM, join, joinAll, type Label, label, lowerTrust } from "../../core/label.ts";
+import type { Decision, Fault, Grant, Question } from "../../core/question.ts";
+import { BadData, copy, isPlain, NO_LIMITS } from "../../data/data.ts";
+import { failuresOf, refusalOf } from "../../explain/refusal.ts";
+import { remediesFor } from "../../explain/remedies.ts";
+import { hasFixedLabel } from "../../policy/rule-shape.ts";
+import { authoritiesFor } from "../grants/authorities.ts";
+import { type Draft, draftRelease, makeRelease } from "../grants/releases.ts";
+import {
+  approvedGrants,
+  closeRequest,
+  type Frozen,
+  findRequest,
+  indexOf,
+  openRequest,
+  ownRequest,
+  type RequestRow,
+  roomForRequest,
+} from "../grants/requests.ts";
+import { standingGrants } from "../grants/standing.ts";
+import { policyGrants } from "../grants/vouching.ts";
+import { issue } from "../settle/ticket.ts";
+import { CONTEXTS, type Context, loadContext, raise } from "../state/contexts.ts";
+import { inOrder, type Session } from "../state/engine.ts";
+import { keep } from "../state/places.ts";
+import { type DecisionRecord, recordId } from "../state/records.ts";
+import type { Transaction } from "../state/transaction.ts";
+import type { Admission, Args, Call, Refusal, Ticket } from "../types.ts";
+import { recordOf } from "./decision-record.ts";
+import { type Examined, examine } from "./examine.ts";
+import { exposeHistory, type Ledger } from "./history.ts";
+import { inspectedLabel, type Lens, prepare } from "./prepare.ts";
+
+interface Judged {
+  readonly examined: Examined;
+  readonly decision: Decision;
+  readonly request?: RequestRow;
+}
+
+function redecide(examined: Examined, more: Partial<Pick<Question, "grants" | "faults" | "authorities">>): Judged {
+  const { grants, faults, authorities } = examined.question;
+  const question = {
+    ...examined.question,
+    grants: [...grants, ...(more.grants ?? [])],
+    faults: [...faults, ...(more.faults ?? [])],
+    authorities: more.authorities ?? authorities,
+  };
+  return { examined: { ...examined, question }, decision: decide(question) };
+}
+
+/** Most calls pass as they are, so grants and authorities are looked up only after a failure. */
+async function judge(examined: Examined): Promise<Judged> {
+  const plain = decide(examined.question);
+  if (plain.verdict === "allow") return { examined, decision: plain };
+  const grants = await policyGrants(examined, plain.failures);
+  const judged = redecide(examined, {
+    grants,
+    authorities: authoritiesFor(examined.prepared, outgoing(examined.question)),
+  });
+  if (judged.decision.verdict !== "ask" || examined.prepared.lens.recorded) return judged;
+  const standing: Grant[] = await standingGrants(judged.examined, judged.decision);
+  return standing.length > 0 ? redecide(judged.examined, { grants: standing }) : judged;
+}
+
+/** Settles an `ask` by the request for this very call: spends its approval, or leaves one open. */
+async function consult(judged: Judged, id: string, shown: Args): Promise<Judged> {
+  const { examined, decision } = judged;
+  const { prepared } = examined;
+  const index = indexOf(examined, shown);
+  const request = await findRequest(prepared, index);
+  if (request?.state === "pending") return { ...judged, request };
+  if (request?.state === "rejected") return redecide(examined, { faults: [{ check: "conditions", code: "rejected" }] });
+  if (request) {
+    const approved = redecide(examined, { grants: await approvedGrants(examined, request, decision.needs) });
+    const allowed = approved.decision.verdict === "allow";
+    closeRequest(prepared, request, allowed ? "used" : "void");
+    if (allowed) return { ...approved, request };
+  }
+  const full = await roomForRequest(prepared);
+  if (full) return redecide(examined, { faults: [full] });
+  const reasons = failuresOf(examined, decision).map(({ text }) => text);
+  return { ...judged, request: openRequest(examined, decision, id, index, { shown, reasons }) };
+}
+
+async function refuse(ledger: Ledger, { examined, decision, request }: Judged, id: string): Promise<Refusal> {
+  const { call, lens, contract, rules } = examined.prepared;
+  const retry = async (omit: readonly string[]): Promise<Decision> => {
+    const args = Object.fromEntries(Object.entries(call.args ?? {}).filter(([name]) => !omit.includes(name)));
+    const labels = lens.labels && new Map([...lens.labels].filter(([name]) => !omit.includes(name)));
+    return (await judge(await examine(await prepare(ledger, { ...call, args }, { ...lens, labels })))).decision;
+  };
+  return refusalOf({
+    verdict: decision.verdict === "ask" ? "ask" : "deny",
+    tool: contract.key,
+    checks: decision.checks,
+    failures: failuresOf(examined, decision),
+    remedies: lens.recorded ? [] : await remediesFor(examined, decision, request, retry),
+    policy: rules.policy.version,
+    decision: id,
+    request: request?.id,
+  });
+}
+
+function ticketFor(
+  { prepared, question, carried, hide, recalls }: Examined,
+  id: string,
+  context: Context,
+  observed: boolean,
+  record?: DecisionRecord,
+): Ticket {
+  const { contract, scope, control, lens, values, call } = prepared;
+  const held = [...values.values()].flat();
+  return issue({
+    decision: id,
+    context: context.id,
+    contract,
+    scope,
+    control,
+    known: context.stored.label,
+    carried,
+    reads: question.reads,
+    chosen: lowerTrust(control.trust, carried.trust),
+    direct: held.length === 0 && carried.restrictions.length === 0,
+    // What a secret argument fetches has a label of its own, unless the contract fixes it.
+    floating: held.some(({ floating }) => floating || !hasFixedLabel(contract)),
+    hide: lens.detached ? call.hide === true && !observed : hide && !lens.recorded,
+    recalls,
+    mode: observed || call.blind ? "observed" : lens.detached ? "detached" : lens.reveal ? "reveal" : undefined,
+    record,
+  });
+}
+
+/** A verdict tells the model something of each handle that a check looked into, or whose label hangs on a secret. */
+function toldBy({ examined: { prepared }, decision }: Judged, probed = false): Label {
+  if (prepared.labels.size === 0) return BOTTOM;
+  const failed = (name: string): boolean =>
+    prepared.faults.some(({ code, argument }) => argument === name && code !== "unknown_handle");
+  const refused = decision.verdict === "allow" ? [] : [...prepared.values];
+  const telling = refused.flatMap(([name, held]) => held.filter(({ floating }) => floating || probed || failed(name)));
+  return joinAll([inspectedLabel(prepared), ...telling.map(({ label }) => label)]);
+}
+
+async function attempt(ledger: Ledger, call: Call, lens: Lens, resumed?: RequestRow): Promise<Admission> {
+  const { session, tx, context } = ledger;
+  const { engine } = session;
+  const id = recordId(context.id);
+  let prepared = await prepare(ledger, call, lens);
+  let draft: Draft | undefined;
+  let probed: boolean | undefined;
+  if (prepared.contract.tool.startsWith("#release:")) ({ prepared, draft, probed } = await draftRelease(prepared));
+
+  let judged = await judge(await examine(prepared));
+  // A release is never merely observed: it would make a value with a label that nobody authorised.
+  const observed =
+    lens.recorded === true ||
+    (engine.host.observe === true && !prepared.contract.tool.startsWith("#release:") && !lens.faults);
+  if (judged.decision.verdict === "ask" && !observed)
+    judged = await consult(judged, id, draft ? { output: draft.output } : prepared.run);
+  const { examined, decision, request } = judged;
+  const allowed = decision.verdict === "allow";
+  // A resumed call that now needs another request, or none, must not run a second time on the old one.
+  if (resumed && resumed.id !== request?.id && (allowed || request))
+    closeRequest(ledger, resumed, allowed ? "used" : "void");
+
+  const runs = allowed || observed;
+  const origin = { decision: id, tool: prepared.contract.key, at: examined.question.now };
+  const released = allowed && draft ? makeRelease(prepared, draft, id, decision.used) : undefined;
+  let kept: string[] | undefined;
+  if (runs) {
+    for (const [key, total] of examined.counters) tx.write(key, total);
+    if (examined.keeps.length > 0)
+      kept = await keep(engine, tx, examined.keeps, outgoing(examined.question), context.stored, id);
+    // Anything but a mere read waits for its record to reach the disk.
+    tx.durable ||= prepared.contract.effect;
+    tx.lazy = examined.mentions.size === 0;
+  }
+  let raised = context;
+  if (runs && examined.counters.length + prepared.contract.marks.length > 0) {
+    const { restrictions } = join(prepared.control, inspectedLabel(prepared));
+    raised = await exposeHistory(ledger, label("task", restrictions), origin, lens.detached === true);
+  }
+  if (!lens.detached && !lens.recorded) {
+    const learnt = toldBy(judged, probed);
+    raised = raise(engine, tx, raised, join(learnt, runs ? examined.early : BOTTOM), origin);
+  }
+
+  let record: DecisionRecord | undefined;
+  if (engine.journal.logs) {
+    record = recordOf(examined, decision, id);
+    if (request || released || kept || (observed && !allowed)) {
+      record = {
+        ...record,
+        kept,
+        request: request?.id,
+        receipt: released?.receipt,
+        observed: (observed && !allowed) || undefined,
+      };
+    }
+    tx.records.push(record);
+  }
+  const refusal = allowed ? undefined : await refuse(ledger, judged, id);
+  if (refusal && !runs) return { ok: false, refusal };
+  // The tool gets a copy of its own, so that nothing it does to it can change how its result is labelled.
+  const args = (draft ? {} : copy(prepared.run, undefined, NO_LIMITS)) as Record<string, unknown>;
+  return {
+    ok: true,
+    ticket: ticketFor(examined, id, raised, observed, record),
+    call,
+    args,
+    observed: refusal,
+    released,
+  };
+}
+
+/** Copies the arguments before anything is awaited, so that what is checked is what runs. */
+function freeze(call: Call, lens: Lens): [Call, Lens] {
+  if (typeof ("tool" in call ? call.tool : call.channel) !== "string") {
+    throw new MayflowError("misuse", 'A call needs a "tool" or a "channel".');
+  }
+  try {
+    if (call.args !== undefined && call.args !== null && !isPlain(call.args))
+      throw new BadData("they are not an object");
+    return [{ ...call, args: copy(call.args ?? {}) as Args }, lens];
+  } catch (error) {
+    if (!(error instanceof BadData)) throw error;
+    const fault: Fault = { check: "operation", code: "bad_arguments", rule: error.message };
+    return [
+      { ...call, args: {}, schema: undefined },
+      { ...lens, faults: [fault] },
+    ];
+  }
+}
+
+export async function admit(
+  session: Session,
+  request: Call | { readonly resume: string },
+  given: Lens = {},
+): Promise<Admission> {
+  const { engine, tenant } = session;
+  const frozen = "resume" in request && request.resume !== undefined ? undefined : freeze(request as Call, given);
+  async function work(tx: Transaction): Promise<Admission> {
+    const ledger = { session, tx, context: await loadContext(session, tx) };
+    if (frozen) return attempt(ledger, frozen[0], frozen[1]);
+    const row = await ownRequest(ledger, (request as { resume: unknown }).resume);
+    if (!row)
+      return attempt(ledger, { channel: "resume" }, { faults: [{ check: "operation", code: "unknown_request" }] });
+    const faults: Fault[] | undefined =
+      row.state === "rejected" ? [{ check: "conditions", code: "rejected" }] : undefined;
+    return attempt(ledger, engine.keys.unseal<Frozen>(row.sealed).call, { faults }, row);
+  }
+  return inOrder(session, () => {
+    // A look-up goes to its server before the commit, so the label that clears it must not be a guess.
+    const mayGuess = given.eager && !engine.rules.policy.resolvers.some(({ server }) => server);
+    return engine.journal.transact(tenant, work, mayGuess ? CONTEXTS + session.context : undefined);
+  });
+}

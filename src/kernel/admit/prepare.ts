@@ -1,0 +1,259 @@
+/** The first half of `admit`: finds a call's contract, and makes the copy of its arguments that is checked and run. */
+import { MayflowError } from "../../core/errors.ts";
+import { BOTTOM, join, joinAll, type Label } from "../../core/label.ts";
+import type { Fault } from "../../core/question.ts";
+import { BadData, isPlain, scalarsIn, setKey } from "../../data/data.ts";
+import { misfits } from "../../data/json-schema.ts";
+import { linksIn } from "../../evidence/links.ts";
+import { evaluate, holds, loadCel, own, type Scope } from "../../policy/evaluate.ts";
+import type { Rules } from "../../policy/rules.ts";
+import type { Contract, TaskRule } from "../../policy/types.ts";
+import { type Asker, resolve } from "../resolvers.ts";
+import { filler, handlesIn, loadValues, type Value } from "../state/handles.ts";
+import type { Args, Call } from "../types.ts";
+import { Unfinished } from "../unfinished.ts";
+import type { Ledger } from "./history.ts";
+import { applyPins } from "./pins.ts";
+import { touchesOwnFiles } from "./protect.ts";
+import { twinned } from "./twins.ts";
+
+/**
+ * How mayflow's own modules qualify a call. Whoever holds one can choose a label, so no public export takes one.
+ */
+export interface Lens {
+  /** Stands in for the context's label: a plan's branch, or the label at the start of a model's turn. */
+  readonly control?: Label;
+  /** The label of each argument, where something tracked it. */
+  readonly labels?: ReadonlyMap<string, Label>;
+  /** The caller tracks labels itself: nothing joins the context, nothing is hidden, and `settle` gives the labels. */
+  readonly detached?: boolean;
+  /** A recorded call: it ran whatever the verdict, and its whole result joins the context when it is settled. */
+  readonly recorded?: boolean;
+  /** The handles in the arguments are to enter the context. */
+  readonly reveal?: boolean;
+  /** The caller waits for the record before it runs even a read, so nothing is gained by putting that off. */
+  readonly eager?: boolean;
+  /** Failures that the caller has found. */
+  readonly faults?: readonly Fault[];
+}
+
+export interface Prepared extends Ledger, Asker {
+  readonly call: Call;
+  readonly lens: Lens;
+  readonly task: TaskRule;
+  /** The branch that applies. */
+  readonly contract: Contract;
+  readonly branch: number;
+  readonly control: Label;
+  /** What the contract is about: pins and handles filled in. */
+  readonly args: Args;
+  /** What the tool is given. It differs from `args` for a dispatcher. */
+  readonly run: Args;
+  readonly pinned: readonly string[];
+  readonly labels: ReadonlyMap<string, Label>;
+  /** The handles in each argument. */
+  readonly values: ReadonlyMap<string, readonly Value[]>;
+  readonly scope: Scope;
+  readonly links: readonly string[];
+  readonly faults: Fault[];
+}
+
+const MOST_HANDLES = 100_000;
+const NO_VALUES: Prepared["values"] = new Map();
+
+/** A tool's name is the model's or the server's text, so an odd one is not repeated. */
+export const plainName = (name: string): string => (/^[\w.:/-]{1,128}$/.test(name) ? name : "(unnamed)");
+
+function target(rules: Rules, server: string | undefined, tool: string, faults: Fault[]): Contract {
+  const listed = rules.contractFor(server, tool);
+  if (listed) return listed;
+  if (rules.policy.unlisted === "deny") faults.push({ check: "operation", code: "unlisted" });
+  return renamed(rules.contracts.get("#unlisted") as Contract, server, plainName(tool));
+}
+
+const renamed = (contract: Contract, server: string | undefined, tool: string): Contract => ({
+  ...contract,
+  server,
+  tool,
+  key: server === undefined ? tool : `${server}/${tool}`,
+});
+
+function channel(rules: Rules, server: string | undefined, name: string): Contract {
+  const contract = rules.channelFor(server, name);
+  if (!contract)
+    throw new MayflowError(
+      "misuse",
+      `The policy has no channel or release "${plainName(name.replace(/^release:/, ""))}".`,
+    );
+  return contract.server === server ? contract : renamed(contract, server, contract.tool);
+}
+
+export function taskRule(rules: Rules, name: string): TaskRule {
+  // A task that a reload has removed grants nothing.
+  return rules.tasks.get(name) ?? { name, tools: [], trust: "task", pins: [], cel: false };
+}
+
+/** A tool's own schema is not put to a handle's content, since the verdict would tell of it. The policy's inspects it. */
+function checkSchema(schema: object | undefined, args: Args, unseen: (name: string) => boolean, faults: Fault[]): void {
+  if (!schema) return;
+  try {
+    const names = misfits(schema, JSON.parse(JSON.stringify(args))).filter((name) => !unseen(name));
+    for (const name of names) faults.push({ check: "operation", code: "bad_arguments", argument: name || undefined });
+  } catch {
+    faults.push({ check: "operation", code: "unfinished", rule: "the tool's schema is broken" });
+  }
+}
+
+/** Fills `scope.lookup`, and gives the branch of the contract that applies. */
+async function lookUp(asker: Asker, contract: Contract, scope: Scope, faults: Fault[]): Promise<number> {
+  try {
+    for (const [name, { resolver, key }] of contract.lookup) {
+      setKey(
+        scope.lookup as Record<string, unknown>,
+        name,
+        (await resolve(asker, resolver, [evaluate(key, scope)]))[0],
+      );
+    }
+    return contract.cases.findIndex(({ test }) => holds(test, scope));
+  } catch (error) {
+    const rule = error instanceof Unfinished ? error.message : 'an expression under "lookup" or "cases" failed';
+    faults.push({ check: "conditions", code: "unfinished", rule });
+    return -1;
+  }
+}
+
+/** Puts each handle's value in its place, and gives the values in each argument. */
+async function fillHandles(
+  { session, tx, context }: Ledger,
+  handles: readonly string[],
+  args: Record<string, unknown>,
+  faults: Fault[],
+): Promise<Prepared["values"]> {
+  const values = new Map<string, Value[]>();
+  const refuse = (rule: string, argument?: string) =>
+    faults.push({ check: "operation", code: "bad_arguments", argument, rule });
+  if (handles.length > MOST_HANDLES) {
+    refuse("they hold more than 100,000 handles");
+    return values;
+  }
+  const found = await loadValues(session.engine, tx, context, handles);
+  const fill = filler(found);
+  for (const [name, written] of Object.entries(args)) {
+    const named = handlesIn(written);
+    if (named.length === 0) continue;
+    if (named.some((handle) => !found.has(handle)))
+      faults.push({ check: "operation", code: "unknown_handle", argument: name });
+    values.set(
+      name,
+      named.flatMap((handle) => found.get(handle) ?? []),
+    );
+    try {
+      setKey(args, name, fill(written));
+    } catch (error) {
+      if (!(error instanceof BadData || error instanceof RangeError)) throw error;
+      refuse("it is too large with its handles filled in", name);
+    }
+  }
+  return values;
+}
+
+/** `call.args` is already a private copy. */
+export async function prepare(ledger: Ledger, call: Call, lens: Lens): Promise<Prepared> {
+  const { session, tx, context } = ledger;
+  const { engine, principal, purpose } = session;
+  const { rules } = engine;
+  const task = taskRule(rules, session.task);
+  const faults = [...(lens.faults ?? [])];
+  const outer = call.args ?? {};
+  let written = outer;
+  let contract =
+    "tool" in call ? target(rules, call.server, call.tool, faults) : channel(rules, call.server, call.channel);
+  let tracked = lens.labels;
+  let control = lens.control ?? context.stored.label;
+
+  const { dispatch } = contract;
+  if (dispatch) {
+    const [name, inner = {}] = [own(outer, dispatch.tool), own(outer, dispatch.args)];
+    const stray = Object.keys(outer).some((key) => key !== dispatch.tool && key !== dispatch.args);
+    if (typeof name === "string" && isPlain(inner) && !stray) {
+      const server = contract.server ?? call.server;
+      written = inner;
+      control = join(control, tracked?.get(dispatch.tool) ?? BOTTOM);
+      // A name that the policy lacks is only what the model wrote, and would carry what it knows into the log.
+      const shown = control.restrictions.length === 0 || rules.contractFor(server, name);
+      contract = target(rules, server, shown ? name : "", faults);
+      const all = tracked?.get(dispatch.args);
+      tracked = all && new Map(Object.keys(inner).map((key) => [key, all]));
+    }
+    if (contract.dispatch)
+      faults.push({ check: "operation", code: "bad_arguments", rule: "name one real tool, and give its arguments" });
+  }
+  if (contract.cel || task.cel) await loadCel();
+
+  const args = { ...written };
+  const labels = new Map(tracked);
+  // A recorded model saw everything, so what looks like a handle in its calls is only text.
+  const handles = lens.recorded ? [] : handlesIn(written);
+  const values = handles.length > 0 ? await fillHandles(ledger, handles, args, faults) : NO_VALUES;
+  for (const [name, held] of values)
+    labels.set(name, joinAll([labels.get(name) ?? BOTTOM, ...held.map(({ label }) => label)]));
+
+  const config = rules.servers.get(contract.server ?? "")?.config ?? {};
+  const pinned = applyPins(task, contract, args, { principal, purpose }, faults);
+  const scope: Record<string, unknown> = {
+    args,
+    principal,
+    purpose,
+    config,
+    env: call.env ?? {},
+    lookup: {},
+    links: [],
+  };
+  const keysLabel = labels.size > 0 ? joinAll([control, ...labels.values()]) : control;
+  const asker = { engine, rules, principal, purpose, keysLabel };
+  const branch = contract.lookup.length + contract.cases.length > 0 ? await lookUp(asker, contract, scope, faults) : -1;
+  contract = contract.cases[branch]?.contract ?? contract;
+
+  const twin = twinned(contract, task, args, written === outer ? call.schema : undefined);
+  if (twin !== undefined)
+    faults.push({ check: "operation", code: "bad_arguments", rule: `write "${twin}" once, in that letter case` });
+  const touching = touchesOwnFiles(engine, contract, args);
+  if (touching !== undefined) faults.push({ check: "operation", code: "protected", argument: touching });
+  const links = contract.previews.flatMap((name) => linksIn(scalarsIn(own(args, name)).join("\n")));
+  scope.links = links;
+  const run = dispatch && written !== outer ? { ...outer, [dispatch.args]: args } : args;
+  checkSchema(call.schema, run, (name) => values.has(name) || (run !== args && values.size > 0), faults);
+  checkSchema(contract.schema, args, () => false, faults);
+  return {
+    session,
+    tx,
+    context,
+    engine,
+    rules,
+    principal,
+    purpose,
+    keysLabel,
+    call,
+    lens,
+    task,
+    contract,
+    branch,
+    control,
+    args,
+    run,
+    pinned,
+    labels,
+    values,
+    scope,
+    links,
+    faults,
+  };
+}
+
+/** The arguments whose content the decision reads, so that its verdict tells of them. */
+export function inspectedLabel({ contract, task, labels }: Prepared): Label {
+  const { inspects, key } = contract;
+  const isRead = (name: string): boolean =>
+    inspects === "all" || inspects.includes(name) || task.pins.some((pin) => pin.key === key && pin.argument === name);
+  return labels.size === 0 ? BOTTOM : joinAll([...labels].filter(([name]) => isRead(name)).map(([, label]) => label));
+}

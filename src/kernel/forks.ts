@@ -1,0 +1,106 @@
+/** Forks. A child starts with its parent's label and reads for itself; only what it returns joins the parent. */
+import { randomBytes } from "node:crypto";
+import { MayflowError } from "../core/errors.ts";
+import { joinAll, type Label } from "../core/label.ts";
+import { BadData, copy } from "../data/data.ts";
+import { admit } from "./admit/admit.ts";
+import { type Settled, settle } from "./settle/settle.ts";
+import { currentContext, loadContext, raise } from "./state/contexts.ts";
+import { inOrder, type Session } from "./state/engine.ts";
+import { filler, handlesIn, loadValues } from "./state/handles.ts";
+import { recordId } from "./state/records.ts";
+import { startSession } from "./state/sessions.ts";
+
+export interface ForkOptions {
+  /** Give the parent a handle, and leave its label as it is. */
+  readonly hide?: boolean;
+  /** Where the result will go. The child sees nothing that could not go there, and cannot return any. */
+  readonly audience?: readonly string[];
+}
+
+/** Joins a label into a context for a reason other than a result, as when a plan fails on a secret. */
+export function learn(session: Session, label: Label, tool: string, decision?: string): Promise<void> {
+  const { engine, tenant, principal } = session;
+  return inOrder(session, () =>
+    engine.journal.transact(tenant, async (tx) => {
+      const context = await loadContext(session, tx);
+      const id = recordId(context.id);
+      const raised = raise(engine, tx, context, label, { decision: id, tool, at: Date.now() });
+      if (raised === context) return;
+      const details = { tool, decision, label: raised.stored.id };
+      tx.records.push({ kind: "event", id, at: Date.now(), event: "learn", by: principal.id, details });
+    }),
+  );
+}
+
+/** A context's label as it stands. */
+export const labelOf = (session: Session): Promise<Label> => currentContext(session).then(({ stored }) => stored.label);
+
+function startFork(parent: Session, audience: readonly string[] = []): Promise<Session> {
+  const { engine, task, principal, purpose, context } = parent;
+  const options = { principal, purpose, audience: [...parent.audience, ...audience] };
+  // The fork must see what calls already under way have joined.
+  return inOrder(parent, () =>
+    startSession(engine, task, { ...options, conversation: `fork:${randomBytes(12).toString("hex")}` }, context),
+  );
+}
+
+/** The child's value with its handles filled in, since they are useless in the parent, and the label of it all. */
+function takeReturn(
+  child: Session,
+  returned: unknown,
+): Promise<{ value: unknown; label: Label; own: Label; floating: boolean }> {
+  const { engine, tenant } = child;
+  return inOrder(child, () =>
+    engine.journal.transact(tenant, async (tx) => {
+      const context = await loadContext(child, tx);
+      const data = copy(returned);
+      const values = await loadValues(engine, tx, context, handlesIn(data));
+      const own = context.stored.label;
+      // After its first read, what else the child read may have depended on what it saw.
+      const floating =
+        context.row.raises > 1 ||
+        (context.row.raises > 0 && values.size > 0) ||
+        [...values.values()].some((each) => each.floating);
+      return {
+        value: filler(values)(data),
+        label: joinAll([own, ...[...values.values()].map(({ label }) => label)]),
+        own,
+        floating,
+      };
+    }),
+  );
+}
+
+export async function fork(
+  parent: Session,
+  work: (child: Session) => unknown,
+  { hide, audience }: ForkOptions = {},
+): Promise<Settled> {
+  const child = await startFork(parent, audience);
+  let taken: Awaited<ReturnType<typeof takeReturn>>;
+  try {
+    taken = await takeReturn(child, await work(child));
+  } catch (error) {
+    // Whether the child fails, and how, may hang on all that it saw.
+    await learn(parent, await labelOf(child), "#fork");
+    if (!(error instanceof BadData)) throw error;
+    throw new MayflowError("bad_value", `A fork cannot return this: ${error.message.replace(/^they/, "its parts")}.`);
+  }
+  const { value, label, own, floating } = taken;
+  // The return is a call of the child's, whose result must be able to go to the child's audience.
+  const lens = { labels: new Map([["value", label]]), detached: true, reveal: !hide || !!audience?.length };
+  const checked = await admit(child, { channel: "fork" }, lens);
+  const arrival = checked.ok ? await admit(parent, { channel: "fork", hide }) : checked;
+  if (!arrival.ok || !checked.ok) {
+    await learn(parent, own, "#fork");
+    return arrival as Settled;
+  }
+  await settle(child, checked.ticket, { value: undefined });
+  return settle(
+    parent,
+    arrival.ticket,
+    { value: value ?? null },
+    { tighten: label, floating, inputs: [checked.ticket.decision] },
+  );
+}

@@ -1,0 +1,231 @@
+/** The person's side of a request: seeing it, and answering. Nothing that a model can call leads here. */
+import { isUtf8 } from "node:buffer";
+import { ANSWER, checkOptions } from "../../api/options.ts";
+import { MayflowError } from "../../core/errors.ts";
+import { liftKey, mayApprove } from "../../core/grants.ts";
+import type { Label, Trust } from "../../core/label.ts";
+import type { Party } from "../../core/party.ts";
+import type { Lift, Need } from "../../core/question.ts";
+import { isPlain } from "../../data/data.ts";
+import { visibleLine, visibleText } from "../../evidence/visible.ts";
+import { toolName } from "../../explain/wording.ts";
+import { spoken } from "../../policy/names.ts";
+import { knownParty } from "../admit/parties.ts";
+import type { Engine } from "../state/engine.ts";
+import { parseRow } from "../state/transaction.ts";
+import type { Args, Principal } from "../types.ts";
+import { Unfinished } from "../unfinished.ts";
+import { approversNow } from "./authorities.ts";
+import { type Frozen, isLive, isRequestId, REQUESTS, type RequestRow, saveRequest, speaksFor } from "./requests.ts";
+import { type Permission, STANDS_FOR } from "./standing.ts";
+
+/** A request as its approver sees it. It holds the data in question, so show it to no model. */
+export interface RequestView {
+  readonly id: string;
+  readonly state: RequestRow["state"];
+  readonly tool: string;
+  readonly principal: Principal;
+  readonly conversation: string;
+  readonly decision: string;
+  readonly created: number;
+  readonly expires: number;
+  /** Exactly what will run, or for a release exactly what will be released. */
+  readonly args: Args;
+  readonly recipients: Frozen["recipients"];
+  /** The tools whose private data the call carries. */
+  readonly sources: readonly string[];
+  readonly trust: Trust;
+  readonly reasons: readonly string[];
+  readonly needs: readonly { readonly lifts: Lift; readonly by: string; readonly count: number }[];
+  readonly approvedBy: readonly string[];
+  /** Whether `always` would leave a standing permission. */
+  readonly mayStand: boolean;
+  /** All of the above for a terminal, in full, with hidden characters made visible. */
+  readonly text: string;
+}
+
+export interface Answer {
+  /** The person who answers, as the host has authenticated them. */
+  readonly by: string;
+  readonly approve: boolean;
+  /** What they signed in with. Two approvals never count if they share one. */
+  readonly credential?: string;
+  /** Also let this source go to this recipient, or this value steer, for thirty days. */
+  readonly always?: boolean;
+}
+
+/** A label of more restrictions than this is told from another by its id. */
+const FEW = 100;
+
+/** JSON would give each byte a line of its own, as a number. */
+function withBytesSpelt(value: unknown): unknown {
+  if (value instanceof Uint8Array) {
+    const bytes = Buffer.from(value.buffer, value.byteOffset, value.length);
+    return isUtf8(bytes)
+      ? `‹${bytes.length} bytes› ${bytes}`
+      : `‹${bytes.length} bytes in base64› ${bytes.toString("base64")}`;
+  }
+  if (Array.isArray(value)) return value.map(withBytesSpelt);
+  if (!isPlain(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withBytesSpelt(item)]));
+}
+
+function render(view: Omit<RequestView, "text">, lowered: string | undefined, lasts: boolean): string {
+  const indented = (text: string): string => visibleText(text).replaceAll("\n", "\n  │ ");
+  const recipients = view.recipients.map(
+    ({ id, members }) => spoken(id) + (members ? ` (${members.map(spoken).join(", ")})` : ""),
+  );
+  const needs = view.needs.map(({ by, count }) => (count > 1 ? `${count} of ${spoken(by)}` : spoken(by)));
+  const lines = [
+    `Request ${view.id}: ${toolName(view.tool)}, for ${spoken(view.principal.id)}`,
+    ...view.reasons.map((reason) => `Why:        ${reason}`),
+    `Goes to:    ${recipients.join(", ") || "nobody"}`,
+    `Data from:  ${view.sources.join(", ") || "no private source"}`,
+    `Chosen at:  ${view.trust} trust${lowered ? `, after reading ${lowered}` : ""}`,
+    `Needs:      ${[...new Set(needs)].join(" and ")}${view.approvedBy.length > 0 ? ` (so far: ${view.approvedBy.map(spoken).join(", ")})` : ""}`,
+    ...(lasts ? ["Lasts:      for the rest of the conversation, also for later calls that fail in this way"] : []),
+    `Expires:    ${new Date(view.expires).toISOString()}`,
+  ].map((line) => line.slice(0, 12) + visibleLine(line.slice(12)));
+  const args = Object.entries(withBytesSpelt(view.args) as Args).map(
+    ([name, value]) =>
+      `${visibleLine(name)}:\n  │ ${indented(typeof value === "string" ? value : JSON.stringify(value, null, 1))}`,
+  );
+  return [...lines, ...args].join("\n");
+}
+
+export async function viewOf(engine: Engine, row: RequestRow): Promise<RequestView> {
+  const { shown, recipients, reasons, offers } = engine.keys.unseal<Frozen>(row.sealed);
+  const sent = await engine.labels.load(row.sent);
+  const { id, state, tool, principal, conversation, decision, created, expires } = row;
+  const view = {
+    ...{ id, state, tool, principal, conversation, decision, created, expires, recipients, reasons },
+    args: shown,
+    sources: [...new Set(sent.restrictions.map(({ source }) => source))],
+    trust: sent.trust,
+    needs: row.needs.map(({ lifts, authority }) => ({ lifts, by: authority.by.id, count: authority.count })),
+    approvedBy: row.approvals.map(({ by }) => by),
+    mayStand: offers.some((offer) => offer && !offer.automatic),
+  };
+  return {
+    ...view,
+    text: render(
+      view,
+      row.lowered,
+      offers.some((offer) => offer?.automatic),
+    ),
+  };
+}
+
+async function peopleFor(
+  engine: Engine,
+  row: RequestRow,
+  people: readonly string[],
+  sent: Label,
+): Promise<readonly Party[]> {
+  const asker = { engine, rules: engine.rules, principal: row.principal, purpose: row.purpose, keysLabel: sent };
+  const groups = [...row.needs.map(({ authority }) => authority), ...row.owners.map(([, each]) => each)].map(
+    ({ by }) => by.id,
+  );
+  try {
+    return await approversNow(asker, people, groups, sent);
+  } catch (error) {
+    throw error instanceof Unfinished
+      ? new MayflowError("not_an_approver", `Membership could not be checked: ${error.message}.`)
+      : error;
+  }
+}
+
+/**
+ * An approver has authority over something that failed, and may read all that the call carries. One test looks the
+ * person up once for all the requests that are alike.
+ */
+export function approverTest(engine: Engine, who: string): (row: RequestRow) => Promise<boolean> {
+  const { rules } = engine;
+  const found = new Map<string, readonly Party[]>();
+  return async (row) => {
+    const { principal, purpose, needs, owners } = row;
+    const known = knownParty({ engine, rules, principal, purpose }, who);
+    const mayBeListed = ({ authority }: Need): boolean =>
+      rules.policy.directories.length > 0 && authority.by.id !== principal.id;
+    if (!needs.some((need) => speaksFor(known, need, principal) || mayBeListed(need))) return false;
+    const sent = await engine.labels.load(row.sent);
+    const alike = JSON.stringify([principal, purpose, needs, owners, sent.restrictions.length > FEW ? row.sent : sent]);
+    if (!found.has(alike)) found.set(alike, await peopleFor(engine, row, [who], sent));
+    const [person] = found.get(alike) as [Party];
+    const use = { purpose, now: Date.now() };
+    return needs.some((need) => speaksFor(person, need, principal)) && mayApprove(person, sent, owners, use);
+  };
+}
+
+export async function findRow({ store }: Engine, id: string): Promise<RequestRow | undefined> {
+  return isRequestId(id) ? parseRow<RequestRow>(REQUESTS + id, (await store.get([REQUESTS + id]))[0]) : undefined;
+}
+
+const unknownRequest = (): MayflowError =>
+  new MayflowError("unknown_request", "There is no such open request. It may have expired, or been answered.");
+
+/** Gives the state that the request is then in. */
+export async function answerRequest(engine: Engine, id: string, answer: Answer): Promise<RequestRow["state"]> {
+  if (typeof answer?.by !== "string" || typeof answer.approve !== "boolean")
+    throw new MayflowError("misuse", "An answer is { by, approve }: who answers, and true or false.");
+  checkOptions("An answer", answer, ANSWER);
+  const tenant = (await findRow(engine, id))?.tenant;
+  if (tenant === undefined) throw unknownRequest();
+  const by = engine.rules.identity(answer.by);
+  return engine.journal.transact(tenant, async (tx) => {
+    const row = await tx.read<RequestRow>(REQUESTS + id);
+    // An approval can be taken back until it is used.
+    if (!row || !isLive(row) || row.state === "rejected" || (row.state === "approved" && answer.approve))
+      throw unknownRequest();
+    if (!(await approverTest(engine, by)(row))) {
+      throw new MayflowError(
+        "not_an_approver",
+        `${spoken(by)} has no authority over this request, or may not read what it carries.`,
+      );
+    }
+    const { offers } = engine.keys.unseal<Frozen>(row.sealed);
+    if (answer.approve !== true) {
+      for (const offer of offers)
+        if (offer && (await tx.read<Permission>(offer.key))?.id === id) tx.write(offer.key, undefined);
+      saveRequest(tx, { ...row, state: "rejected" });
+      tx.event(row.context, "reject", by, { request: id, decision: row.decision });
+      return "rejected";
+    }
+    const credential = answer.credential === undefined ? undefined : engine.keys.digest(answer.credential);
+    if (row.approvals.some((each) => each.by === by || (credential && each.credential === credential))) {
+      throw new MayflowError("not_an_approver", "This request needs another person, with a credential of their own.");
+    }
+    const approvals = [...row.approvals, { by, credential, always: answer.always === true, at: Date.now() }];
+    const people = await peopleFor(
+      engine,
+      row,
+      approvals.map((each) => each.by),
+      await engine.labels.load(row.sent),
+    );
+    const agreed = new Map(
+      row.needs.map((need) => [
+        liftKey(need.lifts),
+        approvals.filter((_, i) => speaksFor(people[i] as Party, need, row.principal)),
+      ]),
+    );
+    const complete = row.needs.every(
+      ({ lifts, authority }) => (agreed.get(liftKey(lifts))?.length ?? 0) >= authority.count,
+    );
+    for (const offer of complete ? offers : []) {
+      const those = (offer && agreed.get(liftKey(offer.lifts))) ?? [];
+      if (!offer || !(offer.automatic || those.every(({ always }) => always))) continue;
+      const who = { tenant, principal: row.principal.id, by: those.map((each) => each.by) };
+      tx.write(offer.key, {
+        ...offer,
+        ...who,
+        id,
+        tool: row.tool,
+        expires: Date.now() + STANDS_FOR,
+      } satisfies Permission);
+    }
+    const state = complete ? "approved" : "pending";
+    saveRequest(tx, { ...row, approvals, state });
+    tx.event(row.context, "approve", by, { request: id, decision: row.decision, credential, always: answer.always });
+    return state;
+  });
+}

@@ -1,0 +1,66 @@
+/** Who the policy lets approve what a call has failed. */
+import { join, type Label, label } from "../../core/label.ts";
+import type { Party } from "../../core/party.ts";
+import type { Authorities, Authority, Lift } from "../../core/question.ts";
+import { PRINCIPAL } from "../../policy/names.ts";
+import type { Ask } from "../../policy/types.ts";
+import { knownParty, resolveParties } from "../admit/parties.ts";
+import type { Prepared } from "../admit/prepare.ts";
+import type { Asker } from "../resolvers.ts";
+import { Unfinished } from "../unfinished.ts";
+
+/** The policy's rule for asking about this lift, if it has one. */
+export function askFor({ contract, rules, principal }: Prepared, lift: Lift): Ask | undefined {
+  if (lift.kind === "confirmation") return contract.confirm;
+  if (contract.ask === "nobody") return undefined;
+  const general = contract.ask ?? rules.policy.ask;
+  if (lift.kind === "endorsement") return general;
+  // Where the policy asks at all, people speak for their own data.
+  const themselves =
+    general && lift.owner === principal.id ? { ...general, by: PRINCIPAL, count: 1, others: false } : undefined;
+  const speaker = rules.speakerFor(lift.owner, principal.id) ?? themselves;
+  return speaker === "nobody" ? undefined : speaker;
+}
+
+export function authoritiesFor(prepared: Prepared, sent: Label): Authorities | undefined {
+  const authority = (lift: Lift): Authority | undefined => {
+    const ask = askFor(prepared, lift);
+    const id = ask && (ask.by === PRINCIPAL ? prepared.principal.id : prepared.rules.person(ask.by));
+    // The requester cannot be the one other person.
+    if (!ask || !id || (ask.others && id === prepared.principal.id)) return undefined;
+    return { by: knownParty(prepared, id), count: ask.count, others: ask.others };
+  };
+  const owners = [...new Set(sent.restrictions.map(({ owner }) => owner))].flatMap((owner) => {
+    const speaker = authority({ kind: "release", owner });
+    return speaker ? [[owner, speaker] as const] : [];
+  });
+  const [endorsement, confirmation] = [authority({ kind: "endorsement" }), authority({ kind: "confirmation" })];
+  return endorsement || confirmation || owners.length > 0 ? { endorsement, confirmation, owners } : undefined;
+}
+
+/** People as they stand now: with each of these groups that they are in, and each reader of `sent` that they count as. */
+export async function approversNow(
+  asker: Asker,
+  people: readonly string[],
+  groups: readonly string[],
+  sent: Label,
+): Promise<readonly Party[]> {
+  const memberships = label(
+    "task",
+    [...new Set(groups)].map((group) => ({ owner: group, readers: [group], source: "" })),
+  );
+  return (
+    await resolveParties(
+      asker,
+      people.map((id) => knownParty(asker, id)),
+      join(sent, memberships),
+    )
+  ).parties;
+}
+
+/** As `approversNow`, for a decision: where a look-up fails, nobody's word counts. */
+export const stillApprovers: typeof approversNow = (...query) =>
+  approversNow(...query).catch((error) => {
+    if (error instanceof Unfinished) return [];
+    throw error;
+  });

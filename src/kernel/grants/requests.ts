@@ -1,0 +1,228 @@
+/** An `ask`, as stored state. A request covers one exact call, once, until it expires. */
+import { randomBytes } from "node:crypto";
+import { outgoing } from "../../core/decide.ts";
+import { mayApprove } from "../../core/grants.ts";
+import { keyOf } from "../../core/label.ts";
+import type { Party } from "../../core/party.ts";
+import type { Authorities, Decision, Fault, Grant, Need } from "../../core/question.ts";
+import { canonicalJson } from "../../data/data.ts";
+import type { Examined } from "../admit/examine.ts";
+import type { Ledger } from "../admit/history.ts";
+import type { Prepared } from "../admit/prepare.ts";
+import { loadContext } from "../state/contexts.ts";
+import type { Session } from "../state/engine.ts";
+import type { LabelId } from "../state/records.ts";
+import { parseRow, type Transaction } from "../state/transaction.ts";
+import type { Args, Call, Principal } from "../types.ts";
+import { askFor, stillApprovers } from "./authorities.ts";
+import { type Offer, offersFor } from "./offers.ts";
+import { readersOf, releaseRule } from "./release-readers.ts";
+
+export interface Approval {
+  readonly by: string;
+  readonly credential?: string;
+  readonly always: boolean;
+  readonly at: number;
+}
+
+/** What only an approver may see. */
+export interface Frozen {
+  readonly call: Call;
+  /** The arguments as they will run, or a release's exact output. */
+  readonly shown: Args;
+  readonly recipients: readonly { readonly id: string; readonly members?: readonly string[] }[];
+  readonly reasons: readonly string[];
+  readonly offers: readonly (Offer | null)[];
+}
+
+export interface RequestRow {
+  readonly id: string;
+  readonly state: "pending" | "approved" | "rejected" | "used" | "void";
+  readonly tenant: string;
+  readonly principal: Principal;
+  readonly purpose?: string;
+  readonly conversation: string;
+  readonly context: string;
+  readonly scope: string;
+  readonly tool: string;
+  readonly decision: string;
+  readonly policy?: string;
+  readonly created: number;
+  readonly expires: number;
+  /** The key of the row that finds this request from its call. */
+  readonly index: string;
+  readonly sent: LabelId;
+  /** The tool whose result lowered the context's trust. */
+  readonly lowered?: string;
+  readonly needs: readonly Need[];
+  readonly owners: Authorities["owners"];
+  readonly approvals: readonly Approval[];
+  /** A plan made it, and only that plan can go on with it. */
+  readonly detached?: boolean;
+  readonly sealed: string;
+}
+
+export interface IndexRow extends Pick<RequestRow, "id" | "principal" | "created" | "expires"> {
+  /** A call that passes on a standing permission never spends its approval, which must not take up room meanwhile. */
+  readonly approved?: boolean;
+}
+
+export const REQUESTS = "request/";
+export const OPEN_REQUESTS = "asked/";
+export const MAX_OPEN_REQUESTS = 50;
+
+export const isRequestId = (id: unknown): id is string => typeof id === "string" && /^mfr_[0-9a-f]{16}$/.test(id);
+export const isLive = ({ state, expires }: RequestRow): boolean =>
+  state !== "used" && state !== "void" && Date.now() < expires;
+
+/** The request that an agent may resume by this id: one of its own context, not yet spent. */
+export async function ownRequest({ tx, context }: Ledger, id: unknown): Promise<RequestRow | undefined> {
+  const row = isRequestId(id) ? await tx.read<RequestRow>(REQUESTS + id) : undefined;
+  return row && row.scope === context.scope && isLive(row) && !row.detached ? row : undefined;
+}
+
+/** The call that such a request holds. Admitting it spends the approval, so first make sure that it can be run. */
+export function waitingCall(session: Session, id: unknown): Promise<Call | undefined> {
+  const { journal, keys } = session.engine;
+  return journal.transact(session.tenant, async (tx) => {
+    const row = await ownRequest({ session, tx, context: await loadContext(session, tx) }, id);
+    return row && keys.unseal<Frozen>(row.sealed).call;
+  });
+}
+
+export function saveRequest(tx: Transaction, row: RequestRow): void {
+  const { id, principal, created, expires, state } = row;
+  tx.write(REQUESTS + id, row);
+  tx.write(row.index, {
+    id,
+    principal,
+    created,
+    expires,
+    approved: state === "approved" || undefined,
+  } satisfies IndexRow);
+}
+
+export function closeRequest({ tx }: Pick<Ledger, "tx">, row: RequestRow, state: "used" | "void"): void {
+  tx.write(REQUESTS + row.id, { ...row, state, sealed: "" });
+  // The same call may just have opened the request that replaces this one.
+  if (!tx.put.get(row.index)) tx.write(row.index, undefined);
+}
+
+/** Changes with the tool, the arguments, any label, any recipient, and whatever was looked up about the call. */
+export function indexOf({ prepared, question, expanded }: Examined, shown: Args): string {
+  const { engine, context, contract, run, scope, purpose, lens } = prepared;
+  const sent = outgoing(question);
+  const recipients = question.recipients.map(({ id }) => [id, expanded?.get(id)?.toSorted()]);
+  const call = [contract.key, run, shown, scope.lookup, scope.env, purpose, lens.detached, recipients];
+  return `${OPEN_REQUESTS}${context.scope}/${engine.keys.digest(canonicalJson([call, sent.trust, sent.restrictions.map(keyOf).sort()]))}`;
+}
+
+export async function findRequest({ tx }: Ledger, index: string): Promise<RequestRow | undefined> {
+  const found = await tx.read<IndexRow>(index);
+  const row = found && (await tx.read<RequestRow>(REQUESTS + found.id));
+  return row && isLive(row) ? row : undefined;
+}
+
+/** What a live request for this call, as it was written, shows its approver. */
+export async function shownFor(prepared: Prepared): Promise<Args | undefined> {
+  const { engine, tx, context, contract, rules, call } = prepared;
+  for (const [key, text] of await engine.store.list(`${OPEN_REQUESTS}${context.scope}/`)) {
+    const row = await tx.read<RequestRow>(REQUESTS + (parseRow<IndexRow>(key, text) as IndexRow).id);
+    if (row?.tool !== contract.key || row.policy !== rules.policy.version || !isLive(row)) continue;
+    const frozen = engine.keys.unseal<Frozen>(row.sealed);
+    if (canonicalJson(frozen.call.args) === canonicalJson(call.args)) return frozen.shown;
+  }
+  return undefined;
+}
+
+/** Whether this person's word counts towards this need. */
+export const speaksFor = (person: Party, { authority }: Need, principal: Principal): boolean =>
+  person.is.includes(authority.by.id) && !(authority.others && person.id === principal.id);
+
+/** The approvals are judged again, by today's policy and memberships. */
+export async function approvedGrants(
+  { prepared, question }: Examined,
+  row: RequestRow,
+  needs: readonly Need[],
+): Promise<Grant[]> {
+  const sent = outgoing(question);
+  const owners = question.authorities?.owners ?? [];
+  const groups = [...needs.map(({ authority }) => authority), ...owners.map(([, each]) => each)].map(({ by }) => by.id);
+  const people = await stillApprovers(
+    prepared,
+    row.approvals.map(({ by }) => by),
+    groups,
+    sent,
+  );
+  const entitled = people.filter((person) => mayApprove(person, sent, owners, question));
+  return needs.flatMap((need): Grant[] => {
+    const by = entitled.filter((person) => speaksFor(person, need, prepared.principal)).map(({ id }) => id);
+    const evidence = [{ kind: "approval", request: row.id, by } as const];
+    return by.length < need.authority.count
+      ? []
+      : [{ authority: need.authority.by.id, lifts: need.lifts, scope: {}, evidence, expires: row.expires }];
+  });
+}
+
+/** A flood of requests would wear an approver down, so rejected ones count too. Expired ones are cleared out on the way. */
+export async function roomForRequest({ session, tx, context }: Ledger): Promise<Fault | undefined> {
+  let open = 0;
+  for (const [key, text] of await session.engine.store.list(`${OPEN_REQUESTS}${context.scope}/`)) {
+    const { expires, approved } = parseRow<IndexRow>(key, text) as IndexRow;
+    if (expires > Date.now()) open += approved ? 0 : 1;
+    else if (!tx.put.has(key)) tx.write(key, undefined);
+  }
+  return open < MAX_OPEN_REQUESTS ? undefined : { check: "conditions", code: "too_many_requests" };
+}
+
+export function openRequest(
+  examined: Examined,
+  decision: Decision,
+  id: string,
+  index: string,
+  view: Pick<Frozen, "shown" | "reasons">,
+): RequestRow {
+  const { prepared, question, expanded } = examined;
+  const { engine, session, tx, context, contract, call, lens } = prepared;
+  const release = releaseRule(prepared);
+  const recipients =
+    release?.lifts.kind === "release"
+      ? readersOf(release, prepared).map((id) => ({ id }))
+      : question.recipients.map(({ id }) => ({ id, members: expanded?.get(id) }));
+  const frozen: Frozen = {
+    ...view,
+    call,
+    recipients,
+    offers: offersFor(examined, decision).map((offer) => offer ?? null),
+  };
+  const lifetime = decision.needs.reduce(
+    (least, { lifts }) => Math.min(least, askFor(prepared, lifts)?.expires ?? 0),
+    Number.POSITIVE_INFINITY,
+  );
+  const row: RequestRow = {
+    id: `mfr_${randomBytes(8).toString("hex")}`,
+    state: "pending",
+    tenant: session.tenant,
+    principal: session.principal,
+    purpose: session.purpose,
+    conversation: session.conversation,
+    context: context.id,
+    scope: context.scope,
+    tool: contract.key,
+    decision: id,
+    policy: prepared.rules.policy.version,
+    created: question.now,
+    expires: question.now + lifetime,
+    index,
+    sent: engine.labels.saveNear(tx, outgoing(question), [context.stored]),
+    lowered: context.row.lowered?.tool,
+    needs: decision.needs,
+    owners: question.authorities?.owners ?? [],
+    approvals: [],
+    detached: lens.detached,
+    sealed: engine.keys.seal(frozen),
+  };
+  saveRequest(tx, row);
+  tx.durable = true;
+  return row;
+}

@@ -1,0 +1,123 @@
+/** What a result leaves in the store: hidden values, history, vouchers, and the context's new label. */
+
+import { spendBits } from "../../api/extract.ts";
+import { MayflowError } from "../../core/errors.ts";
+import { atLeast, BOTTOM, covers, joinAll, type Label, label, lowerTrust } from "../../core/label.ts";
+import { BadData, copy, TooLarge } from "../../data/data.ts";
+import { keepInput } from "../admit/grounding.ts";
+import { type Ledger, markSuccess } from "../admit/history.ts";
+import { keepVouchers } from "../grants/vouchers.ts";
+import { raise } from "../state/contexts.ts";
+import { storeValue } from "../state/handles.ts";
+import type { CallOutcome } from "../state/records.ts";
+import type { Args, Return } from "../types.ts";
+import type { Delivery } from "./delivery.ts";
+import { dataOf, type Knowledge, succeeded } from "./label-outcome.ts";
+import type { Labelled } from "./label-result.ts";
+import type { Pending } from "./ticket.ts";
+
+/** A labelled outcome. `delivery` is absent if all of it is withheld. */
+export interface Arrival {
+  readonly pending: Pending;
+  readonly outcome: Return;
+  readonly root: Labelled;
+  readonly delivery: Delivery | undefined;
+  readonly knowledge: Knowledge;
+}
+
+/** JSON would write a map, a set or a stream as `{}`. */
+function unlessLost(_key: string, value: unknown): unknown {
+  if (value instanceof Map || value instanceof Set || Symbol.asyncIterator in Object(value)) throw new TypeError();
+  return value;
+}
+
+/** A stored value is JSON, dates and bytes. Anything else is stored as JSON would write it. */
+function storable(data: unknown): unknown {
+  try {
+    return copy(data);
+  } catch (error) {
+    if (!(error instanceof BadData)) throw error;
+    try {
+      if (!(error instanceof TooLarge)) return copy(JSON.parse(JSON.stringify(data, unlessLost)));
+    } catch {
+      // reported below
+    }
+    throw new MayflowError(
+      "bad_value",
+      `A result cannot be kept behind a handle: ${error.message.replace(/^they/, "its parts")}.`,
+    );
+  }
+}
+
+async function hideParts(
+  ledger: Ledger,
+  pending: Pending,
+  delivery: Delivery,
+  base: Label,
+  knowledge: Knowledge,
+): Promise<CallOutcome["endorsed"]> {
+  const { session, tx, context } = ledger;
+  const control = pending.control ?? context.stored.label;
+  const { bits } = knowledge;
+  const endorsed = bits !== undefined && delivery.hidden.length === 1 && (await spendBits(ledger, bits));
+  for (const { handle, data, label: own } of delivery.hidden) {
+    const joined = joinAll([control, pending.carried, base, own]);
+    const value = {
+      data: storable(data),
+      label:
+        endorsed && !atLeast(joined.trust, "verified")
+          ? label(lowerTrust("verified", control.trust), joined.restrictions)
+          : joined,
+      decision: pending.decision,
+      tool: pending.contract.key,
+      chosen: pending.chosen,
+      direct: pending.direct && !pending.contract.tool.startsWith("#") && !pending.contract.effect,
+      floating: pending.floating || knowledge.floating,
+    };
+    storeValue(session.engine, tx, context, value, handle);
+  }
+  return endorsed ? { bits } : undefined;
+}
+
+/** What the context learns. Whether a call failed may hang on its handles, so an error brings their labels too. */
+function learnt(pending: Pending, outcome: Return, delivery: Delivery | undefined): Label {
+  const wholeHidden = delivery?.hidden.length === 1 && delivery.hidden[0]?.handle === delivery.value;
+  const quiet = !("error" in outcome) && pending.mode !== "reveal" && (wholeHidden || dataOf(outcome) === undefined);
+  return quiet ? BOTTOM : joinAll([pending.control ?? BOTTOM, pending.carried, delivery?.label ?? BOTTOM]);
+}
+
+/** Most results tell the context only what `admit` has already joined, and need no trip to the store. */
+export function leavesNothing({ pending, outcome, delivery }: Arrival): boolean {
+  const { contract, known } = pending;
+  if (!known || contract.marks.length > 0 || contract.grounds) return false;
+  return !delivery?.hidden.length && !delivery?.vouchers.length && covers(known, learnt(pending, outcome, delivery));
+}
+
+export async function keepOutcome(
+  ledger: Ledger,
+  { pending, outcome, root, delivery, knowledge }: Arrival,
+): Promise<CallOutcome["endorsed"]> {
+  const { session, tx, context } = ledger;
+  const { contract, decision, scope } = pending;
+  if (pending.foreign) {
+    const key = `settled/${decision}`;
+    if (await tx.read(key)) throw new MayflowError("bad_ticket", "That ticket has been settled already.");
+    if (!("chunk" in outcome)) tx.write(key, Date.now());
+  }
+  const result = succeeded(outcome) ? delivery : undefined;
+  if (succeeded(outcome)) markSuccess(ledger, contract, { ...scope, result: dataOf(outcome) }, decision);
+  if (result && contract.grounds) {
+    const labels = [result.label, pending.carried, ...result.hidden.map((each) => each.label)];
+    await keepInput(ledger, contract.key, [result.value, result.hidden.map(({ data }) => data)], joinAll(labels));
+  }
+  if (pending.mode !== "detached") {
+    // A field's declared trust no longer holds in something that an untrusted context stored, or a classifier marked.
+    if (result?.vouchers.length && atLeast(root.under?.trust ?? "task", "verified")) {
+      const echoed = atLeast(pending.chosen, "verified") ? undefined : (scope.args as Args);
+      await keepVouchers(ledger, result.vouchers, decision, echoed);
+    }
+    const origin = { decision, tool: contract.key, at: Date.now() };
+    raise(session.engine, tx, context, learnt(pending, outcome, delivery), origin);
+  }
+  return delivery?.hidden.length ? hideParts(ledger, pending, delivery, root.stated, knowledge) : undefined;
+}

@@ -1,0 +1,99 @@
+/** Labels a result part by part, as its contract's rule says. */
+import { atLeast, joinAll, type Label, type Trust } from "../../core/label.ts";
+import { isPlain } from "../../data/data.ts";
+import { isRecord, type Scope } from "../../policy/evaluate.ts";
+import { hidesParts } from "../../policy/rule-shape.ts";
+import type { LabelRule } from "../../policy/types.ts";
+import type { Labeller, Stated } from "./label-rule.ts";
+
+/** A value's labels, in the value's own shape. */
+export interface Labelled {
+  /** What the policy states for this value and those around it. Whoever cannot read this gets none of it. */
+  readonly stated: Label;
+  /** The label of its shape and of whatever `parts` does not list, with the defaults filled in. */
+  readonly base: Label;
+  /** By index for a list, and by key for a map. */
+  readonly parts?: ReadonlyMap<string | number, Labelled>;
+  /** `parts` accounts for all of it, so that their join will do for the whole without the defaults. */
+  readonly covered?: boolean;
+  readonly hide?: boolean;
+  /** At the root: what was joined on from outside the rule, and so bears on every part. */
+  readonly under?: Label;
+  /** The field's name in the policy. */
+  readonly field?: string;
+  readonly vouches?: { readonly name: string; readonly trust: Trust };
+}
+
+export const leaf = (label: Label, hide?: boolean): Labelled => ({ stated: label, base: label, hide });
+
+function labelParts(
+  labeller: Labeller,
+  rule: LabelRule,
+  value: object,
+  scope: Scope,
+  stated: Stated,
+): Map<string | number, Labelled> {
+  const parts = new Map<string | number, Labelled>();
+  if (rule.each) {
+    for (const [key, item] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
+      parts.set(key, labelValue(labeller, rule.each, item, { ...scope, item, value: item }, stated));
+    }
+  }
+  for (const [field, inner] of rule.fields ?? []) {
+    if (!Object.hasOwn(value, field)) continue;
+    const item = (value as Record<string, unknown>)[field];
+    parts.set(field, labelValue(labeller, inner, item, { ...scope, value: item }, stated, field));
+  }
+  return parts;
+}
+
+/**
+ * A set, a map or a stream holds items that its keys do not show. So does an ORM's row, whose getters and `toJSON` draw
+ * on another key: a field that is taken out of it would still be there.
+ */
+function hasShape(rule: LabelRule, value: unknown): boolean {
+  if (rule.each) return Array.isArray(value) || isPlain(value);
+  if (!isRecord(value) || Symbol.iterator in value || Symbol.asyncIterator in value) return false;
+  if (typeof value.toJSON === "function") return false;
+  const has = isPlain(value) ? Object.hasOwn : Reflect.has;
+  return (rule.fields ?? []).every(([field]) => isEntry(value, field) || !has(value, field));
+}
+
+const isEntry = (value: object, key: string): boolean => Object.prototype.propertyIsEnumerable.call(value, key);
+
+/** Never throws: a part whose rule cannot be evaluated is readable by nobody. */
+export function labelValue(
+  labeller: Labeller,
+  rule: LabelRule,
+  value: unknown,
+  scope: Scope,
+  around: Stated,
+  field?: string,
+): Labelled {
+  try {
+    const divided = (rule.each || rule.fields) && value !== null && value !== undefined;
+    if (divided && !hasShape(rule, value)) {
+      // Not the shape that the policy describes: any of its parts could be anywhere in it.
+      return { ...leaf(labeller.worst(rule, scope, around), rule.hide || hidesParts(rule)), field };
+    }
+    const stated = labeller.state(rule, scope, around);
+    const parts = divided ? labelParts(labeller, rule, value as object, scope, stated) : undefined;
+    // The keys of a map are data of their own; those of a list, and the fields that the policy names, are not.
+    const covered =
+      !!parts?.size && (rule.each ? Array.isArray(value) : Object.keys(value as object).every((key) => parts.has(key)));
+    const { trust } = stated;
+    const vouches = rule.vouches && trust && atLeast(trust, "verified") ? { name: rule.vouches, trust } : undefined;
+    return { stated: stated.label, base: labeller.complete(stated), parts, covered, hide: stated.hide, field, vouches };
+  } catch {
+    return leaf(labeller.nobody());
+  }
+}
+
+function gather(node: Labelled, into: Label[]): Label[] {
+  into.push(node.covered ? node.stated : node.base);
+  for (const part of node.parts?.values() ?? []) gather(part, into);
+  return into;
+}
+
+/** The join of a value and all its parts. */
+export const wholeLabel = (node: Labelled): Label => (node.parts ? joinAll(gather(node, [])) : node.base);

@@ -1,0 +1,202 @@
+/** Evaluates one node of a label rule: what the policy, or its resolver, states about one value. */
+import {
+  ANYONE,
+  join,
+  joinAll,
+  type Label,
+  label,
+  type Restriction,
+  restrict,
+  TRUSTS,
+  type Trust,
+} from "../../core/label.ts";
+import { canonicalJson } from "../../data/data.ts";
+import { evaluate, holds, isRecord, type Scope } from "../../policy/evaluate.ts";
+import { Memo } from "../../policy/memo.ts";
+import { PRINCIPAL } from "../../policy/names.ts";
+import { isArgument, isEarly, isLate, isLookedUp, partsOf, readsResult } from "../../policy/rule-shape.ts";
+import type { LabelRule, Lookup, Name } from "../../policy/types.ts";
+import { identities } from "../admit/parties.ts";
+import { type Asker, resolve } from "../resolvers.ts";
+import type { ResolvedLabel } from "../types.ts";
+import { Unfinished } from "../unfinished.ts";
+
+/** What a value and those around it state. Unlabelled is never public, so `complete` fills in what none of them did. */
+export interface Stated {
+  readonly label: Label;
+  readonly readers: boolean;
+  /** The innermost declared trust. A field's may be higher than that of its label, which is a join. */
+  readonly trust?: Trust;
+  readonly hide?: boolean;
+}
+
+export const UNSTATED: Stated = { label: label("task"), readers: false };
+
+const interned = new Memo<Label>(20_000);
+
+/** Equal one-restriction labels are one object, which makes most joins and look-ups a comparison of pointers. */
+function single(trust: Trust, rule: Restriction): Label {
+  if (rule.readers.includes(ANYONE) && !rule.purposes) return label(trust);
+  const key = JSON.stringify([trust, rule.owner, rule.readers, rule.purposes, rule.source, rule.sealed]);
+  return interned.of(key, () => label(trust, [restrict(rule)]));
+}
+
+/** Where data fails to say which tenant, say, owns it, it is still some tenant's: the principal may not release it. */
+const unnamed = (name: Name): string | undefined =>
+  typeof name !== "string" && name.kind ? `${name.kind}:?` : undefined;
+
+const isNames = (value: unknown): boolean =>
+  value === undefined || (Array.isArray(value) && value.every((each) => typeof each === "string"));
+
+function isResolvedLabel(value: unknown): value is ResolvedLabel {
+  if (!isRecord(value)) return false;
+  const { owner = "", readers, purposes, trust = "task", sealed = false, ...unknown } = value;
+  const known = typeof owner === "string" && typeof sealed === "boolean" && Object.keys(unknown).length === 0;
+  return known && isNames(readers) && isNames(purposes) && TRUSTS.includes(trust as Trust);
+}
+
+/** Labels the data of one source, for one call. */
+export class Labeller {
+  readonly #asker: Asker;
+  readonly #source: string;
+  #answers: Map<string, unknown> | undefined;
+  #wanted: Map<string, Map<string, unknown>> | undefined;
+
+  constructor(asker: Asker, source: string) {
+    this.#asker = asker;
+    this.#source = source;
+  }
+
+  /** Runs `work` once to learn which keys it needs of resolvers and, if any, again with their answers. */
+  async batched<T>(work: () => T): Promise<T> {
+    for (;;) {
+      const result = work();
+      const wanted = this.#wanted;
+      if (!wanted) return result;
+      this.#wanted = undefined;
+      this.#answers ??= new Map();
+      const fetchBatch = async ([resolver, keys]: [string, Map<string, unknown>]): Promise<void> => {
+        const answers = await resolve(this.#asker, resolver, [...keys.values()]).catch((error: Unfinished) => error);
+        for (const [i, id] of [...keys.keys()].entries())
+          this.#answers?.set(id, answers instanceof Unfinished ? answers : answers[i]);
+      };
+      await Promise.all([...wanted].map(fetchBatch));
+    }
+  }
+
+  /** A list of keys gives one label for each. */
+  #resolved({ resolver, key }: Lookup, scope: Scope): ResolvedLabel[] {
+    const value = evaluate(key, scope);
+    if (value === undefined) throw new Unfinished(`the key for the resolver "${resolver}" is missing`);
+    return (Array.isArray(value) ? value : [value]).map((each) => {
+      const id = `${resolver} ${canonicalJson(each)}`;
+      if (!this.#answers?.has(id)) {
+        this.#wanted ??= new Map();
+        this.#wanted.set(resolver, (this.#wanted.get(resolver) ?? new Map()).set(id, each));
+        return {};
+      }
+      const answer = this.#answers.get(id);
+      if (answer instanceof Unfinished) throw answer;
+      if (!isResolvedLabel(answer)) throw new Unfinished(`the resolver "${resolver}" did not give a label`);
+      return answer;
+    });
+  }
+
+  /** A resolver's answer as a rule of its own. */
+  ruleOf({ owner, readers, ...rest }: ResolvedLabel): LabelRule {
+    const name = (text: string): string => (text === PRINCIPAL ? text : this.#asker.rules.name(text));
+    return { ...rest, ...(owner && { owner: name(owner) }), ...(readers && { readers: readers.map(name) }) };
+  }
+
+  /** What a classifier says can only be joined on, so it needs no trust. */
+  tightening(answer: unknown): Label {
+    if (answer === null || answer === undefined) return UNSTATED.label;
+    if (!isResolvedLabel(answer)) throw new Unfinished("the classifier did not give a label");
+    return this.#keys(this.ruleOf(answer), {}, { ...UNSTATED, readers: true }).label;
+  }
+
+  /**
+   * Arguments must not widen readers. Where one lists several, as in a read of two tenants' records, the data may hold
+   * something of each that the others may not read, so each has a restriction of its own. So has each of several owners.
+   */
+  #restrictions(rule: LabelRule, names: readonly Name[], scope: Scope): Label {
+    const { purposes, sealed, trust = "task" } = rule;
+    const [first] = names;
+    // A list of people from data has no first among them, and the public owns nothing.
+    const owns = first !== undefined && first !== ANYONE && (typeof first === "string" || first.kind !== "");
+    const ownerName = rule.owner ?? (owns ? first : PRINCIPAL);
+    const owners = identities(this.#asker, [ownerName], scope, []);
+    const [owner = unnamed(ownerName) ?? this.#asker.principal.id] = owners;
+    const one = (owner: string, readers: readonly string[]): Label =>
+      single(trust, { owner, readers, purposes, source: this.#source, sealed: sealed || undefined });
+    const readers = identities(this.#asker, names, scope, []);
+    if (owners.length <= 1 && (readers.length <= 1 || !names.some(isArgument))) return one(owner, readers);
+
+    const lists = names.map((name) => [...new Set(identities(this.#asker, [name], scope, []))]);
+    const isApart = lists.map((ids, i) => ids.length > 1 && isArgument(names[i] as Name));
+    const [apart, common] = [true, false].map((kind) => lists.filter((_, i) => isApart[i] === kind).flat()) as [
+      string[],
+      string[],
+    ];
+    const others = new Set((rule.owner || isApart[0]) && owners.length > 0 ? owners : [owner]);
+    const each = apart.map((id) => one(others.delete(id) ? id : owner, [...common, id]));
+    return joinAll([...each, ...[...others].map((id) => one(id, [...common, ...apart.slice(0, 1)]))]);
+  }
+
+  #keys(rule: LabelRule, scope: Scope, around: Stated): Stated {
+    const { readers, purposes, sealed, trust = around.trust, hide } = rule;
+    const restricts = readers !== undefined || purposes !== undefined || rule.owner !== undefined || sealed === true;
+    // Purposes restrict by themselves. An owner or a seal with the public as its readers would be no restriction at all.
+    const own = restricts
+      ? this.#restrictions(rule, readers ?? [around.readers && !rule.owner && !sealed ? ANYONE : PRINCIPAL], scope)
+      : label(rule.trust ?? "task");
+    return { label: join(around.label, own), readers: around.readers || restricts, trust, hide };
+  }
+
+  /** Throws if an expression or a resolver fails. */
+  state(rule: LabelRule, scope: Scope, around: Stated): Stated {
+    const chosen = rule.cases?.find(({ test }) => holds(test, scope))?.rule ?? rule;
+    if (!chosen.resolve) return this.#keys(chosen, scope, around);
+    const all = this.#resolved(chosen.resolve, scope).map((answer) =>
+      this.#keys({ ...chosen, ...this.ruleOf(answer) }, scope, around),
+    );
+    if (all.length === 1) return all[0] as Stated;
+    // Only a look-up can say that nothing was read. To a tool, an empty list of ids may well mean all of them.
+    if (all.length === 0 && !isLookedUp(chosen.resolve.key))
+      return {
+        label: join(around.label, this.complete(this.#keys(chosen, scope, UNSTATED))),
+        readers: true,
+        trust: "external",
+        hide: chosen.hide,
+      };
+    const joined = joinAll([around.label, ...all.map((each) => this.complete(each))]);
+    return { label: joined, readers: true, trust: joined.trust, hide: chosen.hide };
+  }
+
+  complete({ label: stated, readers, trust }: Stated): Label {
+    const { id } = this.#asker.principal;
+    const floor = trust ? "task" : "external";
+    return join(stated, readers ? label(floor) : single(floor, { owner: id, readers: [id], source: this.#source }));
+  }
+
+  /** The label of data whose readers could not be found out. */
+  nobody(): Label {
+    return single("external", { owner: this.#asker.principal.id, readers: [], source: this.#source, sealed: true });
+  }
+
+  /** The strictest label that a value under this rule could have, for when the value cannot be taken apart. */
+  worst(rule: LabelRule, scope: Scope, around: Stated, withParts = true): Label {
+    const assume = (each: LabelRule): Stated => {
+      if (each.resolve && isLate(each.resolve.key)) return { label: this.nobody(), readers: true, trust: "external" };
+      const owner = each.owner === undefined || isEarly(each.owner) ? each.owner : (unnamed(each.owner) ?? PRINCIPAL);
+      return this.state({ ...each, cases: undefined, owner, readers: each.readers?.filter(isEarly) }, scope, around);
+    };
+    const candidates = readsResult(rule)
+      ? [rule, ...(rule.cases ?? []).map((each) => each.rule)].map(assume)
+      : [this.state(rule, scope, around)];
+    const parts = withParts ? partsOf(rule) : [];
+    return joinAll(
+      candidates.flatMap((stated) => [this.complete(stated), ...parts.map((part) => this.worst(part, scope, stated))]),
+    );
+  }
+}

@@ -1,0 +1,119 @@
+/** `settle`: labels what came back from a call, and hands it over once the context's new label is durable. */
+import { BOTTOM, join, type Label } from "../../core/label.ts";
+import { refusalOf } from "../../explain/refusal.ts";
+import { toolName } from "../../explain/wording.ts";
+import { loadContext } from "../state/contexts.ts";
+import { inOrder, type Session } from "../state/engine.ts";
+import type { Stored } from "../state/label-store.ts";
+import { recall } from "../state/places.ts";
+import { type CallOutcome, recordId } from "../state/records.ts";
+import type { Transaction } from "../state/transaction.ts";
+import type { Delivered, Refused, Return, Ticket } from "../types.ts";
+import type { LabelTree } from "./delivery.ts";
+import { type Arrival, keepOutcome, leavesNothing } from "./keep-outcome.ts";
+import { divide, type Knowledge, labelOutcome, succeeded, under } from "./label-outcome.ts";
+import { type Pending, pendingOf } from "./ticket.ts";
+
+export type { Knowledge };
+
+/** `labels` leaves out the control label and the arguments', which a detached caller joins itself, with `under`, to every part. */
+export type Settled = (Delivered & { readonly labels?: LabelTree; readonly under?: Label }) | Refused;
+
+function withheld({ engine }: Session, { contract, decision }: Pending): Refused {
+  const text = `the call ran, but its result from ${toolName(contract.key)} may not be read here, or its readers could not be found out`;
+  const checks = {
+    operation: "pass",
+    destination: "pass",
+    readers: "fail",
+    purpose: "pass",
+    conditions: "pass",
+  } as const;
+  const failures = [{ check: "readers", code: "unreadable_result", text, source: contract.key } as const];
+  const policy = engine.rules.policy.version;
+  return {
+    ok: false,
+    refusal: refusalOf(
+      { verdict: "deny", tool: contract.key, checks, failures, remedies: [], policy, decision },
+      "had its result withheld",
+    ),
+  };
+}
+
+function recordOutcome(
+  { engine, tenant }: Session,
+  tx: Transaction,
+  arrival: Arrival,
+  near: readonly Stored[],
+  endorsed?: CallOutcome["endorsed"],
+): void {
+  const {
+    pending: { decision, record },
+    outcome: returned,
+    delivery,
+    knowledge: { inputs },
+  } = arrival;
+  const isChunk = "chunk" in returned;
+  if (!engine.journal.logs || (isChunk && tx.put.size === 0)) return;
+  const outcome: CallOutcome = {
+    status: isChunk ? "chunk" : !delivery ? "withheld" : succeeded(returned) ? "ok" : "error",
+    label: engine.labels.saveNear(tx, delivery?.label ?? BOTTOM, near),
+    withheld: delivery?.withheld || undefined,
+    hidden: delivery?.hidden.length || undefined,
+    endorsed,
+  };
+  if (!isChunk && !inputs && record && tx.put.size === 0 && engine.journal.isWaiting(tenant, record)) {
+    record.outcome = outcome;
+    return;
+  }
+  const id = `${decision}.${isChunk ? recordId("").slice(1) : "end"}`;
+  tx.records.push({ kind: "outcome", id, at: Date.now(), decision, outcome, inputs });
+  tx.lazy = true;
+}
+
+export async function settle(
+  session: Session,
+  ticket: Ticket,
+  outcome: Return,
+  given: Knowledge = {},
+): Promise<Settled> {
+  const { engine, tenant, principal, purpose } = session;
+  const { journal, rules } = engine;
+  const pending = pendingOf(session, ticket);
+  const { contract, control, record } = pending;
+  pending.settled = !("chunk" in outcome);
+  const asker = { engine, rules, principal, purpose, keysLabel: control && join(control, pending.carried) };
+  let root = await labelOutcome(asker, pending, outcome, given);
+  let knowledge = given;
+  let near: readonly Stored[] = [];
+  if (pending.recalls.length > 0 && (!contract.returns.status || "error" in outcome)) {
+    // Another context may have written there while the tool ran.
+    const { label, parts, decisions } = await journal.transact(tenant, (tx) => recall(engine, tx, pending.recalls));
+    root = under(root, label);
+    near = parts;
+    if (decisions.length > 0) knowledge = { ...given, inputs: decisions };
+  }
+  const delivery = await divide(session, asker, pending, root, outcome);
+  const arrival = { pending, outcome, root, delivery, knowledge };
+
+  if (leavesNothing(arrival)) await journal.transact(tenant, async (tx) => recordOutcome(session, tx, arrival, near));
+  else {
+    await inOrder(session, () =>
+      journal.transact(tenant, async (tx) => {
+        const context = await loadContext(session, tx);
+        const endorsed = await keepOutcome({ session, tx, context }, arrival);
+        recordOutcome(session, tx, arrival, [context.stored, ...near], endorsed);
+      }),
+    );
+  }
+  // A read's record may have been put off while its tool ran, but no data is handed over without it.
+  if (record) await journal.written(tenant, record);
+  if (!delivery) return withheld(session, pending);
+  return {
+    ok: true,
+    value: delivery.value,
+    rebuilt: delivery.withheld + delivery.hidden.length > 0,
+    withheld: delivery.withheld,
+    hidden: delivery.hidden.map(({ handle, field }) => ({ handle, tool: contract.key, field })),
+    ...(pending.mode === "detached" && { labels: delivery.tree, under: root.under }),
+  };
+}

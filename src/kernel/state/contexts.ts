@@ -1,0 +1,132 @@
+/** A context's row. Its label only ever rises, until a person resets it. */
+import { MayflowError } from "../../core/errors.ts";
+import { BOTTOM, join, type Label, type Trust } from "../../core/label.ts";
+import type { Principal } from "../types.ts";
+import { type Engine, inOrder, type Session } from "./engine.ts";
+import type { Origin, Stored } from "./label-store.ts";
+import type { LabelId } from "./records.ts";
+import { parseRow, type Transaction } from "./transaction.ts";
+
+export interface ContextRow {
+  readonly principal: Principal;
+  readonly conversation: string;
+  readonly created: number;
+  /** How many times it has been reset. Handles, vouchers and requests of an earlier epoch are void. */
+  readonly epoch: number;
+  readonly label: LabelId;
+  /** The label's trust and its number of restrictions, to show without loading it. No decision rests on them. */
+  readonly trust: Trust;
+  readonly restrictions: number;
+  /** How many times the label has risen since the context began. */
+  readonly raises: number;
+  /** What last lowered its trust. */
+  readonly lowered?: Origin;
+  /** For a fork, the scopes of its ancestors, the first one first. */
+  readonly ancestors?: readonly string[];
+}
+
+export interface Context {
+  readonly id: string;
+  readonly row: ContextRow;
+  readonly stored: Stored;
+  /** Its id and epoch: what its handles and vouchers belong to. */
+  readonly scope: string;
+  /** Its ancestors' scopes and its own. A fork may use what they hold. */
+  readonly scopes: readonly string[];
+}
+
+export const CONTEXTS = "context/";
+
+const idOf = ({ keys }: Engine, id: string, tenant: string | undefined, conversation: string): string =>
+  keys.digest(JSON.stringify(["context", id, tenant, conversation])).slice(0, 20);
+
+/** The id of a new conversation. A tenant that the policy infers is left out, so that a move to another keeps the label. */
+export function contextId(engine: Engine, { id, tenant }: Principal, conversation: string): string {
+  return idOf(engine, id, tenant === engine.rules.tenantOf(id) ? undefined : tenant, conversation);
+}
+
+/**
+ * A conversation keeps the id that it began with, also once the policy infers its stated tenant, or no longer does.
+ * `principal` has a tenant only if the host states one.
+ */
+export async function findContextId(engine: Engine, principal: Principal, conversation: string): Promise<string> {
+  const { id, tenant = engine.rules.tenantOf(id) } = principal;
+  const plain = idOf(engine, id, undefined, conversation);
+  if (tenant === undefined) return plain;
+  const stated = idOf(engine, id, tenant, conversation);
+  const [ofStated, ofPlain] = await engine.store.get([CONTEXTS + stated, CONTEXTS + plain]);
+  if (ofPlain !== undefined && principal.tenant === undefined) return plain;
+  if (ofStated !== undefined) return stated;
+  const began = parseRow<ContextRow>(CONTEXTS + plain, ofPlain)?.principal;
+  return began?.tenant === tenant ? plain : contextId(engine, principal, conversation);
+}
+
+function assemble(id: string, row: ContextRow, label: Label): Context {
+  const scope = `${id}.${row.epoch}`;
+  return { id, row, stored: { id: row.label, label }, scope, scopes: [...(row.ancestors ?? []), scope] };
+}
+
+export async function findContext({ labels }: Engine, tx: Transaction, id: string): Promise<Context | undefined> {
+  const row = await tx.read<ContextRow>(CONTEXTS + id);
+  if (row === undefined) return undefined;
+  if (typeof row?.label !== "string" || !Number.isInteger(row.epoch)) {
+    throw new MayflowError("store_corrupt", `The stored context ${id} is damaged. Restore the store from a backup.`);
+  }
+  return assemble(id, row, labels.peek(row.label) ?? (await labels.load(row.label)));
+}
+
+/** The row that each session last read. Most calls find it unchanged. */
+const lastRead = new WeakMap<object, { readonly text: string | undefined; readonly context: Context }>();
+
+export async function loadContext(session: Pick<Session, "engine" | "context">, tx: Transaction): Promise<Context> {
+  const text = await tx.text(CONTEXTS + session.context);
+  const last = lastRead.get(session);
+  if (last && last.text === text) return last.context;
+  const context = await findContext(session.engine, tx, session.context);
+  if (!context)
+    throw new MayflowError("unknown_conversation", "The store has no such conversation, so its label is unknown.");
+  lastRead.set(session, { text, context });
+  return context;
+}
+
+/** The context as it stands, once the calls already under way have joined it. */
+export const currentContext = (session: Session): Promise<Context> =>
+  inOrder(session, () => session.engine.journal.transact(session.tenant, (tx) => loadContext(session, tx)));
+
+function save(tx: Transaction, id: string, fields: Omit<ContextRow, "trust" | "restrictions">, label: Label): Context {
+  const row = { ...fields, trust: label.trust, restrictions: label.restrictions.length };
+  tx.write(CONTEXTS + id, row);
+  tx.durable = true;
+  return assemble(id, row, label);
+}
+
+export function createContext(
+  { context, principal, conversation }: Session,
+  tx: Transaction,
+  parent?: Context,
+): Context {
+  const { id, label } = parent?.stored ?? { id: BOTTOM.trust, label: BOTTOM };
+  if (parent) tx.event(context, "fork", principal.id, { parent: parent.id, epoch: parent.row.epoch, label: id });
+  const row = { principal, conversation, created: Date.now(), epoch: 0, label: id, raises: 0 };
+  return save(tx, context, { ...row, lowered: parent?.row.lowered, ancestors: parent?.scopes }, label);
+}
+
+/** Joins a label into a context. The commit is durable, so the caller may hand the data over once it is done. */
+export function raise({ labels }: Engine, tx: Transaction, context: Context, by: Label, origin: Origin): Context {
+  const { row, stored } = context;
+  const label = join(stored.label, by);
+  if (label === stored.label) return context;
+  const lowered = label.trust === stored.label.trust ? row.lowered : origin;
+  return save(
+    tx,
+    context.id,
+    { ...row, label: labels.save(tx, label, stored, origin), raises: row.raises + 1, lowered },
+    label,
+  );
+}
+
+export function resetContext(tx: Transaction, { id, row }: Context, by: string): Context {
+  const { principal, conversation, created, epoch } = row;
+  tx.event(id, "reset", by, { principal: principal.id, epoch: epoch + 1, label: row.label });
+  return save(tx, id, { principal, conversation, created, epoch: epoch + 1, label: BOTTOM.trust, raises: 0 }, BOTTOM);
+}

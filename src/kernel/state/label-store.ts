@@ -1,0 +1,167 @@
+/**
+ * Labels in the store. Each is a node, named by its hash, that adds restrictions to an earlier one. So a context
+ * writes only its changes, a record names a label in a few bytes, and nobody can alter a label that a record names.
+ */
+import { hash } from "node:crypto";
+import { MayflowError } from "../../core/errors.ts";
+import { join, type Label, label, missing, type Restriction, TRUSTS, type Trust } from "../../core/label.ts";
+import { giveWay } from "../../store/give-way.ts";
+import type { Store } from "../../store/store.ts";
+import type { LabelId } from "./records.ts";
+import type { Transaction } from "./transaction.ts";
+
+/** The read, or other act, that raised a label. */
+export interface Origin {
+  readonly decision: string;
+  readonly tool: string;
+  readonly at: number;
+}
+
+export interface LabelNode {
+  readonly base?: LabelId;
+  readonly trust: Trust;
+  readonly add: readonly Restriction[];
+  readonly origin?: Origin;
+}
+
+/** A node, without its restrictions. */
+export interface Step extends Pick<LabelNode, "base" | "origin"> {
+  /** The owners of the first few restrictions that it adds. */
+  readonly owners: readonly string[];
+}
+
+/** A label with its id in the store. */
+export interface Stored {
+  readonly id: LabelId;
+  readonly label: Label;
+}
+
+/** How many restrictions the cache may refer to, over all its labels. */
+const CACHE_WEIGHT = 200_000;
+const MOST_STEPS = 10_000;
+const LONGEST_TRIP = 512;
+/** A label of fewer restrictions is stored whole, so that all who come to it share one node. */
+const FEW = 32;
+
+const isTrust = (id: string): id is Trust => (TRUSTS as readonly string[]).includes(id);
+const labelKey = (id: LabelId): string => `label/${id}`;
+const nodeId = (text: string): LabelId => hash("sha256", text, "base64url").slice(0, 32);
+
+export class LabelStore {
+  readonly #store: Pick<Store, "get" | "chain">;
+  readonly #cache = new Map<LabelId, Label>();
+  readonly #ids = new WeakMap<Label, LabelId>();
+  readonly #steps = new Map<LabelId, Step>();
+  #weight = 0;
+
+  constructor(store: Pick<Store, "get" | "chain">) {
+    this.#store = store;
+  }
+
+  #remember(id: LabelId, value: Label): void {
+    this.#ids.set(value, id);
+    if (this.#cache.has(id)) return;
+    for (const [oldest, { restrictions }] of this.#cache) {
+      if (this.#weight <= CACHE_WEIGHT) break;
+      this.#cache.delete(oldest);
+      this.#weight -= restrictions.length + 10;
+    }
+    this.#cache.set(id, value);
+    this.#weight += value.restrictions.length + 10;
+  }
+
+  /** A node and some of its bases, the latest first, in one trip to the store. */
+  async #fetch(id: LabelId, most: number): Promise<[id: LabelId, node: LabelNode][]> {
+    const [store, key] = [this.#store, labelKey(id)];
+    const texts = await (most > 1 && store.chain ? store.chain(key, most) : store.get([key]));
+    const nodes: [LabelId, LabelNode][] = [];
+    let next: LabelId | undefined = id;
+    for (const text of texts) {
+      if (text === undefined || nodeId(text) !== next) break;
+      const node: LabelNode = JSON.parse(text);
+      nodes.push([next, node]);
+      next = node.base;
+    }
+    if (nodes.length > 0) return nodes;
+    throw new MayflowError(
+      "store_corrupt",
+      `The stored label ${id} is missing or damaged. Restore the store from a backup.`,
+    );
+  }
+
+  /** The last steps by which a label was built, the latest first. A public label has none. */
+  async steps(id: LabelId, most: number): Promise<Step[]> {
+    if (this.#steps.size > MOST_STEPS) this.#steps.clear();
+    const steps: Step[] = [];
+    for (let next = isTrust(id) ? undefined : id; next && steps.length < most; next = steps.at(-1)?.base) {
+      if (!this.#steps.has(next)) {
+        for (const [each, { base, origin, add }] of await this.#fetch(next, most - steps.length))
+          this.#steps.set(each, { base, origin, owners: [...new Set(add.slice(0, 5).map(({ owner }) => owner))] });
+      }
+      steps.push(this.#steps.get(next) as Step);
+    }
+    return steps;
+  }
+
+  /** The label, if it takes no trip to the store. */
+  peek(id: LabelId): Label | undefined {
+    return this.#cache.get(id) ?? (isTrust(id) ? label(id) : undefined);
+  }
+
+  async load(id: LabelId): Promise<Label> {
+    const nodes: LabelNode[] = [];
+    let base = this.peek(id);
+    let next: LabelId | undefined = id;
+    // A known label is mostly a step or two back, so the trips start short.
+    for (let most = 1; next && !base; most = Math.min(most * 8, LONGEST_TRIP)) {
+      if (most === LONGEST_TRIP) await giveWay();
+      for (const [, node] of await this.#fetch(next, most)) {
+        nodes.push(node);
+        next = node.base;
+        base = next ? this.peek(next) : undefined;
+        if (base) break;
+      }
+    }
+    if (!nodes[0]) return base as Label;
+    const added = label(
+      nodes[0].trust,
+      nodes.toReversed().flatMap(({ add }) => add),
+    );
+    const loaded = join(label("task", base?.restrictions), added);
+    this.#remember(id, loaded);
+    return loaded;
+  }
+
+  /** Stores only what `value` adds to the largest label that it holds, of those that it may have come from. */
+  saveNear(tx: Transaction, value: Label, near: readonly Stored[]): LabelId {
+    if (value.restrictions.length < FEW || this.#ids.has(value)) return this.save(tx, value);
+    const base = near
+      .toSorted((a, b) => b.label.restrictions.length - a.label.restrictions.length)
+      .find((each) => missing(value, each.label).length === 0);
+    return this.save(tx, value, base);
+  }
+
+  /** `value` must hold all the restrictions of `base`. */
+  save(tx: Transaction, value: Label, base?: Stored, origin?: Origin): LabelId {
+    if (value === base?.label) return base.id;
+    if (value.restrictions.length === 0) return value.trust;
+    const known = origin ? undefined : this.#ids.get(value);
+    if (known) return known;
+    const on = base?.label.restrictions.length ? base : undefined;
+    const node: LabelNode = {
+      base: on?.id,
+      trust: value.trust,
+      add: on ? missing(on.label, value) : value.restrictions,
+      origin,
+    };
+    const text = JSON.stringify(node);
+    const id = nodeId(text);
+    if (this.#cache.has(id)) this.#ids.set(value, id);
+    else if (!tx.put.has(labelKey(id))) {
+      tx.put.set(labelKey(id), text);
+      // Only a node that is in the store may be taken as known: this transaction may yet fail.
+      tx.onCommit.push(() => this.#remember(id, value));
+    }
+    return id;
+  }
+}

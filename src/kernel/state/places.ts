@@ -1,0 +1,147 @@
+/**
+ * Labels of what tools store outside mayflow: files, notes, rows. A place is a key whose slashes nest, as in a path.
+ * Reading a place joins what was kept there, anywhere below it, and in any folder above it as a whole.
+ */
+import { normalize, sep } from "node:path";
+import { BOTTOM, covers, join, joinAll, type Label } from "../../core/label.ts";
+import { evaluate, foldCase, itemsOf, type Scope, textOf } from "../../policy/evaluate.ts";
+import { Memo } from "../../policy/memo.ts";
+import type { ComputedName } from "../../policy/types.ts";
+import type { Keys } from "../../store/keys.ts";
+import { Unfinished } from "../unfinished.ts";
+import type { Engine } from "./engine.ts";
+import { NO_TENANT } from "./journal.ts";
+import type { Stored } from "./label-store.ts";
+import { type LabelId, NO_CONTEXT } from "./records.ts";
+import type { Transaction } from "./transaction.ts";
+
+export interface PlaceRow {
+  readonly label: LabelId;
+  /** The last decision that wrote here. */
+  readonly decision: string;
+  /** How many times this place and the folders above it had been cleared. The row is void once that has grown. */
+  readonly clearings?: number;
+}
+
+export const PLACES = "place/";
+const MAX_LEVELS = 256;
+const MOST_PLACES = 100_000;
+
+/** A file must not shed its label by being named another way. Names that are folded together only share their labels. */
+function tidy(place: string): string {
+  const [, path] = /^file:(.+)$/s.exec(place) ?? [];
+  const spelt = path ? `file:${foldCase(normalize(path).normalize()).replaceAll(sep, "/")}` : place;
+  return spelt.replace(/(?<!\/)\/+$/, "");
+}
+
+export function placesOf(names: readonly ComputedName[], scope: Scope): string[] {
+  const places = names.flatMap(({ kind, value }) => {
+    const found = evaluate(value, scope);
+    if (found === undefined) throw new TypeError("a place is missing");
+    return itemsOf(found).map((item) => tidy(`${kind}:${textOf(item)}`));
+  });
+  const levels = new Set<string>();
+  for (const place of places.length > 1 ? places : []) {
+    for (const level of [place, ...above(place)]) levels.add(level);
+    if (levels.size > MOST_PLACES) throw new Unfinished("the call names more than 100,000 places and folders");
+  }
+  return places;
+}
+
+function above(place: string): string[] {
+  const found: string[] = [];
+  for (let slash = place.indexOf("/"); slash >= 0 && found.length < MAX_LEVELS; slash = place.indexOf("/", slash + 1)) {
+    found.push(place.slice(0, slash));
+  }
+  return found;
+}
+
+/** Most calls pass through the same few folders, so an engine keeps the digests in recent use. */
+const digests = new WeakMap<Keys, Memo<string>>();
+
+function digestOf({ keys }: Engine, text: string): string {
+  if (!digests.has(keys)) digests.set(keys, new Memo(2000));
+  return (digests.get(keys) as Memo<string>).of(text, keys.digest);
+}
+
+const clearedKey = (engine: Engine, place: string): string => `cleared/${digestOf(engine, place)}`;
+
+interface Slot {
+  readonly key: string;
+  readonly clearings: number;
+  readonly row: PlaceRow | undefined;
+}
+
+/** The rows of what was kept `at` each of some places, followed by those of all that was kept `below` others. */
+async function slotsOf(
+  engine: Engine,
+  tx: Transaction,
+  at: readonly string[],
+  below: readonly string[],
+  unlessEmpty = false,
+): Promise<Slot[]> {
+  const wanted = [...at.map((place) => ["at", place]), ...below.map((place) => ["below", place])];
+  const keys = wanted.map(([side, place]) => PLACES + digestOf(engine, `${side} ${place}`));
+  const rows = await tx.readAll<PlaceRow>(keys);
+  if (unlessEmpty && !rows.some(Boolean)) return [];
+  const levels = [...new Set([...at, ...below])];
+  const counts = await tx.readAll<number>(levels.map((place) => clearedKey(engine, place)));
+  const cleared = levels.flatMap((place, i) => (counts[i] ? [[place, counts[i]] as const] : []));
+  return wanted.map(([, place], i) => {
+    const clearings = cleared.reduce(
+      (sum, [folder, count]) => sum + (`${place}/`.startsWith(`${folder}/`) ? count : 0),
+      0,
+    );
+    return { key: keys[i] as string, clearings, row: (rows[i]?.clearings ?? 0) >= clearings ? rows[i] : undefined };
+  });
+}
+
+export async function recall(
+  engine: Engine,
+  tx: Transaction,
+  places: readonly string[],
+): Promise<{ label: Label; parts: Stored[]; decisions: string[]; keys: string[] }> {
+  const wholes = [...new Set(places.flatMap((place) => [place, ...above(place)]))];
+  const found = (await slotsOf(engine, tx, wholes, places, true)).filter(({ row }) => row);
+  const rows = found.map(({ row }) => row as PlaceRow);
+  const parts = await Promise.all(rows.map(async ({ label: id }) => ({ id, label: await engine.labels.load(id) })));
+  const decisions = [...new Set(rows.map((row) => row.decision))];
+  return { label: joinAll(parts.map(({ label }) => label)), parts, decisions, keys: found.map(({ key }) => key) };
+}
+
+export async function isKept(engine: Engine, places: readonly string[]): Promise<boolean[]> {
+  const slots = await engine.journal.transact(NO_TENANT, (tx) => slotsOf(engine, tx, places.map(tidy), []));
+  return slots.map(({ row }) => row !== undefined);
+}
+
+/** A place's label only rises: the write may fail halfway, and the old content would then still be there. */
+export async function keep(
+  engine: Engine,
+  tx: Transaction,
+  places: readonly string[],
+  label: Label,
+  writer: Stored,
+  decision: string,
+): Promise<string[]> {
+  const exact = [...new Set(places)];
+  const slots = await slotsOf(engine, tx, exact, [...new Set(places.flatMap(above))]);
+  for (const [i, { key, row, clearings }] of slots.entries()) {
+    const id = row?.label ?? BOTTOM.trust;
+    const old = { id, label: await engine.labels.load(id) };
+    const rises = !covers(old.label, label);
+    if (!rises && i >= exact.length) continue;
+    // In this order the join is mostly the writer's own label, which is stored already.
+    const kept = rises ? engine.labels.saveNear(tx, join(label, old.label), [old, writer]) : id;
+    tx.write(key, { label: kept, decision, clearings: clearings || undefined } satisfies PlaceRow);
+  }
+  return slots.map(({ key }) => key);
+}
+
+/** A person's act: they vouch for what a place and all below it now hold, which then has only its contract's label. */
+export function clearPlace(engine: Engine, place: string, by: string): Promise<void> {
+  const key = clearedKey(engine, tidy(place));
+  return engine.journal.transact(NO_TENANT, async (tx) => {
+    tx.write(key, ((await tx.read<number>(key)) ?? 0) + 1);
+    tx.event(NO_CONTEXT, "clear", by, { place });
+  });
+}
