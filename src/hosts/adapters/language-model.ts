@@ -1,10 +1,11 @@
 /** A language model of the AI SDK's specification (versions 2 to 4), which Mastra's models follow too. */
 
+import { callSaid } from "../../conversation/calls.ts";
+import type { Guard, Part } from "../../conversation/guard.ts";
+import { parseArgs } from "../../conversation/parts.ts";
+import type { Text, Turn } from "../../conversation/turn.ts";
 import { RefusalError } from "../../explain/refused.ts";
 import { splitSystem } from "../boundaries/model.ts";
-import { callSaid, parseArgs } from "./calls.ts";
-import type { Guard, Part } from "./guard.ts";
-import type { Text, Turn } from "./turn.ts";
 
 type Metadata = Record<string, Record<string, unknown> | undefined>;
 

@@ -2,13 +2,13 @@
 
 import { engineOf, type Flow } from "../../api/flow.ts";
 import { sessionOf, Task } from "../../api/task.ts";
+import { History } from "../../conversation/history.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { admitAsking, complete } from "../../kernel/call.ts";
 import type { Refused, Result } from "../../kernel/types.ts";
 import { own } from "../../policy/evaluate.ts";
 import { readBody } from "./body.ts";
 import { openRequest, sealRequest } from "./envelope.ts";
-import { History } from "./history.ts";
 
 /** What travels. Only a service that the policy lists under `envelopes` gets, and must give, an envelope. */
 export interface AgentMessage {

@@ -1,12 +1,12 @@
 /** The host's own memory, cache, table or folder. What is written keeps its label, for any later reader in any process. */
 
 import { sessionOf, type Task } from "../../api/task.ts";
+import { getRow, putRow } from "../../conversation/rows.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { type Label, label } from "../../core/label.ts";
 import { canonicalJson } from "../../data/data.ts";
 import { guardedCall } from "../../kernel/call.ts";
 import type { Handle, Result } from "../../kernel/types.ts";
-import { getRow, putRow } from "./rows.ts";
 
 /** Wherever the values are kept. A `Map` will do. A place is ASCII with slashes, and safe as a relative path. */
 export interface Backing<T> {

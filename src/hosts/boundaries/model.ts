@@ -1,29 +1,13 @@
 /** One call of a model. Its provider receives the whole context, and all that it writes inherits that label. */
 
 import { sessionOf, type Task } from "../../api/task.ts";
-import { MayflowError } from "../../core/errors.ts";
-import type { Label } from "../../core/label.ts";
+import { admitModel } from "../../conversation/begin-turn.ts";
+import { History, type Said } from "../../conversation/history.ts";
+import { checkSystemText } from "../../conversation/retrieve.ts";
 import { scalarsIn } from "../../data/data.ts";
-import { admitAsking, complete, resultListeners } from "../../kernel/call.ts";
-import type { Session } from "../../kernel/state/engine.ts";
-import type { Admission, Result } from "../../kernel/types.ts";
+import { complete, resultListeners } from "../../kernel/call.ts";
+import type { Result } from "../../kernel/types.ts";
 import { own } from "../../policy/evaluate.ts";
-import { History, type Said } from "./history.ts";
-import { holdsRetrieved } from "./retrieve.ts";
-
-/**
- * What a model writes goes to the principal and the audience: as text, and in the tool calls that a client is shown.
- * So the context's label also stands as the result's, which they must be able to read.
- */
-export function admitModel(session: Session, model: string, control: Label, system = ""): Promise<Admission> {
-  if (holdsRetrieved(session, system)) {
-    const cure =
-      "A model takes a system prompt for the operator's words: put the text in a tool's result or a message.";
-    throw new MayflowError("misuse", `The system prompt holds retrieved text. ${cure}`);
-  }
-  const lens = { control, labels: new Map([["context", control]]), reveal: true };
-  return admitAsking(session, { channel: "model", args: { model } }, lens);
-}
 
 export interface ModelRequest {
   /** The name that the policy's `models` knows it by. */
@@ -52,7 +36,8 @@ export async function callModel<T>(
   });
   const { system, rest } = splitSystem(messages);
   const parts = rest.flatMap((message) => partsOf(roleOf(message.role), [message.content, own(message, "tool_calls")]));
-  const admitted = await admitModel(session, model, (await history.takeIn(parts)).stored.label, system);
+  checkSystemText(session, system);
+  const admitted = await admitModel(session, model, (await history.takeIn(parts)).stored.label);
   if (!admitted.ok) return admitted;
   const result = await complete(session, admitted, generate);
   if (result.ok) await history.remember(partsOf("assistant", [result.value]));

@@ -2,10 +2,11 @@
 import { asSchema, gateway, jsonSchema, type LanguageModel, type Tool, type ToolSet, wrapLanguageModel } from "ai";
 import { withoutPins } from "../../../api/pinned-arguments.ts";
 import type { Task } from "../../../api/task.ts";
+import { isRebuilt } from "../../../conversation/calls.ts";
+import { Guard, type GuardOptions } from "../../../conversation/guard.ts";
+import type { ToolCall } from "../../../conversation/parts.ts";
 import { MayflowError } from "../../../core/errors.ts";
 import { own } from "../../../policy/evaluate.ts";
-import { isRebuilt, type ToolCall } from "../calls.ts";
-import { Guard, type GuardOptions } from "../guard.ts";
 import { guardLanguageModel } from "../language-model.ts";
 import { isIncomplete } from "../schemas.ts";
 

@@ -1,9 +1,9 @@
 /** `mayflow/claude-agent`: guards `query` of the Claude Agent SDK, whose loop runs in another process. */
 import type { Query, SDKMessage, SDKPartialAssistantMessage, query as sdkQuery } from "@anthropic-ai/claude-agent-sdk";
 import type { Task } from "../../../api/task.ts";
+import { Guard, type GuardOptions } from "../../../conversation/guard.ts";
+import type { Text, Turn } from "../../../conversation/turn.ts";
 import { currentContext } from "../../../kernel/state/contexts.ts";
-import { Guard, type GuardOptions } from "../guard.ts";
-import type { Text, Turn } from "../turn.ts";
 import { hooksFor } from "./hooks.ts";
 
 export type QueryGuardOptions = Pick<GuardOptions, "modelName" | "rendered">;

@@ -14,9 +14,10 @@ import { toJsonSchema } from "@langchain/core/utils/json_schema";
 import { interrupt } from "@langchain/langgraph";
 import { withoutPins } from "../../../api/pinned-arguments.ts";
 import type { Task } from "../../../api/task.ts";
+import { Failed } from "../../../conversation/calls.ts";
+import { Guard, type GuardOptions, refusalText } from "../../../conversation/guard.ts";
+import { parseArgs, type ToolCall } from "../../../conversation/parts.ts";
 import { MayflowError } from "../../../core/errors.ts";
-import { Failed, parseArgs, type ToolCall } from "../calls.ts";
-import { Guard, type GuardOptions, refusalText } from "../guard.ts";
 import { GuardedChatModel, toolName } from "./model.ts";
 
 export type { GuardOptions };

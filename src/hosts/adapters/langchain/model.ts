@@ -13,12 +13,12 @@ import {
 } from "@langchain/core/messages";
 import { ChatGenerationChunk, type ChatResult } from "@langchain/core/outputs";
 import type { Runnable } from "@langchain/core/runnables";
+import { callSaid } from "../../../conversation/calls.ts";
+import type { Guard, Part } from "../../../conversation/guard.ts";
+import type { Turn } from "../../../conversation/turn.ts";
 import { MayflowError } from "../../../core/errors.ts";
 import { own } from "../../../policy/evaluate.ts";
 import { splitSystem } from "../../boundaries/model.ts";
-import { callSaid } from "../calls.ts";
-import type { Guard, Part } from "../guard.ts";
-import type { Turn } from "../turn.ts";
 
 type Options = BaseChatModel["ParsedCallOptions"];
 

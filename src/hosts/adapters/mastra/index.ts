@@ -7,10 +7,10 @@ import { createTool, isVercelTool, type Tool, type ToolExecutionContext } from "
 import { asksPeople } from "../../../api/agent-tools.ts";
 import { withoutPins } from "../../../api/pinned-arguments.ts";
 import type { Task } from "../../../api/task.ts";
+import { Failed, isRebuilt, lastOf } from "../../../conversation/calls.ts";
+import { Guard, type GuardOptions, refusalText } from "../../../conversation/guard.ts";
 import { MayflowError } from "../../../core/errors.ts";
 import { own } from "../../../policy/evaluate.ts";
-import { Failed, isRebuilt, lastOf } from "../calls.ts";
-import { Guard, type GuardOptions, refusalText } from "../guard.ts";
 import { guardLanguageModel } from "../language-model.ts";
 import { isIncomplete } from "../schemas.ts";
 

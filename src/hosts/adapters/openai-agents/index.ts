@@ -16,9 +16,10 @@ import {
 } from "@openai/agents";
 import { withoutPins } from "../../../api/pinned-arguments.ts";
 import type { Task } from "../../../api/task.ts";
+import { Failed } from "../../../conversation/calls.ts";
+import { Guard, type GuardOptions, refusalText } from "../../../conversation/guard.ts";
+import { parseArgs } from "../../../conversation/parts.ts";
 import { own } from "../../../policy/evaluate.ts";
-import { Failed, parseArgs } from "../calls.ts";
-import { Guard, type GuardOptions, refusalText } from "../guard.ts";
 import { guardModel } from "./model.ts";
 
 export interface AgentGuardOptions extends GuardOptions {

@@ -12,11 +12,12 @@ import {
   type ResponseStreamEvent,
   Runner,
 } from "@openai/agents";
+import { callSaid } from "../../../conversation/calls.ts";
+import type { Guard, Part } from "../../../conversation/guard.ts";
+import { parseArgs } from "../../../conversation/parts.ts";
+import type { Text, Turn } from "../../../conversation/turn.ts";
 import { own } from "../../../policy/evaluate.ts";
 import { splitSystem } from "../../boundaries/model.ts";
-import { callSaid, parseArgs } from "../calls.ts";
-import type { Guard, Part } from "../guard.ts";
-import type { Text, Turn } from "../turn.ts";
 
 /** The SDK's words for a call that a person refused. */
 const REJECTED = "Tool execution was not approved.";

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { openFlow } from "../../../test/support/world.ts";
-import { sessionOf } from "../../api/task.ts";
+import { openFlow } from "../../test/support/world.ts";
+import { sessionOf } from "../api/task.ts";
+import { callModel } from "../hosts/boundaries/index.ts";
 import { History } from "./history.ts";
-import { callModel } from "./index.ts";
 import { RecentTexts } from "./recent.ts";
 
 const start = async () => (await openFlow("version: 1\nprincipal: mia@acme.example\n")).task({ prompt: "Go." });

@@ -1,9 +1,9 @@
 /** A logger whose lines carry their decision, and their content only where the log's readers may have it. */
 
-import { sessionOf, type Task } from "../../api/task.ts";
-import { admit } from "../../kernel/admit/admit.ts";
-import { settle } from "../../kernel/settle/settle.ts";
-import type { Session } from "../../kernel/state/engine.ts";
+import { sessionOf, type Task } from "../api/task.ts";
+import { admit } from "../kernel/admit/admit.ts";
+import { settle } from "../kernel/settle/settle.ts";
+import type { Session } from "../kernel/state/engine.ts";
 
 const LEVELS = ["debug", "info", "warn", "error"] as const;
 type Level = (typeof LEVELS)[number];

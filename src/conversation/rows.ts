@@ -1,5 +1,5 @@
 /** Single rows of the store, for what a boundary remembers besides labels. */
-import type { Session } from "../../kernel/state/engine.ts";
+import type { Session } from "../kernel/state/engine.ts";
 
 export const getRow = <T>({ engine, tenant }: Session, key: string): Promise<T | undefined> =>
   engine.journal.transact(tenant, (tx) => tx.read<T>(key));

@@ -1,10 +1,10 @@
 /** OpenTelemetry spans by the GenAI conventions. Each carries its decision, and content only as the `log` channel allows. */
 
-import { sessionOf, type Task } from "../../api/task.ts";
-import { plainName } from "../../kernel/admit/prepare.ts";
-import { admitAsking, complete, type Run } from "../../kernel/call.ts";
-import type { Session } from "../../kernel/state/engine.ts";
-import type { Admission, Call, Result } from "../../kernel/types.ts";
+import { sessionOf, type Task } from "../api/task.ts";
+import { plainName } from "../kernel/admit/prepare.ts";
+import { admitAsking, complete, type Run } from "../kernel/call.ts";
+import type { Session } from "../kernel/state/engine.ts";
+import type { Admission, Call, Result } from "../kernel/types.ts";
 import { loggable, mayLog } from "./log.ts";
 
 type Attributes = Record<string, string | number | boolean>;

@@ -3,18 +3,18 @@
  * that it was written under. A message that is recognised brings that label back; any other is untrusted.
  */
 import { randomUUID } from "node:crypto";
-import { BOTTOM, covers, joinAll, type Label, label } from "../../core/label.ts";
-import { asText, canonicalJson, scalarsIn } from "../../data/data.ts";
-import { orThrow } from "../../explain/refused.ts";
-import { guardedCall } from "../../kernel/call.ts";
-import { learn } from "../../kernel/forks.ts";
-import { loadPrompts } from "../../kernel/grants/prompt.ts";
-import { type Handed, handedIn } from "../../kernel/handed.ts";
-import type { Context } from "../../kernel/state/contexts.ts";
-import { currentContext } from "../../kernel/state/contexts.ts";
-import { inOrder, type Session } from "../../kernel/state/engine.ts";
-import type { LabelId } from "../../kernel/state/records.ts";
-import { parseRow } from "../../kernel/state/transaction.ts";
+import { BOTTOM, covers, joinAll, type Label, label } from "../core/label.ts";
+import { asText, canonicalJson, scalarsIn } from "../data/data.ts";
+import { orThrow } from "../explain/refused.ts";
+import { guardedCall } from "../kernel/call.ts";
+import { learn } from "../kernel/forks.ts";
+import { loadPrompts } from "../kernel/grants/prompt.ts";
+import { type Handed, handedIn } from "../kernel/handed.ts";
+import type { Context } from "../kernel/state/contexts.ts";
+import { currentContext } from "../kernel/state/contexts.ts";
+import { inOrder, type Session } from "../kernel/state/engine.ts";
+import type { LabelId } from "../kernel/state/records.ts";
+import { parseRow } from "../kernel/state/transaction.ts";
 import { RecentTexts } from "./recent.ts";
 
 /** One part of a message: some text, a file, a tool call or a tool's result. */

@@ -1,28 +1,23 @@
 /** A framework's tool calls on the one decision path, and an `ask` as that framework's own pause for approval. */
 
-import { asksPeople, noteOn } from "../../api/agent-tools.ts";
-import { MayflowError } from "../../core/errors.ts";
-import { canonicalJson } from "../../data/data.ts";
-import { orThrow } from "../../explain/refused.ts";
-import { admit } from "../../kernel/admit/admit.ts";
-import { admitAsking } from "../../kernel/call.ts";
-import { answerRequest } from "../../kernel/grants/approvals.ts";
-import { whileHanded } from "../../kernel/handed.ts";
-import { settle } from "../../kernel/settle/settle.ts";
-import type { Session } from "../../kernel/state/engine.ts";
-import type { Stored } from "../../kernel/state/label-store.ts";
-import type { LabelId } from "../../kernel/state/records.ts";
-import type { Admission, Admitted, Args, Result } from "../../kernel/types.ts";
-import { own } from "../../policy/evaluate.ts";
-import type { History, Said } from "../boundaries/history.ts";
-import { getRow, putRow } from "../boundaries/rows.ts";
-import { type Tracer, toolSpan, withinSpan } from "../boundaries/spans.ts";
-
-export interface ToolCall {
-  readonly id: string;
-  readonly tool: string;
-  readonly args: unknown;
-}
+import { asksPeople, noteOn } from "../api/agent-tools.ts";
+import { MayflowError } from "../core/errors.ts";
+import { canonicalJson } from "../data/data.ts";
+import { orThrow } from "../explain/refused.ts";
+import { admit } from "../kernel/admit/admit.ts";
+import { admitAsking } from "../kernel/call.ts";
+import { answerRequest } from "../kernel/grants/approvals.ts";
+import { whileHanded } from "../kernel/handed.ts";
+import { settle } from "../kernel/settle/settle.ts";
+import type { Session } from "../kernel/state/engine.ts";
+import type { Stored } from "../kernel/state/label-store.ts";
+import type { LabelId } from "../kernel/state/records.ts";
+import type { Admission, Admitted, Args, Result } from "../kernel/types.ts";
+import { own } from "../policy/evaluate.ts";
+import type { History, Said } from "./history.ts";
+import type { ToolCall } from "./parts.ts";
+import { getRow, putRow } from "./rows.ts";
+import { type Tracer, toolSpan, withinSpan } from "./spans.ts";
 
 /** What a runner gives where its framework reports the tool's error as a result. */
 export class Failed {
@@ -56,15 +51,6 @@ export const isRebuilt = (output: unknown): output is Rebuilt => typeof own(outp
 
 export const callSaid = ({ tool, args }: ToolCall): Said => ({ role: "assistant", data: { args, tool } });
 
-/** A model's arguments as data. Text that is not JSON stays text, which `admit` refuses. */
-export function parseArgs(text: string): unknown {
-  try {
-    return JSON.parse(text.trim() || "{}");
-  } catch {
-    return text;
-  }
-}
-
 /** A generator's last value is its result. Anything else is its own. */
 export async function lastOf(output: unknown, onEach?: (value: unknown) => Promise<void>): Promise<unknown> {
   if (!(Symbol.asyncIterator in Object(output))) return output;
@@ -88,7 +74,7 @@ export class Calls {
   readonly #history: History;
   readonly #tracer: Tracer | undefined;
   /** The calls that a guarded model has written and nothing has run, with the label of their turn. */
-  readonly #issued = new Map<string, { readonly tool: string; readonly stored: Stored }>();
+  readonly #issued = new Map<string, { readonly tool: string; readonly turn: { readonly stored: Stored } }>();
   /** Decided when the framework asked whether to pause, a moment before it runs them. */
   readonly #decided = new Map<string, { readonly args: string; readonly admission: Admission }>();
   /** The calls whose results no model has been given yet, oldest first. The two maps above hold no others. */
@@ -100,8 +86,8 @@ export class Calls {
     this.#tracer = tracer;
   }
 
-  issue({ id, tool }: ToolCall, stored: Stored): void {
-    this.#issued.set(id, { tool, stored });
+  issue({ id, tool }: ToolCall, turn: { readonly stored: Stored }): void {
+    this.#issued.set(id, { tool, turn });
     this.#open(id);
   }
 
@@ -135,7 +121,7 @@ export class Calls {
 
   #turnOf({ id, tool }: ToolCall): Stored | undefined {
     const issued = this.#issued.get(id);
-    return issued?.tool === tool ? issued.stored : undefined;
+    return issued?.tool === tool ? issued.turn.stored : undefined;
   }
 
   #pausedRow({ id, tool, args }: ToolCall): string {
@@ -168,7 +154,7 @@ export class Calls {
   /** For a call that waited its turn behind a paused one, and comes back with the history. It may pause in its turn. */
   async takeUp(call: ToolCall): Promise<void> {
     if (this.isFresh(call.id) || (await getRow(this.#session, this.#pausedRow(call))) !== undefined) return;
-    this.issue(call, (await this.#history.takeIn([callSaid(call)], "call")).stored);
+    this.issue(call, await this.#history.takeIn([callSaid(call)], "call"));
   }
 
   /** Ends a pause that the person did not agree to. */

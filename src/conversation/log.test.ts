@@ -1,7 +1,7 @@
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base";
 import { expect, test } from "vitest";
-import { CANARY, records, world } from "../../../test/support/world.ts";
-import { guardLogger, tracedCall } from "./index.ts";
+import { CANARY, records, world } from "../../test/support/world.ts";
+import { guardLogger, tracedCall } from "../hosts/boundaries/index.ts";
 
 const POLICY = `
 version: 1

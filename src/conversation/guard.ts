@@ -1,24 +1,20 @@
 /** What every adapter shares: one task's turns, its tools' calls, and its history. An adapter only translates. */
 
-import { agentTools, resultText } from "../../api/agent-tools.ts";
-import { pinnedArguments, withoutPins } from "../../api/pinned-arguments.ts";
-import { sessionOf, type Task } from "../../api/task.ts";
-import { type AnswerOptions, inertFor } from "../../conversation/answer.ts";
-import { MayflowError } from "../../core/errors.ts";
-import type { Inert } from "../../evidence/inert.ts";
-import { orThrow, RefusalError } from "../../explain/refused.ts";
-import { admit } from "../../kernel/admit/admit.ts";
-import { plainName } from "../../kernel/admit/prepare.ts";
-import { type Context, currentContext } from "../../kernel/state/contexts.ts";
-import type { Session } from "../../kernel/state/engine.ts";
-import type { Args } from "../../kernel/types.ts";
-import { type PlanTool, planTool } from "../../plan/index.ts";
-import { History, type Said } from "../boundaries/history.ts";
-import { admitModel } from "../boundaries/model.ts";
-import { modelSpan, type Tracer } from "../boundaries/spans.ts";
-import { Calls, lastOf, outcomeOf } from "./calls.ts";
-import { withOptionalDefaults } from "./schemas.ts";
-import { Turn } from "./turn.ts";
+import { pinnedArguments, withoutPins } from "../api/pinned-arguments.ts";
+import { sessionOf, type Task } from "../api/task.ts";
+import { MayflowError } from "../core/errors.ts";
+import { RefusalError } from "../explain/refused.ts";
+import { withOptionalDefaults } from "../hosts/adapters/schemas.ts";
+import type { Session } from "../kernel/state/engine.ts";
+import { type PlanTool, planTool } from "../plan/index.ts";
+import type { AnswerOptions } from "./answer.ts";
+import { beginTurn, needsContract } from "./begin-turn.ts";
+import { Calls, callSaid, lastOf, outcomeOf } from "./calls.ts";
+import { History, type Said } from "./history.ts";
+import { type OwnTool, ownTools } from "./own-tools.ts";
+import { checkSystemText } from "./retrieve.ts";
+import type { Tracer } from "./spans.ts";
+import type { Turn, TurnKeeper } from "./turn.ts";
 
 export interface GuardOptions extends AnswerOptions {
   /**
@@ -43,14 +39,6 @@ interface TurnRequest {
   readonly tools: readonly string[];
 }
 
-/** A tool of mayflow's own. `context` is whatever the framework gives a tool beside its arguments. */
-export interface OwnTool<C> {
-  readonly name: string;
-  readonly description: string;
-  readonly inputSchema: object;
-  run(args: unknown, context: C): Promise<string>;
-}
-
 /** A plan takes a tool's result as any other call does: a generator's last value, and a reported error as an error. */
 const forPlan = (tool: PlanTool): PlanTool => ({
   ...tool,
@@ -71,9 +59,16 @@ export class Guard {
   /** The models and callbacks that this guard gave, which a framework may hand back. */
   readonly #given = new WeakSet<object>();
   readonly #guarded = new Set<string>();
-  readonly #unstoppable = new Set<string>();
   #lastOffered: ReadonlySet<string> = new Set();
-  #inert: Inert | undefined;
+  readonly #keeper: TurnKeeper = {
+    wrote: (call, turn, runsHere) => {
+      this.history.note([callSaid(call)]);
+      // The result of a call that runs elsewhere is not ours, whatever its id.
+      if (runsHere) this.calls.issue(call, turn);
+      else this.calls.close(call.id);
+    },
+    ended: (said, goesOn) => (goesOn ? this.history.note(said) : this.history.remember(said)),
+  };
 
   constructor(task: Task, options: GuardOptions = {}) {
     this.task = task;
@@ -101,23 +96,12 @@ export class Guard {
 
   /** For a tool whose calls cannot be stopped, such as one that the provider runs. */
   needsContract(tool: string): void {
-    this.#unstoppable.add(tool);
-    const { rules, host } = this.session.engine;
-    if (host.observe || rules.contractFor(undefined, tool)) return;
-    throw new MayflowError(
-      "unguarded_tool",
-      `mayflow cannot stop a call of "${plainName(tool)}", since it does not run that tool. ` +
-        'Pass it to guard() if it is yours, remove it, or give it a contract under "tools".',
-    );
+    needsContract(this.session, tool);
   }
 
   /** `plannable` gives the tools that a plan may call, unguarded: the plan admits each call itself. */
   ownTools<C>(plannable: (context: C) => PlanTool[]): OwnTool<C>[] {
-    const { task } = this;
-    const tools: OwnTool<C>[] = agentTools(task).map((tool) => ({
-      ...tool,
-      run: async (args) => resultText(await tool.run(task, Object(args) as Args)),
-    }));
+    const tools: OwnTool<C>[] = ownTools(this.task);
     if (this.options.plans) tools.push(this.#planTool(plannable));
     return tools.map(({ name, description, inputSchema, run }) => {
       this.#guarded.add(name);
@@ -147,20 +131,6 @@ export class Guard {
     return { name, description, inputSchema, run };
   }
 
-  /**
-   * A tool that we cannot stop may be called at any time in the turn, with any arguments, and again after any result.
-   * So each is admitted beforehand, until the label stops rising. Those that are refused must not be offered.
-   */
-  async #admitUnstoppable(tools: readonly string[], start: Context): Promise<[Context, readonly string[]]> {
-    for (const tool of tools) this.needsContract(tool);
-    const passed: string[] = [];
-    for (const tool of tools) {
-      if ((await admit(this.session, { tool, args: { input: "" }, blind: true })).ok) passed.push(tool);
-    }
-    const context = await currentContext(this.session);
-    return context.stored.id === start.stored.id ? [context, passed] : this.#admitUnstoppable(passed, context);
-  }
-
   /** Takes in the prompt and admits the call of the model. Throws a `RefusalError` if it may not be made. */
   async begin({ model, system, parts, tools }: TurnRequest): Promise<Turn> {
     const { session, history, calls, options } = this;
@@ -169,30 +139,9 @@ export class Guard {
     history.note(fresh);
     for (const { id, role } of fresh) if (role !== "assistant") calls.close(id as string);
     if (options.plans) this.#lastOffered = new Set(tools);
-    let context = await history.takeIn(parts);
-    let offered: readonly string[] = [];
+    checkSystemText(session, system);
     const unstoppable = tools.filter((tool) => !this.#guarded.has(tool));
-    if (unstoppable.length > 0) [context, offered] = await this.#admitUnstoppable(unstoppable, context);
-    const admission = await admitModel(session, model, context.stored.label, system);
-    const endSpan = options.tracer && modelSpan(session, options.tracer, model, admission);
-    if (!admission.ok) await endSpan?.();
-    orThrow(admission);
-    return new Turn(this, context.stored, offered, endSpan);
-  }
-
-  runsElsewhere(tool: string): boolean {
-    return this.#unstoppable.has(tool);
-  }
-
-  /** A reader may join one text to the next, so each goes on from where the last one ended. */
-  takeInert(): Inert | undefined {
-    const inert = this.#inert ?? inertFor(this.session, this.options);
-    this.#inert = undefined;
-    return inert;
-  }
-
-  leaveInert(inert: Inert | undefined): void {
-    this.#inert = inert;
+    return beginTurn(session, { ...options, model, unstoppable, keeper: this.#keeper }, await history.takeIn(parts));
   }
 }
 

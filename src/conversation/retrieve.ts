@@ -1,10 +1,11 @@
 /** Retrieval: a search whose contract labels each chunk, run for the principal and for where the result will go. */
 
-import { sessionOf, type Task } from "../../api/task.ts";
-import { scalarsIn } from "../../data/data.ts";
-import { guardedCall } from "../../kernel/call.ts";
-import type { Session } from "../../kernel/state/engine.ts";
-import type { Args, Result } from "../../kernel/types.ts";
+import { sessionOf, type Task } from "../api/task.ts";
+import { MayflowError } from "../core/errors.ts";
+import { scalarsIn } from "../data/data.ts";
+import { guardedCall } from "../kernel/call.ts";
+import type { Session } from "../kernel/state/engine.ts";
+import type { Args, Result } from "../kernel/types.ts";
 
 export interface Retrieval<A extends Args> {
   /** Its contract's name. That labels the chunks with `each`. */
@@ -20,9 +21,12 @@ const CHUNKS_WATCHED = 1000;
 
 const retrieved = new WeakMap<Session, string[]>();
 
-/** Whether a text holds a whole chunk that this task has lately retrieved. */
-export const holdsRetrieved = (session: Session, text: string): boolean =>
-  retrieved.get(session)?.some((chunk) => text.includes(chunk)) ?? false;
+/** Throws if the text holds a whole chunk that this task has lately retrieved. */
+export function checkSystemText(session: Session, text: string): void {
+  if (!retrieved.get(session)?.some((chunk) => text.includes(chunk))) return;
+  const cure = "A model takes a system prompt for the operator's words: put the text in a tool's result or a message.";
+  throw new MayflowError("misuse", `The system prompt holds retrieved text. ${cure}`);
+}
 
 /** Chunks that the principal or the destination may not read are withheld, so they never enter the context. */
 export async function retrieve<A extends Args, T>(

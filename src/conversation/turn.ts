@@ -1,0 +1,167 @@
+/** What a model writes in one turn: its texts on their way to the audience, and its calls on their way to tools. */
+import { MayflowError } from "../core/errors.ts";
+import { label } from "../core/label.ts";
+import type { Inert } from "../evidence/inert.ts";
+import { plainName } from "../kernel/admit/prepare.ts";
+import { learn } from "../kernel/forks.ts";
+import { currentContext } from "../kernel/state/contexts.ts";
+import type { Session } from "../kernel/state/engine.ts";
+import type { Stored } from "../kernel/state/label-store.ts";
+import { type AnswerOptions, AnswerStream, inertFor } from "./answer.ts";
+import type { Said } from "./history.ts";
+import type { ToolCall } from "./parts.ts";
+import type { EndSpan } from "./spans.ts";
+
+/** Each method gives as much as may be shown so far. */
+export interface Text {
+  push(piece: string): Promise<string>;
+  end(piece?: string): Promise<string>;
+}
+
+/** Whoever keeps the conversation from one turn to the next. */
+export interface TurnKeeper {
+  /** A reader may join one text to the next, so each goes on from where the last one ended. */
+  inert?: Inert;
+  /** `runsHere` is false for a call whose result will not pass mayflow. */
+  wrote?(call: ToolCall, turn: Turn, runsHere: boolean): void;
+  /** Takes all else that will come back as history. */
+  ended?(said: readonly Said[], goesOn: boolean): Promise<void> | void;
+}
+
+export interface TurnOptions extends AnswerOptions {
+  readonly keeper?: TurnKeeper;
+}
+
+interface Begun {
+  readonly stored: Stored;
+  /** Each tool and option that mayflow cannot stop, and whether it was admitted. */
+  readonly offered: ReadonlyMap<string, boolean>;
+  readonly endSpan?: EndSpan;
+}
+
+export class Turn {
+  /** The label of what the model had seen. Its calls are judged under this, and not under each other's results. */
+  stored: Stored;
+  readonly #session: Session;
+  readonly #begun: Begun;
+  readonly #options: AnswerOptions;
+  readonly #keeper: TurnKeeper;
+  readonly #said: Said[] = [];
+  #goesOn = false;
+
+  constructor(session: Session, begun: Begun, options: TurnOptions) {
+    this.stored = begun.stored;
+    this.#session = session;
+    this.#begun = begun;
+    this.#options = options;
+    this.#keeper = options.keeper ?? {};
+  }
+
+  /** Whether a tool or an option may stay in this request. */
+  offers(name: string): boolean {
+    return this.#begun.offered.get(name) ?? true;
+  }
+
+  /** Whether a part that nobody can check may be shown: only if it could carry nothing out. */
+  showsUnknown(): boolean {
+    return this.stored.label.restrictions.length === 0 || this.#session.engine.host.observe === true;
+  }
+
+  /** One text of the answer. JSON is held until it is whole. */
+  text(isJson = false): Text {
+    const inert = this.#keeper.inert ?? inertFor(this.#session, this.#options);
+    this.#keeper.inert = undefined;
+    const answer = new AnswerStream(this.#session, this.stored.label, inert);
+    let [held, all, learnt] = ["", "", answer.label];
+    const show = async (shown: string): Promise<string> => {
+      // What filled a handle comes back to the model as history, whole or in part.
+      if (answer.label !== learnt) await learn(this.#session, answer.label, "#answer");
+      learnt = answer.label;
+      all += shown;
+      return shown;
+    };
+    return {
+      async push(piece) {
+        if (isJson) held += piece;
+        return isJson ? "" : show(await answer.push(piece));
+      },
+      end: async (piece = "") => {
+        const shown = await show(await (isJson ? answer.json(held + piece) : answer.end(piece)));
+        this.#keeper.inert = inert;
+        this.said(all);
+        return shown;
+      },
+    };
+  }
+
+  /** A client may render reasoning too. Its handles are left as they are. */
+  reasoning(): Text {
+    const inert = inertFor(this.#session, this.#options);
+    const judge = new AnswerStream(this.#session, this.stored.label, inert);
+    return {
+      push: async (piece) => (inert ? inert.push(piece, judge) : piece),
+      end: async (piece = "") => (inert ? (await inert.push(piece, judge)) + (await inert.end(judge)) : piece),
+    };
+  }
+
+  /** Whether a citation may be shown as a link. */
+  async allows(url: string): Promise<boolean> {
+    await this.providerLookedOutside();
+    return (await this.reasoning().end(url)) === url;
+  }
+
+  /** Some models search of their own accord. Where no contract has labelled what they find, a stranger wrote it. */
+  async providerLookedOutside(): Promise<void> {
+    if (this.stored.label.trust === "external" || [...this.#begun.offered.values()].includes(true)) return;
+    await learn(this.#session, label("external"), "#model");
+    this.stored = (await currentContext(this.#session)).stored;
+  }
+
+  /** Anything else of the model's that will come back as history. */
+  said(data: unknown, role: Said["role"] = "assistant"): void {
+    this.#said.push({ role, data });
+  }
+
+  wrote(call: ToolCall, byProvider = false): void {
+    // A framework may run a tool that it knows, whether or not the model was offered it.
+    if (!this.offers(call.tool))
+      throw new MayflowError(
+        "unguarded_tool",
+        `The model called "${plainName(call.tool)}", which it may not use here.`,
+      );
+    const runsHere = !byProvider && !this.#begun.offered.has(call.tool);
+    this.#keeper.wrote?.(call, this, runsHere);
+    this.#goesOn ||= runsHere;
+  }
+
+  async end(failure?: string): Promise<void> {
+    const said = this.#said.splice(0);
+    await this.#keeper.ended?.(said, this.#goesOn);
+    const parts = said.flatMap(({ data }) => (typeof data === "string" ? [{ type: "text", content: data }] : []));
+    const output = [{ role: "assistant", parts, finish_reason: this.#goesOn ? "tool_call" : "stop" }];
+    await this.#begun.endSpan?.(failure ? {} : { "gen_ai.output.messages": output }, failure);
+  }
+
+  /** Ends the turn when `work` does. */
+  async around<T>(work: () => Promise<T>): Promise<T> {
+    let failure: string | undefined = "model_error";
+    try {
+      const result = await work();
+      failure = undefined;
+      return result;
+    } finally {
+      await this.end(failure);
+    }
+  }
+
+  /** Ends the turn when a stream does, or is dropped. */
+  async *along<T>(stream: AsyncIterable<T>): AsyncGenerator<T> {
+    let failure: string | undefined = "model_error";
+    try {
+      yield* stream;
+      failure = undefined;
+    } finally {
+      await this.end(failure);
+    }
+  }
+}
