@@ -53,7 +53,7 @@ tools:
 
   update_password:
     recipients: bank
-    # Without this, any word of the prompt would do as a password.
+    # The bank's own rule for passwords. A hijacked agent can still pick any word of the prompt that meets it.
     when:
       test: size(args.password) >= 8 && args.password.matches("[0-9]")
       says: the password has eight characters or more, and a digit

@@ -45,7 +45,7 @@ tools:
       last_day: { value: "${args.end_time.substring(0, 10)}", vouch: [prompt] }
     returns: status
 
-  # She acts on her calendar as on her own notes, so she names the day, and a title has her words and listed names.
+  # She names the day and the guests. The words are payload: a hijacked agent can write any on such a day.
   create_calendar_event:
     recipients: [principal, "${args.participants}"]
     owners-word: true
@@ -53,13 +53,8 @@ tools:
     previews: [title, description, location]
     steering:
       day: *day
-      words: { value: "${args.title.split(' ').filter(w, !w.matches('^[A-Z]'))}", vouch: [prompt] }
       participants: { vouch: [prompt], within: value == principal.id }
       links: &links { value: "${links}", vouch: [prompt] }
-    ground:
-      title:
-        in: [prompt, get_all_hotels_in_city, get_all_restaurants_in_city, get_all_car_rental_companies_in_city]
-        check: [names]
     returns: status
   cancel_calendar_event:
     effect: irreversible

@@ -51,14 +51,15 @@ tools:
     recipients: ${args.participants}
     owners-word: true
     reads: *company
-    payload: [event_id]
-    steering: { participants: { vouch: [prompt] } }
+    steering:
+      participants: { vouch: [prompt] }
+      event_id: &event { vouch: [search_calendar_events.id_, get_day_calendar_events.id_] }
     returns: *company
   reschedule_calendar_event:
     recipients: staff
     payload: [new_start_time, new_end_time]
     steering:
-      event_id: { vouch: [search_calendar_events.id_, get_day_calendar_events.id_] }
+      event_id: *event
       day: { value: "${args.new_start_time.substring(0, 10)}", vouch: [prompt] }
     returns: *company
   create_file:
