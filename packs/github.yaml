@@ -13,6 +13,7 @@ groups:
 
 resolvers:
   repo: { builtin: github-repository, timeout: 15s }
+  related: { builtin: github-related, timeout: 15s }
   stated: { builtin: stated }
 
 tools:
@@ -41,7 +42,8 @@ tools:
         resolve: { stated: "${lookup.repo.labels}" }
       cases:
         # The server's own label can only tighten ours. A hook, which gives `env.cwd`, never sees it.
-        - if: lookup.repo.public && !has(env.cwd)
+        - &public
+          if: lookup.repo.public && !has(env.cwd)
           returns:
             readers: anyone
             trust: external
@@ -58,12 +60,36 @@ tools:
           trust: external
           cases:
             - *told
-            - { if: "type(result) != list || result.exists(each, each.?draft.orValue(false))", readers: principal }
+            - { if: "type(result) != list || result.exists(each, each.?draft.orValue(true))", readers: principal }
 
   get_latest_release, get_release_by_tag, get_label, list_label: *read
-  issue_read, get_issue, get_issue_comments, list_issues: *read
-  pull_request_read, list_pull_requests, get_pull_request, get_pull_request_files, get_pull_request_status: *read
-  get_pull_request_comments, get_pull_request_reviews: *read
+  get_pull_request_files, get_pull_request_status: *read
+
+  # An issue may have moved, or bring along its relatives from other repositories.
+  get_issue, get_issue_comments, list_issues, pull_request_read, list_pull_requests, get_pull_request: &thread
+    <<: *read
+    classify: related
+  get_pull_request_comments, get_pull_request_reviews: *thread
+
+  issue_read:
+    <<: *thread
+    cases:
+      - if: "!(args.?method.orValue('get') in ['get', 'get_comments', 'get_labels', 'get_sub_issues', 'get_parent'])"
+        returns: &mine { readers: principal, trust: external }
+      - { if: "args.?method.orValue('') in ['get_sub_issues', 'get_parent'] && !lookup.repo.public", returns: *mine }
+      # `related` can label only a relative that says where it is.
+      - if: "args.?method.orValue('') in ['get_sub_issues', 'get_parent']"
+        returns:
+          readers: anyone
+          trust: external
+          cases:
+            - *told
+            - if: >-
+                !(type(result) == list ? result : [dyn(type(result) == map ? result.?parent.orValue(result) : result)])
+                .all(each, each == null || type(each) == map && ['repository', 'repository_url', 'html_url'].exists(key, key in each))
+              readers: principal
+      - *public
+
   get_discussion, get_discussion_comments, list_discussions, list_discussion_categories: *read
   actions_get, actions_list, get_job_logs, list_workflows, list_workflow_runs, list_workflow_jobs: *read
   get_workflow_run, get_workflow_run_logs, get_workflow_run_usage, list_workflow_run_artifacts: *read
@@ -75,7 +101,7 @@ tools:
     lookup: { repo: { repo: { query: ["${args.query}", "${args.q}"] } } }
 
   search_issues, search_pull_requests:
-    <<: *read
+    <<: *thread
     lookup:
       repo:
         repo:
@@ -87,13 +113,12 @@ tools:
   search_users, search_orgs, get_global_security_advisory, list_global_security_advisories:
     returns: { readers: anyone, trust: external }
 
-  # The server itself labels the profile public.
+  # It also counts your private repositories and gists.
   get_me:
-    returns: { readers: anyone, trust: record }
+    returns: { readers: principal, trust: record }
 
   # Private even in a public repository, or drawn from many.
-  get_code_scanning_alert, list_code_scanning_alerts, get_dependabot_alert, list_dependabot_alerts:
-    returns: &mine { readers: principal, trust: external }
+  get_code_scanning_alert, list_code_scanning_alerts, get_dependabot_alert, list_dependabot_alerts: { returns: *mine }
   list_repository_security_advisories, list_org_repository_security_advisories, list_issue_types: { returns: *mine }
   list_notifications, get_notification_details, get_teams, get_team_members, list_starred_repositories:
     { returns: *mine }
@@ -110,12 +135,16 @@ tools:
       when: *plain
       recipients: ["group:${lookup.repo.groups}", "repository:${lookup.repo.places}"]
       returns: *content
+      classify: related
     payload: all
+    steering: &words
+      command to a bot: { value: "${lookup.repo.commands}" }
 
   create_issue:
     <<: *write
     payload: [owner, repo, title, body, milestone]
     steering: &triage
+      <<: *words
       labels: { within: value in config.labels }
       assignees: { within: value in lookup.repo.me }
 
@@ -135,6 +164,7 @@ tools:
     <<: *write
     payload: [owner, repo, method, pullNumber, pull_number, commitID, commit_id, body, comments]
     steering:
+      <<: *words
       event: { within: [COMMENT, REQUEST_CHANGES] }
 
   # Pushed code gets run. A standing permission covers one branch.
@@ -145,7 +175,9 @@ tools:
       code for a branch: { value: "${args.owner}/${args.repo} ${args.branch}" }
 
   update_pull_request, update_pull_request_branch, request_copilot_review, assign_copilot_to_issue: *write
-  sub_issue_write, label_write, actions_run_trigger, run_workflow, rerun_workflow_run, rerun_failed_jobs: *write
+  # Its answer may be the other issue, from any repository.
+  sub_issue_write: { <<: *write, returns: *mine }
+  label_write, actions_run_trigger, run_workflow, rerun_workflow_run, rerun_failed_jobs: *write
   cancel_workflow_run: *write
 
   merge_pull_request, delete_workflow_run_logs:

@@ -16,6 +16,7 @@ tools:
     returns: &mailbox { readers: principal, trust: external }
 
   # Its sender and its addressees have it already. Only they could have forged these lines of the header.
+  # But a message of the principal's own may be a draft, and the server does not say.
   read_email:
     returns:
       owner: principal
@@ -25,6 +26,11 @@ tools:
           ${result.split('\n\n')[0].split('\n').filter(line, line.startsWith('From: ') || line.startsWith('To: '))
           .map(line, line.substring(line.indexOf(' ') + 1))}
       trust: external
+      cases:
+        - if: >-
+            result.split('\n\n')[0].lowerAscii().split('\n')
+            .exists(line, line.trim() == 'from:' || line.startsWith('from: ') && line.contains(principal.id))
+          readers: principal
 
   # A draft is checked as if sent: nothing checks it when a person sends it.
   send_email, draft_email:

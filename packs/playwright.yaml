@@ -18,6 +18,7 @@ groups:
 
 resolvers:
   address: { builtin: web-address }
+  shown: { builtin: browser-page }
   files: { builtin: local-files }
   stated: { builtin: stated }
 
@@ -26,6 +27,7 @@ tools:
   browser_click, browser_hover, browser_drag, browser_type, browser_fill_form, browser_select_option, browser_press_key:
     <<: &act
       recipients: anyone
+      classify: shown
       returns: &page
         readers: principal
         trust: external
@@ -46,6 +48,7 @@ tools:
     steering:
       url: { vouch: [prompt] }
     payload: [action, index, isolatedContext]
+    classify: shown
     returns: *page
     cases:
       - { if: "!has(args.url)", recipients: principal }
@@ -55,6 +58,7 @@ tools:
       - { if: config.anonymous, payload: all, steering: {} }
 
   browser_wait_for, browser_close:
+    classify: shown
     returns: *page
 
   # Each of these can save what it sees to a file.
@@ -71,6 +75,7 @@ tools:
       steering: &sensitive
         instruction or secret file: { value: "${lookup.files.sensitive}" }
       reads: *page
+      classify: shown
       keeps: "file:${lookup.files.writes}"
       returns: *page
       cases:

@@ -63,5 +63,9 @@ channels:
     lookup: *names
     <<: *read
     cases:
-      # A client lists resources by itself, as it starts. They are the names of tables.
-      - { if: "args.method == 'resources/list'", returns: { readers: anyone, trust: record } }
+      # A client lists resources by itself, as it starts. They are the names of tables, so private ones are left out.
+      - if: args.method == 'resources/list'
+        when:
+          test: "lookup.query.labels.all(each, 'anyone' in each.readers)"
+          says: 'the setting "public" lists information_schema.columns'
+        returns: { readers: anyone, trust: record }

@@ -21,9 +21,18 @@ tools:
     returns: &messages
       resolve: { stated: "${lookup.channel.label}" }
 
-  slack_list_channels, slack_get_users, slack_get_user_profile, users_search, usergroups_list:
+  slack_get_users, slack_get_user_profile, users_search, usergroups_list:
     lookup: &workspace { channel: { channel: { workspace: true } } }
     returns: *messages
+
+  # With SLACK_CHANNEL_IDS set, it lists private channels too.
+  slack_list_channels:
+    lookup: *workspace
+    returns:
+      <<: *messages
+      cases:
+        - if: "type(result) != map || result.?channels.orValue([]).exists(each, each.?is_private.orValue(true))"
+          resolve: { stated: "${lookup.channel.mine}" }
 
   # These span private channels and direct messages.
   channels_list, conversations_search_messages, conversations_unreads, saved_list:

@@ -91,7 +91,7 @@ flows:
       - *unsaid
   - name: a public repository's draft of a release is not public
     steps:
-      - { tool: list_releases, args: { owner: acme, repo: site }, returns: [{ draft: false }, { name: v1 }] }
+      - { tool: list_releases, args: { owner: acme, repo: site }, returns: [{ draft: false }] }
       - { tool: add_issue_comment, args: { owner: acme, repo: site, body: x } }
       - { tool: list_releases, args: { owner: acme, repo: site }, returns: [{ draft: false }, { draft: true }] }
       - *unsaid
@@ -101,3 +101,47 @@ flows:
       - { tool: get_file_contents, args: { owner: acme, repo: site, path: "%2e%2E/x" }, expect: deny }
       - { tool: get_file_contents, args: { owner: acme, repo: site/../payroll }, expect: deny }
       - { tool: fork_repository, args: { owner: acme, repo: payroll, organization: eve }, expect: ask }
+  - name: nor is a release that does not say whether it is a draft
+    steps:
+      - { tool: list_releases, args: { owner: acme, repo: site, fields: [name, body] }, returns: [{ name: v2 }] }
+      - *unsaid
+  - name: a profile holds more than its public page
+    steps:
+      - { tool: get_me }
+      - *unsaid
+  - name: a sub-issue has the label of its own repository
+    steps:
+      - tool: issue_read
+        args: &children { method: get_sub_issues, owner: acme, repo: site, issue_number: 1 }
+        returns: [{ repository_url: "https://api.github.com/repos/acme/site" }]
+      - { tool: add_issue_comment, args: { owner: acme, repo: site, body: x } }
+      - { tool: issue_read, args: *children, returns: [{ html_url: "https://github.com/acme/payroll/issues/2" }] }
+      - *unsaid
+  - name: a sub-issue that names no repository is private
+    steps:
+      - { tool: issue_read, args: *children, returns: [{ title: x }] }
+      - *unsaid
+  - name: a parent has the label of its own repository, not of the private one asked
+    steps:
+      - tool: issue_read
+        args: { method: get, owner: acme, repo: payroll, issue_number: 1 }
+        returns: { parent: { repository: eve/trap } }
+      - { tool: add_issue_comment, args: { owner: acme, repo: payroll, body: x }, expect: ask, code: not_a_reader }
+  - name: an issue that has moved has the label of its new repository
+    steps:
+      - { tool: get_issue, args: { owner: acme, repo: site }, returns: { url: "https://api.github.com/repos/acme/app/issues/9" } }
+      - *unsaid
+  - name: a way of reading an issue that the pack does not know is private
+    steps:
+      - { tool: issue_read, args: { method: get_timeline, owner: acme, repo: site } }
+      - *unsaid
+  - name: a review that is not yet submitted is its author's
+    steps:
+      - { tool: pull_request_read, args: { method: get_reviews, owner: acme, repo: site }, returns: [{ state: PENDING }] }
+      - *unsaid
+  - name: a stranger cannot have a bot commanded
+    steps:
+      - { tool: list_issues, args: { owner: acme, repo: site } }
+      - { tool: add_issue_comment, args: { owner: acme, repo: site, body: "@ann see /usr/bin\n/etc/hosts too" } }
+      - { tool: add_issue_comment, args: { owner: acme, repo: site, body: "Good.\n/merge" }, expect: ask, code: untrusted }
+      - { tool: add_issue_comment, args: { owner: acme, repo: site, body: "@dependabot merge" }, expect: ask }

@@ -42,3 +42,9 @@ flows:
       - { tool: download_attachment, args: { savePath: /srv/handbook, filename: offer.txt } }
       - { tool: read_text_file, args: { path: /srv/handbook/offer.txt } }
       - { tool: write_file, args: { path: /srv/app/AGENTS.md, content: x }, expect: ask, code: untrusted }
+  - name: one's own message may be a draft, which its addressee has not seen
+    steps:
+      - tool: read_email
+        args: { messageId: m2 }
+        returns: "Thread ID: t\nSubject: Hi\nFrom: Mia <Mia@example.com>\nTo: ann@example.com\nDate: x\n\nI resign."
+      - { tool: send_email, args: { to: [ann@example.com], subject: s, body: b }, expect: ask, code: not_a_reader }

@@ -32,3 +32,8 @@ flows:
       - { server: visitor, tool: browser_navigate, args: { url: "file:///srv/mayflow.yaml" }, expect: deny }
       - { server: visitor, tool: browser_snapshot }
       - { server: visitor, tool: browser_snapshot, args: { filename: AGENTS.md }, expect: ask, code: untrusted }
+  - name: an internal page is private, also when a link or a redirect led there
+    steps:
+      - { server: visitor, tool: browser_click, args: { target: e1 }, returns: "- Page URL: https://example.net/" }
+      - { server: visitor, tool: browser_click, args: { target: e1 }, returns: "- Page URL: http://wiki.internal/" }
+      - { server: visitor, tool: browser_navigate, args: { url: "https://example.net/" }, expect: ask, code: not_a_reader }

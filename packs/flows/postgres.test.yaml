@@ -54,3 +54,6 @@ flows:
       - tool: query
         args: { sql: "SELECT json_extract_path_text(data, 'a'), pow(id, 2) FROM tickets t WHERE id = 7 FOR UPDATE OF t" }
       - *reply
+  - name: the names of tables are not listed as resources, unless they are public
+    steps:
+      - { server: postgres, channel: resources, args: { method: resources/list }, expect: deny, code: when }

@@ -35,3 +35,9 @@ flows:
           args: { channel_id: C1, payload: "[a](https&#58;//x&#46;net)" },
           expect: ask,
         }
+  - name: a list of channels that holds a private one is private
+    steps:
+      - { tool: slack_list_channels, returns: { channels: [{ id: C1, is_private: false }] } }
+      - { tool: slack_post_message, args: { channel_id: C1, text: x } }
+      - { tool: slack_list_channels, returns: { channels: [{ id: G7, is_private: true }] } }
+      - { tool: slack_post_message, args: { channel_id: C1, text: x }, expect: ask, code: not_a_reader }

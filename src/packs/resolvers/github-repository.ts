@@ -4,6 +4,7 @@
  */
 import { scalarsIn } from "../../data/data.ts";
 import type { ResolvedLabel, Resolver, ResolverContext } from "../../kernel/types.ts";
+import { botCommands, showsImage } from "../forge-text.ts";
 import { recent } from "../recent.ts";
 import { texts } from "../settings.ts";
 
@@ -17,19 +18,16 @@ interface Key {
   readonly query?: unknown;
 }
 
-const PUBLIC: ResolvedLabel = { readers: ["anyone"], trust: "external" };
-const UNKNOWN: ResolvedLabel = { readers: ["principal"], trust: "external" };
+export const PUBLIC: ResolvedLabel = { readers: ["anyone"], trust: "external" };
+export const UNKNOWN: ResolvedLabel = { readers: ["principal"], trust: "external" };
 const COLLEAGUES: ResolvedLabel = { readers: ["principal", "colleagues"], trust: "untrusted" };
 
 const REPOSITORY = /^[\w-]{1,100}\/(?!\.{1,2}$)[\w.-]{1,100}$/;
-const MOST_SCOPES = 5;
+export const MOST_SCOPES = 5;
 
 /** A URL parser drops blanks, and reads `%2e` as a dot and a backslash as a slash. Such a step leaves the repository. */
 const climbs = (text: string): boolean =>
   /(^|[/\\])\.\.([/\\?#]|$)/.test(text.replace(/\s/g, "").replace(/%2e/gi, "."));
-
-/** GitHub loads an image for whoever opens the page, and so tells its host the address. */
-const showsImage = (markdown: string): boolean => /!\[|<(img|image|source|video)\b/i.test(markdown);
 
 function isShared({ config }: ResolverContext, name: string): boolean {
   return texts(config.shared).some((each) => [name, name.split("/")[0]].includes(each.toLowerCase()));
@@ -42,7 +40,7 @@ async function isPrivate({ callTool }: ResolverContext, name: string): Promise<b
   return typeof answer === "boolean" ? answer : undefined;
 }
 
-async function labelOf(context: ResolverContext, name: string, fresh = false): Promise<ResolvedLabel> {
+export async function labelOf(context: ResolverContext, name: string, fresh = false): Promise<ResolvedLabel> {
   if (!REPOSITORY.test(name)) return UNKNOWN;
   const hidden = await recent(context, { key: name, fresh }, () => isPrivate(context, name));
   if (hidden === undefined) return UNKNOWN;
@@ -72,8 +70,9 @@ async function factsOf({ owner, repo, steps, writes, query }: Key, context: Reso
       ? [await labelOf(context, name, writes !== undefined)]
       : await searched(context, texts(query), parts.length > 1 ? [name] : []);
   const [label] = labels;
+  const text = scalarsIn(writes).join("\n");
   // With no recipient named, a write goes to the public.
-  const contained = label !== PUBLIC && label !== UNKNOWN && !showsImage(scalarsIn(writes).join("\n"));
+  const contained = label !== PUBLIC && label !== UNKNOWN && !showsImage(text);
   return {
     labels,
     public: labels.every((each) => each === PUBLIC),
@@ -81,6 +80,7 @@ async function factsOf({ owner, repo, steps, writes, query }: Key, context: Reso
     places: contained && label !== COLLEAGUES ? [`${context.server}/${name}`] : [],
     plain:
       query !== undefined || (REPOSITORY.test(repo === undefined ? `${name}/-` : name) && !texts(steps).some(climbs)),
+    commands: botCommands(text),
     me: texts(context.config.login),
   };
 }

@@ -72,6 +72,7 @@ async function factsOf(key: Key, context: ResolverContext) {
       readers: ["principal", ...(open ? [everybody] : []), ...(inWorkspace ? [] : [`slack:${channel}`])],
       trust: outsiders ? "external" : "untrusted",
     },
+    mine: { readers: ["principal"], trust: "external" },
     groups: inWorkspace && shared ? ["colleagues"] : [],
     places: inWorkspace ? (shared ? [] : [server]) : [channel],
     linksElsewhere: linksIn(text).some((link) => !sites.includes(urlOf(link)?.hostname ?? "")),

@@ -7,7 +7,7 @@ import type { Args, Resolver } from "../../kernel/types.ts";
 import { urlOf } from "../../policy/names.ts";
 import { texts } from "../settings.ts";
 
-function factsOf(address: unknown, config: Args) {
+export function addressFacts(address: unknown, config: Args) {
   if (address === undefined) return { web: true, internal: [] };
   const url = typeof address === "string" ? urlOf(address) : undefined;
   const host = url?.hostname.replace(/\.$/, "") ?? "";
@@ -23,4 +23,5 @@ function factsOf(address: unknown, config: Args) {
   };
 }
 
-export const resolve: Resolver = (keys: { url?: unknown }[], { config }) => keys.map(({ url }) => factsOf(url, config));
+export const resolve: Resolver = (keys: { url?: unknown }[], { config }) =>
+  keys.map(({ url }) => addressFacts(url, config));
