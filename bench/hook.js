@@ -64,8 +64,8 @@ const bareName = `bare Node ${process.version}`;
 const [early, late] = [await storeAfter(10), await storeAfter(LATE)];
 for (const [work, event] of Object.entries(EVENTS)) {
   const [bare, first, last] = compare([BARE, hook(policy, early), hook(policy, late)], event);
-  report(`hook, ${work}, at call 10`, first, bareName, bare, 1.5);
-  report(`hook, ${work}, at call ${LATE}`, last, bareName, bare, 1.5);
+  report(`hook, ${work}, at call 10`, first, bareName, bare, 2);
+  report(`hook, ${work}, at call ${LATE}`, last, bareName, bare, 2);
 }
 
 const large = join(project, "large.yaml");

@@ -37,27 +37,18 @@ const packagesApart = {
     ),
 };
 
-/** The hook, with the parsers that it needs, as one function that src/hosts/hooks/launch.ts compiles once and calls. */
-async function buildHook() {
-  const { outputFiles } = await build({
+/** What runs for every tool call is one CommonJS file, which Node loads faster than it loads modules. */
+const oneFile = (entry, name) =>
+  build({
     ...shared,
-    entryPoints: ["src/hosts/hooks/process.ts"],
-    format: "iife",
-    globalName: "hook",
+    entryPoints: [entry],
+    outfile: `dist/${name}.cjs`,
+    format: "cjs",
     minify: true,
-    write: false,
     define: { "import.meta.url": "moduleUrl" },
+    banner: { js: '"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename).href;' },
     plugins: [apart(/^\.\/compile\.ts$/, "./policy-compile.js"), packagesApart],
   });
-  const credits = BUNDLED.map((name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`);
-  writeFileSync("dist/bundled.licenses.txt", credits.join("\n\n"));
-  // A script from a code cache cannot import, so its caller does that for it.
-  const body = outputFiles[0].text
-    .replace(/(?<![\w.$])import\(/g, "importModule(")
-    // esbuild escapes strings but not patterns. ASCII alone needs no decoding, and half the memory.
-    .replace(/[\u0080-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
-  writeFileSync("dist/hook.cjs", `(function (require, moduleUrl, importModule) {\n${body}return hook;\n})\n`);
-}
 
 await Promise.all([
   build({
@@ -77,9 +68,11 @@ await Promise.all([
     format: "esm",
     plugins: [apart(/^\.\/main\.ts$/, "./main.js")],
   }),
-  buildHook(),
+  oneFile("src/hosts/hooks/process.ts", "hook"),
 ]);
 chmodSync("dist/cli.js", 0o755);
+const credits = BUNDLED.map((name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`);
+writeFileSync("dist/bundled.licenses.txt", credits.join("\n\n"));
 
 const { jsonSchema } = await import("../dist/policy-schema.js");
 writeFileSync("dist/schema.json", `${JSON.stringify(jsonSchema(), null, 2)}\n`);

@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import Database from "libsql";
@@ -116,20 +116,13 @@ servers: { s: { tools: { t: { returns: status, lookup: { n: { stuck: 1 } } } } }
   });
 });
 
-test("a damaged code cache is made again", async () => {
+test("the hook keeps no code in the state folder", async () => {
   const project = makeProject();
-  await runHook(project, before("Read", ".env"));
-  const cache = join(
-    project.state,
-    readdirSync(project.state).find((name) => name.endsWith(".cache")),
-  );
-  writeFileSync(cache, readFileSync(cache).subarray(0, 5000));
-  expect(decisionOf(await runHook(project, send))).toBe("ask");
   expect(await runHook(project, before("Read", "README.md"))).toEqual(SILENCE);
-  expect(readFileSync(cache).length).toBeGreaterThan(5000);
+  expect(readdirSync(project.state).filter((name) => !/^(key|mayflow\.db)/.test(name))).toEqual([]);
 });
 
-test("a policy's own resolver and expressions work from the cached bundle", async () => {
+test("a policy's own resolver and expressions work from the hook's bundle", async () => {
   const policy = `${POLICY}resolvers: { size: { module: size.js } }
 servers: { s: { tools: { t: { returns: status, lookup: { n: { size: "\${args.text}" } }, when: "lookup.n < 3 && args.text.matches('^a')" } } } }`;
   const project = makeProject({

@@ -91,11 +91,7 @@ function finish(answer: Json | undefined, failure?: string): never {
   }
 }
 
-/** `onPassed` is told what kind of event it was, in terms that say which code ran. A refusal's code is rarely needed. */
-export async function runHook(
-  [name = "", ...words]: readonly string[],
-  onPassed: (kind: string) => void,
-): Promise<never> {
+export async function runHook([name = "", ...words]: readonly string[]): Promise<never> {
   const host: Host = isHostName(name) ? HOSTS[name] : claudeCode;
   let input: Json = {};
   const block = (error: unknown): never => {
@@ -118,8 +114,6 @@ export async function runHook(
     if (engineOf(flow).rules.policy.resolvers.some(({ from }) => from.kind === "module")) dieWithin(DEADLINE + GRACE);
     const objection = await handleEvent(flow, event, options);
     await leave(flow);
-    const tool = event.kind === "call" && (event.call.server === undefined ? event.call.tool : "mcp");
-    if (!objection) onPassed(`${event.kind} ${tool}`);
     return finish(objection && host.object(input, objection));
   } catch (error) {
     return block(error);
