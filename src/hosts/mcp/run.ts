@@ -33,14 +33,6 @@ export interface CommandOptions {
 
 const warn = (message: string): void => void process.stderr.write(`mayflow: ${message}\n`);
 
-/** A call runs many small functions once each, which V8 would optimise only after thousands of calls. */
-function optimiseEarly(): void {
-  const major = Number.parseInt(process.versions.node, 10);
-  // V8 complains on standard error of a flag that it lacks, so each goes only where it has been tried.
-  if (major === 20) setFlagsFromString("--interrupt-budget=4000");
-  if (major === 24) setFlagsFromString("--invocation-count-for-turbofan=500");
-}
-
 export async function runGateway(given: CommandOptions): Promise<void> {
   const { policy, state, observe, principal, purpose, port } = given;
   const options: GatewayOptions = {
@@ -71,7 +63,6 @@ export async function runGateway(given: CommandOptions): Promise<void> {
     // Over HTTP too, so that a bad principal or task is found now.
     const task = await flow.task(given.task, caller);
     if (observe) warn(OBSERVING);
-    optimiseEarly();
     if (port === undefined) {
       const gateway = new Gateway(flow, task, options, fleet);
       await Promise.race([serveStreams(gateway, process.stdin, process.stdout), signalled]);
