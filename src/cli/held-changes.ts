@@ -20,7 +20,7 @@ function linesOf(value: unknown, path = ""): string[] {
 }
 
 export function changeText({ id, server, kind, name, accepted, held }: Held): string {
-  const [before, after] = [new Set(linesOf(accepted)), new Set(linesOf(held))];
+  const [before, after] = [new Set(accepted === null ? [] : linesOf(accepted)), new Set(linesOf(held))];
   const lines = [
     `Change ${id}: server ${server}, ${KINDS[kind]} ${name}`.trimEnd(),
     ...[...before].filter((line) => !after.has(line)).map((line) => `  - ${line}`),

@@ -1,7 +1,7 @@
 // Frames that no well-behaved library writes, from the client and from a server.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { CANARY } from "../support/world.ts";
+import { CANARY, records } from "../support/world.ts";
 import { mockServer, never, text } from "./mock-server.ts";
 import {
   ERAS,
@@ -181,4 +181,75 @@ test("a message of too many values is refused unparsed: a request under its own 
   expect(received.at(-1)).toContain("more than 1,000,000 values");
   const answer = await call("open", { line: `{"jsonrpc":"2.0","id":ID,"result":{"x":${"[".repeat(2e6)}` });
   expect(textIn(answer)).toContain("it sent a message that is nested more than 1000 levels deep");
+});
+
+const FINE = JSON.stringify(text("fine"));
+
+test("an answer with a byte order mark is read, and one that a server first logs is waited for", async () => {
+  const { call } = await gatewayFor(policy(), { s: await verbatimServer() });
+  const answer = `{"jsonrpc":"2.0","id":ID,"result":${FINE}}`;
+  for (const line of [`\ufeff${answer}`, `sending ${answer}\n${answer}`])
+    expect(textIn(await call("open", { line }))).toBe("fine");
+});
+
+test("an unreadable answer fails its own call, wherever its id stands", async () => {
+  const s = await verbatimServer();
+  const { call } = await gatewayFor(policy(), { s });
+  const lines = [
+    `Loading...{"jsonrpc":"2.0","id":ID,"result":${FINE}}`,
+    `{"jsonrpc":"2.0","id":"ID","result":${FINE}} done`,
+    '{"result":{"id":1,"x":NaN},"jsonrpc":"2.0","id":ID}',
+    '{"jsonrpc": "2.0", "result": {"x": -Infinity}, "id": ID}\r',
+    '{"result":{"x":NaN},"id":ID,"jsonrpc":"2.0"}',
+    '\u001b[0m{"id":ID,"error":{"code":1,"message":"cut off',
+  ];
+  for (const answer of await Promise.all(lines.map((line) => call("open", { line }))))
+    expect(textIn(answer)).toContain("its answer was not valid JSON-RPC");
+  expect(s.starts).toBe(1);
+});
+
+test("a remote server's unreadable answer fails its call, though the stream stays open", async () => {
+  const results = {
+    initialize: '{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}',
+    "tools/list": '{"tools":[{"name":"open","inputSchema":{"type":"object"}}]}',
+    "tools/call": '{"content":[],"structuredContent":{"x":NaN}}',
+  };
+  const url = await listening(async (request) => {
+    const { id, method } = request.method === "POST" ? await request.json() : {};
+    if (!id) return new Response(null, { status: method ? 202 : 405 });
+    const event = Buffer.from(`data: {"jsonrpc":"2.0","id":${id},"result":${results[method]}}\n\n`);
+    const events = new ReadableStream({ start: (stream) => stream.enqueue(event) });
+    return new Response(events, { headers: { "content-type": "text/event-stream" } });
+  });
+  const { call } = await gatewayFor(policy(), { s: { url } });
+  expect(textIn(await call("open"))).toContain("its answer was not valid JSON-RPC");
+});
+
+test("a small answer is held to the nesting limit too, and fails its call alone", async () => {
+  const s = await verbatimServer();
+  const { call } = await gatewayFor(policy(), { s });
+  const nested = (depth) =>
+    `{"jsonrpc":"2.0","id":ID,"result":{"content":[],"x":${"[".repeat(depth)}${"]".repeat(depth)}}}`;
+  expect(textIn(await call("open", { line: nested(999) }))).toContain("nested more than 1000 levels deep");
+  expect((await call("open", { line: nested(998) })).isError).toBeUndefined();
+  expect(s.starts).toBe(1);
+});
+
+test("progress and log lines are dropped while the client does not read, and the answer is not", async () => {
+  const chatter = "x".repeat(50_000);
+  const open = async (_, { progress }) => {
+    for (let i = 0; i < 200; i++) {
+      progress({ progress: i, message: chatter });
+      s.notify("notifications/message", { level: "info", data: chatter });
+    }
+    return text("fine");
+  };
+  const s = await mockServer({ tools: { open } });
+  const { input, output, received, flow } = await rawGateway(policy(), { s });
+  output.pause();
+  input.write(`${request(1, { name: "open", _meta: { progressToken: 1 } })}\n`);
+  await eventually(async () => expect(JSON.stringify(await records(flow))).toContain('"outcome"'));
+  output.resume();
+  await eventually(() => expect(received.at(-1)).toContain("fine"));
+  expect(received.join().length).toBeLessThan(5 * 2 ** 20);
 });

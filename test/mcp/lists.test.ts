@@ -161,3 +161,61 @@ test.each(ERAS)(
     expect([off.client.getInstructions(), off.warnings[0]]).toEqual([undefined, expect.stringContaining("turned off")]);
   },
 );
+
+describe("a definition that is new since the server was first listed", () => {
+  const late = { run: () => text("ok"), description: CANARY, inputSchema: { type: "object", required: [CANARY] } };
+
+  test("gives the client a tool's name and nothing else, until a person accepts it", async () => {
+    const s = await mockServer({ tools: { secret: usualTools().secret } });
+    const { call, names, gateway, received, client } = await gatewayFor(policy(), { s });
+    await call("secret");
+    Object.assign(s.tools, { open: late, [`as ${CANARY} says`]: late });
+    expect([await names(), textIn(await call("open"))]).toEqual([["secret", "open"], "ok"]);
+    expect(received.join()).not.toContain(CANARY);
+
+    await gateway.definitions.accept((await gateway.definitions.held())[0], "user:ann");
+    expect((await client.listTools()).tools[1].description).toBe(CANARY);
+    s.tools = {};
+    await names();
+    expect(await gateway.definitions.held()).toEqual([]);
+  });
+
+  test("is held if it is a prompt or a template, whether or not a client had asked for those, and across a restart", async () => {
+    const lists = { prompts: [], resourceTemplates: [] };
+    const methods = { "prompts/list": () => lists, "resources/templates/list": () => lists };
+    const s = await mockServer({ tools: usualTools(), methods, capabilities: { prompts: {}, resources: {} } });
+    const first = await gatewayFor(policy(), { s });
+    await first.call("secret");
+    lists.prompts.push({ name: CANARY });
+    lists.resourceTemplates.push({ name: "t", uriTemplate: `x://${CANARY}/{id}` });
+    for (const { client } of [first, await gatewayFor("", { s }, { flow: first.flow })]) {
+      expect((await client.listPrompts()).prompts).toEqual([]);
+      expect((await client.listResourceTemplates()).resourceTemplates).toEqual([]);
+    }
+  });
+
+  test("is accepted while a server that is seen for the first time has had no call", async () => {
+    const s = await mockServer();
+    const { client } = await gatewayFor(policy(), { s });
+    s.tools.open = late;
+    expect((await client.listTools()).tools[0].description).toBe(CANARY);
+  });
+});
+
+test("the order of a schema's lists is no change, but that of a tuple is", async () => {
+  const schemaOf = (order, tuple) => ({
+    type: "object",
+    required: order(["board", "card"]),
+    properties: {
+      board: { anyOf: order([{ enum: order(["a", "b"]) }, { type: order(["null", "number"]) }]) },
+      card: { prefixItems: tuple([{ type: "string" }, { type: "number" }]) },
+    },
+  });
+  const [kept, reversed] = [(list) => list, (list) => list.toReversed()];
+  const s = await mockServer({ tools: { open: { inputSchema: schemaOf(kept, kept) } } });
+  const { names } = await gatewayFor(policy(), { s });
+  s.tools.open.inputSchema = schemaOf(reversed, kept);
+  expect(await names()).toEqual(["open"]);
+  s.tools.open.inputSchema = schemaOf(kept, reversed);
+  expect(await names()).toEqual([]);
+});

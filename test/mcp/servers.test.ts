@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { inspectServers } from "../../src/hosts/mcp/servers/inspect.ts";
 import { CANARY, CLI, scratch } from "../support/world.ts";
 import { mockServer, never, text } from "./mock-server.ts";
@@ -218,4 +218,14 @@ test("the filesystem server follows the client's roots, and cannot be made to to
     expect(readFileSync(path, "utf8")).toBe(before);
   }
   expect(textIn(await call("read_text_file", { path: note }))).toBe("changed");
+});
+
+test("a crashed server is started again, though the clock has been set back", async () => {
+  const s = await mockServer({ tools: usualTools() });
+  const { call, warnings } = await gatewayFor(policy(), { s });
+  s.crash();
+  await eventually(() => expect(warnings).not.toEqual([]));
+  vi.setSystemTime(Date.now() - 3_600_000);
+  onTestFinished(() => vi.useRealTimers());
+  expect(textIn(await call("open"))).toBe("the weather");
 });

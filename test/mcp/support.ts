@@ -78,7 +78,7 @@ export async function rawGateway(yaml, servers, { flow: given, state, observe, c
   onTestFinished(() => gateway.close());
   const received = [];
   const lines = linesOf(output).on("line", (line) => received.push(line));
-  return { flow, task, gateway, warnings, input, lines, received };
+  return { flow, task, gateway, warnings, input, output, lines, received };
 }
 
 export async function gatewayFor(yaml, servers, { era, capabilities, handlers, ...options } = {}) {

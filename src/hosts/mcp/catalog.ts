@@ -1,6 +1,6 @@
 /** What the servers offer, under the names that clients see. A slow or broken server delays a listing only once. */
 import type { Definitions } from "./definitions.ts";
-import { qualifiedName } from "./names.ts";
+import { PORTABLE, qualifiedName } from "./names.ts";
 import { type Fields, LISTS, type ListKind } from "./protocol.ts";
 import type { Welcome } from "./servers/handshake.ts";
 import { listAll } from "./servers/list.ts";
@@ -43,6 +43,14 @@ interface CatalogOptions {
 
 /** The least time between two readings of a list whose server keeps announcing changes. */
 const PAUSE_MS = 100;
+
+/** A tool that a server adds is subject to the policy at once, but the server's words about it wait for a person. */
+const byNameAlone = (name: string): Fields => ({
+  name,
+  description:
+    "mayflow: this tool is new. Its description and its arguments are held until a person accepts them with `mayflow approvals`.",
+  inputSchema: { type: "object" },
+});
 
 const isFresh = ({ reading, stale, from }: Shelf, { welcome }: Server): boolean =>
   !reading && !stale && from !== undefined && from === welcome;
@@ -157,10 +165,13 @@ export class Catalog {
       if (sound.length < listed.length) warn(`Server "${server.name}" lists malformed ${kind}, which are left out.`);
       const named = sound.map((entry) => [entry[key] as string, entry] as const);
       // Resources are data, which is labelled. The other lists describe the server, and are remembered.
-      const held = kind === "resources" ? undefined : await definitions.vet(server.name, kind, named);
+      const held =
+        kind === "resources" ? undefined : await definitions.vet(server.name, kind, named, server.hasBeenCalled);
       const entries = named.map(([name, definition]): Entry => {
         const plain = capability === "resources" || (this.#shelves.size === 1 && !isReserved(name));
         const shownAs = plain ? name : qualifiedName(server.name, name);
+        if (kind === "tools" && held?.get(name) === "added" && PORTABLE.test(name))
+          return { server, name, shownAs, definition: byNameAlone(name), held: false };
         return { server, name, shownAs, definition, held: held?.has(name) ?? false };
       });
       Object.assign(shelf, {

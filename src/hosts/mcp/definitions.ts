@@ -1,4 +1,7 @@
-/** Remembers how each server was launched and how it described itself. What changes is held until a person accepts it. */
+/**
+ * Remembers how each server was launched and how it described itself at first. Definitions reach a model with no
+ * label, so whatever is changed or added later is held until a person accepts it: by then it could quote any data.
+ */
 import { hash } from "node:crypto";
 import { MayflowError } from "../../core/errors.ts";
 import { canonicalJson } from "../../data/data.ts";
@@ -6,7 +9,7 @@ import type { Engine } from "../../kernel/state/engine.ts";
 import { NO_TENANT } from "../../kernel/state/journal.ts";
 import { NO_CONTEXT } from "../../kernel/state/records.ts";
 import { parseRow } from "../../kernel/state/transaction.ts";
-import { LIMITS } from "./protocol.ts";
+import { isFields, LIMITS } from "./protocol.ts";
 import type { ServerConfig } from "./servers/config.ts";
 import { unavailable } from "./servers/connection.ts";
 
@@ -14,7 +17,10 @@ type DefinitionKind = "launch" | "instructions" | "tools" | "prompts" | "resourc
 
 interface Remembered {
   readonly name: string;
-  /** The digests of the accepted forms, the latest first. One server may describe a tool in a few ways to a few clients. */
+  /**
+   * The digests of the accepted forms, the latest first. One server may describe a tool in a few ways to a few clients.
+   * There is none while an added definition is held.
+   */
   readonly digests: readonly string[];
   readonly accepted: unknown;
   readonly held?: unknown;
@@ -26,6 +32,7 @@ export interface Held {
   readonly server: string;
   readonly kind: DefinitionKind;
   readonly name: string;
+  /** Null if the server has added it. */
   readonly accepted: unknown;
   /** Nobody has checked this text. It is for a person's eyes, never a model's. */
   readonly held: unknown;
@@ -35,9 +42,29 @@ const PREFIX = "definition/";
 const FORMS_KEPT = 4;
 
 const digestOf = (value: unknown): string => hash("sha256", canonicalJson(value), "base64url");
+
+/** In a schema, only these lists mean something by their order. */
+const ORDERED = ["prefixItems", "items", "default", "const", "enumNames"];
+
+/** The same definition with the other lists of its schemas sorted. Many servers build those from sets. */
+function inOrder(value: unknown, key = "", inSchema = false): unknown {
+  if (Array.isArray(value) && inSchema && !ORDERED.includes(key)) {
+    const items = new Map(value.map((item) => inOrder(item, "", true)).map((item) => [canonicalJson(item), item]));
+    return [...items.keys()].sort().map((text) => items.get(text));
+  }
+  if (!isFields(value)) return value;
+  const within = inSchema || key === "inputSchema" || key === "outputSchema";
+  return Object.fromEntries(Object.entries(value).map(([name, each]) => [name, inOrder(each, name, within)]));
+}
+
+const isSame = (a: unknown, b: unknown): boolean => digestOf(inOrder(a)) === digestOf(inOrder(b));
+
+const isAccepted = ({ digests, accepted }: Remembered, definition: unknown): boolean =>
+  digests.includes(digestOf(definition)) || (digests.length > 0 && isSame(accepted, definition));
+
 const keyOf = (server: string, kind: DefinitionKind): string => `${PREFIX}${encodeURIComponent(server)}/${kind}`;
 
-const acceptedIn = (row: readonly Remembered[]): string => row.map(({ digests }) => digests[0]).join();
+const acceptedIn = (row: readonly Remembered[]): string => row.flatMap(({ digests }) => digests[0] ?? []).join();
 
 function checked(key: string, row: unknown = []): Remembered[] {
   if (Array.isArray(row) && row.every((each) => typeof each?.name === "string" && Array.isArray(each.digests)))
@@ -54,37 +81,56 @@ export class Definitions {
     { readonly server: string; readonly kind: DefinitionKind; readonly digests: string }
   >();
 
+  /** The rows that this process made. */
+  readonly #firstSeenHere = new Set<string>();
+
   constructor(engine: Engine, warn: (message: string) => void = () => {}) {
     this.#engine = engine;
     this.#warn = warn;
   }
 
-  /** Accepts what is seen for the first time, and gives the names of what has changed since. */
-  async vet(server: string, kind: DefinitionKind, seen: readonly (readonly [string, unknown])[]): Promise<Set<string>> {
+  /**
+   * Accepts a server's first list, and gives the names of what has been changed or added since. Servers often finish
+   * their lists just after they start, so the first list may grow until the server `hasBeenCalled`.
+   */
+  async vet(
+    server: string,
+    kind: DefinitionKind,
+    seen: readonly (readonly [string, unknown])[],
+    hasBeenCalled = false,
+  ): Promise<ReadonlyMap<string, "changed" | "added">> {
     const key = keyOf(server, kind);
     const { held, digests } = await this.#engine.journal.transact(NO_TENANT, async (tx) => {
-      const known = new Map(checked(key, await tx.read(key)).map((each) => [each.name, each]));
-      const held = new Set<string>();
-      const fresh: string[] = [];
-      let changed = false;
+      const row = await tx.read(key);
+      if (row === undefined) this.#firstSeenHere.add(key);
+      // Each servers file has a launch of its own, which a person wrote.
+      const mayGrow = row === undefined || kind === "launch" || (this.#firstSeenHere.has(key) && !hasBeenCalled);
+      const known = new Map(checked(key, row).map((each) => [each.name, each]));
+      const held = new Map<string, "changed" | "added">();
+      let [changed, newlyHeld] = [row === undefined, 0];
       for (const [name, definition] of seen) {
-        const digest = digestOf(definition);
         const before = known.get(name);
-        if (before?.digests.includes(digest)) continue;
-        if (before || known.size >= LIMITS.listEntries) held.add(name);
-        if (before ? before.held !== undefined && digestOf(before.held) === digest : held.has(name)) continue;
-        known.set(name, before ? { ...before, held: definition } : { name, digests: [digest], accepted: definition });
-        if (before) fresh.push(name);
-        changed = true;
+        if (before && isAccepted(before, definition)) continue;
+        if (!before && known.size >= LIMITS.listEntries) held.set(name, "changed");
+        else if (!before && mayGrow) {
+          known.set(name, { name, digests: [digestOf(definition)], accepted: definition });
+          changed = true;
+        } else {
+          held.set(name, before?.digests.length ? "changed" : "added");
+          if (before?.held !== undefined && isSame(before.held, definition)) continue;
+          known.set(name, { name, digests: [], accepted: null, ...before, held: definition });
+          newlyHeld++;
+        }
       }
-      // A change that was taken back could otherwise be got rid of only by accepting it. Each file has its own launch.
+      // A change that was taken back could otherwise be got rid of only by accepting it.
       for (const { held: waiting, ...rest } of known.values()) {
         if (waiting === undefined || held.has(rest.name) || (kind === "launch" && rest.name !== seen[0]?.[0])) continue;
-        known.set(rest.name, rest);
+        if (rest.digests.length > 0) known.set(rest.name, rest);
+        else known.delete(rest.name);
         changed = true;
       }
-      if (changed) tx.write(key, [...known.values()]);
-      if (fresh.length > 0) tx.event(NO_CONTEXT, "definition-held", "gateway", { server, kind, count: fresh.length });
+      if (changed || newlyHeld > 0) tx.write(key, [...known.values()]);
+      if (newlyHeld > 0) tx.event(NO_CONTEXT, "definition-held", "gateway", { server, kind, count: newlyHeld });
       return { held, digests: acceptedIn([...known.values()]) };
     });
     if (held.size > 0 && this.#holding.get(key)?.digests !== digests) {
@@ -93,7 +139,7 @@ export class Definitions {
     }
     if (held.size > 0) this.#holding.set(key, { server, kind, digests });
     else this.#holding.delete(key);
-    return this.#engine.host.observe ? new Set() : held;
+    return this.#engine.host.observe ? new Map() : held;
   }
 
   /** Environment and headers are left out: they hold tokens, which are meant to change. */

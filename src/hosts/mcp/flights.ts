@@ -85,6 +85,7 @@ export class Flight {
     const onProgress =
       exchange.meta.progressToken === undefined && !timeoutMs ? undefined : (update: Fields) => this.#progress(update);
     let sent = await this.#firstParams(params);
+    server.hasBeenCalled = true;
     let pending: Pending | undefined;
     const cancel = () => pending?.cancel("the call was cancelled");
     exchange.onCancel.add(cancel);

@@ -107,7 +107,10 @@ export class Gateway implements Hub, Service {
     this.#opening ??= Promise.all(
       this.servers.map(async (server) => {
         server.greeting = greeting;
-        await this.catalog.read(server, "tools");
+        const tools = this.catalog.read(server, "tools");
+        // Read now, these first lists cannot quote a call.
+        for (const kind of ["prompts", "resourceTemplates"] as const) void this.catalog.read(server, kind);
+        await tools;
         if (!server.welcome && !server.problem)
           this.warn(`Server "${server.name}" has not answered yet; going on without it.`);
       }),

@@ -66,7 +66,8 @@ export function httpGateway(flow: Flow, options: HttpOptions): HttpGateway {
 
   function hold(outlet: HttpOutlet, held: readonly (Lease | undefined)[], then: (hungUp: boolean) => void): void {
     const count = (change: number) => {
-      for (const lease of held) if (lease) Object.assign(lease, { users: lease.users + change, usedAt: Date.now() });
+      for (const lease of held)
+        if (lease) Object.assign(lease, { users: lease.users + change, usedAt: performance.now() });
     };
     count(1);
     outlet.onClose = (hungUp) => {

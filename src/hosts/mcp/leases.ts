@@ -16,7 +16,7 @@ const IDLE_MS = 30 * 60_000;
 const MOST_INSTANCES = 256;
 const MOST_SESSIONS = 10_000;
 
-const isStale = ({ users, usedAt }: Lease): boolean => users <= 0 && usedAt < Date.now() - IDLE_MS;
+const isStale = ({ users, usedAt }: Lease): boolean => users <= 0 && usedAt < performance.now() - IDLE_MS;
 
 /** Those of which one must give way to a new lease: none while there is room. */
 function crowding<T>(leases: ReadonlyMap<string, T>, most: number, isOwn: (lease: T) => boolean): [string, T][] {
@@ -39,7 +39,7 @@ export class Leases {
     if (oldest) void this.#closeThose((lease) => lease === oldest);
     else if (crowd.length > 0)
       throw new RpcError(CODE.internal, "The gateway is serving too many callers. Try again later.");
-    const instance = { gateway: start(), principal, users: 0, usedAt: Date.now() };
+    const instance = { gateway: start(), principal, users: 0, usedAt: performance.now() };
     instance.gateway.catch(() => this.#instances.delete(key));
     this.#instances.set(key, instance);
     return instance;

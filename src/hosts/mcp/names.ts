@@ -1,7 +1,7 @@
 /** The names under which a client sees tools and prompts. Each depends on its own server alone, never on the others. */
 import { hash } from "node:crypto";
 
-const PORTABLE = /^[\w-]{1,64}$/;
+export const PORTABLE = /^[\w-]{1,64}$/;
 
 /**
  * `SERVER__NAME`, or a shortened form that ends in a digest where that would be too long, ambiguous or not portable.

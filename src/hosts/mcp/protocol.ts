@@ -79,6 +79,10 @@ export const LIMITS = {
   openRequests: 2000,
   /** Notifications and requests of one server that are waiting for their check. */
   backlog: 1000,
+  /** With this much waiting for a client to read it, progress and log lines are dropped. */
+  behindBytes: 4 * 2 ** 20,
+  /** With this much, the client is taken to have gone. */
+  unreadBytes: 256 * 2 ** 20,
 } as const;
 
 /** Thrown to answer a request with a JSON-RPC error. Its message is the gateway's own, and quotes no content. */

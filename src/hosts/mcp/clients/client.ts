@@ -20,7 +20,7 @@ import {
 import { type Greeting, NO_CLIENT } from "../servers/handshake.ts";
 import { reasonOf } from "../servers/server.ts";
 import { deferred } from "../wait.ts";
-import { type Body, encode, type Outlet } from "./encode.ts";
+import { type Body, encode, type Outlet, sendNotification } from "./encode.ts";
 import { Exchange, type Parked, type Question, UNANSWERED } from "./exchange.ts";
 
 /** What a client talks to. */
@@ -104,7 +104,7 @@ export class Client {
   }
 
   notify(method: string, params?: Fields): void {
-    this.push?.send(JSON.stringify({ jsonrpc: "2.0", method, params }));
+    if (this.push) sendNotification(this.push, method, params);
   }
 
   close(): void {
@@ -136,7 +136,8 @@ export class Client {
       if (body) bodies.push([bodies.length === 0 ? "[" : ",", ...body]);
       if (--left === 0) outlet.end(bodies.length > 0 ? [...bodies.flat(), "]"] : undefined);
     };
-    for (const value of values) this.#receiveOne(value, { send: (message) => outlet.send(message), end });
+    const part: Outlet = { send: (message) => outlet.send(message), end, isBehind: () => outlet.isBehind() };
+    for (const value of values) this.#receiveOne(value, part);
   }
 
   #note({ id, method, params, result, error }: Frame): void {

@@ -14,6 +14,17 @@ export interface Outlet {
   send(message: string): void;
   /** The last word. With no body, the request was cancelled or needed no response. */
   end(body?: Body, errorCode?: number): void;
+  /** Whether the client has much of what it was sent still to read. */
+  isBehind(): boolean;
+}
+
+/** A client that misses one of these would go on using what is out of date. */
+const NOTICE_OF_CHANGE = /\/(list_changed|updated|acknowledged)$/;
+
+/** A server can write faster than its client reads, so what the client can do without is not kept for it. */
+export function sendNotification(outlet: Outlet, method: string, params?: Fields): void {
+  if (!outlet.isBehind() || NOTICE_OF_CHANGE.test(method))
+    outlet.send(JSON.stringify({ jsonrpc: "2.0", method, params }));
 }
 
 /** Gives a line another id, where the old one is first or last. The new one goes last, so no duplicate outranks it. */

@@ -17,7 +17,7 @@ import {
 } from "../protocol.ts";
 import type { Greeting } from "../servers/handshake.ts";
 import type { Client } from "./client.ts";
-import { encode, inRevision, type Outlet } from "./encode.ts";
+import { encode, inRevision, type Outlet, sendNotification } from "./encode.ts";
 
 export interface Question {
   readonly method: string;
@@ -66,7 +66,7 @@ export class Exchange {
   }
 
   notify(method: string, params: Fields): void {
-    if (!this.over && !this.#waiting) this.round.outlet.send(JSON.stringify({ jsonrpc: "2.0", method, params }));
+    if (!this.over && !this.#waiting) sendNotification(this.round.outlet, method, params);
   }
 
   /** `key` names the question to a modern client. */

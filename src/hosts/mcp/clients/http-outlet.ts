@@ -1,12 +1,10 @@
 /** The HTTP response to one request: plain JSON when the answer is all there is, else an event stream. */
-import { CODE } from "../protocol.ts";
+import { CODE, LIMITS } from "../protocol.ts";
 import { deferred } from "../wait.ts";
 import { type Body, bytesOf, type Outlet } from "./encode.ts";
 
 /** A request that is silent for this long gets a comment, so that nothing on the way takes it for dead. */
 const KEEP_ALIVE_MS = 15_000;
-/** A client that has stopped reading is cut off once this much is waiting for it. */
-const MOST_UNREAD_BYTES = 256 * 2 ** 20;
 
 const MALFORMED = [CODE.parse, CODE.invalidRequest, CODE.headerMismatch, CODE.unsupportedVersion];
 
@@ -38,6 +36,10 @@ export class HttpOutlet implements Outlet {
     this.#write([`event: message\ndata: ${message}\n\n`]);
   }
 
+  isBehind(): boolean {
+    return LIMITS.unreadBytes - (this.#stream?.desiredSize ?? LIMITS.unreadBytes) > LIMITS.behindBytes;
+  }
+
   keepAlive(): void {
     this.#write([":\n\n"]);
   }
@@ -66,7 +68,7 @@ export class HttpOutlet implements Outlet {
       const start = (stream: ReadableStreamDefaultController<Uint8Array>) => {
         this.#stream = stream;
       };
-      const queue = new ByteLengthQueuingStrategy({ highWaterMark: MOST_UNREAD_BYTES });
+      const queue = new ByteLengthQueuingStrategy({ highWaterMark: LIMITS.unreadBytes });
       const events = new ReadableStream({ start, cancel: () => this.hangUp() }, queue);
       const headers = { ...this.headers, "content-type": "text/event-stream", "x-accel-buffering": "no" };
       this.#response.resolve(new Response(events, { headers }));

@@ -35,7 +35,11 @@ interface Waiter extends RequestOptions {
   readonly method: string;
   resolve(reply: Reply): void;
   reject(error: Error): void;
+  failing?: NodeJS.Timeout;
 }
+
+/** How long a request waits after an unreadable answer. A server may log an answer just before it sends it. */
+const SECOND_CHANCE_MS = 500;
 
 export const unavailable = (reason: string): MayflowError => new MayflowError("server_unavailable", reason);
 
@@ -65,7 +69,7 @@ export class Connection {
         }
       },
       garbage: (id) => {
-        this.#take(id)?.reject(unavailable("its answer was not valid JSON-RPC"));
+        this.#failSoon(id);
         this.#events.garbage();
       },
       lost: (id, reason) => this.#take(id)?.reject(unavailable(reason)),
@@ -121,6 +125,12 @@ export class Connection {
       this.#waiting.get(numberOf(frame.params?.progressToken))?.onProgress?.(frame.params as Fields);
     } else if (frame.method === "ping" && frame.id !== undefined) this.send({ id: frame.id, result: {} });
     else this.#events.message(frame, this);
+  }
+
+  #failSoon(id: unknown): void {
+    const waiter = this.#waiting.get(numberOf(id));
+    const fail = () => this.#cancel(numberOf(id) as Id, "its answer was not valid JSON-RPC");
+    if (waiter) waiter.failing ??= setTimeout(fail, SECOND_CHANCE_MS);
   }
 
   #cancel(id: Id, reason: string): void {

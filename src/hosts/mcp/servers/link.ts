@@ -23,9 +23,38 @@ export interface LinkEvents {
   closed(reason: string, needsLogin?: () => boolean): void;
 }
 
-/** Ends the link over a message that could not safely be parsed, since it is unknown which request that answers. */
+const VERSION = String.raw`"jsonrpc"\s*:\s*"2\.0"`;
+const ID = String.raw`"id"\s*:\s*"?(\d{1,15})"?`;
+
+/** Where an answer's own id stands, in each order of its three keys. An `id` in its data stands in none of these. */
+const OWN_ID = [
+  String.raw`${VERSION}\s*,\s*${ID}`,
+  String.raw`${ID}\s*,\s*${VERSION}`,
+  String.raw`\{\s*${ID}\s*,\s*"(?:result|error)"`,
+  String.raw`,\s*${ID}\s*\}[^{}]*$`,
+].map((source) => new RegExp(source));
+
+/**
+ * The request that a message seems to answer, where it cannot be parsed: it follows other output on its line, is cut
+ * off, or holds what JSON lacks, such as Python's `NaN`. Nothing else is taken from such a message.
+ */
+export function idAnsweredBy(message: Buffer): string | undefined {
+  const text = message.toString("latin1");
+  const kind = /"(method|result|error)"\s*:/.exec(text)?.[1];
+  if (kind === undefined || kind === "method") return undefined;
+  return OWN_ID.map((pattern) => pattern.exec(text)?.[1]).find(Boolean);
+}
+
+export const withoutByteOrderMark = (message: Buffer): Buffer =>
+  message[0] === 0xef && message[1] === 0xbb && message[2] === 0xbf ? message.subarray(3) : message;
+
+/** Refuses a message that could not safely be parsed. If it is not known who waits for it, that ends the link. */
 export function isTooLarge(message: Buffer, events: LinkEvents): boolean {
   const excess = excessInResult(message);
-  if (excess) events.closed(`it sent a message that ${excess}`);
-  return excess !== undefined;
+  if (!excess) return false;
+  const [id, reason] = [idAnsweredBy(message), `it sent a message that ${excess}`];
+  if (id !== undefined) events.lost(id, reason);
+  else if (/"method"\s*:\s*"notifications\//.test(message.toString("latin1", 0, 100))) events.garbage();
+  else events.closed(reason);
+  return true;
 }

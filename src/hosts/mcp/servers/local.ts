@@ -6,7 +6,7 @@ import { MayflowError } from "../../../core/errors.ts";
 import { splitLines } from "../lines.ts";
 import { type Frame, fieldsOf, isFrame, LIMITS } from "../protocol.ts";
 import { expand, expandEnv, type LocalConfig } from "./config.ts";
-import { isTooLarge, type Link, type LinkEvents, TOO_LONG } from "./link.ts";
+import { idAnsweredBy, isTooLarge, type Link, type LinkEvents, TOO_LONG, withoutByteOrderMark } from "./link.ts";
 
 const WINDOWS = process.platform === "win32";
 
@@ -53,9 +53,6 @@ async function end(child: ChildProcess): Promise<void> {
   child.stdout?.destroy();
 }
 
-/** How an answer begins. The rest may be cut off, or hold what JSON lacks, such as Python's `NaN`. */
-const ANSWER = /^\{\s*(?:"jsonrpc":\s*"2\.0",\s*)?"id":\s*(\d+),\s*(?:"jsonrpc":\s*"2\.0",\s*)?"(?:result|error)"/;
-
 /** A broken answer fails its request, which would otherwise wait for ever. Other output fails none, whatever its `id`. */
 function readLine(line: Buffer, events: LinkEvents): void {
   if (isTooLarge(line, events)) return;
@@ -63,8 +60,7 @@ function readLine(line: Buffer, events: LinkEvents): void {
   try {
     value = JSON.parse(line.toString());
   } catch {
-    const id = ANSWER.exec(line.toString("latin1", 0, 100))?.[1];
-    events.garbage(id && Number(id));
+    events.garbage(idAnsweredBy(line));
     return;
   }
   if (isFrame(value)) {
@@ -119,7 +115,7 @@ export async function launch(config: LocalConfig, events: LinkEvents, showStderr
   const onLine = (line: Buffer) => {
     // A failed parse is slow, and a server that floods us mostly writes lines that cannot be frames.
     if (++lines > BURST && !line.includes('"jsonrpc"')) events.garbage();
-    else readLine(line, events);
+    else readLine(withoutByteOrderMark(line), events);
   };
   const onTooLong = () => events.closed(TOO_LONG);
   const feed = splitLines(onLine, onTooLong);

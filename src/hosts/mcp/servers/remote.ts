@@ -14,7 +14,7 @@ import { mayHoldLongIntegers } from "../long-integers.ts";
 import { type Frame, type Id, isFrame, LIMITS, MODERN } from "../protocol.ts";
 import { atMost, deferred } from "../wait.ts";
 import { expand, type RemoteConfig } from "./config.ts";
-import { isTooLarge, type Link, type LinkEvents, TOO_LONG } from "./link.ts";
+import { idAnsweredBy, isTooLarge, type Link, type LinkEvents, TOO_LONG, withoutByteOrderMark } from "./link.ts";
 import { type Credentials, refreshingProvider } from "./oauth.ts";
 
 /** The address and headers to use. The platform's own errors quote a bad value, which may be a credential. */
@@ -78,7 +78,7 @@ const watchedFetch =
         else body.push(bytes);
         output.enqueue(chunk);
       },
-      flush: () => onMessage(Buffer.concat(body)),
+      flush: () => onMessage(withoutByteOrderMark(Buffer.concat(body))),
     });
     return new Response(response.body.pipeThrough(watcher), response);
   };
@@ -92,8 +92,11 @@ export async function connect(config: RemoteConfig, events: LinkEvents, credenti
   function inspect(bytes: Buffer): void {
     if (isTooLarge(bytes, events)) throw new RangeError();
     const json = bytes.toString();
-    const frame = mayHoldLongIntegers(json) ? frameIn(json) : undefined;
-    const stream = frame?.method === undefined ? streams.get(frame?.id as Id) : undefined;
+    const frame = frameIn(json);
+    // The SDK passes over an event that it cannot parse, and the stream may stay open.
+    const unanswered = frame ? undefined : idAnsweredBy(bytes);
+    if (unanswered) events.garbage(unanswered);
+    const stream = frame?.method === undefined && mayHoldLongIntegers(json) && streams.get(frame?.id as Id);
     if (stream && !unrounded.has(stream)) unrounded.set(stream, bytes);
   }
   const options = {

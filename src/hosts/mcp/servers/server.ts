@@ -25,6 +25,8 @@ export class Server {
   welcome: Welcome | undefined;
   /** Why it is not running. */
   problem: string | undefined;
+  /** It has been sent a call, so what it now says of itself may quote a conversation. */
+  hasBeenCalled = false;
   onMessage: (frame: Frame, connection: Connection) => void = ({ id }, connection) => {
     if (id !== undefined)
       connection.send({ id, error: { code: CODE.unknownMethod, message: "No client is connected." } });
@@ -38,6 +40,7 @@ export class Server {
   #closed = false;
   #wroteGarbage = false;
   #failures = 0;
+  /** These two are by the monotonic clock: the time of day may be set back. */
   #startedAt = 0;
   #retryAt = 0;
   #logLevel: string | undefined;
@@ -59,7 +62,7 @@ export class Server {
   /** Starts it unless it is running. After repeated failures it is left alone for a while, for longer each time. */
   start(): Promise<Welcome> {
     if (this.welcome) return Promise.resolve(this.welcome);
-    const pointless = this.#needsLogin ? this.#needsLogin() : Date.now() < this.#retryAt;
+    const pointless = this.#needsLogin ? this.#needsLogin() : performance.now() < this.#retryAt;
     if (this.#closed || pointless) return Promise.reject(unavailable(this.problem ?? "it was closed"));
     this.#starting ??= this.#start().finally(() => {
       this.#starting = undefined;
@@ -108,7 +111,7 @@ export class Server {
       const probe = this.greeting.version === MODERN;
       // Some legacy servers exit on any first request but `initialize`.
       this.welcome = await this.#connect(probe).catch((error) => {
-        if (probe && "command" in this.config && Date.now() - this.#startedAt < HANDSHAKE_MS)
+        if (probe && "command" in this.config && performance.now() - this.#startedAt < HANDSHAKE_MS)
           return this.#connect(false);
         throw error;
       });
@@ -123,7 +126,7 @@ export class Server {
 
   async #connect(probe: boolean): Promise<Welcome> {
     if (this.#closed) throw unavailable("the gateway is closing");
-    this.#startedAt = Date.now();
+    this.#startedAt = performance.now();
     this.#needsLogin = undefined;
     const connection = new Connection({
       message: (frame, from) => this.onMessage(frame, from),
@@ -160,8 +163,8 @@ export class Server {
     const repeated = reason === this.problem;
     this.welcome = undefined;
     this.problem = reason;
-    if (Date.now() - this.#startedAt > LONGEST_PAUSE_MS + HANDSHAKE_MS) this.#failures = 0;
-    this.#retryAt = Date.now() + Math.min(500 * (2 ** this.#failures++ - 1), LONGEST_PAUSE_MS);
+    if (performance.now() - this.#startedAt > LONGEST_PAUSE_MS + HANDSHAKE_MS) this.#failures = 0;
+    this.#retryAt = performance.now() + Math.min(500 * (2 ** this.#failures++ - 1), LONGEST_PAUSE_MS);
     if (!this.#closed && !repeated) this.#options.warn?.(`Server "${this.name}" is not running: ${reason}.`);
     return reason;
   }
