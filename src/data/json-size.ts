@@ -44,6 +44,8 @@ export function excessIn(bytes: Buffer, limits: JsonLimits): string | undefined 
   return undefined;
 }
 
-/** Less than a megabyte can do no harm, and most results are far less. */
+/** A text passes no limit without having more characters than the least of them. */
 export const excessInResult = (json: Buffer | string): string | undefined =>
-  json.length < 2 ** 20 ? undefined : excessIn(typeof json === "string" ? Buffer.from(json) : json, RESULT_LIMITS);
+  json.length <= RESULT_LIMITS.depth
+    ? undefined
+    : excessIn(typeof json === "string" ? Buffer.from(json) : json, RESULT_LIMITS);
