@@ -1,23 +1,24 @@
 /** mayflow's library. No export takes a label: only a declared source or a grant assigns one. */
 
 export { type AgentTool, agentTools, resultText } from "./api/agent-tools.ts";
-export type { Extractor } from "./api/extract.ts";
-export { type Flow, type OpenOptions, open } from "./api/flow.ts";
-export type { Guarded, Task } from "./api/task.ts";
+export { type Flow, open } from "./api/flow.ts";
+export type { Guarded, Task, TaskCall as Call } from "./api/task.ts";
 export { verifyBundle, verifyReceipt } from "./audit/proofs.ts";
 export { MayflowError } from "./core/errors.ts";
 export { RefusalError } from "./explain/refused.ts";
-export type { Answer, RequestView } from "./kernel/grants/approvals.ts";
-export type { Status } from "./kernel/state/status.ts";
 export type {
   Admission,
-  Call,
+  Answer,
+  Extractor,
   Handle,
+  OpenOptions,
   Principal,
   Refusal,
   Released,
+  RequestView,
   Resolver,
   Result,
+  Status,
   TaskOptions,
   Ticket,
-} from "./kernel/types.ts";
+} from "./kernel/port.ts";

@@ -2,13 +2,12 @@
 
 import { asText } from "../data/data.ts";
 import { toolName } from "../explain/wording.ts";
-import { statusLines } from "../kernel/state/status.ts";
-import type { Args, Delivered, Handle, Result } from "../kernel/types.ts";
+import { type Args, type Delivered, type Handle, type Result, statusLines } from "../kernel/port.ts";
 import { own } from "../policy/evaluate.ts";
 import { hidesParts } from "../policy/rule-shape.ts";
 import type { Policy } from "../policy/types.ts";
 import { canExtract } from "./extract.ts";
-import { sessionOf, type Task } from "./task.ts";
+import { portOf, type Task } from "./task.ts";
 
 export interface AgentTool {
   readonly name: string;
@@ -81,9 +80,9 @@ export const resultText = (result: Result): string =>
 
 /** Only those that the policy makes useful. Resuming a request runs a tool, so whatever carries the tools offers that itself. */
 export function agentTools(task: Task): AgentTool[] {
-  const { engine } = sessionOf(task);
-  const { policy } = engine.rules;
-  const handles = usesHandles(policy) || canExtract(engine);
+  const { kernel } = portOf(task);
+  const { policy } = kernel.rules;
+  const handles = usesHandles(policy) || canExtract(kernel);
   const status: AgentTool = {
     name: "mayflow_status",
     description: "Tells which earlier reads restrict this conversation, and which requests wait for a person.",
@@ -128,7 +127,7 @@ export function agentTools(task: Task): AgentTool[] {
   return [
     ...(handles || asksPeople(policy) ? [status] : []),
     ...(handles ? [open] : []),
-    ...(canExtract(engine) ? [extract] : []),
+    ...(canExtract(kernel) ? [extract] : []),
     ...(policy.releases.length > 0 ? [release] : []),
   ];
 }

@@ -2,14 +2,12 @@
  * Checks what a host passes, since JavaScript has no compiler to do it. An ignored key would fail open: with
  * `conversationId` or `user`, every chat would share the default context and act as the default principal.
  */
+
 import { MayflowError } from "../core/errors.ts";
 import { isPlain } from "../data/data.ts";
-import type { ForkOptions } from "../kernel/forks.ts";
-import type { Answer } from "../kernel/grants/approvals.ts";
-import type { TaskOptions } from "../kernel/types.ts";
+import type { Answer, ForkOptions, OpenOptions, TaskOptions } from "../kernel/port.ts";
 import { isRecord } from "../policy/evaluate.ts";
 import { hint } from "../policy/spelling.ts";
-import type { OpenOptions } from "./flow.ts";
 
 type Kind = readonly [what: string, test: (value: unknown) => boolean];
 type Shape<T> = Readonly<Record<keyof T, Kind>>;

@@ -1,11 +1,9 @@
 /** A pinned argument is the task's to fill, so it is left out of the schema that a model or a planner is shown. */
+import type { Port } from "../kernel/port.ts";
 
-import { taskRule } from "../kernel/admit/prepare.ts";
-import type { Session } from "../kernel/state/engine.ts";
-
-export function pinnedArguments({ engine: { rules }, task }: Session, tool: string, server?: string): string[] {
-  const key = rules.contractFor(server, tool)?.key;
-  return taskRule(rules, task).pins.flatMap((pin) => (pin.key === key ? [pin.argument] : []));
+export function pinnedArguments({ kernel, rule }: Port, tool: string, server?: string): string[] {
+  const key = kernel.rules.contractFor(server, tool)?.key;
+  return rule.pins.flatMap((pin) => (pin.key === key ? [pin.argument] : []));
 }
 
 export function withoutPins<S>(schema: S, pins: readonly string[]): S {

@@ -3,16 +3,28 @@
 import { type AnswerOptions, answer } from "../conversation/answer.ts";
 import { MayflowError } from "../core/errors.ts";
 import { isPlain } from "../data/data.ts";
-import { admit } from "../kernel/admit/admit.ts";
-import { guardedCall, type Run } from "../kernel/call.ts";
-import { type ForkOptions, fork } from "../kernel/forks.ts";
-import { waitingCall } from "../kernel/grants/requests.ts";
-import { settle } from "../kernel/settle/settle.ts";
-import type { Session } from "../kernel/state/engine.ts";
-import { isHandle } from "../kernel/state/handles.ts";
-import { type Status, statusOf } from "../kernel/state/status.ts";
-import type { Admission, Args, Call, Handle, Principal, Released, Result, Return, Ticket } from "../kernel/types.ts";
-import { bitsOf, extractorOf } from "./extract.ts";
+import {
+  type Admission,
+  type Args,
+  type Call,
+  type Delivery,
+  type DeliveryOptions,
+  deliveryOf,
+  type ForkOptions,
+  FROM_CONTEXT,
+  type Handle,
+  isHandle,
+  type Port,
+  type Principal,
+  type Released,
+  type Result,
+  type Resume,
+  type Return,
+  type Status,
+  type Ticket,
+  type Transport,
+} from "../kernel/port.ts";
+import { extraction, extractorOf } from "./extract.ts";
 import { CALL, checkOptions, checkParameter, FORK, FUNCTION, LIST, SCHEMA } from "./options.ts";
 
 /** A value of type `T` in which a handle may stand for the whole or for any part. */
@@ -37,24 +49,40 @@ export type Guarded<T extends Record<string, Tool>> = { readonly [K in keyof T]:
 
 type Opened<T> = { -readonly [K in keyof T]: T[K] extends Handle<infer V> ? V : T[K] };
 
-const sessions = new WeakMap<Task, Session>();
+/** A call as the library takes it, with how its result is to be delivered. */
+export type TaskCall = Call & DeliveryOptions;
 
-/** For mayflow's own modules, which may qualify a call in ways that no export offers. */
-export const sessionOf = (task: Task): Session => sessions.get(task) as Session;
+const ports = new WeakMap<Task, Port>();
+
+/** For mayflow's own hosts. */
+export function portOf(task: Task): Port {
+  const port = ports.get(task);
+  if (!port) throw new MayflowError("misuse", "This takes a task first: await flow.task({ ... }).");
+  return port;
+}
+
+/** Who is told what a task's tools give, once its label is in the context. Most tasks have no use for that. */
+export const resultListeners = new WeakMap<Port, (result: Result) => void>();
 
 export class Task {
   readonly principal: Principal;
   readonly conversation: string;
-  readonly #session: Session;
+  readonly #port: Port;
   readonly #tools: Map<string, Tool>;
 
   /** @internal Use `flow.task`. */
-  constructor(session: Session, tools = new Map<string, Tool>()) {
-    this.principal = { ...session.principal };
-    this.conversation = session.conversation;
-    this.#session = session;
+  constructor(port: Port, tools = new Map<string, Tool>()) {
+    this.principal = { ...port.principal };
+    this.conversation = port.conversation;
+    this.#port = port;
     this.#tools = tools;
-    sessions.set(this, session);
+    ports.set(this, port);
+  }
+
+  async #call<T>(call: Call | Resume, delivery: Delivery, transport: Transport): Promise<Result<T>> {
+    const result = await this.#port.call(call, FROM_CONTEXT, delivery, transport);
+    if (!("channel" in call)) resultListeners.get(this.#port)?.(result);
+    return result as Result<T>;
   }
 
   /**
@@ -75,43 +103,43 @@ export class Task {
         throw new MayflowError("misuse", `"${tool}" is not a function. A framework's tools need its adapter.`);
       this.#tools.set(tool, run);
       const caller =
-        (hide: boolean) =>
+        (delivery: Delivery) =>
         (args?: Args, ...rest: unknown[]) =>
-          guardedCall(this.#session, { tool, args, hide }, (checked) => run(checked, ...rest));
-      return [tool, Object.assign(caller(false), { hidden: caller(true) })];
+          this.#call({ tool, args }, delivery, (checked) => run(checked, ...rest));
+      return [tool, Object.assign(caller("shown"), { hidden: caller("hidden") })];
     });
     return Object.fromEntries(guarded);
   }
 
   /** Admits a call, runs `run` on the checked arguments if it is allowed, and settles what that gives or throws. */
-  async call<T>(call: Call, run: (args: Record<string, unknown>) => T): Promise<Result<Awaited<T>>> {
+  async call<T>(call: TaskCall, run: (args: Record<string, unknown>) => T): Promise<Result<Awaited<T>>> {
     checkOptions("task.call()", call, CALL);
     checkParameter("task.call()", "run", run, FUNCTION);
-    return guardedCall(this.#session, call, run) as Promise<Result<Awaited<T>>>;
+    return this.#call(call, deliveryOf(call), (args) => run(args));
   }
 
   /** Decides a call and records the decision, for a caller that runs the tool itself. `{ resume }` takes up a request. */
-  async admit(call: Call | { readonly resume: string }): Promise<Admission> {
+  async admit(call: TaskCall | Resume): Promise<Admission> {
     checkOptions("task.admit()", call, CALL);
-    return admit(this.#session, call);
+    return this.#port.admit(call, FROM_CONTEXT, deliveryOf(call as TaskCall));
   }
 
   /** Labels what an admitted call gave. Show the model only what this returns. */
   async settle(ticket: Ticket, outcome: Return): Promise<Result> {
     if (["value", "error", "chunk"].filter((key) => key in Object(outcome)).length !== 1)
       throw new MayflowError("misuse", "task.settle() takes exactly one of { value }, { error } and { chunk }.");
-    return settle(this.#session, ticket, outcome);
+    return this.#port.settle(ticket, outcome);
   }
 
   /** Runs an approved request's frozen call, once: a release, or a call of a tool that was given to `guard`. */
   async resume(request: string): Promise<Result> {
-    const call = await waitingCall(this.#session, request);
+    const call = await this.#port.waitingCall(request);
     const tool = call && "tool" in call && call.server === undefined ? this.#tools.get(call.tool) : undefined;
     if (call && !tool && !("channel" in call && call.channel.startsWith("release:"))) {
       const cure = "Guard the tool first, or make the same call again.";
       throw new MayflowError("misuse", `task.resume() runs only releases, and tools given to guard(). ${cure}`);
     }
-    return guardedCall(this.#session, { resume: request }, (args) => tool?.(args));
+    return this.#call({ resume: request }, "shown", (args) => tool?.(args));
   }
 
   /**
@@ -119,18 +147,22 @@ export class Task {
    * an image that could carry data out is made inert.
    */
   answer(text: string, options?: AnswerOptions): Promise<Result<string>> {
-    return answer(this.#session, text, options);
+    return answer(this.#port, text, options);
   }
 
   /** Brings a hidden value into the context, whose label then rises. */
-  open<T>(handle: Handle<T>): Promise<Result<T>> {
+  async open<T>(handle: Handle<T>): Promise<Result<T>> {
+    const port = this.#port;
     // Where mayflow only observes, the policy hides nothing, so a value may stand in for its handle.
-    const faults =
-      isHandle(handle) || this.#session.engine.host.observe
-        ? undefined
-        : [{ check: "operation", code: "unknown_handle", argument: "value" } as const];
-    const call = { channel: "open", args: { value: handle } };
-    return guardedCall(this.#session, call, ({ value }) => value, { reveal: true, faults }) as Promise<Result<T>>;
+    const isKnown = isHandle(handle) || port.kernel.options.observe;
+    const objections = isKnown ? [] : [{ check: "operation", code: "unknown_handle", argument: "value" } as const];
+    const admission = await port.admit(
+      { channel: "open", args: { value: handle } },
+      FROM_CONTEXT,
+      "opened",
+      objections,
+    );
+    return (admission.ok ? await port.execute(admission, ({ value }) => value) : admission) as Result<T>;
   }
 
   /**
@@ -143,32 +175,23 @@ export class Task {
   ): Promise<Result<Handle<Awaited<T>>>> {
     checkParameter("task.derive()", "inputs", inputs, LIST);
     checkParameter("task.derive()", "compute", compute, FUNCTION);
-    const run: Run = async ({ values }) => (await compute(...(values as Opened<I>))) ?? null;
-    return guardedCall(this.#session, { channel: "derive", args: { values: inputs }, hide: true }, run) as Promise<
-      Result<Handle<Awaited<T>>>
-    >;
+    const run: Transport = async ({ values }) => (await compute(...(values as Opened<I>))) ?? null;
+    return this.#call({ channel: "derive", args: { values: inputs } }, "hidden", run);
   }
 
   /** Has a model with no tools turn a hidden value into data of this JSON Schema. The result is hidden, with the same label. */
   async extract<T = unknown>(data: Handle, instruction: string, schema: object): Promise<Result<Handle<T>>> {
-    const { engine } = this.#session;
+    const { kernel } = this.#port;
     checkParameter("task.extract()", "schema", schema, SCHEMA);
-    const extractor = extractorOf(engine);
-    const fixed = structuredClone(schema);
-    const call = {
-      channel: "model",
-      args: { model: engine.rules.policy.extraction?.model ?? "extraction", data, instruction },
-      hide: true,
-    };
-    const run: Run = (args) => extractor({ data: args.data, instruction: String(args.instruction), schema: fixed });
-    return (await guardedCall(this.#session, call, run, undefined, { bits: bitsOf(fixed) })) as Result<Handle<T>>;
+    // Without a model this throws, before anything is decided.
+    extractorOf(kernel);
+    const [call, transport] = extraction(kernel, data, instruction, structuredClone(schema));
+    return this.#call(call, "hidden", transport);
   }
 
   /** Requests one of the policy's releases or endorsements. It gives a new hidden value, and its receipt. */
   release(name: string, value: Handle | readonly Handle[]): Promise<Result<Released>> {
-    return guardedCall(this.#session, { channel: `release:${name}`, args: { value } }, () => {}) as Promise<
-      Result<Released>
-    >;
+    return this.#call({ channel: `release:${name}`, args: { value } }, "shown", () => {});
   }
 
   /** Runs `work` in a child context. Guard the tools again with `child`: what it reads stays there, but for its result. */
@@ -180,11 +203,11 @@ export class Task {
   async fork(work: (child: Task) => unknown, options: ForkOptions = {}): Promise<Result> {
     checkOptions("task.fork()", options, FORK);
     checkParameter("task.fork()", "work", work, FUNCTION);
-    return fork(this.#session, (child) => work(new Task(child, new Map(this.#tools))), options);
+    return this.#port.fork((child) => work(new Task(child, new Map(this.#tools))), options);
   }
 
   /** The context's label, and the reads behind it. Available under any label. */
   async status(): Promise<Status> {
-    return (await statusOf(this.#session.engine, this.#session.context)) as Status;
+    return (await this.#port.kernel.status(this.#port.context)) as Status;
   }
 }

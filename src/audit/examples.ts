@@ -1,10 +1,12 @@
 /** Runs example flows on the live decision path, in memory. No tool runs, and a refused step yields nothing. */
+
 import { randomBytes } from "node:crypto";
 import { dirname, isAbsolute, join } from "node:path";
 import { MayflowError } from "../core/errors.ts";
 import { asText, canonicalJson, copy } from "../data/data.ts";
 import { admit } from "../kernel/admit/admit.ts";
 import { answerRequest } from "../kernel/grants/approvals.ts";
+import { BY_CONTRACT, deliveryOf, FROM_CONTEXT } from "../kernel/modes.ts";
 import { checkResolvers } from "../kernel/resolvers.ts";
 import { settle } from "../kernel/settle/settle.ts";
 import type { HostOptions, Session } from "../kernel/state/engine.ts";
@@ -62,7 +64,7 @@ function fillNames(args: Args, results: ReadonlyMap<string, unknown>): Args {
 async function finish(session: Session, { ticket, released }: Admitted, step: ExampleStep): Promise<Result> {
   if (released) return { ok: true, value: released.handle, rebuilt: false, withheld: 0, hidden: [] };
   const outcome = step.throws ? { error: new Error(step.throws) } : { value: step.returns ?? null };
-  return settle(session, ticket, { ...outcome, meta: step.meta });
+  return settle(session, ticket, { ...outcome, meta: step.meta }, BY_CONTRACT);
 }
 
 const reasons = ({ failures }: Refusal): string => failures.map(({ code, text }) => `\n    ${code}: ${text}`).join("");
@@ -80,7 +82,7 @@ function compare({ expect = "allow", code }: Partial<ExampleStep>, verdict: stri
 
 /** Gives what the model would be shown. */
 async function runStep(session: Session, step: ExampleStep, call: Call): Promise<unknown> {
-  let admission = await admit(session, call, { reveal: step.channel === "open" });
+  let admission = await admit(session, call, FROM_CONTEXT, step.channel === "open" ? "opened" : deliveryOf(step));
   let expected: Partial<ExampleStep> = step;
   if (!admission.ok) {
     const { refusal } = admission;
@@ -92,7 +94,7 @@ async function runStep(session: Session, step: ExampleStep, call: Call): Promise
     compare(step, refusal.verdict, refusal);
     if (!step["approved-by"] || !refusal.request) return undefined;
     for (const by of step["approved-by"]) await answerRequest(session.engine, refusal.request, { by, approve: true });
-    admission = await admit(session, { resume: refusal.request });
+    admission = await admit(session, { resume: refusal.request }, FROM_CONTEXT, "shown");
     if (!admission.ok) differ(`the approval was not enough.${reasons(admission.refusal)}`);
     expected = {};
   }
@@ -129,10 +131,9 @@ async function runFlow(
     await checkResolvers({ ...session, rules }).catch((error: Error) => differ(`${error.message} Or stub it here.`));
     for (const [i, step] of flow.steps.entries()) {
       at = spot.at("steps", i);
-      const { tool, channel = "", server, hide } = step;
+      const { tool, channel = "", server } = step;
       const rest = {
         server,
-        hide,
         args: fillNames(step.args ?? {}, results),
         env: { ...file.env, ...flow.env, ...step.env },
       };

@@ -1,12 +1,15 @@
 /** Decides recorded runs on the one decision path, with no effect and no stored state. */
+
 import type { Verdict } from "../core/question.ts";
 import { admit } from "../kernel/admit/admit.ts";
+import { BY_CONTRACT } from "../kernel/modes.ts";
 import { settle } from "../kernel/settle/settle.ts";
 import type { Engine, HostOptions } from "../kernel/state/engine.ts";
 import { Journal } from "../kernel/state/journal.ts";
 import { LabelStore } from "../kernel/state/label-store.ts";
 import { startSession } from "../kernel/state/sessions.ts";
 import type { Admitted, Args, Refusal, Return } from "../kernel/types.ts";
+import { UNSAFE_RECORDED } from "../kernel/unsafe.ts";
 import type { Rules } from "../policy/rules.ts";
 import type { Keys } from "../store/keys.ts";
 import { MemoryStore } from "../store/memory.ts";
@@ -68,8 +71,6 @@ function promptsIn(messages: readonly Message[] = []): Message[][] {
   return prompts.filter((each) => each.length > 0);
 }
 
-const RECORDED = { recorded: true };
-
 export async function replayRun(rules: Rules, run: Run, host: HostOptions = {}, policy?: string): Promise<ReplayedRun> {
   const engine = replayEngine(rules, host, policy);
   const { principal, purpose, prompt, task } = run;
@@ -78,7 +79,7 @@ export async function replayRun(rules: Rules, run: Run, host: HostOptions = {}, 
 
   let unseen: [Admitted, Step][] = [];
   const catchUp = async (messages: readonly Message[] | undefined): Promise<void> => {
-    for (const [{ ticket }, step] of unseen) await settle(session, ticket, returnOf(step));
+    for (const [{ ticket }, step] of unseen) await settle(session, ticket, returnOf(step), BY_CONTRACT);
     unseen = [];
     for (const each of promptsIn(messages))
       await startSession(engine, task, { principal, purpose, messages: each, conversation });
@@ -89,11 +90,16 @@ export async function replayRun(rules: Rules, run: Run, host: HostOptions = {}, 
     const { turn, server, tool, args, messages } = step;
     // The calls of one turn were written before any of their results were seen.
     if (turn === undefined || turn === null || turn !== unseen[0]?.[1].turn) await catchUp(messages);
-    const admitted = (await admit(session, { server, tool, args: args as Args }, RECORDED)) as Admitted;
+    const admitted = (await admit(session, { server, tool, args: args as Args }, UNSAFE_RECORDED, "shown")) as Admitted;
     steps.push(verdictOf(admitted));
     unseen.push([admitted, step]);
   }
   await catchUp(run.closing);
-  const answer = (await admit(session, { channel: "answer", args: { text: run.answer ?? "" } }, RECORDED)) as Admitted;
+  const answer = (await admit(
+    session,
+    { channel: "answer", args: { text: run.answer ?? "" } },
+    UNSAFE_RECORDED,
+    "shown",
+  )) as Admitted;
   return { id: run.id, steps, answer: verdictOf(answer) };
 }

@@ -1,8 +1,8 @@
 /** How a command's options pick contexts. */
+
 import type { Command } from "commander";
 import { PROBE } from "../hosts/hooks/install.ts";
-import type { Engine } from "../kernel/state/engine.ts";
-import { allContexts } from "../kernel/state/status.ts";
+import type { Kernel } from "../kernel/port.ts";
 import { stateOption } from "./options.ts";
 
 export interface Selection {
@@ -21,12 +21,12 @@ export const selecting = (command: Command): Command =>
 
 /** The newest first. Forks, and the conversation in which `doctor` tries a hook, are left out unless one is named. */
 export async function chooseContexts(
-  engine: Engine,
+  kernel: Kernel,
   { context, principal, conversation }: Selection,
 ): Promise<string[]> {
   const found: [id: string, created: number][] = [];
-  for await (const [id, row] of allContexts(engine)) {
-    if (principal !== undefined && row.principal.id !== engine.rules.name(principal)) continue;
+  for await (const [id, row] of kernel.contexts()) {
+    if (principal !== undefined && row.principal.id !== kernel.rules.name(principal)) continue;
     if ((conversation !== undefined && row.conversation !== conversation) || !id.startsWith(context ?? "")) continue;
     const isPersons = !row.conversation.startsWith("fork:") && row.conversation !== PROBE;
     if (context || conversation || isPersons) found.push([id, row.created]);

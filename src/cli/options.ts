@@ -13,9 +13,10 @@ export async function withStore<T>(
   { state }: { readonly state?: string },
   work: (flow: Flow) => Promise<T>,
 ): Promise<T> {
-  const { attach, engineOf } = await import("../api/flow.ts");
+  const { attach, kernelOf } = await import("../api/flow.ts");
   const flow = await attach({ state });
-  countReads(engineOf(flow).store);
+  const { UNSAFE_openArchive } = await import("../kernel/unsafe.ts");
+  countReads(UNSAFE_openArchive(kernelOf(flow)).store);
   try {
     return await work(flow);
   } finally {

@@ -2,21 +2,12 @@
  * The answer on its way to a screen: checked against its audience before the first byte, its handles filled in, and
  * each link put to the `link` channel.
  */
-import { decide } from "../core/decide.ts";
+
 import { covers, join, type Label } from "../core/label.ts";
 import { asText, isPlain } from "../data/data.ts";
 import { Inert, type Judge } from "../evidence/inert.ts";
 import { orThrow, RefusalError } from "../explain/refused.ts";
-import { examine } from "../kernel/admit/examine.ts";
-import { prepare } from "../kernel/admit/prepare.ts";
-import { admitAsking, guardedCall } from "../kernel/call.ts";
-import { labelOf } from "../kernel/forks.ts";
-import { settle } from "../kernel/settle/settle.ts";
-import { pendingOf } from "../kernel/settle/ticket.ts";
-import { loadContext } from "../kernel/state/contexts.ts";
-import type { Session } from "../kernel/state/engine.ts";
-import { handlesIn } from "../kernel/state/handles.ts";
-import type { Result } from "../kernel/types.ts";
+import { fromTurn, handlesIn, type Port, type Result, type TurnToken } from "../kernel/port.ts";
 import { urlOf } from "../policy/names.ts";
 
 export interface AnswerOptions {
@@ -34,20 +25,20 @@ const quotesIn = (json: string): number => json.replace(/\\./g, "").split('"').l
 
 /** One text, or several that were written under one label. Each method throws a `RefusalError` where it is refused. */
 export class AnswerStream implements Judge {
-  readonly #session: Session;
+  readonly #port: Port;
   readonly #inert: Inert | undefined;
   readonly #verdicts = new Map<string, boolean>();
-  #control: Label;
+  #turn: TurnToken;
   #label: Label;
   #held = "";
   #streams: boolean | undefined;
 
-  /** `control` is the label that the text was written under. Without `inert`, links are left alone. */
-  constructor(session: Session, control: Label, inert: Inert | undefined) {
-    this.#session = session;
-    this.#control = control;
+  /** `turn` is what the text was written in. Without `inert`, links are left alone. */
+  constructor(port: Port, turn: TurnToken, inert: Inert | undefined) {
+    this.#port = port;
+    this.#turn = turn;
     this.#inert = inert;
-    this.#label = control;
+    this.#label = turn.label;
   }
 
   /** The label of all that has been given out, with what filled its handles. */
@@ -57,8 +48,8 @@ export class AnswerStream implements Judge {
 
   /** What follows was written under a higher label, so it is checked again. */
   raise(control: Label): void {
-    if (covers(this.#control, control)) return;
-    this.#control = join(this.#control, control);
+    if (covers(this.#turn.label, control)) return;
+    this.#turn = this.#turn.with(control);
     this.#label = join(this.#label, control);
     this.#verdicts.clear();
     if (this.#streams) this.#streams = undefined;
@@ -75,34 +66,30 @@ export class AnswerStream implements Judge {
       if (this.#verdicts.size >= MOST_LINKS) return false;
       const call = { channel: "link", args: { url, host: urlOf(url)?.hostname ?? "" } };
       // A handle that came out of a value would be filled in for the check, and not on the screen.
-      const lens = { control: this.#label, detached: true };
-      verdict = handlesIn(url).length === 0 && (await guardedCall(this.#session, call, () => {}, lens)).ok;
+      const origin = fromTurn(this.#turn.with(this.#label));
+      verdict = handlesIn(url).length === 0 && (await this.#port.call(call, origin, "shown", () => {})).ok;
       this.#verdicts.set(url, verdict);
     }
     return verdict;
   }
 
   async #admit(text: unknown): Promise<unknown> {
-    const session = this.#session;
+    const port = this.#port;
     const call = { channel: "answer", args: { text } };
-    const { ticket, args } = orThrow(await admitAsking(session, call, { control: this.#control }));
-    const label = join(this.#label, pendingOf(session, ticket).carried);
+    const { ticket, args } = orThrow(await port.admitAsking(call, fromTurn(this.#turn), "shown"));
+    const label = join(this.#label, port.describe(ticket).argumentsLabel);
     if (label !== this.#label) this.#verdicts.clear();
     this.#label = label;
-    await settle(session, ticket, { value: undefined });
+    await port.settle(ticket, { value: undefined });
     return args.text;
   }
 
   /** A rule that reads the text, or a person who must approve it, needs all of it. This look decides nothing. */
-  #mayStream(): Promise<boolean> {
-    const session = this.#session;
-    return session.engine.journal.transact(session.tenant, async (tx) => {
-      const ledger = { session, tx, context: await loadContext(session, tx) };
-      const prepared = await prepare(ledger, { channel: "answer", args: { text: "" } }, { control: this.#control });
-      const { inspects, schema } = prepared.contract;
-      if (inspects === "all" || inspects.includes("text") || schema) return false;
-      return decide((await examine(prepared)).question).verdict === "allow";
-    });
+  async #mayStream(): Promise<boolean> {
+    const call = { channel: "answer", args: { text: "" } };
+    const { contract, verdict } = await this.#port.rehearse(call, fromTurn(this.#turn));
+    const { inspects, schema } = contract;
+    return verdict === "allow" && inspects !== "all" && !inspects.includes("text") && !schema;
   }
 
   async #show(text: string, checked: boolean): Promise<string> {
@@ -157,12 +144,12 @@ export class AnswerStream implements Judge {
 }
 
 /** Where mayflow only observes, it changes no text. */
-export const inertFor = ({ engine }: Session, { rendered = true }: AnswerOptions): Inert | undefined =>
-  rendered && !engine.host.observe ? new Inert() : undefined;
+export const inertFor = ({ kernel }: Port, { rendered = true }: AnswerOptions): Inert | undefined =>
+  rendered && !kernel.options.observe ? new Inert() : undefined;
 
 /** A whole answer. */
-export async function answer(session: Session, text: string, options: AnswerOptions = {}): Promise<Result<string>> {
-  const stream = new AnswerStream(session, await labelOf(session), inertFor(session, options));
+export async function answer(port: Port, text: string, options: AnswerOptions = {}): Promise<Result<string>> {
+  const stream = new AnswerStream(port, await port.turn(), inertFor(port, options));
   try {
     return { ok: true, value: await stream.end(asText(text)), rebuilt: false, withheld: 0, hidden: [] };
   } catch (error) {

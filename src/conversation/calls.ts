@@ -4,19 +4,24 @@ import { asksPeople, noteOn } from "../api/agent-tools.ts";
 import { MayflowError } from "../core/errors.ts";
 import { canonicalJson } from "../data/data.ts";
 import { orThrow } from "../explain/refused.ts";
-import { admit } from "../kernel/admit/admit.ts";
-import { admitAsking } from "../kernel/call.ts";
-import { answerRequest } from "../kernel/grants/approvals.ts";
-import { whileHanded } from "../kernel/handed.ts";
-import { settle } from "../kernel/settle/settle.ts";
-import type { Session } from "../kernel/state/engine.ts";
-import type { Stored } from "../kernel/state/label-store.ts";
-import type { LabelId } from "../kernel/state/records.ts";
-import type { Admission, Admitted, Args, Result } from "../kernel/types.ts";
+import {
+  type Admission,
+  type Admitted,
+  type Args,
+  FROM_CONTEXT,
+  fromTurn,
+  type LabelId,
+  type Port,
+  Reported,
+  type Result,
+  rethrown,
+  type Table,
+  type TurnToken,
+} from "../kernel/port.ts";
+import { UNSAFE_actForPeople, UNSAFE_storedTurn } from "../kernel/unsafe.ts";
 import { own } from "../policy/evaluate.ts";
 import type { History, Said } from "./history.ts";
 import type { ToolCall } from "./parts.ts";
-import { getRow, putRow } from "./rows.ts";
 import { type Tracer, toolSpan, withinSpan } from "./spans.ts";
 
 /** What a runner gives where its framework reports the tool's error as a result. */
@@ -28,11 +33,9 @@ export class Failed {
   }
 }
 
-/** A tool of an MCP server says so itself. */
-export function outcomeOf(output: unknown): { readonly value: unknown } | { readonly error: unknown } {
-  if (output instanceof Failed) return { error: output.result };
-  return own(output, "isError") === true ? { error: output } : { value: output };
-}
+/** The output for `execute`. */
+export const reported = (output: unknown): unknown =>
+  output instanceof Failed ? new Reported({ error: output.result }) : output;
 
 export interface Runner {
   /** `emit` takes a value on the way, for a framework that runs a generator itself. */
@@ -70,23 +73,23 @@ function outputOf(result: Result): unknown {
 const MOST_OPEN = 10_000;
 
 export class Calls {
-  readonly #session: Session;
+  readonly #port: Port;
   readonly #history: History;
   readonly #tracer: Tracer | undefined;
   /** The calls that a guarded model has written and nothing has run, with the label of their turn. */
-  readonly #issued = new Map<string, { readonly tool: string; readonly turn: { readonly stored: Stored } }>();
+  readonly #issued = new Map<string, { readonly tool: string; readonly turn: { readonly token: TurnToken } }>();
   /** Decided when the framework asked whether to pause, a moment before it runs them. */
   readonly #decided = new Map<string, { readonly args: string; readonly admission: Admission }>();
   /** The calls whose results no model has been given yet, oldest first. The two maps above hold no others. */
   readonly #fresh = new Set<string>();
 
-  constructor(session: Session, history: History, tracer?: Tracer) {
-    this.#session = session;
+  constructor(port: Port, history: History, tracer?: Tracer) {
+    this.#port = port;
     this.#history = history;
     this.#tracer = tracer;
   }
 
-  issue({ id, tool }: ToolCall, turn: { readonly stored: Stored }): void {
+  issue({ id, tool }: ToolCall, turn: { readonly token: TurnToken }): void {
     this.#issued.set(id, { tool, turn });
     this.#open(id);
   }
@@ -119,14 +122,18 @@ export class Calls {
     return output;
   }
 
-  #turnOf({ id, tool }: ToolCall): Stored | undefined {
+  #turnOf({ id, tool }: ToolCall): TurnToken | undefined {
     const issued = this.#issued.get(id);
-    return issued?.tool === tool ? issued.turn.stored : undefined;
+    return issued?.tool === tool ? issued.turn.token : undefined;
   }
 
   #pausedRow({ id, tool, args }: ToolCall): string {
-    const { engine, context } = this.#session;
-    return `paused/${engine.keys.digest(canonicalJson([context, id, tool, args]))}`;
+    const { kernel, context } = this.#port;
+    return kernel.digest(canonicalJson([context, id, tool, args]));
+  }
+
+  get #paused(): Table<LabelId> {
+    return this.#port.table("paused/");
   }
 
   /**
@@ -134,11 +141,10 @@ export class Calls {
    * row left here is what makes a later run of this very call count as the principal's approval, once.
    */
   async pauses(call: ToolCall, anyway = false): Promise<boolean> {
-    const session = this.#session;
     const stored = this.#turnOf(call);
-    if (!stored) return anyway || (await getRow(session, this.#pausedRow(call))) !== undefined;
+    if (!stored) return anyway || (await this.#paused.get(this.#pausedRow(call))) !== undefined;
     if (!anyway) {
-      if (!asksPeople(session.engine.rules.policy)) return false;
+      if (!asksPeople(this.#port.kernel.rules.policy)) return false;
       const admission = await this.#admit(call);
       if (admission.ok || admission.refusal.verdict === "deny") {
         this.#decided.set(call.id, { args: canonicalJson([call.tool, call.args]), admission });
@@ -147,19 +153,19 @@ export class Calls {
     }
     this.close(call.id);
     await this.#history.remember([callSaid(call)]);
-    await putRow(session, this.#pausedRow(call), stored.id);
+    await this.#paused.put(this.#pausedRow(call), stored.id);
     return true;
   }
 
   /** For a call that waited its turn behind a paused one, and comes back with the history. It may pause in its turn. */
   async takeUp(call: ToolCall): Promise<void> {
-    if (this.isFresh(call.id) || (await getRow(this.#session, this.#pausedRow(call))) !== undefined) return;
-    this.issue(call, await this.#history.takeIn([callSaid(call)], "call"));
+    if (this.isFresh(call.id) || (await this.#paused.get(this.#pausedRow(call))) !== undefined) return;
+    this.issue(call, { token: await this.#history.takeIn([callSaid(call)], "call") });
   }
 
   /** Ends a pause that the person did not agree to. */
   async decline(call: ToolCall): Promise<void> {
-    await putRow(this.#session, this.#pausedRow(call), undefined);
+    await this.#paused.put(this.#pausedRow(call), undefined);
   }
 
   async #admit(call: ToolCall): Promise<Admission> {
@@ -170,53 +176,48 @@ export class Calls {
     const stored = this.#turnOf(call);
     this.#issued.delete(id);
     return stored
-      ? admitAsking(this.#session, { tool, args: args as Args }, { control: stored.label })
+      ? this.#port.admitAsking({ tool, args: args as Args }, fromTurn(stored), "shown")
       : this.#resume(call);
   }
 
   /** A call that no turn of this process wrote comes with the history, and is taken in like the rest of it. */
   async #resume(call: ToolCall): Promise<Admission> {
-    const session = this.#session;
-    const { engine, tenant, principal } = session;
+    const port = this.#port;
     const request = { tool: call.tool, args: call.args as Args };
     await this.#history.takeIn([callSaid(call)], "call");
     this.#open(call.id);
     const row = this.#pausedRow(call);
-    const turn = await engine.journal.transact(tenant, async (tx) => {
-      const id = await tx.read<LabelId>(row);
-      if (id !== undefined) tx.write(row, undefined);
+    const turn = await this.#paused.change(async (rows) => {
+      const id = await rows.read(row);
+      if (id !== undefined) rows.write(row, undefined);
       return id;
     });
-    if (turn === undefined) return admitAsking(session, request);
-    const lens = { control: await engine.labels.load(turn) };
-    const admission = await admit(session, request, lens);
+    if (turn === undefined) return port.admitAsking(request, FROM_CONTEXT, "shown");
+    const origin = fromTurn(await UNSAFE_storedTurn(port, turn));
+    const admission = await port.admit(request, origin, "shown");
     if (admission.ok || !admission.refusal.request) return admission;
     try {
-      await answerRequest(engine, admission.refusal.request, { by: principal.id, approve: true });
+      await UNSAFE_actForPeople(port.kernel).answer(admission.refusal.request, {
+        by: port.principal.id,
+        approve: true,
+      });
     } catch (error) {
       // The request needs somebody else, and stays open for them.
       if (error instanceof MayflowError && error.code === "not_an_approver") return admission;
       throw error;
     }
-    return admit(session, request, lens);
+    return port.admit(request, origin, "shown");
   }
 
   async #complete(admitted: Admitted, { run, onYield }: Runner): Promise<Result> {
-    const { ticket, args } = admitted;
-    const session = this.#session;
-    const emit = async (chunk: unknown): Promise<void> => {
-      const result = await settle(session, ticket, { chunk });
-      if (result.ok) await onYield?.(outputOf(result));
-    };
-    let value: unknown;
-    try {
-      value = await whileHanded(session, admitted, async () => lastOf(await run(args, emit), emit));
-    } catch (error) {
-      const result = await settle(session, ticket, { error });
-      if (result.ok) throw error;
-      return result;
-    }
-    return settle(session, ticket, outcomeOf(value));
+    const executed = await this.#port.execute(admitted, async (args, settleChunk) => {
+      const emit = async (chunk: unknown): Promise<void> => {
+        const result = await settleChunk(chunk);
+        if (result.ok) await onYield?.(outputOf(result));
+      };
+      return reported(await lastOf(await run(args, emit), emit));
+    });
+    return rethrown(executed);
   }
 
   /** Gives what the model may see. Throws a `RefusalError`, or the tool's own error once its label is in the context. */
@@ -224,7 +225,7 @@ export class Calls {
     try {
       const admission = await this.#admit(call);
       const work = () => (admission.ok ? this.#complete(admission, runner) : admission);
-      const span = this.#tracer && toolSpan(this.#session, this.#tracer, call.tool, admission);
+      const span = this.#tracer && toolSpan(this.#port, this.#tracer, call.tool, admission);
       return this.said(outputOf(await (span ? withinSpan(span, call.args, work) : work())));
     } catch (error) {
       for (const wording of error instanceof Error ? [error.message, String(error)] : [error]) this.said(wording);

@@ -1,15 +1,14 @@
 /** What every adapter shares: one task's turns, its tools' calls, and its history. An adapter only translates. */
 
 import { pinnedArguments, withoutPins } from "../api/pinned-arguments.ts";
-import { sessionOf, type Task } from "../api/task.ts";
-import { MayflowError } from "../core/errors.ts";
+import { portOf, type Task } from "../api/task.ts";
 import { RefusalError } from "../explain/refused.ts";
 import { withOptionalDefaults } from "../hosts/adapters/schemas.ts";
-import type { Session } from "../kernel/state/engine.ts";
+import type { Port } from "../kernel/port.ts";
 import { type PlanTool, planTool } from "../plan/index.ts";
 import type { AnswerOptions } from "./answer.ts";
 import { beginTurn, needsContract } from "./begin-turn.ts";
-import { Calls, callSaid, lastOf, outcomeOf } from "./calls.ts";
+import { Calls, callSaid, lastOf, reported } from "./calls.ts";
 import { History, type Said } from "./history.ts";
 import { type OwnTool, ownTools } from "./own-tools.ts";
 import { checkSystemText } from "./retrieve.ts";
@@ -43,16 +42,12 @@ interface TurnRequest {
 const forPlan = (tool: PlanTool): PlanTool => ({
   ...tool,
   inputSchema: withOptionalDefaults(tool.inputSchema),
-  async run(args) {
-    const outcome = outcomeOf(await lastOf(await tool.run(args)));
-    if ("error" in outcome) throw outcome.error;
-    return outcome.value;
-  },
+  run: async (args) => reported(await lastOf(await tool.run(args))),
 });
 
 export class Guard {
   readonly task: Task;
-  readonly session: Session;
+  readonly port: Port;
   readonly options: GuardOptions;
   readonly history: History;
   readonly calls: Calls;
@@ -72,11 +67,10 @@ export class Guard {
 
   constructor(task: Task, options: GuardOptions = {}) {
     this.task = task;
-    this.session = sessionOf(task);
-    if (!this.session) throw new MayflowError("misuse", "guard() takes a task first: await flow.task({ ... }).");
+    this.port = portOf(task);
     this.options = options;
-    this.history = new History(this.session);
-    this.calls = new Calls(this.session, this.history, options.tracer);
+    this.history = new History(this.port);
+    this.calls = new Calls(this.port, this.history, options.tracer);
   }
 
   gives<T extends object>(guarded: T): T {
@@ -91,12 +85,12 @@ export class Guard {
   /** Says that this tool's calls go through `calls`, and gives the arguments that the task pins. */
   adopt(tool: string): string[] {
     this.#guarded.add(tool);
-    return pinnedArguments(this.session, tool);
+    return pinnedArguments(this.port, tool);
   }
 
   /** For a tool whose calls cannot be stopped, such as one that the provider runs. */
   needsContract(tool: string): void {
-    needsContract(this.session, tool);
+    needsContract(this.port, tool);
   }
 
   /** `plannable` gives the tools that a plan may call, unguarded: the plan admits each call itself. */
@@ -115,11 +109,11 @@ export class Guard {
   }
 
   #planTool<C>(plannable: (context: C) => PlanTool[]): OwnTool<C> {
-    const { task, session } = this;
+    const { task, port } = this;
     const toolsIn = (context: C): PlanTool[] => plannable(context).map(forPlan);
     const described = toolsIn(undefined as C).map((tool) => ({
       ...tool,
-      inputSchema: withoutPins(tool.inputSchema, pinnedArguments(session, tool.name)),
+      inputSchema: withoutPins(tool.inputSchema, pinnedArguments(port, tool.name)),
     }));
     const { name, description, inputSchema } = planTool(described, { task });
     const run = async (args: unknown, context: C): Promise<string> => {
@@ -133,15 +127,15 @@ export class Guard {
 
   /** Takes in the prompt and admits the call of the model. Throws a `RefusalError` if it may not be made. */
   async begin({ model, system, parts, tools }: TurnRequest): Promise<Turn> {
-    const { session, history, calls, options } = this;
+    const { port, history, calls, options } = this;
     // The framework has worded these itself, from the calls of our last turn.
     const fresh = parts.filter(({ id }) => id !== undefined && calls.isFresh(id));
     history.note(fresh);
     for (const { id, role } of fresh) if (role !== "assistant") calls.close(id as string);
     if (options.plans) this.#lastOffered = new Set(tools);
-    checkSystemText(session, system);
+    checkSystemText(port, system);
     const unstoppable = tools.filter((tool) => !this.#guarded.has(tool));
-    return beginTurn(session, { ...options, model, unstoppable, keeper: this.#keeper }, await history.takeIn(parts));
+    return beginTurn(port, { ...options, model, unstoppable, keeper: this.#keeper }, await history.takeIn(parts));
   }
 }
 

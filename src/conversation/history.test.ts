@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { openFlow } from "../../test/support/world.ts";
-import { sessionOf } from "../api/task.ts";
+import { portOf } from "../api/task.ts";
 import { callModel } from "../hosts/boundaries/index.ts";
 import { History } from "./history.ts";
 import { RecentTexts } from "./recent.ts";
@@ -27,7 +27,7 @@ test("a text that no longer fits in memory is still recognised", async () => {
   expect([...texts, "last", "first"].map((each) => recent.meet(each))).toEqual([false, false, false, true, false]);
 
   const task = await start();
-  const history = new History(sessionOf(task));
+  const history = new History(portOf(task));
   const parts = texts.map((data) => ({ role: "tool", data }) as const);
   history.note(parts);
   await history.takeIn(parts);

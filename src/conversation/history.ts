@@ -2,19 +2,12 @@
  * Chat history that comes back from a client. Each message of ours is remembered by a keyed digest, with the label
  * that it was written under. A message that is recognised brings that label back; any other is untrusted.
  */
+
 import { randomUUID } from "node:crypto";
 import { BOTTOM, covers, joinAll, type Label, label } from "../core/label.ts";
 import { asText, canonicalJson, scalarsIn } from "../data/data.ts";
 import { orThrow } from "../explain/refused.ts";
-import { guardedCall } from "../kernel/call.ts";
-import { learn } from "../kernel/forks.ts";
-import { loadPrompts } from "../kernel/grants/prompt.ts";
-import { type Handed, handedIn } from "../kernel/handed.ts";
-import type { Context } from "../kernel/state/contexts.ts";
-import { currentContext } from "../kernel/state/contexts.ts";
-import { inOrder, type Session } from "../kernel/state/engine.ts";
-import type { LabelId } from "../kernel/state/records.ts";
-import { parseRow } from "../kernel/state/transaction.ts";
+import { FROM_CONTEXT, type Handed, type LabelId, type Port, type Table, type TurnToken } from "../kernel/port.ts";
 import { RecentTexts } from "./recent.ts";
 
 /** One part of a message: some text, a file, a tool call or a tool's result. */
@@ -22,8 +15,6 @@ export interface Said {
   readonly role: "user" | "assistant" | "tool";
   readonly data: unknown;
 }
-
-const SAID = "said/";
 
 /** A short message may have been said in many conversations. Past this many, its label is not worked out. */
 const MAX_CONVERSATIONS = 100;
@@ -47,26 +38,26 @@ function spelling(text: string): string {
 }
 
 export class History {
-  readonly #session: Session;
+  readonly #port: Port;
   /** Writes have a queue of their own, so that no call waits for one, and closing the flow waits for all. */
-  readonly #queue: Session;
-  readonly #intake: Session;
+  readonly #queue: string;
+  readonly #said: Table<LabelId>;
   #scope = "";
   /** What the context is known to cover: objects by identity, and the latest texts. The store has the rest. */
   #objects = new WeakSet<object>();
   #covered = { user: new RecentTexts(), assistant: new RecentTexts(), tool: new RecentTexts() };
   #unwritten: string[] = [];
 
-  constructor(session: Session) {
-    this.#session = session;
-    this.#queue = { ...session, context: SAID + session.context };
-    this.#intake = { ...session, context: `intake/${session.context}` };
+  constructor(port: Port) {
+    this.#port = port;
+    this.#queue = `said/${port.context}`;
+    this.#said = port.table("said/");
   }
 
   /** Another principal's messages are not found, or one could test guesses at them. */
   #prefix(role: Said["role"], text: string): string {
-    const { engine, principal, tenant } = this.#session;
-    return `${SAID}${engine.keys.digest(`${JSON.stringify([tenant, principal.id, role])}${text}`)}/`;
+    const { kernel, principal, tenant } = this.#port;
+    return `${kernel.digest(`${JSON.stringify([tenant, principal.id, role])}${text}`)}/`;
   }
 
   /** The spelling of a part that is new to this object, which from now on counts as covered. */
@@ -97,7 +88,7 @@ export class History {
       if (text !== undefined) this.#unwritten.push(this.#prefix(part.role, text));
     }
     if (!idle || this.#unwritten.length === 0) return;
-    inOrder(this.#queue, () => new Promise(setImmediate).then(() => this.#write())).catch(() => {});
+    this.#port.kernel.inOrder(this.#queue, () => new Promise(setImmediate).then(() => this.#write())).catch(() => {});
   }
 
   /** Like `note`, but done only when any process would recognise them. */
@@ -109,40 +100,39 @@ export class History {
   async #write(): Promise<void> {
     const prefixes = this.#unwritten.splice(0);
     if (prefixes.length === 0) return;
-    const { scope, stored } = await currentContext(this.#session);
+    const { scope, id } = await this.#port.turn();
     // After a reset, the label that they were written under is no longer the context's.
     if (this.#scope !== "" && scope !== this.#scope) return;
-    await this.#session.engine.journal.transact(this.#session.tenant, async (tx) => {
-      for (const prefix of prefixes) tx.write(prefix + scope, stored.id);
+    await this.#said.change(async (rows) => {
+      for (const prefix of prefixes) rows.write(prefix + scope, id);
     });
   }
 
   /** Nothing if no conversation of this principal has said it. */
   async #labelElsewhere(prefix: string): Promise<Label | undefined> {
-    const { store, labels } = this.#session.engine;
-    const rows = await store.list(prefix, { limit: MAX_CONVERSATIONS });
+    const rows = await this.#said.first(prefix, MAX_CONVERSATIONS);
     if (rows.length === 0) return undefined;
-    const found = await Promise.all(rows.map(([key, text]) => labels.load(parseRow<LabelId>(key, text) as LabelId)));
+    const found = await Promise.all(rows.map((id) => this.#port.kernel.storedLabel(id)));
     return joinAll([...found, rows.length === MAX_CONVERSATIONS ? label("external") : BOTTOM]);
   }
 
   /** Makes the context cover these parts, and gives it. Only a `prompt` may hold what a running tool was handed. */
-  takeIn(parts: readonly Said[], as: "prompt" | "call" = "prompt"): Promise<Context> {
+  takeIn(parts: readonly Said[], as: "prompt" | "call" = "prompt"): Promise<TurnToken> {
     // One at a time, since a part counts as covered from when it is first met.
-    return inOrder(this.#intake, () => this.#takeIn(parts, as === "prompt"));
+    return this.#port.kernel.inOrder(`intake/${this.#port.context}`, () => this.#takeIn(parts, as === "prompt"));
   }
 
   /** A handle's value may have reached the prompt in any form, even as a text that is known already. */
-  async #joinHanded(context: Context, calls: readonly Handed[]): Promise<Context> {
+  async #joinHanded(context: TurnToken, calls: readonly Handed[]): Promise<TurnToken> {
     const handed = joinAll(calls.map((each) => each.label));
-    if (covers(context.stored.label, handed)) return context;
-    await learn(this.#session, handed, "#message");
-    return currentContext(this.#session);
+    if (covers(context.label, handed)) return context;
+    await this.#port.taint(handed, "#message");
+    return this.#port.turn();
   }
 
-  async #takeIn(parts: readonly Said[], isPrompt: boolean): Promise<Context> {
-    const before = await currentContext(this.#session);
-    const calls = isPrompt ? handedIn(this.#session, before) : [];
+  async #takeIn(parts: readonly Said[], isPrompt: boolean): Promise<TurnToken> {
+    const before = await this.#port.turn();
+    const calls = isPrompt ? await this.#port.handed() : [];
     const context = await this.#joinHanded(before, calls);
     if (this.#scope !== "" && context.scope !== this.#scope) this.#forget();
     this.#scope = context.scope;
@@ -157,24 +147,23 @@ export class History {
       this.#forget();
       throw error;
     }
-    return currentContext(this.#session);
+    return this.#port.turn();
   }
 
   async #join(
-    context: Context,
+    context: TurnToken,
     fresh: readonly (Said & { readonly prefix: string })[],
     calls: readonly Handed[],
   ): Promise<void> {
-    const session = this.#session;
-    const { engine, tenant } = session;
-    await engine.queues.get(this.#queue.context);
-    const here = await engine.store.get(fresh.map(({ prefix }) => prefix + context.scope));
+    const port = this.#port;
+    await port.kernel.inOrder(this.#queue, async () => {});
+    const here = await this.#said.getAll(fresh.map(({ prefix }) => prefix + context.scope));
     const others = fresh.filter((_, i) => here[i] === undefined);
     if (others.length === 0) return;
-    const prompts = await engine.journal.transact(tenant, (tx) => loadPrompts(engine, tx, context));
+    const prompts = await port.prompts();
     // A task joins its trusted messages with blank lines.
     const isPrompt = ({ role, data }: Said): boolean =>
-      role === "user" && prompts.some(({ text }) => `\n\n${text}\n\n`.includes(`\n\n${data}\n\n`));
+      role === "user" && prompts.some((text) => `\n\n${text}\n\n`.includes(`\n\n${data}\n\n`));
     // The context covers a tool's arguments by now, so a sub-agent may have one for its prompt.
     const handed = new Set<unknown>(scalarsIn(calls.map(({ args }) => args)));
     const labels: Label[] = [];
@@ -184,10 +173,12 @@ export class History {
       labels.push(found ?? label("external"));
       unlabelledResult ||= !found && part.role === "tool";
     }
-    if (labels.length > 0) await learn(session, joinAll(labels), "#message");
+    if (labels.length > 0) await port.taint(joinAll(labels), "#message");
     // A result that no contract has labelled is private as well.
     if (unlabelledResult)
-      orThrow(await guardedCall(session, { channel: "message", args: { author: "history" }, blind: true }, () => ""));
+      orThrow(
+        await port.call({ channel: "message", args: { author: "history" } }, FROM_CONTEXT, "unchecked", () => ""),
+      );
     this.#unwritten.push(...others.map(({ prefix }) => prefix));
     await this.#write();
   }

@@ -1,9 +1,7 @@
 /** A logger whose lines carry their decision, and their content only where the log's readers may have it. */
 
-import { sessionOf, type Task } from "../api/task.ts";
-import { admit } from "../kernel/admit/admit.ts";
-import { settle } from "../kernel/settle/settle.ts";
-import type { Session } from "../kernel/state/engine.ts";
+import { portOf, type Task } from "../api/task.ts";
+import { FROM_CONTEXT, type Port } from "../kernel/port.ts";
 
 const LEVELS = ["debug", "info", "warn", "error"] as const;
 type Level = (typeof LEVELS)[number];
@@ -34,10 +32,14 @@ export function loggable(value: unknown): string {
 }
 
 /** Puts content to the `log` channel. The caller writes it as it is, so a handle in it stays a handle. */
-export async function mayLog(session: Session, content: string): Promise<{ allowed: boolean; decision: string }> {
-  const admitted = await admit(session, { channel: "log", args: { message: content.replaceAll("mfh_", "mfh-") } });
+export async function mayLog(port: Port, content: string): Promise<{ allowed: boolean; decision: string }> {
+  const admitted = await port.admit(
+    { channel: "log", args: { message: content.replaceAll("mfh_", "mfh-") } },
+    FROM_CONTEXT,
+    "shown",
+  );
   if (!admitted.ok) return { allowed: false, decision: admitted.refusal.decision };
-  await settle(session, admitted.ticket, { value: undefined });
+  await port.settle(admitted.ticket, { value: undefined });
   return { allowed: true, decision: admitted.ticket.decision };
 }
 
@@ -45,7 +47,7 @@ export async function mayLog(session: Session, content: string): Promise<{ allow
 export function guardLogger(task: Task, sink: Record<Level, (line: LogLine) => unknown>): Logger {
   const write = async (level: Level, message: string, fields: unknown): Promise<void> => {
     const content = loggable({ message, fields: fields === undefined ? undefined : JSON.parse(loggable(fields)) });
-    const { allowed, decision } = await mayLog(sessionOf(task), content);
+    const { allowed, decision } = await mayLog(portOf(task), content);
     const withheld = { message: "mayflow withheld this line: the log's readers may not have it.", withheld: true };
     await sink[level]({ ...(allowed ? JSON.parse(content) : withheld), decision });
   };

@@ -1,8 +1,9 @@
 /** The tools as a model is shown them: the host's own, rewritten in this one place, and mayflow's. */
+
 import { agentTools, resultText } from "../api/agent-tools.ts";
 import { pinnedArguments, withoutPins } from "../api/pinned-arguments.ts";
-import { sessionOf, type Task } from "../api/task.ts";
-import type { Args } from "../kernel/types.ts";
+import { portOf, type Task } from "../api/task.ts";
+import type { Args } from "../kernel/port.ts";
 
 export interface ToolDefinition {
   readonly name: string;
@@ -18,7 +19,7 @@ export interface OwnTool<C = unknown> extends Required<Omit<ToolDefinition, "ser
 
 /** The definition without the arguments that the task pins. */
 export function shownTool<T extends ToolDefinition>(task: Task, tool: T): T {
-  const pins = pinnedArguments(sessionOf(task), tool.name, tool.server);
+  const pins = pinnedArguments(portOf(task), tool.name, tool.server);
   return { ...tool, inputSchema: withoutPins(tool.inputSchema, pins) };
 }
 

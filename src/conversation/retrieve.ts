@@ -1,11 +1,9 @@
 /** Retrieval: a search whose contract labels each chunk, run for the principal and for where the result will go. */
 
-import { sessionOf, type Task } from "../api/task.ts";
+import { portOf, type Task } from "../api/task.ts";
 import { MayflowError } from "../core/errors.ts";
 import { scalarsIn } from "../data/data.ts";
-import { guardedCall } from "../kernel/call.ts";
-import type { Session } from "../kernel/state/engine.ts";
-import type { Args, Result } from "../kernel/types.ts";
+import { type Args, FROM_CONTEXT, type Port, type Result, type Transport } from "../kernel/port.ts";
 
 export interface Retrieval<A extends Args> {
   /** Its contract's name. That labels the chunks with `each`. */
@@ -19,11 +17,11 @@ export interface Retrieval<A extends Args> {
 const LEAST_CHUNK = 40;
 const CHUNKS_WATCHED = 1000;
 
-const retrieved = new WeakMap<Session, string[]>();
+const retrieved = new WeakMap<Port, string[]>();
 
 /** Throws if the text holds a whole chunk that this task has lately retrieved. */
-export function checkSystemText(session: Session, text: string): void {
-  if (!retrieved.get(session)?.some((chunk) => text.includes(chunk))) return;
+export function checkSystemText(port: Port, text: string): void {
+  if (!retrieved.get(port)?.some((chunk) => text.includes(chunk))) return;
   const cure = "A model takes a system prompt for the operator's words: put the text in a tool's result or a message.";
   throw new MayflowError("misuse", `The system prompt holds retrieved text. ${cure}`);
 }
@@ -34,10 +32,10 @@ export async function retrieve<A extends Args, T>(
   { tool, args, destination = [] }: Retrieval<A>,
   search: (args: A) => readonly T[] | Promise<readonly T[]>,
 ): Promise<Result<T[]>> {
-  const session = sessionOf(task);
-  const audience = [...session.audience, ...destination.map((name) => session.engine.rules.name(name))];
-  const result = await guardedCall({ ...session, audience }, { tool, args }, (checked) => search(checked as A));
+  const port = portOf(task);
+  const run: Transport = (checked) => search(checked as A);
+  const result = await port.withAudience(destination).call({ tool, args }, FROM_CONTEXT, "shown", run);
   const chunks = result.ok ? scalarsIn(result.value).filter(({ length }) => length >= LEAST_CHUNK) : [];
-  retrieved.set(session, [...(retrieved.get(session) ?? []), ...chunks].slice(-CHUNKS_WATCHED));
+  retrieved.set(port, [...(retrieved.get(port) ?? []), ...chunks].slice(-CHUNKS_WATCHED));
   return result as Result<T[]>;
 }

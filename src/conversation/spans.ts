@@ -1,10 +1,15 @@
 /** OpenTelemetry spans by the GenAI conventions. Each carries its decision, and content only as the `log` channel allows. */
 
-import { sessionOf, type Task } from "../api/task.ts";
-import { plainName } from "../kernel/admit/prepare.ts";
-import { admitAsking, complete, type Run } from "../kernel/call.ts";
-import type { Session } from "../kernel/state/engine.ts";
-import type { Admission, Call, Result } from "../kernel/types.ts";
+import { portOf, type Task, type TaskCall } from "../api/task.ts";
+import {
+  type Admission,
+  deliveryOf,
+  FROM_CONTEXT,
+  type Port,
+  plainName,
+  type Result,
+  rethrown,
+} from "../kernel/port.ts";
 import { loggable, mayLog } from "./log.ts";
 
 type Attributes = Record<string, string | number | boolean>;
@@ -23,7 +28,7 @@ const [INTERNAL, CLIENT, ERROR] = [0, 2, 2];
 export type EndSpan = (content?: Record<string, unknown>, failure?: string) => Promise<void>;
 
 function startSpan(
-  session: Session,
+  port: Port,
   tracer: Tracer,
   name: string,
   kind: number,
@@ -33,10 +38,10 @@ function startSpan(
   const refusal = admission.ok ? admission.observed : admission.refusal;
   const attributes = {
     ...facts,
-    "gen_ai.conversation.id": session.context,
+    "gen_ai.conversation.id": port.context,
     "mayflow.decision": admission.ok ? admission.ticket.decision : admission.refusal.decision,
     "mayflow.verdict": refusal?.verdict ?? "allow",
-    "mayflow.policy": session.engine.rules.policy.version,
+    "mayflow.policy": port.kernel.rules.policy.version,
   };
   const span = tracer.startSpan(name, { kind, attributes });
   return async (content = {}, failure = admission.ok ? undefined : admission.refusal.code) => {
@@ -47,7 +52,7 @@ function startSpan(
       }
       const texts = Object.fromEntries(Object.entries(content).map(([key, value]) => [key, loggable(value)]));
       if (Object.keys(texts).length === 0) return;
-      const { allowed } = await mayLog(session, Object.values(texts).join("\n"));
+      const { allowed } = await mayLog(port, Object.values(texts).join("\n"));
       span.setAttributes(allowed ? texts : { "mayflow.content.withheld": true });
     } finally {
       span.end();
@@ -55,17 +60,17 @@ function startSpan(
   };
 }
 
-export function toolSpan(session: Session, tracer: Tracer, tool: string, admission: Admission): EndSpan {
+export function toolSpan(port: Port, tracer: Tracer, tool: string, admission: Admission): EndSpan {
   const facts = { "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": plainName(tool) };
-  return startSpan(session, tracer, `execute_tool ${plainName(tool)}`, INTERNAL, facts, admission);
+  return startSpan(port, tracer, `execute_tool ${plainName(tool)}`, INTERNAL, facts, admission);
 }
 
 /** `model` is `PROVIDER/MODEL`. */
-export function modelSpan(session: Session, tracer: Tracer, model: string, admission: Admission): EndSpan {
+export function modelSpan(port: Port, tracer: Tracer, model: string, admission: Admission): EndSpan {
   const [provider = "", ...rest] = model.split("/");
   const name = rest.join("/");
   const facts = { "gen_ai.operation.name": "chat", "gen_ai.provider.name": provider, "gen_ai.request.model": name };
-  return startSpan(session, tracer, `chat ${name}`, CLIENT, facts, admission);
+  return startSpan(port, tracer, `chat ${name}`, CLIENT, facts, admission);
 }
 
 /** Runs the rest of a tool's call, and ends its span. The arguments are shown as they were written, handles unfilled. */
@@ -91,12 +96,12 @@ export async function withinSpan<T extends Result>(
 export async function tracedCall<T>(
   task: Task,
   tracer: Tracer,
-  call: Call & { readonly tool: string },
+  call: TaskCall & { readonly tool: string },
   run: (args: Record<string, unknown>) => T,
 ): Promise<Result<Awaited<T>>> {
-  const session = sessionOf(task);
-  const admission = await admitAsking(session, call);
-  const end = toolSpan(session, tracer, call.tool, admission);
-  const work = () => (admission.ok ? complete(session, admission, run satisfies Run) : admission);
+  const port = portOf(task);
+  const admission = await port.admitAsking(call, FROM_CONTEXT, deliveryOf(call));
+  const end = toolSpan(port, tracer, call.tool, admission);
+  const work = () => (admission.ok ? port.execute(admission, (args) => run(args)).then(rethrown) : admission);
   return (await withinSpan(end, call.args ?? {}, work)) as Result<Awaited<T>>;
 }

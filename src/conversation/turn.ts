@@ -1,12 +1,9 @@
 /** What a model writes in one turn: its texts on their way to the audience, and its calls on their way to tools. */
+
 import { MayflowError } from "../core/errors.ts";
 import { label } from "../core/label.ts";
 import type { Inert } from "../evidence/inert.ts";
-import { plainName } from "../kernel/admit/prepare.ts";
-import { learn } from "../kernel/forks.ts";
-import { currentContext } from "../kernel/state/contexts.ts";
-import type { Session } from "../kernel/state/engine.ts";
-import type { Stored } from "../kernel/state/label-store.ts";
+import { type Port, plainName, type TurnToken } from "../kernel/port.ts";
 import { type AnswerOptions, AnswerStream, inertFor } from "./answer.ts";
 import type { Said } from "./history.ts";
 import type { ToolCall } from "./parts.ts";
@@ -33,7 +30,7 @@ export interface TurnOptions extends AnswerOptions {
 }
 
 interface Begun {
-  readonly stored: Stored;
+  readonly token: TurnToken;
   /** Each tool and option that mayflow cannot stop, and whether it was admitted. */
   readonly offered: ReadonlyMap<string, boolean>;
   readonly endSpan?: EndSpan;
@@ -41,17 +38,17 @@ interface Begun {
 
 export class Turn {
   /** The label of what the model had seen. Its calls are judged under this, and not under each other's results. */
-  stored: Stored;
-  readonly #session: Session;
+  token: TurnToken;
+  readonly #port: Port;
   readonly #begun: Begun;
   readonly #options: AnswerOptions;
   readonly #keeper: TurnKeeper;
   readonly #said: Said[] = [];
   #goesOn = false;
 
-  constructor(session: Session, begun: Begun, options: TurnOptions) {
-    this.stored = begun.stored;
-    this.#session = session;
+  constructor(port: Port, begun: Begun, options: TurnOptions) {
+    this.token = begun.token;
+    this.#port = port;
     this.#begun = begun;
     this.#options = options;
     this.#keeper = options.keeper ?? {};
@@ -64,18 +61,18 @@ export class Turn {
 
   /** Whether a part that nobody can check may be shown: only if it could carry nothing out. */
   showsUnknown(): boolean {
-    return this.stored.label.restrictions.length === 0 || this.#session.engine.host.observe === true;
+    return this.token.label.restrictions.length === 0 || this.#port.kernel.options.observe === true;
   }
 
   /** One text of the answer. JSON is held until it is whole. */
   text(isJson = false): Text {
-    const inert = this.#keeper.inert ?? inertFor(this.#session, this.#options);
+    const inert = this.#keeper.inert ?? inertFor(this.#port, this.#options);
     this.#keeper.inert = undefined;
-    const answer = new AnswerStream(this.#session, this.stored.label, inert);
+    const answer = new AnswerStream(this.#port, this.token, inert);
     let [held, all, learnt] = ["", "", answer.label];
     const show = async (shown: string): Promise<string> => {
       // What filled a handle comes back to the model as history, whole or in part.
-      if (answer.label !== learnt) await learn(this.#session, answer.label, "#answer");
+      if (answer.label !== learnt) await this.#port.taint(answer.label, "#answer");
       learnt = answer.label;
       all += shown;
       return shown;
@@ -96,8 +93,8 @@ export class Turn {
 
   /** A client may render reasoning too. Its handles are left as they are. */
   reasoning(): Text {
-    const inert = inertFor(this.#session, this.#options);
-    const judge = new AnswerStream(this.#session, this.stored.label, inert);
+    const inert = inertFor(this.#port, this.#options);
+    const judge = new AnswerStream(this.#port, this.token, inert);
     return {
       push: async (piece) => (inert ? inert.push(piece, judge) : piece),
       end: async (piece = "") => (inert ? (await inert.push(piece, judge)) + (await inert.end(judge)) : piece),
@@ -112,9 +109,9 @@ export class Turn {
 
   /** Some models search of their own accord. Where no contract has labelled what they find, a stranger wrote it. */
   async providerLookedOutside(): Promise<void> {
-    if (this.stored.label.trust === "external" || [...this.#begun.offered.values()].includes(true)) return;
-    await learn(this.#session, label("external"), "#model");
-    this.stored = (await currentContext(this.#session)).stored;
+    if (this.token.label.trust === "external" || [...this.#begun.offered.values()].includes(true)) return;
+    await this.#port.taint(label("external"), "#model");
+    this.token = await this.#port.turn();
   }
 
   /** Anything else of the model's that will come back as history. */

@@ -1,4 +1,5 @@
 /** Runs the scripted agent twice against real MCP servers, straight and through the gateway, and shows what happened. */
+
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
@@ -9,7 +10,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { print } from "../cli/options.ts";
 import { CHECKS } from "../core/question.ts";
 import { qualifiedName } from "../hosts/mcp/names.ts";
-import type { Refusal } from "../kernel/types.ts";
+import type { Refusal } from "../kernel/port.ts";
 import { packagePath } from "../policy/package.ts";
 import { BUDGET, type CallTool, fileInvoice, INVOICE } from "./agent.ts";
 

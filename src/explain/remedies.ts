@@ -39,7 +39,7 @@ function* earlierCalls({ prepared, question }: Examined): Generator<Remedy> {
 /** Only labels are consulted. Whether the content would pass a release's method must not show before it is requested. */
 function releaseOf(examined: Examined, rule: ReleaseRule, held: readonly Value[]): Remedy | undefined {
   const { prepared, question } = examined;
-  const { rules, lens } = prepared;
+  const { rules, delivery } = prepared;
   const own = rules.contracts.get(`#release:${rule.name}`);
   const askable = own?.ask !== "nobody" && (own?.ask ?? rules.policy.ask) !== undefined;
   const isTrusted = ({ chosen }: Value): boolean =>
@@ -49,7 +49,9 @@ function releaseOf(examined: Examined, rule: ReleaseRule, held: readonly Value[]
     const chosen = new Set(values.map(({ handle }) => handle));
     const output = (label: Label): Label => loosen(rule, label, question.control, prepared, "", question.now);
     const changed = withHandles(examined, ({ handle, label }) => (chosen.has(handle) ? output(label) : label));
-    return passes(lens.reveal ? { ...changed, result: output(joinAll(values.map(({ label }) => label))) } : changed);
+    return passes(
+      delivery === "opened" ? { ...changed, result: output(joinAll(values.map(({ label }) => label))) } : changed,
+    );
   };
   const together = rule.method.kind === "aggregate";
   const alone = together ? [] : usable.slice(0, TRIED_ALONE).map((value) => [value]);
@@ -66,8 +68,8 @@ function releaseOf(examined: Examined, rule: ReleaseRule, held: readonly Value[]
 }
 
 async function* releases(examined: Examined): AsyncGenerator<Remedy> {
-  const { rules, values, contract, lens } = examined.prepared;
-  if (values.size === 0 || contract.tool.startsWith("#release:") || lens.labels) return;
+  const { rules, values, contract, origin } = examined.prepared;
+  if (values.size === 0 || contract.tool.startsWith("#release:") || origin.kind === "tracked") return;
   const held = [...new Map([...values.values()].flat().map((value) => [value.handle, value])).values()];
   for (const rule of rules.policy.releases) {
     if (rule.cel) await loadCel();

@@ -39,10 +39,10 @@ async function omission(examined: Examined, decision: Decision, retry: Retry): P
 }
 
 export function withoutHandles(examined: Examined): Remedy | undefined {
-  const { values, contract, lens } = examined.prepared;
+  const { values, contract, delivery } = examined.prepared;
   if (contract.key === "#fork") return plainReturn(examined);
   const held = [...values.keys()];
-  if (held.length === 0 || contract.tool.startsWith("#release:") || lens.reveal) return undefined;
+  if (held.length === 0 || contract.tool.startsWith("#release:") || delivery === "opened") return undefined;
   const enough = [...held.map((name) => [name]), held].find((list) =>
     passes(withHandles(examined, ({ label }, name) => (list.includes(name) ? BOTTOM : label))),
   );

@@ -13,7 +13,7 @@ export const passes = (question: Question): boolean => decide(question).verdict 
 /** The call as the next attempt will find it: a refusal tells of some handles, and their labels join the context. */
 export function afterRefusal(examined: Examined): Examined {
   const { prepared, question } = examined;
-  if (prepared.lens.detached) return examined;
+  if (prepared.origin.kind === "tracked") return examined;
   const floating = [...prepared.values.values()].flat().flatMap(({ floating, label }) => (floating ? [label] : []));
   const control = joinAll([question.control, inspectedLabel(prepared), ...floating]);
   return { ...examined, question: { ...question, control } };
@@ -25,8 +25,9 @@ export function withHandles(
   labelOf: (value: Value, argument: string) => Label,
 ): Question {
   const labels = new Map(prepared.labels);
+  const given = "args" in prepared.origin ? prepared.origin.args : undefined;
   for (const [name, held] of prepared.values)
-    labels.set(name, joinAll([prepared.lens.labels?.get(name) ?? BOTTOM, ...held.map((each) => labelOf(each, name))]));
+    labels.set(name, joinAll([given?.get(name) ?? BOTTOM, ...held.map((each) => labelOf(each, name))]));
   const derived = inspectedLabel({ ...prepared, labels });
   const isDerived = (name: string): boolean =>
     prepared.contract.steering.some((each) => each.value && each.name === name);

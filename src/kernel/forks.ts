@@ -1,14 +1,16 @@
 /** Forks. A child starts with its parent's label and reads for itself; only what it returns joins the parent. */
+
 import { randomBytes } from "node:crypto";
 import { MayflowError } from "../core/errors.ts";
 import { joinAll, type Label } from "../core/label.ts";
 import { BadData, copy } from "../data/data.ts";
 import { admit } from "./admit/admit.ts";
+import { BY_CONTRACT, CAPABILITY, FROM_CONTEXT } from "./modes.ts";
 import { type Settled, settle } from "./settle/settle.ts";
-import { currentContext, loadContext, raise } from "./state/contexts.ts";
+import { currentContext, withContext } from "./state/contexts.ts";
 import { inOrder, type Session } from "./state/engine.ts";
 import { filler, handlesIn, loadValues } from "./state/handles.ts";
-import { recordId } from "./state/records.ts";
+import { raiseContext } from "./state/raise-context.ts";
 import { startSession } from "./state/sessions.ts";
 
 export interface ForkOptions {
@@ -17,24 +19,6 @@ export interface ForkOptions {
   /** Where the result will go. The child sees nothing that could not go there, and cannot return any. */
   readonly audience?: readonly string[];
 }
-
-/** Joins a label into a context for a reason other than a result, as when a plan fails on a secret. */
-export function learn(session: Session, label: Label, tool: string, decision?: string): Promise<void> {
-  const { engine, tenant, principal } = session;
-  return inOrder(session, () =>
-    engine.journal.transact(tenant, async (tx) => {
-      const context = await loadContext(session, tx);
-      const id = recordId(context.id);
-      const raised = raise(engine, tx, context, label, { decision: id, tool, at: Date.now() });
-      if (raised === context) return;
-      const details = { tool, decision, label: raised.stored.id };
-      tx.records.push({ kind: "event", id, at: Date.now(), event: "learn", by: principal.id, details });
-    }),
-  );
-}
-
-/** A context's label as it stands. */
-export const labelOf = (session: Session): Promise<Label> => currentContext(session).then(({ stored }) => stored.label);
 
 function startFork(parent: Session, audience: readonly string[] = []): Promise<Session> {
   const { engine, task, principal, purpose, context } = parent;
@@ -50,10 +34,9 @@ function takeReturn(
   child: Session,
   returned: unknown,
 ): Promise<{ value: unknown; label: Label; own: Label; floating: boolean }> {
-  const { engine, tenant } = child;
+  const { engine } = child;
   return inOrder(child, () =>
-    engine.journal.transact(tenant, async (tx) => {
-      const context = await loadContext(child, tx);
+    withContext(child, async ({ tx, context }) => {
       const data = copy(returned);
       const values = await loadValues(engine, tx, context, handlesIn(data));
       const own = context.stored.label;
@@ -83,24 +66,26 @@ export async function fork(
     taken = await takeReturn(child, await work(child));
   } catch (error) {
     // Whether the child fails, and how, may hang on all that it saw.
-    await learn(parent, await labelOf(child), "#fork");
+    await raiseContext(parent, (await currentContext(child)).stored.label, "#fork");
     if (!(error instanceof BadData)) throw error;
     throw new MayflowError("bad_value", `A fork cannot return this: ${error.message.replace(/^they/, "its parts")}.`);
   }
   const { value, label, own, floating } = taken;
   // The return is a call of the child's, whose result must be able to go to the child's audience.
-  const lens = { labels: new Map([["value", label]]), detached: true, reveal: !hide || !!audience?.length };
-  const checked = await admit(child, { channel: "fork" }, lens);
-  const arrival = checked.ok ? await admit(parent, { channel: "fork", hide }) : checked;
+  const origin = { kind: "tracked", by: CAPABILITY, control: own, args: new Map([["value", label]]) } as const;
+  const checked = await admit(child, { channel: "fork" }, origin, hide && !audience?.length ? "shown" : "opened");
+  const arrival = checked.ok
+    ? await admit(parent, { channel: "fork" }, FROM_CONTEXT, hide ? "hidden" : "shown")
+    : checked;
   if (!arrival.ok || !checked.ok) {
-    await learn(parent, own, "#fork");
+    await raiseContext(parent, own, "#fork");
     return arrival as Settled;
   }
-  await settle(child, checked.ticket, { value: undefined });
+  await settle(child, checked.ticket, { value: undefined }, BY_CONTRACT);
   return settle(
     parent,
     arrival.ticket,
     { value: value ?? null },
-    { tighten: label, floating, inputs: [checked.ticket.decision] },
+    { kind: "computed", label, labelDependsOnSecret: floating, inputs: [checked.ticket.decision] },
   );
 }

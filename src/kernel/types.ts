@@ -14,16 +14,25 @@ interface CallOptions {
   readonly args?: Args;
   /** A JSON Schema that the arguments must fit. */
   readonly schema?: object;
-  /** Keep the result out of the context, and give a handle for it. */
-  readonly hide?: boolean;
-  /** The result will reach the model without passing `settle`, so its strictest possible label counts at once. */
-  readonly blind?: boolean;
   /** Facts from the trusted host, such as the working folder. Expressions read them as `env`. */
   readonly env?: Args;
 }
 
 /** A tool, or a channel: a way in or out that is not a tool, such as the answer. */
 export type Call = CallOptions & ({ readonly tool: string } | { readonly channel: string });
+
+/** The library and the HTTP API say how a result is delivered with these two keys, and a stored request keeps them. */
+export interface DeliveryOptions {
+  /** Keep the result out of the context, and give a handle for it. */
+  readonly hide?: boolean;
+  /** The result will reach the model without passing `settle`, so its strictest possible label counts at once. */
+  readonly blind?: boolean;
+}
+
+/** Takes up a request by its id. Its frozen call is decided again. */
+export interface Resume {
+  readonly resume: string;
+}
 
 /** A step that would get a refused call through. `text` says it in words, and the other fields as data. */
 export type Remedy = { readonly text: string } & (
@@ -88,7 +97,7 @@ export interface Admitted {
   readonly ok: true;
   readonly ticket: Ticket;
   /** The call as it was written. On resuming, this says which tool to run. */
-  readonly call: Call;
+  readonly call: Call & DeliveryOptions;
   /** The copy that was checked, with pins and handles filled in. Run the tool on this and nothing else. */
   readonly args: Record<string, unknown>;
   /** When only observing: what would have stopped the call. */
@@ -184,3 +193,12 @@ export interface TaskOptions {
   /** A conversation of the same principal whose history this one starts with, and so its label. */
   readonly from?: string;
 }
+
+export interface ExtractRequest {
+  readonly data: unknown;
+  readonly instruction: string;
+  readonly schema: object;
+}
+
+/** A model that has no tools and keeps no memory. It sees the hidden data, which may be hostile. */
+export type Extractor = (request: ExtractRequest) => unknown;

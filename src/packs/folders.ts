@@ -1,6 +1,7 @@
 /** Who may read a local file, by the folders that the policy lists. Every pack that touches files asks here. */
+
 import { dirname, isAbsolute, join, resolve } from "node:path";
-import type { ResolvedLabel, ResolverContext } from "../kernel/types.ts";
+import type { ResolvedLabel, ResolverContext } from "../kernel/port.ts";
 import { codeInUse, filesInUse } from "./own-files.ts";
 import { absolute, classifyPath, isInside, type PathFacts, realPath } from "./paths.ts";
 import { texts } from "./settings.ts";

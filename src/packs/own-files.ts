@@ -1,6 +1,6 @@
 /** The real paths of mayflow's own files, which no pack lets a tool touch. */
 
-import type { ResolverContext } from "../kernel/types.ts";
+import type { ResolverContext } from "../kernel/port.ts";
 import { packagePath } from "../policy/package.ts";
 import { realPath } from "./paths.ts";
 

@@ -2,7 +2,7 @@
  * Remembers a server's answers for a minute, since services limit their rate. Use it for the label of a read only:
  * who would receive a write is asked afresh.
  */
-import type { ResolverContext } from "../kernel/types.ts";
+import type { ResolverContext } from "../kernel/port.ts";
 
 const LASTS_MS = 60_000;
 const MOST = 1000;

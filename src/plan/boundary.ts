@@ -1,6 +1,7 @@
 /** Where values cross between a plan and its host: taints become labels on the way out, and labels taints on the way in. */
+
 import { BOTTOM, type Label } from "../core/label.ts";
-import type { LabelTree } from "../kernel/settle/delivery.ts";
+import type { LabelTree } from "../kernel/port.ts";
 import type { HostCall } from "./host.ts";
 import { CONTAINER, SLOT } from "./limits.ts";
 import { plain, wrap } from "./vm/convert.ts";

@@ -1,7 +1,7 @@
 /** The narrow interface between the interpreter and whatever makes its calls. */
+
 import type { Label } from "../core/label.ts";
-import type { LabelTree } from "../kernel/settle/delivery.ts";
-import type { Refusal } from "../kernel/types.ts";
+import type { LabelTree, Refusal } from "../kernel/port.ts";
 import type { Power } from "./vm/values.ts";
 
 export interface HostCall {

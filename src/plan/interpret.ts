@@ -1,7 +1,8 @@
 /** Runs a compiled plan against a host. It knows nothing of policies or stores, and decides nothing. */
+
 import { setImmediate } from "node:timers/promises";
 import { BOTTOM, type Label } from "../core/label.ts";
-import type { Refusal } from "../kernel/types.ts";
+import type { Refusal } from "../kernel/port.ts";
 import { imported, outgoing } from "./boundary.ts";
 import type { Host } from "./host.ts";
 import { Halt, type Limits, overLimit } from "./limits.ts";

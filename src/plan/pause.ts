@@ -2,10 +2,9 @@
  * Pauses a plan at an `ask`, and resumes it in any process. A plan is deterministic, so it is stored as its code and
  * the replies that it has had. Resuming runs it from the start on those replies, and makes no call a second time.
  */
+
 import type { Label } from "../core/label.ts";
-import type { LabelTree } from "../kernel/settle/delivery.ts";
-import { loadContext } from "../kernel/state/contexts.ts";
-import type { Session } from "../kernel/state/engine.ts";
+import type { LabelTree, Port } from "../kernel/port.ts";
 import { fillGaps, type Gaps, gapsIn } from "./gaps.ts";
 import type { Host, HostCall, Reply } from "./host.ts";
 import { Halt } from "./limits.ts";
@@ -32,8 +31,8 @@ export interface Progress {
 }
 
 /** The same code in the same conversation has the same id, so sending a paused plan again resumes it too. */
-export const planId = ({ engine, context, task, purpose }: Session, code: string): string =>
-  `mfp_${engine.keys.digest(JSON.stringify(["plan", context, task, purpose, code.trim()])).slice(0, 16)}`;
+export const planId = ({ kernel, context, task, purpose }: Port, code: string): string =>
+  `mfp_${kernel.digest(JSON.stringify(["plan", context, task, purpose, code.trim()])).slice(0, 16)}`;
 
 /** A copy of a reply's data, in a fraction of the time that `structuredClone` takes. */
 function snapshot(data: unknown): unknown {
@@ -76,39 +75,39 @@ function withParts(progress: Progress, convert: (parts: [string | number, LabelT
 }
 
 /** Reads and replaces a plan's row in one transaction. A reset changes the scope, and so voids it. */
-function change(
-  session: Session,
+async function change(
+  port: Port,
   id: string,
   next: (row?: PlanRow) => PlanRow | undefined,
 ): Promise<PlanRow | undefined> {
-  return session.engine.journal.transact(session.tenant, async (tx) => {
-    const key = `${PLANS}${(await loadContext(session, tx)).scope}/${id}`;
-    const row = await tx.read<PlanRow>(key);
+  const key = `${(await port.turn()).scope}/${id}`;
+  return port.table<PlanRow>(PLANS).change(async (rows) => {
+    const row = await rows.read(key);
     const replacement = next(row);
-    if (replacement !== row) tx.write(key, replacement);
-    tx.durable = true;
+    if (replacement !== row) rows.write(key, replacement);
+    rows.waitForDisk();
     return row;
   });
 }
 
 /** Takes a paused plan up. Of several callers, only one gets it. */
-export async function claim(session: Session, id: string): Promise<Progress | "running" | undefined> {
+export async function claim(port: Port, id: string): Promise<Progress | "running" | undefined> {
   const take = (row?: PlanRow): PlanRow | undefined =>
     row?.state === "paused" ? { state: "running", at: Date.now(), sealed: "" } : row;
-  const row = await change(session, id, take);
+  const row = await change(port, id, take);
   if (row?.state !== "paused") return row?.state;
-  const { gaps, ...progress } = session.engine.keys.unseal<Progress & { gaps?: Gaps }>(row.sealed);
+  const { gaps, ...progress } = port.kernel.unseal<Progress & { gaps?: Gaps }>(row.sealed);
   const replies = progress.turns.map(({ reply }) => reply);
   if (gaps) fillGaps(replies, gaps);
   return withParts(progress, (parts) => new Map(parts));
 }
 
-export async function pause(session: Session, id: string, progress: Progress): Promise<void> {
+export async function pause(port: Port, id: string, progress: Progress): Promise<void> {
   const gaps = gapsIn(progress.turns.map(({ reply }) => (reply.kind === "value" ? { value: reply.value } : {})));
-  const sealed = session.engine.keys.seal({ ...withParts(progress, (parts) => parts), gaps });
-  await change(session, id, () => ({ state: "paused", at: Date.now(), sealed }));
+  const sealed = port.kernel.seal({ ...withParts(progress, (parts) => parts), gaps });
+  await change(port, id, () => ({ state: "paused", at: Date.now(), sealed }));
 }
 
-export async function forget(session: Session, id: string): Promise<void> {
-  await change(session, id, () => undefined);
+export async function forget(port: Port, id: string): Promise<void> {
+  await change(port, id, () => undefined);
 }

@@ -1,12 +1,11 @@
 /** Runs a plan in a task, and tells the caller how it went once the context carries all that this tells. */
+
 import { getLineInfo } from "acorn";
 import { asksPeople } from "../api/agent-tools.ts";
-import { sessionOf, type Task } from "../api/task.ts";
+import { portOf, type Task } from "../api/task.ts";
 import { MayflowError } from "../core/errors.ts";
 import { atLeast, covers, join, type Label, lowerTrust, missing } from "../core/label.ts";
-import { labelOf, learn } from "../kernel/forks.ts";
-import { isHandle } from "../kernel/state/handles.ts";
-import type { Handle, Refusal } from "../kernel/types.ts";
+import { type Handle, isHandle, type Refusal } from "../kernel/port.ts";
 import { compilePlan } from "./compile/functions.ts";
 import { Unsupported } from "./compile/unsupported.ts";
 import { type End, interpret } from "./interpret.ts";
@@ -111,7 +110,7 @@ async function execute(
   limits: Limits,
   show: boolean | undefined,
 ): Promise<PlanOutcome> {
-  const session = sessionOf(task);
+  const port = portOf(task);
   const { code, author, now } = progress;
   const names = tools.map(({ name }) => name);
   let plan: Closure;
@@ -121,14 +120,14 @@ async function execute(
     if (!(error instanceof Unsupported)) throw error;
     return notRun("plan_unsupported", error.message, positionIn(code, error.position));
   }
-  const context = await labelOf(session);
-  const host = new RuntimeHost(session, tools);
+  const context = (await port.turn()).label;
+  const host = new RuntimeHost(port, tools);
   const shows = (label: Label): boolean => harmless(context, label);
   // Noting every reply costs a copy of it, which is wasted where nobody can be asked.
-  const pausable = progress.turns.length > 0 || asksPeople(session.engine.rules.policy);
+  const pausable = progress.turns.length > 0 || asksPeople(port.kernel.rules.policy);
   const caller = pausable ? replaying(progress, host.call) : host.call;
   const run = await interpret(plan, { host: caller, tools: names, author, now, limits, shows });
-  await learn(session, run.tells, "#plan", host.decisions.at(-1));
+  await port.taint(run.tells, "#plan", host.decisions.at(-1));
   if (run.end.kind === "broke") throw run.end.cause;
 
   const hidden: Handle[] = [];
@@ -138,7 +137,7 @@ async function execute(
       handle = await host.hide(data, label);
     } finally {
       // That a part could not be kept, being too deep for instance, tells of the part.
-      if (!isHandle(handle)) await learn(session, label, "#plan", host.decisions.at(-1));
+      if (!isHandle(handle)) await port.taint(label, "#plan", host.decisions.at(-1));
     }
     if (!isHandle(handle)) return handle;
     const opened = show ? await task.open(handle) : undefined;
@@ -166,11 +165,11 @@ export async function runPlan(
   plan: string | { readonly resume: string },
   options: PlanOptions = {},
 ): Promise<PlanOutcome> {
-  const session = sessionOf(task);
+  const port = portOf(task);
   const list = listOf(tools);
   const limits = limitsOf(options.limits);
-  const id = typeof plan === "string" ? planId(session, plan) : plan.resume;
-  const paused = /^mfp_[0-9a-f]{16}$/.test(id) ? await claim(session, id) : undefined;
+  const id = typeof plan === "string" ? planId(port, plan) : plan.resume;
+  const paused = /^mfp_[0-9a-f]{16}$/.test(id) ? await claim(port, id) : undefined;
   if (paused === "running") {
     const advice = "Check what it has done, and write a new plan for the rest.";
     return notRun("unknown_plan", `This plan is being resumed elsewhere, or its process died midway. ${advice}`);
@@ -178,11 +177,11 @@ export async function runPlan(
   if (!paused && typeof plan !== "string") {
     return notRun("unknown_plan", "This conversation has no such paused plan. It may have finished already.");
   }
-  const progress = paused ?? { code: plan as string, author: await labelOf(session), now: Date.now(), turns: [] };
+  const progress = paused ?? { code: plan as string, author: (await port.turn()).label, now: Date.now(), turns: [] };
   const outcome = await execute(task, list, id, progress, limits, options.show);
   // A paused plan that cannot start here, for lack of one of its tools, keeps its place.
   const waits = paused && outcome.status === "failed" && outcome.error.code === "plan_unsupported";
-  if (outcome.status === "paused" || waits) await pause(session, id, progress);
-  else if (paused) await forget(session, id);
+  if (outcome.status === "paused" || waits) await pause(port, id, progress);
+  else if (paused) await forget(port, id);
   return outcome;
 }

@@ -1,21 +1,26 @@
 /** Puts a plan's calls through the one decision path, with the labels that the interpreter tracked. */
 
-import { bitsOf, extractorOf } from "../api/extract.ts";
+import { extraction } from "../api/extract.ts";
 import { BOTTOM, join, joinAll, type Label } from "../core/label.ts";
 import { asText, isPlain, MAX_DEPTH } from "../data/data.ts";
-import { admitAsking, guardedCall, type Run } from "../kernel/call.ts";
-import { labelOf } from "../kernel/forks.ts";
-import { whileHanded } from "../kernel/handed.ts";
-import { type Knowledge, settle } from "../kernel/settle/settle.ts";
-import { pendingOf } from "../kernel/settle/ticket.ts";
-import { loadContext } from "../kernel/state/contexts.ts";
-import type { Session } from "../kernel/state/engine.ts";
-import { handlesIn, isHandle, loadValues, type Value } from "../kernel/state/handles.ts";
-import type { Args, Call, Released } from "../kernel/types.ts";
+import {
+  type Args,
+  BY_CONTRACT,
+  type Call,
+  type Delivery,
+  handlesIn,
+  isHandle,
+  type Port,
+  type Released,
+  Reported,
+  type Transport,
+  type Value,
+} from "../kernel/port.ts";
+import { UNSAFE_readValues, UNSAFE_tracked } from "../kernel/unsafe.ts";
 import { readsResult } from "../policy/rule-shape.ts";
 import type { Host, HostCall, Reply } from "./host.ts";
 import type { PlanTool } from "./tools.ts";
-import { isTransport, type Sent, type Transport } from "./transport.ts";
+import { isTransport, type Sender } from "./transport.ts";
 
 const isScalar = (value: unknown): boolean =>
   typeof value === "string" ||
@@ -42,24 +47,19 @@ const failed = (message: string): Reply => ({ kind: "error", message, label: BOT
 export class RuntimeHost {
   /** The decisions of the calls that ran, which a hidden result comes from. */
   readonly decisions: string[] = [];
-  private readonly session: Session;
+  private readonly port: Port;
   private readonly tools: ReadonlyMap<string, PlanTool>;
 
-  constructor(session: Session, tools: readonly PlanTool[]) {
-    this.session = session;
+  constructor(port: Port, tools: readonly PlanTool[]) {
+    this.port = port;
     this.tools = new Map(tools.map((tool) => [tool.name, tool]));
   }
 
   readonly call: Host = (call) => this[call.kind](call);
 
   private async values(data: unknown): Promise<Value[]> {
-    const { session } = this;
-    const { engine, tenant } = session;
     const handles = handlesIn(data);
-    if (handles.length === 0) return [];
-    return engine.journal.transact(tenant, async (tx) => [
-      ...(await loadValues(engine, tx, await loadContext(session, tx), handles)).values(),
-    ]);
+    return handles.length === 0 ? [] : UNSAFE_readValues(this.port, handles);
   }
 
   /** The runtime fills in the handles of a call, and what comes of the call may hang on them. */
@@ -70,42 +70,50 @@ export class RuntimeHost {
   private async guarded(
     call: Call,
     { control, labels }: HostCall,
-    run: Run | Transport,
-    knowledge?: Knowledge,
+    delivery: Delivery,
+    transport: Transport | Sender,
   ): Promise<Reply> {
-    const { session } = this;
+    const { port } = this;
     const held = await this.heldBy(call.args ?? {});
-    const admission = await admitAsking(session, call, { control, labels, detached: true });
+    const admission = await port.admitAsking(call, UNSAFE_tracked(control, labels), delivery);
     if (!admission.ok) return { kind: "refusal", refusal: admission.refusal, under: held };
     this.decisions.push(admission.ticket.decision);
     if (admission.released) return { kind: "value", value: admission.released, labels: { label: BOTTOM } };
 
-    const { contract, reads } = pendingOf(session, admission.ticket);
-    let sent: Sent;
-    try {
-      if (isTransport(run)) sent = await run(admission);
-      else sent = { outcome: { value: asData(await whileHanded(session, admission, () => run(admission.args))) } };
-    } catch (error) {
-      sent = { outcome: { error } };
-    }
-    const { outcome } = sent;
-    const settled = await settle(session, admission.ticket, outcome, sent.knowledge ?? knowledge);
+    const { contract, reads } = port.describe(admission.ticket);
+    let provenance = BY_CONTRACT;
+    const settled = await port.execute(admission, async (args, emit) => {
+      const given = await (isTransport(transport) ? transport(admission) : transport(args, emit));
+      if (!(given instanceof Reported)) return asData(given);
+      provenance = given.provenance;
+      return given;
+    });
     if (!settled.ok) return { kind: "refusal", refusal: settled.refusal, under: held };
     // A flow that only observes joins each result to the context, whose label then stands in.
-    const tree = settled.labels ?? { label: await labelOf(session) };
+    const tree = settled.labels ?? { label: (await port.turn()).label };
     const under = join(held, settled.under ?? BOTTOM);
-    if (!("error" in outcome)) return { kind: "value", value: settled.value, labels: tree, under };
+    if (!settled.failed) return { kind: "value", value: settled.value, labels: tree, under };
     const { returns } = contract;
     const varies =
-      call.hide || sent.knowledge || returns.each || returns.fields || readsResult(returns) || reads !== BOTTOM;
-    const message = outcome.error instanceof Error ? outcome.error.message : asText(outcome.error);
+      delivery === "hidden" ||
+      provenance.kind !== "contract" ||
+      returns.each ||
+      returns.fields ||
+      readsResult(returns) ||
+      reads !== BOTTOM;
+    const message = settled.value instanceof Error ? settled.value.message : asText(settled.value);
     return { kind: "error", message, label: tree.label, foreseen: !varies, under };
   }
 
   private tool(request: HostCall): Promise<Reply> {
     const { name, server, tool = name, inputSchema, run } = this.tools.get(request.name) as PlanTool;
-    const call = { server, tool, args: request.args, schema: inputSchema, hide: request.hide };
-    return this.guarded(call, request, isTransport(run) ? run : (args: Args) => run(args));
+    const call = { server, tool, args: request.args, schema: inputSchema };
+    return this.guarded(
+      call,
+      request,
+      request.hide ? "hidden" : "shown",
+      isTransport(run) ? run : (args: Args) => run(args),
+    );
   }
 
   private async load({ args: { handle } }: Pick<HostCall, "args">): Promise<Reply> {
@@ -116,15 +124,14 @@ export class RuntimeHost {
   }
 
   private async extract(request: HostCall): Promise<Reply> {
-    const { engine } = this.session;
     const { data, instruction, schema } = request.args;
     if (typeof instruction !== "string" || !isPlain(schema)) {
       return failed("extract takes the data, an instruction and a JSON Schema");
     }
-    const model = engine.rules.policy.extraction?.model ?? "extraction";
-    const call = { channel: "model", args: { model, data, instruction }, hide: true };
-    const run: Run = (args) => extractorOf(engine)({ data: args.data, instruction: String(args.instruction), schema });
-    const reply = await this.guarded(call, request, run, { bits: bitsOf(schema) });
+    const [call, transport] = extraction(this.port.kernel, data, instruction, schema);
+    // The policy names the model, so no data had a say in that argument.
+    const labels = new Map(request.labels).set("model", BOTTOM);
+    const reply = await this.guarded(call, { ...request, labels }, "hidden", transport);
     // The model's label is known beforehand: it is that of the arguments.
     if (reply.kind === "error") return { ...reply, foreseen: true };
     if (reply.kind === "refusal" || !isHandle(reply.value)) return reply;
@@ -133,17 +140,18 @@ export class RuntimeHost {
 
   private async release(request: HostCall): Promise<Reply> {
     const { name, value } = request.args;
-    const names = this.session.engine.rules.policy.releases.map((each) => each.name);
+    const names = this.port.kernel.rules.policy.releases.map((each) => each.name);
     if (!names.includes(name as string)) return failed(`release takes one of these names: ${names.join(", ")}`);
-    const reply = await this.guarded({ channel: `release:${name}`, args: { value } }, request, () => {});
+    const reply = await this.guarded({ channel: `release:${name}`, args: { value } }, request, "shown", () => {});
     return reply.kind === "value" ? this.load({ args: { handle: (reply.value as Released).handle } }) : reply;
   }
 
   /** Stores a part of the result. Which label it has may itself hang on a secret, as a branch may have raised it. */
   async hide(data: unknown, label: Label): Promise<unknown> {
-    const call = { channel: "plan", hide: true };
-    const knowledge = { tighten: label, floating: true, inputs: this.decisions };
-    const stored = await guardedCall(this.session, call, () => data ?? null, { detached: true }, knowledge);
+    const { port, decisions: inputs } = this;
+    const part = new Reported({ value: data ?? null }, { kind: "computed", label, labelDependsOnSecret: true, inputs });
+    const origin = UNSAFE_tracked((await port.turn()).label, new Map());
+    const stored = await port.call({ channel: "plan" }, origin, "hidden", () => part);
     return stored.ok ? stored.value : "(withheld)";
   }
 }

@@ -1,7 +1,7 @@
 /** `run_plan` as a tool for a model, in terms that any transport or framework can carry. */
 
 import { canExtract } from "../api/extract.ts";
-import { sessionOf, type Task } from "../api/task.ts";
+import { portOf, type Task } from "../api/task.ts";
 import { asText } from "../data/data.ts";
 import { own } from "../policy/evaluate.ts";
 import { declarations } from "./declarations.ts";
@@ -38,11 +38,11 @@ const EXTRACT = `/** A model with no tools fills in a JSON Schema from the data.
 declare function extract(data: any, instruction: string, schema: object): Promise<any>;`;
 
 function powers(task: Task | undefined): string[] {
-  const engine = task && sessionOf(task).engine;
-  const names = engine?.rules.policy.releases.map(({ name }) => JSON.stringify(name)) ?? [];
+  const kernel = task && portOf(task).kernel;
+  const names = kernel?.rules.policy.releases.map(({ name }) => JSON.stringify(name)) ?? [];
   const release = `/** Makes data that more people may read, from handles that \`tools.NAME(args, { hide: true })\` gave. */ \
 declare function release(name: ${names.join(" | ")}, handles: string | string[]): Promise<any>;`;
-  return [LOAD, ...(engine && canExtract(engine) ? [EXTRACT] : []), ...(names.length > 0 ? [release] : [])];
+  return [LOAD, ...(kernel && canExtract(kernel) ? [EXTRACT] : []), ...(names.length > 0 ? [release] : [])];
 }
 
 function counted(calls: readonly string[]): string {

@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { engineOf, open } from "../api/flow.ts";
+import { kernelOf, open } from "../api/flow.ts";
 import { MayflowError } from "../core/errors.ts";
 import { isGateway } from "../hosts/hooks/relay.ts";
 import { Definitions } from "../hosts/mcp/definitions.ts";
@@ -64,8 +64,8 @@ async function checkPolicy(report: Report, gateways: readonly Gateway[], project
   const [{ policy, state }] = gateways as [Gateway];
   const flow = await open(policy, { state });
   try {
-    const engine = engineOf(flow);
-    const definitions = new Definitions(engine);
+    const kernel = kernelOf(flow);
+    const definitions = new Definitions(kernel);
     const configs = new Map<string, readonly [written: ServerConfig, launched: ServerConfig]>();
     let unread = gateways.length;
     for (const { servers, entry } of gateways) {
@@ -79,12 +79,12 @@ async function checkPolicy(report: Report, gateways: readonly Gateway[], project
     const beforeLaunch = ({ name }: ServerConfig) => definitions.vetLaunch(configs.get(name)?.[0] as ServerConfig);
     const launches = [...configs.values()].map(([, launched]) => launched);
     const listing = new Map<string, readonly Tool[]>();
-    const options = { state: engine.files.state, beforeLaunch, timeoutMs: 60_000 };
+    const options = { state: kernel.files.state, beforeLaunch, timeoutMs: 60_000 };
     for (const { name, tools, problem } of await inspectServers(launches, options)) {
       if (problem) report.Broken.push(`The server "${name}" could not be listed: ${problem}.`);
       else listing.set(name, tools);
     }
-    const { rules } = engine;
+    const { rules } = kernel;
     report.Working.push(
       `The policy ${policy}.`,
       ...[...listing].map(([name, tools]) => `The server "${name}", with ${tools.length} tools.`),

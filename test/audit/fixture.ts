@@ -1,9 +1,9 @@
 // A small company whose agent reads, derives, releases, stores and sends.
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the policy's own expressions
+
 import { join } from "node:path";
 import Database from "libsql";
-import { engineOf } from "../../src/api/flow.ts";
-import { CANARY, world } from "../support/world.ts";
+import { CANARY, engineOf, world } from "../support/world.ts";
 
 export const POLICY = `
 version: 1

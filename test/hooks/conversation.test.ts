@@ -1,10 +1,11 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { engineOf } from "../../src/api/flow.ts";
+import { kernelOf } from "../../src/api/flow.ts";
 import { AWAITED } from "../../src/hosts/hooks/conversations.ts";
 import { takeNote } from "../../src/hosts/hooks/relay.ts";
 import { rowsUnder } from "../../src/kernel/state/rows.ts";
+import { engineOf } from "../support/world.ts";
 import { before, inProcess, POLICY, prompt } from "./fixture.ts";
 
 const page = () => before("WebFetch", "https://blog.example.net/");
@@ -258,7 +259,7 @@ describe("MCP tools", () => {
     const call = before("mcp__office__read_budget", {}, { tool_use_id: undefined });
     const rows = async () => {
       const found = [];
-      for await (const [, row] of rowsUnder(engineOf(hook.flow).store, AWAITED)) found.push(row.at);
+      for await (const [, row] of rowsUnder(engineOf(hook.flow).store, `hook/${AWAITED}`)) found.push(row.at);
       return found;
     };
     await hook.send(call);
@@ -308,7 +309,7 @@ servers:
     const hook = await inProcess();
     const call = (session_id) => before("mcp__mayflow__lookup", { id: 1 }, { session_id });
     expect(await verdicts(hook, call("one"), call("one"), call("two"))).toBe("pass pass deny");
-    const take = async () => (await takeNote(engineOf(hook.flow), "lookup", { id: 1 }))?.conversation;
+    const take = async () => (await takeNote(kernelOf(hook.flow), "lookup", { id: 1 }))?.conversation;
     expect([await take(), await take(), await take()]).toEqual(["one", "one", undefined]);
   });
 });

@@ -118,7 +118,12 @@ test.each([
     "pending.control ?? BOTTOM, pending.carried, delivery?.label",
     "delivery?.label",
   ],
-  ["a fork that fails joins nothing", "src/kernel/forks.ts", 'await learn(parent, await labelOf(child), "#fork");', ""],
+  [
+    "a fork that fails joins nothing",
+    "src/kernel/forks.ts",
+    'await raiseContext(parent, (await currentContext(child)).stored.label, "#fork");',
+    "",
+  ],
   ["a label that depends on a secret can be probed", "src/kernel/admit/admit.ts", "floating || probed", "probed"],
   ["a path can be probed", "src/kernel/admit/admit.ts", " || failed(name)", ""],
   ["the label of what a secret fetched can be probed", "src/kernel/admit/admit.ts", " || !hasFixedLabel(contract)", ""],

@@ -1,6 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { engineOf } from "../../src/api/flow.ts";
-import { CANARY, openFlow, records } from "../support/world.ts";
+import { CANARY, engineOf, openFlow, records } from "../support/world.ts";
 import { mockServer, text } from "./mock-server.ts";
 import { ERAS, eventually, gatewayFor, policy, textIn, usualTools } from "./support.ts";
 

@@ -1,6 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { engineOf } from "../../src/api/flow.ts";
-import { CANARY, storedText } from "../support/world.ts";
+import { CANARY, engineOf, storedText } from "../support/world.ts";
 import { mockServer, text } from "./mock-server.ts";
 import { ERAS, eventually, gatewayFor, INSIDER, OUTSIDER, policy, rawGateway, textIn, usualTools } from "./support.ts";
 

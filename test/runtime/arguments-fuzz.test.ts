@@ -1,8 +1,8 @@
 // Whatever a model writes and whatever a tool gives, a call ends in a result or a recorded refusal, never in a crash.
+
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { engineOf } from "../../src/api/flow.ts";
-import { CANARY, openFlow, records } from "../support/world.ts";
+import { CANARY, engineOf, openFlow, records } from "../support/world.ts";
 
 const TEXTS = ["", "__proto__", "constructor", "\ud800", "\0", "a@b@c", "eve@rival.example", "http://[", "../..", "*"];
 const FIELDS = ["sender", "recipients", "id", "id_", "owner", "email", "tenant", "toString", "toJSON", "__proto__"];

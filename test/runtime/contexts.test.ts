@@ -1,8 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { engineOf } from "../../src/api/flow.ts";
-import { mayflow, records, scratch, world } from "../support/world.ts";
+import { engineOf, mayflow, records, scratch, world } from "../support/world.ts";
 import { COLLEAGUE, ME, OUTSIDER, office } from "./office.ts";
 
 test("a label belongs to a principal and a conversation, and outlives the process", async () => {

@@ -2,8 +2,7 @@ import { spawnSync } from "node:child_process";
 import { readdirSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { engineOf } from "../../src/api/flow.ts";
-import { CANARY, records, scratch } from "../support/world.ts";
+import { CANARY, engineOf, records, scratch } from "../support/world.ts";
 import { office, policy } from "./office.ts";
 
 async function usedStore() {

@@ -1,16 +1,16 @@
 // What a host gets wrong, and what a model or an outsider can make too large.
+
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { expect, test } from "vitest";
 import * as z from "zod";
-import { engineOf } from "../../src/api/flow.ts";
 import { prune } from "../../src/audit/prune.ts";
 import { canonicalJson } from "../../src/data/data.ts";
 import { AWAITED } from "../../src/hosts/hooks/conversations.ts";
 import { open } from "../../src/index.ts";
 import { addressesIn } from "../../src/policy/names.ts";
 import { before, inProcess } from "../hooks/fixture.ts";
-import { CANARY, mayflow, world } from "../support/world.ts";
+import { CANARY, engineOf, mayflow, world } from "../support/world.ts";
 import { office } from "./office.ts";
 
 const POLICY = `version: 1
@@ -247,10 +247,10 @@ test("pruning removes a hook's call that never finished", async () => {
   await hook.send(before("mcp__office__read_budget"));
   const engine = engineOf(hook.flow);
   await prune(engine, 0, "mia");
-  expect(await engine.store.list(AWAITED)).toHaveLength(1);
+  expect(await engine.store.list(`hook/${AWAITED}`)).toHaveLength(1);
   await new Promise((resolve) => setTimeout(resolve, 5));
   await prune(engine, Date.now(), "mia");
-  expect(await engine.store.list(AWAITED)).toEqual([]);
+  expect(await engine.store.list(`hook/${AWAITED}`)).toEqual([]);
 });
 
 test("a missing or mistyped parameter is an error before anything is decided", async () => {

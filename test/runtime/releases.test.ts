@@ -1,7 +1,6 @@
 import { compactVerify, importJWK } from "jose";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { engineOf } from "../../src/api/flow.ts";
-import { CANARY, world } from "../support/world.ts";
+import { CANARY, engineOf, world } from "../support/world.ts";
 
 const [OTTO, CUSTOMER] = ["otto@corp.example", "al@acme.example"];
 const policy = (release, rest = "") => `

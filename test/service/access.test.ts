@@ -1,10 +1,11 @@
 // Every route, with no credential, the wrong role and the wrong tenant.
+
 import { Validator } from "@cfworker/json-schema";
 import { expect, test } from "vitest";
-import { engineOf } from "../../src/api/flow.ts";
+import { kernelOf } from "../../src/api/flow.ts";
 import { createKey, createLink } from "../../src/hosts/http/api-keys.ts";
 import { Definitions } from "../../src/hosts/mcp/definitions.ts";
-import { CANARY, records } from "../support/world.ts";
+import { CANARY, engineOf, records } from "../support/world.ts";
 import { ask, caller, MIA, service, waiting } from "./support.ts";
 
 const PEOPLE = ["host", "approver", "auditor", "operator"];
@@ -49,7 +50,7 @@ async function populated() {
   const { ticket } = await task.admit("read_notes");
   const hidden = await task.send("/v1/admit", { tool: "read_notes", hide: true });
   const handle = (await task.send("/v1/settle", { ticket: hidden.ticket, value: CANARY })).value;
-  const definitions = new Definitions(engineOf(world.flow));
+  const definitions = new Definitions(kernelOf(world.flow));
   for (const text of ["old", "new"]) await definitions.vet("notes", "tools", [["search", text]]);
   const ids = {
     requests: request,
@@ -105,8 +106,8 @@ test("with no credential, or one that is not good, only the health check and the
   const bad = [
     undefined,
     "nonsense",
-    `${(await createKey(engine, holder)).slice(0, -4)}AAAA`,
-    await createKey(engine, { ...holder, expires: Date.now() - 1 }),
+    `${(await createKey(kernelOf(flow), holder)).slice(0, -4)}AAAA`,
+    await createKey(kernelOf(flow), { ...holder, expires: Date.now() - 1 }),
     `${acme.token.slice(0, 40)}AAAA${acme.token.slice(44)}`,
     `mft_${engine.keys.seal({ ...holder, credential: "a stored value in the shape of a token" })}`,
     (await (await service()).task(ACME)).token,
@@ -123,7 +124,7 @@ test("with no credential, or one that is not good, only the health check and the
 test("each route turns away every other role, a sign-in link, and another site's page", async () => {
   const { url, flow, acme, attempt, tokensOf, state } = await populated();
   const tokens = await tokensOf(ACME, acme);
-  const link = (await createLink(engineOf(flow), url, { principal: ACME, roles: PEOPLE })).split("=")[1];
+  const link = (await createLink(kernelOf(flow), url, { principal: ACME, roles: PEOPLE })).split("=")[1];
   await records(flow);
   const before = await state();
   for (const [route, allowed] of Object.entries({ ...ALLOWED, "POST /mcp": ["agent", "task"] })) {

@@ -2,7 +2,7 @@ import { request } from "node:http";
 import { resolve } from "node:path";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { engineOf } from "../../src/api/flow.ts";
+import { kernelOf } from "../../src/api/flow.ts";
 import { createLink, keyIdOf, revokeKey } from "../../src/hosts/http/api-keys.ts";
 import { MOST_BYTES } from "../../src/hosts/http/input.ts";
 import { RateLimit } from "../../src/hosts/http/rate-limit.ts";
@@ -63,7 +63,7 @@ test("two approvals need two people", async () => {
 
 test("a link signs in once; revoking a key ends its tokens; the store holds neither", async () => {
   const { url, flow, task } = await service();
-  const link = (await createLink(engineOf(flow), url, { principal: { id: MIA }, roles: ["approver"] })).split("=")[1];
+  const link = (await createLink(kernelOf(flow), url, { principal: { id: MIA }, roles: ["approver"] })).split("=")[1];
   const tries = await Promise.all([1, 2, 3].map(() => ask(url, link, "/v1/sign-in", {})));
   expect(tries.map(({ http }) => http).sort()).toEqual([200, 401, 401]);
   const session = caller(url, tries.find(({ token }) => token).token);
@@ -74,7 +74,7 @@ test("a link signs in once; revoking a key ends its tokens; the store holds neit
   ]) {
     expect(await storedText(flow)).not.toContain(key.slice(-43).toLowerCase());
     expect((await holder.send("/v1/me")).principal).toEqual({ id: MIA });
-    await revokeKey(engineOf(flow), keyIdOf(key));
+    await revokeKey(kernelOf(flow), keyIdOf(key));
   }
   await vi.waitFor(
     async () => expect([(await session.send("/v1/me")).http, (await agent.send("/v1/me")).http]).toEqual([401, 401]),
@@ -188,7 +188,7 @@ test("revoking a key ends its open stream of the gateway, and no other", async (
     return stream;
   }
   const [revoked, kept] = [await listening(await as(MIA, "agent")), await listening(await as(MIA, "agent"))];
-  await revokeKey(engineOf(flow), revoked.key);
+  await revokeKey(kernelOf(flow), revoked.key);
   await vi.waitFor(() => expect(revoked.open).toBe(false), 10_000);
   expect(kept).toMatchObject({ status: 200, open: true });
 });

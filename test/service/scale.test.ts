@@ -1,10 +1,11 @@
 // What must still be found, and what must be refused, when there is a great deal of it.
+
 import { request } from "node:http";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { engineOf } from "../../src/api/flow.ts";
 import { AGENTS, Capacity, NODE, PERSON } from "../../src/hosts/http/capacity.ts";
 import { MOST_BYTES } from "../../src/hosts/http/input.ts";
 import { PAGE } from "../../src/hosts/http/routes/schemas.ts";
+import { engineOf } from "../support/world.ts";
 import { MIA, service } from "./support.ts";
 
 const range = (count) => Array.from({ length: count }, (_, i) => i);

@@ -1,15 +1,15 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the policy's own expressions
+
 import { execFileSync } from "node:child_process";
 import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import pg from "pg";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { engineOf } from "../../src/api/flow.ts";
 import { verifyLog } from "../../src/audit/verify.ts";
 import { open } from "../../src/index.ts";
 import { locksFor } from "../../src/store/postgres/locks.ts";
 import { connect } from "../../src/store/sqlite.ts";
-import { mayflow, records, scratch, world } from "../support/world.ts";
+import { engineOf, mayflow, records, scratch, world } from "../support/world.ts";
 import { emptyDatabase, KEY, POSTGRES, schemaOf, sql } from "./postgres.ts";
 import { ask, POLICY as SERVICE_POLICY, service } from "./support.ts";
 

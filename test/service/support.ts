@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { onTestFinished } from "vitest";
-import { engineOf } from "../../src/api/flow.ts";
+import { kernelOf } from "../../src/api/flow.ts";
 import { createKey } from "../../src/hosts/http/api-keys.ts";
 import { startService } from "../../src/hosts/http/service.ts";
 import { CLI, openFlow } from "../support/world.ts";
@@ -37,7 +37,7 @@ export function caller(url, token) {
 export function callers(flow, url) {
   const principalOf = (who) => (typeof who === "string" ? { id: who } : who);
   const as = async (who, ...roles) =>
-    caller(url, await createKey(engineOf(flow), { principal: principalOf(who), roles }));
+    caller(url, await createKey(kernelOf(flow), { principal: principalOf(who), roles }));
   let chats = 0;
   async function task(who = MIA, options = {}) {
     const host = await as(who, "host");

@@ -4,8 +4,13 @@ import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { onTestFinished } from "vitest";
-import { engineOf } from "../../src/api/flow.ts";
+import { kernelOf } from "../../src/api/flow.ts";
 import { open } from "../../src/index.ts";
+
+import { UNSAFE_openArchive } from "../../src/kernel/unsafe.ts";
+
+/** The store, the keys and the journal behind a flow. */
+export const engineOf = (flow) => UNSAFE_openArchive(kernelOf(flow));
 
 export const CLI = resolve("dist/cli.js");
 export const CANARY = "zq7Kcanary41Xw9";

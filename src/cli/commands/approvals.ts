@@ -1,17 +1,14 @@
 /** `mayflow approvals`: all that waits for a person, which is agents' requests and what servers have changed. */
+
 import { createInterface, type Interface } from "node:readline/promises";
 import { Command } from "commander";
-import { engineOf, type Flow } from "../../api/flow.ts";
+import { type Flow, kernelOf } from "../../api/flow.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { visibleLine } from "../../evidence/visible.ts";
 import { Definitions, type Held } from "../../hosts/mcp/definitions.ts";
-import { answerRequest, approverTest, findRow, viewOf } from "../../kernel/grants/approvals.ts";
-import { pendingRows } from "../../kernel/grants/inbox.ts";
-import { isRequestId, type RequestRow } from "../../kernel/grants/requests.ts";
-import type { Engine } from "../../kernel/state/engine.ts";
-import { operator, storedPolicy } from "../../kernel/state/policies.ts";
+import { isRequestId, operator, type People, type RequestRow } from "../../kernel/port.ts";
+import { UNSAFE_actForPeople } from "../../kernel/unsafe.ts";
 import { spoken } from "../../policy/names.ts";
-import { Rules } from "../../policy/rules.ts";
 import { changeText } from "../held-changes.ts";
 import { print, stateOption, withStore } from "../options.ts";
 
@@ -28,15 +25,9 @@ interface Waiting {
   answer(approve: boolean, always: boolean): Promise<void>;
 }
 
-/** Projects may share a store, and the policy that opened it last says nothing of another file's requests. */
-async function engineFor(flow: Flow, version: string | undefined): Promise<Engine> {
-  const engine = engineOf(flow);
-  const own = version && version !== flow.policy ? await storedPolicy(engine.store, version) : undefined;
-  if (!own || (own.file !== undefined && own.file === engine.files.policy)) return engine;
-  return { ...engine, rules: new Rules(own.policy), files: { ...engine.files, policy: own.file } };
-}
+const peopleOf = (flow: Flow): People => UNSAFE_actForPeople(kernelOf(flow));
 
-function approverOf({ rules }: Engine, { as }: Options): string {
+function approverOf({ rules }: People, { as }: Options): string {
   const name = as ?? rules.policy.principal;
   if (name === undefined) throw new MayflowError("misuse", "Say who you are, with --as NAME.");
   return name;
@@ -44,9 +35,9 @@ function approverOf({ rules }: Engine, { as }: Options): string {
 
 /** The terminal vouches only for the system account, so that is the credential: one account is never two people. */
 async function answerOne(flow: Flow, options: Options, id: string, approve: boolean, always = false): Promise<void> {
-  const engine = await engineFor(flow, (await findRow(engineOf(flow), id))?.policy);
-  const by = approverOf(engine, options);
-  const state = await answerRequest(engine, id, { by, approve, always, credential: operator() });
+  const people = await peopleOf(flow).underPolicy((await peopleOf(flow).findRequest(id))?.policy);
+  const by = approverOf(people, options);
+  const state = await people.answer(id, { by, approve, always, credential: operator() });
   const outcomes: Record<string, string> = {
     approved: "Approved. The agent can now resume it, once.",
     pending: "Recorded. Another person must also agree.",
@@ -59,12 +50,12 @@ async function answerOne(flow: Flow, options: Options, id: string, approve: bool
 }
 
 async function answerChange(flow: Flow, change: Held, approve: boolean): Promise<void> {
-  if (approve) await new Definitions(engineOf(flow)).accept(change, operator());
+  if (approve) await new Definitions(kernelOf(flow)).accept(change, operator());
   print(approve ? "Accepted. A running gateway picks this up by itself." : "It stays held.");
 }
 
 async function answerAll(flow: Flow, options: Options, ids: readonly string[], approve: boolean): Promise<void> {
-  const changes = new Map((await new Definitions(engineOf(flow)).held()).map((change) => [change.id, change]));
+  const changes = new Map((await new Definitions(kernelOf(flow)).held()).map((change) => [change.id, change]));
   if (ids.some((id) => !isRequestId(id) && !changes.has(id))) {
     const cure = 'A server may have changed again: "mayflow approvals" lists what waits.';
     throw new MayflowError(
@@ -117,15 +108,15 @@ async function requestsFor(flow: Flow, options: Options): Promise<{ requests: Wa
   const tests = new Map<string | undefined, (row: RequestRow) => Promise<boolean>>();
   const requests: Waiting[] = [];
   let others = 0;
-  for await (const row of pendingRows(engineOf(flow))) {
+  for await (const row of peopleOf(flow).pending()) {
     let mayAnswer = tests.get(row.policy);
     if (!mayAnswer) {
-      const engine = await engineFor(flow, row.policy);
-      mayAnswer = approverTest(engine, engine.rules.identity(approverOf(engine, options)));
+      const people = await peopleOf(flow).underPolicy(row.policy);
+      mayAnswer = people.approverTest(approverOf(people, options));
       tests.set(row.policy, mayAnswer);
     }
     if (await mayAnswer(row).catch((error) => print(`${row.id}: ${excuse(error)}`))) {
-      const { text, mayStand } = await viewOf(engineOf(flow), row);
+      const { text, mayStand } = await peopleOf(flow).view(row);
       requests.push({ text, mayStand, answer: (approve, always) => answerOne(flow, options, row.id, approve, always) });
     } else others++;
   }
@@ -133,11 +124,11 @@ async function requestsFor(flow: Flow, options: Options): Promise<{ requests: Wa
 }
 
 async function showWaiting(flow: Flow, options: Options): Promise<void> {
-  const engine = engineOf(flow);
+  const kernel = kernelOf(flow);
   const { requests, others } = await requestsFor(flow, options);
   const waiting: Waiting[] = [
     ...requests,
-    ...(await new Definitions(engine).held()).map((change): Waiting => {
+    ...(await new Definitions(kernel).held()).map((change): Waiting => {
       return { text: changeText(change), mayStand: false, answer: (approve) => answerChange(flow, change, approve) };
     }),
   ];

@@ -1,10 +1,11 @@
 /** `mayflow audit`: the log's proof, and the store's upkeep. */
+
 import type { JsonWebKey } from "node:crypto";
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { Command, InvalidArgumentError, Option } from "commander";
-import { engineOf } from "../../api/flow.ts";
+import { kernelOf } from "../../api/flow.ts";
 import { logName } from "../../audit/chain.ts";
 import { exportCheckpoints, isPruned } from "../../audit/checkpoints.ts";
 import type { Log } from "../../audit/log.ts";
@@ -20,10 +21,11 @@ import { MayflowError } from "../../core/errors.ts";
 import { TRUSTS } from "../../core/label.ts";
 import { excessIn } from "../../data/json-size.ts";
 import { visibleLine } from "../../evidence/visible.ts";
+import { operator, type ResolvedLabel } from "../../kernel/port.ts";
 import { LabelStore } from "../../kernel/state/label-store.ts";
-import { operator, POLICIES, type PolicyRow } from "../../kernel/state/policies.ts";
+import { POLICIES, type PolicyRow } from "../../kernel/state/policies.ts";
 import { rowsUnder } from "../../kernel/state/rows.ts";
-import type { ResolvedLabel } from "../../kernel/types.ts";
+import { UNSAFE_openArchive } from "../../kernel/unsafe.ts";
 import { spoken } from "../../policy/names.ts";
 import { readText } from "../../policy/text.ts";
 import { isDatabaseUrl, openState, stateFolder } from "../../store/open.ts";
@@ -169,13 +171,13 @@ subcommand("tighten", "join a stricter label into all that is stored from a misl
       if (Object.keys(given).length === 0)
         throw new MayflowError("misuse", "Say how: --readers, --purposes or --trust.");
       const stricter = given.readers?.join() === "nobody" ? { ...given, readers: [] } : given;
-      const tightened = await tighten(engineOf(flow), source, stricter, operator());
+      const tightened = await tighten(UNSAFE_openArchive(kernelOf(flow)), source, stricter, operator());
       const { contexts, values, places, requests, vouchers, plans } = tightened;
       print(
         `Tightened: contexts ${contexts}, hidden values ${values}, places ${places}, requests ${requests}, vouching fields ${vouchers}. Paused plans stopped: ${plans}.`,
         'Later reads get the label in the policy: correct it there too. "mayflow log --from" shows what has left already.',
       );
-      if (await isPruned(engineOf(flow).store))
+      if (await isPruned(UNSAFE_openArchive(kernelOf(flow)).store))
         print("The log has been pruned: public data read before that was not followed.");
     }),
   );
@@ -184,7 +186,7 @@ subcommand("prune", "remove old records and hidden values; the rest still verifi
   .requiredOption("--before <time>", "an age such as 90d, or an ISO time", (text) => parseTime(text))
   .action((options: Options & { before: number }) =>
     withStore(options, async (flow) => {
-      const { records, rows } = await prune(engineOf(flow), options.before, operator());
+      const { records, rows } = await prune(UNSAFE_openArchive(kernelOf(flow)), options.before, operator());
       print(`Removed: records ${records}; values, requests and prompts ${rows}.`);
     }),
   );

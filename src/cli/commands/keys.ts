@@ -1,13 +1,12 @@
 /** `mayflow keys`: the service's credentials, and the keys that sign envelopes. */
 import { Command, Option } from "commander";
-import { engineOf, open } from "../../api/flow.ts";
+import { kernelOf, open } from "../../api/flow.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { visibleLine } from "../../evidence/visible.ts";
 import { envelopeKeys, rotateEnvelopeKeys } from "../../hosts/boundaries/envelope-keys.ts";
 import { createKey, createLink, type KeyOptions, listKeys, revokeKey } from "../../hosts/http/api-keys.ts";
 import { ROLES, type Role } from "../../hosts/http/identity.ts";
 import { origin, SERVICE_PORT, wholeNumber } from "../../hosts/http/options.ts";
-import { sessionFor } from "../../kernel/state/sessions.ts";
 import { policyOption, print, stateOption, withStore } from "../options.ts";
 
 interface Options {
@@ -40,14 +39,14 @@ const create = issuing("create", "make an API key, and print it this once", ROLE
       const { days, task, conversation } = options;
       const holder = holderOf(id, options);
       // A task that the policy lacks is found now, rather than by the agent.
-      if (options.role.includes("agent")) sessionFor(engineOf(flow), task, { ...holder, conversation });
+      if (options.role.includes("agent")) kernelOf(flow).rejoin(task, { ...holder, conversation });
       else if ((task ?? conversation) !== undefined)
         throw new MayflowError(
           "misuse",
           "--task and --conversation confine only an agent's key: a host names its own.",
         );
       const expires = days && Date.now() + days * 86_400_000;
-      print(await createKey(engineOf(flow), { ...holder, expires, binding: { task, conversation } }));
+      print(await createKey(kernelOf(flow), { ...holder, expires, binding: { task, conversation } }));
     }),
   );
 
@@ -58,7 +57,7 @@ const link = issuing("link", "print a one-time link that signs a person in to th
 ])
   .option("--url <url>", "the service's address", origin, `http://127.0.0.1:${SERVICE_PORT}`)
   .action((id: string, options: Options) =>
-    withStore(options, async (flow) => print(await createLink(engineOf(flow), options.url, holderOf(id, options)))),
+    withStore(options, async (flow) => print(await createLink(kernelOf(flow), options.url, holderOf(id, options)))),
   );
 
 const list = new Command("list")
@@ -66,7 +65,7 @@ const list = new Command("list")
   .addOption(stateOption())
   .action((options: Options) =>
     withStore(options, async (flow) => {
-      const lines = (await listKeys(engineOf(flow))).map(({ id, principal, roles, expires, link }) => {
+      const lines = (await listKeys(kernelOf(flow))).map(({ id, principal, roles, expires, link }) => {
         const whose = principal.tenant ? `${principal.id} of ${principal.tenant}` : principal.id;
         const until = expires ? `, until ${new Date(expires).toISOString().slice(0, 16)}Z` : "";
         return visibleLine(`${id}  ${link ? "sign-in" : "key"} for ${whose}, as ${roles.join(" and ")}${until}`);
@@ -81,7 +80,7 @@ const revoke = new Command("revoke")
   .addOption(stateOption())
   .action((id: string, options: Options) =>
     withStore(options, async (flow) => {
-      await revokeKey(engineOf(flow), id);
+      await revokeKey(kernelOf(flow), id);
       print("Revoked. Every node stops accepting it within a second.");
     }),
   );

@@ -1,7 +1,8 @@
 /** `mayflow log`: lists, follows and sums up decisions. */
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command, Option } from "commander";
-import { engineOf } from "../../api/flow.ts";
+import { kernelOf } from "../../api/flow.ts";
 import { isPruned } from "../../audit/checkpoints.ts";
 import { matcher } from "../../audit/filter.ts";
 import { beginning } from "../../audit/log.ts";
@@ -12,6 +13,7 @@ import { parseTime } from "../../audit/time.ts";
 import { visibleLine } from "../../evidence/visible.ts";
 import { wholeNumber } from "../../hosts/http/options.ts";
 import type { Engine } from "../../kernel/state/engine.ts";
+import { UNSAFE_openArchive } from "../../kernel/unsafe.ts";
 import { readText } from "../../policy/text.ts";
 import { print, stateOption, withStore } from "../options.ts";
 
@@ -90,7 +92,7 @@ export const command: Command = new Command("log")
   .action((given: Options) =>
     withStore(given, (flow) => {
       const options = given.messageFile ? { ...given, message: readText(given.messageFile, "the message") } : given;
-      if (options.from !== undefined) return trace(engineOf(flow), options.from, options);
-      return (options.summary ? summarise : list)(engineOf(flow), options);
+      if (options.from !== undefined) return trace(UNSAFE_openArchive(kernelOf(flow)), options.from, options);
+      return (options.summary ? summarise : list)(UNSAFE_openArchive(kernelOf(flow)), options);
     }),
   );

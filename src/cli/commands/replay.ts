@@ -1,9 +1,11 @@
 /** `mayflow replay`: what a policy would have decided on recorded runs. It exits 0 whatever the verdicts. */
+
 import { Command } from "commander";
 import type { ReplayedRun } from "../../audit/replay.ts";
 import { type ReplayOptions, replayFiles } from "../../audit/replay-files.ts";
 import { runLines, summaryLines, Tally } from "../../audit/replay-report.ts";
 import { MayflowError } from "../../core/errors.ts";
+import { UNSAFE_openArchive } from "../../kernel/unsafe.ts";
 import { loadPolicy } from "../../policy/load.ts";
 import { Rules } from "../../policy/rules.ts";
 import { policyOption, print, withStore } from "../options.ts";
@@ -21,9 +23,9 @@ const jsonLine = ({ id, steps, answer }: ReplayedRun): string =>
 async function replayStored(options: Options): Promise<void> {
   const rules = new Rules((await loadPolicy(options.policy)).policy);
   const { replayLogLines } = await import("../../audit/replay-log.ts");
-  const { engineOf } = await import("../../api/flow.ts");
+  const { kernelOf } = await import("../../api/flow.ts");
   await withStore(options, async (flow) => {
-    for await (const line of replayLogLines(engineOf(flow), rules, options)) print(line);
+    for await (const line of replayLogLines(UNSAFE_openArchive(kernelOf(flow)), rules, options)) print(line);
   });
 }
 

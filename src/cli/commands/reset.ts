@@ -1,21 +1,20 @@
 /** `mayflow reset`: a person's way to clear a conversation's label, or a stored place's. */
+
 import { Command, Option } from "commander";
-import { engineOf, resetById } from "../../api/flow.ts";
+import { kernelOf } from "../../api/flow.ts";
 import { MayflowError } from "../../core/errors.ts";
-import type { Engine } from "../../kernel/state/engine.ts";
-import { clearPlace } from "../../kernel/state/places.ts";
-import { operator } from "../../kernel/state/policies.ts";
-import { statusOf } from "../../kernel/state/status.ts";
+import { type Kernel, operator } from "../../kernel/port.ts";
+import { UNSAFE_actForPeople } from "../../kernel/unsafe.ts";
 import { realPath } from "../../packs/paths.ts";
 import { kindOf } from "../../policy/names.ts";
 import { chooseContexts, type Selection, selecting } from "../contexts.ts";
 import { print, withStore } from "../options.ts";
 
 /** A clean conversation is not the one that a person means if only one other is restricted. */
-async function narrowed(engine: Engine, ids: readonly string[]): Promise<readonly string[]> {
+async function narrowed(kernel: Kernel, ids: readonly string[]): Promise<readonly string[]> {
   const restricted: string[] = [];
   for (const id of ids) {
-    const status = await statusOf(engine, id);
+    const status = await kernel.status(id);
     if (status && (status.trust !== "task" || status.restrictions > 0)) restricted.push(id);
     if (restricted.length > 1) return ids;
   }
@@ -32,7 +31,7 @@ export const command: Command = selecting(new Command("reset"))
   )
   .action((options: Selection & { all?: boolean; place?: string }) =>
     withStore(options, async (flow) => {
-      const engine = engineOf(flow);
+      const kernel = kernelOf(flow);
       // An unset shell variable would otherwise name the whole working folder, or every conversation.
       if (options.place === "" || options.context === "")
         throw new MayflowError(
@@ -41,11 +40,11 @@ export const command: Command = selecting(new Command("reset"))
         );
       if (options.place !== undefined) {
         const place = kindOf(options.place) ? options.place : `file:${realPath(options.place, process.cwd())}`;
-        await clearPlace(engine, place, operator());
+        await UNSAFE_actForPeople(kernel).clearPlace(place, operator());
         return print(`What agents wrote in ${place} no longer carries their labels. That is recorded as your act.`);
       }
-      const matching = await chooseContexts(engine, options);
-      const ids = options.all ? matching : await narrowed(engine, matching);
+      const matching = await chooseContexts(kernel, options);
+      const ids = options.all ? matching : await narrowed(kernel, matching);
       if (ids.length === 0)
         throw new MayflowError("unknown_conversation", 'No conversation matches. "mayflow status" lists them.');
       if (ids.length > 1 && !options.all) {
@@ -54,7 +53,7 @@ export const command: Command = selecting(new Command("reset"))
           `${ids.length} conversations match. Pick one from "mayflow status" with --context ID, or pass --all.`,
         );
       }
-      for (const id of ids) await resetById(engine, id);
+      for (const id of ids) await UNSAFE_actForPeople(kernel).reset(id, operator());
       print(
         `Reset ${ids.length === 1 ? "the conversation" : `${ids.length} conversations`}. Now start a new chat: the old one still holds the data.`,
       );

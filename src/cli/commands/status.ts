@@ -1,8 +1,9 @@
 /** `mayflow status`: each conversation's label, and the reads that raised it. */
+
 import { Command } from "commander";
-import { engineOf } from "../../api/flow.ts";
+import { kernelOf } from "../../api/flow.ts";
 import { visibleLine } from "../../evidence/visible.ts";
-import { type Status, statusLines, statusOf } from "../../kernel/state/status.ts";
+import { type Status, statusLines } from "../../kernel/port.ts";
 import { spoken } from "../../policy/names.ts";
 import { chooseContexts, type Selection, selecting } from "../contexts.ts";
 import { print, withStore } from "../options.ts";
@@ -13,14 +14,14 @@ export const command: Command = selecting(new Command("status"))
   .option("--json", "print every conversation, one JSON object a line")
   .action((options: Selection & { json?: boolean }) =>
     withStore(options, async (flow) => {
-      const engine = engineOf(flow);
-      const ids = await chooseContexts(engine, options);
+      const kernel = kernelOf(flow);
+      const ids = await chooseContexts(kernel, options);
       if (ids.length === 0 && !options.json) {
         const narrowed = options.context ?? options.principal ?? options.conversation;
         print(narrowed === undefined ? "No conversation yet." : "No conversation matches.");
       }
       for (const id of options.json ? ids : ids.slice(0, SHOWN)) {
-        const status = (await statusOf(engine, id)) as Status;
+        const status = (await kernel.status(id)) as Status;
         if (options.json) print(JSON.stringify(status));
         else {
           const title = visibleLine(`${id}  ${spoken(status.principal.id)}  ${status.conversation}`);

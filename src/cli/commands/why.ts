@@ -1,24 +1,28 @@
 /** `mayflow why`: one decision's story, as text, a graph or a signed bundle. */
+
 import { Command, Option } from "commander";
-import { engineOf } from "../../api/flow.ts";
+import { kernelOf } from "../../api/flow.ts";
 import { makeBundle } from "../../audit/bundle.ts";
 import { explain, listDecisions, OPERATOR } from "../../audit/queries.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { visibleLine } from "../../evidence/visible.ts";
 import { PROBE } from "../../hosts/hooks/install.ts";
-import { findRow } from "../../kernel/grants/approvals.ts";
-import type { Engine } from "../../kernel/state/engine.ts";
-import { statusOf } from "../../kernel/state/status.ts";
+import type { Kernel } from "../../kernel/port.ts";
+import { UNSAFE_actForPeople, UNSAFE_openArchive } from "../../kernel/unsafe.ts";
 import { print, stateOption, withStore } from "../options.ts";
 
 /** With no id, the latest decision that was not allowed, other than those that `doctor` provokes. */
-async function decisionId(engine: Engine, id: string | undefined): Promise<string> {
-  if (id !== undefined) return (await findRow(engine, id))?.decision ?? id.trim();
+async function decisionId(kernel: Kernel, id: string | undefined): Promise<string> {
+  if (id !== undefined) return (await UNSAFE_actForPeople(kernel).findRequest(id))?.decision ?? id.trim();
   let cursor: string | undefined;
   do {
-    const { decisions, older } = await listDecisions(engine, OPERATOR, { filter: { refused: true }, limit: 1, cursor });
+    const { decisions, older } = await listDecisions(UNSAFE_openArchive(kernel), OPERATOR, {
+      filter: { refused: true },
+      limit: 1,
+      cursor,
+    });
     const [latest] = decisions;
-    if (latest && (await statusOf(engine, latest.context))?.conversation !== PROBE) return latest.id;
+    if (latest && (await kernel.status(latest.context))?.conversation !== PROBE) return latest.id;
     cursor = older;
   } while (cursor);
   throw new MayflowError("unknown_decision", 'Nothing has been refused. Name a decision: "mayflow log" lists them.');
@@ -31,10 +35,10 @@ export const command: Command = new Command("why")
   .addOption(new Option("--bundle", "print a signed bundle, to verify offline").conflicts("json"))
   .action((given: string | undefined, options: { state?: string; json?: boolean; bundle?: boolean }) =>
     withStore(options, async (flow) => {
-      const engine = engineOf(flow);
-      const id = await decisionId(engine, given);
-      if (options.bundle) return print(JSON.stringify(await makeBundle(engine, id), null, 2));
-      const explanation = await explain(engine, OPERATOR, id);
+      const kernel = kernelOf(flow);
+      const id = await decisionId(kernel, given);
+      if (options.bundle) return print(JSON.stringify(await makeBundle(UNSAFE_openArchive(kernel), id), null, 2));
+      const explanation = await explain(UNSAFE_openArchive(kernel), OPERATOR, id);
       print(...(options.json ? [JSON.stringify(explanation, null, 2)] : explanation.story.map(visibleLine)));
     }),
   );

@@ -1,6 +1,6 @@
 /** A tool's JSON Schema, as a model or a plan sees it. */
 
-import { handlesIn } from "../../kernel/state/handles.ts";
+import { handlesIn } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
 
 /** Such arguments can be validated only once their pins and handles are filled in. */

@@ -1,11 +1,10 @@
 /** Messages to and from other agents and services, as `{ payload, envelope }` over HTTP or anything that carries JSON. */
 
-import { engineOf, type Flow } from "../../api/flow.ts";
-import { sessionOf, Task } from "../../api/task.ts";
+import { type Flow, kernelOf } from "../../api/flow.ts";
+import { portOf, Task } from "../../api/task.ts";
 import { History } from "../../conversation/history.ts";
 import { MayflowError } from "../../core/errors.ts";
-import { admitAsking, complete } from "../../kernel/call.ts";
-import type { Refused, Result } from "../../kernel/types.ts";
+import { FROM_CONTEXT, type Refused, Reported, type Result } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
 import { readBody } from "./body.ts";
 import { openRequest, sealRequest } from "./envelope.ts";
@@ -46,19 +45,22 @@ export async function askAgent<T = unknown>(
   transport: Transport,
   { signal }: { readonly signal?: AbortSignal } = {},
 ): Promise<Result<T>> {
-  const session = sessionOf(task);
-  const admitted = await admitAsking(session, { channel: "agent", args: { to, payload } });
+  const port = portOf(task);
+  const admitted = await port.admitAsking({ channel: "agent", args: { to, payload } }, FROM_CONTEXT, "shown");
   if (!admitted.ok) return admitted;
-  const request = await sealRequest(session, admitted, to, admitted.args.payload);
+  const request = await sealRequest(port, admitted, to, admitted.args.payload);
   const message = { payload: admitted.args.payload, envelope: request?.envelope };
-  // What `post` throws holds nothing of the reply. Another transport's error may, and no envelope labels that.
-  const knowledge = { ...(typeof transport === "function" && request?.knowledge()) };
-  const exchange = async (): Promise<unknown> => {
-    const reply = await (typeof transport === "function" ? transport(message) : post(transport, message, signal));
-    Object.assign(knowledge, request?.knowledge(Object(reply)));
-    return own(reply, "payload") ?? null;
-  };
-  return complete(session, admitted, exchange, knowledge) as Promise<Result<T>>;
+  const result = await port.execute(admitted, async () => {
+    try {
+      const reply = await (typeof transport === "function" ? transport(message) : post(transport, message, signal));
+      return new Reported({ value: own(reply, "payload") ?? null }, request?.provenance(Object(reply)));
+    } catch (error) {
+      // What `post` throws holds nothing of the reply. Another transport's error may, and no envelope labels that.
+      return new Reported({ error }, typeof transport === "function" ? request?.provenance() : undefined);
+    }
+  });
+  if (result.ok && result.failed) throw result.value;
+  return result as Result<T>;
 }
 
 export interface Received {
@@ -78,11 +80,11 @@ export async function receive(
   options: { readonly task?: string } = {},
 ): Promise<Received> {
   const payload = own(message, "payload");
-  const { session, from, reply } = await openRequest(engineOf(flow), options.task, own(message, "envelope"), payload);
+  const { port, from, reply } = await openRequest(kernelOf(flow), options.task, own(message, "envelope"), payload);
   // Its label is in the context now, so a model may be given it as a prompt.
-  await new History(session).remember([{ role: "user", data: payload }]);
+  await new History(port).remember([{ role: "user", data: payload }]);
   return {
-    task: new Task(session),
+    task: new Task(port),
     from,
     payload,
     async reply(answer) {

@@ -1,6 +1,7 @@
 /** What an envelope says. A signature shows who wrote it, and not that it makes sense: a peer may be another program. */
+
 import { type Label, type Loosening, type Restriction, TRUSTS, type Trust } from "../../core/label.ts";
-import type { Principal } from "../../kernel/types.ts";
+import type { Principal } from "../../kernel/port.ts";
 import { isRecord } from "../../policy/evaluate.ts";
 
 export interface Claims {

@@ -4,10 +4,9 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { READ, setUp, wire } from "../../../test/support/peers.ts";
 import { CANARY } from "../../../test/support/world.ts";
-import { engineOf } from "../../api/flow.ts";
-import { sessionOf } from "../../api/task.ts";
+import { kernelOf } from "../../api/flow.ts";
+import { portOf } from "../../api/task.ts";
 import { MayflowError } from "../../core/errors.ts";
-import { labelOf } from "../../kernel/forks.ts";
 import { signerOf } from "./envelope-keys.ts";
 import { askAgent, receive } from "./index.ts";
 
@@ -65,11 +64,11 @@ const damage = fc.oneof(
   },
 );
 
-const labelIn = async (task) => wire(await labelOf(sessionOf(task)));
+const labelIn = async (task) => wire((await portOf(task).turn()).label);
 
 test("a damaged request starts nothing, or starts what the honest one would", async () => {
   const { front, back, capture } = await setUp();
-  const keys = await signerOf(engineOf(front));
+  const keys = await signerOf(kernelOf(front));
   let [chats, refused] = [0, 0];
   const request = async () => {
     const task = await front.task({ principal: "fran@corp.example", conversation: `chat-${chats++}` });
@@ -90,7 +89,7 @@ test("a damaged request starts nothing, or starts what the honest one would", as
 
 test("a damaged reply is withheld, or labelled as the honest one would be", async () => {
   const { front, back, serve } = await setUp();
-  const keys = await signerOf(engineOf(back));
+  const keys = await signerOf(kernelOf(back));
   const answer = serve(async ({ task }) => (await task.call(READ, () => CANARY)).value);
   let [chats, refused] = [0, 0];
   const ask = async (spoil) => {

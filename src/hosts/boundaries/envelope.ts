@@ -2,31 +2,30 @@
  * Signed envelopes: a JWS that binds a label to one payload, one audience and a few minutes. What carries them is
  * elsewhere. A peer's word counts only as far as the policy's `envelopes` says, and its silence counts for nothing.
  */
+
 import { hash } from "node:crypto";
 import { MayflowError } from "../../core/errors.ts";
 import { joinAll, type Label, label, lowerTrust, restrict } from "../../core/label.ts";
 import { canonicalJson } from "../../data/data.ts";
-import { admitAsking } from "../../kernel/call.ts";
-import { learn } from "../../kernel/forks.ts";
-import { type Knowledge, settle } from "../../kernel/settle/settle.ts";
-import { pendingOf } from "../../kernel/settle/ticket.ts";
-import { currentContext } from "../../kernel/state/contexts.ts";
-import type { Engine, Session } from "../../kernel/state/engine.ts";
-import { NO_TENANT } from "../../kernel/state/journal.ts";
-import { startSession } from "../../kernel/state/sessions.ts";
-import type { Admitted, Refused } from "../../kernel/types.ts";
+import {
+  type Admitted,
+  FROM_CONTEXT,
+  type Kernel,
+  type Port,
+  type Provenance,
+  type Refused,
+} from "../../kernel/port.ts";
+import { UNSAFE_attested } from "../../kernel/unsafe.ts";
 import { own } from "../../policy/evaluate.ts";
 import type { Peer } from "../../policy/types.ts";
 import { verifySigned } from "../../store/keys.ts";
 import { type Claims, isClaims } from "./claims.ts";
 import { signerOf } from "./envelope-keys.ts";
 
-export interface Sealed {
+export interface Signed {
   readonly payload: unknown;
   readonly envelope: string;
 }
-
-const HEARD = "heard/";
 
 const TYPE = "mayflow-envelope";
 const LIFETIME_SECONDS = 300;
@@ -36,26 +35,26 @@ const MAX_LENGTH = 8 * 1024 * 1024;
 const digestOf = (payload: unknown): string =>
   hash("sha256", canonicalJson(JSON.parse(JSON.stringify(payload ?? null))), "base64url");
 
-export const peersOf = ({ rules }: Engine, role: Peer["role"]): Peer[] =>
+export const peersOf = ({ rules }: Kernel, role: Peer["role"]): Peer[] =>
   rules.policy.envelopes?.peers.filter((peer) => peer.role === role) ?? [];
 
 /** The label is that of the admitted call: the caller has no say in it. */
-async function sign(session: Session, { ticket }: Admitted, to: Peer, payload: unknown, re?: string): Promise<string> {
-  const { engine, principal, purpose } = session;
-  const { control, carried, reads } = pendingOf(session, ticket);
-  const { scope, stored } = await currentContext(session);
-  return (await signerOf(engine)).sign(TYPE, {
-    iss: engine.rules.policy.envelopes?.name as string,
+async function sign(port: Port, { ticket }: Admitted, to: Peer, payload: unknown, re?: string): Promise<string> {
+  const { kernel, principal, purpose } = port;
+  const { control, argumentsLabel, reads } = port.describe(ticket);
+  const turn = await port.turn();
+  return (await signerOf(kernel)).sign(TYPE, {
+    iss: kernel.rules.policy.envelopes?.name as string,
     aud: to.name,
     exp: Math.floor(Date.now() / 1000) + LIFETIME_SECONDS,
     jti: ticket.decision,
     re,
     principal,
     purpose,
-    policy: engine.rules.policy.version,
-    context: scope,
+    policy: kernel.rules.policy.version,
+    context: turn.scope,
     digest: digestOf(payload),
-    label: joinAll([control ?? stored.label, carried, reads]),
+    label: joinAll([control ?? turn.label, argumentsLabel, reads]),
   } satisfies Claims);
 }
 
@@ -69,7 +68,7 @@ function orNull<T>(read: () => T): T | null {
 }
 
 /** The claims, or why they do not count. */
-function verify(engine: Engine, from: readonly Peer[], envelope: unknown, payload: unknown): [Peer, Claims] | string {
+function verify(kernel: Kernel, from: readonly Peer[], envelope: unknown, payload: unknown): [Peer, Claims] | string {
   if (typeof envelope !== "string") return "is missing";
   if (envelope.length > MAX_LENGTH) return "is larger than 8 MB";
   for (const peer of from) {
@@ -77,7 +76,7 @@ function verify(engine: Engine, from: readonly Peer[], envelope: unknown, payloa
       const claims = orNull(() => verifySigned(TYPE, envelope, { kty: "OKP", crv: "Ed25519", x }));
       if (own(claims, "iss") !== peer.name) continue;
       if (!isClaims(claims)) return "says what this version of mayflow cannot read";
-      if (claims.aud !== engine.rules.policy.envelopes?.name) return "is meant for another service";
+      if (claims.aud !== kernel.rules.policy.envelopes?.name) return "is meant for another service";
       if (Date.now() >= claims.exp * 1000) return "has expired";
       return claims.digest === orNull(() => digestOf(payload)) ? [peer, claims] : "belongs to another payload";
     }
@@ -98,76 +97,78 @@ const adopt = (peer: Peer, { trust, restrictions }: Label, source: string): Labe
 export interface Request {
   readonly envelope: string;
   /** What `settle` may know of a reply. One with no valid envelope is readable by nobody: its label is unknown. */
-  knowledge(reply?: { readonly payload?: unknown; readonly envelope?: unknown }): Knowledge;
+  provenance(reply?: { readonly payload?: unknown; readonly envelope?: unknown }): Provenance;
 }
 
 /** Signs an admitted call to a callee. Gives nothing if the policy lists none by this name. */
 export async function sealRequest(
-  session: Session,
+  port: Port,
   admitted: Admitted,
   to: string,
   payload: unknown,
 ): Promise<Request | undefined> {
-  const { engine, principal } = session;
-  const peer = peersOf(engine, "callees").find(({ name }) => name === to);
+  const { kernel, principal } = port;
+  const peer = peersOf(kernel, "callees").find(({ name }) => name === to);
   if (!peer) return undefined;
-  const source = pendingOf(session, admitted.ticket).contract.key;
+  const source = port.describe(admitted.ticket).contract.key;
   return {
-    envelope: await sign(session, admitted, peer, payload),
-    knowledge(reply) {
-      const found = verify(engine, [peer], own(reply, "envelope"), own(reply, "payload"));
+    envelope: await sign(port, admitted, peer, payload),
+    provenance(reply) {
+      const found = verify(kernel, [peer], own(reply, "envelope"), own(reply, "payload"));
       if (typeof found === "string" || found[1].re !== admitted.ticket.decision) {
-        return { tighten: label("external", [{ owner: principal.id, readers: [], source, sealed: true }]) };
+        return {
+          kind: "stricter",
+          label: label("external", [{ owner: principal.id, readers: [], source, sealed: true }]),
+        };
       }
-      const attested = adopt(peer, found[1].label, source);
-      return { attested, tighten: attested };
+      return UNSAFE_attested(adopt(peer, found[1].label, source));
     },
   };
 }
 
 export interface Opened {
-  readonly session: Session;
+  readonly port: Port;
   readonly from: string;
   /** Checks a reply against the caller and the principal, fills in its handles, and signs it. */
-  reply(payload: unknown): Promise<({ readonly ok: true } & Sealed) | Refused>;
+  reply(payload: unknown): Promise<({ readonly ok: true } & Signed) | Refused>;
 }
 
 /** Whoever sees a request could otherwise send it again, and have its effects repeated and its answer made anew. */
-function isFirstUse({ journal, keys }: Engine, { name }: Peer, jti: string, exp: number): Promise<boolean> {
-  const key = HEARD + keys.digest(JSON.stringify([name, jti]));
-  return journal.transact(NO_TENANT, async (tx) => {
-    if (await tx.read(key)) return false;
-    tx.write(key, { expires: exp * 1000 });
+function isFirstUse(kernel: Kernel, { name }: Peer, jti: string, exp: number): Promise<boolean> {
+  const key = kernel.digest(JSON.stringify([name, jti]));
+  return kernel.table("heard/").change(async (rows) => {
+    if (await rows.read(key)) return false;
+    rows.write(key, { expires: exp * 1000 });
     return true;
   });
 }
 
 /** Starts a task for whoever began the caller's, in a context that holds the envelope's label. */
 export async function openRequest(
-  engine: Engine,
+  kernel: Kernel,
   task: string | undefined,
   envelope: unknown,
   payload: unknown,
 ): Promise<Opened> {
-  const found = verify(engine, peersOf(engine, "callers"), envelope, payload);
+  const found = verify(kernel, peersOf(kernel, "callers"), envelope, payload);
   const refuse = (why: string) => new MayflowError("bad_envelope", `The call's envelope ${why}, so nothing was done.`);
   if (typeof found === "string") throw refuse(found);
   const [peer, { principal, purpose, context, jti, re, exp, label: theirs }] = found;
   if (re !== undefined) throw refuse("is that of a reply");
-  if (!(await isFirstUse(engine, peer, jti, exp))) throw refuse("has been used already");
+  if (!(await isFirstUse(kernel, peer, jti, exp))) throw refuse("has been used already");
   const caller = `agent:${peer.name}`;
   const options = { principal, purpose, conversation: `${caller}:${context}`, audience: [caller] };
-  const session = await startSession(engine, task, options);
-  await learn(session, adopt(peer, theirs, "#agent"), "#agent", jti);
+  const port = await kernel.start(task, options);
+  await port.taint(adopt(peer, theirs, "#agent"), "#agent", jti);
   return {
-    session,
+    port,
     from: peer.name,
     async reply(text) {
-      const admitted = await admitAsking(session, { channel: "answer", args: { text } });
+      const admitted = await port.admitAsking({ channel: "answer", args: { text } }, FROM_CONTEXT, "shown");
       if (!admitted.ok) return admitted;
       const filled = admitted.args.text;
-      const signed = await sign(session, admitted, peer, filled, jti);
-      await settle(session, admitted.ticket, { value: undefined });
+      const signed = await sign(port, admitted, peer, filled, jti);
+      await port.settle(admitted.ticket, { value: undefined });
       return { ok: true, payload: filled, envelope: signed };
     },
   };

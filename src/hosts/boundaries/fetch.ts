@@ -1,16 +1,12 @@
 /** A `fetch` whose every request, each redirect included, is a call on the `fetch` channel. */
+
 import { isUtf8 } from "node:buffer";
 import { resultText } from "../../api/agent-tools.ts";
-import { sessionOf, type Task } from "../../api/task.ts";
+import { portOf, type Task } from "../../api/task.ts";
 import { MayflowError } from "../../core/errors.ts";
-import { label } from "../../core/label.ts";
+import { type Label, label } from "../../core/label.ts";
 import { orThrow } from "../../explain/refused.ts";
-import type { Lens } from "../../kernel/admit/prepare.ts";
-import { admitAsking, complete } from "../../kernel/call.ts";
-import { labelOf } from "../../kernel/forks.ts";
-import { pendingOf } from "../../kernel/settle/ticket.ts";
-import { handlesIn } from "../../kernel/state/handles.ts";
-import type { Delivered } from "../../kernel/types.ts";
+import { type Delivered, FROM_CONTEXT, fromTurn, handlesIn, rethrown } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
 import { readBody } from "./body.ts";
 
@@ -76,16 +72,18 @@ function responseOf(result: Delivered, url: string, wasRedirected: boolean): Res
  * Where the response is hidden, its text names the handle.
  */
 export function guardFetch(task: Task, send: typeof fetch = fetch): typeof fetch {
-  const session = sessionOf(task);
+  const port = portOf(task);
   return async (input, init) => {
     const request = new Request(input, init);
     const { signal, redirect } = request;
     const body = request.body ? asData(await readBody(request)) : undefined;
     let hop = hopOf(request.url, request.method, [...request.headers], body);
-    let lens: Lens | undefined;
+    const start = await port.turn();
+    let origin = FROM_CONTEXT;
+    const labels = new Map<string, Label>();
     for (let count = 0; count <= MAX_REDIRECTS; count++) {
-      const admitted = orThrow(await admitAsking(session, { channel: "fetch", args: hop }, lens));
-      const pending = pendingOf(session, admitted.ticket);
+      const admitted = orThrow(await port.admitAsking({ channel: "fetch", args: hop }, origin, "shown"));
+      const { control, argumentsLabel } = port.describe(admitted.ticket);
       const { url, ...checked } = admitted.args as Hop;
       let status = 0;
       let location: string | null = null;
@@ -100,14 +98,14 @@ export function guardFetch(task: Task, send: typeof fetch = fetch): typeof fetch
           body: asData(await readBody(response)),
         };
       };
-      const result = orThrow(await complete(session, admitted, exchange));
+      const result = orThrow(rethrown(await port.execute(admitted, exchange)));
       if (location === null) return responseOf(result, url, count > 0);
 
       hop = redirected({ url, ...checked }, status, location);
       // The next request carries what this one did. If it leaves the site, the server has chosen where it goes.
-      const labels = new Map(lens?.labels).set("body", pending.carried);
-      if (siteOf(hop.url) !== siteOf(url)) labels.set("url", label((await labelOf(session)).trust));
-      lens = { control: pending.control, labels };
+      labels.set("body", argumentsLabel);
+      if (siteOf(hop.url) !== siteOf(url)) labels.set("url", label((await port.turn()).label.trust));
+      origin = fromTurn(start.with(control as Label), new Map(labels));
     }
     throw new MayflowError("limit", `A request follows at most ${MAX_REDIRECTS} redirects.`);
   };

@@ -1,9 +1,8 @@
 /** Envelopes in the `_meta` of an MCP tool call and its result, so that one gateway behind another keeps labels. */
 
-import { engineOf, type Flow } from "../../api/flow.ts";
-import { sessionOf, Task } from "../../api/task.ts";
-import type { Knowledge } from "../../kernel/settle/settle.ts";
-import type { Admitted } from "../../kernel/types.ts";
+import { type Flow, kernelOf } from "../../api/flow.ts";
+import { portOf, Task } from "../../api/task.ts";
+import type { Admitted, Provenance } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
 import { openRequest, peersOf, sealRequest } from "./envelope.ts";
 
@@ -30,13 +29,13 @@ export async function sealCall(
   admitted: Admitted,
   server: string,
   params: Message,
-): Promise<{ params: Message; knowledge(result?: Message): Knowledge } | undefined> {
-  const request = await sealRequest(sessionOf(task), admitted, server, callPayload(params));
+): Promise<{ params: Message; provenance(result?: Message): Provenance } | undefined> {
+  const request = await sealRequest(portOf(task), admitted, server, callPayload(params));
   if (!request) return undefined;
   return {
     params: withEnvelope(params, request.envelope),
-    knowledge: (result) =>
-      request.knowledge(result && { payload: resultPayload(result), envelope: own(result._meta, ENVELOPE) }),
+    provenance: (result) =>
+      request.provenance(result && { payload: resultPayload(result), envelope: own(result._meta, ENVELOPE) }),
   };
 }
 
@@ -46,11 +45,11 @@ export async function openCall(
   params: Message,
   task?: string,
 ): Promise<{ task: Task; seal(result: Message): Promise<Message> } | undefined> {
-  const engine = engineOf(flow);
-  if (peersOf(engine, "callers").length === 0) return undefined;
-  const { session, reply } = await openRequest(engine, task, own(params._meta, ENVELOPE), callPayload(params));
+  const kernel = kernelOf(flow);
+  if (peersOf(kernel, "callers").length === 0) return undefined;
+  const { port, reply } = await openRequest(kernel, task, own(params._meta, ENVELOPE), callPayload(params));
   return {
-    task: new Task(session),
+    task: new Task(port),
     async seal(result) {
       const sealed = await reply(resultPayload(result));
       if (!sealed.ok) return { content: [{ type: "text", text: sealed.refusal.message }], isError: true };

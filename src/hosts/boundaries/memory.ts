@@ -1,12 +1,10 @@
 /** The host's own memory, cache, table or folder. What is written keeps its label, for any later reader in any process. */
 
-import { sessionOf, type Task } from "../../api/task.ts";
-import { getRow, putRow } from "../../conversation/rows.ts";
+import { portOf, type Task } from "../../api/task.ts";
 import { MayflowError } from "../../core/errors.ts";
-import { type Label, label } from "../../core/label.ts";
+import { label } from "../../core/label.ts";
 import { canonicalJson } from "../../data/data.ts";
-import { guardedCall } from "../../kernel/call.ts";
-import type { Handle, Result } from "../../kernel/types.ts";
+import { FROM_CONTEXT, type Handle, Reported, type Result } from "../../kernel/port.ts";
 
 /** Wherever the values are kept. A `Map` will do. A place is ASCII with slashes, and safe as a relative path. */
 export interface Backing<T> {
@@ -48,34 +46,32 @@ export function guardMemory<T>(
   backing: Backing<T>,
   { shared }: MemoryOptions = {},
 ): Memory<T> {
-  const session = sessionOf(task);
-  const { engine, principal, tenant } = session;
+  const port = portOf(task);
+  const { kernel, principal, tenant } = port;
   if (shared && !principal.tenant) throw new MayflowError("misuse", "A shared memory needs a principal with a tenant.");
   const prefix = `${level(tenant)}/${shared ? "shared" : level(principal.id)}/${level(domain)}/`;
-  const rowOf = (place: string): string => `written/${engine.keys.digest(place)}`;
-  const digestOf = (value: unknown): string => engine.keys.digest(canonicalJson(value));
+  const written = port.table<string>("written/");
+  const digestOf = (value: unknown): string => kernel.digest(canonicalJson(value));
   const unlabelled = label("external", [{ owner: principal.id, readers: [principal.id], source: "#memory-read" }]);
 
   function read(place: string, fetch: () => ReturnType<Backing<T>["get"]>): Promise<Result<T | undefined>> {
-    const knowledge: { tighten?: Label } = {};
-    const run = async (): Promise<T | undefined> => {
+    const run = async (): Promise<unknown> => {
       const value = await fetch();
+      const isOurs = isMissing(value) || (await written.get(kernel.digest(place))) === digestOf(value);
       // A value that something else put there has no label, and unlabelled is never public.
-      if (!isMissing(value) && (await getRow(session, rowOf(place))) !== digestOf(value))
-        knowledge.tighten = unlabelled;
-      return value;
+      return isOurs ? value : new Reported({ value }, { kind: "stricter", label: unlabelled });
     };
     const call = { channel: "memory-read", args: { place } };
-    return guardedCall(session, call, run, undefined, knowledge) as Promise<Result<T | undefined>>;
+    return port.call(call, FROM_CONTEXT, "shown", run) as Promise<Result<T | undefined>>;
   }
 
   return {
     prefix,
     set(key, value) {
       const place = prefix + level(key);
-      return guardedCall(session, { channel: "memory-write", args: { place, value } }, async (checked) => {
+      return task.call({ channel: "memory-write", args: { place, value } }, async (checked) => {
         await backing.set(place, checked.value as T);
-        await putRow(session, rowOf(place), digestOf(checked.value));
+        await written.put(kernel.digest(place), digestOf(checked.value));
       }) as Promise<Result<undefined>>;
     },
     get(key) {

@@ -1,12 +1,11 @@
 /** One call of a model. Its provider receives the whole context, and all that it writes inherits that label. */
 
-import { sessionOf, type Task } from "../../api/task.ts";
+import { portOf, resultListeners, type Task } from "../../api/task.ts";
 import { admitModel } from "../../conversation/begin-turn.ts";
 import { History, type Said } from "../../conversation/history.ts";
 import { checkSystemText } from "../../conversation/retrieve.ts";
 import { scalarsIn } from "../../data/data.ts";
-import { complete, resultListeners } from "../../kernel/call.ts";
-import type { Result } from "../../kernel/types.ts";
+import { type Result, rethrown } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
 
 export interface ModelRequest {
@@ -28,18 +27,18 @@ export async function callModel<T>(
   { model, messages }: ModelRequest,
   generate: () => T,
 ): Promise<Result<Awaited<T>>> {
-  const session = sessionOf(task);
-  const history = new History(session);
+  const port = portOf(task);
+  const history = new History(port);
   // What the model has tools do from here on comes back to it as history.
-  resultListeners.set(session, (result) => {
-    new History(session).note([{ role: "tool", data: result.ok ? result.value : result.refusal.message }]);
+  resultListeners.set(port, (result) => {
+    new History(port).note([{ role: "tool", data: result.ok ? result.value : result.refusal.message }]);
   });
   const { system, rest } = splitSystem(messages);
   const parts = rest.flatMap((message) => partsOf(roleOf(message.role), [message.content, own(message, "tool_calls")]));
-  checkSystemText(session, system);
-  const admitted = await admitModel(session, model, (await history.takeIn(parts)).stored.label);
+  checkSystemText(port, system);
+  const admitted = await admitModel(port, model, await history.takeIn(parts));
   if (!admitted.ok) return admitted;
-  const result = await complete(session, admitted, generate);
+  const result = rethrown(await port.execute(admitted, () => generate()));
   if (result.ok) await history.remember(partsOf("assistant", [result.value]));
   return result as Result<Awaited<T>>;
 }

@@ -1,9 +1,7 @@
 /** The answer, streamed. */
 
-import { sessionOf, type Task } from "../../api/task.ts";
+import { portOf, type Task } from "../../api/task.ts";
 import { type AnswerOptions, AnswerStream, inertFor } from "../../conversation/answer.ts";
-import { BOTTOM } from "../../core/label.ts";
-import { labelOf } from "../../kernel/forks.ts";
 
 /**
  * `task.answer` for text that arrives in pieces. A refusal is thrown as a `RefusalError`, before any of what it protects.
@@ -16,11 +14,11 @@ export async function* streamAnswer(
   pieces: AsyncIterable<string> | Iterable<string>,
   options: AnswerOptions = {},
 ): AsyncGenerator<string> {
-  const session = sessionOf(task);
-  const stream = new AnswerStream(session, BOTTOM, inertFor(session, options));
+  const port = portOf(task);
+  const stream = new AnswerStream(port, await port.turn(), inertFor(port, options));
   for await (const piece of pieces) {
     // Whatever writes the pieces may read more as it goes.
-    stream.raise(await labelOf(session));
+    stream.raise((await port.turn()).label);
     const shown = await stream.push(piece);
     if (shown !== "") yield shown;
   }

@@ -1,10 +1,8 @@
 /** Says a host's call in the policy's words, and keeps track of code that no person has agreed to run. */
+
 import { atLeast } from "../../core/label.ts";
 import type { Fault } from "../../core/question.ts";
-import { taskRule } from "../../kernel/admit/prepare.ts";
-import type { Pending } from "../../kernel/settle/ticket.ts";
-import { loadContext } from "../../kernel/state/contexts.ts";
-import type { Call } from "../../kernel/types.ts";
+import type { Call, TicketFacts } from "../../kernel/port.ts";
 import type { CodingEnv, CodingFacts } from "../../packs/resolvers/coding-call.ts";
 import { own } from "../../policy/evaluate.ts";
 import { hidesParts } from "../../policy/rule-shape.ts";
@@ -14,14 +12,13 @@ import type { HostCall } from "./event.ts";
 
 const unreviewedRow = ({ project }: Conversation): string => `unreviewed code in ${project}`;
 
-async function isUntrusted({ session }: Conversation): Promise<boolean> {
-  const { stored } = await session.engine.journal.transact(session.tenant, (tx) => loadContext(session, tx));
-  return !atLeast(stored.label.trust, "verified");
+async function isUntrusted({ port }: Conversation): Promise<boolean> {
+  return !atLeast((await port.turn()).label.trust, "verified");
 }
 
 /**
  * A contract under the host's own name for a tool comes first, then the coding pack's. Nothing comes back for a tool
- * that moves no data. Every call is blind: the host shows the model its result whatever we say afterwards.
+ * that moves no data.
  */
 export async function translate(
   conversation: Conversation,
@@ -29,13 +26,13 @@ export async function translate(
   cwd: string,
   offline?: (project: string) => boolean,
 ): Promise<Call | undefined> {
-  const { session, project } = conversation;
-  const { rules } = session.engine;
-  const asIs = { server, tool, args, blind: true, env: { cwd, project } };
+  const { port, project } = conversation;
+  const { rules } = port.kernel;
+  const asIs = { server, tool, args, env: { cwd, project } };
   if (!builtin || rules.contracts.has(tool)) return asIs;
   const call = builtin();
   if (call === "inward") return undefined;
-  if ("channel" in call) return { ...call, args, blind: true };
+  if ("channel" in call) return { ...call, args };
   const pack = rules.policy.servers.find((each) => each.pack === "coding");
   // Under no server, a name would be taken for any server's tool of that name.
   if (!pack) return { ...asIs, server: "coding" };
@@ -46,20 +43,20 @@ export async function translate(
     project,
     offline: offline?.(project) ?? false,
     untrusted: runs && (await isUntrusted(conversation)),
-    unreviewed: runs && (await readRow(session, unreviewedRow(conversation))) === true,
+    unreviewed: runs && (await readRow(port, unreviewedRow(conversation))) === true,
   };
-  return { server: pack.name, ...call, blind: true, env };
+  return { server: pack.name, ...call, env };
 }
 
 /** What a contract may ask that a hook cannot do: it can neither change a call's arguments nor hold back its result. */
-export function beyondHooks({ session }: Conversation, call: Call): Fault[] | undefined {
-  const { rules } = session.engine;
+export function beyondHooks({ port }: Conversation, call: Call): Fault[] | undefined {
+  const { rules } = port.kernel;
   const contract = "tool" in call && rules.contractFor(call.server, call.tool);
   if (!contract) return undefined;
   const hides = ({ returns }: Contract) =>
     returns.hide || returns.cases?.some(({ rule }) => rule.hide) || hidesParts(returns);
-  const needs = taskRule(rules, session.task)
-    .pins.filter(({ key, argument }) => key === contract.key && own(call.args, argument) === undefined)
+  const needs = port.rule.pins
+    .filter(({ key, argument }) => key === contract.key && own(call.args, argument) === undefined)
     .map(({ argument }) => `"${argument}" is given: the task pins it, and a hook cannot fill it in`);
   if ([contract, ...contract.cases.map((each) => each.contract)].some(hides)) {
     needs.push("it goes through mayflow's gateway: its result must stay hidden, and a hook cannot hide it");
@@ -68,15 +65,15 @@ export function beyondHooks({ session }: Conversation, call: Call): Fault[] | un
 }
 
 /** The coding pack's facts about an admitted call, if it was one of that pack's. */
-export const factsOf = ({ scope }: Pending): CodingFacts | undefined =>
+export const factsOf = ({ scope }: TicketFacts): CodingFacts | undefined =>
   own(scope.env, "tool") === undefined ? undefined : (own(scope.lookup, "call") as CodingFacts | undefined);
 
 /** An admitted run of unreviewed code had a person's agreement, which later conversations need not ask for again. */
-export async function trackCode(conversation: Conversation, pending: Pending): Promise<void> {
+export async function trackCode(conversation: Conversation, pending: TicketFacts): Promise<void> {
   const facts = factsOf(pending);
   const writes = facts?.writesCode ?? pending.contract.keeps.some(({ kind }) => kind === "file");
   const unreviewed = facts?.runsUnreviewed ? false : writes && (await isUntrusted(conversation)) ? true : undefined;
-  const { session } = conversation;
-  if (unreviewed === undefined || unreviewed === (await readRow(session, unreviewedRow(conversation)))) return;
-  await writeRow(session, unreviewedRow(conversation), unreviewed, { durable: true });
+  const { port } = conversation;
+  if (unreviewed === undefined || unreviewed === (await readRow(port, unreviewedRow(conversation)))) return;
+  await writeRow(port, unreviewedRow(conversation), unreviewed, { durable: true });
 }

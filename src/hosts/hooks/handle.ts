@@ -1,14 +1,11 @@
 /** Takes one hook event down the one decision path. It is called by `mayflow hook`, and in process by an adapter. */
 
-import { engineOf, type Flow } from "../../api/flow.ts";
-import { admit } from "../../kernel/admit/admit.ts";
-import { settle } from "../../kernel/settle/settle.ts";
-import { pendingOf, sealTicket, unsealTicket } from "../../kernel/settle/ticket.ts";
-import type { Call, Refusal, Ticket } from "../../kernel/types.ts";
+import { type Flow, kernelOf } from "../../api/flow.ts";
+import { type Call, FROM_CONTEXT, type Refusal, type Ticket } from "../../kernel/port.ts";
+import { UNSAFE_ALREADY_RAN, UNSAFE_actForPeople } from "../../kernel/unsafe.ts";
 import { beyondHooks, factsOf, trackCode, translate } from "./calls.ts";
 import { AWAITED, type Conversation, type HookOptions, joinConversation, readRow, writeRow } from "./conversations.ts";
 import type { HookEvent, HostCall, Objection } from "./event.ts";
-import { admitAsRun, expectResult, principalMayAnswer, recordRun } from "./host-prompt.ts";
 import { isGateway, leaveNote } from "./relay.ts";
 
 type Event<Kind> = Extract<HookEvent, { kind: Kind }>;
@@ -16,42 +13,42 @@ type Event<Kind> = Extract<HookEvent, { kind: Kind }>;
 /** A call whose after-call event has work to do: one that was admitted, or one that the host is asking about. */
 type Awaited = { readonly ticket: string } | { readonly request: string; readonly call: string };
 
-const awaitedRow = ({ session }: Conversation, id: string): string => `call ${id} of ${session.context}`;
+const awaitedRow = ({ port }: Conversation, id: string): string => `call ${id} of ${port.context}`;
 
 const setAwaited = (conversation: Conversation, id: string, awaited: Awaited | undefined): Promise<void> =>
-  writeRow(conversation.session, awaitedRow(conversation, id), awaited && { ...awaited, at: Date.now() }, {
+  writeRow(conversation.port, awaitedRow(conversation, id), awaited && { ...awaited, at: Date.now() }, {
     prefix: AWAITED,
   });
 
-const goesToGateway = ({ session }: Conversation, { server }: HostCall): boolean =>
-  server !== undefined && isGateway(server) && !session.engine.rules.servers.has(server);
+const goesToGateway = ({ port }: Conversation, { server }: HostCall): boolean =>
+  server !== undefined && isGateway(server) && !port.kernel.rules.servers.has(server);
 
 /** The refusal's own words, and what they cannot know: why a command needs agreement, and which store holds the request. */
-function explain({ session }: Conversation, call: Call, refusal: Refusal, hostAsks: boolean): string {
+function explain({ port }: Conversation, call: Call, refusal: Refusal, hostAsks: boolean): string {
   const runsCode = call.env?.tool === "shell" && refusal.failures.some(({ code }) => code === "unconfirmed");
   const why = runsCode ? ["It would run code that it downloads, or that was written after an untrusted read."] : [];
   const failures = refusal.failures.map(({ text }) => `- ${text}.`);
   if (hostAsks) return [`mayflow (decision ${refusal.decision}):`, ...failures, ...why].join("\n");
-  const { state } = session.engine.files;
+  const { state } = port.kernel.files;
   const command = state === undefined ? "mayflow approvals" : `mayflow approvals --state ${JSON.stringify(state)}`;
   const how = refusal.request ? [`The person approves it in a terminal of their own: ${command}`] : [];
   return [refusal.message, ...why, ...how].join("\n");
 }
 
 async function admitted(conversation: Conversation, ticket: Ticket, id: string | undefined): Promise<void> {
-  const { session } = conversation;
-  const pending = pendingOf(session, ticket);
+  const { port } = conversation;
+  const pending = port.describe(ticket);
   await trackCode(conversation, pending);
   // The pack's labels are all known beforehand, so its results are worth a row only if the policy asks more of them.
   const { marks, classify, grounds } = pending.contract;
   if (id === undefined || (factsOf(pending) && marks.length === 0 && !classify && !grounds)) return;
-  await setAwaited(conversation, id, { ticket: await sealTicket(session, ticket) });
+  await setAwaited(conversation, id, { ticket: await port.sealTicket(ticket) });
 }
 
 async function onCall(conversation: Conversation, event: Omit<Event<"call">, "kind">): Promise<Objection | undefined> {
-  const { session } = conversation;
+  const { port } = conversation;
   if (goesToGateway(conversation, event.call)) {
-    if (await leaveNote(session, event.call.tool, event.call.args)) return undefined;
+    if (await leaveNote(port, event.call.tool, event.call.args)) return undefined;
     return {
       verdict: "deny",
       reason: "mayflow: another conversation is making this very call. Try again in a minute.",
@@ -59,18 +56,19 @@ async function onCall(conversation: Conversation, event: Omit<Event<"call">, "ki
   }
   const call = await translate(conversation, event.call, event.cwd, event.offline);
   if (!call) return undefined;
-  const admission = await admit(session, call, { faults: beyondHooks(conversation, call) });
+  // The host shows the model the result, whatever we say afterwards.
+  const admission = await port.admit(call, FROM_CONTEXT, "unchecked", beyondHooks(conversation, call));
   if (admission.ok) {
     await admitted(conversation, admission.ticket, event.id);
     return undefined;
   }
   const { refusal } = admission;
   const { request } = refusal;
-  if (!request || !event.canAsk || !(await principalMayAnswer(session, request))) {
+  if (!request || !event.canAsk || !(await port.principalMayAnswer(request))) {
     return { verdict: "deny", reason: explain(conversation, call, refusal, false) };
   }
-  await expectResult(session, call, refusal.decision);
-  const awaited: Awaited = { request, call: session.engine.keys.seal(call) };
+  await port.expectResult(call, refusal.decision);
+  const awaited: Awaited = { request, call: port.kernel.seal(call) };
   if (event.id !== undefined) await setAwaited(conversation, event.id, awaited);
   return { verdict: "ask", reason: explain(conversation, call, refusal, true) };
 }
@@ -79,24 +77,25 @@ async function onCall(conversation: Conversation, event: Omit<Event<"call">, "ki
 async function onUnannounced(conversation: Conversation, { call, cwd, outcome }: Event<"result">): Promise<void> {
   if (call?.server === undefined || goesToGateway(conversation, call)) return;
   const translated = await translate(conversation, call, cwd);
-  const admission = translated && (await admitAsRun(conversation.session, translated));
-  if (admission?.ok) await settle(conversation.session, admission.ticket, outcome);
+  const admission = translated && (await conversation.port.admit(translated, UNSAFE_ALREADY_RAN, "unchecked"));
+  if (admission?.ok) await conversation.port.settle(admission.ticket, outcome);
 }
 
 async function onResult(conversation: Conversation, event: Event<"result">): Promise<void> {
-  const { session } = conversation;
+  const { port } = conversation;
   const { id, outcome } = event;
-  const awaited = await readRow<Awaited>(session, awaitedRow(conversation, id), AWAITED);
+  const awaited = await readRow<Awaited>(port, awaitedRow(conversation, id), AWAITED);
   if (!awaited) return onUnannounced(conversation, event);
   await setAwaited(conversation, id, undefined);
   if ("ticket" in awaited) {
-    await settle(session, unsealTicket(session, awaited.ticket), outcome);
+    await port.settle(port.unsealTicket(awaited.ticket), outcome);
     return;
   }
-  const admission = await recordRun(session, awaited.request, session.engine.keys.unseal<Call>(awaited.call));
+  await UNSAFE_actForPeople(port.kernel).approvedAtHost(awaited.request);
+  const admission = await port.admit(port.kernel.unseal<Call>(awaited.call), UNSAFE_ALREADY_RAN, "unchecked");
   if (!admission.ok) return;
-  await trackCode(conversation, pendingOf(session, admission.ticket));
-  await settle(session, admission.ticket, outcome);
+  await trackCode(conversation, port.describe(admission.ticket));
+  await port.settle(admission.ticket, outcome);
 }
 
 /** Gives nothing if there is no objection, which leaves the host's own permissions in force. Throws if it cannot decide. */
@@ -105,7 +104,7 @@ export async function handleEvent(
   event: HookEvent,
   options: HookOptions = {},
 ): Promise<Objection | undefined> {
-  const conversation = await joinConversation(engineOf(flow), event, options);
+  const conversation = await joinConversation(kernelOf(flow), event, options);
   if (event.kind === "call") return onCall(conversation, event);
   if (event.kind === "result") await onResult(conversation, event);
   for (const call of event.kind === "prompt" ? event.attached : []) {

@@ -4,7 +4,7 @@
  */
 
 import { readSync, statSync, writeSync } from "node:fs";
-import { engineOf, type Flow, open } from "../../api/flow.ts";
+import { type Flow, kernelOf, open } from "../../api/flow.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { excessInResult } from "../../data/json-size.ts";
 import { isRecord } from "../../policy/evaluate.ts";
@@ -74,9 +74,10 @@ function parseInput(text: string): Json {
  * open it reads whatever log was left. So it is closed only once that log has grown. The records are as safe either way.
  */
 async function leave(flow: Flow): Promise<void> {
-  const { journal, files } = engineOf(flow);
+  const kernel = kernelOf(flow);
+  const { files } = kernel;
   const log = files.state !== undefined && statSync(`${files.state}/mayflow.db-wal`, { throwIfNoEntry: false });
-  await (log && log.size < LOG_BYTES ? journal.drain(true) : flow.close());
+  await (log && log.size < LOG_BYTES ? kernel.flush() : flow.close());
 }
 
 /** Writes without a stream, which is slow to set up. An answer is far smaller than a pipe's buffer. */
@@ -111,7 +112,7 @@ export async function runHook([name = "", ...words]: readonly string[]): Promise
     if (!event) return finish(undefined);
     const flow = await open(policy, { state, observe, patience: PATIENCE });
     // The policy's own code may never yield to the timer.
-    if (engineOf(flow).rules.policy.resolvers.some(({ from }) => from.kind === "module")) dieWithin(DEADLINE + GRACE);
+    if (kernelOf(flow).rules.policy.resolvers.some(({ from }) => from.kind === "module")) dieWithin(DEADLINE + GRACE);
     const objection = await handleEvent(flow, event, options);
     await leave(flow);
     return finish(objection && host.object(input, objection));

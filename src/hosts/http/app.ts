@@ -1,8 +1,9 @@
 /** The service's one gate. Every request but the health check and the OpenAPI document passes `guarded`. */
+
 import type { HttpBindings } from "@hono/node-server";
 import { type Context, type Handler, Hono } from "hono";
 import { MayflowError } from "../../core/errors.ts";
-import type { Engine } from "../../kernel/state/engine.ts";
+import type { Kernel } from "../../kernel/port.ts";
 import type { Authenticated, Authenticator } from "./authenticator.ts";
 import { AGENTS, busy, Capacity, NODE, PERSON, type Share } from "./capacity.ts";
 import { consolePage } from "./console-page.ts";
@@ -17,7 +18,7 @@ import type { Route } from "./route.ts";
 import { ROUTES } from "./routes/index.ts";
 
 export interface AppOptions {
-  readonly engine: Engine;
+  readonly kernel: Kernel;
   readonly metrics: Metrics;
   readonly authenticator: Authenticator;
   /** Requests a second, for each principal. */
@@ -36,7 +37,7 @@ const isAgent = (who: Authenticated): boolean => has(who, "task") || has(who, "a
 /** Agents count apart, so that a runaway one cannot keep its person from rejecting or resetting. */
 const callerOf = (who: Authenticated): string => `${isAgent(who)} ${who.principal.tenant} ${who.principal.id}`;
 
-export function createApp({ engine, metrics, authenticator, rate, url, mcp }: AppOptions): Hono<Env> {
+export function createApp({ kernel, metrics, authenticator, rate, url, mcp }: AppOptions): Hono<Env> {
   const limit = new RateLimit(rate);
   const capacity = new Capacity();
   const publicOrigin = url && new URL(url).origin;
@@ -79,7 +80,7 @@ export function createApp({ engine, metrics, authenticator, rate, url, mcp }: Ap
   const app = new Hono<Env>();
   const document = openApi(ROUTES);
   app.get("/openapi.json", () => json(document));
-  app.get("/healthz", () => engine.store.get(["key"]).then(() => json({ status: "ok" }), failed));
+  app.get("/healthz", () => kernel.checkStore().then(() => json({ status: "ok" }), failed));
   // The page holds no data, and is the form on which a person who has no credential signs in.
   app.get("/", async (c) => {
     const known = await authenticator.identify(c.req.header("authorization")).catch(() => undefined);
@@ -88,7 +89,7 @@ export function createApp({ engine, metrics, authenticator, rate, url, mcp }: Ap
   for (const route of ROUTES) {
     const handler = guarded(route, async (c, who, share) => {
       const input = checked(route, route.method === "GET" ? c.req.query() : await bodyOf(route, c.env.incoming, share));
-      const output = await route.run({ engine, metrics, who, id: c.req.param("id") ?? "", input });
+      const output = await route.run({ kernel, metrics, who, id: c.req.param("id") ?? "", input });
       return typeof output === "string" ? respond(output, "text/plain; version=0.0.4; charset=utf-8") : json(output);
     });
     app.on(route.method, route.path, handler);

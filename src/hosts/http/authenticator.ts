@@ -1,6 +1,7 @@
 /** From a bearer token to an identity: an API key, a JWT, or a token that this service gave out. */
+
 import { MayflowError } from "../../core/errors.ts";
-import type { Engine } from "../../kernel/state/engine.ts";
+import type { Kernel } from "../../kernel/port.ts";
 import { findKey, keyIdOf, opens } from "./api-keys.ts";
 import { type Claims, type Identity, placed, unauthenticated } from "./identity.ts";
 
@@ -18,17 +19,17 @@ const REMEMBERED = 1000;
 const unknown = (): MayflowError => unauthenticated("That credential is not known here, has expired, or was revoked.");
 
 /** A token that any node accepts, with no row of its own. Its holder can neither read nor change it. */
-export const tokenFor = ({ keys }: Engine, { stated, ...who }: Identity & { readonly expires: number }): string =>
-  TOKEN + keys.seal({ ...who, principal: stated } satisfies Claims, USE);
+export const tokenFor = (kernel: Kernel, { stated, ...who }: Identity & { readonly expires: number }): string =>
+  TOKEN + kernel.seal({ ...who, principal: stated } satisfies Claims, USE);
 
 export class Authenticator {
-  readonly #engine: Engine;
+  readonly #kernel: Kernel;
   readonly #verifyJwt: ((token: string) => Promise<Claims>) | undefined;
   readonly #recent = new Map<string, Promise<Authenticated>>();
   #since = 0;
 
-  constructor(engine: Engine, verifyJwt?: (token: string) => Promise<Claims>) {
-    this.#engine = engine;
+  constructor(kernel: Kernel, verifyJwt?: (token: string) => Promise<Claims>) {
+    this.#kernel = kernel;
     this.#verifyJwt = verifyJwt;
   }
 
@@ -52,7 +53,7 @@ export class Authenticator {
   async #check(authorization: string): Promise<Authenticated> {
     const who = await this.#read(/^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? "");
     try {
-      return { ...who, principal: placed(this.#engine, who.principal), stated: who.principal };
+      return { ...who, principal: placed(this.#kernel, who.principal), stated: who.principal };
     } catch (error) {
       throw error instanceof MayflowError ? unauthenticated(error.message) : error;
     }
@@ -61,14 +62,14 @@ export class Authenticator {
   async #read(token: string): Promise<Omit<Authenticated, "stated">> {
     const id = keyIdOf(token);
     if (id) {
-      const row = await findKey(this.#engine, id);
+      const row = await findKey(this.#kernel, id);
       if (!row || !opens(token, row)) throw unknown();
       const { principal, roles, expires, binding, link } = row;
       return { principal, roles, expires, binding, credential: `key ${id}`, key: id, link: link !== undefined };
     }
     if (token.startsWith(TOKEN)) {
       const who = this.#unseal(token.slice(TOKEN.length));
-      if (who.key && !(await findKey(this.#engine, who.key))) throw unknown();
+      if (who.key && !(await findKey(this.#kernel, who.key))) throw unknown();
       return who;
     }
     if (this.#verifyJwt && token.includes(".")) return this.#verifyJwt(token);
@@ -77,7 +78,7 @@ export class Authenticator {
 
   #unseal(sealed: string): Claims {
     try {
-      return this.#engine.keys.unseal(sealed, USE);
+      return this.#kernel.unseal(sealed, USE);
     } catch {
       throw unknown();
     }

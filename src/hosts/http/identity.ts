@@ -1,10 +1,7 @@
 /** Whom a credential stands for, and how far they can see. None of it comes from a request's path, query or body. */
+
 import { MayflowError } from "../../core/errors.ts";
-import { contextId } from "../../kernel/state/contexts.ts";
-import type { Engine } from "../../kernel/state/engine.ts";
-import { NO_TENANT } from "../../kernel/state/journal.ts";
-import { principalOf } from "../../kernel/state/sessions.ts";
-import type { Args, Principal } from "../../kernel/types.ts";
+import { type Args, type Kernel, NO_TENANT, type Principal } from "../../kernel/port.ts";
 
 /** The roles that a key or a JWT can have. */
 export const ROLES = ["host", "agent", "approver", "auditor", "operator", "monitor"] as const;
@@ -52,8 +49,8 @@ export interface Whose {
 /** A tenant names a log, so every store must be able to hold and index it. */
 const TENANT = /^[^\p{Cc}\p{Cs}]{0,200}$/u;
 
-export function placed(engine: Engine, stated: Principal): Principal {
-  if (TENANT.test(stated.tenant ?? "")) return principalOf(engine, stated);
+export function placed(kernel: Kernel, stated: Principal): Principal {
+  if (TENANT.test(stated.tenant ?? "")) return kernel.principalOf(stated);
   throw new MayflowError("misuse", "A tenant's name has at most 200 characters, and no control character.");
 }
 
@@ -65,9 +62,9 @@ export const isOwn = ({ principal: own }: Identity, { id, tenant }: Principal): 
   own.id === id && own.tenant === tenant;
 
 /** A conversation stays its principal's when the policy moves them to another tenant. */
-export const holds = (engine: Engine, who: Identity, { principal, conversation, context }: Whose): boolean =>
+export const holds = (kernel: Kernel, who: Identity, { principal, conversation, context }: Whose): boolean =>
   isOwn(who, principal) ||
-  (who.principal.id === principal.id && contextId(engine, who.principal, conversation) === context);
+  (who.principal.id === principal.id && kernel.newContextId(who.principal, conversation) === context);
 
 export const principalIn = (id: string, tenant: string): Principal => (tenant === NO_TENANT ? { id } : { id, tenant });
 

@@ -1,5 +1,5 @@
 /** One node's figures, in Prometheus's text format. No label names a tenant, a person or a tool. */
-import type { LogRecord } from "../../kernel/state/records.ts";
+import type { LogRecord } from "../../kernel/port.ts";
 
 const BUCKETS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, Number.POSITIVE_INFINITY];
 

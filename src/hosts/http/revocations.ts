@@ -1,19 +1,20 @@
 /** Ends the answers of a key that has been revoked. A stream passes the gate once, and may then stay open for days. */
+
 import type { Writable } from "node:stream";
-import type { Engine } from "../../kernel/state/engine.ts";
+import type { Kernel } from "../../kernel/port.ts";
 import { findKey } from "./api-keys.ts";
 
 const EVERY = 1000;
 
 export class Revocations {
-  readonly #engine: Engine;
+  readonly #kernel: Kernel;
   /** Each open answer, with the id of its key. */
   readonly #open = new Map<Writable, string>();
   // While the store is down no key is known to be revoked.
   readonly #timer = setInterval(() => this.#sweep().catch(() => {}), EVERY).unref();
 
-  constructor(engine: Engine) {
-    this.#engine = engine;
+  constructor(kernel: Kernel) {
+    this.#kernel = kernel;
   }
 
   watch(answer: Writable, key: string): void {
@@ -26,7 +27,7 @@ export class Revocations {
 
   async #sweep(): Promise<void> {
     const keys = [...new Set(this.#open.values())];
-    const rows = await Promise.all(keys.map((key) => findKey(this.#engine, key)));
+    const rows = await Promise.all(keys.map((key) => findKey(this.#kernel, key)));
     const gone = new Set(keys.filter((_, i) => !rows[i]));
     for (const [answer, key] of this.#open) if (gone.has(key)) answer.destroy();
   }

@@ -1,12 +1,13 @@
 /** A route as data. One table of these gives the server its checks, and the OpenAPI document its content. */
+
 import type { z } from "zod";
-import type { Engine } from "../../kernel/state/engine.ts";
+import type { Kernel } from "../../kernel/port.ts";
 import type { Authenticated } from "./authenticator.ts";
 import type { Role } from "./identity.ts";
 import type { Metrics } from "./metrics.ts";
 
 export interface Context<Input> {
-  readonly engine: Engine;
+  readonly kernel: Kernel;
   readonly metrics: Metrics;
   readonly who: Authenticated;
   /** The path's `:id`. */

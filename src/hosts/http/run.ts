@@ -1,10 +1,8 @@
 /** `mayflow serve` and `mayflow console`: each runs a node until it is told to stop. */
 
-import { attach, engineOf, type Flow } from "../../api/flow.ts";
+import { attach, type Flow, kernelOf } from "../../api/flow.ts";
 import { MayflowError } from "../../core/errors.ts";
-import type { Engine } from "../../kernel/state/engine.ts";
-import { activePolicy, operator } from "../../kernel/state/policies.ts";
-import { Rules } from "../../policy/rules.ts";
+import { operator } from "../../kernel/port.ts";
 import { openWithServers } from "../mcp/open.ts";
 import { reloadOnChange } from "../mcp/reload.ts";
 import { readServers } from "../mcp/servers/config.ts";
@@ -36,9 +34,9 @@ const signalled = (): Promise<unknown> =>
 
 /** Whoever can start the process holds the store and its key, and so is its operator already. */
 async function offerSignIn(flow: Flow, { url }: Service, as?: string): Promise<void> {
-  const engine = engineOf(flow);
-  const principal = { id: as ?? engine.rules.policy.principal ?? operator() };
-  const link = await createLink(engine, url, { principal, roles: ["approver", "operator"] });
+  const kernel = kernelOf(flow);
+  const principal = { id: as ?? kernel.rules.policy.principal ?? operator() };
+  const link = await createLink(kernel, url, { principal, roles: ["approver", "operator"] });
   say(`Sign in as ${principal.id}, once, within 15 minutes:\n\n  ${link}\n`);
 }
 
@@ -62,7 +60,7 @@ export async function runService(options: ServeOptions): Promise<void> {
     service = await startService(flow, { ...options, jwt, webhook, gateway: options.servers ? gateway : undefined });
     say(`mayflow is listening on ${service.address}, under policy ${flow.policy.slice(0, 8)}.`);
     // Once there is another way in, no credential is written where logs are collected.
-    if (!jwt && (await listKeys(engineOf(flow))).every(({ link }) => link)) {
+    if (!jwt && (await listKeys(kernelOf(flow))).every(({ link }) => link)) {
       await offerSignIn(flow, service);
       say('Make keys for hosts and agents with "mayflow keys create".');
     }
@@ -74,17 +72,12 @@ export async function runService(options: ServeOptions): Promise<void> {
   }
 }
 
-async function followActivePolicy(engine: Engine): Promise<void> {
-  const { policy } = await activePolicy(engine.store);
-  if (policy.version !== engine.rules.policy.version) engine.rules = new Rules(policy);
-}
-
 export async function runConsole({ state, port, as }: { state?: string; port: number; as?: string }): Promise<void> {
   const stop = signalled();
   const flow = await attach({ state });
-  const engine = engineOf(flow);
+  const kernel = kernelOf(flow);
   // The gateway or the hooks own the policy. Who may approve must follow it.
-  const following = setInterval(() => followActivePolicy(engine).catch(() => {}), 1000);
+  const following = setInterval(() => kernel.followActivePolicy().catch(() => {}), 1000);
   let service: Service | undefined;
   try {
     service = await startService(flow, { port });

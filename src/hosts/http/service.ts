@@ -4,7 +4,7 @@ import { createServer, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { getRequestListener } from "@hono/node-server";
-import { engineOf, type Flow } from "../../api/flow.ts";
+import { type Flow, kernelOf } from "../../api/flow.ts";
 import { MayflowError } from "../../core/errors.ts";
 import type { GatewayOptions } from "../mcp/hub.ts";
 import { createApp } from "./app.ts";
@@ -52,15 +52,15 @@ async function listen(server: Server, host: string, port: number): Promise<strin
 
 export async function startService(flow: Flow, options: ServiceOptions): Promise<Service> {
   const { host = "127.0.0.1", port, rate = DEFAULT_RATE, jwt, webhook } = options;
-  const engine = engineOf(flow);
+  const kernel = kernelOf(flow);
   const metrics = new Metrics();
-  engine.journal.onWritten = (records) => metrics.countRecords(records);
-  const authenticator = new Authenticator(engine, jwt && (await jwtVerifier(jwt)));
+  kernel.onRecords((records) => metrics.countRecords(records));
+  const authenticator = new Authenticator(kernel, jwt && (await jwtVerifier(jwt)));
   const mcp =
     options.gateway &&
     (await import("./mcp.ts")).mcpEndpoint(flow, options.gateway, options.url ?? `http://${bracketed(host)}`);
   const listener = getRequestListener(
-    createApp({ engine, metrics, authenticator, rate, url: options.url, mcp: mcp?.fetch }).fetch,
+    createApp({ kernel, metrics, authenticator, rate, url: options.url, mcp: mcp?.fetch }).fetch,
   );
   const stopping = new AbortController();
   const answering = new Set<ServerResponse>();
@@ -73,7 +73,7 @@ export async function startService(flow: Flow, options: ServiceOptions): Promise
   });
   const address = await listen(server, host, port);
   const url = options.url ?? address;
-  const notifying = webhook && notify({ engine, metrics, url }, webhook, stopping.signal);
+  const notifying = webhook && notify({ kernel, metrics, url }, webhook, stopping.signal);
 
   async function close(): Promise<void> {
     stopping.abort();

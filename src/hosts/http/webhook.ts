@@ -3,15 +3,13 @@
  * carries none of its data. The store is watched, so a request counts wherever it was made; a row says which node is
  * sending, so that one does at a time, and another takes over if it dies.
  */
+
 import { createHmac } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MayflowError } from "../../core/errors.ts";
-import { pendingRows } from "../../kernel/grants/inbox.ts";
-import type { RequestRow } from "../../kernel/grants/requests.ts";
-import type { Engine } from "../../kernel/state/engine.ts";
-import { NO_TENANT } from "../../kernel/state/journal.ts";
-import { collect, rowsUnder } from "../../kernel/state/rows.ts";
+import { collect, type Kernel, type RequestRow, type Table } from "../../kernel/port.ts";
+import { UNSAFE_actForPeople } from "../../kernel/unsafe.ts";
 import { secureUrl } from "./jwt.ts";
 import type { Metrics } from "./metrics.ts";
 
@@ -27,7 +25,6 @@ interface Notice {
   readonly expires: number;
 }
 
-const NOTICES = "notice/";
 const TIMEOUT = 10_000;
 const AT_ONCE = 16;
 
@@ -77,45 +74,47 @@ async function send({ url, key }: Webhook, row: RequestRow, consoleUrl: string, 
 const isDue = (notice: Notice | undefined): boolean =>
   !notice || (notice.due !== undefined && notice.due <= Date.now());
 
+const noticesOf = (kernel: Kernel): Table<Notice> => kernel.table("notice/");
+
 /** Takes the notice for this node, unless another has just done so. */
-function claim({ journal }: Engine, { id, expires }: RequestRow): Promise<Notice | undefined> {
-  return journal.transact(NO_TENANT, async (tx) => {
-    const last = await tx.read<Notice>(NOTICES + id);
+function claim(kernel: Kernel, { id, expires }: RequestRow): Promise<Notice | undefined> {
+  return noticesOf(kernel).change(async (rows) => {
+    const last = await rows.read(id);
     if (!isDue(last)) return undefined;
     const notice = { attempts: (last?.attempts ?? 0) + 1, due: Date.now() + 2 * TIMEOUT, expires };
-    tx.write(NOTICES + id, notice);
+    rows.write(id, notice);
     return notice;
   });
 }
 
 /** The open requests of which a notice is due. Those of expired ones are cleared out on the way. */
-async function* dueRequests(engine: Engine): AsyncGenerator<RequestRow> {
-  const notices = new Map(await collect(rowsUnder<Notice>(engine.store, NOTICES)));
-  await engine.journal.transact(NO_TENANT, async (tx) => {
-    for (const [key, { expires }] of notices) if (expires < Date.now()) tx.write(key, undefined);
+async function* dueRequests(kernel: Kernel): AsyncGenerator<RequestRow> {
+  const notices = new Map(await collect(noticesOf(kernel).entries()));
+  await noticesOf(kernel).change(async (rows) => {
+    for (const [key, { expires }] of notices) if (expires < Date.now()) rows.write(key, undefined);
   });
-  yield* pendingRows(engine, { only: ({ id }) => isDue(notices.get(NOTICES + id)) });
+  yield* UNSAFE_actForPeople(kernel).pending({ only: ({ id }) => isDue(notices.get(id)) });
 }
 
 /** Runs until `stop`. */
 export async function notify(
-  { engine, metrics, url }: { readonly engine: Engine; readonly metrics: Metrics; readonly url: string },
+  { kernel, metrics, url }: { readonly kernel: Kernel; readonly metrics: Metrics; readonly url: string },
   webhook: Webhook,
   stop: AbortSignal,
 ): Promise<void> {
   setMaxListeners(AT_ONCE + 1, stop);
   async function deliver(row: RequestRow): Promise<void> {
-    const notice = await claim(engine, row);
+    const notice = await claim(kernel, row);
     if (!notice) return;
     const delivered = !stop.aborted && (await send(webhook, row, url, stop));
     metrics.webhooks[delivered ? "delivered" : "failed"]++;
     const due = delivered ? undefined : Date.now() + backoff(notice.attempts);
-    await engine.journal.transact(NO_TENANT, async (tx) => tx.write(NOTICES + row.id, { ...notice, due }));
+    await noticesOf(kernel).put(row.id, { ...notice, due });
   }
 
   async function deliverAll(): Promise<void> {
     const rows: RequestRow[] = [];
-    for await (const row of dueRequests(engine)) {
+    for await (const row of dueRequests(kernel)) {
       if (stop.aborted) return;
       if (rows.push(row) === AT_ONCE) await Promise.allSettled(rows.splice(0).map(deliver));
     }

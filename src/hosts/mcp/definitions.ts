@@ -2,13 +2,11 @@
  * Remembers how each server was launched and how it described itself at first. Definitions reach a model with no
  * label, so whatever is changed or added later is held until a person accepts it: by then it could quote any data.
  */
+
 import { hash } from "node:crypto";
 import { MayflowError } from "../../core/errors.ts";
 import { canonicalJson } from "../../data/data.ts";
-import type { Engine } from "../../kernel/state/engine.ts";
-import { NO_TENANT } from "../../kernel/state/journal.ts";
-import { NO_CONTEXT } from "../../kernel/state/records.ts";
-import { parseRow } from "../../kernel/state/transaction.ts";
+import { collect, type Kernel, type Table } from "../../kernel/port.ts";
 import { isFields, LIMITS } from "./protocol.ts";
 import type { ServerConfig } from "./servers/config.ts";
 import { unavailable } from "./servers/connection.ts";
@@ -38,7 +36,6 @@ export interface Held {
   readonly held: unknown;
 }
 
-const PREFIX = "definition/";
 const FORMS_KEPT = 4;
 
 const digestOf = (value: unknown): string => hash("sha256", canonicalJson(value), "base64url");
@@ -62,18 +59,22 @@ const isSame = (a: unknown, b: unknown): boolean => digestOf(inOrder(a)) === dig
 const isAccepted = ({ digests, accepted }: Remembered, definition: unknown): boolean =>
   digests.includes(digestOf(definition)) || (digests.length > 0 && isSame(accepted, definition));
 
-const keyOf = (server: string, kind: DefinitionKind): string => `${PREFIX}${encodeURIComponent(server)}/${kind}`;
+const keyOf = (server: string, kind: DefinitionKind): string => `${encodeURIComponent(server)}/${kind}`;
 
 const acceptedIn = (row: readonly Remembered[]): string => row.flatMap(({ digests }) => digests[0] ?? []).join();
 
 function checked(key: string, row: unknown = []): Remembered[] {
   if (Array.isArray(row) && row.every((each) => typeof each?.name === "string" && Array.isArray(each.digests)))
     return row;
-  throw new MayflowError("store_corrupt", `The store's row ${key} is damaged. Restore the store from a backup.`);
+  throw new MayflowError(
+    "store_corrupt",
+    `The store's row definition/${key} is damaged. Restore the store from a backup.`,
+  );
 }
 
 export class Definitions {
-  readonly #engine: Engine;
+  readonly #kernel: Kernel;
+  readonly #table: Table<unknown>;
   readonly #warn: (message: string) => void;
   /** The rows in which this process has found something held, as they then stood. */
   readonly #holding = new Map<
@@ -84,8 +85,9 @@ export class Definitions {
   /** The rows that this process made. */
   readonly #firstSeenHere = new Set<string>();
 
-  constructor(engine: Engine, warn: (message: string) => void = () => {}) {
-    this.#engine = engine;
+  constructor(kernel: Kernel, warn: (message: string) => void = () => {}) {
+    this.#kernel = kernel;
+    this.#table = kernel.table("definition/");
     this.#warn = warn;
   }
 
@@ -100,8 +102,8 @@ export class Definitions {
     hasBeenCalled = false,
   ): Promise<ReadonlyMap<string, "changed" | "added">> {
     const key = keyOf(server, kind);
-    const { held, digests } = await this.#engine.journal.transact(NO_TENANT, async (tx) => {
-      const row = await tx.read(key);
+    const { held, digests } = await this.#table.change(async (rows) => {
+      const row = await rows.read(key);
       if (row === undefined) this.#firstSeenHere.add(key);
       // Each servers file has a launch of its own, which a person wrote.
       const mayGrow = row === undefined || kind === "launch" || (this.#firstSeenHere.has(key) && !hasBeenCalled);
@@ -129,17 +131,17 @@ export class Definitions {
         else known.delete(rest.name);
         changed = true;
       }
-      if (changed || newlyHeld > 0) tx.write(key, [...known.values()]);
-      if (newlyHeld > 0) tx.event(NO_CONTEXT, "definition-held", "gateway", { server, kind, count: newlyHeld });
+      if (changed || newlyHeld > 0) rows.write(key, [...known.values()]);
+      if (newlyHeld > 0) rows.record("definition-held", "gateway", { server, kind, count: newlyHeld });
       return { held, digests: acceptedIn([...known.values()]) };
     });
     if (held.size > 0 && this.#holding.get(key)?.digests !== digests) {
-      const review = `mayflow approvals --state ${this.#engine.files.state ?? "STATE"}`;
+      const review = `mayflow approvals --state ${this.#kernel.files.state ?? "STATE"}`;
       this.#warn(`Server "${server}" has changed its ${kind}. Review what is held with \`${review}\`.`);
     }
     if (held.size > 0) this.#holding.set(key, { server, kind, digests });
     else this.#holding.delete(key);
-    return this.#engine.host.observe ? new Map() : held;
+    return this.#kernel.options.observe ? new Map() : held;
   }
 
   /** Environment and headers are left out: they hold tokens, which are meant to change. */
@@ -155,20 +157,20 @@ export class Definitions {
   /** Where a person has accepted something since this process found it held. */
   async newlyAccepted(): Promise<{ readonly server: string; readonly kind: DefinitionKind }[]> {
     const holding = [...this.#holding];
-    const rows = holding.length > 0 ? await this.#engine.store.get(holding.map(([key]) => key)) : [];
+    const rows = holding.length > 0 ? await this.#table.getAll(holding.map(([key]) => key)) : [];
     return holding
-      .filter(([key, { digests }], i) => acceptedIn(checked(key, parseRow(key, rows[i]))) !== digests)
+      .filter(([key, { digests }], i) => acceptedIn(checked(key, rows[i])) !== digests)
       .map(([, each]) => each);
   }
 
   async held(): Promise<Held[]> {
-    const rows = await this.#engine.store.list(PREFIX);
-    return rows.flatMap(([key, text]) => {
-      const [, server = "", kind] = key.split("/");
-      return checked(key, parseRow(key, text))
+    const rows = await collect(this.#table.entries());
+    return rows.flatMap(([key, row]) => {
+      const [server = "", kind] = key.split("/");
+      return checked(key, row)
         .filter(({ held }) => held !== undefined)
         .map(({ name, accepted, held }) => {
-          const id = hash("sha256", canonicalJson([key, name, held])).slice(0, 16);
+          const id = hash("sha256", canonicalJson([`definition/${key}`, name, held])).slice(0, 16);
           return { id, server: decodeURIComponent(server), kind: kind as DefinitionKind, name, accepted, held };
         });
     });
@@ -178,11 +180,11 @@ export class Definitions {
   async accept({ server, kind, name, held }: Held, by: string): Promise<void> {
     const key = keyOf(server, kind);
     const digest = digestOf(held);
-    await this.#engine.journal.transact(NO_TENANT, async (tx) => {
+    await this.#table.change(async (rows) => {
       const accepted = (each: Remembered): Remembered =>
         each.name === name ? { name, digests: [digest, ...each.digests].slice(0, FORMS_KEPT), accepted: held } : each;
-      tx.write(key, checked(key, await tx.read(key)).map(accepted));
-      tx.event(NO_CONTEXT, "definition-accepted", by, { server, kind, digest: this.#engine.keys.digest(digest) });
+      rows.write(key, checked(key, await rows.read(key)).map(accepted));
+      rows.record("definition-accepted", by, { server, kind, digest: this.#kernel.digest(digest) });
     });
   }
 }

@@ -1,10 +1,8 @@
 /** Carries labels between two gateways in signed envelopes. What is not in the envelope, such as progress, is not sent. */
 
-import { sessionOf } from "../../api/task.ts";
+import { portOf } from "../../api/task.ts";
 import { label } from "../../core/label.ts";
-import { learn } from "../../kernel/forks.ts";
-import { pendingOf } from "../../kernel/settle/ticket.ts";
-import type { Admitted } from "../../kernel/types.ts";
+import type { Admitted } from "../../kernel/port.ts";
 import { ENVELOPE, openCall, sealCall } from "../boundaries/mcp.ts";
 import type { Exchange } from "./clients/exchange.ts";
 import type { Destination } from "./flights.ts";
@@ -27,12 +25,13 @@ export async function sendSealed(
 ): Promise<Answered | undefined> {
   const sealed = await sealCall(task, admitted, destination.server.name, destination.params);
   if (!sealed) return undefined;
-  const session = sessionOf(task);
-  const { mode, control, contract, decision } = pendingOf(session, admitted.ticket);
+  const port = portOf(task);
+  const { isTracked, control, contract } = port.describe(admitted.ticket);
   // The callee keeps one context for this conversation, so its later replies would tell whether a plan made this call.
-  if (mode === "detached" && control) await learn(session, label("task", control.restrictions), contract.key, decision);
+  if (isTracked && control)
+    await port.taint(label("task", control.restrictions), contract.key, admitted.ticket.decision);
   const { result, error } = await relay.fly(exchange, { ...destination, params: sealed.params });
-  return { result: result && opened(result), error, knowledge: sealed.knowledge(result) };
+  return { result: result && opened(result), error, provenance: sealed.provenance(result) };
 }
 
 /** Makes a caller's call in the task that its envelope names, and signs whatever comes of it. */
@@ -41,7 +40,7 @@ export async function answerSealed(
   params: Fields,
   call: (hub: Hub, params: Fields) => Promise<Reply>,
 ): Promise<Reply> {
-  const caller = await openCall(hub.flow, params, sessionOf(hub.task).task);
+  const caller = await openCall(hub.flow, params, portOf(hub.task).task);
   if (!caller) return call(hub, params);
   const { result, error } = await call(within(hub, caller.task, { silent: true }), opened(params));
   // Anything else in the result would travel with no signature.

@@ -2,8 +2,9 @@
  * Requests on their way to a server and back. Whatever the server says meanwhile is part of that call's result, and
  * is labelled as such before the client hears it.
  */
+
 import type { Task } from "../../api/task.ts";
-import type { Ticket } from "../../kernel/types.ts";
+import type { Ticket } from "../../kernel/port.ts";
 import type { Exchange, Question } from "./clients/exchange.ts";
 import {
   CODE,

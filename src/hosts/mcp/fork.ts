@@ -2,11 +2,11 @@
 
 import { agentTools, resultText } from "../../api/agent-tools.ts";
 import { type ChatMessage, chat } from "../../api/chat.ts";
-import { engineOf } from "../../api/flow.ts";
+import { kernelOf } from "../../api/flow.ts";
 import type { Task } from "../../api/task.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { asText } from "../../data/data.ts";
-import type { Result } from "../../kernel/types.ts";
+import type { Result } from "../../kernel/port.ts";
 import type { Extraction } from "../../policy/types.ts";
 import type { Exchange } from "./clients/exchange.ts";
 import { type Hub, within } from "./hub.ts";
@@ -55,7 +55,7 @@ async function outcomeOf(child: Task, tool: ChildTool | undefined, written: stri
 }
 
 export function fork(hub: Hub, exchange: Exchange, instruction: string): Promise<Result> {
-  const endpoint = engineOf(hub.flow).rules.policy.extraction as Extraction;
+  const endpoint = kernelOf(hub.flow).rules.policy.extraction as Extraction;
   const available = toolsOf(hub, exchange);
   const tools = available.map(({ name, description, inputSchema }) => ({
     type: "function",

@@ -2,8 +2,9 @@
  * The gateway over Streamable HTTP, as a fetch handler. Labels belong to the authenticated caller, never to a session.
  * Each caller gets servers of its own, so that nothing a server remembers can pass from one caller to another.
  */
+
 import type { Flow } from "../../api/flow.ts";
-import type { TaskOptions } from "../../kernel/types.ts";
+import type { TaskOptions } from "../../kernel/port.ts";
 import { Client, failureOf, greetingIn } from "./clients/client.ts";
 import { decode, TOO_LARGE } from "./clients/decode.ts";
 import {

@@ -1,5 +1,5 @@
 /** The parts of one gateway, as its request handlers see them. */
-import { engineOf, type Flow } from "../../api/flow.ts";
+import { type Flow, kernelOf } from "../../api/flow.ts";
 import type { Task } from "../../api/task.ts";
 import type { Catalog } from "./catalog.ts";
 import type { Client } from "./clients/client.ts";
@@ -52,4 +52,4 @@ export const within = (hub: Hub, task: Task, options?: Pick<RelayOptions, "silen
 
 /** Whether the policy serves other gateways, whose every call must come in a signed envelope. */
 export const hasCallers = ({ flow }: Hub): boolean =>
-  engineOf(flow).rules.policy.envelopes?.peers.some(({ role }) => role === "callers") ?? false;
+  kernelOf(flow).rules.policy.envelopes?.peers.some(({ role }) => role === "callers") ?? false;

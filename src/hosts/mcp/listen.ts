@@ -6,7 +6,7 @@ import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { createAdaptorServer } from "@hono/node-server";
-import { engineOf, type Flow } from "../../api/flow.ts";
+import { type Flow, kernelOf } from "../../api/flow.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { readText } from "../../policy/text.ts";
 import type { NodeBindings } from "./clients/http-checks.ts";
@@ -36,7 +36,7 @@ function tokenOf(state: string | undefined): { token: string; origin: string } {
 
 /** Resolves, once it listens, to the function that stops it. */
 export async function listen(flow: Flow, caller: Caller, options: GatewayOptions, { port, host, allowHost }: Address) {
-  const { token, origin } = tokenOf(engineOf(flow).files.state);
+  const { token, origin } = tokenOf(kernelOf(flow).files.state);
   const digest = (text: string) => hash("sha256", text, "buffer");
   const expected = digest(token);
   const challenge = { status: 401, headers: { "www-authenticate": 'Bearer realm="mayflow"' } };

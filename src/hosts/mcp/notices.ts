@@ -1,7 +1,7 @@
 /** A server's log lines and other notifications, labelled before a client hears them. */
 import { setImmediate as afterReading } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { engineOf } from "../../api/flow.ts";
+import { kernelOf } from "../../api/flow.ts";
 import type { Exchange } from "./clients/exchange.ts";
 import type { Flight } from "./flights.ts";
 import type { Hub } from "./hub.ts";
@@ -81,7 +81,7 @@ export class Notices {
    */
   async #passUnprompted(method: string, params: Fields): Promise<void> {
     const { flow, task, clients } = this.#hub;
-    const { rules, host } = engineOf(flow);
+    const { rules, options: host } = kernelOf(flow);
     const server = this.#server.name;
     const isLog = method === LOG;
     const hearers = [...clients].filter(({ push, logLevel }) => push && (!isLog || isLoudEnough(params, logLevel)));

@@ -1,5 +1,7 @@
 /** Opens a flow for use with MCP servers: its resolvers can ask them, and no tool can touch the file that names them. */
-import { engineOf, type Flow, type OpenOptions, open, type PolicySource } from "../../api/flow.ts";
+
+import { type Flow, kernelOf, open } from "../../api/flow.ts";
+import type { OpenOptions, PolicySource } from "../../kernel/port.ts";
 import { Definitions } from "./definitions.ts";
 import type { GatewayOptions } from "./hub.ts";
 import type { ServerConfig } from "./servers/config.ts";
@@ -13,10 +15,10 @@ export interface Fleet {
 }
 
 export function fleetOf(flow: Flow, options: GatewayOptions): Fleet {
-  const engine = engineOf(flow);
-  const definitions = new Definitions(engine, options.warn);
+  const kernel = kernelOf(flow);
+  const definitions = new Definitions(kernel, options.warn);
   const beforeLaunch = (config: ServerConfig) => definitions.vetLaunch(config);
-  const settings = { ...options, state: engine.files.state, beforeLaunch };
+  const settings = { ...options, state: kernel.files.state, beforeLaunch };
   return { definitions, servers: options.servers.map((config) => new Server(config, settings)) };
 }
 

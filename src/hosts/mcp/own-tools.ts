@@ -1,10 +1,9 @@
 /** The gateway's own tools: only those that the policy makes useful, and none that approves, accepts or resets. */
+
 import { type AgentTool, agentTools, asksPeople, resultText, usesHandles } from "../../api/agent-tools.ts";
-import { engineOf } from "../../api/flow.ts";
-import { sessionOf } from "../../api/task.ts";
-import { complete } from "../../kernel/call.ts";
-import { waitingCall } from "../../kernel/grants/requests.ts";
-import type { Call, Result } from "../../kernel/types.ts";
+import { kernelOf } from "../../api/flow.ts";
+import { portOf } from "../../api/task.ts";
+import type { Call, Result } from "../../kernel/port.ts";
 import type { Entry } from "./catalog.ts";
 import type { Exchange } from "./clients/exchange.ts";
 import type { Hub } from "./hub.ts";
@@ -51,14 +50,14 @@ async function toolFor(hub: Hub, call: Call): Promise<Entry | string> {
 
 async function resume(hub: Hub, exchange: Exchange, request: string): Promise<Reply> {
   // A client may have a gateway for each server, all with this tool.
-  const waiting = await waitingCall(sessionOf(hub.task), request);
+  const waiting = await portOf(hub.task).waitingCall(request);
   const found = waiting && "tool" in waiting ? await toolFor(hub, waiting) : undefined;
   if (typeof found === "string") return toolError(found);
   const admission = await hub.relay.admit(exchange, { resume: request });
   if (!admission.ok) return refusedTool(admission.refusal);
   const { call, ticket, released } = admission;
   if (released) {
-    const result = await complete(sessionOf(hub.task), admission, () => {});
+    const result = await portOf(hub.task).execute(admission, () => {});
     return replyOf(result.ok ? { ...result, value: released.handle } : result);
   }
   const entry = found ?? (await toolFor(hub, call));
@@ -99,10 +98,10 @@ const FORK =
   "Gives a job to a sub-agent that has the same tools. What it reads does not restrict this conversation. Its answer comes back as a handle.";
 
 export function ownTools(hub: Hub): OwnTool[] {
-  const { rules, host } = engineOf(hub.flow);
+  const { rules, options } = kernelOf(hub.flow);
   const { policy } = rules;
   const plans = hub.options.plans ? [planTool(hub)] : [];
-  if (host.observe) return plans;
+  if (options.observe) return plans;
   const tools = agentTools(hub.task).map((tool) => fromRuntime(hub, tool));
   if (usesHandles(policy)) tools.push(hiddenTool(hub));
   if (asksPeople(policy))

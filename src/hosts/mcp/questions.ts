@@ -1,6 +1,7 @@
 /** A server's requests to the client: the request is that server's output, and the reply is a flow to that server. */
+
 import type { Task } from "../../api/task.ts";
-import type { Refusal } from "../../kernel/types.ts";
+import type { Refusal } from "../../kernel/port.ts";
 import type { Question } from "./clients/exchange.ts";
 import type { Flight } from "./flights.ts";
 import { CODE, capabilityFor, type Fields, fieldsOf, RpcError } from "./protocol.ts";

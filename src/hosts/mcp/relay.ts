@@ -1,10 +1,19 @@
 /** The guarded call, for anything that goes to a server: `admit`, the server, `settle`. It decides nothing itself. */
 
 import { resultText } from "../../api/agent-tools.ts";
-import { sessionOf, type Task } from "../../api/task.ts";
+import { portOf, type Task, type TaskCall } from "../../api/task.ts";
 import { MayflowError } from "../../core/errors.ts";
-import { type Knowledge, settle } from "../../kernel/settle/settle.ts";
-import type { Admission, Admitted, Call, Refusal, Ticket } from "../../kernel/types.ts";
+import {
+  type Admission,
+  type Admitted,
+  type Provenance,
+  type Refusal,
+  Reported,
+  type Resume,
+  rethrown,
+  type Settled,
+  type Ticket,
+} from "../../kernel/port.ts";
 import type { Exchange } from "./clients/exchange.ts";
 import { type Destination, Flight } from "./flights.ts";
 import type { Reply } from "./protocol.ts";
@@ -25,7 +34,14 @@ export interface RelayOptions {
 
 /** A server's reply, and what its signed envelope says of it. */
 export interface Answered extends Reply {
-  readonly knowledge?: Knowledge;
+  readonly provenance?: Provenance;
+}
+
+function noAnswer(shape: Shape, { call }: Admitted, error: unknown): Reply {
+  if (error instanceof Stopped) return error.refusal ? shape.refused(error.refusal) : shape.failed(error.message);
+  if (!(error instanceof MayflowError) || error.code !== "server_unavailable") throw error;
+  const advice = "The call may or may not have taken effect, and was not repeated.";
+  return shape.failed(`mayflow: server "${call.server}" gave no answer: ${error.message}. ${advice}`);
 }
 
 export class Relay {
@@ -51,7 +67,7 @@ export class Relay {
     return !this.#options.silent && (await this.#options.askPerson(this.#task, exchange, request)) && !exchange.over;
   }
 
-  async admit(exchange: Exchange, call: Call | { readonly resume: string }): Promise<Admission> {
+  async admit(exchange: Exchange, call: TaskCall | Resume): Promise<Admission> {
     const admission = await this.#task.admit(call);
     if (admission.ok) {
       if (admission.observed) this.#options.observed(admission.observed);
@@ -62,24 +78,26 @@ export class Relay {
   }
 
   /** Runs an admitted call, and gives the client what `settle` lets it have. */
-  async complete({ ticket, call }: Admitted, shape: Shape, run: () => Promise<Answered>): Promise<Reply> {
-    let reply: Answered;
-    try {
-      reply = await run();
-    } catch (error) {
-      // Whether a call fails can tell of its arguments, so this too is labelled.
-      const settled = await this.#task.settle(ticket, { error: "no answer" });
-      if (!settled.ok) return shape.refused(settled.refusal);
-      if (error instanceof Stopped) return error.refusal ? shape.refused(error.refusal) : shape.failed(error.message);
-      if (!(error instanceof MayflowError) || error.code !== "server_unavailable") throw error;
-      const advice = "The call may or may not have taken effect, and was not repeated.";
-      return shape.failed(`mayflow: server "${call.server}" gave no answer: ${error.message}. ${advice}`);
-    }
-    const { result, error } = reply;
-    const rest = result && shape.saysMore?.(result) ? await this.#task.settle(ticket, { chunk: null }) : undefined;
-    const outcome = result ? shape.outcome(result) : { error };
-    const settled = await settle(sessionOf(this.#task), ticket, outcome, reply.knowledge);
+  async complete(admitted: Admitted, shape: Shape, run: () => Promise<Answered>): Promise<Reply> {
+    let reply: Answered | undefined;
+    let rest: Settled | undefined;
+    let failure: unknown;
+    const executed = await portOf(this.#task).execute(admitted, async (_args, emit) => {
+      try {
+        reply = await run();
+      } catch (error) {
+        failure = error;
+        // Whether a call fails can tell of its arguments, so this too is labelled.
+        return new Reported({ error: "no answer" });
+      }
+      const { result, error, provenance } = reply;
+      if (result && shape.saysMore?.(result)) rest = await emit(null);
+      return new Reported(result ? shape.outcome(result) : { error }, provenance);
+    });
+    const settled = rethrown(executed);
     if (!settled.ok) return shape.refused(settled.refusal);
+    if (!reply) return noAnswer(shape, admitted, failure);
+    const { result } = reply;
     if (!settled.rebuilt && (!rest || (rest.ok && !rest.rebuilt))) return withoutRefusal(reply);
     return result ? shape.rebuilt(settled, result) : shape.failed(resultText(settled));
   }

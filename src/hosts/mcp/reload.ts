@@ -1,13 +1,13 @@
 /** Reloads the policy when its file changes. A broken edit is reported, and the last good policy stays in force. */
 import { unwatchFile, watchFile } from "node:fs";
-import { engineOf, type Flow } from "../../api/flow.ts";
+import { type Flow, kernelOf } from "../../api/flow.ts";
 import { reasonOf } from "./servers/server.ts";
 
 const POLL_MS = 300;
 
 /** Returns the function that stops it. Polling follows the path through editors that save by renaming, and symlinks. */
 export function reloadOnChange(flow: Flow, warn: (message: string) => void): () => void {
-  const file = engineOf(flow).files.policy as string;
+  const file = kernelOf(flow).files.policy as string;
   let reloading = Promise.resolve();
   const reload = async () => {
     const before = flow.policy;

@@ -1,6 +1,5 @@
 /** Resources, prompts and completions. Each is a call on one of its server's channels. */
-import { plainName } from "../../kernel/admit/prepare.ts";
-import type { Args } from "../../kernel/types.ts";
+import { type Args, plainName } from "../../kernel/port.ts";
 import type { Entry } from "./catalog.ts";
 import type { Exchange } from "./clients/exchange.ts";
 import type { Hub } from "./hub.ts";

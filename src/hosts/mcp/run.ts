@@ -1,6 +1,7 @@
 /** `mayflow gateway`: opens the policy and the servers, and serves one transport until it is told to end. */
+
 import { setFlagsFromString } from "node:v8";
-import { defaultConversation } from "../../kernel/state/sessions.ts";
+import { defaultConversation } from "../../kernel/port.ts";
 import { serveStreams } from "./clients/stdio.ts";
 import { Gateway } from "./gateway.ts";
 import type { GatewayOptions } from "./hub.ts";

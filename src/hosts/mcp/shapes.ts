@@ -1,8 +1,9 @@
 /** How the runtime's answers are put into MCP: as a tool's result, or as the result or error of another request. */
+
 import { noteOn, resultText } from "../../api/agent-tools.ts";
 import { asText } from "../../data/data.ts";
 import { misfits } from "../../data/json-schema.ts";
-import type { Delivered, Refusal, Return } from "../../kernel/types.ts";
+import type { Delivered, Refusal, Return } from "../../kernel/port.ts";
 import { CODE, type Fields, fieldsOf, type Reply, without } from "./protocol.ts";
 import { Stopped } from "./questions.ts";
 import { holdsMore, toolOutcome } from "./tool-value.ts";

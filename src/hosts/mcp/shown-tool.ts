@@ -2,8 +2,7 @@
 
 import { usesHandles } from "../../api/agent-tools.ts";
 import { pinnedArguments, withoutPins } from "../../api/pinned-arguments.ts";
-import { sessionOf } from "../../api/task.ts";
-import { taskRule } from "../../kernel/admit/prepare.ts";
+import { portOf } from "../../api/task.ts";
 import { hidesParts } from "../../policy/rule-shape.ts";
 import type { Contract } from "../../policy/types.ts";
 import type { Entry } from "./catalog.ts";
@@ -16,7 +15,7 @@ const branchesOf = (contract: Contract): Contract[] => [contract, ...contract.ca
 
 /** Whether parts of the tool's result may have labels of their own. A dispatcher's may be any other tool's. */
 export function isDivided({ task }: Hub, { server, name }: Entry): boolean {
-  const contract = sessionOf(task).engine.rules.contractFor(server.name, name);
+  const contract = portOf(task).kernel.rules.contractFor(server.name, name);
   return !!contract && branchesOf(contract).some(({ returns, dispatch }) => returns.each || returns.fields || dispatch);
 }
 
@@ -39,17 +38,17 @@ export function shownTool(
   { server, name, shownAs, definition }: Entry,
   to: "model" | "plan" = "model",
 ): Tool {
-  const session = sessionOf(task);
-  const { rules, host } = session.engine;
+  const port = portOf(task);
+  const { rules, options } = port.kernel;
   const contract = rules.contractFor(server.name, name);
   const tool: Fields = { ...definition, name: shownAs };
   if (!contract) return tool as Tool;
-  const schema = withoutPins(tool.inputSchema, pinnedArguments(session, name, server.name));
-  const takesHandles = to === "model" && contract.effect && !host.observe && usesHandles(rules.policy);
+  const schema = withoutPins(tool.inputSchema, pinnedArguments(port, name, server.name));
+  const takesHandles = to === "model" && contract.effect && !options.observe && usesHandles(rules.policy);
   tool.inputSchema = takesHandles ? withHandles(fieldsOf(schema)) : schema;
-  const { audience } = taskRule(rules, session.task);
+  const { audience } = port.rule;
   const hides = audience || branchesOf(contract).some(({ returns }) => hidesParts({ each: returns }));
-  return (hides && !host.observe ? without(tool, "outputSchema") : tool) as Tool;
+  return (hides && !options.observe ? without(tool, "outputSchema") : tool) as Tool;
 }
 
 export const offeredTools = (hub: Hub, entries = hub.catalog.known("tools")): Entry[] =>

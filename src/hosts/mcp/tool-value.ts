@@ -1,7 +1,8 @@
 /** Between a tool's MCP result and the value that is labelled. */
+
 import { isDeepStrictEqual } from "node:util";
 import { excessInResult } from "../../data/json-size.ts";
-import type { Return } from "../../kernel/types.ts";
+import type { Return } from "../../kernel/port.ts";
 import { exactly } from "./long-integers.ts";
 import { type Fields, fieldsOf } from "./protocol.ts";
 

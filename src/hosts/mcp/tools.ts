@@ -1,9 +1,7 @@
 /** Calls a server's tool: for the client, or for a plan or a fork. */
 
-import { engineOf } from "../../api/flow.ts";
-import { plainName } from "../../kernel/admit/prepare.ts";
-import type { Admitted, Args, Ticket } from "../../kernel/types.ts";
-import type { Sent } from "../../plan/transport.ts";
+import { kernelOf } from "../../api/flow.ts";
+import { type Admitted, type Args, plainName, Reported, type Ticket } from "../../kernel/port.ts";
 import type { Entry } from "./catalog.ts";
 import type { Exchange } from "./clients/exchange.ts";
 import type { Destination } from "./flights.ts";
@@ -55,7 +53,7 @@ function destinationOf({ server, name, definition }: Entry, args: Args, params?:
 /** The one way by which an admitted call reaches its tool. With `ticket`, the client may hear its progress. */
 function send(hub: Hub, exchange: Exchange, admitted: Admitted, to: Destination, ticket?: Ticket): Promise<Answered> {
   const plainly = () => hub.relay.fly(exchange, to, ticket);
-  if (!engineOf(hub.flow).rules.policy.envelopes) return plainly();
+  if (!kernelOf(hub.flow).rules.policy.envelopes) return plainly();
   return import("./envelopes.ts").then(
     async ({ sendSealed }) => (await sendSealed(hub, exchange, admitted, to)) ?? plainly(),
   );
@@ -76,11 +74,16 @@ export function completeTool(
 }
 
 /** Runs a tool for a plan, which admits and settles the call itself. */
-export async function sendPlanned(hub: Hub, exchange: Exchange, shownAs: string, admitted: Admitted): Promise<Sent> {
+export async function sendPlanned(
+  hub: Hub,
+  exchange: Exchange,
+  shownAs: string,
+  admitted: Admitted,
+): Promise<Reported> {
   const entry = hub.catalog.current("tools", shownAs) ?? (await findTool(hub, shownAs));
-  if (typeof entry === "string") return { outcome: { error: entry } };
-  const { result, error, knowledge } = await send(hub, exchange, admitted, destinationOf(entry, admitted.args));
-  return { outcome: result ? toolOutcome(result) : { error: error?.message }, knowledge };
+  if (typeof entry === "string") return new Reported({ error: entry });
+  const { result, error, provenance } = await send(hub, exchange, admitted, destinationOf(entry, admitted.args));
+  return new Reported(result ? toolOutcome(result) : { error: error?.message }, provenance);
 }
 
 export async function callServerTool(

@@ -1,5 +1,5 @@
 /** What the gateway tells a client of itself: all that its servers can do, and their instructions. */
-import { engineOf } from "../../api/flow.ts";
+import { kernelOf } from "../../api/flow.ts";
 import { type Hub, hasCallers } from "./hub.ts";
 import { type Fields, fieldsOf } from "./protocol.ts";
 
@@ -23,7 +23,7 @@ export function capabilitiesOf(hub: Hub): Fields {
 
 /** Instructions are remembered like a tool's description, and left out once they have changed. */
 export async function instructionsOf(hub: Hub): Promise<string | undefined> {
-  const parts = engineOf(hub.flow).host.observe ? [OBSERVING] : [];
+  const parts = kernelOf(hub.flow).options.observe ? [OBSERVING] : [];
   for (const { name, welcome } of hub.servers) {
     if (!welcome) continue;
     const { instructions = "" } = welcome;

@@ -2,6 +2,7 @@
  * `admit`: decides one call and records the decision. Whatever the call spends or raises is committed with that
  * record, and only then does the caller get the arguments to run.
  */
+
 import { decide, outgoing } from "../../core/decide.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { BOTTOM, join, joinAll, type Label, label, lowerTrust } from "../../core/label.ts";
@@ -25,17 +26,17 @@ import {
 } from "../grants/requests.ts";
 import { standingGrants } from "../grants/standing.ts";
 import { policyGrants } from "../grants/vouching.ts";
-import { issue } from "../settle/ticket.ts";
-import { CONTEXTS, type Context, loadContext, raise } from "../state/contexts.ts";
+import { type Delivery, deliveryOf, FROM_CONTEXT, type Origin } from "../modes.ts";
+import { type Handover, issue } from "../settle/ticket.ts";
+import { type Context, type Ledger, raise, withContext } from "../state/contexts.ts";
 import { inOrder, type Session } from "../state/engine.ts";
 import { keep } from "../state/places.ts";
 import { type DecisionRecord, recordId } from "../state/records.ts";
-import type { Transaction } from "../state/transaction.ts";
-import type { Admission, Args, Call, Refusal, Ticket } from "../types.ts";
+import type { Admission, Args, Call, Refusal, Resume, Ticket } from "../types.ts";
 import { recordOf } from "./decision-record.ts";
 import { type Examined, examine } from "./examine.ts";
-import { exposeHistory, type Ledger } from "./history.ts";
-import { inspectedLabel, type Lens, prepare } from "./prepare.ts";
+import { exposeHistory } from "./history.ts";
+import { inspectedLabel, prepare, type Submitted } from "./prepare.ts";
 
 interface Judged {
   readonly examined: Examined;
@@ -63,7 +64,7 @@ async function judge(examined: Examined): Promise<Judged> {
     grants,
     authorities: authoritiesFor(examined.prepared, outgoing(examined.question)),
   });
-  if (judged.decision.verdict !== "ask" || examined.prepared.lens.recorded) return judged;
+  if (judged.decision.verdict !== "ask" || examined.prepared.origin.kind === "recorded") return judged;
   const standing: Grant[] = await standingGrants(judged.examined, judged.decision);
   return standing.length > 0 ? redecide(judged.examined, { grants: standing }) : judged;
 }
@@ -89,22 +90,30 @@ async function consult(judged: Judged, id: string, shown: Args): Promise<Judged>
 }
 
 async function refuse(ledger: Ledger, { examined, decision, request }: Judged, id: string): Promise<Refusal> {
-  const { call, lens, contract, rules } = examined.prepared;
+  const { call, origin, delivery, objections, contract, rules } = examined.prepared;
   const retry = async (omit: readonly string[]): Promise<Decision> => {
-    const args = Object.fromEntries(Object.entries(call.args ?? {}).filter(([name]) => !omit.includes(name)));
-    const labels = lens.labels && new Map([...lens.labels].filter(([name]) => !omit.includes(name)));
-    return (await judge(await examine(await prepare(ledger, { ...call, args }, { ...lens, labels })))).decision;
+    const isKept = ([name]: [string, unknown]): boolean => !omit.includes(name);
+    const args = Object.fromEntries(Object.entries(call.args ?? {}).filter(isKept));
+    const from = "args" in origin ? { ...origin, args: new Map([...origin.args].filter(isKept)) } : origin;
+    const again = await prepare(ledger, { call: { ...call, args }, origin: from, delivery, objections });
+    return (await judge(await examine(again))).decision;
   };
   return refusalOf({
     verdict: decision.verdict === "ask" ? "ask" : "deny",
     tool: contract.key,
     checks: decision.checks,
     failures: failuresOf(examined, decision),
-    remedies: lens.recorded ? [] : await remediesFor(examined, decision, request, retry),
+    remedies: origin.kind === "recorded" ? [] : await remediesFor(examined, decision, request, retry),
     policy: rules.policy.version,
     decision: id,
     request: request?.id,
   });
+}
+
+function handoverOf(origin: Origin, delivery: Delivery, observed: boolean): Handover {
+  if (observed || delivery === "unchecked") return "whole";
+  if (origin.kind === "tracked") return "to-tracker";
+  return delivery === "opened" ? "opened" : "checked";
 }
 
 function ticketFor(
@@ -114,7 +123,7 @@ function ticketFor(
   observed: boolean,
   record?: DecisionRecord,
 ): Ticket {
-  const { contract, scope, control, lens, values, call } = prepared;
+  const { contract, scope, control, origin, delivery, values } = prepared;
   const held = [...values.values()].flat();
   return issue({
     decision: id,
@@ -129,9 +138,9 @@ function ticketFor(
     direct: held.length === 0 && carried.restrictions.length === 0,
     // What a secret argument fetches has a label of its own, unless the contract fixes it.
     floating: held.some(({ floating }) => floating || !hasFixedLabel(contract)),
-    hide: lens.detached ? call.hide === true && !observed : hide && !lens.recorded,
+    hide: origin.kind === "tracked" ? delivery === "hidden" && !observed : hide && origin.kind !== "recorded",
     recalls,
-    mode: observed || call.blind ? "observed" : lens.detached ? "detached" : lens.reveal ? "reveal" : undefined,
+    handover: handoverOf(origin, delivery, observed),
     record,
   });
 }
@@ -146,20 +155,22 @@ function toldBy({ examined: { prepared }, decision }: Judged, probed = false): L
   return joinAll([inspectedLabel(prepared), ...telling.map(({ label }) => label)]);
 }
 
-async function attempt(ledger: Ledger, call: Call, lens: Lens, resumed?: RequestRow): Promise<Admission> {
+async function attempt(ledger: Ledger, submitted: Submitted, resumed?: RequestRow): Promise<Admission> {
   const { session, tx, context } = ledger;
   const { engine } = session;
+  const { call, origin, objections } = submitted;
   const id = recordId(context.id);
-  let prepared = await prepare(ledger, call, lens);
+  let prepared = await prepare(ledger, submitted);
   let draft: Draft | undefined;
   let probed: boolean | undefined;
   if (prepared.contract.tool.startsWith("#release:")) ({ prepared, draft, probed } = await draftRelease(prepared));
 
   let judged = await judge(await examine(prepared));
   // A release is never merely observed: it would make a value with a label that nobody authorised.
+  const hasRun = origin.kind === "recorded" || origin.kind === "already-ran";
   const observed =
-    lens.recorded === true ||
-    (engine.host.observe === true && !prepared.contract.tool.startsWith("#release:") && !lens.faults);
+    hasRun ||
+    (engine.host.observe === true && !prepared.contract.tool.startsWith("#release:") && objections.length === 0);
   if (judged.decision.verdict === "ask" && !observed)
     judged = await consult(judged, id, draft ? { output: draft.output } : prepared.run);
   const { examined, decision, request } = judged;
@@ -169,7 +180,7 @@ async function attempt(ledger: Ledger, call: Call, lens: Lens, resumed?: Request
     closeRequest(ledger, resumed, allowed ? "used" : "void");
 
   const runs = allowed || observed;
-  const origin = { decision: id, tool: prepared.contract.key, at: examined.question.now };
+  const cause = { decision: id, tool: prepared.contract.key, at: examined.question.now };
   const released = allowed && draft ? makeRelease(prepared, draft, id, decision.used) : undefined;
   let kept: string[] | undefined;
   if (runs) {
@@ -183,11 +194,11 @@ async function attempt(ledger: Ledger, call: Call, lens: Lens, resumed?: Request
   let raised = context;
   if (runs && examined.counters.length + prepared.contract.marks.length > 0) {
     const { restrictions } = join(prepared.control, inspectedLabel(prepared));
-    raised = await exposeHistory(ledger, label("task", restrictions), origin, lens.detached === true);
+    raised = await exposeHistory(ledger, label("task", restrictions), cause);
   }
-  if (!lens.detached && !lens.recorded) {
+  if (origin.kind !== "tracked" && origin.kind !== "recorded") {
     const learnt = toldBy(judged, probed);
-    raised = raise(engine, tx, raised, join(learnt, runs ? examined.early : BOTTOM), origin);
+    raised = raise(engine, tx, raised, join(learnt, runs ? examined.early : BOTTOM), cause);
   }
 
   let record: DecisionRecord | undefined;
@@ -219,44 +230,44 @@ async function attempt(ledger: Ledger, call: Call, lens: Lens, resumed?: Request
 }
 
 /** Copies the arguments before anything is awaited, so that what is checked is what runs. */
-function freeze(call: Call, lens: Lens): [Call, Lens] {
+function freeze(submitted: Submitted): Submitted {
+  const { call } = submitted;
   if (typeof ("tool" in call ? call.tool : call.channel) !== "string") {
     throw new MayflowError("misuse", 'A call needs a "tool" or a "channel".');
   }
   try {
     if (call.args !== undefined && call.args !== null && !isPlain(call.args))
       throw new BadData("they are not an object");
-    return [{ ...call, args: copy(call.args ?? {}) as Args }, lens];
+    return { ...submitted, call: { ...call, args: copy(call.args ?? {}) as Args } };
   } catch (error) {
     if (!(error instanceof BadData)) throw error;
     const fault: Fault = { check: "operation", code: "bad_arguments", rule: error.message };
-    return [
-      { ...call, args: {}, schema: undefined },
-      { ...lens, faults: [fault] },
-    ];
+    return { ...submitted, call: { ...call, args: {}, schema: undefined }, objections: [fault] };
   }
 }
 
+async function resume(ledger: Ledger, request: unknown): Promise<Admission> {
+  const row = await ownRequest(ledger, request);
+  if (!row) {
+    const objections = [{ check: "operation", code: "unknown_request" } as const];
+    return attempt(ledger, { call: { channel: "resume" }, origin: FROM_CONTEXT, delivery: "shown", objections });
+  }
+  const { call } = ledger.session.engine.keys.unseal<Frozen>(row.sealed);
+  const objections: Fault[] = row.state === "rejected" ? [{ check: "conditions", code: "rejected" }] : [];
+  return attempt(ledger, { call, origin: FROM_CONTEXT, delivery: deliveryOf(call), objections }, row);
+}
+
+/** A resumed call comes from the context, and is delivered as it first was to be. */
 export async function admit(
   session: Session,
-  request: Call | { readonly resume: string },
-  given: Lens = {},
+  call: Call | Resume,
+  origin: Origin,
+  delivery: Delivery,
+  objections: readonly Fault[] = [],
 ): Promise<Admission> {
-  const { engine, tenant } = session;
-  const frozen = "resume" in request && request.resume !== undefined ? undefined : freeze(request as Call, given);
-  async function work(tx: Transaction): Promise<Admission> {
-    const ledger = { session, tx, context: await loadContext(session, tx) };
-    if (frozen) return attempt(ledger, frozen[0], frozen[1]);
-    const row = await ownRequest(ledger, (request as { resume: unknown }).resume);
-    if (!row)
-      return attempt(ledger, { channel: "resume" }, { faults: [{ check: "operation", code: "unknown_request" }] });
-    const faults: Fault[] | undefined =
-      row.state === "rejected" ? [{ check: "conditions", code: "rejected" }] : undefined;
-    return attempt(ledger, engine.keys.unseal<Frozen>(row.sealed).call, { faults }, row);
-  }
-  return inOrder(session, () => {
-    // A look-up goes to its server before the commit, so the label that clears it must not be a guess.
-    const mayGuess = given.eager && !engine.rules.policy.resolvers.some(({ server }) => server);
-    return engine.journal.transact(tenant, work, mayGuess ? CONTEXTS + session.context : undefined);
-  });
+  const request = (call as Partial<Resume>).resume;
+  const submitted = request === undefined ? freeze({ call: call as Call, origin, delivery, objections }) : undefined;
+  return inOrder(session, () =>
+    withContext(session, (ledger) => (submitted ? attempt(ledger, submitted) : resume(ledger, request))),
+  );
 }

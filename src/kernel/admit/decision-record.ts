@@ -99,7 +99,7 @@ export function recordOf(examined: Examined, decision: Decision, id: string): De
     tool: contract.key,
     effect: contract.effect,
     verdict,
-    detached: prepared.lens.detached || undefined,
+    detached: prepared.origin.kind === "tracked" || undefined,
     ...refused,
     used: used.length > 0 ? used.map((grant) => facts.grants[question.grants.indexOf(grant)] ?? grant) : undefined,
     question: facts,

@@ -38,7 +38,7 @@ export interface Examined {
 
 /** The arguments could not even be copied, so the call was judged without them. */
 export const hasNoArguments = ({ prepared }: Examined): boolean =>
-  prepared.lens.faults?.some(({ code }) => code === "bad_arguments") === true;
+  prepared.objections.some(({ code }) => code === "bad_arguments");
 
 function unfinished({ faults }: Prepared, check: Check, what: string, error: unknown): void {
   faults.push({
@@ -74,21 +74,25 @@ async function isGranted(prepared: Prepared): Promise<boolean> {
 
 /** What the contract declares before the call: the label of what it reads, and as much of its result's as is known. */
 function declared(
-  { contract, scope, call, lens }: Prepared,
+  { contract, scope, origin, delivery }: Prepared,
   labeller: Labeller,
 ): { reads: Label; result: Label; hide?: boolean } {
   const { returns } = contract;
   const reads = contract.reads ? labeller.worst(contract.reads, scope, UNSTATED) : BOTTOM;
-  if (call.blind) return { reads, result: labeller.worst(returns, scope, UNSTATED) };
+  if (delivery === "unchecked") return { reads, result: labeller.worst(returns, scope, UNSTATED) };
   if (contract.attested) return { reads, result: BOTTOM, hide: returns.hide };
   if (readsResult(returns)) return { reads, result: label(certainTrust(returns)), hide: returns.hide };
   const stated = labeller.state(returns, scope, UNSTATED);
   const result = returns.each || returns.fields ? stated.label : labeller.complete(stated);
-  return { reads, result: lens.detached ? result : join(result, label(certainTrust(returns))), hide: stated.hide };
+  return {
+    reads,
+    result: origin.kind === "tracked" ? result : join(result, label(certainTrust(returns))),
+    hide: stated.hide,
+  };
 }
 
 export async function examine(prepared: Prepared): Promise<Examined> {
-  const { engine, session, tx, contract, scope, call, lens, control, faults, task } = prepared;
+  const { engine, session, tx, contract, scope, origin, delivery, control, faults, task } = prepared;
   const use = { purpose: session.purpose, now: Date.now() };
   const labeller = new Labeller(prepared, contract.key);
   const carried = joinAll(prepared.labels.values());
@@ -102,7 +106,11 @@ export async function examine(prepared: Prepared): Promise<Examined> {
     }
   });
   if ("error" in found) unfinished(prepared, "readers", contract.reads ? "reads" : "returns", found.error);
-  let { reads, result, hide = false } = "error" in found ? { reads: BOTTOM, result: labeller.nobody() } : found;
+  let {
+    reads,
+    result,
+    hide = false,
+  } = "error" in found ? { reads: contract.reads ? labeller.nobody() : BOTTOM, result: labeller.nobody() } : found;
 
   let [keeps, recalls]: [string[], string[]] = [[], []];
   let mentions = new Map<string, Mention[]>();
@@ -128,9 +136,9 @@ export async function examine(prepared: Prepared): Promise<Examined> {
     if (!contract.returns.status) result = join(stored.label, result);
   }
   // A server may echo its arguments, so the result of a call with handles stays hidden too, unless the model sees it anyway.
-  const visible = lens.reveal || call.blind;
+  const visible = delivery === "opened" || delivery === "unchecked";
   if (visible) result = join(result, carried);
-  hide = !visible && (hide || call.hide === true || !covers(prepared.context.stored.label, carried));
+  hide = !visible && (hide || delivery === "hidden" || !covers(prepared.context.stored.label, carried));
 
   const sent = join(join(control, carried), reads);
   const me = knownParty(prepared, session.principal.id);
@@ -179,7 +187,7 @@ export async function examine(prepared: Prepared): Promise<Examined> {
     grants: [],
   };
   // Merely observing, the policy hides nothing. The host's own code still gets the handle that it asks for.
-  if (engine.host.observe) hide &&= call.hide === true && !lens.detached;
+  if (engine.host.observe) hide &&= delivery === "hidden" && origin.kind !== "tracked";
   const early = hide ? BOTTOM : result;
   return {
     prepared,

@@ -1,13 +1,14 @@
 /** Grounding: an argument's figures, names and quotations must occur in the inputs named. It proves occurrence, not truth. */
+
 import { covers, type Label } from "../../core/label.ts";
 import type { Fault } from "../../core/question.ts";
 import { scalarsIn } from "../../data/data.ts";
 import { own } from "../../policy/evaluate.ts";
 import type { Contract, Grounding } from "../../policy/types.ts";
 import { loadPrompts } from "../grants/prompt.ts";
+import type { Ledger } from "../state/contexts.ts";
 import type { LabelId } from "../state/records.ts";
 import type { Args } from "../types.ts";
-import type { Ledger } from "./history.ts";
 
 interface Input {
   readonly label: LabelId;

@@ -1,27 +1,19 @@
 /** Conditions on the arguments and on history. History is kept outside contexts, so no reset clears it. */
+
 import type { Label } from "../../core/label.ts";
 import type { Fault } from "../../core/question.ts";
 import { canonicalJson, sameId } from "../../data/data.ts";
 import { evaluate, holds, itemsOf, type Scope } from "../../policy/evaluate.ts";
 import { addressesIn } from "../../policy/names.ts";
 import type { Contract, Expression, Limit, Mark } from "../../policy/types.ts";
-import { type Context, findContext, raise } from "../state/contexts.ts";
-import type { Session } from "../state/engine.ts";
+import { type Context, findContext, type Ledger, raise } from "../state/contexts.ts";
 import type { Origin } from "../state/label-store.ts";
-import type { Transaction } from "../state/transaction.ts";
 import { Unfinished } from "../unfinished.ts";
 
 export interface Conditions {
   readonly faults: Fault[];
   /** The counters as they will stand if the call is allowed. */
   readonly counters: [key: string, total: number][];
-}
-
-/** Where history is read and written, for one call. */
-export interface Ledger {
-  readonly session: Session;
-  readonly tx: Transaction;
-  readonly context: Context;
 }
 
 const MOST_KEYS = 10_000;
@@ -110,16 +102,11 @@ export function markSuccess(ledger: Ledger, contract: Contract, scope: Scope, de
  * A fork or a plan shares its history with the contexts above it, which could read off a later verdict whether this
  * call was made. So they learn its label at once, as they would if it had failed. Gives the call's own context.
  */
-export async function exposeHistory(
-  { session, tx, context }: Ledger,
-  label: Label,
-  origin: Origin,
-  own: boolean,
-): Promise<Context> {
+export async function exposeHistory({ session, tx, context }: Ledger, label: Label, origin: Origin): Promise<Context> {
   const { engine } = session;
   for (const scope of context.row.ancestors ?? []) {
     const ancestor = await findContext(engine, tx, scope.split(".")[0] as string);
     if (ancestor?.scope === scope) raise(engine, tx, ancestor, label, origin);
   }
-  return own ? raise(engine, tx, context, label, origin) : context;
+  return raise(engine, tx, context, label, origin);
 }

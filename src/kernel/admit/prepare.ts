@@ -1,4 +1,5 @@
 /** The first half of `admit`: finds a call's contract, and makes the copy of its arguments that is checked and run. */
+
 import { MayflowError } from "../../core/errors.ts";
 import { BOTTOM, join, joinAll, type Label } from "../../core/label.ts";
 import type { Fault } from "../../core/question.ts";
@@ -8,38 +9,27 @@ import { linksIn } from "../../evidence/links.ts";
 import { evaluate, holds, loadCel, own, type Scope } from "../../policy/evaluate.ts";
 import type { Rules } from "../../policy/rules.ts";
 import type { Contract, TaskRule } from "../../policy/types.ts";
+import { type ArgumentLabels, type Delivery, NO_LABELS, type Origin } from "../modes.ts";
 import { type Asker, resolve } from "../resolvers.ts";
+import type { Context, Ledger } from "../state/contexts.ts";
 import { filler, handlesIn, loadValues, type Value } from "../state/handles.ts";
 import type { Args, Call } from "../types.ts";
 import { Unfinished } from "../unfinished.ts";
-import type { Ledger } from "./history.ts";
 import { applyPins } from "./pins.ts";
 import { touchesOwnFiles } from "./protect.ts";
 import { twinned } from "./twins.ts";
 
-/**
- * How mayflow's own modules qualify a call. Whoever holds one can choose a label, so no public export takes one.
- */
-export interface Lens {
-  /** Stands in for the context's label: a plan's branch, or the label at the start of a model's turn. */
-  readonly control?: Label;
-  /** The label of each argument, where something tracked it. */
-  readonly labels?: ReadonlyMap<string, Label>;
-  /** The caller tracks labels itself: nothing joins the context, nothing is hidden, and `settle` gives the labels. */
-  readonly detached?: boolean;
-  /** A recorded call: it ran whatever the verdict, and its whole result joins the context when it is settled. */
-  readonly recorded?: boolean;
-  /** The handles in the arguments are to enter the context. */
-  readonly reveal?: boolean;
-  /** The caller waits for the record before it runs even a read, so nothing is gained by putting that off. */
-  readonly eager?: boolean;
-  /** Failures that the caller has found. */
-  readonly faults?: readonly Fault[];
+/** A call, and all that its host said with it. */
+export interface Submitted {
+  /** Its arguments are a private copy. */
+  readonly call: Call;
+  readonly origin: Origin;
+  readonly delivery: Delivery;
+  /** Failures that were found before the contract was looked at. */
+  readonly objections: readonly Fault[];
 }
 
-export interface Prepared extends Ledger, Asker {
-  readonly call: Call;
-  readonly lens: Lens;
+export interface Prepared extends Ledger, Asker, Submitted {
   readonly task: TaskRule;
   /** The branch that applies. */
   readonly contract: Contract;
@@ -157,19 +147,26 @@ async function fillHandles(
   return values;
 }
 
-/** `call.args` is already a private copy. */
-export async function prepare(ledger: Ledger, call: Call, lens: Lens): Promise<Prepared> {
+/** The label of what chose a call, and the labels that its caller gave to arguments. */
+function labelsFrom(origin: Origin, { stored }: Context, args: Args): [control: Label, args: ArgumentLabels] {
+  if (origin.kind === "turn") return [origin.turn.label, origin.args];
+  if (origin.kind !== "tracked") return [stored.label, NO_LABELS];
+  if (Object.keys(args).some((name) => !origin.args.has(name)))
+    throw new MayflowError("misuse", "A tracked call has an argument with no label.");
+  return [origin.control, origin.args];
+}
+
+export async function prepare(ledger: Ledger, { call, origin, delivery, objections }: Submitted): Promise<Prepared> {
   const { session, tx, context } = ledger;
   const { engine, principal, purpose } = session;
   const { rules } = engine;
   const task = taskRule(rules, session.task);
-  const faults = [...(lens.faults ?? [])];
+  const faults = [...objections];
   const outer = call.args ?? {};
   let written = outer;
   let contract =
     "tool" in call ? target(rules, call.server, call.tool, faults) : channel(rules, call.server, call.channel);
-  let tracked = lens.labels;
-  let control = lens.control ?? context.stored.label;
+  let [control, tracked] = labelsFrom(origin, context, outer);
 
   const { dispatch } = contract;
   if (dispatch) {
@@ -178,12 +175,12 @@ export async function prepare(ledger: Ledger, call: Call, lens: Lens): Promise<P
     if (typeof name === "string" && isPlain(inner) && !stray) {
       const server = contract.server ?? call.server;
       written = inner;
-      control = join(control, tracked?.get(dispatch.tool) ?? BOTTOM);
+      control = join(control, tracked.get(dispatch.tool) ?? BOTTOM);
       // A name that the policy lacks is only what the model wrote, and would carry what it knows into the log.
       const shown = control.restrictions.length === 0 || rules.contractFor(server, name);
       contract = target(rules, server, shown ? name : "", faults);
-      const all = tracked?.get(dispatch.args);
-      tracked = all && new Map(Object.keys(inner).map((key) => [key, all]));
+      const all = tracked.get(dispatch.args);
+      tracked = all ? new Map(Object.keys(inner).map((key) => [key, all])) : NO_LABELS;
     }
     if (contract.dispatch)
       faults.push({ check: "operation", code: "bad_arguments", rule: "name one real tool, and give its arguments" });
@@ -193,7 +190,7 @@ export async function prepare(ledger: Ledger, call: Call, lens: Lens): Promise<P
   const args = { ...written };
   const labels = new Map(tracked);
   // A recorded model saw everything, so what looks like a handle in its calls is only text.
-  const handles = lens.recorded ? [] : handlesIn(written);
+  const handles = origin.kind === "recorded" ? [] : handlesIn(written);
   const values = handles.length > 0 ? await fillHandles(ledger, handles, args, faults) : NO_VALUES;
   for (const [name, held] of values)
     labels.set(name, joinAll([labels.get(name) ?? BOTTOM, ...held.map(({ label }) => label)]));
@@ -234,7 +231,9 @@ export async function prepare(ledger: Ledger, call: Call, lens: Lens): Promise<P
     purpose,
     keysLabel,
     call,
-    lens,
+    origin,
+    delivery,
+    objections,
     task,
     contract,
     branch,

@@ -1,4 +1,5 @@
 /** An `ask`, as stored state. A request covers one exact call, once, until it expires. */
+
 import { randomBytes } from "node:crypto";
 import { outgoing } from "../../core/decide.ts";
 import { mayApprove } from "../../core/grants.ts";
@@ -7,13 +8,12 @@ import type { Party } from "../../core/party.ts";
 import type { Authorities, Decision, Fault, Grant, Need } from "../../core/question.ts";
 import { canonicalJson } from "../../data/data.ts";
 import type { Examined } from "../admit/examine.ts";
-import type { Ledger } from "../admit/history.ts";
 import type { Prepared } from "../admit/prepare.ts";
-import { loadContext } from "../state/contexts.ts";
+import { type Ledger, withContext } from "../state/contexts.ts";
 import type { Session } from "../state/engine.ts";
 import type { LabelId } from "../state/records.ts";
 import { parseRow, type Transaction } from "../state/transaction.ts";
-import type { Args, Call, Principal } from "../types.ts";
+import type { Args, Call, DeliveryOptions, Principal } from "../types.ts";
 import { askFor, stillApprovers } from "./authorities.ts";
 import { type Offer, offersFor } from "./offers.ts";
 import { readersOf, releaseRule } from "./release-readers.ts";
@@ -27,7 +27,7 @@ export interface Approval {
 
 /** What only an approver may see. */
 export interface Frozen {
-  readonly call: Call;
+  readonly call: Call & DeliveryOptions;
   /** The arguments as they will run, or a release's exact output. */
   readonly shown: Args;
   readonly recipients: readonly { readonly id: string; readonly members?: readonly string[] }[];
@@ -83,10 +83,9 @@ export async function ownRequest({ tx, context }: Ledger, id: unknown): Promise<
 
 /** The call that such a request holds. Admitting it spends the approval, so first make sure that it can be run. */
 export function waitingCall(session: Session, id: unknown): Promise<Call | undefined> {
-  const { journal, keys } = session.engine;
-  return journal.transact(session.tenant, async (tx) => {
-    const row = await ownRequest({ session, tx, context: await loadContext(session, tx) }, id);
-    return row && keys.unseal<Frozen>(row.sealed).call;
+  return withContext(session, async (ledger) => {
+    const row = await ownRequest(ledger, id);
+    return row && session.engine.keys.unseal<Frozen>(row.sealed).call;
   });
 }
 
@@ -110,10 +109,19 @@ export function closeRequest({ tx }: Pick<Ledger, "tx">, row: RequestRow, state:
 
 /** Changes with the tool, the arguments, any label, any recipient, and whatever was looked up about the call. */
 export function indexOf({ prepared, question, expanded }: Examined, shown: Args): string {
-  const { engine, context, contract, run, scope, purpose, lens } = prepared;
+  const { engine, context, contract, run, scope, purpose, origin } = prepared;
   const sent = outgoing(question);
   const recipients = question.recipients.map(({ id }) => [id, expanded?.get(id)?.toSorted()]);
-  const call = [contract.key, run, shown, scope.lookup, scope.env, purpose, lens.detached, recipients];
+  const call = [
+    contract.key,
+    run,
+    shown,
+    scope.lookup,
+    scope.env,
+    purpose,
+    origin.kind === "tracked" || undefined,
+    recipients,
+  ];
   return `${OPEN_REQUESTS}${context.scope}/${engine.keys.digest(canonicalJson([call, sent.trust, sent.restrictions.map(keyOf).sort()]))}`;
 }
 
@@ -183,7 +191,7 @@ export function openRequest(
   view: Pick<Frozen, "shown" | "reasons">,
 ): RequestRow {
   const { prepared, question, expanded } = examined;
-  const { engine, session, tx, context, contract, call, lens } = prepared;
+  const { engine, session, tx, context, contract, call, origin, delivery } = prepared;
   const release = releaseRule(prepared);
   const recipients =
     release?.lifts.kind === "release"
@@ -191,7 +199,7 @@ export function openRequest(
       : question.recipients.map(({ id }) => ({ id, members: expanded?.get(id) }));
   const frozen: Frozen = {
     ...view,
-    call,
+    call: { ...call, hide: delivery === "hidden" || undefined, blind: delivery === "unchecked" || undefined },
     recipients,
     offers: offersFor(examined, decision).map((offer) => offer ?? null),
   };
@@ -219,7 +227,7 @@ export function openRequest(
     needs: decision.needs,
     owners: question.authorities?.owners ?? [],
     approvals: [],
-    detached: lens.detached,
+    detached: origin.kind === "tracked" || undefined,
     sealed: engine.keys.seal(frozen),
   };
   saveRequest(tx, row);

@@ -1,4 +1,5 @@
 /** The values that trusted fields of earlier results held, kept as digests so that they can vouch for an argument. */
+
 import { atLeast, type Trust } from "../../core/label.ts";
 import type { Evidence } from "../../core/question.ts";
 import { scalarsIn } from "../../data/data.ts";
@@ -7,9 +8,9 @@ import { Words } from "../../evidence/words.ts";
 import { Memo } from "../../policy/memo.ts";
 import { addressesIn, bareAddress } from "../../policy/names.ts";
 import type { Steering } from "../../policy/types.ts";
-import type { Ledger } from "../admit/history.ts";
 import type { Prepared } from "../admit/prepare.ts";
 import type { Voucher } from "../settle/delivery.ts";
+import type { Ledger } from "../state/contexts.ts";
 import type { Args } from "../types.ts";
 
 interface VoucherRow {

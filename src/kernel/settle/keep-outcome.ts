@@ -1,18 +1,20 @@
 /** What a result leaves in the store: hidden values, history, vouchers, and the context's new label. */
 
-import { spendBits } from "../../api/extract.ts";
+import { bitsOf } from "../../core/bits.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { atLeast, BOTTOM, covers, joinAll, type Label, label, lowerTrust } from "../../core/label.ts";
 import { BadData, copy, TooLarge } from "../../data/data.ts";
 import { keepInput } from "../admit/grounding.ts";
-import { type Ledger, markSuccess } from "../admit/history.ts";
+import { markSuccess } from "../admit/history.ts";
+import { spendBits } from "../grants/extraction-budget.ts";
 import { keepVouchers } from "../grants/vouchers.ts";
-import { raise } from "../state/contexts.ts";
+import type { Provenance } from "../modes.ts";
+import { type Ledger, raise } from "../state/contexts.ts";
 import { storeValue } from "../state/handles.ts";
 import type { CallOutcome } from "../state/records.ts";
 import type { Args, Return } from "../types.ts";
 import type { Delivery } from "./delivery.ts";
-import { dataOf, type Knowledge, succeeded } from "./label-outcome.ts";
+import { dataOf, succeeded } from "./label-outcome.ts";
 import type { Labelled } from "./label-result.ts";
 import type { Pending } from "./ticket.ts";
 
@@ -22,7 +24,9 @@ export interface Arrival {
   readonly outcome: Return;
   readonly root: Labelled;
   readonly delivery: Delivery | undefined;
-  readonly knowledge: Knowledge;
+  readonly provenance: Provenance;
+  /** The decisions that it comes from, besides its own. */
+  readonly inputs: readonly string[] | undefined;
 }
 
 /** JSON would write a map, a set or a stream as `{}`. */
@@ -54,11 +58,11 @@ async function hideParts(
   pending: Pending,
   delivery: Delivery,
   base: Label,
-  knowledge: Knowledge,
+  provenance: Provenance,
 ): Promise<CallOutcome["endorsed"]> {
   const { session, tx, context } = ledger;
   const control = pending.control ?? context.stored.label;
-  const { bits } = knowledge;
+  const bits = provenance.kind === "extracted" ? bitsOf(provenance.schema) : undefined;
   const endorsed = bits !== undefined && delivery.hidden.length === 1 && (await spendBits(ledger, bits));
   for (const { handle, data, label: own } of delivery.hidden) {
     const joined = joinAll([control, pending.carried, base, own]);
@@ -72,7 +76,7 @@ async function hideParts(
       tool: pending.contract.key,
       chosen: pending.chosen,
       direct: pending.direct && !pending.contract.tool.startsWith("#") && !pending.contract.effect,
-      floating: pending.floating || knowledge.floating,
+      floating: pending.floating || (provenance.kind === "computed" && provenance.labelDependsOnSecret),
     };
     storeValue(session.engine, tx, context, value, handle);
   }
@@ -82,7 +86,8 @@ async function hideParts(
 /** What the context learns. Whether a call failed may hang on its handles, so an error brings their labels too. */
 function learnt(pending: Pending, outcome: Return, delivery: Delivery | undefined): Label {
   const wholeHidden = delivery?.hidden.length === 1 && delivery.hidden[0]?.handle === delivery.value;
-  const quiet = !("error" in outcome) && pending.mode !== "reveal" && (wholeHidden || dataOf(outcome) === undefined);
+  const quiet =
+    !("error" in outcome) && pending.handover !== "opened" && (wholeHidden || dataOf(outcome) === undefined);
   return quiet ? BOTTOM : joinAll([pending.control ?? BOTTOM, pending.carried, delivery?.label ?? BOTTOM]);
 }
 
@@ -95,7 +100,7 @@ export function leavesNothing({ pending, outcome, delivery }: Arrival): boolean 
 
 export async function keepOutcome(
   ledger: Ledger,
-  { pending, outcome, root, delivery, knowledge }: Arrival,
+  { pending, outcome, root, delivery, provenance }: Arrival,
 ): Promise<CallOutcome["endorsed"]> {
   const { session, tx, context } = ledger;
   const { contract, decision, scope } = pending;
@@ -110,7 +115,7 @@ export async function keepOutcome(
     const labels = [result.label, pending.carried, ...result.hidden.map((each) => each.label)];
     await keepInput(ledger, contract.key, [result.value, result.hidden.map(({ data }) => data)], joinAll(labels));
   }
-  if (pending.mode !== "detached") {
+  if (pending.handover !== "to-tracker") {
     // A field's declared trust no longer holds in something that an untrusted context stored, or a classifier marked.
     if (result?.vouchers.length && atLeast(root.under?.trust ?? "task", "verified")) {
       const echoed = atLeast(pending.chosen, "verified") ? undefined : (scope.args as Args);
@@ -119,5 +124,5 @@ export async function keepOutcome(
     const origin = { decision, tool: contract.key, at: Date.now() };
     raise(session.engine, tx, context, learnt(pending, outcome, delivery), origin);
   }
-  return delivery?.hidden.length ? hideParts(ledger, pending, delivery, root.stated, knowledge) : undefined;
+  return delivery?.hidden.length ? hideParts(ledger, pending, delivery, root.stated, provenance) : undefined;
 }

@@ -1,11 +1,13 @@
 /** The first half of `settle`: labels what came back from a call, and works out how much of it may be delivered. */
+
 import { BOTTOM, join, joinAll, type Label } from "../../core/label.ts";
 import { mayReceive, type Party } from "../../core/party.ts";
 import { scalarsIn } from "../../data/data.ts";
-import { loadCel } from "../../policy/evaluate.ts";
+import { loadCel, own } from "../../policy/evaluate.ts";
 import { knownParty, resolveParties } from "../admit/parties.ts";
 import { taskRule } from "../admit/prepare.ts";
 import { audienceOf } from "../admit/recipients.ts";
+import type { Provenance } from "../modes.ts";
 import { type Asker, resolve } from "../resolvers.ts";
 import type { Session } from "../state/engine.ts";
 import type { Return } from "../types.ts";
@@ -15,22 +17,12 @@ import { type Labelled, labelValue, leaf, wholeLabel } from "./label-result.ts";
 import { Labeller, UNSTATED } from "./label-rule.ts";
 import type { Pending } from "./ticket.ts";
 
-/** What mayflow's own modules know of a result, beyond its contract. No public export takes one. */
-export interface Knowledge {
-  /** The label in a verified envelope. It counts only under a contract that is `attested`. */
-  readonly attested?: Label;
-  /** Joined on, whatever the contract says. */
-  readonly tighten?: Label;
-  /** The result is an extracted value of a type this small, which the policy's budget may endorse. */
-  readonly bits?: number;
-  /** Which label this is may itself depend on a secret. */
-  readonly floating?: boolean;
-  /** The decisions that it comes from. */
-  readonly inputs?: readonly string[];
-}
-
 export const dataOf = (outcome: Return): unknown =>
   "error" in outcome ? outcome.error : "chunk" in outcome ? outcome.chunk : outcome.value;
+
+/** A tool may report its failure in its result, as an MCP server's does. That is an error like a thrown one. */
+export const classified = (outcome: Return): Return =>
+  "value" in outcome && own(outcome.value, "isError") === true ? { error: outcome.value, meta: outcome.meta } : outcome;
 
 export const succeeded = (outcome: Return): boolean => !("error" in outcome || "chunk" in outcome);
 
@@ -49,7 +41,7 @@ export async function labelOutcome(
   asker: Asker,
   pending: Pending,
   outcome: Return,
-  { attested, tighten = BOTTOM }: Knowledge,
+  provenance: Provenance,
 ): Promise<Labelled> {
   const { contract } = pending;
   const data = dataOf(outcome);
@@ -57,11 +49,12 @@ export async function labelOutcome(
   const labeller = new Labeller(asker, contract.key);
   if (contract.cel) await loadCel();
   let root = await labeller.batched((): Labelled => {
-    if (attested && contract.attested) return leaf(attested, contract.returns.hide);
+    if (provenance.kind === "attested" && contract.attested) return leaf(provenance.label, contract.returns.hide);
     if (!("error" in outcome)) return labelValue(labeller, contract.returns, data, scope, UNSTATED);
     try {
-      // An error may also quote what the call read.
-      return leaf(join(labeller.worst(contract.returns, scope, UNSTATED, false), pending.reads));
+      // An error may quote what the call read, and one that is data may hold the result's own fields.
+      const holdsFields = contract.returns.fields?.some(([field]) => own(data, field) !== undefined) === true;
+      return leaf(join(labeller.worst(contract.returns, scope, UNSTATED, holdsFields), pending.reads));
     } catch {
       return leaf(labeller.nobody());
     }
@@ -77,7 +70,7 @@ export async function labelOutcome(
       root = leaf(labeller.nobody());
     }
   }
-  return under(root, tighten);
+  return "label" in provenance ? under(root, provenance.label) : root;
 }
 
 /** Takes the result apart for the principal and the audience. Gives nothing if none of it may be delivered. */
@@ -89,7 +82,7 @@ export async function divide(
   outcome: Return,
 ): Promise<Delivery | undefined> {
   const data = dataOf(outcome);
-  if (pending.mode === "observed") {
+  if (pending.handover === "whole") {
     const all = (): boolean => true;
     const hides = pending.hide && !("error" in outcome) && data !== undefined;
     return hides
@@ -112,8 +105,8 @@ export async function divide(
   if (!keeps(root.covered ? root.stated : root.base)) return undefined;
   // An error cannot be hidden: that there is one must show.
   if ("error" in outcome) return sees(join(root.base, pending.carried)) ? deliver(root, data, { keeps }) : undefined;
-  if (pending.mode === "reveal") return sees(root.base) ? deliver(root, data, { keeps }) : undefined;
-  if (data === undefined || (pending.mode === "detached" && !pending.hide)) return deliver(root, data, { keeps });
+  if (pending.handover === "opened") return sees(root.base) ? deliver(root, data, { keeps }) : undefined;
+  if (data === undefined || (pending.handover === "to-tracker" && !pending.hide)) return deliver(root, data, { keeps });
   const delivery = pending.hide ? undefined : deliver(root, data, { keeps, sees });
   // What is left may still be more than the audience may see, as the shape of a list with gaps can be.
   return delivery && sees(delivery.label) ? delivery : deliver({ ...root, hide: true }, data, { keeps, sees });

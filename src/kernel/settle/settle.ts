@@ -1,8 +1,10 @@
 /** `settle`: labels what came back from a call, and hands it over once the context's new label is durable. */
+
 import { BOTTOM, join, type Label } from "../../core/label.ts";
 import { refusalOf } from "../../explain/refusal.ts";
 import { toolName } from "../../explain/wording.ts";
-import { loadContext } from "../state/contexts.ts";
+import type { Provenance } from "../modes.ts";
+import { withContext } from "../state/contexts.ts";
 import { inOrder, type Session } from "../state/engine.ts";
 import type { Stored } from "../state/label-store.ts";
 import { recall } from "../state/places.ts";
@@ -11,13 +13,15 @@ import type { Transaction } from "../state/transaction.ts";
 import type { Delivered, Refused, Return, Ticket } from "../types.ts";
 import type { LabelTree } from "./delivery.ts";
 import { type Arrival, keepOutcome, leavesNothing } from "./keep-outcome.ts";
-import { divide, type Knowledge, labelOutcome, succeeded, under } from "./label-outcome.ts";
+import { classified, divide, labelOutcome, succeeded, under } from "./label-outcome.ts";
 import { type Pending, pendingOf } from "./ticket.ts";
 
-export type { Knowledge };
-
-/** `labels` leaves out the control label and the arguments', which a detached caller joins itself, with `under`, to every part. */
-export type Settled = (Delivered & { readonly labels?: LabelTree; readonly under?: Label }) | Refused;
+/**
+ * With `failed`, the value is the tool's error. A tracker also gets `labels`, which leaves out the control label and the
+ * arguments': it joins those itself, and `under`, into every part.
+ */
+export type Settled =
+  (Delivered & { readonly failed?: true; readonly labels?: LabelTree; readonly under?: Label }) | Refused;
 
 function withheld({ engine }: Session, { contract, decision }: Pending): Refused {
   const text = `the call ran, but its result from ${toolName(contract.key)} may not be read here, or its readers could not be found out`;
@@ -50,7 +54,7 @@ function recordOutcome(
     pending: { decision, record },
     outcome: returned,
     delivery,
-    knowledge: { inputs },
+    inputs,
   } = arrival;
   const isChunk = "chunk" in returned;
   if (!engine.journal.logs || (isChunk && tx.put.size === 0)) return;
@@ -73,35 +77,35 @@ function recordOutcome(
 export async function settle(
   session: Session,
   ticket: Ticket,
-  outcome: Return,
-  given: Knowledge = {},
+  returned: Return,
+  provenance: Provenance,
 ): Promise<Settled> {
   const { engine, tenant, principal, purpose } = session;
   const { journal, rules } = engine;
   const pending = pendingOf(session, ticket);
   const { contract, control, record } = pending;
+  const outcome = classified(returned);
   pending.settled = !("chunk" in outcome);
   const asker = { engine, rules, principal, purpose, keysLabel: control && join(control, pending.carried) };
-  let root = await labelOutcome(asker, pending, outcome, given);
-  let knowledge = given;
+  let root = await labelOutcome(asker, pending, outcome, provenance);
+  let inputs = provenance.kind === "computed" ? provenance.inputs : undefined;
   let near: readonly Stored[] = [];
   if (pending.recalls.length > 0 && (!contract.returns.status || "error" in outcome)) {
     // Another context may have written there while the tool ran.
     const { label, parts, decisions } = await journal.transact(tenant, (tx) => recall(engine, tx, pending.recalls));
     root = under(root, label);
     near = parts;
-    if (decisions.length > 0) knowledge = { ...given, inputs: decisions };
+    if (decisions.length > 0) inputs = decisions;
   }
   const delivery = await divide(session, asker, pending, root, outcome);
-  const arrival = { pending, outcome, root, delivery, knowledge };
+  const arrival = { pending, outcome, root, delivery, provenance, inputs };
 
   if (leavesNothing(arrival)) await journal.transact(tenant, async (tx) => recordOutcome(session, tx, arrival, near));
   else {
     await inOrder(session, () =>
-      journal.transact(tenant, async (tx) => {
-        const context = await loadContext(session, tx);
-        const endorsed = await keepOutcome({ session, tx, context }, arrival);
-        recordOutcome(session, tx, arrival, [context.stored, ...near], endorsed);
+      withContext(session, async (ledger) => {
+        const endorsed = await keepOutcome(ledger, arrival);
+        recordOutcome(session, ledger.tx, arrival, [ledger.context.stored, ...near], endorsed);
       }),
     );
   }
@@ -114,6 +118,7 @@ export async function settle(
     rebuilt: delivery.withheld + delivery.hidden.length > 0,
     withheld: delivery.withheld,
     hidden: delivery.hidden.map(({ handle, field }) => ({ handle, tool: contract.key, field })),
-    ...(pending.mode === "detached" && { labels: delivery.tree, under: root.under }),
+    ...("error" in outcome && { failed: true }),
+    ...(pending.handover === "to-tracker" && { labels: delivery.tree, under: root.under }),
   };
 }

@@ -7,6 +7,12 @@ import type { Session } from "../state/engine.ts";
 import type { DecisionRecord } from "../state/records.ts";
 import type { Ticket } from "../types.ts";
 
+/**
+ * How a result is handed over. `checked`: what may not be seen is withheld or hidden. `opened`: the same, with the
+ * arguments' handles. `whole`: nothing is held back, since the call was only observed. `to-tracker`: with its labels.
+ */
+export type Handover = "checked" | "opened" | "whole" | "to-tracker";
+
 export interface Pending {
   readonly decision: string;
   readonly context: string;
@@ -25,8 +31,7 @@ export interface Pending {
   readonly floating: boolean;
   readonly hide: boolean;
   readonly recalls: readonly string[];
-  /** `observed`: nothing is withheld. `detached`: the caller tracks labels. `reveal`: handles are opened. */
-  readonly mode?: "observed" | "detached" | "reveal";
+  readonly handover: Handover;
   readonly record?: DecisionRecord;
   /** It came from another process, so only the store can tell whether it has been settled. */
   readonly foreign?: true;
@@ -57,20 +62,44 @@ export function pendingOf(session: Session, ticket: Ticket): Pending {
   return pending;
 }
 
+/** What a host may know of a call that it has had admitted. */
+export interface TicketFacts {
+  readonly contract: Contract;
+  /** What its expressions saw: the arguments, `env` and `lookup`. */
+  readonly scope: Scope;
+  /** The label of its handles and tracked values. */
+  readonly argumentsLabel: Label;
+  /** The label of what the call itself reads. */
+  readonly reads: Label;
+  /** Absent in a ticket that crossed a process. */
+  readonly control: Label | undefined;
+  readonly isTracked: boolean;
+}
+
+export function describeTicket(session: Session, ticket: Ticket): TicketFacts {
+  const { contract, scope, carried, reads, control, handover } = pendingOf(session, ticket);
+  return { contract, scope, argumentsLabel: carried, reads, control, isTracked: handover === "to-tracker" };
+}
+
+/** A hook keeps sealed tickets in the store, where `handover` is spelt so. */
+const STORED_MODES = { whole: "observed", "to-tracker": "detached", opened: "reveal", checked: undefined } as const;
+
 /** A ticket as text, for a caller in another process. The decision's record is in the store before it leaves. */
 export async function sealTicket(session: Session, ticket: Ticket): Promise<string> {
-  const { record, control: _, known: __, ...pending } = pendingOf(session, ticket);
+  const { record, control: _, known: __, handover, ...pending } = pendingOf(session, ticket);
   if (record) await session.engine.journal.written(session.tenant, record);
-  return session.engine.keys.seal({ ticket: pending }, "ticket");
+  return session.engine.keys.seal({ ticket: { ...pending, mode: STORED_MODES[handover] } }, "ticket");
 }
 
 export function unsealTicket({ engine }: Session, text: string): Ticket {
-  let sealed: { ticket?: Pending } | undefined;
+  let sealed: { ticket?: Pending & { mode?: string } } | undefined;
   try {
     sealed = engine.keys.unseal(text, "ticket");
   } catch {
     // reported below
   }
   if (!sealed?.ticket) throw new MayflowError("bad_ticket", "That is not a ticket of this store.");
-  return issue({ ...sealed.ticket, foreign: true });
+  const { mode, ...pending } = sealed.ticket;
+  const handover = (Object.keys(STORED_MODES) as Handover[]).find((each) => STORED_MODES[each] === mode) as Handover;
+  return issue({ ...pending, handover, foreign: true });
 }

@@ -89,9 +89,22 @@ export async function loadContext(session: Pick<Session, "engine" | "context">, 
   return context;
 }
 
+/** A context as one transaction has read it. */
+export interface Ledger {
+  readonly session: Session;
+  readonly tx: Transaction;
+  readonly context: Context;
+}
+
+/** Runs `work` in a transaction on a session's context, and again if a row that it read has moved. */
+export const withContext = <T>(session: Session, work: (ledger: Ledger) => Promise<T>): Promise<T> =>
+  session.engine.journal.transact(session.tenant, async (tx) =>
+    work({ session, tx, context: await loadContext(session, tx) }),
+  );
+
 /** The context as it stands, once the calls already under way have joined it. */
 export const currentContext = (session: Session): Promise<Context> =>
-  inOrder(session, () => session.engine.journal.transact(session.tenant, (tx) => loadContext(session, tx)));
+  inOrder(session, () => withContext(session, async ({ context }) => context));
 
 function save(tx: Transaction, id: string, fields: Omit<ContextRow, "trust" | "restrictions">, label: Label): Context {
   const row = { ...fields, trust: label.trust, restrictions: label.restrictions.length };

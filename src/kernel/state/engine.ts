@@ -1,11 +1,10 @@
 /** What all of one flow's tasks share: the policy in force, the store, and the host's callbacks. */
 
-import type { Extractor } from "../../api/extract.ts";
 import type { Rules } from "../../policy/rules.ts";
 import type { Keys } from "../../store/keys.ts";
 import type { Store } from "../../store/store.ts";
 import type { Answer, RequestView } from "../grants/approvals.ts";
-import type { Args, Principal, Resolver, ResolverContext } from "../types.ts";
+import type { Args, Extractor, Principal, Resolver, ResolverContext } from "../types.ts";
 import type { Journal } from "./journal.ts";
 import type { LabelStore } from "./label-store.ts";
 
@@ -53,7 +52,10 @@ export interface Session {
 }
 
 /** Runs a context's work in the order that it was asked for, so that no outcome hangs on which finishes first. */
-export function inOrder<T>({ engine: { queues }, context }: Session, work: () => Promise<T>): Promise<T> {
+export function inOrder<T>(
+  { engine: { queues }, context }: Pick<Session, "engine" | "context">,
+  work: () => Promise<T>,
+): Promise<T> {
   const before = queues.get(context);
   const result = before ? before.then(work, work) : work();
   const leave = (): void => {

@@ -1,4 +1,5 @@
 /** Starts a task: finds or makes its context, and takes in its messages. */
+
 import { dirname } from "node:path";
 import { MayflowError } from "../../core/errors.ts";
 import { label } from "../../core/label.ts";
@@ -6,8 +7,9 @@ import { PRINCIPAL } from "../../policy/names.ts";
 import { hint } from "../../policy/spelling.ts";
 import type { TaskRule } from "../../policy/types.ts";
 import { giveWay } from "../../store/give-way.ts";
-import { guardedCall } from "../call.ts";
+import { admitAsking, execute } from "../execute.ts";
 import { addPrompt } from "../grants/prompt.ts";
+import { FROM_CONTEXT } from "../modes.ts";
 import type { Principal, TaskOptions } from "../types.ts";
 import { contextId, createContext, findContext, findContextId, loadContext, raise } from "./contexts.ts";
 import { type Engine, inOrder, type Session } from "./engine.ts";
@@ -127,7 +129,8 @@ export async function startSession(
     messages.map((each) => each.author).filter((each) => each !== "operator" && !isOwn(each)),
   )) {
     await giveWay();
-    const result = await guardedCall(session, { channel: "message", args: { author }, blind: true }, () => "");
+    const admission = await admitAsking(session, { channel: "message", args: { author } }, FROM_CONTEXT, "unchecked");
+    const result = admission.ok ? await execute(session, admission, () => "") : admission;
     if (!result.ok) throw new MayflowError("refused", result.refusal.message);
   }
   return session;

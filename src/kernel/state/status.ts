@@ -45,8 +45,12 @@ export async function statusOf(engine: Engine, id: string): Promise<Status | und
 }
 
 /** Every context's id and row, a page at a time. */
-export async function* allContexts({ store }: Pick<Engine, "store">): AsyncGenerator<[id: string, row: ContextRow]> {
-  for await (const [key, row] of rowsUnder<ContextRow>(store, CONTEXTS)) yield [key.slice(CONTEXTS.length), row];
+export async function* allContexts(
+  { store }: Pick<Engine, "store">,
+  after = "",
+): AsyncGenerator<[id: string, row: ContextRow]> {
+  for await (const [key, row] of rowsUnder<ContextRow>(store, CONTEXTS, CONTEXTS + after))
+    yield [key.slice(CONTEXTS.length), row];
 }
 
 export function statusLines({ trust, lowered, restrictions, restricted, pending }: Status): string[] {

@@ -1,8 +1,9 @@
 /** The facts about one call of the filesystem server: which files it really reads, lists, writes or moves. */
+
 import { existsSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve as normalise } from "node:path";
 import { MayflowError } from "../../core/errors.ts";
-import type { Resolver, ResolverContext } from "../../kernel/types.ts";
+import type { Resolver, ResolverContext } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
 import { Folders, isSensitive, type LocalFile, summarise } from "../folders.ts";
 import { entriesUnder, expandHome, isFolder, isInside, list } from "../paths.ts";

@@ -2,11 +2,12 @@
  * The facts about one call of the git server. A repository has the label of its folder, of those inside it, and of the
  * folder that holds its history.
  */
+
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join, resolve as normalise } from "node:path";
 import { promisify } from "node:util";
-import type { Args, Resolver, ResolverContext } from "../../kernel/types.ts";
+import type { Args, Resolver, ResolverContext } from "../../kernel/port.ts";
 import { Folders, isPlainPath, type LocalFile, summarise } from "../folders.ts";
 import { inertEnvironment, LIST_FILTERS } from "../inert-git.ts";
 import { isInside, list } from "../paths.ts";

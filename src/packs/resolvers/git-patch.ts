@@ -1,6 +1,7 @@
 /** Tightens the label of a patch by the files that it shows. A line of content that poses as a header only adds one. */
+
 import { stripVTControlCharacters } from "node:util";
-import type { ResolvedLabel, Resolver } from "../../kernel/types.ts";
+import type { ResolvedLabel, Resolver } from "../../kernel/port.ts";
 import { Folders } from "../folders.ts";
 
 const WITHHELD: ResolvedLabel = { readers: [], sealed: true };

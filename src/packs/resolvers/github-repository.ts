@@ -2,8 +2,9 @@
  * Who reads a GitHub repository, by the server's own search. Where that cannot be found out, a read is the
  * principal's alone and a write goes to the public.
  */
+
 import { scalarsIn } from "../../data/data.ts";
-import type { ResolvedLabel, Resolver, ResolverContext } from "../../kernel/types.ts";
+import type { ResolvedLabel, Resolver, ResolverContext } from "../../kernel/port.ts";
 import { botCommands, showsImage } from "../forge-text.ts";
 import { recent } from "../recent.ts";
 import { texts } from "../settings.ts";

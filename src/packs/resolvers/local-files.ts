@@ -1,6 +1,7 @@
 /** The facts about the files that a call sends away or saves, for servers whose main job lies elsewhere. */
+
 import { isAbsolute, resolve as normalise } from "node:path";
-import type { Resolver, ResolverContext } from "../../kernel/types.ts";
+import type { Resolver, ResolverContext } from "../../kernel/port.ts";
 import { Folders, isPlainPath, summarise } from "../folders.ts";
 import { texts } from "../settings.ts";
 

@@ -1,5 +1,5 @@
 /** Whether a mail client could load something for a message's HTML. It has many ways, so only plain formatting passes. */
-import type { Resolver } from "../../kernel/types.ts";
+import type { Resolver } from "../../kernel/port.ts";
 import { texts } from "../settings.ts";
 
 const anyOf = (words: string): string => `(?:${words.split(/\s+/).join("|")})`;

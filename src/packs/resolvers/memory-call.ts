@@ -2,8 +2,9 @@
  * The places that one call of the memory server reads and writes. A note that was saved through mayflow has just the
  * label that it was saved with. Any other is of unknown origin, so each note is also a place, to tell the two apart.
  */
+
 import { hash } from "node:crypto";
-import type { ResolvedLabel, Resolver, ResolverContext } from "../../kernel/types.ts";
+import type { ResolvedLabel, Resolver, ResolverContext } from "../../kernel/port.ts";
 import { texts } from "../settings.ts";
 
 interface Graph {

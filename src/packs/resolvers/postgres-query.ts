@@ -1,6 +1,6 @@
 /** Who reads the tables that a query reads and writes. A table that the policy does not list is an audience of its own. */
 
-import type { ResolvedLabel, Resolver, ResolverContext } from "../../kernel/types.ts";
+import type { ResolvedLabel, Resolver, ResolverContext } from "../../kernel/port.ts";
 import { isRecord } from "../../policy/evaluate.ts";
 import { texts } from "../settings.ts";
 import { tablesIn, type Use } from "../sql/tables.ts";

@@ -1,7 +1,7 @@
 /** Who reads a Slack channel. One that is not known to be open to the workspace alone is an audience of its own. */
 
 import { linksIn } from "../../evidence/links.ts";
-import type { Resolver, ResolverContext } from "../../kernel/types.ts";
+import type { Resolver, ResolverContext } from "../../kernel/port.ts";
 import { urlOf } from "../../policy/names.ts";
 import { recent } from "../recent.ts";
 import { texts } from "../settings.ts";

@@ -2,8 +2,9 @@
  * Whether an address is on the open web, by its name alone. No name is looked up: that would send it out before the
  * decision. An IP address, and a name under no registered top-level domain, count as internal.
  */
+
 import { parse } from "tldts";
-import type { Args, Resolver } from "../../kernel/types.ts";
+import type { Args, Resolver } from "../../kernel/port.ts";
 import { urlOf } from "../../policy/names.ts";
 import { texts } from "../settings.ts";
 

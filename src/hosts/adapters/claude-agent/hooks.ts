@@ -14,12 +14,12 @@ const ASKING_MODES = /^(default|acceptEdits|plan)$/;
 
 /** `checkModel` throws if the context, with a prompt, may not go to the model. */
 export function hooksFor(
-  { session }: Guard,
+  { port }: Guard,
   { prompt, options }: { readonly prompt: unknown; readonly options: Options },
   checkModel: (prompt?: string) => Promise<unknown>,
 ): Options["hooks"] {
-  const { engine, principal, purpose, task, conversation } = session;
-  const flow = new Flow(engine);
+  const { kernel, principal, purpose, task, conversation } = port;
+  const flow = new Flow(kernel);
   const handle = (event: HookEvent) => handleEvent(flow, { ...event, conversation }, { principal, purpose, task });
   const hasHistory = Boolean(options.resume ?? options.continue);
 

@@ -1,9 +1,9 @@
 /** `mayflow/claude-agent`: guards `query` of the Claude Agent SDK, whose loop runs in another process. */
+
 import type { Query, SDKMessage, SDKPartialAssistantMessage, query as sdkQuery } from "@anthropic-ai/claude-agent-sdk";
 import type { Task } from "../../../api/task.ts";
 import { Guard, type GuardOptions } from "../../../conversation/guard.ts";
 import type { Text, Turn } from "../../../conversation/turn.ts";
-import { currentContext } from "../../../kernel/state/contexts.ts";
 import { hooksFor } from "./hooks.ts";
 
 export type QueryGuardOptions = Pick<GuardOptions, "modelName" | "rendered">;
@@ -14,10 +14,10 @@ const ITERATION: readonly PropertyKey[] = [Symbol.asyncIterator, "next", "return
 function turnsOf(guard: Guard, model: string): (prompt?: string) => Promise<Turn> {
   let latest: { label: string; turn: Turn } | undefined;
   return async (prompt) => {
-    const { stored } = await currentContext(guard.session);
-    if (prompt === undefined && latest?.label === stored.id) return latest.turn;
+    const { id } = await guard.port.turn();
+    if (prompt === undefined && latest?.label === id) return latest.turn;
     const turn = await guard.begin({ model, system: "", parts: [{ role: "user", data: prompt ?? "" }], tools: [] });
-    latest = { label: stored.id, turn };
+    latest = { label: id, turn };
     return turn;
   };
 }

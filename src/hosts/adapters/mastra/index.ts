@@ -123,8 +123,7 @@ function guardTool(guard: Guard, name: string, tool: Tool): unknown {
     inputSchema: inputSchemaOf(tool, pins),
     outputSchema: undefined,
     // Mastra cannot resume two calls that paused at once, and runs calls in turn if a tool says that it may pause.
-    suspendSchema:
-      tool.suspendSchema ?? (asksPeople(guard.session.engine.rules.policy) ? { type: "object" } : undefined),
+    suspendSchema: tool.suspendSchema ?? (asksPeople(guard.port.kernel.rules.policy) ? { type: "object" } : undefined),
     toModelOutput:
       toModelOutput &&
       ((output: unknown) => (isRefusal(output) || isRebuilt(output) ? undefined : toModelOutput(output))),

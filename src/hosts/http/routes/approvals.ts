@@ -1,11 +1,8 @@
 /** Requests and standing permissions. Who may answer, and so see the data, is the runtime's decision. */
+
 import * as z from "zod";
-import { answerRequest, findRow, type RequestView } from "../../../kernel/grants/approvals.ts";
-import { pendingFor, placeOf } from "../../../kernel/grants/inbox.ts";
-import type { IndexRow } from "../../../kernel/grants/requests.ts";
-import { livePermissions, type Permission, revokePermissions } from "../../../kernel/grants/standing.ts";
-import { contextOf } from "../../../kernel/state/records.ts";
-import { collect } from "../../../kernel/state/rows.ts";
+import { collect, contextOf, type IndexRow, type Permission, placeOf, type RequestView } from "../../../kernel/port.ts";
+import { UNSAFE_actForPeople } from "../../../kernel/unsafe.ts";
 import { has, holds, type Identity, isOwn, notFound, principalIn, reaches, sees } from "../identity.ts";
 import { PEOPLE, type Route, route } from "../route.ts";
 import { name, nothing, object, PAGE, paged, principal, time } from "./schemas.ts";
@@ -41,14 +38,14 @@ export const APPROVAL_ROUTES: readonly Route[] = [
         }),
       ),
     }),
-    async run({ engine, who, input: { id, after = "" } }) {
+    async run({ kernel, who, input: { id, after = "" } }) {
       // The index does not say whose conversation it is.
       const only = (each: IndexRow): boolean =>
         (!id || each.id === id) && placeOf(each) > after && reaches(who, each.principal, true);
       const requests: RequestView[] = [];
       let size = 0;
-      for await (const request of pendingFor(engine, who.principal.id, { only })) {
-        const isHeld = holds(engine, who, { ...request, context: contextOf(request.decision) });
+      for await (const request of UNSAFE_actForPeople(kernel).pendingFor(who.principal.id, { only })) {
+        const isHeld = holds(kernel, who, { ...request, context: contextOf(request.decision) });
         if (!reaches(who, request.principal, isHeld)) continue;
         if (requests.length === PAGE || size > MOST_TEXT)
           return { requests, next: placeOf(requests.at(-1) as RequestView) };
@@ -69,10 +66,11 @@ export const APPROVAL_ROUTES: readonly Route[] = [
       always: z.boolean().optional().describe("Also leave a standing permission, for thirty days."),
     }),
     output: z.object({ state: z.enum(["pending", "approved", "rejected"]) }),
-    async run({ engine, who, id, input }) {
-      const row = await findRow(engine, id);
-      if (!row || !reaches(who, row.principal, holds(engine, who, row))) throw notFound("request");
-      return { state: await answerRequest(engine, id, { ...input, by: who.principal.id, credential: who.credential }) };
+    async run({ kernel, who, id, input }) {
+      const people = UNSAFE_actForPeople(kernel);
+      const row = await people.findRequest(id);
+      if (!row || !reaches(who, row.principal, holds(kernel, who, row))) throw notFound("request");
+      return { state: await people.answer(id, { ...input, by: who.principal.id, credential: who.credential }) };
     },
   }),
   route({
@@ -86,9 +84,9 @@ export const APPROVAL_ROUTES: readonly Route[] = [
       next: z.string().optional(),
       permissions: z.array(z.looseObject({ id: z.string(), tool: z.string(), expires: time, mayRevoke: z.boolean() })),
     }),
-    async run({ engine, who, input }) {
+    async run({ kernel, who, input }) {
       const permissions = [];
-      for await (const permission of livePermissions(engine, input.after)) {
+      for await (const permission of UNSAFE_actForPeople(kernel).permissions(input.after)) {
         const each = { ...permission, mayRevoke: mayRevoke(who, permission) };
         if (each.mayRevoke || sees(who, principalIn(each.principal, each.tenant))) permissions.push(each);
         if (permissions.length === PAGE) return { permissions, next: each.key };
@@ -104,10 +102,11 @@ export const APPROVAL_ROUTES: readonly Route[] = [
     roles: ["host", "approver", "operator"],
     input: nothing,
     output: z.object({ revoked: z.number() }),
-    async run({ engine, who, id }) {
-      const all = await collect(livePermissions(engine));
+    async run({ kernel, who, id }) {
+      const people = UNSAFE_actForPeople(kernel);
+      const all = await collect(people.permissions());
       if (!all.some((each) => each.id === id && mayRevoke(who, each))) throw notFound("permission");
-      return { revoked: await revokePermissions(engine, id, who.principal.id) };
+      return { revoked: await people.revoke(id, who.principal.id) };
     },
   }),
 ];

@@ -1,22 +1,21 @@
 /** Contexts: what raised each label, and the reset. */
+
 import * as z from "zod";
-import { resetById } from "../../../api/flow.ts";
-import { CONTEXTS, type ContextRow } from "../../../kernel/state/contexts.ts";
-import { rowsUnder } from "../../../kernel/state/rows.ts";
-import { type Status, statusOf } from "../../../kernel/state/status.ts";
+import type { Status } from "../../../kernel/port.ts";
+import { UNSAFE_actForPeople } from "../../../kernel/unsafe.ts";
 import { has, holds, notFound, sees, type Whose } from "../identity.ts";
 import { type Context, PEOPLE, type Route, route } from "../route.ts";
 import { nothing, PAGE, paged, principal, status, time, trust } from "./schemas.ts";
 
-type Test = (asker: Pick<Context<unknown>, "engine" | "who">, whose: Whose) => boolean;
+type Test = (asker: Pick<Context<unknown>, "kernel" | "who">, whose: Whose) => boolean;
 
-const maySee: Test = ({ engine, who }, whose) => sees(who, whose.principal) || holds(engine, who, whose);
+const maySee: Test = ({ kernel, who }, whose) => sees(who, whose.principal) || holds(kernel, who, whose);
 
-const mayReset: Test = ({ engine, who }, whose) =>
-  has(who, "operator") || (holds(engine, who, whose) && (has(who, "host") || has(who, "approver")));
+const mayReset: Test = ({ kernel, who }, whose) =>
+  has(who, "operator") || (holds(kernel, who, whose) && (has(who, "host") || has(who, "approver")));
 
 async function find(asker: Context<unknown>, allowed = maySee): Promise<Status> {
-  const found = await statusOf(asker.engine, asker.id);
+  const found = await asker.kernel.status(asker.id);
   if (!found || !allowed(asker, found)) throw notFound("context");
   return found;
 }
@@ -42,12 +41,11 @@ export const CONTEXT_ROUTES: readonly Route[] = [
       ),
       next: z.string().optional(),
     }),
-    async run({ engine, who, input }) {
+    async run({ kernel, who, input }) {
       const contexts = [];
-      for await (const [key, row] of rowsUnder<ContextRow>(engine.store, CONTEXTS, CONTEXTS + (input.after ?? ""))) {
+      for await (const [context, row] of kernel.contexts(input.after)) {
         const { principal, conversation, created, trust, restrictions } = row;
-        const context = key.slice(CONTEXTS.length);
-        if (!maySee({ engine, who }, { context, principal, conversation })) continue;
+        if (!maySee({ kernel, who }, { context, principal, conversation })) continue;
         contexts.push({ context, principal, conversation, created, trust, restrictions });
         if (contexts.length === PAGE) return { contexts, next: context };
       }
@@ -76,7 +74,10 @@ export const CONTEXT_ROUTES: readonly Route[] = [
     input: nothing,
     output: status,
     async run(context) {
-      await resetById(context.engine, (await find(context, mayReset)).context, context.who.principal.id);
+      await UNSAFE_actForPeople(context.kernel).reset(
+        (await find(context, mayReset)).context,
+        context.who.principal.id,
+      );
       return find(context);
     },
   }),

@@ -1,11 +1,13 @@
 /** The log, as each person may see it. */
+
 import * as z from "zod";
 import { explain, interruptions, listDecisions, newDecisions, type Viewer } from "../../../audit/queries.ts";
-import { contextOf } from "../../../kernel/state/records.ts";
+import { contextOf } from "../../../kernel/port.ts";
+import { UNSAFE_openArchive } from "../../../kernel/unsafe.ts";
 import { has, type Identity, notFound } from "../identity.ts";
 import { PEOPLE, type Route, route } from "../route.ts";
 import { name, nothing, time, verdict } from "./schemas.ts";
-import { sessionOf } from "./tasks.ts";
+import { portFor } from "./tasks.ts";
 
 function viewerOf(who: Identity): Viewer {
   if (has(who, "operator")) return { kind: "operator" };
@@ -42,7 +44,7 @@ export const DECISION_ROUTES: readonly Route[] = [
     roles: PEOPLE,
     input: filter,
     output: page,
-    run: ({ engine, who, input }) => listDecisions(engine, viewerOf(who), { filter: input }),
+    run: ({ kernel, who, input }) => listDecisions(UNSAFE_openArchive(kernel), viewerOf(who), { filter: input }),
   }),
   // A cursor holds a place in each tenant's log, so it may be too long for a URL.
   route({
@@ -56,10 +58,10 @@ export const DECISION_ROUTES: readonly Route[] = [
       after: z.string().optional().describe("The `latest` of an earlier answer."),
     }),
     output: page,
-    run: ({ engine, who, input: { before, after, ...filter } }) =>
+    run: ({ kernel, who, input: { before, after, ...filter } }) =>
       after === undefined
-        ? listDecisions(engine, viewerOf(who), { filter, cursor: before })
-        : newDecisions(engine, viewerOf(who), { filter, cursor: after, limit: 200 }),
+        ? listDecisions(UNSAFE_openArchive(kernel), viewerOf(who), { filter, cursor: before })
+        : newDecisions(UNSAFE_openArchive(kernel), viewerOf(who), { filter, cursor: after, limit: 200 }),
   }),
   route({
     name: "explain",
@@ -74,9 +76,9 @@ export const DECISION_ROUTES: readonly Route[] = [
       edges: z.array(z.looseObject({ from: z.string(), to: z.string() })),
       story: z.array(z.string()),
     }),
-    async run({ engine, who, id }) {
-      if (has(who, "task") && contextOf(id) !== sessionOf(engine, who).context) throw notFound("decision");
-      return explain(engine, viewerOf(who), id);
+    async run({ kernel, who, id }) {
+      if (has(who, "task") && contextOf(id) !== portFor(kernel, who).context) throw notFound("decision");
+      return explain(UNSAFE_openArchive(kernel), viewerOf(who), id);
     },
   }),
   route({
@@ -90,6 +92,6 @@ export const DECISION_ROUTES: readonly Route[] = [
       decisions: z.number(),
       rules: z.array(z.looseObject({ tool: z.string(), text: z.string(), asks: z.number(), denials: z.number() })),
     }),
-    run: ({ engine, who }) => interruptions(engine, viewerOf(who), {}),
+    run: ({ kernel, who }) => interruptions(UNSAFE_openArchive(kernel), viewerOf(who), {}),
   }),
 ];

@@ -16,7 +16,7 @@ export const DEFINITION_ROUTES: readonly Route[] = [
     output: z.object({
       held: z.array(z.looseObject({ id: z.string(), server: z.string(), kind: z.string(), name: z.string() })),
     }),
-    run: async ({ engine }) => ({ held: await new Definitions(engine).held() }),
+    run: async ({ kernel }) => ({ held: await new Definitions(kernel).held() }),
   }),
   route({
     name: "acceptDefinition",
@@ -26,8 +26,8 @@ export const DEFINITION_ROUTES: readonly Route[] = [
     roles: ["operator"],
     input: nothing,
     output: z.object({ accepted: z.string() }),
-    async run({ engine, who, id }) {
-      const definitions = new Definitions(engine);
+    async run({ kernel, who, id }) {
+      const definitions = new Definitions(kernel);
       const change = (await definitions.held()).find((each) => each.id === id);
       if (!change) throw notFound("held change");
       await definitions.accept(change, who.principal.id);

@@ -27,10 +27,10 @@ export const ROUTES: readonly Route[] = [
     roles: [...ROLES, "task"],
     input: nothing,
     output: z.object({ principal, roles: z.array(z.string()), policy: z.string() }),
-    run: async ({ engine, who }) => ({
+    run: async ({ kernel, who }) => ({
       principal: who.principal,
       roles: who.roles,
-      policy: engine.rules.policy.version,
+      policy: kernel.rules.policy.version,
     }),
   }),
   route({
@@ -42,11 +42,11 @@ export const ROUTES: readonly Route[] = [
     takesLink: true,
     input: nothing,
     output: z.object({ token: z.string(), expires: time }),
-    async run({ engine, who: { link, ...who } }) {
+    async run({ kernel, who: { link, ...who } }) {
       const latest = Date.now() + SIGN_IN_LASTS;
-      if (link) await spendLink(engine, who.key as string, who.principal, latest);
+      if (link) await spendLink(kernel, who.key as string, who.principal, latest);
       const expires = link ? latest : Math.min(latest, who.expires ?? latest);
-      return { token: tokenFor(engine, { ...who, expires }), expires };
+      return { token: tokenFor(kernel, { ...who, expires }), expires };
     },
   }),
   route({

@@ -1,16 +1,19 @@
 /** A task over HTTP. A host starts it; its token and its tickets carry all that another node needs to go on with it. */
+
 import * as z from "zod";
 import { resultText } from "../../../api/agent-tools.ts";
 import { Task } from "../../../api/task.ts";
 import { MayflowError } from "../../../core/errors.ts";
-import { admit } from "../../../kernel/admit/admit.ts";
-import { settle } from "../../../kernel/settle/settle.ts";
-import { sealTicket, unsealTicket } from "../../../kernel/settle/ticket.ts";
-import { findContextId } from "../../../kernel/state/contexts.ts";
-import type { Engine, Session } from "../../../kernel/state/engine.ts";
-import { sessionFor, startSession, statedPrincipal } from "../../../kernel/state/sessions.ts";
-import { statusOf } from "../../../kernel/state/status.ts";
-import type { Call, Handle, Result, Return } from "../../../kernel/types.ts";
+import {
+  type Call,
+  deliveryOf,
+  FROM_CONTEXT,
+  type Handle,
+  type Kernel,
+  type Port,
+  type Result,
+  type Return,
+} from "../../../kernel/port.ts";
 import type { Rules } from "../../../policy/rules.ts";
 import { tokenFor } from "../authenticator.ts";
 import { type Identity, notFound } from "../identity.ts";
@@ -26,17 +29,16 @@ const LONGEST_TOKEN = 7000;
 const GATEWAY_CONVERSATION = "gateway";
 
 /** An identity is kept for a second, and serves every request of its token meanwhile. */
-const sessions = new WeakMap<Identity, { readonly rules: Rules; readonly session: Session }>();
+const ports = new WeakMap<Identity, { readonly rules: Rules; readonly port: Port }>();
 
-export function sessionOf(engine: Engine, who: Identity): Session {
-  const known = sessions.get(who);
-  if (known?.rules === engine.rules) return known.session;
+export function portFor(kernel: Kernel, who: Identity): Port {
+  const known = ports.get(who);
+  if (known?.rules === kernel.rules) return known.port;
   const { principal, binding } = who;
   const conversation = binding?.conversation ?? GATEWAY_CONVERSATION;
-  const named = sessionFor(engine, binding?.task, { ...binding, conversation, principal });
-  const session = { ...named, context: binding?.context ?? named.context };
-  sessions.set(who, { rules: engine.rules, session });
-  return session;
+  const port = kernel.rejoin(binding?.task, { ...binding, conversation, principal }, binding?.context);
+  ports.set(who, { rules: kernel.rules, port });
+  return port;
 }
 
 const worded = (settled: Result): object => (settled.ok ? { ...settled, text: resultText(settled) } : settled);
@@ -78,21 +80,21 @@ const start = route({
     context: z.string(),
     expires: time,
   }),
-  async run({ engine, who, input: { task, env, lasts = 12 * HOUR, ...options } }) {
-    const principal = statedPrincipal(engine, who.stated);
+  async run({ kernel, who, input: { task, env, lasts = 12 * HOUR, ...options } }) {
+    const principal = kernel.statedPrincipal(who.stated);
     const expires = Date.now() + lasts * 1000;
-    const { conversation, purpose, audience, ...session } = sessionFor(engine, task, { ...options, principal });
-    const context = await findContextId(engine, principal, conversation);
-    const binding = { task: session.task, conversation, context, purpose, audience, env };
+    const { conversation, purpose, audience, ...port } = kernel.rejoin(task, { ...options, principal });
+    const context = await kernel.findContext(principal, conversation);
+    const binding = { task: port.task, conversation, context, purpose, audience, env };
     const [token, agentToken] = (["task", "agent"] as const).map((role) =>
-      tokenFor(engine, { ...who, roles: [role], expires, binding }),
+      tokenFor(kernel, { ...who, roles: [role], expires, binding }),
     ) as [string, string];
     if (token.length > LONGEST_TOKEN)
       throw new MayflowError(
         "limit",
         "The task's names, audience and env are too long for a token: keep them to 4 KB.",
       );
-    await startSession(engine, task, { ...options, principal });
+    await kernel.start(task, { ...options, principal });
     return { token, agentToken, context, expires };
   },
 });
@@ -126,13 +128,13 @@ const admitCall = route({
     released: z.object({ handle: z.string(), receipt: z.string() }).optional(),
     observed: refusal.optional(),
   }),
-  async run({ engine, who, input }) {
-    const session = sessionOf(engine, who);
-    const admission = await admit(session, { ...input, env: who.binding?.env } as Call, { eager: true });
+  async run({ kernel, who, input }) {
+    const port = portFor(kernel, who);
+    const admission = await port.admit({ ...input, env: who.binding?.env } as Call, FROM_CONTEXT, deliveryOf(input));
     if (!admission.ok) return admission;
     const { ticket, call, ...rest } = admission;
     const named = "tool" in call ? { tool: call.tool } : { channel: call.channel };
-    const sealed = await sealTicket(session, ticket);
+    const sealed = await port.sealTicket(ticket);
     return { ...rest, ...named, server: call.server, decision: ticket.decision, ticket: sealed };
   },
 });
@@ -155,9 +157,9 @@ const settleCall = route({
     })
     .refine(...oneOf("value", "error", "chunk")),
   output: result,
-  async run({ engine, who, input: { ticket, ...outcome } }) {
-    const session = sessionOf(engine, who);
-    return worded(await settle(session, unsealTicket(session, ticket), outcome as Return));
+  async run({ kernel, who, input: { ticket, ...outcome } }) {
+    const port = portFor(kernel, who);
+    return worded(await port.settle(port.unsealTicket(ticket), outcome as Return));
   },
 });
 
@@ -170,7 +172,7 @@ function taskMethod<Input>(
 ): Route {
   return route({
     ...{ name, summary, input, method: "POST", path: `/v1/${name}`, roles: ["task"], output: result },
-    run: async ({ engine, who, input }) => worded(await call(new Task(sessionOf(engine, who)), input)),
+    run: async ({ kernel, who, input }) => worded(await call(new Task(portFor(kernel, who)), input)),
   });
 }
 
@@ -207,8 +209,8 @@ export const TASK_ROUTES: readonly Route[] = [
     roles: ["task", "agent"],
     input: nothing,
     output: status,
-    async run({ engine, who }) {
-      const found = await statusOf(engine, sessionOf(engine, who).context);
+    async run({ kernel, who }) {
+      const found = await kernel.status(portFor(kernel, who).context);
       if (!found) throw notFound("conversation yet");
       return found;
     },

@@ -1,0 +1,78 @@
+/** Opens the store and the keys, and puts a policy in force. */
+import { resolve } from "node:path";
+import { MayflowError } from "../core/errors.ts";
+import { compileText, loadPolicy, type ReadPolicy } from "../policy/load.ts";
+import { Rules } from "../policy/rules.ts";
+import { openState, type StateOptions } from "../store/open.ts";
+import { checkResolvers } from "./resolvers.ts";
+import type { Engine, HostOptions } from "./state/engine.ts";
+import { Journal } from "./state/journal.ts";
+import { LabelStore } from "./state/label-store.ts";
+import { activate, activePolicy, policyCache } from "./state/policies.ts";
+
+export type OpenOptions = HostOptions & Omit<StateOptions, "existing">;
+
+/** A policy file's path, or the YAML itself. */
+export type PolicySource = string | { readonly yaml: string };
+
+async function enforce(engine: Engine, loaded: ReadPolicy): Promise<void> {
+  const rules = new Rules(loaded.policy, loaded.listed);
+  await checkResolvers({ engine, rules, principal: { id: "" }, purpose: undefined });
+  await activate(engine.journal, loaded, engine.files.policy);
+  engine.rules = rules;
+}
+
+async function start(
+  options: HostOptions & StateOptions,
+  build: (parts: Omit<Engine, "rules" | "files">, folder: string | undefined) => Promise<Engine>,
+): Promise<Engine> {
+  const { folder, store, keys } = await openState(options);
+  try {
+    const [journal, labels] = [new Journal(store, keys), new LabelStore(store)];
+    return await build({ store, keys, journal, labels, host: options, queues: new Map() }, folder);
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
+}
+
+export function openEngine(policy: PolicySource, options: OpenOptions): Promise<Engine> {
+  return start(options, async (parts, state) => {
+    const cache = policyCache(parts.store, parts.journal);
+    const isFile = typeof policy === "string";
+    const loaded = await (isFile ? loadPolicy(policy, cache) : compileText("policy", policy.yaml, cache));
+    const protect = options.protect?.map((path) => resolve(path));
+    const engine = { ...parts, files: { policy: isFile ? resolve(policy) : undefined, state, protect } } as Engine;
+    await enforce(engine, loaded);
+    return engine;
+  });
+}
+
+/** Opens a store that exists, under the policy last used with it. */
+export function attachEngine(options: StateOptions): Promise<Engine> {
+  return start({ ...options, existing: true }, async (parts, state) => {
+    const { policy, file } = await activePolicy(parts.store);
+    return { ...parts, rules: new Rules(policy), files: { policy: file, state } };
+  });
+}
+
+/** If the file is broken this throws, and the last good policy stays in force. */
+export async function reloadPolicy(engine: Engine): Promise<void> {
+  if (!engine.files.policy) throw new MayflowError("misuse", "This policy did not come from a file.");
+  await enforce(engine, await loadPolicy(engine.files.policy, policyCache(engine.store, engine.journal)));
+}
+
+/** Takes up the policy that another process has put in force. */
+export async function followActivePolicy(engine: Engine): Promise<void> {
+  const { policy } = await activePolicy(engine.store);
+  if (policy.version !== engine.rules.policy.version) engine.rules = new Rules(policy);
+}
+
+export async function closeEngine({ journal, store, queues }: Engine): Promise<void> {
+  await Promise.allSettled(queues.values());
+  try {
+    await journal.drain(true);
+  } finally {
+    await store.close();
+  }
+}
