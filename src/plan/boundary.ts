@@ -61,7 +61,7 @@ export function outgoing(m: Machine, taints: Taints, request: Request): Outgoing
   for (const [name, value] of fields) {
     const { data, taint } = exported(m, value);
     if (data !== undefined) args.push([name, data]);
-    if (taint !== CLEAN) labels.set(name, labelled(taint));
+    labels.set(name, taint === CLEAN ? BOTTOM : labelled(taint));
     sent = join(sent, taint);
   }
   const { kind, name } = request.power;
