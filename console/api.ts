@@ -26,7 +26,7 @@ export async function call<T>(path: string, body?: object, credential?: string):
   });
   const answer = await response.json().catch(() => undefined);
   if (response.ok && answer) return answer;
-  if (response.status === 401 && !credential) signOut();
+  if (response.status === 401 && !credential) forget();
   throw new Error(answer?.error?.message ?? `The service answered ${response.status}.`);
 }
 
@@ -35,10 +35,12 @@ export async function signIn(credential: string): Promise<void> {
   localStorage.setItem(STORED, (await call<{ token: string }>("/v1/sign-in", {}, credential)).token);
 }
 
-export function signOut(): void {
+function forget(): void {
   localStorage.removeItem(STORED);
   dispatchEvent(new Event(SIGNED_OUT));
 }
+
+export const signOut = (): Promise<void> => call("/v1/sign-out", {}).then(forget);
 
 export const query = (fields: Record<string, string | undefined>): string =>
   `?${new URLSearchParams(Object.entries(fields).filter((each): each is [string, string] => Boolean(each[1])))}`;

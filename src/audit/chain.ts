@@ -1,11 +1,10 @@
 /** Walks one tenant's hash chain, and holds it against what was signed. Others may be writing to it meanwhile. */
 
 import { MayflowError } from "../core/errors.ts";
-import { CHECKPOINT, checkpointKey, NO_TENANT } from "../kernel/state/journal.ts";
 import { parseRow } from "../kernel/state/transaction.ts";
 import { giveWay } from "../store/give-way.ts";
 import { verifySigned } from "../store/keys.ts";
-import { type Entry, emptyHead, type Head, link } from "../store/store.ts";
+import { CHECKPOINT, checkpointKey, type Entry, emptyHead, type Head, link, NO_TENANT } from "../store/store.ts";
 import { ANCHOR, anchorKey, type Checkpoint } from "./checkpoints.ts";
 import { type Log, PAGE } from "./log.ts";
 

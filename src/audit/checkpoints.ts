@@ -1,9 +1,8 @@
 /** Signed statements about a log: its head, and the point up to which it was pruned. */
 import type { JsonWebKey } from "node:crypto";
-import { CHECKPOINT, checkpointKey } from "../kernel/state/journal.ts";
 import { rowsUnder } from "../kernel/state/rows.ts";
 import { verifySigned } from "../store/keys.ts";
-import type { Head, Store } from "../store/store.ts";
+import { CHECKPOINT, checkpointKey, type Head, type Store } from "../store/store.ts";
 
 export interface Checkpoint extends Head {
   readonly at: number;

@@ -3,6 +3,7 @@
  * verifies. Labels, history and spent tickets stay: without them, something would be allowed that now is not.
  */
 import { MayflowError } from "../core/errors.ts";
+import { STANDING } from "../kernel/grants/offers.ts";
 import { OPEN_REQUESTS, REQUESTS, type RequestRow } from "../kernel/grants/requests.ts";
 import { VOUCHERS } from "../kernel/grants/vouchers.ts";
 import { CONTEXTS, type ContextRow } from "../kernel/state/contexts.ts";
@@ -21,8 +22,10 @@ import { verifyLog } from "./verify.ts";
 
 /** One transaction removes at most this many, so that no guarded call waits long for it. */
 const BATCH = 5000;
+/** How far ahead the clock of another node may be without being wrong. */
+const CLOCKS_DIFFER = 60_000;
 
-async function cut(engine: Engine, { tenant, seq, hash }: Entry, by: string): Promise<void> {
+async function cut(engine: Engine, { tenant, seq, hash }: Entry, by: string): Promise<number> {
   await engine.journal.transact(tenant, async (tx) => {
     await tx.read(anchorKey(tenant));
     if (seq <= ((await readAnchor(engine, tenant))?.seq ?? 0)) return;
@@ -30,19 +33,30 @@ async function cut(engine: Engine, { tenant, seq, hash }: Entry, by: string): Pr
     tx.event(NO_CONTEXT, "prune", by, { through: seq });
     tx.prune = seq;
   });
+  return seq;
 }
 
-/** Only the start of a log can go, so it stops at the first record that is recent enough. */
-async function pruneLog(engine: Engine, tenant: string, before: number, by: string): Promise<number> {
-  let last: Entry | undefined;
-  let count = 0;
+export interface Pruned {
+  records: number;
+  /** Rows of content. */
+  rows: number;
+  /** Records that are old enough, but stand behind one that is not. */
+  stuck: number;
+}
+
+/** Only the start of a log can go. A record dated in the future has a wrong date, and goes with the old ones around it. */
+async function pruneLog(engine: Engine, tenant: string, before: number, by: string, pruned: Pruned): Promise<void> {
+  const now = Date.now();
+  let [last, recent]: (Entry | undefined)[] = [];
+  let through = (await readAnchor(engine, tenant))?.seq ?? 0;
+  pruned.records -= through;
   for await (const { entry, record } of scan(engine.store, new Map([[tenant, 0]]))) {
-    if (record.at >= before) break;
-    last = entry;
-    if (++count % BATCH === 0) await cut(engine, last, by);
+    if (record.at >= before) recent ??= record.at > now + CLOCKS_DIFFER ? undefined : entry;
+    else if (recent) pruned.stuck++;
+    else last = entry;
+    if (last && last.seq - through >= BATCH) through = await cut(engine, last, by);
   }
-  if (last) await cut(engine, last, by);
-  return count;
+  pruned.records += last ? await cut(engine, last, by) : through;
 }
 
 async function pruneRows<T>(
@@ -77,22 +91,22 @@ async function isIdle({ store }: Engine, key: string, before: number): Promise<b
   return (row?.created ?? 0) < before;
 }
 
-/** Gives how many records went, and how many rows of content. */
-export async function prune(engine: Engine, time: number, by: string): Promise<{ records: number; rows: number }> {
+/** What is removed can be read in the files until the caller scrubs the store. */
+export async function prune(engine: Engine, time: number, by: string): Promise<Pruned> {
   const before = Math.min(time, Date.now());
   await engine.journal.drain(true);
   const { logs, problems } = await verifyLog(engine);
   // An anchor over a damaged part would hide the damage for good.
   if (problems.length > 0) throw new MayflowError("store_corrupt", `${problems.join("\n")}\nNothing was pruned.`);
-  let records = 0;
-  for (const { tenant } of logs) records += await pruneLog(engine, tenant, before, by);
+  const pruned = { records: 0, rows: 0, stuck: 0 };
+  for (const { tenant } of logs) await pruneLog(engine, tenant, before, by, pruned);
   let rows = 0;
   for (const prefix of [VALUES, "hook/call/"])
     rows += await pruneRows<Pick<ValueRow, "at">>(engine, prefix, ({ at }) => at < before);
-  for (const prefix of [REQUESTS, OPEN_REQUESTS, "heard/"])
+  for (const prefix of [REQUESTS, OPEN_REQUESTS, STANDING, "heard/", "signed-out/"])
     rows += await pruneRows<Pick<RequestRow, "expires">>(engine, prefix, ({ expires }) => expires < before);
   for (const prefix of ["prompt/", "inputs/", VOUCHERS])
     rows += await pruneRows(engine, prefix, (_, key) => isIdle(engine, key, before));
   rows += await stopPlans(engine, "", before);
-  return { records, rows };
+  return { ...pruned, rows };
 }

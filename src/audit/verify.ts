@@ -1,16 +1,18 @@
 /**
- * Verifies a store's logs: each chain against its checkpoints, each decision by deciding it again, and the rows that
- * the records name. It streams, only reads, and holds while other processes write or prune.
+ * Verifies a store's logs: each chain against its checkpoints, each decision by deciding it again, and every row
+ * against the tree. It streams, only reads, and holds while other processes write or prune.
  */
 import { MayflowError } from "../core/errors.ts";
-import { checkpointKey, NO_TENANT } from "../kernel/state/journal.ts";
+import { NO_TENANT, versionIn } from "../kernel/state/journal.ts";
 import { POLICIES, type PolicyRow, policyDigest } from "../kernel/state/policies.ts";
 import { rowsUnder } from "../kernel/state/rows.ts";
 import { allContexts } from "../kernel/state/status.ts";
-import type { Entry } from "../store/store.ts";
+import { rolledBack } from "../store/checked-store.ts";
+import { giveWay } from "../store/give-way.ts";
+import { checkpointKey, type Entry } from "../store/store.ts";
 import { type Chain, type ChainOptions, readAnchor, tampered, walkChain } from "./chain.ts";
 import { anchorKey, type Checkpoint, isPruned, readCheckpoint } from "./checkpoints.ts";
-import { findRecord, type Log, parseEntry } from "./log.ts";
+import { findRecord, type Log, PAGE, parseEntry } from "./log.ts";
 import { activations } from "./policy-history.ts";
 import { faultIn } from "./proofs.ts";
 
@@ -86,6 +88,18 @@ async function verifyContexts(log: Log): Promise<void> {
   }
 }
 
+/** The store checks each page of rows against the tree. The logs are read first, so the rows are no older. */
+async function verifyRows({ store }: Log): Promise<void> {
+  let reached = 0;
+  for (const { tenant } of await store.heads()) {
+    const [last] = await store.entries({ tenant, descending: true, limit: 1 });
+    reached = Math.max(reached, versionIn(last?.body ?? ""));
+  }
+  for (let after: string | undefined = ""; after !== undefined; await giveWay())
+    after = (await store.list("", { after, limit: PAGE }))[PAGE - 1]?.[0];
+  if (reached > (store.version?.() ?? 0)) throw rolledBack();
+}
+
 async function tenantsUnder({ store }: Log, prefix: string): Promise<string[]> {
   const tenants: string[] = [];
   for await (const [key] of rowsUnder(store, prefix)) tenants.push(decodeURIComponent(key.slice(prefix.length)));
@@ -123,7 +137,8 @@ export async function verifyLog(log: Log, checkpoints: readonly string[] = []): 
     const options = { head: heads.get(tenant), exported: exported.get(tenant) };
     await attempt(async () => logs.push(await verifyTenant(log, tenant, options, policies)));
   }
+  await attempt(() => verifyRows(log));
   if (problems.length === 0) await attempt(() => verifyPolicies(log, policies));
   if (problems.length === 0) await attempt(() => verifyContexts(log));
-  return { intact: problems.length === 0, logs, problems };
+  return { intact: problems.length === 0, logs, problems: [...new Set(problems)] };
 }

@@ -28,3 +28,9 @@ export function print(...lines: readonly string[]): void {
   clearProgress();
   process.stdout.write(lines.map((line) => `${line}\n`).join(""));
 }
+
+/** JSON that is safe on a terminal. `JSON.stringify` leaves DEL, C1 controls and characters that reorder text as they are. */
+export const printableJson = (value: unknown, indent?: number): string =>
+  JSON.stringify(value, null, indent).replace(/(?!\n)[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu, (found) =>
+    found.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
+  );

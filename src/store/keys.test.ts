@@ -1,7 +1,6 @@
-import { createHmac } from "node:crypto";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { deriveKeys, hmacWith } from "./keys.ts";
+import { deriveKeys } from "./keys.ts";
 
 const keys = deriveKeys("a secret");
 
@@ -41,12 +40,11 @@ test("what is sealed opens only with its own key, and for its own use", () => {
     expect(open).toThrow(/damaged/);
 });
 
-test("a digest is the platform's HMAC", () => {
-  const text = fc.string({ unit: fc.oneof(fc.string({ unit: "binary" }), fc.constant("\ud800")), size: "medium" });
-  fc.assert(
-    fc.property(fc.uint8Array({ maxLength: 64 }), text, (key, text) => {
-      expect(hmacWith(Buffer.from(key))(text)).toBe(createHmac("sha256", key).update(text).digest("hex"));
-    }),
-    { seed: 1 },
-  );
+test("digests are those that stores already hold", () => {
+  expect(["", "key", "é 😀 \ud800", "x".repeat(200)].map(keys.digest)).toEqual([
+    "302fd60bb168ea6da192968049778a34",
+    "fd6616d6e427c1196254ce8997cfad8f",
+    "cd4766dc2dcb6b77c00a85e373e99d75",
+    "a59dc09b5f615f6e2b254ae63f40b657",
+  ]);
 });

@@ -5,7 +5,6 @@ import {
   createHmac,
   createPrivateKey,
   createPublicKey,
-  hash,
   type JsonWebKey,
   type KeyObject,
   randomBytes,
@@ -23,6 +22,11 @@ export interface Keys {
   /** A compact JWS, signed with Ed25519. `type` keeps one kind of statement from passing as another. */
   sign(type: string, claims: object): string;
   publicKey(): JsonWebKey;
+}
+
+export interface StoreKeys extends Keys {
+  /** Like `digest`, under a key of its own: the log holds digests of text that an attacker may have chosen. */
+  authenticate(text: string): string;
 }
 
 /** What PKCS #8 puts before a raw Ed25519 seed (RFC 8410). */
@@ -78,19 +82,9 @@ function unpack(text: string): unknown {
   return root[0];
 }
 
-/** HMAC-SHA-256 (RFC 2104) under a key of up to 64 bytes. Two one-shot hashes take half the time of `createHmac`. */
-export function hmacWith(key: Buffer): (text: string) => string {
-  const padded = (pad: number): Uint8Array => Buffer.concat([key], 64).map((byte) => byte ^ pad);
-  const [inner, outer] = [padded(0x36), Buffer.concat([padded(0x5c)], 96)];
-  return (text) => {
-    outer.write(hash("sha256", Buffer.concat([inner, Buffer.from(text)])), 64, "hex");
-    return hash("sha256", outer);
-  };
-}
-
-export function deriveKeys(secret: string): Keys {
+export function deriveKeys(secret: string): StoreKeys {
   const derive = (use: string): Buffer => createHmac("sha256", secret).update(`mayflow ${use}`).digest();
-  const hmac = hmacWith(derive("digest"));
+  const hmac = (key: Buffer) => (text: string) => createHmac("sha256", key).update(text).digest("hex").slice(0, 32);
   const sealKey = derive("seal");
   let signing: KeyObject | undefined;
   const signingKey = (): KeyObject => {
@@ -102,7 +96,8 @@ export function deriveKeys(secret: string): Keys {
     return signing;
   };
   return {
-    digest: (text) => hmac(text).slice(0, 32),
+    digest: hmac(derive("digest")),
+    authenticate: hmac(derive("rows")),
     seal(value, use) {
       const nonce = newNonce();
       const cipher = createCipheriv("aes-256-gcm", sealKey, nonce);

@@ -1,13 +1,16 @@
 /** Opens the state: its store, and the key that belongs to that store. */
 import { randomBytes } from "node:crypto";
-import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { MayflowError } from "../core/errors.ts";
-import { deriveKeys, type Keys } from "./keys.ts";
+import { checkedStore } from "./checked-store.ts";
+import { deriveKeys, type Keys, type StoreKeys } from "./keys.ts";
 import type { Pool } from "./postgres/pool.ts";
+import { RowTree } from "./row-tree.ts";
 import { SqliteStore } from "./sqlite.ts";
-import type { Store } from "./store.ts";
+import { KEY_ROW, type Store } from "./store.ts";
+import { upgrade } from "./upgrade.ts";
 
 export interface StateOptions {
   /** A folder, a PostgreSQL URL, or your own `pg` pool. Default: `MAYFLOW_STATE`, or `.mayflow` in the home folder. */
@@ -24,10 +27,11 @@ export interface State {
   /** PostgreSQL needs none. */
   readonly folder: string | undefined;
   readonly store: Store;
+  /** The same store with no check of its rows, for copying it whole. */
+  readonly UNSAFE_raw: Store;
   readonly keys: Keys;
 }
 
-const KEY_ROW = "key";
 const LEAST_SECRET = 32;
 
 export const isDatabaseUrl = (state: string): boolean => /^postgres(ql)?:\/\//i.test(state);
@@ -55,7 +59,7 @@ function createSecret(file: string): void {
 
 type Secret = readonly [text: string, origin: string];
 
-function keysOf([text, origin]: Secret): Keys {
+function keysOf([text, origin]: Secret): StoreKeys {
   if (text.trim().length >= LEAST_SECRET) return deriveKeys(text.trim());
   throw new MayflowError("store_key", `The key in ${origin} must have at least ${LEAST_SECRET} characters.`);
 }
@@ -71,21 +75,22 @@ async function secretIn(file: string, store: Store): Promise<Secret> {
 }
 
 /** With the wrong key, every context would look new and clean. So the store remembers which key is its own. */
-async function bindKeys(store: Store, secret: Secret): Promise<Keys> {
+async function bindKeys(raw: Store, secret: Secret, mayBeNew: boolean): Promise<Omit<State, "folder">> {
   const keys = keysOf(secret);
-  const [bound] = await store.get([KEY_ROW]);
-  const mark = JSON.stringify(keys.digest(KEY_ROW));
-  if (bound === mark) return keys;
-  if (bound)
+  const tree = new RowTree(keys);
+  const store = checkedStore(raw, tree);
+  const [oldMark, mark] = [`"${keys.digest(KEY_ROW)}"`, `"${keys.authenticate(KEY_ROW)}"`];
+  const [bound] = await raw.get([KEY_ROW]);
+  if (bound === mark) return { store, UNSAFE_raw: raw, keys };
+  if (bound === oldMark) await upgrade(raw, keys, tree, [oldMark, mark]);
+  else if (bound !== undefined)
     throw new MayflowError("store_key", `The key in ${secret[1]} is not the one that this store was made with.`);
-  await store.commit({
-    expect: new Map([[KEY_ROW, undefined]]),
-    put: new Map([[KEY_ROW, mark]]),
-    tenant: "",
-    records: [],
-    durable: true,
-  });
-  return bindKeys(store, secret);
+  else if (!mayBeNew) throw new MayflowError("store_corrupt", "The store has been emptied. Restore it from a backup.");
+  else {
+    const [expect, put] = [new Map([[KEY_ROW, undefined]]), new Map([[KEY_ROW, mark]])];
+    await store.commit({ expect, put, tenant: "", records: [], durable: true });
+  }
+  return bindKeys(raw, secret, false);
 }
 
 async function openDatabase(database: string | Pool, options: StateOptions, secret?: Secret): Promise<State> {
@@ -98,7 +103,7 @@ async function openDatabase(database: string | Pool, options: StateOptions, secr
   const { PostgresStore } = await import("./postgres/store.ts");
   const store = await PostgresStore.open(database, options);
   try {
-    return { folder: undefined, store, keys: await bindKeys(store, secret) };
+    return { folder: undefined, ...(await bindKeys(store, secret, true)) };
   } catch (error) {
     await store.close();
     throw error;
@@ -106,9 +111,9 @@ async function openDatabase(database: string | Pool, options: StateOptions, secr
 }
 
 async function openFolder(folder: string, { existing, patience }: StateOptions, secret?: Secret): Promise<State> {
-  const [database, keyFile] = [join(folder, "mayflow.db"), join(folder, "key")];
-  // The key is made after the store. A key with no store therefore means loss, which must not pass for a clean start.
-  const used = existsSync(keyFile);
+  const [database, keyFile, note] = [join(folder, "mayflow.db"), join(folder, "key"), join(folder, "store-made")];
+  // The key and the note outlast a store that was lost, which must not pass for a clean start.
+  const used = existsSync(keyFile) || existsSync(note);
   if (existing && !used && !existsSync(database))
     throw new MayflowError(
       "no_store",
@@ -117,8 +122,13 @@ async function openFolder(folder: string, { existing, patience }: StateOptions, 
   let store: Store | undefined;
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    store = new SqliteStore(database, { create: !used && !existing, patience });
-    return { folder, store, keys: await bindKeys(store, secret ?? (await secretIn(keyFile, store))) };
+    // The note is empty from before the first start makes the file until the store is ready, so a kill can be made good.
+    if (!used && !existsSync(database)) writeFileSync(note, "", { flag: "a", mode: 0o600 });
+    const noted = statSync(note, { throwIfNoEntry: false })?.size;
+    store = new SqliteStore(database, { create: noted === 0 && !existing, patience });
+    const state = await bindKeys(store, secret ?? (await secretIn(keyFile, store)), noted === 0);
+    if (!noted) writeFileSync(note, "mayflow.db was made here.\n", { flag: "a", mode: 0o600 });
+    return { folder, ...state };
   } catch (cause) {
     await store?.close();
     if (cause instanceof MayflowError) throw cause;

@@ -1,5 +1,5 @@
 /** The embedded store: one SQLite file in WAL mode, private to its user, that several processes may share. */
-import { closeSync, existsSync, openSync } from "node:fs";
+import { closeSync, existsSync, openSync, type Stats, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { MayflowError } from "../core/errors.ts";
 import { listQuery, type Query, rangeQuery, SQL } from "./sql.ts";
@@ -47,6 +47,22 @@ const GET_MANY =
   "SELECT (SELECT value FROM mayflow_rows WHERE key = wanted.value) AS value FROM json_each(?) AS wanted";
 
 const MOVED = "mayflow: moved";
+
+/**
+ * A process of the version that wrote format 1 may still have the file open, and its writes would pass the tree by. So
+ * an upgraded store takes writes only while this table has a row, which each commit puts in and takes out again.
+ */
+const UPGRADE = `
+  CREATE TABLE IF NOT EXISTS mayflow_writer (format INTEGER);
+  ${["INSERT", "DELETE"]
+    .map(
+      (write) => `CREATE TRIGGER IF NOT EXISTS older_${write} BEFORE ${write} ON mayflow_rows
+        WHEN NOT EXISTS (SELECT 1 FROM mayflow_writer)
+        BEGIN SELECT RAISE(ABORT, 'a newer mayflow has upgraded it: restart this process'); END;`,
+    )
+    .join(" ")}
+  PRAGMA user_version = ${FORMAT};`;
+
 const WRITES = ["INSERT ON mayflow_log", "INSERT ON mayflow_rows", "UPDATE ON mayflow_rows", "DELETE ON mayflow_rows"];
 
 export function connect(file: string): Database {
@@ -89,6 +105,8 @@ export class SqliteStore implements Store {
   readonly #db: Database;
   readonly #statements = new Map<string, Statement>();
   readonly #heads = new Map<string, Head>();
+  readonly #opened: Stats;
+  #wasUpgraded = false;
   #durable: boolean | undefined;
   #closed = false;
 
@@ -99,8 +117,11 @@ export class SqliteStore implements Store {
       if (create && !existsSync(file)) closeSync(openSync(file, "a", 0o600));
       if (!existsSync(file))
         throw new MayflowError("store_corrupt", `The store ${file} is missing. Restore it from a backup.`);
+      this.#opened = statSync(file);
       this.#db = connect(file);
-      this.#db.exec(`PRAGMA busy_timeout = ${Math.round(patience)}; PRAGMA wal_autocheckpoint = 8000`);
+      this.#db.exec(
+        `PRAGMA busy_timeout = ${Math.round(patience)}; PRAGMA wal_autocheckpoint = 8000; PRAGMA secure_delete = ON`,
+      );
       // Two processes that both turn on WAL fail at once, without waiting.
       for (const deadline = Date.now() + patience; !this.#prepare(create, Date.now() < deadline); );
     } catch (error) {
@@ -112,7 +133,9 @@ export class SqliteStore implements Store {
     try {
       const [{ user_version: format }] = this.#db.prepare("PRAGMA user_version").all() as [{ user_version: number }];
       if (format !== 0) {
-        checkFormat(this.#file, format);
+        if (format === 1) this.#db.exec(`BEGIN IMMEDIATE; ${UPGRADE} COMMIT`);
+        else checkFormat(this.#file, format);
+        this.#wasUpgraded = this.#db.prepare("PRAGMA table_info(mayflow_writer)").all().length > 0;
         // A restored copy may have lost the mode.
         this.#db.exec("PRAGMA journal_mode = WAL");
         return true;
@@ -149,6 +172,16 @@ export class SqliteStore implements Store {
     }
   }
 
+  /** An open file goes on working once it is removed or renamed, while a new store in its place knows nothing of it. */
+  #checkInPlace(): void {
+    const now = statSync(this.#file, { throwIfNoEntry: false });
+    if (now?.ino === this.#opened.ino && now.dev === this.#opened.dev && now.size > 0) return;
+    throw new MayflowError(
+      "store_corrupt",
+      `The store ${this.#file} has been removed, replaced or emptied while in use. Put it back, or restart and begin new chats.`,
+    );
+  }
+
   #value(key: string): string | undefined {
     return (this.#statement(SQL.get).get(key) as { value: string } | undefined)?.value;
   }
@@ -170,8 +203,21 @@ export class SqliteStore implements Store {
     return changes ? entry : undefined;
   }
 
-  #apply({ expect, put, tenant, records, prune, checkpoint }: Change): Head | false {
-    for (const [key, value] of expect) if (this.#value(key) !== value) return false;
+  /** The rows to write, or nothing if one has moved. */
+  #rowsFor({ expect, put, tree }: Change): ReadonlyMap<string, string | undefined> | undefined {
+    for (const [key, value] of expect) if (this.#value(key) !== value) return undefined;
+    if (!tree) return put;
+    const reading = tree.read([...new Set([...expect.keys(), ...put.keys()])]);
+    let step = reading.next();
+    while (!step.done)
+      step = reading.next(step.value.map((key) => (expect.has(key) ? expect.get(key) : this.#value(key))));
+    return tree.withTree(step.value, put);
+  }
+
+  #apply(change: Change): Head | false {
+    const { tenant, records, prune, checkpoint } = change;
+    const put = this.#rowsFor(change);
+    if (!put) return false;
     let head = this.#head(tenant);
     const written = this.#heads.get(tenant);
     if (written && written.hash !== head.hash) {
@@ -193,7 +239,9 @@ export class SqliteStore implements Store {
   #transaction(change: Change): Head | false {
     this.#statement("BEGIN IMMEDIATE").run();
     try {
+      if (this.#wasUpgraded) this.#statement(`INSERT INTO mayflow_writer VALUES (${FORMAT})`).run();
       const head = this.#apply(change);
+      if (this.#wasUpgraded) this.#statement("DELETE FROM mayflow_writer").run();
       this.#statement("COMMIT").run();
       return head;
     } catch (error) {
@@ -209,6 +257,7 @@ export class SqliteStore implements Store {
   async commit(change: Change): Promise<boolean> {
     return this.#guarded(() => {
       const { expect, put, tenant, records, durable, prune, checkpoint } = change;
+      this.#checkInPlace();
       if (durable !== this.#durable) this.#db.exec(`PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"}`);
       this.#durable = durable;
       // One record alone is one statement, which is atomic by itself, on the head that this process last wrote.
@@ -223,6 +272,7 @@ export class SqliteStore implements Store {
   }
 
   async get(keys: readonly string[]): Promise<(string | undefined)[]> {
+    this.#guarded(() => this.#checkInPlace());
     if (keys.length <= 2) return this.#guarded(() => keys.map((key) => this.#value(key)));
     // Most of a look-up's time goes to taking and dropping the file's lock, which one statement does once.
     return this.#all<{ value: string | null }>([GET_MANY, JSON.stringify(keys)]).map(({ value }) => value ?? undefined);
@@ -242,6 +292,12 @@ export class SqliteStore implements Store {
 
   async heads(): Promise<Head[]> {
     return this.#all<Head>([SQL.heads]).map(({ tenant, seq, hash }) => ({ tenant, seq, hash }));
+  }
+
+  async scrub(thorough: boolean): Promise<void> {
+    if (thorough) this.#guarded(() => this.#db.exec("VACUUM"));
+    if (this.#all<{ busy: number }>(["PRAGMA wal_checkpoint(TRUNCATE)"])[0]?.busy)
+      throw failure(this.#file, new Error("it is busy, so what was removed can still be read in its files"));
   }
 
   /** Makes every later write fail, in processes that have the store open too. It can still be read. */

@@ -1,9 +1,22 @@
 /** What the runtime needs of a database: rows that change only if they are as last read, and one log for each tenant. */
 import { hash } from "node:crypto";
 import { MayflowError } from "../core/errors.ts";
+import type { RowTree } from "./row-tree.ts";
 
-/** The layout of the tables, rows and records. A store of another format is refused, never guessed at. */
-export const FORMAT = 1;
+/** The layout of the tables, rows and records. Format 1 is upgraded, and any other is refused. */
+export const FORMAT = 2;
+
+/** The row that says which key is the store's own. */
+export const KEY_ROW = "key";
+
+/** The log of whoever belongs to no tenant. */
+export const NO_TENANT = "-";
+
+export const CHECKPOINT = "mayflow-checkpoint";
+export const checkpointKey = (tenant: string): string => `checkpoint/${encodeURIComponent(tenant)}`;
+
+/** Rows by their key. `undefined` stands for one that is absent, or is to be deleted. */
+export type Rows = Map<string, string | undefined>;
 
 /** The last entry of a tenant's log. */
 export interface Head {
@@ -30,6 +43,8 @@ export interface Change {
   readonly prune?: number;
   /** Gives one more row to put, from the head after the records. */
   readonly checkpoint?: (head: Head) => readonly [key: string, value: string];
+  /** The rows that the change names are checked against this tree, which is updated in the same commit. */
+  readonly tree?: RowTree;
 }
 
 /** Entries in order: of one tenant by `seq`, or of all tenants by the start of their `id`. */
@@ -41,6 +56,8 @@ export type Range = { readonly limit: number; readonly descending?: boolean } & 
 export interface Store {
   /** A change's checkpoint keeps the log locked over round trips, so routine records are signed apart, a second later. */
   readonly remote?: boolean;
+  /** A version of the tree that the rows are known to have reached. */
+  version?(): number;
   get(keys: readonly string[]): Promise<(string | undefined)[]>;
   /** The values of a label's row and of the rows of its bases, in that order. A store without it is read row by row. */
   chain?(key: string, limit: number): Promise<string[]>;
@@ -53,6 +70,8 @@ export interface Store {
   commit(change: Change): Promise<boolean>;
   entries(range: Range): Promise<Entry[]>;
   heads(): Promise<Head[]>;
+  /** Leaves nothing of deleted rows and records in the files. `thorough` rewrites them, and keeps writers waiting. */
+  scrub?(thorough: boolean): Promise<void>;
   close(): Promise<void>;
 }
 

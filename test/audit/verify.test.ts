@@ -69,17 +69,17 @@ const TAMPERING = {
   "a forged anchor": [
     `DELETE FROM mayflow_log WHERE tenant = 'acme'; INSERT INTO mayflow_rows
        SELECT 'pruned/acme', value FROM mayflow_rows WHERE key = 'checkpoint/acme'`,
-    /not signed by this store's key/,
+    /row pruned.acme has been changed/,
   ],
   "an edited label": [
     "UPDATE mayflow_rows SET value = replace(value, 'group:ops', 'anyone') WHERE key LIKE 'label/%'",
-    /label .* is missing or damaged/,
+    /row label.* has been changed/,
   ],
   "an edited policy": [
     "UPDATE mayflow_rows SET value = replace(value, 'oli@', 'eve@') WHERE key LIKE 'policy/%'",
-    /stored policy .* is not the one/,
+    /row policy.* has been changed/,
   ],
-  "a removed policy": ["DELETE FROM mayflow_rows WHERE key LIKE 'policy/%'", /stored policy .* has been removed/],
+  "a removed policy": ["DELETE FROM mayflow_rows WHERE key LIKE 'policy/%'", /row policy.* has been changed/],
 };
 
 test.each(Object.entries(TAMPERING))("it finds %s", async (_, [sql, problem]) => {

@@ -5,8 +5,8 @@ import { expect, test } from "vitest";
 import { kernelOf } from "../../src/api/flow.ts";
 import { createKey, createLink } from "../../src/hosts/http/api-keys.ts";
 import { Definitions } from "../../src/hosts/mcp/definitions.ts";
-import { CANARY, engineOf, records } from "../support/world.ts";
-import { ask, caller, MIA, service, waiting } from "./support.ts";
+import { CANARY, engineOf, openFlow, records } from "../support/world.ts";
+import { ask, caller, MIA, POLICY, service, waiting } from "./support.ts";
 
 const PEOPLE = ["host", "approver", "auditor", "operator"];
 const ALL = [...PEOPLE, "agent", "monitor", "task"];
@@ -32,6 +32,7 @@ const ALLOWED = {
   "GET /v1/me": ALL,
   "GET /metrics": ["monitor", "operator"],
   "POST /v1/sign-in": PEOPLE,
+  "POST /v1/sign-out": PEOPLE,
   "POST /v1/requests/{id}/answer": ["approver"],
   "POST /v1/permissions/{id}/revoke": ["host", "approver", "operator"],
   "POST /v1/definitions/{id}/accept": ["operator"],
@@ -186,4 +187,20 @@ test("an agent's key can have no other role, and a login is never taken for a gr
   const { as } = await service();
   await expect(as(MIA, "agent", "approver")).rejects.toThrow(/no other role/);
   await expect(as("finance", "approver")).rejects.toThrow(/could be a group or a login/);
+});
+
+test("signing out ends that sign-in at once on every node, with what came from it, and leaves its key", async () => {
+  const { flow, url, as, task } = await service();
+  const other = await service({}, await openFlow(POLICY, { state: flow.state }));
+  const request = await waiting(await task());
+  const key = await as(MIA, "approver", "host");
+  const signIn = async (by) => caller(url, (await by.send("/v1/sign-in", {})).token);
+  const [browser, phone] = [await signIn(key), await signIn(key)];
+  const derived = [await signIn(browser), caller(url, (await browser.send("/v1/tasks", { conversation: "c" })).token)];
+  expect((await browser.at(other.url).send("/v1/me")).http).toBe(200);
+  expect(await browser.send("/v1/sign-out", {})).toMatchObject({ ended: true });
+  for (const ended of [browser, browser.at(other.url), ...derived])
+    expect((await ended.send(`/v1/requests/${request}/answer`, { approve: true })).http).toBe(401);
+  expect((await phone.send("/v1/requests")).requests).toHaveLength(1);
+  expect(await key.send("/v1/sign-out", {})).toMatchObject({ ended: false });
 });

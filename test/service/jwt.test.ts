@@ -31,7 +31,11 @@ test("the principal is a verified address, or else the subject, which is never a
   const id = async (claims) => (await me(claims)).principal.id;
   expect(await id({ email: "Mia@Corp.example", email_verified: true })).toBe(MIA);
   expect(await id({ email: MIA, email_verified: false })).toBe("user:42");
-  expect((await (await trusting({ principalClaim: "email" })).me({ email: MIA })).http).toBe(401);
+  const byEmail = await trusting({ principalClaim: "email" });
+  expect((await byEmail.me({ email: MIA, tid: "a directory", ver: "2.0" })).principal.id).toBe(MIA);
+  for (const doubt of [{ email_verified: false }, { email_verified: "false" }, { xms_edov: false }])
+    expect((await byEmail.me({ email: MIA, ...doubt })).http).toBe(401);
+  expect(await id({ email: MIA })).toBe("user:42");
   expect(await id({ sub: "group:finance" })).toBe("user:group:finance");
   expect(await id({ sub: MIA })).toBe(`user:${MIA}`);
   expect(await id({ sub: "finance" })).toBe("user:finance");

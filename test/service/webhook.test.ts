@@ -8,16 +8,34 @@ import { webhookOf } from "../../src/hosts/http/webhook.ts";
 import { CANARY, openFlow } from "../support/world.ts";
 import { MIA, POLICY, service, waiting } from "./support.ts";
 
-test("of two nodes, one at a time tells the webhook of a request, signed and without its data, until it is taken", async () => {
+/** A receiver that answers with these statuses, and then with the last. */
+async function receiving(...statuses) {
   const calls = [];
   const receiver = createServer(async (request, response) => {
     calls.push({ headers: request.headers, body: await text(request) });
-    response.writeHead(calls.length === 1 ? 500 : 204).end();
+    response.writeHead(statuses[calls.length - 1] ?? statuses.at(-1)).end();
   }).listen(0, "127.0.0.1");
   await once(receiver, "listening");
   onTestFinished(() => void receiver.close());
   const key = randomBytes(32);
   const webhook = webhookOf(`http://127.0.0.1:${receiver.address().port}/`, `whsec_${key.toString("base64")}`);
+  return { calls, key, webhook };
+}
+
+test("a receiver that answers 410 is told nothing more, and the operator is told so", async () => {
+  const { calls, webhook } = await receiving(410);
+  const warned = vi.spyOn(process.stderr, "write").mockReturnValue(true);
+  onTestFinished(() => warned.mockRestore());
+  const { task } = await service({ webhook });
+  await waiting(await task());
+  await vi.waitFor(() => expect(warned).toHaveBeenCalledWith(expect.stringContaining("410 Gone")), 20_000);
+  await waiting(await task());
+  await sleep(2200);
+  expect(calls).toHaveLength(1);
+});
+
+test("of two nodes, one at a time tells the webhook of a request, signed and without its data, until it is taken", async () => {
+  const { calls, key, webhook } = await receiving(500, 204);
   const { flow, task } = await service({ webhook });
   await service({ webhook }, await openFlow(POLICY, { state: flow.state }));
 

@@ -3,7 +3,6 @@
 import type { JsonWebKey } from "node:crypto";
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { setFlagsFromString } from "node:v8";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { kernelOf } from "../../api/flow.ts";
 import { logName } from "../../audit/chain.ts";
@@ -20,7 +19,7 @@ import { verifyLog } from "../../audit/verify.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { TRUSTS } from "../../core/label.ts";
 import { excessIn } from "../../data/json-size.ts";
-import { visibleLine } from "../../evidence/visible.ts";
+import { visibleLine, visibleText } from "../../evidence/visible.ts";
 import { operator, type ResolvedLabel } from "../../kernel/port.ts";
 import { LabelStore } from "../../kernel/state/label-store.ts";
 import { POLICIES, type PolicyRow } from "../../kernel/state/policies.ts";
@@ -30,6 +29,7 @@ import { spoken } from "../../policy/names.ts";
 import { readText } from "../../policy/text.ts";
 import { isDatabaseUrl, openState, stateFolder } from "../../store/open.ts";
 import type { SqliteStore } from "../../store/sqlite.ts";
+import type { Store } from "../../store/store.ts";
 import { print, stateOption, withStore } from "../options.ts";
 import { countReads } from "../progress.ts";
 
@@ -38,11 +38,11 @@ interface Options {
 }
 
 /** Needs no policy, so it also opens a store whose policy has been damaged. */
-async function withLog({ state }: Options, work: (log: Log) => Promise<void>): Promise<void> {
-  const { store, keys } = await openState({ state, existing: true });
+async function withLog({ state }: Options, work: (log: Log, raw: Store) => Promise<void>): Promise<void> {
+  const { store, keys, UNSAFE_raw } = await openState({ state, existing: true });
   countReads(store);
   try {
-    await work({ store, keys, labels: new LabelStore(store) });
+    await work({ store, keys, labels: new LabelStore(store) }, UNSAFE_raw);
   } finally {
     await store.close();
   }
@@ -90,8 +90,6 @@ async function verifyStore(log: Log, against: string | undefined): Promise<void>
   const checkpoints = against === undefined ? [] : (readText(against, "the checkpoints").match(/\S+/g) ?? []);
   if (against !== undefined && checkpoints.length === 0)
     throw new MayflowError("misuse", `${against} holds no checkpoint.`);
-  // Under a steady stream of short-lived objects V8 keeps doubling its young heap, to no gain.
-  setFlagsFromString("--semi-space-growth-factor=1");
   const { logs, problems } = await verifyLog(log, checkpoints);
   for (const { tenant, records, decisions, signed, pruned } of logs) {
     const notes = [
@@ -114,7 +112,8 @@ async function showPolicies({ store }: Log, version: string | undefined): Promis
     const [row, other] = stored.values();
     if (!row || other)
       throw new MayflowError("misuse", 'Name one stored version. "mayflow audit policies" lists them.');
-    process.stdout.write(row.text);
+    // A file gets the very text, to be used as a policy again.
+    process.stdout.write(process.stdout.isTTY ? visibleText(row.text) : row.text);
     return;
   }
   const lines: Omit<Activation, "digest">[] = [];
@@ -124,6 +123,11 @@ async function showPolicies({ store }: Log, version: string | undefined): Promis
   for (const [each, { at, by }] of stored) if (!logged.has(each)) lines.push({ version: each, at, by });
   for (const { version: each, at, by } of lines.sort((a, b) => a.at - b.at))
     print(visibleLine(`${timeOf(at)}  ${each}  by ${spoken(by)}  ${stored.get(each)?.file ?? ""}`.trimEnd()));
+}
+
+async function scrub(store: Store): Promise<void> {
+  if (store.scrub) await store.scrub(true);
+  else print('PostgreSQL keeps removed rows in its files until "VACUUM FULL mayflow_rows, mayflow_log".');
 }
 
 export const command: Command = new Command("audit");
@@ -186,8 +190,14 @@ subcommand("prune", "remove old records and hidden values; the rest still verifi
   .requiredOption("--before <time>", "an age such as 90d, or an ISO time", (text) => parseTime(text))
   .action((options: Options & { before: number }) =>
     withStore(options, async (flow) => {
-      const { records, rows } = await prune(UNSAFE_openArchive(kernelOf(flow)), options.before, operator());
+      const archive = UNSAFE_openArchive(kernelOf(flow));
+      const { records, rows, stuck } = await prune(archive, options.before, operator());
+      await scrub(archive.store);
       print(`Removed: records ${records}; values, requests and prompts ${rows}.`);
+      if (stuck > 0)
+        print(
+          `Kept: ${stuck} older records that follow a newer one, as after a change of the clock. They go when it does.`,
+        );
     }),
   );
 
@@ -198,8 +208,8 @@ subcommand("move", "move a state folder's store into an empty PostgreSQL databas
     if (isDatabaseUrl(folder) || !isDatabaseUrl(url))
       throw new MayflowError("misuse", "A store moves from a folder, given by --state, to a postgres:// URL.");
     const { moveStore } = await import("../../store/postgres/move.ts");
-    await withLog(options, async ({ store }) => {
-      const { rows, records } = await moveStore(store as SqliteStore, url);
+    await withLog(options, async (_, raw) => {
+      const { rows, records } = await moveStore(raw as SqliteStore, url);
       const key = process.env.MAYFLOW_KEY ? "keep MAYFLOW_KEY" : `MAYFLOW_KEY to the text of ${join(folder, "key")}`;
       print(
         `Moved ${rows} rows and ${records} records. The store in ${folder} can now only be read.`,

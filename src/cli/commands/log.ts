@@ -15,7 +15,7 @@ import { wholeNumber } from "../../hosts/http/options.ts";
 import type { Engine } from "../../kernel/state/engine.ts";
 import { UNSAFE_openArchive } from "../../kernel/unsafe.ts";
 import { readText } from "../../policy/text.ts";
-import { print, stateOption, withStore } from "../options.ts";
+import { print, printableJson, stateOption, withStore } from "../options.ts";
 
 interface Options extends Filter {
   readonly state?: string;
@@ -30,7 +30,7 @@ interface Options extends Filter {
 const POLL = 300;
 
 const show = ({ json }: Options, decisions: readonly Summary[]): void =>
-  print(...decisions.map((each) => (json ? JSON.stringify(each) : visibleLine(summaryLine(each)))));
+  print(...decisions.map((each) => (json ? printableJson(each) : visibleLine(summaryLine(each)))));
 
 async function list(engine: Engine, filter: Options): Promise<void> {
   const first = await listDecisions(engine, OPERATOR, { filter, limit: filter.limit, exhaustive: true });
@@ -64,7 +64,7 @@ async function trace(engine: Engine, source: string, options: Options): Promise<
 
 async function summarise(engine: Engine, filter: Options): Promise<void> {
   const found = await interruptions(engine, OPERATOR, { filter });
-  if (filter.json) return print(JSON.stringify(found));
+  if (filter.json) return print(printableJson(found));
   print(`Of ${found.complete ? "" : "the latest "}${found.decisions} decisions:`, "asked denied");
   for (const { asks, denials, tool, text } of found.rules.slice(0, filter.limit))
     print(`${String(asks).padStart(5)} ${String(denials).padStart(6)}  ${visibleLine(`${tool}: ${text}`)}`);

@@ -6,7 +6,7 @@ import { visibleLine } from "../../evidence/visible.ts";
 import { type Status, statusLines } from "../../kernel/port.ts";
 import { spoken } from "../../policy/names.ts";
 import { chooseContexts, type Selection, selecting } from "../contexts.ts";
-import { print, withStore } from "../options.ts";
+import { print, printableJson, withStore } from "../options.ts";
 
 const SHOWN = 20;
 
@@ -22,7 +22,7 @@ export const command: Command = selecting(new Command("status"))
       }
       for (const id of options.json ? ids : ids.slice(0, SHOWN)) {
         const status = (await kernel.status(id)) as Status;
-        if (options.json) print(JSON.stringify(status));
+        if (options.json) print(printableJson(status));
         else {
           const title = visibleLine(`${id}  ${spoken(status.principal.id)}  ${status.conversation}`);
           print(title, ...statusLines(status).map((line) => `  ${visibleLine(line)}`));

@@ -9,7 +9,7 @@ import { visibleLine } from "../../evidence/visible.ts";
 import { PROBE } from "../../hosts/hooks/install.ts";
 import type { Kernel } from "../../kernel/port.ts";
 import { UNSAFE_actForPeople, UNSAFE_openArchive } from "../../kernel/unsafe.ts";
-import { print, stateOption, withStore } from "../options.ts";
+import { print, printableJson, stateOption, withStore } from "../options.ts";
 
 /** With no id, the latest decision that was not allowed, other than those that `doctor` provokes. */
 async function decisionId(kernel: Kernel, id: string | undefined): Promise<string> {
@@ -37,8 +37,8 @@ export const command: Command = new Command("why")
     withStore(options, async (flow) => {
       const kernel = kernelOf(flow);
       const id = await decisionId(kernel, given);
-      if (options.bundle) return print(JSON.stringify(await makeBundle(UNSAFE_openArchive(kernel), id), null, 2));
+      if (options.bundle) return print(printableJson(await makeBundle(UNSAFE_openArchive(kernel), id), 2));
       const explanation = await explain(UNSAFE_openArchive(kernel), OPERATOR, id);
-      print(...(options.json ? [JSON.stringify(explanation, null, 2)] : explanation.story.map(visibleLine)));
+      print(...(options.json ? [printableJson(explanation, 2)] : explanation.story.map(visibleLine)));
     }),
   );

@@ -3,7 +3,7 @@
 import { hash, randomBytes } from "node:crypto";
 import { MayflowError } from "../../core/errors.ts";
 import { collect, type Kernel, operator, type Principal, type Table } from "../../kernel/port.ts";
-import { type Binding, placed, type Role, tenantOf, unauthenticated } from "./identity.ts";
+import { type Binding, type Identity, placed, type Role, tenantOf, unauthenticated } from "./identity.ts";
 
 export interface KeyOptions {
   readonly principal: Principal;
@@ -83,4 +83,18 @@ export async function revokeKey(kernel: Kernel, id: string): Promise<void> {
     rows.write(id, undefined);
     rows.record("revoke-key", operator(), { key: id });
   });
+}
+
+/** Longer than a sign-in, and then a task that it started, can last. */
+const SIGN_OUT_LASTS = 8 * 86_400_000;
+
+export const hasSignedOut = async (kernel: Kernel, signIn: string): Promise<boolean> =>
+  (await kernel.table("signed-out/").get(signIn)) !== undefined;
+
+export async function signOut(kernel: Kernel, { principal, key }: Identity, signIn: string): Promise<void> {
+  await kernel.table("signed-out/", tenantOf(principal)).change(async (rows) => {
+    rows.write(signIn, { expires: Date.now() + SIGN_OUT_LASTS });
+    rows.record("sign-out", principal.id, { key });
+  });
+  if (key && (await findKey(kernel, key))?.link) await keysOf(kernel).put(key, undefined);
 }

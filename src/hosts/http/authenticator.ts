@@ -2,7 +2,7 @@
 
 import { MayflowError } from "../../core/errors.ts";
 import type { Kernel } from "../../kernel/port.ts";
-import { findKey, keyIdOf, opens } from "./api-keys.ts";
+import { findKey, hasSignedOut, keyIdOf, opens } from "./api-keys.ts";
 import { type Claims, type Identity, placed, unauthenticated } from "./identity.ts";
 
 export interface Authenticated extends Identity {
@@ -46,6 +46,8 @@ export class Authenticator {
       this.#recent.delete(authorization);
       throw error;
     });
+    // A person who has signed out can do nothing more on any node, not even for a second.
+    if (who.signIn && (await hasSignedOut(this.#kernel, who.signIn))) throw unknown();
     if (who.expires !== undefined && who.expires <= Date.now()) throw unknown();
     return who;
   }
@@ -70,7 +72,8 @@ export class Authenticator {
     if (token.startsWith(TOKEN)) {
       const who = this.#unseal(token.slice(TOKEN.length));
       if (who.key && !(await findKey(this.#kernel, who.key))) throw unknown();
-      return who;
+      // A person's token from an earlier version names no sign-in, and stands for its own.
+      return who.binding?.context ? who : { signIn: this.#kernel.digest(JSON.stringify(who)), ...who };
     }
     if (this.#verifyJwt && token.includes(".")) return this.#verifyJwt(token);
     throw unknown();

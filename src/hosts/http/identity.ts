@@ -28,6 +28,8 @@ export interface Claims {
   readonly credential: string;
   /** The stored key that it is, or comes from. Revoking that key ends it. */
   readonly key?: string;
+  /** The sign-in that it is, or comes from. Signing out ends it. */
+  readonly signIn?: string;
   readonly expires?: number;
   readonly binding?: Binding;
 }

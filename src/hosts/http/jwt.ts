@@ -56,7 +56,11 @@ const claim = (payload: JWTPayload, name: string): unknown =>
 /** A claim is data: it can name one person, and never a group or a pattern. */
 function personIn(payload: JWTPayload, name: string | undefined): string {
   const verified = payload.email_verified === true;
-  if (name === "email" && !verified) throw unauthenticated("The JWT's address is not verified.");
+  // Entra ID sends no `email_verified`, and `xms_edov` only if asked. Naming the claim says that the issuer controls it.
+  const isDoubted = [payload.email_verified, payload.xms_edov].some(
+    (flag) => flag !== undefined && `${flag}` !== "true",
+  );
+  if (name === "email" && isDoubted) throw unauthenticated("The JWT's address is not verified.");
   // A subject that looks like an address is not thereby that mailbox.
   const names = name || verified ? fromData("", claim(payload, name ?? "email")) : fromData("user", payload.sub);
   const [id, other] = names ?? [];

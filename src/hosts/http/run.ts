@@ -20,6 +20,7 @@ export interface ServeOptions extends Partial<JwtOptions> {
   readonly rate?: number;
   readonly servers?: string;
   readonly plans?: boolean;
+  readonly observe?: boolean;
   readonly webhook?: string;
 }
 
@@ -50,15 +51,17 @@ function jwtOptionsOf(options: ServeOptions): JwtOptions | undefined {
 
 export async function runService(options: ServeOptions): Promise<void> {
   const stop = signalled();
+  const { state, observe } = options;
   const jwt = jwtOptionsOf(options);
   const webhook = options.webhook ? webhookOf(options.webhook, process.env.MAYFLOW_WEBHOOK_SECRET) : undefined;
   const gateway = { servers: options.servers ? readServers(options.servers) : [], plans: options.plans, warn };
-  const { flow, close } = await openWithServers(options.policy, { state: options.state }, gateway);
+  const { flow, close } = await openWithServers(options.policy, { state, observe }, gateway);
   const stopReloading = reloadOnChange(flow, warn);
   let service: Service | undefined;
   try {
     service = await startService(flow, { ...options, jwt, webhook, gateway: options.servers ? gateway : undefined });
     say(`mayflow is listening on ${service.address}, under policy ${flow.policy.slice(0, 8)}.`);
+    if (observe) warn("Observing only: calls are decided and recorded, and none is stopped.");
     // Once there is another way in, no credential is written where logs are collected.
     if (!jwt && (await listKeys(kernelOf(flow))).every(({ link }) => link)) {
       await offerSignIn(flow, service);

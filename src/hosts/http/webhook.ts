@@ -20,12 +20,13 @@ export interface Webhook {
 
 interface Notice {
   readonly attempts: number;
-  /** When any node may send it next. Absent once it has been delivered. */
+  /** When any node may send it next. Absent once it has been delivered, or refused for good. */
   readonly due?: number;
   readonly expires: number;
 }
 
 const TIMEOUT = 10_000;
+const GONE = 410;
 const AT_ONCE = 16;
 
 const backoff = (attempts: number): number => Math.min(1000 * 4 ** (attempts - 1), 600_000);
@@ -39,7 +40,8 @@ export function webhookOf(url: string, secret = ""): Webhook {
   );
 }
 
-async function send({ url, key }: Webhook, row: RequestRow, consoleUrl: string, stop: AbortSignal): Promise<boolean> {
+/** Gives the status of the answer, or 0 if there is none. */
+async function send({ url, key }: Webhook, row: RequestRow, consoleUrl: string, stop: AbortSignal): Promise<number> {
   const { id, tool, principal, needs, created, expires } = row;
   const approvers = [...new Set(needs.map(({ authority }) => authority.by.id))];
   const link = new URL(`/#/inbox/${id}`, consoleUrl).href;
@@ -61,9 +63,9 @@ async function send({ url, key }: Webhook, row: RequestRow, consoleUrl: string, 
   const timer = setTimeout(abort, TIMEOUT);
   stop.addEventListener("abort", abort);
   try {
-    return (await fetch(url, { method: "POST", headers, body, redirect: "error", signal: call.signal })).ok;
+    return (await fetch(url, { method: "POST", headers, body, redirect: "error", signal: call.signal })).status;
   } catch {
-    return false;
+    return 0;
   } finally {
     clearTimeout(timer);
     stop.removeEventListener("abort", abort);
@@ -96,26 +98,29 @@ async function* dueRequests(kernel: Kernel): AsyncGenerator<RequestRow> {
   yield* UNSAFE_actForPeople(kernel).pending({ only: ({ id }) => isDue(notices.get(id)) });
 }
 
-/** Runs until `stop`. */
+/** Runs until `stop`, or until the receiver says that it is gone for good. */
 export async function notify(
   { kernel, metrics, url }: { readonly kernel: Kernel; readonly metrics: Metrics; readonly url: string },
   webhook: Webhook,
   stop: AbortSignal,
 ): Promise<void> {
   setMaxListeners(AT_ONCE + 1, stop);
+  let isGone = false;
   async function deliver(row: RequestRow): Promise<void> {
     const notice = await claim(kernel, row);
     if (!notice) return;
-    const delivered = !stop.aborted && (await send(webhook, row, url, stop));
+    const status = stop.aborted ? 0 : await send(webhook, row, url, stop);
+    const delivered = status >= 200 && status < 300;
+    isGone ||= status === GONE;
     metrics.webhooks[delivered ? "delivered" : "failed"]++;
-    const due = delivered ? undefined : Date.now() + backoff(notice.attempts);
+    const due = delivered || status === GONE ? undefined : Date.now() + backoff(notice.attempts);
     await noticesOf(kernel).put(row.id, { ...notice, due });
   }
 
   async function deliverAll(): Promise<void> {
     const rows: RequestRow[] = [];
     for await (const row of dueRequests(kernel)) {
-      if (stop.aborted) return;
+      if (stop.aborted || isGone) return;
       if (rows.push(row) === AT_ONCE) await Promise.allSettled(rows.splice(0).map(deliver));
     }
     await Promise.allSettled(rows.map(deliver));
@@ -124,6 +129,10 @@ export async function notify(
   while (!stop.aborted) {
     // While the store is down there is nothing to do but wait, and the health check says so.
     await deliverAll().catch(() => {});
+    if (isGone) {
+      process.stderr.write("mayflow: The webhook answered 410 Gone, so it is off. Restart with another --webhook.\n");
+      return;
+    }
     await sleep(1000, undefined, { signal: stop }).catch(() => {});
   }
 }

@@ -3,17 +3,14 @@
  * if no row that it read has moved, and otherwise the work is done again. Nothing is held locked meanwhile.
  */
 import { MayflowError } from "../../core/errors.ts";
+import { rolledBack } from "../../store/checked-store.ts";
 import { type Keys, verifySigned } from "../../store/keys.ts";
-import { type Change, emptyHead, type Head, type Store } from "../../store/store.ts";
+import { CHECKPOINT, type Change, checkpointKey, emptyHead, FORMAT, type Head, type Store } from "../../store/store.ts";
 import { Guesses } from "./guesses.ts";
 import type { LogRecord } from "./records.ts";
 import { parseRow, Transaction } from "./transaction.ts";
 
-export const CHECKPOINT = "mayflow-checkpoint";
-export const checkpointKey = (tenant: string): string => `checkpoint/${encodeURIComponent(tenant)}`;
-
-/** The log of whoever belongs to no tenant. */
-export const NO_TENANT = "-";
+export { NO_TENANT } from "../../store/store.ts";
 
 const CHECKPOINT_EVERY = 1000;
 const MAX_ATTEMPTS = 200;
@@ -25,8 +22,11 @@ const isNotable = (record: LogRecord): boolean =>
 
 const checkpointRow = (keys: Keys, { tenant, seq, hash }: Head): [string, string] => [
   checkpointKey(tenant),
-  JSON.stringify(keys.sign(CHECKPOINT, { tenant, seq, hash, at: Date.now() })),
+  JSON.stringify(keys.sign(CHECKPOINT, { tenant, seq, hash, at: Date.now(), format: FORMAT })),
 ];
+
+/** Each record says which version the rows had reached, so the rows cannot be put back without the log. */
+export const versionIn = (body: string): number => Number(/"rows":(\d+)}$/.exec(body.slice(-30))?.[1] ?? 0);
 
 /** One tenant's log, as this process knows it. */
 interface Lane {
@@ -184,10 +184,11 @@ export class Journal {
 
   /** Signing a log that has been rewritten would hide the rewriting, so the last checkpoint must still hold. */
   async #checkLog(tenant: string, keys: Keys): Promise<void> {
-    const [first] = await this.#store.entries({ tenant, limit: 1 });
+    const [last] = await this.#store.entries({ tenant, descending: true, limit: 1 });
     const key = checkpointKey(tenant);
     const token = parseRow<string>(key, (await this.#store.get([key]))[0]);
-    if (!first && !token) return;
+    if (!last && !token) return;
+    if (last && versionIn(last.body) > (this.#store.version?.() ?? 0)) throw rolledBack();
     const signed = typeof token === "string" ? verifySigned<Head>(CHECKPOINT, token, keys.publicKey()) : undefined;
     const [entry] = signed ? await this.#store.entries({ tenant, after: signed.seq - 1, limit: 1 }) : [];
     if (!entry || entry.hash !== signed?.hash) {
@@ -210,15 +211,16 @@ export class Journal {
     const due = this.#store.remote ? lane.signedAt === 0 : durable || at - lane.signedAt >= CHECKPOINT_EVERY;
     const signs = logs && (due || records.some(isNotable));
     try {
-      if (logs && !lane.checked) await this.#checkLog(tenant, keys);
-      lane.checked ||= logs;
+      if (keys && !lane.checked) await this.#checkLog(tenant, keys);
+      lane.checked = true;
+      const rows = (this.#store.version?.() ?? 0) + Number(put.size > 0);
       const committed = await this.#store.commit({
         expect,
         put,
         tenant,
         durable,
         prune,
-        records: logs ? records.map((record) => ({ id: record.id, body: JSON.stringify(record) })) : [],
+        records: logs ? records.map((record) => ({ id: record.id, body: JSON.stringify({ ...record, rows }) })) : [],
         checkpoint: signs ? (head) => checkpointRow(keys, head) : undefined,
       });
       if (!committed || !logs) return committed;

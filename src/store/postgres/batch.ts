@@ -1,9 +1,7 @@
 /** Several changes, merged into one, with the outcome that they would have had one after another. */
-import type { Change } from "../store.ts";
+import type { Change, Rows } from "../store.ts";
 
-export type Rows = Map<string, string | undefined>;
-
-export interface Batch extends Omit<Change, "tenant" | "durable"> {
+export interface Batch extends Omit<Change, "tenant" | "durable" | "tree"> {
   /** How many of the records, which keep the changes' order, go to each tenant's log. */
   readonly counts: ReadonlyMap<string, number>;
   /** For each change, whether its rows were as it had read them. */

@@ -1,6 +1,7 @@
 /** The connection to PostgreSQL: the user's own pool, or one made from a URL. Its errors never quote data or a password. */
 import { hash } from "node:crypto";
 import { MayflowError } from "../../core/errors.ts";
+import type { Rows } from "../store.ts";
 
 export interface Queryable {
   query(sql: string, values?: unknown[]): Promise<{ rows: unknown[] }>;
@@ -104,4 +105,11 @@ export async function inTransaction<T>(pool: Pool, work: (client: Queryable) => 
     client.release(true);
     throw error;
   }
+}
+
+/** One statement, so the rows are as they stood at one moment. */
+export async function readRows(from: Queryable, keys: readonly string[]): Promise<Rows> {
+  const storable = keys.filter((key) => !key.includes("\0"));
+  const { rows } = await from.query("SELECT key, value FROM mayflow_rows WHERE key = ANY ($1)", [storable]);
+  return new Map((rows as { key: string; value: string }[]).map(({ key, value }) => [key, value]));
 }

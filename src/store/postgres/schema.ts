@@ -9,7 +9,7 @@ const BY_INDEX = "SET plan_cache_mode = force_generic_plan SET enable_seqscan = 
 /**
  * `mayflow_lock` takes what `locksFor` gives.
  *
- * `mayflow_commit` adds `counts[n]` of the records to `logs[n]`, and gives the new heads. It links the records itself, as
+ * `mayflow_write` adds `counts[n]` of the records to `logs[n]`, and gives the new heads. It links the records itself, as
  * `link` does, so that nodes need not agree on a head first. It changes nothing, and gives the rows that have moved,
  * unless all are as expected; or null, unless the entry that this process last wrote to each log is still there.
  *
@@ -49,7 +49,7 @@ const SCHEMA = `
     logged := ARRAY (SELECT id FROM mayflow_log WHERE id = ANY (ids));
   END $$ ${BY_INDEX};
 
-  CREATE FUNCTION mayflow_commit(
+  CREATE FUNCTION mayflow_write(
     locks int[], logs text[], quoted text[], places bigint[], there text[], counts int[],
     reads text[], expected text[], writes text[], written text[], ids text[], bodies text[], signed text[], prune bigint
   ) RETURNS json LANGUAGE plpgsql AS $$
@@ -100,6 +100,16 @@ const SCHEMA = `
     RETURN json_build_object('heads', heads);
   END $$ ${BY_INDEX};`;
 
+/** A node of the version that wrote format 1 would pass the tree by. Without its function it can commit nothing. */
+const UPGRADE = `
+  DO $$ BEGIN
+    UPDATE mayflow_format SET format = ${FORMAT} WHERE format = 1;
+    IF FOUND THEN
+      LOCK mayflow_rows IN EXCLUSIVE MODE;
+      ALTER FUNCTION mayflow_commit RENAME TO mayflow_write;
+    END IF;
+  END $$`;
+
 async function exists(client: Queryable): Promise<boolean> {
   // Unlike the functions that find a name, a query sees a table that was made while this transaction waited.
   const { rows } = await client.query(
@@ -122,5 +132,7 @@ export async function prepareSchema(pool: Pool, create: boolean): Promise<void> 
     });
   }
   const { rows } = await pool.query("SELECT format FROM mayflow_format");
-  checkFormat(`in ${NAME}`, Number((rows[0] as { format: number } | undefined)?.format));
+  const format = Number((rows[0] as { format: number } | undefined)?.format);
+  if (format === 1) await inTransaction(pool, (client) => client.query(UPGRADE));
+  else checkFormat(`in ${NAME}`, format);
 }

@@ -5,7 +5,7 @@
 import { MayflowError } from "../../core/errors.ts";
 import { listQuery, type Query, rangeQuery, SQL } from "../sql.ts";
 import type { Change, Entry, Head, Range, Store } from "../store.ts";
-import { type Connection, connect, failure, type Pool, preparing, type Queryable } from "./pool.ts";
+import { type Connection, connect, failure, type Pool, preparing, type Queryable, readRows } from "./pool.ts";
 import { Rounds } from "./rounds.ts";
 import { prepareSchema } from "./schema.ts";
 import { Writer } from "./writer.ts";
@@ -22,14 +22,6 @@ async function select<T>(from: Queryable, [sql, ...values]: Query): Promise<T[]>
   let count = 0;
   const numbered = paged.replaceAll("?", () => `$${++count}`);
   return (await from.query(numbered, values)).rows as T[];
-}
-
-async function readRows(from: Queryable, keys: readonly string[]): Promise<Map<string, string | undefined>> {
-  const storable = keys.filter((key) => !key.includes("\0"));
-  const { rows } = await from.query("SELECT key, value FROM mayflow_rows WHERE key = ANY ($1)", [storable]);
-  const found = new Map<string, string | undefined>(keys.map((key) => [key, undefined]));
-  for (const { key, value } of rows as { key: string; value: string }[]) found.set(key, value);
-  return found;
 }
 
 export class PostgresStore implements Store {

@@ -2,10 +2,11 @@
  * Commits. The changes that arrive together, of whatever tenants, go in one statement. A log that is to be signed or
  * pruned, or with which that statement has any trouble, gets a transaction of its own, and so holds up no other.
  */
-import { type Change, checkGrowth, emptyHead, type Head, link } from "../store.ts";
-import { type Batch, merge, type Rows } from "./batch.ts";
+import { ROOT, readWith } from "../row-tree.ts";
+import { type Change, checkGrowth, emptyHead, type Head, link, type Rows } from "../store.ts";
+import { type Batch, merge } from "./batch.ts";
 import { locksFor } from "./locks.ts";
-import { inTransaction, NAME, type Pool, type Queryable } from "./pool.ts";
+import { inTransaction, NAME, type Pool, type Queryable, readRows } from "./pool.ts";
 import { Rounds } from "./rounds.ts";
 
 interface Queued {
@@ -33,7 +34,7 @@ interface Found {
   readonly there: string | null;
 }
 
-/** What `mayflow_commit` gives. */
+/** What `mayflow_write` gives. */
 interface Written {
   readonly heads?: readonly Head[];
   readonly moved?: readonly [key: string, value: string | null][];
@@ -41,11 +42,24 @@ interface Written {
 
 const MOST_CHANGES = 256;
 const MOST_LOGS = 64;
-const ATTEMPTS = 3;
+const ATTEMPTS = 6;
 /** Bad data, a record that is there already, a value too large, or a lock that is held: nothing was committed. */
 const ROLLED_BACK = /^(22|23|54|55)/;
 
 const changesOf = ({ taken }: Log): Change[] => taken.map(({ change }) => change);
+
+/** Merges changes, and adds what they change in the tree. That holds only if the tree's root is still as it was read. */
+async function batchOf(from: Queryable, changes: readonly Change[], stored: Rows): Promise<Batch> {
+  const tree = changes.find((change) => change.tree)?.tree;
+  if (!tree) return merge(changes, stored);
+  const keys = new Set(changes.flatMap(({ expect, put }) => [...expect.keys(), ...put.keys()]));
+  const view = await readWith(tree.read([...keys]), async (wanted) => {
+    const rows = await readRows(from, wanted);
+    return wanted.map((key) => rows.get(key));
+  });
+  const batch = merge(changes, view.rows);
+  return { ...batch, expect: new Map(batch.expect).set(ROOT, view.root.text), put: tree.withTree(view, batch.put) };
+}
 
 /** Each of `known` must still be in its log. Only that log's commits write `signed`, so its lock covers that row. */
 async function write(
@@ -56,7 +70,7 @@ async function write(
 ): Promise<Written> {
   const { counts, expect, put, records, prune } = batch;
   const tenants = known.map(({ tenant }) => tenant);
-  const sql = "SELECT mayflow_commit($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) AS written";
+  const sql = "SELECT mayflow_write($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) AS written";
   const { rows } = await to.query(sql, [
     locksFor(tenants, expect.keys(), put.keys()),
     ...[tenants, tenants.map((tenant) => JSON.stringify(tenant))],
@@ -119,7 +133,7 @@ export class Writer {
     const stored: Rows = new Map();
     try {
       for (let attempt = 0; attempt < ATTEMPTS && logs.length > 0; attempt++) {
-        const batch = merge(changes, stored);
+        const batch = await batchOf(this.#prepared, changes, stored);
         const { heads, moved } = await write(this.#prepared, known, batch);
         if (heads) acknowledge(logs, batch, heads);
         if (!moved) break;
@@ -139,14 +153,18 @@ export class Writer {
     const [known, changes] = [log.head, changesOf(log)];
     const { tenant } = known;
     const reads = changes.flatMap(({ expect }) => [...expect.keys()]);
-    const writes = changes.flatMap(({ put }) => [...put.keys()]);
+    const writes = changes.flatMap(({ put, tree }) => [...put.keys(), ...(tree ? [ROOT] : [])]);
     const ids = changes.flatMap(({ records }) => records.map(({ id }) => id));
     const { batch, heads } = await inTransaction(this.#pool, async (client) => {
       const wanted = [tenant, locksFor([tenant], reads, writes), reads, ids, known.seq];
       const found = (await client.query("SELECT * FROM mayflow_look($1, $2, $3, $4, $5)", wanted)).rows[0] as Found;
       const head = { tenant, seq: Number(found.seq), hash: found.hash };
       checkGrowth(NAME, known, found.there ?? undefined, head);
-      const merged = merge(changes, new Map(reads.map((key, i) => [key, found.stored[i] ?? undefined])));
+      const merged = await batchOf(
+        client,
+        changes,
+        new Map(reads.map((key, i) => [key, found.stored[i] ?? undefined])),
+      );
       const logged = new Set(found.logged);
       const records = merged.records.filter(({ id }) => !logged.has(id));
       const last = records.reduce<Head>((before, { id, body }) => link(before, id, body), head);

@@ -1,6 +1,7 @@
 /** Every route of the JSON API. */
+import { randomUUID } from "node:crypto";
 import * as z from "zod";
-import { spendLink } from "../api-keys.ts";
+import { signOut, spendLink } from "../api-keys.ts";
 import { tokenFor } from "../authenticator.ts";
 import { ROLES } from "../identity.ts";
 import { PEOPLE, type Route, route } from "../route.ts";
@@ -46,7 +47,20 @@ export const ROUTES: readonly Route[] = [
       const latest = Date.now() + SIGN_IN_LASTS;
       if (link) await spendLink(kernel, who.key as string, who.principal, latest);
       const expires = link ? latest : Math.min(latest, who.expires ?? latest);
-      return { token: tokenFor(kernel, { ...who, expires }), expires };
+      return { token: tokenFor(kernel, { signIn: randomUUID(), ...who, expires }), expires };
+    },
+  }),
+  route({
+    name: "signOut",
+    method: "POST",
+    path: "/v1/sign-out",
+    summary: "End a token that signing in gave, and every token that came from it. A key or a JWT is not ended.",
+    roles: PEOPLE,
+    input: nothing,
+    output: z.object({ ended: z.boolean() }),
+    async run({ kernel, who }) {
+      if (who.signIn) await signOut(kernel, who, who.signIn);
+      return { ended: who.signIn !== undefined };
     },
   }),
   route({

@@ -1,0 +1,64 @@
+/** The store as the kernel gets it: each row that it gives has been checked against the tree, which each commit updates. */
+import { MayflowError } from "../core/errors.ts";
+import { isAsHashed, isInTree, type RowTree, readWith, type Span, type View } from "./row-tree.ts";
+import { endOf, type Store } from "./store.ts";
+
+export const rolledBack = (): MayflowError =>
+  new MayflowError(
+    "store_corrupt",
+    "The store's rows have been put back to an earlier state. Stop every process that uses it, and restore it whole from a backup.",
+  );
+
+export function checkedStore(raw: Store, tree: RowTree): Store {
+  let version = 0;
+
+  async function read(keys: readonly string[], span?: Span): Promise<View> {
+    const known = version;
+    const view = await readWith(tree.read(keys, span), (wanted) => raw.get(wanted));
+    if (view.root.version < known) throw rolledBack();
+    version = Math.max(version, view.root.version);
+    return view;
+  }
+
+  const list: Store["list"] = async (prefix, { after = "", limit = Number.MAX_SAFE_INTEGER } = {}) => {
+    const page = await raw.list(prefix, { after, limit });
+    if (!isInTree(prefix)) return page;
+    const last = page.length === limit ? page.at(-1)?.[0] : undefined;
+    const span = { from: after > prefix ? after : prefix, to: last ?? endOf(prefix) };
+    const [view, rows] = [await read([], span), new Map<string, string | undefined>(page)];
+    const spanned = [...view.hashes.keys()].filter((key) => key.startsWith(prefix) && key > after && key <= span.to);
+    const doubtful = [...new Set([...rows.keys(), ...spanned])].filter(
+      (key) => isInTree(key) && !isAsHashed(view, key, rows.get(key)),
+    );
+    if (doubtful.length === 0) return page;
+    // Either another process has changed these since the page was read, or reading them throws.
+    const now = await read(doubtful);
+    for (const key of doubtful) rows.set(key, now.rows.get(key));
+    const found = [...rows].filter((row): row is [string, string] => row[1] !== undefined);
+    if (last && found.length < limit) found.push(...(await list(prefix, { after: last, limit: limit - found.length })));
+    return found.sort(([a], [b]) => (a < b ? -1 : 1)).slice(0, limit);
+  };
+
+  return {
+    remote: raw.remote,
+    version: () => version,
+    list,
+    async get(keys) {
+      const { rows } = await read(keys);
+      return keys.map((key) => rows.get(key));
+    },
+    async commit(change) {
+      if (change.put.size === 0 || ![...change.put.keys()].some(isInTree)) return raw.commit(change);
+      const known = version;
+      const committed = await raw.commit({ ...change, tree });
+      if (committed) version = Math.max(version, known + 1);
+      return committed;
+    },
+    // A label's row is named by its hash, which its reader checks.
+    chain: raw.chain?.bind(raw),
+    entries: (range) => raw.entries(range),
+    heads: () => raw.heads(),
+    scrub: raw.scrub?.bind(raw),
+    close: () => raw.close(),
+  };
+}
