@@ -5,8 +5,8 @@ import type { Decision, Question } from "../../core/question.ts";
 import { canonicalJson } from "../../data/data.ts";
 import { kindOf } from "../../policy/names.ts";
 import type { DecisionRecord, LabelId } from "../state/records.ts";
-import { isKnownArgument, isKnownParty } from "./discretion.ts";
 import type { Examined } from "./examine.ts";
+import { isKnownArgument, isKnownParty } from "./known-names.ts";
 
 const MAX_FAILURES = 20;
 const MAX_TEXTS = 8;

@@ -6,7 +6,6 @@ import { MayflowError } from "../../core/errors.ts";
 import { rolledBack } from "../../store/checked-store.ts";
 import { type Keys, verifySigned } from "../../store/keys.ts";
 import { CHECKPOINT, type Change, checkpointKey, emptyHead, FORMAT, type Head, type Store } from "../../store/store.ts";
-import { Guesses } from "./guesses.ts";
 import type { LogRecord } from "./records.ts";
 import { parseRow, Transaction } from "./transaction.ts";
 
@@ -45,7 +44,6 @@ export class Journal {
   readonly #store: Store;
   readonly #keys: Keys | undefined;
   readonly #lanes = new Map<string, Lane>();
-  readonly #guesses: Guesses | undefined;
   #soon: NodeJS.Immediate | undefined;
   #toSign: NodeJS.Timeout | undefined;
   /** The last signing in the background. The store must not be closed under it. */
@@ -55,7 +53,6 @@ export class Journal {
   constructor(store: Store, keys?: Keys) {
     this.#store = store;
     this.#keys = keys;
-    this.#guesses = store.remote ? new Guesses() : undefined;
   }
 
   get logs(): boolean {
@@ -71,24 +68,19 @@ export class Journal {
     return lane;
   }
 
-  /** `likely` is the key of a row that seldom moves. The first attempt may guess it, and is then never put off. */
-  async transact<T>(tenant: string, work: (tx: Transaction) => Promise<T>, likely?: string): Promise<T> {
+  async transact<T>(tenant: string, work: (tx: Transaction) => Promise<T>): Promise<T> {
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       const tx = new Transaction(this.#store);
-      const guess = likely && attempt === 0 ? this.#guesses?.get(likely) : undefined;
-      if (likely && guess) tx.expect.set(likely, guess);
       const result = await work(tx);
-      if (likely && !guess) this.#guesses?.saw(likely, tx);
-      if (!guess && tx.put.size === 0 && (tx.records.length === 0 || !this.logs)) return result;
+      if (tx.put.size === 0 && (tx.records.length === 0 || !this.logs)) return result;
       const lane = this.#lane(tenant);
-      if (tx.lazy && !tx.durable && tx.put.size === 0 && lane.healthy && !guess) {
+      if (tx.lazy && !tx.durable && tx.put.size === 0 && lane.healthy) {
         lane.waiting.push(...tx.records);
         this.#soon ??= setImmediate(() => this.#background(false));
         return result;
       }
       if (lane.writing || lane.waiting.length > 0) await this.flush(tenant);
       if (await this.#commit(tenant, lane, tx)) {
-        this.#guesses?.wrote(tx);
         for (const then of tx.onCommit) then();
         return result;
       }
