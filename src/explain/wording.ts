@@ -1,8 +1,8 @@
 /** A failure in words. They come from the policy and from labels, never from arguments or results. */
 import { atLeast, type Restriction } from "../core/label.ts";
 import type { Failure } from "../core/question.ts";
-import { isKnownArgument, isKnownParty } from "../kernel/admit/discretion.ts";
 import type { Examined } from "../kernel/admit/examine.ts";
+import { isKnownArgument, isKnownParty } from "../kernel/admit/known-names.ts";
 import { MAX_OPEN_REQUESTS } from "../kernel/grants/requests.ts";
 import { kindOf, spoken } from "../policy/names.ts";
 

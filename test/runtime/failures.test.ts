@@ -28,7 +28,7 @@ test("the store is private to its user", async () => {
   const modes = [state, ...readdirSync(state).map((file) => join(state, file))].map(
     (path) => statSync(path).mode & 0o077,
   );
-  expect(modes).toEqual([0, 0, 0, 0, 0]);
+  expect(modes).toEqual([0, 0, 0, 0, 0, 0]);
 });
 
 test.each([

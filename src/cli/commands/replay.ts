@@ -8,7 +8,7 @@ import { MayflowError } from "../../core/errors.ts";
 import { UNSAFE_openArchive } from "../../kernel/unsafe.ts";
 import { loadPolicy } from "../../policy/load.ts";
 import { Rules } from "../../policy/rules.ts";
-import { policyOption, print, withStore } from "../options.ts";
+import { policyOption, print, printableJson, withStore } from "../options.ts";
 import { showProgress } from "../progress.ts";
 
 interface Options extends ReplayOptions {
@@ -18,7 +18,7 @@ interface Options extends ReplayOptions {
 }
 
 const jsonLine = ({ id, steps, answer }: ReplayedRun): string =>
-  JSON.stringify({ id, steps: steps.map(({ verdict }) => ({ verdict })), answer: { verdict: answer.verdict } });
+  printableJson({ id, steps: steps.map(({ verdict }) => ({ verdict })), answer: { verdict: answer.verdict } });
 
 async function replayStored(options: Options): Promise<void> {
   const rules = new Rules((await loadPolicy(options.policy)).policy);
@@ -52,7 +52,7 @@ async function replay(files: readonly string[], options: Options): Promise<void>
     flush();
   }
   if (runs === 0) process.stderr.write("There are no runs to replay.\n");
-  else if (tally) print(...(json ? [JSON.stringify(tally.summary())] : summaryLines(tally.summary())));
+  else if (tally) print(...(json ? [printableJson(tally.summary())] : summaryLines(tally.summary())));
 }
 
 export const command: Command = new Command("replay")

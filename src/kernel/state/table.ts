@@ -17,6 +17,7 @@ export type HostPrefix =
   | "relay-in-use"
   | "relay/"
   | "said/"
+  | "signed-out/"
   | "thread/"
   | "written/";
 
