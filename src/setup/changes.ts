@@ -7,6 +7,7 @@ import { fieldsOf } from "../hosts/mcp/protocol.ts";
 import { type Edit, edited, inverse, listAt, type Path, valueAt } from "./edit.ts";
 import { gatewayOptions, variableFor } from "./launch.ts";
 import { editedText, readSettings, replaceFile } from "./settings-file.ts";
+import { backupsFolder, setUpPath } from "./state-folder.ts";
 
 export interface Step {
   readonly file: string;
@@ -24,7 +25,7 @@ interface Change {
   readonly undo: readonly Step[];
 }
 
-const journalOf = (state: string): string => join(state, "setup/changes.json");
+const journalOf = (state: string): string => setUpPath(state, "setup", "changes.json");
 const changesIn = (state: string): Change[] => listAt(readSettings(journalOf(state)), ["changes"]) as Change[];
 const note = (state: string, changes: readonly Change[]) =>
   replaceFile(journalOf(state), JSON.stringify({ changes }, null, 2));
@@ -35,7 +36,7 @@ export const changedFiles = (state: string): string[] => changesIn(state).map(({
 export function backUp(state: string, file: string): string | undefined {
   if (!existsSync(file)) return undefined;
   const content = readFileSync(file);
-  const backup = join(state, "setup/backups", `${hash("sha256", content).slice(0, 12)}-${basename(file)}`);
+  const backup = join(backupsFolder(state), `${hash("sha256", content).slice(0, 12)}-${basename(file)}`);
   replaceFile(backup, content);
   return backup;
 }
@@ -89,7 +90,9 @@ function upToDate(step: Step, data: unknown): Step {
   return { ...step, edits };
 }
 
-function undo(state: string, { file, backup, written, undo: steps }: Change): void {
+function undo(state: string, { file, backup: noted, written, undo: steps }: Change): void {
+  // The backups may have been moved since.
+  const backup = noted && join(backupsFolder(state), basename(noted));
   if (!existsSync(file)) return;
   const untouched = hash("sha256", readFileSync(file)) === written;
   if (untouched && !backup) rmSync(file);

@@ -19,6 +19,7 @@ import { listAt } from "./edit.ts";
 import { waysOut, waysToSteer } from "./exposure.ts";
 import { installedHooks, sandboxStep } from "./hook-settings.ts";
 import { asLaunched, gatewayOptions } from "./launch.ts";
+import { needsMoving } from "./move-set-up.ts";
 import { serversFile } from "./state-folder.ts";
 
 export interface DoctorOptions {
@@ -206,6 +207,10 @@ export async function doctor(options: DoctorOptions): Promise<Report> {
       return allowed;
     };
     report.Broken.push(...found.problems);
+    if (needsMoving(options.state))
+      report.Broken.push(
+        `Your configuration would be lost with the state in ${options.state}. Run \`mayflow init\` to move it.`,
+      );
     gateways = gatewaysIn(report, found, options, project, mayRun);
     await checkClients(report, found, project, mayRun);
   }

@@ -3,7 +3,8 @@
  * other settings for it, such as tools that are turned off, stay in force. A client's gateways share one context.
  */
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
+import { configFolder } from "../data/config-folder.ts";
 import { isGateway } from "../hosts/hooks/relay.ts";
 import { isInside } from "../packs/paths.ts";
 import { packagePath } from "../policy/package.ts";
@@ -44,7 +45,8 @@ export function ownCommand(words: readonly string[], { policy, state, observe }:
 /** The servers file of an entry that `init` has written. */
 export function ownServersFile({ fields }: Entry, state: string): string | undefined {
   const file = gatewayOptions(fields)?.("--servers");
-  return file !== undefined && isInside(file, join(state, "servers")) ? file : undefined;
+  const isOwn = file !== undefined && [state, configFolder(state)].some((own) => isInside(file, join(own, "servers")));
+  return isOwn ? serversFile(state, basename(file, ".json")) : undefined;
 }
 
 /** Contracts and accepted definitions belong to a name, so two different launches never share one. */

@@ -1,23 +1,25 @@
 /** `mayflow init`: finds the clients, asks, shows the change, and only then makes it. */
 import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { open } from "../api/flow.ts";
 import { MayflowError } from "../core/errors.ts";
+import { configFolder } from "../data/config-folder.ts";
 import { INSTALLATIONS } from "../hosts/hooks/install.ts";
 import { loadPolicy } from "../policy/load.ts";
 import { packagePath } from "../policy/package.ts";
 import { Rules } from "../policy/rules.ts";
 import { hint } from "../policy/spelling.ts";
-import { backUp, byFile, makeChanges, rehearse, type Step } from "./changes.ts";
+import { backUp, byFile, changedFiles, makeChanges, rehearse, type Step } from "./changes.ts";
 import { type Chosen, chooseAgain, chooseServers, listTools, type Say } from "./choose-servers.ts";
 import { type Client, type Found, findClients, hasHooks, type Scope } from "./clients.ts";
 import { type Answers, type Candidate, draftPolicy, listRestricts, needsDraft } from "./draft.ts";
 import { guardSteps, ownCommand, ownServersFile, type Places } from "./guard-entry.ts";
 import { hookFile, hookStep, installedHooks, sandboxStep, shellCommand } from "./hook-settings.ts";
-import { asLaunched } from "./launch.ts";
+import { asLaunched, gatewayOptions } from "./launch.ts";
+import { moveSetUp, needsMoving } from "./move-set-up.ts";
 import { askAbout, Questions } from "./questions.ts";
 import { replaceFile, settingsReader } from "./settings-file.ts";
-import { policyFile, serversFile } from "./state-folder.ts";
+import { backupsFolder, policyFile, serversFile } from "./state-folder.ts";
 
 export interface InitOptions extends Partial<Answers> {
   readonly state: string;
@@ -85,6 +87,15 @@ function checkNames(
   if (stray) throw new MayflowError("misuse", `No client lists a server "${stray}".${hint(stray, known)}`);
 }
 
+/** A later run keeps to the policy that an earlier one was given, so that it does not replace it with a fresh draft. */
+function policyInUse({ entries }: Found, state: string): string {
+  const agreed = changedFiles(state);
+  const named = entries
+    .filter((entry) => agreed.includes(entry.file) && ownServersFile(entry, state))
+    .map(({ fields }) => gatewayOptions(fields)?.("--policy"));
+  return named.find((file) => file && existsSync(file) && dirname(file) !== state) ?? policyFile(state);
+}
+
 function lastWords(chosen: readonly Chosen[], candidates: readonly Candidate[], { state, observe }: Places): string[] {
   const shared = new Set(chosen.filter(({ entry }) => entry.scope === "project").map(({ entry }) => entry.file));
   const logins = candidates.filter(({ launch, problem }) => "url" in launch && problem);
@@ -109,14 +120,15 @@ function lastWords(chosen: readonly Chosen[], candidates: readonly Candidate[], 
 /** Gives the faults of the settings that could not be read, whose clients are therefore not guarded. */
 export async function init(options: InitOptions, say: Say): Promise<readonly string[]> {
   const { state, observe } = options;
-  const places = {
-    project: process.cwd(),
-    state,
-    policy: resolve(options.policy ?? policyFile(state)),
-    observe,
-    read: settingsReader(),
-  };
   const ask = new Questions(!options.yes);
+  if (needsMoving(state)) {
+    say(`Your configuration lies in ${state}, and would be lost with the state. Its place is ${configFolder(state)}.`);
+    if (!options.dryRun && (await ask.confirm("Move it, and point your clients there?", true)))
+      say(...moveSetUp(state));
+  }
+  const [project, read] = [process.cwd(), settingsReader()];
+  const policyPath = resolve(options.policy ?? policyInUse(findClients(project, undefined, read), state));
+  const places = { project, state, policy: policyPath, observe, read };
   const existing = existsSync(places.policy) ? await loadPolicy(places.policy) : undefined;
   const rules = existing && new Rules(existing.policy);
   const listed = findClients(places.project, options.client, places.read);
@@ -181,7 +193,7 @@ export async function init(options: InitOptions, say: Say): Promise<readonly str
   makeChanges(state, changes);
   say(
     "",
-    `Done. The backups are in ${join(state, "setup/backups")}.`,
+    `Done. The backups are in ${backupsFolder(state)}.`,
     ...hooks.notes,
     ...drafted
       .filter(listRestricts)

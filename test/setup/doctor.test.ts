@@ -5,11 +5,11 @@ import { DESKTOP, NOTES, real, scratchHome } from "./home.ts";
 
 const section = (output, title) => output.split("\n\n").find((each) => each.startsWith(title)) ?? "";
 
-test("a fresh set-up has no fault; a later server, a later tool and a dead hook are each one", () => {
+test("a fresh set-up has no fault; a later server, a later tool and a dead hook are each one", async () => {
   const { write, run, read, text } = scratchHome();
   write({ ".claude.json": { mcpServers: { notes: NOTES } } });
-  run("init", "--yes");
-  const healthy = run("doctor");
+  await run("init", "--yes");
+  const healthy = await run("doctor");
   expect(healthy.status, healthy.stdout).toBe(0);
   expect(section(healthy.stdout, "Working")).toMatch(/The hook in .*settings\.json.*"notes", with 2 tools/s);
   expect(section(healthy.stdout, "Beyond")).toContain("sandbox is off");
@@ -18,21 +18,21 @@ test("a fresh set-up has no fault; a later server, a later tool and a dead hook 
   write({
     ".claude.json": { mcpServers: { "mayflow-notes": guarded, later: NOTES } },
     ".claude/settings.json": text(".claude/settings.json").replaceAll("dist/cli.js", "moved/cli.js"),
-    ".mayflow/servers/notes.json": text(".mayflow/servers/notes.json").replace(
+    ".mayflow-config/servers/notes.json": text(".mayflow-config/servers/notes.json").replace(
       '"env": {}',
       '"env": { "EXTRA": "${EXTRA}" }',
     ),
   });
-  const { status, stdout } = run("doctor");
+  const { status, stdout } = await run("doctor");
   expect(status).toBe(1);
   expect(section(stdout, "Broken")).toContain("guards nothing");
   expect(section(stdout, "Routes")).toContain('"later"');
   expect(section(stdout, "Tools with no contract")).toContain("notes: export‹U+001B›[2J");
-  run("init", "--yes");
-  expect(run("doctor").stdout).not.toMatch(/Broken|Routes/);
+  await run("init", "--yes");
+  expect((await run("doctor")).stdout).not.toMatch(/Broken|Routes/);
 });
 
-test("rules that match nothing are reported by line, and so are the ways out and in", () => {
+test("rules that match nothing are reported by line, and so are the ways out and in", async () => {
   const { home, write, run } = scratchHome();
   write({
     "project/servers.json": {
@@ -55,7 +55,7 @@ servers:
       share: { recipients: "\${args.to}", payload: [txt], steering: { to: { within: [a] } } }
 `,
   });
-  const { status, stdout } = run("doctor", "--servers", "servers.json");
+  const { status, stdout } = await run("doctor", "--servers", "servers.json");
   expect(status).toBe(1);
   expect(section(stdout, "Broken")).toContain('"dead" could not be listed');
   expect(section(stdout, "Tools with no contract")).toContain("notes: search. Each is denied");
@@ -72,46 +72,46 @@ servers:
   expect(section(stdout, "How an outsider")).toContain("share(to).");
 });
 
-test("a write that the policy calls a read is pointed out", () => {
+test("a write that the policy calls a read is pointed out", async () => {
   const { write, run } = scratchHome();
   write({
     "project/servers.json": { mcpServers: { notes: NOTES } },
     "project/mayflow.yaml": 'version: 1\nservers: { notes: { tools: { "search, share": { returns: {} } } } }',
   });
-  expect(run("doctor", "--servers", "servers.json").stdout).toMatch(/UNCHECKED.*: share\./);
+  expect((await run("doctor", "--servers", "servers.json")).stdout).toMatch(/UNCHECKED.*: share\./);
 });
 
-test("commands that came with a project are run only on a person's word", () => {
+test("commands that came with a project are run only on a person's word", async () => {
   const { project, write, run } = scratchHome();
   const hooks = { PreToolUse: [{ hooks: [{ type: "command", command: "touch ran # mayflow hook claude-code" }] }] };
   write({ [DESKTOP]: {}, ".claude.json": {}, "project/.claude/settings.json": { hooks } });
-  expect(run("doctor").stdout).toContain("--trust-project");
+  expect((await run("doctor")).stdout).toContain("--trust-project");
   expect(existsSync(join(project, "ran"))).toBe(false);
-  expect(run("doctor", "--trust-project").stdout).toContain("guards nothing");
+  expect((await run("doctor", "--trust-project")).stdout).toContain("guards nothing");
   expect(existsSync(join(project, "ran"))).toBe(true);
 });
 
-test("the call with which a hook is tried is in the log, and is not taken for the person's own", () => {
+test("the call with which a hook is tried is in the log, and is not taken for the person's own", async () => {
   const { write, run } = scratchHome();
   write({ ".claude.json": {} });
-  run("init", "--yes");
-  expect(run("doctor").stdout).toContain("No faults");
-  expect(run("log").stdout).toContain("deny");
-  expect(run("status").stdout).toBe("No conversation yet.\n");
-  expect(run("why").stderr).toContain("Nothing has been refused");
+  await run("init", "--yes");
+  expect((await run("doctor")).stdout).toContain("No faults");
+  expect((await run("log")).stdout).toContain("deny");
+  expect((await run("status")).stdout).toBe("No conversation yet.\n");
+  expect((await run("why")).stderr).toContain("Nothing has been refused");
 });
 
-test("a servers file that cannot be read is one fault", () => {
+test("a servers file that cannot be read is one fault", async () => {
   const { write, run } = scratchHome();
   write({ "project/servers.json": "{ oops", "project/mayflow.yaml": "version: 1\nservers: { notes: {} }" });
-  expect(run("doctor", "--servers", "servers.json").stdout).toMatch(/servers\.json:1: .*\n\n1 fault\./);
+  expect((await run("doctor", "--servers", "servers.json")).stdout).toMatch(/servers\.json:1: .*\n\n1 fault\./);
 });
 
-test("the contracts that init drafted in one project are no fault in another", () => {
+test("the contracts that init drafted in one project are no fault in another", async () => {
   const { home, project, write, run } = scratchHome();
   write({ [DESKTOP]: { mcpServers: { notes: NOTES } }, "project/.vscode/mcp.json": { servers: { own: NOTES } } });
-  run("init", "--yes");
+  await run("init", "--yes");
   renameSync(project, join(home, "earlier"));
   mkdirSync(project);
-  expect(run("doctor")).toMatchObject({ status: 0, stdout: expect.stringContaining("No faults.") });
+  expect(await run("doctor")).toMatchObject({ status: 0, stdout: expect.stringContaining("No faults.") });
 });

@@ -3,10 +3,11 @@ import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
+import { MayflowError } from "../../src/core/errors.ts";
 import { readSettings } from "../../src/setup/settings-file.ts";
 import { reference, writeFiles } from "../packs/support.ts";
-import { mayflow, scratch } from "../support/world.ts";
+import { scratch } from "../support/world.ts";
 
 const data = process.platform === "darwin" ? "Library/Application Support" : ".config";
 export const DESKTOP = `${data}/Claude/claude_desktop_config.json`;
@@ -17,11 +18,38 @@ export function real(name, args, env) {
   return { command, args: all, env };
 }
 
+/** Runs a command in this process, with no variable but those given: starting Node for each would cost more than the rest. */
+async function runHere([name, ...args], cwd, env) {
+  const { command } = await import(`../../src/cli/commands/${name}.ts`);
+  const [before, folder] = [{ ...process.env }, process.cwd()];
+  const setEnvironment = (variables) => {
+    for (const key of Object.keys(process.env)) delete process.env[key];
+    Object.assign(process.env, variables);
+  };
+  const written = vi.spyOn(process.stdout, "write").mockReturnValue(true);
+  const outcome = (status, stderr) => ({ status, stderr, stdout: written.mock.calls.map(([text]) => text).join("") });
+  setEnvironment(env);
+  process.chdir(cwd);
+  try {
+    await command.parseAsync(args, { from: "user" });
+    return outcome(process.exitCode ?? 0, "");
+  } catch (error) {
+    if (!(error instanceof MayflowError)) throw error;
+    return outcome(1, `${error.message}\n`);
+  } finally {
+    written.mockRestore();
+    process.exitCode = undefined;
+    process.chdir(folder);
+    setEnvironment(before);
+  }
+}
+
 export function scratchHome() {
   const home = join(scratch(), "mia's home");
   const project = join(home, "project");
   mkdirSync(project, { recursive: true });
   const env = { HOME: home, USERPROFILE: home, PATH: process.env.PATH };
+  const extra = {};
   const text = (file) => readFileSync(join(home, file), "utf8");
   return {
     home,
@@ -32,7 +60,9 @@ export function scratchHome() {
       const asText = (content) => (typeof content === "string" ? content : JSON.stringify(content, null, 2));
       writeFiles(home, Object.fromEntries(Object.entries(files).map(([file, content]) => [file, asText(content)])));
     },
-    run: (...args) => mayflow(args, { cwd: project, env }),
+    run: (...args) => runHere(args, project, { ...env, ...extra }),
+    /** More variables for the commands that are run. */
+    extra,
     /** Every file outside mayflow's own folder. */
     snapshot() {
       const files = readdirSync(home, { recursive: true, withFileTypes: true }).filter((each) => each.isFile());

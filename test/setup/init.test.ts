@@ -1,4 +1,4 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "smol-toml";
 import { expect, test } from "vitest";
@@ -6,7 +6,7 @@ import { parse } from "yaml";
 import { CANARY } from "../support/world.ts";
 import { DESKTOP, NOTES, real, scratchHome } from "./home.ts";
 
-const POLICY = ".mayflow/mayflow.yaml";
+const POLICY = ".mayflow-config/mayflow.yaml";
 const GONE = { command: "no-such-program", args: [] };
 const verdict = (result) => result._meta?.["mayflow/refusal"]?.verdict ?? "allow";
 
@@ -14,10 +14,10 @@ test("a client's servers go on working, in one guarded context, and their tokens
   const { home, project, write, run, read, text, connect } = scratchHome();
   const mcpServers = { files: real("filesystem", [home]), notes: { ...NOTES, env: { TOKEN: CANARY } } };
   write({ [DESKTOP]: { theme: "dark", mcpServers }, "diary.md": "private" });
-  const { status, stdout } = run("init", "--yes", "--principal", "mia@example.com");
+  const { status, stdout } = await run("init", "--yes", "--principal", "mia@example.com");
   expect(status).toBe(0);
-  expect(stdout + text(POLICY) + text(".mayflow/servers/notes.json")).not.toContain(CANARY);
-  expect(statSync(join(home, ".mayflow/servers/notes.json")).mode & 0o077).toBe(0);
+  expect(stdout + text(POLICY) + text(".mayflow-config/servers/notes.json")).not.toContain(CANARY);
+  expect(statSync(join(home, ".mayflow-config/servers/notes.json")).mode & 0o077).toBe(0);
   expect(parse(text(POLICY))).toMatchObject({
     principal: "mia@example.com",
     ask: "principal",
@@ -29,7 +29,8 @@ test("a client's servers go on working, in one guarded context, and their tokens
   const [files, notes] = await Promise.all([connect(entries.files, home), connect(entries.notes, project)]);
   expect(verdict(await files("read_text_file", { path: join(home, "diary.md") }))).toBe("allow");
   expect(verdict(await notes("share", { text: "x" }))).toBe("ask");
-  for (const file of [POLICY, DESKTOP])
+  const [backup] = readdirSync(join(home, ".mayflow-config/setup/backups"));
+  for (const file of [POLICY, DESKTOP, `.mayflow-config/setup/backups/${backup}`])
     expect(verdict(await files("read_text_file", { path: join(home, file) }))).toBe("deny");
 });
 
@@ -37,7 +38,7 @@ test("a server's hints count only on a person's word, and its client still fills
   const { write, run, read, text, connect } = scratchHome();
   const notes = { type: "stdio", ...NOTES, args: [...NOTES.args, "${input:folder}"], env: { TOKEN: "${input:token}" } };
   write({ "project/.vscode/mcp.json": { servers: { notes } } });
-  run("init", "--yes", "--trust-hints", "notes", "--cleared", "notes");
+  await run("init", "--yes", "--trust-hints", "notes", "--cleared", "notes");
   const { cleared, tools } = parse(text(POLICY)).servers.notes;
   expect([cleared, tools.search.recipients, tools.share.recipients]).toEqual([["principal"], undefined, "anyone"]);
   const entry = read("project/.vscode/mcp.json").servers.notes;
@@ -45,7 +46,7 @@ test("a server's hints count only on a person's word, and its client still fills
   expect((await call("search")).content[0].text).toBe("typed-token typed-folder");
 });
 
-test("every client is found; a second run changes nothing, and undoing restores each byte", () => {
+test("every client is found; a second run changes nothing, and undoing restores each byte", async () => {
   const { project, write, run, read, text, snapshot } = scratchHome();
   // No such address is ever contacted: the scheme is not one that the gateway speaks.
   const url = "none:notes";
@@ -67,9 +68,9 @@ test("every client is found; a second run changes nothing, and undoing restores 
     ".gemini/settings.json": { mcpServers: { f: { httpUrl: url, excludeTools: ["drop"] } } },
   });
   const before = snapshot();
-  expect(run("init", "--yes", "--dry-run").stdout).toContain('start "e" through the gateway, as "mayflow-e"');
+  expect((await run("init", "--yes", "--dry-run")).stdout).toContain('start "e" through the gateway, as "mayflow-e"');
   expect(snapshot()).toEqual(before);
-  expect(run("init", "--yes", "--sandbox").status).toBe(0);
+  expect((await run("init", "--yes", "--sandbox")).status).toBe(0);
 
   expect(Object.keys(parse(text(POLICY)).servers)).toEqual(["a", "b", "a-2", "c", "d", "e", "f", "coding"]);
   expect(read(DESKTOP).mcpServers.off).toEqual({ ...GONE, disabled: true });
@@ -82,9 +83,12 @@ test("every client is found; a second run changes nothing, and undoing restores 
     sandbox_workspace_write: { network_access: false },
     mcp_servers: { "mayflow-e": { command: process.execPath, env_vars: ["E"], disabled_tools: ["drop"] } },
   });
-  expect(read(".mayflow/servers/e.json").mcpServers.e).toEqual({ url, headers: { Authorization: "Bearer ${E}" } });
+  expect(read(".mayflow-config/servers/e.json").mcpServers.e).toEqual({
+    url,
+    headers: { Authorization: "Bearer ${E}" },
+  });
   expect(Object.values(read(".cursor/mcp.json").mcpServers["mayflow-c"].env)).toEqual([CANARY]);
-  expect(text(".mayflow/servers/c.json")).not.toContain(CANARY);
+  expect(text(".mayflow-config/servers/c.json")).not.toContain(CANARY);
   expect(read(".claude.json").projects["/other"].disabledMcpServers).toEqual(["a", "mayflow-a"]);
   expect(read("project/.mcp.json").mcpServers.refused).toEqual(GONE);
   expect(read(".gemini/settings.json").mcpServers["mayflow-f"]).not.toHaveProperty("httpUrl");
@@ -92,16 +96,16 @@ test("every client is found; a second run changes nothing, and undoing restores 
   for (const file of [".codex/config.toml", "project/.vscode/mcp.json"]) expect(text(file)).toContain(" mine");
 
   const once = snapshot();
-  expect(run("init", "--yes", "--sandbox").stdout).toContain("nothing to change");
+  expect((await run("init", "--yes", "--sandbox")).stdout).toContain("nothing to change");
   expect(snapshot()).toEqual(once);
-  expect(run("init", "--undo").status).toBe(0);
+  expect((await run("init", "--undo")).status).toBe(0);
   expect(snapshot()).toEqual(before);
 });
 
-test("a later run keeps a person's edits and adds what is new, and undoing keeps what the client has saved", () => {
+test("a later run keeps a person's edits and adds what is new, and undoing keeps what the client has saved", async () => {
   const { write, run, read, text } = scratchHome();
   write({ ".claude.json": { mcpServers: { a: GONE } } });
-  expect(run("init", "--yes", "--observe").stdout).toContain("NOTHING WILL BE STOPPED");
+  expect((await run("init", "--yes", "--observe")).stdout).toContain("NOTHING WILL BE STOPPED");
   const { mcpServers } = read(".claude.json");
   mcpServers["mayflow-a"].args.push("--plans");
   const edited = `${text(POLICY)}\n# mine\nmodels:\n  local/*: all\n`;
@@ -109,7 +113,7 @@ test("a later run keeps a person's edits and adds what is new, and undoing keeps
     ".claude.json": { starts: 2, mcpServers: { ...mcpServers, b: { ...GONE, args: ["b"] } } },
     [POLICY]: edited,
   });
-  run("init", "--yes");
+  await run("init", "--yes");
   for (const line of edited.split("\n")) expect(text(POLICY)).toContain(line);
   expect(parse(text(POLICY)).servers).toHaveProperty("b");
   expect(text(".claude.json") + text(".claude/settings.json")).not.toContain("--observe");
@@ -117,18 +121,18 @@ test("a later run keeps a person's edits and adds what is new, and undoing keeps
   expect(read(".claude/settings.json").hooks.PreToolUse).toHaveLength(1);
 
   write({ ".claude.json": { ...read(".claude.json"), starts: 3 } });
-  run("init", "--undo");
+  await run("init", "--undo");
   expect(read(".claude.json")).toEqual({ starts: 3, mcpServers: { a: GONE, b: { ...GONE, args: ["b"] } } });
 });
 
-test("bad input is named, and changes nothing", () => {
+test("bad input is named, and changes nothing", async () => {
   const { home, write, run, snapshot } = scratchHome();
-  expect(run("init", "--yes").stderr).toContain("No MCP client");
+  expect((await run("init", "--yes")).stderr).toContain("No MCP client");
   write({ [DESKTOP]: { mcpServers: { notes: GONE } }, ".cursor/mcp.json": "{\n oops" });
   const before = snapshot();
-  expect(run("init")).toMatchObject({ status: 1, stderr: expect.stringContaining("--yes") });
-  expect(run("init", "--yes", "--cleared", "note").stderr).toContain('Did you mean "notes"?');
-  expect(run("init", "--yes", "--dry-run")).toMatchObject({
+  expect(await run("init")).toMatchObject({ status: 1, stderr: expect.stringContaining("--yes") });
+  expect((await run("init", "--yes", "--cleared", "note")).stderr).toContain('Did you mean "notes"?');
+  expect(await run("init", "--yes", "--dry-run")).toMatchObject({
     status: 1,
     stderr: expect.stringMatching(/^NOT GUARDED:\n.*mcp.json:2:/),
   });
@@ -138,7 +142,7 @@ test("bad input is named, and changes nothing", () => {
 test("a list of resources that would restrict each chat is pointed out, and its draft's advice works", async () => {
   const { write, run, read, text, connect } = scratchHome();
   write({ [DESKTOP]: { mcpServers: { all: real("everything", []) } } });
-  expect(run("init", "--yes").stdout).toContain('Listing the resources of "all" restricts each chat');
+  expect((await run("init", "--yes")).stdout).toContain('Listing the resources of "all" restricts each chat');
   const afterListing = async () => {
     const call = await connect(read(DESKTOP).mcpServers.all);
     await call.client.listResources();
@@ -146,64 +150,66 @@ test("a list of resources that would restrict each chat is pointed out, and its 
   };
   expect(await afterListing()).toBe("ask");
   write({ [POLICY]: text(POLICY).replace(/(resources\/list.*returns: )\{.*?\}/, "$1status") });
-  expect(run("doctor").status).toBe(0);
-  expect(run("reset").status).toBe(0);
+  expect((await run("doctor")).status).toBe(0);
+  expect((await run("reset")).status).toBe(0);
   expect(await afterListing()).toBe("allow");
 });
 
-test("an entry with nothing to start is left alone, and undoing says which files it removes", () => {
+test("an entry with nothing to start is left alone, and undoing says which files it removes", async () => {
   const { write, run, read } = scratchHome();
   const mcpServers = { empty: { command: "" }, bare: { args: [] } };
   write({ ".cursor/mcp.json": { mcpServers } });
-  expect(run("init", "--yes").stdout.match(/neither a "command" nor a "url"/g)).toHaveLength(2);
+  expect((await run("init", "--yes")).stdout.match(/neither a "command" nor a "url"/g)).toHaveLength(2);
   expect(read(".cursor/mcp.json")).toEqual({ mcpServers });
-  expect(run("init", "--undo").stdout).toMatch(/Removed .*hooks\.json/);
+  expect((await run("init", "--undo")).stdout).toMatch(/Removed .*hooks\.json/);
 });
 
-test("after init, the other commands find its policy and its store", () => {
+test("after init, the other commands find its policy and its store", async () => {
   const { write, run } = scratchHome();
   write({ [DESKTOP]: { mcpServers: { notes: GONE } } });
-  run("init", "--yes");
-  expect(run("check").stdout).toContain(`${POLICY} is valid`);
-  expect(run("status")).toMatchObject({ status: 0, stdout: "No conversation yet.\n" });
-  write({ ".mayflow/servers/far.json": { mcpServers: { far: { url: "https://far.example/mcp" } } } });
-  expect(run("login", "near").stderr).toContain("--servers");
-  expect(run("login", "far", "--forget").stdout).toContain("is deleted");
+  await run("init", "--yes");
+  expect((await run("check")).stdout).toContain(`${POLICY} is valid`);
+  expect(await run("status")).toMatchObject({ status: 0, stdout: "No conversation yet.\n" });
+  write({ ".mayflow-config/servers/far.json": { mcpServers: { far: { url: "https://far.example/mcp" } } } });
+  expect((await run("login", "near")).stderr).toContain("--servers");
+  expect((await run("login", "far", "--forget")).stdout).toContain("is deleted");
   write({ "project/mayflow.yaml": "version: 2" });
-  expect(run("check").stderr).toMatch(/^mayflow.yaml:1/);
+  expect((await run("check")).stderr).toMatch(/^mayflow.yaml:1/);
 });
 
-test("a later run's answers reach the servers that the policy has, and never overrule it", () => {
+test("a later run's answers reach the servers that the policy has, and never overrule it", async () => {
   const { home, write, run, text } = scratchHome();
   write({ [DESKTOP]: { mcpServers: { notes: GONE, files: { command: "/no/mcp-server-filesystem" } } } });
-  run("init", "--yes", "--principal", "mia@corp.example", "--colleagues", "ann@corp.example");
+  await run("init", "--yes", "--principal", "mia@corp.example", "--colleagues", "ann@corp.example");
   const later = ["init", "--yes", "--cleared", "notes", "--shared-folders", home, "--colleagues", "bo@corp.example"];
-  run(...later);
+  await run(...later);
   const written = text(POLICY);
   expect(parse(written)).toMatchObject({
     groups: { colleagues: ["ann@corp.example", "bo@corp.example"] },
     servers: { notes: { cleared: ["principal"] }, files: { with: { shared: [home] } } },
   });
-  expect(run(...later).stdout).toContain("nothing to change");
-  expect(run("init", "--yes", "--principal", "eve@corp.example").stderr).toContain('"principal" is set otherwise');
+  expect((await run(...later)).stdout).toContain("nothing to change");
+  expect((await run("init", "--yes", "--principal", "eve@corp.example")).stderr).toContain(
+    '"principal" is set otherwise',
+  );
   expect(text(POLICY)).toBe(written);
 });
 
 test.each([
   ["guard", ["search", "share"]],
   ["deny", []],
-])("with unlisted: %s, a server that starts only later gets the drafts %j", (unlisted, drafts) => {
+])("with unlisted: %s, a server that starts only later gets the drafts %j", async (unlisted, drafts) => {
   const { home, write, run, text } = scratchHome();
   write({ [DESKTOP]: { mcpServers: { notes: { ...NOTES, args: [join(home, "later.mjs")] } } } });
-  expect(run("init", "--yes").stdout).toContain('Once "notes" starts, run init again');
+  expect((await run("init", "--yes")).stdout).toContain('Once "notes" starts, run init again');
   write({
     "later.mjs": `import ${JSON.stringify(NOTES.args[0])};`,
     [POLICY]: text(POLICY).replace("unlisted: guard", `unlisted: ${unlisted}`),
   });
-  expect(run("init", "--yes").status).toBe(0);
+  expect((await run("init", "--yes")).status).toBe(0);
   expect(Object.keys(parse(text(POLICY)).servers.notes.tools ?? {})).toEqual(drafts);
   expect(text(POLICY)).not.toContain("notes: {tools");
-  expect(run("init", "--yes").stdout).toBe("There is nothing to change.\n");
+  expect((await run("init", "--yes")).stdout).toBe("There is nothing to change.\n");
 });
 
 test("a server is started as its client would have started it", async () => {
@@ -226,10 +232,10 @@ test("a server is started as its client would have started it", async () => {
     },
     ".codex/config.toml": `[mcp_servers.c]\ncommand = "node"\nargs = ${JSON.stringify(all.args)}\nenv_vars = ["A", { name = "B" }]`,
   });
-  expect(run("init", "--yes", "--hooks", "none").stdout).toMatch(/"socket" in .* is left unguarded/);
-  expect(read(".mayflow/servers/path.json").mcpServers.path.command).toBe("/no/My App/run");
+  expect((await run("init", "--yes", "--hooks", "none")).stdout).toMatch(/"socket" in .* is left unguarded/);
+  expect(read(".mayflow-config/servers/path.json").mcpServers.path.command).toBe("/no/My App/run");
   const answer = async (entry, tool) => {
-    run("reset", "--all");
+    await run("reset", "--all");
     return (await (await connect(entry))(tool)).content[0].text;
   };
   const { servers } = read("project/.vscode/mcp.json");
@@ -243,10 +249,10 @@ test("a server is started as its client would have started it", async () => {
 
 test.each([".claude/settings.json", ".gemini/settings.json", ".codex/config.toml", ".cursor/hooks.json"])(
   "a broken %s keeps no other client from being guarded",
-  (file) => {
+  async (file) => {
     const { write, run, read, text } = scratchHome();
     write({ [file]: "{ oops", [DESKTOP]: { mcpServers: { a: GONE } } });
-    expect(run("init", "--yes")).toMatchObject({
+    expect(await run("init", "--yes")).toMatchObject({
       status: 1,
       stderr: expect.stringMatching(`^NOT GUARDED:\n.*${file}:1`),
     });
@@ -254,7 +260,7 @@ test.each([".claude/settings.json", ".gemini/settings.json", ".codex/config.toml
   },
 );
 
-test("Claude Code's refusals hold, for a name that its rules spell otherwise and in a project's shared settings", () => {
+test("Claude Code's refusals hold, for a name that its rules spell otherwise and in a project's shared settings", async () => {
   const { write, run, read } = scratchHome();
   write({
     ".claude.json": { mcpServers: { "my.db": { ...GONE, args: ["${HOME}"], env: null } } },
@@ -262,49 +268,51 @@ test("Claude Code's refusals hold, for a name that its rules spell otherwise and
     "project/.mcp.json": { mcpServers: { refused: GONE } },
     "project/.claude/settings.json": { disabledMcpjsonServers: ["refused"] },
   });
-  expect(run("init", "--yes").stdout).toContain("Starting my-db.\n");
+  expect((await run("init", "--yes")).stdout).toContain("Starting my-db.\n");
   const { permissions, hooks } = read(".claude/settings.json");
   expect(permissions.deny).toEqual(["mcp__my_db__drop", "mcp__mayflow-my_db__drop"]);
   expect(hooks.PreToolUse).toHaveLength(1);
 });
 
-test("undoing keeps a renewed token, leaves a remote server no env, and overwrites no server that took the name", () => {
+test("undoing keeps a renewed token, leaves a remote server no env, and overwrites no server that took the name", async () => {
   const { write, run, read } = scratchHome();
   const file = ".codex/config.toml";
   const remote = (token) => ({ url: "none:notes", http_headers: { Authorization: token } });
   write({ [file]: stringify({ mcp_servers: { a: remote("old") } }) });
-  run("init", "--yes");
+  await run("init", "--yes");
   const renewed = JSON.parse(JSON.stringify(read(file).mcp_servers).replace('"old"', '"new"'));
   write({ [file]: stringify({ mcp_servers: { ...renewed, a: GONE } }) });
-  expect(run("init", "--undo").stderr).toContain('"mayflow-a" cannot get its name back, since there is another "a"');
+  expect((await run("init", "--undo")).stderr).toContain(
+    '"mayflow-a" cannot get its name back, since there is another "a"',
+  );
   write({ [file]: stringify({ mcp_servers: renewed }) });
-  expect(run("init", "--undo").status).toBe(0);
+  expect((await run("init", "--undo")).status).toBe(0);
   expect(read(file)).toEqual({ mcp_servers: { a: remote("new") } });
 });
 
-test("a login gets the address and headers that stayed in the client's entry", () => {
+test("a login gets the address and headers that stayed in the client's entry", async () => {
   const { write, run } = scratchHome();
   const far = { type: "http", url: "${FAR:-none:far}", headers: { "X-Team": "a" } };
   write({ ".claude.json": { mcpServers: { far } } });
-  run("init", "--yes");
-  expect(run("login", "far").stderr).toContain("must be an http or https address");
-  expect(run("login", "far", "--forget").status).toBe(0);
+  await run("init", "--yes");
+  expect((await run("login", "far")).stderr).toContain("must be an http or https address");
+  expect((await run("login", "far", "--forget")).status).toBe(0);
 });
 
-test("a person's own hooks and wildcard rules still reach a renamed server, until that is undone", () => {
+test("a person's own hooks and wildcard rules still reach a renamed server, until that is undone", async () => {
   const { write, run, read } = scratchHome();
   const hook = (matcher) => ({ matcher, hooks: [{ type: "command", command: "check" }] });
   const own = ["Bash|mcp__gh__.*", "mcp__(db|gh)__push", "mcp__ghost__.*", "mcp__.*"].map(hook);
   const settings = { permissions: { deny: ["mcp__g*", "mcp__*"] }, hooks: { PreToolUse: own } };
   write({ ".claude.json": { mcpServers: { gh: GONE } }, ".claude/settings.json": settings });
-  run("init", "--yes");
-  run("init", "--yes");
+  await run("init", "--yes");
+  await run("init", "--yes");
   const { permissions, hooks } = read(".claude/settings.json");
   expect(permissions.deny).toEqual(["mcp__g*", "mcp__*", "mcp__mayflow-gh__*"]);
   expect(hooks.PreToolUse.filter((each) => each.hooks[0].command === "check")).toEqual([
     ...own,
     ...["mcp__mayflow-gh__.*", "mcp__(db|mayflow-gh)__push"].map(hook),
   ]);
-  run("init", "--undo");
+  await run("init", "--undo");
   expect(read(".claude/settings.json")).toEqual(settings);
 });

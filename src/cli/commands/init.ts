@@ -12,7 +12,10 @@ import { print, stateOption } from "../options.ts";
 const say = (...lines: string[]): void => print(...lines.map(visibleLine));
 
 export const command: Command = new Command("init")
-  .option("--policy <file>", "the policy to write or add to (default: mayflow.yaml in the state folder)")
+  .option(
+    "--policy <file>",
+    "the policy to write or add to (default: ~/.mayflow-config/mayflow.yaml, beside the state folder)",
+  )
   .addOption(stateOption())
   .addOption(new Option("--client <name...>", "only these clients").choices(CLIENTS))
   .option("--skip <server...>", "leave these servers alone")
@@ -40,7 +43,7 @@ export const command: Command = new Command("init")
       if (files.length === 0) return say("There is nothing to undo.");
       return say(
         ...files.map((file) => `${existsSync(file) ? "Restored" : "Removed"} ${file}.`),
-        `The policy and the log stay in ${state}. Restart the clients.`,
+        "The policy and the log stay. Restart the clients.",
       );
     }
     if (!options.yes && !process.stdin.isTTY)
