@@ -77,7 +77,7 @@ export const isInstructionsName = rules(`
   /library/launchagents/ /.ssh/authorized_keys$ /.ssh/config$ /.ssh/rc$`);
 
 export const isGuardName = rules(`
-  /mayflow.yaml$ /mayflow.yml$ /.mayflow/ /node_modules/mayflow/ /node_modules/.bin/mayflow$
+  /mayflow.yaml$ /mayflow.yml$ /.mayflow/ /.mayflow-config/ /node_modules/mayflow/ /node_modules/.bin/mayflow$
   /.claude.json$ /.mcp.json$ /managed-settings.json$ /claude_desktop_config.json$ /.vscode/mcp.json$ /user/mcp.json$
   ${inEachHost("$ /settings.json$ /settings.local.json$ /hooks.json$ /mcp.json$ /config.toml$")}`);
 

@@ -4,6 +4,7 @@
  */
 import { homedir } from "node:os";
 import { basename, isAbsolute, normalize, sep } from "node:path";
+import { configFolder } from "../../data/config-folder.ts";
 import type { Contract } from "../../policy/types.ts";
 import type { Engine } from "../state/engine.ts";
 import type { Args } from "../types.ts";
@@ -29,7 +30,8 @@ export function touchesOwnFiles(
   args: Args,
 ): string | undefined {
   if (tool.startsWith("#") && tool !== "#resources") return undefined;
-  const guarded = effect ? [files.state, files.policy, ...(files.protect ?? [])] : [files.state];
+  const closed = files.state === undefined ? [] : [files.state, configFolder(files.state)];
+  const guarded = effect ? [...closed, files.policy, ...(files.protect ?? [])] : closed;
   for (const name in args) {
     if (payload === "all" || payload.includes(name)) continue;
     const value = args[name];

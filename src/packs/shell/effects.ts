@@ -1,7 +1,9 @@
 /** Collects what one call of a coding agent would do. These are facts: `packs/coding.yaml` says what follows from them. */
+
 import { existsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, isAbsolute, resolve } from "node:path";
+import { configFolder } from "../../data/config-folder.ts";
 import { classifyPath, entriesUnder, isInside, realPath } from "../paths.ts";
 import { isGuardName, isSecretName } from "../well-known.ts";
 import { nameFilter } from "./glob.ts";
@@ -101,7 +103,8 @@ export class Effects {
 
   inState(path: string): boolean {
     const { state } = this.setting;
-    return /[\\/]\.mayflow([\\/]|$)/i.test(path) || (state !== undefined && isInside(path, state));
+    const closed = state === undefined ? [] : [state, configFolder(state)];
+    return /[\\/]\.mayflow(-config)?([\\/]|$)/i.test(path) || closed.some((folder) => isInside(path, folder));
   }
 
   /** The secrets and the store's files below a real path; nothing if there is too much to look at. */
