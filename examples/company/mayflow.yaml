@@ -51,6 +51,7 @@ tools:
   read_packet:
     returns: { readers: legal, trust: record }
   read_vendor_request:
+    recipients: nobody # public, but kept in our own system
     returns: { readers: anyone, trust: untrusted }
   read_payment_request:
     returns: { readers: finance, trust: external }
@@ -85,6 +86,7 @@ tools:
     returns: status
   mail_legal_file:
     recipients: ${args.to}
+    not-recipients: [file]
     reads: { readers: legal }
     returns: status
   log_clearance:

@@ -1,8 +1,10 @@
 /** Compiles one tool's contract. What it asks of other tools' contracts is noted in `Links`, and added afterwards. */
 import { isAbsolute } from "node:path";
-import { type Compiling, compileLabel, STATUS } from "./compile-label.ts";
+import { type Compiling, compileLabel, RETURNS } from "./compile-label.ts";
 import { compileSchema } from "./compile-schema.ts";
 import { Expressions } from "./expressions.ts";
+import { knownArguments } from "./known-arguments.ts";
+import { isPublic } from "./rule-shape.ts";
 import type { RawContract, RawSteering } from "./schema.ts";
 import type { Spot } from "./source.ts";
 import type { Contract, Expression, Limit, Mark, Steering } from "./types.ts";
@@ -107,14 +109,20 @@ function compileAfter({ raw, spotOf }: Entry, unit: Unit): Mark[] {
 }
 
 function compileLimits({ raw, spotOf }: Entry, { expressions, key: tool }: Unit): Limit[] {
-  return listed(raw.limit, spotOf("limit")).map(([{ max, total, key, per = "tenant", every }, spot]) => ({
-    // The bound is no part of the id, so that changing it keeps the count.
-    id: [tool, total, key, per, every].join(" "),
+  const limits = listed(raw.limit, spotOf("limit"));
+  for (const [{ key, per }, spot] of limits) {
+    if (!key && !per)
+      spot.note('each tenant has a count, as has each principal with none. For those to share one, add "per: tenant".');
+  }
+  return limits.map(([{ max, total, key, per, every }, spot]) => ({
+    id: [tool, total, key, per ?? "tenant", every].join(" "),
     rule: `at most ${max} ${total ? `in total of ${total}` : max === 1 ? "call" : "calls"}${key ? ` for each ${key}` : ""}${every ? ` every ${every}` : ""}`,
     max,
     amount: total ? expressions.varying(total, spot.at("total")) : undefined,
     key: key ? expressions.varying(key, spot.at("key")) : undefined,
-    per,
+    per: per ?? "tenant",
+    // A key names a thing, such as an order, that must not be acted on twice whoever asks.
+    ...(!per && !key && { apart: true }),
     every: every ? milliseconds(every) : undefined,
   }));
 }
@@ -125,19 +133,31 @@ function argumentsIn(expression: Expression): string[] {
   return direct ? expression.path.slice(1) : [];
 }
 
-function compileBranch(entry: Entry, unit: Unit): Omit<Contract, "lookup" | "cases" | "inspects" | "cel"> {
+type Branch = Omit<Contract, "lookup" | "cases" | "inspects" | "cel">;
+
+function compileBranch(entry: Entry, unit: Unit): Branch {
   const { raw, spotOf, server, tool } = entry;
   const { vocabulary, expressions } = unit;
-  const sends = [raw.recipients, raw.payload, raw.steering, raw.previews, raw.reads, raw.keeps, raw.trust];
+  const sentTo = raw.recipients === "nobody" ? undefined : raw.recipients;
+  const sends = [sentTo, raw.payload, raw.steering, raw.previews, raw.reads, raw.keeps, raw.trust];
   const effect =
     raw.effect ?? (raw.returns === undefined || raw.returns === "status" || sends.some((key) => key !== undefined));
   if (!effect && raw.steering) spotOf("steering").fault('nothing steers a tool with "effect: false".');
-  const recipients =
-    raw.recipients === undefined ? undefined : vocabulary.names(raw.recipients, spotOf("recipients"), expressions);
+  const named = raw.recipients ?? (raw.returns === "guarded" && !effect ? [] : undefined);
+  const recipients = named === undefined ? undefined : vocabulary.names(named, spotOf("recipients"), expressions);
   if (effect && raw.recipients === "nobody")
     spotOf("recipients").fault(
       'an effect with no recipient goes to the public. If it stays private, write "principal".',
     );
+  const returns =
+    typeof raw.returns === "string" ? RETURNS[raw.returns] : compileLabel(raw.returns ?? {}, spotOf("returns"), unit);
+  if (!effect && !recipients && !raw.recalls && !tool.startsWith("#") && isPublic(returns)) {
+    const cure =
+      returns.trust === "task"
+        ? 'If it only wraps guarded calls, write "returns: guarded"'
+        : 'If no outsider sees them, add "recipients: nobody"';
+    spotOf("returns").note(`this reads a public source, so its arguments go to the public. ${cure}.`);
+  }
   const places = (key: "keeps" | "recalls") =>
     listed(raw[key], spotOf(key)).map(([place, spot]) => vocabulary.computed(place, spot, expressions));
   const inspected = (name: string, spot: Spot): string => {
@@ -159,7 +179,7 @@ function compileBranch(entry: Entry, unit: Unit): Omit<Contract, "lookup" | "cas
     previews: listed(raw.previews, spotOf("previews")).map(([name, spot]) => inspected(name, spot)),
     ownersWord: raw["owners-word"] ?? false,
     reads: raw.reads && compileLabel(raw.reads, spotOf("reads"), unit, []),
-    returns: raw.returns === "status" ? STATUS : compileLabel(raw.returns ?? {}, spotOf("returns"), unit),
+    returns,
     classify: raw.classify && vocabulary.resolver(raw.classify, spotOf("classify"), server),
     attested: raw.attested ?? false,
     when: listed(raw.when, spotOf("when")).map(([each, spot]) => {
@@ -187,11 +207,29 @@ function compileBranch(entry: Entry, unit: Unit): Omit<Contract, "lookup" | "cas
     recalls: places("recalls"),
     dispatch: raw.dispatch,
     schema: raw.schema,
-    schemaKeys: raw.schema && compileSchema(raw.schema, spotOf("schema"), expressions),
     addresses: (recipients ?? []).flatMap((name) =>
       typeof name === "string" || name.kind ? [] : argumentsIn(name.value),
     ),
   };
+}
+
+/** mayflow writes a channel's arguments itself, so none of them is unknown. */
+function compileKnown(
+  { raw, spotOf, tool }: Entry,
+  branches: readonly Branch[],
+  lookup: Contract["lookup"],
+  expressions: Expressions,
+): Contract["known"] {
+  const stated = raw["not-recipients"];
+  if (stated === "all" || tool.startsWith("#")) return undefined;
+  const names = listed(stated, spotOf("not-recipients")).map(([name, at]) => plainKey(name, at));
+  const known = knownArguments(branches, lookup, expressions, names);
+  if (known && !stated) {
+    spotOf("recipients").note(
+      'a call with an argument that this contract does not name also goes to the public, since it may be a "bcc". List the others that name no recipient under "not-recipients", or [] if there are none.',
+    );
+  }
+  return known;
 }
 
 export function compileContract(entry: Entry, vocabulary: Vocabulary, links: Links): Contract {
@@ -216,9 +254,14 @@ export function compileContract(entry: Entry, vocabulary: Vocabulary, links: Lin
     };
     return { test: expressions.condition(branch.if, spot.at("if")), contract: compileBranch(override, unit) };
   });
+  const known = compileKnown(entry, [base, ...branches.map(({ contract }) => contract)], lookup, expressions);
+  // Only now: that a schema lists an argument does not say whether it names a recipient.
+  const schemaKeys = raw.schema && compileSchema(raw.schema, spotOf("schema"), expressions);
   // Which branch applies depends on what any of them reads, so all share one list.
   const shared = {
     lookup,
+    known,
+    schemaKeys,
     cases: [],
     inspects: expressions.inspects.has("*") ? ("all" as const) : [...expressions.inspects],
     cel: expressions.cel,

@@ -1,6 +1,7 @@
 /** Compiles the rule that labels a result, its items and its fields. */
 import { ANYONE, atLeast, type Trust } from "../core/label.ts";
 import type { Expressions } from "./expressions.ts";
+import { mayTighten } from "./rule-shape.ts";
 import type { RawLabel } from "./schema.ts";
 import type { Spot } from "./source.ts";
 import type { LabelRule } from "./types.ts";
@@ -12,8 +13,13 @@ export interface Compiling {
   readonly server: string | undefined;
 }
 
-/** `returns: status`: an acknowledgement that holds nothing but what the arguments held. */
-export const STATUS: LabelRule = { readers: [ANYONE], trust: "record", status: true };
+/** The words that may stand for a label under `returns`. */
+export const RETURNS: Readonly<Record<"status" | "guarded", LabelRule>> = {
+  /** An acknowledgement that holds nothing but what the arguments held. */
+  status: { readers: [ANYONE], trust: "record", status: true },
+  /** The tool only wraps guarded calls, which have checked what it sends and labelled what it gives. */
+  guarded: { readers: [ANYONE], trust: "task" },
+};
 
 const RESULT = ["result", "meta"];
 
@@ -44,11 +50,18 @@ export function compileLabel(raw: RawLabel, spot: Spot, compiling: Compiling, va
     test: compiling.expressions.condition(branch.if, spot.at("cases", i, "if"), variables),
     rule: { ...keys, ...compileKeys(branch, spot.at("cases", i), compiling, variables) },
   }));
-  const fields = eachName(raw.fields, spot.at("fields")).map(
-    ([name, field, at]) => [plainKey(name, at), compileLabel(field, at, compiling, [...variables, "value"])] as const,
-  );
+  const fields = eachName(raw.fields, spot.at("fields")).map(([name, field, at]) => {
+    const rule = compileLabel(field, at, compiling, [...variables, "value"]);
+    if (field.readers && mayTighten(rule) && field.optional === undefined) {
+      at.note(
+        `if a result lacks "${name}", its unlisted fields get this label, in case the name is misspelt. If it is often absent, add "optional: true"; if never, "optional: false".`,
+      );
+    }
+    return [plainKey(name, at), rule] as const;
+  });
   return {
     ...keys,
+    ...(raw.optional && { optional: true }),
     ...(cases && { cases }),
     ...(raw.each && { each: compileLabel(raw.each, spot.at("each"), compiling, [...variables, "item", "value"]) }),
     ...(raw.fields && { fields }),

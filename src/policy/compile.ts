@@ -146,9 +146,9 @@ function mostExactFirst<T>(entries: Record<string, T>): [string, T][] {
   return Object.entries(entries).sort(([a], [b]) => rank(b) - rank(a));
 }
 
-/** Throws `policy_invalid`, with `FILE:LINE:COLUMN` for each fault. */
-export function compilePolicy(fileName: string, text: string): LoadedPolicy {
-  const faults = new Faults();
+/** Throws `policy_invalid`, with `FILE:LINE:COLUMN` for each fault. Adds its notes to `notes`. */
+export function compilePolicy(fileName: string, text: string, notes?: Set<string>): LoadedPolicy {
+  const faults = Object.assign(new Faults(), { notes });
   const { value: file, spot: root } = parseSource(fileName, text, policyFile, faults);
   const servers = readServers(file, root, faults);
   const packs = servers.flatMap(({ name, pack }) => (pack ? [{ server: name, ...pack }] : []));

@@ -91,6 +91,7 @@ export class Expressions {
   /** The arguments that the expressions read; `*` when one takes them all. */
   readonly inspects = new Set<string>();
   cel = false;
+  readonly #reads = new Map<Expression, Read>();
   readonly #variables: readonly string[];
   readonly #members: Readonly<Record<string, readonly string[]>>;
 
@@ -174,12 +175,22 @@ export class Expressions {
       .sort((a, b) => b - a)
       .reduce((text, at) => text.slice(0, at) + LINEAR_MATCHES + text.slice(at + "matches".length), source);
     const keys = [...read.keys, ...(read.args.has("*") ? read.args : [])];
-    return {
+    const expression: Expression = {
       kind: "cel",
       source: linear,
       variables: [...read.variables],
       ...(read.args.size > 0 && keys.length > 0 && { args: [...read.args], keys }),
     };
+    this.#reads.set(expression, read);
+    return expression;
+  }
+
+  /** The arguments that a path or a piece of CEL reads (`*` for all), and the keys that it takes inside them. */
+  argumentsReadBy(leaf: Expression): { args: string[]; keys: string[] } {
+    if (leaf.kind === "path" && leaf.path[0] === "args")
+      return { args: leaf.path.slice(1, 2), keys: leaf.path.slice(2) };
+    const read = this.#reads.get(leaf);
+    return read?.args.size ? { args: [...read.args], keys: [...read.keys] } : { args: [], keys: [] };
   }
 
   /** `bound` are the variables of the macros around the node, which hide the policy's of the same name. */

@@ -1,14 +1,19 @@
 /** What can be told of a label rule without any data. */
-import { lowerTrust, type Trust } from "../core/label.ts";
+import { ANYONE, atLeast, lowerTrust, type Trust } from "../core/label.ts";
 import { PRINCIPAL } from "./names.ts";
 import type { Contract, Expression, LabelRule, Name } from "./types.ts";
+
+/** The literals, paths and CEL that an expression is made of. */
+export function leavesOf(expression: Expression): Expression[] {
+  if (expression.kind === "map") return expression.entries.flatMap(([, each]) => leavesOf(each));
+  if (expression.kind === "list") return expression.items.flatMap(leavesOf);
+  return expression.kind === "text" ? expression.parts.flatMap(leavesOf) : [expression];
+}
 
 function uses(variables: readonly string[], expression: Expression): boolean {
   if (expression.kind === "path") return variables.includes(expression.path[0] as string);
   if (expression.kind === "cel") return expression.variables.some((each) => variables.includes(each));
-  if (expression.kind === "literal") return false;
-  if (expression.kind === "map") return expression.entries.some(([, each]) => uses(variables, each));
-  return (expression.kind === "list" ? expression.items : expression.parts).some((each) => uses(variables, each));
+  return expression.kind !== "literal" && leavesOf(expression).some((each) => uses(variables, each));
 }
 
 /** These variables exist only once there is a result. */
@@ -39,6 +44,23 @@ export function readsResult(rule: LabelRule): boolean {
 
 export const partsOf = (rule: LabelRule): LabelRule[] =>
   rule.each ? [rule.each] : (rule.fields ?? []).map(([, field]) => field);
+
+const narrowsReaders = (rule: LabelRule): boolean =>
+  Boolean(rule.resolve || rule.owner || rule.sealed || (rule.readers && !rule.readers.includes(ANYONE)));
+
+/** Whether a rule could give a value, or a part of it, a stricter label than that of what holds it. */
+export const mayTighten = (rule: LabelRule): boolean =>
+  narrowsReaders(rule) ||
+  Boolean(rule.hide || rule.purposes || !atLeast(rule.trust ?? "task", "verified")) ||
+  [...(rule.cases ?? []).map((each) => each.rule), ...partsOf(rule)].some(mayTighten);
+
+/** Whether anyone may read all of a value. The rule's own `cases` are left to the caller. */
+export function isPublic(rule: LabelRule, around = false): boolean {
+  if (narrowsReaders(rule)) return false;
+  const stated = around || rule.readers !== undefined;
+  const parts = partsOf(rule);
+  return parts.length > 0 ? parts.every((part) => isPublic(part, stated)) : stated;
+}
 
 /** Whether a result's label is the same whatever the result is. */
 export const hasFixedLabel = ({ returns, classify, attested }: Contract): boolean =>

@@ -9,7 +9,7 @@ const oneOrMore = <T extends z.ZodType>(item: T) => z.union([item, z.array(item)
 const trust = z.enum(TRUSTS);
 const names = oneOrMore(text);
 const duration = z.string().regex(/^\d{1,6}(ms|s|m|h|d)$/, "expected a duration such as 500ms, 30s, 15m, 2h or 1d");
-const per = z.enum(["conversation", "principal", "tenant"]).describe("Whose history counts. Default: tenant.");
+const per = z.enum(["conversation", "principal", "tenant"]).describe("Whose history counts.");
 const lookups = map(z.unknown());
 
 const ask = z.union([
@@ -35,6 +35,7 @@ const labelKeys = {
 
 const flatLabel = z.strictObject({
   ...labelKeys,
+  optional: z.boolean().optional().describe("A result may lack this field, and no other field is then taken for it."),
   cases: z
     .array(z.strictObject({ if: text, ...labelKeys }))
     .optional()
@@ -77,7 +78,7 @@ const steering = z.strictObject({
 
 const contractKeys = {
   returns: z
-    .union([z.literal("status"), labelRule])
+    .union([z.enum(["status", "guarded"]), labelRule])
     .optional()
     .describe("The result's label."),
   effect: z.union([z.boolean(), z.literal("irreversible")]).optional(),
@@ -123,6 +124,10 @@ const contractKeys = {
 
 const contract = z.strictObject({
   ...contractKeys,
+  "not-recipients": z
+    .union([z.literal("all"), z.array(text)])
+    .optional()
+    .describe("Further arguments that name no recipient. A call with an undeclared one also goes to the public."),
   lookup: map(lookups).optional().describe("`NAME: { RESOLVER: KEY }`: facts for expressions, as `lookup.NAME`."),
   dispatch: z.strictObject({ tool: text, args: text }).optional(),
   schema: map(z.unknown()).optional().describe("A JSON Schema for the arguments."),

@@ -2,6 +2,7 @@
 import { type Document, isAlias, isMap, isScalar, isSeq, LineCounter, type Node, parseDocument, visit } from "yaml";
 import * as z from "zod";
 import { MayflowError } from "../core/errors.ts";
+import { visibleLine } from "../evidence/visible.ts";
 import { hint } from "./spelling.ts";
 
 export type Path = readonly PropertyKey[];
@@ -14,14 +15,19 @@ const MAX_FAULTS = 100;
 export interface Spot {
   at(...path: PropertyKey[]): Spot;
   fault(message: string): void;
+  /** Something valid that its author may not expect. Only `mayflow check` shows it. */
+  note(message: string): void;
 }
 
 /** Collects the faults of a policy and its packs, so that one run reports them all. */
 export class Faults {
   readonly #lines = new Set<string>();
+  /** Present only where notes are wanted, since finding a line takes time. */
+  notes?: Set<string>;
 
   add(line: string): void {
-    this.#lines.add(line);
+    // A fault quotes the file, which may hold characters that would move a terminal's cursor.
+    this.#lines.add(visibleLine(line));
     if (this.#lines.size >= MAX_FAULTS) this.throwAny();
   }
 
@@ -133,10 +139,11 @@ export function parseSource<T>(
   if (text.length > MAX_BYTES)
     throw new MayflowError("policy_invalid", `${file}:1:1: the file is over the limit of 4 MB.`);
   const lineCounter = new LineCounter();
-  const faultAt = (offset: number, message: string): void => {
+  const placed = (offset: number, message: string): string => {
     const { line, col } = lineCounter.linePos(offset);
-    faults.add(`${file}:${Math.max(line, 1)}:${col}: ${message}`);
+    return `${file}:${Math.max(line, 1)}:${col}: ${message}`;
   };
+  const faultAt = (offset: number, message: string): void => faults.add(placed(offset, message));
   // The parser's own check for duplicate keys takes time quadratic in the size of a map.
   const document = parseDocument(text, {
     lineCounter,
@@ -148,6 +155,7 @@ export function parseSource<T>(
   const spotAt = (path: Path): Spot => ({
     at: (...more) => spotAt([...path, ...more]),
     fault: (message) => faultAt(offsetOf(document, path), message),
+    note: (message) => faults.notes?.add(placed(offsetOf(document, path), `note: ${message}`)),
   });
   const problems = [...document.errors, ...document.warnings];
   for (const [unseen, message] of UNSEEN) {

@@ -53,6 +53,8 @@ export interface LabelRule {
   readonly fields?: readonly (readonly [string, LabelRule])[];
   /** The name under which a steering rule accepts this field's word. */
   readonly vouches?: string;
+  /** A result may lack this field, and its other fields are then not taken for it. */
+  readonly optional?: boolean;
   /** An acknowledgement: it holds nothing of what the call read. */
   readonly status?: true;
 }
@@ -95,6 +97,7 @@ export interface Mark {
 }
 
 export interface Limit {
+  /** The limit as it is spelt, less its bound. */
   readonly id: string;
   readonly rule: string;
   readonly max: number;
@@ -102,7 +105,19 @@ export interface Limit {
   readonly amount?: Expression;
   readonly key?: Expression;
   readonly per: HistoryScope;
+  /** Principals who have no tenant each have a count of their own. */
+  readonly apart?: true;
   readonly every?: number;
+}
+
+/** The names, at any depth, that a contract with recipients from its arguments accounts for. */
+export interface KnownArguments {
+  /** Those that its recipients are worked out from. */
+  readonly read: readonly string[];
+  /** The arguments inside which it takes some of those. */
+  readonly maps: readonly string[];
+  /** Those that name no recipient. */
+  readonly others: readonly string[];
 }
 
 export interface Grounding {
@@ -121,6 +136,8 @@ export interface Contract {
   /** The trust that steering needs. */
   readonly trust: Trust;
   readonly recipients?: readonly Name[];
+  /** Absent when no argument could name a recipient besides those. */
+  readonly known?: KnownArguments;
   readonly payload: readonly string[] | "all";
   readonly steering: readonly Steering[];
   readonly previews: readonly string[];

@@ -5,10 +5,11 @@ import type { Fault } from "../../core/question.ts";
 import { canonicalJson, sameId } from "../../data/data.ts";
 import { evaluate, holds, itemsOf, type Scope } from "../../policy/evaluate.ts";
 import { addressesIn } from "../../policy/names.ts";
-import type { Contract, Expression, Limit, Mark } from "../../policy/types.ts";
+import type { Contract, Expression, HistoryScope, Limit, Mark } from "../../policy/types.ts";
 import { type Context, findContext, type Ledger, raise } from "../state/contexts.ts";
 import type { Origin } from "../state/label-store.ts";
 import { Unfinished } from "../unfinished.ts";
+import { formerIds, meaningOf } from "./limit-counts.ts";
 
 export interface Conditions {
   readonly faults: Fault[];
@@ -24,7 +25,7 @@ function keyValue(key: Expression | undefined, scope: Scope): unknown {
   return value;
 }
 
-function historyKey({ session, context }: Ledger, { id, per }: Mark | Limit, value: unknown, window = 0): string {
+function historyKey({ session, context }: Ledger, id: string, per: HistoryScope, value: unknown, window = 0): string {
   // A fork shares its first ancestor's history.
   const whose = { tenant: "", principal: session.principal.id, conversation: context.scopes[0]?.split(".")[0] }[per];
   const spelt = typeof value === "object" ? canonicalJson(value) : String(value);
@@ -32,10 +33,10 @@ function historyKey({ session, context }: Ledger, { id, per }: Mark | Limit, val
 }
 
 const markKey = (ledger: Ledger, mark: Mark, scope: Scope): string =>
-  historyKey(ledger, mark, keyValue(mark.key, scope));
+  historyKey(ledger, mark.id, mark.per, keyValue(mark.key, scope));
 
 /** A limit must not be dodged by respelling its key, or by putting it in a list: each item has its own count. */
-function limitKeys(ledger: Ledger, limit: Limit, scope: Scope): string[] {
+function limitItems(ledger: Ledger, limit: Limit, scope: Scope): unknown[] {
   const value = keyValue(limit.key, scope);
   const { rules } = ledger.session.engine;
   const items = itemsOf(value).flatMap((item): readonly unknown[] => {
@@ -43,10 +44,33 @@ function limitKeys(ledger: Ledger, limit: Limit, scope: Scope): string[] {
     return mailboxes?.map((each) => rules.person(each)) ?? [item];
   });
   if (items.length > MOST_KEYS) throw new Unfinished("a limit's key lists more than 10,000 items");
+  return (items.length > 0 ? items : [value]).map(sameId);
+}
+
+/** The counters of a limit for each item, as they will stand once `amount` is added. */
+async function count(
+  ledger: Ledger,
+  tool: string,
+  limit: Limit,
+  per: HistoryScope,
+  { amount, items }: { readonly amount: number; readonly items: readonly unknown[] },
+): Promise<Conditions["counters"]> {
+  const { tx, session } = ledger;
   const window = limit.every ? Math.floor(Date.now() / limit.every) : 0;
-  return [
-    ...new Set((items.length > 0 ? items : [value]).map((item) => historyKey(ledger, limit, sameId(item), window))),
-  ];
+  const meaning = meaningOf(tool, limit);
+  const rows = new Map(items.map((item) => [historyKey(ledger, meaning, per, item, window), item]));
+  const counts = await tx.readAll<number>([...rows.keys()]);
+  const totals = [...rows].map(async ([key, item], i): Promise<[string, number]> => {
+    let old = counts[i];
+    if (old === undefined) {
+      const ids = await formerIds(session.engine.store, tool, limit);
+      const former = await tx.readAll<number>(ids.map((id) => historyKey(ledger, id, limit.per, item, window)));
+      old = former.reduce((sum: number, each = 0) => sum + each, 0);
+    }
+    // Rounded, so that 0.1 and 0.2 fit under 0.3.
+    return [key, Number((old + amount).toPrecision(15))];
+  });
+  return Promise.all(totals);
 }
 
 /** A rule that throws, or meets the wrong type, is a check that could not finish. */
@@ -76,16 +100,18 @@ export async function checkConditions(ledger: Ledger, contract: Contract, scope:
       const amount = limit.amount ? evaluate(limit.amount, scope) : 1;
       // A negative amount would make room under the limit.
       if (typeof amount !== "number" || !(amount >= 0)) throw new TypeError("not an amount");
-      return { amount, keys: limitKeys(ledger, limit, scope) };
+      return { amount, items: limitItems(ledger, limit, scope) };
     });
     if (!charge) continue;
-    // Rounded, so that 0.1 and 0.2 fit under 0.3.
-    const totals = (await tx.readAll<number>(charge.keys)).map((old = 0) =>
-      Number((old + charge.amount).toPrecision(15)),
-    );
-    if (totals.some((total) => total > limit.max))
-      faults.push({ check: "conditions", code: "limit", rule: limit.rule });
-    for (const [i, key] of charge.keys.entries()) counters.push([key, totals[i] as number]);
+    // With no tenant, the shared count and the principal's are both kept, so that adding or dropping `per` restarts neither.
+    const both = limit.per === "tenant" && !limit.key && !ledger.session.principal.tenant;
+    for (const per of both ? (["tenant", "principal"] as const) : [limit.per]) {
+      const totals = await count(ledger, contract.key, limit, per, charge);
+      const applies = per === (both && limit.apart ? "principal" : limit.per);
+      if (applies && totals.some(([, total]) => total > limit.max))
+        faults.push({ check: "conditions", code: "limit", rule: limit.rule });
+      counters.push(...totals);
+    }
   }
   return { faults, counters };
 }

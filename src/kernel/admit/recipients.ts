@@ -1,8 +1,11 @@
 /** Who receives a call's arguments, and who its result. */
 import { ANYONE } from "../../core/label.ts";
 import type { Party } from "../../core/party.ts";
-import { evaluate, itemsOf, own, type Scope } from "../../policy/evaluate.ts";
+import { isUrlName } from "../../policy/argument-names.ts";
+import { evaluate, holds, itemsOf, own, type Scope } from "../../policy/evaluate.ts";
+import { hasUnknownKey, isBlank, isKnown } from "../../policy/known-arguments.ts";
 import { fromData } from "../../policy/names.ts";
+import { isLate, isPublic } from "../../policy/rule-shape.ts";
 import type { Expression, TaskRule } from "../../policy/types.ts";
 import { type Asker, carrierOf } from "../resolvers.ts";
 import type { Session } from "../state/engine.ts";
@@ -17,6 +20,8 @@ export interface Mention {
   /** The data that names it. Absent when the policy itself does. */
   readonly data?: unknown;
   readonly link?: true;
+  /** The argument that sends the call to the public, because the contract does not say who gets it. */
+  readonly unaccounted?: string;
 }
 
 const MOST_RECIPIENTS = 10_000;
@@ -34,6 +39,34 @@ export function audienceOf(asker: Asker, session: Session, task: TaskRule): read
   } catch {
     return [ANYONE];
   }
+}
+
+/** A labelled argument counts whatever it holds, and even if it is left out: the verdict must not tell of its content. */
+function givenArguments({ args, labels, pinned, values }: Prepared): string[] {
+  const isGiven = (name: string): boolean =>
+    values.has(name) || Boolean(labels.get(name)?.restrictions.length) || !isBlank(own(args, name));
+  return [...new Set([...Object.keys(args), ...labels.keys()])].filter(
+    (name) => isGiven(name) && !pinned.includes(name),
+  );
+}
+
+/** An argument that may reach someone whom the contract does not name. */
+function unaccountedArgument(prepared: Prepared): string | undefined {
+  const { contract, args, scope } = prepared;
+  const { known, returns } = contract;
+  if (known) {
+    // What a handle holds is not looked at, since the verdict would tell of it.
+    const written = (name: string): unknown => (prepared.values.has(name) ? "" : own(args, name));
+    const unknown = givenArguments(prepared).find((name) => !isKnown(known, name, written(name)));
+    if (unknown !== undefined || contract.recipients)
+      return unknown ?? known.maps.find((name) => hasUnknownKey(known, own(args, name)));
+  }
+  if (contract.effect || contract.recipients || contract.recalls.length > 0 || contract.tool.startsWith("#"))
+    return undefined;
+  // A source that holds private data is trusted with the question too. A public one, like a search engine, is an outsider.
+  const rule = returns.cases?.find(({ test }) => !isLate(test) && holds(test, scope))?.rule ?? returns;
+  const outside = isPublic(rule === returns ? rule : { ...rule, each: returns.each, fields: returns.fields });
+  return givenArguments(prepared).find((name) => outside || isUrlName(name));
 }
 
 /** Throws if an expression fails. Data that names nobody for certain could name anybody, so it is the public. */
@@ -55,7 +88,9 @@ export function mentionsOf(prepared: Prepared): Map<string, Mention[]> {
       }
     }
   }
-  if (contract.effect && mentions.size === 0) add([ANYONE], {});
+  if (mentions.size === 0 && (contract.effect || contract.recipients?.length)) add([ANYONE], {});
+  const unaccounted = unaccountedArgument(prepared);
+  if (unaccounted !== undefined) add([ANYONE], { unaccounted });
   if (contract.key === "#answer") add(audienceOf(prepared, session, task), {});
   for (const data of prepared.links) add(fromData("host", data), { data, link: true });
   return mentions;

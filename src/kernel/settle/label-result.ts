@@ -1,8 +1,10 @@
 /** Labels a result part by part, as its contract's rule says. */
-import { atLeast, joinAll, type Label, type Trust } from "../../core/label.ts";
+import { atLeast, covers, joinAll, type Label, type Trust } from "../../core/label.ts";
 import { isPlain } from "../../data/data.ts";
+import { isCommonField, wordsOf } from "../../policy/argument-names.ts";
 import { isRecord, type Scope } from "../../policy/evaluate.ts";
-import { hidesParts } from "../../policy/rule-shape.ts";
+import { Memo } from "../../policy/memo.ts";
+import { hidesParts, mayTighten } from "../../policy/rule-shape.ts";
 import type { LabelRule } from "../../policy/types.ts";
 import type { Labeller, Stated } from "./label-rule.ts";
 
@@ -47,6 +49,38 @@ function labelParts(
   return parts;
 }
 
+const letters = new Memo<string>(2000);
+const lettersOf = (name: string): string => letters.of(name, () => wordsOf(name).replaceAll(" ", ""));
+
+/** Whether an unlisted key could be the field that the policy meant. */
+function couldBe(key: string, field: string, isMissing: boolean): boolean {
+  return lettersOf(key) === lettersOf(field) || (isMissing && (!isCommonField(key) || isCommonField(field)));
+}
+
+/** A misspelt private field must not leave the real one public. So each key that could be it is labelled as if it were. */
+function labelLookalikes(
+  labeller: Labeller,
+  rule: LabelRule,
+  value: object,
+  scope: Scope,
+  stated: Stated,
+  parts: Map<string | number, Labelled>,
+): void {
+  const strict = (rule.fields ?? []).filter(([, inner]) => mayTighten(inner));
+  for (const [key, item] of strict.length > 0 ? Object.entries(value) : []) {
+    if (parts.has(key)) continue;
+    const meant = strict.filter(([field, { optional }]) =>
+      couldBe(key, field, !optional && !Object.hasOwn(value, field)),
+    );
+    if (meant.length === 0) continue;
+    const labelled = meant.map(([, inner]) => labelValue(labeller, inner, item, { ...scope, value: item }, stated));
+    const base = labeller.complete(stated);
+    const label = joinAll([base, ...labelled.map(wholeLabel)]);
+    const hide = labelled.some((each) => each.hide) || meant.some(([, inner]) => hidesParts(inner));
+    if (hide || !covers(base, label)) parts.set(key, leaf(label, hide));
+  }
+}
+
 /**
  * A set, a map or a stream holds items that its keys do not show. So does an ORM's row, whose getters and `toJSON` draw
  * on another key: a field that is taken out of it would still be there.
@@ -81,6 +115,7 @@ export function labelValue(
     // The keys of a map are data of their own; those of a list, and the fields that the policy names, are not.
     const covered =
       !!parts?.size && (rule.each ? Array.isArray(value) : Object.keys(value as object).every((key) => parts.has(key)));
+    if (parts && !covered) labelLookalikes(labeller, rule, value as object, scope, stated, parts);
     const { trust } = stated;
     const vouches = rule.vouches && trust && atLeast(trust, "verified") ? { name: rule.vouches, trust } : undefined;
     return { stated: stated.label, base: labeller.complete(stated), parts, covered, hide: stated.hide, field, vouches };
