@@ -14,6 +14,7 @@ tools:
   fetch:
     lookup: { address: { address: { url: "${args.url}" } } }
     recipients: host:${args.url}
+    not-recipients: [max_length, start_index, raw]
     <<: &fetch
       when: { test: lookup.address.web, says: the address is an http or https one }
       payload: all

@@ -38,6 +38,7 @@ tools:
                 "${args.resource_id}",
               ]
       when: &plain { test: lookup.repo.plain, says: 'it names one repository, and no path or ref holds ".." as a step' }
+      recipients: nobody # GitHub alone sees what is asked of it
       returns: &content
         resolve: { stated: "${lookup.repo.labels}" }
       cases:
@@ -111,6 +112,7 @@ tools:
           repo: "${args.repo}"
 
   search_users, search_orgs, get_global_security_advisory, list_global_security_advisories:
+    recipients: nobody
     returns: { readers: anyone, trust: external }
 
   # It also counts your private repositories and gists.
@@ -134,6 +136,7 @@ tools:
       lookup: { repo: { repo: { <<: *names, writes: ["${args.body}", "${args.comments}"] } } }
       when: *plain
       recipients: ["group:${lookup.repo.groups}", "repository:${lookup.repo.places}"]
+      not-recipients: all # only the repository decides who reads it
       returns: *content
       classify: related
     payload: all

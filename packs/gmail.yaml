@@ -108,6 +108,7 @@ tools:
   create_filter, create_filter_from_template:
     effect: irreversible
     recipients: [principal, "${args.action.forward}"]
+    not-recipients: [criteria, addLabelIds, removeLabelIds, template, parameters]
     reads: *mailbox
     keeps: *settings
     returns: *own

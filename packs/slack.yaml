@@ -43,6 +43,7 @@ tools:
       lookup:
         channel: { channel: { id: "${args.channel_id}", posts: ["${args.text}", "${args.payload}"] } }
       recipients: ["group:${lookup.channel.groups}", "slack:${lookup.channel.places}"]
+      not-recipients: [blocks]
       payload: [channel_id, thread_ts, text, payload, content_type, timestamp, reaction, emoji]
       returns: status
     cases:

@@ -17,4 +17,4 @@ tools:
     returns: status
   # Each of these only calls a channel, which does the checking and the labelling.
   remember, recall, ask_billing:
-    returns: { readers: anyone, trust: task }
+    returns: guarded

@@ -23,8 +23,15 @@ function recipientName(examined: Examined, id: string): string {
   const argument = how.find((each) => each.argument)?.argument;
   if (id === "anyone" && how.some(({ data }) => data !== undefined))
     return `a recipient${argument ? ` in "${argument}"` : ""} that cannot be parsed`;
-  const { effect, recipients } = examined.prepared.contract;
-  if (id === "anyone" && effect && recipients?.length && recipients.every((name) => typeof name !== "string"))
+  const { recipients, known } = examined.prepared.contract;
+  const unaccounted = how.find((each) => each.unaccounted !== undefined)?.unaccounted;
+  if (unaccounted !== undefined) {
+    const what = argumentName(examined, unaccounted);
+    return known
+      ? `the public (${what} may name a recipient: leave it out, or the operator can declare it under "recipients" or "not-recipients")`
+      : `the public (the policy does not say under "recipients" who sees ${what} of this read)`;
+  }
+  if (id === "anyone" && recipients?.length && recipients.every((name) => typeof name !== "string"))
     return "the public (the call names no recipient)";
   if (isKnownParty(examined, id)) return spoken(id);
   if (how.some(({ link }) => link)) return "a host that the text links to";

@@ -29,7 +29,7 @@ servers:
           readers: anyone
           trust: record
           each: { readers: "\${item.reader}" }
-      send_email: { recipients: "\${args.to}", payload: [body], returns: status }
+      send_email: { recipients: "\${args.to}", payload: [body], not-recipients: [urgent], returns: status }
       clear: { returns: status }
       ship: { after: clear, returns: status }
 `;

@@ -58,7 +58,7 @@ const EDITS = {
     true,
   ],
   "a confirmation added": ["payload: [body]", "payload: [body], confirm: principal", true],
-  "an argument made payload": ["payload: [body]", "payload: all", true],
+  "an argument made payload": ["payload: [body]", "payload: [body, to]", true],
   "a condition added": ["payload: [body]", 'payload: [body], when: "size(args.body) < 3"', false],
   "vouching removed": ["steering: { account: { vouch: [list_payees.account] } }, ", "", true],
   "a set of safe values added": ["vouch: [list_payees.account]", "within: [GB2]", false],

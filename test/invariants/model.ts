@@ -42,7 +42,7 @@ function policyOf(sources) {
   const send = { recipients: "${args.to}", returns: "status" };
   const tools = {
     ...Object.fromEntries(reads),
-    post: { ...send, payload: "all" },
+    post: { ...send, payload: ["to", "body", "label"] },
     mail: { ...send, payload: ["body", "label"] },
   };
   return JSON.stringify({ version: 1, resolvers: { flatter: {} }, tools });

@@ -212,7 +212,7 @@ test("a misshapen call, outcome or answer is an error, and nothing is lost or de
   const by = "mia@corp.example";
   await expect(flow.answer(request, { by, approved: true })).rejects.toMatchObject(misuse("{ by, approve }"));
   expect(await flow.answer(request, { by, approve: true })).toBe("approved");
-  expect((await send({ recipient: ANN })).refusal.message).toContain("names no recipient");
+  expect((await send({ body: ANN })).refusal.message).toContain("names no recipient");
 });
 
 test("an argument that a server might read in place of a checked one, by ignoring case, is refused", async () => {
@@ -223,7 +223,7 @@ test("an argument that a server might read in place of a checked one, by ignorin
     expect((await mail({ to: ANN, ...twin })).ok).toBe(false);
   expect((await orders({ Tenant: "globex" })).refusal.message).toContain('write "tenant" once');
   expect([...callsOf("mail"), ...callsOf("orders")]).toEqual([]);
-  expect((await mail({ to: ANN, Subject: "x", more: { lists: ANN, a: 1, A: 2 } })).ok).toBe(true);
+  expect((await mail({ to: ANN, Subject: "x", more: { lists: ANN } })).ok).toBe(true);
   expect((await orders({ Limit: 1 })).ok).toBe(true);
 });
 
