@@ -6,7 +6,7 @@ import { AWAITED } from "../../src/hosts/hooks/conversations.ts";
 import { takeNote } from "../../src/hosts/hooks/relay.ts";
 import { rowsUnder } from "../../src/kernel/state/rows.ts";
 import { engineOf } from "../support/world.ts";
-import { before, inProcess, POLICY, prompt } from "./fixture.ts";
+import { before, GATEWAY, inProcess, POLICY, prompt } from "./fixture.ts";
 
 const page = () => before("WebFetch", "https://blog.example.net/");
 const send = (more) => before("Bash", "curl -d hello https://example.net", more);
@@ -306,10 +306,11 @@ servers:
   });
 
   test("a call to the gateway is left to it, with a note of the conversation", async () => {
-    const hook = await inProcess();
+    const hook = await inProcess({ ".mcp.json": JSON.stringify({ mcpServers: { mayflow: GATEWAY } }) });
     const call = (session_id) => before("mcp__mayflow__lookup", { id: 1 }, { session_id });
     expect(await verdicts(hook, call("one"), call("one"), call("two"))).toBe("pass pass deny");
-    const take = async () => (await takeNote(kernelOf(hook.flow), "lookup", { id: 1 }))?.conversation;
+    const own = await kernelOf(hook.flow).start(undefined, { principal: "ann" });
+    const take = async () => (await takeNote(own, {}, "lookup", { id: 1 }))?.conversation;
     expect([await take(), await take(), await take()]).toEqual(["one", "one", undefined]);
   });
 });

@@ -40,6 +40,9 @@ export function makeProject(files = {}) {
   return { root, policy: join(root, "mayflow.yaml"), state: join(root, ".mayflow") };
 }
 
+/** A project's `.mcp.json` entry that starts the gateway on the project's store. */
+export const GATEWAY = { command: "node", args: [CLI, "gateway", "--servers", "servers.json", "--state", ".mayflow"] };
+
 export const track = (root, ...paths) => execFileSync("git", ["add", ...paths], { cwd: root });
 
 const INPUTS = {
@@ -74,7 +77,7 @@ export async function inProcess(files = {}, hostName = "claude-code") {
   onTestFinished(() => flow.close());
   const send = async (input) => {
     const event = HOSTS[hostName].read({ session_id: "one", cwd: project.root, ...input });
-    return event && handleEvent(flow, event);
+    return event && handleEvent(flow, event, { host: hostName });
   };
   return { ...project, flow, send, verdict: async (input) => (await send(input))?.verdict ?? "pass" };
 }

@@ -10,4 +10,5 @@ export const command = new Command("hook")
   .option("--principal <name>", "whom the agent works for (default: the policy's, or this user)")
   .option("--purpose <name>", "what the work is for")
   .option("--task <name>", "the policy's task")
+  .option("--gateway <servers>", "servers that are mayflow's gateway, where the host's settings files do not list them")
   .option("--observe", "record what would be stopped, and stop nothing");

@@ -3,17 +3,24 @@
 import { type Kernel, operator, type Port, type TaskOptions } from "../../kernel/port.ts";
 import { realPath } from "../../packs/paths.ts";
 import { repositoryOf } from "../../packs/shell/repository.ts";
+import type { HostName } from "./agents/index.ts";
 import type { HookEvent } from "./event.ts";
 
 export interface HookOptions extends Pick<TaskOptions, "principal" | "purpose"> {
   /** The policy's task. Default: the policy's own default. */
   readonly task?: string;
+  /** Whose settings say which of its servers are mayflow's gateway. */
+  readonly host?: HostName;
+  /** Servers that the person says are the gateway, where no settings file shows it. */
+  readonly gateways?: readonly string[];
 }
 
 export interface Conversation {
   readonly port: Port;
   /** Fixed by the first event, since the agent can move the working folder. */
   readonly project: string;
+  readonly host?: HostName | undefined;
+  readonly gateways?: readonly string[] | undefined;
 }
 
 /** The rows of calls that have not finished. Each has a time, `at`, since its after-call event may never come. */
@@ -46,9 +53,10 @@ export async function joinConversation(kernel: Kernel, event: HookEvent, options
       ...more,
     });
   const port = await start({ prompt: event.kind === "prompt" ? event.words : undefined });
+  const { host, gateways } = options;
   const name = `project of ${port.context}`;
   const known = await readRow<string>(port, name);
-  if (known !== undefined) return { port, project: known };
+  if (known !== undefined) return { port, project: known, host, gateways };
 
   // No host names a fork's parent. History that we have not seen may hold anything, and anybody's words.
   if (event.kind === "start" && event.hasHistory)
@@ -56,5 +64,5 @@ export async function joinConversation(kernel: Kernel, event: HookEvent, options
   const folder = realPath(event.cwd, process.cwd());
   const project = repositoryOf(folder) ?? folder;
   await writeRow(port, name, project);
-  return { port, project };
+  return { port, project, host, gateways };
 }

@@ -12,6 +12,8 @@ export type Meaning = Builtin | { readonly server: string; readonly channel: "re
 export interface HostCall {
   /** As the host names them. `server` is set for an MCP tool. */
   readonly server?: string;
+  /** Where the host says that the server's entry comes from. */
+  readonly source?: string | undefined;
   readonly tool: string;
   readonly args: Json;
   /** For one of the host's own tools. */

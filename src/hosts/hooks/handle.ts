@@ -5,8 +5,9 @@ import { type Call, FROM_CONTEXT, type Refusal, type Ticket } from "../../kernel
 import { UNSAFE_ALREADY_RAN, UNSAFE_actForPeople } from "../../kernel/unsafe.ts";
 import { beyondHooks, factsOf, trackCode, translate } from "./calls.ts";
 import { AWAITED, type Conversation, type HookOptions, joinConversation, readRow, writeRow } from "./conversations.ts";
-import type { HookEvent, HostCall, Objection } from "./event.ts";
-import { isGateway, leaveNote } from "./relay.ts";
+import type { HookEvent, Objection } from "./event.ts";
+import { goesToGateway } from "./gateways.ts";
+import { dropNote, leaveNote, markActive } from "./relay.ts";
 
 type Event<Kind> = Extract<HookEvent, { kind: Kind }>;
 
@@ -19,9 +20,6 @@ const setAwaited = (conversation: Conversation, id: string, awaited: Awaited | u
   writeRow(conversation.port, awaitedRow(conversation, id), awaited && { ...awaited, at: Date.now() }, {
     prefix: AWAITED,
   });
-
-const goesToGateway = ({ port }: Conversation, { server }: HostCall): boolean =>
-  server !== undefined && isGateway(server) && !port.kernel.rules.servers.has(server);
 
 /** The refusal's own words, and what they cannot know: why a command needs agreement, and which store holds the request. */
 function explain({ port }: Conversation, call: Call, refusal: Refusal, hostAsks: boolean): string {
@@ -47,8 +45,8 @@ async function admitted(conversation: Conversation, ticket: Ticket, id: string |
 
 async function onCall(conversation: Conversation, event: Omit<Event<"call">, "kind">): Promise<Objection | undefined> {
   const { port } = conversation;
-  if (goesToGateway(conversation, event.call)) {
-    if (await leaveNote(port, event.call.tool, event.call.args)) return undefined;
+  if (await goesToGateway(conversation, event.call, event.cwd)) {
+    if (await leaveNote(conversation, event.call.tool, event.call.args)) return undefined;
     return {
       verdict: "deny",
       reason: "mayflow: another conversation is making this very call. Try again in a minute.",
@@ -73,9 +71,14 @@ async function onCall(conversation: Conversation, event: Omit<Event<"call">, "ki
   return { verdict: "ask", reason: explain(conversation, call, refusal, true) };
 }
 
-/** An MCP call that ran without being admitted, as when the hook could not start. The model has its result all the same. */
+/**
+ * An MCP call that ran without being admitted, as when the hook could not start, or when something else than the gateway
+ * answered a call that was meant for it. The model has its result all the same.
+ */
 async function onUnannounced(conversation: Conversation, { call, cwd, outcome }: Event<"result">): Promise<void> {
-  if (call?.server === undefined || goesToGateway(conversation, call)) return;
+  if (call?.server === undefined) return;
+  const wasNotTaken = await dropNote(conversation, call.tool, call.args);
+  if (!wasNotTaken && (await goesToGateway(conversation, call, cwd))) return;
   const translated = await translate(conversation, call, cwd);
   const admission = translated && (await conversation.port.admit(translated, UNSAFE_ALREADY_RAN, "unchecked"));
   if (admission?.ok) await conversation.port.settle(admission.ticket, outcome);
@@ -105,6 +108,7 @@ export async function handleEvent(
   options: HookOptions = {},
 ): Promise<Objection | undefined> {
   const conversation = await joinConversation(kernelOf(flow), event, options);
+  await markActive(conversation);
   if (event.kind === "call") return onCall(conversation, event);
   if (event.kind === "result") await onResult(conversation, event);
   for (const call of event.kind === "prompt" ? event.attached : []) {

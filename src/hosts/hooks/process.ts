@@ -15,7 +15,7 @@ import { badEvent, type Host, type Json } from "./event.ts";
 import { handleEvent } from "./handle.ts";
 import { dieWithin } from "./reaper.ts";
 
-const USAGE = `mayflow hook ${Object.keys(HOSTS).join("|")} [--policy FILE] [--state DIR] [--principal NAME] [--purpose NAME] [--task NAME] [--observe]`;
+const USAGE = `mayflow hook ${Object.keys(HOSTS).join("|")} [--policy FILE] [--state DIR] [--principal NAME] [--purpose NAME] [--task NAME] [--gateway SERVER,...] [--observe]`;
 
 /** How long to wait for the store's lock, and for everything. Hosts are set to wait 30 seconds. */
 const PATIENCE = 4000;
@@ -28,6 +28,7 @@ const MAX_INPUT = 32_000_000;
 interface Arguments extends HookOptions {
   readonly policy?: string;
   readonly state?: string;
+  readonly gateway?: string;
   readonly observe?: boolean;
 }
 
@@ -36,7 +37,7 @@ function parseArguments(words: readonly string[]): Arguments {
   const options: Record<string, string | boolean> = {};
   for (let i = 0; i < words.length; i++) {
     const [, name, attached] =
-      /^--(policy|state|principal|purpose|task|observe$)(?:=(.*))?$/s.exec(words[i] ?? "") ?? [];
+      /^--(policy|state|principal|purpose|task|gateway|observe$)(?:=(.*))?$/s.exec(words[i] ?? "") ?? [];
     const value = name === "observe" || (attached ?? words[++i]);
     if (!name || !value) throw new MayflowError("misuse", `The hook's command is wrong. Use: ${USAGE}`);
     options[name] = value;
@@ -107,13 +108,13 @@ export async function runHook([name = "", ...words]: readonly string[]): Promise
   try {
     if (!isHostName(name)) throw new MayflowError("misuse", `The hook's command names no known host. Use: ${USAGE}`);
     input = parseInput(readInput());
-    const { policy = "mayflow.yaml", state, observe, ...options } = parseArguments(words);
+    const { policy = "mayflow.yaml", state, observe, gateway, ...options } = parseArguments(words);
     const event = host.read(input);
     if (!event) return finish(undefined);
     const flow = await open(policy, { state, observe, patience: PATIENCE });
     // The policy's own code may never yield to the timer.
     if (kernelOf(flow).rules.policy.resolvers.some(({ from }) => from.kind === "module")) dieWithin(DEADLINE + GRACE);
-    const objection = await handleEvent(flow, event, options);
+    const objection = await handleEvent(flow, event, { ...options, host: name, gateways: gateway?.split(",") });
     await leave(flow);
     return finish(objection && host.object(input, objection));
   } catch (error) {

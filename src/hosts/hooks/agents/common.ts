@@ -1,5 +1,6 @@
 /** The event format that Claude Code defined and Codex follows, and the built-in tools that several hosts share. */
 import type { Builtin } from "../../../packs/shell/builtin.ts";
+import { isRecord } from "../../../policy/evaluate.ts";
 import {
   conversationOf,
   type HookEvent,
@@ -60,7 +61,8 @@ export const attachments = (
 function callOf(tools: Tools, input: Json): HostCall {
   const [name, args] = [text(input, "tool_name"), object(input, "tool_input")];
   const [, server, tool] = /^mcp__(.+?)__(.+)$/s.exec(name) ?? [];
-  return server && tool ? { server, tool, args } : hostCall(tools, name, args);
+  const source = isRecord(input.mcp_server) ? String(input.mcp_server.source) : undefined;
+  return server && tool ? { server, source, tool, args } : hostCall(tools, name, args);
 }
 
 /** Reads every event but the prompt's, on which the two hosts differ. */
