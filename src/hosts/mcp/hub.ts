@@ -1,6 +1,7 @@
 /** The parts of one gateway, as its request handlers see them. */
 import { type Flow, kernelOf } from "../../api/flow.ts";
 import type { Task } from "../../api/task.ts";
+import type { GatewayClient } from "../hooks/relay.ts";
 import type { Catalog } from "./catalog.ts";
 import type { Client } from "./clients/client.ts";
 import type { Definitions } from "./definitions.ts";
@@ -16,7 +17,7 @@ export interface GatewayOptions {
   /** The person at the client is the principal, and may approve there. Never for a credential that only an agent holds. */
   readonly approveInClient?: boolean;
   /** Take the word of the hooks of coding agents on this machine for which conversation a call belongs to. */
-  readonly hooks?: boolean;
+  readonly hooks?: GatewayClient;
   /** False keeps the servers' instructions from the client. */
   readonly instructions?: boolean;
   /** How long a listing waits for a slow server, once. */

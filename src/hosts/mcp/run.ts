@@ -1,5 +1,6 @@
 /** `mayflow gateway`: opens the policy and the servers, and serves one transport until it is told to end. */
 
+import { realpathSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
 import { defaultConversation } from "../../kernel/port.ts";
 import { serveStreams } from "./clients/stdio.ts";
@@ -39,7 +40,10 @@ export async function runGateway(given: CommandOptions): Promise<void> {
   const options: GatewayOptions = {
     servers: readServers(given.servers),
     plans: given.plans,
-    hooks: true,
+    hooks: {
+      client: given.client === "gateway" ? undefined : given.client,
+      project: given.project && realpathSync(given.project),
+    },
     approveInClient: given.elicit,
     instructions: given.instructions,
     startTimeoutMs: given.startTimeout && given.startTimeout * 1000,

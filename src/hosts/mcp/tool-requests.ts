@@ -1,9 +1,8 @@
 /** `tools/list` and `tools/call`, over the servers' tools and the gateway's own. */
 
-import { kernelOf } from "../../api/flow.ts";
 import { portOf } from "../../api/task.ts";
 import { MayflowError } from "../../core/errors.ts";
-import { hooksInUse, takeNote } from "../hooks/relay.ts";
+import { takeNote } from "../hooks/relay.ts";
 import type { Exchange } from "./clients/exchange.ts";
 import { type Hub, hasCallers, within } from "./hub.ts";
 import { isOwnName, ownTools } from "./own-tools.ts";
@@ -24,8 +23,9 @@ export async function listTools(hub: Hub, exchange: Exchange): Promise<Reply> {
 
 /** Where a coding agent's hook has said which of its conversations makes this call, the call is decided in that one. */
 async function hubFor(hub: Hub, name: string, args: Fields): Promise<Hub> {
-  const { kernel, task: taskName, purpose } = portOf(hub.task);
-  const note = await takeNote(kernel, name, args);
+  const port = portOf(hub.task);
+  const { task: taskName, purpose } = port;
+  const note = hub.options.hooks && (await takeNote(port, hub.options.hooks, name, args));
   if (!note) return hub;
   return within(hub, await hub.flow.task(taskName, { ...note, purpose }));
 }
@@ -40,8 +40,7 @@ export async function callTool(home: Hub, exchange: Exchange): Promise<Reply> {
   };
   try {
     if (hasCallers(home)) return await (await import("./envelopes.ts")).answerSealed(home, params, call);
-    const hooked = home.options.hooks && (await hooksInUse(kernelOf(home.flow)));
-    return await call(hooked ? await hubFor(home, name, fieldsOf(args)) : home, params);
+    return await call(await hubFor(home, name, fieldsOf(args)), params);
   } catch (error) {
     if (!(error instanceof MayflowError)) throw error;
     home.warn(error.message);

@@ -14,7 +14,6 @@ export type HostPrefix =
   | "notice/"
   | "paused/"
   | "plan/"
-  | "relay-in-use"
   | "relay/"
   | "said/"
   | "signed-out/"

@@ -5,6 +5,7 @@ import type { Guard } from "../../../conversation/guard.ts";
 import { MayflowError } from "../../../core/errors.ts";
 import { claudeCode } from "../../hooks/agents/claude-code.ts";
 import type { HookEvent, Json } from "../../hooks/event.ts";
+import { startsGateway } from "../../hooks/gateways.ts";
 import { handleEvent } from "../../hooks/handle.ts";
 
 const EVENTS = ["UserPromptSubmit", "PreToolUse", "PreSkillShellCommand", "PostToolUse", "PostToolUseFailure"] as const;
@@ -20,7 +21,11 @@ export function hooksFor(
 ): Options["hooks"] {
   const { kernel, principal, purpose, task, conversation } = port;
   const flow = new Flow(kernel);
-  const handle = (event: HookEvent) => handleEvent(flow, { ...event, conversation }, { principal, purpose, task });
+  const gateways = Object.entries(options.mcpServers ?? {})
+    .filter(([, entry]) => startsGateway({ ...entry }, kernel.files.state, options.cwd ?? process.cwd()))
+    .map(([name]) => name);
+  const handle = (event: HookEvent) =>
+    handleEvent(flow, { ...event, conversation }, { principal, purpose, task, gateways });
   const hasHistory = Boolean(options.resume ?? options.continue);
 
   async function objectionTo(input: Json): ReturnType<typeof handle> {
