@@ -1,11 +1,11 @@
 /** Compiles the rule that labels a result, its items and its fields. */
 import { ANYONE, atLeast, type Trust } from "../core/label.ts";
 import type { Expressions } from "./expressions.ts";
-import { mayTighten } from "./rule-shape.ts";
+import { leavesOf, mayTighten } from "./rule-shape.ts";
 import type { RawLabel } from "./schema.ts";
 import type { Spot } from "./source.ts";
-import type { LabelRule } from "./types.ts";
-import { eachName, plainKey, type Vocabulary } from "./vocabulary.ts";
+import type { ComputedName, LabelRule } from "./types.ts";
+import { eachName, listed, plainKey, type Vocabulary } from "./vocabulary.ts";
 
 export interface Compiling {
   readonly vocabulary: Vocabulary;
@@ -29,10 +29,18 @@ function compileKeys(
   { vocabulary, expressions, server }: Compiling,
   more: string[],
 ): LabelRule {
-  const { owner, readers, purposes, trust, sealed, hide, resolve } = raw;
+  const { owner, readers, acl, purposes, trust, sealed, hide, resolve } = raw;
+  const lists = listed(acl, spot.at("acl")).map(([list, at]): ComputedName => {
+    const value = expressions.value(list, at, more);
+    if (leavesOf(value).some((leaf) => leaf.kind === "literal" || expressions.argumentsReadBy(leaf).args.length > 0))
+      at.fault('"acl" takes a field of the result, such as "${item.acl}". Put names and arguments under "readers".');
+    return { kind: "", value, acl: true };
+  });
   return {
     ...(owner && { owner: vocabulary.names(owner, spot.at("owner"), expressions, more)[0] ?? owner }),
-    ...(readers !== undefined && { readers: vocabulary.names(readers, spot.at("readers"), expressions, more) }),
+    ...((readers ?? acl) !== undefined && {
+      readers: [...vocabulary.names(readers ?? [], spot.at("readers"), expressions, more), ...lists],
+    }),
     ...(purposes && { purposes }),
     ...(trust && { trust }),
     ...(sealed !== undefined && { sealed }),

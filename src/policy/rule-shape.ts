@@ -72,7 +72,6 @@ export const hidesParts = (rule: LabelRule): boolean =>
 /** The lowest trust that some visible part is declared to have whatever the data. */
 export function certainTrust(rule: LabelRule): Trust {
   if (rule.hide || rule.cases || rule.resolve) return "task";
-  return partsOf(rule)
-    .map(certainTrust)
-    .reduce(lowerTrust, rule.trust ?? "task");
+  // A list may be empty, so what its items would have is not certain.
+  return (rule.each ? [] : partsOf(rule)).map(certainTrust).reduce(lowerTrust, rule.trust ?? "task");
 }

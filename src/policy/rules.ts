@@ -3,7 +3,7 @@ import { MayflowError } from "../core/errors.ts";
 import { ANYONE } from "../core/label.ts";
 import { type Clearance, matches } from "../core/party.ts";
 import { Contracts, type Listed } from "./contracts.ts";
-import { addressesIn, canonical, kindOf, PRINCIPAL, patternsOf } from "./names.ts";
+import { addressesIn, canonical, fromData, kindOf, PRINCIPAL, patternsOf } from "./names.ts";
 import type { Ask, Contract, Policy, ResolverRule, ServerRule, TaskRule } from "./types.ts";
 
 const by = <T>(items: readonly T[], key: (item: T) => string): Map<string, T> =>
@@ -84,6 +84,15 @@ export class Rules {
       );
     }
     return id;
+  }
+
+  /** An entry of an access list. It is never a pattern or the public, and a bare word is a group only if declared. */
+  inAccessList(entry: unknown): readonly string[] | undefined {
+    if (typeof entry !== "string") return fromData("", entry);
+    const kind = kindOf(entry);
+    if (kind) return fromData(kind, entry.slice(kind.length + 1));
+    const isGroup = this.#groups.has(`group:${entry}`) || this.#directories.has(`group:${entry}`);
+    return fromData(isGroup ? "group" : "", entry);
   }
 
   /** The tenant of someone whom the policy lists in exactly one. */

@@ -26,6 +26,7 @@ const ask = z.union([
 const labelKeys = {
   owner: text.optional().describe("Who may release it. Default: the first of `readers`."),
   readers: names.optional().describe("Who may read it: people, groups, `principal`, `anyone` or `nobody`."),
+  acl: names.optional().describe("More readers, from fields that only the source writes: people, groups and tenants."),
   purposes: z.array(text).optional().describe("What it may be used for. Default: anything."),
   trust: trust.optional().describe("How far it is trusted. Default: external."),
   sealed: z.boolean().optional().describe("Never released by the owner's word or a standing permission."),

@@ -23,6 +23,8 @@ export type Expression =
 export interface ComputedName {
   readonly kind: string;
   readonly value: Expression;
+  /** The policy says that this is an access list which the source itself writes, so it may name groups and tenants. */
+  readonly acl?: true;
 }
 
 /** A canonical name, `principal`, or names computed from data. */

@@ -6,7 +6,7 @@ import { isRecord, type Scope } from "../../policy/evaluate.ts";
 import { Memo } from "../../policy/memo.ts";
 import { hidesParts, mayTighten } from "../../policy/rule-shape.ts";
 import type { LabelRule } from "../../policy/types.ts";
-import type { Labeller, Stated } from "./label-rule.ts";
+import { type Labeller, type Stated, UNSTATED } from "./label-rule.ts";
 
 /** A value's labels, in the value's own shape. */
 export interface Labelled {
@@ -105,6 +105,10 @@ export function labelValue(
   field?: string,
 ): Labelled {
   try {
+    const isEmpty = value === null || (Array.isArray(value) && value.length === 0);
+    const isNothing = isEmpty && (around === UNSTATED || rule.each !== undefined);
+    const nothing = isNothing && labeller.wasAskedInGoodFaith && labeller.ofNothing(rule, scope, around);
+    if (nothing) return { ...leaf(nothing, rule.hide || rule.cases?.some((each) => each.rule.hide)), field };
     const divided = (rule.each || rule.fields) && value !== null && value !== undefined;
     if (divided && !hasShape(rule, value)) {
       // Not the shape that the policy describes: any of its parts could be anywhere in it.

@@ -1,22 +1,25 @@
 /** Evaluates one node of a label rule: what the policy, or its resolver, states about one value. */
 import {
   ANYONE,
+  atLeast,
   join,
   joinAll,
   type Label,
   label,
+  lowerTrust,
   type Restriction,
   restrict,
   TRUSTS,
   type Trust,
 } from "../../core/label.ts";
+import { mayReceive } from "../../core/party.ts";
 import { canonicalJson } from "../../data/data.ts";
 import { evaluate, holds, isRecord, type Scope } from "../../policy/evaluate.ts";
 import { Memo } from "../../policy/memo.ts";
 import { PRINCIPAL } from "../../policy/names.ts";
 import { isArgument, isEarly, isLate, isLookedUp, partsOf, readsResult } from "../../policy/rule-shape.ts";
 import type { LabelRule, Lookup, Name } from "../../policy/types.ts";
-import { identities } from "../admit/parties.ts";
+import { identities, knownParty } from "../admit/parties.ts";
 import { type Asker, resolve } from "../resolvers.ts";
 import type { ResolvedLabel } from "../types.ts";
 import { Unfinished } from "../unfinished.ts";
@@ -62,7 +65,11 @@ export class Labeller {
   #answers: Map<string, unknown> | undefined;
   #wanted: Map<string, Map<string, unknown>> | undefined;
 
-  constructor(asker: Asker, source: string) {
+  /** No untrusted data chose the question. Otherwise a series of empty answers could spell a secret. */
+  readonly wasAskedInGoodFaith: boolean;
+
+  constructor(asker: Asker, source: string, chosenWith: Trust = "external") {
+    this.wasAskedInGoodFaith = atLeast(chosenWith, "verified");
     this.#asker = asker;
     this.#source = source;
   }
@@ -177,6 +184,28 @@ export class Labeller {
     const { id } = this.#asker.principal;
     const floor = trust ? "task" : "external";
     return join(stated, readers ? label(floor) : single(floor, { owner: id, readers: [id], source: this.#source }));
+  }
+
+  /**
+   * The label of finding nothing. Where each record names its own readers, no record is there to name any, and no outsider
+   * wrote a word of it. Readers that the policy fixes still hold: that Legal has no file on someone is Legal's to know.
+   */
+  ofNothing(rule: LabelRule, scope: Scope, around: Stated): Label | undefined {
+    const dependsOnData = ({ readers = [], resolve, sealed, purposes, cases = [] }: LabelRule): boolean =>
+      !sealed &&
+      !purposes &&
+      (!readers.every(isEarly) || (resolve !== undefined && isLate(resolve.key))) &&
+      cases.every((each) => dependsOnData(each.rule));
+    if (dependsOnData(rule)) {
+      // Whoever would be refused the record must not learn, by being refused or not, whether it exists.
+      const me = [knownParty(this.#asker, this.#asker.principal.id)];
+      const mayKnow = mayReceive(me, this.worst(rule, scope, around, false), { ...this.#asker, now: Date.now() });
+      return mayKnow ? join(around.label, label(rule.trust ?? "record")) : undefined;
+    }
+    if (!rule.each) return undefined;
+    const list = this.state(rule, scope, around);
+    const items = list.readers || dependsOnData(rule.each) ? list.label : this.worst(rule.each, scope, list, false);
+    return label(lowerTrust(list.label.trust, "record"), items.restrictions);
   }
 
   /** The label of data whose readers could not be found out. */
