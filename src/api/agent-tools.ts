@@ -58,13 +58,13 @@ export const asksPeople = perPolicy(
 );
 
 /** What a model should be told beside a result that is not as the tool gave it. Empty if it is. */
-export function noteOn({ withheld, hidden }: Delivered): string {
+export function noteOn({ withheld, whyWithheld, hidden }: Delivered): string {
   const shown = hidden
     .slice(0, 5)
     .map(({ handle, tool, field }) => `${handle} is ${field ? `"${field}" from` : "the result of"} ${toolName(tool)}`);
   return [
     withheld > 0
-      ? `mayflow withheld ${withheld} ${withheld === 1 ? "part" : "parts"} of this result, which may not be read here.`
+      ? `mayflow withheld ${withheld} ${withheld === 1 ? "part" : "parts"} of this result, which may not be read here${whyWithheld ? `: ${whyWithheld.join("; or ")}` : ""}.`
       : "",
     hidden.length > 0
       ? `mayflow keeps data behind handles: ${shown.join("; ")}${hidden.length > 5 ? "; and so on" : ""}. Write a handle anywhere in a tool's arguments, and the real value takes its place.`

@@ -128,6 +128,8 @@ export interface Delivered<T = unknown> {
   readonly rebuilt: boolean;
   /** How many items or fields were left out, because the principal or the audience may not read them. */
   readonly withheld: number;
+  /** Each different reason for that. None quotes the data. */
+  readonly whyWithheld?: readonly string[];
   readonly hidden: readonly Hidden[];
 }
 

@@ -21,7 +21,8 @@ export function identities(
     if (typeof name === "string") found.push(name === PRINCIPAL ? principal.id : rules.person(name));
     else {
       for (const item of itemsOf(evaluate(name.value, scope))) {
-        for (const id of fromData(name.kind, item) ?? unreadable) found.push(rules.person(id));
+        const ids = name.acl ? rules.inAccessList(item) : fromData(name.kind, item);
+        for (const id of ids ?? unreadable) found.push(rules.person(id));
       }
     }
   }

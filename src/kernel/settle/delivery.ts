@@ -27,6 +27,8 @@ export interface Delivery {
   readonly label: Label;
   readonly tree: LabelTree;
   readonly withheld: number;
+  readonly withheldLabels: ReadonlySet<Label>;
+  readonly why?: readonly string[];
   readonly hidden: readonly {
     readonly handle: Handle;
     readonly field?: string;
@@ -49,6 +51,7 @@ export function deliver(root: Labelled, data: unknown, { keeps, sees }: Audience
   const vouchers: Voucher[] = [];
   const visible: Label[] = [];
   let withheld = 0;
+  const withheldLabels = new Set<Label>();
 
   function visit(node: Labelled, value: unknown): [unknown, LabelTree] {
     if (node.vouches) {
@@ -69,8 +72,10 @@ export function deliver(root: Labelled, data: unknown, { keeps, sees }: Audience
       const part = node.parts.get(key);
       const own = part && (part.covered ? part.stated : part.base);
       if (!part || !own) kept.push([key as string, item]);
-      else if (!keeps(own) || (sees && !part.hide && !sees(own))) withheld++;
-      else if (sees && part.hide) kept.push([key as string, hide(part, item)]);
+      else if (!keeps(own) || (sees && !part.hide && !sees(own))) {
+        withheld++;
+        withheldLabels.add(own);
+      } else if (sees && part.hide) kept.push([key as string, hide(part, item)]);
       else {
         const [shown, tree] = visit(part, item);
         parts.set(isList ? kept.length : key, tree);
@@ -104,8 +109,8 @@ export function deliver(root: Labelled, data: unknown, { keeps, sees }: Audience
 
   if (sees && (root.hide || !sees(root.covered ? root.stated : root.base))) {
     const none = joinAll([]);
-    return { value: hide(root, data), label: none, tree: { label: none }, withheld, hidden, vouchers };
+    return { value: hide(root, data), label: none, tree: { label: none }, withheld, withheldLabels, hidden, vouchers };
   }
   const [value, tree] = visit(root, data);
-  return { value, label: joinAll(visible), tree, withheld, hidden, vouchers };
+  return { value, label: joinAll(visible), tree, withheld, withheldLabels, hidden, vouchers };
 }

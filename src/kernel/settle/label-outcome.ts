@@ -16,6 +16,7 @@ import { type Delivery, deliver } from "./delivery.ts";
 import { type Labelled, labelValue, leaf, wholeLabel } from "./label-result.ts";
 import { Labeller, UNSTATED } from "./label-rule.ts";
 import type { Pending } from "./ticket.ts";
+import { whyWithheld } from "./why-withheld.ts";
 
 export const dataOf = (outcome: Return): unknown =>
   "error" in outcome ? outcome.error : "chunk" in outcome ? outcome.chunk : outcome.value;
@@ -46,7 +47,7 @@ export async function labelOutcome(
   const { contract } = pending;
   const data = dataOf(outcome);
   const scope = { ...pending.scope, result: data, meta: outcome.meta ?? {} };
-  const labeller = new Labeller(asker, contract.key);
+  const labeller = new Labeller(asker, contract.key, pending.chosen);
   if (contract.cel) await loadCel();
   let root = await labeller.batched((): Labelled => {
     if (provenance.kind === "attested" && contract.attested) return leaf(provenance.label, contract.returns.hide);
@@ -102,12 +103,19 @@ export async function divide(
   const me = parties.slice(0, 1);
   const keeps = (each: Label): boolean => mayReceive(me, each, use);
   const sees = (each: Label): boolean => parties.length === 1 || mayReceive(parties, each, use);
+  const explained = (delivery: Delivery): Delivery =>
+    delivery.withheld > 0
+      ? { ...delivery, why: whyWithheld(asker.rules, delivery.withheldLabels, parties, use) }
+      : delivery;
   if (!keeps(root.covered ? root.stated : root.base)) return undefined;
   // An error cannot be hidden: that there is one must show.
   if ("error" in outcome) return sees(join(root.base, pending.carried)) ? deliver(root, data, { keeps }) : undefined;
   if (pending.handover === "opened") return sees(root.base) ? deliver(root, data, { keeps }) : undefined;
-  if (data === undefined || (pending.handover === "to-tracker" && !pending.hide)) return deliver(root, data, { keeps });
+  if (data === undefined || (pending.handover === "to-tracker" && !pending.hide))
+    return explained(deliver(root, data, { keeps }));
   const delivery = pending.hide ? undefined : deliver(root, data, { keeps, sees });
   // What is left may still be more than the audience may see, as the shape of a list with gaps can be.
-  return delivery && sees(delivery.label) ? delivery : deliver({ ...root, hide: true }, data, { keeps, sees });
+  return delivery && sees(delivery.label)
+    ? explained(delivery)
+    : deliver({ ...root, hide: true }, data, { keeps, sees });
 }

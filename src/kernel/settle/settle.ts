@@ -117,6 +117,7 @@ export async function settle(
     value: delivery.value,
     rebuilt: delivery.withheld + delivery.hidden.length > 0,
     withheld: delivery.withheld,
+    ...(delivery.why && { whyWithheld: delivery.why }),
     hidden: delivery.hidden.map(({ handle, field }) => ({ handle, tool: contract.key, field })),
     ...("error" in outcome && { failed: true }),
     ...(pending.handover === "to-tracker" && { labels: delivery.tree, under: root.under }),
