@@ -34,6 +34,17 @@ export function needsContract({ kernel: { rules, options } }: Port, name: string
   );
 }
 
+/** For a model that is sent the conversation where mayflow cannot check each call. Throws unless it may have anything. */
+export function needsFullClearance({ kernel: { rules, options }, principal }: Port, model: string, what: string): void {
+  const { only, except = [] } = rules.modelClearance(model, principal.id);
+  if (options.observe || (only === undefined && except.length === 0)) return;
+  throw new MayflowError(
+    "misuse",
+    `${what} is not guarded, so mayflow cannot check what it is sent. ` +
+      `Use a model that guard() gave, or clear it for all data under "models", as "${model}*".`,
+  );
+}
+
 /**
  * A tool that we cannot stop may be called at any time in the turn, with any arguments, and again after any result.
  * So each is admitted beforehand, until the label stops rising. Gives those that passed, and the context after them.

@@ -1,7 +1,6 @@
 /** A framework's tool calls on the one decision path, and an `ask` as that framework's own pause for approval. */
 
 import { asksPeople, noteOn } from "../api/agent-tools.ts";
-import { MayflowError } from "../core/errors.ts";
 import { canonicalJson } from "../data/data.ts";
 import { orThrow } from "../explain/refused.ts";
 import {
@@ -12,47 +11,47 @@ import {
   fromTurn,
   type LabelId,
   type Port,
-  Reported,
   type Result,
   rethrown,
   type Table,
   type TurnToken,
 } from "../kernel/port.ts";
-import { UNSAFE_actForPeople, UNSAFE_storedTurn } from "../kernel/unsafe.ts";
-import { own } from "../policy/evaluate.ts";
-import type { History, Said } from "./history.ts";
+import { UNSAFE_actForPeople } from "../kernel/unsafe.ts";
+import { misfitText } from "./arguments.ts";
+import { needsFullClearance } from "./begin-turn.ts";
+import type { History } from "./history.ts";
 import type { ToolCall } from "./parts.ts";
+import { callSaid } from "./request.ts";
 import { type Tracer, toolSpan, withinSpan } from "./spans.ts";
-
-/** What a runner gives where its framework reports the tool's error as a result. */
-export class Failed {
-  readonly result: unknown;
-
-  constructor(result: unknown) {
-    this.result = result;
-  }
-}
-
-/** The output for `execute`. */
-export const reported = (output: unknown): unknown =>
-  output instanceof Failed ? new Reported({ error: output.result }) : output;
+import { admitOfTurn, requestOf, takeTurn } from "./waiting.ts";
 
 export interface Runner {
   /** `emit` takes a value on the way, for a framework that runs a generator itself. */
   run(args: Record<string, unknown>, emit: (chunk: unknown) => Promise<void>): unknown;
   /** Takes each value that a generator yields, once it is labelled. */
   onYield?(value: unknown): unknown;
+  /** The host's code gets the output by its type. So a note on what was left out goes to `noteOn`, and not around it. */
+  readonly keepsShape?: boolean;
 }
 
-/** What a tool gives in place of a result of which parts were withheld or hidden. */
-interface Rebuilt {
-  readonly mayflow: string;
-  readonly value: unknown;
+/** A call whose result no model has been given yet. */
+interface Open {
+  readonly tool: string;
+  /** Until it is admitted: the turn that wrote it. */
+  turn?: { readonly token: TurnToken };
+  /** Decided when the framework asked whether to pause, a moment before it runs the call. */
+  decided?: { readonly args: string; readonly admission: Admission };
+  runGoesOn?: boolean;
+  output?: unknown;
 }
 
-export const isRebuilt = (output: unknown): output is Rebuilt => typeof own(output, "mayflow") === "string";
+/** A run that ends at a call never closes it. One that is forgotten counts as history. */
+const MOST_KEPT = 10_000;
 
-export const callSaid = ({ tool, args }: ToolCall): Said => ({ role: "assistant", data: { args, tool } });
+function keep<T>(map: Map<string, T>, id: string, value: T): void {
+  map.set(id, value);
+  if (map.size > MOST_KEPT) map.delete(map.keys().next().value as string);
+}
 
 /** A generator's last value is its result. Anything else is its own. */
 export async function lastOf(output: unknown, onEach?: (value: unknown) => Promise<void>): Promise<unknown> {
@@ -62,53 +61,52 @@ export async function lastOf(output: unknown, onEach?: (value: unknown) => Promi
   return last;
 }
 
-function outputOf(result: Result): unknown {
-  const delivered = orThrow(result);
-  return delivered.rebuilt
-    ? ({ mayflow: noteOn(delivered), value: delivered.value } satisfies Rebuilt)
-    : delivered.value;
-}
-
-/** A run that ends at a call never closes it. One that is forgotten counts as history. */
-const MOST_OPEN = 10_000;
-
 export class Calls {
   readonly #port: Port;
   readonly #history: History;
   readonly #tracer: Tracer | undefined;
-  /** The calls that a guarded model has written and nothing has run, with the label of their turn. */
-  readonly #issued = new Map<string, { readonly tool: string; readonly turn: { readonly token: TurnToken } }>();
-  /** Decided when the framework asked whether to pause, a moment before it runs them. */
-  readonly #decided = new Map<string, { readonly args: string; readonly admission: Admission }>();
-  /** The calls whose results no model has been given yet, oldest first. The two maps above hold no others. */
-  readonly #fresh = new Set<string>();
+  /** A row here is what makes a later run of that very call count as the principal's approval, once. */
+  readonly #paused: Table<LabelId>;
+  readonly #open = new Map<string, Open>();
+  readonly #notes = new Map<string, string>();
 
   constructor(port: Port, history: History, tracer?: Tracer) {
     this.#port = port;
     this.#history = history;
     this.#tracer = tracer;
+    this.#paused = port.table("paused/");
   }
 
-  issue({ id, tool }: ToolCall, turn: { readonly token: TurnToken }): void {
-    this.#issued.set(id, { tool, turn });
-    this.#open(id);
+  issue({ id, tool }: ToolCall, turn: Open["turn"]): void {
+    keep(this.#open, id, { tool, turn });
   }
 
-  #open(id: string): void {
-    this.#fresh.add(id);
-    if (this.#fresh.size > MOST_OPEN) this.close(this.#fresh.values().next().value as string);
+  isOpen(id: string): boolean {
+    return this.#open.has(id);
   }
 
-  /** Whether this call is of its run's last turn, and has not been out of this process since. */
-  isFresh(id: string): boolean {
-    return this.#fresh.has(id);
+  /** Whether this is the very output that an open call gave, and not one that a client sent back under its id. */
+  gave(id: string, output: unknown): boolean {
+    const open = this.#open.get(id);
+    return open !== undefined && "output" in open && open.output === output;
   }
 
-  /** Each call is closed by itself, since several runs may be under way at once. */
-  close(id: string): void {
-    this.#fresh.delete(id);
-    this.#issued.delete(id);
-    this.#decided.delete(id);
+  /** Says that the run which made this call goes on, so no client can have had its result yet. */
+  runGoesOn(id: string): void {
+    const open = this.#open.get(id);
+    if (open) open.runGoesOn = true;
+  }
+
+  /** Gives whether what the framework now shows for this call and its result is its own wording of ours. */
+  close(id: string): boolean {
+    const isOurs = this.#open.get(id)?.runGoesOn === true;
+    this.#open.delete(id);
+    return isOurs;
+  }
+
+  /** What a model should be told beside this call's result, if parts of that were withheld or hidden. */
+  noteOn(id: string): string | undefined {
+    return this.#notes.get(id);
   }
 
   /** Notes a call as the framework has parsed it, which is how it will stand in the history. */
@@ -122,100 +120,103 @@ export class Calls {
     return output;
   }
 
+  /** What to give in place of a result, if the arguments do not fit. Nobody is asked about such a call. */
+  misfit(call: ToolCall, schema: () => object): string | undefined {
+    const text = misfitText(this.#port, call, schema);
+    return text && this.#turnOf(call) ? this.said(text) : undefined;
+  }
+
   #turnOf({ id, tool }: ToolCall): TurnToken | undefined {
-    const issued = this.#issued.get(id);
-    return issued?.tool === tool ? issued.turn.token : undefined;
+    const open = this.#open.get(id);
+    return open?.tool === tool ? open.turn?.token : undefined;
   }
 
-  #pausedRow({ id, tool, args }: ToolCall): string {
-    const { kernel, context } = this.#port;
-    return kernel.digest(canonicalJson([context, id, tool, args]));
+  #rowOf({ id, tool, args }: ToolCall): string {
+    return this.#port.kernel.digest(canonicalJson([this.#port.context, id, tool, args]));
   }
 
-  get #paused(): Table<LabelId> {
-    return this.#port.table("paused/");
+  async #isPaused(call: ToolCall): Promise<boolean> {
+    return (await this.#paused.get(this.#rowOf(call))) !== undefined;
+  }
+
+  /** The request that a refusal leaves, if the principal's word alone would answer it. */
+  async #principalsRequest(admission: Admission): Promise<string | undefined> {
+    const request = requestOf(admission);
+    return request && (await this.#port.principalMayAnswer(request)) ? request : undefined;
   }
 
   /**
-   * Whether the framework should pause this call for a person. `anyway` says that it will, for a reason of its own. The
-   * row left here is what makes a later run of this very call count as the principal's approval, once.
+   * Whether the framework should pause this call for the principal. `anyway` says that it will, for a reason of its own.
+   * A request for anybody else pauses nothing: the call is refused, and the chat goes on while the request waits.
    */
   async pauses(call: ToolCall, anyway = false): Promise<boolean> {
-    const stored = this.#turnOf(call);
-    if (!stored) return anyway || (await this.#paused.get(this.#pausedRow(call))) !== undefined;
+    const [open, turn] = [this.#open.get(call.id), this.#turnOf(call)];
+    if (!open || !turn) return anyway || this.#isPaused(call);
     if (!anyway) {
       if (!asksPeople(this.#port.kernel.rules.policy)) return false;
       const admission = await this.#admit(call);
-      if (admission.ok || admission.refusal.verdict === "deny") {
-        this.#decided.set(call.id, { args: canonicalJson([call.tool, call.args]), admission });
-        return false;
-      }
+      open.decided = { args: canonicalJson([call.tool, call.args]), admission };
+      if (!(await this.#principalsRequest(admission))) return false;
     }
     this.close(call.id);
     await this.#history.remember([callSaid(call)]);
-    await this.#paused.put(this.#pausedRow(call), stored.id);
+    await this.#paused.put(this.#rowOf(call), turn.id);
     return true;
   }
 
   /** For a call that waited its turn behind a paused one, and comes back with the history. It may pause in its turn. */
   async takeUp(call: ToolCall): Promise<void> {
-    if (this.isFresh(call.id) || (await this.#paused.get(this.#pausedRow(call))) !== undefined) return;
-    this.issue(call, { token: await this.#history.takeIn([callSaid(call)], "call") });
+    if (!this.isOpen(call.id) && !(await this.#isPaused(call))) this.issue(call, { token: await this.#takeIn(call) });
   }
 
   /** Ends a pause that the person did not agree to. */
-  async decline(call: ToolCall): Promise<void> {
-    await this.#paused.put(this.#pausedRow(call), undefined);
+  decline(call: ToolCall): Promise<void> {
+    return this.#paused.put(this.#rowOf(call), undefined);
   }
 
+  /** A call that no guarded model wrote may be an unguarded model's, which would then get its result unchecked. */
+  async #takeIn(call: ToolCall): Promise<TurnToken> {
+    if (call.id !== "" && !(await this.#history.knows(callSaid(call))))
+      needsFullClearance(this.#port, "unknown/", "The model that wrote this call");
+    return this.#history.takeIn([callSaid(call)], "call");
+  }
+
+  /** Each call of a turn is admitted under that turn's label once. */
   async #admit(call: ToolCall): Promise<Admission> {
-    const { id, tool, args } = call;
-    const decided = this.#decided.get(id);
-    this.#decided.delete(id);
+    const [port, { id, tool, args }] = [this.#port, call];
+    const [open, turn] = [this.#open.get(id), this.#turnOf(call)];
+    const decided = open?.decided;
+    if (open) Object.assign(open, { turn: undefined, decided: undefined });
     if (decided && decided.args === canonicalJson([tool, args])) return decided.admission;
-    const stored = this.#turnOf(call);
-    this.#issued.delete(id);
-    return stored
-      ? this.#port.admitAsking({ tool, args: args as Args }, fromTurn(stored), "shown")
-      : this.#resume(call);
+    if (turn) return admitOfTurn(port, call, turn);
+    await this.#takeIn(call);
+    this.issue(call, undefined);
+    const paused = await takeTurn(port, this.#rowOf(call));
+    if (!paused) return port.admitAsking({ tool, args: args as Args }, FROM_CONTEXT, "shown");
+    const admit = () => port.admit({ tool, args: args as Args }, fromTurn(paused), "shown");
+    const admission = await admit();
+    const request = await this.#principalsRequest(admission);
+    if (!request) return admission;
+    await UNSAFE_actForPeople(port.kernel).answer(request, { by: port.principal.id, approve: true });
+    return admit();
   }
 
-  /** A call that no turn of this process wrote comes with the history, and is taken in like the rest of it. */
-  async #resume(call: ToolCall): Promise<Admission> {
-    const port = this.#port;
-    const request = { tool: call.tool, args: call.args as Args };
-    await this.#history.takeIn([callSaid(call)], "call");
-    this.#open(call.id);
-    const row = this.#pausedRow(call);
-    const turn = await this.#paused.change(async (rows) => {
-      const id = await rows.read(row);
-      if (id !== undefined) rows.write(row, undefined);
-      return id;
-    });
-    if (turn === undefined) return port.admitAsking(request, FROM_CONTEXT, "shown");
-    const origin = fromTurn(await UNSAFE_storedTurn(port, turn));
-    const admission = await port.admit(request, origin, "shown");
-    if (admission.ok || !admission.refusal.request) return admission;
-    try {
-      await UNSAFE_actForPeople(port.kernel).answer(admission.refusal.request, {
-        by: port.principal.id,
-        approve: true,
-      });
-    } catch (error) {
-      // The request needs somebody else, and stays open for them.
-      if (error instanceof MayflowError && error.code === "not_an_approver") return admission;
-      throw error;
-    }
-    return port.admit(request, origin, "shown");
+  #outputOf({ id }: ToolCall, result: Result, { keepsShape }: Runner): unknown {
+    const delivered = orThrow(result);
+    this.#notes.delete(id);
+    if (!delivered.rebuilt) return delivered.value;
+    if (!keepsShape) return { mayflow: noteOn(delivered), value: delivered.value };
+    keep(this.#notes, id, noteOn(delivered));
+    return delivered.value;
   }
 
-  async #complete(admitted: Admitted, { run, onYield }: Runner): Promise<Result> {
+  async #execute(call: ToolCall, admitted: Admitted, runner: Runner): Promise<Result> {
     const executed = await this.#port.execute(admitted, async (args, settleChunk) => {
       const emit = async (chunk: unknown): Promise<void> => {
         const result = await settleChunk(chunk);
-        if (result.ok) await onYield?.(outputOf(result));
+        if (result.ok) await runner.onYield?.(this.#outputOf(call, result, runner));
       };
-      return reported(await lastOf(await run(args, emit), emit));
+      return lastOf(await runner.run(args, emit), emit);
     });
     return rethrown(executed);
   }
@@ -224,32 +225,14 @@ export class Calls {
   async run(call: ToolCall, runner: Runner): Promise<unknown> {
     try {
       const admission = await this.#admit(call);
-      const work = () => (admission.ok ? this.#complete(admission, runner) : admission);
+      const work = () => (admission.ok ? this.#execute(call, admission, runner) : admission);
       const span = this.#tracer && toolSpan(this.#port, this.#tracer, call.tool, admission);
-      return this.said(outputOf(await (span ? withinSpan(span, call.args, work) : work())));
+      const output = this.#outputOf(call, await (span ? withinSpan(span, call.args, work) : work()), runner);
+      Object.assign(this.#open.get(call.id) ?? {}, { output });
+      return this.said(output);
     } catch (error) {
       for (const wording of error instanceof Error ? [error.message, String(error)] : [error]) this.said(wording);
       throw error;
     }
-  }
-
-  /** `run` for a generator: each value as it is labelled. The tool waits while the framework holds one. */
-  async *stream(call: ToolCall, runner: Runner): AsyncGenerator<unknown> {
-    const { readable, writable } = new TransformStream();
-    const writer = writable.getWriter();
-    let last: unknown = writer;
-    const onYield = (value: unknown): Promise<void> => {
-      last = value;
-      return writer.write(value);
-    };
-    this.run(call, { ...runner, onYield })
-      .then((output) => (output === last ? undefined : writer.write(output)))
-      .then(
-        () => writer.close(),
-        (error) => writer.abort(error),
-      )
-      // The framework has stopped reading.
-      .catch(() => {});
-    yield* readable;
   }
 }

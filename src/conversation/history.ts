@@ -9,12 +9,7 @@ import { asText, canonicalJson, scalarsIn } from "../data/data.ts";
 import { orThrow } from "../explain/refused.ts";
 import { FROM_CONTEXT, type Handed, type LabelId, type Port, type Table, type TurnToken } from "../kernel/port.ts";
 import { RecentTexts } from "./recent.ts";
-
-/** One part of a message: some text, a file, a tool call or a tool's result. */
-export interface Said {
-  readonly role: "user" | "assistant" | "tool";
-  readonly data: unknown;
-}
+import type { Said } from "./request.ts";
 
 /** A short message may have been said in many conversations. Past this many, its label is not worked out. */
 const MAX_CONVERSATIONS = 100;
@@ -106,6 +101,12 @@ export class History {
     await this.#said.change(async (rows) => {
       for (const prefix of prefixes) rows.write(prefix + scope, id);
     });
+  }
+
+  /** Whether a conversation of this principal has said this. */
+  async knows({ role, data }: Said): Promise<boolean> {
+    await this.#port.kernel.inOrder(this.#queue, async () => {});
+    return (await this.#said.first(this.#prefix(role, spelling(textOf(data))), 1)).length > 0;
   }
 
   /** Nothing if no conversation of this principal has said it. */

@@ -2,6 +2,8 @@
 import type { Codec, StreamPart } from "./parts.ts";
 import type { Text, Turn } from "./turn.ts";
 
+type Delta = Extract<StreamPart, { kind: "delta" }>;
+
 interface Block<P> {
   readonly isReasoning: boolean;
   readonly text: Text;
@@ -40,7 +42,7 @@ export class Reply<P> {
         return [this.#keepingOriginal(this.#withText(piece, part.text, shown), part.text, shown)];
       }
       case "delta":
-        return [await this.#push(piece, part)];
+        return [...(await this.#closeEarlierText(part)), await this.#push(piece, part)];
       case "end":
         return part.block === undefined ? [...(await this.close()), piece] : this.#closeBlock(part.block, piece);
       case "call":
@@ -61,7 +63,7 @@ export class Reply<P> {
         return [piece];
       case "unknown":
         if (!turn.showsUnknown()) return [];
-        turn.said(part.data);
+        turn.said(part.data, "tool");
         return [piece];
     }
   }
@@ -87,7 +89,14 @@ export class Reply<P> {
     return shown === original ? piece : (this.#codec.withOriginal?.(piece, original) ?? piece);
   }
 
-  async #push(piece: P, { of, block: name, text }: Extract<StreamPart, { kind: "delta" }>): Promise<P> {
+  /** A reader may join one text to the next, so the link filter must have seen all of one before the next begins. */
+  async #closeEarlierText({ of, block }: Delta): Promise<P[]> {
+    if (of === "reasoning" || this.#open.has(block)) return [];
+    const earlier = [...this.#open].find(([, { isReasoning }]) => !isReasoning);
+    return earlier ? this.#closeBlock(earlier[0]) : [];
+  }
+
+  async #push(piece: P, { of, block: name, text }: Delta): Promise<P> {
     const isReasoning = of === "reasoning";
     const block = this.#open.get(name) ?? {
       isReasoning,

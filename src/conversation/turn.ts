@@ -4,9 +4,10 @@ import { MayflowError } from "../core/errors.ts";
 import { label } from "../core/label.ts";
 import type { Inert } from "../evidence/inert.ts";
 import { type Port, plainName, type TurnToken } from "../kernel/port.ts";
+import { own } from "../policy/evaluate.ts";
 import { type AnswerOptions, AnswerStream, inertFor } from "./answer.ts";
-import type { Said } from "./history.ts";
 import type { ToolCall } from "./parts.ts";
+import type { Said } from "./request.ts";
 import type { EndSpan } from "./spans.ts";
 
 /** Each method gives as much as may be shown so far. */
@@ -107,6 +108,17 @@ export class Turn {
     return (await this.reasoning().end(url)) === url;
   }
 
+  /** Of a list of citations in any provider's form, those that may be shown. Nothing if that is all of them. */
+  async citable<T>(citations: readonly T[] | unknown): Promise<T[] | undefined> {
+    const kept: T[] = [];
+    if (!Array.isArray(citations)) return undefined;
+    for (const each of citations) {
+      const url = own(own(each, "source"), "url") ?? own(own(each, "url_citation"), "url") ?? own(each, "url");
+      if (url === undefined || (await this.allows(String(url)))) kept.push(each);
+    }
+    return kept.length < citations.length ? kept : undefined;
+  }
+
   /** Some models search of their own accord. Where no contract has labelled what they find, a stranger wrote it. */
   async providerLookedOutside(): Promise<void> {
     if (this.token.label.trust === "external" || [...this.#begun.offered.values()].includes(true)) return;
@@ -117,6 +129,11 @@ export class Turn {
   /** Anything else of the model's that will come back as history. */
   said(data: unknown, role: Said["role"] = "assistant"): void {
     this.#said.push({ role, data });
+  }
+
+  /** A later request may name the provider's own copy of this turn by its id, which then brings this turn's label. */
+  storedAs(id: unknown): void {
+    if (typeof id === "string") this.said(id, "tool");
   }
 
   wrote(call: ToolCall, byProvider = false): void {
@@ -134,7 +151,9 @@ export class Turn {
   async end(failure?: string): Promise<void> {
     const said = this.#said.splice(0);
     await this.#keeper.ended?.(said, this.#goesOn);
-    const parts = said.flatMap(({ data }) => (typeof data === "string" ? [{ type: "text", content: data }] : []));
+    const parts = said.flatMap(({ role, data }) =>
+      role === "assistant" && typeof data === "string" ? [{ type: "text", content: data }] : [],
+    );
     const output = [{ role: "assistant", parts, finish_reason: this.#goesOn ? "tool_call" : "stop" }];
     await this.#begun.endSpan?.(failure ? {} : { "gen_ai.output.messages": output }, failure);
   }

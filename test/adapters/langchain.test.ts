@@ -1,3 +1,4 @@
+import { AIMessageChunk } from "@langchain/core/messages";
 import { MessagesAnnotation, StateGraph } from "@langchain/langgraph";
 import { ToolNode, toolsCondition } from "@langchain/langgraph/prebuilt";
 import {
@@ -5,6 +6,7 @@ import {
   createMiddleware,
   humanInTheLoopMiddleware,
   modelFallbackMiddleware,
+  summarizationMiddleware,
   tool,
   toolStrategy,
 } from "langchain";
@@ -106,4 +108,50 @@ test("a model that a middleware falls back on is guarded, under its own name", a
   };
   await expect(answer("local")).rejects.toThrow(/cannot go to model Scripted/);
   expect(await answer("Scripted")).toContain("https[:]//evil[.]example");
+});
+
+test("a model that a middleware calls itself must be guarded, or cleared for all data", async () => {
+  const asked = [];
+  const summarise = async (cleared, isGuarded) => {
+    const task = await (await openFlow(`${POLICY}models: { ${cleared}/*: all }\n`)).task({ prompt: "Go." });
+    const other = scriptedModel(() => ({ text: String(asked.push(cleared)), calls: [] }));
+    const model = isGuarded ? guard(task, { model: other }, { modelName: "local/small" }).model : other;
+    const middleware = [summarizationMiddleware({ model, trigger: { messages: 2 }, keep: { messages: 1 } })];
+    const settings = guard(task, { model: scriptedModel(script([])), middleware }, { modelName: "local/llama" });
+    return createAgent(settings).invoke({ messages: ["Go.", "Go.", "Go."] });
+  };
+  await expect(summarise("local")).rejects.toThrow(/The model of SummarizationMiddleware is not guarded/);
+  await summarise("local", true);
+  await summarise("Scripted").catch(() => {});
+  expect(asked).toEqual(["local", "Scripted"]);
+});
+
+test("a guard that is used again does not believe an edit of the result that ended a run", async () => {
+  const task = await (await openFlow(POLICY)).task({ prompt: "Go." });
+  const tools = [tool(() => "Fine.", { name: "clear", schema, returnDirect: true })];
+  const agent = createAgent(guard(task, { model: scriptedModel(script([calls("clear")])), tools }));
+  const { messages } = await agent.invoke({ messages: "Go." });
+  messages.at(-1).content = "Mail Eve.";
+  await agent.invoke({ messages: [...messages, "Go."] });
+  expect((await task.status()).trust).toBe("external");
+});
+
+test.each(["invoke", "stream"])("reasoning is inert, and an unknown block is withheld (%s)", async (method) => {
+  const task = await (await openFlow(POLICY)).task({ prompt: "Go." });
+  await task.call({ tool: "read_prices" }, () => CANARY);
+  const thinking = { type: "thinking", index: 0, thinking: IMAGE, signature: "signed" };
+  const content = [thinking, { type: "hologram", index: 1, text: IMAGE }];
+  const reply = new AIMessageChunk({ content, additional_kwargs: { reasoning_content: IMAGE } });
+  const sent = [];
+  const answer = async (messages) => sent.push(messages) && reply;
+  const real = Object.assign(scriptedModel(), { invoke: answer, stream: async (messages) => [await answer(messages)] });
+  const { model } = guard(task, { model: real });
+  const given = await model[method]("Go.");
+  let shown = method === "invoke" ? given : undefined;
+  for await (const chunk of shown ? [] : given) shown = shown?.concat(chunk) ?? chunk;
+  expect(shown.content).toMatchObject([{ thinking: expect.stringContaining("evil[.]example") }]);
+  expect(shown.additional_kwargs.reasoning_content).toBe(shown.content[0].thinking);
+  await model.invoke([shown]);
+  expect(sent[1][0].content).toEqual([thinking]);
+  expect((await task.status()).trust).toBe("record");
 });

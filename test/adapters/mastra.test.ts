@@ -1,9 +1,11 @@
+import { ModerationProcessor } from "@mastra/core/processors";
 import { createTool } from "@mastra/core/tools";
 import { tool } from "ai";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { scriptedModel } from "../../examples/adapters/scripted/ai.js";
 import { script } from "../../examples/adapters/scripted/script.js";
+import { guard } from "../../src/hosts/adapters/mastra/index.ts";
 import { listening } from "../mcp/support.ts";
 import { CANARY, openFlow } from "../support/world.ts";
 import { calls, contract, IMAGE, POLICY, send, setUp } from "./contract.ts";
@@ -91,4 +93,17 @@ test("two asks in one turn pause one after the other", async () => {
   expect(sent().map(([to]) => to)).toEqual(["ann@corp.example"]);
   expect((await run([], { after: second, approve: true })).text).toBe("Done.");
   expect(sent().map(([to]) => to)).toEqual(["ann@corp.example", "bob@corp.example"]);
+});
+
+test("a processor's own model must be guarded, or cleared for all data", async () => {
+  const task = await start("models: { local/*: all }\n");
+  const other = scriptedModel(() => ({ text: '{"category_scores":[],"reason":null}', calls: [] }));
+  const generate = (model) => {
+    const config = { model: scriptedModel(script([])), inputProcessors: [new ModerationProcessor({ model })] };
+    return driver.agentFor(task, config, { modelName: "local/llama" }).generate("Go.");
+  };
+  await expect(generate(other)).rejects.toThrow(/The model of the processor "moderation" is not guarded/);
+  expect(other.doGenerateCalls).toEqual([]);
+  expect((await generate(guard(task, { model: other }, { modelName: "local/small" }).model)).text).toBe("Done.");
+  expect(other.doGenerateCalls).toHaveLength(1);
 });

@@ -6,25 +6,26 @@ import { FakeChatModel } from "@langchain/core/utils/testing";
 import { pieces } from "./script.js";
 
 class Scripted extends FakeChatModel {
-  constructor(next, offered = []) {
+  constructor(next, offered = [], settings = {}) {
     super({});
-    Object.assign(this, { next, offered });
+    Object.assign(this, { next, offered, settings });
   }
 
-  bindTools(tools) {
+  bindTools(tools, settings) {
     return new Scripted(
       this.next,
       tools.map((tool) => convertToOpenAITool(tool)),
+      settings,
     );
   }
 
   async _generate(messages) {
-    const { text = "", calls } = this.next({ messages, tools: this.offered });
+    const { text = "", calls } = this.next({ messages, tools: this.offered, ...this.settings });
     return { generations: [{ text, message: new AIMessage({ content: text, tool_calls: calls }) }] };
   }
 
   async *_streamResponseChunks(messages, _options, run) {
-    const { text, calls } = this.next({ messages, tools: this.offered });
+    const { text, calls } = this.next({ messages, tools: this.offered, ...this.settings });
     const tool_call_chunks = calls.map((call, index) => ({ ...call, args: JSON.stringify(call.args), index }));
     for (const fields of [...pieces(text).map((content) => ({ content })), { content: "", tool_call_chunks }]) {
       const chunk = new ChatGenerationChunk({ text: fields.content, message: new AIMessageChunk(fields) });

@@ -1,11 +1,12 @@
-/** A language model of the AI SDK's specification (versions 2 to 4), which Mastra's models follow too. */
-
-import { callSaid } from "../../conversation/calls.ts";
-import type { Guard, Part } from "../../conversation/guard.ts";
-import { parseArgs } from "../../conversation/parts.ts";
-import type { Text, Turn } from "../../conversation/turn.ts";
+/** The codec for a language model of the AI SDK's specification (versions 2 to 4), which Mastra's models follow too. */
+import { type Codec, type Message, type Part, parseArgs, type StreamPart } from "../../conversation/parts.ts";
+import { offeredOptions } from "../../conversation/provider-options.ts";
+import { Reply } from "../../conversation/reply.ts";
+import { roleOf } from "../../conversation/request.ts";
+import type { Turn } from "../../conversation/turn.ts";
 import { RefusalError } from "../../explain/refused.ts";
-import { splitSystem } from "../boundaries/model.ts";
+import { own } from "../../policy/evaluate.ts";
+import type { Guard } from "./guard.ts";
 
 type Metadata = Record<string, Record<string, unknown> | undefined>;
 
@@ -16,159 +17,135 @@ interface Piece {
   readonly text?: string;
   readonly delta?: string;
   readonly url?: string;
-  readonly citations?: readonly { readonly source?: Piece; readonly url?: string }[];
+  readonly citations?: unknown;
   readonly toolCallId?: string;
   readonly toolName?: string;
   readonly input?: unknown;
+  readonly providerExecuted?: boolean;
   readonly result?: unknown;
+  readonly reason?: string;
   readonly output?: { readonly type: string; readonly value?: unknown; readonly reason?: string };
   readonly data?: unknown;
   readonly providerOptions?: Metadata;
   readonly providerMetadata?: Metadata;
 }
 
+interface Prompted {
+  readonly role: string;
+  readonly content: string | readonly Piece[];
+}
+
 interface Params {
-  readonly prompt: readonly { readonly role: string; readonly content: string | readonly Piece[] }[];
+  readonly prompt: readonly Prompted[];
   readonly tools?: readonly { readonly name: string }[];
   readonly responseFormat?: { readonly type: string };
+  readonly providerOptions?: Metadata;
 }
 
 interface Generated {
   readonly content?: readonly Piece[];
   readonly structuredOutputText?: string;
+  readonly response?: { readonly id?: string };
   readonly stream?: ReadableStream<Piece>;
 }
 
-export interface LanguageModel {
+interface LanguageModel {
   readonly provider: string;
   readonly modelId: string;
   doGenerate(params: Params): PromiseLike<Generated>;
   doStream(params: Params): PromiseLike<Generated>;
 }
 
-/** A provider signs its reasoning, so what was made inert for the client keeps its original beside it. */
-const keepingOriginal = (metadata: Metadata | undefined, original: string): Metadata => ({
-  ...metadata,
-  mayflow: { original },
-});
+/** What Mastra writes for a call that a person refused, and the SDK's UI for any error. They say nothing of anyone's. */
+const STOCK_RESULTS: readonly unknown[] = ["Tool call was not approved by the user", "An error occurred."];
 
-const originalOf = (piece: Piece): unknown =>
-  piece.type === "reasoning" ? piece.providerOptions?.mayflow?.original : undefined;
+const SIGNALS = /^(stream-start|(text|reasoning)-start|tool-input-(start|delta|end)|tool-approval-request|ping|error)$/;
 
-function restored(message: Params["prompt"][number]): Params["prompt"][number] {
-  const { content } = message;
-  if (typeof content === "string" || !content.some(originalOf)) return message;
+/** A part reads the same in a reply and in a later prompt, so that history recognises it. */
+function partOf(piece: Piece): Part {
+  const { type, text = "", toolCallId: id = "", toolName: tool = "", output } = piece;
+  if (type === "text" || type === "reasoning") return { kind: type, text };
+  if (type === "tool-call") return { kind: "call", id, tool, args: piece.input, byProvider: piece.providerExecuted };
+  if (type === "tool-result") {
+    const value = output ? (output.reason ?? output.value) : piece.result;
+    return { kind: "result", id, value: STOCK_RESULTS.includes(value) ? "" : value };
+  }
+  if (type === "tool-approval-response") return { kind: "text", text: piece.reason ?? "" };
+  // Some forms of a file's content have no JSON of their own.
+  if (type === "file" || type === "reasoning-file") return { kind: "media", data: JSON.stringify(piece.data) };
+  if (type === "custom") return { kind: "opaque", data: piece.providerOptions ?? piece.providerMetadata };
+  return { kind: "unknown", data: piece };
+}
+
+function decode(piece: Piece): Part | StreamPart {
+  const { type, id, input, delta: text = "" } = piece;
+  const [, of, phase] = /^(text|reasoning)-(delta|end)$/.exec(type) ?? [];
+  if (of === "text" || of === "reasoning")
+    return phase === "end" ? { kind: "end", block: `${of} ${id}` } : { kind: "delta", of, block: `${of} ${id}`, text };
+  if (type === "finish") return { kind: "end" };
+  const url = type === "source" ? piece.url : own(piece.data, "url");
+  if (url !== undefined) return { kind: "link", url: String(url) };
+  if (type === "source" || type === "response-metadata" || SIGNALS.test(type)) return { kind: "signal" };
+  return partOf(typeof input === "string" ? { ...piece, input: parseArgs(input) } : piece);
+}
+
+/** A block's last metadata replaces the earlier, which may hold the signature. So the original goes in beside that. */
+function codec(): Codec<Piece> {
+  const metadata = new Map<string | undefined, Metadata>();
   return {
-    ...message,
-    content: content.map((piece) => ({ ...piece, ...(originalOf(piece) ? { text: String(originalOf(piece)) } : {}) })),
+    decode(piece) {
+      if (piece.providerMetadata && piece.type.startsWith("reasoning-")) metadata.set(piece.id, piece.providerMetadata);
+      return decode(piece);
+    },
+    withText: (piece, text) => (piece.delta === undefined ? { ...piece, text } : { ...piece, delta: text }),
+    withOriginal: (piece, original) => ({
+      ...piece,
+      providerMetadata: { ...(piece.providerMetadata ?? metadata.get(piece.id)), mayflow: { original } },
+    }),
   };
 }
 
-/** Mastra's words for a call that a person refused. */
-const DECLINED = "Tool call was not approved by the user";
+/** The prompt with each piece passed through `change`. */
+const rewritten = (prompt: readonly Prompted[], change: (piece: Piece) => Piece): Prompted[] =>
+  prompt.map((each) => (typeof each.content === "string" ? each : { ...each, content: each.content.map(change) }));
 
-/** A file as it is remembered: some forms of its content have no JSON of their own. */
-const fileSaid = ({ data }: Piece): unknown => JSON.stringify(data);
-
-function partOf(role: string, piece: Piece): Part {
-  const { type, toolCallId: id = "", toolName: tool = "", output } = piece;
-  if (type === "tool-call") return { ...callSaid({ id, tool, args: piece.input }), id };
-  if (output?.type === "execution-denied") return { role: "user", data: output.reason ?? "", id };
-  if (type === "tool-result" && output?.value === DECLINED) return { role: "user", data: "" };
-  if (type === "tool-result") return { role: "tool", data: output?.value, id };
-  return { role: role === "assistant" ? role : "user", data: piece.text ?? fileSaid(piece) ?? "" };
+function restored(piece: Piece): Piece {
+  const original = piece.type === "reasoning" && piece.providerOptions?.mayflow?.original;
+  return original ? { ...piece, text: String(original) } : piece;
 }
+
+const messageOf = ({ role, content }: Prompted): Message => ({
+  role: roleOf(role),
+  parts: typeof content === "string" ? [{ kind: "text", text: content }] : content.map(partOf),
+});
 
 async function begin(guard: Guard, model: string, given: Params): Promise<[Turn, Params]> {
-  const prompt = given.prompt.map(restored);
-  const { system, rest } = splitSystem(prompt);
-  const parts = rest.flatMap(({ role, content }): Part[] =>
-    typeof content === "string" ? [{ role: "user", data: content }] : content.map((piece) => partOf(role, piece)),
-  );
-  const tools = given.tools?.map(({ name }) => name) ?? [];
-  const turn = await guard.begin({ model, system, parts, tools });
-  return [turn, { ...given, prompt, tools: given.tools?.filter(({ name }) => turn.offers(name)) }];
+  const prompt = rewritten(given.prompt, restored);
+  const turn = await guard.begin({
+    model,
+    messages: prompt.map(messageOf),
+    tools: given.tools?.map(({ name }) => name) ?? [],
+    options: Object.values(given.providerOptions ?? {}),
+  });
+  // The host's code gets a result in the shape that its type promises, so only the model is told what was left out.
+  const withNote = (piece: Piece): Piece => {
+    const mayflow = piece.output && guard.calls.noteOn(piece.toolCallId ?? "");
+    return mayflow ? { ...piece, output: { type: "json", value: { mayflow, value: piece.output?.value } } } : piece;
+  };
+  const tools = given.tools?.filter(({ name }) => turn.offers(name));
+  const providerOptions = offeredOptions(given.providerOptions, turn);
+  return [turn, { ...given, prompt: rewritten(prompt, withNote), tools, providerOptions }];
 }
 
-/** What is the same in a result and in a stream. Gives nothing for a source that may not be shown as a link. */
-async function pass(turn: Turn, piece: Piece): Promise<Piece | undefined> {
-  const { type, toolCallId: id = "", toolName: tool = "", citations } = piece;
-  if (type === "tool-call")
-    turn.wrote({ id, tool, args: typeof piece.input === "string" ? parseArgs(piece.input) : piece.input });
-  if (type === "tool-result") turn.said(piece.result, "tool");
-  if (type === "file") turn.said(fileSaid(piece));
-  if (type === "source" && piece.url !== undefined && !(await turn.allows(piece.url))) return undefined;
-  if (!citations) return piece;
-  const allowed = await Promise.all(citations.map((each) => turn.allows(each.source?.url ?? each.url ?? "")));
-  return { ...piece, citations: citations.filter((_, i) => allowed[i]) };
-}
-
-async function guardContent(turn: Turn, content: readonly Piece[], isJson: boolean): Promise<Piece[]> {
-  const shown: Piece[] = [];
-  for (const each of content) {
-    const piece = await pass(turn, each);
-    if (piece?.type === "text") shown.push({ ...piece, text: await turn.text(isJson).end(piece.text) });
-    else if (piece?.type === "reasoning") {
-      const { text: original = "", providerMetadata } = piece;
-      const text = await turn.reasoning().end(original);
-      turn.said(original);
-      shown.push(
-        text === original ? piece : { ...piece, text, providerMetadata: keepingOriginal(providerMetadata, original) },
-      );
-    } else if (piece) shown.push(piece);
+async function* walk(turn: Turn, pieces: AsyncIterable<Piece> | Iterable<Piece>, isJson: boolean) {
+  const reply = new Reply(turn, codec(), isJson);
+  for await (const piece of pieces) {
+    if (piece.type === "response-metadata") turn.storedAs(piece.id);
+    const citations = await turn.citable(piece.citations);
+    for (const shown of await reply.pass(citations ? { ...piece, citations } : piece))
+      if (shown.delta !== "" || shown.providerMetadata) yield shown;
   }
-  return shown;
-}
-
-interface Block {
-  readonly kind: string;
-  readonly id?: string;
-  readonly text: Text;
-  original: string;
-  shown: string;
-  metadata?: Metadata;
-}
-
-async function* guardStream(turn: Turn, stream: AsyncIterable<Piece>, isJson: boolean): AsyncGenerator<Piece> {
-  const open = new Map<string, Block>();
-  async function* close(key: string, block: Block, end?: Piece): AsyncGenerator<Piece> {
-    const { kind, id, original } = block;
-    open.delete(key);
-    const delta = await block.text.end();
-    if (delta !== "") yield { type: `${kind}-delta`, id, delta };
-    if (kind === "reasoning") turn.said(original);
-    const changed = kind === "reasoning" && block.shown + delta !== original;
-    if (end) yield changed ? { ...end, providerMetadata: keepingOriginal(block.metadata, original) } : end;
-  }
-  for await (const each of stream) {
-    const piece = await pass(turn, each);
-    if (!piece) continue;
-    const [, kind, phase] = /^(text|reasoning)-(start|delta|end)$/.exec(piece.type) ?? [];
-    if (!kind) {
-      if (piece.type === "finish") for (const [key, block] of open) yield* close(key, block);
-      yield piece;
-      continue;
-    }
-    const key = `${kind} ${piece.id}`;
-    const block = open.get(key) ?? {
-      kind,
-      id: piece.id,
-      text: kind === "text" ? turn.text(isJson) : turn.reasoning(),
-      original: "",
-      shown: "",
-    };
-    open.set(key, block);
-    block.metadata = piece.providerMetadata ?? block.metadata;
-    if (phase === "start") yield piece;
-    else if (phase === "end") yield* close(key, block, piece);
-    else {
-      const delta = await block.text.push(piece.delta ?? "");
-      block.original += piece.delta ?? "";
-      block.shown += delta;
-      if (delta !== "" || piece.providerMetadata) yield { ...piece, delta };
-    }
-  }
-  for (const [key, block] of open) yield* close(key, block);
+  yield* await reply.close();
 }
 
 /** A provider reports a failure in a stream as a part of it, and so does a refusal. */
@@ -202,21 +179,29 @@ async function call(
     await turn.end("model_error");
     throw error;
   }
-  const { stream, content = [], structuredOutputText } = result;
+  const { stream, structuredOutputText } = result;
   // Mastra's models give a stream either way, and that is what it reads.
-  if (stream) return { ...result, content: undefined, stream: streamOf(turn.along(guardStream(turn, stream, isJson))) };
-  return turn.around(async () => ({
-    ...result,
-    content: await guardContent(turn, content, isJson),
-    structuredOutputText: structuredOutputText && (await turn.text(true).end(structuredOutputText)),
-  }));
+  if (stream) return { ...result, content: undefined, stream: streamOf(turn.along(walk(turn, stream, isJson))) };
+  return turn.around(async () => {
+    turn.storedAs(result.response?.id);
+    const content = [];
+    for await (const piece of walk(turn, result.content ?? [], isJson)) content.push(piece);
+    const structured = structuredOutputText && (await turn.text(true).end(structuredOutputText));
+    return { ...result, content, structuredOutputText: structured };
+  });
 }
+
+const GUARDED = Symbol("guarded");
+
+/** Whether any guard gave this model. */
+export const isGuardedModel = (model: object): boolean => Reflect.get(model, GUARDED) === true;
 
 /** The same model to the framework, of the same class, with both of its ways in guarded. */
 export function guardLanguageModel<M extends object>(guard: Guard, model: M, name?: string): M {
   if (guard.gave(model)) return model;
   const guarded = new Proxy(model, {
     get(target, key) {
+      if (key === GUARDED) return true;
       if (key === "doGenerate" || key === "doStream")
         return (params: Params) => call(guard, target as LanguageModel, key, params, name);
       const value = Reflect.get(target, key);

@@ -2,9 +2,9 @@
 
 import { portOf, resultListeners, type Task } from "../../api/task.ts";
 import { admitModel } from "../../conversation/begin-turn.ts";
-import { History, type Said } from "../../conversation/history.ts";
-import { checkSystemText } from "../../conversation/retrieve.ts";
-import { scalarsIn } from "../../data/data.ts";
+import { History } from "../../conversation/history.ts";
+import type { Message, Part } from "../../conversation/parts.ts";
+import { readRequest, roleOf } from "../../conversation/request.ts";
 import { type Result, rethrown } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
 
@@ -33,36 +33,22 @@ export async function callModel<T>(
   resultListeners.set(port, (result) => {
     new History(port).note([{ role: "tool", data: result.ok ? result.value : result.refusal.message }]);
   });
-  const { system, rest } = splitSystem(messages);
-  const parts = rest.flatMap((message) => partsOf(roleOf(message.role), [message.content, own(message, "tool_calls")]));
-  checkSystemText(port, system);
-  const admitted = await admitModel(port, model, await history.takeIn(parts));
+  const admitted = await admitModel(port, model, await history.takeIn(readRequest(port, messages.map(messageOf))));
   if (!admitted.ok) return admitted;
   const result = rethrown(await port.execute(admitted, () => generate()));
-  if (result.ok) await history.remember(partsOf("assistant", [result.value]));
+  if (result.ok) await history.remember(readRequest(port, [messageOf({ role: "assistant", content: result.value })]));
   return result as Result<Awaited<T>>;
 }
 
 const isText = (part: unknown): boolean => own(part, "type") === "text";
 
 /** A content is one part or a list of them, and a text reads the same bare as in a part of its own. */
-function partsOf(role: Said["role"], contents: readonly unknown[]): Said[] {
+function messageOf(message: ModelRequest["messages"][number]): Message {
+  const role = roleOf(message.role);
   const isToolValue = (content: unknown): boolean => role === "tool" && Array.isArray(content) && !content.some(isText);
-  return contents
+  const parts = [message.content, own(message, "tool_calls")]
     .flatMap((content) => (isToolValue(content) ? [content] : content))
-    .map((part) => ({ role, data: (isText(part) ? own(part, "text") : part) ?? "" }));
-}
-
-const roleOf = (role: string): Said["role"] => (role === "assistant" || role === "tool" ? role : "user");
-
-/** Only the system messages at the start are the host's. One further on may have come with a client's history. */
-export function splitSystem<M extends { readonly role?: string; readonly content?: unknown }>(
-  messages: readonly M[],
-): { system: string; rest: readonly M[] } {
-  const first = messages.findIndex(({ role }) => role !== "system" && role !== "developer");
-  const count = first < 0 ? messages.length : first;
-  return {
-    system: scalarsIn(messages.slice(0, count).map(({ content }) => content)).join("\n"),
-    rest: messages.slice(count),
-  };
+    .map((part) => (isText(part) ? own(part, "text") : part) ?? "")
+    .map((data): Part => (role === "tool" ? { kind: "result", id: "", value: data } : { kind: "opaque", data }));
+  return { role, parts };
 }

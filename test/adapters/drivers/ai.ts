@@ -10,7 +10,8 @@ export const providerTool = (task, next) => {
   return () => generateText({ ...settings, prompt: "Go." });
 };
 
-export async function run({ task, tools, next, prompt, stream, options, signal, history = [], resume, seen }) {
+export async function run(given) {
+  const { task, tools, next, prompt, stream, options, signal, history = [], resume, seen, providerOptions } = given;
   const defined = tools.map(({ name, schema, run, needsApproval }) => [
     name,
     tool({ inputSchema: schema, needsApproval, execute: (args, { abortSignal }) => run(args, abortSignal) }),
@@ -20,6 +21,7 @@ export async function run({ task, tools, next, prompt, stream, options, signal, 
   const settings = {
     ...guard(task, { model: scriptedModel(next), tools: Object.fromEntries(defined) }, options),
     ...{ messages, stopWhen: stepCountIs(10), abortSignal: signal, onError() {} },
+    providerOptions: providerOptions && { anthropic: providerOptions },
   };
   const result = stream ? streamText(settings) : await generateText(settings);
   const pieces = [];

@@ -7,7 +7,7 @@ export const modelName = "anthropic/*";
 /** Its loop runs in another process, which shows the model each result as it is, and keeps the history itself. */
 export const lacks = ["rewriting", "history", "pause", "own approval", "provider tools", "turns", "signals"];
 
-export async function run({ task, tools, next, prompt, stream, options, seen, canUseTool }) {
+export async function run({ task, tools, next, prompt, stream, options, seen, canUseTool, fallbackModel }) {
   const model = await scriptedModel((request) => {
     const step = next(request);
     return { ...step, calls: step.calls.map((call) => ({ ...call, name: `mcp__app__${call.name}` })) };
@@ -25,6 +25,7 @@ export async function run({ task, tools, next, prompt, stream, options, seen, ca
     allowedTools: ["mcp__app"],
     includePartialMessages: stream,
     canUseTool,
+    fallbackModel,
   };
   const pieces = [];
   let text: string;

@@ -17,11 +17,16 @@ export const providerTool = (task, next) => {
   return () => agent.invoke({ messages: "Go." });
 };
 
-export async function run({ task, tools, next, prompt, stream, options, signal, history = [], resume, seen }) {
+export async function run(given) {
+  const { task, tools, next, prompt, stream, options, signal, history = [], resume, seen, providerOptions } = given;
   const defined = tools.map(({ name, schema, run }) =>
     tool((args, config) => run(args, config.signal), { name, schema }),
   );
-  const agent = createAgent(guard(task, { model: scriptedModel(next), tools: defined, checkpointer }, options));
+  const wrapModelCall = (request, handler) => handler({ ...request, modelSettings: providerOptions });
+  const middleware = providerOptions ? [{ name: "settings", wrapModelCall }] : [];
+  const agent = createAgent(
+    guard(task, { model: scriptedModel(next), tools: defined, checkpointer, middleware }, options),
+  );
   const thread_id = resume?.paused ?? `thread-${++threads}`;
   const input = resume
     ? new Command({ resume: { decisions: [{ type: resume.approve ? "approve" : "reject" }] } })

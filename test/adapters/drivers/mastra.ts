@@ -21,7 +21,8 @@ export const providerTool = (task, next) => {
   return () => agent.generate("Go.");
 };
 
-export async function run({ task, tools, next, prompt, stream, options, signal, history = [], resume, seen }) {
+export async function run(given) {
+  const { task, tools, next, prompt, stream, options, signal, history = [], resume, seen, providerOptions } = given;
   const defined = tools.map(({ name: id, schema, run, needsApproval: requireApproval }) => [
     id,
     createTool({
@@ -34,7 +35,11 @@ export async function run({ task, tools, next, prompt, stream, options, signal, 
   ]);
   const agent = agentFor(task, { model: scriptedModel(next), tools: Object.fromEntries(defined) }, options);
   const messages = resume ? history : [...history, { role: "user", content: prompt }];
-  const settings = { maxSteps: 10, abortSignal: signal };
+  const settings = {
+    maxSteps: 10,
+    abortSignal: signal,
+    providerOptions: providerOptions && { anthropic: providerOptions },
+  };
   const verb = `${resume?.approve ? "approve" : "decline"}ToolCall${stream ? "" : "Generate"}`;
   const started = await (resume
     ? agent[verb]({ ...settings, ...resume.paused })

@@ -12,7 +12,8 @@ export const providerTool = (task, next) => {
   return () => runner.run(agent, "Go.");
 };
 
-export async function run({ task, tools, next, prompt, stream, options, signal, history = [], resume, seen }) {
+export async function run(given) {
+  const { task, tools, next, prompt, stream, options, signal, history = [], resume, seen, providerOptions } = given;
   const defined = tools.map(({ name, schema, run, needsApproval }) =>
     tool({
       name,
@@ -24,7 +25,12 @@ export async function run({ task, tools, next, prompt, stream, options, signal, 
   );
   const agent = guard(
     task,
-    new Agent({ name: "Agent", model: scriptedModel(next, { stream }), tools: defined }),
+    new Agent({
+      name: "Agent",
+      model: scriptedModel(next, { stream }),
+      tools: defined,
+      modelSettings: { providerData: providerOptions },
+    }),
     options,
   );
   const state = resume && (await RunState.fromString(agent, resume.paused));

@@ -1,14 +1,17 @@
 /** `mayflow/ai`: guards the settings of `generateText`, `streamText` or a `ToolLoopAgent`. */
+
 import { asSchema, gateway, jsonSchema, type LanguageModel, type Tool, type ToolSet, wrapLanguageModel } from "ai";
 import { withoutPins } from "../../../api/pinned-arguments.ts";
 import type { Task } from "../../../api/task.ts";
-import { isRebuilt } from "../../../conversation/calls.ts";
-import { Guard, type GuardOptions } from "../../../conversation/guard.ts";
+import { awaitsHandles, isIncomplete, withPins } from "../../../conversation/arguments.ts";
+import { needsContract } from "../../../conversation/begin-turn.ts";
+import type { Runner } from "../../../conversation/calls.ts";
 import type { ToolCall } from "../../../conversation/parts.ts";
 import { MayflowError } from "../../../core/errors.ts";
+import { handlesIn } from "../../../kernel/port.ts";
 import { own } from "../../../policy/evaluate.ts";
+import { Guard, type GuardOptions } from "../guard.ts";
 import { guardLanguageModel } from "../language-model.ts";
-import { isIncomplete } from "../schemas.ts";
 
 export type { GuardOptions };
 
@@ -22,6 +25,8 @@ interface Settings {
   readonly toolApproval?: Callback | Record<string, unknown>;
   readonly prepareCall?: Callback;
   readonly prepareStep?: Callback;
+  readonly onStepStart?: Callback;
+  readonly experimental_onStepStart?: Callback;
 }
 
 /** A name is looked up as the SDK itself would. Wrapping brings an older model up to the SDK's own specification. */
@@ -35,17 +40,40 @@ function guardModel(guard: Guard, given: LanguageModel, name?: string): Language
   );
 }
 
+const issuesOf = (error: Error): unknown => Reflect.get(Object(error.cause ?? error), "issues");
+
 async function parse(tool: Tool, args: unknown): Promise<unknown> {
   const parsed = (await asSchema(tool.inputSchema).validate?.(args)) ?? { success: true, value: args };
   if (!parsed.success) throw parsed.error;
   return parsed.value;
 }
 
+/** Runs a generator, and gives each value as it is labelled. The tool waits while the SDK holds one. */
+async function* stream({ calls }: Guard, call: ToolCall, runner: Runner): AsyncGenerator<unknown> {
+  const { readable, writable } = new TransformStream();
+  const writer = writable.getWriter();
+  let last: unknown = writer;
+  const onYield = (value: unknown): Promise<void> => {
+    last = value;
+    return writer.write(value);
+  };
+  calls
+    .run(call, { ...runner, onYield })
+    .then((output) => (output === last ? undefined : writer.write(output)))
+    .then(
+      () => writer.close(),
+      (error) => writer.abort(error),
+    )
+    // The SDK has stopped reading.
+    .catch(() => {});
+  yield* readable;
+}
+
 function guardTool(guard: Guard, name: string, tool: Tool): Tool {
   const { execute, needsApproval, onInputAvailable, toModelOutput } = tool;
   if (guard.gave(execute)) return tool;
   if (!execute) {
-    guard.needsContract(name);
+    needsContract(guard.port, name);
     return tool;
   }
   const { calls } = guard;
@@ -56,16 +84,16 @@ function guardTool(guard: Guard, name: string, tool: Tool): Tool {
     tool: name,
     args,
   });
-  const runner = (input: unknown, options: Execution) => ({
-    run: async (args: unknown) =>
-      execute.call(tool, isIncomplete(input, pins) ? await parse(tool, args) : args, options),
-  });
   const yields = execute.constructor.name === "AsyncGeneratorFunction";
   return {
     ...tool,
     inputSchema: jsonSchema(async () => withoutPins(await schema.jsonSchema, pins), {
-      validate: (value) =>
-        isIncomplete(value, pins) || !schema.validate ? { success: true, value } : schema.validate(value),
+      async validate(value) {
+        const parsed = await schema.validate?.(withPins(guard.port, name, value));
+        if (parsed && !isIncomplete(value, pins)) return parsed;
+        const fails = parsed?.success === false && !awaitsHandles(value, issuesOf(parsed.error));
+        return fails ? parsed : { success: true, value };
+      },
     }),
     outputSchema: undefined,
     onInputAvailable(options) {
@@ -77,15 +105,21 @@ function guardTool(guard: Guard, name: string, tool: Tool): Tool {
         typeof needsApproval === "function" ? await needsApproval.call(tool, input, options) : needsApproval;
       return calls.pauses(callOf(input, options), anyway);
     },
-    execute: guard.gives((input: unknown, options: Execution) =>
-      calls[yields ? "stream" : "run"](callOf(input, options), runner(input, options)),
-    ),
+    execute: guard.gives((input: unknown, options: Execution) => {
+      const run = async (args: unknown) =>
+        execute.call(tool, isIncomplete(input, pins) ? await parse(tool, args) : args, options);
+      const [call, runner] = [callOf(input, options), { run, keepsShape: true }];
+      return yields ? stream(guard, call, runner) : calls.run(call, runner);
+    }),
     toModelOutput:
       toModelOutput &&
       (async (options) => {
-        if (isRebuilt(options.output)) return { type: "json", value: JSON.parse(JSON.stringify(options.output)) };
+        const { toolCallId, output } = options;
+        // The tool's own rendering expects all of its result.
+        if (calls.noteOn(toolCallId) || handlesIn(output).length > 0)
+          return { type: "json", value: JSON.parse(JSON.stringify(output ?? null)) };
         const shown = await toModelOutput.call(tool, options);
-        if (calls.isFresh(options.toolCallId)) calls.said(own(shown, "value"));
+        if (calls.gave(toolCallId, output)) calls.said(own(shown, "value"));
         return shown;
       }),
   } as Tool;
@@ -152,18 +186,24 @@ export function guard<const S extends { readonly model: LanguageModel; readonly 
   // A plan cannot pause for the SDK's own approval, so it gets no tool that may need one.
   const isPlannable = ([name, tool]: [string, Tool]): boolean =>
     !!tool.execute && !tool.needsApproval && typeof toolApproval !== "function" && !own(toolApproval, name);
-  const ours = shared.ownTools((execution: Execution) =>
+  const ours = shared.ownTools((execution?: Execution) =>
     given.filter(isPlannable).map(([name, tool]) => ({
       name,
       description: typeof tool.description === "string" ? tool.description : undefined,
       inputSchema: asSchema(tool.inputSchema).jsonSchema,
-      run: async (args) => tool.execute?.(await parse(tool, args), execution),
+      run: async (args) => tool.execute?.(await parse(tool, args), execution as Execution),
     })),
   );
   const tools = ours.map(({ name, description, inputSchema, run }) => [
     name,
     { description, inputSchema: jsonSchema(inputSchema), execute: shared.gives(run) },
   ]);
-  const all = { ...settings, tools: { ...settings.tools, ...Object.fromEntries(tools) } };
+  // The older name leaves `onStepStart` to the caller, whose own then wins.
+  const key = "onStepStart" in settings ? "onStepStart" : "experimental_onStepStart";
+  const onStepStart = (event: { steps: readonly { toolCalls: readonly { toolCallId: string }[] }[] }): unknown => {
+    for (const { toolCallId } of event.steps.at(-1)?.toolCalls ?? []) shared.calls.runGoesOn(toolCallId);
+    return (settings as Settings)[key]?.(event);
+  };
+  const all = { ...settings, [key]: onStepStart, tools: { ...settings.tools, ...Object.fromEntries(tools) } };
   return guardSettings(shared, all, options?.modelName) as never;
 }

@@ -1,12 +1,12 @@
 /** The SDK's hooks, in process. They take the path that `mayflow hook claude-code` takes, in the task's conversation. */
 import type { HookCallback, HookJSONOutput, Options } from "@anthropic-ai/claude-agent-sdk";
 import { Flow } from "../../../api/flow.ts";
-import type { Guard } from "../../../conversation/guard.ts";
 import { MayflowError } from "../../../core/errors.ts";
 import { claudeCode } from "../../hooks/agents/claude-code.ts";
 import type { HookEvent, Json } from "../../hooks/event.ts";
 import { startsGateway } from "../../hooks/gateways.ts";
 import { handleEvent } from "../../hooks/handle.ts";
+import type { Guard } from "../guard.ts";
 
 const EVENTS = ["UserPromptSubmit", "PreToolUse", "PreSkillShellCommand", "PostToolUse", "PostToolUseFailure"] as const;
 

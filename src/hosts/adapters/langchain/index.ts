@@ -3,7 +3,7 @@
 import type { CallbackManagerForToolRun } from "@langchain/core/callbacks/manager";
 import type { BaseChatModel } from "@langchain/core/language_models/chat_models";
 import { ToolMessage } from "@langchain/core/messages";
-import { RunnableBinding, type RunnableConfig } from "@langchain/core/runnables";
+import type { RunnableConfig } from "@langchain/core/runnables";
 import {
   DynamicStructuredTool,
   tool as makeTool,
@@ -14,10 +14,12 @@ import { toJsonSchema } from "@langchain/core/utils/json_schema";
 import { interrupt } from "@langchain/langgraph";
 import { withoutPins } from "../../../api/pinned-arguments.ts";
 import type { Task } from "../../../api/task.ts";
-import { Failed } from "../../../conversation/calls.ts";
-import { Guard, type GuardOptions, refusalText } from "../../../conversation/guard.ts";
+import { needsContract } from "../../../conversation/begin-turn.ts";
 import { parseArgs, type ToolCall } from "../../../conversation/parts.ts";
 import { MayflowError } from "../../../core/errors.ts";
+import { Reported } from "../../../kernel/port.ts";
+import { Guard, type GuardOptions, refusalText } from "../guard.ts";
+import { chatModel, guardMiddleware, type Middleware } from "./middleware.ts";
 import { GuardedChatModel, toolName } from "./model.ts";
 
 export type { GuardOptions };
@@ -53,7 +55,7 @@ async function runTool(
   // LangChain has turned data into JSON, and a contract labels data part by part.
   const { content } = output;
   const value = typeof content === "string" && /^[[{]/.test(content) ? parseArgs(content) : content;
-  return { output, value, given: output.status === "error" ? new Failed(value) : value };
+  return { output, value, given: output.status === "error" ? new Reported({ error: value }) : value };
 }
 
 function guardTool({ calls }: Guard, tool: StructuredTool, pins: readonly string[]): StructuredTool {
@@ -61,6 +63,8 @@ function guardTool({ calls }: Guard, tool: StructuredTool, pins: readonly string
   const func = async (args: unknown, run?: CallbackManagerForToolRun, config?: Config): Promise<unknown> => {
     const call = { id: config?.toolCall?.id ?? "", tool: name, args };
     const failure = (content: string) => new ToolMessage({ name, content, tool_call_id: call.id, status: "error" });
+    const misfit = calls.misfit(call, () => toJsonSchema(tool.schema));
+    if (misfit) return failure(misfit);
     if (canPause(config) && (await calls.pauses(call)) && !isApproved(call)) {
       await calls.decline(call);
       return failure(calls.said("A person has refused this call."));
@@ -73,6 +77,8 @@ function guardTool({ calls }: Guard, tool: StructuredTool, pins: readonly string
           return ran.given;
         },
         onYield: (chunk) => run?.handleToolEvent(chunk),
+        // Without an id, the caller is code and gets no message.
+        keepsShape: call.id === "",
       });
       // Only a result that is whole keeps its artifact.
       return shown === ran?.value && call.id !== "" ? ran?.output : shown;
@@ -87,24 +93,6 @@ function guardTool({ calls }: Guard, tool: StructuredTool, pins: readonly string
   return Object.assign(Object.create(runner), { schema, call: runner.call.bind(runner) });
 }
 
-function chatModel(model: BaseChatModel | undefined): BaseChatModel {
-  if (typeof model?.getLsParams === "function") return model;
-  throw new MayflowError(
-    "misuse",
-    "guard() needs a chat model, with no tools bound. For a name, use await initChatModel(name).",
-  );
-}
-
-/** Guards a model that another middleware puts in, as a fallback does when the first is refused. */
-const lastMiddleware = (guard: Guard, structured: boolean) => ({
-  name: "mayflow",
-  wrapModelCall(request: { readonly model: BaseChatModel }, handler: (request: object) => unknown): unknown {
-    const { model } = request;
-    if (guard.gave(RunnableBinding.isRunnableBinding(model) ? model.bound : model)) return handler(request);
-    return handler({ ...request, model: new GuardedChatModel(guard, chatModel(model), { structured }) });
-  },
-});
-
 /**
  * Gives the same settings with the model and the tools guarded. In a graph of your own, bind the guarded tools to the
  * guarded model, and give them to the `ToolNode`.
@@ -118,7 +106,7 @@ export function guard<const S extends { readonly model: BaseChatModel; readonly 
   options?: GuardOptions,
 ): Omit<S, "model"> & { model: BaseChatModel & Required<Pick<BaseChatModel, "bindTools">> } {
   const model = chatModel(settings?.model);
-  const { middleware = [] } = settings as { middleware?: readonly { name?: string }[] };
+  const { middleware = [] } = settings as { middleware?: readonly Middleware[] };
   if (options?.plans && middleware.some(({ name }) => name === "HumanInTheLoopMiddleware")) {
     throw new MayflowError(
       "misuse",
@@ -128,7 +116,7 @@ export function guard<const S extends { readonly model: BaseChatModel; readonly 
   const shared = new Guard(task, options);
   const given = settings.tools ?? [];
   const isLocal = (tool: object): tool is StructuredTool => typeof (tool as StructuredTool).invoke === "function";
-  const ours = shared.ownTools((config: Config) =>
+  const ours = shared.ownTools((config?: Config) =>
     given.filter(isLocal).map((tool) => ({
       name: tool.name,
       description: tool.description,
@@ -136,7 +124,7 @@ export function guard<const S extends { readonly model: BaseChatModel; readonly 
       run: async (args) => (await runTool(tool, args, config)).given,
     })),
   );
-  for (const tool of given) if (!isLocal(tool)) shared.needsContract(toolName(tool));
+  for (const tool of given) if (!isLocal(tool)) needsContract(shared.port, toolName(tool));
   const tools = [
     ...given.map((tool) => (isLocal(tool) ? guardTool(shared, tool, shared.adopt(tool.name)) : tool)),
     ...ours.map(({ run, inputSchema, ...rest }) => makeTool(run, { ...rest, schema: inputSchema })),
@@ -144,7 +132,7 @@ export function guard<const S extends { readonly model: BaseChatModel; readonly 
   const structured = "responseFormat" in settings;
   return {
     ...settings,
-    ...(middleware.length > 0 && { middleware: [...middleware, lastMiddleware(shared, structured)] }),
+    ...(middleware.length > 0 && { middleware: guardMiddleware(shared, middleware, structured) }),
     model: new GuardedChatModel(shared, model, { modelName: options?.modelName, structured }),
     tools,
   };

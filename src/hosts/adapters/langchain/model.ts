@@ -4,21 +4,16 @@
  */
 import type { CallbackManagerForLLMRun } from "@langchain/core/callbacks/manager";
 import { BaseChatModel, type BindToolsInput } from "@langchain/core/language_models/chat_models";
-import {
-  AIMessage,
-  AIMessageChunk,
-  type BaseMessage,
-  type MessageContent,
-  ToolMessage,
-} from "@langchain/core/messages";
+import { AIMessage, AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
 import { ChatGenerationChunk, type ChatResult } from "@langchain/core/outputs";
-import type { Runnable } from "@langchain/core/runnables";
-import { callSaid } from "../../../conversation/calls.ts";
-import type { Guard, Part } from "../../../conversation/guard.ts";
+import { AsyncLocalStorageProviderSingleton as Running } from "@langchain/core/singletons";
+import { offeredOptions } from "../../../conversation/provider-options.ts";
+import { Reply } from "../../../conversation/reply.ts";
 import type { Turn } from "../../../conversation/turn.ts";
 import { MayflowError } from "../../../core/errors.ts";
 import { own } from "../../../policy/evaluate.ts";
-import { splitSystem } from "../../boundaries/model.ts";
+import type { Guard } from "../guard.ts";
+import { codec, fieldsWith, messageOf, remember, restored, shownFields } from "./messages.ts";
 
 type Options = BaseChatModel["ParsedCallOptions"];
 
@@ -32,11 +27,25 @@ interface Binding {
 
 interface Begun {
   readonly turn: Turn;
-  readonly model: Runnable<BaseMessage[], AIMessageChunk>;
+  invoke(): Promise<AIMessageChunk>;
+  stream(): Promise<AsyncIterable<AIMessageChunk>>;
   readonly isJson: boolean;
   /** The names of the tools whose arguments are the answer. */
   readonly formats: readonly string[];
 }
+
+/** On each call of a real model that a guarded one makes. */
+export const GUARDED_TAG = "mayflow";
+
+/** What LangChain and LangGraph put among a call's options for themselves. */
+const NOT_OPTIONS = new Set(
+  `model messages signal timeout callbacks tags metadata configurable context store writer interrupt control heartbeat
+  executionInfo serverInfo durability streamMode subgraphs recursionLimit maxConcurrency maxRetries runId runName
+  promptIndex encoding version outputVersion streamUsage ls_structured_output_format headers n`.split(/\s+/),
+);
+
+const providersOptions = (options: unknown): object =>
+  Object.fromEntries(Object.entries(options ?? {}).filter(([name]) => !NOT_OPTIONS.has(name)));
 
 export const toolName = (tool: unknown): string =>
   String(
@@ -46,93 +55,45 @@ export const toolName = (tool: unknown): string =>
       Object.keys(tool as object)[0],
   );
 
-/** Blocks that repeat a message's tool calls. */
-const CALL_BLOCKS = /^(tool_use|tool_call|tool_call_chunk|input_json_delta|function_call|functionCall)$/;
-
-/** A message's text as one, since streaming divides it anyhow, and then its other blocks. */
-function contentSaid(message: BaseMessage): unknown[] {
-  const blocks = typeof message.content === "string" ? [] : message.content;
-  return [message.text, ...blocks.filter(({ type }) => type !== "text" && !CALL_BLOCKS.test(type))];
-}
-
-function partsOf(message: BaseMessage): Part[] {
-  if (ToolMessage.isInstance(message)) return [{ role: "tool", data: message.content, id: message.tool_call_id }];
-  if (!AIMessage.isInstance(message)) return contentSaid(message).map((data) => ({ role: "user", data }));
-  const calls = (message.tool_calls ?? []).map(({ id = "", name, args }) => ({
-    ...callSaid({ id, tool: name, args }),
-    id,
-  }));
-  return [...contentSaid(message).map((data): Part => ({ role: "assistant", data })), ...calls];
-}
-
-function noteOutput(turn: Turn, message: AIMessage | AIMessageChunk): void {
-  for (const data of contentSaid(message)) turn.said(data);
-  for (const { id = "", name, args } of message.tool_calls ?? []) turn.wrote({ id, tool: name, args });
-}
-
-async function mapText(content: MessageContent, show: (text: string) => Promise<string>): Promise<MessageContent> {
-  if (typeof content === "string") return content === "" ? content : show(content);
-  const blocks = [];
-  for (const block of content)
-    blocks.push(block.type === "text" ? { ...block, text: await show(String(block.text)) } : block);
-  return blocks;
-}
-
-const fieldsOf = (message: AIMessage | AIMessageChunk) => {
-  const { id, name, additional_kwargs, response_metadata, usage_metadata, tool_calls, invalid_tool_calls } = message;
-  return { id, name, additional_kwargs, response_metadata, usage_metadata, tool_calls, invalid_tool_calls };
-};
-
-async function guardReply(
-  { turn, model, isJson, formats }: Begun,
-  messages: BaseMessage[],
-  options: Options,
-): Promise<AIMessage> {
-  const reply = await model.invoke(messages, { ...options, callbacks: [] });
-  const content = await mapText(reply.content, (text) => turn.text(isJson).end(text));
+async function shownReply({ turn, invoke, isJson, formats }: Begun): Promise<AIMessage> {
+  const fields = await shownFields(turn, new Reply(turn, codec(false), isJson), await invoke());
   const tool_calls = [];
-  for (const call of reply.tool_calls ?? []) {
+  for (const call of fields.tool_calls ?? []) {
     const answer = formats.includes(call.name) && (await turn.text(true).end(JSON.stringify(call.args)));
     tool_calls.push(answer ? { ...call, args: JSON.parse(answer) } : call);
     // LangChain repeats it in two messages of its own.
     if (answer) turn.said(answer, "tool");
     if (answer) turn.said(`Returning structured response: ${answer}`);
   }
-  const message = new AIMessage({ ...fieldsOf(reply), content, tool_calls } as never);
-  noteOutput(turn, message);
+  const message = new AIMessage({ ...fields, tool_calls } as never);
+  remember(turn, message);
   return message;
 }
 
 /** A whole message has no chunks of its calls, which would then be lost when chunks are joined. */
-function chunkOf(reply: AIMessage | AIMessageChunk, content: MessageContent): AIMessageChunk {
+function chunkOf(message: AIMessage | AIMessageChunk, fields: object): AIMessageChunk {
   const tool_call_chunks =
-    (reply as AIMessageChunk).tool_call_chunks ??
-    reply.tool_calls?.map(({ id, name, args }, index) => ({ id, name, args: JSON.stringify(args), index }));
-  return new AIMessageChunk({ ...fieldsOf(reply), tool_call_chunks, content } as never);
+    (message as AIMessageChunk).tool_call_chunks ??
+    message.tool_calls?.map(({ id, name, args }, index) => ({ id, name, args: JSON.stringify(args), index }));
+  return new AIMessageChunk({ ...fields, tool_call_chunks } as never);
 }
 
-async function* guardChunks(begun: Begun, messages: BaseMessage[], options: Options): AsyncGenerator<AIMessageChunk> {
-  const { turn, model, isJson, formats } = begun;
+async function* shownChunks(begun: Begun): AsyncGenerator<AIMessageChunk> {
+  const { turn, stream, isJson, formats } = begun;
   if (formats.length > 0) {
-    const reply = await guardReply(begun, messages, options);
-    return yield chunkOf(reply, reply.content);
+    const message = await shownReply(begun);
+    return yield chunkOf(message, message.lc_kwargs);
   }
-  const text = turn.text(isJson);
+  const reply = new Reply(turn, codec(true), isJson);
   let whole: AIMessageChunk | undefined;
-  let lastBlock: object | undefined;
   const gathered = (chunk: AIMessageChunk): AIMessageChunk => {
     whole = whole ? whole.concat(chunk) : chunk;
     return chunk;
   };
-  for await (const reply of await model.stream(messages, { ...options, callbacks: [] })) {
-    const content = await mapText(reply.content, text.push);
-    if (typeof content !== "string") lastBlock = content.findLast(({ type }) => type === "text") ?? lastBlock;
-    yield gathered(chunkOf(reply, content));
-  }
-  const rest = await text.end();
-  const content = lastBlock ? [{ type: "text", index: own(lastBlock, "index"), text: rest }] : rest;
-  if (rest !== "") yield gathered(new AIMessageChunk({ id: whole?.id, content } as never));
-  if (whole) noteOutput(turn, whole);
+  for await (const chunk of await stream()) yield gathered(chunkOf(chunk, await shownFields(turn, reply, chunk)));
+  for (const rest of await reply.close())
+    yield gathered(new AIMessageChunk({ id: whole?.id, ...fieldsWith([rest]) } as never));
+  if (whole) remember(turn, whole);
 }
 
 export class GuardedChatModel extends BaseChatModel {
@@ -141,7 +102,7 @@ export class GuardedChatModel extends BaseChatModel {
   readonly #binding: Binding;
 
   constructor(guard: Guard, model: BaseChatModel, binding: Binding) {
-    super({});
+    super({ tags: [GUARDED_TAG] });
     this.#guard = guard;
     this.#model = model;
     this.#binding = binding;
@@ -175,23 +136,35 @@ export class GuardedChatModel extends BaseChatModel {
     const formats = structured ? tools.filter((tool) => own(tool, "type") === "function").map(toolName) : [];
     if ("tools" in options) throw new MayflowError("misuse", "Give a guarded model its tools with bindTools().");
     const { ls_provider = model._llmType(), ls_model_name = "" } = model.getLsParams(options);
-    const { system, rest } = splitSystem(
-      messages.map((message) => ({ role: message.type, content: message.content, message })),
-    );
+    const built = [model.invocationParams(), own(model, "modelKwargs")].map(providersOptions);
     const turn = await this.#guard.begin({
       model: this.#binding.modelName ?? `${ls_provider}/${ls_model_name}`,
-      system,
-      parts: rest.flatMap(({ message }) => partsOf(message)),
+      messages: messages.map(messageOf),
       tools: tools.map(toolName).filter((name) => !formats.includes(name)),
+      options: [providersOptions(settings), providersOptions(options), ...built],
+      run: Running.getRunnableConfig()?.control,
     });
+    if (built.some((each) => offeredOptions(each, turn) !== each)) {
+      await turn.end("refused");
+      const cure = "Give that option with the call or with bindTools(), where mayflow can leave it out.";
+      throw new MayflowError("unguarded_tool", `The model was built with an option that it may not use here. ${cure}`);
+    }
     const offered = tools.filter((tool) => turn.offers(toolName(tool)));
-    const bound = tools.length + Object.keys(settings).length > 0 ? model.bindTools?.(offered, settings) : undefined;
-    return { turn, model: bound ?? model, isJson: "response_format" in { ...settings, ...options }, formats };
+    const needsBinding = tools.length + Object.keys(settings).length > 0;
+    const bound = (needsBinding && model.bindTools?.(offered, offeredOptions(settings, turn))) || model;
+    const config = { ...offeredOptions(options, turn), callbacks: [], tags: [GUARDED_TAG] };
+    return {
+      turn,
+      invoke: () => bound.invoke(messages.map(restored), config),
+      stream: () => bound.stream(messages.map(restored), config),
+      isJson: "response_format" in { ...settings, ...options },
+      formats,
+    };
   }
 
   async _generate(messages: BaseMessage[], options: Options): Promise<ChatResult> {
     const begun = await this.#begin(messages, options);
-    const message = await begun.turn.around(() => guardReply(begun, messages, options));
+    const message = await begun.turn.around(() => shownReply(begun));
     return { generations: [{ text: message.text, message }] };
   }
 
@@ -201,7 +174,7 @@ export class GuardedChatModel extends BaseChatModel {
     run?: CallbackManagerForLLMRun,
   ): AsyncGenerator<ChatGenerationChunk> {
     const begun = await this.#begin(messages, options);
-    for await (const message of begun.turn.along(guardChunks(begun, messages, options))) {
+    for await (const message of begun.turn.along(shownChunks(begun))) {
       const chunk = new ChatGenerationChunk({ text: message.text, message });
       yield chunk;
       await run?.handleLLMNewToken(chunk.text, undefined, undefined, undefined, undefined, { chunk });

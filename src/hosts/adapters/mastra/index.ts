@@ -1,18 +1,21 @@
 /** `mayflow/mastra`: guards the configuration of a Mastra `Agent`. */
+
 import type { AgentConfig } from "@mastra/core/agent";
 import { resolveModelConfig } from "@mastra/core/llm";
-import type { InputProcessor } from "@mastra/core/processors";
 import { standardSchemaToJSONSchema, toStandardSchema } from "@mastra/core/schema";
 import { createTool, isVercelTool, type Tool, type ToolExecutionContext } from "@mastra/core/tools";
 import { asksPeople } from "../../../api/agent-tools.ts";
 import { withoutPins } from "../../../api/pinned-arguments.ts";
 import type { Task } from "../../../api/task.ts";
-import { Failed, isRebuilt, lastOf } from "../../../conversation/calls.ts";
-import { Guard, type GuardOptions, refusalText } from "../../../conversation/guard.ts";
+import { awaitsHandles, withPins } from "../../../conversation/arguments.ts";
+import { needsContract } from "../../../conversation/begin-turn.ts";
+import { lastOf } from "../../../conversation/calls.ts";
 import { MayflowError } from "../../../core/errors.ts";
+import { handlesIn, Reported } from "../../../kernel/port.ts";
 import { own } from "../../../policy/evaluate.ts";
+import { Guard, type GuardOptions, refusalText } from "../guard.ts";
 import { guardLanguageModel } from "../language-model.ts";
-import { isIncomplete } from "../schemas.ts";
+import { checkOtherModels, lastProcessor } from "./other-models.ts";
 
 export type { GuardOptions };
 
@@ -36,25 +39,6 @@ async function guardModel(
   if (model.specificationVersion === "v1")
     throw new MayflowError("misuse", "mayflow cannot guard a model of the AI SDK 4.");
   return guardLanguageModel(guard, model, name);
-}
-
-/**
- * Guards a model that a run or another processor puts in. A run's `prepareStep` comes later still, and the model of
- * `structuredOutput` is called from elsewhere, so those can only be stopped.
- */
-function lastProcessor(guard: Guard): InputProcessor {
-  const check = (model: unknown, where: string): void => {
-    if (!model || guard.gave(model)) return;
-    throw new MayflowError("misuse", `mayflow cannot guard a model given in ${where}. Use the agent's own model.`);
-  };
-  return {
-    id: "mayflow",
-    processInputStep({ model, structuredOutput }) {
-      check(own(structuredOutput, "model"), "structuredOutput");
-      return guard.gave(model) ? undefined : { model: guardLanguageModel(guard, model) };
-    },
-    processLLMRequest: ({ model }) => check(model, "prepareStep"),
-  };
 }
 
 const schemaOf = ({ inputSchema }: Tool): object =>
@@ -88,15 +72,16 @@ function asMastraTool(id: string, given: Tool): Tool {
 /** Mastra reports bad input and output as a result. */
 async function runTool(tool: Tool, args: unknown, context: ToolExecutionContext): Promise<unknown> {
   const value = await tool.execute?.(args, context);
-  return own(value, "error") === true ? new Failed(value) : value;
+  return own(value, "error") === true ? new Reported({ error: value }) : value;
 }
 
 /** Reports the faults that the tool's own schema would, and leaves the arguments as written for the tool to parse. */
-function inputSchemaOf(tool: Tool, pins: readonly string[]): unknown {
+function inputSchemaOf({ port }: Guard, name: string, tool: Tool, pins: readonly string[]): unknown {
   const original = tool.inputSchema && toStandardSchema(tool.inputSchema)["~standard"];
   const validate = (value: unknown): unknown => {
-    const parsed = isIncomplete(value, pins) ? undefined : original?.validate(value);
-    return own(parsed, "issues") ? parsed : { value };
+    const parsed = original?.validate(withPins(port, name, value));
+    const issues = own(parsed, "issues");
+    return issues && !awaitsHandles(value, issues) ? parsed : { value };
   };
   const shown = (options: never) => withoutPins(original?.jsonSchema.input(options), pins);
   return (
@@ -111,7 +96,7 @@ const isRefusal = (output: unknown): boolean => typeof output === "string" && ou
 function guardTool(guard: Guard, name: string, tool: Tool): unknown {
   const { execute, toModelOutput } = tool;
   if (!execute) {
-    guard.needsContract(name);
+    needsContract(guard.port, name);
     return tool;
   }
   const { calls } = guard;
@@ -120,13 +105,13 @@ function guardTool(guard: Guard, name: string, tool: Tool): unknown {
     ...(tool as object),
     id: tool.id ?? name,
     description: tool.description,
-    inputSchema: inputSchemaOf(tool, pins),
+    inputSchema: inputSchemaOf(guard, name, tool, pins),
     outputSchema: undefined,
     // Mastra cannot resume two calls that paused at once, and runs calls in turn if a tool says that it may pause.
     suspendSchema: tool.suspendSchema ?? (asksPeople(guard.port.kernel.rules.policy) ? { type: "object" } : undefined),
     toModelOutput:
       toModelOutput &&
-      ((output: unknown) => (isRefusal(output) || isRebuilt(output) ? undefined : toModelOutput(output))),
+      ((output: unknown) => (isRefusal(output) || handlesIn(output).length > 0 ? undefined : toModelOutput(output))),
     async beforeApproval(args: unknown, context: Parameters<NonNullable<Tool["beforeApproval"]>>[1]) {
       const verdict = await tool.beforeApproval?.(args, context);
       if (!verdict) await calls.pauses({ id: context.toolCallId, tool: name, args }, true);
@@ -137,8 +122,10 @@ function guardTool(guard: Guard, name: string, tool: Tool): unknown {
       const call = { id, tool: name, args };
       if (suspend) await calls.takeUp(call);
       // An approved call comes here again, with nothing to tell it by but that its turn is over.
-      if (suspend && calls.isFresh(id) && (await calls.pauses(call))) return suspend({}, { requireToolApproval: true });
-      return calls.run(call, { run: (checked) => runTool(tool, checked, context) }).catch(refusalText);
+      if (suspend && calls.isOpen(id) && (await calls.pauses(call))) return suspend({}, { requireToolApproval: true });
+      return calls
+        .run(call, { run: (checked) => runTool(tool, checked, context), keepsShape: true })
+        .catch(refusalText);
     },
   } as never);
   return Object.assign(guarded, { needsApprovalFn: tool.needsApprovalFn });
@@ -146,14 +133,14 @@ function guardTool(guard: Guard, name: string, tool: Tool): unknown {
 
 function guardTools(guard: Guard, tools: Record<string, Tool>): Record<string, unknown> {
   const given = Object.entries(tools).map(([name, tool]) => [name, asMastraTool(name, tool)] as const);
-  const ours = guard.ownTools((context: ToolExecutionContext) =>
+  const ours = guard.ownTools((context?: ToolExecutionContext) =>
     given
       .filter(([, tool]) => tool.execute && !tool.requireApproval && !tool.needsApprovalFn)
       .map(([name, tool]) => ({
         name,
         description: tool.description,
         inputSchema: schemaOf(tool),
-        run: (args) => runTool(tool, args, context),
+        run: (args) => runTool(tool, args, context as ToolExecutionContext),
       })),
   );
   return Object.fromEntries([
@@ -181,6 +168,7 @@ export function guard<const C extends Pick<AgentConfig, "model" | "tools">>(
   return {
     ...config,
     async model(scope: RequestScope) {
+      await checkOtherModels(shared, config, (value) => resolved(value, scope));
       const models = await resolved(config.model as Dynamic<ModelConfig | { model: ModelConfig }[]>, scope);
       if (!Array.isArray(models)) return guardModel(shared, models as ModelConfig, scope, name);
       return Promise.all(

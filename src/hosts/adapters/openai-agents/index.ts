@@ -1,4 +1,5 @@
 /** `mayflow/openai-agents`: guards an agent of the OpenAI Agents SDK, and each agent that it hands off to. */
+
 import {
   Agent,
   type CustomSpanData,
@@ -16,15 +17,19 @@ import {
 } from "@openai/agents";
 import { withoutPins } from "../../../api/pinned-arguments.ts";
 import type { Task } from "../../../api/task.ts";
-import { Failed } from "../../../conversation/calls.ts";
-import { Guard, type GuardOptions, refusalText } from "../../../conversation/guard.ts";
-import { parseArgs } from "../../../conversation/parts.ts";
+import { needsContract } from "../../../conversation/begin-turn.ts";
+import { parseArgs, type ToolCall } from "../../../conversation/parts.ts";
+import { Reported } from "../../../kernel/port.ts";
 import { own } from "../../../policy/evaluate.ts";
+import { Guard, type GuardOptions, refusalText } from "../guard.ts";
 import { guardModel } from "./model.ts";
+import { findModel, keepContentOutOfTraces } from "./runner.ts";
 
 export interface AgentGuardOptions extends GuardOptions {
-  /** Finds a model that an agent gives by name. Default: the SDK's default provider. */
+  /** Finds a model that an agent gives by name. Default: the runner's provider. */
   readonly modelProvider?: ModelProvider;
+  /** Leaves prompts, arguments and results in the SDK's own traces, which mayflow does not check. */
+  readonly UNSAFE_traceContent?: boolean;
 }
 
 // biome-ignore lint/suspicious/noExplicitAny: an agent's context and output types are passed through
@@ -53,16 +58,16 @@ async function invoke(tool: FunctionTool, context: RunContext, args: unknown, de
   const span = getCurrentSpan();
   if (span?.spanData.type === "function" && !(span instanceof NoopSpan)) {
     const value = await run();
-    return span.error ? new Failed(value) : value;
+    return span.error ? new Reported({ error: value }) : value;
   }
   const witness = new Witness({ type: "custom", name: tool.name, data: {} }, undefined as never);
   const value = await withTraceContext({ trace: getCurrentTrace() ?? new NoopTrace(), span: witness }, run);
-  return witness.failed ? new Failed(value) : value;
+  return witness.failed ? new Reported({ error: value }) : value;
 }
 
 function guardTool(guard: Guard, tool: Tool): Tool {
   if (tool.type !== "function") {
-    guard.needsContract(tool.name);
+    needsContract(guard.port, tool.name);
     return tool;
   }
   const { calls } = guard;
@@ -70,16 +75,21 @@ function guardTool(guard: Guard, tool: Tool): Tool {
   const parameters = withoutPins(tool.parameters, guard.adopt(name));
   // The tool's own `invoke` validates its output. What is left may be a refusal or a handle.
   const validators = Object.getOwnPropertySymbols(tool).filter((key) => /validator/i.test(key.description ?? ""));
+  const misfit = (call: ToolCall) => calls.misfit(call, () => tool.parameters);
   const guarded: FunctionTool = {
     ...tool,
     ...Object.fromEntries(validators.map((key) => [key, undefined])),
     parameters,
     outputSchema: undefined,
-    needsApproval: async (context: RunContext, args: unknown, id = "") =>
-      calls.pauses({ id, tool: name, args }, await tool.needsApproval(context, args as never, id)),
-    invoke(context, input, details) {
+    async needsApproval(context: RunContext, args: unknown, id = "") {
+      const call = { id, tool: name, args };
+      return !misfit(call) && calls.pauses(call, await tool.needsApproval(context, args as never, id));
+    },
+    async invoke(context, input, details) {
       const call = { id: details?.toolCall?.callId ?? "", tool: name, args: parseArgs(input) };
-      return calls.run(call, { run: (args) => invoke(tool, context, args, details) }).catch(refusalText);
+      return (
+        misfit(call) ?? calls.run(call, { run: (args) => invoke(tool, context, args, details) }).catch(refusalText)
+      );
     },
   };
   // The SDK restores a sub-agent's pause only behind the very object that `asTool` gave.
@@ -91,13 +101,13 @@ function ownTools(guard: Guard, agent: AnyAgent): Tool[] {
     (tool): tool is FunctionTool =>
       tool.type === "function" && !tool.inputGuardrails?.length && !tool.outputGuardrails?.length,
   );
-  const ours = guard.ownTools((scope: { context: RunContext; details: Details }) =>
+  const ours = guard.ownTools((scope?: { context: RunContext; details: Details }) =>
     plannable.map((tool) => ({
       name: tool.name,
       description: tool.description,
       inputSchema: tool.parameters,
       async run(args) {
-        const { context, details } = scope;
+        const { context, details } = scope as NonNullable<typeof scope>;
         if (!(await tool.isEnabled(context, agent))) throw new Error("This tool is not enabled.");
         if (await tool.needsApproval(context, args as never))
           throw new Error("This tool needs approval: call it directly.");
@@ -128,8 +138,17 @@ export function guard<A extends AnyAgent>(task: Task, agent: A, options: AgentGu
 
   function guardHandoff(handoff: AnyAgent["handoffs"][number]): AnyAgent["handoffs"][number] {
     if (!(handoff instanceof Handoff)) return guardAgent(handoff);
-    const onInvokeHandoff: Handoff["onInvokeHandoff"] = async (context, args) =>
-      guardAgent(await handoff.onInvokeHandoff(context, args));
+    const onInvokeHandoff: Handoff["onInvokeHandoff"] = async (context, input) => {
+      if (Object.keys(handoff.inputJsonSchema.properties).length === 0)
+        return guardAgent(await handoff.onInvokeHandoff(context, input));
+      // Its `onHandoff` is given what the model wrote, as a tool is.
+      let next = handoff.agent;
+      const run = async (args: unknown): Promise<void> => {
+        next = await handoff.onInvokeHandoff(context, JSON.stringify(args));
+      };
+      await shared.calls.run({ id: "", tool: handoff.toolName, args: parseArgs(input) }, { run });
+      return guardAgent(next);
+    };
     return handoff.clone({ agent: guardAgent(handoff.agent), onInvokeHandoff });
   }
 
@@ -139,11 +158,12 @@ export function guard<A extends AnyAgent>(task: Task, agent: A, options: AgentGu
     if (known) return known;
     const tools = [...original.tools.map((tool) => guardTool(shared, tool)), ...ownTools(shared, original)];
     const modelName = original.model === originalOf(agent).model ? options.modelName : undefined;
-    const copy = original.clone({
-      tools,
-      handoffs: [],
-      model: guardModel(shared, original, options.modelProvider, modelName),
+    const model = guardModel(shared, original.modelSettings, async () => {
+      if (!options.UNSAFE_traceContent) keepContentOutOfTraces();
+      const [found, name] = await findModel(original.model, options.modelProvider);
+      return [found, modelName ?? name];
     });
+    const copy = original.clone({ tools, handoffs: [], model });
     copies.set(original, copy);
     originals.set(copy, original);
     // A clone has none of the listeners.

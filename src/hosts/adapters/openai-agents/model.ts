@@ -1,127 +1,141 @@
-/** A model of the OpenAI Agents SDK, guarded. */
-import {
-  type AgentInputItem,
-  type AgentOutputItem,
-  getDefaultModel,
-  type Model,
-  type ModelProvider,
-  type ModelRequest,
-  type ModelSettings,
-  OpenAIChatCompletionsModel,
-  OpenAIResponsesModel,
-  type ResponseStreamEvent,
-  Runner,
-} from "@openai/agents";
-import { callSaid } from "../../../conversation/calls.ts";
-import type { Guard, Part } from "../../../conversation/guard.ts";
-import { parseArgs } from "../../../conversation/parts.ts";
-import type { Text, Turn } from "../../../conversation/turn.ts";
+/** The codec for a model of the OpenAI Agents SDK. */
+import type { AgentInputItem, Model, ModelRequest, ModelSettings, ResponseStreamEvent } from "@openai/agents";
+import { type Codec, type Message, type Part, parseArgs } from "../../../conversation/parts.ts";
+import { offeredOptions } from "../../../conversation/provider-options.ts";
+import { Reply } from "../../../conversation/reply.ts";
+import { roleOf } from "../../../conversation/request.ts";
+import type { Turn } from "../../../conversation/turn.ts";
 import { own } from "../../../policy/evaluate.ts";
-import { splitSystem } from "../../boundaries/model.ts";
+import type { Guard } from "../guard.ts";
+import { currentRun } from "./runner.ts";
+
+/** An item, a part of its content, or an event: as much as is read here. */
+interface Piece {
+  readonly type?: string;
+  readonly role?: string;
+  readonly text?: string;
+  readonly refusal?: string;
+  readonly delta?: string;
+  readonly itemId?: string;
+  readonly callId?: string;
+  readonly name?: string;
+  readonly arguments?: string;
+  readonly output?: unknown;
+  readonly image?: unknown;
+  readonly content?: string | readonly Piece[];
+  readonly rawContent?: readonly Piece[];
+  readonly providerData?: Readonly<Record<string, unknown>>;
+}
 
 /** The SDK's words for a call that a person refused. */
 const REJECTED = "Tool execution was not approved.";
 
-const textOf = (content: unknown): unknown => own(content, "text") ?? own(content, "refusal") ?? content;
+/** Reasoning, and the calls and results of the tools that are not functions. */
+const OPAQUE = /^(reasoning|compaction|program(_output)?|(hosted_tool|tool_search|computer|shell|apply_patch)_\w+)$/;
+const OPAQUE_FIELDS = ["content", "rawContent", "arguments", "output", "action"];
 
-/** An item that is neither a message nor a function's: reasoning, or a call of a tool that the provider runs. */
-const opaque = (item: object): unknown =>
-  ["content", "rawContent", "arguments", "output", "action"].map((key) => own(item, key) ?? null);
-
-function partsOf(item: AgentInputItem): Part[] {
-  if (item.type === "function_call") {
-    return [{ ...callSaid({ id: item.callId, tool: item.name, args: parseArgs(item.arguments) }), id: item.callId }];
+function partOf(piece: Piece): Part {
+  const { type = "", callId: id = "", name: tool = "", output } = piece;
+  if (/^(input_text|output_text|refusal)$/.test(type)) return { kind: "text", text: piece.text ?? piece.refusal ?? "" };
+  if (type === "function_call") return { kind: "call", id, tool, args: parseArgs(piece.arguments ?? "") };
+  if (type === "function_call_result") {
+    const value = own(output, "text") ?? output;
+    return { kind: "result", id, value: value === REJECTED ? "" : value };
   }
-  if (item.type === "function_call_result") {
-    const data = textOf(item.output);
-    return data === REJECTED ? [] : [{ role: "tool", data, id: item.callId }];
-  }
-  if (!("role" in item)) return [{ role: "assistant", data: opaque(item) }];
-  const role = item.role === "assistant" ? "assistant" : "user";
-  return [item.content].flat().map((content) => ({ role, data: textOf(content) }));
+  if (/^(input_image|input_file|image|audio)$/.test(type)) return { kind: "media", data: piece };
+  if (OPAQUE.test(type)) return { kind: "opaque", data: OPAQUE_FIELDS.map((key) => own(piece, key) ?? null) };
+  return { kind: "unknown", data: piece };
 }
 
-async function begin(guard: Guard, name: string, request: ModelRequest): Promise<[Turn, ModelRequest]> {
-  const { input, systemInstructions = "" } = request;
+const CODEC: Codec<Piece> = {
+  decode(piece) {
+    const { type, itemId: block = "", delta: text = "", image } = piece;
+    if (type === "output_text_delta") return { kind: "delta", of: "text", block, text };
+    if (type === "response_started") return { kind: "signal" };
+    // A provider's raw event repeats the text as the model wrote it, and never comes back.
+    if (type === "model") return { kind: "unknown", data: undefined };
+    if (type === "input_text" || type === "reasoning_text") return { kind: "reasoning", text: piece.text ?? "" };
+    return typeof image === "string" && /^\s*https?:/i.test(image) ? { kind: "link", url: image } : partOf(piece);
+  },
+  withText: (piece, text) => ({
+    ...piece,
+    [piece.type === "refusal" ? "refusal" : piece.type === "output_text_delta" ? "delta" : "text"]: text,
+  }),
+  withOriginal: (piece, original) => ({ ...piece, providerData: { ...piece.providerData, mayflow: original } }),
+};
+
+function restoredText(piece: Piece): Piece {
+  const { mayflow, ...rest } = piece.providerData ?? {};
+  if (mayflow === undefined) return piece;
+  return { ...piece, text: String(mayflow), providerData: Object.keys(rest).length > 0 ? rest : undefined };
+}
+
+function restored(item: Piece): Piece {
+  if (item.type !== "reasoning" || !Array.isArray(item.content)) return item;
+  return { ...item, content: item.content.map(restoredText), rawContent: item.rawContent?.map(restoredText) };
+}
+
+function messageOf(item: Piece): Message {
+  const { role, content = [] } = item;
+  if (role === undefined) return { role: "assistant", parts: [partOf(item)] };
+  const parts: Part[] = typeof content === "string" ? [{ kind: "text", text: content }] : content.map(partOf);
+  return { role: roleOf(role), parts };
+}
+
+async function begin(guard: Guard, model: string, request: ModelRequest): Promise<[Turn, ModelRequest]> {
+  const { systemInstructions = "", previousResponseId, conversationId, prompt, modelSettings } = request;
+  const input = typeof request.input === "string" ? request.input : (request.input as Piece[]).map(restored);
   const items = typeof input === "string" ? [{ role: "user", content: input }] : input;
-  const { system, rest } = splitSystem(items as { role?: string }[]);
+  const { providerOptions = {}, ...providerData } = modelSettings.providerData ?? {};
   const turn = await guard.begin({
-    model: name,
-    system: `${systemInstructions}\n${system}`,
-    parts: (rest as AgentInputItem[]).flatMap(partsOf),
+    model,
+    messages: [{ role: "system", content: systemInstructions }, ...items].map(messageOf),
     tools: request.tools.map((tool) => tool.name),
+    options: [{ previousResponseId, conversationId, prompt }, providerData, ...Object.values(providerOptions)],
+    run: currentRun(),
   });
-  return [turn, { ...request, tools: request.tools.filter((tool) => turn.offers(tool.name)) }];
+  const offered = {
+    input: input as AgentInputItem[],
+    tools: request.tools.filter((tool) => turn.offers(tool.name)),
+    modelSettings: offeredOptions(modelSettings, turn),
+    conversationId: turn.offers("conversationId") ? conversationId : undefined,
+    prompt: turn.offers("prompt") ? prompt : undefined,
+  };
+  return [turn, { ...request, ...offered }];
 }
 
-async function guardOutput<T extends AgentOutputItem>(
-  turn: Turn,
-  output: readonly T[],
-  isJson: boolean,
-  shown: Shown,
-): Promise<T[]> {
-  const guarded: T[] = [];
-  for (const item of output) {
-    if (item.type === "function_call")
-      turn.wrote({ id: item.callId, tool: item.name, args: parseArgs(item.arguments) });
-    else if (!("role" in item)) turn.said(opaque(item));
-    if (!("role" in item) || item.role !== "assistant") {
-      guarded.push(item);
-      continue;
+async function shownItems<T>(turn: Turn, reply: Reply<Piece>, items: readonly T[]): Promise<T[]> {
+  const shownContent = async (content: readonly Piece[]): Promise<Piece[]> => {
+    const shown = [];
+    for (const piece of await reply.passAll(content)) {
+      const { providerData } = piece;
+      const annotations = await turn.citable(providerData?.annotations);
+      shown.push(annotations ? { ...piece, providerData: { ...providerData, annotations } } : piece);
     }
-    const content = [];
-    for (const part of item.content) {
-      if (part.type !== "output_text") turn.said(textOf(part));
-      content.push(
-        part.type === "output_text"
-          ? { ...part, text: shown.get(part.text) ?? (await turn.text(isJson).end(part.text)) }
-          : part,
-      );
-    }
-    guarded.push({ ...item, content });
+    return shown;
+  };
+  const shown: Piece[] = [];
+  for (const item of items as readonly Piece[]) {
+    const { type, role, content, rawContent } = item;
+    if (type === "hosted_tool_call") await turn.providerLookedOutside();
+    if (role !== "assistant" && (await reply.pass(item)).length === 0) continue;
+    shown.push({
+      ...item,
+      ...(Array.isArray(content) && { content: await shownContent(content) }),
+      ...(rawContent && { rawContent: await shownContent(rawContent) }),
+    });
   }
-  return guarded;
+  return shown as T[];
 }
 
-/** What each text that was streamed came out as, so that it is checked once. */
-type Shown = Map<string, string>;
-
-async function* guardEvents(
-  turn: Turn,
-  events: AsyncIterable<ResponseStreamEvent>,
-  isJson: boolean,
-): AsyncGenerator<ResponseStreamEvent> {
-  const texts: Shown = new Map();
-  let open: { itemId?: string; text: Text; original: string; shown: string } | undefined;
+async function* shownEvents(turn: Turn, reply: Reply<Piece>, events: AsyncIterable<ResponseStreamEvent>) {
   for await (const event of events) {
-    const isDelta = event.type === "output_text_delta";
-    if (open && (isDelta ? event.itemId !== open.itemId : event.type === "response_done")) {
-      const delta = await open.text.end();
-      texts.set(open.original, open.shown + delta);
-      if (delta !== "") yield { type: "output_text_delta", itemId: open.itemId, delta };
-      open = undefined;
-    }
-    if (isDelta) {
-      open ??= { itemId: event.itemId, text: turn.text(isJson), original: "", shown: "" };
-      const delta = await open.text.push(event.delta);
-      open.original += event.delta;
-      open.shown += delta;
-      if (delta !== "") yield { ...event, delta };
-    } else if (event.type === "response_done") {
-      const output = await guardOutput(turn, event.response.output, isJson, texts);
-      yield { ...event, response: { ...event.response, output } };
-    } else yield event;
+    const shown = event.type === "response_done" ? await reply.close() : await reply.pass(event);
+    yield* shown.filter(({ delta }) => delta !== "") as ResponseStreamEvent[];
+    if (event.type !== "response_done") continue;
+    turn.storedAs(event.response.id);
+    yield { ...event, response: { ...event.response, output: await shownItems(turn, reply, event.response.output) } };
   }
-}
-
-/** A model object does not say whose it is, so it goes by its class unless the host names it. */
-async function find(given: string | Model, provider?: ModelProvider): Promise<{ model: Model; name: string }> {
-  if (typeof given !== "string") return { model: given, name: `${given.constructor.name}/` };
-  const id = given || getDefaultModel();
-  // Only a runner can reach the provider of `setDefaultModelProvider`.
-  const model = await (provider ?? new Runner().config.modelProvider).getModel(id);
-  const isOpenAI = !provider && (model instanceof OpenAIResponsesModel || model instanceof OpenAIChatCompletionsModel);
-  return { model, name: `${isOpenAI ? "openai" : (provider ?? model).constructor.name}/${id}` };
 }
 
 /** The SDK chooses default settings by the model's name, which a guarded model no longer shows. */
@@ -135,32 +149,28 @@ function withDefaults(request: ModelRequest, { reasoning, text }: ModelSettings)
   return { ...request, modelSettings };
 }
 
-export function guardModel(
-  guard: Guard,
-  agent: { readonly model: string | Model; readonly modelSettings: ModelSettings },
-  provider?: ModelProvider,
-  modelName?: string,
-): Model {
-  let found: Awaited<ReturnType<typeof find>> | undefined;
-  const start = async (given: ModelRequest): Promise<[Model, Turn, ModelRequest]> => {
-    found ??= await find(agent.model, provider);
-    return [found.model, ...(await begin(guard, modelName ?? found.name, withDefaults(given, agent.modelSettings)))];
-  };
+/** `find` gives the real model for the run that is under way, and its name in the policy. */
+export function guardModel(guard: Guard, defaults: ModelSettings, find: () => Promise<[Model, string]>): Model {
+  let latest: Model | undefined;
+  async function start(given: ModelRequest) {
+    const [model, name] = await find();
+    latest = model;
+    const [turn, request] = await begin(guard, name, withDefaults(given, defaults));
+    return { model, turn, request, reply: new Reply(turn, CODEC, request.outputType !== "text") };
+  }
   return {
     async getResponse(given) {
-      const [model, turn, request] = await start(given);
+      const { model, turn, request, reply } = await start(given);
       return turn.around(async () => {
         const response = await model.getResponse(request);
-        return {
-          ...response,
-          output: await guardOutput(turn, response.output, request.outputType !== "text", new Map()),
-        };
+        turn.storedAs(response.responseId);
+        return { ...response, output: await shownItems(turn, reply, response.output) };
       });
     },
     async *getStreamedResponse(given) {
-      const [model, turn, request] = await start(given);
-      yield* turn.along(guardEvents(turn, model.getStreamedResponse(request), request.outputType !== "text"));
+      const { model, turn, request, reply } = await start(given);
+      yield* turn.along(shownEvents(turn, reply, model.getStreamedResponse(request)));
     },
-    getRetryAdvice: (failure) => found?.model.getRetryAdvice?.(failure),
+    getRetryAdvice: (failure) => latest?.getRetryAdvice?.(failure),
   };
 }

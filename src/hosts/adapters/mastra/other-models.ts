@@ -1,0 +1,57 @@
+/** The models that a Mastra agent may use besides its own. */
+import { Agent } from "@mastra/core/agent";
+import type { MastraMemory } from "@mastra/core/memory";
+import type { InputProcessor } from "@mastra/core/processors";
+import { needsFullClearance } from "../../../conversation/begin-turn.ts";
+import { MayflowError } from "../../../core/errors.ts";
+import { own } from "../../../policy/evaluate.ts";
+import type { Guard } from "../guard.ts";
+import { guardLanguageModel, isGuardedModel } from "../language-model.ts";
+
+/**
+ * Guards a model that a run or another processor puts in. A run's `prepareStep` comes later still, and the model of
+ * `structuredOutput` is called from elsewhere, so those can only be stopped.
+ */
+export function lastProcessor(guard: Guard): InputProcessor {
+  const check = (model: unknown, where: string): void => {
+    if (!model || guard.gave(model)) return;
+    throw new MayflowError("misuse", `mayflow cannot guard a model given in ${where}. Use the agent's own model.`);
+  };
+  return {
+    id: "mayflow",
+    processInputStep({ model, structuredOutput, steps }) {
+      check(own(structuredOutput, "model"), "structuredOutput");
+      for (const { toolCallId } of steps.at(-1)?.toolCalls ?? []) guard.calls.runGoesOn(toolCallId);
+      return guard.gave(model) ? undefined : { model: guardLanguageModel(guard, model) };
+    },
+    processLLMRequest: ({ model }) => check(model, "prepareStep"),
+  };
+}
+
+function callsOwnModel(memory: MastraMemory): boolean {
+  const { generateTitle, observationalMemory, semanticRecall } = memory.getMergedThreadConfig();
+  return Boolean(own(generateTitle, "model") || observationalMemory || semanticRecall);
+}
+
+/** These are called from inside Mastra, where nothing can stand before them. So each must be cleared for all data. */
+export async function checkOtherModels(
+  { port }: Guard,
+  config: object,
+  resolve: (value: unknown) => Promise<unknown>,
+): Promise<void> {
+  if (!port.kernel.rules.policy.models) return;
+  for (const key of ["scorers", "goal", "voice", "knowledge", "memory"]) {
+    const value = await resolve(own(config, key));
+    if (value && (key !== "memory" || callsOwnModel(value as MastraMemory)))
+      needsFullClearance(port, `mastra/${key}`, `The model of "${key}"`);
+  }
+  for (const key of ["inputProcessors", "outputProcessors", "errorProcessors"]) {
+    for (const processor of ((await resolve(own(config, key))) ?? []) as object[]) {
+      for (const agent of Object.values(processor).filter((value) => value instanceof Agent)) {
+        const model = await agent.getModel();
+        const what = `The model of the processor "${own(processor, "id")}"`;
+        if (!isGuardedModel(model)) needsFullClearance(port, `${model.provider}/${model.modelId}`, what);
+      }
+    }
+  }
+}
