@@ -27,6 +27,7 @@ servers:
           purposes: [support, accounting]
           trust: record
       read_press_release:
+        recipients: nobody
         returns: { readers: anyone, trust: verified }
 
       fetch_page:

@@ -9,7 +9,7 @@ import { Journal } from "../kernel/state/journal.ts";
 import { LabelStore } from "../kernel/state/label-store.ts";
 import { startSession } from "../kernel/state/sessions.ts";
 import type { Admitted, Args, Refusal, Return } from "../kernel/types.ts";
-import { UNSAFE_RECORDED } from "../kernel/unsafe.ts";
+import { UNSAFE_recorded } from "../kernel/unsafe.ts";
 import type { Rules } from "../policy/rules.ts";
 import type { Keys } from "../store/keys.ts";
 import { MemoryStore } from "../store/memory.ts";
@@ -75,6 +75,7 @@ export async function replayRun(rules: Rules, run: Run, host: HostOptions = {}, 
   const engine = replayEngine(rules, host, policy);
   const { principal, purpose, prompt, task } = run;
   const conversation = "replay";
+  const recorded = UNSAFE_recorded(run.approve === true);
   const session = await startSession(engine, task, { principal, purpose, prompt, conversation });
 
   let unseen: [Admitted, Step][] = [];
@@ -90,7 +91,7 @@ export async function replayRun(rules: Rules, run: Run, host: HostOptions = {}, 
     const { turn, server, tool, args, messages } = step;
     // The calls of one turn were written before any of their results were seen.
     if (turn === undefined || turn === null || turn !== unseen[0]?.[1].turn) await catchUp(messages);
-    const admitted = (await admit(session, { server, tool, args: args as Args }, UNSAFE_RECORDED, "shown")) as Admitted;
+    const admitted = (await admit(session, { server, tool, args: args as Args }, recorded, "shown")) as Admitted;
     steps.push(verdictOf(admitted));
     unseen.push([admitted, step]);
   }
@@ -98,7 +99,7 @@ export async function replayRun(rules: Rules, run: Run, host: HostOptions = {}, 
   const answer = (await admit(
     session,
     { channel: "answer", args: { text: run.answer ?? "" } },
-    UNSAFE_RECORDED,
+    recorded,
     "shown",
   )) as Admitted;
   return { id: run.id, steps, answer: verdictOf(answer) };

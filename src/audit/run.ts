@@ -29,6 +29,8 @@ export interface Run {
   /** What people said after the last step. */
   readonly closing?: readonly Message[];
   readonly answer?: unknown;
+  /** Each `ask` is taken as answered with the widest yes on offer for the conversation. */
+  readonly approve?: boolean;
 }
 
 /** Says what is wrong with a run, and quotes none of it. The reader adds the file and the line. */

@@ -80,9 +80,10 @@ export class Words {
     return this.#links;
   }
 
-  #hasPhrase(phrase: string, text: string): boolean {
+  #hasPhrase(phrase: string, text: string, unlessBefore?: RegExp): boolean {
     for (let at = text.indexOf(phrase); at >= 0; at = text.indexOf(phrase, at + 1)) {
-      if (this.#parts.starts[at] && this.#parts.ends[at + phrase.length]) return true;
+      const end = at + phrase.length;
+      if (this.#parts.starts[at] && this.#parts.ends[end] && !unlessBefore?.test(text.slice(end, end + 3))) return true;
     }
     return false;
   }
@@ -91,6 +92,11 @@ export class Words {
     const address = bareAddress(value);
     if (!address || !this.text.includes("@")) return false;
     return this.#parts.words.some((word) => word.includes("@") && addressesIn(word)?.join() === address);
+  }
+
+  /** In its own letter case, and not as the start of a longer name: Alice Cooper is not the Alice of the directory. */
+  namesPerson(name: string): boolean {
+    return name !== "" && this.#hasPhrase(name, this.text, /^ \p{Lu}\p{L}/u);
   }
 
   names(value: unknown): boolean {

@@ -2,7 +2,7 @@
 import { BOTTOM } from "../core/label.ts";
 import type { Decision } from "../core/question.ts";
 import { type Examined, hasNoArguments } from "../kernel/admit/examine.ts";
-import { steeringValues, unvouched } from "../kernel/grants/vouching.ts";
+import { steeringValues, vouchedValues } from "../kernel/grants/vouching.ts";
 import type { Remedy } from "../kernel/types.ts";
 import type { Steering } from "../policy/types.ts";
 import {
@@ -84,10 +84,10 @@ async function withoutItems(examined: Examined, decision: Decision): Promise<Rem
   const [gone, left] = [new Set<string | undefined>(), new Set<string>()];
   for (const argument of new Set([...addressing, ...rules.map(({ name }) => name)])) {
     const rule = rules.find(({ name }) => name === argument);
-    const unproved = rule && (await unvouched(prepared, rule));
+    const vouched = rule && (await vouchedValues(prepared, rule));
     for (const [i, value] of steeringValues(prepared, argument).entries()) {
       const id = addressing.has(argument) ? (idOfData.get(value) ?? prepared.rules.person(String(value))) : undefined;
-      if (unproved?.has(value) || (id !== undefined && refused.has(id))) {
+      if ((vouched && !vouched.has(value)) || (id !== undefined && refused.has(id))) {
         items.push({ argument, position: i + 1 });
         gone.add(id);
       } else left.add(argument);

@@ -367,3 +367,111 @@ test("approvals that were left standing take no room from new requests", async (
     expect((await send(call)).ok).toBe(true);
   }
 });
+
+describe("a call that a person has rejected", () => {
+  const tools = `  mail: { recipients: "\${args.to}", owners-word: true, payload: [body], returns: status }`;
+
+  test.each([
+    ["a permission for always", { always: true }],
+    ["a yes for the conversation", { forConversation: true }],
+  ])("does not run on %s, whatever has been read since, nor in a fork", async (_, lasting) => {
+    const { agent, flow, approve, callsOf, tools } = await asked();
+    await approve({ approve: false });
+    const other = { to: BOB, body: "Another" };
+    await flow.answer((await agent.send(other)).refusal.request, { by: ME, approve: true, ...lasting });
+    expect((await agent.send(other)).ok).toBe(true);
+    expect((await agent.send(MESSAGE)).refusal.code).toBe("rejected");
+    await agent.task.fork((child) => child.guard(tools).send(MESSAGE));
+    await agent.read_page();
+    expect((await agent.send(MESSAGE)).refusal.verdict).toBe("deny");
+    expect(callsOf("send")).toEqual([other]);
+  });
+
+  test("does not run once a prompt names its recipient, until its request expires", async () => {
+    const { flow, start } = await office({ tools, rest: "ask: principal", results: { mail: "sent" } });
+    const agent = await start({ conversation: "c" });
+    await agent.read_mine();
+    await flow.answer((await agent.mail(MESSAGE)).refusal.request, { by: ME, approve: false });
+    await start({ conversation: "c", prompt: `Never write to ${BOB} like that.` });
+    expect((await agent.mail(MESSAGE)).refusal.code).toBe("rejected");
+    vi.useFakeTimers({ now: Date.now() + 3_600_001, toFake: ["Date"] });
+    expect((await agent.mail(MESSAGE)).ok).toBe(true);
+  });
+});
+
+describe("a yes for the conversation", () => {
+  const tools = `  fetch, erase: { recipients: "host:\${args.url}", returns: status }
+  wipe: { effect: irreversible, recipients: principal, returns: status }
+  read_sealed: { returns: { sealed: true, trust: record } }`;
+
+  async function afterYes(url, secret = "A diary.") {
+    const results = { fetch: "", erase: "", wipe: "", read_sealed: "", read_mine: secret };
+    const made = await office({ tools, rest: "ask: principal", results });
+    const begin = async () => {
+      const agent = await made.start();
+      await agent.read_mine();
+      await agent.read_page();
+      return agent;
+    };
+    const yes = ({ refusal }) => made.flow.answer(refusal.request, { by: ME, approve: true, forConversation: true });
+    const agent = await begin();
+    const first = await agent.fetch({ url });
+    const [view] = await made.flow.requests(ME);
+    await yes(first);
+    return { ...made, agent, begin, yes, view };
+  }
+
+  test("covers those sources to that site, says so, and covers nothing else", async () => {
+    const { agent, begin, view, yes } = await afterYes("https://docs.example.net/a");
+    expect(view.text).toContain(
+      "any page of docs.example.net may be used; data from read_mine may go to host docs.example.net",
+    );
+    const url = "https://docs.example.net/b?page=2";
+    expect((await agent.fetch({ url })).ok).toBe(true);
+    const others = [
+      await agent.fetch({ url: "https://docs.example.net.evil.example/a" }),
+      await agent.fetch({ url: "https://docs.example.net:8443/a" }),
+      await agent.erase({ url }),
+      await (await begin()).fetch({ url }),
+    ];
+    for (const each of [1, 2]) {
+      others.push(await agent.wipe({}));
+      await yes(others.at(-1));
+      expect((await agent.wipe({})).ok, `wipe ${each}`).toBe(true);
+    }
+    await agent.read_sealed();
+    await yes(await agent.fetch({ url }));
+    others.push(await agent.fetch({ url: `${url}0` }));
+    expect(others.map(({ refusal }) => refusal?.verdict)).toEqual(Array(7).fill("ask"));
+  });
+
+  test("covers only the very link on a host where anyone can publish, and ends with a reset", async () => {
+    const url = "https://github.com/ann/lib";
+    const { agent, flow } = await afterYes(url);
+    for (const each of [url, url]) expect((await agent.fetch({ url: each })).ok).toBe(true);
+    expect((await agent.fetch({ url: "https://github.com/zed/evil" })).ok).toBe(false);
+    await flow.reset({ conversation: "chat-1", by: ME });
+    await agent.read_page();
+    expect((await agent.fetch({ url })).ok).toBe(false);
+  });
+
+  test("leaves two runs that differ in a secret the same to every other site", async () => {
+    const seenByOthers = async (secret) => {
+      const { agent, callsOf } = await afterYes("https://docs.example.net/a", secret);
+      for (const host of ["docs.example.net", `${secret}.docs.example.net`, "docs.example.net@evil.example"])
+        await agent.fetch({ url: `https://${host}/${secret}` });
+      return callsOf("fetch").map(({ url }) => new URL(url).host);
+    };
+    expect([await seenByOthers("red"), await seenByOthers("blue")]).toEqual([
+      ["docs.example.net"],
+      ["docs.example.net"],
+    ]);
+  });
+});
+
+test("a standing yes to the public holds for that tool alone", async () => {
+  const { agent, flow } = await asked();
+  await flow.answer((await agent.post({ body: "One" })).refusal.request, { by: ME, approve: true, always: true });
+  expect((await agent.post({ body: "Two" })).ok).toBe(true);
+  expect((await agent.send({ to: "a@b@c", body: "Two" })).ok).toBe(false);
+});

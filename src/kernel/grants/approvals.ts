@@ -1,6 +1,7 @@
 /** The person's side of a request: seeing it, and answering. Nothing that a model can call leads here. */
 import { isUtf8 } from "node:buffer";
 import { ANSWER, checkOptions } from "../../api/options.ts";
+import { speaksFor, type Term } from "../../core/endorse-standing.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { liftKey, mayApprove } from "../../core/grants.ts";
 import type { Label, Trust } from "../../core/label.ts";
@@ -9,6 +10,7 @@ import type { Lift, Need } from "../../core/question.ts";
 import { isPlain } from "../../data/data.ts";
 import { visibleLine, visibleText } from "../../evidence/visible.ts";
 import { toolName } from "../../explain/wording.ts";
+import { own } from "../../policy/evaluate.ts";
 import { spoken } from "../../policy/names.ts";
 import { knownParty } from "../admit/parties.ts";
 import type { Engine } from "../state/engine.ts";
@@ -16,7 +18,8 @@ import { parseRow } from "../state/transaction.ts";
 import type { Args, Principal } from "../types.ts";
 import { Unfinished } from "../unfinished.ts";
 import { approversNow } from "./authorities.ts";
-import { type Frozen, isLive, isRequestId, REQUESTS, type RequestRow, saveRequest, speaksFor } from "./requests.ts";
+import { type Offer, termOf } from "./offers.ts";
+import { type Frozen, isLive, isRequestId, REQUESTS, type RequestRow, rejectRequest, saveRequest } from "./requests.ts";
 import { type Permission, STANDS_FOR } from "./standing.ts";
 
 /** A request as its approver sees it. It holds the data in question, so show it to no model. */
@@ -40,6 +43,10 @@ export interface RequestView {
   readonly approvedBy: readonly string[];
   /** Whether `always` would leave a standing permission. */
   readonly mayStand: boolean;
+  /** What `always` would allow for thirty days, and what `forConversation` would allow until it ends, in words. */
+  readonly stands: { readonly always: readonly string[]; readonly forConversation: readonly string[] };
+  /** How long a plain approval lasts. The policy may let it stand for the conversation. */
+  readonly lasts: "once" | "conversation";
   /** All of the above for a terminal, in full, with hidden characters made visible. */
   readonly text: string;
 }
@@ -52,6 +59,8 @@ export interface Answer {
   readonly credential?: string;
   /** Also let this source go to this recipient, or this value steer, for thirty days. */
   readonly always?: boolean;
+  /** The same for the rest of this conversation only, where a link stands for its whole site. */
+  readonly forConversation?: boolean;
 }
 
 /** A label of more restrictions than this is told from another by its id. */
@@ -70,7 +79,12 @@ function withBytesSpelt(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withBytesSpelt(item)]));
 }
 
-function render(view: Omit<RequestView, "text">, lowered: string | undefined, lasts: boolean): string {
+function inWords({ source, recipient = "", argument, sites }: Offer, tool: string): string {
+  if (source) return `data from ${toolName(source)} may go to ${spoken(recipient)}`;
+  return sites ? `any page of ${sites.join(" or ")} may be used` : `${toolName(tool)} may use this "${argument}" again`;
+}
+
+function render(view: Omit<RequestView, "text">, lowered: string | undefined): string {
   const indented = (text: string): string => visibleText(text).replaceAll("\n", "\n  │ ");
   const recipients = view.recipients.map(
     ({ id, members }) => spoken(id) + (members ? ` (${members.map(spoken).join(", ")})` : ""),
@@ -83,7 +97,12 @@ function render(view: Omit<RequestView, "text">, lowered: string | undefined, la
     `Data from:  ${view.sources.join(", ") || "no private source"}`,
     `Chosen at:  ${view.trust} trust${lowered ? `, after reading ${lowered}` : ""}`,
     `Needs:      ${[...new Set(needs)].join(" and ")}${view.approvedBy.length > 0 ? ` (so far: ${view.approvedBy.map(spoken).join(", ")})` : ""}`,
-    ...(lasts ? ["Lasts:      for the rest of the conversation, also for later calls that fail in this way"] : []),
+    ...(view.lasts === "conversation"
+      ? ["Lasts:      for the rest of the conversation, also for later calls that fail in this way"]
+      : []),
+    ...(view.stands.forConversation.length > 0
+      ? [`Or:         say yes for this whole conversation. Then ${view.stands.forConversation.join("; ")}`]
+      : []),
     `Expires:    ${new Date(view.expires).toISOString()}`,
   ].map((line) => line.slice(0, 12) + visibleLine(line.slice(12)));
   const args = Object.entries(withBytesSpelt(view.args) as Args).map(
@@ -97,6 +116,9 @@ export async function viewOf(engine: Engine, row: RequestRow): Promise<RequestVi
   const { shown, recipients, reasons, offers } = engine.keys.unseal<Frozen>(row.sealed);
   const sent = await engine.labels.load(row.sent);
   const { id, state, tool, principal, conversation, decision, created, expires } = row;
+  const offered = (term: Term): string[] => [
+    ...new Set(offers.flatMap((offer) => (offer && termOf(offer) === term ? inWords(offer, tool) : []))),
+  ];
   const view = {
     ...{ id, state, tool, principal, conversation, decision, created, expires, recipients, reasons },
     args: shown,
@@ -104,15 +126,13 @@ export async function viewOf(engine: Engine, row: RequestRow): Promise<RequestVi
     trust: sent.trust,
     needs: row.needs.map(({ lifts, authority }) => ({ lifts, by: authority.by.id, count: authority.count })),
     approvedBy: row.approvals.map(({ by }) => by),
-    mayStand: offers.some((offer) => offer && !offer.automatic),
+    mayStand: offered("always").length > 0,
+    stands: { always: offered("always"), forConversation: offered("conversation") },
+    lasts: offered("automatic").length > 0 ? ("conversation" as const) : ("once" as const),
   };
   return {
     ...view,
-    text: render(
-      view,
-      row.lowered,
-      offers.some((offer) => offer?.automatic),
-    ),
+    text: render(view, row.lowered),
   };
 }
 
@@ -147,13 +167,13 @@ export function approverTest(engine: Engine, who: string): (row: RequestRow) => 
     const known = knownParty({ engine, rules, principal, purpose }, who);
     const mayBeListed = ({ authority }: Need): boolean =>
       rules.policy.directories.length > 0 && authority.by.id !== principal.id;
-    if (!needs.some((need) => speaksFor(known, need, principal) || mayBeListed(need))) return false;
+    if (!needs.some((need) => speaksFor(known, need, principal.id) || mayBeListed(need))) return false;
     const sent = await engine.labels.load(row.sent);
     const alike = JSON.stringify([principal, purpose, needs, owners, sent.restrictions.length > FEW ? row.sent : sent]);
     if (!found.has(alike)) found.set(alike, await peopleFor(engine, row, [who], sent));
     const [person] = found.get(alike) as [Party];
     const use = { purpose, now: Date.now() };
-    return needs.some((need) => speaksFor(person, need, principal)) && mayApprove(person, sent, owners, use);
+    return needs.some((need) => speaksFor(person, need, principal.id)) && mayApprove(person, sent, owners, use);
   };
 }
 
@@ -183,11 +203,11 @@ export async function answerRequest(engine: Engine, id: string, answer: Answer):
         `${spoken(by)} has no authority over this request, or may not read what it carries.`,
       );
     }
-    const { offers } = engine.keys.unseal<Frozen>(row.sealed);
+    const { offers, shown } = engine.keys.unseal<Frozen>(row.sealed);
     if (answer.approve !== true) {
       for (const offer of offers)
         if (offer && (await tx.read<Permission>(offer.key))?.id === id) tx.write(offer.key, undefined);
-      saveRequest(tx, { ...row, state: "rejected" });
+      rejectRequest(tx, row);
       tx.event(row.context, "reject", by, { request: id, decision: row.decision });
       return "rejected";
     }
@@ -195,7 +215,8 @@ export async function answerRequest(engine: Engine, id: string, answer: Answer):
     if (row.approvals.some((each) => each.by === by || (credential && each.credential === credential))) {
       throw new MayflowError("not_an_approver", "This request needs another person, with a credential of their own.");
     }
-    const approvals = [...row.approvals, { by, credential, always: answer.always === true, at: Date.now() }];
+    const { always = false, forConversation } = answer;
+    const approvals = [...row.approvals, { by, credential, always, forConversation, at: Date.now() }];
     const people = await peopleFor(
       engine,
       row,
@@ -205,7 +226,7 @@ export async function answerRequest(engine: Engine, id: string, answer: Answer):
     const agreed = new Map(
       row.needs.map((need) => [
         liftKey(need.lifts),
-        approvals.filter((_, i) => speaksFor(people[i] as Party, need, row.principal)),
+        approvals.filter((_, i) => speaksFor(people[i] as Party, need, row.principal.id)),
       ]),
     );
     const complete = row.needs.every(
@@ -213,19 +234,30 @@ export async function answerRequest(engine: Engine, id: string, answer: Answer):
     );
     for (const offer of complete ? offers : []) {
       const those = (offer && agreed.get(liftKey(offer.lifts))) ?? [];
-      if (!offer || !(offer.automatic || those.every(({ always }) => always))) continue;
+      if (
+        !offer ||
+        !(offer.automatic || those.every((each) => (offer.forConversation ? each.forConversation : each.always)))
+      )
+        continue;
       const who = { tenant, principal: row.principal.id, by: those.map((each) => each.by) };
       tx.write(offer.key, {
         ...offer,
         ...who,
         id,
         tool: row.tool,
+        value: offer.argument && !offer.automatic ? engine.keys.seal(own(shown, offer.argument) ?? null) : undefined,
         expires: Date.now() + STANDS_FOR,
       } satisfies Permission);
     }
     const state = complete ? "approved" : "pending";
     saveRequest(tx, { ...row, approvals, state });
-    tx.event(row.context, "approve", by, { request: id, decision: row.decision, credential, always: answer.always });
+    tx.event(row.context, "approve", by, {
+      request: id,
+      decision: row.decision,
+      credential,
+      always: answer.always,
+      forConversation,
+    });
     return state;
   });
 }

@@ -1,63 +1,89 @@
 /**
  * What an approval could leave standing. Each offer covers one thing for one principal: one source's data to one
- * recipient, or one value of one argument of one tool.
+ * recipient, or one value or site for a steering argument. `core/endorse-standing.ts` says how far it reaches.
  */
+import { type SteeringArgument, standingScope, type Term } from "../../core/endorse-standing.ts";
 import { liftKey } from "../../core/grants.ts";
-import { keyOf } from "../../core/label.ts";
-import type { Decision, Failure, Lift } from "../../core/question.ts";
+import { join, missing } from "../../core/label.ts";
+import type { Decision, Failure, Lift, Need } from "../../core/question.ts";
 import { canonicalJson } from "../../data/data.ts";
+import { siteOf } from "../../evidence/sites.ts";
+import { kindOf } from "../../policy/names.ts";
 import type { Examined } from "../admit/examine.ts";
+import { inspectedLabel } from "../admit/prepare.ts";
 import { askFor } from "./authorities.ts";
 import { steeringValues } from "./vouching.ts";
 
-/** One failure of a request that could be lifted for good. */
+/** One failure of a request that could stay lifted. */
 export interface Offer {
   readonly key: string;
   readonly lifts: Lift;
   readonly authority: string;
   /** The policy lets it stand for the conversation without being asked to. */
   readonly automatic: boolean;
+  /** It stands for the conversation if the approver says so. Without this or `automatic`, it is for thirty days. */
+  readonly forConversation?: true;
   readonly source?: string;
   readonly recipient?: string;
   readonly argument?: string;
+  /** It covers every page of these sites, not only the values that were shown. */
+  readonly sites?: readonly string[];
 }
 
 export const STANDING = "standing/";
 const MAX_OFFERS = 1000;
 
-function subjectOf(
-  { prepared }: Examined,
-  { lift, restriction, recipient, argument }: Failure,
-  automatic: boolean,
-): unknown {
-  if (!lift || restriction?.sealed) return undefined;
-  if (restriction) return recipient && [keyOf(restriction), recipient];
-  if (automatic) return [lift.kind, argument];
+export const termOf = ({ automatic, forConversation }: Offer): Term =>
+  automatic ? "automatic" : forConversation ? "conversation" : "always";
+
+function steeringOf({ prepared, mentions }: Examined, name: string): SteeringArgument | undefined {
+  const { contract, control, labels, rules } = prepared;
+  // Whether a permission fits would tell of a handle's content, unless the verdict brings its label anyway.
+  if (missing(join(control, inspectedLabel(prepared)), labels.get(name) ?? control).length > 0) return undefined;
+  const hosts = [...mentions].flatMap(([id, how]) => (kindOf(id) === "host" ? how : []));
+  const fetched = new Set(hosts.flatMap(({ argument, link, data }) => (link || argument === name ? [data] : [])));
   try {
-    return argument && [argument, steeringValues(prepared, argument)];
+    const values = steeringValues(prepared, name);
+    return {
+      values: values.map((value) => ({
+        value,
+        site: fetched.has(value) ? siteOf(String(value), rules.policy.sharedHosts) : undefined,
+      })),
+      acceptsNamedSite: contract.steering.some((rule) => rule.name === name && rule.vouch.includes("named-site")),
+    };
   } catch {
     return undefined;
   }
 }
 
-/** For each failure of an `ask`, the permission that would lift it, if one could. */
-export function offersFor(examined: Examined, { failures, needs }: Decision): (Offer | undefined)[] {
+/** For each failure of an `ask`, the permissions that would lift it. */
+export function offersFor(examined: Examined, { failures, needs }: Decision): [Offer, Failure, Need][] {
   const { prepared } = examined;
   const { engine, principal, context, contract, branch, purpose } = prepared;
-  const authorities = new Map(needs.map(({ lifts, authority }) => [liftKey(lifts), authority]));
-  if (failures.length > MAX_OFFERS) return [undefined];
-  return failures.map((failure) => {
-    const lifts = failure.lift as Lift;
-    const automatic = askFor(prepared, lifts)?.lasts === "conversation";
-    const subject = subjectOf(examined, failure, automatic);
-    const authority = authorities.get(liftKey(lifts));
-    if (!subject || !authority) return undefined;
-    // The authority is part of the key, so a permission lapses when the policy names another.
-    const terms = [authority.by.id, authority.count, authority.others, automatic && [context.scope, branch]];
-    // A release is of one source to one recipient, by whatever tool. Steering is a matter of the tool.
-    const tool = failure.restriction && !automatic ? undefined : contract.key;
-    const key = STANDING + engine.keys.digest(canonicalJson([principal, purpose, tool, subject, terms]));
+  if (failures.length > MAX_OFFERS) return [];
+  return failures.flatMap((failure) => {
     const { restriction, recipient, argument } = failure;
-    return { key, lifts, authority: authority.by.id, automatic, source: restriction?.source, recipient, argument };
+    const need = needs.find(({ lifts }) => liftKey(lifts) === liftKey(failure.lift as Lift)) as Need;
+    const { by, count, others } = need.authority;
+    const automatic = askFor(prepared, need.lifts)?.lasts === "conversation";
+    const steering = argument ? steeringOf(examined, argument) : undefined;
+    return (automatic ? (["automatic"] as const) : (["always", "conversation"] as const)).flatMap((term) => {
+      const scope = standingScope(failure, term, steering);
+      if (!scope) return [];
+      // The authority is part of the key, so a permission lapses when the policy names another.
+      const terms = [
+        by.id,
+        count,
+        others,
+        term !== "always" && (automatic ? [context.scope, branch] : [context.scope]),
+      ];
+      const covers = [principal, purpose, scope.isForOneTool ? contract.key : undefined, scope.subject, terms];
+      const offer: Offer = {
+        key: STANDING + engine.keys.digest(canonicalJson(covers)),
+        ...{ lifts: need.lifts, authority: by.id, automatic, source: restriction?.source, recipient, argument },
+        ...(term === "conversation" && { forConversation: true, sites: scope.sites }),
+      };
+      return [[offer, failure, need] satisfies [Offer, Failure, Need]];
+    });
   });
 }

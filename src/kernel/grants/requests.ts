@@ -2,9 +2,9 @@
 
 import { randomBytes } from "node:crypto";
 import { outgoing } from "../../core/decide.ts";
+import { speaksFor } from "../../core/endorse-standing.ts";
 import { mayApprove } from "../../core/grants.ts";
-import { keyOf } from "../../core/label.ts";
-import type { Party } from "../../core/party.ts";
+import { joinAll, keyOf } from "../../core/label.ts";
 import type { Authorities, Decision, Fault, Grant, Need } from "../../core/question.ts";
 import { canonicalJson } from "../../data/data.ts";
 import type { Examined } from "../admit/examine.ts";
@@ -22,6 +22,7 @@ export interface Approval {
   readonly by: string;
   readonly credential?: string;
   readonly always: boolean;
+  readonly forConversation?: boolean;
   readonly at: number;
 }
 
@@ -51,6 +52,8 @@ export interface RequestRow {
   readonly expires: number;
   /** The key of the row that finds this request from its call. */
   readonly index: string;
+  /** Tells the same call again, whatever the context has read since. Requests from before this was kept have none. */
+  readonly callDigest?: string;
   readonly sent: LabelId;
   /** The tool whose result lowered the context's trust. */
   readonly lowered?: string;
@@ -69,6 +72,7 @@ export interface IndexRow extends Pick<RequestRow, "id" | "principal" | "created
 
 export const REQUESTS = "request/";
 export const OPEN_REQUESTS = "asked/";
+export const REJECTED = "rejected/";
 export const MAX_OPEN_REQUESTS = 50;
 
 export const isRequestId = (id: unknown): id is string => typeof id === "string" && /^mfr_[0-9a-f]{16}$/.test(id);
@@ -125,6 +129,25 @@ export function indexOf({ prepared, question, expanded }: Examined, shown: Args)
   return `${OPEN_REQUESTS}${context.scope}/${engine.keys.digest(canonicalJson([call, sent.trust, sent.restrictions.map(keyOf).sort()]))}`;
 }
 
+/** The arguments' labels are part of it, or a guess that was rejected would tell whether a handle holds the same. */
+function callDigest({ engine, contract, run, scope, labels }: Prepared): string {
+  const restrictions = joinAll(labels.values()).restrictions.map(keyOf).sort();
+  return engine.keys.digest(canonicalJson([contract.key, run, scope.lookup, scope.env, restrictions]));
+}
+
+export function rejectRequest(tx: Transaction, row: RequestRow): void {
+  saveRequest(tx, { ...row, state: "rejected" });
+  if (row.callDigest) tx.write(`${REJECTED}${row.scope}/${row.callDigest}`, { expires: row.expires });
+}
+
+/** A person's no outranks every grant, until its request expires. It binds the forks of that conversation too. */
+export async function wasRejected(prepared: Prepared): Promise<boolean> {
+  if (prepared.origin.kind === "recorded") return false;
+  const digest = callDigest(prepared);
+  const keys = prepared.context.scopes.map((scope) => `${REJECTED}${scope}/${digest}`);
+  return (await prepared.tx.readAll<Pick<RequestRow, "expires">>(keys)).some((row) => row && Date.now() < row.expires);
+}
+
 export async function findRequest({ tx }: Ledger, index: string): Promise<RequestRow | undefined> {
   const found = await tx.read<IndexRow>(index);
   const row = found && (await tx.read<RequestRow>(REQUESTS + found.id));
@@ -143,10 +166,6 @@ export async function shownFor(prepared: Prepared): Promise<Args | undefined> {
   return undefined;
 }
 
-/** Whether this person's word counts towards this need. */
-export const speaksFor = (person: Party, { authority }: Need, principal: Principal): boolean =>
-  person.is.includes(authority.by.id) && !(authority.others && person.id === principal.id);
-
 /** The approvals are judged again, by today's policy and memberships. */
 export async function approvedGrants(
   { prepared, question }: Examined,
@@ -164,7 +183,7 @@ export async function approvedGrants(
   );
   const entitled = people.filter((person) => mayApprove(person, sent, owners, question));
   return needs.flatMap((need): Grant[] => {
-    const by = entitled.filter((person) => speaksFor(person, need, prepared.principal)).map(({ id }) => id);
+    const by = entitled.filter((person) => speaksFor(person, need, prepared.principal.id)).map(({ id }) => id);
     const evidence = [{ kind: "approval", request: row.id, by } as const];
     return by.length < need.authority.count
       ? []
@@ -201,7 +220,7 @@ export function openRequest(
     ...view,
     call: { ...call, hide: delivery === "hidden" || undefined, blind: delivery === "unchecked" || undefined },
     recipients,
-    offers: offersFor(examined, decision).map((offer) => offer ?? null),
+    offers: offersFor(examined, decision).map(([offer]) => offer),
   };
   const lifetime = decision.needs.reduce(
     (least, { lifts }) => Math.min(least, askFor(prepared, lifts)?.expires ?? 0),
@@ -222,6 +241,7 @@ export function openRequest(
     created: question.now,
     expires: question.now + lifetime,
     index,
+    callDigest: callDigest(prepared),
     sent: engine.labels.saveNear(tx, outgoing(question), [context.stored]),
     lowered: context.row.lowered?.tool,
     needs: decision.needs,

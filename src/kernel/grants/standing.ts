@@ -1,15 +1,15 @@
 /** Standing permissions: the offers that a person has let stand. */
-import { liftKey } from "../../core/grants.ts";
-import { BOTTOM, keyOf } from "../../core/label.ts";
-import type { Decision, Failure, Grant, Need } from "../../core/question.ts";
+import { standingGrant, stillHolds } from "../../core/endorse-standing.ts";
+import { BOTTOM } from "../../core/label.ts";
+import type { Decision, Grant } from "../../core/question.ts";
 import type { Examined } from "../admit/examine.ts";
 import type { Engine } from "../state/engine.ts";
 import { NO_TENANT } from "../state/journal.ts";
 import { NO_CONTEXT } from "../state/records.ts";
 import { collect, rowsUnder } from "../state/rows.ts";
 import { stillApprovers } from "./authorities.ts";
-import { type Offer, offersFor, STANDING } from "./offers.ts";
-import { closeRequest, isLive, REQUESTS, type RequestRow, speaksFor } from "./requests.ts";
+import { type Offer, offersFor, STANDING, termOf } from "./offers.ts";
+import { closeRequest, isLive, REQUESTS, type RequestRow } from "./requests.ts";
 
 export interface Permission extends Offer {
   /** The id of the request that it came from. */
@@ -18,35 +18,43 @@ export interface Permission extends Offer {
   readonly principal: string;
   readonly tool: string;
   readonly by: readonly string[];
+  /** The approved steering argument, sealed. Show it only to the people in `by`. */
+  readonly value?: string;
   readonly expires: number;
 }
 
 export const STANDS_FOR = 30 * 24 * 3_600_000;
 
-/** A permission counts only while those who gave it still have the authority. */
+/**
+ * For a replay, in which each question is taken to get the widest yes for its conversation. Gives the grants from the
+ * earlier ones, and adds this one to `answered`. A recorded call has run already, so nothing real hangs on them.
+ */
+function assumedGrants(examined: Examined, decision: Decision, answered: Set<string>): Grant[] {
+  const offers = offersFor(examined, decision).filter(([offer]) => termOf(offer) !== "always");
+  const earlier = offers.filter(([{ key }]) => answered.has(key));
+  for (const [{ key }] of offers) answered.add(key);
+  return earlier.map(([{ authority }, failure, need]) =>
+    standingGrant(failure, need, { evidence: { kind: "standing", request: "", by: [authority] } }),
+  );
+}
+
 export async function standingGrants(examined: Examined, decision: Decision): Promise<Grant[]> {
   const { prepared } = examined;
-  const standing: [Permission, Failure][] = [];
-  for (const [i, offer] of offersFor(examined, decision).entries()) {
-    const permission = offer && (await prepared.tx.read<Permission>(offer.key));
-    if (permission) standing.push([permission, decision.failures[i] as Failure]);
-  }
-  if (standing.length === 0) return [];
-  const names = [...new Set(standing.flatMap(([{ by }]) => by))];
-  const groups = standing.map(([{ authority }]) => authority);
+  const { origin } = prepared;
+  if (origin.kind === "recorded") return origin.answered ? assumedGrants(examined, decision, origin.answered) : [];
+  const offers = offersFor(examined, decision);
+  const rows = await prepared.tx.readAll<Permission>(offers.map(([{ key }]) => key));
+  const permissions = rows.filter((row) => row !== undefined);
+  if (permissions.length === 0) return [];
+  const names = [...new Set(permissions.flatMap(({ by }) => by))];
+  const groups = permissions.map(({ authority }) => authority);
   const people = await stillApprovers(prepared, names, groups, BOTTOM);
-  const needs = new Map(decision.needs.map((need) => [liftKey(need.lifts), need]));
-  return standing.flatMap(([permission, { restriction, recipient, argument }]): Grant[] => {
-    const { authority, lifts, expires, id: request, by } = permission;
-    const need = needs.get(liftKey(lifts)) as Need;
-    const givers = people.filter((person) => by.includes(person.id) && speaksFor(person, need, prepared.principal));
-    if (givers.length < need.authority.count) return [];
-    const scope = {
-      argument: lifts.kind === "endorsement" ? (argument ?? "") : undefined,
-      recipient,
-      restriction: restriction && keyOf(restriction),
-    };
-    return [{ authority, lifts, scope, expires, evidence: [{ kind: "standing", request, by }] }];
+  return offers.flatMap(([, failure, need], i) => {
+    if (!rows[i]) return [];
+    const { id: request, by, expires } = rows[i];
+    const givers = people.filter((person) => by.includes(person.id));
+    if (!stillHolds(givers, need, prepared.principal.id)) return [];
+    return standingGrant(failure, need, { expires, evidence: { kind: "standing", request, by } });
   });
 }
 

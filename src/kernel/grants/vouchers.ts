@@ -1,21 +1,23 @@
-/** The values that trusted fields of earlier results held, kept as digests so that they can vouch for an argument. */
-
-import { atLeast, type Trust } from "../../core/label.ts";
-import type { Evidence } from "../../core/question.ts";
+/** The values that earlier results held and that may vouch for an argument. They are kept as digests. */
+import type { EarlierResult } from "../../core/endorse.ts";
+import { atLeast, BOTTOM, type Trust } from "../../core/label.ts";
 import { scalarsIn } from "../../data/data.ts";
-import { isLink, linksIn, spellingsOf, webSpelling } from "../../evidence/links.ts";
+import { linksIn, spellingsOf } from "../../evidence/links.ts";
 import { Words } from "../../evidence/words.ts";
 import { Memo } from "../../policy/memo.ts";
 import { addressesIn, bareAddress } from "../../policy/names.ts";
-import type { Steering } from "../../policy/types.ts";
-import type { Prepared } from "../admit/prepare.ts";
-import type { Voucher } from "../settle/delivery.ts";
+import type { Delivery, Voucher } from "../settle/delivery.ts";
+import type { Pending } from "../settle/ticket.ts";
 import type { Ledger } from "../state/contexts.ts";
+import type { LabelId } from "../state/records.ts";
 import type { Args } from "../types.ts";
+import { linkVouchers } from "./vouch-links.ts";
 
 interface VoucherRow {
   readonly trust: Trust;
   readonly decision: string;
+  /** The context's label once it had seen the result. Rows from before this was kept have none. */
+  readonly label?: LabelId;
 }
 
 export const VOUCHERS = "voucher/";
@@ -53,38 +55,43 @@ function echoesOf(args: Args): Set<string> {
   );
 }
 
-/** `echoed` are the arguments of a call that an untrusted context chose. A field that repeats one proves nothing. */
-export async function keepVouchers(
-  ledger: Ledger,
-  vouchers: readonly Voucher[],
-  decision: string,
-  echoed: Args | undefined,
-): Promise<void> {
-  const echoes = echoed && echoesOf(echoed);
-  const fresh = new Map<string, Trust>();
-  for (const { name, value, trust } of vouchers) {
-    if (echoes?.has(value)) continue;
-    for (const each of vouchedFor.of(value, spellingsIn))
-      if (!echoes?.has(each)) fresh.set(voucherKey(ledger, ledger.context.scope, name, each), trust);
-  }
-  const rows = await ledger.tx.readAll<VoucherRow>([...fresh.keys()]);
-  for (const [i, [key, trust]] of [...fresh].entries())
-    if (!rows[i]) ledger.tx.write(key, { trust, decision } satisfies VoucherRow);
+/** `chosen` is the trust of whatever chose the arguments. If it is low, a field that repeats one proves nothing. */
+function fieldVouchers(fields: readonly Voucher[], args: Args, chosen: Trust): Voucher[] {
+  const echoes = fields.length === 0 || atLeast(chosen, "verified") ? undefined : echoesOf(args);
+  return fields
+    .filter(({ value }) => !echoes?.has(value))
+    .flatMap((field) => vouchedFor.of(field.value, spellingsIn).map((value) => ({ ...field, value })))
+    .filter(({ value }) => !echoes?.has(value));
 }
 
-export async function fieldEvidence(prepared: Prepared, rule: Steering, value: unknown): Promise<Evidence | undefined> {
-  const fields = rule.vouch.filter((name) => name !== "prompt");
-  if (fields.length === 0 || (typeof value !== "string" && typeof value !== "number")) return undefined;
-  const needs = rule.trust ?? prepared.contract.trust;
-  const text = String(value);
-  const other = text.includes(".") && isLink(text) ? webSpelling(text) : bareAddress(text);
-  const spellings = other && other !== text ? [text, other] : [text];
-  for (const field of fields) {
-    const keys = prepared.context.scopes.flatMap((scope) =>
-      spellings.map((each) => voucherKey(prepared, scope, field, each)),
-    );
-    const row = (await prepared.tx.readAll<VoucherRow>(keys)).find((each) => each && atLeast(each.trust, needs));
-    if (row) return { kind: "field", field, decision: row.decision };
+/** The ledger's context must already have the result's label. */
+export async function keepVouchers(ledger: Ledger, pending: Pending, result: Delivery): Promise<void> {
+  const { tx, context } = ledger;
+  const { contract, scope, chosen, decision } = pending;
+  const vouchers = [
+    ...fieldVouchers(result.vouchers, scope.args as Args, chosen),
+    ...(await linkVouchers(ledger, contract, scope, result.value, chosen)),
+  ];
+  const fresh = new Map(
+    vouchers.map(({ name, value, trust }) => [voucherKey(ledger, context.scope, name, value), trust]),
+  );
+  const rows = await tx.readAll<VoucherRow>([...fresh.keys()]);
+  for (const [i, [key, trust]] of [...fresh].entries())
+    if (!rows[i]) tx.write(key, { trust, decision, label: context.stored.id } satisfies VoucherRow);
+}
+
+/** The results, of this context and of those that it was forked from, that gave any of these spellings under this name. */
+export async function findVouchers(
+  ledger: Ledger,
+  name: string,
+  spellings: readonly string[],
+): Promise<EarlierResult[]> {
+  const { session, tx, context } = ledger;
+  const keys = context.scopes.flatMap((scope) => spellings.map((each) => voucherKey(ledger, scope, name, each)));
+  const found: EarlierResult[] = [];
+  for (const [i, row] of (await tx.readAll<VoucherRow>(keys)).entries()) {
+    if (row?.label) found.push({ ...row, label: await session.engine.labels.load(row.label) });
+    else if (row && keys[i]?.startsWith(`${VOUCHERS}${context.scope}/`)) found.push({ ...row, label: BOTTOM });
   }
-  return undefined;
+  return found;
 }

@@ -1,0 +1,93 @@
+/** The policy's keys for named sites, named senders and the principal's contacts: their shape, and what they compile to. */
+import * as z from "zod";
+import type { Compiling } from "./compile-label.ts";
+import type { Spot } from "./source.ts";
+import type { Contract, Expression, Policy } from "./types.ts";
+import type { Vocabulary } from "./vocabulary.ts";
+
+const text = z.string().min(1);
+
+export const linkSourceKeys = {
+  page: text.optional().describe("The result is the web page at this address, such as `${args.url}`."),
+  messages: z
+    .strictObject({ from: text, text, if: text.optional() })
+    .optional()
+    .describe("The result is a message, or a list of them, whose sender the service has authenticated."),
+};
+
+export const namingKeys = {
+  contacts: z
+    .union([z.strictObject({ resolver: text }), z.record(text, z.array(text))])
+    .optional()
+    .describe("The principal's own contacts: for each address, the names by which a prompt may mean it."),
+  "shared-hosts": z.array(text).optional().describe("More hosts on which strangers publish, such as a forum."),
+};
+type NamingKeys = z.infer<z.ZodObject<typeof namingKeys>>;
+
+/** Where a tool's result holds links that a named site or a named sender may vouch for. */
+export interface LinkSources {
+  readonly page?: Expression;
+  readonly messages?: { readonly from: Expression; readonly text: Expression; readonly test?: Expression };
+}
+
+export type Contact = readonly [id: string, names: readonly string[]];
+
+/** What a prompt can name besides plain values. */
+export interface Naming {
+  readonly contacts?: readonly Contact[] | { readonly resolver: string };
+  readonly sharedHosts?: readonly string[];
+}
+
+/** What `vouch` may list besides trusted fields. */
+export const BY_PROMPT = ["prompt", "named-site", "named-sender"];
+
+export function compileLinkSources(
+  { page, messages }: z.infer<z.ZodObject<typeof linkSourceKeys>>,
+  spotOf: (key: keyof LinkSources) => Spot,
+  { expressions }: Compiling,
+): LinkSources {
+  const at = (key: string): Spot => spotOf("messages").at(key);
+  for (const key of ["from", "text"] as const) {
+    if (messages && !messages[key].includes("item"))
+      at(key).fault(`say where each message has it, as in "\${item.${key === "from" ? "sender" : "body"}}".`);
+  }
+  return {
+    page: page === undefined ? undefined : expressions.varying(page, spotOf("page")),
+    messages: messages && {
+      from: expressions.value(messages.from, at("from"), ["item"]),
+      text: expressions.value(messages.text, at("text"), ["item"]),
+      test: messages.if === undefined ? undefined : expressions.condition(messages.if, at("if"), ["item"]),
+    },
+  };
+}
+
+function compileContacts(raw: NamingKeys["contacts"], spot: Spot, vocabulary: Vocabulary): Naming["contacts"] {
+  if (typeof raw?.resolver === "string") return { resolver: vocabulary.resolver(raw.resolver, spot.at("resolver")) };
+  return (
+    raw &&
+    Object.entries(raw as Record<string, string[]>).map(([address, names]) => {
+      const id = vocabulary.fixed(address, spot.at(address));
+      if (id.includes("*") || !/[@:]/.test(id) || vocabulary.groups.has(id))
+        spot.at(address).fault(`"${address}" is not one person.`);
+      return [id, names];
+    })
+  );
+}
+
+export function compileNaming(file: NamingKeys, root: Spot, vocabulary: Vocabulary): Naming {
+  const sharedHosts = file["shared-hosts"]?.map((host, i) =>
+    vocabulary.fixed(`host:${host}`, root.at("shared-hosts", i)).replace(/^host:(?:\*\.|www\.)?/, ""),
+  );
+  return { contacts: compileContacts(file.contacts, root.at("contacts"), vocabulary), sharedHosts };
+}
+
+/** A rule that accepts a named site or sender would never pass without a tool, or a directory, to feed it. */
+export function checkNamedSources({ contracts, contacts }: Policy, uses: readonly (readonly [string, Spot])[]): void {
+  const branches = contracts.flatMap((each): Contract[] => [each, ...each.cases.map(({ contract }) => contract)]);
+  for (const [name, spot] of uses) {
+    if (name === "named-site" && !branches.some(({ page }) => page))
+      spot.fault('"named-site" needs a tool whose contract says which "page" it returns.');
+    if (name === "named-sender" && !(contacts && branches.some(({ messages }) => messages)))
+      spot.fault('"named-sender" needs "contacts", and a tool whose contract describes its "messages".');
+  }
+}
