@@ -60,7 +60,7 @@ export const CALL = {
 };
 
 export const FORK: Shape<ForkOptions> = { hide: FLAG, audience: TEXTS };
-export const ANSWER: Shape<Answer> = { by: TEXT, approve: FLAG, credential: TEXT, always: FLAG };
+export const ANSWER: Shape<Answer> = { by: TEXT, approve: FLAG, credential: TEXT, always: FLAG, forConversation: FLAG };
 export const RESET = { principal: PRINCIPAL, conversation: TEXT, by: TEXT };
 
 export function checkParameter(method: string, name: string, value: unknown, [what, test]: Kind): void {

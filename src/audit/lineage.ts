@@ -142,7 +142,7 @@ class Walk {
       id,
       nodeOf(shownTo(this.#viewer, { ...found, record }).record, this.#viewer, { role, label, blamed, hidden }),
     );
-    const vouchers = (record.used ?? []).flatMap(({ evidence }) => evidence).filter((each) => each.kind === "field");
+    const vouchers = (record.used ?? []).flatMap(({ evidence }) => evidence).filter((each) => "decision" in each);
     const seen = whole ? [...(await this.#raises(record)), ...(await this.#recent(record, sent))] : [];
     return [
       ...inputs.map((from) => ({ from, via: "input" as const })),

@@ -69,6 +69,8 @@ function evidenceText(evidence: Evidence): string {
   if (evidence.kind === "within") return "it lies within the set that the policy allows";
   if (evidence.kind === "prompt") return "a trusted prompt names it";
   if (evidence.kind === "field") return `the trusted field ${evidence.field} held it`;
+  if ("digest" in evidence)
+    return `a ${evidence.kind === "named-site" ? "site" : "contact"} that a prompt names gave the link`;
   const act = evidence.kind === "approval" ? "approved" : "left a standing permission at";
   return `${partyNames(evidence.by)} ${act} request ${evidence.request}`;
 }

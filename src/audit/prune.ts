@@ -4,7 +4,7 @@
  */
 import { MayflowError } from "../core/errors.ts";
 import { STANDING } from "../kernel/grants/offers.ts";
-import { OPEN_REQUESTS, REQUESTS, type RequestRow } from "../kernel/grants/requests.ts";
+import { OPEN_REQUESTS, REJECTED, REQUESTS, type RequestRow } from "../kernel/grants/requests.ts";
 import { VOUCHERS } from "../kernel/grants/vouchers.ts";
 import { CONTEXTS, type ContextRow } from "../kernel/state/contexts.ts";
 import type { Engine } from "../kernel/state/engine.ts";
@@ -103,7 +103,7 @@ export async function prune(engine: Engine, time: number, by: string): Promise<P
   let rows = 0;
   for (const prefix of [VALUES, "hook/call/"])
     rows += await pruneRows<Pick<ValueRow, "at">>(engine, prefix, ({ at }) => at < before);
-  for (const prefix of [REQUESTS, OPEN_REQUESTS, STANDING, "heard/", "signed-out/"])
+  for (const prefix of [REQUESTS, OPEN_REQUESTS, REJECTED, STANDING, "heard/", "signed-out/"])
     rows += await pruneRows<Pick<RequestRow, "expires">>(engine, prefix, ({ expires }) => expires < before);
   for (const prefix of ["prompt/", "inputs/", VOUCHERS])
     rows += await pruneRows(engine, prefix, (_, key) => isIdle(engine, key, before));

@@ -15,6 +15,7 @@ export interface ReplayOptions {
   readonly principal?: string;
   readonly purpose?: string;
   readonly task?: string;
+  readonly approve?: boolean;
 }
 
 /** Stops at the first run that cannot be read or started, and names its line. */
@@ -27,11 +28,13 @@ export async function* replayFiles(
   await checkResolvers({ engine: replayEngine(rules, {}, policy), rules, principal: { id: "" }, purpose: undefined });
   for (const file of files) {
     for await (const { run, place } of readRuns(file)) {
-      const { principal: named = options.principal, purpose = options.purpose, task = options.task } = run;
+      const { principal: named = options.principal, purpose = options.purpose } = run;
+      // Recordings also use "task" for their own ids, so it counts only where the policy has tasks to choose from.
+      const task = (rules.tasks.size > 1 ? run.task : undefined) ?? options.task;
       // A trace is the operator's own, so it may name a group as the policy does.
       const principal = named && kindOf(rules.name(named)) === "group" ? rules.name(named) : named;
       try {
-        yield [run, await replayRun(rules, { ...run, principal, purpose, task }, {}, policy)];
+        yield [run, await replayRun(rules, { ...run, principal, purpose, task, approve: options.approve }, {}, policy)];
       } catch (error) {
         throw error instanceof MayflowError ? badTrace(place, error.message) : error;
       }

@@ -29,6 +29,7 @@ export type Evidence =
   | { readonly kind: "within" }
   | { readonly kind: "prompt"; readonly digest: string }
   | { readonly kind: "field"; readonly field: string; readonly decision: string }
+  | { readonly kind: "named-site" | "named-sender"; readonly digest: string; readonly decision: string }
   | { readonly kind: "approval" | "standing"; readonly request: string; readonly by: readonly string[] };
 
 /** An authority's permission, looked up for one call. Its uses are counted where it is stored. */

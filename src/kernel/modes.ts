@@ -45,8 +45,8 @@ export type Origin =
   | { readonly kind: "tracked"; readonly by: Capability; readonly control: Label; readonly args: ArgumentLabels }
   /** The call has run already, so its labels count whatever the verdict. */
   | { readonly kind: "already-ran"; readonly by: Capability }
-  /** A recorded run. Its model saw every result, and none before it was settled. */
-  | { readonly kind: "recorded"; readonly by: Capability };
+  /** A recorded run. Its model saw every result, and none before it was settled. `answered` gathers the yeses assumed. */
+  | { readonly kind: "recorded"; readonly by: Capability; readonly answered: Set<string> | undefined };
 
 export const NO_LABELS: ArgumentLabels = new Map();
 export const FROM_CONTEXT: Origin = { kind: "context" };

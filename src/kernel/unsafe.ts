@@ -39,8 +39,12 @@ export const UNSAFE_attested = (label: Label): Provenance => ({ kind: "attested"
 /** Admits a call whatever its verdict. The caller must know that it has run already. */
 export const UNSAFE_ALREADY_RAN: Origin = { kind: "already-ran", by: CAPABILITY };
 
-/** Admits a call whatever its verdict. The caller must run nothing. */
-export const UNSAFE_RECORDED: Origin = { kind: "recorded", by: CAPABILITY };
+/** Admits a call whatever its verdict. The caller must run nothing. With `approve`, each `ask` leaves a yes for later calls. */
+export const UNSAFE_recorded = (approve: boolean): Origin => ({
+  kind: "recorded",
+  by: CAPABILITY,
+  answered: approve ? new Set() : undefined,
+});
 
 /** Approves, resets and revokes in a person's name. The caller must have authenticated them, and no model may reach it. */
 export const UNSAFE_actForPeople = (kernel: Kernel): People => new People(engines.get(kernel) as Engine);

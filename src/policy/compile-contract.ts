@@ -9,11 +9,13 @@ import type { RawContract, RawSteering } from "./schema.ts";
 import type { Spot } from "./source.ts";
 import type { Contract, Expression, Limit, Mark, Steering } from "./types.ts";
 import { eachName, keyFor, listed, milliseconds, plainKey, type Vocabulary } from "./vocabulary.ts";
+import { BY_PROMPT, compileLinkSources } from "./ways-out.ts";
 
 export interface Links {
   readonly marks: { readonly mark: Mark; readonly expressions: Expressions }[];
   readonly vouches: { readonly key: string; readonly path: string[]; readonly name: string; readonly spot: Spot }[];
   readonly grounds: Set<string>;
+  readonly named: [voucher: string, spot: Spot][];
 }
 
 /** A contract as written. A policy may override single keys of a pack's, so each key has its own place. */
@@ -60,7 +62,10 @@ function compileWithin(raw: NonNullable<RawSteering["within"]>, spot: Spot, unit
 }
 
 function compileVoucher(name: string, spot: Spot, { vocabulary, links, server }: Unit): string {
-  if (name === "prompt") return name;
+  if (BY_PROMPT.includes(name)) {
+    links.named.push([name, spot]);
+    return name;
+  }
   // A tool's name may hold dots itself, so the longest start that names one wins.
   const steps = name.split(".");
   let length = steps.length;
@@ -180,6 +185,7 @@ function compileBranch(entry: Entry, unit: Unit): Branch {
     ownersWord: raw["owners-word"] ?? false,
     reads: raw.reads && compileLabel(raw.reads, spotOf("reads"), unit, []),
     returns,
+    ...compileLinkSources(raw, spotOf, unit),
     classify: raw.classify && vocabulary.resolver(raw.classify, spotOf("classify"), server),
     attested: raw.attested ?? false,
     when: listed(raw.when, spotOf("when")).map(([each, spot]) => {

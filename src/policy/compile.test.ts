@@ -63,7 +63,7 @@ test.each([
   [inTool("recipients: a@x.example, b@x.example"), "6:5: write one plain address here, and several as a list."],
   [
     inTool('recipients: "a*@x.example"'),
-    '6:5: "a*@x.example" is no pattern that can match: use *@DOMAIN, KIND:* or host:*.DOMAIN.',
+    '6:5: "a*@x.example" is no pattern that can match: use *@DOMAIN, *@*.DOMAIN, KIND:* or host:*.DOMAIN.',
   ],
   [inTool("recipients: ${arg.to}"), '6:5: unknown variable "arg". Did you mean "args"?'],
   [inTool("recipients: ${principal.tenent}"), '6:5: principal has no "tenent". Did you mean "tenant"?'],

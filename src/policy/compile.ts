@@ -13,6 +13,7 @@ import { Faults, parseSource, type Spot } from "./source.ts";
 import { hint } from "./spelling.ts";
 import type { Contract, LoadedPolicy, Policy } from "./types.ts";
 import { keyFor, listed, Vocabulary } from "./vocabulary.ts";
+import { checkNamedSources, compileNaming } from "./ways-out.ts";
 
 interface Server {
   readonly name: string;
@@ -162,7 +163,7 @@ export function compilePolicy(fileName: string, text: string, notes?: Set<string
   }
   for (const { server, tool } of entries) if (!tool.startsWith("#")) vocabulary.declareTool(server, tool);
 
-  const links: Links = { marks: [], vouches: [], grounds: new Set() };
+  const links: Links = { marks: [], vouches: [], grounds: new Set(), named: [] };
   const contracts = link(
     entries.map((entry) => compileContract(entry, vocabulary, links)),
     links,
@@ -192,6 +193,7 @@ export function compilePolicy(fileName: string, text: string, notes?: Set<string
     unlisted: file.unlisted ?? "deny",
     ask: vocabulary.ask(file.ask, root.at("ask")),
     people: compilePeople(file, root.at("people"), vocabulary),
+    ...compileNaming(file, root, vocabulary),
     groups: groups.flatMap((each) => each.groups),
     directories: groups.flatMap((each) => each.directories),
     owners: mostExactFirst(file.owners ?? {}).map(([owner, raw]) => {
@@ -228,6 +230,7 @@ export function compilePolicy(fileName: string, text: string, notes?: Set<string
     ),
     extraction: file.extraction && { url, model, keyFrom, bits },
   };
+  checkNamedSources(policy, links.named);
   faults.throwAny();
   return { policy, text, packs: [...new Map(packs.map(({ name, text }) => [name, text]))] };
 }

@@ -26,10 +26,14 @@ export function canonical(name: string, isGroup: (name: string) => boolean): str
   return isGroup(`group:${name}`) ? `group:${name}` : `user:${name}`;
 }
 
-/** The patterns that a name matches: `*@domain`, `kind:*` and `host:*.suffix`. */
+/** The patterns that a name matches: `*@domain`, `*@*.domain`, `kind:*` and `host:*.suffix`. */
 export function patternsOf(name: string): string[] {
   const kind = kindOf(name);
-  if (!kind) return name.includes("@") ? [`*${name.slice(name.lastIndexOf("@"))}`] : [];
+  if (!kind) {
+    const labels = name.includes("@") ? name.slice(name.lastIndexOf("@") + 1).split(".") : [];
+    const parents = labels.slice(1, -1).map((_, i) => `*@*.${labels.slice(i + 1).join(".")}`);
+    return labels.length > 0 ? [`*@${labels.join(".")}`, ...parents] : [];
+  }
   const patterns = [`${kind}:*`];
   if (kind !== "host") return patterns;
   for (let dot = name.indexOf("."); dot >= 0; dot = name.indexOf(".", dot + 1))

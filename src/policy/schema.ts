@@ -1,6 +1,7 @@
 /** The shape of a policy file and of a pack. Every object is strict, so that a typo cannot switch a rule off. */
 import * as z from "zod";
 import { TRUSTS } from "../core/label.ts";
+import { linkSourceKeys, namingKeys } from "./ways-out.ts";
 
 const text = z.string().min(1);
 const map = <T extends z.ZodType>(value: T) => z.record(text, value);
@@ -72,7 +73,7 @@ const within = z.union([
 
 const steering = z.strictObject({
   trust: trust.optional(),
-  vouch: z.array(text).optional().describe("`prompt`, or trusted fields as TOOL.FIELD."),
+  vouch: z.array(text).optional().describe("`prompt`, `named-site`, `named-sender`, or trusted fields as TOOL.FIELD."),
   within: within.optional().describe("Values that will do whoever chose them."),
   value: text.optional().describe("Steering derived from the arguments, such as `${links}`."),
 });
@@ -93,6 +94,7 @@ const contractKeys = {
   previews: z.array(text).optional().describe("Arguments whose links get fetched: each linked host is a recipient."),
   "owners-word": z.boolean().optional().describe("A recipient whom the prompt names may get the principal's own data."),
   reads: labelRule.optional().describe("The label of what the call itself reads and sends on."),
+  ...linkSourceKeys,
   classify: text.optional().describe("A resolver that may tighten the result's label."),
   attested: z.boolean().optional().describe("Take the result's label from its signed envelope."),
   when: oneOrMore(z.union([text, z.strictObject({ test: text, says: text })])).optional(),
@@ -210,6 +212,7 @@ export const policyFile = z.strictObject({
   ask: ask.optional().describe("Who may approve a call that fails. Default: nobody."),
   people: map(z.array(text)).optional().describe("Each person's aliases."),
   groups: groups.optional(),
+  ...namingKeys,
   owners: map(ask).optional().describe("Who may approve a release of each owner's data."),
   resolvers: map(resolver).optional(),
   tasks: map(

@@ -1,6 +1,7 @@
 /** A compiled policy: plain JSON, with every name resolved and every default filled in. */
 import type { Trust } from "../core/label.ts";
 import type { Clearance } from "../core/party.ts";
+import type { LinkSources, Naming } from "./ways-out.ts";
 
 export type Expression =
   | { readonly kind: "literal"; readonly value: unknown }
@@ -128,7 +129,7 @@ export interface Grounding {
   readonly check: readonly ("figures" | "names" | "quotes")[];
 }
 
-export interface Contract {
+export interface Contract extends LinkSources {
   /** `server/tool` or `tool`; a channel's name starts with `#`. */
   readonly key: string;
   readonly server?: string;
@@ -254,7 +255,7 @@ export interface Peer {
   readonly trust: Trust;
 }
 
-export interface Policy {
+export interface Policy extends Naming {
   /** The hash of the policy's content and its packs. */
   readonly version: string;
   readonly principal?: string;

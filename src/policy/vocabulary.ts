@@ -114,8 +114,8 @@ export class Vocabulary {
     else if (kind && /^[^:]*:(\s|$)|[,;] *([a-z][a-z0-9-]*:|\S+@)/.test(name))
       spot.fault("write one KIND:NAME here, with no blank after the colon, and several as a list.");
     else if (!kindOf(id) && /[\s,;<>]/.test(name)) spot.fault("write one plain address here, and several as a list.");
-    else if (id.includes("*") && !/^(\*@|host:\*\.)[^*]+$|^[a-z][a-z0-9-]*:\*$/.test(id)) {
-      spot.fault(`"${name}" is no pattern that can match: use *@DOMAIN, KIND:* or host:*.DOMAIN.`);
+    else if (id.includes("*") && !/^(\*@|host:\*\.)[^*]+$|^\*@\*\.[^*]+\.[^*]+$|^[a-z][a-z0-9-]*:\*$/.test(id)) {
+      spot.fault(`"${name}" is no pattern that can match: use *@DOMAIN, *@*.DOMAIN, KIND:* or host:*.DOMAIN.`);
     }
     return id;
   }

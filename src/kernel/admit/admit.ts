@@ -23,8 +23,10 @@ import {
   ownRequest,
   type RequestRow,
   roomForRequest,
+  wasRejected,
 } from "../grants/requests.ts";
 import { standingGrants } from "../grants/standing.ts";
+import { noteMailedLinks } from "../grants/vouch-links.ts";
 import { policyGrants } from "../grants/vouching.ts";
 import { type Delivery, deliveryOf, FROM_CONTEXT, type Origin } from "../modes.ts";
 import { type Handover, issue } from "../settle/ticket.ts";
@@ -64,7 +66,9 @@ async function judge(examined: Examined): Promise<Judged> {
     grants,
     authorities: authoritiesFor(examined.prepared, outgoing(examined.question)),
   });
-  if (judged.decision.verdict !== "ask" || examined.prepared.origin.kind === "recorded") return judged;
+  if (judged.decision.verdict !== "deny" && (await wasRejected(examined.prepared)))
+    return redecide(examined, { faults: [{ check: "conditions", code: "rejected" }] });
+  if (judged.decision.verdict !== "ask") return judged;
   const standing: Grant[] = await standingGrants(judged.examined, judged.decision);
   return standing.length > 0 ? redecide(judged.examined, { grants: standing }) : judged;
 }
@@ -189,6 +193,7 @@ async function attempt(ledger: Ledger, submitted: Submitted, resumed?: RequestRo
       kept = await keep(engine, tx, examined.keeps, outgoing(examined.question), context.stored, id);
     // Anything but a mere read waits for its record to reach the disk.
     tx.durable ||= prepared.contract.effect;
+    noteMailedLinks(examined);
     tx.lazy = examined.mentions.size === 0;
   }
   let raised = context;

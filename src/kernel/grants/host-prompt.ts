@@ -4,6 +4,7 @@
  */
 
 import { outgoing } from "../../core/decide.ts";
+import { speaksFor } from "../../core/endorse-standing.ts";
 import { examine } from "../admit/examine.ts";
 import { knownParty } from "../admit/parties.ts";
 import { prepare } from "../admit/prepare.ts";
@@ -13,13 +14,13 @@ import type { Engine, Session } from "../state/engine.ts";
 import { keep } from "../state/places.ts";
 import type { Call } from "../types.ts";
 import { answerRequest, findRow } from "./approvals.ts";
-import { closeRequest, isLive, REQUESTS, type RequestRow, speaksFor } from "./requests.ts";
+import { closeRequest, isLive, REQUESTS, type RequestRow } from "./requests.ts";
 
 /** Whoever sits at the host is the principal, so its prompt will do only where their word alone is enough. */
 export async function principalMayAnswer({ engine, principal, purpose }: Session, request: string): Promise<boolean> {
   const person = knownParty({ engine, rules: engine.rules, principal, purpose }, principal.id);
   const row = await findRow(engine, request);
-  return row?.needs.every((need) => need.authority.count === 1 && speaksFor(person, need, principal)) === true;
+  return row?.needs.every((need) => need.authority.count === 1 && speaksFor(person, need, principal.id)) === true;
 }
 
 /** The call may run with no further event, so the label of its result counts from now, whatever the answer. */

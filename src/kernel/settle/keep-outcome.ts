@@ -12,7 +12,7 @@ import type { Provenance } from "../modes.ts";
 import { type Ledger, raise } from "../state/contexts.ts";
 import { storeValue } from "../state/handles.ts";
 import type { CallOutcome } from "../state/records.ts";
-import type { Args, Return } from "../types.ts";
+import type { Return } from "../types.ts";
 import type { Delivery } from "./delivery.ts";
 import { dataOf, succeeded } from "./label-outcome.ts";
 import type { Labelled } from "./label-result.ts";
@@ -94,7 +94,7 @@ function learnt(pending: Pending, outcome: Return, delivery: Delivery | undefine
 /** Most results tell the context only what `admit` has already joined, and need no trip to the store. */
 export function leavesNothing({ pending, outcome, delivery }: Arrival): boolean {
   const { contract, known } = pending;
-  if (!known || contract.marks.length > 0 || contract.grounds) return false;
+  if (!known || contract.marks.length > 0 || contract.grounds || contract.page || contract.messages) return false;
   return !delivery?.hidden.length && !delivery?.vouchers.length && covers(known, learnt(pending, outcome, delivery));
 }
 
@@ -116,13 +116,11 @@ export async function keepOutcome(
     await keepInput(ledger, contract.key, [result.value, result.hidden.map(({ data }) => data)], joinAll(labels));
   }
   if (pending.handover !== "to-tracker") {
-    // A field's declared trust no longer holds in something that an untrusted context stored, or a classifier marked.
-    if (result?.vouchers.length && atLeast(root.under?.trust ?? "task", "verified")) {
-      const echoed = atLeast(pending.chosen, "verified") ? undefined : (scope.args as Args);
-      await keepVouchers(ledger, result.vouchers, decision, echoed);
-    }
     const origin = { decision, tool: contract.key, at: Date.now() };
-    raise(session.engine, tx, context, learnt(pending, outcome, delivery), origin);
+    const raised = raise(session.engine, tx, context, learnt(pending, outcome, delivery), origin);
+    // A field's declared trust no longer holds in something that an untrusted context stored, or a classifier marked.
+    if (result && atLeast(root.under?.trust ?? "task", "verified"))
+      await keepVouchers({ ...ledger, context: raised }, pending, result);
   }
   return delivery?.hidden.length ? hideParts(ledger, pending, delivery, root.stated, provenance) : undefined;
 }
