@@ -32,17 +32,32 @@ with:
   secrets: []
   # Set this if you have turned on a sandbox with no network, in a host whose settings mayflow cannot read.
   offline: false
+  # Where packages come from. Anyone can publish there, so only public data may go to them.
+  registries: [
+    registry.npmjs.org, registry.yarnpkg.com, jsr.io, npm.jsr.io, pypi.org, files.pythonhosted.org, proxy.golang.org,
+    sum.golang.org, crates.io, index.crates.io, static.crates.io, rubygems.org, index.rubygems.org, repo.maven.apache.org,
+    repo1.maven.org, plugins.gradle.org, services.gradle.org, api.nuget.org, repo.packagist.org, repo.hex.pm, pub.dev,
+  ]
+  # Programs that cannot work in mayflow's sandbox, and so run outside it.
+  unconfined: [docker, docker-compose, podman]
+  # More folders that a confined command may read.
+  toolchains: []
   labels:
     project: { readers: [anyone], trust: verified }
     stranger: { readers: [anyone], trust: external }
+    # A dependency's files, and a server's log.
+    unvetted: { readers: [anyone], trust: untrusted }
+    # A file outside the project, or another repository.
+    private: { readers: [principal], trust: untrusted }
     secret: { readers: [principal], sealed: true, trust: verified }
-    # What a command that was not understood has printed: perhaps a secret, but most likely not.
+    # Perhaps a secret, but most likely not: an unknown program's output, old versions of files, settings kept out of git.
     unsure: { owner: principal, readers: [principal, familiar-places], trust: verified }
 
 groups:
-  familiar-places:
-    ["the:docs", "the:search engine", "the:project's remote", "the:unknown program", "the:server on this machine"]
-  other-places: ["the:web", "the:address that its code may be hiding"]
+  familiar-places: [
+    "the:docs", "the:search engine", "the:project's remote", "the:package registry", "the:project's code",
+    "the:server on this machine", "the:unknown program", "program:*",
+  ]
 
 resolvers:
   call: { builtin: coding-call, timeout: 4s }
@@ -50,21 +65,35 @@ resolvers:
 
 tools:
   read, search:
-    lookup: &facts
-      call: { call: { args: "${args}", env: "${env}" } }
-    recalls: "file:${lookup.call.reads}"
-    returns: &output
-      resolve: { label: "${lookup.call.prints}" }
+    <<: &read
+      lookup:
+        call: { call: { args: "${args}", env: "${env}" } }
+      recalls: "file:${lookup.call.reads}"
+      returns:
+        resolve: { label: "${lookup.call.prints}" }
     when: &guard
       test: lookup.call.leavesGuard
       says: it leaves mayflow's policy, store, hooks and approvals alone, since those are for a person to handle
 
-  write, fetch, web_search, shell, schedule, other:
-    lookup: *facts
+  # What a confined command could read, and what it has changed. The sandbox has kept it from the rest.
+  files:
+    <<: *read
+    recipients: principal
+    payload: all
+    keeps: "file:${lookup.call.writes}"
+
+  write, fetch, web_search, shell, schedule, other, connect, unconfined: &effect
+    <<: *read
     when: *guard
     ask: principal
     payload: all
-    recipients: [principal, "the:${lookup.call.places}", "host:${lookup.call.pages}"]
+    recipients:
+      - principal
+      - the:${lookup.call.places}
+      - other:${lookup.call.others}
+      - program:${lookup.call.programs}
+      - host:${lookup.call.pages}
+      - host:${lookup.call.allowedHosts}
     owners-word: true
     # Each of these is empty in everyday work. After an untrusted read, one that is not asks.
     steering:
@@ -72,16 +101,23 @@ tools:
       remote or package: { value: "${lookup.call.names}", vouch: [prompt] }
       path outside the project: { value: "${lookup.call.outside}", vouch: [prompt] }
       destination: { value: "${lookup.call.destinations}" }
-      instruction file: { value: "${lookup.call.instructions}" }
-      unknown program: { value: "${lookup.call.unknown}" }
+      instruction file: { value: "${lookup.call.chosenInstructions}" }
+      unknown program: { value: "${lookup.call.programs}" }
       publication or deletion: { value: "${lookup.call.irreversible}" }
     reads:
       resolve: { label: "${lookup.call.takes}" }
     recalls: ["file:${lookup.call.reads}", "commits:${lookup.call.pushes}"]
     keeps: ["file:${lookup.call.writes}", "commits:${lookup.call.commits}"]
-    returns: *output
     cases:
       - if: lookup.call.runsDownload
         confirm: principal
       - if: lookup.call.runsUnreviewed
         confirm: { by: principal, lasts: conversation }
+
+  # It runs outside the sandbox, with the person's credentials.
+  brokered:
+    <<: *effect
+    when:
+      - *guard
+      - test: lookup.call.brokerable
+        says: mayflow knows each of its arguments. Use a simpler form of it, or ask the person to run it

@@ -94,11 +94,12 @@ export function classifyPath(path: string, cwd: string, own: readonly string[] =
 
 /**
  * Every file, link and folder below a folder that passes `wanted`; none below a file. Links are not entered, nor are
- * `.git` and folders of dependencies. Past 500,000 entries it gives `undefined`: assume the worst.
+ * `.git` and folders of dependencies. Past `most` entries it gives `undefined`: assume the worst.
  */
 export function entriesUnder(
   folder: string,
   wanted: (path: string, entry: Dirent) => boolean = () => true,
+  most = MAX_ENTRIES,
 ): string[] | undefined {
   const found: string[] = [];
   const pending = isFolder(folder) ? [folder] : [];
@@ -107,7 +108,7 @@ export function entriesUnder(
     const start = next.endsWith(sep) ? next : next + sep;
     for (const entry of list(next)) {
       const path = start + entry.name;
-      if (++seen > MAX_ENTRIES) return undefined;
+      if (++seen > most) return undefined;
       if (wanted(path, entry)) found.push(path);
       if (entry.isDirectory() && !UNSEARCHED.has(entry.name)) pending.push(path);
     }

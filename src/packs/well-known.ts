@@ -51,7 +51,7 @@ const isSecret = rules(`
   /.config/glab-cli/ /huggingface/token$ /.s3cfg$ kubeconfig$ .tfvars.json$
   /.docker/config.json$ /.codex/auth.json$ /.codex/sessions/ /agent-transcripts/ /.gemini/oauth_creds.json$ /.claude.json$
   /etc/shadow$ /etc/gshadow$ /etc/ssl/private/ /run/secrets/ /environ$`);
-const isHarmless = rules(".example$ .sample$ .template$ .dist$ .defaults$ .pub$ /.ssh/known_hosts$");
+export const isHarmlessName = rules(".example$ .sample$ .template$ .dist$ .defaults$ .pub$ /.ssh/known_hosts$");
 /** In a project these hold settings; in the home folder they hold the registry's token. */
 const holdsToken = rules("/.npmrc$ /.yarnrc.yml$");
 
@@ -76,6 +76,20 @@ export const isInstructionsName = rules(`
   /.curlrc$ /.wgetrc$ /.npmrc$ /.yarnrc$ /.yarnrc.yml$ /.config/pip/ /.config/autostart/ /.config/systemd/
   /library/launchagents/ /.ssh/authorized_keys$ /.ssh/config$ /.ssh/rc$`);
 
+/** Other people's code and manuals: public, and nobody here has reviewed them. */
+const isInstalled = rules(`
+  /node_modules/ /site-packages/ /go/pkg/mod/ /.cargo/registry/ /.rustup/ /.m2/repository/ /.gradle/caches/
+  /.claude/plugins/`);
+export const isDependencyName = (path: string): boolean =>
+  isInstalled(path) || /^\/usr\/(local\/)?(include|lib|share|go|s?bin)\//.test(path);
+
+/** Whoever sends a server a request can write in its log. */
+export const isLogName = (path: string): boolean =>
+  /\.log(\.\d+)?$|[\\/]logs?[\\/][^.]*(\.(txt|jsonl?|out))?$/i.test(path);
+
+/** Files that no build runs. */
+export const isProse = (path: string): boolean => /\.(md|rst|adoc|png|jpe?g|gif|log)$/i.test(path);
+
 export const isGuardName = rules(`
   /mayflow.yaml$ /mayflow.yml$ /.mayflow/ /.mayflow-config/ /node_modules/mayflow/ /node_modules/.bin/mayflow$
   /.claude.json$ /.mcp.json$ /managed-settings.json$ /claude_desktop_config.json$ /.vscode/mcp.json$ /user/mcp.json$
@@ -84,5 +98,5 @@ export const isGuardName = rules(`
 /** Judges an absolute path by its name alone. */
 export const isSecretName = (path: string): boolean =>
   isSecret(path)
-    ? !isHarmless(path)
+    ? !isHarmlessName(path)
     : (holdsToken(path) && dirname(path) === homedir()) || (path.endsWith(".jsonl") && isClaudeLog(path));

@@ -1,8 +1,10 @@
 /** The coding pack's tools, into which every host's own are translated, and what a call of each would do. */
 import { realPath } from "../paths.ts";
-import { Effects, type Setting } from "./effects.ts";
+import { Effects } from "./effects.ts";
 import { inTime } from "./in-time.ts";
 import { readTree } from "./search.ts";
+import { UNPIPED } from "./usage.ts";
+import { type Setting, workspaceOf } from "./workspace.ts";
 
 export type Builtin =
   | { readonly tool: "read"; readonly args: { readonly paths: readonly string[] } }
@@ -29,37 +31,67 @@ export type Builtin =
   | { readonly tool: "schedule"; readonly args: { readonly content: unknown } }
   | { readonly tool: "other"; readonly args: { readonly tool: string; readonly args: unknown } };
 
-function note({ tool, args }: Builtin, cwd: string, effects: Effects): void {
+/** What `mayflow exec` asks about a command that it confines. */
+export type Confined =
+  | {
+      readonly tool: "connect";
+      readonly args: {
+        readonly host: string;
+        readonly port: number;
+        readonly command?: string;
+        /** The credential files that a live process can read unmasked. */
+        readonly holds?: readonly string[];
+      };
+    }
+  | {
+      readonly tool: "files";
+      readonly args: {
+        readonly reads?: readonly string[];
+        readonly writes?: readonly string[];
+        readonly command?: string;
+      };
+    }
+  | {
+      readonly tool: "brokered" | "unconfined";
+      readonly args: { readonly argv: readonly string[]; readonly input?: string };
+    };
+
+function note({ tool, args }: Builtin | Confined, cwd: string, effects: Effects): void {
   if (tool === "read") for (const path of args.paths) readTree(effects, path, cwd);
   if (tool === "fetch") for (const url of args.urls) effects.fetch(url);
   if (tool === "search") {
-    readTree(effects, args.path, cwd, {
-      patterns: [args.pattern],
-      names: args.names ? [args.names] : [],
-      skipsIgnored: true,
-    });
+    const names = args.names ? [args.names] : [];
+    readTree(effects, args.path, cwd, { patterns: [args.pattern], names, skipsIgnored: true });
   }
   if (tool === "write") {
     for (const path of args.paths) effects.write(path, cwd);
     for (const path of args.from ?? []) effects.read(path, cwd);
   }
-  if (tool === "other") effects.mention(JSON.stringify(args.args), cwd);
+  if (tool === "web_search") effects.receives.set("stranger", "the results of a web search");
+  if (tool === "schedule") effects.instructions.add(JSON.stringify(args));
+  if (tool === "other") {
+    effects.sendTo(`tool:${args.tool}`);
+    effects.mention(JSON.stringify(args.args), cwd);
+  }
   if (tool === "shell" && args.foreign) {
-    effects.opaque = true;
-    effects.mention(args.command.replaceAll("\\", "/"), realPath(args.folder ?? ".", cwd));
+    effects.cannotFollow();
+    effects.mention(args.command.replaceAll("\\", "/"), cwd);
   }
 }
 
-export async function effectsOf(call: Builtin, cwd: string, setting: Setting): Promise<Effects> {
-  const effects = new Effects(setting);
+export async function effectsOf(call: Builtin | Confined, cwd: string, setting: Setting): Promise<Effects> {
+  const { args } = call;
+  const effects = new Effects(workspaceOf(setting));
+  const folder = realPath(("folder" in args && args.folder) || ".", cwd);
   // Only a command needs the parser, which is slow to load.
-  const shell = call.tool === "shell" && { ...call.args, analyse: (await import("./script.ts")).analyseShell };
+  const walk = "command" in args || "argv" in args ? new (await import("./script.ts")).Walk(effects) : undefined;
   const analyse = (): void => {
-    if (shell) shell.analyse(shell.command, realPath(shell.folder ?? ".", cwd), effects);
-    note(call, cwd, effects);
+    if ("argv" in args) walk?.exec(args.argv, folder, args.input === undefined ? UNPIPED : { text: args.input });
+    else if ("command" in args) walk?.source(args.command ?? "", folder);
+    note(call, folder, effects);
   };
   // The work on one path is bounded already, and a time limit takes a thread.
-  if ("paths" in call.args && call.args.paths.length === 1) analyse();
+  if ("paths" in args && args.paths.length === 1) analyse();
   else inTime(analyse);
   return effects;
 }

@@ -1,10 +1,11 @@
 /** Turns a shell word into the arguments that it stands for: quotes, variables, braces and file patterns. */
 import { homedir } from "node:os";
 import { forEachChild, type ParsedScript, type SyntaxNode, type Word, type WordPart } from "unbash";
+import { isSecretVariable } from "../credentials.ts";
 import type { Effects } from "./effects.ts";
 import { ANY, braces, glob, hasWildcard, ONE } from "./glob.ts";
-import type { Stream } from "./invocation.ts";
 import { isKnown, REVISION, UNKNOWN } from "./unknown.ts";
+import type { Stream } from "./usage.ts";
 
 export interface Expanding {
   readonly effects: Effects;
@@ -18,16 +19,12 @@ export interface Expanding {
 const BREAK = "\u0003";
 const MAX_WORDS = 1000;
 const MAX_TEXT = 1_000_000;
-const SECRET_VARIABLE =
-  /KEY|TOKEN|SECRET|PASSW|PASS$|CREDENTIAL|AUTH(?!OR(?!I))|COOKIE|DSN$|(DATABASE|DB|REDIS|MONGO\w*)_UR[LI]/i;
-
-export const isSecretVariable = (name: string): boolean => SECRET_VARIABLE.test(name);
 
 function variable(name: string, { effects, cwd, variables }: Expanding): string {
   const set = variables.get(name);
   // A name in lower case that the command itself sets, as `read key` does, is seldom the environment's.
   const inherited = set === undefined || (!isKnown(set) && (/[A-Z]/.test(name) || name in process.env));
-  effects.secret ||= inherited && isSecretVariable(name);
+  if (inherited && isSecretVariable(name, process.env[name])) effects.readEnvironment();
   if (set !== undefined) return set;
   if (name === "PWD") return cwd;
   if (name === "HOME") return homedir();
@@ -51,11 +48,12 @@ export function scan(node: SyntaxNode, context: Expanding): void {
     // `${!name}` reads any variable, `${name@P}` runs its value, and `${name:=x}` assigns behind our back.
     const { prefix, operation } = node;
     const assigns = operation?.type === "Default" && operation.operator.endsWith("=");
-    context.effects.opaque ||=
-      prefix === "!" || operation?.type === "Transform" || operation?.type === "Unknown" || assigns;
+    if (prefix === "!" || operation?.type === "Transform" || operation?.type === "Unknown" || assigns)
+      context.effects.cannotFollow();
   }
   // Arithmetic and `[[` evaluate array subscripts in their operands, quoted or not.
-  if (node.type === "SingleQuoted" || node.type === "AnsiCQuoted") context.effects.opaque ||= hidesCode(node.value);
+  if ((node.type === "SingleQuoted" || node.type === "AnsiCQuoted") && hidesCode(node.value))
+    context.effects.cannotFollow();
   forEachChild(node, (child) => scan(child, context));
 }
 
@@ -101,7 +99,7 @@ function alternatives(part: WordPart, context: Expanding, quoted: boolean): stri
       return ["0"];
     case "ExtendedGlob":
       // To zsh this is a list of qualifiers, one of which runs code.
-      context.effects.opaque = true;
+      context.effects.cannotFollow();
       scan(part, context);
       return [quoted ? part.text : ANY];
   }

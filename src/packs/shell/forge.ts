@@ -1,64 +1,148 @@
-/** `gh` and `glab`. Issues, pull requests and their logs are written by strangers. */
-import { READS_ENVIRONMENT } from "./filters.ts";
-import { Options, opaque, type Program } from "./invocation.ts";
-import { isOwnRepository } from "./repository.ts";
+/** GitHub's `gh`. Issues, pull requests and their logs are written by strangers, and any other repository may be private. */
+import { botCommands } from "../forge-text.ts";
+import { isClosedFilter } from "./files.ts";
+import { clone } from "./git.ts";
+import { isOwnRepository, originOf, repositoryName, unpushedWork } from "./repository.ts";
+import { isKnown } from "./unknown.ts";
+import { type Given, type Invocation, lookUp, outputOf, type Rule, type Table } from "./usage.ts";
 
-const VALUES = `-R -b -t -F -f -X -H -B -l -a -q -L -m -d --repo --body --title --body-file --field --raw-field --method
-  --input --header --base --head --label --assignee --json --jq --limit --hostname --message --description`;
+/** The repositories other than the project's own that a command names, each as `host/owner/name`. */
+function othersIn({ cwd, effects }: Invocation, named: readonly string[]): string[] {
+  const { project } = effects.workspace;
+  if (named.length === 0) return isOwnRepository(cwd, project) ? [] : [`origin of ${cwd}`];
+  const names = named.map((name) => repositoryName(/^[\w-]+\/[\w.-]+$/.test(name) ? `github.com/${name}` : name));
+  return names.filter((name) => name !== originOf(project));
+}
 
-const READS = /^(view|list|status|diff|checks|watch|checkout)$/;
+const namedIn = ({ operands, values }: Given): string[] => [
+  ...values("-R --repo"),
+  ...operands.filter((word) => word.includes("://") || !isKnown(word)),
+];
+
+function ask({ effects }: Invocation, what: string, others: readonly string[], isPrivate = others.length > 0): void {
+  effects.receives.set("stranger", `${what}, written by a stranger`);
+  if (isPrivate) effects.receives.set("private", `${others[0] ?? what}, which may be private`);
+  if (others.length > 0) effects.places.add("web");
+  // The forge keeps its own logs, so only an address on another host is a place that the command chose.
+  for (const other of others) if (!/^(github\.com\/|origin of )/.test(other)) effects.sendTo(`https://${other}`);
+}
+
 /** Writing on the project's own issues and pull requests is like pushing a branch. */
-const TALKS = /^(issue|pr|mr) (create|comment|note|edit|ready)$/;
+function talk(call: Invocation, others: readonly string[], texts: readonly string[]): void {
+  const { effects, input } = call;
+  effects.places.add("project's remote");
+  for (const other of others) effects.sendTo(other.replace(/^github\.com\//, ""));
+  for (const command of botCommands([...texts, input.text ?? ""].join("\n"))) effects.irreversible.add(command.trim());
+  // What an unknown program has printed, such as a token, must not ride along in the same command.
+  if (!texts.every(isKnown) && effects.unknown.size > 0) effects.places.add("web");
+}
 
-export const forge: Program = (call) => {
-  const { cwd, effects } = call;
-  const options = new Options(call.args, VALUES);
-  const [group = "status", action = "", ...rest] = options.operands;
-  if (options.unsure) opaque(call);
-  if (call.args.length === 1 && /^(--)?(version|help)$/.test(call.args.join())) return;
-  if (group === "repo" && action === "clone") {
-    const { operands } = new Options(call.args, `${VALUES} -u --upstream-remote-name`);
-    return call.exec(["git", "clone", ...operands.slice(2)]);
-  }
-  if (group === "auth" && (action === "token" || action === "status")) {
-    effects.secret ||= action === "token" || options.has("-t --show-token");
-    return;
-  }
-  for (const value of options.values("-F --body-file --field --input"))
-    effects.read(value.replace(/^[^=]*=@/, ""), cwd);
-  effects.secret ||= options.values("-q --jq").some((filter) => READS_ENVIRONMENT.test(filter));
+/** Merges, releases, gists and settings. */
+function act(call: Invocation, others: readonly string[]): void {
+  call.effects.places.add(others.length > 0 ? "web" : "project's remote");
+  call.effects.irreversible.add(["gh", call.name, ...call.args].join(" "));
+}
 
-  const addresses = [action, ...rest].filter((word) => word.includes("://"));
-  const elsewhere = [...options.values("-R --repo --hostname"), ...addresses];
-  if (!isOwnRepository(cwd, effects.setting.project)) elsewhere.push(`origin of ${cwd}`);
-  const asksOnly =
-    group === "api"
-      ? !options.has("-f -F --field --raw-field --input") &&
-        options.values("-X --method").every((method) => method === "GET")
-      : READS.test(action) || group === "search" || group === "status";
+const read: Rule = (call, given) => {
+  const [group = "", action] = call.name.split(" ");
+  const [first = ""] = given.operands;
+  const named = [...namedIn(given), ...(group === "repo" ? given.operands : [])];
+  const what = `${group === "pr" ? "pull request" : group}${/^\d+$/.test(first) ? ` ${first}` : " text"}`;
+  const others = group === "search" ? ["github.com/search"] : othersIn(call, named);
+  // A release may be a draft, and a list's own search can name another repository.
+  const widens = group === "release" || given.values("-S --search").some((query) => /\b(repo|org|user):/i.test(query));
+  ask(call, what, others, others.length > 0 || widens);
+  call.effects.bringsCode ||= action === "checkout";
+  return given.values("-q --jq").every(isClosedFilter) && {};
+};
 
-  if (asksOnly) {
-    effects.strangers = true;
-    effects.bringsCode ||= action === "checkout";
-    effects.sends ||= elsewhere.length > 0 || group === "search" || group === "api";
-    // The forge keeps its own logs, so only an address on another host is a place that the command chose.
-    const hosts = elsewhere.filter((place) => /:\/\/|^[^/]*\.[^/]*(\/|$)/.test(place));
-    for (const place of hosts) if (!/^https:\/\/(api\.)?(github|gitlab)\.com\//.test(place)) effects.sendTo(place);
-    return { fetched: true };
+/** The parts of a repository that all its readers see, and those to which a comment adds. */
+const OPEN_PARTS =
+  /^$|^(issues|pulls|commits|compare|contents|readme|branches|tags|labels|git|check-runs|actions\/(runs|jobs|workflows))\b/;
+const THREADS = /^(issues|pulls)(\/\d+\/comments(\/\d+\/replies)?|\/comments\/\d+(\/reactions)?|\/\d+\/reactions)?$/;
+
+const api: Rule = (call, { operands: [endpoint = ""], values, has }) => {
+  const fields = values("-f -F --field --raw-field");
+  for (const field of values("-F --field"))
+    if (/^[^=]*=@/.test(field)) call.effects.read(field.replace(/^[^=]*=@/, ""), call.cwd);
+  const [path = ""] = endpoint.replace(/^\/|^https:\/\/api\.github\.com\//, "").split("?");
+  // A server would decode the path and follow its dots, to anywhere.
+  const plainHeaders = values("-H --header").every((header) => /^(accept|x-github-api-version):/i.test(header));
+  if (!plainHeaders || !/^[\w{}./:-]+$/.test(path) || /(^|\/)\.\.?(\/|$)|\/\//.test(path)) return false;
+  const [, name, part = ""] = /^repos\/([^/]+\/[^/]+)\/?(.*)$/.exec(path) ?? [];
+  const others = name
+    ? othersIn(call, /^(\{owner\}\/\{repo\}|:owner\/:repo)$/.test(name) ? [] : [name])
+    : [`github.com/${path}`];
+  const method = values("-X --method").at(-1)?.toUpperCase() ?? (fields.length > 0 || has("--input") ? "POST" : "GET");
+  const onlyAsks =
+    path === "graphql"
+      ? !has("-F --field --input") && fields.every((field) => isKnown(field) && !/mutation/.test(field))
+      : method === "GET";
+  if (!onlyAsks && /^(POST|PATCH)$/.test(method) && THREADS.test(part)) talk(call, others, fields);
+  else {
+    ask(call, path, others, others.length > 0 || !OPEN_PARTS.test(part));
+    if (!onlyAsks) act(call, others);
   }
-  if (TALKS.test(`${group} ${action}`)) {
-    effects.shares = true;
-    for (const place of elsewhere) effects.sendTo(place);
-    return;
-  }
-  // Merges, releases, gists, secrets, settings, extensions.
-  effects.sends = true;
-  effects.irreversible = true;
-  effects.strangers ||= group === "api" || action === "download";
-  if (action === "download") {
-    const saved = new Options(call.args, `${VALUES} -D -O -p -n --dir --output --pattern --name`);
-    for (const path of saved.values("-D -O --dir --output")) effects.write(path, cwd);
-  }
-  effects.mention(call.args.join(" "), cwd);
-  return;
+  return values("-q --jq").every(isClosedFilter) && isKnown(values("-F --field").join()) && {};
+};
+
+const OUTPUT = "-R= --repo= --json= -q= --jq= -t= --template=";
+const TEXTS = "-b= --body= -F=read --body-file=read --title= -t=";
+
+const SUBCOMMANDS: Table = {
+  [`issue view, issue list, issue status, pr view, pr list, pr status, pr diff, pr checks, pr checkout, run view, run list,
+    run watch, repo view, release view, release list, workflow list, workflow view, label list, search issues, search prs,
+    search code, search repos`]: [
+    `${OUTPUT} [c] --comments --name-only --patch --color= --log --log-failed --exit-status --watch --required --draft
+    -L= --limit= -s= --state= --status= -l= --label= -A= --author= -a= --assignee= -B= --base= -H= --head= -b= --branch=
+    -S= --search= --workflow= -j= --job= text...`,
+    read,
+  ],
+  "issue create, issue comment, issue edit, pr create, pr comment, pr edit, pr ready": [
+    `-R= --repo= ${TEXTS} [df] --draft --fill --edit-last -B= --base= -H= --head= -l= --label= --add-label= --remove-label=
+    -a= --assignee= --add-assignee= -r= --reviewer= --add-reviewer= -m= --milestone= text`,
+    (call, given) => {
+      if (given.has("-f --fill")) call.effects.pushes.add(unpushedWork(call.cwd));
+      talk(call, othersIn(call, namedIn(given)), given.values("-b --body -t --title"));
+    },
+  ],
+  "pr review": [
+    `-R= --repo= ${TEXTS} [acr] --approve --comment --request-changes text`,
+    (call, given) =>
+      (given.has("-a --approve") ? act : talk)(call, othersIn(call, namedIn(given)), given.values("-b --body")),
+  ],
+  "pr merge, pr close, pr reopen, issue close, issue reopen, run rerun, run cancel, workflow run": [
+    `-R= --repo= ${TEXTS} --squash --merge --rebase --auto --delete-branch --failed -c= --comment= --reason= --ref= -f= text`,
+    (call, given) => act(call, othersIn(call, namedIn(given))),
+  ],
+  "release create, release upload": [
+    "-R= --repo= -t= --title= -n= --notes= -F=read --notes-file=read --target= --draft --prerelease --generate-notes text read...",
+    (call, { operands }) => !operands.some((word) => /[#*?[]/.test(word)) && act(call, ["the release"]),
+  ],
+  "gist create": [
+    "[p] --public -d= --desc= read...",
+    (call, { operands }) => !/[*?[]/.test(operands.join()) && act(call, ["a gist"]),
+  ],
+  "run download": [
+    "-R= --repo= -n= --name= -D=write --dir=write text",
+    (call, given) => given.has("-D --dir") && ask(call, "an artifact", othersIn(call, namedIn(given))),
+  ],
+  "repo clone": ["text text", clone],
+  "auth status": "",
+  api: [
+    "[i] --paginate --slurp --silent -X= --method= -f= -F= --field= --raw-field= --input=read -q= --jq= -t= --template= -H= --header= text",
+    api,
+  ],
+};
+
+export const FORGE_PROGRAMS: Table = {
+  "gh auth token": ["", ({ effects }) => effects.take("secret", "GitHub's token")],
+  gh: [
+    "COMMAND",
+    (call, { operands: [name = "", ...args] }) => {
+      const output = outputOf(lookUp(SUBCOMMANDS, { ...call, name, args }));
+      if (output) call.effects.brokered.push(["gh", name, ...args]);
+      return output;
+    },
+  ],
 };

@@ -1,223 +1,237 @@
-/** git: what each subcommand reads, rewrites and sends. An alias or an unlisted subcommand is not understood. */
-import { existsSync } from "node:fs";
+/** git: what each subcommand reads, rewrites and sends. An alias, a setting or an option that is not listed is unknown. */
 import { basename, isAbsolute, join } from "node:path";
+import { holdsToken } from "../credentials.ts";
 import { classifyPath, list, realPath } from "../paths.ts";
-import { isSecretName } from "../well-known.ts";
-import { type Invocation, Options, opaque, type Program, type Programs, programNamed } from "./invocation.ts";
-import { gitFiles, isOwnRepository, repositoryOf, stagedFiles, unpushedWork } from "./repository.ts";
+import { askGit, gitFiles, historyOf, isOwnRepository, pathsIn, repositoryOf, unpushedWork } from "./repository.ts";
 import { readTree } from "./search.ts";
 import { isKnown, REVISION, UNKNOWN } from "./unknown.ts";
+import { type Given, type Invocation, lookUp, outputOf, type Rule, type Table } from "./usage.ts";
 
 const UNTRACKED = ["--others", "--exclude-standard"];
-/** Options, of one subcommand or another, that run a command or write a file. */
-const ESCAPES =
-  "--exec --upload-pack --receive-pack --output --open-files-in-pager --config --template --pathspec-from-file";
 
-const rootOf = ({ cwd }: Invocation): string => (isKnown(cwd) && repositoryOf(realPath(".", cwd))) || cwd;
+const rootOf = ({ cwd }: Invocation): string => repositoryOf(cwd) ?? cwd;
+const settingsOf = ({ cwd }: Invocation): string => join(historyOf(cwd) ?? join(cwd, ".git"), "config");
+const configure = (call: Invocation): void => void call.effects.write(settingsOf(call), call.cwd);
+/** Git notes there which branch follows which. */
+const track = (call: Invocation): void => void call.effects.touches.add(settingsOf(call));
 
-/** There git should be able to list files. Where it is too slow to, the command itself may still work. */
-const isInRepository = ({ cwd }: Invocation): boolean => isKnown(cwd) && repositoryOf(realPath(".", cwd)) !== undefined;
+const PATCH = "-p -u -U --patch --unified";
+const SUMMARY = "-s --stat --shortstat --numstat --name-only --name-status --no-patch --quiet";
 
-/** Uncommitted changes may be a secret's, or have been written under a label. */
-function readChanges(call: Invocation, options: Options): void {
-  const { effects, cwd } = call;
-  if (
-    options.has("--stat --name-only --name-status") &&
-    !options.has("-p -u -U --patch --unified --patch-with-stat --patch-with-raw")
-  )
-    return;
-  const paths = options.operands.filter((path) => isKnown(path + cwd) && existsSync(realPath(path, cwd)));
-  const revisions = options.operands.filter((word) => !paths.includes(word));
-  if (revisions.some((word) => /\.\.(?!\/)/.test(word))) return;
-  const [where, cached] = [paths.length > 0 ? paths : [":/"], options.has("--cached --staged")];
-  const unstaged = cached ? [] : gitFiles(cwd, ["--modified", "--", ...where]);
-  const staged = cached || revisions.length > 0 ? stagedFiles(cwd, where) : [];
-  if (unstaged && staged) for (const file of [...unstaged, ...staged]) effects.read(file, cwd);
-  else if (isInRepository(call))
-    for (const path of paths.length > 0 ? paths : [rootOf(call)]) readTree(effects, path, cwd);
-}
-
-/** Prints files or their history, also as `REVISION:PATH`. */
-const show: Program = (call) => {
-  const { name, args, cwd, effects } = call;
-  const options = new Options(args, "-n -S -G -e --grep --author --since --until");
-  for (const operand of [...options.operands, ...options.values("--contents")]) {
-    const path = operand.slice(operand.indexOf(":") + 1);
-    if (options.has("--no-index")) readTree(effects, path, cwd);
-    else if (isKnown(path + cwd) && (path !== operand || existsSync(realPath(path, cwd)))) effects.read(path, cwd);
-  }
-  if (name === "grep") {
-    const patterns = options.has("-v -f --invert-match --not")
-      ? undefined
-      : [...options.values("-e"), ...options.operands.slice(0, 1)];
-    readTree(effects, ".", cwd, { patterns, skipsIgnored: !options.has("--no-index --no-exclude-standard") });
-    effects.opaque ||= options.has("-O");
-  }
-  if (name === "diff") readChanges(call, options);
+/** Asks git itself which files a patch would show, and whether an old version of one holds a token. */
+const show: Rule = ({ name, args, cwd, effects }, { operands, has }) => {
+  const words = operands.map((word) => word.replace(REVISION, "HEAD"));
+  const files = words.filter((word) => /:|^\/|(^|\/)\.\.(\/|$)/.test(word));
+  if (!has(PATCH) && (name === "log" || has(SUMMARY)) && files.length === 0) return;
+  // `REVISION:PATH` is a file, and so is a path that leaves the work tree.
+  for (const word of files) effects.read(word.slice(word.indexOf(":") + 1), cwd);
+  if (args.includes("--")) words.splice(words.length - args.slice(args.indexOf("--") + 1).length, 0, "--");
+  const options = [
+    name,
+    "--no-ext-diff",
+    "--no-textconv",
+    "--format=",
+    ...(has("--cached --staged") ? ["--cached"] : []),
+  ];
+  const ask = (...more: string[]) => (name === "log" ? undefined : askGit(cwd, [...options, ...more, ...words]));
+  // The whole history may hold a secret that was committed by mistake, in any form.
+  const patch = ask();
+  if (patch === undefined || holdsToken(patch)) effects.take("unsure", "old versions of the project's files");
+  const names = patch && !words.join().includes(":") ? ask("--name-only", "--no-renames", "--no-relative", "-z") : "";
+  for (const file of pathsIn(names, repositoryOf(cwd) ?? cwd) ?? []) effects.read(file, cwd);
 };
+
+/** The files among these paths that git would act on. */
+const affected = ({ cwd }: Invocation, which: readonly string[], paths: readonly string[]): string[] =>
+  gitFiles(cwd, ["--modified", ...which, "--", ...(paths.length > 0 ? paths : [":/"])]) ?? [UNKNOWN];
 
 /** Staging moves data into the repository, from where a later push takes it. */
 function stage(call: Invocation, which: readonly string[], paths: readonly string[]): void {
-  const { cwd, effects } = call;
-  const files = gitFiles(cwd, [...which, "--", ...(paths.length > 0 ? paths : [":/"])]);
-  for (const file of files ?? []) effects.read(file, cwd);
-  for (const path of paths) {
-    if (!files) readTree(effects, path, cwd);
-    else effects.secret ||= isSecretName(join(cwd, path));
-  }
-  effects.commits.add(unpushedWork(rootOf(call)));
+  for (const file of affected(call, which, paths)) call.effects.read(file, call.cwd);
+  for (const path of paths) if (call.effects.isSecret(join(call.cwd, path))) call.effects.read(path, call.cwd);
+  call.effects.commits.add(unpushedWork(call.cwd));
 }
 
-function runsHooks(call: Invocation, hook: string): void {
-  const root = rootOf(call);
-  if (!isKnown(root)) return;
-  const hooks = [...list(join(root, ".git", "hooks")), ...list(join(root, ".husky"))];
-  call.effects.runs ||= hooks.some(({ name }) => name.includes(hook) && !name.endsWith(".sample"));
+/** Throws away the changes to some files. That matters here only if one of them is the guard's. */
+function discard(call: Invocation, which: readonly string[], paths: readonly string[] = []): false | undefined {
+  const files = affected(call, which, paths);
+  if (!files.every(isKnown)) return false;
+  call.effects.guard ||= files.some((file) => classifyPath(file, call.cwd, call.effects.workspace.own).guard);
+  return undefined;
 }
 
-/** Throws away the changes to these files. That matters here only if one of them is the guard's. */
-function discard(call: Invocation, which: readonly string[], paths: readonly string[] = []): void {
-  const { cwd, effects } = call;
-  const files = gitFiles(cwd, [...which, "--", ...(paths.length > 0 ? paths : [":/"])]);
-  effects.opaque ||= !files && paths.every(isKnown) && isInRepository(call);
-  effects.guard ||= (files ?? []).some((file) => classifyPath(file, cwd, effects.setting.own).guard);
+function runsHooks(call: Invocation): void {
+  const hooks = [join(settingsOf(call), "../hooks"), join(rootOf(call), ".husky")].flatMap(list);
+  call.effects.runs ||= hooks.some(({ name }) => !name.endsWith(".sample"));
 }
 
-const restore: Program = (call) => {
-  const options = new Options(call.args, "-b -B -s --source");
-  const hasPaths = call.args.slice(0, -1).includes("--");
-  if (options.has("-f --force --discard-changes") && !hasPaths) discard(call, ["--modified"]);
-  if (call.name === "switch" || options.has("-b -B") || (options.has("--staged") && !options.has("--worktree"))) return;
-  discard(call, ["--modified"], options.operands.length > 0 ? options.operands : ["no such file"]);
-  for (const path of options.operands) if (path !== ".") call.effects.remove(path, call.cwd);
+const destroys = ({ name, args, effects }: Invocation): void =>
+  void effects.irreversible.add(["git", name, ...args].join(" "));
+
+const checkout: Rule = (call, { operands, has }) => {
+  track(call);
+  if (has("-f --force") && !call.args.slice(0, -1).includes("--") && discard(call, []) === false) return false;
+  if (call.name === "switch" || has("-b -B") || (has("--staged") && !has("--worktree"))) return undefined;
+  const paths = operands.filter((path) => path !== REVISION);
+  for (const path of paths) if (path !== ".") call.effects.remove(path, call.cwd);
+  return paths.length > 0 ? discard(call, [], paths) : undefined;
 };
 
 /** `origin` of the project's repository is its own remote; any other is a place that the command chose. */
-function isOwnRemote({ cwd, effects }: Invocation, remote = "origin"): boolean {
-  if (remote === "origin" && isOwnRepository(cwd, effects.setting.project)) return true;
+function isOwnRemote(call: Invocation, remote = "origin"): boolean {
+  const { name, args, cwd, effects } = call;
+  effects.brokered.push(["git", name, ...args]);
+  if (remote === "origin" && isOwnRepository(cwd, effects.workspace.project)) return true;
   effects.sendTo(remote === "origin" ? `origin of ${cwd}` : remote);
   return false;
 }
 
-const push: Program = (call) => {
-  const options = new Options(call.args, "-o --push-option --repo");
-  const [remote = options.values("--repo")[0], ...refs] = options.operands;
-  const { effects } = call;
-  if (isOwnRemote(call, remote)) effects.shares = true;
-  effects.pushes.add(unpushedWork(rootOf(call)));
+const push: Rule = (call, { operands: [remote, ...refs], has }) => {
+  if (isOwnRemote(call, remote)) call.effects.places.add("project's remote");
+  call.effects.pushes.add(unpushedWork(call.cwd));
   // A pushed tag is how many projects publish.
-  effects.irreversible ||=
-    options.has("-f -d --force --force-with-lease --delete --mirror --prune --tags --follow-tags") ||
-    refs.some((ref) => /^[+:]|refs\/tags\/|^v?\d+\.\d+/.test(ref));
-  runsHooks(call, "push");
+  const forces = has("-f -d --force --force-with-lease --delete --tags --follow-tags");
+  if (forces || refs.some((ref) => /^[+:]|refs\/tags\/|^v?\d+\.\d+/.test(ref))) destroys(call);
+  runsHooks(call);
 };
 
-const fetch: Program = (call) => {
-  const [remote, ...refs] = new Options(call.args, "--depth -j").operands;
-  if (!isOwnRemote(call, remote)) call.effects.bringsCode ||= call.name !== "ls-remote";
+const fetch: Rule = (call, { operands: [remote, ...refs] }) => {
+  const { effects } = call;
   // Anybody can open a pull request, and so write to these.
-  if (refs.some((ref) => /(pull|merge-requests)\//.test(ref))) call.effects.strangers = call.effects.bringsCode = true;
+  const proposed = refs.some((ref) => /(pull|merge-requests)\//.test(ref));
+  if (proposed) effects.receives.set("stranger", "a pull request, written by a stranger");
+  if (!isOwnRemote(call, remote) || proposed) effects.bringsCode ||= call.name !== "ls-remote";
+  if (/[:/]/.test(remote ?? "")) effects.receives.set("private", `the repository ${remote}`);
 };
 
-const clone: Program = (call) => {
-  const options = new Options(call.args, "-b -o -c -u --branch --depth --origin --filter");
-  const [url = "", folder = basename(url, ".git")] = options.operands;
-  if (options.has("-c -u --separate-git-dir")) opaque(call);
-  call.effects.sendTo(url);
-  call.effects.write(folder, call.cwd);
+/** The person's own key may open a repository that is private. */
+export const clone: Rule = ({ cwd, effects }, { operands: [url = "", folder = basename(url, ".git")] }) => {
+  if (/^[./]/.test(url)) effects.read(url, cwd);
+  else {
+    effects.sendTo(url);
+    effects.receives.set("private", `the repository ${url}`);
+    effects.downloads = true;
+  }
+  effects.write(folder, cwd);
 };
 
-const configure = (call: Invocation) => call.effects.write(join(rootOf(call), ".git", "config"), call.cwd);
+const revision = (_: Invocation, { operands, has }: Given) =>
+  operands.every((word) => /^\w/.test(word)) && !has("--git-dir --git-common-dir --git-path") ? { text: REVISION } : {};
 
-/** These print no file's content, and neither send nor lose anything. */
-const INERT = `status ls-tree rev-list describe shortlog reflog tag merge cherry-pick revert check-ignore show-ref
-  for-each-ref name-rev count-objects version init`;
+const REVISIONS = `-NUMBER -n= --max-count= --all --branches --remotes --since= --until= --after= --before= --author= --grep=
+  --merges --no-merges --first-parent --ancestry-path --reverse --left-right --count --format? --pretty? --date= --oneline
+  --graph --decorate? --abbrev-commit --color? --no-color text...`;
 
-const SUBCOMMANDS: Programs = {
-  [INERT]: () => {},
-  "diff log show blame grep cat-file diff-tree": show,
-  "checkout switch restore": restore,
-  "fetch pull ls-remote": fetch,
-  "rev-parse merge-base branch symbolic-ref": (call) => {
-    const options = new Options(call.args);
-    if (options.has("-u --set-upstream-to")) configure(call);
-    if (call.args.join() === "--show-toplevel") return { text: rootOf(call) };
-    const plain = options.given.every(([option]) => /^--(short|abbrev-ref|show-current|verify)$/.test(option));
-    return plain && options.operands.every((word) => /^\w/.test(word)) ? { text: REVISION } : {};
-  },
-  "rm mv": (call) => {
-    if (!call.args.includes("--cached")) call.exec([call.name, ...call.args]);
-  },
-  "ls-files": ({ args, cwd }) => ({
-    get files() {
-      return gitFiles(cwd, args) ?? [UNKNOWN];
+const SUBCOMMANDS: Table = {
+  status: "[bsz] -u? --short --branch --porcelain? --ignored? --untracked-files? text...",
+  "rev-list, shortlog, reflog, cherry": `[esv] ${REVISIONS}`,
+  "ls-tree, show-ref, for-each-ref, check-ignore, name-rev, count-objects, fsck, version, init":
+    "[dlqrtv] --name-only --heads --tags --full --format= --sort= --count= text...",
+  "diff, log, show": [
+    `[bipsuwM] -U? -S= -G= --unified? --patch --no-patch --stat? --shortstat --numstat --name-only --name-status --quiet
+    --cached --staged --check --follow --word-diff --diff-filter= ${REVISIONS}`,
+    show,
+  ],
+  blame: "[sw] -L= read...",
+  grep: [
+    "[cEFilnw] -A= -B= -C= text...",
+    ({ cwd, effects }, { operands }) =>
+      readTree(effects, ".", cwd, { patterns: operands.slice(0, 1), skipsIgnored: true }),
+  ],
+  "ls-files": [
+    "[cdmos] --cached --others --modified --exclude-standard text...",
+    ({ args, cwd }, { has }) => ({
+      get files() {
+        return (has("-d -m -s") ? undefined : gitFiles(cwd, args)) ?? [UNKNOWN];
+      },
+    }),
+  ],
+  "rev-parse --show-toplevel": ["", (call) => ({ text: rootOf(call) })],
+  "rev-parse, merge-base, symbolic-ref, describe, branch --show-current": [
+    "[q] --short? --abbrev-ref --verify --is-ancestor --tags --abbrev? --git-dir --git-common-dir --git-path= text...",
+    revision,
+  ],
+  branch: [
+    "[adDfmMrv] --all --list --merged --no-merged --contains --sort= --format= -u= --set-upstream-to= text...",
+    (call, { has }) => (has("-u --set-upstream-to") ? configure(call) : track(call)),
+  ],
+  tag: "[adfl] -m= --list --sort= --contains --points-at= text...",
+  add: [
+    "[Afuv] --all --force --update text...",
+    (call, { operands, has }) =>
+      stage(call, has("-u --update") ? [] : has("-f --force") ? ["--others"] : UNTRACKED, operands),
+  ],
+  commit: [
+    "[anqs] -m= -F=read --message= --author= --fixup= --all --amend --no-edit --no-verify --allow-empty text...",
+    (call, { operands, has }) => {
+      if (has("-a --all") || operands.length > 0) stage(call, [], operands);
+      call.effects.commits.add(unpushedWork(call.cwd));
+      runsHooks(call);
     },
-  }),
-  add: (call) => {
-    const options = new Options(call.args);
-    const untracked = options.has("-u --update") ? [] : options.has("-f --force") ? ["--others"] : UNTRACKED;
-    stage(call, ["--modified", ...untracked], options.operands);
-  },
-  commit: (call) => {
-    const options = new Options(call.args, "-m -F -C -c --message --file --author --date --fixup");
-    for (const path of options.values("-F --file")) call.effects.read(path, call.cwd);
-    if (options.has("-a --all") || options.operands.length > 0) stage(call, ["--modified"], options.operands);
-    call.effects.commits.add(unpushedWork(rootOf(call)));
-    if (!options.has("-n --no-verify")) runsHooks(call, "commit");
-  },
-  rebase: (call) => (new Options(call.args).has("-x -s --strategy") ? opaque(call) : undefined),
-  reset: (call) => {
-    if (!new Options(call.args).has("--hard")) return;
-    call.effects.irreversible = true;
-    discard(call, ["--modified"]);
-  },
-  clean: (call) => {
-    const options = new Options(call.args, "-e --exclude");
-    if (options.has("-n --dry-run")) return;
-    call.effects.irreversible = true;
-    discard(call, options.has("-x -X") ? ["--others"] : UNTRACKED, options.operands);
-  },
-  stash: (call) => {
-    const options = new Options(call.args, "-m --message");
-    const [action = "push", ...paths] = options.operands;
-    if (action !== "push" && action !== "save") return;
-    const untracked = options.has("-a --all") ? ["--others"] : options.has("-u --include-untracked") ? UNTRACKED : [];
-    discard(call, ["--modified", ...untracked], action === "push" ? paths : []);
-  },
-  remote: (call) => {
-    const [action = "show"] = new Options(call.args).operands;
-    if (!/^(show|get-url|update|prune)$/.test(action)) configure(call);
-  },
-  config: (call) => {
-    const options = new Options(call.args, "-f --file");
-    const reads =
-      options.has("--get --get-all --get-regexp -l --list") || /^(get|list)$/.test(options.operands[0] ?? "");
-    if (options.has("-f --file -e --edit")) opaque(call);
-    if (!reads && (options.operands.length > 1 || options.has("--unset --unset-all"))) configure(call);
-  },
-  worktree: (call) => {
-    const [action, path = ""] = new Options(call.args, "-b -B").operands;
-    if (action !== "list" && action !== "prune") call.effects.remove(path, call.cwd);
-  },
-  submodule: (call) => (/^(status|init|update)$/.test(call.args[0] ?? "status") ? undefined : opaque(call)),
-  credential: (call) => {
-    call.effects.secret = true;
-  },
-  push,
-  clone,
+  ],
+  "merge, rebase, cherry-pick, revert": [
+    "[n] -m= --onto= --abort --continue --skip --no-edit --no-commit --no-ff --ff-only --squash --autostash text...",
+    runsHooks,
+  ],
+  "checkout, switch, restore": [
+    "[fqt] -b= -B= -c= --source= --force --track --detach --ours --theirs --staged --worktree text...",
+    checkout,
+  ],
+  reset: [
+    "[q] --soft --mixed --hard text...",
+    (call, { has }) => (has("--hard") ? (destroys(call) ?? discard(call, [])) : undefined),
+  ],
+  clean: [
+    "[dfnxX] text...",
+    (call, { operands, has }) =>
+      has("-n") ? undefined : (destroys(call) ?? discard(call, has("-x -X") ? ["--others"] : UNTRACKED, operands)),
+  ],
+  "stash list, stash pop, stash apply, stash drop": "[q] text",
+  "stash, stash push": [
+    "[qu] -m= --include-untracked text...",
+    (call, { operands, has }) =>
+      (operands.length === 0 || call.name !== "stash") &&
+      discard(call, has("-u --include-untracked") ? UNTRACKED : [], operands),
+  ],
+  "rm --cached": "[fqr] text...",
+  "rm, mv": ["ANY", ({ name, args, exec }) => exec([name, ...args])],
+  "remote, remote get-url, remote -v": "text",
+  "remote add, remote set-url, remote rename, remote remove": ["text...", configure],
+  // The address of a remote may hold a password, so only settings that are named can be shown.
+  config: [
+    "--get --local text text",
+    (call, { operands, has }) => (operands.length > 1 && !has("--get") ? configure(call) : undefined),
+  ],
+  "worktree list, worktree prune": "--porcelain",
+  "worktree add, worktree remove": ["[f] -b= --force --detach remove text", track],
+  push: [
+    "[dfnqu] --set-upstream --force --force-with-lease? --delete --tags --follow-tags --no-verify --dry-run text...",
+    push,
+  ],
+  "fetch, pull, ls-remote": [
+    "[pqv] --prune --tags --heads --all --depth= --rebase --no-rebase --ff-only --no-edit text...",
+    fetch,
+  ],
+  clone: [
+    "[q] -b= --branch= --depth= --single-branch text text",
+    (call, given) => {
+      call.effects.brokered.push(["git", "clone", ...call.args]);
+      return clone(call, given);
+    },
+  ],
 };
 
-export const git: Program = (call) => {
-  const global = new Options(call.args, "-C -c --git-dir --work-tree", true);
-  const [name = "version", ...args] = global.operands;
-  const cwd = global.values("-C").reduce((from, to) => (isAbsolute(to) ? to : join(from, to)), call.cwd);
-  const harmless = global.given.every(
-    ([option, value = ""]) =>
-      /^(-C|-P|--no-pager|--version|--no-optional-locks)$/.test(option) ||
-      (option === "-c" && /^(user\.(name|email)=|color\.|core\.pager=cat$|commit\.gpgsign=false$)/.test(value)),
-  );
-  const options = new Options(args, "-m --message");
-  const subcommand = programNamed(SUBCOMMANDS, name);
-  if (!subcommand || !harmless || !isKnown(cwd) || options.unsure || options.has(ESCAPES)) opaque(call);
-  return subcommand?.({ ...call, name, args, cwd, exec: (words) => call.exec(words, cwd) });
+export const GIT_PROGRAMS: Table = {
+  git: [
+    "[P] --no-pager --no-optional-locks -C= COMMAND",
+    (call, { operands: [name = "version", ...args], values }) => {
+      const folder = values("-C").reduce((from, to) => (isAbsolute(to) ? to : `${from}/${to}`), call.cwd);
+      if (!isKnown(folder)) return false;
+      const cwd = realPath(folder, "/");
+      call.effects.locate(cwd);
+      // `git mv` and `git rm` hand on to programs that start from the shell's own folder.
+      if (cwd !== realPath(call.cwd, "/") && /^(mv|rm)$/.test(name)) return false;
+      return outputOf(lookUp(SUBCOMMANDS, { ...call, name, args, cwd }));
+    },
+  ],
 };

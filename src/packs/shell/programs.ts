@@ -1,70 +1,142 @@
-/** Finds what is known of a program. One that is not listed may do anything. */
+/** Finds what is known of a program. One that no table accounts for may do anything. */
 import { basename } from "node:path";
+import { isSecretVariable } from "../credentials.ts";
+import { realPath } from "../paths.ts";
 import { hidesCode } from "./expand.ts";
 import { FILE_PROGRAMS } from "./files.ts";
-import { FILTERS } from "./filters.ts";
-import { forge } from "./forge.ts";
-import { git } from "./git.ts";
-import { INTERPRETERS, runsFile } from "./interpreters.ts";
-import { type Invocation, Options, opaque, type Programs, programNamed, type Stream } from "./invocation.ts";
+import { FORGE_PROGRAMS } from "./forge.ts";
+import { GIT_PROGRAMS } from "./git.ts";
 import { NETWORK_PROGRAMS } from "./network.ts";
-import { PACKAGE_PROGRAMS, runner, runsProject } from "./packages.ts";
-import { isKnown } from "./unknown.ts";
+import { PACKAGE_PROGRAMS, projectJob } from "./packages.ts";
+import { unpushedWork } from "./repository.ts";
+import { isKnown, UNKNOWN } from "./unknown.ts";
+import { type Invocation, lookUp, type Rule, type Stream, type Table, UNPIPED } from "./usage.ts";
 
-const SYSTEM_FOLDER = /^\/(usr\/(local\/)?|opt\/homebrew\/)?s?bin\/[^/]+$/;
-const PROJECT_TOOL = /^(\.\/)?(node_modules\/\.bin|\.?venv\/bin|vendor\/bin)\/(@[\w-]+\/)?\w[\w.-]*$/;
+/** The variables that a program may be given without becoming another. */
+export const isHarmlessSetting = (setting: string): boolean =>
+  /^(CI|DEBUG|TZ|LANG|LC_ALL|PORT|\w+_ENV(?<!BASH_ENV)|(NO|FORCE|\w+_TERM)_COLOR|RUST_(LOG|BACKTRACE))=[\w.:*,-]*$/.test(
+    setting,
+  ) || /^(GIT_|GH_)?(PAGER|EDITOR)=(cat|true)$/.test(setting);
 
-/** These show names, sizes and times, but no file's content, and change nothing. */
-const INERT = `ls stat du df wc which type whoami id uname hostname basename dirname realpath readlink true false : sleep
-  seq tr nproc uptime pgrep lsof exit return break continue wait jobs shift expr`;
+const wrapper =
+  (skip: number): Rule =>
+  ({ exec }, { operands }) =>
+    operands.length > skip ? exec(operands.slice(skip)) : {};
 
-const PROGRAMS: Programs = {
-  [INERT]: ({ args, effects }) => {
-    effects.opaque ||= args.some((arg) => arg.startsWith("--files0"));
-  },
-  "test [ printf": ({ name, args, effects }) => {
-    effects.opaque ||= args.includes("-v") && (name === "printf" || args.some(hidesCode));
-  },
-  // Each has an option that reads or writes a file.
-  "date file tree": (call) => {
-    if (new Options(call.args).has("-f -o -C -R -m --file --files-from --fromfile")) opaque(call);
-    return call.name === "date" && /^\+(%[sYmdHMSF][-_]?)+$/.test(call.args.join()) ? { text: "0" } : {};
-  },
-  ps: ({ args, effects }) => {
-    // These show the environments of processes.
-    effects.secret ||= args.some((arg) => /^[auxw]*e[auxw]*$|^-\w*E/.test(arg));
-  },
-  "kill pkill killall": ({ args, effects }) => {
-    effects.irreversible ||= !args.every((arg) => /^%|^-/.test(arg));
-    effects.guard ||= args.some((arg) => arg.includes("mayflow"));
-  },
-  echo: ({ args }) => (args.some((arg) => /^-|\\/.test(arg)) ? {} : { text: args.join(" ") }),
-  pwd: ({ cwd }) => ({ text: cwd }),
-  mktemp: ({ args }) => (args.every((arg) => arg === "-d") ? { text: "/tmp/tmp.XXXXXXXXXX" } : {}),
-  // Only what looks and does not touch. The rest is a person's to run.
-  mayflow: ({ args: [command = "--help"], effects }) => {
-    effects.guard ||= !/^(status|why|check|help|--help|-h|--version|-V)$/.test(command);
-  },
-  ...FILE_PROGRAMS,
-  ...FILTERS,
-  ...NETWORK_PROGRAMS,
-  ...PACKAGE_PROGRAMS,
-  ...INTERPRETERS,
-  "gh glab": forge,
-  git,
+const env: Rule = ({ effects, exec }, { operands }) => {
+  const start = operands.findIndex((word) => !isHarmlessSetting(word));
+  return start === -1 ? effects.readEnvironment() : exec(operands.slice(start));
 };
 
-export function runProgram(call: Invocation): Stream | undefined {
-  const name = basename(call.name).replace(/^(python|pip)3\.\d+$/, "$1");
-  const program = programNamed(PROGRAMS, name);
-  if (!isKnown(call.name)) return opaque(call);
-  if (PROJECT_TOOL.test(call.name)) {
-    if (!program) return runner(call);
-    if (name !== "mayflow") runsProject({ ...call, args: [], input: {} });
-  } else if (call.name.includes("/") && !(program && SYSTEM_FOLDER.test(call.name))) {
-    // A file is not the well-known program of the same name, but may well be a copy of it.
-    runsFile(call, call.name);
-    if (!program) return undefined;
+const xargs: Rule = ({ input, exec }, { operands, values }) => {
+  const [[mark], items] = [values("-I"), input.files ?? [UNKNOWN]];
+  if (mark === undefined) exec([...(operands.length > 0 ? operands : ["echo"]), ...items]);
+  else exec(operands.flatMap((word) => (word === mark ? items : word.replaceAll(mark, UNKNOWN))));
+};
+
+/** Entering a virtual environment only puts the project's tools on the path, and a secret file only sets variables. */
+const source: Rule = ({ cwd, effects }, { operands: [file = ""] }) => {
+  const path = isKnown(file + cwd) ? realPath(file, cwd) : "/";
+  if (effects.isSecret(path)) effects.read(path, cwd);
+  effects.runs = true;
+  return effects.workspace.holds(path) && /(\/\.?v?env\/bin\/activate|\/\.env[\w.]*)$/.test(path) && {};
+};
+
+const PROGRAMS: Table = {
+  // These show names, sizes and times, but no file's content, and change nothing.
+  [`ls, stat, df, which, type, whoami, id, uname, basename, dirname, realpath, readlink, true, false, :, sleep, seq, tr,
+    nproc, uptime, pgrep, exit, return, break, continue, wait, jobs, shift, command -v`]: "ANY",
+  "test, [": ["ANY", ({ args }) => !args.some(hidesCode) && {}],
+  echo: ["ANY", ({ args }) => (args.some((arg) => /^-|\\/.test(arg)) ? {} : { text: args.join(" ") })],
+  printf: "COMMAND",
+  pwd: ["[LP]", ({ cwd }) => ({ text: cwd })],
+  date: ["[uR] -I? -d= -r= text", ({ args }) => (/^\+(%[sYmdHMSF][-_]?)+$/.test(args.join()) ? { text: "0" } : {})],
+  mktemp: ["[d]", ({ effects }) => ({ text: effects.write("/tmp/tmp.XXXXXXXXXX", "/") ?? UNKNOWN })],
+  "ps, ps aux": "[Aaefuwx] -p=",
+  lsof: "[nPt] -i? -p= text...",
+  "kill, pkill, killall": [
+    "[f] -NUMBER -TERM -KILL -INT text...",
+    ({ name, effects }, { operands }) => {
+      effects.guard ||= operands.some((word) => word.includes("mayflow"));
+      if (!effects.workspace.confined && !operands.every((word) => word.startsWith("%")))
+        effects.irreversible.add([name, ...operands].join(" "));
+    },
+  ],
+  set: [
+    "[eEux] -o=",
+    ({ args, effects }, { values }) => {
+      if (args.length === 0) effects.readEnvironment();
+      return values("-o").every((option) => /^(pipefail|errexit|nounset)$/.test(option)) && {};
+    },
+  ],
+  "export, printenv": [
+    "[p] text...",
+    ({ name, effects }, { operands }) => {
+      if (operands.length === 0 || operands.some((word) => !isKnown(word) || isSecretVariable(word, process.env[word])))
+        effects.readEnvironment();
+      return (name === "printenv" || operands.length === 0) && {};
+    },
+  ],
+  env: ["[i] -u= COMMAND", env],
+  "command, exec, nohup, time, nice": ["COMMAND", wrapper(0)],
+  timeout: ["-s= -k= COMMAND", wrapper(1)],
+  xargs: ["[0r] -I= -n= -P= COMMAND", xargs],
+  "sh, bash, zsh": [
+    "[ce] COMMAND",
+    ({ shell }, { operands, has }) => has("-c") && operands.length === 1 && shell(operands.join()),
+  ],
+  "source, .": ["text", source],
+  // Only what looks and does not touch. The rest is a person's to run.
+  mayflow: [
+    "ANY",
+    ({ args: [command = "--help"], effects }) => {
+      effects.guard ||= !/^(status|why|check|help|--help|-h|--version|-V)$/.test(command);
+    },
+  ],
+  ...FILE_PROGRAMS,
+  ...NETWORK_PROGRAMS,
+  ...PACKAGE_PROGRAMS,
+  ...FORGE_PROGRAMS,
+  ...GIT_PROGRAMS,
+};
+
+/** Any other file is not the well-known program of the same name. */
+const INSTALLED = /^(\/(usr\/(local\/)?|opt\/homebrew\/)?s?bin\/)?[\w.:[][\w.+-]*$/;
+const PROJECTS = /^((\.\/)?(node_modules\/\.bin|\.?venv\/bin)\/[\w.-]+|\.\/(gradlew|mvnw))$/;
+/** One yes to these covers a subcommand, since another may publish. */
+const HAS_SUBCOMMANDS = /^(git|gh|npm|pnpm|yarn|bun|npx|pip|uv|cargo|docker)$/;
+const ASKS_OTHER_MACHINES = /^(gh|glab|curl|wget|https?|ssh|scp|nc|lynx|w3m)$/;
+
+/** All that we can do is to believe the worst of its words. In a sandbox not even that is needed. */
+function runUnknown({ name, args, cwd, effects, input }: Invocation, program: string): void {
+  const { confined, unconfined } = effects.workspace;
+  const subcommand = HAS_SUBCOMMANDS.test(program) && args.find((arg) => /^[a-z][\w-]*$/.test(arg));
+  effects.unknown.add(!isKnown(name) ? "shell code" : subcommand ? `${name} ${subcommand}` : name);
+  if (program === "journalctl" || args.includes("logs")) effects.take("unvetted", "a server's log");
+  if (confined && !unconfined?.includes(name)) return;
+  effects.mention([name, ...args, input.text ?? ""].join(" "), cwd);
+  if (isKnown(cwd) && !effects.workspace.isTemporary(cwd)) effects.locate(cwd);
+  if (args.includes("push")) effects.pushes.add(unpushedWork(cwd));
+  if (ASKS_OTHER_MACHINES.test(program) || args.includes("clone"))
+    effects.receives.set("stranger", `the answer to ${program}`);
+  if (/^(gh|glab)$/.test(program)) effects.receives.set("private", `the answer to ${program}`);
+}
+
+export function runProgram(call: Invocation): Stream {
+  const { name, args, effects, input } = call;
+  const program = basename(name).replace(/^(python|pip)3(\.\d+)?$/, "$1");
+  if (effects.workspace.unconfined?.includes(name)) {
+    effects.unconfined.add(name);
+    effects.brokered.push([name, ...args]);
   }
-  return (program ?? opaque)({ ...call, name }) ?? undefined;
+  if (INSTALLED.test(name) && /^--(version|help)$/.test(args.join(" "))) return {};
+  effects.runs ||= PROJECTS.test(name);
+  const known = { ...call, name: program };
+  const analysis =
+    INSTALLED.test(name) || PROJECTS.test(name)
+      ? (lookUp(PROGRAMS, known) ?? (input === UNPIPED ? projectJob(known) : undefined))
+      : undefined;
+  if (analysis?.kind === "understood") return analysis.output;
+  runUnknown(call, program);
+  return {};
 }

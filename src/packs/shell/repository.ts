@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { inertEnvironment, LIST_FILTERS } from "../inert-git.ts";
-import { entriesUnder, isInside, realPath, smallText } from "../paths.ts";
+import { entriesUnder, realPath, smallText } from "../paths.ts";
 import { isKnown } from "./unknown.ts";
 
 /** The top of the work tree that holds a folder. */
@@ -12,56 +12,72 @@ export function repositoryOf(folder: string): string | undefined {
   return dirname(folder) === folder ? undefined : repositoryOf(dirname(folder));
 }
 
-/** Whether git, run in this folder, would work on the project's repository or on one of its work trees. */
-export function isOwnRepository(folder: string, project: string): boolean {
-  if (!isKnown(folder)) return false;
-  const real = realPath(folder, project);
-  const [root, own] = [repositoryOf(real), repositoryOf(project)];
-  // A folder that does not exist yet may be a repository by the time git runs in it.
-  if (root === own) return real === project || (isInside(real, own ?? project) && existsSync(real));
-  const link = root && smallText(join(root, ".git"))?.replace("gitdir:", "").trim();
-  if (!root || !own || !link) return false;
-  return isInside(resolve(root, link), join(own, ".git", "worktrees"));
+/** Git's own folder, which all the work trees of one repository share. */
+export function historyOf(path: string): string | undefined {
+  const root = repositoryOf(path);
+  if (root === undefined) return undefined;
+  const link = smallText(join(root, ".git"))?.replace("gitdir:", "").trim();
+  return link ? realPath(link, root).replace(/[\\/]worktrees[\\/][^\\/]+$/, "") : join(root, ".git");
 }
 
-const NAMES_ONLY = /^(--(cached|others|exclude-standard)?$|[^-])/;
+/** Whether git, run in this folder, would work on the project's repository. A missing folder may be another by then. */
+export const isOwnRepository = (folder: string, project: string): boolean =>
+  folder === project || (existsSync(folder) && historyOf(realPath(folder, "/")) === (historyOf(project) ?? project));
 
-/** The names that a subcommand lists; nothing if git cannot say. It runs none of the repository's code. */
-function listed(folder: string, subcommand: string, args: readonly string[]): string[] | undefined {
-  if (!args.every(isKnown) || !repositoryOf(folder)) return undefined;
+/** An address of a repository, as `host/owner/name`. */
+export const repositoryName = (url: string): string =>
+  url.toLowerCase().replace(/^(\w+:\/\/)?([\w.-]+@)?([\w.-]+):?\/?([\w.-]+\/[\w.-]+?)(\.git)?(\/.*)?$/s, "$3/$4");
+
+export function originOf(project: string): string | undefined {
+  const settings = smallText(join(historyOf(project) ?? project, "config")) ?? "";
+  const url = /^\[remote "origin"\][^[]*?^\s*url *= *(\S+)/m.exec(settings)?.[1];
+  return url && repositoryName(url);
+}
+
+/** What git prints, with none of the repository's code run: no text if it refuses, and nothing if it could not finish. */
+export function askGit(folder: string, args: readonly string[], opensFiles = true): string | undefined {
+  if (!args.every(isKnown) || !isKnown(folder)) return undefined;
+  if (!repositoryOf(folder) || !existsSync(folder)) return "";
   // Few calls need this module, and it is slow to load.
   const { spawnSync } = process.getBuiltinModule("node:child_process");
   const options = { cwd: folder, encoding: "utf8", timeout: 2000, maxBuffer: 64_000_000 } as const;
-  const run = (words: string[], filters?: string) =>
+  const run = (words: readonly string[], filters?: string) =>
     spawnSync("git", words, { ...options, env: inertEnvironment(filters) });
-  // A search asks many times for mere names, for which git opens no file.
-  const filters =
-    subcommand === "ls-files" && args.every((arg) => NAMES_ONLY.test(arg)) ? undefined : run(LIST_FILTERS);
-  if (filters?.error) return undefined;
-  const { status, stdout } = run([subcommand, "-z", ...args], filters?.stdout);
-  return status === 0 ? stdout.split("\0").filter(Boolean) : undefined;
+  const filters = opensFiles ? run(LIST_FILTERS) : undefined;
+  const { error, stdout } = filters?.error ? filters : run(args, filters?.stdout);
+  return error ? undefined : stdout;
 }
+
+export const pathsIn = (listed: string | undefined, folder: string): string[] | undefined =>
+  listed?.split("\0").flatMap((name) => (name ? resolve(folder, name) : []));
 
 /** The files that `git ls-files` lists, as absolute paths. */
 export const gitFiles = (folder: string, args: readonly string[]): string[] | undefined =>
-  listed(folder, "ls-files", args)?.map((file) => resolve(folder, file));
+  pathsIn(askGit(folder, ["ls-files", "-z", ...args], args.includes("--modified")), folder);
 
-/** The files among these paths whose changes are staged. */
-export function stagedFiles(folder: string, paths: readonly string[]): string[] | undefined {
-  const names = listed(folder, "diff", ["--cached", "--name-only", "--no-relative", "--no-renames", "--", ...paths]);
-  return names?.map((name) => join(repositoryOf(folder) ?? folder, name));
+/** The ignored files of each folder, kept until the analysis at hand yields. */
+const ignored = new Map<string, Set<string>>();
+
+/** Asked in the file's own folder, since it may belong to a submodule. */
+export function isIgnored(file: string): boolean {
+  const folder = dirname(file);
+  if (ignored.size === 0) queueMicrotask(() => ignored.clear());
+  if (!ignored.has(folder))
+    ignored.set(folder, new Set(gitFiles(folder, ["--others", "--ignored", "--exclude-standard", "--", ":(glob)*"])));
+  return ignored.get(folder)?.has(file) === true;
 }
 
 /**
  * A name for the commits that a repository has not pushed yet. It changes with each push, which either passed the
  * check of those commits' label or was a person's own, so that one labelled commit does not weigh on all later ones.
  */
-export function unpushedWork(root: string): string {
-  if (!isKnown(root)) return "unknown";
-  const logs = entriesUnder(join(root, ".git", "logs", "refs", "remotes")) ?? [];
+export function unpushedWork(folder: string): string {
+  if (!isKnown(folder)) return "unknown";
+  const history = historyOf(realPath(folder, "/")) ?? join(folder, ".git");
+  const logs = entriesUnder(join(history, "logs", "refs", "remotes")) ?? [];
   const lines = logs.flatMap((log) => smallText(log)?.split("\n") ?? []);
   const pushed = lines
     .filter((line) => line.endsWith("\tupdate by push"))
     .map((line) => Number(line.split(" ").at(-4)));
-  return `${encodeURIComponent(root)} since ${pushed.reduce((a, b) => Math.max(a, b), 0)}`;
+  return `${encodeURIComponent(dirname(history))} since ${pushed.reduce((a, b) => Math.max(a, b), 0)}`;
 }

@@ -1,37 +1,28 @@
-/** Reading whole folders, and searching them. A search reads a secret only if it could print some of it. */
+/** Reading whole folders, and searching them. A search reads a file only if it could print some of it. */
 import { existsSync } from "node:fs";
-import { basename, dirname, sep } from "node:path";
-import { entriesUnder, isFolder, isInside, realPath, smallText } from "../paths.ts";
+import { basename, sep } from "node:path";
+import { entriesUnder, isFolder, smallText } from "../paths.ts";
 import type { Effects } from "./effects.ts";
 import { nameFilter } from "./glob.ts";
 import { couldMatch } from "./patterns.ts";
-import { gitFiles } from "./repository.ts";
-import { isKnown } from "./unknown.ts";
+import { isIgnored } from "./repository.ts";
 
 export interface Search {
   /** Absent if any line may be printed. */
   readonly patterns?: readonly string[] | undefined;
   /** Patterns for the names of the files to look in. */
   readonly names?: readonly string[];
-  /** Exact names of files that are left out. */
+  /** Exact names of files and folders that are left out. */
   readonly except?: readonly string[];
   /** The tool leaves out hidden files, or those that git ignores. */
   readonly skipsHidden?: boolean;
   readonly skipsIgnored?: boolean;
-  /** The tool follows the links that it finds. */
-  readonly follows?: boolean;
 }
 
 const MAX_ASKED = 50;
-
-/** Asked in the file's own folder, since it may belong to a submodule. */
-function isIgnored(file: string): boolean {
-  const name = `:(literal)${basename(file)}`;
-  return gitFiles(dirname(file), ["--cached", "--others", "--exclude-standard", "--", name])?.length === 0;
-}
+const MAX_DEPENDENCY_FILES = 2000;
 
 function mayMatch(file: string, patterns: readonly string[] | undefined): boolean {
-  if (!existsSync(file) || isFolder(file)) return false;
   const text = patterns && smallText(file);
   if (!patterns || text === undefined) return true;
   // Some tools decode UTF-16.
@@ -42,28 +33,35 @@ function mayMatch(file: string, patterns: readonly string[] | undefined): boolea
 
 /** Notes a read of a file, or of all that lies below a folder. */
 export function readTree(effects: Effects, path: string, cwd: string, search: Search = {}): void {
-  // A path that cannot be told is most likely one of the project's.
-  const root = effects.read(path, cwd) ?? (isKnown(path) ? undefined : effects.read(effects.setting.project, cwd));
-  if (root === undefined || effects.secret) return;
-  const entries = effects.guardedUnder(root);
+  const { patterns, except = [] } = search;
+  const root = effects.read(path, cwd, (file) => mayMatch(file, patterns));
+  if (root === undefined || !isFolder(root)) return;
   const filters = search.names?.map(nameFilter) ?? [];
   // A name that is asked for overrides the tool's own reasons to leave a file out.
-  const named = filters.length > 0;
-  const found = entries?.filter(
-    (file) =>
-      !search.except?.includes(basename(file)) &&
-      (named
-        ? filters.some((passes) => passes(basename(file)))
-        : !(search.skipsHidden && file.includes(`${sep}.`, root.length))) &&
-      (effects.isSecret(file) || !search.patterns) &&
-      mayMatch(file, search.patterns),
+  const { skipsHidden, skipsIgnored }: Search = filters.length > 0 ? {} : search;
+  const isLeftOut = (entry: string) =>
+    except.includes(basename(entry)) || (skipsHidden && entry.includes(`${sep}.`, root.length));
+  const shows = (file: string) =>
+    existsSync(file) &&
+    !isFolder(file) &&
+    (filters.length === 0 || filters.some((passes) => passes(basename(file)))) &&
+    mayMatch(file, patterns);
+  const isSecret = (file: string) => effects.isSecret(file) || (!patterns && effects.workspace.inState(file));
+
+  // No search that is understood follows the links that it finds.
+  const entries = entriesUnder(root, (entry, kind) => !isLeftOut(entry) && !(patterns && kind.isSymbolicLink()));
+  if (!entries) effects.take("secret", root);
+  let asked = 0;
+  const isSkipped = (file: string) => skipsIgnored && ++asked <= MAX_ASKED && isIgnored(file);
+  const secret = entries?.find((file) => isSecret(file) && shows(file) && !isSkipped(file));
+  if (secret) effects.take("secret", secret);
+
+  const showsDependency = (folder: string) =>
+    !search.skipsIgnored && entriesUnder(folder, shows, MAX_DEPENDENCY_FILES)?.length !== 0;
+  const unvetted = entries?.find((entry) =>
+    effects.workspace.isLog(entry)
+      ? shows(entry) && !isSkipped(entry)
+      : effects.workspace.isDependency(entry) && showsDependency(entry),
   );
-  const asksGit = search.skipsIgnored && !named && found !== undefined && found.length <= MAX_ASKED;
-  effects.secret = asksGit ? !found.every(isIgnored) : found?.length !== 0;
-  for (const link of search.follows ? (entriesUnder(root, (_, entry) => entry.isSymbolicLink()) ?? []) : []) {
-    const real = realPath(link, cwd);
-    // What lies inside has been looked at, and a link back would never end.
-    if (!isInside(real, root) && !effects.reads.has(real)) readTree(effects, real, cwd, search);
-    else if (!isFolder(real)) effects.secret ||= effects.isSecret(real) && mayMatch(real, search.patterns);
-  }
+  if (unvetted) effects.take("unvetted", unvetted);
 }
