@@ -16,6 +16,12 @@ async function isUntrusted({ port }: Conversation): Promise<boolean> {
   return !atLeast((await port.turn()).label.trust, "verified");
 }
 
+/** Code that is written now may hold a stranger's orders, or data that the project's code is not to have. */
+async function isUnclean({ port }: Conversation): Promise<boolean> {
+  const { trust, restrictions } = (await port.turn()).label;
+  return !atLeast(trust, "verified") || restrictions.some(({ readers }) => !readers.includes("group:familiar-places"));
+}
+
 /**
  * A contract under the host's own name for a tool comes first, then the coding pack's. Nothing comes back for a tool
  * that moves no data.
@@ -72,7 +78,7 @@ export const factsOf = ({ scope }: TicketFacts): CodingFacts | undefined =>
 export async function trackCode(conversation: Conversation, pending: TicketFacts): Promise<void> {
   const facts = factsOf(pending);
   const writes = facts?.writesCode ?? pending.contract.keeps.some(({ kind }) => kind === "file");
-  const unreviewed = facts?.runsUnreviewed ? false : writes && (await isUntrusted(conversation)) ? true : undefined;
+  const unreviewed = facts?.runsUnreviewed ? false : writes && (await isUnclean(conversation)) ? true : undefined;
   const { port } = conversation;
   if (unreviewed === undefined || unreviewed === (await readRow(port, unreviewedRow(conversation)))) return;
   await writeRow(port, unreviewedRow(conversation), unreviewed, { durable: true });
