@@ -20,13 +20,11 @@ type Source = Binding["sources"][number] | undefined;
 /** A variable or a member, with its object and key evaluated once. */
 interface Target {
   readonly read: Operand;
-  /** A variable's slot, or how to write to anything else. */
-  readonly write: number | ((frame: Frame, value: Value) => void);
+  readonly write: (frame: Frame, value: Value) => void;
   readonly effect: Effect;
 }
 
 function writerOf(b: Builder, binding: Binding): Target["write"] {
-  if (!binding.boxed) return binding.slot < 0 ? uninitialised : binding.slot;
   const cellIn = b.cell(binding);
   return (frame, value) => {
     const cell = cellIn(frame);
@@ -52,17 +50,11 @@ function target(b: Builder, node: AnyNode, source: Source, hold: boolean): Targe
   return { read: member(object, property), write, effect: { kind: "set", target: node } };
 }
 
-function put(frame: Frame, write: Target["write"], value: Value): void {
-  if (typeof write === "number") frame.slots[write] = frame.m.assigned(frame.slots[write] as Value, value);
-  else write(frame, value);
-}
-
 function store(b: Builder, node: AnyNode, { write, effect }: Target, value: Operand, temp = b.temp()): Operand {
-  const wanted = node !== b.discarded;
   const run = (frame: Frame): void => {
     const result = frame.get(value);
-    put(frame, write, result);
-    if (wanted) frame.slots[temp] = tainted(result, frame.m.control);
+    write(frame, result);
+    frame.slots[temp] = tainted(result, frame.m.control);
   };
   b.emit(node, run, { effect });
   return temp;
@@ -96,12 +88,11 @@ export function update(b: Builder, node: UpdateExpression): Operand {
   const { operator, prefix } = node;
   const change = operator === "++" ? 1 : -1;
   const temp = b.temp();
-  const wanted = node !== b.discarded;
   const run = (frame: Frame): void => {
     const before = toNumber(frame.m, frame.get(current));
     const after = new Value((before.raw as number) + change, before.taint);
-    put(frame, write, after);
-    if (wanted) frame.slots[temp] = tainted(prefix ? after : before, frame.m.control);
+    write(frame, after);
+    frame.slots[temp] = tainted(prefix ? after : before, frame.m.control);
   };
   b.emit(node, run, { effect });
   return temp;
@@ -109,17 +100,10 @@ export function update(b: Builder, node: UpdateExpression): Operand {
 
 /** Gives a variable its first value. */
 function declare(b: Builder, node: AnyNode, binding: Binding, value: Operand): void {
-  if (binding.slot < 0) {
-    binding.slot = b.temp();
-    binding.scope.from = b.code.steps.length + 1;
-  }
-  const { slot } = binding;
-  const effect = { kind: "declare", binding } as const;
-  const fill = (frame: Frame): void => {
-    (frame.cells[slot] as Cell).value = tainted(frame.get(value), frame.m.control);
+  const run = (frame: Frame): void => {
+    (frame.cells[binding.slot] as Cell).value = tainted(frame.get(value), frame.m.control);
   };
-  if (binding.boxed) b.emit(node, fill, { effect });
-  else b.move(node, slot, value, effect);
+  b.emit(node, run, { effect: { kind: "declare", binding } });
 }
 
 /** The names that a pattern declares. */
@@ -153,7 +137,7 @@ function arrayPattern(b: Builder, node: ArrayPattern, value: Operand, source: So
 }
 
 function objectPattern(b: Builder, node: ObjectPattern, value: Operand, source: Source, declares: boolean): void {
-  const object = b.isArgument(value) ? value : b.hold(node, value);
+  const object = b.hold(node, value);
   const taken: Operand[] = [];
   const rest: Operand = (frame) => {
     const { m } = frame;

@@ -10,7 +10,6 @@ import { Unsupported } from "./unsupported.ts";
 /** One source text that is being compiled. */
 export interface Unit extends Parsed, Analysis {
   readonly tools: readonly string[];
-  readonly shared: ReadonlyMap<AnyNode, ReadonlySet<string>>;
   /** How many more steps it may compile to. Each `finally` is copied to every way out of its `try`. */
   room: number;
 }
@@ -49,13 +48,8 @@ export class Builder {
   enclosures: readonly Enclosure[] = [];
   /** The expression nodes compiled since the last step, which the next one pays for. */
   nodes = 0;
-  /** The expression whose value nothing will read. */
-  discarded: AnyNode | undefined;
-  /** The names that the functions inside this one may use. */
-  private readonly shared: ReadonlySet<string>;
 
-  constructor(unit: Unit, node: AnyNode, scope?: Scope) {
-    this.shared = unit.shared.get(node) ?? new Set();
+  constructor(unit: Unit, scope?: Scope) {
     this.unit = unit;
     this.scope = scope;
     this.code = new Code(unit);
@@ -94,8 +88,7 @@ export class Builder {
     const run = (frame: Frame): void => {
       const { raw, taint } = frame.get(test);
       frame.m.branch(taint);
-      // The usual conditions are spelt out, which saves a call.
-      if (when === truthy ? raw : when === falsy ? !raw : when(raw)) frame.next = target.at;
+      if (when(raw)) frame.next = target.at;
     };
     this.emit(node, run, { target });
   }
@@ -105,22 +98,17 @@ export class Builder {
   }
 
   /** Sets a temporary. It is joined with the control taint, since another path may set it to something else. */
-  move(node: AnyNode, temp: number, value: Operand, effect?: Effect): Operand {
+  move(node: AnyNode, temp: number, value: Operand): Operand {
     const run = (frame: Frame): void => {
       frame.slots[temp] = tainted(frame.get(value), frame.m.control);
     };
-    this.emit(node, run, { effect });
+    this.emit(node, run);
     return temp;
   }
 
   /** Evaluates an operand now, for use later. */
-  hold(node: AnyNode, value: Operand, effect?: Effect): Operand {
-    return this.move(node, this.temp(), value, effect);
-  }
-
-  /** Whether this is the slot of the argument that is being bound, which nothing can change. */
-  isArgument(operand: Operand): boolean {
-    return operand === this.code.parameters.length && operand < this.code.arity;
+  hold(node: AnyNode, value: Operand): Operand {
+    return this.move(node, this.temp(), value);
   }
 
   get caught(): boolean {
@@ -141,11 +129,8 @@ export class Builder {
     const first = code.cells;
     for (const [name, constant] of names) {
       if (scope.names.has(name)) continue;
-      // A `case` can jump past a declaration, which only a new cell would show.
-      const boxed = this.shared.has(name) || node.type === "SwitchStatement";
-      const slot = boxed ? code.cells++ : -1;
-      const range = { from: boxed ? code.steps.length + 1 : -1, to: 0 };
-      scope.names.set(name, { name, constant, owner: code, boxed, slot, scope: range, sources: [] });
+      const range = { from: code.steps.length + 1, to: 0 };
+      scope.names.set(name, { name, constant, owner: code, slot: code.cells++, scope: range, sources: [] });
     }
     const end = code.cells;
     this.nodes += end - first;

@@ -2,7 +2,7 @@
 import type { AnyNode, CallExpression, MemberExpression, NewExpression } from "acorn";
 import { hint } from "../../policy/spelling.ts";
 import { METHOD_NAMES, type Method, methodNamed } from "../library/index.ts";
-import { type Arguments, callDirectly, callMethod, call as callValue, presence, pushDirectly } from "../vm/calls.ts";
+import { type Arguments, callMethod, call as callValue, presence } from "../vm/calls.ts";
 import type { Address, Operand } from "../vm/code.ts";
 import type { Frame } from "../vm/frame.ts";
 import { CLEAN } from "../vm/taint.ts";
@@ -15,23 +15,15 @@ import { global, globalName } from "./names.ts";
 import { staticKey } from "./nodes.ts";
 import { Unsupported } from "./unsupported.ts";
 
-interface ArgumentList {
-  readonly evaluate: (frame: Frame) => Arguments;
-  /** Each of them, unless one is spread. */
-  readonly parts?: readonly Operand[];
-}
-
-function argumentList(b: Builder, nodes: readonly AnyNode[]): ArgumentList {
+function argumentList(b: Builder, nodes: readonly AnyNode[]): (frame: Frame) => Arguments {
   if (!nodes.some(({ type }) => type === "SpreadElement")) {
     const parts = operands(b, nodes);
-    return { evaluate: (frame) => ({ values: evaluate(parts, frame), count: CLEAN }), parts };
+    return (frame) => ({ values: evaluate(parts, frame), count: CLEAN });
   }
   const list = arrayLiteral(b, nodes);
-  return {
-    evaluate: (frame) => {
-      const { items, shape } = frame.get(list).raw as List;
-      return { values: items, count: shape };
-    },
+  return (frame) => {
+    const { items, shape } = frame.get(list).raw as List;
+    return { values: items, count: shape };
   };
 }
 
@@ -63,7 +55,6 @@ function checkUse(b: Builder, { callee, arguments: [, second] }: CallExpression)
 export function call(b: Builder, node: CallExpression, chain: Chain): Operand {
   checkUse(b, node);
   const { callee } = node;
-  const isStatement = node === b.discarded;
   const into = b.temp();
   const effect = { kind: "call", node, caught: b.caught } as const;
   const hold = !node.arguments.every(isSimple);
@@ -80,14 +71,12 @@ export function call(b: Builder, node: CallExpression, chain: Chain): Operand {
     const method = name === undefined ? heldKey(b, callee) : key(b, callee);
     const args = argumentList(b, node.arguments);
     let known: Method | undefined;
-    const pushed = name === "push" && isStatement && args.parts?.length === 1 ? args.parts[0] : undefined;
     const run = (frame: Frame): void => {
       const receiver = frame.get(self);
-      if (pushed !== undefined && pushDirectly(frame, receiver, pushed)) return;
       const { raw, taint } = frame.get(method);
       if (known?.name !== raw || !known) known = methodNamed(String(raw));
-      if (name === undefined) frame.m.work(8);
-      callMethod(frame.m, receiver, known, taint, args.evaluate(frame), into);
+      if (name === undefined) frame.m.work(20);
+      callMethod(frame.m, receiver, known, taint, args(frame), into);
     };
     b.emit(callee.property, run, { effect });
     return into;
@@ -98,13 +87,7 @@ export function call(b: Builder, node: CallExpression, chain: Chain): Operand {
   if (node.optional) b.branch(node, target, nullish, chain as Address);
   const args = argumentList(b, node.arguments);
   const shown = callee.type === "Identifier" ? callee.name : "The value";
-  const { parts } = args;
-  const run = (frame: Frame): void => {
-    const chosen = frame.get(target);
-    if (!parts || !callDirectly(frame, chosen, parts, into))
-      callValue(frame.m, chosen, args.evaluate(frame), into, shown);
-  };
-  b.emit(node, run, { effect });
+  b.emit(node, (frame) => callValue(frame.m, frame.get(target), args(frame), into, shown), { effect });
   return into;
 }
 
@@ -114,6 +97,6 @@ export function construct(b: Builder, node: NewExpression): Operand {
   const target = global(b, node, `new ${name}`);
   const args = argumentList(b, node.arguments);
   const into = b.temp();
-  b.emit(node, (frame) => callValue(frame.m, frame.get(target), args.evaluate(frame), into, name));
+  b.emit(node, (frame) => callValue(frame.m, frame.get(target), args(frame), into, name));
   return into;
 }

@@ -9,8 +9,8 @@ import { CONTAINER } from "../limits.ts";
 import type { Address, Operand } from "../vm/code.ts";
 import type { Frame } from "../vm/frame.ts";
 import { remove, toKey } from "../vm/heap.ts";
-import { add, BINARY, type Binary, ON_NUMBERS, operand, UNARY } from "../vm/operators.ts";
-import { CLEAN, join } from "../vm/taint.ts";
+import { add, BINARY, type Binary, operand, UNARY } from "../vm/operators.ts";
+import { CLEAN } from "../vm/taint.ts";
 import { type Primitive, Value, Wrapped } from "../vm/values.ts";
 import { assignment, update } from "./assignments.ts";
 import { address, type Builder, type Condition, falsy, nullish, truthy } from "./builder.ts";
@@ -61,11 +61,7 @@ export function operands(
   return nodes.map((node, index) => (index < last && node.type !== "Literal" ? b.hold(node, each(node)) : each(node)));
 }
 
-export function evaluate(parts: readonly Operand[], frame: Frame): Value[] {
-  const values: Value[] = new Array(parts.length);
-  for (let i = 0; i < parts.length; i++) values[i] = frame.get(parts[i] as Operand);
-  return values;
-}
+export const evaluate = (parts: readonly Operand[], frame: Frame): Value[] => parts.map((part) => frame.get(part));
 
 function literal(b: Builder, node: Literal): Operand {
   if (node.bigint !== undefined) throw new Unsupported(node.start, "A BigInt is not supported. Use a number.");
@@ -76,7 +72,7 @@ function literal(b: Builder, node: Literal): Operand {
   } catch (error) {
     throw new Unsupported(node.start, (error as Error).message);
   }
-  b.spend(node, pattern.program.size);
+  b.spend(node, pattern.size);
   return ({ m }) => {
     m.allocate(CONTAINER);
     return new Value(new Wrapped(m.control, pattern.fresh()), CLEAN);
@@ -119,13 +115,7 @@ function unary(b: Builder, node: UnaryExpression): Operand {
 
 export function operation(operator: string, left: Operand, right: Operand): Operand {
   const apply = BINARY[operator] as Binary;
-  const onNumbers = ON_NUMBERS[operator];
-  return (frame) => {
-    const a = frame.get(left);
-    const b = frame.get(right);
-    if (onNumbers === undefined || typeof a.raw !== "number" || typeof b.raw !== "number") return apply(frame.m, a, b);
-    return new Value(onNumbers(a.raw, b.raw), join(a.taint, b.taint));
-  };
+  return (frame) => apply(frame.m, frame.get(left), frame.get(right));
 }
 
 function binary(b: Builder, node: BinaryExpression): Operand {

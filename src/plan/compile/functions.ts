@@ -8,7 +8,6 @@ import { bind, namesIn } from "./assignments.ts";
 import { Builder, MAX_STEPS, type Unit } from "./builder.ts";
 import { constant, expression } from "./expressions.ts";
 import { parse } from "./parse.ts";
-import { sharedNames } from "./sharing.ts";
 import { block, leaveWith } from "./statements.ts";
 import { Unsupported } from "./unsupported.ts";
 
@@ -27,14 +26,8 @@ function varsIn(node: unknown): string[] {
 /** The frame has already put the argument in the slot of that number. */
 function parameter(b: Builder, node: AnyNode, index: number): void {
   const bindings = namesIn(node).map((name) => b.scope?.names.get(name) as Binding);
-  const whole = node.type === "Identifier";
-  const [binding] = bindings;
-  if (whole && binding?.boxed === false) {
-    binding.slot = index;
-    binding.scope.from = 0;
-  } else if (node.type === "RestElement") bind(b, node.argument, index, undefined, true);
-  else bind(b, node, index, undefined, true);
-  b.code.parameters.push({ bindings, whole });
+  bind(b, node.type === "RestElement" ? node.argument : node, index, undefined, true);
+  b.code.parameters.push({ bindings, whole: node.type === "Identifier" });
 }
 
 function body(b: Builder, node: AnyNode, params: readonly AnyNode[], content: AnyNode | AnyNode[]): Code {
@@ -61,7 +54,7 @@ function body(b: Builder, node: AnyNode, params: readonly AnyNode[], content: An
 
 export function anonymous(b: Builder, node: AnyNode & FunctionNode): Operand {
   const content = node.body.type === "BlockStatement" ? node.body.body : node.body;
-  const code = body(new Builder(b.unit, node, b.scope), node, node.params, content);
+  const code = body(new Builder(b.unit, b.scope), node, node.params, content);
   b.unit.functions.set(node, code);
   const cells = Array.from(code.captures.keys(), (binding) => b.cell(binding));
   return (frame) => {
@@ -85,9 +78,7 @@ export function closure(b: Builder, node: AnyNode & FunctionNode): Operand {
 }
 
 function unit(source: string, tools: readonly string[], library: boolean): Unit {
-  const parsed = parse(source);
-  const shared = sharedNames(parsed.program);
-  return { ...parsed, shared, bindings: new Map(), functions: new Map(), library, tools, room: MAX_STEPS };
+  return { ...parse(source), bindings: new Map(), functions: new Map(), library, tools, room: MAX_STEPS };
 }
 
 const onlyDefines = (node: AnyNode): boolean =>
@@ -99,7 +90,7 @@ export function compilePlan(source: string, tools: readonly string[]): Closure {
   if (plan.program.body.every(onlyDefines)) {
     throw new Unsupported(0, "The code runs nothing. Write the body of a function, not the function itself.");
   }
-  return new Closure(body(new Builder(plan, plan.program), plan.program, [], plan.program.body), []);
+  return new Closure(body(new Builder(plan), plan.program, [], plan.program.body), []);
 }
 
 /** Compiles one arrow function of the library. `reports` means that it opens with the `try` of a last resort. */
@@ -107,6 +98,6 @@ export function compileLibrary(source: string, reports: boolean): Closure {
   const library = unit(source, [], true);
   const arrow = (library.program.body[0] as ExpressionStatement).expression as AnyNode & FunctionNode;
   const lastResort = reports ? (arrow.body as BlockStatement).body[0] : undefined;
-  anonymous(new Builder({ ...library, lastResort }, library.program), arrow);
+  anonymous(new Builder({ ...library, lastResort }), arrow);
   return new Closure(library.functions.get(arrow) as Code, []);
 }

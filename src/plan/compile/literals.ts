@@ -3,11 +3,10 @@ import type { AnyNode, ObjectExpression } from "acorn";
 import { CONTAINER, SLOT } from "../limits.ts";
 import type { Operand } from "../vm/code.ts";
 import { newList } from "../vm/convert.ts";
-import { append, elements, entries, type Key, push, toKey } from "../vm/heap.ts";
-import { Layout, MAX_PACKED } from "../vm/layout.ts";
+import { append, elements, entries, type Key, toKey } from "../vm/heap.ts";
 import type { Machine } from "../vm/machine.ts";
-import { CLEAN, covers, join, type Taint } from "../vm/taint.ts";
-import { Container, type List, type Packed, Struct, tainted, Value } from "../vm/values.ts";
+import { CLEAN, join, type Taint } from "../vm/taint.ts";
+import { Container, type List, Struct, tainted, Value } from "../vm/values.ts";
 import type { Builder } from "./builder.ts";
 import { constant, evaluate, expression, operands } from "./expressions.ts";
 import { staticKey } from "./nodes.ts";
@@ -37,10 +36,8 @@ export function arrayLiteral(b: Builder, nodes: readonly (AnyNode | null)[]): Op
     const values = evaluate(parts, frame);
     const { m } = frame;
     const result = newList(m, [], m.control);
-    values.forEach((value, index) => {
-      if (spreads[index]) append(m, result, (value.raw as List).items, value.taint);
-      else push(m, result, value);
-    });
+    for (const [index, value] of values.entries())
+      append(m, result, spreads[index] ? (value.raw as List).items : [value], spreads[index] ? value.taint : CLEAN);
     return result;
   };
 }
@@ -55,51 +52,7 @@ function overlay(m: Machine, struct: Struct, taint: Taint): void {
 
 type Names = readonly (string | undefined)[];
 
-interface Extension {
-  readonly layout: Layout;
-  readonly places: readonly number[];
-}
-
-/** A layout with these keys added, and where each one is. None if a key is computed, or is one that JavaScript moves. */
-function extend(base: Layout, names: Names, m?: Machine): Extension | undefined {
-  let layout = base;
-  const places: number[] = [];
-  m?.work(names.length * (1 + (base.size >> 2)));
-  for (const name of names) {
-    if (name === undefined || /^\d/.test(name) || layout.size === MAX_PACKED) return undefined;
-    if (layout.indexOf(name) < 0) layout = layout.followedBy(name, m);
-    places.push(layout.indexOf(name));
-  }
-  return { layout, places };
-}
-
-/** A field needs no value around it if the object's own taint says as much. */
-const packed = (value: Value, all: Taint): Packed =>
-  typeof value.raw === "object" || value.unpaid || !covers(all, value.taint) ? value : value.raw;
-
-/** Makes a packed object of a literal with no spread, or of one that opens with the spread of the packed `base`. */
-function pack(m: Machine, { layout, places }: Extension, given: readonly Value[], base?: Value): Value {
-  const { shelf, control } = m;
-  const start = shelf.open();
-  const { values } = shelf;
-  shelf.used += layout.size;
-  m.allocate(CONTAINER + SLOT * layout.size);
-  const struct = new Struct(control, layout, values as Packed[], start);
-  if (base) {
-    const from = base.raw as Struct;
-    const size = (from.layout as Layout).size;
-    m.work(size >> 1);
-    struct.shape = join(control, join(base.taint, from.shape));
-    for (let i = 0; i < size; i++) values[start + i] = packed(from.packedAt(i, base.taint), control);
-  }
-  const skipped = given.length - places.length;
-  for (let i = 0; i < places.length; i++) {
-    values[start + (places[i] as number)] = packed(given[skipped + i] as Value, control);
-  }
-  return new Value(struct, control);
-}
-
-/** Makes any object. `values` has one for each property, and one before it for a computed key. */
+/** `values` has one for each property, and one before it for a computed key. */
 function build(m: Machine, node: ObjectExpression, names: Names, values: readonly Value[]): Value {
   m.allocate(2 * CONTAINER + SLOT * names.length);
   const struct = new Struct(m.control);
@@ -130,19 +83,5 @@ export function objectLiteral(b: Builder, node: ObjectExpression): Operand {
     return names[index] === undefined ? [property.key, property.value] : [property.value];
   });
   const parts = operands(b, nodes);
-  const copies = node.properties[0]?.type === "SpreadElement";
-  let known: Layout | undefined;
-  // The library outlives a run, so it has no layouts for runs to add to.
-  let extension = copies || b.unit.library ? undefined : extend(new Layout(), names);
-  return (frame) => {
-    const { m } = frame;
-    const values = evaluate(parts, frame);
-    const base = copies ? values[0] : undefined;
-    const layout = base?.raw instanceof Struct ? base.raw.layout : undefined;
-    if (layout !== known) {
-      known = layout;
-      extension = layout && extend(layout, names.slice(1), m);
-    }
-    return extension ? pack(m, extension, values, base) : build(m, node, names, values);
-  };
+  return (frame) => build(frame.m, node, names, evaluate(parts, frame));
 }

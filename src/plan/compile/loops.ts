@@ -40,8 +40,7 @@ function counted(b: Builder, node: ForStatement, labels: readonly string[]): voi
     else if (node.init) discard(b, node.init);
     const advance = (): void => {
       // Each turn has its own variables, which only a closure can tell.
-      for (const { slot, boxed } of scope.names.values()) {
-        if (!boxed) continue;
+      for (const { slot } of scope.names.values()) {
         b.emit(node, ({ cells }) => {
           cells[slot] = { value: (cells[slot] as Cell).value };
         });

@@ -4,15 +4,11 @@ import { hint } from "../../policy/spelling.ts";
 import { globalNames, globalValue } from "../library/index.ts";
 import type { Binding, Operand } from "../vm/code.ts";
 import { uninitialised } from "../vm/frame.ts";
-import type { Cell } from "../vm/values.ts";
 import type { Builder } from "./builder.ts";
 import { staticKey } from "./nodes.ts";
 import { adviceOn, Unsupported } from "./unsupported.ts";
 
 export function read(b: Builder, binding: Binding): Operand {
-  const { slot } = binding;
-  if (!binding.boxed) return slot < 0 ? uninitialised : slot;
-  if (binding.owner === b.code) return (frame) => (frame.cells[slot] as Cell).value ?? uninitialised();
   const cell = b.cell(binding);
   return (frame) => cell(frame).value ?? uninitialised();
 }

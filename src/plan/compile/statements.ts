@@ -56,13 +56,8 @@ export function leaveWith(b: Builder, node: AnyNode, value: Operand): void {
   unwind(b, node, -1);
   const target = b.exit;
   const run = (frame: Frame): void => {
-    const returned = tainted(frame.get(result), frame.m.control);
-    // With no branch left to close, the last step has nothing to do but this.
-    if (frame.open === undefined) frame.m.leave(returned);
-    else {
-      frame.result = returned;
-      frame.next = target.at;
-    }
+    frame.result = tainted(frame.get(result), frame.m.control);
+    frame.next = target.at;
   };
   b.emit(node, run, { target, continues: false });
 }
@@ -223,7 +218,6 @@ export function statement(b: Builder, node: AnyNode, labels: readonly string[] =
 
 /** Evaluates an expression for what it does. One that is not already a step is run too, since it may throw. */
 export function discard(b: Builder, node: AnyNode): void {
-  b.discarded = node;
   const value = expression(b, node);
   if (!/^(Call|Assignment|Update)Expression$/.test(node.type)) b.emit(node, (frame) => frame.get(value));
 }

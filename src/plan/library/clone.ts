@@ -1,34 +1,32 @@
-/** `structuredClone`. The copy has one taint throughout, since which of its parts are shared may hang on any of them. */
+/** `structuredClone`. The copy has one taint throughout. */
 import { CONTAINER, SLOT } from "../limits.ts";
 import { origin } from "../vm/convert.ts";
 import { toKey } from "../vm/heap.ts";
-import { CLEAN } from "../vm/taint.ts";
+import { CLEAN, type Taint } from "../vm/taint.ts";
 import { Container, Fault, List, type Native, Struct, Table, Value, Wrapped } from "../vm/values.ts";
 import { argument } from "./native.ts";
 import { Pattern } from "./pattern.ts";
 
-function emptyLike(original: Container): Container {
-  if (original instanceof List) return new List(CLEAN, []);
-  if (original instanceof Table) return new Table(CLEAN, original.isSet);
-  if (!(original instanceof Wrapped)) return original instanceof Fault ? new Fault(CLEAN) : new Struct(CLEAN);
+function emptyLike(original: Container, taint: Taint): Container {
+  if (original instanceof List) return new List(taint, []);
+  if (original instanceof Table) return new Table(taint, original.isSet);
+  if (!(original instanceof Wrapped)) return original instanceof Fault ? new Fault(taint) : new Struct(taint);
   const { inner } = original;
-  return new Wrapped(CLEAN, inner instanceof Date ? new Date(inner) : inner instanceof Pattern ? inner.fresh() : inner);
+  return new Wrapped(taint, inner instanceof Date ? new Date(inner) : inner instanceof Pattern ? inner.fresh() : inner);
 }
 
 export const clone: Native = (m, args) => {
   const copies = new Map<Container, Container>();
-  const copyOf = ({ raw, taint, unpaid }: Value): Value => {
-    m.see(taint);
+  const copyOf = ({ raw, unpaid }: Value): Value => {
     m.work(2);
     m.allocate(2 * SLOT);
     if (!(raw instanceof Container)) return new Value(raw, CLEAN, unpaid);
-    if (!copies.has(raw)) copies.set(raw, emptyLike(raw));
+    if (!copies.has(raw)) copies.set(raw, emptyLike(raw, origin(m)));
     return new Value(copies.get(raw), CLEAN);
   };
   const result = copyOf(argument(args, 0));
   const keyOf = (key: Value): Value => (typeof key.raw === "string" ? toKey(m, key) : copyOf(key));
   for (const [original, copy] of copies) {
-    m.see(original.shape);
     m.allocate(2 * CONTAINER);
     if (copy instanceof List) copy.items = (original as List).items.map(copyOf);
     else if (copy instanceof Struct) {
@@ -41,7 +39,5 @@ export const clone: Native = (m, args) => {
       }
     }
   }
-  const taint = origin(m);
-  for (const copy of copies.values()) copy.all = copy.shape = taint;
   return result;
 };

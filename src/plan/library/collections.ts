@@ -1,10 +1,9 @@
 /** The methods of arrays, maps, sets and objects that call nothing back. Elements that are moved keep their taints. */
 import { CONTAINER, overLimit, SLOT } from "../limits.ts";
 import { joined, newList, number, text } from "../vm/convert.ts";
-import { append, elements, get, has, iterate, rewrite, toKey } from "../vm/heap.ts";
+import { append, elements, has, iterate, rewrite, toKey } from "../vm/heap.ts";
 import type { Machine } from "../vm/machine.ts";
-import { same } from "../vm/operators.ts";
-import { CLEAN, join } from "../vm/taint.ts";
+import { CLEAN } from "../vm/taint.ts";
 import { List, type Native, type Raw, type Table, UNDEFINED, Value } from "../vm/values.ts";
 import { argument, engine, family, type Natives, primitives } from "./native.ts";
 
@@ -12,10 +11,8 @@ const clean = (raw: Raw): Value => new Value(raw, CLEAN);
 
 /** The items of an array that is about to change. Any of them may move, so all come to carry the shape's taint. */
 function changing(m: Machine, self: Value): Value[] {
-  const list = self.raw as List;
-  m.see(list.shape);
   rewrite(m, self, m.seen);
-  return list.items;
+  return (self.raw as List).items;
 }
 
 /** Fewer than the engine takes in one call, so that a change never fails halfway. */
@@ -29,24 +26,12 @@ function splice(m: Machine, self: Value, range: readonly unknown[], added: reado
   return engine(items, "splice", [...range, ...added]) as Value[];
 }
 
-function searching(name: string): Native {
-  return (m, args, self) => {
-    const { items, shape } = self.raw as List;
-    const sought = argument(args, 0);
-    const step = name === "lastIndexOf" ? -1 : 1;
-    const given = args[1] ? Math.trunc(number(m, args[1])) || 0 : step > 0 ? 0 : -1;
-    const from = given < 0 ? items.length + given : given;
-    m.see(join(shape, sought.taint));
-    for (let at = step > 0 ? Math.max(from, 0) : Math.min(from, items.length - 1); items[at]; at += step) {
-      const item = items[at] as Value;
-      m.work(1);
-      m.see(item.taint);
-      if (name === "includes" && (same(m, item, sought) || Object.is(item.raw, sought.raw))) return clean(true);
-      if (same(m, item, sought)) return clean(at);
-    }
-    return clean(name === "includes" ? false : -1);
+const searching =
+  (name: string): Native =>
+  (m, [sought = UNDEFINED, from], self) => {
+    const raws = (self.raw as List).items.map((item) => (typeof item.raw === "string" ? text(m, item) : item.raw));
+    return clean(engine(raws, name, from ? [sought.raw, number(m, from)] : [sought.raw]) as Raw);
   };
-}
 
 /** Whether an item is an array decides where the items after it go, so it is seen. */
 function flatten(m: Machine, items: readonly Value[], levels: number, into: Value[], depth = 0): Value[] {
@@ -70,9 +55,8 @@ const pairs = (m: Machine, items: readonly Value[], key: (item: Value, at: numbe
 
 export const LIST_METHODS: Natives = {
   push: (m, args, self) => {
-    const list = self.raw as List;
     append(m, self, args, m.seen);
-    return new Value(list.length, list.shape);
+    return clean((self.raw as List).length);
   },
   pop: (m, _, self) => changing(m, self).pop() ?? UNDEFINED,
   shift: (m, _, self) => {
@@ -94,17 +78,8 @@ export const LIST_METHODS: Natives = {
     m.work((engine(changing(m, self), "fill", [argument(args, 0), ...range]) as Value[]).length >> 2);
     return self;
   },
-  at: (m, args, self) => {
-    const { items, shape } = self.raw as List;
-    const index = Math.trunc(number(m, argument(args, 0))) || 0;
-    if (index < 0) m.see(shape);
-    return get(m, self, index < 0 ? items.length + index : index, CLEAN);
-  },
-  slice: (m, args, self) => {
-    const { items, shape } = self.raw as List;
-    m.see(shape);
-    return newList(m, engine(items, "slice", primitives(m, args, true)) as Value[]);
-  },
+  at: (m, args, self) => (self.raw as List).items.at(number(m, argument(args, 0))) ?? UNDEFINED,
+  slice: (m, args, self) => newList(m, engine((self.raw as List).items, "slice", primitives(m, args, true)) as Value[]),
   concat: (m, args, self) => newList(m, flatten(m, [self, ...args], 1, [])),
   flat: (m, args, self) => {
     const [levels = 1] = primitives(m, args, true);
@@ -121,14 +96,12 @@ export const LIST_METHODS: Natives = {
   entries: (m, _, self) => pairs(m, elements(m, self), (_item, at) => clean(at)),
 };
 
-/** A key of a map or set. It is seen, since it decides which entry is meant. */
-function tableKey(m: Machine, key: Value): Raw {
-  m.see(key.taint);
-  return typeof key.raw === "string" ? toKey(m, key).raw : key.raw;
-}
+const tableKey = (m: Machine, key: Value): Raw => (typeof key.raw === "string" ? toKey(m, key).raw : key.raw);
+
+const entriesOf = (self: Value): Table["entries"] => (self.raw as Table).entries;
 
 export function put(m: Machine, self: Value, key: Value, value: Value): Value {
-  const { entries } = self.raw as Table;
+  const entries = entriesOf(self);
   const raw = tableKey(m, key);
   rewrite(m, self, m.seen);
   if (!entries.has(raw)) m.allocate(CONTAINER);
@@ -136,29 +109,24 @@ export function put(m: Machine, self: Value, key: Value, value: Value): Value {
   return self;
 }
 
-function table(m: Machine, self: Value): Table["entries"] {
-  m.see((self.raw as Table).all);
-  return (self.raw as Table).entries;
-}
-
 function listing(m: Machine, self: Value, part: "keys" | "values"): Value {
-  const entries = table(m, self);
+  const entries = entriesOf(self);
   m.work(entries.size);
   return newList(m, part === "values" ? [...entries.values()] : Array.from(entries.keys(), clean));
 }
 
 const TABLE_METHODS: Natives = {
-  has: (m, args, self) => clean(table(m, self).has(tableKey(m, argument(args, 0)))),
+  has: (m, args, self) => clean(entriesOf(self).has(tableKey(m, argument(args, 0)))),
   delete: (m, args, self) => {
     const key = tableKey(m, argument(args, 0));
     rewrite(m, self, m.seen);
-    return clean(table(m, self).delete(key));
+    return clean(entriesOf(self).delete(key));
   },
   clear: (m, _, self) => {
     rewrite(m, self, CLEAN);
     // The engine makes a new table, and a loop that is under way keeps every old one.
     m.allocate(CONTAINER);
-    table(m, self).clear();
+    entriesOf(self).clear();
     return UNDEFINED;
   },
   keys: (m, _, self) => listing(m, self, "keys"),
@@ -167,7 +135,7 @@ const TABLE_METHODS: Natives = {
 
 export const MAP_METHODS: Natives = {
   ...TABLE_METHODS,
-  get: (m, args, self) => table(m, self).get(tableKey(m, argument(args, 0))) ?? UNDEFINED,
+  get: (m, args, self) => entriesOf(self).get(tableKey(m, argument(args, 0))) ?? UNDEFINED,
   set: (m, args, self) => put(m, self, argument(args, 0), argument(args, 1)),
   entries: (m, _, self) => iterate(m, self),
 };
@@ -194,7 +162,6 @@ export const COLLECTION_FUNCTIONS: Natives = {
   /** `(list, items)`: what `sort` ends with. */
   $replaceItems: (m, args) => {
     const list = argument(args, 0);
-    m.see(list.taint);
     if (!(list.raw instanceof List)) throw new TypeError("sort is not a function");
     const items = elements(m, argument(args, 1)).slice();
     m.allocate(8 * items.length);

@@ -33,21 +33,19 @@ const table =
   (isSet: boolean): Native =>
   (m, args) => {
     const source = argument(args, 0);
-    m.see(source.taint);
     const items = source.raw === undefined || source.raw === null ? [] : elements(m, source);
     m.allocate(2 * CONTAINER);
     const made = new Value(new Table(origin(m), isSet), CLEAN);
     for (const item of items) {
-      m.see(item.taint);
-      if (isSet) put(m, made, item, item);
-      else put(m, made, get(m, item, 0, CLEAN), get(m, item, 1, CLEAN));
+      const key = isSet ? item : get(m, item, 0, CLEAN);
+      m.see(key.taint);
+      put(m, made, key, isSet ? item : get(m, item, 1, CLEAN));
     }
     return made;
   };
 
 const array: Native = (m, args) => {
   const [size] = args;
-  if (size && args.length === 1) m.see(size.taint);
   if (args.length !== 1 || typeof size?.raw !== "number") return newList(m, [...args]);
   if (!Number.isInteger(size.raw) || size.raw < 0) throw new RangeError("Invalid array length");
   m.allocate(8 * size.raw);

@@ -3,7 +3,7 @@ import { CONTAINER, SLOT } from "../limits.ts";
 import { newList, origin, plain, printed, text, wrap } from "../vm/convert.ts";
 import { elements, entries, get, has, type Key, rewrite, toKey } from "../vm/heap.ts";
 import type { Machine } from "../vm/machine.ts";
-import { CLEAN, join } from "../vm/taint.ts";
+import { CLEAN } from "../vm/taint.ts";
 import { Container, isCallable, List, type Native, type Primitive, Struct, UNDEFINED, Value } from "../vm/values.ts";
 import { clone } from "./clone.ts";
 import { argument, borrowed, type Natives } from "./native.ts";
@@ -27,13 +27,17 @@ export const CONSTANTS: Readonly<Record<string, Primitive>> = {
 const asking =
   (answer: (raw: Value["raw"]) => boolean): Native =>
   (_, args) =>
-    new Value(answer(argument(args, 0).raw), argument(args, 0).taint);
+    new Value(answer(argument(args, 0).raw), CLEAN);
 
-function ownEntries(m: Machine, value: Value): [string, Value][] {
-  m.see(value.taint);
-  if (value.raw === undefined || value.raw === null) throw new TypeError("Cannot convert undefined or null to object");
-  return entries(m, value);
-}
+/** `Object.keys` and its like. `item` makes one item of the result. */
+const listing =
+  (item: (m: Machine, key: Value, value: Value) => Value): Native =>
+  (m, [object = UNDEFINED]) => {
+    if (object.raw === undefined || object.raw === null)
+      throw new TypeError("Cannot convert undefined or null to object");
+    const items = entries(m, object).map(([key, value]) => item(m, new Value(key, CLEAN), value));
+    return newList(m, items);
+  };
 
 const fromEntries: Native = (m, args) => {
   const found = elements(m, argument(args, 0)).map((pair) => {
@@ -48,7 +52,6 @@ const fromEntries: Native = (m, args) => {
 };
 
 const assign: Native = (m, [target = UNDEFINED, ...sources]) => {
-  m.see(target.taint);
   if (!(target.raw instanceof Struct)) throw new TypeError("Object.assign needs an object to assign to");
   const found = sources.flatMap((source) => entries(m, source));
   m.allocate(SLOT * found.length);
@@ -65,7 +68,6 @@ function indentation(data: unknown, depth = 1): number {
 
 const stringify: Native = (m, args) => {
   const replacer = argument(args, 1);
-  m.see(replacer.taint);
   if (isCallable(replacer.raw)) throw new TypeError("A replacer function is not supported: map the value first");
   const [data, keys, gap] = [0, 1, 2].map((index) => plain(m, argument(args, index)));
   const lines = gap || Array.isArray(keys) ? indentation(data) : 0;
@@ -77,7 +79,6 @@ const stringify: Native = (m, args) => {
 /** A tool's result is already data when its text was JSON, and a planner cannot know that, so data passes through. */
 const parse: Native = (m, args) => {
   const value = argument(args, 0);
-  m.see(join(value.taint, argument(args, 1).taint));
   if (isCallable(argument(args, 1).raw)) throw new TypeError("A reviver is not supported: map the result instead");
   if (value.raw instanceof Container) return value;
   const source = text(m, value);
@@ -129,21 +130,9 @@ export const GLOBAL_FUNCTIONS: Natives = {
   "Array.isArray": asking((raw) => raw instanceof List),
   "Array.of": (m, args) => newList(m, [...args]),
   "Date.now": (m) => new Value(m.now, CLEAN),
-  "Object.keys": (m, args) =>
-    wrap(
-      m,
-      ownEntries(m, argument(args, 0)).map(([key]) => key),
-    ),
-  "Object.values": (m, args) =>
-    newList(
-      m,
-      ownEntries(m, argument(args, 0)).map(([, value]) => value),
-    ),
-  "Object.entries": (m, args) =>
-    newList(
-      m,
-      ownEntries(m, argument(args, 0)).map(([key, value]) => newList(m, [new Value(key, CLEAN), value])),
-    ),
+  "Object.keys": listing((_, key) => key),
+  "Object.values": listing((_, _key, value) => value),
+  "Object.entries": listing((m, key, value) => newList(m, [key, value])),
   "Object.fromEntries": fromEntries,
   "Object.assign": assign,
   "Object.hasOwn": (m, args) => has(m, argument(args, 0), argument(args, 1)),

@@ -1,175 +1,99 @@
-/**
- * A regular expression whose work counts against the plan's steps. It overrides `exec`, which the engine's
- * `search` and `split` go through.
- */
-import { CONTAINER, type Meter, overLimit, SLOT } from "../limits.ts";
-import { type Atom, compilePattern, type Instruction, type Program } from "./pattern-program.ts";
+/** A plan's regular expression. `re2js` does the matching, since the engine's own cannot be stopped once it backtracks. */
+import { type Matcher, RE2JS, RE2JSException } from "re2js";
+import { CONTAINER, type Meter, SLOT } from "../limits.ts";
 
-const MAX_BACKTRACKING = 6_000_000;
+const MAX_SOURCE_LENGTH = 5000;
+/** The most characters that it may have with every counted repeat written out. */
+const MAX_WRITTEN_OUT = 250_000;
+/** `re2js` makes at most this many copies of anything, however the repeats are nested. */
+const MAX_COPIES = 1000;
+/** Steps to start one search. */
+const SEARCH_COST = 40;
 
-/** The run that is matching now. Matching is synchronous, so there is only ever one. */
-let meter: Meter;
-
-export function metered<T>(by: Meter, match: () => T): T {
-  meter = by;
-  return match();
+function compile(expression: RegExp): RE2JS {
+  const { source, flags } = expression;
+  if (/[vd]/.test(flags)) throw new SyntaxError("The flags v and d are not supported. Use u, or no flag.");
+  const counts = [...source.matchAll(/(\d+),?\}/g)].map(([, count]) => Math.max(Number(count), 1));
+  const copies = counts.reduce((product, count) => product * count, 1);
+  const tooLarge = new SyntaxError("The regular expression is too large. Use smaller counts, or several expressions.");
+  if (source.length > MAX_SOURCE_LENGTH || source.length * Math.min(copies, MAX_COPIES) > MAX_WRITTEN_OUT)
+    throw tooLarge;
+  try {
+    return RE2JS.compile(RE2JS.translateRegExp(expression), RE2JS.LOOKBEHINDS);
+  } catch (error) {
+    if (!(error instanceof RE2JSException)) throw error;
+    if (/repeat count|too large|too deeply/.test(error.message)) throw tooLarge;
+    const cure = "Capture that text in a group and put it back, or use `toLocaleString` to format a number.";
+    throw new SyntaxError(`${error.message}. A plan has no lookahead or back-reference. ${cure}`);
+  }
 }
 
-function holdsAt(test: RegExp, text: string, at: number): boolean {
-  test.lastIndex = at;
-  return test.test(text);
-}
+/** Text that counts each reading of it. One search takes linear time, but each of many can read on to the end. */
+class CountedText extends String {
+  readonly #text: string;
+  readonly #count: (characters: number) => void;
 
-class Matcher {
-  private readonly pattern: Pattern;
-  private readonly text: string;
-  private readonly registers: number[];
-
-  constructor(pattern: Pattern, text: string) {
-    this.pattern = pattern;
-    this.text = text;
-    this.registers = [];
-    for (let count = 2 * pattern.program.groups + pattern.program.loops; count > 0; count--) this.registers.push(-1);
-    meter.work(this.registers.length);
+  constructor(text: string, count: (characters: number) => void) {
+    super(text);
+    this.#text = text;
+    this.#count = count;
   }
 
-  private group(index: number): string | undefined {
-    const start = this.registers[2 * index] ?? -1;
-    const end = this.registers[2 * index + 1] ?? -1;
-    return start < 0 || end < 0 ? undefined : this.text.slice(start, end);
+  override charCodeAt(index: number): number {
+    this.#count(1);
+    return this.#text.charCodeAt(index);
   }
 
-  result(index: number, end: number): RegExpExecArray {
-    const { groups, names } = this.pattern.program;
-    meter.allocate(CONTAINER + SLOT * groups);
-    const found = [this.text.slice(index, end)] as RegExpExecArray;
-    for (let at = 1; at < groups; at++) found.push(this.group(at) as string);
-    found.index = index;
-    found.groups =
-      names.size > 0 ? Object.fromEntries([...names].map(([name, at]) => [name, found[at] as string])) : undefined;
+  override indexOf(part: string, from = 0): number {
+    const found = this.#text.indexOf(part, from);
+    this.#count(((found < 0 ? this.#text.length : found) - from) >> 4);
     return found;
   }
-
-  /** Where the atom leaves the position, or -1. */
-  consume({ test, ascii }: Atom, at: number, backward: boolean): number {
-    const { text } = this;
-    const wide = backward && this.pattern.program.unicode && (text.codePointAt(at - 2) ?? 0) > 0xffff;
-    const from = backward ? at - (wide ? 2 : 1) : at;
-    if (from < 0 || from >= text.length) return -1;
-    const code = text.charCodeAt(from);
-    if (code >= ascii.length) return !holdsAt(test, text, from) ? -1 : backward ? from : test.lastIndex;
-    ascii[code] ||= holdsAt(test, text, from) ? 1 : -1;
-    return ascii[code] === -1 ? -1 : backward ? from : from + 1;
-  }
-
-  /** Likewise for the text that a group has matched. */
-  private again(group: string, at: number, backward: boolean): number {
-    const { text, pattern } = this;
-    const seen = this.group(pattern.program.names.get(group) ?? Number(group)) ?? "";
-    const from = backward ? at - seen.length : at;
-    const here = text.slice(Math.max(from, 0), from + seen.length);
-    meter.work(seen.length >> 3);
-    const same = pattern.ignoreCase ? here.toLowerCase() === seen.toLowerCase() : here === seen;
-    return same ? (backward ? from : from + seen.length) : -1;
-  }
-
-  /** Where a match that starts at `start` ends, or -1. */
-  run(body: readonly Instruction[], start: number, backward: boolean): number {
-    const { registers } = this;
-    // Pairs: an instruction and a position to try, or a register (as a negative number) and its value to restore.
-    const trail: number[] = [];
-    let at = start;
-    for (let next = 0; next < body.length; ) {
-      const instruction = body[next++] as Instruction;
-      meter.work(1);
-      if (trail.length > MAX_BACKTRACKING) throw overLimit("backtracking in a regular expression");
-      if (instruction.op === "atom") at = this.consume(instruction, at, backward);
-      else if (instruction.op === "anchor") at = holdsAt(instruction.test, this.text, at) ? at : -1;
-      else if (instruction.op === "again") at = this.again(instruction.group, at, backward);
-      else if (instruction.op === "jump") next += instruction.by - 1;
-      else if (instruction.op === "fork") {
-        const far = next + instruction.by - 1;
-        trail.push(instruction.jumpFirst ? next : far, at);
-        if (instruction.jumpFirst) next = far;
-      } else if (instruction.op === "look") {
-        const before = [...registers];
-        meter.work(before.length);
-        const found = this.run(instruction.body, at, instruction.backward) >= 0;
-        for (const [register, value] of before.entries())
-          if (registers[register] !== value) trail.push(~register, value);
-        if (found !== instruction.expected) at = -1;
-      } else {
-        const register = (instruction.register + registers.length) % registers.length;
-        if (instruction.op !== "moved") {
-          trail.push(~register, registers[register] as number);
-          registers[register] = instruction.op === "note" ? at : -1;
-        } else if (registers[register] === at) at = -1;
-      }
-
-      while (at < 0) {
-        if (trail.length === 0) return -1;
-        const value = trail.pop() as number;
-        const where = trail.pop() as number;
-        if (where < 0) registers[~where] = value;
-        else {
-          next = where;
-          at = value;
-        }
-      }
-    }
-    return at;
-  }
 }
 
+function matchOf(meter: Meter, matcher: Matcher): RegExpExecArray {
+  const size = matcher.groupCount() + 1;
+  meter.allocate(CONTAINER + SLOT * size);
+  const parts = Array.from({ length: size }, (_, group) => matcher.group(group) ?? undefined);
+  const named = Object.entries(matcher.pattern().namedGroups()).map(([name, group]) => [name, parts[group]]);
+  const groups = named.length > 0 ? Object.fromEntries(named) : undefined;
+  return Object.assign(parts, { index: matcher.start(), groups }) as RegExpExecArray;
+}
+
+/** As a `RegExp` it only holds the source, the flags and `lastIndex`. Never give one to the engine's own functions. */
 export class Pattern extends RegExp {
-  readonly program: Program;
+  readonly #compiled: RE2JS;
   /** It has the flag `g` or `y`, and so a `lastIndex`. Any other pattern never changes, and can be shared. */
-  readonly remembers: boolean;
+  readonly hasPosition = this.global || this.sticky;
 
   /** With another pattern as its source, only the flags `g` and `y` may differ. */
   constructor(source: string | Pattern, flags?: string) {
     super(source, flags);
-    this.program = source instanceof Pattern ? source.program : compilePattern(source, flags ?? "");
-    this.remembers = this.global || this.sticky;
+    this.#compiled = source instanceof Pattern ? source.#compiled : compile(this);
+  }
+
+  get size(): number {
+    return this.#compiled.programSize();
   }
 
   /** The same pattern, for searches that must not move this one's `lastIndex`. */
   fresh(): Pattern {
-    return this.remembers ? new Pattern(this) : this;
+    return this.hasPosition ? new Pattern(this) : this;
   }
 
-  override exec(text: string): RegExpExecArray | null {
-    if (!this.remembers) return this.find(text, 0);
-    const match = this.find(text, this.lastIndex);
-    this.lastIndex = match ? match.index + match[0].length : 0;
-    return match;
-  }
-
-  /** The first match, or all of them under `g`. It leaves `lastIndex` alone. */
-  matches(text: string, from = 0): RegExpExecArray[] {
+  /** The first match from a position on, or all of them. It leaves `lastIndex` alone. */
+  matches(meter: Meter, text: string, from: number, all: boolean): RegExpExecArray[] {
+    const stepsEach = 1 + (this.size >> 3);
+    const counted = new CountedText(text, (characters) => meter.work(characters * stepsEach));
+    const matcher = this.#compiled.matcher(counted as unknown as string);
     const found: RegExpExecArray[] = [];
-    for (let match = this.find(text, from); match; ) {
-      found.push(match);
-      const end: number = match.index + match[0].length;
-      match = this.global ? this.find(text, end > match.index ? end : this.after(text, end)) : null;
+    for (let at = from; at <= text.length && (all || found.length === 0); ) {
+      meter.work(SEARCH_COST);
+      if (!matcher.find(at) || (this.sticky && matcher.start() !== at)) break;
+      found.push(matchOf(meter, matcher));
+      const end = matcher.end();
+      at = end > matcher.start() ? end : end + ((text.codePointAt(end) ?? 0) > 0xffff ? 2 : 1);
     }
     return found;
-  }
-
-  private after(text: string, index: number): number {
-    return index + (this.program.unicode && (text.codePointAt(index) ?? 0) > 0xffff ? 2 : 1);
-  }
-
-  private find(text: string, from: number): RegExpExecArray | null {
-    const { body, anchored } = this.program;
-    const matcher = new Matcher(this, text);
-    const first = body[0]?.op === "atom" ? body[0] : undefined;
-    const last = anchored || (this.remembers && this.sticky) ? Math.min(from, text.length) : text.length;
-    for (let index = from; index <= last; index = this.after(text, index)) {
-      meter.work(1);
-      const end = first && matcher.consume(first, index, false) < 0 ? -1 : matcher.run(body, index, false);
-      if (end >= 0) return matcher.result(index, end);
-    }
-    return null;
   }
 }

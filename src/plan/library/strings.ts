@@ -4,17 +4,16 @@ import { number, paid, plain, text, wrap } from "../vm/convert.ts";
 import { rewrite } from "../vm/heap.ts";
 import type { Machine } from "../vm/machine.ts";
 import { CLEAN } from "../vm/taint.ts";
-import { type Native, type Value, Wrapped } from "../vm/values.ts";
+import { type Native, UNDEFINED, type Value, Wrapped } from "../vm/values.ts";
 import { CHANGES } from "./kinds.ts";
-import { apply, argument, engine, family, LOCALE_COST, type Natives, primitives } from "./native.ts";
-import { metered, Pattern } from "./pattern.ts";
+import { argument, engine, family, LOCALE_COST, type Natives, primitives } from "./native.ts";
+import { Pattern } from "./pattern.ts";
 
 const asPattern = ({ raw }: Value): Pattern | undefined =>
   raw instanceof Wrapped && raw.inner instanceof Pattern ? raw.inner : undefined;
 
 /** A pattern of its own for one search. Text is compiled, as `match` does with it. */
 export function patternOf(m: Machine, value: Value, flags?: string): Pattern {
-  m.see(value.taint);
   const given = asPattern(value);
   if (given && flags === undefined) return given.fresh();
   const source = given?.source ?? (value.raw === undefined ? "" : text(m, value));
@@ -22,7 +21,7 @@ export function patternOf(m: Machine, value: Value, flags?: string): Pattern {
   m.work(100 * source.length);
   m.work(20_000 * (source.split(/\\p/i).length - 1));
   const pattern = new Pattern(source, flags);
-  m.allocate(SLOT * pattern.program.size);
+  m.allocate(SLOT * pattern.size);
   return pattern;
 }
 
@@ -35,27 +34,27 @@ function needle(m: Machine, value: Value, haystack: string): string {
 
 function exec(m: Machine, self: Value, subject: string): RegExpExecArray | null {
   const pattern = inner(m, self) as Pattern;
+  const [match = null] = pattern.matches(m, subject, pattern.lastIndex, false);
   // `lastIndex` tells how the last search went, so a pattern that has one is changed by searching.
-  if (pattern.remembers) rewrite(m, self, m.seen);
-  return metered(m, () => pattern.exec(subject));
+  if (pattern.hasPosition) {
+    rewrite(m, self, m.seen);
+    pattern.lastIndex = match ? match.index + match[0].length : 0;
+  }
+  return match;
 }
 
 /** What `match` or `replace` finds. Under `g` they rewind the pattern, and under `y` alone they go on from where it is. */
 function sweep(m: Machine, sought: Value, pattern: Pattern, subject: string): RegExpExecArray[] {
-  if (pattern.remembers && !pattern.global) {
-    const match = exec(m, sought, subject);
-    return match ? [match] : [];
-  }
+  if (pattern.sticky && !pattern.global) return [exec(m, sought, subject)].filter((match) => match !== null);
   if (pattern.lastIndex !== 0) {
     rewrite(m, sought, CLEAN);
     pattern.lastIndex = 0;
   }
-  return metered(m, () => pattern.matches(subject));
+  return pattern.matches(m, subject, 0, pattern.global);
 }
 
 /** What `replace` or `replaceAll` would replace. */
 function matches(m: Machine, subject: string, sought: Value, all: boolean): RegExpExecArray[] {
-  m.see(sought.taint);
   const pattern = asPattern(sought);
   if (pattern) {
     if (all && !pattern.global) throw new TypeError("replaceAll must be called with a global RegExp");
@@ -110,14 +109,9 @@ const replace: Native = (m, args) => {
 };
 
 export const TEXT_FUNCTIONS: Natives = {
-  $replace: (m, args, self) => {
-    m.see(argument(args, 2).taint);
-    return replace(m, args, self);
-  },
-  $matches: (m, args) => {
-    m.see(argument(args, 2).taint);
-    return wrap(m, matches(m, text(m, argument(args, 0)), argument(args, 1), argument(args, 2).raw === true));
-  },
+  $replace: replace,
+  $matches: (m, args) =>
+    wrap(m, matches(m, text(m, argument(args, 0)), argument(args, 1), argument(args, 2).raw === true)),
 };
 
 function padding(name: string): Native {
@@ -149,7 +143,6 @@ function searching(name: string): Native {
 const match: Native = (m, args, self) => {
   const subject = text(m, self);
   const sought = argument(args, 0);
-  m.see(sought.taint);
   const pattern = asPattern(sought) ?? patternOf(m, sought);
   const found = sweep(m, sought, pattern, subject);
   return wrap(m, found.length === 0 ? null : pattern.global ? found.map(([whole]) => whole) : found[0]);
@@ -158,19 +151,13 @@ const match: Native = (m, args, self) => {
 const matchAll: Native = (m, args, self) => {
   const subject = text(m, self);
   const sought = argument(args, 0);
-  m.see(sought.taint);
-  const pattern = asPattern(sought) ? (inner(m, sought) as Pattern) : patternOf(m, sought, "g");
+  const pattern = asPattern(sought) ?? patternOf(m, sought, "g");
   if (!pattern.global) throw new TypeError("matchAll must be called with a global RegExp");
-  const found = metered(m, () => pattern.matches(subject, pattern.lastIndex));
-  return wrap(m, found);
+  return wrap(m, pattern.matches(m, subject, pattern.lastIndex, true));
 };
 
-const search: Native = (m, args, self) => {
-  const subject = text(m, self);
-  const pattern = patternOf(m, argument(args, 0));
-  const index = metered(m, () => subject.search(pattern));
-  return wrap(m, index);
-};
+const search: Native = (m, args, self) =>
+  wrap(m, patternOf(m, argument(args, 0)).matches(m, text(m, self), 0, false)[0]?.index ?? -1);
 
 export function occurrences(subject: string, part: string): number {
   let count = 0;
@@ -178,20 +165,32 @@ export function occurrences(subject: string, part: string): number {
   return count;
 }
 
-const split: Native = (m, args, self) => {
+/** The text between the matches, with each match's groups. An empty match splits only between characters. */
+function splitAt(found: readonly RegExpExecArray[], subject: string): string[] {
+  if (subject === "" && found.length > 0) return [];
+  const pieces: string[] = [];
+  let from = 0;
+  for (const match of found) {
+    if (match[0] === "" && (match.index === from || match.index === subject.length)) continue;
+    pieces.push(subject.slice(from, match.index), ...match.slice(1));
+    from = match.index + match[0].length;
+  }
+  return [...pieces, subject.slice(from)];
+}
+
+const split: Native = (m, [separator = UNDEFINED, limit = UNDEFINED], self) => {
   const subject = text(m, self);
-  const [separator, limit] = [argument(args, 0), argument(args, 1)];
-  m.see(separator.taint);
-  const by = asPattern(separator)
-    ? patternOf(m, separator)
-    : separator.raw === undefined
-      ? undefined
-      : needle(m, separator, subject);
-  const [most] = primitives(m, [limit]);
+  const most = limit.raw === undefined ? undefined : number(m, limit) >>> 0;
+  const pattern = asPattern(separator);
+  if (pattern) {
+    const found = new Pattern(pattern, pattern.flags.replace("y", "")).matches(m, subject, 0, true);
+    return wrap(m, splitAt(found, subject).slice(0, most));
+  }
+  if (separator.raw === undefined) return wrap(m, [subject].slice(0, most));
+  const by = needle(m, separator, subject);
   // Each piece is a string of its own.
-  if (typeof by === "string" && subject.length > 1000)
-    m.expect(SLOT * (by ? occurrences(subject, by) : subject.length));
-  return metered(m, () => wrap(m, subject.split(by as string, most as number)));
+  if (subject.length > 1000) m.expect(SLOT * (by ? occurrences(subject, by) : subject.length));
+  return wrap(m, subject.split(by, most));
 };
 
 /** Takes a locale and options, which are passed on as plain data. */
@@ -205,21 +204,17 @@ function localised(subject: (m: Machine, self: Value) => unknown): (name: string
 
 /** The engine's method of that name, on whatever `read` makes of the receiver. */
 const methodOf =
-  (prototype: object, read: (m: Machine, self: Value) => unknown) =>
-  (name: string): Native => {
-    const run = Reflect.get(prototype, name);
-    return (m, args, self) => apply(m, run, read(m, self), args);
-  };
+  (read: (m: Machine, self: Value) => unknown) =>
+  (name: string): Native =>
+  (m, args, self) =>
+    wrap(m, engine(read(m, self), name, primitives(m, args)));
 
 export const STRING_METHODS: Natives = {
   ...family(
     "at charAt charCodeAt codePointAt slice substring substr startsWith endsWith toString valueOf",
-    methodOf(String.prototype, paid),
+    methodOf(paid),
   ),
-  ...family(
-    "toLowerCase toUpperCase toLocaleLowerCase toLocaleUpperCase trim trimStart trimEnd",
-    methodOf(String.prototype, text),
-  ),
+  ...family("toLowerCase toUpperCase toLocaleLowerCase toLocaleUpperCase trim trimStart trimEnd", methodOf(text)),
   ...family("repeat padStart padEnd", padding),
   ...family("includes indexOf lastIndexOf", searching),
   ...family("localeCompare toLocaleString", localised(text)),
@@ -234,7 +229,7 @@ export const STRING_METHODS: Natives = {
     m.expect(36 * subject.length);
     const marks = subject.replace(/\P{M}{1,999}/gu, "").length;
     m.work(marks * (marks >> 6));
-    return apply(m, String.prototype.normalize as () => string, subject, args);
+    return wrap(m, engine(subject, "normalize", primitives(m, args)));
   },
   concat: (m, args, self) => {
     const parts = [self, ...args].map((value) => text(m, value));
@@ -246,15 +241,13 @@ export const STRING_METHODS: Natives = {
 const itself = (_: Machine, self: Value): unknown => self.raw;
 
 export const NUMBER_METHODS: Natives = {
-  ...family("toFixed toPrecision toExponential toString valueOf", methodOf(Number.prototype, itself)),
+  ...family("toFixed toPrecision toExponential toString valueOf", methodOf(itself)),
   ...family("toLocaleString", localised(itself)),
 };
 
 function inner(m: Machine, self: Value): Wrapped["inner"] {
-  const wrapped = self.raw as Wrapped;
-  m.see(wrapped.all);
   m.work(8);
-  return wrapped.inner;
+  return (self.raw as Wrapped).inner;
 }
 
 const setter =
@@ -270,8 +263,8 @@ const GETTERS = SETTERS.map((name) => name.replace("set", "get"));
 
 export const DATE_METHODS: Natives = {
   ...family(SETTERS.join(" "), setter),
-  ...family(`${GETTERS.join(" ")} getDay getUTCDay getTimezoneOffset valueOf`, methodOf(Date.prototype, inner)),
-  ...family("toISOString toJSON toString toDateString toTimeString toUTCString", methodOf(Date.prototype, inner)),
+  ...family(`${GETTERS.join(" ")} getDay getUTCDay getTimezoneOffset valueOf`, methodOf(inner)),
+  ...family("toISOString toJSON toString toDateString toTimeString toUTCString", methodOf(inner)),
   ...family("toLocaleString toLocaleDateString toLocaleTimeString", localised(inner)),
 };
 

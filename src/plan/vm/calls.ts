@@ -1,25 +1,11 @@
 /** Calls a function or a method. Which function runs is a choice like any branch, and its taint counts. */
+import { givenTaint } from "../library/given-taint.ts";
 import { kindOf, type Method } from "../library/index.ts";
 import { Halt } from "../limits.ts";
-import type { Operand } from "./code.ts";
-import type { Frame } from "./frame.ts";
-import { get, push } from "./heap.ts";
+import { get } from "./heap.ts";
 import type { Machine } from "./machine.ts";
 import { CLEAN, covers, join, type Taint } from "./taint.ts";
-import {
-  Builtin,
-  Closure,
-  errorValue,
-  failure,
-  List,
-  type Native,
-  Power,
-  Struct,
-  Thrown,
-  tainted,
-  UNDEFINED,
-  Value,
-} from "./values.ts";
+import { Builtin, Closure, errorValue, failure, Power, Struct, Thrown, tainted, UNDEFINED, Value } from "./values.ts";
 
 /** `count` is the taint of how many arguments there are, which a spread decides. */
 export interface Arguments {
@@ -27,10 +13,12 @@ export interface Arguments {
   readonly count: Taint;
 }
 
-function native(m: Machine, run: Native, self: Value, args: Arguments, fallible: boolean): Value {
-  m.seen = join(self.taint, args.count);
+/** Every function of the library runs here. */
+function callBuiltin(m: Machine, builtin: Builtin, self: Value | undefined, args: Arguments, fallible: boolean): Value {
+  const values = args.values.slice(0, builtin.arity);
+  m.seen = givenTaint(m, self ? [self, ...values] : values, builtin.depths, args.count);
   try {
-    const result = tainted(run(m, args.values, self), m.seen);
+    const result = tainted(builtin.run(m, values, self ?? UNDEFINED), m.seen);
     if (fallible) m.risk(m.seen);
     return result;
   } catch (error) {
@@ -56,37 +44,12 @@ export function call(m: Machine, callee: Value, args: Arguments, into: number, n
   // There is no telling what the functions that were not chosen would have changed.
   if (!covers(m.control, taint)) m.concede(taint);
   if (raw instanceof Closure) m.enter(raw, args.values, into, args.count);
-  else m.frame.slots[into] = native(m, raw.run, UNDEFINED, args, true);
-}
-
-/**
- * The usual call, in which `call` would find nothing to track: the control taint already covers the choice of function.
- * The arguments go straight into the new frame. Gives false, having done nothing, for any other call.
- */
-export function callDirectly(frame: Frame, { raw, taint }: Value, args: readonly Operand[], into: number): boolean {
-  const { m } = frame;
-  if (!(raw instanceof Closure) || raw.code.gathers || m.guard || !covers(m.control, taint)) return false;
-  const callee = frame.callee(raw, into);
-  const { arity } = raw.code;
-  for (let i = 0; i < arity || i < args.length; i++) {
-    const value = i < args.length ? frame.get(args[i] as Operand) : UNDEFINED;
-    if (i < arity) callee.slots[i] = tainted(value, m.control);
-  }
-  m.frame = callee;
-  return true;
-}
-
-/** Likewise for the statement `list.push(item)`, where the control taint already covers the choice of list. */
-export function pushDirectly(frame: Frame, self: Value, item: Operand): boolean {
-  const { m } = frame;
-  if (!(self.raw instanceof List) || !covers(m.control, self.taint)) return false;
-  push(m, self, frame.get(item));
-  return true;
+  else m.frame.slots[into] = callBuiltin(m, raw, undefined, args, true);
 }
 
 /** What `self.name?.()` tests: it is nullish if there is nothing to call. */
-export function presence(m: Machine, self: Value, { name, offered }: Method): Value {
-  const has = self.raw !== undefined && self.raw !== null && offered[kindOf(self.raw)];
+export function presence(m: Machine, self: Value, { name, kinds }: Method): Value {
+  const has = self.raw !== undefined && self.raw !== null && kinds.includes(kindOf(self.raw));
   return has ? new Value(true, self.taint) : get(m, self, name, CLEAN);
 }
 
@@ -101,14 +64,14 @@ export function callMethod(
   const { raw } = self;
   const { name, closure } = method;
   const kind = kindOf(raw);
-  const run = method.natives[kind];
+  const builtin = method.builtins[kind];
   // What is foreseen must not hang on the kind of receiver, nor on a computed name: either may be a secret.
   if ((closure || method.mutates) && !covers(m.control, choice)) m.concede(choice);
   if (method.mutates) m.chosen(self.taint);
-  if (raw === undefined || raw === null || raw instanceof Struct || !method.offered[kind]) {
+  if (raw === undefined || raw === null || raw instanceof Struct || !method.kinds.includes(kind)) {
     if (closure) m.foresee(closure, [self, ...args.values], join(self.taint, args.count));
     const field = get(m, self, name, choice);
-    if (field.raw !== undefined || !run) {
+    if (field.raw !== undefined || !builtin) {
       call(m, field, args, into, choice === CLEAN ? name : "The method");
       return;
     }
@@ -120,5 +83,5 @@ export function callMethod(
     return;
   }
   m.risk(receiver.taint);
-  m.frame.slots[into] = native(m, run as Native, receiver, args, method.fallible);
+  m.frame.slots[into] = callBuiltin(m, builtin as Builtin, receiver, args, method.fallible);
 }

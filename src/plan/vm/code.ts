@@ -18,11 +18,10 @@ export interface Binding {
   readonly name: string;
   readonly constant: boolean;
   readonly owner: Code;
-  /** A closure may keep it, so it lives in one of the frame's cells. Any other lives in a slot. */
-  readonly boxed: boolean;
-  slot: number;
-  /** The steps during which its cell or slot is live. For a slot they start after its declaration, and until then -1. */
-  readonly scope: { from: number; to: number };
+  /** Its place among the frame's cells. */
+  readonly slot: number;
+  /** The steps during which its cell is live. */
+  readonly scope: { readonly from: number; to: number };
   /** Whatever is ever assigned to it. `part` means that it gets something from inside that value. */
   readonly sources: { readonly node: AnyNode; readonly part: boolean }[];
 }

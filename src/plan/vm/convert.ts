@@ -1,22 +1,9 @@
 /** Turns a plan's values into plain data and back. Whatever is read on the way out is told to the machine's `see`. */
 import { setKey } from "../../data/data.ts";
 import { CONTAINER, SLOT } from "../limits.ts";
-import { MAX_PACKED } from "./layout.ts";
 import type { Machine } from "./machine.ts";
-import { CLEAN, join, type Taint } from "./taint.ts";
-import {
-  Container,
-  Fault,
-  isIndex,
-  List,
-  type Packed,
-  type Primitive,
-  type Raw,
-  Struct,
-  Table,
-  Value,
-  Wrapped,
-} from "./values.ts";
+import { join, type Taint } from "./taint.ts";
+import { Container, Fault, isIndex, List, type Primitive, Struct, Table, Value, Wrapped } from "./values.ts";
 
 /** The content of a value that is text. */
 export function paid(m: Machine, value: Value): string {
@@ -47,7 +34,7 @@ export function primitive(m: Machine, value: Value, numeric = false, depth = 0):
     const { inner, all } = raw;
     return numeric && inner instanceof Date ? inner.getTime() : primitive(m, new Value(String(inner), all));
   }
-  const fields = ["name", "message"].map((key) => (raw as Struct).field(key, CLEAN));
+  const fields = ["name", "message"].map((key) => (raw as Struct).field(key));
   const parts = fields.map((field) => (field ? String(primitive(m, field, false, depth + 1)) : ""));
   return parts.filter(Boolean).join(": ");
 }
@@ -58,14 +45,13 @@ export const number = (m: Machine, value: Value): number => Number(primitive(m, 
 export function joined(m: Machine, list: List, separator: string, depth = 0): string {
   m.see(list.shape);
   m.work(1 + list.length);
-  const parts: string[] = new Array(list.length);
   let length = 0;
-  for (let i = 0; i < parts.length; i++) {
-    const part = `${primitive(m, list.at(i, CLEAN), false, depth + 1) ?? ""}`;
+  const parts = list.items.map((item) => {
+    const part = `${primitive(m, item, false, depth + 1) ?? ""}`;
     length += part.length + separator.length;
     m.fits(length);
-    parts[i] = part;
-  }
+    return part;
+  });
   m.allocate(2 * length);
   return parts.join(separator);
 }
@@ -90,13 +76,13 @@ export function plain(m: Machine, value: Value, depth = 0): unknown {
   m.descend(depth);
   m.allocate(CONTAINER);
   m.see(raw.shape);
-  if (raw instanceof List) return Array.from({ length: raw.length }, (_, i) => plain(m, raw.at(i, CLEAN), depth + 1));
+  if (raw instanceof List) return raw.items.map((item) => plain(m, item, depth + 1));
   if (raw instanceof Wrapped && raw.inner instanceof Date) return new Date(raw.inner);
   if (raw instanceof Wrapped && raw.inner instanceof URL) return plain(m, new Value(raw.inner.href, raw.all));
   if (!(raw instanceof Struct)) return {};
   const copy: Record<string, unknown> = {};
   let highest = 0;
-  raw.forEach((field, key) => {
+  for (const [key, field] of raw.entries()) {
     m.allocate(16);
     countWritten(m, key);
     if (key.length < 5 && isIndex(key)) {
@@ -106,7 +92,7 @@ export function plain(m: Machine, value: Value, depth = 0): unknown {
       highest += gap;
     }
     setKey(copy, key, plain(m, field, depth + 1));
-  });
+  }
   return copy;
 }
 
@@ -125,61 +111,22 @@ export function newList(m: Machine, items: Value[], taint: Taint = origin(m)): V
 }
 
 /** Plain data as a value that has one taint throughout, and that shares nothing with it. */
-export const wrap = (m: Machine, data: unknown, taint: Taint = origin(m)): Value =>
-  new Value(rawOf(m, data, taint, 0), taint);
-
-function rawOf(m: Machine, data: unknown, taint: Taint, depth: number): Raw {
+export function wrap(m: Machine, data: unknown, taint: Taint = origin(m), depth = 0): Value {
   if (typeof data === "string") m.text(data.length);
-  if (typeof data !== "object" || data === null) return data as Primitive;
+  if (typeof data !== "object" || data === null) return new Value(data as Primitive, taint);
   m.descend(depth);
-  if (Array.isArray(data)) return listOf(m, data, taint, depth + 1);
-  if (!(data instanceof Date)) return structOf(m, data as Record<string, unknown>, taint, depth + 1);
   m.allocate(2 * CONTAINER);
-  return new Wrapped(taint, new Date(data));
-}
-
-function listOf(m: Machine, data: readonly unknown[], taint: Taint, depth: number): List {
-  m.allocate(CONTAINER + SLOT * data.length);
-  const items: Raw[] = new Array(data.length);
-  for (let i = 0; i < items.length; i++) items[i] = rawOf(m, data[i], taint, depth);
-  const list = new List(taint, items, taint);
-  if ("index" in data) {
-    m.allocate(2 * CONTAINER);
-    const { index, groups } = data as RegExpMatchArray;
-    list.named = new Map([
-      ["index", wrap(m, index, taint)],
-      ["groups", wrap(m, groups, taint)],
-    ]);
+  if (data instanceof Date) return new Value(new Wrapped(taint, new Date(data)), taint);
+  const part = (item: unknown): Value => {
+    m.allocate(SLOT);
+    return wrap(m, item, taint, depth + 1);
+  };
+  if (Array.isArray(data)) {
+    const list = new List(taint, Array.from(data, part));
+    if ("index" in data) list.named = new Map(["index", "groups"].map((key) => [key, part(Reflect.get(data, key))]));
+    return new Value(list, taint);
   }
-  return list;
-}
-
-function structOf(m: Machine, data: Record<string, unknown>, taint: Taint, depth: number): Struct {
-  const { shelf } = m;
-  const start = shelf.open();
-  const { values } = shelf;
-  let layout = shelf.empty;
-  for (const key in data) {
-    if (layout.size === MAX_PACKED) return unpacked(m, data, taint, depth);
-    values[start + layout.size] = data[key];
-    layout = layout.followedBy(key, m);
-  }
-  shelf.used += layout.size;
-  m.allocate(CONTAINER + SLOT * layout.size);
-  // Only now that this object has its place can those inside it have theirs.
-  for (let at = start; at < start + layout.size; at++) {
-    const field = values[at];
-    if (typeof field === "string") m.text(field.length);
-    else if (typeof field === "object" && field !== null) values[at] = new Value(rawOf(m, field, taint, depth), taint);
-  }
-  return new Struct(taint, layout, values as Packed[], start);
-}
-
-function unpacked(m: Machine, data: Record<string, unknown>, taint: Taint, depth: number): Struct {
   const struct = new Struct(taint);
-  for (const key in data) {
-    m.allocate(2 * SLOT);
-    struct.put(key, new Value(rawOf(m, data[key], taint, depth), taint));
-  }
-  return struct;
+  for (const [key, item] of Object.entries(data)) struct.put(key, part(item));
+  return new Value(struct, taint);
 }

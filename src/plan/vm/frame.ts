@@ -22,9 +22,9 @@ export class Frame {
   declare readonly m: Machine;
   declare readonly caller: Frame | undefined;
   declare readonly depth: number;
-  /** The variables that a closure may keep. */
+  /** The variables. Each is a cell of its own, which a closure can keep. */
   declare readonly cells: Cell[];
-  /** The arguments, then the other variables and the temporaries. */
+  /** The arguments, then the temporaries. */
   declare readonly slots: Value[];
   declare code: Code;
   declare captured: readonly Cell[];

@@ -7,8 +7,8 @@ import { COPIES } from "../library/kinds.ts";
 import type { Analysis, Binding, Code } from "./code.ts";
 import type { Frame } from "./frame.ts";
 import type { Machine } from "./machine.ts";
-import { CLEAN, covers, join, type Taint } from "./taint.ts";
-import { type Cell, Container, List, type Raw, Struct, Table, tainted, Value } from "./values.ts";
+import { covers, join, type Taint } from "./taint.ts";
+import { type Cell, Container, List, partsIn, type Raw, Struct, Table, tainted, Value } from "./values.ts";
 
 /** That very value; it or anything `within` it; a new container `around` such things; or a function yet to be made. */
 export type Guess =
@@ -37,35 +37,16 @@ export interface Place {
   readonly rebound: ReadonlySet<Binding>;
 }
 
-/** A variable in a slot, to be read and raised like one in a cell. */
-class SlotCell implements Cell {
-  private readonly slots: Value[];
-  private readonly slot: number;
-
-  constructor(slots: Value[], slot: number) {
-    this.slots = slots;
-    this.slot = slot;
-  }
-
-  get value(): Value {
-    return this.slots[this.slot] as Value;
-  }
-
-  set value(value: Value) {
-    this.slots[this.slot] = value;
-  }
-}
-
 export function cellOf(binding: Binding, { code, captured, frame }: Place): Cell | undefined {
   if (binding.owner !== code) return captured[code.captures.get(binding) ?? -1];
-  const { scope, slot, boxed } = binding;
-  // Outside its scope, what a slot still holds may hang on a branch that has long closed.
+  const { scope, slot } = binding;
+  // Outside its scope, what the frame still holds may hang on a branch that has long closed.
   if (!frame || frame.next <= scope.from || frame.next > scope.to) return undefined;
-  return boxed ? frame.cells[slot] : new SlotCell(frame.slots, slot);
+  return frame.cells[slot];
 }
 
 export function slotOf(container: Raw, { raw: key }: Value): Value | undefined {
-  if (container instanceof Struct) return container.field(String(key), CLEAN);
+  if (container instanceof Struct) return container.field(String(key));
   return container instanceof List && Number.isInteger(Number(key)) ? container.items[Number(key)] : undefined;
 }
 
@@ -78,12 +59,6 @@ const reached = (made: Guess, via: Taint): Guess =>
   made.kind === "code"
     ? { ...made, place: { ...made.place, via: join(made.place.via, via) } }
     : { ...made, value: tainted(made.value, via) };
-
-function partsIn(container: Container): Iterable<Value> {
-  if (container instanceof Struct) return container.entries().map(([, field]) => field);
-  if (container instanceof Table) return container.entries.values();
-  return container instanceof List ? container.items : [];
-}
 
 /**
  * A value and the containers and functions in it. Containers that already carry `enough` are not entered. Past `levels`

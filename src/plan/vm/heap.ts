@@ -38,12 +38,10 @@ export function get(m: Machine, object: Value, key: Key, keyTaint: Taint): Value
   const via = join(object.taint, keyTaint);
   m.risk(object.taint);
   let found: Value | undefined;
-  if (raw instanceof Struct) return raw.field(key, via) ?? new Value(undefined, join(via, raw.shape));
-  if (raw instanceof List) {
+  if (raw instanceof Struct) found = raw.fields.get(String(key));
+  else if (raw instanceof List) {
     if (key === "length") return new Value(raw.length, join(via, raw.shape));
-    const index = indexOf(key);
-    if (index >= 0 && index < raw.length) return raw.at(index, via);
-    found = raw.named?.get(key);
+    found = raw.items[indexOf(key)] ?? raw.named?.get(key);
   } else if (typeof raw === "string") {
     return new Value(key === "length" ? raw.length : paid(m, object)[indexOf(key)], via);
   } else if (raw instanceof Table && key === "size") return new Value(raw.entries.size, join(via, raw.shape));
@@ -63,7 +61,7 @@ export function has(m: Machine, { raw, taint }: Value, key: Value): Value {
   if (!(raw instanceof Container)) return new Value(false, via);
   const index = indexOf(name.raw as Key);
   const inList = raw instanceof List && (name.raw === "length" || (index >= 0 && index < raw.length));
-  const inStruct = raw instanceof Struct && raw.field(name.raw as Key, CLEAN) !== undefined;
+  const inStruct = raw instanceof Struct && raw.fields.has(String(name.raw));
   return new Value(inList || inStruct, join(via, raw.shape));
 }
 
@@ -76,23 +74,13 @@ export function rewrite(m: Machine, target: Value, how: Taint): void {
   container.shape = join(container.shape, container.all);
 }
 
-/** Prepares to add to the end of an array. */
-function lengthen(m: Machine, target: Value, added: number, count: Taint): List {
+/** Adds to the end of an array. `count` is the taint of how many values there are. */
+export function append(m: Machine, target: Value, values: readonly Value[], count: Taint): void {
   const list = target.raw as List;
   const cause = join(m.control, target.taint);
   m.overwrite(list.shape, cause);
-  m.allocate(SLOT * added);
+  m.allocate(SLOT * values.length);
   list.shape = join(list.shape, join(cause, count));
-  return list;
-}
-
-export function push(m: Machine, target: Value, value: Value): void {
-  lengthen(m, target, 1, CLEAN).add(value);
-}
-
-/** `count` is the taint of how many values there are. */
-export function append(m: Machine, target: Value, values: readonly Value[], count: Taint): void {
-  const list = lengthen(m, target, values.length, count);
   for (const value of values) list.add(value);
 }
 

@@ -11,7 +11,6 @@ import type { Step } from "./code.ts";
 import { newList } from "./convert.ts";
 import { Foresight } from "./foresight.ts";
 import { Frame } from "./frame.ts";
-import { Shelf } from "./layout.ts";
 import { CLEAN, covers, join, type Taint, takeMerges } from "./taint.ts";
 import { type Closure, type Power, Thrown, tainted, UNDEFINED, type Value } from "./values.ts";
 
@@ -44,14 +43,13 @@ export class Machine extends Meter {
   floor: Taint = CLEAN;
   /** The part of the floor that another run might not have, so that even its presence must be told to the caller. */
   conceded: Taint = CLEAN;
-  /** What the running builtin has inspected. */
+  /** The taint of all that the running builtin or operator was given, or has read. */
   seen: Taint = CLEAN;
   /** Why the machine stopped: it needs a call made, or it has the plan's result. */
   request: Request | undefined;
   result: Value | undefined;
   readonly now: number;
   readonly tools: Value;
-  readonly shelf = new Shelf();
   readonly logs: { readonly control: Taint; readonly parts: readonly Value[] }[] = [];
   private readonly handlers: Handler[] = [];
   /** The outermost `try` that the plan could go on after. */

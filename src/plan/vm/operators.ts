@@ -39,7 +39,7 @@ export const add: Binary = (m, left, right) => {
   return new Value(sum, join(a.taint, b.taint), length > SHORT);
 };
 
-export function same(m: Machine, a: Value, b: Value): boolean {
+function same(m: Machine, a: Value, b: Value): boolean {
   if (typeof a.raw === "string" && a.raw.length > 64 && typeof b.raw === "string" && a.raw.length === b.raw.length) {
     m.work(a.raw.length >> 6);
     return paid(m, a) === paid(m, b);
@@ -60,8 +60,7 @@ function loosely(equal: boolean): Binary {
   };
 }
 
-export const ON_NUMBERS: Readonly<Record<string, Arithmetic>> = {
-  "+": (a, b) => a + b,
+const ON_NUMBERS: Readonly<Record<string, Arithmetic>> = {
   "-": (a, b) => a - b,
   "*": (a, b) => a * b,
   "/": (a, b) => a / b,
@@ -77,8 +76,6 @@ export const ON_NUMBERS: Readonly<Record<string, Arithmetic>> = {
   "<=": (a, b) => a <= b,
   ">": (a, b) => a > b,
   ">=": (a, b) => a >= b,
-  "===": (a, b) => a === b,
-  "!==": (a, b) => a !== b,
 };
 
 export const BINARY: Readonly<Record<string, Binary>> = {

@@ -2,8 +2,8 @@
  * What a plan computes with. A plan never holds an object of the host: its arrays, objects and functions are
  * the classes here, which have no prototype or constructor that a plan could name.
  */
+import type { Depth } from "../library/given-taint.ts";
 import type { Code } from "./code.ts";
-import type { Layout } from "./layout.ts";
 import type { Machine } from "./machine.ts";
 import { CLEAN, join, type Taint } from "./taint.ts";
 
@@ -48,125 +48,44 @@ export class Container {
   }
 }
 
-/** An array. While all its elements have one taint, it may hold them with no values around them. Asking for `items` ends that. */
 export class List extends Container {
+  items: Value[];
   /** The `index` and `groups` of a match. */
-  declare named: ReadonlyMap<string | number, Value> | undefined;
-  declare private content: Value[] | Raw[];
-  declare private each: Taint | undefined;
+  named: ReadonlyMap<string | number, Value> | undefined;
 
-  constructor(taint: Taint, content: Value[]);
-  constructor(taint: Taint, content: Raw[], each: Taint);
-  constructor(taint: Taint, content: Value[] | Raw[], each?: Taint) {
+  constructor(taint: Taint, items: Value[]) {
     super(taint);
-    this.named = undefined;
-    this.content = content;
-    this.each = each;
+    this.items = items;
   }
 
   get length(): number {
-    return this.content.length;
-  }
-
-  /** An element that it has, as read by way of something with this taint. */
-  at(index: number, via: Taint): Value {
-    const { content, each } = this;
-    const taint = join(via, this.all);
-    return each === undefined
-      ? tainted(content[index] as Value, taint)
-      : new Value(content[index] as Raw, join(each, taint));
+    return this.items.length;
   }
 
   /** Where an element lands tells the length, so it carries the shape's taint. */
   add(value: Value): void {
-    const taint = join(value.taint, this.shape);
-    if (this.content.length === 0) this.each = taint;
-    if (this.each === taint && !value.unpaid) (this.content as Raw[]).push(value.raw);
-    else this.items.push(tainted(value, taint));
-  }
-
-  get items(): Value[] {
-    const { each } = this;
-    if (each !== undefined) this.items = (this.content as Raw[]).map((raw) => new Value(raw, each));
-    return this.content as Value[];
-  }
-
-  set items(items: Value[]) {
-    this.content = items;
-    this.each = undefined;
+    this.items.push(tainted(value, this.shape));
   }
 }
 
-/** A primitive with no value around it has the taint `all` of the object that it is in. */
-export type Packed = Value | Primitive;
-
-const NOT_PACKED: readonly Packed[] = [];
-
-/**
- * An object. Most are records that are made once and only read, so one may start out packed: a layout, and its values
- * side by side in an array that all the records of a result share. Asking for `fields` unpacks it.
- */
+/** An object. */
 export class Struct extends Container {
-  declare layout: Layout | undefined;
-  declare private content: readonly Packed[] | Map<string, Value>;
-  declare private readonly start: number;
+  readonly fields = new Map<string, Value>();
 
-  constructor(taint: Taint, layout?: Layout, values = NOT_PACKED, start = 0) {
-    super(taint);
-    this.layout = layout;
-    this.content = layout ? values : new Map();
-    this.start = start;
-  }
-
-  /** The field at a place in the layout, as read by way of something with this taint. */
-  packedAt(index: number, via: Taint): Value {
-    const found = (this.content as readonly Packed[])[this.start + index];
-    const taint = join(via, this.all);
-    return typeof found === "object" && found !== null ? tainted(found, taint) : new Value(found, taint);
-  }
-
-  /** A field, as read by way of something with this taint. */
-  field(key: string | number, via: Taint): Value | undefined {
-    if (this.layout) {
-      const index = this.layout.indexOf(String(key));
-      return index < 0 ? undefined : this.packedAt(index, via);
-    }
+  field(key: string | number): Value | undefined {
     const found = this.fields.get(String(key));
-    return found && tainted(found, join(via, this.all));
+    return found && tainted(found, this.all);
   }
 
   /** In JavaScript's order, which puts keys that are indices first. */
-  forEach(visit: (field: Value, key: string) => void): void {
-    const keys = this.layout?.keys();
-    if (keys) {
-      for (let i = 0; i < keys.length; i++) visit(this.packedAt(i, CLEAN), keys[i] as string);
-      return;
-    }
-    const { fields } = this;
-    const indices = [...fields.keys()].filter(isIndex).sort((a, b) => Number(a) - Number(b));
-    for (const key of indices) visit(fields.get(key) as Value, key);
-    for (const [key, field] of fields) if (indices.length === 0 || !isIndex(key)) visit(field, key);
-  }
-
   entries(): [string, Value][] {
-    const found: [string, Value][] = [];
-    this.forEach((field, key) => {
-      found.push([key, field]);
-    });
-    return found;
+    const place = ([key]: [string, Value]): number => (isIndex(key) ? Number(key) : 2 ** 32);
+    return [...this.fields].sort((a, b) => place(a) - place(b));
   }
 
   /** It checks nothing, so it is for a new object, or one whose change the machine has been told of. */
   put(key: string | number, value: Value): void {
     this.fields.set(String(key), value);
-  }
-
-  get fields(): Map<string, Value> {
-    if (this.layout) {
-      this.content = new Map(this.entries());
-      this.layout = undefined;
-    }
-    return this.content as Map<string, Value>;
   }
 }
 
@@ -196,6 +115,14 @@ export class Wrapped extends Container {
   }
 }
 
+/** The values in a container. The keys of a map are among them, since a key can be a container too. */
+export function partsIn(container: Container): Iterable<Value> {
+  if (container instanceof Struct) return container.fields.values();
+  if (container instanceof List) return container.items;
+  if (!(container instanceof Table)) return [];
+  return [...container.entries].flatMap(([key, item]) => [new Value(key, container.all), item]);
+}
+
 export class Closure {
   declare readonly code: Code;
   declare readonly captured: readonly Cell[];
@@ -206,17 +133,19 @@ export class Closure {
   }
 }
 
-/**
- * A function of the library. It tells the machine of all that it inspects, with `see`, and the machine joins that
- * to its result or its error. What it only moves, such as the elements of a slice, keeps its own taint.
- */
+/** A function of the library. It runs only through `callBuiltin`, which works out the taint of what it gives or throws. */
 export type Native = (m: Machine, args: readonly Value[], self: Value) => Value;
 
 export class Builtin {
   readonly run: Native;
+  readonly depths: readonly Depth[];
+  /** How many arguments it gets. Any others are dropped. */
+  readonly arity: number;
 
-  constructor(run: Native) {
+  constructor(run: Native, depths: readonly Depth[], arity = Number.POSITIVE_INFINITY) {
     this.run = run;
+    this.depths = depths;
+    this.arity = arity;
   }
 }
 
