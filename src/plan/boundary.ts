@@ -3,12 +3,11 @@
 import { BOTTOM, type Label } from "../core/label.ts";
 import type { LabelTree } from "../kernel/port.ts";
 import type { HostCall } from "./host.ts";
-import { CONTAINER, SLOT } from "./limits.ts";
-import { plain, wrap } from "./vm/convert.ts";
+import { newList, newStruct, plain, wrap } from "./vm/convert.ts";
 import { get } from "./vm/heap.ts";
 import type { Machine, Request } from "./vm/machine.ts";
 import { CLEAN, join, type Taint, type Taints } from "./vm/taint.ts";
-import { Container, failure, List, Struct, UNDEFINED, Value } from "./vm/values.ts";
+import { Container, failure, Struct, UNDEFINED, Value } from "./vm/values.ts";
 
 interface Outgoing {
   readonly call: HostCall;
@@ -77,18 +76,11 @@ export function imported(m: Machine, taints: Taints, data: unknown, labels: Labe
   const { parts } = labels;
   if (!parts || typeof data !== "object" || data === null) return wrap(m, data, join(around, taints.of(labels.label)));
   const own = join(around, taints.of(labels.stated ?? BOTTOM));
-  const part = (key: string | number, item: unknown): Value => {
-    m.allocate(SLOT);
-    return imported(m, taints, item, parts.get(key) ?? { label: labels.label }, own);
-  };
-  m.allocate(CONTAINER);
-  const container = Array.isArray(data)
-    ? new List(
-        own,
-        data.map((item, index) => part(index, item)),
-      )
-    : new Struct(own);
-  if (container instanceof Struct) for (const [key, item] of Object.entries(data)) container.put(key, part(key, item));
-  container.shape = join(own, taints.of(labels.shape ?? labels.label));
-  return new Value(container, own);
+  const part = (key: string | number, item: unknown): Value =>
+    imported(m, taints, item, parts.get(key) ?? { label: labels.label }, own);
+  const items = Array.isArray(data) && data.map((item, index) => part(index, item));
+  const fields = () => Object.entries(data).map(([key, item]) => [key, part(key, item)] as const);
+  const value = items ? newList(m, items, own) : newStruct(m, fields(), own);
+  (value.raw as Container).shape = join(own, taints.of(labels.shape ?? labels.label));
+  return value;
 }

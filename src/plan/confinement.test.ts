@@ -40,6 +40,8 @@ describe("what is outside the language is refused at its position, with what to 
     ["return 'a'.toUppercase()", "'a'", 'Did you mean "toUpperCase"'],
     ["await tools.sya({})", "tools", 'Did you mean "say"'],
     ["const n: number = 1", ":", "with no types"],
+    ["return /\\B(?=\\d{3}$)/", "/\\B", "toLocaleString"],
+    ["return /(a)\\1/", "/(a", "no lookahead or back-reference"],
     ["return /a{99999}/", "/a", "too large"],
   ])("%s", (code, at, advice) => {
     const refusal = { position: code.indexOf(at), message: expect.stringContaining(advice) };
@@ -51,7 +53,7 @@ describe("what is outside the language is refused at its position, with what to 
     ["nested", `${"[".repeat(500)}${"]".repeat(500)}`, /nested over/],
     ["nested beyond the parser", `${"(".repeat(40_000)}1${")".repeat(40_000)}`, /nested over/],
     ["a long chain", `1${"+1".repeat(2000)}`, /nested over/],
-    ["full of long repeats", `[${"/a{9000}/,".repeat(5000)}]`, /too large/],
+    ["full of long repeats", `[${"/a{900}/,".repeat(5000)}]`, /too large/],
     ["copied by finally", `${"try {} finally {".repeat(40)}${"}".repeat(40)}`, /too large/],
   ])("code that is %s", (_, code, message) => {
     expect(() => compilePlan(code, [])).toThrow(message);
@@ -92,7 +94,7 @@ describe("a plan is stopped at its limits, and cannot catch that", () => {
   it.each([
     ["steps", "for (;;);"],
     ["steps", "for (;;) try { null.x; } catch {}"],
-    ["steps", "/(a+)+$/.test('a'.repeat(50) + '!');"],
+    ["steps", "'a'.repeat(5000).match(/a*b|a/g);"],
     ["steps", `${BIG} const other = 'x'.repeat(2 ** 20); for (;;) big === other;`],
     ["steps", `${BIG} big.indexOf('x'.repeat(2 ** 19) + 'y');`],
     ["steps", "for (;;) (1).toLocaleString('de', { style: 'percent' });"],
@@ -152,6 +154,11 @@ describe("a plan is stopped at its limits, and cannot catch that", () => {
     const args = ["--max-old-space-size=128", "--max-semi-space-size=8", "--input-type=module", "-e", script];
     const printed = execFileSync(process.execPath, args, { input: JSON.stringify(plans), encoding: "utf8" });
     expect(printed.trim().split("\n")).toEqual(plans.map(() => expect.stringMatching(/limit of \d+ MB of memory/)));
+  });
+
+  it("while an expression that would backtrack without end takes few steps", async () => {
+    const run = await runOn("return /(a+)+$/.test('a'.repeat(5000) + '!');", {}, { limits });
+    expect(asNode(run).result).toBe("false");
   });
 
   it("which no mistake in the option switches off", () => {

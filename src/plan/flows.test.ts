@@ -119,7 +119,9 @@ describe("what the secret could not have touched stays public, and the caller le
     "const rows = b.rows.map((n) => ({ n })).filter((r) => r.n).sort((p, q) => p.n - q.n); for (const r of rows) r.seen = 1; await say(1);",
     "for (const n of b.rows) out.push({ n }); out.sort((p, q) => p.n - q.n); out.forEach((r, i) => { r.rank = i; }); await say(1);",
     "const m = new Map([[1, 0], [2, 0]]); for (const [k] of m) { m.set(k, b.amount); x++; } await say(x);",
-    "const re = /9/g, t = String(b.amount); if (re.test(t)) x = t.replace(re, ''); await say('9'.replace(re, ''));",
+    "await say([1, b.amount].map(Number)[0]);",
+    "await say(new Map([[1, 1], [2, b.amount]]).get(1));",
+    "await say([[1], [b.amount]].flat().concat([b]).slice(0, 1).at(0));",
     "const to = structuredClone({ b, all: [] }); if (big) to.all.push(1); to.b.amount++; await say(1);",
     "if (big) console.log('big'); await say(1);",
   ])("%s", async (code) => {

@@ -34,16 +34,6 @@ export interface Progress {
 export const planId = ({ kernel, context, task, purpose }: Port, code: string): string =>
   `mfp_${kernel.digest(JSON.stringify(["plan", context, task, purpose, code.trim()])).slice(0, 16)}`;
 
-/** A copy of a reply's data, in a fraction of the time that `structuredClone` takes. */
-function snapshot(data: unknown): unknown {
-  if (typeof data !== "object" || data === null) return data;
-  if (Array.isArray(data)) return data.map(snapshot);
-  if (data instanceof Date) return new Date(data);
-  const copy: Record<string, unknown> = { ...data };
-  for (const key in copy) if (typeof copy[key] === "object") copy[key] = snapshot(copy[key]);
-  return copy;
-}
-
 /** A host that answers from the turns so far, then passes calls on and notes them. */
 export function replaying({ turns }: Progress, host: Host): Host {
   let next = 0;
@@ -55,7 +45,7 @@ export function replaying({ turns }: Progress, host: Host): Host {
       throw new Halt("plan_error", "The plan went another way when resumed, so it was stopped. Write a new one.");
     const reply = await host(call);
     // A tool may go on to change the object that it returned.
-    const kept = reply.kind === "value" ? { ...reply, value: snapshot(reply.value) } : reply;
+    const kept = reply.kind === "value" ? { ...reply, value: structuredClone(reply.value) } : reply;
     if (reply.kind !== "refusal") turns.push({ call: { kind, name, args }, reply: kept });
     return reply;
   };

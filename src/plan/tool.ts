@@ -26,7 +26,7 @@ const GUIDE = `Runs a JavaScript program that calls tools. Each value keeps its 
 conversation, so prefer a plan to direct calls when some data is private or untrusted.
 Write the body of an async function, and \`return\` a result. A restricted result comes back as a handle (mfh_...), \
 which you can write in any tool's arguments.
-The common methods of strings, arrays, Object, Math, JSON, Date, Map, Set and RegExp are there; classes, \`this\`, \
+The common methods of strings, arrays, Object, Math, JSON, Date, Map, Set and RegExp (no lookahead) are there; classes, \`this\`, \
 imports, timers, \`String.raw\`, \`searchParams\` and JSON's replacer and reviver functions are not, and an iterator is \
 an array. Calls run one at a time, and a tool's error is thrown.
 A call carries the restrictions of its arguments, and of every condition, loop, early exit or \`try\` that leads to \

@@ -1,13 +1,13 @@
 /** Compiles assignments, declarations and destructuring. */
+
 import type { AnyNode, ArrayPattern, AssignmentExpression, ObjectPattern, UpdateExpression } from "acorn";
-import { CONTAINER, SLOT } from "../limits.ts";
 import type { Binding, Effect, Operand } from "../vm/code.ts";
-import { newList, origin } from "../vm/convert.ts";
+import { newList, newStruct } from "../vm/convert.ts";
 import { type Frame, uninitialised } from "../vm/frame.ts";
 import { elements, entries, get, iterate, type Key, set, toKey } from "../vm/heap.ts";
 import { BINARY, toNumber } from "../vm/operators.ts";
 import { CLEAN } from "../vm/taint.ts";
-import { type Cell, Struct, tainted, Value } from "../vm/values.ts";
+import { type Cell, tainted, Value } from "../vm/values.ts";
 import { address, type Builder } from "./builder.ts";
 import { expression, isSimple, operation, SHORT_CIRCUITS } from "./expressions.ts";
 import { heldKey, key, member, objectOf } from "./members.ts";
@@ -144,12 +144,8 @@ function objectPattern(b: Builder, node: ObjectPattern, value: Operand, source: 
     const keys = taken.map((name) => frame.get(name));
     m.seen = CLEAN;
     for (const { taint } of keys) m.see(taint);
-    const found = entries(m, frame.get(object));
-    m.allocate(CONTAINER + SLOT * found.length);
-    const struct = new Struct(origin(m));
-    for (const [name, field] of found) struct.put(name, field);
-    for (const { raw } of keys) struct.fields.delete(String(raw));
-    return new Value(struct, struct.all);
+    const kept = entries(m, frame.get(object)).filter(([name]) => !keys.some(({ raw }) => String(raw) === name));
+    return newStruct(m, kept);
   };
   for (const property of node.properties) {
     if (property.type === "RestElement") bind(b, property.argument, rest, source, declares);

@@ -40,7 +40,7 @@ const EXCEPTIONS: readonly [names: string, depths: readonly Depth[]][] = [
   ["console.log console.info console.warn console.error console.debug", ["stored"]],
 ];
 
-const DEPTHS = new Map(EXCEPTIONS.flatMap(([names, depths]) => names.split(" ").map((name) => [name, depths])));
+export const DEPTHS = new Map(EXCEPTIONS.flatMap(([names, depths]) => names.split(" ").map((name) => [name, depths])));
 
 export const depthsOf = (name: string): readonly Depth[] => DEPTHS.get(name.replace(" ", ".")) ?? ["whole"];
 

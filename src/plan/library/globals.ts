@@ -1,6 +1,7 @@
 /** The library's functions that are not methods: `Math`, `JSON`, `Object` and the like. */
+
 import { CONTAINER, SLOT } from "../limits.ts";
-import { newList, origin, plain, printed, text, wrap } from "../vm/convert.ts";
+import { newList, newStruct, origin, plain, printed, text, wrap } from "../vm/convert.ts";
 import { elements, entries, get, has, type Key, rewrite, toKey } from "../vm/heap.ts";
 import type { Machine } from "../vm/machine.ts";
 import { CLEAN } from "../vm/taint.ts";
@@ -45,10 +46,7 @@ const fromEntries: Native = (m, args) => {
     m.see(key.taint);
     return [key.raw as Key, get(m, pair, 1, CLEAN)] as const;
   });
-  m.allocate(CONTAINER + 2 * SLOT * found.length);
-  const struct = new Struct(origin(m));
-  for (const [key, value] of found) struct.put(key, value);
-  return new Value(struct, CLEAN);
+  return newStruct(m, found);
 };
 
 const assign: Native = (m, [target = UNDEFINED, ...sources]) => {

@@ -23,8 +23,9 @@ function compile(expression: RegExp): RE2JS {
   } catch (error) {
     if (!(error instanceof RE2JSException)) throw error;
     if (/repeat count|too large|too deeply/.test(error.message)) throw tooLarge;
+    if (!/\(\?[=!]|\\[1-9k]/.test(source)) throw new SyntaxError(`${error.message}. Write a simpler expression.`);
     const cure = "Capture that text in a group and put it back, or use `toLocaleString` to format a number.";
-    throw new SyntaxError(`${error.message}. A plan has no lookahead or back-reference. ${cure}`);
+    throw new SyntaxError(`A regular expression can have no lookahead or back-reference here. ${cure}`);
   }
 }
 

@@ -36,7 +36,7 @@ export function call(m: Machine, callee: Value, args: Arguments, into: number, n
   const { raw, taint } = callee;
   m.risk(taint);
   if (raw instanceof Power) {
-    m.ask({ power: raw, args: args.values, control: join(m.control, join(taint, args.count)), into });
+    m.request = { power: raw, args: args.values, control: join(m.control, join(taint, args.count)), into };
     return;
   }
   if (!(raw instanceof Closure || raw instanceof Builtin))

@@ -110,23 +110,33 @@ export function newList(m: Machine, items: Value[], taint: Taint = origin(m)): V
   return new Value(new List(taint, items), taint);
 }
 
+export function newStruct(
+  m: Machine,
+  fields: readonly (readonly [string | number, Value])[],
+  taint = origin(m),
+): Value {
+  m.allocate(2 * CONTAINER + SLOT * fields.length);
+  const struct = new Struct(taint);
+  for (const [key, value] of fields) struct.put(key, value);
+  return new Value(struct, taint);
+}
+
 /** Plain data as a value that has one taint throughout, and that shares nothing with it. */
 export function wrap(m: Machine, data: unknown, taint: Taint = origin(m), depth = 0): Value {
   if (typeof data === "string") m.text(data.length);
   if (typeof data !== "object" || data === null) return new Value(data as Primitive, taint);
   m.descend(depth);
-  m.allocate(2 * CONTAINER);
-  if (data instanceof Date) return new Value(new Wrapped(taint, new Date(data)), taint);
-  const part = (item: unknown): Value => {
-    m.allocate(SLOT);
-    return wrap(m, item, taint, depth + 1);
-  };
-  if (Array.isArray(data)) {
-    const list = new List(taint, Array.from(data, part));
-    if ("index" in data) list.named = new Map(["index", "groups"].map((key) => [key, part(Reflect.get(data, key))]));
-    return new Value(list, taint);
+  const part = (item: unknown): Value => wrap(m, item, taint, depth + 1);
+  if (data instanceof Date) {
+    m.allocate(2 * CONTAINER);
+    return new Value(new Wrapped(taint, new Date(data)), taint);
   }
-  const struct = new Struct(taint);
-  for (const [key, item] of Object.entries(data)) struct.put(key, part(item));
-  return new Value(struct, taint);
+  if (!Array.isArray(data)) {
+    const fields = Object.entries(data).map(([key, item]) => [key, part(item)] as const);
+    return newStruct(m, fields, taint);
+  }
+  const list = newList(m, Array.from(data, part), taint);
+  if ("index" in data)
+    (list.raw as List).named = (part({ index: data.index, groups: Reflect.get(data, "groups") }).raw as Struct).fields;
+  return list;
 }

@@ -45,12 +45,6 @@ export class Foresight {
     this.taint = taint;
   }
 
-  static ofBranch(m: Machine, taint: Taint, until: number): void {
-    const foresight = new Foresight(m, taint);
-    foresight.steps(m.frame, m.frame.next - 1, until, false);
-    foresight.apply();
-  }
-
   /** The running step changes a container that was chosen by something tainted, so it taints those not chosen too. */
   static ofChoice(m: Machine, taint: Taint): void {
     const { frame, control } = m;

@@ -19,35 +19,28 @@ const NO_CELL: Cell = Object.freeze({ value: undefined });
  * never read: a temporary is set before its use, and a variable is live only once it is declared.
  */
 export class Frame {
-  declare readonly m: Machine;
-  declare readonly caller: Frame | undefined;
-  declare readonly depth: number;
+  readonly m: Machine;
+  readonly caller: Frame | undefined;
+  readonly depth: number;
   /** The variables. Each is a cell of its own, which a closure can keep. */
-  declare readonly cells: Cell[];
+  readonly cells: Cell[] = [];
   /** The arguments, then the temporaries. */
-  declare readonly slots: Value[];
-  declare code: Code;
-  declare captured: readonly Cell[];
+  readonly slots = [UNDEFINED];
+  code: Code;
+  captured: readonly Cell[];
   /** The caller's slot that gets the result. */
-  declare into: number;
-  declare next: number;
-  declare open: Open | undefined;
-  declare result: Value;
-  declare private below: Frame | undefined;
+  into = 0;
+  next = 0;
+  open: Open | undefined;
+  result = UNDEFINED;
+  private below: Frame | undefined;
 
   constructor(m: Machine, { code, captured }: Closure, caller?: Frame) {
     this.m = m;
     this.caller = caller;
     this.depth = caller ? caller.depth + 1 : 0;
-    this.cells = [];
-    this.slots = [UNDEFINED];
     this.code = code;
     this.captured = captured;
-    this.into = 0;
-    this.next = 0;
-    this.open = undefined;
-    this.result = UNDEFINED;
-    this.below = undefined;
     this.makeRoom();
   }
 
@@ -55,10 +48,8 @@ export class Frame {
   callee(closure: Closure, into: number): Frame {
     this.below ??= new Frame(this.m, closure, this);
     const frame = this.below;
-    if (frame.code !== closure.code) {
-      frame.code = closure.code;
-      frame.makeRoom();
-    }
+    frame.code = closure.code;
+    frame.makeRoom();
     frame.captured = closure.captured;
     frame.into = into;
     frame.next = 0;

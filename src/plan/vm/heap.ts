@@ -41,7 +41,7 @@ export function get(m: Machine, object: Value, key: Key, keyTaint: Taint): Value
   if (raw instanceof Struct) found = raw.fields.get(String(key));
   else if (raw instanceof List) {
     if (key === "length") return new Value(raw.length, join(via, raw.shape));
-    found = raw.items[indexOf(key)] ?? raw.named?.get(key);
+    found = raw.items[indexOf(key)] ?? raw.named?.get(String(key));
   } else if (typeof raw === "string") {
     return new Value(key === "length" ? raw.length : paid(m, object)[indexOf(key)], via);
   } else if (raw instanceof Table && key === "size") return new Value(raw.entries.size, join(via, raw.shape));

@@ -17,9 +17,6 @@ import { type Closure, type Power, Thrown, tainted, UNDEFINED, type Value } from
 /** An exception takes the engine about as long as this many steps. */
 const THROW_COST = 300;
 
-/** Steps between checks of the limit. */
-const BATCH = 256;
-
 interface Handler {
   readonly frame: Frame;
   readonly at: number;
@@ -54,7 +51,6 @@ export class Machine extends Meter {
   private readonly handlers: Handler[] = [];
   /** The outermost `try` that the plan could go on after. */
   guard: Handler | undefined;
-  private pauseAt = 0;
 
   constructor(plan: Closure, tools: Value, now: number, limits: Limits) {
     super(limits);
@@ -68,28 +64,24 @@ export class Machine extends Meter {
     const end = this.steps + slice;
     takeMerges();
     while (this.steps < end && !this.request && !this.result) {
-      this.pauseAt = this.steps + BATCH;
       try {
-        this.execute();
+        this.step();
       } catch (thrown) {
         if (!(thrown instanceof Thrown)) throw thrown;
         this.raise(thrown);
       }
-      this.work(takeMerges() >> 2);
     }
   }
 
-  private execute(): void {
-    while (this.steps < this.pauseAt) {
-      const frame = this.frame;
-      if (frame.open !== undefined && frame.open.until === frame.next) {
-        this.control = join(frame.open.before, this.floor);
-        frame.open = frame.open.outer;
-      }
-      const step = frame.code.steps[frame.next++] as Step;
-      step.run(frame);
-      this.steps += step.cost;
+  private step(): void {
+    const { frame } = this;
+    if (frame.open?.until === frame.next) {
+      this.control = join(frame.open.before, this.floor);
+      frame.open = frame.open.outer;
     }
+    const { run, cost } = frame.code.steps[frame.next++] as Step;
+    this.work(cost + (takeMerges() >> 2));
+    run(frame);
   }
 
   /** The offset in the plan's source of the step that is running. */
@@ -105,15 +97,14 @@ export class Machine extends Meter {
 
   /** The running step is about to choose a path by something with this taint. */
   branch(taint: Taint): void {
+    // Inside a `try`, the branch lasts as long as that does.
+    this.risk(taint);
     if (covers(this.control, taint)) return;
-    if (this.guard) this.risk(taint);
-    else this.branchToRejoin(taint);
-  }
-
-  private branchToRejoin(taint: Taint): void {
     const { frame } = this;
     const until = (frame.code.steps[frame.next - 1] as Step).rejoin;
-    Foresight.ofBranch(this, taint, until);
+    const foresight = new Foresight(this, taint);
+    foresight.steps(frame, frame.next - 1, until, false);
+    foresight.apply();
     this.openUntil(until);
     this.control = join(this.control, taint);
   }
@@ -121,10 +112,7 @@ export class Machine extends Meter {
   /** The running step throws or not by something with this taint. With no `try` around it, that only ends the plan. */
   risk(taint: Taint): void {
     const { guard } = this;
-    if (guard !== undefined && !covers(this.control, taint)) this.branchToCatch(guard, taint);
-  }
-
-  private branchToCatch(guard: Handler, taint: Taint): void {
+    if (!guard || covers(this.control, taint)) return;
     const foresight = new Foresight(this, taint);
     for (let frame = this.frame; frame !== guard.frame; frame = frame.caller as Frame) {
       foresight.steps(frame, frame.next - 1, frame.code.exit, true);
@@ -194,8 +182,7 @@ export class Machine extends Meter {
     }
     const frame = this.frame.callee(closure, into);
     const { arity, gathers } = closure.code;
-    for (let i = 0; i < arity; i++)
-      frame.slots[i] = tainted(i < args.length ? (args[i] as Value) : UNDEFINED, this.control);
+    for (let i = 0; i < arity; i++) frame.slots[i] = tainted(args[i] ?? UNDEFINED, this.control);
     if (gathers) frame.slots[arity - 1] = newList(this, args.slice(arity - 1), this.control);
     this.frame = frame;
   }
@@ -205,15 +192,7 @@ export class Machine extends Meter {
     if (caller) {
       caller.slots[into] = result;
       this.frame = caller;
-    } else {
-      this.result = tainted(result, this.control);
-      this.pauseAt = 0;
-    }
-  }
-
-  ask(request: Request): void {
-    this.request = request;
-    this.pauseAt = 0;
+    } else this.result = tainted(result, this.control);
   }
 
   /** Gives the answer to the request. `base` is the taint of whether the call failed. */

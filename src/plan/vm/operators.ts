@@ -1,10 +1,11 @@
 /** JavaScript's operators. A result carries the taint of both operands, and no operator throws. */
+
 import { SLOT } from "../limits.ts";
 import { paid, primitive } from "./convert.ts";
 import { has } from "./heap.ts";
 import type { Machine } from "./machine.ts";
 import { CLEAN, join } from "./taint.ts";
-import { isCallable, type Primitive, type Raw, Value } from "./values.ts";
+import { isCallable, type Primitive, type Raw, UNDEFINED, Value } from "./values.ts";
 
 export type Binary = (m: Machine, a: Value, b: Value) => Value;
 
@@ -88,17 +89,17 @@ export const BINARY: Readonly<Record<string, Binary>> = {
   in: (m, key, object) => has(m, object, key),
 };
 
-const ONE = new Value(1, CLEAN);
-const negate = numeric((a) => -a);
-const invert = numeric((a) => ~a);
-const convert = numeric((a) => +a);
+function ofNumber(apply: (a: number) => number): (m: Machine, a: Value) => Value {
+  const binary = numeric(apply);
+  return (m, a) => binary(m, a, UNDEFINED);
+}
 
-export const toNumber = (m: Machine, a: Value): Value => (typeof a.raw === "number" ? a : convert(m, a, ONE));
+export const toNumber = ofNumber((a) => +a);
 
 export const UNARY: Readonly<Record<string, (m: Machine, a: Value) => Value>> = {
-  "-": (m, a) => negate(m, a, ONE),
+  "-": ofNumber((a) => -a),
   "+": toNumber,
-  "~": (m, a) => invert(m, a, ONE),
+  "~": ofNumber((a) => ~a),
   "!": (_, a) => new Value(!a.raw, a.taint),
   void: (_, a) => new Value(undefined, a.taint),
   typeof: (_, a) => new Value(isCallable(a.raw) ? "function" : typeof a.raw, a.taint),

@@ -94,18 +94,7 @@ export function join(a: Taint, b: Taint): Taint {
   return typeof a === "number" && typeof b === "number" ? a | b : merge(a, b);
 }
 
-/** As `merge(a, b) === a`, which for one leaf needs no new trie to tell. */
-function contains(a: Taint, b: Taint): boolean {
-  if (spanOf(b) > 0) return merge(a, b) === a;
-  const word = prefixOf(b);
-  let at = a;
-  while (typeof at !== "number" && at.span > 0) at = word & at.span ? at.high : at.low;
-  return b === CLEAN || (prefixOf(at) === word && (bitsOf(b) & ~bitsOf(at)) === 0);
-}
-
-export function covers(a: Taint, b: Taint): boolean {
-  return typeof a === "number" && typeof b === "number" ? (a | b) === a : a === b || contains(a, b);
-}
+export const covers = (a: Taint, b: Taint): boolean => join(a, b) === a;
 
 /** The work done on large taints since this was last asked, for the step limit. */
 export function takeMerges(): number {

@@ -12,10 +12,10 @@ export type Raw = Primitive | Container | Closure | Builtin | Power;
 
 /** Data and its taint. The taint of a container's value covers which container it is, not what is inside. */
 export class Value {
-  declare readonly raw: Raw;
-  declare readonly taint: Taint;
+  readonly raw: Raw;
+  readonly taint: Taint;
   /** Long text that was joined without copying. Its memory is counted when its content is first read. */
-  declare unpaid: boolean;
+  unpaid: boolean;
 
   constructor(raw: Raw, taint: Taint, unpaid = false) {
     this.raw = raw;
@@ -38,9 +38,9 @@ export interface Cell {
 
 export class Container {
   /** Covers the length, and which keys there are and in what order. It always covers `all`. */
-  declare shape: Taint;
+  shape: Taint;
   /** Joins every read, because any element or field may have been changed under it. */
-  declare all: Taint;
+  all: Taint;
 
   constructor(taint: Taint) {
     this.shape = taint;
@@ -51,7 +51,7 @@ export class Container {
 export class List extends Container {
   items: Value[];
   /** The `index` and `groups` of a match. */
-  named: ReadonlyMap<string | number, Value> | undefined;
+  named: ReadonlyMap<string, Value> | undefined;
 
   constructor(taint: Taint, items: Value[]) {
     super(taint);
@@ -124,8 +124,8 @@ export function partsIn(container: Container): Iterable<Value> {
 }
 
 export class Closure {
-  declare readonly code: Code;
-  declare readonly captured: readonly Cell[];
+  readonly code: Code;
+  readonly captured: readonly Cell[];
 
   constructor(code: Code, captured: readonly Cell[]) {
     this.code = code;
