@@ -1,14 +1,19 @@
-/** Packs one decision with its lineage, for an auditor who has the public key and no access to the store. */
+/** Packs one decision with its lineage, or the answer to a search, for an auditor who has the public key and no access to the store. */
+
+import type { Engine } from "../kernel/state/engine.ts";
 import { LabelStore } from "../kernel/state/label-store.ts";
 import { storedPolicy } from "../kernel/state/policies.ts";
 import type { LogRecord } from "../kernel/state/records.ts";
 import type { Entry } from "../store/store.ts";
 import { tampered, walkChain } from "./chain.ts";
+import { isPruned } from "./checkpoints.ts";
+import type { Filter } from "./filter.ts";
 import { explain } from "./lineage.ts";
 import { findRecord, type Log, questionOf } from "./log.ts";
 import { BUNDLE, type Bundle, bundleDigest } from "./proofs.ts";
+import { type Summary, summaryLine } from "./summary.ts";
 import { verifyPolicies } from "./verify.ts";
-import { OPERATOR } from "./viewer.ts";
+import { OPERATOR, type Viewer } from "./viewer.ts";
 
 /** Signing an edited record would launder it, so the chain is walked from the earliest of them to its checkpoint. */
 async function checkChained(log: Log, tenant: string, entries: readonly Entry[]): Promise<void> {
@@ -23,7 +28,13 @@ async function checkChained(log: Log, tenant: string, entries: readonly Entry[])
   if (unmet.size > 0) throw tampered(tenant, "it changed while the bundle was made");
 }
 
-export async function makeBundle({ store, keys }: Log, id: string): Promise<Bundle> {
+/** Records, labels and policies tell of other tenants, so only an operator's bundle holds them. */
+async function pack(
+  { store, keys }: Log,
+  viewer: Viewer,
+  explanation: Bundle["explanation"],
+  ids: readonly string[],
+): Promise<Bundle> {
   const labels: Record<string, string> = {};
   const get = async (wanted: readonly string[]): Promise<(string | undefined)[]> => {
     const rows = await store.get(wanted);
@@ -32,16 +43,16 @@ export async function makeBundle({ store, keys }: Log, id: string): Promise<Bund
   };
   // With a cache of its own, every label that the records need passes through `get`.
   const log = { store, keys, labels: new LabelStore({ get }) };
-  const explanation = await explain(log, OPERATOR, id);
   const records: LogRecord[] = [];
   const entries = new Map<string, Entry[]>();
-  for (const node of explanation.nodes) {
-    for (const each of [node.id, `${node.id}.end`]) {
+  for (const id of ids) {
+    for (const each of [id, `${id}.end`]) {
       const found = await findRecord(store, each);
       if (!found) continue;
       records.push(found.record);
       if (found.record.kind === "decision") await questionOf(log.labels, found.record);
-      entries.set(found.entry.tenant, [...(entries.get(found.entry.tenant) ?? []), found.entry]);
+      const { entry } = found;
+      if (!entries.get(entry.tenant)?.push(entry)) entries.set(entry.tenant, [entry]);
     }
   }
   for (const [tenant, all] of entries) await checkChained(log, tenant, all);
@@ -52,6 +63,41 @@ export async function makeBundle({ store, keys }: Log, id: string): Promise<Bund
     const { text = "", packs = [] } = (await storedPolicy(store, version)) ?? {};
     policies[version] = { text, packs };
   }
-  const contents = { explanation, records, labels, policies };
+  const contents = {
+    explanation,
+    ...(viewer.kind === "operator" ? { records, labels, policies } : { records: [], labels: {}, policies: {} }),
+  };
   return { ...contents, signature: keys.sign(BUNDLE, { digest: bundleDigest(contents), at: Date.now() }) };
+}
+
+export async function makeBundle(engine: Engine, id: string): Promise<Bundle> {
+  const explanation = await explain(engine, OPERATOR, id);
+  return pack(
+    engine,
+    OPERATOR,
+    explanation,
+    explanation.nodes.map((node) => node.id),
+  );
+}
+
+/** `decisions` must be all that the filter finds. */
+export async function bundleSearch(
+  engine: Engine,
+  viewer: Viewer,
+  { message, ...filter }: Filter,
+  decisions: readonly Summary[],
+): Promise<Bundle> {
+  const pruned = (await isPruned(engine.store)) ? ["The log has been pruned: earlier calls are not shown."] : [];
+  const asked = `${JSON.stringify(filter)}${message === undefined ? "" : " and a message"}`;
+  const story = [
+    `The search for ${asked} found ${decisions.length} decisions.`,
+    ...pruned,
+    ...decisions.map(summaryLine),
+  ];
+  return pack(
+    engine,
+    viewer,
+    { filter, decisions, story },
+    decisions.map(({ id }) => id),
+  );
 }

@@ -4,17 +4,21 @@
  */
 import { decide, outgoing } from "../core/decide.ts";
 import { MayflowError } from "../core/errors.ts";
-import { atLeast, BOTTOM, join, keyOf, type Label, missing } from "../core/label.ts";
+import { atLeast, BOTTOM, join, joinAll, keyOf, type Label, label, missing } from "../core/label.ts";
 import type { Check, Failure, Outcome } from "../core/question.ts";
 import { visibleLine } from "../evidence/visible.ts";
+import type { Engine } from "../kernel/state/engine.ts";
 import { type CallOutcome, contextOf, type DecisionRecord, type LogRecord } from "../kernel/state/records.ts";
+import { labelsRead, recipientsOf } from "../kernel/state/search-terms.ts";
 import { spoken } from "../policy/names.ts";
 import { giveWay } from "../store/give-way.ts";
+import { adviceFor } from "./advice.ts";
+import { type Act, actsOn } from "./events.ts";
 import { clockOf, findRecord, hasRun, isHidden, type Log, type Logged, parseEntry, questionOf } from "./log.ts";
 import { type Node, nodeOf, unseenNode } from "./nodes.ts";
 import { tell } from "./story.ts";
 import { type Summary, summaryOf, timeOf } from "./summary.ts";
-import { sees, shownTo, type Viewer } from "./viewer.ts";
+import { Sight, sees, type Viewer } from "./viewer.ts";
 
 export type { Node };
 
@@ -27,7 +31,14 @@ export interface Edge {
 
 export interface Explanation {
   readonly decision: Summary;
-  readonly checks: Readonly<Record<Check, Outcome>>;
+  /** An owner's auditor is not told how a call in another tenant fared on the data of others. */
+  readonly checks: Readonly<Partial<Record<Check, Outcome>>>;
+  /** How many failures there were besides those that `decision` lists. */
+  readonly unlisted: number;
+  /** For a call that was denied: why nobody was asked, and what would change that. */
+  readonly advice: readonly string[];
+  /** How its request was answered. */
+  readonly answers: readonly Act[];
   /** In order of time. The sink is the last. */
   readonly nodes: readonly Node[];
   readonly edges: readonly Edge[];
@@ -42,6 +53,7 @@ const MAX_NODES = 100;
 const LOOK_BACK = 100;
 /** Of reads that added nothing to the label, how many are shown. */
 const MAX_REPEATS = 10;
+const MAX_FAILURES = 200;
 
 /** The label of what a call gave the model. */
 async function shown({ labels }: Log, record: DecisionRecord, outcome: CallOutcome | undefined): Promise<Label> {
@@ -74,13 +86,15 @@ class Walk {
   readonly nodes = new Map<string, Node>();
   readonly edges = new Map<string, Edge>();
   truncated = false;
+  /** The sink is in another tenant's log. Steps that the viewer may not see are then not even counted. */
+  isForeign = false;
   readonly #log: Log;
-  readonly #viewer: Viewer;
+  readonly #sight: Sight;
   readonly #failed: Failed;
 
-  constructor(log: Log, viewer: Viewer, failed: Failed) {
+  constructor(log: Log, sight: Sight, failed: Failed) {
     this.#log = log;
-    this.#viewer = viewer;
+    this.#sight = sight;
     this.#failed = failed;
   }
 
@@ -109,38 +123,51 @@ class Walk {
     return found;
   }
 
-  /** The log does not hold the label of a hidden part, so that is known by its source alone. */
+  /** `hiddenSource` is for an older record, which lacks the label of a hidden part and so knows it by its source alone. */
   #isBlamed({ trust, restrictions }: Label, hiddenSource: string | undefined): boolean {
     const { keys, sources, trusts } = this.#failed;
     return trusts.has(trust) || sources.has(hiddenSource) || restrictions.some((each) => keys.has(keyOf(each)));
   }
 
   async #visit(id: string, sink: string, whole: boolean): Promise<Omit<Edge, "to">[]> {
-    const found = await findRecord(this.#log.store, id);
+    const [found, sight, { labels }] = [await findRecord(this.#log.store, id), this.#sight, this.#log];
     const isOwn = found?.record.kind === "event" && contextOf(id) === contextOf(sink);
-    if (!found || !(isOwn || sees(this.#viewer, found))) {
-      this.nodes.set(id, unseenNode(`unseen-${this.nodes.size}`));
+    if (found && !isDecision(found) && (isOwn ? !this.isForeign : sees(sight.viewer, found))) {
+      this.nodes.set(id, nodeOf(found.record, sight));
       return [];
     }
-    const { record, end } = found;
-    if (record.kind !== "decision") {
-      this.nodes.set(id, nodeOf(record, this.#viewer));
+    const outcome = found && isDecision(found) ? (found.record.outcome ?? found.end?.outcome) : undefined;
+    const logged = found && isDecision(found) ? await sight.of(found, outcome) : undefined;
+    if (!found || !logged) {
+      if (!this.isForeign) this.nodes.set(id, unseenNode(`unseen-${this.nodes.size}`));
       return [];
     }
-    const { labels } = this.#log;
-    const outcome = record.outcome ?? end?.outcome;
-    const inputs = [...(record.inputs ?? []), ...(end?.inputs ?? [])];
-    const gave = join(await labels.load(record.question.result), await shown(this.#log, record, outcome));
+    const { record } = logged;
+    const inputs = [...(record.inputs ?? []), ...(found.end?.inputs ?? [])];
+    const ids = [record.question.result, ...labelsRead(record, outcome)];
+    const gave = joinAll(await Promise.all(ids.map((each) => labels.load(each))));
     const role =
       id === sink ? "sink" : record.receipt ? "release" : inputs.length > 0 || whole ? "derivation" : "source";
     // What a source's own context held is not shown, and may be long to load.
     const sent = role === "source" ? BOTTOM : outgoing(await questionOf(labels, record));
-    const label = role === "sink" ? sent : role === "source" ? gave : join(sent, gave);
+    const isRead = !record.effect && recipientsOf(record).every((each) => each.startsWith("server:"));
+    const all = role === "source" || (role === "sink" && isRead) ? gave : role === "sink" ? sent : join(sent, gave);
     const hidden = outcome?.hidden !== undefined;
-    const blamed = role === "source" && this.#isBlamed(gave, hidden ? record.tool : undefined);
+    const isUnknown = hidden && !outcome.behindHandles && gave.restrictions.length === 0;
+    const isWhole = sees(sight.viewer, logged);
+    const shown = isWhole ? all : label(all.trust, all.restrictions.filter(sight.owns));
+    const blamed = role === "source" && this.#isBlamed(shown, isUnknown ? record.tool : undefined);
+    const names = await sight.names(logged, outcome);
+    const node = nodeOf(record, sight, { role, label: shown, names, blamed, hidden });
     this.nodes.set(
       id,
-      nodeOf(shownTo(this.#viewer, { ...found, record }).record, this.#viewer, { role, label, blamed, hidden }),
+      isWhole
+        ? node
+        : {
+            ...node,
+            trust: undefined,
+            receipt: node.receipt?.owners?.every((owner) => sight.owns({ owner })) ? node.receipt : undefined,
+          },
     );
     const vouchers = (record.used ?? []).flatMap(({ evidence }) => evidence).filter((each) => "decision" in each);
     const seen = whole ? [...(await this.#raises(record)), ...(await this.#recent(record, sent))] : [];
@@ -167,7 +194,8 @@ class Walk {
   }
 }
 
-const isDecision = (logged: Logged<LogRecord>): logged is Logged<DecisionRecord> => logged.record.kind === "decision";
+const isDecision = <T extends Logged>(logged: T): logged is T & Logged<DecisionRecord> =>
+  logged.record.kind === "decision";
 
 /** A context's status also cites events, such as a tightening, as what raised its label. */
 function noDecision(record: LogRecord | undefined): MayflowError {
@@ -179,23 +207,38 @@ function noDecision(record: LogRecord | undefined): MayflowError {
 }
 
 /** A decision that is absent, and one that the viewer may not see, look the same. */
-export async function explain(log: Log, viewer: Viewer, id: string): Promise<Explanation> {
-  const found = await findRecord(log.store, id);
-  if (!found || !isDecision(found) || !sees(viewer, found))
-    throw noDecision(found && sees(viewer, found) ? found.record : undefined);
-  const question = await questionOf(log.labels, found.record);
+export async function explain(engine: Engine, viewer: Viewer, id: string): Promise<Explanation> {
+  const [found, sight] = [await findRecord(engine.store, id), new Sight(engine, viewer)];
+  const logged = found && isDecision(found) && (await sight.of(found, found.end?.outcome));
+  if (!logged) throw noDecision(found && sees(viewer, found) ? found.record : undefined);
+  const { entry, record } = logged;
+  const question = await questionOf(engine.labels, (found as Logged<DecisionRecord>).record);
   await giveWay();
-  const { checks, failures } = decide(question);
-  const walk = new Walk(log, viewer, await failedIn(failures));
+  const { checks, failures: all } = decide(question);
+  const isForeign = !sees(viewer, logged);
+  const failures = isForeign ? all.filter(({ restriction = {} }) => sight.owns(restriction)) : all;
+  const walk = Object.assign(new Walk(engine, sight, await failedIn(failures)), { isForeign });
   await walk.from(id);
   // The id of a record that the viewer may not see would tell of its context and its time.
-  const named = (each: string): string => (walk.nodes.get(each) as Node).id;
-  const edges = [...walk.edges.values()].map(({ from, to, via }) => ({ from: named(from), to: named(to), via }));
+  const edges = [...walk.edges.values()].flatMap(({ via, ...ends }) => {
+    const [from, to] = [walk.nodes.get(ends.from)?.id, walk.nodes.get(ends.to)?.id];
+    return from && to ? [{ from, to, via }] : [];
+  });
   const [sink, ...others] = [...walk.nodes.values()] as [Node, ...Node[]];
   others.sort((a, b) => (a.at ?? 0) - (b.at ?? 0) || (clockOf(a.id) < clockOf(b.id) ? -1 : 1));
+  // A record keeps only its first few failures. Deciding it again gives the rest.
+  const recorded = record.failures ?? [];
+  const rest = record.tool === "(unlisted)" ? [] : failures.slice(recorded.length);
+  const more = rest
+    .slice(0, MAX_FAILURES)
+    .map(({ restriction, ...each }) => ({ ...each, source: restriction?.source }));
+  const names = await sight.names(logged, found?.end?.outcome);
   const graph = {
-    decision: summaryOf(shownTo(viewer, found)),
-    checks,
+    decision: summaryOf({ entry, record: { ...record, failures: [...recorded, ...more] } }, names),
+    checks: isForeign ? {} : checks,
+    unlisted: rest.length - more.length,
+    advice: record.verdict === "deny" && !isForeign ? adviceFor(question, failures) : [],
+    answers: record.request ? await actsOn(engine, entry.tenant, record.request) : [],
     nodes: [...others, sink],
     edges,
     truncated: walk.truncated,

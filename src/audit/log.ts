@@ -4,15 +4,9 @@ import type { Label } from "../core/label.ts";
 import type { Question } from "../core/question.ts";
 import type { Engine } from "../kernel/state/engine.ts";
 import type { LabelStore } from "../kernel/state/label-store.ts";
-import {
-  type CallOutcome,
-  contextOf,
-  type DecisionRecord,
-  type LogRecord,
-  type OutcomeRecord,
-} from "../kernel/state/records.ts";
+import type { CallOutcome, DecisionRecord, LogRecord, OutcomeRecord } from "../kernel/state/records.ts";
 import { giveWay } from "../store/give-way.ts";
-import type { Entry, Store } from "../store/store.ts";
+import type { Entry, Range, Store } from "../store/store.ts";
 
 /** All that reading the log takes. */
 export type Log = Pick<Engine, "store" | "keys" | "labels">;
@@ -57,14 +51,9 @@ export async function* recordsUnder(store: Store, prefix: string): AsyncGenerato
   }
 }
 
-/** The records of an id's context that come before that id, the latest first. */
-export async function* recordsBefore(store: Store, id: string): AsyncGenerator<Logged> {
-  for (let before: string | undefined = id; before !== undefined; ) {
-    await giveWay();
-    const page: Entry[] = await store.entries({ prefix: `${contextOf(id)}-`, before, descending: true, limit: PAGE });
-    yield* page.map(parseEntry);
-    before = page[PAGE - 1]?.id;
-  }
+/** A store, or a view of one that leaves entries out. */
+export interface Pages {
+  entries(range: Extract<Range, { tenant: string }>): Promise<Entry[]>;
 }
 
 interface Lane {
@@ -84,7 +73,7 @@ const compare = ({ record: a }: Logged, { record: b }: Logged): number =>
   a.at - b.at || (clockOf(a.id) < clockOf(b.id) ? -1 : 1);
 
 /** Several tenants' logs, merged by time. `positions` says where to start, and is kept up to date. */
-export async function* scan(store: Store, positions: Positions, descending = false): AsyncGenerator<Logged> {
+export async function* scan(store: Pages, positions: Positions, descending = false): AsyncGenerator<Logged> {
   // The lane whose turn is next is the last.
   const lanes: Lane[] = [];
   const sign = descending ? -1 : 1;

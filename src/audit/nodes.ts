@@ -4,10 +4,10 @@ import { mayRead } from "../core/party.ts";
 import type { Evidence, Grant, Verdict } from "../core/question.ts";
 import { toolName } from "../explain/wording.ts";
 import type { Receipt } from "../kernel/grants/releases.ts";
-import { contextOf, type DecisionRecord, type LogRecord } from "../kernel/state/records.ts";
+import { contextOf, type DecisionRecord, type LogRecord, type Names } from "../kernel/state/records.ts";
 import { spoken } from "../policy/names.ts";
-import { partyName, partyNames, timeOf } from "./summary.ts";
-import type { Viewer } from "./viewer.ts";
+import { partyName, partyNames, receiptIn, recordName, timeOf } from "./summary.ts";
+import type { Sight } from "./viewer.ts";
 
 export interface RestrictionView extends Pick<Restriction, "source"> {
   /** These are absent where the call's own principal may not read the data: they may have come from it. */
@@ -23,11 +23,13 @@ export interface Node {
   readonly role: "source" | "derivation" | "release" | "sink" | "unseen";
   readonly tool: string;
   readonly title: string;
+  /** What a read read, if the viewer may know it. */
+  readonly record?: string;
   readonly at?: number;
   readonly principal?: string;
   readonly context?: string;
   readonly verdict?: Verdict;
-  /** The label of what a source gave, or of what the sink was to carry. */
+  /** The label of what a read gave, or of what the sink was to carry. */
   readonly trust?: Trust;
   readonly restrictions: readonly RestrictionView[];
   /** In words: who lifted what, on which evidence. */
@@ -52,11 +54,12 @@ export const unseenNode = (id: string): Node => ({
   grants: [],
 });
 
-function restrictionView(restriction: Restriction, { question }: DecisionRecord, viewer: Viewer): RestrictionView {
+function restrictionView(restriction: Restriction, { question }: DecisionRecord, sight: Sight): RestrictionView {
   const { source, owner, readers, purposes, released = [] } = restriction;
   const data = `data from ${toolName(source)}`;
   const readable = question.receivers.slice(0, 1).some((party) => mayRead(party, restriction, question));
-  if (!readable && viewer.kind !== "operator") return { source, text: `somebody else's ${data}` };
+  if (!readable && sight.viewer.kind !== "operator" && !sight.owns(restriction))
+    return { source, text: `somebody else's ${data}` };
   const text = [
     `${partyName(owner)}'s ${data}, readable by ${partyNames(readers)}`,
     ...(purposes ? [`only for ${purposes.join(" or ") || "nothing"}`] : []),
@@ -84,10 +87,8 @@ function grantText({ lifts, scope, evidence }: Grant): string {
   return `${lifted}: ${[...new Set(evidence.map(evidenceText))].join("; ") || "it is empty"}`;
 }
 
-/** Its signature is for `verify` to check. */
 function receiptView(token: string): Node["receipt"] {
-  const receipt: Receipt = JSON.parse(Buffer.from(token.split(".")[1] ?? "", "base64url").toString());
-  const { release, method, owners, to, purpose, endorsed, expires } = receipt;
+  const { release, method, owners, to, purpose, endorsed, expires } = receiptIn(token);
   return { release, method, owners, to, purpose, endorsed, expires, token };
 }
 
@@ -112,8 +113,8 @@ function eventTitle(record: LogRecord): [tool: string, title: string] {
 
 export function nodeOf(
   record: LogRecord,
-  viewer: Viewer,
-  facts?: { readonly role: Node["role"]; readonly label: Label; readonly blamed: boolean; readonly hidden: boolean },
+  sight: Sight,
+  facts?: Pick<Node, "role"> & Readonly<{ label: Label; names: Names; blamed: boolean; hidden: boolean }>,
 ): Node {
   const where = { id: record.id, at: record.at, context: contextOf(record.id) };
   if (record.kind !== "decision" || !facts) {
@@ -122,13 +123,14 @@ export function nodeOf(
   }
   const { tool, principal, verdict, used = [], receipt } = record;
   const { restrictions, trust } = facts.label;
-  const views = restrictions.slice(0, MAX_RESTRICTIONS).map((each) => restrictionView(each, record, viewer));
+  const views = restrictions.slice(0, MAX_RESTRICTIONS).map((each) => restrictionView(each, record, sight));
   const rest = restrictions.length - views.length;
   return {
     ...where,
     role: facts.role,
     tool,
     title: toolName(tool),
+    record: facts.names.record && recordName(facts.names.record),
     principal,
     verdict,
     trust,

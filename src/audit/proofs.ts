@@ -10,14 +10,23 @@ import type { DecisionRecord, LogRecord } from "../kernel/state/records.ts";
 import { isRecord, own } from "../policy/evaluate.ts";
 import type { LoadedPolicy } from "../policy/types.ts";
 import { verifySigned } from "../store/keys.ts";
+import type { Filter } from "./filter.ts";
 import type { Explanation } from "./lineage.ts";
 import { questionOf } from "./log.ts";
+import type { Summary } from "./summary.ts";
 
 export const BUNDLE = "mayflow-bundle";
 
-/** One decision with all that stands behind it. It holds names, labels and policies, and no content. */
+/** The answer to a search. */
+export interface Report {
+  readonly filter: Filter;
+  readonly decisions: readonly Summary[];
+  readonly story: readonly string[];
+}
+
+/** One decision, or the answer to a search, with all that stands behind it. It holds names, labels and policies, and no content. */
 export interface Bundle {
-  readonly explanation: Explanation;
+  readonly explanation: Explanation | Report;
   readonly records: readonly LogRecord[];
   /** The rows of the labels that the records name. */
   readonly labels: Readonly<Record<string, string>>;
@@ -81,7 +90,10 @@ export async function faultIn(
  * The explanation in a bundle, if the store with this public key signed it and each of its decisions follows from its
  * recorded facts. Otherwise it throws `bad_proof`.
  */
-export async function verifyBundle(bundle: unknown, publicKey: JsonWebKey): Promise<Explanation> {
+export async function verifyBundle<T extends Explanation | Report = Explanation>(
+  bundle: unknown,
+  publicKey: JsonWebKey,
+): Promise<T> {
   const { signature, ...contents } = (isRecord(bundle) ? bundle : {}) as unknown as Bundle;
   const claims = signed<{ digest: string }>(BUNDLE, signature, publicKey);
   if (!claims?.digest || claims.digest !== digestIfAny(contents))
@@ -91,5 +103,5 @@ export async function verifyBundle(bundle: unknown, publicKey: JsonWebKey): Prom
     const fault = record.kind === "decision" && (await faultIn(labels, record, publicKey));
     if (fault) throw new MayflowError("bad_proof", `The bundle's decision ${record.id} ${fault}.`);
   }
-  return contents.explanation;
+  return contents.explanation as T;
 }

@@ -11,10 +11,11 @@ import type { Engine } from "../kernel/state/engine.ts";
 import { VALUES, type ValueRow } from "../kernel/state/handles.ts";
 import { NO_TENANT } from "../kernel/state/journal.ts";
 import { NO_CONTEXT } from "../kernel/state/records.ts";
-import { rowsUnder } from "../kernel/state/rows.ts";
 import { parseRow } from "../kernel/state/transaction.ts";
+import { blockKey, blockOf } from "../store/search-index.ts";
 import type { Entry } from "../store/store.ts";
 import { readAnchor } from "./chain.ts";
+import { emptySealed, removeRows } from "./change-rows.ts";
 import { ANCHOR, anchorKey } from "./checkpoints.ts";
 import { scan } from "./log.ts";
 import { stopPlans } from "./stop-plans.ts";
@@ -28,7 +29,9 @@ const CLOCKS_DIFFER = 60_000;
 async function cut(engine: Engine, { tenant, seq, hash }: Entry, by: string): Promise<number> {
   await engine.journal.transact(tenant, async (tx) => {
     await tx.read(anchorKey(tenant));
-    if (seq <= ((await readAnchor(engine, tenant))?.seq ?? 0)) return;
+    const from = (await readAnchor(engine, tenant))?.seq ?? 0;
+    if (seq <= from) return;
+    for (let block = blockOf(from + 1); block <= blockOf(seq); block++) tx.write(blockKey(tenant, block), undefined);
     tx.write(anchorKey(tenant), engine.keys.sign(ANCHOR, { tenant, seq, hash, at: Date.now() }));
     tx.event(NO_CONTEXT, "prune", by, { through: seq });
     tx.prune = seq;
@@ -59,30 +62,6 @@ async function pruneLog(engine: Engine, tenant: string, before: number, by: stri
   pruned.records += last ? await cut(engine, last, by) : through;
 }
 
-async function pruneRows<T>(
-  { store, journal }: Engine,
-  prefix: string,
-  isOld: (row: T, key: string) => boolean | Promise<boolean>,
-): Promise<number> {
-  let [batch, count] = [new Map<string, string>(), 0];
-  const remove = async (): Promise<void> => {
-    count += await journal.transact(NO_TENANT, async (tx) => {
-      const keys = [...batch.keys()];
-      const rows = await tx.readAll(keys);
-      const unchanged = keys.filter((key, i) => JSON.stringify(rows[i]) === batch.get(key));
-      for (const key of unchanged) tx.write(key, undefined);
-      return unchanged.length;
-    });
-    batch = new Map();
-  };
-  for await (const [key, row] of rowsUnder<T>(store, prefix)) {
-    if (await isOld(row, key)) batch.set(key, JSON.stringify(row));
-    if (batch.size === BATCH / 25) await remove();
-  }
-  await remove();
-  return count;
-}
-
 /** Whether the context in a key such as `prompt/ID.EPOCH` is old, and has no record left. */
 async function isIdle({ store }: Engine, key: string, before: number): Promise<boolean> {
   const [, id] = key.split(/[/.]/);
@@ -102,11 +81,12 @@ export async function prune(engine: Engine, time: number, by: string): Promise<P
   for (const { tenant } of logs) await pruneLog(engine, tenant, before, by, pruned);
   let rows = 0;
   for (const prefix of [VALUES, "hook/call/"])
-    rows += await pruneRows<Pick<ValueRow, "at">>(engine, prefix, ({ at }) => at < before);
+    rows += await removeRows<Pick<ValueRow, "at">>(engine, prefix, ({ at }) => at < before);
   for (const prefix of [REQUESTS, OPEN_REQUESTS, REJECTED, STANDING, "heard/", "signed-out/"])
-    rows += await pruneRows<Pick<RequestRow, "expires">>(engine, prefix, ({ expires }) => expires < before);
+    rows += await removeRows<Pick<RequestRow, "expires">>(engine, prefix, ({ expires }) => expires < before);
   for (const prefix of ["prompt/", "inputs/", VOUCHERS])
-    rows += await pruneRows(engine, prefix, (_, key) => isIdle(engine, key, before));
+    rows += await removeRows(engine, prefix, (_, key) => isIdle(engine, key, before));
+  rows += await emptySealed(engine, ({ at }) => at < before);
   rows += await stopPlans(engine, "", before);
   return { ...pruned, rows };
 }

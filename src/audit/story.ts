@@ -16,7 +16,8 @@ const WAYS: Readonly<Record<Edge["via"], string>> = {
   vouch: "vouched for by",
 };
 
-const UNNAMED = 'The log keeps only a digest of a stranger\'s name. "mayflow log --recipient NAME" tests a guess.';
+const UNNAMED = "A stranger's name is shown only to somebody who may read the call's data.";
+const ACTS = { approve: "approved", reject: "rejected", revoke: "revoked what stood of", reset: "reset" } as const;
 
 function stepLines({ nodes, edges }: Graph, node: Node): string[] {
   const number = (id: string): number => nodes.findIndex((each) => each.id === id) + 1;
@@ -30,6 +31,7 @@ function stepLines({ nodes, edges }: Graph, node: Node): string[] {
   const hidden = node.hidden && node.role === "source";
   if (restrictions.length === 0 && !hidden) restrictions.push("no restriction");
   const details = [
+    ...(node.record ? [node.record] : []),
     ...(node.receipt ? [receiptText(node.receipt)] : []),
     ...(labelled ? [...restrictions, `trust: ${node.trust}`] : []),
     ...(hidden ? ["kept behind a handle, wholly or in part, with a label of its own"] : []),
@@ -48,17 +50,23 @@ export function tell(graph: Graph): string[] {
   const to = recipients.length > 0 ? ` to ${partyNames(recipients)}` : "";
   const checks = CHECKS.flatMap((check) => {
     const texts = failures.filter((each) => each.check === check).map(({ text }) => `: ${text}`);
-    return (texts.length > 0 ? texts : [""]).map((text) => `${check.padEnd(12)} ${graph.checks[check]}${text}`);
+    const outcome = graph.checks[check];
+    return (texts.length > 0 || !outcome ? texts : [""]).map(
+      (text) => `${check.padEnd(12)} ${outcome ?? "fail"}${text}`,
+    );
   });
   return [
     `A call of ${toolName(tool)}${to} ${VERDICTS[verdict]}${observed ? ", and ran: the host only observed, or asked the person itself" : ""}.`,
-    `At ${timeOf(at)}, for ${spoken(principal)}, in the task ${task}${purpose ? ` (purpose: ${purpose})` : ""}, under policy ${policy}.`,
+    `At ${timeOf(at)}, for ${spoken(principal)}${task && `, in the task ${task}`}${purpose ? ` (purpose: ${purpose})` : ""}, under policy ${policy}.`,
     ...(request && verdict === "ask" ? [`It became request ${request}.`] : []),
+    ...graph.answers.map(({ act, by, at }) => `${spoken(by)} ${ACTS[act]} the request at ${timeOf(at)}.`),
     ...(recipients.some((name) => name.includes(":#")) ? [UNNAMED] : []),
     "",
     ...(graph.truncated ? ["Earlier reads are left out. The last step has the label of them all."] : []),
     ...graph.nodes.flatMap((node) => stepLines(graph, node)),
     "",
     ...checks,
+    ...(graph.unlisted > 0 ? [`${graph.unlisted} more failures are not listed.`] : []),
+    ...graph.advice,
   ];
 }

@@ -1,8 +1,10 @@
 /** A decision as a viewer is shown it: names and words, with no label and no digest. */
 import type { Check, Failure, Verdict } from "../core/question.ts";
 import { toolName } from "../explain/wording.ts";
+import type { Receipt } from "../kernel/grants/releases.ts";
 import { NO_TENANT } from "../kernel/state/journal.ts";
-import { contextOf, type DecisionRecord } from "../kernel/state/records.ts";
+import { contextOf, type DecisionRecord, type Names } from "../kernel/state/records.ts";
+import { recipientsOf } from "../kernel/state/search-terms.ts";
 import { spoken } from "../policy/names.ts";
 import type { Logged } from "./log.ts";
 
@@ -29,8 +31,10 @@ export interface Summary {
   /** The call ran whatever the verdict. */
   readonly observed?: true;
   readonly policy: string;
-  /** A refused call's recipients are only what a model wrote, so an unknown one reads `KIND:#DIGEST`. */
+  /** A refused call's recipients are only what a model wrote, so an unknown one may read `KIND:#DIGEST`. */
   readonly recipients: readonly string[];
+  /** The arguments that say what a read read, if the viewer may know them. */
+  readonly record?: Names["record"];
   readonly failures: readonly FailureSummary[];
   readonly request?: string;
 }
@@ -77,11 +81,31 @@ export function failureText({ code, rule, argument, recipient, source }: Recorde
   return rule ? `${text} (${rule})` : text;
 }
 
-export function summaryOf({ entry, record }: Logged<DecisionRecord>): Summary {
+/** The words for a rule, whoever it stopped a call to. */
+export const ruleText = (failure: Recorded): string => failureText({ ...failure, recipient: undefined });
+
+export const recordName = (record: NonNullable<Names["record"]>): string =>
+  Object.entries(record)
+    .map(([name, value]) => `${name}: ${value}`)
+    .join(", ");
+
+/** Its signature is for `verify` to check. */
+export const receiptIn = (token: string): Receipt =>
+  JSON.parse(Buffer.from(token.split(".")[1] ?? "", "base64url").toString());
+
+/** A release goes to the readers that it adds, and not to whoever asked for it. */
+function wentTo(record: DecisionRecord): readonly string[] {
+  if (!record.tool.startsWith("#release:")) return recipientsOf(record);
+  return (record.receipt && receiptIn(record.receipt).to) || [];
+}
+
+export function summaryOf({ entry, record }: Logged<DecisionRecord>, names: Names = {}): Summary {
   const { id, at, principal, task, tool, effect, verdict, observed, policy, question, request } = record;
+  const unmasked = (name: string): string => names.masked?.[name] ?? name;
   const failures = new Map<string, FailureSummary>();
   for (const failure of record.failures ?? []) {
-    const [{ check, code, rule, source }, text] = [failure, failureText(failure)];
+    const { check, code, rule, source, recipient } = failure;
+    const text = failureText({ ...failure, recipient: recipient && unmasked(recipient) });
     failures.set(text, { check, code, rule, source, text });
   }
   return {
@@ -97,16 +121,18 @@ export function summaryOf({ entry, record }: Logged<DecisionRecord>): Summary {
     verdict,
     observed,
     policy,
-    recipients: question.recipients.map((party) => party.id),
+    recipients: wentTo(record).map(unmasked),
+    record: names.record,
     failures: [...failures.values()],
     request,
   };
 }
 
 /** One line of `mayflow log`. */
-export function summaryLine({ at, verdict, observed, id, principal, tool, recipients, failures }: Summary): string {
+export function summaryLine(summary: Summary): string {
+  const { at, verdict, observed, id, principal, tool, record, recipients, failures } = summary;
   const isSaid = recipients.length === 0 || failures[0]?.text.endsWith(` to ${partyNames(recipients)}`);
   const to = isSaid ? "" : ` -> ${partyNames(recipients)}`;
   const why = failures[0] ? `: ${failures[0].text}${observed ? " (it ran)" : ""}` : "";
-  return `${timeOf(at)}  ${id}  ${verdict.padEnd(5)}  ${spoken(principal)}  ${tool}${to}${why}`;
+  return `${timeOf(at)}  ${id}  ${verdict.padEnd(5)}  ${spoken(principal)}  ${tool}${record ? ` (${recordName(record)})` : ""}${to}${why}`;
 }

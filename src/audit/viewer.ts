@@ -1,13 +1,23 @@
-/** The log is a sink too: who may see which of its records. No viewer is shown content, or a digest of it. */
+/** The log is a sink too: who may see which of its records, and how much of each. */
+import type { Restriction } from "../core/label.ts";
+import { joinAll } from "../core/label.ts";
+import { mayRead } from "../core/party.ts";
+import { knownParty, resolveParties } from "../kernel/admit/parties.ts";
+import type { Engine } from "../kernel/state/engine.ts";
 import { NO_TENANT } from "../kernel/state/journal.ts";
-import type { DecisionRecord } from "../kernel/state/records.ts";
+import { type CallOutcome, type DecisionRecord, type LabelId, type Names, namesIn } from "../kernel/state/records.ts";
+import { labelsCarried, labelsRead } from "../kernel/state/search-terms.ts";
 import type { Logged } from "./log.ts";
 
-/** An operator holds the store's key, and sees every tenant. Without a `tenant`, the others see only those who have none. */
-export type Viewer =
-  | { readonly kind: "operator" }
-  | { readonly kind: "auditor"; readonly tenant?: string }
-  | { readonly kind: "person"; readonly id: string; readonly tenant?: string };
+/**
+ * An operator sees every tenant. An auditor sees one tenant's log, and what others did with that tenant's data. Without
+ * a `tenant`, an auditor and a person see only those who have none. Without an `id`, nobody is shown a sealed name.
+ */
+export interface Viewer {
+  readonly kind: "operator" | "auditor" | "person";
+  readonly id?: string;
+  readonly tenant?: string;
+}
 
 export const OPERATOR: Viewer = { kind: "operator" };
 
@@ -20,12 +30,62 @@ export function sees(viewer: Viewer, { entry, record }: Logged): boolean {
   return record.kind !== "outcome" && viewer.id === (record.kind === "decision" ? record.principal : record.by);
 }
 
-/** The names of a tool that no contract covers, and of its server, are only what a model wrote, so may be content. */
-export function shownTo(viewer: Viewer, logged: Logged<DecisionRecord>): Logged<DecisionRecord> {
-  const { entry, record } = logged;
-  const isUnlisted = viewer.kind === "auditor" && record.question.faults.some(({ code }) => code === "unlisted");
-  if (!isUnlisted) return logged;
-  const failures = record.failures?.filter(({ code }) => code === "unlisted");
-  const question = { ...record.question, recipients: [] };
-  return { entry, record: { ...record, tool: "(unlisted)", failures, question } };
+export async function anyOf(ids: readonly LabelId[], test: (id: LabelId) => Promise<boolean>): Promise<boolean> {
+  for (const id of ids) if (await test(id)) return true;
+  return false;
+}
+
+/** One viewer's sight of the log, for the length of one query. */
+export class Sight {
+  readonly viewer: Viewer;
+  /** The owner whose data the viewer follows into the logs of others. */
+  readonly owner: string | undefined;
+  readonly holdsOwned: (label: LabelId) => Promise<boolean>;
+  readonly #engine: Engine;
+
+  constructor(engine: Engine, viewer: Viewer) {
+    this.#engine = engine;
+    this.viewer = viewer;
+    this.owner = viewer.kind === "auditor" && viewer.tenant ? `tenant:${viewer.tenant}` : undefined;
+    this.holdsOwned = engine.labels.holding(this.owns);
+  }
+
+  owns = ({ owner }: Pick<Partial<Restriction>, "owner">): boolean => owner !== undefined && owner === this.owner;
+
+  /** As much of a decision as the viewer may see, if any. */
+  async of(logged: Logged<DecisionRecord>, outcome?: CallOutcome): Promise<Logged<DecisionRecord> | undefined> {
+    const { entry } = logged;
+    let { record } = logged;
+    if (!sees(this.viewer, logged)) {
+      const labels = [...labelsCarried(record), ...labelsRead(record, outcome)];
+      if (!this.owner || !(await anyOf(labels, this.holdsOwned))) return undefined;
+      // What else the call carried, and what became of that, belongs to others.
+      const used = record.used?.filter(({ lifts }) => lifts.kind === "release" && this.owns(lifts));
+      record = { ...record, used, failures: record.failures?.filter(this.owns), task: "", request: undefined };
+    }
+    if (this.viewer.kind !== "auditor" || !record.question.faults.some(({ code }) => code === "unlisted"))
+      return { entry, record };
+    // The names of a tool that no contract covers, and of its server, are only what a model wrote, so may be content.
+    const failures = record.failures?.filter(({ code }) => code === "unlisted");
+    const question = { ...record.question, recipients: [] };
+    return { entry, record: { ...record, tool: "(unlisted)", failures, question, names: undefined } };
+  }
+
+  /** A record's sealed names came from its arguments, so they open only for somebody who may read all of the call's data. */
+  async names({ entry, record }: Logged<DecisionRecord>, outcome?: CallOutcome): Promise<Names> {
+    const [engine, { id, tenant }] = [this.#engine, this.viewer];
+    // Two tenants may each have a user of one name.
+    const isNamesake = id === record.principal && (tenant ?? NO_TENANT) !== entry.tenant;
+    if (!record.names || id === undefined || isNamesake) return {};
+    const { control, reads } = record.question;
+    const ids = new Set([control, reads, ...labelsCarried(record), ...labelsRead(record, outcome)]);
+    const label = joinAll(await Promise.all([...ids].map((each) => engine.labels.load(each))));
+    const asker = { engine, rules: engine.rules, principal: { id, tenant }, purpose: undefined, keysLabel: label };
+    const known = [knownParty(asker, id)];
+    // If a directory cannot be asked, only the groups that the policy itself lists count.
+    const { parties } = await resolveParties(asker, known, label).catch(() => ({ parties: known }));
+    const use = { purpose: undefined, now: Date.now() };
+    const isReader = label.restrictions.every((each) => parties.some((party) => mayRead(party, each, use)));
+    return isReader ? namesIn(engine.keys, record) : {};
+  }
 }

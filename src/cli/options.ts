@@ -1,12 +1,23 @@
 /** The options and plumbing that commands share. */
 import { Option } from "commander";
 import type { Flow } from "../api/flow.ts";
+import type { Viewer } from "../audit/viewer.ts";
+import type { Kernel } from "../kernel/port.ts";
 import { clearProgress, countReads } from "./progress.ts";
 
 export const policyOption = (): Option => new Option("--policy <file>", "the policy").default("mayflow.yaml");
 
 export const stateOption = (): Option =>
   new Option("--state <dir>", "the state folder, or a PostgreSQL URL (default: $MAYFLOW_STATE or ~/.mayflow)");
+
+export const asOption = (fallback: string): Option =>
+  new Option("--as <name>", `name the records and strangers that this person may know of (default: ${fallback})`);
+
+/** Whoever holds the key sees every decision, and the sealed names that the labels let this person see. */
+export const viewerAs = (kernel: Kernel, name = kernel.rules.policy.principal): Viewer => ({
+  kind: "operator",
+  ...(name !== undefined && kernel.principalOf(name)),
+});
 
 /** Opens an existing store under the policy last used with it, for the length of `work`. */
 export async function withStore<T>(

@@ -7,11 +7,13 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import { kernelOf } from "../../api/flow.ts";
 import { logName } from "../../audit/chain.ts";
 import { exportCheckpoints, isPruned } from "../../audit/checkpoints.ts";
+import { erase } from "../../audit/erase.ts";
 import type { Log } from "../../audit/log.ts";
 import { receiptText } from "../../audit/nodes.ts";
 import { type Activation, activations } from "../../audit/policy-history.ts";
 import { verifyBundle, verifyReceipt } from "../../audit/proofs.ts";
 import { prune } from "../../audit/prune.ts";
+import { DAY, retain, retainedDays } from "../../audit/retention.ts";
 import { timeOf } from "../../audit/summary.ts";
 import { tighten } from "../../audit/tighten.ts";
 import { parseTime } from "../../audit/time.ts";
@@ -74,7 +76,7 @@ async function verifyProof(file: string, keyFile: string | undefined): Promise<v
   const text = readProof(file, "the receipt or bundle");
   if (text.startsWith("{")) {
     const { story } = await verifyBundle(parseJson(file, text), key);
-    return print("The bundle is genuine, and each decision follows from its facts.", "", ...story.map(visibleLine));
+    return print("The bundle is genuine, and each record in it follows from its facts.", "", ...story.map(visibleLine));
   }
   const receipt = verifyReceipt(text, key);
   const { release, principal, issued, policy, id, expires = Number.POSITIVE_INFINITY } = receipt;
@@ -187,17 +189,53 @@ subcommand("tighten", "join a stricter label into all that is stored from a misl
   );
 
 subcommand("prune", "remove old records and hidden values; the rest still verifies")
-  .requiredOption("--before <time>", "an age such as 90d, or an ISO time", (text) => parseTime(text))
-  .action((options: Options & { before: number }) =>
+  .option("--before <time>", 'an age such as 90d, or an ISO time (default: as "audit retain" says)', (text) =>
+    parseTime(text),
+  )
+  .action((options: Options & { before?: number }) =>
     withStore(options, async (flow) => {
       const archive = UNSAFE_openArchive(kernelOf(flow));
-      const { records, rows, stuck } = await prune(archive, options.before, operator());
+      const days = await retainedDays(archive);
+      const before = options.before ?? (days && Date.now() - days * DAY);
+      if (before === undefined) throw new MayflowError("misuse", "Say what is old, as in --before 90d.");
+      const { records, rows, stuck } = await prune(archive, before, operator());
       await scrub(archive.store);
       print(`Removed: records ${records}; values, requests and prompts ${rows}.`);
       if (stuck > 0)
         print(
           `Kept: ${stuck} older records that follow a newer one, as after a change of the clock. They go when it does.`,
         );
+    }),
+  );
+
+subcommand("retain", "set or show how long records and hidden values are kept")
+  .argument("[age]", "a number of days, such as 90d; or forever")
+  .action((age: string | undefined, options: Options) =>
+    withStore(options, async (flow) => {
+      const archive = UNSAFE_openArchive(kernelOf(flow));
+      if (age !== undefined && !/^([1-9]\d{0,4}d|forever)$/.test(age))
+        throw new MayflowError("misuse", 'Write a number of days, such as 90d, or "forever".');
+      if (age) await retain(archive, Number.parseInt(age, 10) || undefined, operator());
+      const days = await retainedDays(archive);
+      print(
+        days
+          ? `Kept for ${days} days. A process that runs for ten minutes prunes once a day; with only hooks, run "mayflow audit prune".`
+          : "Everything is kept.",
+      );
+    }),
+  );
+
+subcommand("erase", "remove all content that is stored under one owner's label; the log still verifies")
+  .requiredOption("--owner <name>", "such as tenant:acme, or an address")
+  .action((options: Options & { owner: string }) =>
+    withStore(options, async (flow) => {
+      const archive = UNSAFE_openArchive(kernelOf(flow));
+      const count = await erase(archive, options.owner, operator());
+      await scrub(archive.store);
+      print(
+        `Erased: values, requests, prompts and paused plans ${count}.`,
+        'The log keeps its names until it is pruned. "mayflow log --owner" shows where the data went.',
+      );
     }),
   );
 

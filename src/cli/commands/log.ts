@@ -1,12 +1,23 @@
-/** `mayflow log`: lists, follows and sums up decisions. */
-
+/** `mayflow log`: lists, follows, exports and sums up decisions. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command, Option } from "commander";
 import { kernelOf } from "../../api/flow.ts";
+import { bundleSearch } from "../../audit/bundle.ts";
 import { isPruned } from "../../audit/checkpoints.ts";
-import { matcher } from "../../audit/filter.ts";
+import { csvOf } from "../../audit/export.ts";
+import { searchFor } from "../../audit/filter.ts";
 import { beginning } from "../../audit/log.ts";
-import { type Filter, interruptions, listDecisions, newDecisions, OPERATOR } from "../../audit/queries.ts";
+import {
+  allDecisions,
+  type Filter,
+  headsFor,
+  interruptions,
+  listDecisions,
+  MOST_EXPORTED,
+  newDecisions,
+  OPERATOR,
+  type Viewer,
+} from "../../audit/queries.ts";
 import { follow, spreadOf, unknownSource } from "../../audit/spread.ts";
 import { type Summary, summaryLine, summaryOf } from "../../audit/summary.ts";
 import { parseTime } from "../../audit/time.ts";
@@ -15,84 +26,135 @@ import { wholeNumber } from "../../hosts/http/options.ts";
 import type { Engine } from "../../kernel/state/engine.ts";
 import { UNSAFE_openArchive } from "../../kernel/unsafe.ts";
 import { readText } from "../../policy/text.ts";
-import { print, printableJson, stateOption, withStore } from "../options.ts";
+import { asOption, print, printableJson, stateOption, viewerAs, withStore } from "../options.ts";
 
 interface Options extends Filter {
   readonly state?: string;
+  readonly as?: string;
   readonly messageFile?: string;
   readonly from?: string;
-  readonly limit: number;
+  readonly limit?: number;
   readonly follow?: boolean;
   readonly summary?: boolean;
   readonly json?: boolean;
+  readonly csv?: boolean;
+  readonly bundle?: boolean;
+}
+
+interface Asked {
+  readonly engine: Engine;
+  readonly viewer: Viewer;
+  readonly filter: Filter;
+  readonly options: Options;
 }
 
 const POLL = 300;
+const SHOWN = 30;
 
-const show = ({ json }: Options, decisions: readonly Summary[]): void =>
-  print(...decisions.map((each) => (json ? printableJson(each) : visibleLine(summaryLine(each)))));
+const isByData = ({ owner, source, record, granted }: Filter): boolean => !!(owner || source || record || granted);
 
-async function list(engine: Engine, filter: Options): Promise<void> {
-  const first = await listDecisions(engine, OPERATOR, { filter, limit: filter.limit, exhaustive: true });
-  const found = first.decisions;
-  for (const decision of found.reverse()) show(filter, [decision]);
-  if (found.length === 0 && !filter.json && !filter.follow) print("No such decision.");
-  for (let cursor = first.latest; filter.follow; ) {
-    const { decisions, latest, more } = await newDecisions(engine, OPERATOR, { filter, limit: 1000, cursor });
-    show(filter, decisions);
+function filterOf(options: Options): Filter {
+  const { state, as, messageFile, from, limit, follow, summary, json, csv, bundle, ...filter } = options;
+  return {
+    ...filter,
+    message: messageFile ? readText(messageFile, "the message") : filter.message,
+    // Where data went is a matter of the calls that ran.
+    ran: (isByData(filter) && !filter.refused && !filter.verdict && !summary) || undefined,
+  };
+}
+
+function show({ json }: Options, decisions: readonly Summary[]): void {
+  for (const each of decisions) print(json ? printableJson(each) : visibleLine(summaryLine(each)));
+}
+
+async function warnIfPruned({ store }: Engine): Promise<void> {
+  if (await isPruned(store)) process.stderr.write("The log has been pruned: earlier reads and calls are not shown.\n");
+}
+
+async function list({ engine, viewer, filter, options }: Asked): Promise<void> {
+  const limit = options.limit ?? (isByData(filter) ? Number.POSITIVE_INFINITY : SHOWN);
+  const first = await listDecisions(engine, viewer, { filter, limit, exhaustive: true });
+  show(options, first.decisions.reverse());
+  if (first.decisions.length === 0 && !options.json && !options.follow) print("No such decision.");
+  if (isByData(filter)) await warnIfPruned(engine);
+  for (let cursor = first.latest; options.follow; ) {
+    const { decisions, latest, more } = await newDecisions(engine, viewer, { filter, limit: 1000, cursor });
+    show(options, decisions);
     cursor = latest;
     if (!more) await sleep(POLL);
   }
 }
 
+async function save({ engine, viewer, filter, options }: Asked): Promise<void> {
+  const decisions = await allDecisions(engine, viewer, filter, MOST_EXPORTED[options.csv ? "csv" : "bundle"]);
+  if (options.csv) print(csvOf(decisions).slice(0, -1));
+  else print(printableJson(await bundleSearch(engine, viewer, filter, decisions)));
+  await warnIfPruned(engine);
+}
+
 /** The calls that may have taken a source's data to somebody, and those that were stopped. */
-async function trace(engine: Engine, source: string, options: Options): Promise<void> {
+async function trace({ engine, viewer, filter, options }: Asked): Promise<void> {
+  const source = options.from as string;
   const { spread } = await spreadOf(engine, source);
-  const matches = matcher(engine, OPERATOR, options);
+  const { match, sight } = await searchFor(engine, viewer, filter, await headsFor(engine, viewer));
   let count = 0;
   for await (const logged of follow(engine, spread, await beginning(engine.store))) {
-    if (!matches(logged) || (logged.record.question.recipients.length === 0 && !logged.record.receipt)) continue;
-    show(options, [summaryOf(logged)]);
+    const summary = (await match(logged)) && summaryOf(logged, await sight.names(logged));
+    const { question, receipt, provider } = logged.record;
+    if (!summary || (question.recipients.length === 0 && !receipt && !provider)) continue;
+    show(options, [summary]);
     count++;
   }
-  if (await isPruned(engine.store))
-    process.stderr.write("The log has been pruned: earlier reads and calls are not shown.\n");
+  await warnIfPruned(engine);
   if (count === 0 && !spread.found) throw unknownSource(engine, source);
   if (!options.json)
     print(`Reads of it: ${spread.reads.size}. Calls that may have carried its data, or tried to: ${count}.`);
 }
 
-async function summarise(engine: Engine, filter: Options): Promise<void> {
-  const found = await interruptions(engine, OPERATOR, { filter });
-  if (filter.json) return print(printableJson(found));
-  print(`Of ${found.complete ? "" : "the latest "}${found.decisions} decisions:`, "asked denied");
-  for (const { asks, denials, tool, text } of found.rules.slice(0, filter.limit))
-    print(`${String(asks).padStart(5)} ${String(denials).padStart(6)}  ${visibleLine(`${tool}: ${text}`)}`);
+async function summarise({ engine, viewer, filter, options }: Asked): Promise<void> {
+  const found = await interruptions(engine, viewer, { filter });
+  if (options.json) return print(printableJson(found));
+  print(`Of ${found.complete ? "" : "the latest "}${found.decisions} decisions:`, "asked denied observed");
+  for (const { asks, denials, observed, tool, text } of found.rules.slice(0, options.limit ?? SHOWN)) {
+    const counts = [`${asks}`.padStart(5), `${denials}`.padStart(6), `${observed}`.padStart(8)];
+    print(`${counts.join(" ")}  ${visibleLine(`${tool}: ${text}`)}`);
+  }
 }
+
+const WHOLE = ["from", "follow", "summary", "json", "limit"];
 
 export const command: Command = new Command("log")
   .addOption(stateOption())
+  .option("--owner <name>", "the calls that read or carried this owner's data, whoever made them")
+  .option("--source <tool>", "likewise, for the private data of this tool")
+  .option("--record <name>", "likewise, for the record that a read named in an argument")
+  .option("--granted", "the calls that passed only by an approval or a release")
   .addOption(new Option("--verdict <verdict>", "only this verdict").choices(["allow", "ask", "deny"]))
   .option("--refused", "only those asked about or denied")
   .option("--effect", "only effects")
   .option("--tool <name>", "only this tool")
   .option("--principal <name>", "only this principal")
-  .option("--recipient <name>", "only calls to this recipient")
-  .option("--tenant <name>", "only this tenant")
+  .option("--recipient <name>", "only calls to this recipient, server or model")
+  .option("--tenant <name>", "only this tenant's own people; for its data, use --owner")
   .option("--context <id>", "only this context, by the start of its id")
   .option("--since <time>", "an age such as 12h, or an ISO time", (text) => parseTime(text))
   .option("--until <time>", "likewise", (text) => parseTime(text))
   .option("--message <text>", "only calls that sent this very text")
   .addOption(new Option("--message-file <file>", "likewise, from a file").conflicts("message"))
   .addOption(new Option("--from <source>", "where the data of this tool, or of this one read, went").conflicts("limit"))
-  .option("-n, --limit <count>", "how many", wholeNumber(1, 1e9), 30)
+  .option("-n, --limit <count>", `how many (default: ${SHOWN}; in a search by data, all)`, wholeNumber(1, 1e9))
   .addOption(new Option("-f, --follow", "go on as decisions are made").conflicts("from"))
   .addOption(new Option("--summary", "which rules interrupt most").conflicts(["from", "follow"]))
+  .addOption(asOption("nobody; with --record, the policy's principal"))
   .option("--json", "one JSON object a line")
-  .action((given: Options) =>
-    withStore(given, (flow) => {
-      const options = given.messageFile ? { ...given, message: readText(given.messageFile, "the message") } : given;
-      if (options.from !== undefined) return trace(UNSAFE_openArchive(kernelOf(flow)), options.from, options);
-      return (options.summary ? summarise : list)(UNSAFE_openArchive(kernelOf(flow)), options);
+  .addOption(new Option("--csv", "all that match, for a spreadsheet").conflicts([...WHOLE, "bundle"]))
+  .addOption(new Option("--bundle", "all that match, signed, to verify offline").conflicts(WHOLE))
+  .action((options: Options) =>
+    withStore(options, (flow) => {
+      const kernel = kernelOf(flow);
+      const viewer = options.as || options.record ? viewerAs(kernel, options.as) : OPERATOR;
+      const work =
+        options.from !== undefined ? trace : options.summary ? summarise : options.csv || options.bundle ? save : list;
+      return work({ engine: UNSAFE_openArchive(kernel), viewer, filter: filterOf(options), options });
     }),
   );

@@ -9,7 +9,7 @@ import { visibleLine } from "../../evidence/visible.ts";
 import { PROBE } from "../../hosts/hooks/install.ts";
 import type { Kernel } from "../../kernel/port.ts";
 import { UNSAFE_actForPeople, UNSAFE_openArchive } from "../../kernel/unsafe.ts";
-import { print, printableJson, stateOption, withStore } from "../options.ts";
+import { asOption, print, printableJson, stateOption, viewerAs, withStore } from "../options.ts";
 
 /** With no id, the latest decision that was not allowed, other than those that `doctor` provokes. */
 async function decisionId(kernel: Kernel, id: string | undefined): Promise<string> {
@@ -31,14 +31,15 @@ async function decisionId(kernel: Kernel, id: string | undefined): Promise<strin
 export const command: Command = new Command("why")
   .argument("[id]", "a decision or a request (default: the latest refusal)")
   .addOption(stateOption())
+  .addOption(asOption("the policy's principal"))
   .option("--json", "print the graph")
   .addOption(new Option("--bundle", "print a signed bundle, to verify offline").conflicts("json"))
-  .action((given: string | undefined, options: { state?: string; json?: boolean; bundle?: boolean }) =>
+  .action((given: string | undefined, options: { state?: string; as?: string; json?: boolean; bundle?: boolean }) =>
     withStore(options, async (flow) => {
       const kernel = kernelOf(flow);
       const id = await decisionId(kernel, given);
       if (options.bundle) return print(printableJson(await makeBundle(UNSAFE_openArchive(kernel), id), 2));
-      const explanation = await explain(UNSAFE_openArchive(kernel), OPERATOR, id);
+      const explanation = await explain(UNSAFE_openArchive(kernel), viewerAs(kernel, options.as), id);
       print(...(options.json ? [printableJson(explanation, 2)] : explanation.story.map(visibleLine)));
     }),
   );

@@ -50,6 +50,10 @@ export function createApp({ kernel, metrics, authenticator, rate, url, mcp }: Ap
     const { origin, host } = headers;
     if (origin !== undefined && origin !== publicOrigin && origin !== `http://${host}`)
       throw new MayflowError("forbidden", "Another site's page may not use this service. Behind a proxy, set --url.");
+    // The console says whom it shows as signed in. Another tab, or a proxy, may have signed somebody else in since.
+    const shown = headers["mayflow-signed-in"];
+    if (shown !== undefined && shown !== encodeURIComponent(JSON.stringify([who.principal.id, who.principal.tenant])))
+      throw new MayflowError("forbidden", "Somebody else has signed in here, so nothing was done. Reload the page.");
     if (roles && !roles.some((role) => has(who, role))) {
       const needed = roles.map((role) => (role === "task" ? "a task's token" : `the role ${role}`));
       throw new MayflowError("forbidden", `This needs ${needed.join(", or ")}.`);
@@ -90,7 +94,7 @@ export function createApp({ kernel, metrics, authenticator, rate, url, mcp }: Ap
     const handler = guarded(route, async (c, who, share) => {
       const input = checked(route, route.method === "GET" ? c.req.query() : await bodyOf(route, c.env.incoming, share));
       const output = await route.run({ kernel, metrics, who, id: c.req.param("id") ?? "", input });
-      return typeof output === "string" ? respond(output, "text/plain; version=0.0.4; charset=utf-8") : json(output);
+      return typeof output === "string" ? respond(output, `${route.type}; charset=utf-8`) : json(output);
     });
     app.on(route.method, route.path, handler);
   }

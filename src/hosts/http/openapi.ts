@@ -17,7 +17,7 @@ const FAILED = {
   content: json(schemaOf(z.object({ error: z.object({ code: z.string(), message: z.string() }) }))),
 };
 
-function operationOf({ name, method, path, summary, roles, input, output }: Route): object {
+function operationOf({ name, method, path, summary, roles, input, output, type = "" }: Route): object {
   const schema = schemaOf(input);
   const query = method === "GET" ? Object.entries(schema.properties ?? {}) : [];
   return {
@@ -30,7 +30,7 @@ function operationOf({ name, method, path, summary, roles, input, output }: Rout
     ],
     requestBody: method === "POST" ? { required: true, content: json(schema) } : undefined,
     responses: {
-      200: { description: "Done.", content: output ? json(schemaOf(output)) : { "text/plain": {} } },
+      200: { description: "Done.", content: output ? json(schemaOf(output)) : { [type.replace(/;.*/, "")]: {} } },
       default: { $ref: "#/components/responses/Failed" },
     },
   };

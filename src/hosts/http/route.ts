@@ -30,6 +30,8 @@ export interface Route<Input = unknown> {
   readonly input: z.ZodType<Input>;
   /** Absent for plain text. */
   readonly output?: z.ZodType;
+  /** The media type of that text. */
+  readonly type?: string;
   run(context: Context<Input>): Promise<object | string>;
 }
 

@@ -4,18 +4,20 @@ import type { Party } from "../../core/party.ts";
 import type { Decision, Question } from "../../core/question.ts";
 import { canonicalJson } from "../../data/data.ts";
 import { kindOf } from "../../policy/names.ts";
-import type { DecisionRecord, LabelId } from "../state/records.ts";
+import type { DecisionRecord, LabelId, Names } from "../state/records.ts";
 import type { Examined } from "./examine.ts";
 import { isKnownArgument, isKnownParty } from "./known-names.ts";
 
 const MAX_FAILURES = 20;
 const MAX_TEXTS = 8;
+const MAX_NAMES = 100;
+const LONGEST_NAME = 320;
 
 /**
  * A refused call's recipients were never sent anything, so their names are only what the model wrote. Each unknown one
  * becomes a keyed digest, the same wherever it occurs, so that the record still decides as the call did.
  */
-function maskerFor(examined: Examined): (name: string) => string {
+function maskerFor(examined: Examined, masked: Map<string, string>): (name: string) => string {
   const { question, carried, prepared } = examined;
   const sent = join(join(question.control, carried), question.reads);
   const namesIn = ({ owner, readers, released = [] }: Restriction): string[] => [
@@ -28,8 +30,21 @@ function maskerFor(examined: Examined): (name: string) => string {
   return (name) => {
     if (mine.has(name) || name.endsWith(":*") || isKnownParty(examined, name)) return name;
     named ??= new Set(sent.restrictions.flatMap(namesIn));
-    return named.has(name) ? name : `${kindOf(name) || "user"}:#${prepared.engine.keys.digest(name).slice(0, 16)}`;
+    if (named.has(name)) return name;
+    const digest = `${kindOf(name) || "user"}:#${prepared.engine.keys.digest(name).slice(0, 16)}`;
+    if (masked.size < MAX_NAMES && name.length <= LONGEST_NAME) masked.set(digest, name);
+    return digest;
   };
+}
+
+/** Which record a read asks for. A handle's value is left out, and so are the words of a channel such as the answer. */
+function recordNamedBy({ prepared: { contract, run, values } }: Examined): Names["record"] {
+  if (contract.effect || contract.key.startsWith("#")) return undefined;
+  const isName = (value: unknown): boolean =>
+    typeof value === "number" || (typeof value === "string" && value.length <= LONGEST_NAME);
+  const named = Object.entries(run).filter(([name, value]) => isName(name) && isName(value) && !values.has(name));
+  if (named.length === 0) return undefined;
+  return Object.fromEntries(named.slice(0, MAX_TEXTS).map(([name, value]) => [name, String(value)]));
 }
 
 export function recordOf(examined: Examined, decision: Decision, id: string): DecisionRecord {
@@ -55,9 +70,10 @@ export function recordOf(examined: Examined, decision: Decision, id: string): De
     reads: save(question.reads),
     result: verdict === "allow" ? save(question.result) : "",
   };
+  const masked = new Map<string, string>();
   let refused: Pick<DecisionRecord, "checks" | "failures"> | undefined;
   if (verdict !== "allow") {
-    const mask = maskerFor(examined);
+    const mask = maskerFor(examined, masked);
     const party = (each: Party): Party => ({ ...each, id: mask(each.id), is: each.is.map(mask) });
     const restrictions = question.result.restrictions.map((each) =>
       restrict({ ...each, owner: mask(each.owner), readers: each.readers.map(mask) }),
@@ -86,6 +102,10 @@ export function recordOf(examined: Examined, decision: Decision, id: string): De
     facts = { ...facts, grants: question.grants.map((grant) => ({ ...grant, scope: named(grant.scope) })) };
   }
 
+  const names: Names = {
+    record: recordNamedBy(examined),
+    masked: masked.size > 0 ? Object.fromEntries(masked) : undefined,
+  };
   const texts =
     examined.mentions.size > 0 ? Object.values(prepared.args).filter((each) => typeof each === "string") : [];
   return {
@@ -108,5 +128,7 @@ export function recordOf(examined: Examined, decision: Decision, id: string): De
     inputs: inputs.length > 0 ? [...new Set(inputs)] : undefined,
     lowered: context.row.lowered?.decision,
     recalled: examined.recalled,
+    provider: contract.key === "#model" ? `model:${String(run.model).slice(0, LONGEST_NAME)}` : undefined,
+    names: names.record || names.masked ? engine.keys.seal(names, id) : undefined,
   };
 }

@@ -5,6 +5,7 @@
 import { MayflowError } from "../../core/errors.ts";
 import { rolledBack } from "../../store/checked-store.ts";
 import { type Keys, verifySigned } from "../../store/keys.ts";
+import type { SearchIndex } from "../../store/search-index.ts";
 import { CHECKPOINT, type Change, checkpointKey, emptyHead, FORMAT, type Head, type Store } from "../../store/store.ts";
 import type { LogRecord } from "./records.ts";
 import { parseRow, Transaction } from "./transaction.ts";
@@ -18,11 +19,6 @@ const NONE: ReadonlyMap<string, undefined> = new Map();
 /** What somebody would most want gone from the log, and so is signed in its own commit: a refusal, or a person's act. */
 const isNotable = (record: LogRecord): boolean =>
   record.kind === "event" || (record.kind === "decision" && record.verdict !== "allow");
-
-const checkpointRow = (keys: Keys, { tenant, seq, hash }: Head): [string, string] => [
-  checkpointKey(tenant),
-  JSON.stringify(keys.sign(CHECKPOINT, { tenant, seq, hash, at: Date.now(), format: FORMAT })),
-];
 
 /** Each record says which version the rows had reached, so the rows cannot be put back without the log. */
 export const versionIn = (body: string): number => Number(/"rows":(\d+)}$/.exec(body.slice(-30))?.[1] ?? 0);
@@ -41,6 +37,8 @@ interface Lane {
 export class Journal {
   /** Told of records once they are in the store. */
   onWritten: ((records: readonly LogRecord[]) => void) | undefined;
+  /** Kept up to date as the logs grow. */
+  index: SearchIndex | undefined;
   readonly #store: Store;
   readonly #keys: Keys | undefined;
   readonly #lanes = new Map<string, Lane>();
@@ -150,6 +148,12 @@ export class Journal {
     );
   }
 
+  #checkpointRow({ tenant, seq, hash }: Head): [string, string] {
+    this.index?.grown({ tenant, seq, hash });
+    const claims = { tenant, seq, hash, at: Date.now(), format: FORMAT };
+    return [checkpointKey(tenant), JSON.stringify(this.#keys?.sign(CHECKPOINT, claims))];
+  }
+
   /** Signs the head without holding the log, which other nodes go on writing to. */
   async #signApart(tenant: string, lane: Lane): Promise<void> {
     const key = checkpointKey(tenant);
@@ -159,7 +163,7 @@ export class Journal {
         // The head is read second, so it is no earlier than the checkpoint that it replaces.
         const expect = new Map([[key, (await this.#store.get([key]))[0]]]);
         const [head = emptyHead(tenant)] = await this.#store.entries({ tenant, descending: true, limit: 1 });
-        const put = new Map([checkpointRow(this.#keys as Keys, head)]);
+        const put = new Map([this.#checkpointRow(head)]);
         done = await this.#store.commit({ expect, put, tenant, records: [], durable: false });
       }
     } catch (error) {
@@ -213,7 +217,7 @@ export class Journal {
         durable,
         prune,
         records: logs ? records.map((record) => ({ id: record.id, body: JSON.stringify({ ...record, rows }) })) : [],
-        checkpoint: signs ? (head) => checkpointRow(keys, head) : undefined,
+        checkpoint: signs ? (head) => this.#checkpointRow(head) : undefined,
       });
       if (!committed || !logs) return committed;
       this.onWritten?.(records);

@@ -103,6 +103,20 @@ export class LabelStore {
     return steps;
   }
 
+  /** A test of whether a label has such a restriction. It looks at each node once, however many labels share it. */
+  holding(test: (restriction: Restriction) => boolean): (id: LabelId) => Promise<boolean> {
+    const known = new Map<LabelId | undefined, boolean>([undefined, ...TRUSTS].map((id) => [id, false]));
+    return async (id) => {
+      const path: [LabelId, LabelNode][] = [];
+      for (let next: LabelId | undefined = id, most = 1; !known.has(next); most = Math.min(most * 8, LONGEST_TRIP)) {
+        path.push(...(await this.#fetch(next as LabelId, most)));
+        next = path.at(-1)?.[1].base;
+      }
+      for (const [each, { base, add }] of path.reverse()) known.set(each, known.get(base) || add.some(test));
+      return known.get(id) as boolean;
+    };
+  }
+
   /** The label, if it takes no trip to the store. */
   peek(id: LabelId): Label | undefined {
     return this.#cache.get(id) ?? (isTrust(id) ? label(id) : undefined);

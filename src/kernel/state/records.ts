@@ -1,6 +1,7 @@
-/** What the log holds. No record holds payload: only names, labels by their id, and keyed digests. */
+/** What the log holds. No record holds payload: only names, labels by their id, and keyed digests. See also `Names`. */
 import { randomBytes } from "node:crypto";
 import type { Check, Failure, Grant, Outcome, Question, Verdict } from "../../core/question.ts";
+import type { Keys } from "../../store/keys.ts";
 
 /** A label in the store: its trust if it is public, else the hash of its node. */
 export type LabelId = string;
@@ -18,8 +19,18 @@ export interface CallOutcome {
   readonly withheld?: number;
   /** How many handles stand in for the result or its parts. */
   readonly hidden?: number;
+  /** The label of all that they stand for, apart from the arguments' own. */
+  readonly behindHandles?: LabelId;
   /** The policy's endorsement of a small extracted type. */
   readonly endorsed?: { readonly bits: number };
+}
+
+/** What came from a call's arguments, and so is kept sealed, for those whom the call's label permits. */
+export interface Names {
+  /** The short arguments of a read, which say what it read. */
+  readonly record?: Readonly<Record<string, string>>;
+  /** The name behind each digest in the record. */
+  readonly masked?: Readonly<Record<string, string>>;
 }
 
 export interface DecisionRecord extends Base {
@@ -58,6 +69,10 @@ export interface DecisionRecord extends Base {
   /** The keys of the rows of the places that it wrote to, and of those that it found. */
   readonly kept?: readonly string[];
   readonly recalled?: readonly string[];
+  /** For a model's call, whom it went to. `question` names a provider only if it had to be checked. */
+  readonly provider?: string;
+  /** `Names`, sealed with the record's id. */
+  readonly names?: string;
   readonly request?: string;
   /** For a release, its signed receipt. */
   readonly receipt?: string;
@@ -94,5 +109,7 @@ export function recordId(context: string): string {
   clock = Math.max(clock + 1, Date.now() * 256);
   return `${context}-${clock.toString(36)}${PROCESS}`;
 }
+
+export const namesIn = (keys: Keys, { id, names }: DecisionRecord): Names => (names ? keys.unseal(names, id) : {});
 
 export const contextOf = (id: string): string => id.slice(0, id.indexOf("-"));

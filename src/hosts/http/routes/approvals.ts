@@ -1,8 +1,18 @@
 /** Requests and standing permissions. Who may answer, and so see the data, is the runtime's decision. */
 
 import * as z from "zod";
-import { collect, contextOf, type IndexRow, type Permission, placeOf, type RequestView } from "../../../kernel/port.ts";
-import { UNSAFE_actForPeople } from "../../../kernel/unsafe.ts";
+import { type Act, actsOn } from "../../../audit/events.ts";
+import {
+  collect,
+  contextOf,
+  type IndexRow,
+  type Kernel,
+  type Permission,
+  placeOf,
+  type RequestRow,
+  type RequestView,
+} from "../../../kernel/port.ts";
+import { UNSAFE_actForPeople, UNSAFE_openArchive } from "../../../kernel/unsafe.ts";
 import { has, holds, type Identity, isOwn, notFound, principalIn, reaches, sees } from "../identity.ts";
 import { PEOPLE, type Route, route } from "../route.ts";
 import { name, nothing, object, PAGE, paged, principal, time } from "./schemas.ts";
@@ -14,6 +24,21 @@ function mayRevoke(who: Identity, { principal, tenant, by }: Permission): boolea
   const holder = principalIn(principal, tenant);
   const granted = has(who, "approver") && by.includes(who.principal.id) && reaches(who, holder);
   return has(who, "operator") || granted || (isOwn(who, holder) && (has(who, "host") || has(who, "approver")));
+}
+
+export interface Answered {
+  readonly state: RequestRow["state"] | "expired";
+  readonly answers: readonly Act[];
+}
+
+const answers = z
+  .array(z.looseObject({ act: z.string(), by: z.string(), at: time }))
+  .describe("Who answered, and how.");
+
+async function requestFor(kernel: Kernel, who: Identity, id: string): Promise<RequestRow> {
+  const row = await UNSAFE_actForPeople(kernel).findRequest(id);
+  if (!row || !reaches(who, row.principal, holds(kernel, who, row))) throw notFound("request");
+  return row;
 }
 
 export const APPROVAL_ROUTES: readonly Route[] = [
@@ -56,6 +81,24 @@ export const APPROVAL_ROUTES: readonly Route[] = [
     },
   }),
   route({
+    name: "getRequest",
+    method: "GET",
+    path: "/v1/requests/:id",
+    summary: "What has become of a request that this person may answer, or has answered. It holds no data.",
+    roles: ["approver"],
+    input: nothing,
+    output: z.object({ state: z.string(), answers }),
+    async run({ kernel, who, id }): Promise<Answered> {
+      const row = await requestFor(kernel, who, id);
+      const answers = await actsOn(UNSAFE_openArchive(kernel), row.tenant, id);
+      const hasAnswered = answers.some(({ by }) => by === who.principal.id);
+      if (!hasAnswered && !(await UNSAFE_actForPeople(kernel).approverTest(who.principal.id)(row)))
+        throw notFound("request");
+      const hasLapsed = row.expires <= Date.now() && (row.state === "pending" || row.state === "approved");
+      return { state: hasLapsed ? "expired" : row.state, answers };
+    },
+  }),
+  route({
     name: "answerRequest",
     method: "POST",
     path: "/v1/requests/:id/answer",
@@ -65,12 +108,12 @@ export const APPROVAL_ROUTES: readonly Route[] = [
       approve: z.boolean(),
       always: z.boolean().optional().describe("Also leave a standing permission, for thirty days."),
     }),
-    output: z.object({ state: z.enum(["pending", "approved", "rejected"]) }),
+    output: z.object({ state: z.enum(["pending", "approved", "rejected"]), answers }),
     async run({ kernel, who, id, input }) {
-      const people = UNSAFE_actForPeople(kernel);
-      const row = await people.findRequest(id);
-      if (!row || !reaches(who, row.principal, holds(kernel, who, row))) throw notFound("request");
-      return { state: await people.answer(id, { ...input, by: who.principal.id, credential: who.credential }) };
+      const { tenant } = await requestFor(kernel, who, id);
+      const answer = { ...input, by: who.principal.id, credential: who.credential };
+      const state = await UNSAFE_actForPeople(kernel).answer(id, answer);
+      return { state, answers: await actsOn(UNSAFE_openArchive(kernel), tenant, id) };
     },
   }),
   route({

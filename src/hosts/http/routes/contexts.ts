@@ -1,11 +1,12 @@
 /** Contexts: what raised each label, and the reset. */
 
 import * as z from "zod";
+import { actsOn } from "../../../audit/events.ts";
 import type { Status } from "../../../kernel/port.ts";
-import { UNSAFE_actForPeople } from "../../../kernel/unsafe.ts";
-import { has, holds, notFound, sees, type Whose } from "../identity.ts";
+import { UNSAFE_actForPeople, UNSAFE_openArchive } from "../../../kernel/unsafe.ts";
+import { has, holds, notFound, sees, tenantOf, type Whose } from "../identity.ts";
 import { type Context, PEOPLE, type Route, route } from "../route.ts";
-import { nothing, PAGE, paged, principal, status, time, trust } from "./schemas.ts";
+import { name, nothing, PAGE, paged, principal, status, time, trust } from "./schemas.ts";
 
 type Test = (asker: Pick<Context<unknown>, "kernel" | "who">, whose: Whose) => boolean;
 
@@ -25,9 +26,9 @@ export const CONTEXT_ROUTES: readonly Route[] = [
     name: "listContexts",
     method: "GET",
     path: "/v1/contexts",
-    summary: `The contexts that this person may see, ${PAGE} at a time, in the order of their ids.`,
+    summary: `The contexts that this person may see, ${PAGE} at a time, the newest first.`,
     roles: PEOPLE,
-    input: paged,
+    input: paged.extend({ text: name.optional().describe("Any part of the conversation's or the principal's name.") }),
     output: z.object({
       contexts: z.array(
         z.object({
@@ -37,19 +38,26 @@ export const CONTEXT_ROUTES: readonly Route[] = [
           created: time,
           trust,
           restrictions: z.number(),
+          resets: z.number(),
         }),
       ),
       next: z.string().optional(),
+      total: z.number(),
     }),
-    async run({ kernel, who, input }) {
-      const contexts = [];
-      for await (const [context, row] of kernel.contexts(input.after)) {
-        const { principal, conversation, created, trust, restrictions } = row;
-        if (!maySee({ kernel, who }, { context, principal, conversation })) continue;
-        contexts.push({ context, principal, conversation, created, trust, restrictions });
-        if (contexts.length === PAGE) return { contexts, next: context };
+    async run({ kernel, who, input: { after, text = "" } }) {
+      const found = [];
+      for await (const [context, row] of kernel.contexts()) {
+        const { principal, conversation, created, trust, restrictions, epoch: resets } = row;
+        const names = [conversation, principal.id, principal.tenant, context].join("\n").toLowerCase();
+        if (names.includes(text.toLowerCase()) && maySee({ kernel, who }, { context, principal, conversation }))
+          found.push({ context, principal, conversation, created, trust, restrictions, resets });
       }
-      return { contexts };
+      const placeOf = ({ created, context }: { created: number; context: string }): string => `${created}-${context}`;
+      const rest = found
+        .filter((each) => !after || placeOf(each) < after)
+        .sort((a, b) => (placeOf(a) < placeOf(b) ? 1 : -1));
+      const last = rest.length > PAGE ? rest[PAGE - 1] : undefined;
+      return { contexts: rest.slice(0, PAGE), next: last && placeOf(last), total: found.length };
     },
   }),
   route({
@@ -59,10 +67,11 @@ export const CONTEXT_ROUTES: readonly Route[] = [
     summary: "A context's label, and the reads that raised it.",
     roles: PEOPLE,
     input: nothing,
-    output: status.extend({ mayReset: z.boolean() }),
+    output: status.extend({ mayReset: z.boolean(), resets: z.array(z.looseObject({ by: z.string(), at: time })) }),
     async run(context) {
       const found = await find(context);
-      return { ...found, mayReset: mayReset(context, found) };
+      const resets = await actsOn(UNSAFE_openArchive(context.kernel), tenantOf(found.principal), found.context);
+      return { ...found, mayReset: mayReset(context, found), resets };
     },
   }),
   route({

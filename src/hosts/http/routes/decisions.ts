@@ -1,7 +1,19 @@
 /** The log, as each person may see it. */
 
 import * as z from "zod";
-import { explain, interruptions, listDecisions, newDecisions, type Viewer } from "../../../audit/queries.ts";
+import { bundleSearch } from "../../../audit/bundle.ts";
+import { csvOf } from "../../../audit/export.ts";
+import {
+  allDecisions,
+  explain,
+  type Filter,
+  interruptions,
+  listDecisions,
+  MOST_EXPORTED,
+  newDecisions,
+  type Viewer,
+} from "../../../audit/queries.ts";
+import { parseTime } from "../../../audit/time.ts";
 import { contextOf } from "../../../kernel/port.ts";
 import { UNSAFE_openArchive } from "../../../kernel/unsafe.ts";
 import { has, type Identity, notFound } from "../identity.ts";
@@ -10,8 +22,8 @@ import { name, nothing, time, verdict } from "./schemas.ts";
 import { portFor } from "./tasks.ts";
 
 function viewerOf(who: Identity): Viewer {
-  if (has(who, "operator")) return { kind: "operator" };
-  return has(who, "auditor") ? { kind: "auditor", tenant: who.principal.tenant } : { kind: "person", ...who.principal };
+  const kind = has(who, "operator") ? "operator" : has(who, "auditor") ? "auditor" : "person";
+  return { kind, ...who.principal };
 }
 
 const summary = z.looseObject({
@@ -24,14 +36,34 @@ const summary = z.looseObject({
   failures: z.array(z.looseObject({ check: z.string(), code: z.string(), text: z.string() })),
 });
 
+const flag = z.union([z.boolean(), z.enum(["true", "false"])]).optional();
+const when = name.optional().describe("An age such as 12h, a day in UTC, or an ISO time with its zone.");
+
 const filter = z.strictObject({
   verdict: verdict.optional(),
   tool: name.optional(),
   principal: name.optional(),
   recipient: name.optional(),
+  text: name.optional().describe("Any part of the tool's, the principal's or a recipient's name."),
   context: name.optional(),
-  tenant: name.optional(),
+  tenant: name.optional().describe("The principal's tenant. For a tenant's data, use `owner`."),
+  owner: name.optional().describe("The call read or carried this owner's data, or tried to carry it."),
+  source: name.optional().describe("Likewise, for the private data of this tool."),
+  record: name.optional().describe("Likewise, for the record that a read named in an argument."),
+  rule: name.optional().describe("The `text` of a rule in /v1/interruptions."),
+  since: when,
+  until: when,
+  effect: flag,
+  ran: flag,
+  refused: flag,
+  granted: flag.describe("The call passed only by an approval or a release."),
 });
+
+function filterOf({ since, until, effect, ran, refused, granted, ...names }: z.infer<typeof filter>): Filter {
+  const flags = Object.entries({ effect, ran, refused, granted }).filter(([, each]) => each !== undefined);
+  const times = Object.entries({ since, until }).flatMap(([key, each]) => (each ? [[key, parseTime(each)]] : []));
+  return { ...names, ...Object.fromEntries([...times, ...flags.map(([key, each]) => [key, `${each}` === "true"])]) };
+}
 
 const page = z.looseObject({ decisions: z.array(summary), latest: z.string(), older: z.string().optional() });
 
@@ -44,7 +76,8 @@ export const DECISION_ROUTES: readonly Route[] = [
     roles: PEOPLE,
     input: filter,
     output: page,
-    run: ({ kernel, who, input }) => listDecisions(UNSAFE_openArchive(kernel), viewerOf(who), { filter: input }),
+    run: ({ kernel, who, input }) =>
+      listDecisions(UNSAFE_openArchive(kernel), viewerOf(who), { filter: filterOf(input) }),
   }),
   // A cursor holds a place in each tenant's log, so it may be too long for a URL.
   route({
@@ -60,8 +93,36 @@ export const DECISION_ROUTES: readonly Route[] = [
     output: page,
     run: ({ kernel, who, input: { before, after, ...filter } }) =>
       after === undefined
-        ? listDecisions(UNSAFE_openArchive(kernel), viewerOf(who), { filter, cursor: before })
-        : newDecisions(UNSAFE_openArchive(kernel), viewerOf(who), { filter, cursor: after, limit: 200 }),
+        ? listDecisions(UNSAFE_openArchive(kernel), viewerOf(who), { filter: filterOf(filter), cursor: before })
+        : newDecisions(UNSAFE_openArchive(kernel), viewerOf(who), {
+            filter: filterOf(filter),
+            cursor: after,
+            limit: 200,
+          }),
+  }),
+  route({
+    name: "exportCsv",
+    method: "GET",
+    path: "/v1/exports/csv",
+    summary: "All the decisions that match, oldest first, for a spreadsheet.",
+    roles: PEOPLE,
+    input: filter,
+    type: "text/csv",
+    run: async ({ kernel, who, input }) =>
+      csvOf(await allDecisions(UNSAFE_openArchive(kernel), viewerOf(who), filterOf(input), MOST_EXPORTED.csv)),
+  }),
+  route({
+    name: "exportBundle",
+    method: "GET",
+    path: "/v1/exports/bundle",
+    summary: "The same, signed, for `mayflow audit verify`. Only an operator's holds the records behind them.",
+    roles: ["auditor", "operator"],
+    input: filter,
+    output: z.looseObject({ signature: z.string() }),
+    async run({ kernel, who, input }) {
+      const asked = [UNSAFE_openArchive(kernel), viewerOf(who), filterOf(input)] as const;
+      return bundleSearch(...asked, await allDecisions(...asked, MOST_EXPORTED.bundle));
+    },
   }),
   route({
     name: "explain",

@@ -9,6 +9,7 @@ import { APPROVAL_ROUTES } from "./approvals.ts";
 import { CONTEXT_ROUTES } from "./contexts.ts";
 import { DECISION_ROUTES } from "./decisions.ts";
 import { DEFINITION_ROUTES } from "./definitions.ts";
+import { POLICY_ROUTES } from "./policy.ts";
 import { nothing, principal, time } from "./schemas.ts";
 import { TASK_ROUTES } from "./tasks.ts";
 
@@ -20,6 +21,7 @@ export const ROUTES: readonly Route[] = [
   ...DECISION_ROUTES,
   ...CONTEXT_ROUTES,
   ...DEFINITION_ROUTES,
+  ...POLICY_ROUTES,
   route({
     name: "me",
     method: "GET",
@@ -70,6 +72,7 @@ export const ROUTES: readonly Route[] = [
     summary: "This node's metrics, for Prometheus.",
     roles: ["monitor", "operator"],
     input: nothing,
+    type: "text/plain; version=0.0.4",
     run: async ({ metrics }) => metrics.text(),
   }),
 ];
