@@ -34,6 +34,7 @@ export function timeCommands({ state, policy, wide, listed }) {
     plain(line);
   for (const line of ["log --summary", "log --from read_page", "keys list", "audit checkpoint", "audit policies"])
     plain(line);
+  for (const line of ["log --owner team:3 --effect --json", "log --owner team:none", "log --granted"]) plain(line);
   time("why, wide context", ["why", wide]);
   time("why, after the large result", ["why", listed]);
   time("why --bundle", ["why", wide, "--bundle"]);

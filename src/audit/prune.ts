@@ -9,7 +9,6 @@ import { VOUCHERS } from "../kernel/grants/vouchers.ts";
 import { CONTEXTS, type ContextRow } from "../kernel/state/contexts.ts";
 import type { Engine } from "../kernel/state/engine.ts";
 import { VALUES, type ValueRow } from "../kernel/state/handles.ts";
-import { NO_TENANT } from "../kernel/state/journal.ts";
 import { NO_CONTEXT } from "../kernel/state/records.ts";
 import { parseRow } from "../kernel/state/transaction.ts";
 import { blockKey, blockOf } from "../store/search-index.ts";

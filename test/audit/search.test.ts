@@ -159,7 +159,7 @@ test("the index finds what reading every record finds: across blocks, large labe
   const { engine, start, find } = await desk();
   const wide = await start();
   let middle: number;
-  for (let i = 0, brief; i < 1300; i++) {
+  for (let i = 0, brief = wide; i < 1300; i++) {
     if (i % 100 === 0) brief = await start();
     if (i === 1150) middle = Date.now();
     const agent = i % 10 === 1 ? wide : brief;
