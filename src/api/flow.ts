@@ -1,5 +1,6 @@
 /** A policy and a store, opened. This is the trusted host's object: keep it away from models. */
 
+import { keepRetention } from "../audit/retention.ts";
 import { MayflowError } from "../core/errors.ts";
 import {
   type Answer,
@@ -13,7 +14,7 @@ import {
   type RequestView,
   type TaskOptions,
 } from "../kernel/port.ts";
-import { UNSAFE_actForPeople } from "../kernel/unsafe.ts";
+import { UNSAFE_actForPeople, UNSAFE_openArchive } from "../kernel/unsafe.ts";
 import type { StateOptions } from "../store/open.ts";
 import { checkOptions, checkParameter, OPEN, RESET, TASK, TEXT } from "./options.ts";
 import { Task } from "./task.ts";
@@ -26,11 +27,13 @@ export const kernelOf = (flow: Flow): Kernel => kernels.get(flow) as Kernel;
 export class Flow {
   readonly #kernel: Kernel;
   readonly #people: People;
+  readonly #stopPruning: () => void;
 
   /** @internal Use `open`. */
   constructor(kernel: Kernel) {
     this.#kernel = kernel;
     this.#people = UNSAFE_actForPeople(kernel);
+    this.#stopPruning = keepRetention(UNSAFE_openArchive(kernel));
     kernels.set(this, kernel);
   }
 
@@ -83,6 +86,7 @@ export class Flow {
 
   /** Writes the last records, signs the log, and closes the store. */
   close(): Promise<void> {
+    this.#stopPruning();
     return this.#kernel.close();
   }
 }

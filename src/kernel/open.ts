@@ -9,6 +9,7 @@ import type { Engine, HostOptions } from "./state/engine.ts";
 import { Journal } from "./state/journal.ts";
 import { LabelStore } from "./state/label-store.ts";
 import { activate, activePolicy, policyCache } from "./state/policies.ts";
+import { searchIndexOf } from "./state/search-terms.ts";
 
 export type OpenOptions = HostOptions & Omit<StateOptions, "existing">;
 
@@ -29,6 +30,7 @@ async function start(
   const { folder, store, keys } = await openState(options);
   try {
     const [journal, labels] = [new Journal(store, keys), new LabelStore(store)];
+    journal.index = searchIndexOf({ store, keys, labels });
     return await build({ store, keys, journal, labels, host: options, queues: new Map() }, folder);
   } catch (error) {
     await store.close();
@@ -72,6 +74,7 @@ export async function closeEngine({ journal, store, queues }: Engine): Promise<v
   await Promise.allSettled(queues.values());
   try {
     await journal.drain(true);
+    await journal.index?.catchUp();
   } finally {
     await store.close();
   }

@@ -1,6 +1,6 @@
 /** `settle`: labels what came back from a call, and hands it over once the context's new label is durable. */
 
-import { BOTTOM, join, type Label } from "../../core/label.ts";
+import { BOTTOM, join, joinAll, type Label } from "../../core/label.ts";
 import { refusalOf } from "../../explain/refusal.ts";
 import { toolName } from "../../explain/wording.ts";
 import type { Provenance } from "../modes.ts";
@@ -63,6 +63,9 @@ function recordOutcome(
     label: engine.labels.saveNear(tx, delivery?.label ?? BOTTOM, near),
     withheld: delivery?.withheld || undefined,
     hidden: delivery?.hidden.length || undefined,
+    behindHandles: delivery?.hidden.length
+      ? engine.labels.saveNear(tx, joinAll([arrival.root.stated, ...delivery.hidden.map(({ label }) => label)]), near)
+      : undefined,
     endorsed,
   };
   if (!isChunk && !inputs && record && tx.put.size === 0 && engine.journal.isWaiting(tenant, record)) {
