@@ -1,0 +1,109 @@
+/** A conversation as a whole-request host sees it: a flat list of parts, each with what its format needs to write it again. */
+import { asText, canonicalJson } from "../../data/data.ts";
+import type { Message, Part, ToolCall } from "../parts.ts";
+
+/** Data in a host's own format. Nothing in this folder reads it. */
+export type Wire = Readonly<Record<string, unknown>>;
+
+export interface Entry<P extends Part = Part> {
+  readonly role: Message["role"];
+  readonly part: P;
+  readonly wire?: Wire;
+  /** The client's message that holds it. If none of a message's entries is rewritten, the message goes on as it came. */
+  readonly holder?: Wire;
+  /** The part is no longer as `wire` spells it. */
+  readonly rewritten?: true;
+  /** The provider's name for it, by which a later request may refer to it. */
+  readonly id?: string;
+  /** Of reasoning: what the provider checks, or decrypts, when it comes back. */
+  readonly signature?: string;
+  /** Of a result: reads its value as the data that a contract's rules describe. Only a new result is worth that work. */
+  readonly asData?: (value: unknown) => unknown;
+  readonly citations?: readonly { readonly url?: string; readonly wire: unknown }[];
+  /** What a client asks of the provider at this place, such as to cache the history up to here. */
+  readonly hints?: Wire;
+}
+
+export type TextEntry = Entry<Extract<Part, { kind: "text" | "reasoning" }>>;
+export type CallEntry = Entry<Extract<Part, { kind: "call" }>>;
+export type ResultEntry = Entry<Extract<Part, { kind: "result" }>>;
+
+/** A reply, in the order that it arrives. A text that streams has `open`, then `delta`s, and then comes again `whole`. */
+export type Arrival =
+  | { readonly kind: "start"; readonly envelope: Wire }
+  | { readonly kind: "open"; readonly entry: TextEntry }
+  | { readonly kind: "delta"; readonly text: string }
+  | { readonly kind: "whole"; readonly entry: Entry }
+  /** `id` is given if a request may continue from it. `cutShort` says that the model was stopped, perhaps inside a call. */
+  | { readonly kind: "end"; readonly envelope: Wire; readonly id?: string; readonly cutShort: boolean };
+
+export const isCall = (entry: Entry): entry is CallEntry => entry.part.kind === "call";
+export const hasText = (entry: Entry): entry is TextEntry =>
+  entry.part.kind === "text" || entry.part.kind === "reasoning";
+
+/** A provider's own tools give their results inside the reply. Those are not the client's. */
+export const isResult = (entry: Entry): entry is ResultEntry => entry.role === "tool" && entry.part.kind === "result";
+
+export const withPart = <P extends Part>(entry: Entry, part: P): Entry<P> => ({ ...entry, part, rewritten: true });
+
+export const resultFor = ({ part, wire }: CallEntry, value: string, failed: boolean): ResultEntry => ({
+  role: "tool",
+  part: { kind: "result", id: part.id, value, failed },
+  wire: { call: wire },
+  rewritten: true,
+});
+
+/** Stands for an item that the provider has stored. */
+export const referenceTo = (id: string): Entry => ({ role: "assistant", part: { kind: "opaque", data: id }, id });
+
+/** Clients trim a model's texts and join them in ways of their own, so blanks do not tell two of them apart. */
+const withoutBlanks = (text: string): string => text.replace(/\s+/g, "");
+
+/** What a person or a model would read in a part. */
+export function contentOf(part: Part): string {
+  switch (part.kind) {
+    case "text":
+    case "reasoning":
+      return part.text;
+    case "call":
+      return canonicalJson([part.id, part.tool, part.args]);
+    case "result":
+      return asText(part.value);
+    case "link":
+      return part.url;
+    default:
+      return typeof part.data === "string" ? part.data : canonicalJson(part.data);
+  }
+}
+
+/** The same for the same part, however a client has reshaped the message around it. */
+export function identityOf(entry: Entry): string {
+  const { role, part, signature = "" } = entry;
+  const content = role === "assistant" && hasText(entry) ? withoutBlanks(entry.part.text) : contentOf(part);
+  return `${role} ${part.kind} ${JSON.stringify(signature)} ${content}`;
+}
+
+/** Some providers number their calls from zero in each reply, so an id alone does not name one. */
+export const callName = ({ id, tool }: ToolCall): string => JSON.stringify([id, tool]);
+
+/** All of a reply's texts, or all of its reasoning, as one entry: some formats and some clients keep them so. */
+export function joined(reply: readonly Entry[], kind: "text" | "reasoning"): Entry {
+  const text = reply.map(({ part }) => (part.kind === kind ? part.text : "")).join("");
+  return { role: "assistant", part: { kind, text } };
+}
+
+/** Reasoning is left out, since many clients drop it. */
+export const replyIdentity = (reply: readonly Entry[]): string =>
+  [joined(reply, "text"), ...reply.filter(isCall)].map(identityOf).join("\n");
+
+/** Where each reply starts and ends: a reply is a run of the assistant's entries. */
+export function repliesIn(history: readonly Entry[]): [start: number, end: number][] {
+  const spans: [number, number][] = [];
+  for (const [i, { role }] of history.entries()) {
+    if (role !== "assistant") continue;
+    const last = spans.at(-1);
+    if (last?.[1] === i) last[1]++;
+    else spans.push([i, i + 1]);
+  }
+  return spans;
+}

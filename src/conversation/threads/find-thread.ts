@@ -1,0 +1,118 @@
+/**
+ * Which context a request continues: the one that its caller names, or that issued an id in it, or whose reply ends just
+ * this prefix. Otherwise it starts a new one, which loses nothing but permissions: each part still brings its label.
+ */
+import { createHash, randomBytes } from "node:crypto";
+import { MayflowError } from "../../core/errors.ts";
+import type { Port } from "../../kernel/port.ts";
+import { callName, contentOf, type Entry, repliesIn, replyIdentity } from "./entry.ts";
+import { Quotes } from "./quotes.ts";
+import type { Caller, ModelRequest } from "./request.ts";
+import { Changes, type Key, type Rows, SEVERAL, type Source } from "./rows.ts";
+
+export interface Thread {
+  readonly port: Port;
+  readonly caller: Caller;
+  readonly rows: Rows;
+  readonly changes: Changes;
+  readonly quotes: Quotes;
+  /** Names a row that counts in this context alone, and only until it is reset. */
+  readonly here: (name: string) => string;
+  /** The reply that the request goes on from, if that is one of ours. */
+  readonly source?: Source;
+  /** So many entries at the start of the history are just what the model has seen in this context. */
+  readonly settled: number;
+  readonly stored?: StoredReply;
+}
+
+/** A reply that the provider has stored. */
+export interface StoredReply {
+  readonly source: Source;
+  /** The provider's id for its last round. The client knows that of its first. */
+  readonly lastId: string;
+  /** mayflow's answers to that round's calls, which the model has yet to get. */
+  readonly owed: readonly Entry[];
+}
+
+/** Digests of a history: before its last reply, and whole. */
+export interface Prefixes {
+  readonly beforeReply: string;
+  readonly whole: string;
+}
+
+const MOST_IDS = 64;
+
+/** Clients drop old reasoning, so a prefix leaves it out, with all else that only the provider reads. */
+export const countsInPrefix = ({ role, part }: Entry): boolean =>
+  part.kind !== "unknown" && (role !== "assistant" || part.kind === "text" || part.kind === "call");
+
+export function prefixesOf({ history, continues = "" }: ModelRequest): Prefixes {
+  const [lastReply] = repliesIn(history).at(-1) ?? [];
+  const hash = createHash("sha256").update(JSON.stringify(continues));
+  let beforeReply = "";
+  for (const [i, entry] of history.entries()) {
+    if (i === lastReply) beforeReply = hash.copy().digest("hex");
+    if (!countsInPrefix(entry)) continue;
+    const content = contentOf(entry.part);
+    hash.update(`${entry.role} ${entry.part.kind} ${content.length} ${content}`);
+  }
+  return { beforeReply, whole: hash.digest("hex") };
+}
+
+export const prefixKey = (rows: Rows, before: string, reply: readonly Entry[]): Key<"source"> =>
+  rows.key("source", `prefix ${before} ${replyIdentity(reply)}`);
+
+export const idKey = (rows: Rows, id: string): Key<"source"> => rows.key("source", `id ${id}`);
+
+/** The ids by which a reply's entry is known. A notice that something waits has the id of its request. */
+export function idsOf({ part, id }: Entry): string[] {
+  if (part.kind === "call") return [callName(part)];
+  return [...(id ? [id] : []), ...((part.kind === "text" && part.text.match(/mfr_[0-9a-f]{16}/g)) || [])];
+}
+
+async function storedReply(rows: Rows, id: string): Promise<StoredReply> {
+  const stored = await rows.readSealed<StoredReply>(rows.key("stored", id));
+  if (stored) return stored;
+  // Another principal's looks the same as one that does not exist.
+  throw new MayflowError(
+    "not_found",
+    "The response to continue from did not come through mayflow for this principal, so its label is unknown. Send the whole history.",
+  );
+}
+
+const isOne = (row: Source | typeof SEVERAL | undefined): row is Source => row !== undefined && row !== SEVERAL;
+
+async function findSource(rows: Rows, history: readonly Entry[], before: string): Promise<[Source?, number?]> {
+  const [start, end] = repliesIn(history).at(-1) ?? [];
+  if (start === undefined) return [];
+  const [byPrefix] = await rows.read([prefixKey(rows, before, history.slice(start, end))]);
+  if (isOne(byPrefix)) return [byPrefix, byPrefix.differs ? 0 : end];
+  const ids = history.flatMap((entry) => (entry.role === "assistant" ? idsOf(entry) : [])).slice(-MOST_IDS);
+  return [(await rows.read(ids.map((id) => idKey(rows, id)))).findLast(isOne)];
+}
+
+export async function findThread(rows: Rows, caller: Caller, request: ModelRequest, before: string): Promise<Thread> {
+  const { kernel } = rows;
+  const { history, continues } = request;
+  const { principal, purpose, task } = caller;
+  const stored = continues === undefined ? undefined : await storedReply(rows, continues);
+  const [source, settled = 0] = stored ? [stored.source] : await findSource(rows, history, before);
+  const conversation = caller.conversation ?? source?.conversation ?? `proxy:${randomBytes(9).toString("hex")}`;
+  const options = { principal, purpose, conversation };
+  const goesOn = source?.conversation === conversation;
+  const port = goesOn ? kernel.rejoin(task, options, source.context) : await kernel.start(task, options);
+  const { scope, id } = await port.turn();
+  // The context may be another, or have been reset. The history still holds what it held.
+  if (source && source.label !== id) await port.taint(await kernel.storedLabel(source.label), "#history");
+  return {
+    port,
+    caller,
+    rows,
+    changes: new Changes(rows, port),
+    quotes: new Quotes(rows, history),
+    here: (name) => `${scope} ${name}`,
+    source,
+    settled: goesOn ? settled : 0,
+    stored,
+  };
+}

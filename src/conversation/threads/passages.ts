@@ -1,0 +1,93 @@
+/**
+ * Cuts a text into passages, by which it is known again inside another: runs of about six words, whatever their case,
+ * punctuation or JSON escapes. A run of 14 words that two texts share always gives both the same passage. This finds
+ * copies. It cannot find a paraphrase.
+ */
+
+/** How much a passage must say. Everyday phrases, which any two texts may share, say less. */
+const WEIGHT = 28;
+/** A whole text that is shorter than a passage counts as one, if it says this much or holds a code. */
+const WEIGHT_OF_WHOLE = 16;
+/** A long text keeps one passage of each so many in a row, chosen by their content alone (winnowing). */
+const WINDOW = 8;
+const SHORT_TEXT = 100;
+
+/** An address is one word. In scripts that are written without blanks, each character is one. */
+const WORD =
+  /[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|[^\s"',;()[\]{}<>|*`\\\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+/g;
+
+const unescaped = (text: string): string =>
+  text.replace(/\\+(?:u([\da-fA-F]{4})|[nrt])/g, (_, hex) =>
+    hex ? String.fromCharCode(Number.parseInt(hex, 16)) : " ",
+  );
+
+export function wordsOf(text: string): string[] {
+  const found = unescaped(text).toLowerCase().match(WORD) ?? [];
+  return found.map((word) => (/^[a-z\d]+$/.test(word) ? word : word.replace(/[^\p{L}\p{N}]/gu, ""))).filter(Boolean);
+}
+
+/** Short words say little, and figures much. No single word makes a passage: a person must be able to name an address. */
+function weightOf(word: string): number {
+  if (word.length > 7) return 8;
+  if (/[^a-z]/.test(word)) return Math.min(2 * word.length, 8);
+  return word.length > 3 ? word.length : 1;
+}
+
+/** For each word that starts a passage, where that passage ends. */
+function endsOf(words: readonly string[]): number[] {
+  const weights = words.map(weightOf);
+  const ends: number[] = [];
+  for (let [end, weight] = [0, 0]; ; weight -= weights[ends.length - 1] as number) {
+    while (weight < WEIGHT && end < words.length) weight += weights[end++] as number;
+    if (weight < WEIGHT) return ends;
+    ends.push(end);
+  }
+}
+
+/** FNV-1a. It only chooses among passages, so nothing rests on its strength. */
+function rankOf(text: string): number {
+  let hash = 0x811c9dc5;
+  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
+  return hash;
+}
+
+const allPassages = (words: readonly string[]): string[] =>
+  endsOf(words).map((end, i) => words.slice(i, end).join(" "));
+
+/** The lowest of each window. Two texts that share a whole window choose the same one from it. */
+export function sampledPassages(words: readonly string[]): string[] {
+  const all = allPassages(words);
+  if (all.length <= WINDOW) return all;
+  const ranks = all.map(rankOf);
+  const chosen = new Set<string>();
+  for (let start = 0; start + WINDOW <= ranks.length; start++) {
+    let lowest = start;
+    for (let i = start + 1; i < start + WINDOW; i++) if ((ranks[i] as number) < (ranks[lowest] as number)) lowest = i;
+    chosen.add(all[lowest] as string);
+  }
+  return [...chosen];
+}
+
+const standsAlone = (text: string, weight: number): boolean =>
+  weight >= WEIGHT_OF_WHOLE || (text.length >= 6 && /\d/.test(text) && /\p{L}/u.test(text));
+
+/** The passages under which a text is remembered. */
+export function passagesToKeep(words: readonly string[]): string[] {
+  const passages = words.length <= SHORT_TEXT ? allPassages(words) : sampledPassages(words);
+  if (passages.length > 0) return passages;
+  const weight = words.reduce((sum, word) => sum + weightOf(word), 0);
+  return standsAlone(words.join(" "), weight) ? [words.join(" ")] : [];
+}
+
+/** Every run of these words that could have been kept. There are about four for each word. */
+export function everyPassage(words: readonly string[]): string[] {
+  const found: string[] = [];
+  for (let start = 0; start < words.length; start++) {
+    for (let [end, weight, text] = [start, 0, ""]; weight < WEIGHT && end < words.length; end++) {
+      weight += weightOf(words[end] as string);
+      text += text === "" ? words[end] : ` ${words[end]}`;
+      if (standsAlone(text, weight)) found.push(text);
+    }
+  }
+  return found;
+}

@@ -1,0 +1,66 @@
+/** Apps paste earlier replies, calls and results into a prompt, as when they summarise. Such a passage brings its label. */
+import { BOTTOM, type Label } from "../../core/label.ts";
+import { giveWay } from "../../store/give-way.ts";
+import type { Entry } from "./entry.ts";
+import { everyPassage, passagesToKeep, sampledPassages, wordsOf } from "./passages.ts";
+import type { Changes, Key, Rows } from "./rows.ts";
+
+/** So many words at the end of a request's new texts are searched for every passage. The rest are sampled. */
+const THOROUGH = 2000;
+/** Of the system text, and of the latest user text. */
+const MOST_OWN_CHARACTERS = 200_000;
+
+export class Quotes {
+  readonly #rows: Rows;
+  readonly #history: readonly Entry[];
+  #own: { readonly words: ReadonlySet<string>; readonly text: string } | undefined;
+
+  constructor(rows: Rows, history: readonly Entry[]) {
+    this.#rows = rows;
+    this.#history = history;
+  }
+
+  #key(passage: string): Key<"label"> {
+    return this.#rows.key("label", `passage ${passage}`);
+  }
+
+  /** A reply that repeats its prompt must not taint each later chat that has the same prompt. */
+  #isInPrompt(passage: string): boolean {
+    if (!this.#own) {
+      const textsBy = (author: Entry["role"]): string[] =>
+        this.#history.flatMap(({ role, part }) => (role === author && part.kind === "text" ? [part.text] : []));
+      const texts = [textsBy("system"), textsBy("user").slice(-20)].map((each) => each.join("\n"));
+      const words = texts.flatMap((text) => wordsOf(text.slice(-MOST_OWN_CHARACTERS)));
+      this.#own = { words: new Set(words), text: ` ${words.join(" ")} ` };
+    }
+    const { words, text } = this.#own;
+    return passage.split(" ").every((word) => words.has(word)) && text.includes(` ${passage} `);
+  }
+
+  /** Remembers a text's passages with its label. Those that are also in `except` are left out. */
+  keep(changes: Changes, text: string, label: Label, except = ""): void {
+    if (label === BOTTOM) return;
+    const excepted = new Set(except === "" ? [] : everyPassage(wordsOf(except)));
+    const passages = passagesToKeep(wordsOf(text)).filter((each) => !excepted.has(each) && !this.#isInPrompt(each));
+    for (const passage of passages) changes.raise(this.#key(passage), label);
+    if (passages.length > 0) changes.put(this.#key(""), BOTTOM.trust);
+  }
+
+  /** For each text, the join of the labels of the passages in it. */
+  async labelsOf(texts: readonly string[]): Promise<Label[]> {
+    // The empty passage says that this principal has any at all.
+    const [any] = texts.length > 0 ? await this.#rows.read([this.#key("")]) : [];
+    if (any === undefined) return texts.map(() => BOTTOM);
+    const labels: Label[] = [];
+    let room = THOROUGH;
+    for (const text of texts.toReversed()) {
+      await giveWay();
+      const words = wordsOf(text);
+      const last = words.slice(Math.max(0, words.length - room));
+      room -= last.length;
+      const passages = new Set([...everyPassage(last), ...(last.length < words.length ? sampledPassages(words) : [])]);
+      labels.push(await this.#rows.joined(await this.#rows.read([...passages].map((each) => this.#key(each)))));
+    }
+    return labels.reverse();
+  }
+}

@@ -1,0 +1,94 @@
+/** Notes a reply before its end is delivered, so that each part of it brings its label wherever it comes back. */
+import { join, joinAll, type Label } from "../../core/label.ts";
+import { asText } from "../../data/data.ts";
+import type { Allowed } from "./admit-calls.ts";
+import { type Entry, hasText, isCall, joined, referenceTo } from "./entry.ts";
+import { idKey, idsOf, prefixKey, type StoredReply, type Thread } from "./find-thread.ts";
+import { callKey, type IssuedCall } from "./results.ts";
+import type { Key, Source } from "./rows.ts";
+import { callLabelKey, labelKey, seenKey } from "./take-in.ts";
+import type { Answer } from "./undelivered.ts";
+import { repliesOf, viewKeys } from "./views.ts";
+
+export interface Exchange {
+  /** The client's history, and its digest. */
+  readonly history: readonly Entry[];
+  readonly prefix: string;
+  readonly historyDiffers: boolean;
+  /** The reply as the client gets it, and as the model knows it. */
+  readonly shown: readonly Entry[];
+  readonly view: readonly Entry[];
+  readonly allowed: readonly Allowed[];
+  /** The requests that its notices name. */
+  readonly waiting: readonly string[];
+  /** If the provider stores it: the id that the client gets, and what continuing from it needs. */
+  readonly stored?: { readonly id: string } & Omit<StoredReply, "source">;
+  /** If a retry is to get it again: where it waits, and the provider's envelopes. */
+  readonly kept?: { readonly key: Key<"reply">; readonly answer: Answer };
+}
+
+/** The forms in which a client may send these entries back. */
+function formsOf(entries: readonly Entry[]): Entry[] {
+  const joins = (["text", "reasoning"] as const)
+    .filter((kind) => entries.filter(({ part }) => part.kind === kind).length > 1)
+    .map((kind) => joined(entries, kind));
+  const byId = entries.flatMap((entry) => {
+    const { id, signature } = entry;
+    return id ? [referenceTo(id), ...(signature ? [{ ...entry, signature: id }] : [])] : [];
+  });
+  return [...entries, ...joins, ...byId];
+}
+
+/** For entries whose label is in the context. */
+export function rememberParts(thread: Thread, entries: readonly Entry[], label: Label): void {
+  const { changes, quotes } = thread;
+  for (const entry of formsOf(entries)) {
+    changes.raise(labelKey(thread, entry), label);
+    // A call may have been filled with values that the context has not seen.
+    if (!(isCall(entry) && entry.rewritten)) changes.put(seenKey(thread, entry), true);
+  }
+  for (const { part } of entries.filter(hasText)) quotes.keep(changes, part.text, label);
+}
+
+async function rememberCall(thread: Thread, { entry, filled, call, ticket }: Allowed, context: Label): Promise<void> {
+  const { changes, quotes, rows, port } = thread;
+  const label = join(context, filled);
+  changes.raise(labelKey(thread, entry), label);
+  changes.raise(callLabelKey(thread, entry), label);
+  quotes.keep(changes, asText(entry.part.args), label);
+  const sealed = rows.seal({ call, ticket } satisfies IssuedCall, await port.storeLabel(label));
+  for (const name of [entry, entry.part.id]) changes.put(callKey(thread, name), sealed);
+}
+
+export async function remember(thread: Thread, exchange: Exchange): Promise<void> {
+  const { port, rows, changes } = thread;
+  const { history, prefix, historyDiffers, shown, view, allowed, waiting, stored, kept } = exchange;
+  const token = await port.turn();
+  rememberParts(thread, shown, token.label);
+  for (const each of allowed) await rememberCall(thread, each, token.label);
+
+  const hasView = view.length !== shown.length || view.some((entry, i) => entry !== shown[i]);
+  const differs = hasView || historyDiffers;
+  if (differs) {
+    const [key] = viewKeys(thread, [...repliesOf(history), shown]).slice(-1);
+    if (key) changes.put(key, hasView ? rows.seal(view, token.id) : undefined);
+  }
+  const source: Source = {
+    conversation: port.conversation,
+    context: port.context,
+    label: token.id,
+    differs,
+    kept: kept?.key,
+  };
+  changes.issue(prefixKey(rows, prefix, shown), source);
+  // The model may write any request's id in a text, so only those of our own notices count.
+  const ids = shown.flatMap((entry) => (isCall(entry) ? idsOf(entry) : []).concat(entry.id ?? []));
+  for (const id of [...ids, ...waiting]) changes.issue(idKey(rows, id), source);
+  if (stored)
+    changes.put(rows.key("stored", stored.id), rows.seal({ ...stored, source } satisfies StoredReply, token.id));
+  if (kept) {
+    const label = joinAll([token.label, ...allowed.map(({ filled }) => filled)]);
+    changes.put(kept.key, rows.seal(kept.answer, await port.storeLabel(label)));
+  }
+  await changes.commit();
+}

@@ -1,0 +1,115 @@
+/** One reply of the model. Its texts go out as they come. Its calls, and all after the first, wait until it has ended. */
+import { MayflowError } from "../../core/errors.ts";
+import type { Part, StreamPart } from "../parts.ts";
+import { Reply } from "../reply.ts";
+import type { Turn } from "../turn.ts";
+import { type Arrival, contentOf, type Entry, hasText, isCall, type TextEntry, withPart } from "./entry.ts";
+
+export type Show = (arrival: Arrival) => Promise<void>;
+export type End = Extract<Arrival, { kind: "end" }>;
+
+type Piece = Part | StreamPart;
+
+export class Round {
+  readonly turn: Turn;
+  /** All of it, as the model wrote it. */
+  written: Entry[] = [];
+  /** The last entries of `written`, which the client has not been shown. */
+  held: Entry[] = [];
+  /** What the client has been shown. */
+  readonly shown: Entry[] = [];
+  readonly #reply: Reply<Piece>;
+  /** Absent once nothing more may stream. */
+  #show: Show | undefined;
+  #open: { readonly entry: TextEntry; written: string; shown: string } | undefined;
+
+  constructor(turn: Turn, isJson: boolean, show?: Show) {
+    this.turn = turn;
+    this.#show = isJson ? undefined : show;
+    this.#reply = new Reply(
+      turn,
+      { decode: (piece) => piece, withText: (piece, text) => ({ ...piece, text }) },
+      isJson,
+    );
+  }
+
+  /** The text that was streaming when the reply broke off. */
+  get unfinished(): Entry[] {
+    const open = this.#open;
+    return open ? [withPart(open.entry, { ...open.entry.part, text: open.shown })] : [];
+  }
+
+  async read(arrivals: AsyncIterable<Arrival>, onStart: Show): Promise<End> {
+    let end: End | undefined;
+    for await (const arrival of arrivals) {
+      if (arrival.kind === "start") await onStart(arrival);
+      else if (arrival.kind === "end") end = arrival;
+      else if (arrival.kind === "whole") await this.#whole(arrival.entry);
+      else if (arrival.kind === "delta") await this.#delta(arrival.text);
+      else if (this.#show && !this.#open) {
+        this.#open = { entry: arrival.entry, written: "", shown: "" };
+        await this.#show(arrival);
+      }
+    }
+    if (!end || this.#open)
+      throw new MayflowError(
+        "upstream_failed",
+        "The provider's reply broke off. None of its calls was delivered: try again.",
+      );
+    if (end.cutShort) [this.written, this.held] = [this.written, this.held].map(withoutCalls) as [Entry[], Entry[]];
+    return end;
+  }
+
+  /** A whole entry as a client may be shown it: the same object if nothing changes, and none if it is withheld. */
+  async check(entry: Entry): Promise<Entry[]> {
+    const [part] = (await this.#reply.pass(entry.part)) as Part[];
+    return part ? [await this.#withCitations(part === entry.part ? entry : withPart(entry, part))] : [];
+  }
+
+  async #withCitations(entry: Entry): Promise<Entry> {
+    const citations = [];
+    for (const each of entry.citations ?? []) if (!each.url || (await this.turn.allows(each.url))) citations.push(each);
+    return citations.length === (entry.citations?.length ?? 0) ? entry : { ...entry, citations, rewritten: true };
+  }
+
+  async #stream(piece: StreamPart): Promise<void> {
+    for (const passed of await this.#reply.pass(piece)) {
+      if (!this.#open || passed.kind !== "delta" || passed.text === "") continue;
+      this.#open.shown += passed.text;
+      await this.#show?.({ kind: "delta", text: passed.text });
+    }
+  }
+
+  async #delta(text: string): Promise<void> {
+    if (!this.#open || text === "") return;
+    this.#open.written += text;
+    await this.#stream({ kind: "delta", of: this.#open.entry.part.kind, block: "", text });
+  }
+
+  /** The client gets the text that streamed, whatever the provider says at the end that it was. */
+  async #close(entry: Entry): Promise<Entry> {
+    const open = this.#open;
+    if (!open || !hasText(entry) || entry.part.kind !== open.entry.part.kind)
+      throw new MayflowError("upstream_failed", "The provider began a part of its reply inside another. Try again.");
+    if (entry.part.text.startsWith(open.written)) await this.#delta(entry.part.text.slice(open.written.length));
+    await this.#stream({ kind: "end", block: "" });
+    this.#open = undefined;
+    const isSame = open.shown === contentOf(entry.part);
+    return this.#withCitations(isSame ? entry : withPart(entry, { ...entry.part, text: open.shown }));
+  }
+
+  async #whole(entry: Entry): Promise<void> {
+    this.written.push(entry);
+    // The calls of this round were written after what the provider found, whether or not the client is shown that.
+    if (entry.part.kind === "result" || entry.citations?.some(({ url }) => url))
+      await this.turn.providerLookedOutside();
+    if (isCall(entry) && !this.#open) this.#show = undefined;
+    if (!this.#show) return void this.held.push(entry);
+    for (const shown of this.#open ? [await this.#close(entry)] : await this.check(entry)) {
+      this.shown.push(shown);
+      await this.#show({ kind: "whole", entry: shown });
+    }
+  }
+}
+
+const withoutCalls = (entries: readonly Entry[]): Entry[] => entries.filter((entry) => !isCall(entry));

@@ -1,0 +1,151 @@
+/** OpenAI's Chat Completions: a reply, whole or in chunks. Only the fields of a message that are known here are passed on. */
+import { type Arrival, type Entry, isCall, type TextEntry, type Wire } from "../../../conversation/threads/entry.ts";
+import { openAiError, ProviderError, upstreamFailed } from "../errors.ts";
+import type { ReplyCodec, StreamWriter } from "../format.ts";
+import { fieldsOf, listOf, optionalText, serverEvent, textOf, without } from "../wire.ts";
+import { readCall, TEXT_FIELDS, writeCall, writeReplyMessage } from "./request.ts";
+
+type Field = keyof typeof TEXT_FIELDS;
+const FIELDS = Object.keys(TEXT_FIELDS) as Field[];
+
+function textEntry(field: Field, text: string, annotations?: unknown): TextEntry {
+  const citations = listOf(field === "content" && annotations).map((wire) => ({
+    url: optionalText(fieldsOf(wire.url_citation).url),
+    wire,
+  }));
+  return { role: "assistant", part: { kind: TEXT_FIELDS[field], text }, wire: { field }, citations };
+}
+
+function choiceOf(body: Wire): Wire | undefined {
+  if (body.error) throw new ProviderError(body);
+  const [choice, second] = listOf(body.choices);
+  if (second || choice?.index) throw upstreamFailed("gave more than one choice");
+  return choice;
+}
+
+/** All that follows a message's texts. The envelope keeps the choice, but nothing of its message that holds words. */
+function* restOf(body: Wire, choice: Wire, message: Wire): Generator<Arrival> {
+  for (const data of listOf(message.reasoning_details))
+    yield { kind: "whole", entry: { role: "assistant", part: { kind: "opaque", data } } };
+  for (const call of listOf(message.tool_calls)) yield { kind: "whole", entry: readCall(call) };
+  const blanks = Object.entries(message).filter(([, value]) => value === null || (value as []).length === 0);
+  const envelope = { ...body, choices: [{ ...choice, message: Object.fromEntries(blanks) }] };
+  yield { kind: "end", envelope, cutShort: /^(length|content_filter)$/.test(textOf(choice.finish_reason)) };
+}
+
+/** A call comes in pieces, and those of several calls may take turns. Some servers give no `index`, but a new `id`. */
+function addPiece(calls: Map<unknown, Wire>, piece: Wire): void {
+  const key = piece.index ?? optionalText(piece.id) ?? [...calls.keys()].at(-1);
+  const call = calls.get(key) ?? {};
+  const type = call.type ?? (piece.custom ? "custom" : "function");
+  const field = type === "custom" ? "input" : "arguments";
+  const [had, more] = [fieldsOf(call[type as string]), fieldsOf(piece[type as string])];
+  calls.set(key, {
+    id: call.id || piece.id,
+    type,
+    [type as string]: { name: had.name || more.name, [field]: textOf(had[field]) + textOf(more[field]) },
+    extra_content: call.extra_content ?? piece.extra_content,
+  });
+}
+
+async function* readStream(chunks: AsyncIterable<Wire>): AsyncGenerator<Arrival> {
+  const calls = new Map<unknown, Wire>();
+  const [annotations, details, logprobs]: [Wire[], Wire[], Wire[]] = [[], [], []];
+  let envelope: Wire | undefined;
+  let finished: Wire | undefined;
+  let open: { field: Field; text: string } | undefined;
+  for await (const chunk of chunks) {
+    const choice = choiceOf(chunk);
+    // Azure begins with a chunk that has neither a choice nor an id.
+    if (!envelope && !choice) continue;
+    if (!envelope) yield { kind: "start", envelope: chunk };
+    envelope = !envelope || chunk.usage ? chunk : envelope;
+    const delta = fieldsOf(choice?.delta);
+    for (const field of FIELDS) {
+      const text = textOf(delta[field]);
+      if (text === "") continue;
+      if (open?.field !== field) {
+        if (open) yield { kind: "whole", entry: textEntry(open.field, open.text) };
+        open = { field, text: "" };
+        yield { kind: "open", entry: textEntry(field, "") };
+      }
+      open.text += text;
+      yield { kind: "delta", text };
+    }
+    for (const piece of listOf(delta.tool_calls)) addPiece(calls, piece);
+    annotations.push(...listOf(delta.annotations));
+    details.push(...listOf(delta.reasoning_details));
+    logprobs.push(...listOf(fieldsOf(choice?.logprobs).content));
+    if (choice?.finish_reason) finished = without(choice, ["delta"]);
+  }
+  if (!envelope || !finished) return;
+  if (open) yield { kind: "whole", entry: textEntry(open.field, open.text, annotations) };
+  const choice = logprobs.length > 0 ? { ...finished, logprobs: { content: logprobs, refusal: null } } : finished;
+  yield* restOf(envelope, choice, { reasoning_details: details, tool_calls: [...calls.values()] });
+}
+
+function writeReply(envelope: Wire, entries: readonly Entry[]): Wire {
+  const choice = choiceOf(envelope) ?? {};
+  const annotations = entries.flatMap(({ citations = [] }) => citations.map(({ wire }) => wire));
+  const message = {
+    ...fieldsOf(choice.message),
+    ...writeReplyMessage(entries),
+    ...(annotations.length > 0 && { annotations }),
+  };
+  const callsGone = choice.finish_reason === "tool_calls" && !entries.some(isCall);
+  // The tokens spell the text as the model wrote it.
+  const logprobs = choice.logprobs && entries.some(({ rewritten }) => rewritten) ? null : choice.logprobs;
+  const finish_reason = callsGone ? "stop" : choice.finish_reason;
+  return { ...envelope, choices: [{ ...choice, message, logprobs, finish_reason }] };
+}
+
+function writeStream(): StreamWriter {
+  let head: Wire = {};
+  let field = "content";
+  let calls = 0;
+  const begun = new Set<string>();
+  const chunk = (delta: Wire, more?: Wire): string =>
+    serverEvent({ ...head, choices: [{ index: 0, delta, finish_reason: null, ...more }] });
+  return {
+    start(envelope) {
+      head = without(envelope, ["choices", "usage", "obfuscation"]);
+      head = { ...head, object: "chat.completion.chunk" };
+      return chunk({ role: "assistant", content: "" });
+    },
+    open({ wire }) {
+      field = optionalText(wire?.field) ?? "content";
+      const gap = begun.has(field) ? chunk({ [field]: "\n\n" }) : "";
+      begun.add(field);
+      return gap;
+    },
+    delta: (text) => chunk({ [field]: text }),
+    close: ({ citations = [] }) =>
+      citations.length > 0 ? chunk({ annotations: citations.map(({ wire }) => wire) }) : "",
+    whole(entry) {
+      if (isCall(entry)) return chunk({ tool_calls: [{ index: calls++, ...writeCall(entry) }] });
+      return entry.part.kind === "opaque" ? chunk({ reasoning_details: [entry.part.data] }) : "";
+    },
+    end(reply) {
+      const usage = reply.usage ? serverEvent({ ...head, choices: [], usage: reply.usage }) : "";
+      return `${chunk({}, without(choiceOf(reply) ?? {}, ["message"]))}${usage}data: [DONE]\n\n`;
+    },
+    fail: (error) => serverEvent(error),
+    keepAlive: () => ": waiting\n\n",
+  };
+}
+
+export const chatReplies: ReplyCodec = {
+  readReply(body) {
+    const choice = choiceOf(body);
+    if (!choice?.message) throw upstreamFailed("gave a reply with no message");
+    const message = fieldsOf(choice.message);
+    const texts = FIELDS.filter((field) => textOf(message[field]) !== "").map(
+      (field): Arrival => ({ kind: "whole", entry: textEntry(field, textOf(message[field]), message.annotations) }),
+    );
+    return [{ kind: "start", envelope: body }, ...texts, ...restOf(body, choice, message)];
+  },
+  readStream,
+  writeReply,
+  writeStream,
+  writeError: openAiError,
+};

@@ -1,0 +1,153 @@
+/** The endpoints that the proxy serves. Any other could reach a model unguarded, and is refused by name. */
+import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
+import type { Arrival, Entry, Wire } from "../../conversation/threads/entry.ts";
+import type { Caller, ModelRequest, Outgoing } from "../../conversation/threads/request.ts";
+import { admitReading, respond } from "../../conversation/threads/respond.ts";
+import { MayflowError } from "../../core/errors.ts";
+import { excessIn, REQUEST_LIMITS } from "../../data/json-size.ts";
+import { type Kernel, plainName } from "../../kernel/port.ts";
+import { isRecord } from "../../policy/evaluate.ts";
+import type { Share } from "../http/capacity.ts";
+import { bytesOf } from "../http/input.ts";
+import { chatReplies } from "./chat/reply.ts";
+import { chatRequests } from "./chat/request.ts";
+import { Client } from "./client.ts";
+import { upstreamFailed } from "./errors.ts";
+import type { Format } from "./format.ts";
+import { messagesReplies } from "./messages/reply.ts";
+import { messagesRequests } from "./messages/request.ts";
+import { responsesReplies } from "./responses/reply.ts";
+import { responsesRequests } from "./responses/request.ts";
+import { eventsIn, passedOn, readObject, type Upstream, wholeText } from "./upstream.ts";
+import { badRequest, parseJson, requiredText, without, writeJson } from "./wire.ts";
+
+const MOST_BYTES = 64 * 2 ** 20;
+
+const chat: Format = { ...chatRequests, ...chatReplies };
+const responses: Format = { ...responsesRequests, ...responsesReplies };
+const messages: Format = { ...messagesRequests, ...messagesReplies };
+
+/** What is embedded is a document, not a prompt. Its label is that of any text of unknown origin, and of its passages. */
+const embeddings: Format = {
+  ...chat,
+  readRequest: (body): ModelRequest => ({
+    model: requiredText(body.model, "model"),
+    history: [body.input].flat().map((data): Entry => ({ role: "user", part: { kind: "media", data } })),
+    tools: [],
+    providerTools: [],
+    options: without(body, ["model", "input", "dimensions", "encoding_format", "input_type"]),
+    isJson: false,
+  }),
+  writeRequest: (body, { withdrawn }) => without(body, withdrawn),
+};
+
+const ANSWERED: Readonly<Record<string, Format>> = {
+  "/v1/chat/completions": chat,
+  "/v1/responses": responses,
+  "/v1/messages": messages,
+};
+
+/** The provider reads these, and no model answers. */
+const READ: Readonly<Record<string, Format>> = {
+  "/v1/messages/count_tokens": messages,
+  "/v1/responses/input_tokens": responses,
+  "/v1/embeddings": embeddings,
+};
+
+const MODELS = /^\/v1\/models(\/\w[\w.:@-]*(%2F\w[\w.:@-]*)?)?$/i;
+
+export const isProxied = (path: string): boolean =>
+  Object.hasOwn(ANSWERED, path) || Object.hasOwn(READ, path) || MODELS.test(path);
+
+/** What a server has found out from a request's headers. */
+export interface Admitted {
+  readonly caller: Caller;
+  /** The headers for the provider, with its key. */
+  readonly headers: IncomingHttpHeaders;
+  readonly share?: Share;
+}
+
+export interface Setup {
+  readonly kernel: Kernel;
+  readonly upstream: Upstream;
+  /** Throws for a request that may not use the proxy. */
+  identify(request: IncomingMessage): Admitted | Promise<Admitted>;
+}
+
+async function readBody(request: IncomingMessage, share?: Share): Promise<[Buffer, Wire]> {
+  const { "content-type": type = "", "content-encoding": encoding = "identity" } = request.headers;
+  if (!/^application\/json\s*(;\s*charset="?utf-8"?\s*)?$/i.test(type) || encoding !== "identity")
+    throw new MayflowError("not_json", 'Send the body uncompressed, with "Content-Type: application/json".');
+  const bytes = await bytesOf(request, MOST_BYTES, share);
+  const excess = excessIn(bytes, REQUEST_LIMITS);
+  if (excess) throw new MayflowError("too_large", `The body ${excess}.`);
+  let body: unknown;
+  try {
+    body = parseJson(bytes.toString().replace(/^\uFEFF/, ""));
+  } catch {
+    // The parser's own message would quote the body.
+  }
+  if (!isRecord(body)) throw badRequest("The body is not a JSON object.");
+  return [bytes, body];
+}
+
+async function* arrivalsIn(format: Format, reply: IncomingMessage): AsyncGenerator<Arrival> {
+  try {
+    if (/^text\/event-stream/i.test(reply.headers["content-type"] ?? "")) yield* format.readStream(eventsIn(reply));
+    else yield* format.readReply(readObject(await wholeText(reply)));
+  } catch (error) {
+    // A reply is read by the code that reads a history, which blames the client.
+    throw error instanceof MayflowError && error.code === "bad_request"
+      ? upstreamFailed("sent a malformed reply")
+      : error;
+  }
+}
+
+async function serve(setup: Setup, request: IncomingMessage, path: string, client: Client): Promise<unknown> {
+  const { kernel, upstream } = setup;
+  const { method = "", url = "" } = request;
+  const { caller, headers, share } = await setup.identify(request);
+  const send = async (body?: Buffer | string): Promise<IncomingMessage> => {
+    const reply = await upstream.send({ method, path: url, headers, body, onCancel: client.onCancel });
+    client.headers = passedOn(reply.headers);
+    return reply;
+  };
+  if (method === "GET" && MODELS.test(path)) return client.send(200, await wholeText(await send()));
+  const format = method === "POST" && isProxied(path) ? (ANSWERED[path] ?? READ[path]) : undefined;
+  if (!format) {
+    const served = [...Object.keys(ANSWERED), ...Object.keys(READ), "/v1/models"].join(", ");
+    throw new MayflowError("not_found", `mayflow does not guard ${method} ${plainName(path)}. It serves ${served}.`);
+  }
+  const [bytes, body] = await readBody(request, share);
+  const read = format.readRequest(body);
+  const bodyOf = (outgoing: Outgoing) =>
+    outgoing.isUnchanged ? bytes : writeJson(format.writeRequest(body, outgoing));
+  if (READ[path])
+    return client.send(200, await wholeText(await send(bodyOf(await admitReading(kernel, caller, read)))));
+  return respond(kernel, caller, read, {
+    api: path,
+    isRetry: Number(headers["x-stainless-retry-count"]) > 0,
+    async *ask(outgoing) {
+      yield* arrivalsIn(format, await send(bodyOf(outgoing)));
+      // Nothing is admitted, and so nothing spent, for a client that has gone.
+      client.onCancel();
+    },
+    show: body.stream ? (arrival) => client.show(body, arrival) : undefined,
+    finish: (answer, streamed) => client.finish(body, answer, streamed),
+  });
+}
+
+/** Answers any request, and never throws. */
+export async function handle(setup: Setup, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  const [path = ""] = (request.url ?? "").split("?");
+  const isAnthropic = path.startsWith("/v1/messages") || "anthropic-version" in request.headers;
+  const client = new Client(
+    response,
+    Object.hasOwn(ANSWERED, path) ? (ANSWERED[path] as Format) : isAnthropic ? messages : chat,
+  );
+  try {
+    await serve(setup, request, path, client);
+  } catch (error) {
+    if (!response.writableEnded) await client.fail(error).catch(() => response.destroy());
+  }
+}

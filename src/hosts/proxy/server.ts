@@ -1,0 +1,96 @@
+/** The proxy by itself: for one principal, on loopback, for programs and not for pages. */
+import { once } from "node:events";
+import { createServer, type IncomingMessage } from "node:http";
+import type { AddressInfo } from "node:net";
+import type { Caller } from "../../conversation/threads/request.ts";
+import { MayflowError } from "../../core/errors.ts";
+import type { Kernel } from "../../kernel/port.ts";
+import { handle, type Setup } from "./endpoints.ts";
+import { Upstream } from "./upstream.ts";
+import { badRequest } from "./wire.ts";
+
+export interface ProxyOptions {
+  readonly upstream: string;
+  /** In seconds. */
+  readonly upstreamTimeout: number;
+  readonly prompts: Caller["prompts"];
+  readonly harmlessOption?: readonly string[];
+}
+
+export interface LocalOptions extends ProxyOptions, Pick<Caller, "principal" | "purpose" | "task" | "howToAnswer"> {
+  readonly port: number;
+}
+
+export interface RunningProxy {
+  readonly address: string;
+  /** Ends the requests that are under way, and leaves the kernel open. */
+  close(): Promise<void>;
+}
+
+/** One of mayflow's own headers. Its value may be percent-encoded, since a header holds only ASCII. */
+export function headerOf({ headersDistinct }: IncomingMessage, name: string): string | undefined {
+  const [value, second] = headersDistinct[name] ?? [];
+  if (value === undefined) return undefined;
+  try {
+    if (second === undefined && /^[ -~]{1,600}$/.test(value)) return decodeURIComponent(value);
+  } catch {
+    // reported below
+  }
+  throw badRequest(`Give the header ${name} once, as 1 to 600 characters of percent-encoded ASCII.`);
+}
+
+/** A browser always names a page's origin or site. By DNS rebinding a page can reach loopback, but under its own name. */
+function refusePages({ headers }: IncomingMessage): void {
+  const isLoopback = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i.test(headers.host ?? "");
+  if (!isLoopback || "origin" in headers || "sec-fetch-site" in headers)
+    throw new MayflowError(
+      "forbidden",
+      "A page in a browser may not use this proxy. Call it from a program, at 127.0.0.1.",
+    );
+  // To ignore these would put all of a backend's users under one name.
+  if ("x-mayflow-principal" in headers || "x-mayflow-tenant" in headers)
+    throw new MayflowError("forbidden", 'This proxy has one principal. For a backend with many, use "mayflow serve".');
+}
+
+export async function startProxy(kernel: Kernel, options: LocalOptions): Promise<RunningProxy> {
+  const { principal, purpose, task, prompts, howToAnswer, harmlessOption: harmlessOptions = [], port } = options;
+  // A fault in these must stop the start, and not each request.
+  kernel.rejoin(task, { principal, purpose });
+  const setup: Setup = {
+    kernel,
+    upstream: new Upstream(options.upstream, options.upstreamTimeout),
+    identify(request) {
+      refusePages(request);
+      const conversation = headerOf(request, "x-mayflow-conversation");
+      const caller = { principal, purpose, task, conversation, prompts, harmlessOptions, howToAnswer };
+      return { caller, headers: request.headers };
+    },
+  };
+  const underWay = new Set<Promise<unknown>>();
+  const server = createServer({ keepAliveTimeout: 65_000 }, (request, response) => {
+    const work =
+      request.url === "/healthz"
+        ? kernel.checkStore().then(
+            () => response.writeHead(200, { "content-type": "application/json" }).end('{"status":"ok"}'),
+            () => response.writeHead(503).end(),
+          )
+        : handle(setup, request, response);
+    underWay.add(work);
+    work.then(() => underWay.delete(work));
+  });
+  try {
+    await once(server.listen(port, "127.0.0.1"), "listening");
+  } catch (cause) {
+    const { code } = cause as NodeJS.ErrnoException;
+    throw new MayflowError("listen_failed", `Cannot listen on port ${port} (${code}). Choose another --port.`);
+  }
+  return {
+    address: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    async close() {
+      server.close();
+      server.closeAllConnections();
+      setup.upstream.close();
+      await Promise.all(underWay);
+    },
+  };
+}
