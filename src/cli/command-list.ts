@@ -20,6 +20,7 @@ export const COMMAND_GROUPS: Readonly<Record<string, Readonly<Record<string, str
   },
   "Run and operate": {
     gateway: "check every flow to and from MCP servers",
+    proxy: "guard any agent that calls a model's API, by its base URL",
     hook: "check one event of a coding agent, on standard input",
     login: "log in to a remote MCP server",
     serve: "run the JSON API, console and gateway for a team",

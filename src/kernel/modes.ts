@@ -45,6 +45,8 @@ export type Origin =
   | { readonly kind: "tracked"; readonly by: Capability; readonly control: Label; readonly args: ArgumentLabels }
   /** The call has run already, so its labels count whatever the verdict. */
   | { readonly kind: "already-ran"; readonly by: Capability }
+  /** A client sends a result for a call that has no ticket. It is checked like any other, but spends and confirms nothing. */
+  | { readonly kind: "unplaced" }
   /** A recorded run. Its model saw every result, and none before it was settled. `answered` gathers the yeses assumed. */
   | { readonly kind: "recorded"; readonly by: Capability; readonly answered: Set<string> | undefined };
 

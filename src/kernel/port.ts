@@ -29,7 +29,7 @@ import {
   reloadPolicy,
 } from "./open.ts";
 import { type Settled, settle } from "./settle/settle.ts";
-import { describeTicket, sealTicket, type TicketFacts, unsealTicket } from "./settle/ticket.ts";
+import { describeTicket, sealTicket, type TicketFacts, unsealTicket, wholeLabelOf } from "./settle/ticket.ts";
 import { type ContextRow, contextId, currentContext, findContextId, withContext } from "./state/contexts.ts";
 import { type Engine, inOrder, type Session } from "./state/engine.ts";
 import { NO_TENANT } from "./state/journal.ts";
@@ -283,6 +283,17 @@ export class Port {
 
   describe(ticket: Ticket): TicketFacts {
     return describeTicket(this.#session, ticket);
+  }
+
+  /** The label of all that a settled call gave, for a host whose client holds the parts that the model did not get. */
+  wholeLabel(ticket: Ticket): Label {
+    return wholeLabelOf(ticket);
+  }
+
+  /** Puts a label in the store, for a host's row to name. */
+  storeLabel(label: Label): Promise<LabelId> {
+    const { labels } = this.#session.engine;
+    return withContext(this.#session, async ({ tx, context }) => labels.saveNear(tx, label, [context.stored]));
   }
 
   /** A ticket as text, for a caller in another process. */

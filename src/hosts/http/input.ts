@@ -9,12 +9,12 @@ import type { Route } from "./route.ts";
 export const MOST_BYTES = 16 * 2 ** 20;
 const MOST_FIELDS = 100;
 
-function bytesOf(incoming: IncomingMessage, most: number, share: Share): Promise<Buffer> {
+export function bytesOf(incoming: IncomingMessage, most: number, share?: Share): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const cutShort = (): void => reject(new MayflowError("bad_request", "The body was cut short."));
     const makeRoom = (size: number): void => {
       if (size > most) throw new MayflowError("too_large", `This body has at most ${most / 2 ** 20} MB.`);
-      share.grow(size);
+      share?.grow(size);
     };
     makeRoom(Number(incoming.headers["content-length"] ?? 0));
     if (incoming.destroyed) return cutShort();

@@ -9,6 +9,7 @@ const STATUS: Readonly<Record<string, number>> = {
   limit: 400,
   misuse: 400,
   unknown_task: 400,
+  unguarded_tool: 400,
   unauthenticated: 401,
   forbidden: 403,
   not_an_approver: 403,
@@ -20,8 +21,10 @@ const STATUS: Readonly<Record<string, number>> = {
   too_large: 413,
   not_json: 415,
   rate_limited: 429,
+  upstream_failed: 502,
   busy: 503,
   issuer_unavailable: 503,
+  upstream_timeout: 504,
 };
 
 export function respond(body: string, type: string, status = 200, more?: Record<string, string>): Response {
@@ -48,16 +51,22 @@ function log(text: string): void {
   process.stderr.write(`${new Date().toISOString()} ${text}\n`);
 }
 
-export function failed(error: unknown): Response {
+/** What a caller may be told of an error. The rest goes to the operator's log. */
+export function failureOf(error: unknown): { status: number; code: string; message: string } {
   if (!(error instanceof MayflowError)) {
     // The message of an error that nobody foresaw may quote data. Where it was thrown does not.
     const { name, stack = "", message = "" } = error as Error;
     log(`${name}${stack.slice(stack.indexOf(message) + message.length).replace(/^[^\n]*/, "")}`);
-    return json({ error: { code: "internal", message: "The service failed. Do not run the call." } }, 500);
+    return { status: 500, code: "internal", message: "The service failed. Do not run the call." };
   }
   const { code, message } = error;
-  if (!code.startsWith("store_")) return json({ error: { code, message } }, STATUS[code] ?? 500);
+  if (!code.startsWith("store_")) return { status: STATUS[code] ?? 500, code, message };
   // Where the store is, and why it fails, is for the operator.
   log(message);
-  return json({ error: { code, message: "The store cannot be used. Do not run the call; try again." } }, 503);
+  return { status: 503, code, message: "The store cannot be used. Do not run the call; try again." };
+}
+
+export function failed(cause: unknown): Response {
+  const { status, ...error } = failureOf(cause);
+  return json({ error }, status);
 }

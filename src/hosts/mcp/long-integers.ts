@@ -10,7 +10,7 @@ export const LONG_INTEGER = /[:,[]\s*(-?\d{16,})(?=\s*[,}\]])/g;
 export const mayHoldLongIntegers = (json: string): boolean => /\d{16}/.test(json) && json.search(LONG_INTEGER) >= 0;
 
 /** The same JSON, with each such integer as a string of `mark` and its digits. */
-function quoted(json: string, mark: string): string {
+export function quoted(json: string, mark: string): string {
   const { createScanner }: typeof import("jsonc-parser") = createRequire(import.meta.url)("jsonc-parser");
   let text = "";
   let done = 0;

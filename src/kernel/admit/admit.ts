@@ -115,6 +115,7 @@ async function refuse(ledger: Ledger, { examined, decision, request }: Judged, i
 }
 
 function handoverOf(origin: Origin, delivery: Delivery, observed: boolean): Handover {
+  if (origin.kind === "unplaced") return "checked";
   if (observed || delivery === "unchecked") return "whole";
   if (origin.kind === "tracked") return "to-tracker";
   return delivery === "opened" ? "opened" : "checked";
@@ -145,6 +146,7 @@ function ticketFor(
     hide: origin.kind === "tracked" ? delivery === "hidden" && !observed : hide && origin.kind !== "recorded",
     recalls,
     handover: handoverOf(origin, delivery, observed),
+    isUnplaced: origin.kind === "unplaced" || undefined,
     record,
   });
 }
@@ -171,7 +173,10 @@ async function attempt(ledger: Ledger, submitted: Submitted, resumed?: RequestRo
 
   let judged = await judge(await examine(prepared));
   // A release is never merely observed: it would make a value with a label that nobody authorised.
-  const hasRun = origin.kind === "recorded" || origin.kind === "already-ran";
+  const isUnplaced = origin.kind === "unplaced";
+  // Without its arguments or its look-ups, a contract cannot label the result.
+  const isLabelled = !prepared.faults.some(({ code }) => code === "unfinished" || code === "bad_arguments");
+  const hasRun = origin.kind === "recorded" || origin.kind === "already-ran" || (isUnplaced && isLabelled);
   const observed =
     hasRun ||
     (engine.host.observe === true && !prepared.contract.tool.startsWith("#release:") && objections.length === 0);
@@ -187,7 +192,7 @@ async function attempt(ledger: Ledger, submitted: Submitted, resumed?: RequestRo
   const cause = { decision: id, tool: prepared.contract.key, at: examined.question.now };
   const released = allowed && draft ? makeRelease(prepared, draft, id, decision.used) : undefined;
   let kept: string[] | undefined;
-  if (runs) {
+  if (runs && !isUnplaced) {
     for (const [key, total] of examined.counters) tx.write(key, total);
     if (examined.keeps.length > 0)
       kept = await keep(engine, tx, examined.keeps, outgoing(examined.question), context.stored, id);
@@ -203,7 +208,7 @@ async function attempt(ledger: Ledger, submitted: Submitted, resumed?: RequestRo
   }
   if (origin.kind !== "tracked" && origin.kind !== "recorded") {
     const learnt = toldBy(judged, probed);
-    raised = raise(engine, tx, raised, join(learnt, runs ? examined.early : BOTTOM), cause);
+    raised = raise(engine, tx, raised, join(learnt, runs && !isUnplaced ? examined.early : BOTTOM), cause);
   }
 
   let record: DecisionRecord | undefined;

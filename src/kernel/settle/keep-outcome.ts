@@ -109,8 +109,9 @@ export async function keepOutcome(
     if (await tx.read(key)) throw new MayflowError("bad_ticket", "That ticket has been settled already.");
     if (!("chunk" in outcome)) tx.write(key, Date.now());
   }
-  const result = succeeded(outcome) ? delivery : undefined;
-  if (succeeded(outcome)) markSuccess(ledger, contract, { ...scope, result: dataOf(outcome) }, decision);
+  const isConfirmed = succeeded(outcome) && !pending.isUnplaced;
+  const result = isConfirmed ? delivery : undefined;
+  if (isConfirmed) markSuccess(ledger, contract, { ...scope, result: dataOf(outcome) }, decision);
   if (result && contract.grounds) {
     const labels = [result.label, pending.carried, ...result.hidden.map((each) => each.label)];
     await keepInput(ledger, contract.key, [result.value, result.hidden.map(({ data }) => data)], joinAll(labels));

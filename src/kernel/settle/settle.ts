@@ -14,6 +14,7 @@ import type { Delivered, Refused, Return, Ticket } from "../types.ts";
 import type { LabelTree } from "./delivery.ts";
 import { type Arrival, keepOutcome, leavesNothing } from "./keep-outcome.ts";
 import { classified, divide, labelOutcome, succeeded, under } from "./label-outcome.ts";
+import { wholeLabel } from "./label-result.ts";
 import { type Pending, pendingOf } from "./ticket.ts";
 
 /**
@@ -100,6 +101,7 @@ export async function settle(
     near = parts;
     if (decisions.length > 0) inputs = decisions;
   }
+  pending.wholeLabel = () => joinAll([wholeLabel(root), root.base, pending.carried]);
   const delivery = await divide(session, asker, pending, root, outcome);
   const arrival = { pending, outcome, root, delivery, provenance, inputs };
 

@@ -35,7 +35,11 @@ export interface Pending {
   readonly record?: DecisionRecord;
   /** It came from another process, so only the store can tell whether it has been settled. */
   readonly foreign?: true;
+  /** Nothing shows that the call ran, so its result vouches for nothing and satisfies no condition. */
+  readonly isUnplaced?: true;
   settled?: boolean;
+  /** Once it is settled: the label of all that came back, with what was hidden or withheld. */
+  wholeLabel?: () => Label;
 }
 
 class Issued implements Ticket {
@@ -60,6 +64,12 @@ export function pendingOf(session: Session, ticket: Ticket): Pending {
     throw new MayflowError("bad_ticket", "That is not a ticket of this conversation.");
   if (pending.settled) throw new MayflowError("bad_ticket", "That ticket has been settled already.");
   return pending;
+}
+
+export function wholeLabelOf(ticket: Ticket): Label {
+  const label = Issued.open(ticket)?.wholeLabel?.();
+  if (!label) throw new MayflowError("bad_ticket", "That ticket has not been settled.");
+  return label;
 }
 
 /** What a host may know of a call that it has had admitted. */
