@@ -2,6 +2,8 @@
 version: 1
 principal: mia@corp.example
 purpose: support
+# In this world a prompt holds no data of its own. By default, what a tenant's people type is that tenant's.
+prompt: { readers: anyone }
 
 groups:
   staff: ["*@corp.example", finance, manager, ops]

@@ -59,6 +59,8 @@ export const asksPeople = perPolicy(
 
 /** What a model should be told beside a result that is not as the tool gave it. Empty if it is. */
 export function noteOn({ withheld, whyWithheld, hidden }: Delivered): string {
+  if (hidden[0]?.acknowledgement)
+    return "The call ran, and reported no error. Its own reply could repeat hidden data, so it is not shown.";
   const shown = hidden
     .slice(0, 5)
     .map(({ handle, tool, field }) => `${handle} is ${field ? `"${field}" from` : "the result of"} ${toolName(tool)}`);

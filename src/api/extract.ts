@@ -3,7 +3,14 @@
 import { MayflowError } from "../core/errors.ts";
 import { asText } from "../data/data.ts";
 import { fitsWhole } from "../data/json-schema.ts";
-import { type Call, type Extractor, type Kernel, Reported, type Transport } from "../kernel/port.ts";
+import {
+  type Call,
+  type Extractor,
+  type ExtractRequest,
+  type Kernel,
+  Reported,
+  type Transport,
+} from "../kernel/port.ts";
 import { own } from "../policy/evaluate.ts";
 import type { Extraction } from "../policy/types.ts";
 import { chat } from "./chat.ts";
@@ -36,7 +43,7 @@ export const canExtract = ({ options, rules }: Kernel): boolean =>
   options.extract !== undefined || rules.policy.extraction?.url !== undefined;
 
 /** The host's extractor or the policy's endpoint, with its answer checked against the schema. */
-export function extractorOf(kernel: Kernel): Extractor {
+function extractorOf(kernel: Kernel): (request: ExtractRequest) => Promise<unknown> {
   if (!canExtract(kernel))
     throw new MayflowError(
       "misuse",
@@ -54,9 +61,14 @@ export function extractorOf(kernel: Kernel): Extractor {
 /** The call of the model that an extraction is, and how to run it. */
 export function extraction(kernel: Kernel, data: unknown, instruction: string, schema: object): [Call, Transport] {
   const model = kernel.rules.policy.extraction?.model ?? "extraction";
+  const extract = extractorOf(kernel);
   const transport: Transport = async (args) => {
-    const value = await extractorOf(kernel)({ data: args.data, instruction: String(args.instruction), schema });
-    return new Reported({ value }, { kind: "extracted", schema });
+    const request = { data: args.data, instruction: String(args.instruction), schema };
+    const outcome = await extract(request).then(
+      (value) => ({ value }),
+      (error: unknown) => ({ error }),
+    );
+    return new Reported(outcome, { kind: "extracted", schema });
   };
   return [{ channel: "model", args: { model, data, instruction } }, transport];
 }

@@ -2,6 +2,7 @@
 
 import { keepRetention } from "../audit/retention.ts";
 import { MayflowError } from "../core/errors.ts";
+import { checkOptions, checkParameter, TEXT } from "../data/options.ts";
 import {
   type Answer,
   collect,
@@ -16,7 +17,7 @@ import {
 } from "../kernel/port.ts";
 import { UNSAFE_actForPeople, UNSAFE_openArchive } from "../kernel/unsafe.ts";
 import type { StateOptions } from "../store/open.ts";
-import { checkOptions, checkParameter, OPEN, RESET, TASK, TEXT } from "./options.ts";
+import { OPEN, RESET, TASK } from "./options.ts";
 import { Task } from "./task.ts";
 
 const kernels = new WeakMap<Flow, Kernel>();

@@ -1,16 +1,11 @@
-/**
- * Checks what a host passes, since JavaScript has no compiler to do it. An ignored key would fail open: with
- * `conversationId` or `user`, every chat would share the default context and act as the default principal.
- */
+/** The options that the library takes. */
 
-import { MayflowError } from "../core/errors.ts";
 import { isPlain } from "../data/data.ts";
-import type { Answer, ForkOptions, OpenOptions, TaskOptions } from "../kernel/port.ts";
-import { isRecord } from "../policy/evaluate.ts";
-import { hint } from "../policy/spelling.ts";
+import { FLAG, type Kind, type Shape, TEXT } from "../data/options.ts";
 
-type Kind = readonly [what: string, test: (value: unknown) => boolean];
-type Shape<T> = Readonly<Record<keyof T, Kind>>;
+import type { ForkOptions, OpenOptions, TaskOptions } from "../kernel/port.ts";
+import { isResolvedLabel } from "../kernel/port.ts";
+import { isRecord } from "../policy/evaluate.ts";
 
 const isText = (value: unknown): boolean => typeof value === "string";
 const listOf = (what: string, test: Kind[1]): Kind => [what, (value) => Array.isArray(value) && value.every(test)];
@@ -21,8 +16,6 @@ function isPrincipal(value: unknown): boolean {
   return isText(id) && isText(tenant) && Object.keys(others).length === 0;
 }
 
-export const TEXT: Kind = ["text", isText];
-const FLAG: Kind = ["true or false", (value) => typeof value === "boolean"];
 export const FUNCTION: Kind = ["a function", (value) => typeof value === "function"];
 export const LIST: Kind = ["a list", Array.isArray];
 export const SCHEMA: Kind = ["a JSON Schema, as plain data", isPlain];
@@ -47,6 +40,7 @@ export const TASK: Shape<TaskOptions> = {
   purpose: TEXT,
   prompt: TEXT,
   messages: listOf("a list of { author, text }", (each) => isRecord(each) && isText(each.author) && isText(each.text)),
+  system: ["a label: { owner, readers, purposes, trust, sealed }", isResolvedLabel],
   audience: TEXTS,
   resume: FLAG,
   from: TEXT,
@@ -60,22 +54,4 @@ export const CALL = {
 };
 
 export const FORK: Shape<ForkOptions> = { hide: FLAG, audience: TEXTS };
-export const ANSWER: Shape<Answer> = { by: TEXT, approve: FLAG, credential: TEXT, always: FLAG, forConversation: FLAG };
 export const RESET = { principal: PRINCIPAL, conversation: TEXT, by: TEXT };
-
-export function checkParameter(method: string, name: string, value: unknown, [what, test]: Kind): void {
-  if (!test(value)) throw new MayflowError("misuse", `${method} needs "${name}" to be ${what}.`);
-}
-
-/** The error names keys, and never a value. */
-export function checkOptions(method: string, options: unknown, shape: Readonly<Record<string, Kind>>): void {
-  const misuse = (problem: string): MayflowError =>
-    new MayflowError("misuse", `${method} ${problem} Its options are: ${Object.keys(shape).join(", ")}.`);
-  if (!isRecord(options)) throw misuse("takes an object of options.");
-  for (const key of Object.keys(options)) {
-    if (options[key] === undefined) continue;
-    if (!Object.hasOwn(shape, key)) throw misuse(`has no option "${key}".${hint(key, Object.keys(shape))}`);
-    const [what, test] = shape[key] as Kind;
-    if (!test(options[key])) throw misuse(`needs "${key}" to be ${what}.`);
-  }
-}

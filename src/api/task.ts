@@ -3,6 +3,7 @@
 import { type AnswerOptions, answer } from "../conversation/answer.ts";
 import { MayflowError } from "../core/errors.ts";
 import { isPlain } from "../data/data.ts";
+import { checkOptions, checkParameter } from "../data/options.ts";
 import {
   type Admission,
   type Args,
@@ -24,8 +25,8 @@ import {
   type Ticket,
   type Transport,
 } from "../kernel/port.ts";
-import { extraction, extractorOf } from "./extract.ts";
-import { CALL, checkOptions, checkParameter, FORK, FUNCTION, LIST, SCHEMA } from "./options.ts";
+import { extraction } from "./extract.ts";
+import { CALL, FORK, FUNCTION, LIST, SCHEMA } from "./options.ts";
 
 /** A value of type `T` in which a handle may stand for the whole or for any part. */
 export type WithHandles<T> =
@@ -183,10 +184,10 @@ export class Task {
   async extract<T = unknown>(data: Handle, instruction: string, schema: object): Promise<Result<Handle<T>>> {
     const { kernel } = this.#port;
     checkParameter("task.extract()", "schema", schema, SCHEMA);
-    // Without a model this throws, before anything is decided.
-    extractorOf(kernel);
     const [call, transport] = extraction(kernel, data, instruction, structuredClone(schema));
-    return this.#call(call, "hidden", transport);
+    const result = await this.#port.call(call, FROM_CONTEXT, "hidden", transport);
+    if (result.ok && result.failed) throw result.value;
+    return result as Result<Handle<T>>;
   }
 
   /** Requests one of the policy's releases or endorsements. It gives a new hidden value, and its receipt. */

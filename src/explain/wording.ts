@@ -10,6 +10,7 @@ import { kindOf, spoken } from "../policy/names.ts";
 export function toolName(key: string): string {
   const [server, channel] = key.split("#") as [string, string | undefined];
   if (channel === undefined) return key;
+  if (channel === "prompt") return "the prompt";
   if (channel.startsWith("release:")) return `the release ${channel.slice("release:".length)}`;
   return server ? `${server.slice(0, -1)}'s ${channel}` : `the ${channel} channel`;
 }

@@ -20,13 +20,23 @@ export interface ForkOptions {
   readonly audience?: readonly string[];
 }
 
-function startFork(parent: Session, audience: readonly string[] = []): Promise<Session> {
+/** A fork of this context that has returned before, by its conversation. It goes on with all that the parent has seen since. */
+export interface EarlierFork {
+  readonly resume?: string;
+}
+
+async function startFork(parent: Session, { audience = [], resume }: ForkOptions & EarlierFork): Promise<Session> {
   const { engine, task, principal, purpose, context } = parent;
-  const options = { principal, purpose, audience: [...parent.audience, ...audience] };
+  const conversation = resume ?? `fork:${randomBytes(12).toString("hex")}`;
+  const options = { principal, purpose, conversation, audience: [...parent.audience, ...audience], resume: !!resume };
   // The fork must see what calls already under way have joined.
-  return inOrder(parent, () =>
-    startSession(engine, task, { ...options, conversation: `fork:${randomBytes(12).toString("hex")}` }, context),
-  );
+  const child = await inOrder(parent, () => startSession(engine, task, options, context));
+  if (resume === undefined) return child;
+  const [above, own] = [await currentContext(parent), await currentContext(child)];
+  if (own.row.ancestors?.at(-1) !== above.scope)
+    throw new MayflowError("unknown_conversation", "This conversation has no such fork. A reset ends its forks.");
+  await raiseContext(child, above.stored.label, "#fork");
+  return child;
 }
 
 /** The child's value with its handles filled in, since they are useless in the parent, and the label of it all. */
@@ -58,9 +68,10 @@ function takeReturn(
 export async function fork(
   parent: Session,
   work: (child: Session) => unknown,
-  { hide, audience }: ForkOptions = {},
+  options: ForkOptions & EarlierFork,
 ): Promise<Settled> {
-  const child = await startFork(parent, audience);
+  const { hide, audience } = options;
+  const child = await startFork(parent, options);
   let taken: Awaited<ReturnType<typeof takeReturn>>;
   try {
     taken = await takeReturn(child, await work(child));

@@ -2,6 +2,7 @@
  * The kernel's one door. A host gets a `Kernel` for an opened policy and a `Port` for each task, and never the store,
  * the keys or a policy that it could change. Nothing here lowers a label: what can is in `unsafe.ts`.
  */
+
 import { decide } from "../core/decide.ts";
 import type { Label } from "../core/label.ts";
 import type { Fault, Verdict } from "../core/question.ts";
@@ -12,7 +13,7 @@ import { admit } from "./admit/admit.ts";
 import { examine } from "./admit/examine.ts";
 import { prepare, taskRule } from "./admit/prepare.ts";
 import { admitAsking, type Executed, execute, rethrown, type Transport } from "./execute.ts";
-import { type ForkOptions, fork } from "./forks.ts";
+import { type EarlierFork, type ForkOptions, fork } from "./forks.ts";
 import { expectResult, principalMayAnswer } from "./grants/host-prompt.ts";
 import { loadPrompts } from "./grants/prompt.ts";
 import { waitingCall } from "./grants/requests.ts";
@@ -33,6 +34,7 @@ import { describeTicket, sealTicket, type TicketFacts, unsealTicket, wholeLabelO
 import { type ContextRow, contextId, currentContext, findContextId, withContext } from "./state/contexts.ts";
 import { type Engine, inOrder, type Session } from "./state/engine.ts";
 import { NO_TENANT } from "./state/journal.ts";
+import { labelPrompt } from "./state/prompt-label.ts";
 import { raiseContext } from "./state/raise-context.ts";
 import type { LabelId, LogRecord } from "./state/records.ts";
 import { libraryConversation, principalOf, sessionFor, startSession, statedPrincipal } from "./state/sessions.ts";
@@ -53,6 +55,7 @@ export type { Delivery, Origin, Provenance, TurnToken } from "./modes.ts";
 export { BY_CONTRACT, deliveryOf, FROM_CONTEXT, fromTurn } from "./modes.ts";
 export type { OpenOptions, PolicySource } from "./open.ts";
 export type { LabelTree } from "./settle/delivery.ts";
+export { isResolvedLabel } from "./settle/label-rule.ts";
 export type { Settled } from "./settle/settle.ts";
 export type { TicketFacts } from "./settle/ticket.ts";
 export { handlesIn, isHandle, type Value } from "./state/handles.ts";
@@ -256,6 +259,11 @@ export class Port {
     return raiseContext(this.#session, label, cause, decision);
   }
 
+  /** Says that a model is given a person's words or a system prompt, which the context then holds under the prompt's label. */
+  async labelPrompt(): Promise<void> {
+    await inOrder(this.#session, () => withContext(this.#session, (ledger) => labelPrompt(ledger)));
+  }
+
   /** The context as it stands, once the calls already under way have joined it. */
   async turn(): Promise<TurnToken> {
     const { scope, stored } = await currentContext(this.#session);
@@ -271,7 +279,7 @@ export class Port {
   }
 
   /** Runs `work` in a child context. Only what it returns joins this one. */
-  fork(work: (child: Port) => unknown, options: ForkOptions): Promise<Settled> {
+  fork(work: (child: Port) => unknown, options: ForkOptions & EarlierFork): Promise<Settled> {
     return fork(this.#session, (child) => work(new Port(this.kernel, child)), options);
   }
 

@@ -119,6 +119,8 @@ export interface Hidden {
   readonly tool: string;
   /** As the policy names it. Absent for a whole result. */
   readonly field?: string;
+  /** It is a tool's acknowledgement, and `"done"` stands in its place. */
+  readonly acknowledgement?: true;
 }
 
 export interface Delivered<T = unknown> {
@@ -188,6 +190,8 @@ export interface TaskOptions {
   readonly prompt?: string;
   /** More of the conversation. `author` is `operator`, `principal`, or the name of whoever else wrote it. */
   readonly messages?: readonly { readonly author: string; readonly text: string }[];
+  /** The label of the data that the host puts into the system prompt. It is joined with the prompt's own. */
+  readonly system?: ResolvedLabel;
   /** Where the answer goes, besides the task's own audience. */
   readonly audience?: readonly string[];
   /** Fail if the conversation is unknown, rather than start it clean. */

@@ -1,6 +1,6 @@
 /** Puts a plan's calls through the one decision path, with the labels that the interpreter tracked. */
 
-import { extraction } from "../api/extract.ts";
+import { canExtract, extraction } from "../api/extract.ts";
 import { BOTTOM, join, joinAll, type Label } from "../core/label.ts";
 import { asText, isPlain, MAX_DEPTH } from "../data/data.ts";
 import {
@@ -128,6 +128,7 @@ export class RuntimeHost {
     if (typeof instruction !== "string" || !isPlain(schema)) {
       return failed("extract takes the data, an instruction and a JSON Schema");
     }
+    if (!canExtract(this.port.kernel)) return failed("extract needs a model, and none is set up here");
     const [call, transport] = extraction(this.port.kernel, data, instruction, schema);
     // The policy names the model, so no data had a say in that argument.
     const labels = new Map(request.labels).set("model", BOTTOM);

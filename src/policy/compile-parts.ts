@@ -1,4 +1,5 @@
 /** Compiles the small sections of a policy: people, groups, resolvers and tasks. */
+import { compileLabel } from "./compile-label.ts";
 import { Expressions } from "./expressions.ts";
 import { canonical, PRINCIPAL } from "./names.ts";
 import type { PolicyFile, RawResolver } from "./schema.ts";
@@ -76,6 +77,8 @@ export function compileTask(
   raw: NonNullable<PolicyFile["tasks"]>[string],
   spot: Spot,
   vocabulary: Vocabulary,
+  prompt: PolicyFile["prompt"],
+  promptSpot: Spot,
 ): TaskRule {
   const expressions = new Expressions([]);
   const pins = Object.entries(raw.pin ?? {}).flatMap(([tool, values]) => {
@@ -97,6 +100,7 @@ export function compileTask(
     principals: raw.principals && vocabulary.fixedNames(raw.principals, spot.at("principals")),
     trust: raw.trust ?? "task",
     audience,
+    prompt: prompt && compileLabel(prompt, promptSpot, { vocabulary, expressions, server: undefined }, []),
     pins,
     cel: expressions.cel,
   };

@@ -218,7 +218,17 @@ export function compilePolicy(fileName: string, text: string, notes?: Set<string
         })),
       ),
     },
-    tasks: tasks.map(([name, raw]) => compileTask(name, raw, root.at("tasks", name), vocabulary)),
+    tasks: tasks.map(([name, raw]) => {
+      const spot = root.at("tasks", name);
+      return compileTask(
+        name,
+        raw,
+        spot,
+        vocabulary,
+        raw.prompt ?? file.prompt,
+        (raw.prompt ? spot : root).at("prompt"),
+      );
+    }),
     contracts,
     resolvers: sources.flatMap(({ server, value, spot }) =>
       Object.entries(value.resolvers ?? {}).map(([name, raw]) =>

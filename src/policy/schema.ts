@@ -202,6 +202,10 @@ const release = z.strictObject({
   expires: duration.optional(),
 });
 
+const prompt = z
+  .strictObject({ owner: labelKeys.owner, readers: names, purposes: labelKeys.purposes })
+  .describe("Who may read what the principal types, and the system prompt, besides them and the audience.");
+
 export const policyFile = z.strictObject({
   version: z.literal(1),
   principal: text.optional().describe("The default principal."),
@@ -215,6 +219,7 @@ export const policyFile = z.strictObject({
   ...namingKeys,
   owners: map(ask).optional().describe("Who may approve a release of each owner's data."),
   resolvers: map(resolver).optional(),
+  prompt: prompt.optional(),
   tasks: map(
     z.strictObject({
       purpose: text.optional(),
@@ -222,6 +227,7 @@ export const policyFile = z.strictObject({
       principals: z.array(text).optional().describe("Who may run it. Default: anyone."),
       trust: trust.optional().describe("The trust of the principal's own messages. Default: task."),
       audience: names.optional().describe("Where the answer goes. What could not go there stays out of the context."),
+      prompt: prompt.optional(),
       pin: map(map(z.unknown())).optional(),
     }),
   ).optional(),

@@ -184,6 +184,8 @@ export interface TaskRule {
   /** The trust of the principal's own messages. */
   readonly trust: Trust;
   readonly audience?: readonly Name[];
+  /** Who else may read the principal's messages and the system prompt, if the policy says. */
+  readonly prompt?: Pick<LabelRule, "owner" | "readers" | "purposes">;
   readonly pins: readonly { readonly key: string; readonly argument: string; readonly value: Expression }[];
   readonly cel: boolean;
 }

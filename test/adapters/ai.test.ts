@@ -159,7 +159,7 @@ test("history survives the UI's format, and reasoning is inert for the client an
   expect((await task.status()).trust).toBe("record");
 });
 
-test("a tracer gets a span for each call, with content until the context is private", async () => {
+test("a tracer gets a span for each call, and no content, since the context holds a prompt", async () => {
   const exporter = new InMemorySpanExporter();
   const tracer = new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }).getTracer("test");
   const steps = [{ text: "Looking.", ...calls("read_prices") }, { text: CANARY }];
@@ -169,7 +169,7 @@ test("a tracer gets a span for each call, with content until the context is priv
     {
       name: "chat mock-model-id",
       "gen_ai.provider.name": "mock-provider",
-      "gen_ai.output.messages": expect.stringContaining("Looking."),
+      "mayflow.content.withheld": true,
     },
     { name: "execute_tool read_prices", "mayflow.content.withheld": true },
     { name: "chat mock-model-id", "mayflow.content.withheld": true },

@@ -42,7 +42,7 @@ test.each([
     5,
     "an error has no label",
     "src/kernel/settle/label-outcome.ts",
-    "leaf(join(labeller.worst(contract.returns, scope, UNSTATED, false), pending.reads))",
+    "leaf(join(labeller.worst(contract.returns, scope, UNSTATED, holdsFields), pending.reads))",
     "leaf(BOTTOM)",
   ],
   [

@@ -138,7 +138,7 @@ describe("forks", () => {
     expect(await isClean(parent)).toBe(true);
   });
 
-  test("a fork or a plan that writes history on a secret raises its caller, who could otherwise read it off", async () => {
+  test("a fork or a plan that writes history on a secret raises a caller that then depends on it", async () => {
     const { start, tools } = await office({
       tools: "  once: { recipients: staff, limit: { max: 9 }, returns: status }",
       results: { once: "ok" },
@@ -161,6 +161,8 @@ describe("forks", () => {
       await way(parent, "send");
       expect(await isClean(parent)).toBe(true);
       await way(parent, "once");
+      expect(await isClean(parent)).toBe(true);
+      await parent.once();
       expect(await isClean(parent)).toBe(false);
     }
   });

@@ -141,6 +141,7 @@ export class Guard {
     const { port, calls } = this;
     const previous = options.flatMap((each) => PREVIOUS.flatMap((name) => own(each, name) ?? []));
     const parts = previous.map((data) => ({ kind: "unknown", data }) as const);
+    await port.labelPrompt();
     const said = readRequest(port, [...messages, { role: "tool", parts }]);
     const answered = said.flatMap(({ role, id }) => (role === "tool" && id && calls.isOpen(id) ? [id] : []));
     if (run && this.#runs.has(run)) for (const id of answered) calls.runGoesOn(id);

@@ -136,11 +136,11 @@ test("history brings its label back after a reset, and to no other principal", a
     "not_a_reader",
   );
   expect(calls).toBe(0);
-  expect(await again.task.status()).toMatchObject({ trust: "record", restrictions: 1 });
+  expect(await again.task.status()).toMatchObject({ trust: "record", restrictions: 2 });
 
   const other = await start({ principal: "bob@acme.example" });
   await callModel(other.task, { model: "local/a", messages }, () => "");
-  expect(await other.task.status()).toMatchObject({ trust: "external", restrictions: 0 });
+  expect(await other.task.status()).toMatchObject({ trust: "external", restricted: [{ tool: "#prompt" }] });
 });
 
 test("a miss costs nothing where the backing says null", async () => {

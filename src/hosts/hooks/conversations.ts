@@ -44,7 +44,7 @@ export function writeRow(
 }
 
 export async function joinConversation(kernel: Kernel, event: HookEvent, options: HookOptions): Promise<Conversation> {
-  const principal = options.principal ?? kernel.rules.policy.principal ?? operator();
+  const principal = options.principal ?? (kernel.rules.policy.principal ? undefined : operator());
   const start = (more: TaskOptions) =>
     kernel.start(options.task, {
       principal,

@@ -5,7 +5,7 @@
 
 import { decide, outgoing } from "../../core/decide.ts";
 import { MayflowError } from "../../core/errors.ts";
-import { BOTTOM, join, joinAll, type Label, label, lowerTrust } from "../../core/label.ts";
+import { BOTTOM, join, joinAll, type Label, lowerTrust } from "../../core/label.ts";
 import type { Decision, Fault, Grant, Question } from "../../core/question.ts";
 import { BadData, copy, isPlain, NO_LIMITS } from "../../data/data.ts";
 import { failuresOf, refusalOf } from "../../explain/refusal.ts";
@@ -37,8 +37,8 @@ import { type DecisionRecord, recordId } from "../state/records.ts";
 import type { Admission, Args, Call, Refusal, Resume, Ticket } from "../types.ts";
 import { recordOf } from "./decision-record.ts";
 import { type Examined, examine } from "./examine.ts";
-import { exposeHistory } from "./history.ts";
 import { inspectedLabel, prepare, type Submitted } from "./prepare.ts";
+import { learntFromShared, noteSharedChanges } from "./shared-use.ts";
 
 interface Judged {
   readonly examined: Examined;
@@ -144,6 +144,7 @@ function ticketFor(
     // What a secret argument fetches has a label of its own, unless the contract fixes it.
     floating: held.some(({ floating }) => floating || !hasFixedLabel(contract)),
     hide: origin.kind === "tracked" ? delivery === "hidden" && !observed : hide && origin.kind !== "recorded",
+    saysDone: hide && delivery === "shown" && contract.returns.status,
     recalls,
     handover: handoverOf(origin, delivery, observed),
     isUnplaced: origin.kind === "unplaced" || undefined,
@@ -167,6 +168,9 @@ async function attempt(ledger: Ledger, submitted: Submitted, resumed?: RequestRo
   const { call, origin, objections } = submitted;
   const id = recordId(context.id);
   let prepared = await prepare(ledger, submitted);
+  const cause = { decision: id, tool: prepared.contract.key, at: Date.now() };
+  const fromShared = await learntFromShared(prepared, cause);
+  if (fromShared !== BOTTOM) prepared = { ...prepared, control: join(prepared.control, fromShared) };
   let draft: Draft | undefined;
   let probed: boolean | undefined;
   if (prepared.contract.tool.startsWith("#release:")) ({ prepared, draft, probed } = await draftRelease(prepared));
@@ -189,27 +193,20 @@ async function attempt(ledger: Ledger, submitted: Submitted, resumed?: RequestRo
     closeRequest(ledger, resumed, allowed ? "used" : "void");
 
   const runs = allowed || observed;
-  const cause = { decision: id, tool: prepared.contract.key, at: examined.question.now };
   const released = allowed && draft ? makeRelease(prepared, draft, id, decision.used) : undefined;
   let kept: string[] | undefined;
   if (runs && !isUnplaced) {
     for (const [key, total] of examined.counters) tx.write(key, total);
-    if (examined.keeps.length > 0)
-      kept = await keep(engine, tx, examined.keeps, outgoing(examined.question), context.stored, id);
+    if (examined.keeps.length > 0) kept = await keep(ledger, examined.keeps, outgoing(examined.question), id);
+    await noteSharedChanges(prepared, examined.carried);
     // Anything but a mere read waits for its record to reach the disk.
     tx.durable ||= prepared.contract.effect;
     noteMailedLinks(examined);
     tx.lazy = examined.mentions.size === 0;
   }
-  let raised = context;
-  if (runs && examined.counters.length + prepared.contract.marks.length > 0) {
-    const { restrictions } = join(prepared.control, inspectedLabel(prepared));
-    raised = await exposeHistory(ledger, label("task", restrictions), cause);
-  }
-  if (origin.kind !== "tracked" && origin.kind !== "recorded") {
-    const learnt = toldBy(judged, probed);
-    raised = raise(engine, tx, raised, join(learnt, runs && !isUnplaced ? examined.early : BOTTOM), cause);
-  }
+  const joinsNow = origin.kind !== "tracked" && origin.kind !== "recorded";
+  const learnt = joinsNow ? join(toldBy(judged, probed), runs && !isUnplaced ? examined.early : BOTTOM) : BOTTOM;
+  const raised = raise(engine, tx, context, join(learnt, fromShared), cause);
 
   let record: DecisionRecord | undefined;
   if (engine.journal.logs) {

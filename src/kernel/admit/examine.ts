@@ -1,4 +1,5 @@
 /** The second half of `admit`: looks up the facts about a prepared call, and puts them as a question for `decide`. */
+
 import { BOTTOM, covers, join, joinAll, type Label, label } from "../../core/label.ts";
 import { mayReceive, type Party } from "../../core/party.ts";
 import type { Argument, Check, Question } from "../../core/question.ts";
@@ -6,6 +7,8 @@ import { certainTrust, readsResult } from "../../policy/rule-shape.ts";
 import { Labeller, UNSTATED } from "../settle/label-rule.ts";
 import type { Stored } from "../state/label-store.ts";
 import { placesOf, recall } from "../state/places.ts";
+import { holdsTyped } from "../state/shared-state.ts";
+import { typedBy } from "../state/typed-words.ts";
 import { Unfinished } from "../unfinished.ts";
 import { checkGrounding } from "./grounding.ts";
 import { type Conditions, checkConditions } from "./history.ts";
@@ -91,8 +94,18 @@ function declared(
   };
 }
 
+/** A provider that is cleared for one of the principal's groups is cleared for their words too. */
+function sendsTypedWords(prepared: Prepared): Promise<boolean> | false {
+  const { contract, rules, principal } = prepared;
+  if (contract.key === "#log") return holdsTyped(prepared);
+  const provider = contract.key === "#model" ? carrierFor(prepared)?.cleared : undefined;
+  if (!provider) return false;
+  const isCleared = provider.only?.some((owner) => rules.memberships(principal.id).includes(owner));
+  return !isCleared && holdsTyped(prepared);
+}
+
 export async function examine(prepared: Prepared): Promise<Examined> {
-  const { engine, session, tx, contract, scope, origin, delivery, control, faults, task } = prepared;
+  const { engine, session, contract, scope, origin, delivery, control, faults, task } = prepared;
   const use = { purpose: session.purpose, now: Date.now() };
   const labeller = new Labeller(prepared, contract.key);
   const carried = joinAll(prepared.labels.values());
@@ -128,13 +141,14 @@ export async function examine(prepared: Prepared): Promise<Examined> {
   let recalled: string[] | undefined;
   let near = [prepared.context.stored];
   if (recalls.length > 0) {
-    const stored = await recall(engine, tx, recalls);
+    const stored = await recall(prepared, recalls);
     if (stored.keys.length > 0) recalled = stored.keys;
     near = near.concat(stored.parts);
     inputs.push(...stored.decisions);
     if (contract.effect) reads = join(stored.label, reads);
     if (!contract.returns.status) result = join(stored.label, result);
   }
+  if (await sendsTypedWords(prepared)) reads = join(reads, typedBy(session.principal.id));
   // A server may echo its arguments, so the result of a call with handles stays hidden too, unless the model sees it anyway.
   const visible = delivery === "opened" || delivery === "unchecked";
   if (visible) result = join(result, carried);

@@ -1,13 +1,11 @@
 /** Conditions on the arguments and on history. History is kept outside contexts, so no reset clears it. */
 
-import type { Label } from "../../core/label.ts";
 import type { Fault } from "../../core/question.ts";
 import { canonicalJson, sameId } from "../../data/data.ts";
 import { evaluate, holds, itemsOf, type Scope } from "../../policy/evaluate.ts";
 import { addressesIn } from "../../policy/names.ts";
 import type { Contract, Expression, HistoryScope, Limit, Mark } from "../../policy/types.ts";
-import { type Context, findContext, type Ledger, raise } from "../state/contexts.ts";
-import type { Origin } from "../state/label-store.ts";
+import type { Ledger } from "../state/contexts.ts";
 import { Unfinished } from "../unfinished.ts";
 import { formerIds, meaningOf } from "./limit-counts.ts";
 
@@ -122,17 +120,4 @@ export function markSuccess(ledger: Ledger, contract: Contract, scope: Scope, de
     const key = attempt([], mark.id, () => markKey(ledger, mark, scope));
     if (key) ledger.tx.write(key, decision);
   }
-}
-
-/**
- * A fork or a plan shares its history with the contexts above it, which could read off a later verdict whether this
- * call was made. So they learn its label at once, as they would if it had failed. Gives the call's own context.
- */
-export async function exposeHistory({ session, tx, context }: Ledger, label: Label, origin: Origin): Promise<Context> {
-  const { engine } = session;
-  for (const scope of context.row.ancestors ?? []) {
-    const ancestor = await findContext(engine, tx, scope.split(".")[0] as string);
-    if (ancestor?.scope === scope) raise(engine, tx, ancestor, label, origin);
-  }
-  return raise(engine, tx, context, label, origin);
 }

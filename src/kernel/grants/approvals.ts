@@ -1,6 +1,6 @@
 /** The person's side of a request: seeing it, and answering. Nothing that a model can call leads here. */
+
 import { isUtf8 } from "node:buffer";
-import { ANSWER, checkOptions } from "../../api/options.ts";
 import { speaksFor, type Term } from "../../core/endorse-standing.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { liftKey, mayApprove } from "../../core/grants.ts";
@@ -8,8 +8,10 @@ import type { Label, Trust } from "../../core/label.ts";
 import type { Party } from "../../core/party.ts";
 import type { Lift, Need } from "../../core/question.ts";
 import { isPlain } from "../../data/data.ts";
+import { checkOptions, FLAG, type Shape, TEXT } from "../../data/options.ts";
 import { visibleLine, visibleText } from "../../evidence/visible.ts";
 import { toolName } from "../../explain/wording.ts";
+
 import { own } from "../../policy/evaluate.ts";
 import { spoken } from "../../policy/names.ts";
 import { knownParty } from "../admit/parties.ts";
@@ -62,6 +64,8 @@ export interface Answer {
   /** The same for the rest of this conversation only, where a link stands for its whole site. */
   readonly forConversation?: boolean;
 }
+
+const ANSWER: Shape<Answer> = { by: TEXT, approve: FLAG, credential: TEXT, always: FLAG, forConversation: FLAG };
 
 /** A label of more restrictions than this is told from another by its id. */
 const FEW = 100;

@@ -34,7 +34,7 @@ export function expectResult(session: Session, call: Call, decision: string): Pr
     raise(engine, tx, context, early, origin);
     // A file that may be about to hold a secret is marked now. Mere distrust waits, or a "no" would mark it for good.
     const sent = outgoing(question);
-    if (keeps.length > 0 && sent.restrictions.length > 0) await keep(engine, tx, keeps, sent, context.stored, decision);
+    if (keeps.length > 0 && sent.restrictions.length > 0) await keep(ledger, keeps, sent, decision);
   });
 }
 

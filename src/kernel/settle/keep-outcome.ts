@@ -53,17 +53,16 @@ function storable(data: unknown): unknown {
   }
 }
 
-async function hideParts(
+function hideParts(
   ledger: Ledger,
   pending: Pending,
   delivery: Delivery,
   base: Label,
   provenance: Provenance,
-): Promise<CallOutcome["endorsed"]> {
+  endorsed: boolean,
+): void {
   const { session, tx, context } = ledger;
   const control = pending.control ?? context.stored.label;
-  const bits = provenance.kind === "extracted" ? bitsOf(provenance.schema) : undefined;
-  const endorsed = bits !== undefined && delivery.hidden.length === 1 && (await spendBits(ledger, bits));
   for (const { handle, data, label: own } of delivery.hidden) {
     const joined = joinAll([control, pending.carried, base, own]);
     const value = {
@@ -80,7 +79,6 @@ async function hideParts(
     };
     storeValue(session.engine, tx, context, value, handle);
   }
-  return endorsed ? { bits } : undefined;
 }
 
 /** What the context learns. Whether a call failed may hang on its handles, so an error brings their labels too. */
@@ -92,9 +90,10 @@ function learnt(pending: Pending, outcome: Return, delivery: Delivery | undefine
 }
 
 /** Most results tell the context only what `admit` has already joined, and need no trip to the store. */
-export function leavesNothing({ pending, outcome, delivery }: Arrival): boolean {
+export function leavesNothing({ pending, outcome, delivery, provenance }: Arrival): boolean {
   const { contract, known } = pending;
   if (!known || contract.marks.length > 0 || contract.grounds || contract.page || contract.messages) return false;
+  if (provenance.kind === "extracted") return false;
   return !delivery?.hidden.length && !delivery?.vouchers.length && covers(known, learnt(pending, outcome, delivery));
 }
 
@@ -123,5 +122,9 @@ export async function keepOutcome(
     if (result && atLeast(root.under?.trust ?? "task", "verified"))
       await keepVouchers({ ...ledger, context: raised }, pending, result);
   }
-  return delivery?.hidden.length ? hideParts(ledger, pending, delivery, root.stated, provenance) : undefined;
+  // An extraction that fails spends its bits too. What is left of the budget would otherwise tell whether it did.
+  const bits = provenance.kind === "extracted" && contract.key === "#model" ? bitsOf(provenance.schema) : undefined;
+  const endorsed = bits !== undefined && (await spendBits(ledger, bits)) && result?.hidden.length === 1;
+  if (delivery) hideParts(ledger, pending, delivery, root.stated, provenance, endorsed);
+  return endorsed ? { bits } : undefined;
 }

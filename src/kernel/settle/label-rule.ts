@@ -51,7 +51,7 @@ const unnamed = (name: Name): string | undefined =>
 const isNames = (value: unknown): boolean =>
   value === undefined || (Array.isArray(value) && value.every((each) => typeof each === "string"));
 
-function isResolvedLabel(value: unknown): value is ResolvedLabel {
+export function isResolvedLabel(value: unknown): value is ResolvedLabel {
   if (!isRecord(value)) return false;
   const { owner = "", readers, purposes, trust = "task", sealed = false, ...unknown } = value;
   const known = typeof owner === "string" && typeof sealed === "boolean" && Object.keys(unknown).length === 0;

@@ -3,12 +3,14 @@
 import { BOTTOM, join, joinAll, type Label } from "../../core/label.ts";
 import { refusalOf } from "../../explain/refusal.ts";
 import { toolName } from "../../explain/wording.ts";
+import { placeKinds } from "../admit/shared-use.ts";
 import type { Provenance } from "../modes.ts";
-import { withContext } from "../state/contexts.ts";
+import { type Ledger, raise, withContext } from "../state/contexts.ts";
 import { inOrder, type Session } from "../state/engine.ts";
 import type { Stored } from "../state/label-store.ts";
 import { recall } from "../state/places.ts";
 import { type CallOutcome, recordId } from "../state/records.ts";
+import { dependOn } from "../state/shared-state.ts";
 import type { Transaction } from "../state/transaction.ts";
 import type { Delivered, Refused, Return, Ticket } from "../types.ts";
 import type { LabelTree } from "./delivery.ts";
@@ -78,6 +80,19 @@ function recordOutcome(
   tx.lazy = true;
 }
 
+/** Another context, or a fork or plan of this one, may have written to a place while the tool read it. */
+async function recallAgain(
+  ledger: Ledger,
+  { contract, control, decision, recalls }: Pending,
+): ReturnType<typeof recall> {
+  const { session, tx, context } = ledger;
+  const cause = { decision, tool: contract.key, at: Date.now() };
+  const learnt = await dependOn(ledger, placeKinds(contract.recalls), control ?? context.stored.label, cause);
+  raise(session.engine, tx, context, learnt, cause);
+  const found = await recall(ledger, recalls);
+  return { ...found, label: join(found.label, learnt) };
+}
+
 export async function settle(
   session: Session,
   ticket: Ticket,
@@ -95,8 +110,7 @@ export async function settle(
   let inputs = provenance.kind === "computed" ? provenance.inputs : undefined;
   let near: readonly Stored[] = [];
   if (pending.recalls.length > 0 && (!contract.returns.status || "error" in outcome)) {
-    // Another context may have written there while the tool ran.
-    const { label, parts, decisions } = await journal.transact(tenant, (tx) => recall(engine, tx, pending.recalls));
+    const { label, parts, decisions } = await withContext(session, (ledger) => recallAgain(ledger, pending));
     root = under(root, label);
     near = parts;
     if (decisions.length > 0) inputs = decisions;
@@ -117,13 +131,15 @@ export async function settle(
   // A read's record may have been put off while its tool ran, but no data is handed over without it.
   if (record) await journal.written(tenant, record);
   if (!delivery) return withheld(session, pending);
+  const acknowledgement =
+    (pending.saysDone && delivery.hidden.length === 1 && delivery.hidden[0]?.handle === delivery.value) || undefined;
   return {
     ok: true,
-    value: delivery.value,
+    value: acknowledgement ? "done" : delivery.value,
     rebuilt: delivery.withheld + delivery.hidden.length > 0,
     withheld: delivery.withheld,
     ...(delivery.why && { whyWithheld: delivery.why }),
-    hidden: delivery.hidden.map(({ handle, field }) => ({ handle, tool: contract.key, field })),
+    hidden: delivery.hidden.map(({ handle, field }) => ({ handle, tool: contract.key, field, acknowledgement })),
     ...("error" in outcome && { failed: true }),
     ...(pending.handover === "to-tracker" && { labels: delivery.tree, under: root.under }),
   };

@@ -30,6 +30,8 @@ export interface Pending {
   readonly direct: boolean;
   readonly floating: boolean;
   readonly hide: boolean;
+  /** It is hidden only because it could repeat a handle, and its contract says that it is a mere acknowledgement. */
+  readonly saysDone?: boolean;
   readonly recalls: readonly string[];
   readonly handover: Handover;
   readonly record?: DecisionRecord;

@@ -3,7 +3,7 @@ import { MayflowError } from "../../core/errors.ts";
 import { BOTTOM, join, type Label, type Trust } from "../../core/label.ts";
 import type { Principal } from "../types.ts";
 import { type Engine, inOrder, type Session } from "./engine.ts";
-import type { Origin, Stored } from "./label-store.ts";
+import type { Cause, Stored } from "./label-store.ts";
 import type { LabelId } from "./records.ts";
 import { parseRow, type Transaction } from "./transaction.ts";
 
@@ -20,7 +20,7 @@ export interface ContextRow {
   /** How many times the label has risen since the context began. */
   readonly raises: number;
   /** What last lowered its trust. */
-  readonly lowered?: Origin;
+  readonly lowered?: Cause;
   /** For a fork, the scopes of its ancestors, the first one first. */
   readonly ancestors?: readonly string[];
 }
@@ -125,7 +125,7 @@ export function createContext(
 }
 
 /** Joins a label into a context. The commit is durable, so the caller may hand the data over once it is done. */
-export function raise({ labels }: Engine, tx: Transaction, context: Context, by: Label, origin: Origin): Context {
+export function raise({ labels }: Engine, tx: Transaction, context: Context, by: Label, origin: Cause): Context {
   const { row, stored } = context;
   const label = join(stored.label, by);
   if (label === stored.label) return context;

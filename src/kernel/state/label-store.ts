@@ -11,7 +11,7 @@ import type { LabelId } from "./records.ts";
 import type { Transaction } from "./transaction.ts";
 
 /** The read, or other act, that raised a label. */
-export interface Origin {
+export interface Cause {
   readonly decision: string;
   readonly tool: string;
   readonly at: number;
@@ -21,7 +21,7 @@ export interface LabelNode {
   readonly base?: LabelId;
   readonly trust: Trust;
   readonly add: readonly Restriction[];
-  readonly origin?: Origin;
+  readonly origin?: Cause;
 }
 
 /** A node, without its restrictions. */
@@ -156,7 +156,7 @@ export class LabelStore {
   }
 
   /** `value` must hold all the restrictions of `base`. */
-  save(tx: Transaction, value: Label, base?: Stored, origin?: Origin): LabelId {
+  save(tx: Transaction, value: Label, base?: Stored, origin?: Cause): LabelId {
     if (value === base?.label) return base.id;
     if (value.restrictions.length === 0) return value.trust;
     const known = origin ? undefined : this.#ids.get(value);

@@ -2,6 +2,7 @@
  * Labels of what tools store outside mayflow: files, notes, rows. A place is a key whose slashes nest, as in a path.
  * Reading a place joins what was kept there, anywhere below it, and in any folder above it as a whole.
  */
+
 import { normalize, sep } from "node:path";
 import { BOTTOM, covers, join, joinAll, type Label } from "../../core/label.ts";
 import { evaluate, foldCase, itemsOf, type Scope, textOf } from "../../policy/evaluate.ts";
@@ -9,11 +10,14 @@ import { Memo } from "../../policy/memo.ts";
 import type { ComputedName } from "../../policy/types.ts";
 import type { Keys } from "../../store/keys.ts";
 import { Unfinished } from "../unfinished.ts";
+import type { Ledger } from "./contexts.ts";
 import type { Engine } from "./engine.ts";
 import { NO_TENANT } from "./journal.ts";
 import type { Stored } from "./label-store.ts";
 import { type LabelId, NO_CONTEXT } from "./records.ts";
+import { holdsTyped, noteTyped } from "./shared-state.ts";
 import type { Transaction } from "./transaction.ts";
+import { isTypist, TYPED_BY_ANOTHER, type Typist, typistOf } from "./typed-words.ts";
 
 export interface PlaceRow {
   readonly label: LabelId;
@@ -21,6 +25,8 @@ export interface PlaceRow {
   readonly decision: string;
   /** How many times this place and the folders above it had been cleared. The row is void once that has grown. */
   readonly clearings?: number;
+  /** Whose own words it may hold. They are for nobody else. */
+  readonly typist?: Typist;
 }
 
 export const PLACES = "place/";
@@ -97,16 +103,25 @@ async function slotsOf(
 }
 
 export async function recall(
-  engine: Engine,
-  tx: Transaction,
+  ledger: Ledger,
   places: readonly string[],
 ): Promise<{ label: Label; parts: Stored[]; decisions: string[]; keys: string[] }> {
+  const { session, tx } = ledger;
+  const { engine } = session;
   const wholes = [...new Set(places.flatMap((place) => [place, ...above(place)]))];
   const found = (await slotsOf(engine, tx, wholes, places, true)).filter(({ row }) => row);
   const rows = found.map(({ row }) => row as PlaceRow);
   const parts = await Promise.all(rows.map(async ({ label: id }) => ({ id, label: await engine.labels.load(id) })));
   const decisions = [...new Set(rows.map((row) => row.decision))];
-  return { label: joinAll(parts.map(({ label }) => label)), parts, decisions, keys: found.map(({ key }) => key) };
+  const typists = rows.flatMap(({ typist }) => typist ?? []);
+  if (typists.some((each) => isTypist(session, each))) await noteTyped(ledger);
+  const typed = typists.every((each) => isTypist(session, each)) ? BOTTOM : TYPED_BY_ANOTHER;
+  return {
+    label: joinAll([...parts.map(({ label }) => label), typed]),
+    parts,
+    decisions,
+    keys: found.map(({ key }) => key),
+  };
 }
 
 export async function isKept(engine: Engine, places: readonly string[]): Promise<boolean[]> {
@@ -116,23 +131,26 @@ export async function isKept(engine: Engine, places: readonly string[]): Promise
 
 /** A place's label only rises: the write may fail halfway, and the old content would then still be there. */
 export async function keep(
-  engine: Engine,
-  tx: Transaction,
+  ledger: Ledger,
   places: readonly string[],
   label: Label,
-  writer: Stored,
   decision: string,
 ): Promise<string[]> {
+  const { session, tx, context } = ledger;
+  const { engine } = session;
+  const typed = await holdsTyped(ledger);
   const exact = [...new Set(places)];
   const slots = await slotsOf(engine, tx, exact, [...new Set(places.flatMap(above))]);
   for (const [i, { key, row, clearings }] of slots.entries()) {
     const id = row?.label ?? BOTTOM.trust;
     const old = { id, label: await engine.labels.load(id) };
     const rises = !covers(old.label, label);
-    if (!rises && i >= exact.length) continue;
+    const before = row?.typist;
+    const typist = !typed ? before : before === undefined || isTypist(session, before) ? typistOf(session) : true;
+    if (!rises && typist === before && i >= exact.length) continue;
     // In this order the join is mostly the writer's own label, which is stored already.
-    const kept = rises ? engine.labels.saveNear(tx, join(label, old.label), [old, writer]) : id;
-    tx.write(key, { label: kept, decision, clearings: clearings || undefined } satisfies PlaceRow);
+    const kept = rises ? engine.labels.saveNear(tx, join(label, old.label), [old, context.stored]) : id;
+    tx.write(key, { label: kept, decision, clearings: clearings || undefined, typist } satisfies PlaceRow);
   }
   return slots.map(({ key }) => key);
 }

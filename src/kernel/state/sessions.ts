@@ -13,7 +13,9 @@ import { FROM_CONTEXT } from "../modes.ts";
 import type { Principal, TaskOptions } from "../types.ts";
 import { contextId, createContext, findContext, findContextId, loadContext, raise } from "./contexts.ts";
 import { type Engine, inOrder, type Session } from "./engine.ts";
+import { joinFormerContexts } from "./former-contexts.ts";
 import { NO_TENANT } from "./journal.ts";
+import { labelPrompt } from "./prompt-label.ts";
 
 const MAX_FORK_DEPTH = 32;
 
@@ -100,6 +102,7 @@ export async function startSession(
   const own = messages.filter(({ author }) => isOwn(author));
   const believed = trust === "untrusted" || trust === "external" ? [] : own;
   const trusted = [...messages.filter(({ author }) => author === "operator"), ...believed];
+  const hasWords = own.length + trusted.length > 0 || options.prompt !== undefined || options.system !== undefined;
 
   await inOrder(session, () =>
     engine.journal.transact(session.tenant, async (tx) => {
@@ -112,12 +115,15 @@ export async function startSession(
       // Ignoring `from` would hand its history to a context that lacks its label.
       if (context && from && !context.scopes.some((scope) => scope.startsWith(`${from}.`)))
         throw new MayflowError("misuse", 'This conversation has begun without "from". Name a new conversation.');
+      const isNew = !context;
       if (!context) {
         const parent = from === undefined ? undefined : await loadContext({ engine, context: from }, tx);
         if (parent && parent.scopes.length > MAX_FORK_DEPTH)
           throw new MayflowError("limit", `Forks nest at most ${MAX_FORK_DEPTH} deep.`);
         context = createContext(session, tx, parent);
       }
+      if (forkOf === undefined) context = await joinFormerContexts({ session, tx, context }, options.principal, isNew);
+      if (hasWords) context = await labelPrompt({ session, tx, context }, options.system);
       if (trusted.length > 0) await addPrompt(engine, tx, context, trusted.map(({ text }) => text).join("\n\n"));
       if (own.length > 0 && trust !== "task" && context.stored.label.trust !== trust) {
         const decision = tx.event(context.id, "message", principal.id, { trust });

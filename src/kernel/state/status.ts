@@ -6,7 +6,7 @@ import { pendingRows } from "../grants/inbox.ts";
 import type { Principal } from "../types.ts";
 import { CONTEXTS, type ContextRow } from "./contexts.ts";
 import type { Engine } from "./engine.ts";
-import type { Origin } from "./label-store.ts";
+import type { Cause } from "./label-store.ts";
 import { rowsUnder } from "./rows.ts";
 import { parseRow } from "./transaction.ts";
 
@@ -16,11 +16,11 @@ export interface Status {
   readonly conversation: string;
   readonly trust: Trust;
   /** The read that last lowered its trust. */
-  readonly lowered?: Origin;
+  readonly lowered?: Cause;
   /** How many distinct restrictions it holds. */
   readonly restrictions: number;
   /** The latest reads that added one, the latest first. Owners may be data, so only those that the policy declares. */
-  readonly restricted: readonly (Origin & { readonly owners: readonly string[] })[];
+  readonly restricted: readonly (Cause & { readonly owners: readonly string[] })[];
   /** The ids of its requests that wait for a person. */
   readonly pending: readonly string[];
 }
@@ -54,7 +54,7 @@ export async function* allContexts(
 }
 
 export function statusLines({ trust, lowered, restrictions, restricted, pending }: Status): string[] {
-  const read = ({ tool, at, decision }: Origin): string =>
+  const read = ({ tool, at, decision }: Cause): string =>
     `${toolName(tool)} at ${new Date(at).toISOString().slice(0, 19)}Z (decision ${decision})`;
   const whose = (owners: readonly string[]): string => owners.map((owner) => `${spoken(owner)}'s `).join("and ");
   return [

@@ -19,7 +19,7 @@ import { tokenFor } from "../authenticator.ts";
 import { type Identity, notFound } from "../identity.ts";
 import { MOST_BYTES } from "../input.ts";
 import { type Route, route } from "../route.ts";
-import { name, nothing, object, orRefused, refusal, result, status, time } from "./schemas.ts";
+import { name, nothing, object, orRefused, refusal, result, status, time, trust } from "./schemas.ts";
 
 const HOUR = 3600;
 /** A token travels in a header, and proxies commonly allow 8 KB. */
@@ -63,6 +63,17 @@ const start = route({
       .array(z.strictObject({ author: name, text: z.string() }))
       .max(10_000)
       .optional(),
+    system: z
+      .strictObject({
+        owner: name,
+        readers: z.array(name).max(1000),
+        purposes: z.array(name).max(1000),
+        trust,
+        sealed: z.boolean(),
+      })
+      .partial()
+      .optional()
+      .describe("The label of the data that the host puts into the system prompt."),
     audience: z.array(name).max(1000).optional(),
     resume: z.boolean().optional().describe("Fail if the conversation is unknown."),
     from: name.optional().describe("A conversation whose label this one starts with."),
@@ -94,7 +105,7 @@ const start = route({
         "limit",
         "The task's names, audience and env are too long for a token: keep them to 4 KB.",
       );
-    await kernel.start(task, { ...options, principal });
+    await kernel.start(task, { ...options, principal: who.stated });
     return { token, agentToken, context, expires };
   },
 });

@@ -1,0 +1,44 @@
+/**
+ * The label of what a principal types, and of what the host puts into a system prompt.
+ *
+ * Where the policy states none, and the principal has no tenant and is fully trusted, their words may go wherever a
+ * call passes its other checks. No label says that, so the conversation is only marked as holding typed words. These
+ * then count as the principal's alone at the three ways out that nobody chose for them: a log, a model's provider, and
+ * a stored place that another person reads.
+ */
+
+import { BOTTOM, covers, join, type Label } from "../../core/label.ts";
+import type { LabelRule } from "../../policy/types.ts";
+import { taskRule } from "../admit/prepare.ts";
+import { audienceOf } from "../admit/recipients.ts";
+import { Labeller, UNSTATED } from "../settle/label-rule.ts";
+import type { ResolvedLabel } from "../types.ts";
+import { type Context, type Ledger, raise } from "./contexts.ts";
+import type { Session } from "./engine.ts";
+import { noteTyped } from "./shared-state.ts";
+import { PROMPT } from "./typed-words.ts";
+
+/** Nothing if it is to be marked as typed words. Whoever sees the conversation reads it in any case. */
+function ruleFor(session: Session): LabelRule | undefined {
+  const { engine, principal, purpose } = session;
+  const task = taskRule(engine.rules, session.task);
+  const tenant = principal.tenant === undefined ? [] : [`tenant:${principal.tenant}`];
+  if (!task.prompt && tenant.length === 0 && task.trust === "task") return undefined;
+  const audience = audienceOf({ engine, rules: engine.rules, principal, purpose }, session, task);
+  const { owner = tenant[0] ?? principal.id, readers = tenant, purposes } = task.prompt ?? {};
+  return { owner, readers: [principal.id, ...readers, ...audience], purposes };
+}
+
+/** Joins the prompt's label into the context, and with it what the host has stated of its system prompt. */
+export async function labelPrompt(ledger: Ledger, system?: ResolvedLabel): Promise<Context> {
+  const { session, tx, context } = ledger;
+  const { engine, principal, purpose } = session;
+  const labeller = new Labeller({ engine, rules: engine.rules, principal, purpose }, PROMPT);
+  const rule = ruleFor(session);
+  if (!rule) await noteTyped(ledger);
+  const own: Label = rule ? labeller.state(rule, { principal, purpose }, UNSTATED).label : BOTTOM;
+  const whole = join(own, labeller.tightening(system));
+  if (covers(context.stored.label, whole)) return context;
+  const decision = tx.event(context.id, "learn", principal.id, { tool: PROMPT, label: engine.labels.save(tx, whole) });
+  return raise(engine, tx, context, whole, { decision, tool: PROMPT, at: Date.now() });
+}
