@@ -1,6 +1,8 @@
 /** The tools of mayflow's own that a model may be given, whatever carries them. None approves, grants or resets. */
 
 import { asText } from "../data/data.ts";
+import { type Offered, readCost } from "../explain/read-cost.ts";
+import { releaseSummary } from "../explain/release-summary.ts";
 import { toolName } from "../explain/wording.ts";
 import { type Args, type Delivered, type Handle, type Result, statusLines } from "../kernel/port.ts";
 import { own } from "../policy/evaluate.ts";
@@ -57,6 +59,18 @@ export const asksPeople = perPolicy(
     ),
 );
 
+/** A tool's description, with a line on what reading its result rules out. `offered` says which ways round the model has. */
+export function describeTool(
+  task: Task,
+  { server, name, description }: { readonly server?: string; readonly name: string; readonly description?: string },
+  offered: Offered = {},
+): string | undefined {
+  const { kernel, rule } = portOf(task);
+  const contract = kernel.options.observe ? undefined : kernel.rules.contractFor(server, name);
+  const cost = contract && readCost(kernel.rules, rule, contract, offered);
+  return cost ? [description, cost].filter(Boolean).join("\n\n") : description;
+}
+
 /** What a model should be told beside a result that is not as the tool gave it. Empty if it is. */
 export function noteOn({ withheld, whyWithheld, hidden }: Delivered): string {
   if (hidden[0]?.acknowledgement)
@@ -111,11 +125,11 @@ export function agentTools(task: Task): AgentTool[] {
     run: (each, { handle, instruction, schema }) => each.extract(handle as Handle, String(instruction), Object(schema)),
   };
   const listing = policy.releases
-    .map(({ name, description, method }) => `${name} (${description ?? method.kind})`)
-    .join("; ");
+    .map((rule) => `\n- ${rule.name}: ${releaseSummary(rule)}.${rule.description ? ` ${rule.description}` : ""}`)
+    .join("");
   const release: AgentTool = {
     name: "mayflow_release",
-    description: `Requests a release, which makes from hidden values a new one that more people may read. Gives its handle. The releases: ${listing}.`,
+    description: `Requests a release, which makes from hidden values a new one that more people may read. Gives its handle, to pass on in a tool's arguments. The releases:${listing}`,
     inputSchema: objectOf({
       name: { type: "string", enum: policy.releases.map(({ name }) => name) },
       handles: { type: "array", items: HANDLE, minItems: 1 },

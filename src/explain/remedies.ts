@@ -1,139 +1,137 @@
-/** The steps that would get a refused call through, cheapest first. Each is found by deciding the call with that step taken. */
-import { atLeast, BOTTOM, covers, joinAll, type Label } from "../core/label.ts";
-import type { Decision } from "../core/question.ts";
-import type { Examined } from "../kernel/admit/examine.ts";
-import { promptKey } from "../kernel/grants/prompt.ts";
-import { applies, loosen } from "../kernel/grants/releases.ts";
-import type { RequestRow } from "../kernel/grants/requests.ts";
-import { findContext } from "../kernel/state/contexts.ts";
-import type { Value } from "../kernel/state/handles.ts";
+/**
+ * The steps that would get a refused call through, cheapest first. Each is found by deciding the call with that step
+ * taken. None may coach a way round a control: a model does as it is told.
+ */
+import { isOwnersToLift } from "../core/endorse.ts";
+import { atLeast, BOTTOM, covers, joinAll } from "../core/label.ts";
 import type { Remedy } from "../kernel/types.ts";
-import { loadCel } from "../policy/evaluate.ts";
 import { spoken } from "../policy/names.ts";
 import type { ReleaseRule } from "../policy/types.ts";
-import { editsFor, type Retry, withoutHandles } from "./remedy-edits.ts";
-import {
-  afterRefusal,
-  argumentNames,
-  passes,
-  unmetRules,
-  withEndorsed,
-  withHandles,
-  withoutFaults,
-  withoutRecipients,
-} from "./what-if.ts";
-import { toolName } from "./wording.ts";
+import { releaseSummary } from "./release-summary.ts";
+import { editsFor, withoutHandles } from "./remedy-edits.ts";
+import type { HeldHandle, Prospects, Stop } from "./stop.ts";
+import { passes, unmetRules, withEndorsed, withHandles, withoutFaults, withoutRecipients } from "./what-if.ts";
+import { argumentNames, blockingReads, toolName } from "./wording.ts";
 
 /** How many of a call's handles are each tried alone. */
 const TRIED_ALONE = 20;
 
-function* earlierCalls({ prepared, question }: Examined): Generator<Remedy> {
-  const { rules, task, contract } = prepared;
-  const tools = question.faults.flatMap(({ code, rule }) => (code === "after" && rule ? [rule] : []));
-  if (tools.length === 0 || !tools.every((key) => rules.grants(task, key))) return;
-  if (!passes(withoutFaults(question, ["after"]))) return;
-  const same = contract.after.some(({ key }) => key) ? ", for the same key as this call" : "";
-  yield { kind: "after", tools, text: `Call ${tools.join(" and ")} first${same}. Then call it again.` };
+/** Somebody from outside, who runs no command of ours. */
+const isCustomer = ({ principal, task }: Stop): boolean =>
+  principal.tenant !== undefined || task.trust !== "task" || task.audience !== undefined;
+
+/** A command is named only to the person whose own policy this is. */
+function command(stop: Stop, text: string): string {
+  const { principal: own } = stop.rules.policy;
+  return own && stop.rules.name(own) === stop.principal.id && !isCustomer(stop) ? ` (${text})` : "";
 }
 
-/** Only labels are consulted. Whether the content would pass a release's method must not show before it is requested. */
-function releaseOf(examined: Examined, rule: ReleaseRule, held: readonly Value[]): Remedy | undefined {
-  const { prepared, question } = examined;
-  const { rules, delivery } = prepared;
+function earlierCalls({ question, rules, task, contract }: Stop): Remedy | undefined {
+  const tools = question.faults.flatMap(({ code, rule }) => (code === "after" && rule ? [rule] : []));
+  if (tools.length === 0 || !tools.every((key) => rules.grants(task, key))) return undefined;
+  if (!passes(withoutFaults(question, ["after"]))) return undefined;
+  const [names, same] = [
+    tools.join(" and "),
+    contract.after.some(({ key }) => key) ? ", for the same key as this call" : "",
+  ];
+  // An effect that nobody confirms would record a step, such as a clearance, whether or not it was taken.
+  const isHarmless = (key: string): boolean => !rules.contracts.get(key)?.effect || !!rules.contracts.get(key)?.confirm;
+  const text = tools.every(isHarmless)
+    ? `Call ${names} first${same}. Then call it again.`
+    : `Tell the person that it has to wait for ${names}${same}. Only they can say whether that step is due: never take it just to get this call through.`;
+  return { kind: "after", tools, text };
+}
+
+function releaseOf(stop: Prospects, rule: ReleaseRule): Remedy | undefined {
+  const { rules, question, handles, contract, opens } = stop;
+  const outputs = stop.releases.get(rule);
+  if (!outputs || contract.tool.startsWith("#release:")) return undefined;
   const own = rules.contracts.get(`#release:${rule.name}`);
   const askable = own?.ask !== "nobody" && (own?.ask ?? rules.policy.ask) !== undefined;
-  const isTrusted = ({ chosen }: Value): boolean =>
+  const isTrusted = ({ chosen }: HeldHandle): boolean =>
     atLeast(chosen, "verified") && atLeast(question.control.trust, "verified");
-  const usable = held.filter((value) => applies(rule, value, prepared) && (askable || isTrusted(value)));
-  const works = (values: readonly Value[]): boolean => {
-    const chosen = new Set(values.map(({ handle }) => handle));
-    const output = (label: Label): Label => loosen(rule, label, question.control, prepared, "", question.now);
-    const changed = withHandles(examined, ({ handle, label }) => (chosen.has(handle) ? output(label) : label));
-    return passes(
-      delivery === "opened" ? { ...changed, result: output(joinAll(values.map(({ label }) => label))) } : changed,
-    );
+  const held = new Map([...handles.values()].flat().map((each) => [each.handle, each]));
+  const usable = [...held.values()].filter((each) => outputs.has(each.handle) && (askable || isTrusted(each)));
+  const works = (values: readonly HeldHandle[]): boolean => {
+    const released = new Map(values.map(({ handle, label }) => [handle, outputs.get(handle) ?? label]));
+    const changed = withHandles(stop, ({ handle, label }) => released.get(handle) ?? label);
+    return passes(opens ? { ...changed, result: joinAll(released.values()) } : changed);
   };
   const together = rule.method.kind === "aggregate";
   const alone = together ? [] : usable.slice(0, TRIED_ALONE).map((value) => [value]);
   const enough = usable.length > 0 ? [...alone, usable].find(works) : undefined;
   if (!enough) return undefined;
 
-  const handles = enough.map(({ handle }) => handle);
-  const listed = handles.length > 5 ? `the ${handles.length} handles that it applies to` : handles.join(", ");
-  const several = handles.length > 1;
+  const ids = enough.map(({ handle }) => handle);
+  const listed = ids.length > 5 ? `the ${ids.length} handles that it applies to` : ids.join(", ");
+  const several = ids.length > 1;
   const what = !several ? listed : together ? `${listed}, in one list` : `each of ${listed}`;
   const agreed = own?.confirm || !enough.every(isTrusted) ? " A person must agree to it." : "";
-  const text = `Request the release "${rule.name}" of ${what}, and use the handle that it gives instead.${agreed}`;
-  return { kind: "release", release: rule.name, values: together && several ? [handles] : handles, text };
-}
-
-async function* releases(examined: Examined): AsyncGenerator<Remedy> {
-  const { rules, values, contract, origin } = examined.prepared;
-  if (values.size === 0 || contract.tool.startsWith("#release:") || origin.kind === "tracked") return;
-  const held = [...new Map([...values.values()].flat().map((value) => [value.handle, value])).values()];
-  for (const rule of rules.policy.releases) {
-    if (rule.cel) await loadCel();
-    let remedy: Remedy | undefined;
-    try {
-      remedy = releaseOf(examined, rule, held);
-    } catch {
-      // Its `to` cannot be worked out for this principal, so the release itself would fail.
-    }
-    if (remedy) yield remedy;
-  }
+  const text = `Request the release "${rule.name}" of ${what}, and use the handle that it gives instead. It gives ${releaseSummary(rule)}.${agreed}`;
+  return { kind: "release", release: rule.name, values: together && several ? [ids] : ids, text };
 }
 
 /** Another context, which has not seen what stands in the way. A handle or a plan's label would not carry over. */
-async function* elsewhere({ prepared, question }: Examined): AsyncGenerator<Remedy> {
-  const { engine, tx, context, control, values } = prepared;
-  if (covers(BOTTOM, control) || !covers(context.stored.label, control) || values.size > 0) return;
-  if (!passes({ ...question, control: BOTTOM })) return;
-  const [parentId] = context.row.ancestors?.at(-1)?.split(".") ?? [];
-  const parent = parentId && context.row.conversation.startsWith("fork:") && (await findContext(engine, tx, parentId));
-  if (parent && passes({ ...question, control: parent.stored.label })) {
-    const text =
-      "End this fork with its result hidden. The parent, or a new fork without those reads, can make the call.";
-    yield { kind: "fork", text };
-  } else {
-    const text =
-      "A person can start a new conversation (mayflow reset, then a new chat), and have this call made before those reads.";
-    yield { kind: "fresh", text };
-  }
+function elsewhere(stop: Prospects): Remedy | undefined {
+  const { question, seen, handles, parent, contract } = stop;
+  if (covers(BOTTOM, question.control) || !covers(seen, question.control) || handles.size > 0) return undefined;
+  if (!passes({ ...question, control: BOTTOM })) return undefined;
+  const reads = blockingReads(stop);
+  // No conversation is without its prompt, and a call cannot be grounded in what was never read.
+  const needed = ["#prompt", ...contract.ground.flatMap(({ sources }) => sources)];
+  if (reads.some((source) => needed.includes(source))) return undefined;
+  const unless = `Only if the call needs nothing from ${reads.map(toolName).join(" or ") || "what was read here"}:`;
+  if (parent && passes({ ...question, control: parent }))
+    return {
+      kind: "fork",
+      text: `${unless} end this fork. The parent, or a new fork that does not read that, can make it.`,
+    };
+  return {
+    kind: "fresh",
+    text: `${unless} the person can ask for it in a new conversation${command(stop, "mayflow reset, then a new chat")}.`,
+  };
 }
 
-function approval({ id }: RequestRow, { needs }: Decision): Remedy {
-  const people = needs.map(({ authority: { by, count, others } }) => {
+function approval(stop: Prospects): Remedy | undefined {
+  const { request, decision } = stop;
+  if (!request) return undefined;
+  const people = decision.needs.map(({ authority: { by, count, others } }) => {
     const who = count > 1 ? `${count} people in ${spoken(by.id)}` : spoken(by.id);
     return others ? `${who} (not the principal)` : who;
   });
   const who = [...new Set(people)].join(" and ");
-  const text = `Ask ${who} to approve request ${id} (mayflow approvals), then resume it or make the same call again.`;
-  return { kind: "ask", request: id, text };
+  const text = `Ask ${who} to approve request ${request}${command(stop, "mayflow approvals")}. Once they have, resume it or make the same call again.`;
+  return { kind: "ask", request, text };
 }
 
 /** The principal's own message vouches for a value and, under `owners-word`, also lets their data go there. */
-async function* naming(examined: Examined, decision: Decision): AsyncGenerator<Remedy> {
-  const { prepared, question, mentions } = examined;
-  const { contract, principal, task, tx, context } = prepared;
-  const rules = unmetRules(examined, decision).filter(
+function naming(stop: Prospects): Remedy | undefined {
+  const { question, decision, recipients, contract, principal, task, hasPrompts } = stop;
+  const rules = unmetRules(stop).filter(
     ({ vouch, trust = contract.trust }) => vouch.includes("prompt") && atLeast(task.trust, trust),
   );
   const unread = decision.failures.filter(({ code }) => code === "not_a_reader");
-  const theirs = unread.every(({ restriction }) => restriction?.owner === principal.id && !restriction.sealed);
-  const ids = new Set(contract.ownersWord && theirs ? unread.map(({ recipient }) => recipient) : []);
-  const named = [...ids].flatMap((id) => (id === "anyone" ? [{}] : (mentions.get(id ?? "") ?? [{}])));
-  if (rules.length + ids.size === 0 || named.some((mention) => !("data" in mention))) return;
-  if (!atLeast(task.trust, "verified") || !passes(withEndorsed(withoutRecipients(question, ids), rules))) return;
+  const isTheirs = contract.ownersWord && unread.every((failure) => isOwnersToLift(failure, principal.id));
+  const ids = new Set(isTheirs ? unread.map(({ recipient = "" }) => recipient) : []);
+  const canBeNamed = (id: string): boolean => {
+    const routes = recipients.get(id)?.routes ?? [];
+    return (
+      id !== "anyone" && routes.length > 0 && routes.every(({ through }) => through === "value" || through === "link")
+    );
+  };
   // A host that passes on no prompts, as a gateway does not, would never hear the answer.
-  if (!(await tx.readAll(context.scopes.map(promptKey))).some(Boolean)) return;
+  if (!hasPrompts || rules.length + ids.size === 0 || ![...ids].every(canBeNamed)) return undefined;
+  if (!atLeast(task.trust, "verified") || !passes(withEndorsed(withoutRecipients(question, ids), rules)))
+    return undefined;
   const names = rules.map(({ name }) => name);
-  const what = [names.length > 0 && `the value of ${argumentNames(examined, names)}`, ids.size > 0 && "each recipient"];
-  const text = `Ask the person to write ${what.filter(Boolean).join(", and ")} in a message of their own.`;
-  yield { kind: "name", text };
+  const what = [names.length > 0 && `the value of ${argumentNames(stop, names)}`, ids.size > 0 && "each recipient"];
+  return {
+    kind: "name",
+    text: `Ask the person to write ${what.filter(Boolean).join(", and ")} in a message of their own.`,
+  };
 }
 
-function* policyEdits({ prepared, question }: Examined, { failures }: Decision): Generator<Remedy> {
-  const { contract, rules, session } = prepared;
+function* policyEdits({ question, decision: { failures }, contract, rules, task }: Stop): Generator<Remedy> {
   const { server, tool, key } = contract;
   const edit = (text: string): Remedy => ({ kind: "policy", text });
   if (!rules.contracts.has(key) && !tool.startsWith("#")) {
@@ -141,7 +139,7 @@ function* policyEdits({ prepared, question }: Examined, { failures }: Decision):
     const nested = server === undefined ? entry : `servers: { ${server}: { ${entry} } }`;
     yield edit(`The operator can add the missing entry to the policy: "${nested}".`);
   } else if (failures.some(({ code }) => code === "not_granted") && passes(withoutFaults(question, ["not_granted"]))) {
-    yield edit(`The operator can grant it, under "tools" and "principals" of the task "${session.task}".`);
+    yield edit(`The operator can grant it, under "tools" and "principals" of the task "${task.name}".`);
   }
   const guessed = failures
     .map(({ restriction }) => restriction?.source)
@@ -150,24 +148,22 @@ function* policyEdits({ prepared, question }: Examined, { failures }: Decision):
     yield edit(
       `${toolName(guessed)} has no entry in the policy, so what it gave counts as private. The operator can add one.`,
     );
+  if (failures.some(({ restriction }) => restriction?.source === "#prompt"))
+    yield edit('The operator can say who may read a prompt: "prompt: { readers: ... }".');
   const carrier = question.recipients.find((each) => each.server);
   if (carrier && passes(withoutRecipients(question, new Set([carrier.id]))))
     yield edit(`The operator can clear the server for this data: "servers: { ${carrier.server}: { cleared: ... } }".`);
 }
 
-export async function remediesFor(
-  refused: Examined,
-  decision: Decision,
-  request: RequestRow | undefined,
-  retry: Retry,
-): Promise<Remedy[]> {
-  const examined = afterRefusal(refused);
-  const remedies = [...(await editsFor(examined, decision, retry)), ...earlierCalls(examined)];
-  for await (const remedy of releases(examined)) remedies.push(remedy);
-  if (request) remedies.push(approval(request, decision));
-  for await (const remedy of naming(examined, decision)) remedies.push(remedy);
-  // Leaving the data out costs nothing, but may defeat the call's purpose, so it comes after the steps that keep it.
-  remedies.push(...[withoutHandles(examined) ?? []].flat());
-  for await (const remedy of elsewhere(examined)) remedies.push(remedy);
-  return [...remedies, ...policyEdits(examined, decision)];
-}
+export const remediesFor = (stop: Prospects): Remedy[] =>
+  [
+    ...editsFor(stop),
+    earlierCalls(stop),
+    ...stop.rules.policy.releases.map((rule) => releaseOf(stop, rule)),
+    approval(stop),
+    naming(stop),
+    // Leaving the data out costs nothing, but may defeat the call's purpose, so it comes after the steps that keep it.
+    withoutHandles(stop),
+    elsewhere(stop),
+    ...policyEdits(stop),
+  ].filter((remedy) => remedy !== undefined);

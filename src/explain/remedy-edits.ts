@@ -1,137 +1,120 @@
 /** The remedies that only change a call's arguments. */
 import { BOTTOM } from "../core/label.ts";
-import type { Decision } from "../core/question.ts";
-import { type Examined, hasNoArguments } from "../kernel/admit/examine.ts";
-import { steeringValues, vouchedValues } from "../kernel/grants/vouching.ts";
 import type { Remedy } from "../kernel/types.ts";
 import type { Steering } from "../policy/types.ts";
-import {
-  argumentNames,
-  passes,
-  unmetRules,
-  withEndorsed,
-  withHandles,
-  withoutFaults,
-  withoutRecipients,
-} from "./what-if.ts";
-import { argumentName } from "./wording.ts";
-
-/** Decides the call again with some arguments left out, looking everything up anew. */
-export type Retry = (omit: readonly string[]) => Promise<Decision>;
+import type { Prospects, Stop } from "./stop.ts";
+import { passes, unmetRules, withEndorsed, withHandles, withoutFaults, withoutRecipients } from "./what-if.ts";
+import { argumentName, argumentNames } from "./wording.ts";
 
 const CORRECTABLE = ["bad_arguments", "unknown_handle", "when", "ungrounded"];
 
 const steersLinks = ({ value }: Steering): boolean => value?.kind === "path" && value.path[0] === "links";
 const admitsNothing = ({ within }: Steering): boolean => within?.kind === "values" && within.values.length === 0;
 
-async function omission(examined: Examined, decision: Decision, retry: Retry): Promise<Remedy | undefined> {
-  const { task, contract, pinned, args, control } = examined.prepared;
-  const pins = task.pins
-    .filter(({ key, argument }) => key === contract.key && argument in args && !pinned.includes(argument))
-    .map(({ argument }) => argument);
-  const barred = unmetRules(examined, decision).flatMap((rule) => (admitsNothing(rule) ? [rule.name] : []));
-  const omitted = [...pins, ...barred];
-  // A retry is decided under the label from before the refusal.
-  if (omitted.length === 0 || examined.question.control !== control) return undefined;
-  if ((await retry(omitted)).verdict !== "allow") return undefined;
-  const why = barred.length === 0 ? ", which the task fills in" : "";
-  return { kind: "omit", arguments: omitted, text: `Call it again without ${argumentNames(examined, omitted)}${why}.` };
+/** A range or a condition may be a cap on an amount. To state it is to invite a call that is split to fit under it. */
+export const mayBeCap = ({ within }: Steering): boolean => within?.kind === "range" || within?.kind === "test";
+
+const pinsIn = ({ task, contract, written }: Stop): string[] =>
+  task.pins.flatMap(({ key, argument }) => (key === contract.key && written.includes(argument) ? argument : []));
+
+/** Those that the task would fill in, those that admit no value, and an extra one that may name a recipient. */
+export function argumentsToOmit(stop: Stop): string[] {
+  const barred = unmetRules(stop).flatMap((rule) => (admitsNothing(rule) ? rule.name : []));
+  const routes = stop.contract.recipients ? (stop.recipients.get("anyone")?.routes ?? []) : [];
+  const extra = routes.flatMap(({ through, argument = "" }) =>
+    through === "unaccounted" && argumentName(stop, argument).includes(argument) ? argument : [],
+  );
+  return [...pinsIn(stop), ...barred, ...extra];
 }
 
-export function withoutHandles(examined: Examined): Remedy | undefined {
-  const { values, contract, delivery } = examined.prepared;
-  if (contract.key === "#fork") return plainReturn(examined);
-  const held = [...values.keys()];
-  if (held.length === 0 || contract.tool.startsWith("#release:") || delivery === "opened") return undefined;
-  const enough = [...held.map((name) => [name]), held].find((list) =>
-    passes(withHandles(examined, ({ label }, name) => (list.includes(name) ? BOTTOM : label))),
-  );
-  if (!enough) return undefined;
-  return {
-    kind: "handles",
-    arguments: enough,
-    text: `Call it again with no handle in ${argumentNames(examined, enough)}.`,
-  };
+function omission(stop: Prospects): Remedy | undefined {
+  const omitted = stop.passesWithout;
+  if (omitted.length === 0) return undefined;
+  const why = pinsIn(stop).length === omitted.length ? ", which the task fills in" : "";
+  return { kind: "omit", arguments: omitted, text: `Call it again without ${argumentNames(stop, omitted)}${why}.` };
 }
 
 /** A fork's return is refused for a handle in it, if all that the child itself saw could go. */
-function plainReturn({ question }: Examined): Remedy | undefined {
+function plainReturn({ question }: Stop): Remedy | undefined {
   if (!passes({ ...question, arguments: [], result: question.control })) return undefined;
   return { kind: "handles", arguments: ["value"], text: "Run the fork again, and have it return no handle." };
 }
 
-function withoutLinks(examined: Examined, decision: Decision): Remedy | undefined {
-  const { prepared, question, mentions } = examined;
-  if (prepared.links.length === 0) return undefined;
-  const hosts = new Set([...mentions].flatMap(([id, how]) => (how.every(({ link }) => link) ? [id] : [])));
-  const rules = unmetRules(examined, decision).filter(steersLinks);
-  if (!passes(withEndorsed(withoutRecipients(question, hosts), rules))) return undefined;
-  const names = prepared.contract.previews.filter((name) => name in prepared.args);
-  return { kind: "links", arguments: names, text: `Call it again with no links in ${argumentNames(examined, names)}.` };
+export function withoutHandles(stop: Prospects): Remedy | undefined {
+  const { handles, contract, opens } = stop;
+  if (contract.key === "#fork") return plainReturn(stop);
+  const held = [...handles.keys()];
+  if (held.length === 0 || contract.tool.startsWith("#release:") || opens) return undefined;
+  const enough = [...held.map((name) => [name]), held].find((list) =>
+    passes(withHandles(stop, ({ label }, name) => (list.includes(name) ? BOTTOM : label))),
+  );
+  if (!enough) return undefined;
+  const text = `If the call makes sense without that data, call it again with no handle in ${argumentNames(stop, enough)}.`;
+  return { kind: "handles", arguments: enough, text };
+}
+
+function withoutLinks(stop: Stop): Remedy | undefined {
+  const { question, recipients, contract, written } = stop;
+  const linked = [...recipients].filter(([, { routes }]) => routes.some(({ through }) => through === "link"));
+  if (linked.length === 0) return undefined;
+  const hosts = new Set(
+    linked.flatMap(([id, { routes }]) => (routes.every(({ through }) => through === "link") ? id : [])),
+  );
+  if (!passes(withEndorsed(withoutRecipients(question, hosts), unmetRules(stop).filter(steersLinks)))) return undefined;
+  const names = contract.previews.filter((name) => written.includes(name));
+  return { kind: "links", arguments: names, text: `Call it again with no links in ${argumentNames(stop, names)}.` };
 }
 
 /** Leaves out the recipients who may not read the data, and the items of a list for which nothing vouches. */
-async function withoutItems(examined: Examined, decision: Decision): Promise<Remedy | undefined> {
-  const { prepared, question, mentions } = examined;
-  const named = [...mentions].flatMap(([id, how]) => how.map((mention) => ({ id, ...mention })));
-  const addressing = new Set(named.flatMap(({ argument }) => argument ?? []));
-  const rules = unmetRules(examined, decision).filter(
-    ({ name, value }) => !value && (addressing.has(name) || Array.isArray(prepared.args[name])),
+function withoutItems(stop: Prospects): Remedy | undefined {
+  const refused = new Set(stop.decision.failures.flatMap(({ recipient }) => recipient ?? []));
+  const all = [...stop.items].flatMap(([argument, items]) =>
+    items.map(({ recipient, lacksEvidence }, i) => {
+      const goes = lacksEvidence || (recipient !== undefined && refused.has(recipient));
+      return { argument, position: i + 1, recipient, goes };
+    }),
   );
-  const refused = new Set(decision.failures.map(({ recipient }) => recipient));
-  const idOfData = new Map(named.map(({ data, id }) => [data, id]));
-  const items: { argument: string; position: number }[] = [];
-  const [gone, left] = [new Set<string | undefined>(), new Set<string>()];
-  for (const argument of new Set([...addressing, ...rules.map(({ name }) => name)])) {
-    const rule = rules.find(({ name }) => name === argument);
-    const vouched = rule && (await vouchedValues(prepared, rule));
-    for (const [i, value] of steeringValues(prepared, argument).entries()) {
-      const id = addressing.has(argument) ? (idOfData.get(value) ?? prepared.rules.person(String(value))) : undefined;
-      if ((vouched && !vouched.has(value)) || (id !== undefined && refused.has(id))) {
-        items.push({ argument, position: i + 1 });
-        gone.add(id);
-      } else left.add(argument);
-    }
-  }
+  const [dropped, left] = [all.filter(({ goes }) => goes), all.filter(({ goes }) => !goes)];
   // A call that is left with nobody to go to, or nothing to act on, is no way forward.
-  const hasRest = ({ argument }: { argument: string }): boolean =>
-    addressing.has(argument) ? [...left].some((name) => addressing.has(name)) : left.has(argument);
+  const purposeOf = ({ argument, recipient }: (typeof all)[number]) => (recipient === undefined ? argument : undefined);
+  const served = new Set(left.map(purposeOf));
+  if (dropped.length === 0 || !dropped.every((item) => served.has(purposeOf(item)))) return undefined;
   // A recipient whom the policy or a link also names would stay.
-  for (const { id, argument } of named) if (argument === undefined) gone.delete(id);
-  if (items.length === 0 || !items.every(hasRest)) return undefined;
-  if (!passes(withEndorsed(withoutRecipients(question, gone), rules))) return undefined;
-  const lists = [...new Set(items.map(({ argument }) => argument))].map((name) => {
-    const positions = items.filter(({ argument }) => argument === name).map(({ position }) => position);
-    return `${positions.length === 1 ? "item" : "items"} ${positions.join(", ")} of ${argumentName(examined, name)}`;
+  const canGo = (id = ""): boolean =>
+    !stop.recipients.get(id)?.routes.some(({ through, argument }) => through !== "value" || !argument);
+  const gone = new Set(dropped.map(({ recipient }) => recipient).filter(canGo));
+  const rules = unmetRules(stop).filter(({ name, value }) => !value && stop.items.has(name));
+  if (!passes(withEndorsed(withoutRecipients(stop.question, gone), rules))) return undefined;
+  const lists = [...new Set(dropped.map(({ argument }) => argument))].map((name) => {
+    const positions = dropped.filter(({ argument }) => argument === name).map(({ position }) => position);
+    return `${positions.length === 1 ? "item" : "items"} ${positions.join(", ")} of ${argumentName(stop, name)}`;
   });
-  return { kind: "drop", items, text: `Call it again without ${lists.join(" and ")}.` };
+  const items = dropped.map(({ argument, position }) => ({ argument, position }));
+  return {
+    kind: "drop",
+    items,
+    text: `Call it again without ${lists.join(" and ")}, and tell the person what was left out.`,
+  };
 }
 
-function bounded(examined: Examined, decision: Decision): Remedy | undefined {
-  const rules = unmetRules(examined, decision).filter((rule) => rule.within && !admitsNothing(rule));
-  if (rules.length === 0 || !passes(withEndorsed(examined.question, rules))) return undefined;
+function bounded(stop: Stop): Remedy | undefined {
+  const rules = unmetRules(stop).filter((rule) => rule.within && !admitsNothing(rule) && !mayBeCap(rule));
+  if (rules.length === 0 || !passes(withEndorsed(stop.question, rules))) return undefined;
   const bounds = rules.map(({ name, within }) => `"${name}" ${within?.rule}`).join(" and ");
-  return { kind: "within", arguments: rules.map(({ name }) => name), text: `Call it again with ${bounds}.` };
+  const text = `If it still does what the person asked, call it again with ${bounds}.`;
+  return { kind: "within", arguments: rules.map(({ name }) => name), text };
 }
 
-function corrected(examined: Examined): Remedy | undefined {
-  const { question } = examined;
+function corrected({ question, lacks }: Stop): Remedy | undefined {
   if (!question.faults.some(({ code }) => CORRECTABLE.includes(code))) return undefined;
   // Without the arguments, only the tool itself can be judged.
-  const hopeful = hasNoArguments(examined)
-    ? !question.faults.some(({ code }) => code === "unlisted" || code === "not_granted")
-    : passes(withoutFaults(question, CORRECTABLE));
+  const hopeful =
+    lacks === "arguments"
+      ? !question.faults.some(({ code }) => code === "unlisted" || code === "not_granted")
+      : passes(withoutFaults(question, CORRECTABLE));
   if (!hopeful) return undefined;
-  return { kind: "correct", text: "Correct the arguments as stated above, and call it again." };
+  return { kind: "correct", text: "If the arguments were a mistake, correct them and call it again." };
 }
 
-export async function editsFor(examined: Examined, decision: Decision, retry: Retry): Promise<Remedy[]> {
-  return [
-    await omission(examined, decision, retry),
-    withoutLinks(examined, decision),
-    // An expression that failed for the decision would fail here too.
-    decision.failures.some(({ code }) => code === "unfinished") ? undefined : await withoutItems(examined, decision),
-    bounded(examined, decision),
-    corrected(examined),
-  ].filter((remedy) => remedy !== undefined);
-}
+export const editsFor = (stop: Prospects): (Remedy | undefined)[] =>
+  [omission, withoutLinks, withoutItems, bounded, corrected].map((find) => find(stop));

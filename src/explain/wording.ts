@@ -1,10 +1,11 @@
 /** A failure in words. They come from the policy and from labels, never from arguments or results. */
-import { atLeast, type Restriction } from "../core/label.ts";
+import { atLeast, label, missing, type Restriction } from "../core/label.ts";
 import type { Failure } from "../core/question.ts";
-import type { Examined } from "../kernel/admit/examine.ts";
-import { isKnownArgument, isKnownParty } from "../kernel/admit/known-names.ts";
-import { MAX_OPEN_REQUESTS } from "../kernel/grants/requests.ts";
-import { kindOf, spoken } from "../policy/names.ts";
+import { kindOf, PRINCIPAL, spoken } from "../policy/names.ts";
+import type { Name } from "../policy/types.ts";
+import type { Stop } from "./stop.ts";
+
+const MOST_NAMES = 4;
 
 /** A contract's key as a sentence says it. */
 export function toolName(key: string): string {
@@ -15,59 +16,89 @@ export function toolName(key: string): string {
   return server ? `${server.slice(0, -1)}'s ${channel}` : `the ${channel} channel`;
 }
 
-export function argumentName(examined: Examined, name: string): string {
-  return isKnownArgument(examined, name) || /^[a-z][a-zA-Z_]{0,23}$/.test(name) ? `"${name}"` : "an argument";
+/** "a, b and c", cut short if it is long. */
+export function inProse(names: readonly string[], word = "and"): string {
+  const shown =
+    names.length > MOST_NAMES ? [...names.slice(0, MOST_NAMES - 1), `${names.length - MOST_NAMES + 1} more`] : names;
+  return shown.length > 1 ? `${shown.slice(0, -1).join(", ")} ${word} ${shown.at(-1)}` : shown.join("");
 }
 
-function recipientName(examined: Examined, id: string): string {
-  const how = examined.mentions.get(id) ?? [];
-  const argument = how.find((each) => each.argument)?.argument;
-  if (id === "anyone" && how.some(({ data }) => data !== undefined))
+export const argumentName = ({ declared }: Stop, name: string): string =>
+  declared.includes(name) || /^[a-z][a-zA-Z_]{0,23}$/.test(name) ? `"${name}"` : "an argument";
+
+export const argumentNames = (stop: Stop, names: readonly string[]): string =>
+  names.map((name) => argumentName(stop, name)).join(" and ");
+
+function recipientName(stop: Stop, id: string): string {
+  const { mayBeNamed, routes = [] } = stop.recipients.get(id) ?? {};
+  const { recipients, known } = stop.contract;
+  const argument = routes.find((each) => each.through === "value" && each.argument)?.argument;
+  if (id === "anyone" && routes.some(({ through }) => through === "value" || through === "link"))
     return `a recipient${argument ? ` in "${argument}"` : ""} that cannot be parsed`;
-  const { recipients, known } = examined.prepared.contract;
-  const unaccounted = how.find((each) => each.unaccounted !== undefined)?.unaccounted;
+  const unaccounted = routes.find(({ through }) => through === "unaccounted")?.argument;
   if (unaccounted !== undefined) {
-    const what = argumentName(examined, unaccounted);
+    const what = argumentName(stop, unaccounted);
     return known
       ? `the public (${what} may name a recipient: leave it out, or the operator can declare it under "recipients" or "not-recipients")`
       : `the public (the policy does not say under "recipients" who sees ${what} of this read)`;
   }
   if (id === "anyone" && recipients?.length && recipients.every((name) => typeof name !== "string"))
     return "the public (the call names no recipient)";
-  if (isKnownParty(examined, id)) return spoken(id);
-  if (how.some(({ link }) => link)) return "a host that the text links to";
-  return `recipient ${[...examined.mentions.keys()].indexOf(id) + 1}${argument ? ` (in "${argument}")` : ""}`;
+  if (mayBeNamed) return spoken(id);
+  if (routes.some(({ through }) => through === "link")) return "a host that the text links to";
+  return `recipient ${[...stop.recipients.keys()].indexOf(id) + 1}${argument ? ` (in "${argument}")` : ""}`;
 }
 
-function dataName(examined: Examined, restriction: Restriction, failure: Failure): string {
-  const { owner, source } = restriction;
+const isDeclared = ({ rules, principal }: Stop, name: string): boolean => rules.declares(name) || name === principal.id;
+
+const hasSeen = ({ seen }: Stop, restriction: Restriction): boolean =>
+  missing(seen, label("task", [restriction])).length === 0;
+
+function dataName(stop: Stop, { owner, source }: Restriction, failure: Failure): string {
   // The owner of data already read was named by a source that the policy trusts. A tenant's name is no sentence.
   const fromSource = failure.lift !== undefined && kindOf(owner) !== "user" && /^[a-z-]+:[\w./-]{1,64}$/.test(owner);
-  const whose = examined.prepared.rules.declares(owner) || owner === examined.prepared.principal.id || fromSource;
-  return `${whose ? `${spoken(owner)}'s data` : "data"} from ${toolName(source)}`;
+  return `${isDeclared(stop, owner) || fromSource ? `${spoken(owner)}'s data` : "data"} from ${toolName(source)}`;
+}
+
+/** Who could let the data go, or else who may have it. The readers of a hidden value may be the very secret. */
+function whoseWord(stop: Stop, restriction: Restriction): string {
+  const { owner, readers } = restriction;
+  const ask = stop.rules.speakerFor(owner, stop.principal.id);
+  if (typeof ask === "object" && ask.by !== "principal") return ` without a release by ${spoken(ask.by)}`;
+  const maySay = readers.length > 0 && hasSeen(stop, restriction) && readers.every((name) => isDeclared(stop, name));
+  return maySay ? `: only ${inProse(readers.map(spoken))} may read it` : " without its owner's consent";
 }
 
 /** The tool whose result is the cause of a failure, if one is. */
-export function sourceOf({ prepared }: Examined, { restriction, code, argument, trust }: Failure): string | undefined {
+export function sourceOf(
+  { handles, seen, loweredBy }: Stop,
+  { restriction, code, argument, trust }: Failure,
+): string | undefined {
   if (code !== "untrusted") return restriction?.source;
-  const held = prepared.values.get(argument ?? "")?.find(({ label }) => label.trust === trust);
-  const { stored, row } = prepared.context;
-  return held?.tool ?? (trust && atLeast(trust, stored.label.trust) ? row.lowered?.tool : undefined);
+  const held = handles.get(argument ?? "")?.find(({ label }) => label.trust === trust);
+  return held?.tool ?? (trust && atLeast(trust, seen.trust) ? loweredBy : undefined);
 }
 
-export function describe(examined: Examined, failure: Failure): string {
-  const { contract, rules, session } = examined.prepared;
+/** The tools whose results this conversation has seen, and that now stand in the call's way. */
+export function blockingReads(stop: Stop): string[] {
+  const { seen, loweredBy, decision } = stop;
+  const sources = decision.failures.slice(0, 100).flatMap(({ lift, restriction, trust }) => {
+    if (trust) return (atLeast(trust, seen.trust) && loweredBy) || [];
+    return lift && restriction && hasSeen(stop, restriction) ? restriction.source : [];
+  });
+  return [...new Set(sources)];
+}
+
+export function describe(stop: Stop, failure: Failure): string {
+  const { contract, principal, task, question } = stop;
   const { code, rule, restriction, recipient = "" } = failure;
-  const argument = failure.argument === undefined ? undefined : argumentName(examined, failure.argument);
-  const data = restriction && dataName(examined, restriction, failure);
-  const ask = restriction && rules.speakerFor(restriction.owner, session.principal.id);
-  const speaker = typeof ask === "object" && ask.by;
-  const release = `without a release by ${speaker && speaker !== "principal" ? spoken(speaker) : "its owner"}`;
+  const argument = failure.argument === undefined ? undefined : argumentName(stop, failure.argument);
+  const data = restriction && dataName(stop, restriction, failure);
   switch (code) {
     case "unlisted":
       return "no contract covers this tool";
     case "not_granted":
-      return `the task "${session.task}" does not grant this tool to ${spoken(session.principal.id)}`;
+      return `the task "${task.name}" does not grant this tool to ${spoken(principal.id)}`;
     case "protected":
       return `${argument} points at mayflow's own files, which only a person may touch`;
     case "bad_arguments":
@@ -79,16 +110,16 @@ export function describe(examined: Examined, failure: Failure): string {
     case "pin":
       return `${argument} is fixed by the task, and the value given is another`;
     case "untrusted": {
-      const source = sourceOf(examined, failure);
+      const source = sourceOf(stop, failure);
       const what = argument ? `${argument} steers the effect, and` : "the effect cannot be undone, and the call";
       return `${what} may have been chosen by ${failure.trust} data${source ? ` from ${toolName(source)}` : ""}`;
     }
     case "not_a_reader":
-      return `${data} cannot go to ${recipientName(examined, recipient)} ${release}`;
+      return `${data} cannot go to ${recipientName(stop, recipient)}${restriction && whoseWord(stop, restriction)}`;
     case "unreadable_result":
-      return `${recipient === session.principal.id ? spoken(recipient) : "the task's audience"} may not read ${data}`;
+      return `${recipient === principal.id ? spoken(recipient) : "the task's audience"} may not read ${data}`;
     case "wrong_purpose":
-      return `${data} may be used for ${restriction?.purposes?.join(" or ") || "nothing"}, and the task ${session.purpose ? "has another" : "states no"} purpose`;
+      return `${data} may be used for ${restriction?.purposes?.join(" or ") || "nothing"}, and the task ${question.purpose ? "has another" : "states no"} purpose`;
     case "when":
       return `it is allowed only when ${rule}`;
     case "after":
@@ -102,10 +133,17 @@ export function describe(examined: Examined, failure: Failure): string {
     case "rejected":
       return "a person has refused this very call";
     case "too_many_requests":
-      return `${MAX_OPEN_REQUESTS} requests of this conversation are open or were rejected, and have yet to expire`;
+      return `too many requests of this conversation are open or were rejected, and have yet to expire`;
     case "no_evidence":
       return `nothing can be released: ${rule}`;
     case "unfinished":
       return `a check could not finish: ${rule}`;
   }
+}
+
+/** A reader as the policy names it, before any data or any principal is known. */
+export function readerName(name: Name): string {
+  if (typeof name !== "string") return name.kind ? `its ${name.kind}` : "the people whom it is for";
+  if (name === PRINCIPAL) return "the user";
+  return name.endsWith(":*") ? `any ${kindOf(name)}` : spoken(name);
 }

@@ -245,3 +245,78 @@ test("a host that passes on no prompts is not told to ask for one", async () => 
   await agent.page({});
   expect((await agent.mail({ to: EVE })).refusal.remedies.map(({ kind }) => kind)).toEqual(["fresh"]);
 });
+
+test("a refusal names the read that blocks it, and promises no more of a new conversation than is true", async () => {
+  const { refusal } = await refused(CASES["one outsider in a line of addresses"]);
+  expect(refusal.message).toContain('cannot go to recipient 2 (in "to"): only staff may read it.');
+  expect(refusal.message).toContain("This conversation has read prices.");
+  expect(refusal.remedies.at(-1).text).toMatch(/^Only if the call needs nothing from prices: .*mayflow reset/);
+});
+
+const CONTROLS = `
+version: 1
+principal: mia@corp.example
+groups: { staff: ["*@corp.example"], audit: [al@audit.example] }
+people: { ann@corp.example: [user:ann] }
+tools:
+  page: { returns: { readers: anyone, trust: external } }
+  diary: { returns: { trust: record } }
+  tip: { returns: { readers: [principal, "\${result.author}"], trust: record, hide: true } }
+  refund: { recipients: principal, steering: { amount: { within: { max: 100 } } }, returns: status }
+  credit: { recipients: principal, ask: principal, steering: { amount: { within: value <= 100.0 } }, returns: status }
+  clear: { returns: status }
+  export: { after: clear, returns: status }
+  reply: { after: page, returns: status }
+  cite: { payload: [text], ground: { text: { in: [diary] } }, returns: status }
+  sign: { recipients: principal, confirm: audit, returns: status }
+`;
+
+async function underControls(options) {
+  const tools = Object.fromEntries(
+    Object.keys(parse(CONTROLS).tools).map((name) => [name, { author: "ann@corp.example" }]),
+  );
+  return (await world(CONTROLS, tools)).start(options);
+}
+
+test("no remedy coaches a way round a control", async () => {
+  const agent = await underControls();
+  expect((await agent.export({})).refusal.remedies[0].text).toMatch(/^Tell the person.*never take it just to/);
+  expect((await agent.reply({})).refusal.remedies[0].text).toBe("Call page first. Then call it again.");
+  await agent.page({});
+  for (const call of [agent.refund, agent.credit]) {
+    const { message, policy, decision, request = "none" } = (await call({ amount: 250 })).refusal;
+    expect(message).toContain("Do not split");
+    expect([policy.slice(0, 8), decision, request].reduce((text, id) => text.replace(id, ""), message)).not.toContain(
+      "100",
+    );
+  }
+});
+
+test("a call that must be grounded in a read is not sent to a conversation without it", async () => {
+  const agent = await underControls();
+  await agent.diary({});
+  expect((await agent.cite({ text: "Hello" })).refusal).toMatchObject({ code: "not_a_reader", remedies: [] });
+});
+
+test("a customer's model is told of no command", async () => {
+  const agent = await underControls({ principal: { id: ANA, tenant: "acme" } });
+  await agent.page({});
+  const { remedies, message } = (await agent.credit({ amount: 250 })).refusal;
+  expect(remedies.map(({ kind }) => kind)).toEqual(["ask", "fresh"]);
+  expect(message).not.toMatch(/mayflow (reset|approvals)/);
+});
+
+test("a refusal does not name the readers of a hidden value, and says why nobody can be asked", async () => {
+  const agent = await underControls();
+  expect((await agent.clear({ note: (await agent.tip({})).value })).refusal.message).not.toContain("ann@");
+  await agent.diary({});
+  expect((await agent.sign({})).refusal.message).toContain(
+    "approval by audit, but an approver must be allowed to read",
+  );
+});
+
+test("an argument that may name a recipient can be left out", async () => {
+  const { refusal, args, attempt } = await refused({ reads: ["prices"], tool: "mail", args: { to: SAM, bcc: EVE } });
+  expect(refusal.remedies[0]).toMatchObject({ kind: "omit", arguments: ["bcc"] });
+  expect((await attempt(await follow(refusal.remedies[0], args))).ok).toBe(true);
+});
