@@ -1,6 +1,6 @@
-/** A server's tools as the model sees them. Under a policy with no pins or handles, that is as the server wrote them. */
+/** A server's tools as the model sees them. With what a read costs, without pins, and with room for handles. */
 
-import { usesHandles } from "../../api/agent-tools.ts";
+import { describeTool, usesHandles } from "../../api/agent-tools.ts";
 import { pinnedArguments, withoutPins } from "../../api/pinned-arguments.ts";
 import { portOf } from "../../api/task.ts";
 import { hidesParts } from "../../policy/rule-shape.ts";
@@ -34,7 +34,7 @@ function withHandles(schema: Fields): Fields {
 }
 
 export function shownTool(
-  { task }: Hub,
+  { task, options: { plans } }: Hub,
   { server, name, shownAs, definition }: Entry,
   to: "model" | "plan" = "model",
 ): Tool {
@@ -43,6 +43,10 @@ export function shownTool(
   const contract = rules.contractFor(server.name, name);
   const tool: Fields = { ...definition, name: shownAs };
   if (!contract) return tool as Tool;
+  const described = { server: server.name, name, description: definition.description as string | undefined };
+  const description =
+    to === "model" && describeTool(task, described, { plans, fork: Boolean(rules.policy.extraction?.url) });
+  if (description) tool.description = description;
   const schema = withoutPins(tool.inputSchema, pinnedArguments(port, name, server.name));
   const takesHandles = to === "model" && contract.effect && !options.observe && usesHandles(rules.policy);
   tool.inputSchema = takesHandles ? withHandles(fieldsOf(schema)) : schema;

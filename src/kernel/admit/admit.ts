@@ -8,7 +8,7 @@ import { MayflowError } from "../../core/errors.ts";
 import { BOTTOM, join, joinAll, type Label, lowerTrust } from "../../core/label.ts";
 import type { Decision, Fault, Grant, Question } from "../../core/question.ts";
 import { BadData, copy, isPlain, NO_LIMITS } from "../../data/data.ts";
-import { failuresOf, refusalOf } from "../../explain/refusal.ts";
+import { explainStop, failuresOf } from "../../explain/refusal.ts";
 import { remediesFor } from "../../explain/remedies.ts";
 import { hasFixedLabel } from "../../policy/rule-shape.ts";
 import { authoritiesFor } from "../grants/authorities.ts";
@@ -37,6 +37,7 @@ import { type DecisionRecord, recordId } from "../state/records.ts";
 import type { Admission, Args, Call, Refusal, Resume, Ticket } from "../types.ts";
 import { recordOf } from "./decision-record.ts";
 import { type Examined, examine } from "./examine.ts";
+import { freezeProspects, freezeStop } from "./freeze-stop.ts";
 import { inspectedLabel, prepare, type Submitted } from "./prepare.ts";
 import { learntFromShared, noteSharedChanges } from "./shared-use.ts";
 
@@ -89,12 +90,12 @@ async function consult(judged: Judged, id: string, shown: Args): Promise<Judged>
   }
   const full = await roomForRequest(prepared);
   if (full) return redecide(examined, { faults: [full] });
-  const reasons = failuresOf(examined, decision).map(({ text }) => text);
+  const reasons = failuresOf(freezeStop(examined, decision)).map(({ text }) => text);
   return { ...judged, request: openRequest(examined, decision, id, index, { shown, reasons }) };
 }
 
 async function refuse(ledger: Ledger, { examined, decision, request }: Judged, id: string): Promise<Refusal> {
-  const { call, origin, delivery, objections, contract, rules } = examined.prepared;
+  const { call, origin, delivery, objections } = examined.prepared;
   const retry = async (omit: readonly string[]): Promise<Decision> => {
     const isKept = ([name]: [string, unknown]): boolean => !omit.includes(name);
     const args = Object.fromEntries(Object.entries(call.args ?? {}).filter(isKept));
@@ -102,16 +103,10 @@ async function refuse(ledger: Ledger, { examined, decision, request }: Judged, i
     const again = await prepare(ledger, { call: { ...call, args }, origin: from, delivery, objections });
     return (await judge(await examine(again))).decision;
   };
-  return refusalOf({
-    verdict: decision.verdict === "ask" ? "ask" : "deny",
-    tool: contract.key,
-    checks: decision.checks,
-    failures: failuresOf(examined, decision),
-    remedies: origin.kind === "recorded" ? [] : await remediesFor(examined, decision, request, retry),
-    policy: rules.policy.version,
-    decision: id,
-    request: request?.id,
-  });
+  const stop = freezeStop(examined, decision);
+  const remedies =
+    origin.kind === "recorded" ? [] : remediesFor(await freezeProspects(examined, stop, request?.id, retry));
+  return explainStop(stop, remedies, id, request?.id);
 }
 
 function handoverOf(origin: Origin, delivery: Delivery, observed: boolean): Handover {

@@ -1,0 +1,125 @@
+/** Gathers what `src/explain` may know of a call that was stopped. */
+import { joinAll, type Label } from "../../core/label.ts";
+import type { Decision } from "../../core/question.ts";
+import { argumentsToOmit } from "../../explain/remedy-edits.ts";
+import type { Item, Prospects, Route, Stop } from "../../explain/stop.ts";
+import { unmetRules } from "../../explain/what-if.ts";
+import { loadCel } from "../../policy/evaluate.ts";
+import type { ReleaseRule } from "../../policy/types.ts";
+import { promptKey } from "../grants/prompt.ts";
+import { applies, loosen } from "../grants/releases.ts";
+import { steeringValues, vouchedValues } from "../grants/vouching.ts";
+import { NO_LABELS } from "../modes.ts";
+import { findContext } from "../state/contexts.ts";
+import { type Examined, hasNoArguments } from "./examine.ts";
+import { isKnownArgument, isKnownParty } from "./known-names.ts";
+import { inspectedLabel } from "./prepare.ts";
+import type { Mention } from "./recipients.ts";
+
+function routeOf({ argument, data, link, unaccounted }: Mention): Route {
+  if (unaccounted !== undefined) return { through: "unaccounted", argument: unaccounted };
+  return { through: link ? "link" : data === undefined ? "policy" : "value", argument };
+}
+
+const mapValues = <A, B>(map: ReadonlyMap<string, A>, change: (value: A) => B): Map<string, B> =>
+  new Map([...map].map(([key, value]) => [key, change(value)]));
+
+export function freezeStop(examined: Examined, decision: Decision): Stop {
+  const { prepared, question, mentions } = examined;
+  const { rules, contract, task, principal, args, pinned, scope, values, context } = prepared;
+  const lookupFailed = contract.lookup.some(([name]) => !Object.hasOwn(scope.lookup as object, name));
+  const names = [
+    ...question.arguments.map(({ name }) => name),
+    ...question.faults.flatMap(({ argument }) => argument ?? []),
+  ];
+  const recipients = [...new Set([...mentions.keys(), ...question.recipients.map(({ id }) => id)])];
+  return Object.freeze({
+    ...{ question, decision, rules, contract, task, principal },
+    lacks: hasNoArguments(examined) ? "arguments" : lookupFailed ? "lookup" : undefined,
+    written: Object.keys(args).filter((name) => !pinned.includes(name)),
+    declared: names.filter((name) => isKnownArgument(examined, name)),
+    recipients: new Map(
+      recipients.map((id) => [
+        id,
+        { mayBeNamed: isKnownParty(examined, id), routes: (mentions.get(id) ?? []).map(routeOf) },
+      ]),
+    ),
+    handles: mapValues(values, (held) =>
+      held.map(({ handle, label, tool, chosen }) => ({ handle, label, tool, chosen })),
+    ),
+    seen: context.stored.label,
+    loweredBy: context.row.lowered?.tool,
+  });
+}
+
+async function itemsOf({ prepared, mentions }: Examined, stop: Stop): Promise<Prospects["items"]> {
+  const items = new Map<string, Item[]>();
+  // An expression that failed for the decision would fail here too.
+  if (stop.decision.failures.some(({ code }) => code === "unfinished")) return items;
+  const named = [...mentions].flatMap(([id, how]) => how.map((mention) => ({ id, ...mention })));
+  const addressing = new Set(named.flatMap(({ argument }) => argument ?? []));
+  const idOf = new Map(named.map(({ data, id }) => [data, id]));
+  const rules = unmetRules(stop).filter(
+    ({ name, value }) => !value && (addressing.has(name) || Array.isArray(prepared.args[name])),
+  );
+  for (const argument of new Set([...addressing, ...rules.map(({ name }) => name)])) {
+    const rule = rules.find(({ name }) => name === argument);
+    const vouched = rule && (await vouchedValues(prepared, rule));
+    const itemOf = (value: unknown): Item => ({
+      recipient: addressing.has(argument) ? (idOf.get(value) ?? prepared.rules.person(String(value))) : undefined,
+      lacksEvidence: vouched?.has(value) === false,
+    });
+    items.set(argument, steeringValues(prepared, argument).map(itemOf));
+  }
+  return items;
+}
+
+/** Only labels are consulted. Whether the content would pass a release's method must not show before it is requested. */
+async function releasesOf({ prepared, question }: Examined, control: Label): Promise<Prospects["releases"]> {
+  const { rules, values, origin } = prepared;
+  const releases = new Map<ReleaseRule, Map<string, Label>>();
+  for (const rule of values.size > 0 && origin.kind !== "tracked" ? rules.policy.releases : []) {
+    if (rule.cel) await loadCel();
+    try {
+      const usable = [...values.values()].flat().filter((value) => applies(rule, value, prepared));
+      releases.set(
+        rule,
+        new Map(usable.map(({ handle, label }) => [handle, loosen(rule, label, control, prepared, "", question.now)])),
+      );
+    } catch {
+      // Its `to` cannot be worked out for this principal, so the release itself would fail.
+    }
+  }
+  return releases;
+}
+
+/** `retry` decides the call again with some arguments left out, looking everything up anew. */
+export async function freezeProspects(
+  examined: Examined,
+  stop: Stop,
+  request: string | undefined,
+  retry: (omit: readonly string[]) => Promise<Decision>,
+): Promise<Prospects> {
+  const { prepared, question } = examined;
+  const { engine, tx, context, origin, values, delivery } = prepared;
+  const told = [...values.values()].flat().flatMap(({ floating, label }) => (floating ? [label] : []));
+  const control =
+    origin.kind === "tracked" ? question.control : joinAll([question.control, inspectedLabel(prepared), ...told]);
+  // A retry is decided under the label from before the refusal.
+  const omitted = control === question.control ? argumentsToOmit(stop) : [];
+  const [parentId] = context.row.conversation.startsWith("fork:")
+    ? (context.row.ancestors?.at(-1)?.split(".") ?? [])
+    : [];
+  return Object.freeze({
+    ...stop,
+    question: { ...question, control },
+    opens: delivery === "opened",
+    givenLabels: "args" in origin ? origin.args : NO_LABELS,
+    passesWithout: omitted.length > 0 && (await retry(omitted)).verdict === "allow" ? omitted : [],
+    items: await itemsOf(examined, stop),
+    releases: await releasesOf(examined, control),
+    parent: parentId ? (await findContext(engine, tx, parentId))?.stored.label : undefined,
+    hasPrompts: (await tx.readAll(context.scopes.map(promptKey))).some(Boolean),
+    request,
+  });
+}
