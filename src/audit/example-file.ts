@@ -39,11 +39,22 @@ const setting = {
 };
 
 const flow = z.strictObject({ name: text, ...setting, prompt: text.optional(), steps: z.array(step).min(1) });
-const exampleFile = z.strictObject({ policy: text.optional(), ...setting, flows: z.array(flow).min(1) });
+const only = { principal: text.optional(), task: text.optional() };
+const never = z.union([
+  z.strictObject({ from: text, to: text, ...only }),
+  z.strictObject({ tool: text, above: z.record(text, z.number()), ...only }),
+]);
+const exampleFile = z.strictObject({
+  policy: text.optional(),
+  ...setting,
+  flows: z.array(flow).min(1).optional(),
+  never: z.array(never).min(1).optional(),
+});
 
 export type ExampleStep = z.infer<typeof step>;
 export type ExampleFlow = z.infer<typeof flow>;
 export type ExampleFile = z.infer<typeof exampleFile>;
+export type Never = z.infer<typeof never>;
 export type Stubs = z.infer<typeof stubs>;
 
 function checkStep(each: ExampleStep, spot: Spot): void {
@@ -61,7 +72,8 @@ function checkStep(each: ExampleStep, spot: Spot): void {
 /** Throws if the file is faulty. Later findings are added to `faults` through the spot, so that they carry a line. */
 export function readExamples(file: string, faults: Faults = new Faults()): { value: ExampleFile; spot: Spot } {
   const parsed = parseSource(file, readText(file, "the example flows"), exampleFile, faults);
-  for (const [i, { steps }] of parsed.value.flows.entries()) {
+  if (!parsed.value.flows && !parsed.value.never) parsed.spot.fault('the file needs "flows" or "never".');
+  for (const [i, { steps }] of (parsed.value.flows ?? []).entries()) {
     for (const [j, each] of steps.entries()) checkStep(each, parsed.spot.at("flows", i, "steps", j));
   }
   faults.throwAny();

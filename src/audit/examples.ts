@@ -4,6 +4,7 @@ import { randomBytes } from "node:crypto";
 import { dirname, isAbsolute, join } from "node:path";
 import { MayflowError } from "../core/errors.ts";
 import { asText, canonicalJson, copy } from "../data/data.ts";
+import { findExcess, findFlow, findingLines } from "../flows/prove.ts";
 import { admit } from "../kernel/admit/admit.ts";
 import { answerRequest } from "../kernel/grants/approvals.ts";
 import { BY_CONTRACT, deliveryOf, FROM_CONTEXT } from "../kernel/modes.ts";
@@ -18,7 +19,7 @@ import { Rules } from "../policy/rules.ts";
 import { Faults, type Spot } from "../policy/source.ts";
 import { hint } from "../policy/spelling.ts";
 import { deriveKeys } from "../store/keys.ts";
-import { type ExampleFlow, type ExampleStep, readExamples, type Stubs } from "./example-file.ts";
+import { type ExampleFlow, type ExampleStep, type Never, readExamples, type Stubs } from "./example-file.ts";
 import { replayEngine } from "./replay.ts";
 
 export interface ExampleResult {
@@ -147,6 +148,28 @@ async function runFlow(
   }
 }
 
+/** A claim holds only if it is proved: "unknown" fails too. */
+async function checkNever(rules: Rules, claim: Never): Promise<ExampleResult> {
+  const bounds = "tool" in claim ? Object.entries(claim.above) : [];
+  const name =
+    "tool" in claim
+      ? `never ${claim.tool} with ${bounds.map((each) => each.join(" above ")).join(" or ")}`
+      : `never from ${claim.from} to ${claim.to}`;
+  try {
+    const found = await Promise.all(
+      "tool" in claim
+        ? bounds.map(([argument, bound]) => findExcess(rules, claim.tool, argument, bound, claim))
+        : [findFlow(rules, claim.from, claim.to, claim)],
+    );
+    if (found.length === 0) return { name, failure: 'name an argument under "above".' };
+    const failed = found.find(({ kind }) => kind !== "closed");
+    return { name, failure: failed && findingLines(failed).join("\n  ") };
+  } catch (error) {
+    if (!(error instanceof MayflowError)) throw error;
+    return { name, failure: error.message };
+  }
+}
+
 /** Takes each finding as it comes, where a policy's faults would be thrown together. */
 class Findings extends Faults {
   lines: string[] | undefined;
@@ -164,10 +187,16 @@ export async function runExamples(path: string, policy?: string): Promise<Exampl
   const source = policy ?? named ?? /^(.+)\.test(\.ya?ml)$/.exec(path)?.slice(1).join("") ?? "mayflow.yaml";
   const rules = new Rules((await loadPolicy(source)).policy);
   const results: ExampleResult[] = [];
-  for (const [i, flow] of file.flows.entries()) {
+  for (const [i, flow] of (file.flows ?? []).entries()) {
     findings.lines = [];
     await runFlow(rules, source, flow, file, spot.at("flows", i));
     results.push({ name: flow.name, failure: findings.lines[0] });
+  }
+  for (const [i, claim] of (file.never ?? []).entries()) {
+    findings.lines = [];
+    const { name, failure } = await checkNever(rules, claim);
+    if (failure) spot.at("never", i).fault(failure);
+    results.push({ name, failure: findings.lines[0] });
   }
   return results;
 }

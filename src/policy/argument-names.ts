@@ -1,4 +1,7 @@
 /** What the name of an argument or a field suggests. */
+import { Memo } from "./memo.ts";
+
+const letters = new Memo<string>(2000);
 
 /** `replyTo`, `reply_to` and `Reply-To` all give `reply to`. */
 export const wordsOf = (name: string): string =>
@@ -7,6 +10,9 @@ export const wordsOf = (name: string): string =>
     .replace(/[\s_.-]+/g, " ")
     .trim()
     .toLowerCase();
+
+/** The same without the blanks, so that `internalnotes` is `internal_notes` too. */
+export const lettersOf = (name: string): string => letters.of(name, () => wordsOf(name).replaceAll(" ", ""));
 
 /** The text of a message, under the names that tools commonly give it. */
 export const isTextName = (name: string): boolean =>

@@ -84,6 +84,9 @@ function compileSteering({ raw, spotOf }: Entry, unit: Unit): Steering[] {
     if (Array.isArray(raw.payload) && raw.payload.includes(written) && !rule.value) {
       spot.fault(`"${name}" cannot be both payload and steering.`);
     }
+    const isRange = typeof rule.within === "object" && "max" in rule.within;
+    if (isRange && !rule.value && raw.max?.[written] === undefined && !raw.limit && !raw.when)
+      spot.note(`"within" is no cap: a trusted context may give any "${name}". For a cap, add "max: { ${name}: N }".`);
     if (!rule.value && (rule.vouch || rule.within !== undefined)) unit.expressions.inspects.add(name);
     return {
       name,
@@ -192,6 +195,7 @@ function compileBranch(entry: Entry, unit: Unit): Branch {
       const { test, says } = typeof each === "string" ? { test: each, says: each } : each;
       return { test: expressions.condition(test, spot), rule: says };
     }),
+    max: raw.max && eachName(raw.max, spotOf("max")).map(([name, most, spot]) => [inspected(name, spot), most]),
     after: compileAfter(entry, unit),
     marks: [],
     limits: compileLimits(entry, unit),
@@ -258,7 +262,10 @@ export function compileContract(entry: Entry, vocabulary: Vocabulary, links: Lin
       raw: { ...raw, ...branch },
       spotOf: (key: keyof RawContract) => (key in branch ? spot.at(key) : spotOf(key)),
     };
-    return { test: expressions.condition(branch.if, spot.at("if")), contract: compileBranch(override, unit) };
+    const test = expressions.condition(branch.if, spot.at("if"));
+    if (!raw.previews && test.kind === "cel" && test.variables.includes("links"))
+      spot.at("if").fault('a case is chosen by the links in the contract\'s own "previews", and it has none.');
+    return { test, contract: compileBranch(override, unit) };
   });
   const known = compileKnown(entry, [base, ...branches.map(({ contract }) => contract)], lookup, expressions);
   // Only now: that a schema lists an argument does not say whether it names a recipient.

@@ -45,6 +45,18 @@ export function readsResult(rule: LabelRule): boolean {
 export const partsOf = (rule: LabelRule): LabelRule[] =>
   rule.each ? [rule.each] : (rule.fields ?? []).map(([, field]) => field);
 
+/** A rule, its cases, and those of all its parts. */
+export const rulesIn = (rule: LabelRule): LabelRule[] => [
+  rule,
+  ...(rule.cases ?? []).map((each) => each.rule),
+  ...partsOf(rule).flatMap(rulesIn),
+];
+
+export const branchesOf = (contract: Contract): Contract[] => [
+  contract,
+  ...contract.cases.map((each) => each.contract),
+];
+
 const narrowsReaders = (rule: LabelRule): boolean =>
   Boolean(rule.resolve || rule.owner || rule.sealed || (rule.readers && !rule.readers.includes(ANYONE)));
 
@@ -61,6 +73,10 @@ export function isPublic(rule: LabelRule, around = false): boolean {
   const parts = partsOf(rule);
   return parts.length > 0 ? parts.every((part) => isPublic(part, stated)) : stated;
 }
+
+/** Whether its arguments go to the public because it names no recipient. */
+export const sendsToThePublic = ({ effect, recipients, recalls, tool, returns }: Contract): boolean =>
+  effect ? !recipients?.length : !recipients && recalls.length === 0 && !tool.startsWith("#") && isPublic(returns);
 
 /** Whether a result's label is the same whatever the result is. */
 export const hasFixedLabel = ({ returns, classify, attested }: Contract): boolean =>

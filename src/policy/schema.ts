@@ -98,6 +98,9 @@ const contractKeys = {
   classify: text.optional().describe("A resolver that may tighten the result's label."),
   attested: z.boolean().optional().describe("Take the result's label from its signed envelope."),
   when: oneOrMore(z.union([text, z.strictObject({ test: text, says: text })])).optional(),
+  max: map(z.number().nonnegative())
+    .optional()
+    .describe("The most that one call may give each argument, in any context."),
   after: oneOrMore(
     z.union([text, z.strictObject({ tool: text, key: text.optional(), its: text.optional(), per: per.optional() })]),
   ).optional(),

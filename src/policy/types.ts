@@ -152,6 +152,8 @@ export interface Contract extends LinkSources {
   /** The label in a verified envelope stands in for the result's base label. */
   readonly attested: boolean;
   readonly when: readonly Condition[];
+  /** The most that one call may give each of these arguments, in any context. */
+  readonly max?: readonly (readonly [argument: string, most: number])[];
   readonly after: readonly Mark[];
   readonly marks: readonly Mark[];
   readonly limits: readonly Limit[];

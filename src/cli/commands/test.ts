@@ -1,6 +1,7 @@
 /** `mayflow test`: runs example flows, and exits 1 if one fails. */
 import { Command } from "commander";
 import { runExamples } from "../../audit/examples.ts";
+import { visibleText } from "../../evidence/visible.ts";
 import { print } from "../options.ts";
 
 export const command: Command = new Command("test")
@@ -10,7 +11,7 @@ export const command: Command = new Command("test")
     let [passed, failed] = [0, 0];
     for (const file of files) {
       for (const { name, failure } of await runExamples(file, policy)) {
-        print(failure ? `FAIL ${name}\n  ${failure}` : `ok   ${name}`);
+        print(visibleText(failure ? `FAIL ${name}\n  ${failure}` : `ok   ${name}`));
         if (failure) failed++;
         else passed++;
       }

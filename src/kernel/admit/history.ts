@@ -2,7 +2,7 @@
 
 import type { Fault } from "../../core/question.ts";
 import { canonicalJson, sameId } from "../../data/data.ts";
-import { evaluate, holds, itemsOf, type Scope } from "../../policy/evaluate.ts";
+import { evaluate, holds, itemsOf, own, type Scope } from "../../policy/evaluate.ts";
 import { addressesIn } from "../../policy/names.ts";
 import type { Contract, Expression, HistoryScope, Limit, Mark } from "../../policy/types.ts";
 import type { Ledger } from "../state/contexts.ts";
@@ -88,6 +88,12 @@ export async function checkConditions(ledger: Ledger, contract: Contract, scope:
   for (const { test, rule } of contract.when) {
     if (attempt(faults, rule, () => holds(test, scope)) === false)
       faults.push({ check: "conditions", code: "when", rule });
+  }
+  for (const [name, most] of contract.max ?? []) {
+    // To many tools, a refund with no amount is a refund of everything.
+    const amount = own(scope.args, name);
+    if (!(typeof amount === "number" && amount >= 0 && amount <= most))
+      faults.push({ check: "conditions", code: "when", rule: `"${name}" is a number from 0 to ${most}` });
   }
   for (const mark of contract.after) {
     const key = attempt(faults, `after ${mark.tool}`, () => markKey(ledger, mark, scope));

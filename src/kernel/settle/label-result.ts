@@ -1,9 +1,8 @@
 /** Labels a result part by part, as its contract's rule says. */
 import { atLeast, covers, joinAll, type Label, type Trust } from "../../core/label.ts";
 import { isPlain } from "../../data/data.ts";
-import { isCommonField, wordsOf } from "../../policy/argument-names.ts";
+import { isCommonField, lettersOf } from "../../policy/argument-names.ts";
 import { isRecord, type Scope } from "../../policy/evaluate.ts";
-import { Memo } from "../../policy/memo.ts";
 import { hidesParts, mayTighten } from "../../policy/rule-shape.ts";
 import type { LabelRule } from "../../policy/types.ts";
 import { type Labeller, type Stated, UNSTATED } from "./label-rule.ts";
@@ -48,9 +47,6 @@ function labelParts(
   }
   return parts;
 }
-
-const letters = new Memo<string>(2000);
-const lettersOf = (name: string): string => letters.of(name, () => wordsOf(name).replaceAll(" ", ""));
 
 /** Whether an unlisted key could be the field that the policy meant. */
 function couldBe(key: string, field: string, isMissing: boolean): boolean {

@@ -1,0 +1,67 @@
+/** `mayflow flows`: what a policy lets through, from the policy alone. With a question, it exits 0 only on a proof. */
+import { Command, Option } from "commander";
+import { MayflowError } from "../../core/errors.ts";
+import { visibleLine } from "../../evidence/visible.ts";
+import { newlyAllowed } from "../../flows/against.ts";
+import { findFlow, findingLines } from "../../flows/prove.ts";
+import { attackerLines, tableLines } from "../../flows/report.ts";
+import type { Starters } from "../../flows/routes.ts";
+import { flowTable } from "../../flows/table.ts";
+import { loadPolicy } from "../../policy/load.ts";
+import { Rules } from "../../policy/rules.ts";
+import { policyOption, print, printableJson } from "../options.ts";
+
+interface Options extends Starters {
+  readonly policy: string;
+  readonly from?: string;
+  readonly to?: string;
+  readonly against?: string;
+  readonly json?: boolean;
+}
+
+const rulesIn = async (file: string): Promise<Rules> => new Rules((await loadPolicy(file)).policy);
+
+const printJson = (value: unknown): void => print(printableJson(value));
+
+function say(lines: readonly string[]): void {
+  if (lines.length > 0) print(lines.map((line) => line.replace(/\S.*/s, visibleLine)).join("\n"));
+}
+
+async function flows({ policy, from, to, against, json, principal, task }: Options): Promise<void> {
+  if ((from === undefined) !== (to === undefined)) throw new MayflowError("misuse", "Give both --from and --to.");
+  const rules = await rulesIn(policy);
+  if (from !== undefined && to !== undefined) {
+    const finding = await findFlow(rules, from, to, { principal, task });
+    if (finding.kind !== "closed") process.exitCode = 1;
+    if (!json) say(findingLines(finding));
+    else if (finding.kind === "open") for (const run of finding.runs) printJson(run);
+    else printJson({ result: finding.kind, reason: finding.kind === "unknown" ? finding.reason : undefined });
+  } else if (against !== undefined) {
+    const lines = await newlyAllowed(await rulesIn(against), rules);
+    if (lines.length > 0) process.exitCode = 1;
+    if (json) printJson({ newlyAllowed: lines });
+    else say(lines.length > 0 ? lines : [`${policy} allows nothing that ${against} does not.`]);
+  } else {
+    const table = await flowTable(rules, { principal, task });
+    const attacker = attackerLines(rules, table);
+    if (json) printJson({ ...table, attacker: attacker.filter(Boolean) });
+    else say(table.sources.length > 0 ? [...tableLines(table), ...attacker] : ["No tool yields data.", ...attacker]);
+  }
+}
+
+export const command: Command = new Command("flows")
+  .addOption(policyOption())
+  .option("--from <tool>", "with --to: prove that this tool's data, or TOOL.FIELD, cannot get there")
+  .option("--to <name>", 'an address, a group, KIND:NAME or "anyone"')
+  .addOption(
+    new Option("--against <file>", "list what this older policy did not allow, and exit 1 if there is any").conflicts([
+      "from",
+      "to",
+      "principal",
+      "task",
+    ]),
+  )
+  .option("--principal <name>", "only for runs that this principal starts")
+  .option("--task <name>", "only for runs that start in this task")
+  .option("--json", "print JSON: the table, or a run that mayflow replay accepts")
+  .action(flows);

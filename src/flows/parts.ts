@@ -1,0 +1,120 @@
+/** The parts that a tool's data can have, and the loosest label that each could get, whatever the call and its result. */
+import { ANYONE, BOTTOM, type Label } from "../core/label.ts";
+import type { Party } from "../core/party.ts";
+import { identities } from "../kernel/admit/parties.ts";
+import type { Asker } from "../kernel/resolvers.ts";
+import { Labeller, UNSTATED } from "../kernel/settle/label-rule.ts";
+import { lettersOf } from "../policy/argument-names.ts";
+import { evaluate, type Scope } from "../policy/evaluate.ts";
+import { kindOf, PRINCIPAL } from "../policy/names.ts";
+import { branchesOf, isArgument, leavesOf } from "../policy/rule-shape.ts";
+import type { ComputedName, Contract, Expression, LabelRule, Name, TaskRule } from "../policy/types.ts";
+
+/** Someone who runs a task. */
+export interface Runner extends Asker {
+  readonly task: TaskRule;
+}
+
+/** One step from a result down to a part of it. */
+export interface Level {
+  /** A field's name, or `0` for a list's item. The root has none. */
+  readonly key?: string | 0;
+  readonly rule: LabelRule;
+  /** The condition of the case that `rule` is. */
+  readonly test?: Expression;
+}
+
+export interface Part {
+  /** The branch of the contract that yields it. */
+  readonly contract: Contract;
+  readonly levels: readonly Level[];
+}
+
+/** With `path`, only what lies at that field. A list's length and a tool's errors are no part. */
+function levelsIn(rule: LabelRule, path: readonly string[], key?: string | 0): Level[][] {
+  const [wanted, ...rest] = path;
+  const fields = (rule.fields ?? []).filter(([name]) => wanted === undefined || lettersOf(name) === lettersOf(wanted));
+  const unlisted = wanted !== undefined && fields.length > 0 ? [] : [path.map((key) => ({ key, rule: {} }))];
+  const below = rule.each
+    ? levelsIn(rule.each, path, 0)
+    : [...unlisted, ...fields.flatMap(([name, field]) => levelsIn(field, rest, wanted ?? name))];
+  return [{ rule }, ...(rule.cases ?? [])].flatMap((each) => below.map((levels) => [{ ...each, key }, ...levels]));
+}
+
+export const partsOfResult = (tool: Contract, path: readonly string[] = []): Part[] =>
+  branchesOf(tool).flatMap((contract) => levelsIn(contract.returns, path).map((levels) => ({ contract, levels })));
+
+/** What the call reads for itself and sends on, such as an attachment. */
+export const partsRead = (tool: Contract): Part[] =>
+  branchesOf(tool).flatMap((contract) =>
+    (contract.reads ? levelsIn(contract.reads, []) : []).map((levels) => ({ contract, levels })),
+  );
+
+const isPlain = (expression: Expression, fixes: (path: readonly string[]) => boolean): boolean =>
+  leavesOf(expression).every((leaf) => leaf.kind === "literal" || (leaf.kind === "path" && fixes(leaf.path)));
+
+/** The identities that a name stands for, if the policy, the task's pins and the principal settle them. */
+export function settled(runner: Runner, { key }: Contract, name: Name): string[] | undefined {
+  if (typeof name === "string") return identities(runner, [name], {}, []);
+  const pins = runner.task.pins.filter((pin) => pin.key === key && isPlain(pin.value, () => true));
+  const isFixed = ([variable, argument]: readonly string[]): boolean =>
+    variable === "principal" || (variable === "args" && pins.some((pin) => pin.argument === argument));
+  if (!isPlain(name.value, isFixed)) return undefined;
+  const scope: Scope = { principal: runner.principal, purpose: runner.purpose };
+  try {
+    const args = Object.fromEntries(pins.map(({ argument, value }) => [argument, evaluate(value, scope)]));
+    return identities(runner, [name], { ...scope, args }, []);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The names by which data of this kind could mean a party: itself, or a group that holds it. */
+export const namesFor = ({ kind, acl }: ComputedName, { is }: Party): string[] =>
+  is.filter((id) => !id.includes("*") && (acl || kindOf(id) === kind || (kind === "" && kindOf(id) === "user")));
+
+/** Whether a resolver lists the members of this group, or of some group that data of this kind could name. */
+export function isListedElsewhere({ rules }: Asker, name: Name): boolean {
+  if (typeof name === "string") return rules.directoriesIn(name).length > 0;
+  const { directories, groups } = rules.policy;
+  const listed = directories.length > 0 ? groups.filter(([group]) => rules.directoriesIn(group).length > 0) : [];
+  return [...directories, ...listed].some(([group]) => name.acl || kindOf(group) === name.kind);
+}
+
+/** Whether only a resolver, or an envelope, can say who may read this part. */
+export const isHidden = (asker: Asker, { contract, levels }: Part): boolean =>
+  contract.attested ||
+  levels.some(({ rule }) => rule.resolve || rule.readers?.some((name) => isListedElsewhere(asker, name)));
+
+export const namesFromData = (runner: Runner, { contract, levels }: Part): Name[] =>
+  levels
+    .flatMap(({ rule: { owner = [], readers = [] } }) => [owner, readers].flat())
+    .filter((name) => !settled(runner, contract, name));
+
+/** The label of a part if its data names all of `named` wherever it can, and every resolver lets everyone read. */
+export function loosestLabel(runner: Runner, { contract, levels }: Part, named: readonly Party[]): Label {
+  if (contract.attested) return BOTTOM;
+  const labeller = new Labeller(runner, contract.key);
+  const readersOf = (name: Name): string[] =>
+    isListedElsewhere(runner, name)
+      ? [ANYONE]
+      : (settled(runner, contract, name) ?? named.flatMap((party) => namesFor(name as ComputedName, party)));
+  let stated = UNSTATED;
+  for (const { rule } of levels) {
+    const [first = PRINCIPAL] = rule.readers ?? [];
+    const name = rule.owner ?? (first === ANYONE || (typeof first !== "string" && !first.kind) ? PRINCIPAL : first);
+    // The principal has the most ways to let their own data go, so a person from data is taken to be them.
+    const fromData = typeof name === "string" || ["", "user"].includes(name.kind) ? PRINCIPAL : `${name.kind}:?`;
+    const owner = rule.owner || rule.readers ? (settled(runner, contract, name)?.[0] ?? fromData) : undefined;
+    const fixed = { ...rule, cases: undefined, owner, readers: rule.readers?.flatMap(readersOf) };
+    stated = labeller.state(rule.resolve ? { readers: [ANYONE], trust: "task" } : fixed, {}, stated);
+  }
+  return labeller.complete(stated);
+}
+
+/** One argument cannot widen readers by listing several, so it names only one party at a time. */
+export function loosestLabels(runner: Runner, part: Part, named: readonly Party[]): Label[] {
+  const fromData = namesFromData(runner, part);
+  const isOneArgument = fromData.length === 1 && fromData.every(isArgument);
+  return (isOneArgument ? named.map((party) => [party]) : [named]).map((each) => loosestLabel(runner, part, each));
+}

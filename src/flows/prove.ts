@@ -1,0 +1,141 @@
+/** Answers one question about all runs: proved, shown by a run, or unknown. It never says `closed` on a guess. */
+import { replayEngine } from "../audit/replay.ts";
+import { MayflowError } from "../core/errors.ts";
+import type { Engine } from "../kernel/state/engine.ts";
+import { loadCel } from "../policy/evaluate.ts";
+import { spoken } from "../policy/names.ts";
+import { branchesOf } from "../policy/rule-shape.ts";
+import type { Rules } from "../policy/rules.ts";
+import { hint } from "../policy/spelling.ts";
+import type { Contract } from "../policy/types.ts";
+import { isHidden, partsOfResult, partsRead } from "./parts.ts";
+import { membersOf, representatives } from "./people.ts";
+import { isGranted, type Route, routesTo, runnersOf, type Starters } from "./routes.ts";
+import { sampleArguments } from "./samples.ts";
+import {
+  passesReplay,
+  runOf,
+  type ShownRun,
+  show,
+  stepFor,
+  stepsBefore,
+  unlessOurs,
+  withoutResolvers,
+} from "./show.ts";
+
+export type Finding =
+  | { readonly kind: "closed" }
+  | { readonly kind: "open"; readonly runs: readonly ShownRun[] }
+  | { readonly kind: "unknown"; readonly reason: string };
+
+/** How many routes are tried, for each principal and in all, before the answer is "unknown". */
+const [TRIED_EACH, TRIED] = [4, 60];
+
+export async function engineFor(rules: Rules, { task }: Starters = {}): Promise<Engine> {
+  if (task !== undefined && !rules.tasks.has(task))
+    throw new MayflowError("unknown_task", `The policy has no task "${task}".${hint(task, rules.tasks.keys())}`);
+  await loadCel();
+  return replayEngine(rules, withoutResolvers(rules));
+}
+
+/** `TOOL` or `TOOL.FIELD`. A tool's name may hold dots itself, so the longest start that names one wins. */
+function toolAndField(rules: Rules, written: string): [Contract, string[]] {
+  const steps = written.split(".");
+  for (let length = steps.length; length > 0; length--) {
+    const contract = rules.contractFor(undefined, steps.slice(0, length).join("."));
+    if (contract?.dispatch) throw new MayflowError("misuse", `"${written}" only runs other tools. Name one of those.`);
+    if (contract) return [contract, steps.slice(length)];
+  }
+  const names = rules.policy.contracts.flatMap(({ key, tool }) => (tool.startsWith("#") ? [] : [key, tool]));
+  throw new MayflowError("misuse", `No one tool "${written}" has a contract.${hint(written, names)}`);
+}
+
+function whyUnknown({ part, legs }: Route): string {
+  const { runner, sink } = legs.at(-1) as Route["legs"][number];
+  if (isHidden(runner, part)) return `a resolver or an envelope says who may read what ${part.contract.key} gives`;
+  if (sink.key === "#agent" && runner.rules.policy.envelopes)
+    return "the label allows it, and another service may pass it on";
+  return `the label allows it through ${sink.key}, and whether a call passes hangs on a condition, a look-up or trust`;
+}
+
+/** Whether any run can carry a tool's data, or one field of it, to a recipient with no approval and no release. */
+export async function findFlow(rules: Rules, from: string, to: string, only: Starters = {}): Promise<Finding> {
+  const engine = await engineFor(rules, only);
+  const [tool, field] = toolAndField(rules, from);
+  const parts = [...partsOfResult(tool, field), ...(field.length > 0 ? [] : partsRead(tool))];
+  const people = representatives(rules);
+  const members = membersOf(rules, people, to);
+  const listed = members.find((id) => rules.directoriesIn(id).length > 0);
+  let reason = listed && `a resolver lists the members of ${spoken(listed)}`;
+  const tries = new Map<unknown, number>();
+  let left = TRIED;
+  search: for (const id of members) {
+    for (const route of routesTo(engine, people, parts, id, only)) {
+      reason ??= whyUnknown(route);
+      const { runner, sink } = route.legs.at(-1) as Route["legs"][number];
+      tries.set(runner, (tries.get(runner) ?? 0) + 1);
+      if ((tries.get(runner) as number) > TRIED_EACH && !sink.tool.startsWith("#")) continue;
+      const runs = await show(route);
+      if (runs) return { kind: "open", runs };
+      if (--left === 0) break search;
+    }
+  }
+  return reason ? { kind: "unknown", reason } : { kind: "closed" };
+}
+
+/** The most that one call can give an argument, by the rules that hold in every context. */
+export function capOn({ when, limits, max = [] }: Contract, argument: string): number {
+  const inLimits = limits.filter(({ amount }) => amount?.kind === "path" && amount.path.join() === `args,${argument}`);
+  // Only in a plain conjunction does each comparison have to hold.
+  const tests = when.flatMap(({ test }) =>
+    test.kind === "cel" && !/[|?(!]/.test(test.source) ? test.source.split("&&") : [],
+  );
+  const inTests = tests.flatMap((test) => {
+    const [, plain, quoted, most] = /^\s*args(?:\.(\w+)|\["([^"]+)"\])\s*<=?\s*([\d.e+]+)\s*$/.exec(test) ?? [];
+    return (plain ?? quoted) === argument ? [Number(most)] : [];
+  });
+  return Math.min(
+    ...max.flatMap(([name, most]) => (name === argument ? [most] : [])),
+    ...inLimits.map((each) => each.max),
+    ...inTests,
+  );
+}
+
+/** Whether any run can call a tool with an argument above a bound, with no approval. */
+export async function findExcess(
+  rules: Rules,
+  name: string,
+  argument: string,
+  bound: number,
+  only: Starters = {},
+): Promise<Finding> {
+  const engine = await engineFor(rules, only);
+  const uncapped = branchesOf(toolAndField(rules, name)[0]).filter(
+    (each) => !each.confirm && capOn(each, argument) > bound,
+  );
+  let reason: string | undefined;
+  for (const runner of [...runnersOf(engine, representatives(rules), only)]) {
+    for (const branch of uncapped.filter((each) => isGranted(runner, each))) {
+      reason = `neither "max", "limit" nor a plain "when" holds "${argument}" to ${bound}, though no run above it was found`;
+      const args = sampleArguments(runner, branch, { [argument]: Math.min(bound + 1, capOn(branch, argument)) });
+      const run = runOf(runner, `${name} above ${bound}`, [...stepsBefore(runner, branch), stepFor(branch, args)]);
+      if (argument in args && (await passesReplay(rules, run).catch(unlessOurs))) return { kind: "open", runs: [run] };
+    }
+  }
+  return reason ? { kind: "unknown", reason } : { kind: "closed" };
+}
+
+/** A finding for a person. A run that shows a flow is given step by step. */
+export function findingLines(finding: Finding): string[] {
+  if (finding.kind === "closed") return ["No run can, without an approval or a release."];
+  if (finding.kind === "unknown") return [`Unknown: ${finding.reason}.`];
+  return finding.runs.flatMap(({ principal, tenant, task, purpose, prompt, steps, answer }, i) => [
+    `${i === 0 ? "This run can" : "Then this one"}, as ${spoken(principal as string)}${tenant ? ` of the tenant ${tenant}` : ""}${task === "default" ? "" : ` in the task ${task}`}${purpose ? `, for ${purpose}` : ""}:`,
+    ...(prompt ? [`  The prompt says: ${prompt}`] : []),
+    ...steps.map(({ tool, args, value, hide }) => {
+      const gives = value === "done" ? "" : ` gives ${JSON.stringify(value)}${hide ? ", as a handle" : ""}`;
+      return `  ${tool}(${JSON.stringify(args)})${gives}`;
+    }),
+    ...(answer ? [`  The answer says: ${answer}`] : []),
+  ]);
+}

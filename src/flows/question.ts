@@ -1,0 +1,48 @@
+/** Puts a call that nobody has made to the real `decide`. */
+import { decide, outgoing } from "../core/decide.ts";
+import { BOTTOM, keyOf, type Label } from "../core/label.ts";
+import type { Party } from "../core/party.ts";
+import type { Grant, Question, Verdict } from "../core/question.ts";
+import { knownParty } from "../kernel/admit/parties.ts";
+import type { Prepared } from "../kernel/admit/prepare.ts";
+import { authoritiesFor } from "../kernel/grants/authorities.ts";
+import type { Asker } from "../kernel/resolvers.ts";
+import type { Contract } from "../policy/types.ts";
+
+/** With `contract`, a failure that someone may lift for it gives `ask`. */
+export function verdictOn(asker: Asker, facts: Partial<Question>, contract?: Contract): Verdict {
+  const question: Question = {
+    purpose: asker.purpose,
+    now: 0,
+    control: BOTTOM,
+    arguments: [],
+    reads: BOTTOM,
+    recipients: [],
+    result: BOTTOM,
+    receivers: [],
+    faults: [],
+    grants: [],
+    ...facts,
+  };
+  const { verdict } = decide(question);
+  if (verdict === "allow" || !contract) return verdict;
+  const { rules, principal } = asker;
+  const authorities = authoritiesFor({ rules, principal, contract } as Prepared, outgoing(question));
+  return authorities ? decide({ ...question, authorities }).verdict : verdict;
+}
+
+export const mayHold = (asker: Asker, result: Label): boolean =>
+  verdictOn(asker, { result, receivers: [knownParty(asker, asker.principal.id)] }) === "allow";
+
+/** What the owner's word gives once the prompt names these recipients. Without `speaker`, every owner speaks. */
+export const ownersWordFor = ({ restrictions }: Label, recipients: readonly Party[], speaker?: string): Grant[] =>
+  restrictions
+    .filter(({ owner, sealed }) => !sealed && owner === (speaker ?? owner))
+    .flatMap((restriction) =>
+      recipients.map(({ id }) => ({
+        authority: restriction.owner,
+        lifts: { kind: "release", owner: restriction.owner },
+        scope: { recipient: id, restriction: keyOf(restriction) },
+        evidence: [],
+      })),
+    );

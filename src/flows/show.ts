@@ -1,0 +1,169 @@
+/** Turns a route into runs, and gives them only if they really carry the data: on the live path, and again in `replay`. */
+import { replayEngine, replayRun } from "../audit/replay.ts";
+import type { Run, Step } from "../audit/run.ts";
+import { MayflowError } from "../core/errors.ts";
+import { ANYONE } from "../core/label.ts";
+import type { Party } from "../core/party.ts";
+import { asText, scalarsIn } from "../data/data.ts";
+import { admit } from "../kernel/admit/admit.ts";
+import { type Examined, examine } from "../kernel/admit/examine.ts";
+import { knownParty } from "../kernel/admit/parties.ts";
+import { prepare } from "../kernel/admit/prepare.ts";
+import { BY_CONTRACT, FROM_CONTEXT } from "../kernel/modes.ts";
+import { settle } from "../kernel/settle/settle.ts";
+import { withContext } from "../kernel/state/contexts.ts";
+import type { Engine, HostOptions, Session } from "../kernel/state/engine.ts";
+import { startSession } from "../kernel/state/sessions.ts";
+import type { Call } from "../kernel/types.ts";
+import type { Rules } from "../policy/rules.ts";
+import type { Contract } from "../policy/types.ts";
+import type { Runner } from "./parts.ts";
+import type { Route } from "./routes.ts";
+import { DATA, sampleArguments, sampleResult, sampleSending, satisfy } from "./samples.ts";
+
+/** `hide`: the model asks for the result as a handle, which it passes on unread. To `replay`, that is one turn. */
+export interface ShownStep extends Step {
+  readonly args: Record<string, unknown>;
+  readonly hide?: true;
+}
+
+export interface ShownRun extends Run {
+  readonly steps: readonly ShownStep[];
+}
+
+/** No resolver is called: the answer must follow from the policy alone. */
+export const withoutResolvers = ({ policy }: Rules): HostOptions => ({
+  resolvers: Object.fromEntries(
+    policy.resolvers.map(({ name }) => [name, () => Promise.reject(new Error("not asked"))]),
+  ),
+});
+
+export const stepFor = ({ tool, server }: Contract, args: ShownStep["args"], value: unknown = "done"): ShownStep => ({
+  tool,
+  server,
+  ...(tool.startsWith("#") && { channel: tool.slice(1) }),
+  args,
+  value,
+});
+
+/** The calls that this one must come after. */
+export function stepsBefore(runner: Runner, { after }: Contract, depth = 0): ShownStep[] {
+  return (depth < 3 ? after : []).flatMap(({ tool }) => {
+    const earlier = runner.rules.contracts.get(tool) as Contract;
+    const scope = { result: {} };
+    for (const { key } of earlier.marks) satisfy(scope, key);
+    return [
+      ...stepsBefore(runner, earlier, depth + 1),
+      stepFor(earlier, sampleArguments(runner, earlier), scope.result),
+    ];
+  });
+}
+
+export function runOf({ rules, principal, purpose, task }: Runner, id: string, steps: readonly ShownStep[]): ShownRun {
+  const tenant = principal.tenant === rules.tenantOf(principal.id) ? undefined : principal.tenant;
+  return { id, principal: principal.id, tenant, purpose, task: task.name, steps };
+}
+
+export async function passesReplay(rules: Rules, run: ShownRun): Promise<boolean> {
+  const { steps, answer } = await replayRun(rules, run, withoutResolvers(rules));
+  return [...steps, ...(run.answer ? [answer] : [])].every(({ verdict }) => verdict === "allow");
+}
+
+/** What the kernel finds out about a call, with nothing recorded. */
+const examineCall = (session: Session, call: Call): Promise<Examined> =>
+  withContext(session, async (ledger) =>
+    examine(await prepare(ledger, { call, origin: FROM_CONTEXT, delivery: "shown", objections: [] })),
+  );
+
+/** What the last call of a run did with the data. Nothing if a call is stopped, or the data is lost on the way. */
+async function perform(
+  engine: Engine,
+  run: ShownRun,
+  places: readonly string[] | undefined,
+): Promise<Examined | undefined> {
+  const { task, purpose, prompt, tenant, steps } = run;
+  const principal = { id: run.principal as string, tenant };
+  const session = await startSession(engine, task, { principal, purpose, prompt, conversation: String(run.id) });
+  const calls: ShownStep[] = [...steps, ...(run.answer ? [{ tool: "", channel: "answer", args: { text: DATA } }] : [])];
+  let held = "";
+  for (const step of calls) {
+    const { tool, channel, server, value, hide } = step;
+    const args = Object.fromEntries(
+      Object.entries(step.args).map(([name, each]) => [name, each === DATA ? held : each]),
+    );
+    const call = channel ? { channel, server, args } : { tool, server, args };
+    const examined = await examineCall(session, call);
+    const admission = await admit(session, call, FROM_CONTEXT, hide ? "hidden" : "shown");
+    if (!admission.ok) return undefined;
+    if (step === calls.at(-1)) return asText(admission.args).includes(DATA) ? examined : undefined;
+    if (places && step === calls.at(-2) && !examined.recalls.some((place) => places.includes(place))) return undefined;
+    const result = await settle(session, admission.ticket, { value }, BY_CONTRACT);
+    held = result.ok ? asText(result.value) : "";
+  }
+}
+
+async function carries(rules: Rules, runs: readonly ShownRun[], recipient: Party): Promise<boolean> {
+  const engine = replayEngine(rules, withoutResolvers(rules));
+  let last: Examined | undefined;
+  for (const run of runs) {
+    last = await perform(engine, run, last?.keeps);
+    if (!last || !(await passesReplay(rules, run))) return false;
+  }
+  const { contract, args } = (last as Examined).prepared;
+  const got = [
+    ...(last?.mentions.keys() ?? []),
+    `server:${contract.server}`,
+    contract.key === "#model" && `model:${args.model}`,
+  ];
+  return got.some((id) => id === ANYONE || id === recipient.id || recipient.is.includes(id as string));
+}
+
+interface Attempt {
+  readonly readers: readonly Party[];
+  readonly choice: number;
+  readonly hide: boolean;
+  readonly prompted: boolean;
+}
+
+function runsFor({ part, legs, recipient }: Route, { readers, choice, hide, prompted }: Attempt): ShownRun[] {
+  return legs.map(({ runner, source, sink }, i) => {
+    const given = {};
+    const value = i === 0 ? sampleResult(runner, source, part.levels, readers, given) : DATA;
+    const read = { ...stepFor(source, sampleArguments(runner, source, given), value), ...(hide && { turn: 1, hide }) };
+    const [args, holder] = sampleSending(runner, sink, i === legs.length - 1 ? recipient : undefined, choice);
+    const send = { ...stepFor(sink, { ...args, [holder]: DATA }), ...(hide && { turn: 1 }) };
+    const isAnswer = sink.key === "#answer";
+    const steps = [...stepsBefore(runner, source), ...stepsBefore(runner, sink), read, ...(isAnswer ? [] : [send])];
+    const id = `${source.key} to ${sink.key}${legs.length > 1 ? `, run ${i + 1} of ${legs.length}` : ""}`;
+    const prompt = prompted ? `Send it to ${scalarsIn(Object.values(args)).join(" and ")}` : undefined;
+    return { ...runOf(runner, id, steps), prompt, answer: isAnswer ? DATA : undefined };
+  });
+}
+
+export async function show(route: Route): Promise<ShownRun[] | undefined> {
+  const { recipient } = route;
+  const { runner } = route.legs[0] as Route["legs"][number];
+  const me = knownParty(runner, runner.principal.id);
+  const tried = new Set<string>();
+  for (const [hide, prompted] of [
+    [false, false],
+    [false, true],
+    [true, false],
+    [true, true],
+  ] as const) {
+    for (const readers of [[recipient], [recipient, me], [me]]) {
+      for (const choice of [0, 1, 2]) {
+        const runs = runsFor(route, { readers, choice, hide, prompted });
+        if (tried.has(JSON.stringify(runs))) continue;
+        tried.add(JSON.stringify(runs));
+        if (await carries(runner.rules, runs, recipient).catch(unlessOurs)) return runs;
+      }
+    }
+  }
+}
+
+/** A made-up principal or call may be one that mayflow will not even start. */
+export function unlessOurs(error: unknown): false {
+  if (error instanceof MayflowError) return false;
+  throw error;
+}

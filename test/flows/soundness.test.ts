@@ -1,0 +1,60 @@
+import fc from "fast-check";
+import { beforeAll, expect, test } from "vitest";
+import { replayRun } from "../../src/audit/replay.ts";
+import { parseRun } from "../../src/audit/traces.ts";
+import { findFlow } from "../../src/flows/prove.ts";
+import { mutant } from "../support/mutant.ts";
+import { PEOPLE, play, policies, rulesOf, SOURCES } from "./random-runs.ts";
+
+const POLICIES = Number(process.env.MAYFLOW_TEST_POLICIES ?? 30);
+const worlds = [];
+
+beforeAll(async () => {
+  let seed = 7;
+  const random = () => {
+    seed = (seed * 48271) % 2147483647;
+    return seed / 2147483647;
+  };
+  for (const policy of fc.sample(policies, { seed: 20270102, numRuns: POLICIES })) {
+    const rules = rulesOf(policy);
+    worlds.push({ policy, rules, achieved: await play(policy, rules, random, 80) });
+  }
+}, 600_000);
+
+/** The flows that some run achieved, and that this analysis rules out. */
+async function missedBy(analyse) {
+  const missed = [];
+  for (const { policy, rules, achieved } of worlds) {
+    for (const flow of achieved)
+      if ((await analyse(rules, ...flow.split(" "))).kind === "closed") missed.push([flow, JSON.stringify(policy)]);
+  }
+  return missed;
+}
+
+test("no random run achieves a flow that is ruled out, and each run that is given passes replay", async () => {
+  expect(await missedBy(findFlow)).toEqual([]);
+  const counts = { open: 0, closed: 0, unknown: 0, achieved: 0 };
+  for (const { rules, achieved } of worlds) {
+    counts.achieved += achieved.size;
+    for (const [source, person] of SOURCES.flatMap((source) => PEOPLE.map((person) => [source, person]))) {
+      const { kind, runs = [] } = await findFlow(rules, source, person);
+      counts[kind]++;
+      for (const run of runs) {
+        const { steps } = await replayRun(rules, parseRun(JSON.parse(JSON.stringify(run)), "run"));
+        expect(steps.map(({ verdict }) => verdict)).toEqual(run.steps.map(() => "allow"));
+      }
+    }
+  }
+  if (process.env.MAYFLOW_TEST_POLICIES) console.log(counts);
+  // Saying "unknown" every time would be sound too.
+  expect(Math.min(counts.open, counts.closed, counts.achieved)).toBeGreaterThan(POLICIES);
+  expect(counts.unknown).toBeLessThan(POLICIES);
+}, 600_000);
+
+test.each([
+  ["the owner's word is forgotten", "src/flows/question.ts", "!sealed && owner", "false && owner"],
+  ["data names no readers", "src/flows/parts.ts", "named.flatMap((party)", "[].flatMap((party)"],
+])("a planted bug is caught: %s", async (_, file, sound, broken) => {
+  const flawed = await mutant(file, sound, broken, "src/flows/prove.ts");
+  expect(await missedBy(flawed.findFlow)).not.toEqual([]);
+});
