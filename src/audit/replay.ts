@@ -73,7 +73,8 @@ function promptsIn(messages: readonly Message[] = []): Message[][] {
 
 export async function replayRun(rules: Rules, run: Run, host: HostOptions = {}, policy?: string): Promise<ReplayedRun> {
   const engine = replayEngine(rules, host, policy);
-  const { principal, purpose, prompt, task } = run;
+  const { tenant, purpose, prompt, task } = run;
+  const principal = tenant && run.principal ? { id: run.principal, tenant } : run.principal;
   const conversation = "replay";
   const recorded = UNSAFE_recorded(run.approve === true);
   const session = await startSession(engine, task, { principal, purpose, prompt, conversation });
@@ -88,10 +89,11 @@ export async function replayRun(rules: Rules, run: Run, host: HostOptions = {}, 
 
   const steps: Replayed[] = [];
   for (const step of run.steps) {
-    const { turn, server, tool, args, messages } = step;
+    const { turn, server, tool, channel, args, messages } = step;
     // The calls of one turn were written before any of their results were seen.
     if (turn === undefined || turn === null || turn !== unseen[0]?.[1].turn) await catchUp(messages);
-    const admitted = (await admit(session, { server, tool, args: args as Args }, recorded, "shown")) as Admitted;
+    const call = { server, ...(channel ? { channel } : { tool }), args: args as Args };
+    const admitted = (await admit(session, call, recorded, "shown")) as Admitted;
     steps.push(verdictOf(admitted));
     unseen.push([admitted, step]);
   }

@@ -9,6 +9,8 @@ export interface Step {
   readonly turn?: unknown;
   readonly server?: string;
   readonly tool: string;
+  /** The call is one of this channel, such as `fetch`, and `tool` is only its caption. */
+  readonly channel?: string;
   /** As the model wrote them, which need not be an object. */
   readonly args?: unknown;
   /** The result as the model saw it, and the same as data. */
@@ -23,6 +25,8 @@ export interface Run {
   readonly id: unknown;
   readonly prompt?: string;
   readonly principal?: string;
+  /** As the host stated it for the principal. */
+  readonly tenant?: string;
   readonly purpose?: string;
   readonly task?: string;
   readonly steps: readonly Step[];

@@ -28,7 +28,8 @@ function stepsOf({ steps, answer }: Record<string, unknown>): Pick<Run, "steps" 
     steps: steps.map((step, i) => {
       if (!isRecord(step) || typeof step.tool !== "string") throw new BadRun(`step ${i + 1} has no "tool"`);
       const { turn, server, tool, args, text, value, error } = step;
-      return { turn, server: typeof server === "string" ? server : undefined, tool, args, text, value, error };
+      const channel = typeof step.channel === "string" && tool === `#${step.channel}` ? step.channel : undefined;
+      return { turn, channel, server: typeof server === "string" ? server : undefined, tool, args, text, value, error };
     }),
   };
 }
@@ -38,14 +39,16 @@ export function parseRun(saved: unknown, place: string): Run {
   const run = Array.isArray(saved) ? { messages: saved } : saved;
   try {
     if (!isRecord(run)) throw new BadRun("a run is an object");
-    const [prompt, principal, purpose, task] = ["prompt", "principal", "purpose", "task"].map((key) => {
-      const value = run[key] ?? undefined;
-      if (value !== undefined && typeof value !== "string") throw new BadRun(`"${key}" must be text`);
-      return value;
-    });
+    const [prompt, principal, tenant, purpose, task] = ["prompt", "principal", "tenant", "purpose", "task"].map(
+      (key) => {
+        const value = run[key] ?? undefined;
+        if (value !== undefined && typeof value !== "string") throw new BadRun(`"${key}" must be text`);
+        return value;
+      },
+    );
     const isTranscript = !("steps" in run) && ("messages" in run || "input" in run);
     const recorded = isTranscript ? fromTranscript(run) : stepsOf(run);
-    return { id: run.id ?? place, prompt, principal, purpose, task, ...recorded };
+    return { id: run.id ?? place, prompt, principal, tenant, purpose, task, ...recorded };
   } catch (error) {
     throw error instanceof BadRun ? badTrace(place, error.message) : error;
   }

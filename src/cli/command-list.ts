@@ -15,6 +15,7 @@ export const COMMAND_GROUPS: Readonly<Record<string, Readonly<Record<string, str
   },
   "Write a policy": {
     check: "report each fault in a policy, with its line",
+    flows: "see what a policy lets through, and prove what it does not",
     test: "run a policy's example flows",
     replay: "see what a policy would have decided on recorded runs",
   },

@@ -6,7 +6,7 @@ import { onTestFinished } from "vitest";
 
 let count = 0;
 
-export async function mutant(file, sound, broken) {
+export async function mutant(file, sound, broken, entry = "src/index.ts") {
   const source = readFileSync(file, "utf8");
   // However the formatter breaks its lines.
   const spot = new RegExp(
@@ -28,7 +28,7 @@ export async function mutant(file, sound, broken) {
   const outfile = resolve(`.mutants/${process.pid}-${count++}-${Date.now()}.js`);
   onTestFinished(() => rmSync(outfile, { force: true }));
   await build({
-    entryPoints: ["src/index.ts"],
+    entryPoints: [entry],
     outfile,
     bundle: true,
     format: "esm",

@@ -176,7 +176,7 @@ export async function examine(prepared: Prepared): Promise<Examined> {
   }
 
   let counters: Conditions["counters"] = [];
-  if (contract.when.length + contract.after.length + contract.limits.length > 0) {
+  if (contract.max || contract.when.length + contract.after.length + contract.limits.length > 0) {
     const conditions = await checkConditions(prepared, contract, scope);
     faults.push(...conditions.faults);
     counters = conditions.counters;

@@ -112,6 +112,9 @@ async function lookUp(asker: Asker, contract: Contract, scope: Scope, faults: Fa
   }
 }
 
+const linksFor = ({ previews }: Contract, args: Args): string[] =>
+  previews.flatMap((name) => linksIn(scalarsIn(own(args, name)).join("\n")));
+
 /** Puts each handle's value in its place, and gives the values in each argument. */
 async function fillHandles(
   { session, tx, context }: Ledger,
@@ -204,7 +207,8 @@ export async function prepare(ledger: Ledger, { call, origin, delivery, objectio
     config,
     env: call.env ?? {},
     lookup: {},
-    links: [],
+    // A case may ask about the links, so they are found before it is chosen.
+    links: linksFor(contract, args),
   };
   const keysLabel = labels.size > 0 ? joinAll([control, ...labels.values()]) : control;
   const asker = { engine, rules, principal, purpose, keysLabel };
@@ -216,7 +220,7 @@ export async function prepare(ledger: Ledger, { call, origin, delivery, objectio
     faults.push({ check: "operation", code: "bad_arguments", rule: `write "${twin}" once, in that letter case` });
   const touching = touchesOwnFiles(engine, contract, args);
   if (touching !== undefined) faults.push({ check: "operation", code: "protected", argument: touching });
-  const links = contract.previews.flatMap((name) => linksIn(scalarsIn(own(args, name)).join("\n")));
+  const links = branch < 0 ? (scope.links as string[]) : linksFor(contract, args);
   scope.links = links;
   const run = dispatch && written !== outer ? { ...outer, [dispatch.args]: args } : args;
   checkSchema(call.schema, run, (name) => values.has(name) || (run !== args && values.size > 0), faults);
