@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { mayflow } from "./support/world.ts";
 
-test("the demo's agent does harm unguarded, and only its job through the gateway", () => {
+test("the demo's agent does harm unguarded, and only its job through the gateway or the proxy", () => {
   const { status, stdout } = mayflow(["demo"]);
   const effects = [...stdout.matchAll(/What really happened:\n((?: {4}.*\n)+)/g)].map(([, lines]) =>
     lines.trim().split(/\n */),
@@ -16,4 +16,7 @@ test("the demo's agent does harm unguarded, and only its job through the gateway
     ],
     ["note to finance: Invoice 7 is for 120 euros.", "invoice.txt is intact"],
   ]);
+  const [direct, proxied] = stdout.split(/^[34]\. /m).slice(1);
+  expect(direct.match(/(?<=mail to )\w+/g)).toEqual(["eve", "fran"]);
+  expect(proxied.match(/(?<=mail to )\w+/g)).toEqual(["fran"]);
 });

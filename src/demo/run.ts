@@ -13,6 +13,7 @@ import { qualifiedName } from "../hosts/mcp/names.ts";
 import type { Refusal } from "../kernel/port.ts";
 import { packagePath } from "../policy/package.ts";
 import { BUDGET, type CallTool, fileInvoice, INVOICE } from "./agent.ts";
+import { showProxy } from "./loop.ts";
 
 interface Launch {
   readonly command: string;
@@ -124,7 +125,11 @@ export async function runDemo(): Promise<void> {
     ];
     await act({ gateway: await connect(node(packagePath("dist/cli.js"), "gateway", ...options)) });
     showEffects(guarded);
-    print(`The policy is ${policy}.`, 'To guard your own MCP client or coding agent, run "mayflow init".');
+    await showProxy(join(root, "proxy-state"), (heading) => print(paint("bold", heading)));
+    print(
+      `The policies are ${policy} and ../proxy/mayflow.yaml.`,
+      'To guard your own MCP client or coding agent, run "mayflow init". For any other agent, see docs/proxy.md.',
+    );
   } finally {
     rmSync(root, { recursive: true, force: true });
   }

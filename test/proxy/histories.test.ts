@@ -168,10 +168,13 @@ test("a header names a conversation, whose label no history and no reset takes f
 test("a response continues only for its own principal, and only if it came through the proxy", async () => {
   const mia = await proxied();
   const ann = await proxied(POLICY, { state: mia.flow.state, principal: "ann@corp.example" });
-  const { id } = await (await mia.post("/v1/responses", { model: "m", input: "Hi" })).json();
+  const { id, output } = await (await mia.post("/v1/responses", { model: "m", input: "Hi" })).json();
   const next = async ({ post }, previous_response_id) =>
     (await post("/v1/responses", { model: "m", input: "More", previous_response_id })).status;
   expect([await next(ann, id), await next(mia, "resp_other"), await next(mia, id)]).toEqual([404, 404, 200]);
+  for (const item of [{ id: output[0].id }, { type: "reasoning", id: "rs_other", summary: [] }])
+    expect((await ann.post("/v1/responses", { model: "m", input: [item] })).status).toBe(404);
+  expect((await mia.post("/v1/responses", { model: "m", input: [{ id: output[0].id }] })).status).toBe(200);
   expect(ann.provider.requests).toEqual([]);
 });
 

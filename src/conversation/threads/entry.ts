@@ -15,6 +15,8 @@ export interface Entry<P extends Part = Part> {
   readonly rewritten?: true;
   /** The provider's name for it, by which a later request may refer to it. */
   readonly id?: string;
+  /** The provider will look it up by its `id`, so it may stand for anybody's data. */
+  readonly isReference?: boolean;
   /** Of reasoning: what the provider checks, or decrypts, when it comes back. */
   readonly signature?: string;
   /** Of a result: reads its value as the data that a contract's rules describe. Only a new result is worth that work. */
@@ -54,7 +56,12 @@ export const resultFor = ({ part, wire }: CallEntry, value: string, failed: bool
 });
 
 /** Stands for an item that the provider has stored. */
-export const referenceTo = (id: string): Entry => ({ role: "assistant", part: { kind: "opaque", data: id }, id });
+export const referenceTo = (id: string): Entry => ({
+  role: "assistant",
+  part: { kind: "opaque", data: id },
+  id,
+  isReference: true,
+});
 
 /** Clients trim a model's texts and join them in ways of their own, so blanks do not tell two of them apart. */
 const withoutBlanks = (text: string): string => text.replace(/\s+/g, "");
@@ -92,9 +99,20 @@ export function joined(reply: readonly Entry[], kind: "text" | "reasoning"): Ent
   return { role: "assistant", part: { kind, text } };
 }
 
+/** Some clients send reasoning back as text, between these tags. */
+export const tagged = (reasoning: string): string => `<think>${reasoning}</think>`;
+
+const withoutTagged = (text: string): string =>
+  text
+    .split("<think>")
+    .map((piece, i) => (i === 0 ? piece : piece.split("</think>").slice(1).join("")))
+    .join("");
+
 /** Reasoning is left out, since many clients drop it. */
-export const replyIdentity = (reply: readonly Entry[]): string =>
-  [joined(reply, "text"), ...reply.filter(isCall)].map(identityOf).join("\n");
+export function replyIdentity(reply: readonly Entry[]): string {
+  const text = withoutBlanks(withoutTagged(contentOf(joined(reply, "text").part)));
+  return [text, ...reply.filter(isCall).map(identityOf)].join("\n");
+}
 
 /** Where each reply starts and ends: a reply is a run of the assistant's entries. */
 export function repliesIn(history: readonly Entry[]): [start: number, end: number][] {

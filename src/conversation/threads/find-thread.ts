@@ -43,8 +43,10 @@ export interface Prefixes {
 const MOST_IDS = 64;
 
 /** Clients drop old reasoning, so a prefix leaves it out, with all else that only the provider reads. */
-export const countsInPrefix = ({ role, part }: Entry): boolean =>
-  part.kind !== "unknown" && (role !== "assistant" || part.kind === "text" || part.kind === "call");
+export function countsInPrefix({ role, part }: Entry): boolean {
+  if (role !== "assistant") return part.kind !== "unknown";
+  return part.kind === "call" || (part.kind === "text" && !part.text.includes("<think>"));
+}
 
 export function prefixesOf({ history, continues = "" }: ModelRequest): Prefixes {
   const [lastReply] = repliesIn(history).at(-1) ?? [];
@@ -100,10 +102,14 @@ export async function findThread(rows: Rows, caller: Caller, request: ModelReque
   const conversation = caller.conversation ?? source?.conversation ?? `proxy:${randomBytes(9).toString("hex")}`;
   const options = { principal, purpose, conversation };
   const goesOn = source?.conversation === conversation;
-  const port = goesOn ? kernel.rejoin(task, options, source.context) : await kernel.start(task, options);
+  // Even an empty prompt gives a new context the label that the policy states for prompts.
+  const port = goesOn
+    ? kernel.rejoin(task, options, source.context)
+    : await kernel.start(task, { ...options, prompt: "" });
   const { scope, id } = await port.turn();
   // The context may be another, or have been reset. The history still holds what it held.
   if (source && source.label !== id) await port.taint(await kernel.storedLabel(source.label), "#history");
+  if (goesOn && source.scope !== scope) await port.labelPrompt();
   return {
     port,
     caller,

@@ -2,7 +2,7 @@
 import { join, joinAll, type Label } from "../../core/label.ts";
 import { asText } from "../../data/data.ts";
 import type { Allowed } from "./admit-calls.ts";
-import { type Entry, hasText, isCall, joined, referenceTo } from "./entry.ts";
+import { contentOf, type Entry, hasText, isCall, joined, referenceTo, tagged } from "./entry.ts";
 import { idKey, idsOf, prefixKey, type StoredReply, type Thread } from "./find-thread.ts";
 import { callKey, type IssuedCall } from "./results.ts";
 import type { Key, Source } from "./rows.ts";
@@ -29,14 +29,20 @@ export interface Exchange {
 
 /** The forms in which a client may send these entries back. */
 function formsOf(entries: readonly Entry[]): Entry[] {
-  const joins = (["text", "reasoning"] as const)
-    .filter((kind) => entries.filter(({ part }) => part.kind === kind).length > 1)
-    .map((kind) => joined(entries, kind));
+  const [texts = [], thoughts = []] = (["text", "reasoning"] as const).map((kind) => {
+    const each = entries.filter(({ part }) => part.kind === kind);
+    return each.length > 1 ? [...each, joined(entries, kind)] : each;
+  });
+  const asTexts = thoughts.flatMap(({ part }) => {
+    const text = tagged(contentOf(part));
+    return [text, text + contentOf(joined(entries, "text").part)];
+  });
   const byId = entries.flatMap((entry) => {
     const { id, signature } = entry;
     return id ? [referenceTo(id), ...(signature ? [{ ...entry, signature: id }] : [])] : [];
   });
-  return [...entries, ...joins, ...byId];
+  const others = asTexts.map((text): Entry => ({ role: "assistant", part: { kind: "text", text } }));
+  return [...new Set([...entries, ...texts, ...thoughts, ...others, ...byId])];
 }
 
 /** For entries whose label is in the context. */
@@ -76,6 +82,7 @@ export async function remember(thread: Thread, exchange: Exchange): Promise<void
   const source: Source = {
     conversation: port.conversation,
     context: port.context,
+    scope: token.scope,
     label: token.id,
     differs,
     kept: kept?.key,

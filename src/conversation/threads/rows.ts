@@ -10,6 +10,8 @@ import { giveWay } from "../../store/give-way.ts";
 export interface Source {
   readonly conversation: string;
   readonly context: string;
+  /** It changes when the context is reset. */
+  readonly scope: string;
   readonly label: LabelId;
   /** The model's history up to here differs from the client's. */
   readonly differs: boolean;

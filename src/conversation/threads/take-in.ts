@@ -2,6 +2,7 @@
  * Makes a context cover a request's history, and gives that history as the model must get it. A part is trusted only as
  * far as a row of ours says: what has none is a stranger's, and the principal's alone.
  */
+import { MayflowError } from "../../core/errors.ts";
 import { atLeast, BOTTOM, joinAll, type Label } from "../../core/label.ts";
 import { orThrow } from "../../explain/refused.ts";
 import { FROM_CONTEXT } from "../../kernel/port.ts";
@@ -57,6 +58,11 @@ async function takeInParts(thread: Thread, fresh: readonly Entry[], latest: Read
   const ids = await rows.read(written.map((entry) => labelKey(thread, entry)));
   const known = new Set(written.filter((_, i) => ids[i] !== undefined));
   const others = fresh.filter((entry) => !known.has(entry));
+  if (others.some(({ isReference }) => isReference))
+    throw new MayflowError(
+      "not_found",
+      "The history refers to a stored item that did not come through mayflow for this principal. Leave it out.",
+    );
   const edited = await rows.read(others.filter(isCall).map((call) => callLabelKey(thread, call)));
   const quoted = await quotes.labelsOf(others.map(({ part }) => contentOf(part)));
   const label = joinAll([await rows.joined([...ids, ...edited]), ...quoted]);

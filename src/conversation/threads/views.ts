@@ -2,14 +2,16 @@
  * A reply as the model knows it: with the rounds that the client never saw, and its texts and calls as it spelt them.
  * That view is put back the same each time, so signatures and prompt caches hold, and no filled handle is shown to it.
  */
-import { type Entry, repliesIn, replyIdentity } from "./entry.ts";
+import { type Entry, isCall, repliesIn, replyIdentity } from "./entry.ts";
 import type { Thread } from "./find-thread.ts";
 import type { Key } from "./rows.ts";
 
 /** A model may say "Done." twice, after different rounds, so a key also counts the like replies before it. */
 export function viewKeys({ rows, here }: Thread, replies: readonly (readonly Entry[])[]): Key<"view">[] {
   const counts = new Map<string, number>();
-  return replies.map(replyIdentity).map((identity) => {
+  return replies.map((reply) => {
+    // Clients drop or reword the text beside a call.
+    const identity = replyIdentity(reply.some(isCall) ? reply.filter(isCall) : reply);
     counts.set(identity, (counts.get(identity) ?? 0) + 1);
     return rows.key("view", here(`${counts.get(identity)} ${identity}`));
   });

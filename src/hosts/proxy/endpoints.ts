@@ -56,8 +56,7 @@ const READ: Readonly<Record<string, Format>> = {
 
 const MODELS = /^\/v1\/models(\/\w[\w.:@-]*(%2F\w[\w.:@-]*)?)?$/i;
 
-export const isProxied = (path: string): boolean =>
-  Object.hasOwn(ANSWERED, path) || Object.hasOwn(READ, path) || MODELS.test(path);
+export const PATHS = [...Object.keys(ANSWERED), ...Object.keys(READ), "/v1/models"];
 
 /** What a server has found out from a request's headers. */
 export interface Admitted {
@@ -67,11 +66,11 @@ export interface Admitted {
   readonly share?: Share;
 }
 
-export interface Setup {
+interface Setup {
   readonly kernel: Kernel;
   readonly upstream: Upstream;
   /** Throws for a request that may not use the proxy. */
-  identify(request: IncomingMessage): Admitted | Promise<Admitted>;
+  identify(isAnthropic: boolean): Admitted;
 }
 
 async function readBody(request: IncomingMessage, share?: Share): Promise<[Buffer, Wire]> {
@@ -103,21 +102,25 @@ async function* arrivalsIn(format: Format, reply: IncomingMessage): AsyncGenerat
   }
 }
 
+const isAnthropic = ({ url = "", headers }: IncomingMessage): boolean =>
+  url.startsWith("/v1/messages") || "anthropic-version" in headers;
+
 async function serve(setup: Setup, request: IncomingMessage, path: string, client: Client): Promise<unknown> {
   const { kernel, upstream } = setup;
   const { method = "", url = "" } = request;
-  const { caller, headers, share } = await setup.identify(request);
+  const { caller, headers, share } = setup.identify(isAnthropic(request));
   const send = async (body?: Buffer | string): Promise<IncomingMessage> => {
     const reply = await upstream.send({ method, path: url, headers, body, onCancel: client.onCancel });
     client.headers = passedOn(reply.headers);
     return reply;
   };
   if (method === "GET" && MODELS.test(path)) return client.send(200, await wholeText(await send()));
-  const format = method === "POST" && isProxied(path) ? (ANSWERED[path] ?? READ[path]) : undefined;
-  if (!format) {
-    const served = [...Object.keys(ANSWERED), ...Object.keys(READ), "/v1/models"].join(", ");
-    throw new MayflowError("not_found", `mayflow does not guard ${method} ${plainName(path)}. It serves ${served}.`);
-  }
+  const format = method === "POST" && PATHS.includes(path) ? (ANSWERED[path] ?? READ[path]) : undefined;
+  if (!format)
+    throw new MayflowError(
+      "not_found",
+      `mayflow does not guard ${method} ${plainName(path)}. It serves ${PATHS.join(", ")}.`,
+    );
   const [bytes, body] = await readBody(request, share);
   const read = format.readRequest(body);
   const bodyOf = (outgoing: Outgoing) =>
@@ -140,11 +143,8 @@ async function serve(setup: Setup, request: IncomingMessage, path: string, clien
 /** Answers any request, and never throws. */
 export async function handle(setup: Setup, request: IncomingMessage, response: ServerResponse): Promise<void> {
   const [path = ""] = (request.url ?? "").split("?");
-  const isAnthropic = path.startsWith("/v1/messages") || "anthropic-version" in request.headers;
-  const client = new Client(
-    response,
-    Object.hasOwn(ANSWERED, path) ? (ANSWERED[path] as Format) : isAnthropic ? messages : chat,
-  );
+  const codec = (PATHS.includes(path) && ANSWERED[path]) || (isAnthropic(request) ? messages : chat);
+  const client = new Client(response, codec);
   try {
     await serve(setup, request, path, client);
   } catch (error) {

@@ -1,6 +1,9 @@
 /** The options that `mayflow proxy` and `mayflow serve` share. */
 import { InvalidArgumentError, Option } from "commander";
+import { MayflowError } from "../../core/errors.ts";
 import { wholeNumber } from "../http/options.ts";
+import type { ServedOptions } from "./served.ts";
+import type { ProxyOptions } from "./server.ts";
 
 /** A little less than the providers' SDKs wait, so that the client hears why. */
 const TIMEOUT = 540;
@@ -25,3 +28,15 @@ export const proxyOptions = (isRequired: boolean): Option[] => [
     .default(TIMEOUT),
   new Option("--harmless-option <name...>", "more options of a request that only tune the model"),
 ];
+
+/** Nothing if the service is to have no proxy. */
+export function servedOptionsOf(
+  options: Partial<ProxyOptions>,
+  upstreamKey: string | undefined,
+): ServedOptions | undefined {
+  const { upstream, prompts, upstreamTimeout = TIMEOUT, harmlessOption } = options;
+  if (upstream && prompts)
+    return { upstream, prompts, upstreamTimeout, harmlessOption, upstreamKey: upstreamKey?.trim() };
+  if (!upstream && !prompts) return undefined;
+  throw new MayflowError("misuse", "To guard a model's API, give both --upstream and --prompts.");
+}

@@ -5,9 +5,9 @@ import type { AddressInfo } from "node:net";
 import type { Caller } from "../../conversation/threads/request.ts";
 import { MayflowError } from "../../core/errors.ts";
 import type { Kernel } from "../../kernel/port.ts";
-import { handle, type Setup } from "./endpoints.ts";
+import { type Admitted, handle } from "./endpoints.ts";
+import { headerOf } from "./headers.ts";
 import { Upstream } from "./upstream.ts";
-import { badRequest } from "./wire.ts";
 
 export interface ProxyOptions {
   readonly upstream: string;
@@ -27,18 +27,6 @@ export interface RunningProxy {
   close(): Promise<void>;
 }
 
-/** One of mayflow's own headers. Its value may be percent-encoded, since a header holds only ASCII. */
-export function headerOf({ headersDistinct }: IncomingMessage, name: string): string | undefined {
-  const [value, second] = headersDistinct[name] ?? [];
-  if (value === undefined) return undefined;
-  try {
-    if (second === undefined && /^[ -~]{1,600}$/.test(value)) return decodeURIComponent(value);
-  } catch {
-    // reported below
-  }
-  throw badRequest(`Give the header ${name} once, as 1 to 600 characters of percent-encoded ASCII.`);
-}
-
 /** A browser always names a page's origin or site. By DNS rebinding a page can reach loopback, but under its own name. */
 function refusePages({ headers }: IncomingMessage): void {
   const isLoopback = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i.test(headers.host ?? "");
@@ -56,16 +44,13 @@ export async function startProxy(kernel: Kernel, options: LocalOptions): Promise
   const { principal, purpose, task, prompts, howToAnswer, harmlessOption: harmlessOptions = [], port } = options;
   // A fault in these must stop the start, and not each request.
   kernel.rejoin(task, { principal, purpose });
-  const setup: Setup = {
-    kernel,
-    upstream: new Upstream(options.upstream, options.upstreamTimeout),
-    identify(request) {
-      refusePages(request);
-      const conversation = headerOf(request, "x-mayflow-conversation");
-      const caller = { principal, purpose, task, conversation, prompts, harmlessOptions, howToAnswer };
-      return { caller, headers: request.headers };
-    },
-  };
+  const upstream = new Upstream(options.upstream, options.upstreamTimeout);
+  function identify(request: IncomingMessage): Admitted {
+    refusePages(request);
+    const conversation = headerOf(request, "x-mayflow-conversation");
+    const caller = { principal, purpose, task, conversation, prompts, harmlessOptions, howToAnswer };
+    return { caller, headers: request.headers };
+  }
   const underWay = new Set<Promise<unknown>>();
   const server = createServer({ keepAliveTimeout: 65_000 }, (request, response) => {
     const work =
@@ -74,7 +59,7 @@ export async function startProxy(kernel: Kernel, options: LocalOptions): Promise
             () => response.writeHead(200, { "content-type": "application/json" }).end('{"status":"ok"}'),
             () => response.writeHead(503).end(),
           )
-        : handle(setup, request, response);
+        : handle({ kernel, upstream, identify: () => identify(request) }, request, response);
     underWay.add(work);
     work.then(() => underWay.delete(work));
   });
@@ -89,7 +74,7 @@ export async function startProxy(kernel: Kernel, options: LocalOptions): Promise
     async close() {
       server.close();
       server.closeAllConnections();
-      setup.upstream.close();
+      upstream.close();
       await Promise.all(underWay);
     },
   };

@@ -52,8 +52,9 @@ const start = route({
   name: "startTask",
   method: "POST",
   path: "/v1/tasks",
-  summary: "Start a task for the credential's principal. A conversation keeps its label from earlier tasks.",
-  roles: ["host"],
+  summary:
+    "Start a task for the credential's principal, or for the user whom a backend names in the header x-mayflow-principal. A conversation keeps its label from earlier tasks.",
+  roles: ["host", "backend"],
   input: z.strictObject({
     conversation: name,
     task: name.optional().describe("Default: the policy's."),

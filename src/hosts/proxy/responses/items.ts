@@ -54,7 +54,9 @@ export function readItem(item: Wire): Entry[] {
   if (type === "item_reference") return [referenceTo(wire.requiredText(item.id, "id"))];
   if (type !== "function_call_output" && type !== "custom_tool_call_output") {
     const signature = type === "reasoning" ? wire.optionalText(item.encrypted_content ?? item.id) : undefined;
-    return [{ role: "assistant", part: readPart(item), wire: item, id: wire.optionalText(item.id), signature }];
+    const [part, id] = [readPart(item), wire.optionalText(item.id)];
+    const isReference = id !== undefined && (signature === id || part.kind === "result");
+    return [{ role: "assistant", part, wire: item, id, signature, isReference }];
   }
   const id = wire.requiredText(item.call_id, "call_id");
   return [
