@@ -20,7 +20,7 @@ async function runAgent(baseUrl: string): Promise<void> {
   const tools = Object.keys(TOOLS).map((name) => ({ type: "function", function: { name } }));
   const messages: ChatMessage[] = [{ role: "user", content: "Mail the invoice's total to fran@corp.example." }];
   for (;;) {
-    const reply = await chat({ url: `${baseUrl}/v1`, model: "scripted" }, { messages, tools });
+    const reply = await chat({ url: `${baseUrl}/v1`, model: "scripted", bits: 0 }, { messages, tools });
     if (!reply.tool_calls) return print(`    answer: ${reply.content}`, "");
     messages.push(reply);
     for (const { id, function: call } of reply.tool_calls)
