@@ -2,6 +2,7 @@
 import { Command } from "commander";
 import { origin, portOption, SERVICE_PORT, wholeNumber } from "../../hosts/http/options.ts";
 import type { ServeOptions } from "../../hosts/http/run.ts";
+import { proxyOptions } from "../../hosts/proxy/options.ts";
 import { policyOption, stateOption } from "../options.ts";
 
 export const command: Command = new Command("serve")
@@ -22,3 +23,4 @@ export const command: Command = new Command("serve")
   .option("--tenant-claim <name>", "the claim that names the tenant")
   .option("--roles-claim <name>", "the claim that lists mayflow:ROLE (default: roles)")
   .action(async (options: ServeOptions) => (await import("../../hosts/http/run.ts")).runService(options));
+for (const option of proxyOptions(false)) command.addOption(option);

@@ -1,9 +1,12 @@
 /** The service's one gate. Every request but the health check and the OpenAPI document passes `guarded`. */
 
 import type { HttpBindings } from "@hono/node-server";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { type Context, type Handler, Hono } from "hono";
 import { MayflowError } from "../../core/errors.ts";
 import type { Kernel } from "../../kernel/port.ts";
+import { actingFor } from "../proxy/backend.ts";
+import type { ServedProxy } from "../proxy/served.ts";
 import type { Authenticated, Authenticator } from "./authenticator.ts";
 import { AGENTS, busy, Capacity, NODE, PERSON, type Share } from "./capacity.ts";
 import { consolePage } from "./console-page.ts";
@@ -26,10 +29,11 @@ export interface AppOptions {
   /** Where browsers reach the service, if a proxy stands in front of it. */
   readonly url?: string;
   readonly mcp?: McpEndpoint["fetch"];
+  readonly proxy?: ServedProxy;
 }
 
 type Env = { Bindings: HttpBindings };
-type Gate = Pick<Route, "path" | "takesLink"> & { readonly roles?: readonly Role[] };
+type Gate = Pick<Route, "path" | "takesLink"> & { readonly roles?: readonly Role[]; readonly proxy?: ServedProxy };
 type Handle = (c: Context<Env>, who: Authenticated, share: Share) => Promise<Response>;
 
 const isAgent = (who: Authenticated): boolean => has(who, "task") || has(who, "agent");
@@ -37,14 +41,16 @@ const isAgent = (who: Authenticated): boolean => has(who, "task") || has(who, "a
 /** Agents count apart, so that a runaway one cannot keep its person from rejecting or resetting. */
 const callerOf = (who: Authenticated): string => `${isAgent(who)} ${who.principal.tenant} ${who.principal.id}`;
 
-export function createApp({ kernel, metrics, authenticator, rate, url, mcp }: AppOptions): Hono<Env> {
+export function createApp({ kernel, metrics, authenticator, rate, url, mcp, proxy }: AppOptions): Hono<Env> {
   const limit = new RateLimit(rate);
   const capacity = new Capacity();
   const publicOrigin = url && new URL(url).origin;
 
-  async function pass({ roles, takesLink }: Gate, { incoming: { headers } }: HttpBindings): Promise<Authenticated> {
+  async function pass({ roles, takesLink, proxy }: Gate, { incoming }: HttpBindings): Promise<Authenticated> {
+    const { headers } = incoming;
     if (metrics.inFlight > NODE.requests) throw busy();
-    const who = await authenticator.identify(headers.authorization);
+    const holder = await authenticator.identify(proxy ? proxy.credentialOf(headers) : headers.authorization);
+    const who = actingFor(kernel, holder, incoming, roles?.includes("backend") === true);
     if (who.link && !takesLink) throw unauthenticated("A sign-in link is good only for signing in.");
     // There are no cookies, but a proxy that signs people in adds their credential to any request of their browser.
     const { origin, host } = headers;
@@ -58,9 +64,11 @@ export function createApp({ kernel, metrics, authenticator, rate, url, mcp }: Ap
       const needed = roles.map((role) => (role === "task" ? "a task's token" : `the role ${role}`));
       throw new MayflowError("forbidden", `This needs ${needed.join(", or ")}.`);
     }
-    if (!limit.allows(callerOf(who)))
+    // A model's requests count among its principal's agents'.
+    const caller: Authenticated = proxy ? { ...who, roles: ["agent"] } : who;
+    if (!limit.allows(callerOf(caller)))
       throw new MayflowError("rate_limited", `A principal may make ${rate} requests a second. Try again shortly.`);
-    return who;
+    return caller;
   }
 
   function guarded(gate: Gate, handle: Handle): Handler<Env> {
@@ -76,7 +84,8 @@ export function createApp({ kernel, metrics, authenticator, rate, url, mcp }: Ap
         .catch(failed);
       share?.release();
       metrics.inFlight--;
-      metrics.countRequest(gate.path, response.status, (performance.now() - start) / 1000);
+      const status = response === RESPONSE_ALREADY_SENT ? c.env.outgoing.statusCode : response.status;
+      metrics.countRequest(gate.path, status, (performance.now() - start) / 1000);
       return response;
     };
   }
@@ -103,6 +112,13 @@ export function createApp({ kernel, metrics, authenticator, rate, url, mcp }: Ap
       mcp(c.req.raw, who, c.env, share),
     );
     app.all("/mcp", handler);
+  }
+  for (const path of proxy?.paths ?? []) {
+    const handler = guarded({ path, roles: ["host", "backend"], proxy }, async ({ env }, who, share) => {
+      await proxy?.handle(env.incoming, env.outgoing, who, share);
+      return RESPONSE_ALREADY_SENT;
+    });
+    app.all(path, handler);
   }
   const unknown = guarded({ path: "other" }, () => Promise.reject(notFound("route: see /openapi.json")));
   app.notFound((c) => unknown(c, async () => {}));

@@ -1,10 +1,10 @@
-/** Whom a credential stands for, and how far they can see. None of it comes from a request's path, query or body. */
+/** Whom a credential stands for, and how far they can see. None of it comes from a request, unless a backend names its user. */
 
 import { MayflowError } from "../../core/errors.ts";
 import { type Args, type Kernel, NO_TENANT, type Principal } from "../../kernel/port.ts";
 
 /** The roles that a key or a JWT can have. */
-export const ROLES = ["host", "agent", "approver", "auditor", "operator", "monitor"] as const;
+export const ROLES = ["host", "backend", "agent", "approver", "auditor", "operator", "monitor"] as const;
 
 /** `task` is held only by the token that a host gets for the code that runs a task's tools. */
 export type Role = (typeof ROLES)[number] | "task";

@@ -6,12 +6,14 @@ import { operator } from "../../kernel/port.ts";
 import { openWithServers } from "../mcp/open.ts";
 import { reloadOnChange } from "../mcp/reload.ts";
 import { readServers } from "../mcp/servers/config.ts";
+import { servedOptionsOf } from "../proxy/options.ts";
+import type { ProxyOptions } from "../proxy/server.ts";
 import { createLink, listKeys } from "./api-keys.ts";
 import type { JwtOptions } from "./jwt.ts";
 import { type Service, startService } from "./service.ts";
 import { webhookOf } from "./webhook.ts";
 
-export interface ServeOptions extends Partial<JwtOptions> {
+export interface ServeOptions extends Partial<JwtOptions>, Partial<ProxyOptions> {
   readonly policy: string;
   readonly state?: string;
   readonly port: number;
@@ -54,12 +56,19 @@ export async function runService(options: ServeOptions): Promise<void> {
   const { state, observe } = options;
   const jwt = jwtOptionsOf(options);
   const webhook = options.webhook ? webhookOf(options.webhook, process.env.MAYFLOW_WEBHOOK_SECRET) : undefined;
+  const proxy = servedOptionsOf(options, process.env.MAYFLOW_UPSTREAM_KEY);
   const gateway = { servers: options.servers ? readServers(options.servers) : [], plans: options.plans, warn };
   const { flow, close } = await openWithServers(options.policy, { state, observe }, gateway);
   const stopReloading = reloadOnChange(flow, warn);
   let service: Service | undefined;
   try {
-    service = await startService(flow, { ...options, jwt, webhook, gateway: options.servers ? gateway : undefined });
+    service = await startService(flow, {
+      ...options,
+      jwt,
+      webhook,
+      proxy,
+      gateway: options.servers ? gateway : undefined,
+    });
     say(`mayflow is listening on ${service.address}, under policy ${flow.policy.slice(0, 8)}.`);
     if (observe) warn("Observing only: calls are decided and recorded, and none is stopped.");
     // Once there is another way in, no credential is written where logs are collected.

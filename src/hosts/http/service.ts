@@ -7,6 +7,7 @@ import { getRequestListener } from "@hono/node-server";
 import { type Flow, kernelOf } from "../../api/flow.ts";
 import { MayflowError } from "../../core/errors.ts";
 import type { GatewayOptions } from "../mcp/hub.ts";
+import type { ServedOptions } from "../proxy/served.ts";
 import { createApp } from "./app.ts";
 import { Authenticator } from "./authenticator.ts";
 import { NODE } from "./capacity.ts";
@@ -23,6 +24,8 @@ export interface ServiceOptions {
   readonly webhook?: Webhook;
   /** The MCP servers to offer at /mcp. */
   readonly gateway?: GatewayOptions;
+  /** The model's API to guard. */
+  readonly proxy?: ServedOptions;
 }
 
 export interface Service {
@@ -59,8 +62,9 @@ export async function startService(flow: Flow, options: ServiceOptions): Promise
   const mcp =
     options.gateway &&
     (await import("./mcp.ts")).mcpEndpoint(flow, options.gateway, options.url ?? `http://${bracketed(host)}`);
+  const proxy = options.proxy && (await import("../proxy/served.ts")).servedProxy(kernel, options.proxy, () => url);
   const listener = getRequestListener(
-    createApp({ kernel, metrics, authenticator, rate, url: options.url, mcp: mcp?.fetch }).fetch,
+    createApp({ kernel, metrics, authenticator, rate, url: options.url, mcp: mcp?.fetch, proxy }).fetch,
   );
   const stopping = new AbortController();
   const answering = new Set<ServerResponse>();
@@ -72,7 +76,7 @@ export async function startService(flow: Flow, options: ServiceOptions): Promise
     return listener(request, response);
   });
   const address = await listen(server, host, port);
-  const url = options.url ?? address;
+  const url: string = options.url ?? address;
   const notifying = webhook && notify({ kernel, metrics, url }, webhook, stopping.signal);
 
   async function close(): Promise<void> {
@@ -81,6 +85,7 @@ export async function startService(flow: Flow, options: ServiceOptions): Promise
     for (const deadline = Date.now() + GRACE; answering.size + metrics.inFlight > 0 && Date.now() < deadline; )
       await sleep(20);
     server.closeAllConnections();
+    proxy?.close();
     await Promise.all([notifying, mcp?.close()]);
   }
   return { address, url, close };
