@@ -1,5 +1,7 @@
 /** Replays every run in some files under one policy. */
+import { Flow } from "../api/flow.ts";
 import { MayflowError } from "../core/errors.ts";
+import { Kernel } from "../kernel/port.ts";
 import { checkResolvers } from "../kernel/resolvers.ts";
 import { loadPolicy } from "../policy/load.ts";
 import { kindOf } from "../policy/names.ts";
@@ -7,6 +9,7 @@ import { Rules } from "../policy/rules.ts";
 import { type ReplayedRun, replayEngine, replayRun } from "./replay.ts";
 import type { Run } from "./run.ts";
 import { badTrace, readRuns } from "./traces.ts";
+import { hostOf, replayHostFile } from "./transcripts-of-hosts.ts";
 
 export interface ReplayOptions {
   /** The policy's file. */
@@ -16,6 +19,8 @@ export interface ReplayOptions {
   readonly purpose?: string;
   readonly task?: string;
   readonly approve?: boolean;
+  /** For a coding agent's conversations: as if its commands had been confined. */
+  readonly confined?: boolean;
 }
 
 /** Stops at the first run that cannot be read or started, and names its line. */
@@ -26,7 +31,16 @@ export async function* replayFiles(
   const { policy } = options;
   const rules = new Rules((await loadPolicy(policy)).policy);
   await checkResolvers({ engine: replayEngine(rules, {}, policy), rules, principal: { id: "" }, purpose: undefined });
+  /** A coding agent's conversations share one store, as they would on the person's machine. */
+  let flow: Flow | undefined;
   for (const file of files) {
+    const host = await hostOf(file);
+    if (host) {
+      flow ??= new Flow(new Kernel(replayEngine(rules, {}, policy)));
+      const settings = { ...options, host, isConfined: options.confined === true };
+      yield await replayHostFile(flow, file, settings);
+      continue;
+    }
     for await (const { run, place } of readRuns(file)) {
       const { principal: named = options.principal, purpose = options.purpose } = run;
       // Recordings also use "task" for their own ids, so it counts only where the policy has tasks to choose from.

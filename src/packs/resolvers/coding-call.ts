@@ -56,6 +56,8 @@ async function claimTemporary(effects: Effects, { isKept }: ResolverContext): Pr
 
 /** What a sandbox does for a command, as opposed to what the command says. */
 function actual(call: Call, said: Effects, config: Args): Effects {
+  // A confined command can open any of the project's files.
+  if (call.tool === "shell" && said.workspace.confined) said.reads.add(said.workspace.project);
   if (call.tool !== "files" && call.tool !== "connect") return said;
   const effects = new Effects(said.workspace);
   const { project } = said.workspace;
