@@ -62,7 +62,7 @@ function bytesOf(file: string): AsyncIterable<Buffer> {
 }
 
 /** Each line that is not blank, with its number. Trimming also drops a byte order mark. */
-async function* linesOf(file: string, name: string): AsyncGenerator<[text: string, line: number]> {
+export async function* linesOf(file: string, name: string): AsyncGenerator<[text: string, line: number]> {
   let [line, size] = [1, 0];
   let parts: Buffer[] = [];
   const add = (part: Buffer): void => {

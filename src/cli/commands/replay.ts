@@ -56,9 +56,13 @@ async function replay(files: readonly string[], options: Options): Promise<void>
 }
 
 export const command: Command = new Command("replay")
-  .argument("[files...]", "runs or API transcripts, as JSON lines or JSON (default, or -: standard input)")
+  .argument(
+    "[files...]",
+    "runs, API transcripts, or conversations of Claude Code or Codex (default, or -: standard input)",
+  )
   .addOption(policyOption())
   .option("--state <dir>", "with no files: decide this store's log again, and print what would change")
+  .option("--confined", "for conversations of Claude Code: as if mayflow had confined their commands")
   .option("--json", "print one line of JSON a run")
   .option("--summary", "print only the totals, and the rules that interrupt most")
   .option("--approve", "take each ask as answered with the widest yes on offer for that conversation")
