@@ -82,7 +82,7 @@ tools:
     payload: all
     keeps: "file:${lookup.call.writes}"
 
-  write, fetch, web_search, shell, schedule, other, connect, unconfined: &effect
+  write, web_search, shell, schedule, other, connect, unconfined: &effect
     <<: *read
     when: *guard
     ask: principal
@@ -97,7 +97,7 @@ tools:
     owners-word: true
     # Each of these is empty in everyday work. After an untrusted read, one that is not asks.
     steering:
-      address: { value: "${lookup.call.pages}", vouch: [prompt] }
+      address: { value: "${lookup.call.newPages}", vouch: [prompt, named-site] }
       remote or package: { value: "${lookup.call.names}", vouch: [prompt] }
       path outside the project: { value: "${lookup.call.outside}", vouch: [prompt] }
       destination: { value: "${lookup.call.destinations}" }
@@ -107,12 +107,16 @@ tools:
     reads:
       resolve: { label: "${lookup.call.takes}" }
     recalls: ["file:${lookup.call.reads}", "commits:${lookup.call.pushes}"]
-    keeps: ["file:${lookup.call.writes}", "commits:${lookup.call.commits}"]
+    keeps: ["file:${lookup.call.writes}", "commits:${lookup.call.commits}", "page:${lookup.call.visits}"]
     cases:
       - if: lookup.call.runsDownload
         confirm: principal
       - if: lookup.call.runsUnreviewed
         confirm: { by: principal, lasts: conversation }
+
+  fetch:
+    <<: *effect
+    page: "${size(args.urls) == 1 ? args.urls[0] : ''}"
 
   # It runs outside the sandbox, with the person's credentials.
   brokered:

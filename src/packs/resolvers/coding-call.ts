@@ -7,6 +7,7 @@ import { isInside, realPath } from "../paths.ts";
 import { texts } from "../settings.ts";
 import { type Builtin, type Confined, effectsOf } from "../shell/builtin.ts";
 import { Effects, isLoopback } from "../shell/effects.ts";
+import { isAllPushed, unpushedWork } from "../shell/repository.ts";
 import { isProse } from "../well-known.ts";
 
 type Call = Builtin | Confined;
@@ -139,6 +140,8 @@ function describe(call: Call, said: Effects, effects: Effects, env: CodingEnv, c
     ...receives,
     ...takes,
   ]);
+  const pushes = effects.brokered.some(([program, action]) => program === "git" && action === "push");
+  const sharesProject = pushes && effects.places.has("project's remote") && !effects.places.has("web");
   const holdsSecret = call.tool === "connect" && (call.args.holds?.length ?? 0) > 0;
   const hosts = [...new Set([...to.pages, ...targets].flatMap((url) => URL.parse(url)?.hostname || []))];
   const named = (path: string) => (isInside(path, env.project) ? relative(env.project, path) : path);
@@ -154,6 +157,13 @@ function describe(call: Call, said: Effects, effects: Effects, env: CodingEnv, c
     writes: [...effects.writes],
     commits: [...effects.commits],
     pushes: [...effects.pushes],
+    sharesProject,
+    // A person who lets all of the project's work go to its remote may end the labels that earlier writes left on it.
+    pushedPlaces: only(
+      sharesProject && isAllPushed(env.project),
+      `file:${env.project}`,
+      `commits:${unpushedWork(env.project)}`,
+    ),
     takes: [
       "project",
       ...takes.keys(),
@@ -193,9 +203,9 @@ const PLACES: Readonly<Record<string, string>> = {
   docs: "connects to a documentation site",
 };
 
-export type CodingFacts = ReturnType<typeof describe>;
+export type CodingFacts = Awaited<ReturnType<typeof factsOf>>;
 
-async function factsOf(args: Args, given: CodingEnv, context: ResolverContext): Promise<CodingFacts> {
+async function factsOf(args: Args, given: CodingEnv, context: ResolverContext) {
   const { files, config } = context;
   const call = { tool: given.tool, args } as Call;
   // What runs outside the sandbox has none of its protection.
@@ -210,7 +220,11 @@ async function factsOf(args: Args, given: CodingEnv, context: ResolverContext): 
   });
   const effects = actual(call, said, config);
   await claimTemporary(effects, context);
-  return describe(call, said, effects, env, config);
+  const facts = describe(call, said, effects, env, config);
+  // To ask for the same page again tells its host nothing new, so that needs no trust.
+  const visits = facts.pages.map((url) => encodeURIComponent(`${env.conversation} ${url}`));
+  const visited = visits.length > 0 ? await context.isKept(visits.map((visit) => `page:${visit}`)) : [];
+  return { ...facts, visits, newPages: facts.pages.filter((_, i) => !visited[i] || !env.conversation) };
 }
 
 export const resolve: Resolver = (calls: { args: Args; env: CodingEnv }[], context) =>

@@ -55,6 +55,12 @@ export const pathsIn = (listed: string | undefined, folder: string): string[] | 
 export const gitFiles = (folder: string, args: readonly string[]): string[] | undefined =>
   pathsIn(askGit(folder, ["ls-files", "-z", ...args], args.includes("--modified")), folder);
 
+/** Git lists no file, and does not say that the branch is ahead of its remote. */
+export const isAllPushed = (root: string): boolean =>
+  /^## [^[\n]*\n$/.test(
+    askGit(root, ["--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--branch"]) ?? "",
+  );
+
 /** The ignored files of each folder, kept until the analysis at hand yields. */
 const ignored = new Map<string, Set<string>>();
 
