@@ -12,22 +12,46 @@ export interface Me {
 }
 
 const STORED = "mayflow";
+export const SEARCH = "/v1/decisions/search";
 export const SIGNED_OUT = "mayflow-signed-out";
 
-export async function call<T>(path: string, body?: object, credential?: string): Promise<T> {
+let shown: Me | undefined;
+
+/** Each call says whom the page shows, so that the service refuses it if the credential is now another person's. */
+export function actAs(me: Me | undefined): void {
+  shown = me;
+}
+
+async function send(path: string, body?: object, credential?: string): Promise<string> {
   const token = credential ?? localStorage.getItem(STORED);
+  const who = shown && !credential && JSON.stringify([shown.principal.id, shown.principal.tenant]);
+  const unreached = (): never => {
+    const doubt = body && path !== SEARCH ? "It may or may not have got this." : "What is shown may be out of date.";
+    throw new Error(`The service cannot be reached. ${doubt}`);
+  };
   const response = await fetch(path, {
     method: body ? "POST" : "GET",
-    headers: { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) },
+    headers: {
+      "content-type": "application/json",
+      ...(token && { authorization: `Bearer ${token}` }),
+      ...(who && { "mayflow-signed-in": encodeURIComponent(who) }),
+    },
     body: body && JSON.stringify(body),
-    signal: AbortSignal.timeout(20_000),
-  }).catch(() => {
-    throw new Error("The service cannot be reached. What is shown may be out of date.");
-  });
+    signal: AbortSignal.timeout(60_000),
+  }).catch(unreached);
+  if (response.ok) return response.text().catch(unreached);
+  if (response.status === 401 && !credential && token === localStorage.getItem(STORED)) forget();
   const answer = await response.json().catch(() => undefined);
-  if (response.ok && answer) return answer;
-  if (response.status === 401 && !credential) forget();
   throw new Error(answer?.error?.message ?? `The service answered ${response.status}.`);
+}
+
+export const call = async <T>(path: string, body?: object, credential?: string): Promise<T> =>
+  JSON.parse(await send(path, body, credential));
+
+export async function download(path: string, name: string): Promise<void> {
+  const href = URL.createObjectURL(new Blob([await send(path)]));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 export async function signIn(credential: string): Promise<void> {
@@ -85,19 +109,37 @@ export function useData<T>(path: string | undefined, every?: number): Loaded<T> 
 
 export interface Action {
   readonly error?: string;
-  run<T>(path: string, body: object, then: (answer: T) => void): Promise<void>;
+  readonly busy: boolean;
+  run(work: () => Promise<unknown>): Promise<void>;
 }
 
-/** A POST that a second click does not repeat. */
+/** Work that a second click does not repeat. */
 export function useAction(): Action {
-  const busy = useRef(false);
-  const [error, setError] = useState<string>();
-  async function run<T>(path: string, body: object, then: (answer: T) => void): Promise<void> {
-    if (busy.current) return;
-    busy.current = true;
-    setError(undefined);
-    await call<T>(path, body).then(then, (failure: Error) => setError(failure.message));
-    busy.current = false;
+  const running = useRef(false);
+  const [state, setState] = useState<Omit<Action, "run">>({ busy: false });
+  async function run(work: () => Promise<unknown>): Promise<void> {
+    if (running.current) return;
+    running.current = true;
+    setState({ busy: true });
+    const error = await work().then(
+      () => undefined,
+      (failure: Error) => failure.message,
+    );
+    running.current = false;
+    setState({ busy: false, error });
   }
-  return { error, run };
+  return { ...state, run };
+}
+
+const SETTLES = 700;
+
+/** Whether what `shown` names has been on screen for a moment. A press that was meant for something else must not land on it. */
+export function useSettled(shown: string | undefined): boolean {
+  const [settled, setSettled] = useState<string>();
+  useEffect(() => {
+    setSettled(undefined);
+    const timer = setTimeout(() => setSettled(shown), SETTLES);
+    return () => clearTimeout(timer);
+  }, [shown]);
+  return shown !== undefined && settled === shown;
 }

@@ -5,8 +5,8 @@ import "./style/views.css";
 import "./style/graph.css";
 import { type JSX, render } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { call, type Me, query, SIGNED_OUT, signIn, signOut, useData } from "./api.ts";
-import { Brand, Icon, type IconName, named } from "./parts.tsx";
+import { actAs, call, type Me, query, SIGNED_OUT, signIn, signOut, useAction, useData } from "./api.ts";
+import { Brand, Icon, type IconName, named, Problem } from "./parts.tsx";
 import { href, usePlace } from "./place.ts";
 import { Changes } from "./views/changes.tsx";
 import { Contexts } from "./views/contexts.tsx";
@@ -20,6 +20,8 @@ function Console({ me }: { readonly me: Me }): JSX.Element {
   const { principal, roles } = me;
   const place = usePlace();
   const approves = roles.includes("approver");
+  const operates = roles.includes("operator");
+  const leaving = useAction();
   const after = place.page === "inbox" ? place.filters.after : undefined;
   const inbox = useData<Requests>(approves ? `/v1/requests${query({ after })}` : undefined, 2000);
   const count = inbox.data?.requests.length;
@@ -31,12 +33,12 @@ function Console({ me }: { readonly me: Me }): JSX.Element {
   // A page that is not open to them gives way to this one, where its id would mean nothing.
   const stream = place.page === "decisions" ? place : { page: "decisions", filters: {} };
   const pages: [page: string, title: string, icon: IconName, view: JSX.Element | false][] = [
-    ["decisions", "Decisions", "flow", <Decisions key="decisions" place={stream} approves={approves} />],
+    ["decisions", "Decisions", "flow", <Decisions key="decisions" place={stream} me={me} />],
     ["inbox", "Inbox", "inbox", approves && <Inbox place={place} inbox={inbox} me={me} />],
     ["contexts", "Contexts", "context", <Contexts key="contexts" place={place} />],
     ["permissions", "Permissions", "permission", <Permissions key="permissions" place={place} />],
-    ["changes", "Changes", "change", roles.includes("operator") && <Changes />],
-    ["rules", "Rules", "rules", <Rules key="rules" />],
+    ["changes", "Changes", "change", operates && <Changes />],
+    ["rules", "Rules", "rules", <Rules key="rules" operates={operates} />],
   ];
   const open = pages.filter(([, , , view]) => view);
   const shown = open.find(([page]) => page === place.page) ?? open[0];
@@ -57,10 +59,11 @@ function Console({ me }: { readonly me: Me }): JSX.Element {
           {named(principal.id)}
           {principal.tenant && ` · ${named(principal.tenant)}`}
         </span>
-        <button type="button" class="plain" onClick={signOut}>
+        <button type="button" class="plain" onClick={() => leaving.run(signOut)}>
           Sign out
         </button>
       </header>
+      <Problem error={leaving.error && `You are still signed in. ${leaving.error}`} />
       {shown?.[3]}
     </div>
   );
@@ -70,8 +73,11 @@ function App(): JSX.Element | null {
   const [state, setState] = useState<{ me?: Me; error?: string }>();
   async function enter(credential?: string): Promise<void> {
     try {
+      actAs(undefined);
       if (credential !== undefined) await signIn(credential);
-      setState({ me: await call<Me>("/v1/me") });
+      const me = await call<Me>("/v1/me");
+      actAs(me);
+      setState({ me });
     } catch (error) {
       setState({ error: credential === undefined ? undefined : (error as Error).message });
     }
@@ -87,6 +93,8 @@ function App(): JSX.Element | null {
     }
     addEventListener("hashchange", followLink);
     addEventListener(SIGNED_OUT, () => setState((last) => (last?.me ? {} : last)));
+    // Another tab has signed somebody in or out.
+    addEventListener("storage", ({ storageArea }) => storageArea === localStorage && location.reload());
     // With no token of ours, a proxy may yet have signed the viewer in.
     if (!followLink()) void enter();
   }, []);

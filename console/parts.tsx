@@ -1,13 +1,15 @@
 /** The small pieces that the views share. Text from elsewhere goes through `line` or `Data`, so that none of it can hide. */
 import type { ComponentChildren, JSX } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import type { Act } from "../src/audit/events.ts";
 import { visibleLine, visibleText } from "../src/evidence/visible.ts";
-import { href, type Place } from "./place.ts";
+import { href, type Place, useKeptPlace } from "./place.ts";
 
 type Children = { readonly children?: ComponentChildren };
 
 export const line = visibleLine;
 
-/** A name, as a sentence says it. The log has only a digest of a stranger whom a refused call named. */
+/** A name, as a sentence says it. A stranger whom a refused call named is a digest to those who may not know. */
 export function named(id: string): string {
   if (id === "anyone") return "the public";
   return line(id.replace(/^group:/, "").replace(/^\w+:(#[0-9a-f]{6})[0-9a-f]{10}$/, "unnamed $1"));
@@ -17,6 +19,11 @@ export function named(id: string): string {
 export const toolOf = (key: string): string => line(key.replace("#", ""));
 
 export const count = (n: number, noun: string): string => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+
+/** For a row, which has room for one name. */
+export function goesTo([first, ...rest]: readonly string[]): string {
+  return first === undefined ? "" : ` → ${rest.length > 0 ? count(rest.length + 1, "recipient") : named(first)}`;
+}
 
 export const sentence = (text: string): string => line(text.replace(/\.?$/, "."));
 
@@ -53,7 +60,9 @@ export const Verdict = (props: {
   readonly verdict: keyof typeof VERDICTS;
   readonly observed?: boolean;
 }): JSX.Element => (
-  <span class={`badge ${props.verdict}`}>{props.observed ? `Would ${props.verdict}` : VERDICTS[props.verdict]}</span>
+  <span class={`badge ${props.verdict}`}>
+    {props.observed ? `Ran; would ${props.verdict}` : VERDICTS[props.verdict]}
+  </span>
 );
 
 export const Trust = ({ trust }: { readonly trust: string }): JSX.Element => (
@@ -87,13 +96,50 @@ export const Problem = ({ error }: { readonly error?: string }): JSX.Element | n
     </p>
   ) : null;
 
-/** The link to a list's next page, if it has one. */
-export const NextPage = ({ place, after }: { readonly place: Place; readonly after?: string }): JSX.Element | null =>
-  after ? (
-    <a class="more" href={href(place.page, place.id, { after })}>
-      Next page
-    </a>
-  ) : null;
+/** The links to a list's first page and its next, if it has them. */
+export function OtherPages({ place: { page, id, filters }, next }: { place: Place; next?: string }): JSX.Element {
+  return (
+    <p class="more">
+      {filters.after && <a href={href(page, id, { ...filters, after: undefined })}>First page</a>}
+      {next && <a href={href(page, id, { ...filters, after: next })}>Next page</a>}
+    </p>
+  );
+}
+
+export const Rows = ({ place, children }: { readonly place: Place } & Children): JSX.Element => (
+  <div class="rows" {...useKeptPlace(place)}>
+    {children}
+  </div>
+);
+
+/** The first few, and the rest behind a line that counts them. */
+export function Folded({
+  items,
+  first,
+  noun,
+}: {
+  items: readonly JSX.Element[];
+  first: number;
+  noun: string;
+}): JSX.Element {
+  const rest = items.length > first + 1 ? items.slice(first) : [];
+  return (
+    <>
+      {items.slice(0, items.length - rest.length)}
+      {rest.length > 0 && (
+        <details>
+          <summary>{count(rest.length, `more ${noun}`)}</summary>
+          {rest}
+        </details>
+      )}
+    </>
+  );
+}
+
+const ACTS = { approve: "approved it", reject: "rejected it", revoke: "revoked what stood", reset: "reset it" };
+
+export const actsText = (acts: readonly Act[]): string =>
+  acts.map(({ act, by }) => `${named(by)} ${ACTS[act]}`).join(", then ");
 
 export const Fact = ({ name, children }: { readonly name: string } & Children): JSX.Element => (
   <div>
@@ -104,10 +150,15 @@ export const Fact = ({ name, children }: { readonly name: string } & Children): 
 
 /** A list beside the item that is chosen from it. A narrow screen shows one or the other. */
 export function Split(props: { chosen?: string; back: string; list: ComponentChildren } & Children): JSX.Element {
+  const detail = useRef<HTMLElement>(null);
+  // The arrow keys and the space bar scroll whatever has the focus.
+  useLayoutEffect(() => {
+    if (props.chosen) detail.current?.focus();
+  }, [props.chosen]);
   return (
     <main class={`split ${props.chosen ? "chosen" : ""}`}>
       <section class="list">{props.list}</section>
-      <section key={props.chosen} class="detail">
+      <section key={props.chosen} class="detail" ref={detail} tabIndex={-1}>
         <a class="back" href={props.back}>
           <Icon name="back" />
           Back

@@ -1,19 +1,27 @@
 /** Contexts: each one's label, the reads that raised it, and the reset. */
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import type { Act } from "../../src/audit/events.ts";
 import type { Status } from "../../src/kernel/state/status.ts";
-import { query, useAction, useData } from "../api.ts";
-import { count, Empty, Fact, line, NextPage, named, Problem, Split, Time, Trust, toolOf } from "../parts.tsx";
+import { call, query, useAction, useData, useSettled } from "../api.ts";
+import { count, Empty, Fact, line, named, OtherPages, Problem, Rows, Split, Time, Trust, toolOf } from "../parts.tsx";
 import { href, type Place, useListKeys } from "../place.ts";
 
-type Row = Pick<Status, "context" | "principal" | "conversation" | "trust" | "restrictions"> & { created: number };
+type Row = Pick<Status, "context" | "principal" | "conversation" | "trust" | "restrictions"> & {
+  created: number;
+  resets: number;
+};
+
+/** A status names no more reads than this. */
+const MOST_READS = 20;
 
 const readers = (restrictions: number): string => (restrictions === 0 ? "anyone" : count(restrictions, "restriction"));
 
 function Context({ id, changed }: { readonly id: string; changed(): void }): JSX.Element {
-  const { data, error, reload } = useData<Status & { mayReset: boolean }>(`/v1/contexts/${id}`, 3000);
+  const { data, error, reload } = useData<Status & { mayReset: boolean; resets: Act[] }>(`/v1/contexts/${id}`, 3000);
   const [step, setStep] = useState<"confirm" | "done">();
   const action = useAction();
+  const settled = useSettled(step);
   if (!data) return <Problem error={error} />;
   const { lowered, restricted, trust } = data;
   const reads = [
@@ -21,7 +29,8 @@ function Context({ id, changed }: { readonly id: string; changed(): void }): JSX
     ...(lowered && !restricted.some((each) => each.decision === lowered.decision) ? [lowered] : []),
   ];
   const reset = (): Promise<void> =>
-    action.run(`/v1/contexts/${id}/reset`, {}, () => {
+    action.run(async () => {
+      await call(`/v1/contexts/${id}/reset`, {});
       setStep("done");
       reload();
       changed();
@@ -40,6 +49,11 @@ function Context({ id, changed }: { readonly id: string; changed(): void }): JSX
         <Fact name="Readers">{readers(data.restrictions)}</Fact>
         <Fact name="Waiting">{count(data.pending.length, "request")}</Fact>
       </dl>
+      {data.resets.map(({ by, at }) => (
+        <p key={at} class="note">
+          Reset by {named(by)} at <Time at={at} />. What it had read before that no longer counts.
+        </p>
+      ))}
       <h3>What raised its label</h3>
       <div class="card">
         {reads
@@ -54,7 +68,12 @@ function Context({ id, changed }: { readonly id: string; changed(): void }): JSX
               </span>
             </a>
           ))}
-        {reads.length === 0 && <p class="row quiet">Nothing: it has read no private or less trusted data.</p>}
+        {restricted.length >= MOST_READS && (
+          <a class="row" href={href("decisions", undefined, { context: id })}>
+            Only the latest {MOST_READS} reads that narrowed its readers are listed. See all its decisions.
+          </a>
+        )}
+        {reads.length === 0 && <p class="row quiet">Nothing: it holds no private or less trusted data.</p>}
       </div>
       <Problem error={action.error ?? error} />
       {step && (
@@ -71,7 +90,7 @@ function Context({ id, changed }: { readonly id: string; changed(): void }): JSX
               <button type="button" onClick={() => setStep(undefined)}>
                 Cancel
               </button>
-              <button type="button" class="danger" onClick={reset}>
+              <button type="button" class="danger" disabled={!settled || action.busy} onClick={reset}>
                 Reset it
               </button>
             </>
@@ -88,9 +107,9 @@ function Context({ id, changed }: { readonly id: string; changed(): void }): JSX
 
 export function Contexts({ place }: { readonly place: Place }): JSX.Element {
   const { id, filters } = place;
-  const path = `/v1/contexts${query({ after: filters.after })}`;
-  const { data, error, reload } = useData<{ contexts: Row[]; next?: string }>(path, 15_000);
-  const contexts = data?.contexts.toSorted((a, b) => b.created - a.created) ?? [];
+  const path = `/v1/contexts${query({ after: filters.after, text: filters.text })}`;
+  const { data, error, reload } = useData<{ contexts: Row[]; next?: string; total: number }>(path, 15_000);
+  const contexts = data?.contexts ?? [];
   useListKeys(
     contexts.map(({ context }) => context),
     place,
@@ -99,24 +118,45 @@ export function Contexts({ place }: { readonly place: Place }): JSX.Element {
     <>
       <div class="heading">
         <h1>Contexts</h1>
+        {data && <span class="quiet">{data.total.toLocaleString("en")}, the newest first</span>}
       </div>
+      <search class="filters">
+        <input
+          key={filters.text}
+          class="wide"
+          type="search"
+          aria-label="Conversation or principal"
+          placeholder="Conversation or principal"
+          defaultValue={filters.text}
+          onChange={({ currentTarget }) => location.assign(href("contexts", id, { text: currentTarget.value.trim() }))}
+        />
+      </search>
       <Problem error={error} />
-      <div class="rows">
-        {contexts.map(({ context, conversation, principal, trust, restrictions }) => (
-          <a key={context} class="row" href={href("contexts", context, filters)} aria-current={context === id}>
+      <Rows place={place}>
+        {contexts.map(({ context, conversation, principal, trust, restrictions, created, resets }) => (
+          <a
+            key={context}
+            data-id={context}
+            class="row"
+            href={href("contexts", context, filters)}
+            aria-current={context === id}
+          >
             <strong>{line(conversation)}</strong>
             <Trust trust={trust} />
-            <span>{named(principal.id)}</span>
-            <span>{readers(restrictions)}</span>
+            <span>
+              {named(principal.id)} · {readers(restrictions)}
+              {resets > 0 && ` · ${count(resets, "reset")}`}
+            </span>
+            <Time at={created} />
           </a>
         ))}
-        {data && contexts.length === 0 && (
-          <Empty icon="context" title="No contexts yet">
+        {data?.total === 0 && (
+          <Empty icon="context" title={filters.text ? "Nothing matches" : "No contexts yet"}>
             Each conversation gets one when its first task starts.
           </Empty>
         )}
-        <NextPage place={place} after={data?.next} />
-      </div>
+        <OtherPages place={place} next={data?.next} />
+      </Rows>
     </>
   );
   return (

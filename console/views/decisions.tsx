@@ -1,11 +1,12 @@
 /** The live stream of decisions, with filters. */
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { Summary } from "../../src/audit/queries.ts";
-import { call, query, repeat } from "../api.ts";
-import { Empty, line, named, Problem, Split, Time, toolOf, Verdict } from "../parts.tsx";
-import { href, type Place, useListKeys } from "../place.ts";
+import { call, type Me, query, repeat, SEARCH } from "../api.ts";
+import { Empty, goesTo, line, named, Problem, Rows, Split, Time, toolOf, Verdict } from "../parts.tsx";
+import { anchorOf, href, type Place, useListKeys } from "../place.ts";
 import { Decision } from "./decision.tsx";
+import { Filters } from "./filters.tsx";
 
 interface Answer {
   readonly decisions: readonly Summary[];
@@ -14,117 +15,92 @@ interface Answer {
   readonly more?: boolean;
 }
 
-interface Stream {
-  readonly decisions?: readonly Summary[];
-  readonly older?: string;
-  readonly error?: string;
-}
+/** Past this many, new decisions are no longer added to a list that has been scrolled, and any other starts afresh. */
+const MOST_SHOWN = 1000;
 
-/** Past this many, the stream starts again from the newest page. */
-const MOST_SHOWN = 500;
-const VERDICTS = { "": "All", allow: "Allowed", ask: "Asked", deny: "Denied" };
+type Stream = Partial<Answer> & { readonly error?: string; readonly isPaused?: boolean };
 
-function useStream(filters: Place["filters"]): Stream & { readonly live: boolean; showOlder(): void; resume(): void } {
-  const [stream, setStream] = useState<Stream>({});
-  const search = query(filters);
-  // Whoever reads back through the log does not want it to move.
-  const [pausedFor, setPausedFor] = useState<string>();
-  const live = pausedFor !== search;
-  const more = (cursor: object): Promise<Answer> =>
-    call("/v1/decisions/search", { ...Object.fromEntries(new URLSearchParams(search)), ...cursor });
-  const fail = (error: Error): void => setStream((last) => ({ ...last, error: error.message }));
-  useEffect(() => {
-    if (!live) return;
-    let known: Answer | undefined;
-    setPausedFor(undefined);
-    setStream({});
-    return repeat(1000, async (isCurrent) => {
-      try {
-        const news = known && (await more({ after: known.latest }));
-        // A search by context may have found some that were made while it ran.
-        const shown = new Set(known?.decisions.map(({ id }) => id));
-        const added = news?.decisions.filter(({ id }) => !shown.has(id)) ?? [];
-        const decisions = [...added.reverse(), ...(known?.decisions ?? [])];
-        known =
-          news && !news.more && decisions.length <= MOST_SHOWN
-            ? { ...known, latest: news.latest, decisions }
-            : await call<Answer>(`/v1/decisions${search}`);
-        if (isCurrent()) setStream(known);
-      } catch (error) {
-        if (isCurrent()) fail(error as Error);
-      }
-    });
-  }, [search, live]);
+/** Each once, though one that was made during a search may come twice. */
+const merged = (...lists: (readonly Summary[])[]): Summary[] => [
+  ...new Map(lists.flat().map((each) => [each.id, each])).values(),
+];
 
-  function showOlder(): void {
-    const { decisions = [], older } = stream;
-    setPausedFor(search);
-    more({ before: older }).then(
-      (page) => setStream({ decisions: [...decisions, ...page.decisions], older: page.older }),
-      fail,
-    );
+function useStream(place: Place): Stream & { showOlder(): void } {
+  const search = query(place.filters);
+  const [, redraw] = useState<Stream>();
+  const shown = useRef({ search, stream: {} as Stream });
+  if (shown.current.search !== search) shown.current = { search, stream: {} };
+  // An answer that comes after the filters have changed goes into a stream that is no longer shown.
+  const own = shown.current;
+  function update(change: Stream): void {
+    own.stream = { ...own.stream, error: undefined, ...change };
+    redraw(own.stream);
   }
-  return { ...stream, live, showOlder, resume: () => setPausedFor(undefined) };
+  const fail = ({ message }: Error): void => update({ error: message });
+  const page = (cursor: object): Promise<Answer> =>
+    call(SEARCH, { ...Object.fromEntries(new URLSearchParams(search)), ...cursor });
+
+  async function readOlder(): Promise<void> {
+    const before = own.stream.older;
+    const { decisions, older } = await page({ before });
+    if (own.stream.older === before) update({ decisions: merged(own.stream.decisions ?? [], decisions), older });
+  }
+
+  async function refresh(): Promise<void> {
+    const { decisions = [], latest } = own.stream;
+    const [anchor] = anchorOf(place) ?? [];
+    const isFull = decisions.length > MOST_SHOWN;
+    if (!latest || (isFull && !anchor)) update({ older: undefined, isPaused: false, ...(await page({})) });
+    else if (isFull) return update({ isPaused: true });
+    else {
+      const news = await page({ after: latest });
+      if (news.more && !anchor) return update({ older: undefined, ...(await page({})) });
+      return update({
+        latest: news.latest,
+        decisions: merged(news.decisions.toReversed(), own.stream.decisions ?? []),
+      });
+    }
+    // After a reload, the row that the viewer had reached may lie some pages back.
+    const isReached = (): boolean => !anchor || !!own.stream.decisions?.some(({ id }) => id === anchor);
+    for (let pages = 0; pages < MOST_SHOWN / 50 && own.stream.older && !isReached(); pages++) await readOlder();
+  }
+  useEffect(() => repeat(1000, () => refresh().catch(fail)), [search]);
+  return { ...own.stream, showOlder: () => readOlder().catch(fail) };
 }
 
-function Filters({ id, filters }: Place): JSX.Element {
-  const withFilter = (name: string, value: string): string => href("decisions", id, { ...filters, [name]: value });
-  return (
-    <search class="filters">
-      <div class="segments">
-        {Object.entries(VERDICTS).map(([verdict, title]) => (
-          <a key={verdict} href={withFilter("verdict", verdict)} aria-current={verdict === (filters.verdict ?? "")}>
-            {title}
-          </a>
-        ))}
-      </div>
-      {["Tool", "Principal"].map((title) => (
-        <input
-          key={title + filters[title.toLowerCase()]}
-          type="search"
-          aria-label={title}
-          placeholder={title}
-          defaultValue={filters[title.toLowerCase()]}
-          onChange={({ currentTarget }) => location.assign(withFilter(title.toLowerCase(), currentTarget.value.trim()))}
-        />
-      ))}
-      {filters.context && (
-        <a class="badge" href={withFilter("context", "")}>
-          One context only ×
-        </a>
-      )}
-    </search>
-  );
-}
-
-export function Decisions({ place, approves }: { readonly place: Place; readonly approves: boolean }): JSX.Element {
+export function Decisions({ place, me }: { readonly place: Place; readonly me: Me }): JSX.Element {
   const { id, filters } = place;
-  const { decisions, older, error, live, showOlder, resume } = useStream(filters);
+  const { decisions, older, error, isPaused, showOlder } = useStream(place);
   useListKeys(decisions?.map((each) => each.id) ?? [], place);
   const list = (
     <>
       <div class="heading">
         <h1>Decisions</h1>
-        {live ? (
-          !error && <span class="live">Live</span>
+        {isPaused ? (
+          <span class="quiet">Scroll to the top for new ones</span>
         ) : (
-          <button type="button" class="plain" onClick={resume}>
-            Back to live
-          </button>
+          !error && <span class="live">Live</span>
         )}
       </div>
-      <Filters {...place} />
+      <Filters place={place} me={me} />
       <Problem error={error} />
-      <div class="rows">
+      <Rows place={place}>
         {decisions?.map((each) => (
-          <a key={each.id} class="row" href={href("decisions", each.id, filters)} aria-current={each.id === id}>
+          <a
+            key={each.id}
+            data-id={each.id}
+            class="row"
+            href={href("decisions", each.id, filters)}
+            aria-current={each.id === id}
+          >
             <strong class="tool">{toolOf(each.tool)}</strong>
             <Verdict {...each} />
             <span>
               {named(each.principal)}
-              {each.recipients.length > 0 && ` → ${each.recipients.map(named).join(", ")}`}
+              {goesTo(each.recipients)}
             </span>
             <Time at={each.at} />
+            {each.record && <span class="wide">{line(Object.values(each.record).join(", "))}</span>}
             {each.failures[0] && <span class="wide">{line(each.failures[0].text)}</span>}
           </a>
         ))}
@@ -143,13 +119,13 @@ export function Decisions({ place, approves }: { readonly place: Place; readonly
             Show older
           </button>
         )}
-      </div>
+      </Rows>
     </>
   );
   return (
     <Split chosen={id} back={href("decisions", undefined, filters)} list={list}>
       {id ? (
-        <Decision id={id} filters={filters} approves={approves} />
+        <Decision id={id} filters={filters} me={me} />
       ) : (
         <Empty icon="flow" title="See where the data came from">
           Choose a decision to draw its flow, from sources to sink. <kbd>J</kbd> and <kbd>K</kbd> move through the list.

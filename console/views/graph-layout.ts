@@ -13,7 +13,7 @@ export interface Drawing {
   readonly paths: readonly string[];
 }
 
-export const BOX = { width: 216, height: 92 };
+export const BOX = { width: 216, height: 104 };
 const MARGIN = 20;
 const ARROW = 7;
 

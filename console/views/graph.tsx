@@ -2,19 +2,56 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Explanation, Node } from "../../src/audit/queries.ts";
-import { line, named, Trust, toolOf } from "../parts.tsx";
+import { count, line, named, Trust, toolOf } from "../parts.tsx";
 import { href, type Place } from "../place.ts";
 import { BOX, type Drawing, drawingsOf } from "./graph-layout.ts";
 
-function summaryOf({ role, receipt, restrictions }: Node, { recipients }: Explanation["decision"]): string {
-  if (role === "sink" && recipients.length > 0) return `To ${recipients.map(named).join(", ")}`;
+/** With more boxes than this, the cause and the sink would be lost among them. */
+const MOST_SOURCES = 4;
+
+export function readersOf({ role, receipt, restrictions, hidden, title }: Node): string {
   if (receipt?.to) return `Released to ${receipt.to.map(named).join(", ")}`;
-  if (role === "unseen") return "Not yours to see";
+  if (role === "unseen") return line(title);
   const readers = restrictions.map((each) => each.readers?.map(named).join(", ") ?? line(each.text));
-  return readers.length > 0 ? `For ${[...new Set(readers)].join("; ")}` : "For anyone";
+  if (readers.length > 0) return `For ${[...new Set(readers)].map((each) => each || "nobody").join("; ")}`;
+  return hidden ? "Kept behind a handle" : "For anyone";
 }
 
-export function Graph({ nodes, edges, decision, filters }: Explanation & Pick<Place, "filters">): JSX.Element {
+function summaryOf(node: Node, { recipients, effect, tool }: Explanation["decision"]): string {
+  if (node.role !== "sink" || node.receipt) return readersOf(node);
+  if (tool.startsWith("#release:")) return "Not released";
+  if (!effect && recipients.every((each) => each.startsWith("server:"))) return readersOf(node);
+  return `To ${recipients.length > 1 ? count(recipients.length, "recipient") : named(recipients[0] ?? "nobody")}`;
+}
+
+/** The sources that made a check fail come first, and those past the first few become one box. */
+function folded({ nodes, edges }: Pick<Explanation, "nodes" | "edges">): Pick<Explanation, "nodes" | "edges"> {
+  const sources = nodes.filter(({ role }) => role === "source").sort((a, b) => Number(!a.blamed) - Number(!b.blamed));
+  if (sources.length <= MOST_SOURCES) return { nodes, edges };
+  const rest = sources.slice(MOST_SOURCES - 1);
+  const causes = rest.filter(({ blamed }) => blamed).length;
+  const title = causes > 0 ? `${causes} of them made a check fail` : "They are listed below";
+  const box: Node = {
+    id: "rest",
+    role: "unseen",
+    tool: `${rest.length} more sources`,
+    title,
+    restrictions: [],
+    grants: [],
+    blamed: causes > 0 || undefined,
+  };
+  const moved = edges.map((edge) => (rest.some(({ id }) => id === edge.from) ? { ...edge, from: box.id } : edge));
+  const kept = nodes.filter((node) => !rest.includes(node));
+  const drawn = moved.filter(({ to }) => kept.some(({ id }) => id === to));
+  return {
+    nodes: kept.toSpliced(-1, 0, box),
+    edges: [...new Map(drawn.map((edge) => [`${edge.from} ${edge.to}`, edge])).values()],
+  };
+}
+
+export function Graph({ flow, filters }: { flow: Explanation } & Pick<Place, "filters">): JSX.Element {
+  const { decision } = flow;
+  const { nodes, edges } = useMemo(() => folded(flow), [flow]);
   const frame = useRef<HTMLElement>(null);
   const [room, setRoom] = useState(0);
   useLayoutEffect(() => {
@@ -67,7 +104,7 @@ export function Graph({ nodes, edges, decision, filters }: Explanation & Pick<Pl
               title={`${line(node.title)}\n${summary}`}
             >
               <small>
-                {node.role}
+                {node.id === "rest" ? "sources" : isSink ? "this call" : node.role}
                 {isSink && failed.length > 0 ? (
                   <span class={`badge ${decision.verdict}`}>
                     {failed.length > 1 ? `${failed.length} checks` : failed[0]} failed
@@ -77,6 +114,7 @@ export function Graph({ nodes, edges, decision, filters }: Explanation & Pick<Pl
                 )}
               </small>
               <strong class="tool">{toolOf(node.tool).replace(/^release:/, "")}</strong>
+              {node.record && <span>{line(node.record)}</span>}
               <span>{summary}</span>
             </a>
           );

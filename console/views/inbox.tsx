@@ -1,178 +1,157 @@
-/** The requests that wait for this person. What is approved is always the one on screen, and has been for a moment. */
+/** The requests that wait for this person, and what became of those that they have answered. */
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import type { RequestView } from "../../src/kernel/grants/approvals.ts";
-import { type Loaded, type Me, query, useAction, useData } from "../api.ts";
-import { Data, Empty, Fact, line, NextPage, named, Problem, Split, sentence, Time, Trust, toolOf } from "../parts.tsx";
-import { href, type Place, useKeys, useListKeys } from "../place.ts";
-
-/** A second press, meant for the request before, must not land on this one. */
-const SETTLES = 700;
-
-const OUTCOMES = {
-  approved: "Approved. The agent can now make that call, once.",
-  pending: "Recorded. Another person must also agree.",
-  rejected: "Rejected. That call will not run.",
-};
+import { useRef, useState } from "preact/hooks";
+import type { Answered, Waiting } from "../../src/hosts/http/routes/approvals.ts";
+import { call, type Loaded, type Me, query, useData } from "../api.ts";
+import { actsText, Empty, goesTo, line, named, OtherPages, Problem, Rows, Split, Time, toolOf } from "../parts.tsx";
+import { current, href, type Place, useListKeys, useNeighbours } from "../place.ts";
+import { type Given, Request, reasonsOf } from "./request.tsx";
 
 export interface Requests {
-  readonly requests: readonly RequestView[];
+  readonly requests: readonly Waiting[];
   readonly next?: string;
 }
 
-type State = keyof typeof OUTCOMES;
-
-/** Authority over a request does not open the log. */
-function seesFlow({ principal: own, roles }: Me, { principal }: RequestView): boolean {
-  const isNear = own.tenant === principal.tenant && (own.id === principal.id || roles.includes("auditor"));
-  return isNear || roles.includes("operator");
+/** An answer that is on its way has neither a `result` nor an `error`. */
+interface Sent {
+  readonly request: Waiting;
+  readonly result?: Answered;
+  readonly error?: string;
 }
 
-function Request(props: { request: RequestView; me: Me; answered(state: State): void }): JSX.Element {
-  const { id, tool, principal, conversation, reasons, recipients, sources, needs, approvedBy, ...rest } = props.request;
-  const [settled, setSettled] = useState(false);
-  const [always, setAlways] = useState(false);
-  useEffect(() => {
-    const timer = setTimeout(() => setSettled(true), SETTLES);
-    return () => clearTimeout(timer);
-  }, []);
-  const { error, run } = useAction();
-  const mayApprove = settled && !approvedBy.includes(props.me.principal.id);
-  const answer = (approve: boolean) => () =>
-    run<{ state: State }>(`/v1/requests/${id}/answer`, { approve, always }, ({ state }) => props.answered(state));
-  useKeys({ a: mayApprove ? answer(true) : undefined, r: settled ? answer(false) : undefined });
-  const needed = new Set(needs.map(({ by, count }) => (count > 1 ? `${count} of ${named(by)}` : named(by))));
+const STATES: Readonly<Record<Answered["state"], [tone: string, words: string]>> = {
+  pending: ["ask", "Still waiting for an approval."],
+  approved: ["allow", "Approved. The agent can now make the call."],
+  used: ["allow", "Approved. The agent has made the call."],
+  rejected: ["deny", "Rejected. The call will not run."],
+  expired: ["", "It has expired."],
+  void: ["", "It no longer holds."],
+};
 
+const outcomeText = ({ state, answers }: Answered): string =>
+  `${STATES[state][1]}${answers.length > 0 ? ` ${actsText(answers)}.` : ""}`;
+
+/** It follows the request, since another person may answer it otherwise. */
+function Outcome({ request, result, error, dismiss }: Sent & { dismiss(): void }): JSX.Element {
+  const now = useData<Answered>(`/v1/requests/${request.id}`, 2000).data ?? result;
   return (
-    <article>
-      <div class="heading">
-        <h2 class="tool">{toolOf(tool)}</h2>
-        <span class="badge ask">Waiting</span>
-        {seesFlow(props.me, props.request) && <a href={href("decisions", rest.decision)}>See the flow</a>}
-      </div>
-      {reasons.map((reason) => (
-        <p key={reason} class="note ask">
-          {sentence(reason)}
-        </p>
-      ))}
-      <dl class="facts">
-        <Fact name="Goes to">
-          {recipients.map(({ id, members }) => (
-            <strong key={id}>
-              {named(id)}
-              {members && ` (${members.map(named).join(", ")})`}
-            </strong>
-          ))}
-          {recipients.length === 0 && "nobody"}
-        </Fact>
-        <Fact name="Data from">{sources.map(toolOf).join(", ") || "no private source"}</Fact>
-        <Fact name="Chosen at trust">
-          <Trust trust={rest.trust} />
-        </Fact>
-        <Fact name="For">
-          {named(principal.id)}
-          {principal.tenant && ` of ${line(principal.tenant)}`}, in {line(conversation)}
-        </Fact>
-        <Fact name="Needs">
-          {[...needed].join(" and ")}
-          {approvedBy.length > 0 && ` (so far: ${approvedBy.map(named).join(", ")})`}
-        </Fact>
-        <Fact name="Expires">
-          <Time at={rest.expires} />
-        </Fact>
-      </dl>
-      <h3>Exactly what will run</h3>
-      <dl class="arguments">
-        {Object.entries(rest.args).map(([name, value]) => (
-          <Fact key={name} name={line(name)}>
-            <Data value={value} />
-          </Fact>
-        ))}
-        {Object.keys(rest.args).length === 0 && <Fact name="No arguments" />}
-      </dl>
-      <Problem error={error} />
-      <div class="actions">
-        <button type="button" class="primary" disabled={!mayApprove} onClick={answer(true)}>
-          {always ? "Approve for 30 days" : "Approve once"} <kbd>A</kbd>
-        </button>
-        <button type="button" class="danger" disabled={!settled} onClick={answer(false)}>
-          Reject <kbd>R</kbd>
-        </button>
-        {rest.mayStand && (
-          <label>
-            <input type="checkbox" checked={always} onChange={() => setAlways(!always)} />
-            Do not ask again for this source and recipient, or this value
-          </label>
-        )}
-      </div>
-    </article>
+    <p class={`note outcome ${error || !now ? "deny" : STATES[now.state][0]}`} role={error ? "alert" : "status"}>
+      <span>
+        <a href={href("inbox", request.id)}>
+          {toolOf(request.tool)}
+          {goesTo(request.recipients.map(({ id }) => id))}
+        </a>
+        : {error && `Your answer failed. ${line(error)} `}
+        {now && outcomeText(now)}
+      </span>
+      <button type="button" class="plain" onClick={dismiss}>
+        Dismiss
+      </button>
+    </p>
   );
 }
 
-export function Inbox(props: { place: Place; inbox: Loaded<Requests>; me: Me }): JSX.Element {
-  const { place, inbox, me } = props;
-  const [outcome, setOutcome] = useState<{ state: State; tool: string }>();
-  const requests = inbox.data?.requests ?? [];
+function Gone({ id }: { readonly id: string }): JSX.Element {
+  const { data, error } = useData<Answered>(`/v1/requests/${id}`, 2000);
+  return (
+    <Empty icon="inbox" title="That request does not wait for you">
+      {data ? outcomeText(data) : error}
+    </Empty>
+  );
+}
+
+export function Inbox({ place, inbox, me }: { place: Place; inbox: Loaded<Requests>; me: Me }): JSX.Element {
+  const [sent, setSent] = useState<readonly Sent[]>([]);
+  const closed = useRef(new Set<string>()).current;
+  const requests = inbox.data?.requests.filter(({ id }) => !closed.has(id)) ?? [];
   const listed = requests.find(({ id }) => id === place.id);
   // A link may name a request of another page.
-  const elsewhere = place.id && !listed && (inbox.data?.next || place.filters.after);
+  const elsewhere = place.id && !listed && !closed.has(place.id) && (inbox.data?.next || place.filters.after);
   const linked = useData<Requests>(elsewhere ? `/v1/requests${query({ id: place.id })}` : undefined, 2000);
   const chosen = listed ?? linked.data?.requests[0];
-  useListKeys(
-    requests.map(({ id }) => id),
-    place,
-  );
-  function answered(state: State): void {
-    setOutcome({ state, tool: toolOf(chosen?.tool ?? "") });
+  const ids = requests.map(({ id }) => id);
+  useListKeys(ids, place);
+  const neighbours = useNeighbours(ids, place.id);
+  const isOnItsWay = (each: Sent): boolean => !each.result && !each.error;
+
+  async function answer(request: Waiting, given: Given): Promise<void> {
+    const later = neighbours(1).filter((id) => !requests[ids.indexOf(id)]?.approvedBy.includes(me.principal.id));
+    // A success gives way to the next one. A failure stays until it is dismissed.
+    const note = (news: Sent): void =>
+      setSent((all) => [
+        ...all.filter((each) => each.request.id !== request.id && !(news.result && each.result)),
+        news,
+      ]);
+    note({ request });
+    try {
+      const result = await call<Answered>(`/v1/requests/${request.id}/answer`, given);
+      if (result.state !== "pending") closed.add(request.id);
+      note({ request, result });
+      const next = later.find((id) => !closed.has(id));
+      if (current().id === request.id) location.replace(href("inbox", next, place.filters));
+    } catch (error) {
+      note({ request, error: (error as Error).message });
+    }
     inbox.reload();
-    const next = requests.find((each) => each !== chosen && !each.approvedBy.includes(me.principal.id));
-    location.replace(href("inbox", next?.id, next && place.filters));
   }
-  useEffect(() => {
-    const timer = setTimeout(() => setOutcome(undefined), 5000);
-    return () => clearTimeout(timer);
-  }, [outcome]);
 
   const list = (
     <>
       <div class="heading">
         <h1>Inbox</h1>
       </div>
-      <Problem error={inbox.error ?? linked.error} />
-      <div class="rows">
-        {requests.map(({ id, tool, principal, recipients, created, reasons }) => (
-          <a key={id} class="row" href={href("inbox", id, place.filters)} aria-current={id === place.id}>
-            <strong class="tool">{toolOf(tool)}</strong>
-            <Time at={created} />
+      <Rows place={place}>
+        {requests.map((each) => (
+          <a
+            key={each.id}
+            data-id={each.id}
+            class="row"
+            href={href("inbox", each.id, place.filters)}
+            aria-current={each.id === place.id}
+          >
+            <strong class="tool">{toolOf(each.tool)}</strong>
+            <Time at={each.created} />
             <span class="wide">
-              {named(principal.id)}
-              {recipients.length > 0 && ` → ${recipients.map((each) => named(each.id)).join(", ")}`}
+              {named(each.principal.id)}
+              {goesTo(each.recipients.map(({ id }) => id))}
             </span>
-            <span class="wide">{line(reasons[0] ?? "")}</span>
+            <span class="wide">{line(reasonsOf(each)[0] ?? "")}</span>
           </a>
         ))}
-        {inbox.data && requests.length === 0 && (
-          <Empty icon="inbox" title="Nothing waits for you">
+        {inbox.data && requests.length === 0 && !inbox.error && !inbox.data.next && (
+          <Empty icon="inbox" title={place.filters.after ? "Nothing more on this page" : "Nothing waits for you"}>
             A call comes here when it fails a check that the policy lets you lift, with <code>ask</code>,{" "}
             <code>owners</code> or <code>confirm</code>.
           </Empty>
         )}
-        <NextPage place={place} after={inbox.data?.next} />
-      </div>
+        <OtherPages place={place} next={inbox.data?.next} />
+      </Rows>
     </>
   );
+  const busy = sent.some((each) => each.request.id === chosen?.id && isOnItsWay(each));
   return (
     <>
-      <Split chosen={place.id} back={href("inbox")} list={list}>
-        {chosen && <Request key={chosen.id} request={chosen} me={me} answered={answered} />}
-        {!chosen && (elsewhere ? linked : inbox).data && (
-          <Empty icon="inbox" title={place.id ? "That request does not wait for you" : "Answer by keyboard"}>
-            {place.id && "It has been answered, has expired, or is another person's. "}
+      <Problem error={inbox.error ?? linked.error} />
+      <Split chosen={place.id} back={href("inbox", undefined, place.filters)} list={list}>
+        {chosen && (
+          <Request key={chosen.id} request={chosen} me={me} busy={busy} answer={(given) => answer(chosen, given)} />
+        )}
+        {!chosen && place.id && (elsewhere ? linked : inbox).data && <Gone id={place.id} />}
+        {!place.id && (
+          <Empty icon="inbox" title="Answer by keyboard">
             <kbd>J</kbd> and <kbd>K</kbd> move, <kbd>A</kbd> approves and <kbd>R</kbd> rejects.
           </Empty>
         )}
       </Split>
-      <output class="toast">{outcome && `${outcome.tool}: ${OUTCOMES[outcome.state]}`}</output>
+      {sent
+        .filter((each) => !isOnItsWay(each))
+        .map((each) => (
+          <Outcome
+            key={each.request.id + each.error}
+            {...each}
+            dismiss={() => setSent(sent.filter((other) => other !== each))}
+          />
+        ))}
     </>
   );
 }

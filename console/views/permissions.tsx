@@ -1,51 +1,66 @@
-/** Standing permissions, and ending them. */
+/** Standing permissions, and ending them. All that one approval left is one item, since it is revoked as one. */
 import type { JSX } from "preact";
 import type { Permission } from "../../src/kernel/grants/standing.ts";
-import { query, useAction, useData } from "../api.ts";
-import { Empty, line, NextPage, named, Page, Problem, Time, toolOf } from "../parts.tsx";
+import { call, query, useAction, useData, useSettled } from "../api.ts";
+import { Empty, line, named, OtherPages, Page, Problem, Time, toolOf } from "../parts.tsx";
 import type { Place } from "../place.ts";
 
-function scopeOf({ source = "", recipient, argument }: Permission): string {
-  if (recipient) return `may send data from ${toolOf(source)} to ${named(recipient)}`;
-  return argument ? `may use the approved “${line(argument)}”` : "may run, in one conversation";
+type Listed = Omit<Permission, "value"> & { readonly value?: unknown; readonly mayRevoke: boolean };
+
+function scopeOf({ tool, source = "", recipient, argument, value, sites, automatic }: Listed): string {
+  const by = automatic ? toolOf(tool) : "Any tool";
+  if (recipient) return `${by} may send data from ${toolOf(source)} to ${named(recipient)}`;
+  if (sites) return `Any page of ${line(sites.join(" or "))} may be used`;
+  if (!argument) return `${toolOf(tool)} may run`;
+  const which = automatic ? "any value" : value === undefined ? "the value that was approved" : JSON.stringify(value);
+  return `${toolOf(tool)} may use ${line(which)} as “${line(argument)}”`;
 }
 
 export function Permissions({ place }: { readonly place: Place }): JSX.Element {
-  const { data, error, reload } = useData<{ permissions: (Permission & { mayRevoke: boolean })[]; next?: string }>(
-    `/v1/permissions${query({ after: place.filters.after })}`,
+  const { after } = place.filters;
+  const { data, error, reload } = useData<{ permissions: Listed[]; next?: string }>(
+    `/v1/permissions${query({ after })}`,
     5000,
   );
+  const ids = [...new Set(data?.permissions.map(({ id }) => id))];
   const action = useAction();
+  const settled = useSettled(action.busy ? undefined : ids.join());
+  const revoke = (id: string): Promise<void> => action.run(() => call(`/v1/permissions/${id}/revoke`, {}).then(reload));
   return (
     <Page title="Standing permissions" about="Approvals that somebody let stand. Within one, nobody is asked again.">
       <Problem error={action.error ?? error} />
       <div class="card">
-        {data?.permissions.map((each) => (
-          <div key={each.key} class="item">
-            <div>
-              <strong class="tool">{toolOf(each.tool)}</strong> {scopeOf(each)}
-              <p class="quiet">
-                For {named(each.principal)}, by {each.by.map(named).join(", ")}, until <Time at={each.expires} />
-              </p>
+        {ids.map((id) => {
+          const all = data?.permissions.filter((each) => each.id === id) as [Listed];
+          const [{ principal, by, expires, mayRevoke }] = all;
+          return (
+            <div key={id} class="item">
+              <div>
+                {all.map((each) => (
+                  <p key={each.key}>
+                    <strong>{scopeOf(each)}</strong>
+                    {(each.automatic || each.forConversation) && ", in one conversation"}
+                  </p>
+                ))}
+                <p class="quiet">
+                  For {named(principal)}, by {by.map(named).join(", ")}, until <Time at={expires} /> · <code>{id}</code>
+                </p>
+              </div>
+              {mayRevoke && (
+                <button type="button" class="danger" disabled={!settled} onClick={() => revoke(id)}>
+                  Revoke{all.length > 1 && ` all ${all.length}`}
+                </button>
+              )}
             </div>
-            {each.mayRevoke && (
-              <button
-                type="button"
-                class="danger"
-                onClick={() => action.run(`/v1/permissions/${each.id}/revoke`, {}, reload)}
-              >
-                Revoke
-              </button>
-            )}
-          </div>
-        ))}
-        {data?.permissions.length === 0 && (
-          <Empty icon="permission" title="None stands">
-            Tick “Do not ask again” as you approve a request, and it is listed here for thirty days.
+          );
+        })}
+        {data && ids.length === 0 && !error && (
+          <Empty icon="permission" title={after ? "None on this page" : "None stands"}>
+            Let an approval stand as you give it, and it is listed here.
           </Empty>
         )}
-        <NextPage place={place} after={data?.next} />
       </div>
+      <OtherPages place={place} next={data?.next} />
     </Page>
   );
 }

@@ -1,39 +1,57 @@
 /** The rules that interrupt most: where a change to the policy would save the most questions. */
 import type { JSX } from "preact";
-import type { interruptions } from "../../src/audit/queries.ts";
+import type { Interruption, interruptions } from "../../src/audit/queries.ts";
 import { useData } from "../api.ts";
 import { count, Empty, Page, Problem, sentence, toolOf } from "../parts.tsx";
 import { href } from "../place.ts";
+import { PolicyEntries } from "./policy-entries.tsx";
 
-export function Rules(): JSX.Element {
+const talliesOf = ({ asks, denials, observed }: Interruption): [tone: string, count: number, words: string][] => [
+  ["ask", asks, "asked"],
+  ["deny", denials, "denied"],
+  ["allow", observed, "ran, only observed"],
+];
+
+export function Rules({ operates }: { readonly operates: boolean }): JSX.Element {
   const { data, error } = useData<Awaited<ReturnType<typeof interruptions>>>("/v1/interruptions");
-  const most = Math.max(1, ...(data?.rules.map(({ asks, denials }) => asks + denials) ?? []));
-  const over = data ? `, over the last ${count(data.decisions, "decision")}` : "";
+  const most = Math.max(1, ...(data?.rules.map(({ asks, denials, observed }) => asks + denials + observed) ?? []));
+  const over = data ? `, over ${data.complete ? "all" : "the latest"} ${count(data.decisions, "decision")}` : "";
   return (
-    <Page title="Rules that interrupt most" about={`What asked a person or denied a call${over}.`}>
+    <Page title="Rules that interrupt most" about={`What asked a person or denied a call, or would have${over}.`}>
       <Problem error={error} />
       <div class="card">
-        {data?.rules.map(({ tool, text, asks, denials, last }) => (
-          <a key={tool + text} class="item" href={href("decisions", last)}>
+        {data?.rules.map((rule) => (
+          <div key={rule.tool + rule.text} class="item rule">
             <div>
-              <strong class="tool">{toolOf(tool)}</strong>
-              <p class="quiet">{sentence(text)}</p>
+              <a href={href("decisions", undefined, { tool: rule.tool, rule: rule.text })}>
+                <strong class="tool">{toolOf(rule.tool)}</strong>
+                <p class="quiet">{sentence(rule.text)}</p>
+              </a>
+              {operates && <PolicyEntries tool={rule.tool} source={rule.source} />}
             </div>
             <div class="tallies">
               <div class="bar">
-                <i class="ask" style={{ width: `${(100 * asks) / most}%` }} />
-                <i class="deny" style={{ width: `${(100 * denials) / most}%` }} />
+                {talliesOf(rule).map(([tone, n]) => (
+                  <i key={tone} class={tone} style={{ width: `${(100 * n) / most}%` }} />
+                ))}
               </div>
-              {[asks > 0 && `${asks} asked`, denials > 0 && `${denials} denied`].filter(Boolean).join(", ")}
+              {talliesOf(rule)
+                .flatMap(([, n, words]) => (n > 0 ? `${n} ${words}` : []))
+                .join(", ")}
             </div>
-          </a>
+          </div>
         ))}
         {data?.rules.length === 0 && (
-          <Empty icon="rules" title="Nothing has been stopped">
+          <Empty icon="rules" title={data.complete ? "Nothing has been stopped" : "Nothing has been stopped lately"}>
             Once calls are, the rules behind them are ranked here, so that you know which to tune first.
           </Empty>
         )}
       </div>
+      {data && !data.complete && (
+        <a class="more" href={href("decisions", undefined, { refused: "true" })}>
+          See every refusal, however old
+        </a>
+      )}
     </Page>
   );
 }

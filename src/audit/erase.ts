@@ -3,7 +3,9 @@
  * everything still verifies.
  */
 import { MayflowError } from "../core/errors.ts";
+import { STANDING } from "../kernel/grants/offers.ts";
 import { closeRequest, type Frozen, REQUESTS, type RequestRow } from "../kernel/grants/requests.ts";
+import type { Permission } from "../kernel/grants/standing.ts";
 import type { Engine } from "../kernel/state/engine.ts";
 import { VALUES, type ValueRow } from "../kernel/state/handles.ts";
 import { NO_TENANT } from "../kernel/state/journal.ts";
@@ -39,16 +41,21 @@ export async function erase(engine: Engine, name: string, by: string): Promise<n
   count += await removeRows(engine, "prompt/", (_, key) => contexts.has(contextIn(key)));
   count += await emptySealed(engine, ({ label }) => holds(label));
   const requests = new Set<string>();
-  const isHeld = async ({ sealed, sent, context }: RequestRow): Promise<boolean> =>
-    sealed !== "" && (contexts.has(context) || (await holds(sent)));
+  const isHeld = async ({ id, sealed, sent, context }: RequestRow): Promise<boolean> => {
+    if (contexts.has(context) || (await holds(sent))) requests.add(id);
+    return requests.has(id) && sealed !== "";
+  };
   count += await changeRows(engine, REQUESTS, isHeld, (tx, key, row) => {
-    requests.add(row.id);
     if (row.state !== "rejected") return closeRequest({ tx }, row, "void");
     // A rejection goes on stopping its call.
     const call = { ...engine.keys.unseal<Frozen>(row.sealed).call, args: {} };
     tx.write(key, { ...row, sealed: engine.keys.seal({ call, shown: {}, recipients: [], reasons: [], offers: [] }) });
   });
   await removeRows<{ request: string }>(engine, "hook/call/", ({ request }) => requests.has(request));
+  const keepsValue = ({ id, value }: Permission): boolean => value !== undefined && requests.has(id);
+  count += await changeRows(engine, STANDING, keepsValue, (tx, key, row) =>
+    tx.write(key, { ...row, value: undefined }),
+  );
   for (const id of contexts) count += await stopPlans(engine, `${id}.`);
   await engine.journal.transact(NO_TENANT, async (tx) => tx.event(NO_CONTEXT, "erase", by, { owner, count }));
   return count;

@@ -8,8 +8,6 @@ export interface Act {
   readonly act: "approve" | "reject" | "revoke" | "reset";
   readonly by: string;
   readonly at: number;
-  /** An approval that was to stand. */
-  readonly always?: true;
 }
 
 /** The acts on one request or one context, by its id, in order. */
@@ -19,8 +17,8 @@ export async function actsOn(engine: Engine, tenant: string, subject: string): P
   const pages = narrowed(engine, new Map([[tenant, head?.seq ?? 0]]), () => ({ clues: [{ texts }] }));
   const acts: Act[] = [];
   for await (const { record } of scan(pages, new Map([[tenant, 0]]))) {
-    const { event, by, at, details } = record as EventRecord;
-    acts.push({ act: event as Act["act"], by, at, always: details?.always === true || undefined });
+    const { event, by, at } = record as EventRecord;
+    acts.push({ act: event as Act["act"], by, at });
   }
   return acts;
 }

@@ -14,6 +14,7 @@ export interface FailureSummary {
   readonly rule?: string;
   /** The tool whose result is the cause. */
   readonly source?: string;
+  readonly recipient?: string;
   readonly text: string;
 }
 
@@ -104,9 +105,9 @@ export function summaryOf({ entry, record }: Logged<DecisionRecord>, names: Name
   const unmasked = (name: string): string => names.masked?.[name] ?? name;
   const failures = new Map<string, FailureSummary>();
   for (const failure of record.failures ?? []) {
-    const { check, code, rule, source, recipient } = failure;
-    const text = failureText({ ...failure, recipient: recipient && unmasked(recipient) });
-    failures.set(text, { check, code, rule, source, text });
+    const [{ check, code, rule, source }, recipient] = [failure, failure.recipient && unmasked(failure.recipient)];
+    const text = failureText({ ...failure, recipient });
+    failures.set(text, { check, code, rule, source, recipient, text });
   }
   return {
     id,

@@ -158,7 +158,7 @@ test("why tells of the latest refusal, and log follows, with hostile names made 
   await agent.read_page({});
   await agent.send({ to: STRANGER });
   const { stdout } = mayflow(["why", "--state", state]);
-  expect(stdout).toMatch(/^A call of send to eve@evil.example needed approval.*1\. Read read_page/s);
+  expect(stdout).toMatch(/^A call of send to an unnamed person .* needed approval.*1\. Read read_page/s);
   const child = spawn(process.execPath, [CLI, "log", "--follow", "--state", state]);
   onTestFinished(() => void child.kill());
   let printed = "";

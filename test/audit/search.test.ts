@@ -72,7 +72,8 @@ test("the command lists every effect that carried an owner's data, and why names
   const run = (...args) => mayflow([...args, "--state", flow.state]).stdout;
   const found = run("log", "--owner", "acme", "--effect", "--json").trim().split("\n");
   expect(found.map((line) => JSON.parse(line).tool)).toEqual(["mail", ...Array(36).fill("post")]);
-  expect(run("why", refusal.decision)).toMatch(/mail to eve@far.example.*id: T-1/s);
+  expect(run("why", refusal.decision)).not.toMatch(/eve@|T-1/);
+  expect(run("why", refusal.decision, "--as", REP)).toMatch(/mail to eve@far.example.*id: T-1/s);
   expect(run("why", refusal.decision, "--as", "gus@globex.example")).not.toMatch(/eve@|T-1/);
 });
 

@@ -31,7 +31,7 @@ async function decisionId(kernel: Kernel, id: string | undefined): Promise<strin
 export const command: Command = new Command("why")
   .argument("[id]", "a decision or a request (default: the latest refusal)")
   .addOption(stateOption())
-  .addOption(asOption("the policy's principal"))
+  .addOption(asOption("on a terminal, the policy's principal"))
   .option("--json", "print the graph")
   .addOption(new Option("--bundle", "print a signed bundle, to verify offline").conflicts("json"))
   .action((given: string | undefined, options: { state?: string; as?: string; json?: boolean; bundle?: boolean }) =>
@@ -39,7 +39,11 @@ export const command: Command = new Command("why")
       const kernel = kernelOf(flow);
       const id = await decisionId(kernel, given);
       if (options.bundle) return print(printableJson(await makeBundle(UNSAFE_openArchive(kernel), id), 2));
-      const explanation = await explain(UNSAFE_openArchive(kernel), viewerAs(kernel, options.as), id);
+      // A coding agent may run this command, and what it prints would reach the model with no label.
+      const viewer = options.as || process.stdout.isTTY ? viewerAs(kernel, options.as) : OPERATOR;
+      const explanation = await explain(UNSAFE_openArchive(kernel), viewer, id);
       print(...(options.json ? [printableJson(explanation, 2)] : explanation.story.map(visibleLine)));
+      if (!options.json && viewer.id === undefined)
+        print("", "To see which records were read, a person adds --as NAME.");
     }),
   );

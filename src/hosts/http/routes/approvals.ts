@@ -26,6 +26,18 @@ function mayRevoke(who: Identity, { principal, tenant, by }: Permission): boolea
   return has(who, "operator") || granted || (isOwn(who, holder) && (has(who, "host") || has(who, "approver")));
 }
 
+export type Waiting = RequestView & { readonly release?: ReleaseTerms };
+type ReleaseTerms = Readonly<{ owner?: string; method: string; purpose?: string; lasts: number }>;
+
+function releaseOf({ rules }: Kernel, { tool, principal }: RequestView): ReleaseTerms | undefined {
+  const rule = rules.policy.releases.find(({ name }) => tool === `#release:${name}`);
+  const terms = rule?.lifts.kind === "release" && {
+    owner: rules.owner(rule.lifts.owner, principal.id),
+    purpose: rule.lifts.purpose,
+  };
+  return rule && { ...terms, method: rule.method.kind, lasts: rule.expires };
+}
+
 export interface Answered {
   readonly state: RequestRow["state"] | "expired";
   readonly answers: readonly Act[];
@@ -67,14 +79,14 @@ export const APPROVAL_ROUTES: readonly Route[] = [
       // The index does not say whose conversation it is.
       const only = (each: IndexRow): boolean =>
         (!id || each.id === id) && placeOf(each) > after && reaches(who, each.principal, true);
-      const requests: RequestView[] = [];
+      const requests: Waiting[] = [];
       let size = 0;
       for await (const request of UNSAFE_actForPeople(kernel).pendingFor(who.principal.id, { only })) {
         const isHeld = holds(kernel, who, { ...request, context: contextOf(request.decision) });
         if (!reaches(who, request.principal, isHeld)) continue;
         if (requests.length === PAGE || size > MOST_TEXT)
           return { requests, next: placeOf(requests.at(-1) as RequestView) };
-        requests.push(request);
+        requests.push({ ...request, release: releaseOf(kernel, request) });
         size += request.text.length;
       }
       return { requests };
@@ -107,6 +119,7 @@ export const APPROVAL_ROUTES: readonly Route[] = [
     input: z.strictObject({
       approve: z.boolean(),
       always: z.boolean().optional().describe("Also leave a standing permission, for thirty days."),
+      forConversation: z.boolean().optional().describe("Also let it stand for the rest of the conversation."),
     }),
     output: z.object({ state: z.enum(["pending", "approved", "rejected"]), answers }),
     async run({ kernel, who, id, input }) {
@@ -120,7 +133,7 @@ export const APPROVAL_ROUTES: readonly Route[] = [
     name: "listPermissions",
     method: "GET",
     path: "/v1/permissions",
-    summary: `The standing permissions that this person holds, gave or audits, ${PAGE} at a time.`,
+    summary: `The standing permissions that this person holds, gave or audits, about ${PAGE} at a time.`,
     roles: PEOPLE,
     input: paged,
     output: z.object({
@@ -129,12 +142,20 @@ export const APPROVAL_ROUTES: readonly Route[] = [
     }),
     async run({ kernel, who, input }) {
       const permissions = [];
-      for await (const permission of UNSAFE_actForPeople(kernel).permissions(input.after)) {
-        const each = { ...permission, mayRevoke: mayRevoke(who, permission) };
+      for await (const permission of UNSAFE_actForPeople(kernel).permissions()) {
+        // The value is data, which only those who approved it have seen.
+        const gave =
+          permission.by.includes(who.principal.id) &&
+          reaches(who, principalIn(permission.principal, permission.tenant));
+        const value = gave && permission.value ? kernel.unseal(permission.value) : undefined;
+        const each = { ...permission, value, mayRevoke: mayRevoke(who, permission) };
         if (each.mayRevoke || sees(who, principalIn(each.principal, each.tenant))) permissions.push(each);
-        if (permissions.length === PAGE) return { permissions, next: each.key };
       }
-      return { permissions };
+      // A page ends between two requests, since revoking one ends all that it left.
+      const later = permissions.filter(({ id }) => id > (input.after ?? "")).sort((a, b) => (a.id < b.id ? -1 : 1));
+      const last = later[PAGE - 1]?.id;
+      const page = later.filter(({ id }) => last === undefined || id <= last);
+      return { permissions: page, next: page.length < later.length ? last : undefined };
     },
   }),
   route({
