@@ -6,7 +6,7 @@ import { line, Problem } from "../parts.tsx";
 import { href, type Place } from "../place.ts";
 
 const VERDICTS = { "": "All", allow: "Allowed", ask: "Asked", deny: "Denied" };
-const MAIN = { text: "Tool, person or recipient", owner: "Owner of the data" };
+const MAIN = { text: "Tool or person", owner: "Owner of the data" };
 const MORE = { source: "Source tool", record: "Record", since: "Since (7d, 2027-01-31)", until: "Until" };
 const FLAGS = { effect: "Effects only", granted: "By approval or release" };
 

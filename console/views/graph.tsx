@@ -7,7 +7,7 @@ import { href, type Place } from "../place.ts";
 import { BOX, type Drawing, drawingsOf } from "./graph-layout.ts";
 
 /** With more boxes than this, the cause and the sink would be lost among them. */
-const MOST_SOURCES = 4;
+const MOST_SOURCES = 3;
 
 export function readersOf({ role, receipt, restrictions, hidden, title }: Node): string {
   if (receipt?.to) return `Released to ${receipt.to.map(named).join(", ")}`;

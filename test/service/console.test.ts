@@ -1,23 +1,15 @@
-// The console in a real browser. With SCREENSHOTS set to a folder, it also saves each page there.
-
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { type Browser, chromium } from "playwright-core";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+// The console in a real browser, for one person with a sign-in link.
+import { describe, expect, test } from "vitest";
 import { kernelOf } from "../../src/api/flow.ts";
 import { tighten } from "../../src/audit/tighten.ts";
 import { createLink } from "../../src/hosts/http/api-keys.ts";
 import { PAGE } from "../../src/hosts/http/routes/schemas.ts";
 import { Definitions } from "../../src/hosts/mcp/definitions.ts";
 import { engineOf } from "../support/world.ts";
-import { MIA, service, waiting } from "./support.ts";
+import { browse, CHROMIUM, eventually, PHONE } from "./browser.ts";
+import { ask, MIA, service, waiting } from "./support.ts";
 
-const executablePath = process.env.PATH.split(delimiter)
-  .map((folder) => join(folder, "chromium"))
-  .find(existsSync);
-const PHONE = { viewport: { width: 375, height: 740 }, hasTouch: true, isMobile: true };
 const HOSTILE = '<img src=x onerror="document.title=1"><script>document.title=1</script>';
-const eventually = (check) => vi.waitFor(check, 20_000);
 
 /** A morning's work, which ends with an email that carries a release, an invoice and a stranger's page. */
 async function morning({ task, flow }) {
@@ -42,38 +34,17 @@ async function morning({ task, flow }) {
   return refusal;
 }
 
-describe.skipIf(!executablePath)("the console", () => {
-  let browser: Browser;
-  beforeAll(async () => {
-    browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
-  });
-  afterAll(() => browser.close());
+const visit = async ({ flow, url }, options = {}, roles = ["approver", "operator"]) =>
+  browse(await createLink(kernelOf(flow), url, { principal: { id: MIA }, roles }), options);
 
-  /** Follows a sign-in link. The test fails if the page throws, or breaks its content security policy. */
-  async function visit({ flow, url }, options = {}, roles = ["approver", "operator"]) {
-    const context = await browser.newContext({ viewport: { width: 1440, height: 800 }, ...options });
-    const page = await context.newPage();
-    const faults = [];
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (message) => /Content Security|Trusted/i.test(message.text()) && faults.push(message.text()));
-    onTestFinished(async () => {
-      await context.close();
-      expect(faults).toEqual([]);
-    });
-    const link = await createLink(kernelOf(flow), url, { principal: { id: MIA }, roles });
-    await page.goto(link);
-    await page.getByRole("heading", { name: "Decisions", exact: true }).waitFor();
-    const open = (name) => page.getByRole("navigation").getByRole("link", { name }).click();
-    return { page, link, open, sees: (text) => page.getByText(text).first().waitFor() };
-  }
-
+describe.skipIf(!CHROMIUM)("the console", () => {
   test("streams and filters decisions, and draws one with its failed check marked", async () => {
     const world = await service();
     const { page, sees } = await visit(world);
     await sees("No decisions yet");
     await morning(world);
     await eventually(async () => expect(await page.locator(".row").count()).toBe(12));
-    await page.getByRole("search").getByRole("link", { name: "Asked" }).click();
+    await page.getByRole("search").getByRole("button", { name: "Asked" }).click();
     await eventually(async () => expect(await page.locator(".row").count()).toBe(2));
     await page.keyboard.press("j");
     await page.locator(".node.sink").waitFor();
@@ -81,7 +52,7 @@ describe.skipIf(!executablePath)("the console", () => {
     expect(await tools(".node.blamed")).toEqual(["fetch_page", "read_invoice"]);
     expect(await tools(".node.release")).toEqual(["incident-status"]);
     expect(await page.locator(".checks .fail").allTextContents()).toEqual(["destination", "readers"]);
-    await page.getByLabel("Principal").fill("otto@corp.example");
+    await page.getByLabel("Tool or person").fill("Otto");
     await page.keyboard.press("Enter");
     await sees("Nothing matches");
   });
@@ -90,8 +61,7 @@ describe.skipIf(!executablePath)("the console", () => {
     const world = await service();
     const agents = [await world.task(), await world.task()];
     const ids = [await waiting(agents[0], "first"), await waiting(agents[1], "second")];
-    const { page, open, sees } = await visit(world);
-    const ready = () => page.locator("button.primary:enabled").waitFor();
+    const { page, open, sees, ready } = await visit(world);
     await open("Inbox");
     await page.locator(".row").nth(1).waitFor();
     await page.keyboard.press("j");
@@ -141,7 +111,7 @@ describe.skipIf(!executablePath)("the console", () => {
     await sees(`${HOSTILE}‹U+202E›`);
     expect(await page.locator("main img, main script").count()).toBe(0);
     expect(await page.locator(".detail").evaluate((pane) => pane.scrollWidth)).toBe(375);
-    await page.getByRole("checkbox").tap();
+    await page.getByLabel("for 30 days").tap();
     await page.getByRole("button", { name: "Approve for 30 days" }).tap();
     await sees("Approved.");
     expect(await mail()).toBe(true);
@@ -164,15 +134,19 @@ describe.skipIf(!executablePath)("the console", () => {
     const { page, link, sees } = await visit(world, {}, ["auditor"]);
     expect(await page.locator("nav a").allTextContents()).toEqual(["Decisions", "Contexts", "Permissions", "Rules"]);
     expect(await page.context().cookies()).toEqual([]);
+    const token = await page.evaluate(() => localStorage.getItem("mayflow"));
     await page.getByRole("button", { name: "Sign out" }).click();
+    await sees("Link, key or JWT");
+    expect((await ask(world.url, token, "/v1/me")).http).toBe(401);
     await page.goto(link);
-    await sees("That link has been used");
+    await sees("is not known here");
     await page.getByLabel("Link, key or JWT").fill(` ${(await world.as("otto@corp.example", "approver")).token} `);
     await page.keyboard.press("Enter");
     await sees("otto@corp.example");
 
     // As a proxy that signs people in would.
     await page.getByRole("button", { name: "Sign out" }).click();
+    await sees("Link, key or JWT");
     await page.setExtraHTTPHeaders({
       authorization: `Bearer ${(await world.as("fran@corp.example", "auditor")).token}`,
     });
@@ -202,7 +176,7 @@ describe.skipIf(!executablePath)("the console", () => {
     await auditor.page.goto(`${world.url}/#/decisions/${decision}`);
     await auditor.sees(request);
     expect(await auditor.page.locator(".node").count()).toBe(3);
-    expect(await linksIn(auditor.page)).toEqual(["decisions", "contexts"]);
+    expect(await linksIn(auditor.page)).toEqual(["decisions", "decisions", "contexts"]);
     await auditor.page.goto(`${world.url}/#/inbox/${request}`);
     await auditor.sees("See where the data came from");
   });
@@ -213,11 +187,11 @@ describe.skipIf(!executablePath)("the console", () => {
   test.each(screens)("every page fits the screen, and a held change is accepted: %s", async (name, options) => {
     const world = await service();
     const { decision, request } = await morning(world);
-    const { page, sees } = await visit(world, { ...options, deviceScaleFactor: folder ? 1.5 : 1 });
+    const { page, sees, picture } = await visit(world, { ...options, deviceScaleFactor: folder ? 1.5 : 1 });
     const context = decision.split("-")[0];
     const pages = {
       [`decisions/${decision}`]: ".node.sink",
-      [`inbox/${request}`]: folder ? "button.primary:enabled" : ".arguments",
+      [`inbox/${request}`]: folder ? "button.danger:enabled" : ".arguments",
       [`contexts/${context}`]: "article .row",
       permissions: ".item button",
       rules: ".bar",
@@ -226,8 +200,7 @@ describe.skipIf(!executablePath)("the console", () => {
     for (const [path, shown] of Object.entries(pages)) {
       await page.goto(`${world.url}/#/${path}`);
       await page.locator(shown).first().waitFor();
-      if (folder)
-        await page.screenshot({ path: join(folder, `${path.split("/")[0]}-${name}.png`), animations: "disabled" });
+      await picture(`${path.split("/")[0]}-${name}`);
       expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(page.viewportSize().width);
     }
     await page.getByRole("button", { name: "Accept" }).click();
