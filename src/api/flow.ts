@@ -3,6 +3,7 @@
 import { keepRetention } from "../audit/retention.ts";
 import { MayflowError } from "../core/errors.ts";
 import { checkOptions, checkParameter, TEXT } from "../data/options.ts";
+import type { StateOptions } from "../kernel/port.ts";
 import {
   type Answer,
   collect,
@@ -16,7 +17,6 @@ import {
   type TaskOptions,
 } from "../kernel/port.ts";
 import { UNSAFE_actForPeople, UNSAFE_openArchive } from "../kernel/unsafe.ts";
-import type { StateOptions } from "../store/open.ts";
 import { OPEN, RESET, TASK } from "./options.ts";
 import { Task } from "./task.ts";
 

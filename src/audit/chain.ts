@@ -1,8 +1,8 @@
 /** Walks one tenant's hash chain, and holds it against what was signed. Others may be writing to it meanwhile. */
 
 import { MayflowError } from "../core/errors.ts";
+import { giveWay } from "../data/give-way.ts";
 import { parseRow } from "../kernel/state/transaction.ts";
-import { giveWay } from "../store/give-way.ts";
 import { verifySigned } from "../store/keys.ts";
 import { CHECKPOINT, checkpointKey, type Entry, emptyHead, type Head, link, NO_TENANT } from "../store/store.ts";
 import { ANCHOR, anchorKey, type Checkpoint } from "./checkpoints.ts";

@@ -2,10 +2,10 @@
 import { MayflowError } from "../core/errors.ts";
 import type { Label } from "../core/label.ts";
 import type { Question } from "../core/question.ts";
+import { giveWay } from "../data/give-way.ts";
 import type { Engine } from "../kernel/state/engine.ts";
 import type { LabelStore } from "../kernel/state/label-store.ts";
 import type { CallOutcome, DecisionRecord, LogRecord, OutcomeRecord } from "../kernel/state/records.ts";
-import { giveWay } from "../store/give-way.ts";
 import type { Entry, Range, Store } from "../store/store.ts";
 
 /** All that reading the log takes. */

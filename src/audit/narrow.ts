@@ -1,7 +1,8 @@
 /** Reads only those entries of a log that the index says may match. */
+
+import { giveWay } from "../data/give-way.ts";
 import type { LabelId } from "../kernel/state/records.ts";
 import { searchIndexOf } from "../kernel/state/search-terms.ts";
-import { giveWay } from "../store/give-way.ts";
 import { BLOCK, type Block, blockOf, FIRST } from "../store/search-index.ts";
 import type { Entry } from "../store/store.ts";
 import type { Log, Pages, Positions } from "./log.ts";

@@ -3,12 +3,12 @@
  * against the tree. It streams, only reads, and holds while other processes write or prune.
  */
 import { MayflowError } from "../core/errors.ts";
+import { giveWay } from "../data/give-way.ts";
 import { NO_TENANT, versionIn } from "../kernel/state/journal.ts";
 import { POLICIES, type PolicyRow, policyDigest } from "../kernel/state/policies.ts";
 import { rowsUnder } from "../kernel/state/rows.ts";
 import { allContexts } from "../kernel/state/status.ts";
 import { rolledBack } from "../store/checked-store.ts";
-import { giveWay } from "../store/give-way.ts";
 import { checkpointKey, type Entry } from "../store/store.ts";
 import { type Chain, type ChainOptions, readAnchor, tampered, walkChain } from "./chain.ts";
 import { anchorKey, type Checkpoint, isPruned, readCheckpoint } from "./checkpoints.ts";

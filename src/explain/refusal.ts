@@ -3,10 +3,10 @@ import { outgoing } from "../core/decide.ts";
 import { needsOf } from "../core/grants.ts";
 import { BOTTOM } from "../core/label.ts";
 import type { Decision } from "../core/question.ts";
-import type { Refusal, Remedy } from "../kernel/types.ts";
 import { spoken } from "../policy/names.ts";
 import { mayBeCap } from "./remedy-edits.ts";
 import type { Stop } from "./stop.ts";
+import type { Refusal, Remedy } from "./types.ts";
 import { unmetRules } from "./what-if.ts";
 import { blockingReads, describe, inProse, sourceOf, toolName } from "./wording.ts";
 

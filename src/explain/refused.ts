@@ -1,6 +1,6 @@
 /** A refusal as an error, for interfaces whose results have no room for one: streams, `fetch` and frameworks. */
 import { MayflowError } from "../core/errors.ts";
-import type { Refusal, Refused } from "../kernel/types.ts";
+import type { Refusal, Refused } from "./types.ts";
 
 export class RefusalError extends MayflowError {
   readonly refusal: Refusal;

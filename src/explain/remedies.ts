@@ -4,12 +4,12 @@
  */
 import { isOwnersToLift } from "../core/endorse.ts";
 import { atLeast, BOTTOM, covers, joinAll } from "../core/label.ts";
-import type { Remedy } from "../kernel/types.ts";
 import { spoken } from "../policy/names.ts";
 import type { ReleaseRule } from "../policy/types.ts";
 import { releaseSummary } from "./release-summary.ts";
 import { editsFor, withoutHandles } from "./remedy-edits.ts";
 import type { HeldHandle, Prospects, Stop } from "./stop.ts";
+import type { Remedy } from "./types.ts";
 import { passes, unmetRules, withEndorsed, withHandles, withoutFaults, withoutRecipients } from "./what-if.ts";
 import { argumentNames, blockingReads, toolName } from "./wording.ts";
 

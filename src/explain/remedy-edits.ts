@@ -1,8 +1,8 @@
 /** The remedies that only change a call's arguments. */
 import { BOTTOM } from "../core/label.ts";
-import type { Remedy } from "../kernel/types.ts";
 import type { Steering } from "../policy/types.ts";
 import type { Prospects, Stop } from "./stop.ts";
+import type { Remedy } from "./types.ts";
 import { passes, unmetRules, withEndorsed, withHandles, withoutFaults, withoutRecipients } from "./what-if.ts";
 import { argumentName, argumentNames } from "./wording.ts";
 

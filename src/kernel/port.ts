@@ -45,7 +45,6 @@ import type { Admission, Admitted, Call, Principal, Resume, Return, TaskOptions,
 export { plainName } from "./admit/prepare.ts";
 export { type Executed, Reported, rethrown, type Transport } from "./execute.ts";
 export type { ForkOptions } from "./forks.ts";
-export type { Answer, RequestView } from "./grants/approvals.ts";
 export { placeOf } from "./grants/inbox.ts";
 export type { People } from "./grants/people.ts";
 export { type IndexRow, isRequestId, type RequestRow } from "./grants/requests.ts";
@@ -67,6 +66,7 @@ export { defaultConversation } from "./state/sessions.ts";
 export { type Status, statusLines } from "./state/status.ts";
 export type { Table, TableChange } from "./state/table.ts";
 export type * from "./types.ts";
+export type { StateOptions };
 
 /** A policy and a store, opened. */
 export class Kernel {

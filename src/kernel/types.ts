@@ -1,6 +1,10 @@
 /** The types that the library's callers meet. */
+
 import type { Trust } from "../core/label.ts";
-import type { Check, Failure, Outcome } from "../core/question.ts";
+import type { Lift } from "../core/question.ts";
+import type { Refusal, Refused, Remedy } from "../explain/types.ts";
+
+export type { Refusal, Refused, Remedy };
 
 declare const hidden: unique symbol;
 
@@ -32,60 +36,6 @@ export interface DeliveryOptions {
 /** Takes up a request by its id. Its frozen call is decided again. */
 export interface Resume {
   readonly resume: string;
-}
-
-/** A step that would get a refused call through. `text` says it in words, and the other fields as data. */
-export type Remedy = { readonly text: string } & (
-  | {
-      /** Leave these arguments out, take the handles or the links out of them, or keep them within their bounds. */
-      readonly kind: "omit" | "handles" | "links" | "within";
-      readonly arguments: readonly string[];
-    }
-  | {
-      /** Leave out some of an argument's items or addresses, which count from 1. */
-      readonly kind: "drop";
-      readonly items: readonly { readonly argument: string; readonly position: number }[];
-    }
-  | { readonly kind: "after"; readonly tools: readonly string[] }
-  | {
-      /** Request the release once for each of `values`, and put the handle that it gives in that value's place. */
-      readonly kind: "release";
-      readonly release: string;
-      readonly values: readonly (string | readonly string[])[];
-    }
-  | { readonly kind: "ask"; readonly request: string }
-  | { readonly kind: "correct" | "name" | "fork" | "fresh" | "policy" }
-);
-
-/** Why a call did not run, or a result was not delivered. It quotes no data, so a model may be shown all of it. */
-export interface Refusal {
-  readonly verdict: "ask" | "deny";
-  /** That of the first failure. */
-  readonly code: Failure["code"];
-  readonly tool: string;
-  /** The failures and the remedies, in words. */
-  readonly message: string;
-  readonly checks: Readonly<Record<Check, Outcome>>;
-  readonly failures: readonly {
-    readonly check: Check;
-    readonly code: Failure["code"];
-    readonly text: string;
-    readonly rule?: string;
-    /** The tool whose result is the cause. */
-    readonly source?: string;
-  }[];
-  /** The steps that would work, cheapest first. */
-  readonly remedies: readonly Remedy[];
-  readonly policy: string;
-  /** The id of its record, for `mayflow why`. */
-  readonly decision: string;
-  /** For `ask`: the id by which a person approves the call, and the agent resumes it. */
-  readonly request?: string;
-}
-
-export interface Refused {
-  readonly ok: false;
-  readonly refusal: Refusal;
 }
 
 /** Proof that a call was admitted, to be given to `settle`. */
@@ -208,3 +158,46 @@ export interface ExtractRequest {
 
 /** A model that has no tools and keeps no memory. It sees the hidden data, which may be hostile. */
 export type Extractor = (request: ExtractRequest) => unknown;
+
+export type RequestState = "pending" | "approved" | "rejected" | "used" | "void";
+
+/** A request as its approver sees it. It holds the data in question, so show it to no model. */
+export interface RequestView {
+  readonly id: string;
+  readonly state: RequestState;
+  readonly tool: string;
+  readonly principal: Principal;
+  readonly conversation: string;
+  readonly decision: string;
+  readonly created: number;
+  readonly expires: number;
+  /** Exactly what will run, or for a release exactly what will be released. */
+  readonly args: Args;
+  readonly recipients: readonly { readonly id: string; readonly members?: readonly string[] }[];
+  /** The tools whose private data the call carries. */
+  readonly sources: readonly string[];
+  readonly trust: Trust;
+  readonly reasons: readonly string[];
+  readonly needs: readonly { readonly lifts: Lift; readonly by: string; readonly count: number }[];
+  readonly approvedBy: readonly string[];
+  /** Whether `always` would leave a standing permission. */
+  readonly mayStand: boolean;
+  /** What `always` would allow for thirty days, and what `forConversation` would allow until it ends, in words. */
+  readonly stands: { readonly always: readonly string[]; readonly forConversation: readonly string[] };
+  /** How long a plain approval lasts. The policy may let it stand for the conversation. */
+  readonly lasts: "once" | "conversation";
+  /** All of the above for a terminal, in full, with hidden characters made visible. */
+  readonly text: string;
+}
+
+export interface Answer {
+  /** The person who answers, as the host has authenticated them. */
+  readonly by: string;
+  readonly approve: boolean;
+  /** What they signed in with. Two approvals never count if they share one. */
+  readonly credential?: string;
+  /** Also let this source go to this recipient, or this value steer, for thirty days. */
+  readonly always?: boolean;
+  /** The same for the rest of this conversation only, where a link stands for its whole site. */
+  readonly forConversation?: boolean;
+}

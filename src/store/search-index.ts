@@ -3,7 +3,7 @@
  * one that is missing, short or damaged is made again from the log, and each record that it finds is checked again.
  * Blocks hold names, so they are sealed.
  */
-import { giveWay } from "./give-way.ts";
+import { giveWay } from "../data/give-way.ts";
 import type { Keys } from "./keys.ts";
 import type { Entry, Head, Store } from "./store.ts";
 

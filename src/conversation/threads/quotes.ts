@@ -1,6 +1,6 @@
 /** Apps paste earlier replies, calls and results into a prompt, as when they summarise. Such a passage brings its label. */
 import { BOTTOM, type Label } from "../../core/label.ts";
-import { giveWay } from "../../store/give-way.ts";
+import { giveWay } from "../../data/give-way.ts";
 import type { Entry } from "./entry.ts";
 import { everyPassage, passagesToKeep, sampledPassages, wordsOf } from "./passages.ts";
 import type { Changes, Key, Rows } from "./rows.ts";

@@ -3,8 +3,8 @@
  * finds another's rows, or can test a guess at what another said. Whatever holds data is sealed.
  */
 import { join, joinAll, type Label } from "../../core/label.ts";
+import { giveWay } from "../../data/give-way.ts";
 import type { Kernel, LabelId, Port, Principal, Table, TableChange } from "../../kernel/port.ts";
-import { giveWay } from "../../store/give-way.ts";
 
 /** The reply that issued an id, or that ended a prefix. */
 export interface Source {

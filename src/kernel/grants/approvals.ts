@@ -4,66 +4,24 @@ import { isUtf8 } from "node:buffer";
 import { speaksFor, type Term } from "../../core/endorse-standing.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { liftKey, mayApprove } from "../../core/grants.ts";
-import type { Label, Trust } from "../../core/label.ts";
+import type { Label } from "../../core/label.ts";
 import type { Party } from "../../core/party.ts";
-import type { Lift, Need } from "../../core/question.ts";
+import type { Need } from "../../core/question.ts";
 import { isPlain } from "../../data/data.ts";
 import { checkOptions, FLAG, type Shape, TEXT } from "../../data/options.ts";
 import { visibleLine, visibleText } from "../../evidence/visible.ts";
 import { toolName } from "../../explain/wording.ts";
-
 import { own } from "../../policy/evaluate.ts";
 import { spoken } from "../../policy/names.ts";
 import { knownParty } from "../admit/parties.ts";
 import type { Engine } from "../state/engine.ts";
 import { parseRow } from "../state/transaction.ts";
-import type { Args, Principal } from "../types.ts";
+import type { Answer, Args, RequestView } from "../types.ts";
 import { Unfinished } from "../unfinished.ts";
 import { approversNow } from "./authorities.ts";
 import { type Offer, termOf } from "./offers.ts";
 import { type Frozen, isLive, isRequestId, REQUESTS, type RequestRow, rejectRequest, saveRequest } from "./requests.ts";
 import { type Permission, STANDS_FOR } from "./standing.ts";
-
-/** A request as its approver sees it. It holds the data in question, so show it to no model. */
-export interface RequestView {
-  readonly id: string;
-  readonly state: RequestRow["state"];
-  readonly tool: string;
-  readonly principal: Principal;
-  readonly conversation: string;
-  readonly decision: string;
-  readonly created: number;
-  readonly expires: number;
-  /** Exactly what will run, or for a release exactly what will be released. */
-  readonly args: Args;
-  readonly recipients: Frozen["recipients"];
-  /** The tools whose private data the call carries. */
-  readonly sources: readonly string[];
-  readonly trust: Trust;
-  readonly reasons: readonly string[];
-  readonly needs: readonly { readonly lifts: Lift; readonly by: string; readonly count: number }[];
-  readonly approvedBy: readonly string[];
-  /** Whether `always` would leave a standing permission. */
-  readonly mayStand: boolean;
-  /** What `always` would allow for thirty days, and what `forConversation` would allow until it ends, in words. */
-  readonly stands: { readonly always: readonly string[]; readonly forConversation: readonly string[] };
-  /** How long a plain approval lasts. The policy may let it stand for the conversation. */
-  readonly lasts: "once" | "conversation";
-  /** All of the above for a terminal, in full, with hidden characters made visible. */
-  readonly text: string;
-}
-
-export interface Answer {
-  /** The person who answers, as the host has authenticated them. */
-  readonly by: string;
-  readonly approve: boolean;
-  /** What they signed in with. Two approvals never count if they share one. */
-  readonly credential?: string;
-  /** Also let this source go to this recipient, or this value steer, for thirty days. */
-  readonly always?: boolean;
-  /** The same for the rest of this conversation only, where a link stands for its whole site. */
-  readonly forConversation?: boolean;
-}
 
 const ANSWER: Shape<Answer> = { by: TEXT, approve: FLAG, credential: TEXT, always: FLAG, forConversation: FLAG };
 

@@ -1,4 +1,5 @@
 /** All that only a person may do or see: requests, standing permissions and resets. */
+
 import { Rules } from "../../policy/rules.ts";
 import { loadContext, resetContext } from "../state/contexts.ts";
 import type { Engine } from "../state/engine.ts";
@@ -6,7 +7,8 @@ import { NO_TENANT } from "../state/journal.ts";
 import { clearPlace } from "../state/places.ts";
 import { storedPolicy } from "../state/policies.ts";
 import { statusOf } from "../state/status.ts";
-import { type Answer, answerRequest, approverTest, findRow, type RequestView, viewOf } from "./approvals.ts";
+import type { Answer, RequestView } from "../types.ts";
+import { answerRequest, approverTest, findRow, viewOf } from "./approvals.ts";
 import { spendHostApproval } from "./host-prompt.ts";
 import { pendingFor, pendingRows, type Search } from "./inbox.ts";
 import { closeRequest, type RequestRow } from "./requests.ts";

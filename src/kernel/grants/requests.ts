@@ -13,7 +13,7 @@ import { type Ledger, withContext } from "../state/contexts.ts";
 import type { Session } from "../state/engine.ts";
 import type { LabelId } from "../state/records.ts";
 import { parseRow, type Transaction } from "../state/transaction.ts";
-import type { Args, Call, DeliveryOptions, Principal } from "../types.ts";
+import type { Args, Call, DeliveryOptions, Principal, RequestState } from "../types.ts";
 import { askFor, stillApprovers } from "./authorities.ts";
 import { type Offer, offersFor } from "./offers.ts";
 import { readersOf, releaseRule } from "./release-readers.ts";
@@ -38,7 +38,7 @@ export interface Frozen {
 
 export interface RequestRow {
   readonly id: string;
-  readonly state: "pending" | "approved" | "rejected" | "used" | "void";
+  readonly state: RequestState;
   readonly tenant: string;
   readonly principal: Principal;
   readonly purpose?: string;

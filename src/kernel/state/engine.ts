@@ -3,8 +3,7 @@
 import type { Rules } from "../../policy/rules.ts";
 import type { Keys } from "../../store/keys.ts";
 import type { Store } from "../../store/store.ts";
-import type { Answer, RequestView } from "../grants/approvals.ts";
-import type { Args, Extractor, Principal, Resolver, ResolverContext } from "../types.ts";
+import type { Answer, Args, Extractor, Principal, RequestView, Resolver, ResolverContext } from "../types.ts";
 import type { Journal } from "./journal.ts";
 import type { LabelStore } from "./label-store.ts";
 

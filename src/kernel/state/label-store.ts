@@ -5,7 +5,7 @@
 import { hash } from "node:crypto";
 import { MayflowError } from "../../core/errors.ts";
 import { join, type Label, label, missing, type Restriction, TRUSTS, type Trust } from "../../core/label.ts";
-import { giveWay } from "../../store/give-way.ts";
+import { giveWay } from "../../data/give-way.ts";
 import type { Store } from "../../store/store.ts";
 import type { LabelId } from "./records.ts";
 import type { Transaction } from "./transaction.ts";

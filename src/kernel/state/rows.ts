@@ -1,5 +1,5 @@
 /** Reads any number of rows, a page at a time. */
-import { giveWay } from "../../store/give-way.ts";
+import { giveWay } from "../../data/give-way.ts";
 import type { Store } from "../../store/store.ts";
 import { parseRow } from "./transaction.ts";
 

@@ -3,10 +3,10 @@
 import { dirname } from "node:path";
 import { MayflowError } from "../../core/errors.ts";
 import { label } from "../../core/label.ts";
+import { giveWay } from "../../data/give-way.ts";
 import { PRINCIPAL } from "../../policy/names.ts";
 import { hint } from "../../policy/spelling.ts";
 import type { TaskRule } from "../../policy/types.ts";
-import { giveWay } from "../../store/give-way.ts";
 import { admitAsking, execute } from "../execute.ts";
 import { addPrompt } from "../grants/prompt.ts";
 import { FROM_CONTEXT } from "../modes.ts";

@@ -1,5 +1,5 @@
 /** An anonymous browser's pages are public, but a link or a redirect may have led it to an internal one. */
-import type { Resolver } from "../../kernel/types.ts";
+import type { Resolver } from "../../kernel/port.ts";
 import { addressFacts } from "./web-address.ts";
 
 /** How the server names the open page, and each tab. */

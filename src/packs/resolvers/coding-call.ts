@@ -1,6 +1,6 @@
 /** The facts about one call of a coding agent, in the shape that `packs/coding.yaml` reads without computing. */
 import { dirname, relative } from "node:path";
-import type { Args, Resolver, ResolverContext } from "../../kernel/types.ts";
+import type { Args, Resolver, ResolverContext } from "../../kernel/port.ts";
 import { holdsStrangersText } from "../open-pages.ts";
 import { codeInUse, filesInUse } from "../own-files.ts";
 import { isInside, realPath } from "../paths.ts";

@@ -2,7 +2,7 @@
  * Tightens the label of an issue or a pull request by what else its result holds. The text has each key of the result on
  * a line, and its value on the next. A comment that poses as such a pair only adds a label.
  */
-import type { Resolver, ResolverContext } from "../../kernel/types.ts";
+import type { Resolver, ResolverContext } from "../../kernel/port.ts";
 import { labelOf, MOST_SCOPES, PUBLIC, UNKNOWN } from "./github-repository.ts";
 
 const NAME = String.raw`([\w-]+/[\w.-]+)`;
