@@ -42,6 +42,7 @@ import { allContexts, type Status, statusOf } from "./state/status.ts";
 import { type HostPrefix, Table } from "./state/table.ts";
 import type { Admission, Admitted, Call, Principal, Resume, Return, TaskOptions, Ticket } from "./types.ts";
 
+export type { LabelTree } from "../core/deliver.ts";
 export { plainName } from "./admit/prepare.ts";
 export { type Executed, Reported, rethrown, type Transport } from "./execute.ts";
 export type { ForkOptions } from "./forks.ts";
@@ -53,7 +54,6 @@ export type { Handed } from "./handed.ts";
 export type { Delivery, Origin, Provenance, TurnToken } from "./modes.ts";
 export { BY_CONTRACT, deliveryOf, FROM_CONTEXT, fromTurn } from "./modes.ts";
 export type { OpenOptions, PolicySource } from "./open.ts";
-export type { LabelTree } from "./settle/delivery.ts";
 export { isResolvedLabel } from "./settle/label-rule.ts";
 export type { Settled } from "./settle/settle.ts";
 export type { TicketFacts } from "./settle/ticket.ts";

@@ -91,7 +91,7 @@ export class RuntimeHost {
     if (!settled.ok) return { kind: "refusal", refusal: settled.refusal, under: held };
     // A flow that only observes joins each result to the context, whose label then stands in.
     const tree = settled.labels ?? { label: (await port.turn()).label };
-    const under = join(held, settled.under ?? BOTTOM);
+    const under = join(held, settled.inEveryPart ?? BOTTOM);
     if (!settled.failed) return { kind: "value", value: settled.value, labels: tree, under };
     const { returns } = contract;
     const varies =

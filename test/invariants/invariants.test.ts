@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import * as labels from "../../src/core/label.ts";
+import { leaf } from "../../src/core/labelled.ts";
 import * as data from "../../src/data/data.ts";
 import * as library from "../../src/index.ts";
 import * as admitting from "../../src/kernel/admit/admit.ts";
 import * as keeping from "../../src/kernel/settle/keep-outcome.ts";
 import * as outcomes from "../../src/kernel/settle/label-outcome.ts";
-import { leaf } from "../../src/kernel/settle/label-result.ts";
 import { Labeller } from "../../src/kernel/settle/label-rule.ts";
 import * as contexts from "../../src/kernel/state/contexts.ts";
 import * as handles from "../../src/kernel/state/handles.ts";

@@ -4,9 +4,11 @@
  */
 
 import { decide, outgoing } from "../../core/decide.ts";
+import type { Handover } from "../../core/deliver.ts";
 import { MayflowError } from "../../core/errors.ts";
-import { BOTTOM, join, joinAll, type Label, lowerTrust } from "../../core/label.ts";
+import { BOTTOM, join, type Label, lowerTrust } from "../../core/label.ts";
 import type { Decision, Fault, Grant, Question } from "../../core/question.ts";
+import { learntFromVerdict } from "../../core/reveal.ts";
 import { BadData, copy, isPlain, NO_LIMITS } from "../../data/data.ts";
 import { explainStop, failuresOf } from "../../explain/refusal.ts";
 import { remediesFor } from "../../explain/remedies.ts";
@@ -29,7 +31,7 @@ import { standingGrants } from "../grants/standing.ts";
 import { noteMailedLinks } from "../grants/vouch-links.ts";
 import { policyGrants } from "../grants/vouching.ts";
 import { type Delivery, deliveryOf, FROM_CONTEXT, type Origin } from "../modes.ts";
-import { type Handover, issue } from "../settle/ticket.ts";
+import { issue } from "../settle/ticket.ts";
 import { type Context, type Ledger, raise, withContext } from "../state/contexts.ts";
 import { inOrder, type Session } from "../state/engine.ts";
 import { keep } from "../state/places.ts";
@@ -152,9 +154,10 @@ function toldBy({ examined: { prepared }, decision }: Judged, probed = false): L
   if (prepared.labels.size === 0) return BOTTOM;
   const failed = (name: string): boolean =>
     prepared.faults.some(({ code, argument }) => argument === name && code !== "unknown_handle");
-  const refused = decision.verdict === "allow" ? [] : [...prepared.values];
-  const telling = refused.flatMap(([name, held]) => held.filter(({ floating }) => floating || probed || failed(name)));
-  return joinAll([inspectedLabel(prepared), ...telling.map(({ label }) => label)]);
+  const handles = [...prepared.values].flatMap(([name, held]) =>
+    held.map(({ label, floating }) => ({ label, couldCauseRefusal: floating || probed || failed(name) })),
+  );
+  return learntFromVerdict(inspectedLabel(prepared), handles, decision.verdict === "allow");
 }
 
 async function attempt(ledger: Ledger, submitted: Submitted, resumed?: RequestRow): Promise<Admission> {

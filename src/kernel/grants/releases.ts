@@ -2,17 +2,9 @@
  * Releases and endorsements. Each is a call like any other: it is drafted, decided, and only then made. It yields a new
  * value and a receipt, and leaves its input and the context as they were.
  */
-import {
-  atLeast,
-  join,
-  joinAll,
-  type Label,
-  label,
-  lowerTrust,
-  missing,
-  type Restriction,
-  restrict,
-} from "../../core/label.ts";
+
+import { atLeast, join, joinAll, type Label, label, lowerTrust, type Restriction } from "../../core/label.ts";
+import { endorsed, released } from "../../core/loosen.ts";
 import { matches } from "../../core/party.ts";
 import type { Evidence, Grant } from "../../core/question.ts";
 import { BadData, canonicalJson, copy } from "../../data/data.ts";
@@ -91,15 +83,9 @@ export function loosen(
   now: number,
 ): Label {
   const { lifts } = rule;
-  if (lifts.kind === "endorsement") {
-    return label(atLeast(input.trust, lifts.trust) ? input.trust : lifts.trust, join(input, control).restrictions);
-  }
+  if (lifts.kind === "endorsement") return endorsed(input, control, lifts.trust);
   const loosening = { readers: readersOf(rule, asker), purpose: lifts.purpose, expires: now + rule.expires, receipt };
-  // A restriction that the asker's own label holds stands as it is, so a looser copy beside it would add nothing.
-  const restrictions = missing(control, input).map((each) =>
-    isLoosened(rule, each, asker) ? restrict({ ...each, released: [...(each.released ?? []), loosening] }) : each,
-  );
-  return join(control, label(input.trust, restrictions));
+  return released(input, control, (each) => isLoosened(rule, each, asker), loosening);
 }
 
 /** Whose restrictions on the inputs the release loosens. */

@@ -3,6 +3,7 @@
  * when a link is used, so the person may also name them afterwards.
  */
 import { outgoing } from "../../core/decide.ts";
+import type { Voucher } from "../../core/deliver.ts";
 import { ANYONE, atLeast, missing, type Trust } from "../../core/label.ts";
 import { scalarsIn } from "../../data/data.ts";
 import {
@@ -18,7 +19,6 @@ import { fromData } from "../../policy/names.ts";
 import type { Contract } from "../../policy/types.ts";
 import type { LinkSources } from "../../policy/ways-out.ts";
 import type { Examined } from "../admit/examine.ts";
-import type { Voucher } from "../settle/delivery.ts";
 import type { Ledger } from "../state/contexts.ts";
 import { contactsOf } from "./vouch-contacts.ts";
 

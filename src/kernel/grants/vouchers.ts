@@ -1,4 +1,6 @@
 /** The values that earlier results held and that may vouch for an argument. They are kept as digests. */
+
+import type { Divided, Voucher } from "../../core/deliver.ts";
 import type { EarlierResult } from "../../core/endorse.ts";
 import { atLeast, BOTTOM, type Trust } from "../../core/label.ts";
 import { scalarsIn } from "../../data/data.ts";
@@ -6,7 +8,6 @@ import { linksIn, spellingsOf } from "../../evidence/links.ts";
 import { Words } from "../../evidence/words.ts";
 import { Memo } from "../../policy/memo.ts";
 import { addressesIn, bareAddress } from "../../policy/names.ts";
-import type { Delivery, Voucher } from "../settle/delivery.ts";
 import type { Pending } from "../settle/ticket.ts";
 import type { Ledger } from "../state/contexts.ts";
 import type { LabelId } from "../state/records.ts";
@@ -65,7 +66,7 @@ function fieldVouchers(fields: readonly Voucher[], args: Args, chosen: Trust): V
 }
 
 /** The ledger's context must already have the result's label. */
-export async function keepVouchers(ledger: Ledger, pending: Pending, result: Delivery): Promise<void> {
+export async function keepVouchers(ledger: Ledger, pending: Pending, result: Divided): Promise<void> {
   const { tx, context } = ledger;
   const { contract, scope, chosen, decision } = pending;
   const vouchers = [

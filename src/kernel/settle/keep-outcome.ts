@@ -1,8 +1,10 @@
 /** What a result leaves in the store: hidden values, history, vouchers, and the context's new label. */
 
-import { bitsOf } from "../../core/bits.ts";
+import type { Divided, Returned } from "../../core/deliver.ts";
 import { MayflowError } from "../../core/errors.ts";
-import { atLeast, BOTTOM, covers, joinAll, type Label, label, lowerTrust } from "../../core/label.ts";
+import { atLeast, BOTTOM, covers, joinAll, type Label } from "../../core/label.ts";
+import { bitsOf, endorsedAsSmall } from "../../core/loosen.ts";
+import { learntFromResult } from "../../core/reveal.ts";
 import { BadData, copy, TooLarge } from "../../data/data.ts";
 import { keepInput } from "../admit/grounding.ts";
 import { markSuccess } from "../admit/history.ts";
@@ -12,18 +14,16 @@ import type { Provenance } from "../modes.ts";
 import { type Ledger, raise } from "../state/contexts.ts";
 import { storeValue } from "../state/handles.ts";
 import type { CallOutcome } from "../state/records.ts";
-import type { Return } from "../types.ts";
-import type { Delivery } from "./delivery.ts";
+import type { Handle, Return } from "../types.ts";
 import { dataOf, succeeded } from "./label-outcome.ts";
-import type { Labelled } from "./label-result.ts";
 import type { Pending } from "./ticket.ts";
 
 /** A labelled outcome. `delivery` is absent if all of it is withheld. */
 export interface Arrival {
   readonly pending: Pending;
   readonly outcome: Return;
-  readonly root: Labelled;
-  readonly delivery: Delivery | undefined;
+  readonly returned: Returned;
+  readonly delivery: Divided | undefined;
   readonly provenance: Provenance;
   /** The decisions that it comes from, besides its own. */
   readonly inputs: readonly string[] | undefined;
@@ -56,10 +56,10 @@ function storable(data: unknown): unknown {
 function hideParts(
   ledger: Ledger,
   pending: Pending,
-  delivery: Delivery,
+  delivery: Divided,
   base: Label,
   provenance: Provenance,
-  endorsed: boolean,
+  isEndorsed: boolean,
 ): void {
   const { session, tx, context } = ledger;
   const control = pending.control ?? context.stored.label;
@@ -67,40 +67,32 @@ function hideParts(
     const joined = joinAll([control, pending.carried, base, own]);
     const value = {
       data: storable(data),
-      label:
-        endorsed && !atLeast(joined.trust, "verified")
-          ? label(lowerTrust("verified", control.trust), joined.restrictions)
-          : joined,
+      label: isEndorsed ? endorsedAsSmall(joined, control) : joined,
       decision: pending.decision,
       tool: pending.contract.key,
       chosen: pending.chosen,
       direct: pending.direct && !pending.contract.tool.startsWith("#") && !pending.contract.effect,
       floating: pending.floating || (provenance.kind === "computed" && provenance.labelDependsOnSecret),
     };
-    storeValue(session.engine, tx, context, value, handle);
+    storeValue(session.engine, tx, context, value, handle as Handle);
   }
 }
 
-/** What the context learns. Whether a call failed may hang on its handles, so an error brings their labels too. */
-function learnt(pending: Pending, outcome: Return, delivery: Delivery | undefined): Label {
-  const wholeHidden = delivery?.hidden.length === 1 && delivery.hidden[0]?.handle === delivery.value;
-  const quiet =
-    !("error" in outcome) && pending.handover !== "opened" && (wholeHidden || dataOf(outcome) === undefined);
-  return quiet ? BOTTOM : joinAll([pending.control ?? BOTTOM, pending.carried, delivery?.label ?? BOTTOM]);
-}
+/** A ticket that crossed a process has no control label, but its context holds that already. */
+const learnt = ({ pending, returned, delivery }: Arrival): Label =>
+  learntFromResult(returned, pending.control ?? BOTTOM, delivery);
 
 /** Most results tell the context only what `admit` has already joined, and need no trip to the store. */
-export function leavesNothing({ pending, outcome, delivery, provenance }: Arrival): boolean {
+export function leavesNothing(arrival: Arrival): boolean {
+  const { pending, delivery, provenance } = arrival;
   const { contract, known } = pending;
   if (!known || contract.marks.length > 0 || contract.grounds || contract.page || contract.messages) return false;
   if (provenance.kind === "extracted") return false;
-  return !delivery?.hidden.length && !delivery?.vouchers.length && covers(known, learnt(pending, outcome, delivery));
+  return !delivery?.hidden.length && !delivery?.vouchers.length && covers(known, learnt(arrival));
 }
 
-export async function keepOutcome(
-  ledger: Ledger,
-  { pending, outcome, root, delivery, provenance }: Arrival,
-): Promise<CallOutcome["endorsed"]> {
+export async function keepOutcome(ledger: Ledger, arrival: Arrival): Promise<CallOutcome["endorsed"]> {
+  const { pending, outcome, returned, delivery, provenance } = arrival;
   const { session, tx, context } = ledger;
   const { contract, decision, scope } = pending;
   if (pending.foreign) {
@@ -117,14 +109,14 @@ export async function keepOutcome(
   }
   if (pending.handover !== "to-tracker") {
     const origin = { decision, tool: contract.key, at: Date.now() };
-    const raised = raise(session.engine, tx, context, learnt(pending, outcome, delivery), origin);
+    const raised = raise(session.engine, tx, context, learnt(arrival), origin);
     // A field's declared trust no longer holds in something that an untrusted context stored, or a classifier marked.
-    if (result && atLeast(root.under?.trust ?? "task", "verified"))
+    if (result && atLeast(returned.labels.inEveryPart?.trust ?? "task", "verified"))
       await keepVouchers({ ...ledger, context: raised }, pending, result);
   }
   // An extraction that fails spends its bits too. What is left of the budget would otherwise tell whether it did.
   const bits = provenance.kind === "extracted" && contract.key === "#model" ? bitsOf(provenance.schema) : undefined;
-  const endorsed = bits !== undefined && (await spendBits(ledger, bits)) && result?.hidden.length === 1;
-  if (delivery) hideParts(ledger, pending, delivery, root.stated, provenance, endorsed);
-  return endorsed ? { bits } : undefined;
+  const isEndorsed = bits !== undefined && (await spendBits(ledger, bits)) && result?.hidden.length === 1;
+  if (delivery) hideParts(ledger, pending, delivery, returned.labels.stated, provenance, isEndorsed);
+  return isEndorsed ? { bits } : undefined;
 }

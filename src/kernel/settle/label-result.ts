@@ -1,31 +1,13 @@
 /** Labels a result part by part, as its contract's rule says. */
-import { atLeast, covers, joinAll, type Label, type Trust } from "../../core/label.ts";
+
+import { atLeast, covers, joinAll } from "../../core/label.ts";
+import { type Labelled, leaf, wholeLabel } from "../../core/labelled.ts";
 import { isPlain } from "../../data/data.ts";
 import { isCommonField, lettersOf } from "../../policy/argument-names.ts";
 import { isRecord, type Scope } from "../../policy/evaluate.ts";
 import { hidesParts, mayTighten } from "../../policy/rule-shape.ts";
 import type { LabelRule } from "../../policy/types.ts";
 import { type Labeller, type Stated, UNSTATED } from "./label-rule.ts";
-
-/** A value's labels, in the value's own shape. */
-export interface Labelled {
-  /** What the policy states for this value and those around it. Whoever cannot read this gets none of it. */
-  readonly stated: Label;
-  /** The label of its shape and of whatever `parts` does not list, with the defaults filled in. */
-  readonly base: Label;
-  /** By index for a list, and by key for a map. */
-  readonly parts?: ReadonlyMap<string | number, Labelled>;
-  /** `parts` accounts for all of it, so that their join will do for the whole without the defaults. */
-  readonly covered?: boolean;
-  readonly hide?: boolean;
-  /** At the root: what was joined on from outside the rule, and so bears on every part. */
-  readonly under?: Label;
-  /** The field's name in the policy. */
-  readonly field?: string;
-  readonly vouches?: { readonly name: string; readonly trust: Trust };
-}
-
-export const leaf = (label: Label, hide?: boolean): Labelled => ({ stated: label, base: label, hide });
 
 function labelParts(
   labeller: Labeller,
@@ -123,12 +105,3 @@ export function labelValue(
     return leaf(labeller.nobody());
   }
 }
-
-function gather(node: Labelled, into: Label[]): Label[] {
-  into.push(node.covered ? node.stated : node.base);
-  for (const part of node.parts?.values() ?? []) gather(part, into);
-  return into;
-}
-
-/** The join of a value and all its parts. */
-export const wholeLabel = (node: Labelled): Label => (node.parts ? joinAll(gather(node, [])) : node.base);

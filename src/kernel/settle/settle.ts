@@ -1,30 +1,44 @@
 /** `settle`: labels what came back from a call, and hands it over once the context's new label is durable. */
 
+import type { LabelTree } from "../../core/deliver.ts";
+import { deliver, type Makers } from "../../core/deliver.ts";
 import { BOTTOM, join, joinAll, type Label } from "../../core/label.ts";
+import { joinIntoEveryPart, wholeLabel } from "../../core/labelled.ts";
+import { isWhollyHidden } from "../../core/reveal.ts";
+import { emptyMap, setKey } from "../../data/data.ts";
 import { refusalOf } from "../../explain/refusal.ts";
 import { toolName } from "../../explain/wording.ts";
 import { placeKinds } from "../admit/shared-use.ts";
 import type { Provenance } from "../modes.ts";
 import { type Ledger, raise, withContext } from "../state/contexts.ts";
 import { inOrder, type Session } from "../state/engine.ts";
+import { newHandle } from "../state/handles.ts";
 import type { Stored } from "../state/label-store.ts";
 import { recall } from "../state/places.ts";
 import { type CallOutcome, recordId } from "../state/records.ts";
 import { dependOn } from "../state/shared-state.ts";
 import type { Transaction } from "../state/transaction.ts";
-import type { Delivered, Refused, Return, Ticket } from "../types.ts";
-import type { LabelTree } from "./delivery.ts";
+import type { Delivered, Handle, Refused, Return, Ticket } from "../types.ts";
 import { type Arrival, keepOutcome, leavesNothing } from "./keep-outcome.ts";
-import { classified, divide, labelOutcome, succeeded, under } from "./label-outcome.ts";
-import { wholeLabel } from "./label-result.ts";
+import { classified, dataOf, labelOutcome, receiversOf, succeeded } from "./label-outcome.ts";
 import { type Pending, pendingOf } from "./ticket.ts";
+import { whyWithheld } from "./why-withheld.ts";
 
 /**
  * With `failed`, the value is the tool's error. A tracker also gets `labels`, which leaves out the control label and the
- * arguments': it joins those itself, and `under`, into every part.
+ * arguments': it joins those itself, and `inEveryPart`, into every part.
  */
 export type Settled =
-  (Delivered & { readonly failed?: true; readonly labels?: LabelTree; readonly under?: Label }) | Refused;
+  (Delivered & { readonly failed?: true; readonly labels?: LabelTree; readonly inEveryPart?: Label }) | Refused;
+
+const MAKERS: Makers = {
+  handle: newHandle,
+  object(entries) {
+    const object = emptyMap(entries[0]?.[0]);
+    for (const [key, item] of entries) setKey(object, key, item);
+    return object;
+  },
+};
 
 function withheld({ engine }: Session, { contract, decision }: Pending): Refused {
   const text = `the call ran, but its result from ${toolName(contract.key)} may not be read here, or its readers could not be found out`;
@@ -67,7 +81,11 @@ function recordOutcome(
     withheld: delivery?.withheld || undefined,
     hidden: delivery?.hidden.length || undefined,
     behindHandles: delivery?.hidden.length
-      ? engine.labels.saveNear(tx, joinAll([arrival.root.stated, ...delivery.hidden.map(({ label }) => label)]), near)
+      ? engine.labels.saveNear(
+          tx,
+          joinAll([arrival.returned.labels.stated, ...delivery.hidden.map(({ label }) => label)]),
+          near,
+        )
       : undefined,
     endorsed,
   };
@@ -96,14 +114,14 @@ async function recallAgain(
 export async function settle(
   session: Session,
   ticket: Ticket,
-  returned: Return,
+  reported: Return,
   provenance: Provenance,
 ): Promise<Settled> {
   const { engine, tenant, principal, purpose } = session;
   const { journal, rules } = engine;
   const pending = pendingOf(session, ticket);
   const { contract, control, record } = pending;
-  const outcome = classified(returned);
+  const outcome = classified(reported);
   pending.settled = !("chunk" in outcome);
   const asker = { engine, rules, principal, purpose, keysLabel: control && join(control, pending.carried) };
   let root = await labelOutcome(asker, pending, outcome, provenance);
@@ -111,13 +129,17 @@ export async function settle(
   let near: readonly Stored[] = [];
   if (pending.recalls.length > 0 && (!contract.returns.status || "error" in outcome)) {
     const { label, parts, decisions } = await withContext(session, (ledger) => recallAgain(ledger, pending));
-    root = under(root, label);
+    root = joinIntoEveryPart(root, label);
     near = parts;
     if (decisions.length > 0) inputs = decisions;
   }
   pending.wholeLabel = () => joinAll([wholeLabel(root), root.base, pending.carried]);
-  const delivery = await divide(session, asker, pending, root, outcome);
-  const arrival = { pending, outcome, root, delivery, provenance, inputs };
+  const { handover, hide, carried: argumentsLabel } = pending;
+  const returned = { labels: root, data: dataOf(outcome), isError: "error" in outcome, handover, hide, argumentsLabel };
+  const parties = handover === "whole" ? [] : await receiversOf(session, asker, returned);
+  const use = { purpose, now: Date.now() };
+  const delivery = deliver(returned, parties, use, MAKERS);
+  const arrival = { pending, outcome, returned, delivery, provenance, inputs };
 
   if (leavesNothing(arrival)) await journal.transact(tenant, async (tx) => recordOutcome(session, tx, arrival, near));
   else {
@@ -131,16 +153,20 @@ export async function settle(
   // A read's record may have been put off while its tool ran, but no data is handed over without it.
   if (record) await journal.written(tenant, record);
   if (!delivery) return withheld(session, pending);
-  const acknowledgement =
-    (pending.saysDone && delivery.hidden.length === 1 && delivery.hidden[0]?.handle === delivery.value) || undefined;
+  const acknowledgement = (pending.saysDone && isWhollyHidden(delivery)) || undefined;
   return {
     ok: true,
     value: acknowledgement ? "done" : delivery.value,
     rebuilt: delivery.withheld + delivery.hidden.length > 0,
     withheld: delivery.withheld,
-    ...(delivery.why && { whyWithheld: delivery.why }),
-    hidden: delivery.hidden.map(({ handle, field }) => ({ handle, tool: contract.key, field, acknowledgement })),
+    ...(delivery.withheld > 0 && { whyWithheld: whyWithheld(rules, delivery.withheldLabels, parties, use) }),
+    hidden: delivery.hidden.map(({ handle, field }) => ({
+      handle: handle as Handle,
+      tool: contract.key,
+      field,
+      acknowledgement,
+    })),
     ...("error" in outcome && { failed: true }),
-    ...(pending.handover === "to-tracker" && { labels: delivery.tree, under: root.under }),
+    ...(pending.handover === "to-tracker" && { labels: delivery.tree, inEveryPart: root.inEveryPart }),
   };
 }

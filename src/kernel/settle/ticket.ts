@@ -1,4 +1,5 @@
 /** What `settle` needs to know of an admitted call. Callers hold only a token for it, so they can change none of it. */
+import type { Handover } from "../../core/deliver.ts";
 import { MayflowError } from "../../core/errors.ts";
 import type { Label, Trust } from "../../core/label.ts";
 import type { Scope } from "../../policy/evaluate.ts";
@@ -6,12 +7,6 @@ import type { Contract } from "../../policy/types.ts";
 import type { Session } from "../state/engine.ts";
 import type { DecisionRecord } from "../state/records.ts";
 import type { Ticket } from "../types.ts";
-
-/**
- * How a result is handed over. `checked`: what may not be seen is withheld or hidden. `opened`: the same, with the
- * arguments' handles. `whole`: nothing is held back, since the call was only observed. `to-tracker`: with its labels.
- */
-export type Handover = "checked" | "opened" | "whole" | "to-tracker";
 
 export interface Pending {
   readonly decision: string;
