@@ -149,3 +149,17 @@ test("a miss costs nothing where the backing says null", async () => {
   expect((await cache.get("absent")).value).toBeNull();
   expect(await task.status()).toMatchObject({ trust: "task", restrictions: 0 });
 });
+
+test("a deleted value is gone, and that it is gone has the label of whoever deleted it", async () => {
+  const backing = new Map();
+  const { flow, start } = await world(POLICY, RESULTS);
+  const first = await start();
+  const notes = guardMemory(first.task, "notes", backing);
+  await notes.set("tone", "Be brief.");
+  await first.read_diary();
+  expect([(await notes.delete("tone")).ok, backing.size]).toEqual([true, 0]);
+  const later = await flow.task({ conversation: "later" });
+  expect((await guardMemory(later, "notes", backing).get("tone")).value).toBeUndefined();
+  expect((await later.status()).restrictions).toBe(1);
+  await expect(guardMemory(later, "notes", { get() {}, set() {} }).delete("tone")).rejects.toThrow(/no delete/);
+});

@@ -10,6 +10,8 @@ import { FROM_CONTEXT, type Handle, Reported, type Result } from "../../kernel/p
 export interface Backing<T> {
   get(place: string): T | undefined | Promise<T | undefined>;
   set(place: string, value: T): unknown;
+  /** Only `Memory.delete` needs it. */
+  delete?(place: string): unknown;
 }
 
 export interface MemoryOptions {
@@ -22,6 +24,8 @@ export interface Memory<T> {
   readonly prefix: string;
   set(key: string, value: T | Handle<T>): Promise<Result<undefined>>;
   get(key: string): Promise<Result<T | undefined>>;
+  /** Removes the value. That is a write, so the place keeps its label: that it is empty may tell something too. */
+  delete(key: string): Promise<Result<undefined>>;
   /** Of the entries that a query found, the values that are in this domain and may be read here. */
   select(entries: Iterable<readonly [place: string, value: T]>): Promise<T[]>;
 }
@@ -77,6 +81,14 @@ export function guardMemory<T>(
     get(key) {
       const place = prefix + level(key);
       return read(place, () => backing.get(place));
+    },
+    async delete(key) {
+      if (!backing.delete) throw new MayflowError("misuse", "This memory's backing has no delete(place) method.");
+      const place = prefix + level(key);
+      return task.call({ channel: "memory-write", args: { place, value: null } }, async () => {
+        await backing.delete?.(place);
+        await written.put(kernel.digest(place), undefined);
+      }) as Promise<Result<undefined>>;
     },
     async select(entries) {
       const values: T[] = [];
