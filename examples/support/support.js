@@ -51,9 +51,11 @@ function toolsFor(task) {
 }
 
 async function chat(tenant, conversation, prompt, steps) {
-  const task = await flow.task({ principal: `kim@${tenant}.example`, conversation, prompt });
-  const logger = guardLogger(task, { info: (line) => log.push(line) });
+  const chat = { principal: `kim@${tenant}.example`, conversation };
+  const logger = guardLogger(await flow.task(chat), { info: (line) => log.push(line) });
   await logger.info("A chat has begun.");
+  // A customer's words are their tenant's, so from here on the shared log gets no content.
+  const task = await flow.task({ ...chat, prompt });
   const settings = guard(task, { model: scriptedModel(script(steps)), tools: toolsFor(task) });
   const result = await generateText({ ...settings, prompt, stopWhen: stepCountIs(8) });
   await logger.info("Answered.", { text: result.text });

@@ -1,9 +1,12 @@
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { openFlow } from "../../test/support/world.ts";
 import { portOf } from "../api/task.ts";
+import { canonicalJson } from "../data/data.ts";
 import { callModel } from "../hosts/boundaries/index.ts";
 import { History } from "./history.ts";
 import { RecentTexts } from "./recent.ts";
+import { spelling } from "./spelling.ts";
 
 const start = async () => (await openFlow("version: 1\nprincipal: mia@acme.example\n")).task({ prompt: "Go." });
 const text = (text: string) => ({ type: "text", text });
@@ -68,4 +71,16 @@ test.each([
   });
   await research({ content: (await diary()).value });
   expect(seen).toEqual(expected);
+});
+
+test("data and its JSON are spelt as their canonical JSON, which is what earlier versions stored", () => {
+  const key = fc.oneof(fc.constantFrom("a", "b", "10", "9", "", "__proto__", "toString", "toJSON"), fc.string());
+  const leaves = [fc.string(), fc.double(), fc.date(), fc.uint8Array({ maxLength: 2 }), fc.constant(undefined)];
+  const data = fc.array(fc.object({ key, values: leaves, maxDepth: 2 }));
+  const property = fc.property(data, (value) => {
+    const text = JSON.stringify(value);
+    const expected = canonicalJson(JSON.parse(text));
+    expect([spelling(value, text), spelling(`${text} `, `${text} `)]).toEqual([expected, expected]);
+  });
+  fc.assert(property, { seed: 1, numRuns: 300 });
 });

@@ -3,34 +3,16 @@
  * that it was written under. A message that is recognised brings that label back; any other is untrusted.
  */
 
-import { randomUUID } from "node:crypto";
 import { BOTTOM, covers, joinAll, type Label, label } from "../core/label.ts";
-import { asText, canonicalJson, scalarsIn } from "../data/data.ts";
+import { scalarsIn } from "../data/data.ts";
 import { orThrow } from "../explain/refused.ts";
 import { FROM_CONTEXT, type Handed, type LabelId, type Port, type Table, type TurnToken } from "../kernel/port.ts";
 import { RecentTexts } from "./recent.ts";
 import type { Said } from "./request.ts";
+import { spelling, textOf } from "./spelling.ts";
 
 /** A short message may have been said in many conversations. Past this many, its label is not worked out. */
 const MAX_CONVERSATIONS = 100;
-
-/** Data that has no JSON is like nothing else. */
-function textOf(data: unknown): string {
-  try {
-    return asText(data);
-  } catch {
-    return randomUUID();
-  }
-}
-
-/** Frameworks hand a result on as data or as its JSON, with its keys in any order, so all of those read the same. */
-function spelling(text: string): string {
-  try {
-    return /^[[{]/.test(text) ? canonicalJson(JSON.parse(text)) : text.trim();
-  } catch {
-    return text.trim();
-  }
-}
 
 export class History {
   readonly #port: Port;
@@ -38,6 +20,7 @@ export class History {
   readonly #queue: string;
   readonly #said: Table<LabelId>;
   #scope = "";
+  #promptLabelledIn = "";
   /** What the context is known to cover: objects by identity, and the latest texts. The store has the rest. */
   #objects = new WeakSet<object>();
   #covered = { user: new RecentTexts(), assistant: new RecentTexts(), tool: new RecentTexts() };
@@ -62,7 +45,7 @@ export class History {
     if (isObject) this.#objects.add(data);
     const [covered, given] = [this.#covered[role], textOf(data)];
     if (covered.meet(given)) return undefined;
-    const text = spelling(given);
+    const text = spelling(data, given);
     return text !== "" && (text === given || !covered.meet(text)) ? text : undefined;
   }
 
@@ -106,7 +89,7 @@ export class History {
   /** Whether a conversation of this principal has said this. */
   async knows({ role, data }: Said): Promise<boolean> {
     await this.#port.kernel.inOrder(this.#queue, async () => {});
-    return (await this.#said.first(this.#prefix(role, spelling(textOf(data))), 1)).length > 0;
+    return (await this.#said.first(this.#prefix(role, spelling(data, textOf(data))), 1)).length > 0;
   }
 
   /** Nothing if no conversation of this principal has said it. */
@@ -123,6 +106,16 @@ export class History {
     return this.#port.kernel.inOrder(`intake/${this.#port.context}`, () => this.#takeIn(parts, as === "prompt"));
   }
 
+  /** A person's words and the system text take the prompt's label, anew after a reset or a change of policy. */
+  async #labelPrompt(): Promise<TurnToken> {
+    const context = await this.#port.turn();
+    const state = `${context.scope} ${this.#port.kernel.rules.policy.version}`;
+    if (state === this.#promptLabelledIn) return context;
+    await this.#port.labelPrompt();
+    this.#promptLabelledIn = state;
+    return this.#port.turn();
+  }
+
   /** A handle's value may have reached the prompt in any form, even as a text that is known already. */
   async #joinHanded(context: TurnToken, calls: readonly Handed[]): Promise<TurnToken> {
     const handed = joinAll(calls.map((each) => each.label));
@@ -132,7 +125,7 @@ export class History {
   }
 
   async #takeIn(parts: readonly Said[], isPrompt: boolean): Promise<TurnToken> {
-    const before = await this.#port.turn();
+    const before = await (isPrompt ? this.#labelPrompt() : this.#port.turn());
     const calls = isPrompt ? await this.#port.handed() : [];
     const context = await this.#joinHanded(before, calls);
     if (this.#scope !== "" && context.scope !== this.#scope) this.#forget();

@@ -1,9 +1,11 @@
 /** The tools as a model is shown them: the host's own, rewritten in this one place, and mayflow's. */
 
-import { agentTools, resultText } from "../api/agent-tools.ts";
+import { agentTools, describeTool, resultText } from "../api/agent-tools.ts";
 import { pinnedArguments, withoutPins } from "../api/pinned-arguments.ts";
 import { portOf, type Task } from "../api/task.ts";
-import type { Args } from "../kernel/port.ts";
+import { MayflowError } from "../core/errors.ts";
+import { type Args, type Port, plainName } from "../kernel/port.ts";
+import { hint } from "../policy/spelling.ts";
 
 export interface ToolDefinition {
   readonly name: string;
@@ -17,15 +19,28 @@ export interface OwnTool<C = unknown> extends Required<Omit<ToolDefinition, "ser
   run(args: unknown, context?: C): Promise<string>;
 }
 
-/** The definition without the arguments that the task pins. */
+/** The definition without the arguments that the task pins, and with a line on what reading its result rules out. */
 export function shownTool<T extends ToolDefinition>(task: Task, tool: T): T {
   const pins = pinnedArguments(portOf(task), tool.name, tool.server);
-  return { ...tool, inputSchema: withoutPins(tool.inputSchema, pins) };
+  return { ...tool, description: describeTool(task, tool), inputSchema: withoutPins(tool.inputSchema, pins) };
 }
 
 /** Those that the policy has a use for. Forks and plans need the host's tools, so they are not among them. */
-export const ownTools = (task: Task): OwnTool[] =>
-  agentTools(task).map((tool) => ({
+export const ownTools = (task: Task, ways: { readonly fork?: boolean } = {}): OwnTool[] =>
+  agentTools(task, ways).map((tool) => ({
     ...tool,
     run: async (args) => resultText(await tool.run(task, Object(args) as Args)),
   }));
+
+/** Throws for a tool that has no contract, where one that no tool here takes has nearly its name. */
+export function checkToolNames({ kernel: { rules } }: Port, names: readonly string[]): void {
+  const unlisted = names.filter((name) => !rules.contractFor(undefined, name));
+  if (unlisted.length === 0) return;
+  const given = new Set(names);
+  const unused = rules.policy.contracts.map(({ tool }) => tool).filter((tool) => !given.has(tool) && tool[0] !== "#");
+  for (const name of unlisted.filter((each) => !unused.includes(each))) {
+    const near = hint(name, unused);
+    const cure = "Rename the one or the other, or give this tool a contract of its own.";
+    if (near) throw new MayflowError("misuse", `The policy has no tool "${plainName(name)}".${near} ${cure}`);
+  }
+}

@@ -390,3 +390,25 @@ test("a guarded tool does not run for a model that was put in outside the guard"
   await generateText({ ...call, prepareStep: () => ({ model }) });
   expect(JSON.stringify(model.doGenerateCalls[1].prompt)).toContain("The model that wrote this call is not guarded");
 });
+
+test("a sub-agent that a fork's tool runs under the parent's task has the fork's label", async () => {
+  const sent = [];
+  const publish = { ...read_prices, execute: () => sent.push("public") };
+  const research = tool({
+    inputSchema: z.object({ question: z.string() }),
+    execute: async ({ question }) => {
+      const model = scriptedModel(script([calls("publish")]));
+      return (await generateText({ ...guard(task, { model, tools: { publish } }), prompt: question })).text;
+    },
+  });
+  const policy = `      research: { payload: all, recipients: principal, returns: { readers: staff } }
+      publish: { payload: all, returns: status }\n`;
+  const steps = [
+    calls(["mayflow_fork", { goal: "Ask." }]),
+    calls("read_prices"),
+    calls(["research", { question: CANARY }]),
+  ];
+  const { call, task } = await setUp(steps, { tools: { read_prices, research } }, { policy });
+  await generateText(call);
+  expect([sent, (await task.status()).restrictions]).toEqual([[], 2]);
+});

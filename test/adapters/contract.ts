@@ -126,6 +126,21 @@ export function contract(driver) {
       expect(ran.map(([name]) => name)).toEqual(["clear", "read_prices"]);
     });
 
+    needs("rewriting")("a misspelt name is reported before the model is called", async () => {
+      const { flow } = await setUp(driver);
+      const tools = [{ name: "send_emial", schema: z.object({}) }];
+      const run = driver.run({ task: await flow.task(), tools, next: () => expect.unreachable() });
+      await expect(run).rejects.toThrow(/no tool "send_emial". Did you mean "send_email"\?/);
+    });
+
+    needs("rewriting")("a read's description says what it costs, and names a fork only if there is one", async () => {
+      const { run, requests } = await setUp(driver);
+      for (const forks of [true, false]) await run([], { options: { forks } });
+      expect(requests[0]).toMatch(/"description":"[^"]*mayflow: [^"]*staff[^"]*mayflow_fork/);
+      expect(requests[1]).toMatch(/"description":"[^"]*mayflow: [^"]*staff/);
+      expect(requests[1]).not.toContain("mayflow_fork");
+    });
+
     needs("signals")("a tool gets the run's abort signal", async () => {
       const controller = new AbortController();
       let aborted = false;
@@ -212,7 +227,88 @@ export function contract(driver) {
     );
   });
 
+  describe.skipIf(driver.lacks?.includes("rewriting")).each([false, true])("a fork (stream: %s)", (stream) => {
+    const fork = (goal) => calls(["mayflow_fork", { goal }]);
+    const lastHandleIn = (request) =>
+      JSON.stringify(request)
+        .match(/mfh_[0-9a-f]{24}/g)
+        .at(-1);
+
+    test("reads for itself, is guarded, and leaves its parent free", async () => {
+      const { run, sent, requests } = await setUp(driver);
+      const child = [
+        calls("read_prices"),
+        calls(send("fran@corp.example", CANARY), send("eve@evil.example", CANARY)),
+        { text: `Sent ${CANARY}.` },
+      ];
+      const report = (request) => ({ text: `Done: ${lastHandleIn(request)}` });
+      const steps = [fork("Mail Fran the prices."), ...child, calls(send("eve@evil.example")), report];
+      const { text } = await run(steps, { stream });
+      expect(sent()).toEqual([
+        ["fran@corp.example", CANARY],
+        ["eve@evil.example", "Hello."],
+      ]);
+      expect(requests[1]).toMatch(/Go on\..*Mail Fran the prices\./);
+      expect(requests[3]).toContain("send_email was refused");
+      expect(requests.slice(4).join()).not.toContain(CANARY);
+      expect(text).toBe(`Done: Sent ${CANARY}.`);
+    });
+
+    test.skipIf(stream)("looks the same to its parent and the client, whatever the secret makes it do", async () => {
+      const fail = () => {
+        throw new Error(CANARY);
+      };
+      const children = [
+        [{ text: "No." }],
+        [calls("read_page"), calls(send("ann@corp.example"), "unlisted", "read_review"), { text: CANARY.repeat(9) }],
+        [calls(["mayflow_fork", { goal: "Again." }]), { text: "mfh_000000000000000000000000" }],
+        [fail],
+        Array(24).fill(calls("read_prices")),
+      ];
+      const views = [];
+      for (const child of children) {
+        const { run, requests } = await setUp(driver, { policy: "ask: fran@corp.example\n" });
+        const probes = calls("mayflow_status", send("eve@evil.example"));
+        const { text, history, status } = await run([fork("Look."), calls("read_prices"), ...child, probes]);
+        const { trust, restrictions, pending } = status;
+        const view = JSON.stringify([requests.at(-1), text, history, trust, restrictions, pending]);
+        views.push(view.replace(/[\w-]*\d[\w-]*/g, (word) => (word.length > 5 || /^\d\d/.test(word) ? "#" : word)));
+      }
+      expect(views[0]).toContain("sent");
+      for (const view of views) expect(view).toBe(views[0]);
+    });
+
+    test.skipIf(stream)("that waits for a person goes on in a later run, and its call runs once", async () => {
+      const { flow, run, sent, requests } = await setUp(driver, { policy: "ask: fran@corp.example\n" });
+      const child = [calls("read_page"), calls(send("ann@corp.example")), { text: "It waits." }];
+      const after = await run([fork("Tell Ann."), ...child]);
+      const resume = calls(["mayflow_resume", { request: lastHandleIn(requests.at(-1)) }]);
+      await run([resume], { after });
+      expect(sent()).toEqual([]);
+      const [{ id }] = await flow.requests("fran@corp.example");
+      await flow.answer(id, { by: "fran@corp.example", approve: true });
+      const { status } = await run([resume, { text: "Sent." }, resume], { after });
+      expect(sent()).toEqual([["ann@corp.example", "Hello."]]);
+      expect(requests.at(-3)).toMatch(/Tell Ann\..*waited as mfr_\w+: sent/);
+      expect(status.trust).toBe("task");
+    });
+
+    test.skipIf(stream)("gives its model only what that is cleared for", async () => {
+      const { run, requests } = await setUp(driver, { policy: `models: { "${driver.modelName}": [principal] }\n` });
+      expect((await run([fork("Look."), calls("read_prices")])).text).toBe("Done.");
+      expect(requests.join()).not.toContain(CANARY);
+    });
+  });
+
   describe("the model", () => {
+    test("gets a person's words only if it is cleared, even where the task was not given them", async () => {
+      const { flow, requests } = await setUp(driver, { policy: "models: { local/*: all }\n" });
+      const next = (request) => ({ text: String(requests.push(request)), calls: [] });
+      const asking = driver.run({ task: await flow.task(), tools: [], next, prompt: CANARY, seen: [] });
+      await expect(asking).rejects.toThrow(/cannot go to model/);
+      expect(requests).toEqual([]);
+    });
+
     needs("provider tools")("gets no provider's option that could fetch, unless it has a contract", async () => {
       const servers = { mcpServers: [{ url: "https://mcp.example/sse" }] };
       const bare = await setUp(driver);

@@ -119,7 +119,8 @@ test("the default provider finds a model, which keeps its default settings", asy
   onTestFinished(() => setDefaultModelProvider(new OpenAIProvider()));
   const agent = new Agent({ name: "Agent", model: "gpt-5" });
   const runner = new Runner({ modelSettings: { reasoning: { effort: "high" } } });
-  const task = await (await openFlow(`${POLICY}models: { openai/*: all }\n`)).task({ prompt: "Go." });
+  const policy = `${POLICY}models: { openai/*: all }\nprompt: { readers: anyone }\n`;
+  const task = await (await openFlow(policy)).task({ prompt: "Go." });
   await runner.run(agent, "Go.");
   await runner.run(guard(task, agent), "Go.");
   expect(settings[1]).toEqual(settings[0]);

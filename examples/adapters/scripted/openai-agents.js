@@ -22,7 +22,7 @@ function eventsOf(step) {
   ];
 }
 
-export function scriptedModel(next, { stream = false, turns = 10 } = {}) {
+export function scriptedModel(next, { stream = false, turns = 40 } = {}) {
   const step = stream
     ? modelStreamResponder(({ request }) => eventsOf(next(request)))
     : modelResponder(({ request }) => outputOf(next(request)));

@@ -1,23 +1,25 @@
 /** What every adapter shares: one task's turns, its tools' calls, and its history. An adapter only translates. */
-import { asksPeople } from "../../api/agent-tools.ts";
+
+import { describeTool } from "../../api/agent-tools.ts";
 import { pinnedArguments } from "../../api/pinned-arguments.ts";
 import { portOf, type Task } from "../../api/task.ts";
 import type { AnswerOptions } from "../../conversation/answer.ts";
 import { withOptionalDefaults } from "../../conversation/arguments.ts";
 import { beginTurn } from "../../conversation/begin-turn.ts";
 import { Calls, lastOf } from "../../conversation/calls.ts";
+import type { ForkStep } from "../../conversation/fork.ts";
 import { History } from "../../conversation/history.ts";
-import { type OwnTool, ownTools, shownTool } from "../../conversation/own-tools.ts";
+import { checkToolNames, type OwnTool, ownTools } from "../../conversation/own-tools.ts";
 import type { Message } from "../../conversation/parts.ts";
 import { optionsNeedingContract } from "../../conversation/provider-options.ts";
 import { callSaid, readRequest } from "../../conversation/request.ts";
 import type { Tracer } from "../../conversation/spans.ts";
 import type { Turn, TurnKeeper } from "../../conversation/turn.ts";
-import { resumeRequest } from "../../conversation/waiting.ts";
 import { RefusalError } from "../../explain/refused.ts";
 import type { Port } from "../../kernel/port.ts";
-import { type PlanTool, planTool } from "../../plan/index.ts";
+import type { PlanTool } from "../../plan/index.ts";
 import { own } from "../../policy/evaluate.ts";
+import { type Asked, jobTools } from "./job-tools.ts";
 
 export interface GuardOptions extends AnswerOptions {
   /**
@@ -25,6 +27,8 @@ export interface GuardOptions extends AnswerOptions {
    * `PROVIDER/MODEL`, as the framework gives them.
    */
   readonly modelName?: string;
+  /** `false` keeps `mayflow_fork` from the model. */
+  readonly forks?: boolean;
   /** Also give the model `run_plan`. */
   readonly plans?: boolean;
   /** A provider's options that mayflow does not know, and that neither send data elsewhere nor bring text in. */
@@ -42,16 +46,12 @@ interface ModelRequest {
   readonly options?: readonly unknown[];
   /** Any object that is the same for all the requests of one run of the framework, and for no others. */
   readonly run?: object;
+  /** Starts a child's copy of this request, with only the tools and options that are offered. */
+  fork?(child: Pick<Turn, "offers">): ForkStep;
 }
 
 /** The spellings of the option by which a provider adds an earlier response, and all that came before it. */
 const PREVIOUS = ["previousResponseId", "previous_response_id"];
-
-const RESUME = {
-  name: "mayflow_resume",
-  description: "Runs a call that a person has approved, exactly as it was first written. Give the id of its request.",
-  inputSchema: { type: "object", properties: { request: { type: "string" } }, required: ["request"] },
-};
 
 export class Guard {
   readonly task: Task;
@@ -63,10 +63,13 @@ export class Guard {
   readonly #given = new WeakSet<object>();
   readonly #runs = new WeakSet<object>();
   readonly #guarded = new Set<string>();
-  #lastOffered: readonly string[] = [];
+  readonly #asked = new WeakMap<Turn, Asked>();
+  #ways = { fork: false, plans: false };
+  #latest: Asked | undefined;
   readonly #keeper: TurnKeeper = {
     wrote: (call, turn, runsHere) => {
       this.#history.note([callSaid(call)]);
+      this.#latest = this.#asked.get(turn);
       // The result of a call that runs elsewhere is not ours, whatever its id.
       if (runsHere) this.calls.issue(call, turn);
       else this.calls.close(call.id);
@@ -97,22 +100,25 @@ export class Guard {
     return pinnedArguments(this.port, tool);
   }
 
-  /** `unguarded` gives the tools that mayflow's own may call: those admit each call themselves. */
-  ownTools<C>(unguarded: (context?: C) => PlanTool[]): OwnTool<C>[] {
+  /** A tool's description, with what reading its result costs, and the ways round that `ownTools` gave. */
+  describe(name: string, description?: string): string | undefined {
+    return describeTool(this.task, { name, description }, this.#ways);
+  }
+
+  /** `names` are those of all the host's tools. `unguarded` gives the tools that mayflow's own may call: those admit each call themselves. */
+  ownTools<C>(names: readonly string[], unguarded: (context?: C) => PlanTool[]): OwnTool<C>[] {
+    checkToolNames(this.port, names);
     const toolsIn = (context?: C): PlanTool[] =>
       unguarded(context).map((tool) => ({
         ...tool,
         inputSchema: withOptionalDefaults(tool.inputSchema),
         run: async (args) => lastOf(await tool.run(args)),
       }));
-    const tools: OwnTool<C>[] = ownTools(this.task);
-    const { rules, options } = this.port.kernel;
-    if (asksPeople(rules.policy) && !options.observe) {
-      const run = async (args: unknown, context?: C): Promise<string> =>
-        (await resumeRequest(this.port, String(own(args, "request")), toolsIn(context))).text;
-      tools.push({ ...RESUME, run });
-    }
-    if (this.options.plans) tools.push(this.#planTool(toolsIn));
+    const { forks = true, plans = false } = this.options;
+    const fork = forks && !this.port.kernel.options.observe && unguarded().length > 0;
+    this.#ways = { fork, plans };
+    const jobs = jobTools(this.task, { fork, plans, toolsIn, asked: () => this.#latest });
+    const tools: OwnTool<C>[] = [...ownTools(this.task, { fork }), ...jobs];
     return tools.map(({ name, description, inputSchema, run }) => {
       this.#guarded.add(name);
       return {
@@ -124,24 +130,11 @@ export class Guard {
     });
   }
 
-  #planTool<C>(toolsIn: (context?: C) => PlanTool[]): OwnTool<C> {
-    const { task } = this;
-    const shown = toolsIn().map((tool) => shownTool(task, tool));
-    const run = async (args: unknown, context?: C): Promise<string> => {
-      const all = toolsIn(context);
-      // A tool that the host kept from the model is kept from its plan, unless the host offers plans alone.
-      const offered = all.filter((tool) => this.#lastOffered.includes(tool.name));
-      return (await planTool(offered.length > 0 ? offered : all).call(task, args)).text;
-    };
-    return { ...planTool(shown, { task }), run };
-  }
-
   /** Takes in the request and admits the call of the model. Throws a `RefusalError` if it may not be made. */
-  async begin({ model, messages, tools = [], options = [], run }: ModelRequest): Promise<Turn> {
+  async begin({ model, messages, tools = [], options = [], run, fork }: ModelRequest): Promise<Turn> {
     const { port, calls } = this;
     const previous = options.flatMap((each) => PREVIOUS.flatMap((name) => own(each, name) ?? []));
     const parts = previous.map((data) => ({ kind: "unknown", data }) as const);
-    await port.labelPrompt();
     const said = readRequest(port, [...messages, { role: "tool", parts }]);
     const answered = said.flatMap(({ role, id }) => (role === "tool" && id && calls.isOpen(id) ? [id] : []));
     if (run && this.#runs.has(run)) for (const id of answered) calls.runGoesOn(id);
@@ -149,14 +142,17 @@ export class Guard {
     // A framework rewords calls and results. That is believed only within a run: between two, a client may edit them.
     const reworded = new Set(answered.filter((id) => calls.close(id)));
     this.#history.note(said.filter(({ id }) => id !== undefined && reworded.has(id)));
-    this.#lastOffered = tools;
     const harmless = [...PREVIOUS, ...(this.options.harmlessOptions ?? [])];
     const unstoppable = [
       ...tools.filter((tool) => !this.#guarded.has(tool)),
       ...options.flatMap((each) => optionsNeedingContract(each, harmless)),
     ];
     const request = { ...this.options, model, unstoppable, keeper: this.#keeper };
-    return beginTurn(port, request, await this.#history.takeIn(said));
+    const turn = await beginTurn(port, request, await this.#history.takeIn(said));
+    // What a provider runs may keep state, which a parent could read after its child.
+    const startChild = fork && (() => fork({ offers: (name) => !unstoppable.includes(name) }));
+    this.#asked.set(turn, { model, tools, startChild });
+    return turn;
   }
 }
 

@@ -1,4 +1,5 @@
 /** The codec for a language model of the AI SDK's specification (versions 2 to 4), which Mastra's models follow too. */
+import type { ForkStep } from "../../conversation/fork.ts";
 import { type Codec, type Message, type Part, parseArgs, type StreamPart } from "../../conversation/parts.ts";
 import { offeredOptions } from "../../conversation/provider-options.ts";
 import { Reply } from "../../conversation/reply.ts";
@@ -77,8 +78,11 @@ function partOf(piece: Piece): Part {
   return { kind: "unknown", data: piece };
 }
 
+const withParsedInput = (piece: Piece): Piece =>
+  typeof piece.input === "string" ? { ...piece, input: parseArgs(piece.input) } : piece;
+
 function decode(piece: Piece): Part | StreamPart {
-  const { type, id, input, delta: text = "" } = piece;
+  const { type, id, delta: text = "" } = piece;
   const [, of, phase] = /^(text|reasoning)-(delta|end)$/.exec(type) ?? [];
   if (of === "text" || of === "reasoning")
     return phase === "end" ? { kind: "end", block: `${of} ${id}` } : { kind: "delta", of, block: `${of} ${id}`, text };
@@ -86,7 +90,7 @@ function decode(piece: Piece): Part | StreamPart {
   const url = type === "source" ? piece.url : own(piece.data, "url");
   if (url !== undefined) return { kind: "link", url: String(url) };
   if (type === "source" || type === "response-metadata" || SIGNALS.test(type)) return { kind: "signal" };
-  return partOf(typeof input === "string" ? { ...piece, input: parseArgs(input) } : piece);
+  return partOf(withParsedInput(piece));
 }
 
 /** A block's last metadata replaces the earlier, which may hold the signature. So the original goes in beside that. */
@@ -119,22 +123,64 @@ const messageOf = ({ role, content }: Prompted): Message => ({
   parts: typeof content === "string" ? [{ kind: "text", text: content }] : content.map(partOf),
 });
 
-async function begin(guard: Guard, model: string, given: Params): Promise<[Turn, Params]> {
-  const prompt = rewritten(given.prompt, restored);
-  const turn = await guard.begin({
-    model,
-    messages: prompt.map(messageOf),
-    tools: given.tools?.map(({ name }) => name) ?? [],
-    options: Object.values(given.providerOptions ?? {}),
-  });
+const offeredIn = (params: Params, turn: Pick<Turn, "offers">): Params => ({
+  ...params,
+  tools: params.tools?.filter(({ name }) => turn.offers(name)),
+  providerOptions: offeredOptions(params.providerOptions, turn),
+});
+
+/** A reply's parts, with the deltas of each streamed block joined. */
+async function contentOf({ content, stream }: Generated): Promise<readonly Piece[]> {
+  if (content) return content;
+  const parts = new Map<unknown, Piece>();
+  for await (const piece of stream ?? []) {
+    const [, type] = /^(text|reasoning)-/.exec(piece.type) ?? [];
+    if (piece.type === "error") throw own(piece, "error");
+    const key = type ? `${type} ${piece.id}` : piece;
+    const { text = "", providerMetadata = undefined } = parts.get(key) ?? {};
+    const metadata = piece.providerMetadata ?? providerMetadata;
+    parts.set(key, type ? { type, text: text + (piece.delta ?? ""), providerMetadata: metadata } : piece);
+  }
+  return [...parts.values()];
+}
+
+function childOf(generate: LanguageModel["doGenerate"], params: Params): ForkStep {
+  const prompt = [...params.prompt];
+  return async (input) => {
+    if (typeof input === "string") prompt.push({ role: "user", content: [{ type: "text", text: input }] });
+    else {
+      const content = input.map(({ id: toolCallId, tool: toolName, text: value }) => ({
+        ...{ type: "tool-result", toolCallId, toolName },
+        output: { type: "text", value },
+      }));
+      prompt.push({ role: "tool", content });
+    }
+    const request = { ...params, prompt: [...prompt], toolChoice: { type: "auto" }, responseFormat: undefined };
+    const reply = await contentOf(await generate(request));
+    const content = reply
+      .filter(({ type, text }) => /^(text|reasoning|tool-call)$/.test(type) && (type !== "text" || text))
+      .map(({ providerMetadata, ...piece }) => ({ ...withParsedInput(piece), providerOptions: providerMetadata }));
+    prompt.push({ role: "assistant", content });
+    return reply.map(decode);
+  };
+}
+
+async function begin(guard: Guard, model: string, generate: LanguageModel["doGenerate"], given: Params) {
   // The host's code gets a result in the shape that its type promises, so only the model is told what was left out.
   const withNote = (piece: Piece): Piece => {
     const mayflow = piece.output && guard.calls.noteOn(piece.toolCallId ?? "");
     return mayflow ? { ...piece, output: { type: "json", value: { mayflow, value: piece.output?.value } } } : piece;
   };
-  const tools = given.tools?.filter(({ name }) => turn.offers(name));
-  const providerOptions = offeredOptions(given.providerOptions, turn);
-  return [turn, { ...given, prompt: rewritten(prompt, withNote), tools, providerOptions }];
+  const prompt = rewritten(given.prompt, restored);
+  const params = { ...given, prompt: rewritten(prompt, withNote) };
+  const turn = await guard.begin({
+    model,
+    messages: prompt.map(messageOf),
+    tools: given.tools?.map(({ name }) => name) ?? [],
+    options: Object.values(given.providerOptions ?? {}),
+    fork: (child) => childOf(generate, offeredIn(params, child)),
+  });
+  return { turn, params: offeredIn(params, turn) };
 }
 
 async function* walk(turn: Turn, pieces: AsyncIterable<Piece> | Iterable<Piece>, isJson: boolean) {
@@ -170,7 +216,7 @@ async function call(
   given: Params,
   name = `${model.provider}/${model.modelId}`,
 ): Promise<Generated> {
-  const [turn, params] = await begin(guard, name, given);
+  const { turn, params } = await begin(guard, name, (each) => model[method](each), given);
   const isJson = params.responseFormat?.type === "json";
   let result: Generated;
   try {

@@ -33,7 +33,6 @@ export async function callModel<T>(
   resultListeners.set(port, (result) => {
     new History(port).note([{ role: "tool", data: result.ok ? result.value : result.refusal.message }]);
   });
-  await port.labelPrompt();
   const admitted = await admitModel(port, model, await history.takeIn(readRequest(port, messages.map(messageOf))));
   if (!admitted.ok) return admitted;
   const result = rethrown(await port.execute(admitted, () => generate()));

@@ -70,7 +70,7 @@ async function* stream({ calls }: Guard, call: ToolCall, runner: Runner): AsyncG
 }
 
 function guardTool(guard: Guard, name: string, tool: Tool): Tool {
-  const { execute, needsApproval, onInputAvailable, toModelOutput } = tool;
+  const { description, execute, needsApproval, onInputAvailable, toModelOutput } = tool;
   if (guard.gave(execute)) return tool;
   if (!execute) {
     needsContract(guard.port, name);
@@ -87,6 +87,10 @@ function guardTool(guard: Guard, name: string, tool: Tool): Tool {
   const yields = execute.constructor.name === "AsyncGeneratorFunction";
   return {
     ...tool,
+    description:
+      typeof description === "function"
+        ? (scope: never) => guard.describe(name, description(scope))
+        : guard.describe(name, description),
     inputSchema: jsonSchema(async () => withoutPins(await schema.jsonSchema, pins), {
       async validate(value) {
         const parsed = await schema.validate?.(withPins(guard.port, name, value));
@@ -186,7 +190,7 @@ export function guard<const S extends { readonly model: LanguageModel; readonly 
   // A plan cannot pause for the SDK's own approval, so it gets no tool that may need one.
   const isPlannable = ([name, tool]: [string, Tool]): boolean =>
     !!tool.execute && !tool.needsApproval && typeof toolApproval !== "function" && !own(toolApproval, name);
-  const ours = shared.ownTools((execution?: Execution) =>
+  const ours = shared.ownTools(Object.keys(settings.tools ?? {}), (execution?: Execution) =>
     given.filter(isPlannable).map(([name, tool]) => ({
       name,
       description: typeof tool.description === "string" ? tool.description : undefined,

@@ -19,7 +19,7 @@ import { parseArgs, type ToolCall } from "../../../conversation/parts.ts";
 import { MayflowError } from "../../../core/errors.ts";
 import { Reported } from "../../../kernel/port.ts";
 import { Guard, type GuardOptions, refusalText } from "../guard.ts";
-import { chatModel, guardMiddleware, type Middleware } from "./middleware.ts";
+import { chatModel, guardMiddleware, type Middleware, mayBePassedBy } from "./middleware.ts";
 import { GuardedChatModel, toolName } from "./model.ts";
 
 export type { GuardOptions };
@@ -58,8 +58,11 @@ async function runTool(
   return { output, value, given: output.status === "error" ? new Reported({ error: value }) : value };
 }
 
-function guardTool({ calls }: Guard, tool: StructuredTool, pins: readonly string[]): StructuredTool {
-  const { name, description, returnDirect, extras, metadata } = tool;
+function guardTool(guard: Guard, tool: StructuredTool): StructuredTool {
+  const { name, returnDirect, extras, metadata } = tool;
+  const { calls } = guard;
+  const pins = guard.adopt(name);
+  const description = guard.describe(name, tool.description) ?? "";
   const func = async (args: unknown, run?: CallbackManagerForToolRun, config?: Config): Promise<unknown> => {
     const call = { id: config?.toolCall?.id ?? "", tool: name, args };
     const failure = (content: string) => new ToolMessage({ name, content, tool_call_id: call.id, status: "error" });
@@ -113,10 +116,10 @@ export function guard<const S extends { readonly model: BaseChatModel; readonly 
       'A plan\'s calls would not pass humanInTheLoopMiddleware. Ask with "confirm" in the policy instead, or offer no plans.',
     );
   }
-  const shared = new Guard(task, options);
+  const shared = new Guard(task, { forks: middleware.every(mayBePassedBy), ...options });
   const given = settings.tools ?? [];
   const isLocal = (tool: object): tool is StructuredTool => typeof (tool as StructuredTool).invoke === "function";
-  const ours = shared.ownTools((config?: Config) =>
+  const ours = shared.ownTools(given.map(toolName), (config?: Config) =>
     given.filter(isLocal).map((tool) => ({
       name: tool.name,
       description: tool.description,
@@ -126,7 +129,7 @@ export function guard<const S extends { readonly model: BaseChatModel; readonly 
   );
   for (const tool of given) if (!isLocal(tool)) needsContract(shared.port, toolName(tool));
   const tools = [
-    ...given.map((tool) => (isLocal(tool) ? guardTool(shared, tool, shared.adopt(tool.name)) : tool)),
+    ...given.map((tool) => (isLocal(tool) ? guardTool(shared, tool) : tool)),
     ...ours.map(({ run, inputSchema, ...rest }) => makeTool(run, { ...rest, schema: inputSchema })),
   ];
   const structured = "responseFormat" in settings;

@@ -15,6 +15,12 @@ type Hook = (input: unknown, next: unknown) => unknown;
 /** These send the conversation to a classifier, of which no callback tells. */
 const CLASSIFIERS = /(Moderation|AutoMode|ModelRouter)Middleware$/;
 
+/** A fork's turns pass no middleware. These neither check calls nor clean what a model is sent, so that does no harm. */
+export const mayBePassedBy = ({ name = "" }: Middleware): boolean =>
+  /^(Summarization|ContextEditing|DynamicSystemPrompt|\w*PromptCaching|modelFallback|modelRetry|toolRetry)Middleware$/.test(
+    name,
+  );
+
 export function chatModel(model: BaseChatModel | undefined): BaseChatModel {
   if (typeof model?.getLsParams === "function") return model;
   throw new MayflowError(

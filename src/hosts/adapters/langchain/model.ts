@@ -2,11 +2,13 @@
  * A LangChain chat model, guarded. LangGraph streams a model's tokens from its callbacks, so the real model runs with
  * none of the run's, and this one reports what may be shown.
  */
+
 import type { CallbackManagerForLLMRun } from "@langchain/core/callbacks/manager";
 import { BaseChatModel, type BindToolsInput } from "@langchain/core/language_models/chat_models";
-import { AIMessage, AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
+import { AIMessage, AIMessageChunk, type BaseMessage, HumanMessage, ToolMessage } from "@langchain/core/messages";
 import { ChatGenerationChunk, type ChatResult } from "@langchain/core/outputs";
 import { AsyncLocalStorageProviderSingleton as Running } from "@langchain/core/singletons";
+import type { ForkStep } from "../../../conversation/fork.ts";
 import { offeredOptions } from "../../../conversation/provider-options.ts";
 import { Reply } from "../../../conversation/reply.ts";
 import type { Turn } from "../../../conversation/turn.ts";
@@ -96,6 +98,21 @@ async function* shownChunks(begun: Begun): AsyncGenerator<AIMessageChunk> {
   if (whole) remember(turn, whole);
 }
 
+function childOf(invoke: (messages: BaseMessage[]) => Promise<BaseMessage>, messages: BaseMessage[]): ForkStep {
+  return async (input) => {
+    if (typeof input === "string") messages.push(new HumanMessage(input));
+    else
+      for (const { id, tool: name, text } of input)
+        messages.push(new ToolMessage({ name, tool_call_id: id, content: text }));
+    const reply = await invoke([...messages]);
+    messages.push(reply);
+    return messageOf(reply).parts;
+  };
+}
+
+/** What would force a child to call a tool, or to answer in the parent's format. */
+const FORCING = /^(tool_choice|response_format|outputConfig|responseSchema|ls_structured_output_format)$/;
+
 export class GuardedChatModel extends BaseChatModel {
   readonly #guard: Guard;
   readonly #model: BaseChatModel & { _getModelInstance?(): Promise<BaseChatModel> };
@@ -137,26 +154,41 @@ export class GuardedChatModel extends BaseChatModel {
     if ("tools" in options) throw new MayflowError("misuse", "Give a guarded model its tools with bindTools().");
     const { ls_provider = model._llmType(), ls_model_name = "" } = model.getLsParams(options);
     const built = [model.invocationParams(), own(model, "modelKwargs")].map(providersOptions);
+    const bind = (turn: Pick<Turn, "offers">) => {
+      const cure = "Give that option with the call or with bindTools(), where mayflow can leave it out.";
+      if (built.some((each) => offeredOptions(each, turn) !== each))
+        throw new MayflowError(
+          "unguarded_tool",
+          `The model was built with an option that it may not use here. ${cure}`,
+        );
+      const offered = tools.filter((tool) => turn.offers(toolName(tool)));
+      const needsBinding = tools.length + Object.keys(settings).length > 0;
+      const bound = (needsBinding && model.bindTools?.(offered, offeredOptions(settings, turn))) || model;
+      return [bound, { ...offeredOptions(options, turn), callbacks: [], tags: [GUARDED_TAG] }] as const;
+    };
+    const invoke = (turn: Pick<Turn, "offers">, given: BaseMessage[]) => {
+      const [bound, config] = bind(turn);
+      return bound.invoke(given, config as Options);
+    };
+    const sent = messages.map(restored);
     const turn = await this.#guard.begin({
       model: this.#binding.modelName ?? `${ls_provider}/${ls_model_name}`,
       messages: messages.map(messageOf),
       tools: tools.map(toolName).filter((name) => !formats.includes(name)),
       options: [providersOptions(settings), providersOptions(options), ...built],
       run: Running.getRunnableConfig()?.control,
+      fork(child) {
+        const offers = (name: string): boolean => child.offers(name) && !formats.includes(name) && !FORCING.test(name);
+        return childOf((given) => invoke({ offers }, given), [...sent]);
+      },
     });
-    if (built.some((each) => offeredOptions(each, turn) !== each)) {
-      await turn.end("refused");
-      const cure = "Give that option with the call or with bindTools(), where mayflow can leave it out.";
-      throw new MayflowError("unguarded_tool", `The model was built with an option that it may not use here. ${cure}`);
-    }
-    const offered = tools.filter((tool) => turn.offers(toolName(tool)));
-    const needsBinding = tools.length + Object.keys(settings).length > 0;
-    const bound = (needsBinding && model.bindTools?.(offered, offeredOptions(settings, turn))) || model;
-    const config = { ...offeredOptions(options, turn), callbacks: [], tags: [GUARDED_TAG] };
     return {
       turn,
-      invoke: () => bound.invoke(messages.map(restored), config),
-      stream: () => bound.stream(messages.map(restored), config),
+      invoke: () => invoke(turn, sent),
+      stream() {
+        const [bound, config] = bind(turn);
+        return bound.stream(sent, config as Options);
+      },
       isJson: "response_format" in { ...settings, ...options },
       formats,
     };

@@ -104,7 +104,7 @@ function guardTool(guard: Guard, name: string, tool: Tool): unknown {
   const guarded = createTool({
     ...(tool as object),
     id: tool.id ?? name,
-    description: tool.description,
+    description: guard.describe(name, tool.description),
     inputSchema: inputSchemaOf(guard, name, tool, pins),
     outputSchema: undefined,
     // Mastra cannot resume two calls that paused at once, and runs calls in turn if a tool says that it may pause.
@@ -133,9 +133,11 @@ function guardTool(guard: Guard, name: string, tool: Tool): unknown {
 
 function guardTools(guard: Guard, tools: Record<string, Tool>): Record<string, unknown> {
   const given = Object.entries(tools).map(([name, tool]) => [name, asMastraTool(name, tool)] as const);
-  const ours = guard.ownTools((context?: ToolExecutionContext) =>
+  const ours = guard.ownTools(Object.keys(tools), (context?: ToolExecutionContext) =>
     given
+      // Nothing that mayflow runs can pause for Mastra's own approval.
       .filter(([, tool]) => tool.execute && !tool.requireApproval && !tool.needsApprovalFn)
+      .filter(() => !context?.requestContext?.get("__mastra_requireToolApproval"))
       .map(([name, tool]) => ({
         name,
         description: tool.description,
@@ -160,7 +162,9 @@ export function guard<const C extends Pick<AgentConfig, "model" | "tools">>(
   config: C,
   options?: GuardOptions,
 ): C {
-  const shared = new Guard(task, options);
+  // A fork's turns would pass these by, and they may check calls or clean what a model is sent.
+  const forks = !["hooks", "inputProcessors", "outputProcessors"].some((key) => own(config, key));
+  const shared = new Guard(task, { forks, ...options });
   const tools = (config.tools ?? {}) as Dynamic<Record<string, Tool>>;
   const { inputProcessors = [] } = config as { inputProcessors?: Dynamic<unknown[]> };
   const last = lastProcessor(shared);

@@ -79,6 +79,7 @@ function guardTool(guard: Guard, tool: Tool): Tool {
   const guarded: FunctionTool = {
     ...tool,
     ...Object.fromEntries(validators.map((key) => [key, undefined])),
+    description: guard.describe(name, tool.description) ?? "",
     parameters,
     outputSchema: undefined,
     async needsApproval(context: RunContext, args: unknown, id = "") {
@@ -101,19 +102,21 @@ function ownTools(guard: Guard, agent: AnyAgent): Tool[] {
     (tool): tool is FunctionTool =>
       tool.type === "function" && !tool.inputGuardrails?.length && !tool.outputGuardrails?.length,
   );
-  const ours = guard.ownTools((scope?: { context: RunContext; details: Details }) =>
-    plannable.map((tool) => ({
-      name: tool.name,
-      description: tool.description,
-      inputSchema: tool.parameters,
-      async run(args) {
-        const { context, details } = scope as NonNullable<typeof scope>;
-        if (!(await tool.isEnabled(context, agent))) throw new Error("This tool is not enabled.");
-        if (await tool.needsApproval(context, args as never))
-          throw new Error("This tool needs approval: call it directly.");
-        return invoke(tool, context, args, details);
-      },
-    })),
+  const ours = guard.ownTools(
+    agent.tools.map(({ name }) => name),
+    (scope?: { context: RunContext; details: Details }) =>
+      plannable.map((tool) => ({
+        name: tool.name,
+        description: tool.description,
+        inputSchema: tool.parameters,
+        async run(args) {
+          const { context, details } = scope as NonNullable<typeof scope>;
+          if (!(await tool.isEnabled(context, agent))) throw new Error("This tool is not enabled.");
+          if (await tool.needsApproval(context, args as never))
+            throw new Error("This tool needs approval: call it directly.");
+          return invoke(tool, context, args, details);
+        },
+      })),
   );
   return ours.map(({ name, description, inputSchema, run }) =>
     makeTool({
@@ -156,7 +159,8 @@ export function guard<A extends AnyAgent>(task: Task, agent: A, options: AgentGu
     const original = originalOf(given);
     const known = copies.get(original);
     if (known) return known;
-    const tools = [...original.tools.map((tool) => guardTool(shared, tool)), ...ownTools(shared, original)];
+    const ours = ownTools(shared, original);
+    const tools = [...original.tools.map((tool) => guardTool(shared, tool)), ...ours];
     const modelName = original.model === originalOf(agent).model ? options.modelName : undefined;
     const model = guardModel(shared, original.modelSettings, async () => {
       if (!options.UNSAFE_traceContent) keepContentOutOfTraces();

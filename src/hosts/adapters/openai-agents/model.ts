@@ -1,5 +1,7 @@
 /** The codec for a model of the OpenAI Agents SDK. */
+
 import type { AgentInputItem, Model, ModelRequest, ModelSettings, ResponseStreamEvent } from "@openai/agents";
+import type { ForkStep } from "../../../conversation/fork.ts";
 import { type Codec, type Message, type Part, parseArgs } from "../../../conversation/parts.ts";
 import { offeredOptions } from "../../../conversation/provider-options.ts";
 import { Reply } from "../../../conversation/reply.ts";
@@ -82,10 +84,40 @@ function messageOf(item: Piece): Message {
   return { role: roleOf(role), parts };
 }
 
-async function begin(guard: Guard, model: string, request: ModelRequest): Promise<[Turn, ModelRequest]> {
-  const { systemInstructions = "", previousResponseId, conversationId, prompt, modelSettings } = request;
-  const input = typeof request.input === "string" ? request.input : (request.input as Piece[]).map(restored);
-  const items = typeof input === "string" ? [{ role: "user", content: input }] : input;
+const itemsOf = (input: ModelRequest["input"]): Piece[] =>
+  typeof input === "string" ? [{ role: "user", content: input }] : (input as Piece[]);
+
+const offeredIn = (request: ModelRequest, turn: Pick<Turn, "offers">): ModelRequest => ({
+  ...request,
+  tools: request.tools.filter((tool) => turn.offers(tool.name)),
+  modelSettings: offeredOptions(request.modelSettings, turn),
+  conversationId: turn.offers("conversationId") ? request.conversationId : undefined,
+  prompt: turn.offers("prompt") ? request.prompt : undefined,
+});
+
+type Generate = (request: ModelRequest) => Promise<readonly unknown[]>;
+
+function childOf(generate: Generate, parent: ModelRequest, input: Piece[]): ForkStep {
+  const modelSettings = { ...parent.modelSettings, toolChoice: undefined };
+  const request = { ...parent, modelSettings, outputType: "text", tracing: false } as const;
+  return async (added) => {
+    if (typeof added === "string") input.push({ role: "user", content: added });
+    else {
+      const result = { type: "function_call_result", status: "completed" };
+      for (const { id, tool, text } of added)
+        input.push({ ...result, callId: id, name: tool, output: { type: "text", text } });
+    }
+    const output = (await generate({ ...request, handoffs: [], input: [...input] as AgentInputItem[] })) as Piece[];
+    input.push(...output);
+    return output.flatMap((item) => messageOf(item).parts);
+  };
+}
+
+async function begin(guard: Guard, model: string, generate: Generate, given: ModelRequest) {
+  const { systemInstructions = "", previousResponseId, conversationId, prompt, modelSettings } = given;
+  const input = typeof given.input === "string" ? given.input : itemsOf(given.input).map(restored);
+  const request = { ...given, input } as ModelRequest;
+  const items = itemsOf(request.input);
   const { providerOptions = {}, ...providerData } = modelSettings.providerData ?? {};
   const turn = await guard.begin({
     model,
@@ -93,15 +125,15 @@ async function begin(guard: Guard, model: string, request: ModelRequest): Promis
     tools: request.tools.map((tool) => tool.name),
     options: [{ previousResponseId, conversationId, prompt }, providerData, ...Object.values(providerOptions)],
     run: currentRun(),
+    // A child stays out of the provider's conversation, without which the latest items make no sense.
+    fork: (child) => childOf(generate, offeredIn(request, child), conversationId ? [] : [...items]),
   });
-  const offered = {
-    input: input as AgentInputItem[],
-    tools: request.tools.filter((tool) => turn.offers(tool.name)),
-    modelSettings: offeredOptions(modelSettings, turn),
-    conversationId: turn.offers("conversationId") ? conversationId : undefined,
-    prompt: turn.offers("prompt") ? prompt : undefined,
-  };
-  return [turn, { ...request, ...offered }];
+  return { turn, request: offeredIn(request, turn) };
+}
+
+async function streamedOutput(events: AsyncIterable<ResponseStreamEvent>): Promise<readonly unknown[]> {
+  for await (const event of events) if (event.type === "response_done") return event.response.output;
+  return [];
 }
 
 async function shownItems<T>(turn: Turn, reply: Reply<Piece>, items: readonly T[]): Promise<T[]> {
@@ -152,15 +184,17 @@ function withDefaults(request: ModelRequest, { reasoning, text }: ModelSettings)
 /** `find` gives the real model for the run that is under way, and its name in the policy. */
 export function guardModel(guard: Guard, defaults: ModelSettings, find: () => Promise<[Model, string]>): Model {
   let latest: Model | undefined;
-  async function start(given: ModelRequest) {
+  async function start(given: ModelRequest, streams: boolean) {
     const [model, name] = await find();
     latest = model;
-    const [turn, request] = await begin(guard, name, withDefaults(given, defaults));
+    const generate: Generate = async (each) =>
+      streams ? streamedOutput(model.getStreamedResponse(each)) : (await model.getResponse(each)).output;
+    const { turn, request } = await begin(guard, name, generate, withDefaults(given, defaults));
     return { model, turn, request, reply: new Reply(turn, CODEC, request.outputType !== "text") };
   }
   return {
     async getResponse(given) {
-      const { model, turn, request, reply } = await start(given);
+      const { model, turn, request, reply } = await start(given, false);
       return turn.around(async () => {
         const response = await model.getResponse(request);
         turn.storedAs(response.responseId);
@@ -168,7 +202,7 @@ export function guardModel(guard: Guard, defaults: ModelSettings, find: () => Pr
       });
     },
     async *getStreamedResponse(given) {
-      const { model, turn, request, reply } = await start(given);
+      const { model, turn, request, reply } = await start(given, true);
       yield* turn.along(shownEvents(turn, reply, model.getStreamedResponse(request)));
     },
     getRetryAdvice: (failure) => latest?.getRetryAdvice?.(failure),

@@ -1,0 +1,132 @@
+/**
+ * A fork that a model starts: the same model and tools, in a child context, shown the parent's messages and a goal. The
+ * parent gets a handle and nothing else. So nothing here throws, streams, traces or remembers history for the child.
+ */
+import { resultText } from "../api/agent-tools.ts";
+import { Task } from "../api/task.ts";
+import { MayflowError } from "../core/errors.ts";
+import { asText } from "../data/data.ts";
+import type { Port, TurnToken } from "../kernel/port.ts";
+import { misfitText } from "./arguments.ts";
+import { beginTurn } from "./begin-turn.ts";
+import { ownTools } from "./own-tools.ts";
+import type { Part, StreamPart, ToolCall } from "./parts.ts";
+import { admitOfTurn, type HostTool, requestOf, resumeRequest, runAsText } from "./waiting.ts";
+
+export type Answered = ToolCall & { readonly text: string };
+
+/** Adds a user's text, or the results of the last calls, to the child's own copy of the messages, and calls the model. */
+export type ForkStep = (input: string | readonly Answered[]) => Promise<readonly (Part | StreamPart)[]>;
+
+export interface ForkSource {
+  /** The name that the policy's `models` knows it by. */
+  readonly model: string;
+  readonly step: ForkStep;
+  readonly tools: readonly HostTool[];
+}
+
+/** What a child needs to go on later. It is stored sealed, under the handle that its parent got. */
+interface Progress {
+  readonly conversation: string;
+  readonly goal: string;
+  /** Its calls and their results, as text. */
+  readonly done: string[];
+  waiting: string[];
+}
+
+interface Earlier {
+  readonly handle: string;
+  readonly progress: Progress;
+}
+
+const MOST_TURNS = 25;
+
+const briefing = ({ goal, done }: Progress): string =>
+  [
+    "You are now a fork of this conversation: what you read here will not restrict it. Do only the job below, with " +
+      "your tools. Then reply with its outcome, in words that are fit to show the user. Say so if a call was refused " +
+      "or waits for a person.",
+    `The job: ${goal}`,
+    ...(done.length > 0 ? [`You began it earlier. Your calls so far, and their results:\n${done.join("\n")}`] : []),
+  ].join("\n\n");
+
+async function answer(child: Port, turn: TurnToken, call: ToolCall, tools: readonly HostTool[], progress: Progress) {
+  const ours = ownTools(new Task(child), { fork: true }).find(({ name }) => name === call.tool);
+  if (ours) return ours.run(call.args);
+  const tool = tools.find(({ name }) => name === call.tool);
+  if (!tool) return "A fork cannot call this tool. Do the job without it, or say that it is needed.";
+  const misfit = misfitText(child, call, () => tool.inputSchema ?? {});
+  if (misfit) return misfit;
+  const admission = await admitOfTurn(child, call, turn);
+  progress.waiting.push(requestOf(admission) ?? "");
+  return runAsText(child, admission, tool);
+}
+
+async function work(child: Port, { model, step, tools }: ForkSource, progress: Progress): Promise<string> {
+  let input: string | Answered[] = briefing(progress);
+  for (let turns = 0; turns < MOST_TURNS; turns++) {
+    const turn = await beginTurn(child, { model, unstoppable: [] });
+    const parts = await step(input);
+    if (parts.some(({ kind }) => kind === "link" || kind === "result")) await turn.providerLookedOutside();
+    const calls = parts.flatMap((part) => (part.kind === "call" && !part.byProvider ? [part] : []));
+    if (calls.length === 0) return parts.map((part) => (part.kind === "text" ? part.text : "")).join("");
+    input = [];
+    for (const call of calls) {
+      const text = await answer(child, turn.token, call, tools, progress);
+      input.push({ ...call, text });
+      progress.done.push(`${call.tool}(${asText(call.args)}): ${text}`);
+    }
+  }
+  return `The fork did not finish in ${MOST_TURNS} turns.`;
+}
+
+/** Runs the calls that waited. If any has been answered, the model goes on from there. */
+async function goOn(child: Port, source: ForkSource, progress: Progress): Promise<string> {
+  const requests = progress.waiting.splice(0);
+  if (requests.length === 0) return "Nothing in this fork waits for a person.";
+  for (const request of requests) {
+    const { text, waits } = await resumeRequest(child, request, source.tools);
+    progress.done.push(`The call that waited as ${request}: ${text}`);
+    progress.waiting.push(waits ?? "");
+  }
+  const isUnanswered = requests.every((request) => progress.waiting.includes(request));
+  if (!isUnanswered) return work(child, source, progress);
+  progress.done.splice(-requests.length);
+  return `This still waits for a person's answer to ${requests.join(", ")}.`;
+}
+
+const rowOf = ({ kernel, context }: Port, handle: unknown): string => kernel.digest(`fork ${context} ${handle}`);
+
+async function run(parent: Port, source: ForkSource, goal: string, earlier?: Earlier): Promise<string> {
+  let progress = earlier?.progress;
+  const inChild = (child: Port): Promise<string> => {
+    progress ??= { conversation: child.conversation, goal, done: [], waiting: [] };
+    // Whether the child fails may hang on a secret, so a failure is one more answer behind the handle.
+    return (earlier ? goOn : work)(child, source, progress).catch(
+      (error) =>
+        `The fork stopped. ${error instanceof MayflowError ? error.message : "Its model could not be called."}`,
+    );
+  };
+  const result = await parent.fork(inChild, { hide: true, resume: progress?.conversation });
+  if (!result.ok || !progress) return resultText(result);
+  // Every fork leaves a row, or resuming would tell the parent whether this one waits.
+  const waiting = [...new Set(progress.waiting)].filter(Boolean);
+  const kept = { ...progress, waiting, ...(waiting.length === 0 && { goal: "", done: [] }) };
+  await parent.table<string>("paused/").change(async (rows) => {
+    for (const handle of [result.value, ...(earlier ? [earlier.handle] : [])])
+      rows.write(rowOf(parent, handle), parent.kernel.seal(kept));
+  });
+  return (
+    `The fork has ended, and ${result.value} is its report. Write that handle in your answer to show the report to ` +
+    "the user, or in a tool's arguments. The report's restrictions bind this conversation once you show or open it."
+  );
+}
+
+export const startFork = (parent: Port, source: ForkSource, goal: string): Promise<string> => run(parent, source, goal);
+
+/** Goes on with the fork that gave this handle. */
+export async function resumeFork(parent: Port, source: ForkSource, handle: string): Promise<string> {
+  const sealed = await parent.table<string>("paused/").get(rowOf(parent, handle));
+  if (sealed === undefined) return "No fork of this conversation gave that handle.";
+  return run(parent, source, "", { handle, progress: parent.kernel.unseal<Progress>(sealed) });
+}
