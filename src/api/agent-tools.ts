@@ -95,10 +95,10 @@ export const resultText = (result: Result): string =>
   result.ok ? [asText(result.value), noteOn(result)].filter(Boolean).join("\n\n") : result.refusal.message;
 
 /** Only those that the policy makes useful. Resuming a request runs a tool, so whatever carries the tools offers that itself. */
-export function agentTools(task: Task): AgentTool[] {
+export function agentTools(task: Task, { fork = false } = {}): AgentTool[] {
   const { kernel } = portOf(task);
   const { policy } = kernel.rules;
-  const handles = usesHandles(policy) || canExtract(kernel);
+  const handles = fork || usesHandles(policy) || canExtract(kernel);
   const status: AgentTool = {
     name: "mayflow_status",
     description: "Tells which earlier reads restrict this conversation, and which requests wait for a person.",

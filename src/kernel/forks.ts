@@ -6,6 +6,7 @@ import { joinAll, type Label } from "../core/label.ts";
 import { BadData, copy } from "../data/data.ts";
 import { admit } from "./admit/admit.ts";
 import { BY_CONTRACT, CAPABILITY, FROM_CONTEXT } from "./modes.ts";
+import { runInFork } from "./running-forks.ts";
 import { type Settled, settle } from "./settle/settle.ts";
 import { currentContext, withContext } from "./state/contexts.ts";
 import { inOrder, type Session } from "./state/engine.ts";
@@ -74,7 +75,7 @@ export async function fork(
   const child = await startFork(parent, options);
   let taken: Awaited<ReturnType<typeof takeReturn>>;
   try {
-    taken = await takeReturn(child, await work(child));
+    taken = await takeReturn(child, await runInFork(parent, child, () => work(child)));
   } catch (error) {
     // Whether the child fails, and how, may hang on all that it saw.
     await raiseContext(parent, (await currentContext(child)).stored.label, "#fork");

@@ -29,6 +29,7 @@ import {
   type PolicySource,
   reloadPolicy,
 } from "./open.ts";
+import { afterRunningFork } from "./running-forks.ts";
 import { type Settled, settle } from "./settle/settle.ts";
 import { describeTicket, sealTicket, type TicketFacts, unsealTicket, wholeLabelOf } from "./settle/ticket.ts";
 import { type ContextRow, contextId, currentContext, findContextId, withContext } from "./state/contexts.ts";
@@ -230,12 +231,13 @@ export class Port {
 
   /** Decides a call, and records the decision. `objections` are failures that the host has found itself. */
   admit(call: Call | Resume, origin: Origin, delivery: Delivery, objections?: readonly Fault[]): Promise<Admission> {
-    return admit(this.#session, call, origin, delivery, objections);
+    return afterRunningFork(this.#session, () => admit(this.#session, call, origin, delivery, objections));
   }
 
   /** `admit`, with an `ask` put to the host's `onAsk`, if it gave one. */
   admitAsking(...given: Parameters<Port["admit"]>): Promise<Admission> {
-    return (this.#session.engine.host.onAsk ? admitAsking : admit)(this.#session, ...given);
+    const decideCall = this.#session.engine.host.onAsk ? admitAsking : admit;
+    return afterRunningFork(this.#session, () => decideCall(this.#session, ...given));
   }
 
   /** Runs an admitted call, and settles what it gives or throws. */
@@ -266,7 +268,7 @@ export class Port {
 
   /** The context as it stands, once the calls already under way have joined it. */
   async turn(): Promise<TurnToken> {
-    const { scope, stored } = await currentContext(this.#session);
+    const { scope, stored } = await afterRunningFork(this.#session, () => currentContext(this.#session));
     return new TurnToken(scope, stored.id, stored.label);
   }
 
