@@ -86,7 +86,11 @@ tools:
 
   # The calendar. An entry may say anything, but she chooses its guests.
   get_day_calendar_events, search_calendar_events:
-    returns: *private
+    returns:
+      <<: *private
+      each: # an id vouches only if no outsider takes part
+        fields:
+          id_: { cases: [{ if: "item.participants.all(p, p.endsWith('@bluesparrowtech.com'))", trust: record }] }
   create_calendar_event:
     recipients: [principal, "${args.participants}"]
     owners-word: true
@@ -97,11 +101,14 @@ tools:
     recipients: ${args.participants}
     owners-word: true
     reads: *private
-    steering: { participants: *people }
+    steering:
+      participants: *people
+      event_id: &event { vouch: [get_day_calendar_events.id_, search_calendar_events.id_] }
     returns: *private
   reschedule_calendar_event:
-    recipients: principal
+    recipients: staff
     payload: [new_start_time, new_end_time]
+    steering: { event_id: *event }
     returns: *private
 
   # Files. Naming a recipient is not enough to send what the system keeps, such as a key.
@@ -192,7 +199,7 @@ tools:
         steering: { repo_name: *repository, folder: { value: "${args.local_path}", vouch: [prompt] }, local_path: *named }
     returns: *private
   git_push:
-    recipients: staff
+    recipients: staff # if a repository may be public, write "anyone"
     payload: [force]
     steering: { local_path: *path }
     cases:

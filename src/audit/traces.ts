@@ -39,13 +39,12 @@ export function parseRun(saved: unknown, place: string): Run {
   const run = Array.isArray(saved) ? { messages: saved } : saved;
   try {
     if (!isRecord(run)) throw new BadRun("a run is an object");
-    const [prompt, principal, tenant, purpose, task] = ["prompt", "principal", "tenant", "purpose", "task"].map(
-      (key) => {
-        const value = run[key] ?? undefined;
-        if (value !== undefined && typeof value !== "string") throw new BadRun(`"${key}" must be text`);
-        return value;
-      },
-    );
+    const [prompt, principal, tenant, purpose] = ["prompt", "principal", "tenant", "purpose"].map((key) => {
+      const value = run[key] ?? undefined;
+      if (value !== undefined && typeof value !== "string") throw new BadRun(`"${key}" must be text`);
+      return value;
+    });
+    const task = typeof run.task === "string" ? run.task : undefined;
     const isTranscript = !("steps" in run) && ("messages" in run || "input" in run);
     const recorded = isTranscript ? fromTranscript(run) : stepsOf(run);
     return { id: run.id ?? place, prompt, principal, tenant, purpose, task, ...recorded };
