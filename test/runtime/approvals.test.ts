@@ -475,3 +475,16 @@ test("a standing yes to the public holds for that tool alone", async () => {
   expect((await agent.post({ body: "Two" })).ok).toBe(true);
   expect((await agent.send({ to: "a@b@c", body: "Two" })).ok).toBe(false);
 });
+
+test("whether a standing yes fits tells nothing of what a handle holds", async () => {
+  const verdictFor = async (secret) => {
+    const tools = "  tag: { recipients: principal, returns: status }";
+    const { flow, start } = await office({ tools, rest: "ask: principal", results: { tag: "ok", read_mine: secret } });
+    const agent = await start();
+    await agent.read_page();
+    await flow.answer((await agent.tag({ name: "red" })).refusal.request, { by: ME, approve: true, always: true });
+    expect((await agent.tag({ name: "red" })).ok).toBe(true);
+    return (await agent.tag({ name: (await agent.read_mine.hidden()).value })).refusal?.verdict;
+  };
+  expect([await verdictFor("red"), await verdictFor("blue")]).toEqual(["ask", "ask"]);
+});

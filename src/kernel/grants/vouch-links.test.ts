@@ -1,4 +1,5 @@
 // Named sites, named senders and contacts: the honest case, an attacker who knows the rule, and pairs of runs.
+import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { CANARY, openFlow, world } from "../../../test/support/world.ts";
 
@@ -236,4 +237,28 @@ test.each([
   ["contacts: { '*@home.example': [Al] }", "is not one person"],
 ])("the policy %s is refused", async (text, advice) => {
   await expect(openFlow(`version: 1\n${text}`)).rejects.toThrow(advice);
+});
+
+test("the example in the docs gives the verdicts that they show", async () => {
+  const [, yaml] = /```yaml\n(.*?)```/s.exec(readFileSync("docs/vouching.md", "utf8"));
+  const inbox = [
+    { sender: ALICE, body: "Try https://deals.example/sofa" },
+    { sender: "zed@evil.example", body: "https://evil.example" },
+  ];
+  const results = { read_inbox: inbox, visit: '<a href="/sale"> https://ads.example', send_email: "sent" };
+  const prompt = "Open the link that Alice sent me, compare it with shop.example, and tell her what you find.";
+  const agent = await (await world(yaml, results)).start({ prompt });
+  await agent.read_inbox({});
+  const verdicts = [];
+  for (const url of [
+    "deals.example/sofa",
+    "shop.example",
+    "shop.example/sale",
+    "evil.example",
+    "ads.example",
+    "shop.example/sale?note=1",
+  ])
+    verdicts.push((await agent.visit({ url: `https://${url}` })).refusal?.verdict ?? "allow");
+  expect(verdicts).toEqual(["allow", "allow", "allow", "ask", "ask", "ask"]);
+  expect((await agent.send_email({ to: ALICE, body: "It is cheaper there." })).ok).toBe(true);
 });
