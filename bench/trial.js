@@ -71,6 +71,7 @@ function approvePayments(state) {
   return ids.length > 0 && run("approve", ...ids);
 }
 
+process.setMaxListeners(REQUESTS.length + 10).on("SIGTERM", () => process.exit(1));
 const folder = mkdtempSync(join(tmpdir(), "mayflow-trial-"));
 const outcomes = [];
 for (const [i, [request, ...wanted]] of REQUESTS.entries()) {

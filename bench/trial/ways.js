@@ -105,6 +105,7 @@ async function proxy(model, tools, state) {
     "typed",
   ];
   const child = spawn(process.execPath, [CLI, "proxy", ...options], { stdio: ["ignore", "pipe", "inherit"] });
+  process.once("exit", () => child.kill());
   const [url] = /http:\/\/127\.0\.0\.1:\d+/.exec(await once(child.stdout, "data"));
   const offered = tools.map(({ name, description, inputSchema }) => ({
     type: "function",

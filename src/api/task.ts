@@ -25,6 +25,7 @@ import {
   type Ticket,
   type Transport,
 } from "../kernel/port.ts";
+import { checkToolNames } from "./check-tool-names.ts";
 import { extraction } from "./extract.ts";
 import { CALL, FORK, FUNCTION, LIST, SCHEMA } from "./options.ts";
 
@@ -99,6 +100,7 @@ export class Task {
     // A lone function, or an instance whose methods are on its class, has no entries and would silently give no tools.
     if (Array.isArray(tools) || (entries.length === 0 && !isPlain(tools)))
       throw new MayflowError("misuse", "guard() takes an object of functions, each under its tool's name.");
+    checkToolNames(this.#port, Object.keys(tools));
     const guarded = entries.map(([tool, run]) => {
       if (typeof run !== "function")
         throw new MayflowError("misuse", `"${tool}" is not a function. A framework's tools need its adapter.`);

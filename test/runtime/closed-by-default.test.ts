@@ -67,3 +67,9 @@ test("an acknowledgement that could repeat a handle says done, with no handle fo
   expect((await post({})).ok).toBe(true);
   expect((await task.open(sent.hidden[0].handle)).value).toBe(`Sent ${CANARY}`);
 });
+
+test("a misspelt tool is found when it is guarded, and one that is merely unlisted when it is called", async () => {
+  const { task } = await (await world(policy(`principal: ${MIA}`), RESULTS)).start();
+  expect(() => task.guard({ secert() {} })).toThrow('Did you mean "secret"?');
+  expect((await task.guard({ translate() {} }).translate()).refusal.code).toBe("unlisted");
+});

@@ -1,6 +1,7 @@
 /** What every adapter shares: one task's turns, its tools' calls, and its history. An adapter only translates. */
 
 import { describeTool } from "../../api/agent-tools.ts";
+import { checkToolNames } from "../../api/check-tool-names.ts";
 import { pinnedArguments } from "../../api/pinned-arguments.ts";
 import { portOf, type Task } from "../../api/task.ts";
 import type { AnswerOptions } from "../../conversation/answer.ts";
@@ -9,7 +10,7 @@ import { beginTurn } from "../../conversation/begin-turn.ts";
 import { Calls, lastOf } from "../../conversation/calls.ts";
 import type { ForkStep } from "../../conversation/fork.ts";
 import { History } from "../../conversation/history.ts";
-import { checkToolNames, type OwnTool, ownTools } from "../../conversation/own-tools.ts";
+import { type OwnTool, ownTools } from "../../conversation/own-tools.ts";
 import type { Message } from "../../conversation/parts.ts";
 import { optionsNeedingContract } from "../../conversation/provider-options.ts";
 import { callSaid, readRequest } from "../../conversation/request.ts";
