@@ -57,9 +57,9 @@ export function rehearse(steps: readonly Step[]): void {
   for (const [file, own] of byFile(steps)) textAfter(file, own);
 }
 
-/** Each file is read again here, since its client may have saved it while the person was answering. */
-export function makeChanges(state: string, steps: readonly Step[]): void {
-  for (const [file, own] of byFile(steps)) {
+/** Gives the steps' opposites. Each file is read again, since its client may have saved it while the person was answering. */
+export function makeChanges(state: string, steps: readonly Step[]): Step[] {
+  return byFile(steps).flatMap(([file, own]) => {
     let data: unknown = readSettings(file);
     const undoing = (edit: Edit): Edit => {
       const opposite = inverse(data, edit);
@@ -70,7 +70,8 @@ export function makeChanges(state: string, steps: readonly Step[]): void {
     const text = textAfter(file, own);
     note(state, [...changesIn(state), { file, backup: backUp(state, file), written: hash("sha256", text), undo }]);
     replaceFile(file, text);
-  }
+    return undo;
+  });
 }
 
 /** A step of undoing, for settings that have changed since: it keeps a renewed token, and overwrites no other server. */

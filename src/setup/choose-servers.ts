@@ -1,22 +1,18 @@
 /** Which servers `init` guards, and what tools they have. None is started before the person has chosen it. */
+
 import { existsSync } from "node:fs";
+import { attach, kernelOf } from "../api/flow.ts";
+import { Definitions } from "../hosts/mcp/definitions.ts";
 import { readServers, type ServerConfig } from "../hosts/mcp/servers/config.ts";
-import { inspectServers } from "../hosts/mcp/servers/inspect.ts";
 import type { Rules } from "../policy/rules.ts";
+import { isConnected, type Listing } from "./ask-client.ts";
 import { choosePack } from "./choose-pack.ts";
-import type { Entry } from "./clients.ts";
+import type { Client, Entry } from "./clients.ts";
 import { type Candidate, draftable, needsDraft } from "./draft.ts";
 import { nameFor, ownServersFile, type Places } from "./guard-entry.ts";
-import {
-  asLaunched,
-  describeLaunch,
-  gatewayOptions,
-  type Launch,
-  type Moved,
-  moveLaunch,
-  whyUnmovable,
-} from "./launch.ts";
+import { describeLaunch, gatewayOptions, type Launch, type Moved, moveLaunch, whyUnmovable } from "./launch.ts";
 import type { Questions } from "./questions.ts";
+import { startsWithEveryVariable, type Trial, type Tried, trialOf, tryServers } from "./try-servers.ts";
 
 export type Say = (...lines: string[]) => void;
 
@@ -55,7 +51,7 @@ export async function chooseAgain(
   { project, state }: Places,
   rules: Rules | undefined,
   ask: Questions,
-): Promise<ServerConfig[]> {
+): Promise<Trial[]> {
   const unlisted = entries.flatMap((entry) => {
     const file = ownServersFile(entry, state);
     const configs = rules && file && existsSync(file) ? readServers(file) : [];
@@ -63,25 +59,55 @@ export async function chooseAgain(
   });
   const label = ({ entry }: { entry: Entry }) => `${entry.name} in ${entry.file}`;
   const chosen = await ask.choose("These have no contracts yet. Which shall be started again?", unlisted, label, true);
-  return chosen.map(({ entry, config }) => asLaunched(config, entry, project));
+  return chosen.map(({ entry, config }) => trialOf(config, entry, project));
 }
 
 export async function listTools(
-  servers: readonly ServerConfig[],
+  servers: readonly Trial[],
   state: string,
   rules: Rules | undefined,
   say: Say,
-): Promise<Candidate[]> {
+): Promise<(Candidate & Tried)[]> {
   const configs = [...new Map(servers.map((each) => [each.name, each])).values()];
   if (configs.length > 0) say(`Starting ${configs.map(({ name }) => name).join(", ")}.`);
-  const inspections = await inspectServers(configs, { state, timeoutMs: 60_000 });
-  return inspections.map(({ name, tools, capabilities, problem }, i) => {
+  const wantsStore = configs.some(({ needsItsClient }) => needsItsClient);
+  const flow = wantsStore ? await attach({ state }).catch(() => undefined) : undefined;
+  const tried = await tryServers(configs, { state }, flow && new Definitions(kernelOf(flow))).finally(() =>
+    flow?.close(),
+  );
+  return tried.map((each, i) => {
+    const { name, tools, capabilities, problem } = each;
     const launch = configs[i] as ServerConfig;
     const pack = choosePack(launch);
-    const candidate = { name, launch, pack, tools, hasResources: Boolean(capabilities.resources), problem };
+    const candidate = { ...each, launch, pack, hasResources: Boolean(capabilities.resources) };
     const drafts = pack ? `the pack "${pack}"` : `${draftable(candidate).length} drafted contracts`;
     const found = problem ? `not listed (${problem})` : `${tools.length} tools`;
     say(`  ${name}: ${found}; ${needsDraft(rules, name) ? drafts : "in the policy already"}`);
     return candidate;
   });
+}
+
+/**
+ * The chosen servers that work today and would not behind the gateway, each with what to do about it. They are left as
+ * they are. One that only needs `mayflow login` is not among them.
+ */
+export async function wouldBreak(
+  chosen: readonly Chosen[],
+  candidates: readonly (Candidate & Tried)[],
+  listings: ReadonlyMap<Client, Listing | undefined>,
+): Promise<Map<string, string>> {
+  const reasons = new Map<string, string>();
+  const check = async ({ name, launch, problem, needsLogin, needsItsClient }: Candidate & Tried) => {
+    const entries = chosen.filter((each) => each.name === name).map(({ entry }) => entry);
+    if (!problem || needsLogin || needsItsClient || !entries[0]) return;
+    const where = `"${entries[0].name}" in ${entries[0].file}`;
+    const inherits = entries.some(({ client }) => client !== "codex" && client !== "claude-desktop");
+    if (inherits && (await startsWithEveryVariable({ ...launch, name }))) {
+      const cure = 'Name that variable under "env" in its entry, and run init again.';
+      reasons.set(name, `${where} needs a variable of your shell, which the gateway keeps from servers. ${cure}`);
+    } else if (entries.some((entry) => isConnected(listings.get(entry.client), entry)))
+      reasons.set(name, `${where} works in its client, but not through the gateway: ${problem}.`);
+  };
+  await Promise.all(candidates.map(check));
+  return reasons;
 }

@@ -6,11 +6,11 @@ import { MayflowError } from "../core/errors.ts";
 import type { HostName } from "../hosts/hooks/agents/index.ts";
 import { INSTALLATIONS } from "../hosts/hooks/install.ts";
 import { type Fields, fieldsOf, isFields } from "../hosts/mcp/protocol.ts";
+import { CLIENTS, type Client } from "../hosts/mcp/servers/dialects.ts";
 import { listAt, type Path, valueAt } from "./edit.ts";
 import { type Reader, settingsReader } from "./settings-file.ts";
 
-export const CLIENTS = ["claude-desktop", "claude-code", "cursor", "vscode", "codex", "gemini-cli"] as const;
-export type Client = (typeof CLIENTS)[number];
+export { CLIENTS, type Client };
 export type Scope = "user" | "project";
 
 /** One list of servers. A project's file may have come with somebody else's repository. */
@@ -36,10 +36,12 @@ function applicationData(): string {
 
 /** A file of the home folder, such as `.codex/config.toml`, wherever its client has been told to keep it. */
 export function userFile(path: string): string {
-  const { CLAUDE_CONFIG_DIR: claude, CODEX_HOME: codex } = process.env;
+  const { CLAUDE_CONFIG_DIR: claude, CODEX_HOME: codex, GEMINI_CLI_HOME: gemini } = process.env;
   const [folder = "", ...rest] = path.split("/");
   const moved = folder.startsWith(".claude") ? claude : folder === ".codex" ? codex : undefined;
-  return moved ? join(moved, ...(rest.length > 0 ? rest : [folder])) : join(homedir(), path);
+  if (moved) return join(moved, ...(rest.length > 0 ? rest : [folder]));
+  // Gemini CLI's variable stands for the home folder, not for its own folder.
+  return join((folder === ".gemini" && gemini) || homedir(), path);
 }
 
 function listsOf(project: string): List[] {

@@ -1,14 +1,13 @@
 /** `mayflow doctor`: starts what is configured, and reports what is broken, uncovered or open. */
+
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { kernelOf, open } from "../api/flow.ts";
 import { MayflowError } from "../core/errors.ts";
-import { isGateway } from "../hosts/hooks/relay.ts";
 import { Definitions } from "../hosts/mcp/definitions.ts";
 import type { Tool } from "../hosts/mcp/protocol.ts";
 import { readServers, type ServerConfig } from "../hosts/mcp/servers/config.ts";
-import { inspectServers } from "../hosts/mcp/servers/inspect.ts";
 import { readText } from "../policy/text.ts";
 import { isDatabaseUrl } from "../store/open.ts";
 import { changedFiles } from "./changes.ts";
@@ -18,9 +17,10 @@ import { idleRules, uncoveredTools } from "./coverage.ts";
 import { listAt } from "./edit.ts";
 import { waysOut, waysToSteer } from "./exposure.ts";
 import { installedHooks, sandboxStep } from "./hook-settings.ts";
-import { asLaunched, gatewayOptions } from "./launch.ts";
+import { gatewayOptions } from "./launch.ts";
 import { needsMoving } from "./move-set-up.ts";
 import { serversFile } from "./state-folder.ts";
+import { type Trial, trialOf, tryServers } from "./try-servers.ts";
 
 export interface DoctorOptions {
   readonly state: string;
@@ -67,12 +67,12 @@ async function checkPolicy(report: Report, gateways: readonly Gateway[], project
   try {
     const kernel = kernelOf(flow);
     const definitions = new Definitions(kernel);
-    const configs = new Map<string, readonly [written: ServerConfig, launched: ServerConfig]>();
+    const configs = new Map<string, readonly [written: ServerConfig, launched: Trial]>();
     let unread = gateways.length;
     for (const { servers, entry } of gateways) {
       await attempt(report, () => {
         for (const config of readServers(servers))
-          configs.set(config.name, [config, entry ? asLaunched(config, entry, project) : config]);
+          configs.set(config.name, [config, entry ? trialOf(config, entry, project) : config]);
         unread--;
       });
     }
@@ -80,9 +80,13 @@ async function checkPolicy(report: Report, gateways: readonly Gateway[], project
     const beforeLaunch = ({ name }: ServerConfig) => definitions.vetLaunch(configs.get(name)?.[0] as ServerConfig);
     const launches = [...configs.values()].map(([, launched]) => launched);
     const listing = new Map<string, readonly Tool[]>();
-    const options = { state: kernel.files.state, beforeLaunch, timeoutMs: 60_000 };
-    for (const { name, tools, problem } of await inspectServers(launches, options)) {
-      if (problem) report.Broken.push(`The server "${name}" could not be listed: ${problem}.`);
+    const options = { state: kernel.files.state, beforeLaunch };
+    for (const { name, tools, problem, needsItsClient } of await tryServers(launches, options, definitions)) {
+      if (needsItsClient)
+        report["Beyond mayflow's sight"].push(
+          `"${name}" has values that only its client fills in. Use it once, and run \`mayflow init\` again.`,
+        );
+      else if (problem) report.Broken.push(`The server "${name}" could not be listed: ${problem}.`);
       else listing.set(name, tools);
     }
     const { rules } = kernel;
@@ -143,12 +147,7 @@ function gatewaysIn(
   });
 }
 
-async function checkClients(
-  report: Report,
-  { clients, entries }: Found,
-  project: string,
-  mayRun: MayRun,
-): Promise<void> {
+async function checkClients(report: Report, { clients }: Found, project: string, mayRun: MayRun): Promise<void> {
   for (const client of clients) {
     if (!hasHooks(client)) {
       report["Beyond mayflow's sight"].push(
@@ -167,15 +166,6 @@ async function checkClients(
         if (problem) report.Broken.push(`The hook in ${hook.file}: ${problem}.`);
         else report.Working.push(`The hook in ${hook.file}.`);
       }
-      const twice = entries.filter(
-        (entry) => entry.client === client && gatewayOptions(entry.fields) && !isGateway(entry.name),
-      );
-      if (hooks.length > 0)
-        report.Broken.push(
-          ...twice.map(
-            ({ name, file }) => `"${name}" in ${file} is judged by the hook too. Name it "mayflow-${name}".`,
-          ),
-        );
       if ((["user", "project"] as const).every((scope) => sandboxStep(client, scope, project)?.edits.length))
         report["Beyond mayflow's sight"].push(
           `${client}'s sandbox is off, so a program can do more than its command shows. \`mayflow init --sandbox\` turns it on.`,

@@ -5,7 +5,7 @@ import { own } from "../policy/evaluate.ts";
 
 export type Path = readonly string[];
 
-/** `set` with no value removes the key. `add` and `drop` concern one item of the list at `path`. */
+/** `set` with no value removes the key. Only undoing a set-up of version 0.1 needs `rename`. `add` and `drop` concern one item of the list at `path`. */
 export type Edit = { readonly path: Path } & (
   | { readonly kind: "set"; readonly value?: unknown }
   | { readonly kind: "rename"; readonly to: string }

@@ -1,19 +1,17 @@
 /**
- * Puts a gateway in front of one server, in that server's own entry. So its tools keep their names, and the client's
- * other settings for it, such as tools that are turned off, stay in force. A client's gateways share one context.
+ * Puts a gateway in front of one server, in that server's own entry. So it keeps its name, as do its tools, and the
+ * person's rules, hooks and other settings for it stay in force. A client's gateways share one context.
  */
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { configFolder } from "../data/config-folder.ts";
-import { isGateway } from "../hosts/hooks/relay.ts";
 import { isInside } from "../packs/paths.ts";
 import { packagePath } from "../policy/package.ts";
 import type { Step } from "./changes.ts";
 import type { Client, Entry } from "./clients.ts";
 import { type Edit, listAt, same, valueAt } from "./edit.ts";
 import { gatewayOptions, LAUNCH_KEYS, type Launch, type Moved } from "./launch.ts";
-import { renamingSteps } from "./renaming.ts";
-import { type Reader, readSettings } from "./settings-file.ts";
+import { readSettings } from "./settings-file.ts";
 import { serversFile } from "./state-folder.ts";
 
 export interface Places {
@@ -21,8 +19,6 @@ export interface Places {
   readonly state: string;
   readonly policy: string;
   readonly observe?: boolean;
-  /** The clients' settings, as they were found. */
-  readonly read: Reader;
 }
 
 /** These start every server in the project. The others choose a folder for each entry, which would split the context. */
@@ -65,7 +61,7 @@ export function nameFor(entry: Entry, launch: Launch, state: string, taken: Map<
 }
 
 /** Without `moved`, the entry is a gateway's already, and is only brought up to date. */
-export function guardSteps(entry: Entry, servers: string, places: Places, hooked: boolean, moved?: Moved): Step[] {
+export function guardStep(entry: Entry, servers: string, places: Places, moved?: Moved): Step {
   const { client, file, name, fields } = entry;
   const at = [...entry.path, name];
   const project = IN_PROJECT.includes(client) ? ["--project", "."] : [];
@@ -90,13 +86,5 @@ export function guardSteps(entry: Entry, servers: string, places: Places, hooked
     .filter(([path, value]) => !same(valueAt(fields, path), value))
     .map(([path, value]): Edit => ({ kind: "set", path: [...at, ...path], value }));
 
-  // The hook knows a gateway by its name, and would otherwise judge each call a second time.
-  const to = hooked && !isGateway(name) ? `mayflow-${name}` : name;
-  const renames = to !== name && valueAt(places.read(file), [...entry.path, to]) === undefined;
-  if (renames) edits.push({ kind: "rename", path: at, to });
-  const about = `${moved ? "start" : "update"} "${name}" through the gateway${renames ? `, as "${to}"` : ""}`;
-  return [
-    { file, about, edits, gateway: renames ? [...entry.path, to] : at },
-    ...(renames ? renamingSteps(client, name, to, places.project, places.read) : []),
-  ];
+  return { file, about: `${moved ? "start" : "update"} "${name}" through the gateway`, edits, gateway: at };
 }

@@ -1,4 +1,5 @@
 /** `mayflow init`: finds the clients, asks, shows the change, and only then makes it. */
+
 import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { open } from "../api/flow.ts";
@@ -9,17 +10,19 @@ import { loadPolicy } from "../policy/load.ts";
 import { packagePath } from "../policy/package.ts";
 import { Rules } from "../policy/rules.ts";
 import { hint } from "../policy/spelling.ts";
+import { askClient, putBackWhatBroke } from "./ask-client.ts";
 import { backUp, byFile, changedFiles, makeChanges, rehearse, type Step } from "./changes.ts";
-import { type Chosen, chooseAgain, chooseServers, listTools, type Say } from "./choose-servers.ts";
+import { type Chosen, chooseAgain, chooseServers, listTools, type Say, wouldBreak } from "./choose-servers.ts";
 import { type Client, type Found, findClients, hasHooks, type Scope } from "./clients.ts";
 import { type Answers, type Candidate, draftPolicy, listRestricts, needsDraft } from "./draft.ts";
-import { guardSteps, ownCommand, ownServersFile, type Places } from "./guard-entry.ts";
+import { guardStep, ownCommand, ownServersFile, type Places } from "./guard-entry.ts";
 import { hookFile, hookStep, installedHooks, sandboxStep, shellCommand } from "./hook-settings.ts";
-import { asLaunched, gatewayOptions } from "./launch.ts";
+import { gatewayOptions } from "./launch.ts";
 import { moveSetUp, needsMoving } from "./move-set-up.ts";
 import { askAbout, Questions } from "./questions.ts";
 import { replaceFile, settingsReader } from "./settings-file.ts";
 import { backupsFolder, policyFile, serversFile } from "./state-folder.ts";
+import { type Tried, trialOf } from "./try-servers.ts";
 
 export interface InitOptions extends Partial<Answers> {
   readonly state: string;
@@ -35,7 +38,7 @@ export interface InitOptions extends Partial<Answers> {
 
 const CODING: Candidate = { name: "coding", pack: "coding", launch: { command: "" }, tools: [] };
 
-/** A coding agent's hook, rules and servers change together. If one of its files is broken, the others go on without it. */
+/** A coding agent's hook and servers change together. If one of its files is broken, the others go on without it. */
 function withoutUnreadable(found: Found, project: string): Found {
   const problems = new Set(found.problems);
   const clients = found.clients.filter((client) => {
@@ -96,9 +99,15 @@ function policyInUse({ entries }: Found, state: string): string {
   return named.find((file) => file && existsSync(file) && dirname(file) !== state) ?? policyFile(state);
 }
 
-function lastWords(chosen: readonly Chosen[], candidates: readonly Candidate[], { state, observe }: Places): string[] {
+function lastWords(
+  chosen: readonly Chosen[],
+  candidates: readonly (Candidate & Tried)[],
+  { state, observe }: Places,
+): string[] {
   const shared = new Set(chosen.filter(({ entry }) => entry.scope === "project").map(({ entry }) => entry.file));
-  const logins = candidates.filter(({ launch, problem }) => "url" in launch && problem);
+  const logins = candidates.filter(
+    ({ launch, problem, needsItsClient }) => "url" in launch && problem && !needsItsClient,
+  );
   return [
     ...[...shared].map((file) => `${file} now holds this machine's paths: do not commit it as it is.`),
     ...logins.map(
@@ -117,7 +126,7 @@ function lastWords(chosen: readonly Chosen[], candidates: readonly Candidate[], 
   ];
 }
 
-/** Gives the faults of the settings that could not be read, whose clients are therefore not guarded. */
+/** Gives what is left unguarded, and why: settings that cannot be read, and servers that the gateway would break. */
 export async function init(options: InitOptions, say: Say): Promise<readonly string[]> {
   const { state, observe } = options;
   const ask = new Questions(!options.yes);
@@ -128,10 +137,10 @@ export async function init(options: InitOptions, say: Say): Promise<readonly str
   }
   const [project, read] = [process.cwd(), settingsReader()];
   const policyPath = resolve(options.policy ?? policyInUse(findClients(project, undefined, read), state));
-  const places = { project, state, policy: policyPath, observe, read };
+  const places = { project, state, policy: policyPath, observe };
   const existing = existsSync(places.policy) ? await loadPolicy(places.policy) : undefined;
   const rules = existing && new Rules(existing.policy);
-  const listed = findClients(places.project, options.client, places.read);
+  const listed = findClients(places.project, options.client, read);
   if (listed.clients.length === 0)
     throw new MayflowError(
       "no_client",
@@ -140,16 +149,19 @@ export async function init(options: InitOptions, say: Say): Promise<readonly str
 
   const found = withoutUnreadable(listed, places.project);
   const entries = found.entries.filter(({ name }) => !options.skip?.includes(name));
-  const chosen = await chooseServers(entries, places, ask, say);
-  checkNames(options, listed, chosen, rules);
-  const launches = [
-    ...chosen.map(({ name, entry, moved }) => ({
-      ...asLaunched(moved.launch, entry, places.project, moved.env),
-      name,
-    })),
+  const wanted = await chooseServers(entries, places, ask, say);
+  checkNames(options, listed, wanted, rules);
+  const trials = [
+    ...wanted.map(({ name, entry, moved }) => trialOf({ ...moved.launch, name }, entry, project, moved.env)),
     ...(await chooseAgain(entries, places, rules, ask)),
   ];
-  const candidates = await listTools(launches, state, rules, say);
+  const tried = await listTools(trials, state, rules, say);
+  const asked = new Set(wanted.map(({ entry }) => entry.client));
+  const listings = new Map([...asked].map((client) => [client, askClient(client, project)]));
+  const leftAlone = await wouldBreak(wanted, tried, listings);
+  const chosen = wanted.filter(({ name }) => !leftAlone.has(name));
+  const candidates = tried.filter(({ name }) => !leftAlone.has(name));
+  const problems = [...found.problems, ...leftAlone.values()];
   for (const name of options.trustHints?.filter((each) => !needsDraft(rules, each)) ?? [])
     say(`"${name}" has its contracts already, which --trust-hints does not change: edit them in ${places.policy}.`);
   const given = { ...options, principal: options.principal ?? rules?.policy.principal };
@@ -162,14 +174,12 @@ export async function init(options: InitOptions, say: Say): Promise<readonly str
   const steps = found.entries.flatMap((entry) => {
     const { name, moved } = chosen.find((each) => each.entry === entry) ?? {};
     const servers = name ? serversFile(state, name) : ownServersFile(entry, state);
-    return servers ? guardSteps(entry, servers, places, hooks.hosts.includes(entry.client), moved) : [];
+    return servers ? guardStep(entry, servers, places, moved) : [];
   });
-  // Two entries of one name may ask for the same step.
-  const distinct = new Map([...steps, ...hooks.steps].map((step) => [JSON.stringify(step), step]));
-  const changes = [...distinct.values()].filter(({ edits }) => edits.length > 0);
+  const changes = [...steps, ...hooks.steps].filter(({ edits }) => edits.length > 0);
   if (changes.length === 0 && (policy === existing?.text || !existing)) {
     say("There is nothing to change.");
-    return found.problems;
+    return problems;
   }
   rehearse(changes);
 
@@ -179,7 +189,7 @@ export async function init(options: InitOptions, say: Say): Promise<readonly str
   for (const [file, own] of byFile(changes)) say("", file, ...own.map(({ about }) => `  ~ ${about}`));
   if (options.dryRun || !(await ask.confirm("Make these changes?", true))) {
     say("", "Nothing was changed.");
-    return found.problems;
+    return problems;
   }
 
   // What the gateway needs is made first, its store too, so that no client ever points at one that cannot start.
@@ -190,7 +200,12 @@ export async function init(options: InitOptions, say: Say): Promise<readonly str
     replaceFile(places.policy, policy);
   }
   await (await open(places.policy, { state })).close();
-  makeChanges(state, changes);
+  const undoing = makeChanges(state, changes);
+  for (const [client, before] of listings) {
+    const own = chosen.map(({ entry }) => entry).filter((entry) => entry.client === client);
+    for (const { name, file } of before ? putBackWhatBroke(places, client, before, own, undoing) : [])
+      problems.push(`"${name}" in ${file} is as it was again, since ${client} could not use it through the gateway.`);
+  }
   say(
     "",
     `Done. The backups are in ${backupsFolder(state)}.`,
@@ -203,5 +218,5 @@ export async function init(options: InitOptions, say: Say): Promise<readonly str
       ),
     ...lastWords(chosen, candidates, places),
   );
-  return found.problems;
+  return problems;
 }

@@ -3,19 +3,21 @@
  * stay in the client's entry as `env`: the client goes on filling them in, and the gateway passes them on by name.
  */
 import { hash } from "node:crypto";
-import { existsSync } from "node:fs";
-import { homedir } from "node:os";
-import { basename, resolve, sep } from "node:path";
-import { parseEnv } from "node:util";
-import { asText } from "../data/data.ts";
-import { type Fields, fieldsOf, isFields } from "../hosts/mcp/protocol.ts";
-import { type LocalConfig, passedOn, type RemoteConfig } from "../hosts/mcp/servers/config.ts";
-import { itemsOf } from "../policy/evaluate.ts";
-import { readText } from "../policy/text.ts";
+import { type Fields, fieldsOf } from "../hosts/mcp/protocol.ts";
+import type { LocalConfig, RemoteConfig } from "../hosts/mcp/servers/config.ts";
+import {
+  environmentOf,
+  filledIn,
+  launchOf,
+  mapValues,
+  passedOn,
+  strings,
+  type Variables,
+} from "../hosts/mcp/servers/dialects.ts";
 import type { Entry } from "./clients.ts";
+import { readSettings } from "./settings-file.ts";
 
 export type Launch = LocalConfig | RemoteConfig;
-type Variables = Record<string, string>;
 
 export interface Moved {
   readonly launch: Launch;
@@ -26,56 +28,20 @@ export interface Moved {
 }
 
 /** The keys of an entry that say how to reach the server. The rest, such as lists of allowed tools, stay. */
-export const LAUNCH_KEYS = "url httpUrl headers oauth cwd http_headers env_http_headers bearer_token_env_var".split(
-  " ",
-);
+export const LAUNCH_KEYS = `url httpUrl headers oauth cwd http_headers env_http_headers bearer_token_env_var
+  oauth_resource scopes auth`.split(/\s+/);
 
-const strings = (value: unknown): string[] => itemsOf(value).map(asText);
-const mapValues = <T>(value: unknown, change: (text: string, key: string) => T): Record<string, T> =>
-  Object.fromEntries(
-    Object.entries(fieldsOf(value)).flatMap(([key, each]) => (each === null ? [] : [[key, change(asText(each), key)]])),
-  );
+/** With one of these, an entry logs in by a way that only its client has. */
+const CLIENT_LOGIN_KEYS = ["headersHelper", "http_headers_helper", "bearer_token", "authProviderType", "auth"];
 
 /** The variable of a client's entry that holds a header, or text with one of the client's variables in it. */
 export const variableFor = (about: string): string => `MAYFLOW_${hash("sha256", about).slice(0, 8).toUpperCase()}`;
 
-/** Text with the client's variables filled in, as far as they can be known here. */
-function filledIn(text: string, { client }: Entry, project: string): string {
-  if (client === "codex" || client === "claude-desktop") return text;
-  const known = {
-    workspaceFolder: project,
-    workspaceFolderBasename: basename(project),
-    userHome: homedir(),
-    pathSeparator: sep,
-  };
-  const values: Record<string, string | undefined> = { ...process.env, ...known };
-  const braced = client === "gemini-cli" ? text.replace(/\$(\w+)/g, (_, name) => `\${${name}}`) : text;
-  return braced.replace(
-    /\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g,
-    (whole, name, fallback) => values[name] ?? fallback ?? whole,
-  );
-}
-
-/** What the client gives the command of an entry. */
-function environmentOf(entry: Entry, project: string): Variables {
-  const { env, envFile } = entry.fields;
-  const file = typeof envFile === "string" ? resolve(project, filledIn(envFile, entry, project)) : "";
-  const fromFile = existsSync(file) ? (parseEnv(readText(file, "the environment file")) as Variables) : {};
-  return { ...fromFile, ...mapValues(env, (value) => filledIn(value, entry, project)) };
-}
-
-/** VS Code takes `~` for the home folder. */
-const withHome = (word: string, { client }: Entry): string =>
-  client === "vscode" ? word.replace(/^~(?=$|[/\\])/, () => homedir()) : word;
-
-/** In Cursor, `command` may be a whole command line. It may also be a path with a space in it. */
-function wordsOf(entry: Entry, command: string, project: string): string[] {
-  const words = command.match(/(?:"[^"]*"|'[^']*'|\S)+/g)?.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
-  const [program = ""] = words ?? [];
-  const exists = (path: string) => existsSync(resolve(project, filledIn(path, entry, project)));
-  const isLine = entry.client === "cursor" && !exists(command) && (!/[/\\]/.test(program) || exists(program));
-  const first = isLine && words ? words : [command];
-  return [...first, ...strings(entry.fields.args)].map((word) => withHome(word, entry));
+/** Codex keeps the callback for all of its servers at the top of the file. */
+function withSharedCallback(entry: Entry): Entry {
+  if (entry.client !== "codex" || !entry.fields.oauth) return entry;
+  const { mcp_oauth_callback_port: callback_port, mcp_oauth_callback_url: callback_url } = readSettings(entry.file);
+  return { ...entry, fields: { ...entry.fields, oauth: { callback_port, callback_url, ...entry.fields.oauth } } };
 }
 
 /** Nothing, if the entry is neither a command nor a URL, or logs in by a way that only the client has. */
@@ -90,26 +56,35 @@ export function moveLaunch(entry: Entry, project: string): Moved | undefined {
   // Named after the text, so that different launches stay different. A header is named after itself: its token may change.
   const kept = (text: string): string => (text.includes("$") ? hoist(text, text) : text);
 
-  if (typeof fields.command === "string" && fields.command !== "") {
-    const listed = itemsOf(fields.env_vars).map((each) => asText(fieldsOf(each).name ?? each));
-    const names = [...Object.keys(environmentOf(entry, project)), ...listed];
-    const passed = Object.fromEntries(names.map((name) => [name, passedOn(name)]));
-    const cwd = fields.cwd ? { cwd: kept(withHome(asText(fields.cwd), entry)) } : {};
-    const [command = "", ...args] = wordsOf(entry, fields.command, project).map(kept);
-    return { launch: { command, args, ...cwd, env: passed }, env, forwarded: [] };
+  const launch = launchOf(withSharedCallback(entry), project);
+  if (!launch) return undefined;
+  if ("command" in launch) {
+    const { command, args = [], cwd } = launch;
+    const passed = mapValues(launch.env, (_, name) => passedOn(name));
+    const moved = {
+      command: kept(command),
+      args: strings(args).map(kept),
+      ...(cwd && { cwd: kept(cwd) }),
+      env: passed,
+    };
+    return { launch: moved, env, forwarded: [] };
   }
-  const url = fields.httpUrl ?? fields.url;
-  if (typeof url !== "string" || /^(unix|pipe|wss?):/.test(url) || fields.type === "ws") return undefined;
-  if (fields.headersHelper || fields.authProviderType || fields.auth) return undefined;
-  const bearer = strings(fields.bearer_token_env_var);
-  const headers = {
-    ...mapValues(fields.headers ?? fields.http_headers, hoist),
-    ...mapValues(fields.env_http_headers, passedOn),
-    ...(bearer[0] && { Authorization: `Bearer \${${bearer[0]}}` }),
+  if (/^(unix|pipe|wss?):/.test(launch.url) || fields.type === "ws") return undefined;
+  if (CLIENT_LOGIN_KEYS.some((key) => fields[key] && fields[key] !== "oauth")) return undefined;
+  const written = fieldsOf(fields.headers ?? fields.http_headers);
+  const headers = mapValues(launch.headers, (text, name) =>
+    text === String(written[name]) ? hoist(text, name) : text,
+  );
+  const { clientId, clientSecret } = launch.oauth ?? {};
+  const oauth = launch.oauth && {
+    ...launch.oauth,
+    clientId: clientId && kept(clientId),
+    clientSecret: clientSecret && hoist(clientSecret, "client secret"),
   };
-  const oauth = isFields(fields.oauth) ? { oauth: fields.oauth } : {};
-  const launch = { url: kept(url), ...(fields.type === "sse" && { type: "sse" }), headers, ...oauth };
-  return { launch, env, forwarded: [...bearer, ...strings(Object.values(fieldsOf(fields.env_http_headers)))] };
+  const forwarded = strings(
+    [fields.bearer_token_env_var ?? [], Object.values(fieldsOf(fields.env_http_headers))].flat(),
+  );
+  return { launch: { ...launch, url: kept(launch.url), headers, oauth }, env, forwarded };
 }
 
 export const whyUnmovable = ({ fields }: Entry): string =>
@@ -117,12 +92,17 @@ export const whyUnmovable = ({ fields }: Entry): string =>
     ? "only its client can reach it in that way"
     : 'it has neither a "command" nor a "url"';
 
+const filledEnvironment = (entry: Entry, project: string, added?: Variables): Variables =>
+  mapValues({ ...environmentOf(entry, project), ...added }, (text) => filledIn(text, entry, project));
+
+/** Whether it has a value that nobody but its editor can fill in, such as `${input:port}`. */
+export const needsItsClient = (entry: Entry, project: string, added?: Variables): boolean =>
+  (entry.client === "vscode" || entry.client === "cursor") &&
+  Object.values(filledEnvironment(entry, project, added)).some((text) => text.includes("${"));
+
 /** The launch as the gateway would have it when the client starts it with this entry. */
 export function asLaunched<T extends Launch>(launch: T, entry: Entry, project: string, added: Variables = {}): T {
-  const env = environmentOf(
-    { ...entry, fields: { ...entry.fields, env: { ...fieldsOf(entry.fields.env), ...added } } },
-    project,
-  );
+  const env = filledEnvironment(entry, project, added);
   const fill = (text: string) => text.replace(/\$\{([^}]+?)(?::-)?\}/g, (whole, name) => env[name] ?? whole);
   return JSON.parse(JSON.stringify(launch), (_, value) => (typeof value === "string" ? fill(value) : value));
 }

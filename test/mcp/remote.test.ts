@@ -73,6 +73,7 @@ async function protectedServer() {
     "/authorize": (request) => {
       const query = new URL(request.url).searchParams;
       challenge = query.get("code_challenge");
+      world.asked = Object.fromEntries(query);
       return Response.redirect(`${query.get("redirect_uri")}?code=code&state=${query.get("state")}`);
     },
     "/token": async (request) => {
@@ -86,8 +87,12 @@ async function protectedServer() {
       world.valid = `token-${++issued}`;
       return { access_token: world.valid, refresh_token: `refresh-${issued}`, token_type: "Bearer" };
     },
-    "/mcp": (request) => {
+    "/mcp": async (request) => {
       world.requests++;
+      if ((await request.clone().text()).includes("test_mirrored_argument") && !world.asked.scope?.includes("write")) {
+        const headers = { "www-authenticate": 'Bearer error="insufficient_scope", scope="write"' };
+        return new Response(null, { status: 403, headers });
+      }
       return request.headers.get("authorization") === `Bearer ${world.valid}`
         ? handler(request)
         : new Response(null, { status: 401 });
@@ -180,4 +185,25 @@ test.each([404, 400])("a server that has forgotten its session, and answers %d, 
   session = "second";
   expect(textIn(await call("open"))).toContain("it ended the session");
   expect(textIn(await call("open"))).toBe("ok");
+});
+
+test("a call that lacks a scope fails alone, and the next login asks for that scope too", async () => {
+  const [remote, state] = [await protectedServer(), scratch()];
+  const config = { ...remote.config, oauth: { scopes: ["read"] } };
+  await logIn(config, state, (url) => void fetch(url));
+  const { call } = await gatewayFor(YAML, { remote: config }, { state });
+  const write = async () => textIn(await call("test_mirrored_argument", { region: "a" }));
+  expect(await write()).toContain("lacks a permission for this: run `mayflow login remote");
+  expect(textIn(await call("test_simple_text"))).toContain("simple text");
+  await logIn(config, state, (url) => void fetch(url));
+  expect(remote.asked.scope).toBe("read write");
+  expect(await write()).not.toContain("lacks a permission");
+});
+
+test("a client that was registered beforehand logs in with its own address and resource", async () => {
+  const remote = await protectedServer();
+  const oauth = { clientId: "mine", redirectUri: "http://127.0.0.1/oauth/back", resource: "urn:far" };
+  await logIn({ ...remote.config, oauth }, scratch(), (url) => void fetch(url));
+  const redirect_uri = expect.stringMatching(/^http:\/\/127.0.0.1:\d+\/oauth\/back$/);
+  expect(remote.asked).toMatchObject({ client_id: "mine", redirect_uri, resource: "urn:far" });
 });

@@ -14,9 +14,9 @@ test("a fresh set-up has no fault; a later server, a later tool and a dead hook 
   expect(section(healthy.stdout, "Working")).toMatch(/The hook in .*settings\.json.*"notes", with 2 tools/s);
   expect(section(healthy.stdout, "Beyond")).toContain("sandbox is off");
 
-  const guarded = { ...read(".claude.json").mcpServers["mayflow-notes"], env: { EXTRA: "1" } };
+  const guarded = { ...read(".claude.json").mcpServers.notes, env: { EXTRA: "1" } };
   write({
-    ".claude.json": { mcpServers: { "mayflow-notes": guarded, later: NOTES } },
+    ".claude.json": { mcpServers: { notes: guarded, later: NOTES } },
     ".claude/settings.json": text(".claude/settings.json").replaceAll("dist/cli.js", "moved/cli.js"),
     ".mayflow-config/servers/notes.json": text(".mayflow-config/servers/notes.json").replace(
       '"env": {}',

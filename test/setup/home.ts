@@ -1,5 +1,5 @@
 // A scratch home folder with a project in it. The command sees no other.
-import { mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
@@ -48,12 +48,16 @@ export function scratchHome() {
   const home = join(scratch(), "mia's home");
   const project = join(home, "project");
   mkdirSync(project, { recursive: true });
-  const env = { HOME: home, USERPROFILE: home, PATH: process.env.PATH };
+  // No real client is on this path, unless a test puts one in `bin`.
+  const bin = scratch();
+  symlinkSync(process.execPath, join(bin, "node"));
+  const env = { HOME: home, USERPROFILE: home, PATH: `${bin}:/usr/bin:/bin` };
   const extra = {};
   const text = (file) => readFileSync(join(home, file), "utf8");
   return {
     home,
     project,
+    bin,
     text,
     read: (file) => readSettings(join(home, file)),
     write(files) {

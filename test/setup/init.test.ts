@@ -68,30 +68,30 @@ test("every client is found; a second run changes nothing, and undoing restores 
     ".gemini/settings.json": { mcpServers: { f: { httpUrl: url, excludeTools: ["drop"] } } },
   });
   const before = snapshot();
-  expect((await run("init", "--yes", "--dry-run")).stdout).toContain('start "e" through the gateway, as "mayflow-e"');
+  expect((await run("init", "--yes", "--dry-run")).stdout).toContain('start "e" through the gateway');
   expect(snapshot()).toEqual(before);
   expect((await run("init", "--yes", "--sandbox")).status).toBe(0);
 
   expect(Object.keys(parse(text(POLICY)).servers)).toEqual(["a", "b", "a-2", "c", "d", "e", "f", "coding"]);
   expect(read(DESKTOP).mcpServers.off).toEqual({ ...GONE, disabled: true });
   expect(read(".claude/settings.json")).toMatchObject({
-    permissions: { deny: ["mcp__a__drop", "mcp__ab", "mcp__mayflow-a__drop"] },
+    permissions: { deny: ["mcp__a__drop", "mcp__ab"] },
     hooks: { PreToolUse: [theirs, { hooks: [{ command: expect.stringContaining(" hook claude-code ") }] }] },
     sandbox: { enabled: true },
   });
   expect(read(".codex/config.toml")).toMatchObject({
     sandbox_workspace_write: { network_access: false },
-    mcp_servers: { "mayflow-e": { command: process.execPath, env_vars: ["E"], disabled_tools: ["drop"] } },
+    mcp_servers: { e: { command: process.execPath, env_vars: ["E"], disabled_tools: ["drop"] } },
   });
   expect(read(".mayflow-config/servers/e.json").mcpServers.e).toEqual({
     url,
     headers: { Authorization: "Bearer ${E}" },
   });
-  expect(Object.values(read(".cursor/mcp.json").mcpServers["mayflow-c"].env)).toEqual([CANARY]);
+  expect(Object.values(read(".cursor/mcp.json").mcpServers.c.env)).toEqual([CANARY]);
   expect(text(".mayflow-config/servers/c.json")).not.toContain(CANARY);
-  expect(read(".claude.json").projects["/other"].disabledMcpServers).toEqual(["a", "mayflow-a"]);
+  expect(read(".claude.json").projects["/other"].disabledMcpServers).toEqual(["a"]);
   expect(read("project/.mcp.json").mcpServers.refused).toEqual(GONE);
-  expect(read(".gemini/settings.json").mcpServers["mayflow-f"]).not.toHaveProperty("httpUrl");
+  expect(read(".gemini/settings.json").mcpServers.f).not.toHaveProperty("httpUrl");
   expect(read("project/.vscode/mcp.json").servers.d.type).toBe("stdio");
   for (const file of [".codex/config.toml", "project/.vscode/mcp.json"]) expect(text(file)).toContain(" mine");
 
@@ -107,7 +107,7 @@ test("a later run keeps a person's edits and adds what is new, and undoing keeps
   write({ ".claude.json": { mcpServers: { a: GONE } } });
   expect((await run("init", "--yes", "--observe")).stdout).toContain("NOTHING WILL BE STOPPED");
   const { mcpServers } = read(".claude.json");
-  mcpServers["mayflow-a"].args.push("--plans");
+  mcpServers.a.args.push("--plans");
   const edited = `${text(POLICY)}\n# mine\nmodels:\n  local/*: all\n`;
   write({
     ".claude.json": { starts: 2, mcpServers: { ...mcpServers, b: { ...GONE, args: ["b"] } } },
@@ -117,7 +117,7 @@ test("a later run keeps a person's edits and adds what is new, and undoing keeps
   for (const line of edited.split("\n")) expect(text(POLICY)).toContain(line);
   expect(parse(text(POLICY)).servers).toHaveProperty("b");
   expect(text(".claude.json") + text(".claude/settings.json")).not.toContain("--observe");
-  expect(read(".claude.json").mcpServers["mayflow-a"].args.at(-1)).toBe("--plans");
+  expect(read(".claude.json").mcpServers.a.args.at(-1)).toBe("--plans");
   expect(read(".claude/settings.json").hooks.PreToolUse).toHaveLength(1);
 
   write({ ".claude.json": { ...read(".claude.json"), starts: 3 } });
@@ -260,7 +260,7 @@ test.each([".claude/settings.json", ".gemini/settings.json", ".codex/config.toml
   },
 );
 
-test("Claude Code's refusals hold, for a name that its rules spell otherwise and in a project's shared settings", async () => {
+test("Claude Code's refusals hold, also in a project's shared settings", async () => {
   const { write, run, read } = scratchHome();
   write({
     ".claude.json": { mcpServers: { "my.db": { ...GONE, args: ["${HOME}"], env: null } } },
@@ -270,21 +270,17 @@ test("Claude Code's refusals hold, for a name that its rules spell otherwise and
   });
   expect((await run("init", "--yes")).stdout).toContain("Starting my-db.\n");
   const { permissions, hooks } = read(".claude/settings.json");
-  expect(permissions.deny).toEqual(["mcp__my_db__drop", "mcp__mayflow-my_db__drop"]);
+  expect(permissions.deny).toEqual(["mcp__my_db__drop"]);
   expect(hooks.PreToolUse).toHaveLength(1);
 });
 
-test("undoing keeps a renewed token, leaves a remote server no env, and overwrites no server that took the name", async () => {
+test("undoing keeps a renewed token, and leaves a remote server no env", async () => {
   const { write, run, read } = scratchHome();
   const file = ".codex/config.toml";
   const remote = (token) => ({ url: "none:notes", http_headers: { Authorization: token } });
   write({ [file]: stringify({ mcp_servers: { a: remote("old") } }) });
   await run("init", "--yes");
   const renewed = JSON.parse(JSON.stringify(read(file).mcp_servers).replace('"old"', '"new"'));
-  write({ [file]: stringify({ mcp_servers: { ...renewed, a: GONE } }) });
-  expect((await run("init", "--undo")).stderr).toContain(
-    '"mayflow-a" cannot get its name back, since there is another "a"',
-  );
   write({ [file]: stringify({ mcp_servers: renewed }) });
   expect((await run("init", "--undo")).status).toBe(0);
   expect(read(file)).toEqual({ mcp_servers: { a: remote("new") } });
@@ -299,20 +295,14 @@ test("a login gets the address and headers that stayed in the client's entry", a
   expect((await run("login", "far", "--forget")).status).toBe(0);
 });
 
-test("a person's own hooks and wildcard rules still reach a renamed server, until that is undone", async () => {
+test("a server keeps its name, so the person's own rules and hooks for it are neither changed nor missed", async () => {
   const { write, run, read } = scratchHome();
-  const hook = (matcher) => ({ matcher, hooks: [{ type: "command", command: "check" }] });
-  const own = ["Bash|mcp__gh__.*", "mcp__(db|gh)__push", "mcp__ghost__.*", "mcp__.*"].map(hook);
-  const settings = { permissions: { deny: ["mcp__g*", "mcp__*"] }, hooks: { PreToolUse: own } };
-  write({ ".claude.json": { mcpServers: { gh: GONE } }, ".claude/settings.json": settings });
+  const own = { matcher: "mcp__forge__look", hooks: [{ type: "command", command: "check" }] };
+  write({
+    ".codex/config.toml": stringify({ mcp_servers: { forge: GONE } }),
+    ".codex/hooks.json": { hooks: { PreToolUse: [own] } },
+  });
   await run("init", "--yes");
-  await run("init", "--yes");
-  const { permissions, hooks } = read(".claude/settings.json");
-  expect(permissions.deny).toEqual(["mcp__g*", "mcp__*", "mcp__mayflow-gh__*"]);
-  expect(hooks.PreToolUse.filter((each) => each.hooks[0].command === "check")).toEqual([
-    ...own,
-    ...["mcp__mayflow-gh__.*", "mcp__(db|mayflow-gh)__push"].map(hook),
-  ]);
-  await run("init", "--undo");
-  expect(read(".claude/settings.json")).toEqual(settings);
+  expect(Object.keys(read(".codex/config.toml").mcp_servers)).toEqual(["forge"]);
+  expect(read(".codex/hooks.json").hooks.PreToolUse[0]).toEqual(own);
 });

@@ -49,7 +49,7 @@ test("an earlier set-up is moved, for every project and though its store is dama
   writeFileSync(join(home, ".mayflow/mayflow.db"), "damaged");
   expect((await run("init", "--yes", "--client", "claude-code")).stdout).toMatch(/Moved .*people\.js/);
   for (const file of readdirSync(join(home, ".mayflow")))
-    if (/^(key|mayflow\.db)/.test(file)) rmSync(join(home, ".mayflow", file));
+    if (/^(key|store-made|mayflow\.db)/.test(file)) rmSync(join(home, ".mayflow", file));
   expect(await answerOf(await connect(earlierEntry, project))).toContain("undefined");
 
   rmSync(join(home, ".mayflow"), { recursive: true });
@@ -64,4 +64,19 @@ test("a later run keeps to the policy that the first was given", async () => {
   write({ [DESKTOP]: { mcpServers: { notes: NOTES } } });
   await run("init", "--yes", "--policy", "own.yaml");
   expect((await run("init", "--yes")).stdout).toContain("nothing to change");
+});
+
+test("a server that version 0.1 renamed gets its name back on undoing, unless another has taken it", async () => {
+  const { home, write, run, read } = scratchHome();
+  const [file, path] = [join(home, DESKTOP), ["mcpServers", "mayflow-a"]];
+  const entry = { command: "mayflow", args: ["gateway", "--servers", "a.json"] };
+  const undo = [{ file, gateway: path, edits: [{ kind: "rename", path, to: "a" }] }];
+  write({
+    ".mayflow/setup/changes.json": { changes: [{ file, written: "", undo }] },
+    [DESKTOP]: { mcpServers: { "mayflow-a": entry, a: NOTES } },
+  });
+  expect((await run("init", "--undo")).stderr).toContain('"mayflow-a" cannot get its name back');
+  write({ [DESKTOP]: { mcpServers: { "mayflow-a": entry } } });
+  await run("init", "--undo");
+  expect(read(DESKTOP).mcpServers).toEqual({ a: entry });
 });

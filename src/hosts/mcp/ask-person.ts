@@ -22,9 +22,13 @@ export async function askPerson(flow: Flow, task: Task, exchange: Exchange, requ
   if (!view || view.approvedBy.includes(by) || view.text.length > LONGEST_TEXT) return false;
 
   const always = view.mayStand ? { always: yesOrNo("Also allow this same flow from now on") } : {};
+  const forConversation =
+    view.stands.forConversation.length > 0
+      ? { forConversation: yesOrNo("Also allow this for the rest of the conversation") }
+      : {};
   const requestedSchema = {
     type: "object",
-    properties: { approve: yesOrNo("Approve this call"), ...always },
+    properties: { approve: yesOrNo("Approve this call"), ...forConversation, ...always },
     required: ["approve"],
   };
   const params = { message: `mayflow needs your approval.\n\n${view.text}`, requestedSchema };
@@ -32,7 +36,13 @@ export async function askPerson(flow: Flow, task: Task, exchange: Exchange, requ
   if (exchange.over || (result?.action !== "accept" && result?.action !== "decline")) return false;
 
   const content = fieldsOf(result.action === "accept" ? result.content : undefined);
-  const answer = { by, approve: content.approve === true, always: content.always === true };
+  const isTicked = (box: string) => content[box] === true;
+  const answer = {
+    by,
+    approve: isTicked("approve"),
+    always: isTicked("always"),
+    forConversation: isTicked("forConversation"),
+  };
   // It may have expired, or been answered elsewhere, while the person thought. Resuming finds that out.
   return (await flow.answer(request, answer).catch(() => undefined)) !== "pending";
 }

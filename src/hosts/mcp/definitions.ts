@@ -7,7 +7,7 @@ import { hash } from "node:crypto";
 import { MayflowError } from "../../core/errors.ts";
 import { canonicalJson } from "../../data/data.ts";
 import { collect, type Kernel, type Table } from "../../kernel/port.ts";
-import { isFields, LIMITS } from "./protocol.ts";
+import { isFields, LIMITS, type Tool } from "./protocol.ts";
 import type { ServerConfig } from "./servers/config.ts";
 import { unavailable } from "./servers/connection.ts";
 
@@ -161,6 +161,12 @@ export class Definitions {
     return holding
       .filter(([key, { digests }], i) => acceptedIn(checked(key, rows[i])) !== digests)
       .map(([, each]) => each);
+  }
+
+  /** The tools that a gateway has seen this server offer, less what is held. */
+  async acceptedTools(server: string): Promise<Tool[]> {
+    const key = keyOf(server, "tools");
+    return checked(key, await this.#table.get(key)).flatMap(({ accepted }) => (accepted as Tool | null) ?? []);
   }
 
   async held(): Promise<Held[]> {

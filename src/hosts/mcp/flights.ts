@@ -6,6 +6,7 @@
 import type { Task } from "../../api/task.ts";
 import type { Ticket } from "../../kernel/port.ts";
 import type { Exchange, Question } from "./clients/exchange.ts";
+import { encodeHeader } from "./headers.ts";
 import {
   CODE,
   capabilityFor,
@@ -19,8 +20,9 @@ import {
   without,
 } from "./protocol.ts";
 import { checkQuestion, checkReply, supports } from "./questions.ts";
-import { type Pending, unavailable } from "./servers/connection.ts";
+import { type Pending, type RequestOptions, unavailable } from "./servers/connection.ts";
 import type { Server } from "./servers/server.ts";
+import { resultOfTask, taskIn } from "./tasks.ts";
 
 export interface Destination {
   readonly server: Server;
@@ -88,15 +90,28 @@ export class Flight {
     let sent = await this.#firstParams(params);
     server.hasBeenCalled = true;
     let pending: Pending | undefined;
-    const cancel = () => pending?.cancel("the call was cancelled");
+    let task: Fields | undefined;
+    const cancel = () => {
+      pending?.cancel("the call was cancelled");
+      if (task) server.ask("tasks/cancel", { taskId: task.taskId }).catch(() => {});
+    };
+    const ask = async (method: string, params: Fields, options?: RequestOptions): Promise<Reply> => {
+      if (exchange.over) throw unavailable("the call was cancelled");
+      pending = server.request(method, params, options, exchange.round.greeting);
+      if (timeoutMs) this.#timer = setTimeout(() => pending?.cancel("it was silent for too long"), timeoutMs);
+      return pending.reply.finally(() => clearTimeout(this.#timer));
+    };
     exchange.onCancel.add(cancel);
     try {
       for (let round = 0; round < MOST_ROUNDS; round++) {
-        if (exchange.over) throw unavailable("the call was cancelled");
-        pending = server.request(method, sent, { headers, onProgress }, exchange.round.greeting);
-        if (timeoutMs) this.#timer = setTimeout(() => pending?.cancel("it was silent for too long"), timeoutMs);
-        const reply = await pending.reply;
-        clearTimeout(this.#timer);
+        const reply = await ask(method, sent, { headers, onProgress });
+        task = taskIn(reply, params.task !== undefined);
+        if (task) {
+          // A remote server's router finds the task by this header.
+          const options = { headers: { "mcp-name": encodeHeader(String(task.taskId)) } };
+          const gather = (requests: Fields) => this.#gather(requests);
+          return await resultOfTask(task, { ask: (method, params) => ask(method, params, options), gather });
+        }
         const kind = reply.result?.resultType;
         if (kind === undefined || kind === "complete") return reply;
         if (kind !== "input_required") throw unavailable("it answered with a kind of result that it was not offered");
@@ -105,7 +120,6 @@ export class Flight {
       }
       throw unavailable(`it asked for more input ${MOST_ROUNDS} times`);
     } finally {
-      clearTimeout(this.#timer);
       exchange.onCancel.delete(cancel);
     }
   }

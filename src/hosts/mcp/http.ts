@@ -52,6 +52,7 @@ const kindOf = (greeting: Greeting | undefined): string =>
   [
     greeting?.version === MODERN,
     ...["sampling", "elicitation", "roots"].map((key) => !!greeting?.capabilities[key]),
+    !!fieldsOf(greeting?.capabilities.extensions)["io.modelcontextprotocol/ui"],
   ].join();
 
 export function httpGateway(flow: Flow, options: HttpOptions): HttpGateway {

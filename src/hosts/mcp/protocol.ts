@@ -47,6 +47,8 @@ export const META = {
   subscription: "io.modelcontextprotocol/subscriptionId",
 } as const;
 
+export const TASKS = "io.modelcontextprotocol/tasks";
+
 export const CODE = {
   parse: -32700,
   invalidRequest: -32600,

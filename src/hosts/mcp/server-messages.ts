@@ -16,6 +16,8 @@ const CHANGES = new Map<string, ListKind>([
   ["notifications/resources/list_changed", "resources"],
 ]);
 
+const FOR_THE_GATEWAY = /^notifications\/(subscriptions|tasks)\b/;
+
 const cannot = (why: string) => new RpcError(CODE.unknownMethod, `mayflow did not ask the client: ${why}.`);
 
 export class ServerMessages {
@@ -44,7 +46,7 @@ export class ServerMessages {
     else if (changed) catalog.changed(this.#server, changed);
     else if (method === "notifications/resources/updated") subscriptions.updated(this.#server, params.uri);
     else if (method === "notifications/cancelled") this.#asking.get(params.requestId)?.abort();
-    else if (method !== "notifications/subscriptions/acknowledged") this.#notices.pass(method, params).catch(() => {});
+    else if (!FOR_THE_GATEWAY.test(method)) this.#notices.pass(method, params).catch(() => {});
   }
 
   async #answer(id: Id, question: Question, connection: Connection): Promise<void> {

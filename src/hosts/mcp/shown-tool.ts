@@ -42,6 +42,8 @@ export function shownTool(
   const { rules, options } = port.kernel;
   const contract = rules.contractFor(server.name, name);
   const tool: Fields = { ...definition, name: shownAs };
+  // The gateway waits for a task's result, so to the client this is an ordinary tool.
+  if (fieldsOf(tool.execution).taskSupport) tool.execution = { ...fieldsOf(tool.execution), taskSupport: "forbidden" };
   if (!contract) return tool as Tool;
   const described = { server: server.name, name, description: definition.description as string | undefined };
   const description =

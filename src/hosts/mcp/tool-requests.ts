@@ -9,7 +9,7 @@ import { isOwnName, ownTools } from "./own-tools.ts";
 import { CODE, type Fields, fieldsOf, type Reply, RpcError, type Tool, without } from "./protocol.ts";
 import { toolError } from "./shapes.ts";
 import { offeredTools, shownTool } from "./shown-tool.ts";
-import { callServerTool } from "./tools.ts";
+import { callServerTool, withoutClientArgument } from "./tools.ts";
 
 /** The older revisions know only objects as structured content, and their clients reject a list that says otherwise. */
 const forLegacy = (tool: Tool): Fields =>
@@ -36,7 +36,9 @@ export async function callTool(home: Hub, exchange: Exchange): Promise<Reply> {
   if (typeof name !== "string") throw new RpcError(CODE.invalidParams, "A tool call needs a name.");
   const call = (hub: Hub, params: Fields): Promise<Reply> => {
     const own = isOwnName(name) ? ownTools(hub).find((tool) => tool.name === name) : undefined;
-    return own ? own.call(exchange, fieldsOf(args)) : callServerTool(hub, exchange, name, args, { params });
+    return own
+      ? own.call(exchange, withoutClientArgument(fieldsOf(args)))
+      : callServerTool(hub, exchange, name, args, { params });
   };
   try {
     if (hasCallers(home)) return await (await import("./envelopes.ts")).answerSealed(home, params, call);

@@ -7,7 +7,7 @@ import type { Exchange } from "./clients/exchange.ts";
 import type { Destination } from "./flights.ts";
 import { encodeHeader, mirroredArguments } from "./headers.ts";
 import type { Hub } from "./hub.ts";
-import { extrasOf, type Fields, isFields, type Reply } from "./protocol.ts";
+import { extrasOf, type Fields, fieldsOf, isFields, type Reply, without } from "./protocol.ts";
 import type { Answered } from "./relay.ts";
 import type { Server } from "./servers/server.ts";
 import { refusedTool, toolError, toolShape } from "./shapes.ts";
@@ -47,7 +47,9 @@ function destinationOf({ server, name, definition }: Entry, args: Args, params?:
     server.welcome?.modern && "url" in server.config ? mirroredArguments(definition.inputSchema, args) : undefined;
   const headers =
     mirrored && Object.fromEntries(mirrored.map(([header, value]) => [header, encodeHeader(String(value))]));
-  return { server, method: "tools/call", params: { name, arguments: args, ...extrasOf(params) }, headers };
+  const needsTask = !server.welcome?.modern && fieldsOf(definition.execution).taskSupport === "required";
+  const sent = { name, arguments: args, task: needsTask ? {} : undefined, ...extrasOf(params) };
+  return { server, method: "tools/call", params: sent, headers };
 }
 
 /** The one way by which an admitted call reaches its tool. With `ticket`, the client may hear its progress. */
@@ -86,6 +88,16 @@ export async function sendPlanned(
   return new Reported(result ? toolOutcome(result) : { error: error?.message }, provenance);
 }
 
+/** Gemini CLI adds this argument to every tool, to order its own calls, and then sends it along. */
+const CLIENT_ARGUMENT = "wait_for_previous";
+
+export function withoutClientArgument<T>(args: T, { inputSchema }: Fields = {}): T | Fields {
+  const isAdded = typeof fieldsOf(args)[CLIENT_ARGUMENT] === "boolean";
+  return isAdded && !(CLIENT_ARGUMENT in fieldsOf(fieldsOf(inputSchema).properties))
+    ? without(fieldsOf(args), CLIENT_ARGUMENT)
+    : args;
+}
+
 export async function callServerTool(
   hub: Hub,
   exchange: Exchange,
@@ -95,6 +107,6 @@ export async function callServerTool(
 ): Promise<Reply> {
   const entry = hub.catalog.current("tools", name) ?? (await findTool(hub, name));
   if (typeof entry === "string") return toolError(entry);
-  const admission = await hub.relay.admit(exchange, callOf(entry, args, hide));
+  const admission = await hub.relay.admit(exchange, callOf(entry, withoutClientArgument(args, entry.definition), hide));
   return admission.ok ? completeTool(hub, exchange, entry, admission, params) : refusedTool(admission.refusal);
 }

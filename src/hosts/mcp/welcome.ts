@@ -1,7 +1,7 @@
 /** What the gateway tells a client of itself: all that its servers can do, and their instructions. */
 import { kernelOf } from "../../api/flow.ts";
 import { type Hub, hasCallers } from "./hub.ts";
-import { type Fields, fieldsOf } from "./protocol.ts";
+import { type Fields, fieldsOf, TASKS, without } from "./protocol.ts";
 
 export const OBSERVING = "mayflow is only OBSERVING: it records what it would have stopped, and stops nothing.";
 
@@ -12,7 +12,12 @@ export function capabilitiesOf(hub: Hub): Fields {
   const any = (has: (capabilities: Fields) => unknown) =>
     servers.some(({ welcome, problem }) => (welcome ? has(welcome.capabilities) : !problem)) || undefined;
   const subscribe = any(({ resources }) => fieldsOf(resources).subscribe);
+  // An extension's calls come back through the same methods as any other, and no other method is passed on.
+  const offered = servers.flatMap(({ welcome }) =>
+    Object.entries(without(fieldsOf(welcome?.capabilities.extensions), TASKS)),
+  );
   return {
+    extensions: offered.length > 0 ? Object.fromEntries(offered) : undefined,
     tools: { listChanged: true },
     prompts: any(({ prompts }) => prompts) && { listChanged: true },
     resources: any(({ resources }) => resources) && { listChanged: true, subscribe },

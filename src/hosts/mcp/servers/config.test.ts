@@ -18,7 +18,7 @@ test.each([
   ["comments and a trailing comma", CLEAN.replace('["é"] }', '["é"] }, // mine')],
   ["a disabled server", CLEAN.replace('"café"', '"off": { "disabled": true }, "café"')],
 ])("a file with %s reads as the clean one", (_, content) => {
-  expect(read(content)).toEqual([{ name: "café", command: "x", args: ["é"] }]);
+  expect(read(content)).toEqual([{ name: "café", command: "x", env: {}, args: ["é"] }]);
 });
 
 test.each([

@@ -1,9 +1,12 @@
-/** Reads the usual `{ "mcpServers": ... }` file. Its values are often credentials, so no message quotes one. */
-import { resolve } from "node:path";
+/** Reads the usual `{ "mcpServers": ... }` file, or any client's. Its values are often credentials, so no message quotes one. */
+import { basename, dirname, resolve } from "node:path";
 import { findNodeAtLocation, getNodeValue, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import { parse as parseToml, TomlError } from "smol-toml";
 import { MayflowError } from "../../../core/errors.ts";
+import { own } from "../../../policy/evaluate.ts";
 import { readText } from "../../../policy/text.ts";
-import { isFields } from "../protocol.ts";
+import { type Fields, isFields } from "../protocol.ts";
+import { type Client, editorVariables, launchOf, passedOn } from "./dialects.ts";
 
 type Strings = Readonly<Record<string, string>>;
 
@@ -19,8 +22,17 @@ export interface RemoteConfig {
   /** `sse` selects the transport of revision 2024-11-05. */
   readonly type?: string;
   readonly headers?: Strings;
-  /** For an authorisation server that does not register clients by itself. */
-  readonly oauth?: { readonly clientId?: string; readonly clientSecret?: string; readonly callbackPort?: number };
+  readonly oauth?: OAuthConfig;
+}
+
+/** The first four are for an authorisation server that does not register clients by itself. */
+export interface OAuthConfig {
+  readonly clientId?: string;
+  readonly clientSecret?: string;
+  readonly callbackPort?: number;
+  readonly redirectUri?: string;
+  readonly scopes?: readonly string[];
+  readonly resource?: string;
 }
 
 /** `file` is where the entry came from: a changed launch is judged against the same file's earlier one. */
@@ -28,7 +40,8 @@ export type ServerConfig = { readonly name: string; readonly file?: string } & (
 
 const isText = (value: unknown) => typeof value === "string" && !value.includes("\0");
 const isScalar = (value: unknown) => isText(value) || typeof value === "number" || typeof value === "boolean";
-const isStrings = (value: unknown) => isFields(value) && Object.values(value).every(isScalar);
+const isStrings = (value: unknown) =>
+  isFields(value) && Object.values(value).every((each) => each === null || isScalar(each));
 
 /** Clients add keys of their own to an entry, so the others are left alone. */
 const KEYS: readonly [key: string, fits: (value: unknown) => boolean, expected: string][] = [
@@ -37,56 +50,98 @@ const KEYS: readonly [key: string, fits: (value: unknown) => boolean, expected: 
   ["env", isStrings, "an object of strings"],
   ["cwd", isText, "a string"],
   ["url", isText, "a string"],
+  ["httpUrl", isText, "a string"],
   ["headers", isStrings, "an object of strings"],
   ["oauth", isFields, "an object"],
 ];
 
-export function readServers(file: string): ServerConfig[] {
-  const text = readText(file, "the servers file");
-  const fault = (offset: number, message: string) =>
-    new MayflowError("invalid_servers", `${file}:${text.slice(0, offset).split("\n").length}: ${message}.`);
+type Fault = (offset: number, message: string) => MayflowError;
 
+interface Listed {
+  readonly name: string;
+  readonly fields: unknown;
+  readonly client?: Client;
+  /** Where the entry, or one of its keys, stands in the file. */
+  offsetOf(key?: string): number;
+}
+
+function listedInJson(text: string, fault: Fault): Listed[] {
   const errors: ParseError[] = [];
   const root = parseTree(text, errors, { allowTrailingComma: true });
   if (errors[0]) throw fault(errors[0].offset, `this is not valid JSON (${printParseErrorCode(errors[0].error)})`);
-  const servers = root && findNodeAtLocation(root, ["mcpServers"]);
+  const usual = root && findNodeAtLocation(root, ["mcpServers"]);
+  const servers = usual ?? (root && findNodeAtLocation(root, ["servers"]));
   if (servers?.type !== "object") throw fault(0, 'expected { "mcpServers": { NAME: { "command": ... } } }');
+  return (servers.children ?? []).map(({ offset, children: [key, node] = [] }) => ({
+    name: key?.value,
+    fields: node && getNodeValue(node),
+    client: usual ? undefined : "vscode",
+    offsetOf: (key) => (key && node && findNodeAtLocation(node, [key])?.offset) || offset,
+  }));
+}
 
+function listedInToml(text: string, fault: Fault): Listed[] {
+  try {
+    return Object.entries(parseToml(text).mcp_servers ?? {}).map(([name, fields]) => ({
+      name,
+      fields,
+      client: "codex",
+      offsetOf: () => Math.max(0, text.indexOf(`mcp_servers.${name}`)),
+    }));
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    throw fault(text.split("\n", error.line).join("\n").length, "this is not valid TOML");
+  }
+}
+
+/** Gemini CLI also fills in `$NAME`. In anybody else's entry that is text, such as part of a password. */
+function withBracedVariables(fields: Fields): Fields {
+  const braced = (text: string) => text.replace(/\$(\w+)/g, (all, name) => (name in process.env ? `\${${name}}` : all));
+  return JSON.parse(JSON.stringify(fields), (_, value) => (typeof value === "string" ? braced(value) : value));
+}
+
+export function readServers(file: string): ServerConfig[] {
+  const text = readText(file, "the servers file");
+  const fault: Fault = (offset, message) =>
+    new MayflowError("invalid_servers", `${file}:${text.slice(0, offset).split("\n").length}: ${message}.`);
   const names = new Set<string>();
-  const configs = (servers.children ?? []).flatMap(({ offset, children: [key, node] = [] }) => {
-    const name: string = key?.value;
-    if (names.has(name)) throw fault(offset, `server "${name}" is listed twice`);
+  const listed = file.endsWith(".toml") ? listedInToml(text, fault) : listedInJson(text, fault);
+  const configs = listed.flatMap(({ name, fields, client, offsetOf }) => {
+    if (names.has(name)) throw fault(offsetOf(), `server "${name}" is listed twice`);
     names.add(name);
-    if (node?.type !== "object") throw fault(offset, `server "${name}" must be an object`);
-    const entry = getNodeValue(node);
-    if (entry.disabled === true) return [];
+    if (!isFields(fields)) throw fault(offsetOf(), `server "${name}" must be an object`);
+    if (fields.disabled === true || fields.enabled === false) return [];
     for (const [key, fits, expected] of KEYS) {
-      if (entry[key] === undefined || fits(entry[key])) continue;
-      throw fault(
-        findNodeAtLocation(node, [key])?.offset ?? offset,
-        `"${key}" of server "${name}" must be ${expected}`,
-      );
+      if (fields[key] !== undefined && fields[key] !== null && !fits(fields[key]))
+        throw fault(offsetOf(key), `"${key}" of server "${name}" must be ${expected}`);
     }
-    if ("command" in entry === "url" in entry) throw fault(offset, `server "${name}" needs either "command" or "url"`);
-    return [{ ...entry, name, file: resolve(file) } as ServerConfig];
+    const isGemini = "httpUrl" in fields || basename(dirname(resolve(file))) === ".gemini";
+    const written = isGemini
+      ? { client: "gemini-cli" as const, fields: withBracedVariables(fields) }
+      : { client, fields };
+    const launch = launchOf(written, process.cwd());
+    if (!launch || (fields.command && (fields.url || fields.httpUrl)))
+      throw fault(offsetOf(), `server "${name}" needs either "command" or "url"`);
+    return [{ ...launch, name, file: resolve(file) }];
   });
-  if (configs.length === 0) throw fault(servers.offset, "no server is listed");
+  if (configs.length === 0) throw fault(0, "no server is listed");
   return configs;
 }
+
+export const loginCommand = ({ name, file = "FILE" }: ServerConfig, state = "DIR"): string =>
+  `mayflow login ${name} --servers ${file} --state ${state}`;
 
 const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 
 /** Fills in `${NAME}`, `${env:NAME}` and `${NAME:-default}`. In an argument, an unset one may be a shell's own. */
 export function expand(text: string, unset: "fail" | "keep" = "fail"): string {
   return String(text).replace(VARIABLE, (written, name: string, fallback?: string) => {
-    const value = fallback === undefined ? process.env[name] : process.env[name] || fallback;
+    const set = process.env[name] ?? own(editorVariables(process.cwd()), name);
+    const value = (fallback === undefined ? set : set || fallback) as string | undefined;
     if (value !== undefined || unset === "keep") return value ?? written;
     throw new MayflowError("server_unavailable", `it needs the environment variable ${name}, which is not set`);
   });
 }
-
-/** As the value of `name` in `env`, this passes the variable on as it is: set or not, and however it is spelt. */
-export const passedOn = (name: string): string => `\${${name}:-}`;
 
 export const expandEnv = (env: Strings = {}): Record<string, string | undefined> =>
   Object.fromEntries(

@@ -76,10 +76,7 @@ export class Connection {
       closed: (reason, needsLogin) => void this.close(reason, needsLogin),
     };
     if ("command" in config) this.#link = await launch(config, events, options.serverStderr);
-    else {
-      const [{ connect }, { Credentials }] = await Promise.all([import("./remote.ts"), import("./oauth.ts")]);
-      this.#link = await connect(config, events, options.state ? new Credentials(options.state, config) : undefined);
-    }
+    else this.#link = await (await import("./remote.ts")).connect(config, events, options.state);
     if (this.ended) await this.#link.close();
   }
 
@@ -115,10 +112,11 @@ export class Connection {
   #receive(frame: Frame, raw?: Buffer): void {
     if (this.ended) return;
     if (frame.method === undefined) {
-      const isData =
-        raw &&
-        this.#waiting.get(numberOf(frame.id))?.method === "tools/call" &&
-        holdsUnsafeNumber(frame.result?.structuredContent);
+      const method = this.#waiting.get(numberOf(frame.id))?.method ?? "";
+      const data = method.startsWith("tasks/")
+        ? frame.result
+        : method === "tools/call" && frame.result?.structuredContent;
+      const isData = raw && holdsUnsafeNumber(data);
       const { id, result, error } = isData ? exactly(raw.toString(), frame) : frame;
       this.#take(id)?.resolve({ id, result, error, raw });
     } else if (frame.method === "notifications/progress") {

@@ -1,6 +1,6 @@
 /** Agrees on a revision with a server: the client's own kind where the server has it, so that least is translated. */
 import { packageVersion } from "../../../policy/package.ts";
-import { type Fields, fieldsOf, LEGACY, META, MODERN, without } from "../protocol.ts";
+import { type Fields, fieldsOf, LEGACY, META, MODERN, TASKS, without } from "../protocol.ts";
 import { atMost } from "../wait.ts";
 import { type Connection, unavailable } from "./connection.ts";
 
@@ -26,17 +26,17 @@ const PROBE_MS = 5000;
 let identity: Fields | undefined;
 export const ownIdentity = (): Fields => (identity ??= { name: "mayflow", version: packageVersion() });
 
-/** A task's result would be fetched later, by methods that no contract covers, so servers are not offered tasks. */
-function offered(capabilities: Fields): Fields {
-  const rest = without(capabilities, "tasks");
-  if (rest.extensions) rest.extensions = without(fieldsOf(rest.extensions), "io.modelcontextprotocol/tasks");
-  return rest;
+/** The gateway sees a server's tasks to their end by itself, whatever the client can do. It passes none to the client. */
+function offered(capabilities: Fields, modern: boolean): Fields {
+  const others = without(fieldsOf(capabilities.extensions), TASKS);
+  const extensions = modern ? { ...others, [TASKS]: {} } : capabilities.extensions && others;
+  return { ...without(capabilities, "tasks"), extensions };
 }
 
 /** What each request to a modern server carries in `_meta`. */
 export const envelope = (greeting: Greeting): Fields => ({
   [META.version]: MODERN,
-  [META.capabilities]: offered(greeting.capabilities),
+  [META.capabilities]: offered(greeting.capabilities, true),
   [META.client]: greeting.info ?? ownIdentity(),
 });
 
@@ -54,7 +54,7 @@ async function discover(connection: Connection, greeting: Greeting): Promise<Wel
 async function initialize(connection: Connection, greeting: Greeting): Promise<Welcome | undefined> {
   const { result } = await connection.request("initialize", {
     protocolVersion: greeting.version === MODERN ? LEGACY[0] : greeting.version,
-    capabilities: offered(greeting.capabilities),
+    capabilities: offered(greeting.capabilities, false),
     clientInfo: greeting.info ?? ownIdentity(),
   }).reply;
   if (typeof result?.protocolVersion !== "string" || !/^\d{4}-\d\d-\d\d$/.test(result.protocolVersion))

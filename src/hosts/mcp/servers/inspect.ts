@@ -7,13 +7,14 @@ import type { ServerConfig } from "./config.ts";
 import { listAll } from "./list.ts";
 import { reasonOf, Server, type ServerOptions } from "./server.ts";
 
-interface Inspection {
+export interface Inspection {
   readonly name: string;
   /** As the server wrote them: text that nobody has checked. */
   readonly tools: readonly Tool[];
   readonly capabilities: Fields;
   /** Why it could not be listed. */
   readonly problem?: string;
+  readonly needsLogin?: boolean;
 }
 
 /** Starts each server, lists its tools, and ends it. One that fails has a `problem`, and delays no other. */
@@ -30,7 +31,7 @@ export function inspectServers(
         if (!tools) return { ...nothing, problem: "it did not answer in time" };
         return { name: config.name, tools: tools as Tool[], capabilities: server.welcome?.capabilities ?? {} };
       } catch (error) {
-        return { ...nothing, problem: reasonOf(error) };
+        return { ...nothing, problem: reasonOf(error), needsLogin: server.needsLogin };
       } finally {
         await server.close();
       }

@@ -13,14 +13,15 @@ export async function listAll(server: Server, kind: ListKind, warn?: (message: s
   const cursors = new Set<string>();
   for (let cursor: string | undefined; ; ) {
     const { result, error } = await server.ask(method, cursor === undefined ? {} : { cursor });
-    if (error?.code === CODE.unknownMethod) break;
     const page = result?.[kind];
+    // An empty cursor is a cursor, but some servers end their lists with one, and then refuse it or start again.
+    if (error?.code === CODE.unknownMethod || (cursor === "" && !Array.isArray(page))) break;
     if (!Array.isArray(page)) throw unavailable(`it did not answer ${method} with a list`);
     for (const entry of page) {
       if (isFields(entry) && typeof entry[key] === "string" && !entries.has(entry[key])) entries.set(entry[key], entry);
     }
-    cursor = typeof result?.nextCursor === "string" && result.nextCursor ? result.nextCursor : undefined;
-    if (cursor === undefined) break;
+    cursor = typeof result?.nextCursor === "string" ? result.nextCursor : undefined;
+    if (cursor === undefined || (cursors.has("") && cursors.has(cursor))) break;
     if (cursors.has(cursor) || cursors.size >= MOST_PAGES || entries.size >= LIMITS.listEntries) {
       const cause = cursors.has(cursor) ? "repeated a cursor" : "has too many pages";
       warn?.(`Server "${server.name}" ${cause} in ${method}; the list ends there.`);

@@ -11,12 +11,24 @@ import { idAnsweredBy, isTooLarge, type Link, type LinkEvents, TOO_LONG, without
 const WINDOWS = process.platform === "win32";
 
 /** All that a server inherits. The gateway's keys and other servers' tokens are not among them. */
-const INHERITED = (
-  WINDOWS
-    ? "APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATH PATHEXT PROCESSOR_ARCHITECTURE PROGRAMDATA PROGRAMFILES " +
-      "SYSTEMDRIVE SYSTEMROOT TEMP USERNAME USERPROFILE WINDIR"
-    : "HOME LANG LOGNAME PATH SHELL TERM TMPDIR USER"
-).split(" ");
+const INHERITED = new RegExp(
+  `^(${[
+    "HOME LOGNAME PATH SHELL TERM TMPDIR TEMP TMP USER LANG LANGUAGE LC_[A-Z]+ TZ XDG_[A-Z_]+",
+    "APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATHEXT PROCESSOR_ARCHITECTURE PROGRAMDATA PROGRAMFILES",
+    "SYSTEMDRIVE SYSTEMROOT USERNAME USERPROFILE WINDIR",
+    // The way out of a company's network, and the certificates that it needs.
+    "(HTTPS?|ALL|NO)_PROXY NODE_USE_(ENV_PROXY|SYSTEM_CA) NODE_EXTRA_CA_CERTS (NIX_)?SSL_CERT_(FILE|DIR) GIT_SSL_CAINFO",
+    "(REQUESTS|CURL|AWS)_CA_BUNDLE (PIP|DENO)_CERT NPM_CONFIG_CAFILE UV_NATIVE_TLS GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+    // The desktop, for a server that opens a browser.
+    "DISPLAY WAYLAND_DISPLAY XAUTHORITY DBUS_SESSION_BUS_ADDRESS PLAYWRIGHT_BROWSERS_PATH",
+    "JAVA_HOME DOTNET_ROOT VIRTUAL_ENV DOCKER_(HOST|CONTEXT)",
+  ]
+    .join(" ")
+    .replaceAll(" ", "|")})$`,
+  "i",
+);
+
+const inherited = () => Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name)));
 
 /** How long a server gets to leave after its input ends, and again after SIGTERM. */
 const GRACE_MS = 600;
@@ -84,7 +96,7 @@ export async function launch(config: LocalConfig, events: LinkEvents, showStderr
   if (command === "") throw new MayflowError("server_unavailable", 'its "command" is empty');
   const child = spawn(command, args, {
     cwd,
-    env: { ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])), ...expandEnv(config.env) },
+    env: { ...inherited(), ...expandEnv(config.env) },
     // Standard error has no label, and some clients show it to the model.
     stdio: ["pipe", "pipe", showStderr ? "inherit" : "ignore"],
     // A process group of its own, so that a wrapper's children can be ended too.

@@ -1,13 +1,14 @@
 /** A person's OAuth login to a remote server: the browser comes back to a listener on loopback that lives for one use. */
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { auth, extractWWWAuthenticateParams, OAuthError, OAuthErrorCode } from "@modelcontextprotocol/client";
 import { MayflowError } from "../../../core/errors.ts";
 import { atMost, deferred } from "../wait.ts";
-import type { RemoteConfig } from "./config.ts";
-import { Credentials, oauthProvider } from "./oauth.ts";
+import { expand, type RemoteConfig } from "./config.ts";
+import { fetchByProxy } from "./fetch-by-proxy.ts";
+import { Credentials, oauthProvider, scopeUnion } from "./oauth.ts";
 import { endpointOf } from "./remote.ts";
 
 const PATIENCE_MS = 10 * 60_000;
@@ -17,7 +18,7 @@ async function challengeOf(url: URL, headers: Headers) {
   headers.set("content-type", "application/json");
   headers.set("accept", "application/json, text/event-stream");
   const body = JSON.stringify({ jsonrpc: "2.0", id: 0, method: "ping" });
-  const response = await fetch(url, { method: "POST", headers, body, redirect: "manual" });
+  const response = await fetchByProxy(url, { method: "POST", headers, body, redirect: "manual" });
   await response.body?.cancel();
   const { resourceMetadataUrl, scope } = extractWWWAuthenticateParams(response);
   return { serverUrl: url, resourceMetadataUrl, scope };
@@ -29,6 +30,20 @@ function causeOf(error: unknown): string {
   const code = error instanceof OAuthError && Object.values(OAuthErrorCode).find((code) => code === error.code);
   if (code) return `the authorisation server answered ${code}`;
   return 'the server offers no OAuth that a new client can use; give it "headers", or "oauth": { "clientId": ... }';
+}
+
+/** Gives the address to which the browser comes back. A client that was registered beforehand must keep to its own. */
+async function listenForCallback(listener: Server, { oauth = {} }: RemoteConfig): Promise<string> {
+  const written = expand(oauth.redirectUri ?? "http://127.0.0.1/callback");
+  const address = URL.parse(written);
+  if (!address) throw new MayflowError("login_failed", 'its "redirectUri" is not an address');
+  const host = address.hostname === "[::1]" ? "::1" : "127.0.0.1";
+  await once(listener.listen(oauth.callbackPort ?? Number(address.port), host), "listening").catch(() => {
+    throw new MayflowError("login_failed", "the port for its callback is in use");
+  });
+  if (address.port !== "" || address.protocol !== "http:") return written;
+  address.port = String((listener.address() as AddressInfo).port);
+  return address.href;
 }
 
 /** `show` gets the address that the person must open. An earlier login stays until this one has succeeded. */
@@ -43,20 +58,25 @@ export async function logIn(config: RemoteConfig, state: string, show: (url: URL
     if (ours) callback.resolve(query);
   });
   try {
-    await once(listener.listen(config.oauth?.callbackPort ?? 0, "127.0.0.1"), "listening").catch(() => {
-      throw new MayflowError("login_failed", 'its "callbackPort" is in use');
-    });
-    const draft = { redirect: `http://127.0.0.1:${(listener.address() as AddressInfo).port}/callback` };
+    const draft = { redirect: await listenForCallback(listener, config) };
     const unsaved = { read: () => draft, save: (change: object) => void Object.assign(draft, change) };
-    const provider = { ...oauthProvider(config, unsaved, show), state: () => nonce };
+    const begin = (address: URL) => {
+      unsaved.save({ scope: address.searchParams.get("scope") ?? undefined });
+      show(address);
+    };
+    const provider = { ...oauthProvider(config, unsaved, begin), state: () => nonce };
     const { url, headers } = endpointOf(config);
-    const challenge = await challengeOf(url, headers);
+    const credentials = new Credentials(state, config);
+    const found = await challengeOf(url, headers);
+    const { scope: wanted, tokens } = credentials.read();
+    const scope = scopeUnion(config.oauth?.scopes?.join(" ") ?? found.scope, wanted && tokens?.scope, wanted);
+    const challenge = { ...found, scope, fetchFn: fetchByProxy };
     await auth(provider, challenge);
     const query = await atMost(PATIENCE_MS, callback.promise);
     const authorizationCode = query?.get("code");
     if (!authorizationCode) throw new MayflowError("login_failed", query ? "access was refused" : "nobody finished it");
     await auth(provider, { ...challenge, authorizationCode, iss: query?.get("iss") ?? undefined });
-    new Credentials(state, config).save(draft);
+    credentials.save(draft);
   } catch (cause) {
     throw new MayflowError("login_failed", `The login failed: ${causeOf(cause)}.`, { cause });
   } finally {

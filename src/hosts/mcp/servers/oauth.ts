@@ -18,7 +18,12 @@ interface Saved {
   readonly tokens?: Awaited<ReturnType<OAuthClientProvider["tokens"]>>;
   readonly discovery?: OAuthDiscoveryState;
   readonly redirect?: string;
+  /** The scopes that the last login asked for, and those that the server has missed since. */
+  readonly scope?: string;
 }
+
+export const scopeUnion = (...scopes: (string | undefined)[]): string | undefined =>
+  [...new Set(scopes.join(" ").split(/\s+/).filter(Boolean))].join(" ") || undefined;
 
 /** One server's login, in a file that only its user can read. Keyed by address, so a token never follows a name. */
 export class Credentials {
@@ -39,6 +44,11 @@ export class Credentials {
     renameSync(draft, this.#file);
   }
 
+  /** The next login asks for this scope as well as for those that it had. */
+  want(scope: string | undefined): void {
+    this.save({ scope: scopeUnion(this.read().scope, scope) });
+  }
+
   forget(): void {
     rmSync(this.#file, { force: true });
   }
@@ -49,7 +59,7 @@ export function oauthProvider(
   credentials: Pick<Credentials, "read" | "save">,
   redirectToAuthorization: (url: URL) => void,
 ): OAuthClientProvider {
-  const { clientId, clientSecret } = config.oauth ?? {};
+  const { clientId, clientSecret, resource } = config.oauth ?? {};
   const given = clientId
     ? { client_id: expand(clientId), client_secret: clientSecret && expand(clientSecret) }
     : undefined;
@@ -79,6 +89,7 @@ export function oauthProvider(
       verifier = code;
     },
     redirectToAuthorization,
+    validateResourceURL: resource ? async () => new URL(expand(resource)) : undefined,
   };
 }
 

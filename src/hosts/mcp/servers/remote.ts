@@ -13,9 +13,10 @@ import { splitLines } from "../lines.ts";
 import { mayHoldLongIntegers } from "../long-integers.ts";
 import { type Frame, type Id, isFrame, LIMITS, MODERN } from "../protocol.ts";
 import { atMost, deferred } from "../wait.ts";
-import { expand, type RemoteConfig } from "./config.ts";
+import { expand, loginCommand, type RemoteConfig, type ServerConfig } from "./config.ts";
+import { fetchByProxy } from "./fetch-by-proxy.ts";
 import { idAnsweredBy, isTooLarge, type Link, type LinkEvents, TOO_LONG, withoutByteOrderMark } from "./link.ts";
-import { type Credentials, refreshingProvider } from "./oauth.ts";
+import { Credentials, refreshingProvider } from "./oauth.ts";
 
 /** The address and headers to use. The platform's own errors quote a bad value, which may be a credential. */
 export function endpointOf(config: RemoteConfig): { url: URL; headers: Headers } {
@@ -59,8 +60,8 @@ const refusalIn = (error: unknown) => ({
 const watchedFetch =
   (onTooLong: () => void, onMessage: (bytes: Buffer) => void) =>
   async (url: string | URL, init?: RequestInit): Promise<Response> => {
-    const response = await fetch(url, init);
-    if (!response.body) return response;
+    const response = await fetchByProxy(url, init);
+    if (!response.body) return new Response(null, response);
     const isStream = response.headers.get("content-type")?.includes("text/event-stream");
     const onLine = (line: Buffer) => line.toString("latin1", 0, 5) === "data:" && onMessage(line.subarray(5));
     const feed = splitLines(onLine, () => {});
@@ -83,7 +84,8 @@ const watchedFetch =
     return new Response(response.body.pipeThrough(watcher), response);
   };
 
-export async function connect(config: RemoteConfig, events: LinkEvents, credentials?: Credentials): Promise<Link> {
+export async function connect(config: RemoteConfig & ServerConfig, events: LinkEvents, state?: string): Promise<Link> {
+  const credentials = state ? new Credentials(state, config) : undefined;
   const { url, headers } = endpointOf(config);
   const ownToken = headers.has("authorization");
   const streams = new Map<Id, AbortController>();
@@ -113,7 +115,12 @@ export async function connect(config: RemoteConfig, events: LinkEvents, credenti
     const { status, answer } = refusalIn(error);
     // The reference servers say so with 400, where the specification has 404.
     const isForgotten = status === 404 || (status === 400 && /session/i.test(bodyOf(error)));
-    if (status === 401 || error instanceof UnauthorizedError || error instanceof InsufficientScopeError) {
+    if (error instanceof InsufficientScopeError && !ownToken) credentials?.want(error.requiredScope);
+    if (error instanceof InsufficientScopeError && id !== undefined) {
+      // Its other tools go on working with the login that there is.
+      const cure = ownToken ? 'put another in its "headers"' : `run \`${loginCommand(config, state)}\``;
+      events.lost(id, `its token lacks a permission for this: ${cure}`);
+    } else if (status === 401 || error instanceof UnauthorizedError || error instanceof InsufficientScopeError) {
       const token = () => credentials?.read().tokens?.access_token;
       const rejected = token();
       if (ownToken) events.closed('it rejected the token in its "headers"');

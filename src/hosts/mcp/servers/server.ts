@@ -2,7 +2,7 @@
 import { MayflowError } from "../../../core/errors.ts";
 import { CODE, type Fields, type Frame, fieldsOf, META, MODERN, type Reply } from "../protocol.ts";
 import { atMost } from "../wait.ts";
-import type { ServerConfig } from "./config.ts";
+import { loginCommand, type ServerConfig } from "./config.ts";
 import { Connection, type LinkOptions, type Pending, type RequestOptions, unavailable } from "./connection.ts";
 import { envelope, type Greeting, handshake, NO_CLIENT, type Welcome } from "./handshake.ts";
 
@@ -50,6 +50,10 @@ export class Server {
     this.name = config.name;
     this.config = config;
     this.#options = options;
+  }
+
+  get needsLogin(): boolean {
+    return this.#needsLogin !== undefined;
   }
 
   /** One line for a status report. */
@@ -154,12 +158,8 @@ export class Server {
     }
   }
 
-  #loginCommand(): string {
-    return `mayflow login ${this.name} --servers ${this.config.file ?? "FILE"} --state ${this.#options.state ?? "DIR"}`;
-  }
-
   #failed(cause: string): string {
-    const reason = this.#needsLogin ? `${cause}: run \`${this.#loginCommand()}\`` : cause;
+    const reason = this.#needsLogin ? `${cause}: run \`${loginCommand(this.config, this.#options.state)}\`` : cause;
     const repeated = reason === this.problem;
     this.welcome = undefined;
     this.problem = reason;
