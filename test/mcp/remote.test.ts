@@ -32,9 +32,9 @@ describe.each(ERAS)("a remote server, for a %s client", (era) => {
     const progress = [];
     await call("test_tool_with_progress", {}, { onprogress: (update) => progress.push(update.progress) });
     expect(progress).toEqual([0, 50, 100]);
-    expect(textIn(await call("test_input_required_result_sampling"))).toContain("Paris");
     await call("test_mirrored_argument", { region: "é" });
     expect(seen.at(-1).get("mcp-param-region")).toBe(era === "modern" ? "=?base64?w6k=?=" : null);
+    expect(textIn(await call("test_input_required_result_sampling"))).toContain("Paris");
     expect(seen.every((headers) => headers.get("x-key") === "k" && !headers.has("x-unset"))).toBe(true);
   });
 });

@@ -252,3 +252,12 @@ test("an integer too large for a double reaches the client digit for digit", asy
   await call("open");
   expect(received.at(-1)).toContain('"n":12345678901234567891');
 });
+
+test("words beside an empty value do not pass for an empty result", async () => {
+  const tools = 'find: { returns: { readers: [principal, "${result.owner}"], trust: record } }';
+  const s = await mockServer({ tools: { ...usualTools(), find: () => ({ ...text(CANARY), structuredContent: [] }) } });
+  const { call, received } = await gatewayFor(policy({ tools }), { s }, { era: "modern" });
+  await call("find");
+  await call("send", OUTSIDER);
+  expect(received.join().includes(CANARY) && s.ran().includes("send")).toBe(false);
+});

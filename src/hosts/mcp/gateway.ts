@@ -4,7 +4,7 @@ import type { Task } from "../../api/task.ts";
 import { askPerson } from "./ask-person.ts";
 import { Catalog } from "./catalog.ts";
 import type { Client, Service } from "./clients/client.ts";
-import type { Exchange, Parked } from "./clients/exchange.ts";
+import type { Caller, Exchange, Parked } from "./clients/exchange.ts";
 import type { Definitions } from "./definitions.ts";
 import type { GatewayOptions, Hub } from "./hub.ts";
 import { serveMethod } from "./methods.ts";
@@ -32,7 +32,7 @@ export class Gateway implements Hub, Service {
   readonly catalog: Catalog;
   readonly relay: Relay;
   readonly subscriptions = new Subscriptions();
-  readonly clients = new Set<Client>();
+  readonly clients = new Set<Caller>();
   readonly parked: Parked = new Map();
   readonly warn: (message: string) => void;
   #opening: Promise<unknown> | undefined;

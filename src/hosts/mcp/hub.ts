@@ -3,8 +3,9 @@ import { type Flow, kernelOf } from "../../api/flow.ts";
 import type { Task } from "../../api/task.ts";
 import type { GatewayClient } from "../hooks/relay.ts";
 import type { Catalog } from "./catalog.ts";
-import type { Client } from "./clients/client.ts";
+import type { Caller, Exchange } from "./clients/exchange.ts";
 import type { Definitions } from "./definitions.ts";
+import type { Fields, Reply, Tool } from "./protocol.ts";
 import type { Relay, RelayOptions } from "./relay.ts";
 import type { ServerConfig } from "./servers/config.ts";
 import type { Server } from "./servers/server.ts";
@@ -40,8 +41,15 @@ export interface Hub {
   readonly relay: Relay;
   readonly subscriptions: Subscriptions;
   /** The legacy clients, which alone can be sent what belongs to no request. */
-  readonly clients: ReadonlySet<Client>;
+  readonly clients: ReadonlySet<Caller>;
   readonly warn: (message: string) => void;
+}
+
+/** A tool that the gateway itself offers. */
+export interface OwnTool {
+  readonly name: string;
+  define(): Promise<Tool>;
+  call(exchange: Exchange, args: Fields): Promise<Reply>;
 }
 
 /** The same servers, for a call that belongs to another conversation. */

@@ -6,17 +6,11 @@ import { portOf } from "../../api/task.ts";
 import type { Call, Result } from "../../kernel/port.ts";
 import type { Entry } from "./catalog.ts";
 import type { Exchange } from "./clients/exchange.ts";
-import type { Hub } from "./hub.ts";
+import type { Hub, OwnTool } from "./hub.ts";
 import { planTool } from "./plan-tool.ts";
-import type { Fields, Reply, Tool } from "./protocol.ts";
+import type { Fields, Reply } from "./protocol.ts";
 import { refusedTool, textOf, toolError } from "./shapes.ts";
 import { callServerTool, completeTool, findTool } from "./tools.ts";
-
-export interface OwnTool {
-  readonly name: string;
-  define(): Promise<Tool>;
-  call(exchange: Exchange, args: Fields): Promise<Reply>;
-}
 
 export const isOwnName = (name: string): boolean => name.startsWith("mayflow_") || name === "run_plan";
 

@@ -3,7 +3,6 @@
 import type { Task } from "../../api/task.ts";
 import type { Refusal } from "../../kernel/port.ts";
 import type { Question } from "./clients/exchange.ts";
-import type { Flight } from "./flights.ts";
 import { CODE, capabilityFor, type Fields, fieldsOf, RpcError } from "./protocol.ts";
 import type { Greeting } from "./servers/handshake.ts";
 import type { Server } from "./servers/server.ts";
@@ -32,7 +31,7 @@ export async function checkQuestion(
   task: Task,
   server: Server,
   question: Question,
-  flights: readonly Flight[],
+  flights: readonly { passes(text: string): Promise<boolean> }[],
   key?: string,
 ): Promise<Question> {
   // A request for roots says nothing, once its parameters are gone. Its key is the only text left.

@@ -6,7 +6,7 @@ import { misfits } from "../../data/json-schema.ts";
 import type { Delivered, Refusal, Return } from "../../kernel/port.ts";
 import { CODE, type Fields, fieldsOf, type Reply, without } from "./protocol.ts";
 import { Stopped } from "./questions.ts";
-import { holdsMore, toolOutcome } from "./tool-value.ts";
+import { holdsMore, toolOutcome, toolValue } from "./tool-value.ts";
 
 export const textOf = (text: string): Fields => ({ type: "text", text });
 
@@ -41,11 +41,14 @@ function fits(schema: Fields, value: unknown): boolean {
   }
 }
 
+/** An empty value may take a lower label than its contract's, which would not cover what stands beside it. */
+const isEmpty = (value: unknown): boolean => value === null || (Array.isArray(value) && value.length === 0);
+
 export const refusedTool = ({ message, ...about }: Refusal): Reply => toolError(message, about);
 
 /** `shownSchema` gives the output schema that the client holds. `divided` tells whether parts have labels of their own. */
 export const toolShape = (shownSchema: () => Fields | undefined, divided: boolean): Shape => ({
-  saysMore: (result) => divided && !result.isError && holdsMore(result),
+  saysMore: (result) => !result.isError && (divided || isEmpty(toolValue(result))) && holdsMore(result),
   outcome: toolOutcome,
   refused: refusedTool,
   failed: toolError,

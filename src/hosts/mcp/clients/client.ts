@@ -21,7 +21,7 @@ import { type Greeting, NO_CLIENT } from "../servers/handshake.ts";
 import { reasonOf } from "../servers/server.ts";
 import { deferred } from "../wait.ts";
 import { type Body, encode, type Outlet, sendNotification } from "./encode.ts";
-import { Exchange, type Parked, type Question, UNANSWERED } from "./exchange.ts";
+import { type Caller, Exchange, type Parked, type Question, UNANSWERED } from "./exchange.ts";
 
 /** What a client talks to. */
 export interface Service {
@@ -68,13 +68,10 @@ export function greetingIn(method: unknown, params: Fields): Greeting | undefine
   });
 }
 
-export class Client {
-  /** Set by `initialize`: only a legacy client has one. */
+export class Client implements Caller {
   greeting: Greeting | undefined;
   logLevel: string | undefined;
-  /** Where messages that belong to no request go, while there is such a place. */
   push: Outlet | undefined;
-  /** Resolved once the client may be sent requests by that way. */
   readonly reachable = deferred();
   readonly open = new Map<Id, Exchange>();
   readonly #service: Service;

@@ -16,7 +16,6 @@ import {
   type RpcFailure,
 } from "../protocol.ts";
 import type { Greeting } from "../servers/handshake.ts";
-import type { Client } from "./client.ts";
 import { encode, inRevision, type Outlet, sendNotification } from "./encode.ts";
 
 export interface Question {
@@ -24,9 +23,23 @@ export interface Question {
   readonly params?: Fields;
 }
 
+/** The client that a request came from, as the request's handlers see it. */
+export interface Caller {
+  /** Set by `initialize`: only a legacy client has one. */
+  greeting: Greeting | undefined;
+  logLevel: string | undefined;
+  /** Where messages that belong to no request go, while there is such a place. */
+  readonly push: Outlet | undefined;
+  /** Resolved once the client may be sent requests by that way. */
+  readonly reachable: { readonly promise: Promise<void> };
+  readonly open: Map<Id, Exchange>;
+  ask(question: Question, outlet: Pick<Outlet, "send">, withdrawn?: AbortSignal): Promise<Reply>;
+  notify(method: string, params?: Fields): void;
+}
+
 /** A request as it arrived. An exchange has one for each round. */
 interface Round {
-  readonly client: Client;
+  readonly client: Caller;
   readonly id: Id;
   readonly method: string;
   readonly params: Fields;
