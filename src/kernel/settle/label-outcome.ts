@@ -36,7 +36,8 @@ export async function labelOutcome(
   const { contract } = pending;
   const data = dataOf(outcome);
   const scope = { ...pending.scope, result: data, meta: outcome.meta ?? {} };
-  const labeller = new Labeller(asker, contract.key, pending.chosen);
+  // A chunk of `null` stands for words that have no place in the value. It must not pass for an empty result.
+  const labeller = new Labeller(asker, contract.key, "chunk" in outcome ? "external" : pending.chosen);
   if (contract.cel) await loadCel();
   let root = await labeller.batched((): Labelled => {
     if (provenance.kind === "attested" && contract.attested) return leaf(provenance.label, contract.returns.hide);
