@@ -488,3 +488,10 @@ test("whether a standing yes fits tells nothing of what a handle holds", async (
   };
   expect([await verdictFor("red"), await verdictFor("blue")]).toEqual(["ask", "ask"]);
 });
+
+test("a terminal can say yes for the conversation, and lists that", async () => {
+  const { flow, agent, request } = await asked();
+  mayflow(["approvals", "approve", request, "--conversation", "--state", flow.state]);
+  expect((await agent.send({ to: BOB, body: "Another" })).ok).toBe(true);
+  expect(mayflow(["approvals", "standing", "--state", flow.state]).stdout).toContain(`to ${BOB}, in one conversation`);
+});
