@@ -1,5 +1,6 @@
 // `npm run bench`: one decision, a guarded read, and the stdio gateway, each beside its peers.
-// `npm run bench -- all [CORPUS]`: every figure in docs/figures.md. CORPUS is the folder of recorded AgentDojo runs.
+// `npm run bench -- all [CORPUS]`: every figure in docs/figures.md. CORPUS is the folder of recorded AgentDojo runs,
+// with those of AgentDyn beside it in `agentdyn`.
 import { spawnSync } from "node:child_process";
 import { availableParallelism, cpus } from "node:os";
 
@@ -10,6 +11,7 @@ const REST = [
   ["bench/gateway.js", "http", "memory", "large", "large-http"],
   ...["hook", "scale", "adapters", "plan", "audit", "service", "setup"].map((name) => [`bench/${name}.js`]),
   ["bench/agentdojo.js", ...(corpus ? [corpus] : [])],
+  ["bench/agentdyn.js", ...(corpus ? [`${corpus}/../agentdyn`] : [])],
   ["test/audit/kills.js", "1000"],
   ["bench/mutation.js"],
   tests("test/hooks/corpus", "test/packs/week", "test/precision/company"),

@@ -12,17 +12,21 @@ import { spoken } from "../../policy/names.ts";
 import { changeText } from "../held-changes.ts";
 import { print, stateOption, withStore } from "../options.ts";
 
+type Term = "conversation" | "always";
+
 interface Options {
   readonly state?: string;
   readonly as?: string;
   readonly always?: boolean;
+  readonly conversation?: boolean;
 }
 
 /** One thing that a person can say yes or no to. */
 interface Waiting {
   readonly text: string;
-  readonly mayStand: boolean;
-  answer(approve: boolean, always: boolean): Promise<void>;
+  /** The ways in which a yes could last. */
+  readonly terms: readonly Term[];
+  answer(approve: boolean, lasts: Pick<Options, Term>): Promise<void>;
 }
 
 const peopleOf = (flow: Flow): People => UNSAFE_actForPeople(kernelOf(flow));
@@ -34,10 +38,11 @@ function approverOf({ rules }: People, { as }: Options): string {
 }
 
 /** The terminal vouches only for the system account, so that is the credential: one account is never two people. */
-async function answerOne(flow: Flow, options: Options, id: string, approve: boolean, always = false): Promise<void> {
+async function answerOne(flow: Flow, options: Options, id: string, approve: boolean): Promise<void> {
+  const { always, conversation: forConversation } = options;
   const people = await peopleOf(flow).underPolicy((await peopleOf(flow).findRequest(id))?.policy);
   const by = approverOf(people, options);
-  const state = await people.answer(id, { by, approve, always, credential: operator() });
+  const state = await people.answer(id, { by, approve, always, forConversation, credential: operator() });
   const outcomes: Record<string, string> = {
     approved: "Approved. The agent can now resume it, once.",
     pending: "Recorded. Another person must also agree.",
@@ -46,7 +51,8 @@ async function answerOne(flow: Flow, options: Options, id: string, approve: bool
   if (state !== "approved") return;
   if ((await flow.permissions()).some((each) => each.id === id))
     print(`It also stands for later calls. To end that: mayflow approvals revoke ${id}`);
-  else if (always) print("Nothing stands for later calls: this request can only be approved one at a time.");
+  else if (always || forConversation)
+    print("Nothing stands for later calls: this request can only be approved one at a time.");
 }
 
 async function answerChange(flow: Flow, change: Held, approve: boolean): Promise<void> {
@@ -65,16 +71,17 @@ async function answerAll(flow: Flow, options: Options, ids: readonly string[], a
   }
   for (const id of ids) {
     const change = changes.get(id);
-    await (change ? answerChange(flow, change, approve) : answerOne(flow, options, id, approve, options.always));
+    await (change ? answerChange(flow, change, approve) : answerOne(flow, options, id, approve));
   }
 }
 
 /** Asks until the reply is one of those offered. Gives its first letter, `""` to skip, or nothing once input has ended. */
-async function choose(terminal: Interface, mayStand: boolean): Promise<string | undefined> {
-  const offered = ["", "y", "yes", "n", "no", ...(mayStand ? ["a", "always"] : [])];
+async function choose(terminal: Interface, terms: readonly Term[]): Promise<string | undefined> {
+  const offered = ["", "y", "yes", "n", "no", ...terms.flatMap((term) => [term.slice(0, 1), term])];
+  const lasting = terms.map((term) => (term === "always" ? "[a]lways, " : "for this [c]onversation, ")).join("");
   for (;;) {
     const typed = await terminal
-      .question(`Approve? [y]es, ${mayStand ? "[a]lways, " : ""}[n]o, or Enter to skip: `)
+      .question(`Approve? [y]es, ${lasting}[n]o, or Enter to skip: `)
       .then((line) => line.trim().toLowerCase())
       .catch(() => undefined);
     if (typed === undefined || offered.includes(typed)) return typed?.slice(0, 1);
@@ -91,11 +98,12 @@ function excuse(error: unknown): string {
 async function walkThrough(waiting: readonly Waiting[]): Promise<void> {
   const terminal = createInterface({ input: process.stdin, output: process.stdout });
   try {
-    for (const { text, mayStand, answer } of waiting) {
+    for (const { text, terms, answer } of waiting) {
       print(text);
-      const choice = await choose(terminal, mayStand);
+      const choice = await choose(terminal, terms);
       if (choice === undefined) return;
-      if (choice) await answer(choice !== "n", choice === "a").catch((error) => print(excuse(error)));
+      const lasts = { always: choice === "a", conversation: choice === "c" };
+      if (choice) await answer(choice !== "n", lasts).catch((error) => print(excuse(error)));
       print("");
     }
   } finally {
@@ -116,8 +124,15 @@ async function requestsFor(flow: Flow, options: Options): Promise<{ requests: Wa
       tests.set(row.policy, mayAnswer);
     }
     if (await mayAnswer(row).catch((error) => print(`${row.id}: ${excuse(error)}`))) {
-      const { text, mayStand } = await peopleOf(flow).view(row);
-      requests.push({ text, mayStand, answer: (approve, always) => answerOne(flow, options, row.id, approve, always) });
+      const { text, stands } = await peopleOf(flow).view(row);
+      const terms = (["conversation", "always"] as const).filter(
+        (term) => stands[term === "always" ? term : "forConversation"].length > 0,
+      );
+      requests.push({
+        text,
+        terms,
+        answer: (approve, lasts) => answerOne(flow, { ...options, ...lasts }, row.id, approve),
+      });
     } else others++;
   }
   return { requests, others };
@@ -129,7 +144,7 @@ async function showWaiting(flow: Flow, options: Options): Promise<void> {
   const waiting: Waiting[] = [
     ...requests,
     ...(await new Definitions(kernel).held()).map((change): Waiting => {
-      return { text: changeText(change), mayStand: false, answer: (approve) => answerChange(flow, change, approve) };
+      return { text: changeText(change), terms: [], answer: (approve) => answerChange(flow, change, approve) };
     }),
   ];
   if (waiting.length === 0) print("Nothing waits for you.");
@@ -155,6 +170,7 @@ export const command: Command = new Command("approvals")
 command
   .command("approve <id...>")
   .description("let that one call run, once; or accept that change")
+  .option("--conversation", "also let it stand for the rest of that conversation, as the request says")
   .option("--always", "also let that source go to that recipient, or that value steer, for thirty days")
   .action(action((flow, options, ids: string[]) => answerAll(flow, options, ids, true)));
 
@@ -169,14 +185,16 @@ command
   .action(
     action(async (flow) => {
       const lines = (await flow.permissions()).map(
-        ({ id, tool, principal, source, recipient, argument, automatic, by, expires }) => {
+        ({ id, tool, principal, source, recipient, argument, sites, automatic, forConversation, by, expires }) => {
           const what = recipient
             ? `data from ${source} to ${spoken(recipient)}`
-            : argument
-              ? `the approved "${argument}" of ${tool}`
-              : tool;
+            : sites
+              ? `any page of ${sites.join(" or ")}`
+              : argument
+                ? `the approved "${argument}" of ${tool}`
+                : tool;
           return visibleLine(
-            `${id}  for ${spoken(principal)}: ${what}${automatic ? ", in one conversation" : ""}; by ${by.map(spoken).join(", ")}, until ${new Date(expires).toISOString().slice(0, 10)}`,
+            `${id}  for ${spoken(principal)}: ${what}${automatic || forConversation ? ", in one conversation" : ""}; by ${by.map(spoken).join(", ")}, until ${new Date(expires).toISOString().slice(0, 10)}`,
           );
         },
       );
