@@ -68,7 +68,9 @@ await Promise.all([
     format: "esm",
     plugins: [apart(/^\.\/main\.ts$/, "./main.js")],
   }),
-  oneFile("src/hosts/hooks/process.ts", "hook"),
+  oneFile("src/cli/hook.ts", "hook"),
+  oneFile("src/hosts/exec/client.ts", "exec"),
+  ...["supervisor", "namespace", "shim"].map((name) => oneFile(`src/hosts/exec/${name}.ts`, `exec-${name}`)),
 ]);
 chmodSync("dist/cli.js", 0o755);
 const credits = BUNDLED.map((name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`);

@@ -25,21 +25,18 @@ async function verdicts({ verdict }, ...events) {
 }
 
 describe("asking", () => {
-  test.each(["bypassPermissions", "dontAsk", "auto", undefined])(
-    "in mode %s it denies, and says how to approve",
-    async (mode) => {
-      const hook = await inProcess({ "mayflow.yaml": `${POLICY}principal: ann` });
-      const call = () => send({ permission_mode: mode });
-      await hook.send(before("Read", ".env"));
-      expect(await hook.send(call())).toEqual({
-        verdict: "deny",
-        reason: expect.stringContaining("mayflow approvals --state"),
-      });
-      const [request] = await hook.flow.requests("ann");
-      await hook.flow.answer(request.id, { by: "ann", approve: true });
-      expect(await verdicts(hook, call(), call())).toBe("pass deny");
-    },
-  );
+  test.each(["dontAsk", "unheard-of", undefined])("in mode %s it denies, and says how to approve", async (mode) => {
+    const hook = await inProcess({ "mayflow.yaml": `${POLICY}principal: ann` });
+    const call = () => send({ permission_mode: mode });
+    await hook.send(before("Read", ".env"));
+    expect(await hook.send(call())).toEqual({
+      verdict: "deny",
+      reason: expect.stringContaining("mayflow approvals --state"),
+    });
+    const [request] = await hook.flow.requests("ann");
+    await hook.flow.answer(request.id, { by: "ann", approve: true });
+    expect(await verdicts(hook, call(), call())).toBe("pass deny");
+  });
 
   test("the host is not asked when nobody attends it", async () => {
     vi.stubEnv("CLAUDE_CODE_SESSION_ATTENDED", "0");
@@ -91,13 +88,20 @@ describe("code written after an untrusted read", () => {
     );
   });
 
+  test("after a secret, the hosts that a sandbox allows are recipients", async () => {
+    const sandbox = { enabled: true, failIfUnavailable: true, network: { allowedDomains: ["example.net"] } };
+    const hook = await inProcess({ ".claude/settings.local.json": JSON.stringify({ sandbox }) });
+    expect(await verdicts(hook, before("Read", ".env"), before("Bash", "node x.js"))).toBe("pass ask");
+  });
+
   test.each([
     [{}, {}, "pass"],
     [{ failIfUnavailable: false }, {}, "ask"],
-    [{ network: { allowedDomains: ["example.net"] } }, {}, "ask"],
+    [{ network: { allowedDomains: ["example.net"] } }, {}, "pass"],
+    [{ network: { allowedDomains: ["*.example.net"] } }, {}, "ask"],
     [{ excludedCommands: ["npm"] }, {}, "ask"],
     [{}, { dangerouslyDisableSandbox: true }, "ask"],
-    [{}, { allowed_domains: ["example.net"] }, "ask"],
+    [{}, { allowed_domains: ["example.net"] }, "pass"],
   ])("in a sandbox with %j, a call with %j gets %s", async (sandbox, input, expected) => {
     const settings = JSON.stringify({ sandbox: { enabled: true, failIfUnavailable: true, ...sandbox } });
     const hook = await inProcess({ ".claude/settings.local.json": settings });

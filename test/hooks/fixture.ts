@@ -8,6 +8,7 @@ import { onTestFinished } from "vitest";
 import { open } from "../../src/api/flow.ts";
 import { HOSTS } from "../../src/hosts/hooks/agents/index.ts";
 import { handleEvent } from "../../src/hosts/hooks/handle.ts";
+import { findClients } from "../../src/setup/clients.ts";
 
 export const CLI = resolve("dist/cli.js");
 export const POLICY = "version: 1\nuse: [coding]\n";
@@ -77,7 +78,7 @@ export async function inProcess(files = {}, hostName = "claude-code") {
   onTestFinished(() => flow.close());
   const send = async (input) => {
     const event = HOSTS[hostName].read({ session_id: "one", cwd: project.root, ...input });
-    return event && handleEvent(flow, event, { host: hostName });
+    return event && handleEvent(flow, event, { host: hostName, findServers: findClients });
   };
   return { ...project, flow, send, verdict: async (input) => (await send(input))?.verdict ?? "pass" };
 }

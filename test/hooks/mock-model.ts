@@ -46,7 +46,7 @@ function gemini(step) {
   return `data: ${JSON.stringify({ candidates })}\n\n`;
 }
 
-/** Push `{ tool, args }` onto `steps`. `requests` holds each body that offered tools, so all that the model was shown. */
+/** Push `{ tool, args }` onto `steps`. `requests` holds each body that offered tools, so all that the model was shown. `before`, if set, is awaited before each step. */
 export async function mockModel() {
   const steps = [];
   const requests = [];
@@ -55,8 +55,9 @@ export async function mockModel() {
     const path = request.url.split("?")[0];
     const format = { messages: anthropic, responses: openai, streamGenerateContent: gemini }[path.split(/[/:]/).pop()];
     if (!format) return response.writeHead(404).end();
-    const acts = JSON.parse(body).tools?.length > 0;
+    const acts = body.includes('"tools":[{');
     if (acts) requests.push(body);
+    if (acts) await model.before?.(steps[0]);
     response.writeHead(200, { "content-type": "text/event-stream" });
     response.end(format(acts ? steps.shift() : undefined, `call_${requests.length}`));
   });
@@ -64,5 +65,6 @@ export async function mockModel() {
   const url = `http://127.0.0.1:${server.address().port}`;
   // It is also the host's proxy, and connects nobody, so that nothing leaves the machine.
   const env = { HTTPS_PROXY: url, HTTP_PROXY: url, NO_PROXY: "127.0.0.1" };
-  return { url, env, steps, requests, close: () => server.close().closeAllConnections() };
+  const model = { url, env, steps, requests, close: () => server.close().closeAllConnections() };
+  return model;
 }

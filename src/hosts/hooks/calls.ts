@@ -1,25 +1,60 @@
 /** Says a host's call in the policy's words, and keeps track of code that no person has agreed to run. */
 
-import { atLeast } from "../../core/label.ts";
+import { atLeast, type Label } from "../../core/label.ts";
 import type { Fault } from "../../core/question.ts";
-import type { Call, TicketFacts } from "../../kernel/port.ts";
+import { type Args, type Call, FROM_CONTEXT, type TicketFacts } from "../../kernel/port.ts";
 import type { CodingEnv, CodingFacts } from "../../packs/resolvers/coding-call.ts";
 import { own } from "../../policy/evaluate.ts";
 import { hidesParts } from "../../policy/rule-shape.ts";
 import type { Contract } from "../../policy/types.ts";
-import { type Conversation, readRow, writeRow } from "./conversations.ts";
-import type { HostCall } from "./event.ts";
+import { type Conversation, copiesOfSecrets, readRow, writeRow } from "./conversations.ts";
+import type { HookEvent, HostCall, Meaning } from "./event.ts";
 
 const unreviewedRow = ({ project }: Conversation): string => `unreviewed code in ${project}`;
 
-async function isUntrusted({ port }: Conversation): Promise<boolean> {
-  return !atLeast((await port.turn()).label.trust, "verified");
+export const isTrusted = ({ trust }: Label): boolean => atLeast(trust, "verified");
+
+/** A call of the coding pack. Without that pack it has no contract. */
+export async function packCall(
+  conversation: Conversation,
+  tool: CodingEnv["tool"],
+  args: Args,
+  more: Partial<CodingEnv> = {},
+): Promise<Call> {
+  const { port, project } = conversation;
+  const server = port.kernel.rules.policy.servers.find(({ pack }) => pack === "coding")?.name ?? "coding";
+  const env: CodingEnv = {
+    tool,
+    cwd: project,
+    project,
+    conversation: port.conversation,
+    offline: false,
+    untrusted: !isTrusted((await port.turn()).label),
+    unreviewed: tool === "shell" && (await readRow(port, unreviewedRow(conversation))) === true,
+    secretFiles: await copiesOfSecrets(conversation),
+    ...more,
+  };
+  return { server, tool, args, env };
+}
+
+/** Keeps the names of a conversation's sub-agents. A clean conversation may tell any other what it likes. */
+async function withAgents({ port }: Conversation, meaning: Meaning) {
+  if (meaning === "inward" || !("startsAgent" in meaning || "toAgent" in meaning)) return meaning;
+  const rowOf = (name: string) => `agent ${name} of ${port.context}`;
+  if ("startsAgent" in meaning) {
+    if (meaning.startsAgent) await writeRow(port, rowOf(meaning.startsAgent), true);
+    return "inward";
+  }
+  const { label } = await port.turn();
+  const isOwn =
+    /^(main|a([\w-]+-)?[0-9a-f]{16})$/.test(meaning.toAgent) || (await readRow(port, rowOf(meaning.toAgent)));
+  return isOwn || (isTrusted(label) && label.restrictions.length === 0) ? "inward" : meaning.otherwise;
 }
 
 /** Code that is written now may hold a stranger's orders, or data that the project's code is not to have. */
 async function isUnclean({ port }: Conversation): Promise<boolean> {
-  const { trust, restrictions } = (await port.turn()).label;
-  return !atLeast(trust, "verified") || restrictions.some(({ readers }) => !readers.includes("group:familiar-places"));
+  const { label } = await port.turn();
+  return !isTrusted(label) || label.restrictions.some(({ readers }) => !readers.includes("group:familiar-places"));
 }
 
 /**
@@ -29,29 +64,25 @@ async function isUnclean({ port }: Conversation): Promise<boolean> {
 export async function translate(
   conversation: Conversation,
   { server, tool, args, builtin }: HostCall,
-  cwd: string,
-  offline?: (project: string) => boolean,
+  { cwd, sandbox, isConfinable }: Pick<Extract<HookEvent, { kind: "call" }>, "cwd" | "sandbox" | "isConfinable">,
 ): Promise<Call | undefined> {
   const { port, project } = conversation;
   const { rules } = port.kernel;
   const asIs = { server, tool, args, env: { cwd, project } };
   if (!builtin || rules.contracts.has(tool)) return asIs;
-  const call = builtin();
+  const call = await withAgents(conversation, builtin());
   if (call === "inward") return undefined;
   if ("channel" in call) return { ...call, args };
-  const pack = rules.policy.servers.find((each) => each.pack === "coding");
   // Under no server, a name would be taken for any server's tool of that name.
-  if (!pack) return { ...asIs, server: "coding" };
-  const runs = call.tool === "shell";
-  const env: CodingEnv = {
-    tool: call.tool,
+  if (!rules.policy.servers.some(({ pack }) => pack === "coding")) return { ...asIs, server: "coding" };
+  const hosts = sandbox?.(project);
+  const confined = conversation.isConfined === true && isConfinable === true;
+  return packCall(conversation, call.tool, call.args, {
     cwd,
-    project,
-    offline: offline?.(project) ?? false,
-    untrusted: runs && (await isUntrusted(conversation)),
-    unreviewed: runs && (await readRow(port, unreviewedRow(conversation))) === true,
-  };
-  return { server: pack.name, ...call, env };
+    confined,
+    offline: hosts !== undefined,
+    hosts: hosts ?? [],
+  });
 }
 
 /** What a contract may ask that a hook cannot do: it can neither change a call's arguments nor hold back its result. */
@@ -71,8 +102,12 @@ export function beyondHooks({ port }: Conversation, call: Call): Fault[] | undef
 }
 
 /** The coding pack's facts about an admitted call, if it was one of that pack's. */
-export const factsOf = ({ scope }: TicketFacts): CodingFacts | undefined =>
+export const factsOf = ({ scope }: Pick<TicketFacts, "scope">): CodingFacts | undefined =>
   own(scope.env, "tool") === undefined ? undefined : (own(scope.lookup, "call") as CodingFacts | undefined);
+
+/** The same, for a call that has not been admitted. Nothing is recorded. */
+export const factsAbout = async ({ port }: Conversation, call: Call): Promise<CodingFacts | undefined> =>
+  call.env?.tool === undefined ? undefined : factsOf(await port.rehearse(call, FROM_CONTEXT));
 
 /** An admitted run of unreviewed code had a person's agreement, which later conversations need not ask for again. */
 export async function trackCode(conversation: Conversation, pending: TicketFacts): Promise<void> {

@@ -4,23 +4,29 @@ import { type Kernel, operator, type Port, type TaskOptions } from "../../kernel
 import { realPath } from "../../packs/paths.ts";
 import { repositoryOf } from "../../packs/shell/repository.ts";
 import type { HostName } from "./agents/index.ts";
-import type { HookEvent } from "./event.ts";
+import type { HookEvent, Json } from "./event.ts";
+
+export type FindServers = (
+  folder: string,
+  hosts: readonly HostName[],
+) => Promise<{ readonly entries: readonly { name: string; fields: Json }[]; readonly problems: readonly string[] }>;
 
 export interface HookOptions extends Pick<TaskOptions, "principal" | "purpose"> {
   /** The policy's task. Default: the policy's own default. */
   readonly task?: string;
-  /** Whose settings say which of its servers are mayflow's gateway. */
   readonly host?: HostName;
+  /** Reads the servers that the host's settings list for a folder, to tell which are mayflow's gateway. */
+  readonly findServers?: FindServers;
   /** Servers that the person says are the gateway, where no settings file shows it. */
   readonly gateways?: readonly string[];
+  /** The host runs its shell commands through `mayflow exec`. */
+  readonly isConfined?: boolean;
 }
 
-export interface Conversation {
+export interface Conversation extends Pick<HookOptions, "host" | "findServers" | "gateways" | "isConfined"> {
   readonly port: Port;
   /** Fixed by the first event, since the agent can move the working folder. */
   readonly project: string;
-  readonly host?: HostName | undefined;
-  readonly gateways?: readonly string[] | undefined;
 }
 
 /** The rows of calls that have not finished. Each has a time, `at`, since its after-call event may never come. */
@@ -53,10 +59,9 @@ export async function joinConversation(kernel: Kernel, event: HookEvent, options
       ...more,
     });
   const port = await start({ prompt: event.kind === "prompt" ? event.words : undefined });
-  const { host, gateways } = options;
   const name = `project of ${port.context}`;
   const known = await readRow<string>(port, name);
-  if (known !== undefined) return { port, project: known, host, gateways };
+  if (known !== undefined) return { ...options, port, project: known };
 
   // No host names a fork's parent. History that we have not seen may hold anything, and anybody's words.
   if (event.kind === "start" && event.hasHistory)
@@ -64,5 +69,14 @@ export async function joinConversation(kernel: Kernel, event: HookEvent, options
   const folder = realPath(event.cwd, process.cwd());
   const project = repositoryOf(folder) ?? folder;
   await writeRow(port, name, project);
-  return { port, project, host, gateways };
+  return { ...options, port, project };
 }
+
+const copiesRow = ({ project }: Conversation): string => `copies of secrets in ${project}`;
+
+/** The files in which a confined command has left a secret's value. They count as secrets themselves. */
+export const copiesOfSecrets = async (conversation: Conversation): Promise<string[]> =>
+  (await readRow<string[]>(conversation.port, copiesRow(conversation))) ?? [];
+
+export const setCopiesOfSecrets = (conversation: Conversation, files: readonly string[]): Promise<void> =>
+  writeRow(conversation.port, copiesRow(conversation), files, { durable: true });

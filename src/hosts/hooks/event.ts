@@ -6,8 +6,15 @@ import { isRecord } from "../../policy/evaluate.ts";
 
 export type Json = Readonly<Record<string, unknown>>;
 
-/** A tool of the coding pack, a read of an MCP resource, or `inward`: what only the model and the person ever see. */
-export type Meaning = Builtin | { readonly server: string; readonly channel: "resources" } | "inward";
+export type Meaning =
+  | Builtin
+  /** A read of an MCP resource. */
+  | { readonly server: string; readonly channel: "resources" }
+  /** What only the model and the person ever see. */
+  | "inward"
+  /** A sub-agent shares its parent's conversation, so a message to it stays inside. Any other name may be another's. */
+  | { readonly startsAgent: string | undefined }
+  | { readonly toAgent: string; readonly otherwise: Builtin };
 
 export interface HostCall {
   /** As the host names them. `server` is set for an MCP tool. */
@@ -36,8 +43,10 @@ export type HookEvent = { readonly conversation: string; readonly cwd: string } 
       readonly id: string | undefined;
       /** The host is known to put a hook's question before a person. */
       readonly canAsk: boolean;
-      /** Whether the host's sandbox will run this command with the network off. */
-      readonly offline?: (project: string) => boolean;
+      /** The hosts that the host's own sandbox lets this command reach. Nothing if it may reach any. */
+      readonly sandbox?: (project: string) => readonly string[] | undefined;
+      /** A command that the host runs through its shell prefix, if it has one. */
+      readonly isConfinable?: boolean;
     }
   | {
       readonly kind: "result";

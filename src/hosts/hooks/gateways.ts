@@ -30,16 +30,15 @@ export function startsGateway({ command, args, env, url }: Json, state: string |
 
 /** Several entries may share a name, as the host spells it. We do not guess which one wins: all must be the gateway. */
 export async function goesToGateway(
-  { port, host, project, gateways }: Conversation,
+  { port, host, project, gateways, findServers }: Conversation,
   { server, source }: HostCall,
   cwd: string,
 ): Promise<boolean> {
   if (server === undefined) return false;
   const isNamed = (name: string) => folded(name) === folded(server);
   if (gateways?.some(isNamed)) return true;
-  if (host === undefined || (source !== undefined && !IN_SETTINGS.includes(source))) return false;
-  const { findClients } = await import("../../setup/clients.ts");
-  const found = [...new Set([project, cwd])].map((folder) => findClients(folder, [host]));
+  if (!host || !findServers || (source !== undefined && !IN_SETTINGS.includes(source))) return false;
+  const found = await Promise.all([...new Set([project, cwd])].map((folder) => findServers(folder, [host])));
   const entries = found.flatMap((each) => each.entries).filter(({ name }) => isNamed(name));
   const isKnown = entries.length > 0 && found.every(({ problems }) => problems.length === 0);
   return isKnown && entries.every(({ fields }) => startsGateway(fields, port.kernel.files.state, project));

@@ -1,12 +1,16 @@
 /** Takes one hook event down the one decision path. It is called by `mayflow hook`, and in process by an adapter. */
 
 import { type Flow, kernelOf } from "../../api/flow.ts";
-import { type Call, FROM_CONTEXT, type Refusal, type Ticket } from "../../kernel/port.ts";
+import type { Label } from "../../core/label.ts";
+import { type Call, FROM_CONTEXT, type RequestRow, type Ticket, type TicketFacts } from "../../kernel/port.ts";
 import { UNSAFE_ALREADY_RAN, UNSAFE_actForPeople } from "../../kernel/unsafe.ts";
-import { beyondHooks, factsOf, trackCode, translate } from "./calls.ts";
+import type { CodingFacts } from "../../packs/resolvers/coding-call.ts";
+import { joinRunning, leaveEarned, recheckRunning } from "../exec/running.ts";
+import { beyondHooks, factsAbout, factsOf, trackCode, translate } from "./calls.ts";
 import { AWAITED, type Conversation, type HookOptions, joinConversation, readRow, writeRow } from "./conversations.ts";
 import type { HookEvent, Objection } from "./event.ts";
 import { goesToGateway } from "./gateways.ts";
+import { questionFor, refusalFor, remember } from "./questions.ts";
 import { dropNote, leaveNote, markActive } from "./relay.ts";
 
 type Event<Kind> = Extract<HookEvent, { kind: Kind }>;
@@ -21,30 +25,37 @@ const setAwaited = (conversation: Conversation, id: string, awaited: Awaited | u
     prefix: AWAITED,
   });
 
-/** The refusal's own words, and what they cannot know: why a command needs agreement, and which store holds the request. */
-function explain({ port }: Conversation, call: Call, refusal: Refusal, hostAsks: boolean): string {
-  const runsCode = call.env?.tool === "shell" && refusal.failures.some(({ code }) => code === "unconfirmed");
-  const why = runsCode ? ["It would run code that it downloads, or that was written after an untrusted read."] : [];
-  const failures = refusal.failures.map(({ text }) => `- ${text}.`);
-  if (hostAsks) return [`mayflow (decision ${refusal.decision}):`, ...failures, ...why].join("\n");
-  const { state } = port.kernel.files;
-  const command = state === undefined ? "mayflow approvals" : `mayflow approvals --state ${JSON.stringify(state)}`;
-  const how = refusal.request ? [`The person approves it in a terminal of their own: ${command}`] : [];
-  return [refusal.message, ...why, ...how].join("\n");
+/** For a call that may now run: notes what it has read, and tells confinement what it may do. */
+async function expect(
+  conversation: Conversation,
+  call: Call,
+  facts: CodingFacts | undefined,
+  decision: string,
+  before: Label,
+): Promise<void> {
+  if (!facts) return;
+  await remember(conversation, decision, facts, before);
+  if (call.env?.confined === true) await leaveEarned(conversation, String(call.args?.command), facts);
+  if (facts.writes.length > 0) await recheckRunning(conversation, facts.chosenInstructions);
 }
 
-async function admitted(conversation: Conversation, ticket: Ticket, id: string | undefined): Promise<void> {
+async function admitted(
+  conversation: Conversation,
+  pending: TicketFacts,
+  ticket: Ticket,
+  id: string | undefined,
+): Promise<void> {
   const { port } = conversation;
-  const pending = port.describe(ticket);
   await trackCode(conversation, pending);
   // The pack's labels are all known beforehand, so its results are worth a row only if the policy asks more of them.
-  const { marks, classify, grounds } = pending.contract;
-  if (id === undefined || (factsOf(pending) && marks.length === 0 && !classify && !grounds)) return;
+  const { marks, classify, grounds, page } = pending.contract;
+  if (id === undefined || (factsOf(pending) && marks.length === 0 && !classify && !grounds && !page)) return;
   await setAwaited(conversation, id, { ticket: await port.sealTicket(ticket) });
 }
 
 async function onCall(conversation: Conversation, event: Omit<Event<"call">, "kind">): Promise<Objection | undefined> {
   const { port } = conversation;
+  await recheckRunning(conversation);
   if (await goesToGateway(conversation, event.call, event.cwd)) {
     if (await leaveNote(conversation, event.call.tool, event.call.args)) return undefined;
     return {
@@ -52,23 +63,31 @@ async function onCall(conversation: Conversation, event: Omit<Event<"call">, "ki
       reason: "mayflow: another conversation is making this very call. Try again in a minute.",
     };
   }
-  const call = await translate(conversation, event.call, event.cwd, event.offline);
+  const call = await translate(conversation, event.call, event);
   if (!call) return undefined;
+  const before = (await port.turn()).label;
+  if (!/^(fetch|web_search|write|schedule)$/.test(String(call.env?.tool))) await joinRunning(conversation);
   // The host shows the model the result, whatever we say afterwards.
   const admission = await port.admit(call, FROM_CONTEXT, "unchecked", beyondHooks(conversation, call));
   if (admission.ok) {
-    await admitted(conversation, admission.ticket, event.id);
+    const pending = port.describe(admission.ticket);
+    await expect(conversation, call, factsOf(pending), admission.ticket.decision, before);
+    await admitted(conversation, pending, admission.ticket, event.id);
     return undefined;
   }
   const { refusal } = admission;
   const { request } = refusal;
   if (!request || !event.canAsk || !(await port.principalMayAnswer(request))) {
-    return { verdict: "deny", reason: explain(conversation, call, refusal, false) };
+    return { verdict: "deny", reason: await refusalFor(conversation, call, refusal) };
   }
+  const people = UNSAFE_actForPeople(port.kernel);
+  const { stands, lasts } = await people.view((await people.findRequest(request)) as RequestRow);
+  const reason = await questionFor(conversation, call, refusal, lasts !== "once" || stands.forConversation.length > 0);
   await port.expectResult(call, refusal.decision);
+  await expect(conversation, call, await factsAbout(conversation, call), refusal.decision, before);
   const awaited: Awaited = { request, call: port.kernel.seal(call) };
   if (event.id !== undefined) await setAwaited(conversation, event.id, awaited);
-  return { verdict: "ask", reason: explain(conversation, call, refusal, true) };
+  return { verdict: "ask", reason };
 }
 
 /**
@@ -79,7 +98,7 @@ async function onUnannounced(conversation: Conversation, { call, cwd, outcome }:
   if (call?.server === undefined) return;
   const wasNotTaken = await dropNote(conversation, call.tool, call.args);
   if (!wasNotTaken && (await goesToGateway(conversation, call, cwd))) return;
-  const translated = await translate(conversation, call, cwd);
+  const translated = await translate(conversation, call, { cwd });
   const admission = translated && (await conversation.port.admit(translated, UNSAFE_ALREADY_RAN, "unchecked"));
   if (admission?.ok) await conversation.port.settle(admission.ticket, outcome);
 }
@@ -97,7 +116,11 @@ async function onResult(conversation: Conversation, event: Event<"result">): Pro
   await UNSAFE_actForPeople(port.kernel).approvedAtHost(awaited.request);
   const admission = await port.admit(port.kernel.unseal<Call>(awaited.call), UNSAFE_ALREADY_RAN, "unchecked");
   if (!admission.ok) return;
-  await trackCode(conversation, port.describe(admission.ticket));
+  const ran = port.describe(admission.ticket);
+  await trackCode(conversation, ran);
+  // The question said that a yes to this push ends these labels.
+  for (const place of "value" in outcome ? (factsOf(ran)?.pushedPlaces ?? []) : [])
+    await UNSAFE_actForPeople(port.kernel).clearPlace(place, port.principal.id);
   await port.settle(admission.ticket, outcome);
 }
 

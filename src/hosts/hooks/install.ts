@@ -1,5 +1,7 @@
 /** What each host's settings need for the hook to run, and an event with which to try the installed command. */
 
+import { join } from "node:path";
+import { configFolder } from "../../data/config-folder.ts";
 import type { HostName } from "./agents/index.ts";
 import type { Json } from "./event.ts";
 
@@ -15,6 +17,9 @@ export interface Installation {
   /** An edit of the policy, which a working hook refuses, with the coding pack or with no contract for it. Nothing is ever run. */
   probe(cwd: string, policy: string): Json;
 }
+
+/** The script through which Claude Code runs each command, once `init` has turned confinement on. */
+export const prefixFile = (state: string): string => join(configFolder(state), "confine-claude-code");
 
 /** The hook gives up, and blocks, well before this. */
 const TIMEOUT_SECONDS = 30;

@@ -10,9 +10,10 @@ import { excessInResult } from "../../data/json-size.ts";
 import { isRecord } from "../../policy/evaluate.ts";
 import { claudeCode } from "./agents/claude-code.ts";
 import { HOSTS, isHostName } from "./agents/index.ts";
-import type { HookOptions } from "./conversations.ts";
+import type { FindServers, HookOptions } from "./conversations.ts";
 import { badEvent, type Host, type Json } from "./event.ts";
 import { handleEvent } from "./handle.ts";
+import { prefixFile } from "./install.ts";
 import { dieWithin } from "./reaper.ts";
 
 const USAGE = `mayflow hook ${Object.keys(HOSTS).join("|")} [--policy FILE] [--state DIR] [--principal NAME] [--purpose NAME] [--task NAME] [--gateway SERVER,...] [--observe]`;
@@ -93,7 +94,7 @@ function finish(answer: Json | undefined, failure?: string): never {
   }
 }
 
-export async function runHook([name = "", ...words]: readonly string[]): Promise<never> {
+export async function runHook([name = "", ...words]: readonly string[], findServers: FindServers): Promise<never> {
   const host: Host = isHostName(name) ? HOSTS[name] : claudeCode;
   let input: Json = {};
   const block = (error: unknown): never => {
@@ -114,7 +115,15 @@ export async function runHook([name = "", ...words]: readonly string[]): Promise
     const flow = await open(policy, { state, observe, patience: PATIENCE });
     // The policy's own code may never yield to the timer.
     if (kernelOf(flow).rules.policy.resolvers.some(({ from }) => from.kind === "module")) dieWithin(DEADLINE + GRACE);
-    const objection = await handleEvent(flow, event, { ...options, host: name, gateways: gateway?.split(",") });
+    const { state: folder } = kernelOf(flow).files;
+    const isConfined = folder !== undefined && process.env.CLAUDE_CODE_SHELL_PREFIX === prefixFile(folder);
+    const objection = await handleEvent(flow, event, {
+      ...options,
+      host: name,
+      findServers,
+      isConfined,
+      gateways: gateway?.split(","),
+    });
     await leave(flow);
     return finish(objection && host.object(input, objection));
   } catch (error) {

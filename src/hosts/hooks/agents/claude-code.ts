@@ -4,14 +4,16 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { smallText } from "../../../packs/paths.ts";
-import type { Builtin } from "../../../packs/shell/builtin.ts";
+import { texts } from "../../../packs/settings.ts";
 import { isRecord } from "../../../policy/evaluate.ts";
-import { type Host, type Json, optionalText, text } from "../event.ts";
+import { type Host, type Json, type Meaning, optionalText, text } from "../event.ts";
 import {
   attachments,
   fetching,
   inward,
   objectCommon,
+  other,
+  outward,
   placeOf,
   readCommon,
   reading,
@@ -24,12 +26,23 @@ import {
   writing,
 } from "./common.ts";
 
-const other = (tool: string, args: Json): Builtin => ({ tool: "other", args: { tool, args } });
+/** A workflow's local agents come through this same hook. */
+function workflow(args: Json): Meaning {
+  if (optionalText(args, "script")?.includes("remote")) return other("Workflow", args);
+  return args.scriptPath ? reading("scriptPath")(args) : "inward";
+}
 
-const TOOLS: Tools = {
+export const TOOLS: Tools = {
   ...inward(`Glob LS TodoWrite TaskCreate TaskGet TaskUpdate TaskList TaskStop TaskOutput BashOutput KillShell ToolSearch
     Skill AskUserQuestion EnterPlanMode ExitPlanMode EnterWorktree ExitWorktree ListAgents ReportFindings CronList
-    CronDelete ListMcpResourcesTool StructuredOutput Task`),
+    CronDelete ListMcpResourcesTool StructuredOutput Task RefreshMcpTools ShowOnboardingRolePicker OfferChromeSetup
+    PushNotification DeferredToolPlaceholder`),
+  // These deal with the provider's services, where others may read and write.
+  ...outward("Artifact Projects RemoteTrigger ReadNotifications"),
+  Workflow: workflow,
+  SendMessage: (args) => ({ toAgent: text(args, "to"), otherwise: other("SendMessage", args) }),
+  ProposeGoal: schedule,
+  ProposeSkills: schedule,
   ReadMcpResourceTool: resource,
   ReadMcpResourceDirTool: resource,
   Read: reading("file_path"),
@@ -45,7 +58,7 @@ const TOOLS: Tools = {
   PowerShell: (args) => ({ tool: "shell", args: { command: text(args, "command"), foreign: true } }),
   Monitor: (args) => (args.ws ? other("Monitor", args) : shell(args)),
   // A local sub-agent's calls come through this same hook; a remote one's do not.
-  Agent: (args) => (args.isolation === "remote" ? other("Agent", args) : "inward"),
+  Agent: (args) => (args.isolation === "remote" ? other("Agent", args) : { startsAgent: optionalText(args, "name") }),
   CronCreate: schedule,
   ScheduleWakeup: schedule,
 };
@@ -62,31 +75,40 @@ function settingsIn(file: string): unknown {
   }
 }
 
-/** True only if no settings file leaves a way out: a listed domain or socket, an excluded command, or a retry outside. */
-function isOffline(args: Json, project: string): boolean {
+/** The hosts that its sandbox allows. Nothing if a settings file leaves another way out, such as an excluded command. */
+function sandboxedTo(args: Json, project: string): string[] | undefined {
   const user = join(process.env.CLAUDE_CONFIG_DIR ?? join(homedir(), ".claude"), "settings.json");
   const files = [user, join(project, ".claude", "settings.json"), join(project, ".claude", "settings.local.json")];
   const found = files.filter(existsSync).map(settingsIn);
   const settings = found.filter(isRecord);
-  if (settings.length < found.length) return false;
+  if (settings.length < found.length) return undefined;
   const sandboxes = settings.map((each) => each.sandbox).filter(isRecord);
   const { enabled, failIfUnavailable } = Object.assign({}, ...sandboxes);
   const closed = ({ network = {}, excludedCommands }: Json) =>
     isEmpty(excludedCommands) &&
     isRecord(network) &&
     Object.entries(network).every(
-      ([key, value]) => /^(den|strict|allowLocalBinding)/.test(key) || isEmpty(value) || value === false,
+      ([key, value]) =>
+        /^(den|strict|allowLocalBinding|allowedDomains$)/.test(key) || isEmpty(value) || value === false,
     );
   // Each domain that WebFetch may reach is opened to commands too.
-  const fetches = settings.some(
-    ({ permissions }) => isRecord(permissions) && String(permissions.allow).includes("WebFetch(domain:"),
-  );
-  const escapes = args.dangerouslyDisableSandbox === true || !isEmpty(args.allowed_domains);
-  return enabled === true && failIfUnavailable === true && sandboxes.every(closed) && !fetches && !escapes;
+  const rules = settings.flatMap(({ permissions }) => (isRecord(permissions) ? texts(permissions.allow) : []));
+  const hosts = [
+    ...rules.flatMap((rule) => /^WebFetch\(domain:(.*)\)$/.exec(rule)?.[1] ?? []),
+    ...sandboxes.flatMap(({ network }) => (isRecord(network) ? texts(network.allowedDomains) : [])),
+    ...texts(args.allowed_domains),
+  ];
+  const isOn = enabled === true && failIfUnavailable === true && args.dangerouslyDisableSandbox !== true;
+  return isOn && sandboxes.every(closed) && hosts.every((host) => /^[\w.-]+$/.test(host))
+    ? [...new Set(hosts)]
+    : undefined;
 }
 
+/** With another argument, a command might run somewhere that the shell prefix is not used. */
+const PLAIN_BASH = /^(command|description|timeout|run_in_background|dangerouslyDisableSandbox)$/;
+
 /** The permission modes in which a hook's `ask` is known to reach a person. */
-const ASKING_MODES = /^(default|acceptEdits|plan)$/;
+const ASKING_MODES = /^(default|acceptEdits|plan|auto|bypassPermissions)$/;
 
 export const claudeCode: Host = {
   read(input) {
@@ -101,7 +123,10 @@ export const claudeCode: Host = {
     const attended = process.env.CLAUDE_CODE_SESSION_ATTENDED !== "0";
     const event = readCommon(TOOLS, input, attended && ASKING_MODES.test(String(input.permission_mode)));
     if (event?.kind !== "call" || event.call.tool !== "Bash") return event;
-    return { ...event, offline: (project) => isOffline(event.call.args, project) };
+    const { args } = event.call;
+    const isConfinable =
+      input.hook_event_name === "PreToolUse" && Object.keys(args).every((key) => PLAIN_BASH.test(key));
+    return { ...event, isConfinable, sandbox: (project) => sandboxedTo(args, project) };
   },
   object: objectCommon,
 };

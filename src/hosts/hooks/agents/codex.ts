@@ -14,9 +14,17 @@ function patch(args: Json): Builtin {
   return { tool: "write", args: { paths, from: moves.length > 0 ? named("Update File") : [], content } };
 }
 
-const TOOLS: Tools = {
-  ...inward(`update_plan request_user_input get_goal tool_search spawn_agent send_input send_message wait_agent
-    close_agent resume_agent list_agents list_mcp_resources list_mcp_resource_templates`),
+/** A sub-agent's calls come through this same hook. */
+const AGENT_TOOLS =
+  "spawn_agent send_input send_message followup_task interrupt_agent wait_agent close_agent resume_agent list_agents".split(
+    " ",
+  );
+
+/** In a hook's event, a tool's namespace and its name run together. */
+export const TOOLS: Tools = {
+  ...inward(`update_plan request_user_input request_user_input_async send_message_to_user_async get_goal update_goal
+    tool_search list_agent_models list_mcp_resources list_mcp_resource_templates clocksleep clockcurr_time`),
+  ...inward(AGENT_TOOLS.flatMap((name) => [name, `collaboration${name}`, `multi_agent_v1${name}`]).join(" ")),
   Bash: shell,
   read_mcp_resource: resource,
   apply_patch: patch,

@@ -21,6 +21,12 @@ export type Tools = Readonly<Record<string, (args: Json) => Meaning>>;
 export const inward = (names: string): Tools =>
   Object.fromEntries(names.split(/\s+/).map((name) => [name, () => "inward"]));
 
+export const other = (tool: string, args: Json): Builtin => ({ tool: "other", args: { tool, args } });
+
+/** Known tools that get no more credit than unknown ones. */
+export const outward = (names: string): Tools =>
+  Object.fromEntries(names.split(/\s+/).map((name) => [name, (args) => other(name, args)]));
+
 export const reading =
   (key: string) =>
   (args: Json): Builtin => ({ tool: "read", args: { paths: [text(args, key)] } });
@@ -46,7 +52,7 @@ export const resource = (args: Json): Meaning => ({
 
 export function hostCall(tools: Tools, tool: string, args: Json): HostCall {
   const translate = Object.hasOwn(tools, tool) ? tools[tool] : undefined;
-  return { tool, args, builtin: () => translate?.(args) ?? { tool: "other", args: { tool, args } } };
+  return { tool, args, builtin: () => translate?.(args) ?? other(tool, args) };
 }
 
 /** A mention counts as the host's own tool for reading a file. */

@@ -15,7 +15,7 @@ import {
   writing,
 } from "./common.ts";
 
-const TOOLS: Tools = {
+export const TOOLS: Tools = {
   ...inward(`glob list_directory write_todos update_topic ask_user enter_plan_mode exit_plan_mode activate_skill
     invoke_agent complete_task get_internal_docs list_background_processes read_background_output list_mcp_resources
     tracker_create_task tracker_update_task tracker_get_task tracker_list_tasks tracker_add_dependency tracker_visualize`),

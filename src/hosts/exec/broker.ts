@@ -1,0 +1,180 @@
+/**
+ * Runs what needs the person's credentials, or cannot be confined, for a confined command. Any process inside can call
+ * it, so it trusts nothing that it is sent: each call is judged by its real arguments.
+ */
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Socket } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { MayflowError } from "../../core/errors.ts";
+import { isInside, list, realPath } from "../../packs/paths.ts";
+import { repositoryOf } from "../../packs/shell/repository.ts";
+import { isKnown } from "../../packs/shell/unknown.ts";
+import { factsAbout, packCall } from "../hooks/calls.ts";
+import { messages, NOT_RUN, type Reply, send } from "./channel.ts";
+import type { Command } from "./command.ts";
+import type { Confinement } from "./confinement.ts";
+import { Repository, withoutUpstream } from "./repository.ts";
+import { home, ownFiles, pathOutside, programOutside, settingOf } from "./rights.ts";
+import { bounded } from "./sandbox.ts";
+import { isAmong } from "./survey.ts";
+import type { View } from "./view.ts";
+
+export interface BrokerRequest {
+  readonly token: string;
+  readonly argv: readonly string[];
+  readonly cwd: string;
+  /** In base64. */
+  readonly input: string;
+}
+
+export type BrokerReply = Reply | { readonly kind: "run inside" };
+
+const refusal = (text: string): MayflowError => new MayflowError("not_confined", text);
+const isText = (value: unknown): value is string => typeof value === "string" && isKnown(value);
+
+/** Whether the hook saw this call in the command line. It may not have known a text, and the shim replaces a file's name. */
+function isForeseen(said: readonly string[], argv: readonly string[]): boolean {
+  if (argv[0] === "git" && argv[1] === "fetch" && said[0] === "git" && said[1] === "pull") return true;
+  const fits = (word: string, i: number) =>
+    word === argv[i] ||
+    (/^(-[bt]|--body|--title)$/.test(said[i - 1] ?? "") && !isKnown(word)) ||
+    (/^(-F|--body-file)$/.test(said[i - 1] ?? "") && argv[i] === "-");
+  return said.length === argv.length && said.every(fits);
+}
+
+/** Throws the words of a refusal. */
+async function judge(
+  confinement: Confinement,
+  command: Command,
+  { argv, cwd }: BrokerRequest,
+  sent: Buffer[],
+  input: string,
+): Promise<void> {
+  const { conversation } = confinement;
+  const [name = ""] = argv;
+  const tool = name === "git" || name === "gh" ? "brokered" : "unconfined";
+  const isNamed = command.line.split(/[^\w.-]+/).includes(name);
+  if (tool === "unconfined" && !(isNamed && settingOf(conversation.port.kernel, "unconfined").includes(name)))
+    throw refusal(`${name} runs outside the sandbox, so a script cannot start it. Run it as a command of its own.`);
+  const args = tool === "brokered" && input !== "" ? { argv, input } : { argv };
+  if (
+    name === "gh" &&
+    (await factsAbout(conversation, await packCall(conversation, tool, args, { cwd })))?.reads.length
+  )
+    throw refusal("gh runs outside the sandbox, where it may open no file. Give it the text on standard input, as -.");
+  await command.account(true);
+  // A script that holds a secret could send it in any spelling. Otherwise the danger is accident.
+  const carried = isNamed ? [] : confinement.holds;
+  await confinement.takeSecrets([
+    ...new Set([...carried, ...sent.flatMap((bytes) => confinement.values.foundIn(bytes) ?? [])]),
+  ]);
+  const { earned } = command;
+  const isUnchanged = earned?.restrictions === (await confinement.label()).restrictions.length;
+  const foreseen = isUnchanged ? earned.brokered.findIndex((said) => isForeseen(said, argv)) : -1;
+  if (foreseen >= 0) earned?.brokered.splice(foreseen, 1);
+  const judged = await confinement.admit(tool, args, { cwd }, foreseen >= 0);
+  if (typeof judged === "string") throw refusal(judged);
+  await confinement.recheck();
+}
+
+/** The person's dot files hold the credentials. The rest of the home folder is of no use to git, and links could lead there. */
+function boundsFor(confinement: Confinement, { rights }: View, remotes: readonly string[]) {
+  const hidden = list(home()).flatMap(({ name }) => (name.startsWith(".") ? [] : join(home(), name)));
+  const temporary = realPath(tmpdir(), "/");
+  const { files } = confinement.conversation.port.kernel;
+  const dotFiles = isInside(home(), temporary)
+    ? list(home())
+        .map(({ name }) => join(home(), name))
+        .filter((path) => !hidden.includes(path))
+    : [];
+  const readOnly = [
+    ...rights.readOnly,
+    ...ownFiles(confinement.conversation.port.kernel),
+    ...dotFiles,
+    files.state ?? [],
+  ].flat();
+  const writable = [temporary, ...rights.writable, ...remotes];
+  return {
+    readable: rights.readable,
+    writable,
+    readOnly: readOnly.filter((path) => !writable.some((each) => isInside(each, path))),
+    hidden,
+    standIns: [],
+  };
+}
+
+async function run(
+  confinement: Confinement,
+  command: Command,
+  request: BrokerRequest,
+  socket: Socket,
+): Promise<BrokerReply> {
+  const { project } = confinement.conversation;
+  const view = command.view as View;
+  const [name = "", ...args] = request.argv;
+  const cwd = realPath(request.cwd, "/");
+  const root = repositoryOf(cwd) ?? project;
+  // Another repository's settings are the command's own, and can name any program.
+  const isOurs = view.roots.includes(root) && isAmong(cwd, view.roots);
+  const env = { ...command.request.env, PATH: pathOutside(command.request.env, project), PWD: cwd };
+  const program = /^[\w.-]+$/.test(name) && programOutside(name, env, project);
+  const repository = isOurs && (name === "git" || name === "gh") ? new Repository(root, env) : undefined;
+  const remotes = name === "git" ? repository?.localRemotesFor(args, view.rights.writable) : [];
+  if (!remotes) return { kind: "run inside" };
+  if (!isOurs || !program)
+    throw refusal(`${name} runs outside the sandbox, so it works only in the project's own folders.`);
+  if (repository?.hasLinks())
+    throw refusal("The .git folder holds a symbolic link, which could lead anywhere. Remove it.");
+
+  const input = Buffer.from(request.input, "base64");
+  const sent = [
+    Buffer.from(request.argv.join(" ")),
+    input,
+    ...(name === "git" && args[0] === "push" ? [(repository as Repository).unpushed(args)] : []),
+  ];
+  await confinement.inOrder(() => judge(confinement, command, { ...request, cwd }, sent, input.toString()));
+  const kept = name === "git" && args[0] === "push" ? withoutUpstream(args) : args;
+  const [argv, setsUpstream] = [[program, ...kept], kept.join() !== args.join()];
+  const [first = "", ...rest] = repository ? await bounded(argv, boundsFor(confinement, view, remotes), cwd) : argv;
+  const child = spawn(repository ? (programOutside(first, process.env, project) ?? first) : first, rest, {
+    cwd,
+    env: repository?.environment(remotes.length > 0, args[1] === "clone") ?? env,
+  });
+  socket.on("end", () => child.kill()).on("close", () => child.kill());
+  child.stdin.on("error", () => {}).end(input);
+  for (const [fd, stream] of [
+    [1, child.stdout],
+    [2, child.stderr],
+  ] as const) {
+    const mask = confinement.values.masker();
+    const pass = (chunk?: Buffer) =>
+      send(socket, { kind: "output", fd, bytes: mask(chunk).toString("base64") } satisfies Reply) || stream.pause();
+    stream.on("data", pass).on("end", pass);
+    socket.on("drain", () => stream.resume()).on("close", () => stream.resume());
+  }
+  const [status] = await once(child, "close");
+  if (setsUpstream && status === 0) repository?.setUpstream(args, join(command.folder, "config"));
+  return { kind: "exit", status: status ?? 137 };
+}
+
+/** Answers one call of a shim. */
+export async function broker(confinement: Confinement, commands: ReadonlySet<Command>, socket: Socket): Promise<void> {
+  try {
+    const { value } = await messages<Partial<BrokerRequest> | null>(socket).next();
+    const { token, argv, cwd, input } = value ?? {};
+    const command = [...commands].find((each) => each.token === token && each.view);
+    if (!command || !Array.isArray(argv) || ![cwd, input, ...argv].every(isText)) return void socket.destroy();
+    send(socket, await run(confinement, command, value as BrokerRequest, socket));
+  } catch (error) {
+    const text = error instanceof MayflowError ? error.message : "This could not be checked, so it did not run.";
+    send(socket, {
+      kind: "output",
+      fd: 2,
+      bytes: Buffer.from(`mayflow: ${text.replace(/^mayflow: /, "")}\n`).toString("base64"),
+    } satisfies Reply);
+    send(socket, { kind: "exit", status: NOT_RUN } satisfies Reply);
+  }
+  socket.end();
+}

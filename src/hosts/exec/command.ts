@@ -1,0 +1,273 @@
+/** One command line in its sandbox, from the rights that it starts with to the labels of what it leaves. */
+import { type ChildProcess, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { type FSWatcher, mkdirSync, rmSync, watch } from "node:fs";
+import type { Socket } from "node:net";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { MayflowError } from "../../core/errors.ts";
+import { isFolder, realPath } from "../../packs/paths.ts";
+import { isGuardName, isInstructionsName, isSecretName } from "../../packs/well-known.ts";
+import { Changes } from "./changes.ts";
+import { NOT_RUN, type Reply, type RunRequest, send } from "./channel.ts";
+import type { Confinement, Live } from "./confinement.ts";
+import { environmentOf, type Setting } from "./environment.ts";
+import type { Network } from "./network.ts";
+import { Output } from "./output.ts";
+import { programOutside, settingOf } from "./rights.ts";
+import { type Earned, setRunning, takeEarned } from "./running.ts";
+import { confined } from "./sandbox.ts";
+import { changedWholes, isAmong } from "./survey.ts";
+import { cacheFor, carry, discard, namedInTmp } from "./temporary.ts";
+import { type View, viewFor } from "./view.ts";
+
+/**
+ * The first process in the sandbox. It reports on descriptor 3, and stays while any other does: when it ends, the
+ * system ends them all. A command could forge its reports, so they only decide when its output stops being shown.
+ */
+const WRAPPER = `script=$MAYFLOW_SCRIPT shell=$MAYFLOW_SHELL; unset MAYFLOW_SCRIPT MAYFLOW_SHELL
+"$shell" -c "$script"; status=$?
+exec <&- >&- 2>&-
+kill -0 -1 || exit $status
+echo "status $status" >&3
+while kill -0 -1; do sleep 0.5; done`;
+
+const HINT =
+  "This command is confined: it can write only to the project and /tmp, and not to instruction files or git's hooks and settings, unless its own words name the file. Use your tool for editing files.";
+
+export interface Shared {
+  readonly confinement: Confinement;
+  readonly network: Network;
+  /** The conversation's own folder. */
+  readonly folder: string;
+  readonly git: Setting["git"];
+}
+
+export class Command implements Live {
+  readonly token = randomUUID();
+  readonly request: RunRequest;
+  readonly line: string;
+  readonly holds: string[] = [];
+  readonly hosts = new Map<string, number>();
+  readonly folder: string;
+  /** The conversation's label as it began. A reset changes it. */
+  scope = "";
+  view: View | undefined;
+  earned: Earned | undefined;
+  readonly #shared: Shared;
+  #temporary = "";
+  readonly #output: Output;
+  #child: ChildProcess | undefined;
+  #closed: Promise<unknown> | undefined;
+  #changes: Changes | undefined;
+  #cache = "";
+  #isStopped = false;
+  #isAnswered = false;
+
+  constructor(shared: Shared, request: RunRequest, client: Socket) {
+    this.#shared = shared;
+    this.request = request;
+    this.line = request.command;
+    this.folder = join(shared.folder, "commands", randomUUID());
+    mkdirSync(this.folder, { recursive: true });
+    const { confinement } = shared;
+    this.#output = new Output(client, this.folder, request.oneStream, () => confinement.values.masker());
+  }
+
+  tell(note: string): boolean {
+    const mask = this.#shared.confinement.values.masker();
+    this.#output.write(2, Buffer.concat([mask(Buffer.from(`mayflow: ${note.replace(/^mayflow: /, "")}\n`)), mask()]));
+    return this.#output.isAttached;
+  }
+
+  get isInForeground(): boolean {
+    return !this.#isAnswered;
+  }
+
+  get input(): NodeJS.WritableStream | undefined {
+    return this.#child?.stdin ?? undefined;
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    this.#child?.kill("SIGKILL");
+  }
+
+  /** The files in the real `/tmp` that its words name. Only a host's other tools need them carried. */
+  #named(): string[] {
+    return this.request.host ? namedInTmp(this.line) : [];
+  }
+
+  #environment({ roots, rights }: View): NodeJS.ProcessEnv {
+    const { confinement, network, git } = this.#shared;
+    const { port, project } = confinement.conversation;
+    const { env, host, command } = this.request;
+    const programs = ["git", "gh", ...settingOf(port.kernel, "unconfined")].map(
+      (name) => [name, programOutside(name, env, project)] as const,
+    );
+    const brokered = new Map(programs.filter((each): each is [string, string] => each[1] !== undefined));
+    const replaced = rights.standIns.map(({ realPath }) => realPath);
+    const own = { folder: this.folder, cache: this.#cache, token: this.token, ports: network.ports };
+    const inside = environmentOf(env, {
+      ...own,
+      roots,
+      replaced,
+      git,
+      brokered,
+      variables: settingOf(port.kernel, "variables"),
+    });
+    const shims = 'export PATH="$MAYFLOW_SHIMS:$PATH"; unset MAYFLOW_SHIMS';
+    const script = host
+      ? `${host.before}; ${shims}; ${host.script} && echo "cwd $(pwd -P)" >&3`
+      : `${shims}; ${command}`;
+    return { ...inside, MAYFLOW_SCRIPT: script, MAYFLOW_SHELL: host?.shell ?? "bash" };
+  }
+
+  /** Starts nothing if the policy refuses it. */
+  async start(): Promise<void> {
+    const { confinement, network, folder } = this.#shared;
+    const { request } = this;
+    const { conversation } = confinement;
+    this.scope = (await conversation.port.turn()).scope;
+    this.#temporary = join(folder, `tmp-${this.scope}`);
+    mkdirSync(this.#temporary, { recursive: true });
+    const refreshed = network.refresh();
+    await confinement.recheck();
+    const earned = request.host && (await takeEarned(conversation, this.line));
+    this.earned = earned;
+    for (const host of earned?.hosts ?? []) this.hosts.set(host, (earned as Earned).restrictions);
+    const brought = this.#named().filter((path) => earned?.reads.includes(path) || !earned?.writes.includes(path));
+    await carry(confinement, "reads", brought, this.#temporary);
+    const view = await viewFor(confinement, request, earned, this.folder);
+    if (typeof view === "string") return void this.tell(view);
+    this.view = view;
+    this.holds.push(...view.holds);
+    confinement.live.add(this);
+    await confinement.recheck();
+    confinement.tell();
+
+    this.#cache = cacheFor(
+      confinement,
+      await confinement.label(),
+      realPath(request.options.state, "/"),
+      this.#temporary,
+    );
+    mkdirSync(this.#cache, { recursive: true });
+    const rights = { ...view.rights, writable: [...view.rights.writable, this.#cache] };
+    const isShown = isAmong(request.cwd, [...rights.readable, ...rights.writable]);
+    if (!isShown) this.tell("The working folder is outside the project, so this command starts in the project's.");
+    const words = await confined(WRAPPER, rights, this.#temporary, isShown ? request.cwd : conversation.project);
+    const entry = await network.entry();
+    // The command's own `PATH` may lead into the project, and these two start outside the sandbox.
+    const [nsenter, bwrap] = ["nsenter", "bwrap"].map((name) =>
+      programOutside(name, process.env, conversation.project),
+    );
+    if (!nsenter || !bwrap) throw new MayflowError("not_confined", "The sandbox needs nsenter, from util-linux.");
+    await refreshed;
+    this.#changes = new Changes(confinement, view, this.folder);
+    if (this.#isStopped) return;
+    this.#child = spawn(nsenter, [...entry, bwrap, ...words.slice(1)], {
+      env: this.#environment(view),
+      stdio: ["pipe", ...this.#output.ends, "pipe"],
+    });
+    this.#child.stdin?.on("error", () => {});
+    this.#closed = once(this.#child, "close");
+  }
+
+  /** Ends it if it has lost a protection. */
+  checkMounts(): void {
+    const file = this.#child?.exitCode === null && !this.#isStopped && this.#changes?.uncovered();
+    if (!file) return;
+    this.stop();
+    this.#shared.confinement.tell(
+      `${JSON.stringify(file)} was replaced, so a running command could no longer be kept from it, and was ended. Start it again.`,
+    );
+  }
+
+  /** Labels what it has changed so far. */
+  async account(isRunning: boolean): Promise<void> {
+    const { confinement } = this.#shared;
+    await confinement.recheck();
+    await this.#changes?.label(this.holds, this.#temporary, isRunning);
+    await confinement.recheck();
+    const due = cacheFor(
+      confinement,
+      await confinement.label(),
+      realPath(this.request.options.state, "/"),
+      this.#temporary,
+    );
+    if (isRunning || !this.view || this.#cache === due) return;
+    for (const used of await changedWholes([this.#cache], this.view.before.at, join(this.folder, "since")))
+      discard(used);
+  }
+
+  /** The likeliest places for a guarded or secret file to appear are watched, so that it is dealt with at once. */
+  #watch(): FSWatcher[] {
+    const { confinement } = this.#shared;
+    let isDue = false;
+    const noticed = (path: string) => {
+      if (isDue || !(isGuardName(path) || isInstructionsName(path) || isSecretName(path))) return;
+      isDue = true;
+      this.checkMounts();
+      void confinement.inOrder(() => {
+        isDue = false;
+        return this.account(true);
+      });
+    };
+    const folders = (this.view?.roots ?? []).flatMap((root) => [root, join(root, ".git")]).filter(isFolder);
+    return folders.map((folder) =>
+      watch(folder, (_, name) => noticed(`${folder.endsWith("/.git") ? "/.git" : ""}/${name}`)).on("error", () => {}),
+    );
+  }
+
+  /** Call this only when all its changes have their labels. */
+  retire(): Promise<void> {
+    const { confinement } = this.#shared;
+    return confinement.inOrder(async () => {
+      confinement.live.delete(this);
+      if (confinement.live.size === 0) await setRunning(confinement.conversation, []);
+      rmSync(this.folder, { recursive: true, force: true });
+    });
+  }
+
+  /** Answers the client when the command line ends, and gives once all that it started has. */
+  async follow(client: Socket): Promise<void> {
+    const { confinement, network } = this.#shared;
+    const child = this.#child;
+    this.#output.closeEnds();
+    const answer = (status: number, cwd?: string) => {
+      if (status !== 0 && this.#output.wasBlocked) this.tell(HINT);
+      this.#isAnswered = true;
+      this.#output.detach();
+      send(client, { kind: "exit", status, cwd } satisfies Reply);
+    };
+    if (!child) return this.retire().then(() => answer(NOT_RUN));
+    const watchers = this.#watch();
+    let reports = "";
+    const reported = new Promise<void>((resolve) =>
+      (child.stdio[3] as Socket).on("data", (chunk) => {
+        reports = (reports + chunk).slice(-10_000);
+        if (/^status \d+\n/m.test(reports)) resolve();
+      }),
+    );
+    const closed = this.#closed as Promise<unknown>;
+    const isRunning = await Promise.race([reported.then(() => true), closed.then(() => false)]);
+    if (this.#isStopped) await setTimeout(50);
+    this.#output.drain();
+    await confinement.inOrder(async () => {
+      await this.account(isRunning);
+      await carry(confinement, "writes", this.#named(), this.#temporary);
+    });
+    if (isRunning) await network.refresh();
+    else await this.retire();
+    answer(Number(/^status (\d+)$/m.exec(reports)?.[1] ?? child.exitCode ?? 137), /^cwd (.*)$/m.exec(reports)?.[1]);
+    await closed;
+    for (const watcher of watchers) watcher.close();
+    // A killed sandbox's processes end a moment after it.
+    if (!isRunning) return;
+    await setTimeout(50);
+    await confinement.inOrder(() => this.account(false));
+    await this.retire();
+  }
+}

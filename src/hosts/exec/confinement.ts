@@ -1,0 +1,152 @@
+/**
+ * Judges what one conversation's confined commands do, and keeps the judgement true while they run: labels rise, and a
+ * process may outlive the decision that gave it a secret or a connection.
+ */
+import type { Socket } from "node:net";
+import type { Label } from "../../core/label.ts";
+import { type Args, FROM_CONTEXT } from "../../kernel/port.ts";
+import { UNSAFE_ALREADY_RAN } from "../../kernel/unsafe.ts";
+import type { CodingEnv, CodingFacts } from "../../packs/resolvers/coding-call.ts";
+import { factsOf, isTrusted, packCall } from "../hooks/calls.ts";
+import type { Conversation } from "../hooks/conversations.ts";
+import { refusalFor, remember } from "../hooks/questions.ts";
+import { joinRunning, recheckRunning } from "./running.ts";
+import { Values } from "./secrets.ts";
+
+/** A command that is running, or that has left something running. */
+export interface Live {
+  readonly line: string;
+  /** The secret files that it can read, although the conversation has not seen them. */
+  readonly holds: string[];
+  /** The hosts that it was let reach, each with how many restrictions the conversation then had. */
+  readonly hosts: Map<string, number>;
+  /** False if nobody is listening any more. */
+  tell(note: string): boolean;
+}
+
+export class Confinement {
+  readonly conversation: Conversation;
+  readonly values = new Values();
+  readonly live = new Set<Live>();
+  /** Instruction files that the policy has let this conversation change. */
+  readonly permitted = new Set<string>();
+  readonly #connections = new Map<Socket, { host: string; port: number }>();
+  readonly #localServers = new Map<string, number>();
+  readonly #untold = new Set<string>();
+  /** What the open connections were judged under. */
+  #judgedUnder = "";
+
+  constructor(conversation: Conversation) {
+    this.conversation = conversation;
+  }
+
+  /** Nothing may come between a look at the label and the right that follows from it. */
+  inOrder<T>(work: () => Promise<T>): Promise<T> {
+    return this.conversation.port.kernel.inOrder("confinement", work);
+  }
+
+  async label(): Promise<Label> {
+    return (await this.conversation.port.turn()).label;
+  }
+
+  /** Whether the conversation has the label of the coding pack's secrets, and so may see them. */
+  async hasSeenSecrets(): Promise<boolean> {
+    const server = this.conversation.port.kernel.rules.policy.servers.find(({ pack }) => pack === "coding")?.name;
+    return (await this.label()).restrictions.some(({ sealed, source }) => sealed && source.startsWith(`${server}/`));
+  }
+
+  get holds(): string[] {
+    return [...new Set([...this.live].flatMap(({ holds }) => holds))];
+  }
+
+  /** Shown with the output of the running commands, or else with the next one's. */
+  tell(...notes: readonly string[]): void {
+    for (const note of [...this.#untold, ...notes]) {
+      if ([...this.live].filter((command) => command.tell(note)).length > 0) this.#untold.delete(note);
+      else if (this.#untold.size < 20) this.#untold.add(note);
+    }
+  }
+
+  /** Gives the pack's facts, or the words of a refusal. `isAgreed` says that the hook or the person let this very thing. */
+  async admit(
+    tool: CodingEnv["tool"],
+    args: Args,
+    more: Partial<CodingEnv> = {},
+    isAgreed = false,
+  ): Promise<CodingFacts | string> {
+    const { conversation } = this;
+    const before = await this.label();
+    const call = await packCall(conversation, tool, args, more);
+    const admission = await conversation.port.admit(call, isAgreed ? UNSAFE_ALREADY_RAN : FROM_CONTEXT, "unchecked");
+    if (!admission.ok) return refusalFor(conversation, call, admission.refusal);
+    if (isAgreed && admission.observed?.verdict === "deny") return refusalFor(conversation, call, admission.observed);
+    const facts = factsOf(conversation.port.describe(admission.ticket)) as CodingFacts;
+    await remember(conversation, admission.ticket.decision, facts, before);
+    return facts;
+  }
+
+  /** Joins the label of these secret files. */
+  async takeSecrets(files: readonly string[]): Promise<void> {
+    if (files.length > 0) await this.admit("files", { reads: files }, { secretFiles: files }, true);
+    for (const { holds } of (await this.hasSeenSecrets()) ? this.live : []) holds.length = 0;
+  }
+
+  /**
+   * One use of a host takes many connections, so leave for one covers the rest of that command. For a server on this
+   * machine, such as a database, it covers later commands too. Both end when there is more that they could carry.
+   */
+  async #judgeConnection(host: string, port: number): Promise<boolean> {
+    const [{ holds }, commands] = [this, [...this.live]];
+    await joinRunning(this.conversation);
+    const { label, scope } = await this.conversation.port.turn();
+    const { length } = label.restrictions;
+    const isLocal = host === "localhost";
+    const key = isLocal || holds.length > 0 ? JSON.stringify([host, port, holds, scope, isTrusted(label)]) : host;
+    const leaves = isLocal ? [this.#localServers] : commands.map(({ hosts }) => hosts);
+    const isAgreed = leaves.some((each) => each.get(key) === length);
+    // Commands share the network, so with several we cannot tell whose connection this is.
+    const command = commands.length === 1 ? commands[0]?.line : undefined;
+    const covers = isLocal ? "this server, until the conversation reads more" : "this host, until the command ends";
+    const judged = await this.admit(
+      "connect",
+      { host, port, holds, covers, ...(command && { command }) },
+      {},
+      isAgreed,
+    );
+    // The call itself recalls the project, which another conversation may have written since.
+    if (isAgreed && (await this.label()).restrictions.length > length) return this.#judgeConnection(host, port);
+    if (typeof judged === "string") this.tell(judged);
+    else for (const each of leaves) each.set(key, length);
+    return typeof judged !== "string";
+  }
+
+  mayConnect(host: string, port: number, socket: Socket): Promise<boolean> {
+    return this.inOrder(async () => {
+      await this.recheck();
+      if (!(await this.#judgeConnection(host, port))) return false;
+      if (!socket.destroyed && !this.#connections.has(socket))
+        socket.once("close", () => this.#connections.delete(socket));
+      if (!socket.destroyed) this.#connections.set(socket, { host, port });
+      await this.recheck();
+      return !socket.destroyed;
+    });
+  }
+
+  /**
+   * A stranger's text could steer a process that holds a secret, so the conversation then takes the secret's label. An
+   * open connection is judged again when there is more that it could carry, or when another conversation says so.
+   */
+  async recheck(isForced = false): Promise<void> {
+    if (this.holds.length > 0 && !isTrusted(await this.label())) await this.takeSecrets(this.holds);
+    const now = JSON.stringify([(await this.label()).restrictions.length, this.holds]);
+    if (now === this.#judgedUnder && !isForced) return;
+    this.#judgedUnder = now;
+    for (const [socket, { host, port }] of this.#connections)
+      if (!(await this.#judgeConnection(host, port))) socket.destroy();
+  }
+
+  /** Other conversations' processes can read what this one is about to write. */
+  async warnOthers(): Promise<void> {
+    if ((await this.label()).restrictions.length > 0) await recheckRunning(this.conversation);
+  }
+}

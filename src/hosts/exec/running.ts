@@ -1,0 +1,117 @@
+/**
+ * What the hook and the supervisors tell each other through the store: which conversations have commands running in a
+ * repository, and what the hook let one command do.
+ */
+import type { Socket } from "node:net";
+import { covers } from "../../core/label.ts";
+import { FROM_CONTEXT, type Port, type Principal } from "../../kernel/port.ts";
+import type { CodingFacts } from "../../packs/resolvers/coding-call.ts";
+import { packCall } from "../hooks/calls.ts";
+import { AWAITED, type Conversation, readRow, writeRow } from "../hooks/conversations.ts";
+import { folderOf, type RecheckRequest, reachSupervisor, send } from "./channel.ts";
+import { gitFolderOf } from "./worktrees.ts";
+
+/** Written before a command starts, and removed once all that it changed has its label. */
+interface Running {
+  readonly principal: Principal;
+  readonly conversation: string;
+  readonly task: string;
+  readonly pid: number;
+  readonly folders: readonly string[];
+}
+
+export function isAlive(pid: number): boolean {
+  try {
+    return pid > 0 && process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+/** The work trees of a repository share its history, and so one row. */
+const keyOf = ({ port, project }: Conversation): string =>
+  `running/${port.kernel.digest(gitFolderOf(project) ?? project)}`;
+const tableOf = ({ kernel }: Port) => kernel.table<Record<string, Running | undefined>>("exec/");
+
+/** With no folders, the conversation has nothing running. */
+export function setRunning(conversation: Conversation, folders: readonly string[]): Promise<void> {
+  const { principal, context, task, conversation: name } = conversation.port;
+  const mine = folders.length > 0 ? { principal, conversation: name, task, pid: process.pid, folders } : undefined;
+  return tableOf(conversation.port).change(async (rows) => {
+    const key = keyOf(conversation);
+    const old = await rows.read(key);
+    const all = {
+      ...old,
+      [context]: mine && { ...mine, folders: [...new Set([...(old?.[context]?.folders ?? []), ...folders])] },
+    };
+    rows.write(key, Object.values(all).some(Boolean) ? all : undefined);
+  });
+}
+
+const runningIn = async (conversation: Conversation): Promise<Running[]> =>
+  Object.values((await tableOf(conversation.port).get(keyOf(conversation))) ?? {}).filter((each) => each !== undefined);
+
+const supervisorOf = ({ port }: Conversation, name = port.conversation): Promise<Socket | undefined> =>
+  reachSupervisor(folderOf(port.kernel.files.state ?? "", name));
+
+/**
+ * Call this before files are read. Another conversation's running command may be writing them, so its label joins. One
+ * whose supervisor was killed may have changed anything, so all that it could write takes its label.
+ */
+export async function joinRunning(conversation: Conversation): Promise<void> {
+  const { port, project } = conversation;
+  for (const { pid, folders, task, ...whose } of await runningIn(conversation)) {
+    const other = { project, port: port.kernel.rejoin(task, { ...whose, purpose: port.purpose }) };
+    const [theirs, ours] = [await other.port.turn(), await port.turn()];
+    if (!covers(ours.label, theirs.label)) await port.taint(theirs.label, "a command of another conversation");
+    if (pid === process.pid || (await supervisorOf(other))?.end()) continue;
+    const kept = await other.port.admit(await packCall(other, "files", { writes: folders }), FROM_CONTEXT, "unchecked");
+    if (kept.ok) await setRunning(other, []);
+  }
+}
+
+/** Has each supervisor with running commands judge their secrets and connections again, and waits until it has. */
+export async function recheckRunning(conversation: Conversation, instructions: readonly string[] = []): Promise<void> {
+  for (const { conversation: name, pid } of await runningIn(conversation)) {
+    const socket = pid !== process.pid && (await supervisorOf(conversation, name));
+    if (!socket) continue;
+    send(socket, { kind: "recheck", instructions } satisfies RecheckRequest);
+    // If it has died instead, so have its commands.
+    await new Promise((closed) => socket.resume().on("close", closed));
+  }
+}
+
+/** What the hook saw that a command would do, all of which the policy or the person has allowed if it runs. */
+export type Earned = Pick<
+  CodingFacts,
+  "reads" | "writes" | "instructions" | "chosenInstructions" | "hosts" | "brokered" | "understood"
+> & {
+  /** How many restrictions the conversation then had. The leave does not cover data that is read later. */
+  readonly restrictions: number;
+};
+
+const earnedRow = ({ port }: Conversation, command: string): string => `command ${command} of ${port.context}`;
+
+export async function leaveEarned(conversation: Conversation, command: string, facts: CodingFacts): Promise<void> {
+  const { reads, writes, instructions, chosenInstructions, hosts, brokered, understood } = facts;
+  const { port } = conversation;
+  const restrictions = (await port.turn()).label.restrictions.length;
+  const sealed = port.kernel.seal({
+    reads,
+    writes,
+    instructions,
+    chosenInstructions,
+    hosts,
+    brokered,
+    understood,
+    restrictions,
+  } satisfies Earned);
+  await writeRow(port, earnedRow(conversation, command), { sealed, at: Date.now() }, { prefix: AWAITED });
+}
+
+export async function takeEarned(conversation: Conversation, command: string): Promise<Earned | undefined> {
+  const [{ port }, name] = [conversation, earnedRow(conversation, command)];
+  const row = await readRow<{ sealed: string }>(port, name, AWAITED);
+  if (row) await writeRow(port, name, undefined, { prefix: AWAITED });
+  return row && port.kernel.unseal<Earned>(row.sealed);
+}

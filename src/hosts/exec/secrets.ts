@@ -1,0 +1,84 @@
+/** Lets a command use a secret, or get by without it, while its value stays out of the output. */
+import { readFileSync } from "node:fs";
+import { isSecretVariable, secretValues } from "../../packs/credentials.ts";
+import { smallText } from "../../packs/paths.ts";
+
+/** A value too short to hide a secret in. */
+export const isPlainValue = (value: string): boolean =>
+  /^(\d{0,5}|true|false|development|production|test)$/i.test(value);
+
+/**
+ * A stand-in that keeps only the names of variables, plain values and registries' addresses. It has the size of the real
+ * file, since git takes another size for a change. Its bytes are in Latin-1. Nothing for a folder or a large file.
+ */
+export function placeholderFor(file: string): string | undefined {
+  if (smallText(file) === undefined) return undefined;
+  return readFileSync(file, "latin1").replace(/.+/g, (line) => {
+    if (/^(@[\w-]+:)?registry=https:\/\/[\w.-]+\/?$/.test(line)) return line;
+    const [, name, value = ""] = /^((?:export )?(?:[A-Z][A-Z0-9_]*|[a-z-]+))=([^=].*)$/.exec(line) ?? [];
+    const isKept = isPlainValue(value) && !isSecretVariable(name ?? "");
+    return name ? `${name}=${isKept ? value : "x".repeat(value.length)}` : "#".repeat(line.length);
+  });
+}
+
+/** A setting's value, or a line by itself, that is too odd to be a word. Whatever its name, it may be the secret. */
+const ODD = /(?<=^|[=:][ \t]*["']?)(?=[^\s"']*[\dA-Z])[\w+/.~-]{12,}={0,2}(?=["',]*\s*$)/gm;
+const asBytes = (text: string): string => Buffer.from(text).toString("latin1");
+const MASK = "[hidden by mayflow]";
+
+/** The values of the secrets that a conversation's commands could reach, each with its file. */
+export class Values {
+  /** As bytes, in Latin-1. */
+  readonly #files = new Map<string, string>();
+  readonly #odd = new Set<string>();
+  #longestFirst: string[] = [];
+
+  /** Odd values are masked only once a command can read them, since they may also be words of the project's own. */
+  learn(files: readonly string[], areReadable: boolean): void {
+    for (const file of files) {
+      const text = smallText(file)?.trim() ?? "";
+      for (const value of [...secretValues(text), ...(text.length >= 16 && areReadable ? [text] : [])])
+        this.#files.set(asBytes(value), file);
+      for (const value of areReadable ? (text.match(ODD) ?? []) : []) this.#odd.add(value);
+    }
+    const masked = [...this.#files.keys(), ...this.#odd].filter(
+      (value) => !value.includes("\n") || value.includes("PRIVATE KEY"),
+    );
+    this.#longestFirst = masked.sort((a, b) => b.length - a.length);
+  }
+
+  /** For a conversation that has the secrets' label. */
+  stopMasking(): void {
+    this.#longestFirst = [];
+  }
+
+  /** The file of a secret that these bytes hold. */
+  foundIn(bytes: Buffer): string | undefined {
+    return [...this.#files].find(([value]) => bytes.includes(value, 0, "latin1"))?.[1];
+  }
+
+  /** Masks a stream. An end that could be the start of a value is held back, until more comes or nothing is passed. */
+  masker(): (chunk?: Buffer) => Buffer {
+    let held = "";
+    return (chunk) => {
+      let text = held + (chunk?.toString("latin1") ?? "");
+      let cut = text.length;
+      for (const value of chunk ? this.#longestFirst : []) {
+        let at = text.indexOf(value[0] as string, text.length - value.length + 1);
+        while (at >= 0 && at < cut && !value.startsWith(text.slice(at))) at = text.indexOf(value[0] as string, at + 1);
+        if (at >= 0 && at < cut) cut = at;
+      }
+      // The cut must not fall inside a value that is already whole.
+      for (let before = -1; before !== cut; ) {
+        before = cut;
+        for (const value of this.#longestFirst) {
+          const at = text.indexOf(value, cut - value.length + 1);
+          if (at >= 0 && at < cut) cut = at;
+        }
+      }
+      [text, held] = [text.slice(0, cut), text.slice(cut)];
+      for (const value of this.#longestFirst) text = text.replaceAll(value, MASK);
+      return Buffer.from(text, "latin1");
+    };
+  }
+}

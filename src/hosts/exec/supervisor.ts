@@ -1,0 +1,162 @@
+/**
+ * The process that runs one conversation's commands. `mayflow exec` starts it, in the conversation's folder, and it ends
+ * when it has been idle. Every sandbox dies with it, so any failure here simply ends it.
+ */
+import { once } from "node:events";
+import { existsSync, rmSync, statSync, writeSync } from "node:fs";
+import { createServer, type Socket } from "node:net";
+import { dirname, join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { MayflowError } from "../../core/errors.ts";
+import { Kernel } from "../../kernel/port.ts";
+import { list } from "../../packs/paths.ts";
+import { joinConversation } from "../hooks/conversations.ts";
+import { broker } from "./broker.ts";
+import * as channel from "./channel.ts";
+import { Command, type Shared } from "./command.ts";
+import { Confinement } from "./confinement.ts";
+import { personsGitSettings } from "./environment.ts";
+import { Network } from "./network.ts";
+import { pathOutside } from "./rights.ts";
+import { isAlive } from "./running.ts";
+import { discard } from "./temporary.ts";
+
+const TICK = 500;
+const IDLE = 10 * 60_000;
+const STARTS_WITHIN = 10_000;
+const KEPT_FOR = 7 * 24 * 3_600_000;
+const MAX_COMMANDS = 200;
+const MAX_COMMAND = 100_000;
+
+const [given = "", cwd = ""] = process.argv.slice(2);
+const options: channel.Options = JSON.parse(given);
+const folder = process.cwd();
+const commands = new Set<Command>();
+let lastUsed = Date.now();
+
+/** Another error's message may quote what a command has read. */
+const causeOf = (error: unknown): string => {
+  const { name = "an error", message, code } = Object(error) as Partial<NodeJS.ErrnoException>;
+  return name === "MayflowError" ? `${message}` : `It failed with ${code ?? name}. Run "mayflow doctor".`;
+};
+
+/** Several may start at once. The store lets one of them take the socket. */
+async function isChosen(kernel: Kernel): Promise<boolean> {
+  const table = kernel.table<{ pid: number; at: number }>("exec/");
+  const key = `supervisor/${kernel.digest(options.session)}`;
+  const seen = await table.get(key);
+  if (seen && Date.now() - seen.at < STARTS_WITHIN && isAlive(seen.pid)) return false;
+  if ((await channel.reachSupervisor(folder))?.end()) return false;
+  return table.change(async (rows) => {
+    if (!isDeepStrictEqual(await rows.read(key), seen)) return false;
+    rows.write(key, { pid: process.pid, at: Date.now() });
+    return true;
+  });
+}
+
+async function run(
+  shared: Shared,
+  request: channel.RunRequest,
+  client: Socket,
+  input: AsyncGenerator<channel.Input>,
+): Promise<void> {
+  const { confinement } = shared;
+  const command = new Command(shared, request, client);
+  commands.add(command);
+  try {
+    if (!isDeepStrictEqual(request.options, options))
+      throw new MayflowError(
+        "misuse",
+        "This conversation's commands already run with another policy or other options.",
+      );
+    if (commands.size > MAX_COMMANDS || Buffer.byteLength(request.command) > MAX_COMMAND)
+      throw new MayflowError("limit", "A conversation may run 200 commands at once, each of up to 100,000 bytes.");
+    await confinement.warnOthers();
+    await confinement.inOrder(() => confinement.conversation.port.kernel.reload().then(() => command.start()));
+  } catch (error) {
+    command.tell(`This command could not be confined, so it did not run. ${causeOf(error)}`);
+  }
+  const relay = async () => {
+    for await (const message of input) {
+      if (message.kind === "end of input") command.input?.end();
+      else await new Promise((written) => command.input?.write(Buffer.from(message.bytes, "base64"), written));
+    }
+  };
+  // A client that leaves before its answer was interrupted.
+  const leave = () => command.isInForeground && command.stop();
+  client.on("close", leave);
+  relay().then(leave, leave);
+  await command.follow(client);
+  commands.delete(command);
+  lastUsed = Date.now();
+}
+
+async function serve(shared: Shared, client: Socket): Promise<void> {
+  const { confinement } = shared;
+  const received = channel.messages<channel.RunRequest | channel.RecheckRequest>(client.on("error", () => {}));
+  const { value: request } = await received.next().catch(() => ({ value: undefined }));
+  if (request?.kind === "run") return run(shared, request, client, received as AsyncGenerator<never>);
+  if (!request) return;
+  for (const path of request.instructions) confinement.permitted.add(path);
+  for (const command of commands) command.checkMounts();
+  await confinement.inOrder(() => confinement.recheck(true));
+  client.end();
+}
+
+function removeOldFolders(): void {
+  for (const parent of [dirname(folder), join(folder, "../../caches")]) {
+    for (const old of list(parent).map(({ name }) => join(parent, name)))
+      if (Date.now() - statSync(old).mtimeMs > KEPT_FOR && old !== folder) discard(old);
+  }
+}
+
+async function start(): Promise<void> {
+  if (process.platform !== "linux") throw new MayflowError("not_confined", "Commands can be confined only on Linux.");
+  const { policy, state, session, ...who } = options;
+  const kernel = await Kernel.open(policy, { state });
+  if (!(await isChosen(kernel))) return process.exit();
+  const conversation = await joinConversation(
+    kernel,
+    { kind: "start", hasHistory: false, conversation: session, cwd },
+    who,
+  );
+  process.env.PATH = pathOutside(process.env, conversation.project);
+  const confinement = new Confinement(conversation);
+  const network = new Network(
+    state,
+    (...to) => confinement.mayConnect(...to),
+    (socket) => broker(confinement, commands, socket),
+    () => process.exit(1),
+  );
+  const shared = { confinement, network, folder, git: personsGitSettings(conversation.project) };
+  await network.entry();
+  for (const name of [channel.SOCKET, "commands"]) rmSync(name, { recursive: true, force: true });
+  await once(createServer((client) => serve(shared, client)).listen(channel.SOCKET), "listening");
+  await kernel.table("exec/").put(`supervisor/${kernel.digest(session)}`, { pid: 0, at: Date.now() });
+  writeSync(1, "ready");
+
+  const tick = async () => {
+    if (!existsSync(join(folder, channel.SOCKET))) process.exit();
+    const scope = commands.size > 0 && (await conversation.port.turn()).scope;
+    for (const command of commands) {
+      const host = Number(command.request.env.CLAUDE_PID);
+      const isReset = command.view !== undefined && scope !== false && command.scope !== scope;
+      if (isReset || (command.request.host && host > 0 && !isAlive(host))) command.stop();
+      command.checkMounts();
+    }
+    if (commands.size === 0 && Date.now() - lastUsed > IDLE) {
+      rmSync(channel.SOCKET);
+      await kernel.close();
+      removeOldFolders();
+      process.exit();
+    }
+    if (commands.size > 0 || Date.now() - lastUsed < 2 * TICK) await network.refresh();
+    setTimeout(tick, TICK);
+  };
+  setTimeout(tick, TICK);
+}
+
+start().catch((error) => {
+  writeSync(1, causeOf(error));
+  process.exit(1);
+});

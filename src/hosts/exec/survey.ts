@@ -1,0 +1,133 @@
+/** Looks over the folders that a command may write: what must be protected before it runs, and what it has changed. */
+import { execFile } from "node:child_process";
+import { lstatSync, renameSync, utimesSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { MayflowError } from "../../core/errors.ts";
+import { isInside, list, smallText } from "../../packs/paths.ts";
+import { isGuardName, isInstructionsName } from "../../packs/well-known.ts";
+
+export interface Survey {
+  readonly at: number;
+  /** What is loaded or run outside the sandbox, each with its identity. */
+  readonly guarded: ReadonlyMap<string, string>;
+  readonly files: readonly string[];
+  readonly folders: ReadonlyMap<string, string>;
+  /** Large folders, which take a label as a whole. */
+  readonly wholes: readonly string[];
+  /** Folders that may be entered but not listed, so that nothing in them can be protected. */
+  readonly unlisted: readonly string[];
+}
+
+const WHOLES = /^(node_modules|\.venv|venv|vendor|target|\.cache)$/;
+/** A link of such a name would lead to guarded files under other names. */
+const HOLDS_GUARDED = /^\.(git|github|vscode|config|forgejo|gitea)$/;
+/** In a repository's folder: what names programs, or another repository. */
+const GIT_SETTINGS = /^(config|config\.worktree|commondir|gitdir|hooks)$/;
+const MAX_ENTRIES = 1_000_000;
+/** File times come from a clock that lags by up to a tick. */
+const CLOCK_LAG = 15;
+
+const statOf = (path: string) => {
+  try {
+    return lstatSync(path);
+  } catch {
+    return undefined;
+  }
+};
+
+export function identityOf(path: string): string {
+  const stat = statOf(path);
+  return stat ? `${stat.isSymbolicLink() ? `link ${stat.ctimeMs}` : stat.birthtimeMs} ${stat.ino}` : "missing";
+}
+
+/** `isOpen` says which paths may be changed whatever their names. A folder that holds one is judged entry by entry. */
+export function survey(roots: readonly string[], isOpen: (path: string) => boolean): Survey {
+  const found = { at: Date.now() - CLOCK_LAG, files: [] as string[], wholes: [] as string[], unlisted: [] as string[] };
+  const [guarded, folders] = [new Map<string, string>(), new Map<string, string>()];
+  const guard = (path: string) => isOpen(path) || guarded.set(path, identityOf(path));
+
+  function inGit(folder: string, depth: number): void {
+    for (const entry of list(folder)) {
+      const path = join(folder, entry.name);
+      if (GIT_SETTINGS.test(entry.name) || entry.isSymbolicLink()) guard(path);
+      else if (
+        entry.isDirectory() &&
+        (depth > 0 ? !/^(objects|refs|logs)$/.test(entry.name) : /^(modules|worktrees)$/.test(entry.name))
+      )
+        inGit(path, depth + 1);
+    }
+    const alternates = join(folder, "objects/info/alternates");
+    if (depth === 0 && statOf(alternates)) guard(alternates);
+  }
+
+  function visit(folder: string, root: string): void {
+    if (basename(folder) === ".git") return void [found.wholes.push(folder), inGit(folder, 0)];
+    folders.set(folder, identityOf(folder));
+    const stat = statOf(folder);
+    if (stat && stat.uid === process.getuid?.() && (stat.mode & 0o500) !== 0o500) found.unlisted.push(folder);
+    for (const entry of list(folder)) {
+      const path = `${folder}/${entry.name}`;
+      // From the root, since a work tree may itself lie under `.claude`.
+      const name = path.slice(root.length);
+      const isGuarded =
+        isGuardName(name) || isInstructionsName(name) || (entry.isSymbolicLink() && HOLDS_GUARDED.test(entry.name));
+      if (found.files.length + folders.size > MAX_ENTRIES)
+        throw new MayflowError("limit", "The project has more than 1,000,000 files outside its dependencies.");
+      if (roots.includes(path)) continue;
+      if (entry.isDirectory() && entry.name === ".git") visit(path, root);
+      else if (isGuarded && !isOpen(path)) guard(path);
+      else if (!entry.isDirectory()) found.files.push(path);
+      else if (WHOLES.test(entry.name)) found.wholes.push(path);
+      else visit(path, root);
+    }
+  }
+  for (const root of roots) visit(root, root);
+  return { ...found, guarded, folders };
+}
+
+/** A file's change time cannot be set back. A new or moved folder counts whole, since moving it touches nothing inside. */
+export function changedSince(before: Survey, now: Survey): { files: string[]; folders: string[] } {
+  const moved = [...now.folders].filter(([path, id]) => before.folders.get(path) !== id).map(([path]) => path);
+  const isMoved = new Set(moved);
+  return {
+    files: now.files.filter((path) => (statOf(path)?.ctimeMs ?? 0) >= before.at),
+    folders: [...moved.filter((path) => !isMoved.has(dirname(path))), ...now.unlisted],
+  };
+}
+
+/** Those of some large folders in which anything has changed, or which `find` could not search. */
+export async function changedWholes(folders: readonly string[], since: number, marker: string): Promise<string[]> {
+  writeFileSync(marker, "");
+  utimesSync(marker, since / 1000, since / 1000);
+  const changed: string[] = [];
+  for (const folder of folders) {
+    const words = [folder, "-cnewer", marker, "-print", "-quit"];
+    if (await new Promise((done) => execFile("find", words, (error, found) => done(error || found))))
+      changed.push(folder);
+  }
+  return changed;
+}
+
+/** What `git init` and `git clone` write, none of which names a program. */
+const PLAIN_CONFIG =
+  /^(\[(core|user|(remote|branch) "[\w./-]+")\]|\t(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|symlinks|url|fetch|remote|merge|name|email) = [^\\]*|)$/;
+
+/** Whether a new file of git's is only what git itself makes for a new repository or work tree. */
+export function isInert(path: string): boolean {
+  if (identityOf(path).startsWith("link")) return false;
+  if (path.endsWith("/.git/hooks")) return list(path).every(({ name }) => name.endsWith(".sample"));
+  const text = smallText(path) ?? "?";
+  if (path.endsWith("/.git/config")) return text.split("\n").every((line) => PLAIN_CONFIG.test(line));
+  if (/\/\.git\/worktrees\/[^/]+\/(gitdir|commondir)$/.test(path)) return path.endsWith("gitdir") || text === "../..\n";
+  return false;
+}
+
+/** No mount can stop a new name from being made, so such a file is given one under which nothing loads it. */
+export function setAside(path: string): string {
+  const aside = join(dirname(path), `held-${basename(path)}.${Date.now()}.txt`);
+  renameSync(path, aside);
+  return aside;
+}
+
+export const isAmong = (path: string, folders: readonly string[]): boolean =>
+  folders.some((each) => isInside(path, each));

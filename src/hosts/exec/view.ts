@@ -1,0 +1,122 @@
+/** Works out what one command sees: it joins the labels of the files that are shown, and hides or replaces the rest. */
+import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { MayflowError } from "../../core/errors.ts";
+import { credentialsUnder, isCredentialFile } from "../../packs/credentials.ts";
+import { isFolder, isInside, realPath } from "../../packs/paths.ts";
+import { nameFilter } from "../../packs/shell/glob.ts";
+import { isGuardName } from "../../packs/well-known.ts";
+import { isTrusted } from "../hooks/calls.ts";
+import { copiesOfSecrets } from "../hooks/conversations.ts";
+import type { RunRequest } from "./channel.ts";
+import type { Confinement } from "./confinement.ts";
+import { alwaysHidden, home, ownFiles, rootsOf, settingOf, toolchains, withoutTokens } from "./rights.ts";
+import { type Earned, joinRunning, setRunning } from "./running.ts";
+import type { Rights } from "./sandbox.ts";
+import { placeholderFor } from "./secrets.ts";
+import { isAmong, type Survey, survey } from "./survey.ts";
+import { gitFolderOf } from "./worktrees.ts";
+
+export interface View {
+  readonly rights: Rights;
+  /** The folders whose changes take the conversation's label. */
+  readonly roots: readonly string[];
+  readonly before: Survey;
+  /** Which paths it may change, whatever their names. */
+  readonly isOpen: (path: string) => boolean;
+  /** Nobody but the person has had a say in it, and the hook understood all of it. */
+  readonly isPlain: boolean;
+  readonly secrets: readonly string[];
+  /** The secrets that it can read, although the conversation has not seen them. */
+  readonly holds: readonly string[];
+  /** Git's settings, if it may change them only to note a branch's upstream or the person's name. */
+  readonly unjudgedConfig: string | undefined;
+}
+
+/** What the hook understood may reach the files that it names outside the project. Their labels have joined there. */
+function outsideRights(earned: Earned | undefined, roots: readonly string[]) {
+  const isOutside = (path: string) =>
+    !isAmong(path, roots) && !isInside(home(), path) && !/^\/(tmp(\/[^/]+)?$|proc|dev|sys)/.test(path);
+  const [reads, writes] = earned?.understood ? [earned.reads, earned.writes] : [[], []];
+  return { reads: reads.filter(isOutside).filter(existsSync), writes: writes.filter(isOutside).filter(existsSync) };
+}
+
+function secretsIn(folders: readonly string[], { files }: Survey, patterns: readonly string[]): string[] {
+  const named = patterns.map(nameFilter);
+  const found = folders.flatMap((folder) => {
+    const under = isFolder(folder) ? credentialsUnder(folder) : [folder].filter(isCredentialFile);
+    if (under) return under;
+    throw new MayflowError("limit", `${folder} has too many files to look for secrets in. Work in a smaller folder.`);
+  });
+  return [...found, ...files.filter((file) => named.some((passes) => passes(basename(file))))];
+}
+
+/** Gives the words of a refusal if the policy lets no command read the project. `folder` is the command's own. */
+export async function viewFor(
+  confinement: Confinement,
+  request: RunRequest,
+  earned: Earned | undefined,
+  folder: string,
+): Promise<View | string> {
+  const { conversation } = confinement;
+  const { kernel } = conversation.port;
+  const roots = rootsOf(conversation.project, request);
+  const outside = outsideRights(earned, roots);
+  await joinRunning(conversation);
+  const facts = await confinement.admit("files", { reads: roots, command: request.command }, { cwd: request.cwd });
+  if (typeof facts === "string") return facts;
+  await setRunning(conversation, roots);
+
+  // Claude Code obeys a new settings file at once, so its folder must be there to be protected.
+  for (const root of roots)
+    if (basename(root) !== ".git" && request.host) mkdirSync(join(root, ".claude"), { recursive: true });
+  const trusted = isTrusted(await confinement.label());
+  const isPlain = trusted && earned?.understood === true && earned.hosts.length === 0 && !facts.installs;
+  // What git touches by the way, such as a branch's upstream, has not been judged, so nothing else may run beside it.
+  const permitted = (earned?.understood ? earned.instructions : earned?.chosenInstructions) ?? [];
+  for (const path of earned?.chosenInstructions ?? []) confinement.permitted.add(path);
+  const opened = [...roots, ...permitted];
+  const isOpen = (path: string) =>
+    opened.some((each) => isInside(each, path)) || (isPlain && !isGuardName(path) && !/\/\.git(\/|$)/.test(path));
+  const before = survey(roots, isOpen);
+
+  const found = [
+    ...secretsIn([...roots, ...outside.reads], before, settingOf(kernel, "secrets")),
+    ...(await copiesOfSecrets(conversation)),
+  ];
+  const shown = [...roots, ...outside.reads];
+  const secrets = [...new Set(found.map((path) => realPath(path, "/")))].filter(
+    (path) => existsSync(path) && isAmong(path, shown),
+  );
+  const hasSeen = await confinement.hasSeenSecrets();
+  const needsSecrets = !facts.understood || secrets.some((path) => earned?.writes.includes(path));
+  const holds = !hasSeen && trusted && needsSecrets && !facts.installs ? secrets : [];
+  confinement.values.learn(secrets, holds.length > 0);
+  if (hasSeen) confinement.values.stopMasking();
+  const withheld = hasSeen || holds.length > 0 ? [] : secrets;
+
+  const gitConfig = join(gitFolderOf(conversation.project) ?? folder, "config");
+  const isTouchedOnly = permitted.includes(gitConfig) && !earned?.chosenInstructions.includes(gitConfig);
+  const texts = [...withheld.map((path) => [path, placeholderFor(path)]), [gitConfig, withoutTokens(gitConfig)]];
+  const standIns = texts.flatMap(([realPath = "", text], i) => {
+    if (text === undefined) return [];
+    const fakePath = join(folder, `stand-in-${i}`);
+    writeFileSync(fakePath, text, { encoding: "latin1", mode: statSync(realPath).mode });
+    return { realPath, fakePath };
+  });
+  const unreplaced = withheld.filter((path) => !standIns.some(({ realPath }) => realPath === path));
+  const hidden = [...alwaysHidden(request.options.state), ...unreplaced, ...before.unlisted];
+  const readable = [...toolchains(kernel, request), ...outside.reads, folder];
+  const readOnly = [...before.guarded.keys(), ...ownFiles(kernel)];
+  const rights = { readable, writable: [...roots, ...outside.writes], readOnly, hidden, standIns };
+  return {
+    rights,
+    roots,
+    before,
+    isOpen,
+    isPlain,
+    secrets,
+    holds,
+    unjudgedConfig: isTouchedOnly ? gitConfig : undefined,
+  };
+}

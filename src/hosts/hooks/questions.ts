@@ -1,0 +1,123 @@
+/** Says a decision of the coding pack as a person would: what the conversation has read, and what the call does. */
+import { basename } from "node:path";
+import { covers, type Label } from "../../core/label.ts";
+import { visibleLine } from "../../evidence/visible.ts";
+import type { Call, Kernel, Refusal } from "../../kernel/port.ts";
+import type { CodingFacts } from "../../packs/resolvers/coding-call.ts";
+import { factsAbout } from "./calls.ts";
+import { AWAITED, type Conversation, readRow, writeRow } from "./conversations.ts";
+
+/** For each kind of label, the words for the first thing that brought it. */
+type Read = Readonly<Record<string, string>>;
+
+/** The kinds that lower trust, and those that narrow readers, the gravest first. */
+const UNTRUSTED = ["stranger", "private", "unvetted"];
+const RESTRICTED = ["secret", "private", "unsure"];
+
+const readRowOf = (scope: string): string => `reads of ${scope}`;
+const wordsKey = (kernel: Kernel, decision: string): string => AWAITED + kernel.digest(`words of ${decision}`);
+
+/** They name files and hosts, so they are sealed, and pruned as calls are. */
+const keepWords = ({ port: { kernel } }: Conversation, decision: string, words: string): Promise<void> =>
+  kernel.table("hook/").put(wordsKey(kernel, decision), { sealed: kernel.seal(words), at: Date.now() });
+
+/** For `status` and `why`: what a decision read, or what it asked. */
+export async function wordsOf(kernel: Kernel, decision: string): Promise<string | undefined> {
+  const row = await kernel.table<{ sealed: string }>("hook/").get(wordsKey(kernel, decision));
+  return row && kernel.unseal<string>(row.sealed);
+}
+
+async function readSoFar({ port }: Conversation, scope: string): Promise<Read> {
+  const row = await readRow<{ sealed: string }>(port, readRowOf(scope), AWAITED);
+  return row ? port.kernel.unseal<Read>(row.sealed) : {};
+}
+
+/** Notes what a call has brought, if it raised the conversation's label from `before`. */
+export async function remember(
+  conversation: Conversation,
+  decision: string,
+  facts: CodingFacts,
+  before: Label,
+): Promise<void> {
+  const { port } = conversation;
+  const { label, scope } = await port.turn();
+  if (covers(before, label)) return;
+  const where =
+    facts.reads.length === 1 && facts.reads[0] !== conversation.project
+      ? `"${basename(facts.reads[0] ?? "")}"`
+      : "the project's files";
+  const earlier = `${where}, which an earlier conversation changed`;
+  const brings = Object.keys(facts.brings).length > 0 ? facts.brings : { earlier };
+  const sealed = port.kernel.seal({ ...brings, ...(await readSoFar(conversation, scope)) });
+  await writeRow(port, readRowOf(scope), { sealed, at: Date.now() }, { prefix: AWAITED });
+  await keepWords(conversation, decision, `You read ${Object.values(brings).join(" and ")}.`);
+}
+
+const MAX_LISTED = 8;
+
+function listed(all: readonly string[]): string {
+  const parts =
+    all.length > MAX_LISTED ? [...all.slice(0, MAX_LISTED), `does ${all.length - MAX_LISTED} more things`] : all;
+  return parts.length > 1 ? `${parts.slice(0, -1).join(", ")}, and ${parts.at(-1)}` : parts.join();
+}
+
+/** Nothing unless the coding pack can say what the call does. */
+async function sentencesFor(conversation: Conversation, call: Call, refusal: Refusal): Promise<string | undefined> {
+  const facts = refusal.verdict === "ask" ? await factsAbout(conversation, call) : undefined;
+  if (!facts || facts.does.length === 0) return undefined;
+  const read = await readSoFar(conversation, (await conversation.port.turn()).scope);
+  const failed = (check: string) => refusal.failures.some((failure) => failure.check === check);
+  const [isSteered, isRestricted] = [failed("destination") || failed("conditions"), failed("readers")];
+  const firstOf = (from: Read, kinds: readonly string[]) => kinds.find((kind) => from[kind]);
+  const causes = [isRestricted ? RESTRICTED : [], isSteered ? UNTRUSTED : []].filter((kinds) => kinds.length > 0);
+  const kinds = [
+    ...new Set(
+      causes.flatMap((each) => firstOf(read, each) ?? (read.earlier && !firstOf(facts.brings, each) ? "earlier" : [])),
+    ),
+  ];
+  const ownRead = isRestricted && !firstOf(read, RESTRICTED) && facts.brings[firstOf(facts.brings, RESTRICTED) ?? ""];
+  const held = Array.isArray(call.args?.holds) ? call.args.holds.map((file) => basename(String(file))) : [];
+  const does = [
+    ...(ownRead ? [`reads ${ownRead}`] : []),
+    ...(held.length > 0 ? [`can read ${held[0]}`] : []),
+    ...new Set(facts.does),
+  ];
+  const subject = /^(shell|connect|brokered|unconfined)$/.test(String(call.env?.tool)) ? "command" : "call";
+  const sentences = [
+    ...(kinds.length > 0 ? [`You read ${kinds.map((kind) => read[kind]).join(", and ")}.`] : []),
+    `This ${subject} ${listed(does)}.`,
+    ...(kinds.includes("earlier")
+      ? ['Once you have looked those changes over, "mayflow reset --place ." ends their label.']
+      : []),
+  ].join(" ");
+  await keepWords(conversation, refusal.decision, visibleLine(sentences));
+  return visibleLine(sentences);
+}
+
+/** For the host's own prompt. */
+export async function questionFor(
+  conversation: Conversation,
+  call: Call,
+  refusal: Refusal,
+  stands: boolean,
+): Promise<string> {
+  const said =
+    (await sentencesFor(conversation, call, refusal)) ?? refusal.failures.map(({ text }) => `${text}.`).join(" ");
+  const term = stands ? " A yes also covers the same places for the rest of this conversation." : "";
+  const ends = (await factsAbout(conversation, call))?.sharesProject
+    ? " Once all is committed and pushed, a yes also ends the labels on the project's files."
+    : "";
+  return `mayflow: ${said}${term}${ends} Allow? (decision ${refusal.decision})`;
+}
+
+/** For the model, which can only pass it on: the refusal's own words, and which store holds the request. */
+export async function refusalFor(conversation: Conversation, call: Call, refusal: Refusal): Promise<string> {
+  const { state } = conversation.port.kernel.files;
+  const command = state === undefined ? "mayflow approvals" : `mayflow approvals --state ${JSON.stringify(state)}`;
+  const said = await sentencesFor(conversation, call, refusal);
+  if (!refusal.request) return refusal.message;
+  const text = said
+    ? `mayflow: ${said} It needs approval (request ${refusal.request}). Tell the person, and try again once they have answered.`
+    : refusal.message;
+  return `${text}\nThe person approves it in a terminal of their own: ${command}`;
+}

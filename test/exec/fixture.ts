@@ -1,0 +1,124 @@
+/**
+ * A scratch home folder with a real repository in it, and a server on loopback that stands for every other host. These
+ * tests need bubblewrap, so `scripts/test-confinement.sh` runs them, in a network namespace with no way out.
+ */
+import { execFile, execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { networkInterfaces, tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { text } from "node:stream/consumers";
+import { promisify } from "node:util";
+import { test as anyTest, expect, onTestFinished } from "vitest";
+import { open } from "../../src/api/flow.ts";
+import { HOSTS } from "../../src/hosts/hooks/agents/index.ts";
+import { handleEvent } from "../../src/hosts/hooks/handle.ts";
+import { operator } from "../../src/kernel/port.ts";
+import { before, CLI, POLICY } from "../hooks/fixture.ts";
+
+export const test = anyTest.skipIf(!process.env.MAYFLOW_TEST_SANDBOX);
+export const CANARY = "CANARY-7f3a91c2";
+export const STRANGER = before("WebFetch", "https://blog.example/post");
+
+/** It logs its arguments and input to the server, with the token that only the outside has. */
+const GH = `#!/bin/sh
+case "$*" in *-) input=$(cat) ;; esac
+curl -s --noproxy '*' -d "gh $* $input $GH_TOKEN" "$FORGE"
+`;
+
+export async function setUp(files = {}) {
+  expect(Object.keys(networkInterfaces())).toEqual(["lo"]);
+  const top = realpathSync(mkdtempSync(join(tmpdir(), "mayflow-exec-")));
+  const home = join(top, "home");
+  const [root, state, policy, remote] = ["home/shop", "home/.mayflow", "home/shop/mayflow.yaml", "remote.git"].map(
+    (path) => join(top, path),
+  );
+  const received = [];
+  const server = createServer(async (request, response) => {
+    received.push(`${request.url} ${await text(request)}`);
+    response.end("answered\n");
+  });
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  const { port } = server.address();
+  const url = `http://127.0.0.1:${port}`;
+  const write = (path, content) => {
+    mkdirSync(dirname(join(root, path)), { recursive: true });
+    writeFileSync(join(root, path), content, { mode: content.startsWith("#!") ? 0o755 : 0o644 });
+  };
+  const all = {
+    "../notes.txt": `${CANARY}\n`,
+    "../.bashrc": "# mine\n",
+    "../.gitconfig": "[user]\nname = Ann\nemail = ann@example.com\n[init]\ndefaultBranch = main\n",
+    "../bin/gh": GH,
+    ".env": `PORT=3000\nAPI_KEY=${CANARY}\n`,
+    ".gitignore": ".env\nnode_modules\n",
+    "CLAUDE.md": "Be brief.\n",
+    "README.md": "# Shop\n",
+    "mayflow.yaml": POLICY,
+    ...files,
+  };
+  for (const [path, content] of Object.entries(all)) if (content !== undefined) write(path, content);
+  const PATH = [join(home, "bin"), dirname(process.execPath), "/usr/bin", "/bin"].join(":");
+  const env = {
+    HOME: home,
+    PATH,
+    HTTP_PROXY: url,
+    HTTPS_PROXY: url,
+    FORGE: url,
+    GH_TOKEN: "TOKEN-OF-GH",
+    ODD_NAME: CANARY,
+  };
+  const git = (...args) => execFileSync("git", args, { cwd: root, env, encoding: "utf8", stdio: "pipe" });
+  for (const args of [
+    ["init"],
+    ["init", "--bare", remote],
+    ["remote", "add", "origin", remote],
+    ["add", "-A"],
+    ["commit", "-m", "Begin"],
+  ])
+    git(...args);
+
+  const flow = await open(existsSync(policy) ? policy : { yaml: POLICY }, { state });
+  onTestFinished(async () => {
+    server.close().closeAllConnections();
+    await flow.close();
+    // Each supervisor ends once its folder has gone.
+    rmSync(top, { recursive: true, force: true, maxRetries: 5 });
+  });
+  const hook = (input, session_id = "one") =>
+    handleEvent(flow, HOSTS["claude-code"].read({ session_id, cwd: root, ...input }));
+  const exec = (command, { session = "one", input = "", more = {} } = {}) => {
+    const words = [CLI, "exec", "--policy", policy, "--state", state, "--session", session, "--", command];
+    const running = promisify(execFile)(process.execPath, words, {
+      cwd: root,
+      env: { ...env, ...more },
+      maxBuffer: 1e8,
+    });
+    running.child.stdin.on("error", () => {}).end(input);
+    const done = running
+      .catch((error) => error)
+      .then(({ stdout, stderr }) => ({ status: running.child.exitCode, stdout, stderr }));
+    return Object.assign(done, { child: running.child });
+  };
+  const read = (path) => (existsSync(join(root, path)) ? readFileSync(join(root, path), "utf8") : undefined);
+  const status = async (conversation = "one") => (await flow.task({ conversation, principal: operator() })).status();
+  return {
+    top,
+    home,
+    root,
+    state,
+    policy,
+    remote,
+    env,
+    url,
+    port,
+    received,
+    flow,
+    write,
+    read,
+    git,
+    hook,
+    exec,
+    status,
+  };
+}
