@@ -143,5 +143,3 @@ export async function takeNote(
   }
   return undefined;
 }
-
-export const isGateway = (server: string): boolean => /^mayflow($|[-_])/.test(server);
