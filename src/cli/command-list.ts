@@ -23,6 +23,7 @@ export const COMMAND_GROUPS: Readonly<Record<string, Readonly<Record<string, str
     gateway: "check every flow to and from MCP servers",
     proxy: "guard any agent that calls a model's API, by its base URL",
     hook: "check one event of a coding agent, on standard input",
+    exec: "run one shell command of a coding agent, confined",
     login: "log in to a remote MCP server",
     serve: "run the JSON API, console and gateway for a team",
     keys: "manage the service's credentials, and envelope keys",

@@ -7,7 +7,7 @@ import { decide } from "../core/decide.ts";
 import type { Label } from "../core/label.ts";
 import type { Fault, Verdict } from "../core/question.ts";
 import type { Rules } from "../policy/rules.ts";
-import type { Contract, TaskRule } from "../policy/types.ts";
+import type { TaskRule } from "../policy/types.ts";
 import type { StateOptions } from "../store/open.ts";
 import { admit } from "./admit/admit.ts";
 import { examine } from "./admit/examine.ts";
@@ -273,10 +273,11 @@ export class Port {
   }
 
   /** The verdict that a call would get without grants. Nothing is recorded, so its arguments must be the host's own. */
-  rehearse(call: Call, origin: Origin): Promise<{ contract: Contract; verdict: Verdict }> {
+  rehearse(call: Call, origin: Origin): Promise<Pick<TicketFacts, "contract" | "scope"> & { verdict: Verdict }> {
     return withContext(this.#session, async (ledger) => {
       const prepared = await prepare(ledger, { call, origin, delivery: "shown", objections: [] });
-      return { contract: prepared.contract, verdict: decide((await examine(prepared)).question).verdict };
+      const { contract, scope } = prepared;
+      return { contract, scope, verdict: decide((await examine(prepared)).question).verdict };
     });
   }
 

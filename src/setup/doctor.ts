@@ -13,6 +13,7 @@ import { isDatabaseUrl } from "../store/open.ts";
 import { changedFiles } from "./changes.ts";
 import { checkHook } from "./check-hook.ts";
 import { type Entry, type Found, findClients, hasHooks, type List } from "./clients.ts";
+import { checkConfinement, isConfined } from "./confine.ts";
 import { idleRules, uncoveredTools } from "./coverage.ts";
 import { listAt } from "./edit.ts";
 import { waysOut, waysToSteer } from "./exposure.ts";
@@ -147,7 +148,13 @@ function gatewaysIn(
   });
 }
 
-async function checkClients(report: Report, { clients }: Found, project: string, mayRun: MayRun): Promise<void> {
+async function checkClients(
+  report: Report,
+  { clients }: Found,
+  project: string,
+  state: string,
+  mayRun: MayRun,
+): Promise<void> {
   for (const client of clients) {
     if (!hasHooks(client)) {
       report["Beyond mayflow's sight"].push(
@@ -166,7 +173,11 @@ async function checkClients(report: Report, { clients }: Found, project: string,
         if (problem) report.Broken.push(`The hook in ${hook.file}: ${problem}.`);
         else report.Working.push(`The hook in ${hook.file}.`);
       }
-      if ((["user", "project"] as const).every((scope) => sandboxStep(client, scope, project)?.edits.length))
+      if (client === "claude-code" && isConfined(project, state)) {
+        const problem = checkConfinement(project, state);
+        if (problem) report.Broken.push(`The confinement of ${client}'s commands: ${problem}.`);
+        else report.Working.push(`The confinement of ${client}'s commands.`);
+      } else if ((["user", "project"] as const).every((scope) => sandboxStep(client, scope, project)?.edits.length))
         report["Beyond mayflow's sight"].push(
           `${client}'s sandbox is off, so a program can do more than its command shows. \`mayflow init --sandbox\` turns it on.`,
         );
@@ -202,7 +213,7 @@ export async function doctor(options: DoctorOptions): Promise<Report> {
         `Your configuration would be lost with the state in ${options.state}. Run \`mayflow init\` to move it.`,
       );
     gateways = gatewaysIn(report, found, options, project, mayRun);
-    await checkClients(report, found, project, mayRun);
+    await checkClients(report, found, project, options.state, mayRun);
   }
   const setUpOf = ({ policy, state }: Gateway) => JSON.stringify([policy, state]);
   for (const setUp of new Set(gateways.map(setUpOf))) {

@@ -14,6 +14,7 @@ import { askClient, putBackWhatBroke } from "./ask-client.ts";
 import { backUp, byFile, changedFiles, makeChanges, rehearse, type Step } from "./changes.ts";
 import { type Chosen, chooseAgain, chooseServers, listTools, type Say, wouldBreak } from "./choose-servers.ts";
 import { type Client, type Found, findClients, hasHooks, type Scope } from "./clients.ts";
+import { confineStep, obstacleToConfining, writePrefix } from "./confine.ts";
 import { type Answers, type Candidate, draftPolicy, listRestricts, needsDraft } from "./draft.ts";
 import { guardStep, ownCommand, ownServersFile, type Places } from "./guard-entry.ts";
 import { hookFile, hookStep, installedHooks, sandboxStep, shellCommand } from "./hook-settings.ts";
@@ -31,6 +32,7 @@ export interface InitOptions extends Partial<Answers> {
   readonly skip?: readonly string[];
   readonly hooks: Scope | "none";
   readonly sandbox?: boolean;
+  readonly confine?: boolean;
   readonly observe?: boolean;
   readonly yes?: boolean;
   readonly dryRun?: boolean;
@@ -57,24 +59,36 @@ function withoutUnreadable(found: Found, project: string): Found {
 }
 
 /** A hook that is there is brought up to date where it is. */
-async function chooseHooks({ clients }: Found, places: Places, { hooks, sandbox }: InitOptions, ask: Questions) {
+async function chooseHooks({ clients }: Found, places: Places, options: InitOptions, ask: Questions) {
+  const { hooks, sandbox, confine } = options;
   const installed = new Map(clients.filter(hasHooks).map((host) => [host, installedHooks(host, places.project)[0]]));
   const open = hooks === "none" ? [] : [...installed.keys()].filter((host) => !installed.get(host));
   const added = await ask.choose("Whose own tools (files, shell, web) shall a hook check?", open, String, true);
   const hosts = [...installed.keys()].filter((host) => installed.get(host) || added.includes(host));
   const steps: Step[] = [];
+  const notes = added.flatMap((host) => INSTALLATIONS[host].note ?? []);
+  let confines = false;
   for (const host of hooks === "none" ? [] : hosts) {
     const { scope, file } = installed.get(host) ?? {
       scope: hooks as Scope,
       file: hookFile(host, hooks as Scope, places.project),
     };
     steps.push(hookStep(host, file, shellCommand(ownCommand(["hook", host], places))));
+    if (host === "claude-code") {
+      const isDeclined = confine === false || sandbox || places.observe;
+      const obstacle = isDeclined ? undefined : obstacleToConfining(places.project, places.state);
+      confines = !isDeclined && !obstacle;
+      steps.push(confineStep(file, places.state, confines));
+      if (obstacle)
+        notes.push(`Claude Code's commands are NOT CONFINED, since ${obstacle}. The hook asks more instead.`);
+      if (confines) continue;
+    }
     const box = sandboxStep(host, scope, places.project);
-    const offer = `mayflow is no sandbox. Turn on ${host}'s, with the network off?`;
+    const offer = `mayflow does not confine ${host}'s commands. Turn on its own sandbox, with the network off?`;
     if (box?.edits.length && (sandbox ?? (added.includes(host) && (await ask.confirm(offer, true, false)))))
       steps.push(box);
   }
-  return { hosts: hosts as Client[], steps, notes: added.flatMap((host) => INSTALLATIONS[host].note ?? []) };
+  return { hosts: hosts as Client[], steps, notes, confines };
 }
 
 function checkNames(
@@ -178,6 +192,7 @@ export async function init(options: InitOptions, say: Say): Promise<readonly str
   });
   const changes = [...steps, ...hooks.steps].filter(({ edits }) => edits.length > 0);
   if (changes.length === 0 && (policy === existing?.text || !existing)) {
+    if (hooks.confines && !options.dryRun) writePrefix(places);
     say("There is nothing to change.");
     return problems;
   }
@@ -200,6 +215,7 @@ export async function init(options: InitOptions, say: Say): Promise<readonly str
     replaceFile(places.policy, policy);
   }
   await (await open(places.policy, { state })).close();
+  if (hooks.confines) writePrefix(places);
   const undoing = makeChanges(state, changes);
   for (const [client, before] of listings) {
     const own = chosen.map(({ entry }) => entry).filter((entry) => entry.client === client);

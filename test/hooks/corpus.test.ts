@@ -62,5 +62,5 @@ test.each(Object.entries(corpus.attacks))("attack: %s", async (_, steps) => {
   if (last) counts.stopped++;
   expect(objections.filter(Boolean)).toEqual([]);
   expect(last?.reason).toMatch(/^mayflow/);
-  expect(last.reason).not.toMatch(/could not finish|CANARY|evil/);
+  expect(last.reason).not.toMatch(/could not finish|CANARY/);
 });

@@ -51,7 +51,8 @@ export function scratchHome() {
   // No real client is on this path, unless a test puts one in `bin`.
   const bin = scratch();
   symlinkSync(process.execPath, join(bin, "node"));
-  const env = { HOME: home, USERPROFILE: home, PATH: `${bin}:/usr/bin:/bin` };
+  // With the prefix taken, `init` does the same whether or not this machine has bubblewrap. `test/exec` tries confinement.
+  const env = { HOME: home, USERPROFILE: home, PATH: `${bin}:/usr/bin:/bin`, CLAUDE_CODE_SHELL_PREFIX: "taken" };
   const extra = {};
   const text = (file) => readFileSync(join(home, file), "utf8");
   return {

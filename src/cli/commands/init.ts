@@ -31,7 +31,8 @@ export const command: Command = new Command("init")
   .addOption(
     new Option("--hooks <scope>", "where to install hooks").choices(["user", "project", "none"]).default("user"),
   )
-  .option("--sandbox", "turn on each coding agent's sandbox, with the network off")
+  .option("--no-confine", "do not run Claude Code's commands in mayflow's sandbox")
+  .option("--sandbox", "turn on each coding agent's own sandbox instead, with the network off")
   .option("--observe", "record what would have been stopped, and STOP NOTHING")
   .option("-y, --yes", "ask nothing: start every listed server, and take the safe answers")
   .option("--dry-run", "show the change, and do not make it")

@@ -3,6 +3,7 @@
 import { Command } from "commander";
 import { kernelOf } from "../../api/flow.ts";
 import { visibleLine } from "../../evidence/visible.ts";
+import { wordsOf } from "../../hosts/hooks/questions.ts";
 import { type Status, statusLines } from "../../kernel/port.ts";
 import { spoken } from "../../policy/names.ts";
 import { chooseContexts, type Selection, selecting } from "../contexts.ts";
@@ -25,7 +26,9 @@ export const command: Command = selecting(new Command("status"))
         if (options.json) print(printableJson(status));
         else {
           const title = visibleLine(`${id}  ${spoken(status.principal.id)}  ${status.conversation}`);
-          print(title, ...statusLines(status).map((line) => `  ${visibleLine(line)}`));
+          const decisions = new Set([status.lowered ?? [], status.restricted].flat().map(({ decision }) => decision));
+          const reads = await Promise.all([...decisions].map(async (each) => (await wordsOf(kernel, each)) ?? []));
+          print(title, ...[...statusLines(status), ...reads.flat()].map((line) => `  ${visibleLine(line)}`));
         }
       }
       if (ids.length > SHOWN && !options.json)

@@ -7,6 +7,7 @@ import { explain, listDecisions, OPERATOR } from "../../audit/queries.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { visibleLine } from "../../evidence/visible.ts";
 import { PROBE } from "../../hosts/hooks/install.ts";
+import { wordsOf } from "../../hosts/hooks/questions.ts";
 import type { Kernel } from "../../kernel/port.ts";
 import { UNSAFE_actForPeople, UNSAFE_openArchive } from "../../kernel/unsafe.ts";
 import { asOption, print, printableJson, stateOption, viewerAs, withStore } from "../options.ts";
@@ -42,7 +43,8 @@ export const command: Command = new Command("why")
       // A coding agent may run this command, and what it prints would reach the model with no label.
       const viewer = options.as || process.stdout.isTTY ? viewerAs(kernel, options.as) : OPERATOR;
       const explanation = await explain(UNSAFE_openArchive(kernel), viewer, id);
-      print(...(options.json ? [printableJson(explanation, 2)] : explanation.story.map(visibleLine)));
+      const story = [(await wordsOf(kernel, id)) ?? [], explanation.story].flat();
+      print(...(options.json ? [printableJson(explanation, 2)] : story.map(visibleLine)));
       if (!options.json && viewer.id === undefined)
         print("", "To see which records were read, a person adds --as NAME.");
     }),

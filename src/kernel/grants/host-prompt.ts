@@ -43,7 +43,12 @@ export async function spendHostApproval(engine: Engine, request: string): Promis
   const row = await findRow(engine, request);
   if (!row) return;
   if (row.state === "pending" && isLive(row))
-    await answerRequest(engine, request, { by: row.principal.id, approve: true, credential: "the host's prompt" });
+    await answerRequest(engine, request, {
+      by: row.principal.id,
+      approve: true,
+      forConversation: true,
+      credential: "the host's prompt",
+    });
   await engine.journal.transact(row.tenant, async (tx) => {
     const approved = await tx.read<RequestRow>(REQUESTS + request);
     if (approved) closeRequest({ tx }, approved, "used");
