@@ -46,7 +46,7 @@ function toolAndField(rules: Rules, written: string): [Contract, string[]] {
     if (contract?.dispatch) throw new MayflowError("misuse", `"${written}" only runs other tools. Name one of those.`);
     if (contract) return [contract, steps.slice(length)];
   }
-  const names = rules.policy.contracts.flatMap(({ key, tool }) => (tool.startsWith("#") ? [] : [key, tool]));
+  const names = rules.policy.contracts.flatMap(({ kind, key, tool }) => (kind === "tool" ? [key, tool] : []));
   throw new MayflowError("misuse", `No one tool "${written}" has a contract.${hint(written, names)}`);
 }
 
@@ -74,7 +74,7 @@ export async function findFlow(rules: Rules, from: string, to: string, only: Sta
       reason ??= whyUnknown(route);
       const { runner, sink } = route.legs.at(-1) as Route["legs"][number];
       tries.set(runner, (tries.get(runner) ?? 0) + 1);
-      if ((tries.get(runner) as number) > TRIED_EACH && !sink.tool.startsWith("#")) continue;
+      if ((tries.get(runner) as number) > TRIED_EACH && sink.kind === "tool") continue;
       const runs = await show(route);
       if (runs) return { kind: "open", runs };
       if (--left === 0) break search;

@@ -68,7 +68,7 @@ function powersOver(contract: Contract, attacker: Trust): string[] {
 }
 
 export function attackerLines({ policy }: Rules, { sources }: FlowTable): string[] {
-  const tools = policy.contracts.filter(({ tool }) => !tool.startsWith("#"));
+  const tools = policy.contracts.filter(({ kind }) => kind === "tool");
   const heedsUntrusted = tools
     .flatMap(branchesOf)
     .some(({ trust, steering }) => [trust, ...steering.map((rule) => rule.trust)].includes("untrusted"));

@@ -37,15 +37,15 @@ export interface Route {
   readonly recipient: Party;
 }
 
-export const isGranted = ({ rules, task }: Runner, { tool, key }: Contract): boolean =>
-  tool.startsWith("#") || rules.grants(task, key);
+export const isGranted = ({ rules, task }: Runner, { kind, key }: Contract): boolean =>
+  kind !== "tool" || rules.grants(task, key);
 
 /** The branches that could run with nobody's approval. Those that a run shows best come first. */
 export function sinksOf({ rules: { policy } }: Engine): Contract[] {
-  const rank = ({ tool, key, effect, after }: Contract): number =>
-    key === "#answer" ? 2 : tool.startsWith("#") ? 4 : after.length > 0 ? 3 : effect ? 0 : 1;
+  const rank = ({ kind, key, effect, after }: Contract): number =>
+    key === "#answer" ? 2 : kind !== "tool" ? 4 : after.length > 0 ? 3 : effect ? 0 : 1;
   return policy.contracts
-    .filter(({ key, dispatch }) => !dispatch && !key.startsWith("#release:") && key !== "#unlisted")
+    .filter(({ kind, key, dispatch }) => !dispatch && kind !== "release" && key !== "#unlisted")
     .flatMap(branchesOf)
     .filter(({ confirm }) => !confirm)
     .sort((a, b) => rank(a) - rank(b));
@@ -138,8 +138,8 @@ export function* routesTo(
   const { policy } = engine.rules;
   const sinks = sinksOf(engine);
   const hasOwnersWord = sinks.some(({ ownersWord }) => ownersWord);
-  const keepers = sinks.filter(({ tool, keeps }) => keeps.length > 0 && !tool.startsWith("#"));
-  const recallers = sinks.filter(({ tool, recalls }) => recalls.length > 0 && !tool.startsWith("#"));
+  const keepers = sinks.filter(({ kind, keeps }) => keeps.length > 0 && kind === "tool");
+  const recallers = sinks.filter(({ kind, recalls }) => recalls.length > 0 && kind === "tool");
   const searches: Generator<Route>[] = [];
 
   for (const part of parts.filter(({ contract }) => !contract.confirm)) {

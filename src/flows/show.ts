@@ -38,10 +38,14 @@ export const withoutResolvers = ({ policy }: Rules): HostOptions => ({
   ),
 });
 
-export const stepFor = ({ tool, server }: Contract, args: ShownStep["args"], value: unknown = "done"): ShownStep => ({
+export const stepFor = (
+  { kind, tool, server }: Contract,
+  args: ShownStep["args"],
+  value: unknown = "done",
+): ShownStep => ({
   tool,
   server,
-  ...(tool.startsWith("#") && { channel: tool.slice(1) }),
+  ...(kind !== "tool" && { channel: tool.slice(1) }),
   args,
   value,
 });

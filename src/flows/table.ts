@@ -160,7 +160,7 @@ export async function flowTable(rules: Rules, only: Starters = {}): Promise<Flow
   const judges = new Map<Runner, ReturnType<typeof judgeOf>[][]>();
 
   const yielding = usable.filter(
-    ({ tool, returns }) => !returns.status && (!tool.startsWith("#") || tool === "#unlisted"),
+    ({ kind, tool, returns }) => !returns.status && (kind === "tool" || tool === "#unlisted"),
   );
   const sources = groupBy(yielding, (each) => [
     each.server,

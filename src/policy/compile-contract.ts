@@ -2,11 +2,13 @@
 import { isAbsolute } from "node:path";
 import { type Compiling, compileLabel, RETURNS } from "./compile-label.ts";
 import { compileSchema } from "./compile-schema.ts";
+import { kindOfContract } from "./contracts.ts";
 import { Expressions } from "./expressions.ts";
 import { knownArguments } from "./known-arguments.ts";
 import { isPublic } from "./rule-shape.ts";
 import type { RawContract, RawSteering } from "./schema.ts";
 import type { Spot } from "./source.ts";
+import { soundsLikeWrite } from "./tool-definitions.ts";
 import type { Contract, Expression, Limit, Mark, Steering } from "./types.ts";
 import { eachName, keyFor, listed, milliseconds, plainKey, type Vocabulary } from "./vocabulary.ts";
 import { BY_PROMPT, compileLinkSources } from "./ways-out.ts";
@@ -146,6 +148,7 @@ type Branch = Omit<Contract, "lookup" | "cases" | "inspects" | "cel">;
 function compileBranch(entry: Entry, unit: Unit): Branch {
   const { raw, spotOf, server, tool } = entry;
   const { vocabulary, expressions } = unit;
+  const kind = kindOfContract(tool);
   const sentTo = raw.recipients === "nobody" ? undefined : raw.recipients;
   const sends = [sentTo, raw.payload, raw.steering, raw.previews, raw.reads, raw.keeps, raw.trust];
   const effect =
@@ -159,12 +162,17 @@ function compileBranch(entry: Entry, unit: Unit): Branch {
     );
   const returns =
     typeof raw.returns === "string" ? RETURNS[raw.returns] : compileLabel(raw.returns ?? {}, spotOf("returns"), unit);
-  if (!effect && !recipients && !raw.recalls && !tool.startsWith("#") && isPublic(returns)) {
+  if (!effect && !recipients && !raw.recalls && kind === "tool" && isPublic(returns)) {
     const cure =
       returns.trust === "task"
         ? 'If it only wraps guarded calls, write "returns: guarded"'
         : 'If no outsider sees them, add "recipients: nobody"';
     spotOf("returns").note(`this reads a public source, so its arguments go to the public. ${cure}.`);
+  }
+  if (raw.effect === undefined && !effect && !recipients && kind === "tool" && soundsLikeWrite({ name: tool })) {
+    spotOf("returns").note(
+      `"${tool}" has only "returns", so it is a read, whose arguments are not checked. Say "effect: true" or "effect: false".`,
+    );
   }
   const places = (key: "keeps" | "recalls") =>
     listed(raw[key], spotOf(key)).map(([place, spot]) => vocabulary.computed(place, spot, expressions));
@@ -174,6 +182,7 @@ function compileBranch(entry: Entry, unit: Unit): Branch {
     return key;
   };
   return {
+    kind,
     key: unit.key,
     server,
     tool,
@@ -225,13 +234,13 @@ function compileBranch(entry: Entry, unit: Unit): Branch {
 
 /** mayflow writes a channel's arguments itself, so none of them is unknown. */
 function compileKnown(
-  { raw, spotOf, tool }: Entry,
+  { raw, spotOf }: Entry,
   branches: readonly Branch[],
   lookup: Contract["lookup"],
   expressions: Expressions,
 ): Contract["known"] {
   const stated = raw["not-recipients"];
-  if (stated === "all" || tool.startsWith("#")) return undefined;
+  if (stated === "all" || branches[0]?.kind !== "tool") return undefined;
   const names = listed(stated, spotOf("not-recipients")).map(([name, at]) => plainKey(name, at));
   const known = knownArguments(branches, lookup, expressions, names);
   if (known && !stated) {

@@ -6,6 +6,7 @@ import { compileContract, type Entry, type Links } from "./compile-contract.ts";
 import { markVouching } from "./compile-label.ts";
 import { compileGroups, compilePeople, compileResolver, compileTask, declareGroups } from "./compile-parts.ts";
 import { compileRelease, releaseContract } from "./compile-release.ts";
+import { kindOfContract } from "./contracts.ts";
 import { readPack } from "./load.ts";
 import { packagePath } from "./package.ts";
 import { type PackFile, type PolicyFile, packFile, policyFile, type RawContract } from "./schema.ts";
@@ -161,7 +162,7 @@ export function compilePolicy(fileName: string, text: string, notes?: Set<string
     declareGroups(value.groups, spot.at("groups"), vocabulary);
     for (const name of Object.keys(value.resolvers ?? {})) vocabulary.resolvers.add(keyFor(server, name));
   }
-  for (const { server, tool } of entries) if (!tool.startsWith("#")) vocabulary.declareTool(server, tool);
+  for (const { server, tool } of entries) if (kindOfContract(tool) === "tool") vocabulary.declareTool(server, tool);
 
   const links: Links = { marks: [], vouches: [], grounds: new Set(), named: [] };
   const contracts = link(

@@ -3,6 +3,16 @@ import type { Contract } from "./types.ts";
 
 export type Listed = readonly [key: string, tool: string, contract: Contract | string];
 
+export const kindOfContract = (tool: string): Contract["kind"] =>
+  tool.startsWith("#release:") ? "release" : tool.startsWith("#") ? "channel" : "tool";
+
+/** A policy that an older version stored does not say what kind each contract is. */
+export const withKinds = (contract: Contract): Contract => ({
+  ...contract,
+  kind: kindOfContract(contract.tool),
+  cases: contract.cases.map(({ test, contract: branch }) => ({ test, contract: withKinds(branch) })),
+});
+
 export class Contracts {
   readonly #byKey = new Map<string, Contract | string>();
   /** Nothing for a name that several tools share. */

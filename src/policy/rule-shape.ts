@@ -75,8 +75,8 @@ export function isPublic(rule: LabelRule, around = false): boolean {
 }
 
 /** Whether its arguments go to the public because it names no recipient. */
-export const sendsToThePublic = ({ effect, recipients, recalls, tool, returns }: Contract): boolean =>
-  effect ? !recipients?.length : !recipients && recalls.length === 0 && !tool.startsWith("#") && isPublic(returns);
+export const sendsToThePublic = ({ effect, recipients, recalls, kind, returns }: Contract): boolean =>
+  effect ? !recipients?.length : !recipients && recalls.length === 0 && kind === "tool" && isPublic(returns);
 
 /** Whether a result's label is the same whatever the result is. */
 export const hasFixedLabel = ({ returns, classify, attested }: Contract): boolean =>

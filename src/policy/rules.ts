@@ -2,7 +2,7 @@
 import { MayflowError } from "../core/errors.ts";
 import { ANYONE } from "../core/label.ts";
 import { type Clearance, matches } from "../core/party.ts";
-import { Contracts, type Listed } from "./contracts.ts";
+import { Contracts, type Listed, withKinds } from "./contracts.ts";
 import { addressesIn, canonical, fromData, kindOf, PRINCIPAL, patternsOf } from "./names.ts";
 import type { Ask, Contract, Policy, ResolverRule, ServerRule, TaskRule } from "./types.ts";
 
@@ -27,9 +27,10 @@ export class Rules {
   readonly #memberships = new Map<string, readonly string[]>();
   readonly #directoriesIn = new Map<string, readonly string[]>();
 
-  constructor(policy: Policy, listed: readonly Listed[] = policy.contracts.map((each) => [each.key, each.tool, each])) {
-    this.policy = policy;
-    this.contracts = new Contracts(listed);
+  constructor(policy: Policy, listed?: readonly Listed[]) {
+    this.policy =
+      listed || policy.contracts[0]?.kind ? policy : { ...policy, contracts: policy.contracts.map(withKinds) };
+    this.contracts = new Contracts(listed ?? this.policy.contracts.map((each) => [each.key, each.tool, each]));
     this.servers = by(policy.servers, ({ name }) => name);
     this.resolvers = by(policy.resolvers, ({ name }) => name);
     this.tasks = by(policy.tasks, ({ name }) => name);
@@ -47,13 +48,12 @@ export class Rules {
    * as in the library or a trace, a name means the one tool that has it.
    */
   contractFor(server: string | undefined, tool: string): Contract | undefined {
-    if (tool.startsWith("#")) return undefined;
     if (server !== undefined) {
       const contract = this.contracts.get(`${server}/${tool}`);
-      return contract?.server === server ? contract : undefined;
+      return contract?.server === server && contract.kind === "tool" ? contract : undefined;
     }
     const contract = this.contracts.get(tool) ?? this.contracts.ofTool(tool);
-    return contract?.tool.startsWith("#") ? undefined : contract;
+    return contract?.kind === "tool" ? contract : undefined;
   }
 
   channelFor(server: string | undefined, channel: string): Contract | undefined {

@@ -130,7 +130,8 @@ export interface Grounding {
 }
 
 export interface Contract extends LinkSources {
-  /** `server/tool` or `tool`; a channel's name starts with `#`. */
+  readonly kind: "tool" | "channel" | "release";
+  /** `server/tool` or `tool`; a channel's or a release's name starts with `#`. */
   readonly key: string;
   readonly server?: string;
   readonly tool: string;

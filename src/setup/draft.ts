@@ -3,6 +3,8 @@ import { type Fields, fieldsOf, type Tool } from "../hosts/mcp/protocol.ts";
 import { compilePolicy } from "../policy/compile.ts";
 import { packagePath } from "../policy/package.ts";
 import type { Rules } from "../policy/rules.ts";
+import { soundsLikeRead, type ToolDefinition } from "../policy/tool-definitions.ts";
+import { draftContract, type ToolAnswers } from "./draft-contract.ts";
 import type { Launch } from "./launch.ts";
 import { PolicyText } from "./policy-text.ts";
 
@@ -30,7 +32,7 @@ export interface Answers {
   readonly sharedWorkspace: boolean;
 }
 
-const STARTER = `# yaml-language-server: $schema=${packagePath("dist/schema.json")}
+export const starter = (schema = packagePath("dist/schema.json")): string => `# yaml-language-server: $schema=${schema}
 version: 1
 
 # A call that fails a check waits for you: answer in the client, or with \`mayflow approvals\`.
@@ -48,8 +50,9 @@ export const claimsToRead = (tool: Tool): boolean =>
   hintsOf(tool).readOnly === true && hintsOf(tool).openWorld !== true;
 
 /** A name that could be taken for a list or a pattern gets no draft, and so stays unlisted. */
-export const draftable = ({ tools, pack }: Candidate): Tool[] =>
-  pack ? [] : tools.filter(({ name }) => /^[\w.-]{1,128}$/.test(name));
+export const isDraftable = ({ name }: ToolDefinition): boolean => /^[\w.-]{1,128}$/.test(name);
+
+export const draftable = ({ tools, pack }: Candidate): Tool[] => (pack ? [] : tools.filter(isDraftable));
 
 /** With no pack to say otherwise, even the names of a server's resources are private, and a stranger's words. */
 export const listRestricts = ({ pack, hasResources }: Candidate): boolean => !pack && hasResources === true;
@@ -61,7 +64,7 @@ export const listRestricts = ({ pack, hasResources }: Candidate): boolean => !pa
 export function needsDraft(rules: Rules | undefined, name: string): boolean {
   const known = rules?.servers.get(name);
   if (!rules || !known) return true;
-  const hasTools = rules.policy.contracts.some(({ server, tool }) => server === name && !tool.startsWith("#"));
+  const hasTools = rules.policy.contracts.some(({ server, kind }) => server === name && kind === "tool");
   return !known.pack && !hasTools && rules.policy.unlisted === "guard";
 }
 
@@ -81,6 +84,23 @@ function foundSettings({ pack, launch }: Candidate, all: readonly Candidate[]): 
   return pack === "slack" ? { sites: all.some((each) => each.pack === "github") && ["github.com"] } : {};
 }
 
+export function addContracts<T extends ToolDefinition>(
+  draft: PolicyText,
+  at: readonly string[],
+  tools: readonly T[],
+  answersFor: (tool: T) => ToolAnswers,
+): void {
+  for (const tool of new Map(tools.map((each) => [each.name, each])).values()) {
+    const answers = answersFor(tool);
+    const { contract, advice } = draftContract(tool, answers);
+    const mayRead = !answers.reads && contract.recipients === "anyone" && soundsLikeRead(tool);
+    const comment = mayRead
+      ? 'It seems only to read: if so, and no outsider sees its arguments, delete "effect" and "recipients".'
+      : advice;
+    draft.add([...at, tool.name], contract, comment && ` Draft. ${comment}`);
+  }
+}
+
 function draftContracts(draft: PolicyText, candidate: Candidate, takesHints: boolean): void {
   const at = ["servers", candidate.name];
   const returns = { readers: "principal", trust: "external" };
@@ -90,19 +110,12 @@ function draftContracts(draft: PolicyText, candidate: Candidate, takesHints: boo
     const cases = [{ if: "args.method == 'resources/list'", returns }];
     draft.add([...at, "channels", "resources"], { cases }, advice);
   }
-  for (const tool of new Map(draftable(candidate).map((each) => [each.name, each])).values()) {
-    const path = [...at, "tools", tool.name];
-    const advice = claimsToRead(tool)
-      ? ' Draft. The server says that it only reads: if so, delete "effect" and "recipients".'
-      : ' Draft. Say who really receives it, and list under "payload" the arguments that do not steer.';
-    if (takesHints && claimsToRead(tool)) draft.add(path, { returns });
-    else draft.add(path, { effect: "irreversible", recipients: "anyone", returns }, advice);
-  }
+  addContracts(draft, [...at, "tools"], draftable(candidate), (tool) => ({ reads: takesHints && claimsToRead(tool) }));
 }
 
 /** `rules` are those of `text`, if there is a policy already. */
 export function draftPolicy(
-  { file, text = STARTER, rules }: { readonly file: string; readonly text?: string; readonly rules?: Rules },
+  { file, text = starter(), rules }: { readonly file: string; readonly text?: string; readonly rules?: Rules },
   candidates: readonly Candidate[],
   answers: Answers,
 ): string {

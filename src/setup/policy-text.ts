@@ -24,9 +24,13 @@ export class PolicyText {
   /** For a key that is not there yet. */
   add(path: Path, value: unknown, comment?: string): void {
     const [document, parent] = [this.#document, path.slice(0, -1)];
-    const node = document.createNode(value);
+    const node = document.createNode(value, { aliasDuplicateObjects: false });
     visit(node, { Seq: (_, list) => void Object.assign(list, { flow: true }) });
-    if (isMap(node) && ["tools", "channels"].includes(path.at(-2) as string)) node.flow = true;
+    // A short contract fits on a line. A longer one gets a line for each key.
+    if (isMap(node) && ["tools", "channels"].includes(path.at(-2) as string)) {
+      node.flow = node.items.length <= 3;
+      for (const { value: inner } of node.items) if (isMap(inner)) inner.flow = true;
+    }
     const key = Object.assign(document.createNode(path.at(-1)), {
       commentBefore: comment,
       spaceBefore: path.length === 1,

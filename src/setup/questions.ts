@@ -37,11 +37,18 @@ export class Questions {
     return (await this.text(`${message} (commas between; empty for none)`)).split(/\s*,\s*/).filter(Boolean);
   }
 
-  async choose<T>(message: string, items: readonly T[], label: (item: T) => string, all: boolean): Promise<T[]> {
+  async choose<T>(
+    message: string,
+    items: readonly T[],
+    label: (item: T) => string,
+    all: boolean,
+    isLikely = (_: T) => all,
+  ): Promise<T[]> {
     const options = items.map((item, value) => ({ value, label: visibleLine(label(item)) }));
-    const initialValues = all ? options.map(({ value }) => value) : [];
+    // What is only likely is ticked for a person to confirm, and never chosen without them.
+    const initialValues = items.flatMap((item, i) => (isLikely(item) ? [i] : []));
     if (items.length === 0) return [];
-    const chosen = await this.#ask(initialValues, () =>
+    const chosen = await this.#ask(all ? initialValues : [], () =>
       prompts.multiselect({ message, options, initialValues, required: false }),
     );
     return items.filter((_, i) => chosen.includes(i));
@@ -56,6 +63,9 @@ function ownName(): string {
 const notAName = (text = ""): string | undefined =>
   /^(\S+@\S+|[a-z]+:\S+)$/.test(text.trim()) ? undefined : "Write an address, or user:LOGIN.";
 
+export const askPrincipal = (ask: Questions): Promise<string> =>
+  ask.text("Your address. You will be the one who approves.", ownName(), notAName);
+
 /** `servers` are those that the policy does not have yet. */
 export async function askAbout(
   servers: readonly Candidate[],
@@ -63,8 +73,7 @@ export async function askAbout(
   ask: Questions,
 ): Promise<Answers> {
   const uses = (pack: string) => servers.some((server) => server.pack === pack);
-  const principal =
-    given.principal ?? (await ask.text("Your address. You will be the one who approves.", ownName(), notAName));
+  const principal = given.principal ?? (await askPrincipal(ask));
   const githubLogin = given.githubLogin ?? (uses("github") ? await ask.text("Your GitHub login") : undefined);
   const mailAddress =
     given.mailAddress ?? (uses("gmail") ? await ask.text("Your Gmail address", principal, notAName) : undefined);

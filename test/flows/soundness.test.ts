@@ -2,8 +2,10 @@ import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
 import { replayRun } from "../../src/audit/replay.ts";
 import { parseRun } from "../../src/audit/traces.ts";
+import * as parts from "../../src/flows/parts.ts";
 import { findFlow } from "../../src/flows/prove.ts";
-import { mutant } from "../support/mutant.ts";
+import * as question from "../../src/flows/question.ts";
+import { plant } from "../support/plant.ts";
 import { PEOPLE, play, policies, rulesOf, SOURCES } from "./random-runs.ts";
 
 const POLICIES = Number(process.env.MAYFLOW_TEST_POLICIES ?? 30);
@@ -21,18 +23,17 @@ beforeAll(async () => {
   }
 }, 600_000);
 
-/** The flows that some run achieved, and that this analysis rules out. */
-async function missedBy(analyse) {
-  const missed = [];
+/** A flow that some run achieved, and that the analysis rules out. */
+async function firstMissed() {
   for (const { policy, rules, achieved } of worlds) {
-    for (const flow of achieved)
-      if ((await analyse(rules, ...flow.split(" "))).kind === "closed") missed.push([flow, JSON.stringify(policy)]);
+    for (const flow of achieved) {
+      if ((await findFlow(rules, ...flow.split(" "))).kind === "closed") return [flow, JSON.stringify(policy)];
+    }
   }
-  return missed;
 }
 
 test("no random run achieves a flow that is ruled out, and each run that is given passes replay", async () => {
-  expect(await missedBy(findFlow)).toEqual([]);
+  expect(await firstMissed()).toBeUndefined();
   const counts = { open: 0, closed: 0, unknown: 0, achieved: 0 };
   for (const { rules, achieved } of worlds) {
     counts.achieved += achieved.size;
@@ -52,9 +53,9 @@ test("no random run achieves a flow that is ruled out, and each run that is give
 }, 600_000);
 
 test.each([
-  ["the owner's word is forgotten", "src/flows/question.ts", "!sealed && owner", "false && owner"],
-  ["data names no readers", "src/flows/parts.ts", "named.flatMap((party)", "[].flatMap((party)"],
-])("a planted bug is caught: %s", async (_, file, sound, broken) => {
-  const flawed = await mutant(file, sound, broken, "src/flows/prove.ts");
-  expect(await missedBy(flawed.findFlow)).not.toEqual([]);
+  ["the owner's word is forgotten", question, "ownersWordFor", () => () => []],
+  ["data names no readers", parts, "loosestLabels", (sound) => (runner, part) => sound(runner, part, [])],
+])("a planted bug is caught: %s", async (_, owner, name, broken) => {
+  plant(owner, name, broken);
+  expect(await firstMissed()).toBeDefined();
 });

@@ -61,7 +61,7 @@ function unaccountedArgument(prepared: Prepared): string | undefined {
     if (unknown !== undefined || contract.recipients)
       return unknown ?? known.maps.find((name) => hasUnknownKey(known, own(args, name)));
   }
-  if (contract.effect || contract.recipients || contract.recalls.length > 0 || contract.tool.startsWith("#"))
+  if (contract.effect || contract.recipients || contract.recalls.length > 0 || contract.kind !== "tool")
     return undefined;
   // A source that holds private data is trusted with the question too. A public one, like a search engine, is an outsider.
   const rule = returns.cases?.find(({ test }) => !isLate(test) && holds(test, scope))?.rule ?? returns;

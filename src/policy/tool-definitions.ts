@@ -1,0 +1,95 @@
+/** Reads tools as MCP, OpenAI, Anthropic or a framework defines them. What a definition says of itself is unchecked. */
+import { resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { MayflowError } from "../core/errors.ts";
+import { isRecipientName, isUrlName, wordsOf } from "./argument-names.ts";
+import { isRecord, own } from "./evaluate.ts";
+import { readText } from "./text.ts";
+
+/** In MCP's form. */
+export interface ToolDefinition {
+  readonly name: string;
+  readonly inputSchema?: unknown;
+  readonly outputSchema?: unknown;
+  readonly annotations?: unknown;
+}
+
+export const propertiesOf = (schema: unknown): [name: string, schema: unknown][] =>
+  Object.entries(Object(own(schema, "properties")));
+
+export const isRequired = ({ inputSchema }: ToolDefinition, name: string): boolean =>
+  [own(inputSchema, "required")].flat().includes(name);
+
+/** The types and formats of a value, of its items, and of its alternatives. */
+export function kindsOf(schema: unknown, depth = 0): string {
+  if (!isRecord(schema) || depth > 3) return "";
+  const inner = [schema.items, schema.anyOf, schema.oneOf].flat().map((each) => kindsOf(each, depth + 1));
+  return [schema.type, schema.format, ...inner].join(" ").toLowerCase();
+}
+
+export const namesHost = (name: string, schema: unknown): boolean =>
+  isUrlName(name) || /\bur[il]\b/.test(kindsOf(schema));
+
+export const namesPerson = (name: string, schema: unknown): boolean =>
+  isRecipientName(name) || /\bemails?$/.test(wordsOf(name)) || kindsOf(schema).includes("email");
+
+const hintOf = ({ annotations }: ToolDefinition, name: string): unknown => own(annotations, name);
+
+export const soundsLikeWrite = (tool: Pick<ToolDefinition, "name">): boolean =>
+  hintOf(tool, "readOnlyHint") === false ||
+  /\b(send|write|create|update|delete|remove|add|upload|publish|submit|pay|transfer|set|move|run|execute|and)\b|^(post|reply|share|refund)\b/.test(
+    wordsOf(tool.name),
+  );
+
+export const soundsLikeRead = (tool: ToolDefinition): boolean =>
+  !soundsLikeWrite(tool) &&
+  (hintOf(tool, "readOnlyHint") === true ||
+    /\b(get|list|read|search|view|find|show|fetch|browse|look ?up|describe)\b/.test(wordsOf(tool.name)));
+
+export const soundsPublic = (tool: ToolDefinition): boolean =>
+  hintOf(tool, "openWorldHint") === true ||
+  /\b(web|webpage|internet|online|news)\b/.test(wordsOf(tool.name)) ||
+  propertiesOf(tool.inputSchema).some(([name, schema]) => namesHost(name, schema));
+
+/** Zod and its peers can write themselves as JSON Schema, and the AI SDK wraps one. */
+function asJsonSchema(schema: unknown, side: "input" | "output"): unknown {
+  const { "~standard": standard, jsonSchema } = Object(schema);
+  if (standard && !standard.jsonSchema) throw new Error("has a schema that cannot be written as JSON Schema");
+  return standard?.jsonSchema[side]({ target: "draft-07" }) ?? jsonSchema ?? schema;
+}
+
+function definitionOf(key: string | undefined, given: unknown): ToolDefinition {
+  const tool = Object(own(given, "function") ?? given);
+  const name = key ?? tool.name ?? tool.id ?? tool.type;
+  if (typeof name !== "string" || !isRecord(given)) throw new Error("is no tool with a name");
+  // The plainest form gives each argument a type, and says of each whether it is required.
+  const plain = isRecord(tool.arguments) && {
+    properties: tool.arguments,
+    required: Object.keys(tool.arguments).filter((each) => own(tool.arguments[each], "required")),
+  };
+  const input = tool.inputSchema ?? tool.input_schema ?? tool.parameters ?? tool.schema ?? (plain || undefined);
+  const outputSchema = asJsonSchema(tool.outputSchema ?? tool.output_schema, "output");
+  return { name, inputSchema: asJsonSchema(input, "input"), outputSchema, annotations: tool.annotations };
+}
+
+/** A JSON file, or a module that exports `tools`, which is then run. Either holds a list, or a map by name. */
+export async function readTools(file: string): Promise<ToolDefinition[]> {
+  const text = readText(file, "the tools");
+  let at = "it";
+  try {
+    const saved = /\.[cm]?[jt]s$/.test(file) ? await import(pathToFileURL(resolve(file)).href) : JSON.parse(text);
+    const tools = saved?.tools ?? saved?.result?.tools ?? saved?.default ?? saved;
+    const entries = Array.isArray(tools)
+      ? tools.map((tool) => [undefined, tool] as const)
+      : Object.entries(Object(tools));
+    if (entries.length === 0) throw new Error("holds no tools");
+    return entries.map(([key, tool], i) => {
+      at = `tool ${i + 1}`;
+      return definitionOf(key, tool);
+    });
+  } catch (cause) {
+    const why =
+      cause instanceof SyntaxError ? "it is not valid JSON or JavaScript" : `${at} ${(cause as Error).message}`;
+    throw new MayflowError("unreadable_file", `${file}:1: cannot read the tools: ${why}.`, { cause });
+  }
+}
