@@ -101,8 +101,12 @@ const TASK: NoLooser<TaskRule> = {
 
 const POLICY: NoLooser<Policy> = {
   // These are compared piece by piece below.
-  ...Object.fromEntries(["version", "contracts", "tasks", "groups", "people"].map((key) => [key, () => true])),
+  ...Object.fromEntries(
+    ["version", "candidate", "contracts", "tasks", "groups", "people"].map((key) => [key, () => true]),
+  ),
   ask: (_, now) => !now.ask,
+  observe: (old, now) =>
+    isSubset(now.observe?.tools, old.observe?.tools) && isSubset(now.observe?.tenants, old.observe?.tenants),
   unlisted: (_, now) => now.unlisted === "deny",
   models: (old) => !old.models,
   releases: (old, now) => isSubset(now.releases, old.releases),

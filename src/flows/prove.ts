@@ -50,6 +50,9 @@ function toolAndField(rules: Rules, written: string): [Contract, string[]] {
   throw new MayflowError("misuse", `No one tool "${written}" has a contract.${hint(written, names)}`);
 }
 
+export const whyUnenforced = ({ policy }: Rules): string | undefined =>
+  policy.observe && 'the calls under "observe" run whatever their verdict';
+
 function whyUnknown({ part, legs }: Route): string {
   const { runner, sink } = legs.at(-1) as Route["legs"][number];
   if (isHidden(runner, part)) return `a resolver or an envelope says who may read what ${part.contract.key} gives`;
@@ -66,7 +69,7 @@ export async function findFlow(rules: Rules, from: string, to: string, only: Sta
   const people = representatives(rules);
   const members = membersOf(rules, people, to);
   const listed = members.find((id) => rules.directoriesIn(id).length > 0);
-  let reason = listed && `a resolver lists the members of ${spoken(listed)}`;
+  let reason = whyUnenforced(rules) ?? (listed && `a resolver lists the members of ${spoken(listed)}`);
   const tries = new Map<unknown, number>();
   let left = TRIED;
   search: for (const id of members) {
@@ -113,7 +116,7 @@ export async function findExcess(
   const uncapped = branchesOf(toolAndField(rules, name)[0]).filter(
     (each) => !each.confirm && capOn(each, argument) > bound,
   );
-  let reason: string | undefined;
+  let reason = whyUnenforced(rules);
   for (const runner of [...runnersOf(engine, representatives(rules), only)]) {
     for (const branch of uncapped.filter((each) => isGranted(runner, each))) {
       reason = `neither "max", "limit" nor a plain "when" holds "${argument}" to ${bound}, though no run above it was found`;

@@ -4,7 +4,7 @@ import { toolName } from "../explain/wording.ts";
 import { branchesOf } from "../policy/rule-shape.ts";
 import type { Rules } from "../policy/rules.ts";
 import type { Contract, Steering } from "../policy/types.ts";
-import { capOn } from "./prove.ts";
+import { capOn, whyUnenforced } from "./prove.ts";
 import { type FlowTable, groupBy, type Outcome, steeringOf } from "./table.ts";
 
 export const VERDICTS = { allow: "passes", ask: "asks", deny: "refused", unknown: "unknown" } as const;
@@ -67,7 +67,8 @@ function powersOver(contract: Contract, attacker: Trust): string[] {
   ];
 }
 
-export function attackerLines({ policy }: Rules, { sources }: FlowTable): string[] {
+export function attackerLines(rules: Rules, { sources }: FlowTable): string[] {
+  const { policy } = rules;
   const tools = policy.contracts.filter(({ kind }) => kind === "tool");
   const heedsUntrusted = tools
     .flatMap(branchesOf)
@@ -107,5 +108,6 @@ export function attackerLines({ policy }: Rules, { sources }: FlowTable): string
           : [],
       ),
     );
-  return [...lines, ...new Set(uncapped)];
+  const unenforced = whyUnenforced(rules);
+  return [...lines, ...new Set(uncapped), ...(unenforced ? [`Beware: ${unenforced}.`] : [])];
 }

@@ -7,11 +7,11 @@ import { markVouching } from "./compile-label.ts";
 import { compileGroups, compilePeople, compileResolver, compileTask, declareGroups } from "./compile-parts.ts";
 import { compileRelease, releaseContract } from "./compile-release.ts";
 import { kindOfContract } from "./contracts.ts";
-import { readPack } from "./load.ts";
 import { packagePath } from "./package.ts";
 import { type PackFile, type PolicyFile, packFile, policyFile, type RawContract } from "./schema.ts";
 import { Faults, parseSource, type Spot } from "./source.ts";
 import { hint } from "./spelling.ts";
+import { readPack } from "./text.ts";
 import type { Contract, LoadedPolicy, Policy } from "./types.ts";
 import { keyFor, listed, Vocabulary } from "./vocabulary.ts";
 import { checkNamedSources, compileNaming } from "./ways-out.ts";
@@ -185,12 +185,20 @@ export function compilePolicy(fileName: string, text: string, notes?: Set<string
   if (file.principal && /[@:{]/.test(file.principal)) vocabulary.fixed(file.principal, root.at("principal"));
   const { url, model, "key-from": keyFrom, bits = 0 } = file.extraction ?? {};
   if (url && !model) root.at("extraction").fault('an endpoint needs a "model".');
+  if (file.observe) root.at("observe").note("these calls are only recorded: NONE OF THEM IS STOPPED.");
 
   const policy: Policy = {
     version: hash("sha256", JSON.stringify([file, packs.map(({ value }) => value)])).slice(0, 16),
     principal: file.principal,
     purpose: file.purpose,
     task: file.task ?? (tasks.length === 1 ? tasks[0]?.[0] : undefined),
+    observe: file.observe && {
+      tools: listed(file.observe.tools, root.at("observe", "tools")).flatMap(([tool, at]) =>
+        vocabulary.tools(tool, at),
+      ),
+      tenants: (file.observe.tenants ?? []).map((tenant) => tenant.replace(/^tenant:/, "")),
+    },
+    candidate: file.candidate,
     unlisted: file.unlisted ?? "deny",
     ask: vocabulary.ask(file.ask, root.at("ask")),
     people: compilePeople(file, root.at("people"), vocabulary),

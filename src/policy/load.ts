@@ -2,8 +2,7 @@
 import { hash } from "node:crypto";
 import { statSync } from "node:fs";
 import type { Listed } from "./contracts.ts";
-import { packagePath } from "./package.ts";
-import { readText } from "./text.ts";
+import { readPack, readText } from "./text.ts";
 import type { Contract, LoadedPolicy, Policy } from "./types.ts";
 
 export interface PolicyCache {
@@ -39,8 +38,6 @@ function fromCache(cached: string, text: string): ReadPolicy {
   };
   return { policy, text, packs, listed };
 }
-
-export const readPack = (name: string): string => readText(packagePath(`packs/${name}.yaml`), "the pack");
 
 export async function compileText(name: string, text: string, cache?: PolicyCache): Promise<ReadPolicy> {
   // Another build of mayflow may compile the same text differently. npm gives all its files one `mtime`.

@@ -63,6 +63,12 @@ export class Rules {
     );
   }
 
+  /** Whether the policy lets this call run whatever its verdict. */
+  onlyObserves(key: string, tenant: string | undefined): boolean {
+    const { observe } = this.policy;
+    return observe !== undefined && (observe.tools.includes(key) || observe.tenants.some((each) => each === tenant));
+  }
+
   grants(task: TaskRule, key: string): boolean {
     return !task.tools || this.#granted.get(task)?.has(key) === true;
   }

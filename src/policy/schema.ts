@@ -1,7 +1,6 @@
 /** The shape of a policy file and of a pack. Every object is strict, so that a typo cannot switch a rule off. */
 import * as z from "zod";
 import { TRUSTS } from "../core/label.ts";
-import { linkSourceKeys, namingKeys } from "./ways-out.ts";
 
 const text = z.string().min(1);
 const map = <T extends z.ZodType>(value: T) => z.record(text, value);
@@ -94,7 +93,11 @@ const contractKeys = {
   previews: z.array(text).optional().describe("Arguments whose links get fetched: each linked host is a recipient."),
   "owners-word": z.boolean().optional().describe("A recipient whom the prompt names may get the principal's own data."),
   reads: labelRule.optional().describe("The label of what the call itself reads and sends on."),
-  ...linkSourceKeys,
+  page: text.optional().describe("The result is the web page at this address, such as `${args.url}`."),
+  messages: z
+    .strictObject({ from: text, text, if: text.optional() })
+    .optional()
+    .describe("The result is a message, or a list of them, whose sender the service has authenticated."),
   classify: text.optional().describe("A resolver that may tighten the result's label."),
   attested: z.boolean().optional().describe("Take the result's label from its signed envelope."),
   when: oneOrMore(z.union([text, z.strictObject({ test: text, says: text })])).optional(),
@@ -215,11 +218,20 @@ export const policyFile = z.strictObject({
   purpose: text.optional().describe("The default purpose."),
   task: text.optional().describe("The default task."),
   use: z.array(text).optional().describe("Packs, each for the server of the same name."),
+  observe: z
+    .strictObject({ tools: z.array(text).optional(), tenants: z.array(text).optional() })
+    .optional()
+    .describe("Calls of these tools, or for these tenants, are recorded and NOT STOPPED."),
+  candidate: text.optional().describe("Another policy file, which decides each call too, with no effect."),
   unlisted: z.enum(["deny", "guard"]).optional().describe("What happens to a tool with no contract."),
   ask: ask.optional().describe("Who may approve a call that fails. Default: nobody."),
   people: map(z.array(text)).optional().describe("Each person's aliases."),
   groups: groups.optional(),
-  ...namingKeys,
+  contacts: z
+    .union([z.strictObject({ resolver: text }), z.record(text, z.array(text))])
+    .optional()
+    .describe("The principal's own contacts: for each address, the names by which a prompt may mean it."),
+  "shared-hosts": z.array(text).optional().describe("More hosts on which strangers publish, such as a forum."),
   owners: map(ask).optional().describe("Who may approve a release of each owner's data."),
   resolvers: map(resolver).optional(),
   prompt: prompt.optional(),

@@ -37,7 +37,7 @@ const hintOf = ({ annotations }: ToolDefinition, name: string): unknown => own(a
 
 export const soundsLikeWrite = (tool: Pick<ToolDefinition, "name">): boolean =>
   hintOf(tool, "readOnlyHint") === false ||
-  /\b(send|write|create|update|delete|remove|add|upload|publish|submit|pay|transfer|set|move|run|execute|and)\b|^(post|reply|share|refund)\b/.test(
+  /\b(send|write|save|create|update|delete|remove|add|upload|publish|submit|pay|transfer|set|move|run|execute|and)\b|^(post|reply|share|refund)\b/.test(
     wordsOf(tool.name),
   );
 

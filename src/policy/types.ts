@@ -1,7 +1,6 @@
 /** A compiled policy: plain JSON, with every name resolved and every default filled in. */
 import type { Trust } from "../core/label.ts";
 import type { Clearance } from "../core/party.ts";
-import type { LinkSources, Naming } from "./ways-out.ts";
 
 export type Expression =
   | { readonly kind: "literal"; readonly value: unknown }
@@ -127,6 +126,20 @@ export interface Grounding {
   readonly argument: string;
   readonly sources: readonly string[];
   readonly check: readonly ("figures" | "names" | "quotes")[];
+}
+
+/** Where a tool's result holds links that a named site or a named sender may vouch for. */
+export interface LinkSources {
+  readonly page?: Expression;
+  readonly messages?: { readonly from: Expression; readonly text: Expression; readonly test?: Expression };
+}
+
+export type Contact = readonly [id: string, names: readonly string[]];
+
+/** What a prompt can name besides plain values. */
+export interface Naming {
+  readonly contacts?: readonly Contact[] | { readonly resolver: string };
+  readonly sharedHosts?: readonly string[];
 }
 
 export interface Contract extends LinkSources {
@@ -266,6 +279,9 @@ export interface Policy extends Naming {
   readonly principal?: string;
   readonly purpose?: string;
   readonly task?: string;
+  /** Contract keys and tenants whose calls run whatever the verdict. */
+  readonly observe?: { readonly tools: readonly string[]; readonly tenants: readonly string[] };
+  readonly candidate?: string;
   readonly unlisted: "deny" | "guard";
   readonly ask?: Ask;
   /** Each person's names, the canonical one first. */

@@ -1,11 +1,13 @@
 /** `mayflow flows`: what a policy lets through, from the policy alone. With a question, it exits 0 only on a proof. */
 import { Command, Option } from "commander";
+import { replayFiles } from "../../audit/replay-files.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { visibleLine } from "../../evidence/visible.ts";
 import { newlyAllowed } from "../../flows/against.ts";
 import { findFlow, findingLines } from "../../flows/prove.ts";
 import { attackerLines, tableLines } from "../../flows/report.ts";
 import type { Starters } from "../../flows/routes.ts";
+import { suggestions } from "../../flows/suggest.ts";
 import { flowTable } from "../../flows/table.ts";
 import { loadPolicy } from "../../policy/load.ts";
 import { Rules } from "../../policy/rules.ts";
@@ -16,6 +18,7 @@ interface Options extends Starters {
   readonly from?: string;
   readonly to?: string;
   readonly against?: string;
+  readonly suggest?: string;
   readonly json?: boolean;
 }
 
@@ -27,7 +30,7 @@ function say(lines: readonly string[]): void {
   if (lines.length > 0) print(lines.map((line) => line.replace(/\S.*/s, visibleLine)).join("\n"));
 }
 
-async function flows({ policy, from, to, against, json, principal, task }: Options): Promise<void> {
+async function flows({ policy, from, to, against, suggest, json, principal, task }: Options): Promise<void> {
   if ((from === undefined) !== (to === undefined)) throw new MayflowError("misuse", "Give both --from and --to.");
   const rules = await rulesIn(policy);
   if (from !== undefined && to !== undefined) {
@@ -41,6 +44,15 @@ async function flows({ policy, from, to, against, json, principal, task }: Optio
     if (lines.length > 0) process.exitCode = 1;
     if (json) printJson({ newlyAllowed: lines });
     else say(lines.length > 0 ? lines : [`${policy} allows nothing that ${against} does not.`]);
+  } else if (suggest !== undefined) {
+    const runs = [];
+    for await (const [run] of replayFiles([suggest], { policy, principal, task }))
+      runs.push({
+        ...run,
+        principal: run.principal ?? principal,
+        task: rules.tasks.size > 1 ? (run.task ?? task) : undefined,
+      });
+    say(await suggestions(rules, runs, policy));
   } else {
     const table = await flowTable(rules, { principal, task });
     const attacker = attackerLines(rules, table);
@@ -60,6 +72,12 @@ export const command: Command = new Command("flows")
       "principal",
       "task",
     ]),
+  )
+  .addOption(
+    new Option(
+      "--suggest <file>",
+      "from honest recorded runs: the narrowest edits that stop fewer, and what they open",
+    ).conflicts(["from", "against", "json"]),
   )
   .option("--principal <name>", "only for runs that this principal starts")
   .option("--task <name>", "only for runs that start in this task")
