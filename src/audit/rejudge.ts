@@ -119,7 +119,7 @@ function faultsOf(given: Case, contract: Contract, bound: Bound): Fault[] {
   const sameTask = !change.keys.has("tasks") && !change.regroups;
   const granted = sameTask
     ? !question.faults.some(({ code }) => code === "not_granted")
-    : (contract.tool.startsWith("#") || change.after.grants(task, contract.key)) &&
+    : (contract.kind !== "tool" || change.after.grants(task, contract.key)) &&
       (isMember || (bound === "best" && change.after.policy.directories.length > 0));
   return granted ? faults : [...faults, { check: "operation", code: "not_granted" }];
 }

@@ -65,6 +65,11 @@ export async function* replayLog(engine: Engine, rules: Rules): AsyncGenerator<R
       yield { decision, verdict: record.verdict };
       continue;
     }
+    // It saw the call itself, which the log does not hold. But it labelled no result.
+    if (record.candidate?.policy === rules.policy.version && carried.length === 0) {
+      yield { decision, verdict: record.candidate.differs ?? record.verdict };
+      continue;
+    }
     const principal = { id: record.principal, tenant: entry.tenant === NO_TENANT ? undefined : entry.tenant };
     const fixed = (of: Rules): string | undefined => of.tasks.get(record.task)?.purpose ?? of.policy.purpose;
     // A purpose that is not the old policy's was the host's own.

@@ -14,6 +14,7 @@ export const COMMAND_GROUPS: Readonly<Record<string, Readonly<Record<string, str
     console: "see decisions and answer requests in a browser",
   },
   "Write a policy": {
+    draft: "write a first policy from tool definitions, or from traffic",
     check: "report each fault in a policy, with its line",
     flows: "see what a policy lets through, and prove what it does not",
     test: "run a policy's example flows",

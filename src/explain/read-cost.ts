@@ -44,8 +44,8 @@ const knownCosts = new WeakMap<TaskRule, Map<string, string>>();
 
 /** Those with cases are left out, since what they need depends on the call. */
 function effectsOf(rules: Rules, task: TaskRule): Contract[] {
-  const isPlainEffect = ({ effect, tool, key, cases }: Contract): boolean =>
-    effect && !tool.startsWith("#") && cases.length === 0 && rules.grants(task, key);
+  const isPlainEffect = ({ effect, kind, key, cases }: Contract): boolean =>
+    effect && kind === "tool" && cases.length === 0 && rules.grants(task, key);
   if (!effects.has(task)) effects.set(task, rules.policy.contracts.filter(isPlainEffect));
   return effects.get(task) as Contract[];
 }

@@ -45,7 +45,7 @@ function earlierCalls({ question, rules, task, contract }: Stop): Remedy | undef
 function releaseOf(stop: Prospects, rule: ReleaseRule): Remedy | undefined {
   const { rules, question, handles, contract, opens } = stop;
   const outputs = stop.releases.get(rule);
-  if (!outputs || contract.tool.startsWith("#release:")) return undefined;
+  if (!outputs || contract.kind === "release") return undefined;
   const own = rules.contracts.get(`#release:${rule.name}`);
   const askable = own?.ask !== "nobody" && (own?.ask ?? rules.policy.ask) !== undefined;
   const isTrusted = ({ chosen }: HeldHandle): boolean =>
@@ -132,9 +132,9 @@ function naming(stop: Prospects): Remedy | undefined {
 }
 
 function* policyEdits({ question, decision: { failures }, contract, rules, task }: Stop): Generator<Remedy> {
-  const { server, tool, key } = contract;
+  const { server, tool, key, kind } = contract;
   const edit = (text: string): Remedy => ({ kind: "policy", text });
-  if (!rules.contracts.has(key) && !tool.startsWith("#")) {
+  if (!rules.contracts.has(key) && kind === "tool") {
     const entry = `tools: { ${tool}: ... }`;
     const nested = server === undefined ? entry : `servers: { ${server}: { ${entry} } }`;
     yield edit(`The operator can add the missing entry to the policy: "${nested}".`);

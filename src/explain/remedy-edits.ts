@@ -44,7 +44,7 @@ export function withoutHandles(stop: Prospects): Remedy | undefined {
   const { handles, contract, opens } = stop;
   if (contract.key === "#fork") return plainReturn(stop);
   const held = [...handles.keys()];
-  if (held.length === 0 || contract.tool.startsWith("#release:") || opens) return undefined;
+  if (held.length === 0 || contract.kind === "release" || opens) return undefined;
   const enough = [...held.map((name) => [name]), held].find((list) =>
     passes(withHandles(stop, ({ label }, name) => (list.includes(name) ? BOTTOM : label))),
   );

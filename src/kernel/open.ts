@@ -1,8 +1,9 @@
 /** Opens the store and the keys, and puts a policy in force. */
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { MayflowError } from "../core/errors.ts";
 import { compileText, loadPolicy, type ReadPolicy } from "../policy/load.ts";
 import { Rules } from "../policy/rules.ts";
+import { forgivingStore } from "../store/forgiving-store.ts";
 import { openState, type StateOptions } from "../store/open.ts";
 import { checkResolvers } from "./resolvers.ts";
 import type { Engine, HostOptions } from "./state/engine.ts";
@@ -16,18 +17,33 @@ export type OpenOptions = HostOptions & Omit<StateOptions, "existing">;
 /** A policy file's path, or the YAML itself. */
 export type PolicySource = string | { readonly yaml: string };
 
+const warn = (message: string): void => void process.stderr.write(`mayflow: ${message}\n`);
+
 async function enforce(engine: Engine, loaded: ReadPolicy): Promise<void> {
   const rules = new Rules(loaded.policy, loaded.listed);
   await checkResolvers({ engine, rules, principal: { id: "" }, purpose: undefined });
   await activate(engine.journal, loaded, engine.files.policy);
   engine.rules = rules;
+  engine.candidate = undefined;
+  if (rules.policy.candidate === undefined) return;
+  const file = resolve(dirname(engine.files.policy ?? "."), rules.policy.candidate);
+  // Its resolvers run too, so an agent must not be able to write it.
+  engine.files = { ...engine.files, protect: [...new Set([...(engine.files.protect ?? []), file])] };
+  try {
+    const { policy, listed } = await loadPolicy(file, policyCache(engine.store, engine.journal));
+    engine.candidate = new Rules(policy, listed);
+  } catch (error) {
+    if (!(error instanceof MayflowError)) throw error;
+    warn(`The candidate policy is not being tried. ${error.message}`);
+  }
 }
 
 async function start(
   options: HostOptions & StateOptions,
   build: (parts: Omit<Engine, "rules" | "files">, folder: string | undefined) => Promise<Engine>,
 ): Promise<Engine> {
-  const { folder, store, keys } = await openState(options);
+  const { folder, store: opened, keys } = await openState(options);
+  const store = options.observe ? forgivingStore(opened, warn) : opened;
   try {
     const [journal, labels] = [new Journal(store, keys), new LabelStore(store)];
     journal.index = searchIndexOf({ store, keys, labels });

@@ -1,48 +1,17 @@
-/** The policy's keys for named sites, named senders and the principal's contacts: their shape, and what they compile to. */
-import * as z from "zod";
+/** Compiles the policy's keys for named sites, named senders and the principal's contacts. */
 import type { Compiling } from "./compile-label.ts";
+import type { PolicyFile, RawContract } from "./schema.ts";
 import type { Spot } from "./source.ts";
-import type { Contract, Expression, Policy } from "./types.ts";
+import type { Contract, LinkSources, Naming, Policy } from "./types.ts";
 import type { Vocabulary } from "./vocabulary.ts";
 
-const text = z.string().min(1);
-
-export const linkSourceKeys = {
-  page: text.optional().describe("The result is the web page at this address, such as `${args.url}`."),
-  messages: z
-    .strictObject({ from: text, text, if: text.optional() })
-    .optional()
-    .describe("The result is a message, or a list of them, whose sender the service has authenticated."),
-};
-
-export const namingKeys = {
-  contacts: z
-    .union([z.strictObject({ resolver: text }), z.record(text, z.array(text))])
-    .optional()
-    .describe("The principal's own contacts: for each address, the names by which a prompt may mean it."),
-  "shared-hosts": z.array(text).optional().describe("More hosts on which strangers publish, such as a forum."),
-};
-type NamingKeys = z.infer<z.ZodObject<typeof namingKeys>>;
-
-/** Where a tool's result holds links that a named site or a named sender may vouch for. */
-export interface LinkSources {
-  readonly page?: Expression;
-  readonly messages?: { readonly from: Expression; readonly text: Expression; readonly test?: Expression };
-}
-
-export type Contact = readonly [id: string, names: readonly string[]];
-
-/** What a prompt can name besides plain values. */
-export interface Naming {
-  readonly contacts?: readonly Contact[] | { readonly resolver: string };
-  readonly sharedHosts?: readonly string[];
-}
+type NamingKeys = Pick<PolicyFile, "contacts" | "shared-hosts">;
 
 /** What `vouch` may list besides trusted fields. */
 export const BY_PROMPT = ["prompt", "named-site", "named-sender"];
 
 export function compileLinkSources(
-  { page, messages }: z.infer<z.ZodObject<typeof linkSourceKeys>>,
+  { page, messages }: RawContract,
   spotOf: (key: keyof LinkSources) => Spot,
   { expressions }: Compiling,
 ): LinkSources {

@@ -1,21 +1,17 @@
 /** Compares a policy with the tools that its servers really have: tools with no contract, and rules that match nothing. */
 import { MayflowError } from "../core/errors.ts";
 import { fieldsOf, type Tool } from "../hosts/mcp/protocol.ts";
+import { namedArguments } from "../policy/check-tools.ts";
 import { compilePolicy } from "../policy/compile.ts";
 import type { Rules } from "../policy/rules.ts";
 import { policyFile } from "../policy/schema.ts";
 import { Faults, parseSource, type Spot } from "../policy/source.ts";
 import { hint } from "../policy/spelling.ts";
-import type { Contract } from "../policy/types.ts";
 
 /** The tools of each server that could be listed. */
 export type Listing = ReadonlyMap<string, readonly Tool[]>;
 
 export const argumentsOf = ({ inputSchema }: Tool): string[] => Object.keys(fieldsOf(inputSchema?.properties));
-export const branchesOf = (contract: Contract): Contract[] => [
-  contract,
-  ...contract.cases.map((each) => each.contract),
-];
 
 export function uncoveredTools(rules: Rules, listing: Listing): string[] {
   const fate = rules.policy.unlisted === "deny" ? "denied" : "taken for a public sink";
@@ -25,16 +21,6 @@ export function uncoveredTools(rules: Rules, listing: Listing): string[] {
       ? [`${server}: ${names.join(", ")}. Each is ${fate} until it has an entry under servers.${server}.tools.`]
       : [];
   });
-}
-
-function namedArguments(contract: Contract | undefined): string[] {
-  const listed = (names: readonly string[] | "all") => (names === "all" ? [] : names);
-  return (contract ? branchesOf(contract) : []).flatMap(({ payload, inspects, steering, dispatch }) => [
-    ...listed(payload),
-    ...listed(inspects),
-    ...steering.filter(({ value }) => !value).map(({ name }) => name),
-    ...Object.values(dispatch ?? {}),
-  ]);
 }
 
 function checkArguments(names: Iterable<string>, tool: Tool, spot: Spot): void {

@@ -2,10 +2,10 @@
 import { ANYONE, atLeast } from "../core/label.ts";
 import type { Tool } from "../hosts/mcp/protocol.ts";
 import { spoken } from "../policy/names.ts";
-import { partsOf } from "../policy/rule-shape.ts";
+import { branchesOf, rulesIn } from "../policy/rule-shape.ts";
 import type { Rules } from "../policy/rules.ts";
-import type { Contract, LabelRule } from "../policy/types.ts";
-import { argumentsOf, branchesOf, type Listing } from "./coverage.ts";
+import type { Contract } from "../policy/types.ts";
+import { argumentsOf, type Listing } from "./coverage.ts";
 import { hintsOf } from "./draft.ts";
 
 interface Known {
@@ -14,11 +14,6 @@ interface Known {
   readonly branches: readonly Contract[];
 }
 
-const rulesIn = (rule: LabelRule): LabelRule[] => [
-  rule,
-  ...(rule.cases ?? []).map((each) => each.rule),
-  ...partsOf(rule).flatMap(rulesIn),
-];
 const mayBePrivate = ({ returns }: Contract): boolean =>
   !returns.readers ||
   rulesIn(returns).some(({ readers, resolve }) => resolve || (readers && !readers.includes(ANYONE)));

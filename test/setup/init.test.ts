@@ -40,7 +40,11 @@ test("a server's hints count only on a person's word, and its client still fills
   write({ "project/.vscode/mcp.json": { servers: { notes } } });
   await run("init", "--yes", "--trust-hints", "notes", "--cleared", "notes");
   const { cleared, tools } = parse(text(POLICY)).servers.notes;
-  expect([cleared, tools.search.recipients, tools.share.recipients]).toEqual([["principal"], undefined, "anyone"]);
+  expect([cleared, tools.search.recipients, tools.share.recipients]).toEqual([
+    ["principal"],
+    undefined,
+    ["${args.to}"],
+  ]);
   const entry = read("project/.vscode/mcp.json").servers.notes;
   const call = await connect(JSON.parse(JSON.stringify(entry).replace(/\$\{input:(\w+)\}/g, "typed-$1")));
   expect((await call("search")).content[0].text).toBe("typed-token typed-folder");

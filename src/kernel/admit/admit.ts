@@ -13,6 +13,7 @@ import { BadData, copy, isPlain, NO_LIMITS } from "../../data/data.ts";
 import { explainStop, failuresOf } from "../../explain/refusal.ts";
 import { remediesFor } from "../../explain/remedies.ts";
 import { hasFixedLabel } from "../../policy/rule-shape.ts";
+import type { Rules } from "../../policy/rules.ts";
 import { authoritiesFor } from "../grants/authorities.ts";
 import { type Draft, draftRelease, makeRelease } from "../grants/releases.ts";
 import {
@@ -160,6 +161,22 @@ function toldBy({ examined: { prepared }, decision }: Judged, probed = false): L
   return learntFromVerdict(inspectedLabel(prepared), handles, decision.verdict === "allow");
 }
 
+/** The same call under another policy, with the labels that the live one gave. Nothing that goes wrong here stops the call. */
+async function askCandidate(
+  ledger: Ledger,
+  submitted: Submitted,
+  rules: Rules,
+  live: Judged,
+): Promise<DecisionRecord["candidate"]> {
+  const session = { ...ledger.session, engine: { ...ledger.session.engine, rules } };
+  try {
+    const { verdict } = (await judge(await examine(await prepare({ ...ledger, session }, submitted)))).decision;
+    return { policy: rules.policy.version, differs: verdict === live.decision.verdict ? undefined : verdict };
+  } catch {
+    return undefined;
+  }
+}
+
 async function attempt(ledger: Ledger, submitted: Submitted, resumed?: RequestRow): Promise<Admission> {
   const { session, tx, context } = ledger;
   const { engine } = session;
@@ -171,7 +188,7 @@ async function attempt(ledger: Ledger, submitted: Submitted, resumed?: RequestRo
   if (fromShared !== BOTTOM) prepared = { ...prepared, control: join(prepared.control, fromShared) };
   let draft: Draft | undefined;
   let probed: boolean | undefined;
-  if (prepared.contract.tool.startsWith("#release:")) ({ prepared, draft, probed } = await draftRelease(prepared));
+  if (prepared.contract.kind === "release") ({ prepared, draft, probed } = await draftRelease(prepared));
 
   let judged = await judge(await examine(prepared));
   // A release is never merely observed: it would make a value with a label that nobody authorised.
@@ -179,9 +196,15 @@ async function attempt(ledger: Ledger, submitted: Submitted, resumed?: RequestRo
   // Without its arguments or its look-ups, a contract cannot label the result.
   const isLabelled = !prepared.faults.some(({ code }) => code === "unfinished" || code === "bad_arguments");
   const hasRun = origin.kind === "recorded" || origin.kind === "already-ran" || (isUnplaced && isLabelled);
+  // Where only a part is observed, that part must not be able to edit the policy of the rest.
+  const isWaved =
+    prepared.rules.onlyObserves(prepared.contract.key, session.principal.tenant) &&
+    !prepared.faults.some(({ code }) => code === "protected");
   const observed =
     hasRun ||
-    (engine.host.observe === true && !prepared.contract.tool.startsWith("#release:") && objections.length === 0);
+    ((engine.host.observe === true || isWaved) && prepared.contract.kind !== "release" && objections.length === 0);
+  const candidate =
+    engine.candidate && !draft ? await askCandidate(ledger, submitted, engine.candidate, judged) : undefined;
   if (judged.decision.verdict === "ask" && !observed)
     judged = await consult(judged, id, draft ? { output: draft.output } : prepared.run);
   const { examined, decision, request } = judged;
@@ -218,6 +241,7 @@ async function attempt(ledger: Ledger, submitted: Submitted, resumed?: RequestRo
         observed: (observed && !allowed) || undefined,
       };
     }
+    if (candidate) record = { ...record, candidate };
     tx.records.push(record);
   }
   const refusal = allowed ? undefined : await refuse(ledger, judged, id);

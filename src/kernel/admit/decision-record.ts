@@ -39,7 +39,7 @@ function maskerFor(examined: Examined, masked: Map<string, string>): (name: stri
 
 /** Which record a read asks for. A handle's value is left out, and so are the words of a channel such as the answer. */
 function recordNamedBy({ prepared: { contract, run, values } }: Examined): Names["record"] {
-  if (contract.effect || contract.key.startsWith("#")) return undefined;
+  if (contract.effect || contract.kind !== "tool") return undefined;
   const isName = (value: unknown): boolean =>
     typeof value === "number" || (typeof value === "string" && value.length <= LONGEST_NAME);
   const named = Object.entries(run).filter(([name, value]) => isName(name) && isName(value) && !values.has(name));

@@ -71,7 +71,7 @@ function argumentsOf(prepared: Prepared): Argument[] {
 /** Whether the task grants this tool, and to this principal. Channels need no grant. */
 async function isGranted(prepared: Prepared): Promise<boolean> {
   const { task, contract } = prepared;
-  if (task.tools && !contract.tool.startsWith("#") && !prepared.rules.grants(task, contract.key)) return false;
+  if (task.tools && contract.kind === "tool" && !prepared.rules.grants(task, contract.key)) return false;
   return !task.principals || (await among(prepared, [prepared.principal.id], task.principals)).size > 0;
 }
 
@@ -201,7 +201,8 @@ export async function examine(prepared: Prepared): Promise<Examined> {
     grants: [],
   };
   // Merely observing, the policy hides nothing. The host's own code still gets the handle that it asks for.
-  if (engine.host.observe) hide &&= delivery === "hidden" && origin.kind !== "tracked";
+  if (engine.host.observe || prepared.rules.onlyObserves(contract.key, session.principal.tenant))
+    hide &&= delivery === "hidden" && origin.kind !== "tracked";
   const early = hide ? BOTTOM : result;
   return {
     prepared,

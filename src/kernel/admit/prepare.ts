@@ -58,7 +58,7 @@ function target(rules: Rules, server: string | undefined, tool: string, faults: 
   const listed = rules.contractFor(server, tool);
   if (listed) return listed;
   if (rules.policy.unlisted === "deny") faults.push({ check: "operation", code: "unlisted" });
-  return renamed(rules.contracts.get("#unlisted") as Contract, server, plainName(tool));
+  return { ...renamed(rules.contracts.get("#unlisted") as Contract, server, plainName(tool)), kind: "tool" };
 }
 
 const renamed = (contract: Contract, server: string | undefined, tool: string): Contract => ({

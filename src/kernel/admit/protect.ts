@@ -40,10 +40,10 @@ function holdsText(value: unknown, test: (text: string) => boolean): boolean {
 /** The argument that points at a protected file, if one does. The policy may be read, and the state not even that. */
 export function touchesOwnFiles(
   { files }: Engine,
-  { effect, payload, tool }: Contract,
+  { kind, effect, payload, tool }: Contract,
   args: Args,
 ): string | undefined {
-  if (tool.startsWith("#") && tool !== "#resources") return undefined;
+  if (kind !== "tool" && tool !== "#resources") return undefined;
   const closed = files.state === undefined ? [] : [files.state, configFolder(files.state)];
   const guarded = effect ? [...closed, files.policy, ...(files.protect ?? [])] : closed;
   const isGuarded = (text: string): boolean => guarded.some((file) => file !== undefined && reaches(text, file));

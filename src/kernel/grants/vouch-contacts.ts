@@ -1,7 +1,7 @@
 /** The principal's directory of contacts. It comes from the policy or its resolver, never from what an agent has read. */
 import { isRecord } from "../../policy/evaluate.ts";
 import type { Rules } from "../../policy/rules.ts";
-import type { Contact } from "../../policy/ways-out.ts";
+import type { Contact } from "../../policy/types.ts";
 import { type Asker, resolve } from "../resolvers.ts";
 import { Unfinished } from "../unfinished.ts";
 

@@ -16,8 +16,7 @@ import {
 } from "../../evidence/sites.ts";
 import { evaluate, holds, itemsOf, type Scope, textOf } from "../../policy/evaluate.ts";
 import { fromData } from "../../policy/names.ts";
-import type { Contract } from "../../policy/types.ts";
-import type { LinkSources } from "../../policy/ways-out.ts";
+import type { Contract, LinkSources } from "../../policy/types.ts";
 import type { Examined } from "../admit/examine.ts";
 import type { Ledger } from "../state/contexts.ts";
 import { contactsOf } from "./vouch-contacts.ts";

@@ -71,7 +71,7 @@ function hideParts(
       decision: pending.decision,
       tool: pending.contract.key,
       chosen: pending.chosen,
-      direct: pending.direct && !pending.contract.tool.startsWith("#") && !pending.contract.effect,
+      direct: pending.direct && pending.contract.kind === "tool" && !pending.contract.effect,
       floating: pending.floating || (provenance.kind === "computed" && provenance.labelDependsOnSecret),
     };
     storeValue(session.engine, tx, context, value, handle as Handle);

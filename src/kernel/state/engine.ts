@@ -27,12 +27,14 @@ export interface HostOptions {
 export interface Engine {
   /** Replaced whole on a reload. A call takes it once, so that one version decides all of it. */
   rules: Rules;
+  /** The policy that `rules` names as its candidate. */
+  candidate?: Rules;
   readonly store: Store;
   readonly keys: Keys;
   readonly journal: Journal;
   readonly labels: LabelStore;
   readonly host: HostOptions;
-  readonly files: ResolverContext["files"];
+  files: ResolverContext["files"];
   /** The last piece of work queued for each context that has any. */
   readonly queues: Map<string, Promise<unknown>>;
 }

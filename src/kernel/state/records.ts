@@ -46,6 +46,8 @@ export interface DecisionRecord extends Base {
   readonly verdict: Verdict;
   /** The call ran whatever the verdict. */
   readonly observed?: true;
+  /** The version of the candidate policy that decided it too, and that one's verdict if it was another. */
+  readonly candidate?: { readonly policy: string; readonly differs?: Verdict };
   /** Its caller tracked the labels itself, as a plan does. */
   readonly detached?: true;
   /** Absent when every check passed. */
