@@ -11,6 +11,7 @@ import { href, usePlace } from "./place.ts";
 import { Changes } from "./views/changes.tsx";
 import { Contexts } from "./views/contexts.tsx";
 import { Decisions } from "./views/decisions.tsx";
+import { Flows } from "./views/flows.tsx";
 import { Inbox, type Requests } from "./views/inbox.tsx";
 import { Permissions } from "./views/permissions.tsx";
 import { Rules } from "./views/rules.tsx";
@@ -39,6 +40,7 @@ function Console({ me }: { readonly me: Me }): JSX.Element {
     ["permissions", "Permissions", "permission", <Permissions key="permissions" place={place} />],
     ["changes", "Changes", "change", operates && <Changes />],
     ["rules", "Rules", "rules", <Rules key="rules" operates={operates} />],
+    ["flows", "Flows", "table", operates && <Flows place={place} />],
   ];
   const open = pages.filter(([, , , view]) => view);
   const shown = open.find(([page]) => page === place.page) ?? open[0];

@@ -34,6 +34,7 @@ const ICONS = {
   permission: "M12 3l8 3v6c0 4-3 7.5-8 9-5-1.5-8-5-8-9V6zM9 12l2 2 4-4",
   change: "M4 8h15l-4-4M20 16H5l4 4",
   rules: "M4 6h16M4 12h11M4 18h6",
+  table: "M4 5h16v14H4zM4 10h16M10 5v14",
   pass: "M5 12.5l4.5 4.5L19 7.5",
   fail: "M6.5 6.5l11 11M17.5 6.5l-11 11",
   unknown: "M9 9a3 3 0 1 1 4.5 2.6c-1 .6-1.5 1.2-1.5 2.4M12 18v.1",

@@ -6,11 +6,11 @@ import { mayReceive } from "../core/party.ts";
 import type { Verdict } from "../core/question.ts";
 import type { Engine } from "../kernel/state/engine.ts";
 import type { CallOutcome, DecisionRecord } from "../kernel/state/records.ts";
-import { labelsCarried, labelsRead, loosely, recipientsOf, usedApproval } from "../kernel/state/search-terms.ts";
 import { kindOf } from "../policy/names.ts";
 import { findRecord, hasRun, type Logged, type Positions, questionOf } from "./log.ts";
 import { type Clue, term, type Wanted } from "./narrow.ts";
 import { traceRecord } from "./record-trace.ts";
+import { labelsCarried, labelsRead, loosely, recipientsOf, usedApproval } from "./search-terms.ts";
 import { ruleText } from "./summary.ts";
 import { anyOf, Sight, seesTenant, type Viewer } from "./viewer.ts";
 

@@ -5,48 +5,20 @@
 import { decide, outgoing } from "../core/decide.ts";
 import { MayflowError } from "../core/errors.ts";
 import { atLeast, BOTTOM, join, joinAll, keyOf, type Label, label, missing } from "../core/label.ts";
-import type { Check, Failure, Outcome } from "../core/question.ts";
+import type { Failure } from "../core/question.ts";
 import { giveWay } from "../data/give-way.ts";
 import { visibleLine } from "../evidence/visible.ts";
 import type { Engine } from "../kernel/state/engine.ts";
 import { type CallOutcome, contextOf, type DecisionRecord, type LogRecord } from "../kernel/state/records.ts";
-import { labelsRead, recipientsOf } from "../kernel/state/search-terms.ts";
 import { spoken } from "../policy/names.ts";
 import { adviceFor } from "./advice.ts";
-import { type Act, actsOn } from "./events.ts";
+import { actsOn } from "./events.ts";
 import { clockOf, findRecord, hasRun, isHidden, type Log, type Logged, parseEntry, questionOf } from "./log.ts";
 import { type Node, nodeOf, unseenNode } from "./nodes.ts";
-import { tell } from "./story.ts";
-import { type Summary, summaryOf, timeOf } from "./summary.ts";
+import { labelsRead, recipientsOf } from "./search-terms.ts";
+import { type Edge, type Explanation, tell } from "./story.ts";
+import { summaryOf, timeOf } from "./summary.ts";
 import { Sight, sees, type Viewer } from "./viewer.ts";
-
-export type { Node };
-
-export interface Edge {
-  readonly from: string;
-  readonly to: string;
-  /** The model had seen it; it came by a handle, a stored place or a fork's return; or it vouched for an argument. */
-  readonly via: "context" | "input" | "vouch";
-}
-
-export interface Explanation {
-  readonly decision: Summary;
-  /** An owner's auditor is not told how a call in another tenant fared on the data of others. */
-  readonly checks: Readonly<Partial<Record<Check, Outcome>>>;
-  /** How many failures there were besides those that `decision` lists. */
-  readonly unlisted: number;
-  /** For a call that was denied: why nobody was asked, and what would change that. */
-  readonly advice: readonly string[];
-  /** How its request was answered. */
-  readonly answers: readonly Act[];
-  /** In order of time. The sink is the last. */
-  readonly nodes: readonly Node[];
-  readonly edges: readonly Edge[];
-  /** Some sources are left out: there are too many, or they lie too far back. */
-  readonly truncated: boolean;
-  /** All of this in words, a line each. */
-  readonly story: readonly string[];
-}
 
 const MAX_NODES = 100;
 /** How many label nodes, and how many of a context's records, are looked at for one decision. */

@@ -2,10 +2,10 @@
 
 import { giveWay } from "../data/give-way.ts";
 import type { LabelId } from "../kernel/state/records.ts";
-import { searchIndexOf } from "../kernel/state/search-terms.ts";
 import { BLOCK, type Block, blockOf, FIRST } from "../store/search-index.ts";
 import type { Entry } from "../store/store.ts";
 import type { Log, Pages, Positions } from "./log.ts";
+import { searchIndexOf } from "./search-terms.ts";
 
 /** A record meets it if one of its terms holds one of these texts, or if one of its large labels passes the test. */
 export interface Clue {

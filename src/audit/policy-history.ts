@@ -1,5 +1,7 @@
 /** Which policy was put in force, by whom, and when. */
+import { POLICIES, type PolicyRow } from "../kernel/state/policies.ts";
 import { NO_CONTEXT } from "../kernel/state/records.ts";
+import { rowsUnder } from "../kernel/state/rows.ts";
 import type { Store } from "../store/store.ts";
 import { recordsUnder } from "./log.ts";
 
@@ -18,4 +20,12 @@ export async function* activations(store: Store): AsyncGenerator<Activation> {
     const { by, at, details } = record;
     yield { version: String(details?.version), by, at, digest: String(details?.digest) };
   }
+}
+
+/** The stored policies whose version starts so, by version. */
+export async function storedPolicies(store: Store, start = ""): Promise<Map<string, PolicyRow>> {
+  const stored = new Map<string, PolicyRow>();
+  for await (const [key, row] of rowsUnder<PolicyRow>(store, POLICIES + start))
+    stored.set(key.slice(POLICIES.length), row);
+  return stored;
 }

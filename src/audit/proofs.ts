@@ -11,8 +11,8 @@ import { isRecord, own } from "../policy/evaluate.ts";
 import type { LoadedPolicy } from "../policy/types.ts";
 import { verifySigned } from "../store/keys.ts";
 import type { Filter } from "./filter.ts";
-import type { Explanation } from "./lineage.ts";
 import { questionOf } from "./log.ts";
+import type { Explanation } from "./story.ts";
 import type { Summary } from "./summary.ts";
 
 export const BUNDLE = "mayflow-bundle";

@@ -9,7 +9,9 @@ import { type FailureSummary, ruleText, type Summary, summaryOf } from "./summar
 import type { Viewer } from "./viewer.ts";
 
 export type { Filter } from "./filter.ts";
-export { type Edge, type Explanation, explain, type Node } from "./lineage.ts";
+export { explain } from "./lineage.ts";
+export type { Node } from "./nodes.ts";
+export type { Explanation } from "./story.ts";
 export type { Summary } from "./summary.ts";
 export { OPERATOR, type Viewer } from "./viewer.ts";
 

@@ -2,9 +2,9 @@
 import { keyOf } from "../core/label.ts";
 import type { Engine } from "../kernel/state/engine.ts";
 import { contextOf, type DecisionRecord } from "../kernel/state/records.ts";
-import { cameFrom, labelsCarried, labelsRead, loosely, recipientsOf } from "../kernel/state/search-terms.ts";
 import { findRecord, hasRun, type Logged, type Positions, scan } from "./log.ts";
 import { type Clue, narrowed, term } from "./narrow.ts";
+import { cameFrom, labelsCarried, labelsRead, loosely, recipientsOf } from "./search-terms.ts";
 import { anyOf, type Sight } from "./viewer.ts";
 
 /** Only reads whose names the viewer may see count, so that a search tests no guess at any other. */

@@ -2,6 +2,7 @@
 import type { Engine } from "../kernel/state/engine.ts";
 import { NO_TENANT } from "../kernel/state/journal.ts";
 import { NO_CONTEXT } from "../kernel/state/records.ts";
+import { searchIndexOf } from "./search-terms.ts";
 
 interface Retention {
   readonly days: number;
@@ -37,8 +38,9 @@ export async function applyRetention(engine: Engine): Promise<void> {
   await engine.store.scrub?.(false);
 }
 
-/** Gives the function that stops it. */
-export function keepRetention(engine: Engine): () => void {
+/** Keeps the search index up to date, and applies the setting. Gives the function that stops the pruning. */
+export function startUpkeep(engine: Engine): () => void {
+  engine.journal.index = searchIndexOf(engine);
   const warn = ({ message }: Error): void => process.emitWarning(`mayflow could not prune its store. ${message}`);
   const timer = setInterval(() => applyRetention(engine).catch(warn), LOOKS_EVERY).unref();
   return () => clearInterval(timer);

@@ -1,10 +1,36 @@
-/** An explanation in plain words. */
-import { CHECKS } from "../core/question.ts";
+/** An explanation, as a graph and in plain words. */
+import { CHECKS, type Check, type Outcome } from "../core/question.ts";
 import { toolName } from "../explain/wording.ts";
 import { spoken } from "../policy/names.ts";
-import type { Edge, Explanation } from "./lineage.ts";
+import type { Act } from "./events.ts";
 import { type Node, receiptText } from "./nodes.ts";
-import { partyNames, timeOf } from "./summary.ts";
+import { partyNames, type Summary, timeOf } from "./summary.ts";
+
+export interface Edge {
+  readonly from: string;
+  readonly to: string;
+  /** The model had seen it; it came by a handle, a stored place or a fork's return; or it vouched for an argument. */
+  readonly via: "context" | "input" | "vouch";
+}
+
+export interface Explanation {
+  readonly decision: Summary;
+  /** An owner's auditor is not told how a call in another tenant fared on the data of others. */
+  readonly checks: Readonly<Partial<Record<Check, Outcome>>>;
+  /** How many failures there were besides those that `decision` lists. */
+  readonly unlisted: number;
+  /** For a call that was denied: why nobody was asked, and what would change that. */
+  readonly advice: readonly string[];
+  /** How its request was answered. */
+  readonly answers: readonly Act[];
+  /** In order of time. The sink is the last. */
+  readonly nodes: readonly Node[];
+  readonly edges: readonly Edge[];
+  /** Some sources are left out: there are too many, or they lie too far back. */
+  readonly truncated: boolean;
+  /** All of this in words, a line each. */
+  readonly story: readonly string[];
+}
 
 type Graph = Omit<Explanation, "story">;
 

@@ -4,9 +4,9 @@ import { toolName } from "../explain/wording.ts";
 import type { Receipt } from "../kernel/grants/releases.ts";
 import { NO_TENANT } from "../kernel/state/journal.ts";
 import { contextOf, type DecisionRecord, type Names } from "../kernel/state/records.ts";
-import { recipientsOf } from "../kernel/state/search-terms.ts";
 import { spoken } from "../policy/names.ts";
 import type { Logged } from "./log.ts";
+import { recipientsOf } from "./search-terms.ts";
 
 export interface FailureSummary {
   readonly check: Check;

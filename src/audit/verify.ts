@@ -5,7 +5,7 @@
 import { MayflowError } from "../core/errors.ts";
 import { giveWay } from "../data/give-way.ts";
 import { NO_TENANT, versionIn } from "../kernel/state/journal.ts";
-import { POLICIES, type PolicyRow, policyDigest } from "../kernel/state/policies.ts";
+import { policyDigest } from "../kernel/state/policies.ts";
 import { rowsUnder } from "../kernel/state/rows.ts";
 import { allContexts } from "../kernel/state/status.ts";
 import { rolledBack } from "../store/checked-store.ts";
@@ -13,7 +13,7 @@ import { checkpointKey, type Entry } from "../store/store.ts";
 import { type Chain, type ChainOptions, readAnchor, tampered, walkChain } from "./chain.ts";
 import { anchorKey, type Checkpoint, isPruned, readCheckpoint } from "./checkpoints.ts";
 import { findRecord, type Log, PAGE, parseEntry } from "./log.ts";
-import { activations } from "./policy-history.ts";
+import { activations, storedPolicies } from "./policy-history.ts";
 import { faultIn } from "./proofs.ts";
 
 export interface Verification {
@@ -61,9 +61,7 @@ async function verifyTenant(
 
 /** The rows are read before the log, in which their activations then stand already. */
 export async function verifyPolicies(log: Log, cited: ReadonlySet<string>): Promise<void> {
-  const stored = new Map<string, string>();
-  for await (const [key, row] of rowsUnder<PolicyRow>(log.store, POLICIES))
-    stored.set(key.slice(POLICIES.length), policyDigest(row ?? {}));
+  const stored = new Map([...(await storedPolicies(log.store))].map(([version, row]) => [version, policyDigest(row)]));
   const logged = new Map<string, boolean>();
   for await (const { version, digest } of activations(log.store))
     logged.set(version, logged.get(version) || stored.get(version) === digest);

@@ -6,8 +6,8 @@ import { knownParty, resolveParties } from "../kernel/admit/parties.ts";
 import type { Engine } from "../kernel/state/engine.ts";
 import { NO_TENANT } from "../kernel/state/journal.ts";
 import { type CallOutcome, type DecisionRecord, type LabelId, type Names, namesIn } from "../kernel/state/records.ts";
-import { labelsCarried, labelsRead } from "../kernel/state/search-terms.ts";
 import type { Logged } from "./log.ts";
+import { labelsCarried, labelsRead } from "./search-terms.ts";
 
 /**
  * An operator sees every tenant. An auditor sees one tenant's log, and what others did with that tenant's data. Without
@@ -86,6 +86,12 @@ export class Sight {
     const { parties } = await resolveParties(asker, known, label).catch(() => ({ parties: known }));
     const use = { purpose: undefined, now: Date.now() };
     const isReader = label.restrictions.every((each) => parties.some((party) => mayRead(party, each, use)));
-    return isReader ? namesIn(engine.keys, record) : {};
+    if (!isReader) return {};
+    const names = namesIn(engine.keys, record);
+    if (id === record.principal) return names;
+    // Words that the principal typed may have no label. Others are shown only a private record's id, and never a phrase.
+    const isPrivate = label.restrictions.some(({ source }) => source === record.tool);
+    const oneWord = Object.entries(names.record ?? {}).filter(([, value]) => isPrivate && !/\s/.test(value));
+    return { masked: names.masked, record: oneWord.length > 0 ? Object.fromEntries(oneWord) : undefined };
   }
 }

@@ -1,5 +1,5 @@
 /** One line on a terminal that shows a long command at work. Where standard error is no terminal, it shows nothing. */
-import type { Store } from "../store/store.ts";
+import type { Log } from "../audit/log.ts";
 
 const EVERY = 500;
 const WIPE = "\r\x1b[K";
@@ -20,7 +20,7 @@ export function clearProgress(): void {
 }
 
 /** Every long command on a store walks its log or its rows, so counting what is read covers them all. */
-export function countReads(store: Store): void {
+export function countReads(store: Log["store"]): void {
   const [entries, list] = [store.entries.bind(store), store.list.bind(store)];
   let count = 0;
   function counted<T>(page: T[]): T[] {

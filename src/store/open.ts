@@ -1,15 +1,15 @@
 /** Opens the state: its store, and the key that belongs to that store. */
 import { randomBytes } from "node:crypto";
 import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { MayflowError } from "../core/errors.ts";
 import { checkedStore } from "./checked-store.ts";
 import { deriveKeys, type Keys, type StoreKeys } from "./keys.ts";
+import { isDatabaseUrl, stateFolder } from "./location.ts";
 import type { Pool } from "./postgres/pool.ts";
-import { RowTree } from "./row-tree.ts";
+import { hashOf, RowTree } from "./row-tree.ts";
 import { SqliteStore } from "./sqlite.ts";
-import { KEY_ROW, type Store } from "./store.ts";
+import { KEY_ROW, NO_KEY_YET, type Store } from "./store.ts";
 import { upgrade } from "./upgrade.ts";
 
 export interface StateOptions {
@@ -33,16 +33,6 @@ export interface State {
 }
 
 const LEAST_SECRET = 32;
-
-export const isDatabaseUrl = (state: string): boolean => /^postgres(ql)?:\/\//i.test(state);
-
-/** Where the state is: an absolute path, or a database's URL as it was given. */
-export function stateFolder(state = process.env.MAYFLOW_STATE || join(homedir(), ".mayflow")): string {
-  if (isDatabaseUrl(state)) return state;
-  // Taken for a folder, a mistyped URL would start a clean store, and put its password in a file name.
-  if (state.includes("://")) throw new MayflowError("misuse", "The state must be a folder, or a postgres:// URL.");
-  return resolve(state);
-}
 
 /** Linking a finished file into place means that two first starts agree on one key, and neither reads half of it. */
 function createSecret(file: string): void {
@@ -83,12 +73,13 @@ async function bindKeys(raw: Store, secret: Secret, mayBeNew: boolean): Promise<
   const [bound] = await raw.get([KEY_ROW]);
   if (bound === mark) return { store, UNSAFE_raw: raw, keys };
   if (bound === oldMark) await upgrade(raw, keys, tree, [oldMark, mark]);
-  else if (bound !== undefined)
+  else if (bound !== undefined && bound !== NO_KEY_YET)
     throw new MayflowError("store_key", `The key in ${secret[1]} is not the one that this store was made with.`);
-  else if (!mayBeNew) throw new MayflowError("store_corrupt", "The store has been emptied. Restore it from a backup.");
+  else if (bound === undefined && !mayBeNew)
+    throw new MayflowError("store_corrupt", "The store has been emptied. Restore it from a backup.");
   else {
-    const [expect, put] = [new Map([[KEY_ROW, undefined]]), new Map([[KEY_ROW, mark]])];
-    await store.commit({ expect, put, tenant: "", records: [], durable: true });
+    const put = tree.plant(new Map([[KEY_ROW, hashOf(mark)]])).set(KEY_ROW, mark);
+    await raw.commit({ expect: new Map([[KEY_ROW, bound]]), put, tenant: "", records: [], durable: true });
   }
   return bindKeys(raw, secret, false);
 }
@@ -103,7 +94,7 @@ async function openDatabase(database: string | Pool, options: StateOptions, secr
   const { PostgresStore } = await import("./postgres/store.ts");
   const store = await PostgresStore.open(database, options);
   try {
-    return { folder: undefined, ...(await bindKeys(store, secret, true)) };
+    return { folder: undefined, ...(await bindKeys(store, secret, false)) };
   } catch (error) {
     await store.close();
     throw error;

@@ -8,7 +8,9 @@
 import { hash } from "node:crypto";
 import { MayflowError } from "../core/errors.ts";
 import type { StoreKeys } from "./keys.ts";
-import type { Rows } from "./store.ts";
+
+/** Rows by their key. `undefined` stands for one that is absent, or is to be deleted. */
+export type Rows = Map<string, string | undefined>;
 
 /** Three or more values that are asked for together must be as they stood at one moment. */
 export type Reading<T> = Generator<readonly string[], T, readonly (string | undefined)[]>;

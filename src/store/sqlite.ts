@@ -257,7 +257,7 @@ export class SqliteStore implements Store {
   async commit(change: Change): Promise<boolean> {
     return this.#guarded(() => {
       const { expect, put, tenant, records, durable, prune, checkpoint } = change;
-      this.#checkInPlace();
+      if (durable || put.size > 0) this.#checkInPlace();
       if (durable !== this.#durable) this.#db.exec(`PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"}`);
       this.#durable = durable;
       // One record alone is one statement, which is atomic by itself, on the head that this process last wrote.

@@ -8,6 +8,8 @@ export const FORMAT = 2;
 
 /** The row that says which key is the store's own. */
 export const KEY_ROW = "key";
+/** What that row holds in a database whose tables have just been made. */
+export const NO_KEY_YET = "null";
 
 /** The log of whoever belongs to no tenant. */
 export const NO_TENANT = "-";
@@ -15,8 +17,7 @@ export const NO_TENANT = "-";
 export const CHECKPOINT = "mayflow-checkpoint";
 export const checkpointKey = (tenant: string): string => `checkpoint/${encodeURIComponent(tenant)}`;
 
-/** Rows by their key. `undefined` stands for one that is absent, or is to be deleted. */
-export type Rows = Map<string, string | undefined>;
+export type { Rows } from "./row-tree.ts";
 
 /** The last entry of a tenant's log. */
 export interface Head {

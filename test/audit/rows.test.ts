@@ -8,7 +8,7 @@ import { open } from "../../src/index.ts";
 import { LabelStore } from "../../src/kernel/state/label-store.ts";
 import { recordId } from "../../src/kernel/state/records.ts";
 import { openState } from "../../src/store/open.ts";
-import { emptyDatabase, KEY, POSTGRES } from "../service/postgres.ts";
+import { emptyDatabase, KEY, POSTGRES, sql } from "../service/postgres.ts";
 import { engineOf, mayflow, mocks, scratch } from "../support/world.ts";
 import { company, POLICY, STRANGER, withDatabase } from "./fixture.ts";
 
@@ -83,6 +83,14 @@ describe.each([
     },
   );
 
+  on("a store whose rows and records have all been deleted is no clean start", async () => {
+    const state = await make();
+    await inProcess(state, ({ read_incident }) => read_incident({}));
+    const clear = "DELETE FROM mayflow_rows; DELETE FROM mayflow_log";
+    await (name === "SQLite" ? withDatabase(state, (db) => db.exec(clear)) : sql(state, clear));
+    await expect(inProcess(state, sends)).rejects.toThrow(/emptied/);
+  });
+
   on("a row that is added, and all the rows put back without the log, are found", async () => {
     const state = await make();
     const { UNSAFE_raw: raw } = await openState({ state, key: KEY });
@@ -111,7 +119,6 @@ test("a store cannot be passed off as one from before the tree, to have its rows
 test.each([
   ["cut to nothing", (state) => truncateSync(join(state, "mayflow.db"))],
   ["deleted", (state) => rmSync(join(state, "mayflow.db"))],
-  ["cleared", (state) => withDatabase(state, (db) => db.exec("DELETE FROM mayflow_rows; DELETE FROM mayflow_log"))],
 ])("with the key kept elsewhere, a database that was %s is no clean start", async (_, damage) => {
   const state = scratch();
   await inProcess(state, ({ read_incident }) => read_incident({}));

@@ -112,6 +112,16 @@ test("each way to search finds its calls, by a name as it is spelt or shown", as
   expect(await tools({ owner: "acme", recipient: "model:vendor/large" })).toEqual(["#model"]);
 });
 
+test("what somebody looked for, in words or in public, is shown to them alone", async () => {
+  const { start, find } = await desk();
+  const agent = await start();
+  await agent.read_wiki({ page: "Divorce" });
+  await agent.read_ticket({ tenant: "acme", about: "late again" });
+  const seenBy = async (id) => (await find({}, { ...OPERATOR, id })).slice(-2).map(({ record }) => record);
+  expect(await seenBy(REP)).toEqual([{ page: "Divorce" }, { tenant: "acme", about: "late again" }]);
+  expect(await seenBy("sam@corp.example")).toEqual([undefined, { tenant: "acme" }]);
+});
+
 test("a read whose owner is known only from its result is found, shown or hidden, and once", async () => {
   const { start, tools } = await desk();
   await (await start()).next_ticket({ of: "initech" });

@@ -25,6 +25,7 @@ const ALLOWED = {
   "GET /v1/permissions": PEOPLE,
   "GET /v1/exports/csv": PEOPLE,
   "GET /v1/exports/bundle": ["auditor", "operator"],
+  "GET /v1/policy/flows": ["operator"],
   "GET /v1/policy/entries": ["operator"],
   "GET /v1/decisions": PEOPLE,
   "POST /v1/decisions/search": PEOPLE,

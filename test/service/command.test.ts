@@ -5,7 +5,7 @@ import { request } from "node:http";
 import { json } from "node:stream/consumers";
 import { expect, test, vi } from "vitest";
 import { CLI, mayflow, openFlow, scratch } from "../support/world.ts";
-import { ask, background, caller, MIA, node, POLICY } from "./support.ts";
+import { ask, background, caller, callers, MIA, node, POLICY } from "./support.ts";
 
 const LINK = /(?<=#sign-in=)\S+(?=\n)/;
 const keys = (state, ...args) => mayflow(["keys", ...args, "--state", state]).stdout.trim();
@@ -77,4 +77,13 @@ test("a host's key is not made to look confined to a task or a conversation", as
     expect([status, stderr]).toEqual([1, expect.stringContaining("only an agent's key")]);
   }
   expect(keys(state, "list")).toBe("There is no key.");
+});
+
+test("serve --observe records what it would have stopped, and lets it run", async () => {
+  const state = scratch();
+  const { url, sees } = await node(state, { args: ["--observe"] });
+  await sees(/Observing only/);
+  const agent = await callers(await openFlow(POLICY, { state }), url).task();
+  await agent.call("read_roster");
+  expect(await agent.admit("publish")).toMatchObject({ ok: true, observed: { verdict: "deny" } });
 });

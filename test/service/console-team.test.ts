@@ -342,7 +342,7 @@ describe.skipIf(!CHROMIUM)("the console, for a team", () => {
     const { page, go, sees } = await world.signIn();
     for (const [filter, row, shown] of [
       ["text=get-sum", "everything/get-sum", "For ops"],
-      ["tool=read", ".env", "file_path"],
+      ["tool=read", "read", "This call"],
       ["source=read_budget&effect=true", "eve@outside.example", "data from read_budget may not go to"],
       ["source=read_budget", "model:", "To model:"],
     ]) {

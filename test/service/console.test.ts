@@ -181,6 +181,17 @@ describe.skipIf(!CHROMIUM)("the console", () => {
     await auditor.sees("See where the data came from");
   });
 
+  test("the policy's table says what each source's data may do, also in a hijacked context", async () => {
+    const { page, go, texts } = await visit(await service());
+    const verdicts = (source) => page.locator("tr", { hasText: source }).locator("td .badge").allInnerTexts();
+    await go("flows");
+    await page.locator(".flows td").first().waitFor();
+    const column = (await texts("th[scope=col]")).findIndex((each) => /send_email.*a reader/s.test(each));
+    expect((await verdicts("read_roster")).slice(column, column + 2)).toEqual(["passes", "refused"]);
+    await page.getByRole("button", { name: "After an outsider's text" }).click();
+    await eventually(async () => expect((await verdicts("read_roster"))[column]).toBe("asks"));
+  });
+
   const folder = process.env.SCREENSHOTS;
   const screens = Object.entries({ phone: PHONE, ...(folder && { light: {}, dark: { colorScheme: "dark" } }) });
 
@@ -195,6 +206,7 @@ describe.skipIf(!CHROMIUM)("the console", () => {
       [`contexts/${context}`]: "article .row",
       permissions: ".item button",
       rules: ".bar",
+      flows: ".flows td",
       changes: ".difference",
     };
     for (const [path, shown] of Object.entries(pages)) {

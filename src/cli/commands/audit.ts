@@ -5,12 +5,13 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { kernelOf } from "../../api/flow.ts";
+import { moveToDatabase, openLog } from "../../audit/archive.ts";
 import { logName } from "../../audit/chain.ts";
 import { exportCheckpoints, isPruned } from "../../audit/checkpoints.ts";
 import { erase } from "../../audit/erase.ts";
 import type { Log } from "../../audit/log.ts";
 import { receiptText } from "../../audit/nodes.ts";
-import { type Activation, activations } from "../../audit/policy-history.ts";
+import { type Activation, activations, storedPolicies } from "../../audit/policy-history.ts";
 import { verifyBundle, verifyReceipt } from "../../audit/proofs.ts";
 import { prune } from "../../audit/prune.ts";
 import { DAY, retain, retainedDays } from "../../audit/retention.ts";
@@ -23,15 +24,10 @@ import { TRUSTS } from "../../core/label.ts";
 import { excessIn } from "../../data/json-size.ts";
 import { visibleLine, visibleText } from "../../evidence/visible.ts";
 import { operator, type ResolvedLabel } from "../../kernel/port.ts";
-import { LabelStore } from "../../kernel/state/label-store.ts";
-import { POLICIES, type PolicyRow } from "../../kernel/state/policies.ts";
-import { rowsUnder } from "../../kernel/state/rows.ts";
 import { UNSAFE_openArchive } from "../../kernel/unsafe.ts";
 import { spoken } from "../../policy/names.ts";
 import { readText } from "../../policy/text.ts";
-import { isDatabaseUrl, openState, stateFolder } from "../../store/open.ts";
-import type { SqliteStore } from "../../store/sqlite.ts";
-import type { Store } from "../../store/store.ts";
+import { isDatabaseUrl, stateFolder } from "../../store/location.ts";
 import { print, stateOption, withStore } from "../options.ts";
 import { countReads } from "../progress.ts";
 
@@ -39,15 +35,10 @@ interface Options {
   readonly state?: string;
 }
 
-/** Needs no policy, so it also opens a store whose policy has been damaged. */
-async function withLog({ state }: Options, work: (log: Log, raw: Store) => Promise<void>): Promise<void> {
-  const { store, keys, UNSAFE_raw } = await openState({ state, existing: true });
-  countReads(store);
-  try {
-    await work({ store, keys, labels: new LabelStore(store) }, UNSAFE_raw);
-  } finally {
-    await store.close();
-  }
+async function withLog({ state }: Options, work: (log: Log) => Promise<void>): Promise<void> {
+  const log = await openLog(state);
+  countReads(log.store);
+  await work(log).finally(() => log.store.close());
 }
 
 /** A bundle for a context of 100,000 restrictions has about 10 MB, and a few thousand values. */
@@ -107,9 +98,7 @@ async function verifyStore(log: Log, against: string | undefined): Promise<void>
 }
 
 async function showPolicies({ store }: Log, version: string | undefined): Promise<void> {
-  const stored = new Map<string, PolicyRow>();
-  for await (const [key, row] of rowsUnder<PolicyRow>(store, POLICIES + (version ?? "")))
-    stored.set(key.slice(POLICIES.length), row);
+  const stored = await storedPolicies(store, version);
   if (version !== undefined) {
     const [row, other] = stored.values();
     if (!row || other)
@@ -127,7 +116,7 @@ async function showPolicies({ store }: Log, version: string | undefined): Promis
     print(visibleLine(`${timeOf(at)}  ${each}  by ${spoken(by)}  ${stored.get(each)?.file ?? ""}`.trimEnd()));
 }
 
-async function scrub(store: Store): Promise<void> {
+async function scrub({ store }: Log): Promise<void> {
   if (store.scrub) await store.scrub(true);
   else print('PostgreSQL keeps removed rows in its files until "VACUUM FULL mayflow_rows, mayflow_log".');
 }
@@ -199,7 +188,7 @@ subcommand("prune", "remove old records and hidden values; the rest still verifi
       const before = options.before ?? (days && Date.now() - days * DAY);
       if (before === undefined) throw new MayflowError("misuse", "Say what is old, as in --before 90d.");
       const { records, rows, stuck } = await prune(archive, before, operator());
-      await scrub(archive.store);
+      await scrub(archive);
       print(`Removed: records ${records}; values, requests and prompts ${rows}.`);
       if (stuck > 0)
         print(
@@ -231,7 +220,7 @@ subcommand("erase", "remove all content that is stored under one owner's label; 
     withStore(options, async (flow) => {
       const archive = UNSAFE_openArchive(kernelOf(flow));
       const count = await erase(archive, options.owner, operator());
-      await scrub(archive.store);
+      await scrub(archive);
       print(
         `Erased: values, requests, prompts and paused plans ${count}.`,
         'The log keeps its names until it is pruned. "mayflow log --owner" shows where the data went.',
@@ -245,13 +234,10 @@ subcommand("move", "move a state folder's store into an empty PostgreSQL databas
     const folder = stateFolder(options.state);
     if (isDatabaseUrl(folder) || !isDatabaseUrl(url))
       throw new MayflowError("misuse", "A store moves from a folder, given by --state, to a postgres:// URL.");
-    const { moveStore } = await import("../../store/postgres/move.ts");
-    await withLog(options, async (_, raw) => {
-      const { rows, records } = await moveStore(raw as SqliteStore, url);
-      const key = process.env.MAYFLOW_KEY ? "keep MAYFLOW_KEY" : `MAYFLOW_KEY to the text of ${join(folder, "key")}`;
-      print(
-        `Moved ${rows} rows and ${records} records. The store in ${folder} can now only be read.`,
-        `Set MAYFLOW_STATE to the URL, and ${key}.`,
-      );
-    });
+    const { rows, records } = await moveToDatabase(folder, url);
+    const key = process.env.MAYFLOW_KEY ? "keep MAYFLOW_KEY" : `MAYFLOW_KEY to the text of ${join(folder, "key")}`;
+    print(
+      `Moved ${rows} rows and ${records} records. The store in ${folder} can now only be read.`,
+      `Set MAYFLOW_STATE to the URL, and ${key}.`,
+    );
   });

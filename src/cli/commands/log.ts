@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command, Option } from "commander";
 import { kernelOf } from "../../api/flow.ts";
+import type { Archive } from "../../audit/archive.ts";
 import { bundleSearch } from "../../audit/bundle.ts";
 import { isPruned } from "../../audit/checkpoints.ts";
 import { csvOf } from "../../audit/export.ts";
@@ -23,7 +24,6 @@ import { type Summary, summaryLine, summaryOf } from "../../audit/summary.ts";
 import { parseTime } from "../../audit/time.ts";
 import { visibleLine } from "../../evidence/visible.ts";
 import { wholeNumber } from "../../hosts/http/options.ts";
-import type { Engine } from "../../kernel/state/engine.ts";
 import { UNSAFE_openArchive } from "../../kernel/unsafe.ts";
 import { readText } from "../../policy/text.ts";
 import { asOption, print, printableJson, stateOption, viewerAs, withStore } from "../options.ts";
@@ -42,7 +42,7 @@ interface Options extends Filter {
 }
 
 interface Asked {
-  readonly engine: Engine;
+  readonly archive: Archive;
   readonly viewer: Viewer;
   readonly filter: Filter;
   readonly options: Options;
@@ -64,55 +64,56 @@ function filterOf(options: Options): Filter {
 }
 
 function show({ json }: Options, decisions: readonly Summary[]): void {
-  for (const each of decisions) print(json ? printableJson(each) : visibleLine(summaryLine(each)));
+  const lines = decisions.map((each) => (json ? printableJson(each) : visibleLine(summaryLine(each))));
+  for (let start = 0; start < lines.length; start += 1000) print(...lines.slice(start, start + 1000));
 }
 
-async function warnIfPruned({ store }: Engine): Promise<void> {
+async function warnIfPruned({ store }: Archive): Promise<void> {
   if (await isPruned(store)) process.stderr.write("The log has been pruned: earlier reads and calls are not shown.\n");
 }
 
-async function list({ engine, viewer, filter, options }: Asked): Promise<void> {
+async function list({ archive, viewer, filter, options }: Asked): Promise<void> {
   const limit = options.limit ?? (isByData(filter) ? Number.POSITIVE_INFINITY : SHOWN);
-  const first = await listDecisions(engine, viewer, { filter, limit, exhaustive: true });
+  const first = await listDecisions(archive, viewer, { filter, limit, exhaustive: true });
   show(options, first.decisions.reverse());
   if (first.decisions.length === 0 && !options.json && !options.follow) print("No such decision.");
-  if (isByData(filter)) await warnIfPruned(engine);
+  if (isByData(filter)) await warnIfPruned(archive);
   for (let cursor = first.latest; options.follow; ) {
-    const { decisions, latest, more } = await newDecisions(engine, viewer, { filter, limit: 1000, cursor });
+    const { decisions, latest, more } = await newDecisions(archive, viewer, { filter, limit: 1000, cursor });
     show(options, decisions);
     cursor = latest;
     if (!more) await sleep(POLL);
   }
 }
 
-async function save({ engine, viewer, filter, options }: Asked): Promise<void> {
-  const decisions = await allDecisions(engine, viewer, filter, MOST_EXPORTED[options.csv ? "csv" : "bundle"]);
+async function save({ archive, viewer, filter, options }: Asked): Promise<void> {
+  const decisions = await allDecisions(archive, viewer, filter, MOST_EXPORTED[options.csv ? "csv" : "bundle"]);
   if (options.csv) print(csvOf(decisions).slice(0, -1));
-  else print(printableJson(await bundleSearch(engine, viewer, filter, decisions)));
-  await warnIfPruned(engine);
+  else print(printableJson(await bundleSearch(archive, viewer, filter, decisions)));
+  await warnIfPruned(archive);
 }
 
 /** The calls that may have taken a source's data to somebody, and those that were stopped. */
-async function trace({ engine, viewer, filter, options }: Asked): Promise<void> {
+async function trace({ archive, viewer, filter, options }: Asked): Promise<void> {
   const source = options.from as string;
-  const { spread } = await spreadOf(engine, source);
-  const { match, sight } = await searchFor(engine, viewer, filter, await headsFor(engine, viewer));
+  const { spread } = await spreadOf(archive, source);
+  const { match, sight } = await searchFor(archive, viewer, filter, await headsFor(archive, viewer));
   let count = 0;
-  for await (const logged of follow(engine, spread, await beginning(engine.store))) {
+  for await (const logged of follow(archive, spread, await beginning(archive.store))) {
     const summary = (await match(logged)) && summaryOf(logged, await sight.names(logged));
     const { question, receipt, provider } = logged.record;
     if (!summary || (question.recipients.length === 0 && !receipt && !provider)) continue;
     show(options, [summary]);
     count++;
   }
-  await warnIfPruned(engine);
-  if (count === 0 && !spread.found) throw unknownSource(engine, source);
+  await warnIfPruned(archive);
+  if (count === 0 && !spread.found) throw unknownSource(archive, source);
   if (!options.json)
     print(`Reads of it: ${spread.reads.size}. Calls that may have carried its data, or tried to: ${count}.`);
 }
 
-async function summarise({ engine, viewer, filter, options }: Asked): Promise<void> {
-  const found = await interruptions(engine, viewer, { filter });
+async function summarise({ archive, viewer, filter, options }: Asked): Promise<void> {
+  const found = await interruptions(archive, viewer, { filter });
   if (options.json) return print(printableJson(found));
   print(`Of ${found.complete ? "" : "the latest "}${found.decisions} decisions:`, "asked denied observed");
   for (const { asks, denials, observed, tool, text } of found.rules.slice(0, options.limit ?? SHOWN)) {
@@ -155,6 +156,6 @@ export const command: Command = new Command("log")
       const viewer = options.as || options.record ? viewerAs(kernel, options.as) : OPERATOR;
       const work =
         options.from !== undefined ? trace : options.summary ? summarise : options.csv || options.bundle ? save : list;
-      return work({ engine: UNSAFE_openArchive(kernel), viewer, filter: filterOf(options), options });
+      return work({ archive: UNSAFE_openArchive(kernel), viewer, filter: filterOf(options), options });
     }),
   );

@@ -108,7 +108,7 @@ export class LabelStore {
     const known = new Map<LabelId | undefined, boolean>([undefined, ...TRUSTS].map((id) => [id, false]));
     return async (id) => {
       const path: [LabelId, LabelNode][] = [];
-      for (let next: LabelId | undefined = id, most = 1; !known.has(next); most = Math.min(most * 8, LONGEST_TRIP)) {
+      for (let next: LabelId | undefined = id, most = 8; !known.has(next); most = Math.min(most * 8, LONGEST_TRIP)) {
         path.push(...(await this.#fetch(next as LabelId, most)));
         next = path.at(-1)?.[1].base;
       }

@@ -1,6 +1,7 @@
 /** Moves a store from SQLite to PostgreSQL, row for row, so that every hash and signature still holds. */
 import { MayflowError } from "../../core/errors.ts";
 import type { SqliteStore } from "../sqlite.ts";
+import { KEY_ROW, NO_KEY_YET } from "../store.ts";
 import { connect, failure, inTransaction, type Queryable } from "./pool.ts";
 import { prepareSchema } from "./schema.ts";
 
@@ -43,6 +44,7 @@ export async function moveStore(from: SqliteStore, url: string): Promise<Moved> 
     return await inTransaction(pool, async (to) => {
       await to.query(`SET LOCAL idle_in_transaction_session_timeout = ${PATIENCE}; SET LOCAL synchronous_commit = on`);
       await to.query("LOCK mayflow_rows, mayflow_log IN EXCLUSIVE MODE");
+      await to.query("DELETE FROM mayflow_rows WHERE key = $1 AND value = $2", [KEY_ROW, NO_KEY_YET]);
       const { rows } = await to.query("SELECT FROM mayflow_rows LIMIT 1");
       if (rows.length > 0)
         throw new MayflowError("misuse", "That database holds a mayflow store already. Move into an empty one.");

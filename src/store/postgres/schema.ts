@@ -1,6 +1,6 @@
 /** The tables, and the function that commits in one round trip. They are made in the connection's current schema. */
 import { MayflowError } from "../../core/errors.ts";
-import { checkFormat, FORMAT } from "../store.ts";
+import { checkFormat, FORMAT, KEY_ROW, NO_KEY_YET } from "../store.ts";
 import { inTransaction, NAME, type Pool, type Queryable } from "./pool.ts";
 
 /** Each statement is planned once for a connection, maybe while the tables are empty, and must stay quick as they grow. */
@@ -19,6 +19,7 @@ const BY_INDEX = "SET plan_cache_mode = force_generic_plan SET enable_seqscan = 
 const SCHEMA = `
   CREATE TABLE mayflow_format AS SELECT ${FORMAT} AS format;
   CREATE TABLE mayflow_rows (key text COLLATE "C" PRIMARY KEY, value text NOT NULL);
+  INSERT INTO mayflow_rows VALUES ('${KEY_ROW}', '${NO_KEY_YET}');
   CREATE TABLE mayflow_log (
     tenant text COLLATE "C" NOT NULL, seq bigint NOT NULL, id text COLLATE "C" NOT NULL UNIQUE,
     hash text NOT NULL, body text NOT NULL, PRIMARY KEY (tenant, seq));

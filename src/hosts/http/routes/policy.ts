@@ -2,10 +2,29 @@
 import * as z from "zod";
 import { entriesOf } from "../../../audit/policy-entry.ts";
 import { UNSAFE_openArchive } from "../../../kernel/unsafe.ts";
+import type { Rules } from "../../../policy/rules.ts";
 import { type Route, route } from "../route.ts";
-import { name } from "./schemas.ts";
+import { name, nothing } from "./schemas.ts";
+
+const tables = new WeakMap<Rules, Promise<object>>();
+
+async function tableOf(rules: Rules): Promise<object> {
+  const table = await (await import("../../../flows/table.ts")).flowTable(rules);
+  return { ...table, attacker: (await import("../../../flows/report.ts")).attackerLines(rules, table) };
+}
 
 export const POLICY_ROUTES: readonly Route[] = [
+  route({
+    name: "getFlows",
+    method: "GET",
+    path: "/v1/policy/flows",
+    summary: "The table of `mayflow flows`: sources against sinks, and what an attacker can still do.",
+    roles: ["operator"],
+    input: nothing,
+    output: z.looseObject({ sources: z.array(z.looseObject({})), sinks: z.array(z.looseObject({})) }),
+    run: ({ kernel: { rules } }) =>
+      tables.get(rules) ?? (tables.set(rules, tableOf(rules)).get(rules) as Promise<object>),
+  }),
   route({
     name: "getPolicyEntries",
     method: "GET",

@@ -1,7 +1,15 @@
 /** The terms by which the index finds a record. No decision rests on them. */
-import { SearchIndex } from "../../store/search-index.ts";
-import type { Engine } from "./engine.ts";
-import { type CallOutcome, contextOf, type DecisionRecord, type LabelId, type LogRecord, namesIn } from "./records.ts";
+
+import type { Engine } from "../kernel/state/engine.ts";
+import {
+  type CallOutcome,
+  contextOf,
+  type DecisionRecord,
+  type LabelId,
+  type LogRecord,
+  namesIn,
+} from "../kernel/state/records.ts";
+import { SearchIndex } from "../store/search-index.ts";
 
 type Log = Pick<Engine, "store" | "keys" | "labels">;
 
