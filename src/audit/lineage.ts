@@ -8,6 +8,7 @@ import { atLeast, BOTTOM, join, joinAll, keyOf, type Label, label, missing } fro
 import type { Failure } from "../core/question.ts";
 import { giveWay } from "../data/give-way.ts";
 import { visibleLine } from "../evidence/visible.ts";
+import { findRow } from "../kernel/grants/approvals.ts";
 import type { Engine } from "../kernel/state/engine.ts";
 import { type CallOutcome, contextOf, type DecisionRecord, type LogRecord } from "../kernel/state/records.ts";
 import { spoken } from "../policy/names.ts";
@@ -210,7 +211,9 @@ export async function explain(engine: Engine, viewer: Viewer, id: string): Promi
     checks: isForeign ? {} : checks,
     unlisted: rest.length - more.length,
     advice: record.verdict === "deny" && !isForeign ? adviceFor(question, failures) : [],
-    answers: record.request ? await actsOn(engine, entry.tenant, record.request) : [],
+    answers: record.request
+      ? await actsOn(engine, entry.tenant, record.request, (await findRow(engine, record.request))?.decision)
+      : [],
     nodes: [...others, sink],
     edges,
     truncated: walk.truncated,

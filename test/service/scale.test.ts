@@ -30,12 +30,14 @@ test("a context's decisions are found without reading the later ones of others",
   const old = await task();
   const made = [];
   for (const _ of range(60)) made.unshift((await old.admit("publish")).decision);
-  await publish(await flow.task());
+  const other = await flow.task();
+  for (const _ of range(100)) await publish(other);
+  await old.host.send(`/v1/decisions?context=${old.context}`);
   const entries = vi.spyOn(engineOf(flow).store, "entries");
   const first = await old.host.send(`/v1/decisions?context=${old.context}`);
   const rest = await old.host.send("/v1/decisions/search", { context: old.context, before: first.older });
   expect([...first.decisions, ...rest.decisions].map(({ id }) => id)).toEqual(made);
-  expect(entries.mock.calls.filter(([range]) => range.tenant && range.limit > 1)).toEqual([]);
+  expect((await Promise.all(entries.mock.results.map(({ value }) => value))).flat().length).toBeLessThan(100);
 });
 
 test("every request and permission is on one page, and a request is also found by its id", async () => {

@@ -102,7 +102,7 @@ export const APPROVAL_ROUTES: readonly Route[] = [
     output: z.object({ state: z.string(), answers }),
     async run({ kernel, who, id }): Promise<Answered> {
       const row = await requestFor(kernel, who, id);
-      const answers = await actsOn(UNSAFE_openArchive(kernel), row.tenant, id);
+      const answers = await actsOn(UNSAFE_openArchive(kernel), row.tenant, id, row.decision);
       const hasAnswered = answers.some(({ by }) => by === who.principal.id);
       if (!hasAnswered && !(await UNSAFE_actForPeople(kernel).approverTest(who.principal.id)(row)))
         throw notFound("request");
@@ -123,10 +123,10 @@ export const APPROVAL_ROUTES: readonly Route[] = [
     }),
     output: z.object({ state: z.enum(["pending", "approved", "rejected"]), answers }),
     async run({ kernel, who, id, input }) {
-      const { tenant } = await requestFor(kernel, who, id);
+      const { tenant, decision } = await requestFor(kernel, who, id);
       const answer = { ...input, by: who.principal.id, credential: who.credential };
       const state = await UNSAFE_actForPeople(kernel).answer(id, answer);
-      return { state, answers: await actsOn(UNSAFE_openArchive(kernel), tenant, id) };
+      return { state, answers: await actsOn(UNSAFE_openArchive(kernel), tenant, id, decision) };
     },
   }),
   route({
