@@ -1,6 +1,6 @@
 /** A policy and a store, opened. This is the trusted host's object: keep it away from models. */
 
-import { keepRetention } from "../audit/retention.ts";
+import { startUpkeep } from "../audit/retention.ts";
 import { MayflowError } from "../core/errors.ts";
 import { checkOptions, checkParameter, TEXT } from "../data/options.ts";
 import type { StateOptions } from "../kernel/port.ts";
@@ -34,7 +34,7 @@ export class Flow {
   constructor(kernel: Kernel) {
     this.#kernel = kernel;
     this.#people = UNSAFE_actForPeople(kernel);
-    this.#stopPruning = keepRetention(UNSAFE_openArchive(kernel));
+    this.#stopPruning = startUpkeep(UNSAFE_openArchive(kernel));
     kernels.set(this, kernel);
   }
 

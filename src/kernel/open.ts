@@ -10,7 +10,6 @@ import type { Engine, HostOptions } from "./state/engine.ts";
 import { Journal } from "./state/journal.ts";
 import { LabelStore } from "./state/label-store.ts";
 import { activate, activePolicy, policyCache } from "./state/policies.ts";
-import { searchIndexOf } from "./state/search-terms.ts";
 
 export type OpenOptions = HostOptions & Omit<StateOptions, "existing">;
 
@@ -46,7 +45,6 @@ async function start(
   const store = options.observe ? forgivingStore(opened, warn) : opened;
   try {
     const [journal, labels] = [new Journal(store, keys), new LabelStore(store)];
-    journal.index = searchIndexOf({ store, keys, labels });
     return await build({ store, keys, journal, labels, host: options, queues: new Map() }, folder);
   } catch (error) {
     await store.close();

@@ -9,7 +9,7 @@ import { Definitions } from "../hosts/mcp/definitions.ts";
 import type { Tool } from "../hosts/mcp/protocol.ts";
 import { readServers, type ServerConfig } from "../hosts/mcp/servers/config.ts";
 import { readText } from "../policy/text.ts";
-import { isDatabaseUrl } from "../store/open.ts";
+import { isDatabaseUrl } from "../store/location.ts";
 import { changedFiles } from "./changes.ts";
 import { checkHook } from "./check-hook.ts";
 import { type Entry, type Found, findClients, hasHooks, type List } from "./clients.ts";

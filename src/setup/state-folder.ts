@@ -3,7 +3,7 @@ import { existsSync, lstatSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { MayflowError } from "../core/errors.ts";
 import { configFolder } from "../data/config-folder.ts";
-import { isDatabaseUrl, stateFolder } from "../store/open.ts";
+import { isDatabaseUrl, stateFolder } from "../store/location.ts";
 
 /** Set-up and logins keep files there. Set-up would otherwise write a database's password into every client's settings. */
 export function localState(given: string | undefined): string {

@@ -8,7 +8,7 @@ import { Rules } from "../../policy/rules.ts";
 import { readText } from "../../policy/text.ts";
 import { readTools } from "../../policy/tool-definitions.ts";
 import { policyFile } from "../../setup/state-folder.ts";
-import { stateFolder } from "../../store/open.ts";
+import { stateFolder } from "../../store/location.ts";
 import { print } from "../options.ts";
 
 const HERE = "mayflow.yaml";

@@ -3,7 +3,7 @@ import { Command } from "commander";
 import { MayflowError } from "../../core/errors.ts";
 import { visibleLine } from "../../evidence/visible.ts";
 import { type DoctorOptions, doctor, FAULTS } from "../../setup/doctor.ts";
-import { stateFolder } from "../../store/open.ts";
+import { stateFolder } from "../../store/location.ts";
 import { policyOption, print, stateOption } from "../options.ts";
 
 export const command: Command = new Command("doctor")

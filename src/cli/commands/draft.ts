@@ -9,7 +9,7 @@ import { listTools } from "../../setup/choose-servers.ts";
 import { draftPolicy } from "../../setup/draft.ts";
 import { type DraftAnswers, draftForTools, toolsInTraffic } from "../../setup/draft-tools.ts";
 import { askAbout, Questions } from "../../setup/questions.ts";
-import { stateFolder } from "../../store/open.ts";
+import { stateFolder } from "../../store/location.ts";
 import { print } from "../options.ts";
 
 interface Options extends DraftAnswers {
