@@ -14,6 +14,11 @@ import { spelling, textOf } from "./spelling.ts";
 /** A short message may have been said in many conversations. Past this many, its label is not worked out. */
 const MAX_CONVERSATIONS = 100;
 
+/** Data that no contract has labelled is the principal's alone, and a stranger may have written it. */
+export async function takeInUnlabelled(port: Port): Promise<void> {
+  orThrow(await port.call({ channel: "message", args: { author: "history" } }, FROM_CONTEXT, "unchecked", () => ""));
+}
+
 export class History {
   readonly #port: Port;
   /** Writes have a queue of their own, so that no call waits for one, and closing the flow waits for all. */
@@ -168,11 +173,7 @@ export class History {
       unlabelledResult ||= !found && part.role === "tool";
     }
     if (labels.length > 0) await port.taint(joinAll(labels), "#message");
-    // A result that no contract has labelled is private as well.
-    if (unlabelledResult)
-      orThrow(
-        await port.call({ channel: "message", args: { author: "history" } }, FROM_CONTEXT, "unchecked", () => ""),
-      );
+    if (unlabelledResult) await takeInUnlabelled(port);
     this.#unwritten.push(...others.map(({ prefix }) => prefix));
     await this.#write();
   }

@@ -155,3 +155,9 @@ test.each(["invoke", "stream"])("reasoning is inert, and an unknown block is wit
   expect(sent[1][0].content).toEqual([thinking]);
   expect((await task.status()).trust).toBe("record");
 });
+
+test("a result that ends the run is checked as the answer", async () => {
+  const tools = [tool(() => IMAGE, { name: "read_prices", schema, returnDirect: true })];
+  const { messages } = await createAgent(await guarded([calls("read_prices")], { tools })).invoke({ messages: "Go." });
+  expect(messages.at(-1).text).toContain("evil[.]example");
+});

@@ -1,3 +1,4 @@
+import { MockMemory } from "@mastra/core/memory";
 import { ModerationProcessor } from "@mastra/core/processors";
 import { createTool } from "@mastra/core/tools";
 import { tool } from "ai";
@@ -106,4 +107,14 @@ test("a processor's own model must be guarded, or cleared for all data", async (
   expect(other.doGenerateCalls).toEqual([]);
   expect((await generate(guard(task, { model: other }, { modelName: "local/small" }).model)).text).toBe("Done.");
   expect(other.doGenerateCalls).toHaveLength(1);
+});
+
+test.each([false, true])("a memory costs trust only if it recalls other conversations: %s", async (enabled) => {
+  const task = await start(
+    "tools: { updateWorkingMemory: { recipients: principal, payload: all, returns: status } }\n",
+  );
+  const memory = new MockMemory({ enableWorkingMemory: enabled });
+  const agent = driver.agentFor(task, { model: scriptedModel(script([])), memory });
+  await agent.generate("Go.", { memory: { thread: "chat", resource: "mia" } });
+  expect((await task.status()).trust).toBe(enabled ? "external" : "task");
 });

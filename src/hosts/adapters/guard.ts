@@ -15,7 +15,8 @@ import type { Message } from "../../conversation/parts.ts";
 import { optionsNeedingContract } from "../../conversation/provider-options.ts";
 import { callSaid, readRequest } from "../../conversation/request.ts";
 import type { Tracer } from "../../conversation/spans.ts";
-import type { Turn, TurnKeeper } from "../../conversation/turn.ts";
+import { Turn, type TurnKeeper } from "../../conversation/turn.ts";
+import { asText } from "../../data/data.ts";
 import { RefusalError } from "../../explain/refused.ts";
 import type { Port } from "../../kernel/port.ts";
 import type { PlanTool } from "../../plan/index.ts";
@@ -129,6 +130,14 @@ export class Guard {
         run: async (args, context) => this.calls.said(await run(args, context)),
       };
     });
+  }
+
+  /** A tool's output that the framework gives as the run's answer. It may repeat what the model wrote, links included. */
+  async asAnswer(output: unknown): Promise<unknown> {
+    const turn = new Turn(this.port, { token: await this.port.turn(), offered: new Map() }, this.options);
+    const text = asText(output);
+    const shown = await turn.text(typeof output !== "string").end(text);
+    return shown === text ? output : this.calls.said(typeof output === "string" ? shown : JSON.parse(shown));
   }
 
   /** Takes in the request and admits the call of the model. Throws a `RefusalError` if it may not be made. */

@@ -4,6 +4,8 @@ import { guard } from "../../../src/hosts/adapters/ai/index.ts";
 
 export const modelName = "mock-provider/mock-model-id";
 
+export const runsLongForks = true;
+
 export const providerTool = (task, next) => {
   const web_search = { type: "provider", id: "mock.web_search", args: {}, isProviderExecuted: true };
   const settings = guard(task, { model: scriptedModel(next), tools: { web_search } });

@@ -74,7 +74,7 @@ function guardTool(guard: Guard, tool: StructuredTool): StructuredTool {
     }
     let ran: Awaited<ReturnType<typeof runTool>> | undefined;
     try {
-      const shown = await calls.run(call, {
+      const result = await calls.run(call, {
         async run(checked, emit) {
           ran = await runTool(tool, checked, config, emit);
           return ran.given;
@@ -83,6 +83,7 @@ function guardTool(guard: Guard, tool: StructuredTool): StructuredTool {
         // Without an id, the caller is code and gets no message.
         keepsShape: call.id === "",
       });
+      const shown = returnDirect ? await guard.asAnswer(result) : result;
       // Only a result that is whole keeps its artifact.
       return shown === ran?.value && call.id !== "" ? ran?.output : shown;
     } catch (error) {

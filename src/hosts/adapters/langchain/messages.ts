@@ -75,10 +75,11 @@ export function messageOf(message: BaseMessage): Message {
   if (ToolMessage.isInstance(message))
     return { role: "tool", parts: [{ kind: "result", id: message.tool_call_id, value: content }] };
   const blocks = typeof content === "string" ? [] : content.filter(({ type }) => type !== "text" && !CALLS.test(type));
+  const beside = Object.keys(BESIDE).map((key) => message.additional_kwargs[key] ?? "");
   const calls = AIMessage.isInstance(message) ? (message.tool_calls ?? []) : [];
   const parts: Part[] = [
     { kind: "text", text: message.text },
-    ...blocks.map((data) => ({ kind: "opaque", data }) as const),
+    ...[...blocks, ...beside].map((data) => ({ kind: "opaque", data }) as const),
     ...calls.map(({ id = "", name, args }) => ({ kind: "call", id, tool: name, args }) as const),
   ];
   return { role: type === "ai" ? "assistant" : roleOf(type), parts };

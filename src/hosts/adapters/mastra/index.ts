@@ -2,6 +2,7 @@
 
 import type { AgentConfig } from "@mastra/core/agent";
 import { resolveModelConfig } from "@mastra/core/llm";
+import type { MastraMemory } from "@mastra/core/memory";
 import { standardSchemaToJSONSchema, toStandardSchema } from "@mastra/core/schema";
 import { createTool, isVercelTool, type Tool, type ToolExecutionContext } from "@mastra/core/tools";
 import { asksPeople } from "../../../api/agent-tools.ts";
@@ -15,7 +16,7 @@ import { handlesIn, Reported } from "../../../kernel/port.ts";
 import { own } from "../../../policy/evaluate.ts";
 import { Guard, type GuardOptions, refusalText } from "../guard.ts";
 import { guardLanguageModel } from "../language-model.ts";
-import { checkOtherModels, lastProcessor } from "./other-models.ts";
+import { checkOtherModels, labelRecalled, lastProcessor } from "./other-models.ts";
 
 export type { GuardOptions };
 
@@ -173,6 +174,7 @@ export function guard<const C extends Pick<AgentConfig, "model" | "tools">>(
     ...config,
     async model(scope: RequestScope) {
       await checkOtherModels(shared, config, (value) => resolved(value, scope));
+      await labelRecalled(shared, await resolved((config as { memory?: Dynamic<MastraMemory> }).memory, scope));
       const models = await resolved(config.model as Dynamic<ModelConfig | { model: ModelConfig }[]>, scope);
       if (!Array.isArray(models)) return guardModel(shared, models as ModelConfig, scope, name);
       return Promise.all(

@@ -1,8 +1,10 @@
-/** The models that a Mastra agent may use besides its own. */
+/** The models that a Mastra agent may use besides its own, and the text that its memory brings in. */
+
 import { Agent } from "@mastra/core/agent";
 import type { MastraMemory } from "@mastra/core/memory";
 import type { InputProcessor } from "@mastra/core/processors";
 import { needsFullClearance } from "../../../conversation/begin-turn.ts";
+import { takeInUnlabelled } from "../../../conversation/history.ts";
 import { MayflowError } from "../../../core/errors.ts";
 import { own } from "../../../policy/evaluate.ts";
 import type { Guard } from "../guard.ts";
@@ -31,6 +33,12 @@ export function lastProcessor(guard: Guard): InputProcessor {
 function callsOwnModel(memory: MastraMemory): boolean {
   const { generateTitle, observationalMemory, semanticRecall } = memory.getMergedThreadConfig();
   return Boolean(own(generateTitle, "model") || observationalMemory || semanticRecall);
+}
+
+/** Such a memory puts text from other conversations into the system prompt, with nothing to recognise it by. */
+export async function labelRecalled({ port }: Guard, memory: MastraMemory | undefined): Promise<void> {
+  const { workingMemory, observationalMemory, semanticRecall } = memory?.getMergedThreadConfig() ?? {};
+  if (workingMemory?.enabled || observationalMemory || semanticRecall) await takeInUnlabelled(port);
 }
 
 /** These are called from inside Mastra, where nothing can stand before them. So each must be cleared for all data. */

@@ -19,6 +19,7 @@ import { withoutPins } from "../../../api/pinned-arguments.ts";
 import type { Task } from "../../../api/task.ts";
 import { needsContract } from "../../../conversation/begin-turn.ts";
 import { parseArgs, type ToolCall } from "../../../conversation/parts.ts";
+import { asText } from "../../../data/data.ts";
 import { Reported } from "../../../kernel/port.ts";
 import { own } from "../../../policy/evaluate.ts";
 import { Guard, type GuardOptions, refusalText } from "../guard.ts";
@@ -97,6 +98,23 @@ function guardTool(guard: Guard, tool: Tool): Tool {
   return Object.assign(agentsOf.get(tool)?.asTool({ toolName: name }) ?? {}, guarded);
 }
 
+/** An agent may end its run with a tool's output, which is then its answer. */
+function guardEnding(guard: Guard, { toolUseBehavior: given }: AnyAgent): AnyAgent["toolUseBehavior"] {
+  if (given === "run_llm_again") return given;
+  return async (context, results) => {
+    if (typeof given === "function") {
+      const ending = await given(context, results);
+      if (!ending.isFinalOutput) return ending;
+      return { ...ending, finalOutput: (await guard.asAnswer(ending.finalOutput)) as string };
+    }
+    const last = results.find(
+      ({ tool }) => given === "stop_on_first_tool" || given.stopAtToolNames.includes(tool.name),
+    );
+    if (last?.type !== "function_output") return { isFinalOutput: false, isInterrupted: undefined };
+    return { isFinalOutput: true, isInterrupted: undefined, finalOutput: asText(await guard.asAnswer(last.output)) };
+  };
+}
+
 function ownTools(guard: Guard, agent: AnyAgent): Tool[] {
   const plannable = agent.tools.filter(
     (tool): tool is FunctionTool =>
@@ -167,7 +185,7 @@ export function guard<A extends AnyAgent>(task: Task, agent: A, options: AgentGu
       const [found, name] = await findModel(original.model, options.modelProvider);
       return [found, modelName ?? name];
     });
-    const copy = original.clone({ tools, handoffs: [], model });
+    const copy = original.clone({ tools, handoffs: [], model, toolUseBehavior: guardEnding(shared, original) });
     copies.set(original, copy);
     originals.set(copy, original);
     // A clone has none of the listeners.
