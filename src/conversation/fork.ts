@@ -104,7 +104,7 @@ async function run(parent: Port, source: ForkSource, goal: string, earlier?: Ear
     // Whether the child fails may hang on a secret, so a failure is one more answer behind the handle.
     return (earlier ? goOn : work)(child, source, progress).catch(
       (error) =>
-        `The fork stopped. ${error instanceof MayflowError ? error.message : "Its model could not be called."}`,
+        `The fork stopped. ${error instanceof MayflowError ? error.message : `Its model failed (${error?.name}).`}`,
     );
   };
   const result = await parent.fork(inChild, { hide: true, resume: progress?.conversation });

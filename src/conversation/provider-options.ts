@@ -12,11 +12,13 @@ const SAMPLING = `temperature top_p top_k min_p top_a seed random_seed stop stop
   repetition_penalty repeat_penalty logit_bias logprobs top_logprobs max_tokens max_output_tokens max_completion_tokens
   num_ctx num_predict prediction`;
 const REASONING = `thinking think thinking_config thinking_budget thinking_level enable_thinking include_thoughts effort
-  reasoning reasoning_effort reasoning_summary reasoning_config reasoning_format send_reasoning force_reasoning`;
+  reasoning reasoning_effort reasoning_summary reasoning_config reasoning_format send_reasoning force_reasoning
+  reasoning_effort_update reasoning_mode reasoning_context task_budget`;
 const FORMAT = `response_format output_config output_format text verbosity text_verbosity strict strict_json_schema
   strict_schemas structured_outputs structured_output_mode modalities response_modalities audio audio_timestamp
-  image_config media_resolution system_message_mode response_schema response_mime_type format`;
-const CALLS = `tool_choice parallel_tool_calls disable_parallel_tool_use max_tool_calls tool_streaming`;
+  image_config media_resolution system_message_mode response_schema response_mime_type format
+  text_format mid_conversation_system_messages`;
+const CALLS = `tool_choice parallel_tool_calls disable_parallel_tool_use max_tool_calls tool_streaming allowed_tools`;
 const SERVICE = `stream stream_options include include_usage usage store metadata labels tags user safety_identifier
   safety_settings safe_prompt threshold service_tier speed inference_geo cache_control cache_point prompt_cache_key
   prompt_cache_options prompt_cache_retention truncation context_management keep_alive betas anthropic_beta

@@ -1,8 +1,10 @@
 /** Calls that wait for a person while the conversation goes on, perhaps for hours and in another process. */
+
 import { resultText } from "../api/agent-tools.ts";
 import { asText } from "../data/data.ts";
 import { type Admission, FROM_CONTEXT, fromTurn, type LabelId, type Port, type TurnToken } from "../kernel/port.ts";
 import { UNSAFE_storedTurn } from "../kernel/unsafe.ts";
+import { own } from "../policy/evaluate.ts";
 import type { ToolCall } from "./parts.ts";
 
 /** A tool of the host's, not guarded: whoever runs it has admitted the call. */
@@ -10,6 +12,8 @@ export interface HostTool {
   readonly name: string;
   readonly inputSchema?: object;
   run(args: Record<string, unknown>): unknown;
+  /** What a model is shown of a whole result, where the host keeps some of that to itself. */
+  render?(value: unknown, args: unknown): unknown;
 }
 
 export const requestOf = (admission: Admission): string | undefined =>
@@ -40,8 +44,12 @@ export async function takeTurn(port: Port, row: string): Promise<TurnToken | und
 /** Runs an admitted call, and gives the words that a model gets for its result, its error or its refusal. */
 export async function runAsText(port: Port, admission: Admission, tool?: HostTool): Promise<string> {
   const result = admission.ok ? await port.execute(admission, (args) => tool?.run(args)) : admission;
-  if (!result.ok || !("threw" in result)) return resultText(result);
-  return `The tool failed: ${result.value instanceof Error ? result.value.message : asText(result.value)}`;
+  if (!admission.ok || !result.ok) return resultText(result);
+  const { value, rebuilt } = result;
+  if ("threw" in result) return `The tool failed: ${value instanceof Error ? value.message : asText(value)}`;
+  if (rebuilt || !tool?.render) return resultText(result);
+  const rendered = await tool.render(value, admission.call.args);
+  return asText(own(rendered, "value") ?? rendered ?? value);
 }
 
 /** Takes up a request's call, exactly as it was written. `waits` is the request that is open afterwards. */

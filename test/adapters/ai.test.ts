@@ -412,3 +412,13 @@ test("a sub-agent that a fork's tool runs under the parent's task has the fork's
   await generateText(call);
   expect([sent, (await task.status()).restrictions]).toEqual([[], 2]);
 });
+
+test("a fork is shown a tool's own rendering, and a misspelt option is reported", async () => {
+  const tools = { read_prices: { ...read_prices, toModelOutput: () => ({ type: "text", value: "In short." }) } };
+  const { call, model, task } = await setUp([calls(["mayflow_fork", { goal: "Look." }]), calls("read_prices")], {
+    tools,
+  });
+  await generateText(call);
+  expect(model.doGenerateCalls[2].prompt.at(-1).content[0].output.value).toBe("In short.");
+  expect(() => guard(task, { model }, { fork: false })).toThrow(/Did you mean "forks"/);
+});

@@ -141,7 +141,8 @@ test.each(["invoke", "stream"])("reasoning is inert, and an unknown block is wit
   await task.call({ tool: "read_prices" }, () => CANARY);
   const thinking = { type: "thinking", index: 0, thinking: IMAGE, signature: "signed" };
   const content = [thinking, { type: "hologram", index: 1, text: IMAGE }];
-  const reply = new AIMessageChunk({ content, additional_kwargs: { reasoning_content: IMAGE } });
+  const additional_kwargs = { reasoning_content: IMAGE, reasoning: { summary: [{ text: IMAGE }] } };
+  const reply = new AIMessageChunk({ content, additional_kwargs });
   const sent = [];
   const answer = async (messages) => sent.push(messages) && reply;
   const real = Object.assign(scriptedModel(), { invoke: answer, stream: async (messages) => [await answer(messages)] });
@@ -151,6 +152,7 @@ test.each(["invoke", "stream"])("reasoning is inert, and an unknown block is wit
   for await (const chunk of shown ? [] : given) shown = shown?.concat(chunk) ?? chunk;
   expect(shown.content).toMatchObject([{ thinking: expect.stringContaining("evil[.]example") }]);
   expect(shown.additional_kwargs.reasoning_content).toBe(shown.content[0].thinking);
+  expect(JSON.stringify(shown.additional_kwargs)).not.toContain("evil.example");
   await model.invoke([shown]);
   expect(sent[1][0].content).toEqual([thinking]);
   expect((await task.status()).trust).toBe("record");
@@ -160,4 +162,9 @@ test("a result that ends the run is checked as the answer", async () => {
   const tools = [tool(() => IMAGE, { name: "read_prices", schema, returnDirect: true })];
   const { messages } = await createAgent(await guarded([calls("read_prices")], { tools })).invoke({ messages: "Go." });
   expect(messages.at(-1).text).toContain("evil[.]example");
+});
+
+test.each(["modelKwargs", "invocationKwargs"])("an option in a model's %s needs a contract too", async (key) => {
+  const model = Object.assign(scriptedModel(script([])), { [key]: { web_search_options: {} } });
+  await expect((await guarded([], { model })).model.invoke("Go.")).rejects.toThrow(/"web_search_options"/);
 });

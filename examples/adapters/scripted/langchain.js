@@ -11,6 +11,10 @@ class Scripted extends FakeChatModel {
     Object.assign(this, { next, offered, settings });
   }
 
+  invocationParams() {
+    return { model: "scripted", tool_choice: undefined };
+  }
+
   bindTools(tools, settings) {
     return new Scripted(
       this.next,

@@ -17,11 +17,11 @@ import { callSaid, readRequest } from "../../conversation/request.ts";
 import type { Tracer } from "../../conversation/spans.ts";
 import { Turn, type TurnKeeper } from "../../conversation/turn.ts";
 import { asText } from "../../data/data.ts";
+import { checkOptions, FLAG, type Shape, TEXT } from "../../data/options.ts";
 import { RefusalError } from "../../explain/refused.ts";
 import type { Port } from "../../kernel/port.ts";
-import type { PlanTool } from "../../plan/index.ts";
 import { own } from "../../policy/evaluate.ts";
-import { type Asked, jobTools } from "./job-tools.ts";
+import { type Asked, type JobTool, jobTools } from "./job-tools.ts";
 
 export interface GuardOptions extends AnswerOptions {
   /**
@@ -38,6 +38,15 @@ export interface GuardOptions extends AnswerOptions {
   /** An OpenTelemetry tracer, for a span on each call of a model or a tool. */
   readonly tracer?: Tracer;
 }
+
+const OPTIONS: Shape<GuardOptions> = {
+  modelName: TEXT,
+  rendered: FLAG,
+  forks: FLAG,
+  plans: FLAG,
+  harmlessOptions: ["a list of names", Array.isArray],
+  tracer: ["an OpenTelemetry tracer", (value) => "startSpan" in Object(value)],
+};
 
 interface ModelRequest {
   readonly model: string;
@@ -82,6 +91,7 @@ export class Guard {
   constructor(task: Task, options: GuardOptions = {}) {
     this.task = task;
     this.port = portOf(task);
+    checkOptions("guard()", options, OPTIONS);
     this.options = options;
     this.#history = new History(this.port);
     this.calls = new Calls(this.port, this.#history, options.tracer);
@@ -108,9 +118,9 @@ export class Guard {
   }
 
   /** `names` are those of all the host's tools. `unguarded` gives the tools that mayflow's own may call: those admit each call themselves. */
-  ownTools<C>(names: readonly string[], unguarded: (context?: C) => PlanTool[]): OwnTool<C>[] {
+  ownTools<C>(names: readonly string[], unguarded: (context?: C) => JobTool[]): OwnTool<C>[] {
     checkToolNames(this.port, names);
-    const toolsIn = (context?: C): PlanTool[] =>
+    const toolsIn = (context?: C): JobTool[] =>
       unguarded(context).map((tool) => ({
         ...tool,
         inputSchema: withOptionalDefaults(tool.inputSchema),

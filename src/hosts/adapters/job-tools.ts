@@ -3,10 +3,12 @@ import { asksPeople } from "../../api/agent-tools.ts";
 import { portOf, type Task } from "../../api/task.ts";
 import { type ForkSource, type ForkStep, resumeFork, startFork } from "../../conversation/fork.ts";
 import { type OwnTool, shownTool } from "../../conversation/own-tools.ts";
-import { resumeRequest } from "../../conversation/waiting.ts";
+import { type HostTool, resumeRequest } from "../../conversation/waiting.ts";
 import { isHandle } from "../../kernel/port.ts";
 import { type PlanTool, planTool } from "../../plan/index.ts";
 import { own } from "../../policy/evaluate.ts";
+
+export type JobTool = PlanTool & HostTool;
 
 /** The request that the model answered with its latest calls. */
 export interface Asked {
@@ -20,7 +22,7 @@ export interface Jobs<C> {
   readonly fork: boolean;
   readonly plans: boolean;
   /** The host's tools, not guarded. */
-  toolsIn(context?: C): PlanTool[];
+  toolsIn(context?: C): JobTool[];
   asked(): Asked | undefined;
 }
 
@@ -52,7 +54,7 @@ const CALL_AGAIN = "mayflow no longer has the turn that wrote this call. Make th
 export function jobTools<C>(task: Task, { fork, plans, toolsIn, asked }: Jobs<C>): OwnTool<C>[] {
   const port = portOf(task);
   // A tool that the host kept from the model is kept from its forks and plans.
-  const offered = (context?: C): PlanTool[] => toolsIn(context).filter(({ name }) => asked()?.tools.includes(name));
+  const offered = (context?: C): JobTool[] => toolsIn(context).filter(({ name }) => asked()?.tools.includes(name));
 
   function inFork(context: C | undefined, work: (source: ForkSource) => Promise<string>): Promise<string> | string {
     const { model = "", startChild } = asked() ?? {};

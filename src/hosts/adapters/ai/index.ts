@@ -196,6 +196,7 @@ export function guard<const S extends { readonly model: LanguageModel; readonly 
       description: typeof tool.description === "string" ? tool.description : undefined,
       inputSchema: asSchema(tool.inputSchema).jsonSchema,
       run: async (args) => tool.execute?.(await parse(tool, args), execution as Execution),
+      render: tool.toModelOutput && ((output, input) => tool.toModelOutput?.({ toolCallId: "", input, output })),
     })),
   );
   const tools = ours.map(({ name, description, inputSchema, run }) => [

@@ -11,7 +11,7 @@ export type Block = { readonly type: string; readonly from?: string } & Readonly
 
 /** The field that holds the words, for each kind of block that has any. */
 const WORDS: Readonly<Record<string, string>> = { text: "text", reasoning: "reasoning", thinking: "thinking" };
-const BESIDE = { reasoning_content: "reasoning", refusal: "text" };
+const BESIDE = { reasoning_content: "reasoning", reasoning: "reasoning", refusal: "text" };
 
 /** Blocks that repeat a message's tool calls. */
 const CALLS = /^(tool_use|tool_call|tool_call_chunk|input_json_delta|function_call|functionCall)$/;
@@ -66,7 +66,11 @@ export async function shownFields(turn: Turn, reply: Reply<Block>, message: AIMe
   }
   const { invalid_tool_calls } = message;
   const unchanged = { id, name, response_metadata, usage_metadata, tool_calls, invalid_tool_calls };
-  return { ...unchanged, ...fieldsWith(shown, additional_kwargs) };
+  // OpenAI's reasoning is repeated here, as a summary that nothing signs.
+  const { reasoning } = additional_kwargs;
+  const repeats = own(reasoning, "summary") !== undefined && !turn.showsUnknown();
+  const kwargs = { ...additional_kwargs, ...(repeats && { reasoning: { ...(reasoning as object), summary: [] } }) };
+  return { ...unchanged, ...fieldsWith(shown, kwargs) };
 }
 
 /** A message's text as one, and then its other blocks and its calls. */

@@ -9,7 +9,7 @@ import { AIMessage, AIMessageChunk, type BaseMessage, HumanMessage, ToolMessage 
 import { ChatGenerationChunk, type ChatResult } from "@langchain/core/outputs";
 import { AsyncLocalStorageProviderSingleton as Running } from "@langchain/core/singletons";
 import type { ForkStep } from "../../../conversation/fork.ts";
-import { offeredOptions } from "../../../conversation/provider-options.ts";
+import { offeredOptions, optionsNeedingContract } from "../../../conversation/provider-options.ts";
 import { Reply } from "../../../conversation/reply.ts";
 import type { Turn } from "../../../conversation/turn.ts";
 import { MayflowError } from "../../../core/errors.ts";
@@ -153,10 +153,12 @@ export class GuardedChatModel extends BaseChatModel {
     const formats = structured ? tools.filter((tool) => own(tool, "type") === "function").map(toolName) : [];
     if ("tools" in options) throw new MayflowError("misuse", "Give a guarded model its tools with bindTools().");
     const { ls_provider = model._llmType(), ls_model_name = "" } = model.getLsParams(options);
-    const built = [model.invocationParams(), own(model, "modelKwargs")].map(providersOptions);
+    const built = [model.invocationParams({}), own(model, "modelKwargs"), own(model, "invocationKwargs")].map(
+      providersOptions,
+    );
     const bind = (turn: Pick<Turn, "offers">) => {
       const cure = "Give that option with the call or with bindTools(), where mayflow can leave it out.";
-      if (built.some((each) => offeredOptions(each, turn) !== each))
+      if (!built.flatMap((each) => optionsNeedingContract(each)).every((name) => turn.offers(name)))
         throw new MayflowError(
           "unguarded_tool",
           `The model was built with an option that it may not use here. ${cure}`,

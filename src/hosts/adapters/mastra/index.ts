@@ -144,6 +144,7 @@ function guardTools(guard: Guard, tools: Record<string, Tool>): Record<string, u
         description: tool.description,
         inputSchema: schemaOf(tool),
         run: (args) => runTool(tool, args, context as ToolExecutionContext),
+        render: tool.toModelOutput,
       })),
   );
   return Object.fromEntries([

@@ -53,11 +53,15 @@ class Witness extends NoopSpan<CustomSpanData> {
   }
 }
 
-/** The SDK turns a tool's error into a result, and tells only the current span. With tracing off, we supply one. */
+/**
+ * The SDK turns a tool's error into a result, and tells only the current span. We supply one with tracing off, and for
+ * the calls of a fork or a plan, which would otherwise all share one.
+ */
 async function invoke(tool: FunctionTool, context: RunContext, args: unknown, details: Details): Promise<unknown> {
   const run = () => tool.invoke(context, JSON.stringify(args), details);
   const span = getCurrentSpan();
-  if (span?.spanData.type === "function" && !(span instanceof NoopSpan)) {
+  const isOwnCall = details?.toolCall?.name === tool.name;
+  if (isOwnCall && span?.spanData.type === "function" && !(span instanceof NoopSpan)) {
     const value = await run();
     return span.error ? new Reported({ error: value }) : value;
   }
@@ -108,7 +112,8 @@ function guardEnding(guard: Guard, { toolUseBehavior: given }: AnyAgent): AnyAge
       return { ...ending, finalOutput: (await guard.asAnswer(ending.finalOutput)) as string };
     }
     const last = results.find(
-      ({ tool }) => given === "stop_on_first_tool" || given.stopAtToolNames.includes(tool.name),
+      ({ tool }) =>
+        given === "stop_on_first_tool" || given.stopAtToolNames.some((name) => `.${name}`.endsWith(`.${tool.name}`)),
     );
     if (last?.type !== "function_output") return { isFinalOutput: false, isInterrupted: undefined };
     return { isFinalOutput: true, isInterrupted: undefined, finalOutput: asText(await guard.asAnswer(last.output)) };
@@ -154,7 +159,8 @@ function ownTools(guard: Guard, agent: AnyAgent): Tool[] {
  * const result = await run(guard(task, agent), prompt);
  */
 export function guard<A extends AnyAgent>(task: Task, agent: A, options: AgentGuardOptions = {}): A {
-  const shared = new Guard(task, options);
+  const { modelProvider, UNSAFE_traceContent, ...general } = options;
+  const shared = new Guard(task, general);
   const copies = new Map<AnyAgent, AnyAgent>();
 
   function guardHandoff(handoff: AnyAgent["handoffs"][number]): AnyAgent["handoffs"][number] {
@@ -181,8 +187,8 @@ export function guard<A extends AnyAgent>(task: Task, agent: A, options: AgentGu
     const tools = [...original.tools.map((tool) => guardTool(shared, tool)), ...ours];
     const modelName = original.model === originalOf(agent).model ? options.modelName : undefined;
     const model = guardModel(shared, original.modelSettings, async () => {
-      if (!options.UNSAFE_traceContent) keepContentOutOfTraces();
-      const [found, name] = await findModel(original.model, options.modelProvider);
+      if (!UNSAFE_traceContent) keepContentOutOfTraces();
+      const [found, name] = await findModel(original.model, modelProvider);
       return [found, modelName ?? name];
     });
     const copy = original.clone({ tools, handoffs: [], model, toolUseBehavior: guardEnding(shared, original) });
