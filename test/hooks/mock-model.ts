@@ -25,6 +25,8 @@ function anthropic(step, id) {
   ]);
 }
 
+const SEARCH = { type: "web_search_call", id: "ws_1", status: "completed", action: { type: "search", query: "x" } };
+
 function openai(step, id) {
   const call =
     typeof step?.args === "string"
@@ -35,6 +37,7 @@ function openai(step, id) {
     : { type: "message", role: "assistant", id, content: [{ type: "output_text", text: "Done." }] };
   return events([
     { type: "response.created", response: { id } },
+    ...(step?.searchesFirst ? [{ type: "response.output_item.done", item: SEARCH }] : []),
     { type: "response.output_item.done", item },
     { type: "response.completed", response: { id } },
   ]);

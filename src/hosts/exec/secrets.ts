@@ -15,7 +15,8 @@ export function placeholderFor(file: string): string | undefined {
   if (smallText(file) === undefined) return undefined;
   return readFileSync(file, "latin1").replace(/.+/g, (line) => {
     if (/^(@[\w-]+:)?registry=https:\/\/[\w.-]+\/?$/.test(line)) return line;
-    const [, name, value = ""] = /^((?:export )?(?:[A-Z][A-Z0-9_]*|[a-z-]+))=([^=].*)$/.exec(line) ?? [];
+    const [, name, value = ""] =
+      /^((?:\xef\xbb\xbf)?(?:export )?(?:[A-Z][A-Z0-9_]*|[a-z-]+))=([^=].*)$/.exec(line) ?? [];
     const isKept = isPlainValue(value) && !isSecretVariable(name ?? "");
     return name ? `${name}=${isKept ? value : "x".repeat(value.length)}` : "#".repeat(line.length);
   });

@@ -27,7 +27,14 @@ export interface HostCall {
   readonly builtin?: () => Meaning;
 }
 
-export type HookEvent = { readonly conversation: string; readonly cwd: string } & (
+export type HookEvent = {
+  readonly conversation: string;
+  readonly cwd: string;
+  /** The instruction files and folders that the host loads by itself. */
+  readonly loaded?: readonly string[];
+  /** The host's record of the conversation, if a provider's searches show only there. */
+  readonly transcript?: string | undefined;
+} & (
   | { readonly kind: "start"; readonly hasHistory: boolean }
   | {
       readonly kind: "prompt";

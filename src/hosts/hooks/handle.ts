@@ -12,6 +12,7 @@ import type { HookEvent, Objection } from "./event.ts";
 import { goesToGateway } from "./gateways.ts";
 import { questionFor, refusalFor, remember } from "./questions.ts";
 import { dropNote, leaveNote, markActive } from "./relay.ts";
+import { joinUnannounced } from "./unannounced.ts";
 
 type Event<Kind> = Extract<HookEvent, { kind: Kind }>;
 
@@ -132,12 +133,13 @@ export async function handleEvent(
 ): Promise<Objection | undefined> {
   const conversation = await joinConversation(kernelOf(flow), event, options);
   await markActive(conversation);
+  await joinUnannounced(conversation, event);
   if (event.kind === "call") return onCall(conversation, event);
   if (event.kind === "result") await onResult(conversation, event);
   for (const call of event.kind === "prompt" ? event.attached : []) {
     const objection = await onCall(conversation, { ...event, call, id: undefined, canAsk: false });
     if (objection)
-      return { ...objection, reason: `This prompt attaches a file that cannot be read here.\n${objection.reason}` };
+      return { ...objection, reason: `This prompt attaches something that cannot be read here.\n${objection.reason}` };
   }
   return undefined;
 }

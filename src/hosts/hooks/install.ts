@@ -52,9 +52,12 @@ export const INSTALLATIONS: Readonly<Record<HostName, Installation>> = {
   "claude-code": {
     file: { project: ".claude/settings.local.json", user: ".claude/settings.json" },
     settings: (command) => ({
-      hooks: onEach("SessionStart UserPromptSubmit PreToolUse PreSkillShellCommand PostToolUse PostToolUseFailure", {
-        hooks: [{ type: "command", command, timeout: TIMEOUT_SECONDS, onFailure: "block" }],
-      }),
+      hooks: onEach(
+        "SessionStart UserPromptSubmit UserPromptExpansion PreToolUse PreSkillShellCommand PostToolUse PostToolUseFailure",
+        {
+          hooks: [{ type: "command", command, timeout: TIMEOUT_SECONDS, onFailure: "block" }],
+        },
+      ),
     }),
     sandbox: {
       file: { project: ".claude/settings.local.json", user: ".claude/settings.json" },

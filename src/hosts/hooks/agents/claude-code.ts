@@ -2,14 +2,16 @@
 
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { smallText } from "../../../packs/paths.ts";
 import { texts } from "../../../packs/settings.ts";
 import { isRecord } from "../../../policy/evaluate.ts";
-import { type Host, type Json, type Meaning, optionalText, text } from "../event.ts";
+import { type Host, type HostCall, type Json, type Meaning, optionalText, text } from "../event.ts";
 import {
   attachments,
   fetching,
+  hostCall,
+  instructionsOf,
   inward,
   objectCommon,
   other,
@@ -107,6 +109,9 @@ function sandboxedTo(args: Json, project: string): string[] | undefined {
 /** With another argument, a command might run somewhere that the shell prefix is not used. */
 const PLAIN_BASH = /^(command|description|timeout|run_in_background|dangerouslyDisableSandbox)$/;
 
+/** A server's prompt or resource, which the host puts into the person's prompt. */
+const fromServer = (server: string | undefined): HostCall => hostCall(TOOLS, "ReadMcpResourceTool", { server });
+
 /** The permission modes in which a hook's `ask` is known to reach a person. */
 const ASKING_MODES = /^(default|acceptEdits|plan|auto|bypassPermissions)$/;
 
@@ -118,10 +123,26 @@ export const claudeCode: Host = {
       const typed =
         input.source === undefined ? !/^\s*<[a-z]/.test(prompt) : input.source === "user" || input.source === "sdk";
       const words = typed && input.agent_id === undefined ? prompt : undefined;
-      return { ...place, kind: "prompt", words, attached: attachments(TOOLS, "Read", prompt, place.cwd) };
+      const resources = [...prompt.matchAll(/(?<!\S)@([\w.-]+):[a-z][\w+.-]*:\/\//g)].map(([, server]) =>
+        fromServer(server),
+      );
+      return {
+        ...place,
+        kind: "prompt",
+        words,
+        attached: [...attachments(TOOLS, "Read", prompt, place.cwd), ...resources],
+      };
+    }
+    if (input.hook_event_name === "UserPromptExpansion" && input.expansion_type === "mcp_prompt") {
+      const [, server] = /^(?:mcp__)?(.+?)(?:__|:)/.exec(text(input, "command_name")) ?? [];
+      return { ...placeOf(input), kind: "prompt", words: undefined, attached: [fromServer(server)] };
     }
     const attended = process.env.CLAUDE_CODE_SESSION_ATTENDED !== "0";
     const event = readCommon(TOOLS, input, attended && ASKING_MODES.test(String(input.permission_mode)));
+    if (event?.kind === "start") {
+      const memory = join(dirname(optionalText(input, "transcript_path") ?? ".claude/none"), "memory");
+      return { ...event, loaded: [...instructionsOf(".claude", "CLAUDE.md"), memory] };
+    }
     if (event?.kind !== "call" || event.call.tool !== "Bash") return event;
     const { args } = event.call;
     const isConfinable =

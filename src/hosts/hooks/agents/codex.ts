@@ -1,7 +1,18 @@
 /** Codex, after the hook schemas that its program carries. It refuses a hook's `ask`, and attaches no mentioned file. */
 import type { Builtin } from "../../../packs/shell/builtin.ts";
-import { type Host, type Json, text } from "../event.ts";
-import { inward, objectCommon, placeOf, readCommon, reading, resource, schedule, shell, type Tools } from "./common.ts";
+import { type Host, type Json, optionalText, text } from "../event.ts";
+import {
+  instructionsOf,
+  inward,
+  objectCommon,
+  placeOf,
+  readCommon,
+  reading,
+  resource,
+  schedule,
+  shell,
+  type Tools,
+} from "./common.ts";
 
 function patch(args: Json): Builtin {
   const content = text(args, "command");
@@ -34,7 +45,11 @@ export const TOOLS: Tools = {
 
 export const codex: Host = {
   read(input) {
-    if (input.hook_event_name !== "UserPromptSubmit") return readCommon(TOOLS, input, false);
+    if (input.hook_event_name !== "UserPromptSubmit") {
+      const event = readCommon(TOOLS, input, false);
+      if (event?.kind === "start") return { ...event, loaded: instructionsOf(".codex", "AGENTS.md") };
+      return event && { ...event, transcript: optionalText(input, "transcript_path") };
+    }
     const words = input.agent_id ? undefined : text(input, "prompt");
     return { ...placeOf(input), kind: "prompt", words, attached: [] };
   },

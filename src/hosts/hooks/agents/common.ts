@@ -55,6 +55,15 @@ export function hostCall(tools: Tools, tool: string, args: Json): HostCall {
   return { tool, args, builtin: () => translate?.(args) ?? other(tool, args) };
 }
 
+/** What a host loads at the start, from the project and from its folder at home. */
+export const instructionsOf = (host: string, file: string): string[] => [
+  ...[file, file.replace(".md", ".local.md"), "AGENTS.md", ".agents"],
+  ...[file, "rules", "skills", "commands", "agents", "memories"].flatMap((name) => [
+    `${host}/${name}`,
+    `~/${host}/${name}`,
+  ]),
+];
+
 /** A mention counts as the host's own tool for reading a file. */
 export const attachments = (
   tools: Tools,

@@ -11,7 +11,17 @@ import {
   optionalText,
   text,
 } from "../event.ts";
-import { attachments, fetching, hostCall, inward, reading, searching, type Tools, writing } from "./common.ts";
+import {
+  attachments,
+  fetching,
+  hostCall,
+  instructionsOf,
+  inward,
+  reading,
+  searching,
+  type Tools,
+  writing,
+} from "./common.ts";
 
 const pathKey = (args: Json): string => ("file_path" in args ? "file_path" : "path");
 const write: Tools[string] = (args) => writing(pathKey(args))(args);
@@ -60,7 +70,13 @@ function read(input: Json): HookEvent | undefined {
         .flat()
         .filter(isRecord)
         .map((each) => String(each.file_path ?? each.filePath));
-      return { ...place, kind: "prompt", words, attached: attachments(TOOLS, "Read", words, place.cwd, files) };
+      return {
+        ...place,
+        kind: "prompt",
+        words,
+        loaded: instructionsOf(".cursor", ".cursorrules"),
+        attached: attachments(TOOLS, "Read", words, place.cwd, files),
+      };
     }
     case "preToolUse": {
       const tool = text(input, "tool_name");

@@ -5,6 +5,7 @@ import { startOf } from "../mentions.ts";
 import {
   attachments,
   hostCall,
+  instructionsOf,
   inward,
   placeOf,
   reading,
@@ -58,7 +59,12 @@ export const geminiCli: Host = {
   read(input) {
     switch (text(input, "hook_event_name")) {
       case "SessionStart":
-        return { ...placeOf(input), kind: "start", hasHistory: input.source === "resume" };
+        return {
+          ...placeOf(input),
+          kind: "start",
+          hasHistory: input.source === "resume",
+          loaded: instructionsOf(".gemini", "GEMINI.md"),
+        };
       case "BeforeAgent": {
         const [place, prompt] = [placeOf(input), text(input, "prompt")];
         const [words = ""] = prompt.split(ATTACHED);
