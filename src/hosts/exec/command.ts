@@ -4,10 +4,10 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { type FSWatcher, mkdirSync, rmSync, watch } from "node:fs";
 import type { Socket } from "node:net";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { MayflowError } from "../../core/errors.ts";
-import { isFolder, realPath } from "../../packs/paths.ts";
+import { isFolder } from "../../packs/paths.ts";
 import { isGuardName, isInstructionsName, isSecretName } from "../../packs/well-known.ts";
 import { Changes } from "./changes.ts";
 import { NOT_RUN, type Reply, type RunRequest, send } from "./channel.ts";
@@ -19,7 +19,7 @@ import { programOutside, settingOf } from "./rights.ts";
 import { type Earned, setRunning, takeEarned } from "./running.ts";
 import { confined } from "./sandbox.ts";
 import { changedWholes, isAmong } from "./survey.ts";
-import { cacheFor, carry, discard, namedInTmp } from "./temporary.ts";
+import { cacheFor, carry, discard, namedInTmp, openCache } from "./temporary.ts";
 import { type View, viewFor } from "./view.ts";
 
 /**
@@ -72,7 +72,7 @@ export class Command implements Live {
     this.folder = join(shared.folder, "commands", randomUUID());
     mkdirSync(this.folder, { recursive: true });
     const { confinement } = shared;
-    this.#output = new Output(client, this.folder, request.oneStream, () => confinement.values.masker());
+    this.#output = new Output(client, dirname(this.folder), request.oneStream, () => confinement.values.masker());
   }
 
   tell(note: string): boolean {
@@ -147,13 +147,7 @@ export class Command implements Live {
     await confinement.recheck();
     confinement.tell();
 
-    this.#cache = cacheFor(
-      confinement,
-      await confinement.label(),
-      realPath(request.options.state, "/"),
-      this.#temporary,
-    );
-    mkdirSync(this.#cache, { recursive: true });
+    this.#cache = await openCache(confinement, request.options.state);
     const rights = { ...view.rights, writable: [...view.rights.writable, this.#cache] };
     const isShown = isAmong(request.cwd, [...rights.readable, ...rights.writable]);
     if (!isShown) this.tell("The working folder is outside the project, so this command starts in the project's.");
@@ -191,12 +185,7 @@ export class Command implements Live {
     await confinement.recheck();
     await this.#changes?.label(this.holds, this.#temporary, isRunning);
     await confinement.recheck();
-    const due = cacheFor(
-      confinement,
-      await confinement.label(),
-      realPath(this.request.options.state, "/"),
-      this.#temporary,
-    );
+    const due = cacheFor(confinement, await confinement.label(), this.request.options.state);
     if (isRunning || !this.view || this.#cache === due) return;
     for (const used of await changedWholes([this.#cache], this.view.before.at, join(this.folder, "since")))
       discard(used);

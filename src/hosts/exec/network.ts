@@ -21,9 +21,18 @@ export type MayConnect = (host: string, port: number, socket: Socket) => Promise
 const LOOPBACK = "127.0.0.1";
 const LISTENER = /^ *\d+: (0{8}|0100007F|0{32}|0{24}01000000|0{16}FFFF00000100007F):(\w{4}) \S+ 0A /gm;
 
-/** The ports that can be reached on loopback in a process's namespace, each with its address. */
-async function listening(pid: number): Promise<Map<number, string>> {
-  const tables = ["tcp6", "tcp"].map((name) => readFile(`/proc/${pid}/net/${name}`, "utf8").catch(() => ""));
+/** How many sockets a process's namespace has. Unlike the tables themselves, this is quick to read. */
+const socketCounts = (pid: number): number[] =>
+  ["sockstat6", "sockstat"].map((name) =>
+    Number(/^TCP6?: inuse (\d+)/m.exec(smallText(`/proc/${pid}/net/${name}`) ?? "")?.[1] ?? 0),
+  );
+
+/** The ports that can be reached on loopback in a process's namespace, each with its address. `ours` are not wanted. */
+async function listening(pid: number, ours = 0): Promise<Map<number, string>> {
+  const counts = socketCounts(pid);
+  const tables = ["tcp6", "tcp"].map((name, i) =>
+    counts[i] === (i === 0 ? 0 : ours) ? "" : readFile(`/proc/${pid}/net/${name}`, "utf8"),
+  );
   const found = [...(await Promise.all(tables)).join("").matchAll(LISTENER)];
   return new Map(
     found.map(([, at = "", port = ""]) => [Number.parseInt(port, 16), /^0{24}01/.test(at) ? "::1" : LOOPBACK]),
@@ -73,6 +82,7 @@ export class Network {
   readonly #holder: ChildProcess;
   readonly #started: Promise<number>;
   #orders = 0;
+  #polled = "";
   #refreshed: Promise<unknown> = Promise.resolve();
 
   constructor(state: string, mayConnect: MayConnect, broker: (socket: Socket) => void, onLost: () => void) {
@@ -145,7 +155,8 @@ export class Network {
   }
 
   async #refresh(): Promise<void> {
-    const [outside, inside] = await Promise.all([listening(process.pid), listening(await this.#started)]);
+    const ours = 2 + [...this.#mirrors.values()].filter(Boolean).length;
+    const [outside, inside] = await Promise.all([listening(process.pid), listening(await this.#started, ours)]);
     for (const [port, server] of this.#forwards) {
       if (inside.has(port)) continue;
       server.close();
@@ -169,6 +180,17 @@ export class Network {
         couple(socket, (await this.#mayConnect("localhost", port, socket)) ? connect(port, host) : undefined);
       this.#mirrors.set(port, await this.#listenInside(port, accept));
     }
+  }
+
+  get isForwarding(): boolean {
+    return this.#forwards.size > 0;
+  }
+
+  /** `refresh`, if a socket has been opened or closed inside, or some seconds have passed. */
+  async poll(): Promise<void> {
+    const now = `${socketCounts(await this.#started)} ${Math.floor(Date.now() / 5000)}`;
+    if (now !== this.#polled) await this.refresh();
+    this.#polled = now;
   }
 
   /** Makes the ports on each side follow the servers that are running on the other. */

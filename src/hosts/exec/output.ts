@@ -1,11 +1,22 @@
 /** Carries a command's output to `mayflow exec`, with secrets masked. */
 import { execFileSync } from "node:child_process";
-import { closeSync, constants, openSync, readSync } from "node:fs";
+import { closeSync, constants, openSync, readSync, rmSync } from "node:fs";
 import { Socket } from "node:net";
 import { join } from "node:path";
 import { type Reply, send } from "./channel.ts";
 
 const BLOCKED = /Read-only file system|EROFS|resource busy|EBUSY/;
+
+const spare: string[] = [];
+
+/** Starting a program takes longer than most commands do, so they are made in batches. */
+function newPipe(folder: string): string {
+  if (spare.length === 0) {
+    spare.push(...Array.from({ length: 64 }, (_, i) => join(folder, `pipe-${i}`)));
+    execFileSync("mkfifo", spare);
+  }
+  return spare.pop() as string;
+}
 
 export class Output {
   /** For the command. They are named pipes, since a program cannot open `/dev/stderr` if it is a socket. */
@@ -16,8 +27,7 @@ export class Output {
   #client: Socket | undefined;
 
   constructor(client: Socket, folder: string, oneStream: boolean, masker: () => (chunk?: Buffer) => Buffer) {
-    const paths = (oneStream ? ["1"] : ["1", "2"]).map((name) => join(folder, name));
-    execFileSync("mkfifo", paths);
+    const paths = Array.from({ length: oneStream ? 1 : 2 }, () => newPipe(folder));
     this.#client = client;
     this.#pipes = paths.map((path, i) => {
       const [fd, mask] = [openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), masker()];
@@ -30,6 +40,7 @@ export class Output {
     });
     client.on("drain", () => this.#resume()).on("close", () => this.detach());
     const ends = paths.map((path) => openSync(path, "w"));
+    for (const path of paths) rmSync(path);
     this.ends = [ends[0], ends.at(-1)] as [number, number];
   }
 

@@ -14,7 +14,7 @@ export interface Rights {
 
 /**
  * The library also protects some names under our working folder, with placeholder files that break `git add -A`. The
- * supervisor works in a folder that is not writable inside, so it adds none, and its search for them is spared.
+ * supervisor works in a folder that is not writable inside, so it adds none, and with no ripgrep it does not look.
  */
 async function wrap(command: string, rights: Rights, allowAllUnixSockets: boolean): Promise<string[]> {
   const { wrapCommandWithSandboxLinux } = await import(
@@ -27,7 +27,7 @@ async function wrap(command: string, rights: Rights, allowAllUnixSockets: boolea
       readConfig: { denyOnly: [...rights.hidden], allowWithinDeny: [...rights.readable] },
       writeConfig: { allowOnly: [...rights.writable], denyWithinAllow: [...rights.readOnly] },
       maskedFileBinds: [...rights.standIns],
-      ripgrepConfig: { command: "true" },
+      ripgrepConfig: { command: "" },
       allowAllUnixSockets,
     }),
   );

@@ -24,7 +24,7 @@ import { discard } from "./temporary.ts";
 const TICK = 500;
 const IDLE = 10 * 60_000;
 const STARTS_WITHIN = 10_000;
-const KEPT_FOR = 7 * 24 * 3_600_000;
+const KEPT_FOR = 30 * 24 * 3_600_000;
 const MAX_COMMANDS = 200;
 const MAX_COMMAND = 100_000;
 
@@ -106,7 +106,8 @@ async function serve(shared: Shared, client: Socket): Promise<void> {
 function removeOldFolders(): void {
   for (const parent of [dirname(folder), join(folder, "../../caches")]) {
     for (const old of list(parent).map(({ name }) => join(parent, name)))
-      if (Date.now() - statSync(old).mtimeMs > KEPT_FOR && old !== folder) discard(old);
+      if (Date.now() - (statSync(old, { throwIfNoEntry: false })?.mtimeMs ?? Date.now()) > KEPT_FOR && old !== folder)
+        discard(old);
   }
 }
 
@@ -150,7 +151,7 @@ async function start(): Promise<void> {
       removeOldFolders();
       process.exit();
     }
-    if (commands.size > 0 || Date.now() - lastUsed < 2 * TICK) await network.refresh();
+    if (commands.size > 0 || network.isForwarding) await network.poll();
     setTimeout(tick, TICK);
   };
   setTimeout(tick, TICK);

@@ -1,8 +1,9 @@
 /** Looks over the folders that a command may write: what must be protected before it runs, and what it has changed. */
 import { execFile } from "node:child_process";
-import { lstatSync, renameSync, utimesSync, writeFileSync } from "node:fs";
+import { chmodSync, type Dirent, lstatSync, renameSync, type Stats, utimesSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { MayflowError } from "../../core/errors.ts";
+import { mayBeCredentialFile } from "../../packs/credentials.ts";
 import { isInside, list, smallText } from "../../packs/paths.ts";
 import { isGuardName, isInstructionsName } from "../../packs/well-known.ts";
 
@@ -14,8 +15,8 @@ export interface Survey {
   readonly folders: ReadonlyMap<string, string>;
   /** Large folders, which take a label as a whole. */
   readonly wholes: readonly string[];
-  /** Folders that may be entered but not listed, so that nothing in them can be protected. */
-  readonly unlisted: readonly string[];
+  /** The files and links that could be credentials, going by their names. */
+  readonly suspects: readonly string[];
 }
 
 const WHOLES = /^(node_modules|\.venv|venv|vendor|target|\.cache)$/;
@@ -35,19 +36,49 @@ const statOf = (path: string) => {
   }
 };
 
-export function identityOf(path: string): string {
-  const stat = statOf(path);
-  return stat ? `${stat.isSymbolicLink() ? `link ${stat.ctimeMs}` : stat.birthtimeMs} ${stat.ino}` : "missing";
+export const identityOf = (path: string, stat = statOf(path)): string =>
+  stat ? `${stat.isSymbolicLink() ? `link ${stat.ctimeMs}` : stat.birthtimeMs} ${stat.ino}` : "missing";
+
+/** Remembers an answer until the file changes. A change within the last moments may not show in its time yet. */
+export function untilChanged<T>(): (path: string, work: () => T, stat?: Stats) => T {
+  const known = new Map<string, { stamp: string; answer: T }>();
+  return (path, work, stat = statOf(path)) => {
+    const [stamp, old] = [`${stat?.ino} ${stat?.ctimeMs}`, known.get(path)];
+    if (old?.stamp === stamp) return old.answer;
+    const isSettled = stat !== undefined && stat.ctimeMs < Date.now() - 2000;
+    const answer = work();
+    if (isSettled && known.size < MAX_ENTRIES) known.set(path, { stamp, answer });
+    return answer;
+  };
 }
+
+/** A command could hide a file from us in a folder that may be entered but not listed. */
+function listWhole(folder: string, stat = statOf(folder)): Dirent[] {
+  if (stat && stat.uid === process.getuid?.() && (stat.mode & 0o500) !== 0o500) chmodSync(folder, stat.mode | 0o500);
+  return list(folder);
+}
+
+/** Names are judged from the root, since a work tree may itself lie under `.claude`. */
+function entriesOf(folder: string, root: string) {
+  return listWhole(folder).map((entry) => {
+    const path = `${folder}/${entry.name}`;
+    const name = path.slice(root.length);
+    const isGuarded =
+      isGuardName(name) || isInstructionsName(name) || (entry.isSymbolicLink() && HOLDS_GUARDED.test(entry.name));
+    return { path, name: entry.name, isFolder: entry.isDirectory(), isGuarded, isSuspect: mayBeCredentialFile(path) };
+  });
+}
+
+const listing = untilChanged<ReturnType<typeof entriesOf>>();
 
 /** `isOpen` says which paths may be changed whatever their names. A folder that holds one is judged entry by entry. */
 export function survey(roots: readonly string[], isOpen: (path: string) => boolean): Survey {
-  const found = { at: Date.now() - CLOCK_LAG, files: [] as string[], wholes: [] as string[], unlisted: [] as string[] };
+  const found = { at: Date.now() - CLOCK_LAG, files: [] as string[], wholes: [] as string[], suspects: [] as string[] };
   const [guarded, folders] = [new Map<string, string>(), new Map<string, string>()];
   const guard = (path: string) => isOpen(path) || guarded.set(path, identityOf(path));
 
   function inGit(folder: string, depth: number): void {
-    for (const entry of list(folder)) {
+    for (const entry of listWhole(folder)) {
       const path = join(folder, entry.name);
       if (GIT_SETTINGS.test(entry.name) || entry.isSymbolicLink()) guard(path);
       else if (
@@ -62,22 +93,21 @@ export function survey(roots: readonly string[], isOpen: (path: string) => boole
 
   function visit(folder: string, root: string): void {
     if (basename(folder) === ".git") return void [found.wholes.push(folder), inGit(folder, 0)];
-    folders.set(folder, identityOf(folder));
     const stat = statOf(folder);
-    if (stat && stat.uid === process.getuid?.() && (stat.mode & 0o500) !== 0o500) found.unlisted.push(folder);
-    for (const entry of list(folder)) {
-      const path = `${folder}/${entry.name}`;
-      // From the root, since a work tree may itself lie under `.claude`.
-      const name = path.slice(root.length);
-      const isGuarded =
-        isGuardName(name) || isInstructionsName(name) || (entry.isSymbolicLink() && HOLDS_GUARDED.test(entry.name));
-      if (found.files.length + folders.size > MAX_ENTRIES)
-        throw new MayflowError("limit", "The project has more than 1,000,000 files outside its dependencies.");
-      if (roots.includes(path)) continue;
-      if (entry.isDirectory() && entry.name === ".git") visit(path, root);
+    folders.set(folder, identityOf(folder, stat));
+    if (found.files.length + folders.size > MAX_ENTRIES)
+      throw new MayflowError("limit", "The project has more than 1,000,000 files outside its dependencies.");
+    for (const { path, name, isFolder, isGuarded, isSuspect } of listing(
+      `${root}\0${folder}`,
+      () => entriesOf(folder, root),
+      stat,
+    )) {
+      if (isSuspect && !isFolder) found.suspects.push(path);
+      if (isFolder && roots.includes(path)) continue;
+      if (isFolder && name === ".git") visit(path, root);
       else if (isGuarded && !isOpen(path)) guard(path);
-      else if (!entry.isDirectory()) found.files.push(path);
-      else if (WHOLES.test(entry.name)) found.wholes.push(path);
+      else if (!isFolder) found.files.push(path);
+      else if (WHOLES.test(name)) found.wholes.push(path);
       else visit(path, root);
     }
   }
@@ -91,7 +121,7 @@ export function changedSince(before: Survey, now: Survey): { files: string[]; fo
   const isMoved = new Set(moved);
   return {
     files: now.files.filter((path) => (statOf(path)?.ctimeMs ?? 0) >= before.at),
-    folders: [...moved.filter((path) => !isMoved.has(dirname(path))), ...now.unlisted],
+    folders: moved.filter((path) => !isMoved.has(dirname(path))),
   };
 }
 
@@ -125,6 +155,7 @@ export function isInert(path: string): boolean {
 /** No mount can stop a new name from being made, so such a file is given one under which nothing loads it. */
 export function setAside(path: string): string {
   const aside = join(dirname(path), `held-${basename(path)}.${Date.now()}.txt`);
+  chmodSync(dirname(path), lstatSync(dirname(path)).mode | 0o700);
   renameSync(path, aside);
   return aside;
 }

@@ -2,7 +2,7 @@
  * A conversation's commands have a `/tmp` and caches of their own. The host's file tools use the real `/tmp`, so a file
  * that a command line names there is carried across, with its label.
  */
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import {
   closeSync,
@@ -10,6 +10,7 @@ import {
   existsSync,
   fstatSync,
   lstatSync,
+  mkdirSync,
   openSync,
   readFileSync,
   renameSync,
@@ -17,7 +18,8 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { Label } from "../../core/label.ts";
+import { BOTTOM, keyOf, type Label, label as unrestricted } from "../../core/label.ts";
+import { realPath } from "../../packs/paths.ts";
 import { isTrusted } from "../hooks/calls.ts";
 import type { Confinement } from "./confinement.ts";
 
@@ -57,15 +59,23 @@ export async function carry(
   }
 }
 
-/** Caches take no label, so only conversations with one and the same label may share them. */
-export function cacheFor(
-  { conversation: { port, project } }: Confinement,
-  label: Label,
-  state: string,
-  temporary: string,
-): string {
-  if (label.restrictions.length > 0) return `${temporary}-cache`;
-  return join(state, "exec", "caches", port.kernel.digest(`${isTrusted(label)} ${project}`).replace(/\W/g, ""));
+/** Caches take no label, so only conversations with one and the same label share them. */
+export function cacheFor({ conversation: { port, project } }: Confinement, label: Label, state: string): string {
+  const name = JSON.stringify([project, isTrusted(label), label.restrictions.map(keyOf).sort()]);
+  return join(realPath(state, "/"), "exec", "caches", port.kernel.digest(name));
+}
+
+/** A new cache starts as a copy of a cleaner one, since its conversation may no longer be let download anything. */
+export async function openCache(confinement: Confinement, state: string): Promise<string> {
+  const label = await confinement.label();
+  const cache = cacheFor(confinement, label, state);
+  const seed = [unrestricted(label.trust), BOTTOM].map((each) => cacheFor(confinement, each, state)).find(existsSync);
+  if (seed && !existsSync(cache))
+    await new Promise((done) =>
+      execFile("sh", ["-c", 'cp -a --reflink=auto "$0" "$1.$$" && mv -T "$1.$$" "$1"', seed, cache], done),
+    );
+  mkdirSync(cache, { recursive: true });
+  return cache;
 }
 
 /** Frees the name at once. A cache is large, and some tools make theirs read-only. */

@@ -14,7 +14,7 @@ import { alwaysHidden, home, ownFiles, rootsOf, settingOf, toolchains, withoutTo
 import { type Earned, joinRunning, setRunning } from "./running.ts";
 import type { Rights } from "./sandbox.ts";
 import { placeholderFor } from "./secrets.ts";
-import { isAmong, type Survey, survey } from "./survey.ts";
+import { isAmong, type Survey, survey, untilChanged } from "./survey.ts";
 import { gitFolderOf } from "./worktrees.ts";
 
 export interface View {
@@ -41,14 +41,21 @@ function outsideRights(earned: Earned | undefined, roots: readonly string[]) {
   return { reads: reads.filter(isOutside).filter(existsSync), writes: writes.filter(isOutside).filter(existsSync) };
 }
 
-function secretsIn(folders: readonly string[], { files }: Survey, patterns: readonly string[]): string[] {
+const verdicts = untilChanged<boolean>();
+
+/** `more` are the files and folders that the survey has not entered. */
+function secretsIn({ files, suspects }: Survey, more: readonly string[], patterns: readonly string[]): string[] {
   const named = patterns.map(nameFilter);
-  const found = folders.flatMap((folder) => {
-    const under = isFolder(folder) ? credentialsUnder(folder) : [folder].filter(isCredentialFile);
+  const found = more.flatMap((path) => {
+    const under = isFolder(path) ? credentialsUnder(path) : [path].filter(isCredentialFile);
     if (under) return under;
-    throw new MayflowError("limit", `${folder} has too many files to look for secrets in. Work in a smaller folder.`);
+    throw new MayflowError("limit", `${path} has too many files to look for secrets in. Name a smaller folder.`);
   });
-  return [...found, ...files.filter((file) => named.some((passes) => passes(basename(file))))];
+  return [
+    ...found,
+    ...suspects.filter((file) => verdicts(file, () => isCredentialFile(file))),
+    ...named.flatMap((passes) => files.filter((file) => passes(basename(file)))),
+  ];
 }
 
 /** Gives the words of a refusal if the policy lets no command read the project. `folder` is the command's own. */
@@ -81,7 +88,11 @@ export async function viewFor(
   const before = survey(roots, isOpen);
 
   const found = [
-    ...secretsIn([...roots, ...outside.reads], before, settingOf(kernel, "secrets")),
+    ...secretsIn(
+      before,
+      [...[...before.guarded.keys()].filter((path) => !path.includes("/.git/")), ...outside.reads],
+      settingOf(kernel, "secrets"),
+    ),
     ...(await copiesOfSecrets(conversation)),
   ];
   const shown = [...roots, ...outside.reads];
@@ -105,7 +116,7 @@ export async function viewFor(
     return { realPath, fakePath };
   });
   const unreplaced = withheld.filter((path) => !standIns.some(({ realPath }) => realPath === path));
-  const hidden = [...alwaysHidden(request.options.state), ...unreplaced, ...before.unlisted];
+  const hidden = [...alwaysHidden(request.options.state), ...unreplaced];
   const readable = [...toolchains(kernel, request), ...outside.reads, folder];
   const readOnly = [...before.guarded.keys(), ...ownFiles(kernel)];
   const rights = { readable, writable: [...roots, ...outside.writes], readOnly, hidden, standIns };
