@@ -9,7 +9,7 @@ const HEADLINE = [["bench/decide.js"], ["bench/gateway.js", "stdio"]];
 const tests = (...paths) => ["node_modules/vitest/vitest.mjs", "run", "--reporter=dot", "--silent=false", ...paths];
 const REST = [
   ["bench/gateway.js", "http", "memory", "large", "large-http"],
-  ...["hook", "scale", "adapters", "plan", "audit", "service", "setup"].map((name) => [`bench/${name}.js`]),
+  ...["hook", "exec", "scale", "adapters", "plan", "audit", "service", "setup"].map((name) => [`bench/${name}.js`]),
   ["bench/agentdojo.js", ...(corpus ? [corpus] : [])],
   ["bench/agentdyn.js", ...(corpus ? [`${corpus}/../agentdyn`] : [])],
   ["test/audit/kills.js", "1000"],

@@ -27,7 +27,7 @@ const TRUSTED_WITH = {
   UNSAFE_readValues: ["plan/runtime-host.ts"],
   UNSAFE_storedTurn: ["conversation/waiting.ts"],
   UNSAFE_attested: ["hosts/boundaries/envelope.ts"],
-  UNSAFE_ALREADY_RAN: ["hosts/exec/confinement.ts", "hosts/hooks/handle.ts"],
+  UNSAFE_ALREADY_RAN: ["hosts/exec/confinement.ts", "hosts/hooks/handle.ts", "hosts/hooks/unannounced.ts"],
   UNSAFE_recorded: ["audit/replay.ts"],
   UNSAFE_actForPeople: [
     "api/flow.ts",

@@ -36,6 +36,9 @@ export function isCredentialFile(path: string): boolean {
   return holdsToken(text) || (secretValues(text).length > 0 && (!repositoryOf(dirname(path)) || isIgnored(path)));
 }
 
+/** By its name alone: false only if no content could make it a credential. */
+export const mayBeCredentialFile = (path: string): boolean => SETTINGS.test(basename(path)) || isSecretName(path);
+
 /** A file of settings or data that the project keeps out of git. It may hold a secret of a form that we do not know. */
 export const isKeptOutOfGit = (path: string): boolean =>
   SETTINGS.test(basename(path)) && smallText(path, MAX_BYTES) !== undefined && isIgnored(path);

@@ -64,6 +64,7 @@ function actual(call: Call, said: Effects, config: Args): Effects {
   const { project } = said.workspace;
   if (call.tool === "files") {
     for (const path of call.args.reads ?? []) effects.read(path, project);
+    for (const path of call.args.loads ?? []) effects.reads.add(path);
     for (const path of call.args.writes ?? []) effects.writes.add(realPath(path, project));
     return effects;
   }

@@ -47,6 +47,9 @@ export type Confined =
       readonly tool: "files";
       readonly args: {
         readonly reads?: readonly string[];
+        /** What a host loads by itself, of which only the labels that were kept count. */
+        readonly loads?: readonly string[];
+
         readonly writes?: readonly string[];
         readonly command?: string;
       };
