@@ -18,13 +18,20 @@ export interface PolicyRow extends LoadedPolicy {
 export const POLICIES = "policy/";
 const ACTIVE = "active-policy";
 
+let account: string | undefined;
+
+function accountName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    return String(process.getuid?.());
+  }
+}
+
 /** Who runs this process, for the record of an act that names nobody else. */
 export function operator(): string {
-  try {
-    return `user:${userInfo().username}`;
-  } catch {
-    return `user:${process.getuid?.()}`;
-  }
+  account ??= accountName();
+  return `user:${account}`;
 }
 
 async function readRow<T>(store: Store, key: string): Promise<T | undefined> {
