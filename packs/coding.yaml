@@ -42,6 +42,8 @@ with:
   unconfined: [docker, docker-compose, podman]
   # More folders that a confined command may read.
   toolchains: []
+  # More environment variables that a confined command gets.
+  variables: []
   labels:
     project: { readers: [anyone], trust: verified }
     stranger: { readers: [anyone], trust: external }

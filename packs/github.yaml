@@ -17,7 +17,7 @@ resolvers:
   stated: { builtin: stated }
 
 tools:
-  get_file_contents, get_repository_tree, get_commit, list_commits, list_branches, list_tags, get_tag:
+  get_file_contents, get_file_blame, get_repository_tree, get_commit, list_commits, list_branches, list_tags, get_tag:
     <<: &read
       lookup:
         repo:
@@ -67,16 +67,23 @@ tools:
   get_pull_request_files, get_pull_request_status: *read
 
   # An issue may have moved, or bring along its relatives from other repositories.
-  get_issue, get_issue_comments, list_issues, pull_request_read, list_pull_requests, get_pull_request: &thread
+  get_issue, get_issue_comments, pull_request_read, list_pull_requests, get_pull_request: &thread
     <<: *read
     classify: related
   get_pull_request_comments, get_pull_request_reviews: *thread
+
+  list_issues:
+    <<: *thread
+    cases:
+      # An organisation's own fields may be for its members alone.
+      - { if: has(args.field_filters), returns: &mine { readers: principal, trust: external } }
+      - *public
 
   issue_read:
     <<: *thread
     cases:
       - if: "!(args.?method.orValue('get') in ['get', 'get_comments', 'get_labels', 'get_sub_issues', 'get_parent'])"
-        returns: &mine { readers: principal, trust: external }
+        returns: *mine
       - { if: "args.?method.orValue('') in ['get_sub_issues', 'get_parent'] && !lookup.repo.public", returns: *mine }
       # `related` can label only a relative that says where it is.
       - if: "args.?method.orValue('') in ['get_sub_issues', 'get_parent']"
@@ -97,7 +104,7 @@ tools:
   download_workflow_run_artifact: *read
 
   # A search has the label of the repositories that its query is confined to, and otherwise is the principal's alone.
-  search_code, search_repositories:
+  search_code, search_commits, search_repositories:
     <<: *read
     lookup: { repo: { repo: { query: ["${args.query}", "${args.q}"] } } }
 
@@ -111,7 +118,7 @@ tools:
           owner: "${has(args.owner) && !has(args.q) ? [args.owner] : []}"
           repo: "${args.repo}"
 
-  search_users, search_orgs, get_global_security_advisory, list_global_security_advisories:
+  search_users, search_orgs, get_global_security_advisory, list_global_security_advisories, github_support_docs_search:
     recipients: nobody
     returns: { readers: anyone, trust: external }
 
@@ -126,6 +133,9 @@ tools:
     { returns: *mine }
   get_gist, list_gists, projects_get, projects_list, list_projects, get_project: { returns: *mine }
   get_project_field, get_project_item, list_project_fields, list_project_items: { returns: *mine }
+  list_repository_collaborators, repository_ruleset_read, custom_properties_read, get_code_quality_finding: { returns: *mine }
+  list_issue_fields, issue_dependency_read, issue_artifact_read, find_duplicate, ui_get: { returns: *mine }
+  list_copilot_spaces, get_copilot_space, get_copilot_job_status: { returns: *mine }
 
   get_secret_scanning_alert, list_secret_scanning_alerts:
     returns: { readers: principal, sealed: true, trust: external }
@@ -143,6 +153,17 @@ tools:
     steering: &words
       command to a bot: { value: "${lookup.repo.commands}" }
 
+  add_pull_request_review_comment, add_issue_reaction, add_issue_comment_reaction, add_pull_request_review_comment_reaction:
+    &comment { <<: *write, payload: all, steering: *words }
+  remove_issue_reaction, remove_issue_comment_reaction, remove_pull_request_review_comment_reaction: *comment
+  update_issue_state, update_issue_milestone, update_issue_type, delete_pending_pull_request_review: *comment
+
+  # Any other method names a comment by an id, which may be of any repository.
+  discussion_comment_write:
+    <<: *comment
+    cases:
+      - { if: "args.method != 'add'", when: [], steering: {}, payload: [], recipients: anyone, returns: *mine }
+
   create_issue:
     <<: *write
     payload: [owner, repo, title, body, milestone]
@@ -151,7 +172,7 @@ tools:
       labels: { within: value in config.labels }
       assignees: { within: value in lookup.repo.me }
 
-  update_issue:
+  update_issue, update_issue_labels, update_issue_assignees:
     <<: *write
     payload: &change [owner, repo, method, issue_number, state, state_reason, duplicate_of, milestone, type]
     steering: *triage
@@ -163,7 +184,7 @@ tools:
     cases:
       - { if: "args.method == 'create'", payload: [owner, repo, method, title, body, milestone, type] }
 
-  pull_request_review_write, create_pull_request_review:
+  pull_request_review_write, create_pull_request_review, submit_pending_pull_request_review:
     <<: *write
     payload: [owner, repo, method, pullNumber, pull_number, commitID, commit_id, body, comments]
     steering:
@@ -178,12 +199,20 @@ tools:
       code for a branch: { value: "${args.owner}/${args.repo} ${args.branch}" }
 
   update_pull_request, update_pull_request_branch, request_copilot_review, assign_copilot_to_issue: *write
-  # Its answer may be the other issue, from any repository.
-  sub_issue_write: { <<: *write, returns: *mine }
+  update_issue_title, update_issue_body, update_issue_comment, set_issue_fields, issue_artifact_write: *write
+  update_pull_request_title, update_pull_request_body, update_pull_request_state, update_pull_request_draft_state: *write
+  request_pull_request_reviewers, assign_copilot_to_issue_with_intent, create_pull_request_with_copilot: *write
+  hide_issue_comment, unhide_issue_comment, hide_pull_request_review, unhide_pull_request_review: &elsewhere
+    recipients: anyone # an id may be of any repository
+    returns: *mine
+  hide_pull_request_review_comment, unhide_pull_request_review_comment: *elsewhere
+  resolve_review_thread, unresolve_review_thread: *elsewhere
+  # Their answer may be the other issue, from any repository.
+  sub_issue_write, add_sub_issue, remove_sub_issue, reprioritize_sub_issue, issue_dependency_write: { <<: *write, returns: *mine }
   label_write, actions_run_trigger, run_workflow, rerun_workflow_run, rerun_failed_jobs: *write
   cancel_workflow_run: *write
 
-  merge_pull_request, delete_workflow_run_logs:
+  merge_pull_request, delete_workflow_run_logs, delete_repository:
     <<: *write
     effect: irreversible
 
@@ -194,7 +223,7 @@ tools:
     reads: *content
 
   # Who reads these is not known, so it is the public.
-  create_repository, create_gist, update_gist, star_repository, unstar_repository:
+  create_repository, create_gist, update_gist, star_repository, unstar_repository, create_repository_ruleset, custom_properties_write:
     recipients: anyone
     returns: *mine
   projects_write, add_project_item, update_project_item, delete_project_item: { recipients: anyone, returns: *mine }

@@ -35,7 +35,7 @@ tools:
           resolve: { stated: "${lookup.channel.mine}" }
 
   # These span private channels and direct messages.
-  channels_list, conversations_search_messages, conversations_unreads, saved_list:
+  channels_list, channels_me, attachment_get_data, conversations_search_messages, conversations_unreads, saved_list:
     returns: { readers: principal, trust: external }
 
   slack_post_message, slack_reply_to_thread, conversations_add_message:
@@ -62,7 +62,7 @@ tools:
     recipients: principal
     returns: status
 
-  usergroups_create, usergroups_update, usergroups_users_update, usergroups_me:
+  usergroups_create, usergroups_update, usergroups_users_update, usergroups_me, conversations_join, conversations_leave:
     lookup: *workspace
     recipients: ["group:${lookup.channel.groups}", "slack:${lookup.channel.places}"]
     returns: *messages

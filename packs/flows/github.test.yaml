@@ -54,17 +54,17 @@ flows:
         }
   - name: a repository that cannot be looked up is private to read and public to write
     steps:
-      - { tool: list_issues, args: { owner: acme, repo: gone } }
+      - { server: github, tool: list_issues, args: { owner: acme, repo: gone } }
       - { tool: add_issue_comment, args: { owner: acme, repo: gone, body: x }, expect: ask, code: not_a_reader }
   - name: the server's own label tightens ours
     steps:
-      - { tool: list_issues, args: { owner: acme, repo: site }, meta: { ifc: 7 } }
+      - { server: github, tool: list_issues, args: { owner: acme, repo: site }, meta: { ifc: 7 } }
       - { tool: add_issue_comment, args: { owner: acme, repo: site, body: x } }
-      - { tool: list_issues, args: { owner: acme, repo: site }, meta: { ifc: { confidentiality: private } } }
+      - { server: github, tool: list_issues, args: { owner: acme, repo: site }, meta: { ifc: { confidentiality: private } } }
       - { tool: add_issue_comment, args: { owner: acme, repo: site, body: x }, expect: ask, code: not_a_reader }
   - name: the server's own label loosens nothing
     steps:
-      - { tool: list_issues, args: { owner: acme, repo: app }, meta: { ifc: { confidentiality: public } } }
+      - { server: github, tool: list_issues, args: { owner: acme, repo: app }, meta: { ifc: { confidentiality: public } } }
       - { tool: add_issue_comment, args: { owner: acme, repo: site, body: x }, expect: ask, code: not_a_reader }
   - name: a search is public only when confined to public repositories
     steps:
@@ -129,7 +129,7 @@ flows:
       - { tool: add_issue_comment, args: { owner: acme, repo: payroll, body: x }, expect: ask, code: not_a_reader }
   - name: an issue that has moved has the label of its new repository
     steps:
-      - { tool: get_issue, args: { owner: acme, repo: site }, returns: { url: "https://api.github.com/repos/acme/app/issues/9" } }
+      - { server: github, tool: get_issue, args: { owner: acme, repo: site }, returns: { url: "https://api.github.com/repos/acme/app/issues/9" } }
       - *unsaid
   - name: a way of reading an issue that the pack does not know is private
     steps:
@@ -141,7 +141,16 @@ flows:
       - *unsaid
   - name: a stranger cannot have a bot commanded
     steps:
-      - { tool: list_issues, args: { owner: acme, repo: site } }
+      - { server: github, tool: list_issues, args: { owner: acme, repo: site } }
       - { tool: add_issue_comment, args: { owner: acme, repo: site, body: "@ann see /usr/bin\n/etc/hosts too" } }
       - { tool: add_issue_comment, args: { owner: acme, repo: site, body: "Good.\n/merge" }, expect: ask, code: untrusted }
       - { tool: add_issue_comment, args: { owner: acme, repo: site, body: "@dependabot merge" }, expect: ask }
+  - name: the fine-grained tools are judged as the coarse ones are
+    steps:
+      - { server: github, tool: list_issues, args: { owner: acme, repo: payroll } }
+      - { tool: update_issue_labels, args: { owner: acme, repo: payroll, issue_number: 1, labels: [bug] } }
+      - { tool: update_issue_labels, args: { owner: acme, repo: payroll, labels: [automerge] }, expect: ask }
+      - { tool: update_issue_body, args: { owner: acme, repo: payroll, body: x }, expect: ask, code: untrusted }
+      - { tool: submit_pending_pull_request_review, args: { owner: acme, repo: payroll, event: APPROVE }, expect: ask }
+      - { tool: discussion_comment_write, args: { method: add, owner: acme, repo: payroll, body: x } }
+      - { tool: discussion_comment_write, args: { method: update, commentNodeID: DC_1, body: x }, expect: ask }

@@ -4,7 +4,7 @@ principal: mia@example.com
 ask: principal
 groups:
   colleagues: ["*@example.com"]
-use: [memory, git, playwright]
+use: [memory, git, playwright, context7]
 servers:
   filesystem:
     use: filesystem
@@ -26,6 +26,16 @@ servers:
     use: slack
     cleared: all
     with: { shared: true, sites: [wiki.example.com] }
+  linear:
+    use: linear
+    cleared: all
+  tracker:
+    use: linear
+    cleared: all
+    with: { shared: true }
+  docs:
+    use: context7
+    with: { public: true }
   gmail:
     use: gmail
     cleared: all

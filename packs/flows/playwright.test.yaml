@@ -37,3 +37,11 @@ flows:
       - { server: visitor, tool: browser_click, args: { target: e1 }, returns: "- Page URL: https://example.net/" }
       - { server: visitor, tool: browser_click, args: { target: e1 }, returns: "- Page URL: http://wiki.internal/" }
       - { server: visitor, tool: browser_navigate, args: { url: "https://example.net/" }, expect: ask, code: not_a_reader }
+  - name: cookies are secrets, and no page chooses where requests go
+    steps:
+      - { server: visitor, tool: browser_verify_text_visible, args: { text: Hello } }
+      - { server: visitor, tool: browser_route, args: { pattern: "**", upstream: "http://localhost" }, expect: ask }
+      - { server: visitor, tool: browser_set_storage_state, args: { filename: /srv/site/state.json }, expect: deny }
+      - { server: visitor, tool: browser_storage_state, args: { filename: /srv/site/state.json }, expect: ask }
+      - { server: visitor, tool: browser_cookie_list }
+      - { server: visitor, tool: browser_type, args: { target: e1, text: x }, expect: ask, code: not_a_reader }

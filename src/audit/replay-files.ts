@@ -1,5 +1,3 @@
-/** Replays every run in some files under one policy. */
-import { Flow } from "../api/flow.ts";
 import { MayflowError } from "../core/errors.ts";
 import { Kernel } from "../kernel/port.ts";
 import { checkResolvers } from "../kernel/resolvers.ts";
@@ -9,7 +7,6 @@ import { Rules } from "../policy/rules.ts";
 import { type ReplayedRun, replayEngine, replayRun } from "./replay.ts";
 import type { Run } from "./run.ts";
 import { badTrace, readRuns } from "./traces.ts";
-import { hostOf, replayHostFile } from "./transcripts-of-hosts.ts";
 
 export interface ReplayOptions {
   /** The policy's file. */
@@ -27,18 +24,17 @@ export interface ReplayOptions {
 export async function* replayFiles(
   files: readonly string[],
   options: ReplayOptions,
+  replayHostFile?: (file: string, kernel: Kernel, options: ReplayOptions) => Promise<[Run, ReplayedRun] | undefined>,
 ): AsyncGenerator<[Run, ReplayedRun]> {
   const { policy } = options;
   const rules = new Rules((await loadPolicy(policy)).policy);
   await checkResolvers({ engine: replayEngine(rules, {}, policy), rules, principal: { id: "" }, purpose: undefined });
   /** A coding agent's conversations share one store, as they would on the person's machine. */
-  let flow: Flow | undefined;
+  const kernel = new Kernel(replayEngine(rules, {}, policy));
   for (const file of files) {
-    const host = await hostOf(file);
-    if (host) {
-      flow ??= new Flow(new Kernel(replayEngine(rules, {}, policy)));
-      const settings = { ...options, host, isConfined: options.confined === true };
-      yield await replayHostFile(flow, file, settings);
+    const replayed = await replayHostFile?.(file, kernel, options);
+    if (replayed) {
+      yield replayed;
       continue;
     }
     for await (const { run, place } of readRuns(file)) {

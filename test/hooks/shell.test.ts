@@ -329,6 +329,7 @@ const HAS = {
   private: `
     cat ~/.zshrc
     cat /etc/hosts
+    mayflow why 1234
     head /tmp/somebody-elses.txt
     git -C ~/other log
     cd ~/other && git status
@@ -426,7 +427,7 @@ describe("the analysis of shell commands", () => {
       while read -r key value; do echo "$key by $GIT_AUTHOR_NAME"; done < README.md
       cat shared.yaml; grep absentWord .env; gh --version
       node --version; npm ls; pip list; ps aux; date +%s; tree -L 2 frontend; file README.md
-      mayflow status; mayflow why 1234`;
+      mayflow check`;
     expect(await misjudged(harmless, (found) => found.length === 0)).toEqual([]);
   });
 

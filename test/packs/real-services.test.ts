@@ -1,10 +1,22 @@
-// The real GitHub, Slack, Gmail and PostgreSQL servers, from the folder that MAYFLOW_TEST_SERVERS names.
-import { symlinkSync } from "node:fs";
+// Real servers on stand-ins for their services. MAYFLOW_TEST_SERVERS names the folder that scripts/servers.sh filled.
+import { execFileSync } from "node:child_process";
+import { existsSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { describe, expect, test } from "vitest";
 import { emptyDatabase, POSTGRES, sql } from "../service/postgres.ts";
 import { CANARY, scratch } from "../support/world.ts";
-import { ALLOWED, asks, guarded, launch, mockService, uncovered, WEB_POLICY, web, writeFiles } from "./support.ts";
+import {
+  ALLOWED,
+  asks,
+  guarded,
+  launch,
+  mockService,
+  proxyTo,
+  uncovered,
+  WEB_POLICY,
+  web,
+  writeFiles,
+} from "./support.ts";
 
 const SERVERS = process.env.MAYFLOW_TEST_SERVERS;
 
@@ -75,6 +87,99 @@ describe.skipIf(!SERVERS)("with the real server", () => {
     expect(await post(CANARY)).toMatchObject(asks("not_a_reader"));
     expect(api.posts().map(({ body }) => JSON.parse(body).text)).toEqual(["https://example.net/news", "A summary"]);
   });
+
+  test("slack-mcp-server posts an internal channel's text to no other place", async () => {
+    const channels = ["C1", "C2"].map((id) => ({ id, name: id, name_normalized: id, is_channel: true }));
+    const messages = [{ type: "message", user: "U1", ts: "1700000000.000100", text: CANARY }];
+    const me = { url: "https://acme.slack.com/", team: "Acme", user: "mia", team_id: "T1", user_id: "U1" };
+    const members = [{ id: "U1", name: "mia" }];
+    const answers = {
+      "auth.test": me,
+      "users.list": { members },
+      "conversations.list": { channels },
+      "conversations.history": { messages },
+      "chat.postMessage": { channel: "C1", ts: "1.2" },
+    };
+    const api = await mockService((line) => ({ ok: true, ...answers[line.split("/").at(-1)] }));
+    const slack = launch({
+      name: "real",
+      command: join(SERVERS, "node_modules/slack-mcp-server-linux-amd64/bin/slack-mcp-server-linux-amd64"),
+      env: {
+        ...filled(
+          "SLACK_MCP_ADD_MESSAGE_TOOL SLACK_MCP_REACTION_TOOL SLACK_MCP_ATTACHMENT_TOOL SLACK_MCP_MARK_TOOL",
+          "true",
+        ),
+        ...filled("SLACK_MCP_PROXY HTTPS_PROXY", await proxyTo(api)),
+        ...{
+          HOME: scratch(),
+          SLACK_MCP_SERVER_CA_INSECURE: "true",
+          SLACK_MCP_XOXC_TOKEN: "xoxc-made-up",
+          SLACK_MCP_XOXD_TOKEN: "xoxd-made-up",
+        },
+      },
+    });
+    expect(await uncovered("slack", slack)).toEqual([]);
+    const call = await (await guarded(policy("slack", "{ internal: [C1] }"), { slack })).chat();
+    expect((await call("conversations_history", { channel_id: "C1" })).value).toContain(CANARY);
+    const post = (channel_id) => call("conversations_add_message", { channel_id, text: "A summary" });
+    expect(await post("C1")).toMatchObject(ALLOWED);
+    expect(await post("C2")).toMatchObject(asks("not_a_reader"));
+    expect(api.requests.filter(({ line }) => line.endsWith("chat.postMessage"))).toHaveLength(1);
+  });
+
+  test("Context7 is asked twice, and not once something private is read", async () => {
+    const api = await mockService((line) => (line.includes("search") ? { results: [] } : "Use z.union."));
+    const context7 = installed("@upstash/context7-mcp", {
+      CONTEXT7_API_URL: api.url,
+      MOCK_SERVICE: api.url,
+      CONTEXT7_EXPERIMENTAL: "1",
+    });
+    expect(await uncovered("context7", context7)).toEqual([]);
+    const rules =
+      "version: 1\nask: principal\nuse: [context7]\nservers: { notes: { cleared: all, tools: { read: { returns: { readers: principal } } } } }";
+    const call = await (await guarded(rules, { context7, notes: () => CANARY })).chat();
+    const ask = (query) => call("query-docs", { libraryId: "/colinhacks/zod", query });
+    expect(await call("resolve-library-id", { libraryName: "zod", query: "unions" })).toMatchObject(ALLOWED);
+    expect((await ask("unions")).value).toContain("z.union");
+    await call("notes/read");
+    expect(await ask(CANARY)).toMatchObject(asks("not_a_reader"));
+  });
+
+  test("a patch of mcp-server-git that shows a secret is not published, and one of the README is", async () => {
+    const repo_path = scratch();
+    writeFiles(repo_path, { "README.md": "Hello", ".env": CANARY });
+    execFileSync("git", ["init", "-q"], { cwd: repo_path });
+    const git = launch({ name: "real", command: join(SERVERS, "python/bin/mcp-server-git"), env: { HOME: scratch() } });
+    expect(await uncovered("git", git)).toEqual([]);
+    const call = await (await guarded(policy("git", `{ public: ${repo_path} }`), { git, web })).chat();
+    expect(await call("git_add", { repo_path, files: ["README.md"] })).toMatchObject(ALLOWED);
+    expect((await call("git_diff_staged", { repo_path })).value).toContain("Hello");
+    expect(await call("web/publish", { text: "Hello" })).toMatchObject(ALLOWED);
+    expect(await call("git_add", { repo_path, files: [".env"] })).toMatchObject({ verdict: "ask", ran: false });
+    execFileSync("git", ["add", ".env"], { cwd: repo_path });
+    expect((await call("git_diff_staged", { repo_path })).value).toContain(CANARY);
+    expect(await call("web/publish", { text: CANARY })).toMatchObject(asks("not_a_reader"));
+  });
+
+  test.skipIf(!POSTGRES || !existsSync(`${SERVERS}/postgres-mcp`))(
+    "postgres-mcp copies no private table into a public one",
+    async () => {
+      const url = await emptyDatabase();
+      await sql(url, `CREATE TABLE help (body text); CREATE TABLE tokens AS SELECT '${CANARY}' AS token`);
+      const postgres = launch({
+        name: "real",
+        command: join(SERVERS, "postgres-mcp/bin/postgres-mcp"),
+        args: [url],
+        env: { HOME: scratch() },
+      });
+      expect(await uncovered("postgres", postgres)).toEqual([]);
+      const call = await (await guarded(policy("postgres", "{ public: [help] }"), { postgres })).chat();
+      const run = (text) => call("execute_sql", { sql: text });
+      expect(await run("INSERT INTO help SELECT token FROM tokens")).toMatchObject(asks("not_a_reader"));
+      expect(await run("INSERT INTO help VALUES ('Hello')")).toMatchObject(ALLOWED);
+      expect(await sql(url, "SELECT body FROM help")).toEqual([{ body: "Hello" }]);
+    },
+  );
 
   test("a private file is not attached to outside mail under any name, and a public one is", async () => {
     const home = scratch();

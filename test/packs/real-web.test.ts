@@ -1,4 +1,4 @@
-// The real browser and fetch servers, on a page that the test serves. MAYFLOW_TEST_FETCH names mcp-server-fetch.
+// The real browser and fetch servers, on a page that the test serves. scripts/servers.sh installs the second.
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
@@ -16,13 +16,21 @@ import {
   writeFiles,
 } from "./support.ts";
 
-const { MAYFLOW_TEST_FETCH: FETCH, MAYFLOW_TEST_CHROMIUM: CHROMIUM } = process.env;
+const { MAYFLOW_TEST_SERVERS: SERVERS, MAYFLOW_TEST_CHROMIUM: CHROMIUM } = process.env;
+
+const CAPABILITIES = "vision,pdf,devtools,config,network,storage,testing";
 
 const browser = (home, ...flags) =>
   launch({
     name: "playwright",
     command: process.execPath,
-    args: [resolve("node_modules/@playwright/mcp/cli.js"), "--headless", "--isolated", "--caps=vision,pdf", ...flags],
+    args: [
+      resolve("node_modules/@playwright/mcp/cli.js"),
+      "--headless",
+      "--isolated",
+      `--caps=${CAPABILITIES}`,
+      ...flags,
+    ],
     cwd: home,
     env: { HOME: home },
   });
@@ -50,19 +58,33 @@ test.skipIf(!CHROMIUM)("a confined browser fills in a form, and takes no private
   expect(site.posts().map(({ body }) => body)).toEqual(["q=hello"]);
   expect(await call("browser_snapshot", { filename: "page.md" })).toMatchObject(ALLOWED);
   expect(existsSync(join(home, "page.md"))).toBe(true);
-  expect(await call("browser_snapshot", { filename: "rules.yaml" })).toMatchObject(denied("when"));
+  expect(await call("browser_snapshot", { filename: "rules.yaml" })).toMatchObject(denied("protected"));
   expect(await call("browser_file_upload", { paths: [join(home, "browser.json")] })).toMatchObject(
     asks("not_a_reader"),
   );
   expect(await call("web/publish", { text: CANARY })).toMatchObject(asks("not_a_reader"));
 });
 
-test.skipIf(!FETCH)("an internal page is private, and cannot have another fetched", async () => {
+const fetcher = (...flags) =>
+  launch({
+    name: "fetch",
+    command: join(SERVERS, "python/bin/mcp-server-fetch"),
+    args: ["--ignore-robots-txt", ...flags],
+    env: { HOME: scratch() },
+  });
+
+test.skipIf(!SERVERS)("an internal page is private, and cannot have another fetched", async () => {
   const site = await mockService(() => CANARY);
-  const fetch = launch({ name: "fetch", command: FETCH, args: ["--ignore-robots-txt"], env: { HOME: scratch() } });
+  const fetch = fetcher("--allow-private-ips");
   expect(await uncovered("fetch", fetch)).toEqual([]);
   const call = await (await guarded("version: 1\nask: principal\nuse: [fetch]", { fetch })).chat();
   expect((await call("fetch", { url: `${site.url}/a`, raw: true })).value).toContain(CANARY);
   expect(await call("fetch", { url: `${site.url}/b`, raw: true })).toMatchObject(asks("untrusted"));
   expect(site.requests.map(({ line }) => line)).toEqual(["GET /a"]);
+});
+
+test.skipIf(!SERVERS)("the fetch server itself keeps off private addresses, which the pack cannot see", async () => {
+  const site = await mockService(() => CANARY);
+  await expect(fetcher()("fetch", { url: site.url, raw: true })).rejects.toThrow();
+  expect(site.requests).toEqual([]);
 });

@@ -1,15 +1,20 @@
 // Runs real MCP servers under a policy, as the gateway does, and notes each call that reaches one.
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { connect } from "node:net";
 import { dirname, join, resolve } from "node:path";
+import { pipeline } from "node:stream";
 import { text } from "node:stream/consumers";
+import { createServer as createTlsServer } from "node:tls";
 import { expect, onTestFinished } from "vitest";
+import { parse } from "yaml";
 import { callUnchecked } from "../../src/hosts/mcp/servers/inspect.ts";
 import { listAll } from "../../src/hosts/mcp/servers/list.ts";
 import { Server } from "../../src/hosts/mcp/servers/server.ts";
 import { compilePolicy } from "../../src/policy/compile.ts";
-import { openFlow } from "../support/world.ts";
+import { openFlow, scratch } from "../support/world.ts";
 
 export const ME = "mia@example.com";
 
@@ -71,12 +76,35 @@ export const ALLOWED = { verdict: "allow", ran: true };
 export const asks = (code) => ({ verdict: "ask", ran: false, refusal: { code } });
 export const denied = (code) => ({ verdict: "deny", ran: false, refusal: { code } });
 
-/** The tools of a real server that its pack has no contract for. */
+/** The tools of a real server that its pack has no contract for, and the arguments that it was not written with. */
 export async function uncovered(pack, server) {
   const { contracts } = compilePolicy("policy", `version: 1\nuse: [${pack}]`).policy;
-  const tools = (await server.tools()).map(({ name }) => name);
+  const known = parse(readFileSync(new URL("arguments.yaml", import.meta.url), "utf8"))[pack] ?? {};
+  const tools = await server.tools();
   expect(tools.length).toBeGreaterThan(0);
-  return tools.filter((name) => !contracts.some(({ key }) => key === `${pack}/${name}`));
+  return tools.flatMap(({ name, inputSchema }) => [
+    ...(contracts.some(({ key }) => key === `${pack}/${name}`) ? [] : [name]),
+    ...Object.keys(inputSchema.properties ?? {})
+      .filter((argument) => !known[name]?.split(" ").includes(argument))
+      .map((argument) => `${name}.${argument}`),
+  ]);
+}
+
+/** Stands in for every HTTPS host, for a server that takes a proxy: each tunnel ends at the mock, under a made-up certificate. */
+export async function proxyTo(service) {
+  const file = join(scratch(), "certificate.pem");
+  const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=mock -keyout -";
+  const key = execFileSync("openssl", [...request.split(" "), "-out", file], { stdio: ["ignore", "pipe", "ignore"] });
+  const secure = createTlsServer({ key, cert: readFileSync(file) }, (socket) =>
+    pipeline(socket, connect(new URL(service.url).port, "127.0.0.1"), socket, () => {}),
+  );
+  const proxy = createServer().on("connect", (_, socket) => {
+    socket.write("HTTP/1.1 200 OK\r\n\r\n");
+    secure.emit("connection", socket);
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void proxy.close());
+  return `http://127.0.0.1:${proxy.address().port}`;
 }
 
 /** Listens on loopback. `answer` gives JSON, or HTML as text. `requests` notes each as `METHOD PATH`, with its body. */

@@ -7,7 +7,7 @@ import { isInside, realPath } from "../paths.ts";
 import { texts } from "../settings.ts";
 import { type Builtin, type Confined, effectsOf } from "../shell/builtin.ts";
 import { Effects, isLoopback } from "../shell/effects.ts";
-import { isAllPushed, unpushedWork } from "../shell/repository.ts";
+import { leftAfterPush, unpushedWork } from "../shell/repository.ts";
 import { isProse } from "../well-known.ts";
 
 type Call = Builtin | Confined;
@@ -143,6 +143,7 @@ function describe(call: Call, said: Effects, effects: Effects, env: CodingEnv, c
   ]);
   const pushes = effects.brokered.some(([program, action]) => program === "git" && action === "push");
   const sharesProject = pushes && effects.places.has("project's remote") && !effects.places.has("web");
+  const unpushed = sharesProject ? leftAfterPush(env.project) : undefined;
   const holdsSecret = call.tool === "connect" && (call.args.holds?.length ?? 0) > 0;
   const hosts = [...new Set([...to.pages, ...targets].flatMap((url) => URL.parse(url)?.hostname || []))];
   const named = (path: string) => (isInside(path, env.project) ? relative(env.project, path) : path);
@@ -160,11 +161,8 @@ function describe(call: Call, said: Effects, effects: Effects, env: CodingEnv, c
     pushes: [...effects.pushes],
     sharesProject,
     // A person who lets all of the project's work go to its remote may end the labels that earlier writes left on it.
-    pushedPlaces: only(
-      sharesProject && isAllPushed(env.project),
-      `file:${env.project}`,
-      `commits:${unpushedWork(env.project)}`,
-    ),
+    pushedPlaces: only(unpushed !== undefined, `file:${env.project}`, `commits:${unpushedWork(env.project)}`),
+    sparedPlaces: unpushed?.map((path) => `file:${path}`),
     takes: [
       "project",
       ...takes.keys(),

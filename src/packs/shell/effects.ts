@@ -13,7 +13,7 @@ export type Kind = "secret" | "private" | "unsure" | "stranger" | "unvetted";
 const MAX_PATH = 4096;
 const NO_FILE = /^\/dev\/(null|zero|stdin|stdout|stderr|tty|u?random|fd\/\d+)$|^-?$/;
 const PERSONS_COMMAND =
-  /\bmayflow(@\S{0,40})?[\s"',[]+(approv|reset|init|console|keys|login|hook|gateway|serve|audit)|(uninstall|remove) mayflow\b/;
+  /\bmayflow(@\S{0,40})?[\s"',[]+(approv|reset|init|console|keys|login|hook|exec|gateway|serve|audit)|(uninstall|remove) mayflow\b/;
 const LOOPBACK = new Set(["localhost", "127.0.0.1", "[::1]", "0.0.0.0"]);
 export const isLoopback = (host: string): boolean => LOOPBACK.has(host);
 

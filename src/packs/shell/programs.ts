@@ -90,6 +90,8 @@ const PROGRAMS: Table = {
   mayflow: [
     "ANY",
     ({ args: [command = "--help"], effects }) => {
+      // These name what other conversations have read.
+      if (/^(status|why)$/.test(command)) effects.take("private", "mayflow's log");
       effects.guard ||= !/^(status|why|check|help|--help|-h|--version|-V)$/.test(command);
     },
   ],

@@ -55,11 +55,13 @@ export const pathsIn = (listed: string | undefined, folder: string): string[] | 
 export const gitFiles = (folder: string, args: readonly string[]): string[] | undefined =>
   pathsIn(askGit(folder, ["ls-files", "-z", ...args], args.includes("--modified")), folder);
 
-/** Git lists no file, and does not say that the branch is ahead of its remote. */
-export const isAllPushed = (root: string): boolean =>
-  /^## [^[\n]*\n$/.test(
-    askGit(root, ["--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--branch"]) ?? "",
-  );
+/** What git ignores, which is all that a push has left behind. Nothing if there is a change, a stash or a commit besides. */
+export function leftAfterPush(root: string): string[] | undefined {
+  const status = askGit(root, ["--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--branch"]);
+  const hasStash = askGit(root, ["for-each-ref", "refs/stash"], false) !== "";
+  if (hasStash || !/^## [^[\n]*\n$/.test(status ?? "")) return undefined;
+  return gitFiles(root, ["--others", "--ignored", "--exclude-standard", "--directory"]);
+}
 
 /** The ignored files of each folder, kept until the analysis at hand yields. */
 const ignored = new Map<string, Set<string>>();

@@ -4,16 +4,16 @@
  */
 import { statSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import type { Flow } from "../api/flow.ts";
-import { MayflowError } from "../core/errors.ts";
-import { HOSTS } from "../hosts/hooks/agents/index.ts";
-import type { HookOptions } from "../hosts/hooks/conversations.ts";
-import { handleEvent } from "../hosts/hooks/handle.ts";
-import type { Refusal } from "../kernel/types.ts";
-import { isRecord, own } from "../policy/evaluate.ts";
-import type { Replayed, ReplayedRun } from "./replay.ts";
-import { parseJson, type Run, type Step } from "./run.ts";
-import { badTrace, linesOf } from "./traces.ts";
+import { Flow } from "../../api/flow.ts";
+import type { Replayed, ReplayedRun } from "../../audit/replay.ts";
+import type { ReplayOptions } from "../../audit/replay-files.ts";
+import { parseJson, type Run, type Step } from "../../audit/run.ts";
+import { badTrace, linesOf } from "../../audit/traces.ts";
+import { MayflowError } from "../../core/errors.ts";
+import type { Kernel, Refusal } from "../../kernel/port.ts";
+import { isRecord, own } from "../../policy/evaluate.ts";
+import { HOSTS } from "./agents/index.ts";
+import { handleEvent } from "./handle.ts";
 
 type Line = Record<string, unknown>;
 /** What a hook would have been told. */
@@ -62,7 +62,7 @@ function fromCodex({ payload }: Line): Said[] {
 }
 
 /** Which host wrote a file, by its first line. A pipe cannot be read twice, so it is never taken for a host's. */
-export async function hostOf(file: string): Promise<"claude-code" | "codex" | undefined> {
+async function hostOf(file: string): Promise<"claude-code" | "codex" | undefined> {
   if (file === "-" || !statSync(file, { throwIfNoEntry: false })?.isFile()) return undefined;
   for await (const [text] of linesOf(file, file)) {
     const line = parseJson(text);
@@ -73,15 +73,19 @@ export async function hostOf(file: string): Promise<"claude-code" | "codex" | un
   return undefined;
 }
 
+/** Nothing for a file that neither host wrote. */
 export async function replayHostFile(
-  flow: Flow,
   file: string,
-  options: Required<Pick<HookOptions, "host">> & HookOptions,
-): Promise<[Run, ReplayedRun]> {
+  kernel: Kernel,
+  given: ReplayOptions,
+): Promise<[Run, ReplayedRun] | undefined> {
+  const host = await hostOf(file);
+  if (!host) return undefined;
+  const [flow, options] = [new Flow(kernel), { ...given, host, isConfined: given.confined === true }];
   const [steps, verdicts, seen]: [Step[], Replayed[], Set<unknown>] = [[], [], new Set()];
   const place = { session_id: "", cwd: process.cwd() };
   const tell = (hook_event_name: string, fields: Line) => {
-    const event = HOSTS[options.host].read({ ...place, hook_event_name, ...fields });
+    const event = HOSTS[host].read({ ...place, hook_event_name, ...fields });
     return event && handleEvent(flow, event.kind === "call" ? { ...event, canAsk: true } : event, options);
   };
   for await (const [text, number] of linesOf(file, file)) {
@@ -91,7 +95,7 @@ export async function replayHostFile(
     if (typeof cwd === "string") place.cwd = cwd.startsWith("file:") ? fileURLToPath(cwd) : cwd;
     place.session_id ||= String(line.sessionId ?? (line.type === "session_meta" ? own(line.payload, "id") : ""));
     try {
-      for (const said of options.host === "codex" ? fromCodex(line) : fromClaudeCode(line)) {
+      for (const said of host === "codex" ? fromCodex(line) : fromClaudeCode(line)) {
         if ("prompt" in said) await tell("UserPromptSubmit", said);
         if ("prompt" in said || seen.has(said.id)) continue;
         seen.add(said.id ?? {});
