@@ -18,7 +18,14 @@ const PROGRAMS: Readonly<Record<string, readonly string[]>> = {
   ],
   slack: ["@modelcontextprotocol/server-slack", "slack-mcp-server", "mcp/slack"],
   gmail: ["@gongrzhe/server-gmail-autoauth-mcp"],
+  context7: ["@upstash/context7-mcp", "context7-mcp", "mcp/context7"],
 };
+
+const ORIGINS = new Map([
+  ["https://api.githubcopilot.com", "github"],
+  ["https://mcp.context7.com", "context7"],
+  ["https://mcp.linear.app", "linear"],
+]);
 
 /** These run on this machine and keep nothing elsewhere, so their packs clear them for everything. */
 export const LOCAL_PACKS = ["filesystem", "memory", "git", "fetch", "playwright"];
@@ -30,7 +37,7 @@ function names(word: string, program: string): boolean {
 }
 
 export function choosePack(launch: Launch): string | undefined {
-  if ("url" in launch) return URL.parse(launch.url)?.origin === "https://api.githubcopilot.com" ? "github" : undefined;
+  if ("url" in launch) return ORIGINS.get(URL.parse(launch.url)?.origin ?? "");
   const packOf = (word: string) =>
     Object.keys(PROGRAMS).find((pack) => PROGRAMS[pack]?.some((each) => names(word, each)));
   return [launch.command, ...(launch.args ?? [])].map(packOf).find(Boolean);

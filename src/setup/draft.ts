@@ -81,6 +81,8 @@ function foundSettings({ pack, launch }: Candidate, all: readonly Candidate[]): 
   const signedIn = /^--(storage-state|user-data-dir|extension|cdp-endpoint|config|secrets)/;
   if (pack === "playwright")
     return { anonymous: args.includes("--isolated") && !args.some((arg) => signedIn.test(arg)) };
+  if (pack === "context7")
+    return { public: !/key|auth/i.test(JSON.stringify(launch)) && !process.env.CONTEXT7_API_KEY };
   return pack === "slack" ? { sites: all.some((each) => each.pack === "github") && ["github.com"] } : {};
 }
 

@@ -5,6 +5,7 @@ import type { ReplayedRun } from "../../audit/replay.ts";
 import { type ReplayOptions, replayFiles } from "../../audit/replay-files.ts";
 import { runLines, summaryLines, Tally } from "../../audit/replay-report.ts";
 import { MayflowError } from "../../core/errors.ts";
+import { replayHostFile } from "../../hosts/hooks/transcripts.ts";
 import { UNSAFE_openArchive } from "../../kernel/unsafe.ts";
 import { loadPolicy } from "../../policy/load.ts";
 import { Rules } from "../../policy/rules.ts";
@@ -40,7 +41,7 @@ async function replay(files: readonly string[], options: Options): Promise<void>
   const lines: string[] = [];
   const flush = (): void => print(...lines.splice(0));
   try {
-    for await (const [run, replayed] of replayFiles(files.length > 0 ? files : ["-"], options)) {
+    for await (const [run, replayed] of replayFiles(files.length > 0 ? files : ["-"], options, replayHostFile)) {
       runs++;
       tally?.add(replayed);
       if (summary) showProgress(runs, "runs replayed");

@@ -121,7 +121,7 @@ async function onResult(conversation: Conversation, event: Event<"result">): Pro
   await trackCode(conversation, ran);
   // The question said that a yes to this push ends these labels.
   for (const place of "value" in outcome ? (factsOf(ran)?.pushedPlaces ?? []) : [])
-    await UNSAFE_actForPeople(port.kernel).clearPlace(place, port.principal.id);
+    await UNSAFE_actForPeople(port.kernel).clearPlace(place, port.principal.id, factsOf(ran)?.sparedPlaces);
   await port.settle(admission.ticket, outcome);
 }
 

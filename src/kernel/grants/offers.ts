@@ -41,7 +41,9 @@ function steeringOf({ prepared, mentions }: Examined, name: string): SteeringArg
   // Whether a permission fits would tell of a handle's content, unless the verdict brings its label anyway.
   if (missing(join(control, inspectedLabel(prepared)), labels.get(name) ?? control).length > 0) return undefined;
   const hosts = [...mentions].flatMap(([id, how]) => (kindOf(id) === "host" ? how : []));
-  const fetched = new Set(hosts.flatMap(({ argument, link, data }) => (link || argument === name ? [data] : [])));
+  const fetched = new Set(
+    hosts.flatMap(({ argument, link, data }) => (link || (argument ?? name) === name ? [data] : [])),
+  );
   try {
     const values = steeringValues(prepared, name);
     return {

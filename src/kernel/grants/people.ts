@@ -83,7 +83,7 @@ export class People {
     });
   }
 
-  clearPlace(place: string, by: string): Promise<void> {
-    return clearPlace(this.#engine, place, by);
+  clearPlace(place: string, by: string, spared?: readonly string[]): Promise<void> {
+    return clearPlace(this.#engine, place, by, spared);
   }
 }

@@ -155,11 +155,28 @@ export async function keep(
   return slots.map(({ key }) => key);
 }
 
-/** A person's act: they vouch for what a place and all below it now hold, which then has only its contract's label. */
-export function clearPlace(engine: Engine, place: string, by: string): Promise<void> {
+/**
+ * A person's act: they vouch for what a place and all below it now hold, which then has only its contract's label.
+ * The places in `spared` lie below it, and keep theirs.
+ */
+export function clearPlace(engine: Engine, place: string, by: string, spared: readonly string[] = []): Promise<void> {
   const key = clearedKey(engine, tidy(place));
   return engine.journal.transact(NO_TENANT, async (tx) => {
+    const saved: [place: string, rows: PlaceRow[]][] = [];
+    for (const each of spared.map(tidy)) {
+      const rows = (await slotsOf(engine, tx, [each, ...above(each)], [each], true)).flatMap(({ row }) => row ?? []);
+      if (rows.length > 0) saved.push([each, rows]);
+    }
     tx.write(key, ((await tx.read<number>(key)) ?? 0) + 1);
+    for (const [each, rows] of saved) {
+      for (const { key, row, clearings } of await slotsOf(engine, tx, [each], above(each))) {
+        const all = row ? [...rows, row] : rows;
+        const label = joinAll(await Promise.all(all.map(({ label: id }) => engine.labels.load(id))));
+        const typists = [...new Set(all.flatMap(({ typist }) => typist ?? []))];
+        const [typist, { decision }] = [typists.length > 1 || typists[0], rows[0] as PlaceRow];
+        tx.write(key, { label: engine.labels.save(tx, label), decision, clearings, typist } satisfies PlaceRow);
+      }
+    }
     tx.event(NO_CONTEXT, "clear", by, { place });
   });
 }
