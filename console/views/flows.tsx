@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import type { FlowTable, Outcome } from "../../src/flows/table.ts";
 import { useData } from "../api.ts";
-import { Empty, line, Page, Problem, Trust, toolOf } from "../parts.tsx";
+import { count, Empty, line, Page, Problem, Trust, toolOf } from "../parts.tsx";
 import { href, type Place } from "../place.ts";
 
 const WORDS = { allow: "passes", ask: "asks", deny: "refused", unknown: "unknown" };
@@ -43,7 +43,10 @@ export function Flows({ place }: { readonly place: Place }): JSX.Element {
       <div class="card flows">
         <table hidden={!data?.sources.length}>
           <tr>
-            <th>Data from</th>
+            <th>
+              Data from
+              <small>{count(data?.sinks.length ?? 0, "column")}: scroll sideways for any out of sight</small>
+            </th>
             {data?.sinks.map(({ tools, to }) => (
               <th key={tools + to} scope="col">
                 <Tools tools={tools} />

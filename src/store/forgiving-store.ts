@@ -49,6 +49,8 @@ export function forgivingStore(store: Store, warn: (message: string) => void): S
 
   return {
     remote: store.remote,
+    version: () => store.version?.() ?? 0,
+    scrub: store.scrub?.bind(store),
     entries: (range) => store.entries(range),
     heads: () => store.heads(),
     list: async (prefix, page) => (await store.list(prefix, page).catch(failed)) ?? [],

@@ -106,6 +106,15 @@ describe.each([
   });
 });
 
+test("a process that only observes can write to a store that another has used", async () => {
+  const state = scratch();
+  await inProcess(state, sends);
+  const { start, flow } = await company(undefined, { state, key: KEY, observe: true });
+  await (await start()).read_incident({});
+  await flow.close();
+  expect(await problems(state)).toEqual([]);
+});
+
 test("a store cannot be passed off as one from before the tree, to have its rows taken for true", async () => {
   const state = scratch();
   const digest = await inProcess(state, ({ flow }) => engineOf(flow).keys.digest("key"));

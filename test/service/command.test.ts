@@ -80,10 +80,10 @@ test("a host's key is not made to look confined to a task or a conversation", as
 });
 
 test("serve --observe records what it would have stopped, and lets it run", async () => {
-  const state = scratch();
-  const { url, sees } = await node(state, { args: ["--observe"] });
+  const flow = await openFlow(POLICY);
+  const { url, sees } = await node(flow.state, { args: ["--observe"] });
   await sees(/Observing only/);
-  const agent = await callers(await openFlow(POLICY, { state }), url).task();
+  const agent = await callers(flow, url).task();
   await agent.call("read_roster");
   expect(await agent.admit("publish")).toMatchObject({ ok: true, observed: { verdict: "deny" } });
 });

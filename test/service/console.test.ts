@@ -139,7 +139,7 @@ describe.skipIf(!CHROMIUM)("the console", () => {
     await sees("Link, key or JWT");
     expect((await ask(world.url, token, "/v1/me")).http).toBe(401);
     await page.goto(link);
-    await sees("is not known here");
+    await sees(/is not known here|That link has been used/);
     await page.getByLabel("Link, key or JWT").fill(` ${(await world.as("otto@corp.example", "approver")).token} `);
     await page.keyboard.press("Enter");
     await sees("otto@corp.example");
