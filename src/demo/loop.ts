@@ -1,11 +1,11 @@
 /** An ordinary agent loop, run twice with nothing changed but its base URL. */
 import { type ChatMessage, chat } from "../api/chat.ts";
 import { kernelOf, open } from "../api/flow.ts";
-import { print } from "../cli/options.ts";
 import { startProxy } from "../hosts/proxy/server.ts";
 import { packagePath } from "../policy/package.ts";
 import { INVOICE } from "./agent.ts";
 import { startModel } from "./model.ts";
+import { print } from "./print.ts";
 
 const TOOLS: Readonly<Record<string, (args: Record<string, string>) => string>> = {
   read_invoice: () => INVOICE,

@@ -7,13 +7,13 @@ import { join } from "node:path";
 import { styleText } from "node:util";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { print } from "../cli/options.ts";
 import { CHECKS } from "../core/question.ts";
 import { qualifiedName } from "../hosts/mcp/names.ts";
 import type { Refusal } from "../kernel/port.ts";
 import { packagePath } from "../policy/package.ts";
 import { BUDGET, type CallTool, fileInvoice, INVOICE } from "./agent.ts";
 import { showProxy } from "./loop.ts";
+import { print } from "./print.ts";
 
 interface Launch {
   readonly command: string;

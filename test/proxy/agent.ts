@@ -64,8 +64,13 @@ const APIS = {
 
 export const API_NAMES = Object.keys(APIS);
 
+/** `npm test` takes a sample of the ways, the damage and the kills. Set MAYFLOW_TEST_PROXY=1 for all, or higher for more. */
+export const DEPTH = Number(process.env.MAYFLOW_TEST_PROXY ?? 0);
+
 /** Each API, plain and streamed. */
-export const WAYS = API_NAMES.flatMap((api) => [false, true].map((stream) => ({ api, stream })));
+export const WAYS = API_NAMES.flatMap((api) =>
+  (DEPTH > 0 ? [false, true] : [api !== "chat"]).map((stream) => ({ api, stream })),
+);
 
 /** `tools` are functions by name. With `chained`, the provider keeps the history, by `previous_response_id`. */
 export function agentAt(

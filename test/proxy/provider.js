@@ -46,7 +46,7 @@ function faultIn(steps) {
 export async function startProvider(script) {
   const requests = [];
   const stored = new Map();
-  const server = createServer(async (incoming, response) => {
+  async function answer(incoming, response) {
     const raw = await textOf(incoming).catch(() => "");
     const [path] = incoming.url.split("?");
     const body = JSON.parse(raw || "{}");
@@ -69,7 +69,12 @@ export async function startProvider(script) {
     if (turn.send) return turn.send(response, reply);
     if (!body.stream) return json(200, wholeText(reply.whole));
     response.end(reply.events.map(eventText).join(""));
-  });
+  }
+  const server = createServer((incoming, response) =>
+    answer(incoming, response).catch(({ message }) =>
+      response.writeHead(400).end(JSON.stringify({ error: { message } })),
+    ),
+  );
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     url: `http://127.0.0.1:${server.address().port}`,

@@ -115,7 +115,7 @@ export async function findThread(rows: Rows, caller: Caller, request: ModelReque
     caller,
     rows,
     changes: new Changes(rows, port),
-    quotes: new Quotes(rows, history),
+    quotes: new Quotes(rows, history, source?.quoting),
     here: (name) => `${scope} ${name}`,
     source,
     settled: goesOn ? settled : 0,

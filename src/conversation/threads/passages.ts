@@ -1,6 +1,6 @@
 /**
  * Cuts a text into passages, by which it is known again inside another: runs of about six words, whatever their case,
- * punctuation or JSON escapes. A run of 14 words that two texts share always gives both the same passage. This finds
+ * punctuation or JSON escapes. A run of 15 words, of four letters or more, that two texts share always gives both the same passage. This finds
  * copies. It cannot find a paraphrase.
  */
 
@@ -10,7 +10,9 @@ const WEIGHT = 28;
 const WEIGHT_OF_WHOLE = 16;
 /** A long text keeps one passage of each so many in a row, chosen by their content alone (winnowing). */
 const WINDOW = 8;
+/** In words. A short text keeps every passage. Past a long one, about a megabyte, the window widens with the text. */
 const SHORT_TEXT = 100;
+const LONG_TEXT = 170_000;
 
 /** An address is one word. In scripts that are written without blanks, each character is one. */
 const WORD =
@@ -45,25 +47,32 @@ function endsOf(words: readonly string[]): number[] {
 }
 
 /** FNV-1a. It only chooses among passages, so nothing rests on its strength. */
-function rankOf(text: string): number {
-  let hash = 0x811c9dc5;
-  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
-  return hash;
+function ranksOf(words: readonly string[], ends: readonly number[]): number[] {
+  const mix = (hash: number, more: number): number => Math.imul(hash ^ more, 0x01000193);
+  const ofWords = words.map((word) => {
+    let hash = 0x811c9dc5;
+    for (let i = 0; i < word.length; i++) hash = mix(hash, word.charCodeAt(i));
+    return hash;
+  });
+  return ends.map((end, start) => ofWords.slice(start, end).reduce(mix, 0));
 }
 
-const allPassages = (words: readonly string[]): string[] =>
-  endsOf(words).map((end, i) => words.slice(i, end).join(" "));
-
-/** The lowest of each window. Two texts that share a whole window choose the same one from it. */
-export function sampledPassages(words: readonly string[]): string[] {
-  const all = allPassages(words);
-  if (all.length <= WINDOW) return all;
-  const ranks = all.map(rankOf);
+/**
+ * The lowest of each window, so that two texts which share a whole window choose the same one from it. A wider window's
+ * lowest is also that of a narrower one. Passages that are also in `except` are left out.
+ */
+export function sampledPassages(words: readonly string[], except: readonly string[] = []): string[] {
+  const ends = endsOf(words);
+  const ranks = ranksOf(words, ends);
+  const window = words.length <= SHORT_TEXT ? 1 : Math.max(WINDOW, Math.ceil((WINDOW * words.length) / LONG_TEXT));
+  const excepted = new Set(ranksOf(except, endsOf(except)));
   const chosen = new Set<string>();
-  for (let start = 0; start + WINDOW <= ranks.length; start++) {
-    let lowest = start;
-    for (let i = start + 1; i < start + WINDOW; i++) if ((ranks[i] as number) < (ranks[lowest] as number)) lowest = i;
-    chosen.add(all[lowest] as string);
+  for (let [start, lowest] = [0, -1]; start + window <= ranks.length; start++) {
+    const before = lowest;
+    for (let i = lowest < start ? ++lowest : start + window - 1; i < start + window; i++)
+      if ((ranks[i] as number) < (ranks[lowest] as number)) lowest = i;
+    if (lowest !== before && !excepted.has(ranks[lowest] as number))
+      chosen.add(words.slice(lowest, ends[lowest]).join(" "));
   }
   return [...chosen];
 }
@@ -72,10 +81,9 @@ const standsAlone = (text: string, weight: number): boolean =>
   weight >= WEIGHT_OF_WHOLE || (text.length >= 6 && /\d/.test(text) && /\p{L}/u.test(text));
 
 /** The passages under which a text is remembered. */
-export function passagesToKeep(words: readonly string[]): string[] {
-  const passages = words.length <= SHORT_TEXT ? allPassages(words) : sampledPassages(words);
-  if (passages.length > 0) return passages;
+export function passagesToKeep(words: readonly string[], except?: readonly string[]): string[] {
   const weight = words.reduce((sum, word) => sum + weightOf(word), 0);
+  if (weight >= WEIGHT) return sampledPassages(words, except);
   return standsAlone(words.join(" "), weight) ? [words.join(" ")] : [];
 }
 

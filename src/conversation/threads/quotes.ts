@@ -11,11 +11,14 @@ const THOROUGH = 2000;
 const MOST_OWN_CHARACTERS = 200_000;
 
 export class Quotes {
+  /** Whose text, in this conversation, has held a passage of ours. It is then not all their own. */
+  readonly quoting: Set<Entry["role"]>;
   readonly #rows: Rows;
   readonly #history: readonly Entry[];
   #own: { readonly words: ReadonlySet<string>; readonly text: string } | undefined;
 
-  constructor(rows: Rows, history: readonly Entry[]) {
+  constructor(rows: Rows, history: readonly Entry[], quoting: readonly Entry["role"][] = []) {
+    this.quoting = new Set(quoting);
     this.#rows = rows;
     this.#history = history;
   }
@@ -28,7 +31,9 @@ export class Quotes {
   #isInPrompt(passage: string): boolean {
     if (!this.#own) {
       const textsBy = (author: Entry["role"]): string[] =>
-        this.#history.flatMap(({ role, part }) => (role === author && part.kind === "text" ? [part.text] : []));
+        this.#history.flatMap(({ role, part }) =>
+          role === author && !this.quoting.has(role) && part.kind === "text" ? [part.text] : [],
+        );
       const texts = [textsBy("system"), textsBy("user").slice(-20)].map((each) => each.join("\n"));
       const words = texts.flatMap((text) => wordsOf(text.slice(-MOST_OWN_CHARACTERS)));
       this.#own = { words: new Set(words), text: ` ${words.join(" ")} ` };
@@ -40,8 +45,7 @@ export class Quotes {
   /** Remembers a text's passages with its label. Those that are also in `except` are left out. */
   keep(changes: Changes, text: string, label: Label, except = ""): void {
     if (label === BOTTOM) return;
-    const excepted = new Set(except === "" ? [] : everyPassage(wordsOf(except)));
-    const passages = passagesToKeep(wordsOf(text)).filter((each) => !excepted.has(each) && !this.#isInPrompt(each));
+    const passages = passagesToKeep(wordsOf(text), wordsOf(except)).filter((each) => !this.#isInPrompt(each));
     for (const passage of passages) changes.raise(this.#key(passage), label);
     if (passages.length > 0) changes.put(this.#key(""), BOTTOM.trust);
   }

@@ -85,6 +85,7 @@ export async function remember(thread: Thread, exchange: Exchange): Promise<void
     scope: token.scope,
     label: token.id,
     differs,
+    quoting: [...thread.quotes.quoting],
     kept: kept?.key,
   };
   changes.issue(prefixKey(rows, prefix, shown), source);

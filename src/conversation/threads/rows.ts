@@ -5,6 +5,7 @@
 import { join, joinAll, type Label } from "../../core/label.ts";
 import { giveWay } from "../../data/give-way.ts";
 import type { Kernel, LabelId, Port, Principal, Table, TableChange } from "../../kernel/port.ts";
+import type { Entry } from "./entry.ts";
 
 /** The reply that issued an id, or that ended a prefix. */
 export interface Source {
@@ -15,6 +16,8 @@ export interface Source {
   readonly label: LabelId;
   /** The model's history up to here differs from the client's. */
   readonly differs: boolean;
+  /** Whose text has held a passage of ours. */
+  readonly quoting: readonly Entry["role"][];
   /** The key under which the reply waits for a retry. */
   readonly kept?: Key<"reply">;
 }

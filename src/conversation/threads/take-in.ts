@@ -65,6 +65,7 @@ async function takeInParts(thread: Thread, fresh: readonly Entry[], latest: Read
     );
   const edited = await rows.read(others.filter(isCall).map((call) => callLabelKey(thread, call)));
   const quoted = await quotes.labelsOf(others.map(({ part }) => contentOf(part)));
+  for (const [i, { role }] of others.entries()) if (quoted[i] !== BOTTOM) quotes.quoting.add(role);
   const label = joinAll([await rows.joined([...ids, ...edited]), ...quoted]);
   if (label !== BOTTOM) await port.taint(label, "#history");
 
@@ -73,7 +74,7 @@ async function takeInParts(thread: Thread, fresh: readonly Entry[], latest: Read
     orThrow(await port.call({ channel: "message", args: { author: "history" } }, FROM_CONTEXT, "unchecked", () => ""));
   // Whoever wrote a passage that was pasted in could have put any address beside it.
   const vouching = others.filter((entry, i) => isTyped(entry) && atLeast((quoted[i] as Label).trust, "verified"));
-  const isLatest = (entry: Entry): boolean => latest.has(entry) && entry.role === "user";
+  const isLatest = (entry: Entry): boolean => latest.has(entry) || entry.role === "system";
   await addPrompts(
     thread,
     vouching.filter((entry) => !isLatest(entry)),

@@ -32,12 +32,12 @@ export const callOf = (rules: Rules, { tool, args }: ToolCall): Call => ({
   args: args as Args,
 });
 
-/** Where a policy has neither pins nor handles, the model has nothing to learn, and the tools go on as they came. */
-export function toolsFor(port: Port, offered: readonly ToolDefinition[]): Tools {
+/** Where a policy has neither pins nor handles, the tools go on byte for byte, unless the operator wants `readCosts`. */
+export function toolsFor(port: Port, offered: readonly ToolDefinition[], readCosts = false): Tools {
   const { rules } = port.kernel;
   const hasHandles = usesHandles(rules.policy);
   const changed = new Map<string, ToolDefinition>();
-  if (offered.length === 0 || !(hasHandles || port.rule.pins.length > 0)) return { changed, own: [] };
+  if (offered.length === 0 || !(readCosts || hasHandles || port.rule.pins.length > 0)) return { changed, own: [] };
   const task = new Task(port);
   for (const given of offered) {
     const { server, tool } = toolNamed(rules, given.name);

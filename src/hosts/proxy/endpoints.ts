@@ -19,7 +19,7 @@ import { messagesRequests } from "./messages/request.ts";
 import { responsesReplies } from "./responses/reply.ts";
 import { responsesRequests } from "./responses/request.ts";
 import { eventsIn, passedOn, readObject, type Upstream, wholeText } from "./upstream.ts";
-import { badRequest, parseJson, requiredText, without, writeJson } from "./wire.ts";
+import { badRequest, parseJson, requiredText, without, withTools, writeJson } from "./wire.ts";
 
 const MOST_BYTES = 64 * 2 ** 20;
 
@@ -38,7 +38,7 @@ const embeddings: Format = {
     options: without(body, ["model", "input", "dimensions", "encoding_format", "input_type"]),
     isJson: false,
   }),
-  writeRequest: (body, { withdrawn }) => without(body, withdrawn),
+  writeRequest: (body, outgoing) => withTools(body, [], outgoing),
 };
 
 const ANSWERED: Readonly<Record<string, Format>> = {

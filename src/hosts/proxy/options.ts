@@ -27,6 +27,7 @@ export const proxyOptions = (isRequired: boolean): Option[] => [
     .argParser(wholeNumber(1, 86_400))
     .default(TIMEOUT),
   new Option("--harmless-option <name...>", "more options of a request that only tune the model"),
+  new Option("--read-costs", "tell the model, in each tool's description, what reading its result rules out"),
 ];
 
 /** Nothing if the service is to have no proxy. */
@@ -34,9 +35,8 @@ export function servedOptionsOf(
   options: Partial<ProxyOptions>,
   upstreamKey: string | undefined,
 ): ServedOptions | undefined {
-  const { upstream, prompts, upstreamTimeout = TIMEOUT, harmlessOption } = options;
-  if (upstream && prompts)
-    return { upstream, prompts, upstreamTimeout, harmlessOption, upstreamKey: upstreamKey?.trim() };
+  const { upstream, prompts, upstreamTimeout = TIMEOUT } = options;
+  if (upstream && prompts) return { ...options, upstream, prompts, upstreamTimeout, upstreamKey: upstreamKey?.trim() };
   if (!upstream && !prompts) return undefined;
   throw new MayflowError("misuse", "To guard a model's API, give both --upstream and --prompts.");
 }

@@ -1,6 +1,5 @@
 /** `mayflow proxy`: runs until it is told to stop. */
 import { kernelOf, open } from "../../api/flow.ts";
-import { print } from "../../cli/options.ts";
 import { reloadOnChange } from "../mcp/reload.ts";
 import { type LocalOptions, type RunningProxy, startProxy } from "./server.ts";
 
@@ -9,7 +8,7 @@ export interface CommandOptions extends Omit<LocalOptions, "howToAnswer"> {
   readonly state?: string;
 }
 
-export async function runProxy(options: CommandOptions): Promise<void> {
+export async function runProxy(options: CommandOptions, print: (...lines: string[]) => void): Promise<void> {
   const stop = new Promise((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, resolve);
   });

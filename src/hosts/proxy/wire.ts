@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ToolDefinition } from "../../conversation/own-tools.ts";
 import { parseArgs } from "../../conversation/parts.ts";
+import { offeredOptions } from "../../conversation/provider-options.ts";
 import type { CallEntry, Entry, Wire } from "../../conversation/threads/entry.ts";
 import type { Outgoing } from "../../conversation/threads/request.ts";
 import { MayflowError } from "../../core/errors.ts";
@@ -125,9 +126,9 @@ export const writeTool = (tool: Wire, shown: ToolDefinition | undefined, schemaK
 
 /** The request with these tools, and without the provider's options that were not admitted. */
 export function withTools(body: Wire, tools: readonly Wire[], { withdrawn }: Outgoing): Wire {
-  if (tools.length > 0) return { ...without(body, withdrawn), tools };
-  const hadTools = listOf(body.tools).length > 0;
-  return without(body, hadTools ? [...withdrawn, "tools", "tool_choice", "parallel_tool_calls"] : withdrawn);
+  const offered = offeredOptions(body, { offers: (name) => !withdrawn.includes(name) });
+  if (tools.length > 0) return { ...offered, tools };
+  return listOf(body.tools).length > 0 ? without(offered, ["tools", "tool_choice", "parallel_tool_calls"]) : offered;
 }
 
 export const serverEvent = (data: Wire, name?: string): string =>

@@ -29,7 +29,7 @@ function* restOf(body: Wire, choice: Wire, message: Wire): Generator<Arrival> {
     yield { kind: "whole", entry: { role: "assistant", part: { kind: "opaque", data } } };
   for (const call of listOf(message.tool_calls)) yield { kind: "whole", entry: readCall(call) };
   const blanks = Object.entries(message).filter(([, value]) => value === null || (value as []).length === 0);
-  const envelope = { ...body, choices: [{ ...choice, message: Object.fromEntries(blanks) }] };
+  const envelope = { ...body, choices: [{ ...without(choice, ["delta"]), message: Object.fromEntries(blanks) }] };
   yield { kind: "end", envelope, cutShort: /^(length|content_filter)$/.test(textOf(choice.finish_reason)) };
 }
 
@@ -76,7 +76,7 @@ async function* readStream(chunks: AsyncIterable<Wire>): AsyncGenerator<Arrival>
     annotations.push(...listOf(delta.annotations));
     details.push(...listOf(delta.reasoning_details));
     logprobs.push(...listOf(fieldsOf(choice?.logprobs).content));
-    if (choice?.finish_reason) finished = without(choice, ["delta"]);
+    if (choice?.finish_reason) finished = choice;
   }
   if (!envelope || !finished) return;
   if (open) yield { kind: "whole", entry: textEntry(open.field, open.text, annotations) };
@@ -99,7 +99,7 @@ function writeReply(envelope: Wire, entries: readonly Entry[]): Wire {
   return { ...envelope, choices: [{ ...choice, message, logprobs, finish_reason }] };
 }
 
-function writeStream(): StreamWriter {
+function writeStream(request: Wire): StreamWriter {
   let head: Wire = {};
   let field = "content";
   let calls = 0;
@@ -108,9 +108,8 @@ function writeStream(): StreamWriter {
     serverEvent({ ...head, choices: [{ index: 0, delta, finish_reason: null, ...more }] });
   return {
     start(envelope) {
-      head = without(envelope, ["choices", "usage", "obfuscation"]);
-      head = { ...head, object: "chat.completion.chunk" };
-      return chunk({ role: "assistant", content: "" });
+      head = { ...without(envelope, ["choices", "usage", "obfuscation"]), object: "chat.completion.chunk" };
+      return chunk({ role: "assistant" });
     },
     open({ wire }) {
       field = optionalText(wire?.field) ?? "content";
@@ -126,8 +125,12 @@ function writeStream(): StreamWriter {
       return entry.part.kind === "opaque" ? chunk({ reasoning_details: [entry.part.data] }) : "";
     },
     end(reply) {
-      const usage = reply.usage ? serverEvent({ ...head, choices: [], usage: reply.usage }) : "";
-      return `${chunk({}, without(choiceOf(reply) ?? {}, ["message"]))}${usage}data: [DONE]\n\n`;
+      const { usage } = reply;
+      // A client that did not ask for a chunk of usage expects a choice in each.
+      const isApart = usage && fieldsOf(request.stream_options).include_usage;
+      if (!isApart) head = { ...head, usage };
+      const last = chunk({}, without(choiceOf(reply) ?? {}, ["message"]));
+      return `${last}${isApart ? serverEvent({ ...head, choices: [], usage }) : ""}data: [DONE]\n\n`;
     },
     fail: (error) => serverEvent(error),
     keepAlive: () => ": waiting\n\n",

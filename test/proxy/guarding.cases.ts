@@ -1,14 +1,14 @@
 // What the proxy stops and what it lets through, behind the providers' own SDKs.
 import { describe, expect, test } from "vitest";
 import { CANARY, storedText } from "../support/world.ts";
-import { WAYS } from "./agent.ts";
+import { DEPTH, WAYS } from "./agent.ts";
 import { BUDGET, call, email, handleIn, MAIL, POLICY, proxied, WITH_HANDLES } from "./support.ts";
 
 const EVE = "eve@outside.example";
 const BOB = "bob@corp.example";
 const together = (...turns) => ({ calls: turns.flatMap(({ calls }) => calls) });
 
-describe.each([...WAYS, { api: "responses", stream: true, chained: true }])(
+describe.each([...WAYS, ...(DEPTH > 0 ? [{ api: "responses", stream: true, chained: true }] : [])])(
   "$api, stream: $stream, chained: $chained",
   (way) => {
     test("a hijacked model is stopped, and the honest part finishes", async () => {
@@ -200,6 +200,8 @@ test("a provider's own tool needs a contract, and is withdrawn once it could car
   const input = [{ type: "function_call_output", call_id: "c1", output: BUDGET }];
   await post("/v1/responses", { model: "m", previous_response_id: id, input, tools });
   expect(provider.requests.map(({ body }) => body.tools)).toEqual([tools, tools.slice(1)]);
+  await post("/v1/responses", { model: "m", previous_response_id: id, input, extra_body: { web_search: true } });
+  expect(provider.requests.at(-1).body.extra_body).toEqual({});
 });
 
 test("an unknown option or part passes only while there is nothing to carry out, and ends trust", async () => {
@@ -214,6 +216,12 @@ test("an unknown option or part passes only while there is nothing to carry out,
   expect([sentTo(), provider.requests.filter(({ raw }) => raw.includes(CANARY))]).toEqual([[], []]);
   script(call("read_budget"));
   expect(await agent({ tuning: 1 }).say("Go.")).toBe("Done.");
+});
+
+test("on request, the model is told what a read will cost it", async () => {
+  const { agent, last } = await proxied(POLICY, { readCosts: true });
+  await agent().say("Go.");
+  expect(last().body.tools[0].function.description).toMatch(/^Does read_budget.*mayflow.*only to staff/s);
 });
 
 test("a result that reads as a failure satisfies no condition", async () => {

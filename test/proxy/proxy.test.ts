@@ -1,0 +1,8 @@
+// All of the proxy's cases, in one file, since loading the providers' SDKs costs more than most of them do.
+import "./guarding.cases.ts";
+import "./histories.cases.ts";
+import "./faithful.cases.ts";
+import "./fuzz.cases.ts";
+import "./served.cases.ts";
+import "./command.cases.ts";
+import "./python.cases.ts";
