@@ -12,6 +12,8 @@ const REST = [
   ...["hook", "exec", "scale", "adapters", "plan", "audit", "service", "setup"].map((name) => [`bench/${name}.js`]),
   ["bench/agentdojo.js", ...(corpus ? [corpus] : [])],
   ["bench/agentdyn.js", ...(corpus ? [`${corpus}/../agentdyn`] : [])],
+  ["bench/proxy.js", ...(process.env.MAYFLOW_PROXY_PEERS ? [process.env.MAYFLOW_PROXY_PEERS] : [])],
+  ...(corpus ? [["bench/proxy-agentdojo.js", corpus]] : []),
   ["test/audit/kills.js", "1000"],
   ["bench/mutation.js"],
   tests("test/hooks/corpus", "test/packs/week", "test/precision/company"),
