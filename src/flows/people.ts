@@ -64,6 +64,12 @@ export const mayBePrincipal = (id: string): boolean =>
 export function membersOf(rules: Rules, everyone: readonly string[], written: string): string[] {
   if (written === ANYONE) return [ANYONE, ...STRANGERS];
   const isHost = /^[\w-]+(\.[\w-]+)+$/.test(written) && !rules.declares(`user:${written}`);
+  // Read as one odd name, each of these would be a stranger too.
+  if (/[<>,;]|^\s|\s$|:\/\//.test(written) || (!kindOf(written) && /\s/.test(written)))
+    throw new MayflowError(
+      "misuse",
+      `"${written}" is not one plain name. Write one such as ann@corp.example or host:docs.example.`,
+    );
   const name = rules.name(isHost ? `host:${written}` : written);
   // A mistyped group would be a stranger, of whom anything can be proved.
   if (

@@ -42,8 +42,8 @@ export const isGranted = ({ rules, task }: Runner, { kind, key }: Contract): boo
 
 /** The branches that could run with nobody's approval. Those that a run shows best come first. */
 export function sinksOf({ rules: { policy } }: Engine): Contract[] {
-  const rank = ({ kind, key, effect, after }: Contract): number =>
-    key === "#answer" ? 2 : kind !== "tool" ? 4 : after.length > 0 ? 3 : effect ? 0 : 1;
+  const rank = ({ kind, key, effect, after, known }: Contract): number =>
+    key === "#answer" ? 2 : kind !== "tool" ? 4 : after.length > 0 ? 3 : effect ? (known ? -1 : 0) : 1;
   return policy.contracts
     .filter(({ kind, key, dispatch }) => !dispatch && kind !== "release" && key !== "#unlisted")
     .flatMap(branchesOf)

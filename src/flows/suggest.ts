@@ -69,23 +69,40 @@ async function stopsIn(rules: Rules, runs: Iterable<Run>, policy: string): Promi
   return stops;
 }
 
+function withEdits({ policy }: Rules, edits: readonly Edit[]): Rules {
+  const edited = (contract: Contract): Contract =>
+    edits.reduce((each, [, tool, change]) => (tool === each.key ? { ...each, ...change } : each), contract);
+  return new Rules({ ...policy, contracts: policy.contracts.map(edited) });
+}
+
 async function adviceFor(rules: Rules, contract: Contract, stops: readonly Stop[], policy: string): Promise<string[]> {
   const runs = new Set(stops.map(({ run }) => run));
-  for (const [text, tool, change] of editsFor(rules, contract, stops)) {
-    const contracts = rules.policy.contracts.map((each) => (each.key === tool ? { ...each, ...change } : each));
-    const edited = new Rules({ ...rules.policy, contracts });
+  const edits = [...editsFor(rules, contract, stops)];
+  // A call that fails on both trust and readers needs an edit for each.
+  const pairs = edits.flatMap((second, i) =>
+    edits
+      .slice(0, i)
+      .filter((first) => Object.keys(first[2]).every((key) => !(key in second[2])))
+      .map((first) => [first, second]),
+  );
+  for (const chosen of [...edits.map((edit) => [edit]), ...pairs]) {
+    const edited = withEdits(rules, chosen);
     const spared =
-      stops.length - (await stopsIn(edited, runs, policy)).filter((stop) => stop.tool === contract.key).length;
+      stops.length - (await stopsIn(edited, runs, policy)).filter(({ tool }) => tool === contract.key).length;
     if (spared <= 0) continue;
     const opened = await newlyAllowed(rules, edited);
     const rest =
       opened.length > MOST_SHOWN ? [`And ${opened.length - MOST_SHOWN} more: make the edit, and see --against.`] : [];
     return [
-      `  In ${tool}, ${text}. That lets ${spared} of them through. It opens:`,
+      `  ${chosen.map(([text, tool]) => `In ${tool}, ${text}.`).join(" ")} That lets ${spared} of them through. It opens:`,
       ...[...opened.slice(0, MOST_SHOWN), ...rest].map((line) => `    ${line}`),
     ];
   }
-  return ['  No one small edit helps. An "audience" for the task keeps what could not be sent behind handles.'];
+  if (contract.irreversible)
+    return ["  No small edit helps: it counts as irreversible. If it is not, say so, and say who receives it."];
+  return [
+    '  No small edit helps. Read in a fork, or give the task an "audience", so that less enters the conversation.',
+  ];
 }
 
 /** `policy` is the policy's file. The runs must be honest ones: an edit that lets an attack through counts as helping. */

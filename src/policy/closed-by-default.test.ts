@@ -1,5 +1,6 @@
 // Slips in a policy that must cost a refusal, never a leak.
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { relative } from "node:path";
 import { describe, expect, test } from "vitest";
 import { COLLEAGUE, ME, OUTSIDER, office } from "../../test/runtime/office.ts";
 import { CANARY, mayflow, scratch, world } from "../../test/support/world.ts";
@@ -160,6 +161,36 @@ describe("a limit", () => {
     const company = await paying(limit);
     expect([await pays(company), await pays(company, COLLEAGUE), await pays(company)]).toEqual([true, room, false]);
   });
+});
+
+test("a file keeps its label when it is read by a relative path, or through a link", async () => {
+  const folder = scratch();
+  symlinkSync(folder, `${folder}/link`);
+  const tools = `  save: { recipients: principal, payload: all, keeps: "file:\${args.path}", returns: status }
+  load: { recalls: "file:\${args.path}", returns: { readers: anyone, trust: record } }`;
+  const { start } = await office({ tools, results: { save: "ok", load: "text" } });
+  const writer = await start();
+  await writer.read_doc();
+  await writer.save({ path: `${folder}/notes` });
+  const isPublic = [];
+  for (const path of [relative(".", `${folder}/notes`), `${folder}/link/notes`, `${folder}/other`]) {
+    const reader = await start();
+    await reader.load({ path });
+    isPublic.push((await reader.post({})).ok);
+  }
+  expect(isPublic).toEqual([false, false, true]);
+});
+
+test("max caps an argument in a trusted context too, and needs a number", async () => {
+  const refund = "{ recipients: staff, max: { amount: 100 }, returns: status }";
+  const calls = [100, 101, -1, "5", undefined].map((amount) => runs(refund, { amount }));
+  expect(await Promise.all(calls)).toEqual([true, false, false, false, false]);
+});
+
+test("a case sees the links in a call", async () => {
+  const post = '{ recipients: staff, previews: [text], cases: [{ if: "size(links) > 0", confirm: principal }] }';
+  const { start } = await office({ tools: `  it: ${post}`, results: { it: "ok" } });
+  expect((await (await start()).it({ text: "https://example.net" })).refusal.code).toBe("unconfirmed");
 });
 
 test("check names the line and the cure, and prints no control character", () => {

@@ -87,7 +87,13 @@ function compileSteering({ raw, spotOf }: Entry, unit: Unit): Steering[] {
       spot.fault(`"${name}" cannot be both payload and steering.`);
     }
     const isRange = typeof rule.within === "object" && "max" in rule.within;
-    if (isRange && !rule.value && raw.max?.[written] === undefined && !raw.limit && !raw.when)
+    if (
+      isRange &&
+      !rule.value &&
+      raw.max?.[written] === undefined &&
+      ![raw.limit].flat().some((limit) => limit?.total) &&
+      !raw.when
+    )
       spot.note(`"within" is no cap: a trusted context may give any "${name}". For a cap, add "max: { ${name}: N }".`);
     if (!rule.value && (rule.vouch || rule.within !== undefined)) unit.expressions.inspects.add(name);
     return {

@@ -125,6 +125,7 @@ describe("a flow", () => {
 
   test("with a mistyped name is an error, not a proof", async () => {
     await expect(findFlow(office(), "read_doc", "staf")).rejects.toThrow('Did you mean "staff"?');
+    await expect(findFlow(office(), "read_doc", `Ann <${COLLEAGUE}>`)).rejects.toThrow("not one plain name");
     await expect(findFlow(office(), "read_docs", OUTSIDER)).rejects.toThrow('Did you mean "read_doc"?');
   });
 });

@@ -90,5 +90,5 @@ test("the narrowest edit that helps is proposed, with what it would open", async
   expect((await advice(`Tell ${COLLEAGUE}`)).join("\n")).toMatch(
     /send was stopped once.\n.*"to: \{ vouch: \[prompt\] \}". That lets 1 of them through. It opens:\n.*"steering" may allow more/,
   );
-  expect((await advice("Tell someone"))[1]).toContain("No one small edit helps");
+  expect((await advice("Tell someone"))[1]).toContain("No small edit helps");
 });
