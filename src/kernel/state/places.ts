@@ -3,10 +3,12 @@
  * Reading a place joins what was kept there, anywhere below it, and in any folder above it as a whole.
  */
 
-import { normalize, sep } from "node:path";
+import { realpathSync } from "node:fs";
+import { basename, dirname, join as joinPath, normalize, resolve, sep } from "node:path";
 import { BOTTOM, covers, join, joinAll, type Label } from "../../core/label.ts";
 import { evaluate, foldCase, itemsOf, type Scope, textOf } from "../../policy/evaluate.ts";
 import { Memo } from "../../policy/memo.ts";
+import { isArgument } from "../../policy/rule-shape.ts";
 import type { ComputedName } from "../../policy/types.ts";
 import type { Keys } from "../../store/keys.ts";
 import { Unfinished } from "../unfinished.ts";
@@ -40,11 +42,25 @@ function tidy(place: string): string {
   return spelt.replace(/(?<!\/)\/+$/, "");
 }
 
+/** Where a path leads for this process, as far as it exists yet. */
+function followed(path: string, depth = 0): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    const isEnd = dirname(path) === path || depth === MAX_LEVELS;
+    return isEnd ? resolve(path) : joinPath(followed(dirname(path), depth + 1), basename(path));
+  }
+}
+
 export function placesOf(names: readonly ComputedName[], scope: Scope): string[] {
   const places = names.flatMap(({ kind, value }) => {
     const found = evaluate(value, scope);
     if (found === undefined) throw new TypeError("a place is missing");
-    return itemsOf(found).map((item) => tidy(`${kind}:${textOf(item)}`));
+    const written = itemsOf(found).map(textOf);
+    // A model may write a file by one path and read it by another. A pack's look-up has followed its paths already.
+    const isPath = kind === "file" && written.length <= MOST_PLACES && isArgument({ kind, value });
+    const spellings = isPath ? new Set([...written, ...written.map((path) => followed(path))]) : written;
+    return [...spellings].map((text) => tidy(`${kind}:${text}`));
   });
   const levels = new Set<string>();
   for (const place of places.length > 1 ? places : []) {
