@@ -71,7 +71,7 @@ async function stopsIn(rules: Rules, runs: Iterable<Run>, policy: string): Promi
 
 function withEdits({ policy }: Rules, edits: readonly Edit[]): Rules {
   const edited = (contract: Contract): Contract =>
-    edits.reduce((each, [, tool, change]) => (tool === each.key ? { ...each, ...change } : each), contract);
+    Object.assign({}, contract, ...edits.map(([, tool, change]) => tool === contract.key && change));
   return new Rules({ ...policy, contracts: policy.contracts.map(edited) });
 }
 
