@@ -14,5 +14,6 @@ export const command: Command = new Command("proxy")
   .option("--principal <name>", "whom the agent acts for (default: the policy's)")
   .option("--purpose <name>", "the purpose (default: the policy's)")
   .option("--task <name>", "the task (default: the policy's)")
+  .option("--observe", "record what would be stopped, and stop nothing")
   .action(async (options: CommandOptions) => (await import("../../hosts/proxy/run.ts")).runProxy(options, print));
 for (const option of proxyOptions(true)) command.addOption(option);

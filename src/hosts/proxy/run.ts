@@ -6,13 +6,15 @@ import { type LocalOptions, type RunningProxy, startProxy } from "./server.ts";
 export interface CommandOptions extends Omit<LocalOptions, "howToAnswer"> {
   readonly policy: string;
   readonly state?: string;
+  readonly observe?: boolean;
 }
 
 export async function runProxy(options: CommandOptions, print: (...lines: string[]) => void): Promise<void> {
   const stop = new Promise((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, resolve);
   });
-  const flow = await open(options.policy, { state: options.state });
+  const flow = await open(options.policy, { state: options.state, observe: options.observe });
+  if (options.observe) process.stderr.write("mayflow: Observing only: calls are recorded, and none is stopped.\n");
   const kernel = kernelOf(flow);
   const stopReloading = reloadOnChange(flow, (message) => process.stderr.write(`mayflow: ${message}\n`));
   // A database's address may hold its password, so only a folder is named.
