@@ -7,8 +7,16 @@ import { realPath } from "./paths.ts";
 
 export const codeInUse: readonly string[] = ["dist", "packs"].map((folder) => realPath(packagePath(folder), "/"));
 
+/** Followed once for each host's files and loaded policy: doing it for each call took half of a file's look-up. */
+const known = new WeakMap<object, { readonly servers: object; readonly real: readonly string[] }>();
+
 /** The policy, the state folder, the configuration beside it, and whatever else the host protects. */
-export const filesInUse = ({ files: { policy, state, protect = [] } }: ResolverContext): string[] =>
-  [policy, state, state && configFolder(state), ...protect]
-    .filter((path) => path !== undefined)
-    .map((path) => realPath(path, process.cwd()));
+export function filesInUse({ servers, files }: ResolverContext): readonly string[] {
+  const last = known.get(files);
+  if (last?.servers === servers) return last.real;
+  const { policy, state, protect = [] } = files;
+  const given = [policy, state, state && configFolder(state), ...protect].filter((path) => path !== undefined);
+  const real = given.map((path) => realPath(path, process.cwd()));
+  known.set(files, { servers, real });
+  return real;
+}
