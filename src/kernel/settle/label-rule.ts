@@ -95,7 +95,10 @@ export class Labeller {
   #resolved({ resolver, key }: Lookup, scope: Scope): ResolvedLabel[] {
     const value = evaluate(key, scope);
     if (value === undefined) throw new Unfinished(`the key for the resolver "${resolver}" is missing`);
+    const { from } = this.#asker.rules.resolvers.get(resolver) ?? {};
     return (Array.isArray(value) ? value : [value]).map((each) => {
+      // A pack's look-up has worked the label out already, so a second round would only hand it back.
+      if (from?.kind === "builtin" && from.name === "stated" && isResolvedLabel(each)) return each;
       const id = `${resolver} ${canonicalJson(each)}`;
       if (!this.#answers?.has(id)) {
         this.#wanted ??= new Map();
