@@ -1,4 +1,5 @@
 // A scratch home folder with a project in it. The command sees no other.
+import { spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
@@ -66,6 +67,8 @@ export function scratchHome() {
       writeFiles(home, Object.fromEntries(Object.entries(files).map(([file, content]) => [file, asText(content)])));
     },
     run: (...args) => runHere(args, project, { ...env, ...extra }),
+    start: (program, ...args) =>
+      spawnSync(program, args, { cwd: project, env: { ...env, ...extra }, encoding: "utf8" }),
     /** More variables for the commands that are run. */
     extra,
     /** Every file outside mayflow's own folder. */
