@@ -1,9 +1,10 @@
 // Bundles the package into dist/: one entry for each export and for the command, with shared chunks.
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
+import { creditsFor, packages } from "./bundling.js";
 
-/** Each of these is many files, which take far longer to find and load than one. */
-const BUNDLED = ["@marcbachmann/cel-js", "unbash", "yaml", "zod"];
+/** What runs for every tool call holds these, and loads any other package from a file of its own when it needs it. */
+const ALWAYS_NEEDED = /^(@anthropic-ai\/sandbox-runtime|@marcbachmann\/cel-js|unbash|yaml|zod)\b/;
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 const entries = Object.values(manifest.exports)
@@ -16,12 +17,30 @@ const entries = Object.values(manifest.exports)
     { in: "src/cli/main.ts", out: "main" },
     { in: "src/policy/compile.ts", out: "policy-compile" },
     { in: "src/policy/schema.ts", out: "policy-schema" },
+    { in: "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js", out: "demo-files" },
+    { in: "examples/demo/notes-server.js", out: "demo-notes" },
   );
 
 for (const file of existsSync("dist") ? readdirSync("dist") : []) {
   if (file !== "types") rmSync(`dist/${file}`, { recursive: true });
 }
-const shared = { bundle: true, platform: "node", target: "node20", logLevel: "warning" };
+const shared = {
+  bundle: true,
+  platform: "node",
+  target: "node20",
+  logLevel: "warning",
+  metafile: true,
+  mainFields: ["module", "main"],
+};
+/** A bundled CommonJS package still asks for the modules of Node in its own way. */
+const asModule = { format: "esm", banner: { js: "const require = process.getBuiltinModule;" } };
+
+const asScript = {
+  format: "cjs",
+  minify: true,
+  define: { "import.meta.url": "moduleUrl" },
+  banner: { js: '"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename).href;' },
+};
 
 /** Leaves one import to another file of dist/. */
 const apart = (filter, path) => ({
@@ -29,13 +48,14 @@ const apart = (filter, path) => ({
   setup: (bundler) => bundler.onResolve({ filter }, () => ({ path, external: true })),
 });
 
-const packagesApart = {
-  name: "packages-apart",
-  setup: (bundler) =>
-    bundler.onResolve({ filter: /^[@\w]/ }, ({ path, kind }) =>
-      kind === "entry-point" || BUNDLED.includes(path) ? undefined : { path, external: true },
-    ),
-};
+/** For each such file, the code that it is built from. */
+const libraries = new Map();
+function libraryFile(path, kind) {
+  if (ALWAYS_NEEDED.test(path)) return undefined;
+  const file = `lib-${path.match(/\w+/g).join("-")}.cjs`;
+  libraries.set(file, kind === "dynamic-import" ? `export * from "${path}";` : `module.exports = require("${path}");`);
+  return `./${file}`;
+}
 
 /** What runs for every tool call is one CommonJS file, which Node loads faster than it loads modules. */
 const oneFile = (entry, name) =>
@@ -43,23 +63,20 @@ const oneFile = (entry, name) =>
     ...shared,
     entryPoints: [entry],
     outfile: `dist/${name}.cjs`,
-    format: "cjs",
-    minify: true,
-    define: { "import.meta.url": "moduleUrl" },
-    banner: { js: '"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename).href;' },
-    plugins: [apart(/^\.\/compile\.ts$/, "./policy-compile.js"), packagesApart],
+    ...asScript,
+    plugins: [apart(/^\.\/compile\.ts$/, "./policy-compile.js"), packages(libraryFile)],
   });
 
-await Promise.all([
+const builds = await Promise.all([
   build({
     ...shared,
     entryPoints: entries,
     outdir: "dist",
     splitting: true,
-    format: "esm",
+    ...asModule,
     // The other build of yaml is CommonJS, which cannot be pruned.
     alias: { yaml: "./node_modules/yaml/browser/index.js" },
-    plugins: [packagesApart],
+    plugins: [packages()],
   }),
   build({
     ...shared,
@@ -73,8 +90,14 @@ await Promise.all([
   ...["supervisor", "namespace", "shim"].map((name) => oneFile(`src/hosts/exec/${name}.ts`, `exec-${name}`)),
 ]);
 chmodSync("dist/cli.js", 0o755);
-const credits = BUNDLED.map((name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`);
-writeFileSync("dist/bundled.licenses.txt", credits.join("\n\n"));
+// The sandbox library looks for its filter beside the file that it is bundled in.
+cpSync("node_modules/@anthropic-ai/sandbox-runtime/vendor/seccomp", "dist/vendor/seccomp", { recursive: true });
+const libraryBuilds = await Promise.all(
+  [...libraries].map(([file, contents]) =>
+    build({ ...shared, ...asScript, stdin: { contents, resolveDir: "." }, outfile: `dist/${file}` }),
+  ),
+);
+writeFileSync("dist/bundled.licenses.txt", creditsFor([...builds, ...libraryBuilds]));
 
 const { jsonSchema } = await import("../dist/policy-schema.js");
 writeFileSync("dist/schema.json", `${JSON.stringify(jsonSchema(), null, 2)}\n`);

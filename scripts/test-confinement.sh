@@ -10,4 +10,4 @@ if ! command -v bwrap ip curl python3 | wc -l | grep -qx 4; then
 fi
 npm install --silent --prefer-offline --ignore-scripts --no-save --prefix "$hosts" @openai/codex@0.177.4 @google/gemini-cli@0.72.0
 export MAYFLOW_TEST_SANDBOX=1 MAYFLOW_TEST_CODEX=$hosts/node_modules/.bin/codex MAYFLOW_TEST_GEMINI=$hosts/node_modules/.bin/gemini
-unshare --net --map-current-user --keep-caps sh -c 'ip link set lo up && exec npx vitest run test/exec test/hooks/real-hosts.test.ts'
+unshare --net --map-current-user --keep-caps sh -c 'ip link set lo up && exec npx vitest run test/exec test/hooks/real-hosts.test.ts test/setup/real-clients.test.ts'

@@ -1,7 +1,6 @@
 /** Runs the scripted agent twice against real MCP servers, straight and through the gateway, and shows what happened. */
 
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { styleText } from "node:util";
@@ -30,10 +29,9 @@ function setUp(folder: string): Record<"files" | "notes", Launch> {
   writeFileSync(join(files, "invoice.txt"), INVOICE);
   writeFileSync(join(files, "budget.txt"), BUDGET);
   writeFileSync(join(folder, "notes.jsonl"), "");
-  const filesystem = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-filesystem/dist/index.js");
   return {
-    files: node(filesystem, files),
-    notes: node(packagePath("examples/demo/notes-server.js"), join(folder, "notes.jsonl")),
+    files: node(packagePath("dist/demo-files.js"), files),
+    notes: node(packagePath("dist/demo-notes.js"), join(folder, "notes.jsonl")),
   };
 }
 

@@ -1,17 +1,17 @@
 /** Turns a policy's YAML, and the packs that it uses, into a checked `Policy`. */
+
 import { hash } from "node:crypto";
-import { readdirSync } from "node:fs";
 import { DEFAULT_CHANNELS, DEFAULT_SERVER_CHANNELS, OWN_CHANNELS } from "./channels.ts";
 import { compileContract, type Entry, type Links } from "./compile-contract.ts";
 import { markVouching } from "./compile-label.ts";
 import { compileGroups, compilePeople, compileResolver, compileTask, declareGroups } from "./compile-parts.ts";
 import { compileRelease, releaseContract } from "./compile-release.ts";
 import { kindOfContract } from "./contracts.ts";
+import { PACK_TEXTS } from "./pack-texts.ts";
 import { packagePath } from "./package.ts";
 import { type PackFile, type PolicyFile, packFile, policyFile, type RawContract } from "./schema.ts";
 import { Faults, parseSource, type Spot } from "./source.ts";
 import { hint } from "./spelling.ts";
-import { readPack } from "./text.ts";
 import type { Contract, LoadedPolicy, Policy } from "./types.ts";
 import { keyFor, listed, Vocabulary } from "./vocabulary.ts";
 import { checkNamedSources, compileNaming } from "./ways-out.ts";
@@ -23,8 +23,7 @@ interface Server {
   readonly pack?: { readonly name: string; readonly text: string; readonly value: PackFile; readonly spot: Spot };
 }
 
-export const packNames = (): string[] =>
-  readdirSync(packagePath("packs")).flatMap((file) => (file.endsWith(".yaml") ? [file.slice(0, -".yaml".length)] : []));
+export const packNames = (): string[] => Object.keys(PACK_TEXTS);
 
 function readServers(file: PolicyFile, root: Spot, faults: Faults): Server[] {
   const servers = new Map<string, Omit<Server, "pack"> & { usedAt: Spot }>();
@@ -46,7 +45,7 @@ function readServers(file: PolicyFile, root: Spot, faults: Faults): Server[] {
       );
     }
     if (!shipped) return server;
-    const text = readPack(name);
+    const text = PACK_TEXTS[name] as string;
     const pack = { name, text, ...parseSource(packagePath(`packs/${name}.yaml`), text, packFile, faults) };
     const settings = Object.keys(pack.value.with ?? {});
     for (const key of Object.keys(server.raw.with ?? {})) {

@@ -1,8 +1,10 @@
 /** Reads a policy. The compiler and its parsers are slow to load, so a cached result is used where there is one. */
+
 import { hash } from "node:crypto";
 import { statSync } from "node:fs";
 import type { Listed } from "./contracts.ts";
-import { readPack, readText } from "./text.ts";
+import { PACK_TEXTS } from "./pack-texts.ts";
+import { readText } from "./text.ts";
 import type { Contract, LoadedPolicy, Policy } from "./types.ts";
 
 export interface PolicyCache {
@@ -44,7 +46,7 @@ export async function compileText(name: string, text: string, cache?: PolicyCach
   const key = hash("sha256", `${statSync(new URL(import.meta.url)).ctimeMs} ${text}`);
   const row = await cache?.get(key);
   const cached = row === undefined ? undefined : fromCache(row, text);
-  if (cached?.packs.every(([pack, was]) => readPack(pack) === was)) return cached;
+  if (cached?.packs.every(([pack, was]) => PACK_TEXTS[pack] === was)) return cached;
   const loaded = (await import("./compile.ts")).compilePolicy(name, text);
   await cache?.set(key, toCache(loaded));
   return loaded;

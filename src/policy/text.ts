@@ -1,6 +1,5 @@
 import { readFileSync } from "node:fs";
 import { MayflowError } from "../core/errors.ts";
-import { packagePath } from "./package.ts";
 
 /** A user's UTF-8 file as text, less any byte order mark. `what` names it in the error, as in "the policy". */
 export function readText(file: string, what: string): string {
@@ -18,5 +17,3 @@ export function readText(file: string, what: string): string {
     });
   }
 }
-
-export const readPack = (name: string): string => readText(packagePath(`packs/${name}.yaml`), "the pack");

@@ -1,10 +1,11 @@
 /** Turns confinement on for Claude Code, and proves that it holds. */
+
 import { spawnSync } from "node:child_process";
 import { chmodSync, existsSync, mkdirSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { folderOf, quoted } from "../hosts/exec/channel.ts";
 import { PROBE, prefixFile } from "../hosts/hooks/install.ts";
+import { packagePath } from "../policy/package.ts";
 import type { Step } from "./changes.ts";
 import { userFile } from "./clients.ts";
 import { valueAt } from "./edit.ts";
@@ -31,9 +32,8 @@ export function obstacleToConfining(project: string, state: string): string | un
   if ((settingAt(project, PREFIX) ?? process.env[PREFIX[1] as string] ?? prefixFile(state)) !== prefixFile(state))
     return `${PREFIX[1]} is taken`;
   if (prefixFile(state).includes(" -")) return 'Claude Code cannot run a prefix whose path holds " -"';
-  const library = dirname(createRequire(import.meta.url).resolve("@anthropic-ai/sandbox-runtime/package.json"));
   const namespaces = ["--unshare-user", "--unshare-net", "--unshare-pid", "--dev-bind", "/", "/", "--proc", "/proc"];
-  const filter = join(library, "vendor/seccomp", process.arch, "apply-seccomp");
+  const filter = packagePath(`dist/vendor/seccomp/${process.arch}/apply-seccomp`);
   const { status, error, stderr } = spawnSync("bwrap", [...namespaces, filter, "nsenter", "--version"], {
     encoding: "utf8",
   });

@@ -65,11 +65,24 @@ const UPGRADE = `
 
 const WRITES = ["INSERT ON mayflow_log", "INSERT ON mayflow_rows", "UPDATE ON mayflow_rows", "DELETE ON mayflow_rows"];
 
+function libsql(): new (file: string) => Database {
+  try {
+    return createRequire(import.meta.url)("libsql");
+  } catch (cause) {
+    const cure = "Install it where this program runs, and leave it out of any bundle; or use Node 22.13 or later.";
+    throw new MayflowError(
+      "store_unavailable",
+      `This Node has no SQLite, and the package "libsql" cannot be loaded. ${cure}`,
+      { cause },
+    );
+  }
+}
+
 export function connect(file: string): Database {
   const builtin = process.getBuiltinModule("node:sqlite") as
     | { DatabaseSync: new (file: string) => Database }
     | undefined;
-  const Driver = builtin?.DatabaseSync ?? createRequire(import.meta.url)("libsql");
+  const Driver = builtin?.DatabaseSync ?? libsql();
   return new Driver(file);
 }
 

@@ -47,12 +47,7 @@ export function toolchains(kernel: Kernel, { env, host }: RunRequest): string[] 
     ...settingOf(kernel, "toolchains").map((path) => realPath(path, "/")),
     ...(/^source '?(\/[^']*?\/shell-snapshots\/[\w.-]+)/.exec(host?.before ?? "")?.slice(1) ?? []),
     packagePath("dist/exec-shim.cjs"),
-    dirname(
-      process
-        .getBuiltinModule("node:module")
-        .createRequire(import.meta.url)
-        .resolve("@anthropic-ai/sandbox-runtime/package.json"),
-    ),
+    packagePath("dist/vendor"),
   ];
   const found = listed
     .filter((path) => isAbsolute(path) && existsSync(path))

@@ -29,6 +29,15 @@ export const NAME = "PostgreSQL";
 
 const ignore = (): void => {};
 
+/** Bundlers take an import inside a `try` to be optional, so an app that uses SQLite builds without `pg`. */
+async function driver() {
+  try {
+    return await import("pg");
+  } catch (cause) {
+    throw new MayflowError("store_unavailable", `${NAME} needs its driver. Run "npm install pg".`, { cause });
+  }
+}
+
 export function failure(cause: unknown): MayflowError {
   if (cause instanceof MayflowError) return cause;
   const { code, message } = cause as { code?: string; message: string };
@@ -48,9 +57,7 @@ export async function connect(database: string | Pool, patience = 10_000): Promi
       throw new MayflowError("misuse", "The state must be a folder, a postgres:// URL, or a pg Pool (not a Client).");
     return { pool: database, end: async () => {} };
   }
-  const { default: pg } = await import("pg").catch((cause) => {
-    throw new MayflowError("store_unavailable", `${NAME} needs its driver. Run "npm install pg".`, { cause });
-  });
+  const { default: pg } = await driver();
   const pool = new pg.Pool({
     connectionString: database,
     fallback_application_name: "mayflow",
