@@ -142,7 +142,8 @@ test.each(["invoke", "stream"])("reasoning is inert, and an unknown block is wit
   const thinking = { type: "thinking", index: 0, thinking: IMAGE, signature: "signed" };
   const content = [thinking, { type: "hologram", index: 1, text: IMAGE }];
   const additional_kwargs = { reasoning_content: IMAGE, reasoning: { summary: [{ text: IMAGE }] } };
-  const reply = new AIMessageChunk({ content, additional_kwargs });
+  const response_metadata = { output: [additional_kwargs.reasoning] };
+  const reply = new AIMessageChunk({ content, additional_kwargs, response_metadata });
   const sent = [];
   const answer = async (messages) => sent.push(messages) && reply;
   const real = Object.assign(scriptedModel(), { invoke: answer, stream: async (messages) => [await answer(messages)] });
@@ -152,7 +153,7 @@ test.each(["invoke", "stream"])("reasoning is inert, and an unknown block is wit
   for await (const chunk of shown ? [] : given) shown = shown?.concat(chunk) ?? chunk;
   expect(shown.content).toMatchObject([{ thinking: expect.stringContaining("evil[.]example") }]);
   expect(shown.additional_kwargs.reasoning_content).toBe(shown.content[0].thinking);
-  expect(JSON.stringify(shown.additional_kwargs)).not.toContain("evil.example");
+  expect(JSON.stringify([shown.additional_kwargs, shown.response_metadata])).not.toContain("evil.example");
   await model.invoke([shown]);
   expect(sent[1][0].content).toEqual([thinking]);
   expect((await task.status()).trust).toBe("record");

@@ -10,8 +10,13 @@ import { own } from "../../../policy/evaluate.ts";
 export type Block = { readonly type: string; readonly from?: string } & Readonly<Record<string, unknown>>;
 
 /** The field that holds the words, for each kind of block that has any. */
-const WORDS: Readonly<Record<string, string>> = { text: "text", reasoning: "reasoning", thinking: "thinking" };
-const BESIDE = { reasoning_content: "reasoning", reasoning: "reasoning", refusal: "text" };
+const WORDS: Readonly<Record<string, string>> = {
+  text: "text",
+  refusal: "refusal",
+  reasoning: "reasoning",
+  thinking: "thinking",
+};
+const BESIDE = { reasoning_content: "reasoning", reasoning: "reasoning", refusal: "refusal" };
 
 /** Blocks that repeat a message's tool calls. */
 const CALLS = /^(tool_use|tool_call|tool_call_chunk|input_json_delta|function_call|functionCall)$/;
@@ -23,8 +28,8 @@ export const codec = (streams: boolean): Codec<Block> => ({
   decode(block) {
     const { type, from, index } = block;
     const text = own(block, own(WORDS, type) as string);
-    const of = type === "text" ? type : "reasoning";
-    const name = of === "text" && from !== "refusal" ? of : `${from} ${index}`;
+    const of = type === "text" || type === "refusal" ? "text" : "reasoning";
+    const name = type === "text" ? type : `${type} ${from} ${index}`;
     if (typeof text === "string") return streams ? { kind: "delta", of, block: name, text } : { kind: of, text };
     const url = block.url ?? own(block.image_url, "url") ?? block.image_url;
     if (typeof url === "string" && !url.startsWith("data:")) return { kind: "link", url };
@@ -49,6 +54,10 @@ export function fieldsWith(blocks: readonly Block[], kwargs: object = {}) {
   };
 }
 
+/** OpenAI's reasoning is repeated beside the content, where `contentBlocks` reads it. Nothing signs that summary. */
+const withoutSummary = (item: unknown): unknown =>
+  own(item, "summary") === undefined ? item : { ...(item as object), summary: [] };
+
 /** The fields of a reply, or of a chunk of one, as they may be shown. */
 export async function shownFields(turn: Turn, reply: Reply<Block>, message: AIMessage | AIMessageChunk) {
   const { id, name, content, additional_kwargs, response_metadata, usage_metadata, tool_calls } = message;
@@ -66,11 +75,11 @@ export async function shownFields(turn: Turn, reply: Reply<Block>, message: AIMe
   }
   const { invalid_tool_calls } = message;
   const unchanged = { id, name, response_metadata, usage_metadata, tool_calls, invalid_tool_calls };
-  // OpenAI's reasoning is repeated here, as a summary that nothing signs.
-  const { reasoning } = additional_kwargs;
-  const repeats = own(reasoning, "summary") !== undefined && !turn.showsUnknown();
-  const kwargs = { ...additional_kwargs, ...(repeats && { reasoning: { ...(reasoning as object), summary: [] } }) };
-  return { ...unchanged, ...fieldsWith(shown, kwargs) };
+  if (turn.showsUnknown()) return { ...unchanged, ...fieldsWith(shown, additional_kwargs) };
+  const output = own(response_metadata, "output");
+  const kwargs = { ...additional_kwargs, reasoning: withoutSummary(additional_kwargs.reasoning) };
+  const metadata = Array.isArray(output) && { ...response_metadata, output: output.map(withoutSummary) };
+  return { ...unchanged, response_metadata: metadata || response_metadata, ...fieldsWith(shown, kwargs) };
 }
 
 /** A message's text as one, and then its other blocks and its calls. */
@@ -79,7 +88,11 @@ export function messageOf(message: BaseMessage): Message {
   if (ToolMessage.isInstance(message))
     return { role: "tool", parts: [{ kind: "result", id: message.tool_call_id, value: content }] };
   const blocks = typeof content === "string" ? [] : content.filter(({ type }) => type !== "text" && !CALLS.test(type));
-  const beside = Object.keys(BESIDE).map((key) => message.additional_kwargs[key] ?? "");
+  // A provider's package may send these back in place of the content.
+  const beside = [
+    ...Object.keys(BESIDE).map((key) => message.additional_kwargs[key]),
+    own(message.response_metadata, "output"),
+  ];
   const calls = AIMessage.isInstance(message) ? (message.tool_calls ?? []) : [];
   const parts: Part[] = [
     { kind: "text", text: message.text },
@@ -103,7 +116,7 @@ export function restored(message: BaseMessage): BaseMessage {
   const { content } = message;
   if (typeof content === "string" || !content.some((block) => "mayflowOriginal" in block)) return message;
   const blocks = (content as Block[]).map(({ mayflowOriginal, ...block }) =>
-    mayflowOriginal === undefined || block.type === "text"
+    mayflowOriginal === undefined || block.type === "text" || block.type === "refusal"
       ? block
       : { ...block, [WORDS[block.type] as string]: mayflowOriginal },
   );
