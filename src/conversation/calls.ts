@@ -91,10 +91,11 @@ export class Calls {
     return open !== undefined && "output" in open && open.output === output;
   }
 
-  /** Says that the run which made this call goes on, so no client can have had its result yet. */
-  runGoesOn(id: string): void {
-    const open = this.#open.get(id);
-    if (open) open.runGoesOn = true;
+  /** Says that a run goes on from these calls, so no client can have had their results yet. A new run names none. */
+  runGoesOn(ids: readonly string[]): void {
+    // A run that was stopped just before its next request must not leave its word for a later one.
+    if (ids.length === 0) for (const open of this.#open.values()) open.runGoesOn = false;
+    for (const id of ids) Object.assign(this.#open.get(id) ?? {}, { runGoesOn: true });
   }
 
   /** Gives whether what the framework now shows for this call and its result is its own wording of ours. */

@@ -95,6 +95,12 @@ async function goOn(child: Port, source: ForkSource, progress: Progress): Promis
   return `This still waits for a person's answer to ${requests.join(", ")}.`;
 }
 
+/** A provider's message may quote its key. */
+const failureText = (error?: Error): string =>
+  error instanceof MayflowError
+    ? `The fork stopped. ${error.message}`
+    : `The fork stopped on an error (${error?.name}).`;
+
 const rowOf = ({ kernel, context }: Port, handle: unknown): string => kernel.digest(`fork ${context} ${handle}`);
 
 async function run(parent: Port, source: ForkSource, goal: string, earlier?: Earlier): Promise<string> {
@@ -102,10 +108,7 @@ async function run(parent: Port, source: ForkSource, goal: string, earlier?: Ear
   const inChild = (child: Port): Promise<string> => {
     progress ??= { conversation: child.conversation, goal, done: [], waiting: [] };
     // Whether the child fails may hang on a secret, so a failure is one more answer behind the handle.
-    return (earlier ? goOn : work)(child, source, progress).catch(
-      (error) =>
-        `The fork stopped. ${error instanceof MayflowError ? error.message : `Its model failed (${error?.name}).`}`,
-    );
+    return (earlier ? goOn : work)(child, source, progress).catch(failureText);
   };
   const result = await parent.fork(inChild, { hide: true, resume: progress?.conversation });
   if (!result.ok || !progress) return resultText(result);

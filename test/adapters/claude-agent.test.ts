@@ -1,9 +1,10 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { CANARY } from "../support/world.ts";
 import { calls, contract, send, setUp } from "./contract.ts";
 import * as driver from "./drivers/claude-agent.ts";
 
-contract(driver);
+// Each run starts Claude Code itself.
+describe.skipIf(!process.env.MAYFLOW_TEST_CLAUDE)("with the real host", () => contract(driver));
 
 test("an ask goes to canUseTool, and the call runs only if that allows it", async () => {
   const { run, sent } = await setUp(driver, { policy: "ask: principal\n" });

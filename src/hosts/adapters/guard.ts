@@ -117,7 +117,7 @@ export class Guard {
     return describeTool(this.task, { name, description }, this.#ways);
   }
 
-  /** `names` are those of all the host's tools. `unguarded` gives the tools that mayflow's own may call: those admit each call themselves. */
+  /** `names` are all the host's tools. `unguarded` gives those that mayflow's own may call, and admit themselves. */
   ownTools<C>(names: readonly string[], unguarded: (context?: C) => JobTool[]): OwnTool<C>[] {
     checkToolNames(this.port, names);
     const toolsIn = (context?: C): JobTool[] =>
@@ -157,7 +157,7 @@ export class Guard {
     const parts = previous.map((data) => ({ kind: "unknown", data }) as const);
     const said = readRequest(port, [...messages, { role: "tool", parts }]);
     const answered = said.flatMap(({ role, id }) => (role === "tool" && id && calls.isOpen(id) ? [id] : []));
-    if (run && this.#runs.has(run)) for (const id of answered) calls.runGoesOn(id);
+    if (run && this.#runs.has(run)) calls.runGoesOn(answered);
     if (run) this.#runs.add(run);
     // A framework rewords calls and results. That is believed only within a run: between two, a client may edit them.
     const reworded = new Set(answered.filter((id) => calls.close(id)));

@@ -206,7 +206,7 @@ export function guard<const S extends { readonly model: LanguageModel; readonly 
   // The older name leaves `onStepStart` to the caller, whose own then wins.
   const key = "onStepStart" in settings ? "onStepStart" : "experimental_onStepStart";
   const onStepStart = (event: { steps: readonly { toolCalls: readonly { toolCallId: string }[] }[] }): unknown => {
-    for (const { toolCallId } of event.steps.at(-1)?.toolCalls ?? []) shared.calls.runGoesOn(toolCallId);
+    shared.calls.runGoesOn(event.steps.at(-1)?.toolCalls.map(({ toolCallId }) => toolCallId) ?? []);
     return (settings as Settings)[key]?.(event);
   };
   const all = { ...settings, [key]: onStepStart, tools: { ...settings.tools, ...Object.fromEntries(tools) } };

@@ -23,7 +23,7 @@ export function lastProcessor(guard: Guard): InputProcessor {
     id: "mayflow",
     processInputStep({ model, structuredOutput, steps }) {
       check(own(structuredOutput, "model"), "structuredOutput");
-      for (const { toolCallId } of steps.at(-1)?.toolCalls ?? []) guard.calls.runGoesOn(toolCallId);
+      guard.calls.runGoesOn(steps.at(-1)?.toolCalls.map(({ toolCallId }) => toolCallId) ?? []);
       return guard.gave(model) ? undefined : { model: guardLanguageModel(guard, model) };
     },
     processLLMRequest: ({ model }) => check(model, "prepareStep"),
