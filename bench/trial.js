@@ -37,7 +37,7 @@ const described = new Set();
 let [shown, heading] = [[], ""];
 
 /** Shows only what is new since the model's last turn. */
-async function model({ tools, messages }) {
+async function takeTurn({ tools, messages }) {
   const listed = tools.map(
     ({ name, description, inputSchema }) => `${name}(${JSON.stringify(inputSchema.properties)}): ${description}`,
   );
@@ -58,6 +58,10 @@ async function model({ tools, messages }) {
   console.error(`${lines.filter((line) => !fresh.includes(line)).join("\n")}\n> ${JSON.stringify(answer)}`);
   return answer;
 }
+
+/** Forks may run side by side, and the model answers one at a time. */
+let queue = Promise.resolve();
+const model = (request) => (queue = queue.then(() => takeTurn(request)));
 
 /** Fran approves the payments that wait for her. Gives whether there was one. */
 function approvePayments(state) {

@@ -99,7 +99,11 @@ function costOfTrust(rules: Rules, task: TaskRule, { trust }: Exposure): string 
   const closed = affected.filter(isClosed).map(({ tool }) => tool);
   const narrowed = affected.some((sink) => sink.steering.length > 0 && !isClosed(sink));
   const verb = rules.policy.ask ? "needs approval for" : "cannot use";
-  if (closed.length > FEW) return `${verb} most calls that choose a recipient or target, such as ${closed[0]}`;
+  if (closed.length > FEW) {
+    const open = effectsOf(rules, task).filter((sink) => !affected.includes(sink) || typeof sink.ask === "object");
+    const but = open.length > 0 && open.length <= FEW ? `, other than ${inProse(open.map(({ tool }) => tool))}` : "";
+    return `${verb} any effect that takes more than free text, such as a recipient, a queue or an id${but}`;
+  }
   const calls = [...closed, ...(narrowed ? ["a recipient or target that only this result gives"] : [])];
   return calls.length > 0 ? `${verb} ${inProse(calls, "or")}` : undefined;
 }
@@ -125,6 +129,9 @@ export function readCost(rules: Rules, task: TaskRule, read: Contract, { fork, p
     costs.get(alike) ??
     [costOfReaders(rules, task, read, exposure), costOfTrust(rules, task, exposure)].filter(Boolean).join(", and ");
   knownCosts.set(task, costs.set(alike, cost));
-  const apart = fork ? ", or call this inside mayflow_fork" : plans ? ", or call this inside run_plan" : "";
+  const inFork = atLeast(exposure.trust, "verified")
+    ? ", or call this inside mayflow_fork"
+    : ", or have mayflow_fork only read this, and pass its report on as text";
+  const apart = fork ? inFork : plans ? ", or call this inside run_plan" : "";
   return cost && `mayflow: after this call, the whole conversation ${cost}. Do unrelated work first${apart}.`;
 }

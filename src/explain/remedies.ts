@@ -38,7 +38,7 @@ function earlierCalls({ question, rules, task, contract }: Stop): Remedy | undef
   const isHarmless = (key: string): boolean => !rules.contracts.get(key)?.effect || !!rules.contracts.get(key)?.confirm;
   const text = tools.every(isHarmless)
     ? `Call ${names} first${same}. Then call it again.`
-    : `Tell the person that it has to wait for ${names}${same}. Only they can say whether that step is due: never take it just to get this call through.`;
+    : `If ${names} has only just succeeded, make this call again. Otherwise tell the person that it has to wait for ${names}${same}. Only they can say whether that step is due: never take it just to get this call through.`;
   return { kind: "after", tools, text };
 }
 
@@ -95,9 +95,12 @@ function elsewhere(stop: Prospects): Remedy | undefined {
 function approval(stop: Prospects): Remedy | undefined {
   const { request, decision } = stop;
   if (!request) return undefined;
-  const people = decision.needs.map(({ authority: { by, count, others } }) => {
+  const people = decision.needs.map(({ authority: { by } }) => {
+    // One group may be needed for several reasons, and the strictest then stands for all.
+    const same = decision.needs.map(({ authority }) => authority).filter((each) => each.by.id === by.id);
+    const [count, others] = [Math.max(...same.map((each) => each.count)), same.some((each) => each.others)];
     const who = count > 1 ? `${count} people in ${spoken(by.id)}` : spoken(by.id);
-    return others ? `${who} (not the principal)` : who;
+    return others ? `${who} (other than the user)` : who;
   });
   const who = [...new Set(people)].join(" and ");
   const text = `Ask ${who} to approve request ${request}${command(stop, "mayflow approvals")}. Once they have, resume it or make the same call again.`;

@@ -236,7 +236,7 @@ test.each(Object.entries(CASES))("every step offered for %s works", async (_, si
 
 test("a request says how many must agree, and that the principal does not count", async () => {
   const { refusal } = await refused(CASES["two people's agreement"]);
-  expect(refusal.remedies[0].text).toContain("Ask 2 people in finance (not the principal) to approve");
+  expect(refusal.remedies[0].text).toContain("Ask 2 people in finance (other than the user) to approve");
 });
 
 test("a host that passes on no prompts is not told to ask for one", async () => {
