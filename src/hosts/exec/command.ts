@@ -85,6 +85,10 @@ export class Command implements Live {
     return !this.#isAnswered;
   }
 
+  get isInstalling(): boolean {
+    return this.isInForeground && this.view?.installs === true;
+  }
+
   get input(): NodeJS.WritableStream | undefined {
     return this.#child?.stdin ?? undefined;
   }
@@ -136,7 +140,9 @@ export class Command implements Live {
     await confinement.recheck();
     const earned = request.host && (await takeEarned(conversation, this.line));
     this.earned = earned;
-    for (const host of earned?.hosts ?? []) this.hosts.set(host, (earned as Earned).restrictions);
+    const mayInstall = earned?.places.some((place) => place.startsWith("package registry"));
+    const registries = mayInstall ? settingOf(conversation.port.kernel, "registries") : [];
+    for (const host of [...(earned?.hosts ?? []), ...registries]) this.hosts.set(host, (earned as Earned).restrictions);
     const brought = this.#named().filter((path) => earned?.reads.includes(path) || !earned?.writes.includes(path));
     await carry(confinement, "reads", brought, this.#temporary);
     const view = await viewFor(confinement, request, earned, this.folder);

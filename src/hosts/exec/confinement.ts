@@ -10,12 +10,14 @@ import type { CodingEnv, CodingFacts } from "../../packs/resolvers/coding-call.t
 import { factsOf, isTrusted, packCall } from "../hooks/calls.ts";
 import type { Conversation } from "../hooks/conversations.ts";
 import { refusalFor, remember } from "../hooks/questions.ts";
+import { settingOf } from "./rights.ts";
 import { joinRunning, recheckRunning } from "./running.ts";
 import { Values } from "./secrets.ts";
 
 /** A command that is running, or that has left something running. */
 export interface Live {
   readonly line: string;
+  readonly isInstalling: boolean;
   /** The secret files that it can read, although the conversation has not seen them. */
   readonly holds: string[];
   /** The hosts that it was let reach, each with how many restrictions the conversation then had. */
@@ -96,7 +98,12 @@ export class Confinement {
    * machine, such as a database, it covers later commands too. Both end when there is more that they could carry.
    */
   async #judgeConnection(host: string, port: number): Promise<boolean> {
-    const [{ holds }, commands] = [this, [...this.live]];
+    const commands = [...this.live];
+    // Commands share the network, so we cannot tell whose connection this is. One to a registry is taken for a running
+    // install's, which has no secret: while any process does hold one, the danger is only accident.
+    const isRegistry = settingOf(this.conversation.port.kernel, "registries").includes(host);
+    const install = commands.find(({ isInstalling }) => isRegistry && isInstalling);
+    const [holds, command] = install ? [[], install.line] : [this.holds, undefined];
     await joinRunning(this.conversation);
     const { label, scope } = await this.conversation.port.turn();
     const { length } = label.restrictions;
@@ -104,8 +111,6 @@ export class Confinement {
     const key = isLocal || holds.length > 0 ? JSON.stringify([host, port, holds, scope, isTrusted(label)]) : host;
     const leaves = isLocal ? [this.#localServers] : commands.map(({ hosts }) => hosts);
     const isAgreed = leaves.some((each) => each.get(key) === length);
-    // Commands share the network, so with several we cannot tell whose connection this is.
-    const command = commands.length === 1 ? commands[0]?.line : undefined;
     const covers = isLocal ? "this server, until the conversation reads more" : "this host, until the command ends";
     const judged = await this.admit(
       "connect",

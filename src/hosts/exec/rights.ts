@@ -23,7 +23,9 @@ const IN_HOME =
   .local/share/mise .local/state/mise .local/share/fnm .local/share/uv/python .local/share/uv/tools .local/share/pipx
   .local/pipx .cache/ms-playwright .cache/node/corepack`.split(/\s+/);
 const NAMED_BY =
-  "GOROOT JAVA_HOME RUSTUP_HOME VIRTUAL_ENV NODE_EXTRA_CA_CERTS SSL_CERT_FILE CLAUDE_CODE_EXECPATH".split(" ");
+  "GOROOT JAVA_HOME RUSTUP_HOME VIRTUAL_ENV NODE_EXTRA_CA_CERTS SSL_CERT_FILE REQUESTS_CA_BUNDLE CLAUDE_CODE_EXECPATH".split(
+    " ",
+  );
 const BESIDE_BIN = ["lib", "lib64", "libexec", "include", "pyvenv.cfg"];
 
 export const home = (): string => realPath(homedir(), "/");

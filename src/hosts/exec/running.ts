@@ -84,7 +84,7 @@ export async function recheckRunning(conversation: Conversation, instructions: r
 /** What the hook saw that a command would do, all of which the policy or the person has allowed if it runs. */
 export type Earned = Pick<
   CodingFacts,
-  "reads" | "writes" | "instructions" | "chosenInstructions" | "hosts" | "brokered" | "understood"
+  "reads" | "writes" | "instructions" | "chosenInstructions" | "hosts" | "brokered" | "understood" | "places"
 > & {
   /** How many restrictions the conversation then had. The leave does not cover data that is read later. */
   readonly restrictions: number;
@@ -93,7 +93,7 @@ export type Earned = Pick<
 const earnedRow = ({ port }: Conversation, command: string): string => `command ${command} of ${port.context}`;
 
 export async function leaveEarned(conversation: Conversation, command: string, facts: CodingFacts): Promise<void> {
-  const { reads, writes, instructions, chosenInstructions, hosts, brokered, understood } = facts;
+  const { reads, writes, instructions, chosenInstructions, hosts, brokered, understood, places } = facts;
   const { port } = conversation;
   const restrictions = (await port.turn()).label.restrictions.length;
   const sealed = port.kernel.seal({
@@ -104,6 +104,7 @@ export async function leaveEarned(conversation: Conversation, command: string, f
     hosts,
     brokered,
     understood,
+    places,
     restrictions,
   } satisfies Earned);
   await writeRow(port, earnedRow(conversation, command), { sealed, at: Date.now() }, { prefix: AWAITED });

@@ -26,6 +26,7 @@ export interface View {
   readonly isOpen: (path: string) => boolean;
   /** Nobody but the person has had a say in it, and the hook understood all of it. */
   readonly isPlain: boolean;
+  readonly installs: boolean;
   readonly secrets: readonly string[];
   /** The secrets that it can read, although the conversation has not seen them. */
   readonly holds: readonly string[];
@@ -126,6 +127,7 @@ export async function viewFor(
     before,
     isOpen,
     isPlain,
+    installs: facts.installs,
     secrets,
     holds,
     unjudgedConfig: isTouchedOnly ? gitConfig : undefined,
