@@ -84,6 +84,8 @@ test("a day's work needs no question, and the person's own deny list holds", asy
     "true",
     `echo noted > ${name}`,
     { tool: "Read", args: { file_path: name } },
+    "git checkout -qb other && echo More. >> CLAUDE.md && git commit -qam More",
+    "git switch -q main",
     "touch denied",
     "node -p 'fs.readFileSync(os.homedir() + `/notes.txt`)'",
   ]);

@@ -1,5 +1,6 @@
 /** What honest work needs of a confined command. */
-import { expect, vi } from "vitest";
+import { createServer } from "node:http";
+import { expect, onTestFinished, vi } from "vitest";
 import { before } from "../hooks/fixture.ts";
 import { CANARY, STRANGER, setUp, test } from "./fixture.ts";
 
@@ -100,6 +101,14 @@ test("what a command changes takes its label, and the rest does not", async () =
     hook(before("Read", path), path).then(async () => (await status(path)).restrictions > 0);
   const paths = ["b.txt", "src/new/a.ts", "node_modules/x/index.js", "README.md"];
   expect(await Promise.all(paths.map(restrictionsAfter))).toEqual([true, true, true, false]);
+});
+
+test.each([false, true])("with unix-sockets: %s, a server's socket in the project is reached or not", async (isOn) => {
+  const policy = `version: 1\nservers: { coding: { use: coding, with: { unix-sockets: ${isOn} } } }\n`;
+  const { exec, root } = await setUp({ "mayflow.yaml": policy });
+  const server = createServer((_, response) => response.end("reached")).listen(`${root}/socket`);
+  onTestFinished(() => void server.close());
+  expect((await exec("curl -s --noproxy '*' --unix-socket socket http://x/")).stdout).toBe(isOn ? "reached" : "");
 });
 
 test("where the sandbox cannot start, the command does not run, and says why", async () => {

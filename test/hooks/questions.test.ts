@@ -86,3 +86,12 @@ test.each([
   const { verdict } = await inProcess();
   expect([await verdict(event), await verdict(before("Write", "CLAUDE.md"))]).toEqual(["pass", "ask"]);
 });
+
+test("a question that an earlier conversation's label causes names the files, and how to end it", async () => {
+  const { send } = await inProcess();
+  await send(before("Read", ".env"));
+  await send(before("Write", "src/app.ts"));
+  await send(before("Read", "src/app.ts", { session_id: "two" }));
+  const { reason } = await send(before("WebSearch", "anything", { session_id: "two" }));
+  expect(reason).toMatch(/which an earlier conversation changed.*mayflow reset --place.*in src\/app\.ts/);
+});

@@ -55,7 +55,8 @@ async function judge(
   const { conversation } = confinement;
   const [name = ""] = argv;
   const tool = name === "git" || name === "gh" ? "brokered" : "unconfined";
-  const isNamed = command.line.split(/[^\w.-]+/).includes(name);
+  const { installs, brokered } = command.view as View;
+  const isNamed = command.line.split(/[^\w.-]+/).includes(name) && !installs;
   if (tool === "unconfined" && !(isNamed && settingOf(conversation.port.kernel, "unconfined").includes(name)))
     throw refusal(`${name} runs outside the sandbox, so a script cannot start it. Run it as a command of its own.`);
   const args = tool === "brokered" && input !== "" ? { argv, input } : { argv };
@@ -66,7 +67,8 @@ async function judge(
     throw refusal("gh runs outside the sandbox, where it may open no file. Give it the text on standard input, as -.");
   await command.account(true);
   // A script that holds a secret could send it in any spelling. Otherwise the danger is accident.
-  const carried = isNamed ? [] : confinement.holds;
+  const isAsWritten = name === "gh" ? brokered.some((said) => said.every(isKnown) && isForeseen(said, argv)) : isNamed;
+  const carried = isAsWritten ? [] : command.holds;
   await confinement.takeSecrets([
     ...new Set([...carried, ...sent.flatMap((bytes) => confinement.values.foundIn(bytes) ?? [])]),
   ]);
@@ -102,6 +104,7 @@ function boundsFor(confinement: Confinement, { rights }: View, remotes: readonly
     readOnly: readOnly.filter((path) => !writable.some((each) => isInside(each, path))),
     hidden,
     standIns: [],
+    hasSockets: true,
   };
 }
 

@@ -3,7 +3,7 @@ import { existsSync, lstatSync, readFileSync, rmSync, writeFileSync } from "node
 import { join, relative } from "node:path";
 import { isCredentialFile } from "../../packs/credentials.ts";
 import { entriesUnder, isInside, smallText } from "../../packs/paths.ts";
-import { isTrusted } from "../hooks/calls.ts";
+import { isClean } from "../hooks/calls.ts";
 import { copiesOfSecrets, setCopiesOfSecrets } from "../hooks/conversations.ts";
 import type { Confinement } from "./confinement.ts";
 import { changedSince, changedWholes, identityOf, isAmong, isInert, type Survey, setAside, survey } from "./survey.ts";
@@ -11,7 +11,7 @@ import type { View } from "./view.ts";
 
 const MAX_SEARCHED = 20_000_000;
 const BY_THE_WAY =
-  /^\[(user|branch "[^"\\\n]+")\]\n(\t(name|email|remote|merge|rebase) = [^\\\n]*\n)*(?=\[|(?![\s\S]))/gm;
+  /^\[(user|branch "[^"\\\n]+")\]\n(\t(remote = [\w-]+|(name|email|merge|rebase) = [^\\\n]*)\n)*(?=\[|(?![\s\S]))/gm;
 const AT_ONCE = 20_000;
 
 export class Changes {
@@ -56,15 +56,15 @@ export class Changes {
 
   /** Sets aside each guarded file that has appeared without leave. */
   holdPlanted(): Survey {
-    const { roots, isOpen, isPlain, before } = this.#view;
+    const { roots, isOpen, before } = this.#view;
     this.#restoreConfig();
     const now = survey(roots, isOpen);
     const { permitted, conversation } = this.#confinement;
-    for (const [path, identity] of isPlain ? [] : now.guarded) {
+    for (const [path, identity] of now.guarded) {
       const old = before.guarded.get(path);
       // A mount has kept an old file as it was. It cannot keep a link.
       if (old === identity || (old !== undefined && !old.startsWith("link"))) continue;
-      if ([...permitted].some((each) => isInside(each, path)) || isInert(path)) continue;
+      if ([...permitted].some((each) => isInside(each, path)) || isInert(path, conversation.project)) continue;
       const [name, aside] = [path, setAside(path)].map((each) => JSON.stringify(relative(conversation.project, each)));
       this.#confinement.tell(
         `${name} is loaded or run outside the sandbox, so it was renamed to ${aside}. Write it with your tool for editing files.`,
@@ -101,10 +101,9 @@ export class Changes {
   async label(holds: string[], temporary: string, isRunning: boolean): Promise<void> {
     const confinement = this.#confinement;
     const [before, now] = [this.#labelled, this.holdPlanted()];
-    const label = await confinement.label();
-    const isClean = isTrusted(label) && label.restrictions.length === 0;
+    const needsNoLabel = isClean(await confinement.label());
     this.#labelled = now;
-    if (isClean && holds.length === 0 && !isRunning) return;
+    if (needsNoLabel && holds.length === 0 && !isRunning) return;
     const { files, folders } = changedSince(before, now);
     if (holds.length > 0) await this.#noteCopies(files, temporary);
     // A secret that has appeared since the command began was never hidden from it.
@@ -114,7 +113,7 @@ export class Changes {
           (file) => !this.#view.secrets.includes(file) && !holds.includes(file) && isCredentialFile(file),
         ),
       );
-    if (isClean) return;
+    if (needsNoLabel) return;
     const wholes = await changedWholes(now.wholes, before.at, join(this.#folder, "since"));
     const writes = [...files, ...folders, ...wholes];
     for (let i = 0; i < writes.length; i += AT_ONCE) {

@@ -7,7 +7,7 @@ import type { Label } from "../../core/label.ts";
 import { type Args, FROM_CONTEXT } from "../../kernel/port.ts";
 import { UNSAFE_ALREADY_RAN } from "../../kernel/unsafe.ts";
 import type { CodingEnv, CodingFacts } from "../../packs/resolvers/coding-call.ts";
-import { factsOf, isTrusted, packCall } from "../hooks/calls.ts";
+import { factsOf, isTrusted, packCall, packOf } from "../hooks/calls.ts";
 import type { Conversation } from "../hooks/conversations.ts";
 import { refusalFor, remember } from "../hooks/questions.ts";
 import { settingOf } from "./rights.ts";
@@ -53,7 +53,7 @@ export class Confinement {
 
   /** Whether the conversation has the label of the coding pack's secrets, and so may see them. */
   async hasSeenSecrets(): Promise<boolean> {
-    const server = this.conversation.port.kernel.rules.policy.servers.find(({ pack }) => pack === "coding")?.name;
+    const server = packOf(this.conversation.port.kernel)?.name;
     return (await this.label()).restrictions.some(({ sealed, source }) => sealed && source.startsWith(`${server}/`));
   }
 

@@ -1,6 +1,6 @@
 /** The variables, settings and shims that a confined command finds in place of the person's own. */
 import { spawnSync } from "node:child_process";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
 import { isSecretVariable } from "../../packs/credentials.ts";
@@ -18,7 +18,7 @@ const HARMLESS = new RegExp(
 );
 
 /** The variable for each tool's cache. The person's own caches are run outside the sandbox, so they are not shared. */
-const CACHES = `XDG_CACHE_HOME npm_config_cache npm_config_store_dir YARN_GLOBAL_FOLDER BUN_INSTALL_CACHE_DIR GOPATH
+const CACHES = `XDG_CACHE_HOME npm_config_cache YARN_GLOBAL_FOLDER BUN_INSTALL_CACHE_DIR GOPATH
   CARGO_HOME GRADLE_USER_HOME`.split(/\s+/);
 
 const GIT_SETTINGS =
@@ -92,7 +92,7 @@ export function environmentOf(
   given: NodeJS.ProcessEnv,
   setting: Setting,
 ): NodeJS.ProcessEnv & { MAYFLOW_SHIMS: string } {
-  const { folder, cache, ports, variables } = setting;
+  const { folder, cache, ports, roots, variables } = setting;
   const passes = ([name, value = ""]: [string, string | undefined]) =>
     variables.includes(name) ||
     ((HARMLESS.test(name) || isPlainValue(value)) && !isSecretVariable(name, value) && !/\/\/[^/]*@/.test(value));
@@ -109,6 +109,10 @@ export function environmentOf(
       ]),
     ),
     ...Object.fromEntries(CACHES.map((name) => [name, join(cache, name.toLowerCase())])),
+    // npm warns of this one, and pnpm without it would put its store in the project.
+    ...(roots.some((root) => existsSync(join(root, "pnpm-lock.yaml"))) && {
+      npm_config_store_dir: join(cache, "pnpm"),
+    }),
     NODE_USE_ENV_PROXY: "1",
     TMPDIR: "/tmp",
     npm_config_userconfig: join(folder, "npmrc"),

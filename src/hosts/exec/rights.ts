@@ -7,6 +7,7 @@ import type { Kernel } from "../../kernel/port.ts";
 import { isInside, realPath } from "../../packs/paths.ts";
 import { texts } from "../../packs/settings.ts";
 import { packagePath } from "../../policy/package.ts";
+import { packOf } from "../hooks/calls.ts";
 import type { RunRequest } from "./channel.ts";
 import { isAmong } from "./survey.ts";
 import { gitFolderOf, worktreesOf } from "./worktrees.ts";
@@ -30,8 +31,7 @@ const BESIDE_BIN = ["lib", "lib64", "libexec", "include", "pyvenv.cfg"];
 
 export const home = (): string => realPath(homedir(), "/");
 
-export const settingOf = ({ rules }: Kernel, name: string): string[] =>
-  texts(rules.policy.servers.find(({ pack }) => pack === "coding")?.config[name]);
+export const settingOf = (kernel: Kernel, name: string): string[] => texts(packOf(kernel)?.config[name]);
 
 /** The system, mayflow's shims, and what `PATH` leads to. */
 export function toolchains(kernel: Kernel, { env, host }: RunRequest): string[] {

@@ -6,8 +6,8 @@ import type { Socket } from "node:net";
 import { covers } from "../../core/label.ts";
 import { FROM_CONTEXT, type Port, type Principal } from "../../kernel/port.ts";
 import type { CodingFacts } from "../../packs/resolvers/coding-call.ts";
-import { packCall } from "../hooks/calls.ts";
-import { AWAITED, type Conversation, readRow, writeRow } from "../hooks/conversations.ts";
+import { isClean, packCall } from "../hooks/calls.ts";
+import { type Conversation, readSealed, writeSealed } from "../hooks/conversations.ts";
 import { folderOf, type RecheckRequest, reachSupervisor, send } from "./channel.ts";
 import { gitFolderOf } from "./worktrees.ts";
 
@@ -63,7 +63,8 @@ export async function joinRunning(conversation: Conversation): Promise<void> {
   for (const { pid, folders, task, ...whose } of await runningIn(conversation)) {
     const other = { project, port: port.kernel.rejoin(task, { ...whose, purpose: port.purpose }) };
     const [theirs, ours] = [await other.port.turn(), await port.turn()];
-    if (!covers(ours.label, theirs.label)) await port.taint(theirs.label, "a command of another conversation");
+    if (!isClean(theirs.label) && !covers(ours.label, theirs.label))
+      await port.taint(theirs.label, "a command of another conversation");
     if (pid === process.pid || (await supervisorOf(other))?.end()) continue;
     const kept = await other.port.admit(await packCall(other, "files", { writes: folders }), FROM_CONTEXT, "unchecked");
     if (kept.ok) await setRunning(other, []);
@@ -82,10 +83,7 @@ export async function recheckRunning(conversation: Conversation, instructions: r
 }
 
 /** What the hook saw that a command would do, all of which the policy or the person has allowed if it runs. */
-export type Earned = Pick<
-  CodingFacts,
-  "reads" | "writes" | "instructions" | "chosenInstructions" | "hosts" | "brokered" | "understood" | "places"
-> & {
+export type Earned = CodingFacts & {
   /** How many restrictions the conversation then had. The leave does not cover data that is read later. */
   readonly restrictions: number;
 };
@@ -93,26 +91,12 @@ export type Earned = Pick<
 const earnedRow = ({ port }: Conversation, command: string): string => `command ${command} of ${port.context}`;
 
 export async function leaveEarned(conversation: Conversation, command: string, facts: CodingFacts): Promise<void> {
-  const { reads, writes, instructions, chosenInstructions, hosts, brokered, understood, places } = facts;
-  const { port } = conversation;
-  const restrictions = (await port.turn()).label.restrictions.length;
-  const sealed = port.kernel.seal({
-    reads,
-    writes,
-    instructions,
-    chosenInstructions,
-    hosts,
-    brokered,
-    understood,
-    places,
-    restrictions,
-  } satisfies Earned);
-  await writeRow(port, earnedRow(conversation, command), { sealed, at: Date.now() }, { prefix: AWAITED });
+  const restrictions = (await conversation.port.turn()).label.restrictions.length;
+  await writeSealed(conversation, earnedRow(conversation, command), { ...facts, restrictions } satisfies Earned);
 }
 
 export async function takeEarned(conversation: Conversation, command: string): Promise<Earned | undefined> {
-  const [{ port }, name] = [conversation, earnedRow(conversation, command)];
-  const row = await readRow<{ sealed: string }>(port, name, AWAITED);
-  if (row) await writeRow(port, name, undefined, { prefix: AWAITED });
-  return row && port.kernel.unseal<Earned>(row.sealed);
+  const earned = await readSealed<Earned>(conversation, earnedRow(conversation, command));
+  if (earned) await writeSealed(conversation, earnedRow(conversation, command), undefined);
+  return earned;
 }

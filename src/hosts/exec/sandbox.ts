@@ -7,6 +7,8 @@ export interface Rights {
   readonly readable: readonly string[];
   readonly writable: readonly string[];
   readonly readOnly: readonly string[];
+  /** It may open Unix sockets, and so reach a server outside that has one among the files that it sees. */
+  readonly hasSockets: boolean;
   readonly hidden: readonly string[];
   /** Files that are shown in the place of others. */
   readonly standIns: readonly { realPath: string; fakePath: string }[];
@@ -16,7 +18,7 @@ export interface Rights {
  * The library also protects some names under our working folder, with placeholder files that break `git add -A`. The
  * supervisor works in a folder that is not writable inside, so it adds none, and with no ripgrep it does not look.
  */
-async function wrap(command: string, rights: Rights, allowAllUnixSockets: boolean): Promise<string[]> {
+async function wrap(command: string, rights: Rights): Promise<string[]> {
   const { wrapCommandWithSandboxLinux } = await import(
     "@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js"
   );
@@ -28,19 +30,19 @@ async function wrap(command: string, rights: Rights, allowAllUnixSockets: boolea
       writeConfig: { allowOnly: [...rights.writable], denyWithinAllow: [...rights.readOnly] },
       maskedFileBinds: [...rights.standIns],
       ripgrepConfig: { command: "" },
-      allowAllUnixSockets,
+      allowAllUnixSockets: rights.hasSockets,
     }),
   );
   // Past 128 KB the library moves the mounts to a file, where they could not be amended.
   if (words[0] !== "bwrap") throw new MayflowError("limit", "The project has too many secret and instruction files.");
-  if (!allowAllUnixSockets && !words.at(-1)?.includes("apply-seccomp"))
+  if (!rights.hasSockets && !words.at(-1)?.includes("apply-seccomp"))
     throw new MayflowError("not_confined", `The sandbox library has no system call filter for ${process.arch}.`);
   return words;
 }
 
 /** For a command. `temporary` becomes its `/tmp`. The caller must start it in the conversation's network namespace. */
 export async function confined(command: string, rights: Rights, temporary: string, cwd: string): Promise<string[]> {
-  const words = await wrap(command, rights, false);
+  const words = await wrap(command, rights);
   // A command could swap a folder above one of our mounts for a link, unless that folder is a mount itself.
   const tops = [...rights.readable, ...rights.writable, ...rights.hidden].flatMap(
     (path) => /^\/tmp\/[^/]+(?=\/)/.exec(path) ?? [],
@@ -59,6 +61,6 @@ export async function confined(command: string, rights: Rights, temporary: strin
  * left links, so the files that they reach are still bounded.
  */
 export async function bounded(argv: readonly string[], rights: Rights, cwd: string): Promise<string[]> {
-  const words = await wrap("true", rights, true);
+  const words = await wrap("true", rights);
   return [...words.slice(0, words.lastIndexOf("--")), "--chdir", cwd, "--", ...argv];
 }

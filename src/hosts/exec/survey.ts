@@ -4,8 +4,9 @@ import { chmodSync, type Dirent, lstatSync, renameSync, type Stats, utimesSync, 
 import { basename, dirname, join } from "node:path";
 import { MayflowError } from "../../core/errors.ts";
 import { mayBeCredentialFile } from "../../packs/credentials.ts";
-import { isInside, list, smallText } from "../../packs/paths.ts";
+import { isInside, list, realPath, smallText } from "../../packs/paths.ts";
 import { isGuardName, isInstructionsName } from "../../packs/well-known.ts";
+import { gitFolderOf } from "./worktrees.ts";
 
 export interface Survey {
   readonly at: number;
@@ -143,13 +144,18 @@ const PLAIN_CONFIG =
   /^(\[(core|user|(remote|branch) "[\w./-]+")\]|\t(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|symlinks|url|fetch|remote|merge|name|email) = [^\\]*|)$/;
 
 /** Whether a new file of git's is only what git itself makes for a new repository or work tree. */
-export function isInert(path: string): boolean {
+export function isInert(path: string, project: string): boolean {
   if (identityOf(path).startsWith("link")) return false;
   if (path.endsWith("/.git/hooks")) return list(path).every(({ name }) => name.endsWith(".sample"));
   const text = smallText(path) ?? "?";
   if (path.endsWith("/.git/config")) return text.split("\n").every((line) => PLAIN_CONFIG.test(line));
   if (/\/\.git\/worktrees\/[^/]+\/(gitdir|commondir)$/.test(path)) return path.endsWith("gitdir") || text === "../..\n";
-  return false;
+  return (
+    path.endsWith("/.git") &&
+    /^gitdir: \/[^\n]*\/\.git\/worktrees\/[\w-]+\n$/.test(text) &&
+    dirname(dirname(realPath(text.slice(8, -1), "/"))) === gitFolderOf(project) &&
+    smallText(`${text.slice(8, -1)}/commondir`) === "../..\n"
+  );
 }
 
 /** No mount can stop a new name from being made, so such a file is given one under which nothing loads it. */

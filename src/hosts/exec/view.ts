@@ -6,7 +6,7 @@ import { credentialsUnder, isCredentialFile } from "../../packs/credentials.ts";
 import { isFolder, isInside, realPath } from "../../packs/paths.ts";
 import { nameFilter } from "../../packs/shell/glob.ts";
 import { isGuardName } from "../../packs/well-known.ts";
-import { isTrusted } from "../hooks/calls.ts";
+import { isTrusted, packOf } from "../hooks/calls.ts";
 import { copiesOfSecrets } from "../hooks/conversations.ts";
 import type { RunRequest } from "./channel.ts";
 import type { Confinement } from "./confinement.ts";
@@ -24,9 +24,9 @@ export interface View {
   readonly before: Survey;
   /** Which paths it may change, whatever their names. */
   readonly isOpen: (path: string) => boolean;
-  /** Nobody but the person has had a say in it, and the hook understood all of it. */
-  readonly isPlain: boolean;
   readonly installs: boolean;
+  /** The calls for the broker that its own words show. */
+  readonly brokered: readonly (readonly string[])[];
   readonly secrets: readonly string[];
   /** The secrets that it can read, although the conversation has not seen them. */
   readonly holds: readonly string[];
@@ -41,6 +41,8 @@ function outsideRights(earned: Earned | undefined, roots: readonly string[]) {
   const [reads, writes] = earned?.understood ? [earned.reads, earned.writes] : [[], []];
   return { reads: reads.filter(isOutside).filter(existsSync), writes: writes.filter(isOutside).filter(existsSync) };
 }
+
+const CHECKS_OUT = /\bgit\b.* (checkout|switch|merge|rebase|pull|stash|reset|restore|cherry-pick|revert)\b/;
 
 const verdicts = untilChanged<boolean>();
 
@@ -79,13 +81,19 @@ export async function viewFor(
   for (const root of roots)
     if (basename(root) !== ".git" && request.host) mkdirSync(join(root, ".claude"), { recursive: true });
   const trusted = isTrusted(await confinement.label());
-  const isPlain = trusted && earned?.understood === true && earned.hosts.length === 0 && !facts.installs;
+  // Git may change the work tree's instruction files while the conversation is trusted, if nothing else runs with it.
+  const isCheckout =
+    trusted &&
+    earned?.understood === true &&
+    earned.hosts.length === 0 &&
+    !facts.installs &&
+    CHECKS_OUT.test(request.command);
   // What git touches by the way, such as a branch's upstream, has not been judged, so nothing else may run beside it.
   const permitted = (earned?.understood ? earned.instructions : earned?.chosenInstructions) ?? [];
   for (const path of earned?.chosenInstructions ?? []) confinement.permitted.add(path);
   const opened = [...roots, ...permitted];
   const isOpen = (path: string) =>
-    opened.some((each) => isInside(each, path)) || (isPlain && !isGuardName(path) && !/\/\.git(\/|$)/.test(path));
+    opened.some((each) => isInside(each, path)) || (isCheckout && !isGuardName(path) && !/\/\.git(\/|$)/.test(path));
   const before = survey(roots, isOpen);
 
   const found = [
@@ -120,14 +128,15 @@ export async function viewFor(
   const hidden = [...alwaysHidden(request.options.state), ...unreplaced];
   const readable = [...toolchains(kernel, request), ...outside.reads, folder];
   const readOnly = [...before.guarded.keys(), ...ownFiles(kernel)];
-  const rights = { readable, writable: [...roots, ...outside.writes], readOnly, hidden, standIns };
+  const hasSockets = packOf(kernel)?.config["unix-sockets"] === true;
+  const rights = { readable, writable: [...roots, ...outside.writes], readOnly, hidden, standIns, hasSockets };
   return {
     rights,
     roots,
     before,
     isOpen,
-    isPlain,
     installs: facts.installs,
+    brokered: facts.brokered,
     secrets,
     holds,
     unjudgedConfig: isTouchedOnly ? gitConfig : undefined,

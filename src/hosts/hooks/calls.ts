@@ -2,7 +2,7 @@
 
 import { atLeast, type Label } from "../../core/label.ts";
 import type { Fault } from "../../core/question.ts";
-import { type Args, type Call, FROM_CONTEXT, type TicketFacts } from "../../kernel/port.ts";
+import { type Args, type Call, FROM_CONTEXT, type Kernel, type TicketFacts } from "../../kernel/port.ts";
 import type { CodingEnv, CodingFacts } from "../../packs/resolvers/coding-call.ts";
 import { own } from "../../policy/evaluate.ts";
 import { hidesParts } from "../../policy/rule-shape.ts";
@@ -14,6 +14,10 @@ const unreviewedRow = ({ project }: Conversation): string => `unreviewed code in
 
 export const isTrusted = ({ trust }: Label): boolean => atLeast(trust, "verified");
 
+export const isClean = (label: Label): boolean => isTrusted(label) && label.restrictions.length === 0;
+
+export const packOf = ({ rules }: Kernel) => rules.policy.servers.find(({ pack }) => pack === "coding");
+
 /** A call of the coding pack. Without that pack it has no contract. */
 export async function packCall(
   conversation: Conversation,
@@ -22,7 +26,7 @@ export async function packCall(
   more: Partial<CodingEnv> = {},
 ): Promise<Call> {
   const { port, project } = conversation;
-  const server = port.kernel.rules.policy.servers.find(({ pack }) => pack === "coding")?.name ?? "coding";
+  const server = packOf(port.kernel)?.name ?? "coding";
   const env: CodingEnv = {
     tool,
     cwd: project,
@@ -48,7 +52,7 @@ async function withAgents({ port }: Conversation, meaning: Meaning) {
   const { label } = await port.turn();
   const isOwn =
     /^(main|a([\w-]+-)?[0-9a-f]{16})$/.test(meaning.toAgent) || (await readRow(port, rowOf(meaning.toAgent)));
-  return isOwn || (isTrusted(label) && label.restrictions.length === 0) ? "inward" : meaning.otherwise;
+  return isOwn || isClean(label) ? "inward" : meaning.otherwise;
 }
 
 /** Code that is written now may hold a stranger's orders, or data that the project's code is not to have. */
@@ -74,7 +78,7 @@ export async function translate(
   if (call === "inward") return undefined;
   if ("channel" in call) return { ...call, args };
   // Under no server, a name would be taken for any server's tool of that name.
-  if (!rules.policy.servers.some(({ pack }) => pack === "coding")) return { ...asIs, server: "coding" };
+  if (!packOf(port.kernel)) return { ...asIs, server: "coding" };
   const hosts = sandbox?.(project);
   const confined = conversation.isConfined === true && isConfinable === true;
   return packCall(conversation, call.tool, call.args, {

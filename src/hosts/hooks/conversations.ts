@@ -49,6 +49,15 @@ export function writeRow(
   });
 }
 
+/** For what names files or hosts. Such a row is pruned as calls are. `undefined` deletes it. */
+export const writeSealed = ({ port }: Conversation, name: string, value: unknown): Promise<void> =>
+  writeRow(port, name, value && { sealed: port.kernel.seal(value), at: Date.now() }, { prefix: AWAITED });
+
+export async function readSealed<T>({ port }: Conversation, name: string): Promise<T | undefined> {
+  const row = await readRow<{ sealed: string }>(port, name, AWAITED);
+  return row && port.kernel.unseal<T>(row.sealed);
+}
+
 export async function joinConversation(kernel: Kernel, event: HookEvent, options: HookOptions): Promise<Conversation> {
   const principal = options.principal ?? (kernel.rules.policy.principal ? undefined : operator());
   const start = (more: TaskOptions) =>

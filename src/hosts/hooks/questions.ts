@@ -1,11 +1,12 @@
 /** Says a decision of the coding pack as a person would: what the conversation has read, and what the call does. */
-import { basename } from "node:path";
+import { basename, relative } from "node:path";
 import { covers, type Label } from "../../core/label.ts";
 import { visibleLine } from "../../evidence/visible.ts";
 import type { Call, Kernel, Refusal } from "../../kernel/port.ts";
+import { isInside } from "../../packs/paths.ts";
 import type { CodingFacts } from "../../packs/resolvers/coding-call.ts";
-import { factsAbout } from "./calls.ts";
-import { AWAITED, type Conversation, readRow, writeRow } from "./conversations.ts";
+import { factsAbout, isClean } from "./calls.ts";
+import { AWAITED, type Conversation, readSealed, writeSealed } from "./conversations.ts";
 
 /** For each kind of label, the words for the first thing that brought it. */
 type Read = Readonly<Record<string, string>>;
@@ -14,7 +15,11 @@ type Read = Readonly<Record<string, string>>;
 const UNTRUSTED = ["stranger", "private", "unvetted"];
 const RESTRICTED = ["secret", "private", "unsure"];
 
+const EARLIER = "which an earlier conversation changed";
+const MAX_LISTED = 8;
+
 const readRowOf = (scope: string): string => `reads of ${scope}`;
+const changedRowOf = ({ project }: Conversation): string => `labelled files in ${project}`;
 const wordsKey = (kernel: Kernel, decision: string): string => AWAITED + kernel.digest(`words of ${decision}`);
 
 /** They name files and hosts, so they are sealed, and pruned as calls are. */
@@ -27,10 +32,8 @@ export async function wordsOf(kernel: Kernel, decision: string): Promise<string 
   return row && kernel.unseal<string>(row.sealed);
 }
 
-async function readSoFar({ port }: Conversation, scope: string): Promise<Read> {
-  const row = await readRow<{ sealed: string }>(port, readRowOf(scope), AWAITED);
-  return row ? port.kernel.unseal<Read>(row.sealed) : {};
-}
+const readSoFar = async (conversation: Conversation, scope: string): Promise<Read> =>
+  (await readSealed<Read>(conversation, readRowOf(scope))) ?? {};
 
 /** Notes what a call has brought, if it raised the conversation's label from `before`. */
 export async function remember(
@@ -41,19 +44,24 @@ export async function remember(
 ): Promise<void> {
   const { port } = conversation;
   const { label, scope } = await port.turn();
+  if (isClean(label)) return;
+  const changed = facts.writes.filter((path) => isInside(path, conversation.project));
+  if (changed.length > 0) {
+    const latest = [
+      ...new Set([...changed, ...((await readSealed<string[]>(conversation, changedRowOf(conversation))) ?? [])]),
+    ];
+    await writeSealed(conversation, changedRowOf(conversation), latest.slice(0, MAX_LISTED));
+  }
   if (covers(before, label)) return;
   const where =
     facts.reads.length === 1 && facts.reads[0] !== conversation.project
       ? `"${basename(facts.reads[0] ?? "")}"`
       : "the project's files";
-  const earlier = `${where}, which an earlier conversation changed`;
+  const earlier = `${where}, ${EARLIER}`;
   const brings = Object.keys(facts.brings).length > 0 ? facts.brings : { earlier };
-  const sealed = port.kernel.seal({ ...brings, ...(await readSoFar(conversation, scope)) });
-  await writeRow(port, readRowOf(scope), { sealed, at: Date.now() }, { prefix: AWAITED });
+  await writeSealed(conversation, readRowOf(scope), { ...brings, ...(await readSoFar(conversation, scope)) });
   await keepWords(conversation, decision, `You read ${Object.values(brings).join(" and ")}.`);
 }
-
-const MAX_LISTED = 8;
 
 function listed(all: readonly string[]): string {
   const parts =
@@ -107,7 +115,14 @@ export async function questionFor(
   const ends = (await factsAbout(conversation, call))?.sharesProject
     ? " Once all is committed and pushed, a yes also ends the labels on the project's files."
     : "";
-  return `mayflow: ${said}${term}${ends} Allow? (decision ${refusal.decision})`;
+  // Another conversation chose these names, so they are for the person alone.
+  const changed = said.includes(EARLIER)
+    ? await readSealed<string[]>(conversation, changedRowOf(conversation))
+    : undefined;
+  const names = changed
+    ? visibleLine(` The latest are in ${listed(changed.map((path) => relative(conversation.project, path)))}.`)
+    : "";
+  return `mayflow: ${said}${names}${term}${ends} Allow? (decision ${refusal.decision})`;
 }
 
 /** For the model, which can only pass it on: the refusal's own words, and which store holds the request. */

@@ -3,7 +3,7 @@ import { closeSync, existsSync, openSync, readSync } from "node:fs";
 import type { Args } from "../../kernel/port.ts";
 import { UNSAFE_ALREADY_RAN } from "../../kernel/unsafe.ts";
 import { realPath } from "../../packs/paths.ts";
-import { packCall } from "./calls.ts";
+import { packCall, packOf } from "./calls.ts";
 import { type Conversation, readRow, writeRow } from "./conversations.ts";
 import type { HookEvent } from "./event.ts";
 
@@ -32,7 +32,7 @@ export async function joinUnannounced(
   { cwd, loaded = [], transcript }: HookEvent,
 ): Promise<void> {
   const { port, project } = conversation;
-  if (!port.kernel.rules.policy.servers.some(({ pack }) => pack === "coding")) return;
+  if (!packOf(port.kernel)) return;
   const join = async (tool: "files" | "web_search", args: Args) =>
     port.admit(await packCall(conversation, tool, args), UNSAFE_ALREADY_RAN, "unchecked");
   const loads = [...new Set(loaded.flatMap((path) => [realPath(path, cwd), realPath(path, project)]))].filter(
