@@ -42,6 +42,8 @@ with:
   unconfined: [docker, docker-compose, podman]
   # More folders that a confined command may read.
   toolchains: []
+  # Lets a confined command open Unix sockets, as tsx and Chromium do. It can then reach any server with one in the project.
+  unix-sockets: false
   # More environment variables that a confined command gets.
   variables: []
   labels:
