@@ -25,7 +25,7 @@ async function runHere([name, ...args], cwd, env) {
   const [before, folder] = [{ ...process.env }, process.cwd()];
   const setEnvironment = (variables) => {
     for (const key of Object.keys(process.env)) delete process.env[key];
-    Object.assign(process.env, variables);
+    for (const [key, value] of Object.entries(variables)) if (value !== undefined) process.env[key] = value;
   };
   const written = vi.spyOn(process.stdout, "write").mockReturnValue(true);
   const outcome = (status, stderr) => ({ status, stderr, stdout: written.mock.calls.map(([text]) => text).join("") });

@@ -12,7 +12,8 @@ const { MAYFLOW_TEST_CODEX: CODEX, MAYFLOW_TEST_GEMINI: GEMINI } = process.env;
 const CLAUDE = resolve(`node_modules/@anthropic-ai/claude-agent-sdk-${process.platform}-${process.arch}/claude`);
 
 /** Runs `init` beside the client, and gives what the client then says of its servers. */
-async function listedAfterInit({ bin, run, start }, name, program) {
+async function listedAfterInit({ bin, extra, run, start }, name, program) {
+  extra.CLAUDE_CODE_SHELL_PREFIX = undefined;
   symlinkSync(program, join(bin, name));
   expect(await run("init", "--yes")).toMatchObject({ status: 0, stderr: "" });
   const { status, stdout, stderr } = start(name, "mcp", "list");
