@@ -6,34 +6,11 @@ import { MayflowError } from "../../../core/errors.ts";
 import { own } from "../../../policy/evaluate.ts";
 import { readText } from "../../../policy/text.ts";
 import { type Fields, isFields } from "../protocol.ts";
-import { type Client, editorVariables, launchOf, passedOn } from "./dialects.ts";
+import { type Client, editorVariables, type LocalConfig, launchOf, passedOn, type RemoteConfig } from "./dialects.ts";
 
 type Strings = Readonly<Record<string, string>>;
 
-export interface LocalConfig {
-  readonly command: string;
-  readonly args?: readonly string[];
-  readonly env?: Strings;
-  readonly cwd?: string;
-}
-
-export interface RemoteConfig {
-  readonly url: string;
-  /** `sse` selects the transport of revision 2024-11-05. */
-  readonly type?: string;
-  readonly headers?: Strings;
-  readonly oauth?: OAuthConfig;
-}
-
-/** The first four are for an authorisation server that does not register clients by itself. */
-export interface OAuthConfig {
-  readonly clientId?: string;
-  readonly clientSecret?: string;
-  readonly callbackPort?: number;
-  readonly redirectUri?: string;
-  readonly scopes?: readonly string[];
-  readonly resource?: string;
-}
+export type { LocalConfig, RemoteConfig };
 
 /** `file` is where the entry came from: a changed launch is judged against the same file's earlier one. */
 export type ServerConfig = { readonly name: string; readonly file?: string } & (LocalConfig | RemoteConfig);

@@ -8,11 +8,35 @@ import { asText } from "../../../data/data.ts";
 import { itemsOf } from "../../../policy/evaluate.ts";
 import { readText } from "../../../policy/text.ts";
 import { type Fields, fieldsOf } from "../protocol.ts";
-import type { LocalConfig, OAuthConfig, RemoteConfig } from "./config.ts";
 
 export const CLIENTS = ["claude-desktop", "claude-code", "cursor", "vscode", "codex", "gemini-cli"] as const;
 export type Client = (typeof CLIENTS)[number];
 export type Variables = Record<string, string>;
+
+export interface LocalConfig {
+  readonly command: string;
+  readonly args?: readonly string[];
+  readonly env?: Readonly<Variables>;
+  readonly cwd?: string;
+}
+
+export interface RemoteConfig {
+  readonly url: string;
+  /** `sse` selects the transport of revision 2024-11-05. */
+  readonly type?: string;
+  readonly headers?: Readonly<Variables>;
+  readonly oauth?: OAuthConfig;
+}
+
+/** The first four are for an authorisation server that does not register clients by itself. */
+interface OAuthConfig {
+  readonly clientId?: string;
+  readonly clientSecret?: string;
+  readonly callbackPort?: number;
+  readonly redirectUri?: string;
+  readonly scopes?: readonly string[];
+  readonly resource?: string;
+}
 
 /** An entry, and the client that wrote it if that is known. */
 export interface Written {
