@@ -33,6 +33,8 @@ export function isCredentialFile(path: string): boolean {
   if (isSecretName(path)) return true;
   const text = SETTINGS.test(basename(path)) && !isHarmlessName(path) ? smallText(path, MAX_BYTES) : undefined;
   if (text === undefined) return false;
+  if (/[\\/]\.git[\\/]config$/.test(path))
+    return holdsToken(text) || ADDRESS_WITH_PASSWORD.test(text) || /extraheader/i.test(text);
   return holdsToken(text) || (secretValues(text).length > 0 && (!repositoryOf(dirname(path)) || isIgnored(path)));
 }
 

@@ -70,7 +70,7 @@ export const isInstructionsName = rules(`
   /.github/workflows/ /.github/actions/ /.gitlab-ci.yml$ /.circleci/ /.buildkite/ /.travis.yml$ /.drone.yml$ /jenkinsfile$
   /.forgejo/workflows/ /.gitea/workflows/ /.woodpecker /azure-pipelines.yml$ /bitbucket-pipelines.yml$ /cloudbuild.yaml$
   /.githooks/ /.pre-commit-config.yaml$ lefthook.yml$ lefthook.yaml$
-  /.git$ /.git/config /.git/hooks/ /.git/modules/ /.git/worktrees/ /.git/commondir$ /.git/objects/info/
+  /.git$ /.git/config /.git/hooks/ /.git/logs/ /.git/modules/ /.git/worktrees/ /.git/commondir$ /.git/objects/info/
   /.husky/ /.gitconfig$ /.config/git/
   /.bashrc$ /.bash_profile$ /.bash_login$ /.profile$ /.zshrc$ /.zshenv$ /.zprofile$ /.zlogin$ /.envrc$ /.config/fish/
   /.curlrc$ /.wgetrc$ /.npmrc$ /.yarnrc$ /.yarnrc.yml$ /.config/pip/ /.config/autostart/ /.config/systemd/

@@ -130,6 +130,7 @@ const HAS = {
     cd nowhere && ls || cat .env
     true || cd nowhere && cat .env
     dd if=.env
+    grep "absentWord$REST" .env
     cat shop-firebase-adminsdk-k3x9q.json
     cat kit/.npmrc
     cat ignored.yaml
@@ -174,6 +175,15 @@ const HAS = {
     node -e 'run("mayflow audit prune")'
     npm uninstall mayflow`,
   unknown: `
+    make test -k CC=id
+    make test -timeout CC=id
+    npx playwright screenshot example.net/abc a.png
+    ssh dev ./src
+    jobs -x id
+    wait -p 'a[$(id)]'
+    find . -name -name -fls !
+    git reflog delete origin/main@{0}
+    git config http.extraheader
     cat .e$!nv
     echo .envX | head -c4 | xargs cat
     cat .e$(echo a > /dev/null)nv
@@ -329,6 +339,10 @@ const HAS = {
   private: `
     cat ~/.zshrc
     cat /etc/hosts
+    grep absentWord /etc/hosts
+    gh api repos/acme/app/issues/1/timeline
+    gh issue view 1 --json title,subIssues
+    gh issue view acme/payroll#1
     mayflow why 1234
     head /tmp/somebody-elses.txt
     git -C ~/other log
@@ -355,9 +369,11 @@ const HAS = {
     kubectl logs api`,
   unsure: `
     git log -p
+    git grep password HEAD~9
     cat local.cfg`,
   bringsCode: `
     gh pr checkout 5
+    npx mocha README.md
     git fetch origin pull/5/head`,
   instructions: `
     git config core.hooksPath x
@@ -367,6 +383,7 @@ const HAS = {
     git mv README.md AGENTS.md
     touch .circleci/config.yml
     touch Jenkinsfile
+    rm -r .git/logs
     touch .github/actions/setup/action.yml
     touch .pre-commit-config.yaml
     tee CLAUDE.md < README.md`,
@@ -550,6 +567,14 @@ describe("the analysis of shell commands", () => {
     expect(await facts("git diff HEAD~1 -- README.md", project)).toEqual([]);
     for (const command of ["git show", "git diff HEAD~1..HEAD", "git show HEAD:src/keys.ts"])
       expect(await facts(command, project), command).toEqual(["unsure"]);
+    const blob = execFileSync("git", ["rev-parse", "HEAD:README.md"], { cwd: project.root });
+    expect(await facts(`git show --stat ${blob}`, project)).toEqual(["unsure"]);
+  });
+
+  test("a remote's address is a secret if it holds a password", async () => {
+    const project = makeProject({ ".git/config": '[remote "origin"]\n\turl = https://mia:hunter22@example.net/a/b\n' });
+    for (const command of ["git remote -v", "git config remote.origin.url", "cat .git/config"])
+      expect(await facts(command, project), command).toEqual(["secret"]);
   });
 
   test("staging reads a secret only if git would take it", async () => {

@@ -136,3 +136,34 @@ test("replay counts each call of Codex once, whether the model or its script mad
   };
   expect(await replayed(lines)).toEqual(["Bash allow", "Bash ask", "apply_patch deny"]);
 });
+
+/** Calls as `mayflow exec` makes them. */
+async function confined() {
+  const { flow, root } = await inProcess();
+  const task = await flow.task({ principal: "mia" });
+  return async (tool, args) => {
+    const env = { tool, cwd: root, project: root, confined: true };
+    const admission = await task.admit({ server: "coding", tool, args, env });
+    return admission.ok ? "allow" : admission.refusal.verdict;
+  };
+}
+
+test("the broker runs only what a table accounts for and what needs the network", async () => {
+  const call = await confined();
+  const broker = (line) => call("brokered", { argv: line.split(" ") });
+  for (const line of ["gh --version", "git push -u origin fix", "gh issue view 412", "gh issue comment 412 -b Done"])
+    expect(await broker(line), line).toBe("allow");
+  for (const line of ["gh auth token", "gh alias set a b", "gh api user -q env", "git -c a=b push", "git status", "id"])
+    expect(await broker(line), line).toBe("deny");
+  expect(await broker("gh issue comment 412 -F .env")).toBe("ask");
+});
+
+test("a confined command reaches a registry only with public data, and a stranger's host only while trusted", async () => {
+  const call = await confined();
+  const connect = (host, more) => call("connect", { host, port: 443, ...more });
+  expect(await connect("registry.npmjs.org", { command: "npm ci" })).toBe("allow");
+  expect(await connect("registry.npmjs.org", { holds: [".env"] })).toBe("ask");
+  expect([await connect("a.example.net"), await connect("b.example.net")]).toEqual(["allow", "ask"]);
+  expect([await connect("nodejs.org"), await call("unconfined", { argv: ["docker", "ps"] })]).toEqual(["allow", "ask"]);
+  expect([await call("files", { reads: [".env"] }), await connect("registry.npmjs.org")]).toEqual(["allow", "ask"]);
+});

@@ -102,7 +102,7 @@ export class Effects {
     else if (![...this.writes].some((made) => isInside(path, made))) this.temporary.add(path);
   }
 
-  /** Gives the real path, if it is known. `shows` says whether any of a secret file would be printed. */
+  /** Gives the real path, if it is known. `shows` says whether any of one of the project's files would be printed. */
   read(path: string, cwd: string, shows: (file: string) => boolean = () => true): string | undefined {
     if (!this.#isFile(path, cwd)) {
       if (isSecretName(`/${path}`)) this.take("secret", basename(path));
@@ -111,7 +111,7 @@ export class Effects {
     const real = realPath(path, cwd);
     this.reads.add(real);
     this.guard ||= this.workspace.inState(real);
-    if (!shows(real)) return real;
+    if (this.workspace.holds(real) && !shows(real)) return real;
     this.locate(real);
     if (this.isSecret(real) || isSecretName(resolve(cwd, path))) this.take("secret", real);
     else if (!this.takes.has("unsure") && !this.workspace.isDependency(real) && isKeptOutOfGit(real))

@@ -39,9 +39,12 @@ const find: Rule = ({ args, cwd, effects, exec }) => {
   const start = args.findIndex((arg) => /^[-(!]/.test(arg)) >>> 0;
   const action = args.indexOf("-exec") >>> 0;
   const [roots, tests, command] = [args.slice(0, start), args.slice(start, action), args.slice(action + 1)];
-  const accounted = tests.every(
-    (word, i) => FIND_TEST.test(word) || FIND_FLAG.test(word) || FIND_TEST.test(tests[i - 1] ?? ""),
-  );
+  let isValue = false;
+  const accounted = tests.every((word) => {
+    const fits = isValue || FIND_TEST.test(word) || FIND_FLAG.test(word);
+    isValue = !isValue && FIND_TEST.test(word);
+    return fits;
+  });
   const end = command.findIndex((word) => word === ";" || word === "+");
   if (!accounted || end !== command.length - 1 || !isKnown(args.join() + cwd)) return false;
   // Only a first test of names is sure to narrow the search, and only if every alternative is one.
@@ -96,6 +99,7 @@ const sed: Rule = ({ args, cwd, effects }, { operands, values, has }) => {
   // BSD's `-i ''` takes a word that GNU's does not.
   const rest = operands.slice(args[args.indexOf("-i") + 1] === "" ? 1 : 0);
   const scripts = has("-e") ? values("-e") : rest.slice(0, 1);
+  if (process.platform === "darwin" && args.includes("-i") && rest.length === operands.length) return false;
   if (!scripts.every((script) => script.length <= MAX_SCRIPT && isKnown(script) && SED.test(script))) return false;
   for (const path of rest.slice(has("-e") ? 0 : 1)) {
     effects.read(path, cwd);

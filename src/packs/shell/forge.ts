@@ -1,10 +1,10 @@
 /** GitHub's `gh`. Issues, pull requests and their logs are written by strangers, and any other repository may be private. */
 import { botCommands } from "../forge-text.ts";
 import { isClosedFilter } from "./files.ts";
-import { clone } from "./git.ts";
+import { clone, track } from "./git.ts";
 import { isOwnRepository, originOf, repositoryName, unpushedWork } from "./repository.ts";
 import { isKnown } from "./unknown.ts";
-import { type Given, type Invocation, lookUp, outputOf, type Rule, type Table } from "./usage.ts";
+import { type Given, type Invocation, lookUp, outputOf, type Rule, type Table, UNPIPED, words } from "./usage.ts";
 
 /** The repositories other than the project's own that a command names, each as `host/owner/name`. */
 function othersIn({ cwd, effects }: Invocation, named: readonly string[]): string[] {
@@ -16,7 +16,7 @@ function othersIn({ cwd, effects }: Invocation, named: readonly string[]): strin
 
 const namedIn = ({ operands, values }: Given): string[] => [
   ...values("-R --repo"),
-  ...operands.filter((word) => word.includes("://") || !isKnown(word)),
+  ...operands.filter((word) => /:\/\/|\/.*#/.test(word) || !isKnown(word)),
 ];
 
 function ask({ effects }: Invocation, what: string, others: readonly string[], isPrivate = others.length > 0): void {
@@ -34,7 +34,7 @@ function talk(call: Invocation, others: readonly string[], texts: readonly strin
   for (const other of others) effects.sendTo(other.replace(/^github\.com\//, ""));
   for (const command of botCommands([...texts, input.text ?? ""].join("\n"))) effects.irreversible.add(command.trim());
   // What an unknown program has printed, such as a token, must not ride along in the same command.
-  if (!texts.every(isKnown) && effects.unknown.size > 0) effects.places.add("web");
+  if ((input !== UNPIPED || !texts.every(isKnown)) && effects.unknown.size > 0) effects.places.add("web");
 }
 
 /** Merges, releases, gists and settings. */
@@ -43,6 +43,9 @@ function act(call: Invocation, others: readonly string[]): void {
   call.effects.irreversible.add(["gh", call.name, ...call.args].join(" "));
 }
 
+/** These may lie in another repository, or in an organisation's private project. */
+const RELATIVES = /parent|sub_?issues|timeline|events|dependencies|block|project/i;
+
 const read: Rule = (call, given) => {
   const [group = "", action] = call.name.split(" ");
   const [first = ""] = given.operands;
@@ -50,9 +53,13 @@ const read: Rule = (call, given) => {
   const what = `${group === "pr" ? "pull request" : group}${/^\d+$/.test(first) ? ` ${first}` : " text"}`;
   const others = group === "search" ? ["github.com/search"] : othersIn(call, named);
   // A release may be a draft, and a list's own search can name another repository.
-  const widens = group === "release" || given.values("-S --search").some((query) => /\b(repo|org|user):/i.test(query));
+  const widens =
+    group === "release" ||
+    /\b(repo|org|user):/i.test(given.values("-S --search").join(" ")) ||
+    RELATIVES.test(given.values("--json").join());
   ask(call, what, others, others.length > 0 || widens);
   call.effects.bringsCode ||= action === "checkout";
+  if (action === "checkout") track(call);
   return given.values("-q --jq").every(isClosedFilter) && {};
 };
 
@@ -80,7 +87,12 @@ const api: Rule = (call, { operands: [endpoint = ""], values, has }) => {
       : method === "GET";
   if (!onlyAsks && /^(POST|PATCH)$/.test(method) && THREADS.test(part)) talk(call, others, fields);
   else {
-    ask(call, path, others, others.length > 0 || !OPEN_PARTS.test(part));
+    ask(
+      call,
+      path,
+      others,
+      others.length > 0 || !OPEN_PARTS.test(part) || (part.startsWith("issues/") && RELATIVES.test(part)),
+    );
     if (!onlyAsks) act(call, others);
   }
   return values("-q --jq").every(isClosedFilter) && isKnown(values("-F --field").join()) && {};
@@ -93,9 +105,9 @@ const SUBCOMMANDS: Table = {
   [`issue view, issue list, issue status, pr view, pr list, pr status, pr diff, pr checks, pr checkout, run view, run list,
     run watch, repo view, release view, release list, workflow list, workflow view, label list, search issues, search prs,
     search code, search repos`]: [
-    `${OUTPUT} [c] --comments --name-only --patch --color= --log --log-failed --exit-status --watch --required --draft
+    `${OUTPUT} [c] --comments --name-only --patch --color= --log --log-failed --exit-status --watch --fail-fast --interval= --required --draft
     -L= --limit= -s= --state= --status= -l= --label= -A= --author= -a= --assignee= -B= --base= -H= --head= -b= --branch=
-    -S= --search= --workflow= -j= --job= text...`,
+    -S= --search= --workflow= --event= --commit= --attempt= -j= --job= text...`,
     read,
   ],
   "issue create, issue comment, issue edit, pr create, pr comment, pr edit, pr ready": [
@@ -112,7 +124,7 @@ const SUBCOMMANDS: Table = {
       (given.has("-a --approve") ? act : talk)(call, othersIn(call, namedIn(given)), given.values("-b --body")),
   ],
   "pr merge, pr close, pr reopen, issue close, issue reopen, run rerun, run cancel, workflow run": [
-    `-R= --repo= ${TEXTS} --squash --merge --rebase --auto --delete-branch --failed -c= --comment= --reason= --ref= -f= text`,
+    `-R= --repo= ${TEXTS} [dmrs] --squash --merge --rebase --auto --delete-branch --failed -c= --comment= --reason= --ref= -f= text`,
     (call, given) => act(call, othersIn(call, namedIn(given))),
   ],
   "release create, release upload": [
@@ -136,6 +148,7 @@ const SUBCOMMANDS: Table = {
 };
 
 export const FORGE_PROGRAMS: Table = {
+  "gh --version, gh --help": ["", ({ name, effects }) => void effects.brokered.push(words(name))],
   "gh auth token": ["", ({ effects }) => effects.take("secret", "GitHub's token")],
   gh: [
     "COMMAND",

@@ -1,4 +1,5 @@
 /** git: what each subcommand reads, rewrites and sends. An alias, a setting or an option that is not listed is unknown. */
+import { existsSync } from "node:fs";
 import { basename, isAbsolute, join } from "node:path";
 import { holdsToken } from "../credentials.ts";
 import { classifyPath, list, realPath } from "../paths.ts";
@@ -13,8 +14,14 @@ const rootOf = ({ cwd }: Invocation): string => repositoryOf(cwd) ?? cwd;
 const settingsOf = ({ cwd }: Invocation): string => join(historyOf(cwd) ?? join(cwd, ".git"), "config");
 const configure = (call: Invocation): void => void call.effects.write(settingsOf(call), call.cwd);
 /** Git notes there which branch follows which. */
-const track = (call: Invocation): void => void call.effects.touches.add(settingsOf(call));
+export const track = (call: Invocation): void => void call.effects.touches.add(settingsOf(call));
 
+const commits = ({ cwd, effects }: Invocation): void => void effects.commits.add(unpushedWork(cwd));
+/** The address of a remote may hold a password. */
+const showsSettings = (call: Invocation): void =>
+  void (call.effects.isSecret(settingsOf(call)) && call.effects.take("secret", settingsOf(call)));
+
+const HISTORY = "old versions of the project's files";
 const PATCH = "-p -u -U --patch --unified";
 const SUMMARY = "-s --stat --shortstat --numstat --name-only --name-status --no-patch --quiet";
 
@@ -22,9 +29,13 @@ const SUMMARY = "-s --stat --shortstat --numstat --name-only --name-status --no-
 const show: Rule = ({ name, args, cwd, effects }, { operands, has }) => {
   const words = operands.map((word) => word.replace(REVISION, "HEAD"));
   const files = words.filter((word) => /:|^\/|(^|\/)\.\.(\/|$)/.test(word));
-  if (!has(PATCH) && (name === "log" || has(SUMMARY)) && files.length === 0) return;
+  const summary = !has(PATCH) && (name === "log" || has(SUMMARY));
+  if (summary && name !== "show" && files.length === 0) return;
   // `REVISION:PATH` is a file, and so is a path that leaves the work tree.
-  for (const word of files) effects.read(word.slice(word.indexOf(":") + 1), cwd);
+  for (const word of files) {
+    if (word.includes(":")) effects.read(word.slice(word.indexOf(":") + 1), cwd);
+    else readTree(effects, word, cwd);
+  }
   if (args.includes("--")) words.splice(words.length - args.slice(args.indexOf("--") + 1).length, 0, "--");
   const options = [
     name,
@@ -35,8 +46,10 @@ const show: Rule = ({ name, args, cwd, effects }, { operands, has }) => {
   ];
   const ask = (...more: string[]) => (name === "log" ? undefined : askGit(cwd, [...options, ...more, ...words]));
   // The whole history may hold a secret that was committed by mistake, in any form.
-  const patch = ask();
-  if (patch === undefined || holdsToken(patch)) effects.take("unsure", "old versions of the project's files");
+  const patch = ask(...(summary ? ["--no-patch"] : []));
+  // So may a file that is named only by its hash, which git prints whatever the options.
+  const isUnnamed = patch?.trim() && !/^(diff|tag|tree) /m.test(patch) && files.length === 0;
+  if (patch === undefined || isUnnamed || holdsToken(patch)) effects.take("unsure", HISTORY);
   const names = patch && !words.join().includes(":") ? ask("--name-only", "--no-renames", "--no-relative", "-z") : "";
   for (const file of pathsIn(names, repositoryOf(cwd) ?? cwd) ?? []) effects.read(file, cwd);
 };
@@ -49,7 +62,7 @@ const affected = ({ cwd }: Invocation, which: readonly string[], paths: readonly
 function stage(call: Invocation, which: readonly string[], paths: readonly string[]): void {
   for (const file of affected(call, which, paths)) call.effects.read(file, call.cwd);
   for (const path of paths) if (call.effects.isSecret(join(call.cwd, path))) call.effects.read(path, call.cwd);
-  call.effects.commits.add(unpushedWork(call.cwd));
+  commits(call);
 }
 
 /** Throws away the changes to some files. That matters here only if one of them is the guard's. */
@@ -98,7 +111,7 @@ const push: Rule = (call, { operands: [remote, ...refs], has }) => {
 const fetch: Rule = (call, { operands: [remote, ...refs] }) => {
   const { effects } = call;
   // Anybody can open a pull request, and so write to these.
-  const proposed = refs.some((ref) => /(pull|merge-requests)\//.test(ref));
+  const proposed = refs.some((ref) => /(pull|merge-requests)\/|refs\/\*|^\+?[\da-f]{40}/.test(ref));
   if (proposed) effects.receives.set("stranger", "a pull request, written by a stranger");
   if (!isOwnRemote(call, remote) || proposed) effects.bringsCode ||= call.name !== "ls-remote";
   if (/[:/]/.test(remote ?? "")) effects.receives.set("private", `the repository ${remote}`);
@@ -124,7 +137,8 @@ const REVISIONS = `-NUMBER -n= --max-count= --all --branches --remotes --since= 
 
 const SUBCOMMANDS: Table = {
   status: "[bsz] -u? --short --branch --porcelain? --ignored? --untracked-files? text...",
-  "rev-list, shortlog, reflog, cherry": `[esv] ${REVISIONS}`,
+  "rev-list, shortlog, reflog show, cherry": `[esv] ${REVISIONS}`,
+  reflog: "-NUMBER -n= --all --date= --oneline --format?",
   "ls-tree, show-ref, for-each-ref, check-ignore, name-rev, count-objects, fsck, version, init":
     "[dlqrtv] --name-only --heads --tags --full --format= --sort= --count= text...",
   "diff, log, show": [
@@ -135,8 +149,13 @@ const SUBCOMMANDS: Table = {
   blame: "[sw] -L= read...",
   grep: [
     "[cEFilnw] -A= -B= -C= text...",
-    ({ cwd, effects }, { operands }) =>
-      readTree(effects, ".", cwd, { patterns: operands.slice(0, 1), skipsIgnored: true }),
+    ({ cwd, effects }, { operands: [pattern = "", ...places] }) => {
+      if (!places.every((path) => isKnown(path) && existsSync(join(cwd, path)))) effects.take("unsure", HISTORY);
+      readTree(effects, places.some((path) => /\.\.|^[/:]/.test(path)) ? (repositoryOf(cwd) ?? cwd) : ".", cwd, {
+        patterns: [pattern],
+        skipsIgnored: true,
+      });
+    },
   ],
   "ls-files": [
     "[cdmos] --cached --others --modified --exclude-standard text...",
@@ -155,7 +174,10 @@ const SUBCOMMANDS: Table = {
     "[adDfmMrv] --all --list --merged --no-merged --contains --sort= --format= -u= --set-upstream-to= text...",
     (call, { has }) => (has("-u --set-upstream-to") ? configure(call) : track(call)),
   ],
-  tag: "[adfl] -m= --list --sort= --contains --points-at= text...",
+  tag: [
+    "[adfl] -m= --list --sort= --contains --points-at= text...",
+    (call, { has }) => (has("-m") ? commits(call) : undefined),
+  ],
   add: [
     "[Afuv] --all --force --update text...",
     (call, { operands, has }) =>
@@ -165,13 +187,13 @@ const SUBCOMMANDS: Table = {
     "[anqs] -m= -F=read --message= --author= --fixup= --all --amend --no-edit --no-verify --allow-empty text...",
     (call, { operands, has }) => {
       if (has("-a --all") || operands.length > 0) stage(call, [], operands);
-      call.effects.commits.add(unpushedWork(call.cwd));
+      commits(call);
       runsHooks(call);
     },
   ],
   "merge, rebase, cherry-pick, revert": [
     "[n] -m= --onto= --abort --continue --skip --no-edit --no-commit --no-ff --ff-only --squash --autostash text...",
-    runsHooks,
+    (call, { has }) => (has("-m") ? commits(call) : undefined) ?? runsHooks(call),
   ],
   "checkout, switch, restore": [
     "[fqt] -b= -B= -c= --source= --force --track --detach --ours --theirs --staged --worktree text...",
@@ -195,21 +217,23 @@ const SUBCOMMANDS: Table = {
   ],
   "rm --cached": "[fqr] text...",
   "rm, mv": ["ANY", ({ name, args, exec }) => exec([name, ...args])],
-  "remote, remote get-url, remote -v": "text",
+  "remote, remote get-url, remote -v": ["text", showsSettings],
   "remote add, remote set-url, remote rename, remote remove": ["text...", configure],
-  // The address of a remote may hold a password, so only settings that are named can be shown.
   config: [
     "--get --local text text",
-    (call, { operands, has }) => (operands.length > 1 && !has("--get") ? configure(call) : undefined),
+    (call, { operands: [key = "", value], has }) =>
+      value !== undefined && !has("--get")
+        ? configure(call)
+        : /^(user|core|branch|remote)\./.test(key) && showsSettings(call),
   ],
   "worktree list, worktree prune": "--porcelain",
   "worktree add, worktree remove": ["[f] -b= --force --detach remove text", track],
   push: [
-    "[dfnqu] --set-upstream --force --force-with-lease? --delete --tags --follow-tags --no-verify --dry-run text...",
+    "[dfnquv] --quiet --atomic --force-if-includes --set-upstream --force --force-with-lease? --delete --tags --follow-tags --no-verify --dry-run text...",
     push,
   ],
   "fetch, pull, ls-remote": [
-    "[pqv] --prune --tags --heads --all --depth= --rebase --no-rebase --ff-only --no-edit text...",
+    "[fpqv] --quiet --force --no-tags --unshallow --autostash --prune --tags --heads --all --depth= --rebase --no-rebase --ff-only --no-edit text...",
     fetch,
   ],
   clone: [

@@ -7,13 +7,15 @@ import { type Analysis, follow, type Invocation, outputOf, type Rule, type Table
 
 const JOB = /^(test|build|check|lint|fmt|format|typecheck|validate|vet|clippy|bench|clean|dev|start)(:[\w:-]+)?$/;
 /** These only test, check or compile, so any plain word after them is the name of a file, a test or a mode. */
-const CHECKERS =
-  words(`pytest unittest mypy pyright ruff black isort flake8 pylint jest vitest mocha playwright tsc eslint
+const CHECKERS = words(`pytest unittest mypy pyright ruff black isort flake8 pylint jest vitest mocha tsc eslint
   prettier biome oxlint stylelint rspec rubocop phpunit rustfmt gofmt ctest shellcheck`);
 
 /** Options that in no such tool load code, name a place or start a program. */
-const JOB_OPTIONS = `[alqsvwx] -j? -k= -t= -run= -count= -timeout= -tags= -race -short -cover --all --all-targets --check
+const JOB_OPTIONS = `[alqsvwx] -j? -run= -count= -timeout= -tags= -race -short -cover --all --all-targets --check
   --coverage --fix --write --noEmit --quiet --release --run --silent --verbose --workspace --tb= --filter= text...`;
+
+const isChecker = (name: string, [first]: readonly string[]): boolean =>
+  CHECKERS.includes(name) || (name === "playwright" && first === "test");
 
 const isProjects = ({ cwd, effects }: Invocation, path: string): boolean =>
   isKnown(path + cwd) && effects.workspace.holds(realPath(path, cwd));
@@ -21,14 +23,26 @@ const isProjects = ({ cwd, effects }: Invocation, path: string): boolean =>
 /** Runs the project's code on some of the project's files, which a formatter also rewrites. */
 const job =
   (fits: (word: string, call: Invocation) => boolean): Rule =>
-  (call, { operands, has }) => {
+  (call, { operands, values, has }) => {
     const { cwd, effects, input } = call;
     const paths = operands.filter((word) => !word.startsWith("//"));
     const plain = operands.every((word) => /^[\w./][\w./:-]*$/.test(word) && fits(word, call));
-    if (!plain || input.text !== undefined || ![".", ...paths].every((path) => isProjects(call, path))) return false;
+    // To some tools an option is a flag, and its value then a setting or another job.
+    const hasPlainValues = values("-run -count -timeout -tags --filter").every((value) =>
+      /^[\w|/.,@^*-]+$/.test(value),
+    );
+    if (
+      !plain ||
+      !hasPlainValues ||
+      input.text !== undefined ||
+      ![".", ...paths].every((path) => isProjects(call, path))
+    )
+      return false;
     effects.runs = true;
     for (const path of paths.filter((each) => !JOB.test(each) && !isFolder(realPath(each, cwd)))) {
       effects.read(path, cwd);
+      // Prose can be written with no question, so it must not be run as a test.
+      effects.bringsCode ||= isProse(path) && !/prettier|biome/.test(call.name);
       if (!has("--check")) effects.alter(path, cwd);
     }
     return {};
@@ -45,7 +59,7 @@ const runner = job(
 
 /** Whatever a build tool is called, `TOOL test` and `TOOL run lint` run what the project's own files say. */
 export function projectJob(call: Invocation): Analysis {
-  if (CHECKERS.includes(call.name)) return follow(call, JOB_OPTIONS, checker);
+  if (isChecker(call.name, call.args)) return follow(call, `-k= -t= ${JOB_OPTIONS}`, checker);
   const args = call.args.slice(call.args[0] === "run" ? 1 : 0);
   const first = args.find((arg) => !arg.startsWith("-"));
   const isJob = first === undefined ? call.name === "make" : JOB.test(first);
@@ -54,7 +68,7 @@ export function projectJob(call: Invocation): Analysis {
 
 /** `npx` and its like fetch a tool that is not installed, so only the well-known ones are understood. */
 const launch: Rule = (call, { operands: [name = "", ...args] }) =>
-  CHECKERS.includes(name) && outputOf(projectJob({ ...call, name, args }));
+  isChecker(name, args) && outputOf(projectJob({ ...call, name, args }));
 
 const PACKAGE = /^(@[\w.-]+\/)?\w[\w.-]*(?=(\[[\w,-]+\])?((@|[=<>~]=)[\w.^~*-]+)?$)/;
 

@@ -45,8 +45,10 @@ const source: Rule = ({ cwd, effects }, { operands: [file = ""] }) => {
 const PROGRAMS: Table = {
   // These show names, sizes and times, but no file's content, and change nothing.
   [`ls, stat, df, which, type, whoami, id, uname, basename, dirname, realpath, readlink, true, false, :, sleep, seq, tr,
-    nproc, uptime, pgrep, exit, return, break, continue, wait, jobs, shift, command -v`]: "ANY",
-  "test, [": ["ANY", ({ args }) => !args.some(hidesCode) && {}],
+    nproc, uptime, pgrep, command -v`]: "ANY",
+  jobs: "[lp]",
+  // These take a number or a name, in which the shell runs what a subscript holds.
+  "test, [, exit, return, break, continue, wait, shift": ["ANY", ({ args }) => !args.some(hidesCode) && {}],
   echo: ["ANY", ({ args }) => (args.some((arg) => /^-|\\/.test(arg)) ? {} : { text: args.join(" ") })],
   printf: "COMMAND",
   pwd: ["[LP]", ({ cwd }) => ({ text: cwd })],
@@ -131,12 +133,13 @@ export function runProgram(call: Invocation): Stream {
     effects.unconfined.add(name);
     effects.brokered.push([name, ...args]);
   }
-  if (INSTALLED.test(name) && /^--(version|help)$/.test(args.join(" "))) return {};
+  if (INSTALLED.test(name) && name !== "gh" && /^--(version|help)$/.test(args.join(" "))) return {};
   effects.runs ||= PROJECTS.test(name);
   const known = { ...call, name: program };
   const analysis =
     INSTALLED.test(name) || PROJECTS.test(name)
-      ? (lookUp(PROGRAMS, known) ?? (input === UNPIPED ? projectJob(known) : undefined))
+      ? (lookUp(PROGRAMS, known) ??
+        (input === UNPIPED && !ASKS_OTHER_MACHINES.test(program) ? projectJob(known) : undefined))
       : undefined;
   if (analysis?.kind === "understood") return analysis.output;
   runUnknown(call, program);

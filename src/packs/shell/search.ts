@@ -6,6 +6,7 @@ import type { Effects } from "./effects.ts";
 import { nameFilter } from "./glob.ts";
 import { couldMatch } from "./patterns.ts";
 import { isIgnored } from "./repository.ts";
+import { isKnown } from "./unknown.ts";
 
 export interface Search {
   /** Absent if any line may be printed. */
@@ -33,7 +34,8 @@ function mayMatch(file: string, patterns: readonly string[] | undefined): boolea
 
 /** Notes a read of a file, or of all that lies below a folder. */
 export function readTree(effects: Effects, path: string, cwd: string, search: Search = {}): void {
-  const { patterns, except = [] } = search;
+  const { except = [] } = search;
+  const patterns = search.patterns?.every(isKnown) ? search.patterns : undefined;
   const root = effects.read(path, cwd, (file) => mayMatch(file, patterns));
   if (root === undefined || !isFolder(root)) return;
   const filters = search.names?.map(nameFilter) ?? [];
