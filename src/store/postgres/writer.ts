@@ -42,11 +42,15 @@ interface Written {
 
 const MOST_CHANGES = 256;
 const MOST_LOGS = 64;
-const ATTEMPTS = 6;
+const ATTEMPTS = 3;
 /** Bad data, a record that is there already, a value too large, or a lock that is held: nothing was committed. */
 const ROLLED_BACK = /^(22|23|54|55)/;
 
 const changesOf = ({ taken }: Log): Change[] => taken.map(({ change }) => change);
+
+const readsOf = (changes: readonly Change[]): string[] => changes.flatMap(({ expect }) => [...expect.keys()]);
+const writesOf = (changes: readonly Change[]): string[] =>
+  changes.flatMap(({ put, tree }) => [...put.keys(), ...(tree ? [ROOT] : [])]);
 
 /** Merges changes, and adds what they change in the tree. That holds only if the tree's root is still as it was read. */
 async function batchOf(from: Queryable, changes: readonly Change[], stored: Rows): Promise<Batch> {
@@ -131,10 +135,24 @@ export class Writer {
     const logs = all.filter(({ taken }) => !taken.some(({ change }) => change.checkpoint || change.prune));
     const [known, changes] = [logs.map(({ head }) => head), logs.flatMap(changesOf)];
     const stored: Rows = new Map();
+    const send = async (to: Queryable): Promise<Written & { batch: Batch }> => {
+      const batch = await batchOf(to, changes, stored);
+      return { batch, ...(await write(to, known, batch)) };
+    };
+    // Busy nodes would keep moving the tree's root under each other, so one that has lost it once waits its turn.
+    const sendInTurn = (): ReturnType<typeof send> =>
+      inTransaction(this.#pool, async (client) => {
+        const locks = locksFor(
+          known.map(({ tenant }) => tenant),
+          readsOf(changes),
+          writesOf(changes),
+        );
+        await client.query(`SET LOCAL lock_timeout = '100ms'; SELECT mayflow_lock('{${locks}}')`);
+        return send(client);
+      });
     try {
       for (let attempt = 0; attempt < ATTEMPTS && logs.length > 0; attempt++) {
-        const batch = await batchOf(this.#prepared, changes, stored);
-        const { heads, moved } = await write(this.#prepared, known, batch);
+        const { batch, heads, moved } = await (stored.has(ROOT) ? sendInTurn() : send(this.#prepared));
         if (heads) acknowledge(logs, batch, heads);
         if (!moved) break;
         for (const [key, value] of moved) stored.set(key, value ?? undefined);
@@ -152,8 +170,7 @@ export class Writer {
   async #alone(log: Log): Promise<void> {
     const [known, changes] = [log.head, changesOf(log)];
     const { tenant } = known;
-    const reads = changes.flatMap(({ expect }) => [...expect.keys()]);
-    const writes = changes.flatMap(({ put, tree }) => [...put.keys(), ...(tree ? [ROOT] : [])]);
+    const [reads, writes] = [readsOf(changes), writesOf(changes)];
     const ids = changes.flatMap(({ records }) => records.map(({ id }) => id));
     const { batch, heads } = await inTransaction(this.#pool, async (client) => {
       const wanted = [tenant, locksFor([tenant], reads, writes), reads, ids, known.seq];
