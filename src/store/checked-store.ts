@@ -1,7 +1,10 @@
 /** The store as the kernel gets it: each row that it gives has been checked against the tree, which each commit updates. */
 import { MayflowError } from "../core/errors.ts";
 import { isAsHashed, isInTree, type RowTree, readWith, type Span, type View } from "./row-tree.ts";
-import { endOf, type Store } from "./store.ts";
+import { endOf, type Rows, type Store } from "./store.ts";
+
+const MOST_KEPT = 2000;
+const LONGEST_KEPT = 4096;
 
 export const rolledBack = (): MayflowError =>
   new MayflowError(
@@ -11,6 +14,8 @@ export const rolledBack = (): MayflowError =>
 
 export function checkedStore(raw: Store, tree: RowTree): Store {
   let version = 0;
+  /** Rows that have been checked since anybody last wrote one. */
+  let checked: { readonly stamp?: string; readonly rows: Rows } = { rows: new Map() };
 
   async function read(keys: readonly string[], span?: Span): Promise<View> {
     const known = version;
@@ -44,7 +49,14 @@ export function checkedStore(raw: Store, tree: RowTree): Store {
     version: () => version,
     list,
     async get(keys) {
+      const stamp = raw.stamp?.();
+      if (stamp === undefined || stamp !== checked.stamp || checked.rows.size > MOST_KEPT)
+        checked = { stamp, rows: new Map() };
+      const known = checked.rows;
+      if (keys.every((key) => known.has(key))) return keys.map((key) => known.get(key));
       const { rows } = await read(keys);
+      for (const key of keys)
+        if (isInTree(key) && (rows.get(key)?.length ?? 0) <= LONGEST_KEPT) known.set(key, rows.get(key));
       return keys.map((key) => rows.get(key));
     },
     async commit(change) {

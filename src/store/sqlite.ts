@@ -46,6 +46,9 @@ const APPEND_AFTER = `
 const GET_MANY =
   "SELECT (SELECT value FROM mayflow_rows WHERE key = wanted.value) AS value FROM json_each(?) AS wanted";
 
+/** Milliseconds. An effect, and any change of a row, looks whether the file is in place however lately that was done. */
+const LOOKS_EVERY = 1;
+
 const MOVED = "mayflow: moved";
 
 /**
@@ -120,6 +123,8 @@ export class SqliteStore implements Store {
   readonly #heads = new Map<string, Head>();
   readonly #opened: Stats;
   #wasUpgraded = false;
+  #lookedAt = 0;
+  #rowCommits = 0;
   #durable: boolean | undefined;
   #closed = false;
 
@@ -186,9 +191,13 @@ export class SqliteStore implements Store {
   }
 
   /** An open file goes on working once it is removed or renamed, while a new store in its place knows nothing of it. */
-  #checkInPlace(): void {
+  #checkInPlace(unlessWithin = 0): void {
+    if (performance.now() - this.#lookedAt < unlessWithin) return;
     const now = statSync(this.#file, { throwIfNoEntry: false });
-    if (now?.ino === this.#opened.ino && now.dev === this.#opened.dev && now.size > 0) return;
+    if (now?.ino === this.#opened.ino && now.dev === this.#opened.dev && now.size > 0) {
+      this.#lookedAt = performance.now();
+      return;
+    }
     throw new MayflowError(
       "store_corrupt",
       `The store ${this.#file} has been removed, replaced or emptied while in use. Put it back, or restart and begin new chats.`,
@@ -270,7 +279,8 @@ export class SqliteStore implements Store {
   async commit(change: Change): Promise<boolean> {
     return this.#guarded(() => {
       const { expect, put, tenant, records, durable, prune, checkpoint } = change;
-      if (durable || put.size > 0) this.#checkInPlace();
+      this.#checkInPlace(durable || put.size > 0 ? 0 : LOOKS_EVERY);
+      if (put.size > 0) this.#rowCommits++;
       if (durable !== this.#durable) this.#db.exec(`PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"}`);
       this.#durable = durable;
       // One record alone is one statement, which is atomic by itself, on the head that this process last wrote.
@@ -284,8 +294,16 @@ export class SqliteStore implements Store {
     });
   }
 
+  stamp(): string {
+    return this.#guarded(() => {
+      this.#checkInPlace(LOOKS_EVERY);
+      // This counts the commits of other connections only.
+      const { data_version: others } = this.#statement("PRAGMA data_version").get() as { data_version: number };
+      return `${others} ${this.#rowCommits}`;
+    });
+  }
+
   async get(keys: readonly string[]): Promise<(string | undefined)[]> {
-    this.#guarded(() => this.#checkInPlace());
     if (keys.length <= 2) return this.#guarded(() => keys.map((key) => this.#value(key)));
     // Most of a look-up's time goes to taking and dropping the file's lock, which one statement does once.
     return this.#all<{ value: string | null }>([GET_MANY, JSON.stringify(keys)]).map(({ value }) => value ?? undefined);

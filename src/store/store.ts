@@ -59,6 +59,8 @@ export interface Store {
   readonly remote?: boolean;
   /** A version of the tree that the rows are known to have reached. */
   version?(): number;
+  /** Stays the same only while nobody, in any process, writes a row. A store that cannot tell cheaply has none. */
+  stamp?(): string;
   get(keys: readonly string[]): Promise<(string | undefined)[]>;
   /** The values of a label's row and of the rows of its bases, in that order. A store without it is read row by row. */
   chain?(key: string, limit: number): Promise<string[]>;

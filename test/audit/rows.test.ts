@@ -106,6 +106,15 @@ describe.each([
   });
 });
 
+test("a row that a running process has checked is checked again once anybody writes", async () => {
+  const { start, state, callsOf } = await company();
+  const agent = await start();
+  for (let i = 0; i < 3; i++) await agent.read_incident({});
+  withDatabase(state, (db) => db.exec("DELETE FROM mayflow_rows WHERE key LIKE 'context/%'"));
+  await expect(agent.read_wiki({})).rejects.toMatchObject({ code: "store_corrupt" });
+  expect(callsOf("read_wiki")).toEqual([]);
+});
+
 test("a process that only observes can write to a store that another has used", async () => {
   const state = scratch();
   await inProcess(state, sends);

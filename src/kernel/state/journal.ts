@@ -216,7 +216,9 @@ export class Journal {
         tenant,
         durable,
         prune,
-        records: logs ? records.map((record) => ({ id: record.id, body: JSON.stringify({ ...record, rows }) })) : [],
+        records: logs
+          ? records.map((record) => ({ id: record.id, body: `${JSON.stringify(record).slice(0, -1)},"rows":${rows}}` }))
+          : [],
         checkpoint: signs ? (head) => this.#checkpointRow(head) : undefined,
       });
       if (!committed || !logs) return committed;
