@@ -43,8 +43,9 @@ test("the policy's own file is out of reach at any depth, in a key, in a payload
     mail({ edits: { [path]: "" } }),
     mail({ attach: `file://localhost${path.replace("rules", "%72ules")}` }),
     post({ path }),
+    post({ path: path.replace("rules", `${"./".repeat(5000)}rules`) }),
   ];
-  expect((await Promise.all(tries)).map((each) => each.refusal?.code)).toEqual(Array(5).fill("protected"));
+  expect((await Promise.all(tries)).map((each) => each.refusal?.code)).toEqual(Array(6).fill("protected"));
   expect(calls).toEqual([]);
   expect((await mail({ text: path })).ok).toBe(true);
 });

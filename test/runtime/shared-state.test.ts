@@ -75,3 +75,9 @@ test("a fork that reads its own note back raises nobody", async () => {
   await parent.task.fork(work, { hide: true });
   expect((await parent.post({ text: "unrelated" })).ok).toBe(true);
 });
+
+test("a place too deep for its folders to take its label is refused", async () => {
+  const { save } = await (await world(POLICY, RESULTS)).start();
+  expect((await save({ name: "a/".repeat(200) })).ok).toBe(true);
+  expect((await save({ name: "a/".repeat(260) })).refusal.message).toContain("256 folders");
+});

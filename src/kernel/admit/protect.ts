@@ -12,22 +12,21 @@ import type { Contract } from "../../policy/types.ts";
 import type { Engine } from "../state/engine.ts";
 import type { Args } from "../types.ts";
 
-const MAX_PATH = 4096;
-
 /** A URL can spell any letter as an escape, and name this machine as its host. */
 const pathOfUrl = (url: string): string => querystring.unescape(URL.parse(url)?.pathname ?? url);
 
 /** A relative path could start anywhere, so it counts if it could be the file. */
 function reaches(written: string, file: string): boolean {
   const target = file.toLowerCase();
-  const text = written.length <= MAX_PATH && /^\s*file:/i.test(written) ? pathOfUrl(written) : written.trim();
-  if (text.length > MAX_PATH || !text.toLowerCase().includes(basename(target))) return false;
+  const text = /^\s*file:/i.test(written) ? pathOfUrl(written) : written.trim();
+  if (!text.toLowerCase().includes(basename(target))) return false;
   const path = normalize(text.replace(/^~(?=[/\\])/, homedir())).toLowerCase();
   if (isAbsolute(path)) return `${path}${sep}`.startsWith(`${target}${sep}`);
   const steps = path.split(sep).filter((step) => step !== ".." && step !== "");
   // A folder's name alone, such as `state`, is far more likely a word than a path.
   const least = steps.length === 1 && !basename(target).includes(".") ? 2 : 1;
-  return steps.some((_, i) => steps.length >= least && target.endsWith(sep + steps.slice(0, i + 1).join(sep)));
+  const start = steps.length >= least ? steps.slice(0, target.split(sep).length) : [];
+  return start.some((_, i) => target.endsWith(sep + start.slice(0, i + 1).join(sep)));
 }
 
 /** Whether any text in a value passes the test, at any depth, its keys included. */

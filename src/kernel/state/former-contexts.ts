@@ -2,11 +2,13 @@
  * A context's id comes from its principal's name as the policy spells it, and an edit can change that: a new alias, or a
  * `principal` where there was none. The chat goes on all the same, so its new context takes the label of the old one.
  */
+
 import { covers } from "../../core/label.ts";
 import { canonical } from "../../policy/names.ts";
 import type { TaskOptions } from "../types.ts";
 import { type Context, contextId, findContext, type Ledger, raise } from "./contexts.ts";
 import { operator } from "./policies.ts";
+import { takeOverShared } from "./shared-state.ts";
 
 export const NAMED = "named/";
 
@@ -33,6 +35,7 @@ export async function joinFormerContexts(
   const ids = last ? [last] : otherNames.map((id) => contextId(engine, { id, tenant }, conversation));
   for (const id of ids.filter((each) => each !== context.id)) {
     const former = await findContext(engine, tx, id);
+    if (former) await takeOverShared({ session, tx, context }, former);
     if (!former || covers(context.stored.label, former.stored.label)) continue;
     const decision = tx.event(context.id, "learn", principal.id, { tool: "#message", label: former.stored.id });
     context = raise(engine, tx, context, former.stored.label, { decision, tool: "#message", at: Date.now() });

@@ -63,7 +63,7 @@ export function placesOf(names: readonly ComputedName[], scope: Scope): string[]
     return [...spellings].map((text) => tidy(`${kind}:${text}`));
   });
   const levels = new Set<string>();
-  for (const place of places.length > 1 ? places : []) {
+  for (const place of places) {
     for (const level of [place, ...above(place)]) levels.add(level);
     if (levels.size > MOST_PLACES) throw new Unfinished("the call names more than 100,000 places and folders");
   }
@@ -72,8 +72,8 @@ export function placesOf(names: readonly ComputedName[], scope: Scope): string[]
 
 function above(place: string): string[] {
   const found: string[] = [];
-  for (let slash = place.indexOf("/"); slash >= 0 && found.length < MAX_LEVELS; slash = place.indexOf("/", slash + 1)) {
-    found.push(place.slice(0, slash));
+  for (let slash = place.indexOf("/"); slash >= 0; slash = place.indexOf("/", slash + 1)) {
+    if (found.push(place.slice(0, slash)) > MAX_LEVELS) throw new Unfinished("a place lies more than 256 folders deep");
   }
   return found;
 }

@@ -76,3 +76,11 @@ export async function noteTyped(ledger: Ledger): Promise<void> {
   ledger.tx.write(keyOf(ledger.context), { ...row, holdsTyped: true } satisfies SharedRow);
   ledger.tx.durable = true;
 }
+
+/** For a conversation that goes on in a new context. */
+export async function takeOverShared(ledger: Ledger, former: Context): Promise<void> {
+  const { changedUnder = {}, holdsTyped } = await rowOf({ ...ledger, context: former });
+  if (holdsTyped) await noteTyped(ledger);
+  for (const [kind, id] of Object.entries(changedUnder))
+    await noteChange(ledger, [kind], (await load(ledger, id)).label);
+}
