@@ -17,7 +17,8 @@ export interface Listing {
 /** Nothing, if the client is not installed or does not answer. It starts its servers, as it does for each chat. */
 export function askClient(client: Client, project: string): Listing | undefined {
   const program = PROGRAMS[client];
-  if (!program) return undefined;
+  // Windows would look for the program in the project first, which may be a stranger's.
+  if (!program || process.platform === "win32") return undefined;
   const options = { cwd: project, encoding: "utf8", input: "", timeout: 90_000 } as const;
   const { error, status, stdout, stderr } = spawnSync(program, ["mcp", "list"], options);
   return error ? undefined : { loads: status === 0, text: stripVTControlCharacters(`${stdout}\n${stderr}`) };

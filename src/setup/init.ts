@@ -170,7 +170,7 @@ export async function init(options: InitOptions, say: Say): Promise<readonly str
     ...(await chooseAgain(entries, places, rules, ask)),
   ];
   const tried = await listTools(trials, state, rules, say);
-  const asked = new Set(wanted.map(({ entry }) => entry.client));
+  const asked = new Set((options.dryRun ? [] : wanted).map(({ entry }) => entry.client));
   const listings = new Map([...asked].map((client) => [client, askClient(client, project)]));
   const leftAlone = await wouldBreak(wanted, tried, listings);
   const chosen = wanted.filter(({ name }) => !leftAlone.has(name));

@@ -31,6 +31,8 @@ export interface Moved {
 export const LAUNCH_KEYS = `url httpUrl headers oauth cwd http_headers env_http_headers bearer_token_env_var
   oauth_resource scopes auth`.split(/\s+/);
 
+const NETWORK = /^((HTTPS?|NO)_PROXY|NODE_EXTRA_CA_CERTS)$/i;
+
 /** With one of these, an entry logs in by a way that only its client has. */
 const CLIENT_LOGIN_KEYS = ["headersHelper", "http_headers_helper", "bearer_token", "authProviderType", "auth"];
 
@@ -81,9 +83,13 @@ export function moveLaunch(entry: Entry, project: string): Moved | undefined {
     clientId: clientId && kept(clientId),
     clientSecret: clientSecret && hoist(clientSecret, "client secret"),
   };
-  const forwarded = strings(
-    [fields.bearer_token_env_var ?? [], Object.values(fieldsOf(fields.env_http_headers))].flat(),
-  );
+  // Codex reached the server itself, by way of these. Now the gateway must.
+  const network = entry.client === "codex" ? Object.keys(process.env).filter((name) => NETWORK.test(name)) : [];
+  const forwarded = [
+    ...strings(fields.bearer_token_env_var),
+    ...strings(Object.values(fieldsOf(fields.env_http_headers))),
+    ...network,
+  ];
   return { launch: { ...launch, url: kept(launch.url), headers, oauth }, env, forwarded };
 }
 

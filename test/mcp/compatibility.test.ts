@@ -121,7 +121,7 @@ test("a remote server is reached through HTTP_PROXY, unless NO_PROXY names it", 
   const servers = { near: { url: await listening(conformanceHandler()) }, far: { url: "http://localhost:9999/mcp" } };
   const proxy = await listening((request) => proxied.add(new URL(request.url).host) && handler(request));
   const { names } = await command(project(policy(), servers).args, {
-    env: { HTTP_PROXY: proxy, NO_PROXY: "127.0.0.1" },
+    env: { HTTP_PROXY: new URL(proxy).host, NO_PROXY: "127.0.0.1" },
   });
   expect(await names()).toEqual(expect.arrayContaining(["near__test_simple_text", "far__test_simple_text"]));
   expect([...proxied]).toEqual(["localhost:9999"]);

@@ -11,14 +11,19 @@ import { NOTES, scratchHome } from "./home.ts";
 const url = "none:notes";
 
 test("a Codex entry keeps no key that Codex refuses beside a command, and its login keeps its address", async () => {
-  const { write, run, read, text } = scratchHome();
+  const { extra, write, run, read, text } = scratchHome();
+  extra.NO_PROXY = "localhost";
   const helped = { url, http_headers_helper: "tokens" };
   const oauth = { client_id: "me", client_secret: "hush" };
   const far = { url, oauth_resource: "urn:far", scopes: ["read"], auth: "oauth", oauth };
   write({ ".codex/config.toml": stringify({ mcp_oauth_callback_port: 7012, mcp_servers: { far, helped } }) });
   expect((await run("init", "--yes")).stdout).toMatch(/"helped" in .* is left unguarded/);
   const { mcp_servers } = read(".codex/config.toml");
-  expect([Object.keys(mcp_servers.far).sort(), mcp_servers.helped]).toEqual([["args", "command", "env"], helped]);
+  expect([Object.keys(mcp_servers.far).sort(), mcp_servers.helped]).toEqual([
+    ["args", "command", "env", "env_vars"],
+    helped,
+  ]);
+  expect(mcp_servers.far.env_vars).toEqual(["NO_PROXY"]);
   expect(text(".mayflow-config/servers/far.json")).not.toContain("hush");
   expect(read(".mayflow-config/servers/far.json").mcpServers.far.oauth).toMatchObject({
     clientId: "me",
