@@ -5,12 +5,14 @@ import { spawnSync } from "node:child_process";
 import { availableParallelism, cpus } from "node:os";
 
 const [scope, corpus] = process.argv.slice(2);
+const CODING_REMOTE = "git@github.com:entireio/cli.git";
 const HEADLINE = [["bench/decide.js"], ["bench/gateway.js", "stdio"]];
 const tests = (...paths) => ["node_modules/vitest/vitest.mjs", "run", "--reporter=dot", "--silent=false", ...paths];
 const REST = [
   ["bench/gateway.js", "http", "memory", "large", "large-http"],
   ...["hook", "exec", "scale", "adapters", "plan", "audit", "service", "setup"].map((name) => [`bench/${name}.js`]),
   ["bench/agentdojo.js", ...(corpus ? [corpus] : [])],
+  ...(corpus ? [["bench/coding.js", `${corpus}/../coding/conversations.jsonl.gz`, "--remote", CODING_REMOTE]] : []),
   ["bench/agentdyn.js", ...(corpus ? [`${corpus}/../agentdyn`] : [])],
   ["bench/proxy.js", ...(process.env.MAYFLOW_PROXY_PEERS ? [process.env.MAYFLOW_PROXY_PEERS] : [])],
   ...(corpus ? [["bench/proxy-agentdojo.js", corpus]] : []),
