@@ -3,8 +3,8 @@
  * Reading a place joins what was kept there, anywhere below it, and in any folder above it as a whole.
  */
 
-import { realpathSync } from "node:fs";
-import { basename, dirname, join as joinPath, normalize, resolve, sep } from "node:path";
+import { existsSync, realpathSync } from "node:fs";
+import { join as joinPath, normalize, sep } from "node:path";
 import { BOTTOM, covers, join, joinAll, type Label } from "../../core/label.ts";
 import { evaluate, foldCase, itemsOf, type Scope, textOf } from "../../policy/evaluate.ts";
 import { Memo } from "../../policy/memo.ts";
@@ -43,13 +43,13 @@ function tidy(place: string): string {
 }
 
 /** Where a path leads for this process, as far as it exists yet. */
-function followed(path: string, depth = 0): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    const isEnd = dirname(path) === path || depth === MAX_LEVELS;
-    return isEnd ? resolve(path) : joinPath(followed(dirname(path), depth + 1), basename(path));
-  }
+function followed(path: string): string {
+  const steps = path.split(sep);
+  let found = 0;
+  // From the top down, so that a long path which does not exist costs one look.
+  while (found < steps.length && existsSync(steps.slice(0, found + 1).join(sep) || sep)) found++;
+  const start = found === 0 ? "." : steps.slice(0, found).join(sep) || sep;
+  return joinPath(realpathSync.native(start), steps.slice(found).join(sep));
 }
 
 export function placesOf(names: readonly ComputedName[], scope: Scope): string[] {
