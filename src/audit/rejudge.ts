@@ -9,7 +9,7 @@ import type { Argument, Fault, Grant, Question, Verdict } from "../core/question
 import { knownParty } from "../kernel/admit/parties.ts";
 import { type Prepared, taskRule } from "../kernel/admit/prepare.ts";
 import { authoritiesFor } from "../kernel/grants/authorities.ts";
-import { type Asker, carrierOf } from "../kernel/resolvers.ts";
+import { carrierOf, type OnBehalfOf } from "../kernel/resolvers.ts";
 import type { DecisionRecord } from "../kernel/state/records.ts";
 import type { Contract } from "../policy/types.ts";
 import { changedKeys, contractOf, LABELLING, type PolicyChange } from "./policy-change.ts";
@@ -17,11 +17,11 @@ import { type Bound, type Carried, relabel } from "./relabel.ts";
 
 export interface Case {
   /** Under the new policy. */
-  readonly asker: Asker;
+  readonly onBehalfOf: OnBehalfOf;
   readonly change: PolicyChange;
   readonly record: DecisionRecord;
   readonly question: Question;
-  readonly carried: readonly Carried[];
+  readonly argumentsLabel: readonly Carried[];
   /** The new policy's names, by the digest that stands for them in a refused call's record. */
   readonly masks: ReadonlyMap<string, string>;
 }
@@ -39,24 +39,28 @@ const STEERING = ["payload", "steering", "trust", "irreversible"];
 /** A change to any other key of a contract could change who receives the call, or what it reads. */
 const UNDERSTOOD = new Set([...LABELLING, ...STEERING, ...Object.keys(CONDITIONS), "ownersWord", "ask", "confirm"]);
 
-function partiesOf({ asker, change, masks, carried, record }: Case, parties: readonly Party[], bound: Bound): Party[] {
+function partiesOf(
+  { onBehalfOf, change, masks, argumentsLabel, record }: Case,
+  parties: readonly Party[],
+  bound: Bound,
+): Party[] {
   const { before, after } = change;
   // A record holds only the memberships that its own labels needed.
-  if (!change.regroups && carried.length === 0 && !change.sources.has(record.tool)) return [...parties];
+  if (!change.regroups && argumentsLabel.length === 0 && !change.sources.has(record.tool)) return [...parties];
   const listed = before.policy.directories.length + after.policy.directories.length > 0;
   const unmasked = (name: string): string => masks.get(name.split(":#")[1] ?? "") ?? name;
   return parties.map((party) => {
     if (party.id === ANYONE) return party;
     // What a resolver would now say of its members is not in the record.
     if (listed && bound === "best") return { ...party, cleared: {} };
-    const own = knownParty(asker, unmasked(party.id));
+    const own = knownParty(onBehalfOf, unmasked(party.id));
     const patterns = own.id.includes(":#") ? party.is.map(unmasked).filter((name) => name.includes("*")) : [];
     return { ...party, is: [...own.is, ...patterns.flatMap((name) => after.memberships(name))], members: undefined };
   });
 }
 
 function recipientsOf(given: Case, contract: Contract, bound: Bound): Party[] {
-  const { asker, change, question } = given;
+  const { onBehalfOf, change, question } = given;
   const people = partiesOf(
     given,
     question.recipients.filter(({ cleared }) => !cleared),
@@ -64,19 +68,19 @@ function recipientsOf(given: Case, contract: Contract, bound: Bound): Party[] {
   );
   const old = question.recipients.find(({ cleared }) => cleared);
   const server = contract.server ?? old?.server;
-  if (server !== undefined) return [...people, ...[carrierOf(asker, server) ?? []].flat()];
+  if (server !== undefined) return [...people, ...[carrierOf(onBehalfOf, server) ?? []].flat()];
   if (contract.key !== "#model") return people;
   if (old)
     return [
       ...people,
-      { ...old, cleared: change.after.modelClearance(old.id.slice("model:".length), asker.principal.id) },
+      { ...old, cleared: change.after.modelClearance(old.id.slice("model:".length), onBehalfOf.principal.id) },
     ];
   // A model that was cleared for everything is not named in the record.
   return change.keys.has("models") && bound === "worst" ? [...people, { id: "model:", is: [] }] : people;
 }
 
 function argumentsOf(
-  { change, record, asker }: Case,
+  { change, record, onBehalfOf }: Case,
   question: Question,
   contract: Contract,
   bound: Bound,
@@ -88,7 +92,7 @@ function argumentsOf(
     return effect && (rule || (payload !== "all" && !payload.includes(name))) ? (rule?.trust ?? trust) : undefined;
   };
   const names = [...steering.map(({ name }) => name), ...(payload === "all" ? [] : payload)];
-  const masks = new Map(names.map((name) => [`#${asker.engine.keys.digest(name).slice(0, 8)}`, name]));
+  const masks = new Map(names.map((name) => [`#${onBehalfOf.engine.keys.digest(name).slice(0, 8)}`, name]));
   const recorded = question.arguments.map((each) => {
     const name = masks.get(each.name) ?? each.name;
     return { ...each, name, needs: needs(name) };
@@ -152,9 +156,9 @@ function policyGrants({ change, record, question }: Case, contract: Contract, bo
 }
 
 function verdictAt(given: Case, contract: Contract, branch: Contract, bound: Bound): Verdict {
-  const { asker, change, record } = given;
+  const { onBehalfOf, change, record } = given;
   const changed = change.inContract(contract.key);
-  const labelled = relabel(asker, change, { ...given, tool: record.tool }, bound);
+  const labelled = relabel(onBehalfOf, change, { ...given, tool: record.tool }, bound);
   const plain: Question = {
     ...labelled,
     ...(changed.some((key) => STEERING.includes(key)) && {
@@ -162,14 +166,14 @@ function verdictAt(given: Case, contract: Contract, branch: Contract, bound: Bou
       controlNeeds: contract.irreversible ? contract.trust : undefined,
     }),
     ...(changed.includes("confirm") && { confirm: contract.confirm ? true : undefined }),
-    purpose: asker.purpose,
+    purpose: onBehalfOf.purpose,
     recipients: recipientsOf(given, contract, bound),
     receivers: partiesOf(given, labelled.receivers, bound),
     faults: faultsOf(given, contract, bound),
     grants: policyGrants(given, branch, bound),
   };
   if (decide(plain).verdict === "allow") return "allow";
-  const authorities = authoritiesFor({ ...asker, contract: branch } as Prepared, outgoing(labelled));
+  const authorities = authoritiesFor({ ...onBehalfOf, contract: branch } as Prepared, outgoing(labelled));
   const question = { ...plain, authorities };
   const { verdict } = decide(question);
   if (verdict !== "ask") return verdict;
@@ -179,7 +183,7 @@ function verdictAt(given: Case, contract: Contract, branch: Contract, bound: Bou
 
 /** The verdict under the new policy, or why the record cannot tell it. */
 export function rejudge(given: Case): { verdict: Verdict } | { unknown: string } {
-  const { change, record, carried } = given;
+  const { change, record, argumentsLabel } = given;
   const { before, after } = change;
   const [old, now] = [contractOf(before, record.tool), contractOf(after, record.tool)];
   if (!now && after.policy.unlisted === "deny") return { verdict: "deny" };
@@ -201,7 +205,7 @@ export function rejudge(given: Case): { verdict: Verdict } | { unknown: string }
     verdictAt(given, contract, branch, "worst"),
   ]);
   if (new Set(verdicts).size === 1) return { verdict: verdicts[0] as Verdict };
-  const causes = [...changed, ...carried.map(({ source }) => `the label of ${source}`)];
+  const causes = [...changed, ...argumentsLabel.map(({ source }) => `the label of ${source}`)];
   return {
     unknown: `it hangs on content, history or a look-up${causes.length > 0 ? `, after the change of ${causes.join(", ")}` : ""}`,
   };

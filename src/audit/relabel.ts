@@ -1,7 +1,7 @@
 /** A recorded question's labels, as they would be if some sources were labelled otherwise. */
 import { atLeast, BOTTOM, join, type Label, label, restrict } from "../core/label.ts";
 import type { Question } from "../core/question.ts";
-import type { Asker } from "../kernel/resolvers.ts";
+import type { OnBehalfOf } from "../kernel/resolvers.ts";
 import { Labeller, UNSTATED } from "../kernel/settle/label-rule.ts";
 import type { Contract } from "../policy/types.ts";
 import { contractOf, isFixed, type PolicyChange } from "./policy-change.ts";
@@ -15,8 +15,8 @@ export interface Carried {
   readonly seen: boolean;
 }
 
-function labelOf(asker: Asker, change: PolicyChange, source: string, bound: Bound): Label {
-  const labeller = new Labeller(asker, source);
+function labelOf(onBehalfOf: OnBehalfOf, change: PolicyChange, source: string, bound: Bound): Label {
+  const labeller = new Labeller(onBehalfOf, source);
   if (!change.sources.get(source)?.fixed) return bound === "best" ? BOTTOM : labeller.nobody();
   return labeller.complete(labeller.state((contractOf(change.after, source) as Contract).returns, {}, UNSTATED));
 }
@@ -39,14 +39,14 @@ function mapLabels(question: Question, change: (old: Label) => Label): Question 
 }
 
 export function relabel(
-  asker: Asker,
+  onBehalfOf: OnBehalfOf,
   change: PolicyChange,
-  { tool, question, carried }: { tool: string; question: Question; carried: readonly Carried[] },
+  { tool, question, argumentsLabel }: { tool: string; question: Question; argumentsLabel: readonly Carried[] },
   bound: Bound,
 ): Question {
-  const sources = carried.map(({ source, seen }) => {
+  const sources = argumentsLabel.map(({ source, seen }) => {
     const old = contractOf(change.before, source)?.returns;
-    const fresh = labelOf(asker, change, source, bound);
+    const fresh = labelOf(onBehalfOf, change, source, bound);
     const wasPublic = ![question.control, question.reads, ...question.arguments.map((each) => each.label)].some(
       ({ restrictions }) => restrictions.some((each) => each.source === source),
     );
@@ -64,5 +64,5 @@ export function relabel(
     if (seen || bound === "worst") result = { ...result, control: join(result.control, more) };
   }
   if (!change.sources.has(tool)) return result;
-  return { ...result, result: join(swap(result.result, tool, BOTTOM), labelOf(asker, change, tool, bound)) };
+  return { ...result, result: join(swap(result.result, tool, BOTTOM), labelOf(onBehalfOf, change, tool, bound)) };
 }

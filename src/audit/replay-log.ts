@@ -56,7 +56,7 @@ export async function* replayLog(engine: Engine, rules: Rules): AsyncGenerator<R
     const change = changes.get(record.policy);
     if (!change) throw new MayflowError("store_corrupt", `The policy ${record.policy} is not in the store. Try again.`);
     const question = await questionOf(labels, record);
-    const carried = spreads
+    const argumentsLabel = spreads
       .take(record, question)
       .filter(({ source }) => change.sources.has(source))
       .map(({ source, seen }) => ({ source, seen: seen && !planners.has(context) }));
@@ -66,7 +66,7 @@ export async function* replayLog(engine: Engine, rules: Rules): AsyncGenerator<R
       continue;
     }
     // It saw the call itself, which the log does not hold. But it labelled no result.
-    if (record.candidate?.policy === rules.policy.version && carried.length === 0) {
+    if (record.candidate?.policy === rules.policy.version && argumentsLabel.length === 0) {
       yield { decision, verdict: record.candidate.differs ?? record.verdict };
       continue;
     }
@@ -76,7 +76,14 @@ export async function* replayLog(engine: Engine, rules: Rules): AsyncGenerator<R
     const purpose =
       rules.tasks.get(record.task)?.purpose ??
       (question.purpose === fixed(change.before) ? fixed(rules) : question.purpose);
-    const found = rejudge({ asker: { engine, rules, principal, purpose }, change, record, question, carried, masks });
+    const found = rejudge({
+      onBehalfOf: { engine, rules, principal, purpose },
+      change,
+      record,
+      question,
+      argumentsLabel,
+      masks,
+    });
     yield "verdict" in found ? { decision, ...found } : { decision, verdict: "unknown", reason: found.unknown };
   }
 }

@@ -48,8 +48,13 @@ class Tightening {
   }
 
   #labelFor({ row }: Context): Label {
-    const asker = { engine: this.#engine, rules: this.#engine.rules, principal: row.principal, purpose: undefined };
-    return new Labeller(asker, this.#tool).tightening(this.#stricter);
+    const onBehalfOf = {
+      engine: this.#engine,
+      rules: this.#engine.rules,
+      principal: row.principal,
+      purpose: undefined,
+    };
+    return new Labeller(onBehalfOf, this.#tool).tightening(this.#stricter);
   }
 
   /** A label tells of the source even where the log has been pruned. */

@@ -80,10 +80,10 @@ export class Sight {
     const { control, reads } = record.question;
     const ids = new Set([control, reads, ...labelsCarried(record), ...labelsRead(record, outcome)]);
     const label = joinAll(await Promise.all([...ids].map((each) => engine.labels.load(each))));
-    const asker = { engine, rules: engine.rules, principal: { id, tenant }, purpose: undefined, keysLabel: label };
-    const known = [knownParty(asker, id)];
+    const onBehalfOf = { engine, rules: engine.rules, principal: { id, tenant }, purpose: undefined, keysLabel: label };
+    const known = [knownParty(onBehalfOf, id)];
     // If a directory cannot be asked, only the groups that the policy itself lists count.
-    const { parties } = await resolveParties(asker, known, label).catch(() => ({ parties: known }));
+    const { parties } = await resolveParties(onBehalfOf, known, label).catch(() => ({ parties: known }));
     const use = { purpose: undefined, now: Date.now() };
     const isReader = label.restrictions.every((each) => parties.some((party) => mayRead(party, each, use)));
     if (!isReader) return {};

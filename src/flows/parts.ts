@@ -2,7 +2,7 @@
 import { ANYONE, BOTTOM, type Label } from "../core/label.ts";
 import type { Party } from "../core/party.ts";
 import { identities } from "../kernel/admit/parties.ts";
-import type { Asker } from "../kernel/resolvers.ts";
+import type { OnBehalfOf } from "../kernel/resolvers.ts";
 import { Labeller, UNSTATED } from "../kernel/settle/label-rule.ts";
 import { lettersOf } from "../policy/argument-names.ts";
 import { evaluate, type Scope } from "../policy/evaluate.ts";
@@ -11,7 +11,7 @@ import { branchesOf, isArgument, leavesOf } from "../policy/rule-shape.ts";
 import type { ComputedName, Contract, Expression, LabelRule, Name, TaskRule } from "../policy/types.ts";
 
 /** Someone who runs a task. */
-export interface Runner extends Asker {
+export interface Runner extends OnBehalfOf {
   readonly task: TaskRule;
 }
 
@@ -74,7 +74,7 @@ export const namesFor = ({ kind, acl }: ComputedName, { is }: Party): string[] =
   is.filter((id) => !id.includes("*") && (acl || kindOf(id) === kind || (kind === "" && kindOf(id) === "user")));
 
 /** Whether a resolver lists the members of this group, or of some group that data of this kind could name. */
-export function isListedElsewhere({ rules }: Asker, name: Name): boolean {
+export function isListedElsewhere({ rules }: OnBehalfOf, name: Name): boolean {
   if (typeof name === "string") return rules.directoriesIn(name).length > 0;
   const { directories, groups } = rules.policy;
   const listed = directories.length > 0 ? groups.filter(([group]) => rules.directoriesIn(group).length > 0) : [];
@@ -82,9 +82,9 @@ export function isListedElsewhere({ rules }: Asker, name: Name): boolean {
 }
 
 /** Whether only a resolver, or an envelope, can say who may read this part. */
-export const isHidden = (asker: Asker, { contract, levels }: Part): boolean =>
+export const isHidden = (onBehalfOf: OnBehalfOf, { contract, levels }: Part): boolean =>
   contract.attested ||
-  levels.some(({ rule }) => rule.resolve || rule.readers?.some((name) => isListedElsewhere(asker, name)));
+  levels.some(({ rule }) => rule.resolve || rule.readers?.some((name) => isListedElsewhere(onBehalfOf, name)));
 
 export const namesFromData = (runner: Runner, { contract, levels }: Part): Name[] =>
   levels

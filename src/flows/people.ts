@@ -3,7 +3,7 @@ import { MayflowError } from "../core/errors.ts";
 import { ANYONE } from "../core/label.ts";
 import { type Party, PUBLIC } from "../core/party.ts";
 import { knownParty } from "../kernel/admit/parties.ts";
-import { type Asker, carrierOf } from "../kernel/resolvers.ts";
+import { carrierOf, type OnBehalfOf } from "../kernel/resolvers.ts";
 import { kindOf, PRINCIPAL, spoken } from "../policy/names.ts";
 import { branchesOf, rulesIn } from "../policy/rule-shape.ts";
 import type { Rules } from "../policy/rules.ts";
@@ -87,10 +87,12 @@ export function membersOf(rules: Rules, everyone: readonly string[], written: st
 }
 
 /** A server or a model also holds whatever it is cleared for. */
-export function partyOf(asker: Asker, id: string): Party {
+export function partyOf(onBehalfOf: OnBehalfOf, id: string): Party {
   const [kind, name] = [kindOf(id), id.slice(id.indexOf(":") + 1)];
   if (id === ANYONE) return PUBLIC;
-  if (kind === "server") return carrierOf(asker, name) ?? { id, is: [], cleared: {} };
-  const party = knownParty(asker, id);
-  return kind === "model" ? { ...party, cleared: asker.rules.modelClearance(name, asker.principal.id) } : party;
+  if (kind === "server") return carrierOf(onBehalfOf, name) ?? { id, is: [], cleared: {} };
+  const party = knownParty(onBehalfOf, id);
+  return kind === "model"
+    ? { ...party, cleared: onBehalfOf.rules.modelClearance(name, onBehalfOf.principal.id) }
+    : party;
 }

@@ -6,13 +6,13 @@ import type { Grant, Question, Verdict } from "../core/question.ts";
 import { knownParty } from "../kernel/admit/parties.ts";
 import type { Prepared } from "../kernel/admit/prepare.ts";
 import { authoritiesFor } from "../kernel/grants/authorities.ts";
-import type { Asker } from "../kernel/resolvers.ts";
+import type { OnBehalfOf } from "../kernel/resolvers.ts";
 import type { Contract } from "../policy/types.ts";
 
 /** With `contract`, a failure that someone may lift for it gives `ask`. */
-export function verdictOn(asker: Asker, facts: Partial<Question>, contract?: Contract): Verdict {
+export function verdictOn(onBehalfOf: OnBehalfOf, facts: Partial<Question>, contract?: Contract): Verdict {
   const question: Question = {
-    purpose: asker.purpose,
+    purpose: onBehalfOf.purpose,
     now: 0,
     control: BOTTOM,
     arguments: [],
@@ -26,13 +26,13 @@ export function verdictOn(asker: Asker, facts: Partial<Question>, contract?: Con
   };
   const { verdict } = decide(question);
   if (verdict === "allow" || !contract) return verdict;
-  const { rules, principal } = asker;
+  const { rules, principal } = onBehalfOf;
   const authorities = authoritiesFor({ rules, principal, contract } as Prepared, outgoing(question));
   return authorities ? decide({ ...question, authorities }).verdict : verdict;
 }
 
-export const mayHold = (asker: Asker, result: Label): boolean =>
-  verdictOn(asker, { result, receivers: [knownParty(asker, asker.principal.id)] }) === "allow";
+export const mayHold = (onBehalfOf: OnBehalfOf, result: Label): boolean =>
+  verdictOn(onBehalfOf, { result, receivers: [knownParty(onBehalfOf, onBehalfOf.principal.id)] }) === "allow";
 
 /** What the owner's word gives once the prompt names these recipients. Without `speaker`, every owner speaks. */
 export const ownersWordFor = ({ restrictions }: Label, recipients: readonly Party[], speaker?: string): Grant[] =>

@@ -75,8 +75,8 @@ export async function passesReplay(rules: Rules, run: ShownRun): Promise<boolean
 
 /** What the kernel finds out about a call, with nothing recorded. */
 const examineCall = (session: Session, call: Call): Promise<Examined> =>
-  withContext(session, async (ledger) =>
-    examine(await prepare(ledger, { call, origin: FROM_CONTEXT, delivery: "shown", objections: [] })),
+  withContext(session, async (attempt) =>
+    examine(await prepare(attempt, { call, origin: FROM_CONTEXT, delivery: "shown", objections: [] })),
   );
 
 /** What the last call of a run did with the data. Nothing if a call is stopped, or the data is lost on the way. */

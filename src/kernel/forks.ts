@@ -44,7 +44,7 @@ async function startFork(parent: Session, { audience = [], resume }: ForkOptions
 function takeReturn(
   child: Session,
   returned: unknown,
-): Promise<{ value: unknown; label: Label; own: Label; floating: boolean }> {
+): Promise<{ value: unknown; label: Label; own: Label; labelDependsOnSecret: boolean }> {
   const { engine } = child;
   return inOrder(child, () =>
     withContext(child, async ({ tx, context }) => {
@@ -52,15 +52,15 @@ function takeReturn(
       const values = await loadValues(engine, tx, context, handlesIn(data));
       const own = context.stored.label;
       // After its first read, what else the child read may have depended on what it saw.
-      const floating =
+      const labelDependsOnSecret =
         context.row.raises > 1 ||
         (context.row.raises > 0 && values.size > 0) ||
-        [...values.values()].some((each) => each.floating);
+        [...values.values()].some((each) => each.labelDependsOnSecret);
       return {
         value: filler(values)(data),
         label: joinAll([own, ...[...values.values()].map(({ label }) => label)]),
         own,
-        floating,
+        labelDependsOnSecret,
       };
     }),
   );
@@ -82,7 +82,7 @@ export async function fork(
     if (!(error instanceof BadData)) throw error;
     throw new MayflowError("bad_value", `A fork cannot return this: ${error.message.replace(/^they/, "its parts")}.`);
   }
-  const { value, label, own, floating } = taken;
+  const { value, label, own, labelDependsOnSecret } = taken;
   // The return is a call of the child's, whose result must be able to go to the child's audience.
   const origin = { kind: "tracked", by: CAPABILITY, control: own, args: new Map([["value", label]]) } as const;
   const checked = await admit(child, { channel: "fork" }, origin, hide && !audience?.length ? "shown" : "opened");
@@ -98,6 +98,6 @@ export async function fork(
     parent,
     arrival.ticket,
     { value: value ?? null },
-    { kind: "computed", label, labelDependsOnSecret: floating, inputs: [checked.ticket.decision] },
+    { kind: "computed", label, labelDependsOnSecret, inputs: [checked.ticket.decision] },
   );
 }

@@ -17,8 +17,8 @@ export async function whileHanded<T>(session: Session, { ticket, args, call }: A
   // A channel runs no agent, and a slow extraction must not raise a context that goes on meanwhile.
   if ("channel" in call) return work();
   const { engine, context } = session;
-  const { control = BOTTOM, carried } = pendingOf(session, ticket);
-  const handed = { args, label: join(control, carried) };
+  const { control = BOTTOM, argumentsLabel } = pendingOf(session, ticket);
+  const handed = { args, label: join(control, argumentsLabel) };
   const contexts = running.get(engine) ?? new Map<string, Set<Handed>>();
   const calls = contexts.get(context) ?? new Set<Handed>();
   running.set(engine, contexts.set(context, calls.add(handed)));

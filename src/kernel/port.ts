@@ -263,7 +263,7 @@ export class Port {
 
   /** Says that a model is given a person's words or a system prompt, which the context then holds under the prompt's label. */
   async labelPrompt(): Promise<void> {
-    await inOrder(this.#session, () => withContext(this.#session, (ledger) => labelPrompt(ledger)));
+    await inOrder(this.#session, () => withContext(this.#session, (attempt) => labelPrompt(attempt)));
   }
 
   /** The context as it stands, once the calls already under way have joined it. */
@@ -274,8 +274,8 @@ export class Port {
 
   /** The verdict that a call would get without grants. Nothing is recorded, so its arguments must be the host's own. */
   rehearse(call: Call, origin: Origin): Promise<Pick<TicketFacts, "contract" | "scope"> & { verdict: Verdict }> {
-    return withContext(this.#session, async (ledger) => {
-      const prepared = await prepare(ledger, { call, origin, delivery: "shown", objections: [] });
+    return withContext(this.#session, async (attempt) => {
+      const prepared = await prepare(attempt, { call, origin, delivery: "shown", objections: [] });
       const { contract, scope } = prepared;
       return { contract, scope, verdict: decide((await examine(prepared)).question).verdict };
     });
@@ -304,7 +304,7 @@ export class Port {
   /** Puts a label in the store, for a host's row to name. */
   storeLabel(label: Label): Promise<LabelId> {
     const { labels } = this.#session.engine;
-    return withContext(this.#session, async ({ tx, context }) => labels.saveNear(tx, label, [context.stored]));
+    return withContext(this.#session, async ({ tx, context }) => labels.saveAsDifference(tx, label, [context.stored]));
   }
 
   /** A ticket as text, for a caller in another process. */

@@ -13,7 +13,7 @@ import type { Args, Principal, Resolver } from "./types.ts";
 import { Unfinished } from "./unfinished.ts";
 
 /** On whose behalf something is looked up. */
-export interface Asker {
+export interface OnBehalfOf {
   readonly engine: Engine;
   readonly rules: Rules;
   readonly principal: Principal;
@@ -23,24 +23,24 @@ export interface Asker {
 }
 
 /** The server that carries a call, as a recipient of it. Nothing if it is cleared for all. */
-export function carrierOf({ rules, principal }: Asker, server: string): Party | undefined {
+export function carrierOf({ rules, principal }: OnBehalfOf, server: string): Party | undefined {
   const cleared = rules.clearance(rules.servers.get(server)?.cleared ?? { only: [] }, principal.id);
   const id = `server:${server}`;
   return cleared.only || cleared.except ? { id, is: rules.memberships(id), server, cleared } : undefined;
 }
 
 async function askServer(
-  asker: Asker,
+  onBehalfOf: OnBehalfOf,
   server: string,
   tool: string,
   args: Args,
   signal: AbortSignal,
 ): Promise<unknown> {
-  const { callTool } = asker.engine.host;
-  const carrier = carrierOf(asker, server);
-  const use = { purpose: asker.purpose, now: Date.now() };
+  const { callTool } = onBehalfOf.engine.host;
+  const carrier = carrierOf(onBehalfOf, server);
+  const use = { purpose: onBehalfOf.purpose, now: Date.now() };
   // Looking a key up sends it to the server, and this comes before the decision.
-  if (carrier && !(asker.keysLabel?.restrictions ?? []).every((each) => mayRead(carrier, each, use))) {
+  if (carrier && !(onBehalfOf.keysLabel?.restrictions ?? []).every((each) => mayRead(carrier, each, use))) {
     throw new Unfinished(
       `the server "${server}" is not cleared for this data, so it cannot be asked who would read it`,
     );
@@ -66,8 +66,8 @@ function toolResolver({ tool, args, value }: ResolverRule["from"] & { kind: "too
 /** Importing a module again is quick, but not as quick as a decision. */
 const imported = new WeakMap<ResolverRule, Resolver>();
 
-async function functionOf(asker: Asker, rule: ResolverRule): Promise<Resolver> {
-  const { host, files } = asker.engine;
+async function functionOf(onBehalfOf: OnBehalfOf, rule: ResolverRule): Promise<Resolver> {
+  const { host, files } = onBehalfOf.engine;
   const { from } = rule;
   const given = own(host.resolvers, rule.name) as Resolver | undefined;
   if (given) return given;
@@ -83,11 +83,12 @@ async function functionOf(asker: Asker, rule: ResolverRule): Promise<Resolver> {
 }
 
 /** Fails at start-up, with the cause, for a resolver that could never answer. */
-export async function checkResolvers(asker: Asker): Promise<void> {
-  for (const rule of asker.rules.policy.resolvers) {
+export async function checkResolvers(onBehalfOf: OnBehalfOf): Promise<void> {
+  for (const rule of onBehalfOf.rules.policy.resolvers) {
     if (rule.from.kind !== "host" && rule.from.kind !== "module") continue;
     try {
-      if (typeof (await functionOf(asker, rule)) !== "function") throw new Error('it exports no function "resolve"');
+      if (typeof (await functionOf(onBehalfOf, rule)) !== "function")
+        throw new Error('it exports no function "resolve"');
     } catch (cause) {
       const cure = `Pass it to open() under "resolvers", or name a "module" that exports "resolve".`;
       throw new MayflowError(
@@ -113,23 +114,27 @@ function withinTimeout<T>(answers: T, { name, timeout }: ResolverRule, controlle
 }
 
 /** One answer for each key, or `Unfinished`. */
-export async function resolve(asker: Asker, name: string, keys: readonly unknown[]): Promise<readonly unknown[]> {
-  const rule = asker.rules.resolvers.get(name) as ResolverRule;
+export async function resolve(
+  onBehalfOf: OnBehalfOf,
+  name: string,
+  keys: readonly unknown[],
+): Promise<readonly unknown[]> {
+  const rule = onBehalfOf.rules.resolvers.get(name) as ResolverRule;
   const controller = new AbortController();
   try {
-    const run = await functionOf(asker, rule);
+    const run = await functionOf(onBehalfOf, rule);
     // Most answer at once, and need neither a signal nor a timer, which would cost more than their work.
     const given = run([...keys], {
       get signal() {
         return controller.signal;
       },
-      principal: asker.principal,
-      config: asker.rules.servers.get(rule.server ?? "")?.config ?? {},
-      files: asker.engine.files,
+      principal: onBehalfOf.principal,
+      config: onBehalfOf.rules.servers.get(rule.server ?? "")?.config ?? {},
+      files: onBehalfOf.engine.files,
       server: rule.server,
-      servers: asker.rules.policy.servers,
-      isKept: (places) => isKept(asker.engine, places),
-      callTool: (tool, args) => askServer(asker, rule.server ?? "", tool, args, controller.signal),
+      servers: onBehalfOf.rules.policy.servers,
+      isKept: (places) => isKept(onBehalfOf.engine, places),
+      callTool: (tool, args) => askServer(onBehalfOf, rule.server ?? "", tool, args, controller.signal),
     });
     const answers = Array.isArray(given) ? given : await withinTimeout(given, rule, controller);
     if (Array.isArray(answers) && answers.length === keys.length) return answers;

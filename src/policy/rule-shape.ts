@@ -17,15 +17,15 @@ function uses(variables: readonly string[], expression: Expression): boolean {
 }
 
 /** These variables exist only once there is a result. */
-export const isLate = (expression: Expression): boolean => uses(["result", "meta", "item", "value"], expression);
+export const needsResult = (expression: Expression): boolean => uses(["result", "meta", "item", "value"], expression);
 
 export const isLookedUp = (expression: Expression): boolean => uses(["lookup"], expression);
 
 /** The model writes it, and no source or resolver has a say. */
 export const isArgument = (name: Name): boolean =>
-  typeof name !== "string" && uses(["args"], name.value) && !isLookedUp(name.value) && !isLate(name.value);
+  typeof name !== "string" && uses(["args"], name.value) && !isLookedUp(name.value) && !needsResult(name.value);
 
-export const isEarly = (name: Name): boolean => typeof name === "string" || !isLate(name.value);
+export const isKnownBeforeCall = (name: Name): boolean => typeof name === "string" || !needsResult(name.value);
 
 const lateness = new WeakMap<LabelRule, boolean>();
 
@@ -34,9 +34,9 @@ export function readsResult(rule: LabelRule): boolean {
   let late = lateness.get(rule);
   if (late === undefined) {
     late =
-      ![...(rule.readers ?? []), rule.owner ?? PRINCIPAL].every(isEarly) ||
-      (rule.resolve !== undefined && isLate(rule.resolve.key)) ||
-      (rule.cases ?? []).some((each) => isLate(each.test) || readsResult(each.rule));
+      ![...(rule.readers ?? []), rule.owner ?? PRINCIPAL].every(isKnownBeforeCall) ||
+      (rule.resolve !== undefined && needsResult(rule.resolve.key)) ||
+      (rule.cases ?? []).some((each) => needsResult(each.test) || readsResult(each.rule));
     lateness.set(rule, late);
   }
   return late;

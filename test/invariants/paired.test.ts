@@ -175,7 +175,7 @@ test("two runs that differ only in a secret post the same, with handles, extract
 });
 
 const withTicket = (changes) => (issue) => (pending) =>
-  issue(pending.carried === BOTTOM ? pending : { ...pending, ...changes });
+  issue(pending.argumentsLabel === BOTTOM ? pending : { ...pending, ...changes });
 
 test.each([
   ["a check that reads a handle joins nothing", preparing, "inspectedLabel", () => () => BOTTOM],
@@ -183,7 +183,7 @@ test.each([
     "a result that echoes a handle is shown",
     tickets,
     "issue",
-    withTicket({ carried: BOTTOM, hide: false, saysDone: false }),
+    withTicket({ argumentsLabel: BOTTOM, hide: false, saysDone: false }),
   ],
   ["a fork that fails joins nothing", raising, "raiseContext", () => async () => {}],
   [
@@ -191,9 +191,9 @@ test.each([
     handles,
     "storeValue",
     (store) => (engine, tx, context, value, handle) =>
-      store(engine, tx, context, { ...value, floating: false }, handle),
+      store(engine, tx, context, { ...value, labelDependsOnSecret: false }, handle),
   ],
-  ["the label of what a secret fetched can be probed", tickets, "issue", withTicket({ floating: false })],
+  ["the label of what a secret fetched can be probed", tickets, "issue", withTicket({ labelDependsOnSecret: false })],
 ])("paired runs catch the planted bug: %s", async (_, owner, name, broken) => {
   plant(owner, name, broken);
   await expectCaught(WITH_HANDLES);
@@ -205,9 +205,9 @@ describe.each(Object.keys(STATE))("where a fork or a branch can change the %s", 
   });
 
   test("paired runs catch a change that is not noted", async () => {
-    const forgetful = (note) => (ledger, kinds, label) =>
+    const forgetful = (note) => (attempt, kinds, label) =>
       note(
-        ledger,
+        attempt,
         kinds.filter((each) => !each.startsWith(kind)),
         label,
       );

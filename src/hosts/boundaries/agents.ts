@@ -7,7 +7,7 @@ import { MayflowError } from "../../core/errors.ts";
 import { FROM_CONTEXT, type Refused, Reported, type Result } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
 import { readBody } from "./body.ts";
-import { openRequest, sealRequest } from "./envelope.ts";
+import { openRequest, signRequest } from "./envelope.ts";
 
 /** What travels. Only a service that the policy lists under `envelopes` gets, and must give, an envelope. */
 export interface AgentMessage {
@@ -48,7 +48,7 @@ export async function askAgent<T = unknown>(
   const port = portOf(task);
   const admitted = await port.admitAsking({ channel: "agent", args: { to, payload } }, FROM_CONTEXT, "shown");
   if (!admitted.ok) return admitted;
-  const request = await sealRequest(port, admitted, to, admitted.args.payload);
+  const request = await signRequest(port, admitted, to, admitted.args.payload);
   const message = { payload: admitted.args.payload, envelope: request?.envelope };
   const result = await port.execute(admitted, async () => {
     try {

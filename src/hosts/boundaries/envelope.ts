@@ -101,7 +101,7 @@ export interface Request {
 }
 
 /** Signs an admitted call to a callee. Gives nothing if the policy lists none by this name. */
-export async function sealRequest(
+export async function signRequest(
   port: Port,
   admitted: Admitted,
   to: string,

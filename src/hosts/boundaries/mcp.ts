@@ -4,7 +4,7 @@ import { type Flow, kernelOf } from "../../api/flow.ts";
 import { portOf, Task } from "../../api/task.ts";
 import type { Admitted, Provenance } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
-import { openRequest, peersOf, sealRequest } from "./envelope.ts";
+import { openRequest, peersOf, signRequest } from "./envelope.ts";
 
 export const ENVELOPE = "mayflow/envelope";
 
@@ -24,13 +24,13 @@ const withEnvelope = (message: Message, envelope: string): Message => ({
 });
 
 /** For an admitted call to a server that the policy lists under `callees`: what to send, and how to settle the result. */
-export async function sealCall(
+export async function signCall(
   task: Task,
   admitted: Admitted,
   server: string,
   params: Message,
 ): Promise<{ params: Message; provenance(result?: Message): Provenance } | undefined> {
-  const request = await sealRequest(portOf(task), admitted, server, callPayload(params));
+  const request = await signRequest(portOf(task), admitted, server, callPayload(params));
   if (!request) return undefined;
   return {
     params: withEnvelope(params, request.envelope),

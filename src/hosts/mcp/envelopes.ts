@@ -3,7 +3,7 @@
 import { portOf } from "../../api/task.ts";
 import { label } from "../../core/label.ts";
 import type { Admitted } from "../../kernel/port.ts";
-import { ENVELOPE, openCall, sealCall } from "../boundaries/mcp.ts";
+import { ENVELOPE, openCall, signCall } from "../boundaries/mcp.ts";
 import type { Exchange } from "./clients/exchange.ts";
 import type { Destination } from "./flights.ts";
 import { type Hub, within } from "./hub.ts";
@@ -17,13 +17,13 @@ const opened = (message: Fields): Fields => {
 };
 
 /** Sends an admitted call to a server that the policy lists as a callee. Undefined for any other server. */
-export async function sendSealed(
+export async function sendSigned(
   { task, relay }: Hub,
   exchange: Exchange,
   admitted: Admitted,
   destination: Destination,
 ): Promise<Answered | undefined> {
-  const sealed = await sealCall(task, admitted, destination.server.name, destination.params);
+  const sealed = await signCall(task, admitted, destination.server.name, destination.params);
   if (!sealed) return undefined;
   const port = portOf(task);
   const { isTracked, control, contract } = port.describe(admitted.ticket);
@@ -35,7 +35,7 @@ export async function sendSealed(
 }
 
 /** Makes a caller's call in the task that its envelope names, and signs whatever comes of it. */
-export async function answerSealed(
+export async function answerSigned(
   hub: Hub,
   params: Fields,
   call: (hub: Hub, params: Fields) => Promise<Reply>,

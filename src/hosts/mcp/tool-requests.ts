@@ -41,7 +41,7 @@ export async function callTool(home: Hub, exchange: Exchange): Promise<Reply> {
       : callServerTool(hub, exchange, name, args, { params });
   };
   try {
-    if (hasCallers(home)) return await (await import("./envelopes.ts")).answerSealed(home, params, call);
+    if (hasCallers(home)) return await (await import("./envelopes.ts")).answerSigned(home, params, call);
     return await call(await hubFor(home, name, fieldsOf(args)), params);
   } catch (error) {
     if (!(error instanceof MayflowError)) throw error;

@@ -57,7 +57,7 @@ function send(hub: Hub, exchange: Exchange, admitted: Admitted, to: Destination,
   const plainly = () => hub.relay.fly(exchange, to, ticket);
   if (!kernelOf(hub.flow).rules.policy.envelopes) return plainly();
   return import("./envelopes.ts").then(
-    async ({ sendSealed }) => (await sendSealed(hub, exchange, admitted, to)) ?? plainly(),
+    async ({ sendSigned }) => (await sendSigned(hub, exchange, admitted, to)) ?? plainly(),
   );
 }
 

@@ -33,7 +33,7 @@ import { noteMailedLinks } from "../grants/vouch-links.ts";
 import { policyGrants } from "../grants/vouching.ts";
 import { type Delivery, deliveryOf, FROM_CONTEXT, type Origin } from "../modes.ts";
 import { issue } from "../settle/ticket.ts";
-import { type Context, type Ledger, raise, withContext } from "../state/contexts.ts";
+import { type Attempt, type Context, raise, withContext } from "../state/contexts.ts";
 import { inOrder, type Session } from "../state/engine.ts";
 import { keep } from "../state/places.ts";
 import { type DecisionRecord, recordId } from "../state/records.ts";
@@ -97,13 +97,13 @@ async function consult(judged: Judged, id: string, shown: Args): Promise<Judged>
   return { ...judged, request: openRequest(examined, decision, id, index, { shown, reasons }) };
 }
 
-async function refuse(ledger: Ledger, { examined, decision, request }: Judged, id: string): Promise<Refusal> {
+async function refuse(attempt: Attempt, { examined, decision, request }: Judged, id: string): Promise<Refusal> {
   const { call, origin, delivery, objections } = examined.prepared;
   const retry = async (omit: readonly string[]): Promise<Decision> => {
     const isKept = ([name]: [string, unknown]): boolean => !omit.includes(name);
     const args = Object.fromEntries(Object.entries(call.args ?? {}).filter(isKept));
     const from = "args" in origin ? { ...origin, args: new Map([...origin.args].filter(isKept)) } : origin;
-    const again = await prepare(ledger, { call: { ...call, args }, origin: from, delivery, objections });
+    const again = await prepare(attempt, { call: { ...call, args }, origin: from, delivery, objections });
     return (await judge(await examine(again))).decision;
   };
   const stop = freezeStop(examined, decision);
@@ -120,7 +120,7 @@ function handoverOf(origin: Origin, delivery: Delivery, observed: boolean): Hand
 }
 
 function ticketFor(
-  { prepared, question, carried, hide, recalls }: Examined,
+  { prepared, question, argumentsLabel, hide, recalls }: Examined,
   id: string,
   context: Context,
   observed: boolean,
@@ -135,12 +135,12 @@ function ticketFor(
     scope,
     control,
     known: context.stored.label,
-    carried,
+    argumentsLabel,
     reads: question.reads,
-    chosen: lowerTrust(control.trust, carried.trust),
-    direct: held.length === 0 && carried.restrictions.length === 0,
+    chosen: lowerTrust(control.trust, argumentsLabel.trust),
+    hasNoHandles: held.length === 0 && argumentsLabel.restrictions.length === 0,
     // What a secret argument fetches has a label of its own, unless the contract fixes it.
-    floating: held.some(({ floating }) => floating || !hasFixedLabel(contract)),
+    labelDependsOnSecret: held.some(({ labelDependsOnSecret }) => labelDependsOnSecret || !hasFixedLabel(contract)),
     hide: origin.kind === "tracked" ? delivery === "hidden" && !observed : hide && origin.kind !== "recorded",
     saysDone: hide && delivery === "shown" && contract.returns.status,
     recalls,
@@ -156,33 +156,36 @@ function toldBy({ examined: { prepared }, decision }: Judged, probed = false): L
   const failed = (name: string): boolean =>
     prepared.faults.some(({ code, argument }) => argument === name && code !== "unknown_handle");
   const handles = [...prepared.values].flatMap(([name, held]) =>
-    held.map(({ label, floating }) => ({ label, couldCauseRefusal: floating || probed || failed(name) })),
+    held.map(({ label, labelDependsOnSecret }) => ({
+      label,
+      couldCauseRefusal: labelDependsOnSecret || probed || failed(name),
+    })),
   );
   return learntFromVerdict(inspectedLabel(prepared), handles, decision.verdict === "allow");
 }
 
 /** The same call under another policy, with the labels that the live one gave. Nothing that goes wrong here stops the call. */
 async function askCandidate(
-  ledger: Ledger,
+  attempt: Attempt,
   submitted: Submitted,
   rules: Rules,
   live: Judged,
 ): Promise<DecisionRecord["candidate"]> {
-  const session = { ...ledger.session, engine: { ...ledger.session.engine, rules } };
+  const session = { ...attempt.session, engine: { ...attempt.session.engine, rules } };
   try {
-    const { verdict } = (await judge(await examine(await prepare({ ...ledger, session }, submitted)))).decision;
+    const { verdict } = (await judge(await examine(await prepare({ ...attempt, session }, submitted)))).decision;
     return { policy: rules.policy.version, differs: verdict === live.decision.verdict ? undefined : verdict };
   } catch {
     return undefined;
   }
 }
 
-async function attempt(ledger: Ledger, submitted: Submitted, resumed?: RequestRow): Promise<Admission> {
-  const { session, tx, context } = ledger;
+async function decideAndRecord(attempt: Attempt, submitted: Submitted, resumed?: RequestRow): Promise<Admission> {
+  const { session, tx, context } = attempt;
   const { engine } = session;
   const { call, origin, objections } = submitted;
   const id = recordId(context.id);
-  let prepared = await prepare(ledger, submitted);
+  let prepared = await prepare(attempt, submitted);
   const cause = { decision: id, tool: prepared.contract.key, at: Date.now() };
   const fromShared = await learntFromShared(prepared, cause);
   if (fromShared !== BOTTOM) prepared = { ...prepared, control: join(prepared.control, fromShared) };
@@ -204,29 +207,31 @@ async function attempt(ledger: Ledger, submitted: Submitted, resumed?: RequestRo
     hasRun ||
     ((engine.host.observe === true || isWaved) && prepared.contract.kind !== "release" && objections.length === 0);
   const candidate =
-    engine.candidate && !draft ? await askCandidate(ledger, submitted, engine.candidate, judged) : undefined;
+    engine.candidate && !draft ? await askCandidate(attempt, submitted, engine.candidate, judged) : undefined;
   if (judged.decision.verdict === "ask" && !observed)
     judged = await consult(judged, id, draft ? { output: draft.output } : prepared.run);
   const { examined, decision, request } = judged;
   const allowed = decision.verdict === "allow";
   // A resumed call that now needs another request, or none, must not run a second time on the old one.
   if (resumed && resumed.id !== request?.id && (allowed || request))
-    closeRequest(ledger, resumed, allowed ? "used" : "void");
+    closeRequest(attempt, resumed, allowed ? "used" : "void");
 
   const runs = allowed || observed;
   const released = allowed && draft ? makeRelease(prepared, draft, id, decision.used) : undefined;
   let kept: string[] | undefined;
   if (runs && !isUnplaced) {
     for (const [key, total] of examined.counters) tx.write(key, total);
-    if (examined.keeps.length > 0) kept = await keep(ledger, examined.keeps, outgoing(examined.question), id);
-    await noteSharedChanges(prepared, examined.carried);
+    if (examined.keeps.length > 0) kept = await keep(attempt, examined.keeps, outgoing(examined.question), id);
+    await noteSharedChanges(prepared, examined.argumentsLabel);
     // Anything but a mere read waits for its record to reach the disk.
     tx.durable ||= prepared.contract.effect;
     noteMailedLinks(examined);
     tx.lazy = examined.mentions.size === 0;
   }
   const joinsNow = origin.kind !== "tracked" && origin.kind !== "recorded";
-  const learnt = joinsNow ? join(toldBy(judged, probed), runs && !isUnplaced ? examined.early : BOTTOM) : BOTTOM;
+  const learnt = joinsNow
+    ? join(toldBy(judged, probed), runs && !isUnplaced ? examined.labelKnownBeforeCall : BOTTOM)
+    : BOTTOM;
   const raised = raise(engine, tx, context, join(learnt, fromShared), cause);
 
   let record: DecisionRecord | undefined;
@@ -244,7 +249,7 @@ async function attempt(ledger: Ledger, submitted: Submitted, resumed?: RequestRo
     if (candidate) record = { ...record, candidate };
     tx.records.push(record);
   }
-  const refusal = allowed ? undefined : await refuse(ledger, judged, id);
+  const refusal = allowed ? undefined : await refuse(attempt, judged, id);
   if (refusal && !runs) return { ok: false, refusal };
   // The tool gets a copy of its own, so that nothing it does to it can change how its result is labelled.
   const args = (draft ? {} : copy(prepared.run, undefined, NO_LIMITS)) as Record<string, unknown>;
@@ -275,15 +280,20 @@ function freeze(submitted: Submitted): Submitted {
   }
 }
 
-async function resume(ledger: Ledger, request: unknown): Promise<Admission> {
-  const row = await ownRequest(ledger, request);
+async function resume(attempt: Attempt, request: unknown): Promise<Admission> {
+  const row = await ownRequest(attempt, request);
   if (!row) {
     const objections = [{ check: "operation", code: "unknown_request" } as const];
-    return attempt(ledger, { call: { channel: "resume" }, origin: FROM_CONTEXT, delivery: "shown", objections });
+    return decideAndRecord(attempt, {
+      call: { channel: "resume" },
+      origin: FROM_CONTEXT,
+      delivery: "shown",
+      objections,
+    });
   }
-  const { call } = ledger.session.engine.keys.unseal<Frozen>(row.sealed);
+  const { call } = attempt.session.engine.keys.unseal<Frozen>(row.sealed);
   const objections: Fault[] = row.state === "rejected" ? [{ check: "conditions", code: "rejected" }] : [];
-  return attempt(ledger, { call, origin: FROM_CONTEXT, delivery: deliveryOf(call), objections }, row);
+  return decideAndRecord(attempt, { call, origin: FROM_CONTEXT, delivery: deliveryOf(call), objections }, row);
 }
 
 /** A resumed call comes from the context, and is delivered as it first was to be. */
@@ -297,6 +307,6 @@ export async function admit(
   const request = (call as Partial<Resume>).resume;
   const submitted = request === undefined ? freeze({ call: call as Call, origin, delivery, objections }) : undefined;
   return inOrder(session, () =>
-    withContext(session, (ledger) => (submitted ? attempt(ledger, submitted) : resume(ledger, request))),
+    withContext(session, (attempt) => (submitted ? decideAndRecord(attempt, submitted) : resume(attempt, request))),
   );
 }

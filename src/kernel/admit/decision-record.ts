@@ -18,8 +18,8 @@ const LONGEST_NAME = 320;
  * becomes a keyed digest, the same wherever it occurs, so that the record still decides as the call did.
  */
 function maskerFor(examined: Examined, masked: Map<string, string>): (name: string) => string {
-  const { question, carried, prepared } = examined;
-  const sent = join(join(question.control, carried), question.reads);
+  const { question, argumentsLabel, prepared } = examined;
+  const sent = join(join(question.control, argumentsLabel), question.reads);
   const namesIn = ({ owner, readers, released = [] }: Restriction): string[] => [
     owner,
     ...readers,
@@ -51,8 +51,8 @@ export function recordOf(examined: Examined, decision: Decision, id: string): De
   const { question, prepared, inputs } = examined;
   const { engine, session, tx, context, contract, rules, run } = prepared;
   const { verdict, checks, failures, used } = decision;
-  const save = (value: Label, near = examined.near): LabelId =>
-    value === context.stored.label ? context.stored.id : engine.labels.saveNear(tx, value, near);
+  const save = (value: Label, relatedLabels = examined.relatedLabels): LabelId =>
+    value === context.stored.label ? context.stored.id : engine.labels.saveAsDifference(tx, value, relatedLabels);
   const argument = (name: string): string =>
     isKnownArgument(examined, name) ? name : `#${engine.keys.digest(name).slice(0, 8)}`;
   const named = <T extends { argument?: string }>(each: T): T =>

@@ -23,17 +23,17 @@ export interface Examined {
   readonly expanded: Parties["expanded"];
   readonly labeller: Labeller;
   /** The label of the arguments' handles and tracked values, which a result may echo. */
-  readonly carried: Label;
+  readonly argumentsLabel: Label;
   /** The whole result is to be given as a handle. */
   readonly hide: boolean;
   /** What joins the context as soon as the call is admitted. */
-  readonly early: Label;
+  readonly labelKnownBeforeCall: Label;
   readonly keeps: readonly string[];
   readonly recalls: readonly string[];
   /** The keys of the rows that `recalls` found. */
   readonly recalled?: readonly string[];
   /** The stored labels that the question's may have come from. */
-  readonly near: readonly Stored[];
+  readonly relatedLabels: readonly Stored[];
   /** The decisions that the call's data comes from, other than through the context. */
   readonly inputs: readonly string[];
   readonly counters: Conditions["counters"];
@@ -108,7 +108,7 @@ export async function examine(prepared: Prepared): Promise<Examined> {
   const { engine, session, contract, scope, origin, delivery, control, faults, task } = prepared;
   const use = { purpose: session.purpose, now: Date.now() };
   const labeller = new Labeller(prepared, contract.key);
-  const carried = joinAll(prepared.labels.values());
+  const argumentsLabel = joinAll(prepared.labels.values());
   const inputs = [...prepared.values.values()].flat().map(({ decision }) => decision);
 
   const found = await labeller.batched(() => {
@@ -139,11 +139,11 @@ export async function examine(prepared: Prepared): Promise<Examined> {
     );
   }
   let recalled: string[] | undefined;
-  let near = [prepared.context.stored];
+  let relatedLabels = [prepared.context.stored];
   if (recalls.length > 0) {
     const stored = await recall(prepared, recalls);
     if (stored.keys.length > 0) recalled = stored.keys;
-    near = near.concat(stored.parts);
+    relatedLabels = relatedLabels.concat(stored.parts);
     inputs.push(...stored.decisions);
     if (contract.effect) reads = join(stored.label, reads);
     if (!contract.returns.status) result = join(stored.label, result);
@@ -151,10 +151,10 @@ export async function examine(prepared: Prepared): Promise<Examined> {
   if (await sendsTypedWords(prepared)) reads = join(reads, typedBy(session.principal.id));
   // A server may echo its arguments, so the result of a call with handles stays hidden too, unless the model sees it anyway.
   const visible = delivery === "opened" || delivery === "unchecked";
-  if (visible) result = join(result, carried);
-  hide = !visible && (hide || delivery === "hidden" || !covers(prepared.context.stored.label, carried));
+  if (visible) result = join(result, argumentsLabel);
+  hide = !visible && (hide || delivery === "hidden" || !covers(prepared.context.stored.label, argumentsLabel));
 
-  const sent = join(join(control, carried), reads);
+  const sent = join(join(control, argumentsLabel), reads);
   const me = knownParty(prepared, session.principal.id);
   let recipients: readonly Party[] = [...mentions.keys()].map((id) => knownParty(prepared, id));
   let receivers: readonly Party[] = [me, ...audienceOf(prepared, session, task).map((id) => knownParty(prepared, id))];
@@ -203,20 +203,20 @@ export async function examine(prepared: Prepared): Promise<Examined> {
   // Merely observing, the policy hides nothing. The host's own code still gets the handle that it asks for.
   if (engine.host.observe || prepared.rules.onlyObserves(contract.key, session.principal.tenant))
     hide &&= delivery === "hidden" && origin.kind !== "tracked";
-  const early = hide ? BOTTOM : result;
+  const labelKnownBeforeCall = hide ? BOTTOM : result;
   return {
     prepared,
     question,
     mentions,
     expanded,
     labeller,
-    carried,
+    argumentsLabel,
     hide,
-    early,
+    labelKnownBeforeCall,
     keeps,
     recalls,
     recalled,
-    near,
+    relatedLabels,
     inputs,
     counters,
   };

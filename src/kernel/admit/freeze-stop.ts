@@ -102,7 +102,9 @@ export async function freezeProspects(
 ): Promise<Prospects> {
   const { prepared, question } = examined;
   const { engine, tx, context, origin, values, delivery } = prepared;
-  const told = [...values.values()].flat().flatMap(({ floating, label }) => (floating ? [label] : []));
+  const told = [...values.values()]
+    .flat()
+    .flatMap(({ labelDependsOnSecret, label }) => (labelDependsOnSecret ? [label] : []));
   const control =
     origin.kind === "tracked" ? question.control : joinAll([question.control, inspectedLabel(prepared), ...told]);
   // A retry is decided under the label from before the refusal.

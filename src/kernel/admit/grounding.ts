@@ -6,7 +6,7 @@ import { scalarsIn } from "../../data/data.ts";
 import { own } from "../../policy/evaluate.ts";
 import type { Contract, Grounding } from "../../policy/types.ts";
 import { loadPrompts } from "../grants/prompt.ts";
-import type { Ledger } from "../state/contexts.ts";
+import type { Attempt } from "../state/contexts.ts";
 import type { LabelId } from "../state/records.ts";
 import type { Args } from "../types.ts";
 
@@ -19,12 +19,12 @@ interface Input {
 const KEPT_RESULTS = 50;
 const KEPT_SIZE = 1024 * 1024;
 
-const inputsKey = ({ session }: Ledger, scope: string, source: string): string =>
+const inputsKey = ({ session }: Attempt, scope: string, source: string): string =>
   `inputs/${scope}/${session.engine.keys.digest(source)}`;
 
-export async function keepInput(ledger: Ledger, source: string, value: unknown, label: Label): Promise<void> {
-  const { session, tx, context } = ledger;
-  const key = inputsKey(ledger, context.scope, source);
+export async function keepInput(attempt: Attempt, source: string, value: unknown, label: Label): Promise<void> {
+  const { session, tx, context } = attempt;
+  const key = inputsKey(attempt, context.scope, source);
   let room = KEPT_SIZE;
   const earlier = ((await tx.read<Input[]>(key)) ?? []).slice(0, KEPT_RESULTS - 1).filter(({ sealed }) => {
     room -= sealed.length;
@@ -32,17 +32,17 @@ export async function keepInput(ledger: Ledger, source: string, value: unknown, 
   });
   const { labels, keys } = session.engine;
   tx.write(key, [
-    { label: labels.saveNear(tx, label, [context.stored]), sealed: keys.seal(scalarsIn(value).join("\n")) },
+    { label: labels.saveAsDifference(tx, label, [context.stored]), sealed: keys.seal(scalarsIn(value).join("\n")) },
     ...earlier,
   ]);
 }
 
 /** An input counts only if the call already carries its label. Otherwise the verdict would tell of what it holds. */
-async function textsOf(ledger: Ledger, source: string, sent: Label): Promise<string[]> {
-  const { session, tx, context } = ledger;
+async function textsOf(attempt: Attempt, source: string, sent: Label): Promise<string[]> {
+  const { session, tx, context } = attempt;
   const { engine } = session;
   if (source === "prompt") return (await loadPrompts(engine, tx, context)).map(({ text }) => text);
-  const rows = await tx.readAll<Input[]>(context.scopes.map((scope) => inputsKey(ledger, scope, source)));
+  const rows = await tx.readAll<Input[]>(context.scopes.map((scope) => inputsKey(attempt, scope, source)));
   const texts: string[] = [];
   for (const { label, sealed } of rows.flatMap((row) => row ?? [])) {
     if (covers(sent, await engine.labels.load(label))) texts.push(engine.keys.unseal(sealed));
@@ -92,11 +92,11 @@ function occurs(kind: Grounding["check"][number], claim: string, inputs: string)
   return claimed.every((each) => known.has(each));
 }
 
-export async function checkGrounding(ledger: Ledger, contract: Contract, args: Args, sent: Label): Promise<Fault[]> {
+export async function checkGrounding(attempt: Attempt, contract: Contract, args: Args, sent: Label): Promise<Fault[]> {
   const faults: Fault[] = [];
   for (const { argument, sources, check } of contract.ground) {
     const texts: string[][] = [];
-    for (const source of sources) texts.push(await textsOf(ledger, source, sent));
+    for (const source of sources) texts.push(await textsOf(attempt, source, sent));
     const inputs = texts.flat().map(tidy).join("\n");
     const claim = scalarsIn(own(args, argument)).join("\n");
     for (const kind of check.filter((each) => !occurs(each, claim, inputs))) {

@@ -5,7 +5,7 @@ import { canonicalJson, sameId } from "../../data/data.ts";
 import { evaluate, holds, itemsOf, own, type Scope } from "../../policy/evaluate.ts";
 import { addressesIn } from "../../policy/names.ts";
 import type { Contract, Expression, HistoryScope, Limit, Mark } from "../../policy/types.ts";
-import type { Ledger } from "../state/contexts.ts";
+import type { Attempt } from "../state/contexts.ts";
 import { Unfinished } from "../unfinished.ts";
 import { formerIds, meaningOf } from "./limit-counts.ts";
 
@@ -23,20 +23,20 @@ function keyValue(key: Expression | undefined, scope: Scope): unknown {
   return value;
 }
 
-function historyKey({ session, context }: Ledger, id: string, per: HistoryScope, value: unknown, window = 0): string {
+function historyKey({ session, context }: Attempt, id: string, per: HistoryScope, value: unknown, window = 0): string {
   // A fork shares its first ancestor's history.
   const whose = { tenant: "", principal: session.principal.id, conversation: context.scopes[0]?.split(".")[0] }[per];
   const spelt = typeof value === "object" ? canonicalJson(value) : String(value);
   return `history/${session.engine.keys.digest(JSON.stringify([id, session.tenant, whose, spelt, window]))}`;
 }
 
-const markKey = (ledger: Ledger, mark: Mark, scope: Scope): string =>
-  historyKey(ledger, mark.id, mark.per, keyValue(mark.key, scope));
+const markKey = (attempt: Attempt, mark: Mark, scope: Scope): string =>
+  historyKey(attempt, mark.id, mark.per, keyValue(mark.key, scope));
 
 /** A limit must not be dodged by respelling its key, or by putting it in a list: each item has its own count. */
-function limitItems(ledger: Ledger, limit: Limit, scope: Scope): unknown[] {
+function limitItems(attempt: Attempt, limit: Limit, scope: Scope): unknown[] {
   const value = keyValue(limit.key, scope);
-  const { rules } = ledger.session.engine;
+  const { rules } = attempt.session.engine;
   const items = itemsOf(value).flatMap((item): readonly unknown[] => {
     const mailboxes = typeof item === "string" && item.includes("@") ? addressesIn(item) : undefined;
     return mailboxes?.map((each) => rules.person(each)) ?? [item];
@@ -47,22 +47,22 @@ function limitItems(ledger: Ledger, limit: Limit, scope: Scope): unknown[] {
 
 /** The counters of a limit for each item, as they will stand once `amount` is added. */
 async function count(
-  ledger: Ledger,
+  attempt: Attempt,
   tool: string,
   limit: Limit,
   per: HistoryScope,
   { amount, items }: { readonly amount: number; readonly items: readonly unknown[] },
 ): Promise<Conditions["counters"]> {
-  const { tx, session } = ledger;
+  const { tx, session } = attempt;
   const window = limit.every ? Math.floor(Date.now() / limit.every) : 0;
   const meaning = meaningOf(tool, limit);
-  const rows = new Map(items.map((item) => [historyKey(ledger, meaning, per, item, window), item]));
+  const rows = new Map(items.map((item) => [historyKey(attempt, meaning, per, item, window), item]));
   const counts = await tx.readAll<number>([...rows.keys()]);
   const totals = [...rows].map(async ([key, item], i): Promise<[string, number]> => {
     let old = counts[i];
     if (old === undefined) {
       const ids = await formerIds(session.engine.store, tool, limit);
-      const former = await tx.readAll<number>(ids.map((id) => historyKey(ledger, id, limit.per, item, window)));
+      const former = await tx.readAll<number>(ids.map((id) => historyKey(attempt, id, limit.per, item, window)));
       old = former.reduce((sum: number, each = 0) => sum + each, 0);
     }
     // Rounded, so that 0.1 and 0.2 fit under 0.3.
@@ -72,7 +72,7 @@ async function count(
 }
 
 /** A rule that throws, or meets the wrong type, is a check that could not finish. */
-function attempt<T>(faults: Fault[], rule: string, work: () => T): T | undefined {
+function orUnfinished<T>(faults: Fault[], rule: string, work: () => T): T | undefined {
   try {
     return work();
   } catch (error) {
@@ -81,12 +81,12 @@ function attempt<T>(faults: Fault[], rule: string, work: () => T): T | undefined
   }
 }
 
-export async function checkConditions(ledger: Ledger, contract: Contract, scope: Scope): Promise<Conditions> {
-  const { tx } = ledger;
+export async function checkConditions(attempt: Attempt, contract: Contract, scope: Scope): Promise<Conditions> {
+  const { tx } = attempt;
   const faults: Fault[] = [];
   const counters: Conditions["counters"] = [];
   for (const { test, rule } of contract.when) {
-    if (attempt(faults, rule, () => holds(test, scope)) === false)
+    if (orUnfinished(faults, rule, () => holds(test, scope)) === false)
       faults.push({ check: "conditions", code: "when", rule });
   }
   for (const [name, most] of contract.max ?? []) {
@@ -96,21 +96,21 @@ export async function checkConditions(ledger: Ledger, contract: Contract, scope:
       faults.push({ check: "conditions", code: "when", rule: `"${name}" is a number from 0 to ${most}` });
   }
   for (const mark of contract.after) {
-    const key = attempt(faults, `after ${mark.tool}`, () => markKey(ledger, mark, scope));
+    const key = orUnfinished(faults, `after ${mark.tool}`, () => markKey(attempt, mark, scope));
     if (key && !(await tx.read(key))) faults.push({ check: "conditions", code: "after", rule: mark.tool });
   }
   for (const limit of contract.limits) {
-    const charge = attempt(faults, limit.rule, () => {
+    const charge = orUnfinished(faults, limit.rule, () => {
       const amount = limit.amount ? evaluate(limit.amount, scope) : 1;
       // A negative amount would make room under the limit.
       if (typeof amount !== "number" || !(amount >= 0)) throw new TypeError("not an amount");
-      return { amount, items: limitItems(ledger, limit, scope) };
+      return { amount, items: limitItems(attempt, limit, scope) };
     });
     if (!charge) continue;
     // With no tenant, the shared count and the principal's are both kept, so that adding or dropping `per` restarts neither.
-    const both = limit.per === "tenant" && !limit.key && !ledger.session.principal.tenant;
+    const both = limit.per === "tenant" && !limit.key && !attempt.session.principal.tenant;
     for (const per of both ? (["tenant", "principal"] as const) : [limit.per]) {
-      const totals = await count(ledger, contract.key, limit, per, charge);
+      const totals = await count(attempt, contract.key, limit, per, charge);
       const applies = per === (both && limit.apart ? "principal" : limit.per);
       if (applies && totals.some(([, total]) => total > limit.max))
         faults.push({ check: "conditions", code: "limit", rule: limit.rule });
@@ -121,9 +121,9 @@ export async function checkConditions(ledger: Ledger, contract: Contract, scope:
 }
 
 /** Notes a confirmed success, for the contracts that must come `after` it. */
-export function markSuccess(ledger: Ledger, contract: Contract, scope: Scope, decision: string): void {
+export function markSuccess(attempt: Attempt, contract: Contract, scope: Scope, decision: string): void {
   for (const mark of contract.marks) {
-    const key = attempt([], mark.id, () => markKey(ledger, mark, scope));
-    if (key) ledger.tx.write(key, decision);
+    const key = orUnfinished([], mark.id, () => markKey(attempt, mark, scope));
+    if (key) attempt.tx.write(key, decision);
   }
 }

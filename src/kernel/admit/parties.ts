@@ -4,14 +4,14 @@ import { mayRead, type Party, PUBLIC } from "../../core/party.ts";
 import { evaluate, itemsOf, type Scope } from "../../policy/evaluate.ts";
 import { fromData, PRINCIPAL } from "../../policy/names.ts";
 import type { Name } from "../../policy/types.ts";
-import { type Asker, resolve } from "../resolvers.ts";
+import { type OnBehalfOf, resolve } from "../resolvers.ts";
 import { Unfinished } from "../unfinished.ts";
 
 const MAX_NESTING = 10;
 
 /** The identities that the policy's names stand for. `unreadable` stands in for data that names none. */
 export function identities(
-  { rules, principal }: Asker,
+  { rules, principal }: OnBehalfOf,
   names: readonly Name[],
   scope: Scope,
   unreadable: readonly string[],
@@ -30,7 +30,7 @@ export function identities(
 }
 
 /** A party as the policy and the host know it, without any resolver. */
-export function knownParty({ rules, principal }: Asker, id: string): Party {
+export function knownParty({ rules, principal }: OnBehalfOf, id: string): Party {
   if (id === ANYONE) return PUBLIC;
   const is = rules.memberships(id);
   const peer = rules.policy.envelopes?.peers.find(({ name }) => id === `agent:${name}`);
@@ -40,8 +40,8 @@ export function knownParty({ rules, principal }: Asker, id: string): Party {
 }
 
 /** The members of each of these groups, and of the groups inside them that a resolver also lists. */
-async function listMembers(asker: Asker, groups: Iterable<string>): Promise<Map<string, string[]>> {
-  const { rules } = asker;
+async function listMembers(onBehalfOf: OnBehalfOf, groups: Iterable<string>): Promise<Map<string, string[]>> {
+  const { rules } = onBehalfOf;
   const lists = new Map<string, string[]>();
   let pending = [...groups];
   for (let depth = 0; pending.length > 0; depth++) {
@@ -52,7 +52,7 @@ async function listMembers(asker: Asker, groups: Iterable<string>): Promise<Map<
       if (!batches.get(resolver)?.push(group)) batches.set(resolver, [group]);
     }
     const fetchBatch = async ([resolver, keys]: [string, string[]]): Promise<void> => {
-      for (const [i, members] of (await resolve(asker, resolver, keys)).entries()) {
+      for (const [i, members] of (await resolve(onBehalfOf, resolver, keys)).entries()) {
         const list = members ?? [];
         if (!Array.isArray(list) || list.some((member) => typeof member !== "string")) {
           throw new Unfinished(`the resolver "${resolver}" did not give a list of names`);
@@ -87,10 +87,10 @@ export interface Parties {
  * The parties, with all that is needed to judge them against `label`. A resolver is asked only where the policy
  * alone does not already let a party read. Throws `Unfinished` if one fails.
  */
-export async function resolveParties(asker: Asker, known: readonly Party[], label: Label): Promise<Parties> {
-  const { rules } = asker;
+export async function resolveParties(onBehalfOf: OnBehalfOf, known: readonly Party[], label: Label): Promise<Parties> {
+  const { rules } = onBehalfOf;
   if (rules.policy.directories.length === 0 || known.length === 0) return { parties: known };
-  const use = { purpose: asker.purpose, now: Date.now() };
+  const use = { purpose: onBehalfOf.purpose, now: Date.now() };
   const readers = new Set<string>();
   const unsettled = new Set<Party>();
   for (const restriction of label.restrictions) {
@@ -102,7 +102,7 @@ export async function resolveParties(asker: Asker, known: readonly Party[], labe
   }
   const expandable = [...unsettled].map(({ id }) => id).filter((id) => rules.directoryOf(id));
   const lists = await listMembers(
-    asker,
+    onBehalfOf,
     new Set([...expandable, ...[...readers].flatMap((reader) => rules.directoriesIn(reader))]),
   );
   if (lists.size === 0) return { parties: known };
@@ -124,7 +124,7 @@ export async function resolveParties(asker: Asker, known: readonly Party[], labe
     // Members who count as the same readers are one fact, so that a record of a large list stays small.
     const kinds = new Map<string, string[]>();
     for (const member of expanded.get(party.id) ?? []) {
-      const counts = [...is, ...withListed(knownParty(asker, member).is)].filter((name) => readers.has(name));
+      const counts = [...is, ...withListed(knownParty(onBehalfOf, member).is)].filter((name) => readers.has(name));
       kinds.set(counts.join("\n"), counts);
     }
     return { ...party, is, ...(expanded.has(party.id) && { members: [...kinds.values()] }) };
@@ -133,10 +133,14 @@ export async function resolveParties(asker: Asker, known: readonly Party[], labe
 }
 
 /** Those of these people who are, or are in, one of the policy's `names`. Throws `Unfinished` if a resolver fails. */
-export async function among(asker: Asker, ids: readonly string[], names: readonly string[]): Promise<Set<string>> {
-  const members = { owner: "", readers: identities(asker, names, {}, []), source: "" };
-  const known = ids.map((id) => knownParty(asker, id));
-  const { parties } = await resolveParties(asker, known, { trust: "task", restrictions: [members] });
+export async function among(
+  onBehalfOf: OnBehalfOf,
+  ids: readonly string[],
+  names: readonly string[],
+): Promise<Set<string>> {
+  const members = { owner: "", readers: identities(onBehalfOf, names, {}, []), source: "" };
+  const known = ids.map((id) => knownParty(onBehalfOf, id));
+  const { parties } = await resolveParties(onBehalfOf, known, { trust: "task", restrictions: [members] });
   return new Set(
     parties.filter((party) => mayRead(party, members, { purpose: undefined, now: 0 })).map(({ id }) => id),
   );

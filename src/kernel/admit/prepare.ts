@@ -10,14 +10,14 @@ import { evaluate, holds, loadCel, own, type Scope } from "../../policy/evaluate
 import type { Rules } from "../../policy/rules.ts";
 import type { Contract, TaskRule } from "../../policy/types.ts";
 import { type ArgumentLabels, type Delivery, NO_LABELS, type Origin } from "../modes.ts";
-import { type Asker, resolve } from "../resolvers.ts";
-import type { Context, Ledger } from "../state/contexts.ts";
+import { type OnBehalfOf, resolve } from "../resolvers.ts";
+import type { Attempt, Context } from "../state/contexts.ts";
 import { filler, handlesIn, loadValues, type Value } from "../state/handles.ts";
 import type { Args, Call } from "../types.ts";
 import { Unfinished } from "../unfinished.ts";
 import { applyPins } from "./pins.ts";
 import { touchesOwnFiles } from "./protect.ts";
-import { twinned } from "./twins.ts";
+import { argumentSpeltTwice } from "./spelt-twice.ts";
 
 /** A call, and all that its host said with it. */
 export interface Submitted {
@@ -29,7 +29,7 @@ export interface Submitted {
   readonly objections: readonly Fault[];
 }
 
-export interface Prepared extends Ledger, Asker, Submitted {
+export interface Prepared extends Attempt, OnBehalfOf, Submitted {
   readonly task: TaskRule;
   /** The branch that applies. */
   readonly contract: Contract;
@@ -95,13 +95,13 @@ function checkSchema(schema: object | undefined, args: Args, unseen: (name: stri
 }
 
 /** Fills `scope.lookup`, and gives the branch of the contract that applies. */
-async function lookUp(asker: Asker, contract: Contract, scope: Scope, faults: Fault[]): Promise<number> {
+async function lookUp(onBehalfOf: OnBehalfOf, contract: Contract, scope: Scope, faults: Fault[]): Promise<number> {
   try {
     for (const [name, { resolver, key }] of contract.lookup) {
       setKey(
         scope.lookup as Record<string, unknown>,
         name,
-        (await resolve(asker, resolver, [evaluate(key, scope)]))[0],
+        (await resolve(onBehalfOf, resolver, [evaluate(key, scope)]))[0],
       );
     }
     return contract.cases.findIndex(({ test }) => holds(test, scope));
@@ -117,7 +117,7 @@ const linksFor = ({ previews }: Contract, args: Args): string[] =>
 
 /** Puts each handle's value in its place, and gives the values in each argument. */
 async function fillHandles(
-  { session, tx, context }: Ledger,
+  { session, tx, context }: Attempt,
   handles: readonly string[],
   args: Record<string, unknown>,
   faults: Fault[],
@@ -159,8 +159,8 @@ function labelsFrom(origin: Origin, { stored }: Context, args: Args): [control: 
   return [origin.control, origin.args];
 }
 
-export async function prepare(ledger: Ledger, { call, origin, delivery, objections }: Submitted): Promise<Prepared> {
-  const { session, tx, context } = ledger;
+export async function prepare(attempt: Attempt, { call, origin, delivery, objections }: Submitted): Promise<Prepared> {
+  const { session, tx, context } = attempt;
   const { engine, principal, purpose } = session;
   const { rules } = engine;
   const task = taskRule(rules, session.task);
@@ -194,7 +194,7 @@ export async function prepare(ledger: Ledger, { call, origin, delivery, objectio
   const labels = new Map(tracked);
   // A recorded model saw everything, so what looks like a handle in its calls is only text.
   const handles = origin.kind === "recorded" ? [] : handlesIn(written);
-  const values = handles.length > 0 ? await fillHandles(ledger, handles, args, faults) : NO_VALUES;
+  const values = handles.length > 0 ? await fillHandles(attempt, handles, args, faults) : NO_VALUES;
   for (const [name, held] of values)
     labels.set(name, joinAll([labels.get(name) ?? BOTTOM, ...held.map(({ label }) => label)]));
 
@@ -211,13 +211,14 @@ export async function prepare(ledger: Ledger, { call, origin, delivery, objectio
     links: linksFor(contract, args),
   };
   const keysLabel = labels.size > 0 ? joinAll([control, ...labels.values()]) : control;
-  const asker = { engine, rules, principal, purpose, keysLabel };
-  const branch = contract.lookup.length + contract.cases.length > 0 ? await lookUp(asker, contract, scope, faults) : -1;
+  const onBehalfOf = { engine, rules, principal, purpose, keysLabel };
+  const branch =
+    contract.lookup.length + contract.cases.length > 0 ? await lookUp(onBehalfOf, contract, scope, faults) : -1;
   contract = contract.cases[branch]?.contract ?? contract;
 
-  const twin = twinned(contract, task, args, written === outer ? call.schema : undefined);
-  if (twin !== undefined)
-    faults.push({ check: "operation", code: "bad_arguments", rule: `write "${twin}" once, in that letter case` });
+  const speltTwice = argumentSpeltTwice(contract, task, args, written === outer ? call.schema : undefined);
+  if (speltTwice !== undefined)
+    faults.push({ check: "operation", code: "bad_arguments", rule: `write "${speltTwice}" once, in that letter case` });
   const touching = touchesOwnFiles(engine, contract, args);
   if (touching !== undefined) faults.push({ check: "operation", code: "protected", argument: touching });
   const links = branch < 0 ? (scope.links as string[]) : linksFor(contract, args);

@@ -5,9 +5,9 @@ import { isUrlName } from "../../policy/argument-names.ts";
 import { evaluate, holds, itemsOf, own, type Scope } from "../../policy/evaluate.ts";
 import { hasUnknownKey, isBlank, isKnown } from "../../policy/known-arguments.ts";
 import { fromData } from "../../policy/names.ts";
-import { isLate, isPublic } from "../../policy/rule-shape.ts";
+import { isPublic, needsResult } from "../../policy/rule-shape.ts";
 import type { Expression, TaskRule } from "../../policy/types.ts";
-import { type Asker, carrierOf } from "../resolvers.ts";
+import { carrierOf, type OnBehalfOf } from "../resolvers.ts";
 import type { Session } from "../state/engine.ts";
 import { Unfinished } from "../unfinished.ts";
 import { identities } from "./parties.ts";
@@ -30,11 +30,11 @@ const operands = (expression: Expression): readonly Expression[] =>
   expression.kind === "list" ? expression.items.flatMap(operands) : [expression];
 
 /** Where the task's answer goes besides the principal. An audience that cannot be worked out is the public. */
-export function audienceOf(asker: Asker, session: Session, task: TaskRule): readonly string[] {
+export function audienceOf(onBehalfOf: OnBehalfOf, session: Session, task: TaskRule): readonly string[] {
   if (!task.audience) return session.audience;
   try {
-    const scope: Scope = { principal: asker.principal, purpose: asker.purpose };
-    const each = task.audience.map((name) => identities(asker, [name], scope, [ANYONE]));
+    const scope: Scope = { principal: onBehalfOf.principal, purpose: onBehalfOf.purpose };
+    const each = task.audience.map((name) => identities(onBehalfOf, [name], scope, [ANYONE]));
     return [...session.audience, ...each.flatMap((ids) => (ids.length > 0 ? ids : [ANYONE]))];
   } catch {
     return [ANYONE];
@@ -64,7 +64,7 @@ function unaccountedArgument(prepared: Prepared): string | undefined {
   if (contract.effect || contract.recipients || contract.recalls.length > 0 || contract.kind !== "tool")
     return undefined;
   // A source that holds private data is trusted with the question too. A public one, like a search engine, is an outsider.
-  const rule = returns.cases?.find(({ test }) => !isLate(test) && holds(test, scope))?.rule ?? returns;
+  const rule = returns.cases?.find(({ test }) => !needsResult(test) && holds(test, scope))?.rule ?? returns;
   const outside = isPublic(rule === returns ? rule : { ...rule, each: returns.each, fields: returns.fields });
   return givenArguments(prepared).find((name) => outside || isUrlName(name));
 }

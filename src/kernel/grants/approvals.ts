@@ -104,12 +104,12 @@ async function peopleFor(
   people: readonly string[],
   sent: Label,
 ): Promise<readonly Party[]> {
-  const asker = { engine, rules: engine.rules, principal: row.principal, purpose: row.purpose, keysLabel: sent };
+  const onBehalfOf = { engine, rules: engine.rules, principal: row.principal, purpose: row.purpose, keysLabel: sent };
   const groups = [...row.needs.map(({ authority }) => authority), ...row.owners.map(([, each]) => each)].map(
     ({ by }) => by.id,
   );
   try {
-    return await approversNow(asker, people, groups, sent);
+    return await approversNow(onBehalfOf, people, groups, sent);
   } catch (error) {
     throw error instanceof Unfinished
       ? new MayflowError("not_an_approver", `Membership could not be checked: ${error.message}.`)

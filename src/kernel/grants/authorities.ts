@@ -6,7 +6,7 @@ import { PRINCIPAL } from "../../policy/names.ts";
 import type { Ask } from "../../policy/types.ts";
 import { knownParty, resolveParties } from "../admit/parties.ts";
 import type { Prepared } from "../admit/prepare.ts";
-import type { Asker } from "../resolvers.ts";
+import type { OnBehalfOf } from "../resolvers.ts";
 import { Unfinished } from "../unfinished.ts";
 
 /** The policy's rule for asking about this lift, if it has one. */
@@ -40,7 +40,7 @@ export function authoritiesFor(prepared: Prepared, sent: Label): Authorities | u
 
 /** People as they stand now: with each of these groups that they are in, and each reader of `sent` that they count as. */
 export async function approversNow(
-  asker: Asker,
+  onBehalfOf: OnBehalfOf,
   people: readonly string[],
   groups: readonly string[],
   sent: Label,
@@ -51,8 +51,8 @@ export async function approversNow(
   );
   return (
     await resolveParties(
-      asker,
-      people.map((id) => knownParty(asker, id)),
+      onBehalfOf,
+      people.map((id) => knownParty(onBehalfOf, id)),
       join(sent, memberships),
     )
   ).parties;

@@ -26,15 +26,15 @@ export async function principalMayAnswer({ engine, principal, purpose }: Session
 /** The call may run with no further event, so the label of its result counts from now, whatever the answer. */
 export function expectResult(session: Session, call: Call, decision: string): Promise<void> {
   const { engine } = session;
-  return withContext(session, async (ledger) => {
-    const { tx, context } = ledger;
+  return withContext(session, async (attempt) => {
+    const { tx, context } = attempt;
     const submitted = { call, origin: FROM_CONTEXT, delivery: "unchecked", objections: [] } as const;
-    const { early, keeps, prepared, question } = await examine(await prepare(ledger, submitted));
+    const { labelKnownBeforeCall, keeps, prepared, question } = await examine(await prepare(attempt, submitted));
     const origin = { decision, tool: prepared.contract.key, at: question.now };
-    raise(engine, tx, context, early, origin);
+    raise(engine, tx, context, labelKnownBeforeCall, origin);
     // A file that may be about to hold a secret is marked now. Mere distrust waits, or a "no" would mark it for good.
     const sent = outgoing(question);
-    if (keeps.length > 0 && sent.restrictions.length > 0) await keep(ledger, keeps, sent, decision);
+    if (keeps.length > 0 && sent.restrictions.length > 0) await keep(attempt, keeps, sent, decision);
   });
 }
 

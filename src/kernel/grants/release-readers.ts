@@ -2,12 +2,12 @@
 import type { ReleaseRule } from "../../policy/types.ts";
 import { identities } from "../admit/parties.ts";
 import type { Prepared } from "../admit/prepare.ts";
-import type { Asker } from "../resolvers.ts";
+import type { OnBehalfOf } from "../resolvers.ts";
 
 export const releaseRule = ({ rules, contract }: Prepared): ReleaseRule | undefined =>
   rules.policy.releases.find(({ name }) => contract.tool === `#release:${name}`);
 
-export const readersOf = ({ lifts }: ReleaseRule, asker: Asker): string[] =>
+export const readersOf = ({ lifts }: ReleaseRule, onBehalfOf: OnBehalfOf): string[] =>
   lifts.kind === "release"
-    ? identities(asker, lifts.to, { principal: asker.principal, purpose: asker.purpose }, [])
+    ? identities(onBehalfOf, lifts.to, { principal: onBehalfOf.principal, purpose: onBehalfOf.purpose }, [])
     : [];

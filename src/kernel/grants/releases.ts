@@ -11,7 +11,7 @@ import { BadData, canonicalJson, copy } from "../../data/data.ts";
 import { loadCel } from "../../policy/evaluate.ts";
 import type { ReleaseRule } from "../../policy/types.ts";
 import type { Prepared } from "../admit/prepare.ts";
-import { type Asker, resolve } from "../resolvers.ts";
+import { type OnBehalfOf, resolve } from "../resolvers.ts";
 import { isHandle, storeValue, type Value } from "../state/handles.ts";
 import type { Released } from "../types.ts";
 import { Unfinished } from "../unfinished.ts";
@@ -55,7 +55,7 @@ export interface Draft {
 function isLoosened(
   { lifts, from }: ReleaseRule,
   { owner, source }: Restriction,
-  { principal, rules }: Asker,
+  { principal, rules }: OnBehalfOf,
 ): boolean {
   if (lifts.kind !== "release" || (from && !from.includes(source))) return false;
   return matches(rules.owner(lifts.owner, principal.id), owner);
@@ -65,12 +65,12 @@ function isLoosened(
  * Whether a rule applies to a value, by its label and origin alone. A model that made the value could have put anything
  * in a kept field, so such a value needs somebody to look at the output.
  */
-export function applies(rule: ReleaseRule, value: Value, asker: Asker): boolean {
+export function applies(rule: ReleaseRule, value: Value, onBehalfOf: OnBehalfOf): boolean {
   const reviewed =
-    rule.validator !== undefined || asker.rules.contracts.get(`#release:${rule.name}`)?.confirm !== undefined;
-  if (!value.direct && !reviewed) return false;
+    rule.validator !== undefined || onBehalfOf.rules.contracts.get(`#release:${rule.name}`)?.confirm !== undefined;
+  if (!value.isAsSourceGaveIt && !reviewed) return false;
   if (rule.lifts.kind === "endorsement") return !rule.from || rule.from.includes(value.tool);
-  return value.label.restrictions.some((restriction) => isLoosened(rule, restriction, asker));
+  return value.label.restrictions.some((restriction) => isLoosened(rule, restriction, onBehalfOf));
 }
 
 /** The label of the output. Other owners' restrictions stay, as do those of the context that asked. */
@@ -78,14 +78,19 @@ export function loosen(
   rule: ReleaseRule,
   input: Label,
   control: Label,
-  asker: Asker,
+  onBehalfOf: OnBehalfOf,
   receipt: string,
   now: number,
 ): Label {
   const { lifts } = rule;
   if (lifts.kind === "endorsement") return endorsed(input, control, lifts.trust);
-  const loosening = { readers: readersOf(rule, asker), purpose: lifts.purpose, expires: now + rule.expires, receipt };
-  return released(input, control, (each) => isLoosened(rule, each, asker), loosening);
+  const loosening = {
+    readers: readersOf(rule, onBehalfOf),
+    purpose: lifts.purpose,
+    expires: now + rule.expires,
+    receipt,
+  };
+  return released(input, control, (each) => isLoosened(rule, each, onBehalfOf), loosening);
 }
 
 /** Whose restrictions on the inputs the release loosens. */
@@ -200,8 +205,8 @@ export function makeRelease(
     decision: id,
     tool: prepared.contract.key,
     chosen: control.trust,
-    direct: inputs.every((each) => each.direct),
-    floating: inputs.some((each) => each.floating),
+    isAsSourceGaveIt: inputs.every((each) => each.isAsSourceGaveIt),
+    labelDependsOnSecret: inputs.some((each) => each.labelDependsOnSecret),
   });
   return { handle, receipt: engine.keys.sign(RECEIPT, receipt) };
 }

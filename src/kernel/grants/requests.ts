@@ -9,7 +9,7 @@ import type { Authorities, Decision, Fault, Grant, Need } from "../../core/quest
 import { canonicalJson } from "../../data/data.ts";
 import type { Examined } from "../admit/examine.ts";
 import type { Prepared } from "../admit/prepare.ts";
-import { type Ledger, withContext } from "../state/contexts.ts";
+import { type Attempt, withContext } from "../state/contexts.ts";
 import type { Session } from "../state/engine.ts";
 import type { LabelId } from "../state/records.ts";
 import { parseRow, type Transaction } from "../state/transaction.ts";
@@ -80,15 +80,15 @@ export const isLive = ({ state, expires }: RequestRow): boolean =>
   state !== "used" && state !== "void" && Date.now() < expires;
 
 /** The request that an agent may resume by this id: one of its own context, not yet spent. */
-export async function ownRequest({ tx, context }: Ledger, id: unknown): Promise<RequestRow | undefined> {
+export async function ownRequest({ tx, context }: Attempt, id: unknown): Promise<RequestRow | undefined> {
   const row = isRequestId(id) ? await tx.read<RequestRow>(REQUESTS + id) : undefined;
   return row && row.scope === context.scope && isLive(row) && !row.detached ? row : undefined;
 }
 
 /** The call that such a request holds. Admitting it spends the approval, so first make sure that it can be run. */
 export function waitingCall(session: Session, id: unknown): Promise<Call | undefined> {
-  return withContext(session, async (ledger) => {
-    const row = await ownRequest(ledger, id);
+  return withContext(session, async (attempt) => {
+    const row = await ownRequest(attempt, id);
     return row && session.engine.keys.unseal<Frozen>(row.sealed).call;
   });
 }
@@ -105,7 +105,7 @@ export function saveRequest(tx: Transaction, row: RequestRow): void {
   } satisfies IndexRow);
 }
 
-export function closeRequest({ tx }: Pick<Ledger, "tx">, row: RequestRow, state: "used" | "void"): void {
+export function closeRequest({ tx }: Pick<Attempt, "tx">, row: RequestRow, state: "used" | "void"): void {
   tx.write(REQUESTS + row.id, { ...row, state, sealed: "" });
   // The same call may just have opened the request that replaces this one.
   if (!tx.put.get(row.index)) tx.write(row.index, undefined);
@@ -148,7 +148,7 @@ export async function wasRejected(prepared: Prepared): Promise<boolean> {
   return (await prepared.tx.readAll<Pick<RequestRow, "expires">>(keys)).some((row) => row && Date.now() < row.expires);
 }
 
-export async function findRequest({ tx }: Ledger, index: string): Promise<RequestRow | undefined> {
+export async function findRequest({ tx }: Attempt, index: string): Promise<RequestRow | undefined> {
   const found = await tx.read<IndexRow>(index);
   const row = found && (await tx.read<RequestRow>(REQUESTS + found.id));
   return row && isLive(row) ? row : undefined;
@@ -192,7 +192,7 @@ export async function approvedGrants(
 }
 
 /** A flood of requests would wear an approver down, so rejected ones count too. Expired ones are cleared out on the way. */
-export async function roomForRequest({ session, tx, context }: Ledger): Promise<Fault | undefined> {
+export async function roomForRequest({ session, tx, context }: Attempt): Promise<Fault | undefined> {
   let open = 0;
   for (const [key, text] of await session.engine.store.list(`${OPEN_REQUESTS}${context.scope}/`)) {
     const { expires, approved } = parseRow<IndexRow>(key, text) as IndexRow;
@@ -242,7 +242,7 @@ export function openRequest(
     expires: question.now + lifetime,
     index,
     callDigest: callDigest(prepared),
-    sent: engine.labels.saveNear(tx, outgoing(question), [context.stored]),
+    sent: engine.labels.saveAsDifference(tx, outgoing(question), [context.stored]),
     lowered: context.row.lowered?.tool,
     needs: decision.needs,
     owners: question.authorities?.owners ?? [],

@@ -2,7 +2,7 @@
 import { isRecord } from "../../policy/evaluate.ts";
 import type { Rules } from "../../policy/rules.ts";
 import type { Contact } from "../../policy/types.ts";
-import { type Asker, resolve } from "../resolvers.ts";
+import { type OnBehalfOf, resolve } from "../resolvers.ts";
 import { Unfinished } from "../unfinished.ts";
 
 /** For each contact, the names by which a prompt may mean them and nobody else. */
@@ -24,8 +24,8 @@ const isNames = (value: unknown): value is string[] =>
   Array.isArray(value) && value.every((each) => typeof each === "string");
 
 /** A resolver that fails, or gives anything but lists of names by address, leaves the principal with no contacts. */
-export async function contactsOf(asker: Asker): Promise<Directory> {
-  const { rules, principal } = asker;
+export async function contactsOf(onBehalfOf: OnBehalfOf): Promise<Directory> {
+  const { rules, principal } = onBehalfOf;
   const { contacts } = rules.policy;
   if (!contacts) return EMPTY;
   if (!("resolver" in contacts)) {
@@ -33,7 +33,7 @@ export async function contactsOf(asker: Asker): Promise<Directory> {
     return listed.get(rules) as Directory;
   }
   try {
-    const [answer] = await resolve(asker, contacts.resolver, [principal.id]);
+    const [answer] = await resolve(onBehalfOf, contacts.resolver, [principal.id]);
     const entries = Object.entries(isRecord(answer) ? answer : {});
     return directoryOf(
       rules,

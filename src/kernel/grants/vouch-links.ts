@@ -18,7 +18,7 @@ import { evaluate, holds, itemsOf, type Scope, textOf } from "../../policy/evalu
 import { fromData } from "../../policy/names.ts";
 import type { Contract, LinkSources } from "../../policy/types.ts";
 import type { Examined } from "../admit/examine.ts";
-import type { Ledger } from "../state/contexts.ts";
+import type { Attempt } from "../state/contexts.ts";
 import { contactsOf } from "./vouch-contacts.ts";
 
 /** The names under which such links are kept. No field's name starts with `#`. */
@@ -52,7 +52,7 @@ function pageVouchers(address: string, shown: unknown, untrustedArgs: unknown): 
 const FEW_RECIPIENTS = 50;
 
 /** `writer` is a conversation's scope, or a sender and a recipient. */
-const mailedKey = ({ session }: Ledger, writer: readonly string[], link: string): string =>
+const mailedKey = ({ session }: Attempt, writer: readonly string[], link: string): string =>
   `mailed/${session.engine.keys.digest(JSON.stringify([writer, link]))}`;
 
 /** A link that an agent sent must not vouch when it arrives in its principal's name, or comes back in a reply. */
@@ -68,14 +68,14 @@ export function noteMailedLinks({ prepared, question, mentions }: Examined): voi
 }
 
 async function messageVouchers(
-  ledger: Ledger,
+  attempt: Attempt,
   { from, text, test }: NonNullable<LinkSources["messages"]>,
   scope: Scope,
   shown: unknown,
 ): Promise<Voucher[]> {
-  const { engine, principal, purpose } = ledger.session;
+  const { engine, principal, purpose } = attempt.session;
   const { rules } = engine;
-  const contacts = await contactsOf({ engine, rules, principal, purpose, keysLabel: ledger.context.stored.label });
+  const contacts = await contactsOf({ engine, rules, principal, purpose, keysLabel: attempt.context.stored.label });
   const vouchers: Voucher[] = [];
   for (const item of itemsOf(shown)) {
     const message = { ...scope, item };
@@ -83,9 +83,9 @@ async function messageVouchers(
     const sender = senders?.length === 1 ? rules.person(senders[0] as string) : undefined;
     // The principal's own mail may be an agent's.
     if (!sender || sender === principal.id || !contacts.has(sender)) continue;
-    const writers = [[sender, principal.id], [sender, ANYONE], [ledger.context.scope]];
+    const writers = [[sender, principal.id], [sender, ANYONE], [attempt.context.scope]];
     for (const link of unlessFailing(() => linksSpeltIn(ownWordsOf(textOf(evaluate(text, message))))) ?? []) {
-      if ((await ledger.tx.readAll(writers.map((writer) => mailedKey(ledger, writer, link)))).some(Boolean)) continue;
+      if ((await attempt.tx.readAll(writers.map((writer) => mailedKey(attempt, writer, link)))).some(Boolean)) continue;
       vouchers.push(voucher(sentBy(sender), link));
       const place = placeOpenedBy(link, rules.policy.sharedHosts);
       if (place) vouchers.push(voucher(placeSentBy(sender), place));
@@ -96,7 +96,7 @@ async function messageVouchers(
 
 /** `shown` is the result as the model sees it: a verdict that hung on a hidden link would tell of it. */
 export async function linkVouchers(
-  ledger: Ledger,
+  attempt: Attempt,
   { page, messages }: Contract,
   scope: Scope,
   shown: unknown,
@@ -105,6 +105,6 @@ export async function linkVouchers(
   const address = page && unlessFailing(() => textOf(evaluate(page, scope)));
   return [
     ...(address ? pageVouchers(address, shown, atLeast(chosen, "verified") ? [] : scope.args) : []),
-    ...(messages ? await messageVouchers(ledger, messages, scope, shown) : []),
+    ...(messages ? await messageVouchers(attempt, messages, scope, shown) : []),
   ];
 }

@@ -9,7 +9,7 @@ import { Words } from "../../evidence/words.ts";
 import { Memo } from "../../policy/memo.ts";
 import { addressesIn, bareAddress } from "../../policy/names.ts";
 import type { Pending } from "../settle/ticket.ts";
-import type { Ledger } from "../state/contexts.ts";
+import type { Attempt } from "../state/contexts.ts";
 import type { LabelId } from "../state/records.ts";
 import type { Args } from "../types.ts";
 import { linkVouchers } from "./vouch-links.ts";
@@ -23,7 +23,7 @@ interface VoucherRow {
 
 export const VOUCHERS = "voucher/";
 
-const voucherKey = ({ session }: Ledger, scope: string, name: string, value: string): string =>
+const voucherKey = ({ session }: Attempt, scope: string, name: string, value: string): string =>
   `${VOUCHERS}${scope}/${session.engine.keys.digest(`${name}\n${value}`)}`;
 
 const mailboxesIn = (value: string): readonly string[] => (value.includes("@") && addressesIn(value)) || [];
@@ -66,15 +66,15 @@ function fieldVouchers(fields: readonly Voucher[], args: Args, chosen: Trust): V
 }
 
 /** The ledger's context must already have the result's label. */
-export async function keepVouchers(ledger: Ledger, pending: Pending, result: Divided): Promise<void> {
-  const { tx, context } = ledger;
+export async function keepVouchers(attempt: Attempt, pending: Pending, result: Divided): Promise<void> {
+  const { tx, context } = attempt;
   const { contract, scope, chosen, decision } = pending;
   const vouchers = [
     ...fieldVouchers(result.vouchers, scope.args as Args, chosen),
-    ...(await linkVouchers(ledger, contract, scope, result.value, chosen)),
+    ...(await linkVouchers(attempt, contract, scope, result.value, chosen)),
   ];
   const fresh = new Map(
-    vouchers.map(({ name, value, trust }) => [voucherKey(ledger, context.scope, name, value), trust]),
+    vouchers.map(({ name, value, trust }) => [voucherKey(attempt, context.scope, name, value), trust]),
   );
   const rows = await tx.readAll<VoucherRow>([...fresh.keys()]);
   for (const [i, [key, trust]] of [...fresh].entries())
@@ -83,12 +83,12 @@ export async function keepVouchers(ledger: Ledger, pending: Pending, result: Div
 
 /** The results, of this context and of those that it was forked from, that gave any of these spellings under this name. */
 export async function findVouchers(
-  ledger: Ledger,
+  attempt: Attempt,
   name: string,
   spellings: readonly string[],
 ): Promise<EarlierResult[]> {
-  const { session, tx, context } = ledger;
-  const keys = context.scopes.flatMap((scope) => spellings.map((each) => voucherKey(ledger, scope, name, each)));
+  const { session, tx, context } = attempt;
+  const keys = context.scopes.flatMap((scope) => spellings.map((each) => voucherKey(attempt, scope, name, each)));
   const found: EarlierResult[] = [];
   for (const [i, row] of (await tx.readAll<VoucherRow>(keys)).entries()) {
     if (row?.label) found.push({ ...row, label: await session.engine.labels.load(row.label) });

@@ -11,7 +11,7 @@ import { markSuccess } from "../admit/history.ts";
 import { spendBits } from "../grants/extraction-budget.ts";
 import { keepVouchers } from "../grants/vouchers.ts";
 import type { Provenance } from "../modes.ts";
-import { type Ledger, raise } from "../state/contexts.ts";
+import { type Attempt, raise } from "../state/contexts.ts";
 import { storeValue } from "../state/handles.ts";
 import type { CallOutcome } from "../state/records.ts";
 import type { Handle, Return } from "../types.ts";
@@ -54,25 +54,26 @@ function storable(data: unknown): unknown {
 }
 
 function hideParts(
-  ledger: Ledger,
+  attempt: Attempt,
   pending: Pending,
   delivery: Divided,
   base: Label,
   provenance: Provenance,
   isEndorsed: boolean,
 ): void {
-  const { session, tx, context } = ledger;
+  const { session, tx, context } = attempt;
   const control = pending.control ?? context.stored.label;
   for (const { handle, data, label: own } of delivery.hidden) {
-    const joined = joinAll([control, pending.carried, base, own]);
+    const joined = joinAll([control, pending.argumentsLabel, base, own]);
     const value = {
       data: storable(data),
       label: isEndorsed ? endorsedAsSmall(joined, control) : joined,
       decision: pending.decision,
       tool: pending.contract.key,
       chosen: pending.chosen,
-      direct: pending.direct && pending.contract.kind === "tool" && !pending.contract.effect,
-      floating: pending.floating || (provenance.kind === "computed" && provenance.labelDependsOnSecret),
+      isAsSourceGaveIt: pending.hasNoHandles && pending.contract.kind === "tool" && !pending.contract.effect,
+      labelDependsOnSecret:
+        pending.labelDependsOnSecret || (provenance.kind === "computed" && provenance.labelDependsOnSecret),
     };
     storeValue(session.engine, tx, context, value, handle as Handle);
   }
@@ -91,9 +92,9 @@ export function leavesNothing(arrival: Arrival): boolean {
   return !delivery?.hidden.length && !delivery?.vouchers.length && covers(known, learnt(arrival));
 }
 
-export async function keepOutcome(ledger: Ledger, arrival: Arrival): Promise<CallOutcome["endorsed"]> {
+export async function keepOutcome(attempt: Attempt, arrival: Arrival): Promise<CallOutcome["endorsed"]> {
   const { pending, outcome, returned, delivery, provenance } = arrival;
-  const { session, tx, context } = ledger;
+  const { session, tx, context } = attempt;
   const { contract, decision, scope } = pending;
   if (pending.foreign) {
     const key = `settled/${decision}`;
@@ -102,21 +103,21 @@ export async function keepOutcome(ledger: Ledger, arrival: Arrival): Promise<Cal
   }
   const isConfirmed = succeeded(outcome) && !pending.isUnplaced;
   const result = isConfirmed ? delivery : undefined;
-  if (isConfirmed) markSuccess(ledger, contract, { ...scope, result: dataOf(outcome) }, decision);
+  if (isConfirmed) markSuccess(attempt, contract, { ...scope, result: dataOf(outcome) }, decision);
   if (result && contract.grounds) {
-    const labels = [result.label, pending.carried, ...result.hidden.map((each) => each.label)];
-    await keepInput(ledger, contract.key, [result.value, result.hidden.map(({ data }) => data)], joinAll(labels));
+    const labels = [result.label, pending.argumentsLabel, ...result.hidden.map((each) => each.label)];
+    await keepInput(attempt, contract.key, [result.value, result.hidden.map(({ data }) => data)], joinAll(labels));
   }
   if (pending.handover !== "to-tracker") {
     const origin = { decision, tool: contract.key, at: Date.now() };
     const raised = raise(session.engine, tx, context, learnt(arrival), origin);
     // A field's declared trust no longer holds in something that an untrusted context stored, or a classifier marked.
     if (result && atLeast(returned.labels.inEveryPart?.trust ?? "task", "verified"))
-      await keepVouchers({ ...ledger, context: raised }, pending, result);
+      await keepVouchers({ ...attempt, context: raised }, pending, result);
   }
   // An extraction that fails spends its bits too. What is left of the budget would otherwise tell whether it did.
   const bits = provenance.kind === "extracted" && contract.key === "#model" ? bitsOf(provenance.schema) : undefined;
-  const isEndorsed = bits !== undefined && (await spendBits(ledger, bits)) && result?.hidden.length === 1;
-  if (delivery) hideParts(ledger, pending, delivery, returned.labels.stated, provenance, isEndorsed);
+  const isEndorsed = bits !== undefined && (await spendBits(attempt, bits)) && result?.hidden.length === 1;
+  if (delivery) hideParts(attempt, pending, delivery, returned.labels.stated, provenance, isEndorsed);
   return isEndorsed ? { bits } : undefined;
 }

@@ -10,7 +10,7 @@ import { knownParty, resolveParties } from "../admit/parties.ts";
 import { taskRule } from "../admit/prepare.ts";
 import { audienceOf } from "../admit/recipients.ts";
 import type { Provenance } from "../modes.ts";
-import { type Asker, resolve } from "../resolvers.ts";
+import { type OnBehalfOf, resolve } from "../resolvers.ts";
 import type { Session } from "../state/engine.ts";
 import type { Return } from "../types.ts";
 import { Unfinished } from "../unfinished.ts";
@@ -28,7 +28,7 @@ export const classified = (outcome: Return): Return =>
 export const succeeded = (outcome: Return): boolean => !("error" in outcome || "chunk" in outcome);
 
 export async function labelOutcome(
-  asker: Asker,
+  onBehalfOf: OnBehalfOf,
   pending: Pending,
   outcome: Return,
   provenance: Provenance,
@@ -37,7 +37,7 @@ export async function labelOutcome(
   const data = dataOf(outcome);
   const scope = { ...pending.scope, result: data, meta: outcome.meta ?? {} };
   // A chunk of `null` stands for words that have no place in the value. It must not pass for an empty result.
-  const labeller = new Labeller(asker, contract.key, "chunk" in outcome ? "external" : pending.chosen);
+  const labeller = new Labeller(onBehalfOf, contract.key, "chunk" in outcome ? "external" : pending.chosen);
   if (contract.cel) await loadCel();
   let root = await labeller.batched((): Labelled => {
     if (provenance.kind === "attested" && contract.attested) return leaf(provenance.label, contract.returns.hide);
@@ -54,7 +54,7 @@ export async function labelOutcome(
     try {
       root = joinIntoEveryPart(
         root,
-        labeller.tightening((await resolve(asker, contract.classify, [scalarsIn(data).join("\n")]))[0]),
+        labeller.tightening((await resolve(onBehalfOf, contract.classify, [scalarsIn(data).join("\n")]))[0]),
       );
     } catch (error) {
       if (!(error instanceof Unfinished)) throw error;
@@ -67,14 +67,14 @@ export async function labelOutcome(
 /** The principal, and then the task's audience, with all that is needed to judge them against a result. */
 export async function receiversOf(
   session: Session,
-  asker: Asker,
+  onBehalfOf: OnBehalfOf,
   { labels, argumentsLabel }: Returned,
 ): Promise<readonly Party[]> {
-  const ids = [session.principal.id, ...audienceOf(asker, session, taskRule(asker.rules, session.task))];
-  const parties = ids.map((id) => knownParty(asker, id));
-  if (asker.rules.policy.directories.length === 0) return parties;
+  const ids = [session.principal.id, ...audienceOf(onBehalfOf, session, taskRule(onBehalfOf.rules, session.task))];
+  const parties = ids.map((id) => knownParty(onBehalfOf, id));
+  if (onBehalfOf.rules.policy.directories.length === 0) return parties;
   // If a resolver fails, the policy's own groups still stand, and whatever needs more is withheld.
-  return resolveParties(asker, parties, joinAll([wholeLabel(labels), labels.base, argumentsLabel])).then(
+  return resolveParties(onBehalfOf, parties, joinAll([wholeLabel(labels), labels.base, argumentsLabel])).then(
     (found) => found.parties,
     () => parties,
   );

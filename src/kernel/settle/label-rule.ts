@@ -17,10 +17,17 @@ import { canonicalJson } from "../../data/data.ts";
 import { evaluate, holds, isRecord, type Scope } from "../../policy/evaluate.ts";
 import { Memo } from "../../policy/memo.ts";
 import { PRINCIPAL } from "../../policy/names.ts";
-import { isArgument, isEarly, isLate, isLookedUp, partsOf, readsResult } from "../../policy/rule-shape.ts";
+import {
+  isArgument,
+  isKnownBeforeCall,
+  isLookedUp,
+  needsResult,
+  partsOf,
+  readsResult,
+} from "../../policy/rule-shape.ts";
 import type { LabelRule, Lookup, Name } from "../../policy/types.ts";
 import { identities, knownParty } from "../admit/parties.ts";
-import { type Asker, resolve } from "../resolvers.ts";
+import { type OnBehalfOf, resolve } from "../resolvers.ts";
 import type { ResolvedLabel } from "../types.ts";
 import { Unfinished } from "../unfinished.ts";
 
@@ -60,7 +67,7 @@ export function isResolvedLabel(value: unknown): value is ResolvedLabel {
 
 /** Labels the data of one source, for one call. */
 export class Labeller {
-  readonly #asker: Asker;
+  readonly #onBehalfOf: OnBehalfOf;
   readonly #source: string;
   #answers: Map<string, unknown> | undefined;
   #wanted: Map<string, Map<string, unknown>> | undefined;
@@ -68,9 +75,9 @@ export class Labeller {
   /** No untrusted data chose the question. Otherwise a series of empty answers could spell a secret. */
   readonly wasAskedInGoodFaith: boolean;
 
-  constructor(asker: Asker, source: string, chosenWith: Trust = "external") {
+  constructor(onBehalfOf: OnBehalfOf, source: string, chosenWith: Trust = "external") {
     this.wasAskedInGoodFaith = atLeast(chosenWith, "verified");
-    this.#asker = asker;
+    this.#onBehalfOf = onBehalfOf;
     this.#source = source;
   }
 
@@ -83,7 +90,9 @@ export class Labeller {
       this.#wanted = undefined;
       this.#answers ??= new Map();
       const fetchBatch = async ([resolver, keys]: [string, Map<string, unknown>]): Promise<void> => {
-        const answers = await resolve(this.#asker, resolver, [...keys.values()]).catch((error: Unfinished) => error);
+        const answers = await resolve(this.#onBehalfOf, resolver, [...keys.values()]).catch(
+          (error: Unfinished) => error,
+        );
         for (const [i, id] of [...keys.keys()].entries())
           this.#answers?.set(id, answers instanceof Unfinished ? answers : answers[i]);
       };
@@ -95,7 +104,7 @@ export class Labeller {
   #resolved({ resolver, key }: Lookup, scope: Scope): ResolvedLabel[] {
     const value = evaluate(key, scope);
     if (value === undefined) throw new Unfinished(`the key for the resolver "${resolver}" is missing`);
-    const { from } = this.#asker.rules.resolvers.get(resolver) ?? {};
+    const { from } = this.#onBehalfOf.rules.resolvers.get(resolver) ?? {};
     return (Array.isArray(value) ? value : [value]).map((each) => {
       // A pack's look-up has worked the label out already, so a second round would only hand it back.
       if (from?.kind === "builtin" && from.name === "stated" && isResolvedLabel(each)) return each;
@@ -114,7 +123,7 @@ export class Labeller {
 
   /** A resolver's answer as a rule of its own. */
   ruleOf({ owner, readers, ...rest }: ResolvedLabel): LabelRule {
-    const name = (text: string): string => (text === PRINCIPAL ? text : this.#asker.rules.name(text));
+    const name = (text: string): string => (text === PRINCIPAL ? text : this.#onBehalfOf.rules.name(text));
     return { ...rest, ...(owner && { owner: name(owner) }), ...(readers && { readers: readers.map(name) }) };
   }
 
@@ -135,14 +144,14 @@ export class Labeller {
     // A list of people from data has no first among them, and the public owns nothing.
     const owns = first !== undefined && first !== ANYONE && (typeof first === "string" || first.kind !== "");
     const ownerName = rule.owner ?? (owns ? first : PRINCIPAL);
-    const owners = identities(this.#asker, [ownerName], scope, []);
-    const [owner = unnamed(ownerName) ?? this.#asker.principal.id] = owners;
+    const owners = identities(this.#onBehalfOf, [ownerName], scope, []);
+    const [owner = unnamed(ownerName) ?? this.#onBehalfOf.principal.id] = owners;
     const one = (owner: string, readers: readonly string[]): Label =>
       single(trust, { owner, readers, purposes, source: this.#source, sealed: sealed || undefined });
-    const readers = identities(this.#asker, names, scope, []);
+    const readers = identities(this.#onBehalfOf, names, scope, []);
     if (owners.length <= 1 && (readers.length <= 1 || !names.some(isArgument))) return one(owner, readers);
 
-    const lists = names.map((name) => [...new Set(identities(this.#asker, [name], scope, []))]);
+    const lists = names.map((name) => [...new Set(identities(this.#onBehalfOf, [name], scope, []))]);
     const isApart = lists.map((ids, i) => ids.length > 1 && isArgument(names[i] as Name));
     const [apart, common] = [true, false].map((kind) => lists.filter((_, i) => isApart[i] === kind).flat()) as [
       string[],
@@ -184,7 +193,7 @@ export class Labeller {
   }
 
   complete({ label: stated, readers, trust }: Stated): Label {
-    const { id } = this.#asker.principal;
+    const { id } = this.#onBehalfOf.principal;
     const floor = trust ? "task" : "external";
     return join(stated, readers ? label(floor) : single(floor, { owner: id, readers: [id], source: this.#source }));
   }
@@ -197,12 +206,12 @@ export class Labeller {
     const dependsOnData = ({ readers = [], resolve, sealed, purposes, cases = [] }: LabelRule): boolean =>
       !sealed &&
       !purposes &&
-      (!readers.every(isEarly) || (resolve !== undefined && isLate(resolve.key))) &&
+      (!readers.every(isKnownBeforeCall) || (resolve !== undefined && needsResult(resolve.key))) &&
       cases.every((each) => dependsOnData(each.rule));
     if (dependsOnData(rule)) {
       // Whoever would be refused the record must not learn, by being refused or not, whether it exists.
-      const me = [knownParty(this.#asker, this.#asker.principal.id)];
-      const mayKnow = mayReceive(me, this.worst(rule, scope, around, false), { ...this.#asker, now: Date.now() });
+      const me = [knownParty(this.#onBehalfOf, this.#onBehalfOf.principal.id)];
+      const mayKnow = mayReceive(me, this.worst(rule, scope, around, false), { ...this.#onBehalfOf, now: Date.now() });
       return mayKnow ? join(around.label, label(rule.trust ?? "record")) : undefined;
     }
     if (!rule.each) return undefined;
@@ -213,15 +222,26 @@ export class Labeller {
 
   /** The label of data whose readers could not be found out. */
   nobody(): Label {
-    return single("external", { owner: this.#asker.principal.id, readers: [], source: this.#source, sealed: true });
+    return single("external", {
+      owner: this.#onBehalfOf.principal.id,
+      readers: [],
+      source: this.#source,
+      sealed: true,
+    });
   }
 
   /** The strictest label that a value under this rule could have, for when the value cannot be taken apart. */
   worst(rule: LabelRule, scope: Scope, around: Stated, withParts = true): Label {
     const assume = (each: LabelRule): Stated => {
-      if (each.resolve && isLate(each.resolve.key)) return { label: this.nobody(), readers: true, trust: "external" };
-      const owner = each.owner === undefined || isEarly(each.owner) ? each.owner : (unnamed(each.owner) ?? PRINCIPAL);
-      return this.state({ ...each, cases: undefined, owner, readers: each.readers?.filter(isEarly) }, scope, around);
+      if (each.resolve && needsResult(each.resolve.key))
+        return { label: this.nobody(), readers: true, trust: "external" };
+      const owner =
+        each.owner === undefined || isKnownBeforeCall(each.owner) ? each.owner : (unnamed(each.owner) ?? PRINCIPAL);
+      return this.state(
+        { ...each, cases: undefined, owner, readers: each.readers?.filter(isKnownBeforeCall) },
+        scope,
+        around,
+      );
     };
     const candidates = readsResult(rule)
       ? [rule, ...(rule.cases ?? []).map((each) => each.rule)].map(assume)

@@ -10,7 +10,7 @@ import { refusalOf } from "../../explain/refusal.ts";
 import { toolName } from "../../explain/wording.ts";
 import { placeKinds } from "../admit/shared-use.ts";
 import type { Provenance } from "../modes.ts";
-import { type Ledger, raise, withContext } from "../state/contexts.ts";
+import { type Attempt, raise, withContext } from "../state/contexts.ts";
 import { inOrder, type Session } from "../state/engine.ts";
 import { newHandle } from "../state/handles.ts";
 import type { Stored } from "../state/label-store.ts";
@@ -64,7 +64,7 @@ function recordOutcome(
   { engine, tenant }: Session,
   tx: Transaction,
   arrival: Arrival,
-  near: readonly Stored[],
+  relatedLabels: readonly Stored[],
   endorsed?: CallOutcome["endorsed"],
 ): void {
   const {
@@ -77,14 +77,14 @@ function recordOutcome(
   if (!engine.journal.logs || (isChunk && tx.put.size === 0)) return;
   const outcome: CallOutcome = {
     status: isChunk ? "chunk" : !delivery ? "withheld" : succeeded(returned) ? "ok" : "error",
-    label: engine.labels.saveNear(tx, delivery?.label ?? BOTTOM, near),
+    label: engine.labels.saveAsDifference(tx, delivery?.label ?? BOTTOM, relatedLabels),
     withheld: delivery?.withheld || undefined,
     hidden: delivery?.hidden.length || undefined,
     behindHandles: delivery?.hidden.length
-      ? engine.labels.saveNear(
+      ? engine.labels.saveAsDifference(
           tx,
           joinAll([arrival.returned.labels.stated, ...delivery.hidden.map(({ label }) => label)]),
-          near,
+          relatedLabels,
         )
       : undefined,
     endorsed,
@@ -100,14 +100,14 @@ function recordOutcome(
 
 /** Another context, or a fork or plan of this one, may have written to a place while the tool read it. */
 async function recallAgain(
-  ledger: Ledger,
+  attempt: Attempt,
   { contract, control, decision, recalls }: Pending,
 ): ReturnType<typeof recall> {
-  const { session, tx, context } = ledger;
+  const { session, tx, context } = attempt;
   const cause = { decision, tool: contract.key, at: Date.now() };
-  const learnt = await dependOn(ledger, placeKinds(contract.recalls), control ?? context.stored.label, cause);
+  const learnt = await dependOn(attempt, placeKinds(contract.recalls), control ?? context.stored.label, cause);
   raise(session.engine, tx, context, learnt, cause);
-  const found = await recall(ledger, recalls);
+  const found = await recall(attempt, recalls);
   return { ...found, label: join(found.label, learnt) };
 }
 
@@ -123,30 +123,31 @@ export async function settle(
   const { contract, control, record } = pending;
   const outcome = classified(reported);
   pending.settled = !("chunk" in outcome);
-  const asker = { engine, rules, principal, purpose, keysLabel: control && join(control, pending.carried) };
-  let root = await labelOutcome(asker, pending, outcome, provenance);
+  const onBehalfOf = { engine, rules, principal, purpose, keysLabel: control && join(control, pending.argumentsLabel) };
+  let root = await labelOutcome(onBehalfOf, pending, outcome, provenance);
   let inputs = provenance.kind === "computed" ? provenance.inputs : undefined;
-  let near: readonly Stored[] = [];
+  let relatedLabels: readonly Stored[] = [];
   if (pending.recalls.length > 0 && (!contract.returns.status || "error" in outcome)) {
-    const { label, parts, decisions } = await withContext(session, (ledger) => recallAgain(ledger, pending));
+    const { label, parts, decisions } = await withContext(session, (attempt) => recallAgain(attempt, pending));
     root = joinIntoEveryPart(root, label);
-    near = parts;
+    relatedLabels = parts;
     if (decisions.length > 0) inputs = decisions;
   }
-  pending.wholeLabel = () => joinAll([wholeLabel(root), root.base, pending.carried]);
-  const { handover, hide, carried: argumentsLabel } = pending;
+  pending.wholeLabel = () => joinAll([wholeLabel(root), root.base, pending.argumentsLabel]);
+  const { handover, hide, argumentsLabel } = pending;
   const returned = { labels: root, data: dataOf(outcome), isError: "error" in outcome, handover, hide, argumentsLabel };
-  const parties = handover === "whole" ? [] : await receiversOf(session, asker, returned);
+  const parties = handover === "whole" ? [] : await receiversOf(session, onBehalfOf, returned);
   const use = { purpose, now: Date.now() };
   const delivery = deliver(returned, parties, use, MAKERS);
   const arrival = { pending, outcome, returned, delivery, provenance, inputs };
 
-  if (leavesNothing(arrival)) await journal.transact(tenant, async (tx) => recordOutcome(session, tx, arrival, near));
+  if (leavesNothing(arrival))
+    await journal.transact(tenant, async (tx) => recordOutcome(session, tx, arrival, relatedLabels));
   else {
     await inOrder(session, () =>
-      withContext(session, async (ledger) => {
-        const endorsed = await keepOutcome(ledger, arrival);
-        recordOutcome(session, ledger.tx, arrival, [ledger.context.stored, ...near], endorsed);
+      withContext(session, async (attempt) => {
+        const endorsed = await keepOutcome(attempt, arrival);
+        recordOutcome(session, attempt.tx, arrival, [attempt.context.stored, ...relatedLabels], endorsed);
       }),
     );
   }

@@ -17,13 +17,13 @@ export interface Pending {
   readonly control?: Label;
   /** The context's label once the call was admitted. Absent likewise. */
   readonly known?: Label;
-  readonly carried: Label;
+  readonly argumentsLabel: Label;
   readonly reads: Label;
   /** The trust of whatever chose the call and its arguments. */
   readonly chosen: Trust;
   /** No handle or tracked value went into the call. */
-  readonly direct: boolean;
-  readonly floating: boolean;
+  readonly hasNoHandles: boolean;
+  readonly labelDependsOnSecret: boolean;
   readonly hide: boolean;
   /** It is hidden only because it could repeat a handle, and its contract says that it is a mere acknowledgement. */
   readonly saysDone?: boolean;
@@ -84,29 +84,38 @@ export interface TicketFacts {
 }
 
 export function describeTicket(session: Session, ticket: Ticket): TicketFacts {
-  const { contract, scope, carried, reads, control, handover } = pendingOf(session, ticket);
-  return { contract, scope, argumentsLabel: carried, reads, control, isTracked: handover === "to-tracker" };
+  const { contract, scope, argumentsLabel, reads, control, handover } = pendingOf(session, ticket);
+  return { contract, scope, argumentsLabel, reads, control, isTracked: handover === "to-tracker" };
 }
 
-/** A hook keeps sealed tickets in the store, where `handover` is spelt so. */
+/** A hook keeps sealed tickets in the store, which has names of its own for some of their fields. */
+type StoredTicket = Omit<Pending, "handover" | "argumentsLabel" | "labelDependsOnSecret" | "hasNoHandles"> & {
+  readonly mode: string | undefined;
+  readonly carried: Label;
+  readonly floating: boolean;
+  readonly direct: boolean;
+};
+
 const STORED_MODES = { whole: "observed", "to-tracker": "detached", opened: "reveal", checked: undefined } as const;
 
 /** A ticket as text, for a caller in another process. The decision's record is in the store before it leaves. */
 export async function sealTicket(session: Session, ticket: Ticket): Promise<string> {
-  const { record, control: _, known: __, handover, ...pending } = pendingOf(session, ticket);
+  const { record, control: _, known: __, ...pending } = pendingOf(session, ticket);
   if (record) await session.engine.journal.written(session.tenant, record);
-  return session.engine.keys.seal({ ticket: { ...pending, mode: STORED_MODES[handover] } }, "ticket");
+  const { handover, argumentsLabel: carried, labelDependsOnSecret: floating, hasNoHandles: direct, ...rest } = pending;
+  const stored: StoredTicket = { ...rest, mode: STORED_MODES[handover], carried, floating, direct };
+  return session.engine.keys.seal({ ticket: stored }, "ticket");
 }
 
 export function unsealTicket({ engine }: Session, text: string): Ticket {
-  let sealed: { ticket?: Pending & { mode?: string } } | undefined;
+  let stored: StoredTicket | undefined;
   try {
-    sealed = engine.keys.unseal(text, "ticket");
+    stored = engine.keys.unseal<{ ticket?: StoredTicket }>(text, "ticket").ticket;
   } catch {
     // reported below
   }
-  if (!sealed?.ticket) throw new MayflowError("bad_ticket", "That is not a ticket of this store.");
-  const { mode, ...pending } = sealed.ticket;
+  if (!stored) throw new MayflowError("bad_ticket", "That is not a ticket of this store.");
+  const { mode, carried: argumentsLabel, floating: labelDependsOnSecret, direct: hasNoHandles, ...rest } = stored;
   const handover = (Object.keys(STORED_MODES) as Handover[]).find((each) => STORED_MODES[each] === mode) as Handover;
-  return issue({ ...pending, handover, foreign: true });
+  return issue({ ...rest, handover, argumentsLabel, labelDependsOnSecret, hasNoHandles, foreign: true });
 }

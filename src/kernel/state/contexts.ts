@@ -89,15 +89,15 @@ export async function loadContext(session: Pick<Session, "engine" | "context">, 
   return context;
 }
 
-/** A context as one transaction has read it. */
-export interface Ledger {
+/** One attempt at a piece of work in a context: its transaction, and the context as that has read it. */
+export interface Attempt {
   readonly session: Session;
   readonly tx: Transaction;
   readonly context: Context;
 }
 
 /** Runs `work` in a transaction on a session's context, and again if a row that it read has moved. */
-export const withContext = <T>(session: Session, work: (ledger: Ledger) => Promise<T>): Promise<T> =>
+export const withContext = <T>(session: Session, work: (attempt: Attempt) => Promise<T>): Promise<T> =>
   session.engine.journal.transact(session.tenant, async (tx) =>
     work({ session, tx, context: await loadContext(session, tx) }),
   );

@@ -6,7 +6,7 @@
 import { covers } from "../../core/label.ts";
 import { canonical } from "../../policy/names.ts";
 import type { TaskOptions } from "../types.ts";
-import { type Context, contextId, findContext, type Ledger, raise } from "./contexts.ts";
+import { type Attempt, type Context, contextId, findContext, raise } from "./contexts.ts";
 import { operator } from "./policies.ts";
 import { takeOverShared } from "./shared-state.ts";
 
@@ -14,18 +14,18 @@ export const NAMED = "named/";
 
 /** `given` is the principal as the host named them, if it did. */
 export async function joinFormerContexts(
-  ledger: Ledger,
+  attempt: Attempt,
   given: TaskOptions["principal"],
   isNew: boolean,
 ): Promise<Context> {
-  const { session, tx } = ledger;
+  const { session, tx } = attempt;
   const { engine, principal, conversation } = session;
   const { id: name = "", tenant } = typeof given === "string" ? { id: given, tenant: undefined } : (given ?? {});
   // A host falls back on the system account only where nobody is named.
   const spelt = name === "" || name === operator() ? "" : canonical(name, () => false);
   const key = NAMED + engine.keys.digest(JSON.stringify([spelt, tenant, conversation]));
   const last = await tx.read<string>(key);
-  let { context } = ledger;
+  let { context } = attempt;
   if (last === context.id) return context;
   tx.write(key, context.id);
 

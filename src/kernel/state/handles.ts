@@ -8,23 +8,29 @@ import type { Engine } from "./engine.ts";
 import type { LabelId } from "./records.ts";
 import type { Transaction } from "./transaction.ts";
 
-export interface ValueRow {
+interface ValueFacts {
   readonly scope: string;
-  readonly label: LabelId;
   /** The decision that yielded it, and that decision's tool. */
   readonly decision: string;
   readonly tool: string;
   /** The trust of whatever chose this value rather than another. */
   readonly chosen: Trust;
   /** It is as a source yielded it: no model, and no handle in the arguments, had a hand in it. */
-  readonly direct?: boolean;
+  readonly isAsSourceGaveIt?: boolean;
   /** Its label may itself depend on a secret, so a refusal that the label causes tells of that secret. */
-  readonly floating?: boolean;
+  readonly labelDependsOnSecret?: boolean;
   readonly at: number;
+}
+
+/** The store has shorter names for two of the facts. */
+export interface ValueRow extends Omit<ValueFacts, "isAsSourceGaveIt" | "labelDependsOnSecret"> {
+  readonly direct?: boolean;
+  readonly floating?: boolean;
+  readonly label: LabelId;
   readonly sealed: string;
 }
 
-export interface Value extends Omit<ValueRow, "label" | "sealed"> {
+export interface Value extends ValueFacts {
   readonly handle: string;
   readonly label: Label;
   readonly data: unknown;
@@ -62,9 +68,11 @@ export async function loadValues(
   for (const [i, handle] of distinct.entries()) {
     const row = rows[i];
     if (!row || !context.scopes.includes(row.scope)) continue;
-    const { sealed, ...rest } = row;
+    const { sealed, direct: isAsSourceGaveIt, floating: labelDependsOnSecret, ...rest } = row;
     values.set(handle, {
       ...rest,
+      isAsSourceGaveIt,
+      labelDependsOnSecret,
       handle,
       label: await engine.labels.load(row.label),
       data: engine.keys.unseal(sealed),
@@ -106,13 +114,15 @@ export function storeValue(
   engine: Engine,
   tx: Transaction,
   context: Context,
-  { data, label, ...rest }: NewValue,
+  { data, label, isAsSourceGaveIt: direct, labelDependsOnSecret: floating, ...rest }: NewValue,
   handle = newHandle(),
 ): Handle {
   const row: ValueRow = {
     ...rest,
+    direct,
+    floating,
     scope: context.scope,
-    label: engine.labels.saveNear(tx, label, [context.stored]),
+    label: engine.labels.saveAsDifference(tx, label, [context.stored]),
     at: Date.now(),
     sealed: engine.keys.seal(data),
   };

@@ -147,9 +147,9 @@ export class LabelStore {
   }
 
   /** Stores only what `value` adds to the largest label that it holds, of those that it may have come from. */
-  saveNear(tx: Transaction, value: Label, near: readonly Stored[]): LabelId {
+  saveAsDifference(tx: Transaction, value: Label, relatedLabels: readonly Stored[]): LabelId {
     if (value.restrictions.length < FEW || this.#ids.has(value)) return this.save(tx, value);
-    const base = near
+    const base = relatedLabels
       .toSorted((a, b) => b.label.restrictions.length - a.label.restrictions.length)
       .find((each) => missing(value, each.label).length === 0);
     return this.save(tx, value, base);

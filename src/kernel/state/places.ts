@@ -12,7 +12,7 @@ import { isArgument } from "../../policy/rule-shape.ts";
 import type { ComputedName } from "../../policy/types.ts";
 import type { Keys } from "../../store/keys.ts";
 import { Unfinished } from "../unfinished.ts";
-import type { Ledger } from "./contexts.ts";
+import type { Attempt } from "./contexts.ts";
 import type { Engine } from "./engine.ts";
 import { NO_TENANT } from "./journal.ts";
 import type { Stored } from "./label-store.ts";
@@ -119,10 +119,10 @@ async function slotsOf(
 }
 
 export async function recall(
-  ledger: Ledger,
+  attempt: Attempt,
   places: readonly string[],
 ): Promise<{ label: Label; parts: Stored[]; decisions: string[]; keys: string[] }> {
-  const { session, tx } = ledger;
+  const { session, tx } = attempt;
   const { engine } = session;
   const wholes = [...new Set(places.flatMap((place) => [place, ...above(place)]))];
   const found = (await slotsOf(engine, tx, wholes, places, true)).filter(({ row }) => row);
@@ -130,7 +130,7 @@ export async function recall(
   const parts = await Promise.all(rows.map(async ({ label: id }) => ({ id, label: await engine.labels.load(id) })));
   const decisions = [...new Set(rows.map((row) => row.decision))];
   const typists = rows.flatMap(({ typist }) => typist ?? []);
-  if (typists.some((each) => isTypist(session, each))) await noteTyped(ledger);
+  if (typists.some((each) => isTypist(session, each))) await noteTyped(attempt);
   const typed = typists.every((each) => isTypist(session, each)) ? BOTTOM : TYPED_BY_ANOTHER;
   return {
     label: joinAll([...parts.map(({ label }) => label), typed]),
@@ -147,14 +147,14 @@ export async function isKept(engine: Engine, places: readonly string[]): Promise
 
 /** A place's label only rises: the write may fail halfway, and the old content would then still be there. */
 export async function keep(
-  ledger: Ledger,
+  attempt: Attempt,
   places: readonly string[],
   label: Label,
   decision: string,
 ): Promise<string[]> {
-  const { session, tx, context } = ledger;
+  const { session, tx, context } = attempt;
   const { engine } = session;
-  const typed = await holdsTyped(ledger);
+  const typed = await holdsTyped(attempt);
   const exact = [...new Set(places)];
   const slots = await slotsOf(engine, tx, exact, [...new Set(places.flatMap(above))]);
   for (const [i, { key, row, clearings }] of slots.entries()) {
@@ -165,7 +165,7 @@ export async function keep(
     const typist = !typed ? before : before === undefined || isTypist(session, before) ? typistOf(session) : true;
     if (!rises && typist === before && i >= exact.length) continue;
     // In this order the join is mostly the writer's own label, which is stored already.
-    const kept = rises ? engine.labels.saveNear(tx, join(label, old.label), [old, context.stored]) : id;
+    const kept = rises ? engine.labels.saveAsDifference(tx, join(label, old.label), [old, context.stored]) : id;
     tx.write(key, { label: kept, decision, clearings: clearings || undefined, typist } satisfies PlaceRow);
   }
   return slots.map(({ key }) => key);

@@ -13,7 +13,7 @@ import { taskRule } from "../admit/prepare.ts";
 import { audienceOf } from "../admit/recipients.ts";
 import { Labeller, UNSTATED } from "../settle/label-rule.ts";
 import type { ResolvedLabel } from "../types.ts";
-import { type Context, type Ledger, raise } from "./contexts.ts";
+import { type Attempt, type Context, raise } from "./contexts.ts";
 import type { Session } from "./engine.ts";
 import { noteTyped } from "./shared-state.ts";
 import { PROMPT } from "./typed-words.ts";
@@ -30,12 +30,12 @@ function ruleFor(session: Session): LabelRule | undefined {
 }
 
 /** Joins the prompt's label into the context, and with it what the host has stated of its system prompt. */
-export async function labelPrompt(ledger: Ledger, system?: ResolvedLabel): Promise<Context> {
-  const { session, tx, context } = ledger;
+export async function labelPrompt(attempt: Attempt, system?: ResolvedLabel): Promise<Context> {
+  const { session, tx, context } = attempt;
   const { engine, principal, purpose } = session;
   const labeller = new Labeller({ engine, rules: engine.rules, principal, purpose }, PROMPT);
   const rule = ruleFor(session);
-  if (!rule) await noteTyped(ledger);
+  if (!rule) await noteTyped(attempt);
   const own: Label = rule ? labeller.state(rule, { principal, purpose }, UNSTATED).label : BOTTOM;
   const whole = join(own, labeller.tightening(system));
   if (covers(context.stored.label, whole)) return context;

@@ -7,7 +7,12 @@ import type { Contract, TaskRule } from "../../policy/types.ts";
 import type { Args } from "../types.ts";
 
 /** The name, as the policy spells it, of an argument that is given in another case. */
-export function twinned(contract: Contract, task: TaskRule, args: Args, schema?: object): string | undefined {
+export function argumentSpeltTwice(
+  contract: Contract,
+  task: TaskRule,
+  args: Args,
+  schema?: object,
+): string | undefined {
   const { inspects, payload, key, schemaKeys } = contract;
   // Only inside the arguments that are inspected: a verdict on any other would tell of a handle without its label.
   const seen = Object.entries(schemaKeys ? args : {}).map(([name, value]) => [
@@ -25,8 +30,8 @@ export function twinned(contract: Contract, task: TaskRule, args: Args, schema?:
   for (const name of Object.keys(args)) {
     if (read.includes(name)) continue;
     const folded = foldCase(name);
-    const twin = read.find((each) => foldCase(each) === folded);
-    if (twin !== undefined && !isDeclared(name)) return twin;
+    const speltTwice = read.find((each) => foldCase(each) === folded);
+    if (speltTwice !== undefined && !isDeclared(name)) return speltTwice;
   }
   return undefined;
 }
