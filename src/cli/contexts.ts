@@ -28,7 +28,7 @@ export async function chooseContexts(
   for await (const [id, row] of kernel.contexts()) {
     if (principal !== undefined && row.principal.id !== kernel.rules.name(principal)) continue;
     if ((conversation !== undefined && row.conversation !== conversation) || !id.startsWith(context ?? "")) continue;
-    const isPersons = !row.conversation.startsWith("fork:") && row.conversation !== PROBE;
+    const isPersons = !row.conversation.startsWith("fork:") && !row.conversation.startsWith(PROBE);
     if (context || conversation || isPersons) found.push([id, row.created]);
   }
   return found.sort(([, a], [, b]) => b - a).map(([id]) => id);

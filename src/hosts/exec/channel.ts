@@ -1,5 +1,4 @@
 /** How the processes of confinement find each other and talk: one JSON value a line. */
-import { hash } from "node:crypto";
 import type { Socket } from "node:net";
 import { join } from "node:path";
 
@@ -40,8 +39,13 @@ export const NOT_RUN = 126;
 export const SOCKET = "socket";
 const MAX_LINE = 64_000_000;
 
-export const folderOf = (state: string, session: string): string =>
-  join(state, "exec", "conversations", hash("sha256", session).slice(0, 24));
+/** A usual id is a name as it stands, which spares `mayflow exec` the loading of `node:crypto`. */
+export function folderOf(state: string, session: string): string {
+  const name = /^[a-z\d-]{1,64}$/.test(session)
+    ? session
+    : `_${process.getBuiltinModule("node:crypto").hash("sha256", session)}`;
+  return join(state, "exec", "conversations", name);
+}
 
 export const send = (socket: Socket, message: object): boolean => socket.write(`${JSON.stringify(message)}\n`);
 
