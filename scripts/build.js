@@ -4,7 +4,7 @@ import { build } from "esbuild";
 import { creditsFor, packages } from "./bundling.js";
 
 /** What runs for every tool call holds these, and loads any other package from a file of its own when it needs it. */
-const ALWAYS_NEEDED = /^(@anthropic-ai\/sandbox-runtime|@marcbachmann\/cel-js|unbash|yaml|zod)\b/;
+const ALWAYS_NEEDED = /^(@anthropic-ai\/sandbox-runtime|yaml|zod)\b/;
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 const entries = Object.values(manifest.exports)
