@@ -91,10 +91,12 @@ const PROGRAMS: Table = {
   // Only what looks and does not touch. The rest is a person's to run.
   mayflow: [
     "ANY",
-    ({ args: [command = "--help"], effects }) => {
+    ({ args: [command = "--help", ...rest], effects }) => {
       // These name what other conversations have read.
       if (/^(status|why)$/.test(command)) effects.take("private", "mayflow's log");
       effects.guard ||= !/^(status|why|check|help|--help|-h|--version|-V)$/.test(command);
+      // With --as, it also names what only other people may read.
+      effects.guard ||= !rest.every((word) => /^(?!--as)[\w./=-]+$/.test(word));
     },
   ],
   ...FILE_PROGRAMS,
