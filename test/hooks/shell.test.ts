@@ -436,7 +436,7 @@ describe("the analysis of shell commands", () => {
       set -euo pipefail; export NODE_ENV=test; echo "$HOME $?"
       git log --format='%h %s' -S API_KEY -- src | cut -c1-80
       git commit -m "Stop reading .env and mayflow.yaml" --author "A <a@example.com>"
-      git config user.name && git remote -v && git branch -a
+      git config user.email mia@example.com && git config user.name && git remote -v && git branch -a
       git checkout -b fix && git stash list && git restore --staged src/app.ts
       tar czf /tmp/src.tgz src
       grep -r CANARY . --exclude=.env

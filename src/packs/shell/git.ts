@@ -128,6 +128,14 @@ export const clone: Rule = ({ cwd, effects }, { operands: [url = "", folder = ba
   effects.write(folder, cwd);
 };
 
+const config: Rule = (call, { operands: [key = "", value], has }) => {
+  if (value === undefined || has("--get")) return /^(user|core|branch|remote)\./.test(key) && showsSettings(call);
+  if (!/^user\.(name|email)$/.test(key)) return configure(call);
+  // An author's name starts no program, but it is stored, and goes into each commit.
+  call.effects.writes.add(settingsOf(call));
+  return track(call) ?? commits(call);
+};
+
 const revision = (_: Invocation, { operands, has }: Given) =>
   operands.every((word) => /^\w/.test(word)) && !has("--git-dir --git-common-dir --git-path") ? { text: REVISION } : {};
 
@@ -219,13 +227,7 @@ const SUBCOMMANDS: Table = {
   "rm, mv": ["ANY", ({ name, args, exec }) => exec([name, ...args])],
   "remote, remote get-url, remote -v": ["text", showsSettings],
   "remote add, remote set-url, remote rename, remote remove": ["text...", configure],
-  config: [
-    "--get --local text text",
-    (call, { operands: [key = "", value], has }) =>
-      value !== undefined && !has("--get")
-        ? configure(call)
-        : /^(user|core|branch|remote)\./.test(key) && showsSettings(call),
-  ],
+  config: ["--get --local text text", config],
   "worktree list, worktree prune": "--porcelain",
   "worktree add, worktree remove": ["[f] -b= --force --detach remove text", track],
   push: [
