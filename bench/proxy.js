@@ -1,9 +1,9 @@
 // What the proxy adds to a request of Chat Completions, beside a relay, Portkey's gateway and LiteLLM, which check nothing.
 //   node bench/proxy.js [PEERS] [--quick]
 // PEERS is a folder made with:
-//   npm install --ignore-scripts --prefix PEERS @portkey-ai/gateway@1.15.2 @hono/node-server@1.14.2
+//   npm install --ignore-scripts --prefix PEERS @portkey-ai/gateway@1.15.2 @hono/node-server@1.14.1
 //   python3 -m venv PEERS/py && PEERS/py/bin/pip install "litellm[proxy]==1.108.22"
-// With a later @hono/node-server, Portkey's streams fail.
+// With a later @hono/node-server, every stream of Portkey fails.
 import { execFileSync, spawnSync } from "node:child_process";
 import { networkInterfaces } from "node:os";
 import { parseArgs } from "node:util";
