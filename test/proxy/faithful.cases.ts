@@ -13,7 +13,7 @@ const ONCE = `${POLICY}    limit: { max: 1, per: principal }\n`;
 
 describe.each(WAYS)("$api, stream: $stream", (way) => {
   test("a run that needs no change is the same as without the proxy, byte for byte on its way up", async () => {
-    const { agent, script, provider } = await proxied();
+    const { agent, script, provider } = await proxied(POLICY.replace("trust: external", "trust: record"));
     const sent = [];
     const replayed = (turn, i) => ({
       ...turn,
@@ -177,6 +177,20 @@ test("text streams at once, keep-alives follow while a call is held, and a clien
   script(email(BOB));
   await agent().say("Go.");
   expect(sentTo()).toEqual([BOB]);
+});
+
+test("a text whose block is not announced still streams", async () => {
+  const { script, post } = await proxied();
+  const send = (response, { events }) =>
+    response.end(
+      events
+        .filter(({ type }) => !type.includes("content_part"))
+        .map(eventText)
+        .join(""),
+    );
+  script({ text: "One two three four", send });
+  const text = await (await post("/v1/responses", { model: "m", stream: true, input: "Go." })).text();
+  expect([...text.matchAll(/"delta":"(.*?)"/g)].map(([, delta]) => delta)).toEqual(["One ", "two three ", "four"]);
 });
 
 test("structured output is held whole, and is that of the last round alone", async () => {

@@ -30,7 +30,7 @@ export async function openRequest(
 ): Promise<Opened> {
   const thread = await findThread(rows, caller, request, prefixes.beforeReply);
   const takenIn = await takeIn(thread, request.history);
-  return { ...takenIn, thread, request, tools: toolsFor(thread.port, request.tools, caller.readCosts), keeper: {} };
+  return { ...takenIn, thread, request, tools: toolsFor(thread.port, request.tools), keeper: {} };
 }
 
 const unknownPart = ({ part }: Entry): string =>

@@ -19,6 +19,8 @@ export interface Entry<P extends Part = Part> {
   readonly isReference?: boolean;
   /** Of reasoning: what the provider checks, or decrypts, when it comes back. */
   readonly signature?: string;
+  /** Of an opaque part: the words in it that a client might render. */
+  readonly prose?: string;
   /** Of a result: reads its value as the data that a contract's rules describe. Only a new result is worth that work. */
   readonly asData?: (value: unknown) => unknown;
   readonly citations?: readonly { readonly url?: string; readonly wire: unknown }[];
@@ -64,7 +66,7 @@ export const referenceTo = (id: string): Entry => ({
 });
 
 /** Clients trim a model's texts and join them in ways of their own, so blanks do not tell two of them apart. */
-const withoutBlanks = (text: string): string => text.replace(/\s+/g, "");
+const withoutBlanks = (text: string): string => text.replace(/\s+/g, "") || text;
 
 /** What a person or a model would read in a part. */
 export function contentOf(part: Part): string {
@@ -110,7 +112,7 @@ const withoutTagged = (text: string): string =>
 
 /** Reasoning is left out, since many clients drop it. */
 export function replyIdentity(reply: readonly Entry[]): string {
-  const text = withoutBlanks(withoutTagged(contentOf(joined(reply, "text").part)));
+  const text = withoutBlanks(withoutTagged(contentOf(joined(reply, "text").part))).trim();
   return [text, ...reply.filter(isCall).map(identityOf)].join("\n");
 }
 

@@ -17,7 +17,7 @@ export interface Thread {
   readonly changes: Changes;
   readonly quotes: Quotes;
   /** Names a row that counts in this context alone, and only until it is reset. */
-  readonly here: (name: string) => string;
+  readonly keyHere: Rows["key"];
   /** The reply that the request goes on from, if that is one of ours. */
   readonly source?: Source;
   /** So many entries at the start of the history are just what the model has seen in this context. */
@@ -45,7 +45,7 @@ const MOST_IDS = 64;
 /** Clients drop old reasoning, so a prefix leaves it out, with all else that only the provider reads. */
 export function countsInPrefix({ role, part }: Entry): boolean {
   if (role !== "assistant") return part.kind !== "unknown";
-  return part.kind === "call" || (part.kind === "text" && !part.text.includes("<think>"));
+  return part.kind === "call" || (part.kind === "text" && !/<think>|^\s+$/.test(part.text));
 }
 
 export function prefixesOf({ history, continues = "" }: ModelRequest): Prefixes {
@@ -66,10 +66,14 @@ export const prefixKey = (rows: Rows, before: string, reply: readonly Entry[]): 
 
 export const idKey = (rows: Rows, id: string): Key<"source"> => rows.key("source", `id ${id}`);
 
-/** The ids by which a reply's entry is known. A notice that something waits has the id of its request. */
-export function idsOf({ part, id }: Entry): string[] {
-  if (part.kind === "call") return [callName(part)];
-  return [...(id ? [id] : []), ...((part.kind === "text" && part.text.match(/mfr_[0-9a-f]{16}/g)) || [])];
+/**
+ * The ids by which a reply is known. One that tells of a waiting request is also known by its whole text, so that the
+ * approval is found again. The request's id alone would not do: a model can write any.
+ */
+export function idsOf(reply: readonly Entry[]): string[] {
+  const ids = reply.flatMap(({ part, id }) => [...(part.kind === "call" ? [callName(part)] : []), ...(id ? [id] : [])]);
+  const namesRequest = reply.some(({ part }) => part.kind === "text" && part.text.includes("mfr_"));
+  return namesRequest ? [...ids, `reply ${replyIdentity(reply)}`] : ids;
 }
 
 async function storedReply(rows: Rows, id: string): Promise<StoredReply> {
@@ -89,7 +93,9 @@ async function findSource(rows: Rows, history: readonly Entry[], before: string)
   if (start === undefined) return [];
   const [byPrefix] = await rows.read([prefixKey(rows, before, history.slice(start, end))]);
   if (isOne(byPrefix)) return [byPrefix, byPrefix.differs ? 0 : end];
-  const ids = history.flatMap((entry) => (entry.role === "assistant" ? idsOf(entry) : [])).slice(-MOST_IDS);
+  const ids = repliesIn(history)
+    .flatMap((span) => idsOf(history.slice(...span)))
+    .slice(-MOST_IDS);
   return [(await rows.read(ids.map((id) => idKey(rows, id)))).findLast(isOne)];
 }
 
@@ -116,7 +122,7 @@ export async function findThread(rows: Rows, caller: Caller, request: ModelReque
     rows,
     changes: new Changes(rows, port),
     quotes: new Quotes(rows, history, source?.quoting),
-    here: (name) => `${scope} ${name}`,
+    keyHere: (kind, name) => `${kind}/${scope}/${kernel.digest(`${scope} ${name}`)}`,
     source,
     settled: goesOn ? settled : 0,
     stored,

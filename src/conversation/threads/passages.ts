@@ -6,20 +6,20 @@
 
 /** How much a passage must say. Everyday phrases, which any two texts may share, say less. */
 const WEIGHT = 28;
-/** A whole text that is shorter than a passage counts as one, if it says this much or holds a code. */
-const WEIGHT_OF_WHOLE = 16;
+/** A lighter text is kept whole, unless it is as short as "Done." or "42", which people also type. */
+const isDistinct = (text: string): boolean => text.length >= (/\d/.test(text) ? 4 : 12);
 /** A long text keeps one passage of each so many in a row, chosen by their content alone (winnowing). */
 const WINDOW = 8;
 /** In words. A short text keeps every passage. Past a long one, about a megabyte, the window widens with the text. */
 const SHORT_TEXT = 100;
 const LONG_TEXT = 170_000;
 
-/** An address is one word. In scripts that are written without blanks, each character is one. */
+/** Words are split at all punctuation, but an address, or a file in Base64, is one. In scripts without blanks, each character is a word. */
 const WORD =
-  /[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|[^\s"',;()[\]{}<>|*`\\\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+/g;
+  /[a-z\d+/]{200,10000}|https?:\/\/[^\s"'<>()[\]\\]{1,2000}|[\w.+-]{1,64}@[\w.-]{1,255}|[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|(?:(?![\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff])[\p{L}\p{N}\p{M}]){1,200}/gu;
 
 const unescaped = (text: string): string =>
-  text.replace(/\\+(?:u([\da-fA-F]{4})|[nrt])/g, (_, hex) =>
+  text.replace(/\\{1,8}(?:u([\da-fA-F]{4})|[nrt])/g, (_, hex) =>
     hex ? String.fromCharCode(Number.parseInt(hex, 16)) : " ",
   );
 
@@ -77,14 +77,11 @@ export function sampledPassages(words: readonly string[], except: readonly strin
   return [...chosen];
 }
 
-const standsAlone = (text: string, weight: number): boolean =>
-  weight >= WEIGHT_OF_WHOLE || (text.length >= 6 && /\d/.test(text) && /\p{L}/u.test(text));
-
 /** The passages under which a text is remembered. */
 export function passagesToKeep(words: readonly string[], except?: readonly string[]): string[] {
   const weight = words.reduce((sum, word) => sum + weightOf(word), 0);
   if (weight >= WEIGHT) return sampledPassages(words, except);
-  return standsAlone(words.join(" "), weight) ? [words.join(" ")] : [];
+  return isDistinct(words.join(" ")) ? [words.join(" ")] : [];
 }
 
 /** Every run of these words that could have been kept. There are about four for each word. */
@@ -94,7 +91,7 @@ export function everyPassage(words: readonly string[]): string[] {
     for (let [end, weight, text] = [start, 0, ""]; weight < WEIGHT && end < words.length; end++) {
       weight += weightOf(words[end] as string);
       text += text === "" ? words[end] : ` ${words[end]}`;
-      if (standsAlone(text, weight)) found.push(text);
+      if (isDistinct(text)) found.push(text);
     }
   }
   return found;

@@ -3,12 +3,14 @@ import { BOTTOM, type Label } from "../../core/label.ts";
 import { giveWay } from "../../data/give-way.ts";
 import type { Entry } from "./entry.ts";
 import { everyPassage, passagesToKeep, sampledPassages, wordsOf } from "./passages.ts";
-import type { Changes, Key, Rows } from "./rows.ts";
+import type { Changes, Rows } from "./rows.ts";
 
 /** So many words at the end of a request's new texts are searched for every passage. The rest are sampled. */
 const THOROUGH = 2000;
 /** Of the system text, and of the latest user text. */
 const MOST_OWN_CHARACTERS = 200_000;
+
+const nameOf = (passage: string): string => `passage ${passage}`;
 
 export class Quotes {
   /** Whose text, in this conversation, has held a passage of ours. It is then not all their own. */
@@ -21,10 +23,6 @@ export class Quotes {
     this.quoting = new Set(quoting);
     this.#rows = rows;
     this.#history = history;
-  }
-
-  #key(passage: string): Key<"label"> {
-    return this.#rows.key("label", `passage ${passage}`);
   }
 
   /** A reply that repeats its prompt must not taint each later chat that has the same prompt. */
@@ -46,15 +44,15 @@ export class Quotes {
   keep(changes: Changes, text: string, label: Label, except = ""): void {
     if (label === BOTTOM) return;
     const passages = passagesToKeep(wordsOf(text), wordsOf(except)).filter((each) => !this.#isInPrompt(each));
-    for (const passage of passages) changes.raise(this.#key(passage), label);
-    if (passages.length > 0) changes.put(this.#key(""), BOTTOM.trust);
+    for (const passage of passages) changes.raise(nameOf(passage), label);
+    if (passages.length > 0) changes.raise(nameOf(""), BOTTOM);
   }
 
   /** For each text, the join of the labels of the passages in it. */
   async labelsOf(texts: readonly string[]): Promise<Label[]> {
     // The empty passage says that this principal has any at all.
-    const [any] = texts.length > 0 ? await this.#rows.read([this.#key("")]) : [];
-    if (any === undefined) return texts.map(() => BOTTOM);
+    const [any] = texts.length > 0 ? await this.#rows.labels([nameOf("")]) : [];
+    if (!any?.length) return texts.map(() => BOTTOM);
     const labels: Label[] = [];
     let room = THOROUGH;
     for (const text of texts.toReversed()) {
@@ -63,7 +61,7 @@ export class Quotes {
       const last = words.slice(Math.max(0, words.length - room));
       room -= last.length;
       const passages = new Set([...everyPassage(last), ...(last.length < words.length ? sampledPassages(words) : [])]);
-      labels.push(await this.#rows.joined(await this.#rows.read([...passages].map((each) => this.#key(each)))));
+      labels.push(await this.#rows.joined((await this.#rows.labels([...passages].map(nameOf))).flat()));
     }
     return labels.reverse();
   }

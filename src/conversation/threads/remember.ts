@@ -2,11 +2,11 @@
 import { join, joinAll, type Label } from "../../core/label.ts";
 import { asText } from "../../data/data.ts";
 import type { Allowed } from "./admit-calls.ts";
-import { contentOf, type Entry, hasText, isCall, joined, referenceTo, tagged } from "./entry.ts";
+import { contentOf, type Entry, hasText, identityOf, isCall, joined, referenceTo, tagged } from "./entry.ts";
 import { idKey, idsOf, prefixKey, type StoredReply, type Thread } from "./find-thread.ts";
 import { callKey, type IssuedCall } from "./results.ts";
 import type { Key, Source } from "./rows.ts";
-import { callLabelKey, labelKey, seenKey } from "./take-in.ts";
+import { idOfCall, seenKey } from "./take-in.ts";
 import type { Answer } from "./undelivered.ts";
 import { repliesOf, viewKeys } from "./views.ts";
 
@@ -19,8 +19,6 @@ export interface Exchange {
   readonly shown: readonly Entry[];
   readonly view: readonly Entry[];
   readonly allowed: readonly Allowed[];
-  /** The requests that its notices name. */
-  readonly waiting: readonly string[];
   /** If the provider stores it: the id that the client gets, and what continuing from it needs. */
   readonly stored?: { readonly id: string } & Omit<StoredReply, "source">;
   /** If a retry is to get it again: where it waits, and the provider's envelopes. */
@@ -49,7 +47,7 @@ function formsOf(entries: readonly Entry[]): Entry[] {
 export function rememberParts(thread: Thread, entries: readonly Entry[], label: Label): void {
   const { changes, quotes } = thread;
   for (const entry of formsOf(entries)) {
-    changes.raise(labelKey(thread, entry), label);
+    changes.raise(identityOf(entry), label);
     // A call may have been filled with values that the context has not seen.
     if (!(isCall(entry) && entry.rewritten)) changes.put(seenKey(thread, entry), true);
   }
@@ -59,16 +57,17 @@ export function rememberParts(thread: Thread, entries: readonly Entry[], label: 
 async function rememberCall(thread: Thread, { entry, filled, call, ticket }: Allowed, context: Label): Promise<void> {
   const { changes, quotes, rows, port } = thread;
   const label = join(context, filled);
-  changes.raise(labelKey(thread, entry), label);
-  changes.raise(callLabelKey(thread, entry), label);
-  quotes.keep(changes, asText(entry.part.args), label);
+  changes.raise(identityOf(entry), label);
+  changes.raise(idOfCall(entry), label);
+  // With the tool's name, so that arguments as light as `year: 2024` are not found in what a person types.
+  quotes.keep(changes, `${entry.part.tool} ${asText(entry.part.args)}`, label);
   const sealed = rows.seal({ call, ticket } satisfies IssuedCall, await port.storeLabel(label));
   for (const name of [entry, entry.part.id]) changes.put(callKey(thread, name), sealed);
 }
 
 export async function remember(thread: Thread, exchange: Exchange): Promise<void> {
   const { port, rows, changes } = thread;
-  const { history, prefix, historyDiffers, shown, view, allowed, waiting, stored, kept } = exchange;
+  const { history, prefix, historyDiffers, shown, view, allowed, stored, kept } = exchange;
   const token = await port.turn();
   rememberParts(thread, shown, token.label);
   for (const each of allowed) await rememberCall(thread, each, token.label);
@@ -89,9 +88,7 @@ export async function remember(thread: Thread, exchange: Exchange): Promise<void
     kept: kept?.key,
   };
   changes.issue(prefixKey(rows, prefix, shown), source);
-  // The model may write any request's id in a text, so only those of our own notices count.
-  const ids = shown.flatMap((entry) => (isCall(entry) ? idsOf(entry) : []).concat(entry.id ?? []));
-  for (const id of [...ids, ...waiting]) changes.issue(idKey(rows, id), source);
+  for (const id of idsOf(shown)) changes.issue(idKey(rows, id), source);
   if (stored)
     changes.put(rows.key("stored", stored.id), rows.seal({ ...stored, source } satisfies StoredReply, token.id));
   if (kept) {

@@ -14,8 +14,6 @@ export interface Caller {
   readonly prompts: "typed" | "mixed";
   /** Options that only tune the model, beside those that mayflow knows. */
   readonly harmlessOptions: readonly string[];
-  /** The model is told what each read will cost it, even where nothing else changes the tools. */
-  readonly readCosts?: boolean;
   /** Tells a person where to answer a request, as in `run "mayflow approvals"`. */
   readonly howToAnswer: string;
 }

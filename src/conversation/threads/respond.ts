@@ -120,7 +120,7 @@ export async function respond(
   const { thread } = opened;
   // The client has gone on from the reply before, so it has had that one.
   if (thread.source?.kept) thread.changes.put(thread.source.kept, undefined);
-  const { shown, view, ends, waiting, streamed, allowed, owed } = await play(opened, connection);
+  const { shown, view, ends, streamed, allowed, owed } = await play(opened, connection);
   const answer = { entries: shown, envelopes: ends.map(({ envelope }) => envelope) };
   const [id, lastId] = [ends[0]?.id, ends.at(-1)?.id];
   const isKept = allowed.length > 0 || ends.length > 1;
@@ -131,7 +131,6 @@ export async function respond(
     shown,
     view,
     allowed,
-    waiting: [...waiting.keys()],
     stored: id && lastId ? { id, lastId, owed } : undefined,
     kept: isKept ? { key, answer } : undefined,
   });

@@ -18,8 +18,8 @@ export interface IssuedCall {
 const NO_CALL = "mayflow withheld this result: it answers no call that is known here, so its label is unknown.";
 
 /** The call's row by all of its content, or by its id where the history does not hold the call. */
-export const callKey = ({ rows, here }: Thread, call: CallEntry | string): Key<"call"> =>
-  rows.key("call", here(typeof call === "string" ? `id ${call}` : identityOf(call)));
+export const callKey = ({ keyHere }: Thread, call: CallEntry | string): Key<"call"> =>
+  keyHere("call", typeof call === "string" ? `id ${call}` : identityOf(call));
 
 /** OpenAI's formats cannot mark a failure, so frameworks say it in words. */
 const readsAsFailure = (data: unknown): boolean =>
@@ -50,7 +50,9 @@ async function settle(thread: Thread, result: ResultEntry, call: CallEntry | und
   } catch (error) {
     if (!(error instanceof MayflowError && error.code === "bad_ticket")) throw error;
     // The call has had its result, which the client has since cut or changed.
-    return settleUnplaced(port, issued.call, outcome);
+    const [settled, ticket] = await settleUnplaced(port, issued.call, outcome);
+    // A piece that can no longer be labelled must not make the words of the whole unreadable.
+    return [settled, settled.ok ? ticket : undefined];
   }
 }
 

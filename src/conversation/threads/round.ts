@@ -62,6 +62,8 @@ export class Round {
 
   /** A whole entry as a client may be shown it: the same object if nothing changes, and none if it is withheld. */
   async check(entry: Entry): Promise<Entry[]> {
+    // Such a part is signed, or has a form that only the provider knows, so it is withheld and not rewritten.
+    if (entry.prose && (await this.turn.reasoning().end(entry.prose)) !== entry.prose) return [];
     const [part] = (await this.#reply.pass(entry.part)) as Part[];
     return part ? [await this.#withCitations(part === entry.part ? entry : withPart(entry, part))] : [];
   }

@@ -55,16 +55,26 @@ const AT_ONCE = 2000;
 export class Rows {
   readonly kernel: Kernel;
   readonly table: Table<unknown>;
-  readonly #whose: string;
+  /** The principal, and then their other names: an edit of the policy may have changed which comes first. */
+  readonly #whose: readonly string[];
 
   constructor(kernel: Kernel, { id, tenant }: Principal) {
     this.kernel = kernel;
     this.table = kernel.table("thread/", tenant);
-    this.#whose = JSON.stringify([id, tenant]);
+    const aliases = kernel.rules.policy.people.find((names) => names.includes(id)) ?? [];
+    this.#whose = [...new Set([id, ...aliases])].map((name) => JSON.stringify([name, tenant]));
   }
 
-  key<K extends keyof RowTypes>(kind: K, name: string): Key<K> {
-    return `${kind}/${this.kernel.digest(`${this.#whose}${kind} ${name}`)}`;
+  key<K extends keyof RowTypes>(kind: K, name: string, whose = this.#whose[0]): Key<K> {
+    return `${kind}/${this.kernel.digest(`${whose}${kind} ${name}`)}`;
+  }
+
+  /** For each part or passage, the labels that it has been written under. */
+  async labels(names: readonly string[]): Promise<LabelId[][]> {
+    const found = await Promise.all(
+      this.#whose.map((whose) => this.read(names.map((name) => this.key("label", name, whose)))),
+    );
+    return names.map((_, i) => found.flatMap((ids) => ids[i] ?? []));
   }
 
   async read<K extends keyof RowTypes>(keys: readonly Key<K>[]): Promise<(RowTypes[K] | undefined)[]> {
@@ -114,7 +124,8 @@ export class Changes {
     this.#puts.set(key, row);
   }
 
-  raise(key: Key<"label">, label: Label): void {
+  raise(name: string, label: Label): void {
+    const key = this.#rows.key("label", name);
     this.#labels.set(key, join(label, this.#labels.get(key) ?? label));
   }
 

@@ -22,16 +22,13 @@ export interface TakenIn {
 
 const ERASED = "mayflow: this result has been erased.";
 
-export const seenKey = ({ rows, here }: Thread, entry: Entry, call?: CallEntry): Key<"seen"> =>
-  rows.key("seen", here(call ? `${identityOf(call)}\n${identityOf(entry)}` : identityOf(entry)));
-
-export const labelKey = ({ rows }: Thread, entry: Entry): Key<"label"> => rows.key("label", identityOf(entry));
+export const seenKey = ({ keyHere }: Thread, entry: Entry): Key<"seen"> => keyHere("seen", identityOf(entry));
 
 /** A call that a client has edited is still known by its id. */
-export const callLabelKey = ({ rows }: Thread, { part }: CallEntry): Key<"label"> =>
-  rows.key("label", `call ${callName(part)}`);
+export const idOfCall = ({ part }: CallEntry): string => `call ${callName(part)}`;
 
 const isPrompt = ({ role, part }: Entry): boolean => part.kind === "text" && (role === "user" || role === "system");
+const isEmpty = ({ part }: Entry): boolean => part.kind === "text" && part.text === "";
 const isBlank = ({ part }: Entry): boolean => part.kind === "text" && !/\S/.test(part.text);
 
 /** The latest prompt is told apart from those before it, since only it can carry the owner's word. */
@@ -55,18 +52,18 @@ async function addPrompts(
 async function takeInParts(thread: Thread, fresh: readonly Entry[], latest: ReadonlySet<Entry>): Promise<Entry[]> {
   const { port, caller, rows, quotes } = thread;
   const written = fresh.filter(({ role }) => role === "assistant");
-  const ids = await rows.read(written.map((entry) => labelKey(thread, entry)));
-  const known = new Set(written.filter((_, i) => ids[i] !== undefined));
-  const others = fresh.filter((entry) => !known.has(entry));
+  const ids = await rows.labels(written.map(identityOf));
+  const known = new Set(written.filter((_, i) => ids[i]?.length));
+  const others = fresh.filter((entry) => !known.has(entry) && !isBlank(entry));
   if (others.some(({ isReference }) => isReference))
     throw new MayflowError(
       "not_found",
       "The history refers to a stored item that did not come through mayflow for this principal. Leave it out.",
     );
-  const edited = await rows.read(others.filter(isCall).map((call) => callLabelKey(thread, call)));
+  const edited = await rows.labels(others.filter(isCall).map(idOfCall));
   const quoted = await quotes.labelsOf(others.map(({ part }) => contentOf(part)));
   for (const [i, { role }] of others.entries()) if (quoted[i] !== BOTTOM) quotes.quoting.add(role);
-  const label = joinAll([await rows.joined([...ids, ...edited]), ...quoted]);
+  const label = joinAll([await rows.joined([...ids, ...edited].flat()), ...quoted]);
   if (label !== BOTTOM) await port.taint(label, "#history");
 
   const isTyped = (entry: Entry): boolean => caller.prompts === "typed" && isPrompt(entry);
@@ -83,25 +80,40 @@ async function takeInParts(thread: Thread, fresh: readonly Entry[], latest: Read
   return others.filter(({ part }) => part.kind === "unknown");
 }
 
-/** Each result's call is the nearest one before it with its id. */
-function callsOfResults(history: readonly Entry[]): Map<Entry, CallEntry | undefined> {
+interface Place {
+  /** The nearest call before the result that has its id. */
+  readonly call: CallEntry | undefined;
+  /** Tells it from each other result with the same text, also where ids repeat: each must be settled. */
+  name(): string;
+}
+
+/** `after` is the stored reply that the history follows on from. */
+function placesOfResults(history: readonly Entry[], after = ""): Map<Entry, Place> {
   const calls = new Map<string, CallEntry>();
-  const found = new Map<Entry, CallEntry | undefined>();
+  const counts = new Map<string, number>();
+  const places = new Map<Entry, Place>();
   for (const entry of history) {
     if (isCall(entry)) calls.set(entry.part.id, entry);
-    else if (isResult(entry)) found.set(entry, calls.get(entry.part.id));
+    if (!isResult(entry)) continue;
+    const { id } = entry.part;
+    const [call, count] = [calls.get(id), counts.get(id) ?? 0];
+    counts.set(id, count + 1);
+    places.set(entry, { call, name: () => JSON.stringify([after, id, count, call && identityOf(call)]) });
   }
-  return found;
+  return places;
 }
 
 export async function takeIn(thread: Thread, given: readonly Entry[]): Promise<TakenIn> {
   const { rows, changes, settled, source, stored } = thread;
   const instead = settled === 0 && source ? await restoreViews(thread, given) : new Map<Entry, readonly Entry[]>();
   const open = given.filter(
-    (entry, i) => (i >= settled || !countsInPrefix(entry)) && !instead.has(entry) && !isBlank(entry),
+    (entry, i) => (i >= settled || !countsInPrefix(entry)) && !instead.has(entry) && !isEmpty(entry),
   );
-  const calls = callsOfResults(given);
-  const keys = open.map((entry) => seenKey(thread, entry, calls.get(entry)));
+  const places = placesOfResults(given, stored?.lastId);
+  const keys = open.map((entry) => {
+    const place = places.get(entry);
+    return place ? thread.keyHere("seen", `${place.name()}\n${identityOf(entry)}`) : seenKey(thread, entry);
+  });
   const seen = source || thread.caller.conversation ? await rows.read(keys) : [];
   // A person who says the same again has said it anew.
   const latest = new Set(given.slice(given.findLastIndex(({ role }) => role === "assistant") + 1));
@@ -113,7 +125,7 @@ export async function takeIn(thread: Thread, given: readonly Entry[]): Promise<T
   for (const [i, entry] of open.entries()) {
     let row = seen[i];
     if (row === undefined && !unknown.has(entry)) {
-      const text = isResult(entry) ? await takeInResult(thread, entry, calls.get(entry)) : undefined;
+      const text = isResult(entry) ? await takeInResult(thread, entry, places.get(entry)?.call) : undefined;
       row = text === undefined || rows.seal(text, (await thread.port.turn()).id);
       changes.put(keys[i] as Key<"seen">, row);
       hasNewResults ||= isResult(entry);

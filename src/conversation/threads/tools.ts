@@ -32,12 +32,12 @@ export const callOf = (rules: Rules, { tool, args }: ToolCall): Call => ({
   args: args as Args,
 });
 
-/** Where a policy has neither pins nor handles, the tools go on byte for byte, unless the operator wants `readCosts`. */
-export function toolsFor(port: Port, offered: readonly ToolDefinition[], readCosts = false): Tools {
+/** A tool with no pin, and no cost to tell of, goes on as it came. */
+export function toolsFor(port: Port, offered: readonly ToolDefinition[]): Tools {
   const { rules } = port.kernel;
   const hasHandles = usesHandles(rules.policy);
   const changed = new Map<string, ToolDefinition>();
-  if (offered.length === 0 || !(readCosts || hasHandles || port.rule.pins.length > 0)) return { changed, own: [] };
+  if (offered.length === 0) return { changed, own: [] };
   const task = new Task(port);
   for (const given of offered) {
     const { server, tool } = toolNamed(rules, given.name);

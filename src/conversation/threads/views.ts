@@ -7,13 +7,13 @@ import type { Thread } from "./find-thread.ts";
 import type { Key } from "./rows.ts";
 
 /** A model may say "Done." twice, after different rounds, so a key also counts the like replies before it. */
-export function viewKeys({ rows, here }: Thread, replies: readonly (readonly Entry[])[]): Key<"view">[] {
+export function viewKeys({ keyHere }: Thread, replies: readonly (readonly Entry[])[]): Key<"view">[] {
   const counts = new Map<string, number>();
   return replies.map((reply) => {
     // Clients drop or reword the text beside a call.
     const identity = replyIdentity(reply.some(isCall) ? reply.filter(isCall) : reply);
     counts.set(identity, (counts.get(identity) ?? 0) + 1);
-    return rows.key("view", here(`${counts.get(identity)} ${identity}`));
+    return keyHere("view", `${counts.get(identity)} ${identity}`);
   });
 }
 

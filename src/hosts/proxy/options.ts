@@ -27,7 +27,6 @@ export const proxyOptions = (isRequired: boolean): Option[] => [
     .argParser(wholeNumber(1, 86_400))
     .default(TIMEOUT),
   new Option("--harmless-option <name...>", "more options of a request that only tune the model"),
-  new Option("--read-costs", "tell the model, in each tool's description, what reading its result rules out"),
 ];
 
 /** Nothing if the service is to have no proxy. */

@@ -38,7 +38,7 @@ function withProviderKey(
 
 /** `consoleUrl` gives where people answer requests. */
 export function servedProxy(kernel: Kernel, options: ServedOptions, consoleUrl: () => string): ServedProxy {
-  const { prompts, readCosts, harmlessOption: harmlessOptions = [], upstreamKey } = options;
+  const { prompts, harmlessOption: harmlessOptions = [], upstreamKey } = options;
   const upstream = new Upstream(options.upstream, options.upstreamTimeout);
   return {
     paths: PATHS,
@@ -54,7 +54,6 @@ export function servedProxy(kernel: Kernel, options: ServedOptions, consoleUrl: 
           task: headerOf(request, "x-mayflow-task"),
           purpose: headerOf(request, "x-mayflow-purpose"),
           prompts,
-          readCosts,
           harmlessOptions,
           howToAnswer: `open ${consoleUrl()}`,
         },

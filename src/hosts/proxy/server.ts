@@ -15,7 +15,6 @@ export interface ProxyOptions {
   readonly upstreamTimeout: number;
   readonly prompts: Caller["prompts"];
   readonly harmlessOption?: readonly string[];
-  readonly readCosts?: boolean;
 }
 
 export interface LocalOptions extends ProxyOptions, Pick<Caller, "principal" | "purpose" | "task" | "howToAnswer"> {
@@ -42,23 +41,14 @@ function refusePages({ headers }: IncomingMessage): void {
 }
 
 export async function startProxy(kernel: Kernel, options: LocalOptions): Promise<RunningProxy> {
-  const {
-    principal,
-    purpose,
-    task,
-    prompts,
-    readCosts,
-    howToAnswer,
-    harmlessOption: harmlessOptions = [],
-    port,
-  } = options;
+  const { principal, purpose, task, prompts, howToAnswer, harmlessOption: harmlessOptions = [], port } = options;
   // A fault in these must stop the start, and not each request.
   kernel.rejoin(task, { principal, purpose });
   const upstream = new Upstream(options.upstream, options.upstreamTimeout);
   function identify(request: IncomingMessage): Admitted {
     refusePages(request);
     const conversation = headerOf(request, "x-mayflow-conversation");
-    const caller = { principal, purpose, task, conversation, prompts, readCosts, harmlessOptions, howToAnswer };
+    const caller = { principal, purpose, task, conversation, prompts, harmlessOptions, howToAnswer };
     return { caller, headers: request.headers };
   }
   const underWay = new Set<Promise<unknown>>();

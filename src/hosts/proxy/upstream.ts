@@ -80,7 +80,7 @@ export async function* eventsIn(reply: IncomingMessage): AsyncGenerator<Wire> {
       line += piece;
       if (/^\uFEFF?data:/.test(line)) data += `${line.slice(line.indexOf(":") + 1)}\n`;
       else if (line === "") {
-        if (!/^\s*(\[DONE\])?\s*$/.test(data)) yield readObject(data);
+        if (!["", "[DONE]"].includes(data.trim())) yield readObject(data);
         data = "";
       }
       line = "";

@@ -83,7 +83,7 @@ const quotesIn = (json: string): number => json.replace(/\\./g, "").split('"').l
 /** Arguments as text. The model's spelling stays, unless it writes a key twice: a client might take the unchecked one. */
 export function writeArgs({ part, rewritten }: CallEntry, spelled: string): string {
   if (!isRecord(part.args)) return spelled;
-  if (!rewritten && /^\s*(\{\s*\})?\s*$/.test(spelled)) return spelled;
+  if (!rewritten && spelled.trim() === "") return spelled;
   const written = writeJson(respelled(part.args, spelledArgs(spelled)));
   return rewritten || quotesIn(written) !== quotesIn(spelled) ? written : spelled;
 }

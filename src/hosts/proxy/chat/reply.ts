@@ -25,8 +25,9 @@ function choiceOf(body: Wire): Wire | undefined {
 
 /** All that follows a message's texts. The envelope keeps the choice, but nothing of its message that holds words. */
 function* restOf(body: Wire, choice: Wire, message: Wire): Generator<Arrival> {
-  for (const data of listOf(message.reasoning_details))
-    yield { kind: "whole", entry: { role: "assistant", part: { kind: "opaque", data } } };
+  const data = listOf(message.reasoning_details);
+  const prose = data.map(({ text, summary }) => textOf(text) + textOf(summary)).join("");
+  if (data.length > 0) yield { kind: "whole", entry: { role: "assistant", part: { kind: "opaque", data }, prose } };
   for (const call of listOf(message.tool_calls)) yield { kind: "whole", entry: readCall(call) };
   const blanks = Object.entries(message).filter(([, value]) => value === null || (value as []).length === 0);
   const envelope = { ...body, choices: [{ ...without(choice, ["delta"]), message: Object.fromEntries(blanks) }] };
@@ -122,7 +123,7 @@ function writeStream(request: Wire): StreamWriter {
       citations.length > 0 ? chunk({ annotations: citations.map(({ wire }) => wire) }) : "",
     whole(entry) {
       if (isCall(entry)) return chunk({ tool_calls: [{ index: calls++, ...writeCall(entry) }] });
-      return entry.part.kind === "opaque" ? chunk({ reasoning_details: [entry.part.data] }) : "";
+      return entry.part.kind === "opaque" ? chunk({ reasoning_details: entry.part.data }) : "";
     },
     end(reply) {
       const { usage } = reply;

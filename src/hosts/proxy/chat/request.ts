@@ -65,7 +65,8 @@ function readMessage(holder: Wire): Entry[] {
     wire.refuseOptions(holder, { function_call: 'Use "tool_calls".', audio: REFUSED.audio });
     for (const [field, kind] of Object.entries(TEXT_FIELDS))
       if (field !== "content" && wire.textOf(holder[field])) parts.push({ kind, text: holder[field] as string });
-    for (const data of wire.listOf(holder.reasoning_details)) parts.push({ kind: "opaque", data });
+    if (wire.listOf(holder.reasoning_details).length > 0)
+      parts.push({ kind: "opaque", data: holder.reasoning_details });
     for (const call of wire.objectsIn(holder.tool_calls, "tool_calls")) parts.push(readCall(call).part);
   }
   if (parts.length === 0) parts.push({ kind: "text", text: "" });
@@ -79,7 +80,7 @@ export function writeReplyMessage(entries: readonly Entry[]): Wire {
     const field = wire.optionalText(entry.wire?.field) ?? "content";
     message[field] = message[field] ? `${message[field]}\n\n${entry.part.text}` : entry.part.text;
   }
-  const details = entries.flatMap(({ part }) => (part.kind === "opaque" ? [part.data] : []));
+  const details = entries.flatMap(({ part }) => (part.kind === "opaque" ? part.data : []));
   if (details.length > 0) message.reasoning_details = details;
   if (entries.some(isCall)) message.tool_calls = entries.filter(isCall).map(writeCall);
   return message;

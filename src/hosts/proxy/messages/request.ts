@@ -41,6 +41,7 @@ export function readBlock(block: Wire, role: Entry["role"], holder?: Wire): Entr
     holder,
     asData: role === "assistant" ? undefined : wire.asData,
     signature: part.kind === "reasoning" ? wire.optionalText(block.signature) : undefined,
+    prose: block.type === "compaction" ? wire.textOf(block.content) : undefined,
     hints: cache_control ? { cache_control } : undefined,
     citations: wire.listOf(block.citations).map((each) => ({ url: wire.optionalText(each.url), wire: each })),
   };

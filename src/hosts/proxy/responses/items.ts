@@ -50,8 +50,9 @@ function readPart(item: Wire): Part {
 
 export function readItem(item: Wire): Entry[] {
   const type = item.type ?? (item.role ? "message" : "item_reference");
+  const isOnlyAnId = type === "item_reference" || (type === "message" && item.id && !(item.content as [])?.length);
+  if (isOnlyAnId) return [referenceTo(wire.requiredText(item.id, "id"))];
   if (type === "message") return readMessage(item);
-  if (type === "item_reference") return [referenceTo(wire.requiredText(item.id, "id"))];
   if (type !== "function_call_output" && type !== "custom_tool_call_output") {
     const signature = type === "reasoning" ? wire.optionalText(item.encrypted_content ?? item.id) : undefined;
     const [part, id] = [readPart(item), wire.optionalText(item.id)];

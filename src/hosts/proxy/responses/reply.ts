@@ -1,5 +1,5 @@
 /** OpenAI's Responses: a reply, whole or as events. Events repeat each text several times, so all are written anew. */
-import { type Arrival, type Entry, hasText, type Wire } from "../../../conversation/threads/entry.ts";
+import { type Arrival, type Entry, hasText, type TextEntry, type Wire } from "../../../conversation/threads/entry.ts";
 import { openAiError, ProviderError, upstreamFailed } from "../errors.ts";
 import type { ReplyCodec, StreamWriter } from "../format.ts";
 import { fieldsOf, groupsOf, listOf, optionalText, serverEvent, textOf, without } from "../wire.ts";
@@ -28,6 +28,14 @@ async function* readStream(events: AsyncIterable<Wire>): AsyncGenerator<Arrival>
     const type = textOf(event.type).replace(/^response\./, "");
     const isBlock = item.type === "message" && type.startsWith("content_part.");
     if (type === "error") throw new ProviderError({ error: event.error ?? without(event, ["sequence_number"]) });
+    // Some servers send a message's text without announcing its block.
+    if (type === "output_text.delta" && item.type === "message" && !isOpen) {
+      isOpen = true;
+      yield {
+        kind: "open",
+        entry: readItem({ ...item, content: [{ type: "output_text", text: "" }] })[0] as TextEntry,
+      };
+    }
     if (type === "created") yield { kind: "start", envelope: fieldsOf(event.response) };
     else if (type === "output_item.added") item = fieldsOf(event.item);
     else if (isBlock && type === "content_part.added") {
