@@ -1,4 +1,4 @@
-// The docs' examples: each policy loads, each program type-checks against the package, and each link leads somewhere.
+// The docs' examples: each policy loads, each program type-checks, the guides print what they show, and links lead somewhere.
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
@@ -6,7 +6,7 @@ import { transformSync } from "esbuild";
 import { expect, onTestFinished, test } from "vitest";
 import { compilePolicy } from "../src/policy/compile.ts";
 import { PAGES, read } from "./support/pages.ts";
-import { mayflow, scratch } from "./support/world.ts";
+import { CLI, mayflow, scratch } from "./support/world.ts";
 
 const blocksOf = (language, pages = PAGES) =>
   pages.flatMap((page) =>
@@ -23,6 +23,9 @@ function inside(name) {
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
+
+/** The name that a guide gives a block in its first line, as in `// agent.mts`. */
+const fileNameOf = (code) => /^(?:\/\/|#) ([\w.-]+\.\w+)\n/.exec(code)?.[1];
 
 test.each(blocksOf("yaml").filter(([, code]) => /^(#.*\n)*version:/.test(code)))(
   "the policy in %s loads",
@@ -46,7 +49,7 @@ test("each program type-checks, and a misuse of a tool's types does not", () => 
     // @ts-expect-error no such tool
     tools.other;`;
   for (const [name, code] of [...blocksOf("ts"), ["misuse", misuse]])
-    writeFileSync(join(folder, `${name.replace(/\W/g, "-")}.mts`), code);
+    writeFileSync(join(folder, fileNameOf(code) ?? `${name.replace(/\W/g, "-")}.mts`), code);
   const paths = Object.entries(JSON.parse(read("package.json")).exports)
     .filter(([, { types }]) => types)
     .map(([name, { types }]) => [
@@ -87,6 +90,46 @@ test("the README's agent prints what the README shows", () => {
 
 test("the library's first program files its note", () => {
   expect(runProgram("docs/library.md", "ts")).toBe("finance 120 euros\n");
+});
+
+/** Ids, times and the policy's version differ from run to run. A page may shorten an id with "…". */
+const withoutIdsAndTimes = (text) =>
+  text
+    .replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, "TIME")
+    .replace(/\b[0-9a-f]{4,}…?-[0-9a-z]{4,}\b…?|\bmf[a-z]_[0-9a-f]+…?/g, "ID")
+    .replace(/policy [0-9a-f]{8,}/g, "policy VERSION");
+
+test.each(["docs/typescript.md", "docs/tutorial.md"])("a reader who follows %s sees what it shows", (page) => {
+  const cwd = inside("guide");
+  for (const [, code] of blocksOf("(?:yaml|js|ts)", [page])) {
+    const file = fileNameOf(code);
+    // This stands in for tsx, which the guide installs.
+    if (file.endsWith(".mts"))
+      writeFileSync(
+        join(cwd, file.replace(".mts", ".mjs")),
+        transformSync(code.replace('.mts"', '.mjs"'), { loader: "ts" }).code,
+      );
+    else writeFileSync(join(cwd, file), code);
+  }
+  const env = { ...process.env, MAYFLOW_STATE: scratch() };
+  const run = (command) => {
+    const words = command
+      .replace(/^(node|npx tsx|npx) /, "")
+      .replace(".mts", ".mjs")
+      .split(" ");
+    const args = words[0] === "mayflow" ? words.with(0, CLI) : words;
+    const { status, stdout, stderr } = spawnSync(process.execPath, args, { cwd, env, encoding: "utf8" });
+    expect(status, stderr).toBe(0);
+    return `$ ${command}\n${stdout}${stderr}`;
+  };
+  const shown = blocksOf("console", [page])
+    .map(([, code]) => code)
+    .join("");
+  const printed = shown
+    .match(/(?<=^\$ ).*/gm)
+    .map(run)
+    .join("");
+  expect(withoutIdsAndTimes(printed)).toBe(withoutIdsAndTimes(shown));
 });
 
 test("the example flows pass on the README's policy", () => {
