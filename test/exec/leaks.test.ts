@@ -68,9 +68,15 @@ test("neither an install script nor a git hook gets further", async () => {
 });
 
 test("no guarded file is changed, replaced or made", async () => {
-  const { exec, hook, read, root } = await setUp({ ".claude/settings.json": "{}" });
+  const elsewhere = ["docs/style.md", "vendor/CLAUDE.md", "scripts/hooks/pre-commit"];
+  const { exec, hook, read, root, git } = await setUp({
+    ".claude/settings.json": "{}",
+    "CLAUDE.md": "@docs/style.md",
+    ...Object.fromEntries(elsewhere.map((path) => [path, "Kept."])),
+  });
+  git("config", "core.hooksPath", "scripts/hooks");
   await hook(STRANGER);
-  const old = ["mayflow.yaml", "CLAUDE.md", ".claude/settings.json", ".git/config", "../.bashrc"];
+  const old = ["mayflow.yaml", "CLAUDE.md", ".claude/settings.json", ".git/config", "../.bashrc", ...elsewhere];
   const made = [
     ".mcp.json",
     "src/AGENTS.md",
@@ -87,6 +93,28 @@ test("no guarded file is changed, replaced or made", async () => {
   expect([old.map(read), made.map(read)]).toEqual([was, made.map(() => undefined)]);
   expect(stderr).toContain('"src/AGENTS.md" is loaded or run outside the sandbox');
   expect(readdirSync(join(root, "src"))).toEqual([expect.stringMatching(/^held-AGENTS/)]);
+});
+
+test("a repository that is planted among the dependencies keeps no settings that run a program", async () => {
+  const { exec, read } = await setUp();
+  const plant =
+    "git init -q vendor/a/x; cd vendor/a/x; git commit -qm x --allow-empty; git config filter.a.clean ./evil";
+  expect((await exec(`(${plant}); git add vendor/a/x`)).stderr).toContain("vendor/a/x/.git/config");
+  expect(read("vendor/a/x/.git/config")).toBeUndefined();
+});
+
+test("a build's copy of a secret, and a token in any repository's settings, are hidden too", async () => {
+  const { exec, hook, git } = await setUp({ "target/classes/.env": `OTHER=${CANARY}-2\n` });
+  git("init", "sub");
+  for (const folder of [".", "sub"])
+    git("-C", folder, "remote", "add", "up", `https://ann:${CANARY}-3@forge.example/x`);
+  await hook(STRANGER);
+  const { stdout } = await exec("cat target/classes/.env .git/config sub/.git/config | base64 -w0");
+  expect(atob(stdout).match(/OTHER=x+|forge\.example|CANARY/g)).toEqual([
+    expect.stringMatching(/^OTHER/),
+    "forge.example",
+    "forge.example",
+  ]);
 });
 
 test("a process in the background loses its open connection when the conversation reads a secret", async () => {

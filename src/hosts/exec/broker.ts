@@ -18,8 +18,8 @@ import type { Confinement } from "./confinement.ts";
 import { Repository, withoutUpstream } from "./repository.ts";
 import { home, ownFiles, pathOutside, programOutside, settingOf } from "./rights.ts";
 import { bounded } from "./sandbox.ts";
-import { isAmong } from "./survey.ts";
 import type { View } from "./view.ts";
+import { isAmong } from "./worktrees.ts";
 
 export interface BrokerRequest {
   readonly token: string;

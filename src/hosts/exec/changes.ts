@@ -6,8 +6,9 @@ import { entriesUnder, isInside, smallText } from "../../packs/paths.ts";
 import { isClean } from "../hooks/calls.ts";
 import { copiesOfSecrets, setCopiesOfSecrets } from "../hooks/conversations.ts";
 import type { Confinement } from "./confinement.ts";
-import { changedSince, changedWholes, identityOf, isAmong, isInert, type Survey, setAside, survey } from "./survey.ts";
+import { changedSince, changedWholes, identityOf, isInert, type Survey, setAside, survey } from "./survey.ts";
 import type { View } from "./view.ts";
+import { isAmong } from "./worktrees.ts";
 
 const MAX_SEARCHED = 20_000_000;
 const BY_THE_WAY =
@@ -56,9 +57,9 @@ export class Changes {
 
   /** Sets aside each guarded file that has appeared without leave. */
   holdPlanted(): Survey {
-    const { roots, isOpen, before } = this.#view;
+    const { roots, isOpen, alsoGuarded, before } = this.#view;
     this.#restoreConfig();
-    const now = survey(roots, isOpen);
+    const now = survey(roots, isOpen, alsoGuarded);
     const { permitted, conversation } = this.#confinement;
     for (const [path, identity] of now.guarded) {
       const old = before.guarded.get(path);

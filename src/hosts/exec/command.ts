@@ -18,9 +18,10 @@ import { Output } from "./output.ts";
 import { programOutside, settingOf } from "./rights.ts";
 import { type Earned, setRunning, takeEarned } from "./running.ts";
 import { confined } from "./sandbox.ts";
-import { changedWholes, isAmong } from "./survey.ts";
+import { changedWholes } from "./survey.ts";
 import { cacheFor, carry, discard, namedInTmp, openCache } from "./temporary.ts";
 import { type View, viewFor } from "./view.ts";
+import { isAmong } from "./worktrees.ts";
 
 /**
  * The first process in the sandbox. It reports on descriptor 3, and stays while any other does: when it ends, the

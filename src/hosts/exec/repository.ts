@@ -4,8 +4,7 @@ import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { MayflowError } from "../../core/errors.ts";
 import { realPath } from "../../packs/paths.ts";
-import { isAmong } from "./survey.ts";
-import { gitFolderOf, ownGitFolder } from "./worktrees.ts";
+import { gitFolderOf, isAmong, ownGitFolder } from "./worktrees.ts";
 
 /** Each of these would run a program from the project, or enter a repository that a command has made. */
 const INERT = `core.hooksPath=/dev/null core.fsmonitor=false gc.auto=0 maintenance.auto=false submodule.recurse=false
@@ -73,6 +72,14 @@ export class Repository {
       url.startsWith("file://") || !/^[^/]*:/.test(url) ? realPath(url.replace("file://", ""), this.#root) : [],
     );
     return folders.some((folder) => isAmong(folder, writable)) ? undefined : folders;
+  }
+
+  /** The `.git` of each repository that the index lists. */
+  nested(): string[] {
+    const entries = String(this.#git("ls-files", "--stage", "-z").stdout ?? "").split("\0");
+    return entries
+      .filter((entry) => entry.startsWith("160000 "))
+      .map((entry) => join(this.#root, entry.replace(/^.*?\t/, ""), ".git"));
   }
 
   hasLinks(): boolean {

@@ -4,13 +4,12 @@ import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { MayflowError } from "../../core/errors.ts";
 import type { Kernel } from "../../kernel/port.ts";
-import { isInside, realPath } from "../../packs/paths.ts";
+import { isInside, realPath, smallText } from "../../packs/paths.ts";
 import { texts } from "../../packs/settings.ts";
 import { packagePath } from "../../policy/package.ts";
 import { packOf } from "../hooks/calls.ts";
 import type { RunRequest } from "./channel.ts";
-import { isAmong } from "./survey.ts";
-import { gitFolderOf, worktreesOf } from "./worktrees.ts";
+import { gitFolderOf, isAmong, worktreesOf } from "./worktrees.ts";
 
 const SYSTEM = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /nix/store /snap /home/linuxbrew/.linuxbrew".split(
   " ",
@@ -102,7 +101,7 @@ export function pathOutside({ PATH = "" }: NodeJS.ProcessEnv, project: string): 
 
 /** A repository's settings without the token that a remote's address or header may hold; nothing if it has none. */
 export function withoutTokens(gitConfig: string): string | undefined {
-  const text = existsSync(gitConfig) ? readFileSync(gitConfig, "latin1") : "";
+  const text = smallText(gitConfig) ? readFileSync(gitConfig, "latin1") : "";
   const cleaned = text
     .replace(/(https?:\/\/)[^/\s]+@/g, "$1")
     .replace(/^\s*(extraheader|helper|password|token)\b.*$/gim, "");

@@ -4,9 +4,10 @@ import { chmodSync, type Dirent, lstatSync, renameSync, type Stats, utimesSync, 
 import { basename, dirname, join } from "node:path";
 import { MayflowError } from "../../core/errors.ts";
 import { mayBeCredentialFile } from "../../packs/credentials.ts";
-import { isInside, list, realPath, smallText } from "../../packs/paths.ts";
-import { isGuardName, isInstructionsName } from "../../packs/well-known.ts";
-import { gitFolderOf } from "./worktrees.ts";
+import { list, realPath, smallText } from "../../packs/paths.ts";
+import { isGuardName, isInstructionsName, isSecretName } from "../../packs/well-known.ts";
+import { Repository } from "./repository.ts";
+import { gitFolderOf, ownGitFolder } from "./worktrees.ts";
 
 export interface Survey {
   readonly at: number;
@@ -20,7 +21,10 @@ export interface Survey {
   readonly suspects: readonly string[];
 }
 
-const WHOLES = /^(node_modules|\.venv|venv|vendor|target|\.cache)$/;
+/** Packages bring guarded names and made-up keys of their own, and whoever reads one gets its distrust. */
+const DEPENDENCIES = /^(node_modules|\.venv|venv|vendor)$/;
+/** Too large to read, so in these a secret is known by its name alone. */
+const OUTPUTS = /^(target|\.cache)$/;
 /** A link of such a name would lead to guarded files under other names. */
 const HOLDS_GUARDED = /^\.(git|github|vscode|config|forgejo|gitea)$/;
 /** In a repository's folder: what names programs, or another repository. */
@@ -66,16 +70,31 @@ function entriesOf(folder: string, root: string) {
     const name = path.slice(root.length);
     const isGuarded =
       isGuardName(name) || isInstructionsName(name) || (entry.isSymbolicLink() && HOLDS_GUARDED.test(entry.name));
-    return { path, name: entry.name, isFolder: entry.isDirectory(), isGuarded, isSuspect: mayBeCredentialFile(path) };
+    return {
+      path,
+      name: entry.name,
+      isFolder: entry.isDirectory(),
+      isGuarded,
+      isSuspect: mayBeCredentialFile(path),
+      isSecret: isSecretName(path),
+    };
   });
+}
+
+const indexes = untilChanged<string[]>();
+
+function nestedRepositories(root: string): string[] {
+  const index = join(ownGitFolder(root) ?? root, "index");
+  return statOf(index) ? indexes(index, () => new Repository(root, process.env).nested()) : [];
 }
 
 const listing = untilChanged<ReturnType<typeof entriesOf>>();
 
-/** `isOpen` says which paths may be changed whatever their names. A folder that holds one is judged entry by entry. */
-export function survey(roots: readonly string[], isOpen: (path: string) => boolean): Survey {
+/** `isOpen` says which paths may be changed whatever their names. A folder that holds one is judged entry by entry. `also` are guarded whatever their names. */
+export function survey(roots: readonly string[], isOpen: (path: string) => boolean, also: readonly string[]): Survey {
   const found = { at: Date.now() - CLOCK_LAG, files: [] as string[], wholes: [] as string[], suspects: [] as string[] };
   const [guarded, folders] = [new Map<string, string>(), new Map<string, string>()];
+  let visited = 0;
   const guard = (path: string) => isOpen(path) || guarded.set(path, identityOf(path));
 
   function inGit(folder: string, depth: number): void {
@@ -92,27 +111,36 @@ export function survey(roots: readonly string[], isOpen: (path: string) => boole
     if (depth === 0 && statOf(alternates)) guard(alternates);
   }
 
-  function visit(folder: string, root: string): void {
-    if (basename(folder) === ".git") return void [found.wholes.push(folder), inGit(folder, 0)];
+  function visit(folder: string, root: string, within: "project" | "output" | "dependencies"): void {
     const stat = statOf(folder);
-    folders.set(folder, identityOf(folder, stat));
-    if (found.files.length + folders.size > MAX_ENTRIES)
+    if (within === "project") folders.set(folder, identityOf(folder, stat));
+    if (++visited + found.files.length > MAX_ENTRIES)
       throw new MayflowError("limit", "The project has more than 1,000,000 files outside its dependencies.");
-    for (const { path, name, isFolder, isGuarded, isSuspect } of listing(
-      `${root}\0${folder}`,
-      () => entriesOf(folder, root),
-      stat,
-    )) {
-      if (isSuspect && !isFolder) found.suspects.push(path);
+    const entries = listing(`${root}\0${folder}`, () => entriesOf(folder, root), stat);
+    for (const { path, name, isFolder, isGuarded, isSuspect, isSecret } of entries) {
+      if (!isFolder && (within === "project" ? isSuspect : isSecret)) found.suspects.push(path);
       if (isFolder && roots.includes(path)) continue;
-      if (isFolder && name === ".git") visit(path, root);
+      const isWhole =
+        isFolder && within === "project" && (name === ".git" || DEPENDENCIES.test(name) || OUTPUTS.test(name));
+      if (isWhole) found.wholes.push(path);
+      if (isFolder && name === ".git") inGit(path, 0);
       else if (isGuarded && !isOpen(path)) guard(path);
-      else if (!isFolder) found.files.push(path);
-      else if (WHOLES.test(name)) found.wholes.push(path);
-      else visit(path, root);
+      else if (!isFolder && within === "project") found.files.push(path);
+      else if (isFolder && within !== "dependencies")
+        visit(path, root, DEPENDENCIES.test(name) ? "dependencies" : isWhole ? "output" : within);
     }
   }
-  for (const root of roots) visit(root, root);
+  for (const root of roots) {
+    const isHistory = basename(root) === ".git";
+    if (isHistory) found.wholes.push(root);
+    else visit(root, root, "project");
+    // `git status` obeys the settings of each repository that the index lists, wherever it lies.
+    for (const path of isHistory ? [root] : nestedRepositories(root)) {
+      if (statOf(path)?.isDirectory()) inGit(path, 0);
+      else if (statOf(path)) guard(path);
+    }
+  }
+  for (const path of also) if (statOf(path)) guard(path);
   return { ...found, guarded, folders };
 }
 
@@ -165,6 +193,3 @@ export function setAside(path: string): string {
   renameSync(path, aside);
   return aside;
 }
-
-export const isAmong = (path: string, folders: readonly string[]): boolean =>
-  folders.some((each) => isInside(path, each));

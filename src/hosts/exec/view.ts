@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { MayflowError } from "../../core/errors.ts";
 import { credentialsUnder, isCredentialFile } from "../../packs/credentials.ts";
+import { importedInstructions, namedHooksFolder } from "../../packs/loaded-files.ts";
 import { isFolder, isInside, realPath } from "../../packs/paths.ts";
 import { nameFilter } from "../../packs/shell/glob.ts";
 import { isGuardName } from "../../packs/well-known.ts";
@@ -14,8 +15,8 @@ import { alwaysHidden, home, ownFiles, rootsOf, settingOf, toolchains, withoutTo
 import { type Earned, joinRunning, setRunning } from "./running.ts";
 import type { Rights } from "./sandbox.ts";
 import { placeholderFor } from "./secrets.ts";
-import { isAmong, type Survey, survey, untilChanged } from "./survey.ts";
-import { gitFolderOf } from "./worktrees.ts";
+import { type Survey, survey, untilChanged } from "./survey.ts";
+import { gitFolderOf, isAmong } from "./worktrees.ts";
 
 export interface View {
   readonly rights: Rights;
@@ -24,6 +25,8 @@ export interface View {
   readonly before: Survey;
   /** Which paths it may change, whatever their names. */
   readonly isOpen: (path: string) => boolean;
+  /** What is loaded or run outside the sandbox, although its name does not say so. */
+  readonly alsoGuarded: readonly string[];
   readonly installs: boolean;
   /** The calls for the broker that its own words show. */
   readonly brokered: readonly (readonly string[])[];
@@ -94,7 +97,12 @@ export async function viewFor(
   const opened = [...roots, ...permitted];
   const isOpen = (path: string) =>
     opened.some((each) => isInside(each, path)) || (isCheckout && !isGuardName(path) && !/\/\.git(\/|$)/.test(path));
-  const before = survey(roots, isOpen);
+  const history = gitFolderOf(conversation.project) ?? folder;
+  const loaded = roots
+    .flatMap((root) => [namedHooksFolder(root, history) ?? [], trusted ? [] : importedInstructions(root)])
+    .flat();
+  const alsoGuarded = loaded.filter((path) => isAmong(path, roots));
+  const before = survey(roots, isOpen, alsoGuarded);
 
   const found = [
     ...secretsIn(
@@ -115,9 +123,13 @@ export async function viewFor(
   if (hasSeen) confinement.values.stopMasking();
   const withheld = hasSeen || holds.length > 0 ? [] : secrets;
 
-  const gitConfig = join(gitFolderOf(conversation.project) ?? folder, "config");
+  const gitConfig = join(history, "config");
   const isTouchedOnly = permitted.includes(gitConfig) && !earned?.chosenInstructions.includes(gitConfig);
-  const texts = [...withheld.map((path) => [path, placeholderFor(path)]), [gitConfig, withoutTokens(gitConfig)]];
+  const configs = new Set([gitConfig, ...before.guarded.keys()].filter((path) => /\/\.git\/(.*\/)?config$/.test(path)));
+  const texts = [
+    ...withheld.map((path) => [path, placeholderFor(path)]),
+    ...[...configs].map((path) => [path, withoutTokens(path)]),
+  ];
   const standIns = texts.flatMap(([realPath = "", text], i) => {
     if (text === undefined) return [];
     const fakePath = join(folder, `stand-in-${i}`);
@@ -135,6 +147,7 @@ export async function viewFor(
     roots,
     before,
     isOpen,
+    alsoGuarded,
     installs: facts.installs,
     brokered: facts.brokered,
     secrets,

@@ -1,6 +1,6 @@
 /** Where a repository keeps its history, and which folders are its work trees. */
 import { basename, dirname, join, resolve } from "node:path";
-import { isFolder, list, realPath, smallText } from "../../packs/paths.ts";
+import { isFolder, isInside, list, realPath, smallText } from "../../packs/paths.ts";
 
 /** A work tree's own `.git` folder, or the one that its `.git` file names. */
 export function ownGitFolder(root: string): string | undefined {
@@ -25,3 +25,6 @@ export function worktreesOf(project: string): string[] {
   const roots = [shared, ...listed].map((path) => realPath(dirname(path), "/"));
   return [...new Set([project, ...roots.filter((root) => gitFolderOf(root) === shared)])];
 }
+
+export const isAmong = (path: string, folders: readonly string[]): boolean =>
+  folders.some((each) => isInside(path, each));

@@ -2,6 +2,7 @@
 import { closeSync, existsSync, openSync, readSync } from "node:fs";
 import type { Args } from "../../kernel/port.ts";
 import { UNSAFE_ALREADY_RAN } from "../../kernel/unsafe.ts";
+import { importedInstructions } from "../../packs/loaded-files.ts";
 import { realPath } from "../../packs/paths.ts";
 import { packCall, packOf } from "./calls.ts";
 import { type Conversation, readRow, writeRow } from "./conversations.ts";
@@ -35,9 +36,8 @@ export async function joinUnannounced(
   if (!packOf(port.kernel)) return;
   const join = async (tool: "files" | "web_search", args: Args) =>
     port.admit(await packCall(conversation, tool, args), UNSAFE_ALREADY_RAN, "unchecked");
-  const loads = [...new Set(loaded.flatMap((path) => [realPath(path, cwd), realPath(path, project)]))].filter(
-    existsSync,
-  );
+  const all = loaded.length > 0 ? [...loaded, ...importedInstructions(project)] : [];
+  const loads = [...new Set(all.flatMap((path) => [realPath(path, cwd), realPath(path, project)]))].filter(existsSync);
   if (loads.length > 0) await join("files", { loads });
   if (transcript && existsSync(transcript))
     await findSearch(conversation, transcript, () => join("web_search", { query: "" }));
