@@ -14,8 +14,8 @@ import type { HostOptions, Session } from "../kernel/state/engine.ts";
 import { startSession } from "../kernel/state/sessions.ts";
 import type { Admitted, Args, Call, Refusal, Result } from "../kernel/types.ts";
 import { own } from "../policy/evaluate.ts";
-import { loadPolicy } from "../policy/load.ts";
-import { Rules } from "../policy/rules.ts";
+import { loadRules } from "../policy/load.ts";
+import type { Rules } from "../policy/rules.ts";
 import { Faults, type Spot } from "../policy/source.ts";
 import { hint } from "../policy/spelling.ts";
 import { deriveKeys } from "../store/keys.ts";
@@ -185,7 +185,7 @@ export async function runExamples(path: string, policy?: string): Promise<Exampl
   const { value: file, spot } = readExamples(path, findings);
   const named = file.policy && (isAbsolute(file.policy) ? file.policy : join(dirname(path), file.policy));
   const source = policy ?? named ?? /^(.+)\.test(\.ya?ml)$/.exec(path)?.slice(1).join("") ?? "mayflow.yaml";
-  const rules = new Rules((await loadPolicy(source)).policy);
+  const rules = await loadRules(source);
   const results: ExampleResult[] = [];
   for (const [i, flow] of (file.flows ?? []).entries()) {
     findings.lines = [];

@@ -11,6 +11,7 @@ import { type Prepared, taskRule } from "../kernel/admit/prepare.ts";
 import { authoritiesFor } from "../kernel/grants/authorities.ts";
 import { carrierOf, type OnBehalfOf } from "../kernel/resolvers.ts";
 import type { DecisionRecord } from "../kernel/state/records.ts";
+import { branchesOf } from "../policy/rule-shape.ts";
 import type { Contract } from "../policy/types.ts";
 import { changedKeys, contractOf, LABELLING, type PolicyChange } from "./policy-change.ts";
 import { type Bound, type Carried, relabel } from "./relabel.ts";
@@ -199,8 +200,7 @@ export function rejudge(given: Case): { verdict: Verdict } | { unknown: string }
   ];
   if (unclear.length > 0) return { unknown: `the change of ${unclear.join(", ")} would need its arguments` };
   // The record does not say which of a contract's cases applied.
-  const branches = [contract, ...contract.cases.map((each) => each.contract)];
-  const verdicts = branches.flatMap((branch) => [
+  const verdicts = branchesOf(contract).flatMap((branch) => [
     verdictAt(given, contract, branch, "best"),
     verdictAt(given, contract, branch, "worst"),
   ]);

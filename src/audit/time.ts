@@ -1,13 +1,12 @@
 /** A time as a person types it. */
 import { MayflowError } from "../core/errors.ts";
+import { milliseconds } from "../policy/duration.ts";
 
-const UNITS: Readonly<Record<string, number>> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const ISO = /^(\d{4}-\d\d-\d\d)(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?$/;
 
 /** An age such as `90d`, a day in UTC, or an ISO time with its zone. Anything else could be read two ways. */
 export function parseTime(text: string, now = Date.now()): number {
-  const [, count, unit = ""] = /^(\d+)([smhd])$/.exec(text) ?? [];
-  if (count) return now - Number(count) * (UNITS[unit] as number);
+  if (/^\d+[smhd]$/.test(text)) return now - milliseconds(text);
   const day = ISO.exec(text)?.[1] ?? "";
   // JavaScript takes 30 February for a day in March.
   if (Number.isFinite(Date.parse(text)) && day && new Date(day).toISOString().startsWith(day)) return Date.parse(text);

@@ -10,7 +10,7 @@ import { Faults, parseSource } from "./source.ts";
 import { hint } from "./spelling.ts";
 import { namesHost, propertiesOf, soundsLikeWrite, type ToolDefinition } from "./tool-definitions.ts";
 import type { Contract, LabelRule } from "./types.ts";
-import { keyFor } from "./vocabulary.ts";
+import { keyFor, namesInKey } from "./vocabulary.ts";
 
 export function namedArguments(contract: Contract | undefined): string[] {
   const listed = (names: readonly string[] | "all") => (names === "all" ? [] : names);
@@ -88,17 +88,16 @@ export function checkTools(
   ]);
   for (const { name: section, written = {}, spot } of sections.filter(({ name }) => covered.has(name))) {
     for (const key of Object.keys(written)) {
-      for (const name of key.split(",").map((each) => each.trim())) {
+      // One key may cover tools that take different arguments, so a name is missing only if all of them lack it.
+      const alike = namesInKey(key).flatMap((name) =>
+        propertiesOf(real.get(name)?.inputSchema).map(([argument]) => `has no argument "${argument}".`),
+      );
+      for (const name of namesInKey(key)) {
         const [tool, contract] = [real.get(name), rules.contracts.get(keyFor(section, name)) as Contract];
         const pinned = rules.policy.tasks.flatMap(({ pins }) =>
           pins.flatMap((pin) => (pin.key === contract.key ? [pin.argument] : [])),
         );
-        // One key may cover tools that take different arguments, so a name is missing only if all of them lack it.
-        const alike = key
-          .split(",")
-          .flatMap((each) =>
-            propertiesOf(real.get(each.trim())?.inputSchema).map(([argument]) => `has no argument "${argument}".`),
-          );
+
         if (!tool) spot.at(key).fault(`there is no tool "${name}".${meant(name, [...real.keys()])}`);
         else if (!rules.servers.get(section ?? "")?.pack) {
           for (const text of mismatches(contract, tool, pinned))

@@ -1,147 +1,21 @@
 /** Compiles one tool's contract. What it asks of other tools' contracts is noted in `Links`, and added afterwards. */
-import { isAbsolute } from "node:path";
-import { type Compiling, compileLabel, RETURNS } from "./compile-label.ts";
+import { compileAfter, compileLimits } from "./compile-history.ts";
+import { compileLabel, RETURNS } from "./compile-label.ts";
+import { compileLinkSources } from "./compile-naming.ts";
 import { compileSchema } from "./compile-schema.ts";
+import { compileSteering } from "./compile-steering.ts";
+import type { Entry, Links, Unit } from "./contract-entry.ts";
 import { kindOfContract } from "./contracts.ts";
 import { Expressions } from "./expressions.ts";
 import { knownArguments } from "./known-arguments.ts";
 import { isPublic } from "./rule-shape.ts";
-import type { RawContract, RawSteering } from "./schema.ts";
+import type { RawContract } from "./schema.ts";
 import type { Spot } from "./source.ts";
 import { soundsLikeWrite } from "./tool-definitions.ts";
-import type { Contract, Expression, Limit, Mark, Steering } from "./types.ts";
-import { eachName, keyFor, listed, milliseconds, plainKey, type Vocabulary } from "./vocabulary.ts";
-import { BY_PROMPT, compileLinkSources } from "./ways-out.ts";
-
-export interface Links {
-  readonly marks: { readonly mark: Mark; readonly expressions: Expressions }[];
-  readonly vouches: { readonly key: string; readonly path: string[]; readonly name: string; readonly spot: Spot }[];
-  readonly grounds: Set<string>;
-  readonly named: [voucher: string, spot: Spot][];
-}
-
-/** A contract as written. A policy may override single keys of a pack's, so each key has its own place. */
-export interface Entry {
-  readonly server: string | undefined;
-  readonly tool: string;
-  readonly raw: RawContract;
-  readonly spotOf: (key: keyof RawContract) => Spot;
-  readonly settings: readonly string[];
-}
-
-type Unit = Compiling & { readonly links: Links; readonly key: string };
+import type { Contract, Expression } from "./types.ts";
+import { eachName, keyFor, listed, plainKey, type Vocabulary } from "./vocabulary.ts";
 
 const VARIABLES = ["args", "lookup", "config", "env"];
-
-function compileWithin(raw: NonNullable<RawSteering["within"]>, spot: Spot, unit: Unit): Steering["within"] {
-  if (Array.isArray(raw)) return { kind: "values", values: raw, rule: `one of ${raw.join(", ")}` };
-  if (typeof raw === "string") {
-    return { kind: "test", test: unit.expressions.condition(raw, spot, ["value"]), rule: `such that ${raw}` };
-  }
-  const { min, max, folder, hosts, members } = raw;
-  if ([min ?? max, folder, hosts, members].filter((each) => each !== undefined).length !== 1) {
-    spot.fault('"within" takes one of: min and max, folder, hosts, members.');
-  }
-  if (folder !== undefined) {
-    if (!isAbsolute(folder)) spot.at("folder").fault("write the folder's absolute path.");
-    return { kind: "folder", folder, rule: `inside ${folder}` };
-  }
-  if (hosts) {
-    const of = unit.vocabulary.fixedNames(
-      hosts.map((host) => `host:${host}`),
-      spot.at("hosts"),
-    );
-    return { kind: "members", as: "host", of, rule: `on ${hosts.join(", ")}` };
-  }
-  if (members) {
-    const of = unit.vocabulary.fixedNames(members, spot.at("members"));
-    return { kind: "members", as: "", of, rule: `in ${[members].flat().join(", ")}` };
-  }
-  // "Up to 100" is not meant to let in a payment of minus a million.
-  const least = min ?? 0;
-  if (max !== undefined && least > max) spot.fault(`no value lies between a "min" of ${least} and this "max".`);
-  return { kind: "range", min: least, max, rule: max === undefined ? `at least ${least}` : `from ${least} to ${max}` };
-}
-
-function compileVoucher(name: string, spot: Spot, { vocabulary, links, server }: Unit): string {
-  if (BY_PROMPT.includes(name)) {
-    links.named.push([name, spot]);
-    return name;
-  }
-  // A tool's name may hold dots itself, so the longest start that names one wins.
-  const steps = name.split(".");
-  let length = steps.length;
-  while (length > 1 && !vocabulary.findTool(steps.slice(0, length).join("."), server)) length--;
-  const key = vocabulary.tool(steps.slice(0, length).join("."), spot, server);
-  const path = steps.slice(length);
-  const voucher = [key, ...path].join(".");
-  links.vouches.push({ key, path, name: voucher, spot });
-  return voucher;
-}
-
-function compileSteering({ raw, spotOf }: Entry, unit: Unit): Steering[] {
-  return eachName(raw.steering, spotOf("steering")).map(([written, rule, spot]) => {
-    // The name of a derived value is only a caption.
-    const name = rule.value ? written : plainKey(written, spot);
-    if (Array.isArray(raw.payload) && raw.payload.includes(written) && !rule.value) {
-      spot.fault(`"${name}" cannot be both payload and steering.`);
-    }
-    const isRange = typeof rule.within === "object" && "max" in rule.within;
-    if (
-      isRange &&
-      !rule.value &&
-      raw.max?.[written] === undefined &&
-      ![raw.limit].flat().some((limit) => limit?.total) &&
-      !raw.when
-    )
-      spot.note(`"within" is no cap: a trusted context may give any "${name}". For a cap, add "max: { ${name}: N }".`);
-    if (!rule.value && (rule.vouch || rule.within !== undefined)) unit.expressions.inspects.add(name);
-    return {
-      name,
-      trust: rule.trust,
-      vouch: listed(rule.vouch, spot.at("vouch")).map(([source, at]) => compileVoucher(source, at, unit)),
-      within: rule.within === undefined ? undefined : compileWithin(rule.within, spot.at("within"), unit),
-      value: rule.value === undefined ? undefined : unit.expressions.varying(rule.value, spot.at("value")),
-    };
-  });
-}
-
-function compileAfter({ raw, spotOf }: Entry, unit: Unit): Mark[] {
-  return listed(raw.after, spotOf("after")).map(([each, spot]) => {
-    const { tool, key, its = key, per = "tenant" } = typeof each === "string" ? { tool: each } : each;
-    if (its && !key) spot.fault('"its" needs a "key" to be compared with.');
-    const earlier = unit.vocabulary.tool(tool, spot.at("tool"), unit.server);
-    const mark = { id: `${earlier} ${its ?? ""} ${per}`, tool: earlier, per };
-    const expressions = new Expressions(["args", "result"]);
-    unit.links.marks.push({
-      mark: { ...mark, key: its ? expressions.value(its, spot.at("its")) : undefined },
-      expressions,
-    });
-    if (!key) return mark;
-    // A fixed key makes sense beside an `its` that varies, as "approved" does beside a result's status.
-    const at = spot.at("key");
-    return { ...mark, key: its?.includes("${") ? unit.expressions.value(key, at) : unit.expressions.varying(key, at) };
-  });
-}
-
-function compileLimits({ raw, spotOf }: Entry, { expressions, key: tool }: Unit): Limit[] {
-  const limits = listed(raw.limit, spotOf("limit"));
-  for (const [{ key, per }, spot] of limits) {
-    if (!key && !per)
-      spot.note('each tenant has a count, as has each principal with none. For those to share one, add "per: tenant".');
-  }
-  return limits.map(([{ max, total, key, per, every }, spot]) => ({
-    id: [tool, total, key, per ?? "tenant", every].join(" "),
-    rule: `at most ${max} ${total ? `in total of ${total}` : max === 1 ? "call" : "calls"}${key ? ` for each ${key}` : ""}${every ? ` every ${every}` : ""}`,
-    max,
-    amount: total ? expressions.varying(total, spot.at("total")) : undefined,
-    key: key ? expressions.varying(key, spot.at("key")) : undefined,
-    per: per ?? "tenant",
-    // A key names a thing, such as an order, that must not be acted on twice whoever asks.
-    ...(!per && !key && { apart: true }),
-    every: every ? milliseconds(every) : undefined,
-  }));
-}
 
 function argumentsIn(expression: Expression): string[] {
   if (expression.kind === "list") return expression.items.flatMap(argumentsIn);

@@ -1,11 +1,12 @@
 /** Compiles the small sections of a policy: people, groups, resolvers and tasks. */
 import { compileLabel } from "./compile-label.ts";
+import { milliseconds } from "./duration.ts";
 import { Expressions } from "./expressions.ts";
 import { canonical, PRINCIPAL } from "./names.ts";
 import type { PolicyFile, RawResolver } from "./schema.ts";
 import type { Spot } from "./source.ts";
 import type { Policy, ResolverRule, TaskRule } from "./types.ts";
-import { keyFor, listed, milliseconds, plainKey, RESERVED, type Vocabulary } from "./vocabulary.ts";
+import { keyFor, plainKey, RESERVED, type Vocabulary } from "./vocabulary.ts";
 
 export function compilePeople(file: PolicyFile, spot: Spot, vocabulary: Vocabulary): string[][] {
   const taken = new Set<string>();
@@ -15,8 +16,7 @@ export function compilePeople(file: PolicyFile, spot: Spot, vocabulary: Vocabula
     ];
     for (const each of names) {
       if (taken.has(each)) spot.at(name).fault(`"${each}" names two people.`);
-      if (each.includes("*") || !/[@:]/.test(each) || vocabulary.groups.has(each))
-        spot.at(name).fault(`"${each}" is not one person.`);
+      if (!vocabulary.isOnePerson(each)) spot.at(name).fault(`"${each}" is not one person.`);
       taken.add(each);
     }
     return names;
@@ -96,7 +96,7 @@ export function compileTask(
   return {
     name,
     purpose: raw.purpose,
-    tools: raw.tools && listed(raw.tools, spot.at("tools")).flatMap(([tool, at]) => vocabulary.tools(tool, at)),
+    tools: raw.tools && vocabulary.tools(raw.tools, spot.at("tools")),
     principals: raw.principals && vocabulary.fixedNames(raw.principals, spot.at("principals")),
     trust: raw.trust ?? "task",
     audience,

@@ -1,10 +1,12 @@
 /** Compiles a release or an endorsement, and the contract under which an agent may request it. */
+
+import { milliseconds } from "./duration.ts";
 import { Expressions } from "./expressions.ts";
 import { PRINCIPAL } from "./names.ts";
 import type { RawContract, RawRelease } from "./schema.ts";
 import type { Spot } from "./source.ts";
 import type { FieldType, ReleaseMethod, ReleaseRule } from "./types.ts";
-import { listed, milliseconds, type Vocabulary } from "./vocabulary.ts";
+import type { Vocabulary } from "./vocabulary.ts";
 
 function compileMethod(raw: RawRelease, spot: Spot, vocabulary: Vocabulary): ReleaseMethod {
   const { keep, template, aggregate, disclose, custom } = raw;
@@ -51,7 +53,7 @@ export function compileRelease(name: string, raw: RawRelease, spot: Spot, vocabu
     name,
     description: raw.description,
     lifts,
-    from: raw.from && listed(raw.from, spot.at("from")).flatMap(([tool, at]) => vocabulary.tools(tool, at)),
+    from: raw.from && vocabulary.tools(raw.from, spot.at("from")),
     method: compileMethod(raw, spot, vocabulary),
     validator: raw.validator && vocabulary.resolver(raw.validator, spot.at("validator")),
     expires: milliseconds(raw.expires ?? "1d"),

@@ -2,10 +2,12 @@
 
 import { hash } from "node:crypto";
 import { DEFAULT_CHANNELS, DEFAULT_SERVER_CHANNELS, OWN_CHANNELS } from "./channels.ts";
-import { compileContract, type Entry, type Links } from "./compile-contract.ts";
+import { compileContract } from "./compile-contract.ts";
 import { markVouching } from "./compile-label.ts";
+import { checkNamedSources, compileNaming } from "./compile-naming.ts";
 import { compileGroups, compilePeople, compileResolver, compileTask, declareGroups } from "./compile-parts.ts";
 import { compileRelease, releaseContract } from "./compile-release.ts";
+import type { Entry, Links } from "./contract-entry.ts";
 import { kindOfContract } from "./contracts.ts";
 import { PACK_TEXTS } from "./pack-texts.ts";
 import { packagePath } from "./package.ts";
@@ -13,8 +15,7 @@ import { type PackFile, type PolicyFile, packFile, policyFile, type RawContract 
 import { Faults, parseSource, type Spot } from "./source.ts";
 import { hint } from "./spelling.ts";
 import type { Contract, LoadedPolicy, Policy } from "./types.ts";
-import { keyFor, listed, Vocabulary } from "./vocabulary.ts";
-import { checkNamedSources, compileNaming } from "./ways-out.ts";
+import { keyFor, listed, namesInKey, Vocabulary } from "./vocabulary.ts";
 
 interface Server {
   readonly name: string;
@@ -70,7 +71,7 @@ function gatherEntries(file: PolicyFile, root: Spot, servers: readonly Server[])
     const seen = new Set<string>();
     for (const [names, raw = {}] of Object.entries(contracts ?? {})) {
       const spot = at.at(names);
-      for (const name of names.split(",").map((each) => each.trim())) {
+      for (const name of namesInKey(names)) {
         if (seen.has(name)) spot.fault(`"${name}" has two contracts.`);
         if (!prefix && /^$|^#|\*/.test(name))
           spot.fault("name each tool in full: a pattern would cover tools that nobody has reviewed.");
@@ -172,14 +173,9 @@ export function compilePolicy(fileName: string, text: string, notes?: Set<string
     compileGroups(value.groups, spot.at("groups"), vocabulary, server),
   );
   const tasks = Object.entries(file.tasks ?? { default: {} });
-  if (file.task && !tasks.some(([name]) => name === file.task)) {
-    root.at("task").fault(
-      `there is no task "${file.task}".${hint(
-        file.task,
-        tasks.map(([name]) => name),
-      )}`,
-    );
-  }
+  const taskNames = tasks.map(([name]) => name);
+  if (file.task && !taskNames.includes(file.task))
+    root.at("task").fault(`there is no task "${file.task}".${hint(file.task, taskNames)}`);
   // A bare word may be a login.
   if (file.principal && /[@:{]/.test(file.principal)) vocabulary.fixed(file.principal, root.at("principal"));
   const { url, model, "key-from": keyFrom, bits = 0 } = file.extraction ?? {};
@@ -190,11 +186,9 @@ export function compilePolicy(fileName: string, text: string, notes?: Set<string
     version: hash("sha256", JSON.stringify([file, packs.map(({ value }) => value)])).slice(0, 16),
     principal: file.principal,
     purpose: file.purpose,
-    task: file.task ?? (tasks.length === 1 ? tasks[0]?.[0] : undefined),
+    task: file.task ?? (tasks.length === 1 ? taskNames[0] : undefined),
     observe: file.observe && {
-      tools: listed(file.observe.tools, root.at("observe", "tools")).flatMap(([tool, at]) =>
-        vocabulary.tools(tool, at),
-      ),
+      tools: vocabulary.tools(file.observe.tools, root.at("observe", "tools")),
       tenants: (file.observe.tenants ?? []).map((tenant) => tenant.replace(/^tenant:/, "")),
     },
     candidate: file.candidate,

@@ -4,6 +4,7 @@ import { hash } from "node:crypto";
 import { statSync } from "node:fs";
 import type { Listed } from "./contracts.ts";
 import { PACK_TEXTS } from "./pack-texts.ts";
+import { Rules } from "./rules.ts";
 import { readText } from "./text.ts";
 import type { Contract, LoadedPolicy, Policy } from "./types.ts";
 
@@ -54,3 +55,5 @@ export async function compileText(name: string, text: string, cache?: PolicyCach
 
 export const loadPolicy = async (file: string, cache?: PolicyCache): Promise<ReadPolicy> =>
   compileText(file, readText(file, "the policy"), cache);
+
+export const loadRules = async (file: string): Promise<Rules> => new Rules((await loadPolicy(file)).policy);

@@ -3,15 +3,12 @@ import { MayflowError } from "../core/errors.ts";
 import { ANYONE } from "../core/label.ts";
 import { type Clearance, matches } from "../core/party.ts";
 import { Contracts, type Listed, withKinds } from "./contracts.ts";
+import { Memo } from "./memo.ts";
 import { addressesIn, canonical, fromData, kindOf, PRINCIPAL, patternsOf } from "./names.ts";
 import type { Ask, Contract, Policy, ResolverRule, ServerRule, TaskRule } from "./types.ts";
 
 const by = <T>(items: readonly T[], key: (item: T) => string): Map<string, T> =>
   new Map(items.map((item) => [key(item), item]));
-
-function push(map: Map<string, string[]>, key: string, value: string): void {
-  if (!map.get(key)?.push(value)) map.set(key, [value]);
-}
 
 export class Rules {
   readonly policy: Policy;
@@ -24,7 +21,7 @@ export class Rules {
   readonly #groups = new Map<string, readonly string[]>();
   readonly #containers = new Map<string, string[]>();
   readonly #directories: ReadonlyMap<string, string>;
-  readonly #memberships = new Map<string, readonly string[]>();
+  readonly #memberships = new Memo<readonly string[]>(50_000);
   readonly #directoriesIn = new Map<string, readonly string[]>();
 
   constructor(policy: Policy, listed?: readonly Listed[]) {
@@ -40,7 +37,9 @@ export class Rules {
       this.#groups.set(group, [...(this.#groups.get(group) ?? []), ...members]);
     this.#directories = new Map(policy.directories);
     for (const names of policy.people) for (const name of names) this.#aliases.set(name, names);
-    for (const [group, members] of policy.groups) for (const member of members) push(this.#containers, member, group);
+    for (const [group, members] of policy.groups)
+      for (const member of members)
+        if (!this.#containers.get(member)?.push(group)) this.#containers.set(member, [group]);
   }
 
   /**
@@ -120,8 +119,7 @@ export class Rules {
 
   /** Every reader that a name counts as, by the policy alone: itself, its aliases, patterns and groups. */
   memberships(name: string): readonly string[] {
-    let all = this.#memberships.get(name);
-    if (!all) {
+    return this.#memberships.of(name, () => {
       const found = new Set(this.#aliases.get(name) ?? [name]);
       for (const each of found) {
         // A mailing list at the company's domain may hold outsiders, so its address alone makes it no member.
@@ -129,11 +127,8 @@ export class Rules {
         for (const pattern of isList ? [] : patternsOf(each)) found.add(pattern);
         for (const group of this.#containers.get(each) ?? []) found.add(group);
       }
-      all = [...found];
-      if (this.#memberships.size >= 50_000) this.#memberships.clear();
-      this.#memberships.set(name, all);
-    }
-    return all;
+      return [...found];
+    });
   }
 
   /** The resolver that lists this group's members, if one does. */

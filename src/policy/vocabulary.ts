@@ -1,6 +1,7 @@
 /** What a policy declares, for resolving the names that its rules use. A name that resolves to nothing is a fault. */
 import { ANYONE } from "../core/label.ts";
 import type { Clearance } from "../core/party.ts";
+import { milliseconds } from "./duration.ts";
 import { type Expressions, meantExpression } from "./expressions.ts";
 import { canonical, kindOf, PRINCIPAL, patternsOf } from "./names.ts";
 import type { RawAsk, RawCleared } from "./schema.ts";
@@ -10,11 +11,6 @@ import type { Ask, ComputedName, Lookup, Name } from "./types.ts";
 
 const NOBODY = "nobody";
 export const RESERVED = [ANYONE, NOBODY, PRINCIPAL];
-const UNITS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
-
-export const milliseconds = (duration: string): number =>
-  Number.parseInt(duration, 10) * (UNITS[duration.replace(/^\d+/, "")] as number);
-
 /** Each of one or more values, with its place. */
 export function listed<T>(raw: T | readonly T[] | undefined, spot: Spot): [T, Spot][] {
   if (raw === undefined) return [];
@@ -28,12 +24,14 @@ export function plainKey(name: string, spot: Spot): string {
   return name.replaceAll("\\.", ".");
 }
 
-/** Each name in keys such as `to, cc`, with its rule. Of two rules for one name, one would do nothing. */
+/** One key may name several tools, arguments or fields, as `to, cc` does. */
+export const namesInKey = (key: string): string[] => key.split(",").map((name) => name.trim());
+
+/** Each name in such keys, with its rule. Of two rules for one name, one would do nothing. */
 export function eachName<T>(rules: Readonly<Record<string, T>> | undefined, spot: Spot): [string, T, Spot][] {
   const seen = new Set<string>();
   return Object.entries(rules ?? {}).flatMap(([names, rule]) =>
-    names.split(",").map((each): [string, T, Spot] => {
-      const name = each.trim();
+    namesInKey(names).map((name): [string, T, Spot] => {
       if (seen.has(name)) spot.at(names).fault(`"${name}" has two rules: write one.`);
       seen.add(name);
       return [name, rule, spot.at(names)];
@@ -73,10 +71,12 @@ export class Vocabulary {
     return key ?? name;
   }
 
-  /** A tool, or all of a server's as `server/*`. */
-  tools(name: string, spot: Spot): string[] {
-    const all = name.endsWith("/*") ? [...this.#keys].filter((key) => key.startsWith(name.slice(0, -1))) : [];
-    return all.length > 0 ? all : [this.tool(name, spot)];
+  /** The keys of the tools in a list, where `server/*` stands for all of a server's. */
+  tools(names: readonly string[] | undefined, spot: Spot): string[] {
+    return listed(names, spot).flatMap(([name, at]) => {
+      const all = name.endsWith("/*") ? [...this.#keys].filter((key) => key.startsWith(name.slice(0, -1))) : [];
+      return all.length > 0 ? all : [this.tool(name, at)];
+    });
   }
 
   resolver(name: string, spot: Spot, server?: string): string {
@@ -118,6 +118,11 @@ export class Vocabulary {
       spot.fault(`"${name}" is no pattern that can match: use *@DOMAIN, *@*.DOMAIN, KIND:* or host:*.DOMAIN.`);
     }
     return id;
+  }
+
+  /** Whether a canonical name is neither a pattern nor a group. */
+  isOnePerson(id: string): boolean {
+    return !id.includes("*") && /[@:]/.test(id) && !this.groups.has(id);
   }
 
   fixedNames(raw: string | readonly string[] | undefined, spot: Spot): string[] {

@@ -9,8 +9,7 @@ import { attackerLines, tableLines } from "../../flows/report.ts";
 import type { Starters } from "../../flows/routes.ts";
 import { suggestions } from "../../flows/suggest.ts";
 import { flowTable } from "../../flows/table.ts";
-import { loadPolicy } from "../../policy/load.ts";
-import { Rules } from "../../policy/rules.ts";
+import { loadRules } from "../../policy/load.ts";
 import { policyOption, print, printableJson } from "../options.ts";
 
 interface Options extends Starters {
@@ -22,8 +21,6 @@ interface Options extends Starters {
   readonly json?: boolean;
 }
 
-const rulesIn = async (file: string): Promise<Rules> => new Rules((await loadPolicy(file)).policy);
-
 const printJson = (value: unknown): void => print(printableJson(value));
 
 function say(lines: readonly string[]): void {
@@ -32,7 +29,7 @@ function say(lines: readonly string[]): void {
 
 async function flows({ policy, from, to, against, suggest, json, principal, task }: Options): Promise<void> {
   if ((from === undefined) !== (to === undefined)) throw new MayflowError("misuse", "Give both --from and --to.");
-  const rules = await rulesIn(policy);
+  const rules = await loadRules(policy);
   if (from !== undefined && to !== undefined) {
     const finding = await findFlow(rules, from, to, { principal, task });
     if (finding.kind !== "closed") process.exitCode = 1;
@@ -40,7 +37,7 @@ async function flows({ policy, from, to, against, suggest, json, principal, task
     else if (finding.kind === "open") for (const run of finding.runs) printJson(run);
     else printJson({ result: finding.kind, reason: finding.kind === "unknown" ? finding.reason : undefined });
   } else if (against !== undefined) {
-    const lines = await newlyAllowed(await rulesIn(against), rules);
+    const lines = await newlyAllowed(await loadRules(against), rules);
     if (lines.length > 0) process.exitCode = 1;
     if (json) printJson({ newlyAllowed: lines });
     else say(lines.length > 0 ? lines : [`${policy} allows nothing that ${against} does not.`]);

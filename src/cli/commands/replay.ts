@@ -7,8 +7,7 @@ import { runLines, summaryLines, Tally } from "../../audit/replay-report.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { replayHostFile } from "../../hosts/hooks/transcripts.ts";
 import { UNSAFE_openArchive } from "../../kernel/unsafe.ts";
-import { loadPolicy } from "../../policy/load.ts";
-import { Rules } from "../../policy/rules.ts";
+import { loadRules } from "../../policy/load.ts";
 import { policyOption, print, printableJson, withStore } from "../options.ts";
 import { showProgress } from "../progress.ts";
 
@@ -22,7 +21,7 @@ const jsonLine = ({ id, steps, answer }: ReplayedRun): string =>
   printableJson({ id, steps: steps.map(({ verdict }) => ({ verdict })), answer: { verdict: answer.verdict } });
 
 async function replayStored(options: Options): Promise<void> {
-  const rules = new Rules((await loadPolicy(options.policy)).policy);
+  const rules = await loadRules(options.policy);
   const { replayLogLines } = await import("../../audit/replay-log.ts");
   const { kernelOf } = await import("../../api/flow.ts");
   await withStore(options, async (flow) => {

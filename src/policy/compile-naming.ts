@@ -1,8 +1,9 @@
 /** Compiles the policy's keys for named sites, named senders and the principal's contacts. */
 import type { Compiling } from "./compile-label.ts";
+import { branchesOf } from "./rule-shape.ts";
 import type { PolicyFile, RawContract } from "./schema.ts";
 import type { Spot } from "./source.ts";
-import type { Contract, LinkSources, Naming, Policy } from "./types.ts";
+import type { LinkSources, Naming, Policy } from "./types.ts";
 import type { Vocabulary } from "./vocabulary.ts";
 
 type NamingKeys = Pick<PolicyFile, "contacts" | "shared-hosts">;
@@ -36,8 +37,7 @@ function compileContacts(raw: NamingKeys["contacts"], spot: Spot, vocabulary: Vo
     raw &&
     Object.entries(raw as Record<string, string[]>).map(([address, names]) => {
       const id = vocabulary.fixed(address, spot.at(address));
-      if (id.includes("*") || !/[@:]/.test(id) || vocabulary.groups.has(id))
-        spot.at(address).fault(`"${address}" is not one person.`);
+      if (!vocabulary.isOnePerson(id)) spot.at(address).fault(`"${address}" is not one person.`);
       return [id, names];
     })
   );
@@ -52,7 +52,7 @@ export function compileNaming(file: NamingKeys, root: Spot, vocabulary: Vocabula
 
 /** A rule that accepts a named site or sender would never pass without a tool, or a directory, to feed it. */
 export function checkNamedSources({ contracts, contacts }: Policy, uses: readonly (readonly [string, Spot])[]): void {
-  const branches = contracts.flatMap((each): Contract[] => [each, ...each.cases.map(({ contract }) => contract)]);
+  const branches = contracts.flatMap(branchesOf);
   for (const [name, spot] of uses) {
     if (name === "named-site" && !branches.some(({ page }) => page))
       spot.fault('"named-site" needs a tool whose contract says which "page" it returns.');
