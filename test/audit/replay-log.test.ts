@@ -51,7 +51,7 @@ const EDITS = {
   "a source trusted": ["trust: external", "trust: record", false],
   "nobody to ask": ["ask: principal\n", "", true],
   "an owner to ask": ["tools:", "owners: { ops: ops }\ntools:", true],
-  "a tool removed": ["  send:", "  sent:", true],
+  "a tool removed": ["  send:", "  announce:", true],
   "a tool no longer granted": [
     "tools:",
     "tasks: { default: { tools: [read_wiki, read_incident, list_payees, read_page, pay] } }\ntools:",
