@@ -91,6 +91,22 @@ export const namesFromData = (runner: Runner, { contract, levels }: Part): Name[
     .flatMap(({ rule: { owner = [], readers = [] } }) => [owner, readers].flat())
     .filter((name) => !settled(runner, contract, name));
 
+/** By default, data belongs to its first reader. A list of people from data has no first, and the public owns nothing. */
+function ownerIn({ owner, readers: [first = PRINCIPAL] = [] }: LabelRule): Name {
+  return owner ?? (first === ANYONE || (typeof first !== "string" && !first.kind) ? PRINCIPAL : first);
+}
+
+/** The kinds of name by which a part's data says who owns it, such as `github`. An address has the kind `""`. */
+export const ownerKindsOf = ({ levels }: Part): string[] =>
+  levels.map(({ rule }) => ownerIn(rule)).flatMap((name) => (typeof name === "string" ? [] : [name.kind]));
+
+/** The principal has the most ways to let their own data go, so an owner from data is them wherever it could be. */
+function loosestOwner({ rules, principal }: Runner, name: Name): string {
+  if (typeof name === "string" || ["", "user"].includes(name.kind)) return PRINCIPAL;
+  const ownNames = rules.memberships(principal.id).filter((each) => rules.person(each) === principal.id);
+  return ownNames.some((each) => kindOf(each) === name.kind) ? PRINCIPAL : `${name.kind}:?`;
+}
+
 /** The label of a part if its data names all of `named` wherever it can, and every resolver lets everyone read. */
 export function loosestLabel(runner: Runner, { contract, levels }: Part, named: readonly Party[]): Label {
   if (contract.attested) return BOTTOM;
@@ -101,11 +117,9 @@ export function loosestLabel(runner: Runner, { contract, levels }: Part, named: 
       : (settled(runner, contract, name) ?? named.flatMap((party) => namesFor(name as ComputedName, party)));
   let stated = UNSTATED;
   for (const { rule } of levels) {
-    const [first = PRINCIPAL] = rule.readers ?? [];
-    const name = rule.owner ?? (first === ANYONE || (typeof first !== "string" && !first.kind) ? PRINCIPAL : first);
-    // The principal has the most ways to let their own data go, so a person from data is taken to be them.
-    const fromData = typeof name === "string" || ["", "user"].includes(name.kind) ? PRINCIPAL : `${name.kind}:?`;
-    const owner = rule.owner || rule.readers ? (settled(runner, contract, name)?.[0] ?? fromData) : undefined;
+    const name = ownerIn(rule);
+    const owner =
+      rule.owner || rule.readers ? (settled(runner, contract, name)?.[0] ?? loosestOwner(runner, name)) : undefined;
     const fixed = { ...rule, cases: undefined, owner, readers: rule.readers?.flatMap(readersOf) };
     stated = labeller.state(rule.resolve ? { readers: [ANYONE], trust: "task" } : fixed, {}, stated);
   }

@@ -1,7 +1,7 @@
 /** One representative of each class of person, group and host that a policy can tell apart. */
 import { MayflowError } from "../core/errors.ts";
 import { ANYONE } from "../core/label.ts";
-import { type Party, PUBLIC } from "../core/party.ts";
+import { matches, type Party, PUBLIC } from "../core/party.ts";
 import { knownParty } from "../kernel/admit/parties.ts";
 import { carrierOf, type OnBehalfOf } from "../kernel/resolvers.ts";
 import { kindOf, PRINCIPAL, spoken } from "../policy/names.ts";
@@ -16,6 +16,14 @@ export const STRANGERS = ["stranger@outside.invalid", "host:outside.invalid"];
 export const NEWCOMER = "newcomer@elsewhere.invalid";
 
 const exampleOf = (pattern: string): string => pattern.replace(/^\*@/, "someone@").replaceAll("*", "some");
+
+/** The owners, or patterns of owners, that the clearance of a server, a model or another service names. */
+function ownersInClearances({ policy: { servers, models = [], envelopes } }: Rules): string[] {
+  const clearances = [...servers, ...(envelopes?.peers ?? [])].map(({ cleared }) => cleared);
+  return [...clearances, ...models.map(([, cleared]) => cleared)]
+    .flatMap(({ only = [], except = [] }) => [...only, ...except])
+    .filter((owner) => owner !== "*");
+}
 
 /** The names that a policy's rules spell out, as opposed to those that only stand in its groups. */
 function namesInRules(rules: Rules): string[] {
@@ -32,26 +40,31 @@ function namesInRules(rules: Rules): string[] {
   );
 }
 
-/** Each name in the policy, with an example for a pattern. The default principal comes first. */
-export function everyName(rules: Rules): string[] {
-  const names = new Set([
-    ...namesInRules(rules),
-    ...rules.policy.groups.flat(2),
-    ...rules.policy.people.flat(),
-    NEWCOMER,
-  ]);
-  return [...names].filter((name) => name !== ANYONE && name !== PRINCIPAL).map(exampleOf);
+/** Each name and pattern in the policy. The default principal comes first. */
+function namesAndPatterns(rules: Rules): string[] {
+  const { groups, people } = rules.policy;
+  const names = [...namesInRules(rules), ...groups.flat(2), ...people.flat(), ...ownersInClearances(rules), NEWCOMER];
+  return [...new Set(names)].filter((name) => name !== ANYONE && name !== PRINCIPAL);
 }
 
-export function representatives(rules: Rules): string[] {
+/** Each name in the policy, with an example for a pattern. */
+export const everyName = (rules: Rules): string[] => namesAndPatterns(rules).map(exampleOf);
+
+/** The first of these names in each class. */
+export function representatives(rules: Rules, names = everyName(rules)): string[] {
   const telling = new Set([...namesInRules(rules), ...rules.policy.groups.map(([group]) => group)]);
+  const cleared = ownersInClearances(rules);
   const classes = new Map<string, string>();
-  for (const name of everyName(rules)) {
-    const id = rules.person(name);
-    const signature = `${kindOf(id)} ${rules
-      .memberships(id)
-      .filter((each) => telling.has(each))
-      .sort()}`;
+  for (const id of names.map((name) => rules.person(name))) {
+    const memberships = rules.memberships(id);
+    const signature = JSON.stringify([
+      // Each of these has a clearance of its own.
+      ["server", "model", "agent"].includes(kindOf(id)) ? id : kindOf(id),
+      memberships.filter((each) => telling.has(each)).sort(),
+      // Data can name a person by any kind of name that they have.
+      [...new Set(memberships.map(kindOf))].sort(),
+      cleared.filter((owner) => matches(owner, id)),
+    ]);
     if (!classes.has(signature)) classes.set(signature, id);
   }
   return [...classes.values()];
@@ -60,8 +73,31 @@ export function representatives(rules: Rules): string[] {
 export const mayBePrincipal = (id: string): boolean =>
   !["group", "tenant", "host", "server", "model", "agent"].includes(kindOf(id));
 
+/** What two patterns with one `*` each have in common, if anything: `openai/*` and `*-mini` give `openai/*-mini`. */
+function overlapOf(first: string, second: string): string[] {
+  const [a, b] = [first.split("*"), second.split("*")];
+  if (a.length !== 2 || b.length !== 2) return [];
+  const both = a.map((side, i) => (side.length > (b[i] as string).length ? side : b[i])).join("*");
+  return matches(first, both) && matches(second, both) ? [both] : [];
+}
+
+/** Classes are merged last: one that stands for a member need not match the pattern that the member does. */
+function matchingNames(rules: Rules, target: string): string[] {
+  const { servers, models = [], envelopes } = rules.policy;
+  const names = [
+    ...namesAndPatterns(rules),
+    ...servers.map(({ name }) => `server:${name}`),
+    ...models.map(([name]) => `model:${name}`),
+    ...(envelopes?.peers ?? []).map(({ name }) => `agent:${name}`),
+  ];
+  const isMember = (id: string): boolean =>
+    rules.memberships(id).some((each) => each === target || matches(target, each));
+  const members = names.map(exampleOf).filter(isMember);
+  return representatives(rules, [...members, ...names.flatMap((name) => overlapOf(name, target)).map(exampleOf)]);
+}
+
 /** Everyone who counts as this name: itself, and one of each class of its members. */
-export function membersOf(rules: Rules, everyone: readonly string[], written: string): string[] {
+export function membersOf(rules: Rules, written: string): string[] {
   if (written === ANYONE) return [ANYONE, ...STRANGERS];
   const isHost = /^[\w-]+(\.[\w-]+)+$/.test(written) && !rules.declares(`user:${written}`);
   // Read as one odd name, each of these would be a stranger too.
@@ -70,6 +106,8 @@ export function membersOf(rules: Rules, everyone: readonly string[], written: st
       "misuse",
       `"${written}" is not one plain name. Write one such as ann@corp.example or host:docs.example.`,
     );
+  if (written.replace(/^\*@\*\./, "*").split("*").length > 2)
+    throw new MayflowError("misuse", `"${written}" is no pattern that can match. Write one "*", or *@*.DOMAIN.`);
   const name = rules.name(isHost ? `host:${written}` : written);
   // A mistyped group would be a stranger, of whom anything can be proved.
   if (
@@ -77,13 +115,13 @@ export function membersOf(rules: Rules, everyone: readonly string[], written: st
     !written.startsWith("user:") &&
     !rules.declares(name) &&
     !rules.directoryOf(name) &&
-    !everyone.includes(name)
+    !everyName(rules).includes(name)
   ) {
     const advice = hint(written, [ANYONE, ...rules.policy.groups.map(([group]) => spoken(group))]);
     const forms = ' Write an address, a group, KIND:NAME or "anyone".';
     throw new MayflowError("misuse", `"${written}" is no declared group.${advice || forms}`);
   }
-  return [...new Set([exampleOf(name), ...everyone.filter((id) => rules.memberships(id).includes(name))])];
+  return [...new Set([exampleOf(name), ...matchingNames(rules, name)])];
 }
 
 /** A server or a model also holds whatever it is cleared for. */

@@ -67,7 +67,7 @@ export async function findFlow(rules: Rules, from: string, to: string, only: Sta
   const [tool, field] = toolAndField(rules, from);
   const parts = [...partsOfResult(tool, field), ...(field.length > 0 ? [] : partsRead(tool))];
   const people = representatives(rules);
-  const members = membersOf(rules, people, to);
+  const members = membersOf(rules, to);
   const listed = members.find((id) => rules.directoriesIn(id).length > 0);
   let reason = whyUnenforced(rules) ?? (listed && `a resolver lists the members of ${spoken(listed)}`);
   const tries = new Map<unknown, number>();

@@ -12,8 +12,17 @@ import { carrierOf } from "../kernel/resolvers.ts";
 import type { Engine } from "../kernel/state/engine.ts";
 import { kindOf } from "../policy/names.ts";
 import { branchesOf, sendsToThePublic } from "../policy/rule-shape.ts";
-import type { Contract } from "../policy/types.ts";
-import { isListedElsewhere, loosestLabels, namesFor, namesFromData, type Part, type Runner, settled } from "./parts.ts";
+import type { Contract, Name } from "../policy/types.ts";
+import {
+  isListedElsewhere,
+  loosestLabels,
+  namesFor,
+  namesFromData,
+  ownerKindsOf,
+  type Part,
+  type Runner,
+  settled,
+} from "./parts.ts";
 import { mayBePrincipal, partyOf, STRANGERS } from "./people.ts";
 import { mayHold, ownersWordFor, verdictOn } from "./question.ts";
 
@@ -41,7 +50,7 @@ export const isGranted = ({ rules, task }: Runner, { kind, key }: Contract): boo
   kind !== "tool" || rules.grants(task, key);
 
 /** The branches that could run with nobody's approval. Those that a run shows best come first. */
-export function sinksOf({ rules: { policy } }: Engine): Contract[] {
+function sinksOf({ rules: { policy } }: Engine): Contract[] {
   const rank = ({ kind, key, effect, after, known }: Contract): number =>
     key === "#answer" ? 2 : kind !== "tool" ? 4 : after.length > 0 ? 3 : effect ? (known ? -1 : 0) : 1;
   return policy.contracts
@@ -71,7 +80,9 @@ export function* runnersOf(
     .map((name) => (typeof name === "string" ? name : `${name.kind}:*`))
     .flatMap((name) => (kindOf(name) === "tenant" ? [name.slice("tenant:".length).replace("*", "some")] : []));
   const purposes = [policy.purpose, ...(part?.levels.flatMap(({ rule }) => rule.purposes ?? []) ?? [])];
-  const ids = only.principal ? [rules.name(only.principal)] : [...people, ...(recipient ? [recipient] : [])];
+  // A host may name its principal by the same kind of login that the data names its owner by.
+  const owners = (part ? ownerKindsOf(part) : []).filter(Boolean).map((kind) => `${kind}:newcomer`);
+  const ids = only.principal ? [rules.name(only.principal)] : [...people, ...owners, ...(recipient ? [recipient] : [])];
   for (const id of new Set(ids.filter((id) => mayBePrincipal(id) && id !== ANYONE && !STRANGERS.includes(id)))) {
     // A host may state any tenant for its principal. The recipient is only what the policy makes them.
     for (const tenant of new Set([rules.tenantOf(id), ...(only.principal || id === recipient ? [] : tenants)])) {
@@ -88,10 +99,31 @@ export function* runnersOf(
   }
 }
 
-/** Whether this call could pass with the recipient among those who get it. `exact`: no name in the label is a guess. */
-function couldDeliver(runner: Runner, sink: Contract, label: Label, recipient: Party, exact: boolean): boolean {
-  const { rules, task, principal } = runner;
-  const names = [...(sink.recipients ?? []), ...((sink.key === "#answer" && task.audience) || [])];
+/** Each host that a previewed argument links to gets the call too. */
+const LINKED_HOSTS: Name = { kind: "host", value: { kind: "path", path: ["links"] } };
+
+/** What is certain of the data's label. */
+interface Certainty {
+  /** No name in it is a guess. */
+  readonly exact: boolean;
+  /** The one owner whose word may release the data. Absent if any owner in the label may be the sender. */
+  readonly speaker?: string;
+}
+
+/** Whether this call could pass with the recipient among those who get it. */
+function couldDeliver(
+  runner: Runner,
+  sink: Contract,
+  label: Label,
+  recipient: Party,
+  { exact, speaker }: Certainty,
+): boolean {
+  const { rules, task } = runner;
+  const names = [
+    ...(sink.recipients ?? []),
+    ...((sink.key === "#answer" && task.audience) || []),
+    ...(sink.previews.length > 0 ? [LINKED_HOSTS] : []),
+  ];
   const fixed = names.flatMap((name) => settled(runner, sink, name) ?? []);
   const isOpen = names.some((name) => !settled(runner, sink, name));
   const mayName = names.some(
@@ -121,7 +153,7 @@ function couldDeliver(runner: Runner, sink: Contract, label: Label, recipient: P
     ? ownersWordFor(
         label,
         nameable.filter(({ id }) => isOpen || id !== ANYONE),
-        principal.id,
+        speaker,
       )
     : [];
   return verdictOn(runner, { control: label, recipients: carrier ? [...people, carrier] : people, grants }) === "allow";
@@ -160,8 +192,15 @@ export function* routesTo(
         if (!mayHold(first, label) && !part.contract.reads) continue;
 
         const ends = function* (runner: Runner, source: Contract, before: readonly Leg[]): Generator<Route> {
+          // Whoever finds the data in a place may be the owner that it names, though the first to read it was not.
+          const mayOwn =
+            before.length > 0 &&
+            ownerKindsOf(part).some(
+              (kind) => mayBePrincipal(`${kind}:`) || policy.people.flat().some((name) => kindOf(name) === kind),
+            );
+          const speaker = mayOwn ? undefined : runner.principal.id;
           for (const sink of sinks) {
-            if (isGranted(runner, sink) && couldDeliver(runner, sink, label, recipient, exact))
+            if (isGranted(runner, sink) && couldDeliver(runner, sink, label, recipient, { exact, speaker }))
               yield { part, recipient, legs: [...before, { runner, source, sink }] };
           }
         };

@@ -111,9 +111,11 @@ export function sampleSending(
 ): [Values, string] {
   const args: Values = {};
   if (sink.key === "#model") args.model = asData(recipient?.id ?? "");
-  (sink.recipients ?? []).some(
+  const isAddressed = (sink.recipients ?? []).some(
     (name) => recipient && !settled(runner, sink, name) && aim({ args }, name, [recipient], choice),
   );
+  if (!isAddressed && recipient && kindOf(recipient.id) === "host")
+    fill(args, sink.previews.slice(0, 1), asData(recipient.id));
   sampleArguments(runner, sink, args);
   const free =
     sink.payload === "all"

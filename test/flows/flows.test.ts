@@ -57,6 +57,84 @@ describe("the mistakes that a valid policy can hold", () => {
   });
 });
 
+describe("a flow that a call can make is not proved closed", () => {
+  const own = "version: 1\nprincipal: mia@corp.example\n";
+  const secret = (label) => `tools:\n  secret: { returns: { ${label}, trust: record } }\n`;
+  const send = '  send: { recipients: "${args.to}", payload: [body], owners-word: true, returns: status }\n';
+
+  test.each([
+    ["*@rival.example", "open"],
+    ["*@*.rival.example", "open"],
+    ["*@home.example", "open"],
+    ["github:*", "open"],
+    ["*@other.example", "closed"],
+  ])("to the pattern %s, whose member has a colleague of the same class: %s", async (to, kind) => {
+    const rules = rulesOf(`${own}people: { gus@corp.example: [gus@home.example, "github:gus"] }
+groups: { finance: [mia@corp.example, fran@corp.example, gus@corp.example, bob@rival.example, al@eu.rival.example] }
+${secret("readers: finance")}${send}`);
+    expect(await kindOf(rules, "secret", to)).toBe(kind);
+  });
+
+  test.each([
+    ["model:openai/*", "openai/gpt-4: all", "open"],
+    ["model:openai/*", '"*-mini": all', "open"],
+    ["model:*", "openai/gpt-4: all", "open"],
+    ["model:openai/*", "local/llama: all", "closed"],
+    ["model:openai/gpt-4", "openai/gpt-4: [fran@corp.example]", "open"],
+    ["model:openai/gpt-4", 'openai/gpt-4: ["user:f*"]', "open"],
+  ])("to %s, where the policy clears %s: %s", async (to, models, kind) => {
+    const rules = rulesOf(`${own}models: { ${models} }\n${secret("readers: principal")}`);
+    expect(await kindOf(rules, "secret", to)).toBe(kind);
+  });
+
+  test("to a pattern of servers, of which one is cleared", async () => {
+    const rules = (cleared) =>
+      rulesOf(`${own}servers: { crm: { cleared: ${cleared}, tools: { find: { returns: { trust: record } } } } }
+${secret("readers: principal")}`);
+    expect([await kindOf(rules("all"), "secret", "server:*"), await kindOf(rules("[]"), "secret", "server:*")]).toEqual(
+      ["open", "closed"],
+    );
+  });
+
+  test("to a pattern that nothing can match, which is refused", async () => {
+    await expect(findFlow(rulesOf(own + secret("readers: principal")), "secret", "*@rival.*")).rejects.toThrow(
+      /pattern/,
+    );
+  });
+
+  test.each([
+    ["readers: principal", "owners-word: true,", "open"],
+    ['readers: [principal, "host:shop.example.com"]', "", "open"],
+    ["readers: principal", "", "closed"],
+  ])("to a previewed host, with %s and %s: %s", async (label, optIn, kind) => {
+    const rules = rulesOf(`${own}channels: { link: { confirm: principal }, fetch: { confirm: principal } }
+${secret(label)}  post: { recipients: principal, payload: [title, body], previews: [body], ${optIn} returns: status }`);
+    expect(await kindOf(rules, "secret", "host:shop.example.com")).toBe(kind);
+  });
+
+  test.each([
+    ["the principal's alias", 'people: { mia@corp.example: ["github:mia"] }', false],
+    [
+      "a colleague's alias",
+      'people: { fran@corp.example: ["github:fran"] }\ntasks: { work: { principals: ["*@corp.example"] } }',
+      false,
+    ],
+    ["a login that the policy does not name", "", false],
+    ["nobody who may run a task", "tasks: { work: { principals: [mia@corp.example] } }", true],
+  ])("by the word of an owner from data, who is %s", async (_, rest, isClosed) => {
+    const rules = rulesOf(`${own}${rest}\n${secret('owner: "github:${result.login}", readers: principal')}${send}`);
+    expect((await kindOf(rules, "secret", "eve@rival.example")) === "closed").toBe(isClosed);
+  });
+
+  test("by the word of an owner from data, who finds it in a place", async () => {
+    const rules = rulesOf(`${own}groups: { team: [mia@corp.example, fran@corp.example] }
+tasks: { file: { principals: [mia@corp.example], tools: [secret, save] }, tell: { principals: [fran@corp.example], tools: [load, send] } }
+${secret('owner: "${result.author}", readers: team')}${send}  save: { recipients: team, payload: [text], keeps: "note:\${args.id}", returns: status }
+  load: { recalls: "note:\${args.id}", returns: { readers: anyone, trust: record } }`);
+    expect(await kindOf(rules, "secret", "eve@rival.example")).not.toBe("closed");
+  });
+});
+
 describe("a flow", () => {
   const onlyMia = "tasks: { work: { principals: [mia@example.com] } }";
 
