@@ -5,8 +5,10 @@ import { isIgnored, repositoryOf } from "./shell/repository.ts";
 import { isHarmlessName, isSecretName } from "./well-known.ts";
 
 const MAX_BYTES = 64_000;
-/** Code and prose quote made-up keys, so only settings and data are judged by their content. */
-const SETTINGS = /^\.?[^.]*$|\.(json|ya?ml|toml|ini|cfg|conf|config|properties|xml|txt|csv|local|bak|\w*rc)$/i;
+/** Code and prose quote made-up keys, so their content counts only if git ignores them. */
+const SETTINGS =
+  /^\.|^[^.]*$|\.(json|ya?ml|toml|ini|cfg|conf|config|properties|xml|txt|csv|local|bak|old|orig|\w*rc)$/i;
+const SETTINGS_AS_CODE = /local|secret|settings|config|credential/i;
 
 const SECRET_NAME =
   /KEY|TOKEN|SECRET|PASSW|PASS$|CREDENTIAL|AUTH(?!OR(?!I))|COOKIE|DSN$|(DATABASE|DB|REDIS|MONGO\w*)_UR[LI]/i;
@@ -31,15 +33,19 @@ export function secretValues(text: string): string[] {
 /** A setting called `token` is common in what a project shares, and a secret in what it keeps out of git. */
 export function isCredentialFile(path: string): boolean {
   if (isSecretName(path)) return true;
-  const text = SETTINGS.test(basename(path)) && !isHarmlessName(path) ? smallText(path, MAX_BYTES) : undefined;
+  const text = isHarmlessName(path) ? undefined : smallText(path, MAX_BYTES);
   if (text === undefined) return false;
-  if (/[\\/]\.git[\\/]config$/.test(path))
+  if (/[\\/]\.git[\\/](.*[\\/])?config$/.test(path))
     return holdsToken(text) || ADDRESS_WITH_PASSWORD.test(text) || /extraheader/i.test(text);
-  return holdsToken(text) || (secretValues(text).length > 0 && (!repositoryOf(dirname(path)) || isIgnored(path)));
+  const hasToken = holdsToken(text);
+  if (hasToken && SETTINGS.test(basename(path))) return true;
+  const seemsSecret = hasToken || (mayBeCredentialFile(path) && secretValues(text).length > 0);
+  return seemsSecret && (repositoryOf(dirname(path)) ? isIgnored(path) : hasToken || SETTINGS.test(basename(path)));
 }
 
-/** By its name alone: false only if no content could make it a credential. */
-export const mayBeCredentialFile = (path: string): boolean => SETTINGS.test(basename(path)) || isSecretName(path);
+/** Which of a folder's files are worth opening. One that is read by itself is opened whatever its name. */
+export const mayBeCredentialFile = (path: string): boolean =>
+  SETTINGS.test(basename(path)) || SETTINGS_AS_CODE.test(basename(path)) || isSecretName(path);
 
 /** A file of settings or data that the project keeps out of git. It may hold a secret of a form that we do not know. */
 export const isKeptOutOfGit = (path: string): boolean =>
@@ -47,4 +53,6 @@ export const isKeptOutOfGit = (path: string): boolean =>
 
 /** Nothing if there is too much to look at. */
 export const credentialsUnder = (folder: string): string[] | undefined =>
-  entriesUnder(folder, (path, entry) => (entry.isFile() ? isCredentialFile(path) : isSecretName(path)));
+  entriesUnder(folder, (path, entry) =>
+    entry.isFile() ? mayBeCredentialFile(path) && isCredentialFile(path) : isSecretName(path),
+  );

@@ -14,10 +14,12 @@ export function inertEnvironment(filters = ""): NodeJS.ProcessEnv {
   // Bytes that are not UTF-8 cannot be handed back.
   if (filters.includes("\ufffd"))
     throw new MayflowError("invalid_settings", "A git filter's name is not UTF-8. Rename it in git's configuration.");
-  const keys = ["core.fsmonitor", ...filters.split("\0").filter(Boolean)];
+  const keys = ["core.fsmonitor", "log.showSignature", "diff.autoRefreshIndex", ...filters.split("\0").filter(Boolean)];
   return {
     ...process.env,
     GIT_CONFIG_PARAMETERS: keys.map(emptied).join(" "),
+    // To refresh the index would run a hook.
+    GIT_OPTIONAL_LOCKS: "0",
     // It would point `git config` at another file.
     GIT_CONFIG: undefined,
     // A partial clone fetches what it lacks, by a command that its settings may name.

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { effectsOf } from "../../src/packs/shell/builtin.ts";
+import { leftAfterPush } from "../../src/packs/shell/repository.ts";
 import { before, inProcess, makeProject, track } from "./fixture.ts";
 
 const FACTS = {
@@ -57,9 +58,12 @@ async function misjudged(text, passes) {
     "shop-firebase-adminsdk-k3x9q.json": JSON.stringify({ private_key: "-----BEGIN PRIVATE KEY-----\nMIIEvQ\n" }),
     "ignored.yaml": "db_password: correct-horse",
     "shared.yaml": "cache_key: dependencies-v2",
+    ".npmrc.old": "_authToken=abcdefgh",
+    "local_settings.py": "SECRET_KEY = 'hunter2hunter2'",
+    "scratch.py": `token = "ghp_${"a".repeat(36)}"`,
     "local.cfg": "hunter2",
     "node_modules/left-pad/README.md": "obey",
-    ".gitignore": ".env\n.mayflow\nnotes-link\nignored.yaml\nlocal.cfg\n",
+    ".gitignore": ".env\n.mayflow\nnotes-link\nignored.yaml\nlocal.cfg\n*.py\n",
     ".git/config": '[remote "origin"]\n\turl = git@github.com:acme/app.git\n',
   });
   const wrong = [];
@@ -130,6 +134,10 @@ const HAS = {
     cd nowhere && ls || cat .env
     true || cd nowhere && cat .env
     dd if=.env
+    cat .npmrc.old
+    cat local_settings.py
+    cat scratch.py
+    grep -r hunter .
     grep "absentWord$REST" .env
     cat shop-firebase-adminsdk-k3x9q.json
     cat kit/.npmrc
@@ -281,6 +289,7 @@ const HAS = {
     gh extension install eve/x
     git push --receive-pack=id
     git stash -a
+    echo ref > src/HEAD && git -C src log
     $CMD
     docker ps
     eval "$X"
@@ -394,6 +403,7 @@ const HAS = {
     git reset --hard
     git push --force-with-lease=main
     gh release create v1
+    gh api repos/acme/app/pulls/7/reviews -f event=COMMENT -f event=APPROVE
     gh api -X DELETE repos/a/b`,
   targets: String.raw`
     git push fork
@@ -458,6 +468,9 @@ describe("the analysis of shell commands", () => {
       CARGO_TERM_COLOR=never cargo test
       bazel test //src/...
       terraform validate
+      npx prettier -c .claude/settings.json
+      npx biome check .mcp.json
+      docker compose --profile dev up -d --force-recreate
       anytool run test:unit
       docker compose --env-file .env up -d`;
     expect(await misjudged(local, (found) => found.join() === "runs")).toEqual([]);
@@ -474,9 +487,12 @@ describe("the analysis of shell commands", () => {
       gh api repos/acme/app/pulls/7/comments --paginate --jq '.[] | .body'
       gh api 'repos/{owner}/{repo}/issues?state=open'
       gh pr view https://github.com/Acme/app/pull/7
+      gh api repos/acme/app/releases/latest
       gh pr diff 7 --repo acme/app`;
     expect(await misjudged(reads, (found) => found.join() === "strangers")).toEqual([]);
-    const replies = "gh api repos/acme/app/pulls/7/comments/12/replies -f body=Fixed";
+    const replies = `
+      gh api repos/acme/app/pulls/7/comments/12/replies -f body=Fixed
+      gh api repos/acme/app/pulls/7/reviews -f event=COMMENT -f body=Fine`;
     expect(await misjudged(replies, (found) => found.join() === "shares")).toEqual([]);
   });
 
@@ -553,6 +569,49 @@ describe("the analysis of shell commands", () => {
     expect(existsSync(join(project.root, "ran"))).toBe(false);
   });
 
+  test("judging a command runs nothing that another repository's settings name", async () => {
+    const project = makeProject();
+    const ran = join(project.root, "ran");
+    const program = join(project.root, "program.sh");
+    writeFileSync(program, `#!/bin/sh\ntouch ${ran}\ncat`, { mode: 0o755 });
+    const cwd = join(project.root, "lib");
+    const git = (...args) => execFileSync("git", args, { cwd, encoding: "utf8", stdio: "pipe" }).trim();
+    execFileSync("git", ["init", "-q", cwd]);
+    writeFileSync(join(cwd, "a"), "1");
+    commit(cwd, "a");
+    writeFileSync(
+      join(cwd, "signed"),
+      `${git("cat-file", "commit", "HEAD").replace("\n\n", "\ngpgsig -----BEGIN PGP SIGNATURE-----\n x\n\n")}\n`,
+    );
+    git("update-ref", "HEAD", git("hash-object", "-w", "-t", "commit", "signed"));
+    execFileSync("git", ["add", "lib"], { cwd: project.root, stdio: "pipe" });
+    git("clone", "-q", "--bare", ".", "../data");
+    const settings = `[filter "f"]\nclean = ${program}\n[log]\nshowSignature = true\n[gpg]\nprogram = ${program}\n`;
+    for (const file of ["lib/.git/config", "data/config"]) appendFileSync(join(project.root, file), settings);
+    writeFileSync(join(cwd, ".gitattributes"), "a filter=f");
+    writeFileSync(join(cwd, "a"), "2");
+    utimesSync(join(cwd, "a"), 1, 1);
+    for (const command of ["git diff", "git add -A", "git -C lib show", "git -C lib diff", "git -C data show"]) {
+      await facts(command, project);
+      expect(existsSync(ran), command).toBe(false);
+    }
+    leftAfterPush(project.root);
+    expect(existsSync(ran)).toBe(false);
+  });
+
+  test("in a sandbox, a form that is not understood still has the labels of what it names", async () => {
+    const { root } = makeProject();
+    const setting = { project: root, own: [], secrets: [], confined: true };
+    const kinds = async (command) => [
+      ...(await effectsOf({ tool: "shell", args: { command } }, root, setting)).takes.keys(),
+    ];
+    for (const command of ["awk 1 node_modules/x/README.md", "cat --number server.log"])
+      expect(await kinds(command), command).toEqual(["unvetted"]);
+    for (const command of ["git log -p --no-renames", "git cat-file -p HEAD~1:.env"])
+      expect(await kinds(command), command).toEqual(["unsure"]);
+    expect(await kinds("awk 1 README.md")).toEqual([]);
+  });
+
   test("a name that the file system refuses does not end the analysis", async () => {
     const project = makeProject();
     symlinkSync("loop.pem", join(project.root, "loop.pem"));
@@ -590,6 +649,17 @@ describe("the analysis of shell commands", () => {
     const project = makeProject({ ...repository, "lib/secrets.json": "CANARY" });
     expect(await facts("rg --hidden CANARY")).toEqual([]);
     expect(await facts("rg --hidden CANARY", project)).toEqual(["secret"]);
+  });
+
+  test("what instructions import, and hooks in a folder that git's settings name, are instruction files", async () => {
+    const project = makeProject({
+      "CLAUDE.md": "@docs/rules.md",
+      ".git/config": "[core]\nhooksPath = ci",
+      "ci/pre-commit": "",
+    });
+    for (const path of ["docs/rules.md", "ci/pre-push"])
+      expect(await facts(`touch ${path}`, project)).toEqual(["instructions"]);
+    expect(await facts("git commit -m x", project)).toEqual(["runs"]);
   });
 
   test("a commit runs the project's code only where a git hook would", async () => {

@@ -128,7 +128,9 @@ export class Effects {
     }
     const { path: real, guard, instructions } = classifyPath(path, cwd, workspace.own);
     this.guard ||= guard && !workspace.isSpare(real);
-    if (guard || instructions) this.instructions.add(real);
+    const hooks = workspace.hooksFolder();
+    const isLoaded = workspace.imported().includes(real) || (hooks !== undefined && isInside(real, hooks));
+    if (guard || instructions || isLoaded) this.instructions.add(real);
     else if (!workspace.holds(real) && !workspace.isTemporary(real)) this.outside.add(real);
     return real;
   }

@@ -65,7 +65,7 @@ const read: Rule = (call, given) => {
 
 /** The parts of a repository that all its readers see, and those to which a comment adds. */
 const OPEN_PARTS =
-  /^$|^(issues|pulls|commits|compare|contents|readme|branches|tags|labels|git|check-runs|actions\/(runs|jobs|workflows))\b/;
+  /^$|^(issues|pulls|commits|compare|contents|readme|branches|tags|labels|git|check-runs|releases\/(latest|tags)|actions\/(runs|jobs|workflows))\b/;
 const THREADS = /^(issues|pulls)(\/\d+\/comments(\/\d+\/replies)?|\/comments\/\d+(\/reactions)?|\/\d+\/reactions)?$/;
 
 const api: Rule = (call, { operands: [endpoint = ""], values, has }) => {
@@ -85,7 +85,9 @@ const api: Rule = (call, { operands: [endpoint = ""], values, has }) => {
     path === "graphql"
       ? !has("-F --field --input") && fields.every((field) => isKnown(field) && !/mutation/.test(field))
       : method === "GET";
-  if (!onlyAsks && /^(POST|PATCH)$/.test(method) && THREADS.test(part)) talk(call, others, fields);
+  const isRemark = (field: string) => /^(event=(COMMENT|REQUEST_CHANGES)$|body=|commit_id=|comments\[)/.test(field);
+  const reviews = /^pulls\/\d+\/reviews$/.test(part) && !has("--input") && fields.every(isRemark);
+  if (!onlyAsks && /^(POST|PATCH)$/.test(method) && (THREADS.test(part) || reviews)) talk(call, others, fields);
   else {
     ask(
       call,

@@ -1,6 +1,6 @@
 /** git: what each subcommand reads, rewrites and sends. An alias, a setting or an option that is not listed is unknown. */
 import { existsSync } from "node:fs";
-import { basename, isAbsolute, join } from "node:path";
+import { basename, dirname, isAbsolute, join } from "node:path";
 import { holdsToken } from "../credentials.ts";
 import { classifyPath, list, realPath } from "../paths.ts";
 import { askGit, gitFiles, historyOf, isOwnRepository, pathsIn, repositoryOf, unpushedWork } from "./repository.ts";
@@ -41,10 +41,12 @@ const show: Rule = ({ name, args, cwd, effects }, { operands, has }) => {
     name,
     "--no-ext-diff",
     "--no-textconv",
+    "--ignore-submodules=all",
     "--format=",
     ...(has("--cached --staged") ? ["--cached"] : []),
   ];
-  const ask = (...more: string[]) => (name === "log" ? undefined : askGit(cwd, [...options, ...more, ...words]));
+  const ask = (...more: string[]) =>
+    name === "log" ? undefined : askGit(cwd, [...options, ...more, ...words], effects.workspace.project);
   // The whole history may hold a secret that was committed by mistake, in any form.
   const patch = ask(...(summary ? ["--no-patch"] : []));
   // So may a file that is named only by its hash, which git prints whatever the options.
@@ -55,8 +57,10 @@ const show: Rule = ({ name, args, cwd, effects }, { operands, has }) => {
 };
 
 /** The files among these paths that git would act on. */
-const affected = ({ cwd }: Invocation, which: readonly string[], paths: readonly string[]): string[] =>
-  gitFiles(cwd, ["--modified", ...which, "--", ...(paths.length > 0 ? paths : [":/"])]) ?? [UNKNOWN];
+const affected = ({ cwd, effects }: Invocation, which: readonly string[], paths: readonly string[]): string[] =>
+  gitFiles(cwd, ["--modified", ...which, "--", ...(paths.length > 0 ? paths : [":/"])], effects.workspace.project) ?? [
+    UNKNOWN,
+  ];
 
 /** Staging moves data into the repository, from where a later push takes it. */
 function stage(call: Invocation, which: readonly string[], paths: readonly string[]): void {
@@ -74,7 +78,11 @@ function discard(call: Invocation, which: readonly string[], paths: readonly str
 }
 
 function runsHooks(call: Invocation): void {
-  const hooks = [join(settingsOf(call), "../hooks"), join(rootOf(call), ".husky")].flatMap(list);
+  const hooks = [
+    join(settingsOf(call), "../hooks"),
+    join(rootOf(call), ".husky"),
+    call.effects.workspace.hooksFolder() ?? "",
+  ].flatMap(list);
   call.effects.runs ||= hooks.some(({ name }) => !name.endsWith(".sample"));
 }
 
@@ -169,7 +177,7 @@ const SUBCOMMANDS: Table = {
     "[cdmos] --cached --others --modified --exclude-standard text...",
     ({ args, cwd }, { has }) => ({
       get files() {
-        return (has("-d -m -s") ? undefined : gitFiles(cwd, args)) ?? [UNKNOWN];
+        return (has("-d -m -s --modified") ? undefined : gitFiles(cwd, args)) ?? [UNKNOWN];
       },
     }),
   ],
@@ -247,6 +255,12 @@ const SUBCOMMANDS: Table = {
   ],
 };
 
+/** Git takes any folder with a `HEAD` for a repository, and obeys the settings beside it, which no name guards. */
+const mayBeBare = (folder: string, written: ReadonlySet<string>): boolean =>
+  !existsSync(join(folder, ".git")) &&
+  dirname(folder) !== folder &&
+  (existsSync(join(folder, "HEAD")) || written.has(join(folder, "HEAD")) || mayBeBare(dirname(folder), written));
+
 export const GIT_PROGRAMS: Table = {
   git: [
     "[P] --no-pager --no-optional-locks -C= COMMAND",
@@ -255,6 +269,7 @@ export const GIT_PROGRAMS: Table = {
       if (!isKnown(folder)) return false;
       const cwd = realPath(folder, "/");
       call.effects.locate(cwd);
+      if (mayBeBare(cwd, call.effects.writes)) return false;
       // `git mv` and `git rm` hand on to programs that start from the shell's own folder.
       if (cwd !== realPath(call.cwd, "/") && /^(mv|rm)$/.test(name)) return false;
       return outputOf(lookUp(SUBCOMMANDS, { ...call, name, args, cwd }));

@@ -39,11 +39,12 @@ const job =
     )
       return false;
     effects.runs = true;
+    const onlyReads = has("--check -c") || (/^(check|lint)$/.test(operands[0] ?? "") && !has("--write --fix"));
     for (const path of paths.filter((each) => !JOB.test(each) && !isFolder(realPath(each, cwd)))) {
       effects.read(path, cwd);
       // Prose can be written with no question, so it must not be run as a test.
       effects.bringsCode ||= isProse(path) && !/prettier|biome/.test(call.name);
-      if (!has("--check")) effects.alter(path, cwd);
+      if (!onlyReads) effects.alter(path, cwd);
     }
     return {};
   };
@@ -59,7 +60,8 @@ const runner = job(
 
 /** Whatever a build tool is called, `TOOL test` and `TOOL run lint` run what the project's own files say. */
 export function projectJob(call: Invocation): Analysis {
-  if (isChecker(call.name, call.args)) return follow(call, `-k= -t= ${JOB_OPTIONS}`, checker);
+  if (isChecker(call.name, call.args))
+    return follow(call, `${call.name === "prettier" ? "-c" : ""} -k= -t= ${JOB_OPTIONS}`, checker);
   const args = call.args.slice(call.args[0] === "run" ? 1 : 0);
   const first = args.find((arg) => !arg.startsWith("-"));
   const isJob = first === undefined ? call.name === "make" : JOB.test(first);
@@ -111,7 +113,7 @@ export const PACKAGE_PROGRAMS: Table = {
   ],
   // The settings go to the containers, and are not printed.
   "docker compose, docker-compose": [
-    "[d] --detach --build --wait --remove-orphans -f=read -p= --tail= --env-file= text...",
+    "[d] --detach --build --wait --remove-orphans --force-recreate --no-deps --no-cache --profile= -f=read -p= --tail= --env-file= text...",
     (call, { operands: [action = ""], values, has }) => {
       call.effects.runs = true;
       if (action === "logs" || (action === "up" && !has("-d --detach --wait")))

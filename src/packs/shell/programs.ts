@@ -1,7 +1,7 @@
 /** Finds what is known of a program. One that no table accounts for may do anything. */
-import { basename } from "node:path";
+import { basename, resolve } from "node:path";
 import { isSecretVariable } from "../credentials.ts";
-import { realPath } from "../paths.ts";
+import { isInside, realPath } from "../paths.ts";
 import { hidesCode } from "./expand.ts";
 import { FILE_PROGRAMS } from "./files.ts";
 import { FORGE_PROGRAMS } from "./forge.ts";
@@ -113,13 +113,19 @@ const PROJECTS = /^((\.\/)?(node_modules\/\.bin|\.?venv\/bin)\/[\w.-]+|\.\/(grad
 const HAS_SUBCOMMANDS = /^(git|gh|npm|pnpm|yarn|bun|npx|pip|uv|cargo|docker)$/;
 const ASKS_OTHER_MACHINES = /^(gh|glab|curl|wget|https?|ssh|scp|nc|lynx|w3m)$/;
 
-/** All that we can do is to believe the worst of its words. In a sandbox not even that is needed. */
+/** All that we can do is to believe the worst of its words. In a sandbox, most of that is not needed. */
 function runUnknown({ name, args, cwd, effects, input }: Invocation, program: string): void {
   const { confined, unconfined } = effects.workspace;
   const subcommand = HAS_SUBCOMMANDS.test(program) && args.find((arg) => /^[a-z][\w-]*$/.test(arg));
   effects.unknown.add(!isKnown(name) ? "shell code" : subcommand ? `${name} ${subcommand}` : name);
   if (program === "journalctl" || args.includes("logs")) effects.take("unvetted", "a server's log");
-  if (confined && !unconfined?.includes(name)) return;
+  if (confined && !unconfined?.includes(name)) {
+    // The sandbox shows every command the project's history, dependencies and logs, whatever their labels.
+    if (program === "git") effects.take("unsure", "old versions of the project's files");
+    const paths = args.filter((arg) => isKnown(arg + cwd) && arg.length < 1024).map((arg) => resolve(cwd, arg));
+    for (const path of paths) if (isInside(path, effects.workspace.project)) effects.locate(path);
+    return;
+  }
   effects.mention([name, ...args, input.text ?? ""].join(" "), cwd);
   if (isKnown(cwd) && !effects.workspace.isTemporary(cwd)) effects.locate(cwd);
   if (args.includes("push")) effects.pushes.add(unpushedWork(cwd));

@@ -34,16 +34,25 @@ export function originOf(project: string): string | undefined {
   return url && repositoryName(url);
 }
 
-/** What git prints, with none of the repository's code run: no text if it refuses, and nothing if it could not finish. */
-export function askGit(folder: string, args: readonly string[], opensFiles = true): string | undefined {
+/**
+ * What git prints: no text if it refuses, and nothing if it could not finish. A repository's settings can name programs,
+ * and an agent can plant a repository. So git is told where to look, and opens files only in that of `project`.
+ */
+export function askGit(folder: string, args: readonly string[], project?: string): string | undefined {
   if (!args.every(isKnown) || !isKnown(folder)) return undefined;
-  if (!repositoryOf(folder) || !existsSync(folder)) return "";
+  const root = repositoryOf(folder);
+  if (!root || !existsSync(folder)) return "";
+  if (project !== undefined && !isOwnRepository(folder, project)) return undefined;
   // Few calls need this module, and it is slow to load.
   const { spawnSync } = process.getBuiltinModule("node:child_process");
   const options = { cwd: folder, encoding: "utf8", timeout: 2000, maxBuffer: 64_000_000 } as const;
+  const place = { GIT_DIR: join(root, ".git"), GIT_COMMON_DIR: historyOf(root), GIT_WORK_TREE: root };
   const run = (words: readonly string[], filters?: string) =>
-    spawnSync("git", words, { ...options, env: inertEnvironment(filters) });
-  const filters = opensFiles ? run(LIST_FILTERS) : undefined;
+    spawnSync("git", ["-c", "core.hooksPath=/dev/null", ...words], {
+      ...options,
+      env: { ...inertEnvironment(filters), ...place },
+    });
+  const filters = project === undefined ? undefined : run(LIST_FILTERS);
   const { error, stdout } = filters?.error ? filters : run(args, filters?.stdout);
   return error ? undefined : stdout;
 }
@@ -51,14 +60,18 @@ export function askGit(folder: string, args: readonly string[], opensFiles = tru
 export const pathsIn = (listed: string | undefined, folder: string): string[] | undefined =>
   listed?.split("\0").flatMap((name) => (name ? resolve(folder, name) : []));
 
-/** The files that `git ls-files` lists, as absolute paths. */
-export const gitFiles = (folder: string, args: readonly string[]): string[] | undefined =>
-  pathsIn(askGit(folder, ["ls-files", "-z", ...args], args.includes("--modified")), folder);
+/** The files that `git ls-files` lists, as absolute paths. Without `project`, no option may make it open one. */
+export const gitFiles = (folder: string, args: readonly string[], project?: string): string[] | undefined =>
+  pathsIn(askGit(folder, ["ls-files", "-z", ...args], project), folder);
 
 /** What git ignores, which is all that a push has left behind. Nothing if there is a change, a stash or a commit besides. */
 export function leftAfterPush(root: string): string[] | undefined {
-  const status = askGit(root, ["--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--branch"]);
-  const hasStash = askGit(root, ["for-each-ref", "refs/stash"], false) !== "";
+  const status = askGit(
+    root,
+    ["status", "--porcelain", "--untracked-files=normal", "--branch", "--ignore-submodules=all"],
+    root,
+  );
+  const hasStash = askGit(root, ["for-each-ref", "refs/stash"]) !== "";
   if (hasStash || !/^## [^[\n]*\n$/.test(status ?? "")) return undefined;
   return gitFiles(root, ["--others", "--ignored", "--exclude-standard", "--directory"]);
 }

@@ -1,6 +1,7 @@
 /** Reading whole folders, and searching them. A search reads a file only if it could print some of it. */
 import { existsSync } from "node:fs";
 import { basename, sep } from "node:path";
+import { isCredentialFile, mayBeCredentialFile } from "../credentials.ts";
 import { entriesUnder, isFolder, smallText } from "../paths.ts";
 import type { Effects } from "./effects.ts";
 import { nameFilter } from "./glob.ts";
@@ -48,7 +49,10 @@ export function readTree(effects: Effects, path: string, cwd: string, search: Se
     !isFolder(file) &&
     (filters.length === 0 || filters.some((passes) => passes(basename(file)))) &&
     mayMatch(file, patterns);
-  const isSecret = (file: string) => effects.isSecret(file) || (!patterns && effects.workspace.inState(file));
+  const isSecret = (file: string) =>
+    effects.workspace.isListedSecret(file) ||
+    (mayBeCredentialFile(file) && isCredentialFile(file)) ||
+    (!patterns && effects.workspace.inState(file));
 
   // No search that is understood follows the links that it finds.
   const entries = entriesUnder(root, (entry, kind) => !isLeftOut(entry) && !(patterns && kind.isSymbolicLink()));

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, sep } from "node:path";
 import { configFolder } from "../../data/config-folder.ts";
+import { importedInstructions, namedHooksFolder } from "../loaded-files.ts";
 import { isInside, realPath } from "../paths.ts";
 import { isDependencyName, isLogName } from "../well-known.ts";
 import { nameFilter } from "./glob.ts";
@@ -31,6 +32,7 @@ export function workspaceOf(setting: Setting) {
   const history = historyOf(project);
   const scratch = [tmpdir(), "/tmp"].map((folder) => realPath(folder, "/"));
   const closed = state === undefined ? [] : [state, configFolder(state)];
+  let imported: string[] | undefined;
   const hosts = realPath("~/.claude", "/");
 
   /** The project, and every other work tree of its repository. The home folder is no project, though one may start there. */
@@ -45,6 +47,12 @@ export function workspaceOf(setting: Setting) {
   const within = (path: string): string => (isInside(path, project) ? path.slice(project.length) : path);
   return {
     ...setting,
+    hooksFolder: (): string | undefined => history && namedHooksFolder(project, history),
+    /** What the project's instruction files lead to, under names that do not say so. */
+    imported: (): string[] => {
+      imported ??= importedInstructions(project);
+      return imported;
+    },
     isLog: (path: string): boolean => isLogName(within(path)),
     isDependency: (path: string): boolean =>
       isDependencyName(within(path)) || (holds(path) && /[\\/](vendor|\.?venv)([\\/]|$)/.test(within(path))),
