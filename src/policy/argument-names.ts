@@ -23,9 +23,8 @@ export const isRecipientName = (name: string): boolean =>
     wordsOf(name),
   );
 
-export const isUrlName = (name: string): boolean => /\b(urls?|href)$/.test(wordsOf(name));
+export const isUrlName = (name: string): boolean => /\b(urls?|href) ?\d*$/.test(wordsOf(name));
 
 /** Fields that most records have, and that nobody would write in place of a private one. */
 export const isCommonField = (name: string): boolean =>
-  isTextName(name) ||
-  /^(id|number|name|type|kind|status|state|priority|date|(created|updated)( at)?)$/.test(wordsOf(name));
+  /^(subject|title|id|number|name|type|kind|status|state|priority|date|(created|updated)( at)?)$/.test(wordsOf(name));

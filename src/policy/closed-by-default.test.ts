@@ -57,6 +57,17 @@ describe("an argument that the contract does not account for", () => {
     expect(message).toMatch(/"priority" may name a recipient.*"not-recipients"/);
   });
 
+  test("may lie behind a handle, where a record that names nobody still passes as text", async () => {
+    const tools = `  it: ${mail("payload: all")}`;
+    const sends = async (read_doc) => {
+      const agent = await (await office({ tools, results: { read_doc, it: "done" } })).start();
+      const { ok } = await agent.it({ to, message: (await agent.read_doc.hidden()).value });
+      return [ok, (await agent.post({})).ok];
+    };
+    expect(await sends({ text: CANARY })).toEqual([true, true]);
+    expect(await sends({ text: CANARY, bcc: OUTSIDER })).toEqual([false, false]);
+  });
+
   test("gets the same verdict whatever a handle in it holds", async () => {
     for (const read_doc of ["", OUTSIDER]) {
       const agent = await (await office({ results: { read_doc } })).start();
@@ -73,6 +84,9 @@ describe("a read", () => {
     [false, "{ returns: { each: { readers: anyone } } }", query],
     [false, '{ returns: { readers: staff, cases: [{ if: "has(args.web)", readers: anyone }] } }', { web: 1 }],
     [false, "{ returns: { readers: principal } }", { url: `https://example.net/${CANARY}` }],
+    [false, "{ returns: { trust: external } }", { link: `https://example.net/${CANARY}` }],
+    [false, "{ returns: { trust: external } }", { pages: [{ url: `example.net/${CANARY}` }] }],
+    [false, "{ returns: { readers: anyone, trust: external, fields: { quota: { readers: staff } } } }", query],
     [false, '{ effect: false, recipients: "host:${args.url}", payload: [query], returns: {} }', query],
     [true, "{ returns: { readers: anyone, trust: external } }", {}],
     [true, "{ recipients: nobody, returns: { readers: anyone, trust: external } }", query],
@@ -102,6 +116,8 @@ describe("a private field", () => {
     { internal_notes: CANARY },
     { remarks: CANARY },
     { ticket: { internalNotes: CANARY } },
+    { note: CANARY },
+    { status: { internal_notes: CANARY } },
     { internalNotes: "", "Internal-Notes": CANARY },
   ])("keeps its label under another name: %j", async (fields) => {
     const { isPublic, shown } = await read({ id: 7, ...fields });

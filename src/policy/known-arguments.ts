@@ -2,7 +2,7 @@
  * A tool that takes its recipients from some arguments may take more from others, as a mailer does from `bcc`. So such a
  * contract lists the arguments that it accounts for, and a call with any other also goes to the public.
  */
-import { isRecipientName, isTextName } from "./argument-names.ts";
+import { isRecipientName, isTextName, isUrlName } from "./argument-names.ts";
 import { isRecord } from "./evaluate.ts";
 import type { Expressions } from "./expressions.ts";
 import { isLookedUp, leavesOf } from "./rule-shape.ts";
@@ -57,3 +57,15 @@ export function hasUnknownKey(known: KnownArguments, value: unknown): boolean {
     return !isKnown(known, key, item) && !/^(display_?)?name$/i.test(key) && !isBlank(item);
   });
 }
+
+/** Whether a value holds a key or a text that passes its test, at any depth. */
+function holds(value: unknown, isKey: (key: string) => boolean, isText: (text: string) => boolean): boolean {
+  if (typeof value === "string") return isText(value);
+  if (Array.isArray(value)) return value.some((item) => holds(item, isKey, isText));
+  return isRecord(value) && Object.entries(value).some(([key, item]) => isKey(key) || holds(item, isKey, isText));
+}
+
+export const holdsUrl = (value: unknown): boolean =>
+  holds(value, isUrlName, (text) => /^\s*https?:\/\/\S+\s*$/i.test(text));
+
+export const holdsRecipient = (value: unknown): boolean => holds(value, isRecipientName, () => false);

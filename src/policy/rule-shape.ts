@@ -66,10 +66,14 @@ export const mayTighten = (rule: LabelRule): boolean =>
   Boolean(rule.hide || rule.purposes || !atLeast(rule.trust ?? "task", "verified")) ||
   [...(rule.cases ?? []).map((each) => each.rule), ...partsOf(rule)].some(mayTighten);
 
-/** Whether anyone may read all of a value. The rule's own `cases` are left to the caller. */
+/**
+ * Whether a value comes from a public source: anyone may read all of it, or it is strangers' text with a few private
+ * fields. The rule's own `cases` are left to the caller.
+ */
 export function isPublic(rule: LabelRule, around = false): boolean {
   if (narrowsReaders(rule)) return false;
   const stated = around || rule.readers !== undefined;
+  if (stated && rule.fields && rule.trust && !atLeast(rule.trust, "verified")) return true;
   const parts = partsOf(rule);
   return parts.length > 0 ? parts.every((part) => isPublic(part, stated)) : stated;
 }

@@ -280,7 +280,7 @@ async function underControls(options) {
 
 test("no remedy coaches a way round a control", async () => {
   const agent = await underControls();
-  expect((await agent.export({})).refusal.remedies[0].text).toMatch(/^Tell the person.*never take it just to/);
+  expect((await agent.export({})).refusal.remedies[0].text).toMatch(/Otherwise tell the person.*never take it just to/);
   expect((await agent.reply({})).refusal.remedies[0].text).toBe("Call page first. Then call it again.");
   await agent.page({});
   for (const call of [agent.refund, agent.credit]) {

@@ -6,7 +6,7 @@
 import { decide, outgoing } from "../../core/decide.ts";
 import type { Handover } from "../../core/deliver.ts";
 import { MayflowError } from "../../core/errors.ts";
-import { BOTTOM, join, type Label, lowerTrust } from "../../core/label.ts";
+import { ANYONE, BOTTOM, join, type Label, lowerTrust } from "../../core/label.ts";
 import type { Decision, Fault, Grant, Question } from "../../core/question.ts";
 import { learntFromVerdict } from "../../core/reveal.ts";
 import { BadData, copy, isPlain, NO_LIMITS } from "../../data/data.ts";
@@ -151,10 +151,11 @@ function ticketFor(
 }
 
 /** A verdict tells the model something of each handle that a check looked into, or whose label hangs on a secret. */
-function toldBy({ examined: { prepared }, decision }: Judged, probed = false): Label {
+function toldBy({ examined: { prepared, mentions }, decision }: Judged, probed = false): Label {
   if (prepared.labels.size === 0) return BOTTOM;
   const failed = (name: string): boolean =>
-    prepared.faults.some(({ code, argument }) => argument === name && code !== "unknown_handle");
+    prepared.faults.some(({ code, argument }) => argument === name && code !== "unknown_handle") ||
+    mentions.get(ANYONE)?.some(({ unaccounted, byContent }) => unaccounted === name && byContent) === true;
   const handles = [...prepared.values].flatMap(([name, held]) =>
     held.map(({ label, labelDependsOnSecret }) => ({
       label,

@@ -1,9 +1,10 @@
 /** Who receives a call's arguments, and who its result. */
+
 import { ANYONE } from "../../core/label.ts";
 import type { Party } from "../../core/party.ts";
-import { isUrlName } from "../../policy/argument-names.ts";
+import { isTextName, isUrlName } from "../../policy/argument-names.ts";
 import { evaluate, holds, itemsOf, own, type Scope } from "../../policy/evaluate.ts";
-import { hasUnknownKey, isBlank, isKnown } from "../../policy/known-arguments.ts";
+import { hasUnknownKey, holdsRecipient, holdsUrl, isBlank, isKnown } from "../../policy/known-arguments.ts";
 import { fromData } from "../../policy/names.ts";
 import { isPublic, needsResult } from "../../policy/rule-shape.ts";
 import type { Expression, TaskRule } from "../../policy/types.ts";
@@ -22,6 +23,8 @@ export interface Mention {
   readonly link?: true;
   /** The argument that sends the call to the public, because the contract does not say who gets it. */
   readonly unaccounted?: string;
+  /** It does so because of what it holds, rather than by its name. */
+  readonly byContent?: boolean;
 }
 
 const MOST_RECIPIENTS = 10_000;
@@ -55,8 +58,9 @@ function unaccountedArgument(prepared: Prepared): string | undefined {
   const { contract, args, scope } = prepared;
   const { known, returns } = contract;
   if (known) {
-    // What a handle holds is not looked at, since the verdict would tell of it.
-    const written = (name: string): unknown => (prepared.values.has(name) ? "" : own(args, name));
+    // A record behind a handle may stand for a text, unless it could be an envelope. A refusal then tells of the handle.
+    const isText = (name: string): boolean => prepared.values.has(name) && !holdsRecipient(own(args, name));
+    const written = (name: string): unknown => (isText(name) ? "" : own(args, name));
     const unknown = givenArguments(prepared).find((name) => !isKnown(known, name, written(name)));
     if (unknown !== undefined || contract.recipients)
       return unknown ?? known.maps.find((name) => hasUnknownKey(known, own(args, name)));
@@ -66,7 +70,7 @@ function unaccountedArgument(prepared: Prepared): string | undefined {
   // A source that holds private data is trusted with the question too. A public one, like a search engine, is an outsider.
   const rule = returns.cases?.find(({ test }) => !needsResult(test) && holds(test, scope))?.rule ?? returns;
   const outside = isPublic(rule === returns ? rule : { ...rule, each: returns.each, fields: returns.fields });
-  return givenArguments(prepared).find((name) => outside || isUrlName(name));
+  return givenArguments(prepared).find((name) => outside || isUrlName(name) || holdsUrl(own(args, name)));
 }
 
 /** Throws if an expression fails. Data that names nobody for certain could name anybody, so it is the public. */
@@ -90,7 +94,8 @@ export function mentionsOf(prepared: Prepared): Map<string, Mention[]> {
   }
   if (mentions.size === 0 && (contract.effect || contract.recipients?.length)) add([ANYONE], {});
   const unaccounted = unaccountedArgument(prepared);
-  if (unaccounted !== undefined) add([ANYONE], { unaccounted });
+  if (unaccounted !== undefined)
+    add([ANYONE], { unaccounted, byContent: isTextName(unaccounted) || holdsUrl(own(prepared.args, unaccounted)) });
   if (contract.key === "#answer") add(audienceOf(prepared, session, task), {});
   for (const data of prepared.links) add(fromData("host", data), { data, link: true });
   return mentions;

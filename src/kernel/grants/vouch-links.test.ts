@@ -173,6 +173,16 @@ describe("a named sender", () => {
     expect(await passes(["own", "agents", "returned"].map(link))).toEqual([link("own")]);
   });
 
+  test("vouches for no link that a fork mailed, nor in a fork for one that its parent did", async () => {
+    const { agent, tools, passes } = await browser("Open what Alice sent.", {
+      inbox: ["own", "a", "b"].map((name) => from(ALICE, name)),
+    });
+    await agent.mail({ to: ALICE, body: link("a") });
+    await agent.task.fork((child) => child.guard(tools).mail({ to: ALICE, body: link("b") }));
+    const inFork = async (child) => (await child.inbox({})) && passes(["own", "a", "b"].map(link), {}, child);
+    expect((await agent.task.fork((child) => inFork(child.guard(tools)))).value).toEqual([link("own")]);
+  });
+
   test("two runs that differ in a hidden message, or in what a fork mailed, look the same", async () => {
     const view = async (secret) => {
       const { agent, tools, passes } = await browser("Open what Alice sent.", { inbox: [from(ALICE, `s${secret}`)] });
@@ -180,9 +190,8 @@ describe("a named sender", () => {
       await agent.visit({ url: "https://any.example.net" });
       await agent.task.call({ tool: "inbox", hide: true }, tools.inbox);
       const hidden = await probe();
-      await agent.task.fork((child) => child.guard(tools).mail({ to: ALICE, body: link(`s${secret}`) }), {
-        hide: true,
-      });
+      const tell = async ({ diary, mail }) => (await diary({})) && mail({ to: ALICE, body: link(`s${secret}`) });
+      await agent.task.fork((child) => tell(child.guard(tools)), { hide: true });
       await agent.task.call({ tool: "inbox" }, () => [from(ALICE, "s0"), from(ALICE, "s1")]);
       return [hidden, await probe()];
     };

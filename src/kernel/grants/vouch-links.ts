@@ -2,6 +2,7 @@
  * Notes which links a page or a contact's message gave. Whether a prompt names that site or that contact is asked only
  * when a link is used, so the person may also name them afterwards.
  */
+
 import { outgoing } from "../../core/decide.ts";
 import type { Voucher } from "../../core/deliver.ts";
 import { ANYONE, atLeast, missing, type Trust } from "../../core/label.ts";
@@ -15,7 +16,7 @@ import {
   placesAbove,
 } from "../../evidence/sites.ts";
 import { evaluate, holds, itemsOf, type Scope, textOf } from "../../policy/evaluate.ts";
-import { fromData } from "../../policy/names.ts";
+import { fromData, kindOf } from "../../policy/names.ts";
 import type { Contract, LinkSources } from "../../policy/types.ts";
 import type { Examined } from "../admit/examine.ts";
 import type { Attempt } from "../state/contexts.ts";
@@ -58,11 +59,14 @@ const mailedKey = ({ session }: Attempt, writer: readonly string[], link: string
 /** A link that an agent sent must not vouch when it arrives in its principal's name, or comes back in a reply. */
 export function noteMailedLinks({ prepared, question, mentions }: Examined): void {
   const { rules, contract, tx, context, principal, args } = prepared;
-  if (!rules.policy.contacts || contract.addresses.length === 0) return;
+  const isPerson = (id: string): boolean => id !== ANYONE && id !== principal.id && kindOf(id) !== "host";
+  if (!rules.policy.contacts || (contract.addresses.length === 0 && ![...mentions.keys()].some(isPerson))) return;
   const writers =
     mentions.size > FEW_RECIPIENTS ? [[principal.id, ANYONE]] : [...mentions.keys()].map((id) => [principal.id, id]);
-  // The context can sense its own note, so a plan or a handle that knows more than the context leaves none.
-  if (missing(context.stored.label, outgoing(question)).length === 0) writers.push([context.scope]);
+  // A context can sense its notes, so a fork, a plan or a handle that knows more than it does leaves none there.
+  const sent = outgoing(question);
+  if (sent.restrictions.length === 0) writers.push(...context.scopes.map((scope) => [scope]));
+  else if (missing(context.stored.label, sent).length === 0) writers.push([context.scope]);
   for (const link of linksSpeltIn(textIn(args)))
     for (const writer of writers) tx.write(mailedKey(prepared, writer, link), true);
 }
@@ -83,7 +87,7 @@ async function messageVouchers(
     const sender = senders?.length === 1 ? rules.person(senders[0] as string) : undefined;
     // The principal's own mail may be an agent's.
     if (!sender || sender === principal.id || !contacts.has(sender)) continue;
-    const writers = [[sender, principal.id], [sender, ANYONE], [attempt.context.scope]];
+    const writers = [[sender, principal.id], [sender, ANYONE], ...attempt.context.scopes.map((each) => [each])];
     for (const link of unlessFailing(() => linksSpeltIn(ownWordsOf(textOf(evaluate(text, message))))) ?? []) {
       if ((await attempt.tx.readAll(writers.map((writer) => mailedKey(attempt, writer, link)))).some(Boolean)) continue;
       vouchers.push(voucher(sentBy(sender), link));

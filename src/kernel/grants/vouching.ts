@@ -29,7 +29,7 @@ export function steeringValues({ args, scope, contract }: Prepared, name: string
   if (!contract.addresses.includes(name)) return itemsOf(value);
   return itemsOf(value).flatMap((item): readonly unknown[] => {
     if (item === "") return [];
-    return typeof item === "string" && item.includes("@") ? (addressesIn(item) ?? [{}]) : [item];
+    return typeof item === "string" && item.includes("@") ? (addressesIn(item) ?? [{ unparsed: item }]) : [item];
   });
 }
 

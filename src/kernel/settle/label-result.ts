@@ -6,6 +6,7 @@ import { isPlain } from "../../data/data.ts";
 import { isCommonField, lettersOf } from "../../policy/argument-names.ts";
 import { isRecord, type Scope } from "../../policy/evaluate.ts";
 import { hidesParts, mayTighten } from "../../policy/rule-shape.ts";
+import { hint } from "../../policy/spelling.ts";
 import type { LabelRule } from "../../policy/types.ts";
 import { type Labeller, type Stated, UNSTATED } from "./label-rule.ts";
 
@@ -31,8 +32,9 @@ function labelParts(
 }
 
 /** Whether an unlisted key could be the field that the policy meant. */
-function couldBe(key: string, field: string, isMissing: boolean): boolean {
-  return lettersOf(key) === lettersOf(field) || (isMissing && (!isCommonField(key) || isCommonField(field)));
+function couldBe(key: string, value: unknown, field: string, isMissing: boolean): boolean {
+  const isHarmless = isCommonField(key) && !isCommonField(field) && (typeof value !== "object" || value === null);
+  return lettersOf(key) === lettersOf(field) || (isMissing && (!isHarmless || hint(field, [key]) !== ""));
 }
 
 /** A misspelt private field must not leave the real one public. So each key that could be it is labelled as if it were. */
@@ -48,7 +50,7 @@ function labelLookalikes(
   for (const [key, item] of strict.length > 0 ? Object.entries(value) : []) {
     if (parts.has(key)) continue;
     const meant = strict.filter(([field, { optional }]) =>
-      couldBe(key, field, !optional && !Object.hasOwn(value, field)),
+      couldBe(key, item, field, !optional && !Object.hasOwn(value, field)),
     );
     if (meant.length === 0) continue;
     const labelled = meant.map(([, inner]) => labelValue(labeller, inner, item, { ...scope, value: item }, stated));

@@ -72,7 +72,7 @@ export async function findContext({ labels }: Engine, tx: Transaction, id: strin
   if (typeof row?.label !== "string" || !Number.isInteger(row.epoch)) {
     throw new MayflowError("store_corrupt", `The stored context ${id} is damaged. Restore the store from a backup.`);
   }
-  return assemble(id, row, labels.peek(row.label) ?? (await labels.load(row.label)));
+  return assemble(id, row, labels.peek(row.label) ?? (await labels.load(row.label, tx)));
 }
 
 /** The row that each session last read. Most calls find it unchanged. */

@@ -122,7 +122,10 @@ export class LabelStore {
     return this.#cache.get(id) ?? (isTrust(id) ? label(id) : undefined);
   }
 
-  async load(id: LabelId): Promise<Label> {
+  /** Give the transaction if it may have written the row that names this label. */
+  async load(id: LabelId, tx?: Transaction): Promise<Label> {
+    const unsaved = tx?.newLabels.get(id);
+    if (unsaved) return unsaved;
     const nodes: LabelNode[] = [];
     let base = this.peek(id);
     let next: LabelId | undefined = id;
@@ -173,6 +176,7 @@ export class LabelStore {
     if (this.#cache.has(id)) this.#ids.set(value, id);
     else if (!tx.put.has(labelKey(id))) {
       tx.put.set(labelKey(id), text);
+      tx.newLabels.set(id, value);
       // Only a node that is in the store may be taken as known: this transaction may yet fail.
       tx.onCommit.push(() => this.#remember(id, value));
     }

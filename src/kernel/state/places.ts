@@ -127,7 +127,7 @@ export async function recall(
   const wholes = [...new Set(places.flatMap((place) => [place, ...above(place)]))];
   const found = (await slotsOf(engine, tx, wholes, places, true)).filter(({ row }) => row);
   const rows = found.map(({ row }) => row as PlaceRow);
-  const parts = await Promise.all(rows.map(async ({ label: id }) => ({ id, label: await engine.labels.load(id) })));
+  const parts = await Promise.all(rows.map(async ({ label: id }) => ({ id, label: await engine.labels.load(id, tx) })));
   const decisions = [...new Set(rows.map((row) => row.decision))];
   const typists = rows.flatMap(({ typist }) => typist ?? []);
   if (typists.some((each) => isTypist(session, each))) await noteTyped(attempt);
@@ -159,7 +159,7 @@ export async function keep(
   const slots = await slotsOf(engine, tx, exact, [...new Set(places.flatMap(above))]);
   for (const [i, { key, row, clearings }] of slots.entries()) {
     const id = row?.label ?? BOTTOM.trust;
-    const old = { id, label: await engine.labels.load(id) };
+    const old = { id, label: await engine.labels.load(id, tx) };
     const rises = !covers(old.label, label);
     const before = row?.typist;
     const typist = !typed ? before : before === undefined || isTypist(session, before) ? typistOf(session) : true;
@@ -187,7 +187,7 @@ export function clearPlace(engine: Engine, place: string, by: string, spared: re
     for (const [each, rows] of saved) {
       for (const { key, row, clearings } of await slotsOf(engine, tx, [each], above(each))) {
         const all = row ? [...rows, row] : rows;
-        const label = joinAll(await Promise.all(all.map(({ label: id }) => engine.labels.load(id))));
+        const label = joinAll(await Promise.all(all.map(({ label: id }) => engine.labels.load(id, tx))));
         const typists = [...new Set(all.flatMap(({ typist }) => typist ?? []))];
         const [typist, { decision }] = [typists.length > 1 || typists[0], rows[0] as PlaceRow];
         tx.write(key, { label: engine.labels.save(tx, label), decision, clearings, typist } satisfies PlaceRow);

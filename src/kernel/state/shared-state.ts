@@ -25,8 +25,8 @@ export const SHARED = "shared/";
 const keyOf = ({ scopes }: Context): string => SHARED + scopes[0];
 const rowOf = async ({ tx, context }: Attempt): Promise<SharedRow> => (await tx.read<SharedRow>(keyOf(context))) ?? {};
 
-async function load({ session }: Attempt, id: LabelId = BOTTOM.trust): Promise<Stored> {
-  return { id, label: await session.engine.labels.load(id) };
+async function load({ session, tx }: Attempt, id: LabelId = BOTTOM.trust): Promise<Stored> {
+  return { id, label: await session.engine.labels.load(id, tx) };
 }
 
 const saveJoined = ({ session, tx, context }: Attempt, old: Stored, more: Label): LabelId =>

@@ -1,7 +1,9 @@
 /** One attempt at a piece of work on the store: the rows that it read, and the changes and records that it notes. */
+
 import { MayflowError } from "../../core/errors.ts";
+import type { Label } from "../../core/label.ts";
 import type { Store } from "../../store/store.ts";
-import { type EventRecord, type LogRecord, recordId } from "./records.ts";
+import { type EventRecord, type LabelId, type LogRecord, recordId } from "./records.ts";
 
 export function parseRow<T>(key: string, text: string | undefined): T | undefined {
   try {
@@ -15,6 +17,8 @@ export class Transaction {
   readonly expect = new Map<string, string | undefined>();
   readonly put = new Map<string, string | undefined>();
   readonly records: LogRecord[] = [];
+  /** The labels that it stores, which the store does not have until it is committed. */
+  readonly newLabels = new Map<LabelId, Label>();
   readonly onCommit: (() => void)[] = [];
   /** An effect, or a label that rose, waits for the disk. */
   durable = false;
