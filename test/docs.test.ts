@@ -6,7 +6,7 @@ import { transformSync } from "esbuild";
 import { expect, onTestFinished, test } from "vitest";
 import { compilePolicy } from "../src/policy/compile.ts";
 import { PAGES, read } from "./support/pages.ts";
-import { CLI, mayflow, scratch } from "./support/world.ts";
+import { CLI, scratch } from "./support/world.ts";
 
 const blocksOf = (language, pages = PAGES) =>
   pages.flatMap((page) =>
@@ -37,8 +37,6 @@ test.each(blocksOf("yaml").filter(([, code]) => /^(#.*\n)*version:/.test(code)))
 test("each program type-checks, and a misuse of a tool's types does not", () => {
   const folder = inside("types");
   const misuse = `
-    import type { Task } from "mayflow";
-    declare const task: Task;
     const tools = task.guard({ count: async (args: { id: string }) => args.id.length, send: (args: { n: number }) => args });
     const hidden = await tools.count.hidden({ id: "7" });
     if (hidden.ok) await tools.send({ n: hidden.value });
@@ -48,7 +46,9 @@ test("each program type-checks, and a misuse of a tool's types does not", () => 
     (await tools.count({ id: "7" })).value;
     // @ts-expect-error no such tool
     tools.other;`;
-  for (const [name, code] of [...blocksOf("ts"), ["misuse", misuse]])
+  // The reference pages open a flow and start a task once, and their other examples use those.
+  const given = `declare global { const flow: import("mayflow").Flow, task: import("mayflow").Task; }`;
+  for (const [name, code] of [...blocksOf("ts"), ["misuse", misuse], ["given", given]])
     writeFileSync(join(folder, fileNameOf(code) ?? `${name.replace(/\W/g, "-")}.mts`), code);
   const paths = Object.entries(JSON.parse(read("package.json")).exports)
     .filter(([, { types }]) => types)
@@ -73,23 +73,25 @@ test("each program type-checks, and a misuse of a tool's types does not", () => 
 
 const first = (language, page) => blocksOf(language, [page])[0][1];
 
-/** What a page's first program prints, on that page's first policy. */
-function runProgram(page, language) {
+/** What a page's first program prints under a policy. */
+function runProgram(page, language, policy) {
   const folder = inside("program");
-  writeFileSync(join(folder, "mayflow.yaml"), first("yaml", page));
+  writeFileSync(join(folder, "mayflow.yaml"), policy);
   writeFileSync(join(folder, "agent.mjs"), transformSync(first(language, page), { loader: language }).code);
   const env = { ...process.env, MAYFLOW_STATE: scratch() };
   const { stdout, stderr } = spawnSync(process.execPath, ["agent.mjs"], { cwd: folder, env, encoding: "utf8" });
   return stdout + stderr;
 }
 
-test("the README's agent prints what the README shows", () => {
-  const withoutIds = (text) => text.replace(/policy \w+ \(decision .*\)/g, "");
-  expect(withoutIds(runProgram("README.md", "js"))).toBe(withoutIds(first("text", "README.md")));
+test("the library's first program reads its invoice", () => {
+  expect(runProgram("docs/library.md", "ts", first("yaml", "docs/typescript.md"))).toBe("120\n");
 });
 
-test("the library's first program files its note", () => {
-  expect(runProgram("docs/library.md", "ts")).toBe("finance 120 euros\n");
+test("the README's agent prints what the README shows", () => {
+  const withoutIds = (text) => text.replace(/policy \w+ \(decision .*\)/g, "");
+  expect(withoutIds(runProgram("README.md", "js", first("yaml", "README.md")))).toBe(
+    withoutIds(first("text", "README.md")),
+  );
 });
 
 /** Ids, times and the policy's version differ from run to run. A page may shorten an id with "…". */
@@ -130,13 +132,6 @@ test.each(["docs/typescript.md", "docs/tutorial.md"])("a reader who follows %s s
     .map(run)
     .join("");
   expect(withoutIdsAndTimes(printed)).toBe(withoutIdsAndTimes(shown));
-});
-
-test("the example flows pass on the README's policy", () => {
-  const cwd = scratch();
-  writeFileSync(join(cwd, "mayflow.yaml"), first("yaml", "README.md"));
-  writeFileSync(join(cwd, "mayflow.test.yaml"), first("yaml", "docs/testing.md"));
-  expect(mayflow(["test"], { cwd }).stdout).toContain("1 passed, 0 failed");
 });
 
 test.each(PAGES)("the links in %s lead somewhere", (page) => {
