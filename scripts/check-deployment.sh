@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Deploys the package as docs/deployment.md says: in a bundle, in a Next.js app, and by the Dockerfile's steps.
+# Deploys the package as docs/operations.md says: in a bundle, in a Next.js app, and by the Dockerfile's steps.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 tarball=${1:?Name the tarball} work=${2:?Name a scratch folder}

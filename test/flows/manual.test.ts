@@ -14,12 +14,13 @@ function project(policy, tests = "") {
   return folder;
 }
 
-const [README_POLICY] = blocksIn(read("README.md"), "yaml");
+const TESTING = read("docs/testing.md");
+const [POLICY, EXAMPLES] = blocksIn(TESTING, "yaml");
 const RECIPES = read("docs/recipes.md").split(/^### /m).slice(1);
 
 test.each([
   ...RECIPES.map((text) => [text.split("\n")[0], ...blocksIn(text, "yaml")]),
-  ["Claims that stay true", README_POLICY, blocksIn(read("docs/flows.md"), "yaml")[0]],
+  ["Example flows", POLICY, EXAMPLES],
 ])("the tests under %j pass", async (_, policy, tests) => {
   const results = await runExamples(`${project(policy, tests)}/mayflow.test.yaml`);
   expect(results.map(({ failure }) => failure)).toEqual(results.map(() => undefined));
@@ -27,8 +28,8 @@ test.each([
 });
 
 test("flows prints what its page shows", () => {
-  const cwd = project(README_POLICY);
-  const [shown] = blocksIn(read("docs/flows.md"), "console");
+  const cwd = project(POLICY);
+  const [shown] = blocksIn(TESTING, "console");
   const commands = shown.match(/(?<=^\$ mayflow ).*/gm);
   expect(commands.map((line) => `$ mayflow ${line}\n${mayflow(line.split(" "), { cwd }).stdout}`).join("")).toBe(shown);
 });
