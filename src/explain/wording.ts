@@ -64,7 +64,7 @@ function dataName(stop: Stop, { owner, source }: Restriction, failure: Failure):
 function whoseWord(stop: Stop, restriction: Restriction): string {
   const { owner, readers } = restriction;
   const ask = stop.rules.speakerFor(owner, stop.principal.id);
-  if (typeof ask === "object" && ask.by !== "principal") return ` without a release by ${spoken(ask.by)}`;
+  if (typeof ask === "object" && ask.by !== "principal") return ` without approval by ${spoken(ask.by)}`;
   const maySay = readers.length > 0 && hasSeen(stop, restriction) && readers.every((name) => isDeclared(stop, name));
   return maySay ? `: only ${inProse(readers.map(spoken))} may read it` : " without its owner's consent";
 }

@@ -129,7 +129,7 @@ tools:
     const { message } = (await agent.comment({ tenant: "globex" })).refusal;
     expect(message).toContain(`comment needs approval under policy ${flow.policy.slice(0, 8)}`);
     expect(message).toContain(
-      "readers: tenant acme's data from read cannot go to tenant globex without a release by support.",
+      "readers: tenant acme's data from read cannot go to tenant globex without approval by support.",
     );
   });
 

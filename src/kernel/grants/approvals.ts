@@ -57,7 +57,7 @@ function render(view: Omit<RequestView, "text">, lowered: string | undefined): s
     ...view.reasons.map((reason) => `Why:        ${reason}`),
     `Goes to:    ${recipients.join(", ") || "nobody"}`,
     `Data from:  ${view.sources.join(", ") || "no private source"}`,
-    `Chosen at:  ${view.trust} trust${lowered ? `, after reading ${lowered}` : ""}`,
+    `Trust:      ${view.trust}${lowered ? `, after reading ${lowered}` : ""}`,
     `Needs:      ${[...new Set(needs)].join(" and ")}${view.approvedBy.length > 0 ? ` (so far: ${view.approvedBy.map(spoken).join(", ")})` : ""}`,
     ...(view.lasts === "conversation"
       ? ["Lasts:      for the rest of the conversation, also for later calls that fail in this way"]
