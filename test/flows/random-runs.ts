@@ -14,10 +14,13 @@ const MEMBERS = { staff: [ANN, BOB], finance: [BOB], "tenant:acme": [KIM], anyon
 export const SOURCES = ["read0", "read1"];
 
 const one = fc.constantFrom;
-const readers = fc.subarray(["staff", "finance", "tenant:acme", ANN, "${result.to}", "tenant:${args.tenant}"], {
-  minLength: 1,
-  maxLength: 2,
-});
+const readers = fc.subarray(
+  ["principal", "staff", "finance", "tenant:acme", ANN, "${result.to}", "tenant:${args.tenant}"],
+  {
+    minLength: 1,
+    maxLength: 2,
+  },
+);
 const label = fc.record({
   readers: fc.oneof({ weight: 8, arbitrary: readers }, one("anyone")),
   owner: one(undefined, "principal", "principal", BOB),
