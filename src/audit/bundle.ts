@@ -29,7 +29,7 @@ async function checkChained(log: Log, tenant: string, entries: readonly Entry[])
 }
 
 /** Records, labels and policies tell of other tenants, so only an operator's bundle holds them. */
-async function pack(
+async function signedBundle(
   { store, keys }: Log,
   viewer: Viewer,
   explanation: Bundle["explanation"],
@@ -72,12 +72,8 @@ async function pack(
 
 export async function makeBundle(engine: Engine, id: string): Promise<Bundle> {
   const explanation = await explain(engine, OPERATOR, id);
-  return pack(
-    engine,
-    OPERATOR,
-    explanation,
-    explanation.nodes.map((node) => node.id),
-  );
+  const ids = explanation.nodes.map((node) => node.id);
+  return signedBundle(engine, OPERATOR, explanation, ids);
 }
 
 /** `decisions` must be all that the filter finds. */
@@ -94,10 +90,6 @@ export async function bundleSearch(
     ...pruned,
     ...decisions.map(summaryLine),
   ];
-  return pack(
-    engine,
-    viewer,
-    { filter, decisions, story },
-    decisions.map(({ id }) => id),
-  );
+  const ids = decisions.map(({ id }) => id);
+  return signedBundle(engine, viewer, { filter, decisions, story }, ids);
 }

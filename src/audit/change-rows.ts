@@ -4,6 +4,7 @@ import { NO_TENANT } from "../kernel/state/journal.ts";
 import type { LabelId } from "../kernel/state/records.ts";
 import { rowsUnder } from "../kernel/state/rows.ts";
 import type { Transaction } from "../kernel/state/transaction.ts";
+import { PLANS } from "../plan/pause.ts";
 
 type Test<T> = (row: T, key: string) => boolean | Promise<boolean>;
 
@@ -31,7 +32,7 @@ export async function changeRows<T>(
   let count = 0;
   for await (const [key, row] of rowsUnder<T>(store, prefix))
     if ((await test(row, key)) && batch.push(key) === AT_ONCE) count += await commit(batch.splice(0));
-  return count + (await commit(batch));
+  return batch.length > 0 ? count + (await commit(batch)) : count;
 }
 
 export const removeRows = <T>(engine: Engine, prefix: string, test: Test<T>): Promise<number> =>
@@ -50,4 +51,16 @@ export const emptySealed = (engine: Engine, test: Test<Turn>): Promise<number> =
     "thread/",
     (row, key) => !!row.sealed && test(row, key),
     (tx, key, row) => tx.write(key, { ...row, sealed: "" }),
+  );
+
+/**
+ * A paused plan holds its results and their labels sealed, so neither can be tightened or pruned while it may go on.
+ * Each is left as one whose process died. Deleting it would let the same code run its effects a second time.
+ */
+export const stopPlans = (engine: Engine, scope: string, before = Number.POSITIVE_INFINITY): Promise<number> =>
+  changeRows<{ state: string; at: number }>(
+    engine,
+    PLANS + scope,
+    ({ state, at }) => state === "paused" && at < before,
+    (tx, key, { at }) => tx.write(key, { state: "running", at, sealed: "" }),
   );

@@ -1,6 +1,6 @@
 /** Signed statements about a log: its head, and the point up to which it was pruned. */
 import type { JsonWebKey } from "node:crypto";
-import { rowsUnder } from "../kernel/state/rows.ts";
+import { collect, rowsUnder } from "../kernel/state/rows.ts";
 import { verifySigned } from "../store/keys.ts";
 import { CHECKPOINT, checkpointKey, type Head, type Store } from "../store/store.ts";
 
@@ -19,8 +19,5 @@ export const readCheckpoint = (token: string, key: JsonWebKey): Checkpoint | und
   verifySigned<Checkpoint>(CHECKPOINT, token, key);
 
 /** The latest checkpoint of each log, as compact JWS. */
-export async function exportCheckpoints(store: Store): Promise<string[]> {
-  const tokens: string[] = [];
-  for await (const [, token] of rowsUnder<string>(store, checkpointKey(""))) tokens.push(token);
-  return tokens;
-}
+export const exportCheckpoints = async (store: Store): Promise<string[]> =>
+  (await collect(rowsUnder<string>(store, checkpointKey("")))).map(([, token]) => token);

@@ -12,9 +12,9 @@ import { NO_TENANT } from "../kernel/state/journal.ts";
 import { type LabelId, NO_CONTEXT } from "../kernel/state/records.ts";
 import { allContexts } from "../kernel/state/status.ts";
 import { kindOf } from "../policy/names.ts";
-import { changeRows, emptySealed, removeRows } from "./change-rows.ts";
+import { changeRows, emptySealed, removeRows, stopPlans } from "./change-rows.ts";
 import { listDecisions } from "./queries.ts";
-import { stopPlans } from "./stop-plans.ts";
+
 import { anyOf, OPERATOR } from "./viewer.ts";
 
 /** Gives how many rows of content went. */

@@ -3,7 +3,7 @@ import type { Engine } from "../kernel/state/engine.ts";
 import type { EventRecord } from "../kernel/state/records.ts";
 import { BLOCK } from "../store/search-index.ts";
 import { scan } from "./log.ts";
-import { narrowed, term } from "./narrow.ts";
+import { indexedPages, term } from "./narrow.ts";
 
 export interface Act {
   readonly act: "approve" | "reject" | "revoke" | "reset";
@@ -18,7 +18,7 @@ export async function actsOn(engine: Engine, tenant: string, subject: string, fi
   // Records reach a log only nearly in the order of their ids.
   const from = start?.tenant === tenant ? Math.max(0, start.seq - BLOCK) : 0;
   const texts = ["approve", "reject", "revoke", "reset"].map((act) => term(`${act} ${subject}`));
-  const pages = narrowed(engine, new Map([[tenant, head?.seq ?? 0]]), () => ({ clues: [{ texts }] }));
+  const pages = indexedPages(engine, new Map([[tenant, head?.seq ?? 0]]), () => ({ clues: [{ texts }] }));
   const acts: Act[] = [];
   for await (const { record } of scan(pages, new Map([[tenant, from]]))) {
     const { event, by, at } = record as EventRecord;

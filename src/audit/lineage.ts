@@ -14,10 +14,10 @@ import { type CallOutcome, contextOf, type DecisionRecord, type LogRecord } from
 import { spoken } from "../policy/names.ts";
 import { adviceFor } from "./advice.ts";
 import { actsOn } from "./events.ts";
-import { clockOf, findRecord, hasRun, isHidden, type Log, type Logged, parseEntry, questionOf } from "./log.ts";
+import { byTime, findRecord, hasRun, isHidden, type Log, type Logged, parseEntry, questionOf } from "./log.ts";
 import { type Node, nodeOf, unseenNode } from "./nodes.ts";
 import { labelsRead, recipientsOf } from "./search-terms.ts";
-import { type Edge, type Explanation, tell } from "./story.ts";
+import { type Edge, type Explanation, storyOf } from "./story.ts";
 import { summaryOf, timeOf } from "./summary.ts";
 import { Sight, sees, type Viewer } from "./viewer.ts";
 
@@ -29,7 +29,7 @@ const MAX_REPEATS = 10;
 const MAX_FAILURES = 200;
 
 /** The label of what a call gave the model. */
-async function shown({ labels }: Log, record: DecisionRecord, outcome: CallOutcome | undefined): Promise<Label> {
+async function labelShownBy({ labels }: Log, record: DecisionRecord, outcome: CallOutcome | undefined): Promise<Label> {
   if (isHidden(outcome) || outcome?.status === "withheld") return BOTTOM;
   return labels.load(outcome?.label ?? record.question.result);
 }
@@ -89,7 +89,7 @@ class Walk {
       if (each.kind !== "decision") continue;
       if (each.epoch !== record.epoch) return found;
       const outcome = each.outcome ?? outcomes.get(each.id);
-      if (!hasRun(each) || !bearsOn(sent, await shown(this.#log, each, outcome))) continue;
+      if (!hasRun(each) || !bearsOn(sent, await labelShownBy(this.#log, each, outcome))) continue;
       if (found.push(each.id) === MAX_REPEATS) break;
     }
     this.truncated ||= found.length === MAX_REPEATS || page.length === LOOK_BACK;
@@ -132,16 +132,8 @@ class Walk {
     const blamed = role === "source" && this.#isBlamed(shown, isUnknown ? record.tool : undefined);
     const names = await sight.names(logged, outcome);
     const node = nodeOf(record, sight, { role, label: shown, names, blamed, hidden });
-    this.nodes.set(
-      id,
-      isWhole
-        ? node
-        : {
-            ...node,
-            trust: undefined,
-            receipt: node.receipt?.owners?.every((owner) => sight.owns({ owner })) ? node.receipt : undefined,
-          },
-    );
+    const receipt = node.receipt?.owners?.every((owner) => sight.owns({ owner })) ? node.receipt : undefined;
+    this.nodes.set(id, isWhole ? node : { ...node, trust: undefined, receipt });
     const vouchers = (record.used ?? []).flatMap(({ evidence }) => evidence).filter((each) => "decision" in each);
     const seen = whole ? [...(await this.#raises(record)), ...(await this.#recent(record, sent))] : [];
     return [
@@ -198,7 +190,7 @@ export async function explain(engine: Engine, viewer: Viewer, id: string): Promi
     return from && to ? [{ from, to, via }] : [];
   });
   const [sink, ...others] = [...walk.nodes.values()] as [Node, ...Node[]];
-  others.sort((a, b) => (a.at ?? 0) - (b.at ?? 0) || (clockOf(a.id) < clockOf(b.id) ? -1 : 1));
+  others.sort(byTime);
   // A record keeps only its first few failures. Deciding it again gives the rest.
   const recorded = record.failures ?? [];
   const rest = record.tool === "(unlisted)" ? [] : failures.slice(recorded.length);
@@ -218,5 +210,5 @@ export async function explain(engine: Engine, viewer: Viewer, id: string): Promi
     edges,
     truncated: walk.truncated,
   };
-  return { ...graph, story: tell(graph) };
+  return { ...graph, story: storyOf(graph) };
 }

@@ -1,6 +1,5 @@
 /** Reads the log: one record by its id, or all of them in order, a page at a time. */
 import { MayflowError } from "../core/errors.ts";
-import type { Label } from "../core/label.ts";
 import type { Question } from "../core/question.ts";
 import { giveWay } from "../data/give-way.ts";
 import type { Engine } from "../kernel/state/engine.ts";
@@ -66,11 +65,11 @@ interface Lane {
 /** Once the pages of one scan hold this many records between them, further ones are short. */
 const HELD = 8000;
 
-export const clockOf = (id: string): string => id.slice(id.indexOf("-"));
+const clockOf = (id: string): string => id.slice(id.indexOf("-"));
 
 /** Within a millisecond, the clock in the id decides. */
-const compare = ({ record: a }: Logged, { record: b }: Logged): number =>
-  a.at - b.at || (clockOf(a.id) < clockOf(b.id) ? -1 : 1);
+export const byTime = (a: { id: string; at?: number }, b: { id: string; at?: number }): number =>
+  (a.at ?? 0) - (b.at ?? 0) || (clockOf(a.id) < clockOf(b.id) ? -1 : 1);
 
 /** Several tenants' logs, merged by time. `positions` says where to start, and is kept up to date. */
 export async function* scan(store: Pages, positions: Positions, descending = false): AsyncGenerator<Logged> {
@@ -89,7 +88,7 @@ export async function* scan(store: Pages, positions: Positions, descending = fal
     let [low, high] = [0, lanes.length];
     while (low < high) {
       const middle = (low + high) >> 1;
-      if (sign * compare(lanes[middle]?.page.at(-1) as Logged, next) > 0) low = middle + 1;
+      if (sign * byTime(((lanes[middle] as Lane).page.at(-1) as Logged).record, next.record) > 0) low = middle + 1;
       else high = middle;
     }
     lanes.splice(low, 0, lane);
@@ -121,14 +120,11 @@ export const beginning = async (store: Store): Promise<Positions> =>
 
 /** The question that `decide` was asked. */
 export async function questionOf(labels: LabelStore, { question }: DecisionRecord): Promise<Question> {
-  const load = (id: string): Label | Promise<Label> => labels.peek(id) ?? labels.load(id);
   const all = [];
-  for (const argument of question.arguments) all.push({ ...argument, label: await load(argument.label) });
-  const [control, reads, result] = [
-    await load(question.control),
-    await load(question.reads),
-    await load(question.result),
-  ];
+  for (const argument of question.arguments) all.push({ ...argument, label: await labels.load(argument.label) });
+  const control = await labels.load(question.control);
+  const reads = await labels.load(question.reads);
+  const result = await labels.load(question.result);
   return { ...question, control, reads, result, arguments: all };
 }
 

@@ -55,7 +55,7 @@ async function placesIn(
 }
 
 /** `wantedIn` gives nothing for a log that is to be read whole. */
-export function narrowed(log: Log, heads: Positions, wantedIn: (tenant: string) => Wanted | undefined): Pages {
+export function indexedPages(log: Log, heads: Positions, wantedIn: (tenant: string) => Wanted | undefined): Pages {
   const index = searchIndexOf(log);
   const latest = new Map<string, { number: number; seqs: number[] | undefined }>();
 

@@ -14,10 +14,10 @@ import { parseRow } from "../kernel/state/transaction.ts";
 import { blockKey, blockOf } from "../store/search-index.ts";
 import type { Entry } from "../store/store.ts";
 import { readAnchor } from "./chain.ts";
-import { emptySealed, removeRows } from "./change-rows.ts";
+import { emptySealed, removeRows, stopPlans } from "./change-rows.ts";
 import { ANCHOR, anchorKey } from "./checkpoints.ts";
 import { scan } from "./log.ts";
-import { stopPlans } from "./stop-plans.ts";
+
 import { verifyLog } from "./verify.ts";
 
 /** One transaction removes at most this many, so that no guarded call waits long for it. */

@@ -4,7 +4,7 @@ import type { Engine } from "../kernel/state/engine.ts";
 import { NO_TENANT } from "../kernel/state/journal.ts";
 import { type Filter, type Search, searchFor } from "./filter.ts";
 import { type Logged, type Positions, scan } from "./log.ts";
-import { narrowed } from "./narrow.ts";
+import { indexedPages } from "./narrow.ts";
 import { type FailureSummary, ruleText, type Summary, summaryOf } from "./summary.ts";
 import type { Viewer } from "./viewer.ts";
 
@@ -86,7 +86,7 @@ export async function listDecisions(
   const { decisions, more } = await read(
     search,
     query,
-    scan(narrowed(engine, heads, search.wantedIn), positions, true),
+    scan(indexedPages(engine, heads, search.wantedIn), positions, true),
   );
   return { decisions, older: more ? cursorOf(engine, positions) : undefined, latest: cursorOf(engine, heads) };
 }
@@ -125,7 +125,7 @@ export async function interruptions(
   const { match, wantedIn } = await searchFor(engine, viewer, filter, heads);
   const rules = new Map<string, Interruption>();
   let [decisions, scanned] = [0, 0];
-  for await (const logged of scan(narrowed(engine, heads, wantedIn), beyond(heads), true)) {
+  for await (const logged of scan(indexedPages(engine, heads, wantedIn), beyond(heads), true)) {
     if (++scanned > MAX_SCAN) break;
     const found = await match(logged);
     if (!found) continue;

@@ -3,7 +3,7 @@ import { keyOf } from "../core/label.ts";
 import type { Engine } from "../kernel/state/engine.ts";
 import { contextOf, type DecisionRecord } from "../kernel/state/records.ts";
 import { findRecord, hasRun, type Logged, type Positions, scan } from "./log.ts";
-import { type Clue, narrowed, term } from "./narrow.ts";
+import { type Clue, indexedPages, term } from "./narrow.ts";
 import { cameFrom, labelsCarried, labelsRead, loosely, recipientsOf } from "./search-terms.ts";
 import { anyOf, type Sight } from "./viewer.ts";
 
@@ -15,7 +15,7 @@ export async function traceRecord(
   heads: Positions,
 ): Promise<{ clue: Clue; test(record: DecisionRecord): Promise<boolean> | boolean }> {
   const withTerms = (terms: readonly string[]): AsyncGenerator<Logged> => {
-    const pages = narrowed(engine, heads, () => ({ clues: [{ texts: terms.map(term) }] }));
+    const pages = indexedPages(engine, heads, () => ({ clues: [{ texts: terms.map(term) }] }));
     return scan(pages, new Map([...heads.keys()].map((tenant) => [tenant, 0])));
   };
   const [reads, restrictions] = [new Set<string>(), new Set<string>()];

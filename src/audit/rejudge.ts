@@ -22,7 +22,8 @@ export interface Case {
   readonly change: PolicyChange;
   readonly record: DecisionRecord;
   readonly question: Question;
-  readonly argumentsLabel: readonly Carried[];
+  /** The sources that the new policy labels otherwise, and whose data the call may carry. */
+  readonly carried: readonly Carried[];
   /** The new policy's names, by the digest that stands for them in a refused call's record. */
   readonly masks: ReadonlyMap<string, string>;
 }
@@ -41,13 +42,13 @@ const STEERING = ["payload", "steering", "trust", "irreversible"];
 const UNDERSTOOD = new Set([...LABELLING, ...STEERING, ...Object.keys(CONDITIONS), "ownersWord", "ask", "confirm"]);
 
 function partiesOf(
-  { onBehalfOf, change, masks, argumentsLabel, record }: Case,
+  { onBehalfOf, change, masks, carried, record }: Case,
   parties: readonly Party[],
   bound: Bound,
 ): Party[] {
   const { before, after } = change;
   // A record holds only the memberships that its own labels needed.
-  if (!change.regroups && argumentsLabel.length === 0 && !change.sources.has(record.tool)) return [...parties];
+  if (!change.regroups && carried.length === 0 && !change.sources.has(record.tool)) return [...parties];
   const listed = before.policy.directories.length + after.policy.directories.length > 0;
   const unmasked = (name: string): string => masks.get(name.split(":#")[1] ?? "") ?? name;
   return parties.map((party) => {
@@ -184,7 +185,7 @@ function verdictAt(given: Case, contract: Contract, branch: Contract, bound: Bou
 
 /** The verdict under the new policy, or why the record cannot tell it. */
 export function rejudge(given: Case): { verdict: Verdict } | { unknown: string } {
-  const { change, record, argumentsLabel } = given;
+  const { change, record, carried } = given;
   const { before, after } = change;
   const [old, now] = [contractOf(before, record.tool), contractOf(after, record.tool)];
   if (!now && after.policy.unlisted === "deny") return { verdict: "deny" };
@@ -205,7 +206,7 @@ export function rejudge(given: Case): { verdict: Verdict } | { unknown: string }
     verdictAt(given, contract, branch, "worst"),
   ]);
   if (new Set(verdicts).size === 1) return { verdict: verdicts[0] as Verdict };
-  const causes = [...changed, ...argumentsLabel.map(({ source }) => `the label of ${source}`)];
+  const causes = [...changed, ...carried.map(({ source }) => `the label of ${source}`)];
   return {
     unknown: `it hangs on content, history or a look-up${causes.length > 0 ? `, after the change of ${causes.join(", ")}` : ""}`,
   };

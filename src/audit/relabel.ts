@@ -41,10 +41,10 @@ function mapLabels(question: Question, change: (old: Label) => Label): Question 
 export function relabel(
   onBehalfOf: OnBehalfOf,
   change: PolicyChange,
-  { tool, question, argumentsLabel }: { tool: string; question: Question; argumentsLabel: readonly Carried[] },
+  { tool, question, carried }: { tool: string; question: Question; carried: readonly Carried[] },
   bound: Bound,
 ): Question {
-  const sources = argumentsLabel.map(({ source, seen }) => {
+  const sources = carried.map(({ source, seen }) => {
     const old = contractOf(change.before, source)?.returns;
     const fresh = labelOf(onBehalfOf, change, source, bound);
     const wasPublic = ![question.control, question.reads, ...question.arguments.map((each) => each.label)].some(

@@ -7,12 +7,11 @@ import type { Verdict } from "../core/question.ts";
 import { visibleLine } from "../evidence/visible.ts";
 import type { Engine } from "../kernel/state/engine.ts";
 import { NO_TENANT } from "../kernel/state/journal.ts";
-import { POLICIES, type PolicyRow } from "../kernel/state/policies.ts";
 import { contextOf } from "../kernel/state/records.ts";
-import { rowsUnder } from "../kernel/state/rows.ts";
 import { Rules } from "../policy/rules.ts";
 import { beginning, questionOf, scan } from "./log.ts";
 import { PolicyChange } from "./policy-change.ts";
+import { storedPolicies } from "./policy-history.ts";
 import { rejudge } from "./rejudge.ts";
 import { Spreads } from "./spreads.ts";
 import { type Summary, summaryLine, summaryOf } from "./summary.ts";
@@ -38,7 +37,7 @@ export async function* replayLog(engine: Engine, rules: Rules): AsyncGenerator<R
   const { store, labels } = engine;
   await engine.journal.drain(false);
   const changes = new Map<string, PolicyChange>();
-  for await (const [, { policy }] of rowsUnder<PolicyRow>(store, POLICIES))
+  for (const { policy } of (await storedPolicies(store)).values())
     changes.set(policy.version, new PolicyChange(new Rules(policy), rules));
   const sources = new Set([...changes.values()].flatMap((change) => [...change.sources.keys()]));
   const spreads = new Spreads(sources);
@@ -56,7 +55,7 @@ export async function* replayLog(engine: Engine, rules: Rules): AsyncGenerator<R
     const change = changes.get(record.policy);
     if (!change) throw new MayflowError("store_corrupt", `The policy ${record.policy} is not in the store. Try again.`);
     const question = await questionOf(labels, record);
-    const argumentsLabel = spreads
+    const carried = spreads
       .take(record, question)
       .filter(({ source }) => change.sources.has(source))
       .map(({ source, seen }) => ({ source, seen: seen && !planners.has(context) }));
@@ -66,7 +65,7 @@ export async function* replayLog(engine: Engine, rules: Rules): AsyncGenerator<R
       continue;
     }
     // It saw the call itself, which the log does not hold. But it labelled no result.
-    if (record.candidate?.policy === rules.policy.version && argumentsLabel.length === 0) {
+    if (record.candidate?.policy === rules.policy.version && carried.length === 0) {
       yield { decision, verdict: record.candidate.differs ?? record.verdict };
       continue;
     }
@@ -81,7 +80,7 @@ export async function* replayLog(engine: Engine, rules: Rules): AsyncGenerator<R
       change,
       record,
       question,
-      argumentsLabel,
+      carried,
       masks,
     });
     yield "verdict" in found ? { decision, ...found } : { decision, verdict: "unknown", reason: found.unknown };

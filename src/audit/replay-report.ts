@@ -5,7 +5,7 @@ import type { ReplayedRun } from "./replay.ts";
 import type { Run } from "./run.ts";
 
 /** One reason for which one tool is stopped. */
-export interface Interruption {
+export interface StoppingRule {
   readonly tool: string;
   readonly code: string;
   readonly reason: string;
@@ -15,12 +15,12 @@ export interface Interruption {
   readonly example: unknown;
 }
 
-export interface Summary {
+export interface ReplayTotals {
   readonly runs: number;
   readonly interrupted: number;
   readonly verdicts: Readonly<Record<"allow" | "ask" | "deny", number>>;
   /** The most runs first. */
-  readonly rules: readonly Interruption[];
+  readonly rules: readonly StoppingRule[];
 }
 
 const SHOWN_RULES = 20;
@@ -48,10 +48,10 @@ export class Tally {
   #runs = 0;
   #interrupted = 0;
   readonly #verdicts = { allow: 0, ask: 0, deny: 0 };
-  readonly #rules = new Map<string, Interruption>();
+  readonly #rules = new Map<string, StoppingRule>();
 
   add({ id, steps, answer }: ReplayedRun): void {
-    const met = new Set<Interruption>();
+    const met = new Set<StoppingRule>();
     for (const { verdict, refusal } of [...steps, answer]) {
       this.#verdicts[verdict]++;
       if (!refusal) continue;
@@ -71,13 +71,13 @@ export class Tally {
     if (met.size > 0) this.#interrupted++;
   }
 
-  summary(): Summary {
+  summary(): ReplayTotals {
     const rules = [...this.#rules.values()].sort((a, b) => b.runs - a.runs || b.calls - a.calls);
     return { runs: this.#runs, interrupted: this.#interrupted, verdicts: this.#verdicts, rules };
   }
 }
 
-export function summaryLines({ runs, interrupted, verdicts, rules }: Summary): string[] {
+export function summaryLines({ runs, interrupted, verdicts, rules }: ReplayTotals): string[] {
   const share = ((100 * interrupted) / runs).toFixed(1);
   const total = `${interrupted} of ${runs} ${runs === 1 ? "run" : "runs"} interrupted (${share}%).`;
   const head = `${total} Calls and answers: ${verdicts.allow} allow, ${verdicts.ask} ask, ${verdicts.deny} deny.`;

@@ -8,7 +8,7 @@ import type { Engine, HostOptions } from "../kernel/state/engine.ts";
 import { Journal } from "../kernel/state/journal.ts";
 import { LabelStore } from "../kernel/state/label-store.ts";
 import { startSession } from "../kernel/state/sessions.ts";
-import type { Admitted, Args, Refusal, Return } from "../kernel/types.ts";
+import type { Admitted, Args, Call, Refusal, Return } from "../kernel/types.ts";
 import { UNSAFE_recorded } from "../kernel/unsafe.ts";
 import type { Rules } from "../policy/rules.ts";
 import type { Keys } from "../store/keys.ts";
@@ -87,22 +87,18 @@ export async function replayRun(rules: Rules, run: Run, host: HostOptions = {}, 
       await startSession(engine, task, { principal, purpose, messages: each, conversation });
   };
 
+  // A recorded call ran whatever its verdict, so each is admitted.
+  const admitRecorded = (call: Call) => admit(session, call, recorded, "shown") as Promise<Admitted>;
   const steps: Replayed[] = [];
   for (const step of run.steps) {
     const { turn, server, tool, channel, args, messages } = step;
     // The calls of one turn were written before any of their results were seen.
     if (turn === undefined || turn === null || turn !== unseen[0]?.[1].turn) await catchUp(messages);
-    const call = { server, ...(channel ? { channel } : { tool }), args: args as Args };
-    const admitted = (await admit(session, call, recorded, "shown")) as Admitted;
+    const admitted = await admitRecorded({ server, ...(channel ? { channel } : { tool }), args: args as Args });
     steps.push(verdictOf(admitted));
     unseen.push([admitted, step]);
   }
   await catchUp(run.closing);
-  const answer = (await admit(
-    session,
-    { channel: "answer", args: { text: run.answer ?? "" } },
-    recorded,
-    "shown",
-  )) as Admitted;
+  const answer = await admitRecorded({ channel: "answer", args: { text: run.answer ?? "" } });
   return { id: run.id, steps, answer: verdictOf(answer) };
 }

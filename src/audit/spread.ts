@@ -125,7 +125,7 @@ export class Spread {
 }
 
 /** Feeds the log to a spread from these positions on, and gives each decision that may carry its data. */
-export async function* follow(
+export async function* decisionsCarrying(
   { store, labels }: Log,
   spread: Spread,
   positions: Positions,

@@ -70,7 +70,7 @@ function stepLines({ nodes, edges }: Graph, node: Node): string[] {
   ];
 }
 
-export function tell(graph: Graph): string[] {
+export function storyOf(graph: Graph): string[] {
   const { tool, verdict, observed, at, principal, task, purpose, policy, recipients, failures, request } =
     graph.decision;
   const to = recipients.length > 0 ? ` to ${partyNames(recipients)}` : "";

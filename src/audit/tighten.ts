@@ -15,9 +15,9 @@ import { allContexts } from "../kernel/state/status.ts";
 import type { Transaction } from "../kernel/state/transaction.ts";
 import type { ResolvedLabel } from "../kernel/types.ts";
 import { kindOf, PRINCIPAL } from "../policy/names.ts";
+import { changeRows, stopPlans } from "./change-rows.ts";
 import { beginning } from "./log.ts";
-import { follow, type Spread, spreadOf, unknownSource } from "./spread.ts";
-import { stopPlans } from "./stop-plans.ts";
+import { decisionsCarrying, type Spread, spreadOf, unknownSource } from "./spread.ts";
 
 export interface Tightened {
   contexts: number;
@@ -64,14 +64,18 @@ class Tightening {
     return holds;
   }
 
-  /** The id of the stricter label for a row that this decision left, unless its own is that strict already. */
-  async #joined(tx: Transaction, decision: string, id: string): Promise<string | undefined> {
+  /** Joins the stricter label into the one that a row names in `field`, unless that is as strict already. */
+  #tightenRow(kind: keyof Tightened, key: string, field: "label" | "sent"): Promise<void> {
     const { labels } = this.#engine;
-    const context = await findContext(this.#engine, tx, contextOf(decision));
-    if (!context) return undefined;
-    const old = { id, label: await labels.load(id) };
-    const label = join(old.label, this.#labelFor(context));
-    return label === old.label ? undefined : labels.save(tx, label, old);
+    return this.#change(kind, NO_TENANT, async (tx) => {
+      const row = await tx.read<Record<"decision" | typeof field, string>>(key);
+      const context = row && (await findContext(this.#engine, tx, contextOf(row.decision)));
+      if (!context) return false;
+      const old = { id: row[field], label: await labels.load(row[field]) };
+      const label = join(old.label, this.#labelFor(context));
+      if (label !== old.label) tx.write(key, { ...row, [field]: labels.save(tx, label, old) });
+      return label !== old.label;
+    });
   }
 
   async #change(kind: keyof Tightened, tenant: string, work: (tx: Transaction) => Promise<boolean>): Promise<void> {
@@ -99,12 +103,7 @@ class Tightening {
     for await (const [key, seen] of rowsUnder<ValueRow | PlaceRow>(engine.store, kind === "values" ? VALUES : PLACES)) {
       const followed = kind === "values" ? spread.holds(seen.decision) : spread.places.has(key);
       if (!(await this.#holds(followed || ("tool" in seen && spread.isSource(seen.tool)), seen.label))) continue;
-      await this.#change(kind, NO_TENANT, async (tx) => {
-        const row = await tx.read<ValueRow | PlaceRow>(key);
-        const label = row && (await this.#joined(tx, row.decision, row.label));
-        if (label) tx.write(key, { ...row, label });
-        return label !== undefined;
-      });
+      await this.#tightenRow(kind, key, "label");
     }
   }
 
@@ -112,24 +111,18 @@ class Tightening {
   async requests(carrying: ReadonlySet<string>): Promise<void> {
     for await (const [key, seen] of rowsUnder<RequestRow>(this.#engine.store, REQUESTS)) {
       if (!isLive(seen) || !(await this.#holds(carrying.has(seen.id), seen.sent))) continue;
-      await this.#change("requests", NO_TENANT, async (tx) => {
-        const row = await tx.read<RequestRow>(key);
-        const sent = row && (await this.#joined(tx, row.decision, row.sent));
-        if (sent) tx.write(key, { ...row, sent });
-        return sent !== undefined;
-      });
+      await this.#tightenRow("requests", key, "sent");
     }
   }
 
   /** A field that is no longer trusted must no longer vouch. */
   async vouchers(trust: Trust): Promise<void> {
-    for await (const [key, row] of rowsUnder<{ trust: Trust; decision: string }>(this.#engine.store, VOUCHERS)) {
-      if (!this.#spread.reads.has(row.decision) || lowerTrust(row.trust, trust) === row.trust) continue;
-      await this.#change("vouchers", NO_TENANT, async (tx) => {
-        tx.write(key, { ...row, trust });
-        return true;
-      });
-    }
+    this.counts.vouchers += await changeRows<{ trust: Trust; decision: string }>(
+      this.#engine,
+      VOUCHERS,
+      (row) => this.#spread.reads.has(row.decision) && lowerTrust(row.trust, trust) !== row.trust,
+      (tx, key, row) => tx.write(key, { ...row, trust }),
+    );
   }
 }
 
@@ -156,7 +149,8 @@ export async function tighten(engine: Engine, source: string, stricter: Resolved
       );
     before = JSON.stringify(work.counts);
     positions = new Map([...(await beginning(store)), ...positions]);
-    for await (const { record } of follow(engine, spread, positions)) if (record.request) carrying.add(record.request);
+    for await (const { record } of decisionsCarrying(engine, spread, positions))
+      if (record.request) carrying.add(record.request);
     await work.rows("values");
     await work.rows("places");
     await work.contexts(by);

@@ -36,7 +36,7 @@ async function verifyTenant(
   const visit = async (entry: Entry): Promise<void> => {
     const { record } = parseEntry(entry);
     if (record.kind === "event") return;
-    if (record.outcome && !log.labels.peek(record.outcome.label)) await log.labels.load(record.outcome.label);
+    if (record.outcome) await log.labels.load(record.outcome.label);
     if (record.kind === "outcome") return;
     decisions++;
     policies.add(record.policy);
@@ -98,12 +98,6 @@ async function verifyRows({ store }: Log): Promise<void> {
   if (reached > (store.version?.() ?? 0)) throw rolledBack();
 }
 
-async function tenantsUnder({ store }: Log, prefix: string): Promise<string[]> {
-  const tenants: string[] = [];
-  for await (const [key] of rowsUnder(store, prefix)) tenants.push(decodeURIComponent(key.slice(prefix.length)));
-  return tenants;
-}
-
 /** `checkpoints` were exported earlier and kept elsewhere: the logs must still hold all that they signed. */
 export async function verifyLog(log: Log, checkpoints: readonly string[] = []): Promise<Verification> {
   const problems: string[] = [];
@@ -127,7 +121,7 @@ export async function verifyLog(log: Log, checkpoints: readonly string[] = []): 
   const tenants = new Set([...heads.keys(), ...exported.keys()]);
   await attempt(async () => {
     for (const prefix of [checkpointKey(""), anchorKey("")])
-      for (const each of await tenantsUnder(log, prefix)) tenants.add(each);
+      for await (const [key] of rowsUnder(log.store, prefix)) tenants.add(decodeURIComponent(key.slice(prefix.length)));
   });
   const logs: Verification["logs"][number][] = [];
   const policies = new Set<string>();

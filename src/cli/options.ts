@@ -2,6 +2,7 @@
 import { Option } from "commander";
 import type { Flow } from "../api/flow.ts";
 import type { Viewer } from "../audit/viewer.ts";
+import { visibleLine } from "../evidence/visible.ts";
 import type { Kernel } from "../kernel/port.ts";
 import { clearProgress, countReads } from "./progress.ts";
 
@@ -22,14 +23,14 @@ export const viewerAs = (kernel: Kernel, name = kernel.rules.policy.principal): 
 /** Opens an existing store under the policy last used with it, for the length of `work`. */
 export async function withStore<T>(
   { state }: { readonly state?: string },
-  work: (flow: Flow) => Promise<T>,
+  work: (kernel: Kernel, flow: Flow) => Promise<T>,
 ): Promise<T> {
   const { attach, kernelOf } = await import("../api/flow.ts");
   const flow = await attach({ state });
   const { UNSAFE_openArchive } = await import("../kernel/unsafe.ts");
   countReads(UNSAFE_openArchive(kernelOf(flow)).store);
   try {
-    return await work(flow);
+    return await work(kernelOf(flow), flow);
   } finally {
     await flow.close();
   }
@@ -39,6 +40,9 @@ export function print(...lines: readonly string[]): void {
   clearProgress();
   process.stdout.write(lines.map((line) => `${line}\n`).join(""));
 }
+
+/** For lines that hold names or text from elsewhere, in which nothing may hide or move the cursor. */
+export const printVisible = (...lines: readonly string[]): void => print(...lines.map(visibleLine));
 
 /** JSON that is safe on a terminal. `JSON.stringify` leaves DEL, C1 controls and characters that reorder text as they are. */
 export const printableJson = (value: unknown, indent?: number): string =>

@@ -159,7 +159,7 @@ async function showWaiting(flow: Flow, options: Options): Promise<void> {
 const action = <A extends unknown[]>(work: (flow: Flow, options: Options, ...args: A) => Promise<void>) =>
   function (this: Command): Promise<void> {
     const options = this.optsWithGlobals<Options>();
-    return withStore(options, (flow) => work(flow, options, ...(this.processedArgs as A)));
+    return withStore(options, (_, flow) => work(flow, options, ...(this.processedArgs as A)));
   };
 
 export const command: Command = new Command("approvals")

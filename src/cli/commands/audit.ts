@@ -4,8 +4,7 @@ import type { JsonWebKey } from "node:crypto";
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
-import { kernelOf } from "../../api/flow.ts";
-import { moveToDatabase, openLog } from "../../audit/archive.ts";
+import { type Archive, moveToDatabase, openLog } from "../../audit/archive.ts";
 import { logName } from "../../audit/chain.ts";
 import { exportCheckpoints, isPruned } from "../../audit/checkpoints.ts";
 import { erase } from "../../audit/erase.ts";
@@ -28,7 +27,7 @@ import { UNSAFE_openArchive } from "../../kernel/unsafe.ts";
 import { spoken } from "../../policy/names.ts";
 import { readText } from "../../policy/text.ts";
 import { isDatabaseUrl, stateFolder } from "../../store/location.ts";
-import { print, stateOption, withStore } from "../options.ts";
+import { print, printVisible, stateOption, withStore } from "../options.ts";
 import { countReads } from "../progress.ts";
 
 interface Options {
@@ -40,6 +39,9 @@ async function withLog({ state }: Options, work: (log: Log) => Promise<void>): P
   countReads(log.store);
   await work(log).finally(() => log.store.close());
 }
+
+const withArchive = (options: Options, work: (archive: Archive) => Promise<void>): Promise<void> =>
+  withStore(options, (kernel) => work(UNSAFE_openArchive(kernel)));
 
 /** A bundle for a context of 100,000 restrictions has about 10 MB, and a few thousand values. */
 const MOST_PROOF = { megabytes: 128, depth: 100, values: 1_000_000, keys: 500_000 };
@@ -67,16 +69,15 @@ async function verifyProof(file: string, keyFile: string | undefined): Promise<v
   const text = readProof(file, "the receipt or bundle");
   if (text.startsWith("{")) {
     const { story } = await verifyBundle(parseJson(file, text), key);
-    return print("The bundle is genuine, and each record in it follows from its facts.", "", ...story.map(visibleLine));
+    return printVisible("The bundle is genuine, and each record in it follows from its facts.", "", ...story);
   }
   const receipt = verifyReceipt(text, key);
   const { release, principal, issued, policy, id, expires = Number.POSITIVE_INFINITY } = receipt;
-  const lines = [
+  printVisible(
     `The receipt is genuine${expires <= Date.now() ? ", and its release has expired" : ""}.`,
     `The release ${release} was made for ${spoken(principal)} at ${timeOf(issued)}, under policy ${policy} (decision ${id}),`,
     `${receiptText(receipt)}.`,
-  ];
-  print(...lines.map(visibleLine));
+  );
 }
 
 async function verifyStore(log: Log, against: string | undefined): Promise<void> {
@@ -90,7 +91,7 @@ async function verifyStore(log: Log, against: string | undefined): Promise<void>
       ...(pruned > 0 ? [`${pruned} earlier ones pruned`] : []),
       ...(records > signed ? [`the last ${records - signed} not yet signed`] : []),
     ];
-    print(visibleLine(`${logName(tenant)}: ${notes.join("; ")}.`));
+    printVisible(`${logName(tenant)}: ${notes.join("; ")}.`);
   }
   if (problems.length > 0)
     throw new MayflowError("store_corrupt", ["NOT INTACT.", ...problems.map(visibleLine)].join("\n"));
@@ -113,7 +114,7 @@ async function showPolicies({ store }: Log, version: string | undefined): Promis
   const logged = new Set(lines.map((each) => each.version));
   for (const [each, { at, by }] of stored) if (!logged.has(each)) lines.push({ version: each, at, by });
   for (const { version: each, at, by } of lines.sort((a, b) => a.at - b.at))
-    print(visibleLine(`${timeOf(at)}  ${each}  by ${spoken(by)}  ${stored.get(each)?.file ?? ""}`.trimEnd()));
+    printVisible(`${timeOf(at)}  ${each}  by ${spoken(by)}  ${stored.get(each)?.file ?? ""}`.trimEnd());
 }
 
 async function scrub({ store }: Log): Promise<void> {
@@ -162,17 +163,17 @@ subcommand("tighten", "join a stricter label into all that is stored from a misl
   .addOption(new Option("--trust <level>", "its trust at most").choices(TRUSTS))
   .option("--sealed", "never release it by the owner's word or a standing permission")
   .action((source: string, { state, ...given }: Options & ResolvedLabel) =>
-    withStore({ state }, async (flow) => {
+    withArchive({ state }, async (archive) => {
       if (Object.keys(given).length === 0)
         throw new MayflowError("misuse", "Say how: --readers, --purposes or --trust.");
       const stricter = given.readers?.join() === "nobody" ? { ...given, readers: [] } : given;
-      const tightened = await tighten(UNSAFE_openArchive(kernelOf(flow)), source, stricter, operator());
+      const tightened = await tighten(archive, source, stricter, operator());
       const { contexts, values, places, requests, vouchers, plans } = tightened;
       print(
         `Tightened: contexts ${contexts}, hidden values ${values}, places ${places}, requests ${requests}, vouching fields ${vouchers}. Paused plans stopped: ${plans}.`,
         'Later reads get the label in the policy: correct it there too. "mayflow log --from" shows what has left already.',
       );
-      if (await isPruned(UNSAFE_openArchive(kernelOf(flow)).store))
+      if (await isPruned(archive.store))
         print("The log has been pruned: public data read before that was not followed.");
     }),
   );
@@ -182,8 +183,7 @@ subcommand("prune", "remove old records and hidden values; the rest still verifi
     parseTime(text),
   )
   .action((options: Options & { before?: number }) =>
-    withStore(options, async (flow) => {
-      const archive = UNSAFE_openArchive(kernelOf(flow));
+    withArchive(options, async (archive) => {
       const days = await retainedDays(archive);
       const before = options.before ?? (days && Date.now() - days * DAY);
       if (before === undefined) throw new MayflowError("misuse", "Say what is old, as in --before 90d.");
@@ -200,8 +200,7 @@ subcommand("prune", "remove old records and hidden values; the rest still verifi
 subcommand("retain", "set or show how long records and hidden values are kept")
   .argument("[age]", "a number of days, such as 90d; or forever")
   .action((age: string | undefined, options: Options) =>
-    withStore(options, async (flow) => {
-      const archive = UNSAFE_openArchive(kernelOf(flow));
+    withArchive(options, async (archive) => {
       if (age !== undefined && !/^([1-9]\d{0,4}d|forever)$/.test(age))
         throw new MayflowError("misuse", 'Write a number of days, such as 90d, or "forever".');
       if (age) await retain(archive, Number.parseInt(age, 10) || undefined, operator());
@@ -217,8 +216,7 @@ subcommand("retain", "set or show how long records and hidden values are kept")
 subcommand("erase", "remove all content that is stored under one owner's label; the log still verifies")
   .requiredOption("--owner <name>", "such as tenant:acme, or an address")
   .action((options: Options & { owner: string }) =>
-    withStore(options, async (flow) => {
-      const archive = UNSAFE_openArchive(kernelOf(flow));
+    withArchive(options, async (archive) => {
       const count = await erase(archive, options.owner, operator());
       await scrub(archive);
       print(

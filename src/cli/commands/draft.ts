@@ -2,7 +2,6 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { Command } from "commander";
 import { MayflowError } from "../../core/errors.ts";
-import { visibleLine } from "../../evidence/visible.ts";
 import { readServers } from "../../hosts/mcp/servers/config.ts";
 import { readTools } from "../../policy/tool-definitions.ts";
 import { listTools } from "../../setup/choose-servers.ts";
@@ -10,7 +9,7 @@ import { draftPolicy } from "../../setup/draft.ts";
 import { type DraftAnswers, draftForTools, toolsInTraffic } from "../../setup/draft-tools.ts";
 import { askAbout, Questions } from "../../setup/questions.ts";
 import { stateFolder } from "../../store/location.ts";
-import { print } from "../options.ts";
+import { printVisible } from "../options.ts";
 
 interface Options extends DraftAnswers {
   readonly tools?: string;
@@ -36,9 +35,7 @@ async function draftOf(options: Options, ask: Questions): Promise<string> {
     options.ownersWord
   )
     throw new MayflowError("misuse", "With --servers, only --principal and --colleagues can be answered by an option.");
-  const candidates = await listTools(readServers(servers), stateFolder(), undefined, (...lines) =>
-    print(...lines.map(visibleLine)),
-  );
+  const candidates = await listTools(readServers(servers), stateFolder(), undefined, printVisible);
   return draftPolicy({ file: options.policy }, candidates, await askAbout(candidates, { principal, colleagues }, ask));
 }
 
@@ -74,9 +71,5 @@ export const command: Command = new Command("draft")
         cause,
       });
     }
-    print(
-      visibleLine(
-        `Wrote ${policy}. Read its comments, then see what it lets through: mayflow flows --policy ${policy}`,
-      ),
-    );
+    printVisible(`Wrote ${policy}. Read its comments, then see what it lets through: mayflow flows --policy ${policy}`);
   });

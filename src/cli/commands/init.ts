@@ -7,9 +7,7 @@ import { undoChanges } from "../../setup/changes.ts";
 import { CLIENTS } from "../../setup/clients.ts";
 import type { InitOptions } from "../../setup/init.ts";
 import { localState } from "../../setup/state-folder.ts";
-import { print, stateOption } from "../options.ts";
-
-const say = (...lines: string[]): void => print(...lines.map(visibleLine));
+import { printVisible, stateOption } from "../options.ts";
 
 export const command: Command = new Command("init")
   .option(
@@ -41,15 +39,15 @@ export const command: Command = new Command("init")
     const state = localState(options.state);
     if (options.undo) {
       const files = undoChanges(state);
-      if (files.length === 0) return say("There is nothing to undo.");
-      return say(
+      if (files.length === 0) return printVisible("There is nothing to undo.");
+      return printVisible(
         ...files.map((file) => `${existsSync(file) ? "Restored" : "Removed"} ${file}.`),
         "The policy and the log stay. Restart the clients.",
       );
     }
     if (!options.yes && !process.stdin.isTTY)
       throw new MayflowError("misuse", "There is no terminal to ask in. Add --yes.");
-    const problems = await (await import("../../setup/init.ts")).init({ ...options, state }, say);
+    const problems = await (await import("../../setup/init.ts")).init({ ...options, state }, printVisible);
     if (problems.length > 0)
       throw new MayflowError("invalid_settings", ["NOT GUARDED:", ...problems.map(visibleLine)].join("\n"));
   });

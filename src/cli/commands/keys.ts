@@ -1,6 +1,6 @@
 /** `mayflow keys`: the service's credentials, and the keys that sign envelopes. */
 import { Command, Option } from "commander";
-import { kernelOf, open } from "../../api/flow.ts";
+import { open } from "../../api/flow.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { visibleLine } from "../../evidence/visible.ts";
 import { envelopeKeys, rotateEnvelopeKeys } from "../../hosts/boundaries/envelope-keys.ts";
@@ -35,18 +35,18 @@ const create = issuing("create", "make an API key, and print it this once", ROLE
   .option("--task <name>", "for an agent: its task (default: the policy's)")
   .option("--conversation <id>", "for an agent: its conversation (default: gateway)")
   .action((id: string, options: Options) =>
-    withStore(options, async (flow) => {
+    withStore(options, async (kernel) => {
       const { days, task, conversation } = options;
       const holder = holderOf(id, options);
       // A task that the policy lacks is found now, rather than by the agent.
-      if (options.role.includes("agent")) kernelOf(flow).rejoin(task, { ...holder, conversation });
+      if (options.role.includes("agent")) kernel.rejoin(task, { ...holder, conversation });
       else if ((task ?? conversation) !== undefined)
         throw new MayflowError(
           "misuse",
           "--task and --conversation confine only an agent's key: a host names its own.",
         );
       const expires = days && Date.now() + days * 86_400_000;
-      print(await createKey(kernelOf(flow), { ...holder, expires, binding: { task, conversation } }));
+      print(await createKey(kernel, { ...holder, expires, binding: { task, conversation } }));
     }),
   );
 
@@ -57,15 +57,15 @@ const link = issuing("link", "print a one-time link that signs a person in to th
 ])
   .option("--url <url>", "the service's address", origin, `http://127.0.0.1:${SERVICE_PORT}`)
   .action((id: string, options: Options) =>
-    withStore(options, async (flow) => print(await createLink(kernelOf(flow), options.url, holderOf(id, options)))),
+    withStore(options, async (kernel) => print(await createLink(kernel, options.url, holderOf(id, options)))),
   );
 
 const list = new Command("list")
   .description("list the keys and sign-ins that are in force")
   .addOption(stateOption())
   .action((options: Options) =>
-    withStore(options, async (flow) => {
-      const lines = (await listKeys(kernelOf(flow))).map(({ id, principal, roles, expires, link }) => {
+    withStore(options, async (kernel) => {
+      const lines = (await listKeys(kernel)).map(({ id, principal, roles, expires, link }) => {
         const whose = principal.tenant ? `${principal.id} of ${principal.tenant}` : principal.id;
         const until = expires ? `, until ${new Date(expires).toISOString().slice(0, 16)}Z` : "";
         return visibleLine(`${id}  ${link ? "sign-in" : "key"} for ${whose}, as ${roles.join(" and ")}${until}`);
@@ -79,8 +79,8 @@ const revoke = new Command("revoke")
   .argument("<id>")
   .addOption(stateOption())
   .action((id: string, options: Options) =>
-    withStore(options, async (flow) => {
-      await revokeKey(kernelOf(flow), id);
+    withStore(options, async (kernel) => {
+      await revokeKey(kernel, id);
       print("Revoked. Every node stops accepting it within a second.");
     }),
   );

@@ -1,7 +1,6 @@
 /** `mayflow log`: lists, follows, exports and sums up decisions. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command, Option } from "commander";
-import { kernelOf } from "../../api/flow.ts";
 import type { Archive } from "../../audit/archive.ts";
 import { bundleSearch } from "../../audit/bundle.ts";
 import { isPruned } from "../../audit/checkpoints.ts";
@@ -19,7 +18,7 @@ import {
   OPERATOR,
   type Viewer,
 } from "../../audit/queries.ts";
-import { follow, spreadOf, unknownSource } from "../../audit/spread.ts";
+import { decisionsCarrying, spreadOf, unknownSource } from "../../audit/spread.ts";
 import { type Summary, summaryLine, summaryOf } from "../../audit/summary.ts";
 import { parseTime } from "../../audit/time.ts";
 import { visibleLine } from "../../evidence/visible.ts";
@@ -99,7 +98,7 @@ async function trace({ archive, viewer, filter, options }: Asked): Promise<void>
   const { spread } = await spreadOf(archive, source);
   const { match, sight } = await searchFor(archive, viewer, filter, await headsFor(archive, viewer));
   let count = 0;
-  for await (const logged of follow(archive, spread, await beginning(archive.store))) {
+  for await (const logged of decisionsCarrying(archive, spread, await beginning(archive.store))) {
     const summary = (await match(logged)) && summaryOf(logged, await sight.names(logged));
     const { question, receipt, provider } = logged.record;
     if (!summary || (question.recipients.length === 0 && !receipt && !provider)) continue;
@@ -151,8 +150,7 @@ export const command: Command = new Command("log")
   .addOption(new Option("--csv", "all that match, for a spreadsheet").conflicts([...WHOLE, "bundle"]))
   .addOption(new Option("--bundle", "all that match, signed, to verify offline").conflicts(WHOLE))
   .action((options: Options) =>
-    withStore(options, (flow) => {
-      const kernel = kernelOf(flow);
+    withStore(options, (kernel) => {
       const viewer = options.as || options.record ? viewerAs(kernel, options.as) : OPERATOR;
       const work =
         options.from !== undefined ? trace : options.summary ? summarise : options.csv || options.bundle ? save : list;

@@ -23,9 +23,8 @@ const jsonLine = ({ id, steps, answer }: ReplayedRun): string =>
 async function replayStored(options: Options): Promise<void> {
   const rules = await loadRules(options.policy);
   const { replayLogLines } = await import("../../audit/replay-log.ts");
-  const { kernelOf } = await import("../../api/flow.ts");
-  await withStore(options, async (flow) => {
-    for await (const line of replayLogLines(UNSAFE_openArchive(kernelOf(flow)), rules, options)) print(line);
+  await withStore(options, async (kernel) => {
+    for await (const line of replayLogLines(UNSAFE_openArchive(kernel), rules, options)) print(line);
   });
 }
 
@@ -36,20 +35,11 @@ async function replay(files: readonly string[], options: Options): Promise<void>
     throw new MayflowError("misuse", "Name a file of recorded runs, pipe them in, or pass --state for a store's log.");
   const tally = summary || !json ? new Tally() : undefined;
   let runs = 0;
-  // A write for each run would take a tenth of the time. Lines go out whenever more input is awaited.
-  const lines: string[] = [];
-  const flush = (): void => print(...lines.splice(0));
-  try {
-    for await (const [run, replayed] of replayFiles(files.length > 0 ? files : ["-"], options, replayHostFile)) {
-      runs++;
-      tally?.add(replayed);
-      if (summary) showProgress(runs, "runs replayed");
-      else lines.push(json ? jsonLine(replayed) : runLines(run, replayed).join("\n"));
-      if (lines.length === 1) setImmediate(flush);
-      else if (lines.length === 1000) flush();
-    }
-  } finally {
-    flush();
+  for await (const [run, replayed] of replayFiles(files.length > 0 ? files : ["-"], options, replayHostFile)) {
+    runs++;
+    tally?.add(replayed);
+    if (summary) showProgress(runs, "runs replayed");
+    else print(json ? jsonLine(replayed) : runLines(run, replayed).join("\n"));
   }
   if (runs === 0) process.stderr.write("There are no runs to replay.\n");
   else if (tally) print(...(json ? [printableJson(tally.summary())] : summaryLines(tally.summary())));

@@ -1,7 +1,6 @@
 /** `mayflow reset`: a person's way to clear a conversation's label, or a stored place's. */
 
 import { Command, Option } from "commander";
-import { kernelOf } from "../../api/flow.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { type Kernel, operator } from "../../kernel/port.ts";
 import { UNSAFE_actForPeople } from "../../kernel/unsafe.ts";
@@ -30,8 +29,7 @@ export const command: Command = selecting(new Command("reset"))
     ).conflicts(["context", "principal", "conversation", "all"]),
   )
   .action((options: Selection & { all?: boolean; place?: string }) =>
-    withStore(options, async (flow) => {
-      const kernel = kernelOf(flow);
+    withStore(options, async (kernel) => {
       // An unset shell variable would otherwise name the whole working folder, or every conversation.
       if (options.place === "" || options.context === "")
         throw new MayflowError(

@@ -1,7 +1,6 @@
 /** `mayflow status`: each conversation's label, and the reads that raised it. */
 
 import { Command } from "commander";
-import { kernelOf } from "../../api/flow.ts";
 import { visibleLine } from "../../evidence/visible.ts";
 import { wordsOf } from "../../hosts/hooks/questions.ts";
 import { type Status, statusLines } from "../../kernel/port.ts";
@@ -14,8 +13,7 @@ const SHOWN = 20;
 export const command: Command = selecting(new Command("status"))
   .option("--json", "print every conversation, one JSON object a line")
   .action((options: Selection & { json?: boolean }) =>
-    withStore(options, async (flow) => {
-      const kernel = kernelOf(flow);
+    withStore(options, async (kernel) => {
       const ids = await chooseContexts(kernel, options);
       if (ids.length === 0 && !options.json) {
         const narrowed = options.context ?? options.principal ?? options.conversation;

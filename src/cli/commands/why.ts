@@ -1,7 +1,6 @@
 /** `mayflow why`: one decision's story, as text, a graph or a signed bundle. */
 
 import { Command, Option } from "commander";
-import { kernelOf } from "../../api/flow.ts";
 import { makeBundle } from "../../audit/bundle.ts";
 import { explain, listDecisions, OPERATOR } from "../../audit/queries.ts";
 import { MayflowError } from "../../core/errors.ts";
@@ -36,8 +35,7 @@ export const command: Command = new Command("why")
   .option("--json", "print the graph")
   .addOption(new Option("--bundle", "print a signed bundle, to verify offline").conflicts("json"))
   .action((given: string | undefined, options: { state?: string; as?: string; json?: boolean; bundle?: boolean }) =>
-    withStore(options, async (flow) => {
-      const kernel = kernelOf(flow);
+    withStore(options, async (kernel) => {
       const id = await decisionId(kernel, given);
       if (options.bundle) return print(printableJson(await makeBundle(UNSAFE_openArchive(kernel), id), 2));
       // A coding agent may run this command, and what it prints would reach the model with no label.

@@ -42,7 +42,7 @@ export async function findKey(kernel: Kernel, id: string): Promise<KeyRow | unde
 }
 
 /** Hashes are compared, so the time that it takes tells nothing of the key. */
-export const opens = (token: string, row: KeyRow): boolean => hashOf(token) === row.hash;
+export const isTokenOf = (token: string, row: KeyRow): boolean => hashOf(token) === row.hash;
 
 /** Gives the key itself, which cannot be had again. */
 export async function createKey(kernel: Kernel, options: KeyOptions): Promise<string> {

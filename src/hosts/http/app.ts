@@ -11,7 +11,7 @@ import type { Authenticated, Authenticator } from "./authenticator.ts";
 import { AGENTS, busy, Capacity, NODE, PERSON, type Share } from "./capacity.ts";
 import { consolePage } from "./console-page.ts";
 import { has, notFound, type Role, unauthenticated } from "./identity.ts";
-import { bodyOf, checked } from "./input.ts";
+import { bodyOf, validInput } from "./input.ts";
 import type { McpEndpoint } from "./mcp.ts";
 import type { Metrics } from "./metrics.ts";
 import { openApi } from "./openapi.ts";
@@ -101,7 +101,10 @@ export function createApp({ kernel, metrics, authenticator, rate, url, mcp, prox
   });
   for (const route of ROUTES) {
     const handler = guarded(route, async (c, who, share) => {
-      const input = checked(route, route.method === "GET" ? c.req.query() : await bodyOf(route, c.env.incoming, share));
+      const input = validInput(
+        route,
+        route.method === "GET" ? c.req.query() : await bodyOf(route, c.env.incoming, share),
+      );
       const output = await route.run({ kernel, metrics, who, id: c.req.param("id") ?? "", input });
       return typeof output === "string" ? respond(output, `${route.type}; charset=utf-8`) : json(output);
     });

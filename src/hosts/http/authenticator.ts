@@ -2,7 +2,7 @@
 
 import { MayflowError } from "../../core/errors.ts";
 import type { Kernel } from "../../kernel/port.ts";
-import { findKey, hasSignedOut, keyIdOf, opens } from "./api-keys.ts";
+import { findKey, hasSignedOut, isTokenOf, keyIdOf } from "./api-keys.ts";
 import { type Claims, type Identity, placed, unauthenticated } from "./identity.ts";
 
 export interface Authenticated extends Identity {
@@ -65,7 +65,7 @@ export class Authenticator {
     const id = keyIdOf(token);
     if (id) {
       const row = await findKey(this.#kernel, id);
-      if (!row || !opens(token, row)) throw unknown();
+      if (!row || !isTokenOf(token, row)) throw unknown();
       const { principal, roles, expires, binding, link } = row;
       return { principal, roles, expires, binding, credential: `key ${id}`, key: id, link: link !== undefined };
     }

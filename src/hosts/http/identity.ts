@@ -64,21 +64,21 @@ export const isOwn = ({ principal: own }: Identity, { id, tenant }: Principal): 
   own.id === id && own.tenant === tenant;
 
 /** A conversation stays its principal's when the policy moves them to another tenant. */
-export const holds = (kernel: Kernel, who: Identity, { principal, conversation, context }: Whose): boolean =>
+export const ownsConversation = (kernel: Kernel, who: Identity, { principal, conversation, context }: Whose): boolean =>
   isOwn(who, principal) ||
   (who.principal.id === principal.id && kernel.newContextId(who.principal, conversation) === context);
 
 export const principalIn = (id: string, tenant: string): Principal => (tenant === NO_TENANT ? { id } : { id, tenant });
 
 /** Whether they may see what was decided for this principal. That is names and verdicts, and never data. */
-export const sees = (who: Identity, whose: Principal): boolean =>
+export const seesDecisionsOf = (who: Identity, whose: Principal): boolean =>
   has(who, "operator") || isOwn(who, whose) || (has(who, "auditor") && who.principal.tenant === whose.tenant);
 
 /**
  * Whether a request is within an approver's reach, before the policy says if they have authority over it. Tenants may
  * each have a user of the same name, so a name counts in another tenant only if its credential states none.
  */
-export function reaches(who: Identity, requester: Principal, isHeld = false): boolean {
+export function isWithinReach(who: Identity, requester: Principal, isHeld = false): boolean {
   const { id, tenant } = who.principal;
   if (tenant === requester.tenant) return true;
   return who.stated.tenant === undefined && (id !== requester.id || isHeld || has(who, "operator"));

@@ -47,7 +47,7 @@ export async function bodyOf(route: Route, incoming: IncomingMessage, share: Sha
 }
 
 /** Gives the input as it came, not the schema's copy of it, which would drop a key named `__proto__`. */
-export function checked(route: Route, input: unknown): unknown {
+export function validInput(route: Route, input: unknown): unknown {
   // The schema's message would list them all.
   if (isRecord(input) && Object.keys(input).length > MOST_FIELDS)
     throw new MayflowError("bad_request", "No route takes so many keys. See /openapi.json.");

@@ -13,7 +13,16 @@ import {
   type RequestView,
 } from "../../../kernel/port.ts";
 import { UNSAFE_actForPeople, UNSAFE_openArchive } from "../../../kernel/unsafe.ts";
-import { has, holds, type Identity, isOwn, notFound, principalIn, reaches, sees } from "../identity.ts";
+import {
+  has,
+  type Identity,
+  isOwn,
+  isWithinReach,
+  notFound,
+  ownsConversation,
+  principalIn,
+  seesDecisionsOf,
+} from "../identity.ts";
 import { PEOPLE, type Route, route } from "../route.ts";
 import { name, nothing, object, PAGE, paged, principal, time } from "./schemas.ts";
 
@@ -22,7 +31,7 @@ const MOST_TEXT = 500_000;
 
 function mayRevoke(who: Identity, { principal, tenant, by }: Permission): boolean {
   const holder = principalIn(principal, tenant);
-  const granted = has(who, "approver") && by.includes(who.principal.id) && reaches(who, holder);
+  const granted = has(who, "approver") && by.includes(who.principal.id) && isWithinReach(who, holder);
   return has(who, "operator") || granted || (isOwn(who, holder) && (has(who, "host") || has(who, "approver")));
 }
 
@@ -49,7 +58,7 @@ const answers = z
 
 async function requestFor(kernel: Kernel, who: Identity, id: string): Promise<RequestRow> {
   const row = await UNSAFE_actForPeople(kernel).findRequest(id);
-  if (!row || !reaches(who, row.principal, holds(kernel, who, row))) throw notFound("request");
+  if (!row || !isWithinReach(who, row.principal, ownsConversation(kernel, who, row))) throw notFound("request");
   return row;
 }
 
@@ -78,12 +87,12 @@ export const APPROVAL_ROUTES: readonly Route[] = [
     async run({ kernel, who, input: { id, after = "" } }) {
       // The index does not say whose conversation it is.
       const only = (each: IndexRow): boolean =>
-        (!id || each.id === id) && placeOf(each) > after && reaches(who, each.principal, true);
+        (!id || each.id === id) && placeOf(each) > after && isWithinReach(who, each.principal, true);
       const requests: Waiting[] = [];
       let size = 0;
       for await (const request of UNSAFE_actForPeople(kernel).pendingFor(who.principal.id, { only })) {
-        const isHeld = holds(kernel, who, { ...request, context: contextOf(request.decision) });
-        if (!reaches(who, request.principal, isHeld)) continue;
+        const isHeld = ownsConversation(kernel, who, { ...request, context: contextOf(request.decision) });
+        if (!isWithinReach(who, request.principal, isHeld)) continue;
         if (requests.length === PAGE || size > MOST_TEXT)
           return { requests, next: placeOf(requests.at(-1) as RequestView) };
         requests.push({ ...request, release: releaseOf(kernel, request) });
@@ -146,10 +155,10 @@ export const APPROVAL_ROUTES: readonly Route[] = [
         // The value is data, which only those who approved it have seen.
         const gave =
           permission.by.includes(who.principal.id) &&
-          reaches(who, principalIn(permission.principal, permission.tenant));
+          isWithinReach(who, principalIn(permission.principal, permission.tenant));
         const value = gave && permission.value ? kernel.unseal(permission.value) : undefined;
         const each = { ...permission, value, mayRevoke: mayRevoke(who, permission) };
-        if (each.mayRevoke || sees(who, principalIn(each.principal, each.tenant))) permissions.push(each);
+        if (each.mayRevoke || seesDecisionsOf(who, principalIn(each.principal, each.tenant))) permissions.push(each);
       }
       // A page ends between two requests, since revoking one ends all that it left.
       const later = permissions.filter(({ id }) => id > (input.after ?? "")).sort((a, b) => (a.id < b.id ? -1 : 1));

@@ -4,16 +4,17 @@ import * as z from "zod";
 import { actsOn } from "../../../audit/events.ts";
 import type { Status } from "../../../kernel/port.ts";
 import { UNSAFE_actForPeople, UNSAFE_openArchive } from "../../../kernel/unsafe.ts";
-import { has, holds, notFound, sees, tenantOf, type Whose } from "../identity.ts";
+import { has, notFound, ownsConversation, seesDecisionsOf, tenantOf, type Whose } from "../identity.ts";
 import { type Context, PEOPLE, type Route, route } from "../route.ts";
 import { name, nothing, PAGE, paged, principal, status, time, trust } from "./schemas.ts";
 
 type Test = (asker: Pick<Context<unknown>, "kernel" | "who">, whose: Whose) => boolean;
 
-const maySee: Test = ({ kernel, who }, whose) => sees(who, whose.principal) || holds(kernel, who, whose);
+const maySee: Test = ({ kernel, who }, whose) =>
+  seesDecisionsOf(who, whose.principal) || ownsConversation(kernel, who, whose);
 
 const mayReset: Test = ({ kernel, who }, whose) =>
-  has(who, "operator") || (holds(kernel, who, whose) && (has(who, "host") || has(who, "approver")));
+  has(who, "operator") || (ownsConversation(kernel, who, whose) && (has(who, "host") || has(who, "approver")));
 
 async function find(asker: Context<unknown>, allowed = maySee): Promise<Status> {
   const found = await asker.kernel.status(asker.id);
@@ -83,10 +84,8 @@ export const CONTEXT_ROUTES: readonly Route[] = [
     input: nothing,
     output: status,
     async run(context) {
-      await UNSAFE_actForPeople(context.kernel).reset(
-        (await find(context, mayReset)).context,
-        context.who.principal.id,
-      );
+      const found = await find(context, mayReset);
+      await UNSAFE_actForPeople(context.kernel).reset(found.context, context.who.principal.id);
       return find(context);
     },
   }),

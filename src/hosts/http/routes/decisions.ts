@@ -91,14 +91,11 @@ export const DECISION_ROUTES: readonly Route[] = [
       after: z.string().optional().describe("The `latest` of an earlier answer."),
     }),
     output: page,
-    run: ({ kernel, who, input: { before, after, ...filter } }) =>
-      after === undefined
-        ? listDecisions(UNSAFE_openArchive(kernel), viewerOf(who), { filter: filterOf(filter), cursor: before })
-        : newDecisions(UNSAFE_openArchive(kernel), viewerOf(who), {
-            filter: filterOf(filter),
-            cursor: after,
-            limit: 200,
-          }),
+    run({ kernel, who, input: { before, after, ...given } }) {
+      const [archive, viewer, filter] = [UNSAFE_openArchive(kernel), viewerOf(who), filterOf(given)];
+      if (after === undefined) return listDecisions(archive, viewer, { filter, cursor: before });
+      return newDecisions(archive, viewer, { filter, cursor: after, limit: 200 });
+    },
   }),
   route({
     name: "exportCsv",
