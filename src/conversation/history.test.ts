@@ -6,7 +6,7 @@ import { canonicalJson } from "../data/data.ts";
 import { callModel } from "../hosts/boundaries/index.ts";
 import { History } from "./history.ts";
 import { RecentTexts } from "./recent.ts";
-import { spelling } from "./spelling.ts";
+import { spelling, textOf } from "./spelling.ts";
 
 const start = async () => (await openFlow("version: 1\nprincipal: mia@acme.example\n")).task({ prompt: "Go." });
 const text = (text: string) => ({ type: "text", text });
@@ -80,7 +80,7 @@ test("data and its JSON are spelt as their canonical JSON, which is what earlier
   const property = fc.property(data, (value) => {
     const text = JSON.stringify(value);
     const expected = canonicalJson(JSON.parse(text));
-    expect([spelling(value, text), spelling(`${text} `, `${text} `)]).toEqual([expected, expected]);
+    expect([spelling(textOf(value)), spelling(`${text} `)]).toEqual([expected, expected]);
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
 });

@@ -50,7 +50,7 @@ export class History {
     if (isObject) this.#objects.add(data);
     const [covered, given] = [this.#covered[role], textOf(data)];
     if (covered.meet(given)) return undefined;
-    const text = spelling(data, given);
+    const text = spelling(given);
     return text !== "" && (text === given || !covered.meet(text)) ? text : undefined;
   }
 
@@ -94,7 +94,7 @@ export class History {
   /** Whether a conversation of this principal has said this. */
   async knows({ role, data }: Said): Promise<boolean> {
     await this.#port.kernel.inOrder(this.#queue, async () => {});
-    return (await this.#said.first(this.#prefix(role, spelling(data, textOf(data))), 1)).length > 0;
+    return (await this.#said.first(this.#prefix(role, spelling(textOf(data))), 1)).length > 0;
   }
 
   /** Nothing if no conversation of this principal has said it. */

@@ -28,16 +28,7 @@ function secretsOf(kernel: Kernel, rotatedBy?: string): Promise<string[]> {
   });
 }
 
-const signers = new WeakMap<Kernel, { secret: string; keys: Keys }>();
-
-export async function signerOf(kernel: Kernel): Promise<Keys> {
-  const [secret] = (await secretsOf(kernel)) as [string];
-  const known = signers.get(kernel);
-  if (known?.secret === secret) return known.keys;
-  const keys = deriveKeys(secret);
-  signers.set(kernel, { secret, keys });
-  return keys;
-}
+export const signerOf = async (kernel: Kernel): Promise<Keys> => deriveKeys((await secretsOf(kernel))[0] as string);
 
 /** The public keys to give each peer. They are made on first use. */
 export const envelopeKeys = async (flow: Flow): Promise<PublicKeys> => published(await secretsOf(kernelOf(flow)));
