@@ -4,7 +4,21 @@ import { useState } from "preact/hooks";
 import type { Act } from "../../src/audit/events.ts";
 import type { Status } from "../../src/kernel/state/status.ts";
 import { call, query, useAction, useData, useSettled } from "../api.ts";
-import { count, Empty, Fact, line, named, OtherPages, Problem, Rows, Split, Time, Trust, toolOf } from "../parts.tsx";
+import {
+  count,
+  Empty,
+  Fact,
+  ListRow,
+  line,
+  named,
+  OtherPages,
+  Problem,
+  Rows,
+  Split,
+  Time,
+  Trust,
+  toolOf,
+} from "../parts.tsx";
 import { href, type Place, useListKeys } from "../place.ts";
 
 type Row = Pick<Status, "context" | "principal" | "conversation" | "trust" | "restrictions"> & {
@@ -134,13 +148,7 @@ export function Contexts({ place }: { readonly place: Place }): JSX.Element {
       <Problem error={error} />
       <Rows place={place}>
         {contexts.map(({ context, conversation, principal, trust, restrictions, created, resets }) => (
-          <a
-            key={context}
-            data-id={context}
-            class="row"
-            href={href("contexts", context, filters)}
-            aria-current={context === id}
-          >
+          <ListRow key={context} id={context} place={place}>
             <strong>{line(conversation)}</strong>
             <Trust trust={trust} />
             <span>
@@ -148,7 +156,7 @@ export function Contexts({ place }: { readonly place: Place }): JSX.Element {
               {resets > 0 && ` · ${count(resets, "reset")}`}
             </span>
             <Time at={created} />
-          </a>
+          </ListRow>
         ))}
         {data?.total === 0 && (
           <Empty icon="context" title={filters.text ? "Nothing matches" : "No contexts yet"}>
