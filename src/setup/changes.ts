@@ -46,15 +46,11 @@ export function byFile(steps: readonly Step[]): [file: string, steps: Step[]][] 
   return [...files].map((file) => [file, steps.filter((step) => step.file === file)]);
 }
 
-const textAfter = (file: string, steps: readonly Step[]): string =>
-  editedText(
-    file,
-    steps.flatMap(({ edits }) => edits),
-  );
+const editsOf = (steps: readonly Step[]): Edit[] => steps.flatMap(({ edits }) => edits);
 
 /** Throws if some file could not take its edits. */
 export function rehearse(steps: readonly Step[]): void {
-  for (const [file, own] of byFile(steps)) textAfter(file, own);
+  for (const [file, own] of byFile(steps)) editedText(file, editsOf(own));
 }
 
 /** Gives the steps' opposites. Each file is read again, since its client may have saved it while the person was answering. */
@@ -67,7 +63,7 @@ export function makeChanges(state: string, steps: readonly Step[]): Step[] {
       return opposite;
     };
     const undo = own.map((step) => ({ ...step, edits: step.edits.map(undoing).reverse() })).reverse();
-    const text = textAfter(file, own);
+    const text = editedText(file, editsOf(own));
     note(state, [...changesIn(state), { file, backup: backUp(state, file), written: hash("sha256", text), undo }]);
     replaceFile(file, text);
     return undo;
@@ -101,10 +97,7 @@ function undo(state: string, { file, backup: noted, written, undo: steps }: Chan
   else {
     const data = readSettings(file);
     const standing = steps.filter(({ gateway }) => !gateway || gatewayOptions(fieldsOf(valueAt(data, gateway))));
-    const text = textAfter(
-      file,
-      standing.map((step) => upToDate(step, data)),
-    );
+    const text = editedText(file, editsOf(standing.map((step) => upToDate(step, data))));
     backUp(state, file);
     replaceFile(file, text);
   }

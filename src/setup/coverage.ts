@@ -7,6 +7,7 @@ import type { Rules } from "../policy/rules.ts";
 import { policyFile } from "../policy/schema.ts";
 import { Faults, parseSource, type Spot } from "../policy/source.ts";
 import { hint } from "../policy/spelling.ts";
+import { namesInKey } from "../policy/vocabulary.ts";
 
 /** The tools of each server that could be listed. */
 export type Listing = ReadonlyMap<string, readonly Tool[]>;
@@ -44,7 +45,7 @@ export function idleRules(
 ): string[] {
   const faults = new Faults();
   const { value: written, spot: root } = parseSource(file, text, policyFile, faults);
-  const namesIn = (key: string) => key.split(",").map((name) => name.trim());
+
   try {
     for (const { name: server, pack } of rules.policy.servers) {
       const spot = written.servers?.[server] ? root.at("servers", server) : root.at("use");
@@ -56,7 +57,7 @@ export function idleRules(
       const shipped = pack ? compilePolicy(pack, `version: 1\nuse: [${pack}]`).policy.contracts : [];
       const real = new Map(tools.map((tool) => [tool.name, tool]));
       for (const key of keys) {
-        for (const name of namesIn(key)) {
+        for (const name of namesInKey(key)) {
           const tool = real.get(name);
           const inPack = namedArguments(shipped.find((each) => each.tool === name));
           const own = namedArguments(rules.contractFor(server, name)).filter((each) => !inPack.includes(each));
@@ -66,7 +67,7 @@ export function idleRules(
       }
     }
     const inProcess = new Map(
-      Object.keys(written.tools ?? {}).flatMap((key) => namesIn(key).map((name) => [name, key])),
+      Object.keys(written.tools ?? {}).flatMap((key) => namesInKey(key).map((name) => [name, key])),
     );
     for (const [server, tools] of listing) {
       for (const tool of tools) {

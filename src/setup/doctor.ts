@@ -53,7 +53,7 @@ interface Gateway {
 }
 
 /** A fault in one part of the set-up is a finding, and hides no other. */
-async function attempt(report: Report, check: () => unknown): Promise<void> {
+async function reportingFaults(report: Report, check: () => unknown): Promise<void> {
   try {
     await check();
   } catch (error) {
@@ -71,7 +71,7 @@ async function checkPolicy(report: Report, gateways: readonly Gateway[], project
     const configs = new Map<string, readonly [written: ServerConfig, launched: Trial]>();
     let unread = gateways.length;
     for (const { servers, entry } of gateways) {
-      await attempt(report, () => {
+      await reportingFaults(report, () => {
         for (const config of readServers(servers))
           configs.set(config.name, [config, entry ? trialOf(config, entry, project) : config]);
         unread--;
@@ -162,7 +162,7 @@ async function checkClients(
       );
       continue;
     }
-    await attempt(report, () => {
+    await reportingFaults(report, () => {
       const hooks = installedHooks(client, project);
       if (hooks.length === 0)
         report["Routes that bypass mayflow"].push(
@@ -217,13 +217,8 @@ export async function doctor(options: DoctorOptions): Promise<Report> {
   }
   const setUpOf = ({ policy, state }: Gateway) => JSON.stringify([policy, state]);
   for (const setUp of new Set(gateways.map(setUpOf))) {
-    await attempt(report, () =>
-      checkPolicy(
-        report,
-        gateways.filter((each) => setUpOf(each) === setUp),
-        project,
-      ),
-    );
+    const sharing = gateways.filter((each) => setUpOf(each) === setUp);
+    await reportingFaults(report, () => checkPolicy(report, sharing, project));
   }
   return report;
 }

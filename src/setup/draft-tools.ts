@@ -69,14 +69,9 @@ export async function draftForTools(
     const fits = (pattern: string) => (tool: ToolDefinition) =>
       pattern === "likely" ? isLikely(tool) : matches(pattern, tool.name);
     const idle = patterns.find((pattern) => pattern !== "likely" && !among.some(fits(pattern)));
+    const names = among.map(({ name }) => name);
     if (idle !== undefined)
-      throw new MayflowError(
-        "misuse",
-        `--${key}: "${idle}" is no tool that this can be said of.${hint(
-          idle,
-          among.map(({ name }) => name),
-        )}`,
-      );
+      throw new MayflowError("misuse", `--${key}: "${idle}" is no tool that this can be said of.${hint(idle, names)}`);
     return among.filter((tool) => patterns.some((pattern) => fits(pattern)(tool)));
   }
   const principal = given.principal ?? (await askPrincipal(ask));

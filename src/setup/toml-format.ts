@@ -14,7 +14,7 @@ interface Statement {
 /** In text that has parsed: a string of any kind, or a comment. */
 const QUOTED = /"""(?:\\.|[^\\])*?"{3,5}|'''.*?'{3,5}|"(?:\\.|[^\\"])*"|'[^']*'|#[^\r\n]*/gs;
 
-function attempt(text: string): unknown {
+function parsedIfWhole(text: string): unknown {
   try {
     return parse(text);
   } catch {
@@ -38,7 +38,7 @@ function statementsOf(source: string): Statement[] {
   let text = "";
   for (const line of source.split(/(?<=\n)/)) {
     text += line;
-    const data = attempt(text);
+    const data = parsedIfWhole(text);
     if (data === undefined) continue;
     const kind = /^\s*\[/.test(text) ? "header" : onlyPath(data).length > 0 ? "pair" : "comment";
     if (kind === "header") table = onlyPath(data);

@@ -1,5 +1,7 @@
 /** The HTTP headers that mirror parts of a request's body, from revision 2026-07-28 on. */
-import { type Fields, fieldsOf } from "./protocol.ts";
+
+import { own } from "../../policy/evaluate.ts";
+import { fieldsOf } from "./protocol.ts";
 
 const ENCODED = /^=\?base64\?(.*)\?=$/;
 const PLAIN = /^[!-~]([ -~]*[!-~])?$/;
@@ -21,9 +23,8 @@ export function mirroredArguments(
   schema: unknown,
   args: unknown,
 ): [header: string, value: string | number | boolean][] {
-  const values: Fields = fieldsOf(args);
   return Object.entries(fieldsOf(fieldsOf(schema).properties)).flatMap(([key, property]) => {
-    const value = Object.hasOwn(values, key) ? values[key] : undefined;
+    const value = own(args, key);
     if (value === undefined || value === null) return [];
     if (typeof value === "object") return mirroredArguments(property, value);
     const name = fieldsOf(property)["x-mcp-header"];

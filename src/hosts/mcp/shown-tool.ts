@@ -3,15 +3,12 @@
 import { describeTool, usesHandles } from "../../api/agent-tools.ts";
 import { pinnedArguments, withoutPins } from "../../api/pinned-arguments.ts";
 import { portOf } from "../../api/task.ts";
-import { hidesParts } from "../../policy/rule-shape.ts";
-import type { Contract } from "../../policy/types.ts";
+import { branchesOf, hidesParts } from "../../policy/rule-shape.ts";
 import type { Entry } from "./catalog.ts";
 import type { Hub } from "./hub.ts";
 import { type Fields, fieldsOf, isFields, type Tool, without } from "./protocol.ts";
 
 const HANDLE = { type: "string", pattern: "^mfh_" };
-
-const branchesOf = (contract: Contract): Contract[] => [contract, ...contract.cases.map((each) => each.contract)];
 
 /** Whether parts of the tool's result may have labels of their own. A dispatcher's may be any other tool's. */
 export function isDivided({ task }: Hub, { server, name }: Entry): boolean {

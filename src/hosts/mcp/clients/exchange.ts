@@ -4,6 +4,7 @@
  */
 import { randomBytes } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import { own } from "../../../policy/evaluate.ts";
 import {
   CODE,
   type Fields,
@@ -111,9 +112,9 @@ export class Exchange {
     this.#unpark();
     this.round = round;
     round.client.open.set(round.id, this);
-    const responses = fieldsOf(round.params.inputResponses);
+
     for (const [key, { answer }] of this.#questions ?? []) {
-      const result = Object.hasOwn(responses, key) ? responses[key] : undefined;
+      const result = own(round.params.inputResponses, key);
       if (isFields(result)) answer({ result });
     }
     if (this.#ready) this.finish(this.#ready);
