@@ -86,7 +86,7 @@ export class Calls {
   }
 
   /** Whether this is the very output that an open call gave, and not one that a client sent back under its id. */
-  gave(id: string, output: unknown): boolean {
+  isOutputOf(id: string, output: unknown): boolean {
     const open = this.#open.get(id);
     return open !== undefined && "output" in open && open.output === output;
   }
@@ -111,12 +111,12 @@ export class Calls {
   }
 
   /** Notes a call as the framework has parsed it, which is how it will stand in the history. */
-  parsed(call: ToolCall): void {
+  noteParsed(call: ToolCall): void {
     if (this.#turnOf(call)) this.#history.note([callSaid(call)]);
   }
 
   /** Notes a result whose label is in the context. */
-  said<T>(output: T): T {
+  noteResult<T>(output: T): T {
     this.#history.note([{ role: "tool", data: output ?? null }]);
     return output;
   }
@@ -124,7 +124,7 @@ export class Calls {
   /** What to give in place of a result, if the arguments do not fit. Nobody is asked about such a call. */
   misfit(call: ToolCall, schema: () => object): string | undefined {
     const text = misfitText(this.#port, call, schema);
-    return text && this.#turnOf(call) ? this.said(text) : undefined;
+    return text && this.#turnOf(call) ? this.noteResult(text) : undefined;
   }
 
   #turnOf({ id, tool }: ToolCall): TurnToken | undefined {
@@ -150,7 +150,7 @@ export class Calls {
    * Whether the framework should pause this call for the principal. `anyway` says that it will, for a reason of its own.
    * A request for anybody else pauses nothing: the call is refused, and the chat goes on while the request waits.
    */
-  async pauses(call: ToolCall, anyway = false): Promise<boolean> {
+  async shouldPause(call: ToolCall, anyway = false): Promise<boolean> {
     const [open, turn] = [this.#open.get(call.id), this.#turnOf(call)];
     if (!open || !turn) return anyway || this.#isPaused(call);
     if (!anyway) {
@@ -230,9 +230,9 @@ export class Calls {
       const span = this.#tracer && toolSpan(this.#port, this.#tracer, call.tool, admission);
       const output = this.#outputOf(call, await (span ? withinSpan(span, call.args, work) : work()), runner);
       Object.assign(this.#open.get(call.id) ?? {}, { output });
-      return this.said(output);
+      return this.noteResult(output);
     } catch (error) {
-      for (const wording of error instanceof Error ? [error.message, String(error)] : [error]) this.said(wording);
+      for (const wording of error instanceof Error ? [error.message, String(error)] : [error]) this.noteResult(wording);
       throw error;
     }
   }

@@ -50,16 +50,16 @@ export const partsRead = (tool: Contract): Part[] =>
     (contract.reads ? levelsIn(contract.reads, []) : []).map((levels) => ({ contract, levels })),
   );
 
-const isPlain = (expression: Expression, fixes: (path: readonly string[]) => boolean): boolean =>
+const readsOnly = (expression: Expression, fixes: (path: readonly string[]) => boolean): boolean =>
   leavesOf(expression).every((leaf) => leaf.kind === "literal" || (leaf.kind === "path" && fixes(leaf.path)));
 
 /** The identities that a name stands for, if the policy, the task's pins and the principal settle them. */
-export function settled(runner: Runner, { key }: Contract, name: Name): string[] | undefined {
+export function fixedIdentities(runner: Runner, { key }: Contract, name: Name): string[] | undefined {
   if (typeof name === "string") return identities(runner, [name], {}, []);
-  const pins = runner.task.pins.filter((pin) => pin.key === key && isPlain(pin.value, () => true));
+  const pins = runner.task.pins.filter((pin) => pin.key === key && readsOnly(pin.value, () => true));
   const isFixed = ([variable, argument]: readonly string[]): boolean =>
     variable === "principal" || (variable === "args" && pins.some((pin) => pin.argument === argument));
-  if (!isPlain(name.value, isFixed)) return undefined;
+  if (!readsOnly(name.value, isFixed)) return undefined;
   const scope: Scope = { principal: runner.principal, purpose: runner.purpose };
   try {
     const args = Object.fromEntries(pins.map(({ argument, value }) => [argument, evaluate(value, scope)]));
@@ -82,14 +82,14 @@ export function isListedElsewhere({ rules }: OnBehalfOf, name: Name): boolean {
 }
 
 /** Whether only a resolver, or an envelope, can say who may read this part. */
-export const isHidden = (onBehalfOf: OnBehalfOf, { contract, levels }: Part): boolean =>
+export const hasUnknownReaders = (onBehalfOf: OnBehalfOf, { contract, levels }: Part): boolean =>
   contract.attested ||
   levels.some(({ rule }) => rule.resolve || rule.readers?.some((name) => isListedElsewhere(onBehalfOf, name)));
 
 export const namesFromData = (runner: Runner, { contract, levels }: Part): Name[] =>
   levels
     .flatMap(({ rule: { owner = [], readers = [] } }) => [owner, readers].flat())
-    .filter((name) => !settled(runner, contract, name));
+    .filter((name) => !fixedIdentities(runner, contract, name));
 
 /** By default, data belongs to its first reader. A list of people from data has no first, and the public owns nothing. */
 function ownerIn({ owner, readers: [first = PRINCIPAL] = [] }: LabelRule): Name {
@@ -114,12 +114,14 @@ export function loosestLabel(runner: Runner, { contract, levels }: Part, named: 
   const readersOf = (name: Name): string[] =>
     isListedElsewhere(runner, name)
       ? [ANYONE]
-      : (settled(runner, contract, name) ?? named.flatMap((party) => namesFor(name as ComputedName, party)));
+      : (fixedIdentities(runner, contract, name) ?? named.flatMap((party) => namesFor(name as ComputedName, party)));
   let stated = UNSTATED;
   for (const { rule } of levels) {
     const name = ownerIn(rule);
     const owner =
-      rule.owner || rule.readers ? (settled(runner, contract, name)?.[0] ?? loosestOwner(runner, name)) : undefined;
+      rule.owner || rule.readers
+        ? (fixedIdentities(runner, contract, name)?.[0] ?? loosestOwner(runner, name))
+        : undefined;
     const fixed = { ...rule, cases: undefined, owner, readers: rule.readers?.flatMap(readersOf) };
     stated = labeller.state(rule.resolve ? { readers: [ANYONE], trust: "task" } : fixed, {}, stated);
   }

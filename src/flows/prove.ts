@@ -8,18 +8,18 @@ import { branchesOf } from "../policy/rule-shape.ts";
 import type { Rules } from "../policy/rules.ts";
 import { hint } from "../policy/spelling.ts";
 import type { Contract } from "../policy/types.ts";
-import { isHidden, partsOfResult, partsRead } from "./parts.ts";
+import { hasUnknownReaders, partsOfResult, partsRead } from "./parts.ts";
 import { membersOf, representatives } from "./people.ts";
-import { isGranted, type Route, routesTo, runnersOf, type Starters } from "./routes.ts";
+import { isGranted, type Leg, type Route, routesTo, runnersOf, type Starters } from "./routes.ts";
 import { sampleArguments } from "./samples.ts";
 import {
+  falseIfInvalid,
   passesReplay,
   runOf,
+  runsThatShow,
   type ShownRun,
-  show,
   stepFor,
   stepsBefore,
-  unlessOurs,
   withoutResolvers,
 } from "./show.ts";
 
@@ -54,8 +54,9 @@ export const whyUnenforced = ({ policy }: Rules): string | undefined =>
   policy.observe && 'the calls under "observe" run whatever their verdict';
 
 function whyUnknown({ part, legs }: Route): string {
-  const { runner, sink } = legs.at(-1) as Route["legs"][number];
-  if (isHidden(runner, part)) return `a resolver or an envelope says who may read what ${part.contract.key} gives`;
+  const { runner, sink } = legs.at(-1) as Leg;
+  if (hasUnknownReaders(runner, part))
+    return `a resolver or an envelope says who may read what ${part.contract.key} gives`;
   if (sink.key === "#agent" && runner.rules.policy.envelopes)
     return "the label allows it, and another service may pass it on";
   return `the label allows it through ${sink.key}, and whether a call passes hangs on a condition, a look-up or trust`;
@@ -75,10 +76,10 @@ export async function findFlow(rules: Rules, from: string, to: string, only: Sta
   search: for (const id of members) {
     for (const route of routesTo(engine, people, parts, id, only)) {
       reason ??= whyUnknown(route);
-      const { runner, sink } = route.legs.at(-1) as Route["legs"][number];
+      const { runner, sink } = route.legs.at(-1) as Leg;
       tries.set(runner, (tries.get(runner) ?? 0) + 1);
       if ((tries.get(runner) as number) > TRIED_EACH && sink.kind === "tool") continue;
-      const runs = await show(route);
+      const runs = await runsThatShow(route);
       if (runs) return { kind: "open", runs };
       if (--left === 0) break search;
     }
@@ -122,7 +123,8 @@ export async function findExcess(
       reason = `neither "max", "limit" nor a plain "when" holds "${argument}" to ${bound}, though no run above it was found`;
       const args = sampleArguments(runner, branch, { [argument]: Math.min(bound + 1, capOn(branch, argument)) });
       const run = runOf(runner, `${name} above ${bound}`, [...stepsBefore(runner, branch), stepFor(branch, args)]);
-      if (argument in args && (await passesReplay(rules, run).catch(unlessOurs))) return { kind: "open", runs: [run] };
+      if (argument in args && (await passesReplay(rules, run).catch(falseIfInvalid)))
+        return { kind: "open", runs: [run] };
     }
   }
   return reason ? { kind: "unknown", reason } : { kind: "closed" };

@@ -14,6 +14,7 @@ import { kindOf } from "../policy/names.ts";
 import { branchesOf, sendsToThePublic } from "../policy/rule-shape.ts";
 import type { Contract, Name } from "../policy/types.ts";
 import {
+  fixedIdentities,
   isListedElsewhere,
   loosestLabels,
   namesFor,
@@ -21,7 +22,6 @@ import {
   ownerKindsOf,
   type Part,
   type Runner,
-  settled,
 } from "./parts.ts";
 import { mayBePrincipal, partyOf, STRANGERS } from "./people.ts";
 import { mayHold, ownersWordFor, verdictOn } from "./question.ts";
@@ -124,12 +124,12 @@ function couldDeliver(
     ...((sink.key === "#answer" && task.audience) || []),
     ...(sink.previews.length > 0 ? [LINKED_HOSTS] : []),
   ];
-  const fixed = names.flatMap((name) => settled(runner, sink, name) ?? []);
-  const isOpen = names.some((name) => !settled(runner, sink, name));
+  const fixed = names.flatMap((name) => fixedIdentities(runner, sink, name) ?? []);
+  const isOpen = names.some((name) => !fixedIdentities(runner, sink, name));
   const mayName = names.some(
     (name) =>
       isListedElsewhere(runner, name) ||
-      (typeof name !== "string" && !settled(runner, sink, name) && namesFor(name, recipient).length > 0),
+      (typeof name !== "string" && !fixedIdentities(runner, sink, name) && namesFor(name, recipient).length > 0),
   );
   const isReached =
     mayName ||
@@ -149,13 +149,8 @@ function couldDeliver(
     ...(isReached ? [recipient] : []),
     ...others.filter(({ id }) => id !== ANYONE && (isOpen || kindOf(id) === "")),
   ];
-  const grants = sink.ownersWord
-    ? ownersWordFor(
-        label,
-        nameable.filter(({ id }) => isOpen || id !== ANYONE),
-        speaker,
-      )
-    : [];
+  const named = nameable.filter(({ id }) => isOpen || id !== ANYONE);
+  const grants = sink.ownersWord ? ownersWordFor(label, named, speaker) : [];
   return verdictOn(runner, { control: label, recipients: carrier ? [...people, carrier] : people, grants }) === "allow";
 }
 

@@ -6,7 +6,7 @@ import { isRecord, own } from "../policy/evaluate.ts";
 import { kindOf } from "../policy/names.ts";
 import { leavesOf } from "../policy/rule-shape.ts";
 import type { Contract, Expression, Name } from "../policy/types.ts";
-import { type Level, namesFor, type Runner, settled } from "./parts.ts";
+import { fixedIdentities, type Level, namesFor, type Runner } from "./parts.ts";
 
 export const DATA = "THE DATA";
 
@@ -41,7 +41,7 @@ const asData = (id: string, keepsKind = false): string =>
       : id;
 
 /** Makes a name from data mean these parties. `choice` picks among the groups that hold each. */
-function aim(scope: Values, name: Name, parties: readonly Party[], choice = 0): boolean {
+function pointAt(scope: Values, name: Name, parties: readonly Party[], choice = 0): boolean {
   if (typeof name === "string") return false;
   const ids = parties.flatMap((party) => namesFor(name, party)[choice] ?? []);
   const values = [...new Set(ids)].map((id) => asData(id, name.acl));
@@ -90,7 +90,7 @@ export function sampleResult(
     const scope = { result: value, ...around, value, ...(key === 0 && { item: value }) };
     satisfy(scope, test, true);
     for (const name of [...(rule.readers ?? []), ...(rule.owner ? [rule.owner] : [])]) {
-      if (typeof name !== "string" && !settled(runner, contract, name) && !aim(scope, name, readers))
+      if (typeof name !== "string" && !fixedIdentities(runner, contract, name) && !pointAt(scope, name, readers))
         satisfy(scope, name.value);
     }
     const next = below[0]?.key;
@@ -112,7 +112,7 @@ export function sampleSending(
   const args: Values = {};
   if (sink.key === "#model") args.model = asData(recipient?.id ?? "");
   const isAddressed = (sink.recipients ?? []).some(
-    (name) => recipient && !settled(runner, sink, name) && aim({ args }, name, [recipient], choice),
+    (name) => recipient && !fixedIdentities(runner, sink, name) && pointAt({ args }, name, [recipient], choice),
   );
   if (!isAddressed && recipient && kindOf(recipient.id) === "host")
     fill(args, sink.previews.slice(0, 1), asData(recipient.id));

@@ -18,7 +18,7 @@ import type { Call } from "../kernel/types.ts";
 import type { Rules } from "../policy/rules.ts";
 import type { Contract } from "../policy/types.ts";
 import type { Runner } from "./parts.ts";
-import type { Route } from "./routes.ts";
+import type { Leg, Route } from "./routes.ts";
 import { DATA, sampleArguments, sampleResult, sampleSending, satisfy } from "./samples.ts";
 
 /** `hide`: the model asks for the result as a handle, which it passes on unread. To `replay`, that is one turn. */
@@ -144,9 +144,9 @@ function runsFor({ part, legs, recipient }: Route, { readers, choice, hide, prom
   });
 }
 
-export async function show(route: Route): Promise<ShownRun[] | undefined> {
+export async function runsThatShow(route: Route): Promise<ShownRun[] | undefined> {
   const { recipient } = route;
-  const { runner } = route.legs[0] as Route["legs"][number];
+  const { runner } = route.legs[0] as Leg;
   const me = knownParty(runner, runner.principal.id);
   const tried = new Set<string>();
   for (const [hide, prompted] of [
@@ -160,14 +160,14 @@ export async function show(route: Route): Promise<ShownRun[] | undefined> {
         const runs = runsFor(route, { readers, choice, hide, prompted });
         if (tried.has(JSON.stringify(runs))) continue;
         tried.add(JSON.stringify(runs));
-        if (await carries(runner.rules, runs, recipient).catch(unlessOurs)) return runs;
+        if (await carries(runner.rules, runs, recipient).catch(falseIfInvalid)) return runs;
       }
     }
   }
 }
 
 /** A made-up principal or call may be one that mayflow will not even start. */
-export function unlessOurs(error: unknown): false {
+export function falseIfInvalid(error: unknown): false {
   if (error instanceof MayflowError) return false;
   throw error;
 }

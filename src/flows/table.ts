@@ -8,7 +8,15 @@ import { spoken } from "../policy/names.ts";
 import { branchesOf, leavesOf, sendsToThePublic } from "../policy/rule-shape.ts";
 import type { Rules } from "../policy/rules.ts";
 import type { Contract, Name, Steering } from "../policy/types.ts";
-import { isHidden, loosestLabel, type Part, partsOfResult, partsRead, type Runner, settled } from "./parts.ts";
+import {
+  fixedIdentities,
+  hasUnknownReaders,
+  loosestLabel,
+  type Part,
+  partsOfResult,
+  partsRead,
+  type Runner,
+} from "./parts.ts";
 import { representatives } from "./people.ts";
 import { engineFor } from "./prove.ts";
 import { mayHold, ownersWordFor, verdictOn } from "./question.ts";
@@ -82,8 +90,8 @@ const wholeOf = (runner: Runner, parts: readonly Part[]): Label[] =>
 /** Gives the verdict on sending data with a label through one branch, without and with its opt-ins. */
 function judgeOf(runner: Runner, sink: Contract, to: string): (control: Label, optIns: boolean) => Verdict {
   const names: Name[] = [...(sink.recipients ?? []), ...((sink.key === "#answer" && runner.task.audience) || [])];
-  const ids = sendsToThePublic(sink) ? [ANYONE] : names.flatMap((name) => settled(runner, sink, name) ?? []);
-  const isNamed = names.some((name) => !settled(runner, sink, name));
+  const ids = sendsToThePublic(sink) ? [ANYONE] : names.flatMap((name) => fixedIdentities(runner, sink, name) ?? []);
+  const isNamed = names.some((name) => !fixedIdentities(runner, sink, name));
   const carrier = sink.server === undefined ? undefined : carrierOf(runner, sink.server);
   const fixed = [...ids.map((id) => knownParty(runner, id)), ...(carrier ? [carrier] : [])];
   const reads = joinAll(wholeOf(runner, partsRead({ ...sink, cases: [] })));
@@ -177,7 +185,7 @@ export async function flowTable(rules: Rules, only: Starters = {}): Promise<Flow
     const runner = reader ?? (granted[0] as Runner);
     const labels = wholeOf(runner, parts);
     const whole = joinAll(labels);
-    const hidden = parts.some((part) => isHidden(runner, part));
+    const hidden = parts.some((part) => hasUnknownReaders(runner, part));
     if (!judges.has(runner))
       judges.set(
         runner,

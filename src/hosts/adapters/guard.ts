@@ -97,12 +97,12 @@ export class Guard {
     this.calls = new Calls(this.port, this.#history, options.tracer);
   }
 
-  gives<T extends object>(guarded: T): T {
+  markGuarded<T extends object>(guarded: T): T {
     this.#given.add(guarded);
     return guarded;
   }
 
-  gave(value: unknown): boolean {
+  isGuarded(value: unknown): boolean {
     return this.#given.has(value as object);
   }
 
@@ -137,7 +137,7 @@ export class Guard {
         name,
         description,
         inputSchema,
-        run: async (args, context) => this.calls.said(await run(args, context)),
+        run: async (args, context) => this.calls.noteResult(await run(args, context)),
       };
     });
   }
@@ -147,7 +147,7 @@ export class Guard {
     const turn = new Turn(this.port, { token: await this.port.turn(), offered: new Map() }, this.options);
     const text = asText(output);
     const shown = await turn.text(typeof output !== "string").end(text);
-    return shown === text ? output : this.calls.said(typeof output === "string" ? shown : JSON.parse(shown));
+    return shown === text ? output : this.calls.noteResult(typeof output === "string" ? shown : JSON.parse(shown));
   }
 
   /** Takes in the request and admits the call of the model. Throws a `RefusalError` if it may not be made. */

@@ -244,7 +244,7 @@ export const isGuardedModel = (model: object): boolean => Reflect.get(model, GUA
 
 /** The same model to the framework, of the same class, with both of its ways in guarded. */
 export function guardLanguageModel<M extends object>(guard: Guard, model: M, name?: string): M {
-  if (guard.gave(model)) return model;
+  if (guard.isGuarded(model)) return model;
   const guarded = new Proxy(model, {
     get(target, key) {
       if (key === GUARDED) return true;
@@ -254,5 +254,5 @@ export function guardLanguageModel<M extends object>(guard: Guard, model: M, nam
       return typeof value === "function" && key !== "constructor" ? value.bind(target) : value;
     },
   });
-  return guard.gives(guarded);
+  return guard.markGuarded(guarded);
 }

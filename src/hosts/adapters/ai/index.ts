@@ -71,7 +71,7 @@ async function* stream({ calls }: Guard, call: ToolCall, runner: Runner): AsyncG
 
 function guardTool(guard: Guard, name: string, tool: Tool): Tool {
   const { description, execute, needsApproval, onInputAvailable, toModelOutput } = tool;
-  if (guard.gave(execute)) return tool;
+  if (guard.isGuarded(execute)) return tool;
   if (!execute) {
     needsContract(guard.port, name);
     return tool;
@@ -101,15 +101,15 @@ function guardTool(guard: Guard, name: string, tool: Tool): Tool {
     }),
     outputSchema: undefined,
     onInputAvailable(options) {
-      calls.parsed(callOf(options.input, options));
+      calls.noteParsed(callOf(options.input, options));
       return onInputAvailable?.call(tool, options);
     },
     async needsApproval(input, options) {
       const anyway =
         typeof needsApproval === "function" ? await needsApproval.call(tool, input, options) : needsApproval;
-      return calls.pauses(callOf(input, options), anyway);
+      return calls.shouldPause(callOf(input, options), anyway);
     },
-    execute: guard.gives((input: unknown, options: Execution) => {
+    execute: guard.markGuarded((input: unknown, options: Execution) => {
       const run = async (args: unknown) =>
         execute.call(tool, isIncomplete(input, pins) ? await parse(tool, args) : args, options);
       const [call, runner] = [callOf(input, options), { run, keepsShape: true }];
@@ -123,7 +123,7 @@ function guardTool(guard: Guard, name: string, tool: Tool): Tool {
         if (calls.noteOn(toolCallId) || handlesIn(output).length > 0)
           return { type: "json", value: JSON.parse(JSON.stringify(output ?? null)) };
         const shown = await toModelOutput.call(tool, options);
-        if (calls.gave(toolCallId, output)) calls.said(own(shown, "value"));
+        if (calls.isOutputOf(toolCallId, output)) calls.noteResult(own(shown, "value"));
         return shown;
       }),
   } as Tool;
@@ -134,7 +134,9 @@ function guardApproval({ calls }: Guard, given: Callback | Record<string, unknow
   const orPause = async (status: unknown, call: ToolCall): Promise<unknown> => {
     const type = own(status, "type") ?? status;
     if (type === "denied") return status;
-    return (await calls.pauses(call, type === "user-approval")) && type !== "user-approval" ? "user-approval" : status;
+    return (await calls.shouldPause(call, type === "user-approval")) && type !== "user-approval"
+      ? "user-approval"
+      : status;
   };
   if (typeof given === "function") {
     return async (options: { toolCall: { toolCallId: string; toolName: string; input: unknown } }) => {
@@ -154,9 +156,9 @@ function guardApproval({ calls }: Guard, given: Callback | Record<string, unknow
 /** `prepareCall` and `prepareStep` give settings in their turn, in which whatever is new is guarded too. */
 function guardSettings(guard: Guard, settings: Settings, modelName?: string): Settings {
   const { model, tools, toolApproval, prepareCall, prepareStep } = settings;
-  const isNew = <T>(value: T | undefined): value is T => Boolean(value) && !guard.gave(value);
+  const isNew = <T>(value: T | undefined): value is T => Boolean(value) && !guard.isGuarded(value);
   const preparing = (prepare: Callback): Callback =>
-    guard.gives(async (given: unknown) => {
+    guard.markGuarded(async (given: unknown) => {
       const prepared = await prepare(given);
       return prepared && guardSettings(guard, prepared);
     });
@@ -165,7 +167,7 @@ function guardSettings(guard: Guard, settings: Settings, modelName?: string): Se
     ...settings,
     ...(model && { model: guardModel(guard, model, modelName) }),
     ...(tools && { tools: Object.fromEntries(guarded) }),
-    ...(isNew(toolApproval) && { toolApproval: guard.gives(guardApproval(guard, toolApproval) as Callback) }),
+    ...(isNew(toolApproval) && { toolApproval: guard.markGuarded(guardApproval(guard, toolApproval) as Callback) }),
     ...(isNew(prepareCall) && { prepareCall: preparing(prepareCall) }),
     ...(isNew(prepareStep) && { prepareStep: preparing(prepareStep) }),
   };
@@ -201,7 +203,7 @@ export function guard<const S extends { readonly model: LanguageModel; readonly 
   );
   const tools = ours.map(({ name, description, inputSchema, run }) => [
     name,
-    { description, inputSchema: jsonSchema(inputSchema), execute: shared.gives(run) },
+    { description, inputSchema: jsonSchema(inputSchema), execute: shared.markGuarded(run) },
   ]);
   // The older name leaves `onStepStart` to the caller, whose own then wins.
   const key = "onStepStart" in settings ? "onStepStart" : "experimental_onStepStart";

@@ -68,9 +68,9 @@ function guardTool(guard: Guard, tool: StructuredTool): StructuredTool {
     const failure = (content: string) => new ToolMessage({ name, content, tool_call_id: call.id, status: "error" });
     const misfit = calls.misfit(call, () => toJsonSchema(tool.schema));
     if (misfit) return failure(misfit);
-    if (canPause(config) && (await calls.pauses(call)) && !isApproved(call)) {
+    if (canPause(config) && (await calls.shouldPause(call)) && !isApproved(call)) {
       await calls.decline(call);
-      return failure(calls.said("A person has refused this call."));
+      return failure(calls.noteResult("A person has refused this call."));
     }
     let ran: Awaited<ReturnType<typeof runTool>> | undefined;
     try {
@@ -87,7 +87,7 @@ function guardTool(guard: Guard, tool: StructuredTool): StructuredTool {
       // Only a result that is whole keeps its artifact.
       return shown === ran?.value && call.id !== "" ? ran?.output : shown;
     } catch (error) {
-      calls.said(`${error}\n Please fix your mistakes.`);
+      calls.noteResult(`${error}\n Please fix your mistakes.`);
       return failure(refusalText(error));
     }
   };

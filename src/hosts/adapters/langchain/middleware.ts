@@ -75,7 +75,7 @@ export function guardMiddleware(guard: Guard, given: readonly Middleware[], stru
     name: "mayflow",
     wrapModelCall(request: { readonly model: BaseChatModel }, handler: (request: object) => unknown): unknown {
       const { model } = request;
-      if (guard.gave(RunnableBinding.isRunnableBinding(model) ? model.bound : model)) return handler(request);
+      if (guard.isGuarded(RunnableBinding.isRunnableBinding(model) ? model.bound : model)) return handler(request);
       return handler({ ...request, model: new GuardedChatModel(guard, chatModel(model), { structured }) });
     },
   };

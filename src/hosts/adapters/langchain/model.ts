@@ -123,7 +123,7 @@ export class GuardedChatModel extends BaseChatModel {
     this.#guard = guard;
     this.#model = model;
     this.#binding = binding;
-    guard.gives(this);
+    guard.markGuarded(this);
   }
 
   _llmType(): string {

@@ -115,7 +115,7 @@ function guardTool(guard: Guard, name: string, tool: Tool): unknown {
       ((output: unknown) => (isRefusal(output) || handlesIn(output).length > 0 ? undefined : toModelOutput(output))),
     async beforeApproval(args: unknown, context: Parameters<NonNullable<Tool["beforeApproval"]>>[1]) {
       const verdict = await tool.beforeApproval?.(args, context);
-      if (!verdict) await calls.pauses({ id: context.toolCallId, tool: name, args }, true);
+      if (!verdict) await calls.shouldPause({ id: context.toolCallId, tool: name, args }, true);
       return verdict;
     },
     async execute(args: unknown, context: ToolExecutionContext) {
@@ -123,7 +123,8 @@ function guardTool(guard: Guard, name: string, tool: Tool): unknown {
       const call = { id, tool: name, args };
       if (suspend) await calls.takeUp(call);
       // An approved call comes here again, with nothing to tell it by but that its turn is over.
-      if (suspend && calls.isOpen(id) && (await calls.pauses(call))) return suspend({}, { requireToolApproval: true });
+      if (suspend && calls.isOpen(id) && (await calls.shouldPause(call)))
+        return suspend({}, { requireToolApproval: true });
       return calls
         .run(call, { run: (checked) => runTool(tool, checked, context), keepsShape: true })
         .catch(refusalText);

@@ -16,7 +16,7 @@ import { guardLanguageModel, isGuardedModel } from "../language-model.ts";
  */
 export function lastProcessor(guard: Guard): InputProcessor {
   const check = (model: unknown, where: string): void => {
-    if (!model || guard.gave(model)) return;
+    if (!model || guard.isGuarded(model)) return;
     throw new MayflowError("misuse", `mayflow cannot guard a model given in ${where}. Use the agent's own model.`);
   };
   return {
@@ -24,7 +24,7 @@ export function lastProcessor(guard: Guard): InputProcessor {
     processInputStep({ model, structuredOutput, steps }) {
       check(own(structuredOutput, "model"), "structuredOutput");
       guard.calls.runGoesOn(steps.at(-1)?.toolCalls.map(({ toolCallId }) => toolCallId) ?? []);
-      return guard.gave(model) ? undefined : { model: guardLanguageModel(guard, model) };
+      return guard.isGuarded(model) ? undefined : { model: guardLanguageModel(guard, model) };
     },
     processLLMRequest: ({ model }) => check(model, "prepareStep"),
   };

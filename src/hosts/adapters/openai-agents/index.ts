@@ -89,7 +89,7 @@ function guardTool(guard: Guard, tool: Tool): Tool {
     outputSchema: undefined,
     async needsApproval(context: RunContext, args: unknown, id = "") {
       const call = { id, tool: name, args };
-      return !misfit(call) && calls.pauses(call, await tool.needsApproval(context, args as never, id));
+      return !misfit(call) && calls.shouldPause(call, await tool.needsApproval(context, args as never, id));
     },
     async invoke(context, input, details) {
       const call = { id: details?.toolCall?.callId ?? "", tool: name, args: parseArgs(input) };
