@@ -88,6 +88,8 @@ class Walk {
       if (each.kind === "outcome") outcomes.set(each.decision, each.outcome);
       if (each.kind !== "decision") continue;
       if (each.epoch !== record.epoch) return found;
+      // A model's reply has the label that its context had already. A call of it that raised the label is found as a raise.
+      if (each.tool === "#model") continue;
       const outcome = each.outcome ?? outcomes.get(each.id);
       if (!hasRun(each) || !bearsOn(sent, await labelShownBy(this.#log, each, outcome))) continue;
       if (found.push(each.id) === MAX_REPEATS) break;

@@ -84,7 +84,7 @@ function grantText({ lifts, scope, evidence }: Grant): string {
     lifts.kind === "release"
       ? `${partyName(lifts.owner)}'s data was released${to}`
       : `${scope.argument ? `"${scope.argument}"` : "the call"} was ${lifts.kind === "endorsement" ? "endorsed" : "confirmed"}`;
-  return `${lifted}: ${[...new Set(evidence.map(evidenceText))].join("; ") || "it is empty"}`;
+  return `${lifted}: ${[...new Set(evidence.map(evidenceText))].join("; ")}`;
 }
 
 function receiptView(token: string): Node["receipt"] {
@@ -123,8 +123,9 @@ export function nodeOf(
   }
   const { tool, principal, verdict, used = [], receipt } = record;
   const { restrictions, trust } = facts.label;
-  const views = restrictions.slice(0, MAX_RESTRICTIONS).map((each) => restrictionView(each, record, sight));
-  const rest = restrictions.length - views.length;
+  const first = restrictions.slice(0, MAX_RESTRICTIONS).map((each) => restrictionView(each, record, sight));
+  const views = [...new Map(first.map((view) => [view.text, view])).values()];
+  const rest = restrictions.length - first.length;
   return {
     ...where,
     role: facts.role,
@@ -135,7 +136,8 @@ export function nodeOf(
     verdict,
     trust,
     restrictions: rest > 0 ? [...views, { source: "", text: `and ${rest} more restrictions` }] : views,
-    grants: [...new Set(used.map(grantText))],
+    // An argument that is empty is endorsed with no evidence, which is not worth a line.
+    grants: [...new Set(used.filter(({ evidence }) => evidence.length > 0).map(grantText))],
     receipt: receipt ? receiptView(receipt) : undefined,
     hidden: facts.hidden || undefined,
     blamed: facts.blamed || undefined,

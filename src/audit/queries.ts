@@ -3,6 +3,7 @@ import { MayflowError } from "../core/errors.ts";
 import type { Engine } from "../kernel/state/engine.ts";
 import { NO_TENANT } from "../kernel/state/journal.ts";
 import { type Filter, type Search, searchFor } from "./filter.ts";
+import { grantedBy } from "./granted-by.ts";
 import { type Logged, type Positions, scan } from "./log.ts";
 import { indexedPages } from "./narrow.ts";
 import { type FailureSummary, ruleText, type Summary, summaryOf } from "./summary.ts";
@@ -60,15 +61,19 @@ export async function headsFor(engine: Engine, { kind, tenant: own }: Viewer, fi
 const beyond = (heads: Positions): Positions => new Map([...heads].map(([tenant, seq]) => [tenant, seq + 1]));
 
 async function read(
+  engine: Engine,
   { match, sight }: Search,
-  { limit = 50, exhaustive }: Query,
+  { filter, limit = 50, exhaustive }: Query,
   records: AsyncIterable<Logged>,
 ): Promise<{ decisions: Summary[]; more: boolean }> {
   const decisions: Summary[] = [];
   let scanned = 0;
   for await (const logged of records) {
     const found = await match(logged);
-    if (found) decisions.push(summaryOf(found, await sight.names(found, found.outcome)));
+    if (found) {
+      const summary = summaryOf(found, await sight.names(found, found.outcome));
+      decisions.push(filter?.granted ? { ...summary, grantedBy: await grantedBy(engine, sight, found) } : summary);
+    }
     if (decisions.length >= limit || (++scanned === MAX_SCAN && !exhaustive)) return { decisions, more: true };
   }
   return { decisions, more: false };
@@ -83,11 +88,8 @@ export async function listDecisions(
   const heads = await headsFor(engine, viewer, query.filter);
   const positions = query.cursor ? positionsOf(engine, query.cursor) : beyond(heads);
   const search = await searchFor(engine, viewer, query.filter ?? {}, heads);
-  const { decisions, more } = await read(
-    search,
-    query,
-    scan(indexedPages(engine, heads, search.wantedIn), positions, true),
-  );
+  const records = scan(indexedPages(engine, heads, search.wantedIn), positions, true);
+  const { decisions, more } = await read(engine, search, query, records);
   return { decisions, older: more ? cursorOf(engine, positions) : undefined, latest: cursorOf(engine, heads) };
 }
 
@@ -111,7 +113,7 @@ export async function newDecisions(
   const moved = [...heads].filter(([tenant, seq]) => seq > (seen.get(tenant) ?? 0));
   const positions = new Map(moved.map(([tenant]) => [tenant, seen.get(tenant) ?? 0]));
   const search = await searchFor(engine, viewer, query.filter ?? {}, moved.length > 0 ? heads : new Map());
-  const found = await read(search, query, scan(engine.store, positions));
+  const found = await read(engine, search, query, scan(engine.store, positions));
   return { ...found, latest: cursorOf(engine, new Map([...seen, ...positions])) };
 }
 

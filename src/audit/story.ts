@@ -4,7 +4,7 @@ import { toolName } from "../explain/wording.ts";
 import { spoken } from "../policy/names.ts";
 import type { Act } from "./events.ts";
 import { type Node, receiptText } from "./nodes.ts";
-import { partyNames, type Summary, timeOf } from "./summary.ts";
+import { isMasked, partyNames, type Summary, timeOf } from "./summary.ts";
 
 export interface Edge {
   readonly from: string;
@@ -86,7 +86,7 @@ export function storyOf(graph: Graph): string[] {
     `At ${timeOf(at)}, for ${spoken(principal)}${task && `, in the task ${task}`}${purpose ? ` (purpose: ${purpose})` : ""}, under policy ${policy}.`,
     ...(request && verdict === "ask" ? [`It became request ${request}.`] : []),
     ...graph.answers.map(({ act, by, at }) => `${spoken(by)} ${ACTS[act]} the request at ${timeOf(at)}.`),
-    ...(recipients.some((name) => name.includes(":#")) ? [UNNAMED] : []),
+    ...(recipients.some(isMasked) ? [UNNAMED] : []),
     "",
     ...(graph.truncated ? ["Earlier reads are left out. The last step has the label of them all."] : []),
     ...graph.nodes.flatMap((node) => stepLines(graph, node)),

@@ -38,9 +38,14 @@ export interface Summary {
   readonly record?: Names["record"];
   readonly failures: readonly FailureSummary[];
   readonly request?: string;
+  /** In a search for calls that passed by a grant: each approval or release, in words. */
+  readonly grantedBy?: readonly string[];
 }
 
 export const timeOf = (at: number): string => `${new Date(at).toISOString().slice(0, 19)}Z`;
+
+/** Whether the record holds only a digest of this name. */
+export const isMasked = (name: string): boolean => name.includes(":#");
 
 export function partyName(name: string): string {
   const masked = /^([\w-]+):#([0-9a-f]{6})[0-9a-f]{10}$/.exec(name);
@@ -131,9 +136,10 @@ export function summaryOf({ entry, record }: Logged<DecisionRecord>, names: Name
 
 /** One line of `mayflow log`. */
 export function summaryLine(summary: Summary): string {
-  const { at, verdict, observed, id, principal, tool, record, recipients, failures } = summary;
+  const { at, verdict, observed, id, principal, tool, record, recipients, failures, grantedBy = [] } = summary;
   const isSaid = recipients.length === 0 || failures[0]?.text.endsWith(` to ${partyNames(recipients)}`);
   const to = isSaid ? "" : ` -> ${partyNames(recipients)}`;
   const why = failures[0] ? `: ${failures[0].text}${observed ? " (it ran)" : ""}` : "";
-  return `${timeOf(at)}  ${id}  ${verdict.padEnd(5)}  ${spoken(principal)}  ${tool}${record ? ` (${recordName(record)})` : ""}${to}${why}`;
+  const how = grantedBy.length > 0 ? `, by ${grantedBy.join(" and ")}` : "";
+  return `${timeOf(at)}  ${id}  ${verdict.padEnd(5)}  ${spoken(principal)}  ${tool}${record ? ` (${recordName(record)})` : ""}${to}${why}${how}`;
 }

@@ -6,7 +6,7 @@ import { knownParty, resolveParties } from "../kernel/admit/parties.ts";
 import type { Engine } from "../kernel/state/engine.ts";
 import { NO_TENANT } from "../kernel/state/journal.ts";
 import { type CallOutcome, type DecisionRecord, type LabelId, type Names, namesIn } from "../kernel/state/records.ts";
-import type { Logged } from "./log.ts";
+import { findRecord, type Logged } from "./log.ts";
 import { labelsCarried, labelsRead } from "./search-terms.ts";
 
 /**
@@ -72,11 +72,12 @@ export class Sight {
   }
 
   /** A record's sealed names came from its arguments, so they open only for somebody who may read all of the call's data. */
-  async names({ entry, record }: Logged<DecisionRecord>, outcome?: CallOutcome): Promise<Names> {
+  async names({ entry, record }: Logged<DecisionRecord>, given?: CallOutcome): Promise<Names> {
     const [engine, { id, tenant }] = [this.#engine, this.viewer];
     // Two tenants may each have a user of one name.
     const isNamesake = id === record.principal && (tenant ?? NO_TENANT) !== entry.tenant;
     if (!record.names || id === undefined || isNamesake) return {};
+    const outcome = given ?? record.outcome ?? (await findRecord(engine.store, record.id))?.end?.outcome;
     const { control, reads } = record.question;
     const ids = new Set([control, reads, ...labelsCarried(record), ...labelsRead(record, outcome)]);
     const label = joinAll(await Promise.all([...ids].map((each) => engine.labels.load(each))));

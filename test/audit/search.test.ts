@@ -77,6 +77,37 @@ test("the command lists every effect that carried an owner's data, and why names
   expect(run("why", refusal.decision, "--as", "gus@globex.example")).not.toMatch(/eve@|T-1/);
 });
 
+test("a search for a record needs somebody who is looking, and does not say that there is none", async () => {
+  const { flow, start } = await world(POLICY.replace(`principal: ${REP}\n`, ""), TOOLS);
+  await (await start({ principal: REP })).read_ticket({ tenant: "acme", id: "T-1" });
+  await flow.close();
+  const run = (...args) => mayflow(["log", "--state", flow.state, "--record", "T-1", ...args]);
+  expect(run()).toMatchObject({ status: 1, stdout: "", stderr: expect.stringContaining("--as NAME") });
+  expect(run("--as", REP).stdout).toContain("id: T-1");
+});
+
+test("a read is named by the label of its result, also where that was recorded later", async () => {
+  const { start, find, engine } = await desk();
+  const { task } = await start();
+  const { ticket } = await task.admit({ tool: "next_ticket", args: { id: "N-1" } });
+  await engine.journal.drain(true);
+  await task.settle(ticket, { value: { tenant: "acme" } });
+  const seenBy = async (id, filter) => (await find(filter, { ...OPERATOR, id })).map(({ record }) => record);
+  for (const filter of [{ record: "N-1" }, { tool: "next_ticket" }, { tool: "next_ticket", owner: "acme" }])
+    expect(await seenBy("sam@corp.example", filter)).toEqual([{ id: "N-1" }]);
+  expect(await seenBy("gus@globex.example", { tool: "next_ticket" })).toEqual([undefined]);
+});
+
+test("a model's turns, which add nothing to the label, are no steps of an explanation", async () => {
+  const { engine, start } = await desk();
+  const rep = await start();
+  await rep.read_ticket({ tenant: "acme", id: "T-1" });
+  for (let turn = 0; turn < 12; turn++) await callModel(rep.task, { model: "vendor/large", messages: [] }, () => "Hm.");
+  const { refusal } = await rep.mail({ to: "eve@far.example", body: "x" });
+  const { nodes, truncated } = await explain(engine, OPERATOR, refusal.decision);
+  expect([nodes.map(({ tool }) => tool), truncated]).toEqual([["read_ticket", "mail"], false]);
+});
+
 test("a store of the released version is searched by owner too", () => {
   const state = scratch();
   cpSync("test/formats/1c", state, { recursive: true });
@@ -106,6 +137,11 @@ test("each way to search finds its calls, by a name as it is spelt or shown", as
     "eve@far.example",
     "anyone",
     "zed@far.example",
+  ]);
+  expect((await find({ granted: true })).map(({ grantedBy }) => grantedBy)).toEqual([
+    [`the approval of ${REP}`],
+    ["the release status"],
+    ["the release status"],
   ]);
 
   await callModel(rep.task, { model: "vendor/large", messages: [] }, () => "Hello.");

@@ -19,13 +19,14 @@ import {
   type Viewer,
 } from "../../audit/queries.ts";
 import { decisionsCarrying, spreadOf, unknownSource } from "../../audit/spread.ts";
-import { type Summary, summaryLine, summaryOf } from "../../audit/summary.ts";
+import { isMasked, type Summary, summaryLine, summaryOf } from "../../audit/summary.ts";
 import { parseTime } from "../../audit/time.ts";
+import { MayflowError } from "../../core/errors.ts";
 import { visibleLine } from "../../evidence/visible.ts";
 import { wholeNumber } from "../../hosts/http/options.ts";
 import { UNSAFE_openArchive } from "../../kernel/unsafe.ts";
 import { readText } from "../../policy/text.ts";
-import { asOption, print, printableJson, stateOption, viewerAs, withStore } from "../options.ts";
+import { asOption, print, printableJson, printVisible, stateOption, viewerAs, withStore } from "../options.ts";
 
 interface Options extends Filter {
   readonly state?: string;
@@ -75,7 +76,12 @@ async function list({ archive, viewer, filter, options }: Asked): Promise<void> 
   const limit = options.limit ?? (isByData(filter) ? Number.POSITIVE_INFINITY : SHOWN);
   const first = await listDecisions(archive, viewer, { filter, limit, exhaustive: true });
   show(options, first.decisions.reverse());
-  if (first.decisions.length === 0 && !options.json && !options.follow) print("No such decision.");
+  if (first.decisions.length === 0 && !options.json && !options.follow)
+    printVisible(
+      filter.record ? `No such decision that ${viewer.id} may see. Name another with --as.` : "No such decision.",
+    );
+  if (viewer.id === undefined && !options.json && first.decisions.some(({ recipients }) => recipients.some(isMasked)))
+    process.stderr.write("To name the unnamed, a person who may read the call's data adds --as NAME.\n");
   if (isByData(filter)) await warnIfPruned(archive);
   for (let cursor = first.latest; options.follow; ) {
     const { decisions, latest, more } = await newDecisions(archive, viewer, { filter, limit: 1000, cursor });
@@ -152,6 +158,11 @@ export const command: Command = new Command("log")
   .action((options: Options) =>
     withStore(options, (kernel) => {
       const viewer = options.as || options.record ? viewerAs(kernel, options.as) : OPERATOR;
+      if (options.record && viewer.id === undefined)
+        throw new MayflowError(
+          "misuse",
+          "Only somebody who may read a record can search for it. Name who is looking, with --as NAME.",
+        );
       const work =
         options.from !== undefined ? trace : options.summary ? summarise : options.csv || options.bundle ? save : list;
       return work({ archive: UNSAFE_openArchive(kernel), viewer, filter: filterOf(options), options });

@@ -44,6 +44,6 @@ export const command: Command = new Command("why")
       const story = [(await wordsOf(kernel, id)) ?? [], explanation.story].flat();
       print(...(options.json ? [printableJson(explanation, 2)] : story.map(visibleLine)));
       if (!options.json && viewer.id === undefined)
-        print("", "To see which records were read, a person adds --as NAME.");
+        print("", "To name the records that were read, and any unnamed recipient, a person adds --as NAME.");
     }),
   );
