@@ -55,7 +55,7 @@ export const Brand = (): JSX.Element => (
   </span>
 );
 
-export const VERDICTS = { allow: "Allowed", ask: "Asked", deny: "Denied" };
+const VERDICTS = { allow: "Allowed", ask: "Asked", deny: "Denied" };
 
 export const Verdict = (props: {
   readonly verdict: keyof typeof VERDICTS;
@@ -110,28 +110,6 @@ export function OtherPages({ place: { page, id, filters }, next }: { place: Plac
 export const Rows = ({ place, children }: { readonly place: Place } & Children): JSX.Element => (
   <div class="rows" {...useKeptPlace(place)}>
     {children}
-  </div>
-);
-
-/** One item of a list, as a link that chooses it. */
-export const ListRow = ({ place, id, children }: { place: Place; id: string } & Children): JSX.Element => (
-  <a data-id={id} class="row" href={href(place.page, id, place.filters)} aria-current={id === place.id}>
-    {children}
-  </a>
-);
-
-/** Buttons of which one is pressed. */
-export const Segments = (props: {
-  titles: Record<string, string>;
-  chosen: string;
-  choose(key: string): void;
-}): JSX.Element => (
-  <div class="segments">
-    {Object.entries(props.titles).map(([key, title]) => (
-      <button key={key} type="button" aria-pressed={key === props.chosen} onClick={() => props.choose(key)}>
-        {title}
-      </button>
-    ))}
   </div>
 );
 

@@ -4,21 +4,7 @@ import { useState } from "preact/hooks";
 import type { Act } from "../../src/audit/events.ts";
 import type { Status } from "../../src/kernel/state/status.ts";
 import { call, query, useAction, useData, useSettled } from "../api.ts";
-import {
-  count,
-  Empty,
-  Fact,
-  ListRow,
-  line,
-  named,
-  OtherPages,
-  Problem,
-  Rows,
-  Split,
-  Time,
-  Trust,
-  toolOf,
-} from "../parts.tsx";
+import { count, Empty, Fact, line, named, OtherPages, Problem, Rows, Split, Time, Trust, toolOf } from "../parts.tsx";
 import { href, type Place, useListKeys } from "../place.ts";
 
 type Row = Pick<Status, "context" | "principal" | "conversation" | "trust" | "restrictions"> & {
@@ -148,7 +134,13 @@ export function Contexts({ place }: { readonly place: Place }): JSX.Element {
       <Problem error={error} />
       <Rows place={place}>
         {contexts.map(({ context, conversation, principal, trust, restrictions, created, resets }) => (
-          <ListRow key={context} id={context} place={place}>
+          <a
+            key={context}
+            data-id={context}
+            class="row"
+            href={href("contexts", context, filters)}
+            aria-current={context === id}
+          >
             <strong>{line(conversation)}</strong>
             <Trust trust={trust} />
             <span>
@@ -156,7 +148,7 @@ export function Contexts({ place }: { readonly place: Place }): JSX.Element {
               {resets > 0 && ` · ${count(resets, "reset")}`}
             </span>
             <Time at={created} />
-          </ListRow>
+          </a>
         ))}
         {data?.total === 0 && (
           <Empty icon="context" title={filters.text ? "Nothing matches" : "No contexts yet"}>

@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Summary } from "../../src/audit/queries.ts";
 import { call, type Me, query, repeat, SEARCH } from "../api.ts";
-import { Empty, goesTo, ListRow, line, named, Problem, Rows, Split, Time, toolOf, Verdict } from "../parts.tsx";
+import { Empty, goesTo, line, named, Problem, Rows, Split, Time, toolOf, Verdict } from "../parts.tsx";
 import { anchorOf, href, type Place, useListKeys } from "../place.ts";
 import { Decision } from "./decision.tsx";
 import { Filters } from "./filters.tsx";
@@ -86,7 +86,13 @@ export function Decisions({ place, me }: { readonly place: Place; readonly me: M
       <Problem error={error} />
       <Rows place={place}>
         {decisions?.map((each) => (
-          <ListRow key={each.id} id={each.id} place={place}>
+          <a
+            key={each.id}
+            data-id={each.id}
+            class="row"
+            href={href("decisions", each.id, filters)}
+            aria-current={each.id === id}
+          >
             <strong class="tool">{toolOf(each.tool)}</strong>
             <Verdict {...each} />
             <span>
@@ -96,7 +102,7 @@ export function Decisions({ place, me }: { readonly place: Place; readonly me: M
             <Time at={each.at} />
             {each.record && <span class="wide">{line(Object.values(each.record).join(", "))}</span>}
             {each.failures[0] && <span class="wide">{line(each.failures[0].text)}</span>}
-          </ListRow>
+          </a>
         ))}
         {decisions?.length === 0 &&
           (older || Object.values(filters).some(Boolean) ? (

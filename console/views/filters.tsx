@@ -2,9 +2,10 @@
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
 import { download, type Me, query, useAction } from "../api.ts";
-import { line, Problem, Segments, VERDICTS } from "../parts.tsx";
+import { line, Problem } from "../parts.tsx";
 import { href, type Place } from "../place.ts";
 
+const VERDICTS = { "": "All", allow: "Allowed", ask: "Asked", deny: "Denied" };
 const MAIN = { text: "Tool or person", owner: "Owner of the data" };
 const MORE = { source: "Source tool", record: "Record", since: "Since (7d, 2027-01-31)", until: "Until" };
 const FLAGS = { effect: "Effects only", granted: "By approval or release" };
@@ -36,11 +37,18 @@ export function Filters({ place: { id, filters }, me }: { readonly place: Place;
   return (
     <search>
       <form class="filters" ref={form} onSubmit={(event) => event.preventDefault()}>
-        <Segments
-          titles={{ "": "All", ...VERDICTS }}
-          chosen={filters.verdict ?? ""}
-          choose={(verdict) => apply({ verdict })}
-        />
+        <div class="segments">
+          {Object.entries(VERDICTS).map(([verdict, title]) => (
+            <button
+              key={verdict}
+              type="button"
+              aria-pressed={verdict === (filters.verdict ?? "")}
+              onClick={() => apply({ verdict })}
+            >
+              {title}
+            </button>
+          ))}
+        </div>
         {inputs(MAIN)}
         <details class="wide" open={isNarrowed.current}>
           <summary>More filters, and export</summary>

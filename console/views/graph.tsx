@@ -24,13 +24,9 @@ function summaryOf(node: Node, { recipients, effect, tool }: Explanation["decisi
   return `To ${recipients.length > 1 ? count(recipients.length, "recipient") : named(recipients[0] ?? "nobody")}`;
 }
 
-/** Those that made a check fail come first. */
-export const sourcesIn = (nodes: readonly Node[]): Node[] =>
-  nodes.filter(({ role }) => role === "source").sort((a, b) => Number(!a.blamed) - Number(!b.blamed));
-
-/** The sources past the first few become one box. */
+/** The sources that made a check fail come first, and those past the first few become one box. */
 function folded({ nodes, edges }: Pick<Explanation, "nodes" | "edges">): Pick<Explanation, "nodes" | "edges"> {
-  const sources = sourcesIn(nodes);
+  const sources = nodes.filter(({ role }) => role === "source").sort((a, b) => Number(!a.blamed) - Number(!b.blamed));
   if (sources.length <= MOST_SOURCES) return { nodes, edges };
   const rest = sources.slice(MOST_SOURCES - 1);
   const causes = rest.filter(({ blamed }) => blamed).length;

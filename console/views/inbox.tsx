@@ -3,20 +3,7 @@ import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { Answered, Waiting } from "../../src/hosts/http/routes/approvals.ts";
 import { call, type Loaded, type Me, query, useData } from "../api.ts";
-import {
-  actsText,
-  Empty,
-  goesTo,
-  ListRow,
-  line,
-  named,
-  OtherPages,
-  Problem,
-  Rows,
-  Split,
-  Time,
-  toolOf,
-} from "../parts.tsx";
+import { actsText, Empty, goesTo, line, named, OtherPages, Problem, Rows, Split, Time, toolOf } from "../parts.tsx";
 import { current, href, type Place, useListKeys, useNeighbours } from "../place.ts";
 import { type Given, Request, reasonsOf } from "./request.tsx";
 
@@ -115,7 +102,13 @@ export function Inbox({ place, inbox, me }: { place: Place; inbox: Loaded<Reques
       </div>
       <Rows place={place}>
         {requests.map((each) => (
-          <ListRow key={each.id} id={each.id} place={place}>
+          <a
+            key={each.id}
+            data-id={each.id}
+            class="row"
+            href={href("inbox", each.id, place.filters)}
+            aria-current={each.id === place.id}
+          >
             <strong class="tool">{toolOf(each.tool)}</strong>
             <Time at={each.created} />
             <span class="wide">
@@ -123,7 +116,7 @@ export function Inbox({ place, inbox, me }: { place: Place; inbox: Loaded<Reques
               {goesTo(each.recipients.map(({ id }) => id))}
             </span>
             <span class="wide">{line(reasonsOf(each)[0] ?? "")}</span>
-          </ListRow>
+          </a>
         ))}
         {inbox.data && requests.length === 0 && !inbox.error && !inbox.data.next && (
           <Empty icon="inbox" title={place.filters.after ? "Nothing more on this page" : "Nothing waits for you"}>
