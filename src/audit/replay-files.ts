@@ -1,9 +1,8 @@
 import { MayflowError } from "../core/errors.ts";
 import { Kernel } from "../kernel/port.ts";
 import { checkResolvers } from "../kernel/resolvers.ts";
-import { loadPolicy } from "../policy/load.ts";
+import { loadRules } from "../policy/load.ts";
 import { kindOf } from "../policy/names.ts";
-import { Rules } from "../policy/rules.ts";
 import { type ReplayedRun, replayEngine, replayRun } from "./replay.ts";
 import type { Run } from "./run.ts";
 import { badTrace, readRuns } from "./traces.ts";
@@ -27,7 +26,7 @@ export async function* replayFiles(
   replayHostFile?: (file: string, kernel: Kernel, options: ReplayOptions) => Promise<[Run, ReplayedRun] | undefined>,
 ): AsyncGenerator<[Run, ReplayedRun]> {
   const { policy } = options;
-  const rules = new Rules((await loadPolicy(policy)).policy);
+  const rules = await loadRules(policy);
   await checkResolvers({ engine: replayEngine(rules, {}, policy), rules, principal: { id: "" }, purpose: undefined });
   /** A coding agent's conversations share one store, as they would on the person's machine. */
   const kernel = new Kernel(replayEngine(rules, {}, policy));

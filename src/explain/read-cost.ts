@@ -6,7 +6,7 @@
 import { ANYONE, atLeast, lowerTrust, type Trust } from "../core/label.ts";
 import { mayRead } from "../core/party.ts";
 import { PRINCIPAL } from "../policy/names.ts";
-import { partsOf } from "../policy/rule-shape.ts";
+import { branchesOf, partsOf } from "../policy/rule-shape.ts";
 import type { Rules } from "../policy/rules.ts";
 import type { Contract, LabelRule, Name, TaskRule } from "../policy/types.ts";
 import { inProse, readerName } from "./wording.ts";
@@ -117,7 +117,7 @@ function handleLine(rules: Rules, { key, returns: { readers = [PRINCIPAL] } }: C
 
 /** Empty if reading this tool's result rules nothing out. */
 export function readCost(rules: Rules, task: TaskRule, read: Contract, { fork, plans }: Offered): string {
-  const branches = [read, ...read.cases.map(({ contract }) => contract)];
+  const branches = branchesOf(read);
   if (read.dispatch || !rules.grants(task, read.key)) return "";
   if (branches.every(({ returns }) => returns.hide && !returns.cases)) return handleLine(rules, read);
   const exposure: Exposure = { restrictions: [], trust: "task" };

@@ -5,7 +5,7 @@ import type { Fault } from "../../core/question.ts";
 import { type Args, type Call, FROM_CONTEXT, type Kernel, type TicketFacts } from "../../kernel/port.ts";
 import type { CodingEnv, CodingFacts } from "../../packs/resolvers/coding-call.ts";
 import { own } from "../../policy/evaluate.ts";
-import { hidesParts } from "../../policy/rule-shape.ts";
+import { branchesOf, hidesParts } from "../../policy/rule-shape.ts";
 import type { Contract } from "../../policy/types.ts";
 import { type Conversation, copiesOfSecrets, readRow, writeRow } from "./conversations.ts";
 import type { HookEvent, HostCall, Meaning } from "./event.ts";
@@ -99,7 +99,7 @@ export function beyondHooks({ port }: Conversation, call: Call): Fault[] | undef
   const needs = port.rule.pins
     .filter(({ key, argument }) => key === contract.key && own(call.args, argument) === undefined)
     .map(({ argument }) => `"${argument}" is given: the task pins it, and a hook cannot fill it in`);
-  if ([contract, ...contract.cases.map((each) => each.contract)].some(hides)) {
+  if (branchesOf(contract).some(hides)) {
     needs.push("it goes through mayflow's gateway: its result must stay hidden, and a hook cannot hide it");
   }
   return needs.length > 0 ? needs.map((rule) => ({ check: "conditions", code: "when", rule })) : undefined;
