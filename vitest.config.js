@@ -1,13 +1,30 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
+// The slow tests: random runs, fuzzing, kills, and those that start many processes. `npm run test:all` adds them to `npm test`.
+const THOROUGH = [
+  "src/hosts/boundaries/envelope-fuzz.test.ts",
+  "src/plan/{confinement,noninterference}.test.ts",
+  "test/adapters/{examples,gateways,mastra}.test.ts",
+  "test/audit/kills.test.ts",
+  "test/hooks/{corpus,large-folder,process}.test.ts",
+  "test/invariants/{every-way,paired}.test.ts",
+  "test/mcp/{command,compatibility,frames,http,servers}.test.ts",
+  "test/runtime/{arguments-fuzz,limits}.test.ts",
+  "test/service/{command,webhook}.test.ts",
+  "test/setup/{doctor,init,moving}.test.ts",
+];
+
 export default defineConfig({
   test: {
-    include: ["src/**/*.test.ts", "test/**/*.test.ts"],
     globalSetup: ["test/build.js"],
     // Many tests wait on processes of their own, so even a small machine is worth three at a time.
     maxWorkers: Math.max(3, availableParallelism() - 1),
     testTimeout: 60_000,
     hookTimeout: 60_000,
+    projects: [
+      { extends: true, test: { name: "quick", include: ["{src,test}/**/*.test.ts"], exclude: THOROUGH } },
+      { extends: true, test: { name: "thorough", include: THOROUGH } },
+    ],
   },
 });

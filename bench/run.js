@@ -10,7 +10,9 @@ const HEADLINE = [["bench/decide.js"], ["bench/gateway.js", "stdio"]];
 const tests = (...paths) => ["node_modules/vitest/vitest.mjs", "run", "--reporter=dot", "--silent=false", ...paths];
 const REST = [
   ["bench/gateway.js", "http", "memory", "large", "large-http"],
-  ...["hook", "exec", "scale", "adapters", "plan", "audit", "service", "setup"].map((name) => [`bench/${name}.js`]),
+  ...["hook", "exec", "scale", "adapters", "plan", "flows", "audit", "audit-rows", "service", "setup"].map((name) => [
+    `bench/${name}.js`,
+  ]),
   ["bench/agentdojo.js", ...(corpus ? [corpus] : [])],
   ...(corpus ? [["bench/coding.js", `${corpus}/../coding/conversations.jsonl.gz`, "--remote", CODING_REMOTE]] : []),
   ["bench/agentdyn.js", ...(corpus ? [`${corpus}/../agentdyn`] : [])],
