@@ -62,7 +62,7 @@ async function added(rivals, work, options) {
 
 async function compare(transport, rivals, peers, onlySmall = {}) {
   const sizes = [
-    ["a small read", 400, { calls: 20, rounds: 301 }, 0.5, onlySmall],
+    ["a small read", 400, { calls: 20, rounds: 301 }, 0.9, onlySmall],
     ["a 1 MB result", 1e6, { calls: 5, rounds: 9 }, 1, {}],
     ["a 20 MB result", 2e7, { calls: 1, rounds: 15 }, 1, {}],
   ];

@@ -1,5 +1,5 @@
 // `npm run bench`: one decision, a guarded read, and the stdio gateway, each beside its peers.
-// `npm run bench -- all [CORPUS]`: every figure in docs/figures.md. CORPUS is the folder of recorded AgentDojo runs,
+// `npm run bench -- all [CORPUS]`: all benchmarks but the trial. CORPUS is the folder of recorded AgentDojo runs,
 // with those of AgentDyn beside it in `agentdyn`.
 import { spawnSync } from "node:child_process";
 import { availableParallelism, cpus } from "node:os";
