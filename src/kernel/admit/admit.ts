@@ -3,34 +3,19 @@
  * record, and only then does the caller get the arguments to run.
  */
 
-import { decide, outgoing } from "../../core/decide.ts";
+import { outgoing } from "../../core/decide.ts";
 import type { Handover } from "../../core/deliver.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { ANYONE, BOTTOM, join, type Label, lowerTrust } from "../../core/label.ts";
-import type { Decision, Fault, Grant, Question } from "../../core/question.ts";
+import type { Decision, Fault } from "../../core/question.ts";
 import { learntFromVerdict } from "../../core/reveal.ts";
 import { BadData, copy, isPlain, NO_LIMITS } from "../../data/data.ts";
-import { explainStop, failuresOf } from "../../explain/refusal.ts";
+import { explainStop } from "../../explain/refusal.ts";
 import { remediesFor } from "../../explain/remedies.ts";
 import { hasFixedLabel } from "../../policy/rule-shape.ts";
-import type { Rules } from "../../policy/rules.ts";
-import { authoritiesFor } from "../grants/authorities.ts";
 import { type Draft, draftRelease, makeRelease } from "../grants/releases.ts";
-import {
-  approvedGrants,
-  closeRequest,
-  type Frozen,
-  findRequest,
-  indexOf,
-  openRequest,
-  ownRequest,
-  type RequestRow,
-  roomForRequest,
-  wasRejected,
-} from "../grants/requests.ts";
-import { standingGrants } from "../grants/standing.ts";
+import { closeRequest, type Frozen, ownRequest, type RequestRow } from "../grants/requests.ts";
 import { noteMailedLinks } from "../grants/vouch-links.ts";
-import { policyGrants } from "../grants/vouching.ts";
 import { type Delivery, deliveryOf, FROM_CONTEXT, type Origin } from "../modes.ts";
 import { issue } from "../settle/ticket.ts";
 import { type Attempt, type Context, raise, withContext } from "../state/contexts.ts";
@@ -41,61 +26,9 @@ import type { Admission, Args, Call, Refusal, Resume, Ticket } from "../types.ts
 import { recordOf } from "./decision-record.ts";
 import { type Examined, examine } from "./examine.ts";
 import { freezeProspects, freezeStop } from "./freeze-stop.ts";
+import { askCandidate, consult, type Judged, judge, REJECTED } from "./judge.ts";
 import { inspectedLabel, prepare, type Submitted } from "./prepare.ts";
 import { learntFromShared, noteSharedChanges } from "./shared-use.ts";
-
-interface Judged {
-  readonly examined: Examined;
-  readonly decision: Decision;
-  readonly request?: RequestRow;
-}
-
-function redecide(examined: Examined, more: Partial<Pick<Question, "grants" | "faults" | "authorities">>): Judged {
-  const { grants, faults, authorities } = examined.question;
-  const question = {
-    ...examined.question,
-    grants: [...grants, ...(more.grants ?? [])],
-    faults: [...faults, ...(more.faults ?? [])],
-    authorities: more.authorities ?? authorities,
-  };
-  return { examined: { ...examined, question }, decision: decide(question) };
-}
-
-/** Most calls pass as they are, so grants and authorities are looked up only after a failure. */
-async function judge(examined: Examined): Promise<Judged> {
-  const plain = decide(examined.question);
-  if (plain.verdict === "allow") return { examined, decision: plain };
-  const grants = await policyGrants(examined, plain.failures);
-  const judged = redecide(examined, {
-    grants,
-    authorities: authoritiesFor(examined.prepared, outgoing(examined.question)),
-  });
-  if (judged.decision.verdict !== "deny" && (await wasRejected(examined.prepared)))
-    return redecide(examined, { faults: [{ check: "conditions", code: "rejected" }] });
-  if (judged.decision.verdict !== "ask") return judged;
-  const standing: Grant[] = await standingGrants(judged.examined, judged.decision);
-  return standing.length > 0 ? redecide(judged.examined, { grants: standing }) : judged;
-}
-
-/** Settles an `ask` by the request for this very call: spends its approval, or leaves one open. */
-async function consult(judged: Judged, id: string, shown: Args): Promise<Judged> {
-  const { examined, decision } = judged;
-  const { prepared } = examined;
-  const index = indexOf(examined, shown);
-  const request = await findRequest(prepared, index);
-  if (request?.state === "pending") return { ...judged, request };
-  if (request?.state === "rejected") return redecide(examined, { faults: [{ check: "conditions", code: "rejected" }] });
-  if (request) {
-    const approved = redecide(examined, { grants: await approvedGrants(examined, request, decision.needs) });
-    const allowed = approved.decision.verdict === "allow";
-    closeRequest(prepared, request, allowed ? "used" : "void");
-    if (allowed) return { ...approved, request };
-  }
-  const full = await roomForRequest(prepared);
-  if (full) return redecide(examined, { faults: [full] });
-  const reasons = failuresOf(freezeStop(examined, decision)).map(({ text }) => text);
-  return { ...judged, request: openRequest(examined, decision, id, index, { shown, reasons }) };
-}
 
 async function refuse(attempt: Attempt, { examined, decision, request }: Judged, id: string): Promise<Refusal> {
   const { call, origin, delivery, objections } = examined.prepared;
@@ -163,22 +96,6 @@ function toldBy({ examined: { prepared, mentions }, decision }: Judged, probed =
     })),
   );
   return learntFromVerdict(inspectedLabel(prepared), handles, decision.verdict === "allow");
-}
-
-/** The same call under another policy, with the labels that the live one gave. Nothing that goes wrong here stops the call. */
-async function askCandidate(
-  attempt: Attempt,
-  submitted: Submitted,
-  rules: Rules,
-  live: Judged,
-): Promise<DecisionRecord["candidate"]> {
-  const session = { ...attempt.session, engine: { ...attempt.session.engine, rules } };
-  try {
-    const { verdict } = (await judge(await examine(await prepare({ ...attempt, session }, submitted)))).decision;
-    return { policy: rules.policy.version, differs: verdict === live.decision.verdict ? undefined : verdict };
-  } catch {
-    return undefined;
-  }
 }
 
 async function decideAndRecord(attempt: Attempt, submitted: Submitted, resumed?: RequestRow): Promise<Admission> {
@@ -293,7 +210,7 @@ async function resume(attempt: Attempt, request: unknown): Promise<Admission> {
     });
   }
   const { call } = attempt.session.engine.keys.unseal<Frozen>(row.sealed);
-  const objections: Fault[] = row.state === "rejected" ? [{ check: "conditions", code: "rejected" }] : [];
+  const objections: Fault[] = row.state === "rejected" ? [REJECTED] : [];
   return decideAndRecord(attempt, { call, origin: FROM_CONTEXT, delivery: deliveryOf(call), objections }, row);
 }
 
