@@ -1,8 +1,8 @@
 /** The embedded store: one SQLite file in WAL mode, private to its user, that several processes may share. */
 import { closeSync, existsSync, openSync, type Stats, statSync } from "node:fs";
-import { createRequire } from "node:module";
 import { MayflowError } from "../core/errors.ts";
 import { listQuery, type Query, rangeQuery, SQL } from "./sql.ts";
+import { connect, type Database, failure, isBusy, MOVED, type Statement } from "./sqlite-driver.ts";
 import {
   type Change,
   checkFormat,
@@ -15,18 +15,6 @@ import {
   type Range,
   type Store,
 } from "./store.ts";
-
-interface Statement {
-  run(...parameters: unknown[]): { changes: number | bigint };
-  get(...parameters: unknown[]): unknown;
-  all(...parameters: unknown[]): unknown[];
-}
-
-interface Database {
-  exec(sql: string): void;
-  prepare(sql: string): Statement;
-  close(): void;
-}
 
 const SCHEMA = `
   CREATE TABLE IF NOT EXISTS mayflow_rows (key TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -49,8 +37,6 @@ const GET_MANY =
 /** Milliseconds. An effect, and any change of a row, looks whether the file is in place however lately that was done. */
 const LOOKS_EVERY = 1;
 
-const MOVED = "mayflow: moved";
-
 /**
  * A process of the version that wrote format 1 may still have the file open, and its writes would pass the tree by. So
  * an upgraded store takes writes only while this table has a row, which each commit puts in and takes out again.
@@ -67,47 +53,6 @@ const UPGRADE = `
   PRAGMA user_version = ${FORMAT};`;
 
 const WRITES = ["INSERT ON mayflow_log", "INSERT ON mayflow_rows", "UPDATE ON mayflow_rows", "DELETE ON mayflow_rows"];
-
-function libsql(): new (file: string) => Database {
-  try {
-    return createRequire(import.meta.url)("libsql");
-  } catch (cause) {
-    const cure = "Install it where this program runs, and leave it out of any bundle; or use Node 22.13 or later.";
-    throw new MayflowError(
-      "store_unavailable",
-      `This Node has no SQLite, and the package "libsql" cannot be loaded. ${cure}`,
-      { cause },
-    );
-  }
-}
-
-export function connect(file: string): Database {
-  const builtin = process.getBuiltinModule("node:sqlite") as
-    | { DatabaseSync: new (file: string) => Database }
-    | undefined;
-  const Driver = builtin?.DatabaseSync ?? libsql();
-  return new Driver(file);
-}
-
-const isBusy = (error: unknown): boolean => /locked|busy/i.test((error as Error).message);
-
-function failure(file: string, cause: unknown): MayflowError {
-  if (cause instanceof MayflowError) return cause;
-  const { message } = cause as Error;
-  if (message.includes(MOVED)) {
-    const advice = 'Give its URL as the state, or, if the move was cut short, run "mayflow audit move" again.';
-    return new MayflowError("store_moved", `The store ${file} has been moved to PostgreSQL. ${advice}`);
-  }
-  if (/malformed|not a database|no such (table|column)/i.test(message)) {
-    return new MayflowError("store_corrupt", `The store ${file} is damaged (${message}). Restore it from a backup.`, {
-      cause,
-    });
-  }
-  const advice = isBusy(cause)
-    ? "Another process holds it; try again."
-    : "Check the disk's free space and the folder's permissions.";
-  return new MayflowError("store_unavailable", `The store ${file} cannot be used (${message}). ${advice}`, { cause });
-}
 
 export interface SqliteOptions {
   /** Whether a store may be made where there is none. */

@@ -5,7 +5,8 @@ import { emptyDatabase, POSTGRES, sql } from "../../test/service/postgres.ts";
 import { scratch } from "../../test/support/world.ts";
 import { MemoryStore } from "./memory.ts";
 import { PostgresStore } from "./postgres/store.ts";
-import { connect, SqliteStore } from "./sqlite.ts";
+import { SqliteStore } from "./sqlite.ts";
+import { connect } from "./sqlite-driver.ts";
 import { emptyHead, link } from "./store.ts";
 
 const postgres = (settings) => async () => {

@@ -8,7 +8,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { verifyLog } from "../../src/audit/verify.ts";
 import { open } from "../../src/index.ts";
 import { locksFor } from "../../src/store/postgres/locks.ts";
-import { connect } from "../../src/store/sqlite.ts";
+import { connect } from "../../src/store/sqlite-driver.ts";
 import { engineOf, mayflow, records, scratch, world } from "../support/world.ts";
 import { emptyDatabase, KEY, POSTGRES, schemaOf, sql } from "./postgres.ts";
 import { ask, POLICY as SERVICE_POLICY, service } from "./support.ts";
