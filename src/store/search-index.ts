@@ -17,7 +17,7 @@ export interface Block {
   readonly text: string;
 }
 
-export const BLOCKS = "search/";
+const BLOCKS = "search/";
 export const BLOCK = 1024;
 /** The character that stands for a block's first record. None from here on is a tab or a line break. */
 export const FIRST = 0x100;

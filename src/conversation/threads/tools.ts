@@ -17,7 +17,7 @@ const prefixesOf = (server: string): string[] =>
   ["mcp__", "mcp_", ""].flatMap((start) => ["__", "_", "-", "."].map((between) => `${start}${server}${between}`));
 
 /** A name that could be a tool of two servers is neither's, and so has no contract. */
-export function toolNamed(rules: Rules, name: string): { readonly server?: string; readonly tool: string } {
+function toolNamed(rules: Rules, name: string): { readonly server?: string; readonly tool: string } {
   if (rules.contractFor(undefined, name)) return { tool: name };
   const found = [...rules.servers.keys()].flatMap((server) =>
     prefixesOf(server)

@@ -18,7 +18,7 @@ export interface Sent {
   readonly onCancel: (cancel: () => void) => void;
 }
 
-export const MOST_REPLY_BYTES = 128 * 2 ** 20;
+const MOST_REPLY_BYTES = 128 * 2 ** 20;
 
 /** Those of one connection (RFC 9110, 7.6.1), of a body that may be rewritten, and mayflow's own. */
 const NOT_PASSED =

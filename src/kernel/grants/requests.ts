@@ -73,7 +73,7 @@ export interface IndexRow extends Pick<RequestRow, "id" | "principal" | "created
 export const REQUESTS = "request/";
 export const OPEN_REQUESTS = "asked/";
 export const REJECTED = "rejected/";
-export const MAX_OPEN_REQUESTS = 50;
+const MAX_OPEN_REQUESTS = 50;
 
 export const isRequestId = (id: unknown): id is string => typeof id === "string" && /^mfr_[0-9a-f]{16}$/.test(id);
 export const isLive = ({ state, expires }: RequestRow): boolean =>
