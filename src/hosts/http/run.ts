@@ -8,6 +8,7 @@ import { reloadOnChange } from "../mcp/reload.ts";
 import { readServers } from "../mcp/servers/config.ts";
 import { servedOptionsOf } from "../proxy/options.ts";
 import type { ProxyOptions } from "../proxy/server.ts";
+import { signalled, warn } from "../serving/listen.ts";
 import { createLink, listKeys } from "./api-keys.ts";
 import type { JwtOptions } from "./jwt.ts";
 import { type Service, startService } from "./service.ts";
@@ -27,13 +28,6 @@ export interface ServeOptions extends Partial<JwtOptions>, Partial<ProxyOptions>
 }
 
 const say = (line: string): void => void process.stdout.write(`${line}\n`);
-const warn = (message: string): void => void process.stderr.write(`mayflow: ${message}\n`);
-
-/** Listens from the start, so that a signal during start-up also ends in a clean close. A second one ends it at once. */
-const signalled = (): Promise<unknown> =>
-  new Promise((resolve) => {
-    for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, resolve);
-  });
 
 /** Whoever can start the process holds the store and its key, and so is its operator already. */
 async function offerSignIn(flow: Flow, { url }: Service, as?: string): Promise<void> {

@@ -1,16 +1,13 @@
 /** One node: it listens, and on closing finishes the requests that it has begun. */
-import { once } from "node:events";
-import { createServer, type Server, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import { createServer, type ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { getRequestListener } from "@hono/node-server";
 import { type Flow, kernelOf } from "../../api/flow.ts";
-import { MayflowError } from "../../core/errors.ts";
 import type { GatewayOptions } from "../mcp/hub.ts";
 import type { ServedOptions } from "../proxy/served.ts";
+import { listen, originOf } from "../serving/listen.ts";
 import { createApp } from "./app.ts";
 import { Authenticator } from "./authenticator.ts";
-import { NODE } from "./capacity.ts";
 import { type JwtOptions, jwtVerifier } from "./jwt.ts";
 import { Metrics } from "./metrics.ts";
 import { notify, type Webhook } from "./webhook.ts";
@@ -40,19 +37,6 @@ export interface Service {
 const DEFAULT_RATE = 1000;
 const GRACE = 10_000;
 
-const bracketed = (host: string): string => (host.includes(":") ? `[${host}]` : host);
-
-async function listen(server: Server, host: string, port: number): Promise<string> {
-  try {
-    // A connection past the backlog is not refused, but waits a second to be tried again.
-    await once(server.listen({ port, host, backlog: NODE.requests }), "listening");
-  } catch (cause) {
-    const { code } = cause as NodeJS.ErrnoException;
-    throw new MayflowError("listen_failed", `Cannot listen on ${host}, port ${port} (${code}). Choose another --port.`);
-  }
-  return `http://${["0.0.0.0", "::"].includes(host) ? "localhost" : bracketed(host)}:${(server.address() as AddressInfo).port}`;
-}
-
 export async function startService(flow: Flow, options: ServiceOptions): Promise<Service> {
   const { host = "127.0.0.1", port, rate = DEFAULT_RATE, jwt, webhook } = options;
   const kernel = kernelOf(flow);
@@ -60,8 +44,7 @@ export async function startService(flow: Flow, options: ServiceOptions): Promise
   kernel.onRecords((records) => metrics.countRecords(records));
   const authenticator = new Authenticator(kernel, jwt && (await jwtVerifier(jwt)));
   const mcp =
-    options.gateway &&
-    (await import("./mcp.ts")).mcpEndpoint(flow, options.gateway, options.url ?? `http://${bracketed(host)}`);
+    options.gateway && (await import("./mcp.ts")).mcpEndpoint(flow, options.gateway, options.url ?? originOf(host));
   const proxy = options.proxy && (await import("../proxy/served.ts")).servedProxy(kernel, options.proxy, () => url);
   const listener = getRequestListener(
     createApp({ kernel, metrics, authenticator, rate, url: options.url, mcp: mcp?.fetch, proxy }).fetch,
@@ -75,7 +58,7 @@ export async function startService(flow: Flow, options: ServiceOptions): Promise
     if (request.method !== "GET") answering.add(response.once("close", () => answering.delete(response)));
     return listener(request, response);
   });
-  const address = await listen(server, host, port);
+  const address = await listen(server, port, host);
   const url: string = options.url ?? address;
   const notifying = webhook && notify({ kernel, metrics, url }, webhook, stopping.signal);
 
