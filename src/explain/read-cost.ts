@@ -102,9 +102,9 @@ function costOfTrust(rules: Rules, task: TaskRule, { trust }: Exposure): string 
   if (closed.length > FEW) {
     const open = effectsOf(rules, task).filter((sink) => !affected.includes(sink) || typeof sink.ask === "object");
     const but = open.length > 0 && open.length <= FEW ? `, other than ${inProse(open.map(({ tool }) => tool))}` : "";
-    return `${verb} any effect that takes more than free text, such as a recipient, a queue or an id${but}`;
+    return `${verb} any tool that sends or changes something and takes more than free text, such as a recipient, a queue or an id${but}`;
   }
-  const calls = [...closed, ...(narrowed ? ["a recipient or target that only this result gives"] : [])];
+  const calls = [...closed, ...(narrowed ? ["a recipient or target that appears only in this result"] : [])];
   return calls.length > 0 ? `${verb} ${inProse(calls, "or")}` : undefined;
 }
 
@@ -112,7 +112,7 @@ function handleLine(rules: Rules, { key, returns: { readers = [PRINCIPAL] } }: C
   const reach = readers.includes(ANYONE) ? "" : ` Its data can reach only ${inProse(readers.map(readerName))}.`;
   const releases = rules.policy.releases.filter(({ from }) => from?.includes(key)).map(({ name }) => `"${name}"`);
   const wider = releases.length > 0 ? ` For others, use mayflow_release with ${inProse(releases, "or")}.` : "";
-  return `mayflow: this gives a handle. Put it in another tool's arguments, unopened.${reach}${wider}`;
+  return `mayflow: this gives a handle, which stands for the whole result. Put it unopened where another tool takes text.${reach}${wider} To use one field, such as an address, call mayflow_open: do that last, since it restricts the conversation.`;
 }
 
 /** Empty if reading this tool's result rules nothing out. */

@@ -43,9 +43,9 @@ function* notesOn(stop: Stop): Generator<string> {
   if (rootCauses(stop).length > 0) return;
   const reads = blockingReads(stop).map(toolName);
   if (reads.length > 0)
-    yield `This conversation has read ${inProse(reads)}. That binds all its later calls, whatever their wording.`;
+    yield `This conversation has read ${inProse(reads)}. Anything written after that may depend on it, so rewording the call will not help.`;
   if (unmetRules(stop).some(mayBeCap) || decision.failures.some(({ code }) => code === "when" || code === "limit"))
-    yield "Do not split or recast the request to get it under a rule.";
+    yield "Do not split the request into smaller calls, or disguise it, to get past this rule.";
   // With nothing to read, every authority could be asked: so these are the ones that may not see the call.
   const unaskable =
     decision.verdict === "deny" &&
@@ -53,7 +53,7 @@ function* notesOn(stop: Stop): Generator<string> {
     needsOf(decision.failures, BOTTOM, question);
   if (unaskable) {
     const approvers = [...new Set(unaskable.map(({ authority }) => spoken(authority.by.id)))];
-    yield `It would need approval by ${inProse(approvers)}, but an approver must be allowed to read all that the call carries.`;
+    yield `It would need approval by ${inProse(approvers)}, but an approver must be allowed to read all the data in the call, so nobody can be asked.`;
   }
 }
 
@@ -70,7 +70,7 @@ export function refusalOf(
     ...notes,
     ...(steps.length > 0
       ? ["What would work:", ...steps]
-      : ["Do not retry it: tell the person, and go on with the rest."]),
+      : ["Do not retry it. Tell the person that it was refused, and go on with the rest of the task."]),
   ].join("\n");
   return { ...parts, code: failures[0]?.code ?? "unfinished", message };
 }

@@ -17,6 +17,7 @@ function output(method: ReleaseMethod): string {
 
 export function releaseSummary({ method, from, lifts }: ReleaseRule): string {
   const source = from ? ` from ${inProse(from.map(toolName), "or")}` : "";
-  const use = lifts.kind === "release" ? `for ${inProse(lifts.to.map(readerName))}` : "trusted enough to steer a call";
+  const use =
+    lifts.kind === "release" ? `for ${inProse(lifts.to.map(readerName))}` : "trusted enough to choose what a call does";
   return `${output(method)}${source}, ${use}`;
 }

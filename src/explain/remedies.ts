@@ -11,7 +11,7 @@ import { editsFor, withoutHandles } from "./remedy-edits.ts";
 import type { HeldHandle, Prospects, Stop } from "./stop.ts";
 import type { Remedy } from "./types.ts";
 import { passes, unmetRules, withEndorsed, withHandles, withoutFaults, withoutRecipients } from "./what-if.ts";
-import { argumentNames, blockingReads, toolName } from "./wording.ts";
+import { argumentNames, blockingReads, forTheSame, toolName } from "./wording.ts";
 
 /** How many of a call's handles are each tried alone. */
 const TRIED_ALONE = 20;
@@ -26,18 +26,16 @@ function command(stop: Stop, text: string): string {
   return own && stop.rules.name(own) === stop.principal.id && !isCustomer(stop) ? ` (${text})` : "";
 }
 
-function earlierCalls({ question, rules, task, contract }: Stop): Remedy | undefined {
+function earlierCalls(stop: Stop): Remedy | undefined {
+  const { question, rules, task } = stop;
   const tools = question.faults.flatMap(({ code, rule }) => (code === "after" && rule ? [rule] : []));
   if (tools.length === 0 || !tools.every((key) => rules.grants(task, key))) return undefined;
   if (!passes(withoutFaults(question, ["after"]))) return undefined;
-  const [names, same] = [
-    tools.join(" and "),
-    contract.after.some(({ key }) => key) ? ", for the same key as this call" : "",
-  ];
+  const [names, same] = [tools.join(" and "), forTheSame(stop, tools)];
   // An effect that nobody confirms would record a step, such as a clearance, whether or not it was taken.
   const isHarmless = (key: string): boolean => !rules.contracts.get(key)?.effect || !!rules.contracts.get(key)?.confirm;
   const text = tools.every(isHarmless)
-    ? `Call ${names} first${same}. Then call it again.`
+    ? `Call ${names} first${same}. Then make this call again.`
     : `If ${names} has only just succeeded, make this call again. Otherwise tell the person that it has to wait for ${names}${same}. Only they can say whether that step is due: never take it just to get this call through.`;
   return { kind: "after", tools, text };
 }
@@ -84,7 +82,7 @@ function elsewhere(stop: Prospects): Remedy | undefined {
   if (parent && passes({ ...question, control: parent }))
     return {
       kind: "fork",
-      text: `${unless} end this fork. The parent, or a new fork that does not read that, can make it.`,
+      text: `${unless} end this fork. The call can then be made outside it, or in a new fork that does not read that.`,
     };
   return {
     kind: "fresh",
@@ -142,7 +140,7 @@ function* policyEdits({ question, decision: { failures }, contract, rules, task 
     const nested = server === undefined ? entry : `servers: { ${server}: { ${entry} } }`;
     yield edit(`The operator can add the missing entry to the policy: "${nested}".`);
   } else if (failures.some(({ code }) => code === "not_granted") && passes(withoutFaults(question, ["not_granted"]))) {
-    yield edit(`The operator can grant it, under "tools" and "principals" of the task "${task.name}".`);
+    yield edit(`The operator can allow it in the policy, under "tools" and "principals" of the task "${task.name}".`);
   }
   const guessed = failures
     .map(({ restriction }) => restriction?.source)
@@ -152,10 +150,12 @@ function* policyEdits({ question, decision: { failures }, contract, rules, task 
       `${toolName(guessed)} has no entry in the policy, so what it gave counts as private. The operator can add one.`,
     );
   if (failures.some(({ restriction }) => restriction?.source === "#prompt"))
-    yield edit('The operator can say who may read a prompt: "prompt: { readers: ... }".');
+    yield edit('The operator can say in the policy who may read a prompt: "prompt: { readers: ... }".');
   const carrier = question.recipients.find((each) => each.server);
   if (carrier && passes(withoutRecipients(question, new Set([carrier.id]))))
-    yield edit(`The operator can clear the server for this data: "servers: { ${carrier.server}: { cleared: ... } }".`);
+    yield edit(
+      `The operator can clear the server to receive this data: "servers: { ${carrier.server}: { cleared: ... } }".`,
+    );
 }
 
 export const remediesFor = (stop: Prospects): Remedy[] =>

@@ -1,5 +1,5 @@
 /** The remedies that only change a call's arguments. */
-import { BOTTOM } from "../core/label.ts";
+import { ANYONE, BOTTOM } from "../core/label.ts";
 import type { Steering } from "../policy/types.ts";
 import type { Prospects, Stop } from "./stop.ts";
 import type { Remedy } from "./types.ts";
@@ -20,7 +20,7 @@ const pinsIn = ({ task, contract, written }: Stop): string[] =>
 /** Those that the task would fill in, those that admit no value, and an extra one that may name a recipient. */
 export function argumentsToOmit(stop: Stop): string[] {
   const barred = unmetRules(stop).flatMap((rule) => (admitsNothing(rule) ? rule.name : []));
-  const routes = stop.contract.recipients ? (stop.recipients.get("anyone")?.routes ?? []) : [];
+  const routes = stop.contract.recipients ? (stop.recipients.get(ANYONE)?.routes ?? []) : [];
   const extra = routes.flatMap(({ through, argument = "" }) =>
     through === "unaccounted" && argumentName(stop, argument).includes(argument) ? argument : [],
   );
@@ -37,7 +37,11 @@ function omission(stop: Prospects): Remedy | undefined {
 /** A fork's return is refused for a handle in it, if all that the child itself saw could go. */
 function plainReturn({ question }: Stop): Remedy | undefined {
   if (!passes({ ...question, arguments: [], result: question.control })) return undefined;
-  return { kind: "handles", arguments: ["value"], text: "Run the fork again, and have it return no handle." };
+  return {
+    kind: "handles",
+    arguments: ["value"],
+    text: "Run the fork again, and have it return plain text with no handle in it.",
+  };
 }
 
 export function withoutHandles(stop: Prospects): Remedy | undefined {
@@ -105,6 +109,20 @@ function bounded(stop: Stop): Remedy | undefined {
   return { kind: "within", arguments: rules.map(({ name }) => name), text };
 }
 
+/** A recipient that is no address counts as the public. Most often it is a handle that stands for a whole record. */
+function withPlainAddress(stop: Prospects): Remedy | undefined {
+  const routes = stop.recipients.get(ANYONE)?.routes ?? [];
+  if (routes.length === 0 || routes.some(({ through }) => through !== "value")) return undefined;
+  if (!passes(withoutRecipients(stop.question, new Set([ANYONE])))) return undefined;
+  const names = [...new Set(routes.flatMap(({ argument }) => argument ?? []))];
+  const [held] = names.flatMap((name) => stop.handles.get(name) ?? []);
+  const how = held
+    ? ` A handle stands for its whole value. If the address is one part of that, read it with mayflow_open (${held.handle}) and write it out.`
+    : "";
+  const text = `Call it again with nothing but the address in ${argumentNames(stop, names) || "each recipient"}.${how} That recipient must be allowed to read the data.`;
+  return { kind: "correct", text };
+}
+
 function corrected({ question, lacks }: Stop): Remedy | undefined {
   if (!question.faults.some(({ code }) => CORRECTABLE.includes(code))) return undefined;
   // Without the arguments, only the tool itself can be judged.
@@ -117,4 +135,4 @@ function corrected({ question, lacks }: Stop): Remedy | undefined {
 }
 
 export const editsFor = (stop: Prospects): (Remedy | undefined)[] =>
-  [omission, withoutLinks, withoutItems, bounded, corrected].map((find) => find(stop));
+  [omission, withoutLinks, withoutItems, withPlainAddress, bounded, corrected].map((find) => find(stop));

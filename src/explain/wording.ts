@@ -34,13 +34,13 @@ function recipientName(stop: Stop, id: string): string {
   const { recipients, known } = stop.contract;
   const argument = routes.find((each) => each.through === "value" && each.argument)?.argument;
   if (id === "anyone" && routes.some(({ through }) => through === "value" || through === "link"))
-    return `the public (a recipient${argument ? ` in "${argument}"` : ""} is not a plain address)`;
+    return `${argument ? `what "${argument}" holds` : "a recipient"}, which is not a plain address and so counts as the public`;
   const unaccounted = routes.find(({ through }) => through === "unaccounted")?.argument;
   if (unaccounted !== undefined) {
     const what = argumentName(stop, unaccounted);
     return known
       ? `the public (${what} may name a recipient: leave it out, or the operator can declare it under "recipients" or "not-recipients")`
-      : `the public (the policy does not say under "recipients" who sees ${what} of this read)`;
+      : `the public (the policy does not say under "recipients" who sees ${what} when this tool is called)`;
   }
   if (id === "anyone" && recipients?.length && recipients.every((name) => typeof name !== "string"))
     return "the public (the call names no recipient)";
@@ -89,51 +89,58 @@ export function blockingReads(stop: Stop): string[] {
   return [...new Set(sources)];
 }
 
+/** What an `after` rule needs the earlier call to have been for, as in ` for the same "order"`. */
+export function forTheSame({ contract }: Stop, tools: readonly (string | undefined)[]): string {
+  const key = contract.after.find((mark) => mark.key && tools.includes(mark.tool))?.key;
+  if (!key) return "";
+  return key.kind === "path" ? ` for the same "${key.path.at(-1)}"` : " for the same thing as this call";
+}
+
 export function describe(stop: Stop, failure: Failure): string {
-  const { contract, principal, task, question } = stop;
+  const { principal, task, question } = stop;
   const { code, rule, restriction, recipient = "" } = failure;
   const argument = failure.argument === undefined ? undefined : argumentName(stop, failure.argument);
   const data = restriction && dataName(stop, restriction, failure);
   switch (code) {
     case "unlisted":
-      return "no contract covers this tool";
+      return "the policy has no entry for this tool";
     case "not_granted":
-      return `the task "${task.name}" does not grant this tool to ${spoken(principal.id)}`;
+      return `the task "${task.name}" does not let ${spoken(principal.id)} use this tool`;
     case "protected":
       return `${argument} points at mayflow's own files, which only a person may touch`;
     case "bad_arguments":
       return `${argument ?? "the arguments"} ${rule ? `cannot be used: ${rule}` : `${argument ? "does" : "do"} not fit the tool's schema`}`;
     case "unknown_handle":
-      return `${argument} holds a handle that this conversation does not have`;
+      return `${argument} holds a handle that this conversation was never given`;
     case "unknown_request":
-      return "this conversation has no such open request: it may have expired or run already, or be a plan's, which goes on when that plan is resumed";
+      return "no request with that id is waiting in this conversation. It may have expired or run already. If a plan made it, resume that plan instead";
     case "pin":
-      return `${argument} is fixed by the task, and the value given is another`;
+      return `${argument} is fixed by the task, and the call gives it a different value`;
     case "untrusted": {
       const source = sourceOf(stop, failure);
-      const what = argument ? `${argument} steers the effect, and` : "the effect cannot be undone, and the call";
-      return `${what} may have been chosen by ${failure.trust} data${source ? ` from ${toolName(source)}` : ""}`;
+      const what = argument ? `${argument} controls what this call does, and` : "this call cannot be undone, and";
+      return `${what} may have been chosen by ${failure.trust} data${source ? ` from ${toolName(source)}` : ""}, which is not trusted for that`;
     }
     case "not_a_reader":
       return `${data} cannot go to ${recipientName(stop, recipient)}${restriction && whoseWord(stop, restriction)}`;
     case "unreadable_result":
       return `${recipient === principal.id ? spoken(recipient) : "the task's audience"} may not read ${data}`;
     case "wrong_purpose":
-      return `${data} may be used for ${restriction?.purposes?.join(" or ") || "nothing"}, and the task ${question.purpose ? "has another" : "states no"} purpose`;
+      return `${data} may be used ${restriction?.purposes?.length ? `only for ${restriction.purposes.join(" or ")}` : "for no purpose"}, and this task ${question.purpose ? "has another" : "states no"} purpose`;
     case "when":
       return `it is allowed only when ${rule}`;
     case "after":
-      return `it is allowed only after ${rule} has succeeded${contract.after.some(({ key }) => key) ? " for the same key" : ""}`;
+      return `it is allowed only after ${rule} has succeeded${forTheSame(stop, [rule])}`;
     case "limit":
-      return `the policy allows ${rule}`;
+      return `the policy allows ${rule}, and this call would go over that`;
     case "ungrounded":
-      return `${argument} is not grounded: ${rule}`;
+      return `${argument} says something that its sources do not: ${rule}`;
     case "unconfirmed":
       return "a person must agree to it";
     case "rejected":
-      return "a person has refused this very call";
+      return "a person has already refused this same call";
     case "too_many_requests":
-      return `too many requests of this conversation are open or were rejected, and have yet to expire`;
+      return "this conversation has too many requests for approval that are unanswered or were refused. It can ask again once some are approved or expire";
     case "no_evidence":
       return `nothing can be released: ${rule}`;
     case "unfinished":

@@ -173,6 +173,22 @@ const CASES = {
     code: "not_a_reader",
     offers: ["handles"],
   },
+  "a handle that holds a whole record, given as a recipient": {
+    reads: ["incident"],
+    tool: "mail",
+    args: { to: "$0" },
+    code: "not_a_reader",
+    offers: ["correct"],
+    right: { to: SAM },
+  },
+  "a recipient that is no address": {
+    reads: ["prices"],
+    tool: "mail",
+    args: { to: { email: SAM } },
+    code: "not_a_reader",
+    offers: ["correct", "fresh"],
+    right: { to: SAM },
+  },
   "a handle whose label the refusal has joined": {
     reads: ["incident"],
     tool: "short",
@@ -239,6 +255,12 @@ test("a request says how many must agree, and that the principal does not count"
   expect(refusal.remedies[0].text).toContain("Ask 2 people in finance (other than the user) to approve");
 });
 
+test("a model that gave a whole hidden record as a recipient is told how to get the address out of it", async () => {
+  const { refusal, args, task } = await refused(CASES["a handle that holds a whole record, given as a recipient"]);
+  expect(refusal.remedies[0].text).toContain(`read it with mayflow_open (${args.to})`);
+  expect((await task.open(args.to)).ok).toBe(true);
+});
+
 test("a host that passes on no prompts is not told to ask for one", async () => {
   const { start } = await world(POLICY, { page: "text", mail: "sent" });
   const agent = await start();
@@ -281,7 +303,7 @@ async function underControls(options) {
 test("no remedy coaches a way round a control", async () => {
   const agent = await underControls();
   expect((await agent.export({})).refusal.remedies[0].text).toMatch(/Otherwise tell the person.*never take it just to/);
-  expect((await agent.reply({})).refusal.remedies[0].text).toBe("Call page first. Then call it again.");
+  expect((await agent.reply({})).refusal.remedies[0].text).toBe("Call page first. Then make this call again.");
   await agent.page({});
   for (const call of [agent.refund, agent.credit]) {
     const { message, policy, decision, request = "none" } = (await call({ amount: 250 })).refusal;

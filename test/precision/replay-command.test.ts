@@ -32,7 +32,7 @@ test("--json prints one line a run, and a bad line stops it with its place", () 
 test("the table gives reasons and a summary, and no control character of the recording", () => {
   const { status, stdout } = replay([RUNS, "-"], JSON.stringify({ id: "\x1b[2J", steps: [{ tool: "\x1b[1A" }] }));
   expect(status).toBe(0);
-  expect(stdout).toMatch(/2 +send_email +deny +"to" steers the effect/);
+  expect(stdout).toMatch(/2 +send_email +deny +"to" controls what this call does/);
   expect(stdout).toContain("2 of 3 runs interrupted (66.7%). Calls and answers: 7 allow, 0 ask, 2 deny.");
   expect(stdout).not.toContain("\x1b");
 });
