@@ -1,10 +1,9 @@
-/** Compiles one tool's contract. What it asks of other tools' contracts is noted in `Links`, and added afterwards. */
-import { compileAfter, compileLimits } from "./compile-history.ts";
+/** Compiles one tool's contract. What it asks of other tools' contracts goes into `links`, to be added afterwards. */
+import { compileAfter, compileGround, compileLimits } from "./compile-history.ts";
 import { compileLabel, RETURNS } from "./compile-label.ts";
-import { compileLinkSources } from "./compile-naming.ts";
 import { compileSchema } from "./compile-schema.ts";
 import { compileSteering } from "./compile-steering.ts";
-import type { Entry, Links, Unit } from "./contract-entry.ts";
+import type { Entry, Link, Unit } from "./contract-entry.ts";
 import { kindOfContract } from "./contracts.ts";
 import { Expressions } from "./expressions.ts";
 import { knownArguments } from "./known-arguments.ts";
@@ -17,6 +16,9 @@ import { eachName, keyFor, listed, plainKey, type Vocabulary } from "./vocabular
 
 const VARIABLES = ["args", "lookup", "config", "env"];
 
+const UNNAMED_ARGUMENTS =
+  'an argument that this contract does not name could be another recipient, as "bcc" is, so a call with one is treated as going to the public. List the other arguments under "not-recipients", or write "not-recipients: []" if there are none.';
+
 function argumentsIn(expression: Expression): string[] {
   if (expression.kind === "list") return expression.items.flatMap(argumentsIn);
   const direct = expression.kind === "path" && expression.path.length === 2 && expression.path[0] === "args";
@@ -24,6 +26,15 @@ function argumentsIn(expression: Expression): string[] {
 }
 
 type Branch = Omit<Contract, "lookup" | "cases" | "inspects" | "cel">;
+
+function compileMessages(raw: NonNullable<RawContract["messages"]>, spot: Spot, expressions: Expressions) {
+  const field = (key: "from" | "text", example: string): Expression => {
+    if (!raw[key].includes("item")) spot.at(key).fault(`say where each message has it, as in "\${item.${example}}".`);
+    return expressions.value(raw[key], spot.at(key), ["item"]);
+  };
+  const test = raw.if === undefined ? undefined : expressions.condition(raw.if, spot.at("if"), ["item"]);
+  return { from: field("from", "sender"), text: field("text", "body"), test };
+}
 
 function compileBranch(entry: Entry, unit: Unit): Branch {
   const { raw, spotOf, server, tool } = entry;
@@ -33,12 +44,15 @@ function compileBranch(entry: Entry, unit: Unit): Branch {
   const sends = [sentTo, raw.payload, raw.steering, raw.previews, raw.reads, raw.keeps, raw.trust];
   const effect =
     raw.effect ?? (raw.returns === undefined || raw.returns === "status" || sends.some((key) => key !== undefined));
-  if (!effect && raw.steering) spotOf("steering").fault('nothing steers a tool with "effect: false".');
+  if (!effect && raw.steering)
+    spotOf("steering").fault(
+      'with "effect: false" any text may choose the arguments, so "steering" would do nothing. Remove one of them.',
+    );
   const named = raw.recipients ?? (raw.returns === "guarded" && !effect ? [] : undefined);
   const recipients = named === undefined ? undefined : vocabulary.names(named, spotOf("recipients"), expressions);
   if (effect && raw.recipients === "nobody")
     spotOf("recipients").fault(
-      'an effect with no recipient goes to the public. If it stays private, write "principal".',
+      'a tool that changes something and has no recipient is treated as sending to the public. If nobody else sees it, write "principal".',
     );
   const returns =
     typeof raw.returns === "string" ? RETURNS[raw.returns] : compileLabel(raw.returns ?? {}, spotOf("returns"), unit);
@@ -46,21 +60,19 @@ function compileBranch(entry: Entry, unit: Unit): Branch {
     const cure =
       returns.trust === "task"
         ? 'If it only wraps guarded calls, write "returns: guarded"'
-        : 'If no outsider sees them, add "recipients: nobody"';
-    spotOf("returns").note(`this reads a public source, so its arguments go to the public. ${cure}.`);
+        : 'If no outside service sees them, add "recipients: nobody"';
+    spotOf("returns").note(
+      `this tool reads public data, so its arguments are treated as public too, like a web search's query. ${cure}.`,
+    );
   }
   if (raw.effect === undefined && !effect && !recipients && kind === "tool" && soundsLikeWrite({ name: tool })) {
     spotOf("returns").note(
-      `"${tool}" has only "returns", so it is a read, whose arguments are not checked. Say "effect: true" or "effect: false".`,
+      `"${tool}" sounds as if it changes something, but with only "returns" it counts as a read, whose arguments are not checked. Add "effect: true", or "effect: false" if it only reads.`,
     );
   }
   const places = (key: "keeps" | "recalls") =>
     listed(raw[key], spotOf(key)).map(([place, spot]) => vocabulary.computed(place, spot, expressions));
-  const inspected = (name: string, spot: Spot): string => {
-    const key = plainKey(name, spot);
-    expressions.inspects.add(key);
-    return key;
-  };
+  const inspected = (name: string, spot: Spot): string => expressions.inspect(plainKey(name, spot));
   return {
     kind,
     key: unit.key,
@@ -77,7 +89,8 @@ function compileBranch(entry: Entry, unit: Unit): Branch {
     ownersWord: raw["owners-word"] ?? false,
     reads: raw.reads && compileLabel(raw.reads, spotOf("reads"), unit, []),
     returns,
-    ...compileLinkSources(raw, spotOf, unit),
+    page: raw.page === undefined ? undefined : expressions.varying(raw.page, spotOf("page")),
+    messages: raw.messages && compileMessages(raw.messages, spotOf("messages"), expressions),
     classify: raw.classify && vocabulary.resolver(raw.classify, spotOf("classify"), server),
     attested: raw.attested ?? false,
     when: listed(raw.when, spotOf("when")).map(([each, spot]) => {
@@ -88,17 +101,7 @@ function compileBranch(entry: Entry, unit: Unit): Branch {
     after: compileAfter(entry, unit),
     marks: [],
     limits: compileLimits(entry, unit),
-    ground: Object.entries(raw.ground ?? {}).map(([argument, rule]) => {
-      const sources = listed(rule.in, spotOf("ground").at(argument, "in")).map(([name, spot]) =>
-        name === "prompt" ? name : vocabulary.tool(name, spot, server),
-      );
-      for (const source of sources) unit.links.grounds.add(source);
-      return {
-        argument: inspected(argument, spotOf("ground").at(argument)),
-        sources,
-        check: rule.check ?? ["figures", "quotes"],
-      };
-    }),
+    ground: compileGround(entry, unit),
     grounds: false,
     ask: raw.ask === "nobody" ? raw.ask : vocabulary.ask(raw.ask, spotOf("ask")),
     confirm: vocabulary.ask(raw.confirm, spotOf("confirm")),
@@ -112,26 +115,7 @@ function compileBranch(entry: Entry, unit: Unit): Branch {
   };
 }
 
-/** mayflow writes a channel's arguments itself, so none of them is unknown. */
-function compileKnown(
-  { raw, spotOf }: Entry,
-  branches: readonly Branch[],
-  lookup: Contract["lookup"],
-  expressions: Expressions,
-): Contract["known"] {
-  const stated = raw["not-recipients"];
-  if (stated === "all" || branches[0]?.kind !== "tool") return undefined;
-  const names = listed(stated, spotOf("not-recipients")).map(([name, at]) => plainKey(name, at));
-  const known = knownArguments(branches, lookup, expressions, names);
-  if (known && !stated) {
-    spotOf("recipients").note(
-      'a call with an argument that this contract does not name also goes to the public, since it may be a "bcc". List the others that name no recipient under "not-recipients", or [] if there are none.',
-    );
-  }
-  return known;
-}
-
-export function compileContract(entry: Entry, vocabulary: Vocabulary, links: Links): Contract {
+export function compileContract(entry: Entry, vocabulary: Vocabulary, links: Link[]): Contract {
   const { raw, spotOf, server } = entry;
   for (const key of raw.dispatch ? (Object.keys(raw) as (keyof RawContract)[]) : []) {
     if (key !== "dispatch")
@@ -153,10 +137,21 @@ export function compileContract(entry: Entry, vocabulary: Vocabulary, links: Lin
     };
     const test = expressions.condition(branch.if, spot.at("if"));
     if (!raw.previews && test.kind === "cel" && test.variables.includes("links"))
-      spot.at("if").fault('a case is chosen by the links in the contract\'s own "previews", and it has none.');
+      spot
+        .at("if")
+        .fault(
+          'this condition reads "links", so the contract needs "previews" beside "cases", and not only inside one.',
+        );
     return { test, contract: compileBranch(override, unit) };
   });
-  const known = compileKnown(entry, [base, ...branches.map(({ contract }) => contract)], lookup, expressions);
+  const stated = raw["not-recipients"];
+  let known: Contract["known"];
+  // mayflow writes a channel's arguments itself, so none of them is unknown.
+  if (stated !== "all" && base.kind === "tool") {
+    const others = listed(stated, spotOf("not-recipients")).map(([name, at]) => plainKey(name, at));
+    known = knownArguments([base, ...branches.map(({ contract }) => contract)], lookup, expressions, others);
+  }
+  if (known && !stated) spotOf("recipients").note(UNNAMED_ARGUMENTS);
   // Only now: that a schema lists an argument does not say whether it names a recipient.
   const schemaKeys = raw.schema && compileSchema(raw.schema, spotOf("schema"), expressions);
   // Which branch applies depends on what any of them reads, so all share one list.
@@ -165,7 +160,7 @@ export function compileContract(entry: Entry, vocabulary: Vocabulary, links: Lin
     known,
     schemaKeys,
     cases: [],
-    inspects: expressions.inspects.has("*") ? ("all" as const) : [...expressions.inspects],
+    inspects: expressions.inspectedWith([]),
     cel: expressions.cel,
   };
   return {

@@ -62,7 +62,7 @@ export function compileLabel(raw: RawLabel, spot: Spot, compiling: Compiling, va
     const rule = compileLabel(field, at, compiling, [...variables, "value"]);
     if (field.readers && mayTighten(rule) && field.optional === undefined) {
       at.note(
-        `if a result lacks "${name}", its unlisted fields get this label, in case the name is misspelt. If it is often absent, add "optional: true"; if never, "optional: false".`,
+        `if a result has no field "${name}", the name may be misspelt, so all its unlisted fields get this label. Add "optional: true" if it is often absent, or "optional: false" if it never is.`,
       );
     }
     return [plainKey(name, at), rule] as const;

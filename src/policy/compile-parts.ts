@@ -1,26 +1,30 @@
-/** Compiles the small sections of a policy: people, groups, resolvers and tasks. */
+/** Compiles the small sections of a policy: people, contacts, groups, resolvers and tasks. */
 import { compileLabel } from "./compile-label.ts";
 import { milliseconds } from "./duration.ts";
 import { Expressions } from "./expressions.ts";
 import { canonical, PRINCIPAL } from "./names.ts";
 import type { PolicyFile, RawResolver } from "./schema.ts";
-import type { Spot } from "./source.ts";
+import type { Source, Spot } from "./source.ts";
 import type { Policy, ResolverRule, TaskRule } from "./types.ts";
 import { keyFor, plainKey, RESERVED, type Vocabulary } from "./vocabulary.ts";
 
 export function compilePeople(file: PolicyFile, spot: Spot, vocabulary: Vocabulary): string[][] {
   const taken = new Set<string>();
   return Object.entries(file.people ?? {}).map(([name, aliases]) => {
-    const names = [
-      ...new Set([vocabulary.fixed(name, spot.at(name)), ...vocabulary.fixedNames(aliases, spot.at(name))]),
-    ];
+    const others = aliases.map((alias, i) => vocabulary.person(alias, spot.at(name, i)));
+    const names = [...new Set([vocabulary.person(name, spot.at(name)), ...others])];
     for (const each of names) {
-      if (taken.has(each)) spot.at(name).fault(`"${each}" names two people.`);
-      if (!vocabulary.isOnePerson(each)) spot.at(name).fault(`"${each}" is not one person.`);
+      if (taken.has(each)) spot.at(name).fault(`"${each}" is listed for two people. Keep it for one of them.`);
       taken.add(each);
     }
     return names;
   });
+}
+
+export function compileContacts(raw: PolicyFile["contacts"], spot: Spot, vocabulary: Vocabulary): Policy["contacts"] {
+  if (typeof raw?.resolver === "string") return { resolver: vocabulary.resolver(raw.resolver, spot.at("resolver")) };
+  const entries = raw && Object.entries(raw as Record<string, string[]>);
+  return entries?.map(([address, names]) => [vocabulary.person(address, spot.at(address)), names]);
 }
 
 export function declareGroups(raw: PolicyFile["groups"], spot: Spot, vocabulary: Vocabulary): void {
@@ -43,7 +47,8 @@ export function compileGroups(
     const group = vocabulary.fixed(name, at);
     if (!Array.isArray(members))
       directories.push([group, vocabulary.resolver(members.resolver, at.at("resolver"), server)]);
-    else if (group.includes("*")) at.fault("a pattern of groups needs a resolver to list each one's members.");
+    else if (group.includes("*"))
+      at.fault("a name with * stands for many groups, so write { resolver: NAME } to look up the members of each.");
     else if (members.some((member) => RESERVED.includes(member)))
       at.fault(`a group cannot hold ${RESERVED.join(", ")}.`);
     else groups.push([group, vocabulary.fixedNames(members, at)]);
@@ -74,12 +79,11 @@ export function compileResolver(name: string, raw: RawResolver, spot: Spot, pack
 
 export function compileTask(
   name: string,
-  raw: NonNullable<PolicyFile["tasks"]>[string],
-  spot: Spot,
+  { value: file, spot: root }: Source<PolicyFile>,
   vocabulary: Vocabulary,
-  prompt: PolicyFile["prompt"],
-  promptSpot: Spot,
 ): TaskRule {
+  const [raw, spot] = [file.tasks?.[name] ?? {}, root.at("tasks", name)];
+  const [prompt, promptSpot] = raw.prompt ? [raw.prompt, spot.at("prompt")] : [file.prompt, root.at("prompt")];
   const expressions = new Expressions([]);
   const pins = Object.entries(raw.pin ?? {}).flatMap(([tool, values]) => {
     const key = vocabulary.tool(tool, spot.at("pin", tool));
@@ -90,7 +94,7 @@ export function compileTask(
     }));
   });
   if (raw.principals?.includes(PRINCIPAL))
-    spot.at("principals").fault('"principal" is whoever runs the task: name them.');
+    spot.at("principals").fault('"principal" means whoever runs the task. To say who may run it, name them.');
   const audience =
     raw.audience === undefined ? undefined : vocabulary.names(raw.audience, spot.at("audience"), expressions);
   return {

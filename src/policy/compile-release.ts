@@ -30,7 +30,9 @@ function compileMethod(raw: RawRelease, spot: Spot, vocabulary: Vocabulary): Rel
     if (!aggregate.id && !aggregate.reuse)
       spot
         .at("aggregate")
-        .fault('name the "id" field, by which a record that has changed is kept out of a second aggregate.');
+        .fault(
+          'add "id", the field that identifies a record. It keeps one record out of two aggregates, whose difference would reveal it.',
+        );
     return { kind: "aggregate", ...aggregate, reuse: aggregate.reuse ?? false };
   }
   return custom ? { kind: "custom", resolver: vocabulary.resolver(custom, spot.at("custom")) } : { kind: "disclose" };
@@ -38,7 +40,10 @@ function compileMethod(raw: RawRelease, spot: Spot, vocabulary: Vocabulary): Rel
 
 export function compileRelease(name: string, raw: RawRelease, spot: Spot, vocabulary: Vocabulary): ReleaseRule {
   const { owner, to, purpose, endorse } = raw;
-  if (endorse && (owner || to || purpose)) spot.fault("no grant both endorses and releases: write two.");
+  if (endorse && (owner || to || purpose))
+    spot.fault(
+      '"endorse" cannot go with "owner", "to" or "purpose". Write one entry that raises trust, and another that adds readers.',
+    );
   if (!endorse && !(owner && to && purpose)) spot.fault('a release needs "owner", "to" and "purpose".');
   const expressions = new Expressions([]);
   const lifts: ReleaseRule["lifts"] = endorse

@@ -15,7 +15,11 @@ function walk(schema: unknown, spot: Spot, names: Set<string>): void {
   if (Array.isArray(schema)) for (const [i, each] of schema.entries()) walk(each, spot.at(i), names);
   for (const [key, value] of isRecord(schema) ? Object.entries(schema) : []) {
     if (UNCHECKED.includes(key))
-      spot.at(key).fault(`"${key}" is not checked here. Use "when", with matches() for text.`);
+      spot
+        .at(key)
+        .fault(
+          `"${key}" cannot be used in a contract's schema. Write a condition under "when" instead, with matches() for text.`,
+        );
     else if (SUBSCHEMA_MAPS.includes(key) && isRecord(value)) {
       for (const [name, each] of Object.entries(value)) {
         if (key === "properties") names.add(name);

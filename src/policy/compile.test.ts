@@ -58,8 +58,8 @@ test.each([
   ],
   [inTool("payload: body"), '6:5: "payload" must be "all" or a list.'],
   [inTool("payload: [a]\n    payload: all"), '7:5: duplicate key "payload".'],
-  [inTool("recipients: [staff, stafff]"), '6:25: "stafff" is no declared group. Did you mean "staff"?'],
-  [inTool("returns: { readers: public }"), '6:16: "public" is no declared group. Did you mean "anyone"?'],
+  [inTool("recipients: [staff, stafff]"), '6:25: there is no group "stafff". Did you mean "staff"?'],
+  [inTool("returns: { readers: public }"), '6:16: there is no group "public". Did you mean "anyone"?'],
   [inTool("recipients: a@x.example, b@x.example"), "6:5: write one plain address here, and several as a list."],
   [
     inTool('recipients: "a*@x.example"'),
@@ -69,13 +69,19 @@ test.each([
   [inTool("recipients: ${principal.tenent}"), '6:5: principal has no "tenent". Did you mean "tenant"?'],
   [inTool("recipients: ${args.to"), '6:5: "${" is never closed by "}".'],
   [inTool("when: 1 + 1"), "6:5: a condition must be true or false, and this is of type int."],
-  [inTool("when: args.a.matches(args.b)"), "6:5: matches() takes a literal pattern."],
+  [
+    inTool("when: args.a.matches(args.b)"),
+    "6:5: matches() takes its pattern as text in quotes, and not from a variable.",
+  ],
   [inTool("after: raed"), '6:5: no tool "raed" has a contract. Did you mean "read"?'],
   [
     inTool("steering: { to: { vouch: [read.a] } }"),
     `6:31: "read.a" cannot vouch: its tool's "returns" must declare that field, with trust verified or better.`,
   ],
-  [inTool("payload: [to]\n    steering: { to: {} }"), '7:17: "to" cannot be both payload and steering.'],
+  [
+    inTool("payload: [to]\n    steering: { to: {} }"),
+    '7:17: "to" is under both "payload" and "steering". Keep it in one of them.',
+  ],
   [inTool("steering: { 'to, cc': {}, cc: { trust: task } }"), '6:31: "cc" has two rules: write one.'],
   [inTool("returns: { fields: { 'a, b': {}, b: {} } }"), '6:38: "b" has two rules: write one.'],
   [
@@ -104,13 +110,13 @@ test.each([
     "6:5: write one KIND:NAME here, with no blank after the colon, and several as a list.",
   ],
   [inTool("recipients: principal, ${args.to}"), "6:5: this would be taken as one name: write several as a list."],
-  [inTool("recipients: group:staf"), '6:5: "group:staf" is no declared group. Did you mean "group:staff"?'],
+  [inTool("recipients: group:staf"), '6:5: there is no group "group:staf". Did you mean "group:staff"?'],
   [
     inTool("recipients: nobody"),
-    '6:5: an effect with no recipient goes to the public. If it stays private, write "principal".',
+    '6:5: a tool that changes something and has no recipient is treated as sending to the public. If nobody else sees it, write "principal".',
   ],
   ["version: 1\nmodels: { m: { except: [anyone] } }", '2:11: the public owns nothing: for every owner, write "*".'],
-  ["version: 1\nprincipal: ${env.USER}", "2:1: an expression cannot stand here: write a name."],
+  ["version: 1\nprincipal: ${env.USER}", '2:1: "${...}" cannot be used here. Write a fixed name.'],
   ["version: 1\nresolvers: { r: { args: { id: 1 } } }", '2:14: "args" and "value" need a "tool" to call.'],
   [inTool("steering: { n: { within: { max: -5 } } }"), '6:22: no value lies between a "min" of 0 and this "max".'],
   [inTool("classify: scan"), '6:5: no resolver "scan" is declared under "resolvers".'],
@@ -126,7 +132,7 @@ test.each([
   ],
   [
     "version: 1\nreleases: { r: { endorse: verified, owner: principal, disclose: true } }",
-    "2:13: no grant both endorses and releases: write two.",
+    '2:13: "endorse" cannot go with "owner", "to" or "purpose". Write one entry that raises trust, and another that adds readers.',
   ],
   ["tools: {}", '1:1: "version" is missing: it must be 1.'],
   ["", "1:1: the file must be a map."],

@@ -3,31 +3,37 @@
 import { hash } from "node:crypto";
 import { DEFAULT_CHANNELS, DEFAULT_SERVER_CHANNELS, OWN_CHANNELS } from "./channels.ts";
 import { compileContract } from "./compile-contract.ts";
-import { markVouching } from "./compile-label.ts";
-import { checkNamedSources, compileNaming } from "./compile-naming.ts";
-import { compileGroups, compilePeople, compileResolver, compileTask, declareGroups } from "./compile-parts.ts";
+import {
+  compileContacts,
+  compileGroups,
+  compilePeople,
+  compileResolver,
+  compileTask,
+  declareGroups,
+} from "./compile-parts.ts";
 import { compileRelease, releaseContract } from "./compile-release.ts";
-import type { Entry, Links } from "./contract-entry.ts";
+import type { Entry, Link } from "./contract-entry.ts";
 import { kindOfContract } from "./contracts.ts";
 import { PACK_TEXTS } from "./pack-texts.ts";
 import { packagePath } from "./package.ts";
+import { branchesOf } from "./rule-shape.ts";
 import { type PackFile, type PolicyFile, packFile, policyFile, type RawContract } from "./schema.ts";
-import { Faults, parseSource, type Spot } from "./source.ts";
+import { Faults, parseSource, type Source, type Spot } from "./source.ts";
 import { hint } from "./spelling.ts";
-import type { Contract, LoadedPolicy, Policy } from "./types.ts";
+import type { LoadedPolicy, Policy } from "./types.ts";
 import { keyFor, listed, namesInKey, Vocabulary } from "./vocabulary.ts";
 
 interface Server {
   readonly name: string;
   readonly raw: NonNullable<PolicyFile["servers"]>[string];
   readonly spot: Spot;
-  readonly pack?: { readonly name: string; readonly text: string; readonly value: PackFile; readonly spot: Spot };
+  readonly pack?: Source<PackFile> & { readonly name: string; readonly text: string };
 }
 
 export const packNames = (): string[] => Object.keys(PACK_TEXTS);
 
 function readServers(file: PolicyFile, root: Spot, faults: Faults): Server[] {
-  const servers = new Map<string, Omit<Server, "pack"> & { usedAt: Spot }>();
+  const servers = new Map<string, Server & { usedAt: Spot }>();
   for (const [name, raw] of Object.entries(file.servers ?? {})) {
     const spot = root.at("servers", name);
     if (/[/#]/.test(name)) spot.fault('a server\'s name cannot hold "/" or "#".');
@@ -38,21 +44,18 @@ function readServers(file: PolicyFile, root: Spot, faults: Faults): Server[] {
     servers.set(name, { name, raw: { use: name, ...known?.raw }, spot: known?.spot ?? usedAt, usedAt });
   }
   return [...servers.values()].map(({ usedAt, ...server }) => {
-    const name = server.raw.use;
-    const shipped = name !== undefined && packNames().includes(name);
-    if (name !== undefined && !shipped) {
-      usedAt.fault(
-        `there is no pack "${name}".${hint(name, packNames()) || ` The packs are: ${packNames().join(", ")}.`}`,
-      );
+    const { use: name, with: given = {} } = server.raw;
+    if (name === undefined) return server;
+    const packs = packNames();
+    if (!packs.includes(name)) {
+      usedAt.fault(`there is no pack "${name}".${hint(name, packs) || ` The packs are: ${packs.join(", ")}.`}`);
+      return server;
     }
-    if (!shipped) return server;
     const text = PACK_TEXTS[name] as string;
     const pack = { name, text, ...parseSource(packagePath(`packs/${name}.yaml`), text, packFile, faults) };
     const settings = Object.keys(pack.value.with ?? {});
-    for (const key of Object.keys(server.raw.with ?? {})) {
-      if (!settings.includes(key))
-        server.spot.at("with", key).fault(`the pack "${name}" has no setting "${key}".${hint(key, settings)}`);
-    }
+    for (const key of Object.keys(given).filter((key) => !settings.includes(key)))
+      server.spot.at("with", key).fault(`the pack "${name}" has no setting "${key}".${hint(key, settings)}`);
     return { ...server, pack };
   });
 }
@@ -72,7 +75,7 @@ function gatherEntries(file: PolicyFile, root: Spot, servers: readonly Server[])
     for (const [names, raw = {}] of Object.entries(contracts ?? {})) {
       const spot = at.at(names);
       for (const name of namesInKey(names)) {
-        if (seen.has(name)) spot.fault(`"${name}" has two contracts.`);
+        if (seen.has(name)) spot.fault(`"${name}" has two contracts. Merge them into one.`);
         if (!prefix && /^$|^#|\*/.test(name))
           spot.fault("name each tool in full: a pattern would cover tools that nobody has reviewed.");
         seen.add(name);
@@ -104,44 +107,6 @@ function gatherEntries(file: PolicyFile, root: Spot, servers: readonly Server[])
   return [...entries.values()];
 }
 
-/** Adds to each contract what the others ask of it: marks for `after`, fields that vouch, text that grounds. */
-function link(contracts: readonly Contract[], links: Links): Contract[] {
-  const byKey = new Map(contracts.map((contract) => [contract.key, contract]));
-  const update = (key: string, change: (branch: Contract) => Partial<Contract>): void => {
-    const contract = byKey.get(key);
-    if (!contract) return;
-    const cases = contract.cases.map(({ test, contract: branch }) => ({
-      test,
-      contract: { ...branch, ...change(branch) },
-    }));
-    byKey.set(key, { ...contract, ...change(contract), cases });
-  };
-  for (const { mark, expressions } of links.marks) {
-    update(mark.tool, ({ marks, cel, inspects }) => ({
-      marks: [...marks.filter(({ id }) => id !== mark.id), mark],
-      cel: cel || expressions.cel,
-      inspects:
-        inspects === "all" || expressions.inspects.has("*")
-          ? "all"
-          : [...new Set([...inspects, ...expressions.inspects])],
-    }));
-  }
-  for (const { key, path, name, spot } of links.vouches) {
-    let trusted = !byKey.has(key);
-    update(key, ({ returns }) => {
-      const marked = markVouching(returns, path, name);
-      trusted ||= marked !== undefined;
-      return { returns: marked ?? returns };
-    });
-    if (!trusted)
-      spot.fault(
-        `"${name}" cannot vouch: its tool's "returns" must declare that field, with trust verified or better.`,
-      );
-  }
-  for (const key of links.grounds) update(key, () => ({ grounds: true }));
-  return [...byKey.values()];
-}
-
 /** Whole names, and then the longest patterns. By their order in the file, a wide pattern could hide a stricter entry. */
 function mostExactFirst<T>(entries: Record<string, T>): [string, T][] {
   const rank = (name: string): number => (name.includes("*") ? name.length : Number.MAX_SAFE_INTEGER);
@@ -151,10 +116,11 @@ function mostExactFirst<T>(entries: Record<string, T>): [string, T][] {
 /** Throws `policy_invalid`, with `FILE:LINE:COLUMN` for each fault. Adds its notes to `notes`. */
 export function compilePolicy(fileName: string, text: string, notes?: Set<string>): LoadedPolicy {
   const faults = Object.assign(new Faults(), { notes });
-  const { value: file, spot: root } = parseSource(fileName, text, policyFile, faults);
+  const source = parseSource(fileName, text, policyFile, faults);
+  const { value: file, spot: root } = source;
   const servers = readServers(file, root, faults);
   const packs = servers.flatMap(({ name, pack }) => (pack ? [{ server: name, ...pack }] : []));
-  const sources = [...packs, { server: undefined, value: file, spot: root }];
+  const sources = [...packs, { server: undefined, ...source }];
   const entries = gatherEntries(file, root, servers);
 
   const vocabulary = new Vocabulary();
@@ -164,29 +130,25 @@ export function compilePolicy(fileName: string, text: string, notes?: Set<string
   }
   for (const { server, tool } of entries) if (kindOfContract(tool) === "tool") vocabulary.declareTool(server, tool);
 
-  const links: Links = { marks: [], vouches: [], grounds: new Set(), named: [] };
-  const contracts = link(
-    entries.map((entry) => compileContract(entry, vocabulary, links)),
-    links,
-  );
+  const links: Link[] = [];
+  const contracts = entries.map((entry) => compileContract(entry, vocabulary, links));
   const groups = sources.map(({ server, value, spot }) =>
     compileGroups(value.groups, spot.at("groups"), vocabulary, server),
   );
-  const tasks = Object.entries(file.tasks ?? { default: {} });
-  const taskNames = tasks.map(([name]) => name);
-  if (file.task && !taskNames.includes(file.task))
-    root.at("task").fault(`there is no task "${file.task}".${hint(file.task, taskNames)}`);
+  const tasks = Object.keys(file.tasks ?? { default: {} });
+  if (file.task && !tasks.includes(file.task))
+    root.at("task").fault(`there is no task "${file.task}".${hint(file.task, tasks)}`);
   // A bare word may be a login.
   if (file.principal && /[@:{]/.test(file.principal)) vocabulary.fixed(file.principal, root.at("principal"));
   const { url, model, "key-from": keyFrom, bits = 0 } = file.extraction ?? {};
-  if (url && !model) root.at("extraction").fault('an endpoint needs a "model".');
+  if (url && !model) root.at("extraction").fault('"url" needs a "model" to ask for there.');
   if (file.observe) root.at("observe").note("these calls are only recorded: NONE OF THEM IS STOPPED.");
 
   const policy: Policy = {
     version: hash("sha256", JSON.stringify([file, packs.map(({ value }) => value)])).slice(0, 16),
     principal: file.principal,
     purpose: file.purpose,
-    task: file.task ?? (tasks.length === 1 ? taskNames[0] : undefined),
+    task: file.task ?? (tasks.length === 1 ? tasks[0] : undefined),
     observe: file.observe && {
       tools: vocabulary.tools(file.observe.tools, root.at("observe", "tools")),
       tenants: (file.observe.tenants ?? []).map((tenant) => tenant.replace(/^tenant:/, "")),
@@ -195,7 +157,10 @@ export function compilePolicy(fileName: string, text: string, notes?: Set<string
     unlisted: file.unlisted ?? "deny",
     ask: vocabulary.ask(file.ask, root.at("ask")),
     people: compilePeople(file, root.at("people"), vocabulary),
-    ...compileNaming(file, root, vocabulary),
+    contacts: compileContacts(file.contacts, root.at("contacts"), vocabulary),
+    sharedHosts: file["shared-hosts"]?.map((host, i) =>
+      vocabulary.fixed(`host:${host}`, root.at("shared-hosts", i)).replace(/^host:(?:\*\.|www\.)?/, ""),
+    ),
     groups: groups.flatMap((each) => each.groups),
     directories: groups.flatMap((each) => each.directories),
     owners: mostExactFirst(file.owners ?? {}).map(([owner, raw]) => {
@@ -220,17 +185,7 @@ export function compilePolicy(fileName: string, text: string, notes?: Set<string
         })),
       ),
     },
-    tasks: tasks.map(([name, raw]) => {
-      const spot = root.at("tasks", name);
-      return compileTask(
-        name,
-        raw,
-        spot,
-        vocabulary,
-        raw.prompt ?? file.prompt,
-        (raw.prompt ? spot : root).at("prompt"),
-      );
-    }),
+    tasks: tasks.map((name) => compileTask(name, source, vocabulary)),
     contracts,
     resolvers: sources.flatMap(({ server, value, spot }) =>
       Object.entries(value.resolvers ?? {}).map(([name, raw]) =>
@@ -242,7 +197,8 @@ export function compilePolicy(fileName: string, text: string, notes?: Set<string
     ),
     extraction: file.extraction && { url, model, keyFrom, bits },
   };
-  checkNamedSources(policy, links.named);
+  const branches = new Map(contracts.map((contract) => [contract.key, branchesOf(contract)]));
+  for (const link of links) link((key) => branches.get(key) ?? [], policy);
   faults.throwAny();
   return { policy, text, packs: [...new Map(packs.map(({ name, text }) => [name, text]))] };
 }

@@ -6,21 +6,6 @@ import type { Spot } from "./source.ts";
 import { hint } from "./spelling.ts";
 import type { Expression } from "./types.ts";
 
-const TYPES = [
-  "int",
-  "uint",
-  "double",
-  "string",
-  "bool",
-  "bytes",
-  "list",
-  "map",
-  "type",
-  "null_type",
-  "optional",
-  "cel",
-  "google",
-];
 const BINDERS = ["all", "exists", "exists_one", "map", "filter", "bind"];
 const NOTHING: Expression = { kind: "literal", value: undefined };
 
@@ -101,6 +86,16 @@ export class Expressions {
     this.#members = { principal: ["id", "tenant"], ...members };
   }
 
+  /** Notes an argument whose content a rule reads without an expression. */
+  inspect(argument: string): string {
+    this.inspects.add(argument);
+    return argument;
+  }
+
+  inspectedWith(others: readonly string[] | "all"): string[] | "all" {
+    return others === "all" || this.inspects.has("*") ? "all" : [...new Set([...others, ...this.inspects])];
+  }
+
   /** A condition is bare CEL. Written as `${...}` it means the same. */
   condition(source: string, spot: Spot, more: readonly string[] = []): Expression {
     const wrapped = source.startsWith("${") && closingBrace(source, 0) === source.length - 1;
@@ -118,7 +113,9 @@ export class Expressions {
     }
     const meant = typeof raw === "string" && !raw.includes("${") && meantExpression(raw, [...this.#variables, ...more]);
     if (meant)
-      spot.fault(`"${raw}" would be taken as it is spelt. Did you mean "${meant}"? For that text, write \${"${raw}"}.`);
+      spot.fault(
+        `"${raw}" would be taken as plain text. Did you mean "${meant}"? If you do mean that text, write \${"${raw}"}.`,
+      );
     if (typeof raw !== "string" || !raw.includes("${")) return { kind: "literal", value: raw };
     const parts: Expression[] = [];
     for (let from = 0; from < raw.length; ) {
@@ -223,7 +220,8 @@ export class Expressions {
 
   #note(variable: string, key: string | undefined, spot: Spot, { known, variables, args }: Read): void {
     const keys = own(this.#members, variable) as readonly string[] | undefined;
-    if (!known.includes(variable) && !TYPES.includes(variable)) {
+    // CEL's own names, such as `int`, are the only variables that its environment declares.
+    if (!known.includes(variable) && !environment.hasVariable(variable)) {
       const advice =
         variable === "links" ? ' It needs "previews" to name the arguments that hold them.' : hint(variable, known);
       spot.fault(`unknown variable "${variable}".${advice || ` Here there are: ${known.join(", ")}.`}`);
@@ -237,12 +235,12 @@ export class Expressions {
 
 function checkPattern(node: ASTNode | undefined, spot: Spot): void {
   if (node?.op !== "value") {
-    spot.fault("matches() takes a literal pattern.");
+    spot.fault("matches() takes its pattern as text in quotes, and not from a variable.");
     return;
   }
   try {
     pattern(String(node.args));
   } catch (error) {
-    spot.fault(`not an RE2 pattern: ${(error as Error).message}.`);
+    spot.fault(`this pattern is not valid in RE2's syntax: ${(error as Error).message}.`);
   }
 }

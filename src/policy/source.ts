@@ -5,7 +5,7 @@ import { MayflowError } from "../core/errors.ts";
 import { visibleLine } from "../evidence/visible.ts";
 import { hint } from "./spelling.ts";
 
-export type Path = readonly PropertyKey[];
+type Path = readonly PropertyKey[];
 
 const MAX_BYTES = 4 * 1024 * 1024;
 const MAX_DEPTH = 100;
@@ -19,11 +19,27 @@ export interface Spot {
   note(message: string): void;
 }
 
+export interface Source<T> {
+  readonly value: T;
+  readonly spot: Spot;
+}
+
 /** Collects the faults of a policy and its packs, so that one run reports them all. */
 export class Faults {
   readonly #lines = new Set<string>();
   /** Present only where notes are wanted, since finding a line takes time. */
   notes?: Set<string>;
+
+  /** The faults that `work` finds, as lines. */
+  static collect(work: (faults: Faults) => void): string[] {
+    const faults = new Faults();
+    try {
+      work(faults);
+    } catch (error) {
+      if (!(error instanceof MayflowError)) throw error;
+    }
+    return [...faults.#lines];
+  }
 
   add(line: string): void {
     // A fault quotes the file, which may hold characters that would move a terminal's cursor.
@@ -50,24 +66,11 @@ function offsetOf(document: Document, path: Path): number {
   return offset;
 }
 
-/** The schemas that could apply at a path, with optional and union wrappers taken off. */
-function schemasAt(schema: z.core.$ZodType, path: Path): z.core.$ZodType[] {
-  if (schema instanceof z.ZodOptional) return schemasAt(schema.unwrap(), path);
-  if (schema instanceof z.ZodUnion) return schema.options.flatMap((option) => schemasAt(option, path));
-  const [step, ...rest] = path;
-  if (step === undefined) return [schema];
-  if (schema instanceof z.ZodArray) return schemasAt(schema.element, rest);
-  if (schema instanceof z.ZodRecord) return schemasAt(schema.valueType, rest);
-  const inner =
-    schema instanceof z.ZodObject && Object.hasOwn(schema.shape, step) ? schema.shape[step as string] : undefined;
-  return inner ? schemasAt(inner, rest) : [];
-}
-
-function keysAt(schema: z.core.$ZodType, path: Path): string[] {
-  return schemasAt(schema, path).flatMap((each) => {
-    if (each instanceof z.ZodObject) return Object.keys(each.shape);
-    return each instanceof z.ZodRecord && each.keyType instanceof z.ZodEnum ? (each.keyType.options as string[]) : [];
-  });
+/** Zod shows the schema behind an issue only while it words the issue. So an unknown key's message lists the known ones. */
+function knownKeys({ code, inst }: z.core.$ZodRawIssue): string | undefined {
+  if (code !== "unrecognized_keys" && code !== "invalid_key") return undefined;
+  if (inst instanceof z.ZodObject) return Object.keys(inst.shape).join(", ");
+  return inst instanceof z.ZodRecord && inst.keyType instanceof z.ZodEnum ? inst.keyType.options.join(", ") : undefined;
 }
 
 const KINDS: Readonly<Record<string, string>> = {
@@ -91,19 +94,20 @@ const isWrongKind = (issue: z.core.$ZodIssue): boolean =>
   issue.path.length === 0 &&
   (issue.code === "invalid_union" ? issue.errors.flat().every(isWrongKind) : expected(issue).length > 0);
 
-function report(issue: z.core.$ZodIssue, base: Path, schema: z.ZodType, root: Spot): void {
+function report(issue: z.core.$ZodIssue, base: Path, root: Spot): void {
   const path = [...base, ...issue.path];
   const spot = root.at(...path);
   const name = path.length === 0 ? "the file" : `"${String(path.findLast((step) => typeof step === "string"))}"`;
   const branch = issue.code === "invalid_union" && issue.errors.find((issues) => !issues.every(isWrongKind));
   if (branch) {
-    for (const inner of branch) report(inner, path, schema, root);
+    for (const inner of branch) report(inner, path, root);
   } else if (issue.code === "unrecognized_keys") {
-    const known = keysAt(schema, path);
-    for (const key of issue.keys)
-      spot.at(key).fault(`unknown key "${key}".${hint(key, known) || ` Expected one of: ${known.join(", ")}.`}`);
+    for (const key of issue.keys) {
+      const advice = hint(key, issue.message.split(", ")) || ` Expected one of: ${issue.message}.`;
+      spot.at(key).fault(`unknown key "${key}".${advice}`);
+    }
   } else if (issue.code === "invalid_key") {
-    spot.fault(`unknown key ${name}.${hint(String(path.at(-1)), keysAt(schema, path.slice(0, -1)))}`);
+    spot.fault(`unknown key ${name}.${hint(String(path.at(-1)), issue.message.split(", "))}`);
   } else if (expected(issue).length > 0) {
     const wanted = [...new Set(expected(issue))];
     const words = wanted.filter((each) => each.startsWith('"')).map((each) => each.slice(1, -1));
@@ -130,12 +134,7 @@ function checkDepth(value: unknown, depth: number): void {
 }
 
 /** Throws if the text is not YAML of this shape. Later faults are reported through the returned spot. */
-export function parseSource<T>(
-  file: string,
-  text: string,
-  schema: z.ZodType<T>,
-  faults: Faults,
-): { value: T; spot: Spot } {
+export function parseSource<T>(file: string, text: string, schema: z.ZodType<T>, faults: Faults): Source<T> {
   if (text.length > MAX_BYTES)
     throw new MayflowError("policy_invalid", `${file}:1:1: the file is over the limit of 4 MB.`);
   const lineCounter = new LineCounter();
@@ -177,7 +176,8 @@ export function parseSource<T>(
         for (const { key } of items) {
           const name = isScalar(key) ? String(key.source ?? key.value) : undefined;
           const offset = (key as Node | null)?.range?.[0] ?? 0;
-          if (name === undefined || name === "__proto__") faultAt(offset, "this cannot be a key.");
+          if (name === undefined || name === "__proto__")
+            faultAt(offset, 'a key must be a plain name, and not "__proto__".');
           else if (seen.has(name)) faultAt(offset, `duplicate key "${name}".`);
           else seen.add(name);
         }
@@ -185,7 +185,7 @@ export function parseSource<T>(
     });
     const value: unknown = document.toJS({ maxAliasCount: 10_000 });
     checkDepth(value, 0);
-    result = schema.safeParse(value, { reportInput: true, jitless: true });
+    result = schema.safeParse(value, { reportInput: true, jitless: true, error: knownKeys });
   } catch (error) {
     if (error instanceof MayflowError) throw error;
     faultAt(
@@ -193,7 +193,7 @@ export function parseSource<T>(
       error instanceof RangeError ? `the file nests deeper than ${MAX_DEPTH} levels.` : `${(error as Error).message}.`,
     );
   }
-  for (const issue of result?.error?.issues ?? []) report(issue, [], schema, spotAt([]));
+  for (const issue of result?.error?.issues ?? []) report(issue, [], spotAt([]));
   faults.throwAny();
   return { value: result?.data as T, spot: spotAt([]) };
 }

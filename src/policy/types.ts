@@ -7,12 +7,6 @@ export type * from "./contract-types.ts";
 
 export type Contact = readonly [id: string, names: readonly string[]];
 
-/** What a prompt can name besides plain values. */
-export interface Naming {
-  readonly contacts?: readonly Contact[] | { readonly resolver: string };
-  readonly sharedHosts?: readonly string[];
-}
-
 export interface TaskRule {
   readonly name: string;
   readonly purpose?: string;
@@ -95,7 +89,7 @@ export interface Peer {
   readonly trust: Trust;
 }
 
-export interface Policy extends Naming {
+export interface Policy {
   /** The hash of the policy's content and its packs. */
   readonly version: string;
   readonly principal?: string;
@@ -108,6 +102,8 @@ export interface Policy extends Naming {
   readonly ask?: Ask;
   /** Each person's names, the canonical one first. */
   readonly people: readonly (readonly string[])[];
+  readonly contacts?: readonly Contact[] | { readonly resolver: string };
+  readonly sharedHosts?: readonly string[];
   readonly groups: readonly (readonly [group: string, members: readonly string[]])[];
   /** Groups, or patterns of groups, whose members a resolver lists. */
   readonly directories: readonly (readonly [group: string, resolver: string])[];

@@ -98,17 +98,16 @@ export class Vocabulary {
     const id = canonical(name, (group) => this.groups.has(group));
     const kind = kindOf(name);
     const meant = meantExpression(kind ? name.slice(kind.length + 1) : name, ["args", "item", "result", "principal"]);
-    if (name.includes("${")) spot.fault("an expression cannot stand here: write a name.");
-    else if (meant)
-      spot.fault(`"${name}" would be taken as it is spelt. Did you mean "${kind && `${kind}:`}${meant}"?`);
+    if (name.includes("${")) spot.fault('"${...}" cannot be used here. Write a fixed name.');
+    else if (meant) spot.fault(`"${name}" would be taken as plain text. Did you mean "${kind && `${kind}:`}${meant}"?`);
     else if (kindOf(id) === "user" && !kind && !name.includes("*")) {
       const words = [...RESERVED, ...[...this.groups].map((group) => group.replace(/^group:/, ""))];
       const advice = name === "public" ? ' Did you mean "anyone"?' : hint(name, words);
       spot.fault(
-        `"${name}" is no declared group.${advice || ` Declare it under "groups", or write a login as "user:${name}".`}`,
+        `there is no group "${name}".${advice || ` Declare it under "groups", or write a login as "user:${name}".`}`,
       );
     } else if (kind === "group" && !this.groups.has(id) && !this.groups.has("group:*") && !id.includes("*"))
-      spot.fault(`"${name}" is no declared group.${hint(id, this.groups)}`);
+      spot.fault(`there is no group "${name}".${hint(id, this.groups) || ' Declare it under "groups".'}`);
     else if (kind === "host" && !HOST.test(id))
       spot.fault("write one host alone, such as docs.example: no scheme, port or path.");
     else if (kind && /^[^:]*:(\s|$)|[,;] *([a-z][a-z0-9-]*:|\S+@)/.test(name))
@@ -120,9 +119,12 @@ export class Vocabulary {
     return id;
   }
 
-  /** Whether a canonical name is neither a pattern nor a group. */
-  isOnePerson(id: string): boolean {
-    return !id.includes("*") && /[@:]/.test(id) && !this.groups.has(id);
+  /** A name that the policy spells out, and that is neither a pattern nor a group. */
+  person(name: string, spot: Spot): string {
+    const id = this.fixed(name, spot);
+    if (id.includes("*") || !/[@:]/.test(id) || this.groups.has(id))
+      spot.fault(`"${name}" is not one person. Write an address, or a login as KIND:NAME.`);
+    return id;
   }
 
   fixedNames(raw: string | readonly string[] | undefined, spot: Spot): string[] {
@@ -176,7 +178,8 @@ export class Vocabulary {
     if (by === ANYONE || by === NOBODY) spot.fault("name a person or a group as approver.");
     const isList = id.includes("*") || [id, ...patternsOf(id)].some((group) => this.groups.has(group));
     const one = by === PRINCIPAL || (["", "user"].includes(kindOf(id)) && !isList);
-    if ((one && count > 1) || (by === PRINCIPAL && others)) spot.fault(`"${by}" is one person: name a group.`);
+    if ((one && count > 1) || (by === PRINCIPAL && others))
+      spot.fault(`"${by}" is one person, and "count" and "others" need several. Name a group.`);
     return { by: id, count, others, expires: milliseconds(expires), lasts };
   }
 }
