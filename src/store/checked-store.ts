@@ -14,8 +14,13 @@ export const rolledBack = (): MayflowError =>
 
 export function checkedStore(raw: Store, tree: RowTree): Store {
   let version = 0;
-  /** Rows that have been checked since anybody last wrote one. */
-  let checked: { readonly stamp?: string; readonly rows: Rows } = { rows: new Map() };
+  /** Rows that this process has checked or written. They hold while the store's stamp is this one. */
+  let checked = { stamp: Number.NaN, rows: new Map() as Rows };
+
+  function keep({ rows }: typeof checked, key: string, value: string | undefined): void {
+    if (isInTree(key) && (value?.length ?? 0) <= LONGEST_KEPT) rows.set(key, value);
+    else rows.delete(key);
+  }
 
   async function read(keys: readonly string[], span?: Span): Promise<View> {
     const known = version;
@@ -49,22 +54,23 @@ export function checkedStore(raw: Store, tree: RowTree): Store {
     version: () => version,
     list,
     async get(keys) {
-      const stamp = raw.stamp?.();
-      if (stamp === undefined || stamp !== checked.stamp || checked.rows.size > MOST_KEPT)
-        checked = { stamp, rows: new Map() };
-      const known = checked.rows;
-      if (keys.every((key) => known.has(key))) return keys.map((key) => known.get(key));
+      const stamp = raw.stamp?.() ?? Number.NaN;
+      if (stamp !== checked.stamp || checked.rows.size > MOST_KEPT) checked = { stamp, rows: new Map() };
+      const known = checked;
+      if (keys.every((key) => known.rows.has(key))) return keys.map((key) => known.rows.get(key));
       const { rows } = await read(keys);
-      for (const key of keys)
-        if (isInTree(key) && (rows.get(key)?.length ?? 0) <= LONGEST_KEPT) known.set(key, rows.get(key));
+      // A commit meanwhile may have left newer values.
+      if (known.stamp === stamp) for (const key of keys) keep(known, key, rows.get(key));
       return keys.map((key) => rows.get(key));
     },
     async commit(change) {
-      if (change.put.size === 0 || ![...change.put.keys()].some(isInTree)) return raw.commit(change);
-      const known = version;
-      const committed = await raw.commit({ ...change, tree });
-      if (committed) version = Math.max(version, known + 1);
-      return committed;
+      if (change.put.size === 0) return raw.commit(change);
+      const [known, before, changesTree] = [checked, version, [...change.put.keys()].some(isInTree)];
+      if (!(await raw.commit(changesTree ? { ...change, tree } : change))) return false;
+      if (changesTree) version = Math.max(version, before + 1);
+      for (const [key, value] of change.put) keep(known, key, value);
+      known.stamp++;
+      return true;
     },
     // A label's row is named by its hash, which its reader checks.
     chain: raw.chain?.bind(raw),

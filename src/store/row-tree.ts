@@ -30,7 +30,7 @@ const MOST_ENTRIES = 24;
 const MOST_CACHED = 5000;
 
 /** The tree holds neither itself, nor the rows that carry a proof of their own and on which no decision rests. */
-export const isInTree = (key: string): boolean => !/^(tree$|tree\/|checkpoint\/|search\/)/.test(key);
+export const isInTree = (key: string): boolean => !/^(?:tree$|tree\/|checkpoint\/|search\/)/.test(key);
 
 export const hashOf = (text: string): string => hash("sha256", text, "base64url").slice(0, 32);
 
@@ -40,16 +40,20 @@ export const altered = (key: string): MayflowError =>
     `The store's row ${key} has been changed from outside mayflow. Restore the store from a backup.`,
   );
 
-/** The entry under which a key belongs. */
-const placeOf = (node: Node, key: string): number =>
-  Math.max(
-    0,
-    node.findLastIndex(([first]) => first <= key),
-  );
+/** The place of the entry under which a key belongs. */
+function placeOf(node: Node, key: string): number {
+  let place = node.length - 1;
+  while (place > 0 && (node[place] as Entry)[0] > key) place--;
+  return place;
+}
 
-function byChild(node: Node, keys: readonly string[]): string[][] {
-  const groups = node.map((): string[] => []);
-  for (const key of keys) groups[placeOf(node, key)]?.push(key);
+/** The keys that belong under each entry, by its place. */
+function byPlace(node: Node, keys: readonly string[]): Map<number, string[]> {
+  const groups = new Map<number, string[]>();
+  for (const key of node.length > 0 ? keys : []) {
+    const place = placeOf(node, key);
+    if (!groups.get(place)?.push(key)) groups.set(place, [key]);
+  }
   return groups;
 }
 
@@ -97,12 +101,12 @@ export class RowTree {
 
   /** Fills in the view below one node. Gives false if a node is not at hand, having added it to `wanted`. */
   #descend(view: View, node: Node, keys: readonly string[], wanted: Set<string>, span?: Span): boolean {
-    const [first, last] = span ? [placeOf(node, span.from), placeOf(node, span.to)] : [0, -1];
-    const groups = byChild(node, keys);
+    const [first, last] = span && node.length > 0 ? [placeOf(node, span.from), placeOf(node, span.to)] : [0, -1];
+    const groups = byPlace(node, keys);
+    for (let place = first; place <= last; place++) groups.set(place, groups.get(place) ?? []);
     let isWhole = true;
-    for (const [i, [key, hash, child]] of node.entries()) {
-      const [below, within] = [groups[i] as string[], first <= i && i <= last ? span : undefined];
-      if (below.length === 0 && !within) continue;
+    for (const [place, below] of groups) {
+      const [key, hash, child] = node[place] as Entry;
       if (!child) {
         view.hashes.set(key, hash);
         continue;
@@ -110,6 +114,7 @@ export class RowTree {
       const found = this.#nodeAt(child, hash, view.rows);
       if (found) view.nodes.set(child, found);
       else this.#want(child, below, wanted);
+      const within = first <= place && place <= last ? span : undefined;
       if (!found || !this.#descend(view, found, below, wanted, within)) isWhole = false;
     }
     return isWhole;
@@ -128,9 +133,9 @@ export class RowTree {
   #want(key: string, keys: readonly string[], wanted: Set<string>): void {
     wanted.add(key);
     const node = this.#cache.get(key)?.node ?? [];
-    for (const [i, below] of byChild(node, keys).entries()) {
-      const child = node[i]?.[2];
-      if (child && below.length > 0 && !wanted.has(child)) this.#want(child, below, wanted);
+    for (const [place, below] of byPlace(node, keys)) {
+      const child = node[place]?.[2];
+      if (child && !wanted.has(child)) this.#want(child, below, wanted);
     }
   }
 
@@ -172,13 +177,17 @@ export class RowTree {
 
     const change = (node: Node, keys: readonly string[]): Entry[] => {
       if (!node[0]?.[2]) {
-        const added = keys.flatMap((key): Entry[] => (hashes.get(key) ? [[key, hashes.get(key) as string]] : []));
-        return [...node.filter(([key]) => !hashes.has(key)), ...added].sort(([a], [b]) => (a < b ? -1 : 1));
+        const entries = node.filter((entry) => !hashes.has(entry[0]));
+        for (const key of keys) if (hashes.get(key)) entries.push([key, hashes.get(key) as string]);
+        return entries.sort((a, b) => (a[0] < b[0] ? -1 : 1));
       }
-      return byChild(node, keys).flatMap((below, i) => {
-        const [entry, child] = [node[i] as Entry, node[i]?.[2] as string];
-        return below.length === 0 ? [entry] : save(change(nodes.get(child) as Node, below), child);
-      });
+      const entries = [...node];
+      // From the last, so that a child that splits or goes moves no place that is still to come.
+      for (const [place, below] of [...byPlace(node, keys)].sort((a, b) => b[0] - a[0])) {
+        const child = node[place]?.[2] as string;
+        entries.splice(place, 1, ...save(change(nodes.get(child) as Node, below), child));
+      }
+      return entries;
     };
 
     let top = change(root.top, [...hashes.keys()]);

@@ -78,16 +78,15 @@ export class SearchIndex {
     return block;
   }
 
-  /** Takes note of a log's new head. No call waits for the indexing, which is done a block at a time or a little later. */
+  /** Takes note of a log's new head. No call waits for the indexing, which is done a little later, between other work. */
   grown({ tenant, seq }: Head): void {
     const log = this.#written.get(tenant) ?? { done: seq - 1, head: seq };
     this.#written.set(tenant, log);
     log.head = seq;
-    if (seq - log.done >= BLOCK) void this.catchUp();
-    else this.#timer ??= setTimeout(() => this.catchUp(giveWay), SOON).unref();
+    this.#timer ??= setTimeout(() => this.catchUp(), SOON).unref();
   }
 
-  catchUp(pause?: () => Promise<void>): Promise<void> {
+  catchUp(): Promise<void> {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     const work = async (): Promise<void> => {
@@ -96,7 +95,7 @@ export class SearchIndex {
         if (Math.floor(seq / WORTH_SAVING) <= Math.floor(done / WORTH_SAVING)) continue;
         log.done = seq;
         for (let number = blockOf(done + 1); number <= blockOf(seq); number++) {
-          await pause?.();
+          await giveWay();
           await this.block({ tenant, seq }, number);
         }
       }

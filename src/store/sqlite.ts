@@ -239,12 +239,12 @@ export class SqliteStore implements Store {
     });
   }
 
-  stamp(): string {
+  stamp(): number {
     return this.#guarded(() => {
       this.#checkInPlace(LOOKS_EVERY);
       // This counts the commits of other connections only.
       const { data_version: others } = this.#statement("PRAGMA data_version").get() as { data_version: number };
-      return `${others} ${this.#rowCommits}`;
+      return others * 2 ** 24 + this.#rowCommits;
     });
   }
 

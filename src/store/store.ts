@@ -59,8 +59,11 @@ export interface Store {
   readonly remote?: boolean;
   /** A version of the tree that the rows are known to have reached. */
   version?(): number;
-  /** Stays the same only while nobody, in any process, writes a row. A store that cannot tell cheaply has none. */
-  stamp?(): string;
+  /**
+   * Rises by one with each commit of a row through this object, and by more when another process commits. A store that
+   * cannot tell cheaply has none.
+   */
+  stamp?(): number;
   get(keys: readonly string[]): Promise<(string | undefined)[]>;
   /** The values of a label's row and of the rows of its bases, in that order. A store without it is read row by row. */
   chain?(key: string, limit: number): Promise<string[]>;
