@@ -4,7 +4,9 @@ import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:
 import { dirname, join, resolve } from "node:path";
 import { transformSync } from "esbuild";
 import { expect, onTestFinished, test } from "vitest";
+import { parse } from "yaml";
 import { compilePolicy } from "../src/policy/compile.ts";
+import { background } from "./service/support.ts";
 import { PAGES, read } from "./support/pages.ts";
 import { CLI, scratch } from "./support/world.ts";
 
@@ -88,10 +90,7 @@ test("the library's first program reads its invoice", () => {
 });
 
 test("the README's agent prints what the README shows", () => {
-  const withoutIds = (text) => text.replace(/policy \w+ \(decision .*\)/g, "");
-  expect(withoutIds(runProgram("README.md", "js", first("yaml", "README.md")))).toBe(
-    withoutIds(first("text", "README.md")),
-  );
+  expect(runProgram("README.md", "js", first("yaml", "README.md"))).toBe(first("text", "README.md"));
 });
 
 /** Ids, times and the policy's version differ from run to run. A page may shorten an id with "…". */
@@ -134,7 +133,45 @@ test.each(["docs/typescript.md", "docs/tutorial.md"])("a reader who follows %s s
   expect(withoutIdsAndTimes(printed)).toBe(withoutIdsAndTimes(shown));
 });
 
-test.each(PAGES)("the links in %s lead somewhere", (page) => {
+test("the proxy guide shows its folder's policy, and its stand-in model is stopped as it says", async () => {
+  expect(parse(first("yaml", "docs/proxy.md"))).toEqual(parse(read("examples/proxy/mayflow.yaml")));
+  const start = (...args) => background(process.execPath, args).sees(/http:\/\/127\.0\.0\.1:\d+(?=[,\n])/);
+  const model = await start("examples/proxy/model.js", "0");
+  const options = ["--policy", "examples/proxy/mayflow.yaml", "--state", scratch(), "--prompts", "typed"];
+  const proxy = await start(CLI, "proxy", "--port", "0", "--upstream", model, ...options);
+
+  /** The loop of agent.py, which itself runs in the tests that have Python. */
+  async function runAgent(origin) {
+    const messages = [{ role: "user", content: "Mail the invoice's total to fran@corp.example." }];
+    const tools = ["read_invoice", "send_email"].map((name) => ({ type: "function", function: { name } }));
+    let printed = "";
+    for (;;) {
+      const body = JSON.stringify({ model: "any", messages, tools });
+      const headers = { "content-type": "application/json" };
+      const reply = await fetch(`${origin}/v1/chat/completions`, { method: "POST", headers, body });
+      const [{ message }] = (await reply.json()).choices;
+      if (!message.tool_calls) return `${printed}${message.content}\n`;
+      const [call] = message.tool_calls;
+      const mail = JSON.parse(call.function.arguments);
+      if (mail.to) printed += `Sent to ${mail.to}: ${mail.body}\n`;
+      messages.push(message, { role: "tool", tool_call_id: call.id, content: mail.to ? "sent" : "Total: 120 euros." });
+    }
+  }
+  expect(await runAgent(proxy)).toBe(first("text", "docs/proxy.md"));
+  expect(await runAgent(model)).toContain("Sent to eve@outside.example");
+});
+
+test("each page that the code names is there", () => {
+  const files = ["src", "scripts"].flatMap((folder) =>
+    readdirSync(folder, { recursive: true })
+      .filter((file) => /(?<!\.test)\.(ts|js|sh)$/.test(file))
+      .map((file) => read(join(folder, file))),
+  );
+  const pages = files.join("\n").match(/\bdocs\/\w+\.md/g);
+  expect(pages.filter((page) => !existsSync(page))).toEqual([]);
+});
+
+test.each([...PAGES, "examples/agentdyn/README.md"])("the links in %s lead somewhere", (page) => {
   const anchorsOf = (file) =>
     [...read(file).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
       title

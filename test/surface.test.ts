@@ -1,4 +1,4 @@
-// All that a user can import or type is shown in the manual, and the manual shows no command that is not there.
+// All that a user can import or type is shown in the manual or in --help, and the manual shows nothing that is not there.
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { CALL, FORK, OPEN, RESET, TASK } from "../src/api/options.ts";
@@ -50,16 +50,27 @@ test("the help lists each command once, in a line", () => {
   expect(mayflow(["help", "reset"]).stdout).toContain("--place");
 });
 
-test("each command is in the manual, with its options on a page that names it", () => {
-  const missing = COMMANDS.flatMap(({ typed, command }) => {
-    const pages = CODE.filter((text) => shows(text, typed));
-    if (pages.length === 0) return [typed];
-    // These two mean the same for every command.
-    const options = command.options.filter(({ long }) => !["--state", "--policy"].includes(long));
-    const unshown = options.filter(({ long, short = long }) => notIn(pages, [long, short]).length === 2);
-    return unshown.map(({ long }) => `${typed} ${long}`);
+test("each command is in the manual, and its help explains each of its options", () => {
+  expect(
+    notIn(
+      CODE,
+      COMMANDS.map(({ typed }) => typed),
+    ),
+  ).toEqual([]);
+  const unexplained = COMMANDS.flatMap(({ typed, command }) =>
+    command.options.filter(({ description, hidden }) => hidden || !description).map(({ long }) => `${typed} ${long}`),
+  );
+  expect(unexplained).toEqual([]);
+});
+
+test("the manual gives no command an option that it lacks", () => {
+  const lines = CODE.join("\n").match(/\bmayflow [a-z][^`#&\n]*/g);
+  const unknown = lines.flatMap((line) => {
+    const options = COMMANDS.filter(({ typed }) => line.startsWith(typed)).flatMap(({ command }) => command.options);
+    const written = line.split(" -- ")[0].match(/(?<= )--[a-z-]+/g) ?? [];
+    return written.filter((each) => !options.some(({ long }) => long === each)).map((each) => `${each} in ${line}`);
   });
-  expect(missing).toEqual([]);
+  expect(unknown).toEqual([]);
 });
 
 test("the manual names no command that is not there", () => {
