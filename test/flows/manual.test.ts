@@ -15,17 +15,20 @@ function project(policy, tests = "") {
 }
 
 const TESTING = read("docs/testing.md");
-const [POLICY, EXAMPLES] = blocksIn(TESTING, "yaml");
-const RECIPES = read("docs/recipes.md").split(/^### /m).slice(1);
+const [POLICY] = blocksIn(read("README.md"), "yaml");
+const [EXAMPLES] = blocksIn(TESTING, "yaml");
 
-test.each([
-  ...RECIPES.map((text) => [text.split("\n")[0], ...blocksIn(text, "yaml")]),
-  ["Example flows", POLICY, EXAMPLES],
-])("the tests under %j pass", async (_, policy, tests) => {
-  const results = await runExamples(`${project(policy, tests)}/mayflow.test.yaml`);
+async function expectToPass(file) {
+  const results = await runExamples(file);
   expect(results.map(({ failure }) => failure)).toEqual(results.map(() => undefined));
   expect(results).not.toEqual([]);
-});
+}
+
+test.each(TESTING.match(/examples\/recipes\/\w+/g))("the tests of %s pass", (recipe) =>
+  expectToPass(`${recipe}.test.yaml`),
+);
+
+test("the manual's example flows pass", () => expectToPass(`${project(POLICY, EXAMPLES)}/mayflow.test.yaml`));
 
 test("flows prints what its page shows", () => {
   const cwd = project(POLICY);
