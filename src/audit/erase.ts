@@ -46,7 +46,7 @@ export async function erase(engine: Engine, name: string, by: string): Promise<n
     return requests.has(id) && sealed !== "";
   };
   count += await changeRows(engine, REQUESTS, isHeld, (tx, key, row) => {
-    if (row.state !== "rejected") return closeRequest({ tx }, row, "void");
+    if (row.state !== "rejected") return closeRequest(tx, row, "void");
     // A rejection goes on stopping its call.
     const call = { ...engine.keys.unseal<Frozen>(row.sealed).call, args: {} };
     tx.write(key, { ...row, sealed: engine.keys.seal({ call, shown: {}, recipients: [], reasons: [], offers: [] }) });

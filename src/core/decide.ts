@@ -3,14 +3,14 @@
  * even after one has failed, so that a refusal can say all that stands in the way.
  */
 import { applyGrants, needsOf } from "./grants.ts";
-import { atLeast, join, type Label, lowerTrust, purposeful, type Trust } from "./label.ts";
-import { mayRead, mayUse } from "./party.ts";
+import { atLeast, join, type Label, lowerTrust, type Trust } from "./label.ts";
+import { inDoubt, mayRead, mayUse } from "./party.ts";
 import type { Check, Decision, Failure, Outcome, Question } from "./question.ts";
 
 /** Each recipient may fail each restriction, and the pairs could fill any memory. */
 const MOST_FAILURES = 200_000;
 
-const passed = (): Record<Check, Outcome> => ({
+export const allPassed = (): Record<Check, Outcome> => ({
   operation: "pass",
   destination: "pass",
   readers: "pass",
@@ -19,7 +19,7 @@ const passed = (): Record<Check, Outcome> => ({
 });
 const ALLOWED: Decision = Object.freeze({
   verdict: "allow",
-  checks: Object.freeze(passed()),
+  checks: Object.freeze(allPassed()),
   failures: [],
   used: [],
   needs: [],
@@ -52,8 +52,7 @@ function checkDestination({ control, controlNeeds, reads, arguments: all }: Ques
 }
 
 function checkOutgoing(question: Question, sent: Label, failures: Failure[]): void {
-  // A mere read goes to nobody, and must not slow down as its context learns more.
-  for (const restriction of question.recipients.length > 0 ? sent.restrictions : purposeful(sent)) {
+  for (const restriction of inDoubt(question.recipients, sent)) {
     if (failures.length > MOST_FAILURES) {
       failures.push({ check: "readers", code: "unfinished", rule: "too many recipients fail too many restrictions" });
       return;
@@ -72,7 +71,7 @@ function checkOutgoing(question: Question, sent: Label, failures: Failure[]): vo
 
 /** No grant lifts these: the result would stay in a context whose principal may not see it. */
 function checkResult(question: Question, failures: Failure[]): void {
-  for (const restriction of question.result.restrictions) {
+  for (const restriction of inDoubt(question.receivers, question.result)) {
     for (const party of question.receivers) {
       if (mayRead(party, restriction, question)) continue;
       failures.push({ check: "readers", code: "unreadable_result", restriction, recipient: party.id });
@@ -91,7 +90,7 @@ export function decide(question: Question): Decision {
   if (found.length === 0) return ALLOWED;
 
   const { failures, used } = applyGrants(found, question);
-  const checks = passed();
+  const checks = allPassed();
   for (const { check, code } of failures) {
     if (checks[check] !== "unknown") checks[check] = code === "unfinished" ? "unknown" : "fail";
   }

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { atLeast, BOTTOM, covers, join, joinAll, keyOf, label, restrict, TRUSTS } from "./label.ts";
+import { atLeast, BOTTOM, covers, join, joinAll, keyOf, label, restrict, restrictionsWhere, TRUSTS } from "./label.ts";
 
 const restriction = fc
   .record({
@@ -91,3 +91,14 @@ test("a rule keeps all that it states, and a public label has nothing", () => {
   ]);
   expect(label("task", [])).toBe(BOTTOM);
 });
+
+test("a remembered test picks what a plain filter does, from labels that grow, branch and are asked in any order", () =>
+  holds(fc.array(fc.tuple(fc.nat(), labels, fc.nat(), fc.constantFrom("a", "b", "c")), { maxLength: 12 }), (steps) => {
+    const all = [BOTTOM];
+    for (const [grown, more, asked, reader] of steps) {
+      all.push(join(all[grown % all.length], more));
+      const lacks = ({ readers }) => !readers.includes(reader);
+      for (const each of [all.at(-1), all[asked % all.length]])
+        expect(restrictionsWhere(each, reader, lacks)).toEqual(each.restrictions.filter(lacks));
+    }
+  }));

@@ -120,13 +120,32 @@ export function missing({ restrictions: a }: Label, { restrictions: b }: Label):
   return b.filter((each) => (index.get(keyOf(each)) ?? a.length) >= a.length);
 }
 
-const withPurposes = new WeakMap<readonly Restriction[], readonly Restriction[]>();
+/** How many restrictions of a line have been put to a test, and where those that passed stand. */
+interface Sifted {
+  tested: number;
+  readonly positions: number[];
+}
+const sifted = new WeakMap<Index, Map<string, Sifted>>();
+const MOST_TESTS = 100;
 
-/** The restrictions that name purposes. */
-export function purposeful({ restrictions }: Label): readonly Restriction[] {
-  const found = withPurposes.get(restrictions) ?? restrictions.filter(({ purposes }) => purposes);
-  if (restrictions.length > FEW) withPurposes.set(restrictions, found);
-  return found;
+/**
+ * The restrictions that pass a test, which is put to each only once however often a label is asked and however it grows.
+ * So the test must depend on nothing but the restriction and the plain data in `facts`.
+ */
+export function restrictionsWhere(
+  { restrictions }: Label,
+  facts: unknown,
+  test: (restriction: Restriction) => boolean,
+): readonly Restriction[] {
+  if (restrictions.length <= FEW) return restrictions.filter(test);
+  const [line, name] = [indexOf(restrictions), JSON.stringify(facts)];
+  const tests = sifted.get(line) ?? new Map<string, Sifted>();
+  if (tests.size >= MOST_TESTS) tests.clear();
+  const found = tests.get(name) ?? { tested: 0, positions: [] };
+  sifted.set(line, tests.set(name, found));
+  for (; found.tested < restrictions.length; found.tested++)
+    if (test(restrictions[found.tested] as Restriction)) found.positions.push(found.tested);
+  return found.positions.flatMap((position) => restrictions[position] ?? []);
 }
 
 /** Whether joining `b` would leave `a` as it is. */

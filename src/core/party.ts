@@ -1,5 +1,5 @@
 /** Whether one party may receive data under one restriction. Memberships arrive as facts: nothing is looked up here. */
-import { ANYONE, type Label, type Restriction } from "./label.ts";
+import { ANYONE, type Label, type Restriction, restrictionsWhere } from "./label.ts";
 
 /** The owners whose data a server or a model provider may hold, each a name or a pattern. */
 export interface Clearance {
@@ -75,8 +75,22 @@ export function mayUse(restriction: Restriction, use: Use): boolean {
   );
 }
 
+/** A use for which no release holds. */
+const UNRELEASED: Use = { purpose: undefined, now: Number.POSITIVE_INFINITY };
+
+/**
+ * The only restrictions that could keep data from these parties: all others let them have it at any time, for any
+ * purpose. Checks look at these alone, so that they do not slow down as a context learns more.
+ */
+export const inDoubt = (parties: readonly Party[], label: Label): readonly Restriction[] =>
+  restrictionsWhere(
+    label,
+    parties,
+    (each) => each.purposes !== undefined || parties.some((party) => !mayRead(party, each, UNRELEASED)),
+  );
+
 /** Whether every party may receive data with this label, for this use. */
 export const mayReceive = (parties: readonly Party[], label: Label, use: Use): boolean =>
-  label.restrictions.every(
+  inDoubt(parties, label).every(
     (restriction) => mayUse(restriction, use) && parties.every((party) => mayRead(party, restriction, use)),
   );

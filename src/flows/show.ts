@@ -100,7 +100,8 @@ async function perform(
     const admission = await admit(session, call, FROM_CONTEXT, hide ? "hidden" : "shown");
     if (!admission.ok) return undefined;
     if (step === calls.at(-1)) return asText(admission.args).includes(DATA) ? examined : undefined;
-    if (places && step === calls.at(-2) && !examined.recalls.some((place) => places.includes(place))) return undefined;
+    if (places && step === calls.at(-2) && !examined.declared.recalls.some((place) => places.includes(place)))
+      return undefined;
     const result = await settle(session, admission.ticket, { value }, BY_CONTRACT);
     held = result.ok ? asText(result.value) : "";
   }
@@ -110,7 +111,7 @@ async function carries(rules: Rules, runs: readonly ShownRun[], recipient: Party
   const engine = replayEngine(rules, withoutResolvers(rules));
   let last: Examined | undefined;
   for (const run of runs) {
-    last = await perform(engine, run, last?.keeps);
+    last = await perform(engine, run, last?.declared.keeps);
     if (!last || !(await passesReplay(rules, run))) return false;
   }
   const { contract, args } = (last as Examined).prepared;

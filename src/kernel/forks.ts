@@ -8,7 +8,7 @@ import { admit } from "./admit/admit.ts";
 import { BY_CONTRACT, CAPABILITY, FROM_CONTEXT } from "./modes.ts";
 import { runInFork } from "./running-forks.ts";
 import { type Settled, settle } from "./settle/settle.ts";
-import { currentContext, withContext } from "./state/contexts.ts";
+import { type Attempt, currentContext, withContextInOrder } from "./state/contexts.ts";
 import { inOrder, type Session } from "./state/engine.ts";
 import { filler, handlesIn, loadValues } from "./state/handles.ts";
 import { raiseContext } from "./state/raise-context.ts";
@@ -40,30 +40,28 @@ async function startFork(parent: Session, { audience = [], resume }: ForkOptions
   return child;
 }
 
+interface Taken {
+  readonly value: unknown;
+  readonly label: Label;
+  /** The label of the child's context alone. */
+  readonly own: Label;
+  readonly labelDependsOnSecret: boolean;
+}
+
 /** The child's value with its handles filled in, since they are useless in the parent, and the label of it all. */
-function takeReturn(
-  child: Session,
-  returned: unknown,
-): Promise<{ value: unknown; label: Label; own: Label; labelDependsOnSecret: boolean }> {
-  const { engine } = child;
-  return inOrder(child, () =>
-    withContext(child, async ({ tx, context }) => {
-      const data = copy(returned);
-      const values = await loadValues(engine, tx, context, handlesIn(data));
-      const own = context.stored.label;
-      // After its first read, what else the child read may have depended on what it saw.
-      const labelDependsOnSecret =
-        context.row.raises > 1 ||
-        (context.row.raises > 0 && values.size > 0) ||
-        [...values.values()].some((each) => each.labelDependsOnSecret);
-      return {
-        value: filler(values)(data),
-        label: joinAll([own, ...[...values.values()].map(({ label }) => label)]),
-        own,
-        labelDependsOnSecret,
-      };
-    }),
-  );
+async function takeReturn(attempt: Attempt, returned: unknown): Promise<Taken> {
+  const { row, stored } = attempt.context;
+  const data = copy(returned);
+  const values = await loadValues(attempt, handlesIn(data));
+  const held = [...values.values()];
+  return {
+    value: filler(values)(data),
+    label: joinAll([stored.label, ...held.map(({ label }) => label)]),
+    own: stored.label,
+    // After its first read, what else the child read may have depended on what it saw.
+    labelDependsOnSecret:
+      row.raises > 1 || (row.raises > 0 && held.length > 0) || held.some((each) => each.labelDependsOnSecret),
+  };
 }
 
 export async function fork(
@@ -73,9 +71,10 @@ export async function fork(
 ): Promise<Settled> {
   const { hide, audience } = options;
   const child = await startFork(parent, options);
-  let taken: Awaited<ReturnType<typeof takeReturn>>;
+  let taken: Taken;
   try {
-    taken = await takeReturn(child, await runInFork(parent, child, () => work(child)));
+    const returned = await runInFork(parent, child, () => work(child));
+    taken = await withContextInOrder(child, (attempt) => takeReturn(attempt, returned));
   } catch (error) {
     // Whether the child fails, and how, may hang on all that it saw.
     await raiseContext(parent, (await currentContext(child)).stored.label, "#fork");

@@ -1,7 +1,7 @@
 /** What the tools that are running were handed. An agent that runs inside one may be given any of it. */
 import { BOTTOM, join, type Label } from "../core/label.ts";
 import { pendingOf } from "./settle/ticket.ts";
-import type { Context } from "./state/contexts.ts";
+import { type Context, idOfScope } from "./state/contexts.ts";
 import type { Engine, Session } from "./state/engine.ts";
 import type { Admitted } from "./types.ts";
 
@@ -32,4 +32,4 @@ export async function whileHanded<T>(session: Session, { ticket, args, call }: A
 
 /** A tool may run its agent in a fork, so the calls of a context's ancestors count too. */
 export const handedIn = ({ engine }: Session, { scopes }: Context): Handed[] =>
-  scopes.flatMap((scope) => [...(running.get(engine)?.get(scope.split(".")[0] as string) ?? [])]);
+  scopes.flatMap((scope) => [...(running.get(engine)?.get(idOfScope(scope)) ?? [])]);

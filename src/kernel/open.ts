@@ -20,7 +20,7 @@ const warn = (message: string): void => void process.stderr.write(`mayflow: ${me
 
 async function enforce(engine: Engine, loaded: ReadPolicy): Promise<void> {
   const rules = new Rules(loaded.policy, loaded.listed);
-  await checkResolvers({ engine, rules, principal: { id: "" }, purpose: undefined });
+  await checkResolvers({ engine, rules });
   await activate(engine.journal, loaded, engine.files.policy);
   engine.rules = rules;
   engine.candidate = undefined;

@@ -6,6 +6,7 @@
 import { decide } from "../core/decide.ts";
 import type { Label } from "../core/label.ts";
 import type { Fault, Verdict } from "../core/question.ts";
+import type { Status } from "../explain/status.ts";
 import type { Rules } from "../policy/rules.ts";
 import type { TaskRule } from "../policy/types.ts";
 import type { StateOptions } from "../store/open.ts";
@@ -32,18 +33,26 @@ import {
 import { afterRunningFork } from "./running-forks.ts";
 import { type Settled, settle } from "./settle/settle.ts";
 import { describeTicket, sealTicket, type TicketFacts, unsealTicket, wholeLabelOf } from "./settle/ticket.ts";
-import { type ContextRow, contextId, currentContext, findContextId, withContext } from "./state/contexts.ts";
+import {
+  type ContextRow,
+  contextId,
+  currentContext,
+  findContextId,
+  withContext,
+  withContextInOrder,
+} from "./state/contexts.ts";
 import { type Engine, inOrder, type Session } from "./state/engine.ts";
 import { NO_TENANT } from "./state/journal.ts";
 import { labelPrompt } from "./state/prompt-label.ts";
 import { raiseContext } from "./state/raise-context.ts";
 import type { LabelId, LogRecord } from "./state/records.ts";
 import { libraryConversation, principalOf, sessionFor, startSession, statedPrincipal } from "./state/sessions.ts";
-import { allContexts, type Status, statusOf } from "./state/status.ts";
+import { allContexts, statusOf } from "./state/status.ts";
 import { type HostPrefix, Table } from "./state/table.ts";
 import type { Admission, Admitted, Call, Principal, Resume, Return, TaskOptions, Ticket } from "./types.ts";
 
 export type { LabelTree } from "../core/deliver.ts";
+export { type Status, statusLines } from "../explain/status.ts";
 export { plainName } from "./admit/prepare.ts";
 export { type Executed, Reported, rethrown, type Transport } from "./execute.ts";
 export type { ForkOptions } from "./forks.ts";
@@ -64,7 +73,6 @@ export { operator } from "./state/policies.ts";
 export { contextOf, type LabelId, type LogRecord } from "./state/records.ts";
 export { collect } from "./state/rows.ts";
 export { defaultConversation } from "./state/sessions.ts";
-export { type Status, statusLines } from "./state/status.ts";
 export type { Table, TableChange } from "./state/table.ts";
 export type * from "./types.ts";
 export type { StateOptions };
@@ -263,7 +271,7 @@ export class Port {
 
   /** Says that a model is given a person's words or a system prompt, which the context then holds under the prompt's label. */
   async labelPrompt(): Promise<void> {
-    await inOrder(this.#session, () => withContext(this.#session, (attempt) => labelPrompt(attempt)));
+    await withContextInOrder(this.#session, labelPrompt);
   }
 
   /** The context as it stands, once the calls already under way have joined it. */
@@ -303,8 +311,9 @@ export class Port {
 
   /** Puts a label in the store, for a host's row to name. */
   storeLabel(label: Label): Promise<LabelId> {
-    const { labels } = this.#session.engine;
-    return withContext(this.#session, async ({ tx, context }) => labels.saveAsDifference(tx, label, [context.stored]));
+    return withContext(this.#session, async ({ engine, tx, context }) =>
+      engine.labels.saveAsDifference(tx, label, [context.stored]),
+    );
   }
 
   /** A ticket as text, for a caller in another process. */
@@ -333,10 +342,7 @@ export class Port {
 
   /** The trusted messages of this conversation, the latest first. */
   prompts(): Promise<string[]> {
-    const { engine } = this.#session;
-    return withContext(this.#session, async ({ tx, context }) =>
-      (await loadPrompts(engine, tx, context)).map(({ text }) => text),
-    );
+    return withContext(this.#session, async (attempt) => (await loadPrompts(attempt)).map(({ text }) => text));
   }
 
   /** What the tools that are running now were handed, here or in a context that this one is a fork of. */

@@ -2,28 +2,18 @@
 import { dirname, resolve as resolvePath } from "node:path";
 import { pathToFileURL } from "node:url";
 import { MayflowError } from "../core/errors.ts";
-import type { Label } from "../core/label.ts";
 import { mayRead, type Party } from "../core/party.ts";
 import { evaluate, loadCel, own } from "../policy/evaluate.ts";
-import type { Rules } from "../policy/rules.ts";
 import type { ResolverRule } from "../policy/types.ts";
-import type { Engine } from "./state/engine.ts";
+import type { Engine, OnBehalfOf, UnderPolicy } from "./state/engine.ts";
 import { isKept } from "./state/places.ts";
-import type { Args, Principal, Resolver } from "./types.ts";
+import type { Args, Resolver } from "./types.ts";
 import { Unfinished } from "./unfinished.ts";
 
-/** On whose behalf something is looked up. */
-export interface OnBehalfOf {
-  readonly engine: Engine;
-  readonly rules: Rules;
-  readonly principal: Principal;
-  readonly purpose: string | undefined;
-  /** The label of the data that the keys may be made of. */
-  readonly keysLabel?: Label;
-}
+export type { OnBehalfOf };
 
 /** The server that carries a call, as a recipient of it. Nothing if it is cleared for all. */
-export function carrierOf({ rules, principal }: OnBehalfOf, server: string): Party | undefined {
+export function carrierOf({ rules, principal }: UnderPolicy, server: string): Party | undefined {
   const cleared = rules.clearance(rules.servers.get(server)?.cleared ?? { only: [] }, principal.id);
   const id = `server:${server}`;
   return cleared.only || cleared.except ? { id, is: rules.memberships(id), server, cleared } : undefined;
@@ -66,8 +56,7 @@ function toolResolver({ tool, args, value }: ResolverRule["from"] & { kind: "too
 /** Importing a module again is quick, but not as quick as a decision. */
 const imported = new WeakMap<ResolverRule, Resolver>();
 
-async function functionOf(onBehalfOf: OnBehalfOf, rule: ResolverRule): Promise<Resolver> {
-  const { host, files } = onBehalfOf.engine;
+async function functionOf({ host, files }: Engine, rule: ResolverRule): Promise<Resolver> {
   const { from } = rule;
   const given = own(host.resolvers, rule.name) as Resolver | undefined;
   if (given) return given;
@@ -83,12 +72,14 @@ async function functionOf(onBehalfOf: OnBehalfOf, rule: ResolverRule): Promise<R
 }
 
 /** Fails at start-up, with the cause, for a resolver that could never answer. */
-export async function checkResolvers(onBehalfOf: OnBehalfOf): Promise<void> {
-  for (const rule of onBehalfOf.rules.policy.resolvers) {
+export async function checkResolvers({
+  engine,
+  rules,
+}: Pick<OnBehalfOf, "engine" | "rules"> & Partial<OnBehalfOf>): Promise<void> {
+  for (const rule of rules.policy.resolvers) {
     if (rule.from.kind !== "host" && rule.from.kind !== "module") continue;
     try {
-      if (typeof (await functionOf(onBehalfOf, rule)) !== "function")
-        throw new Error('it exports no function "resolve"');
+      if (typeof (await functionOf(engine, rule)) !== "function") throw new Error('it exports no function "resolve"');
     } catch (cause) {
       const cure = `Pass it to open() under "resolvers", or name a "module" that exports "resolve".`;
       throw new MayflowError(
@@ -122,7 +113,7 @@ export async function resolve(
   const rule = onBehalfOf.rules.resolvers.get(name) as ResolverRule;
   const controller = new AbortController();
   try {
-    const run = await functionOf(onBehalfOf, rule);
+    const run = await functionOf(onBehalfOf.engine, rule);
     // Most answer at once, and need neither a signal nor a timer, which would cost more than their work.
     const given = run([...keys], {
       get signal() {

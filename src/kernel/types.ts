@@ -1,10 +1,10 @@
 /** The types that the library's callers meet. */
 
 import type { Trust } from "../core/label.ts";
-import type { Lift } from "../core/question.ts";
+import type { RequestState, RequestView } from "../explain/request.ts";
 import type { Refusal, Refused, Remedy } from "../explain/types.ts";
 
-export type { Refusal, Refused, Remedy };
+export type { Refusal, Refused, Remedy, RequestState, RequestView };
 
 declare const hidden: unique symbol;
 
@@ -158,37 +158,6 @@ export interface ExtractRequest {
 
 /** A model that has no tools and keeps no memory. It sees the hidden data, which may be hostile. */
 export type Extractor = (request: ExtractRequest) => unknown;
-
-export type RequestState = "pending" | "approved" | "rejected" | "used" | "void";
-
-/** A request as its approver sees it. It holds the data in question, so show it to no model. */
-export interface RequestView {
-  readonly id: string;
-  readonly state: RequestState;
-  readonly tool: string;
-  readonly principal: Principal;
-  readonly conversation: string;
-  readonly decision: string;
-  readonly created: number;
-  readonly expires: number;
-  /** Exactly what will run, or for a release exactly what will be released. */
-  readonly args: Args;
-  readonly recipients: readonly { readonly id: string; readonly members?: readonly string[] }[];
-  /** The tools whose private data the call carries. */
-  readonly sources: readonly string[];
-  readonly trust: Trust;
-  readonly reasons: readonly string[];
-  readonly needs: readonly { readonly lifts: Lift; readonly by: string; readonly count: number }[];
-  readonly approvedBy: readonly string[];
-  /** Whether `always` would leave a standing permission. */
-  readonly mayStand: boolean;
-  /** What `always` would allow for thirty days, and what `forConversation` would allow until it ends, in words. */
-  readonly stands: { readonly always: readonly string[]; readonly forConversation: readonly string[] };
-  /** How long a plain approval lasts. The policy may let it stand for the conversation. */
-  readonly lasts: "once" | "conversation";
-  /** All of the above for a terminal, in full, with hidden characters made visible. */
-  readonly text: string;
-}
 
 export interface Answer {
   /** The person who answers, as the host has authenticated them. */

@@ -21,12 +21,8 @@ export const UNSAFE_tracked = (control: Label, args: ArgumentLabels): Origin => 
 });
 
 /** Gives hidden values without raising the context. The caller must track their labels from here on. */
-export function UNSAFE_readValues(port: Port, handles: readonly string[]): Promise<Value[]> {
-  const session = sessions.get(port) as Session;
-  return withContext(session, async ({ tx, context }) => [
-    ...(await loadValues(session.engine, tx, context, handles)).values(),
-  ]);
-}
+export const UNSAFE_readValues = (port: Port, handles: readonly string[]): Promise<Value[]> =>
+  withContext(sessions.get(port) as Session, async (attempt) => [...(await loadValues(attempt, handles)).values()]);
 
 /** Makes a turn again from its stored `id`. The caller must have kept that id with the very call that the turn wrote. */
 export async function UNSAFE_storedTurn(port: Port, id: LabelId): Promise<TurnToken> {

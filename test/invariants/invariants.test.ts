@@ -101,7 +101,7 @@ test.each([
     "a handle is good in any context",
     handles,
     "loadValues",
-    (load) => (engine, tx, _, ids) => load(engine, tx, { scopes: { includes: () => true } }, ids),
+    (load) => (attempt, ids) => load({ ...attempt, context: { scopes: { includes: () => true } } }, ids),
   ],
 ])("invariant %i catches the planted bug: %s", async (invariant, _, owner, name, broken, signs = [invariant]) => {
   plant(owner, name, broken);

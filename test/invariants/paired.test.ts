@@ -190,8 +190,7 @@ test.each([
     "a label that depends on a secret can be probed",
     handles,
     "storeValue",
-    (store) => (engine, tx, context, value, handle) =>
-      store(engine, tx, context, { ...value, labelDependsOnSecret: false }, handle),
+    (store) => (attempt, value, handle) => store(attempt, { ...value, labelDependsOnSecret: false }, handle),
   ],
   ["the label of what a secret fetched can be probed", tickets, "issue", withTicket({ labelDependsOnSecret: false })],
 ])("paired runs catch the planted bug: %s", async (_, owner, name, broken) => {

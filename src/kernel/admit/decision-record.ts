@@ -48,10 +48,11 @@ function recordNamedBy({ prepared: { contract, run, values } }: Examined): Names
 }
 
 export function recordOf(examined: Examined, decision: Decision, id: string): DecisionRecord {
-  const { question, prepared, inputs } = examined;
+  const { question, prepared } = examined;
+  const { recalled } = examined.declared;
   const { engine, session, tx, context, contract, rules, run } = prepared;
   const { verdict, checks, failures, used } = decision;
-  const save = (value: Label, relatedLabels = examined.relatedLabels): LabelId =>
+  const save = (value: Label, relatedLabels = [context.stored, ...recalled.parts]): LabelId =>
     value === context.stored.label ? context.stored.id : engine.labels.saveAsDifference(tx, value, relatedLabels);
   const argument = (name: string): string =>
     isKnownArgument(examined, name) ? name : `#${engine.keys.digest(name).slice(0, 8)}`;
@@ -106,6 +107,7 @@ export function recordOf(examined: Examined, decision: Decision, id: string): De
     record: recordNamedBy(examined),
     masked: masked.size > 0 ? Object.fromEntries(masked) : undefined,
   };
+  const inputs = [...[...prepared.values.values()].flat().map((value) => value.decision), ...recalled.decisions];
   const texts =
     examined.mentions.size > 0 ? Object.values(prepared.args).filter((each) => typeof each === "string") : [];
   return {
@@ -127,7 +129,7 @@ export function recordOf(examined: Examined, decision: Decision, id: string): De
     texts: texts.length > 0 ? texts.slice(0, MAX_TEXTS).map((text) => engine.keys.digest(text)) : undefined,
     inputs: inputs.length > 0 ? [...new Set(inputs)] : undefined,
     lowered: context.row.lowered?.decision,
-    recalled: examined.recalled,
+    recalled: recalled.keys.length > 0 ? recalled.keys : undefined,
     provider: contract.key === "#model" ? `model:${String(run.model).slice(0, LONGEST_NAME)}` : undefined,
     names: names.record || names.masked ? engine.keys.seal(names, id) : undefined,
   };

@@ -10,8 +10,8 @@ import { promptKey } from "../grants/prompt.ts";
 import { applies, loosen } from "../grants/releases.ts";
 import { steeringValues, vouchedValues } from "../grants/vouching.ts";
 import { NO_LABELS } from "../modes.ts";
-import { findContext } from "../state/contexts.ts";
-import { type Examined, hasNoArguments } from "./examine.ts";
+import { findContext, idOfScope } from "../state/contexts.ts";
+import type { Examined } from "./examine.ts";
 import { isKnownArgument, isKnownParty } from "./known-names.ts";
 import { inspectedLabel } from "./prepare.ts";
 import type { Mention } from "./recipients.ts";
@@ -27,6 +27,8 @@ const mapValues = <A, B>(map: ReadonlyMap<string, A>, change: (value: A) => B): 
 export function freezeStop(examined: Examined, decision: Decision): Stop {
   const { prepared, question, mentions } = examined;
   const { rules, contract, task, principal, args, pinned, scope, values, context } = prepared;
+  // The arguments could not even be copied, so the call was judged without them.
+  const lacksArguments = prepared.objections.some(({ code }) => code === "bad_arguments");
   const lookupFailed = contract.lookup.some(([name]) => !Object.hasOwn(scope.lookup as object, name));
   const names = [
     ...question.arguments.map(({ name }) => name),
@@ -35,7 +37,7 @@ export function freezeStop(examined: Examined, decision: Decision): Stop {
   const recipients = [...new Set([...mentions.keys(), ...question.recipients.map(({ id }) => id)])];
   return Object.freeze({
     ...{ question, decision, rules, contract, task, principal },
-    lacks: hasNoArguments(examined) ? "arguments" : lookupFailed ? "lookup" : undefined,
+    lacks: lacksArguments ? "arguments" : lookupFailed ? "lookup" : undefined,
     written: Object.keys(args).filter((name) => !pinned.includes(name)),
     declared: names.filter((name) => isKnownArgument(examined, name)),
     recipients: new Map(
@@ -109,9 +111,7 @@ export async function freezeProspects(
     origin.kind === "tracked" ? question.control : joinAll([question.control, inspectedLabel(prepared), ...told]);
   // A retry is decided under the label from before the refusal.
   const omitted = control === question.control ? argumentsToOmit(stop) : [];
-  const [parentId] = context.row.conversation.startsWith("fork:")
-    ? (context.row.ancestors?.at(-1)?.split(".") ?? [])
-    : [];
+  const parent = context.row.conversation.startsWith("fork:") ? context.row.ancestors?.at(-1) : undefined;
   return Object.freeze({
     ...stop,
     question: { ...question, control },
@@ -120,7 +120,7 @@ export async function freezeProspects(
     passesWithout: omitted.length > 0 && (await retry(omitted)).verdict === "allow" ? omitted : [],
     items: await itemsOf(examined, stop),
     releases: await releasesOf(examined, control),
-    parent: parentId ? (await findContext(engine, tx, parentId))?.stored.label : undefined,
+    parent: parent ? (await findContext(engine, tx, idOfScope(parent)))?.stored.label : undefined,
     hasPrompts: (await tx.readAll(context.scopes.map(promptKey))).some(Boolean),
     request,
   });

@@ -1,19 +1,16 @@
 /** Conditions on the arguments and on history. History is kept outside contexts, so no reset clears it. */
 
-import type { Fault } from "../../core/question.ts";
 import { canonicalJson, sameId } from "../../data/data.ts";
 import { evaluate, holds, itemsOf, own, type Scope } from "../../policy/evaluate.ts";
 import { addressesIn } from "../../policy/names.ts";
 import type { Contract, Expression, HistoryScope, Limit, Mark } from "../../policy/types.ts";
-import type { Attempt } from "../state/contexts.ts";
-import { Unfinished } from "../unfinished.ts";
+import { type Attempt, idOfScope } from "../state/contexts.ts";
+import { orUnfinished, Unfinished } from "../unfinished.ts";
 import { formerIds, meaningOf } from "./limit-counts.ts";
+import type { Prepared } from "./prepare.ts";
 
-export interface Conditions {
-  readonly faults: Fault[];
-  /** The counters as they will stand if the call is allowed. */
-  readonly counters: [key: string, total: number][];
-}
+/** The counts of a call's limits, as they will stand if it is allowed. */
+export type Counters = [key: string, total: number][];
 
 const MOST_KEYS = 10_000;
 
@@ -25,7 +22,7 @@ function keyValue(key: Expression | undefined, scope: Scope): unknown {
 
 function historyKey({ session, context }: Attempt, id: string, per: HistoryScope, value: unknown, window = 0): string {
   // A fork shares its first ancestor's history.
-  const whose = { tenant: "", principal: session.principal.id, conversation: context.scopes[0]?.split(".")[0] }[per];
+  const whose = { tenant: "", principal: session.principal.id, conversation: idOfScope(context.scopes[0] ?? "") }[per];
   const spelt = typeof value === "object" ? canonicalJson(value) : String(value);
   return `history/${session.engine.keys.digest(JSON.stringify([id, session.tenant, whose, spelt, window]))}`;
 }
@@ -34,9 +31,8 @@ const markKey = (attempt: Attempt, mark: Mark, scope: Scope): string =>
   historyKey(attempt, mark.id, mark.per, keyValue(mark.key, scope));
 
 /** A limit must not be dodged by respelling its key, or by putting it in a list: each item has its own count. */
-function limitItems(attempt: Attempt, limit: Limit, scope: Scope): unknown[] {
+function limitItems({ rules, scope }: Prepared, limit: Limit): unknown[] {
   const value = keyValue(limit.key, scope);
-  const { rules } = attempt.session.engine;
   const items = itemsOf(value).flatMap((item): readonly unknown[] => {
     const mailboxes = typeof item === "string" && item.includes("@") ? addressesIn(item) : undefined;
     return mailboxes?.map((each) => rules.person(each)) ?? [item];
@@ -47,22 +43,21 @@ function limitItems(attempt: Attempt, limit: Limit, scope: Scope): unknown[] {
 
 /** The counters of a limit for each item, as they will stand once `amount` is added. */
 async function count(
-  attempt: Attempt,
-  tool: string,
+  prepared: Prepared,
   limit: Limit,
   per: HistoryScope,
   { amount, items }: { readonly amount: number; readonly items: readonly unknown[] },
-): Promise<Conditions["counters"]> {
-  const { tx, session } = attempt;
+): Promise<Counters> {
+  const { tx, engine, contract } = prepared;
   const window = limit.every ? Math.floor(Date.now() / limit.every) : 0;
-  const meaning = meaningOf(tool, limit);
-  const rows = new Map(items.map((item) => [historyKey(attempt, meaning, per, item, window), item]));
+  const meaning = meaningOf(contract.key, limit);
+  const rows = new Map(items.map((item) => [historyKey(prepared, meaning, per, item, window), item]));
   const counts = await tx.readAll<number>([...rows.keys()]);
   const totals = [...rows].map(async ([key, item], i): Promise<[string, number]> => {
     let old = counts[i];
     if (old === undefined) {
-      const ids = await formerIds(session.engine.store, tool, limit);
-      const former = await tx.readAll<number>(ids.map((id) => historyKey(attempt, id, limit.per, item, window)));
+      const ids = await formerIds(engine.store, contract.key, limit);
+      const former = await tx.readAll<number>(ids.map((id) => historyKey(prepared, id, limit.per, item, window)));
       old = former.reduce((sum: number, each = 0) => sum + each, 0);
     }
     // Rounded, so that 0.1 and 0.2 fit under 0.3.
@@ -71,22 +66,12 @@ async function count(
   return Promise.all(totals);
 }
 
-/** A rule that throws, or meets the wrong type, is a check that could not finish. */
-function orUnfinished<T>(faults: Fault[], rule: string, work: () => T): T | undefined {
-  try {
-    return work();
-  } catch (error) {
-    faults.push({ check: "conditions", code: "unfinished", rule: error instanceof Unfinished ? error.message : rule });
-    return undefined;
-  }
-}
-
-export async function checkConditions(attempt: Attempt, contract: Contract, scope: Scope): Promise<Conditions> {
-  const { tx } = attempt;
-  const faults: Fault[] = [];
-  const counters: Conditions["counters"] = [];
+/** Adds what fails to the call's faults. A rule that throws, or meets the wrong type, could not finish. */
+export async function checkConditions(prepared: Prepared): Promise<Counters> {
+  const { tx, contract, scope, faults, principal } = prepared;
+  const counters: Counters = [];
   for (const { test, rule } of contract.when) {
-    if (orUnfinished(faults, rule, () => holds(test, scope)) === false)
+    if (orUnfinished(faults, "conditions", rule, () => holds(test, scope)) === false)
       faults.push({ check: "conditions", code: "when", rule });
   }
   for (const [name, most] of contract.max ?? []) {
@@ -96,34 +81,34 @@ export async function checkConditions(attempt: Attempt, contract: Contract, scop
       faults.push({ check: "conditions", code: "when", rule: `"${name}" is a number from 0 to ${most}` });
   }
   for (const mark of contract.after) {
-    const key = orUnfinished(faults, `after ${mark.tool}`, () => markKey(attempt, mark, scope));
+    const key = orUnfinished(faults, "conditions", `after ${mark.tool}`, () => markKey(prepared, mark, scope));
     if (key && !(await tx.read(key))) faults.push({ check: "conditions", code: "after", rule: mark.tool });
   }
   for (const limit of contract.limits) {
-    const charge = orUnfinished(faults, limit.rule, () => {
+    const charge = orUnfinished(faults, "conditions", limit.rule, () => {
       const amount = limit.amount ? evaluate(limit.amount, scope) : 1;
       // A negative amount would make room under the limit.
       if (typeof amount !== "number" || !(amount >= 0)) throw new TypeError("not an amount");
-      return { amount, items: limitItems(attempt, limit, scope) };
+      return { amount, items: limitItems(prepared, limit) };
     });
     if (!charge) continue;
     // With no tenant, the shared count and the principal's are both kept, so that adding or dropping `per` restarts neither.
-    const both = limit.per === "tenant" && !limit.key && !attempt.session.principal.tenant;
+    const both = limit.per === "tenant" && !limit.key && !principal.tenant;
     for (const per of both ? (["tenant", "principal"] as const) : [limit.per]) {
-      const totals = await count(attempt, contract.key, limit, per, charge);
+      const totals = await count(prepared, limit, per, charge);
       const applies = per === (both && limit.apart ? "principal" : limit.per);
       if (applies && totals.some(([, total]) => total > limit.max))
         faults.push({ check: "conditions", code: "limit", rule: limit.rule });
       counters.push(...totals);
     }
   }
-  return { faults, counters };
+  return counters;
 }
 
 /** Notes a confirmed success, for the contracts that must come `after` it. */
 export function markSuccess(attempt: Attempt, contract: Contract, scope: Scope, decision: string): void {
   for (const mark of contract.marks) {
-    const key = orUnfinished([], mark.id, () => markKey(attempt, mark, scope));
+    const key = orUnfinished([], "conditions", mark.id, () => markKey(attempt, mark, scope));
     if (key) attempt.tx.write(key, decision);
   }
 }

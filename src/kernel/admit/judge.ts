@@ -1,6 +1,6 @@
 /** The verdict on an examined call, with the grants and the approval that it may use. */
 import { decide, outgoing } from "../../core/decide.ts";
-import type { Decision, Fault, Grant, Question } from "../../core/question.ts";
+import type { Decision, Fault, Question } from "../../core/question.ts";
 import { failuresOf } from "../../explain/refusal.ts";
 import type { Rules } from "../../policy/rules.ts";
 import { authoritiesFor } from "../grants/authorities.ts";
@@ -54,7 +54,7 @@ export async function judge(examined: Examined): Promise<Judged> {
   if (judged.decision.verdict !== "deny" && (await wasRejected(examined.prepared)))
     return redecide(examined, { faults: [REJECTED] });
   if (judged.decision.verdict !== "ask") return judged;
-  const standing: Grant[] = await standingGrants(judged.examined, judged.decision);
+  const standing = await standingGrants(judged.examined, judged.decision);
   return standing.length > 0 ? redecide(judged.examined, { grants: standing }) : judged;
 }
 
@@ -69,7 +69,7 @@ export async function consult(judged: Judged, id: string, shown: Args): Promise<
   if (request) {
     const approved = redecide(examined, { grants: await approvedGrants(examined, request, decision.needs) });
     const allowed = approved.decision.verdict === "allow";
-    closeRequest(prepared, request, allowed ? "used" : "void");
+    closeRequest(prepared.tx, request, allowed ? "used" : "void");
     if (allowed) return { ...approved, request };
   }
   const full = await roomForRequest(prepared);
@@ -85,9 +85,8 @@ export async function askCandidate(
   rules: Rules,
   live: Judged,
 ): Promise<DecisionRecord["candidate"]> {
-  const session = { ...attempt.session, engine: { ...attempt.session.engine, rules } };
   try {
-    const { verdict } = (await judge(await examine(await prepare({ ...attempt, session }, submitted)))).decision;
+    const { verdict } = (await judge(await examine(await prepare({ ...attempt, rules }, submitted)))).decision;
     return { policy: rules.policy.version, differs: verdict === live.decision.verdict ? undefined : verdict };
   } catch {
     return undefined;

@@ -1,17 +1,18 @@
 /** Turns names into parties. Memberships are looked up now, for this check, so that a removal takes effect at once. */
 import { ANYONE, type Label } from "../../core/label.ts";
-import { mayRead, type Party, PUBLIC } from "../../core/party.ts";
+import { inDoubt, mayRead, type Party, PUBLIC } from "../../core/party.ts";
 import { evaluate, itemsOf, type Scope } from "../../policy/evaluate.ts";
 import { fromData, PRINCIPAL } from "../../policy/names.ts";
 import type { Name } from "../../policy/types.ts";
 import { type OnBehalfOf, resolve } from "../resolvers.ts";
+import type { UnderPolicy } from "../state/engine.ts";
 import { Unfinished } from "../unfinished.ts";
 
 const MAX_NESTING = 10;
 
 /** The identities that the policy's names stand for. `unreadable` stands in for data that names none. */
 export function identities(
-  { rules, principal }: OnBehalfOf,
+  { rules, principal }: UnderPolicy,
   names: readonly Name[],
   scope: Scope,
   unreadable: readonly string[],
@@ -30,7 +31,7 @@ export function identities(
 }
 
 /** A party as the policy and the host know it, without any resolver. */
-export function knownParty({ rules, principal }: OnBehalfOf, id: string): Party {
+export function knownParty({ rules, principal }: UnderPolicy, id: string): Party {
   if (id === ANYONE) return PUBLIC;
   const is = rules.memberships(id);
   const peer = rules.policy.envelopes?.peers.find(({ name }) => id === `agent:${name}`);
@@ -93,7 +94,7 @@ export async function resolveParties(onBehalfOf: OnBehalfOf, known: readonly Par
   const use = { purpose: onBehalfOf.purpose, now: Date.now() };
   const readers = new Set<string>();
   const unsettled = new Set<Party>();
-  for (const restriction of label.restrictions) {
+  for (const restriction of inDoubt(known, label)) {
     const failing = known.filter((party) => party !== PUBLIC && !mayRead(party, restriction, use));
     for (const party of failing) unsettled.add(party);
     if (failing.length === 0) continue;

@@ -14,7 +14,7 @@ import { type OnBehalfOf, resolve } from "../resolvers.ts";
 import type { Attempt, Context } from "../state/contexts.ts";
 import { filler, handlesIn, loadValues, type Value } from "../state/handles.ts";
 import type { Args, Call } from "../types.ts";
-import { Unfinished } from "../unfinished.ts";
+import { failedUnder, unfinished } from "../unfinished.ts";
 import { applyPins } from "./pins.ts";
 import { touchesOwnFiles } from "./protect.ts";
 import { argumentSpeltTwice } from "./spelt-twice.ts";
@@ -29,7 +29,7 @@ export interface Submitted {
   readonly objections: readonly Fault[];
 }
 
-export interface Prepared extends Attempt, OnBehalfOf, Submitted {
+export interface Prepared extends Attempt, Submitted {
   readonly task: TaskRule;
   /** The branch that applies. */
   readonly contract: Contract;
@@ -43,8 +43,7 @@ export interface Prepared extends Attempt, OnBehalfOf, Submitted {
   readonly labels: ReadonlyMap<string, Label>;
   /** The handles in each argument. */
   readonly values: ReadonlyMap<string, readonly Value[]>;
-  readonly scope: Scope;
-  readonly links: readonly string[];
+  readonly scope: Scope & { readonly links: readonly string[] };
   readonly faults: Fault[];
 }
 
@@ -106,8 +105,7 @@ async function lookUp(onBehalfOf: OnBehalfOf, contract: Contract, scope: Scope, 
     }
     return contract.cases.findIndex(({ test }) => holds(test, scope));
   } catch (error) {
-    const rule = error instanceof Unfinished ? error.message : 'an expression under "lookup" or "cases" failed';
-    faults.push({ check: "conditions", code: "unfinished", rule });
+    faults.push(unfinished("conditions", error, failedUnder('"lookup" or "cases"')));
     return -1;
   }
 }
@@ -117,7 +115,7 @@ const linksFor = ({ previews }: Contract, args: Args): string[] =>
 
 /** Puts each handle's value in its place, and gives the values in each argument. */
 async function fillHandles(
-  { session, tx, context }: Attempt,
+  attempt: Attempt,
   handles: readonly string[],
   args: Record<string, unknown>,
   faults: Fault[],
@@ -129,7 +127,7 @@ async function fillHandles(
     refuse("they hold more than 100,000 handles");
     return values;
   }
-  const found = await loadValues(session.engine, tx, context, handles);
+  const found = await loadValues(attempt, handles);
   const fill = filler(found);
   for (const [name, written] of Object.entries(args)) {
     const named = handlesIn(written);
@@ -151,44 +149,56 @@ async function fillHandles(
 }
 
 /** The label of what chose a call, and the labels that its caller gave to arguments. */
-function labelsFrom(origin: Origin, { stored }: Context, args: Args): [control: Label, args: ArgumentLabels] {
-  if (origin.kind === "turn") return [origin.turn.label, origin.args];
-  if (origin.kind !== "tracked") return [stored.label, NO_LABELS];
+function labelsFrom(origin: Origin, { stored }: Context, args: Args): Pick<Subject, "control" | "tracked"> {
+  if (origin.kind === "turn") return { control: origin.turn.label, tracked: origin.args };
+  if (origin.kind !== "tracked") return { control: stored.label, tracked: NO_LABELS };
   if (Object.keys(args).some((name) => !origin.args.has(name)))
     throw new MayflowError("misuse", "A tracked call has an argument with no label.");
-  return [origin.control, origin.args];
+  return { control: origin.control, tracked: origin.args };
 }
 
-export async function prepare(attempt: Attempt, { call, origin, delivery, objections }: Submitted): Promise<Prepared> {
-  const { session, tx, context } = attempt;
-  const { engine, principal, purpose } = session;
-  const { rules } = engine;
-  const task = taskRule(rules, session.task);
-  const faults = [...objections];
-  const outer = call.args ?? {};
-  let written = outer;
-  let contract =
-    "tool" in call ? target(rules, call.server, call.tool, faults) : channel(rules, call.server, call.channel);
-  let [control, tracked] = labelsFrom(origin, context, outer);
+/** What a call is about: its contract, its arguments as written, and the labels that they came with. */
+interface Subject {
+  readonly contract: Contract;
+  readonly written: Args;
+  readonly control: Label;
+  readonly tracked: ArgumentLabels;
+}
 
-  const { dispatch } = contract;
-  if (dispatch) {
-    const [name, inner = {}] = [own(outer, dispatch.tool), own(outer, dispatch.args)];
-    const stray = Object.keys(outer).some((key) => key !== dispatch.tool && key !== dispatch.args);
-    if (typeof name === "string" && isPlain(inner) && !stray) {
-      const server = contract.server ?? call.server;
-      written = inner;
-      control = join(control, tracked.get(dispatch.tool) ?? BOTTOM);
-      // A name that the policy lacks is only what the model wrote, and would carry what it knows into the log.
-      const shown = control.restrictions.length === 0 || rules.contractFor(server, name);
-      contract = target(rules, server, shown ? name : "", faults);
-      const all = tracked.get(dispatch.args);
-      tracked = all ? new Map(Object.keys(inner).map((key) => [key, all])) : NO_LABELS;
-    }
-    if (contract.dispatch)
-      faults.push({ check: "operation", code: "bad_arguments", rule: "name one real tool, and give its arguments" });
+/** A dispatcher is a tool that calls another by name. The call is judged as one of that other tool. */
+function throughDispatcher(rules: Rules, call: Call, outer: Subject, faults: Fault[]): Subject {
+  const { dispatch, server = call.server } = outer.contract;
+  if (!dispatch) return outer;
+  const [name, written = {}] = [own(outer.written, dispatch.tool), own(outer.written, dispatch.args)];
+  const hasOtherKeys = Object.keys(outer.written).some((key) => key !== dispatch.tool && key !== dispatch.args);
+  let inner = outer;
+  if (typeof name === "string" && isPlain(written) && !hasOtherKeys) {
+    const control = join(outer.control, outer.tracked.get(dispatch.tool) ?? BOTTOM);
+    // A name that the policy lacks is only what the model wrote, and would carry what it knows into the log.
+    const mayBeShown = control.restrictions.length === 0 || rules.contractFor(server, name);
+    const ofAll = outer.tracked.get(dispatch.args);
+    const tracked = ofAll ? new Map(Object.keys(written).map((key) => [key, ofAll])) : NO_LABELS;
+    inner = { contract: target(rules, server, mayBeShown ? name : "", faults), written, control, tracked };
   }
-  if (contract.cel || task.cel) await loadCel();
+  if (inner.contract.dispatch)
+    faults.push({ check: "operation", code: "bad_arguments", rule: "name one real tool, and give its arguments" });
+  return inner;
+}
+
+export async function prepare(attempt: Attempt, submitted: Submitted): Promise<Prepared> {
+  const { session, engine, rules, principal, purpose } = attempt;
+  const { call, origin } = submitted;
+  const task = taskRule(rules, session.task);
+  const faults = [...submitted.objections];
+  const outer = {
+    contract:
+      "tool" in call ? target(rules, call.server, call.tool, faults) : channel(rules, call.server, call.channel),
+    written: call.args ?? {},
+    ...labelsFrom(origin, attempt.context, call.args ?? {}),
+  };
+  const { contract: listed, written, control, tracked } = throughDispatcher(rules, call, outer, faults);
+  const dispatch = written === outer.written ? undefined : outer.contract.dispatch;
+  if (listed.cel || task.cel) await loadCel();
 
   const args = { ...written };
   const labels = new Map(tracked);
@@ -197,61 +207,29 @@ export async function prepare(attempt: Attempt, { call, origin, delivery, object
   const values = handles.length > 0 ? await fillHandles(attempt, handles, args, faults) : NO_VALUES;
   for (const [name, held] of values)
     labels.set(name, joinAll([labels.get(name) ?? BOTTOM, ...held.map(({ label }) => label)]));
+  const pinned = applyPins(task, listed, args, { principal, purpose }, faults);
 
-  const config = rules.servers.get(contract.server ?? "")?.config ?? {};
-  const pinned = applyPins(task, contract, args, { principal, purpose }, faults);
-  const scope: Record<string, unknown> = {
-    args,
-    principal,
-    purpose,
-    config,
-    env: call.env ?? {},
-    lookup: {},
-    // A case may ask about the links, so they are found before it is chosen.
-    links: linksFor(contract, args),
-  };
-  const keysLabel = labels.size > 0 ? joinAll([control, ...labels.values()]) : control;
-  const onBehalfOf = { engine, rules, principal, purpose, keysLabel };
+  const config = rules.servers.get(listed.server ?? "")?.config ?? {};
+  // A case may ask about the links, so they are found before it is chosen.
+  const scope = { args, principal, purpose, config, env: call.env ?? {}, lookup: {}, links: linksFor(listed, args) };
+  const keysLabel = joinAll([control, ...labels.values()]);
   const branch =
-    contract.lookup.length + contract.cases.length > 0 ? await lookUp(onBehalfOf, contract, scope, faults) : -1;
-  contract = contract.cases[branch]?.contract ?? contract;
+    listed.lookup.length + listed.cases.length > 0
+      ? await lookUp({ ...attempt, keysLabel }, listed, scope, faults)
+      : -1;
+  const contract = listed.cases[branch]?.contract ?? listed;
+  if (branch >= 0) scope.links = linksFor(contract, args);
 
-  const speltTwice = argumentSpeltTwice(contract, task, args, written === outer ? call.schema : undefined);
+  const speltTwice = argumentSpeltTwice(contract, task, args, dispatch ? undefined : call.schema);
   if (speltTwice !== undefined)
     faults.push({ check: "operation", code: "bad_arguments", rule: `write "${speltTwice}" once, in that letter case` });
   const touching = touchesOwnFiles(engine, contract, args);
   if (touching !== undefined) faults.push({ check: "operation", code: "protected", argument: touching });
-  const links = branch < 0 ? (scope.links as string[]) : linksFor(contract, args);
-  scope.links = links;
-  const run = dispatch && written !== outer ? { ...outer, [dispatch.args]: args } : args;
-  checkSchema(call.schema, run, (name) => values.has(name) || (run !== args && values.size > 0), faults);
+  const run = dispatch ? { ...outer.written, [dispatch.args]: args } : args;
+  checkSchema(call.schema, run, (name) => (dispatch ? values.size > 0 : values.has(name)), faults);
   checkSchema(contract.schema, args, () => false, faults);
-  return {
-    session,
-    tx,
-    context,
-    engine,
-    rules,
-    principal,
-    purpose,
-    keysLabel,
-    call,
-    origin,
-    delivery,
-    objections,
-    task,
-    contract,
-    branch,
-    control,
-    args,
-    run,
-    pinned,
-    labels,
-    values,
-    scope,
-    links,
-    faults,
-  };
+  const found = { keysLabel, task, contract, branch, control, args, run, pinned, labels, values, scope, faults };
+  return Object.assign({}, attempt, submitted, found);
 }
 
 /** The arguments whose content the decision reads, so that its verdict tells of them. */

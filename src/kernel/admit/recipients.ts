@@ -33,7 +33,11 @@ const operands = (expression: Expression): readonly Expression[] =>
   expression.kind === "list" ? expression.items.flatMap(operands) : [expression];
 
 /** Where the task's answer goes besides the principal. An audience that cannot be worked out is the public. */
-export function audienceOf(onBehalfOf: OnBehalfOf, session: Session, task: TaskRule): readonly string[] {
+export function audienceOf(
+  onBehalfOf: Omit<OnBehalfOf, "engine">,
+  session: Session,
+  task: TaskRule,
+): readonly string[] {
   if (!task.audience) return session.audience;
   try {
     const scope: Scope = { principal: onBehalfOf.principal, purpose: onBehalfOf.purpose };
@@ -97,7 +101,7 @@ export function mentionsOf(prepared: Prepared): Map<string, Mention[]> {
   if (unaccounted !== undefined)
     add([ANYONE], { unaccounted, byContent: isTextName(unaccounted) || holdsUrl(own(prepared.args, unaccounted)) });
   if (contract.key === "#answer") add(audienceOf(prepared, session, task), {});
-  for (const data of prepared.links) add(fromData("host", data), { data, link: true });
+  for (const data of scope.links) add(fromData("host", data), { data, link: true });
   return mentions;
 }
 

@@ -1,25 +1,22 @@
 /** The person's side of a request: seeing it, and answering. Nothing that a model can call leads here. */
 
-import { isUtf8 } from "node:buffer";
 import { speaksFor, type Term } from "../../core/endorse-standing.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { liftKey, mayApprove } from "../../core/grants.ts";
 import type { Label } from "../../core/label.ts";
 import type { Party } from "../../core/party.ts";
 import type { Need } from "../../core/question.ts";
-import { isPlain } from "../../data/data.ts";
 import { checkOptions, FLAG, type Shape, TEXT } from "../../data/options.ts";
-import { visibleLine, visibleText } from "../../evidence/visible.ts";
-import { toolName } from "../../explain/wording.ts";
+import { offerText, requestText } from "../../explain/request.ts";
 import { own } from "../../policy/evaluate.ts";
 import { spoken } from "../../policy/names.ts";
 import { knownParty } from "../admit/parties.ts";
-import type { Engine } from "../state/engine.ts";
+import { actingFor, type Engine } from "../state/engine.ts";
 import { parseRow } from "../state/transaction.ts";
-import type { Answer, Args, RequestView } from "../types.ts";
+import type { Answer, RequestView } from "../types.ts";
 import { Unfinished } from "../unfinished.ts";
 import { approversNow } from "./authorities.ts";
-import { type Offer, termOf } from "./offers.ts";
+import { termOf } from "./offers.ts";
 import { type Frozen, isLive, isRequestId, REQUESTS, type RequestRow, rejectRequest, saveRequest } from "./requests.ts";
 import { type Permission, STANDS_FOR } from "./standing.ts";
 
@@ -28,58 +25,12 @@ const ANSWER: Shape<Answer> = { by: TEXT, approve: FLAG, credential: TEXT, alway
 /** A label of more restrictions than this is told from another by its id. */
 const FEW = 100;
 
-/** JSON would give each byte a line of its own, as a number. */
-function withBytesSpelt(value: unknown): unknown {
-  if (value instanceof Uint8Array) {
-    const bytes = Buffer.from(value.buffer, value.byteOffset, value.length);
-    return isUtf8(bytes)
-      ? `‹${bytes.length} bytes› ${bytes}`
-      : `‹${bytes.length} bytes in base64› ${bytes.toString("base64")}`;
-  }
-  if (Array.isArray(value)) return value.map(withBytesSpelt);
-  if (!isPlain(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withBytesSpelt(item)]));
-}
-
-function inWords({ source, recipient = "", argument, sites }: Offer, tool: string): string {
-  if (source) return `data from ${toolName(source)} may go to ${spoken(recipient)}`;
-  return sites ? `any page of ${sites.join(" or ")} may be used` : `${toolName(tool)} may use this "${argument}" again`;
-}
-
-function render(view: Omit<RequestView, "text">, lowered: string | undefined): string {
-  const indented = (text: string): string => visibleText(text).replaceAll("\n", "\n  │ ");
-  const recipients = view.recipients.map(
-    ({ id, members }) => spoken(id) + (members ? ` (${members.map(spoken).join(", ")})` : ""),
-  );
-  const needs = view.needs.map(({ by, count }) => (count > 1 ? `${count} of ${spoken(by)}` : spoken(by)));
-  const lines = [
-    `Request ${view.id}: ${toolName(view.tool)}, for ${spoken(view.principal.id)}`,
-    ...view.reasons.map((reason) => `Why:        ${reason}`),
-    `Goes to:    ${recipients.join(", ") || "nobody"}`,
-    `Data from:  ${view.sources.join(", ") || "no private source"}`,
-    `Trust:      ${view.trust}${lowered ? `, after reading ${lowered}` : ""}`,
-    `Needs:      ${[...new Set(needs)].join(" and ")}${view.approvedBy.length > 0 ? ` (so far: ${view.approvedBy.map(spoken).join(", ")})` : ""}`,
-    ...(view.lasts === "conversation"
-      ? ["Lasts:      for the rest of the conversation, also for later calls that fail in this way"]
-      : []),
-    ...(view.stands.forConversation.length > 0
-      ? [`Or:         say yes for this whole conversation. Then ${view.stands.forConversation.join("; ")}`]
-      : []),
-    `Expires:    ${new Date(view.expires).toISOString()}`,
-  ].map((line) => line.slice(0, 12) + visibleLine(line.slice(12)));
-  const args = Object.entries(withBytesSpelt(view.args) as Args).map(
-    ([name, value]) =>
-      `${visibleLine(name)}:\n  │ ${indented(typeof value === "string" ? value : JSON.stringify(value, null, 1))}`,
-  );
-  return [...lines, ...args].join("\n");
-}
-
 export async function viewOf(engine: Engine, row: RequestRow): Promise<RequestView> {
   const { shown, recipients, reasons, offers } = engine.keys.unseal<Frozen>(row.sealed);
   const sent = await engine.labels.load(row.sent);
   const { id, state, tool, principal, conversation, decision, created, expires } = row;
   const offered = (term: Term): string[] => [
-    ...new Set(offers.flatMap((offer) => (offer && termOf(offer) === term ? inWords(offer, tool) : []))),
+    ...new Set(offers.flatMap((offer) => (offer && termOf(offer) === term ? offerText(offer, tool) : []))),
   ];
   const view = {
     ...{ id, state, tool, principal, conversation, decision, created, expires, recipients, reasons },
@@ -92,10 +43,7 @@ export async function viewOf(engine: Engine, row: RequestRow): Promise<RequestVi
     stands: { always: offered("always"), forConversation: offered("conversation") },
     lasts: offered("automatic").length > 0 ? ("conversation" as const) : ("once" as const),
   };
-  return {
-    ...view,
-    text: render(view, row.lowered),
-  };
+  return { ...view, text: requestText(view, row.lowered) };
 }
 
 async function peopleFor(
@@ -104,12 +52,11 @@ async function peopleFor(
   people: readonly string[],
   sent: Label,
 ): Promise<readonly Party[]> {
-  const onBehalfOf = { engine, rules: engine.rules, principal: row.principal, purpose: row.purpose, keysLabel: sent };
   const groups = [...row.needs.map(({ authority }) => authority), ...row.owners.map(([, each]) => each)].map(
     ({ by }) => by.id,
   );
   try {
-    return await approversNow(onBehalfOf, people, groups, sent);
+    return await approversNow(actingFor(engine, row, sent), people, groups, sent);
   } catch (error) {
     throw error instanceof Unfinished
       ? new MayflowError("not_an_approver", `Membership could not be checked: ${error.message}.`)
@@ -126,7 +73,7 @@ export function approverTest(engine: Engine, who: string): (row: RequestRow) => 
   const found = new Map<string, readonly Party[]>();
   return async (row) => {
     const { principal, purpose, needs, owners } = row;
-    const known = knownParty({ engine, rules, principal, purpose }, who);
+    const known = knownParty({ rules, principal }, who);
     const mayBeListed = ({ authority }: Need): boolean =>
       rules.policy.directories.length > 0 && authority.by.id !== principal.id;
     if (!needs.some((need) => speaksFor(known, need, principal.id) || mayBeListed(need))) return false;

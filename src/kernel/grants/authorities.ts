@@ -7,10 +7,12 @@ import type { Ask } from "../../policy/types.ts";
 import { knownParty, resolveParties } from "../admit/parties.ts";
 import type { Prepared } from "../admit/prepare.ts";
 import type { OnBehalfOf } from "../resolvers.ts";
-import { Unfinished } from "../unfinished.ts";
+import { ifUnfinished } from "../unfinished.ts";
+
+type Asked = Pick<Prepared, "contract" | "rules" | "principal">;
 
 /** The policy's rule for asking about this lift, if it has one. */
-export function askFor({ contract, rules, principal }: Prepared, lift: Lift): Ask | undefined {
+export function askFor({ contract, rules, principal }: Asked, lift: Lift): Ask | undefined {
   if (lift.kind === "confirmation") return contract.confirm;
   if (contract.ask === "nobody") return undefined;
   const general = contract.ask ?? rules.policy.ask;
@@ -22,7 +24,7 @@ export function askFor({ contract, rules, principal }: Prepared, lift: Lift): As
   return speaker === "nobody" ? undefined : speaker;
 }
 
-export function authoritiesFor(prepared: Prepared, sent: Label): Authorities | undefined {
+export function authoritiesFor(prepared: Asked, sent: Label): Authorities | undefined {
   const authority = (lift: Lift): Authority | undefined => {
     const ask = askFor(prepared, lift);
     const id = ask && (ask.by === PRINCIPAL ? prepared.principal.id : prepared.rules.person(ask.by));
@@ -49,18 +51,9 @@ export async function approversNow(
     "task",
     [...new Set(groups)].map((group) => ({ owner: group, readers: [group], source: "" })),
   );
-  return (
-    await resolveParties(
-      onBehalfOf,
-      people.map((id) => knownParty(onBehalfOf, id)),
-      join(sent, memberships),
-    )
-  ).parties;
+  const known = people.map((id) => knownParty(onBehalfOf, id));
+  return (await resolveParties(onBehalfOf, known, join(sent, memberships))).parties;
 }
 
 /** As `approversNow`, for a decision: where a look-up fails, nobody's word counts. */
-export const stillApprovers: typeof approversNow = (...query) =>
-  approversNow(...query).catch((error) => {
-    if (error instanceof Unfinished) return [];
-    throw error;
-  });
+export const stillApprovers: typeof approversNow = (...query) => approversNow(...query).catch(ifUnfinished([]));

@@ -17,24 +17,23 @@ import { answerRequest, findRow } from "./approvals.ts";
 import { closeRequest, isLive, REQUESTS, type RequestRow } from "./requests.ts";
 
 /** Whoever sits at the host is the principal, so its prompt will do only where their word alone is enough. */
-export async function principalMayAnswer({ engine, principal, purpose }: Session, request: string): Promise<boolean> {
-  const person = knownParty({ engine, rules: engine.rules, principal, purpose }, principal.id);
+export async function principalMayAnswer({ engine, principal }: Session, request: string): Promise<boolean> {
+  const person = knownParty({ rules: engine.rules, principal }, principal.id);
   const row = await findRow(engine, request);
   return row?.needs.every((need) => need.authority.count === 1 && speaksFor(person, need, principal.id)) === true;
 }
 
 /** The call may run with no further event, so the label of its result counts from now, whatever the answer. */
 export function expectResult(session: Session, call: Call, decision: string): Promise<void> {
-  const { engine } = session;
   return withContext(session, async (attempt) => {
-    const { tx, context } = attempt;
+    const { engine, tx, context } = attempt;
     const submitted = { call, origin: FROM_CONTEXT, delivery: "unchecked", objections: [] } as const;
-    const { labelKnownBeforeCall, keeps, prepared, question } = await examine(await prepare(attempt, submitted));
+    const { labelKnownBeforeCall, declared, prepared, question } = await examine(await prepare(attempt, submitted));
     const origin = { decision, tool: prepared.contract.key, at: question.now };
     raise(engine, tx, context, labelKnownBeforeCall, origin);
     // A file that may be about to hold a secret is marked now. Mere distrust waits, or a "no" would mark it for good.
     const sent = outgoing(question);
-    if (keeps.length > 0 && sent.restrictions.length > 0) await keep(attempt, keeps, sent, decision);
+    if (declared.keeps.length > 0 && sent.restrictions.length > 0) await keep(attempt, declared.keeps, sent, decision);
   });
 }
 
@@ -51,6 +50,6 @@ export async function spendHostApproval(engine: Engine, request: string): Promis
     });
   await engine.journal.transact(row.tenant, async (tx) => {
     const approved = await tx.read<RequestRow>(REQUESTS + request);
-    if (approved) closeRequest({ tx }, approved, "used");
+    if (approved) closeRequest(tx, approved, "used");
   });
 }

@@ -8,6 +8,7 @@ import { join, missing } from "../../core/label.ts";
 import type { Decision, Failure, Lift, Need } from "../../core/question.ts";
 import { canonicalJson } from "../../data/data.ts";
 import { siteOf } from "../../evidence/sites.ts";
+import type { Offered } from "../../explain/request.ts";
 import { kindOf } from "../../policy/names.ts";
 import type { Examined } from "../admit/examine.ts";
 import { inspectedLabel } from "../admit/prepare.ts";
@@ -15,7 +16,7 @@ import { askFor } from "./authorities.ts";
 import { steeringValues } from "./vouching.ts";
 
 /** One failure of a request that could stay lifted. */
-export interface Offer {
+export interface Offer extends Offered {
   readonly key: string;
   readonly lifts: Lift;
   readonly authority: string;
@@ -23,11 +24,6 @@ export interface Offer {
   readonly automatic: boolean;
   /** It stands for the conversation if the approver says so. Without this or `automatic`, it is for thirty days. */
   readonly forConversation?: true;
-  readonly source?: string;
-  readonly recipient?: string;
-  readonly argument?: string;
-  /** It covers every page of these sites, not only the values that were shown. */
-  readonly sites?: readonly string[];
 }
 
 export const STANDING = "standing/";

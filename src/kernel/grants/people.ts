@@ -78,7 +78,7 @@ export class People {
     const tenant = (await statusOf(engine, id))?.principal.tenant ?? NO_TENANT;
     await engine.journal.transact(tenant, async (tx) => {
       const context = await loadContext({ engine, context: id }, tx);
-      for await (const row of pendingRows(engine, { scope: context.scope })) closeRequest({ tx }, row, "void");
+      for await (const row of pendingRows(engine, { scope: context.scope })) closeRequest(tx, row, "void");
       resetContext(tx, context, engine.rules.name(by));
     });
   }

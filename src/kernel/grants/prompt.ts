@@ -2,9 +2,7 @@
 
 import { Words } from "../../evidence/words.ts";
 import type { Keys } from "../../store/keys.ts";
-import type { Context } from "../state/contexts.ts";
-import type { Engine } from "../state/engine.ts";
-import type { Transaction } from "../state/transaction.ts";
+import type { Attempt } from "../state/contexts.ts";
 
 export interface PromptRow {
   /** How many tasks have brought a prompt. */
@@ -18,7 +16,7 @@ const KEPT = 64 * 1024;
 
 export const promptKey = (scope: string): string => `prompt/${scope}`;
 
-export async function addPrompt({ keys }: Engine, tx: Transaction, { scope }: Context, text: string): Promise<void> {
+export async function addPrompt({ engine: { keys }, tx, context: { scope } }: Attempt, text: string): Promise<void> {
   const row = await tx.read<PromptRow>(promptKey(scope));
   let room = KEPT - text.length;
   const earlier = (row ? keys.unseal<string[]>(row.sealed) : []).filter((each) => {
@@ -44,7 +42,7 @@ function open(keys: Keys, { sealed }: PromptRow): Words[] {
 }
 
 /** The latest first. A fork has its ancestors'. */
-export async function loadPrompts({ keys }: Engine, tx: Transaction, { scopes }: Context): Promise<Words[]> {
+export async function loadPrompts({ engine: { keys }, tx, context: { scopes } }: Attempt): Promise<Words[]> {
   const rows = await tx.readAll<PromptRow>(scopes.toReversed().map(promptKey));
   return rows.flatMap((row) => (row ? open(keys, row) : []));
 }

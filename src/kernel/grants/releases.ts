@@ -43,7 +43,7 @@ export interface Receipt {
   readonly expires?: number;
 }
 
-export interface Draft {
+interface Draft {
   readonly rule: ReleaseRule;
   readonly inputs: readonly Value[];
   readonly output: unknown;
@@ -135,11 +135,15 @@ async function make(
   };
 }
 
-/**
- * Gives the call with whatever chose its inputs joined into its control label: a hostile document must not pick the
- * record. `probed` is set if the content failed a check that untrusted data may have aimed.
- */
-export async function draftRelease(call: Prepared): Promise<{ prepared: Prepared; draft?: Draft; probed?: boolean }> {
+export interface Drafted {
+  /** Whatever chose its inputs is joined into its control label: a hostile document must not pick the record. */
+  readonly prepared: Prepared;
+  readonly draft?: Draft;
+  /** The content failed a check that untrusted data may have aimed. */
+  readonly probed?: boolean;
+}
+
+export async function draftRelease(call: Prepared): Promise<Drafted> {
   const rule = releaseRule(call) as ReleaseRule;
   if (rule.cel) await loadCel();
   const inputs = call.values.get("value") ?? [];
@@ -171,7 +175,7 @@ export function makeRelease(
   id: string,
   used: readonly Grant[],
 ): Released {
-  const { engine, tx, context, control, principal, rules, args } = prepared;
+  const { engine, tx, control, principal, rules, args } = prepared;
   const { lifts, name, method, validator } = rule;
   const issued = Date.now();
   const input = joinAll(inputs.map((each) => each.label));
@@ -199,7 +203,7 @@ export function makeRelease(
     issued,
   };
   for (const key of spends) tx.write(key, id);
-  const handle = storeValue(engine, tx, context, {
+  const handle = storeValue(prepared, {
     data: output,
     label: loosen(rule, input, control, prepared, id, issued),
     decision: id,

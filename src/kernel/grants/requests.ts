@@ -105,7 +105,7 @@ export function saveRequest(tx: Transaction, row: RequestRow): void {
   } satisfies IndexRow);
 }
 
-export function closeRequest({ tx }: Pick<Attempt, "tx">, row: RequestRow, state: "used" | "void"): void {
+export function closeRequest(tx: Transaction, row: RequestRow, state: "used" | "void"): void {
   tx.write(REQUESTS + row.id, { ...row, state, sealed: "" });
   // The same call may just have opened the request that replaces this one.
   if (!tx.put.get(row.index)) tx.write(row.index, undefined);
@@ -192,9 +192,9 @@ export async function approvedGrants(
 }
 
 /** A flood of requests would wear an approver down, so rejected ones count too. Expired ones are cleared out on the way. */
-export async function roomForRequest({ session, tx, context }: Attempt): Promise<Fault | undefined> {
+export async function roomForRequest({ engine, tx, context }: Attempt): Promise<Fault | undefined> {
   let open = 0;
-  for (const [key, text] of await session.engine.store.list(`${OPEN_REQUESTS}${context.scope}/`)) {
+  for (const [key, text] of await engine.store.list(`${OPEN_REQUESTS}${context.scope}/`)) {
     const { expires, approved } = parseRow<IndexRow>(key, text) as IndexRow;
     if (expires > Date.now()) open += approved ? 0 : 1;
     else if (!tx.put.has(key)) tx.write(key, undefined);

@@ -71,7 +71,7 @@ export async function revokePermissions(engine: Engine, id: string, by: string):
     for (const { key } of found) tx.write(key, undefined);
     // Calls that passed on the permission have not spent the approval, which would let one more through.
     const row = await tx.read<RequestRow>(REQUESTS + id);
-    if (row?.state === "approved" && isLive(row)) closeRequest({ tx }, row, "void");
+    if (row?.state === "approved" && isLive(row)) closeRequest(tx, row, "void");
     tx.event(NO_CONTEXT, "revoke", engine.rules.name(by), { request: id });
   });
   return found.length;

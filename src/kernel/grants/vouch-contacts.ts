@@ -3,7 +3,7 @@ import { isRecord } from "../../policy/evaluate.ts";
 import type { Rules } from "../../policy/rules.ts";
 import type { Contact } from "../../policy/types.ts";
 import { type OnBehalfOf, resolve } from "../resolvers.ts";
-import { Unfinished } from "../unfinished.ts";
+import { ifUnfinished } from "../unfinished.ts";
 
 /** For each contact, the names by which a prompt may mean them and nobody else. */
 export type Directory = ReadonlyMap<string, readonly string[]>;
@@ -32,15 +32,10 @@ export async function contactsOf(onBehalfOf: OnBehalfOf): Promise<Directory> {
     if (!listed.has(rules)) listed.set(rules, directoryOf(rules, contacts));
     return listed.get(rules) as Directory;
   }
-  try {
-    const [answer] = await resolve(onBehalfOf, contacts.resolver, [principal.id]);
-    const entries = Object.entries(isRecord(answer) ? answer : {});
-    return directoryOf(
-      rules,
-      entries.flatMap(([id, names]): Contact[] => (isNames(names) ? [[rules.name(id), names]] : [])),
-    );
-  } catch (error) {
-    if (error instanceof Unfinished) return EMPTY;
-    throw error;
-  }
+  const [answer] = await resolve(onBehalfOf, contacts.resolver, [principal.id]).catch(ifUnfinished([]));
+  const entries = Object.entries(isRecord(answer) ? answer : {});
+  return directoryOf(
+    rules,
+    entries.flatMap(([id, names]): Contact[] => (isNames(names) ? [[rules.name(id), names]] : [])),
+  );
 }

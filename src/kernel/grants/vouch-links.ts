@@ -53,8 +53,8 @@ function pageVouchers(address: string, shown: unknown, untrustedArgs: unknown): 
 const FEW_RECIPIENTS = 50;
 
 /** `writer` is a conversation's scope, or a sender and a recipient. */
-const mailedKey = ({ session }: Attempt, writer: readonly string[], link: string): string =>
-  `mailed/${session.engine.keys.digest(JSON.stringify([writer, link]))}`;
+const mailedKey = ({ engine }: Attempt, writer: readonly string[], link: string): string =>
+  `mailed/${engine.keys.digest(JSON.stringify([writer, link]))}`;
 
 /** A link that an agent sent must not vouch when it arrives in its principal's name, or comes back in a reply. */
 export function noteMailedLinks({ prepared, question, mentions }: Examined): void {
@@ -77,9 +77,8 @@ async function messageVouchers(
   scope: Scope,
   shown: unknown,
 ): Promise<Voucher[]> {
-  const { engine, principal, purpose } = attempt.session;
-  const { rules } = engine;
-  const contacts = await contactsOf({ engine, rules, principal, purpose, keysLabel: attempt.context.stored.label });
+  const { rules, principal, context } = attempt;
+  const contacts = await contactsOf({ ...attempt, keysLabel: context.stored.label });
   const vouchers: Voucher[] = [];
   for (const item of itemsOf(shown)) {
     const message = { ...scope, item };
@@ -87,7 +86,7 @@ async function messageVouchers(
     const sender = senders?.length === 1 ? rules.person(senders[0] as string) : undefined;
     // The principal's own mail may be an agent's.
     if (!sender || sender === principal.id || !contacts.has(sender)) continue;
-    const writers = [[sender, principal.id], [sender, ANYONE], ...attempt.context.scopes.map((each) => [each])];
+    const writers = [[sender, principal.id], [sender, ANYONE], ...context.scopes.map((each) => [each])];
     for (const link of unlessFailing(() => linksSpeltIn(ownWordsOf(textOf(evaluate(text, message))))) ?? []) {
       if ((await attempt.tx.readAll(writers.map((writer) => mailedKey(attempt, writer, link)))).some(Boolean)) continue;
       vouchers.push(voucher(sentBy(sender), link));

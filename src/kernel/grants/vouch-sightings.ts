@@ -44,10 +44,9 @@ export class Sightings {
 
   /** The latest prompt of which this holds. */
   async #prompt(test: (words: Words) => boolean): Promise<Prompt | undefined> {
-    const { engine, tx, context } = this.#prepared;
-    this.#prompts ??= await loadPrompts(engine, tx, context);
+    this.#prompts ??= await loadPrompts(this.#prepared);
     const words = this.#prompts.find(test);
-    return words && { digest: engine.keys.digest(words.text), isLatest: words === this.#prompts[0] };
+    return words && { digest: this.#prepared.engine.keys.digest(words.text), isLatest: words === this.#prompts[0] };
   }
 
   async #contacts(): Promise<Directory> {

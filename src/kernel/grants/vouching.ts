@@ -18,7 +18,7 @@ import type { Examined } from "../admit/examine.ts";
 import { among } from "../admit/parties.ts";
 import type { Prepared } from "../admit/prepare.ts";
 import type { Mention } from "../admit/recipients.ts";
-import { Unfinished } from "../unfinished.ts";
+import { ifUnfinished } from "../unfinished.ts";
 import { Sightings } from "./vouch-sightings.ts";
 
 /** The values that one steering argument holds. A list of addresses is its mailboxes, whatever names they show. */
@@ -51,10 +51,7 @@ async function inside(prepared: Prepared, { within }: Steering, values: readonly
     return new Set(values.filter((value) => holds(within.test, { ...prepared.scope, value })));
   if (within?.kind !== "members") return new Set(within && values.filter((each) => isWithin(within, each)));
   const named = values.map((value) => (fromData(within.as, value) ?? []).map((id) => prepared.rules.person(id)));
-  const members = await among(prepared, [...new Set(named.flat())], within.of).catch((error) => {
-    if (error instanceof Unfinished) return new Set<string>();
-    throw error;
-  });
+  const members = await among(prepared, [...new Set(named.flat())], within.of).catch(ifUnfinished(new Set<string>()));
   return new Set(values.filter((_, i) => named[i]?.length && named[i].every((id) => members.has(id))));
 }
 

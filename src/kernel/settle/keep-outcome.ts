@@ -53,18 +53,10 @@ function storable(data: unknown): unknown {
   }
 }
 
-function hideParts(
-  attempt: Attempt,
-  pending: Pending,
-  delivery: Divided,
-  base: Label,
-  provenance: Provenance,
-  isEndorsed: boolean,
-): void {
-  const { session, tx, context } = attempt;
-  const control = pending.control ?? context.stored.label;
-  for (const { handle, data, label: own } of delivery.hidden) {
-    const joined = joinAll([control, pending.argumentsLabel, base, own]);
+function hideParts(attempt: Attempt, { pending, returned, delivery, provenance }: Arrival, isEndorsed: boolean): void {
+  const control = pending.control ?? attempt.context.stored.label;
+  for (const { handle, data, label: own } of delivery?.hidden ?? []) {
+    const joined = joinAll([control, pending.argumentsLabel, returned.labels.stated, own]);
     const value = {
       data: storable(data),
       label: isEndorsed ? endorsedAsSmall(joined, control) : joined,
@@ -75,7 +67,7 @@ function hideParts(
       labelDependsOnSecret:
         pending.labelDependsOnSecret || (provenance.kind === "computed" && provenance.labelDependsOnSecret),
     };
-    storeValue(session.engine, tx, context, value, handle as Handle);
+    storeValue(attempt, value, handle as Handle);
   }
 }
 
@@ -94,7 +86,7 @@ export function leavesNothing(arrival: Arrival): boolean {
 
 export async function keepOutcome(attempt: Attempt, arrival: Arrival): Promise<CallOutcome["endorsed"]> {
   const { pending, outcome, returned, delivery, provenance } = arrival;
-  const { session, tx, context } = attempt;
+  const { engine, tx, context } = attempt;
   const { contract, decision, scope } = pending;
   if (pending.foreign) {
     const key = `settled/${decision}`;
@@ -110,7 +102,7 @@ export async function keepOutcome(attempt: Attempt, arrival: Arrival): Promise<C
   }
   if (pending.handover !== "to-tracker") {
     const origin = { decision, tool: contract.key, at: Date.now() };
-    const raised = raise(session.engine, tx, context, learnt(arrival), origin);
+    const raised = raise(engine, tx, context, learnt(arrival), origin);
     // A field's declared trust no longer holds in something that an untrusted context stored, or a classifier marked.
     if (result && atLeast(returned.labels.inEveryPart?.trust ?? "task", "verified"))
       await keepVouchers({ ...attempt, context: raised }, pending, result);
@@ -118,6 +110,6 @@ export async function keepOutcome(attempt: Attempt, arrival: Arrival): Promise<C
   // An extraction that fails spends its bits too. What is left of the budget would otherwise tell whether it did.
   const bits = provenance.kind === "extracted" && contract.key === "#model" ? bitsOf(provenance.schema) : undefined;
   const isEndorsed = bits !== undefined && (await spendBits(attempt, bits)) && result?.hidden.length === 1;
-  if (delivery) hideParts(attempt, pending, delivery, returned.labels.stated, provenance, isEndorsed);
+  hideParts(attempt, arrival, isEndorsed);
   return isEndorsed ? { bits } : undefined;
 }

@@ -13,7 +13,7 @@ import type { Provenance } from "../modes.ts";
 import { type OnBehalfOf, resolve } from "../resolvers.ts";
 import type { Session } from "../state/engine.ts";
 import type { Return } from "../types.ts";
-import { Unfinished } from "../unfinished.ts";
+import { ifUnfinished } from "../unfinished.ts";
 import { labelValue } from "./label-result.ts";
 import { Labeller, UNSTATED } from "./label-rule.ts";
 import type { Pending } from "./ticket.ts";
@@ -51,15 +51,10 @@ export async function labelOutcome(
     }
   });
   if (contract.classify) {
-    try {
-      root = joinIntoEveryPart(
-        root,
-        labeller.tightening((await resolve(onBehalfOf, contract.classify, [scalarsIn(data).join("\n")]))[0]),
-      );
-    } catch (error) {
-      if (!(error instanceof Unfinished)) throw error;
-      root = leaf(labeller.nobody());
-    }
+    const marked = await resolve(onBehalfOf, contract.classify, [scalarsIn(data).join("\n")])
+      .then(([answer]) => labeller.tightening(answer))
+      .catch(ifUnfinished(undefined));
+    root = marked ? joinIntoEveryPart(root, marked) : leaf(labeller.nobody());
   }
   return "label" in provenance ? joinIntoEveryPart(root, provenance.label) : root;
 }

@@ -84,9 +84,14 @@ export class Labeller {
   /** Runs `work` once to learn which keys it needs of resolvers and, if any, again with their answers. */
   async batched<T>(work: () => T): Promise<T> {
     for (;;) {
-      const result = work();
+      try {
+        const result = work();
+        if (!this.#wanted) return result;
+      } catch (error) {
+        // It may have failed only for want of an answer.
+        if (!this.#wanted) throw error;
+      }
       const wanted = this.#wanted;
-      if (!wanted) return result;
       this.#wanted = undefined;
       this.#answers ??= new Map();
       const fetchBatch = async ([resolver, keys]: [string, Map<string, unknown>]): Promise<void> => {

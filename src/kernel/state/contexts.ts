@@ -2,7 +2,7 @@
 import { MayflowError } from "../../core/errors.ts";
 import { BOTTOM, join, type Label, type Trust } from "../../core/label.ts";
 import type { Principal } from "../types.ts";
-import { type Engine, inOrder, type Session } from "./engine.ts";
+import { type Engine, inOrder, type OnBehalfOf, type Session } from "./engine.ts";
 import type { Cause, Stored } from "./label-store.ts";
 import type { LabelId } from "./records.ts";
 import { parseRow, type Transaction } from "./transaction.ts";
@@ -90,21 +90,31 @@ export async function loadContext(session: Pick<Session, "engine" | "context">, 
 }
 
 /** One attempt at a piece of work in a context: its transaction, and the context as that has read it. */
-export interface Attempt {
+export interface Attempt extends OnBehalfOf {
   readonly session: Session;
   readonly tx: Transaction;
   readonly context: Context;
 }
 
+export function attemptOf(session: Session, tx: Transaction, context: Context): Attempt {
+  const { engine, principal, purpose } = session;
+  return { session, engine, rules: engine.rules, principal, purpose, tx, context };
+}
+
 /** Runs `work` in a transaction on a session's context, and again if a row that it read has moved. */
 export const withContext = <T>(session: Session, work: (attempt: Attempt) => Promise<T>): Promise<T> =>
   session.engine.journal.transact(session.tenant, async (tx) =>
-    work({ session, tx, context: await loadContext(session, tx) }),
+    work(attemptOf(session, tx, await loadContext(session, tx))),
   );
 
-/** The context as it stands, once the calls already under way have joined it. */
+/** The same, once the calls already under way have joined the context. */
+export const withContextInOrder = <T>(session: Session, work: (attempt: Attempt) => Promise<T>): Promise<T> =>
+  inOrder(session, () => withContext(session, work));
+
 export const currentContext = (session: Session): Promise<Context> =>
-  inOrder(session, () => withContext(session, async ({ context }) => context));
+  withContextInOrder(session, async ({ context }) => context);
+
+export const idOfScope = (scope: string): string => scope.slice(0, scope.indexOf("."));
 
 function save(tx: Transaction, id: string, fields: Omit<ContextRow, "trust" | "restrictions">, label: Label): Context {
   const row = { ...fields, trust: label.trust, restrictions: label.restrictions.length };

@@ -1,5 +1,6 @@
 /** What all of one flow's tasks share: the policy in force, the store, and the host's callbacks. */
 
+import type { Label } from "../../core/label.ts";
 import type { Rules } from "../../policy/rules.ts";
 import type { Keys } from "../../store/keys.ts";
 import type { Store } from "../../store/store.ts";
@@ -51,6 +52,27 @@ export interface Session {
   readonly purpose: string | undefined;
   readonly audience: readonly string[];
 }
+
+/** A principal, under one version of the policy. */
+export interface UnderPolicy {
+  readonly rules: Rules;
+  readonly principal: Principal;
+}
+
+/** On whose behalf something is looked up. */
+export interface OnBehalfOf extends UnderPolicy {
+  readonly engine: Engine;
+  readonly purpose: string | undefined;
+  /** The label of the data that the keys may be made of. */
+  readonly keysLabel?: Label;
+}
+
+/** Takes the policy that is in force now. */
+export const actingFor = (
+  engine: Engine,
+  { principal, purpose }: Pick<Session, "principal"> & { readonly purpose?: string },
+  keysLabel?: Label,
+): OnBehalfOf => ({ engine, rules: engine.rules, principal, purpose, keysLabel });
 
 /** Runs a context's work in the order that it was asked for, so that no outcome hangs on which finishes first. */
 export function inOrder<T>(

@@ -18,8 +18,8 @@ export async function joinFormerContexts(
   given: TaskOptions["principal"],
   isNew: boolean,
 ): Promise<Context> {
-  const { session, tx } = attempt;
-  const { engine, principal, conversation } = session;
+  const { engine, principal, tx } = attempt;
+  const { conversation } = attempt.session;
   const { id: name = "", tenant } = typeof given === "string" ? { id: given, tenant: undefined } : (given ?? {});
   // A host falls back on the system account only where nobody is named.
   const spelt = name === "" || name === operator() ? "" : canonical(name, () => false);
@@ -35,7 +35,7 @@ export async function joinFormerContexts(
   const ids = last ? [last] : otherNames.map((id) => contextId(engine, { id, tenant }, conversation));
   for (const id of ids.filter((each) => each !== context.id)) {
     const former = await findContext(engine, tx, id);
-    if (former) await takeOverShared({ session, tx, context }, former);
+    if (former) await takeOverShared({ ...attempt, context }, former);
     if (!former || covers(context.stored.label, former.stored.label)) continue;
     const decision = tx.event(context.id, "learn", principal.id, { tool: "#message", label: former.stored.id });
     context = raise(engine, tx, context, former.stored.label, { decision, tool: "#message", at: Date.now() });

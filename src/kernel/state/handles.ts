@@ -3,10 +3,8 @@ import type { Label, Trust } from "../../core/label.ts";
 import { asText, BadData, copy } from "../../data/data.ts";
 import { newNonce } from "../../store/keys.ts";
 import type { Handle } from "../types.ts";
-import type { Context } from "./contexts.ts";
-import type { Engine } from "./engine.ts";
+import type { Attempt } from "./contexts.ts";
 import type { LabelId } from "./records.ts";
-import type { Transaction } from "./transaction.ts";
 
 interface ValueFacts {
   readonly scope: string;
@@ -57,9 +55,7 @@ export function handlesIn(value: unknown, found: string[] = []): string[] {
 
 /** A handle that is unknown, and one of another context, look the same: both are simply absent from the map. */
 export async function loadValues(
-  engine: Engine,
-  tx: Transaction,
-  context: Context,
+  { engine, tx, context }: Attempt,
   handles: readonly string[],
 ): Promise<Map<string, Value>> {
   const distinct = [...new Set(handles)];
@@ -108,12 +104,10 @@ export function filler(values: ReadonlyMap<string, Value>): (value: unknown) => 
   return (value) => copy(value, fillText);
 }
 
-export type NewValue = Omit<Value, "handle" | "scope" | "at" | "size">;
+type NewValue = Omit<Value, "handle" | "scope" | "at" | "size">;
 
 export function storeValue(
-  engine: Engine,
-  tx: Transaction,
-  context: Context,
+  { engine, tx, context }: Attempt,
   { data, label, isAsSourceGaveIt: direct, labelDependsOnSecret: floating, ...rest }: NewValue,
   handle = newHandle(),
 ): Handle {

@@ -6,16 +6,12 @@ import { hash } from "node:crypto";
 import { MayflowError } from "../../core/errors.ts";
 import { join, type Label, label, missing, type Restriction, TRUSTS, type Trust } from "../../core/label.ts";
 import { giveWay } from "../../data/give-way.ts";
+import type { Cause } from "../../explain/status.ts";
 import type { Store } from "../../store/store.ts";
 import type { LabelId } from "./records.ts";
 import type { Transaction } from "./transaction.ts";
 
-/** The read, or other act, that raised a label. */
-export interface Cause {
-  readonly decision: string;
-  readonly tool: string;
-  readonly at: number;
-}
+export type { Cause };
 
 export interface LabelNode {
   readonly base?: LabelId;

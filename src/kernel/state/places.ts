@@ -118,12 +118,20 @@ async function slotsOf(
   });
 }
 
-export async function recall(
-  attempt: Attempt,
-  places: readonly string[],
-): Promise<{ label: Label; parts: Stored[]; decisions: string[]; keys: string[] }> {
-  const { session, tx } = attempt;
-  const { engine } = session;
+/** What was kept in the places that a call reads. */
+export interface Recalled {
+  readonly label: Label;
+  /** The stored labels that it is the join of. */
+  readonly parts: readonly Stored[];
+  /** The decisions that wrote there, and the keys of their rows. */
+  readonly decisions: readonly string[];
+  readonly keys: readonly string[];
+}
+
+export const NOTHING_RECALLED: Recalled = { label: BOTTOM, parts: [], decisions: [], keys: [] };
+
+export async function recall(attempt: Attempt, places: readonly string[]): Promise<Recalled> {
+  const { session, engine, tx } = attempt;
   const wholes = [...new Set(places.flatMap((place) => [place, ...above(place)]))];
   const found = (await slotsOf(engine, tx, wholes, places, true)).filter(({ row }) => row);
   const rows = found.map(({ row }) => row as PlaceRow);
@@ -152,8 +160,7 @@ export async function keep(
   label: Label,
   decision: string,
 ): Promise<string[]> {
-  const { session, tx, context } = attempt;
-  const { engine } = session;
+  const { session, engine, tx, context } = attempt;
   const typed = await holdsTyped(attempt);
   const exact = [...new Set(places)];
   const slots = await slotsOf(engine, tx, exact, [...new Set(places.flatMap(above))]);

@@ -14,27 +14,25 @@ import { audienceOf } from "../admit/recipients.ts";
 import { Labeller, UNSTATED } from "../settle/label-rule.ts";
 import type { ResolvedLabel } from "../types.ts";
 import { type Attempt, type Context, raise } from "./contexts.ts";
-import type { Session } from "./engine.ts";
 import { noteTyped } from "./shared-state.ts";
 import { PROMPT } from "./typed-words.ts";
 
 /** Nothing if it is to be marked as typed words. Whoever sees the conversation reads it in any case. */
-function ruleFor(session: Session): LabelRule | undefined {
-  const { engine, principal, purpose } = session;
-  const task = taskRule(engine.rules, session.task);
+function ruleFor(attempt: Attempt): LabelRule | undefined {
+  const { rules, principal, session } = attempt;
+  const task = taskRule(rules, session.task);
   const tenant = principal.tenant === undefined ? [] : [`tenant:${principal.tenant}`];
   if (!task.prompt && tenant.length === 0 && task.trust === "task") return undefined;
-  const audience = audienceOf({ engine, rules: engine.rules, principal, purpose }, session, task);
+  const audience = audienceOf(attempt, session, task);
   const { owner = tenant[0] ?? principal.id, readers = tenant, purposes } = task.prompt ?? {};
   return { owner, readers: [principal.id, ...readers, ...audience], purposes };
 }
 
 /** Joins the prompt's label into the context, and with it what the host has stated of its system prompt. */
 export async function labelPrompt(attempt: Attempt, system?: ResolvedLabel): Promise<Context> {
-  const { session, tx, context } = attempt;
-  const { engine, principal, purpose } = session;
-  const labeller = new Labeller({ engine, rules: engine.rules, principal, purpose }, PROMPT);
-  const rule = ruleFor(session);
+  const { engine, principal, purpose, tx, context } = attempt;
+  const labeller = new Labeller(attempt, PROMPT);
+  const rule = ruleFor(attempt);
   if (!rule) await noteTyped(attempt);
   const own: Label = rule ? labeller.state(rule, { principal, purpose }, UNSTATED).label : BOTTOM;
   const whole = join(own, labeller.tightening(system));

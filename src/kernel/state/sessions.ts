@@ -2,7 +2,7 @@
 
 import { dirname } from "node:path";
 import { MayflowError } from "../../core/errors.ts";
-import { label } from "../../core/label.ts";
+import { atLeast, label } from "../../core/label.ts";
 import { giveWay } from "../../data/give-way.ts";
 import { PRINCIPAL } from "../../policy/names.ts";
 import { hint } from "../../policy/spelling.ts";
@@ -11,11 +11,23 @@ import { admitAsking, execute } from "../execute.ts";
 import { addPrompt } from "../grants/prompt.ts";
 import { FROM_CONTEXT } from "../modes.ts";
 import type { Principal, TaskOptions } from "../types.ts";
-import { contextId, createContext, findContext, findContextId, loadContext, raise } from "./contexts.ts";
+import {
+  type Attempt,
+  attemptOf,
+  type Context,
+  contextId,
+  createContext,
+  findContext,
+  findContextId,
+  idOfScope,
+  loadContext,
+  raise,
+} from "./contexts.ts";
 import { type Engine, inOrder, type Session } from "./engine.ts";
 import { joinFormerContexts } from "./former-contexts.ts";
 import { NO_TENANT } from "./journal.ts";
 import { labelPrompt } from "./prompt-label.ts";
+import type { Transaction } from "./transaction.ts";
 
 const MAX_FORK_DEPTH = 32;
 
@@ -81,6 +93,59 @@ export function sessionFor(engine: Engine, name: string | undefined, options: Ta
   };
 }
 
+/** The context of a conversation, which is made if it is new. `from` is the id of the one that it begins from. */
+async function findOrCreate(
+  session: Session,
+  tx: Transaction,
+  from: string | undefined,
+  mustExist: boolean,
+): Promise<[context: Context, isNew: boolean]> {
+  const { engine } = session;
+  const found = await findContext(engine, tx, session.context);
+  // Ignoring `from` would hand its history to a context that lacks its label.
+  if (found && from && !found.scopes.some((scope) => idOfScope(scope) === from))
+    throw new MayflowError("misuse", 'This conversation has begun without "from". Name a new conversation.');
+  if (found) return [found, false];
+  if (mustExist)
+    throw new MayflowError("unknown_conversation", "There is no such conversation to resume, so its label is unknown.");
+  const parent = from === undefined ? undefined : await loadContext({ engine, context: from }, tx);
+  if (parent && parent.scopes.length > MAX_FORK_DEPTH)
+    throw new MayflowError("limit", `Forks nest at most ${MAX_FORK_DEPTH} deep.`);
+  return [createContext(session, tx, parent), true];
+}
+
+const isBy = ({ engine, principal }: Session, author: string): boolean =>
+  author === PRINCIPAL || engine.rules.name(author) === principal.id;
+
+/** Labels what the principal and the operator wrote, and keeps what of it may vouch. */
+async function takeInOwnWords(attempt: Attempt, { prompt, messages = [], system }: TaskOptions): Promise<void> {
+  const { session, engine, principal, tx } = attempt;
+  const { trust } = ruleFor(engine, session.task);
+  const own = [...(prompt ? [{ text: prompt }] : []), ...messages.filter(({ author }) => isBy(session, author))];
+  const trusted = [
+    ...messages.filter(({ author }) => author === "operator"),
+    ...(atLeast(trust, "verified") ? own : []),
+  ];
+  if (own.length + trusted.length === 0 && prompt === undefined && system === undefined) return;
+  const context = await labelPrompt(attempt, system);
+  if (trusted.length > 0) await addPrompt(attempt, trusted.map(({ text }) => text).join("\n\n"));
+  if (own.length > 0 && trust !== "task" && context.stored.label.trust !== trust) {
+    const decision = tx.event(context.id, "message", principal.id, { trust });
+    raise(engine, tx, context, label(trust), { decision, tool: "#message", at: Date.now() });
+  }
+}
+
+/** What anybody else wrote comes in as the result of a call, which the policy labels and may refuse. */
+async function takeInOthersWords(session: Session, { messages = [] }: TaskOptions): Promise<void> {
+  for (const author of new Set(messages.map((each) => each.author))) {
+    if (author === "operator" || isBy(session, author)) continue;
+    await giveWay();
+    const admission = await admitAsking(session, { channel: "message", args: { author } }, FROM_CONTEXT, "unchecked");
+    const result = admission.ok ? await execute(session, admission, () => "") : admission;
+    if (!result.ok) throw new MayflowError("refused", result.refusal.message);
+  }
+}
+
 /** `forkOf` is the id of the context that it begins from, where the caller holds that. */
 export async function startSession(
   engine: Engine,
@@ -89,55 +154,16 @@ export async function startSession(
   forkOf?: string,
 ): Promise<Session> {
   const named = sessionFor(engine, name, options);
-  const { principal } = named;
   const stated = statedPrincipal(engine, options.principal);
   const session = { ...named, context: await findContextId(engine, stated, named.conversation) };
   const from = options.from === undefined ? forkOf : await findContextId(engine, stated, options.from);
-  const { trust } = ruleFor(engine, session.task);
-  const messages = [
-    ...(options.prompt ? [{ author: PRINCIPAL, text: options.prompt }] : []),
-    ...(options.messages ?? []),
-  ];
-  const isOwn = (author: string): boolean => author === PRINCIPAL || engine.rules.name(author) === principal.id;
-  const own = messages.filter(({ author }) => isOwn(author));
-  const believed = trust === "untrusted" || trust === "external" ? [] : own;
-  const trusted = [...messages.filter(({ author }) => author === "operator"), ...believed];
-  const hasWords = own.length + trusted.length > 0 || options.prompt !== undefined || options.system !== undefined;
-
   await inOrder(session, () =>
     engine.journal.transact(session.tenant, async (tx) => {
-      let context = await findContext(engine, tx, session.context);
-      if (!context && options.resume)
-        throw new MayflowError(
-          "unknown_conversation",
-          "There is no such conversation to resume, so its label is unknown.",
-        );
-      // Ignoring `from` would hand its history to a context that lacks its label.
-      if (context && from && !context.scopes.some((scope) => scope.startsWith(`${from}.`)))
-        throw new MayflowError("misuse", 'This conversation has begun without "from". Name a new conversation.');
-      const isNew = !context;
-      if (!context) {
-        const parent = from === undefined ? undefined : await loadContext({ engine, context: from }, tx);
-        if (parent && parent.scopes.length > MAX_FORK_DEPTH)
-          throw new MayflowError("limit", `Forks nest at most ${MAX_FORK_DEPTH} deep.`);
-        context = createContext(session, tx, parent);
-      }
-      if (forkOf === undefined) context = await joinFormerContexts({ session, tx, context }, options.principal, isNew);
-      if (hasWords) context = await labelPrompt({ session, tx, context }, options.system);
-      if (trusted.length > 0) await addPrompt(engine, tx, context, trusted.map(({ text }) => text).join("\n\n"));
-      if (own.length > 0 && trust !== "task" && context.stored.label.trust !== trust) {
-        const decision = tx.event(context.id, "message", principal.id, { trust });
-        raise(engine, tx, context, label(trust), { decision, tool: "#message", at: Date.now() });
-      }
+      let [context, isNew] = await findOrCreate(session, tx, from, options.resume === true);
+      if (!forkOf) context = await joinFormerContexts(attemptOf(session, tx, context), options.principal, isNew);
+      await takeInOwnWords(attemptOf(session, tx, context), options);
     }),
   );
-  for (const author of new Set(
-    messages.map((each) => each.author).filter((each) => each !== "operator" && !isOwn(each)),
-  )) {
-    await giveWay();
-    const admission = await admitAsking(session, { channel: "message", args: { author } }, FROM_CONTEXT, "unchecked");
-    const result = admission.ok ? await execute(session, admission, () => "") : admission;
-    if (!result.ok) throw new MayflowError("refused", result.refusal.message);
-  }
+  await takeInOthersWords(session, options);
   return session;
 }

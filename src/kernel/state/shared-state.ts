@@ -7,7 +7,7 @@
  * Until some call does depend on it, nobody is raised.
  */
 import { BOTTOM, covers, join, joinAll, type Label, label } from "../../core/label.ts";
-import { type Attempt, type Context, findContext, raise } from "./contexts.ts";
+import { type Attempt, type Context, findContext, idOfScope, raise } from "./contexts.ts";
 import type { Cause, Stored } from "./label-store.ts";
 import type { LabelId } from "./records.ts";
 
@@ -25,12 +25,12 @@ export const SHARED = "shared/";
 const keyOf = ({ scopes }: Context): string => SHARED + scopes[0];
 const rowOf = async ({ tx, context }: Attempt): Promise<SharedRow> => (await tx.read<SharedRow>(keyOf(context))) ?? {};
 
-async function load({ session, tx }: Attempt, id: LabelId = BOTTOM.trust): Promise<Stored> {
-  return { id, label: await session.engine.labels.load(id, tx) };
+async function load({ engine, tx }: Attempt, id: LabelId = BOTTOM.trust): Promise<Stored> {
+  return { id, label: await engine.labels.load(id, tx) };
 }
 
-const saveJoined = ({ session, tx, context }: Attempt, old: Stored, more: Label): LabelId =>
-  session.engine.labels.saveAsDifference(tx, join(more, old.label), [old, context.stored]);
+const saveJoined = ({ engine, tx, context }: Attempt, old: Stored, more: Label): LabelId =>
+  engine.labels.saveAsDifference(tx, join(more, old.label), [old, context.stored]);
 
 /** `decidedUnder` is the label of all that decided that these kinds of state change, and how. */
 export async function noteChange(attempt: Attempt, kinds: readonly string[], decidedUnder: Label): Promise<void> {
@@ -52,7 +52,7 @@ export async function noteChange(attempt: Attempt, kinds: readonly string[], dec
  * its own are raised here. The caller must join the label into the call, and into its own context.
  */
 export async function dependOn(attempt: Attempt, kinds: readonly string[], known: Label, cause: Cause): Promise<Label> {
-  const { session, tx, context } = attempt;
+  const { engine, tx, context } = attempt;
   const row = await rowOf(attempt);
   const told = await load(attempt, row.told);
   const changes = await Promise.all(kinds.map((kind) => load(attempt, row.changedUnder?.[kind])));
@@ -62,8 +62,8 @@ export async function dependOn(attempt: Attempt, kinds: readonly string[], known
   const learnt = joinAll([label("task", known.restrictions), ...untold]);
   if (!covers(told.label, learnt)) tx.write(keyOf(context), { ...row, told: saveJoined(attempt, told, learnt) });
   for (const scope of context.row.ancestors ?? []) {
-    const ancestor = await findContext(session.engine, tx, scope.split(".")[0] as string);
-    if (ancestor?.scope === scope) raise(session.engine, tx, ancestor, learnt, cause);
+    const ancestor = await findContext(engine, tx, idOfScope(scope));
+    if (ancestor?.scope === scope) raise(engine, tx, ancestor, learnt, cause);
   }
   return join(learnt, told.label);
 }

@@ -1,29 +1,11 @@
-/** What a context's label is, and which reads made it so. It names tools and owners, never data. */
-import { TRUSTS, type Trust } from "../../core/label.ts";
-import { toolName } from "../../explain/wording.ts";
-import { spoken } from "../../policy/names.ts";
+/** Looks up how a context stands, for a person or a model to read. */
+import { TRUSTS } from "../../core/label.ts";
+import type { Status } from "../../explain/status.ts";
 import { pendingRows } from "../grants/inbox.ts";
-import type { Principal } from "../types.ts";
 import { CONTEXTS, type ContextRow } from "./contexts.ts";
 import type { Engine } from "./engine.ts";
-import type { Cause } from "./label-store.ts";
 import { rowsUnder } from "./rows.ts";
 import { parseRow } from "./transaction.ts";
-
-export interface Status {
-  readonly context: string;
-  readonly principal: Principal;
-  readonly conversation: string;
-  readonly trust: Trust;
-  /** The read that last lowered its trust. */
-  readonly lowered?: Cause;
-  /** How many distinct restrictions it holds. */
-  readonly restrictions: number;
-  /** The latest reads that added one, the latest first. Owners may be data, so only those that the policy declares. */
-  readonly restricted: readonly (Cause & { readonly owners: readonly string[] })[];
-  /** The ids of its requests that wait for a person. */
-  readonly pending: readonly string[];
-}
 
 const SHOWN = 20;
 
@@ -51,18 +33,4 @@ export async function* allContexts(
 ): AsyncGenerator<[id: string, row: ContextRow]> {
   for await (const [key, row] of rowsUnder<ContextRow>(store, CONTEXTS, CONTEXTS + after))
     yield [key.slice(CONTEXTS.length), row];
-}
-
-export function statusLines({ trust, lowered, restrictions, restricted, pending }: Status): string[] {
-  const read = ({ tool, at, decision }: Cause): string =>
-    `${toolName(tool)} at ${new Date(at).toISOString().slice(0, 19)}Z (decision ${decision})`;
-  const whose = (owners: readonly string[]): string => owners.map((owner) => `${spoken(owner)}'s `).join("and ");
-  return [
-    `Trust: ${trust}${lowered ? `, since ${read(lowered)}` : ""}`,
-    restrictions === 0
-      ? "Readers: anyone"
-      : `Readers: narrowed by ${restrictions} restriction${restrictions === 1 ? "" : "s"}, on`,
-    ...restricted.map((origin) => `  ${whose(origin.owners)}data from ${read(origin)}`),
-    ...(pending.length > 0 ? [`Waiting for approval: ${pending.join(", ")}`] : []),
-  ];
 }

@@ -1,0 +1,40 @@
+/** What a context's label is, and which reads made it so. It names tools and owners, never data. */
+import type { Trust } from "../core/label.ts";
+import { spoken } from "../policy/names.ts";
+import { toolName } from "./wording.ts";
+
+/** The read, or other act, that raised a label. */
+export interface Cause {
+  readonly decision: string;
+  readonly tool: string;
+  readonly at: number;
+}
+
+export interface Status {
+  readonly context: string;
+  readonly principal: { readonly id: string; readonly tenant?: string };
+  readonly conversation: string;
+  readonly trust: Trust;
+  /** The read that last lowered its trust. */
+  readonly lowered?: Cause;
+  /** How many distinct restrictions it holds. */
+  readonly restrictions: number;
+  /** The latest reads that added one, the latest first. Owners may be data, so only those that the policy declares. */
+  readonly restricted: readonly (Cause & { readonly owners: readonly string[] })[];
+  /** The ids of its requests that wait for a person. */
+  readonly pending: readonly string[];
+}
+
+export function statusLines({ trust, lowered, restrictions, restricted, pending }: Status): string[] {
+  const read = ({ tool, at, decision }: Cause): string =>
+    `${toolName(tool)} at ${new Date(at).toISOString().slice(0, 19)}Z (decision ${decision})`;
+  const whose = (owners: readonly string[]): string => owners.map((owner) => `${spoken(owner)}'s `).join("and ");
+  return [
+    `Trust: ${trust}${lowered ? `, since ${read(lowered)}` : ""}`,
+    restrictions === 0
+      ? "Readers: anyone"
+      : `Readers: narrowed by ${restrictions} restriction${restrictions === 1 ? "" : "s"}, on`,
+    ...restricted.map((origin) => `  ${whose(origin.owners)}data from ${read(origin)}`),
+    ...(pending.length > 0 ? [`Waiting for approval: ${pending.join(", ")}`] : []),
+  ];
+}
