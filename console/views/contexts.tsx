@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Act } from "../../src/audit/events.ts";
-import type { Status } from "../../src/kernel/state/status.ts";
+import type { Status } from "../../src/explain/status.ts";
 import { call, query, useAction, useData, useSettled } from "../api.ts";
 import { count, Empty, Fact, line, named, OtherPages, Problem, Rows, Split, Time, Trust, toolOf } from "../parts.tsx";
 import { href, type Place, useListKeys } from "../place.ts";
