@@ -8,9 +8,9 @@ import { admit } from "./admit/admit.ts";
 import { BY_CONTRACT, CAPABILITY, FROM_CONTEXT } from "./modes.ts";
 import { runInFork } from "./running-forks.ts";
 import { type Settled, settle } from "./settle/settle.ts";
-import { type Attempt, currentContext, withContextInOrder } from "./state/contexts.ts";
+import { type Attempt, type Context, currentContext, withContextInOrder } from "./state/contexts.ts";
 import { inOrder, type Session } from "./state/engine.ts";
-import { filler, handlesIn, loadValues } from "./state/handles.ts";
+import { filler, handlesIn, loadValues, type Value } from "./state/handles.ts";
 import { raiseContext } from "./state/raise-context.ts";
 import { startSession } from "./state/sessions.ts";
 
@@ -40,29 +40,19 @@ async function startFork(parent: Session, { audience = [], resume }: ForkOptions
   return child;
 }
 
+/** What a child returned, with the values of its handles, which are useless in the parent. */
 interface Taken {
-  readonly value: unknown;
-  readonly label: Label;
-  /** The label of the child's context alone. */
-  readonly own: Label;
-  readonly labelDependsOnSecret: boolean;
+  readonly data: unknown;
+  readonly values: ReadonlyMap<string, Value>;
+  readonly context: Context;
 }
 
-/** The child's value with its handles filled in, since they are useless in the parent, and the label of it all. */
 async function takeReturn(attempt: Attempt, returned: unknown): Promise<Taken> {
-  const { row, stored } = attempt.context;
   const data = copy(returned);
-  const values = await loadValues(attempt, handlesIn(data));
-  const held = [...values.values()];
-  return {
-    value: filler(values)(data),
-    label: joinAll([stored.label, ...held.map(({ label }) => label)]),
-    own: stored.label,
-    // After its first read, what else the child read may have depended on what it saw.
-    labelDependsOnSecret:
-      row.raises > 1 || (row.raises > 0 && held.length > 0) || held.some((each) => each.labelDependsOnSecret),
-  };
+  return { data, values: await loadValues(attempt, handlesIn(data)), context: attempt.context };
 }
+
+const labelOf = (own: Label, held: Iterable<Value>): Label => joinAll([own, ...[...held].map(({ label }) => label)]);
 
 export async function fork(
   parent: Session,
@@ -71,17 +61,25 @@ export async function fork(
 ): Promise<Settled> {
   const { hide, audience } = options;
   const child = await startFork(parent, options);
-  let taken: Taken;
+  let taken: Taken | undefined;
+  let value: unknown;
   try {
     const returned = await runInFork(parent, child, () => work(child));
     taken = await withContextInOrder(child, (attempt) => takeReturn(attempt, returned));
+    value = filler(taken.values)(taken.data);
   } catch (error) {
-    // Whether the child fails, and how, may hang on all that it saw.
-    await raiseContext(parent, (await currentContext(child)).stored.label, "#fork");
+    // Whether the child fails, and how, may hang on all that it saw, and on the size of what it returns.
+    const { stored } = await currentContext(child);
+    await raiseContext(parent, labelOf(stored.label, taken?.values.values() ?? []), "#fork");
     if (!(error instanceof BadData)) throw error;
     throw new MayflowError("bad_value", `A fork cannot return this: ${error.message.replace(/^they/, "its parts")}.`);
   }
-  const { value, label, own, labelDependsOnSecret } = taken;
+  const { row, stored } = taken.context;
+  const [own, held] = [stored.label, [...taken.values.values()]];
+  const label = labelOf(own, held);
+  const telling = held.filter((each) => each.labelDependsOnSecret);
+  // After its first read, what else the child read may have depended on what it saw.
+  const labelDependsOnSecret = row.raises > 1 || (row.raises > 0 && held.length > 0) || telling.length > 0;
   // The return is a call of the child's, whose result must be able to go to the child's audience.
   const origin = { kind: "tracked", by: CAPABILITY, control: own, args: new Map([["value", label]]) } as const;
   const checked = await admit(child, { channel: "fork" }, origin, hide && !audience?.length ? "shown" : "opened");
@@ -89,7 +87,7 @@ export async function fork(
     ? await admit(parent, { channel: "fork" }, FROM_CONTEXT, hide ? "hidden" : "shown")
     : checked;
   if (!arrival.ok || !checked.ok) {
-    await raiseContext(parent, own, "#fork");
+    await raiseContext(parent, labelOf(own, telling), "#fork");
     return arrival as Settled;
   }
   await settle(child, checked.ticket, { value: undefined }, BY_CONTRACT);

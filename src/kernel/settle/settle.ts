@@ -2,6 +2,7 @@
 
 import type { LabelTree } from "../../core/deliver.ts";
 import { deliver, type Makers } from "../../core/deliver.ts";
+import { MayflowError } from "../../core/errors.ts";
 import { BOTTOM, join, joinAll, type Label } from "../../core/label.ts";
 import { joinIntoEveryPart, wholeLabel } from "../../core/labelled.ts";
 import { isWhollyHidden } from "../../core/reveal.ts";
@@ -15,6 +16,7 @@ import { actingFor, type Session } from "../state/engine.ts";
 import { newHandle } from "../state/handles.ts";
 import type { Stored } from "../state/label-store.ts";
 import { type Recalled, recall } from "../state/places.ts";
+import { raiseContext } from "../state/raise-context.ts";
 import { type CallOutcome, type LabelId, recordId } from "../state/records.ts";
 import { dependOn } from "../state/shared-state.ts";
 import type { Transaction } from "../state/transaction.ts";
@@ -41,6 +43,10 @@ const MAKERS: Makers = {
   },
 };
 
+/** The label of all that is behind a result's handles, apart from the arguments' own. */
+const hiddenLabel = ({ returned, delivery }: Arrival): Label =>
+  joinAll([returned.labels.stated, ...(delivery?.hidden ?? []).map(({ label }) => label)]);
+
 function recordOutcome(
   { engine, tenant }: Session,
   tx: Transaction,
@@ -51,15 +57,14 @@ function recordOutcome(
   const { pending, outcome: returned, delivery, inputs } = arrival;
   const { decision, record } = pending;
   const save = (label: Label): LabelId => engine.labels.saveAsDifference(tx, label, relatedLabels);
-  const hidden = delivery?.hidden.map(({ label }) => label) ?? [];
   const isChunk = "chunk" in returned;
   if (!engine.journal.logs || (isChunk && tx.put.size === 0)) return;
   const outcome: CallOutcome = {
     status: isChunk ? "chunk" : !delivery ? "withheld" : succeeded(returned) ? "ok" : "error",
     label: save(delivery?.label ?? BOTTOM),
     withheld: delivery?.withheld || undefined,
-    hidden: hidden.length || undefined,
-    behindHandles: hidden.length > 0 ? save(joinAll([arrival.returned.labels.stated, ...hidden])) : undefined,
+    hidden: delivery?.hidden.length || undefined,
+    behindHandles: delivery?.hidden.length ? save(hiddenLabel(arrival)) : undefined,
     endorsed,
   };
   if (!isChunk && !inputs && record && tx.put.size === 0 && engine.journal.isWaiting(tenant, record)) {
@@ -122,6 +127,16 @@ export async function settle(
     await withContextInOrder(session, async (attempt) => {
       const endorsed = await keepOutcome(attempt, arrival);
       recordOutcome(session, attempt.tx, arrival, [attempt.context.stored, ...relatedLabels], endorsed);
+    }).catch(async (error) => {
+      // That a value is too large or too odd to be kept tells of it.
+      if (error instanceof MayflowError && error.code === "bad_value")
+        await raiseContext(
+          session,
+          joinAll([control ?? BOTTOM, argumentsLabel, hiddenLabel(arrival)]),
+          contract.key,
+          pending.decision,
+        );
+      throw error;
     });
   }
   // A read's record may have been put off while its tool ran, but no data is handed over without it.
