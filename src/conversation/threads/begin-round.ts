@@ -14,8 +14,8 @@ import { type TakenIn, takeIn } from "./take-in.ts";
 import { type Tools, toolsFor } from "./tools.ts";
 
 /** A request whose context covers all of it. */
-export interface Opened extends TakenIn {
-  readonly thread: Thread;
+export interface Opened extends Thread, TakenIn {
+  readonly prefixes: Prefixes;
   readonly request: ModelRequest;
   readonly tools: Tools;
   /** Shared by its rounds, so that a link cannot be split between two. */
@@ -30,7 +30,7 @@ export async function openRequest(
 ): Promise<Opened> {
   const thread = await findThread(rows, caller, request, prefixes.beforeReply);
   const takenIn = await takeIn(thread, request.history);
-  return { ...takenIn, thread, request, tools: toolsFor(thread.port, request.tools), keeper: {} };
+  return { ...thread, ...takenIn, prefixes, request, tools: toolsFor(thread.port, request.tools), keeper: {} };
 }
 
 const unknownPart = ({ part }: Entry): string =>
@@ -44,8 +44,7 @@ const unknownOption = (name: string): string =>
  * nothing to carry out, and what the model then writes is not trusted. `more` are the rounds of this request so far.
  */
 export async function beginRound(opened: Opened, more: readonly Entry[]): Promise<[Turn, Outgoing]> {
-  const { thread, request, tools, keeper } = opened;
-  const { port, caller, stored } = thread;
+  const { port, caller, stored, request, tools, keeper } = opened;
   const { model, providerTools } = request;
   const options = optionsNeedingContract(request.options, [...caller.harmlessOptions, ...providerTools]);
   const listed = options.filter((name) => port.kernel.rules.contractFor(undefined, name));

@@ -45,6 +45,10 @@ export const isCall = (entry: Entry): entry is CallEntry => entry.part.kind === 
 export const hasText = (entry: Entry): entry is TextEntry =>
   entry.part.kind === "text" || entry.part.kind === "reasoning";
 
+export const isPrompt = ({ role, part }: Entry): boolean =>
+  part.kind === "text" && (role === "user" || role === "system");
+export const isBlank = ({ part }: Entry): boolean => part.kind === "text" && !/\S/.test(part.text);
+
 /** A provider's own tools give their results inside the reply. Those are not the client's. */
 export const isResult = (entry: Entry): entry is ResultEntry => entry.role === "tool" && entry.part.kind === "result";
 

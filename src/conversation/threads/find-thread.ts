@@ -4,17 +4,17 @@
  */
 import { createHash, randomBytes } from "node:crypto";
 import { MayflowError } from "../../core/errors.ts";
+import { BOTTOM } from "../../core/label.ts";
 import type { Port } from "../../kernel/port.ts";
-import { callName, contentOf, type Entry, repliesIn, replyIdentity } from "./entry.ts";
+import { callName, contentOf, type Entry, isBlank, isPrompt, repliesIn, replyIdentity } from "./entry.ts";
 import { Quotes } from "./quotes.ts";
 import type { Caller, ModelRequest } from "./request.ts";
-import { Changes, type Key, type Rows, SEVERAL, type Source } from "./rows.ts";
+import type { Key, Rows, Source } from "./rows.ts";
 
 export interface Thread {
   readonly port: Port;
   readonly caller: Caller;
   readonly rows: Rows;
-  readonly changes: Changes;
   readonly quotes: Quotes;
   /** Names a row that counts in this context alone, and only until it is reset. */
   readonly keyHere: Rows["key"];
@@ -23,6 +23,8 @@ export interface Thread {
   /** So many entries at the start of the history are just what the model has seen in this context. */
   readonly settled: number;
   readonly stored?: StoredReply;
+  /** The context was made just now, with all of the history as its prompt. */
+  readonly hasPrompt: boolean;
 }
 
 /** A reply that the provider has stored. */
@@ -45,7 +47,7 @@ const MOST_IDS = 64;
 /** Clients drop old reasoning, so a prefix leaves it out, with all else that only the provider reads. */
 export function countsInPrefix({ role, part }: Entry): boolean {
   if (role !== "assistant") return part.kind !== "unknown";
-  return part.kind === "call" || (part.kind === "text" && !/<think>|^\s+$/.test(part.text));
+  return part.kind === "call" || (part.kind === "text" && !part.text.includes("<think>") && !/^\s+$/.test(part.text));
 }
 
 export function prefixesOf({ history, continues = "" }: ModelRequest): Prefixes {
@@ -86,18 +88,21 @@ async function storedReply(rows: Rows, id: string): Promise<StoredReply> {
   );
 }
 
-const isOne = (row: Source | typeof SEVERAL | undefined): row is Source => row !== undefined && row !== SEVERAL;
+const isOne = (row?: Partial<Source>): row is Source => row?.context !== undefined;
 
 async function findSource(rows: Rows, history: readonly Entry[], before: string): Promise<[Source?, number?]> {
-  const [start, end] = repliesIn(history).at(-1) ?? [];
+  const replies = repliesIn(history);
+  const [start, end] = replies.at(-1) ?? [];
   if (start === undefined) return [];
   const [byPrefix] = await rows.read([prefixKey(rows, before, history.slice(start, end))]);
   if (isOne(byPrefix)) return [byPrefix, byPrefix.differs ? 0 : end];
-  const ids = repliesIn(history)
-    .flatMap((span) => idsOf(history.slice(...span)))
-    .slice(-MOST_IDS);
+  const ids = replies.flatMap((span) => idsOf(history.slice(...span))).slice(-MOST_IDS);
   return [(await rows.read(ids.map((id) => idKey(rows, id)))).findLast(isOne)];
 }
+
+/** Typed text, as a task's messages. */
+export const messagesOf = (prompts: readonly Entry[]) =>
+  prompts.map(({ role, part }) => ({ author: role === "system" ? "operator" : "principal", text: contentOf(part) }));
 
 export async function findThread(rows: Rows, caller: Caller, request: ModelRequest, before: string): Promise<Thread> {
   const { kernel } = rows;
@@ -108,23 +113,19 @@ export async function findThread(rows: Rows, caller: Caller, request: ModelReque
   const conversation = caller.conversation ?? source?.conversation ?? `proxy:${randomBytes(9).toString("hex")}`;
   const options = { principal, purpose, conversation };
   const goesOn = source?.conversation === conversation;
+  const quotes = new Quotes(rows, history, source?.quoting);
+  // Most chats begin with typed text that quotes nothing. That goes into the commit that makes their context.
+  const isTypedStart = !source && !caller.conversation && caller.prompts === "typed" && history.every(isPrompt);
+  const hasPrompt = isTypedStart && (await quotes.labelsOf(history)).every((label) => label === BOTTOM);
+  const messages = messagesOf(hasPrompt ? history.filter((entry) => !isBlank(entry)) : []);
   // Even an empty prompt gives a new context the label that the policy states for prompts.
   const port = goesOn
     ? kernel.rejoin(task, options, source.context)
-    : await kernel.start(task, { ...options, prompt: "" });
+    : await kernel.start(task, { ...options, prompt: "", messages });
   const { scope, id } = await port.turn();
   // The context may be another, or have been reset. The history still holds what it held.
   if (source && source.label !== id) await port.taint(await kernel.storedLabel(source.label), "#history");
   if (goesOn && source.scope !== scope) await port.labelPrompt();
-  return {
-    port,
-    caller,
-    rows,
-    changes: new Changes(rows, port),
-    quotes: new Quotes(rows, history, source?.quoting),
-    keyHere: (kind, name) => `${kind}/${scope}/${kernel.digest(`${scope} ${name}`)}`,
-    source,
-    settled: goesOn ? settled : 0,
-    stored,
-  };
+  const keyHere: Thread["keyHere"] = (kind, name) => `${kind}/${scope}/${kernel.digest(`${scope} ${name}`)}`;
+  return { port, caller, rows, quotes, keyHere, source, settled: goesOn ? settled : 0, stored, hasPrompt };
 }

@@ -1,16 +1,14 @@
 /** Apps paste earlier replies, calls and results into a prompt, as when they summarise. Such a passage brings its label. */
 import { BOTTOM, type Label } from "../../core/label.ts";
 import { giveWay } from "../../data/give-way.ts";
-import type { Entry } from "./entry.ts";
+import { contentOf, type Entry } from "./entry.ts";
 import { everyPassage, passagesToKeep, sampledPassages, wordsOf } from "./passages.ts";
-import type { Changes, Rows } from "./rows.ts";
+import type { Rows } from "./rows.ts";
 
 /** So many words at the end of a request's new texts are searched for every passage. The rest are sampled. */
 const THOROUGH = 2000;
 /** Of the system text, and of the latest user text. */
 const MOST_OWN_CHARACTERS = 200_000;
-
-const nameOf = (passage: string): string => `passage ${passage}`;
 
 export class Quotes {
   /** Whose text, in this conversation, has held a passage of ours. It is then not all their own. */
@@ -41,28 +39,25 @@ export class Quotes {
   }
 
   /** Remembers a text's passages with its label. Those that are also in `except` are left out. */
-  keep(changes: Changes, text: string, label: Label, except = ""): void {
-    if (label === BOTTOM) return;
-    const passages = passagesToKeep(wordsOf(text), wordsOf(except)).filter((each) => !this.#isInPrompt(each));
-    for (const passage of passages) changes.raise(nameOf(passage), label);
-    if (passages.length > 0) changes.raise(nameOf(""), BOTTOM);
+  keep(text: string, label: Label, except = ""): void {
+    const passages = () => passagesToKeep(wordsOf(text), wordsOf(except)).filter((each) => !this.#isInPrompt(each));
+    if (label !== BOTTOM) this.#rows.raise("passages", passages, label);
   }
 
-  /** For each text, the join of the labels of the passages in it. */
-  async labelsOf(texts: readonly string[]): Promise<Label[]> {
-    // The empty passage says that this principal has any at all.
-    const [any] = texts.length > 0 ? await this.#rows.labels([nameOf("")]) : [];
-    if (!any?.length) return texts.map(() => BOTTOM);
-    const labels: Label[] = [];
+  /** For each entry, the join of the labels of the passages in it. */
+  async labelsOf(entries: readonly Entry[]): Promise<Label[]> {
+    if (entries.length === 0 || !(await this.#rows.hasPassages())) return entries.map(() => BOTTOM);
+    const passages: string[][] = [];
     let room = THOROUGH;
-    for (const text of texts.toReversed()) {
+    for (const { part } of entries.toReversed()) {
       await giveWay();
-      const words = wordsOf(text);
+      const words = wordsOf(contentOf(part));
       const last = words.slice(Math.max(0, words.length - room));
       room -= last.length;
-      const passages = new Set([...everyPassage(last), ...(last.length < words.length ? sampledPassages(words) : [])]);
-      labels.push(await this.#rows.joined((await this.#rows.labels([...passages].map(nameOf))).flat()));
+      passages.push([...everyPassage(last), ...(last.length < words.length ? sampledPassages(words) : [])]);
     }
-    return labels.reverse();
+    const labels = (await this.#rows.labels("passages", passages.reverse())).map((label) => label ?? BOTTOM);
+    for (const [i, { role }] of entries.entries()) if (labels[i] !== BOTTOM) this.quoting.add(role);
+    return labels;
   }
 }

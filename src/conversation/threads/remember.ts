@@ -2,28 +2,32 @@
 import { join, joinAll, type Label } from "../../core/label.ts";
 import { asText } from "../../data/data.ts";
 import type { Allowed } from "./admit-calls.ts";
+import type { Opened } from "./begin-round.ts";
 import { contentOf, type Entry, hasText, identityOf, isCall, joined, referenceTo, tagged } from "./entry.ts";
 import { idKey, idsOf, prefixKey, type StoredReply, type Thread } from "./find-thread.ts";
 import { callKey, type IssuedCall } from "./results.ts";
+import type { End } from "./round.ts";
 import type { Key, Source } from "./rows.ts";
 import { idOfCall, seenKey } from "./take-in.ts";
 import type { Answer } from "./undelivered.ts";
 import { repliesOf, viewKeys } from "./views.ts";
 
-export interface Exchange {
-  /** The client's history, and its digest. */
-  readonly history: readonly Entry[];
-  readonly prefix: string;
-  readonly historyDiffers: boolean;
-  /** The reply as the client gets it, and as the model knows it. */
-  readonly shown: readonly Entry[];
-  readonly view: readonly Entry[];
-  readonly allowed: readonly Allowed[];
-  /** If the provider stores it: the id that the client gets, and what continuing from it needs. */
-  readonly stored?: { readonly id: string } & Omit<StoredReply, "source">;
-  /** If a retry is to get it again: where it waits, and the provider's envelopes. */
-  readonly kept?: { readonly key: Key<"reply">; readonly answer: Answer };
+/** All the rounds of one request. */
+export interface Played {
+  /** What the client gets. */
+  readonly shown: Entry[];
+  /** What the model wrote, and what it was told. */
+  readonly view: Entry[];
+  readonly ends: End[];
+  allowed: Allowed[];
+  /** The end of `view`, which the provider has not had. */
+  owed: Entry[];
 }
+
+export const answerOf = ({ shown, ends }: Played): Answer => ({
+  entries: shown,
+  envelopes: ends.map(({ envelope }) => envelope),
+});
 
 /** The forms in which a client may send these entries back. */
 function formsOf(entries: readonly Entry[]): Entry[] {
@@ -45,38 +49,37 @@ function formsOf(entries: readonly Entry[]): Entry[] {
 
 /** For entries whose label is in the context. */
 export function rememberParts(thread: Thread, entries: readonly Entry[], label: Label): void {
-  const { changes, quotes } = thread;
-  for (const entry of formsOf(entries)) {
-    changes.raise(identityOf(entry), label);
-    // A call may have been filled with values that the context has not seen.
-    if (!(isCall(entry) && entry.rewritten)) changes.put(seenKey(thread, entry), true);
-  }
-  for (const { part } of entries.filter(hasText)) quotes.keep(changes, part.text, label);
+  const { rows, quotes } = thread;
+  const forms = formsOf(entries);
+  rows.raise("parts", () => forms.map(identityOf), label);
+  // A call may have been filled with values that the context has not seen.
+  for (const entry of forms) if (!(isCall(entry) && entry.rewritten)) rows.put(seenKey(thread, entry), {});
+  for (const { part } of entries.filter(hasText)) quotes.keep(part.text, label);
 }
 
 async function rememberCall(thread: Thread, { entry, filled, call, ticket }: Allowed, context: Label): Promise<void> {
-  const { changes, quotes, rows, port } = thread;
+  const { quotes, rows, port } = thread;
   const label = join(context, filled);
-  changes.raise(identityOf(entry), label);
-  changes.raise(idOfCall(entry), label);
+  rows.raise("parts", () => [identityOf(entry), idOfCall(entry)], label);
   // With the tool's name, so that arguments as light as `year: 2024` are not found in what a person types.
-  quotes.keep(changes, `${entry.part.tool} ${asText(entry.part.args)}`, label);
+  quotes.keep(`${entry.part.tool} ${asText(entry.part.args)}`, label);
   const sealed = rows.seal({ call, ticket } satisfies IssuedCall, await port.storeLabel(label));
-  for (const name of [entry, entry.part.id]) changes.put(callKey(thread, name), sealed);
+  for (const name of [entry, entry.part.id]) rows.put(callKey(thread, name), sealed);
 }
 
-export async function remember(thread: Thread, exchange: Exchange): Promise<void> {
-  const { port, rows, changes } = thread;
-  const { history, prefix, historyDiffers, shown, view, allowed, stored, kept } = exchange;
+/** `kept` is where the reply is to wait, if a retry must get it again. */
+export async function remember(opened: Opened, played: Played, kept: Key<"reply"> | undefined): Promise<void> {
+  const { port, rows, quotes } = opened;
+  const { shown, view, ends, allowed, owed } = played;
   const token = await port.turn();
-  rememberParts(thread, shown, token.label);
-  for (const each of allowed) await rememberCall(thread, each, token.label);
+  rememberParts(opened, shown, token.label);
+  for (const each of allowed) await rememberCall(opened, each, token.label);
 
   const hasView = view.length !== shown.length || view.some((entry, i) => entry !== shown[i]);
-  const differs = hasView || historyDiffers;
+  const differs = hasView || opened.differs;
   if (differs) {
-    const [key] = viewKeys(thread, [...repliesOf(history), shown]).slice(-1);
-    if (key) changes.put(key, hasView ? rows.seal(view, token.id) : undefined);
+    const [key] = viewKeys(opened, [...repliesOf(opened.request.history), shown]).slice(-1);
+    if (key) rows.put(key, hasView ? rows.seal(view, token.id) : undefined);
   }
   const source: Source = {
     conversation: port.conversation,
@@ -84,16 +87,18 @@ export async function remember(thread: Thread, exchange: Exchange): Promise<void
     scope: token.scope,
     label: token.id,
     differs,
-    quoting: [...thread.quotes.quoting],
-    kept: kept?.key,
+    quoting: [...quotes.quoting],
+    kept,
   };
-  changes.issue(prefixKey(rows, prefix, shown), source);
-  for (const id of idsOf(shown)) changes.issue(idKey(rows, id), source);
-  if (stored)
-    changes.put(rows.key("stored", stored.id), rows.seal({ ...stored, source } satisfies StoredReply, token.id));
+  rows.issue(prefixKey(rows, opened.prefixes.whole, shown), source);
+  for (const id of idsOf(shown)) rows.issue(idKey(rows, id), source);
+  // The client knows a stored reply by the id of its first round.
+  const [id, lastId] = [ends[0]?.id, ends.at(-1)?.id];
+  if (id && lastId)
+    rows.put(rows.key("stored", id), rows.seal({ lastId, owed, source } satisfies StoredReply, token.id));
   if (kept) {
     const label = joinAll([token.label, ...allowed.map(({ filled }) => filled)]);
-    changes.put(kept.key, rows.seal(kept.answer, await port.storeLabel(label)));
+    rows.put(kept, rows.seal(answerOf(played), await port.storeLabel(label)));
   }
-  await changes.commit();
+  await rows.commit(port);
 }

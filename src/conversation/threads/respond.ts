@@ -2,15 +2,16 @@
  * Answers one request. Where mayflow answers all of a round's calls itself, it asks the model again. The client sees one
  * ordinary reply, with only the calls that were allowed.
  */
+import { setImmediate } from "node:timers/promises";
 import { toolName } from "../../explain/wording.ts";
 import type { Kernel, Refusal } from "../../kernel/port.ts";
-import { type Allowed, admitCalls } from "./admit-calls.ts";
+import { admitCalls } from "./admit-calls.ts";
 import { beginRound, type Opened, openRequest } from "./begin-round.ts";
 import { type Arrival, type Entry, isCall } from "./entry.ts";
 import { prefixesOf } from "./find-thread.ts";
-import { remember, rememberParts } from "./remember.ts";
+import { answerOf, type Played, remember, rememberParts } from "./remember.ts";
 import type { Caller, ModelRequest, Outgoing } from "./request.ts";
-import { type End, Round, type Show } from "./round.ts";
+import { Round, type Show } from "./round.ts";
 import { Rows } from "./rows.ts";
 import { type Answer, markSent, takeUndelivered } from "./undelivered.ts";
 
@@ -27,18 +28,11 @@ export interface Connection {
   finish(answer: Answer, streamed: number): Promise<boolean>;
 }
 
-/** All the rounds of one request. */
-interface Played {
-  /** What the client gets. */
-  readonly shown: Entry[];
-  /** What the model wrote, and what it was told. */
-  readonly view: Entry[];
-  readonly ends: End[];
+interface Playing extends Played {
   readonly waiting: Map<string, Refusal>;
+  /** The commit of what became of the request's results. */
+  readonly resultsNoted: Promise<void> | undefined;
   streamed: number;
-  allowed: Allowed[];
-  /** The end of `view`, which the provider has not had. */
-  owed: Entry[];
 }
 
 const MOST_ROUNDS = 8;
@@ -46,7 +40,7 @@ const GAVE_UP = `mayflow: the model was stopped after ${MOST_ROUNDS} rounds in w
 
 const notice = (text: string): Entry => ({ role: "assistant", part: { kind: "text", text }, rewritten: true });
 
-function noticesOf({ thread: { caller }, request }: Opened, { waiting }: Played): Entry[] {
+function noticesOf({ caller, request }: Opened, { waiting }: Playing): Entry[] {
   const lines = [...waiting].map(
     ([id, { tool }]) => `mayflow: ${toolName(tool)} waits for approval, as request ${id}.`,
   );
@@ -55,8 +49,8 @@ function noticesOf({ thread: { caller }, request }: Opened, { waiting }: Played)
 }
 
 /** Gives whether the model must be asked again. */
-async function playRound(opened: Opened, connection: Connection, played: Played): Promise<boolean> {
-  const { thread, request, tools } = opened;
+async function playRound(opened: Opened, connection: Connection, played: Playing): Promise<boolean> {
+  const { port, request, tools } = opened;
   const { show } = connection;
   const [turn, outgoing] = await beginRound(opened, played.view);
   const round = new Round(turn, request.isJson, show);
@@ -66,7 +60,8 @@ async function playRound(opened: Opened, connection: Connection, played: Played)
   } finally {
     played.streamed = played.shown.push(...round.shown, ...round.unfinished);
   }
-  const { allowed, answers, refusals } = await admitCalls(thread.port, round, tools.own);
+  await played.resultsNoted;
+  const { allowed, answers, refusals } = await admitCalls(port, round, tools.own);
   for (const refusal of refusals) if (refusal.request) played.waiting.set(refusal.request, refusal);
   played.view.push(...round.written, ...answers);
   played.allowed = [...allowed.values()];
@@ -86,16 +81,30 @@ async function playRound(opened: Opened, connection: Connection, played: Played)
   return false;
 }
 
-async function play(opened: Opened, connection: Connection): Promise<Played> {
-  const { thread } = opened;
-  const played: Played = { shown: [], view: [], ends: [], waiting: new Map(), streamed: 0, allowed: [], owed: [] };
+async function play(opened: Opened, connection: Connection): Promise<Playing> {
+  const { port, rows } = opened;
+  // A result is settled once, so a retry must find what became of it. Its label is in the context already, and so that
+  // is noted while the model works.
+  const resultsNoted = opened.hasNewResults ? setImmediate().then(() => rows.commit(port)) : undefined;
+  const resultsDone = resultsNoted?.catch(() => {});
+  const played = {
+    shown: [],
+    view: [],
+    ends: [],
+    allowed: [],
+    owed: [],
+    waiting: new Map(),
+    resultsNoted,
+    streamed: 0,
+  };
   try {
     while (await playRound(opened, connection, played));
     return played;
   } catch (error) {
+    await resultsDone;
     // A client may keep what it was shown before the failure.
-    rememberParts(thread, played.shown, (await thread.port.turn()).label);
-    await thread.changes.commit();
+    rememberParts(opened, played.shown, (await port.turn()).label);
+    await rows.commit(port);
     throw error;
   }
 }
@@ -117,29 +126,19 @@ export async function respond(
   if (earlier) return deliver(earlier, 0, true);
 
   const opened = await openRequest(rows, caller, request, prefixes);
-  const { thread } = opened;
   // The client has gone on from the reply before, so it has had that one.
-  if (thread.source?.kept) thread.changes.put(thread.source.kept, undefined);
-  const { shown, view, ends, streamed, allowed, owed } = await play(opened, connection);
-  const answer = { entries: shown, envelopes: ends.map(({ envelope }) => envelope) };
-  const [id, lastId] = [ends[0]?.id, ends.at(-1)?.id];
-  const isKept = allowed.length > 0 || ends.length > 1;
-  await remember(thread, {
-    history: request.history,
-    prefix: prefixes.whole,
-    historyDiffers: opened.differs,
-    shown,
-    view,
-    allowed,
-    stored: id && lastId ? { id, lastId, owed } : undefined,
-    kept: isKept ? { key, answer } : undefined,
-  });
-  await deliver(answer, streamed, isKept);
+  if (opened.source?.kept) rows.put(opened.source.kept, undefined);
+  const played = await play(opened, connection);
+  const isKept = played.allowed.length > 0 || played.ends.length > 1;
+  await remember(opened, played, isKept ? key : undefined);
+  await deliver(answerOf(played), played.streamed, isKept);
 }
 
 /** For a request that the provider reads and no model answers, as when it counts tokens. Gives what may be sent. */
 export async function admitReading(kernel: Kernel, caller: Caller, request: ModelRequest): Promise<Outgoing> {
   const rows = new Rows(kernel, kernel.principalOf(caller.principal));
-  const [, outgoing] = await beginRound(await openRequest(rows, caller, request, prefixesOf(request)), []);
+  const opened = await openRequest(rows, caller, request, prefixesOf(request));
+  if (opened.hasNewResults) await rows.commit(opened.port);
+  const [, outgoing] = await beginRound(opened, []);
   return outgoing;
 }

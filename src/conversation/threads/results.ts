@@ -62,12 +62,12 @@ export async function takeInResult(
   result: ResultEntry,
   call: CallEntry | undefined,
 ): Promise<string | undefined> {
-  const { port, changes, quotes } = thread;
+  const { port, quotes } = thread;
   const [settled, ticket] = await settle(thread, result, call);
   if (!settled) return NO_CALL;
   const instead = settled.ok && !settled.rebuilt ? undefined : resultText(settled);
   // The client holds all of the result, also what the model does not get, and may paste it into a prompt.
-  if (ticket) quotes.keep(changes, asText(result.part.value), port.wholeLabel(ticket), instead);
-  if (settled.ok && instead) quotes.keep(changes, asText(settled.value), (await port.turn()).label);
+  if (ticket) quotes.keep(asText(result.part.value), port.wholeLabel(ticket), instead);
+  if (settled.ok && instead) quotes.keep(asText(settled.value), (await port.turn()).label);
   return instead;
 }

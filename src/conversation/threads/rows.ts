@@ -1,11 +1,13 @@
 /**
- * What one principal's threads leave in the store. Every key is a keyed digest that includes the principal, so nobody
- * finds another's rows, or can test a guess at what another said. Whatever holds data is sealed.
+ * What one principal's threads leave in the store, as one request reads it and gathers its changes. Every key is a
+ * keyed digest that includes the principal, so nobody finds another's rows, or can test a guess at what another said.
+ * Whatever holds data is sealed, and every row says when it was written.
  */
-import { join, joinAll, type Label } from "../../core/label.ts";
+import { BOTTOM, joinAll, type Label } from "../../core/label.ts";
 import { giveWay } from "../../data/give-way.ts";
 import type { Kernel, LabelId, Port, Principal, Table, TableChange } from "../../kernel/port.ts";
 import type { Entry } from "./entry.ts";
+import { addTo, entryOf, FINGERPRINT, findIn, type IndexNode, nodeKey } from "./label-index.ts";
 
 /** The reply that issued an id, or that ended a prefix. */
 export interface Source {
@@ -22,22 +24,17 @@ export interface Source {
   readonly kept?: Key<"reply">;
 }
 
-/** More than one conversation issued it, so it names none. */
-export const SEVERAL = "several";
-
-/** Data, and a label that covers it. `mayflow audit prune` and `erase` find it by these, and leave `sealed` empty. */
+/** Data, and a label that covers it. `mayflow audit erase` finds it by that, and leaves `sealed` empty. */
 export interface Content {
-  readonly at: number;
   readonly label: LabelId;
   readonly sealed: string;
 }
 
 interface RowTypes {
-  /** The join of the labels that a part, or a passage, was ever written under. */
-  label: LabelId;
-  source: Source | typeof SEVERAL;
+  /** Empty if more than one conversation issued it: it then names none. */
+  source: Partial<Source>;
   /** One context has taken this part in. For a result that the model got in another form: that form. */
-  seen: true | Content;
+  seen: Partial<Content>;
   /** What the model wrote and was told, where the client got something else. */
   view: Content;
   /** A call as the model wrote it, and its ticket. */
@@ -45,18 +42,30 @@ interface RowTypes {
   /** What a request needs to continue from a reply that the provider has stored. */
   stored: Content;
   /** A reply that may not have reached its client. */
-  reply: Content & { readonly wasSent?: boolean };
+  reply: Content;
+  /** The labels that whole parts were written under. */
+  parts: IndexNode;
+  passages: IndexNode;
 }
 
 export type Key<K extends keyof RowTypes> = `${K}/${string}`;
+type Index = "parts" | "passages";
 
-const AT_ONCE = 2000;
+const AT_ONCE = 500;
+
+function memoised<K, V>(make: (key: K) => V): (key: K) => V {
+  const made = new Map<K, V>();
+  return (key) => (made.has(key) ? made : made.set(key, make(key))).get(key) as V;
+}
 
 export class Rows {
   readonly kernel: Kernel;
   readonly table: Table<unknown>;
   /** The principal, and then their other names: an edit of the policy may have changed which comes first. */
   readonly #whose: readonly string[];
+  #puts = new Map<string, object | undefined>();
+  #sources = new Map<string, Source>();
+  #raised: [index: Index, names: () => readonly string[], label: Label][] = [];
 
   constructor(kernel: Kernel, { id, tenant }: Principal) {
     this.kernel = kernel;
@@ -69,12 +78,8 @@ export class Rows {
     return `${kind}/${this.kernel.digest(`${whose}${kind} ${name}`)}`;
   }
 
-  /** For each part or passage, the labels that it has been written under. */
-  async labels(names: readonly string[]): Promise<LabelId[][]> {
-    const found = await Promise.all(
-      this.#whose.map((whose) => this.read(names.map((name) => this.key("label", name, whose)))),
-    );
-    return names.map((_, i) => found.flatMap((ids) => ids[i] ?? []));
+  #fingerprint(name: string, whose = this.#whose[0]): string {
+    return this.kernel.digest(`${whose}label ${name}`).slice(0, FINGERPRINT);
   }
 
   async read<K extends keyof RowTypes>(keys: readonly Key<K>[]): Promise<(RowTypes[K] | undefined)[]> {
@@ -86,12 +91,33 @@ export class Rows {
     return rows as (RowTypes[K] | undefined)[];
   }
 
+  async hasPassages(): Promise<boolean> {
+    return (await this.table.getAll(this.#whose.map((each) => nodeKey(this.key("passages", "", each))))).some(Boolean);
+  }
+
+  /** For each list of names, the join of all that they were written under. Nothing if none of them ever was. */
+  async labels(index: Index, lists: readonly (readonly string[])[]): Promise<(Label | undefined)[]> {
+    const ids = new Map(lists.flat().map((name): [string, LabelId[]] => [name, []]));
+    for (const whose of ids.size > 0 ? this.#whose : []) {
+      const wanted = new Map<string, LabelId[]>();
+      for (const [name, found] of ids)
+        if (wanted.set(this.#fingerprint(name, whose), found).size % AT_ONCE === 0) await giveWay();
+      await findIn((keys) => this.read(keys as Key<Index>[]), this.key(index, "", whose), wanted);
+    }
+    const distinct = lists.map((names) => [...new Set(names.flatMap((name) => ids.get(name) ?? []))]);
+    return Promise.all(distinct.map((each) => (each.length > 0 ? this.#joined(each) : undefined)));
+  }
+
+  async #joined(ids: readonly LabelId[]): Promise<Label> {
+    return joinAll(await Promise.all(ids.map((id) => this.kernel.storedLabel(id))));
+  }
+
   seal(data: unknown, label: LabelId): Content {
-    return { at: Date.now(), label, sealed: this.kernel.seal(data) };
+    return { label, sealed: this.kernel.seal(data) };
   }
 
   /** Nothing if there is no such row, or its data has been erased. */
-  unseal<T>(row: Content | undefined): T | undefined {
+  unseal<T>(row: Partial<Content> | undefined): T | undefined {
     return row?.sealed ? this.kernel.unseal<T>(row.sealed) : undefined;
   }
 
@@ -99,67 +125,45 @@ export class Rows {
     return this.unseal((await this.read([key]))[0]);
   }
 
-  /** The join of those that are there. */
-  async joined(ids: readonly (LabelId | undefined)[]): Promise<Label> {
-    const distinct = [...new Set(ids)].filter((id) => id !== undefined);
-    return joinAll(await Promise.all(distinct.map((id) => this.kernel.storedLabel(id))));
-  }
-}
-
-/** Changes that are gathered, and then committed together. */
-export class Changes {
-  readonly #rows: Rows;
-  readonly #port: Port;
-  #puts = new Map<string, unknown>();
-  #labels = new Map<string, Label>();
-  #sources = new Map<string, Source>();
-
-  constructor(rows: Rows, port: Port) {
-    this.#rows = rows;
-    this.#port = port;
-  }
-
   /** `undefined` deletes the row. */
   put<K extends keyof RowTypes>(key: Key<K>, row: RowTypes[K] | undefined): void {
     this.#puts.set(key, row);
-  }
-
-  raise(name: string, label: Label): void {
-    const key = this.#rows.key("label", name);
-    this.#labels.set(key, join(label, this.#labels.get(key) ?? label));
   }
 
   issue(key: Key<"source">, source: Source): void {
     this.#sources.set(key, source);
   }
 
-  async commit(): Promise<void> {
-    const [puts, labels, sources] = [this.#puts, this.#labels, this.#sources];
-    [this.#puts, this.#labels, this.#sources] = [new Map(), new Map(), new Map()];
-    if (puts.size + labels.size + sources.size === 0) return;
-    await this.#rows.table.change(async (rows) => {
-      await rows.readAll([...sources.keys(), ...labels.keys()]);
-      for (const [key, row] of puts) rows.write(key, row);
-      for (const [key, source] of sources) {
-        const earlier = (await rows.read(key)) as RowTypes["source"] | undefined;
-        const isOnly = earlier === undefined || (earlier !== SEVERAL && earlier.context === source.context);
-        rows.write(key, isOnly ? source : SEVERAL);
-      }
-      await this.#raiseAll(rows, labels);
-    });
+  /** The names are asked for only at the commit, since cutting a long text into passages takes a while. */
+  raise(index: Index, names: () => readonly string[], label: Label): void {
+    this.#raised.push([index, names, label]);
   }
 
-  async #raiseAll(rows: TableChange<unknown>, labels: ReadonlyMap<string, Label>): Promise<void> {
-    const joins = new Map<Label, Map<LabelId | undefined, LabelId>>();
-    for (const [key, label] of labels) {
-      const had = (await rows.read(key)) as LabelId | undefined;
-      const known = joins.get(label) ?? new Map<LabelId | undefined, LabelId>();
-      const id = known.get(had) ?? (await this.#port.storeLabel(join(await this.#rows.joined([had]), label)));
-      joins.set(label, known.set(had, id));
-      if (id === had) continue;
-      rows.write(key, id);
-      // If this row were lost, its words could be pasted into a clean context.
-      if (label.restrictions.length > 0 || label.trust !== "task") rows.waitForDisk();
+  /** Commits the changes so far. */
+  async commit(port: Port): Promise<void> {
+    const [puts, sources, raised, at] = [this.#puts, [...this.#sources], this.#raised.splice(0), Date.now()];
+    [this.#puts, this.#sources] = [new Map(), new Map()];
+    const storeLabel = memoised((label: Label) => port.storeLabel(label));
+    const storeJoin = memoised(async (ids: string) => port.storeLabel(await this.#joined(ids.split(" "))));
+    const added: Record<Index, string[]> = { parts: [], passages: [] };
+    for (const [index, names, label] of raised) {
+      const id = await storeLabel(label);
+      for (const name of names())
+        if (added[index].push(entryOf(this.#fingerprint(name), at, id)) % AT_ONCE === 0) await giveWay();
     }
+    const write = async (rows: TableChange<unknown>): Promise<void> => {
+      for (const [key, row] of puts) rows.write(key, row && { ...row, at });
+      const earlier = (await rows.readAll(sources.map(([key]) => key))) as RowTypes["source"][];
+      for (const [i, [key, source]] of sources.entries())
+        rows.write(key, (earlier[i] ?? source).context === source.context ? { ...source, at } : { at });
+      for (const index of ["parts", "passages"] as const)
+        await addTo(rows as TableChange<IndexNode>, this.key(index, ""), added[index], (a, b) =>
+          storeJoin(`${a} ${b}`),
+        );
+      // If such an entry were lost, its words could be pasted into a clean context.
+      if (raised.some(([, , label]) => label !== BOTTOM)) rows.waitForDisk();
+    };
+    // All of a principal's commits change the same roots, so they would only make each other start again.
+    await this.kernel.inOrder(`threads ${this.#whose[0]}`, () => this.table.change(write));
   }
 }

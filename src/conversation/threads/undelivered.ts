@@ -12,7 +12,7 @@ export interface Answer {
   readonly envelopes: readonly Wire[];
 }
 
-type Row = Content & { readonly wasSent?: boolean };
+type Row = Content & { readonly at: number; readonly wasSent?: boolean };
 
 /** A reply younger than this may still be on its way out, from this node or another. */
 const ON_ITS_WAY = 1000;

@@ -49,7 +49,11 @@ export function parseJson(text: string): unknown {
   return mayHoldLongIntegers(text) ? JSON.parse(quoted(text, "\\u0000integer ")) : parsed;
 }
 
-export const writeJson = (value: unknown): string => JSON.stringify(value).replace(WRITTEN_LONG, "$1");
+export function writeJson(value: unknown): string {
+  const json = JSON.stringify(value);
+  // This search is far quicker than the pattern's.
+  return json.includes("\\u0000") ? json.replace(WRITTEN_LONG, "$1") : json;
+}
 
 /** A policy reads such an integer as the text of its digits: rounded, it could be another record's id. */
 export const forPolicy = (value: unknown): unknown => {
