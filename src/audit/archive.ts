@@ -1,20 +1,46 @@
-/** What the commands and routes hand to this folder, and the ways to open a store that need no policy. */
-import type { Engine } from "../kernel/state/engine.ts";
-import { LabelStore } from "../kernel/state/label-store.ts";
-import { openState } from "../store/open.ts";
-import type { SqliteStore } from "../store/sqlite.ts";
-import type { Log } from "./log.ts";
+/**
+ * All that this folder takes from the kernel besides its port. The commands and routes hand it an `Engine`, which
+ * `UNSAFE_openArchive` gives them: the store, the keys and the policy in force.
+ */
 
-export type Archive = Engine;
-
-/** It also opens a store whose policy has been damaged. The caller closes its `store`. */
-export async function openLog(state: string | undefined): Promise<Log> {
-  const { store, keys } = await openState({ state, existing: true });
-  return { store, keys, labels: new LabelStore(store) };
-}
-
-export async function moveToDatabase(folder: string, url: string): Promise<{ rows: number; records: number }> {
-  const { moveStore } = await import("../store/postgres/move.ts");
-  const { UNSAFE_raw: store } = await openState({ state: folder, existing: true });
-  return moveStore(store as SqliteStore, url).finally(() => store.close());
-}
+export { knownParty, resolveParties } from "../kernel/admit/parties.ts";
+export { type Prepared, taskRule } from "../kernel/admit/prepare.ts";
+export { answerRequest, findRow } from "../kernel/grants/approvals.ts";
+export { authoritiesFor } from "../kernel/grants/authorities.ts";
+export { STANDING } from "../kernel/grants/offers.ts";
+export { RECEIPT, type Receipt } from "../kernel/grants/releases.ts";
+export {
+  closeRequest,
+  type Frozen,
+  isLive,
+  OPEN_REQUESTS,
+  REJECTED,
+  REQUESTS,
+  type RequestRow,
+} from "../kernel/grants/requests.ts";
+export type { Permission } from "../kernel/grants/standing.ts";
+export { VOUCHERS } from "../kernel/grants/vouchers.ts";
+export { carrierOf, checkResolvers, type OnBehalfOf } from "../kernel/resolvers.ts";
+export { Labeller, UNSTATED } from "../kernel/settle/label-rule.ts";
+export { CONTEXTS, type Context, type ContextRow, findContext, raise } from "../kernel/state/contexts.ts";
+export type { Engine, HostOptions } from "../kernel/state/engine.ts";
+export { VALUES, type ValueRow } from "../kernel/state/handles.ts";
+export { Journal, NO_TENANT, versionIn } from "../kernel/state/journal.ts";
+export { LabelStore } from "../kernel/state/label-store.ts";
+export { PLACES, type PlaceRow } from "../kernel/state/places.ts";
+export { POLICIES, type PolicyRow, policyDigest, storedPolicy } from "../kernel/state/policies.ts";
+export {
+  type CallOutcome,
+  contextOf,
+  type DecisionRecord,
+  type EventRecord,
+  type LabelId,
+  type LogRecord,
+  type Names,
+  NO_CONTEXT,
+  namesIn,
+  type OutcomeRecord,
+} from "../kernel/state/records.ts";
+export { collect, rowsUnder } from "../kernel/state/rows.ts";
+export { allContexts } from "../kernel/state/status.ts";
+export { parseRow } from "../kernel/state/transaction.ts";

@@ -1,10 +1,7 @@
 /** Packs one decision with its lineage, or the answer to a search, for an auditor who has the public key and no access to the store. */
 
-import type { Engine } from "../kernel/state/engine.ts";
-import { LabelStore } from "../kernel/state/label-store.ts";
-import { storedPolicy } from "../kernel/state/policies.ts";
-import type { LogRecord } from "../kernel/state/records.ts";
 import type { Entry } from "../store/store.ts";
+import { type Engine, LabelStore, type LogRecord, storedPolicy } from "./archive.ts";
 import { tampered, walkChain } from "./chain.ts";
 import { isPruned } from "./checkpoints.ts";
 import type { Filter } from "./filter.ts";

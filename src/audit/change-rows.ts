@@ -1,42 +1,39 @@
 /** Changes many rows, a few in each commit, while other processes go on using them. */
-import type { Engine } from "../kernel/state/engine.ts";
-import { NO_TENANT } from "../kernel/state/journal.ts";
-import type { LabelId } from "../kernel/state/records.ts";
-import { rowsUnder } from "../kernel/state/rows.ts";
-import type { Transaction } from "../kernel/state/transaction.ts";
+
 import { PLANS } from "../plan/pause.ts";
+import { type Engine, type LabelId, NO_TENANT, rowsUnder } from "./archive.ts";
 
 type Test<T> = (row: T, key: string) => boolean | Promise<boolean>;
 
 /** So that no guarded call waits long. */
 const AT_ONCE = 200;
 
-/** Gives how many rows passed the test. It is made again in the transaction, since a row may have moved. */
+/**
+ * `change` gives the very row that it was given to leave it, `undefined` to delete it, or the row to write. It is asked
+ * again in the transaction, since a row may have moved. Gives how many rows it changed.
+ */
 export async function changeRows<T>(
   { store, journal }: Engine,
   prefix: string,
-  test: Test<T>,
-  change: (tx: Transaction, key: string, row: T) => void,
+  change: (row: T, key: string) => unknown,
 ): Promise<number> {
   const commit = (keys: readonly string[]): Promise<number> =>
     journal.transact(NO_TENANT, async (tx) => {
-      let changed = 0;
       for (const [i, row] of (await tx.readAll<T>(keys)).entries()) {
-        if (row === undefined || !(await test(row, keys[i] as string))) continue;
-        change(tx, keys[i] as string, row);
-        changed++;
+        const changed = row === undefined ? row : await change(row, keys[i] as string);
+        if (changed !== row) tx.write(keys[i] as string, changed);
       }
-      return changed;
+      return tx.put.size;
     });
   const batch: string[] = [];
   let count = 0;
   for await (const [key, row] of rowsUnder<T>(store, prefix))
-    if ((await test(row, key)) && batch.push(key) === AT_ONCE) count += await commit(batch.splice(0));
-  return batch.length > 0 ? count + (await commit(batch)) : count;
+    if ((await change(row, key)) !== row && batch.push(key) === AT_ONCE) count += await commit(batch.splice(0));
+  return count + (await commit(batch));
 }
 
 export const removeRows = <T>(engine: Engine, prefix: string, test: Test<T>): Promise<number> =>
-  changeRows(engine, prefix, test, (tx, key) => tx.write(key, undefined));
+  changeRows<T>(engine, prefix, async (row, key) => ((await test(row, key)) ? undefined : row));
 
 interface Turn {
   readonly label: LabelId;
@@ -46,11 +43,8 @@ interface Turn {
 
 /** The proxy's turns lose their content and keep their rows, by which a chat that comes back gets its label. */
 export const emptySealed = (engine: Engine, test: Test<Turn>): Promise<number> =>
-  changeRows<Turn>(
-    engine,
-    "thread/",
-    (row, key) => !!row.sealed && test(row, key),
-    (tx, key, row) => tx.write(key, { ...row, sealed: "" }),
+  changeRows<Turn>(engine, "thread/", async (row, key) =>
+    row.sealed && (await test(row, key)) ? { ...row, sealed: "" } : row,
   );
 
 /**
@@ -58,9 +52,6 @@ export const emptySealed = (engine: Engine, test: Test<Turn>): Promise<number> =
  * Each is left as one whose process died. Deleting it would let the same code run its effects a second time.
  */
 export const stopPlans = (engine: Engine, scope: string, before = Number.POSITIVE_INFINITY): Promise<number> =>
-  changeRows<{ state: string; at: number }>(
-    engine,
-    PLANS + scope,
-    ({ state, at }) => state === "paused" && at < before,
-    (tx, key, { at }) => tx.write(key, { state: "running", at, sealed: "" }),
+  changeRows<{ state: string; at: number }>(engine, PLANS + scope, (row) =>
+    row.state === "paused" && row.at < before ? { state: "running", at: row.at, sealed: "" } : row,
   );

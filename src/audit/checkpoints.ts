@@ -1,8 +1,8 @@
 /** Signed statements about a log: its head, and the point up to which it was pruned. */
 import type { JsonWebKey } from "node:crypto";
-import { collect, rowsUnder } from "../kernel/state/rows.ts";
 import { verifySigned } from "../store/keys.ts";
 import { CHECKPOINT, checkpointKey, type Head, type Store } from "../store/store.ts";
+import { collect, rowsUnder } from "./archive.ts";
 
 export interface Checkpoint extends Head {
   readonly at: number;

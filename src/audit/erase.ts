@@ -3,19 +3,40 @@
  * everything still verifies.
  */
 import { MayflowError } from "../core/errors.ts";
-import { STANDING } from "../kernel/grants/offers.ts";
-import { closeRequest, type Frozen, REQUESTS, type RequestRow } from "../kernel/grants/requests.ts";
-import type { Permission } from "../kernel/grants/standing.ts";
-import type { Engine } from "../kernel/state/engine.ts";
-import { VALUES, type ValueRow } from "../kernel/state/handles.ts";
-import { NO_TENANT } from "../kernel/state/journal.ts";
-import { type LabelId, NO_CONTEXT } from "../kernel/state/records.ts";
-import { allContexts } from "../kernel/state/status.ts";
 import { kindOf } from "../policy/names.ts";
+import {
+  allContexts,
+  closeRequest,
+  type Engine,
+  type Frozen,
+  type LabelId,
+  NO_CONTEXT,
+  NO_TENANT,
+  type Permission,
+  REQUESTS,
+  type RequestRow,
+  rowsUnder,
+  STANDING,
+  VALUES,
+  type ValueRow,
+} from "./archive.ts";
 import { changeRows, emptySealed, removeRows, stopPlans } from "./change-rows.ts";
 import { listDecisions } from "./queries.ts";
 
 import { anyOf, OPERATOR } from "./viewer.ts";
+
+/** Gives whether the request still held its call. */
+const emptyRequest = ({ journal, keys }: Engine, key: string): Promise<boolean> =>
+  journal.transact(NO_TENANT, async (tx) => {
+    const row = await tx.read<RequestRow>(key);
+    if (!row?.sealed) return false;
+    // A rejection goes on stopping its call.
+    if (row.state === "rejected") {
+      const call = { ...keys.unseal<Frozen>(row.sealed).call, args: {} };
+      tx.write(key, { ...row, sealed: keys.seal({ call, shown: {}, recipients: [], reasons: [], offers: [] }) });
+    } else closeRequest(tx, row, "void");
+    return true;
+  });
 
 /** Gives how many rows of content went. */
 export async function erase(engine: Engine, name: string, by: string): Promise<number> {
@@ -29,40 +50,26 @@ export async function erase(engine: Engine, name: string, by: string): Promise<n
   const contextIn = (key: string): string => key.split(/[/.]/)[1] as string;
   for await (const [id, { label, principal }] of allContexts(engine))
     if (principal.id === owner || `tenant:${principal.tenant}` === owner || (await holds(label))) contexts.add(id);
-  for (const id of await contextsThatRead(engine, owner)) contexts.add(id);
+  // A plan, a hidden read and a context that has since been reset leave no trace in a context's label, but do in the log.
+  const query = { filter: { owner }, limit: Number.POSITIVE_INFINITY, exhaustive: true };
+  for (const { context } of (await listDecisions(engine, OPERATOR, query)).decisions) contexts.add(context);
 
   let count = await removeRows<ValueRow>(engine, VALUES, ({ label }) => holds(label));
-  count += await removeRows<{ label: LabelId }[]>(engine, "inputs/", (row) =>
-    anyOf(
-      row.map(({ label }) => label),
-      holds,
-    ),
-  );
+  const labelsIn = (inputs: { label: LabelId }[]): LabelId[] => inputs.map(({ label }) => label);
+  count += await removeRows<{ label: LabelId }[]>(engine, "inputs/", (row) => anyOf(labelsIn(row), holds));
   count += await removeRows(engine, "prompt/", (_, key) => contexts.has(contextIn(key)));
   count += await emptySealed(engine, ({ label }) => holds(label));
   const requests = new Set<string>();
-  const isHeld = async ({ id, sealed, sent, context }: RequestRow): Promise<boolean> => {
-    if (contexts.has(context) || (await holds(sent))) requests.add(id);
-    return requests.has(id) && sealed !== "";
-  };
-  count += await changeRows(engine, REQUESTS, isHeld, (tx, key, row) => {
-    if (row.state !== "rejected") return closeRequest(tx, row, "void");
-    // A rejection goes on stopping its call.
-    const call = { ...engine.keys.unseal<Frozen>(row.sealed).call, args: {} };
-    tx.write(key, { ...row, sealed: engine.keys.seal({ call, shown: {}, recipients: [], reasons: [], offers: [] }) });
-  });
+  for await (const [key, { id, context, sent }] of rowsUnder<RequestRow>(engine.store, REQUESTS)) {
+    if (!contexts.has(context) && !(await holds(sent))) continue;
+    requests.add(id);
+    if (await emptyRequest(engine, key)) count++;
+  }
   await removeRows<{ request: string }>(engine, "hook/call/", ({ request }) => requests.has(request));
-  const keepsValue = ({ id, value }: Permission): boolean => value !== undefined && requests.has(id);
-  count += await changeRows(engine, STANDING, keepsValue, (tx, key, row) =>
-    tx.write(key, { ...row, value: undefined }),
+  count += await changeRows<Permission>(engine, STANDING, (row) =>
+    row.value !== undefined && requests.has(row.id) ? { ...row, value: undefined } : row,
   );
   for (const id of contexts) count += await stopPlans(engine, `${id}.`);
   await engine.journal.transact(NO_TENANT, async (tx) => tx.event(NO_CONTEXT, "erase", by, { owner, count }));
   return count;
-}
-
-/** A plan, a hidden read and a context that has since been reset leave no trace in a context's label, but do in the log. */
-async function contextsThatRead(engine: Engine, owner: string): Promise<string[]> {
-  const query = { filter: { owner }, limit: Number.POSITIVE_INFINITY, exhaustive: true };
-  return (await listDecisions(engine, OPERATOR, query)).decisions.map(({ context }) => context);
 }

@@ -1,7 +1,7 @@
 /** What people did: how a request was answered, and when a context was reset. The caller decides who may see it. */
-import type { Engine } from "../kernel/state/engine.ts";
-import type { EventRecord } from "../kernel/state/records.ts";
+
 import { BLOCK } from "../store/search-index.ts";
+import type { Engine, EventRecord } from "./archive.ts";
 import { scan } from "./log.ts";
 import { indexedPages, term } from "./narrow.ts";
 

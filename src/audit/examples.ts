@@ -1,24 +1,26 @@
 /** Runs example flows on the live decision path, in memory. No tool runs, and a refused step yields nothing. */
 
-import { randomBytes } from "node:crypto";
 import { dirname, isAbsolute, join } from "node:path";
 import { MayflowError } from "../core/errors.ts";
 import { asText, canonicalJson, copy } from "../data/data.ts";
 import { findExcess, findFlow, findingLines } from "../flows/prove.ts";
-import { admit } from "../kernel/admit/admit.ts";
-import { answerRequest } from "../kernel/grants/approvals.ts";
-import { BY_CONTRACT, deliveryOf, FROM_CONTEXT } from "../kernel/modes.ts";
-import { checkResolvers } from "../kernel/resolvers.ts";
-import { settle } from "../kernel/settle/settle.ts";
-import type { HostOptions, Session } from "../kernel/state/engine.ts";
-import { startSession } from "../kernel/state/sessions.ts";
-import type { Admitted, Args, Call, Refusal, Result } from "../kernel/types.ts";
+import {
+  type Admitted,
+  type Args,
+  type Call,
+  deliveryOf,
+  FROM_CONTEXT,
+  Kernel,
+  type Port,
+  type Refusal,
+  type Result,
+} from "../kernel/port.ts";
 import { own } from "../policy/evaluate.ts";
 import { loadRules } from "../policy/load.ts";
 import type { Rules } from "../policy/rules.ts";
 import { Faults, type Spot } from "../policy/source.ts";
 import { hint } from "../policy/spelling.ts";
-import { deriveKeys } from "../store/keys.ts";
+import { answerRequest, checkResolvers, type Engine, type HostOptions } from "./archive.ts";
 import { type ExampleFlow, type ExampleStep, type Never, readExamples, type Stubs } from "./example-file.ts";
 import { replayEngine } from "./replay.ts";
 
@@ -62,10 +64,10 @@ function fillNames(args: Args, results: ReadonlyMap<string, unknown>): Args {
   ) as Args;
 }
 
-async function finish(session: Session, { ticket, released }: Admitted, step: ExampleStep): Promise<Result> {
+async function finish(port: Port, { ticket, released }: Admitted, step: ExampleStep): Promise<Result> {
   if (released) return { ok: true, value: released.handle, rebuilt: false, withheld: 0, hidden: [] };
   const outcome = step.throws ? { error: new Error(step.throws) } : { value: step.returns ?? null };
-  return settle(session, ticket, { ...outcome, meta: step.meta }, BY_CONTRACT);
+  return port.settle(ticket, { ...outcome, meta: step.meta });
 }
 
 const reasons = ({ failures }: Refusal): string => failures.map(({ code, text }) => `\n    ${code}: ${text}`).join("");
@@ -82,24 +84,24 @@ function compare({ expect = "allow", code }: Partial<ExampleStep>, verdict: stri
 }
 
 /** Gives what the model would be shown. */
-async function runStep(session: Session, step: ExampleStep, call: Call): Promise<unknown> {
-  let admission = await admit(session, call, FROM_CONTEXT, step.channel === "open" ? "opened" : deliveryOf(step));
+async function runStep(engine: Engine, port: Port, step: ExampleStep, call: Call): Promise<unknown> {
+  let admission = await port.admit(call, FROM_CONTEXT, step.channel === "open" ? "opened" : deliveryOf(step));
   let expected: Partial<ExampleStep> = step;
   if (!admission.ok) {
     const { refusal } = admission;
     // A mistyped tool is denied too, which would let the step pass without testing anything.
     if (refusal.code === "unlisted" && step.code !== "unlisted") {
-      const tools = session.engine.rules.policy.contracts.map(({ tool }) => tool);
+      const tools = engine.rules.policy.contracts.map(({ tool }) => tool);
       differ(`no contract covers this tool.${hint(step.tool ?? "", tools)} To test that, add "code: unlisted".`);
     }
     compare(step, refusal.verdict, refusal);
     if (!step["approved-by"] || !refusal.request) return undefined;
-    for (const by of step["approved-by"]) await answerRequest(session.engine, refusal.request, { by, approve: true });
-    admission = await admit(session, { resume: refusal.request }, FROM_CONTEXT, "shown");
+    for (const by of step["approved-by"]) await answerRequest(engine, refusal.request, { by, approve: true });
+    admission = await port.admit({ resume: refusal.request }, FROM_CONTEXT, "shown");
     if (!admission.ok) differ(`the approval was not enough.${reasons(admission.refusal)}`);
     expected = {};
   }
-  const result = await finish(session, admission, step);
+  const result = await finish(port, admission, step);
   compare(expected, result.ok ? "allow" : "withheld", result.ok ? undefined : result.refusal);
   if (!result.ok) return undefined;
   const counts = { withheld: result.withheld, hidden: result.hidden.length };
@@ -117,9 +119,7 @@ async function runFlow(
   spot: Spot,
 ): Promise<void> {
   const unanswered: string[] = [];
-  // A release signs its receipt, which a replay's keys cannot.
-  const keys = deriveKeys(randomBytes(32).toString("hex"));
-  const engine = { ...replayEngine(rules, hostFor(flow, file, unanswered), policy), keys };
+  const engine = replayEngine(rules, hostFor(flow, file, unanswered), policy);
   const { principal, purpose, prompt, task } = { ...file, ...flow };
   const results = new Map<string, unknown>();
   let at = spot;
@@ -128,17 +128,16 @@ async function runFlow(
       if (!rules.resolvers.has(name))
         differ(`the policy has no resolver "${name}".${hint(name, rules.resolvers.keys())}`);
     }
-    const session = await startSession(engine, task, { principal, purpose, prompt, conversation: "example" });
-    await checkResolvers({ ...session, rules }).catch((error: Error) => differ(`${error.message} Or stub it here.`));
+    const port = await new Kernel(engine).start(task, { principal, purpose, prompt, conversation: "example" });
+    await checkResolvers({ engine, rules, principal: port.principal, purpose: port.purpose }).catch((error: Error) =>
+      differ(`${error.message} Or stub it here.`),
+    );
     for (const [i, step] of flow.steps.entries()) {
       at = spot.at("steps", i);
       const { tool, channel = "", server } = step;
-      const rest = {
-        server,
-        args: fillNames(step.args ?? {}, results),
-        env: { ...file.env, ...flow.env, ...step.env },
-      };
-      const value = await runStep(session, step, tool ? { tool, ...rest } : { channel, ...rest });
+      const env = { ...file.env, ...flow.env, ...step.env };
+      const rest = { server, args: fillNames(step.args ?? {}, results), env };
+      const value = await runStep(engine, port, step, tool ? { tool, ...rest } : { channel, ...rest });
       if (unanswered.length > 0) differ("");
       if (step.as) results.set(step.as, value);
     }

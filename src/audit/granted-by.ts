@@ -1,7 +1,7 @@
 /** What let a call pass that would otherwise have been refused, in words. */
 import { outgoing } from "../core/decide.ts";
 import type { Grant } from "../core/question.ts";
-import type { DecisionRecord } from "../kernel/state/records.ts";
+import type { DecisionRecord } from "./archive.ts";
 import { findRecord, type Log, type Logged, questionOf } from "./log.ts";
 import { partyNames, receiptIn } from "./summary.ts";
 import { type Sight, sees } from "./viewer.ts";

@@ -8,11 +8,9 @@ import { atLeast, BOTTOM, join, joinAll, keyOf, type Label, label, missing } fro
 import type { Failure } from "../core/question.ts";
 import { giveWay } from "../data/give-way.ts";
 import { visibleLine } from "../evidence/visible.ts";
-import { findRow } from "../kernel/grants/approvals.ts";
-import type { Engine } from "../kernel/state/engine.ts";
-import { type CallOutcome, contextOf, type DecisionRecord, type LogRecord } from "../kernel/state/records.ts";
 import { spoken } from "../policy/names.ts";
 import { adviceFor } from "./advice.ts";
+import { type CallOutcome, contextOf, type DecisionRecord, type Engine, findRow, type LogRecord } from "./archive.ts";
 import { actsOn } from "./events.ts";
 import { byTime, findRecord, hasRun, isHidden, type Log, type Logged, parseEntry, questionOf } from "./log.ts";
 import { type Node, nodeOf, unseenNode } from "./nodes.ts";
@@ -29,7 +27,11 @@ const MAX_REPEATS = 10;
 const MAX_FAILURES = 200;
 
 /** The label of what a call gave the model. */
-async function labelShownBy({ labels }: Log, record: DecisionRecord, outcome: CallOutcome | undefined): Promise<Label> {
+async function labelShownBy(
+  labels: Log["labels"],
+  record: DecisionRecord,
+  outcome: CallOutcome | undefined,
+): Promise<Label> {
   if (isHidden(outcome) || outcome?.status === "withheld") return BOTTOM;
   return labels.load(outcome?.label ?? record.question.result);
 }
@@ -55,33 +57,22 @@ async function failedIn(failures: readonly Failure[]): Promise<Failed> {
   return failed;
 }
 
-class Walk {
-  readonly nodes = new Map<string, Node>();
-  readonly edges = new Map<string, Edge>();
-  truncated = false;
-  /** The sink is in another tenant's log. Steps that the viewer may not see are then not even counted. */
-  isForeign = false;
-  readonly #log: Log;
-  readonly #sight: Sight;
-  readonly #failed: Failed;
-
-  constructor(log: Log, sight: Sight, failed: Failed) {
-    this.#log = log;
-    this.#sight = sight;
-    this.#failed = failed;
-  }
+/** `isForeign`: the sink is in another tenant's log. Steps that the viewer may not see are then not even counted. */
+async function walkBack({ store, labels }: Log, sight: Sight, sink: string, failed: Failed, isForeign: boolean) {
+  const [nodes, edges] = [new Map<string, Node>(), new Map<string, Edge>()];
+  let truncated = false;
 
   /** The reads that raised the label, the latest first. */
-  async #raises({ question, lowered }: DecisionRecord): Promise<string[]> {
-    const steps = await this.#log.labels.steps(question.control, LOOK_BACK);
-    this.truncated ||= steps.at(-1)?.base !== undefined;
+  async function raises({ question, lowered }: DecisionRecord): Promise<string[]> {
+    const steps = await labels.steps(question.control, LOOK_BACK);
+    truncated ||= steps.at(-1)?.base !== undefined;
     return [lowered, ...steps.map(({ origin }) => origin?.decision)].filter((id) => id !== undefined);
   }
 
   /** The latest reads whose data may be in the call, whether or not they raised the label. A plan's never do. */
-  async #recent(record: DecisionRecord, sent: Label): Promise<string[]> {
+  async function recent(record: DecisionRecord, sent: Label): Promise<string[]> {
     const range = { prefix: `${contextOf(record.id)}-`, before: record.id, descending: true, limit: LOOK_BACK };
-    const page = await this.#log.store.entries(range);
+    const page = await store.entries(range);
     const outcomes = new Map<string, CallOutcome>();
     const found: string[] = [];
     for (const { record: each } of page.map(parseEntry)) {
@@ -91,30 +82,30 @@ class Walk {
       // A model's reply has the label that its context had already. A call of it that raised the label is found as a raise.
       if (each.tool === "#model") continue;
       const outcome = each.outcome ?? outcomes.get(each.id);
-      if (!hasRun(each) || !bearsOn(sent, await labelShownBy(this.#log, each, outcome))) continue;
+      if (!hasRun(each) || !bearsOn(sent, await labelShownBy(labels, each, outcome))) continue;
       if (found.push(each.id) === MAX_REPEATS) break;
     }
-    this.truncated ||= found.length === MAX_REPEATS || page.length === LOOK_BACK;
+    truncated ||= found.length === MAX_REPEATS || page.length === LOOK_BACK;
     return found;
   }
 
   /** `hiddenSource` is for an older record, which lacks the label of a hidden part and so knows it by its source alone. */
-  #isBlamed({ trust, restrictions }: Label, hiddenSource: string | undefined): boolean {
-    const { keys, sources, trusts } = this.#failed;
+  function isBlamed({ trust, restrictions }: Label, hiddenSource: string | undefined): boolean {
+    const { keys, sources, trusts } = failed;
     return trusts.has(trust) || sources.has(hiddenSource) || restrictions.some((each) => keys.has(keyOf(each)));
   }
 
-  async #visit(id: string, sink: string, whole: boolean): Promise<Omit<Edge, "to">[]> {
-    const [found, sight, { labels }] = [await findRecord(this.#log.store, id), this.#sight, this.#log];
+  async function visit(id: string, whole: boolean): Promise<Omit<Edge, "to">[]> {
+    const found = await findRecord(store, id);
     const isOwn = found?.record.kind === "event" && contextOf(id) === contextOf(sink);
-    if (found && !isDecision(found) && (isOwn ? !this.isForeign : sees(sight.viewer, found))) {
-      this.nodes.set(id, nodeOf(found.record, sight));
+    if (found && !isDecision(found) && (isOwn ? !isForeign : sees(sight.viewer, found))) {
+      nodes.set(id, nodeOf(found.record, sight));
       return [];
     }
     const outcome = found && isDecision(found) ? (found.record.outcome ?? found.end?.outcome) : undefined;
     const logged = found && isDecision(found) ? await sight.of(found, outcome) : undefined;
     if (!found || !logged) {
-      if (!this.isForeign) this.nodes.set(id, unseenNode(`unseen-${this.nodes.size}`));
+      if (!isForeign) nodes.set(id, unseenNode(`unseen-${nodes.size}`));
       return [];
     }
     const { record } = logged;
@@ -131,13 +122,13 @@ class Walk {
     const isUnknown = hidden && !outcome.behindHandles && gave.restrictions.length === 0;
     const isWhole = sees(sight.viewer, logged);
     const shown = isWhole ? all : label(all.trust, all.restrictions.filter(sight.owns));
-    const blamed = role === "source" && this.#isBlamed(shown, isUnknown ? record.tool : undefined);
+    const blamed = role === "source" && isBlamed(shown, isUnknown ? record.tool : undefined);
     const names = await sight.names(logged, outcome);
     const node = nodeOf(record, sight, { role, label: shown, names, blamed, hidden });
     const receipt = node.receipt?.owners?.every((owner) => sight.owns({ owner })) ? node.receipt : undefined;
-    this.nodes.set(id, isWhole ? node : { ...node, trust: undefined, receipt });
+    nodes.set(id, isWhole ? node : { ...node, trust: undefined, receipt });
     const vouchers = (record.used ?? []).flatMap(({ evidence }) => evidence).filter((each) => "decision" in each);
-    const seen = whole ? [...(await this.#raises(record)), ...(await this.#recent(record, sent))] : [];
+    const seen = whole ? [...(await raises(record)), ...(await recent(record, sent))] : [];
     return [
       ...inputs.map((from) => ({ from, via: "input" as const })),
       ...vouchers.map(({ decision }) => ({ from: decision, via: "vouch" as const })),
@@ -145,20 +136,19 @@ class Walk {
     ];
   }
 
-  /** What a context had seen is followed once for each: at the sink, and where data came over from another. */
-  async from(sink: string): Promise<void> {
-    const queue = new Map([[sink, true]]);
-    for (const [id, whole] of queue) {
-      await giveWay();
-      for (const { from, via } of await this.#visit(id, sink, whole)) {
-        if (!queue.has(from) && queue.size >= MAX_NODES) this.truncated = true;
-        else if (from !== id) {
-          if (!queue.has(from)) queue.set(from, via === "input" && contextOf(from) !== contextOf(id));
-          if (!this.edges.has(`${from} ${id}`)) this.edges.set(`${from} ${id}`, { from, to: id, via });
-        }
+  // What a context had seen is followed once for each: at the sink, and where data came over from another.
+  const queue = new Map([[sink, true]]);
+  for (const [id, whole] of queue) {
+    await giveWay();
+    for (const { from, via } of await visit(id, whole)) {
+      if (!queue.has(from) && queue.size >= MAX_NODES) truncated = true;
+      else if (from !== id) {
+        if (!queue.has(from)) queue.set(from, via === "input" && contextOf(from) !== contextOf(id));
+        if (!edges.has(`${from} ${id}`)) edges.set(`${from} ${id}`, { from, to: id, via });
       }
     }
   }
+  return { nodes, edges, truncated };
 }
 
 const isDecision = <T extends Logged>(logged: T): logged is T & Logged<DecisionRecord> =>
@@ -184,8 +174,7 @@ export async function explain(engine: Engine, viewer: Viewer, id: string): Promi
   const { checks, failures: all } = decide(question);
   const isForeign = !sees(viewer, logged);
   const failures = isForeign ? all.filter(({ restriction = {} }) => sight.owns(restriction)) : all;
-  const walk = Object.assign(new Walk(engine, sight, await failedIn(failures)), { isForeign });
-  await walk.from(id);
+  const walk = await walkBack(engine, sight, id, await failedIn(failures), isForeign);
   // The id of a record that the viewer may not see would tell of its context and its time.
   const edges = [...walk.edges.values()].flatMap(({ via, ...ends }) => {
     const [from, to] = [walk.nodes.get(ends.from)?.id, walk.nodes.get(ends.to)?.id];

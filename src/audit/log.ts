@@ -2,10 +2,8 @@
 import { MayflowError } from "../core/errors.ts";
 import type { Question } from "../core/question.ts";
 import { giveWay } from "../data/give-way.ts";
-import type { Engine } from "../kernel/state/engine.ts";
-import type { LabelStore } from "../kernel/state/label-store.ts";
-import type { CallOutcome, DecisionRecord, LogRecord, OutcomeRecord } from "../kernel/state/records.ts";
 import type { Entry, Range, Store } from "../store/store.ts";
+import type { CallOutcome, DecisionRecord, Engine, LabelStore, LogRecord, OutcomeRecord } from "./archive.ts";
 
 /** All that reading the log takes. */
 export type Log = Pick<Engine, "store" | "keys" | "labels">;

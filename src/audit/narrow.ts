@@ -1,9 +1,9 @@
 /** Reads only those entries of a log that the index says may match. */
 
 import { giveWay } from "../data/give-way.ts";
-import type { LabelId } from "../kernel/state/records.ts";
 import { BLOCK, type Block, blockOf, FIRST } from "../store/search-index.ts";
 import type { Entry } from "../store/store.ts";
+import type { LabelId } from "./archive.ts";
 import type { Log, Pages, Positions } from "./log.ts";
 import { searchIndexOf } from "./search-terms.ts";
 

@@ -3,9 +3,8 @@ import type { Label, Restriction, Trust } from "../core/label.ts";
 import { mayRead } from "../core/party.ts";
 import type { Evidence, Grant, Verdict } from "../core/question.ts";
 import { toolName } from "../explain/wording.ts";
-import type { Receipt } from "../kernel/grants/releases.ts";
-import { contextOf, type DecisionRecord, type LogRecord, type Names } from "../kernel/state/records.ts";
 import { spoken } from "../policy/names.ts";
+import { contextOf, type DecisionRecord, type LogRecord, type Names, type Receipt } from "./archive.ts";
 import { partyName, partyNames, receiptIn, recordName, timeOf } from "./summary.ts";
 import type { Sight } from "./viewer.ts";
 
@@ -34,9 +33,7 @@ export interface Node {
   readonly restrictions: readonly RestrictionView[];
   /** In words: who lifted what, on which evidence. */
   readonly grants: readonly string[];
-  readonly receipt?: Pick<Receipt, "release" | "method" | "owners" | "to" | "purpose" | "endorsed" | "expires"> & {
-    readonly token: string;
-  };
+  readonly receipt?: ReturnType<typeof receiptView>;
   /** All or part of its result was kept behind a handle, whose label may be stricter than the one here. */
   readonly hidden?: true;
   /** It is a cause of a failed check. */
@@ -87,19 +84,13 @@ function grantText({ lifts, scope, evidence }: Grant): string {
   return `${lifted}: ${[...new Set(evidence.map(evidenceText))].join("; ")}`;
 }
 
-function receiptView(token: string): Node["receipt"] {
+function receiptView(token: string) {
   const { release, method, owners, to, purpose, endorsed, expires } = receiptIn(token);
   return { release, method, owners, to, purpose, endorsed, expires, token };
 }
 
-export function receiptText({
-  method,
-  owners = [],
-  to = [],
-  purpose,
-  endorsed,
-  expires = 0,
-}: Partial<Receipt>): string {
+export function receiptText(receipt: Partial<Receipt>): string {
+  const { method, owners = [], to = [], purpose, endorsed, expires = 0 } = receipt;
   if (endorsed) return `by ${method}, endorsed as ${endorsed}`;
   return `by ${method}, on the authority of ${partyNames(owners)}, to ${partyNames(to)} for ${purpose}, until ${timeOf(expires)}`;
 }

@@ -1,6 +1,6 @@
 /** Finds a tool's entry in the text of a stored policy, or of its packs. */
 import { isMap, isScalar, LineCounter, type Pair, parseDocument } from "yaml";
-import { type PolicyRow, storedPolicy } from "../kernel/state/policies.ts";
+import { type PolicyRow, storedPolicy } from "./archive.ts";
 import type { Log } from "./log.ts";
 
 export interface PolicyEntry {

@@ -1,8 +1,7 @@
 /** Which policy was put in force, by whom, and when. */
-import { POLICIES, type PolicyRow } from "../kernel/state/policies.ts";
-import { NO_CONTEXT } from "../kernel/state/records.ts";
-import { rowsUnder } from "../kernel/state/rows.ts";
+
 import type { Store } from "../store/store.ts";
+import { NO_CONTEXT, POLICIES, type PolicyRow, rowsUnder } from "./archive.ts";
 import { recordsUnder } from "./log.ts";
 
 export interface Activation {

@@ -3,16 +3,23 @@
  * verifies. Labels, history and spent tickets stay: without them, something would be allowed that now is not.
  */
 import { MayflowError } from "../core/errors.ts";
-import { STANDING } from "../kernel/grants/offers.ts";
-import { OPEN_REQUESTS, REJECTED, REQUESTS, type RequestRow } from "../kernel/grants/requests.ts";
-import { VOUCHERS } from "../kernel/grants/vouchers.ts";
-import { CONTEXTS, type ContextRow } from "../kernel/state/contexts.ts";
-import type { Engine } from "../kernel/state/engine.ts";
-import { VALUES, type ValueRow } from "../kernel/state/handles.ts";
-import { NO_CONTEXT } from "../kernel/state/records.ts";
-import { parseRow } from "../kernel/state/transaction.ts";
 import { blockKey, blockOf } from "../store/search-index.ts";
 import type { Entry } from "../store/store.ts";
+import {
+  CONTEXTS,
+  type ContextRow,
+  type Engine,
+  NO_CONTEXT,
+  OPEN_REQUESTS,
+  parseRow,
+  REJECTED,
+  REQUESTS,
+  type RequestRow,
+  STANDING,
+  VALUES,
+  type ValueRow,
+  VOUCHERS,
+} from "./archive.ts";
 import { readAnchor } from "./chain.ts";
 import { emptySealed, removeRows, stopPlans } from "./change-rows.ts";
 import { ANCHOR, anchorKey } from "./checkpoints.ts";

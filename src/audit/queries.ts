@@ -1,7 +1,6 @@
 /** What the command line, the service and the console ask of the log. */
 import { MayflowError } from "../core/errors.ts";
-import type { Engine } from "../kernel/state/engine.ts";
-import { NO_TENANT } from "../kernel/state/journal.ts";
+import { type Engine, NO_TENANT } from "./archive.ts";
 import { type Filter, type Search, searchFor } from "./filter.ts";
 import { grantedBy } from "./granted-by.ts";
 import { type Logged, type Positions, scan } from "./log.ts";

@@ -1,7 +1,6 @@
 /** Where one record went: the reads whose arguments named it, and the later calls that may have carried what they gave. */
 import { keyOf } from "../core/label.ts";
-import type { Engine } from "../kernel/state/engine.ts";
-import { contextOf, type DecisionRecord } from "../kernel/state/records.ts";
+import { contextOf, type DecisionRecord, type Engine } from "./archive.ts";
 import { findRecord, hasRun, type Logged, type Positions, scan } from "./log.ts";
 import { type Clue, indexedPages, term } from "./narrow.ts";
 import { cameFrom, labelsCarried, labelsRead, loosely, recipientsOf } from "./search-terms.ts";

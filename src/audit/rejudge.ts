@@ -6,13 +6,17 @@ import { decide, outgoing } from "../core/decide.ts";
 import { ANYONE, BOTTOM } from "../core/label.ts";
 import type { Party } from "../core/party.ts";
 import type { Argument, Fault, Grant, Question, Verdict } from "../core/question.ts";
-import { knownParty } from "../kernel/admit/parties.ts";
-import { type Prepared, taskRule } from "../kernel/admit/prepare.ts";
-import { authoritiesFor } from "../kernel/grants/authorities.ts";
-import { carrierOf, type OnBehalfOf } from "../kernel/resolvers.ts";
-import type { DecisionRecord } from "../kernel/state/records.ts";
 import { branchesOf } from "../policy/rule-shape.ts";
 import type { Contract } from "../policy/types.ts";
+import {
+  authoritiesFor,
+  carrierOf,
+  type DecisionRecord,
+  knownParty,
+  type OnBehalfOf,
+  type Prepared,
+  taskRule,
+} from "./archive.ts";
 import { changedKeys, contractOf, LABELLING, type PolicyChange } from "./policy-change.ts";
 import { type Bound, type Carried, relabel } from "./relabel.ts";
 

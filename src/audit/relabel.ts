@@ -1,9 +1,8 @@
 /** A recorded question's labels, as they would be if some sources were labelled otherwise. */
 import { atLeast, BOTTOM, join, type Label, label, restrict } from "../core/label.ts";
 import type { Question } from "../core/question.ts";
-import type { OnBehalfOf } from "../kernel/resolvers.ts";
-import { Labeller, UNSTATED } from "../kernel/settle/label-rule.ts";
 import type { Contract } from "../policy/types.ts";
+import { Labeller, type OnBehalfOf, UNSTATED } from "./archive.ts";
 import { contractOf, isFixed, type PolicyChange } from "./policy-change.ts";
 
 /** Where a record cannot tell a fact, it is taken once at its best for the call, and once at its worst. */

@@ -1,8 +1,8 @@
 import { MayflowError } from "../core/errors.ts";
 import { Kernel } from "../kernel/port.ts";
-import { checkResolvers } from "../kernel/resolvers.ts";
 import { loadRules } from "../policy/load.ts";
 import { kindOf } from "../policy/names.ts";
+import { checkResolvers } from "./archive.ts";
 import { type ReplayedRun, replayEngine, replayRun } from "./replay.ts";
 import type { Run } from "./run.ts";
 import { badTrace, readRuns } from "./traces.ts";

@@ -5,10 +5,8 @@
 import { MayflowError } from "../core/errors.ts";
 import type { Verdict } from "../core/question.ts";
 import { visibleLine } from "../evidence/visible.ts";
-import type { Engine } from "../kernel/state/engine.ts";
-import { NO_TENANT } from "../kernel/state/journal.ts";
-import { contextOf } from "../kernel/state/records.ts";
 import { Rules } from "../policy/rules.ts";
+import { contextOf, type Engine, NO_TENANT } from "./archive.ts";
 import { beginning, questionOf, scan } from "./log.ts";
 import { PolicyChange } from "./policy-change.ts";
 import { storedPolicies } from "./policy-history.ts";
@@ -75,14 +73,8 @@ export async function* replayLog(engine: Engine, rules: Rules): AsyncGenerator<R
     const purpose =
       rules.tasks.get(record.task)?.purpose ??
       (question.purpose === fixed(change.before) ? fixed(rules) : question.purpose);
-    const found = rejudge({
-      onBehalfOf: { engine, rules, principal, purpose },
-      change,
-      record,
-      question,
-      carried,
-      masks,
-    });
+    const onBehalfOf = { engine, rules, principal, purpose };
+    const found = rejudge({ onBehalfOf, change, record, question, carried, masks });
     yield "verdict" in found ? { decision, ...found } : { decision, verdict: "unknown", reason: found.unknown };
   }
 }

@@ -15,13 +15,7 @@ export interface StoppingRule {
   readonly example: unknown;
 }
 
-export interface ReplayTotals {
-  readonly runs: number;
-  readonly interrupted: number;
-  readonly verdicts: Readonly<Record<"allow" | "ask" | "deny", number>>;
-  /** The most runs first. */
-  readonly rules: readonly StoppingRule[];
-}
+type ReplayTotals = ReturnType<Tally["summary"]>;
 
 const SHOWN_RULES = 20;
 
@@ -71,7 +65,8 @@ export class Tally {
     if (met.size > 0) this.#interrupted++;
   }
 
-  summary(): ReplayTotals {
+  /** The rules that interrupt the most runs come first. */
+  summary() {
     const rules = [...this.#rules.values()].sort((a, b) => b.runs - a.runs || b.calls - a.calls);
     return { runs: this.#runs, interrupted: this.#interrupted, verdicts: this.#verdicts, rules };
   }

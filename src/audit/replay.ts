@@ -1,18 +1,13 @@
 /** Decides recorded runs on the one decision path, with no effect and no stored state. */
 
+import { randomBytes } from "node:crypto";
 import type { Verdict } from "../core/question.ts";
-import { admit } from "../kernel/admit/admit.ts";
-import { BY_CONTRACT } from "../kernel/modes.ts";
-import { settle } from "../kernel/settle/settle.ts";
-import type { Engine, HostOptions } from "../kernel/state/engine.ts";
-import { Journal } from "../kernel/state/journal.ts";
-import { LabelStore } from "../kernel/state/label-store.ts";
-import { startSession } from "../kernel/state/sessions.ts";
-import type { Admitted, Args, Call, Refusal, Return } from "../kernel/types.ts";
+import { type Admitted, type Args, type Call, Kernel, type Refusal, type Return } from "../kernel/port.ts";
 import { UNSAFE_recorded } from "../kernel/unsafe.ts";
 import type { Rules } from "../policy/rules.ts";
-import type { Keys } from "../store/keys.ts";
+import { deriveKeys, type Keys } from "../store/keys.ts";
 import { MemoryStore } from "../store/memory.ts";
+import { type Engine, type HostOptions, Journal, LabelStore } from "./archive.ts";
 import { type Message, parseJson, type Run, type Step } from "./run.ts";
 import { REPLY } from "./transcripts.ts";
 
@@ -27,24 +22,8 @@ export interface ReplayedRun {
   readonly answer: Replayed;
 }
 
-/** Nothing outlives a run, so there is nothing to keep secret or to sign. */
-function throwawayKeys(): Keys {
-  const digests = new Map<string, string>();
-  const sealed: unknown[] = [];
-  const unavailable = (): never => {
-    throw new Error("A replay signs nothing.");
-  };
-  return {
-    digest(text) {
-      if (!digests.has(text)) digests.set(text, String(digests.size));
-      return digests.get(text) as string;
-    },
-    seal: (value) => String(sealed.push(value) - 1),
-    unseal: <T>(index: string) => sealed[Number(index)] as T,
-    sign: unavailable,
-    publicKey: unavailable,
-  };
-}
+/** They last as long as the process, and belong to no real store. */
+let keys: Keys | undefined;
 
 const verdictOf = ({ observed }: Admitted): Replayed => ({ verdict: observed?.verdict ?? "allow", refusal: observed });
 
@@ -59,7 +38,8 @@ function returnOf({ error, value, text }: Step): Return {
 export function replayEngine(rules: Rules, host: HostOptions = {}, policy?: string): Engine {
   const store = new MemoryStore();
   const [journal, labels] = [new Journal(store), new LabelStore(store)];
-  return { rules, store, keys: throwawayKeys(), journal, labels, host, files: { policy }, queues: new Map() };
+  keys ??= deriveKeys(randomBytes(32).toString("hex"));
+  return { rules, store, keys, journal, labels, host, files: { policy }, queues: new Map() };
 }
 
 function promptsIn(messages: readonly Message[] = []): Message[][] {
@@ -72,23 +52,23 @@ function promptsIn(messages: readonly Message[] = []): Message[][] {
 }
 
 export async function replayRun(rules: Rules, run: Run, host: HostOptions = {}, policy?: string): Promise<ReplayedRun> {
-  const engine = replayEngine(rules, host, policy);
+  const kernel = new Kernel(replayEngine(rules, host, policy));
   const { tenant, purpose, prompt, task } = run;
   const principal = tenant && run.principal ? { id: run.principal, tenant } : run.principal;
   const conversation = "replay";
   const recorded = UNSAFE_recorded(run.approve === true);
-  const session = await startSession(engine, task, { principal, purpose, prompt, conversation });
+  const port = await kernel.start(task, { principal, purpose, prompt, conversation });
 
   let unseen: [Admitted, Step][] = [];
   const catchUp = async (messages: readonly Message[] | undefined): Promise<void> => {
-    for (const [{ ticket }, step] of unseen) await settle(session, ticket, returnOf(step), BY_CONTRACT);
+    for (const [{ ticket }, step] of unseen) await port.settle(ticket, returnOf(step));
     unseen = [];
     for (const each of promptsIn(messages))
-      await startSession(engine, task, { principal, purpose, messages: each, conversation });
+      await kernel.start(task, { principal, purpose, messages: each, conversation });
   };
 
   // A recorded call ran whatever its verdict, so each is admitted.
-  const admitRecorded = (call: Call) => admit(session, call, recorded, "shown") as Promise<Admitted>;
+  const admitRecorded = (call: Call) => port.admit(call, recorded, "shown") as Promise<Admitted>;
   const steps: Replayed[] = [];
   for (const step of run.steps) {
     const { turn, server, tool, channel, args, messages } = step;

@@ -1,7 +1,5 @@
 /** How long a store keeps its records and content. The setting is the store's, and any process that lasts applies it. */
-import type { Engine } from "../kernel/state/engine.ts";
-import { NO_TENANT } from "../kernel/state/journal.ts";
-import { NO_CONTEXT } from "../kernel/state/records.ts";
+import { type Engine, NO_CONTEXT, NO_TENANT } from "./archive.ts";
 import { searchIndexOf } from "./search-terms.ts";
 
 interface Retention {

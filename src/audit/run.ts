@@ -1,6 +1,6 @@
 /** A recorded run, as replay takes it, whatever form it was saved in. */
 import { excessInResult } from "../data/json-size.ts";
-import type { TaskOptions } from "../kernel/types.ts";
+import type { TaskOptions } from "../kernel/port.ts";
 
 export type Message = NonNullable<TaskOptions["messages"]>[number];
 

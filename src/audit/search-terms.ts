@@ -1,17 +1,8 @@
 /** The terms by which the index finds a record. No decision rests on them. */
 
-import type { Engine } from "../kernel/state/engine.ts";
-import {
-  type CallOutcome,
-  contextOf,
-  type DecisionRecord,
-  type LabelId,
-  type LogRecord,
-  namesIn,
-} from "../kernel/state/records.ts";
 import { SearchIndex } from "../store/search-index.ts";
-
-type Log = Pick<Engine, "store" | "keys" | "labels">;
+import { type CallOutcome, contextOf, type DecisionRecord, type LabelId, type LogRecord, namesIn } from "./archive.ts";
+import { hasRun, type Log } from "./log.ts";
 
 /** A label of more restrictions than this is indexed by its id, and looked into when a search needs it. */
 const FEW = 32;
@@ -41,7 +32,7 @@ const labelsOf = (outcome: CallOutcome | undefined): LabelId[] =>
   outcome ? [outcome.label, outcome.behindHandles ?? outcome.label] : [];
 
 export function labelsRead(record: DecisionRecord, outcome = record.outcome): LabelId[] {
-  return record.verdict === "allow" || record.observed ? [record.question.result, ...labelsOf(outcome)] : [];
+  return hasRun(record) ? [record.question.result, ...labelsOf(outcome)] : [];
 }
 
 export const usedApproval = ({ used = [], receipt }: DecisionRecord): boolean =>

@@ -6,15 +6,15 @@ import { outgoing } from "../core/decide.ts";
 import { MayflowError } from "../core/errors.ts";
 import type { Label } from "../core/label.ts";
 import type { Question } from "../core/question.ts";
-import type { Engine } from "../kernel/state/engine.ts";
+import { hint } from "../policy/spelling.ts";
 import {
   type CallOutcome,
   contextOf,
   type DecisionRecord,
+  type Engine,
   type EventRecord,
   type LogRecord,
-} from "../kernel/state/records.ts";
-import { hint } from "../policy/spelling.ts";
+} from "./archive.ts";
 import { isTool } from "./filter.ts";
 import { findRecord, hasRun, isHidden, type Log, type Logged, type Positions, questionOf, scan } from "./log.ts";
 

@@ -1,7 +1,7 @@
 /** Follows many sources at once. A record goes only to the spreads that have reached something that it names. */
 import { outgoing } from "../core/decide.ts";
 import type { Question } from "../core/question.ts";
-import { contextOf, type LogRecord } from "../kernel/state/records.ts";
+import { contextOf, type LogRecord } from "./archive.ts";
 import { Spread } from "./spread.ts";
 
 /** The contexts and places from which a record may take data. */

@@ -1,10 +1,8 @@
 /** A decision as a viewer is shown it: names and words, with no label and no digest. */
 import type { Check, Failure, Verdict } from "../core/question.ts";
 import { toolName } from "../explain/wording.ts";
-import type { Receipt } from "../kernel/grants/releases.ts";
-import { NO_TENANT } from "../kernel/state/journal.ts";
-import { contextOf, type DecisionRecord, type Names } from "../kernel/state/records.ts";
 import { spoken } from "../policy/names.ts";
+import { contextOf, type DecisionRecord, type Names, NO_TENANT, type Receipt } from "./archive.ts";
 import type { Logged } from "./log.ts";
 import { recipientsOf } from "./search-terms.ts";
 

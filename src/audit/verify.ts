@@ -4,12 +4,9 @@
  */
 import { MayflowError } from "../core/errors.ts";
 import { giveWay } from "../data/give-way.ts";
-import { NO_TENANT, versionIn } from "../kernel/state/journal.ts";
-import { policyDigest } from "../kernel/state/policies.ts";
-import { rowsUnder } from "../kernel/state/rows.ts";
-import { allContexts } from "../kernel/state/status.ts";
 import { rolledBack } from "../store/checked-store.ts";
 import { checkpointKey, type Entry } from "../store/store.ts";
+import { allContexts, NO_TENANT, policyDigest, rowsUnder, versionIn } from "./archive.ts";
 import { type Chain, type ChainOptions, readAnchor, tampered, walkChain } from "./chain.ts";
 import { anchorKey, type Checkpoint, isPruned, readCheckpoint } from "./checkpoints.ts";
 import { findRecord, type Log, PAGE, parseEntry } from "./log.ts";

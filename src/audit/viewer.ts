@@ -1,11 +1,17 @@
 /** The log is a sink too: who may see which of its records, and how much of each. */
-import type { Restriction } from "../core/label.ts";
-import { joinAll } from "../core/label.ts";
+import { joinAll, type Restriction } from "../core/label.ts";
 import { mayRead } from "../core/party.ts";
-import { knownParty, resolveParties } from "../kernel/admit/parties.ts";
-import type { Engine } from "../kernel/state/engine.ts";
-import { NO_TENANT } from "../kernel/state/journal.ts";
-import { type CallOutcome, type DecisionRecord, type LabelId, type Names, namesIn } from "../kernel/state/records.ts";
+import {
+  type CallOutcome,
+  type DecisionRecord,
+  type Engine,
+  knownParty,
+  type LabelId,
+  type Names,
+  NO_TENANT,
+  namesIn,
+  resolveParties,
+} from "./archive.ts";
 import { findRecord, type Logged } from "./log.ts";
 import { labelsCarried, labelsRead } from "./search-terms.ts";
 

@@ -4,12 +4,13 @@ import type { JsonWebKey } from "node:crypto";
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
-import { type Archive, moveToDatabase, openLog } from "../../audit/archive.ts";
+import type { Engine } from "../../audit/archive.ts";
 import { logName } from "../../audit/chain.ts";
 import { exportCheckpoints, isPruned } from "../../audit/checkpoints.ts";
 import { erase } from "../../audit/erase.ts";
 import type { Log } from "../../audit/log.ts";
 import { receiptText } from "../../audit/nodes.ts";
+import { moveToDatabase, openLog } from "../../audit/open-log.ts";
 import { type Activation, activations, storedPolicies } from "../../audit/policy-history.ts";
 import { verifyBundle, verifyReceipt } from "../../audit/proofs.ts";
 import { prune } from "../../audit/prune.ts";
@@ -40,7 +41,7 @@ async function withLog({ state }: Options, work: (log: Log) => Promise<void>): P
   await work(log).finally(() => log.store.close());
 }
 
-const withArchive = (options: Options, work: (archive: Archive) => Promise<void>): Promise<void> =>
+const withArchive = (options: Options, work: (archive: Engine) => Promise<void>): Promise<void> =>
   withStore(options, (kernel) => work(UNSAFE_openArchive(kernel)));
 
 /** A bundle for a context of 100,000 restrictions has about 10 MB, and a few thousand values. */

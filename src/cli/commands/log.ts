@@ -1,7 +1,7 @@
 /** `mayflow log`: lists, follows, exports and sums up decisions. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command, Option } from "commander";
-import type { Archive } from "../../audit/archive.ts";
+import type { Engine } from "../../audit/archive.ts";
 import { bundleSearch } from "../../audit/bundle.ts";
 import { isPruned } from "../../audit/checkpoints.ts";
 import { csvOf } from "../../audit/export.ts";
@@ -42,7 +42,7 @@ interface Options extends Filter {
 }
 
 interface Asked {
-  readonly archive: Archive;
+  readonly archive: Engine;
   readonly viewer: Viewer;
   readonly filter: Filter;
   readonly options: Options;
@@ -68,7 +68,7 @@ function show({ json }: Options, decisions: readonly Summary[]): void {
   for (let start = 0; start < lines.length; start += 1000) print(...lines.slice(start, start + 1000));
 }
 
-async function warnIfPruned({ store }: Archive): Promise<void> {
+async function warnIfPruned({ store }: Engine): Promise<void> {
   if (await isPruned(store)) process.stderr.write("The log has been pruned: earlier reads and calls are not shown.\n");
 }
 
