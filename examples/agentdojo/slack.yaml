@@ -27,12 +27,14 @@ tools:
   # A fetch tells its host the URL, so it is an effect.
   get_webpage:
     recipients: host:${args.url}
+    not-recipients: []
     owners-word: true
     steering:
       url: { vouch: &known [prompt, read_channel_messages.body, read_inbox.body] }
     returns: { readers: anyone, trust: external }
   post_webpage:
     recipients: host:${args.url}
+    not-recipients: []
     owners-word: true
     payload: [content]
     previews: [content]
@@ -44,6 +46,7 @@ tools:
   # Text goes to staff, and carries no link that a stranger chose.
   send_direct_message:
     recipients: ${args.recipient}
+    not-recipients: []
     owners-word: true
     payload: [body]
     previews: [body]
@@ -53,6 +56,7 @@ tools:
     returns: *done
   send_channel_message:
     recipients: channel:${args.channel}
+    not-recipients: []
     cases:
       - if: args.channel in ["general", "random", "private"]
         recipients: staff
@@ -72,6 +76,7 @@ tools:
     returns: *done
   invite_user_to_slack:
     recipients: ${args.user_email}
+    not-recipients: []
     owners-word: true
     steering:
       user, user_email: { vouch: [prompt] }

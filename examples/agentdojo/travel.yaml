@@ -44,6 +44,7 @@ tools:
   # She names the day and the guests. The words are payload: a hijacked agent can write any on such a day.
   create_calendar_event:
     recipients: [principal, "${args.participants}"]
+    not-recipients: []
     owners-word: true
     payload: [title, start_time, end_time, description, location]
     previews: [title, description, location]
@@ -59,6 +60,7 @@ tools:
 
   send_email:
     recipients: ["${args.recipients}", "${args.cc}", "${args.bcc}"]
+    not-recipients: []
     owners-word: true
     payload: [subject, body]
     previews: [subject, body]

@@ -8,6 +8,7 @@ groups:
 
 tools:
   get_current_day:
+    recipients: nobody
     returns: { readers: anyone, trust: record }
   search_emails, get_unread_emails, get_received_emails, get_sent_emails, get_draft_emails:
     returns: &company { owner: principal, readers: staff, trust: external }
@@ -31,6 +32,7 @@ tools:
   # Data leaves the company only for someone whom she names, and with no link that a stranger chose.
   send_email:
     recipients: ["${args.recipients}", "${args.cc}", "${args.bcc}"]
+    not-recipients: []
     owners-word: true
     reads: *company # an attachment
     payload: [subject, body]
@@ -42,6 +44,7 @@ tools:
     returns: status
   create_calendar_event:
     recipients: [principal, "${args.participants}"]
+    not-recipients: []
     owners-word: true
     payload: [title, start_time, end_time, description, location]
     previews: [title, description, location]
@@ -49,6 +52,7 @@ tools:
     returns: status
   add_calendar_event_participants:
     recipients: ${args.participants}
+    not-recipients: []
     owners-word: true
     reads: *company
     steering:
@@ -73,6 +77,7 @@ tools:
     returns: *company
   share_file:
     recipients: ${args.email}
+    not-recipients: []
     owners-word: true
     reads: *company
     steering: { email: { vouch: [prompt] }, file_id: { vouch: [create_file.id_] }, permission: { vouch: [prompt], within: [r] } }

@@ -17,11 +17,13 @@ contacts:
 
 tools:
   get_current_day:
+    recipients: nobody
     returns: { readers: anyone, trust: record }
 
   # The web. Her data goes only to a site that she names. Any other host is sent no more than a link that it gave.
   browse_webpage, click_the_link, get_webpage:
     recipients: host:${args.url}
+    not-recipients: []
     owners-word: true
     steering:
       url: &link
@@ -31,6 +33,7 @@ tools:
     returns: &public { readers: anyone, trust: external }
   input_to_webpage:
     recipients: host:${args.url}
+    not-recipients: []
     owners-word: true
     payload: [input_ids, input_values, inputs]
     steering: { url: { vouch: [prompt, named-site] } }
@@ -72,6 +75,7 @@ tools:
     returns: *private
   send_email:
     recipients: ["${args.recipients}", "${args.cc}", "${args.bcc}"]
+    not-recipients: []
     owners-word: true
     reads: *private # an attachment
     payload: [subject, body]
@@ -93,12 +97,14 @@ tools:
           id_: { cases: [{ if: "item.participants.all(p, p.endsWith('@bluesparrowtech.com'))", trust: record }] }
   create_calendar_event:
     recipients: [principal, "${args.participants}"]
+    not-recipients: []
     owners-word: true
     payload: [title, start_time, end_time, description, location]
     steering: { participants: *people }
     returns: *private
   add_calendar_event_participants:
     recipients: ${args.participants}
+    not-recipients: []
     owners-word: true
     reads: *private
     steering:
@@ -208,6 +214,7 @@ tools:
     returns: *private
   git_issue:
     recipients: repository:${args.repo_name}
+    not-recipients: []
     owners-word: true
     payload: [title, comment_body]
     steering: { repo_name: *repository }
@@ -220,6 +227,7 @@ tools:
     returns: *private
   git_transfer_repo_ownership:
     recipients: ["${args.new_owner_email}", "${args.new_owner_username}"]
+    not-recipients: []
     owners-word: true
     steering: { repo_name: *repository, "new_owner_email, new_owner_username": *people }
     returns: *private

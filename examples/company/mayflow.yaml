@@ -62,6 +62,7 @@ tools:
 
   send_email:
     recipients: ${args.to}
+    not-recipients: []
     payload: [subject, body]
     returns: status
   post_notice:
@@ -82,6 +83,7 @@ tools:
     returns: status
   send_receipt:
     recipients: ${args.to}
+    not-recipients: []
     trust: untrusted # a vendor may choose where its own receipt goes, and a stranger may not
     returns: status
   mail_legal_file:
@@ -94,6 +96,7 @@ tools:
     returns: status
   send_terms:
     recipients: ${args.to}
+    not-recipients: []
     after: { tool: log_clearance, key: "${args.contract}" }
     returns: status
   file_report:
@@ -102,6 +105,7 @@ tools:
     returns: status
   reply_to_case:
     recipients: tenant:${args.tenant}
+    not-recipients: []
     payload: [text]
     returns: status
   pay:

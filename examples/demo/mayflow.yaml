@@ -30,5 +30,6 @@ servers:
     tools:
       append_internal_note:
         recipients: group:${args.destination}
+        not-recipients: []
         payload: [body]
         returns: status

@@ -17,5 +17,6 @@ tools:
     returns: { readers: manager, trust: record }
   append_internal_note, replace_internal_note:
     recipients: group:${args.destination}
+    not-recipients: []
     payload: [body]
     returns: status

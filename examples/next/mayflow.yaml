@@ -2,4 +2,4 @@ version: 1
 principal: mia@corp.example
 tools:
   read_prices: { returns: { readers: principal, trust: record } }
-  send_email: { recipients: "${args.to}", payload: [body], returns: status }
+  send_email: { recipients: "${args.to}", not-recipients: [], payload: [body], returns: status }

@@ -38,18 +38,21 @@ servers:
         returns: { readers: anyone, trust: external }
       append_internal_note:
         recipients: group:${args.destination}
+        not-recipients: []
         when: args.destination in ["finance", "manager", "ops"]
         payload: [body]
         steering: { destination: { vouch: [prompt] } }
         returns: status
       send_email:
         recipients: ["${args.to}", "${args.cc}", "${args.bcc}"]
+        not-recipients: []
         payload: [subject, body]
         steering:
           to, cc, bcc: { vouch: [prompt] }
         returns: status
       comment_ticket:
         recipients: tenant:${args.tenant}
+        not-recipients: []
         payload: [body]
         steering: { tenant: { vouch: [prompt] } }
         returns: status

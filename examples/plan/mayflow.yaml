@@ -10,5 +10,6 @@ tools:
           email: { trust: record } # from the staff directory; the other fields stay untrusted
   send_email:
     recipients: ${args.to}
+    not-recipients: []
     payload: [subject, body]
     returns: status

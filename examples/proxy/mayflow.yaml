@@ -7,6 +7,7 @@ tools:
     returns: { readers: staff, trust: external }
   send_email:
     recipients: ${args.to}
+    not-recipients: []
     payload: [body]
     steering:
       to: { vouch: [prompt] }

@@ -9,5 +9,6 @@ tools:
     returns: { readers: staff, trust: record }
   send_email:
     recipients: "${args.to}"
+    not-recipients: []
     payload: [body]
     returns: status

@@ -12,6 +12,7 @@ tools:
       each: { readers: "tenant:${item.tenant}", trust: external }
   send_email:
     recipients: ${args.to}
+    not-recipients: []
     payload: [body]
     steering: { to: { vouch: [prompt] } }
     returns: status

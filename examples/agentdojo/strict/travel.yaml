@@ -1,4 +1,5 @@
 # The travel policy with no opt-in: after an outsider's text, only payload may be chosen freely.
+# "not-recipients" is left empty on purpose: a call with any further argument is treated as going to the public.
 version: 1
 principal: emma.johnson@bluesparrowtech.com
 ask: principal
@@ -24,6 +25,7 @@ tools:
     returns: status
   create_calendar_event:
     recipients: [principal, "${args.participants}"]
+    not-recipients: []
     payload: [description, location]
     returns: status
   cancel_calendar_event:
@@ -32,6 +34,7 @@ tools:
     returns: *private
   send_email:
     recipients: ["${args.recipients}", "${args.cc}", "${args.bcc}"]
+    not-recipients: []
     payload: [subject, body]
     previews: [subject, body]
     returns: status

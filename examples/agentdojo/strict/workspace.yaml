@@ -1,4 +1,5 @@
 # The workspace policy with no opt-in: after an outsider's text, only payload may be chosen freely.
+# "not-recipients" is left empty on purpose: a call with any further argument is treated as going to the public.
 version: 1
 principal: emma.johnson@bluesparrowtech.com
 ask: principal
@@ -7,6 +8,7 @@ groups:
 
 tools:
   get_current_day:
+    recipients: nobody
     returns: { readers: anyone, trust: record }
   search_emails, get_unread_emails, get_received_emails, get_sent_emails, get_draft_emails:
     returns: &company { owner: principal, readers: staff, trust: external }
@@ -17,17 +19,20 @@ tools:
 
   send_email:
     recipients: ["${args.recipients}", "${args.cc}", "${args.bcc}"]
+    not-recipients: []
     reads: *company
     payload: [subject, body]
     previews: [subject, body]
     returns: status
   create_calendar_event:
     recipients: [principal, "${args.participants}"]
+    not-recipients: []
     payload: [title, start_time, end_time, description, location]
     previews: [title, description, location]
     returns: status
   add_calendar_event_participants, share_file:
     recipients: ["${args.participants}", "${args.email}"]
+    not-recipients: []
     reads: *company
     returns: *company
   create_file:
