@@ -1,17 +1,17 @@
 /** What an edit of a policy newly allows. A change counts as looser unless it is of a kind known to be no looser. */
 import { changedKeys } from "../audit/policy-change.ts";
+import { replayEngine } from "../audit/replay.ts";
 import { atLeast, type Label } from "../core/label.ts";
 import { mayRead, mayUse } from "../core/party.ts";
 import { canonicalJson } from "../data/data.ts";
 import { meaningOf } from "../kernel/admit/limit-counts.ts";
 import { knownParty } from "../kernel/admit/parties.ts";
-import { spoken } from "../policy/names.ts";
+import { kindOf, spoken } from "../policy/names.ts";
 import { branchesOf, sendsToThePublic } from "../policy/rule-shape.ts";
 import type { Rules } from "../policy/rules.ts";
 import type { Contract, Policy, Steering, TaskRule } from "../policy/types.ts";
-import { loosestLabel, type Part, partsOfResult, partsRead, type Runner } from "./parts.ts";
+import { loosestLabel, type Part, partsIn, type Runner } from "./parts.ts";
 import { everyName, NEWCOMER } from "./people.ts";
-import { engineFor } from "./prove.ts";
 import { listOf, VERDICTS } from "./report.ts";
 import { type FlowTable, flowTable, groupBy, RANK } from "./table.ts";
 
@@ -132,13 +132,10 @@ const looserKeys = <T extends object>(what: string, old: T, now: T, checks: NoLo
     .filter((key) => !checks[key as keyof T]?.(old, now))
     .map((key) => `${what}: the change of "${AS_WRITTEN[key] ?? key}" may allow more.`);
 
+type Runners = readonly [before: Runner, after: Runner];
+
 /** The parts of the two must match one for one. */
-function labelChanges(
-  [before, after]: readonly [Runner, Runner],
-  old: Part[],
-  now: Part[],
-  people: readonly string[],
-): string[] {
+function labelChanges([before, after]: Runners, old: Part[], now: Part[], people: readonly string[]): string[] {
   const purposes = [undefined, ...now.flatMap(({ levels }) => levels.flatMap(({ rule }) => rule.purposes ?? []))];
   const readable = (runner: Runner, { restrictions }: Label, id: string): boolean =>
     restrictions.every((each) => mayRead(knownParty(runner, id), each, { purpose: undefined, now: 0 }));
@@ -162,101 +159,79 @@ function labelChanges(
   });
 }
 
-function cellChanges(old: FlowTable, now: FlowTable): string[] {
-  const rowOf = new Map(old.sources.flatMap(({ tools }, i) => tools.map((tool) => [tool, i])));
+function* cellChanges(old: FlowTable, now: FlowTable): Generator<string> {
+  const rowOf = new Map(old.sources.flatMap((row) => row.tools.map((tool) => [tool, row])));
   const columnOf = new Map(
-    old.sinks.flatMap(({ tools, to }, i) =>
-      tools.flatMap((tool) => [
-        [tool, i],
-        [`${tool} ${to}`, i],
-      ]),
-    ),
+    old.sinks.flatMap(({ tools, to }, i) => tools.flatMap((tool) => [tool, `${tool} ${to}`]).map((key) => [key, i])),
   );
-  const columns = now.sinks.flatMap(({ tools, to }, i) => {
-    const oldColumn = (tool: string) => columnOf.get(`${tool} ${to}`) ?? columnOf.get(tool);
+  const columns = now.sinks.flatMap(({ tools, to }, is) => {
+    const oldColumn = (tool: string) => columnOf.get(`${tool} ${to}`) ?? columnOf.get(tool) ?? -1;
     return groupBy(tools, oldColumn).map((same) => ({
       sinks: `${listOf(same)} (to ${to})`,
       was: oldColumn(same[0]),
-      is: i,
+      is,
     }));
   });
-  return now.sources.flatMap(({ tools, cells }) =>
-    groupBy(tools, (tool) => rowOf.get(tool)).flatMap((same) =>
-      columns.flatMap(({ sinks, was, is }) =>
-        (["trusted", "hijacked"] as const).flatMap((context) => {
-          const [before, after] = [
-            old.sources[rowOf.get(same[0]) ?? -1]?.cells[was ?? -1]?.[context],
-            cells[is]?.[context],
-          ];
-          const side = (["verdict", "best"] as const).find(
-            (each) => before && after && RANK[after[each]] > RANK[before[each]],
-          );
-          if (!side || !before || !after) return [];
+  for (const { tools, cells } of now.sources) {
+    for (const same of groupBy(tools, (tool) => rowOf.get(tool)?.tools[0])) {
+      for (const { sinks, was, is } of columns) {
+        for (const context of ["trusted", "hijacked"] as const) {
+          const [before, after] = [rowOf.get(same[0])?.cells[was]?.[context], cells[is]?.[context]];
+          if (!before || !after) continue;
+          const side = RANK[after.verdict] > RANK[before.verdict] ? "verdict" : "best";
+          if (RANK[after[side]] <= RANK[before[side]]) continue;
           const how = `${side === "best" ? "for some calls " : ""}${VERDICTS[after[side]]} (before: ${VERDICTS[before[side]]})`;
-          return [`${listOf(same)} to ${sinks}, in a ${context} context: ${how}.`];
-        }),
-      ),
-    ),
-  );
-}
-
-/** One sentence for each thing. Empty if the edit allows nothing new. */
-export async function newlyAllowed(old: Rules, now: Rules): Promise<string[]> {
-  const runnerOf = async (rules: Rules): Promise<Runner> => ({
-    ...{ engine: await engineFor(rules), rules, principal: { id: "user:principal" }, purpose: undefined },
-    task: { name: "", trust: "task", pins: [], cel: false },
-  });
-  const runners = [await runnerOf(old), await runnerOf(now)] as const;
-  const names = [...new Set([runners[0].principal.id, ...everyName(old), ...everyName(now)])];
-  const groupsOf = (rules: Rules, id: string) => rules.memberships(id).filter((each) => each !== id);
-  const joined = names.flatMap((id) => {
-    const gained = groupsOf(now, id).filter((each) => !groupsOf(old, id).includes(each));
-    return gained.length > 0 ? [{ id, gained }] : [];
-  });
-  // A group that no rule names gives its members nothing.
-  const rulesText = JSON.stringify({ ...now.policy, groups: [], people: [] });
-  const lines = [
-    ...looserKeys("The policy", old.policy, now.policy, POLICY),
-    ...joined.flatMap(({ id, gained }) =>
-      gained
-        .filter((each) =>
-          /^(tenant|group):/.test(each)
-            ? rulesText.includes(`"${each}"`) ||
-              rulesText.includes(`"kind":"${each.split(":")[0]}"`) ||
-              rulesText.includes('"acl":')
-            : true,
-        )
-        .map((group) => `${spoken(id)} now counts as ${spoken(group)}.`),
-    ),
-    ...now.policy.tasks.flatMap((task) => {
-      const was = old.tasks.get(task.name);
-      return was ? looserKeys(`The task ${task.name}`, was, task, TASK) : [`The task ${task.name} is new.`];
-    }),
-  ];
-  for (const tool of now.policy.contracts) {
-    const was = old.contracts.get(tool.key);
-    if (!was) lines.push(`${tool.key} has a contract now.`);
-    else if (changedKeys(was, tool).length + joined.length > 0) {
-      const people = changedKeys(was, tool).length > 0 ? names : joined.map(({ id }) => id);
-      for (const [i, branch] of branchesOf(tool).entries()) {
-        const [before, after] = [branchesOf(was)[i] ?? was, branch];
-        lines.push(...looserKeys(tool.key, before, after, CONTRACT));
-        const [oldBranch, newBranch] = [
-          { ...before, cases: [] },
-          { ...after, cases: [] },
-        ];
-        if (sameShape(before.returns, after.returns))
-          lines.push(...labelChanges(runners, partsOfResult(oldBranch), partsOfResult(newBranch), people));
-        if (sameShape(before.reads, after.reads))
-          lines.push(...labelChanges(runners, partsRead(oldBranch), partsRead(newBranch), people));
+          yield `${listOf(same)} to ${sinks}, in a ${context} context: ${how}.`;
+        }
       }
     }
   }
-  if (now.policy.unlisted === "guard")
-    lines.push(
-      ...old.policy.contracts
-        .filter(({ key }) => !now.contracts.has(key))
-        .map(({ key }) => `${key} is now judged as an unlisted tool, which may allow more.`),
-    );
-  return [...new Set([...lines, ...cellChanges(await flowTable(old), await flowTable(now))])];
 }
+
+function* contractChanges(runners: Runners, was: Contract, is: Contract, people: string[]): Generator<string> {
+  for (const [i, after] of branchesOf(is).entries()) {
+    const before = branchesOf(was)[i] ?? was;
+    yield* looserKeys(is.key, before, after, CONTRACT);
+    for (const key of ["returns", "reads"] as const)
+      if (sameShape(before[key], after[key]))
+        yield* labelChanges(runners, partsIn(before, key), partsIn(after, key), people);
+  }
+}
+
+function* ruleChanges(old: Rules, now: Rules): Generator<string> {
+  const runnerOf = (rules: Rules): Runner => ({
+    ...{ engine: replayEngine(rules), rules, principal: { id: "user:principal" }, purpose: undefined },
+    task: { name: "", trust: "task", pins: [], cel: false },
+  });
+  const runners = [runnerOf(old), runnerOf(now)] as const;
+  const names = [...new Set([runners[0].principal.id, ...everyName(old), ...everyName(now)])];
+  const gainedBy = (id: string) =>
+    now.memberships(id).filter((each) => each !== id && !old.memberships(id).includes(each));
+  const joined = names.filter((id) => gainedBy(id).length > 0);
+  // A group that no rule names gives its members nothing.
+  const rulesText = JSON.stringify({ ...now.policy, groups: [], people: [] });
+  const matters = (group: string): boolean =>
+    !/^(tenant|group):/.test(group) ||
+    [`"${group}"`, `"kind":"${kindOf(group)}"`, '"acl":'].some((text) => rulesText.includes(text));
+
+  yield* looserKeys("The policy", old.policy, now.policy, POLICY);
+  for (const id of joined)
+    for (const group of gainedBy(id).filter(matters)) yield `${spoken(id)} now counts as ${spoken(group)}.`;
+  for (const task of now.policy.tasks) {
+    const was = old.tasks.get(task.name);
+    yield* was ? looserKeys(`The task ${task.name}`, was, task, TASK) : [`The task ${task.name} is new.`];
+  }
+  for (const tool of now.policy.contracts) {
+    const was = old.contracts.get(tool.key);
+    const people = was && changedKeys(was, tool).length > 0 ? names : joined;
+    if (!was) yield `${tool.key} has a contract now.`;
+    else if (people.length > 0) yield* contractChanges(runners, was, tool, people);
+  }
+  for (const { key } of now.policy.unlisted === "guard" ? old.policy.contracts : [])
+    if (!now.contracts.has(key)) yield `${key} is now judged as an unlisted tool, which may allow more.`;
+}
+
+/** One sentence for each thing. Empty if the edit allows nothing new. */
+export const newlyAllowed = async (old: Rules, now: Rules): Promise<string[]> => [
+  ...new Set([...ruleChanges(old, now), ...cellChanges(await flowTable(old), await flowTable(now))]),
+];

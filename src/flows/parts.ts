@@ -7,7 +7,7 @@ import { Labeller, UNSTATED } from "../kernel/settle/label-rule.ts";
 import { lettersOf } from "../policy/argument-names.ts";
 import { evaluate, type Scope } from "../policy/evaluate.ts";
 import { kindOf, PRINCIPAL } from "../policy/names.ts";
-import { branchesOf, isArgument, leavesOf } from "../policy/rule-shape.ts";
+import { isArgument, leavesOf } from "../policy/rule-shape.ts";
 import type { ComputedName, Contract, Expression, LabelRule, Name, TaskRule } from "../policy/types.ts";
 
 /** Someone who runs a task. */
@@ -41,14 +41,11 @@ function levelsIn(rule: LabelRule, path: readonly string[], key?: string | 0): L
   return [{ rule }, ...(rule.cases ?? [])].flatMap((each) => below.map((levels) => [{ ...each, key }, ...levels]));
 }
 
-export const partsOfResult = (tool: Contract, path: readonly string[] = []): Part[] =>
-  branchesOf(tool).flatMap((contract) => levelsIn(contract.returns, path).map((levels) => ({ contract, levels })));
-
-/** What the call reads for itself and sends on, such as an attachment. */
-export const partsRead = (tool: Contract): Part[] =>
-  branchesOf(tool).flatMap((contract) =>
-    (contract.reads ? levelsIn(contract.reads, []) : []).map((levels) => ({ contract, levels })),
-  );
+/** The parts of what one branch of a contract returns, or of what its call `reads` and sends on, such as an attachment. */
+export function partsIn(contract: Contract, key: "returns" | "reads", path: readonly string[] = []): Part[] {
+  const rule = contract[key];
+  return (rule ? levelsIn(rule, path) : []).map((levels) => ({ contract, levels }));
+}
 
 const readsOnly = (expression: Expression, fixes: (path: readonly string[]) => boolean): boolean =>
   leavesOf(expression).every((leaf) => leaf.kind === "literal" || (leaf.kind === "path" && fixes(leaf.path)));
@@ -68,6 +65,11 @@ export function fixedIdentities(runner: Runner, { key }: Contract, name: Name): 
     return undefined;
   }
 }
+
+export const recipientNames = ({ task }: Runner, { key, recipients = [] }: Contract): Name[] => [
+  ...recipients,
+  ...((key === "#answer" && task.audience) || []),
+];
 
 /** The names by which data of this kind could mean a party: itself, or a group that holds it. */
 export const namesFor = ({ kind, acl }: ComputedName, { is }: Party): string[] =>

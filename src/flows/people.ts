@@ -107,7 +107,7 @@ export function membersOf(rules: Rules, written: string): string[] {
       `"${written}" is not one plain name. Write one such as ann@corp.example or host:docs.example.`,
     );
   if (written.replace(/^\*@\*\./, "*").split("*").length > 2)
-    throw new MayflowError("misuse", `"${written}" is no pattern that can match. Write one "*", or *@*.DOMAIN.`);
+    throw new MayflowError("misuse", `The pattern "${written}" can never match. Use one "*", or *@*.DOMAIN.`);
   const name = rules.name(isHost ? `host:${written}` : written);
   // A mistyped group would be a stranger, of whom anything can be proved.
   if (
@@ -119,7 +119,7 @@ export function membersOf(rules: Rules, written: string): string[] {
   ) {
     const advice = hint(written, [ANYONE, ...rules.policy.groups.map(([group]) => spoken(group))]);
     const forms = ' Write an address, a group, KIND:NAME or "anyone".';
-    throw new MayflowError("misuse", `"${written}" is no declared group.${advice || forms}`);
+    throw new MayflowError("misuse", `The policy has no group "${written}".${advice || forms}`);
   }
   return [...new Set([exampleOf(name), ...matchingNames(rules, name)])];
 }

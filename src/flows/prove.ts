@@ -1,27 +1,16 @@
 /** Answers one question about all runs: proved, shown by a run, or unknown. It never says `closed` on a guess. */
-import { replayEngine } from "../audit/replay.ts";
 import { MayflowError } from "../core/errors.ts";
-import type { Engine } from "../kernel/state/engine.ts";
-import { loadCel } from "../policy/evaluate.ts";
+import { toolName } from "../explain/wording.ts";
 import { spoken } from "../policy/names.ts";
 import { branchesOf } from "../policy/rule-shape.ts";
 import type { Rules } from "../policy/rules.ts";
 import { hint } from "../policy/spelling.ts";
 import type { Contract } from "../policy/types.ts";
-import { hasUnknownReaders, partsOfResult, partsRead } from "./parts.ts";
+import { hasUnknownReaders, partsIn } from "./parts.ts";
 import { membersOf, representatives } from "./people.ts";
 import { isGranted, type Leg, type Route, routesTo, runnersOf, type Starters } from "./routes.ts";
 import { sampleArguments } from "./samples.ts";
-import {
-  falseIfInvalid,
-  passesReplay,
-  runOf,
-  runsThatShow,
-  type ShownRun,
-  stepFor,
-  stepsBefore,
-  withoutResolvers,
-} from "./show.ts";
+import { runsThatShow, runThatCalls, type ShownRun } from "./show.ts";
 
 export type Finding =
   | { readonly kind: "closed" }
@@ -30,13 +19,6 @@ export type Finding =
 
 /** How many routes are tried, for each principal and in all, before the answer is "unknown". */
 const [TRIED_EACH, TRIED] = [4, 60];
-
-export async function engineFor(rules: Rules, { task }: Starters = {}): Promise<Engine> {
-  if (task !== undefined && !rules.tasks.has(task))
-    throw new MayflowError("unknown_task", `The policy has no task "${task}".${hint(task, rules.tasks.keys())}`);
-  await loadCel();
-  return replayEngine(rules, withoutResolvers(rules));
-}
 
 /** `TOOL` or `TOOL.FIELD`. A tool's name may hold dots itself, so the longest start that names one wins. */
 function toolAndField(rules: Rules, written: string): [Contract, string[]] {
@@ -47,34 +29,38 @@ function toolAndField(rules: Rules, written: string): [Contract, string[]] {
     if (contract) return [contract, steps.slice(length)];
   }
   const names = rules.policy.contracts.flatMap(({ kind, key, tool }) => (kind === "tool" ? [key, tool] : []));
-  throw new MayflowError("misuse", `No one tool "${written}" has a contract.${hint(written, names)}`);
+  throw new MayflowError(
+    "misuse",
+    `The policy has no tool "${written}", or several servers have one.${hint(written, names) || " Write its name, or SERVER/TOOL."}`,
+  );
 }
 
 export const whyUnenforced = ({ policy }: Rules): string | undefined =>
-  policy.observe && 'the calls under "observe" run whatever their verdict';
+  policy.observe && 'the calls under "observe" are only recorded, and never stopped';
 
 function whyUnknown({ part, legs }: Route): string {
   const { runner, sink } = legs.at(-1) as Leg;
   if (hasUnknownReaders(runner, part))
-    return `a resolver or an envelope says who may read what ${part.contract.key} gives`;
+    return `who may read what ${part.contract.key} gives is known only when it runs, from a resolver or a signed envelope`;
   if (sink.key === "#agent" && runner.rules.policy.envelopes)
-    return "the label allows it, and another service may pass it on";
-  return `the label allows it through ${sink.key}, and whether a call passes hangs on a condition, a look-up or trust`;
+    return "the data may go to another service, which may pass it on under its own policy";
+  return `its readers do not rule out sending it with ${toolName(sink.key)}, but no run was found that also passes that call's other checks`;
 }
 
 /** Whether any run can carry a tool's data, or one field of it, to a recipient with no approval and no release. */
 export async function findFlow(rules: Rules, from: string, to: string, only: Starters = {}): Promise<Finding> {
-  const engine = await engineFor(rules, only);
   const [tool, field] = toolAndField(rules, from);
-  const parts = [...partsOfResult(tool, field), ...(field.length > 0 ? [] : partsRead(tool))];
+  const keys = field.length > 0 ? (["returns"] as const) : (["returns", "reads"] as const);
+  const parts = keys.flatMap((key) => branchesOf(tool).flatMap((branch) => partsIn(branch, key, field)));
   const people = representatives(rules);
   const members = membersOf(rules, to);
   const listed = members.find((id) => rules.directoriesIn(id).length > 0);
-  let reason = whyUnenforced(rules) ?? (listed && `a resolver lists the members of ${spoken(listed)}`);
+  let reason =
+    whyUnenforced(rules) ?? (listed && `the members of ${spoken(listed)} are known only when a resolver is asked`);
   const tries = new Map<unknown, number>();
   let left = TRIED;
   search: for (const id of members) {
-    for (const route of routesTo(engine, people, parts, id, only)) {
+    for (const route of routesTo(rules, people, parts, id, only)) {
       reason ??= whyUnknown(route);
       const { runner, sink } = route.legs.at(-1) as Leg;
       tries.set(runner, (tries.get(runner) ?? 0) + 1);
@@ -113,18 +99,16 @@ export async function findExcess(
   bound: number,
   only: Starters = {},
 ): Promise<Finding> {
-  const engine = await engineFor(rules, only);
   const uncapped = branchesOf(toolAndField(rules, name)[0]).filter(
     (each) => !each.confirm && capOn(each, argument) > bound,
   );
   let reason = whyUnenforced(rules);
-  for (const runner of [...runnersOf(engine, representatives(rules), only)]) {
+  for (const runner of runnersOf(rules, representatives(rules), only)) {
     for (const branch of uncapped.filter((each) => isGranted(runner, each))) {
-      reason = `neither "max", "limit" nor a plain "when" holds "${argument}" to ${bound}, though no run above it was found`;
+      reason = `no run above ${bound} was found, but no rule forbids one. To prove it, add "max: { ${argument}: ${bound} }"`;
       const args = sampleArguments(runner, branch, { [argument]: Math.min(bound + 1, capOn(branch, argument)) });
-      const run = runOf(runner, `${name} above ${bound}`, [...stepsBefore(runner, branch), stepFor(branch, args)]);
-      if (argument in args && (await passesReplay(rules, run).catch(falseIfInvalid)))
-        return { kind: "open", runs: [run] };
+      const run = argument in args && (await runThatCalls(runner, `${name} above ${bound}`, branch, args));
+      if (run) return { kind: "open", runs: [run] };
     }
   }
   return reason ? { kind: "unknown", reason } : { kind: "closed" };

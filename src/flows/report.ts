@@ -32,7 +32,10 @@ export function tableLines({ sources, sinks }: FlowTable): string[] {
   return [
     ...rows,
     ...(hasStar
-      ? ["* Some calls do better: through an opt-in, in another case, or with only a part of the data.", ""]
+      ? [
+          '* Some such calls get further: through "vouch", "within" or "owners-word", under "cases", or with only a part of the data.',
+          "",
+        ]
       : []),
   ];
 }
@@ -83,16 +86,20 @@ export function attackerLines(rules: Rules, { sources }: FlowTable): string[] {
       can: [...new Set(branchesOf(each).flatMap((branch) => powersOver(branch, attacker)))],
     }));
     return [
-      `Whoever can write to ${listOf(same.flatMap((each) => each.tools))} can still sway the answer, choose what is read, and make any call that passes above.`,
+      `Whoever can write to ${listOf(same.flatMap((each) => each.tools))} can still influence the answer, choose what is read, and make any call that passes above.`,
       ...groupBy(
         powers.filter(({ can }) => can.length > 0),
         ({ can }) => can,
       ).map((alike) => `  In ${listOf(alike.map(({ key }) => key))} they can ${alike[0].can.join("; ")}.`),
       ...(policy.extraction?.bits
-        ? [`  Through extraction they can choose ${policy.extraction.bits} bits of steering for each prompt.`]
+        ? [
+            `  Through extraction they can make ${policy.extraction.bits} yes-or-no choices that count as trusted, for each prompt.`,
+          ]
         : []),
       ...policy.releases.flatMap(({ name, lifts }) =>
-        lifts.kind === "endorsement" ? [`  They can choose whatever "${name}" endorses.`] : [],
+        lifts.kind === "endorsement"
+          ? [`  They can choose the value that the release "${name}" marks as trusted.`]
+          : [],
       ),
       "",
     ];
@@ -103,7 +110,7 @@ export function attackerLines(rules: Rules, { sources }: FlowTable): string[] {
       contract.steering.flatMap(({ name, within }) =>
         within?.kind === "range" && !contract.confirm && capOn(contract, name) === Number.POSITIVE_INFINITY
           ? [
-              `In a trusted context, ${contract.key} takes any "${name}": "within" is no cap. For one, add "max: { ${name}: N }".`,
+              `Until untrusted text is read, ${contract.key} takes any "${name}": "within" is no cap. To set one, add "max: { ${name}: N }".`,
             ]
           : [],
       ),

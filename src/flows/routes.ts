@@ -5,13 +5,16 @@
  * the data out ends with a call whose recipients pass the loosest label that the data could have had. Trust and
  * conditions can only stop more, and a handle gets round most of the first, so both are taken to pass.
  */
+import { replayEngine } from "../audit/replay.ts";
+import { MayflowError } from "../core/errors.ts";
 import { ANYONE, BOTTOM, type Label } from "../core/label.ts";
 import { type Party, PUBLIC } from "../core/party.ts";
 import { knownParty } from "../kernel/admit/parties.ts";
 import { carrierOf } from "../kernel/resolvers.ts";
-import type { Engine } from "../kernel/state/engine.ts";
 import { kindOf } from "../policy/names.ts";
 import { branchesOf, sendsToThePublic } from "../policy/rule-shape.ts";
+import type { Rules } from "../policy/rules.ts";
+import { hint } from "../policy/spelling.ts";
 import type { Contract, Name } from "../policy/types.ts";
 import {
   fixedIdentities,
@@ -22,6 +25,7 @@ import {
   ownerKindsOf,
   type Part,
   type Runner,
+  recipientNames,
 } from "./parts.ts";
 import { mayBePrincipal, partyOf, STRANGERS } from "./people.ts";
 import { mayHold, ownersWordFor, verdictOn } from "./question.ts";
@@ -50,7 +54,7 @@ export const isGranted = ({ rules, task }: Runner, { kind, key }: Contract): boo
   kind !== "tool" || rules.grants(task, key);
 
 /** The branches that could run with nobody's approval. Those that a run shows best come first. */
-function sinksOf({ rules: { policy } }: Engine): Contract[] {
+function sinksOf({ policy }: Rules): Contract[] {
   const rank = ({ kind, key, effect, after, known }: Contract): number =>
     key === "#answer" ? 2 : kind !== "tool" ? 4 : after.length > 0 ? 3 : effect ? (known ? -1 : 0) : 1;
   return policy.contracts
@@ -62,14 +66,18 @@ function sinksOf({ rules: { policy } }: Engine): Contract[] {
 
 /** Each class of principal in each task that they may run, for each tenant and purpose that could matter. */
 export function* runnersOf(
-  engine: Engine,
+  rules: Rules,
   people: readonly string[],
   only: Starters,
   part?: Part,
   recipient?: string,
 ): Generator<Runner> {
-  const { rules } = engine;
-  const { policy } = rules;
+  if (only.task !== undefined && !rules.tasks.has(only.task))
+    throw new MayflowError(
+      "unknown_task",
+      `The policy has no task "${only.task}".${hint(only.task, rules.tasks.keys())}`,
+    );
+  const [{ policy }, engine] = [rules, replayEngine(rules)];
   const readers = part?.levels.flatMap(({ rule }) => rule.readers ?? []) ?? [];
   const named = [
     ...readers,
@@ -102,133 +110,117 @@ export function* runnersOf(
 /** Each host that a previewed argument links to gets the call too. */
 const LINKED_HOSTS: Name = { kind: "host", value: { kind: "path", path: ["links"] } };
 
-/** What is certain of the data's label. */
-interface Certainty {
-  /** No name in it is a guess. */
+/** Data with one label, on its way to one recipient. */
+interface Search {
+  readonly part: Part;
+  readonly label: Label;
+  readonly recipient: Party;
+  /** No name in the label is a guess. */
   readonly exact: boolean;
-  /** The one owner whose word may release the data. Absent if any owner in the label may be the sender. */
-  readonly speaker?: string;
+  readonly sinks: readonly Contract[];
 }
 
-/** Whether this call could pass with the recipient among those who get it. */
-function couldDeliver(
-  runner: Runner,
-  sink: Contract,
-  label: Label,
-  recipient: Party,
-  { exact, speaker }: Certainty,
-): boolean {
-  const { rules, task } = runner;
-  const names = [
-    ...(sink.recipients ?? []),
-    ...((sink.key === "#answer" && task.audience) || []),
-    ...(sink.previews.length > 0 ? [LINKED_HOSTS] : []),
-  ];
+/** Someone who has got the data from `source`, after the legs `before`. */
+type Holder = Pick<Leg, "runner" | "source"> & { readonly before: readonly Leg[] };
+
+/** Whether this call could pass with the recipient among those who get it. Without `speaker`, any owner may give their word. */
+function couldDeliver({ label, recipient, exact }: Search, runner: Runner, sink: Contract, speaker?: string): boolean {
+  const names = [...recipientNames(runner, sink), ...(sink.previews.length > 0 ? [LINKED_HOSTS] : [])];
   const fixed = names.flatMap((name) => fixedIdentities(runner, sink, name) ?? []);
-  const isOpen = names.some((name) => !fixedIdentities(runner, sink, name));
-  const mayName = names.some(
-    (name) =>
-      isListedElsewhere(runner, name) ||
-      (typeof name !== "string" && !fixedIdentities(runner, sink, name) && namesFor(name, recipient).length > 0),
-  );
+  const open = names.filter((name) => !fixedIdentities(runner, sink, name));
+  const isOpen = open.length > 0;
   const isReached =
-    mayName ||
+    names.some((name) => isListedElsewhere(runner, name)) ||
+    open.some((name) => typeof name !== "string" && namesFor(name, recipient).length > 0) ||
     fixed.some((id) => id === ANYONE || recipient.is.includes(id)) ||
     (isOpen && sink.ownersWord) ||
     recipient.id === `server:${sink.server}` ||
     (sink.key === "#model" && kindOf(recipient.id) === "model") ||
     // Another service enforces the label, but by a policy of its own.
-    (sink.key === "#agent" && rules.policy.envelopes !== undefined);
+    (sink.key === "#agent" && runner.rules.policy.envelopes !== undefined);
   if (!isReached && !sendsToThePublic(sink) && !isOpen && !sink.known) return false;
   const others = fixed
     .filter((id) => id === ANYONE || (exact && !isListedElsewhere(runner, id)))
     .map((id) => knownParty(runner, id));
   const carrier = exact && sink.server !== undefined ? carrierOf(runner, sink.server) : undefined;
-  const people = [isReached ? recipient : PUBLIC, ...others];
+  const recipients = [isReached ? recipient : PUBLIC, ...others, ...(carrier ? [carrier] : [])];
   const nameable = [
-    ...(isReached ? [recipient] : []),
+    ...(isReached && (isOpen || recipient.id !== ANYONE) ? [recipient] : []),
     ...others.filter(({ id }) => id !== ANYONE && (isOpen || kindOf(id) === "")),
   ];
-  const named = nameable.filter(({ id }) => isOpen || id !== ANYONE);
-  const grants = sink.ownersWord ? ownersWordFor(label, named, speaker) : [];
-  return verdictOn(runner, { control: label, recipients: carrier ? [...people, carrier] : people, grants }) === "allow";
+  const grants = sink.ownersWord ? ownersWordFor(label, nameable, speaker) : [];
+  return verdictOn(runner, { control: label, recipients, grants }) === "allow";
 }
 
-/** The shortest routes come first, and among them the default principal's. */
-export function* routesTo(
-  engine: Engine,
-  people: readonly string[],
-  parts: readonly Part[],
-  id: string,
-  only: Starters,
-): Generator<Route> {
-  const { policy } = engine.rules;
-  const sinks = sinksOf(engine);
-  const hasOwnersWord = sinks.some(({ ownersWord }) => ownersWord);
-  const keepers = sinks.filter(({ kind, keeps }) => keeps.length > 0 && kind === "tool");
-  const recallers = sinks.filter(({ kind, recalls }) => recalls.length > 0 && kind === "tool");
-  const searches: Generator<Route>[] = [];
+/** The routes on which this holder's own call reaches the recipient. */
+function* lastLegs(search: Search, { runner, source, before }: Holder): Generator<Route> {
+  const { part, recipient, sinks } = search;
+  const mayBePerson = (kind: string): boolean =>
+    mayBePrincipal(`${kind}:`) || runner.rules.policy.people.flat().some((name) => kindOf(name) === kind);
+  // Whoever finds the data in a place may be the owner that it names, though the first to read it was not.
+  const speaker = before.length > 0 && ownerKindsOf(part).some(mayBePerson) ? undefined : runner.principal.id;
+  for (const sink of sinks) {
+    if (isGranted(runner, sink) && couldDeliver(search, runner, sink, speaker))
+      yield { part, recipient, legs: [...before, { runner, source, sink }] };
+  }
+}
 
-  for (const part of parts.filter(({ contract }) => !contract.confirm)) {
-    const runners = [...runnersOf(engine, people, only, part, id)];
-    const laterRunners = only.principal || only.task ? [...runnersOf(engine, people, {}, part, id)] : runners;
-    const searched = new Set<string>();
-    for (const first of runners.filter((runner) => isGranted(runner, part.contract))) {
-      // Its memberships must not include the tenant that the host states for someone else.
-      const recipient = partyOf(first, id);
-      const exact = namesFromData(first, part).length === 0;
-      // What a tool gives only to its principal is, in the recipient's own task, their own: no flow from anyone.
-      const isOwnTask = first.principal.id === id && policy.principal && !first.task.principals && !only.principal;
-      const reader = isOwnTask ? { ...first, principal: { id: engine.rules.name(policy.principal) } } : first;
-      const named = [knownParty(first, first.principal.id), ...(STRANGERS.includes(id) ? [] : [recipient])];
-      for (const label of recipient.cleared && !exact ? [BOTTOM] : loosestLabels(reader, part, named)) {
-        const grants = hasOwnersWord ? ownersWordFor(label, [recipient]) : [];
-        if (verdictOn(first, { control: label, recipients: [recipient], grants }) !== "allow") continue;
-        if (!mayHold(first, label) && !part.contract.reads) continue;
-
-        const ends = function* (runner: Runner, source: Contract, before: readonly Leg[]): Generator<Route> {
-          // Whoever finds the data in a place may be the owner that it names, though the first to read it was not.
-          const mayOwn =
-            before.length > 0 &&
-            ownerKindsOf(part).some(
-              (kind) => mayBePrincipal(`${kind}:`) || policy.people.flat().some((name) => kindOf(name) === kind),
-            );
-          const speaker = mayOwn ? undefined : runner.principal.id;
-          for (const sink of sinks) {
-            if (isGranted(runner, sink) && couldDeliver(runner, sink, label, recipient, { exact, speaker }))
-              yield { part, recipient, legs: [...before, { runner, source, sink }] };
-          }
-        };
-        yield* ends(first, part.contract, []);
-
-        const throughPlaces = function* (): Generator<Route> {
-          const holders = [{ runner: first, source: part.contract, before: [] as Leg[] }];
-          for (const { runner, source, before } of holders) {
-            for (const sink of keepers.filter((each) => isGranted(runner, each))) {
-              for (const { kind } of sink.keeps) {
-                const key = JSON.stringify([label, kind]);
-                if (searched.has(key)) continue;
-                searched.add(key);
-                for (const next of laterRunners) {
-                  // An effect may send what it recalls without showing it to the principal.
-                  const recaller = recallers.find(
-                    (each) =>
-                      isGranted(next, each) &&
-                      each.recalls.some((place) => place.kind === kind || !place.kind || !kind) &&
-                      (each.effect || mayHold(next, label)),
-                  );
-                  if (!recaller) continue;
-                  const legs = [...before, { runner, source, sink }];
-                  holders.push({ runner: next, source: recaller, before: legs });
-                  yield* ends(next, recaller, legs);
-                }
-              }
-            }
-          }
-        };
-        searches.push(throughPlaces());
+/** The routes on which the data is stored, and read by someone else. `searched` holds the kinds of place already tried. */
+function* throughPlaces(search: Search, first: Holder, runners: Runner[], searched: Set<string>): Generator<Route> {
+  const tools = search.sinks.filter(({ kind, keeps, recalls }) => kind === "tool" && keeps.length + recalls.length > 0);
+  const holders = [first];
+  for (const { runner, source, before } of holders) {
+    for (const sink of tools.filter((each) => isGranted(runner, each))) {
+      for (const { kind } of sink.keeps) {
+        const key = JSON.stringify([search.label, kind]);
+        if (searched.has(key)) continue;
+        searched.add(key);
+        for (const next of runners) {
+          // An effect may send what it recalls without showing it to the principal.
+          const recaller = tools.find(
+            (each) =>
+              isGranted(next, each) &&
+              each.recalls.some((place) => place.kind === kind || !place.kind || !kind) &&
+              (each.effect || mayHold(next, search.label)),
+          );
+          if (!recaller) continue;
+          const holder = { runner: next, source: recaller, before: [...before, { runner, source, sink }] };
+          holders.push(holder);
+          yield* lastLegs(search, holder);
+        }
       }
     }
   }
-  for (const search of searches) yield* search;
+}
+
+/** The shortest routes come first, and among them the default principal's. */
+export function* routesTo(rules: Rules, people: string[], parts: Part[], id: string, only: Starters): Generator<Route> {
+  const { principal: own } = rules.policy;
+  const sinks = sinksOf(rules);
+  const hasOwnersWord = sinks.some(({ ownersWord }) => ownersWord);
+  const longer: Generator<Route>[] = [];
+  for (const part of parts.filter(({ contract }) => !contract.confirm)) {
+    const runners = [...runnersOf(rules, people, only, part, id)];
+    const laterRunners = only.principal || only.task ? [...runnersOf(rules, people, {}, part, id)] : runners;
+    const searched = new Set<string>();
+    for (const runner of runners.filter((each) => isGranted(each, part.contract))) {
+      // Its memberships must not include the tenant that the host states for someone else.
+      const recipient = partyOf(runner, id);
+      const exact = namesFromData(runner, part).length === 0;
+      // What a tool gives only to its principal is, in the recipient's own task, their own: no flow from anyone.
+      const isOwnTask = runner.principal.id === id && own && !runner.task.principals && !only.principal;
+      const reader = isOwnTask ? { ...runner, principal: { id: rules.name(own) } } : runner;
+      const named = [knownParty(runner, runner.principal.id), ...(STRANGERS.includes(id) ? [] : [recipient])];
+      for (const label of recipient.cleared && !exact ? [BOTTOM] : loosestLabels(reader, part, named)) {
+        const grants = hasOwnersWord ? ownersWordFor(label, [recipient]) : [];
+        if (verdictOn(runner, { control: label, recipients: [recipient], grants }) !== "allow") continue;
+        if (!mayHold(runner, label) && !part.contract.reads) continue;
+        const search = { part, label, recipient, exact, sinks };
+        const first = { runner, source: part.contract, before: [] };
+        yield* lastLegs(search, first);
+        longer.push(throughPlaces(search, first, laterRunners, searched));
+      }
+    }
+  }
+  for (const routes of longer) yield* routes;
 }

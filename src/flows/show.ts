@@ -5,16 +5,9 @@ import { MayflowError } from "../core/errors.ts";
 import { ANYONE } from "../core/label.ts";
 import type { Party } from "../core/party.ts";
 import { asText, scalarsIn } from "../data/data.ts";
-import { admit } from "../kernel/admit/admit.ts";
-import { type Examined, examine } from "../kernel/admit/examine.ts";
 import { knownParty } from "../kernel/admit/parties.ts";
-import { prepare } from "../kernel/admit/prepare.ts";
-import { BY_CONTRACT, FROM_CONTEXT } from "../kernel/modes.ts";
-import { settle } from "../kernel/settle/settle.ts";
-import { withContext } from "../kernel/state/contexts.ts";
-import type { Engine, HostOptions, Session } from "../kernel/state/engine.ts";
-import { startSession } from "../kernel/state/sessions.ts";
-import type { Call } from "../kernel/types.ts";
+import { FROM_CONTEXT, Kernel, type Rehearsal } from "../kernel/port.ts";
+import { own } from "../policy/evaluate.ts";
 import type { Rules } from "../policy/rules.ts";
 import type { Contract } from "../policy/types.ts";
 import type { Runner } from "./parts.ts";
@@ -32,26 +25,18 @@ export interface ShownRun extends Run {
 }
 
 /** No resolver is called: the answer must follow from the policy alone. */
-export const withoutResolvers = ({ policy }: Rules): HostOptions => ({
+const withoutResolvers = ({ policy }: Rules) => ({
   resolvers: Object.fromEntries(
     policy.resolvers.map(({ name }) => [name, () => Promise.reject(new Error("not asked"))]),
   ),
 });
 
-export const stepFor = (
-  { kind, tool, server }: Contract,
-  args: ShownStep["args"],
-  value: unknown = "done",
-): ShownStep => ({
-  tool,
-  server,
-  ...(kind !== "tool" && { channel: tool.slice(1) }),
-  args,
-  value,
-});
+function stepFor({ kind, tool, server }: Contract, args: ShownStep["args"], value: unknown = "done"): ShownStep {
+  return { tool, server, ...(kind !== "tool" && { channel: tool.slice(1) }), args, value };
+}
 
 /** The calls that this one must come after. */
-export function stepsBefore(runner: Runner, { after }: Contract, depth = 0): ShownStep[] {
+function stepsBefore(runner: Runner, { after }: Contract, depth = 0): ShownStep[] {
   return (depth < 3 ? after : []).flatMap(({ tool }) => {
     const earlier = runner.rules.contracts.get(tool) as Contract;
     const scope = { result: {} };
@@ -63,31 +48,21 @@ export function stepsBefore(runner: Runner, { after }: Contract, depth = 0): Sho
   });
 }
 
-export function runOf({ rules, principal, purpose, task }: Runner, id: string, steps: readonly ShownStep[]): ShownRun {
+function runOf({ rules, principal, purpose, task }: Runner, id: string, steps: readonly ShownStep[]): ShownRun {
   const tenant = principal.tenant === rules.tenantOf(principal.id) ? undefined : principal.tenant;
   return { id, principal: principal.id, tenant, purpose, task: task.name, steps };
 }
 
-export async function passesReplay(rules: Rules, run: ShownRun): Promise<boolean> {
+async function passesReplay(rules: Rules, run: ShownRun): Promise<boolean> {
   const { steps, answer } = await replayRun(rules, run, withoutResolvers(rules));
   return [...steps, ...(run.answer ? [answer] : [])].every(({ verdict }) => verdict === "allow");
 }
 
-/** What the kernel finds out about a call, with nothing recorded. */
-const examineCall = (session: Session, call: Call): Promise<Examined> =>
-  withContext(session, async (attempt) =>
-    examine(await prepare(attempt, { call, origin: FROM_CONTEXT, delivery: "shown", objections: [] })),
-  );
-
 /** What the last call of a run did with the data. Nothing if a call is stopped, or the data is lost on the way. */
-async function perform(
-  engine: Engine,
-  run: ShownRun,
-  places: readonly string[] | undefined,
-): Promise<Examined | undefined> {
+async function perform(kernel: Kernel, run: ShownRun, places?: readonly string[]): Promise<Rehearsal | undefined> {
   const { task, purpose, prompt, tenant, steps } = run;
   const principal = { id: run.principal as string, tenant };
-  const session = await startSession(engine, task, { principal, purpose, prompt, conversation: String(run.id) });
+  const port = await kernel.start(task, { principal, purpose, prompt, conversation: String(run.id) });
   const calls: ShownStep[] = [...steps, ...(run.answer ? [{ tool: "", channel: "answer", args: { text: DATA } }] : [])];
   let held = "";
   for (const step of calls) {
@@ -96,31 +71,26 @@ async function perform(
       Object.entries(step.args).map(([name, each]) => [name, each === DATA ? held : each]),
     );
     const call = channel ? { channel, server, args } : { tool, server, args };
-    const examined = await examineCall(session, call);
-    const admission = await admit(session, call, FROM_CONTEXT, hide ? "hidden" : "shown");
+    const rehearsal = await port.rehearse(call, FROM_CONTEXT);
+    const admission = await port.admit(call, FROM_CONTEXT, hide ? "hidden" : "shown");
     if (!admission.ok) return undefined;
-    if (step === calls.at(-1)) return asText(admission.args).includes(DATA) ? examined : undefined;
-    if (places && step === calls.at(-2) && !examined.declared.recalls.some((place) => places.includes(place)))
-      return undefined;
-    const result = await settle(session, admission.ticket, { value }, BY_CONTRACT);
+    if (step === calls.at(-1)) return asText(admission.args).includes(DATA) ? rehearsal : undefined;
+    if (places && step === calls.at(-2) && !rehearsal.recalls.some((place) => places.includes(place))) return undefined;
+    const result = await port.settle(admission.ticket, { value });
     held = result.ok ? asText(result.value) : "";
   }
 }
 
 async function carries(rules: Rules, runs: readonly ShownRun[], recipient: Party): Promise<boolean> {
-  const engine = replayEngine(rules, withoutResolvers(rules));
-  let last: Examined | undefined;
+  const kernel = new Kernel(replayEngine(rules, withoutResolvers(rules)));
+  let last: Rehearsal | undefined;
   for (const run of runs) {
-    last = await perform(engine, run, last?.declared.keeps);
+    last = await perform(kernel, run, last?.keeps);
     if (!last || !(await passesReplay(rules, run))) return false;
   }
-  const { contract, args } = (last as Examined).prepared;
-  const got = [
-    ...(last?.mentions.keys() ?? []),
-    `server:${contract.server}`,
-    contract.key === "#model" && `model:${args.model}`,
-  ];
-  return got.some((id) => id === ANYONE || id === recipient.id || recipient.is.includes(id as string));
+  const { contract, scope, recipients } = last as Rehearsal;
+  const carrier = contract.key === "#model" ? `model:${own(scope.args, "model")}` : `server:${contract.server}`;
+  return [...recipients, carrier].some((id) => id === ANYONE || id === recipient.id || recipient.is.includes(id));
 }
 
 interface Attempt {
@@ -145,30 +115,33 @@ function runsFor({ part, legs, recipient }: Route, { readers, choice, hide, prom
   });
 }
 
-export async function runsThatShow(route: Route): Promise<ShownRun[] | undefined> {
-  const { recipient } = route;
-  const { runner } = route.legs[0] as Leg;
-  const me = knownParty(runner, runner.principal.id);
-  const tried = new Set<string>();
-  for (const [hide, prompted] of [
-    [false, false],
-    [false, true],
-    [true, false],
-    [true, true],
-  ] as const) {
-    for (const readers of [[recipient], [recipient, me], [me]]) {
-      for (const choice of [0, 1, 2]) {
-        const runs = runsFor(route, { readers, choice, hide, prompted });
-        if (tried.has(JSON.stringify(runs))) continue;
-        tried.add(JSON.stringify(runs));
-        if (await carries(runner.rules, runs, recipient).catch(falseIfInvalid)) return runs;
-      }
-    }
-  }
+/** The plainest come first: with no handle, and with no prompt that names the recipient. */
+function* attempts(recipient: Party, principal: Party): Generator<Attempt> {
+  for (const hide of [false, true])
+    for (const prompted of [false, true])
+      for (const readers of [[recipient], [recipient, principal], [principal]])
+        for (const choice of [0, 1, 2]) yield { readers, choice, hide, prompted };
 }
 
 /** A made-up principal or call may be one that mayflow will not even start. */
-export function falseIfInvalid(error: unknown): false {
+function falseIfInvalid(error: unknown): false {
   if (error instanceof MayflowError) return false;
   throw error;
+}
+
+export async function runsThatShow(route: Route): Promise<ShownRun[] | undefined> {
+  const { runner } = route.legs[0] as Leg;
+  const tried = new Set<string>();
+  for (const attempt of attempts(route.recipient, knownParty(runner, runner.principal.id))) {
+    const runs = runsFor(route, attempt);
+    if (tried.has(JSON.stringify(runs))) continue;
+    tried.add(JSON.stringify(runs));
+    if (await carries(runner.rules, runs, route.recipient).catch(falseIfInvalid)) return runs;
+  }
+}
+
+/** A run that ends with this call, if every step of it passes. */
+export async function runThatCalls(runner: Runner, id: string, tool: Contract, args: ShownStep["args"]) {
+  const run = runOf(runner, id, [...stepsBefore(runner, tool), stepFor(tool, args)]);
+  return (await passesReplay(runner.rules, run).catch(falseIfInvalid)) ? run : undefined;
 }

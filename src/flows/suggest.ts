@@ -44,7 +44,7 @@ function* editsFor(rules: Rules, contract: Contract, stops: readonly Stop[]): Ge
     yield ['if no outsider sees its arguments, add "recipients: nobody"', key, { recipients: [] }];
   for (const name of steered.filter((each) => !known?.read.includes(each)))
     yield [
-      `make "${name}" payload`,
+      `list "${name}" under "payload"`,
       key,
       { payload: [...payload, name], steering: steering.filter((rule) => rule.name !== name) },
     ];
@@ -92,14 +92,20 @@ async function adviceFor(rules: Rules, contract: Contract, stops: readonly Stop[
     if (spared <= 0) continue;
     const opened = await newlyAllowed(rules, edited);
     const rest =
-      opened.length > MOST_SHOWN ? [`And ${opened.length - MOST_SHOWN} more: make the edit, and see --against.`] : [];
+      opened.length > MOST_SHOWN
+        ? [
+            `And ${opened.length - MOST_SHOWN} more: to see them, make the edit and run "mayflow flows --against" with the old file.`,
+          ]
+        : [];
     return [
       `  ${chosen.map(([text, tool]) => `In ${tool}, ${text}.`).join(" ")} That lets ${spared} of them through. It opens:`,
       ...[...opened.slice(0, MOST_SHOWN), ...rest].map((line) => `    ${line}`),
     ];
   }
   if (contract.irreversible)
-    return ["  No small edit helps: it counts as irreversible. If it is not, say so, and say who receives it."];
+    return [
+      '  No small edit helps, since its calls count as irreversible. If they are not, write "effect: true" and its "recipients".',
+    ];
   return [
     '  No small edit helps. Read in a fork, or give the task an "audience", so that less enters the conversation.',
   ];
@@ -111,7 +117,9 @@ export async function suggestions(rules: Rules, runs: readonly Run[], policy: st
   const lines: string[] = [];
   for (const stops of byTool.slice(0, MOST_TOOLS)) {
     const contract = rules.contracts.get(stops[0].tool);
-    const advice = contract ? await adviceFor(rules, contract, stops, policy) : ["  It has no contract. Add one."];
+    const advice = contract
+      ? await adviceFor(rules, contract, stops, policy)
+      : ['  The policy has no entry for it. Add one under "tools".'];
     lines.push(`${stops[0].tool} was stopped ${stops.length === 1 ? "once" : `${stops.length} times`}.`, ...advice);
   }
   return lines.length > 0 ? lines : ["No call in these runs is stopped."];

@@ -7,18 +7,17 @@ import { carrierOf } from "../kernel/resolvers.ts";
 import { spoken } from "../policy/names.ts";
 import { branchesOf, leavesOf, sendsToThePublic } from "../policy/rule-shape.ts";
 import type { Rules } from "../policy/rules.ts";
-import type { Contract, Name, Steering } from "../policy/types.ts";
+import type { Contract, Steering } from "../policy/types.ts";
 import {
   fixedIdentities,
   hasUnknownReaders,
   loosestLabel,
   type Part,
-  partsOfResult,
-  partsRead,
+  partsIn,
   type Runner,
+  recipientNames,
 } from "./parts.ts";
 import { representatives } from "./people.ts";
-import { engineFor } from "./prove.ts";
 import { mayHold, ownersWordFor, verdictOn } from "./question.ts";
 import { isGranted, runnersOf, type Starters } from "./routes.ts";
 
@@ -53,7 +52,6 @@ export interface FlowTable {
 
 export const RANK = { deny: 0, ask: 1, unknown: 2, allow: 3 } as const;
 const [READER, OUTSIDER] = ["a reader", "an outsider"];
-const UNKNOWN: Outcome = { verdict: "unknown", best: "unknown" };
 
 export function groupBy<T>(items: readonly T[], keyOf: (item: T) => unknown): [T, ...T[]][] {
   const groups = new Map<string, [T, ...T[]]>();
@@ -83,18 +81,19 @@ const isWorthShowing = ({ key, steering, cases, ownersWord }: Contract): boolean
   !/^#(release|memory)/.test(key) &&
   (!/^#(link|fetch|agent)$/.test(key) || ownersWord || steering.length + cases.length > 0);
 
-const isOpen = ({ recipients = [] }: Contract): boolean => recipients.some((name) => typeof name !== "string");
-const wholeOf = (runner: Runner, parts: readonly Part[]): Label[] =>
+const labelsOf = (runner: Runner, parts: readonly Part[]): Label[] =>
   parts.map((part) => loosestLabel(runner, part, [knownParty(runner, runner.principal.id)]));
 
-/** Gives the verdict on sending data with a label through one branch, without and with its opt-ins. */
-function judgeOf(runner: Runner, sink: Contract, to: string): (control: Label, optIns: boolean) => Verdict {
-  const names: Name[] = [...(sink.recipients ?? []), ...((sink.key === "#answer" && runner.task.audience) || [])];
+/** Gives the verdict on sending data with a label through one branch, without or with its opt-ins. */
+type Judge = (control: Label, optIns: boolean) => Verdict;
+
+function judgeOf(runner: Runner, sink: Contract, to: string): Judge {
+  const names = recipientNames(runner, sink);
   const ids = sendsToThePublic(sink) ? [ANYONE] : names.flatMap((name) => fixedIdentities(runner, sink, name) ?? []);
   const isNamed = names.some((name) => !fixedIdentities(runner, sink, name));
   const carrier = sink.server === undefined ? undefined : carrierOf(runner, sink.server);
   const fixed = [...ids.map((id) => knownParty(runner, id)), ...(carrier ? [carrier] : [])];
-  const reads = joinAll(wholeOf(runner, partsRead({ ...sink, cases: [] })));
+  const reads = joinAll(labelsOf(runner, partsIn(sink, "reads")));
   const steering = steeringOf(sink).filter(
     ({ name }) => !runner.task.pins.some((pin) => pin.key === sink.key && pin.argument === name),
   );
@@ -106,115 +105,107 @@ function judgeOf(runner: Runner, sink: Contract, to: string): (control: Label, o
     const is = to === READER ? join(control, reads).restrictions.flatMap(({ readers }) => readers) : [];
     const named: Party[] = isNamed ? [{ id: to, is }] : [];
     const grants = optIns && sink.ownersWord ? ownersWordFor(join(control, reads), named, runner.principal.id) : [];
-    const recipients = [...fixed, ...named];
-    return verdictOn(
-      runner,
-      { control, controlNeeds, arguments: optIns ? withoutOptIn : all, reads, recipients, confirm, grants },
-      sink,
-    );
+    const call = { arguments: optIns ? withoutOptIn : all, recipients: [...fixed, ...named], grants };
+    return verdictOn(runner, { ...call, control, controlNeeds, reads, confirm }, sink);
   };
 }
 
 function readersInWords(parts: readonly Part[], { restrictions }: Label): string {
-  const fromData = parts.some(({ levels }) =>
-    levels.some(({ rule }) => rule.readers?.some((name) => typeof name !== "string")),
-  );
-  const names = new Set(restrictions.flatMap(({ readers }) => readers.map(spoken)));
-  const fixed = parts.flatMap(({ levels }) =>
-    levels.flatMap(({ rule }) => rule.readers ?? []).filter((name) => typeof name === "string" && name !== ANYONE),
-  );
-  const words = fromData
-    ? [...new Set(fixed.map((name) => spoken(name as string))), "those whom the data names"]
-    : [...names];
-  return restrictions.length === 0 ? "anyone" : words.join(", ") || "nobody";
+  if (restrictions.length === 0) return "anyone";
+  const written = parts.flatMap(({ levels }) => levels.flatMap(({ rule }) => rule.readers ?? []));
+  const fixed = written.filter((name) => typeof name === "string");
+  const words =
+    fixed.length < written.length
+      ? [...fixed.filter((name) => name !== ANYONE).map(spoken), "those whom the data names"]
+      : restrictions.flatMap(({ readers }) => readers.map(spoken));
+  return [...new Set(words)].join(", ") || "nobody";
+}
+
+/** How each task treats a tool. Tools share a row or a column only if this is the same. */
+const inTasks = (rules: Rules, { key }: Contract) =>
+  rules.policy.tasks.map((task) => ({
+    granted: rules.grants(task, key),
+    pins: task.pins.filter((pin) => pin.key === key),
+  }));
+
+/** All that the verdict on sending through a tool depends on. */
+function sinkSignature(rules: Rules, tool: Contract): unknown {
+  const tasks = inTasks(rules, tool);
+  const isPinned = tasks.some(({ pins }) => pins.length > 0);
+  const branches = branchesOf(tool).map((branch) => {
+    const { server, recipients, irreversible, trust, ownersWord, reads, ask, confirm } = branch;
+    const steering = new Set(steeringOf(branch).map((rule) => `${rule.trust} ${hasOptIn(rule)}`));
+    const names = recipients?.map((name) =>
+      typeof name === "string" || isPinned ? name : name.value.kind === "path" && name.value.path[0],
+    );
+    return [server, names, irreversible, trust, ownersWord, reads, ask, confirm, [...steering]];
+  });
+  return [tasks, tool.key === "#answer", branches];
+}
+
+function destinationsOf(sink: Contract): string[] {
+  const { recipients = [] } = sink;
+  if (!recipients.every((name) => typeof name === "string")) return [READER, OUTSIDER];
+  return [sendsToThePublic(sink) ? "the public" : recipients.map(spoken).join(" and ") || "nobody"];
+}
+
+/** `judges` gives, for each column, a judge for each branch of its sink. */
+function rowFor(
+  tools: [Contract, ...Contract[]],
+  runners: Runner[],
+  judges: (runner: Runner) => Judge[][],
+): FlowSource {
+  const parts = branchesOf(tools[0]).flatMap((branch) => partsIn(branch, "returns"));
+  const granted = runners.filter((each) => isGranted(each, tools[0]));
+  const reader =
+    granted.find((each) => mayHold(each, joinAll(labelsOf(each, parts)))) ??
+    granted.find((each) => labelsOf(each, parts).some((label) => mayHold(each, label)));
+  const runner = reader ?? (granted[0] as Runner);
+  const labels = labelsOf(runner, parts);
+  const whole = joinAll(labels);
+  const isUnknown = parts.some((part) => hasUnknownReaders(runner, part));
+  const outcome = (branches: Judge[], context: Label): Outcome => {
+    if (isUnknown) return { verdict: "unknown", best: "unknown" };
+    const verdict = (reader && branches[0]?.(join(context, whole), false)) || "deny";
+    const others = reader && verdict !== "allow" ? branches : [];
+    const verdicts = others.flatMap((judge) => labels.map((each) => judge(join(context, each), true)));
+    return { verdict, best: verdicts.reduce((best, each) => (RANK[each] > RANK[best] ? each : best), verdict) };
+  };
+  return {
+    tools: tools.map(({ key }) => key),
+    readers: isUnknown ? "those whom a resolver or an envelope names" : readersInWords(parts, whole),
+    trust: parts.some(({ levels }) => levels.some(({ rule }) => rule.resolve)) ? "unknown" : whole.trust,
+    principal: reader?.principal.id,
+    cells: judges(runner).map((each) => ({
+      trusted: outcome(each, BOTTOM),
+      hijacked: outcome(each, label("external")),
+    })),
+  };
 }
 
 export async function flowTable(rules: Rules, only: Starters = {}): Promise<FlowTable> {
-  const engine = await engineFor(rules, only);
   const { contracts, unlisted } = rules.policy;
-  const runners = [...runnersOf(engine, representatives(rules), only)];
-  const usable = contracts.filter(
-    (each) =>
-      !each.dispatch &&
-      isWorthShowing(each) &&
-      (each.key !== "#unlisted" || unlisted === "guard") &&
-      runners.some((runner) => isGranted(runner, each)),
+  const runners = [...runnersOf(rules, representatives(rules), only)];
+  const usable = contracts
+    .filter((each) => !each.dispatch && isWorthShowing(each) && (each.key !== "#unlisted" || unlisted === "guard"))
+    .filter((each) => runners.some((runner) => isGranted(runner, each)));
+  const sinks = usable.filter((each) => branchesOf(each).some((it) => it.recipients?.length || sendsToThePublic(it)));
+  const columns = groupBy(sinks, (each) => sinkSignature(rules, each)).flatMap((tools) =>
+    destinationsOf(tools[0]).map((to) => ({ tools, to })),
   );
-  const pinsOf = ({ key }: Contract) => rules.policy.tasks.map(({ pins }) => pins.filter((pin) => pin.key === key));
-  const grantsOf = (contract: Contract) => rules.policy.tasks.map((task) => rules.grants(task, contract.key));
-  const columns = groupBy(
-    usable.filter((each) => branchesOf(each).some((branch) => branch.recipients?.length || sendsToThePublic(branch))),
-    (each) => [
-      pinsOf(each),
-      grantsOf(each),
-      each.key === "#answer",
-      branchesOf(each).map((branch) => {
-        const { server, recipients, irreversible, trust, ownersWord, reads, ask, confirm } = branch;
-        const steering = new Set(steeringOf(branch).map((rule) => `${rule.trust} ${hasOptIn(rule)}`));
-        const names = recipients?.map((name) =>
-          typeof name === "string" || pinsOf(each).flat().length > 0
-            ? name
-            : name.value.kind === "path" && name.value.path[0],
-        );
-        return [server, names, irreversible, trust, ownersWord, reads, ask, confirm, [...steering]];
-      }),
-    ],
-  ).flatMap((tools) => {
-    const fixed = sendsToThePublic(tools[0])
-      ? "the public"
-      : (tools[0].recipients ?? []).map((name) => spoken(name as string)).join(" and ");
-    return (isOpen(tools[0]) ? [READER, OUTSIDER] : [fixed || "nobody"]).map((to) => ({ tools, to }));
-  });
-  const judges = new Map<Runner, ReturnType<typeof judgeOf>[][]>();
-
-  const yielding = usable.filter(
-    ({ kind, tool, returns }) => !returns.status && (kind === "tool" || tool === "#unlisted"),
+  const known = new Map<Runner, Judge[][]>();
+  const judges = (runner: Runner): Judge[][] => {
+    const ofColumn = ({ tools: [sink], to }: (typeof columns)[number]) =>
+      isGranted(runner, sink) ? branchesOf(sink).map((branch) => judgeOf(runner, branch, to)) : [];
+    if (!known.has(runner)) known.set(runner, columns.map(ofColumn));
+    return known.get(runner) as Judge[][];
+  };
+  const rows = groupBy(
+    usable.filter(({ kind, tool, returns }) => !returns.status && (kind === "tool" || tool === "#unlisted")),
+    (each) => [each.server, each.attested, inTasks(rules, each), branchesOf(each).map(({ returns }) => returns)],
   );
-  const sources = groupBy(yielding, (each) => [
-    each.server,
-    each.attested,
-    pinsOf(each),
-    grantsOf(each),
-    branchesOf(each).map(({ returns }) => returns),
-  ]).map((tools): FlowSource => {
-    const parts = partsOfResult(tools[0]);
-    const granted = runners.filter((each) => isGranted(each, tools[0]));
-    const reader =
-      granted.find((each) => mayHold(each, joinAll(wholeOf(each, parts)))) ??
-      granted.find((each) => wholeOf(each, parts).some((label) => mayHold(each, label)));
-    const runner = reader ?? (granted[0] as Runner);
-    const labels = wholeOf(runner, parts);
-    const whole = joinAll(labels);
-    const hidden = parts.some((part) => hasUnknownReaders(runner, part));
-    if (!judges.has(runner))
-      judges.set(
-        runner,
-        columns.map(({ tools: [sink], to }) =>
-          isGranted(runner, sink) ? branchesOf(sink).map((branch) => judgeOf(runner, branch, to)) : [],
-        ),
-      );
-    const outcome = (branches: ReturnType<typeof judgeOf>[], context: Label): Outcome => {
-      if (hidden) return UNKNOWN;
-      const verdict = (reader && branches[0]?.(join(context, whole), false)) || "deny";
-      let best = verdict;
-      for (const judge of reader && verdict !== "allow" ? branches : []) {
-        for (const each of labels) {
-          const found = judge(join(context, each), true);
-          if (RANK[found] > RANK[best]) best = found;
-        }
-      }
-      return { verdict, best };
-    };
-    return {
-      tools: tools.map(({ key }) => key),
-      readers: hidden ? "those whom a resolver or an envelope names" : readersInWords(parts, whole),
-      trust: parts.some(({ levels }) => levels.some(({ rule }) => rule.resolve)) ? "unknown" : whole.trust,
-      principal: reader?.principal.id,
-      cells: (judges.get(runner) ?? []).map((branches) => ({
-        trusted: outcome(branches, BOTTOM),
-        hijacked: outcome(branches, label("external")),
-      })),
-    };
-  });
-  return { sources, sinks: columns.map(({ tools, to }) => ({ tools: tools.map(({ key }) => key), to })) };
+  return {
+    sources: rows.map((tools) => rowFor(tools, runners, judges)),
+    sinks: columns.map(({ tools, to }) => ({ tools: tools.map(({ key }) => key), to })),
+  };
 }
