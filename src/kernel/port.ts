@@ -77,6 +77,14 @@ export type { Table, TableChange } from "./state/table.ts";
 export type * from "./types.ts";
 export type { StateOptions };
 
+/** What a call would do: whom it would reach, and the places that it would write to and read from. */
+export interface Rehearsal extends Pick<TicketFacts, "contract" | "scope"> {
+  readonly verdict: Verdict;
+  readonly recipients: readonly string[];
+  readonly keeps: readonly string[];
+  readonly recalls: readonly string[];
+}
+
 /** A policy and a store, opened. */
 export class Kernel {
   readonly #engine: Engine;
@@ -281,11 +289,13 @@ export class Port {
   }
 
   /** The verdict that a call would get without grants. Nothing is recorded, so its arguments must be the host's own. */
-  rehearse(call: Call, origin: Origin): Promise<Pick<TicketFacts, "contract" | "scope"> & { verdict: Verdict }> {
+  rehearse(call: Call, origin: Origin): Promise<Rehearsal> {
     return withContext(this.#session, async (attempt) => {
       const prepared = await prepare(attempt, { call, origin, delivery: "shown", objections: [] });
       const { contract, scope } = prepared;
-      return { contract, scope, verdict: decide((await examine(prepared)).question).verdict };
+      const { question, mentions, declared } = await examine(prepared);
+      const { keeps, recalls } = declared;
+      return { contract, scope, verdict: decide(question).verdict, recipients: [...mentions.keys()], keeps, recalls };
     });
   }
 
