@@ -1,27 +1,35 @@
 /** Where values cross between a plan and its host: taints become labels on the way out, and labels taints on the way in. */
 
 import { BOTTOM, type Label } from "../core/label.ts";
-import type { LabelTree } from "../kernel/port.ts";
-import type { HostCall } from "./host.ts";
+import type { LabelTree, Refusal } from "../kernel/port.ts";
 import { newList, newStruct, plain, wrap } from "./vm/convert.ts";
 import { get } from "./vm/heap.ts";
 import type { Machine, Request } from "./vm/machine.ts";
 import { CLEAN, join, type Taint, type Taints } from "./vm/taint.ts";
-import { Container, failure, Struct, UNDEFINED, Value } from "./vm/values.ts";
+import { Container, type Power, Struct, shapeOf, typeError, UNDEFINED, Value } from "./vm/values.ts";
 
-interface Outgoing {
-  readonly call: HostCall;
-  readonly control: Taint;
-  /** The control taint and every argument's. */
-  readonly sent: Taint;
+export interface HostCall extends Power {
+  readonly args: Readonly<Record<string, unknown>>;
+  /** The result is wanted as a handle. */
+  readonly hide: boolean;
+  /** The label of all that decided that this call is made. */
+  readonly control: Label;
+  readonly labels: ReadonlyMap<string, Label>;
 }
+
+/** `under` bears on the whole reply. The interpreter adds the control label, and for a tool its arguments' labels. */
+export type Reply = { readonly under?: Label } & (
+  | { readonly kind: "value"; readonly value: unknown; readonly labels: LabelTree }
+  /** `foreseen`: a success would have had this label too, so a run in which the call succeeds has allowed for it. */
+  | { readonly kind: "error"; readonly message: string; readonly label: Label; readonly foreseen: boolean }
+  | { readonly kind: "refusal"; readonly refusal: Refusal }
+);
+
+/** Whatever makes a plan's calls. */
+export type Host = (call: HostCall) => Promise<Reply>;
 
 /** A value as plain data, with the taint of all of it. */
-export function exported(m: Machine, value: Value): { data: unknown; taint: Taint } {
-  m.seen = CLEAN;
-  const data = plain(m, value);
-  return { data, taint: m.seen };
-}
+export const exported = (m: Machine, value: Value): { data: unknown; taint: Taint } => m.watch(() => plain(m, value));
 
 /** A call's arguments by name, and the taint of whatever else shapes it. */
 function named(m: Machine, { power, args }: Request): { fields: [string, Value][]; choice: Taint; hide: boolean } {
@@ -39,14 +47,18 @@ function named(m: Machine, { power, args }: Request): { fields: [string, Value][
   }
   m.risk(first.taint);
   if (first.raw !== undefined && !(first.raw instanceof Struct)) {
-    throw failure("TypeError", "A tool takes one object of arguments", first.taint);
+    throw typeError("A tool takes one object of arguments", first.taint);
   }
   const hide = second.raw instanceof Container ? get(m, second, "hide", CLEAN) : new Value(false, second.taint);
-  const choice = join(join(first.taint, first.raw?.shape ?? CLEAN), hide.taint);
-  return { fields: first.raw?.entries() ?? [], choice, hide: hide.raw === true };
+  return { fields: first.raw?.entries() ?? [], choice: join(shapeOf(first), hide.taint), hide: hide.raw === true };
 }
 
-export function outgoing(m: Machine, taints: Taints, request: Request): Outgoing {
+/** `sent` joins the control taint and every argument's. */
+export function outgoing(
+  m: Machine,
+  taints: Taints,
+  request: Request,
+): { call: HostCall; control: Taint; sent: Taint } {
   const { fields, choice, hide } = named(m, request);
   const control = join(join(request.control, m.control), choice);
   const labels = new Map<string, Label>();
@@ -63,12 +75,8 @@ export function outgoing(m: Machine, taints: Taints, request: Request): Outgoing
     labels.set(name, taint === CLEAN ? BOTTOM : labelled(taint));
     sent = join(sent, taint);
   }
-  const { kind, name } = request.power;
-  return {
-    call: { kind, name, args: Object.fromEntries(args), hide, control: labelled(control), labels },
-    control,
-    sent,
-  };
+  const call = { ...request.power, args: Object.fromEntries(args), hide, control: labelled(control), labels };
+  return { call, control, sent };
 }
 
 /** Plain data as a value in which each part has its own label, joined with `around`. */
@@ -81,6 +89,8 @@ export function imported(m: Machine, taints: Taints, data: unknown, labels: Labe
   const items = Array.isArray(data) && data.map((item, index) => part(index, item));
   const fields = () => Object.entries(data).map(([key, item]) => [key, part(key, item)] as const);
   const value = items ? newList(m, items, own) : newStruct(m, fields(), own);
-  (value.raw as Container).shape = join(own, taints.of(labels.shape ?? labels.label));
+  const shape = join(own, taints.of(labels.shape ?? labels.label));
+  (value.raw as Container).shape = shape;
+  if (items) m.labelledLists.push({ shape, items: items.map(({ taint }) => taint) });
   return value;
 }

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { describe, expect, it } from "vitest";
 import { asNode, runOn } from "../../test/plan/host.js";
 import { scratch } from "../../test/support/world.ts";
-import { compilePlan } from "./compile/functions.ts";
+import { compilePlan } from "./compile/index.ts";
 import { limitsOf } from "./limits.ts";
 
 describe("what is outside the language is refused at its position, with what to write", () => {

@@ -5,8 +5,8 @@
 
 import type { Label } from "../core/label.ts";
 import type { LabelTree, Port } from "../kernel/port.ts";
+import type { Host, HostCall, Reply } from "./boundary.ts";
 import { fillGaps, type Gaps, gapsIn } from "./gaps.ts";
-import type { Host, HostCall, Reply } from "./host.ts";
 import { Halt } from "./limits.ts";
 
 export const PLANS = "plan/";

@@ -6,15 +6,14 @@ import { portOf, type Task } from "../api/task.ts";
 import { MayflowError } from "../core/errors.ts";
 import { atLeast, covers, join, type Label, lowerTrust, missing } from "../core/label.ts";
 import { type Handle, isHandle, type Refusal } from "../kernel/port.ts";
-import { compilePlan } from "./compile/functions.ts";
+import { compilePlan } from "./compile/index.ts";
 import { Unsupported } from "./compile/unsupported.ts";
-import { type End, interpret } from "./interpret.ts";
+import { type End, interpret, type Part } from "./interpret.ts";
 import { type Limits, limitsOf } from "./limits.ts";
-import type { Part } from "./parts.ts";
 import { claim, forget, type Progress, pause, planId, replaying } from "./pause.ts";
 import { RuntimeHost } from "./runtime-host.ts";
 import { listOf, type PlanTool, type PlanTools } from "./tools.ts";
-import type { Closure } from "./vm/values.ts";
+import type { Closure } from "./vm/code.ts";
 
 export interface PlanOptions {
   readonly limits?: Partial<Limits>;

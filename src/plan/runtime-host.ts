@@ -18,7 +18,7 @@ import {
 } from "../kernel/port.ts";
 import { UNSAFE_readValues, UNSAFE_tracked } from "../kernel/unsafe.ts";
 import { readsResult } from "../policy/rule-shape.ts";
-import type { Host, HostCall, Reply } from "./host.ts";
+import type { Host, HostCall, Reply } from "./boundary.ts";
 import type { PlanTool } from "./tools.ts";
 import { isTransport, type Sender } from "./transport.ts";
 

@@ -1,6 +1,6 @@
 // Runs the interpreter against a host that refuses nothing and notes each call's label, and runs the same code on Node.
 import { BOTTOM, joinAll, label } from "../../src/core/label.ts";
-import { compilePlan } from "../../src/plan/compile/functions.ts";
+import { compilePlan } from "../../src/plan/compile/index.ts";
 import { interpret } from "../../src/plan/interpret.ts";
 import { limitsOf } from "../../src/plan/limits.ts";
 

@@ -1,18 +1,16 @@
 /** Compiles assignments, declarations and destructuring. */
-
 import type { AnyNode, ArrayPattern, AssignmentExpression, ObjectPattern, UpdateExpression } from "acorn";
-import type { Binding, Effect, Operand } from "../vm/code.ts";
-import { newList, newStruct } from "../vm/convert.ts";
-import { type Frame, uninitialised } from "../vm/frame.ts";
-import { elements, entries, get, iterate, type Key, set, toKey } from "../vm/heap.ts";
-import { BINARY, toNumber } from "../vm/operators.ts";
-import { CLEAN } from "../vm/taint.ts";
-import { type Cell, tainted, Value } from "../vm/values.ts";
-import { address, type Builder } from "./builder.ts";
-import { expression, isSimple, operation, SHORT_CIRCUITS } from "./expressions.ts";
-import { heldKey, key, member, objectOf } from "./members.ts";
-import { assignable, read } from "./names.ts";
-import { unsupported } from "./unsupported.ts";
+import type { Binding, Cell, Effect, Operand } from "../vm/code.ts";
+import { newStruct } from "../vm/convert.ts";
+import { asList, copyOf, entries, set } from "../vm/heap.ts";
+import type { Machine } from "../vm/machine.ts";
+import { binaryOperation, unaryOperation } from "../vm/operators.ts";
+import { join } from "../vm/taint.ts";
+import { type Key, shapeOf, tainted, type Value } from "../vm/values.ts";
+import { type Builder, constant, type Expressions, SHORT_CIRCUITS } from "./builder.ts";
+import { keyOf, member, objectOf, uninitialised } from "./names.ts";
+import { isSimple } from "./syntax.ts";
+import { Unsupported, unsupported } from "./unsupported.ts";
 
 /** Where a value comes from in the source, so that what a variable may point to can be guessed. */
 type Source = Binding["sources"][number] | undefined;
@@ -20,139 +18,94 @@ type Source = Binding["sources"][number] | undefined;
 /** A variable or a member, with its object and key evaluated once. */
 interface Target {
   readonly read: Operand;
-  readonly write: (frame: Frame, value: Value) => void;
-  readonly effect: Effect;
-}
-
-function writerOf(b: Builder, binding: Binding): Target["write"] {
-  const cellIn = b.cell(binding);
-  return (frame, value) => {
-    const cell = cellIn(frame);
-    cell.value = frame.m.assigned(cell.value ?? uninitialised(), value);
-  };
+  /** Compiles a step that assigns to it, and gives the value. */
+  readonly store: (node: AnyNode, value: Operand) => Operand;
 }
 
 function target(b: Builder, node: AnyNode, source: Source, hold: boolean): Target {
+  const storing = (effect: Effect, write: (m: Machine, value: Value) => void) => (at: AnyNode, value: Operand) => {
+    const assign: Operand = (m) => {
+      const result = value(m);
+      write(m, result);
+      return result;
+    };
+    return b.hold(at, assign, b.temp(), effect);
+  };
   if (node.type === "Identifier") {
-    const binding = assignable(b, node);
+    const binding = b.resolve(node);
+    if (!binding || binding.constant) {
+      throw new Unsupported(
+        node,
+        `\`${node.name}\` is ${binding ? "a constant" : "not declared"}. Declare it with \`let\`.`,
+      );
+    }
     if (source) binding.sources.push(source);
-    return { read: read(b, binding), write: writerOf(b, binding), effect: { kind: "assign", binding } };
+    const cellIn = b.cell(binding);
+    const store = storing({ kind: "assign", binding }, (m, value) => {
+      const cell = cellIn(m);
+      m.overwrite((cell.value ?? uninitialised()).taint, m.control);
+      cell.value = tainted(value, m.control);
+    });
+    return { read: b.expression(node), store };
   }
-  if (node.type !== "MemberExpression") throw unsupported(node);
-  const held = hold || !isSimple(node);
-  const object = objectOf(b, node, undefined, held);
-  const property = held ? heldKey(b, node) : key(b, node);
-  const write: Target["write"] = (frame, value) => {
-    const container = frame.get(object);
-    const { raw, taint } = toKey(frame.m, frame.get(property));
-    set(frame.m, container, raw as Key, taint, value);
-  };
-  return { read: member(object, property), write, effect: { kind: "set", target: node } };
+  if (node.type !== "MemberExpression") unsupported(node);
+  const object = objectOf(b, node, undefined, hold || !isSimple(node));
+  const key = keyOf(b, node, hold || !isSimple(node));
+  const store = storing({ kind: "set", target: node }, (m, value) => {
+    const container = object(m);
+    const { raw, taint } = key(m);
+    set(m, container, raw as Key, taint, value);
+  });
+  return { read: member(object, key), store };
 }
 
-function store(b: Builder, node: AnyNode, { write, effect }: Target, value: Operand, temp = b.temp()): Operand {
-  const run = (frame: Frame): void => {
-    const result = frame.get(value);
-    write(frame, result);
-    frame.slots[temp] = tainted(result, frame.m.control);
-  };
-  b.emit(node, run, { effect });
-  return temp;
-}
-
-export function assignment(b: Builder, node: AssignmentExpression): Operand {
+function assignment(b: Builder, node: AssignmentExpression): Operand {
   const source = { node: node.right, part: false };
   if (node.left.type === "ObjectPattern" || node.left.type === "ArrayPattern") {
-    const value = b.hold(node, expression(b, node.right));
+    const value = b.hold(node, b.expression(node.right));
     bind(b, node.left, value, source, false);
     return value;
   }
   const operator = node.operator.slice(0, -1);
-  const steps = !isSimple(node.right);
-  const place = target(b, node.left, BINARY[operator] ? undefined : source, steps);
-  if (operator === "") return store(b, node, place, expression(b, node.right));
-  const skips = SHORT_CIRCUITS[operator];
-  if (skips) {
-    const [temp, end] = [b.temp(), address()];
-    b.branch(node, b.move(node, temp, place.read), skips, end);
-    store(b, node, place, expression(b, node.right), temp);
-    b.place(end);
-    return temp;
-  }
-  const left = steps ? b.hold(node, place.read) : place.read;
-  return store(b, node, place, operation(operator, left, expression(b, node.right)));
+  const isEnough = SHORT_CIRCUITS[operator];
+  const hasSteps = !isSimple(node.right);
+  const { read, store } = target(b, node.left, operator === "" || isEnough ? source : undefined, hasSteps);
+  if (operator === "") return store(node, b.expression(node.right));
+  if (isEnough) return b.orElse(node, read, isEnough, () => store(node, b.expression(node.right)));
+  return store(node, binaryOperation(operator, hasSteps ? b.hold(node, read) : read, b.expression(node.right)));
 }
 
-export function update(b: Builder, node: UpdateExpression): Operand {
-  const { read: current, write, effect } = target(b, node.argument, undefined, false);
-  const { operator, prefix } = node;
-  const change = operator === "++" ? 1 : -1;
-  const temp = b.temp();
-  const run = (frame: Frame): void => {
-    const before = toNumber(frame.m, frame.get(current));
-    const after = new Value((before.raw as number) + change, before.taint);
-    write(frame, after);
-    frame.slots[temp] = tainted(prefix ? after : before, frame.m.control);
-  };
-  b.emit(node, run, { effect });
-  return temp;
+function update(b: Builder, node: UpdateExpression): Operand {
+  const { read, store } = target(b, node.argument, undefined, false);
+  const before = node.prefix ? read : b.hold(node, unaryOperation("+", read));
+  const after = store(node, unaryOperation(node.operator, before));
+  return node.prefix ? after : before;
 }
 
-/** Gives a variable its first value. */
-function declare(b: Builder, node: AnyNode, binding: Binding, value: Operand): void {
-  const run = (frame: Frame): void => {
-    (frame.cells[binding.slot] as Cell).value = tainted(frame.get(value), frame.m.control);
-  };
-  b.emit(node, run, { effect: { kind: "declare", binding } });
-}
-
-/** The names that a pattern declares. */
-export function namesIn(pattern: AnyNode | null | undefined): string[] {
-  switch (pattern?.type) {
-    case "Identifier":
-      return [pattern.name];
-    case "ArrayPattern":
-      return pattern.elements.flatMap(namesIn);
-    case "ObjectPattern":
-      return pattern.properties.flatMap((each) => namesIn(each.type === "Property" ? each.value : each));
-    case "AssignmentPattern":
-      return namesIn(pattern.left);
-    case "RestElement":
-      return namesIn(pattern.argument);
-    default:
-      return [];
-  }
-}
+export const ASSIGNMENTS: Expressions = { AssignmentExpression: assignment, UpdateExpression: update };
 
 function arrayPattern(b: Builder, node: ArrayPattern, value: Operand, source: Source, declares: boolean): void {
-  const list = b.hold(node, (frame) => iterate(frame.m, frame.get(value)));
-  node.elements.forEach((item, index) => {
-    const rest: Operand = (frame) => {
-      frame.m.seen = CLEAN;
-      return newList(frame.m, elements(frame.m, frame.get(list)).slice(index));
-    };
-    if (item?.type === "RestElement") bind(b, item.argument, rest, source, declares);
-    else if (item) bind(b, item, (frame) => get(frame.m, frame.get(list), index, CLEAN), source, declares);
-  });
+  const list = b.hold(node, (m) => asList(m, value(m)));
+  for (const [index, item] of node.elements.entries()) {
+    if (item?.type === "RestElement") bind(b, item.argument, (m) => copyOf(m, list(m), index), source, declares);
+    else if (item) bind(b, item, member(list, constant(index)), source, declares);
+  }
 }
 
 function objectPattern(b: Builder, node: ObjectPattern, value: Operand, source: Source, declares: boolean): void {
   const object = b.hold(node, value);
   const taken: Operand[] = [];
-  const rest: Operand = (frame) => {
-    const { m } = frame;
-    const keys = taken.map((name) => frame.get(name));
-    m.seen = CLEAN;
-    for (const { taint } of keys) m.see(taint);
-    const kept = entries(m, frame.get(object)).filter(([name]) => !keys.some(({ raw }) => String(raw) === name));
-    return newStruct(m, kept);
+  const rest: Operand = (m) => {
+    const keys = taken.map((key) => key(m));
+    const kept = entries(m, object(m)).filter(([name]) => !keys.some(({ raw }) => String(raw) === name));
+    return newStruct(m, kept, [m.control, shapeOf(object(m)), ...keys.map(({ taint }) => taint)].reduce(join));
   };
   for (const property of node.properties) {
     if (property.type === "RestElement") bind(b, property.argument, rest, source, declares);
     else {
-      const name = heldKey(b, property);
-      taken.push(name);
-      bind(b, property.value, member(object, name), source, declares);
+      const key = keyOf(b, property, true);
+      taken.push(key);
+      bind(b, property.value, member(object, key), source, declares);
     }
   }
 }
@@ -163,17 +116,17 @@ export function bind(b: Builder, node: AnyNode, value: Operand, source: Source, 
   if (node.type === "ArrayPattern") arrayPattern(b, node, value, part, declares);
   else if (node.type === "ObjectPattern") objectPattern(b, node, value, part, declares);
   else if (node.type === "AssignmentPattern") {
-    const [temp, given] = [b.temp(), address()];
-    b.branch(node, b.move(node, temp, value), (raw) => raw !== undefined, given);
-    b.move(node, temp, expression(b, node.right));
-    b.place(given);
-    bind(b, node.left, temp, source, declares);
+    const isGiven = (raw: unknown): boolean => raw !== undefined;
+    const orDefault = b.orElse(node, value, isGiven, () => b.expression(node.right));
+    bind(b, node.left, orDefault, source, declares);
   } else if (node.type === "Identifier" && declares) {
     const binding = b.resolve(node) as Binding;
-    if (source) binding.sources.push(source);
-    declare(b, node, binding, value);
+    const { slot, sources } = binding;
+    if (source) sources.push(source);
+    const effect = { kind: "declare", binding } as const;
+    b.emit(node, (m) => ((m.frame.cells[slot] as Cell).value = tainted(value(m), m.control)), { effect });
   } else {
     const held = node.type === "Identifier" ? value : b.hold(node, value);
-    store(b, node, target(b, node, source, false), held);
+    target(b, node, source, false).store(node, held);
   }
 }

@@ -1,22 +1,34 @@
-/** Collects the steps of one function, and keeps its scopes and temporaries. */
+/**
+ * Collects the steps of one function, and keeps its scopes and temporaries. Calls, branches and assignments become
+ * steps, which leave their result in a temporary. The rest becomes a tree of closures that the next step evaluates.
+ */
 import type { AnyNode, Identifier } from "acorn";
-import { MAX_CODE_LENGTH } from "../limits.ts";
-import { type Address, type Analysis, type Binding, Code, type Effect, type Operand } from "../vm/code.ts";
-import type { Frame } from "../vm/frame.ts";
-import { type Cell, type Raw, tainted } from "../vm/values.ts";
-import type { Parsed } from "./parse.ts";
-import { Unsupported } from "./unsupported.ts";
+import { type Address, type Analysis, type Binding, type Cell, Code, type Operand, type Step } from "../vm/code.ts";
+import type { Machine } from "../vm/machine.ts";
+import { clean, isNullish, type Raw, tainted, type Value } from "../vm/values.ts";
+import { isSimple, type Node } from "./syntax.ts";
+import { Unsupported, unsupported } from "./unsupported.ts";
+
+/** Where an optional chain goes when it meets `null` or `undefined`. */
+export type Chain = Address | undefined;
+
+type Compiler<Compiled, Given, Result> = (b: Builder, node: Compiled, given: Given) => Result;
+type Compilers<Given, Result> = { readonly [Type in AnyNode["type"]]?: Compiler<Node<Type>, Given, Result> };
+export type Expressions = Compilers<Chain, Operand>;
+/** A statement is given its labels. */
+export type Statements = Compilers<readonly string[], void>;
 
 /** One source text that is being compiled. */
-export interface Unit extends Parsed, Analysis {
+export interface Unit extends Analysis {
+  readonly expressions: Expressions;
+  readonly statements: Statements;
+  /** The library's constant or function of this name. */
+  readonly global: (name: string) => Value | undefined;
   readonly tools: readonly string[];
+  /** A `try` that only turns the plan's failure into a report, if there is one. */
+  readonly lastResort: AnyNode | undefined;
   /** How many more steps it may compile to. Each `finally` is copied to every way out of its `try`. */
   room: number;
-}
-
-export interface Scope {
-  readonly names: Map<string, Binding>;
-  readonly outer: Scope | undefined;
 }
 
 /** Something that a `break`, `continue` or `return` may leave. */
@@ -24,48 +36,74 @@ export type Enclosure =
   | { readonly kind: "target"; readonly labels: readonly string[]; readonly end: Address; readonly next?: Address }
   | { readonly kind: "try"; readonly catches: boolean; readonly finalizer?: () => void };
 
-interface Options {
-  readonly effect?: Effect;
-  readonly target?: Address;
-  readonly continues?: boolean;
-}
-
-export const MAX_STEPS = 2 * MAX_CODE_LENGTH;
-
-export const address = (): Address => ({ at: -1 });
-
+export type Declared = readonly (readonly [name: string, constant: boolean])[];
 export type Condition = (raw: Raw) => boolean;
 
 export const truthy: Condition = (raw) => !!raw;
 export const falsy: Condition = (raw) => !raw;
-export const nullish: Condition = (raw) => raw === undefined || raw === null;
+
+/** When each logical operator leaves its right side unevaluated. */
+export const SHORT_CIRCUITS: Readonly<Record<string, Condition>> = {
+  "&&": falsy,
+  "||": truthy,
+  "??": (raw) => !isNullish(raw),
+};
+
+export const address = (): Address => ({ at: -1 });
+
+export const inSlot =
+  (slot: number): Operand =>
+  (m) =>
+    m.frame.slots[slot] as Value;
+
+export function constant(raw: Raw): Operand {
+  const value = clean(raw);
+  return () => value;
+}
 
 export class Builder {
   readonly code: Code;
   readonly unit: Unit;
   readonly exit = address();
-  scope: Scope | undefined;
+  /** The names of each scope around the current step, the innermost last. */
+  scopes: readonly ReadonlyMap<string, Binding>[];
   enclosures: readonly Enclosure[] = [];
   /** The expression nodes compiled since the last step, which the next one pays for. */
-  nodes = 0;
+  private nodes = 0;
 
-  constructor(unit: Unit, scope?: Scope) {
+  constructor(unit: Unit, scopes: Builder["scopes"] = []) {
     this.unit = unit;
-    this.scope = scope;
+    this.scopes = scopes;
     this.code = new Code(unit);
+  }
+
+  expression(node: AnyNode, chain?: Chain): Operand {
+    this.nodes++;
+    const compile = this.unit.expressions[node.type] as Compiler<AnyNode, Chain, Operand> | undefined;
+    return (compile ?? unsupported(node))(this, node, chain);
+  }
+
+  statement(node: AnyNode, labels: readonly string[] = []): void {
+    const compile = this.unit.statements[node.type] as Compiler<AnyNode, readonly string[], void> | undefined;
+    (compile ?? unsupported(node))(this, node, labels);
+  }
+
+  /** Compiles operands in order. One that comes before a step is held, since the step could change what it reads. */
+  operands(nodes: readonly AnyNode[], compile = (node: AnyNode) => this.expression(node)): Operand[] {
+    const last = nodes.findLastIndex((node) => !isSimple(node));
+    return nodes.map((node, i) =>
+      i < last && node.type !== "Literal" ? this.hold(node, compile(node)) : compile(node),
+    );
   }
 
   /** Counts against the size of the compiled plan, which can be far above that of its source. */
   spend(node: AnyNode, size: number): void {
     this.unit.room -= size;
     if (this.unit.room >= 0) return;
-    throw new Unsupported(
-      node.start,
-      "The plan is too large. Use fewer `finally` blocks, or smaller regular expressions.",
-    );
+    throw new Unsupported(node, "The plan is too large. Use fewer `finally` blocks, or smaller regular expressions.");
   }
 
-  emit(node: AnyNode, run: (frame: Frame) => void, { effect, target, continues = true }: Options = {}): void {
+  emit(node: AnyNode, run: Step["run"], { effect, target, continues = true }: Partial<Step> = {}): void {
     const cost = 1 + (this.nodes >> 2);
     this.spend(node, cost);
     this.code.steps.push({ run, cost, position: node.start, effect, target, continues, rejoin: -1 });
@@ -77,18 +115,15 @@ export class Builder {
   }
 
   jump(node: AnyNode, target: Address): void {
-    const run = (frame: Frame): void => {
-      frame.next = target.at;
-    };
-    this.emit(node, run, { target, continues: false });
+    this.emit(node, (m) => (m.frame.next = target.at), { target, continues: false });
   }
 
   /** Every choice of path in a plan is compiled here, so none can skip the machine's `branch`. */
   branch(node: AnyNode, test: Operand, when: Condition, target: Address): void {
-    const run = (frame: Frame): void => {
-      const { raw, taint } = frame.get(test);
-      frame.m.branch(taint);
-      if (when(raw)) frame.next = target.at;
+    const run = (m: Machine): void => {
+      const { raw, taint } = test(m);
+      m.branch(taint);
+      if (when(raw)) m.frame.next = target.at;
     };
     this.emit(node, run, { target });
   }
@@ -97,18 +132,19 @@ export class Builder {
     return this.code.slots++;
   }
 
-  /** Sets a temporary. It is joined with the control taint, since another path may set it to something else. */
-  move(node: AnyNode, temp: number, value: Operand): Operand {
-    const run = (frame: Frame): void => {
-      frame.slots[temp] = tainted(frame.get(value), frame.m.control);
-    };
-    this.emit(node, run);
-    return temp;
+  /** Evaluates an operand now, for use later. It takes the control taint, since another path may set the same slot. */
+  hold(node: AnyNode, value: Operand, slot = this.temp(), effect?: Step["effect"]): Operand {
+    this.emit(node, (m) => (m.frame.slots[slot] = tainted(value(m), m.control)), { effect });
+    return inSlot(slot);
   }
 
-  /** Evaluates an operand now, for use later. */
-  hold(node: AnyNode, value: Operand): Operand {
-    return this.move(node, this.temp(), value);
+  /** `first` if it is good enough, and otherwise what `second` compiles. */
+  orElse(node: AnyNode, first: Operand, isEnough: Condition, second: () => Operand): Operand {
+    const [slot, end] = [this.temp(), address()];
+    this.branch(node, this.hold(node, first, slot), isEnough, end);
+    const result = this.hold(node, second(), slot);
+    this.place(end);
+    return result;
   }
 
   get caught(): boolean {
@@ -123,49 +159,44 @@ export class Builder {
   }
 
   /** Compiles `body` in a new scope. Each entry to it makes new cells, so a closure keeps those of its own turn. */
-  scoped(node: AnyNode, names: readonly (readonly [string, constant: boolean])[], body: (scope: Scope) => void): void {
-    const { code } = this;
-    const scope: Scope = { names: new Map(), outer: this.scope };
-    const first = code.cells;
-    for (const [name, constant] of names) {
-      if (scope.names.has(name)) continue;
-      const range = { from: code.steps.length + 1, to: 0 };
-      scope.names.set(name, { name, constant, owner: code, slot: code.cells++, scope: range, sources: [] });
+  scoped<T>(node: AnyNode, declared: Declared, body: (bindings: readonly Binding[]) => T): T {
+    const { code, scopes } = this;
+    const scope = { from: code.steps.length + 1, to: 0 };
+    const names = new Map<string, Binding>();
+    for (const [name, constant] of declared) {
+      if (!names.has(name)) names.set(name, { constant, owner: code, slot: code.cells++, scope, sources: [] });
     }
-    const end = code.cells;
-    this.nodes += end - first;
-    if (end > first) {
-      this.emit(node, ({ cells }) => {
-        for (let slot = first; slot < end; slot++) cells[slot] = { value: undefined };
+    const [first, end] = [code.cells - names.size, code.cells];
+    this.nodes += names.size;
+    if (names.size > 0) {
+      this.emit(node, ({ frame }) => {
+        for (let slot = first; slot < end; slot++) frame.cells[slot] = { value: undefined };
       });
     }
-    this.scope = scope;
-    body(scope);
-    this.scope = scope.outer;
-    for (const binding of scope.names.values()) binding.scope.to = code.steps.length;
+    this.scopes = [...scopes, names];
+    const result = body([...names.values()]);
+    this.scopes = scopes;
+    scope.to = code.steps.length;
+    return result;
   }
 
+  find(name: string): Binding | undefined {
+    return this.scopes.findLast((names) => names.has(name))?.get(name);
+  }
+
+  /** As `find`, and notes the answer for `Foresight`. */
   resolve(node: Identifier): Binding | undefined {
-    for (let scope = this.scope; scope; scope = scope.outer) {
-      const binding = scope.names.get(node.name);
-      if (!binding) continue;
-      this.unit.bindings.set(node, binding);
-      return binding;
-    }
-    return undefined;
+    const binding = this.find(node.name);
+    if (binding) this.unit.bindings.set(node, binding);
+    return binding;
   }
 
-  /** Every name in scope, for a spelling hint. */
-  *names(): Iterable<string> {
-    for (let scope = this.scope; scope; scope = scope.outer) yield* scope.names.keys();
-  }
-
-  cell(binding: Binding): (frame: Frame) => Cell {
+  cell(binding: Binding): (m: Machine) => Cell {
     const { slot } = binding;
-    if (binding.owner === this.code) return (frame) => frame.cells[slot] as Cell;
+    if (binding.owner === this.code) return (m) => m.frame.cells[slot] as Cell;
     const { captures } = this.code;
     const index = captures.get(binding) ?? captures.size;
     captures.set(binding, index);
-    return (frame) => frame.captured[index] as Cell;
+    return (m) => m.frame.captured[index] as Cell;
   }
 }

@@ -1,102 +1,90 @@
 /** Compiles calls, and `new` for the few things that can be made with it. */
 import type { AnyNode, CallExpression, MemberExpression, NewExpression } from "acorn";
 import { hint } from "../../policy/spelling.ts";
-import { METHOD_NAMES, type Method, methodNamed } from "../library/index.ts";
-import { type Arguments, callMethod, call as callValue, presence } from "../vm/calls.ts";
+import { METHOD_NAMES, methodNamed } from "../library/index.ts";
+import { callMethod, callValue, type Method, presence } from "../vm/calls.ts";
 import type { Address, Operand } from "../vm/code.ts";
-import type { Frame } from "../vm/frame.ts";
+import type { Machine } from "../vm/machine.ts";
 import { CLEAN } from "../vm/taint.ts";
-import type { List } from "../vm/values.ts";
-import { address, type Builder, nullish } from "./builder.ts";
-import { evaluate, expression, isSimple, operands } from "./expressions.ts";
-import { arrayLiteral } from "./literals.ts";
-import { type Chain, heldKey, key, member, objectOf } from "./members.ts";
-import { global, globalName } from "./names.ts";
-import { staticKey } from "./nodes.ts";
+import { type Arguments, isNullish, type List } from "../vm/values.ts";
+import { address, type Builder, type Chain, type Expressions, inSlot } from "./builder.ts";
+import { arrayLiteral, evaluate } from "./literals.ts";
+import { global, globalName, keyOf, objectOf } from "./names.ts";
+import { isSimple, staticKey } from "./syntax.ts";
 import { Unsupported } from "./unsupported.ts";
 
-function argumentList(b: Builder, nodes: readonly AnyNode[]): (frame: Frame) => Arguments {
-  if (!nodes.some(({ type }) => type === "SpreadElement")) {
-    const parts = operands(b, nodes);
-    return (frame) => ({ values: evaluate(parts, frame), count: CLEAN });
+function argumentList(b: Builder, nodes: readonly AnyNode[]): (m: Machine) => Arguments {
+  if (nodes.every(({ type }) => type !== "SpreadElement")) {
+    const parts = b.operands(nodes);
+    return (m) => ({ items: evaluate(m, parts), shape: CLEAN });
   }
   const list = arrayLiteral(b, nodes);
-  return (frame) => {
-    const { items, shape } = frame.get(list).raw as List;
-    return { values: items, count: shape };
-  };
+  return (m) => list(m).raw as List;
 }
 
 function checkMethod(b: Builder, node: MemberExpression, name: string): void {
   if (METHOD_NAMES.has(name) || b.unit.keys.has(name) || b.unit.tools.includes(name)) return;
   // If the receiver is itself unavailable, as `new Intl.Collator()` is, that has the better advice.
-  expression(b, node.object, address());
+  b.expression(node.object, address());
   const advice =
     name === "next"
       ? " An iterator is an array: use `[0]`."
       : hint(name, METHOD_NAMES) || " Use the common methods of strings and arrays, or a loop.";
-  throw new Unsupported(node.start, `The method \`${name}\` is not available in a plan.${advice}`);
+  throw new Unsupported(node, `The method \`${name}\` is not available in a plan.${advice}`);
 }
 
-/** Refuses what could otherwise fail only after calls have been made. */
-function checkUse(b: Builder, { callee, arguments: [, second] }: CallExpression): void {
+function methodCall(b: Builder, node: CallExpression, callee: MemberExpression, chain: Chain): Operand {
+  const { global } = b.unit;
+  const name = staticKey(callee);
+  const self = objectOf(b, callee, chain, !node.arguments.every(isSimple) || name === undefined || node.optional);
+  if (node.optional) {
+    const sought = methodNamed(name as string, global);
+    b.branch(node, (m) => presence(m, self(m), sought), isNullish, chain as Address);
+  }
+  const [key, args, into] = [keyOf(b, callee, true), argumentList(b, node.arguments), b.temp()];
+  let method: Method | undefined;
+  const run = (m: Machine): void => {
+    const receiver = self(m);
+    const { raw, taint } = key(m);
+    if (method?.name !== raw || !method) method = methodNamed(String(raw), global);
+    if (name === undefined) m.work(20);
+    callMethod(m, receiver, method, taint, args(m), into);
+  };
+  b.emit(callee.property, run, { effect: { kind: "call", node, caught: b.caught } });
+  return inSlot(into);
+}
+
+function call(b: Builder, node: CallExpression, chain: Chain): Operand {
+  const { callee, optional } = node;
+  const second = node.arguments[1];
+  // This could otherwise fail only after calls have been made.
   if (second?.type.includes("Function") && globalName(b, callee)?.startsWith("JSON.")) {
-    throw new Unsupported(second.start, "`JSON` takes no replacer or reviver function. Map the value instead.");
+    throw new Unsupported(second, "`JSON` takes no replacer or reviver function. Map the value instead.");
   }
-  if (
-    callee.type === "MemberExpression" &&
-    staticKey(callee.object) === "searchParams" &&
-    !b.unit.keys.has("searchParams")
-  ) {
-    throw new Unsupported(callee.start, "A URL has no `searchParams`. Split its `search`, or write a new URL as text.");
-  }
-}
-
-export function call(b: Builder, node: CallExpression, chain: Chain): Operand {
-  checkUse(b, node);
-  const { callee } = node;
-  const into = b.temp();
-  const effect = { kind: "call", node, caught: b.caught } as const;
-  const hold = !node.arguments.every(isSimple);
-  const isMethod = callee.type === "MemberExpression" && globalName(b, callee) === undefined;
-  const name = isMethod ? staticKey(callee) : undefined;
-  if (name !== undefined) checkMethod(b, callee as MemberExpression, name);
-
-  if (isMethod && (!node.optional || (name !== undefined && METHOD_NAMES.has(name)))) {
-    const self = objectOf(b, callee, chain, hold || name === undefined || node.optional);
-    if (node.optional) {
-      const sought = methodNamed(name as string);
-      b.branch(node, (frame) => presence(frame.m, frame.get(self), sought), nullish, chain as Address);
+  if (callee.type === "MemberExpression" && globalName(b, callee) === undefined) {
+    if (staticKey(callee.object) === "searchParams" && !b.unit.keys.has("searchParams")) {
+      throw new Unsupported(callee, "A URL has no `searchParams`. Split its `search`, or write a new URL as text.");
     }
-    const method = name === undefined ? heldKey(b, callee) : key(b, callee);
-    const args = argumentList(b, node.arguments);
-    let known: Method | undefined;
-    const run = (frame: Frame): void => {
-      const receiver = frame.get(self);
-      const { raw, taint } = frame.get(method);
-      if (known?.name !== raw || !known) known = methodNamed(String(raw));
-      if (name === undefined) frame.m.work(20);
-      callMethod(frame.m, receiver, known, taint, args(frame), into);
-    };
-    b.emit(callee.property, run, { effect });
-    return into;
+    const name = staticKey(callee);
+    if (name !== undefined) checkMethod(b, callee, name);
+    if (!optional || METHOD_NAMES.has(name ?? "")) return methodCall(b, node, callee, chain);
   }
-
-  let target = isMethod ? member(objectOf(b, callee, chain), key(b, callee)) : expression(b, callee, chain);
-  if (hold || node.optional) target = b.hold(callee, target);
-  if (node.optional) b.branch(node, target, nullish, chain as Address);
-  const args = argumentList(b, node.arguments);
+  const given = b.expression(callee, chain);
+  const target = optional || !node.arguments.every(isSimple) ? b.hold(callee, given) : given;
+  if (optional) b.branch(node, target, isNullish, chain as Address);
+  const [args, into] = [argumentList(b, node.arguments), b.temp()];
   const shown = callee.type === "Identifier" ? callee.name : "The value";
-  b.emit(node, (frame) => callValue(frame.m, frame.get(target), args(frame), into, shown), { effect });
-  return into;
+  const effect = { kind: "call", node, caught: b.caught } as const;
+  b.emit(node, (m) => callValue(m, target(m), args(m), into, shown), { effect });
+  return inSlot(into);
 }
 
-export function construct(b: Builder, node: NewExpression): Operand {
+function construct(b: Builder, node: NewExpression): Operand {
   const name = globalName(b, node.callee);
-  if (name === undefined) throw new Unsupported(node.start, "`new` is only for built-in types. Use an object literal.");
-  const target = global(b, node, `new ${name}`);
-  const args = argumentList(b, node.arguments);
-  const into = b.temp();
-  b.emit(node, (frame) => callValue(frame.m, frame.get(target), args(frame), into, name));
-  return into;
+  if (name === undefined) throw new Unsupported(node, "`new` is only for built-in types. Use an object literal.");
+  const [target, args, into] = [global(b, node, `new ${name}`), argumentList(b, node.arguments), b.temp()];
+  b.emit(node, (m) => callValue(m, target(m), args(m), into, name));
+  return inSlot(into);
 }
+
+export const CALLS: Expressions = { CallExpression: call, NewExpression: construct };

@@ -1,24 +1,24 @@
-/** Compiles names: variables, `tools`, and the functions and constants of the library. */
-import type { AnyNode, Identifier } from "acorn";
+/** Compiles names and members: variables, `tools`, the library's functions and constants, and `object[key]`. */
+import type { AnyNode, Identifier, MemberExpression } from "acorn";
 import { hint } from "../../policy/spelling.ts";
-import { globalNames, globalValue } from "../library/index.ts";
-import type { Binding, Operand } from "../vm/code.ts";
-import { uninitialised } from "../vm/frame.ts";
-import type { Builder } from "./builder.ts";
-import { staticKey } from "./nodes.ts";
+import { GLOBAL_NAMES } from "../library/index.ts";
+import { Halt } from "../limits.ts";
+import type { Address, Operand } from "../vm/code.ts";
+import { get, toKey } from "../vm/heap.ts";
+import { isNullish, type Key } from "../vm/values.ts";
+import { type Builder, type Chain, constant, type Expressions } from "./builder.ts";
+import { isSimple, type Node, staticKey } from "./syntax.ts";
 import { adviceOn, Unsupported } from "./unsupported.ts";
 
-export function read(b: Builder, binding: Binding): Operand {
-  const cell = b.cell(binding);
-  return (frame) => cell(frame).value ?? uninitialised();
+export function uninitialised(): never {
+  throw new Halt("plan_error", "A variable is used before its declaration has run.");
 }
 
-/** The variable that is assigned to. */
-export function assignable(b: Builder, node: Identifier): Binding {
+function variable(b: Builder, node: Identifier): Operand {
   const binding = b.resolve(node);
-  if (!binding) throw new Unsupported(node.start, `\`${node.name}\` is not declared. Declare it with \`let\`.`);
-  if (binding.constant) throw new Unsupported(node.start, `\`${node.name}\` is a constant. Declare it with \`let\`.`);
-  return binding;
+  if (!binding) return global(b, node, node.name);
+  const cell = b.cell(binding);
+  return (m) => cell(m).value ?? uninitialised();
 }
 
 /** `Math.max` or `parseInt`, if the node is a name that the plan did not declare. */
@@ -28,14 +28,48 @@ export function globalName(b: Builder, node: AnyNode): string | undefined {
   const key = staticKey(node);
   if (node.object.name !== "tools") return `${node.object.name}${key === undefined ? "[...]" : `.${key}`}`;
   if (key === undefined || b.unit.tools.includes(key)) return undefined;
-  throw new Unsupported(node.start, `There is no tool "${key}".${hint(key, b.unit.tools)}`);
+  throw new Unsupported(node, `There is no tool "${key}".${hint(key, b.unit.tools)}`);
 }
 
 export function global(b: Builder, node: AnyNode, name: string): Operand {
-  if (name === "tools") return (frame) => frame.m.tools;
-  const value = globalValue(name);
-  if (value) return value;
-  const spelling = hint(name, [...b.names(), ...globalNames()]).trim();
+  if (name === "tools") return (m) => m.tools;
+  const value = b.unit.global(name);
+  if (value) return () => value;
+  const spelling = hint(name, [...b.scopes.toReversed().flatMap((names) => [...names.keys()]), ...GLOBAL_NAMES]).trim();
   const advice = adviceOn(name) ?? (spelling || "Use only what the plan declares, and the library that is described.");
-  throw new Unsupported(node.start, `\`${name}\` is not available in a plan. ${advice}`);
+  throw new Unsupported(node, `\`${name}\` is not available in a plan. ${advice}`);
 }
+
+/** A key as text or a number. To `hold` it is to convert it now: an array that serves as a key could change. */
+export function keyOf(b: Builder, node: Node<"MemberExpression" | "Property">, hold = false): Operand {
+  const name = staticKey(node);
+  if (name !== undefined) return constant(name);
+  const value = b.expression(node.type === "Property" ? node.key : node.property);
+  const key: Operand = (m) => toKey(m, value(m));
+  return hold ? b.hold(node, key) : key;
+}
+
+/** The object of a member. It is held if the member is optional, or if steps come before its use. */
+export function objectOf(b: Builder, node: MemberExpression, chain: Chain, hold = false): Operand {
+  const object = b.expression(node.object, chain);
+  if (!hold && !node.optional && isSimple(node.property)) return object;
+  const held = b.hold(node, object);
+  if (node.optional) b.branch(node, held, isNullish, chain as Address);
+  return held;
+}
+
+export function member(object: Operand, key: Operand): Operand {
+  return (m) => {
+    const container = object(m);
+    const { raw, taint } = key(m);
+    return get(m, container, raw as Key, taint);
+  };
+}
+
+export const NAMES: Expressions = {
+  Identifier: variable,
+  MemberExpression(b, node, chain) {
+    const name = globalName(b, node);
+    return name === undefined ? member(objectOf(b, node, chain), keyOf(b, node)) : global(b, node, name);
+  },
+};

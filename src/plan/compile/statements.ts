@@ -1,68 +1,58 @@
 /** Compiles statements, loops aside. */
-import type { AnyNode, SwitchStatement, TryStatement, VariableDeclaration } from "acorn";
+import type { AnyNode, IfStatement, SwitchStatement, TryStatement } from "acorn";
 import type { Address, Operand } from "../vm/code.ts";
-import type { Frame } from "../vm/frame.ts";
-import { BINARY, type Binary } from "../vm/operators.ts";
+import type { Machine } from "../vm/machine.ts";
+import { binaryOperation } from "../vm/operators.ts";
 import { CLEAN } from "../vm/taint.ts";
-import { Thrown, tainted } from "../vm/values.ts";
-import { bind, namesIn } from "./assignments.ts";
-import { address, type Builder, type Enclosure, falsy, truthy } from "./builder.ts";
-import { constant, expression } from "./expressions.ts";
-import { anonymous } from "./functions.ts";
-import { isLoop, loop } from "./loops.ts";
-import { Unsupported, unsupported } from "./unsupported.ts";
+import { Thrown } from "../vm/values.ts";
+import { bind } from "./assignments.ts";
+import {
+  address,
+  type Builder,
+  constant,
+  type Declared,
+  type Enclosure,
+  falsy,
+  type Statements,
+  truthy,
+} from "./builder.ts";
+import { closure, returnFrom, unwind } from "./functions.ts";
+import { type Maybe, type Node, namesIn } from "./syntax.ts";
 
 /** The names that these statements declare for their block. */
-export function declaredBy(nodes: readonly (AnyNode | null | undefined)[]): (readonly [string, boolean])[] {
-  return nodes.flatMap((node) => {
-    if (node?.type === "FunctionDeclaration") return namesIn(node.id).map((name) => [name, false] as const);
+export function declaredBy(nodes: readonly Maybe[]): Declared {
+  return nodes.flatMap((node): Declared => {
+    if (node?.type === "FunctionDeclaration") return namesIn(node.id).map((name) => [name, false]);
     if (node?.type !== "VariableDeclaration" || node.kind === "var") return [];
-    return node.declarations.flatMap(({ id }) => namesIn(id)).map((name) => [name, node.kind === "const"] as const);
+    return node.declarations.flatMap(({ id }) => namesIn(id)).map((name) => [name, node.kind === "const"]);
   });
 }
 
-function hoist(b: Builder, nodes: readonly AnyNode[]): void {
-  for (const node of nodes) {
-    if (node.type === "FunctionDeclaration" && node.id)
-      bind(b, node.id, anonymous(b, node), { node, part: false }, true);
-  }
-}
-
-export function block(b: Builder, node: AnyNode, nodes: readonly AnyNode[]): void {
-  b.scoped(node, declaredBy(nodes), () => {
-    hoist(b, nodes);
-    for (const each of nodes) statement(b, each);
+/** Compiles `body` in the scope of these statements, whose functions come first. */
+function inScopeOf(b: Builder, at: AnyNode, nodes: readonly AnyNode[], body: () => void): void {
+  b.scoped(at, declaredBy(nodes), () => {
+    for (const node of nodes) {
+      if (node.type === "FunctionDeclaration" && node.id)
+        bind(b, node.id, closure(b, node), { node, part: false }, true);
+    }
+    body();
   });
 }
 
-function declaration(b: Builder, { declarations, kind }: VariableDeclaration): void {
-  for (const { id, init } of declarations) {
-    if (init) bind(b, id, expression(b, init), { node: init, part: false }, kind !== "var");
-    else if (kind !== "var") bind(b, id, constant(undefined), undefined, true);
-  }
+function block(b: Builder, node: Node<"BlockStatement" | "Program">): void {
+  inScopeOf(b, node, node.body, () => {
+    for (const each of node.body) b.statement(each);
+  });
 }
 
-/** Leaves each `try` inside the enclosure at `depth`, running its `finally` on the way. */
-function unwind(b: Builder, node: AnyNode, depth: number): void {
-  for (const enclosure of b.enclosures.slice(depth + 1).reverse()) {
-    if (enclosure.kind !== "try") continue;
-    b.emit(node, ({ m }) => m.leaveTry());
-    enclosure.finalizer?.();
-  }
+/** Evaluates an expression for what it does. One that is not already a step is run too, since it may throw. */
+export function discard(b: Builder, node: AnyNode): void {
+  // Nothing needs the old value of `i++`, and `++i` takes a step less.
+  const value = b.expression(node.type === "UpdateExpression" ? { ...node, prefix: true } : node);
+  if (!/^(Call|Assignment|Update)Expression$/.test(node.type)) b.emit(node, value);
 }
 
-export function leaveWith(b: Builder, node: AnyNode, value: Operand): void {
-  const result = b.enclosures.some(({ kind }) => kind === "try") ? b.hold(node, value) : value;
-  unwind(b, node, -1);
-  const target = b.exit;
-  const run = (frame: Frame): void => {
-    frame.result = tainted(frame.get(result), frame.m.control);
-    frame.next = target.at;
-  };
-  b.emit(node, run, { target, continues: false });
-}
-
-function jumpOut(b: Builder, node: AnyNode & { type: "BreakStatement" | "ContinueStatement" }): void {
+function jumpOut(b: Builder, node: Node<"BreakStatement" | "ContinueStatement">): void {
   const continues = node.type === "ContinueStatement";
   const label = node.label?.name ?? "";
   const depth = b.enclosures.findLastIndex(
@@ -74,11 +64,11 @@ function jumpOut(b: Builder, node: AnyNode & { type: "BreakStatement" | "Continu
 }
 
 /** In the graph a `throw` goes on to the next step. Where it really goes is the machine's concern, in `risk`. */
-function raise(b: Builder, node: AnyNode, value: Operand, written: boolean): void {
-  const run = (frame: Frame): void => {
-    throw new Thrown(frame.get(value), CLEAN);
+function raise(b: Builder, node: AnyNode, value: Operand): void {
+  const run = (m: Machine): void => {
+    throw new Thrown(value(m), CLEAN);
   };
-  b.emit(node, run, { effect: written && !b.caught ? { kind: "throw" } : undefined });
+  b.emit(node, run, { effect: node.type === "ThrowStatement" && !b.caught ? { kind: "throw" } : undefined });
 }
 
 /** Compiles `body` under a handler, and then the handler, which is given the exception. */
@@ -91,133 +81,96 @@ function guarded(
 ): void {
   const [target, end] = [address(), address()];
   const last = node === b.unit.lastResort;
-  b.emit(node, ({ m }) => m.enterTry(target.at, last), { target });
+  b.emit(node, (m) => m.enterTry(target.at, last), { target });
   b.inside(enclosure, body);
-  b.emit(node, ({ m }) => m.leaveTry());
+  b.emit(node, (m) => m.leaveTry());
   enclosure.finalizer?.();
   b.jump(node, end);
   b.place(target);
-  handle(b.hold(node, (frame) => frame.result));
+  handle(b.hold(node, (m) => m.frame.result));
   b.place(end);
 }
 
-function tryCatch(b: Builder, node: TryStatement): void {
-  const { handler } = node;
-  const body = (): void => statement(b, node.block);
-  if (!handler) {
-    body();
-    return;
-  }
-  guarded(b, node, { kind: "try", catches: node !== b.unit.lastResort }, body, (error) => {
-    const names = namesIn(handler.param).map((name) => [name, false] as const);
+function tryCatch(b: Builder, node: TryStatement, handler: Node<"CatchClause">): void {
+  const names = namesIn(handler.param).map((name) => [name, false] as const);
+  const handle = (error: Operand): void =>
     b.scoped(handler, names, () => {
       if (handler.param) bind(b, handler.param, error, undefined, true);
-      statement(b, handler.body);
+      block(b, handler.body);
     });
+  guarded(b, node, { kind: "try", catches: node !== b.unit.lastResort }, () => block(b, node.block), handle);
+}
+
+function tryFinally(b: Builder, node: TryStatement, cleanup: AnyNode, body: () => void): void {
+  const outside = { scopes: b.scopes, enclosures: b.enclosures };
+  const finalizer = (): void => {
+    const inside = { scopes: b.scopes, enclosures: b.enclosures };
+    b.spend(cleanup, (cleanup.end - cleanup.start) >> 2);
+    Object.assign(b, outside).statement(cleanup);
+    Object.assign(b, inside);
+  };
+  guarded(b, node, { kind: "try", catches: false, finalizer }, body, (error) => {
+    finalizer();
+    raise(b, node, error);
   });
 }
 
-function tryFinally(b: Builder, node: TryStatement, cleanup: AnyNode): void {
-  const outside = { scope: b.scope, enclosures: b.enclosures };
-  const finalizer = (): void => {
-    const inside = { scope: b.scope, enclosures: b.enclosures };
-    b.spend(cleanup, (cleanup.end - cleanup.start) >> 2);
-    Object.assign(b, outside);
-    statement(b, cleanup);
-    Object.assign(b, inside);
-  };
-  const rethrow = (error: Operand): void => {
-    finalizer();
-    raise(b, node, error, false);
-  };
-  guarded(b, node, { kind: "try", catches: false, finalizer }, () => tryCatch(b, node), rethrow);
-}
-
 function switchOn(b: Builder, node: SwitchStatement): void {
-  const value = b.hold(node, expression(b, node.discriminant));
-  const equal = BINARY["==="] as Binary;
+  const value = b.hold(node, b.expression(node.discriminant));
   const end = address();
   const cases = node.cases.map((each) => ({ ...each, entry: address() }));
-  const nodes = node.cases.flatMap(({ consequent }) => consequent);
-  b.scoped(node, declaredBy(nodes), () => {
-    hoist(b, nodes);
+  const statements = cases.flatMap(({ consequent }) => consequent);
+  inScopeOf(b, node, statements, () => {
     for (const { test, entry } of cases) {
-      const candidate = test && expression(b, test);
-      if (candidate) b.branch(test, (frame) => equal(frame.m, frame.get(value), frame.get(candidate)), truthy, entry);
+      if (test) b.branch(test, binaryOperation("===", value, b.expression(test)), truthy, entry);
     }
     b.jump(node, cases.find(({ test }) => !test)?.entry ?? end);
     b.inside({ kind: "target", labels: [""], end }, () => {
       for (const { consequent, entry } of cases) {
         b.place(entry);
-        for (const each of consequent) statement(b, each);
+        for (const each of consequent) b.statement(each);
       }
     });
   });
   b.place(end);
 }
 
-export function statement(b: Builder, node: AnyNode, labels: readonly string[] = []): void {
-  if (isLoop(node)) {
-    loop(b, node, labels);
-    return;
-  }
-  switch (node.type) {
-    case "EmptyStatement":
-    case "FunctionDeclaration":
-      break;
-    case "ExpressionStatement":
-      discard(b, node.expression);
-      break;
-    case "VariableDeclaration":
-      declaration(b, node);
-      break;
-    case "BlockStatement":
-      block(b, node, node.body);
-      break;
-    case "IfStatement": {
-      const [otherwise, end] = [address(), address()];
-      b.branch(node, expression(b, node.test), falsy, otherwise);
-      statement(b, node.consequent);
-      if (node.alternate) b.jump(node, end);
-      b.place(otherwise);
-      if (node.alternate) statement(b, node.alternate);
-      b.place(end);
-      break;
-    }
-    case "LabeledStatement": {
-      const end = address();
-      const all = [...labels, node.label.name];
-      b.inside({ kind: "target", labels: all, end }, () => statement(b, node.body, all));
-      b.place(end);
-      break;
-    }
-    case "ReturnStatement":
-      if (node.argument) b.code.results.push(node.argument);
-      leaveWith(b, node, node.argument ? expression(b, node.argument) : constant(undefined));
-      break;
-    case "BreakStatement":
-    case "ContinueStatement":
-      jumpOut(b, node);
-      break;
-    case "ThrowStatement":
-      raise(b, node, expression(b, node.argument), true);
-      break;
-    case "TryStatement":
-      if (node.finalizer) tryFinally(b, node, node.finalizer);
-      else tryCatch(b, node);
-      break;
-    case "SwitchStatement":
-      switchOn(b, node);
-      break;
-    case "DebuggerStatement":
-      throw new Unsupported(node.start, "`debugger` is not supported. Use `console.log`.");
-    default:
-      throw unsupported(node);
-  }
+function ifElse(b: Builder, node: IfStatement): void {
+  const [otherwise, end] = [address(), address()];
+  b.branch(node, b.expression(node.test), falsy, otherwise);
+  b.statement(node.consequent);
+  if (node.alternate) b.jump(node, end);
+  b.place(otherwise);
+  if (node.alternate) b.statement(node.alternate);
+  b.place(end);
 }
 
-/** Evaluates an expression for what it does. One that is not already a step is run too, since it may throw. */
-export function discard(b: Builder, node: AnyNode): void {
-  const value = expression(b, node);
-  if (!/^(Call|Assignment|Update)Expression$/.test(node.type)) b.emit(node, (frame) => frame.get(value));
-}
+export const STATEMENTS: Statements = {
+  EmptyStatement() {},
+  FunctionDeclaration() {},
+  Program: block,
+  BlockStatement: block,
+  IfStatement: ifElse,
+  SwitchStatement: switchOn,
+  BreakStatement: jumpOut,
+  ContinueStatement: jumpOut,
+  ExpressionStatement: (b, node) => discard(b, node.expression),
+  ReturnStatement: (b, node) => returnFrom(b, node, node.argument),
+  ThrowStatement: (b, node) => raise(b, node, b.expression(node.argument)),
+  VariableDeclaration(b, { declarations, kind }) {
+    for (const { id, init } of declarations) {
+      if (init) bind(b, id, b.expression(init), { node: init, part: false }, kind !== "var");
+      else if (kind !== "var") bind(b, id, constant(undefined), undefined, true);
+    }
+  },
+  LabeledStatement(b, node, outer) {
+    const [labels, end] = [[...outer, node.label.name], address()];
+    b.inside({ kind: "target", labels, end }, () => b.statement(node.body, labels));
+    b.place(end);
+  },
+  TryStatement(b, node) {
+    const body = (): void => (node.handler ? tryCatch(b, node, node.handler) : block(b, node.block));
+    if (node.finalizer) tryFinally(b, node, node.finalizer, body);
+    else body();
+  },
+};

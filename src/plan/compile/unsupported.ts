@@ -1,13 +1,14 @@
 /** What a plan may not contain, and what to write instead. */
 import type { AnyNode } from "acorn";
+import { own } from "../../policy/evaluate.ts";
 
 /** A plan that is refused before it runs. Its message quotes only the plan's own source. */
 export class Unsupported extends Error {
   readonly position: number;
 
-  constructor(position: number, message: string) {
+  constructor({ start }: { readonly start: number }, message: string) {
     super(message);
-    this.position = position;
+    this.position = start;
   }
 }
 
@@ -17,6 +18,7 @@ const NO_HOST = "A plan reaches the outside only through `tools`.";
 const SYNTAX: Readonly<Record<string, string>> = {
   ClassDeclaration: `A class is not supported. ${NO_CLASSES}`,
   ClassExpression: `A class is not supported. ${NO_CLASSES}`,
+  DebuggerStatement: "`debugger` is not supported. Use `console.log`.",
   ThisExpression: "`this` is not supported. Pass the object as an argument.",
   TaggedTemplateExpression:
     "A tagged template is not supported. Use a plain template, and no Markdown fence around the code.",
@@ -26,8 +28,9 @@ const SYNTAX: Readonly<Record<string, string>> = {
   ExportDefaultDeclaration: "`export` is not supported. Write the body of a function, and `return` the result.",
 };
 
-export const unsupported = (node: AnyNode): Unsupported =>
-  new Unsupported(node.start, SYNTAX[node.type] ?? `${node.type} is not supported. Use plain statements.`);
+export function unsupported(node: AnyNode): never {
+  throw new Unsupported(node, SYNTAX[node.type] ?? `${node.type} is not supported. Use plain statements.`);
+}
 
 const ADVICE: Readonly<Record<string, string>> = {
   arguments: "Use a rest parameter: `(...args) =>`.",
@@ -49,7 +52,5 @@ const ADVICE: Readonly<Record<string, string>> = {
 /** What to write instead of a name that JavaScript has and plans do not. */
 export function adviceOn(name: string): string | undefined {
   if (name.includes("Intl.")) return "Use `toLocaleString`.";
-  return [name, name.split(/[.[]/)[0] as string]
-    .map((key) => (Object.hasOwn(ADVICE, key) ? ADVICE[key] : ""))
-    .find(Boolean);
+  return (own(ADVICE, name) ?? own(ADVICE, name.replace(/[.[].*/, ""))) as string | undefined;
 }

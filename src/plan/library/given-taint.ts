@@ -5,9 +5,24 @@
  * The exceptions below keep the labels of a list's items apart while the list is sliced, copied or added to. Each is
  * safe only because its function looks no deeper than is stated. Review a change to one as a change to the kernel.
  */
+import { Halt } from "../limits.ts";
+import { wrap } from "../vm/convert.ts";
+import { CHANGES } from "../vm/library-effects.ts";
 import type { Machine } from "../vm/machine.ts";
-import { join, type Taint } from "../vm/taint.ts";
-import { Container, partsIn, type Value } from "../vm/values.ts";
+import { CLEAN, join, type Taint } from "../vm/taint.ts";
+import {
+  type Builtin,
+  Container,
+  errorValue,
+  List,
+  partsIn,
+  shapeOf,
+  Thrown,
+  tainted,
+  UNDEFINED,
+  Value,
+} from "../vm/values.ts";
+import type { Native } from "./native.ts";
 
 /**
  * How far a function looks into a value.
@@ -16,7 +31,7 @@ import { Container, partsIn, type Value } from "../vm/values.ts";
  * - `shape`: also at the container's length and keys. It may move the parts, each with its own taint.
  * - `whole`: at all that is inside.
  */
-export type Depth = "stored" | "identity" | "shape" | "whole";
+type Depth = "stored" | "identity" | "shape" | "whole";
 
 /** For a method, the first is for its receiver. The last also stands for all later arguments. */
 const EXCEPTIONS: readonly [names: string, depths: readonly Depth[]][] = [
@@ -42,28 +57,56 @@ const EXCEPTIONS: readonly [names: string, depths: readonly Depth[]][] = [
 
 export const DEPTHS = new Map(EXCEPTIONS.flatMap(([names, depths]) => names.split(" ").map((name) => [name, depths])));
 
-export const depthsOf = (name: string): readonly Depth[] => DEPTHS.get(name.replace(" ", ".")) ?? ["whole"];
-
-/** The taint of a value and of all that is in it. Each container is visited once, since they may share parts. */
-function wholeTaint(m: Machine, value: Value): Taint {
-  let { taint } = value;
-  const containers = new Set([value.raw as Container]);
+/** The taint of all that is in a container. Each container is visited once, since they may share parts. */
+function contentTaint(m: Machine, root: Container): Taint {
+  if (root instanceof List && root.itemsTaint !== undefined) return root.itemsTaint;
+  let taint = CLEAN;
+  let isFlat = true;
+  const containers = new Set([root]);
   for (const container of containers) {
-    taint = join(taint, container.shape);
     for (const part of partsIn(container)) {
       m.work(1);
-      taint = join(taint, part.taint);
-      if (part.raw instanceof Container) containers.add(part.raw);
+      taint = join(taint, shapeOf(part));
+      if (!(part.raw instanceof Container)) continue;
+      containers.add(part.raw);
+      isFlat = false;
     }
   }
+  // A loop that asks `names.includes(name)` would otherwise walk all of the list each time.
+  if (isFlat && root instanceof List) root.itemsTaint = taint;
   return taint;
 }
 
-export function givenTaint(m: Machine, given: readonly Value[], depths: readonly Depth[], start: Taint): Taint {
-  return given.reduce((taint, value, index) => {
-    const depth = depths[index] ?? depths.at(-1);
-    if (depth === "stored") return taint;
-    if (depth === "identity" || !(value.raw instanceof Container)) return join(taint, value.taint);
-    return join(taint, depth === "shape" ? join(value.taint, value.raw.shape) : wholeTaint(m, value));
-  }, start);
+function taintAt(m: Machine, value: Value, depth: Depth): Taint {
+  if (depth === "stored") return CLEAN;
+  if (depth === "identity" || !(value.raw instanceof Container)) return value.taint;
+  return depth === "shape" ? shapeOf(value) : join(shapeOf(value), contentTaint(m, value.raw));
+}
+
+/** Every function of the library is made here. `name` is `Array#push` for a method. Arguments past `arity` are dropped. */
+export function builtin(name: string, run: Native, arity = Number.POSITIVE_INFINITY): Builtin {
+  const depths = DEPTHS.get(name.replace(" ", ".")) ?? ["whole"];
+  const mayThrow = !CHANGES.has(name.split("#")[1] ?? "");
+  const call: Builtin["call"] = (m, { items, shape }, self) => {
+    const args = items.length > arity ? items.slice(0, arity) : items;
+    let given = self ? join(shape, taintAt(m, self, depths[0] as Depth)) : shape;
+    let index = self ? 1 : 0;
+    for (const value of args)
+      given = join(given, taintAt(m, value, depths[Math.min(index++, depths.length - 1)] as Depth));
+    m.seen = given;
+    try {
+      const made = run(m, args, self ?? UNDEFINED);
+      const result = tainted(made instanceof Value ? made : wrap(m, made), m.seen);
+      if (mayThrow) m.risk(m.seen);
+      return result;
+    } catch (error) {
+      if (error instanceof Halt) throw error;
+      const cause = [given, m.seen, error instanceof Thrown ? error.cause : CLEAN].reduce(join);
+      m.risk(cause);
+      if (error instanceof Thrown) throw new Thrown(error.value, cause, error.wording);
+      // The engine's message may quote the arguments, and nothing else: they are all that it was given.
+      throw new Thrown(errorValue((error as Error).name, (error as Error).message, cause), cause);
+    }
+  };
+  return { kind: "builtin", call };
 }

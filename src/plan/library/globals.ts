@@ -1,14 +1,26 @@
 /** The library's functions that are not methods: `Math`, `JSON`, `Object` and the like. */
 
 import { CONTAINER, SLOT } from "../limits.ts";
-import { newList, newStruct, origin, plain, printed, text, wrap } from "../vm/convert.ts";
-import { elements, entries, get, has, type Key, rewrite, toKey } from "../vm/heap.ts";
+import { newList, newStruct, origin, plain, printed, text } from "../vm/convert.ts";
+import { copyOf, elements, entries, get, has, rewrite, toKey } from "../vm/heap.ts";
 import type { Machine } from "../vm/machine.ts";
 import { CLEAN } from "../vm/taint.ts";
-import { Container, isCallable, List, type Native, type Primitive, Struct, UNDEFINED, Value } from "../vm/values.ts";
+import {
+  Container,
+  clean,
+  isCallable,
+  isNullish,
+  type Key,
+  List,
+  type Primitive,
+  Struct,
+  tainted,
+  UNDEFINED,
+  type Value,
+} from "../vm/values.ts";
 import { clone } from "./clone.ts";
-import { argument, borrowed, type Natives } from "./native.ts";
-import { occurrences } from "./strings.ts";
+import { engine, family, type Native, type Natives, primitives } from "./native.ts";
+import { occurrences } from "./searches.ts";
 
 export const CONSTANTS: Readonly<Record<string, Primitive>> = {
   undefined,
@@ -24,24 +36,21 @@ export const CONSTANTS: Readonly<Record<string, Primitive>> = {
   "Number.NEGATIVE_INFINITY": Number.NEGATIVE_INFINITY,
 };
 
-/** A question about a value itself, which reads nothing inside it. */
-const asking =
-  (answer: (raw: Value["raw"]) => boolean): Native =>
-  (_, args) =>
-    new Value(answer(argument(args, 0).raw), CLEAN);
+/** The engine's functions of these names, on primitives, under `prefix`. */
+const borrowed = (prefix: string, owner: object, names: string, numeric = true): Natives =>
+  family(names, (name) => (m, args) => engine(owner, name, primitives(m, args, numeric)), prefix);
 
 /** `Object.keys` and its like. `item` makes one item of the result. */
-const listing =
-  (item: (m: Machine, key: Value, value: Value) => Value): Native =>
-  (m, [object = UNDEFINED]) => {
-    if (object.raw === undefined || object.raw === null)
-      throw new TypeError("Cannot convert undefined or null to object");
-    const items = entries(m, object).map(([key, value]) => item(m, new Value(key, CLEAN), value));
+function listing(item: (m: Machine, key: Value, value: Value) => Value): Native {
+  return (m, [object = UNDEFINED]) => {
+    if (isNullish(object.raw)) throw new TypeError("Cannot convert undefined or null to object");
+    const items = entries(m, object).map(([key, value]) => item(m, clean(key), value));
     return newList(m, items);
   };
+}
 
-const fromEntries: Native = (m, args) => {
-  const found = elements(m, argument(args, 0)).map((pair) => {
+const fromEntries: Native = (m, [pairs = UNDEFINED]) => {
+  const found = elements(m, pairs).map((pair) => {
     const key = toKey(m, get(m, pair, 0, CLEAN));
     m.see(key.taint);
     return [key.raw as Key, get(m, pair, 1, CLEAN)] as const;
@@ -65,47 +74,40 @@ function indentation(data: unknown, depth = 1): number {
 }
 
 const stringify: Native = (m, args) => {
-  const replacer = argument(args, 1);
-  if (isCallable(replacer.raw)) throw new TypeError("A replacer function is not supported: map the value first");
-  const [data, keys, gap] = [0, 1, 2].map((index) => plain(m, argument(args, index)));
+  if (isCallable(args[1]?.raw)) throw new TypeError("A replacer function is not supported: map the value first");
+  const [data, keys, gap] = [0, 1, 2].map((index) => plain(m, args[index] ?? UNDEFINED));
   const lines = gap || Array.isArray(keys) ? indentation(data) : 0;
   if (gap) m.allocate(lines * (typeof gap === "number" ? Math.min(Math.max(gap, 1), 10) || 1 : 10));
   if (Array.isArray(keys)) m.work(lines * keys.length);
-  return wrap(m, JSON.stringify(data, keys as null, gap as number));
+  return JSON.stringify(data, keys as null, gap as number);
 };
 
 /** A tool's result is already data when its text was JSON, and a planner cannot know that, so data passes through. */
-const parse: Native = (m, args) => {
-  const value = argument(args, 0);
-  if (isCallable(argument(args, 1).raw)) throw new TypeError("A reviver is not supported: map the result instead");
+const parse: Native = (m, [value = UNDEFINED, reviver]) => {
+  if (isCallable(reviver?.raw)) throw new TypeError("A reviver is not supported: map the result instead");
   if (value.raw instanceof Container) return value;
   const source = text(m, value);
   m.work(source.length >> 3);
   m.allocate(2 * source.length);
   m.expect(SLOT * (2 * occurrences(source, "{") + 2 * occurrences(source, "[") + occurrences(source, ",")));
-  return wrap(m, JSON.parse(source));
+  return JSON.parse(source);
 };
 
 const log: Native = (m, args) => {
-  const outer = m.seen;
-  const parts = args.map((value) => {
-    m.seen = CLEAN;
-    return wrap(m, printed(m, value));
-  });
+  const parts = args.map((value) => tainted(printed(m, value), m.control));
+  for (const { raw } of parts) m.text((raw as string).length);
   m.allocate(CONTAINER + SLOT * parts.length);
-  m.seen = outer;
   m.logs.push({ control: origin(m), parts });
-  return UNDEFINED;
 };
 
-const encoding =
-  (encode: (text: string) => string): Native =>
-  (m, args) => {
-    const source = text(m, argument(args, 0));
+function encoding(name: string): Native {
+  return (m, [value = UNDEFINED]) => {
+    const source = text(m, value);
     // One character may become nine.
     m.expect(9 * source.length);
-    return wrap(m, encode(source));
+    return engine(globalThis, name, [source]);
   };
+}
 
 export const GLOBAL_FUNCTIONS: Natives = {
   ...borrowed(
@@ -115,30 +117,32 @@ export const GLOBAL_FUNCTIONS: Natives = {
   ),
   ...borrowed("", globalThis, "Number isNaN isFinite"),
   ...borrowed("", globalThis, "String parseInt parseFloat decodeURIComponent decodeURI btoa atob", false),
-  encodeURI: encoding(encodeURI),
-  encodeURIComponent: encoding(encodeURIComponent),
+  ...family("encodeURI encodeURIComponent", encoding),
   ...borrowed("Number.", Number, "parseInt parseFloat", false),
   ...borrowed("String.", String, "fromCharCode fromCodePoint"),
   ...borrowed("Date.", Date, "parse UTC"),
-  Boolean: asking(Boolean),
-  "Number.isInteger": asking(Number.isInteger),
-  "Number.isSafeInteger": asking(Number.isSafeInteger),
-  "Number.isFinite": asking(Number.isFinite),
-  "Number.isNaN": asking(Number.isNaN),
-  "Array.isArray": asking((raw) => raw instanceof List),
+  ...family(
+    "isInteger isSafeInteger isFinite isNaN",
+    (name) =>
+      (_, [value]) =>
+        engine(Number, name, [value?.raw]),
+    "Number.",
+  ),
+  Boolean: (_, [value]) => Boolean(value?.raw),
+  "Array.isArray": (_, [value]) => value?.raw instanceof List,
   "Array.of": (m, args) => newList(m, [...args]),
-  "Date.now": (m) => new Value(m.now, CLEAN),
+  "Date.now": (m) => m.now,
   "Object.keys": listing((_, key) => key),
   "Object.values": listing((_, _key, value) => value),
   "Object.entries": listing((m, key, value) => newList(m, [key, value])),
   "Object.fromEntries": fromEntries,
   "Object.assign": assign,
-  "Object.hasOwn": (m, args) => has(m, argument(args, 0), argument(args, 1)),
-  "Object.freeze": (_, args) => argument(args, 0),
+  "Object.hasOwn": (m, [object = UNDEFINED, key = UNDEFINED]) => has(m, object, key),
+  "Object.freeze": (_, [value]) => value,
   "JSON.stringify": stringify,
   "JSON.parse": parse,
   structuredClone: clone,
-  "Promise.all": (m, args) => newList(m, elements(m, argument(args, 0)).slice()),
-  "Promise.resolve": (_, args) => argument(args, 0),
-  ...Object.fromEntries(["log", "info", "warn", "error", "debug"].map((name) => [`console.${name}`, log])),
+  "Promise.all": (m, [list = UNDEFINED]) => copyOf(m, list),
+  "Promise.resolve": (_, [value]) => value,
+  ...family("log info warn error debug", () => log, "console."),
 };

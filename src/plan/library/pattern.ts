@@ -57,7 +57,7 @@ function matchOf(meter: Meter, matcher: Matcher): RegExpExecArray {
   meter.allocate(CONTAINER + SLOT * size);
   const parts = Array.from({ length: size }, (_, group) => matcher.group(group) ?? undefined);
   const named = Object.entries(matcher.pattern().namedGroups()).map(([name, group]) => [name, parts[group]]);
-  const groups = named.length > 0 ? Object.fromEntries(named) : undefined;
+  const groups = named.length > 0 ? Object.setPrototypeOf(Object.fromEntries(named), null) : undefined;
   return Object.assign(parts, { index: matcher.start(), groups }) as RegExpExecArray;
 }
 

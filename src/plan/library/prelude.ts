@@ -3,7 +3,7 @@
  * and branches are tracked by the same rules as any other, and a callback can call a tool.
  */
 
-const each = (body: string): string => `for (let i = 0, n = list.length; i < n; i++) ${body}`;
+const each = (body: string): string => `{ let i = 0, n = list.length; for (; i < n; i++) ${body} }`;
 const eachBack = (body: string): string => `for (let i = list.length - 1; i >= 0; i--) ${body}`;
 
 const finding = (loop: typeof each, found: string, otherwise: string): string =>
@@ -22,40 +22,39 @@ const replacing = (all: boolean): string => `(text, sought, by) => {
 
 const CATCHING = "(run, f) => { try { return run(); } catch (error) { return f(error); } }";
 
-export const PRELUDE_METHODS: Readonly<Record<string, string>> = {
-  map: `(list, f) => { const result = []; ${each("result.push(f(list[i], i, list));")} return result; }`,
-  filter: `(list, f) => {
+/** A name that starts with `#` is a method, whose receiver is its first parameter. */
+export const PRELUDE: Readonly<Record<string, string>> = {
+  "#map": `(list, f) => { const result = []; ${each("result.push(f(list[i], i, list));")} return result; }`,
+  "#filter": `(list, f) => {
     const result = [];
     ${each("{ const item = list[i]; if (f(item, i, list)) result.push(item); }")}
     return result;
   }`,
-  flatMap: "(list, f) => list.map(f).flat()",
-  forEach: `(list, f) => {
+  "#flatMap": "(list, f) => list.map(f).flat()",
+  "#forEach": `(list, f) => {
     if (list instanceof Array) ${each("f(list[i], i, list);")}
     else if (list instanceof Set) for (const item of list) f(item, item, list);
     else for (const [key, value] of list) f(value, key, list);
   }`,
-  find: finding(each, "item", "undefined"),
-  findIndex: finding(each, "i", "-1"),
-  findLast: finding(eachBack, "item", "undefined"),
-  findLastIndex: finding(eachBack, "i", "-1"),
-  some: finding(each, "true", "false"),
-  every: `(list, f) => { ${each("if (!f(list[i], i, list)) return false;")} return true; }`,
-  reduce: `(list, f, ...given) => {
+  "#find": finding(each, "item", "undefined"),
+  "#findIndex": finding(each, "i", "-1"),
+  "#findLast": finding(eachBack, "item", "undefined"),
+  "#findLastIndex": finding(eachBack, "i", "-1"),
+  "#some": finding(each, "true", "false"),
+  "#every": `(list, f) => { ${each("if (!f(list[i], i, list)) return false;")} return true; }`,
+  "#reduce": `(list, f, ...given) => {
     let i = given.length > 0 ? 0 : 1;
     let result = given.length > 0 ? given[0] : $first(list);
-    for (const n = list.length; i < n; i++) result = f(result, list[i], i, list);
+    const n = list.length;
+    for (; i < n; i++) result = f(result, list[i], i, list);
     return result;
   }`,
-  reduceRight: `(list, f, ...given) =>
+  "#reduceRight": `(list, f, ...given) =>
     list.toReversed().reduce((result, item, i) => f(result, item, list.length - 1 - i, list), ...given)`,
-  sort: "(list, f) => $replaceItems(list, $sorted(list, f))",
-  toSorted: "(list, f) => $sorted(list, f)",
-  replace: replacing(false),
-  replaceAll: replacing(true),
-};
-
-export const PRELUDE_FUNCTIONS: Readonly<Record<string, string>> = {
+  "#sort": "(list, f) => $replaceItems(list, $sorted(list, f))",
+  "#toSorted": "(list, f) => $sorted(list, f)",
+  "#replace": replacing(false),
+  "#replaceAll": replacing(true),
   "Array.from": `(source, f) => {
     const sized = typeof source === "object" && !Array.isArray(source) && "length" in source;
     const list = sized ? new Array(Math.max(0, Math.trunc(source.length) || 0)) : $list(source);

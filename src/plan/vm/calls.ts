@@ -1,58 +1,50 @@
 /** Calls a function or a method. Which function runs is a choice like any branch, and its taint counts. */
-import { givenTaint } from "../library/given-taint.ts";
-import { kindOf, type Method } from "../library/index.ts";
-import { Halt } from "../limits.ts";
+import type { Closure } from "./code.ts";
 import { get } from "./heap.ts";
 import type { Machine } from "./machine.ts";
 import { CLEAN, covers, join, type Taint } from "./taint.ts";
-import { Builtin, Closure, errorValue, failure, Power, Struct, Thrown, tainted, UNDEFINED, Value } from "./values.ts";
+import {
+  type Arguments,
+  type Builtin,
+  isCallable,
+  isNullish,
+  kindOf,
+  Struct,
+  tainted,
+  typeError,
+  Value,
+} from "./values.ts";
 
-/** `count` is the taint of how many arguments there are, which a spread decides. */
-export interface Arguments {
-  readonly values: readonly Value[];
-  readonly count: Taint;
+/** All that is known of a method by its name, so that a call site looks it up once. */
+export interface Method {
+  readonly name: string;
+  readonly mutates: boolean;
+  /** It is in the prelude for every kind of receiver that has it, or for none. */
+  readonly closure: Closure | undefined;
+  /** What it is for each kind of receiver that has it. */
+  readonly byKind: ReadonlyMap<string, Closure | Builtin>;
 }
 
-/** Every function of the library runs here. */
-function callBuiltin(m: Machine, builtin: Builtin, self: Value | undefined, args: Arguments, fallible: boolean): Value {
-  const values = args.values.slice(0, builtin.arity);
-  m.seen = givenTaint(m, self ? [self, ...values] : values, builtin.depths, args.count);
-  try {
-    const result = tainted(builtin.run(m, values, self ?? UNDEFINED), m.seen);
-    if (fallible) m.risk(m.seen);
-    return result;
-  } catch (error) {
-    if (error instanceof Halt) throw error;
-    const cause = error instanceof Thrown ? join(m.seen, error.cause) : m.seen;
-    m.risk(cause);
-    if (error instanceof Thrown) throw new Thrown(error.value, cause, error.wording);
-    // The engine's message may quote the arguments, and nothing else: they are all that it was given.
-    const { name, message } = error as Error;
-    throw new Thrown(errorValue(name, new Value(message, cause), cause), cause);
-  }
-}
-
-export function call(m: Machine, callee: Value, args: Arguments, into: number, name: string): void {
-  const { raw, taint } = callee;
+export function callValue(m: Machine, { raw, taint }: Value, args: Arguments, into: number, name: string): void {
   m.risk(taint);
-  if (raw instanceof Power) {
-    m.request = { power: raw, args: args.values, control: join(m.control, join(taint, args.count)), into };
+  if (!isCallable(raw)) throw typeError(`${name} is not a function`, taint);
+  if (raw.kind !== "closure" && raw.kind !== "builtin") {
+    m.request = { power: raw, args: args.items, control: join(m.control, join(taint, args.shape)), into };
     return;
   }
-  if (!(raw instanceof Closure || raw instanceof Builtin))
-    throw failure("TypeError", `${name} is not a function`, taint);
   // There is no telling what the functions that were not chosen would have changed.
   if (!covers(m.control, taint)) m.concede(taint);
-  if (raw instanceof Closure) m.enter(raw, args.values, into, args.count);
-  else m.frame.slots[into] = callBuiltin(m, raw, undefined, args, true);
+  if (raw.kind === "closure") m.enter(raw, args.items, into, args.shape);
+  else m.frame.slots[into] = raw.call(m, args);
 }
 
 /** What `self.name?.()` tests: it is nullish if there is nothing to call. */
-export function presence(m: Machine, self: Value, { name, kinds }: Method): Value {
-  const has = self.raw !== undefined && self.raw !== null && kinds.includes(kindOf(self.raw));
+export function presence(m: Machine, self: Value, { name, byKind }: Method): Value {
+  const has = !isNullish(self.raw) && byKind.has(kindOf(self.raw));
   return has ? new Value(true, self.taint) : get(m, self, name, CLEAN);
 }
 
+/** `choice` is the taint of the method's name. */
 export function callMethod(
   m: Machine,
   self: Value,
@@ -61,27 +53,24 @@ export function callMethod(
   args: Arguments,
   into: number,
 ): void {
-  const { raw } = self;
-  const { name, closure } = method;
-  const kind = kindOf(raw);
-  const builtin = method.builtins[kind];
+  const { name, closure, mutates, byKind } = method;
+  const found = isNullish(self.raw) ? undefined : byKind.get(kindOf(self.raw));
   // What is foreseen must not hang on the kind of receiver, nor on a computed name: either may be a secret.
-  if ((closure || method.mutates) && !covers(m.control, choice)) m.concede(choice);
-  if (method.mutates) m.chosen(self.taint);
-  if (raw === undefined || raw === null || raw instanceof Struct || !method.kinds.includes(kind)) {
-    if (closure) m.foresee(closure, [self, ...args.values], join(self.taint, args.count));
+  if ((closure || mutates) && !covers(m.control, choice)) m.concede(choice);
+  if (mutates) m.chosen(self.taint);
+  if (!found || self.raw instanceof Struct) {
+    if (closure) m.foresee(closure, [self, ...args.items], join(self.taint, args.shape));
     const field = get(m, self, name, choice);
-    if (field.raw !== undefined || !builtin) {
-      call(m, field, args, into, choice === CLEAN ? name : "The method");
+    if (field.raw !== undefined || !found) {
+      callValue(m, field, args, into, choice === CLEAN ? name : "The method");
       return;
     }
     choice = field.taint;
   }
   const receiver = tainted(self, choice);
-  if (closure) {
-    m.enter(closure, [receiver, ...args.values], into, join(receiver.taint, args.count));
-    return;
+  if (found.kind === "closure") m.enter(found, [receiver, ...args.items], into, join(receiver.taint, args.shape));
+  else {
+    m.risk(receiver.taint);
+    m.frame.slots[into] = found.call(m, args, receiver);
   }
-  m.risk(receiver.taint);
-  m.frame.slots[into] = callBuiltin(m, builtin as Builtin, receiver, args, method.fallible);
 }

@@ -3,11 +3,23 @@
  * which is all that runs, or is skipped, because of it.
  */
 import type { AnyNode } from "acorn";
-import type { Frame } from "./frame.ts";
+import type { Machine } from "./machine.ts";
 import type { Value } from "./values.ts";
 
-/** An expression with no call, branch or assignment in it: a slot of the frame, a constant, or a way to compute it. */
-export type Operand = number | Value | ((frame: Frame) => Value);
+/** An expression with no call, branch or assignment in it. */
+export type Operand = (m: Machine) => Value;
+
+/** A variable. It has no value until its declaration has run. */
+export interface Cell {
+  value: Value | undefined;
+}
+
+/** A function of the plan or of the prelude, with the variables that it uses from around it. */
+export interface Closure {
+  readonly kind: "closure";
+  readonly code: Code;
+  readonly captured: readonly Cell[];
+}
 
 export interface Address {
   at: number;
@@ -15,7 +27,6 @@ export interface Address {
 
 /** A declared name. */
 export interface Binding {
-  readonly name: string;
   readonly constant: boolean;
   readonly owner: Code;
   /** Its place among the frame's cells. */
@@ -34,7 +45,7 @@ export type Effect =
   | { readonly kind: "throw" };
 
 export interface Step {
-  readonly run: (frame: Frame) => void;
+  readonly run: (m: Machine) => void;
   readonly cost: number;
   /** Its offset in the source. */
   readonly position: number;
@@ -51,7 +62,6 @@ export interface Region {
   readonly effects: readonly Effect[];
   /** The names that may get another value within it. */
   readonly rebound: ReadonlySet<Binding>;
-  readonly size: number;
 }
 
 /** What the compiler found out about the nodes of one source text. */
@@ -73,8 +83,7 @@ export class Code {
   /** For each parameter, the names that it binds. */
   readonly parameters: { readonly bindings: readonly Binding[]; readonly whole: boolean }[] = [];
   readonly analysis: Analysis;
-  /** How many parameters it has, and whether the last gathers the remaining arguments. */
-  arity = 0;
+  /** Whether the last parameter gathers the remaining arguments. */
   gathers = false;
   cells = 0;
   slots = 0;
@@ -116,8 +125,8 @@ export class Code {
     }
   }
 
-  /** All that may run from one step until another is reached. `found` is told the cost of finding out. */
-  region(from: number, until: number, found: (size: number) => void): Region {
+  /** All that may run from one step until another is reached. */
+  region(m: Machine, from: number, until: number): Region {
     const key = from * this.steps.length + until;
     let region = this.regions.get(key);
     if (region) return region;
@@ -130,10 +139,10 @@ export class Code {
       if (effect && effect.kind !== "declare") effects.push(effect);
       for (const next of this.successors(at)) if (next !== until) reached.add(next);
     }
-    region = { effects, rebound, size: reached.size };
+    region = { effects, rebound };
     this.regions.set(key, region);
     // The library is shared between runs, and what a run is charged must not depend on the runs before it.
-    if (!this.analysis.library) found(region.size);
+    if (!this.analysis.library) m.work(8 * reached.size);
     return region;
   }
 }

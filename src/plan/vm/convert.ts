@@ -3,15 +3,13 @@ import { setKey } from "../../data/data.ts";
 import { CONTAINER, SLOT } from "../limits.ts";
 import type { Machine } from "./machine.ts";
 import { join, type Taint } from "./taint.ts";
-import { Container, Fault, isIndex, List, type Primitive, Struct, Table, Value, Wrapped } from "./values.ts";
+import { Container, type Key, List, type Primitive, Struct, Value, Wrapped } from "./values.ts";
 
 /** The content of a value that is text. */
 export function paid(m: Machine, value: Value): string {
   const text = value.raw as string;
-  if (value.unpaid) {
-    m.allocate(2 * text.length);
-    value.unpaid = false;
-  }
+  if (value.unpaid) m.allocate(2 * text.length);
+  value.unpaid = false;
   return text;
 }
 
@@ -27,8 +25,7 @@ export function primitive(m: Machine, value: Value, numeric = false, depth = 0):
   if (!(raw instanceof Container)) return "function";
   m.descend(depth);
   if (raw instanceof List) return joined(m, raw, ",", depth);
-  if (raw instanceof Table) return raw.isSet ? "[object Set]" : "[object Map]";
-  if (raw instanceof Struct && !(raw instanceof Fault)) return "[object Object]";
+  if (!(raw instanceof Wrapped) && raw.kind !== "Error") return `[object ${raw.kind}]`;
   m.see(raw.shape);
   if (raw instanceof Wrapped) {
     const { inner, all } = raw;
@@ -44,7 +41,7 @@ export const number = (m: Machine, value: Value): number => Number(primitive(m, 
 
 export function joined(m: Machine, list: List, separator: string, depth = 0): string {
   m.see(list.shape);
-  m.work(1 + list.length);
+  m.work(1 + list.items.length);
   let length = 0;
   const parts = list.items.map((item) => {
     const part = `${primitive(m, item, false, depth + 1) ?? ""}`;
@@ -59,18 +56,14 @@ export function joined(m: Machine, list: List, separator: string, depth = 0): st
 /** What JSON writes as six characters: half an emoji, and most control characters. */
 const ESCAPED = /[^\t\n\r -\ud7ff\ue000-\u{10ffff}]/u;
 
-function countWritten(m: Machine, text: string): void {
-  m.allocate(2 * text.length);
-  if (text.length > 32 && ESCAPED.test(text)) m.allocate(10 * text.length);
-}
+const bytesWritten = (text: string): number => text.length * (text.length > 32 && ESCAPED.test(text) ? 12 : 2);
 
 /** A deep copy as plain data. Functions become `undefined`. Its size is counted as if it were written out as JSON. */
 export function plain(m: Machine, value: Value, depth = 0): unknown {
   const { raw } = value;
   m.see(value.taint);
   m.work(1);
-  m.allocate(16);
-  if (typeof raw === "string") countWritten(m, raw);
+  m.allocate(16 + (typeof raw === "string" ? bytesWritten(raw) : 0));
   if (typeof raw !== "object" || raw === null) return raw;
   if (!(raw instanceof Container)) return undefined;
   m.descend(depth);
@@ -79,27 +72,23 @@ export function plain(m: Machine, value: Value, depth = 0): unknown {
   if (raw instanceof List) return raw.items.map((item) => plain(m, item, depth + 1));
   if (raw instanceof Wrapped && raw.inner instanceof Date) return new Date(raw.inner);
   if (raw instanceof Wrapped && raw.inner instanceof URL) return plain(m, new Value(raw.inner.href, raw.all));
-  if (!(raw instanceof Struct)) return {};
   const copy: Record<string, unknown> = {};
   let highest = 0;
-  for (const [key, field] of raw.entries()) {
-    m.allocate(16);
-    countWritten(m, key);
-    if (key.length < 5 && isIndex(key)) {
-      // The engine makes room for every index below a small one, unless the gap is wide.
-      const gap = Number(key) - highest;
-      if (gap < 1024) m.allocate(12 * gap);
-      highest += gap;
-    }
+  for (const [key, field] of raw instanceof Struct ? raw.entries() : []) {
+    // The engine makes room for every index below a small one, unless the gap is wide.
+    const gap = /^[1-9]\d{0,3}$/.test(key) ? Number(key) - highest : 0;
+    highest += gap;
+    m.allocate(16 + bytesWritten(key) + (gap < 1024 ? 12 * gap : 0));
     setKey(copy, key, plain(m, field, depth + 1));
   }
   return copy;
 }
 
 /** A value as a person would want it in a log: text and errors as they are, and data as JSON. */
-export function printed(m: Machine, value: Value): string {
-  const isData = value.raw instanceof Container && !(value.raw instanceof Fault);
-  return isData ? JSON.stringify(plain(m, value)) : text(m, value);
+export function printed(m: Machine, value: Value): Value {
+  const isData = value.raw instanceof Container && value.raw.kind !== "Error";
+  const { data, taint } = m.watch(() => (isData ? JSON.stringify(plain(m, value)) : text(m, value)));
+  return new Value(data, taint);
 }
 
 /** The taint that new data gets: that of all that the running builtin has seen, and of the reason that it runs. */
@@ -110,13 +99,9 @@ export function newList(m: Machine, items: Value[], taint: Taint = origin(m)): V
   return new Value(new List(taint, items), taint);
 }
 
-export function newStruct(
-  m: Machine,
-  fields: readonly (readonly [string | number, Value])[],
-  taint = origin(m),
-): Value {
+export function newStruct(m: Machine, fields: readonly (readonly [Key, Value])[], taint = origin(m)): Value {
   m.allocate(2 * CONTAINER + SLOT * fields.length);
-  const struct = new Struct(taint);
+  const struct = new Struct("Object", taint);
   for (const [key, value] of fields) struct.put(key, value);
   return new Value(struct, taint);
 }
@@ -126,17 +111,20 @@ export function wrap(m: Machine, data: unknown, taint: Taint = origin(m), depth 
   if (typeof data === "string") m.text(data.length);
   if (typeof data !== "object" || data === null) return new Value(data as Primitive, taint);
   m.descend(depth);
-  const part = (item: unknown): Value => wrap(m, item, taint, depth + 1);
-  if (data instanceof Date) {
-    m.allocate(2 * CONTAINER);
-    return new Value(new Wrapped(taint, new Date(data)), taint);
+  if (Array.isArray(data)) {
+    const items: Value[] = [];
+    for (const item of data) items.push(wrap(m, item, taint, depth + 1));
+    const list = newList(m, items, taint);
+    const { index, groups } = data as RegExpExecArray;
+    if (index !== undefined) (list.raw as List).named = wrap(m, { index, groups }, taint, depth + 1).raw as Struct;
+    return list;
   }
-  if (!Array.isArray(data)) {
-    const fields = Object.entries(data).map(([key, item]) => [key, part(item)] as const);
-    return newStruct(m, fields, taint);
+  m.allocate(2 * CONTAINER);
+  if (data instanceof Date) return new Value(new Wrapped(taint, new Date(data)), taint);
+  const struct = new Struct("Object", taint);
+  for (const key of Object.keys(data)) {
+    m.allocate(SLOT);
+    struct.put(key, wrap(m, (data as Record<string, unknown>)[key], taint, depth + 1));
   }
-  const list = newList(m, Array.from(data, part), taint);
-  if ("index" in data)
-    (list.raw as List).named = (part({ index: data.index, groups: Reflect.get(data, "groups") }).raw as Struct).fields;
-  return list;
+  return new Value(struct, taint);
 }

@@ -6,13 +6,11 @@
  * itself. Tainting something is a change too, so it is done only where the thing already carries the taint of all
  * that led to it.
  */
-import type { AnyNode } from "acorn";
-import { APPENDS, CALLS_BACK, MUTATES } from "../library/kinds.ts";
-import type { Binding, Code, Effect, Region, Step } from "./code.ts";
-import type { Frame } from "./frame.ts";
+import type { Binding, Closure, Code, Effect, Region } from "./code.ts";
 import {
   alternatives,
   cellOf,
+  exact,
   type Guess,
   guess,
   inside,
@@ -20,18 +18,22 @@ import {
   methodOf,
   type Place,
   reachable,
-  slotOf,
 } from "./guess.ts";
-import type { Machine } from "./machine.ts";
+import { slotOf } from "./heap.ts";
+import { CALLS_BACK, MUTATES } from "./library-effects.ts";
+import type { Frame, Machine } from "./machine.ts";
 import { covers, join, type Taint } from "./taint.ts";
-import { Closure, Container, List, Struct, tainted, Value, Wrapped } from "./values.ts";
+import { Container, clean, isCallable, List, type Struct, tainted, type Value, Wrapped } from "./values.ts";
 
-type Call = Extract<Effect, { kind: "call" }>;
-type Change = { readonly kind: "append" | "any" } | { readonly kind: "key"; readonly key: Value };
+/** What may happen to a container: it grows at the end, any part changes, or the part with this key is set. */
+type Change = "append" | "any" | Value;
+type GuessedArguments = (index: number) => readonly Guess[];
 
 const NONE: ReadonlySet<Binding> = new Set();
-const APPEND: Change = { kind: "append" };
-const ANY: Change = { kind: "any" };
+
+/** How often a container is searched, each time for another label, before `widened` puts an end to that. */
+const MAX_SEARCHES = 16;
+const searches = new WeakMap<Container, number>();
 
 export class Foresight {
   private readonly m: Machine;
@@ -45,45 +47,37 @@ export class Foresight {
     this.taint = taint;
   }
 
-  /** The running step changes a container that was chosen by something tainted, so it taints those not chosen too. */
-  static ofChoice(m: Machine, taint: Taint): void {
-    const { frame, control } = m;
-    const { code, captured } = frame;
-    const { effect } = code.steps[frame.next - 1] as Step;
-    const target =
-      effect?.kind === "call" ? effect.node.callee : effect && "target" in effect ? effect.target : undefined;
-    if (target?.type !== "MemberExpression") return;
-    const place = { m, code, captured, frame, via: control, rebound: NONE };
-    const key = effect?.kind === "set" ? keyOf(target, place) : undefined;
-    const change = key ? ({ kind: "key", key } as const) : APPENDS.has(methodOf(target, place) ?? "") ? APPEND : ANY;
-    const foresight = new Foresight(m, taint);
-    foresight.change(alternatives(target.object, place), change);
-    foresight.apply();
-  }
-
   apply(): void {
     for (const raise of this.raises) raise();
   }
 
+  /** The running step changes a container that was chosen by something tainted, so it taints those not chosen too. */
+  notChosen(frame: Frame): void {
+    const { code, captured, next } = frame;
+    const effect = code.steps[next - 1]?.effect;
+    const target = effect?.kind === "call" ? effect.node.callee : effect && "target" in effect ? effect.target : null;
+    if (target?.type !== "MemberExpression") return;
+    const place = { m: this.m, code, captured, frame, via: this.m.control, rebound: NONE };
+    const key = effect?.kind === "set" ? keyOf(target, place) : undefined;
+    this.change(alternatives(target.object, place), key ?? (methodOf(target, place) === "push" ? "append" : "any"));
+  }
+
   /** Foresees a running function from one step to another. `caught` means that its exceptions end in a `catch`. */
   steps(frame: Frame, from: number, until: number, caught: boolean): void {
-    const { code, captured } = frame;
-    const region = this.region(code, from, until);
-    if (region.effects.length === 0) return;
     const { m } = this;
+    const { code, captured } = frame;
+    const region = code.region(m, from, until);
     this.effects(region, { m, code, captured, frame, via: m.control, rebound: region.rebound }, caught);
   }
 
   /** Foresees a call whose arguments are known. */
   call(closure: Closure, args: readonly Value[], caught: boolean): void {
     const { control } = this.m;
-    const exact = (value: Value): Guess => ({ kind: "exact", value: tainted(value, control) });
-    const given = args.slice(0, closure.code.parameters.length).map((value) => [exact(value)]);
-    this.invoke([exact(new Value(closure, control))], (index) => given[index] ?? [], caught);
-  }
-
-  private region(code: Code, from: number, until: number): Region {
-    return code.region(from, until, (size) => this.m.work(8 * size));
+    this.invoke(
+      [exact(clean(closure), control)],
+      (index) => (args[index] ? [exact(args[index], control)] : []),
+      caught,
+    );
   }
 
   private effects({ effects }: Region, place: Place, caught: boolean): void {
@@ -94,7 +88,7 @@ export class Foresight {
       else if (effect.kind === "throw" && !caught) this.escape(place.via);
       else if (effect.kind === "set" || effect.kind === "delete") {
         const key = effect.kind === "set" ? keyOf(effect.target, place) : undefined;
-        this.change(guess(effect.target.object, place), key ? { kind: "key", key } : ANY);
+        this.change(guess(effect.target.object, place), key ?? "any");
       }
     }
   }
@@ -116,29 +110,44 @@ export class Foresight {
 
   private change(targets: readonly Guess[], change: Change): void {
     for (const target of targets) {
-      if (target.kind === "exact") this.container(target.value, change);
+      if (target.kind === "exact") this.container(target.value, change, this.taint);
       if (target.kind !== "within") continue;
-      for (const value of reachable(this.m, target, this.taint)) this.container(value, ANY);
+      const taint = this.widened(target.value);
+      for (const value of reachable(this.m, target, taint)) this.container(value, "any", taint);
     }
   }
 
-  private container({ raw, taint: via }: Value, change: Change): void {
+  /**
+   * A loop that branches on each item of a list would search all of a container for each item's label, which is
+   * quadratic. So after a few, the container takes the labels of all the other items at once, and is then passed over.
+   * That tells nothing new: the count moves, and a list is picked, only by what the container comes to carry.
+   */
+  private widened({ raw, taint: via }: Value): Taint {
     const { m, taint } = this;
+    if (!(raw instanceof Container) || covers(raw.all, taint) || !m.mayChange(raw.all, via)) return taint;
+    const count = (searches.get(raw) ?? 0) + 1;
+    searches.set(raw, count);
+    if (count % MAX_SEARCHES !== 0) return taint;
+    const held = join(raw.all, taint);
+    return m.labelledLists.reduce((wider, { shape, items }) => {
+      m.work(items.length);
+      const isUnderWay = covers(held, shape) && items.some((item) => !covers(shape, item) && covers(held, item));
+      return isUnderWay ? items.reduce(join, wider) : wider;
+    }, taint);
+  }
+
+  private container({ raw, taint: via }: Value, change: Change, taint: Taint): void {
+    const { m } = this;
     if (!(raw instanceof Container) || covers(raw.all, taint)) return;
     if (raw instanceof Wrapped && raw.inner instanceof RegExp && !raw.inner.global && !raw.inner.sticky) return;
-    const oneKey = change.kind === "key" && covers(via, change.key.taint);
-    const slot = oneKey ? slotOf(raw, change.key) : undefined;
-    if (oneKey && slot) {
-      if (!m.mayChange(join(slot.taint, raw.all), via)) return;
-      const key = String(change.key.raw);
-      this.raises.push(() => {
-        const value = tainted(slotOf(raw, change.key) as Value, taint);
-        if (raw instanceof Struct) raw.put(key, value);
-        else if (raw instanceof List) raw.items[Number(key)] = value;
-      });
+    const oneKey = typeof change === "object" && covers(via, change.taint);
+    const key = oneKey ? String(change.raw) : "";
+    const slot = oneKey && slotOf(raw, key);
+    if (slot) {
+      if (m.mayChange(slot.taint, via)) this.raises.push(() => (raw as List | Struct).put(key, tainted(slot, taint)));
       return;
     }
-    const adds = change.kind === "append" || (oneKey && !(raw instanceof List && change.key.raw === "length"));
+    const adds = change === "append" || (oneKey && !(raw instanceof List && key === "length"));
     const held = adds ? raw.shape : raw.all;
     if (covers(held, taint) || !m.mayChange(held, via)) return;
     this.raises.push(() => {
@@ -147,7 +156,7 @@ export class Foresight {
     });
   }
 
-  private callSite({ node }: Call, place: Place, caught: boolean): void {
+  private callSite({ node }: Effect & { kind: "call" }, place: Place, caught: boolean): void {
     const { callee } = node;
     const args = (index: number): Guess[] => {
       const spread = node.arguments.findIndex(({ type }) => type === "SpreadElement");
@@ -158,43 +167,37 @@ export class Foresight {
     const name = methodOf(callee, place);
     const receiver = (): Guess[] => (callee.type === "MemberExpression" ? guess(callee.object, place) : []);
     if (name === undefined) this.invoke(guess(callee, place), args, caught);
-    else if (name === "Object.assign" || name === "$replaceItems") this.change(args(0), ANY);
+    else if (name === "Object.assign" || name === "$replaceItems") this.change(args(0), "any");
     else if (name === "Promise.reject" && !caught) this.escape(place.via);
-    else if (APPENDS.has(name)) this.change(receiver(), APPEND);
-    else if (MUTATES.has(name)) this.change(receiver(), ANY);
+    else if (MUTATES.has(name)) this.change(receiver(), name === "push" ? "append" : "any");
     else if (place.code.analysis.keys.has(name)) this.invoke(guess(callee, place), args, caught);
     if (name === undefined || !CALLS_BACK.has(name)) return;
 
-    const given = node.arguments.flatMap((argument: AnyNode) => guess(argument, place));
+    const given = node.arguments.flatMap((argument) => guess(argument, place));
     const callbacks = given.filter(({ kind }) => kind === "exact" || kind === "code");
     const data = (): Guess[] => [...receiver(), ...given.filter(({ kind }) => kind !== "code")].map(inside);
     this.invoke(callbacks, data, caught || name === "$catch");
   }
 
-  private invoke(callees: readonly Guess[], args: (index: number) => readonly Guess[], caught: boolean): void {
+  private invoke(callees: readonly Guess[], args: GuessedArguments, caught: boolean): void {
     for (const callee of callees) {
-      if (callee.kind === "code") this.body(callee.code, callee.code, callee.place, args, caught);
+      if (callee.kind === "code") this.body(callee.code, callee.place, args, caught);
       if (callee.kind === "code" || callee.kind === "around") continue;
       for (const { raw, taint } of callee.kind === "within" ? reachable(this.m, callee) : [callee.value]) {
-        if (!(raw instanceof Closure)) continue;
+        if (!isCallable(raw) || raw.kind !== "closure") continue;
         const { code, captured } = raw;
-        this.body(raw, code, { m: this.m, code, captured, via: taint, rebound: NONE }, args, caught);
+        this.body(raw, { m: this.m, code, captured, via: taint, rebound: NONE }, args, caught);
       }
     }
   }
 
-  private body(
-    identity: Closure | Code,
-    code: Code,
-    around: Place,
-    args: (index: number) => readonly Guess[],
-    caught: boolean,
-  ): void {
-    if (this.entered.includes(identity)) return;
-    const region = this.region(code, 0, code.exit);
+  private body(callee: Closure | Code, around: Place, args: GuessedArguments, caught: boolean): void {
+    if (this.entered.includes(callee)) return;
+    const code = "code" in callee ? callee.code : callee;
+    const region = code.region(this.m, 0, code.exit);
     if (region.effects.length === 0) return;
     this.m.descend(4 * this.entered.length);
-    this.entered.push(identity);
+    this.entered.push(callee);
     this.effects(region, { ...around, call: { code, args, rebound: region.rebound, outer: around.call } }, caught);
     this.entered.pop();
   }

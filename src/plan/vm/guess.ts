@@ -3,12 +3,12 @@
  * all that was read to make it.
  */
 import type { AnyNode, MemberExpression } from "acorn";
-import { COPIES } from "../library/kinds.ts";
-import type { Analysis, Binding, Code } from "./code.ts";
-import type { Frame } from "./frame.ts";
-import type { Machine } from "./machine.ts";
+import type { Analysis, Binding, Cell, Code } from "./code.ts";
+import { slotOf } from "./heap.ts";
+import { COPIES } from "./library-effects.ts";
+import type { Frame, Machine } from "./machine.ts";
 import { covers, join, type Taint } from "./taint.ts";
-import { type Cell, Container, List, partsIn, type Raw, Struct, Table, tainted, Value } from "./values.ts";
+import { Container, type Key, partsIn, type Raw, Struct, shapeOf, Table, tainted, Value } from "./values.ts";
 
 /** That very value; it or anything `within` it; a new container `around` such things; or a function yet to be made. */
 export type Guess =
@@ -45,11 +45,7 @@ export function cellOf(binding: Binding, { code, captured, frame }: Place): Cell
   return frame.cells[slot];
 }
 
-export function slotOf(container: Raw, { raw: key }: Value): Value | undefined {
-  if (container instanceof Struct) return container.field(String(key));
-  return container instanceof List && Number.isInteger(Number(key)) ? container.items[Number(key)] : undefined;
-}
-
+export const exact = (value: Value, via: Taint): Guess => ({ kind: "exact", value: tainted(value, via) });
 export const inside = (whole: Guess): Guess =>
   whole.kind === "code" ? whole : { kind: "within", value: whole.value, levels: Number.POSITIVE_INFINITY };
 const around = (part: Guess): Guess => (part.kind === "code" ? part : { kind: "around", value: part.value });
@@ -119,11 +115,12 @@ export function keyOf({ computed, property }: MemberExpression, place: Place): V
   return !key || usable ? key : new Value(undefined, key.taint);
 }
 
-function part({ raw, taint }: Value, key: Value): Value {
-  const via = join(taint, key.taint);
-  if (!(raw instanceof Container)) return new Value(undefined, via);
-  const slot = raw instanceof Table ? raw.entries.get(key.raw) : slotOf(raw, key);
-  return slot ? tainted(slot, join(via, raw.all)) : new Value(undefined, join(via, raw.shape));
+function part(whole: Value, key: Value): Value {
+  const { raw } = whole;
+  const slot =
+    raw instanceof Table ? raw.entries.get(key.raw) : typeof key.raw !== "object" && slotOf(raw, key.raw as Key);
+  if (!slot) return new Value(undefined, join(shapeOf(whole), key.taint));
+  return tainted(slot, join(join(whole.taint, key.taint), (raw as Container).all));
 }
 
 /** Stopping at a member's own level keeps `groups[key].push(row)` from searching every row that is already grouped. */
@@ -137,7 +134,7 @@ function member(wholes: readonly Guess[], key: Value | undefined): Guess[] {
 
 function variable(binding: Binding, place: Place, visiting: readonly Binding[]): Guess[] {
   const value = cellOf(binding, place)?.value;
-  const found: Guess[] = value ? [{ kind: "exact", value: tainted(value, place.via) }] : [];
+  const found: Guess[] = value ? [exact(value, place.via)] : [];
   if (visiting.includes(binding) || (value && !isRebound(binding, place))) return found;
   place.m.descend(4 * visiting.length);
   for (let call = place.call; call; call = call.outer) {
@@ -223,7 +220,7 @@ export function alternatives(start: AnyNode, place: Place): Guess[] {
     if (node.type === "LogicalExpression") nodes.add(node.left).add(node.right);
     const binding = place.code.analysis.bindings.get(node);
     const value = binding && cellOf(binding, place)?.value;
-    if (value) found.push({ kind: "exact", value: tainted(value, place.via) });
+    if (value) found.push(exact(value, place.via));
     for (const source of binding?.sources ?? []) if (!source.part) nodes.add(source.node);
   }
   return found;

@@ -3,9 +3,20 @@ import { SLOT } from "../limits.ts";
 import { newList, number, paid, text } from "./convert.ts";
 import type { Machine } from "./machine.ts";
 import { CLEAN, covers, join, type Taint } from "./taint.ts";
-import { Container, failure, List, type Raw, Struct, Table, tainted, Value, Wrapped } from "./values.ts";
-
-export type Key = string | number;
+import {
+  type Container,
+  isNullish,
+  type Key,
+  List,
+  type Raw,
+  Struct,
+  shapeOf,
+  Table,
+  tainted,
+  typeError,
+  Value,
+  Wrapped,
+} from "./values.ts";
 
 /** What can be read of a regular expression or a URL. Each is a primitive, or absent. */
 const PROPERTIES = new Set<Key>(
@@ -17,14 +28,10 @@ const PROPERTIES = new Set<Key>(
 export function toKey(m: Machine, key: Value): Value {
   const { raw } = key;
   if (typeof raw === "number" || (typeof raw === "string" && raw.length < 64)) return key;
-  const { seen } = m;
-  m.seen = CLEAN;
-  const name = new Value(text(m, key), m.seen);
-  m.see(seen);
-  const { length } = name.raw as string;
+  const { data: name, taint } = m.watch(() => text(m, key));
   // The engine hashes very long keys by their length alone, so a table of them is searched one by one.
-  m.work((length >> 13) * length);
-  return name;
+  m.work((name.length >> 13) * name.length);
+  return new Value(name, taint);
 }
 
 /** The position that a key names in an array, or -1. */
@@ -33,36 +40,35 @@ function indexOf(key: Key): number {
   return String(Number(key)) === key ? indexOf(Number(key)) : -1;
 }
 
+/** An element or a field, with the taint of any change that it may have had. */
+export function slotOf(raw: Raw, key: Key): Value | undefined {
+  if (raw instanceof Struct) return raw.field(key);
+  if (!(raw instanceof List)) return undefined;
+  const index = indexOf(key);
+  const found = index < 0 ? undefined : raw.items[index];
+  return found && tainted(found, raw.all);
+}
+
 export function get(m: Machine, object: Value, key: Key, keyTaint: Taint): Value {
   const { raw } = object;
   const via = join(object.taint, keyTaint);
   m.risk(object.taint);
-  let found: Value | undefined;
-  if (raw instanceof Struct) found = raw.fields.get(String(key));
-  else if (raw instanceof List) {
-    if (key === "length") return new Value(raw.length, join(via, raw.shape));
-    found = raw.items[indexOf(key)] ?? raw.named?.get(String(key));
-  } else if (typeof raw === "string") {
-    return new Value(key === "length" ? raw.length : paid(m, object)[indexOf(key)], via);
-  } else if (raw instanceof Table && key === "size") return new Value(raw.entries.size, join(via, raw.shape));
-  else if (raw instanceof Wrapped && PROPERTIES.has(key)) {
-    return new Value(Reflect.get(raw.inner, key), join(via, raw.all));
-  } else if (raw === undefined || raw === null) {
+  if (typeof raw === "string") return new Value(key === "length" ? raw.length : paid(m, object)[indexOf(key)], via);
+  if (isNullish(raw)) {
     const what = keyTaint === CLEAN ? `"${String(key).slice(0, 60)}"` : "a property";
-    throw failure("TypeError", `Cannot read ${what} of ${raw}`, object.taint);
+    throw typeError(`Cannot read ${what} of ${raw}`, object.taint);
   }
-  if (!(raw instanceof Container)) return new Value(undefined, via);
-  return found ? tainted(found, join(via, raw.all)) : new Value(undefined, join(via, raw.shape));
+  if (key === "length" && raw instanceof List) return new Value(raw.items.length, join(via, raw.shape));
+  const found = slotOf(raw, key) ?? (raw instanceof List ? raw.named?.field(key) : undefined);
+  if (found) return tainted(found, join(via, (raw as Container).all));
+  if (raw instanceof Wrapped && PROPERTIES.has(key)) return new Value(Reflect.get(raw.inner, key), join(via, raw.all));
+  return new Value(raw instanceof Table && key === "size" ? raw.entries.size : undefined, join(via, shapeOf(object)));
 }
 
-export function has(m: Machine, { raw, taint }: Value, key: Value): Value {
-  const name = toKey(m, key);
-  const via = join(taint, name.taint);
-  if (!(raw instanceof Container)) return new Value(false, via);
-  const index = indexOf(name.raw as Key);
-  const inList = raw instanceof List && (name.raw === "length" || (index >= 0 && index < raw.length));
-  const inStruct = raw instanceof Struct && raw.fields.has(String(name.raw));
-  return new Value(inList || inStruct, join(via, raw.shape));
+export function has(m: Machine, object: Value, key: Value): Value {
+  const { raw: name, taint } = toKey(m, key);
+  const isThere = slotOf(object.raw, name as Key) !== undefined || (object.raw instanceof List && name === "length");
+  return new Value(isThere, join(taint, shapeOf(object)));
 }
 
 /** Prepares for a change that may touch any part of a container. `how` is the taint of what decides which. */
@@ -81,11 +87,12 @@ export function append(m: Machine, target: Value, values: readonly Value[], coun
   m.overwrite(list.shape, cause);
   m.allocate(SLOT * values.length);
   list.shape = join(list.shape, join(cause, count));
-  for (const value of values) list.add(value);
+  // Where an element lands tells the length, so it carries the shape's taint.
+  for (const value of values) list.edit().push(tainted(value, list.shape));
 }
 
 function resize(m: Machine, list: List, length: number): void {
-  const { items } = list;
+  const items = list.edit();
   m.allocate(SLOT * Math.max(0, length - items.length));
   const gap = new Value(undefined, list.shape);
   while (items.length < length) items.push(gap);
@@ -97,78 +104,74 @@ export function set(m: Machine, object: Value, key: Key, keyTaint: Taint, value:
   m.risk(join(object.taint, keyTaint));
   m.chosen(object.taint);
   const cause = join(m.control, object.taint);
-  const resizes = raw instanceof List && key === "length";
-  if (resizes || (raw instanceof Wrapped && raw.inner instanceof RegExp && key === "lastIndex")) {
+  const resizes = key === "length" && raw instanceof List;
+  if (resizes || (key === "lastIndex" && raw instanceof Wrapped && raw.kind === "RegExp")) {
     rewrite(m, object, join(keyTaint, value.taint));
     const size = typeof value.raw === "object" ? 0 : Math.max(0, Math.trunc(number(m, value))) || 0;
     if (raw instanceof List) resize(m, raw, size);
     else if (/[gy]/.test((raw.inner as RegExp).flags)) (raw.inner as RegExp).lastIndex = size;
     return;
   }
-  const index = raw instanceof List ? indexOf(key) : -1;
-  if (!(raw instanceof Struct) && !(raw instanceof List && index >= 0)) {
-    const message = "Only a field of an object or an element of an array can be set";
-    throw failure("TypeError", message, join(object.taint, keyTaint));
+  if (!(raw instanceof Struct) && !(raw instanceof List && indexOf(key) >= 0)) {
+    throw typeError("Only a field of an object or an element of an array can be set", join(object.taint, keyTaint));
   }
   if (!covers(cause, keyTaint)) rewrite(m, object, keyTaint);
-  const old = raw instanceof Struct ? raw.fields.get(String(key)) : raw.items[index];
-  m.overwrite(old ? join(old.taint, raw.all) : raw.shape, cause);
-  if (raw instanceof Struct) {
-    if (!old) m.allocate(2 * SLOT);
-    raw.put(key, tainted(value, cause));
-  } else {
-    if (!old) resize(m, raw, index + 1);
-    raw.items[index] = tainted(value, cause);
-  }
+  const old = slotOf(raw, key);
+  m.overwrite(old?.taint ?? raw.shape, cause);
+  if (!old && raw instanceof List) resize(m, raw, indexOf(key) + 1);
+  else if (!old) m.allocate(2 * SLOT);
+  raw.put(key, tainted(value, cause));
 }
 
 export function remove(m: Machine, object: Value, key: Value): void {
   m.risk(object.taint);
   m.chosen(object.taint);
   if (!(object.raw instanceof Struct)) {
-    throw failure("TypeError", "Only a field of an object can be deleted; for an array, use splice", object.taint);
+    throw typeError("Only a field of an object can be deleted; for an array, use splice", object.taint);
   }
-  const { raw: struct } = object;
-  const cause = join(m.control, object.taint);
-  if (!covers(m.floor, join(cause, key.taint))) rewrite(m, object, key.taint);
-  struct.fields.delete(String(key.raw));
+  if (!covers(m.floor, join(join(m.control, object.taint), key.taint))) rewrite(m, object, key.taint);
+  object.raw.delete(key.raw as Key);
 }
 
-/** What iterating gives for one entry of a map or set. */
-export const entryOf = (m: Machine, { isSet }: Table, [key, item]: [Raw, Value], taint: Taint): Value =>
-  isSet ? new Value(key, taint) : newList(m, [new Value(key, taint), item], taint);
+/** The items of an array, map, set or text, one at a time, so that a loop sees what is changed meanwhile. */
+export function* itemsOf(m: Machine, source: Value): Generator<Value, undefined> {
+  const { raw } = source;
+  if (raw instanceof List) for (let i = 0; i < raw.items.length; i++) yield get(m, source, i, CLEAN);
+  else if (raw instanceof Table) {
+    // The engine passes over deleted entries one by one, and may keep a few times as many as are left.
+    m.work(raw.entries.size >> 4);
+    for (const [key, item] of raw.entries) {
+      const taint = join(m.control, shapeOf(source));
+      yield raw.kind === "Set" ? new Value(key, taint) : newList(m, [new Value(key, taint), item], taint);
+    }
+  } else if (typeof raw !== "string") throw typeError("The value is not iterable", source.taint);
+  else for (const character of paid(m, source)) yield new Value(character, source.taint);
+}
 
-/** The elements that `for ... of` would visit. An array is returned itself, so a loop sees what is added to it. */
-export function iterate(m: Machine, value: Value): Value {
-  const { raw } = value;
+/** Anything iterable as an array. An array is returned itself. */
+export function asList(m: Machine, value: Value): Value {
   m.risk(value.taint);
-  if (raw instanceof List) return value;
-  const taint = join(m.control, raw instanceof Container ? join(value.taint, raw.shape) : value.taint);
-  if (typeof raw === "string") {
-    m.allocate(SLOT * raw.length);
-    const characters = Array.from(raw, (character) => new Value(character, taint));
-    return new Value(new List(taint, characters), taint);
-  }
-  if (!(raw instanceof Table)) throw failure("TypeError", "The value is not iterable", value.taint);
-  const items = Array.from(raw.entries, (entry) => entryOf(m, raw, entry, taint));
-  return newList(m, items, taint);
+  if (value.raw instanceof List) return value;
+  if (typeof value.raw === "string") m.expect(SLOT * value.raw.length);
+  return newList(m, [...itemsOf(m, value)], join(m.control, shapeOf(value)));
 }
 
-/** The elements of anything iterable, for a builtin. Their number is seen. */
+/** The elements of anything iterable. Their number and order have the taint `shapeOf(value)`. */
 export function elements(m: Machine, value: Value): readonly Value[] {
-  const { raw, taint } = iterate(m, value);
-  const { items, shape } = raw as List;
-  m.see(join(taint, shape));
+  const { items } = asList(m, value).raw as List;
   m.work(items.length);
   return items;
 }
 
-/** The own keys and values of anything, for a builtin. Which keys there are is seen. */
+/** A new array of the elements of anything iterable, from one position on. */
+export const copyOf = (m: Machine, value: Value, from = 0): Value =>
+  newList(m, elements(m, value).slice(from), join(m.control, shapeOf(value)));
+
+/** The own keys and values of anything. Which keys there are has the taint `shapeOf(value)`. */
 export function entries(m: Machine, value: Value): [string, Value][] {
   const { raw } = value;
-  m.see(raw instanceof Container ? join(value.taint, raw.shape) : value.taint);
   if (raw instanceof List || typeof raw === "string") {
-    m.allocate(2 * SLOT * raw.length);
+    m.allocate(2 * SLOT * (raw instanceof List ? raw.items : raw).length);
     return elements(m, value).map((item, at) => [String(at), item]);
   }
   const found = raw instanceof Struct ? raw.entries() : [];

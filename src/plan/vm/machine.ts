@@ -6,16 +6,35 @@
  * it does not already carry, or else that taint stays for the rest of the plan (`overwrite`). Soundness rests on
  * those alone; `Foresight` only makes the last one rare.
  */
-import { type Limits, Meter } from "../limits.ts";
-import type { Step } from "./code.ts";
+import { type Limits, Meter, SLOT } from "../limits.ts";
+import type { Cell, Closure, Code, Step } from "./code.ts";
 import { newList } from "./convert.ts";
 import { Foresight } from "./foresight.ts";
-import { Frame } from "./frame.ts";
 import { CLEAN, covers, join, type Taint, takeMerges } from "./taint.ts";
-import { type Closure, type Power, Thrown, tainted, UNDEFINED, type Value } from "./values.ts";
+import { type Power, Thrown, tainted, UNDEFINED, type Value } from "./values.ts";
 
 /** An exception takes the engine about as long as this many steps. */
 const THROW_COST = 300;
+
+/** One running call of a function. */
+export interface Frame {
+  readonly code: Code;
+  readonly captured: readonly Cell[];
+  /** The variables. Each is a cell of its own, which a closure can keep. */
+  readonly cells: Cell[];
+  /** The arguments, then the temporaries. A `for ... of` keeps its place in one. */
+  readonly slots: (Value | Iterator<Value> | undefined)[];
+  readonly caller: Frame | undefined;
+  /** The caller's slot that gets the result. */
+  readonly into: number;
+  readonly depth: number;
+  /** The estimated memory of this frame and of those that called it. */
+  readonly bytes: number;
+  next: number;
+  /** The innermost branch, which is in force until step `until`, and the control taint to go back to. */
+  open: { readonly until: number; readonly before: Taint; readonly outer: Frame["open"] } | undefined;
+  result: Value;
+}
 
 interface Handler {
   readonly frame: Frame;
@@ -48,15 +67,28 @@ export class Machine extends Meter {
   readonly now: number;
   readonly tools: Value;
   readonly logs: { readonly control: Taint; readonly parts: readonly Value[] }[] = [];
+  /** The lists in tools' results whose items have labels of their own. */
+  readonly labelledLists: { readonly shape: Taint; readonly items: readonly Taint[] }[] = [];
   private readonly handlers: Handler[] = [];
   /** The outermost `try` that the plan could go on after. */
-  guard: Handler | undefined;
+  private guard: Handler | undefined;
 
   constructor(plan: Closure, tools: Value, now: number, limits: Limits) {
     super(limits);
-    this.frame = new Frame(this, plan);
+    this.frame = this.newFrame(plan, undefined, 0);
     this.tools = tools;
     this.now = now;
+  }
+
+  private newFrame({ code, captured }: Closure, caller: Frame | undefined, into: number): Frame {
+    const depth = caller ? caller.depth + 1 : 0;
+    const bytes = (caller?.bytes ?? 0) + 2 * SLOT * Math.max(code.slots, code.cells);
+    this.descend(depth);
+    this.expect(bytes);
+    this.work((code.slots + code.cells) >> 5);
+    const cells = new Array(code.cells);
+    const slots = new Array(code.slots);
+    return { code, captured, cells, slots, caller, into, depth, bytes, next: 0, open: undefined, result: UNDEFINED };
   }
 
   /** Runs until there is a request or a result, or for about `slice` steps. Throws what the plan does not catch. */
@@ -81,7 +113,7 @@ export class Machine extends Meter {
     }
     const { run, cost } = frame.code.steps[frame.next++] as Step;
     this.work(cost + (takeMerges() >> 2));
-    run(frame);
+    run(this);
   }
 
   /** The offset in the plan's source of the step that is running. */
@@ -93,6 +125,15 @@ export class Machine extends Meter {
 
   see(taint: Taint): void {
     this.seen = join(this.seen, taint);
+  }
+
+  /** What `read` gives, with the taint of all that it reads. */
+  watch<T>(read: () => T): { data: T; taint: Taint } {
+    const outer = this.seen;
+    this.seen = CLEAN;
+    const found = { data: read(), taint: this.seen };
+    this.seen = outer;
+    return found;
   }
 
   /** The running step is about to choose a path by something with this taint. */
@@ -128,7 +169,10 @@ export class Machine extends Meter {
 
   /** The running step is about to change a container that something with this taint chose. */
   chosen(taint: Taint): void {
-    if (!covers(this.control, taint)) Foresight.ofChoice(this, taint);
+    if (covers(this.control, taint)) return;
+    const foresight = new Foresight(this, taint);
+    foresight.notChosen(this.frame);
+    foresight.apply();
   }
 
   private openUntil(until: number): void {
@@ -158,12 +202,6 @@ export class Machine extends Meter {
     if (!this.mayChange(held, cause)) this.concede(join(held, cause));
   }
 
-  /** What a variable that holds `old` is to hold once it is assigned `value`. */
-  assigned(old: Value, value: Value): Value {
-    this.overwrite(old.taint, this.control);
-    return tainted(value, this.control);
-  }
-
   /** The running step makes this call or not by something with this taint. */
   foresee(closure: Closure, args: readonly Value[], taint: Taint): void {
     if (covers(this.control, taint)) return;
@@ -180,8 +218,9 @@ export class Machine extends Meter {
       if (!this.guard) this.openUntil(this.frame.next);
       this.control = join(this.control, choice);
     }
-    const frame = this.frame.callee(closure, into);
-    const { arity, gathers } = closure.code;
+    const frame = this.newFrame(closure, this.frame, into);
+    const { parameters, gathers } = closure.code;
+    const arity = parameters.length;
     for (let i = 0; i < arity; i++) frame.slots[i] = tainted(args[i] ?? UNDEFINED, this.control);
     if (gathers) frame.slots[arity - 1] = newList(this, args.slice(arity - 1), this.control);
     this.frame = frame;
@@ -196,12 +235,18 @@ export class Machine extends Meter {
   }
 
   /** Gives the answer to the request. `base` is the taint of whether the call failed. */
-  answer(value: Value, base: Taint, failed: boolean): void {
-    const { into } = this.request as Request;
-    this.request = undefined;
+  answer(value: Value, base: Taint): void {
     this.risk(base);
-    if (failed) this.raise(new Thrown(value, base));
-    else this.frame.slots[into] = value;
+    this.frame.slots[(this.request as Request).into] = value;
+    this.request = undefined;
+  }
+
+  /** Ends the request with an exception. Anything that is not the plan's to catch is thrown on. */
+  fail(error: unknown): void {
+    if (!(error instanceof Thrown)) throw error;
+    this.request = undefined;
+    this.risk(error.cause);
+    this.raise(error);
   }
 
   enterTry(at: number, last: boolean): void {

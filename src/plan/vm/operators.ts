@@ -1,22 +1,27 @@
 /** JavaScript's operators. A result carries the taint of both operands, and no operator throws. */
 
 import { SLOT } from "../limits.ts";
+import type { Operand } from "./code.ts";
 import { paid, primitive } from "./convert.ts";
 import { has } from "./heap.ts";
 import type { Machine } from "./machine.ts";
 import { CLEAN, join } from "./taint.ts";
-import { isCallable, type Primitive, type Raw, UNDEFINED, Value } from "./values.ts";
+import { clean, isCallable, isNullish, type Primitive, Value } from "./values.ts";
 
-export type Binary = (m: Machine, a: Value, b: Value) => Value;
+type Binary = (m: Machine, a: Value, b: Value) => Value;
+type Unary = (m: Machine, a: Value) => Value;
 
 /** Text up to this length is counted when it is made, and longer text when it is read. */
 const SHORT = 64;
+const ZERO = clean(0);
 
 type Arithmetic = (a: number, b: number) => Primitive;
 
 /** Operands may be any primitive: these are typed as numbers only to let the engine's own conversions apply. */
 function numeric(apply: Arithmetic): Binary {
   return (m, a, b) => {
+    if (typeof a.raw === "number" && typeof b.raw === "number")
+      return new Value(apply(a.raw, b.raw), join(a.taint, b.taint));
     m.seen = CLEAN;
     return new Value(apply(primitive(m, a, true) as number, primitive(m, b, true) as number), m.seen);
   };
@@ -25,8 +30,8 @@ function numeric(apply: Arithmetic): Binary {
 /** A value as a primitive, with text left unread so that adding to a long string does not copy it. */
 export function operand(m: Machine, value: Value): Value {
   if (typeof value.raw !== "object") return value;
-  m.seen = CLEAN;
-  return new Value(primitive(m, value), m.seen);
+  const { data, taint } = m.watch(() => primitive(m, value));
+  return new Value(data, taint);
 }
 
 export const add: Binary = (m, left, right) => {
@@ -40,15 +45,13 @@ export const add: Binary = (m, left, right) => {
   return new Value(sum, join(a.taint, b.taint), length > SHORT);
 };
 
-function same(m: Machine, a: Value, b: Value): boolean {
+export function same(m: Machine, a: Value, b: Value): boolean {
   if (typeof a.raw === "string" && a.raw.length > 64 && typeof b.raw === "string" && a.raw.length === b.raw.length) {
     m.work(a.raw.length >> 6);
     return paid(m, a) === paid(m, b);
   }
   return a.raw === b.raw;
 }
-
-const isNullish = (raw: Raw): boolean => raw === undefined || raw === null;
 
 function loosely(equal: boolean): Binary {
   return (m, a, b) => {
@@ -79,7 +82,7 @@ const ON_NUMBERS: Readonly<Record<string, Arithmetic>> = {
   ">=": (a, b) => a >= b,
 };
 
-export const BINARY: Readonly<Record<string, Binary>> = {
+const BINARY: Readonly<Record<string, Binary>> = {
   ...Object.fromEntries(Object.entries(ON_NUMBERS).map(([operator, apply]) => [operator, numeric(apply)])),
   "+": add,
   "===": (m, a, b) => new Value(same(m, a, b), join(a.taint, b.taint)),
@@ -89,18 +92,28 @@ export const BINARY: Readonly<Record<string, Binary>> = {
   in: (m, key, object) => has(m, object, key),
 };
 
-function ofNumber(apply: (a: number) => number): (m: Machine, a: Value) => Value {
+function ofNumber(apply: (a: number) => number): Unary {
   const binary = numeric(apply);
-  return (m, a) => binary(m, a, UNDEFINED);
+  return (m, a) => binary(m, a, ZERO);
 }
 
-export const toNumber = ofNumber((a) => +a);
-
-export const UNARY: Readonly<Record<string, (m: Machine, a: Value) => Value>> = {
+const UNARY: Readonly<Record<string, Unary>> = {
   "-": ofNumber((a) => -a),
-  "+": toNumber,
+  "+": ofNumber((a) => +a),
+  "++": ofNumber((a) => +a + 1),
+  "--": ofNumber((a) => a - 1),
   "~": ofNumber((a) => ~a),
   "!": (_, a) => new Value(!a.raw, a.taint),
   void: (_, a) => new Value(undefined, a.taint),
   typeof: (_, a) => new Value(isCallable(a.raw) ? "function" : typeof a.raw, a.taint),
 };
+
+export function binaryOperation(operator: string, left: Operand, right: Operand): Operand {
+  const apply = BINARY[operator] as Binary;
+  return (m) => apply(m, left(m), right(m));
+}
+
+export function unaryOperation(operator: string, value: Operand): Operand {
+  const apply = UNARY[operator] as Unary;
+  return (m) => apply(m, value(m));
+}

@@ -37,7 +37,6 @@ function trie(prefix: number, span: number, bits: number, low: Taint, high: Tain
 
 const prefixOf = (taint: Taint): number => (typeof taint === "number" ? 0 : taint.prefix);
 const spanOf = (taint: Taint): number => (typeof taint === "number" ? 0 : taint.span);
-const bitsOf = (taint: Taint): number => (typeof taint === "number" ? taint : taint.bits);
 const holds = (branch: Trie, word: number): boolean => (word & -(2 * branch.span)) === branch.prefix;
 
 function rebuild(branch: Trie, low: Taint, high: Taint): Taint {
@@ -103,6 +102,19 @@ export function takeMerges(): number {
   return count;
 }
 
+function only(index: number): Taint {
+  const bits = 1 << (index % WORD);
+  return index < WORD ? bits : trie(Math.floor(index / WORD), 0, bits, CLEAN, CLEAN);
+}
+
+function everyMember(taint: Taint, test: (index: number) => boolean): boolean {
+  if (typeof taint !== "number" && taint.span > 0) return everyMember(taint.low, test) && everyMember(taint.high, test);
+  for (let bits = typeof taint === "number" ? taint : taint.bits; bits !== 0; bits &= bits - 1) {
+    if (!test(prefixOf(taint) * WORD + 31 - Math.clz32(bits & -bits))) return false;
+  }
+  return true;
+}
+
 /** Translates between labels and taints for one run. */
 export class Taints {
   /** The join of every taint that has entered the run. */
@@ -127,29 +139,24 @@ export class Taints {
   label(taint: Taint): Label {
     const found: Restriction[] = [];
     let fall = 0;
-    const visit = (part: Taint): void => {
-      if (typeof part !== "number" && part.span > 0) {
-        visit(part.low);
-        visit(part.high);
-        return;
-      }
-      for (let bits = bitsOf(part); bits !== 0; bits &= bits - 1) {
-        const index = prefixOf(part) * WORD + 31 - Math.clz32(bits & -bits);
-        if (index < TRUST_BITS) fall = index + 1;
-        else found.push(this.restrictions[index - TRUST_BITS] as Restriction);
-      }
-    };
-    visit(taint);
+    everyMember(taint, (index) => {
+      if (index < TRUST_BITS) fall = index + 1;
+      else found.push(this.restrictions[index - TRUST_BITS] as Restriction);
+      return true;
+    });
     return joinLabels(this.base, label(TRUSTS[fall] ?? "external", found));
+  }
+
+  /** Whether each restriction, and each fall in trust, passes a test. It stops at the first that does not. */
+  every(taint: Taint, passes: (part: Label) => boolean): boolean {
+    return passes(this.base) && everyMember(taint, (index) => passes(this.label(only(index))));
   }
 
   private single(restriction: Restriction): Taint {
     const key = keyOf(restriction);
     let taint = this.byKey.get(key);
     if (taint === undefined) {
-      const index = this.restrictions.push(restriction) - 1 + TRUST_BITS;
-      const bits = 1 << (index % WORD);
-      taint = index < WORD ? bits : trie(Math.floor(index / WORD), 0, bits, CLEAN, CLEAN);
+      taint = only(this.restrictions.push(restriction) - 1 + TRUST_BITS);
       this.byKey.set(key, taint);
     }
     return taint;

@@ -1,21 +1,23 @@
 /**
  * What a plan computes with. A plan never holds an object of the host: its arrays, objects and functions are
- * the classes here, which have no prototype or constructor that a plan could name.
+ * the types here, which have no prototype or constructor that a plan could name.
+ *
+ * Fields are marked `declare` so that the engine sets each once, and not first to `undefined`.
  */
-import type { Depth } from "../library/given-taint.ts";
-import type { Code } from "./code.ts";
+import type { Closure } from "./code.ts";
 import type { Machine } from "./machine.ts";
 import { CLEAN, join, type Taint } from "./taint.ts";
 
 export type Primitive = string | number | boolean | null | undefined;
 export type Raw = Primitive | Container | Closure | Builtin | Power;
+export type Key = string | number;
 
 /** Data and its taint. The taint of a container's value covers which container it is, not what is inside. */
 export class Value {
-  readonly raw: Raw;
-  readonly taint: Taint;
+  declare readonly raw: Raw;
+  declare readonly taint: Taint;
   /** Long text that was joined without copying. Its memory is counted when its content is first read. */
-  unpaid: boolean;
+  declare unpaid: boolean;
 
   constructor(raw: Raw, taint: Taint, unpaid = false) {
     this.raw = raw;
@@ -24,85 +26,89 @@ export class Value {
   }
 }
 
-export const UNDEFINED = new Value(undefined, CLEAN);
+export const clean = (raw: Raw): Value => new Value(raw, CLEAN);
+export const UNDEFINED = clean(undefined);
 
 export function tainted(value: Value, taint: Taint): Value {
   const joined = join(value.taint, taint);
   return joined === value.taint ? value : new Value(value.raw, joined, value.unpaid);
 }
 
-/** A variable. It has no value until its declaration has run. */
-export interface Cell {
-  value: Value | undefined;
-}
-
-export class Container {
+export abstract class Container {
+  declare readonly kind: "Array" | "Object" | "Error" | "Map" | "Set" | "Date" | "RegExp" | "URL";
   /** Covers the length, and which keys there are and in what order. It always covers `all`. */
-  shape: Taint;
+  declare shape: Taint;
   /** Joins every read, because any element or field may have been changed under it. */
-  all: Taint;
+  declare all: Taint;
 
-  constructor(taint: Taint) {
+  constructor(kind: Container["kind"], taint: Taint) {
+    this.kind = kind;
     this.shape = taint;
     this.all = taint;
   }
 }
 
 export class List extends Container {
-  items: Value[];
+  declare readonly items: readonly Value[];
   /** The `index` and `groups` of a match. */
-  named: ReadonlyMap<string, Value> | undefined;
+  declare named: Struct | undefined;
+  /** The join of the items' taints, once it is known and if none of them is a container. */
+  declare itemsTaint: Taint | undefined;
 
   constructor(taint: Taint, items: Value[]) {
-    super(taint);
+    super("Array", taint);
     this.items = items;
   }
 
-  get length(): number {
-    return this.items.length;
+  /** The only way to change the items, so that `itemsTaint` is never out of date. */
+  edit(): Value[] {
+    this.itemsTaint = undefined;
+    return this.items as Value[];
   }
 
-  /** Where an element lands tells the length, so it carries the shape's taint. */
-  add(value: Value): void {
-    this.items.push(tainted(value, this.shape));
+  put(index: Key, value: Value): void {
+    this.edit()[Number(index)] = value;
   }
 }
 
-/** An object. */
-export class Struct extends Container {
-  readonly fields = new Map<string, Value>();
+/** Fields inherit from this, which has no keys at all. With no prototype, the engine would make each a hash table. */
+const NOTHING = Object.freeze(Object.create(null));
 
-  field(key: string | number): Value | undefined {
-    const found = this.fields.get(String(key));
-    return found && tainted(found, this.all);
+/** An object or an error. */
+export class Struct extends Container {
+  /** A primitive with no value around it has the taint `all`, as most fields of most records do. */
+  private readonly fields: Record<Key, Value | Primitive> = Object.create(NOTHING);
+  declare private isSparse: boolean | undefined;
+
+  field(key: Key): Value | undefined {
+    const found = this.fields[key];
+    if (typeof found === "object" && found !== null) return tainted(found, this.all);
+    return found === undefined ? found : new Value(found, this.all);
   }
 
-  /** In JavaScript's order, which puts keys that are indices first. */
   entries(): [string, Value][] {
-    const place = ([key]: [string, Value]): number => (isIndex(key) ? Number(key) : 2 ** 32);
-    return [...this.fields].sort((a, b) => place(a) - place(b));
+    return Object.keys(this.fields).map((key) => [key, this.field(key) as Value]);
   }
 
   /** It checks nothing, so it is for a new object, or one whose change the machine has been told of. */
-  put(key: string | number, value: Value): void {
-    this.fields.set(String(key), value);
+  put(key: Key, value: Value): void {
+    if (!this.isSparse && (typeof key === "number" || key.charCodeAt(0) <= 57)) {
+      // The engine would give `{ 1000: x }` room for a thousand more, unless it has seen a far larger index.
+      this.fields[2 ** 31] = this.isSparse = true;
+      this.delete(2 ** 31);
+    }
+    const { raw, taint, unpaid } = value;
+    this.fields[key] = taint === this.all && typeof raw !== "object" && raw !== undefined && !unpaid ? raw : value;
+  }
+
+  delete(key: Key): void {
+    delete this.fields[key];
   }
 }
-
-export const isIndex = (key: string): boolean => key.charCodeAt(0) <= 57 && String(Number(key) >>> 0) === key;
-
-/** What `new Error` makes. */
-export class Fault extends Struct {}
 
 /** A `Map` or a `Set`. */
 export class Table extends Container {
   readonly entries = new Map<Raw, Value>();
-  readonly isSet: boolean;
-
-  constructor(taint: Taint, isSet: boolean) {
-    super(taint);
-    this.isSet = isSet;
-  }
 }
 
 /** A date, a regular expression or a URL, whose whole state is under `all`. */
@@ -110,62 +116,55 @@ export class Wrapped extends Container {
   readonly inner: Date | RegExp | URL;
 
   constructor(taint: Taint, inner: Wrapped["inner"]) {
-    super(taint);
+    super(inner instanceof Date ? "Date" : inner instanceof RegExp ? "RegExp" : "URL", taint);
     this.inner = inner;
   }
 }
 
+/** The arguments of a call. `shape` is the taint of how many there are, which a spread decides. */
+export type Arguments = Pick<List, "items" | "shape">;
+
+/** A function of the library. `self` is a method's receiver. */
+export interface Builtin {
+  readonly kind: "builtin";
+  readonly call: (m: Machine, args: Arguments, self?: Value) => Value;
+}
+
+/** A way out of the plan. The machine stops, and its host makes the call. */
+export interface Power {
+  readonly kind: "tool" | "extract" | "release" | "load";
+  readonly name: string;
+}
+
+export const isNullish = (raw: Raw): raw is null | undefined => raw === undefined || raw === null;
+
+export const isCallable = (raw: Raw): raw is Closure | Builtin | Power =>
+  typeof raw === "object" && raw !== null && !(raw instanceof Container);
+
+export const kindOf = (raw: Raw): string =>
+  raw instanceof Container
+    ? raw.kind
+    : typeof raw === "string"
+      ? "String"
+      : typeof raw === "number"
+        ? "Number"
+        : "Other";
+
+/** The taint of a value, and of its length or keys. */
+export const shapeOf = ({ raw, taint }: Value): Taint => (raw instanceof Container ? join(taint, raw.shape) : taint);
+
 /** The values in a container. The keys of a map are among them, since a key can be a container too. */
-export function partsIn(container: Container): Iterable<Value> {
-  if (container instanceof Struct) return container.fields.values();
+export function partsIn(container: Container): readonly Value[] {
+  if (container instanceof Struct) return container.entries().map(([, field]) => field);
   if (container instanceof List) return container.items;
   if (!(container instanceof Table)) return [];
   return [...container.entries].flatMap(([key, item]) => [new Value(key, container.all), item]);
 }
 
-export class Closure {
-  readonly code: Code;
-  readonly captured: readonly Cell[];
-
-  constructor(code: Code, captured: readonly Cell[]) {
-    this.code = code;
-    this.captured = captured;
-  }
-}
-
-/** A function of the library. It runs only through `callBuiltin`, which works out the taint of what it gives or throws. */
-export type Native = (m: Machine, args: readonly Value[], self: Value) => Value;
-
-export class Builtin {
-  readonly run: Native;
-  readonly depths: readonly Depth[];
-  /** How many arguments it gets. Any others are dropped. */
-  readonly arity: number;
-
-  constructor(run: Native, depths: readonly Depth[], arity = Number.POSITIVE_INFINITY) {
-    this.run = run;
-    this.depths = depths;
-    this.arity = arity;
-  }
-}
-
-/** A way out of the plan. The machine stops, and its host makes the call. */
-export class Power {
-  readonly kind: "tool" | "extract" | "release" | "load";
-  readonly name: string;
-
-  constructor(kind: Power["kind"], name: string = kind) {
-    this.kind = kind;
-    this.name = name;
-  }
-}
-
-export const isCallable = (raw: Raw): boolean => typeof raw === "object" && raw !== null && !(raw instanceof Container);
-
-export function errorValue(name: string, message: Value, taint: Taint): Value {
-  const error = new Fault(taint);
+export function errorValue(name: string, message: string, taint: Taint): Value {
+  const error = new Struct("Error", taint);
   error.put("name", new Value(name, taint));
-  error.put("message", message);
+  error.put("message", new Value(message, taint));
   return new Value(error, taint);
 }
 
@@ -184,5 +183,5 @@ export class Thrown {
 }
 
 /** An error in the interpreter's own words, which may quote the plan's source and nothing else. */
-export const failure = (name: string, message: string, cause: Taint): Thrown =>
-  new Thrown(errorValue(name, new Value(message, cause), cause), cause, `${name}: ${message}`);
+export const typeError = (message: string, cause: Taint): Thrown =>
+  new Thrown(errorValue("TypeError", message, cause), cause, `TypeError: ${message}`);

@@ -1,9 +1,6 @@
 /** What the library's functions do to their arguments, by name, for foreseeing a call. */
 const names = (list: string): ReadonlySet<string> => new Set(list.split(/\s+/));
 
-/** Only adds to the end of its receiver. */
-export const APPENDS = names("push");
-
 /** Changes its receiver, and cannot throw once that is of the right type. */
 export const CHANGES = names(`push pop shift unshift splice reverse fill set add delete clear setTime
   setFullYear setMonth setDate setHours setMinutes setSeconds setMilliseconds
