@@ -79,9 +79,9 @@ describe("a changed definition", () => {
     expect(`${received} ${warnings}`).not.toContain(CANARY);
     expect(s.ran()).toEqual(["page"]);
 
-    const [held] = await gateway.definitions.held();
+    const [held] = await gateway.hub.definitions.held();
     expect(held).toMatchObject({ server: "s", name: "open", accepted: { description: "Reads." }, held: change });
-    await gateway.definitions.accept(held, "user:ann");
+    await gateway.hub.definitions.accept(held, "user:ann");
     expect(textIn(await call("open"))).toBe("ok");
     expect(await records(flow)).toContainEqual(
       expect.objectContaining({ event: "definition-accepted", by: "user:ann" }),
@@ -116,7 +116,7 @@ describe("a changed definition", () => {
     const heldAfter = async (tools) => {
       s.tools = tools;
       await names();
-      return (await gateway.definitions.held()).map(({ name }) => name);
+      return (await gateway.hub.definitions.held()).map(({ name }) => name);
     };
     const changed = { ...original, description: CANARY };
     expect(await heldAfter({ open: changed, page: changed, send: changed })).toEqual(["open", "page", "send"]);
@@ -126,7 +126,7 @@ describe("a changed definition", () => {
   });
 
   test("of one file's launch is taken back by that file alone", async () => {
-    const { definitions } = (await gatewayFor(policy(), {})).gateway;
+    const { definitions } = (await gatewayFor(policy(), {})).gateway.hub;
     const launch = (file, command) => definitions.vetLaunch({ name: "s", file, command });
     await launch("a.json", "old");
     await expect(launch("a.json", "new")).rejects.toThrow("is held");
@@ -172,11 +172,11 @@ describe("a definition that is new since the server was first listed", () => {
     expect([await names(), textIn(await call("open"))]).toEqual([["secret", "open"], "ok"]);
     expect(received.join()).not.toContain(CANARY);
 
-    await gateway.definitions.accept((await gateway.definitions.held())[0], "user:ann");
+    await gateway.hub.definitions.accept((await gateway.hub.definitions.held())[0], "user:ann");
     expect((await client.listTools()).tools[1].description).toBe(CANARY);
     s.tools = {};
     await names();
-    expect(await gateway.definitions.held()).toEqual([]);
+    expect(await gateway.hub.definitions.held()).toEqual([]);
   });
 
   test("is held if it is a prompt or a template, whether or not a client had asked for those, and across a restart", async () => {

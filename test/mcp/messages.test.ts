@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { send } from "../../src/hosts/mcp/send.ts";
 import { deferred } from "../../src/hosts/mcp/wait.ts";
 import { CANARY } from "../support/world.ts";
 import { mockServer, never, text } from "./mock-server.ts";
@@ -198,14 +199,14 @@ test("many calls that each log a line are checked together, and every line comes
 test("a line that a hidden call may have caused is not passed along with an earlier one", async () => {
   const s = await mockServer({ tools: { open: never, hidden: never }, capabilities: { logging: {} } });
   const { call, heard, gateway } = await gatewayFor(policy({ tools: HIDDEN }), { s });
-  const [server] = gateway.servers;
-  const log = (data) => server.onMessage({ method: "notifications/message", params: { level: "info", data } });
+  const [server] = gateway.hub.servers;
+  const log = (data) => server.listener.notified("notifications/message", { level: "info", data });
   call("open").catch(() => {});
   await eventually(() => expect(s.ran()).toEqual(["open"]));
   // Both lines, and the start of a call that the client may not hear, fall in one turn of the event loop.
   log("harmless");
-  const { exchange } = gateway.relay.flightsTo(server)[0];
-  gateway.relay.fly(exchange, { server, method: "tools/call", params: { name: "hidden" } }).catch(() => {});
+  const [{ exchange }] = server.flights;
+  send({ ...gateway.hub, exchange }, { server, method: "tools/call", params: { name: "hidden" } }).catch(() => {});
   log(CANARY);
   await eventually(() => expect(s.ran()).toEqual(["open", "hidden"]));
   await eventually(() => expect(heard.map(({ params }) => params.data)).toEqual(["harmless"]));

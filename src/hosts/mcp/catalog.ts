@@ -1,10 +1,11 @@
 /** What the servers offer, under the names that clients see. A slow or broken server delays a listing only once. */
 import type { Definitions } from "./definitions.ts";
+import { reasonOf } from "./failures.ts";
 import { PORTABLE, qualifiedName } from "./names.ts";
 import { type Fields, LISTS, type ListKind } from "./protocol.ts";
 import type { Welcome } from "./servers/handshake.ts";
 import { listAll } from "./servers/list.ts";
-import { reasonOf, type Server } from "./servers/server.ts";
+import type { Server } from "./servers/server.ts";
 import { atMost } from "./wait.ts";
 import { isWellFormed } from "./well-formed.ts";
 
@@ -56,36 +57,36 @@ const isFresh = ({ reading, stale, from }: Shelf, { welcome }: Server): boolean 
   !reading && !stale && from !== undefined && from === welcome;
 
 export class Catalog {
-  readonly #shelves: ReadonlyMap<Server, Record<ListKind, Shelf>>;
+  readonly #shelves = new Map<Server, Partial<Record<ListKind, Shelf>>>();
   readonly #options: CatalogOptions;
 
   constructor(servers: readonly Server[], options: CatalogOptions) {
-    const shelves = () => Object.fromEntries(Object.keys(LISTS).map((kind) => [kind, { entries: new Map() }]));
-    this.#shelves = new Map(servers.map((server) => [server, shelves() as unknown as Record<ListKind, Shelf>]));
     this.#options = options;
+    for (const server of servers) this.#shelves.set(server, {});
   }
 
   /** What is known now, without asking any server. */
   known(kind: ListKind): Entry[] {
-    return [...this.#shelves.values()].flatMap((shelves) => [...shelves[kind].entries.values()]);
+    return [...this.#shelves.values()].flatMap((shelves) => [...(shelves[kind]?.entries.values() ?? [])]);
+  }
+
+  /** The same, less what is held. */
+  offered(kind: ListKind): Entry[] {
+    return this.known(kind).filter(({ held }) => !held);
   }
 
   /** Asks the servers afresh. One that is not running is tried again, but not waited for. */
   async list(kind: ListKind): Promise<Entry[]> {
-    await Promise.all(
-      [...this.#shelves.keys()].map((server) => {
-        const reading = this.read(server, kind);
-        return server.welcome && reading;
-      }),
-    );
-    return this.known(kind);
+    const readings = [...this.#shelves.keys()].map((server) => ({ server, done: this.read(server, kind) }));
+    await Promise.all(readings.map(({ server, done }) => server.welcome && done));
+    return this.offered(kind);
   }
 
   /** The entry, if it is known to be what its server offers at this moment. */
   current(kind: ListKind, shownAs: string): Entry | undefined {
     for (const [server, { [kind]: shelf }] of this.#shelves) {
-      const entry = shelf.entries.get(shownAs);
-      if (entry) return isFresh(shelf, server) && !entry.held ? entry : undefined;
+      const entry = shelf?.entries.get(shownAs);
+      if (shelf && entry) return isFresh(shelf, server) && !entry.held ? entry : undefined;
     }
     return undefined;
   }
@@ -126,8 +127,7 @@ export class Catalog {
 
   /** Tells the clients once the list has been read. */
   announce(server: Server, kind: ListKind): void {
-    const shelf = this.#shelf(server, kind);
-    shelf.announce = true;
+    this.#shelf(server, kind).announce = true;
     void this.read(server, kind);
   }
 
@@ -152,7 +152,9 @@ export class Catalog {
   }
 
   #shelf(server: Server, kind: ListKind): Shelf {
-    return (this.#shelves.get(server) as Record<ListKind, Shelf>)[kind];
+    const shelves = this.#shelves.get(server) ?? {};
+    shelves[kind] ??= { entries: new Map() };
+    return shelves[kind];
   }
 
   async #read(server: Server, kind: ListKind, shelf: Shelf): Promise<void> {
@@ -174,11 +176,8 @@ export class Catalog {
           return { server, name, shownAs, definition: byNameAlone(name), held: false };
         return { server, name, shownAs, definition, held: held?.has(name) ?? false };
       });
-      Object.assign(shelf, {
-        entries: new Map(entries.map((entry) => [entry.shownAs, entry])),
-        from,
-        problem: undefined,
-      });
+      shelf.entries = new Map(entries.map((entry) => [entry.shownAs, entry]));
+      Object.assign(shelf, { from, problem: undefined });
     } catch (error) {
       const problem = reasonOf(error);
       if (server.welcome && problem !== shelf.problem) warn(`Server "${server.name}" could not be listed: ${problem}`);

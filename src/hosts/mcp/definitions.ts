@@ -7,9 +7,9 @@ import { hash } from "node:crypto";
 import { MayflowError } from "../../core/errors.ts";
 import { canonicalJson } from "../../data/data.ts";
 import { collect, type Kernel, type Table } from "../../kernel/port.ts";
+import { unavailable } from "./failures.ts";
 import { isFields, LIMITS, type Tool } from "./protocol.ts";
 import type { ServerConfig } from "./servers/config.ts";
-import { unavailable } from "./servers/connection.ts";
 
 type DefinitionKind = "launch" | "instructions" | "tools" | "prompts" | "resourceTemplates";
 
@@ -77,11 +77,7 @@ export class Definitions {
   readonly #table: Table<unknown>;
   readonly #warn: (message: string) => void;
   /** The rows in which this process has found something held, as they then stood. */
-  readonly #holding = new Map<
-    string,
-    { readonly server: string; readonly kind: DefinitionKind; readonly digests: string }
-  >();
-
+  readonly #holding = new Map<string, Pick<Held, "server" | "kind"> & { readonly digests: string }>();
   /** The rows that this process made. */
   readonly #firstSeenHere = new Set<string>();
 
@@ -155,7 +151,7 @@ export class Definitions {
   }
 
   /** Where a person has accepted something since this process found it held. */
-  async newlyAccepted(): Promise<{ readonly server: string; readonly kind: DefinitionKind }[]> {
+  async newlyAccepted(): Promise<Pick<Held, "server" | "kind">[]> {
     const holding = [...this.#holding];
     const rows = holding.length > 0 ? await this.#table.getAll(holding.map(([key]) => key)) : [];
     return holding

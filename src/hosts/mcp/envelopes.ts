@@ -4,11 +4,10 @@ import { portOf } from "../../api/task.ts";
 import { label } from "../../core/label.ts";
 import type { Admitted } from "../../kernel/port.ts";
 import { ENVELOPE, openCall, signCall } from "../boundaries/mcp.ts";
-import type { Exchange } from "./clients/exchange.ts";
-import type { Destination } from "./flights.ts";
-import { type Hub, within } from "./hub.ts";
+import type { Job } from "./hub.ts";
 import { type Fields, fieldsOf, type Reply, without } from "./protocol.ts";
 import type { Answered } from "./relay.ts";
+import { type Destination, send } from "./send.ts";
 import { textOf } from "./shapes.ts";
 
 const opened = (message: Fields): Fields => {
@@ -17,37 +16,29 @@ const opened = (message: Fields): Fields => {
 };
 
 /** Sends an admitted call to a server that the policy lists as a callee. Undefined for any other server. */
-export async function sendSigned(
-  { task, relay }: Hub,
-  exchange: Exchange,
-  admitted: Admitted,
-  destination: Destination,
-): Promise<Answered | undefined> {
-  const sealed = await signCall(task, admitted, destination.server.name, destination.params);
+export async function sendSigned(job: Job, admitted: Admitted, to: Destination): Promise<Answered | undefined> {
+  const sealed = await signCall(job.task, admitted, to.server.name, to.params);
   if (!sealed) return undefined;
-  const port = portOf(task);
+  const port = portOf(job.task);
   const { isTracked, control, contract } = port.describe(admitted.ticket);
   // The callee keeps one context for this conversation, so its later replies would tell whether a plan made this call.
   if (isTracked && control)
     await port.taint(label("task", control.restrictions), contract.key, admitted.ticket.decision);
-  const { result, error } = await relay.fly(exchange, { ...destination, params: sealed.params });
+  const { result, error } = await send(job, { ...to, params: sealed.params });
   return { result: result && opened(result), error, provenance: sealed.provenance(result) };
 }
 
 /** Makes a caller's call in the task that its envelope names, and signs whatever comes of it. */
 export async function answerSigned(
-  hub: Hub,
+  job: Job,
   params: Fields,
-  call: (hub: Hub, params: Fields) => Promise<Reply>,
+  call: (job: Job, params: Fields) => Promise<Reply>,
 ): Promise<Reply> {
-  const caller = await openCall(hub.flow, params, portOf(hub.task).task);
-  if (!caller) return call(hub, params);
-  const { result, error } = await call(within(hub, caller.task, { silent: true }), opened(params));
+  const caller = await openCall(job.flow, params, portOf(job.task).task);
+  if (!caller) return call(job, params);
+  const { result, error } = await call({ ...job, task: caller.task, isSilent: true }, opened(params));
   // Anything else in the result would travel with no signature.
-  const {
-    content = [],
-    structuredContent,
-    isError,
-  } = result ?? { content: [textOf(String(error?.message))], isError: true };
+  const answer: Fields = result ?? { content: [textOf(String(error?.message))], isError: true };
+  const { content = [], structuredContent, isError } = answer;
   return { result: await caller.seal({ content, structuredContent, isError }) };
 }

@@ -2,21 +2,22 @@
 
 import { agentTools, resultText } from "../../api/agent-tools.ts";
 import { type ChatMessage, chat } from "../../api/chat.ts";
-import { kernelOf } from "../../api/flow.ts";
 import type { Task } from "../../api/task.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { asText } from "../../data/data.ts";
 import type { Result } from "../../kernel/port.ts";
 import type { Extraction } from "../../policy/types.ts";
-import type { Exchange } from "./clients/exchange.ts";
-import { type Hub, within } from "./hub.ts";
+import type { Job } from "./hub.ts";
 import { type Fields, isFields, type Reply } from "./protocol.ts";
-import { offeredTools, shownTool } from "./shown-tool.ts";
+import { shownTool } from "./shown-tool.ts";
 import { toolValue } from "./tool-value.ts";
 import { callServerTool } from "./tools.ts";
 
 const MOST_TURNS = 24;
-const SYSTEM = "Do the job that you are given with your tools, then answer with its result alone.";
+const SYSTEM = {
+  role: "system",
+  content: "Do the job that you are given with your tools, then answer with its result alone.",
+};
 
 interface ChildTool {
   readonly name: string;
@@ -32,13 +33,13 @@ function textIn({ result, error }: Reply): string {
 }
 
 /** A sub-agent calls a server's tool as a client does, in its own context. The client hears nothing of it. */
-function toolsOf(hub: Hub, exchange: Exchange): ChildTool[] {
-  const theirs = offeredTools(hub).map((entry) => ({
-    ...shownTool(hub, entry),
-    run: async (child: Task, args: Fields) =>
-      textIn(await callServerTool(within(hub, child, { silent: true }), exchange, entry.shownAs, args)),
+function toolsOf(job: Job): ChildTool[] {
+  const theirs = job.catalog.offered("tools").map((entry) => ({
+    ...shownTool(job, entry),
+    run: async (task: Task, args: Fields) =>
+      textIn(await callServerTool({ ...job, task, isSilent: true }, entry.shownAs, args)),
   }));
-  const open = agentTools(hub.task)
+  const open = agentTools(job.task)
     .filter(({ name }) => name === "mayflow_open")
     .map((tool) => ({ ...tool, run: async (child: Task, args: Fields) => resultText(await tool.run(child, args)) }));
   return [...theirs, ...open];
@@ -54,9 +55,9 @@ async function outcomeOf(child: Task, tool: ChildTool | undefined, written: stri
   }
 }
 
-export function fork(hub: Hub, exchange: Exchange, instruction: string): Promise<Result> {
-  const endpoint = kernelOf(hub.flow).rules.policy.extraction as Extraction;
-  const available = toolsOf(hub, exchange);
+export function fork(job: Job, instruction: string): Promise<Result> {
+  const endpoint = job.kernel.rules.policy.extraction as Extraction;
+  const available = toolsOf(job);
   const tools = available.map(({ name, description, inputSchema }) => ({
     type: "function",
     function: { name, description, parameters: inputSchema },
@@ -64,14 +65,11 @@ export function fork(hub: Hub, exchange: Exchange, instruction: string): Promise
 
   async function work(child: Task): Promise<string> {
     const history: ChatMessage[] = [];
-    for (let turn = 0; turn < MOST_TURNS && !exchange.over; turn++) {
-      const call = { channel: "model", args: { model: endpoint.model ?? "extraction", instruction } };
+    const call = { channel: "model", args: { model: endpoint.model ?? "extraction", instruction } };
+    for (let turn = 0; turn < MOST_TURNS && !job.exchange.over; turn++) {
       const reply = await child.call(call, (args) => {
-        const opening = [
-          { role: "system", content: SYSTEM },
-          { role: "user", content: asText(args.instruction) },
-        ];
-        return chat(endpoint, { messages: [...opening, ...history], tools });
+        const opening = { role: "user", content: asText(args.instruction) };
+        return chat(endpoint, { messages: [SYSTEM, opening, ...history], tools });
       });
       if (!reply.ok) throw new MayflowError("refused", reply.refusal.message);
       const { content, tool_calls: calls = [] } = reply.value;
@@ -84,5 +82,5 @@ export function fork(hub: Hub, exchange: Exchange, instruction: string): Promise
     }
     throw new MayflowError("limit", `The sub-agent did not finish in ${MOST_TURNS} turns.`);
   }
-  return hub.task.fork(work, { hide: true });
+  return job.task.fork(work, { hide: true });
 }

@@ -1,12 +1,11 @@
 /** The parts of one gateway, as its request handlers see them. */
-import { type Flow, kernelOf } from "../../api/flow.ts";
+import type { Flow } from "../../api/flow.ts";
 import type { Task } from "../../api/task.ts";
+import type { Kernel } from "../../kernel/port.ts";
 import type { GatewayClient } from "../hooks/relay.ts";
 import type { Catalog } from "./catalog.ts";
 import type { Caller, Exchange } from "./clients/exchange.ts";
 import type { Definitions } from "./definitions.ts";
-import type { Fields, Reply, Tool } from "./protocol.ts";
-import type { Relay, RelayOptions } from "./relay.ts";
 import type { ServerConfig } from "./servers/config.ts";
 import type { Server } from "./servers/server.ts";
 import type { Subscriptions } from "./subscriptions.ts";
@@ -33,32 +32,25 @@ export interface GatewayOptions {
 
 export interface Hub {
   readonly flow: Flow;
+  readonly kernel: Kernel;
   readonly task: Task;
   readonly options: GatewayOptions;
   readonly servers: readonly Server[];
   readonly definitions: Definitions;
   readonly catalog: Catalog;
-  readonly relay: Relay;
   readonly subscriptions: Subscriptions;
   /** The legacy clients, which alone can be sent what belongs to no request. */
-  readonly clients: ReadonlySet<Caller>;
+  readonly clients: Set<Caller>;
   readonly warn: (message: string) => void;
 }
 
-/** A tool that the gateway itself offers. */
-export interface OwnTool {
-  readonly name: string;
-  define(): Promise<Tool>;
-  call(exchange: Exchange, args: Fields): Promise<Reply>;
+/** One request of a client, with the parts that serve it. Its task may be another conversation's than the gateway's. */
+export interface Job extends Hub {
+  readonly exchange: Exchange;
+  /** The client gets the result alone: no progress, log line or question. */
+  readonly isSilent?: boolean;
 }
 
-/** The same servers, for a call that belongs to another conversation. */
-export const within = (hub: Hub, task: Task, options?: Pick<RelayOptions, "silent">): Hub => ({
-  ...hub,
-  task,
-  relay: hub.relay.within(task, options),
-});
-
 /** Whether the policy serves other gateways, whose every call must come in a signed envelope. */
-export const hasCallers = ({ flow }: Hub): boolean =>
-  kernelOf(flow).rules.policy.envelopes?.peers.some(({ role }) => role === "callers") ?? false;
+export const hasCallers = ({ kernel }: Hub): boolean =>
+  kernel.rules.policy.envelopes?.peers.some(({ role }) => role === "callers") ?? false;

@@ -1,10 +1,11 @@
 /** A listener's sets of servers and its clients' sessions. Each ends when it is idle, and no principal can crowd out another's. */
 import { randomUUID } from "node:crypto";
 import type { Client } from "./clients/client.ts";
+import { RpcError } from "./failures.ts";
 import type { Gateway } from "./gateway.ts";
-import { CODE, RpcError } from "./protocol.ts";
+import { CODE } from "./protocol.ts";
 
-export interface Lease {
+interface Lease {
   users: number;
   usedAt: number;
 }
@@ -15,6 +16,16 @@ const IDLE_MS = 30 * 60_000;
 /** One principal may have half of each. */
 const MOST_INSTANCES = 256;
 const MOST_SESSIONS = 10_000;
+
+/** Keeps these from ending as idle, until the function that it gives is called. */
+export function use(...leases: readonly (Lease | undefined)[]): () => void {
+  const count = (change: number) => {
+    for (const lease of leases)
+      if (lease) Object.assign(lease, { users: lease.users + change, usedAt: performance.now() });
+  };
+  count(1);
+  return () => count(-1);
+}
 
 const isStale = ({ users, usedAt }: Lease): boolean => users <= 0 && usedAt < performance.now() - IDLE_MS;
 

@@ -1,20 +1,18 @@
 /** The gateway's own HTTP listener, for one person: whoever holds its token is the principal. */
 import { hash, randomBytes, timingSafeEqual } from "node:crypto";
-import { once } from "node:events";
 import { existsSync, writeFileSync } from "node:fs";
 import type { Server } from "node:http";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { createAdaptorServer } from "@hono/node-server";
 import { type Flow, kernelOf } from "../../api/flow.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { readText } from "../../policy/text.ts";
+import { listen } from "../serving/listen.ts";
 import type { NodeBindings } from "./clients/http-checks.ts";
 import { type Caller, httpGateway } from "./http.ts";
 import type { GatewayOptions } from "./hub.ts";
-import { LIMITS } from "./protocol.ts";
 
-export interface Address {
+interface Address {
   readonly port: number;
   readonly host: string;
   readonly allowHost?: readonly string[];
@@ -35,14 +33,15 @@ function tokenOf(state: string | undefined): { token: string; origin: string } {
 }
 
 /** Resolves, once it listens, to the function that stops it. */
-export async function listen(flow: Flow, caller: Caller, options: GatewayOptions, { port, host, allowHost }: Address) {
+export async function serveHttp(flow: Flow, caller: Caller, options: GatewayOptions, address: Address) {
+  const { port, host, allowHost = [] } = address;
   const { token, origin } = tokenOf(kernelOf(flow).files.state);
   const digest = (text: string) => hash("sha256", text, "buffer");
   const expected = digest(token);
   const challenge = { status: 401, headers: { "www-authenticate": 'Bearer realm="mayflow"' } };
   const gateway = httpGateway(flow, {
     ...options,
-    hosts: [host, ...(allowHost ?? [])],
+    hosts: [host, ...allowHost],
     authenticate({ headers }) {
       const given = headers.get("authorization")?.match(/^Bearer +(.+)$/i)?.[1] ?? "";
       return timingSafeEqual(digest(given), expected)
@@ -50,22 +49,12 @@ export async function listen(flow: Flow, caller: Caller, options: GatewayOptions
         : new Response("This needs the gateway's token.", challenge);
     },
   });
-  const fetch = (request: Request, node: NodeBindings) =>
+  const fetch = (request: Request, node: unknown) =>
     /^[^/]+\/\/[^/]+\/mcp\/?(\?|$)/.test(request.url)
-      ? gateway.fetch(request, node)
+      ? gateway.fetch(request, node as NodeBindings)
       : new Response("MCP is at /mcp.", { status: 404 });
   const server = createAdaptorServer({ fetch }) as Server;
-  // A connection past the backlog is not refused, but waits a second to be tried again.
-  await once(server.listen({ port, host, backlog: LIMITS.openRequests }), "listening").catch(
-    (cause: NodeJS.ErrnoException) => {
-      throw new MayflowError(
-        "listen_failed",
-        `Cannot listen on ${host} port ${port} (${cause.code}). Choose another --port or --host.`,
-        { cause },
-      );
-    },
-  );
-  const url = `http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}/mcp`;
+  const url = `${await listen(server, port, host)}/mcp`;
   options.warn?.(`Listening on ${url}. Clients send "Authorization: Bearer TOKEN", with the token in ${origin}.`);
   return async (): Promise<void> => {
     server.close();

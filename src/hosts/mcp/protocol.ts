@@ -10,21 +10,31 @@ export interface RpcFailure {
   readonly data?: unknown;
 }
 
-export interface Frame {
-  readonly jsonrpc: "2.0";
-  readonly id?: Id | null;
-  readonly method?: string;
-  readonly params?: Fields;
-  readonly result?: Fields;
-  readonly error?: RpcFailure;
-}
-
 /** The answer to a request. `raw` is the line that it came in, for as long as nothing in it has been changed. */
 export interface Reply {
   readonly id?: Id | null;
   readonly result?: Fields;
   readonly error?: RpcFailure;
   readonly raw?: Buffer;
+}
+
+export interface Frame extends Omit<Reply, "raw"> {
+  readonly jsonrpc: "2.0";
+  readonly method?: string;
+  readonly params?: Fields;
+}
+
+/** A request to the client. */
+export interface Question {
+  readonly method: string;
+  readonly params?: Fields;
+}
+
+/** How a client introduced itself. Servers are told the same, since many offer tools by what the client can do. */
+export interface Greeting {
+  readonly version: string;
+  readonly capabilities: Fields;
+  readonly info?: unknown;
 }
 
 export interface Tool extends Fields {
@@ -37,6 +47,7 @@ export interface Tool extends Fields {
 /** The revision in which each request stands alone. Those before it, the legacy ones, open with `initialize`. */
 export const MODERN = "2026-07-28";
 export const LEGACY = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"] as const;
+export const NO_CLIENT: Greeting = { version: LEGACY[0], capabilities: {} };
 
 export const META = {
   version: "io.modelcontextprotocol/protocolVersion",
@@ -74,6 +85,9 @@ export const LISTS = {
 } as const;
 export type ListKind = keyof typeof LISTS;
 
+/** The lists whose changes are announced. */
+export const CHANGING = ["tools", "prompts", "resources"] as const;
+
 export const LIMITS = {
   frameBytes: 128 * 2 ** 20,
   listEntries: 50_000,
@@ -86,16 +100,6 @@ export const LIMITS = {
   /** With this much, the client is taken to have gone. */
   unreadBytes: 256 * 2 ** 20,
 } as const;
-
-/** Thrown to answer a request with a JSON-RPC error. Its message is the gateway's own, and quotes no content. */
-export class RpcError extends Error {
-  readonly failure: RpcFailure;
-
-  constructor(code: number, message: string, data?: unknown) {
-    super(message);
-    this.failure = { code, message, data };
-  }
-}
 
 export const isFields: (value: unknown) => value is Fields = isRecord;
 
@@ -130,4 +134,11 @@ const NEEDS = new Map([
   ["elicitation/create", "elicitation"],
   ["roots/list", "roots"],
 ]);
-export const capabilityFor = (method: unknown): string | undefined => NEEDS.get(method as string);
+
+/** What a client lacks, if it cannot answer this question. */
+export function missingCapability({ capabilities }: Greeting, { method, params }: Question): string | undefined {
+  const needed = NEEDS.get(method);
+  if (!needed || !capabilities[needed]) return needed ?? "unknown";
+  const { form, url } = fieldsOf(capabilities[needed]);
+  return needed !== "elicitation" || (params?.mode === "url" ? url : form || !url) ? undefined : needed;
+}

@@ -1,36 +1,13 @@
 /** The guarded call, for anything that goes to a server: `admit`, the server, `settle`. It decides nothing itself. */
-
 import { resultText } from "../../api/agent-tools.ts";
-import { portOf, type Task, type TaskCall } from "../../api/task.ts";
+import { portOf, type TaskCall } from "../../api/task.ts";
 import { MayflowError } from "../../core/errors.ts";
-import {
-  type Admission,
-  type Admitted,
-  type Provenance,
-  type Refusal,
-  Reported,
-  type Resume,
-  rethrown,
-  type Settled,
-  type Ticket,
-} from "../../kernel/port.ts";
-import type { Exchange } from "./clients/exchange.ts";
-import { type Destination, Flight } from "./flights.ts";
+import { type Admission, type Admitted, type Provenance, Reported, type Resume, rethrown } from "../../kernel/port.ts";
+import { askPerson } from "./ask-person.ts";
+import { Stopped } from "./failures.ts";
+import type { Job } from "./hub.ts";
 import type { Reply } from "./protocol.ts";
-import { Stopped } from "./questions.ts";
-import { unavailable } from "./servers/connection.ts";
-import type { Server } from "./servers/server.ts";
 import { type Shape, withoutRefusal } from "./shapes.ts";
-
-export interface RelayOptions {
-  readonly callTimeoutMs?: number;
-  /** The client gets the result alone: no progress, log line or question. */
-  readonly silent?: boolean;
-  /** Puts an `ask` to the person, and tells whether they have answered. */
-  askPerson(task: Task, exchange: Exchange, request: string): Promise<boolean>;
-  /** Only observing: this is what would have stopped a call. */
-  observed(refusal: Refusal): void;
-}
 
 /** A server's reply, and what its signed envelope says of it. */
 export interface Answered extends Reply {
@@ -44,75 +21,50 @@ function noAnswer(shape: Shape, { call }: Admitted, error: unknown): Reply {
   return shape.failed(`mayflow: server "${call.server}" gave no answer: ${error.message}. ${advice}`);
 }
 
-export class Relay {
-  readonly #task: Task;
-  readonly #options: RelayOptions;
-  readonly #flights: Set<Flight>;
-
-  constructor(task: Task, options: RelayOptions, flights = new Set<Flight>()) {
-    this.#task = task;
-    this.#options = options;
-    this.#flights = flights;
-  }
-
-  within(task: Task, options?: Partial<RelayOptions>): Relay {
-    return new Relay(task, { ...this.#options, ...options }, this.#flights);
-  }
-
-  flightsTo(server: Server): Flight[] {
-    return [...this.#flights].filter((flight) => flight.server === server);
-  }
-
-  async askPerson(exchange: Exchange, request: string): Promise<boolean> {
-    return !this.#options.silent && (await this.#options.askPerson(this.#task, exchange, request)) && !exchange.over;
-  }
-
-  async admit(exchange: Exchange, call: TaskCall | Resume): Promise<Admission> {
-    const admission = await this.#task.admit(call);
-    if (admission.ok) {
-      if (admission.observed) this.#options.observed(admission.observed);
-      return admission;
-    }
+/** An `ask` is put to the person at the client, where that can be done. */
+export async function admit(job: Job, call: TaskCall | Resume): Promise<Admission> {
+  const admission = await job.task.admit(call);
+  if (!admission.ok) {
     const { request } = admission.refusal;
-    return request && (await this.askPerson(exchange, request)) ? this.#task.admit({ resume: request }) : admission;
+    return request && (await askPerson(job, request)) ? job.task.admit({ resume: request }) : admission;
   }
-
-  /** Runs an admitted call, and gives the client what `settle` lets it have. */
-  async complete(admitted: Admitted, shape: Shape, run: () => Promise<Answered>): Promise<Reply> {
-    let reply: Answered | undefined;
-    let rest: Settled | undefined;
-    let failure: unknown;
-    const executed = await portOf(this.#task).execute(admitted, async (_args, emit) => {
-      try {
-        reply = await run();
-      } catch (error) {
-        failure = error;
-        // Whether a call fails can tell of its arguments, so this too is labelled.
-        return new Reported({ error: "no answer" });
-      }
-      const { result, error, provenance } = reply;
-      if (result && shape.saysMore?.(result)) rest = await emit(null);
-      return new Reported(result ? shape.outcome(result) : { error }, provenance);
-    });
-    const settled = rethrown(executed);
-    if (!settled.ok) return shape.refused(settled.refusal);
-    if (!reply) return noAnswer(shape, admitted, failure);
-    const { result } = reply;
-    if (!settled.rebuilt && (!rest || (rest.ok && !rest.rebuilt))) return withoutRefusal(reply);
-    return result ? shape.rebuilt(settled, result) : shape.failed(resultText(settled));
+  if (admission.observed) {
+    const { tool, code, decision } = admission.observed;
+    job.warn(`OBSERVING: ${tool} ran, but would have been stopped (${code}, decision ${decision}).`);
   }
+  return admission;
+}
 
-  /** Sends a request that has been admitted. Without its ticket, the client hears nothing that the server says meanwhile. */
-  async fly(exchange: Exchange, destination: Destination, ticket?: Ticket): Promise<Reply> {
-    if (exchange.over) throw unavailable("the call was cancelled");
-    const flight = new Flight(exchange, destination.server, this.#task, this.#options.silent ? undefined : ticket);
-    this.#flights.add(flight);
+/** Runs a call if it was admitted, and gives the client what `settle` lets it have. */
+export async function complete(
+  { task }: Job,
+  admission: Admission,
+  shape: Shape,
+  run: (admitted: Admitted) => Promise<Answered>,
+): Promise<Reply> {
+  if (!admission.ok) return shape.refused(admission.refusal);
+  let reply: Answered | undefined;
+  let failure: unknown;
+  let restPasses = true;
+  const executed = await portOf(task).execute(admission, async (_args, emit) => {
     try {
-      return await flight.run(destination, this.#options.callTimeoutMs);
-    } finally {
-      // It is no longer running, so no later message waits for a ticket that is about to be settled.
-      this.#flights.delete(flight);
-      if (flight.ahead) await flight.ahead;
+      reply = await run(admission);
+    } catch (error) {
+      failure = error;
+      // Whether a call fails can tell of its arguments, so this too is labelled.
+      return new Reported({ error: "no answer" });
     }
-  }
+    const { result, error, provenance } = reply;
+    if (result && shape.saysMore?.(result)) {
+      restPasses = false;
+      const rest = await emit(null);
+      restPasses = rest.ok && !rest.rebuilt;
+    }
+    return new Reported(result ? shape.outcome(result) : { error }, provenance);
+  });
+  const settled = rethrown(executed);
+  if (!settled.ok) return shape.refused(settled.refusal);
+  if (!reply) return noAnswer(shape, admission, failure);
+  if (!settled.rebuilt && restPasses) return withoutRefusal(reply);
+  return reply.result ? shape.rebuilt(settled, reply.result) : shape.failed(resultText(settled));
 }

@@ -1,7 +1,7 @@
 /** Reloads the policy when its file changes. A broken edit is reported, and the last good policy stays in force. */
 import { unwatchFile, watchFile } from "node:fs";
 import { type Flow, kernelOf } from "../../api/flow.ts";
-import { reasonOf } from "./servers/server.ts";
+import { reasonOf } from "./failures.ts";
 
 const POLL_MS = 300;
 

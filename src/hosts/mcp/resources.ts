@@ -1,11 +1,13 @@
 /** Resources, prompts and completions. Each is a call on one of its server's channels. */
-import { type Args, plainName } from "../../kernel/port.ts";
+import { plainName } from "../../kernel/port.ts";
 import type { Entry } from "./catalog.ts";
-import type { Exchange } from "./clients/exchange.ts";
-import type { Hub } from "./hub.ts";
-import { CODE, extrasOf, type Fields, fieldsOf, isFields, type Reply, RpcError, without } from "./protocol.ts";
-import { reasonOf, type Server } from "./servers/server.ts";
-import { resultShape, type Shape, textOf } from "./shapes.ts";
+import { RpcError, reasonOf } from "./failures.ts";
+import type { Hub, Job } from "./hub.ts";
+import { CODE, extrasOf, type Fields, fieldsOf, isFields, type Reply, without } from "./protocol.ts";
+import { admit, complete } from "./relay.ts";
+import { send } from "./send.ts";
+import type { Server } from "./servers/server.ts";
+import { resultShape, textOf } from "./shapes.ts";
 
 async function started(server: Server): Promise<Server> {
   await server.start().catch((error) => {
@@ -30,26 +32,22 @@ async function promptOf({ catalog }: Hub, name: unknown): Promise<Entry> {
 }
 
 /** Admits a call on a server's channel, and sends the copy that was checked as the request's parameters. */
-async function forward(
-  { relay }: Hub,
-  exchange: Exchange,
-  server: Server,
-  call: { readonly channel: string; readonly args: Args },
-  shape: Shape,
-): Promise<Reply> {
-  const admission = await relay.admit(exchange, { ...call, server: server.name });
-  if (!admission.ok) return shape.refused(admission.refusal);
-  const { method, params } = exchange.round;
-  // The method is an argument only so that a policy can tell a list from a read.
-  const destination = { server, method, params: { ...without(admission.args, "method"), ...extrasOf(params) } };
-  return relay.complete(admission, shape, () => relay.fly(exchange, destination, admission.ticket));
+async function forward(job: Job, server: Server, channel: string, args: Fields, wrap: (text: string) => Fields) {
+  const { method, params } = job.exchange.round;
+  return complete(job, await admit(job, { server: server.name, channel, args }), resultShape(wrap), (admitted) =>
+    // The method is an argument only so that a policy can tell a list from a read.
+    send(
+      job,
+      { server, method, params: { ...without(admitted.args, "method"), ...extrasOf(params) } },
+      admitted.ticket,
+    ),
+  );
 }
 
 export async function listDefinitions({ catalog }: Hub, kind: "prompts" | "resourceTemplates"): Promise<Reply> {
-  const entries = (await catalog.list(kind)).filter(({ held }) => !held);
   const shown = ({ definition, shownAs }: Entry) =>
     kind === "prompts" ? { ...definition, name: shownAs } : definition;
-  return { result: { [kind]: entries.map(shown) } };
+  return { result: { [kind]: (await catalog.list(kind)).map(shown) } };
 }
 
 /** The names of a server's resources are its data. A server whose list may not be read here is left out. */
@@ -68,42 +66,32 @@ export async function listResources({ catalog, servers, task, warn }: Hub): Prom
   return { result: { resources } };
 }
 
-export async function readResource(hub: Hub, exchange: Exchange): Promise<Reply> {
-  const { method, params } = exchange.round;
-  const server = await serverOf(hub, params.uri);
-  const call = { channel: "resources", args: { method, uri: params.uri } };
-  const shape = resultShape((text) => ({ contents: [{ uri: params.uri, mimeType: "text/plain", text }] }));
-  return forward(hub, exchange, server, call, shape);
+export async function readResource(job: Job, { uri }: Fields): Promise<Reply> {
+  const wrap = (text: string) => ({ contents: [{ uri, mimeType: "text/plain", text }] });
+  return forward(job, await serverOf(job, uri), "resources", { method: "resources/read", uri }, wrap);
 }
 
 /** `owner` is whoever will hear of the changes. */
-export async function subscribe(hub: Hub, exchange: Exchange, owner: object, uri: unknown): Promise<Reply> {
-  const server = await serverOf(hub, uri);
-  const shape = resultShape(() => ({}));
+export async function subscribe(job: Job, owner: object, uri: unknown): Promise<Reply> {
+  const server = await serverOf(job, uri);
   const call = { server: server.name, channel: "resources", args: { method: "resources/subscribe", uri } };
-  const admission = await hub.relay.admit(exchange, call);
-  if (!admission.ok) return shape.refused(admission.refusal);
+  const shape = resultShape(() => ({}));
   // The URI as written, with no handle filled in, since the client will hear it again.
-  return hub.relay.complete(admission, shape, () => hub.subscriptions.subscribe(owner, server, uri as string));
+  return complete(job, await admit(job, call), shape, () => job.subscriptions.subscribe(owner, server, uri as string));
 }
 
-export async function getPrompt(hub: Hub, exchange: Exchange): Promise<Reply> {
-  const { params } = exchange.round;
-  const { server, name } = await promptOf(hub, params.name);
-  const call = { channel: "prompts", args: { name, arguments: params.arguments } };
-  const shape = resultShape((text) => ({ messages: [{ role: "user", content: textOf(text) }] }));
-  return forward(hub, exchange, server, call, shape);
+export async function getPrompt(job: Job, params: Fields): Promise<Reply> {
+  const { server, name } = await promptOf(job, params.name);
+  const wrap = (text: string) => ({ messages: [{ role: "user", content: textOf(text) }] });
+  return forward(job, server, "prompts", { name, arguments: params.arguments }, wrap);
 }
 
-export async function complete(hub: Hub, exchange: Exchange): Promise<Reply> {
-  const { params } = exchange.round;
-  const given = fieldsOf(params.ref);
-  const prompt = given.type === "ref/prompt" ? await promptOf(hub, given.name) : undefined;
-  const server = prompt?.server ?? (await serverOf(hub, given.uri));
+export async function completeArgument(job: Job, { ref: written, argument, context }: Fields): Promise<Reply> {
+  const given = fieldsOf(written);
+  const prompt = given.type === "ref/prompt" ? await promptOf(job, given.name) : undefined;
+  const server = prompt?.server ?? (await serverOf(job, given.uri));
   const nothing: Fields = { completion: { values: [] } };
-  if (!server.welcome?.capabilities.completions && hub.servers.length > 1) return { result: nothing };
+  if (!server.welcome?.capabilities.completions && job.servers.length > 1) return { result: nothing };
   const ref = prompt ? { ...given, name: prompt.name } : given;
-  const call = { channel: "completions", args: { ref, argument: params.argument, context: params.context } };
-  const shape = resultShape(() => nothing);
-  return forward(hub, exchange, server, call, shape);
+  return forward(job, server, "completions", { ref, argument, context }, () => nothing);
 }

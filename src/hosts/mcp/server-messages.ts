@@ -1,93 +1,120 @@
 /** What a server says of its own accord: notices of change, log lines, and requests to the client. */
-import type { Task } from "../../api/task.ts";
-import { failureOf } from "./clients/client.ts";
-import type { Question } from "./clients/exchange.ts";
-import type { Flight } from "./flights.ts";
+import { setImmediate as afterReading } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import type { Exchange } from "./clients/exchange.ts";
+import { notAsked, RpcError, Stopped } from "./failures.ts";
+import { checkQuestion, checkReply, type Flight, passes } from "./flight.ts";
 import type { Hub } from "./hub.ts";
-import { Notices } from "./notices.ts";
-import { CODE, type Frame, type Id, LIMITS, type ListKind, type Reply, RpcError } from "./protocol.ts";
-import { checkQuestion, checkReply, supports } from "./questions.ts";
-import type { Connection } from "./servers/connection.ts";
+import { CHANGING, CODE, type Fields, LIMITS, LOG_LEVELS, META, missingCapability, type Question } from "./protocol.ts";
+import type { Listener } from "./servers/connection.ts";
 import type { Server } from "./servers/server.ts";
 
-const CHANGES = new Map<string, ListKind>([
-  ["notifications/tools/list_changed", "tools"],
-  ["notifications/prompts/list_changed", "prompts"],
-  ["notifications/resources/list_changed", "resources"],
-]);
-
+const LOG = "notifications/message";
 const FOR_THE_GATEWAY = /^notifications\/(subscriptions|tasks)\b/;
 
-const cannot = (why: string) => new RpcError(CODE.unknownMethod, `mayflow did not ask the client: ${why}.`);
+/** Notices that arrived together, and the last to begin of the calls that they are checked with. */
+interface Batch {
+  readonly notices: { readonly method: string; readonly params: Fields; readonly hearer: Exchange }[];
+  readonly newest: Flight | undefined;
+}
 
-export class ServerMessages {
-  readonly #hub: Hub;
-  readonly #server: Server;
-  /** Its requests that wait for the client. */
-  readonly #asking = new Map<unknown, AbortController>();
-  readonly #notices: Notices;
+const isLoudEnough = (method: string, { level }: Fields, least: unknown): boolean =>
+  method !== LOG || LOG_LEVELS.indexOf(level as string) >= LOG_LEVELS.indexOf(least as string);
 
-  constructor(hub: Hub, server: Server) {
-    this.#hub = hub;
-    this.#server = server;
-    this.#notices = new Notices(hub, server);
+function wants({ modern, meta, round }: Exchange, method: string, params: Fields): boolean {
+  if (!modern) return isLoudEnough(method, params, round.client.logLevel);
+  return method === LOG && meta[META.logLevel] !== undefined && isLoudEnough(method, params, meta[META.logLevel]);
+}
+
+/**
+ * Many servers log as they start. Under the default label that would restrict a conversation before it began, so
+ * such a message is dropped unless the policy says how to label it.
+ */
+async function passUnprompted({ kernel, task, clients }: Hub, server: string, method: string, params: Fields) {
+  const hearers = [...clients].filter(({ push, logLevel }) => push && isLoudEnough(method, params, logLevel));
+  const [own, byDefault] = [server, undefined].map((each) => kernel.rules.channelFor(each, "messages")?.returns);
+  if (hearers.length === 0 || (!kernel.options.observe && isDeepStrictEqual(own, byDefault))) return;
+  const args = { method: method === LOG ? method : "other" };
+  const result = await task.call({ server, channel: "messages", args }, () => params);
+  if (result.ok && !result.rebuilt) for (const client of hearers) client.notify(method, params);
+}
+
+/** Gives the function that passes on a server's notices, each labelled before a client hears it. */
+function noticesOf(hub: Hub, server: Server) {
+  let open: Batch | undefined;
+  let backlog = 0;
+
+  /** One check for each call serves the whole batch. Otherwise n calls that each log a line would take n² checks. */
+  function beginBatch(flights: readonly Flight[]): Batch {
+    const batch: Batch = { notices: [], newest: flights.at(-1) };
+    const text = afterReading().then(() => {
+      if (open === batch) open = undefined;
+      return JSON.stringify(batch.notices.map(({ params }) => params));
+    });
+    const sent = Promise.all([text, ...flights.map((flight) => passes(flight, text))])
+      .then(([, ...passed]) => {
+        if (passed.every(Boolean))
+          for (const { hearer, method, params } of batch.notices) hearer.notify(method, params);
+      })
+      .catch(() => {})
+      .finally(() => (backlog -= batch.notices.length));
+    for (const flight of flights) flight.ahead = sent;
+    return batch;
   }
 
-  /** Nobody waits for the answers to an earlier life's requests, and the next life uses their ids again. */
-  withdrawQuestions(): void {
-    for (const withdrawal of this.#asking.values()) withdrawal.abort();
-    this.#asking.clear();
-  }
+  // The wire does not say which call a notice belongs to, so it must pass as part of every one that is running.
+  return async (method: string, params: Fields): Promise<void> => {
+    const flights = [...server.flights];
+    const hearer = flights.find(({ exchange }) => wants(exchange, method, params))?.exchange;
+    if (backlog >= LIMITS.backlog || (flights.length > 0 && !hearer)) return;
+    backlog++;
+    if (!hearer) return passUnprompted(hub, server.name, method, params).finally(() => backlog--);
+    // A call that has begun since the batch did is not among those that check it.
+    if (!open || open.newest !== flights.at(-1)) open = beginBatch(flights);
+    open.notices.push({ method, params, hearer });
+  };
+}
 
-  receive({ id, method = "", params = {} }: Frame, connection: Connection): void {
-    const { catalog, subscriptions } = this.#hub;
-    const changed = CHANGES.get(method);
-    if (id !== undefined && id !== null) void this.#answer(id, { method, params }, connection);
-    else if (changed) catalog.changed(this.#server, changed);
-    else if (method === "notifications/resources/updated") subscriptions.updated(this.#server, params.uri);
-    else if (method === "notifications/cancelled") this.#asking.get(params.requestId)?.abort();
-    else if (!FOR_THE_GATEWAY.test(method)) this.#notices.pass(method, params).catch(() => {});
-  }
+/** Puts a legacy server's question to the one client that it can be meant for, and gives the checked answer. */
+async function askClient(hub: Hub, server: Server, question: Question, withdrawn: AbortSignal): Promise<Fields> {
+  const flights = [...server.flights];
+  const task = flights.at(-1)?.task ?? hub.task;
+  const listening = [...hub.clients].filter(({ push }) => push);
+  const idle = listening.length > 0 ? listening : hub.clients;
+  const [client, another] = new Set(flights.length > 0 ? flights.map(({ exchange }) => exchange.round.client) : idle);
+  const elsewhere = flights.some((flight) => flight.task.conversation !== task.conversation);
+  if (!client || another || elsewhere) throw notAsked("it is not known which client is meant");
+  const greeting = flights[0]?.exchange.round.greeting ?? client.greeting;
+  if (!greeting || missingCapability(greeting, question)) throw notAsked("it does not support this request");
+  const checked = await checkQuestion(task, server.name, question, flights);
+  // It travels with any call that is still running. That may not be the one that it is for, so it outlasts that call.
+  const carrier = flights.find((flight) => server.flights.has(flight))?.exchange;
+  if (!carrier && client.greeting) await client.reachable.promise;
+  const outlet = carrier ? carrier.round.outlet : client.greeting && client.push;
+  if (!outlet) throw notAsked("it is not listening");
+  const { result, error } = await (carrier?.modern
+    ? carrier.ask("question", checked, withdrawn)
+    : client.ask(checked, outlet, withdrawn));
+  // The client's own error text is unchecked, so the server gets its code alone.
+  if (!result) throw new RpcError(error?.code ?? CODE.internal, "The client did not answer the request.");
+  return checkReply(task, server.name, result);
+}
 
-  async #answer(id: Id, question: Question, connection: Connection): Promise<void> {
-    const withdrawal = new AbortController();
-    const flights = this.#hub.relay.flightsTo(this.#server);
-    const task = flights.at(-1)?.task ?? this.#hub.task;
-    try {
-      if (this.#asking.size >= LIMITS.backlog || this.#asking.has(id)) throw cannot("too many requests are open");
-      this.#asking.set(id, withdrawal);
-      const { result, error } = await this.#ask(task, flights, question, withdrawal.signal);
-      // The client's own error text is unchecked, so the server gets its code alone.
-      if (!result) throw new RpcError(error?.code ?? CODE.internal, "The client did not answer the request.");
-      connection.send({ id, result: await checkReply(task, this.#server, result) });
-    } catch (error) {
-      // A refusal names the conversation's earlier reads, which are no business of the server's.
-      const { code, message } = failureOf(error);
-      if (code === CODE.refused) this.#hub.warn(message);
-      const told = code === CODE.refused ? "mayflow's policy refused this exchange with the client." : message;
-      if (!withdrawal.signal.aborted) connection.send({ id, error: { code, message: told } });
-    } finally {
-      if (this.#asking.get(id) === withdrawal) this.#asking.delete(id);
-    }
-  }
-
-  async #ask(task: Task, flights: readonly Flight[], question: Question, withdrawn: AbortSignal): Promise<Reply> {
-    const { clients, relay } = this.#hub;
-    const listening = [...clients].filter(({ push }) => push);
-    const idle = listening.length > 0 ? listening : clients;
-    const callers = new Set(flights.length > 0 ? flights.map(({ exchange }) => exchange.round.client) : idle);
-    const [client] = callers;
-    const elsewhere = flights.some((flight) => flight.task.conversation !== task.conversation);
-    if (!client || callers.size > 1 || elsewhere) throw cannot("it is not known which client is meant");
-    const greeting = flights[0]?.exchange.round.greeting ?? client.greeting;
-    if (!greeting || !supports(greeting, question)) throw cannot("it does not support this request");
-    const checked = await checkQuestion(task, this.#server, question, flights);
-    // It travels with any call that is still running. That may not be the one that it is for, so it outlasts that call.
-    const carrier = relay.flightsTo(this.#server).find((flight) => flights.includes(flight))?.exchange;
-    if (carrier?.modern) return carrier.ask("question", checked, withdrawn);
-    if (carrier) return client.ask(checked, carrier.round.outlet, withdrawn);
-    if (client.greeting) await client.reachable.promise;
-    if (!client.greeting || !client.push) throw cannot("it is not listening");
-    return client.ask(checked, client.push, withdrawn);
-  }
+export function listenerFor(hub: Hub, server: Server): Listener {
+  const passNotice = noticesOf(hub, server);
+  return {
+    notified(method, params) {
+      const changed = CHANGING.find((list) => method === `notifications/${list}/list_changed`);
+      if (changed) hub.catalog.changed(server, changed);
+      else if (method === "notifications/resources/updated") hub.subscriptions.updated(server, params.uri);
+      else if (!FOR_THE_GATEWAY.test(method)) passNotice(method, params).catch(() => {});
+    },
+    asked: (question, withdrawn) =>
+      askClient(hub, server, question, withdrawn).catch((error) => {
+        if (!(error instanceof Stopped)) throw error;
+        // A refusal names the conversation's earlier reads, which are no business of the server's.
+        hub.warn(error.message);
+        throw new RpcError(CODE.refused, "mayflow's policy refused this exchange with the client.");
+      }),
+  };
 }

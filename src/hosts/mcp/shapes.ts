@@ -4,8 +4,8 @@ import { noteOn, resultText } from "../../api/agent-tools.ts";
 import { asText } from "../../data/data.ts";
 import { misfits } from "../../data/json-schema.ts";
 import type { Delivered, Refusal, Return } from "../../kernel/port.ts";
+import { Stopped } from "./failures.ts";
 import { CODE, type Fields, fieldsOf, type Reply, without } from "./protocol.ts";
-import { Stopped } from "./questions.ts";
 import { holdsMore, toolOutcome, toolValue } from "./tool-value.ts";
 
 export const textOf = (text: string): Fields => ({ type: "text", text });

@@ -11,8 +11,8 @@ import { type Fields, fieldsOf, isFields, type Tool, without } from "./protocol.
 const HANDLE = { type: "string", pattern: "^mfh_" };
 
 /** Whether parts of the tool's result may have labels of their own. A dispatcher's may be any other tool's. */
-export function isDivided({ task }: Hub, { server, name }: Entry): boolean {
-  const contract = portOf(task).kernel.rules.contractFor(server.name, name);
+export function isDivided({ kernel }: Hub, { server, name }: Entry): boolean {
+  const contract = kernel.rules.contractFor(server.name, name);
   return !!contract && branchesOf(contract).some(({ returns, dispatch }) => returns.each || returns.fields || dispatch);
 }
 
@@ -30,13 +30,11 @@ function withHandles(schema: Fields): Fields {
   return { ...schema, properties: Object.fromEntries(properties) };
 }
 
-export function shownTool(
-  { task, options: { plans } }: Hub,
-  { server, name, shownAs, definition }: Entry,
-  to: "model" | "plan" = "model",
-): Tool {
+export function shownTool(hub: Hub, entry: Entry, to: "model" | "plan" = "model"): Tool {
+  const { task, kernel } = hub;
+  const { server, name, shownAs, definition } = entry;
   const port = portOf(task);
-  const { rules, options } = port.kernel;
+  const { rules, options } = kernel;
   const contract = rules.contractFor(server.name, name);
   const tool: Fields = { ...definition, name: shownAs };
   // The gateway waits for a task's result, so to the client this is an ordinary tool.
@@ -44,7 +42,8 @@ export function shownTool(
   if (!contract) return tool as Tool;
   const described = { server: server.name, name, description: definition.description as string | undefined };
   const description =
-    to === "model" && describeTool(task, described, { plans, fork: Boolean(rules.policy.extraction?.url) });
+    to === "model" &&
+    describeTool(task, described, { plans: hub.options.plans, fork: Boolean(rules.policy.extraction?.url) });
   if (description) tool.description = description;
   const schema = withoutPins(tool.inputSchema, pinnedArguments(port, name, server.name));
   const takesHandles = to === "model" && contract.effect && !options.observe && usesHandles(rules.policy);
@@ -53,6 +52,3 @@ export function shownTool(
   const hides = audience || branchesOf(contract).some(({ returns }) => hidesParts({ each: returns }));
   return (hides && !options.observe ? without(tool, "outputSchema") : tool) as Tool;
 }
-
-export const offeredTools = (hub: Hub, entries = hub.catalog.known("tools")): Entry[] =>
-  entries.filter(({ held }) => !held);

@@ -1,9 +1,8 @@
 /** Who wants to hear of changes. A notice is always the gateway's own words, so it carries nothing that needs a label. */
-import { type Fields, fieldsOf, type Reply } from "./protocol.ts";
+import { CHANGING, type Fields, fieldsOf, type Reply } from "./protocol.ts";
 import type { Pending } from "./servers/connection.ts";
 import type { Server } from "./servers/server.ts";
 
-export const CHANGING = ["tools", "prompts", "resources"] as const;
 type Changing = (typeof CHANGING)[number];
 
 interface Listener {
@@ -14,13 +13,19 @@ interface Listener {
 
 const RELISTEN_MS = 5000;
 
+/** What `subscriptions/listen` asks for, or is granted. */
+export const filterOf = (lists: readonly Changing[], uris: readonly string[]): Fields => ({
+  ...Object.fromEntries(lists.map((list) => [`${list}ListChanged`, true])),
+  ...(uris.length > 0 && { resourceSubscriptions: uris }),
+});
+
 export class Subscriptions {
   readonly #listeners = new Map<object, Listener>();
   /** The open `subscriptions/listen` of each modern server. */
   readonly #streams = new Map<Server, Pending>();
 
-  add(owner: object, listener: Listener): void {
-    this.#listeners.set(owner, listener);
+  add(owner: object, lists: readonly Changing[], notify: Listener["notify"]): void {
+    this.#listeners.set(owner, { lists, uris: new Map(), notify });
   }
 
   remove(owner: object): void {
@@ -31,11 +36,9 @@ export class Subscriptions {
   /** The URI goes to the server, so the caller has had that admitted. */
   async subscribe(owner: object, server: Server, uri: string): Promise<Reply> {
     this.#listeners.get(owner)?.uris.set(uri, server);
-    if (server.welcome?.modern) {
-      this.#listen(server);
-      return { result: {} };
-    }
-    return server.ask("resources/subscribe", { uri });
+    if (!server.welcome?.modern) return server.ask("resources/subscribe", { uri });
+    this.#listen(server);
+    return { result: {} };
   }
 
   unsubscribe(owner: object, uri: string): void {
@@ -44,13 +47,13 @@ export class Subscriptions {
     uris?.delete(uri);
     if (!server?.welcome || this.#urisOf(server).includes(uri)) return;
     if (server.welcome.modern) this.#listen(server);
-    else server.ask("resources/unsubscribe", { uri }).catch(() => {});
+    else server.tell("resources/unsubscribe", { uri });
   }
 
   /** A server that has just started knows of no subscription. */
   restore(server: Server): void {
     if (server.welcome?.modern) this.#listen(server);
-    else for (const uri of this.#urisOf(server)) server.ask("resources/subscribe", { uri }).catch(() => {});
+    else for (const uri of this.#urisOf(server)) server.tell("resources/subscribe", { uri });
   }
 
   listChanged(list: Changing): void {
@@ -78,9 +81,7 @@ export class Subscriptions {
   #listen(server: Server): void {
     const { welcome } = server;
     const lists = CHANGING.filter((list) => fieldsOf(welcome?.capabilities[list]).listChanged);
-    const notifications: Fields = Object.fromEntries(lists.map((list) => [`${list}ListChanged`, true]));
-    const uris = this.#urisOf(server);
-    if (uris.length > 0) notifications.resourceSubscriptions = uris;
+    const notifications = filterOf(lists, this.#urisOf(server));
     const earlier = this.#streams.get(server);
     this.#streams.delete(server);
     if (Object.keys(notifications).length > 0) {

@@ -1,5 +1,4 @@
 /** What the gateway tells a client of itself: all that its servers can do, and their instructions. */
-import { kernelOf } from "../../api/flow.ts";
 import { type Hub, hasCallers } from "./hub.ts";
 import { type Fields, fieldsOf, TASKS, without } from "./protocol.ts";
 
@@ -27,8 +26,8 @@ export function capabilitiesOf(hub: Hub): Fields {
 }
 
 /** Instructions are remembered like a tool's description, and left out once they have changed. */
-export async function instructionsOf(hub: Hub): Promise<string | undefined> {
-  const parts = kernelOf(hub.flow).options.observe ? [OBSERVING] : [];
+export async function introductionOf(hub: Hub) {
+  const parts = hub.kernel.options.observe ? [OBSERVING] : [];
   for (const { name, welcome } of hub.servers) {
     if (!welcome) continue;
     const { instructions = "" } = welcome;
@@ -38,5 +37,5 @@ export async function instructionsOf(hub: Hub): Promise<string | undefined> {
       parts.push(hub.servers.length > 1 ? `From the server "${name}":\n${instructions}` : instructions);
     }
   }
-  return parts.join("\n\n") || undefined;
+  return { capabilities: capabilitiesOf(hub), instructions: parts.join("\n\n") || undefined };
 }

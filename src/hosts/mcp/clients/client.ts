@@ -1,27 +1,11 @@
 /** One connected client: validates its frames, and keeps what its revision of MCP ties to a connection. No label does. */
 import { MayflowError } from "../../../core/errors.ts";
-import {
-  CODE,
-  type Fields,
-  type Frame,
-  fieldsOf,
-  type Id,
-  isFields,
-  isFrame,
-  isId,
-  LEGACY,
-  LIMITS,
-  META,
-  MODERN,
-  type Reply,
-  RpcError,
-  type RpcFailure,
-} from "../protocol.ts";
-import { type Greeting, NO_CLIENT } from "../servers/handshake.ts";
-import { reasonOf } from "../servers/server.ts";
+import { failureOf, RpcError, reasonOf } from "../failures.ts";
+import type { Fields, Frame, Greeting, Id, Question, Reply, RpcFailure } from "../protocol.ts";
+import { CODE, fieldsOf, isFields, isFrame, isId, LEGACY, LIMITS, META, MODERN, NO_CLIENT } from "../protocol.ts";
 import { deferred } from "../wait.ts";
 import { type Body, encode, type Outlet, sendNotification } from "./encode.ts";
-import { type Caller, Exchange, type Parked, type Question, UNANSWERED } from "./exchange.ts";
+import { type Caller, Exchange, type Parked, UNANSWERED } from "./exchange.ts";
 
 /** What a client talks to. */
 export interface Service {
@@ -30,12 +14,6 @@ export interface Service {
   notified(method: string): void;
   leave(client: Client): void;
   warn(message: string): void;
-}
-
-export function failureOf(error: unknown): RpcFailure {
-  if (error instanceof RpcError) return error.failure;
-  const data = error instanceof MayflowError ? { code: error.code } : undefined;
-  return { code: CODE.internal, message: `mayflow: ${reasonOf(error)}`, data };
 }
 
 /** Where an unexpected error was thrown, without its message, which may quote data. */
@@ -62,10 +40,8 @@ export function greetingIn(method: unknown, params: Fields): Greeting | undefine
     throw new RpcError(CODE.invalidParams, `_meta needs ${META.version} and ${META.capabilities}.`);
   }
   if (version === MODERN) return { version, capabilities, info: meta[META.client] };
-  throw new RpcError(CODE.unsupportedVersion, "Unsupported protocol version.", {
-    supported: [MODERN],
-    requested: version,
-  });
+  const versions = { supported: [MODERN], requested: version };
+  throw new RpcError(CODE.unsupportedVersion, "Unsupported protocol version.", versions);
 }
 
 export class Client implements Caller {

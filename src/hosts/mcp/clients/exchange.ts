@@ -5,24 +5,10 @@
 import { randomBytes } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { own } from "../../../policy/evaluate.ts";
-import {
-  CODE,
-  type Fields,
-  fieldsOf,
-  type Id,
-  isFields,
-  MODERN,
-  type Reply,
-  RpcError,
-  type RpcFailure,
-} from "../protocol.ts";
-import type { Greeting } from "../servers/handshake.ts";
+import { RpcError } from "../failures.ts";
+import type { Fields, Greeting, Id, Question, Reply, RpcFailure } from "../protocol.ts";
+import { CODE, fieldsOf, isFields, MODERN } from "../protocol.ts";
 import { encode, inRevision, type Outlet, sendNotification } from "./encode.ts";
-
-export interface Question {
-  readonly method: string;
-  readonly params?: Fields;
-}
 
 /** The client that a request came from, as the request's handlers see it. */
 export interface Caller {
@@ -61,7 +47,7 @@ export class Exchange {
   readonly onCancel = new Set<() => void>();
   readonly #parked: Parked;
   #waiting: { readonly state: string; readonly timer: NodeJS.Timeout } | undefined;
-  #questions: Map<string, { readonly question: Question; answer(reply: Reply): void }> | undefined;
+  readonly #questions = new Map<string, { readonly question: Question; answer(reply: Reply): void }>();
   /** A response that was ready while no round was open. */
   #ready: Reply | undefined;
 
@@ -86,7 +72,6 @@ export class Exchange {
   /** `key` names the question to a modern client. */
   ask(key: string, question: Question, signal?: AbortSignal): Promise<Reply> {
     if (this.over) return Promise.resolve(UNANSWERED);
-    this.#questions ??= new Map();
     const questions = this.#questions;
     const unique = questions.has(key) ? `${key}-${randomBytes(4).toString("hex")}` : key;
     const withdrawal = new AbortController();
@@ -113,7 +98,7 @@ export class Exchange {
     this.round = round;
     round.client.open.set(round.id, this);
 
-    for (const [key, { answer }] of this.#questions ?? []) {
+    for (const [key, { answer }] of this.#questions) {
       const result = own(round.params.inputResponses, key);
       if (isFields(result)) answer({ result });
     }
@@ -146,11 +131,11 @@ export class Exchange {
   #close(): void {
     this.over = true;
     if (this.round.client.open.get(this.round.id) === this) this.round.client.open.delete(this.round.id);
-    for (const { answer } of this.#questions?.values() ?? []) answer(UNANSWERED);
+    for (const { answer } of this.#questions.values()) answer(UNANSWERED);
   }
 
   #park(): void {
-    if (this.over || this.#waiting || !this.#questions?.size) return;
+    if (this.over || this.#waiting || this.#questions.size === 0) return;
     const state = randomBytes(18).toString("base64url");
     this.#waiting = { state, timer: setTimeout(() => this.cancel(), PARKED_MS).unref() };
     this.#parked.set(state, this);

@@ -1,17 +1,19 @@
 /** What an HTTP request must satisfy before its message is looked at. */
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { RpcError } from "../failures.ts";
 import { decodeHeader, mirroredArguments } from "../headers.ts";
-import { CODE, type Fields, fieldsOf, LEGACY, LIMITS, META, RpcError } from "../protocol.ts";
+import { CODE, type Fields, fieldsOf, LEGACY, META } from "../protocol.ts";
 
 const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 
-const hostnameOf = (url: string): string => (URL.canParse(url) ? new URL(url).hostname : "");
+const hostnameOf = (url: string): string => URL.parse(url)?.hostname ?? "";
 
 /** Names as a person gave them, in the form that a parsed URL has. */
 export const hostnamesOf = (hosts: readonly string[] = []): string[] =>
   hosts.map((host) => hostnameOf(`http://${host}`) || hostnameOf(`http://[${host}]`)).filter(Boolean);
 
 /** Stops a web page from reaching the listener, directly or by rebinding its own name to our address. */
-export function isOwnOrigin(request: Request, hosts: readonly string[] = []): boolean {
+export function isOwnOrigin(request: Request, hosts: readonly string[]): boolean {
   const allowed = (hostname: string) => LOOPBACK.includes(hostname) || hosts.includes(hostname);
   const host = request.headers.get("host");
   const origin = request.headers.get("origin");
@@ -20,26 +22,10 @@ export function isOwnOrigin(request: Request, hosts: readonly string[] = []): bo
 
 /** Node's own objects for a request. Reading from them spares building its web streams, which cost more than a decision. */
 export interface NodeBindings {
-  readonly incoming: AsyncIterable<Uint8Array>;
-  readonly outgoing: { readonly destroyed: boolean; once(event: "close", listener: () => void): unknown };
+  readonly incoming: IncomingMessage;
+  readonly outgoing: ServerResponse;
   /** Told the body's size as it grows. It throws where there is no room for that. */
   readonly makeRoom?: (size: number) => void;
-}
-
-/** Undefined when it is past the limit. */
-export async function readBody(request: Request, node?: NodeBindings): Promise<Buffer | undefined> {
-  const stated = Number(request.headers.get("content-length"));
-  if (stated > LIMITS.frameBytes) return undefined;
-  node?.makeRoom?.(stated);
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of node?.incoming ?? request.body ?? []) {
-    size += chunk.length;
-    if (size > LIMITS.frameBytes) return undefined;
-    node?.makeRoom?.(size);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
 }
 
 /** Calls `listener` when the connection closes, or now if it has. */

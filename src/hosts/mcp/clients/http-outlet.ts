@@ -6,25 +6,25 @@ import { type Body, bytesOf, type Outlet } from "./encode.ts";
 /** A request that is silent for this long gets a comment, so that nothing on the way takes it for dead. */
 const KEEP_ALIVE_MS = 15_000;
 
-const MALFORMED = [CODE.parse, CODE.invalidRequest, CODE.headerMismatch, CODE.unsupportedVersion];
+const MALFORMED: unknown[] = [CODE.parse, CODE.invalidRequest, CODE.headerMismatch, CODE.unsupportedVersion];
 
 function statusFor(code: number | undefined, modern: boolean): number {
-  if (MALFORMED.some((malformed) => malformed === code)) return 400;
-  if (modern && code === CODE.missingCapability) return 400;
+  if (MALFORMED.includes(code) || (modern && code === CODE.missingCapability)) return 400;
   return modern && code === CODE.unknownMethod ? 404 : 200;
 }
 
 export class HttpOutlet implements Outlet {
   readonly headers: Record<string, string> = { "cache-control": "no-store" };
-  /** Called once: when the response is complete, or when the client hangs up before that. */
-  onClose: (hungUp: boolean) => void = () => {};
   readonly #response = deferred<Response>();
   readonly #modern: boolean;
   readonly #timer = setInterval(() => this.keepAlive(), KEEP_ALIVE_MS).unref();
+  readonly #onClose: (hungUp: boolean) => void;
   #stream: ReadableStreamDefaultController<Uint8Array> | undefined;
   #closed = false;
 
-  constructor(modern: boolean) {
+  /** `onClose` is called once: when the response is complete, or when the client hangs up before that. */
+  constructor(modern: boolean, onClose: (hungUp: boolean) => void) {
+    this.#onClose = onClose;
     this.#modern = modern;
   }
 
@@ -81,9 +81,8 @@ export class HttpOutlet implements Outlet {
   }
 
   #close(hungUp: boolean): void {
-    if (this.#closed) return;
     this.#closed = true;
     clearInterval(this.#timer);
-    this.onClose(hungUp);
+    this.#onClose(hungUp);
   }
 }

@@ -1,15 +1,9 @@
 /** Agrees on a revision with a server: the client's own kind where the server has it, so that least is translated. */
 import { packageVersion } from "../../../policy/package.ts";
-import { type Fields, fieldsOf, LEGACY, META, MODERN, TASKS, without } from "../protocol.ts";
+import { unavailable } from "../failures.ts";
+import { type Fields, fieldsOf, type Greeting, LEGACY, META, MODERN, TASKS, without } from "../protocol.ts";
 import { atMost } from "../wait.ts";
-import { type Connection, unavailable } from "./connection.ts";
-
-/** How a client introduced itself. Servers are told the same, since many offer tools by what the client can do. */
-export interface Greeting {
-  readonly version: string;
-  readonly capabilities: Fields;
-  readonly info?: unknown;
-}
+import type { Connection } from "./connection.ts";
 
 /** How a server introduced itself. */
 export interface Welcome {
@@ -17,8 +11,6 @@ export interface Welcome {
   readonly capabilities: Fields;
   readonly instructions?: string;
 }
-
-export const NO_CLIENT: Greeting = { version: LEGACY[0], capabilities: {} };
 
 /** A legacy server may ignore `server/discover` altogether. */
 const PROBE_MS = 5000;
@@ -59,7 +51,7 @@ async function initialize(connection: Connection, greeting: Greeting): Promise<W
   }).reply;
   if (typeof result?.protocolVersion !== "string" || !/^\d{4}-\d\d-\d\d$/.test(result.protocolVersion))
     return undefined;
-  connection.useVersion(result.protocolVersion);
+  connection.link?.useVersion?.(result.protocolVersion);
   connection.send({ method: "notifications/initialized" });
   return welcomeOf(result, false);
 }
@@ -74,6 +66,6 @@ export async function handshake(connection: Connection, greeting: Greeting, prob
     (await initialize(connection, greeting).catch(failed)) ??
     (await discover(connection, greeting).catch(failed));
   if (!welcome) throw failure;
-  if (welcome.modern) connection.useVersion(MODERN);
+  if (welcome.modern) connection.link?.useVersion?.(MODERN);
   return welcome;
 }

@@ -1,11 +1,12 @@
 /** Uses configured servers with no client and no policy: for set-up, and for the lookups of a policy's resolvers. */
 import { MayflowError } from "../../../core/errors.ts";
+import { reasonOf } from "../failures.ts";
 import type { Fields, Tool } from "../protocol.ts";
 import { toolValue } from "../tool-value.ts";
 import { atMost } from "../wait.ts";
 import type { ServerConfig } from "./config.ts";
 import { listAll } from "./list.ts";
-import { reasonOf, Server, type ServerOptions } from "./server.ts";
+import { Server, type ServerOptions } from "./server.ts";
 
 export interface Inspection {
   readonly name: string;

@@ -1,6 +1,6 @@
 /** Reads all pages of one of a server's lists. */
+import { unavailable } from "../failures.ts";
 import { CODE, type Fields, isFields, LIMITS, LISTS, type ListKind } from "../protocol.ts";
-import { unavailable } from "./connection.ts";
 import type { Server } from "./server.ts";
 
 const MOST_PAGES = 1000;

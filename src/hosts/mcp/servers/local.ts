@@ -2,7 +2,7 @@
 import { type ChildProcess, spawn as spawnPlainly, spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { MayflowError } from "../../../core/errors.ts";
+import { unavailable } from "../failures.ts";
 import { splitLines } from "../lines.ts";
 import { type Frame, fieldsOf, isFrame, LIMITS } from "../protocol.ts";
 import { expand, expandEnv, type LocalConfig } from "./config.ts";
@@ -75,14 +75,10 @@ function readLine(line: Buffer, events: LinkEvents): void {
     events.garbage(idAnsweredBy(line));
     return;
   }
-  if (isFrame(value)) {
-    events.frame(value, line);
-    return;
-  }
   // Revision 2025-03-26 has batches.
   for (const each of Array.isArray(value) ? value : [value]) {
     const { id, jsonrpc, method, result, error } = fieldsOf(each);
-    if (isFrame(each)) events.frame(each);
+    if (isFrame(each)) events.frame(each, each === value ? line : undefined);
     else events.garbage(method === undefined && (jsonrpc ?? result ?? error) !== undefined ? id : undefined);
   }
 }
@@ -93,7 +89,7 @@ export async function launch(config: LocalConfig, events: LinkEvents, showStderr
   const cwd = config.cwd && expand(config.cwd);
   const args = (config.args ?? []).map((arg) => expand(arg, "keep"));
   const command = expand(config.command);
-  if (command === "") throw new MayflowError("server_unavailable", 'its "command" is empty');
+  if (command === "") throw unavailable('its "command" is empty');
   const child = spawn(command, args, {
     cwd,
     env: { ...inherited(), ...expandEnv(config.env) },
@@ -109,9 +105,8 @@ export async function launch(config: LocalConfig, events: LinkEvents, showStderr
   const close = () => (ending ??= end(child));
   child.on("error", ({ code }: NodeJS.ErrnoException) => {
     const program = config.command.split(/\s+-|\s+\w+=/)[0];
-    if (cwd && !existsSync(cwd)) events.closed('its "cwd" does not exist');
-    else
-      events.closed(`its command "${program}" ${code === "ENOENT" ? "was not found" : `could not be run (${code})`}`);
+    const failure = code === "ENOENT" ? "was not found" : `could not be run (${code})`;
+    events.closed(cwd && !existsSync(cwd) ? 'its "cwd" does not exist' : `its command "${program}" ${failure}`);
   });
   // A grandchild may hold the pipe open; ending the group lets `close` come, after the last of the output.
   child.on("exit", close);

@@ -8,7 +8,7 @@ import {
   type Transport,
   UnauthorizedError,
 } from "@modelcontextprotocol/client";
-import { MayflowError } from "../../../core/errors.ts";
+import { unavailable } from "../failures.ts";
 import { splitLines } from "../lines.ts";
 import { mayHoldLongIntegers } from "../long-integers.ts";
 import { type Frame, type Id, isFrame, LIMITS, MODERN } from "../protocol.ts";
@@ -20,18 +20,16 @@ import { Credentials, refreshingProvider } from "./oauth.ts";
 
 /** The address and headers to use. The platform's own errors quote a bad value, which may be a credential. */
 export function endpointOf(config: RemoteConfig): { url: URL; headers: Headers } {
-  const address = expand(config.url);
-  const url = URL.canParse(address) ? new URL(address) : undefined;
-  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
-    throw new MayflowError("server_unavailable", 'its "url" must be an http or https address with no password in it');
-  }
+  const url = URL.parse(expand(config.url));
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password)
+    throw unavailable('its "url" must be an http or https address with no password in it');
   const headers = new Headers();
   for (const [name, written] of Object.entries(config.headers ?? {})) {
     const value = expand(written);
     try {
       if (value !== "") headers.set(name, value);
     } catch {
-      throw new MayflowError("server_unavailable", 'one of its "headers" holds a character that HTTP does not allow');
+      throw unavailable('one of its "headers" holds a character that HTTP does not allow');
     }
   }
   return { url, headers };

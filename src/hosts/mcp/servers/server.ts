@@ -1,12 +1,18 @@
 /** One configured server, across crashes and restarts, with the differences between revisions smoothed over. */
-import { MayflowError } from "../../../core/errors.ts";
-import { CODE, type Fields, type Frame, fieldsOf, META, MODERN, type Reply } from "../protocol.ts";
+import { RpcError, reasonOf, unavailable } from "../failures.ts";
+import type { Flight } from "../flight.ts";
+import { CODE, type Fields, fieldsOf, type Greeting, META, MODERN, NO_CLIENT, type Reply } from "../protocol.ts";
 import { atMost } from "../wait.ts";
 import { loginCommand, type ServerConfig } from "./config.ts";
-import { Connection, type LinkOptions, type Pending, type RequestOptions, unavailable } from "./connection.ts";
-import { envelope, type Greeting, handshake, NO_CLIENT, type Welcome } from "./handshake.ts";
+import { Connection, type Listener, type Pending, type RequestOptions } from "./connection.ts";
+import { envelope, handshake, type Welcome } from "./handshake.ts";
+import { launch } from "./local.ts";
 
-export interface ServerOptions extends LinkOptions {
+export interface ServerOptions {
+  /** The state folder, which holds the logins of remote servers. */
+  readonly state?: string;
+  /** Let it write to this process's standard error. */
+  readonly serverStderr?: boolean;
   /** Tells the operator. The text is the gateway's own. */
   readonly warn?: (message: string) => void;
   /** Throws if the server may not be started as it is now configured. */
@@ -27,12 +33,13 @@ export class Server {
   problem: string | undefined;
   /** It has been sent a call, so what it now says of itself may quote a conversation. */
   hasBeenCalled = false;
-  onMessage: (frame: Frame, connection: Connection) => void = ({ id }, connection) => {
-    if (id !== undefined)
-      connection.send({ id, error: { code: CODE.unknownMethod, message: "No client is connected." } });
+  /** The calls that are running, in the order that they began. */
+  readonly flights = new Set<Flight>();
+  listener: Listener = {
+    notified() {},
+    asked: () => Promise.reject(new RpcError(CODE.unknownMethod, "No client is connected.")),
   };
   onStarted: () => void = () => {};
-  onEnded: () => void = () => {};
 
   readonly #options: ServerOptions;
   #connection: Connection | undefined;
@@ -82,12 +89,15 @@ export class Server {
     return this.#connection.request(method, { ...params, _meta }, options);
   }
 
-  /** A request of the gateway's own, which is given up after `ms`. */
-  async ask(method: string, params: Fields, ms = 60_000): Promise<Reply> {
-    const pending = this.request(method, params);
-    const reply = await atMost(ms, pending.reply);
-    if (!reply) pending.cancel(`it did not answer ${method} in time`);
-    return pending.reply;
+  /** A request of the gateway's own, which is given up after a minute. */
+  async ask(method: string, params: Fields): Promise<Reply> {
+    return this.request(method, params, { timeout: { ms: 60_000, reason: `it did not answer ${method} in time` } })
+      .reply;
+  }
+
+  /** The same, where the answer does not matter. */
+  tell(method: string, params: Fields): void {
+    this.ask(method, params).catch(() => {});
   }
 
   notify(method: string): void {
@@ -96,13 +106,12 @@ export class Server {
 
   setLogLevel(level: string | undefined = this.#logLevel): void {
     this.#logLevel = level;
-    if (!level || this.welcome?.modern || !this.welcome?.capabilities.logging) return;
-    this.ask("logging/setLevel", { level }).catch(() => {});
+    if (level && this.welcome?.capabilities.logging && !this.welcome.modern) this.tell("logging/setLevel", { level });
   }
 
   async close(): Promise<void> {
     this.#closed = true;
-    await this.#connection?.close("the gateway is closing");
+    await this.#connection?.closed("the gateway is closing");
   }
 
   async #start(): Promise<Welcome> {
@@ -133,7 +142,7 @@ export class Server {
     this.#startedAt = performance.now();
     this.#needsLogin = undefined;
     const connection = new Connection({
-      message: (frame, from) => this.onMessage(frame, from),
+      listener: () => this.listener,
       garbage: () => {
         if (!this.#wroteGarbage)
           this.#options.warn?.(`Server "${this.name}" wrote output that is not MCP; it is ignored.`);
@@ -142,18 +151,21 @@ export class Server {
       closed: (reason, needsLogin) => {
         if (connection !== this.#connection) return;
         this.#needsLogin = needsLogin;
-        this.onEnded();
         if (this.welcome) this.#failed(reason);
       },
     });
     this.#connection = connection;
     try {
-      await connection.open(this.config, this.#options);
+      connection.link =
+        "command" in this.config
+          ? await launch(this.config, connection, this.#options.serverStderr)
+          : await (await import("./remote.ts")).connect(this.config, connection, this.#options.state);
+      if (connection.ended) await connection.link.close();
       const welcome = await atMost(HANDSHAKE_MS, handshake(connection, this.greeting, probe));
       if (!welcome || connection.ended) throw unavailable(connection.ended ?? "it never answered");
       return welcome;
     } catch (error) {
-      void connection.close(reasonOf(error));
+      void connection.closed(reasonOf(error));
       throw error;
     }
   }
@@ -169,7 +181,3 @@ export class Server {
     return reason;
   }
 }
-
-/** Only mayflow's own errors are known to quote nothing. */
-export const reasonOf = (error: unknown): string =>
-  error instanceof MayflowError ? error.message : `an unexpected ${(error as Error)?.name ?? "failure"} occurred`;
