@@ -2,11 +2,10 @@
 import { hash } from "node:crypto";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
-import { MayflowError } from "../core/errors.ts";
-import { fieldsOf } from "../hosts/mcp/protocol.ts";
-import { type Edit, edited, inverse, listAt, type Path, valueAt } from "./edit.ts";
+import { type Fields, fieldsOf } from "../hosts/mcp/protocol.ts";
+import { type Edit, edited, inverse, listAt, type Path, set, valueAt } from "./edit.ts";
 import { gatewayOptions, variableFor } from "./launch.ts";
-import { editedText, readSettings, replaceFile } from "./settings-file.ts";
+import { editedText, readSettings, replaceFile, settingsFault } from "./settings-file.ts";
 import { backupsFolder, setUpPath } from "./state-folder.ts";
 
 export interface Step {
@@ -16,6 +15,9 @@ export interface Step {
   /** Where it leaves a gateway's entry. If something else is there by then, undoing leaves that alone. */
   readonly gateway?: Path;
 }
+
+/** Version 0.1 gave each guarded server another name, and noted this to undo that. */
+type Rename = { readonly kind: "rename"; readonly path: Path; readonly to: string };
 
 interface Change {
   readonly file: string;
@@ -70,21 +72,31 @@ export function makeChanges(state: string, steps: readonly Step[]): Step[] {
   });
 }
 
-/** A step of undoing, for settings that have changed since: it keeps a renewed token, and overwrites no other server. */
-function upToDate(step: Step, data: unknown): Step {
-  const { file, gateway } = step;
-  if (!gateway) return step;
-  const env = fieldsOf(valueAt(data, [...gateway, "env"]));
-  const edits = step.edits.map((edit): Edit => {
-    if (edit.kind === "rename" && valueAt(data, edit.path.with(-1, edit.to)) !== undefined) {
-      const clash = `"${edit.path.at(-1)}" cannot get its name back, since there is another "${edit.to}" now`;
-      throw new MayflowError("invalid_settings", `${file}: ${clash}. Remove one of them, and run this again.`);
+/** The edits of undoing, for settings that have changed since: they keep a renewed token, and overwrite no other server. */
+function upToDate(file: string, steps: readonly Step[]): Edit[] {
+  const settings = readSettings(file);
+  let data: unknown = settings;
+  function editsFor(edit: Edit | Rename, env: Fields): Edit[] {
+    const { path } = edit;
+    if (edit.kind === "rename") {
+      if (valueAt(data, path.with(-1, edit.to)) === undefined)
+        return [set(path.with(-1, edit.to), valueAt(data, path)), set(path)];
+      const clash = `"${path.at(-1)}" cannot get its name back, since there is another "${edit.to}" now`;
+      throw settingsFault(`${file}: ${clash}. Remove one of them, and run this again.`);
     }
-    if (edit.kind !== "set" || !edit.value || !/^(http_)?headers$/.test(edit.path.at(-1) as string)) return edit;
+    if (edit.kind !== "set" || !edit.value || !/^(http_)?headers$/.test(path.at(-1) as string)) return [edit];
     const headers = Object.entries(edit.value).map(([name, old]) => [name, env[variableFor(name)] ?? old]);
-    return { ...edit, value: Object.fromEntries(headers) };
+    return [set(path, Object.fromEntries(headers))];
+  }
+  return steps.flatMap(({ gateway, edits }) => {
+    const entry = fieldsOf(gateway && valueAt(settings, gateway));
+    if (gateway && !gatewayOptions(entry)) return [];
+    return edits.flatMap((noted) => {
+      const made = editsFor(noted, fieldsOf(entry.env));
+      data = made.reduce(edited, data);
+      return made;
+    });
   });
-  return { ...step, edits };
 }
 
 function undo(state: string, { file, backup: noted, written, undo: steps }: Change): void {
@@ -95,9 +107,7 @@ function undo(state: string, { file, backup: noted, written, undo: steps }: Chan
   if (untouched && !backup) rmSync(file);
   else if (untouched && backup && existsSync(backup)) replaceFile(file, readFileSync(backup));
   else {
-    const data = readSettings(file);
-    const standing = steps.filter(({ gateway }) => !gateway || gatewayOptions(fieldsOf(valueAt(data, gateway))));
-    const text = editedText(file, editsOf(standing.map((step) => upToDate(step, data))));
+    const text = editedText(file, upToDate(file, steps));
     backUp(state, file);
     replaceFile(file, text);
   }

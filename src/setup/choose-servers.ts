@@ -3,16 +3,16 @@
 import { existsSync } from "node:fs";
 import { attach, kernelOf } from "../api/flow.ts";
 import { Definitions } from "../hosts/mcp/definitions.ts";
-import { readServers, type ServerConfig } from "../hosts/mcp/servers/config.ts";
+import { readServers } from "../hosts/mcp/servers/config.ts";
 import type { Rules } from "../policy/rules.ts";
 import { isConnected, type Listing } from "./ask-client.ts";
-import { choosePack } from "./choose-pack.ts";
-import type { Client, Entry } from "./clients.ts";
-import { type Candidate, draftable, needsDraft } from "./draft.ts";
+import { type Client, type Entry, placeOf } from "./clients.ts";
+import { draftable, needsDraft } from "./draft.ts";
 import { nameFor, ownServersFile, type Places } from "./guard-entry.ts";
-import { describeLaunch, gatewayOptions, type Launch, type Moved, moveLaunch, whyUnmovable } from "./launch.ts";
+import type { Launch, Moved, Trial } from "./launch.ts";
+import { asLaunched, describeLaunch, gatewayOptions, moveLaunch, whyUnmovable } from "./launch.ts";
 import type { Questions } from "./questions.ts";
-import { startsWithEveryVariable, type Trial, type Tried, trialOf, tryServers } from "./try-servers.ts";
+import { type Candidate, startsWithEveryVariable, tryServer } from "./try-servers.ts";
 
 export type Say = (...lines: string[]) => void;
 
@@ -22,36 +22,27 @@ export interface Chosen {
   readonly name: string;
 }
 
-export async function chooseServers(
-  entries: readonly Entry[],
-  { project, state }: Places,
-  ask: Questions,
-  say: Say,
-): Promise<Chosen[]> {
+export async function chooseServers(entries: readonly Entry[], { project, state }: Places, ask: Questions, say: Say) {
   const movable = entries.flatMap((entry) => {
     if (gatewayOptions(entry.fields)) return [];
     const moved = moveLaunch(entry, project);
-    if (!moved) say(`"${entry.name}" in ${entry.file} is left unguarded: ${whyUnmovable(entry)}.`);
+    if (!moved) say(`${placeOf(entry)} is left unguarded: ${whyUnmovable(entry)}.`);
     return moved ? [{ entry, moved }] : [];
   });
   const label = ({ entry }: { entry: Entry }) => `${entry.client}: ${entry.name} (${describeLaunch(entry.fields)})`;
-  const chosen = await ask.choose(
-    "Which servers shall be guarded? Each is started now, to list its tools.",
-    movable,
-    label,
-    true,
-  );
+  const question = "Which servers shall be guarded? Each is started now, to list its tools.";
+  const chosen = await ask.choose(question, movable, label, true);
   const taken = new Map<string, Launch>();
-  return chosen.map((each) => ({ ...each, name: nameFor(each.entry, each.moved.launch, state, taken) }));
+  return chosen.map((each): Chosen => ({ ...each, name: nameFor(each.entry, each.moved.launch, state, taken) }));
 }
 
 /** Servers that an earlier run guarded, and could not list. */
 export async function chooseAgain(
   entries: readonly Entry[],
   { project, state }: Places,
-  rules: Rules | undefined,
   ask: Questions,
-): Promise<Trial[]> {
+  rules?: Rules,
+) {
   const unlisted = entries.flatMap((entry) => {
     const file = ownServersFile(entry, state);
     const configs = rules && file && existsSync(file) ? readServers(file) : [];
@@ -59,32 +50,23 @@ export async function chooseAgain(
   });
   const label = ({ entry }: { entry: Entry }) => `${entry.name} in ${entry.file}`;
   const chosen = await ask.choose("These have no contracts yet. Which shall be started again?", unlisted, label, true);
-  return chosen.map(({ entry, config }) => trialOf(config, entry, project));
+  return chosen.map(({ entry, config }) => asLaunched(config, entry, project));
 }
 
-export async function listTools(
-  servers: readonly Trial[],
-  state: string,
-  rules: Rules | undefined,
-  say: Say,
-): Promise<(Candidate & Tried)[]> {
+export async function listTools(servers: readonly Trial[], state: string, rules: Rules | undefined, say: Say) {
   const configs = [...new Map(servers.map((each) => [each.name, each])).values()];
   if (configs.length > 0) say(`Starting ${configs.map(({ name }) => name).join(", ")}.`);
   const wantsStore = configs.some(({ needsItsClient }) => needsItsClient);
   const flow = wantsStore ? await attach({ state }).catch(() => undefined) : undefined;
-  const tried = await tryServers(configs, { state }, flow && new Definitions(kernelOf(flow))).finally(() =>
-    flow?.close(),
-  );
-  return tried.map((each, i) => {
-    const { name, tools, capabilities, problem } = each;
-    const launch = configs[i] as ServerConfig;
-    const pack = choosePack(launch);
-    const candidate = { ...each, launch, pack, hasResources: Boolean(capabilities.resources) };
+  const trials = configs.map((config) => tryServer(config, { state }, flow && new Definitions(kernelOf(flow))));
+  const candidates = await Promise.all(trials).finally(() => flow?.close());
+  for (const candidate of candidates) {
+    const { name, pack, tools, problem } = candidate;
     const drafts = pack ? `the pack "${pack}"` : `${draftable(candidate).length} drafted contracts`;
     const found = problem ? `not listed (${problem})` : `${tools.length} tools`;
     say(`  ${name}: ${found}; ${needsDraft(rules, name) ? drafts : "in the policy already"}`);
-    return candidate;
-  });
+  }
+  return candidates;
 }
 
 /**
@@ -93,16 +75,16 @@ export async function listTools(
  */
 export async function wouldBreak(
   chosen: readonly Chosen[],
-  candidates: readonly (Candidate & Tried)[],
+  candidates: readonly Candidate[],
   listings: ReadonlyMap<Client, Listing | undefined>,
 ): Promise<Map<string, string>> {
   const reasons = new Map<string, string>();
-  const check = async ({ name, launch, problem, needsLogin, needsItsClient }: Candidate & Tried) => {
+  const check = async ({ name, launch, problem, needsLogin, needsItsClient }: Candidate) => {
     const entries = chosen.filter((each) => each.name === name).map(({ entry }) => entry);
     if (!problem || needsLogin || needsItsClient || !entries[0]) return;
-    const where = `"${entries[0].name}" in ${entries[0].file}`;
+    const where = placeOf(entries[0]);
     const inherits = entries.some(({ client }) => client !== "codex" && client !== "claude-desktop");
-    if (inherits && (await startsWithEveryVariable({ ...launch, name }))) {
+    if (inherits && (await startsWithEveryVariable(launch))) {
       const cure = 'Name that variable under "env" in its entry, and run init again.';
       reasons.set(name, `${where} needs a variable of your shell, which the gateway keeps from servers. ${cure}`);
     } else if (entries.some((entry) => isConnected(listings.get(entry.client), entry)))

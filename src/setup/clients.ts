@@ -26,6 +26,8 @@ export interface Entry extends List {
   readonly fields: Fields;
 }
 
+export const placeOf = ({ name, file }: Entry): string => `"${name}" in ${file}`;
+
 export const hasHooks = (client: Client): client is HostName => client in INSTALLATIONS;
 
 function applicationData(): string {
@@ -50,13 +52,9 @@ function listsOf(project: string): List[] {
     { client, scope: "user", file: userFile(file), path },
     { client, scope: "project", file: join(project, file), path },
   ];
+  const desktop = join(applicationData(), "Claude/claude_desktop_config.json");
   const lists: List[] = [
-    {
-      client: "claude-desktop",
-      scope: "user",
-      file: join(applicationData(), "Claude/claude_desktop_config.json"),
-      path: usual,
-    },
+    { client: "claude-desktop", scope: "user", file: desktop, path: usual },
     { client: "claude-code", scope: "user", file: userFile(".claude.json"), path: usual },
     { client: "claude-code", scope: "user", file: userFile(".claude.json"), path: ["projects", project, ...usual] },
     { client: "claude-code", scope: "project", file: join(project, ".mcp.json"), path: usual },
@@ -72,18 +70,20 @@ function listsOf(project: string): List[] {
   );
 }
 
+/** Claude Code's settings for a project. A later file outranks an earlier one. */
+export const claudeSettings = (project: string): string[] => [
+  userFile(".claude/settings.json"),
+  join(project, ".claude/settings.json"),
+  join(project, ".claude/settings.local.json"),
+];
+
 /** The servers of a project's `.mcp.json` that the person has refused in Claude Code. They are never started. */
 function refusedIn(project: string, read: Reader): unknown[] {
-  const key = "disabledMcpjsonServers";
   const settings = [
-    userFile(".claude/settings.json"),
-    join(project, ".claude/settings.json"),
-    join(project, ".claude/settings.local.json"),
+    valueAt(read(userFile(".claude.json")), ["projects", project]),
+    ...claudeSettings(project).map(read),
   ];
-  return [
-    ...listAt(read(userFile(".claude.json")), ["projects", project, key]),
-    ...settings.flatMap((file) => listAt(read(file), [key])),
-  ];
+  return settings.flatMap((each) => listAt(each, ["disabledMcpjsonServers"]));
 }
 
 export interface Found {

@@ -7,8 +7,8 @@ import { folderOf, quoted } from "../hosts/exec/channel.ts";
 import { PROBE, prefixFile } from "../hosts/hooks/install.ts";
 import { packagePath } from "../policy/package.ts";
 import type { Step } from "./changes.ts";
-import { userFile } from "./clients.ts";
-import { valueAt } from "./edit.ts";
+import { claudeSettings } from "./clients.ts";
+import { set, valueAt } from "./edit.ts";
 import { ownCommand, type Places } from "./guard-entry.ts";
 import { readSettings, replaceFile } from "./settings-file.ts";
 
@@ -16,11 +16,7 @@ const PREFIX = ["env", "CLAUDE_CODE_SHELL_PREFIX"];
 
 /** The value that Claude Code uses in this project. */
 function settingAt(project: string, path: readonly string[]): unknown {
-  const files = [
-    userFile(".claude/settings.json"),
-    join(project, ".claude/settings.json"),
-    join(project, ".claude/settings.local.json"),
-  ];
+  const files = claudeSettings(project);
   return files.map((file) => valueAt(readSettings(file), path)).findLast((value) => value !== undefined);
 }
 
@@ -34,11 +30,9 @@ export function obstacleToConfining(project: string, state: string): string | un
   if (prefixFile(state).includes(" -")) return 'Claude Code cannot run a prefix whose path holds " -"';
   const namespaces = ["--unshare-user", "--unshare-net", "--unshare-pid", "--dev-bind", "/", "/", "--proc", "/proc"];
   const filter = packagePath(`dist/vendor/seccomp/${process.arch}/apply-seccomp`);
-  const { status, error, stderr } = spawnSync("bwrap", [...namespaces, filter, "nsenter", "--version"], {
-    encoding: "utf8",
-  });
+  const { status, error, stderr } = spawnSync("bwrap", [...namespaces, filter, "nsenter", "--version"]);
   if (error) return "bubblewrap (bwrap) is not installed";
-  return status === 0 ? undefined : `the sandbox cannot start (${stderr.trim()})`;
+  return status === 0 ? undefined : `the sandbox cannot start (${stderr.toString().trim()})`;
 }
 
 /**
@@ -62,8 +56,7 @@ exec ${exec} --session "$CLAUDE_CODE_SESSION_ID" -- "$1"
 /** With no edits if it is as wanted already. `file` is the one that holds the hook. */
 export function confineStep(file: string, state: string, isWanted: boolean): Step {
   const isOn = valueAt(readSettings(file), PREFIX) === prefixFile(state);
-  const edits =
-    isOn === isWanted ? [] : [{ kind: "set", path: PREFIX, value: isWanted ? prefixFile(state) : undefined } as const];
+  const edits = isOn === isWanted ? [] : [set(PREFIX, isWanted ? prefixFile(state) : undefined)];
   return { file, about: `${isWanted ? "confine" : "stop confining"} claude-code's commands`, edits };
 }
 

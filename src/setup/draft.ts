@@ -5,18 +5,8 @@ import { packagePath } from "../policy/package.ts";
 import type { Rules } from "../policy/rules.ts";
 import { soundsLikeRead, type ToolDefinition } from "../policy/tool-definitions.ts";
 import { draftContract, type ToolAnswers } from "./draft-contract.ts";
-import type { Launch } from "./launch.ts";
 import { PolicyText } from "./policy-text.ts";
-
-export interface Candidate {
-  /** Its name in the policy. */
-  readonly name: string;
-  readonly launch: Launch;
-  readonly pack?: string;
-  readonly tools: readonly Tool[];
-  readonly hasResources?: boolean;
-  readonly problem?: string;
-}
+import type { Candidate } from "./try-servers.ts";
 
 export interface Answers {
   readonly principal: string;

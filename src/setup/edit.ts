@@ -5,28 +5,20 @@ import { own } from "../policy/evaluate.ts";
 
 export type Path = readonly string[];
 
-/** `set` with no value removes the key. Only undoing a set-up of version 0.1 needs `rename`. `add` and `drop` concern one item of the list at `path`. */
+/** `set` with no value removes the key. `add` and `drop` concern one item of the list at `path`. */
 export type Edit = { readonly path: Path } & (
   | { readonly kind: "set"; readonly value?: unknown }
-  | { readonly kind: "rename"; readonly to: string }
   | { readonly kind: "add" | "drop"; readonly item: unknown }
 );
 
 export interface Format {
   /** Throws a `SyntaxError` whose message is the line at fault, and quotes nothing. */
   parse(text: string): unknown;
-  /** Keeps every comment, and the layout of what it does not change. */
-  edit(text: string, edit: Edit): string;
-  /** The parts whose keys `matters` rejects, in order. Each can be replaced by a stand-in while the rest is edited. */
-  bystanders(text: string, matters: (path: Path) => boolean): Bystander[];
+  /** Keeps every comment, and the layout of what it does not change. New lines end in `eol`. */
+  edit(text: string, edits: readonly Edit[], eol: string): string;
 }
 
-export interface Bystander {
-  readonly start: number;
-  readonly end: number;
-  /** Text of the same kind, which defines this key and nothing else. */
-  standIn(key: string): string;
-}
+export const set = (path: Path, value?: unknown): Edit => ({ kind: "set", path, value });
 
 export const valueAt = (data: unknown, path: Path): unknown => path.reduce(own, data);
 
@@ -45,13 +37,9 @@ export const startsWith = (path: Path, start: Path): boolean => start.every((ste
 /** A copy of `data` with the edit made. */
 export function edited(data: unknown, edit: Edit): unknown {
   const { path } = edit;
-  if (edit.kind === "rename") {
-    const moved = edited(data, { kind: "set", path: [...path.slice(0, -1), edit.to], value: valueAt(data, path) });
-    return edited(moved, { kind: "set", path });
-  }
   if (edit.kind !== "set") {
     const others = listAt(data, path).filter((item) => edit.kind === "add" || !same(item, edit.item));
-    return edited(data, { kind: "set", path, value: edit.kind === "add" ? [...others, edit.item] : others });
+    return edited(data, set(path, edit.kind === "add" ? [...others, edit.item] : others));
   }
   const [key, ...rest] = path;
   if (key === undefined) return edit.value;
@@ -63,10 +51,7 @@ export function edited(data: unknown, edit: Edit): unknown {
   return copy;
 }
 
-export function inverse(data: unknown, edit: Edit): Edit {
-  const { path } = edit;
-  if (edit.kind === "set") return { kind: "set", path, value: valueAt(data, path) };
-  if (edit.kind === "rename")
-    return { kind: "rename", path: [...path.slice(0, -1), edit.to], to: path.at(-1) as string };
-  return { ...edit, kind: edit.kind === "add" ? "drop" : "add" };
-}
+export const inverse = (data: unknown, edit: Edit): Edit =>
+  edit.kind === "set"
+    ? set(edit.path, valueAt(data, edit.path))
+    : { ...edit, kind: edit.kind === "add" ? "drop" : "add" };

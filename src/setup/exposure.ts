@@ -1,12 +1,14 @@
-/** Reads a policy for the ways in which it lets private data out, or lets an outsider choose. It decides nothing. */
+/** Reads a policy beside its servers' tools: what it misses, how it lets private data out, and what an outsider may choose. */
 import { ANYONE, atLeast } from "../core/label.ts";
-import type { Tool } from "../hosts/mcp/protocol.ts";
+import { fieldsOf, type Tool } from "../hosts/mcp/protocol.ts";
 import { spoken } from "../policy/names.ts";
 import { branchesOf, rulesIn } from "../policy/rule-shape.ts";
 import type { Rules } from "../policy/rules.ts";
 import type { Contract } from "../policy/types.ts";
-import { argumentsOf, type Listing } from "./coverage.ts";
 import { hintsOf } from "./draft.ts";
+
+/** The tools of each server that could be listed. */
+type Listing = ReadonlyMap<string, readonly Tool[]>;
 
 interface Known {
   readonly server: string;
@@ -37,18 +39,22 @@ function knownTools(rules: Rules, listing: Listing): Known[] {
 /** One line for each server that has such tools. */
 function lines(tools: readonly Known[], says: string, name = ({ tool }: Known) => tool.name): string[] {
   const servers = new Set(tools.map(({ server }) => server));
-  return [...servers].map(
-    (server) =>
-      `${server} ${says}: ${tools
-        .filter((each) => each.server === server)
-        .map(name)
-        .join(", ")}.`,
-  );
+  const of = (server: string) => tools.filter((each) => each.server === server).map(name);
+  return [...servers].map((server) => `${server} ${says}: ${of(server).join(", ")}.`);
 }
 
 const having = (tools: readonly Known[], test: (contract: Contract) => boolean) =>
   tools.filter(({ branches }) => branches.some(test));
 const serversOf = (tools: readonly Known[]): string => [...new Set(tools.map(({ server }) => server))].join(", ");
+
+export function uncoveredTools(rules: Rules, listing: Listing): string[] {
+  const fate = rules.policy.unlisted === "deny" ? "denied" : "taken for a public sink";
+  return [...listing].flatMap(([server, tools]) => {
+    const names = tools.map(({ name }) => name).filter((name) => !rules.contractFor(server, name));
+    const advice = `Each is ${fate} until it has an entry under servers.${server}.tools.`;
+    return names.length > 0 ? `${server}: ${names.join(", ")}. ${advice}` : [];
+  });
+}
 
 export function waysOut(rules: Rules, listing: Listing): string[] {
   const tools = knownTools(rules, listing);
@@ -56,7 +62,8 @@ export function waysOut(rules: Rules, listing: Listing): string[] {
   if (sources.length === 0) return [];
   const { ask, owners, releases } = rules.policy;
   const sinks = having(tools, mayReachOutsiders);
-  const approvable = (contract: Contract) => contract.ask !== "nobody" && Boolean(contract.ask ?? ask ?? owners[0]);
+  const approvable = having(sinks, (each) => each.ask !== "nobody" && Boolean(each.ask ?? ask ?? owners[0]));
+  const onOwnersWord = having(sinks, ({ ownersWord }) => ownersWord);
   const plainReads = having(tools, ({ effect, recipients }) => !effect && !recipients);
   const doubtful = plainReads.filter(({ server, tool }) => {
     const { readOnly, openWorld } = hintsOf(tool);
@@ -71,14 +78,8 @@ export function waysOut(rules: Rules, listing: Listing): string[] {
       doubtful,
       "has tools that the policy calls reads, UNCHECKED for recipients, though the server says that they write or reach outside",
     ),
-    ...lines(
-      having(sinks, approvable),
-      "can send it to outsiders, if a person approves or has left a standing permission",
-    ),
-    ...lines(
-      having(sinks, ({ ownersWord }) => ownersWord),
-      "can send it to whomever the prompt names",
-    ),
+    ...lines(approvable, "can send it to outsiders, if a person approves or has left a standing permission"),
+    ...lines(onOwnersWord, "can send it to whomever the prompt names"),
     ...releases.flatMap(({ name, lifts }) =>
       lifts.kind === "release" && lifts.to.includes(ANYONE)
         ? [`The release "${name}" makes data of ${spoken(lifts.owner)} public.`]
@@ -100,7 +101,7 @@ function freeArguments({ tool, branches }: Known): string[] {
     if (rule?.within || !atLeast(rule?.trust ?? contract.trust, "verified")) return true;
     return !rule && (contract.payload === "all" || contract.payload.includes(name));
   };
-  return argumentsOf(tool).filter((name) => branches.some(isFree(name)));
+  return Object.keys(fieldsOf(tool.inputSchema?.properties)).filter((name) => branches.some(isFree(name)));
 }
 
 export function waysToSteer(rules: Rules, listing: Listing): string[] {
@@ -108,12 +109,9 @@ export function waysToSteer(rules: Rules, listing: Listing): string[] {
   const sources = having(tools, mayBeUntrusted);
   if (sources.length === 0) return [];
   const steerable = tools.filter((each) => freeArguments(each).length > 0);
+  const withArguments = (each: Known) => `${each.tool.name}(${freeArguments(each).join(" ")})`;
   return [
     `Text that an outsider may have written comes from ${serversOf(sources)}.`,
-    ...lines(
-      steerable,
-      "lets it choose, within the contract's bounds",
-      (each) => `${each.tool.name}(${freeArguments(each).join(" ")})`,
-    ),
+    ...lines(steerable, "lets it choose, within the contract's bounds", withArguments),
   ];
 }

@@ -9,7 +9,7 @@ import { isInside } from "../packs/paths.ts";
 import { packagePath } from "../policy/package.ts";
 import type { Step } from "./changes.ts";
 import type { Client, Entry } from "./clients.ts";
-import { type Edit, listAt, same, valueAt } from "./edit.ts";
+import { type Edit, listAt, same, set, valueAt } from "./edit.ts";
 import { gatewayOptions, LAUNCH_KEYS, type Launch, type Moved } from "./launch.ts";
 import { readSettings } from "./settings-file.ts";
 import { serversFile } from "./state-folder.ts";
@@ -26,16 +26,8 @@ const IN_PROJECT: readonly Client[] = ["claude-code", "codex", "gemini-cli"];
 
 /** By absolute paths, since a client that is started from a desktop has little on its PATH. */
 export function ownCommand(words: readonly string[], { policy, state, observe }: Places): string[] {
-  return [
-    process.execPath,
-    packagePath("dist/cli.js"),
-    ...words,
-    "--policy",
-    policy,
-    "--state",
-    state,
-    ...(observe ? ["--observe"] : []),
-  ];
+  const options = ["--policy", policy, "--state", state, ...(observe ? ["--observe"] : [])];
+  return [process.execPath, packagePath("dist/cli.js"), ...words, ...options];
 }
 
 /** The servers file of an entry that `init` has written. */
@@ -69,22 +61,20 @@ export function guardStep(entry: Entry, servers: string, places: Places, moved?:
   // Options that a person has added come after ours.
   const old = listAt(fields, ["args"]).map(String);
   const added = moved ? [] : old.slice(old.indexOf("--state") + 2).filter((word) => word !== "--observe");
-  const wanted: [string[], unknown][] = [
-    [["command"], command],
-    [["args"], [...ours, ...added]],
-  ];
+  const edits: Edit[] = [];
+  const want = (value: unknown, ...path: string[]) => {
+    if (!same(valueAt(fields, path), value)) edits.push(set([...at, ...path], value));
+  };
+  want(command, "command");
+  want([...ours, ...added], "args");
   if (moved) {
-    const variables = Object.entries(moved.env).map(([key, value]): [string[], unknown] => [["env", key], value]);
+    const variables = Object.entries(moved.env);
     // Codex refuses a remote server that has an `env`, so undoing must not leave an empty one.
-    if ("url" in moved.launch && !fields.env && variables.length > 0) wanted.push([["env"], moved.env]);
-    else wanted.push(...variables);
-    if (moved.forwarded.length > 0) wanted.push([["env_vars"], [...listAt(fields, ["env_vars"]), ...moved.forwarded]]);
-    wanted.push([["type"], fields.type === undefined ? undefined : "stdio"]);
-    wanted.push(...LAUNCH_KEYS.map((key): [string[], unknown] => [[key], undefined]));
+    if ("url" in moved.launch && !fields.env && variables.length > 0) want(moved.env, "env");
+    else for (const [key, value] of variables) want(value, "env", key);
+    if (moved.forwarded.length > 0) want([...listAt(fields, ["env_vars"]), ...moved.forwarded], "env_vars");
+    if (fields.type !== undefined) want("stdio", "type");
+    for (const key of LAUNCH_KEYS) want(undefined, key);
   }
-  const edits = wanted
-    .filter(([path, value]) => !same(valueAt(fields, path), value))
-    .map(([path, value]): Edit => ({ kind: "set", path: [...at, ...path], value }));
-
   return { file, about: `${moved ? "start" : "update"} "${name}" through the gateway`, edits, gateway: at };
 }

@@ -1,15 +1,16 @@
-/** The edits that put the hook, and the sandbox, into a host's settings beside whatever is there. */
+/** The hook and the sandbox in a host's settings: what is there, whether it works, and the edits that put it there. */
+import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { scalarsIn } from "../data/data.ts";
 import type { HostName } from "../hosts/hooks/agents/index.ts";
-import { INSTALLATIONS, type Installation } from "../hosts/hooks/install.ts";
+import { INSTALLATIONS, type Installation, probeOutcome } from "../hosts/hooks/install.ts";
 import { fieldsOf, isFields } from "../hosts/mcp/protocol.ts";
 import type { Step } from "./changes.ts";
 import { type Scope, userFile } from "./clients.ts";
-import { type Edit, listAt, type Path, same, valueAt } from "./edit.ts";
+import { type Edit, listAt, type Path, same, set, valueAt } from "./edit.ts";
 import { readSettings } from "./settings-file.ts";
 
-export interface InstalledHook {
+interface InstalledHook {
   readonly scope: Scope;
   readonly file: string;
   readonly command: string;
@@ -38,15 +39,23 @@ export function installedHooks(host: HostName, project: string): InstalledHook[]
     const hooks = fieldsOf(readSettings(file).hooks);
     const command = ourCommand(host, hooks);
     if (!command) return [];
-    return [
-      {
-        scope,
-        file,
-        command,
-        missing: Object.keys(settings(command).hooks).filter((event) => !ourCommand(host, hooks[event])),
-      },
-    ];
+    const missing = Object.keys(settings(command).hooks).filter((event) => !ourCommand(host, hooks[event]));
+    return { scope, file, command, missing };
   });
+}
+
+/** Runs the exact configured command through a shell, as the host would. Gives what is wrong, if anything is. */
+export function checkHook(host: HostName, { command, file, missing }: InstalledHook, cwd: string): string | undefined {
+  if (readSettings(file).disableAllHooks === true) return `"disableAllHooks" is set, so it never runs`;
+  // Every policy guards a file of this name.
+  const input = JSON.stringify(INSTALLATIONS[host].probe(cwd, join(cwd, "mayflow.yaml")));
+  const { status, stdout, stderr } = spawnSync(command, { shell: true, cwd, input, encoding: "utf8", timeout: 30_000 });
+  const outcome = probeOutcome(status, stdout ?? "");
+  if (outcome === "blocking everything") return `it blocks every call: ${stderr.trim()}`;
+  if (status === 0 && / --observe\b/.test(command)) return "it only observes, and STOPS NOTHING";
+  if (outcome === "not running")
+    return `it does not run (exit code ${status}), so it guards nothing. Run \`mayflow init\` again`;
+  return missing.length > 0 ? `it is not run on ${missing.join(", ")}. Run \`mayflow init\` again` : undefined;
 }
 
 export function hookStep(host: HostName, file: string, command: string): Step {
@@ -68,7 +77,7 @@ export const hookFile = (host: HostName, scope: Scope, project: string): string 
   fileOf(INSTALLATIONS[host].file, scope, project);
 
 function leaves(value: unknown, path: Path = []): Edit[] {
-  if (!isFields(value)) return [{ kind: "set", path, value }];
+  if (!isFields(value)) return [set(path, value)];
   return Object.entries(value).flatMap(([key, each]) => leaves(each, [...path, key]));
 }
 
@@ -80,9 +89,6 @@ export function sandboxStep(host: HostName, scope: Scope, project: string): Step
   const data = readSettings(file);
   const isOpen = ({ path }: Edit) =>
     !same(valueAt(data, path), valueAt(sandbox.settings, path)) && valueAt(data, path) !== "read-only";
-  return {
-    file,
-    about: `turn on ${host}'s sandbox, with the network off`,
-    edits: leaves(sandbox.settings).filter(isOpen),
-  };
+  const edits = leaves(sandbox.settings).filter(isOpen);
+  return { file, about: `turn on ${host}'s sandbox, with the network off`, edits };
 }

@@ -2,10 +2,10 @@
 
 import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { open } from "../api/flow.ts";
 import { MayflowError } from "../core/errors.ts";
 import { configFolder } from "../data/config-folder.ts";
 import { INSTALLATIONS } from "../hosts/hooks/install.ts";
+import { Kernel } from "../kernel/port.ts";
 import { loadPolicy } from "../policy/load.ts";
 import { packagePath } from "../policy/package.ts";
 import { Rules } from "../policy/rules.ts";
@@ -13,17 +13,17 @@ import { hint } from "../policy/spelling.ts";
 import { askClient, putBackWhatBroke } from "./ask-client.ts";
 import { backUp, byFile, changedFiles, makeChanges, rehearse, type Step } from "./changes.ts";
 import { type Chosen, chooseAgain, chooseServers, listTools, type Say, wouldBreak } from "./choose-servers.ts";
-import { type Client, type Found, findClients, hasHooks, type Scope } from "./clients.ts";
+import { type Client, type Found, findClients, hasHooks, placeOf, type Scope } from "./clients.ts";
 import { confineStep, obstacleToConfining, writePrefix } from "./confine.ts";
-import { type Answers, type Candidate, draftPolicy, listRestricts, needsDraft } from "./draft.ts";
+import { type Answers, draftPolicy, listRestricts, needsDraft } from "./draft.ts";
 import { guardStep, ownCommand, ownServersFile, type Places } from "./guard-entry.ts";
 import { hookFile, hookStep, installedHooks, sandboxStep, shellCommand } from "./hook-settings.ts";
-import { gatewayOptions } from "./launch.ts";
+import { asLaunched, gatewayOptions } from "./launch.ts";
 import { moveSetUp, needsMoving } from "./move-set-up.ts";
 import { askAbout, Questions } from "./questions.ts";
 import { replaceFile, settingsReader } from "./settings-file.ts";
 import { backupsFolder, policyFile, serversFile } from "./state-folder.ts";
-import { type Tried, trialOf } from "./try-servers.ts";
+import type { Candidate } from "./try-servers.ts";
 
 export interface InitOptions extends Partial<Answers> {
   readonly state: string;
@@ -38,7 +38,7 @@ export interface InitOptions extends Partial<Answers> {
   readonly dryRun?: boolean;
 }
 
-const CODING: Candidate = { name: "coding", pack: "coding", launch: { command: "" }, tools: [] };
+const CODING: Candidate = { name: "coding", pack: "coding", launch: { name: "coding", command: "" }, tools: [] };
 
 /** A coding agent's hook and servers change together. If one of its files is broken, the others go on without it. */
 function withoutUnreadable(found: Found, project: string): Found {
@@ -69,10 +69,8 @@ async function chooseHooks({ clients }: Found, places: Places, options: InitOpti
   const notes = added.flatMap((host) => INSTALLATIONS[host].note ?? []);
   let confines = false;
   for (const host of hooks === "none" ? [] : hosts) {
-    const { scope, file } = installed.get(host) ?? {
-      scope: hooks as Scope,
-      file: hookFile(host, hooks as Scope, places.project),
-    };
+    const scope = installed.get(host)?.scope ?? (hooks as Scope);
+    const file = installed.get(host)?.file ?? hookFile(host, scope, places.project);
     steps.push(hookStep(host, file, shellCommand(ownCommand(["hook", host], places))));
     if (host === "claude-code") {
       const isDeclined = confine === false || sandbox || places.observe;
@@ -88,19 +86,11 @@ async function chooseHooks({ clients }: Found, places: Places, options: InitOpti
     if (box?.edits.length && (sandbox ?? (added.includes(host) && (await ask.confirm(offer, true, false)))))
       steps.push(box);
   }
-  return { hosts: hosts as Client[], steps, notes, confines };
+  return { hosts, steps, notes, confines };
 }
 
-function checkNames(
-  options: InitOptions,
-  { entries }: Found,
-  chosen: readonly Chosen[],
-  rules: Rules | undefined,
-): void {
-  const known = [...entries, ...chosen].map(({ name }) => name).concat([...(rules?.servers.keys() ?? [])]);
-  const stray = [options.skip, options.cleared, options.trustHints]
-    .flat()
-    .find((name) => name && !known.includes(name));
+function checkNames({ skip, cleared, trustHints }: InitOptions, known: readonly string[]): void {
+  const stray = [skip, cleared, trustHints].flat().find((name) => name && !known.includes(name));
   if (stray) throw new MayflowError("misuse", `No client lists a server "${stray}".${hint(stray, known)}`);
 }
 
@@ -113,31 +103,18 @@ function policyInUse({ entries }: Found, state: string): string {
   return named.find((file) => file && existsSync(file) && dirname(file) !== state) ?? policyFile(state);
 }
 
-function lastWords(
-  chosen: readonly Chosen[],
-  candidates: readonly (Candidate & Tried)[],
-  { state, observe }: Places,
-): string[] {
-  const shared = new Set(chosen.filter(({ entry }) => entry.scope === "project").map(({ entry }) => entry.file));
-  const logins = candidates.filter(
-    ({ launch, problem, needsItsClient }) => "url" in launch && problem && !needsItsClient,
-  );
-  return [
-    ...[...shared].map((file) => `${file} now holds this machine's paths: do not commit it as it is.`),
-    ...logins.map(
-      ({ name }) => `If "${name}" needs a login: mayflow ${shellCommand(["login", name, "--state", state])}`,
-    ),
-    ...candidates
-      .filter(({ problem, pack }) => problem && !pack)
-      .map(({ name }) => `Once "${name}" starts, run init again to draft its contracts.`),
-    ...(packagePath("").includes("_npx")
-      ? ["This mayflow lies in npx's cache, which gets emptied. Install it, and run init again."]
-      : []),
-    ...(observe
-      ? ["OBSERVING ONLY: NOTHING WILL BE STOPPED. Run init again without --observe to enforce the policy."]
-      : []),
-    "Restart the clients. `mayflow doctor` checks the set-up, and `mayflow init --undo` takes it back.",
-  ];
+function* lastWords(chosen: readonly Chosen[], candidates: readonly Candidate[], { state, observe }: Places) {
+  for (const file of new Set(chosen.filter(({ entry }) => entry.scope === "project").map(({ entry }) => entry.file)))
+    yield `${file} now holds this machine's paths: do not commit it as it is.`;
+  for (const { name, launch, pack, needsItsClient } of candidates.filter(({ problem }) => problem)) {
+    if ("url" in launch && !needsItsClient)
+      yield `If "${name}" needs a login: mayflow ${shellCommand(["login", name, "--state", state])}`;
+    if (!pack) yield `Once "${name}" starts, run init again to draft its contracts.`;
+  }
+  if (packagePath("").includes("_npx"))
+    yield "This mayflow lies in npx's cache, which gets emptied. Install it, and run init again.";
+  if (observe) yield "OBSERVING ONLY: NOTHING WILL BE STOPPED. Run init again without --observe to enforce the policy.";
+  yield "Restart the clients. `mayflow doctor` checks the set-up, and `mayflow init --undo` takes it back.";
 }
 
 /** Gives what is left unguarded, and why: settings that cannot be read, and servers that the gateway would break. */
@@ -155,19 +132,18 @@ export async function init(options: InitOptions, say: Say): Promise<readonly str
   const existing = existsSync(places.policy) ? await loadPolicy(places.policy) : undefined;
   const rules = existing && new Rules(existing.policy);
   const listed = findClients(places.project, options.client, read);
+  const byHand = `To set one up by hand, see ${packagePath("docs/gateway.md")}.`;
   if (listed.clients.length === 0)
-    throw new MayflowError(
-      "no_client",
-      `No MCP client's settings were found. To set one up by hand, see ${packagePath("docs/gateway.md")}.`,
-    );
+    throw new MayflowError("no_client", `No MCP client's settings were found. ${byHand}`);
 
   const found = withoutUnreadable(listed, places.project);
   const entries = found.entries.filter(({ name }) => !options.skip?.includes(name));
   const wanted = await chooseServers(entries, places, ask, say);
-  checkNames(options, listed, wanted, rules);
+  const names = [...listed.entries, ...wanted, ...(rules?.policy.servers ?? [])].map(({ name }) => name);
+  checkNames(options, names);
   const trials = [
-    ...wanted.map(({ name, entry, moved }) => trialOf({ ...moved.launch, name }, entry, project, moved.env)),
-    ...(await chooseAgain(entries, places, rules, ask)),
+    ...wanted.map(({ name, entry, moved }) => asLaunched({ ...moved.launch, name }, entry, project, moved.env)),
+    ...(await chooseAgain(entries, places, ask, rules)),
   ];
   const tried = await listTools(trials, state, rules, say);
   const asked = new Set((options.dryRun ? [] : wanted).map(({ entry }) => entry.client));
@@ -214,25 +190,17 @@ export async function init(options: InitOptions, say: Say): Promise<readonly str
     backUp(state, places.policy);
     replaceFile(places.policy, policy);
   }
-  await (await open(places.policy, { state })).close();
+  await (await Kernel.open(places.policy, { state })).close();
   if (hooks.confines) writePrefix(places);
   const undoing = makeChanges(state, changes);
   for (const [client, before] of listings) {
     const own = chosen.map(({ entry }) => entry).filter((entry) => entry.client === client);
-    for (const { name, file } of before ? putBackWhatBroke(places, client, before, own, undoing) : [])
-      problems.push(`"${name}" in ${file} is as it was again, since ${client} could not use it through the gateway.`);
+    for (const entry of before ? putBackWhatBroke(places, client, before, own, undoing) : [])
+      problems.push(`${placeOf(entry)} is as it was again, since ${client} could not use it through the gateway.`);
   }
-  say(
-    "",
-    `Done. The backups are in ${backupsFolder(state)}.`,
-    ...hooks.notes,
-    ...drafted
-      .filter(listRestricts)
-      .map(
-        ({ name }) =>
-          `Listing the resources of "${name}" restricts each chat. Its draft in the policy says how to allow it.`,
-      ),
-    ...lastWords(chosen, candidates, places),
-  );
+  say("", `Done. The backups are in ${backupsFolder(state)}.`, ...hooks.notes);
+  for (const { name } of drafted.filter(listRestricts))
+    say(`Listing the resources of "${name}" restricts each chat. Its draft in the policy says how to allow it.`);
+  say(...lastWords(chosen, candidates, places));
   return problems;
 }

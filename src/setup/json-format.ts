@@ -1,15 +1,7 @@
 /** JSON with comments and trailing commas, as editors keep it. */
-import {
-  applyEdits,
-  findNodeAtLocation,
-  modify,
-  type Node,
-  type ParseError,
-  parse,
-  parseTree,
-  visit,
-} from "jsonc-parser";
-import { type Bystander, type Edit, edited, type Format, listAt, type Path, same, valueAt } from "./edit.ts";
+import type { FormattingOptions, JSONPath, ParseError } from "jsonc-parser";
+import { applyEdits, findNodeAtLocation, modify, parse, parseTree, visit } from "jsonc-parser";
+import { type Edit, edited, type Format, listAt, valueAt } from "./edit.ts";
 
 function read(text: string): unknown {
   const errors: ParseError[] = [];
@@ -24,62 +16,52 @@ function commentsIn(text: string): string[] {
   return comments;
 }
 
-function change(text: string, path: readonly (string | number)[], value: unknown, isArrayInsertion = false): string {
-  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
-  const eol = text.includes("\r\n") ? "\r\n" : "\n";
-  const formattingOptions = { insertSpaces: indent[0] === " ", tabSize: indent.length, eol };
-  const edits = modify(text, [...path], value, { formattingOptions, isArrayInsertion });
+const marginAt = (text: string, offset: number): string => /^[ \t]*/.exec(text.slice(offset))?.[0] ?? "";
+
+function change(text: string, path: JSONPath, value: unknown, formattingOptions: FormattingOptions): string {
+  const edits = modify(text, path, value, { formattingOptions });
   const changed = applyEdits(text, edits);
   // The library drops the comments in and before what it replaces. They go back in above the changed lines.
   const kept = commentsIn(changed);
   const lost = commentsIn(text).filter((comment) => !kept.includes(comment) || !kept.splice(kept.indexOf(comment), 1));
   const at = edits[0]?.offset ?? 0;
-  const margin = /^[ \t]*/.exec(changed.slice(at))?.[0] ?? "";
-  return changed.slice(0, at) + lost.map((comment) => margin + comment + eol).join("") + changed.slice(at);
+  const lines = lost.map((comment) => marginAt(changed, at) + comment + formattingOptions.eol);
+  return changed.slice(0, at) + lines.join("") + changed.slice(at);
 }
 
-function edit(text: string, wanted: Edit): string {
-  const { path } = wanted;
+function editOnce(text: string, edit: Edit, style: FormattingOptions): string {
+  const { path } = edit;
   const data = read(text);
+  // The other items of a list stay as they are written.
+  if (edit.kind === "add" && listAt(data, path).length > 0) return change(text, [...path, -1], edit.item, style);
   // The library can put nothing inside a `null`.
-  const empty = path.map((_, i) => path.slice(0, i)).find((start) => valueAt(data, start) === null);
-  if (empty) return change(text, empty, valueAt(edited(data, wanted), empty));
-  if (wanted.kind === "set") return change(text, path, wanted.value);
-  if (wanted.kind === "rename") {
-    const root = parseTree(text);
-    const key = root && findNodeAtLocation(root, [...path])?.parent?.children?.[0];
-    return key
-      ? applyEdits(text, [{ offset: key.offset, length: key.length, content: JSON.stringify(wanted.to) }])
-      : text;
-  }
-  const items = listAt(data, path);
-  if (wanted.kind === "add") {
-    return valueAt(data, path)
-      ? change(text, [...path, items.length], wanted.item, true)
-      : change(text, path, [wanted.item]);
-  }
-  const others = items.filter((item) => !same(item, wanted.item));
-  return others.length === items.length ? text : change(text, path, others);
+  const at = path.map((_, i) => path.slice(0, i)).find((start) => valueAt(data, start) === null) ?? path;
+  return change(text, [...at], valueAt(edited(data, edit), at), style);
 }
 
-/** Each run of neighbouring properties is one part. */
-function bystandersIn(node: Node | undefined, path: Path, matters: (path: Path) => boolean): Bystander[] {
-  const found: Bystander[] = [];
-  let inRun = false;
-  for (const { offset, length, children: [key, value] = [] } of (node?.type === "object" && node.children) || []) {
-    const inner = [...path, key?.value];
-    const isIdle = !matters(inner);
-    if (isIdle) {
-      const start = inRun ? (found.pop() as Bystander).start : offset;
-      found.push({ start, end: offset + length, standIn: (name) => `"${name}": 0` });
-    } else found.push(...bystandersIn(value, inner, matters));
-    inRun = isIdle;
-  }
-  return found;
+/** Each edit parses its text again, so it is made in the innermost object that holds it: the rest may be megabytes. */
+function editAll(text: string, edits: readonly Edit[], style: FormattingOptions): string {
+  const root = parseTree(text);
+  const here: Edit[] = [];
+  const parts = [...new Set(edits.map(({ path }) => path[0] as string))].flatMap((key) => {
+    const own = edits.filter(({ path }) => path[0] === key);
+    const node = root && findNodeAtLocation(root, [key]);
+    if (node?.type !== "object" || own.some(({ path }) => path.length === 1)) {
+      here.push(...own);
+      return [];
+    }
+    const { offset, length } = node;
+    const inner = marginAt(text, text.lastIndexOf("\n", offset) + 1) + text.slice(offset, offset + length);
+    const within = own.map((edit) => ({ ...edit, path: edit.path.slice(1) }));
+    return { offset, length, content: editAll(inner, within, style).trimStart() };
+  });
+  return here.reduce((sofar, edit) => editOnce(sofar, edit, style), applyEdits(text, parts));
 }
 
 export const json: Format = {
   parse: read,
-  edit,
-  bystanders: (text, matters) => bystandersIn(parseTree(text), [], matters),
+  edit(text, edits, eol) {
+    const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
+    return editAll(text, edits, { insertSpaces: indent[0] === " ", tabSize: indent.length, eol });
+  },
 };

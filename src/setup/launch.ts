@@ -4,15 +4,16 @@
  */
 import { hash } from "node:crypto";
 import { type Fields, fieldsOf } from "../hosts/mcp/protocol.ts";
-import type { LocalConfig, RemoteConfig } from "../hosts/mcp/servers/config.ts";
+import type { LocalConfig, RemoteConfig, ServerConfig } from "../hosts/mcp/servers/config.ts";
+import type { Variables } from "../hosts/mcp/servers/dialects.ts";
 import {
   environmentOf,
   filledIn,
   launchOf,
+  mapStrings,
   mapValues,
   passedOn,
   strings,
-  type Variables,
 } from "../hosts/mcp/servers/dialects.ts";
 import type { Entry } from "./clients.ts";
 import { readSettings } from "./settings-file.ts";
@@ -63,13 +64,8 @@ export function moveLaunch(entry: Entry, project: string): Moved | undefined {
   if ("command" in launch) {
     const { command, args = [], cwd } = launch;
     const passed = mapValues(launch.env, (_, name) => passedOn(name));
-    const moved = {
-      command: kept(command),
-      args: strings(args).map(kept),
-      ...(cwd && { cwd: kept(cwd) }),
-      env: passed,
-    };
-    return { launch: moved, env, forwarded: [] };
+    const moved = { command: kept(command), args: strings(args).map(kept), ...(cwd && { cwd: kept(cwd) }) };
+    return { launch: { ...moved, env: passed }, env, forwarded: [] };
   }
   if (/^(unix|pipe|wss?):/.test(launch.url) || fields.type === "ws") return undefined;
   if (CLIENT_LOGIN_KEYS.some((key) => fields[key] && fields[key] !== "oauth")) return undefined;
@@ -85,12 +81,11 @@ export function moveLaunch(entry: Entry, project: string): Moved | undefined {
   };
   // Codex reached the server itself, by way of these. Now the gateway must.
   const network = entry.client === "codex" ? Object.keys(process.env).filter((name) => NETWORK.test(name)) : [];
-  const forwarded = [
+  const forwarded = strings([
     ...strings(fields.bearer_token_env_var),
-    ...strings(Object.values(fieldsOf(fields.env_http_headers))),
-    ...network,
-  ];
-  return { launch: { ...launch, url: kept(launch.url), headers, oauth }, env, forwarded };
+    ...Object.values(fieldsOf(fields.env_http_headers)),
+  ]);
+  return { launch: { ...launch, url: kept(launch.url), headers, oauth }, env, forwarded: [...forwarded, ...network] };
 }
 
 export const whyUnmovable = ({ fields }: Entry): string =>
@@ -98,19 +93,16 @@ export const whyUnmovable = ({ fields }: Entry): string =>
     ? "only its client can reach it in that way"
     : 'it has neither a "command" nor a "url"';
 
-const filledEnvironment = (entry: Entry, project: string, added?: Variables): Variables =>
-  mapValues({ ...environmentOf(entry, project), ...added }, (text) => filledIn(text, entry, project));
-
-/** Whether it has a value that nobody but its editor can fill in, such as `${input:port}`. */
-export const needsItsClient = (entry: Entry, project: string, added?: Variables): boolean =>
-  (entry.client === "vscode" || entry.client === "cursor") &&
-  Object.values(filledEnvironment(entry, project, added)).some((text) => text.includes("${"));
+/** `needsItsClient`: it has a value that nobody but its editor can fill in, such as `${input:port}`. */
+export type Trial = ServerConfig & { readonly needsItsClient?: boolean };
 
 /** The launch as the gateway would have it when the client starts it with this entry. */
-export function asLaunched<T extends Launch>(launch: T, entry: Entry, project: string, added: Variables = {}): T {
-  const env = filledEnvironment(entry, project, added);
+export function asLaunched<T extends ServerConfig>(config: T, entry: Entry, project: string, added?: Variables) {
+  const env = mapValues({ ...environmentOf(entry, project), ...added }, (text) => filledIn(text, entry, project));
   const fill = (text: string) => text.replace(/\$\{([^}]+?)(?::-)?\}/g, (whole, name) => env[name] ?? whole);
-  return JSON.parse(JSON.stringify(launch), (_, value) => (typeof value === "string" ? fill(value) : value));
+  const isEditor = entry.client === "vscode" || entry.client === "cursor";
+  const needsItsClient = isEditor && Object.values(env).some((text) => text.includes("${"));
+  return { ...mapStrings(config, fill), needsItsClient };
 }
 
 /** For a person to recognise, without what looks like a credential. */

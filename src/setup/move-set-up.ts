@@ -4,10 +4,11 @@ import { join, sep } from "node:path";
 import { MayflowError } from "../core/errors.ts";
 import { configFolder } from "../data/config-folder.ts";
 import { isFields } from "../hosts/mcp/protocol.ts";
+import { mapStrings } from "../hosts/mcp/servers/dialects.ts";
 import { changedFiles, makeChanges, type Step } from "./changes.ts";
-import { type Edit, type Path, same } from "./edit.ts";
+import { type Edit, type Path, same, set } from "./edit.ts";
 import { installedHooks, shellCommand } from "./hook-settings.ts";
-import { readSettings } from "./settings-file.ts";
+import { readSettings, settingsFault } from "./settings-file.ts";
 import { liesInState, policyFile, SET_UP } from "./state-folder.ts";
 
 export const needsMoving = (state: string): boolean => SET_UP.some((name) => liesInState(state, name));
@@ -35,26 +36,18 @@ function repointingSteps(file: string, state: string, value: unknown, path: Path
   if (isFields(value))
     return Object.entries(value).flatMap(([key, each]) => repointingSteps(file, state, each, [...path, key]));
   const [oldPolicy, policy] = [join(state, "mayflow.yaml"), policyFile(state)];
-  const repointed = (_: string, text: unknown): unknown => {
-    if (typeof text !== "string") return text;
+  const now = mapStrings(value, (text) => {
     if (text === oldPolicy || text.startsWith(join(state, "servers", sep)))
       return configFolder(state) + text.slice(state.length);
     return text.replaceAll(shellCommand(["--policy", oldPolicy]), () => shellCommand(["--policy", policy]));
-  };
-  const now = JSON.parse(JSON.stringify(value), repointed);
+  });
   if (same(now, value)) return [];
   const step = { file, about: "use the moved configuration" };
-  if (path.at(-1) === "args")
-    return [{ ...step, edits: [{ kind: "set", path, value: now }], gateway: path.slice(0, -1) }];
-  if (!Array.isArray(value)) return [{ ...step, edits: [{ kind: "set", path, value: now }] }];
-  const swap = (item: unknown, i: number): Edit[] =>
-    same(item, now[i])
-      ? []
-      : [
-          { kind: "drop", path, item },
-          { kind: "add", path, item: now[i] },
-        ];
-  return [{ ...step, edits: value.flatMap(swap) }];
+  if (path.at(-1) === "args") return [{ ...step, edits: [set(path, now)], gateway: path.slice(0, -1) }];
+  if (!Array.isArray(value) || !Array.isArray(now)) return [{ ...step, edits: [set(path, now)] }];
+  const only = (kind: "add" | "drop", items: unknown[], others: unknown[]): Edit[] =>
+    items.filter((item, i) => !same(item, others[i])).map((item) => ({ kind, path, item }));
+  return [{ ...step, edits: [...only("drop", value, now), ...only("add", now, value)] }];
 }
 
 /** Gives what the person should know. The store is not opened, since a damaged one is the usual reason to remove it. */
@@ -63,7 +56,7 @@ export function moveSetUp(state: string): string[] {
   const twice = names.find((name) => existsSync(join(folder, name)));
   if (twice) {
     const cure = "Keep one of them, and run this again. Nothing was changed.";
-    throw new MayflowError("invalid_settings", `"${twice}" is in both ${state} and ${folder}. ${cure}`);
+    throw settingsFault(`"${twice}" is in both ${state} and ${folder}. ${cure}`);
   }
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });

@@ -31,10 +31,8 @@ export class PolicyText {
       node.flow = node.items.length <= 3;
       for (const { value: inner } of node.items) if (isMap(inner)) inner.flow = true;
     }
-    const key = Object.assign(document.createNode(path.at(-1)), {
-      commentBefore: comment,
-      spaceBefore: path.length === 1,
-    });
+    const key = document.createNode(path.at(-1));
+    Object.assign(key, { commentBefore: comment, spaceBefore: path.length === 1 });
     if (parent.length > 0 && !this.has(parent)) this.add(parent, {});
     const map = document.getIn(parent);
     if (!isMap(map)) throw this.#byHand(parent, "is not a plain map, so nothing can be added to it");
@@ -58,10 +56,8 @@ export class PolicyText {
   }
 
   #byHand(path: Path, problem: string): MayflowError {
-    return new MayflowError(
-      "misuse",
-      `${this.#file}: "${path.join(".")}" ${problem}. Change it there. Nothing was done.`,
-    );
+    const cure = "Change it there. Nothing was done.";
+    return new MayflowError("misuse", `${this.#file}: "${path.join(".")}" ${problem}. ${cure}`);
   }
 
   toString(): string {

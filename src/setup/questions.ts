@@ -6,7 +6,8 @@ import { MayflowError } from "../core/errors.ts";
 import { visibleLine } from "../evidence/visible.ts";
 import { realPath } from "../packs/paths.ts";
 import { LOCAL_PACKS } from "./choose-pack.ts";
-import { type Answers, type Candidate, claimsToRead, draftable } from "./draft.ts";
+import { type Answers, claimsToRead, draftable } from "./draft.ts";
+import type { Candidate } from "./try-servers.ts";
 
 export class Questions {
   readonly #interactive: boolean;
@@ -25,11 +26,7 @@ export class Questions {
     return this.#ask(fallback, () => prompts.confirm({ message, initialValue }));
   }
 
-  async text(
-    message: string,
-    initialValue = "",
-    validate?: (text: string | undefined) => string | undefined,
-  ): Promise<string> {
+  async text(message: string, initialValue = "", validate?: prompts.TextOptions["validate"]): Promise<string> {
     return ((await this.#ask(initialValue, () => prompts.text({ message, initialValue, validate }))) ?? "").trim();
   }
 
@@ -67,11 +64,7 @@ export const askPrincipal = (ask: Questions): Promise<string> =>
   ask.text("Your address. You will be the one who approves.", ownName(), notAName);
 
 /** `servers` are those that the policy does not have yet. */
-export async function askAbout(
-  servers: readonly Candidate[],
-  given: Partial<Answers>,
-  ask: Questions,
-): Promise<Answers> {
+export async function askAbout(servers: readonly Candidate[], given: Partial<Answers>, ask: Questions) {
   const uses = (pack: string) => servers.some((server) => server.pack === pack);
   const principal = given.principal ?? (await askPrincipal(ask));
   const githubLogin = given.githubLogin ?? (uses("github") ? await ask.text("Your GitHub login") : undefined);
@@ -81,23 +74,13 @@ export async function askAbout(
   const names = async (message: string, among: readonly Candidate[], label = ({ name }: Candidate) => name) =>
     (await ask.choose(message, among, label, false)).map(({ name }) => name);
   const outside = servers.filter(({ pack = "" }) => !LOCAL_PACKS.includes(pack));
-  const cleared =
-    given.cleared ??
-    (await names(
-      "Which servers may hold your private data? Any other asks each time, once some has been read.",
-      outside,
-    ));
-  const readers = (server: Candidate) =>
-    draftable(server)
-      .filter(claimsToRead)
-      .map(({ name }) => name);
+  const mayHold = "Which servers may hold your private data? Any other asks each time, once some has been read.";
+  const cleared = given.cleared ?? (await names(mayHold, outside));
+  const readers = (server: Candidate) => draftable(server).flatMap((tool) => (claimsToRead(tool) ? tool.name : []));
+  const hinting = servers.filter((server) => readers(server).length > 0);
+  const whose = "These tools say that they only read, and send nothing to outsiders. Whose word do you take?";
   const trustHints =
-    given.trustHints ??
-    (await names(
-      "These tools say that they only read, and send nothing to outsiders. Whose word do you take?",
-      servers.filter((server) => readers(server).length > 0),
-      (server) => `${server.name}: ${readers(server).join(", ")}`,
-    ));
+    given.trustHints ?? (await names(whose, hinting, (server) => `${server.name}: ${readers(server).join(", ")}`));
 
   const [slack, github] = [uses("slack"), uses("github")];
   const team = slack || github || uses("gmail");
@@ -118,5 +101,5 @@ export async function askAbout(
     sharedWorkspace:
       given.sharedWorkspace ??
       (slack && (await ask.confirm("Is everybody in the Slack workspace a colleague?", false))),
-  };
+  } satisfies Answers;
 }

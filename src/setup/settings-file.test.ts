@@ -17,10 +17,9 @@ const EDITS = [
   { kind: "set", path: [...at, "headers"] },
   { kind: "set", path: ["box", "on"], value: true },
   { kind: "add", path: ["list"], item: "x" },
-  { kind: "rename", path: at, to: "c" },
 ];
 const WANTED = {
-  servers: { c: { args: ['C:\\x "y"', "#z"], env: { NEW: "1" } }, other: { note: "[servers] # // no" } },
+  servers: { "a.b": { args: ['C:\\x "y"', "#z"], env: { NEW: "1" } }, other: { note: "[servers] # // no" } },
   box: { on: true },
   list: ["x"],
 };

@@ -1,16 +1,17 @@
 /** Reads and rewrites another program's settings. They hold credentials, so no message quotes them. */
-import { randomUUID } from "node:crypto";
 import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { MayflowError } from "../core/errors.ts";
 import { realPath } from "../packs/paths.ts";
 import { isRecord } from "../policy/evaluate.ts";
 import { readText } from "../policy/text.ts";
-import { type Edit, edited, type Format, type Path, same, startsWith, valueAt } from "./edit.ts";
+import { type Edit, edited, same, valueAt } from "./edit.ts";
 import { json } from "./json-format.ts";
 import { toml } from "./toml-format.ts";
 
 const BOM = "\ufeff";
+
+export const settingsFault = (message: string) => new MayflowError("invalid_settings", message);
 
 const formatOf = (file: string) => (file.endsWith(".toml") ? toml : json);
 const textOf = (file: string): string => (existsSync(file) ? readText(file, "the settings") : "");
@@ -25,10 +26,7 @@ export function readSettings(file: string, text = textOf(file)): Record<string, 
     if (!(error instanceof SyntaxError)) throw error;
     line = error.message;
   }
-  throw new MayflowError(
-    "invalid_settings",
-    `${file}:${line}: these settings cannot be parsed. Repair them, and run this again.`,
-  );
+  throw settingsFault(`${file}:${line}: these settings cannot be parsed. Repair them, and run this again.`);
 }
 
 export type Reader = (file: string) => Record<string, unknown>;
@@ -50,46 +48,24 @@ const pruned = (value: unknown): unknown => {
   return entries.some(([, each]) => each !== undefined) ? Object.fromEntries(entries) : undefined;
 };
 
-const pathsOf = (edit: Edit): Path[] => [edit.path, ...(edit.kind === "rename" ? [edit.path.with(-1, edit.to)] : [])];
-
-/** Each edit parses its text again, so all that no edit concerns is set aside meanwhile: a client keeps megabytes there. */
-function withEdits(format: Format, text: string, edits: readonly Edit[]): string {
-  const paths = edits.flatMap(pathsOf);
-  const matters = (path: Path) => paths.some((each) => startsWith(each, path) || startsWith(path, each));
-  const aside = new Map<string, string>();
-  let [outline, copied] = ["", 0];
-  for (const { start, end, standIn } of format.bystanders(text, matters)) {
-    const mark = standIn(randomUUID());
-    aside.set(mark, text.slice(start, end));
-    outline += text.slice(copied, start) + mark;
-    copied = end;
-  }
-  outline += text.slice(copied);
-  for (const edit of edits) {
-    const idle = edit.kind === "set" && same(valueAt(format.parse(outline), edit.path), edit.value);
-    if (!idle) outline = format.edit(outline, edit);
-  }
-  const marks = new RegExp([...aside.keys()].join("|").replaceAll("[", "\\["), "g");
-  return outline.replace(marks, (mark) => aside.get(mark) ?? mark);
-}
-
 /** The file's text with the edits made. It is parsed again, and must mean exactly what was meant. */
 export function editedText(file: string, edits: readonly Edit[]): string {
   const before = textOf(file);
-  const wanted = edits.reduce<unknown>(edited, readSettings(file, before));
+  let wanted: unknown = readSettings(file, before);
+  const needed = edits.filter((edit) => {
+    const present = valueAt(wanted, edit.path);
+    wanted = edited(wanted, edit);
+    return !same(present, valueAt(wanted, edit.path));
+  });
   try {
-    const text = withEdits(formatOf(file), before, edits);
-    if (same(pruned(readSettings(file, text)), pruned(wanted))) {
+    const text = formatOf(file).edit(before, needed, before.includes("\r\n") ? "\r\n" : "\n");
+    if (same(pruned(readSettings(file, text)), pruned(wanted)))
       return existsSync(file) && readFileSync(file, "utf8").startsWith(BOM) ? BOM + text : text;
-    }
   } catch {
     // reported below
   }
   const cure = "Look for a key that it has twice, or make the change by hand.";
-  throw new MayflowError(
-    "invalid_settings",
-    `${file}:1: this file cannot be changed safely, and is as it was. ${cure}`,
-  );
+  throw settingsFault(`${file}:1: this file cannot be changed safely, and is as it was. ${cure}`);
 }
 
 /** All or nothing. A link stays a link, a file keeps its mode, and a new one is its owner's alone. */

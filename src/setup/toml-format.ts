@@ -1,7 +1,7 @@
 /** TOML, edited one statement at a time. The parser says where a statement ends, and which key it sets. */
 import { parse, stringify, type TomlError } from "smol-toml";
 import { isRecord } from "../policy/evaluate.ts";
-import { type Bystander, type Edit, edited, type Format, type Path, startsWith, valueAt } from "./edit.ts";
+import { edited, type Format, type Path, startsWith, valueAt } from "./edit.ts";
 
 interface Statement {
   readonly text: string;
@@ -57,64 +57,33 @@ function inline(value: unknown): string {
   return `{ ${pairs.join(", ")} }`;
 }
 
-const pairOf = (table: Path, path: Path, value: unknown): string =>
-  `${dotted(path.slice(table.length))} = ${inline(value)}\n`;
-
-/** The statement's comments, each on a line above what takes its place. */
-const replaced = ({ text }: Statement, by: string): string =>
-  (text.match(QUOTED) ?? []).flatMap((each) => (each.startsWith("#") ? [`${each}\n`] : [])).join("") + by;
-
-function rename(statements: readonly Statement[], path: Path, to: string, data: unknown): string[] {
-  const renamed = (old: Path): Path => old.with(path.length - 1, to);
-  return statements.map((each) => {
-    if (each.kind === "comment" || !startsWith(each.path, path)) return each.text;
-    if (each.kind === "header") return replaced(each, `[${dotted(renamed(each.path))}]\n`);
-    if (startsWith(each.table, path)) return each.text;
-    return replaced(each, pairOf(each.table, renamed(each.path), valueAt(data, each.path)));
-  });
+function pair(table: Path, path: Path, value: unknown, eol: string): Statement {
+  return { text: `${dotted(path.slice(table.length))} = ${inline(value)}${eol}`, kind: "pair", table, path };
 }
 
-function set(statements: readonly Statement[], path: Path, value: unknown): string[] {
-  const goes = (each: Statement) => each.kind !== "comment" && startsWith(each.path, path);
-  const texts = statements.map((each) => (goes(each) ? replaced(each, "") : each.text));
-  if (value === undefined) return texts;
-  // The key goes at the end of the innermost table that holds it. Before the first header, that is the file itself.
-  const holders = statements.filter((each) => each.kind !== "comment" && !goes(each) && startsWith(path, each.table));
-  const last = holders.sort((a, b) => a.table.length - b.table.length).at(-1);
-  return texts.toSpliced(last ? statements.indexOf(last) + 1 : 0, 0, pairOf(last?.table ?? [], path, value));
+/** What is left of a statement that goes: its comments, each on a line. */
+function commentsOf(statement: Statement, eol: string): Statement {
+  const comments = statement.text.match(QUOTED)?.filter((each) => each.startsWith("#")) ?? [];
+  return { ...statement, kind: "comment", text: comments.map((each) => each + eol).join("") };
 }
 
-function edit(source: string, wanted: Edit): string {
-  const statements = statementsOf(source === "" || source.endsWith("\n") ? source : `${source}\n`);
-  const [before, { path }] = [parse(source), wanted];
-  const after = edited(before, wanted);
+/** The statements, with the key at `path` as it is in `data`. */
+function withKey(statements: readonly Statement[], path: Path, data: unknown, eol: string): Statement[] {
   const holder = statements.find((each) => each.kind === "pair" && startsWith(path, each.path));
-  const held = holder && valueAt(after, holder.path);
-  const rewritten = (each: Statement) =>
-    each === holder ? replaced(each, pairOf(each.table, each.path, held)) : each.text;
-  let texts: string[];
-  if (held !== undefined) texts = statements.map(rewritten);
-  else if (wanted.kind === "rename") texts = rename(statements, path, wanted.to, before);
-  else texts = set(statements, path, valueAt(after, path));
-  return source.includes("\r\n") ? texts.join("").replace(/\r?\n/g, "\r\n") : texts.join("");
-}
-
-/** Each run of whole tables is one part, and so is each other pair. */
-function bystanders(source: string, matters: (path: Path) => boolean): Bystander[] {
-  const found: Bystander[] = [];
-  let [offset, inRun] = [0, false];
-  for (const { text, kind, path } of statementsOf(source)) {
-    const [start, end] = [offset, offset + text.trimEnd().length];
-    offset += text.length;
-    if (kind === "comment") continue;
-    if (matters(path)) inRun = false;
-    else if (inRun) found.push({ ...(found.pop() as Bystander), end });
-    else {
-      inRun = kind === "header";
-      found.push({ start, end, standIn: (key) => (kind === "header" ? `[${key}]` : `${key} = 0`) });
-    }
+  const held = holder && valueAt(data, holder.path);
+  if (holder && held !== undefined) {
+    const rewritten = pair(holder.table, holder.path, held, eol);
+    return statements.toSpliced(statements.indexOf(holder), 1, commentsOf(holder, eol), rewritten);
   }
-  return found;
+  const kept = statements.map((each) =>
+    each.kind !== "comment" && startsWith(each.path, path) ? commentsOf(each, eol) : each,
+  );
+  const value = valueAt(data, path);
+  if (value === undefined) return kept;
+  // The key goes at the end of the innermost table that holds it. Before the first header, that is the file itself.
+  const holders = kept.filter((each) => each.kind !== "comment" && startsWith(path, each.table));
+  const last = holders.sort((a, b) => a.table.length - b.table.length).at(-1);
+  return kept.toSpliced(last ? kept.indexOf(last) + 1 : 0, 0, pair(last?.table ?? [], path, value, eol));
 }
 
 export const toml: Format = {
@@ -125,6 +94,13 @@ export const toml: Format = {
       throw new SyntaxError(String((error as TomlError).line));
     }
   },
-  edit,
-  bystanders,
+  edit(source, edits, eol) {
+    let statements = statementsOf(source === "" || source.endsWith("\n") ? source : source + eol);
+    let data: unknown = parse(source);
+    for (const edit of edits) {
+      data = edited(data, edit);
+      statements = withKey(statements, edit.path, data, eol);
+    }
+    return statements.map(({ text }) => text).join("");
+  },
 };

@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { inspectServers } from "../../src/hosts/mcp/servers/inspect.ts";
+import { tryServer } from "../../src/setup/try-servers.ts";
 import { CANARY, CLI, scratch } from "../support/world.ts";
 import { mockServer, never, text } from "./mock-server.ts";
 import {
@@ -165,9 +165,8 @@ describe.skipIf(process.platform === "win32")("nothing is left running", () => {
 });
 
 test("servers can be listed with no policy, and one that fails says why", async () => {
-  const found = await inspectServers(
-    configsOf({ s: await mockServer({ tools: usualTools(), modern: true }), bad: script("") }),
-  );
+  const configs = configsOf({ s: await mockServer({ tools: usualTools(), modern: true }), bad: script("") });
+  const found = await Promise.all(configs.map((config) => tryServer(config)));
   expect(found.map(({ tools, problem }) => [tools.length, problem])).toEqual([
     [4, undefined],
     [0, "it exited with code 0"],

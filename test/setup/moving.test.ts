@@ -80,3 +80,24 @@ test("a server that version 0.1 renamed gets its name back on undoing, unless an
   await run("init", "--undo");
   expect(read(DESKTOP).mcpServers).toEqual({ a: entry });
 });
+
+test.each([
+  [".cursor/mcp.json", "mcpServers", '{ "mcpServers": {\n  // mine\n  "mayflow-a": ENTRY,\n  "b": { "url": "u" }\n} }'],
+  [".codex/config.toml", "mcp_servers", '# mine\n[mcp_servers.mayflow-a]\nENTRY\n[mcp_servers.b]\nurl = "u"\n'],
+])("in %s, such a server keeps its settings and comments", async (name, key, template) => {
+  const { home, write, run, read, text } = scratchHome();
+  const [file, path] = [join(home, name), [key, "mayflow-a"]];
+  const entry = { command: "mayflow", args: ["gateway", "--servers", "a.json"], env: { A: "1" } };
+  const asToml = `command = "mayflow"\nargs = ${JSON.stringify(entry.args)}\n[${path.join(".")}.env]\nA = "1"`;
+  const edits = [
+    { kind: "rename", path, to: "a" },
+    { kind: "set", path: [key, "a", "command"], value: "old" },
+  ];
+  write({
+    ".mayflow/setup/changes.json": { changes: [{ file, written: "", undo: [{ file, gateway: path, edits }] }] },
+    [name]: template.replace("ENTRY", name.endsWith(".toml") ? asToml : JSON.stringify(entry)),
+  });
+  await run("init", "--undo");
+  expect(read(name)[key]).toEqual({ a: { ...entry, command: "old" }, b: { url: "u" } });
+  expect(text(name)).toContain(" mine\n");
+});

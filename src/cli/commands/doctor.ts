@@ -2,7 +2,7 @@
 import { Command } from "commander";
 import { MayflowError } from "../../core/errors.ts";
 import { visibleLine } from "../../evidence/visible.ts";
-import { type DoctorOptions, doctor, FAULTS } from "../../setup/doctor.ts";
+import { type DoctorOptions, doctor, FAULTS, HEADINGS } from "../../setup/doctor.ts";
 import { stateFolder } from "../../store/location.ts";
 import { policyOption, print, stateOption } from "../options.ts";
 
@@ -15,10 +15,11 @@ export const command: Command = new Command("doctor")
     if (!options.servers && command.getOptionValueSource("policy") === "cli")
       throw new MayflowError("misuse", "Each client names its own policy. Leave --policy out, or add --servers.");
     const report = await doctor({ ...options, state: stateFolder(options.state) });
-    for (const [title, lines] of Object.entries(report)) {
+    for (const [key, title] of Object.entries(HEADINGS)) {
+      const lines = report[key as keyof typeof HEADINGS];
       if (lines.length > 0) print(title, ...[...new Set(lines)].map((line) => `  ${visibleLine(line)}`), "");
     }
-    const faults = new Set(FAULTS.flatMap((title) => report[title])).size;
+    const faults = new Set(FAULTS.flatMap((key) => report[key])).size;
     print(faults === 0 ? "No faults." : `${faults} ${faults === 1 ? "fault" : "faults"}.`);
     if (faults > 0) process.exitCode = 1;
   });

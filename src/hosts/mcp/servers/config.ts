@@ -5,10 +5,9 @@ import { parse as parseToml, TomlError } from "smol-toml";
 import { MayflowError } from "../../../core/errors.ts";
 import { own } from "../../../policy/evaluate.ts";
 import { readText } from "../../../policy/text.ts";
-import { type Fields, isFields } from "../protocol.ts";
-import { type Client, editorVariables, type LocalConfig, launchOf, passedOn, type RemoteConfig } from "./dialects.ts";
-
-type Strings = Readonly<Record<string, string>>;
+import { isFields } from "../protocol.ts";
+import type { Client, LocalConfig, RemoteConfig, Variables } from "./dialects.ts";
+import { editorVariables, launchOf, mapStrings, mapValues, passedOn } from "./dialects.ts";
 
 export type { LocalConfig, RemoteConfig };
 
@@ -72,10 +71,8 @@ function listedInToml(text: string, fault: Fault): Listed[] {
 }
 
 /** Gemini CLI also fills in `$NAME`. In anybody else's entry that is text, such as part of a password. */
-function withBracedVariables(fields: Fields): Fields {
-  const braced = (text: string) => text.replace(/\$(\w+)/g, (all, name) => (name in process.env ? `\${${name}}` : all));
-  return JSON.parse(JSON.stringify(fields), (_, value) => (typeof value === "string" ? braced(value) : value));
-}
+const withBraces = (text: string): string =>
+  text.replace(/\$(\w+)/g, (written, name) => (name in process.env ? `\${${name}}` : written));
 
 export function readServers(file: string): ServerConfig[] {
   const text = readText(file, "the servers file");
@@ -93,10 +90,8 @@ export function readServers(file: string): ServerConfig[] {
         throw fault(offsetOf(key), `"${key}" of server "${name}" must be ${expected}`);
     }
     const isGemini = "httpUrl" in fields || basename(dirname(resolve(file))) === ".gemini";
-    const written = isGemini
-      ? { client: "gemini-cli" as const, fields: withBracedVariables(fields) }
-      : { client, fields };
-    const launch = launchOf(written, process.cwd());
+    const written = isGemini ? mapStrings(fields, withBraces) : fields;
+    const launch = launchOf({ client: isGemini ? "gemini-cli" : client, fields: written }, process.cwd());
     if (!launch || (fields.command && (fields.url || fields.httpUrl)))
       throw fault(offsetOf(), `server "${name}" needs either "command" or "url"`);
     return [{ ...launch, name, file: resolve(file) }];
@@ -120,7 +115,5 @@ export function expand(text: string, unset: "fail" | "keep" = "fail"): string {
   });
 }
 
-export const expandEnv = (env: Strings = {}): Record<string, string | undefined> =>
-  Object.fromEntries(
-    Object.entries(env).map(([name, value]) => [name, value === passedOn(name) ? process.env[name] : expand(value)]),
-  );
+export const expandEnv = (env?: Variables): Record<string, string | undefined> =>
+  mapValues(env, (value, name) => (value === passedOn(name) ? process.env[name] : expand(value)));

@@ -54,6 +54,10 @@ export const mapValues = <T>(value: unknown, change: (text: string, key: string)
     Object.entries(fieldsOf(value)).flatMap(([key, each]) => (each === null ? [] : [[key, change(asText(each), key)]])),
   );
 
+/** A copy with each string changed, however deep it lies. */
+export const mapStrings = <T>(value: T, change: (text: string) => string): T =>
+  JSON.parse(JSON.stringify(value), (_, each) => (typeof each === "string" ? change(each) : each));
+
 /** The variables that editors define. */
 export const editorVariables = (project: string): Variables => ({
   workspaceFolder: project,
