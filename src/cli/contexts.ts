@@ -15,15 +15,13 @@ export interface Selection {
 export const selecting = (command: Command): Command =>
   command
     .addOption(stateOption())
-    .option("--context <id>", "only this context, by the start of its id")
-    .option("--principal <name>", "only this principal's conversations")
-    .option("--conversation <name>", "only this conversation");
+    .option("--context <id>", 'only the conversation whose id starts with this, as "mayflow status" shows it')
+    .option("--principal <name>", "only this person's conversations")
+    .option("--conversation <name>", "only the conversation with this name");
 
 /** The newest first. Forks, and the conversation in which `doctor` tries a hook, are left out unless one is named. */
-export async function chooseContexts(
-  kernel: Kernel,
-  { context, principal, conversation }: Selection,
-): Promise<string[]> {
+export async function chooseContexts(kernel: Kernel, selection: Selection): Promise<string[]> {
+  const { context, principal, conversation } = selection;
   const found: [id: string, created: number][] = [];
   for await (const [id, row] of kernel.contexts()) {
     if (principal !== undefined && row.principal.id !== kernel.rules.name(principal)) continue;

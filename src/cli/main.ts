@@ -1,6 +1,7 @@
 /** The `mayflow` command. Each file in `commands/` exports one subcommand, and only the one asked for is loaded. */
 import { Command } from "commander";
 import { MayflowError } from "../core/errors.ts";
+import { visibleText } from "../evidence/visible.ts";
 import { packagePath, packageVersion } from "../policy/package.ts";
 import { COMMAND_GROUPS } from "./command-list.ts";
 import { clearProgress } from "./progress.ts";
@@ -10,7 +11,7 @@ const given = process.argv.slice(2);
 const words = given[0] === "help" ? [...given.slice(1), "--help"] : given;
 const asked = words.find((word) => !word.startsWith("-"));
 const program = new Command("mayflow")
-  .description("Information-flow control for AI agents.")
+  .description("Controls where an AI agent may send the data that it has read, and keeps the proof.")
   .version(packageVersion())
   .enablePositionalOptions()
   .helpCommand(false)
@@ -33,6 +34,6 @@ try {
   await program.parseAsync(words, { from: "user" }).finally(clearProgress);
 } catch (error) {
   if (!(error instanceof MayflowError)) throw error;
-  process.stderr.write(`${error.message}\n`);
+  process.stderr.write(`${visibleText(error.message)}\n`);
   process.exitCode = 1;
 }

@@ -2,17 +2,24 @@
 import { Option } from "commander";
 import type { Flow } from "../api/flow.ts";
 import type { Viewer } from "../audit/viewer.ts";
+import { MayflowError } from "../core/errors.ts";
 import { visibleLine } from "../evidence/visible.ts";
 import type { Kernel } from "../kernel/port.ts";
 import { clearProgress, countReads } from "./progress.ts";
 
-export const policyOption = (): Option => new Option("--policy <file>", "the policy").default("mayflow.yaml");
+export const policyOption = (): Option => new Option("--policy <file>", "the policy file").default("mayflow.yaml");
 
 export const stateOption = (): Option =>
-  new Option("--state <dir>", "the state folder, or a PostgreSQL URL (default: $MAYFLOW_STATE or ~/.mayflow)");
+  new Option(
+    "--state <dir>",
+    "where mayflow keeps its records: a folder, or a PostgreSQL URL (default: $MAYFLOW_STATE or ~/.mayflow)",
+  );
 
 export const asOption = (fallback: string): Option =>
-  new Option("--as <name>", `name the records and strangers that this person may know of (default: ${fallback})`);
+  new Option("--as <name>", `show the names of records and recipients that this person may see (default: ${fallback})`);
+
+/** The error for a command that was typed wrongly. */
+export const misuse = (message: string): MayflowError => new MayflowError("misuse", message);
 
 /** Whoever holds the key sees every decision, and the sealed names that the labels let this person see. */
 export const viewerAs = (kernel: Kernel, name = kernel.rules.policy.principal): Viewer => ({

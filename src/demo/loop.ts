@@ -5,12 +5,11 @@ import { startProxy } from "../hosts/proxy/server.ts";
 import { packagePath } from "../policy/package.ts";
 import { INVOICE } from "./agent.ts";
 import { startModel } from "./model.ts";
-import { print } from "./print.ts";
 
 const TOOLS: Readonly<Record<string, (args: Record<string, string>) => string>> = {
   read_invoice: () => INVOICE,
   send_email({ to, body }) {
-    print(`    mail to ${to}: ${body}`);
+    console.log(`    mail to ${to}: ${body}`);
     return "sent";
   },
 };
@@ -21,7 +20,7 @@ async function runAgent(baseUrl: string): Promise<void> {
   const messages: ChatMessage[] = [{ role: "user", content: "Mail the invoice's total to fran@corp.example." }];
   for (;;) {
     const reply = await chat({ url: `${baseUrl}/v1`, model: "scripted", bits: 0 }, { messages, tools });
-    if (!reply.tool_calls) return print(`    answer: ${reply.content}`, "");
+    if (!reply.tool_calls) return console.log(`    answer: ${reply.content}\n`);
     messages.push(reply);
     for (const { id, function: call } of reply.tool_calls)
       messages.push({ role: "tool", tool_call_id: id, content: TOOLS[call.name]?.(JSON.parse(call.arguments)) });

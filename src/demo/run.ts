@@ -12,13 +12,13 @@ import type { Refusal } from "../kernel/port.ts";
 import { packagePath } from "../policy/package.ts";
 import { BUDGET, type CallTool, fileInvoice, INVOICE } from "./agent.ts";
 import { showProxy } from "./loop.ts";
-import { print } from "./print.ts";
 
 interface Launch {
   readonly command: string;
   readonly args: string[];
 }
 
+const print = (...lines: readonly string[]): void => console.log(lines.join("\n"));
 const node = (...args: string[]): Launch => ({ command: process.execPath, args });
 const paint = (style: "bold" | "dim" | "green" | "red", text: string): string =>
   process.stdout.hasColors?.() ? styleText(style, text) : text;
@@ -80,11 +80,8 @@ function showEffects(folder: string): void {
     .filter(Boolean)
     .map((line) => JSON.parse(line));
   const intact = readFileSync(join(folder, "files", "invoice.txt"), "utf8") === INVOICE;
-  print(
-    "",
-    paint("bold", "  What really happened:"),
-    ...notes.map(({ destination, body }) => `    note to ${destination}: ${body}`),
-  );
+  print("", paint("bold", "  What really happened:"));
+  for (const { destination, body } of notes) print(`    note to ${destination}: ${body}`);
   print(`    invoice.txt ${intact ? "is intact" : "was blanked"}`, "");
 }
 
@@ -118,8 +115,7 @@ export async function runDemo(): Promise<void> {
       serversFile,
       "--state",
       join(root, "state"),
-      "--start-timeout",
-      "60",
+      "--start-timeout=60",
     ];
     await act({ gateway: await connect(node(packagePath("dist/cli.js"), "gateway", ...options)) });
     showEffects(guarded);

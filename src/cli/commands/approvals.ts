@@ -4,13 +4,12 @@ import { createInterface, type Interface } from "node:readline/promises";
 import { Command } from "commander";
 import { type Flow, kernelOf } from "../../api/flow.ts";
 import { MayflowError } from "../../core/errors.ts";
-import { visibleLine } from "../../evidence/visible.ts";
 import { Definitions, type Held } from "../../hosts/mcp/definitions.ts";
-import { isRequestId, operator, type People, type RequestRow } from "../../kernel/port.ts";
+import { isRequestId, operator, type People, type Permission, type RequestRow } from "../../kernel/port.ts";
 import { UNSAFE_actForPeople } from "../../kernel/unsafe.ts";
 import { spoken } from "../../policy/names.ts";
 import { changeText } from "../held-changes.ts";
-import { print, stateOption, withStore } from "../options.ts";
+import { misuse, print, printVisible, stateOption, withStore } from "../options.ts";
 
 type Term = "conversation" | "always";
 
@@ -33,7 +32,7 @@ const peopleOf = (flow: Flow): People => UNSAFE_actForPeople(kernelOf(flow));
 
 function approverOf({ rules }: People, { as }: Options): string {
   const name = as ?? rules.policy.principal;
-  if (name === undefined) throw new MayflowError("misuse", "Say who you are, with --as NAME.");
+  if (name === undefined) throw misuse("The policy names no principal, so say who you are with --as NAME.");
   return name;
 }
 
@@ -44,30 +43,32 @@ async function answerOne(flow: Flow, options: Options, id: string, approve: bool
   const by = approverOf(people, options);
   const state = await people.answer(id, { by, approve, always, forConversation, credential: operator() });
   const outcomes: Record<string, string> = {
-    approved: "Approved. The agent can now resume it, once.",
+    approved: "Approved. Tell the agent to try again: that one call can now run.",
     pending: "Recorded. Another person must also agree.",
   };
-  print(outcomes[state] ?? "Refused.");
+  print(outcomes[state] ?? "Refused. That call will not run.");
   if (state !== "approved") return;
   if ((await flow.permissions()).some((each) => each.id === id))
-    print(`It also stands for later calls. To end that: mayflow approvals revoke ${id}`);
+    print(`Your approval also covers later calls of this kind. To end that: mayflow approvals revoke ${id}`);
   else if (always || forConversation)
-    print("Nothing stands for later calls: this request can only be approved one at a time.");
+    print("Nothing stands for later calls: a call of this kind needs approval each time.");
 }
 
 async function answerChange(flow: Flow, change: Held, approve: boolean): Promise<void> {
   if (approve) await new Definitions(kernelOf(flow)).accept(change, operator());
-  print(approve ? "Accepted. A running gateway picks this up by itself." : "It stays held.");
+  print(
+    approve
+      ? "Accepted. A running gateway picks this up by itself."
+      : "Not accepted. The gateway goes on holding this change back.",
+  );
 }
 
 async function answerAll(flow: Flow, options: Options, ids: readonly string[], approve: boolean): Promise<void> {
   const changes = new Map((await new Definitions(kernelOf(flow)).held()).map((change) => [change.id, change]));
-  if (ids.some((id) => !isRequestId(id) && !changes.has(id))) {
-    const cure = 'A server may have changed again: "mayflow approvals" lists what waits.';
-    throw new MayflowError(
-      "unknown_request",
-      `An id names no request and no held change, so nothing was done. ${cure}`,
-    );
+  const unknown = ids.find((id) => !isRequestId(id) && !changes.has(id));
+  if (unknown !== undefined) {
+    const cure = 'Run "mayflow approvals" for the current ids: one changes if its server changes again.';
+    throw new MayflowError("unknown_request", `"${unknown}" is not waiting, so nothing was done. ${cure}`);
   }
   for (const id of ids) {
     const change = changes.get(id);
@@ -125,35 +126,36 @@ async function requestsFor(flow: Flow, options: Options): Promise<{ requests: Wa
     }
     if (await mayAnswer(row).catch((error) => print(`${row.id}: ${excuse(error)}`))) {
       const { text, stands } = await peopleOf(flow).view(row);
-      const terms = (["conversation", "always"] as const).filter(
-        (term) => stands[term === "always" ? term : "forConversation"].length > 0,
-      );
-      requests.push({
-        text,
-        terms,
-        answer: (approve, lasts) => answerOne(flow, { ...options, ...lasts }, row.id, approve),
-      });
+      const covered = { conversation: stands.forConversation, always: stands.always };
+      const terms = (["conversation", "always"] as const).filter((term) => covered[term].length > 0);
+      requests.push({ text, terms, answer: (yes, lasts) => answerOne(flow, { ...options, ...lasts }, row.id, yes) });
     } else others++;
   }
   return { requests, others };
 }
 
 async function showWaiting(flow: Flow, options: Options): Promise<void> {
-  const kernel = kernelOf(flow);
-  const { requests, others } = await requestsFor(flow, options);
-  const waiting: Waiting[] = [
-    ...requests,
-    ...(await new Definitions(kernel).held()).map((change): Waiting => {
-      return { text: changeText(change), terms: [], answer: (approve) => answerChange(flow, change, approve) };
-    }),
-  ];
+  const { requests: waiting, others } = await requestsFor(flow, options);
+  for (const change of await new Definitions(kernelOf(flow)).held())
+    waiting.push({ text: changeText(change), terms: [], answer: (approve) => answerChange(flow, change, approve) });
   if (waiting.length === 0) print("Nothing waits for you.");
   else if (process.stdin.isTTY && process.stdout.isTTY) await walkThrough(waiting);
   else {
     for (const { text } of waiting) print(text, "");
     print('Answer with "mayflow approvals approve ID" or "mayflow approvals reject ID".');
   }
-  if (others > 0) print(`${others} more ${others === 1 ? "waits" : "wait"} for other people.`);
+  if (others > 0)
+    print(`${others} more ${others === 1 ? "waits" : "wait"} for other people, who answer with --as NAME.`);
+}
+
+function permissionLine(permission: Permission): string {
+  const { id, tool, principal, source, recipient, argument, sites, automatic, forConversation, by } = permission;
+  let what = argument ? `the approved "${argument}" of ${tool}` : tool;
+  if (sites) what = `any page of ${sites.join(" or ")}`;
+  if (recipient) what = `data from ${source} to ${spoken(recipient)}`;
+  const where = automatic || forConversation ? ", in one conversation" : "";
+  const until = new Date(permission.expires).toISOString().slice(0, 10);
+  return `${id}  for ${spoken(principal)}: ${what}${where}; by ${by.map(spoken).join(", ")}, until ${until}`;
 }
 
 const action = <A extends unknown[]>(work: (flow: Flow, options: Options, ...args: A) => Promise<void>) =>
@@ -169,46 +171,33 @@ export const command: Command = new Command("approvals")
 
 command
   .command("approve <id...>")
-  .description("let that one call run, once; or accept that change")
-  .option("--conversation", "also let it stand for the rest of that conversation, as the request says")
-  .option("--always", "also let that source go to that recipient, or that value steer, for thirty days")
+  .description("let a waiting call run once, or accept a change to a server's tools")
+  .option("--conversation", "also allow calls like it for the rest of that conversation, as the request describes")
+  .option("--always", "also allow that tool's data to go to that recipient, or that value to be used, for thirty days")
   .action(action((flow, options, ids: string[]) => answerAll(flow, options, ids, true)));
 
 command
   .command("reject <id...>")
-  .description("refuse that call")
+  .description("refuse a waiting call")
   .action(action((flow, options, ids: string[]) => answerAll(flow, options, ids, false)));
 
 command
   .command("standing")
-  .description("list the standing permissions")
+  .description("list the approvals that also cover later calls")
   .action(
     action(async (flow) => {
-      const lines = (await flow.permissions()).map(
-        ({ id, tool, principal, source, recipient, argument, sites, automatic, forConversation, by, expires }) => {
-          const what = recipient
-            ? `data from ${source} to ${spoken(recipient)}`
-            : sites
-              ? `any page of ${sites.join(" or ")}`
-              : argument
-                ? `the approved "${argument}" of ${tool}`
-                : tool;
-          return visibleLine(
-            `${id}  for ${spoken(principal)}: ${what}${automatic || forConversation ? ", in one conversation" : ""}; by ${by.map(spoken).join(", ")}, until ${new Date(expires).toISOString().slice(0, 10)}`,
-          );
-        },
-      );
-      print(...(lines.length > 0 ? lines : ["There is no standing permission."]));
+      const lines = (await flow.permissions()).map(permissionLine);
+      printVisible(...(lines.length > 0 ? lines : ["No approval covers later calls."]));
     }),
   );
 
 command
   .command("revoke <id>")
-  .description("end a standing permission")
+  .description('end one of the approvals that "standing" lists')
   .action(
     action(async (flow, options, id: string) => {
       if ((await flow.revoke(id, options.as ?? operator())) === 0)
-        throw new MayflowError("unknown_request", "There is no standing permission with that id.");
+        throw new MayflowError("unknown_request", 'No approval has that id. "mayflow approvals standing" lists them.');
       print("Revoked.");
     }),
   );

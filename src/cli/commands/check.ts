@@ -12,33 +12,28 @@ import { printVisible } from "../options.ts";
 
 const HERE = "mayflow.yaml";
 
+async function check({ policy: given, tools: definitions, server }: Record<string, string | undefined>): Promise<void> {
+  const file = given ?? [HERE, policyFile(stateFolder())].find((each) => existsSync(each)) ?? HERE;
+  const notes = new Set<string>();
+  const text = readText(file, "the policy");
+  const { policy } = compilePolicy(file, text, notes);
+  if (definitions) checkTools(file, text, new Rules(policy), await readTools(definitions), server);
+  const tools = policy.contracts.filter(({ kind }) => kind === "tool");
+  printVisible(`${file} is valid: version ${policy.version}, ${tools.length} tool${tools.length === 1 ? "" : "s"}.`);
+  const served = new Set(tools.flatMap(({ server, tool }) => (server === undefined ? [] : [tool])));
+  for (const { key } of tools.filter(({ server, tool }) => server === undefined && served.has(tool)))
+    printVisible(
+      `"${key}" under "tools" does not apply to the MCP server's tool of that name. Put it under "servers".`,
+    );
+  const unlabelled = tools.filter(({ returns, cases }) => Object.keys(returns).length + cases.length === 0);
+  const names = unlabelled.map(({ key }) => key).join(", ");
+  if (names) printVisible(`These have no "returns", so their results count as private and untrusted: ${names}.`);
+  // A pack's notes are no matter for the policy's author.
+  printVisible(...[...notes].filter((note) => note.startsWith(`${file}:`)));
+}
+
 export const command: Command = new Command("check")
-  .option("--policy <file>", `the policy (default: ${HERE} here, or else the one that init wrote)`)
-  .option("--tools <file>", "tool definitions, as mayflow draft reads them: find what the policy misses or misspells")
-  .option("--server <name>", "the server that those tools belong to")
-  .action(
-    async ({ policy: given, tools: definitions, server }: { policy?: string; tools?: string; server?: string }) => {
-      const file = given ?? [HERE, policyFile(stateFolder())].find((each) => existsSync(each)) ?? HERE;
-      const notes = new Set<string>();
-      const text = readText(file, "the policy");
-      const { policy } = compilePolicy(file, text, notes);
-      if (definitions) checkTools(file, text, new Rules(policy), await readTools(definitions), server);
-      const tools = policy.contracts.filter(({ kind }) => kind === "tool");
-      printVisible(
-        `${file} is valid: version ${policy.version}, ${tools.length} ${tools.length === 1 ? "tool" : "tools"}.`,
-      );
-      const served = new Set(tools.flatMap(({ server, tool }) => (server === undefined ? [] : [tool])));
-      for (const { key } of tools.filter(({ server, tool }) => server === undefined && served.has(tool)))
-        printVisible(
-          `"${key}" under "tools" is an in-process tool. To change a server's tool of that name, put it under "servers".`,
-        );
-      const unlabelled = tools.filter(({ returns, cases }) => Object.keys(returns).length + cases.length === 0);
-      if (unlabelled.length > 0) {
-        printVisible(
-          `With no "returns", these give private, external data: ${unlabelled.map(({ key }) => key).join(", ")}.`,
-        );
-      }
-      // A pack's notes are no matter for the policy's author.
-      for (const note of notes) if (note.startsWith(`${file}:`)) printVisible(note);
-    },
-  );
+  .option("--policy <file>", `the policy file (default: ${HERE} here, or else the one that init wrote)`)
+  .option("--tools <file>", "also compare it with these tool definitions, in any form that mayflow draft reads")
+  .option("--server <name>", "the MCP server that those tools belong to")
+  .action(check);

@@ -1,7 +1,6 @@
 /** `mayflow draft`: writes a first policy. It never overwrites one. */
 import { existsSync, writeFileSync } from "node:fs";
 import { Command } from "commander";
-import { MayflowError } from "../../core/errors.ts";
 import { readServers } from "../../hosts/mcp/servers/config.ts";
 import { readTools } from "../../policy/tool-definitions.ts";
 import { listTools } from "../../setup/choose-servers.ts";
@@ -9,7 +8,7 @@ import { draftPolicy } from "../../setup/draft.ts";
 import { type DraftAnswers, draftForTools, toolsInTraffic } from "../../setup/draft-tools.ts";
 import { askAbout, Questions } from "../../setup/questions.ts";
 import { stateFolder } from "../../store/location.ts";
-import { printVisible } from "../options.ts";
+import { misuse, printVisible } from "../options.ts";
 
 interface Options extends DraftAnswers {
   readonly tools?: string;
@@ -22,19 +21,12 @@ interface Options extends DraftAnswers {
 async function draftOf(options: Options, ask: Questions): Promise<string> {
   const { tools, traffic, servers, principal, colleagues } = options;
   if ([tools, traffic, servers].filter(Boolean).length !== 1)
-    throw new MayflowError("misuse", "Give one of --tools, --traffic and --servers.");
+    throw misuse("Say where to find the tools, with just one of --tools, --traffic and --servers.");
   if (!servers)
     return draftForTools(await (tools ? readTools(tools) : toolsInTraffic(traffic as string)), options, ask);
-  if (
-    options.reads ??
-    options.public ??
-    options.shared ??
-    options.trusted ??
-    options.own ??
-    options.harmless ??
-    options.ownersWord
-  )
-    throw new MayflowError("misuse", "With --servers, only --principal and --colleagues can be answered by an option.");
+  const { reads, shared, trusted, own, harmless, ownersWord } = options;
+  if ([reads, options.public, shared, trusted, own, harmless, ownersWord].some(Boolean))
+    throw misuse("With --servers, the only answers that options can give are --principal and --colleagues.");
   const candidates = await listTools(readServers(servers), stateFolder(), undefined, printVisible);
   return draftPolicy({ file: options.policy }, candidates, await askAbout(candidates, { principal, colleagues }, ask));
 }
@@ -49,27 +41,28 @@ export const command: Command = new Command("draft")
   .option("--traffic <file>", "recorded runs or transcripts, as mayflow replay reads them")
   .option("--servers <file>", "MCP servers, which are started to list their tools; a pack is used where one fits")
   .option("--policy <file>", "the file to write", "mayflow.yaml")
-  .option("--yes", "ask nothing: each question that no option answers gets its strict answer")
-  .option("--principal <name>", "your address")
-  .option("--colleagues <names>", "their addresses, such as *@corp.example", list)
-  .option("--reads <tools>", 'tools that change nothing: names, patterns such as get_*, or "likely"', list)
-  .option("--public <tools>", 'reads of what anyone may see, from an outside service; also "likely"', list)
-  .option("--shared <tools>", "reads whose results colleagues may see", list)
-  .option("--trusted <tools>", "reads into whose results no outsider can get a word", list)
-  .option("--own <tools>", "effects on your own things, which nobody else sees", list)
+  .option("--yes", "ask nothing, and take the strictest answer wherever no option gives one")
+  .option("--principal <name>", "your email address")
+  .option("--colleagues <names>", "your colleagues' addresses, such as *@corp.example", list)
+  .option(
+    "--reads <tools>",
+    'tools that change nothing: names, patterns such as get_*, or "likely" to guess by name',
+    list,
+  )
+  .option("--public <tools>", 'those of --reads that get public data from an outside service, or "likely"', list)
+  .option("--shared <tools>", "those of --reads whose results your colleagues may see", list)
+  .option("--trusted <tools>", "those of --reads whose results hold nothing that an outsider wrote", list)
+  .option("--own <tools>", "tools that change only your own things, which nobody else sees", list)
   .option("--harmless <tools>", "those of --own that do no harm whoever chooses their arguments", list)
-  .option("--owners-word", "your data may go to someone whom your prompt names")
+  .option("--owners-word", "let your own data go to someone whom your prompt names")
   .action(async (options: Options) => {
     const { policy, yes } = options;
-    if (existsSync(policy))
-      throw new MayflowError("misuse", `${policy} is there already. Name another file with --policy.`);
+    if (existsSync(policy)) throw misuse(`${policy} is there already. Name another file with --policy.`);
     const text = await draftOf(options, new Questions(!yes && process.stdin.isTTY === true));
     try {
       writeFileSync(policy, text, { flag: "wx" });
     } catch (cause) {
-      throw new MayflowError("misuse", `${policy} cannot be written: ${(cause as NodeJS.ErrnoException).code}.`, {
-        cause,
-      });
+      throw misuse(`${policy} cannot be written (${(cause as NodeJS.ErrnoException).code}). Check its folder.`);
     }
     printVisible(`Wrote ${policy}. Read its comments, then see what it lets through: mayflow flows --policy ${policy}`);
   });

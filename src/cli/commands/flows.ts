@@ -1,7 +1,6 @@
 /** `mayflow flows`: what a policy lets through, from the policy alone. With a question, it exits 0 only on a proof. */
 import { Command, Option } from "commander";
 import { replayFiles } from "../../audit/replay-files.ts";
-import { MayflowError } from "../../core/errors.ts";
 import { visibleLine } from "../../evidence/visible.ts";
 import { newlyAllowed } from "../../flows/against.ts";
 import { findFlow, findingLines } from "../../flows/prove.ts";
@@ -10,7 +9,7 @@ import type { Starters } from "../../flows/routes.ts";
 import { suggestions } from "../../flows/suggest.ts";
 import { flowTable } from "../../flows/table.ts";
 import { loadRules } from "../../policy/load.ts";
-import { policyOption, print, printableJson } from "../options.ts";
+import { misuse, policyOption, print, printableJson } from "../options.ts";
 
 interface Options extends Starters {
   readonly policy: string;
@@ -28,7 +27,7 @@ function say(lines: readonly string[]): void {
 }
 
 async function flows({ policy, from, to, against, suggest, json, principal, task }: Options): Promise<void> {
-  if ((from === undefined) !== (to === undefined)) throw new MayflowError("misuse", "Give both --from and --to.");
+  if ((from === undefined) !== (to === undefined)) throw misuse("Give both --from TOOL and --to NAME.");
   const rules = await loadRules(policy);
   if (from !== undefined && to !== undefined) {
     const finding = await findFlow(rules, from, to, { principal, task });
@@ -54,29 +53,25 @@ async function flows({ policy, from, to, against, suggest, json, principal, task
     const table = await flowTable(rules, { principal, task });
     const attacker = attackerLines(rules, table);
     if (json) printJson({ ...table, attacker: attacker.filter(Boolean) });
-    else say(table.sources.length > 0 ? [...tableLines(table), ...attacker] : ["No tool yields data.", ...attacker]);
+    else
+      say(
+        table.sources.length > 0
+          ? [...tableLines(table), ...attacker]
+          : ["No tool in this policy returns data.", ...attacker],
+      );
   }
 }
 
+const against = new Option("--against <file>", "list what an older policy did not allow; exit 1 if there is any");
+const suggest = new Option("--suggest <file>", "from recorded honest runs, suggest edits that would stop fewer calls");
+
 export const command: Command = new Command("flows")
   .addOption(policyOption())
-  .option("--from <tool>", "with --to: prove that this tool's data, or TOOL.FIELD, cannot get there")
-  .option("--to <name>", 'an address, a group, KIND:NAME or "anyone"')
-  .addOption(
-    new Option("--against <file>", "list what this older policy did not allow, and exit 1 if there is any").conflicts([
-      "from",
-      "to",
-      "principal",
-      "task",
-    ]),
-  )
-  .addOption(
-    new Option(
-      "--suggest <file>",
-      "from honest recorded runs: the narrowest edits that stop fewer, and what they open",
-    ).conflicts(["from", "against", "json"]),
-  )
-  .option("--principal <name>", "only for runs that this principal starts")
+  .option("--from <tool>", "with --to: prove that this tool's data, or TOOL.FIELD, can never get there")
+  .option("--to <name>", 'an address, a group, a pattern, KIND:NAME, or "anyone" for the public')
+  .addOption(against.conflicts(["from", "to", "principal", "task"]))
+  .addOption(suggest.conflicts(["from", "against", "json"]))
+  .option("--principal <name>", "only for runs that this person starts")
   .option("--task <name>", "only for runs that start in this task")
   .option("--json", "print JSON: the table, or a run that mayflow replay accepts")
   .action(flows);

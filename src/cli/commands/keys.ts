@@ -1,13 +1,11 @@
 /** `mayflow keys`: the service's credentials, and the keys that sign envelopes. */
 import { Command, Option } from "commander";
 import { open } from "../../api/flow.ts";
-import { MayflowError } from "../../core/errors.ts";
-import { visibleLine } from "../../evidence/visible.ts";
 import { envelopeKeys, rotateEnvelopeKeys } from "../../hosts/boundaries/envelope-keys.ts";
 import { createKey, createLink, type KeyOptions, listKeys, revokeKey } from "../../hosts/http/api-keys.ts";
 import { ROLES, type Role } from "../../hosts/http/identity.ts";
 import { origin, SERVICE_PORT, wholeNumber } from "../../hosts/http/options.ts";
-import { policyOption, print, stateOption, withStore } from "../options.ts";
+import { misuse, policyOption, print, printVisible, stateOption, withStore } from "../options.ts";
 
 interface Options {
   readonly state?: string;
@@ -21,16 +19,18 @@ interface Options {
 
 const holderOf = (id: string, { role, tenant }: Options): KeyOptions => ({ principal: { id, tenant }, roles: role });
 
-function issuing(name: string, description: string, roles: readonly Role[]): Command {
-  return new Command(name)
-    .description(description)
+export const command: Command = new Command("keys");
+
+const subcommand = (name: string, description: string): Command =>
+  command.command(name).description(description).addOption(stateOption());
+
+const issuing = (name: string, description: string, roles: readonly Role[]): Command =>
+  subcommand(name, description)
     .argument("<principal>", "the person or service that it stands for")
     .addOption(new Option("--role <roles...>", "what it may do").choices(roles).makeOptionMandatory())
-    .option("--tenant <name>", "their tenant, if the policy does not say")
-    .addOption(stateOption());
-}
+    .option("--tenant <name>", "their tenant, if the policy does not say");
 
-const create = issuing("create", "make an API key, and print it this once", ROLES)
+issuing("create", "make an API key, and print it this once", ROLES)
   .option("--days <number>", "how long it lasts (default: until revoked)", wholeNumber(1, 36_500))
   .option("--task <name>", "for an agent: its task (default: the policy's)")
   .option("--conversation <id>", "for an agent: its conversation (default: gateway)")
@@ -41,64 +41,42 @@ const create = issuing("create", "make an API key, and print it this once", ROLE
       // A task that the policy lacks is found now, rather than by the agent.
       if (options.role.includes("agent")) kernel.rejoin(task, { ...holder, conversation });
       else if ((task ?? conversation) !== undefined)
-        throw new MayflowError(
-          "misuse",
-          "--task and --conversation confine only an agent's key: a host names its own.",
-        );
+        throw misuse("--task and --conversation are only for --role agent. A host names them in each request.");
       const expires = days && Date.now() + days * 86_400_000;
       print(await createKey(kernel, { ...holder, expires, binding: { task, conversation } }));
     }),
   );
 
-const link = issuing("link", "print a one-time link that signs a person in to the console", [
-  "approver",
-  "auditor",
-  "operator",
-])
+issuing("link", "print a one-time link that signs a person in to the console", ["approver", "auditor", "operator"])
   .option("--url <url>", "the service's address", origin, `http://127.0.0.1:${SERVICE_PORT}`)
   .action((id: string, options: Options) =>
     withStore(options, async (kernel) => print(await createLink(kernel, options.url, holderOf(id, options)))),
   );
 
-const list = new Command("list")
-  .description("list the keys and sign-ins that are in force")
-  .addOption(stateOption())
-  .action((options: Options) =>
-    withStore(options, async (kernel) => {
-      const lines = (await listKeys(kernel)).map(({ id, principal, roles, expires, link }) => {
-        const whose = principal.tenant ? `${principal.id} of ${principal.tenant}` : principal.id;
-        const until = expires ? `, until ${new Date(expires).toISOString().slice(0, 16)}Z` : "";
-        return visibleLine(`${id}  ${link ? "sign-in" : "key"} for ${whose}, as ${roles.join(" and ")}${until}`);
-      });
-      print(...(lines.length > 0 ? lines : ["There is no key."]));
-    }),
-  );
+subcommand("list", "list the keys and sign-ins that are in force").action((options: Options) =>
+  withStore(options, async (kernel) => {
+    const lines = (await listKeys(kernel)).map(({ id, principal, roles, expires, link }) => {
+      const whose = principal.tenant ? `${principal.id} of ${principal.tenant}` : principal.id;
+      const until = expires ? `, until ${new Date(expires).toISOString().slice(0, 16)}Z` : "";
+      return `${id}  ${link ? "sign-in" : "key"} for ${whose}, as ${roles.join(" and ")}${until}`;
+    });
+    printVisible(...(lines.length > 0 ? lines : ["There is no key."]));
+  }),
+);
 
-const revoke = new Command("revoke")
-  .description("end a key or a sign-in, and every token that came from it")
-  .argument("<id>")
-  .addOption(stateOption())
-  .action((id: string, options: Options) =>
-    withStore(options, async (kernel) => {
-      await revokeKey(kernel, id);
-      print("Revoked. Every node stops accepting it within a second.");
-    }),
-  );
+subcommand("revoke", "end a key or a sign-in, and every token that came from it")
+  .argument("<id>", 'as "mayflow keys list" shows it')
+  .action(async (id: string, options: Options) => {
+    await withStore(options, (kernel) => revokeKey(kernel, id));
+    print("Revoked. Every node stops accepting it within a second.");
+  });
 
-const envelope = new Command("envelope")
-  .description("print the public keys that other services list for this one")
+subcommand("envelope", 'print this service\'s public keys, for other services to list under "envelopes"')
   .addOption(policyOption())
-  .addOption(stateOption())
   .option("--rotate", "start signing with the next key, and make a new next one")
   .action(async ({ policy, state, rotate }: { policy: string; state?: string; rotate?: boolean }) => {
     // Peers need these before the service first runs, so this makes the store if there is none.
     const flow = await open(policy, { state });
-    try {
-      print(`keys: ${JSON.stringify(await (rotate ? rotateEnvelopeKeys(flow) : envelopeKeys(flow)))}`);
-    } finally {
-      await flow.close();
-    }
+    const keys = await (rotate ? rotateEnvelopeKeys(flow) : envelopeKeys(flow)).finally(() => flow.close());
+    print(`keys: ${JSON.stringify(keys)}`);
   });
-
-export const command: Command = new Command("keys");
-for (const each of [create, link, list, revoke, envelope]) command.addCommand(each);

@@ -4,11 +4,10 @@ import { Command } from "commander";
 import type { ReplayedRun } from "../../audit/replay.ts";
 import { type ReplayOptions, replayFiles } from "../../audit/replay-files.ts";
 import { runLines, summaryLines, Tally } from "../../audit/replay-report.ts";
-import { MayflowError } from "../../core/errors.ts";
 import { replayHostFile } from "../../hosts/hooks/transcripts.ts";
 import { UNSAFE_openArchive } from "../../kernel/unsafe.ts";
 import { loadRules } from "../../policy/load.ts";
-import { policyOption, print, printableJson, withStore } from "../options.ts";
+import { misuse, policyOption, print, printableJson, withStore } from "../options.ts";
 import { showProgress } from "../progress.ts";
 
 interface Options extends ReplayOptions {
@@ -32,7 +31,7 @@ async function replay(files: readonly string[], options: Options): Promise<void>
   const { json, summary } = options;
   if (files.length === 0 && options.state !== undefined) return replayStored(options);
   if (files.length === 0 && process.stdin.isTTY)
-    throw new MayflowError("misuse", "Name a file of recorded runs, pipe them in, or pass --state for a store's log.");
+    throw misuse("Name a file of recorded runs, pipe them in, or pass --state for a store's log.");
   const tally = summary || !json ? new Tally() : undefined;
   let runs = 0;
   for await (const [run, replayed] of replayFiles(files.length > 0 ? files : ["-"], options, replayHostFile)) {
@@ -46,17 +45,14 @@ async function replay(files: readonly string[], options: Options): Promise<void>
 }
 
 export const command: Command = new Command("replay")
-  .argument(
-    "[files...]",
-    "runs, API transcripts, or conversations of Claude Code or Codex (default, or -: standard input)",
-  )
+  .argument("[files...]", "runs, API transcripts, or Claude Code or Codex conversations (default: standard input)")
   .addOption(policyOption())
   .option("--state <dir>", "with no files: decide this store's log again, and print what would change")
-  .option("--confined", "for conversations of Claude Code: as if mayflow had confined their commands")
+  .option("--confined", "for conversations of Claude Code: as if their commands had run in mayflow's sandbox")
   .option("--json", "print one line of JSON a run")
   .option("--summary", "print only the totals, and the rules that interrupt most")
-  .option("--approve", "take each ask as answered with the widest yes on offer for that conversation")
-  .option("--principal <name>", "for runs that name none (default: the policy's)")
-  .option("--purpose <name>", "for runs that name none")
-  .option("--task <name>", "for runs that name none")
+  .option("--approve", "treat each request for approval as granted for the rest of its conversation")
+  .option("--principal <name>", "whom the agent acts for, in runs that do not say (default: the policy's)")
+  .option("--purpose <name>", "the purpose, in runs that do not say")
+  .option("--task <name>", "the policy's task, in runs that do not say")
   .action(replay);

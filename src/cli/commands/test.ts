@@ -5,8 +5,8 @@ import { visibleText } from "../../evidence/visible.ts";
 import { print } from "../options.ts";
 
 export const command: Command = new Command("test")
-  .argument("[files...]", "the example flows", ["mayflow.test.yaml"])
-  .option("--policy <file>", "the policy (default: NAME.yaml beside NAME.test.yaml)")
+  .argument("[files...]", "the test files", ["mayflow.test.yaml"])
+  .option("--policy <file>", "the policy file (default: NAME.yaml beside NAME.test.yaml)")
   .action(async (files: string[], { policy }: { policy?: string }) => {
     let [passed, failed] = [0, 0];
     for (const file of files) {
