@@ -12,7 +12,7 @@ import { namesHost, propertiesOf, soundsLikeWrite, type ToolDefinition } from ".
 import type { Contract, LabelRule } from "./types.ts";
 import { keyFor, namesInKey } from "./vocabulary.ts";
 
-export function namedArguments(contract: Contract | undefined): string[] {
+function namedArguments(contract: Contract | undefined): string[] {
   const listed = (names: readonly string[] | "all") => (names === "all" ? [] : names);
   return (contract ? branchesOf(contract) : []).flatMap(({ payload, inspects, steering, dispatch }) => [
     ...listed(payload),

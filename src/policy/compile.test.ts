@@ -134,6 +134,8 @@ test.each([
     "version: 1\nreleases: { r: { endorse: verified, owner: principal, disclose: true } }",
     '2:13: "endorse" cannot go with "owner", "to" or "purpose". Write one entry that raises trust, and another that adds readers.',
   ],
+  ["```yaml\nversion: 1\n```\n", "1:1: this ``` is left over from Markdown; remove it, and the one at the end."],
+  ['version: "1"', '1:1: "version" must be 1. Write it without quotes.'],
   ["tools: {}", '1:1: "version" is missing: it must be 1.'],
   ["", "1:1: the file must be a map."],
 ])("a fault has its place and a hint (%#)", (text, fault) => {

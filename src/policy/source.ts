@@ -111,17 +111,18 @@ function report(issue: z.core.$ZodIssue, base: Path, root: Spot): void {
   } else if (expected(issue).length > 0) {
     const wanted = [...new Set(expected(issue))];
     const words = wanted.filter((each) => each.startsWith('"')).map((each) => each.slice(1, -1));
-    const spelling = typeof issue.input === "string" ? hint(issue.input, words) : "";
-    spot.fault(
-      `${name} ${issue.input === undefined ? "is missing: it " : ""}must be ${wanted.join(" or ")}.${spelling}`,
-    );
+    const given = typeof issue.input === "string" ? issue.input : "";
+    const isQuoted = /^(true|false|[\d.]+)$/.test(given) && wanted.some((each) => /^true|number$|^\d/.test(each));
+    const advice = isQuoted ? " Write it without quotes." : given && hint(given, words);
+    spot.fault(`${name} ${issue.input === undefined ? "is missing: it " : ""}must be ${wanted.join(" or ")}.${advice}`);
   } else {
     spot.fault(`${name}: ${issue.message}.`);
   }
 }
 
-/** Characters that an editor does not show, and that the parser's own message would not name. */
-const UNSEEN: readonly (readonly [RegExp, string])[] = [
+/** What editors and copying leave in a file, and the parser's own message would not name. */
+const LEFTOVERS: readonly (readonly [RegExp, string])[] = [
+  [/^```/m, "this ``` is left over from Markdown; remove it, and the one at the end."],
   [/(?<=^ {0,200})\t/m, "this line is indented with a tab; YAML needs spaces."],
   [/(?<=^ {0,200}|[:-])\u00a0/m, "this is a no-break space; YAML needs a plain one."],
   [/\r(?!\n)/, "this line ends with a carriage return alone; save the file with LF or CRLF."],
@@ -157,8 +158,8 @@ export function parseSource<T>(file: string, text: string, schema: z.ZodType<T>,
     note: (message) => faults.notes?.add(placed(offsetOf(document, path), `note: ${message}`)),
   });
   const problems = [...document.errors, ...document.warnings];
-  for (const [unseen, message] of UNSEEN) {
-    const at = text.search(unseen);
+  for (const [leftover, message] of LEFTOVERS) {
+    const at = text.search(leftover);
     if (at >= 0 && (problems.length > 0 || text[at] === "\r")) faultAt(at, message);
   }
   faults.throwAny();

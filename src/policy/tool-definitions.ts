@@ -1,6 +1,7 @@
 /** Reads tools as MCP, OpenAI, Anthropic or a framework defines them. What a definition says of itself is unchecked. */
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
+import type { ParseError } from "jsonc-parser";
 import { MayflowError } from "../core/errors.ts";
 import { isRecipientName, isUrlName, wordsOf } from "./argument-names.ts";
 import { isRecord, own } from "./evaluate.ts";
@@ -72,24 +73,35 @@ function definitionOf(key: string | undefined, given: unknown): ToolDefinition {
   return { name, inputSchema: asJsonSchema(input, "input"), outputSchema, annotations: tool.annotations };
 }
 
+/** With comments and trailing commas, as editors save their own settings. */
+async function parseJson(file: string, text: string): Promise<unknown> {
+  const errors: ParseError[] = [];
+  const value = (await import("jsonc-parser")).parse(text, errors, { allowTrailingComma: true });
+  if (!errors[0]) return value;
+  const line = text.slice(0, errors[0].offset).split("\n").length;
+  const why = text.trim() ? "this is not valid JSON" : "the file is empty";
+  throw new MayflowError("unreadable_file", `${file}:${line}: cannot read the tools: ${why}.`);
+}
+
 /** A JSON file, or a module that exports `tools`, which is then run. Either holds a list, or a map by name. */
 export async function readTools(file: string): Promise<ToolDefinition[]> {
   const text = readText(file, "the tools");
-  let at = "it";
+  let at = "loading it failed:";
   try {
-    const saved = /\.[cm]?[jt]s$/.test(file) ? await import(pathToFileURL(resolve(file)).href) : JSON.parse(text);
+    const saved = await (/\.[cm]?[jt]s$/i.test(file)
+      ? import(pathToFileURL(resolve(file)).href)
+      : parseJson(file, text));
     const tools = saved?.tools ?? saved?.result?.tools ?? saved?.default ?? saved;
-    const entries = Array.isArray(tools)
-      ? tools.map((tool) => [undefined, tool] as const)
-      : Object.entries(Object(tools));
+    const entries = Object.entries(Object(tools));
+    at = "it";
     if (entries.length === 0) throw new Error("holds no tools");
     return entries.map(([key, tool], i) => {
       at = `tool ${i + 1}`;
-      return definitionOf(key, tool);
+      return definitionOf(Array.isArray(tools) ? undefined : key, tool);
     });
   } catch (cause) {
-    const why =
-      cause instanceof SyntaxError ? "it is not valid JSON or JavaScript" : `${at} ${(cause as Error).message}`;
+    if (cause instanceof MayflowError) throw cause;
+    const why = `${at} ${(cause as Error).message}`;
     throw new MayflowError("unreadable_file", `${file}:1: cannot read the tools: ${why}.`, { cause });
   }
 }

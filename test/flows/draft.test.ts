@@ -124,3 +124,13 @@ test("the command writes a policy that check accepts, and never overwrites one",
   expect(mayflow(["draft", ...words, "--principal", OUTSIDER]).stderr).toContain("is there already");
   expect(readFileSync(policy, "utf8")).toContain(ME);
 });
+
+test("a list of tools may have comments and trailing commas, and a fault in it has its line", async () => {
+  expect(await readTools(saved("t.json", '// Ours.\n[{ "name": "a" },\n]'))).toMatchObject([{ name: "a" }]);
+  await expect(readTools(saved("t.json", '[\n{ "name": a }]'))).rejects.toThrow("t.json:2: cannot read the tools");
+});
+
+test("recorded runs with no call in them draft no policy", () => {
+  const { status, stderr } = mayflow(["draft", "--traffic", saved("t.jsonl", ""), "--policy", `${scratch()}/p.yaml`]);
+  expect([status, stderr]).toEqual([1, expect.stringContaining("holds no call of a tool")]);
+});

@@ -22,8 +22,11 @@ async function draftOf(options: Options, ask: Questions): Promise<string> {
   const { tools, traffic, servers, principal, colleagues } = options;
   if ([tools, traffic, servers].filter(Boolean).length !== 1)
     throw misuse("Say where to find the tools, with just one of --tools, --traffic and --servers.");
-  if (!servers)
-    return draftForTools(await (tools ? readTools(tools) : toolsInTraffic(traffic as string)), options, ask);
+  if (!servers) {
+    const definitions = await (tools ? readTools(tools) : toolsInTraffic(traffic as string));
+    if (definitions.length === 0) throw misuse(`${traffic} holds no call of a tool, so there is nothing to draft.`);
+    return draftForTools(definitions, options, ask);
+  }
   const { reads, shared, trusted, own, harmless, ownersWord } = options;
   if ([reads, options.public, shared, trusted, own, harmless, ownersWord].some(Boolean))
     throw misuse("With --servers, the only answers that options can give are --principal and --colleagues.");
