@@ -4,7 +4,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { effectsOf } from "../../src/packs/shell/builtin.ts";
-import { leftAfterPush } from "../../src/packs/shell/repository.ts";
+import { leftAfterPush } from "../../src/packs/shell/pushes.ts";
 import { before, inProcess, makeProject, track } from "./fixture.ts";
 
 const FACTS = {

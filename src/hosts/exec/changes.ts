@@ -4,7 +4,7 @@ import { join, relative } from "node:path";
 import { isCredentialFile } from "../../packs/credentials.ts";
 import { entriesUnder, isInside, smallText } from "../../packs/paths.ts";
 import { isClean } from "../hooks/calls.ts";
-import { copiesOfSecrets, setCopiesOfSecrets } from "../hooks/conversations.ts";
+import { copiesOfSecrets } from "../hooks/conversations.ts";
 import type { Confinement } from "./confinement.ts";
 import { changedSince, changedWholes, identityOf, isInert, type Survey, setAside, survey } from "./survey.ts";
 import type { View } from "./view.ts";
@@ -86,14 +86,14 @@ export class Changes {
   async #noteCopies(files: readonly string[], temporary: string): Promise<void> {
     const { conversation } = this.#confinement;
     const copies = files.filter((file) => !this.#view.secrets.includes(file) && this.#holdsSecret(file));
-    const known = await copiesOfSecrets(conversation);
+    const known = (await copiesOfSecrets(conversation).get()) ?? [];
     const all = [
       ...new Set([
         ...known.filter((file) => existsSync(file) && (!files.includes(file) || copies.includes(file))),
         ...copies,
       ]),
     ];
-    if (all.join() !== known.join()) await setCopiesOfSecrets(conversation, all);
+    if (all.join() !== known.join()) await copiesOfSecrets(conversation).set(all, { durable: true });
     for (const file of entriesUnder(temporary, (path, entry) => entry.isFile() && this.#holdsSecret(path)) ?? [])
       rmSync(file);
   }

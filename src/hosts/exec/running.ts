@@ -7,7 +7,7 @@ import { covers } from "../../core/label.ts";
 import { FROM_CONTEXT, type Port, type Principal } from "../../kernel/port.ts";
 import type { CodingFacts } from "../../packs/resolvers/coding-call.ts";
 import { isClean, packCall } from "../hooks/calls.ts";
-import { type Conversation, readSealed, writeSealed } from "../hooks/conversations.ts";
+import { type Conversation, sealedRowOf } from "../hooks/conversations.ts";
 import { folderOf, type RecheckRequest, reachSupervisor, send } from "./channel.ts";
 import { gitFolderOf } from "./worktrees.ts";
 
@@ -88,15 +88,16 @@ export type Earned = CodingFacts & {
   readonly restrictions: number;
 };
 
-const earnedRow = ({ port }: Conversation, command: string): string => `command ${command} of ${port.context}`;
+const earnedRow = ({ port }: Conversation, command: string) =>
+  sealedRowOf<Earned>(port.kernel, `command ${command} of ${port.context}`);
 
 export async function leaveEarned(conversation: Conversation, command: string, facts: CodingFacts): Promise<void> {
   const restrictions = (await conversation.port.turn()).label.restrictions.length;
-  await writeSealed(conversation, earnedRow(conversation, command), { ...facts, restrictions } satisfies Earned);
+  await earnedRow(conversation, command).set({ ...facts, restrictions });
 }
 
 export async function takeEarned(conversation: Conversation, command: string): Promise<Earned | undefined> {
-  const earned = await readSealed<Earned>(conversation, earnedRow(conversation, command));
-  if (earned) await writeSealed(conversation, earnedRow(conversation, command), undefined);
+  const earned = await earnedRow(conversation, command).get();
+  if (earned) await earnedRow(conversation, command).set(undefined);
   return earned;
 }

@@ -110,7 +110,7 @@ export async function viewFor(
       [...[...before.guarded.keys()].filter((path) => !path.includes("/.git/")), ...outside.reads],
       settingOf(kernel, "secrets"),
     ),
-    ...(await copiesOfSecrets(conversation)),
+    ...((await copiesOfSecrets(conversation).get()) ?? []),
   ];
   const shown = [...roots, ...outside.reads];
   const secrets = [...new Set(found.map((path) => realPath(path, "/")))].filter(

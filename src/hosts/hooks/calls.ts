@@ -7,10 +7,10 @@ import type { CodingEnv, CodingFacts } from "../../packs/resolvers/coding-call.t
 import { own } from "../../policy/evaluate.ts";
 import { branchesOf, hidesParts } from "../../policy/rule-shape.ts";
 import type { Contract } from "../../policy/types.ts";
-import { type Conversation, copiesOfSecrets, readRow, writeRow } from "./conversations.ts";
+import { type Conversation, copiesOfSecrets, rowOf } from "./conversations.ts";
 import type { HookEvent, HostCall, Meaning } from "./event.ts";
 
-const unreviewedRow = ({ project }: Conversation): string => `unreviewed code in ${project}`;
+const unreviewedRow = ({ port, project }: Conversation) => rowOf<boolean>(port.kernel, `unreviewed code in ${project}`);
 
 export const isTrusted = ({ trust }: Label): boolean => atLeast(trust, "verified");
 
@@ -34,8 +34,8 @@ export async function packCall(
     conversation: port.conversation,
     offline: false,
     untrusted: !isTrusted((await port.turn()).label),
-    unreviewed: tool === "shell" && (await readRow(port, unreviewedRow(conversation))) === true,
-    secretFiles: await copiesOfSecrets(conversation),
+    unreviewed: tool === "shell" && (await unreviewedRow(conversation).get()) === true,
+    secretFiles: (await copiesOfSecrets(conversation).get()) ?? [],
     ...more,
   };
   return { server, tool, args, env };
@@ -44,14 +44,13 @@ export async function packCall(
 /** Keeps the names of a conversation's sub-agents. A clean conversation may tell any other what it likes. */
 async function withAgents({ port }: Conversation, meaning: Meaning) {
   if (meaning === "inward" || !("startsAgent" in meaning || "toAgent" in meaning)) return meaning;
-  const rowOf = (name: string) => `agent ${name} of ${port.context}`;
+  const agentRow = (name: string) => rowOf<true>(port.kernel, `agent ${name} of ${port.context}`);
   if ("startsAgent" in meaning) {
-    if (meaning.startsAgent) await writeRow(port, rowOf(meaning.startsAgent), true);
+    if (meaning.startsAgent) await agentRow(meaning.startsAgent).set(true);
     return "inward";
   }
   const { label } = await port.turn();
-  const isOwn =
-    /^(main|a([\w-]+-)?[0-9a-f]{16})$/.test(meaning.toAgent) || (await readRow(port, rowOf(meaning.toAgent)));
+  const isOwn = /^(main|a([\w-]+-)?[0-9a-f]{16})$/.test(meaning.toAgent) || (await agentRow(meaning.toAgent).get());
   return isOwn || isClean(label) ? "inward" : meaning.otherwise;
 }
 
@@ -81,12 +80,8 @@ export async function translate(
   if (!packOf(port.kernel)) return { ...asIs, server: "coding" };
   const hosts = sandbox?.(project);
   const confined = conversation.isConfined === true && isConfinable === true;
-  return packCall(conversation, call.tool, call.args, {
-    cwd,
-    confined,
-    offline: hosts !== undefined,
-    hosts: hosts ?? [],
-  });
+  const sandboxed = { confined, offline: hosts !== undefined, hosts: hosts ?? [] };
+  return packCall(conversation, call.tool, call.args, { cwd, ...sandboxed });
 }
 
 /** What a contract may ask that a hook cannot do: it can neither change a call's arguments nor hold back its result. */
@@ -118,7 +113,6 @@ export async function trackCode(conversation: Conversation, pending: TicketFacts
   const facts = factsOf(pending);
   const writes = facts?.writesCode ?? pending.contract.keeps.some(({ kind }) => kind === "file");
   const unreviewed = facts?.runsUnreviewed ? false : writes && (await isUnclean(conversation)) ? true : undefined;
-  const { port } = conversation;
-  if (unreviewed === undefined || unreviewed === (await readRow(port, unreviewedRow(conversation)))) return;
-  await writeRow(port, unreviewedRow(conversation), unreviewed, { durable: true });
+  if (unreviewed === undefined || unreviewed === (await unreviewedRow(conversation).get())) return;
+  await unreviewedRow(conversation).set(unreviewed, { durable: true });
 }

@@ -32,30 +32,28 @@ export interface Conversation extends Pick<HookOptions, "host" | "findServers" |
 /** The rows of calls that have not finished. Each has a time, `at`, since its after-call event may never come. */
 export const AWAITED = "call/";
 
-export function readRow<T>(port: Port, name: string, prefix = ""): Promise<T | undefined> {
-  return port.table<T>("hook/").get(prefix + port.kernel.digest(name));
+/** A row's name may be any text. Only its digest is stored. */
+export function rowOf<T>(kernel: Kernel, name: string, prefix = "") {
+  const [table, key] = [kernel.table<T>("hook/"), prefix + kernel.digest(name)];
+  return {
+    get: () => table.get(key),
+    /** `undefined` deletes the row. */
+    set: (value: T | undefined, { durable = false } = {}) =>
+      table.change(async (rows) => {
+        rows.write(key, value);
+        if (durable) rows.waitForDisk();
+      }),
+  };
 }
 
-/** `undefined` deletes the row. */
-export function writeRow(
-  port: Port,
-  name: string,
-  value: unknown,
-  { durable = false, prefix = "" } = {},
-): Promise<void> {
-  return port.table("hook/").change(async (rows) => {
-    rows.write(prefix + port.kernel.digest(name), value);
-    if (durable) rows.waitForDisk();
-  });
-}
-
-/** For what names files or hosts. Such a row is pruned as calls are. `undefined` deletes it. */
-export const writeSealed = ({ port }: Conversation, name: string, value: unknown): Promise<void> =>
-  writeRow(port, name, value && { sealed: port.kernel.seal(value), at: Date.now() }, { prefix: AWAITED });
-
-export async function readSealed<T>({ port }: Conversation, name: string): Promise<T | undefined> {
-  const row = await readRow<{ sealed: string }>(port, name, AWAITED);
-  return row && port.kernel.unseal<T>(row.sealed);
+/** For what names files or hosts. Such a row is pruned as calls are. */
+export function sealedRowOf<T>(kernel: Kernel, name: string) {
+  const row = rowOf<{ sealed: string; at: number }>(kernel, name, AWAITED);
+  return {
+    get: () => row.get().then((found) => found && kernel.unseal<T>(found.sealed)),
+    set: (value: T | undefined) =>
+      row.set(value === undefined ? undefined : { sealed: kernel.seal(value), at: Date.now() }),
+  };
 }
 
 export async function joinConversation(kernel: Kernel, event: HookEvent, options: HookOptions): Promise<Conversation> {
@@ -68,8 +66,8 @@ export async function joinConversation(kernel: Kernel, event: HookEvent, options
       ...more,
     });
   const port = await start({ prompt: event.kind === "prompt" ? event.words : undefined });
-  const name = `project of ${port.context}`;
-  const known = await readRow<string>(port, name);
+  const row = rowOf<string>(kernel, `project of ${port.context}`);
+  const known = await row.get();
   if (known !== undefined) return { ...options, port, project: known };
 
   // No host names a fork's parent. History that we have not seen may hold anything, and anybody's words.
@@ -77,15 +75,10 @@ export async function joinConversation(kernel: Kernel, event: HookEvent, options
     await start({ messages: [{ author: "earlier-conversation", text: "" }] });
   const folder = realPath(event.cwd, process.cwd());
   const project = repositoryOf(folder) ?? folder;
-  await writeRow(port, name, project);
+  await row.set(project);
   return { ...options, port, project };
 }
 
-const copiesRow = ({ project }: Conversation): string => `copies of secrets in ${project}`;
-
 /** The files in which a confined command has left a secret's value. They count as secrets themselves. */
-export const copiesOfSecrets = async (conversation: Conversation): Promise<string[]> =>
-  (await readRow<string[]>(conversation.port, copiesRow(conversation))) ?? [];
-
-export const setCopiesOfSecrets = (conversation: Conversation, files: readonly string[]): Promise<void> =>
-  writeRow(conversation.port, copiesRow(conversation), files, { durable: true });
+export const copiesOfSecrets = ({ port, project }: Conversation) =>
+  rowOf<readonly string[]>(port.kernel, `copies of secrets in ${project}`);

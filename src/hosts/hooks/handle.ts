@@ -2,12 +2,13 @@
 
 import { type Flow, kernelOf } from "../../api/flow.ts";
 import type { Label } from "../../core/label.ts";
-import { type Call, FROM_CONTEXT, type RequestRow, type Ticket, type TicketFacts } from "../../kernel/port.ts";
+import { type Call, FROM_CONTEXT, type RequestRow, type Ticket } from "../../kernel/port.ts";
 import { UNSAFE_ALREADY_RAN, UNSAFE_actForPeople } from "../../kernel/unsafe.ts";
 import type { CodingFacts } from "../../packs/resolvers/coding-call.ts";
+import { leftAfterPush, newCommitsOf } from "../../packs/shell/pushes.ts";
 import { joinRunning, leaveEarned, recheckRunning } from "../exec/running.ts";
-import { beyondHooks, factsAbout, factsOf, trackCode, translate } from "./calls.ts";
-import { AWAITED, type Conversation, type HookOptions, joinConversation, readRow, writeRow } from "./conversations.ts";
+import { beyondHooks, factsAbout, factsOf, isClean, packCall, trackCode, translate } from "./calls.ts";
+import { AWAITED, type Conversation, type HookOptions, joinConversation, rowOf } from "./conversations.ts";
 import type { HookEvent, Objection } from "./event.ts";
 import { goesToGateway } from "./gateways.ts";
 import { questionFor, refusalFor, remember } from "./questions.ts";
@@ -17,14 +18,13 @@ import { joinUnannounced } from "./unannounced.ts";
 type Event<Kind> = Extract<HookEvent, { kind: Kind }>;
 
 /** A call whose after-call event has work to do: one that was admitted, or one that the host is asking about. */
-type Awaited = { readonly ticket: string } | { readonly request: string; readonly call: string };
+type Awaited = { readonly at: number } & (
+  | { readonly ticket: string | undefined; readonly writes: string | undefined }
+  | { readonly request: string; readonly call: string; readonly offersToEndLabels?: boolean | undefined }
+);
 
-const awaitedRow = ({ port }: Conversation, id: string): string => `call ${id} of ${port.context}`;
-
-const setAwaited = (conversation: Conversation, id: string, awaited: Awaited | undefined): Promise<void> =>
-  writeRow(conversation.port, awaitedRow(conversation, id), awaited && { ...awaited, at: Date.now() }, {
-    prefix: AWAITED,
-  });
+const awaitedRow = ({ port }: Conversation, id: string) =>
+  rowOf<Awaited>(port.kernel, `call ${id} of ${port.context}`, AWAITED);
 
 /** For a call that may now run: notes what it has read, and tells confinement what it may do. */
 async function expect(
@@ -40,18 +40,18 @@ async function expect(
   if (facts.writes.length > 0) await recheckRunning(conversation, facts.chosenInstructions);
 }
 
-async function admitted(
-  conversation: Conversation,
-  pending: TicketFacts,
-  ticket: Ticket,
-  id: string | undefined,
-): Promise<void> {
+/** Leaves what the call's after-call event will need, if anything. */
+async function awaitResult(conversation: Conversation, admitted: Ticket, id: string): Promise<void> {
   const { port } = conversation;
-  await trackCode(conversation, pending);
-  // The pack's labels are all known beforehand, so its results are worth a row only if the policy asks more of them.
+  const pending = port.describe(admitted);
+  const facts = factsOf(pending);
+  // The pack's labels are all known beforehand, so its results are worth a ticket only if the policy asks more of them.
   const { marks, classify, grounds, page } = pending.contract;
-  if (id === undefined || (factsOf(pending) && marks.length === 0 && !classify && !grounds && !page)) return;
-  await setAwaited(conversation, id, { ticket: await port.sealTicket(ticket) });
+  const needsTicket = !facts || marks.length > 0 || classify || grounds || page;
+  const ticket = needsTicket ? await port.sealTicket(admitted) : undefined;
+  const labelsFiles = facts && facts.writes.length > 0 && !isClean((await port.turn()).label);
+  const writes = labelsFiles ? port.kernel.seal(facts.writes) : undefined;
+  if (ticket || writes) await awaitedRow(conversation, id).set({ ticket, writes, at: Date.now() });
 }
 
 async function onCall(conversation: Conversation, event: Omit<Event<"call">, "kind">): Promise<Objection | undefined> {
@@ -73,7 +73,8 @@ async function onCall(conversation: Conversation, event: Omit<Event<"call">, "ki
   if (admission.ok) {
     const pending = port.describe(admission.ticket);
     await expect(conversation, call, factsOf(pending), admission.ticket.decision, before);
-    await admitted(conversation, pending, admission.ticket, event.id);
+    await trackCode(conversation, pending);
+    if (event.id !== undefined) await awaitResult(conversation, admission.ticket, event.id);
     return undefined;
   }
   const { refusal } = admission;
@@ -83,11 +84,13 @@ async function onCall(conversation: Conversation, event: Omit<Event<"call">, "ki
   }
   const people = UNSAFE_actForPeople(port.kernel);
   const { stands, lasts } = await people.view((await people.findRequest(request)) as RequestRow);
-  const reason = await questionFor(conversation, call, refusal, lasts !== "once" || stands.forConversation.length > 0);
+  const facts = await factsAbout(conversation, call);
+  const yesStands = lasts !== "once" || stands.forConversation.length > 0;
+  const reason = await questionFor(conversation, call, facts, refusal, yesStands);
   await port.expectResult(call, refusal.decision);
-  await expect(conversation, call, await factsAbout(conversation, call), refusal.decision, before);
-  const awaited: Awaited = { request, call: port.kernel.seal(call) };
-  if (event.id !== undefined) await setAwaited(conversation, event.id, awaited);
+  await expect(conversation, call, facts, refusal.decision, before);
+  const awaited = { request, call: port.kernel.seal(call), offersToEndLabels: facts?.sharesProject, at: Date.now() };
+  if (event.id !== undefined) await awaitedRow(conversation, event.id).set(awaited);
   return { verdict: "ask", reason };
 }
 
@@ -105,23 +108,29 @@ async function onUnannounced(conversation: Conversation, { call, cwd, outcome }:
 }
 
 async function onResult(conversation: Conversation, event: Event<"result">): Promise<void> {
-  const { port } = conversation;
+  const { port, project } = conversation;
   const { id, outcome } = event;
-  const awaited = await readRow<Awaited>(port, awaitedRow(conversation, id), AWAITED);
+  const awaited = await awaitedRow(conversation, id).get();
   if (!awaited) return onUnannounced(conversation, event);
-  await setAwaited(conversation, id, undefined);
-  if ("ticket" in awaited) {
-    await port.settle(port.unsealTicket(awaited.ticket), outcome);
+  await awaitedRow(conversation, id).set(undefined);
+  if (!("request" in awaited)) {
+    // A person may have ended these files' labels while the call was still to write them.
+    const writes = awaited.writes && port.kernel.unseal(awaited.writes);
+    if (writes) await port.admit(await packCall(conversation, "files", { writes }), UNSAFE_ALREADY_RAN, "unchecked");
+    if (awaited.ticket) await port.settle(port.unsealTicket(awaited.ticket), outcome);
     return;
   }
-  await UNSAFE_actForPeople(port.kernel).approvedAtHost(awaited.request);
+  const people = UNSAFE_actForPeople(port.kernel);
+  await people.approvedAtHost(awaited.request);
   const admission = await port.admit(port.kernel.unseal<Call>(awaited.call), UNSAFE_ALREADY_RAN, "unchecked");
   if (!admission.ok) return;
-  const ran = port.describe(admission.ticket);
-  await trackCode(conversation, ran);
-  // The question said that a yes to this push ends these labels.
-  for (const place of "value" in outcome ? (factsOf(ran)?.pushedPlaces ?? []) : [])
-    await UNSAFE_actForPeople(port.kernel).clearPlace(place, port.principal.id, factsOf(ran)?.sparedPlaces);
+  await trackCode(conversation, port.describe(admission.ticket));
+  const left = awaited.offersToEndLabels && "value" in outcome && leftAfterPush(project);
+  if (left) {
+    const spared = left.map((path) => `file:${path}`);
+    await people.clearPlace(`file:${project}`, port.principal.id, spared);
+    await people.clearPlace(`commits:${newCommitsOf(project)}`, port.principal.id);
+  }
   await port.settle(admission.ticket, outcome);
 }
 

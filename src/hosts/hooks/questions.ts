@@ -6,7 +6,7 @@ import type { Call, Kernel, Refusal } from "../../kernel/port.ts";
 import { isInside } from "../../packs/paths.ts";
 import type { CodingFacts } from "../../packs/resolvers/coding-call.ts";
 import { factsAbout, isClean } from "./calls.ts";
-import { AWAITED, type Conversation, readSealed, writeSealed } from "./conversations.ts";
+import { type Conversation, sealedRowOf } from "./conversations.ts";
 
 /** For each kind of label, the words for the first thing that brought it. */
 type Read = Readonly<Record<string, string>>;
@@ -18,22 +18,14 @@ const RESTRICTED = ["secret", "private", "unsure"];
 const EARLIER = "which an earlier conversation changed";
 const MAX_LISTED = 8;
 
-const readRowOf = (scope: string): string => `reads of ${scope}`;
-const changedRowOf = ({ project }: Conversation): string => `labelled files in ${project}`;
-const wordsKey = (kernel: Kernel, decision: string): string => AWAITED + kernel.digest(`words of ${decision}`);
-
-/** They name files and hosts, so they are sealed, and pruned as calls are. */
-const keepWords = ({ port: { kernel } }: Conversation, decision: string, words: string): Promise<void> =>
-  kernel.table("hook/").put(wordsKey(kernel, decision), { sealed: kernel.seal(words), at: Date.now() });
+const readsRow = ({ port }: Conversation, scope: string) => sealedRowOf<Read>(port.kernel, `reads of ${scope}`);
+const changedRow = ({ port, project }: Conversation) =>
+  sealedRowOf<string[]>(port.kernel, `labelled files in ${project}`);
+const wordsRow = (kernel: Kernel, decision: string) => sealedRowOf<string>(kernel, `words of ${decision}`);
 
 /** For `status` and `why`: what a decision read, or what it asked. */
-export async function wordsOf(kernel: Kernel, decision: string): Promise<string | undefined> {
-  const row = await kernel.table<{ sealed: string }>("hook/").get(wordsKey(kernel, decision));
-  return row && kernel.unseal<string>(row.sealed);
-}
-
-const readSoFar = async (conversation: Conversation, scope: string): Promise<Read> =>
-  (await readSealed<Read>(conversation, readRowOf(scope))) ?? {};
+export const wordsOf = (kernel: Kernel, decision: string): Promise<string | undefined> =>
+  wordsRow(kernel, decision).get();
 
 /** Notes what a call has brought, if it raised the conversation's label from `before`. */
 export async function remember(
@@ -47,10 +39,8 @@ export async function remember(
   if (isClean(label)) return;
   const changed = facts.writes.filter((path) => isInside(path, conversation.project));
   if (changed.length > 0) {
-    const latest = [
-      ...new Set([...changed, ...((await readSealed<string[]>(conversation, changedRowOf(conversation))) ?? [])]),
-    ];
-    await writeSealed(conversation, changedRowOf(conversation), latest.slice(0, MAX_LISTED));
+    const latest = new Set([...changed, ...((await changedRow(conversation).get()) ?? [])]);
+    await changedRow(conversation).set([...latest].slice(0, MAX_LISTED));
   }
   if (covers(before, label)) return;
   const where =
@@ -59,8 +49,9 @@ export async function remember(
       : "the project's files";
   const earlier = `${where}, ${EARLIER}`;
   const brings = Object.keys(facts.brings).length > 0 ? facts.brings : { earlier };
-  await writeSealed(conversation, readRowOf(scope), { ...brings, ...(await readSoFar(conversation, scope)) });
-  await keepWords(conversation, decision, `You read ${Object.values(brings).join(" and ")}.`);
+  const reads = readsRow(conversation, scope);
+  await reads.set({ ...brings, ...(await reads.get()) });
+  await wordsRow(port.kernel, decision).set(`You read ${Object.values(brings).join(" and ")}.`);
 }
 
 function listed(all: readonly string[]): string {
@@ -70,10 +61,14 @@ function listed(all: readonly string[]): string {
 }
 
 /** Nothing unless the coding pack can say what the call does. */
-async function sentencesFor(conversation: Conversation, call: Call, refusal: Refusal): Promise<string | undefined> {
-  const facts = refusal.verdict === "ask" ? await factsAbout(conversation, call) : undefined;
+async function sentencesFor(
+  conversation: Conversation,
+  call: Call,
+  facts: CodingFacts | undefined,
+  refusal: Refusal,
+): Promise<string | undefined> {
   if (!facts || facts.does.length === 0) return undefined;
-  const read = await readSoFar(conversation, (await conversation.port.turn()).scope);
+  const read = (await readsRow(conversation, (await conversation.port.turn()).scope).get()) ?? {};
   const failed = (check: string) => refusal.failures.some((failure) => failure.check === check);
   const [isSteered, isRestricted] = [failed("destination") || failed("conditions"), failed("readers")];
   const firstOf = (from: Read, kinds: readonly string[]) => kinds.find((kind) => from[kind]);
@@ -98,7 +93,7 @@ async function sentencesFor(conversation: Conversation, call: Call, refusal: Ref
       ? ['Once you have looked those changes over, "mayflow reset --place ." ends their label.']
       : []),
   ].join(" ");
-  await keepWords(conversation, refusal.decision, visibleLine(sentences));
+  await wordsRow(conversation.port.kernel, refusal.decision).set(visibleLine(sentences));
   return visibleLine(sentences);
 }
 
@@ -106,19 +101,19 @@ async function sentencesFor(conversation: Conversation, call: Call, refusal: Ref
 export async function questionFor(
   conversation: Conversation,
   call: Call,
+  facts: CodingFacts | undefined,
   refusal: Refusal,
   stands: boolean,
 ): Promise<string> {
   const said =
-    (await sentencesFor(conversation, call, refusal)) ?? refusal.failures.map(({ text }) => `${text}.`).join(" ");
+    (await sentencesFor(conversation, call, facts, refusal)) ??
+    refusal.failures.map(({ text }) => `${text}.`).join(" ");
   const term = stands ? " A yes also covers the same places for the rest of this conversation." : "";
-  const ends = (await factsAbout(conversation, call))?.sharesProject
-    ? " Once all is committed and pushed, a yes also ends the labels on the project's files."
+  const ends = facts?.sharesProject
+    ? " Once all is committed and pushed, a yes also ends the labels on the project's files and history."
     : "";
   // Another conversation chose these names, so they are for the person alone.
-  const changed = said.includes(EARLIER)
-    ? await readSealed<string[]>(conversation, changedRowOf(conversation))
-    : undefined;
+  const changed = said.includes(EARLIER) ? await changedRow(conversation).get() : undefined;
   const names = changed
     ? visibleLine(` The latest are in ${listed(changed.map((path) => relative(conversation.project, path)))}.`)
     : "";
@@ -129,7 +124,8 @@ export async function questionFor(
 export async function refusalFor(conversation: Conversation, call: Call, refusal: Refusal): Promise<string> {
   const { state } = conversation.port.kernel.files;
   const command = state === undefined ? "mayflow approvals" : `mayflow approvals --state ${JSON.stringify(state)}`;
-  const said = await sentencesFor(conversation, call, refusal);
+  const facts = refusal.verdict === "ask" ? await factsAbout(conversation, call) : undefined;
+  const said = await sentencesFor(conversation, call, facts, refusal);
   if (!refusal.request) return refusal.message;
   const text = said
     ? `mayflow: ${said} It needs approval (request ${refusal.request}). Tell the person, and try again once they have answered.`

@@ -5,7 +5,7 @@ import { UNSAFE_ALREADY_RAN } from "../../kernel/unsafe.ts";
 import { importedInstructions } from "../../packs/loaded-files.ts";
 import { realPath } from "../../packs/paths.ts";
 import { packCall, packOf } from "./calls.ts";
-import { type Conversation, readRow, writeRow } from "./conversations.ts";
+import { type Conversation, rowOf } from "./conversations.ts";
 import type { HookEvent } from "./event.ts";
 
 /** Unescaped, so it is a part of the transcript's own structure, and no message can hold it. */
@@ -13,8 +13,8 @@ const SEARCH = '"type":"web_search_call"';
 
 /** Calls `join` if a transcript has come to show a search that the provider ran. Each part of it is read once. */
 async function findSearch({ port }: Conversation, file: string, join: () => Promise<unknown>): Promise<void> {
-  const row = `read of ${file} in ${port.context}`;
-  const start = (await readRow<number>(port, row)) ?? 0;
+  const row = rowOf<number>(port.kernel, `read of ${file} in ${port.context}`);
+  const start = (await row.get()) ?? 0;
   const [fd, chunk] = [openSync(file, "r"), Buffer.allocUnsafe(1 << 20)];
   let [at, isFound] = [start, false];
   for (let length = chunk.length; length === chunk.length && !isFound; at += Math.max(0, length - SEARCH.length + 1)) {
@@ -24,7 +24,7 @@ async function findSearch({ port }: Conversation, file: string, join: () => Prom
   closeSync(fd);
   // The place moves past a search only once its label has joined.
   if (isFound) await join();
-  if (at !== start) await writeRow(port, row, at);
+  if (at !== start) await row.set(at);
 }
 
 /** A file brings only the label that an earlier conversation left on it. */

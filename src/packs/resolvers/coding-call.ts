@@ -7,7 +7,6 @@ import { texts } from "../settings.ts";
 import { effectsOf } from "../shell/builtin.ts";
 import type { Effects } from "../shell/effects.ts";
 import { actualEffects, type Call, type CodingEnv, only, recipientsOf, shown } from "../shell/recipients.ts";
-import { leftAfterPush, unpushedWork } from "../shell/repository.ts";
 
 export type { CodingEnv };
 
@@ -40,7 +39,6 @@ function describe(call: Call, said: Effects, effects: Effects, env: CodingEnv, c
   ]);
   const pushes = effects.brokered.some(([program, action]) => program === "git" && action === "push");
   const sharesProject = pushes && effects.places.has("project's remote") && !effects.places.has("web");
-  const unpushed = sharesProject ? leftAfterPush(env.project) : undefined;
   const holdsSecret = call.tool === "connect" && (call.args.holds?.length ?? 0) > 0;
   const hosts = [...new Set([...to.pages, ...targets].flatMap((url) => URL.parse(url)?.hostname || []))];
   const named = (path: string) => (isInside(path, env.project) ? relative(env.project, path) : path);
@@ -57,9 +55,6 @@ function describe(call: Call, said: Effects, effects: Effects, env: CodingEnv, c
     commits: [...effects.commits],
     pushes: [...effects.pushes],
     sharesProject,
-    // A person who lets all of the project's work go to its remote may end the labels that earlier writes left on it.
-    pushedPlaces: unpushed ? [`file:${env.project}`, `commits:${unpushedWork(env.project)}`] : [],
-    sparedPlaces: unpushed?.map((path) => `file:${path}`),
     takes: [
       "project",
       ...takes.keys(),

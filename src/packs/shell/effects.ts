@@ -4,6 +4,7 @@ import { basename, isAbsolute, relative, resolve } from "node:path";
 import { isCredentialFile, isKeptOutOfGit } from "../credentials.ts";
 import { classifyPath, isFolder, isInside, realPath } from "../paths.ts";
 import { isGuardName, isSecretName } from "../well-known.ts";
+import { unpushedWork } from "./pushes.ts";
 import { isKnown } from "./unknown.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -149,6 +150,10 @@ export class Effects {
     const real = this.alter(path, cwd);
     const { own, project, home } = this.workspace;
     this.guard ||= real !== undefined && [...own, project, home].some((each) => isInside(each, real));
+  }
+
+  push(cwd: string): void {
+    for (const name of unpushedWork(cwd)) this.pushes.add(name);
   }
 
   sendTo(target: string): void {

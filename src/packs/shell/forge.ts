@@ -2,7 +2,7 @@
 import { botCommands } from "../forge-text.ts";
 import { isClosedFilter } from "./files.ts";
 import { clone, track } from "./git.ts";
-import { isOwnRepository, originOf, repositoryName, unpushedWork } from "./repository.ts";
+import { isOwnRepository, originOf, repositoryName } from "./repository.ts";
 import { isKnown } from "./unknown.ts";
 import { type Given, type Invocation, lookUp, outputOf, type Rule, type Table, UNPIPED, words } from "./usage.ts";
 
@@ -116,7 +116,7 @@ const SUBCOMMANDS: Table = {
     `-R= --repo= ${TEXTS} [df] --draft --fill --edit-last -B= --base= -H= --head= -l= --label= --add-label= --remove-label=
     -a= --assignee= --add-assignee= -r= --reviewer= --add-reviewer= -m= --milestone= text`,
     (call, given) => {
-      if (given.has("-f --fill")) call.effects.pushes.add(unpushedWork(call.cwd));
+      if (given.has("-f --fill")) call.effects.push(call.cwd);
       talk(call, othersIn(call, namedIn(given)), given.values("-b --body -t --title"));
     },
   ],

@@ -3,7 +3,8 @@ import { existsSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { holdsToken } from "../credentials.ts";
 import { classifyPath, list, realPath } from "../paths.ts";
-import { askGit, gitFiles, historyOf, isOwnRepository, pathsIn, repositoryOf, unpushedWork } from "./repository.ts";
+import { newCommitsOf } from "./pushes.ts";
+import { askGit, gitFiles, historyOf, isOwnRepository, pathsIn, repositoryOf } from "./repository.ts";
 import { readTree } from "./search.ts";
 import { isKnown, REVISION, UNKNOWN } from "./unknown.ts";
 import { type Given, type Invocation, lookUp, outputOf, type Rule, type Table } from "./usage.ts";
@@ -16,7 +17,7 @@ const configure = (call: Invocation): void => void call.effects.write(settingsOf
 /** Git notes there which branch follows which. */
 export const track = (call: Invocation): void => void call.effects.touches.add(settingsOf(call));
 
-const commits = ({ cwd, effects }: Invocation): void => void effects.commits.add(unpushedWork(cwd));
+const commits = ({ cwd, effects }: Invocation): void => void effects.commits.add(newCommitsOf(cwd));
 /** The address of a remote may hold a password. */
 const showsSettings = (call: Invocation): void =>
   void (call.effects.isSecret(settingsOf(call)) && call.effects.take("secret", settingsOf(call)));
@@ -109,7 +110,7 @@ function isOwnRemote(call: Invocation, remote = "origin"): boolean {
 
 const push: Rule = (call, { operands: [remote, ...refs], has }) => {
   if (isOwnRemote(call, remote)) call.effects.places.add("project's remote");
-  call.effects.pushes.add(unpushedWork(call.cwd));
+  call.effects.push(call.cwd);
   // A pushed tag is how many projects publish.
   const forces = has("-f -d --force --force-with-lease --delete --tags --follow-tags");
   if (forces || refs.some((ref) => /^[+:]|refs\/tags\/|^v?\d+\.\d+/.test(ref))) destroys(call);
@@ -203,6 +204,9 @@ const SUBCOMMANDS: Table = {
     "[anqs] -m= -F=read --message= --author= --fixup= --all --amend --no-edit --no-verify --allow-empty text...",
     (call, { operands, has }) => {
       if (has("-a --all") || operands.length > 0) stage(call, [], operands);
+      // They may have been staged before the last push, which has then ended the label that staging left.
+      const staged = askGit(call.cwd, ["diff", "--cached", "--name-only", "--no-relative", "--no-renames", "-z"]);
+      for (const file of pathsIn(staged, rootOf(call)) ?? []) call.effects.reads.add(file);
       commits(call);
       runsHooks(call);
     },

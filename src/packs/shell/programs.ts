@@ -8,7 +8,6 @@ import { FORGE_PROGRAMS } from "./forge.ts";
 import { GIT_PROGRAMS } from "./git.ts";
 import { NETWORK_PROGRAMS } from "./network.ts";
 import { PACKAGE_PROGRAMS, projectJob } from "./packages.ts";
-import { unpushedWork } from "./repository.ts";
 import { isKnown, UNKNOWN } from "./unknown.ts";
 import { type Invocation, lookUp, type Rule, type Stream, type Table, UNPIPED } from "./usage.ts";
 
@@ -128,7 +127,7 @@ function runUnknown({ name, args, cwd, effects, input }: Invocation, program: st
   }
   effects.mention([name, ...args, input.text ?? ""].join(" "), cwd);
   if (isKnown(cwd) && !effects.workspace.isTemporary(cwd)) effects.locate(cwd);
-  if (args.includes("push")) effects.pushes.add(unpushedWork(cwd));
+  if (args.includes("push")) effects.push(cwd);
   if (ASKS_OTHER_MACHINES.test(program) || args.includes("clone"))
     effects.receives.set("stranger", `the answer to ${program}`);
   if (/^(gh|glab)$/.test(program)) effects.receives.set("private", `the answer to ${program}`);

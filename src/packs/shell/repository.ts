@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { inertEnvironment, LIST_FILTERS } from "../inert-git.ts";
-import { entriesUnder, realPath, smallText } from "../paths.ts";
+import { realPath, smallText } from "../paths.ts";
 import { isKnown } from "./unknown.ts";
 
 /** The top of the work tree that holds a folder. */
@@ -64,18 +64,6 @@ export const pathsIn = (listed: string | undefined, folder: string): string[] | 
 export const gitFiles = (folder: string, args: readonly string[], project?: string): string[] | undefined =>
   pathsIn(askGit(folder, ["ls-files", "-z", ...args], project), folder);
 
-/** What git ignores, which is all that a push has left behind. Nothing if there is a change, a stash or a commit besides. */
-export function leftAfterPush(root: string): string[] | undefined {
-  const status = askGit(
-    root,
-    ["status", "--porcelain", "--untracked-files=normal", "--branch", "--ignore-submodules=all"],
-    root,
-  );
-  const hasStash = askGit(root, ["for-each-ref", "refs/stash"]) !== "";
-  if (hasStash || !/^## [^[\n]*\n$/.test(status ?? "")) return undefined;
-  return gitFiles(root, ["--others", "--ignored", "--exclude-standard", "--directory"]);
-}
-
 /** The ignored files of each folder, kept until the analysis at hand yields. */
 const ignored = new Map<string, Set<string>>();
 
@@ -86,19 +74,4 @@ export function isIgnored(file: string): boolean {
   if (!ignored.has(folder))
     ignored.set(folder, new Set(gitFiles(folder, ["--others", "--ignored", "--exclude-standard", "--", ":(glob)*"])));
   return ignored.get(folder)?.has(file) === true;
-}
-
-/**
- * A name for the commits that a repository has not pushed yet. It changes with each push, which either passed the
- * check of those commits' label or was a person's own, so that one labelled commit does not weigh on all later ones.
- */
-export function unpushedWork(folder: string): string {
-  if (!isKnown(folder)) return "unknown";
-  const history = historyOf(realPath(folder, "/")) ?? join(folder, ".git");
-  const logs = entriesUnder(join(history, "logs", "refs", "remotes")) ?? [];
-  const lines = logs.flatMap((log) => smallText(log)?.split("\n") ?? []);
-  const pushed = lines
-    .filter((line) => line.endsWith("\tupdate by push"))
-    .map((line) => Number(line.split(" ").at(-4)));
-  return `${encodeURIComponent(dirname(history))} since ${pushed.reduce((a, b) => Math.max(a, b), 0)}`;
 }
