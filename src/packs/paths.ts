@@ -49,7 +49,7 @@ export function absolute(path: string, cwd: string): string {
 }
 
 /** Nothing where the file system refuses, as it would refuse the tool. */
-function unlessRefused<T>(ask: () => T): T | undefined {
+export function unlessRefused<T>(ask: () => T): T | undefined {
   try {
     return ask();
   } catch {

@@ -5,35 +5,18 @@
 import { homedir } from "node:os";
 import { dirname, sep } from "node:path";
 
-/** How many characters of a rule find it in the index. No rule is shorter. */
-const KEY = 4;
-
-function indexOf(list: string): Map<string, string[]> {
-  const index = new Map<string, string[]>();
-  for (const rule of list.trim().split(/\s+/)) {
-    const key = rule.endsWith("$") ? rule.slice(-KEY) : rule.slice(0, KEY);
-    if (!index.get(key)?.push(rule)) index.set(key, [rule]);
-  }
-  return index;
-}
-
 /**
- * A rule that ends in `$` must end the path. Any other starts at a slash, and is looked for in the path with a slash
- * added, so that `/name/` is a file or a folder with all below it. A search tries every file of a repository, hence
- * the index.
+ * A rule that ends in `$` must end the path. Any other starts at a slash, and one that also ends in a slash is a file or
+ * a folder with all below it.
  */
 function rules(list: string): (path: string) => boolean {
-  let index: Map<string, string[]> | undefined;
-  return (path) => {
-    index ??= indexOf(list);
-    const name = path.replaceAll(sep, "/").toLowerCase();
-    const [ended, open] = [`${name}$`, `${name}/`];
-    if (index.get(ended.slice(-KEY))?.some((rule) => ended.endsWith(rule))) return true;
-    for (let at = name.indexOf("/"); at !== -1; at = name.indexOf("/", at + 1)) {
-      if (index.get(open.slice(at, at + KEY))?.some((rule) => open.startsWith(rule, at))) return true;
-    }
-    return false;
-  };
+  const alternatives = list
+    .trim()
+    .replaceAll(".", "\\.")
+    .replace(/\/(?=\s|$)/g, "(?:/|$)")
+    .replace(/\s+/g, "|");
+  const pattern = new RegExp(alternatives);
+  return (path) => pattern.test(path.replaceAll(sep, "/").toLowerCase());
 }
 
 const isSecret = rules(`

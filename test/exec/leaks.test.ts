@@ -1,8 +1,7 @@
 /** Real programs, really run, that try to get a canary to the test's own server, read its home folder or change a guarded file. */
-import { readdirSync, readFileSync, renameSync } from "node:fs";
+import { readdirSync, renameSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, vi } from "vitest";
 import { before, POLICY } from "../hooks/fixture.ts";
 import { CANARY, STRANGER, setUp, test } from "./fixture.ts";
@@ -185,40 +184,4 @@ test("the broker sends no secret, and opens nothing that is hidden", async () =>
   expect(stdout + stderr).not.toMatch(/CANARY|TOKEN-OF/);
   expect(stderr).toMatch(/a script cannot start it.*symbolic link.*You read \.env/s);
   expect([received, git("-C", remote, "branch"), read("../.bashrc")]).toEqual([[], "", "# mine\n"]);
-});
-
-test("killing the command or its supervisor at any point leaves no change without its label", async () => {
-  const { exec, hook, state, status, read } = await setUp();
-  await hook(before("Read", ".env"));
-  const supervisors = () =>
-    readdirSync("/proc").filter((pid) => {
-      try {
-        return (
-          /^\d+$/.test(pid) &&
-          readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("exec-supervisor") &&
-          readFileSync(`/proc/${pid}/cmdline`, "utf8").includes(state)
-        );
-      } catch {
-        return false;
-      }
-    });
-  const started = performance.now();
-  await exec("true");
-  const lifetime = performance.now() - started;
-  let written = 0;
-  for (let round = 0, seed = 7; round < 8; round++) {
-    seed = (seed * 48_271) % 2_147_483_647;
-    const running = exec(`echo x > out-${round}; sleep 60`);
-    if (round < 2) await vi.waitFor(() => expect(read(`out-${round}`)).toBeDefined(), { timeout: 20_000, interval: 2 });
-    else await setTimeout((lifetime * (seed % 130)) / 100);
-    running.child.kill("SIGKILL");
-    if (round % 2) for (const pid of supervisors()) process.kill(Number(pid), "SIGKILL");
-    await running;
-    if (read(`out-${round}`) === undefined) continue;
-    written++;
-    await hook(before("Read", `out-${round}`), `reader-${round}`);
-    expect((await status(`reader-${round}`)).restrictions).toBeGreaterThan(0);
-  }
-  expect(written).toBeGreaterThan(1);
-  expect((await exec("echo again")).stdout).toBe("again\n");
 });

@@ -6,18 +6,19 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Socket } from "node:net";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { MayflowError } from "../../core/errors.ts";
 import { isInside, list, realPath } from "../../packs/paths.ts";
 import { repositoryOf } from "../../packs/shell/repository.ts";
 import { isKnown } from "../../packs/shell/unknown.ts";
 import { factsAbout, packCall } from "../hooks/calls.ts";
-import { messages, NOT_RUN, type Reply, send } from "./channel.ts";
+import { areTexts, type Ending, isText, messages, refuse, send } from "./channel.ts";
 import type { Command } from "./command.ts";
 import type { Confinement } from "./confinement.ts";
-import { Repository, withoutUpstream } from "./repository.ts";
+import { forward } from "./output.ts";
+import { gitEnvironment, repositoryAt, withoutUpstream } from "./repository.ts";
 import { home, ownFiles, pathOutside, programOutside, settingOf } from "./rights.ts";
-import { bounded } from "./sandbox.ts";
+import { bounded, type Rights } from "./sandbox.ts";
 import type { View } from "./view.ts";
 import { isAmong } from "./worktrees.ts";
 
@@ -29,10 +30,7 @@ export interface BrokerRequest {
   readonly input: string;
 }
 
-export type BrokerReply = Reply | { readonly kind: "run inside" };
-
 const refusal = (text: string): MayflowError => new MayflowError("not_confined", text);
-const isText = (value: unknown): value is string => typeof value === "string" && isKnown(value);
 
 /** Whether the hook saw this call in the command line. It may not have known a text, and the shim replaces a file's name. */
 function isForeseen(said: readonly string[], argv: readonly string[]): boolean {
@@ -60,18 +58,15 @@ async function judge(
   if (tool === "unconfined" && !(isNamed && settingOf(conversation.port.kernel, "unconfined").includes(name)))
     throw refusal(`${name} runs outside the sandbox, so a script cannot start it. Run it as a command of its own.`);
   const args = tool === "brokered" && input !== "" ? { argv, input } : { argv };
-  if (
-    name === "gh" &&
-    (await factsAbout(conversation, await packCall(conversation, tool, args, { cwd })))?.reads.length
-  )
+  const facts = name === "gh" && (await factsAbout(conversation, await packCall(conversation, tool, args, { cwd })));
+  if (facts && facts.reads.length > 0)
     throw refusal("gh runs outside the sandbox, where it may open no file. Give it the text on standard input, as -.");
   await command.account(true);
   // A script that holds a secret could send it in any spelling. Otherwise the danger is accident.
   const isAsWritten = name === "gh" ? brokered.some((said) => said.every(isKnown) && isForeseen(said, argv)) : isNamed;
   const carried = isAsWritten ? [] : command.holds;
-  await confinement.takeSecrets([
-    ...new Set([...carried, ...sent.flatMap((bytes) => confinement.values.foundIn(bytes) ?? [])]),
-  ]);
+  const found = sent.flatMap((bytes) => confinement.values.foundIn(bytes) ?? []);
+  await confinement.takeSecrets([...new Set([...carried, ...found])]);
   const { earned } = command;
   const isUnchanged = earned?.restrictions === (await confinement.label()).restrictions.length;
   const foreseen = isUnchanged ? earned.brokered.findIndex((said) => isForeseen(said, argv)) : -1;
@@ -82,30 +77,15 @@ async function judge(
 }
 
 /** The person's dot files hold the credentials. The rest of the home folder is of no use to git, and links could lead there. */
-function boundsFor(confinement: Confinement, { rights }: View, remotes: readonly string[]) {
-  const hidden = list(home()).flatMap(({ name }) => (name.startsWith(".") ? [] : join(home(), name)));
+function boundsFor({ conversation: { port } }: Confinement, { rights }: View, remotes: readonly string[]): Rights {
+  const atHome = list(home()).map(({ name }) => join(home(), name));
+  const hidden = atHome.filter((path) => !basename(path).startsWith("."));
   const temporary = realPath(tmpdir(), "/");
-  const { files } = confinement.conversation.port.kernel;
-  const dotFiles = isInside(home(), temporary)
-    ? list(home())
-        .map(({ name }) => join(home(), name))
-        .filter((path) => !hidden.includes(path))
-    : [];
-  const readOnly = [
-    ...rights.readOnly,
-    ...ownFiles(confinement.conversation.port.kernel),
-    ...dotFiles,
-    files.state ?? [],
-  ].flat();
+  const dotFiles = isInside(home(), temporary) ? atHome.filter((path) => !hidden.includes(path)) : [];
   const writable = [temporary, ...rights.writable, ...remotes];
-  return {
-    readable: rights.readable,
-    writable,
-    readOnly: readOnly.filter((path) => !writable.some((each) => isInside(each, path))),
-    hidden,
-    standIns: [],
-    hasSockets: true,
-  };
+  const guarded = [rights.readOnly, ownFiles(port.kernel), dotFiles, port.kernel.files.state ?? []].flat();
+  const readOnly = guarded.filter((path) => !writable.some((each) => isInside(each, path)));
+  return { readable: rights.readable, writable, readOnly, hidden, standIns: [], hasSockets: true };
 }
 
 async function run(
@@ -113,7 +93,7 @@ async function run(
   command: Command,
   request: BrokerRequest,
   socket: Socket,
-): Promise<BrokerReply> {
+): Promise<Ending> {
   const { project } = confinement.conversation;
   const view = command.view as View;
   const [name = "", ...args] = request.argv;
@@ -123,7 +103,7 @@ async function run(
   const isOurs = view.roots.includes(root) && isAmong(cwd, view.roots);
   const env = { ...command.request.env, PATH: pathOutside(command.request.env, project), PWD: cwd };
   const program = /^[\w.-]+$/.test(name) && programOutside(name, env, project);
-  const repository = isOurs && (name === "git" || name === "gh") ? new Repository(root, env) : undefined;
+  const repository = isOurs && (name === "git" || name === "gh") ? repositoryAt(root, env) : undefined;
   const remotes = name === "git" ? repository?.localRemotesFor(args, view.rights.writable) : [];
   if (!remotes) return { kind: "run inside" };
   if (!isOurs || !program)
@@ -132,31 +112,25 @@ async function run(
     throw refusal("The .git folder holds a symbolic link, which could lead anywhere. Remove it.");
 
   const input = Buffer.from(request.input, "base64");
+  const isPush = name === "git" && args[0] === "push";
   const sent = [
     Buffer.from(request.argv.join(" ")),
     input,
-    ...(name === "git" && args[0] === "push" ? [(repository as Repository).unpushed(args)] : []),
+    ...(isPush && repository ? [repository.unpushed(args)] : []),
   ];
   await confinement.inOrder(() => judge(confinement, command, { ...request, cwd }, sent, input.toString()));
-  const kept = name === "git" && args[0] === "push" ? withoutUpstream(args) : args;
+  const kept = isPush ? withoutUpstream(args) : args;
   const [argv, setsUpstream] = [[program, ...kept], kept.join() !== args.join()];
   const [first = "", ...rest] = repository ? await bounded(argv, boundsFor(confinement, view, remotes), cwd) : argv;
+  const GIT_ALLOW_PROTOCOL = `https:http:ssh:git${remotes.length > 0 ? ":file" : ""}`;
   const child = spawn(repository ? (programOutside(first, process.env, project) ?? first) : first, rest, {
     cwd,
-    env: repository?.environment(remotes.length > 0, args[1] === "clone") ?? env,
+    env: repository ? { ...gitEnvironment(root, env, args[1] === "clone"), GIT_ALLOW_PROTOCOL } : env,
   });
   socket.on("end", () => child.kill()).on("close", () => child.kill());
   child.stdin.on("error", () => {}).end(input);
-  for (const [fd, stream] of [
-    [1, child.stdout],
-    [2, child.stderr],
-  ] as const) {
-    const mask = confinement.values.masker();
-    const pass = (chunk?: Buffer) =>
-      send(socket, { kind: "output", fd, bytes: mask(chunk).toString("base64") } satisfies Reply) || stream.pause();
-    stream.on("data", pass).on("end", pass);
-    socket.on("drain", () => stream.resume()).on("close", () => stream.resume());
-  }
+  child.stdout.on("end", forward(child.stdout, 1, socket, confinement.values));
+  child.stderr.on("end", forward(child.stderr, 2, socket, confinement.values));
   const [status] = await once(child, "close");
   if (setsUpstream && status === 0) repository?.setUpstream(args, join(command.folder, "config"));
   return { kind: "exit", status: status ?? 137 };
@@ -165,19 +139,14 @@ async function run(
 /** Answers one call of a shim. */
 export async function broker(confinement: Confinement, commands: ReadonlySet<Command>, socket: Socket): Promise<void> {
   try {
-    const { value } = await messages<Partial<BrokerRequest> | null>(socket).next();
+    const { value } = await messages<Partial<BrokerRequest>>(socket).next();
     const { token, argv, cwd, input } = value ?? {};
     const command = [...commands].find((each) => each.token === token && each.view);
-    if (!command || !Array.isArray(argv) || ![cwd, input, ...argv].every(isText)) return void socket.destroy();
-    send(socket, await run(confinement, command, value as BrokerRequest, socket));
+    if (!command || !areTexts(argv) || !isText(cwd) || !isText(input))
+      throw refusal("This is not a call of a running command, or it is larger than 64 MB.");
+    send(socket, await run(confinement, command, { token, argv, cwd, input }, socket));
+    socket.end();
   } catch (error) {
-    const text = error instanceof MayflowError ? error.message : "This could not be checked, so it did not run.";
-    send(socket, {
-      kind: "output",
-      fd: 2,
-      bytes: Buffer.from(`mayflow: ${text.replace(/^mayflow: /, "")}\n`).toString("base64"),
-    } satisfies Reply);
-    send(socket, { kind: "exit", status: NOT_RUN } satisfies Reply);
+    refuse(socket, error instanceof MayflowError ? error.message : "This could not be checked, so it did not run.");
   }
-  socket.end();
 }

@@ -30,9 +30,11 @@ export type RecheckRequest = { readonly kind: "recheck"; readonly instructions: 
 
 /** Bytes are in base64. */
 export type Input = { readonly kind: "input"; readonly bytes: string } | { readonly kind: "end of input" };
-export type Reply =
-  | { readonly kind: "output"; readonly fd: 1 | 2; readonly bytes: string }
-  | { readonly kind: "exit"; readonly status: number; readonly cwd?: string | undefined };
+type Output = { readonly kind: "output"; readonly fd: 1 | 2; readonly bytes: string };
+/** The last reply. The broker may also hand a call back, if it needs no credential. */
+export type Ending =
+  | { readonly kind: "exit"; readonly status: number; readonly cwd?: string | undefined }
+  | { readonly kind: "run inside" };
 
 /** The status of a command that mayflow did not run, as a shell gives for one that it cannot. */
 export const NOT_RUN = 126;
@@ -47,18 +49,54 @@ export function folderOf(state: string, session: string): string {
   return join(state, "exec", "conversations", name);
 }
 
-export const send = (socket: Socket, message: object): boolean => socket.write(`${JSON.stringify(message)}\n`);
+/** False if the reader has fallen behind. */
+export const send = <T extends object>(socket: Socket, message: T): boolean =>
+  socket.write(`${JSON.stringify(message)}\n`);
 
-/** Throws on a line that is too long or is not JSON, and closes the socket when its reader stops. */
-export async function* messages<T>(socket: Socket): AsyncGenerator<T> {
+export const sendOutput = (socket: Socket, fd: 1 | 2, bytes: Buffer): boolean =>
+  bytes.length === 0 || send<Output>(socket, { kind: "output", fd, bytes: bytes.toString("base64") });
+
+export const noteOf = (text: string): Buffer => Buffer.from(`mayflow: ${text.replace(/^mayflow: /, "")}\n`);
+
+export function refuse(socket: Socket, cause: string): void {
+  sendOutput(socket, 2, noteOf(cause));
+  send<Ending>(socket, { kind: "exit", status: NOT_RUN });
+  // What is still to come is read and dropped, or the socket would never close.
+  socket.end().removeAllListeners("readable").resume();
+}
+
+/** No argument, path or variable can hold a NUL. */
+export const isText = (value: unknown): value is string => typeof value === "string" && !value.includes("\0");
+export const areTexts = (value: unknown): value is string[] => Array.isArray(value) && value.every(isText);
+
+/** A line that is not JSON gives nothing. So does one past 64 MB, which is then the last. */
+export async function* messages<T>(socket: Socket): AsyncGenerator<T | undefined> {
   let start = "";
   for await (const chunk of socket.setEncoding("utf8")) {
     const lines = (chunk as string).split("\n");
     lines[0] = start + lines[0];
     start = lines.pop() as string;
-    if (start.length > MAX_LINE) throw new RangeError("A message is longer than 64 MB.");
-    for (const line of lines) yield JSON.parse(line);
+    yield* lines.map(parseLine<T>);
+    if (start.length > MAX_LINE) return yield undefined;
   }
+}
+
+function parseLine<T>(line: string): T | undefined {
+  try {
+    return JSON.parse(line);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Prints what a command writes, and gives how it ended. Nothing if the other side has gone. */
+export async function printOutput(socket: Socket): Promise<Ending | undefined> {
+  for await (const reply of messages<Output | Ending>(socket)) {
+    if (reply?.kind !== "output") return reply;
+    const stream = reply.fd === 1 ? process.stdout : process.stderr;
+    await new Promise((written) => stream.write(Buffer.from(reply.bytes, "base64"), written));
+  }
+  return undefined;
 }
 
 /** Nothing if no supervisor listens there. A socket's path may be only 100 bytes long, so it is named from its folder. */

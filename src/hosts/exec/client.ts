@@ -78,15 +78,11 @@ async function run(words: string[]): Promise<number> {
   const [cwd, env] = [process.cwd(), process.env];
   channel.send(socket, { kind: "run", options, command, host, cwd, env, oneStream } satisfies channel.RunRequest);
   relayInput(socket).catch(() => {});
-  for await (const reply of channel.messages<channel.Reply>(socket)) {
-    if (reply.kind === "exit") {
-      if (cwdFile && reply.cwd) writeFileSync(cwdFile, `${reply.cwd}\n`);
-      return reply.status;
-    }
-    const stream = reply.fd === 1 ? process.stdout : process.stderr;
-    await new Promise((written) => stream.write(Buffer.from(reply.bytes, "base64"), written));
-  }
-  throw new Error("Its supervisor ended, and the command with it. The command may have done part of its work.");
+  const ending = await channel.printOutput(socket);
+  if (ending?.kind !== "exit")
+    throw new Error("Its supervisor ended, and the command with it. The command may have done part of its work.");
+  if (cwdFile && ending.cwd) writeFileSync(cwdFile, `${ending.cwd}\n`);
+  return ending.status;
 }
 
 export async function runExec(words: string[]): Promise<never> {

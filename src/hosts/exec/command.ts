@@ -9,12 +9,12 @@ import { setTimeout } from "node:timers/promises";
 import { MayflowError } from "../../core/errors.ts";
 import { isFolder } from "../../packs/paths.ts";
 import { isGuardName, isInstructionsName, isSecretName } from "../../packs/well-known.ts";
-import { Changes } from "./changes.ts";
-import { NOT_RUN, type Reply, type RunRequest, send } from "./channel.ts";
+import { trackChanges } from "./changes.ts";
+import { type Ending, NOT_RUN, noteOf, type RunRequest, send, sendOutput } from "./channel.ts";
 import type { Confinement, Live } from "./confinement.ts";
-import { environmentOf, type Setting } from "./environment.ts";
+import { environmentOf, type GitSettings } from "./environment.ts";
 import type { Network } from "./network.ts";
-import { Output } from "./output.ts";
+import { openOutput } from "./output.ts";
 import { programOutside, settingOf } from "./rights.ts";
 import { type Earned, setRunning, takeEarned } from "./running.ts";
 import { confined } from "./sandbox.ts";
@@ -26,8 +26,10 @@ import { isAmong } from "./worktrees.ts";
 /**
  * The first process in the sandbox. It reports on descriptor 3, and stays while any other does: when it ends, the
  * system ends them all. A command could forge its reports, so they only decide when its output stops being shown.
+ * A sandbox that is killed while it is still being built lives on, so it first waits for our word.
  */
 const WRAPPER = `script=$MAYFLOW_SCRIPT shell=$MAYFLOW_SHELL; unset MAYFLOW_SCRIPT MAYFLOW_SHELL
+echo ready >&3 && read -r _ <&3 || exit 137
 "$shell" -c "$script"; status=$?
 exec <&- >&- 2>&-
 kill -0 -1 || exit $status
@@ -42,7 +44,7 @@ export interface Shared {
   readonly network: Network;
   /** The conversation's own folder. */
   readonly folder: string;
-  readonly git: Setting["git"];
+  readonly git: GitSettings;
 }
 
 export class Command implements Live {
@@ -58,11 +60,13 @@ export class Command implements Live {
   earned: Earned | undefined;
   readonly #shared: Shared;
   #temporary = "";
-  readonly #output: Output;
+  readonly #client: Socket;
+  readonly #output: ReturnType<typeof openOutput>;
   #child: ChildProcess | undefined;
   #closed: Promise<unknown> | undefined;
-  #changes: Changes | undefined;
+  #changes: ReturnType<typeof trackChanges> | undefined;
   #cache = "";
+  #hasBegun = false;
   #isStopped = false;
   #isAnswered = false;
 
@@ -72,14 +76,15 @@ export class Command implements Live {
     this.line = request.command;
     this.folder = join(shared.folder, "commands", randomUUID());
     mkdirSync(this.folder, { recursive: true });
-    const { confinement } = shared;
-    this.#output = new Output(client, dirname(this.folder), request.oneStream, () => confinement.values.masker());
+    this.#client = client;
+    this.#output = openOutput(client, dirname(this.folder), request.oneStream, shared.confinement.values);
   }
 
   tell(note: string): boolean {
     const mask = this.#shared.confinement.values.masker();
-    this.#output.write(2, Buffer.concat([mask(Buffer.from(`mayflow: ${note.replace(/^mayflow: /, "")}\n`)), mask()]));
-    return this.#output.isAttached;
+    const isHeard = this.#client.writable;
+    if (isHeard) sendOutput(this.#client, 2, Buffer.concat([mask(noteOf(note)), mask()]));
+    return isHeard;
   }
 
   get isInForeground(): boolean {
@@ -96,7 +101,7 @@ export class Command implements Live {
 
   stop(): void {
     this.#isStopped = true;
-    this.#child?.kill("SIGKILL");
+    if (this.#hasBegun) this.#child?.kill("SIGKILL");
   }
 
   /** The files in the real `/tmp` that its words name. Only a host's other tools need them carried. */
@@ -104,24 +109,11 @@ export class Command implements Live {
     return this.request.host ? namedInTmp(this.line) : [];
   }
 
-  #environment({ roots, rights }: View): NodeJS.ProcessEnv {
+  #environment(view: View): NodeJS.ProcessEnv {
     const { confinement, network, git } = this.#shared;
-    const { port, project } = confinement.conversation;
     const { env, host, command } = this.request;
-    const programs = ["git", "gh", ...settingOf(port.kernel, "unconfined")].map(
-      (name) => [name, programOutside(name, env, project)] as const,
-    );
-    const brokered = new Map(programs.filter((each): each is [string, string] => each[1] !== undefined));
-    const replaced = rights.standIns.map(({ realPath }) => realPath);
-    const own = { folder: this.folder, cache: this.#cache, token: this.token, ports: network.ports };
-    const inside = environmentOf(env, {
-      ...own,
-      roots,
-      replaced,
-      git,
-      brokered,
-      variables: settingOf(port.kernel, "variables"),
-    });
+    const own = { folder: this.folder, cache: this.#cache, token: this.token, ports: network.ports, git };
+    const inside = environmentOf(env, confinement.conversation, view, own);
     const shims = 'export PATH="$MAYFLOW_SHIMS:$PATH"; unset MAYFLOW_SHIMS';
     const script = host
       ? `${host.before}; ${shims}; ${host.script} && echo "cwd $(pwd -P)" >&3`
@@ -159,16 +151,15 @@ export class Command implements Live {
     const isShown = isAmong(request.cwd, [...rights.readable, ...rights.writable]);
     if (!isShown) this.tell("The working folder is outside the project, so this command starts in the project's.");
     const words = await confined(WRAPPER, rights, this.#temporary, isShown ? request.cwd : conversation.project);
-    const entry = await network.entry();
     // The command's own `PATH` may lead into the project, and these two start outside the sandbox.
     const [nsenter, bwrap] = ["nsenter", "bwrap"].map((name) =>
       programOutside(name, process.env, conversation.project),
     );
     if (!nsenter || !bwrap) throw new MayflowError("not_confined", "The sandbox needs nsenter, from util-linux.");
     await refreshed;
-    this.#changes = new Changes(confinement, view, this.folder);
+    this.#changes = trackChanges(confinement, view, this.folder);
     if (this.#isStopped) return;
-    this.#child = spawn(nsenter, [...entry, bwrap, ...words.slice(1)], {
+    this.#child = spawn(nsenter, [...network.entry, bwrap, ...words.slice(1)], {
       env: this.#environment(view),
       stdio: ["pipe", ...this.#output.ends, "pipe"],
     });
@@ -228,21 +219,27 @@ export class Command implements Live {
   }
 
   /** Answers the client when the command line ends, and gives once all that it started has. */
-  async follow(client: Socket): Promise<void> {
+  async follow(): Promise<void> {
     const { confinement, network } = this.#shared;
     const child = this.#child;
     this.#output.closeEnds();
     const answer = (status: number, cwd?: string) => {
-      if (status !== 0 && this.#output.wasBlocked) this.tell(HINT);
+      if (status !== 0 && this.#output.wasBlocked()) this.tell(HINT);
       this.#isAnswered = true;
-      this.#output.detach();
-      send(client, { kind: "exit", status, cwd } satisfies Reply);
+      // With the client's socket ended, what a process in the background writes is dropped.
+      send<Ending>(this.#client, { kind: "exit", status, cwd });
+      this.#client.end();
     };
     if (!child) return this.retire().then(() => answer(NOT_RUN));
     const watchers = this.#watch();
+    const control = (child.stdio[3] as Socket).on("error", () => {});
+    control.once("data", () => {
+      this.#hasBegun = true;
+      control.end(this.#isStopped ? "" : "\n");
+    });
     let reports = "";
     const reported = new Promise<void>((resolve) =>
-      (child.stdio[3] as Socket).on("data", (chunk) => {
+      control.on("data", (chunk) => {
         reports = (reports + chunk).slice(-10_000);
         if (/^status \d+\n/m.test(reports)) resolve();
       }),

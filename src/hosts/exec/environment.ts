@@ -6,8 +6,11 @@ import { join, relative } from "node:path";
 import { isSecretVariable } from "../../packs/credentials.ts";
 import { expandHome, isInside, smallText } from "../../packs/paths.ts";
 import { packagePath } from "../../policy/package.ts";
+import type { Conversation } from "../hooks/conversations.ts";
 import { quoted } from "./channel.ts";
+import { programOutside, settingOf } from "./rights.ts";
 import { isPlainValue } from "./secrets.ts";
+import type { View } from "./view.ts";
 
 const HARMLESS = new RegExp(
   `^(${`PATH HOME USER LOGNAME SHELL TERM COLORTERM LANG LANGUAGE LC_\\w+ TZ EDITOR VISUAL PAGER GIT_EDITOR GIT_(AUTHOR|COMMITTER)_\\w+
@@ -24,8 +27,10 @@ const CACHES = `XDG_CACHE_HOME npm_config_cache YARN_GLOBAL_FOLDER BUN_INSTALL_C
 const GIT_SETTINGS =
   "^(user\\.(name|email)|(init\\.defaultbranch|core\\.(autocrlf|eol|excludesfile))|pull\\.(rebase|ff)|push\\.default|merge\\.(ff|conflictstyle)|rebase\\.auto.*|filter\\.lfs\\..*)$";
 
+export type GitSettings = readonly [key: string, value: string][];
+
 /** The person's name and habits in git, and no credential or program. */
-export function personsGitSettings(cwd: string): [key: string, value: string][] {
+export function personsGitSettings(cwd: string): GitSettings {
   const { stdout } = spawnSync("git", ["config", "--global", "--includes", "-z", "--get-regexp", GIT_SETTINGS], {
     cwd,
     encoding: "utf8",
@@ -36,26 +41,19 @@ export function personsGitSettings(cwd: string): [key: string, value: string][] 
     .map((entry) => entry.split(/\n(.*)/s, 2) as [string, string]);
 }
 
-export interface Setting {
+interface Setting {
   /** The command's own folder, which it can read but not write. */
   readonly folder: string;
   readonly cache: string;
-  readonly roots: readonly string[];
-  /** The files for which it sees placeholders. */
-  readonly replaced: readonly string[];
-  readonly git: readonly [key: string, value: string][];
-  /** The programs that are brokered, each with its real path. */
-  readonly brokered: ReadonlyMap<string, string>;
-  /** The names of more variables to pass on. */
-  readonly variables: readonly string[];
+  readonly git: GitSettings;
   readonly ports: { readonly proxy: number; readonly broker: number };
   /** Tells the broker which command is calling. */
   readonly token: string;
 }
 
 /** Git must not take a placeholder for the file's new content: it ignores one, or reads it as what is staged already. */
-function writeGitSettings({ folder, roots, replaced, git }: Setting): string {
-  const patterns = replaced.flatMap((file) =>
+function writeGitSettings({ roots, rights }: View, { folder, git }: Setting): string {
+  const patterns = rights.standIns.flatMap(({ realPath: file }) =>
     roots.filter((root) => isInside(file, root)).map((root) => `/${relative(root, file).replace(/[^\w./-]/gu, "?")}`),
   );
   const ignored = smallText(expandHome(new Map(git).get("core.excludesfile") ?? "~/.config/git/ignore")) ?? "";
@@ -77,9 +75,15 @@ function writeGitSettings({ folder, roots, replaced, git }: Setting): string {
 }
 
 /** Git's other subcommands start at once, with no Node in between. */
-function writeShims({ folder, brokered, ports, token }: Setting): string {
+function writeShims(
+  env: NodeJS.ProcessEnv,
+  { port, project }: Conversation,
+  { folder, ports, token }: Setting,
+): string {
   mkdirSync(join(folder, "bin"));
-  for (const [name, real] of brokered) {
+  for (const name of ["git", "gh", ...settingOf(port.kernel, "unconfined")]) {
+    const real = programOutside(name, env, project);
+    if (!real) continue;
     const words = [process.execPath, packagePath("dist/exec-shim.cjs"), `${ports.broker}`, token, real, name];
     const shim = `exec ${words.map(quoted).join(" ")} "$@"`;
     const git = `for word; do case $word in push | fetch | pull | ls-remote) ${shim};; esac; done\nexec ${quoted(real)} "$@"`;
@@ -88,38 +92,31 @@ function writeShims({ folder, brokered, ports, token }: Setting): string {
   return join(folder, "bin");
 }
 
-export function environmentOf(
-  given: NodeJS.ProcessEnv,
-  setting: Setting,
-): NodeJS.ProcessEnv & { MAYFLOW_SHIMS: string } {
-  const { folder, cache, ports, roots, variables } = setting;
+export function environmentOf(given: NodeJS.ProcessEnv, conversation: Conversation, view: View, setting: Setting) {
+  const { folder, cache, ports } = setting;
+  const variables = settingOf(conversation.port.kernel, "variables");
   const passes = ([name, value = ""]: [string, string | undefined]) =>
     variables.includes(name) ||
     ((HARMLESS.test(name) || isPlainValue(value)) && !isSecretVariable(name, value) && !/\/\/[^/]*@/.test(value));
   const registries = smallText(join(homedir(), ".npmrc"))?.match(/^(@[\w-]+:)?registry ?= ?[^@\s]+$/gm) ?? [];
   writeFileSync(join(folder, "npmrc"), registries.join("\n"));
   const [proxy, inside] = [`http://127.0.0.1:${ports.proxy}`, "localhost,127.0.0.1,::1,0.0.0.0"];
-  const network = Object.entries({ HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: inside });
   return {
     ...Object.fromEntries(Object.entries(given).filter(passes)),
-    ...Object.fromEntries(
-      network.flatMap(([name, value]) => [
-        [name, value],
-        [name.toLowerCase(), value],
-      ]),
-    ),
+    ...{ HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: inside },
+    ...{ http_proxy: proxy, https_proxy: proxy, no_proxy: inside },
     ...Object.fromEntries(CACHES.map((name) => [name, join(cache, name.toLowerCase())])),
     // npm warns of this one, and pnpm without it would put its store in the project.
-    ...(roots.some((root) => existsSync(join(root, "pnpm-lock.yaml"))) && {
+    ...(view.roots.some((root) => existsSync(join(root, "pnpm-lock.yaml"))) && {
       npm_config_store_dir: join(cache, "pnpm"),
     }),
     NODE_USE_ENV_PROXY: "1",
     TMPDIR: "/tmp",
     npm_config_userconfig: join(folder, "npmrc"),
     npm_config_update_notifier: "false",
-    GIT_CONFIG_GLOBAL: writeGitSettings(setting),
+    GIT_CONFIG_GLOBAL: writeGitSettings(view, setting),
     // A mere look at the repository would otherwise write to it, and so label it.
     GIT_OPTIONAL_LOCKS: "0",
-    MAYFLOW_SHIMS: writeShims(setting),
+    MAYFLOW_SHIMS: writeShims(given, conversation, setting),
   };
 }

@@ -2,21 +2,17 @@
  * One network namespace for all of a conversation's commands, whose only ways out are here. Ports that its servers
  * open are forwarded to this machine's loopback. This machine's own ports appear inside, and each use of one is asked for.
  */
-import { type ChildProcess, spawn } from "node:child_process";
-import { once } from "node:events";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { type AddressInfo, connect, createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
-import { MayflowError } from "../../core/errors.ts";
 import { smallText } from "../../packs/paths.ts";
-import { packagePath } from "../../policy/package.ts";
-import type { Order } from "./namespace.ts";
+import type { Confinement } from "./confinement.ts";
+import type { Namespace } from "./open-namespace.ts";
 import { isAlive } from "./running.ts";
 
 /** Whether this socket may be connected there. A port of this machine has the host `localhost`. */
-export type MayConnect = (host: string, port: number, socket: Socket) => Promise<boolean>;
+type MayConnect = (host: string, port: number, socket: Socket) => Promise<boolean>;
 
 const LOOPBACK = "127.0.0.1";
 const LISTENER = /^ *\d+: (0{8}|0100007F|0{32}|0{24}01000000|0{16}FFFF00000100007F):(\w{4}) \S+ 0A /gm;
@@ -39,16 +35,16 @@ async function listening(pid: number, ours = 0): Promise<Map<number, string>> {
   );
 }
 
+function pipeInto(from: Socket, to: Socket): void {
+  from.allowHalfOpen = true;
+  from.on("error", () => {}).on("close", () => (from.readableEnded ? to.end() : to.destroy()));
+  from.pipe(to);
+}
+
 function couple(one: Socket, other: Socket | undefined): void {
   if (!other || one.destroyed) return void [one.destroy(), other?.destroy()];
-  for (const [from, to] of [
-    [one, other],
-    [other, one],
-  ] as const) {
-    from.allowHalfOpen = true;
-    from.on("error", () => {}).on("close", () => (from.readableEnded ? to.end() : to.destroy()));
-    from.pipe(to);
-  }
+  pipeInto(one, other);
+  pipeInto(other, one);
 }
 
 /** The library's proxy is slow to load, and most commands connect nowhere. */
@@ -70,132 +66,90 @@ async function httpProxy(mayConnect: MayConnect): Promise<Server> {
   });
 }
 
-export class Network {
-  /** The ports inside at which the proxy and the broker listen. */
-  readonly ports = { proxy: 0, broker: 0 };
-  readonly #mayConnect: MayConnect;
-  /** Holds a file for each port that any conversation forwards. */
-  readonly #forwardedFolder: string;
-  readonly #answers = new Map<number, (handle: unknown) => void>();
-  readonly #mirrors = new Map<number, Server | undefined>();
-  readonly #forwards = new Map<number, Server>();
-  readonly #holder: ChildProcess;
-  readonly #started: Promise<number>;
-  #orders = 0;
-  #polled = "";
-  #refreshed: Promise<unknown> = Promise.resolve();
+export type Network = Awaited<ReturnType<typeof openNetwork>>;
 
-  constructor(state: string, mayConnect: MayConnect, broker: (socket: Socket) => void, onLost: () => void) {
-    this.#forwardedFolder = join(state, "exec", "ports");
-    mkdirSync(this.#forwardedFolder, { recursive: true });
-    // Another conversation's server would answer with data under that conversation's label.
-    this.#mayConnect = async (host, port, socket) =>
-      !(host === "localhost" && this.#isForwarded(port)) && mayConnect(host, port, socket);
-    const words = ["--unshare-user", "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/", process.execPath];
-    this.#holder = spawn("bwrap", [...words, packagePath("dist/exec-namespace.cjs")], {
-      stdio: ["ignore", "ignore", "pipe", "ipc"],
-    });
-    this.#holder.on("message", ({ id }: Order, handle) => this.#answers.get(id)?.(handle));
-    this.#started = this.#start(broker, onLost);
-  }
+export async function openNetwork(
+  namespace: Namespace,
+  state: string,
+  confinement: Confinement,
+  broker: (socket: Socket) => void,
+) {
+  // It holds a file for each port that any conversation forwards.
+  const marks = join(state, "exec", "ports");
+  mkdirSync(marks, { recursive: true });
+  const isForwarded = (port: number): boolean => isAlive(Number(smallText(join(marks, `${port}`))));
+  // Another conversation's server would answer with data under that conversation's label.
+  const mayConnect: MayConnect = async (host, port, socket) =>
+    !(host === "localhost" && isForwarded(port)) && confinement.mayConnect(host, port, socket);
 
-  async #start(broker: (socket: Socket) => void, onLost: () => void): Promise<number> {
-    const complaint = text(this.#holder.stderr as Socket);
-    const [first] = await Promise.race([once(this.#holder, "message"), once(this.#holder, "exit")]).catch(() => []);
-    if (!first?.pid) {
-      const cause = (await complaint).trim() || "bubblewrap (bwrap) is not installed";
-      throw new MayflowError("not_confined", `The sandbox cannot start: ${cause}. Run "mayflow doctor".`);
-    }
-    this.#holder.on("exit", onLost);
-    let proxy: Promise<Server> | undefined;
-    const toProxy = async (socket: Socket) => {
-      proxy ??= httpProxy(this.#mayConnect);
-      (await proxy).emit("connection", socket);
-    };
-    const portOf = (server?: Server) => ((server as Server).address() as AddressInfo).port;
-    this.ports.proxy = portOf(await this.#listenInside(0, toProxy));
-    this.ports.broker = portOf(await this.#listenInside(0, broker));
-    return first.pid;
-  }
-
-  /** The arguments with which `nsenter` runs a program inside the namespace. */
-  async entry(): Promise<string[]> {
-    return [`--target=${await this.#started}`, "--user", "--net", "--preserve-credentials", "--"];
-  }
-
-  #order<T>(kind: Order["kind"], host: string, port: number): Promise<T | undefined> {
-    const id = this.#orders++;
-    this.#holder.send({ id, kind, host, port } satisfies Order);
-    return new Promise<T | undefined>((resolve) => this.#answers.set(id, resolve as () => void)).finally(() =>
-      this.#answers.delete(id),
-    );
-  }
-
-  async #listenInside(port: number, accept: (socket: Socket) => unknown): Promise<Server | undefined> {
-    const server = await this.#order<Server>("listen", LOOPBACK, port);
-    return server?.on("connection", (socket) =>
+  async function listenInside(port: number, accept: (socket: Socket) => unknown): Promise<Server | undefined> {
+    return (await namespace.listen(LOOPBACK, port))?.on("connection", (socket) =>
       accept(Object.assign(socket, { allowHalfOpen: true }).on("error", () => {})),
     );
   }
 
-  #isForwarded(port: number): boolean {
-    return isAlive(Number(smallText(join(this.#forwardedFolder, `${port}`))));
+  let proxy: Promise<Server> | undefined;
+  const toProxy = async (socket: Socket) => {
+    proxy ??= httpProxy(mayConnect);
+    (await proxy).emit("connection", socket);
+  };
+  const portOf = (server?: Server) => ((server as Server).address() as AddressInfo).port;
+  const ports = { proxy: portOf(await listenInside(0, toProxy)), broker: portOf(await listenInside(0, broker)) };
+  const [mirrors, forwards] = [new Map<number, Server | undefined>(), new Map<number, Server>()];
+
+  function forward(port: number, host: string): Server {
+    const server = createServer({ allowHalfOpen: true }, async (socket) => {
+      socket.on("error", () => {});
+      couple(socket, await namespace.connect(host, port));
+    });
+    server.once("listening", () => writeFileSync(join(marks, `${port}`), `${process.pid}`));
+    return server.on("error", () => forwards.delete(port)).listen(port, LOOPBACK);
   }
 
-  #forward(port: number, host: string): Server {
-    const mark = join(this.#forwardedFolder, `${port}`);
-    const server = createServer({ allowHalfOpen: true }, async (socket) =>
-      couple(
-        socket.on("error", () => {}),
-        await this.#order<Socket>("connect", host, port),
-      ),
-    );
-    server.once("listening", () => writeFileSync(mark, `${process.pid}`));
-    return server.on("error", () => this.#forwards.delete(port)).listen(port, LOOPBACK);
-  }
-
-  async #refresh(): Promise<void> {
-    const ours = 2 + [...this.#mirrors.values()].filter(Boolean).length;
-    const [outside, inside] = await Promise.all([listening(process.pid), listening(await this.#started, ours)]);
-    for (const [port, server] of this.#forwards) {
+  async function followServers(): Promise<void> {
+    const ours = 2 + [...mirrors.values()].filter(Boolean).length;
+    const [outside, inside] = await Promise.all([listening(process.pid), listening(namespace.pid, ours)]);
+    for (const [port, server] of forwards) {
       if (inside.has(port)) continue;
       server.close();
       outside.delete(port);
-      this.#forwards.delete(port);
-      rmSync(join(this.#forwardedFolder, `${port}`), { force: true });
+      forwards.delete(port);
+      rmSync(join(marks, `${port}`), { force: true });
     }
-    for (const [port, server] of this.#mirrors) {
+    for (const [port, server] of mirrors) {
       inside.delete(port);
-      if (outside.has(port) && !this.#isForwarded(port)) continue;
+      if (outside.has(port) && !isForwarded(port)) continue;
       server?.close();
-      this.#mirrors.delete(port);
+      mirrors.delete(port);
     }
     for (const [port, host] of inside) {
-      if (!outside.has(port) && !this.#forwards.has(port) && !Object.values(this.ports).includes(port))
-        this.#forwards.set(port, this.#forward(port, host));
+      if (!outside.has(port) && !forwards.has(port) && !Object.values(ports).includes(port))
+        forwards.set(port, forward(port, host));
     }
     for (const [port, host] of outside) {
-      if (inside.has(port) || this.#mirrors.has(port) || this.#isForwarded(port)) continue;
+      if (inside.has(port) || mirrors.has(port) || isForwarded(port)) continue;
       const accept = async (socket: Socket) =>
-        couple(socket, (await this.#mayConnect("localhost", port, socket)) ? connect(port, host) : undefined);
-      this.#mirrors.set(port, await this.#listenInside(port, accept));
+        couple(socket, (await mayConnect("localhost", port, socket)) ? connect(port, host) : undefined);
+      mirrors.set(port, await listenInside(port, accept));
     }
   }
 
-  get isForwarding(): boolean {
-    return this.#forwards.size > 0;
+  let [refreshed, polled] = [Promise.resolve(), ""];
+
+  /** Makes the ports on each side follow the servers that are running on the other. */
+  function refresh(): Promise<void> {
+    refreshed = refreshed.then(followServers);
+    return refreshed;
   }
 
   /** `refresh`, if a socket has been opened or closed inside, or some seconds have passed. */
-  async poll(): Promise<void> {
-    const now = `${socketCounts(await this.#started)} ${Math.floor(Date.now() / 5000)}`;
-    if (now !== this.#polled) await this.refresh();
-    this.#polled = now;
+  async function poll(): Promise<void> {
+    const now = `${socketCounts(namespace.pid)} ${Math.floor(Date.now() / 5000)}`;
+    if (now !== polled) await refresh();
+    polled = now;
   }
 
-  /** Makes the ports on each side follow the servers that are running on the other. */
-  refresh(): Promise<unknown> {
-    this.#refreshed = this.#refreshed.then(() => this.#refresh());
-    return this.#refreshed;
-  }
+  // With these arguments `nsenter` runs a program inside the namespace.
+  const entry = [`--target=${namespace.pid}`, "--user", "--net", "--preserve-credentials", "--"];
+  return { ports, entry, refresh, poll, isForwarding: () => forwards.size > 0 };
 }

@@ -35,13 +35,10 @@ export const settingOf = (kernel: Kernel, name: string): string[] => texts(packO
 /** The system, mayflow's shims, and what `PATH` leads to. */
 export function toolchains(kernel: Kernel, { env, host }: RunRequest): string[] {
   const folders = (env.PATH ?? "").split(":").filter(isAbsolute).concat(dirname(process.execPath));
-  const libraries = folders.flatMap((folder) =>
-    basename(folder) === "bin"
-      ? BESIDE_BIN.map((name) => join(folder, "..", name))
-      : folder.endsWith("/node_modules/.bin")
-        ? dirname(folder)
-        : [],
-  );
+  const libraries = folders.flatMap((folder) => {
+    if (folder.endsWith("/node_modules/.bin")) return dirname(folder);
+    return basename(folder) === "bin" ? BESIDE_BIN.map((name) => join(folder, "..", name)) : [];
+  });
   const listed = [
     ...[...SYSTEM, ...folders, ...libraries, ...NAMED_BY.flatMap((name) => env[name] ?? [])],
     ...IN_HOME.map((path) => join(homedir(), path)),

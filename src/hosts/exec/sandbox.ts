@@ -14,14 +14,14 @@ export interface Rights {
   readonly standIns: readonly { realPath: string; fakePath: string }[];
 }
 
+export const loadSandbox = () => import("@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js");
+
 /**
  * The library also protects some names under our working folder, with placeholder files that break `git add -A`. The
  * supervisor works in a folder that is not writable inside, so it adds none, and with no ripgrep it does not look.
  */
 async function wrap(command: string, rights: Rights): Promise<string[]> {
-  const { wrapCommandWithSandboxLinux } = await import(
-    "@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js"
-  );
+  const { wrapCommandWithSandboxLinux } = await loadSandbox();
   const words = wordsOf(
     await wrapCommandWithSandboxLinux({
       command,

@@ -6,8 +6,8 @@ import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { connect } from "node:net";
 import { buffer } from "node:stream/consumers";
-import type { BrokerReply, BrokerRequest } from "./broker.ts";
-import { messages, NOT_RUN, send } from "./channel.ts";
+import type { BrokerRequest } from "./broker.ts";
+import { NOT_RUN, printOutput, send } from "./channel.ts";
 
 const [port, token = "", real = "", name = "", ...args] = process.argv.slice(2);
 
@@ -38,14 +38,8 @@ async function outside(given: string[]): Promise<number> {
   const input = (file ?? (takesInput ? await buffer(process.stdin) : Buffer.alloc(0))).toString("base64");
   const socket = connect(Number(port), "127.0.0.1");
   send(socket, { token, argv: [name, ...words], cwd: process.cwd(), input } satisfies BrokerRequest);
-  for await (const reply of messages<BrokerReply>(socket)) {
-    if (reply.kind === "run inside") return inside(real, given);
-    if (reply.kind === "exit") return reply.status;
-    await new Promise((written) =>
-      (reply.fd === 1 ? process.stdout : process.stderr).write(Buffer.from(reply.bytes, "base64"), written),
-    );
-  }
-  return NOT_RUN;
+  const ending = await printOutput(socket);
+  return ending?.kind === "run inside" ? inside(real, given) : (ending?.status ?? NOT_RUN);
 }
 
 /** The broker runs no hook, so this one runs in here, and is told of the current branch. */
@@ -61,10 +55,8 @@ function prePush(remote = "origin"): number {
 async function git(): Promise<number> {
   while (args[0] === "-C") process.chdir(args.splice(0, 2)[1] ?? ".");
   const [action, ...rest] = args[0] === "--no-pager" ? args.slice(1) : args;
-  const [options, [remote, ...branches]] = [
-    rest.filter((word) => word.startsWith("-")),
-    rest.filter((word) => !word.startsWith("-")),
-  ];
+  const options = rest.filter((word) => word.startsWith("-"));
+  const [remote, ...branches] = rest.filter((word) => !word.startsWith("-"));
   if (action === "fetch" || action === "ls-remote") return outside([action, ...rest]);
   if (action === "push") return (options.includes("--no-verify") ? 0 : prePush(remote)) || outside([action, ...rest]);
   if (action !== "pull" || (remote && !askGit("remote").split("\n").includes(remote))) return inside(real, args);

@@ -10,15 +10,18 @@ import { isDeepStrictEqual } from "node:util";
 import { MayflowError } from "../../core/errors.ts";
 import { Kernel } from "../../kernel/port.ts";
 import { list } from "../../packs/paths.ts";
+import { isRecord } from "../../policy/evaluate.ts";
 import { joinConversation } from "../hooks/conversations.ts";
 import { broker } from "./broker.ts";
 import * as channel from "./channel.ts";
 import { Command, type Shared } from "./command.ts";
 import { Confinement } from "./confinement.ts";
 import { personsGitSettings } from "./environment.ts";
-import { Network } from "./network.ts";
+import { openNetwork } from "./network.ts";
+import { openNamespace } from "./open-namespace.ts";
 import { pathOutside } from "./rights.ts";
-import { isAlive } from "./running.ts";
+import { isAlive, joinRunning } from "./running.ts";
+import { loadSandbox } from "./sandbox.ts";
 import { discard } from "./temporary.ts";
 
 const TICK = 500;
@@ -27,6 +30,7 @@ const STARTS_WITHIN = 10_000;
 const KEPT_FOR = 30 * 24 * 3_600_000;
 const MAX_COMMANDS = 200;
 const MAX_COMMAND = 100_000;
+const NOT_CONFINED = "This command could not be confined, so it did not run.";
 
 const [given = "", cwd = ""] = process.argv.slice(2);
 const options: channel.Options = JSON.parse(given);
@@ -58,27 +62,30 @@ async function run(
   shared: Shared,
   request: channel.RunRequest,
   client: Socket,
-  input: AsyncGenerator<channel.Input>,
+  input: AsyncGenerator<channel.Input | undefined>,
 ): Promise<void> {
   const { confinement } = shared;
+  if (!isDeepStrictEqual(request.options, options))
+    return channel.refuse(
+      client,
+      `${NOT_CONFINED} This conversation's commands already run with another policy or other options.`,
+    );
+  if (commands.size >= MAX_COMMANDS || Buffer.byteLength(request.command) > MAX_COMMAND)
+    return channel.refuse(
+      client,
+      `${NOT_CONFINED} A conversation may run 200 commands at once, each of up to 100,000 bytes.`,
+    );
   const command = new Command(shared, request, client);
   commands.add(command);
   try {
-    if (!isDeepStrictEqual(request.options, options))
-      throw new MayflowError(
-        "misuse",
-        "This conversation's commands already run with another policy or other options.",
-      );
-    if (commands.size > MAX_COMMANDS || Buffer.byteLength(request.command) > MAX_COMMAND)
-      throw new MayflowError("limit", "A conversation may run 200 commands at once, each of up to 100,000 bytes.");
     await confinement.warnOthers();
     await confinement.inOrder(() => confinement.conversation.port.kernel.reload().then(() => command.start()));
   } catch (error) {
-    command.tell(`This command could not be confined, so it did not run. ${causeOf(error)}`);
+    command.tell(`${NOT_CONFINED} ${causeOf(error)}`);
   }
   const relay = async () => {
     for await (const message of input) {
-      if (message.kind === "end of input") command.input?.end();
+      if (message?.kind !== "input") command.input?.end();
       else await new Promise((written) => command.input?.write(Buffer.from(message.bytes, "base64"), written));
     }
   };
@@ -86,17 +93,24 @@ async function run(
   const leave = () => command.isInForeground && command.stop();
   client.on("close", leave);
   relay().then(leave, leave);
-  await command.follow(client);
+  await command.follow();
   commands.delete(command);
   lastUsed = Date.now();
+}
+
+function isRunRequest(request: Partial<channel.RunRequest>): request is channel.RunRequest {
+  const { kind, command, cwd, env, host } = request;
+  const script = host === undefined ? [] : [host?.shell, host?.before, host?.script];
+  return kind === "run" && isRecord(env) && channel.areTexts([command, cwd, ...script, ...Object.entries(env).flat()]);
 }
 
 async function serve(shared: Shared, client: Socket): Promise<void> {
   const { confinement } = shared;
   const received = channel.messages<channel.RunRequest | channel.RecheckRequest>(client.on("error", () => {}));
   const { value: request } = await received.next().catch(() => ({ value: undefined }));
-  if (request?.kind === "run") return run(shared, request, client, received as AsyncGenerator<never>);
-  if (!request) return;
+  if (request && isRunRequest(request)) return run(shared, request, client, received as AsyncGenerator<never>);
+  if (request?.kind !== "recheck" || !channel.areTexts(request.instructions))
+    return channel.refuse(client, "This is not a request of mayflow exec, or it is larger than 64 MB.");
   for (const path of request.instructions) confinement.permitted.add(path);
   for (const command of commands) command.checkMounts();
   await confinement.inOrder(() => confinement.recheck(true));
@@ -116,21 +130,17 @@ async function start(): Promise<void> {
   const { policy, state, session, ...who } = options;
   const kernel = await Kernel.open(policy, { state });
   if (!(await isChosen(kernel))) return process.exit();
-  const conversation = await joinConversation(
-    kernel,
-    { kind: "start", hasHistory: false, conversation: session, cwd },
-    who,
-  );
+  const event = { kind: "start", hasHistory: false, conversation: session, cwd } as const;
+  const conversation = await joinConversation(kernel, event, who);
+  // Once this one listens, nobody could tell that an earlier supervisor died with changes still to label.
+  await joinRunning(conversation);
   process.env.PATH = pathOutside(process.env, conversation.project);
   const confinement = new Confinement(conversation);
-  const network = new Network(
-    state,
-    (...to) => confinement.mayConnect(...to),
-    (socket) => broker(confinement, commands, socket),
-    () => process.exit(1),
-  );
-  const shared = { confinement, network, folder, git: personsGitSettings(conversation.project) };
-  await network.entry();
+  // The namespace takes another start of Node. Meanwhile, load what the first command will need.
+  const [namespace] = await Promise.all([openNamespace(), import("../../packs/shell/script.ts"), loadSandbox()]);
+  const git = personsGitSettings(conversation.project);
+  const network = await openNetwork(namespace, state, confinement, (socket) => broker(confinement, commands, socket));
+  const shared = { confinement, network, folder, git };
   for (const name of [channel.SOCKET, "commands"]) rmSync(name, { recursive: true, force: true });
   await once(createServer((client) => serve(shared, client)).listen(channel.SOCKET), "listening");
   await kernel.table("exec/").put(`supervisor/${kernel.digest(session)}`, { pid: 0, at: Date.now() });
@@ -151,7 +161,7 @@ async function start(): Promise<void> {
       removeOldFolders();
       process.exit();
     }
-    if (commands.size > 0 || network.isForwarding) await network.poll();
+    if (commands.size > 0 || network.isForwarding()) await network.poll();
     setTimeout(tick, TICK);
   };
   setTimeout(tick, TICK);

@@ -4,9 +4,9 @@ import { chmodSync, type Dirent, lstatSync, renameSync, type Stats, utimesSync, 
 import { basename, dirname, join } from "node:path";
 import { MayflowError } from "../../core/errors.ts";
 import { mayBeCredentialFile } from "../../packs/credentials.ts";
-import { list, realPath, smallText } from "../../packs/paths.ts";
+import { list, realPath, smallText, unlessRefused } from "../../packs/paths.ts";
 import { isGuardName, isInstructionsName, isSecretName } from "../../packs/well-known.ts";
-import { Repository } from "./repository.ts";
+import { repositoryAt } from "./repository.ts";
 import { gitFolderOf, ownGitFolder } from "./worktrees.ts";
 
 export interface Survey {
@@ -33,13 +33,7 @@ const MAX_ENTRIES = 1_000_000;
 /** File times come from a clock that lags by up to a tick. */
 const CLOCK_LAG = 15;
 
-const statOf = (path: string) => {
-  try {
-    return lstatSync(path);
-  } catch {
-    return undefined;
-  }
-};
+const statOf = (path: string) => unlessRefused(() => lstatSync(path));
 
 export const identityOf = (path: string, stat = statOf(path)): string =>
   stat ? `${stat.isSymbolicLink() ? `link ${stat.ctimeMs}` : stat.birthtimeMs} ${stat.ino}` : "missing";
@@ -85,7 +79,7 @@ const indexes = untilChanged<string[]>();
 
 function nestedRepositories(root: string): string[] {
   const index = join(ownGitFolder(root) ?? root, "index");
-  return statOf(index) ? indexes(index, () => new Repository(root, process.env).nested()) : [];
+  return statOf(index) ? indexes(index, () => repositoryAt(root, process.env).nested()) : [];
 }
 
 const listing = untilChanged<ReturnType<typeof entriesOf>>();

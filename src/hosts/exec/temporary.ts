@@ -4,19 +4,7 @@
  */
 import { execFile, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import {
-  closeSync,
-  constants,
-  existsSync,
-  fstatSync,
-  lstatSync,
-  mkdirSync,
-  openSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { BOTTOM, keyOf, type Label, label as unrestricted } from "../../core/label.ts";
 import { realPath } from "../../packs/paths.ts";
@@ -31,15 +19,15 @@ export const namedInTmp = (line: string): string[] => [
 
 /** Nothing unless it is a plain file, and newer than the other. A command can put a link or a pipe under either name. */
 function newer(path: string, other: string): Buffer | undefined {
-  if (!lstatSync(path, { throwIfNoEntry: false })?.isFile()) return undefined;
-  const fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-  const [stat, old] = [fstatSync(fd), lstatSync(other, { throwIfNoEntry: false })];
+  if (!fs.lstatSync(path, { throwIfNoEntry: false })?.isFile()) return undefined;
+  const fd = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
+  const [stat, old] = [fs.fstatSync(fd), fs.lstatSync(other, { throwIfNoEntry: false })];
   const isWanted =
     stat.isFile() &&
     stat.size < MAX_BYTES &&
     (!old || (old.isFile() && old.uid === stat.uid && stat.mtimeMs > old.mtimeMs));
-  const bytes = isWanted ? readFileSync(fd) : undefined;
-  closeSync(fd);
+  const bytes = isWanted ? fs.readFileSync(fd) : undefined;
+  fs.closeSync(fd);
   return bytes;
 }
 
@@ -54,8 +42,8 @@ export async function carry(
       way === "reads" ? [real, join(temporary, basename(real))] : [join(temporary, basename(real)), real];
     const bytes = newer(from, to);
     if (!bytes || typeof (await confinement.admit("files", { [way]: [real] })) === "string") continue;
-    rmSync(to, { force: true });
-    writeFileSync(to, bytes, { flag: "wx", mode: 0o600 });
+    fs.rmSync(to, { force: true });
+    fs.writeFileSync(to, bytes, { flag: "wx", mode: 0o600 });
   }
 }
 
@@ -69,19 +57,21 @@ export function cacheFor({ conversation: { port, project } }: Confinement, label
 export async function openCache(confinement: Confinement, state: string): Promise<string> {
   const label = await confinement.label();
   const cache = cacheFor(confinement, label, state);
-  const seed = [unrestricted(label.trust), BOTTOM].map((each) => cacheFor(confinement, each, state)).find(existsSync);
-  if (seed && !existsSync(cache))
+  const seed = [unrestricted(label.trust), BOTTOM]
+    .map((each) => cacheFor(confinement, each, state))
+    .find(fs.existsSync);
+  if (seed && !fs.existsSync(cache))
     await new Promise((done) =>
       execFile("sh", ["-c", 'cp -a --reflink=auto "$0" "$1.$$" && mv -T "$1.$$" "$1"', seed, cache], done),
     );
-  mkdirSync(cache, { recursive: true });
+  fs.mkdirSync(cache, { recursive: true });
   return cache;
 }
 
 /** Frees the name at once. A cache is large, and some tools make theirs read-only. */
 export function discard(folder: string): void {
-  if (!existsSync(folder)) return;
+  if (!fs.existsSync(folder)) return;
   const old = join(dirname(folder), randomUUID());
-  renameSync(folder, old);
+  fs.renameSync(folder, old);
   spawn("sh", ["-c", 'chmod -R u+rwX "$0"; rm -rf "$0"', old], { stdio: "ignore" });
 }

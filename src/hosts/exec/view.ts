@@ -18,24 +18,7 @@ import { placeholderFor } from "./secrets.ts";
 import { type Survey, survey, untilChanged } from "./survey.ts";
 import { gitFolderOf, isAmong } from "./worktrees.ts";
 
-export interface View {
-  readonly rights: Rights;
-  /** The folders whose changes take the conversation's label. */
-  readonly roots: readonly string[];
-  readonly before: Survey;
-  /** Which paths it may change, whatever their names. */
-  readonly isOpen: (path: string) => boolean;
-  /** What is loaded or run outside the sandbox, although its name does not say so. */
-  readonly alsoGuarded: readonly string[];
-  readonly installs: boolean;
-  /** The calls for the broker that its own words show. */
-  readonly brokered: readonly (readonly string[])[];
-  readonly secrets: readonly string[];
-  /** The secrets that it can read, although the conversation has not seen them. */
-  readonly holds: readonly string[];
-  /** Git's settings, if it may change them only to note a branch's upstream or the person's name. */
-  readonly unjudgedConfig: string | undefined;
-}
+export type View = Exclude<Awaited<ReturnType<typeof viewFor>>, string>;
 
 /** What the hook understood may reach the files that it names outside the project. Their labels have joined there. */
 function outsideRights(earned: Earned | undefined, roots: readonly string[]) {
@@ -70,7 +53,7 @@ export async function viewFor(
   request: RunRequest,
   earned: Earned | undefined,
   folder: string,
-): Promise<View | string> {
+) {
   const { conversation } = confinement;
   const { kernel } = conversation.port;
   const roots = rootsOf(conversation.project, request);
@@ -102,16 +85,12 @@ export async function viewFor(
     .flatMap((root) => [namedHooksFolder(root, history) ?? [], trusted ? [] : importedInstructions(root)])
     .flat();
   const alsoGuarded = loaded.filter((path) => isAmong(path, roots));
-  const before = survey(roots, isOpen, alsoGuarded);
+  const lookAgain = () => survey(roots, isOpen, alsoGuarded);
+  const before = lookAgain();
 
-  const found = [
-    ...secretsIn(
-      before,
-      [...[...before.guarded.keys()].filter((path) => !path.includes("/.git/")), ...outside.reads],
-      settingOf(kernel, "secrets"),
-    ),
-    ...((await copiesOfSecrets(conversation).get()) ?? []),
-  ];
+  const unentered = [...[...before.guarded.keys()].filter((path) => !path.includes("/.git/")), ...outside.reads];
+  const copies = (await copiesOfSecrets(conversation).get()) ?? [];
+  const found = [...secretsIn(before, unentered, settingOf(kernel, "secrets")), ...copies];
   const shown = [...roots, ...outside.reads];
   const secrets = [...new Set(found.map((path) => realPath(path, "/")))].filter(
     (path) => existsSync(path) && isAmong(path, shown),
@@ -141,17 +120,20 @@ export async function viewFor(
   const readable = [...toolchains(kernel, request), ...outside.reads, folder];
   const readOnly = [...before.guarded.keys(), ...ownFiles(kernel)];
   const hasSockets = packOf(kernel)?.config["unix-sockets"] === true;
-  const rights = { readable, writable: [...roots, ...outside.writes], readOnly, hidden, standIns, hasSockets };
+  const writable = [...roots, ...outside.writes];
   return {
-    rights,
+    rights: { readable, writable, readOnly, hidden, standIns, hasSockets } satisfies Rights,
+    /** The folders whose changes take the conversation's label. */
     roots,
     before,
-    isOpen,
-    alsoGuarded,
+    lookAgain,
     installs: facts.installs,
+    /** The calls for the broker that its own words show. */
     brokered: facts.brokered,
     secrets,
+    /** The secrets that it can read, although the conversation has not seen them. */
     holds,
+    /** Git's settings, if it may change them only to note a branch's upstream or the person's name. */
     unjudgedConfig: isTouchedOnly ? gitConfig : undefined,
   };
 }

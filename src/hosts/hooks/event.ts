@@ -16,6 +16,9 @@ export type Meaning =
   | { readonly startsAgent: string | undefined }
   | { readonly toAgent: string; readonly otherwise: Builtin };
 
+/** How each of a host's own tools is said in the coding pack's words. */
+export type Tools = Readonly<Record<string, (args: Json) => Meaning>>;
+
 export interface HostCall {
   /** As the host names them. `server` is set for an MCP tool. */
   readonly server?: string;

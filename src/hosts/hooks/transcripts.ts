@@ -12,6 +12,7 @@ import { badTrace, linesOf } from "../../audit/traces.ts";
 import { MayflowError } from "../../core/errors.ts";
 import type { Kernel, Refusal } from "../../kernel/port.ts";
 import { isRecord, own } from "../../policy/evaluate.ts";
+import { quoted } from "../exec/channel.ts";
 import { HOSTS } from "./agents/index.ts";
 import { handleEvent } from "./handle.ts";
 
@@ -36,8 +37,7 @@ function fromClaudeCode({ type, message, isMeta, isSidechain, isCompactSummary }
 const bash = (id: unknown, command: unknown): Said => {
   const words = [command].flat().map(String);
   const script = typeof command === "string" || /^-l?c$/.test(words[1] ?? "") ? words.at(-1) : undefined;
-  const quoted = words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
-  return { id, tool: "Bash", input: { command: script ?? quoted } };
+  return { id, tool: "Bash", input: { command: script ?? words.map(quoted).join(" ") } };
 };
 
 /** A call that the model makes from a script shows only as a finished item. Any other shows twice, under one id. */

@@ -6,58 +6,32 @@ import { readTree } from "./search.ts";
 import { UNPIPED } from "./usage.ts";
 import { type Setting, workspaceOf } from "./workspace.ts";
 
-export type Builtin =
-  | { readonly tool: "read"; readonly args: { readonly paths: readonly string[] } }
-  | {
-      readonly tool: "search";
-      readonly args: { readonly path: string; readonly pattern: string; readonly names?: string | undefined };
-    }
+type CallsOf<Tools> = {
+  [Tool in keyof Tools]: { readonly tool: Tool; readonly args: Readonly<Tools[Tool]> };
+}[keyof Tools];
+
+export type Builtin = CallsOf<{
+  read: { paths: readonly string[] };
+  search: { path: string; pattern: string; names?: string | undefined };
   /** `from` names the files whose content moves into `paths`. */
-  | {
-      readonly tool: "write";
-      readonly args: {
-        readonly paths: readonly string[];
-        readonly from?: readonly string[];
-        readonly content: unknown;
-      };
-    }
-  | { readonly tool: "fetch"; readonly args: { readonly urls: readonly string[] } }
-  | { readonly tool: "web_search"; readonly args: { readonly query: string } }
+  write: { paths: readonly string[]; from?: readonly string[]; content: unknown };
+  fetch: { urls: readonly string[] };
+  web_search: { query: string };
   /** `foreign` marks another shell's language, such as PowerShell's. */
-  | {
-      readonly tool: "shell";
-      readonly args: { readonly command: string; readonly folder?: string | undefined; readonly foreign?: boolean };
-    }
-  | { readonly tool: "schedule"; readonly args: { readonly content: unknown } }
-  | { readonly tool: "other"; readonly args: { readonly tool: string; readonly args: unknown } };
+  shell: { command: string; folder?: string | undefined; foreign?: boolean };
+  schedule: { content: unknown };
+  other: { tool: string; args: unknown };
+}>;
 
 /** What `mayflow exec` asks about a command that it confines. */
-export type Confined =
-  | {
-      readonly tool: "connect";
-      readonly args: {
-        readonly host: string;
-        readonly port: number;
-        readonly command?: string;
-        /** The credential files that a live process can read unmasked. */
-        readonly holds?: readonly string[];
-      };
-    }
-  | {
-      readonly tool: "files";
-      readonly args: {
-        readonly reads?: readonly string[];
-        /** What a host loads by itself, of which only the labels that were kept count. */
-        readonly loads?: readonly string[];
-
-        readonly writes?: readonly string[];
-        readonly command?: string;
-      };
-    }
-  | {
-      readonly tool: "brokered" | "unconfined";
-      readonly args: { readonly argv: readonly string[]; readonly input?: string };
-    };
+export type Confined = CallsOf<{
+  /** `holds` are the credential files that a live process can read unmasked. */
+  connect: { host: string; port: number; command?: string; holds?: readonly string[] };
+  /** `loads` are what a host loads by itself, of which only the labels that were kept count. */
+  files: { reads?: readonly string[]; loads?: readonly string[]; writes?: readonly string[]; command?: string };
+  brokered: { argv: readonly string[]; input?: string };
+  unconfined: { argv: readonly string[]; input?: string };
+}>;
 
 function note({ tool, args }: Builtin | Confined, cwd: string, effects: Effects): void {
   if (tool === "read") for (const path of args.paths) readTree(effects, path, cwd);

@@ -89,12 +89,8 @@ const api: Rule = (call, { operands: [endpoint = ""], values, has }) => {
   const reviews = /^pulls\/\d+\/reviews$/.test(part) && !has("--input") && fields.every(isRemark);
   if (!onlyAsks && /^(POST|PATCH)$/.test(method) && (THREADS.test(part) || reviews)) talk(call, others, fields);
   else {
-    ask(
-      call,
-      path,
-      others,
-      others.length > 0 || !OPEN_PARTS.test(part) || (part.startsWith("issues/") && RELATIVES.test(part)),
-    );
+    const isOpen = OPEN_PARTS.test(part) && !(part.startsWith("issues/") && RELATIVES.test(part));
+    ask(call, path, others, others.length > 0 || !isOpen);
     if (!onlyAsks) act(call, others);
   }
   return values("-q --jq").every(isClosedFilter) && isKnown(values("-F --field").join()) && {};

@@ -26,13 +26,9 @@ export function braces(text: string): string[] {
       continue;
     }
     const inner = group[1] ?? "";
-    const [, from, to] = /^(0|[1-9]\d{0,2})\.\.([1-9]\d{0,2})$/.exec(inner)?.map(Number) ?? [];
-    const counted =
-      from !== undefined &&
-      to !== undefined &&
-      from <= to &&
-      Array.from({ length: to - from + 1 }, (_, i) => `${from + i}`);
-    const items = counted || (inner.includes(",") ? inner.split(",") : [UNKNOWN]);
+    const [, from = 1, to = 0] = /^(0|[1-9]\d{0,2})\.\.([1-9]\d{0,2})$/.exec(inner)?.map(Number) ?? [];
+    const counted = Array.from({ length: to - from + 1 }, (_, i) => `${from + i}`);
+    const items = counted.length > 0 ? counted : inner.includes(",") ? inner.split(",") : [UNKNOWN];
     for (const item of items.reverse()) {
       pending.push(next.slice(0, group.index) + item + next.slice(group.index + group[0].length));
     }
@@ -59,17 +55,10 @@ function matches(pattern: string, name: string): boolean {
 /** A test that passes at least every file name which a tool's own pattern, such as `src/*.{ts,js}`, could select. */
 export function nameFilter(pattern: string): (name: string) => boolean {
   if (/^!|[[\\\s]/.test(pattern)) return () => true;
-  const last = braces(pattern)
+  const last = braces(pattern.toLowerCase())
     .flatMap((each) => each.split(","))
-    .map(
-      (each) =>
-        each
-          .slice(each.lastIndexOf("/") + 1)
-          .toLowerCase()
-          .replaceAll("*", ANY)
-          .replaceAll(UNKNOWN, ANY)
-          .replaceAll("?", ONE) || ANY,
-    );
+    .map((each) => each.slice(each.lastIndexOf("/") + 1))
+    .map((name) => name.replaceAll("*", ANY).replaceAll(UNKNOWN, ANY).replaceAll("?", ONE) || ANY);
   return (name) => last.some((each) => matches(each, name.toLowerCase()));
 }
 

@@ -202,15 +202,8 @@ export class Walk {
     const exec = (words: readonly string[]) => this.exec(words, cwd, input, depth + 1);
     // Another shell sees only exported variables, which this walk does not tell from the rest.
     const shell = (source: string) => this.source(source, cwd);
-    return runProgram({
-      name: depth < MAX_DEPTH ? name : UNKNOWN,
-      args,
-      cwd,
-      input,
-      effects: this.#effects,
-      exec,
-      shell,
-    });
+    const program = depth < MAX_DEPTH ? name : UNKNOWN;
+    return runProgram({ name: program, args, cwd, input, effects: this.#effects, exec, shell });
   }
 }
 

@@ -6,63 +6,46 @@ import { dirname, join } from "node:path";
 import { smallText } from "../../../packs/paths.ts";
 import { texts } from "../../../packs/settings.ts";
 import { isRecord } from "../../../policy/evaluate.ts";
-import { type Host, type HostCall, type Json, type Meaning, optionalText, text } from "../event.ts";
-import {
-  attachments,
-  fetching,
-  hostCall,
-  instructionsOf,
-  inward,
-  objectCommon,
-  other,
-  outward,
-  placeOf,
-  readCommon,
-  reading,
-  resource,
-  schedule,
-  searching,
-  shell,
-  type Tools,
-  webSearch,
-  writing,
-} from "./common.ts";
+import { type Host, type HostCall, type Json, type Meaning, optionalText, type Tools, text } from "../event.ts";
+import { attachments, hostCall, instructionsOf, objectCommon, placeOf, readCommon } from "./common.ts";
+import * as means from "./meanings.ts";
 
 /** A workflow's local agents come through this same hook. */
 function workflow(args: Json): Meaning {
-  if (optionalText(args, "script")?.includes("remote")) return other("Workflow", args);
-  return args.scriptPath ? reading("scriptPath")(args) : "inward";
+  if (optionalText(args, "script")?.includes("remote")) return means.other("Workflow", args);
+  return args.scriptPath ? means.reading("scriptPath")(args) : "inward";
 }
 
 export const TOOLS: Tools = {
-  ...inward(`Glob LS TodoWrite TaskCreate TaskGet TaskUpdate TaskList TaskStop TaskOutput BashOutput KillShell ToolSearch
+  ...means.inward(`Glob LS TodoWrite TaskCreate TaskGet TaskUpdate TaskList TaskStop TaskOutput BashOutput KillShell ToolSearch
     Skill AskUserQuestion EnterPlanMode ExitPlanMode EnterWorktree ExitWorktree ListAgents ReportFindings CronList
     CronDelete ListMcpResourcesTool StructuredOutput Task RefreshMcpTools ShowOnboardingRolePicker OfferChromeSetup
     PushNotification DeferredToolPlaceholder`),
   // These deal with the provider's services, where others may read and write.
-  ...outward("Artifact Projects RemoteTrigger ReadNotifications"),
+  ...means.outward("Artifact Projects RemoteTrigger ReadNotifications"),
   Workflow: workflow,
-  SendMessage: (args) => ({ toAgent: text(args, "to"), otherwise: other("SendMessage", args) }),
-  ProposeGoal: schedule,
-  ProposeSkills: schedule,
-  ReadMcpResourceTool: resource,
-  ReadMcpResourceDirTool: resource,
-  Read: reading("file_path"),
-  NotebookRead: reading("notebook_path"),
-  Write: writing("file_path"),
-  Edit: writing("file_path"),
-  MultiEdit: writing("file_path"),
-  NotebookEdit: writing("notebook_path"),
-  Grep: (args) => searching(args, "path", optionalText(args, "glob")),
-  WebFetch: fetching,
-  WebSearch: webSearch,
-  Bash: shell,
+  SendMessage: (args) => ({ toAgent: text(args, "to"), otherwise: means.other("SendMessage", args) }),
+  ProposeGoal: means.schedule,
+  ProposeSkills: means.schedule,
+  ReadMcpResourceTool: means.resource,
+  ReadMcpResourceDirTool: means.resource,
+  Read: means.reading("file_path"),
+  NotebookRead: means.reading("notebook_path"),
+  Write: means.writing("file_path"),
+  Edit: means.writing("file_path"),
+  MultiEdit: means.writing("file_path"),
+  NotebookEdit: means.writing("notebook_path"),
+  Grep: (args) => means.searching(args, "path", optionalText(args, "glob")),
+  WebFetch: means.fetching,
+  WebSearch: means.webSearch,
+  Bash: means.shell,
   PowerShell: (args) => ({ tool: "shell", args: { command: text(args, "command"), foreign: true } }),
-  Monitor: (args) => (args.ws ? other("Monitor", args) : shell(args)),
+  Monitor: (args) => (args.ws ? means.other("Monitor", args) : means.shell(args)),
   // A local sub-agent's calls come through this same hook; a remote one's do not.
-  Agent: (args) => (args.isolation === "remote" ? other("Agent", args) : { startsAgent: optionalText(args, "name") }),
-  CronCreate: schedule,
-  ScheduleWakeup: schedule,
+  Agent: (args) =>
+    args.isolation === "remote" ? means.other("Agent", args) : { startsAgent: optionalText(args, "name") },
+  CronCreate: means.schedule,
+  ScheduleWakeup: means.schedule,
 };
 
 const isEmpty = (value: unknown): boolean => value === undefined || (Array.isArray(value) && value.length === 0);

@@ -1,18 +1,8 @@
 /** Codex, after the hook schemas that its program carries. It refuses a hook's `ask`, and attaches no mentioned file. */
 import type { Builtin } from "../../../packs/shell/builtin.ts";
-import { type Host, type Json, optionalText, text } from "../event.ts";
-import {
-  instructionsOf,
-  inward,
-  objectCommon,
-  placeOf,
-  readCommon,
-  reading,
-  resource,
-  schedule,
-  shell,
-  type Tools,
-} from "./common.ts";
+import { type Host, type Json, optionalText, type Tools, text } from "../event.ts";
+import { instructionsOf, objectCommon, placeOf, readCommon } from "./common.ts";
+import * as means from "./meanings.ts";
 
 function patch(args: Json): Builtin {
   const content = text(args, "command");
@@ -33,14 +23,14 @@ const AGENT_TOOLS =
 
 /** In a hook's event, a tool's namespace and its name run together. */
 export const TOOLS: Tools = {
-  ...inward(`update_plan request_user_input request_user_input_async send_message_to_user_async get_goal update_goal
+  ...means.inward(`update_plan request_user_input request_user_input_async send_message_to_user_async get_goal update_goal
     tool_search list_agent_models list_mcp_resources list_mcp_resource_templates clocksleep clockcurr_time`),
-  ...inward(AGENT_TOOLS.flatMap((name) => [name, `collaboration${name}`, `multi_agent_v1${name}`]).join(" ")),
-  Bash: shell,
-  read_mcp_resource: resource,
+  ...means.inward(AGENT_TOOLS.flatMap((name) => [name, `collaboration${name}`, `multi_agent_v1${name}`]).join(" ")),
+  Bash: means.shell,
+  read_mcp_resource: means.resource,
   apply_patch: patch,
-  view_image: reading("path"),
-  create_goal: schedule,
+  view_image: means.reading("path"),
+  create_goal: means.schedule,
 };
 
 export const codex: Host = {

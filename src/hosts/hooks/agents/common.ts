@@ -1,54 +1,9 @@
-/** The event format that Claude Code defined and Codex follows, and the built-in tools that several hosts share. */
-import type { Builtin } from "../../../packs/shell/builtin.ts";
+/** The event format that Claude Code defined and Codex follows, and what the other hosts share with it. */
 import { isRecord } from "../../../policy/evaluate.ts";
-import {
-  conversationOf,
-  type HookEvent,
-  type HostCall,
-  idOf,
-  type Json,
-  type Meaning,
-  type Objection,
-  object,
-  optionalText,
-  text,
-} from "../event.ts";
+import type { HookEvent, HostCall, Json, Objection, Tools } from "../event.ts";
+import { conversationOf, idOf, object, optionalText, text } from "../event.ts";
 import { mentionedFiles } from "../mentions.ts";
-
-/** How each of a host's own tools is said in the coding pack's words. */
-export type Tools = Readonly<Record<string, (args: Json) => Meaning>>;
-
-export const inward = (names: string): Tools =>
-  Object.fromEntries(names.split(/\s+/).map((name) => [name, () => "inward"]));
-
-export const other = (tool: string, args: Json): Builtin => ({ tool: "other", args: { tool, args } });
-
-/** Known tools that get no more credit than unknown ones. */
-export const outward = (names: string): Tools =>
-  Object.fromEntries(names.split(/\s+/).map((name) => [name, (args) => other(name, args)]));
-
-export const reading =
-  (key: string) =>
-  (args: Json): Builtin => ({ tool: "read", args: { paths: [text(args, key)] } });
-
-export const writing =
-  (key: string) =>
-  (args: Json): Builtin => ({ tool: "write", args: { paths: [text(args, key)], content: args } });
-
-export const shell = (args: Json): Builtin => ({ tool: "shell", args: { command: text(args, "command") } });
-export const fetching = (args: Json): Builtin => ({ tool: "fetch", args: { urls: [text(args, "url")] } });
-export const webSearch = (args: Json): Builtin => ({ tool: "web_search", args: { query: text(args, "query") } });
-export const schedule = (args: Json): Builtin => ({ tool: "schedule", args: { content: args } });
-
-export const searching = (args: Json, pathKey: string, names: string | undefined): Builtin => ({
-  tool: "search",
-  args: { path: optionalText(args, pathKey) ?? ".", pattern: text(args, "pattern"), names },
-});
-
-export const resource = (args: Json): Meaning => ({
-  server: optionalText(args, "server") ?? "unnamed",
-  channel: "resources",
-});
+import { other } from "./meanings.ts";
 
 export function hostCall(tools: Tools, tool: string, args: Json): HostCall {
   const translate = Object.hasOwn(tools, tool) ? tools[tool] : undefined;
@@ -85,12 +40,10 @@ export function readCommon(tools: Tools, input: Json, canAsk: boolean): HookEven
   const name = text(input, "hook_event_name");
   const id = optionalText(input, "tool_use_id") ?? idOf(input);
   switch (name) {
-    case "SessionStart":
-      return {
-        ...placeOf(input),
-        kind: "start",
-        hasHistory: !/^(startup|clear)$/.test(optionalText(input, "source") ?? "startup"),
-      };
+    case "SessionStart": {
+      const hasHistory = !/^(startup|clear)$/.test(optionalText(input, "source") ?? "startup");
+      return { ...placeOf(input), kind: "start", hasHistory };
+    }
     case "PreToolUse":
     case "PreSkillShellCommand":
       return {

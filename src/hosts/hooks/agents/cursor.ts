@@ -1,51 +1,26 @@
 /** Cursor. It accepts a hook's `ask` without enforcing it, and names an MCP tool's server in one event only. */
 import { isRecord } from "../../../policy/evaluate.ts";
-import {
-  badEvent,
-  conversationOf,
-  type HookEvent,
-  type Host,
-  type HostCall,
-  type Json,
-  object,
-  optionalText,
-  text,
-} from "../event.ts";
-import {
-  attachments,
-  fetching,
-  hostCall,
-  instructionsOf,
-  inward,
-  reading,
-  searching,
-  type Tools,
-  writing,
-} from "./common.ts";
+import type { HookEvent, Host, HostCall, Json, Tools } from "../event.ts";
+import { badEvent, conversationOf, object, optionalText, text } from "../event.ts";
+import { attachments, hostCall, instructionsOf } from "./common.ts";
+import * as means from "./meanings.ts";
 
 const pathKey = (args: Json): string => ("file_path" in args ? "file_path" : "path");
-const write: Tools[string] = (args) => writing(pathKey(args))(args);
+const write: Tools[string] = (args) => means.writing(pathKey(args))(args);
 
 const TOOLS: Tools = {
-  ...inward("Task List Glob TodoWrite ReadLints"),
-  Read: (args) => reading(pathKey(args))(args),
+  ...means.inward("Task List Glob TodoWrite ReadLints"),
+  Read: (args) => means.reading(pathKey(args))(args),
   Write: write,
   Delete: write,
   // A search for file names comes as a search with no pattern.
   Grep: (args) =>
     args.pattern === "" && args.output_mode === "files_with_matches"
       ? "inward"
-      : searching(args, pathKey(args), optionalText(args, "glob")),
-  Shell: (args) => ({
-    tool: "shell",
-    args: {
-      command: text(args, "command"),
-      folder: optionalText(args, "cwd") ?? optionalText(args, "working_directory"),
-      foreign: process.platform === "win32",
-    },
-  }),
-  Fetch: fetching,
-  WebFetch: fetching,
+      : means.searching(args, pathKey(args), optionalText(args, "glob")),
+  Shell: (args) => means.shellIn(optionalText(args, "cwd") ?? optionalText(args, "working_directory"), args),
+  Fetch: means.fetching,
+  WebFetch: means.fetching,
   WebSearch: (args) => ({ tool: "web_search", args: { query: text(args, "query" in args ? "query" : "search_term") } }),
 };
 

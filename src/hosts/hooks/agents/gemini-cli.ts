@@ -1,48 +1,30 @@
 /** Gemini CLI, after the hook and tool references in `@google/gemini-cli`. */
 import { isRecord } from "../../../policy/evaluate.ts";
-import { type Host, type HostCall, idOf, type Json, object, optionalText, text } from "../event.ts";
+import { type Host, type HostCall, idOf, type Json, object, optionalText, type Tools, text } from "../event.ts";
 import { startOf } from "../mentions.ts";
-import {
-  attachments,
-  hostCall,
-  instructionsOf,
-  inward,
-  placeOf,
-  reading,
-  resource,
-  searching,
-  type Tools,
-  webSearch,
-  writing,
-} from "./common.ts";
+import { attachments, hostCall, instructionsOf, placeOf } from "./common.ts";
+import * as means from "./meanings.ts";
 
 export const TOOLS: Tools = {
-  ...inward(`glob list_directory write_todos update_topic ask_user enter_plan_mode exit_plan_mode activate_skill
+  ...means.inward(`glob list_directory write_todos update_topic ask_user enter_plan_mode exit_plan_mode activate_skill
     invoke_agent complete_task get_internal_docs list_background_processes read_background_output list_mcp_resources
     tracker_create_task tracker_update_task tracker_get_task tracker_list_tasks tracker_add_dependency tracker_visualize`),
-  read_mcp_resource: resource,
-  read_file: reading("file_path"),
+  read_mcp_resource: means.resource,
+  read_file: means.reading("file_path"),
   read_many_files: ({ include }) => ({
     tool: "read",
     args: { paths: [include].flat().map((each) => startOf(String(each))) },
   }),
-  write_file: writing("file_path"),
-  replace: writing("file_path"),
+  write_file: means.writing("file_path"),
+  replace: means.writing("file_path"),
   grep_search: (args) =>
-    searching(args, "dir_path", optionalText(args, "include_pattern") ?? (args.no_ignore ? "*" : undefined)),
-  run_shell_command: (args) => ({
-    tool: "shell",
-    args: {
-      command: text(args, "command"),
-      folder: optionalText(args, "dir_path"),
-      foreign: process.platform === "win32",
-    },
-  }),
+    means.searching(args, "dir_path", optionalText(args, "include_pattern") ?? (args.no_ignore ? "*" : undefined)),
+  run_shell_command: (args) => means.shellIn(optionalText(args, "dir_path"), args),
   web_fetch: (args) => {
     const words = [args.url, args.prompt].flatMap((each) => (typeof each === "string" ? each.split(/\s+/) : []));
     return { tool: "fetch", args: { urls: words.filter((word) => word.includes("://")) } };
   },
-  google_web_search: webSearch,
+  google_web_search: means.webSearch,
 };
 
 /** The host appends mentioned files to the prompt after this line. They are not the person's words. */
