@@ -2,7 +2,7 @@
 import { MayflowError } from "../core/errors.ts";
 import type { Question } from "../core/question.ts";
 import { giveWay } from "../data/give-way.ts";
-import type { Entry, Range, Store } from "../store/store.ts";
+import { type Entry, PAGE, type Range, type Store } from "../store/store.ts";
 import type { CallOutcome, DecisionRecord, Engine, LabelStore, LogRecord, OutcomeRecord } from "./archive.ts";
 
 /** All that reading the log takes. */
@@ -15,9 +15,6 @@ export interface Logged<R extends LogRecord = LogRecord> {
 
 /** For each tenant, the `seq` of the last entry that was read. */
 export type Positions = Map<string, number>;
-
-/** Larger pages read no faster, and outlive the young heap. */
-export const PAGE = 200;
 
 export function parseEntry(entry: Entry): Logged {
   try {

@@ -2,7 +2,6 @@
 
 import { giveWay } from "../data/give-way.ts";
 import { BLOCK, type Block, blockOf, FIRST } from "../store/search-index.ts";
-import type { Entry } from "../store/store.ts";
 import type { LabelId } from "./archive.ts";
 import type { Log, Pages, Positions } from "./log.ts";
 import { searchIndexOf } from "./search-terms.ts";
@@ -69,15 +68,6 @@ export function indexedPages(log: Log, heads: Positions, wantedIn: (tenant: stri
     return latest.get(tenant)?.seqs;
   }
 
-  async function fetch(tenant: string, seqs: readonly number[]): Promise<Entry[]> {
-    const [after, before] = [Math.min(...seqs) - 1, Math.max(...seqs) + 1];
-    const isDense = before - after <= 4 * seqs.length;
-    const ranges = isDense ? [{ after, before }] : seqs.map((seq) => ({ after: seq - 1, before: seq + 1 }));
-    const pages = await Promise.all(ranges.map((range) => log.store.entries({ tenant, ...range, limit: BLOCK })));
-    const entries = new Map(pages.flat().map((entry) => [entry.seq, entry]));
-    return seqs.flatMap((seq) => entries.get(seq) ?? []);
-  }
-
   return {
     async entries(range) {
       const { tenant, after = 0, before = Infinity, descending, limit } = range;
@@ -88,8 +78,8 @@ export function indexedPages(log: Log, heads: Positions, wantedIn: (tenant: stri
         const all = await seqsIn(tenant, number, wanted);
         if (!all && descending) break;
         const seqs = (all ?? []).filter((seq) => after < seq && seq < before);
-        const page = (descending ? seqs.reverse() : seqs).slice(0, limit);
-        const entries = page.length > 0 ? await fetch(tenant, page) : [];
+        const among = (descending ? seqs.reverse() : seqs).slice(0, limit);
+        const entries = among.length > 0 ? await log.store.entries({ tenant, among, descending, limit }) : [];
         if (entries.length > 0) return entries;
       }
       return [];

@@ -5,11 +5,11 @@
 import { MayflowError } from "../core/errors.ts";
 import { giveWay } from "../data/give-way.ts";
 import { rolledBack } from "../store/checked-store.ts";
-import { checkpointKey, type Entry } from "../store/store.ts";
+import { checkpointKey, type Entry, pagesOfRows } from "../store/store.ts";
 import { allContexts, NO_TENANT, policyDigest, rowsUnder, versionIn } from "./archive.ts";
 import { type Chain, type ChainOptions, readAnchor, tampered, walkChain } from "./chain.ts";
 import { anchorKey, type Checkpoint, isPruned, readCheckpoint } from "./checkpoints.ts";
-import { findRecord, type Log, PAGE, parseEntry } from "./log.ts";
+import { findRecord, type Log, parseEntry } from "./log.ts";
 import { activations, storedPolicies } from "./policy-history.ts";
 import { faultIn } from "./proofs.ts";
 
@@ -90,8 +90,7 @@ async function verifyRows({ store }: Log): Promise<void> {
     const [last] = await store.entries({ tenant, descending: true, limit: 1 });
     reached = Math.max(reached, versionIn(last?.body ?? ""));
   }
-  for (let after: string | undefined = ""; after !== undefined; await giveWay())
-    after = (await store.list("", { after, limit: PAGE }))[PAGE - 1]?.[0];
+  for await (const _ of pagesOfRows(store)) await giveWay();
   if (reached > (store.version?.() ?? 0)) throw rolledBack();
 }
 

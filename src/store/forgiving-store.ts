@@ -8,6 +8,7 @@ import type { Change, Rows, Store } from "./store.ts";
 const RETRY_AFTER = 30_000;
 const MOST_KEPT = 20_000;
 
+/** `store` must be a plain object, as `checkedStore` gives. */
 export function forgivingStore(store: Store, warn: (message: string) => void): Store {
   const waiting: Change[] = [];
   const unwritten: Rows = new Map();
@@ -16,7 +17,7 @@ export function forgivingStore(store: Store, warn: (message: string) => void): S
   let retryAt = 0;
   let hasGivenUp = false;
 
-  function keep(rows: Rows, entries: Iterable<[string, string | undefined]>): void {
+  function keep(rows: Rows, entries: Change["put"]): void {
     for (const [key, value] of entries) {
       rows.delete(key);
       rows.set(key, value);
@@ -48,19 +49,13 @@ export function forgivingStore(store: Store, warn: (message: string) => void): S
   }
 
   return {
-    remote: store.remote,
-    version: () => store.version?.() ?? 0,
-    scrub: store.scrub?.bind(store),
-    entries: (range) => store.entries(range),
-    heads: () => store.heads(),
+    ...store,
+    // It would miss the labels that wait in memory.
+    chain: undefined,
     list: async (prefix, page) => (await store.list(prefix, page).catch(failed)) ?? [],
     async get(keys) {
       const values = await store.get(keys).catch(failed);
-      if (values)
-        keep(
-          recent,
-          keys.map((key, i) => [key, values[i]]),
-        );
+      if (values) keep(recent, new Map(keys.map((key, i) => [key, values[i]])));
       return keys.map((key, i) => (unwritten.has(key) ? unwritten.get(key) : values ? values[i] : recent.get(key)));
     },
     async commit(change) {

@@ -9,18 +9,14 @@ import { isDatabaseUrl, stateFolder } from "./location.ts";
 import type { Pool } from "./postgres/pool.ts";
 import { hashOf, RowTree } from "./row-tree.ts";
 import { SqliteStore } from "./sqlite.ts";
-import { KEY_ROW, NO_KEY_YET, type Store } from "./store.ts";
+import { KEY_ROW, NO_KEY_YET, type Opening, type Store } from "./store.ts";
 import { upgrade } from "./upgrade.ts";
 
-export interface StateOptions {
+export interface StateOptions extends Opening {
   /** A folder, a PostgreSQL URL, or your own `pg` pool. Default: `MAYFLOW_STATE`, or `.mayflow` in the home folder. */
   readonly state?: string | Pool;
   /** The store's secret, of at least 32 characters. Default: `MAYFLOW_KEY`, or the file `key` in the state folder. */
   readonly key?: string;
-  /** Fail, rather than make a store, where there is none. */
-  readonly existing?: boolean;
-  /** How long to wait for another process's write, in milliseconds. */
-  readonly patience?: number;
 }
 
 export interface State {

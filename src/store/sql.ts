@@ -3,6 +3,12 @@ import { endOf, type Range } from "./store.ts";
 
 const ENTRY = "SELECT tenant, seq, id, hash, body FROM mayflow_log";
 
+/**
+ * The limit is kept out of the planner's sight. SQLite would plan the statement again for each value. PostgreSQL would
+ * sort a whole log for each page whenever its statistics expect fewer rows than that, as after a move or a restore.
+ */
+const LIMIT = "LIMIT (SELECT CAST(? AS bigint))";
+
 export const SQL = {
   get: "SELECT value FROM mayflow_rows WHERE key = ?",
   put: "INSERT INTO mayflow_rows (key, value) VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value",
@@ -35,28 +41,24 @@ const lowerBound = (prefix: string, after: string): [operator: string, bound: st
 
 export function listQuery(prefix: string, { after = "", limit = Number.MAX_SAFE_INTEGER } = {}): Query {
   const [above, from] = lowerBound(prefix, after);
-  return [
-    `SELECT key, value FROM mayflow_rows WHERE key ${above} ? AND key < ? ORDER BY key LIMIT ?`,
-    from,
-    endOf(prefix),
-    limit,
-  ];
+  const sql = `SELECT key, value FROM mayflow_rows WHERE key ${above} ? AND key < ? ORDER BY key ${LIMIT}`;
+  return [sql, from, endOf(prefix), limit];
 }
 
 export function rangeQuery(range: Range): Query {
-  const order = range.descending ? "DESC" : "ASC";
+  const order = `${range.descending ? "DESC" : "ASC"} ${LIMIT}`;
   if ("tenant" in range) {
-    const { tenant, after = 0, before = Number.MAX_SAFE_INTEGER, limit } = range;
+    const { tenant, after = 0, before = Number.MAX_SAFE_INTEGER, among, limit } = range;
+    const where = among ? `seq IN (${among.map(() => "?")})` : "seq > ? AND seq < ?";
     return [
-      `${ENTRY} WHERE tenant = ? AND seq > ? AND seq < ? ORDER BY seq ${order} LIMIT ?`,
+      `${ENTRY} WHERE tenant = ? AND ${where} ORDER BY seq ${order}`,
       tenant,
-      after,
-      before,
+      ...(among ?? [after, before]),
       limit,
     ];
   }
   const { prefix, after = "", before = endOf(prefix), limit } = range;
   const [above, from] = lowerBound(prefix, after);
   const to = [before, endOf(prefix)].sort()[0] as string;
-  return [`${ENTRY} WHERE id ${above} ? AND id < ? ORDER BY id ${order} LIMIT ?`, from, to, limit];
+  return [`${ENTRY} WHERE id ${above} ? AND id < ? ORDER BY id ${order}`, from, to, limit];
 }

@@ -12,6 +12,7 @@ import {
   FORMAT,
   type Head,
   link,
+  type Page,
   type Range,
   type Store,
 } from "./store.ts";
@@ -54,13 +55,6 @@ const UPGRADE = `
 
 const WRITES = ["INSERT ON mayflow_log", "INSERT ON mayflow_rows", "UPDATE ON mayflow_rows", "DELETE ON mayflow_rows"];
 
-export interface SqliteOptions {
-  /** Whether a store may be made where there is none. */
-  readonly create: boolean;
-  /** How long to wait for another process's write, in milliseconds. */
-  readonly patience?: number;
-}
-
 export class SqliteStore implements Store {
   readonly #file: string;
   readonly #db: Database;
@@ -73,7 +67,8 @@ export class SqliteStore implements Store {
   #durable: boolean | undefined;
   #closed = false;
 
-  constructor(file: string, { create, patience = 10_000 }: SqliteOptions) {
+  /** `create` says whether a store may be made where there is none. */
+  constructor(file: string, { create, patience = 10_000 }: { readonly create: boolean; readonly patience?: number }) {
     this.#file = file;
     try {
       // SQLite gives its journal the mode of this file. Closing a file drops the process's locks on it, hence the test.
@@ -157,15 +152,24 @@ export class SqliteStore implements Store {
     return this.#guarded(() => this.#statement(sql).all(...parameters) as T[]);
   }
 
+  /** The log's last entry. It throws if the last that this process wrote has gone. */
   #head(tenant: string): Head {
     const last = this.#statement(SQL.head).get(tenant) as Head | undefined;
-    return last ? { tenant, seq: last.seq, hash: last.hash } : emptyHead(tenant);
+    const head = last ? { tenant, seq: last.seq, hash: last.hash } : emptyHead(tenant);
+    const written = this.#heads.get(tenant);
+    if (written && written.hash !== head.hash) {
+      const now = this.#statement(SQL.hashAt).get(tenant, written.seq) as Head | undefined;
+      checkGrowth(this.#file, written, now?.hash, head);
+    }
+    return head;
   }
 
-  /** Gives nothing unless `head` is still the log's last entry. */
-  #appendAfter(head: Head, { id, body }: Change["records"][number]): Head | undefined {
-    const entry = link(head, id, body);
-    const { tenant, seq, hash } = entry;
+  /** Adds a change's first record, in one statement, if the log still ends where this process left it. */
+  #appendFirst({ tenant, records: [record] }: Change): Head | undefined {
+    const head = this.#heads.get(tenant);
+    if (!head || !record) return undefined;
+    const entry = link(head, record.id, record.body);
+    const { seq, id, hash, body } = entry;
     const { changes } = this.#statement(APPEND_AFTER).run(tenant, seq, id, hash, tenant, head.seq, head.hash, body);
     return changes ? entry : undefined;
   }
@@ -185,13 +189,9 @@ export class SqliteStore implements Store {
     const { tenant, records, prune, checkpoint } = change;
     const put = this.#rowsFor(change);
     if (!put) return false;
-    let head = this.#head(tenant);
-    const written = this.#heads.get(tenant);
-    if (written && written.hash !== head.hash) {
-      const now = this.#statement(SQL.hashAt).get(tenant, written.seq) as Head | undefined;
-      checkGrowth(this.#file, written, now?.hash, head);
-    }
-    for (const { id, body } of records) {
+    const first = this.#appendFirst(change);
+    let head = first ?? this.#head(tenant);
+    for (const { id, body } of records.slice(first ? 1 : 0)) {
       head = link(head, id, body);
       this.#statement(SQL.append).run(tenant, head.seq, id, head.hash, body);
     }
@@ -228,12 +228,9 @@ export class SqliteStore implements Store {
       if (put.size > 0) this.#rowCommits++;
       if (durable !== this.#durable) this.#db.exec(`PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"}`);
       this.#durable = durable;
-      // One record alone is one statement, which is atomic by itself, on the head that this process last wrote.
-      const known =
-        records.length === 1 && expect.size + put.size === 0 && !checkpoint && !prune
-          ? this.#heads.get(tenant)
-          : undefined;
-      const head = (known && this.#appendAfter(known, records[0] as Entry)) ?? this.#transaction(change);
+      // One record alone is one statement, which is atomic by itself.
+      const isAlone = records.length === 1 && expect.size + put.size === 0 && !checkpoint && !prune;
+      const head = (isAlone && this.#appendFirst(change)) || this.#transaction(change);
       if (head) this.#heads.set(tenant, head);
       return head !== false;
     });
@@ -258,7 +255,7 @@ export class SqliteStore implements Store {
     return this.#all<{ value: string }>([SQL.chain, key, limit]).map(({ value }) => value);
   }
 
-  async list(prefix: string, page?: { after?: string; limit?: number }): Promise<[string, string][]> {
+  async list(prefix: string, page?: Page): Promise<[string, string][]> {
     return this.#all<{ key: string; value: string }>(listQuery(prefix, page)).map(({ key, value }) => [key, value]);
   }
 

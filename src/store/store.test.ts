@@ -160,6 +160,7 @@ for (const [name, make] of Object.entries(STORES)) {
       const ids = async (range) => (await store.entries({ limit: 10, ...range })).map(({ id }) => id);
       expect(await ids({ tenant: "acme", after: 1 })).toEqual(["c-1", "d-1"]);
       expect(await ids({ tenant: "acme", before: 3, descending: true, limit: 1 })).toEqual(["c-1"]);
+      expect(await ids({ tenant: "acme", among: [1, 3, 9], descending: true })).toEqual(["d-1", "c-2"]);
       expect(await ids({ prefix: "c-" })).toEqual(["c-1", "c-2", "c-3"]);
       expect(await ids({ prefix: "c-", before: "c-3", descending: true })).toEqual(["c-2", "c-1"]);
     });

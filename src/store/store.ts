@@ -48,11 +48,20 @@ export interface Change {
   readonly tree?: RowTree;
 }
 
-/** Entries in order: of one tenant by `seq`, or of all tenants by the start of their `id`. */
+/** Entries in order: of one tenant by `seq`, or only those in the places `among`; or of all tenants by the start of their `id`. */
 export type Range = { readonly limit: number; readonly descending?: boolean } & (
-  | { readonly tenant: string; readonly after?: number; readonly before?: number }
+  | { readonly tenant: string; readonly after?: number; readonly before?: number; readonly among?: readonly number[] }
   | { readonly prefix: string; readonly after?: string; readonly before?: string }
 );
+
+export type Page = { readonly after?: string; readonly limit?: number };
+
+export interface Opening {
+  /** Fail, rather than make a store, where there is none. */
+  readonly existing?: boolean;
+  /** How long to wait for another process's write, in milliseconds. */
+  readonly patience?: number;
+}
 
 export interface Store {
   /** A change's checkpoint keeps the log locked over round trips, so routine records are signed apart, a second later. */
@@ -68,10 +77,7 @@ export interface Store {
   /** The values of a label's row and of the rows of its bases, in that order. A store without it is read row by row. */
   chain?(key: string, limit: number): Promise<string[]>;
   /** Rows whose key starts with `prefix`, in order of key. */
-  list(
-    prefix: string,
-    page?: { readonly after?: string; readonly limit?: number },
-  ): Promise<[key: string, value: string][]>;
+  list(prefix: string, page?: Page): Promise<[key: string, value: string][]>;
   /** All of the change or none of it. `false` means that a row moved: read again. */
   commit(change: Change): Promise<boolean>;
   entries(range: Range): Promise<Entry[]>;
@@ -79,6 +85,18 @@ export interface Store {
   /** Leaves nothing of deleted rows and records in the files. `thorough` rewrites them, and keeps writers waiting. */
   scrub?(thorough: boolean): Promise<void>;
   close(): Promise<void>;
+}
+
+/** Larger pages read no faster, and outlive the young heap. */
+export const PAGE = 200;
+
+/** Every row, a page at a time. */
+export async function* pagesOfRows(store: Store): AsyncGenerator<[key: string, value: string][]> {
+  for (let after: string | undefined = ""; after !== undefined; ) {
+    const page: [string, string][] = await store.list("", { after, limit: PAGE });
+    yield page;
+    after = page[PAGE - 1]?.[0];
+  }
 }
 
 export const emptyHead = (tenant: string): Head => ({ tenant, seq: 0, hash: "" });

@@ -2,9 +2,7 @@
 import { MayflowError } from "../core/errors.ts";
 import { type Keys, verifySigned } from "./keys.ts";
 import { hashOf, isInTree, ROOT, type RowTree } from "./row-tree.ts";
-import { CHECKPOINT, checkpointKey, KEY_ROW, NO_TENANT, type Rows, type Store } from "./store.ts";
-
-const PAGE = 200;
+import { CHECKPOINT, checkpointKey, KEY_ROW, NO_TENANT, pagesOfRows, type Rows, type Store } from "./store.ts";
 
 /**
  * Whoever could pass a newer store off as an old one could have any rows taken for true. A store that was ever used has
@@ -20,12 +18,11 @@ async function wasUsedAtFormat1(raw: Store, keys: Keys): Promise<boolean> {
 export async function upgrade(raw: Store, keys: Keys, tree: RowTree, marks: [old: string, now: string]): Promise<void> {
   const hashes: Rows = new Map();
   const put: Rows = new Map([[KEY_ROW, marks[1]]]);
-  for (let page = await raw.list("", { limit: PAGE }); page.length > 0; ) {
+  for await (const page of pagesOfRows(raw)) {
     for (const [key, value] of page) {
       if (key.startsWith("compiled/")) put.set(key, undefined);
       else if (isInTree(key)) hashes.set(key, hashOf(put.get(key) ?? value));
     }
-    page = await raw.list("", { after: page.at(-1)?.[0], limit: PAGE });
   }
   const isOld = hashes.size === 1 || (await wasUsedAtFormat1(raw, keys));
   const expect: Rows = new Map().set(KEY_ROW, marks[0]).set(ROOT, undefined);

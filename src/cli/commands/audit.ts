@@ -3,6 +3,7 @@
 import type { JsonWebKey } from "node:crypto";
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import { Command, InvalidArgumentError, Option } from "commander";
 import type { Engine } from "../../audit/archive.ts";
 import { logName } from "../../audit/chain.ts";
@@ -82,6 +83,8 @@ async function verifyProof(file: string, keyFile: string | undefined): Promise<v
 }
 
 async function verifyStore(log: Log, against: string | undefined): Promise<void> {
+  // Nothing outlives a page of records, yet V8 would go on growing its young generation, to 128 MB.
+  setFlagsFromString("--semi-space-growth-factor=1");
   const checkpoints = against === undefined ? [] : (readText(against, "the checkpoints").match(/\S+/g) ?? []);
   if (against !== undefined && checkpoints.length === 0)
     throw new MayflowError("misuse", `${against} holds no checkpoint.`);

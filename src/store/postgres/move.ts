@@ -1,25 +1,20 @@
 /** Moves a store from SQLite to PostgreSQL, row for row, so that every hash and signature still holds. */
 import { MayflowError } from "../../core/errors.ts";
 import type { SqliteStore } from "../sqlite.ts";
-import { KEY_ROW, NO_KEY_YET } from "../store.ts";
+import { KEY_ROW, NO_KEY_YET, PAGE, pagesOfRows } from "../store.ts";
 import { connect, failure, inTransaction, type Queryable } from "./pool.ts";
 import { prepareSchema } from "./schema.ts";
 
-export interface Moved {
-  readonly rows: number;
-  readonly records: number;
-}
-
-const PAGE = 200;
 const PATIENCE = 120_000;
+
+export type Moved = { rows: number; records: number };
 
 async function copy(from: SqliteStore, to: Queryable): Promise<Moved> {
   const moved = { rows: 0, records: 0 };
-  for (let page = await from.list("", { limit: PAGE }); page.length > 0; ) {
+  for await (const page of pagesOfRows(from)) {
     const columns = [0, 1].map((column) => page.map((row) => row[column]));
     await to.query("INSERT INTO mayflow_rows SELECT * FROM unnest($1::text[], $2::text[])", columns);
     moved.rows += page.length;
-    page = await from.list("", { after: page.at(-1)?.[0], limit: PAGE });
   }
   for (const { tenant } of await from.heads()) {
     for (let page = await from.entries({ tenant, limit: PAGE }); page.length > 0; ) {

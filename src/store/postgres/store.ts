@@ -4,25 +4,14 @@
  */
 import { MayflowError } from "../../core/errors.ts";
 import { listQuery, type Query, rangeQuery, SQL } from "../sql.ts";
-import type { Change, Entry, Head, Range, Store } from "../store.ts";
-import { type Connection, connect, failure, type Pool, preparing, type Queryable, readRows } from "./pool.ts";
+import type { Change, Entry, Head, Opening, Page, Range, Store } from "../store.ts";
+import { type Connection, connect, failure, type Pool, preparing, readRows } from "./pool.ts";
 import { Rounds } from "./rounds.ts";
 import { prepareSchema } from "./schema.ts";
 import { Writer } from "./writer.ts";
 
 /** The driver gives a `bigint` as text. */
 const withSeq = <T extends Head>(row: T): T => ({ ...row, seq: Number(row.seq) });
-
-async function select<T>(from: Queryable, [sql, ...values]: Query): Promise<T[]> {
-  // PostgreSQL's text cannot hold this character, so nothing stored can match.
-  if (values.some((value) => String(value).includes("\0"))) return [];
-  // Whenever its statistics expect fewer rows than the limit, as after a move or a restore, the planner would sort a
-  // whole log for each page. With the limit out of its sight, it expects a tenth of them to be wanted, and walks the index.
-  const paged = sql.replace("LIMIT ?", "LIMIT (SELECT ?::bigint)");
-  let count = 0;
-  const numbered = paged.replaceAll("?", () => `$${++count}`);
-  return (await from.query(numbered, values)).rows as T[];
-}
 
 export class PostgresStore implements Store {
   readonly remote = true;
@@ -40,10 +29,7 @@ export class PostgresStore implements Store {
     this.#writer = new Writer(connection.pool, prepared);
   }
 
-  static async open(
-    database: string | Pool,
-    { existing, patience }: { readonly existing?: boolean; readonly patience?: number } = {},
-  ): Promise<PostgresStore> {
+  static async open(database: string | Pool, { existing, patience }: Opening = {}): Promise<PostgresStore> {
     const connection = await connect(database, patience);
     try {
       await prepareSchema(connection.pool, !existing);
@@ -54,10 +40,10 @@ export class PostgresStore implements Store {
     }
   }
 
-  async #guarded<T>(work: (pool: Pool) => Promise<T>): Promise<T> {
+  async #guarded<T>(work: () => Promise<T>): Promise<T> {
     if (this.#closing) throw new MayflowError("misuse", "This flow has been closed.");
     try {
-      return await work(this.#connection.pool);
+      return await work();
     } catch (error) {
       throw failure(error);
     }
@@ -70,22 +56,29 @@ export class PostgresStore implements Store {
     return keys.map((key) => found.get(key));
   }
 
-  async chain(key: string, limit: number): Promise<string[]> {
-    const rows = await this.#guarded((pool) => select<{ value: string }>(pool, [SQL.chain, key, limit]));
-    return rows.map(({ value }) => value);
+  async #select<T>([sql, ...values]: Query): Promise<T[]> {
+    // PostgreSQL's text cannot hold this character, so nothing stored can match.
+    if (values.some((value) => String(value).includes("\0"))) return [];
+    let count = 0;
+    const numbered = sql.replaceAll("?", () => `$${++count}`);
+    return (await this.#guarded(() => this.#connection.pool.query(numbered, values))).rows as T[];
   }
 
-  async list(prefix: string, page?: { after?: string; limit?: number }): Promise<[string, string][]> {
-    const rows = await this.#guarded((pool) => select<{ key: string; value: string }>(pool, listQuery(prefix, page)));
+  async chain(key: string, limit: number): Promise<string[]> {
+    return (await this.#select<{ value: string }>([SQL.chain, key, limit])).map(({ value }) => value);
+  }
+
+  async list(prefix: string, page?: Page): Promise<[string, string][]> {
+    const rows = await this.#select<{ key: string; value: string }>(listQuery(prefix, page));
     return rows.map(({ key, value }) => [key, value]);
   }
 
   async entries(range: Range): Promise<Entry[]> {
-    return (await this.#guarded((pool) => select<Entry>(pool, rangeQuery(range)))).map(withSeq);
+    return (await this.#select<Entry>(rangeQuery(range))).map(withSeq);
   }
 
   async heads(): Promise<Head[]> {
-    return (await this.#guarded((pool) => select<Head>(pool, [SQL.heads]))).map(withSeq);
+    return (await this.#select<Head>([SQL.heads])).map(withSeq);
   }
 
   async commit(change: Change): Promise<boolean> {
