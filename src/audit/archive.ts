@@ -36,6 +36,7 @@ export {
   type EventRecord,
   type LabelId,
   type LogRecord,
+  madeAt,
   type Names,
   NO_CONTEXT,
   namesIn,

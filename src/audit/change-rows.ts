@@ -35,6 +35,9 @@ export async function changeRows<T>(
 export const removeRows = <T>(engine: Engine, prefix: string, test: Test<T>): Promise<number> =>
   changeRows<T>(engine, prefix, async (row, key) => ((await test(row, key)) ? undefined : row));
 
+/** What a model's fork needs to go on, under the id of its parent's context. */
+export const FORKS = "paused/fork/";
+
 interface Turn {
   readonly label: LabelId;
   readonly at: number;

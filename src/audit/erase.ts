@@ -20,7 +20,7 @@ import {
   VALUES,
   type ValueRow,
 } from "./archive.ts";
-import { changeRows, emptySealed, removeRows, stopPlans } from "./change-rows.ts";
+import { changeRows, emptySealed, FORKS, removeRows, stopPlans } from "./change-rows.ts";
 import { listDecisions } from "./queries.ts";
 
 import { anyOf, OPERATOR } from "./viewer.ts";
@@ -48,8 +48,11 @@ export async function erase(engine: Engine, name: string, by: string): Promise<n
   /** The contexts that have had the data. What they keep without a label of its own may hold it too. */
   const contexts = new Set<string>();
   const contextIn = (key: string): string => key.split(/[/.]/)[1] as string;
-  for await (const [id, { label, principal }] of allContexts(engine))
+  const parents = new Map<string, string | undefined>();
+  for await (const [id, { label, principal, ancestors }] of allContexts(engine)) {
+    if (ancestors) parents.set(id, ancestors.at(-1)?.split(".")[0]);
     if (principal.id === owner || `tenant:${principal.tenant}` === owner || (await holds(label))) contexts.add(id);
+  }
   // A plan, a hidden read and a context that has since been reset leave no trace in a context's label, but do in the log.
   const query = { filter: { owner }, limit: Number.POSITIVE_INFINITY, exhaustive: true };
   for (const { context } of (await listDecisions(engine, OPERATOR, query)).decisions) contexts.add(context);
@@ -70,6 +73,8 @@ export async function erase(engine: Engine, name: string, by: string): Promise<n
     row.value !== undefined && requests.has(row.id) ? { ...row, value: undefined } : row,
   );
   for (const id of contexts) count += await stopPlans(engine, `${id}.`);
+  for (const id of new Set([...contexts].flatMap((each) => parents.get(each) ?? [])))
+    count += await removeRows(engine, `${FORKS}${id}/`, () => true);
   await engine.journal.transact(NO_TENANT, async (tx) => tx.event(NO_CONTEXT, "erase", by, { owner, count }));
   return count;
 }

@@ -1,7 +1,8 @@
 /**
  * Removes old records and old content. Each log keeps a signed anchor in place of what it loses, so the rest still
- * verifies. Labels, history and spent tickets stay: without them, something would be allowed that now is not.
+ * verifies. Labels and counts stay, with the contexts and places that have them: a chat may always come back.
  */
+import { prunedRow } from "../conversation/threads/prune.ts";
 import { MayflowError } from "../core/errors.ts";
 import { blockKey, blockOf } from "../store/search-index.ts";
 import type { Entry } from "../store/store.ts";
@@ -9,22 +10,21 @@ import {
   CONTEXTS,
   type ContextRow,
   type Engine,
+  madeAt,
   NO_CONTEXT,
+  NO_TENANT,
   OPEN_REQUESTS,
-  parseRow,
   REJECTED,
   REQUESTS,
-  type RequestRow,
   STANDING,
   VALUES,
-  type ValueRow,
   VOUCHERS,
 } from "./archive.ts";
 import { readAnchor } from "./chain.ts";
-import { emptySealed, removeRows, stopPlans } from "./change-rows.ts";
+import { changeRows, emptySealed, FORKS, removeRows, stopPlans } from "./change-rows.ts";
 import { ANCHOR, anchorKey } from "./checkpoints.ts";
 import { scan } from "./log.ts";
-
+import { DAY } from "./time.ts";
 import { verifyLog } from "./verify.ts";
 
 /** One transaction removes at most this many, so that no guarded call waits long for it. */
@@ -68,12 +68,44 @@ async function pruneLog(engine: Engine, tenant: string, before: number, by: stri
   pruned.records += last ? await cut(engine, last, by) : through;
 }
 
-/** Whether the context in a key such as `prompt/ID.EPOCH` is old, and has no record left. */
-async function isIdle({ store }: Engine, key: string, before: number): Promise<boolean> {
-  const [, id] = key.split(/[/.]/);
-  if ((await store.entries({ prefix: `${id}-`, limit: 1 })).length > 0) return false;
-  const row = parseRow<ContextRow>(CONTEXTS + id, (await store.get([CONTEXTS + id]))[0]);
-  return (row?.created ?? 0) < before;
+/** Gives how many rows of content went. */
+async function pruneRows(engine: Engine, before: number): Promise<number> {
+  const { store, journal } = engine;
+  const read = <T>(key: string): Promise<T | undefined> => journal.transact(NO_TENANT, (tx) => tx.read<T>(key));
+  /** Whether a context is old, and has no record left. A scope, `ID.EPOCH`, stands for its context. */
+  async function isIdle(scope = ""): Promise<boolean> {
+    const [id] = scope.split(".");
+    if ((await store.entries({ prefix: `${id}-`, limit: 1 })).length > 0) return false;
+    return ((await read<ContextRow>(CONTEXTS + id))?.created ?? 0) < before;
+  }
+  const isOld = ({ at }: { at: number }): boolean => at < before;
+  const hasExpired = ({ expires = Number.POSITIVE_INFINITY }: { expires?: number }): boolean => expires < before;
+  const idleAt = (place: number) => (_: unknown, key: string) => isIdle(key.split("/")[place]);
+
+  let count = (await emptySealed(engine, isOld)) + (await stopPlans(engine, "", before));
+  for (const prefix of [VALUES, "hook/call/"]) count += await removeRows(engine, prefix, isOld);
+  for (const prefix of [REQUESTS, OPEN_REQUESTS, REJECTED, STANDING, "heard/", "signed-out/", "notice/", "credential/"])
+    count += await removeRows(engine, prefix, hasExpired);
+  for (const prefix of ["prompt/", "inputs/"]) count += await removeRows(engine, prefix, idleAt(1));
+  count += await removeRows(engine, FORKS, idleAt(2));
+  count += await removeRows<{ decision: string }>(engine, VOUCHERS, ({ decision }) => madeAt(decision) < before);
+
+  // The rest holds no content. A budget of bits goes with the prompt that gave it, and a turn with its request.
+  await removeRows(engine, "bits/", (row, key) => !key.endsWith("/0") && idleAt(1)(row, key));
+  await removeRows(engine, "paused/mfr_", async (_, key) => !(await read(key.replace("paused/", REQUESTS))));
+  await removeRows(engine, "compiled/", () => true);
+
+  // Calls that are under way, and chats that are going on, need these. So they last a day, however late `before` is.
+  const forgotten = Math.min(before, Date.now() - DAY);
+  // From this commit on an older ticket is refused, so none can be settled twice.
+  await journal.transact(NO_TENANT, async (tx) => {
+    if (forgotten > ((await tx.read<number>("forgotten")) ?? 0)) tx.write("forgotten", forgotten);
+  });
+  await removeRows(engine, "settled/", (_, key) => madeAt(key) < forgotten);
+  await removeRows<{ at: number }>(engine, "exec/supervisor/", ({ at }) => at < forgotten);
+  await changeRows(engine, "thread/", (row) => prunedRow(row, forgotten));
+  if (forgotten === before) await removeRows(engine, "said/", idleAt(2));
+  return count;
 }
 
 /** What is removed can be read in the files until the caller scrubs the store. */
@@ -85,14 +117,5 @@ export async function prune(engine: Engine, time: number, by: string): Promise<P
   if (problems.length > 0) throw new MayflowError("store_corrupt", `${problems.join("\n")}\nNothing was pruned.`);
   const pruned = { records: 0, rows: 0, stuck: 0 };
   for (const { tenant } of logs) await pruneLog(engine, tenant, before, by, pruned);
-  let rows = 0;
-  for (const prefix of [VALUES, "hook/call/"])
-    rows += await removeRows<Pick<ValueRow, "at">>(engine, prefix, ({ at }) => at < before);
-  for (const prefix of [REQUESTS, OPEN_REQUESTS, REJECTED, STANDING, "heard/", "signed-out/"])
-    rows += await removeRows<Pick<RequestRow, "expires">>(engine, prefix, ({ expires }) => expires < before);
-  for (const prefix of ["prompt/", "inputs/", VOUCHERS])
-    rows += await removeRows(engine, prefix, (_, key) => isIdle(engine, key, before));
-  rows += await emptySealed(engine, ({ at }) => at < before);
-  rows += await stopPlans(engine, "", before);
-  return { ...pruned, rows };
+  return { ...pruned, rows: await pruneRows(engine, before) };
 }

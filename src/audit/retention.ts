@@ -1,6 +1,7 @@
 /** How long a store keeps its records and content. The setting is the store's, and any process that lasts applies it. */
 import { type Engine, NO_CONTEXT, NO_TENANT } from "./archive.ts";
 import { searchIndexOf } from "./search-terms.ts";
+import { DAY } from "./time.ts";
 
 interface Retention {
   readonly days: number;
@@ -9,7 +10,6 @@ interface Retention {
 }
 
 const KEY = "retention";
-export const DAY = 86_400_000;
 const LOOKS_EVERY = 10 * 60_000;
 
 export const retainedDays = ({ journal }: Engine): Promise<number | undefined> =>

@@ -2,6 +2,8 @@
 import { MayflowError } from "../core/errors.ts";
 import { milliseconds } from "../policy/duration.ts";
 
+export const DAY = 86_400_000;
+
 const ISO = /^(\d{4}-\d\d-\d\d)(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?$/;
 
 /** An age such as `90d`, a day in UTC, or an ISO time with its zone. Anything else could be read two ways. */

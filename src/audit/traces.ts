@@ -11,6 +11,7 @@ import { fromTranscript } from "./transcripts.ts";
 
 const MAX_RUN_BYTES = 128 * 1024 * 1024;
 const CHUNK = 1024 * 1024;
+const JSON_RULES = "write one run a line, or one document a file, with no comment, trailing comma, NaN or Infinity";
 
 /** A run, and its place as `FILE:LINE`. */
 export interface Located {
@@ -105,7 +106,7 @@ function runsIn(saved: unknown, place: string): Located[] {
 export async function* readRuns(file: string): AsyncGenerator<Located> {
   const name = file === "-" ? "(stdin)" : file;
   const notJson = (place: string, text: string): MayflowError =>
-    badTrace(place, `this ${excessInResult(text) ?? "is not JSON: write one run a line, or one document a file"}`);
+    badTrace(place, `this ${excessInResult(text) ?? `is not JSON: ${JSON_RULES}`}`);
   let document: { place: string; text: string } | undefined;
   let first = true;
   for await (const [text, line] of linesOf(file, name)) {
