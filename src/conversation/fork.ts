@@ -101,7 +101,8 @@ const failureText = (error?: Error): string =>
     ? `The fork stopped. ${error.message}`
     : `The fork stopped on an error (${error?.name}).`;
 
-const rowOf = ({ kernel, context }: Port, handle: unknown): string => kernel.digest(`fork ${context} ${handle}`);
+/** `mayflow audit prune` and `erase` find the row by its context. */
+const rowOf = ({ kernel, context }: Port, handle: unknown): string => `fork/${context}/${kernel.digest(`${handle}`)}`;
 
 async function run(parent: Port, source: ForkSource, goal: string, earlier?: Earlier): Promise<string> {
   let progress = earlier?.progress;

@@ -13,7 +13,7 @@ import { keepVouchers } from "../grants/vouchers.ts";
 import type { Provenance } from "../modes.ts";
 import { type Attempt, raise } from "../state/contexts.ts";
 import { storeValue } from "../state/handles.ts";
-import type { CallOutcome } from "../state/records.ts";
+import { type CallOutcome, madeAt } from "../state/records.ts";
 import type { Handle, Return } from "../types.ts";
 import { dataOf, succeeded } from "./label-outcome.ts";
 import type { Pending } from "./ticket.ts";
@@ -90,7 +90,11 @@ export async function keepOutcome(attempt: Attempt, arrival: Arrival): Promise<C
   const { contract, decision, scope } = pending;
   if (pending.foreign) {
     const key = `settled/${decision}`;
-    if (await tx.read(key)) throw new MayflowError("bad_ticket", "That ticket has been settled already.");
+    // Pruning removes the rows of old tickets, and notes up to when.
+    const [settled, forgotten = 0] = await tx.readAll<number>([key, "forgotten"]);
+    if (madeAt(decision) < forgotten)
+      throw new MayflowError("bad_ticket", "That ticket is older than what the store keeps. Make the call again.");
+    if (settled) throw new MayflowError("bad_ticket", "That ticket has been settled already.");
     if (!("chunk" in outcome)) tx.write(key, Date.now());
   }
   const isConfirmed = succeeded(outcome) && !pending.isUnplaced;

@@ -112,6 +112,9 @@ export function recordId(context: string): string {
   return `${context}-${clock.toString(36)}${PROCESS}`;
 }
 
+/** When the record with this id was made, in milliseconds. */
+export const madeAt = (id: string): number => Number.parseInt(id.slice(id.indexOf("-") + 1, -PROCESS.length), 36) / 256;
+
 export const namesIn = (keys: Keys, { id, names }: DecisionRecord): Names => (names ? keys.unseal(names, id) : {});
 
 export const contextOf = (id: string): string => id.slice(0, id.indexOf("-"));
