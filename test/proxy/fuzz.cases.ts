@@ -5,51 +5,12 @@ import { expect, test } from "vitest";
 import { eventsIn } from "../../src/hosts/proxy/upstream.ts";
 import { CANARY } from "../support/world.ts";
 import { DEPTH } from "./agent.ts";
+import { damaged, damages } from "./damage.ts";
 import { eventText, wholeText } from "./replies.js";
 import { call, email, proxied, WITH_HANDLES } from "./support.ts";
 
 const RUNS = { seed: 1, numRuns: 8 + 32 * DEPTH };
 const PATHS = { chat: "/v1/chat/completions", responses: "/v1/responses", messages: "/v1/messages" };
-const TYPES =
-  "text tool_use tool_result thinking message reasoning function_call function_call_output custom namespace";
-const ODD = [
-  null,
-  undefined,
-  0,
-  true,
-  "",
-  [],
-  {},
-  [[]],
-  [null],
-  "__proto__",
-  "user",
-  "assistant",
-  "tool",
-  "\ud800",
-  ...TYPES.split(" "),
-];
-const damages = fc.array(fc.tuple(fc.nat(), fc.oneof(fc.constantFrom(...ODD), fc.nat())), {
-  minLength: 1,
-  maxLength: 3,
-});
-
-const placesIn = (value) =>
-  typeof value === "object" && value !== null
-    ? Object.keys(value).flatMap((key) => [[value, key], ...placesIn(value[key])])
-    : [];
-
-/** Each damage overwrites one place, with an odd value or with what another place holds. */
-function damaged(original, list) {
-  const value = structuredClone(original);
-  for (const [where, what] of list) {
-    const places = placesIn(value);
-    const [holder, key] = places[where % places.length];
-    const [other, otherKey] = typeof what === "number" ? places[what % places.length] : [[what], 0];
-    holder[key] = structuredClone(other[otherKey]);
-  }
-  return value;
-}
 
 test.each(Object.keys(PATHS))(
   "%s: a damaged request is answered or refused, and is never our own failure",

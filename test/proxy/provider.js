@@ -15,6 +15,7 @@ function stepsOf(items) {
     if (type === "tool_result") return { result: item.tool_use_id, text: plain(content) };
     if (type === "function_call_output") return { result: item.call_id, text: plain(item.output) };
     if (type === "function") return { call: item.id, name: item.function.name, args: item.function.arguments };
+    if (type === "custom") return { call: item.id, name: item.custom.name, args: item.custom.input };
     if (type === "function_call") return { call: item.call_id, name: item.name, args: item.arguments };
     if (type === "tool_use") return { call: item.id, name: item.name, args: JSON.stringify(item.input) };
     if (type === "thinking") return { reasoning: item.thinking, signature: item.signature };

@@ -3,6 +3,8 @@ import "./guarding.cases.ts";
 import "./histories.cases.ts";
 import "./faithful.cases.ts";
 import "./fuzz.cases.ts";
+import "./fuzz-wide.cases.ts";
 import "./served.cases.ts";
 import "./command.cases.ts";
+import "./kills.cases.ts";
 import "./python.cases.ts";

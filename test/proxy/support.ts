@@ -1,8 +1,11 @@
-// A proxy in this process, between a scripted provider and the agents that a test starts.
+// A proxy, in this process or in its own, between a scripted provider and the agents that a test starts.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { kernelOf } from "../../src/api/flow.ts";
 import { startProxy } from "../../src/hosts/proxy/server.ts";
-import { CANARY, mocks, openFlow } from "../support/world.ts";
+import { background } from "../service/support.ts";
+import { CANARY, CLI, mocks, openFlow, scratch } from "../support/world.ts";
 import { agentAt } from "./agent.ts";
 import { startProvider } from "./provider.js";
 
@@ -86,4 +89,30 @@ export async function proxied(policy = POLICY, { results, state, ...options } = 
         body: typeof body === "string" ? body : JSON.stringify(body),
       }),
   };
+}
+
+/** `start` runs `mayflow proxy`, each time on the same state. */
+export async function proxyProcess(policy, script) {
+  const [state, provider] = [scratch(), await startProvider(script)];
+  onTestFinished(provider.close);
+  const file = join(scratch(), "mayflow.yaml");
+  writeFileSync(file, policy);
+  const args = [
+    "proxy",
+    "--policy",
+    file,
+    "--state",
+    state,
+    "--port",
+    "0",
+    "--upstream",
+    `${provider.url}/v1/`,
+    "--prompts",
+    "typed",
+  ];
+  async function start() {
+    const running = background(process.execPath, [CLI, ...args]);
+    return { ...running, url: await running.sees(/http:\/\/127\.0\.0\.1:\d+(?=,)/) };
+  }
+  return { state, provider, file, args, start };
 }

@@ -1,6 +1,7 @@
 /** Admits one call of the model, and gives the request as it may go to the provider. */
 import { MayflowError } from "../../core/errors.ts";
 import { label } from "../../core/label.ts";
+import { asText } from "../../data/data.ts";
 import { plainName } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
 import { beginTurn } from "../begin-turn.ts";
@@ -34,7 +35,7 @@ export async function openRequest(
 }
 
 const unknownPart = ({ part }: Entry): string =>
-  `a part of type "${plainName(String(own(part.kind === "unknown" && part.data, "type")))}". Leave it out.`;
+  `a part of type "${plainName(asText(own(part.kind === "unknown" && part.data, "type")))}". Leave it out.`;
 
 const unknownOption = (name: string): string =>
   `the option "${plainName(name)}". Leave it out, or if it only tunes the model, start the proxy with --harmless-option ${plainName(name)}.`;

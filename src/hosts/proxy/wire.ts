@@ -95,7 +95,7 @@ export function writeArgs({ part, rewritten }: CallEntry, spelled: string): stri
 /** A result's content as a policy reads it: its text, or the list as it is if it holds more than text. */
 export function resultValue(content: unknown): unknown {
   if (!Array.isArray(content)) return content ?? "";
-  const texts = listOf(content).map(({ type, text }) => (/^(input_)?text$/.test(String(type)) ? text : undefined));
+  const texts = listOf(content).map(({ type, text }) => (/^(input_)?text$/.test(textOf(type)) ? text : undefined));
   if (texts.every((text) => typeof text === "string")) return texts.join("\n");
   return content.map((block) => without(fieldsOf(block), ["cache_control", "prompt_cache_breakpoint"]));
 }

@@ -1,6 +1,7 @@
 /** OpenAI's Chat Completions: a request, and the messages that make up its history. */
 import type { Part } from "../../../conversation/parts.ts";
 import { type CallEntry, type Entry, hasText, isCall, type Wire } from "../../../conversation/threads/entry.ts";
+import { own } from "../../../policy/evaluate.ts";
 import type { RequestCodec } from "../format.ts";
 import * as wire from "../wire.ts";
 
@@ -52,7 +53,7 @@ function readBlock(block: Wire): Part {
 }
 
 function readMessage(holder: Wire): Entry[] {
-  const role = Object.hasOwn(ROLES, String(holder.role)) ? ROLES[String(holder.role)] : undefined;
+  const role = own(ROLES, wire.textOf(holder.role)) as Entry["role"] | undefined;
   if (!role) throw wire.badRequest(`A message's "role" must be one of: ${Object.keys(ROLES).join(", ")}.`);
   const { content } = holder;
   if (role === "tool") {

@@ -60,7 +60,7 @@ async function* readStream(events: AsyncIterable<Wire>): AsyncGenerator<Arrival>
       if (hasText(entry)) yield* [{ kind: "open", entry } as const, { kind: "delta", text: entry.part.text } as const];
     } else if (event.type === "content_block_delta" || event.type === "content_block_stop") {
       if (!open || open.index !== event.index) throw upstreamFailed("went on with a block that was not open");
-      const { type } = open.block;
+      const type = textOf(open.block.type);
       open.block = withDelta(open.block, delta);
       open.json += textOf(delta.partial_json);
       if (delta.type === `${type}_delta` && (type === "text" || type === "thinking"))

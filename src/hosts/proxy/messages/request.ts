@@ -27,7 +27,10 @@ function readPart(block: Wire, role: Entry["role"]): Part {
   if (type === "redacted_thinking" || type === "compaction") return { kind: "opaque", data: essenceOf(block) };
   if (PROVIDER_BLOCK.test(type)) return { kind: "result", id: "", value: essenceOf(block) };
   if (type !== "tool_use") return { kind: "unknown", data: essenceOf(block) };
-  const tool = [block.toolset_name, block.name].filter(Boolean).join("__");
+  const tool = [block.toolset_name, block.name]
+    .filter(Boolean)
+    .map((each) => wire.requiredText(each, "name"))
+    .join("__");
   return { kind: "call", id: wire.textOf(block.id), tool, args: wire.forPolicy(block.input) };
 }
 
