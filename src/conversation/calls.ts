@@ -5,15 +5,14 @@ import { canonicalJson } from "../data/data.ts";
 import { orThrow } from "../explain/refused.ts";
 import {
   type Admission,
-  type Admitted,
   type Args,
   FROM_CONTEXT,
   fromTurn,
   type LabelId,
   type Port,
   type Result,
-  rethrown,
   type Table,
+  type Transport,
   type TurnToken,
 } from "../kernel/port.ts";
 import { UNSAFE_actForPeople } from "../kernel/unsafe.ts";
@@ -22,7 +21,7 @@ import { needsFullClearance } from "./begin-turn.ts";
 import type { History } from "./history.ts";
 import type { ToolCall } from "./parts.ts";
 import { callSaid } from "./request.ts";
-import { type Tracer, toolSpan, withinSpan } from "./spans.ts";
+import { runTraced, type Tracer } from "./spans.ts";
 import { admitOfTurn, requestOf, takeTurn } from "./waiting.ts";
 
 export interface Runner {
@@ -211,24 +210,18 @@ export class Calls {
     return delivered.value;
   }
 
-  async #execute(call: ToolCall, admitted: Admitted, runner: Runner): Promise<Result> {
-    const executed = await this.#port.execute(admitted, async (args, settleChunk) => {
+  /** Gives what the model may see. Throws a `RefusalError`, or the tool's own error once its label is in the context. */
+  async run(call: ToolCall, runner: Runner): Promise<unknown> {
+    const transport: Transport = async (args, settleChunk) => {
       const emit = async (chunk: unknown): Promise<void> => {
         const result = await settleChunk(chunk);
         if (result.ok) await runner.onYield?.(this.#outputOf(call, result, runner));
       };
       return lastOf(await runner.run(args, emit), emit);
-    });
-    return rethrown(executed);
-  }
-
-  /** Gives what the model may see. Throws a `RefusalError`, or the tool's own error once its label is in the context. */
-  async run(call: ToolCall, runner: Runner): Promise<unknown> {
+    };
     try {
-      const admission = await this.#admit(call);
-      const work = () => (admission.ok ? this.#execute(call, admission, runner) : admission);
-      const span = this.#tracer && toolSpan(this.#port, this.#tracer, call.tool, admission);
-      const output = this.#outputOf(call, await (span ? withinSpan(span, call.args, work) : work()), runner);
+      const result = await runTraced(this.#port, this.#tracer, call, await this.#admit(call), transport);
+      const output = this.#outputOf(call, result, runner);
       Object.assign(this.#open.get(call.id) ?? {}, { output });
       return this.noteResult(output);
     } catch (error) {

@@ -9,6 +9,7 @@ import {
   plainName,
   type Result,
   rethrown,
+  type Transport,
 } from "../kernel/port.ts";
 import { loggable, mayLog } from "./log.ts";
 
@@ -27,23 +28,18 @@ const [INTERNAL, CLIENT, ERROR] = [0, 2, 2];
 /** Ends a span. `content` is by attribute; `failure` is a code, never a message. */
 export type EndSpan = (content?: Record<string, unknown>, failure?: string) => Promise<void>;
 
-function startSpan(
-  port: Port,
-  tracer: Tracer,
-  name: string,
-  kind: number,
-  facts: Attributes,
-  admission: Admission,
-): EndSpan {
+function startSpan(port: Port, tracer: Tracer, admission: Admission, name: string, facts: Attributes): EndSpan {
+  const [operation] = name.split(" ");
   const refusal = admission.ok ? admission.observed : admission.refusal;
   const attributes = {
     ...facts,
+    "gen_ai.operation.name": operation as string,
     "gen_ai.conversation.id": port.context,
     "mayflow.decision": admission.ok ? admission.ticket.decision : admission.refusal.decision,
     "mayflow.verdict": refusal?.verdict ?? "allow",
     "mayflow.policy": port.kernel.rules.policy.version,
   };
-  const span = tracer.startSpan(name, { kind, attributes });
+  const span = tracer.startSpan(name, { kind: operation === "chat" ? CLIENT : INTERNAL, attributes });
   return async (content = {}, failure = admission.ok ? undefined : admission.refusal.code) => {
     try {
       if (failure) {
@@ -60,35 +56,34 @@ function startSpan(
   };
 }
 
-export function toolSpan(port: Port, tracer: Tracer, tool: string, admission: Admission): EndSpan {
-  const facts = { "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": plainName(tool) };
-  return startSpan(port, tracer, `execute_tool ${plainName(tool)}`, INTERNAL, facts, admission);
-}
-
 /** `model` is `PROVIDER/MODEL`. */
 export function modelSpan(port: Port, tracer: Tracer, model: string, admission: Admission): EndSpan {
   const [provider = "", ...rest] = model.split("/");
   const name = rest.join("/");
-  const facts = { "gen_ai.operation.name": "chat", "gen_ai.provider.name": provider, "gen_ai.request.model": name };
-  return startSpan(port, tracer, `chat ${name}`, CLIENT, facts, admission);
+  const facts = { "gen_ai.provider.name": provider, "gen_ai.request.model": name };
+  return startSpan(port, tracer, admission, `chat ${name}`, facts);
 }
 
-/** Runs the rest of a tool's call, and ends its span. The arguments are shown as they were written, handles unfilled. */
-export async function withinSpan<T extends Result>(
-  end: EndSpan,
-  args: unknown,
-  work: () => T | Promise<T>,
-): Promise<T> {
+/** Runs a call if it was admitted, within a span if there is a tracer. Its arguments are shown as written, handles unfilled. */
+export async function runTraced(
+  port: Port,
+  tracer: Tracer | undefined,
+  { tool, args = {} }: { readonly tool: string; readonly args?: unknown },
+  admission: Admission,
+  transport: Transport,
+): Promise<Result> {
+  const name = plainName(tool);
+  const end = tracer && startSpan(port, tracer, admission, `execute_tool ${name}`, { "gen_ai.tool.name": name });
   const content = { "gen_ai.tool.call.arguments": args };
-  let result: T;
+  let result: Result;
   try {
-    result = await work();
+    result = admission.ok ? rethrown(await port.execute(admission, transport)) : admission;
   } catch (error) {
-    await end(content, "tool_error");
+    await end?.(content, "tool_error");
     throw error;
   }
-  if (result.ok) await end({ ...content, "gen_ai.tool.call.result": result.value });
-  else await end(content, result.refusal.code);
+  if (result.ok) await end?.({ ...content, "gen_ai.tool.call.result": result.value });
+  else await end?.(content, result.refusal.code);
   return result;
 }
 
@@ -101,7 +96,5 @@ export async function tracedCall<T>(
 ): Promise<Result<Awaited<T>>> {
   const port = portOf(task);
   const admission = await port.admitAsking(call, FROM_CONTEXT, deliveryOf(call));
-  const end = toolSpan(port, tracer, call.tool, admission);
-  const work = () => (admission.ok ? port.execute(admission, (args) => run(args)).then(rethrown) : admission);
-  return (await withinSpan(end, call.args ?? {}, work)) as Result<Awaited<T>>;
+  return (await runTraced(port, tracer, call, admission, (args) => run(args))) as Result<Awaited<T>>;
 }

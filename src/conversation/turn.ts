@@ -148,7 +148,7 @@ export class Turn {
     this.#goesOn ||= runsHere;
   }
 
-  async end(failure?: string): Promise<void> {
+  async #end(failure?: string): Promise<void> {
     const said = this.#said.splice(0);
     await this.#keeper.ended?.(said, this.#goesOn);
     const parts = said.flatMap(({ role, data }) =>
@@ -160,14 +160,14 @@ export class Turn {
 
   /** Ends the turn when `work` does. */
   async around<T>(work: () => Promise<T>): Promise<T> {
-    let failure: string | undefined = "model_error";
-    try {
-      const result = await work();
-      failure = undefined;
-      return result;
-    } finally {
-      await this.end(failure);
-    }
+    const result = await work().catch((error) => this.failed(error));
+    await this.#end();
+    return result;
+  }
+
+  async failed(error: unknown): Promise<never> {
+    await this.#end("model_error");
+    throw error;
   }
 
   /** Ends the turn when a stream does, or is dropped. */
@@ -177,7 +177,7 @@ export class Turn {
       yield* stream;
       failure = undefined;
     } finally {
-      await this.end(failure);
+      await this.#end(failure);
     }
   }
 }

@@ -35,7 +35,6 @@ export const callOf = (rules: Rules, { tool, args }: ToolCall): Call => ({
 /** A tool with no pin, and no cost to tell of, goes on as it came. */
 export function toolsFor(port: Port, offered: readonly ToolDefinition[]): Tools {
   const { rules } = port.kernel;
-  const hasHandles = usesHandles(rules.policy);
   const changed = new Map<string, ToolDefinition>();
   if (offered.length === 0) return { changed, own: [] };
   const task = new Task(port);
@@ -45,6 +44,8 @@ export function toolsFor(port: Port, offered: readonly ToolDefinition[]): Tools 
     if (shown.inputSchema !== given.inputSchema || shown.description !== given.description)
       changed.set(given.name, shown);
   }
-  const own = hasHandles ? ownTools(task).filter(({ name }) => !offered.some((tool) => tool.name === name)) : [];
+  const own = usesHandles(rules.policy)
+    ? ownTools(task).filter(({ name }) => !offered.some((tool) => tool.name === name))
+    : [];
   return { changed, own };
 }

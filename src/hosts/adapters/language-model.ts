@@ -218,13 +218,7 @@ async function call(
 ): Promise<Generated> {
   const { turn, params } = await begin(guard, name, (each) => model[method](each), given);
   const isJson = params.responseFormat?.type === "json";
-  let result: Generated;
-  try {
-    result = await model[method](params);
-  } catch (error) {
-    await turn.end("model_error");
-    throw error;
-  }
+  const result = await (async () => model[method](params))().catch((error) => turn.failed(error));
   const { stream, structuredOutputText } = result;
   // Mastra's models give a stream either way, and that is what it reads.
   if (stream) return { ...result, content: undefined, stream: streamOf(turn.along(walk(turn, stream, isJson))) };

@@ -6,7 +6,7 @@ import { History } from "../../conversation/history.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { FROM_CONTEXT, type Refused, Reported, type Result } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
-import { readBody } from "./body.ts";
+import { wholeBody } from "./body.ts";
 import { openRequest, signRequest } from "./envelope.ts";
 
 /** What travels. Only a service that the policy lists under `envelopes` gets, and must give, an envelope. */
@@ -23,7 +23,7 @@ async function post(url: string | URL, message: AgentMessage, signal?: AbortSign
   // The host named this address for the agent, not wherever it may point.
   const init = { method: "POST", headers, body: JSON.stringify(message), redirect: "error", signal } as const;
   const response = await fetch(url, init);
-  const body = await readBody(response);
+  const body = await wholeBody(response);
   if (!response.ok) throw new MayflowError("agent_failed", `The agent answered with status ${response.status}.`);
   try {
     return JSON.parse(body.toString());
@@ -83,13 +83,5 @@ export async function receive(
   const { port, from, reply } = await openRequest(kernelOf(flow), options.task, own(message, "envelope"), payload);
   // Its label is in the context now, so a model may be given it as a prompt.
   await new History(port).remember([{ role: "user", data: payload }]);
-  return {
-    task: new Task(port),
-    from,
-    payload,
-    async reply(answer) {
-      const sealed = await reply(answer);
-      return sealed.ok ? { ok: true, message: { payload: sealed.payload, envelope: sealed.envelope } } : sealed;
-    },
-  };
+  return { task: new Task(port), from, payload, reply };
 }

@@ -1,15 +1,8 @@
-/** Reads an HTTP body whole, since it is checked or labelled whole. */
+/** The body of a guarded request, or of its response. */
 import { MayflowError } from "../../core/errors.ts";
+import { readBody } from "../serving/read-body.ts";
 
-const MAX_BODY = 64 * 1024 * 1024;
-
-export async function readBody({ body }: Request | Response): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of body ?? []) {
-    size += chunk.length;
-    if (size > MAX_BODY) throw new MayflowError("limit", "An HTTP body has at most 64 MB.");
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
-}
+export const wholeBody = (message: Request | Response): Promise<Buffer> =>
+  readBody(message, Number.POSITIVE_INFINITY, (size) => {
+    if (size > 64 * 2 ** 20) throw new MayflowError("limit", "An HTTP body has at most 64 MB.");
+  });

@@ -1,67 +1,42 @@
-/** What an envelope says. A signature shows who wrote it, and not that it makes sense: a peer may be another program. */
+/**
+ * What an envelope says. A signature shows who wrote it, and not that it makes sense: a peer may be another program. An
+ * unknown key may be a rule that this version would fail to keep, so it does not pass.
+ */
+import * as z from "zod";
+import { type Label, TRUSTS } from "../../core/label.ts";
 
-import { type Label, type Loosening, type Restriction, TRUSTS, type Trust } from "../../core/label.ts";
-import type { Principal } from "../../kernel/port.ts";
-import { isRecord } from "../../policy/evaluate.ts";
+const text = z.string();
+const names = z.array(text);
+const loosening = z.strictObject({ readers: names, purpose: text, expires: z.number(), receipt: text });
 
-export interface Claims {
-  readonly iss: string;
-  readonly aud: string;
-  readonly exp: number;
-  /** The decision that let it leave. */
-  readonly jti: string;
-  /** In a reply, the `jti` of the request. */
-  readonly re?: string;
-  readonly principal: Principal;
-  readonly purpose?: string;
-  readonly policy: string;
-  /** The sender's context and epoch, so that the receiver keeps one context for it, and a reset carries over. */
-  readonly context: string;
-  readonly digest: string;
-  readonly label: Label;
-}
-
-type Test = (value: unknown) => boolean;
-
-const text: Test = (value) => typeof value === "string";
-const optional =
-  (test: Test): Test =>
-  (value) =>
-    value === undefined || test(value);
-const listOf =
-  (test: Test): Test =>
-  (value) =>
-    Array.isArray(value) && value.every(test);
-
-/** An unknown key may be a rule that this version would fail to keep, so it does not pass. */
-function shape<T>(tests: Readonly<Record<keyof T, Test>>): (value: unknown) => value is T {
-  return (value): value is T =>
-    isRecord(value) &&
-    Object.keys(value).every((key) => Object.hasOwn(tests, key)) &&
-    Object.entries<Test>(tests).every(([key, test]) => test(value[key]));
-}
-
-const loosening = shape<Loosening>({ readers: listOf(text), purpose: text, expires: Number.isFinite, receipt: text });
-
-const restriction = shape<Restriction>({
+const restriction = z.strictObject({
   owner: text,
-  readers: listOf(text),
-  purposes: optional(listOf(text)),
+  readers: names,
+  purposes: names.optional(),
   source: text,
-  sealed: optional((value) => value === true),
-  released: optional(listOf(loosening)),
+  sealed: z.literal(true).optional(),
+  released: z.array(loosening).optional(),
 });
 
-export const isClaims = shape<Claims>({
+const label: z.ZodType<Label> = z.strictObject({ trust: z.enum(TRUSTS), restrictions: z.array(restriction) });
+
+const claims = z.strictObject({
   iss: text,
   aud: text,
-  exp: Number.isFinite,
+  exp: z.number(),
+  /** The decision that let it leave. */
   jti: text,
-  re: optional(text),
-  principal: shape<Principal>({ id: text, tenant: optional(text) }),
-  purpose: optional(text),
+  /** In a reply, the `jti` of the request. */
+  re: text.optional(),
+  principal: z.strictObject({ id: text, tenant: text.optional() }),
+  purpose: text.optional(),
   policy: text,
+  /** The sender's context and epoch, so that the receiver keeps one context for it, and a reset carries over. */
   context: text,
   digest: text,
-  label: shape<Label>({ trust: (value) => TRUSTS.includes(value as Trust), restrictions: listOf(restriction) }),
+  label,
 });
+
+export type Claims = z.infer<typeof claims>;
+
+export const isClaims = (value: unknown): value is Claims => claims.safeParse(value).success;

@@ -22,11 +22,6 @@ import { verifySigned } from "../../store/keys.ts";
 import { type Claims, isClaims } from "./claims.ts";
 import { signerOf } from "./envelope-keys.ts";
 
-export interface Signed {
-  readonly payload: unknown;
-  readonly envelope: string;
-}
-
 const TYPE = "mayflow-envelope";
 const LIFETIME_SECONDS = 300;
 const MAX_LENGTH = 8 * 1024 * 1024;
@@ -115,13 +110,10 @@ export async function signRequest(
     envelope: await sign(port, admitted, peer, payload),
     provenance(reply) {
       const found = verify(kernel, [peer], own(reply, "envelope"), own(reply, "payload"));
-      if (typeof found === "string" || found[1].re !== admitted.ticket.decision) {
-        return {
-          kind: "stricter",
-          label: label("external", [{ owner: principal.id, readers: [], source, sealed: true }]),
-        };
-      }
-      return UNSAFE_attested(adopt(peer, found[1].label, source));
+      if (typeof found !== "string" && found[1].re === admitted.ticket.decision)
+        return UNSAFE_attested(adopt(peer, found[1].label, source));
+      const unreadable = label("external", [{ owner: principal.id, readers: [], source, sealed: true }]);
+      return { kind: "stricter", label: unreadable };
     },
   };
 }
@@ -130,7 +122,9 @@ export interface Opened {
   readonly port: Port;
   readonly from: string;
   /** Checks a reply against the caller and the principal, fills in its handles, and signs it. */
-  reply(payload: unknown): Promise<({ readonly ok: true } & Signed) | Refused>;
+  reply(
+    payload: unknown,
+  ): Promise<{ readonly ok: true; readonly message: { payload: unknown; envelope: string } } | Refused>;
 }
 
 /** Whoever sees a request could otherwise send it again, and have its effects repeated and its answer made anew. */
@@ -166,10 +160,12 @@ export async function openRequest(
     async reply(text) {
       const admitted = await port.admitAsking({ channel: "answer", args: { text } }, FROM_CONTEXT, "shown");
       if (!admitted.ok) return admitted;
-      const filled = admitted.args.text;
-      const signed = await sign(port, admitted, peer, filled, jti);
+      const message = {
+        payload: admitted.args.text,
+        envelope: await sign(port, admitted, peer, admitted.args.text, jti),
+      };
       await port.settle(admitted.ticket, { value: undefined });
-      return { ok: true, payload: filled, envelope: signed };
+      return { ok: true, message };
     },
   };
 }

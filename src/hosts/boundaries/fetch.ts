@@ -8,7 +8,7 @@ import { type Label, label } from "../../core/label.ts";
 import { orThrow } from "../../explain/refused.ts";
 import { type Delivered, FROM_CONTEXT, fromTurn, handlesIn, rethrown } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
-import { readBody } from "./body.ts";
+import { wholeBody } from "./body.ts";
 
 /** The channel's arguments. A default is left out, so that it does not count as steering. */
 type Hop = {
@@ -76,7 +76,7 @@ export function guardFetch(task: Task, send: typeof fetch = fetch): typeof fetch
   return async (input, init) => {
     const request = new Request(input, init);
     const { signal, redirect } = request;
-    const body = request.body ? asData(await readBody(request)) : undefined;
+    const body = request.body ? asData(await wholeBody(request)) : undefined;
     let hop = hopOf(request.url, request.method, [...request.headers], body);
     const start = await port.turn();
     let origin = FROM_CONTEXT;
@@ -95,7 +95,7 @@ export function guardFetch(task: Task, send: typeof fetch = fetch): typeof fetch
           status,
           statusText: response.statusText,
           headers: headersOf(response),
-          body: asData(await readBody(response)),
+          body: asData(await wholeBody(response)),
         };
       };
       const result = orThrow(rethrown(await port.execute(admitted, exchange)));

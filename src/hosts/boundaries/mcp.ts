@@ -53,7 +53,7 @@ export async function openCall(
     async seal(result) {
       const sealed = await reply(resultPayload(result));
       if (!sealed.ok) return { content: [{ type: "text", text: sealed.refusal.message }], isError: true };
-      return withEnvelope({ ...result, ...(sealed.payload as object) }, sealed.envelope);
+      return withEnvelope({ ...result, ...(sealed.message.payload as object) }, sealed.message.envelope);
     },
   };
 }

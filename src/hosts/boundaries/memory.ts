@@ -58,9 +58,9 @@ export function guardMemory<T>(
   const digestOf = (value: unknown): string => kernel.digest(canonicalJson(value));
   const unlabelled = label("external", [{ owner: principal.id, readers: [principal.id], source: "#memory-read" }]);
 
-  function read(place: string, fetch: () => ReturnType<Backing<T>["get"]>): Promise<Result<T | undefined>> {
+  function read(place: string, fetch: Backing<T>["get"]): Promise<Result<T | undefined>> {
     const run = async (): Promise<unknown> => {
-      const value = await fetch();
+      const value = await fetch(place);
       const isOurs = isMissing(value) || (await written.get(kernel.digest(place))) === digestOf(value);
       // A value that something else put there has no label, and unlabelled is never public.
       return isOurs ? value : new Reported({ value }, { kind: "stricter", label: unlabelled });
@@ -69,26 +69,22 @@ export function guardMemory<T>(
     return port.call(call, FROM_CONTEXT, "shown", run) as Promise<Result<T | undefined>>;
   }
 
+  /** `store` changes the backing. The row that says the value is ours follows it. */
+  function write(key: string, value: unknown, store: (place: string, value: T) => unknown): Promise<Result<undefined>> {
+    const place = prefix + level(key);
+    return task.call({ channel: "memory-write", args: { place, value } }, async (checked) => {
+      await store(place, checked.value as T);
+      await written.put(kernel.digest(place), isMissing(checked.value) ? undefined : digestOf(checked.value));
+    }) as Promise<Result<undefined>>;
+  }
+
   return {
     prefix,
-    set(key, value) {
-      const place = prefix + level(key);
-      return task.call({ channel: "memory-write", args: { place, value } }, async (checked) => {
-        await backing.set(place, checked.value as T);
-        await written.put(kernel.digest(place), digestOf(checked.value));
-      }) as Promise<Result<undefined>>;
-    },
-    get(key) {
-      const place = prefix + level(key);
-      return read(place, () => backing.get(place));
-    },
+    set: (key, value) => write(key, value, (place, checked) => backing.set(place, checked)),
+    get: (key) => read(prefix + level(key), (place) => backing.get(place)),
     async delete(key) {
       if (!backing.delete) throw new MayflowError("misuse", "This memory's backing has no delete(place) method.");
-      const place = prefix + level(key);
-      return task.call({ channel: "memory-write", args: { place, value: null } }, async () => {
-        await backing.delete?.(place);
-        await written.put(kernel.digest(place), undefined);
-      }) as Promise<Result<undefined>>;
+      return write(key, null, (place) => backing.delete?.(place));
     },
     async select(entries) {
       const values: T[] = [];

@@ -115,13 +115,11 @@ export class Client {
   }
 
   async fail(error: unknown): Promise<void> {
-    const { status, code, message } =
-      error instanceof ProviderError
-        ? { status: error.status, code: "upstream_failed", message: `The provider answered ${error.status}.` }
-        : failureOf(error);
+    const theirs = error instanceof ProviderError ? error : undefined;
+    const { status, code, message } = theirs ?? failureOf(error);
     const own = this.#codec.writeError(status, code, message);
-    const given = error instanceof ProviderError && Object.keys(error.body).length > 0 ? error.body : own;
+    const given = theirs && Object.keys(theirs.body).length > 0 ? theirs.body : own;
     if (this.#writer) await this.#end(this.#writer.fail(fieldsOf(given.error).message ? given : own));
-    else await this.send(status, writeJson(given), error instanceof ProviderError ? error.headers : {});
+    else await this.send(status, writeJson(given), theirs?.headers ?? {});
   }
 }

@@ -8,7 +8,7 @@ import { excessIn, REQUEST_LIMITS } from "../../data/json-size.ts";
 import { type Kernel, plainName } from "../../kernel/port.ts";
 import { isRecord } from "../../policy/evaluate.ts";
 import type { Share } from "../http/capacity.ts";
-import { bytesOf } from "../http/input.ts";
+import { readBody } from "../serving/read-body.ts";
 import { chatReplies } from "./chat/reply.ts";
 import { chatRequests } from "./chat/request.ts";
 import { Client } from "./client.ts";
@@ -73,11 +73,11 @@ interface Setup {
   identify(isAnthropic: boolean): Admitted;
 }
 
-async function readBody(request: IncomingMessage, share?: Share): Promise<[Buffer, Wire]> {
+async function readJson(request: IncomingMessage, share?: Share): Promise<[Buffer, Wire]> {
   const { "content-type": type = "", "content-encoding": encoding = "identity" } = request.headers;
   if (!/^application\/json\s*(;\s*charset="?utf-8"?\s*)?$/i.test(type) || encoding !== "identity")
     throw new MayflowError("not_json", 'Send the body uncompressed, with "Content-Type: application/json".');
-  const bytes = await bytesOf(request, MOST_BYTES, share);
+  const bytes = await readBody(request, MOST_BYTES, share?.grow);
   const excess = excessIn(bytes, REQUEST_LIMITS);
   if (excess) throw new MayflowError("too_large", `The body ${excess}.`);
   let body: unknown;
@@ -121,7 +121,7 @@ async function serve(setup: Setup, request: IncomingMessage, path: string, clien
       "not_found",
       `mayflow does not guard ${method} ${plainName(path)}. It serves ${PATHS.join(", ")}.`,
     );
-  const [bytes, body] = await readBody(request, share);
+  const [bytes, body] = await readJson(request, share);
   const read = format.readRequest(body);
   const bodyOf = (outgoing: Outgoing) =>
     outgoing.isUnchanged ? bytes : writeJson(format.writeRequest(body, outgoing));

@@ -5,12 +5,13 @@ import { MayflowError } from "../../core/errors.ts";
 
 /** The provider's own error. It goes on as it came. */
 export class ProviderError extends Error {
+  readonly code = "upstream_failed";
   readonly status: number;
   readonly body: Wire;
   readonly headers: IncomingHttpHeaders;
 
   constructor(body: Wire, status = 502, headers: IncomingHttpHeaders = {}) {
-    super("The provider reported an error.");
+    super(`The provider answered ${status}.`);
     this.status = status;
     this.body = body;
     this.headers = headers;

@@ -1,6 +1,7 @@
 /** `mayflow proxy`: runs until it is told to stop. */
 import { kernelOf, open } from "../../api/flow.ts";
 import { reloadOnChange } from "../mcp/reload.ts";
+import { signalled, warn } from "../serving/listen.ts";
 import { type LocalOptions, type RunningProxy, startProxy } from "./server.ts";
 
 export interface CommandOptions extends Omit<LocalOptions, "howToAnswer"> {
@@ -10,13 +11,11 @@ export interface CommandOptions extends Omit<LocalOptions, "howToAnswer"> {
 }
 
 export async function runProxy(options: CommandOptions, print: (...lines: string[]) => void): Promise<void> {
-  const stop = new Promise((resolve) => {
-    for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, resolve);
-  });
+  const stop = signalled();
   const flow = await open(options.policy, { state: options.state, observe: options.observe });
-  if (options.observe) process.stderr.write("mayflow: Observing only: calls are recorded, and none is stopped.\n");
+  if (options.observe) warn("Observing only: calls are recorded, and none is stopped.");
   const kernel = kernelOf(flow);
-  const stopReloading = reloadOnChange(flow, (message) => process.stderr.write(`mayflow: ${message}\n`));
+  const stopReloading = reloadOnChange(flow, warn);
   // A database's address may hold its password, so only a folder is named.
   const where = options.state && kernel.files.state ? ` --state "${kernel.files.state}"` : "";
   let proxy: RunningProxy | undefined;

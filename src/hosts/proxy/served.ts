@@ -14,13 +14,7 @@ export interface ServedOptions extends ProxyOptions {
   readonly upstreamKey?: string;
 }
 
-export interface ServedProxy {
-  readonly paths: readonly string[];
-  /** The caller's credential for mayflow, as an `Authorization` header would give it. */
-  credentialOf(headers: IncomingHttpHeaders): string | undefined;
-  handle(request: IncomingMessage, response: ServerResponse, who: Identity, share: Share): Promise<void>;
-  close(): void;
-}
+export type ServedProxy = ReturnType<typeof servedProxy>;
 
 /** mayflow's credential never reaches the provider, and the key that the service holds never reaches a client. */
 function withProviderKey(
@@ -37,16 +31,17 @@ function withProviderKey(
 }
 
 /** `consoleUrl` gives where people answer requests. */
-export function servedProxy(kernel: Kernel, options: ServedOptions, consoleUrl: () => string): ServedProxy {
+export function servedProxy(kernel: Kernel, options: ServedOptions, consoleUrl: () => string) {
   const { prompts, harmlessOption: harmlessOptions = [], upstreamKey } = options;
   const upstream = new Upstream(options.upstream, options.upstreamTimeout);
   return {
     paths: PATHS,
-    credentialOf(headers) {
+    /** The caller's credential for mayflow, as an `Authorization` header would give it. */
+    credentialOf(headers: IncomingHttpHeaders): string | undefined {
       const key = headers["x-mayflow-key"] ?? headers["x-api-key"];
       return key ? `Bearer ${key}` : headers.authorization;
     },
-    handle(request, response, who, share) {
+    handle(request: IncomingMessage, response: ServerResponse, who: Identity, share: Share): Promise<void> {
       const identify = (isAnthropic: boolean): Admitted => ({
         caller: {
           principal: who.stated,

@@ -1,10 +1,9 @@
 /** The proxy by itself: for one principal, on loopback, for programs and not for pages. */
-import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
-import type { AddressInfo } from "node:net";
 import type { Caller } from "../../conversation/threads/request.ts";
 import { MayflowError } from "../../core/errors.ts";
 import type { Kernel } from "../../kernel/port.ts";
+import { listen } from "../serving/listen.ts";
 import { type Admitted, handle } from "./endpoints.ts";
 import { headerOf } from "./headers.ts";
 import { Upstream } from "./upstream.ts";
@@ -63,14 +62,8 @@ export async function startProxy(kernel: Kernel, options: LocalOptions): Promise
     underWay.add(work);
     work.then(() => underWay.delete(work));
   });
-  try {
-    await once(server.listen(port, "127.0.0.1"), "listening");
-  } catch (cause) {
-    const { code } = cause as NodeJS.ErrnoException;
-    throw new MayflowError("listen_failed", `Cannot listen on port ${port} (${code}). Choose another --port.`);
-  }
   return {
-    address: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    address: await listen(server, port),
     async close() {
       server.close();
       server.closeAllConnections();

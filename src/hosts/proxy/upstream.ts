@@ -24,11 +24,8 @@ const MOST_REPLY_BYTES = 128 * 2 ** 20;
 const NOT_PASSED =
   /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|host|content-(length|encoding)|accept-encoding|(set-)?cookie|alt-svc|location|access-control-.*|x-mayflow-.*)$/;
 
-export function passedOn(headers: IncomingHttpHeaders): IncomingHttpHeaders {
-  const passed: IncomingHttpHeaders = {};
-  for (const name in headers) if (!NOT_PASSED.test(name)) passed[name] = headers[name];
-  return passed;
-}
+export const passedOn = (headers: IncomingHttpHeaders): IncomingHttpHeaders =>
+  Object.fromEntries(Object.entries(headers).filter(([name]) => !NOT_PASSED.test(name)));
 
 const asFailure = (error: unknown, what: string): unknown =>
   error instanceof MayflowError

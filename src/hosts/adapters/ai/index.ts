@@ -79,11 +79,7 @@ function guardTool(guard: Guard, name: string, tool: Tool): Tool {
   const { calls } = guard;
   const pins = guard.adopt(name);
   const schema = asSchema(tool.inputSchema);
-  const callOf = (args: unknown, { toolCallId }: { toolCallId: string }): ToolCall => ({
-    id: toolCallId,
-    tool: name,
-    args,
-  });
+  const callOf = (args: unknown, { toolCallId: id }: { toolCallId: string }): ToolCall => ({ id, tool: name, args });
   const yields = execute.constructor.name === "AsyncGeneratorFunction";
   return {
     ...tool,
@@ -144,12 +140,10 @@ function guardApproval({ calls }: Guard, given: Callback | Record<string, unknow
       return orPause(await given(options), { id, tool, args });
     };
   }
-  const each = (tool: string, status: unknown) => async (args: unknown, options: { toolCallId: string }) =>
-    orPause(typeof status === "function" ? await status(args, options) : status, {
-      id: options.toolCallId,
-      tool,
-      args,
-    });
+  const each = (tool: string, status: unknown) => async (args: unknown, options: { toolCallId: string }) => {
+    const answer = typeof status === "function" ? await status(args, options) : status;
+    return orPause(answer, { id: options.toolCallId, tool, args });
+  };
   return Object.fromEntries(Object.entries(given).map(([tool, status]) => [tool, status && each(tool, status)]));
 }
 
