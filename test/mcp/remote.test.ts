@@ -207,3 +207,9 @@ test("a client that was registered beforehand logs in with its own address and r
   const redirect_uri = expect.stringMatching(/^http:\/\/127.0.0.1:\d+\/oauth\/back$/);
   expect(remote.asked).toMatchObject({ client_id: "mine", redirect_uri, resource: "urn:far" });
 });
+
+test("a login whose callback port is no number says so, and listens nowhere", async () => {
+  const url = await listening(() => new Response(null, { status: 401 }));
+  const config = { url, oauth: { callbackPort: "n/a" } };
+  await expect(logIn(config, scratch(), () => {})).rejects.toThrow('its "callbackPort" is not a port');
+});

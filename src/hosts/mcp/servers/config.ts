@@ -15,7 +15,10 @@ export type { LocalConfig, RemoteConfig };
 export type ServerConfig = { readonly name: string; readonly file?: string } & (LocalConfig | RemoteConfig);
 
 const isText = (value: unknown) => typeof value === "string" && !value.includes("\0");
-const isScalar = (value: unknown) => isText(value) || typeof value === "number" || typeof value === "boolean";
+const isFlag = (value: unknown) => typeof value === "boolean";
+/** A longer number, such as an id, has been rounded in parsing. */
+const isExact = (value: unknown) => typeof value === "number" && Math.abs(value) <= Number.MAX_SAFE_INTEGER;
+const isScalar = (value: unknown) => isText(value) || isExact(value) || isFlag(value);
 const isStrings = (value: unknown) =>
   isFields(value) && Object.values(value).every((each) => each === null || isScalar(each));
 
@@ -29,6 +32,8 @@ const KEYS: readonly [key: string, fits: (value: unknown) => boolean, expected: 
   ["httpUrl", isText, "a string"],
   ["headers", isStrings, "an object of strings"],
   ["oauth", isFields, "an object"],
+  ["disabled", isFlag, "true or false"],
+  ["enabled", isFlag, "true or false"],
 ];
 
 type Fault = (offset: number, message: string) => MayflowError;
@@ -79,7 +84,7 @@ export function readServers(file: string): ServerConfig[] {
   const fault: Fault = (offset, message) =>
     new MayflowError("invalid_servers", `${file}:${text.slice(0, offset).split("\n").length}: ${message}.`);
   const names = new Set<string>();
-  const listed = file.endsWith(".toml") ? listedInToml(text, fault) : listedInJson(text, fault);
+  const listed = /\.toml$/i.test(file) ? listedInToml(text, fault) : listedInJson(text, fault);
   const configs = listed.flatMap(({ name, fields, client, offsetOf }) => {
     if (names.has(name)) throw fault(offsetOf(), `server "${name}" is listed twice`);
     names.add(name);

@@ -77,6 +77,12 @@ export function filledIn(text: string, { client }: Written, project: string): st
   );
 }
 
+/** Node 20's parser takes an indent, or a line of spaces, into the next name, and does not end a line at a lone CR. */
+function readEnvFile(file: string): Variables {
+  const text = readText(file, "the environment file").replace(/\r\n?/g, "\n");
+  return parseEnv(text.replace(/^[ \t]+(?=$|#|(export )?\w+ *=)/gm, "")) as Variables;
+}
+
 /** What the client gives the command of an entry, before it fills in its variables. */
 export function environmentOf(written: Written, project: string): Variables {
   const { env, envFile, env_vars } = written.fields;
@@ -84,7 +90,7 @@ export function environmentOf(written: Written, project: string): Variables {
   const listed = itemsOf(env_vars).map((each) => asText(fieldsOf(each).name ?? each));
   return {
     ...Object.fromEntries(listed.map((name) => [name, passedOn(name)])),
-    ...(existsSync(file) && (parseEnv(readText(file, "the environment file")) as Variables)),
+    ...(existsSync(file) && readEnvFile(file)),
     ...mapValues(env, String),
   };
 }

@@ -38,7 +38,10 @@ async function listenForCallback(listener: Server, { oauth = {} }: RemoteConfig)
   const address = URL.parse(written);
   if (!address) throw new MayflowError("login_failed", 'its "redirectUri" is not an address');
   const host = address.hostname === "[::1]" ? "::1" : "127.0.0.1";
-  await once(listener.listen(oauth.callbackPort ?? Number(address.port), host), "listening").catch(() => {
+  const port = Number(oauth.callbackPort ?? address.port);
+  if (!Number.isInteger(port) || port < 0 || port > 65_535)
+    throw new MayflowError("login_failed", 'its "callbackPort" is not a port');
+  await once(listener.listen(port, host), "listening").catch(() => {
     throw new MayflowError("login_failed", "the port for its callback is in use");
   });
   if (address.port !== "" || address.protocol !== "http:") return written;
