@@ -1,5 +1,6 @@
 // What the gateway adds to a call of the reference filesystem server, with checks and audit on, beside proxies that
-// check nothing; its memory; and how it grows. Give any of stdio, http, memory, large and large-http to run only those.
+// check nothing; its memory; and how it grows. The parts are stdio, http and memory, which run by default, and large
+// and large-http. Name any of them, or `all`.
 import { execFileSync } from "node:child_process";
 import { mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -60,17 +61,18 @@ async function added(rivals, work, options) {
   return { direct, ...Object.fromEntries(Object.entries(times).map(([name, time]) => [name, time - direct])) };
 }
 
-async function compare(transport, rivals, peers, onlySmall = {}) {
+/** `onlySmall` holds more rivals for the small read, each with its target. */
+async function compare(transport, rivals, peers, rounds, onlySmall = []) {
   const sizes = [
-    ["a small read", 400, { calls: 20, rounds: 301 }, 0.9, onlySmall],
-    ["a 1 MB result", 1e6, { calls: 5, rounds: 9 }, 1, {}],
-    ["a 20 MB result", 2e7, { calls: 1, rounds: 15 }, 1, {}],
+    ["a small read", 400, { calls: 20, rounds }, 0.9, onlySmall],
+    ["a 1 MB result", 1e6, { calls: 3, rounds: 9 }, 1, []],
+    ["a 20 MB result", 2e7, { calls: 1, rounds: 3 }, 1, []],
   ];
   for (const [what, bytes, options, target, more] of sizes) {
-    const times = await added({ ...rivals, ...more }, reading(bytes), options);
+    const times = await added({ ...rivals, ...Object.fromEntries(more) }, reading(bytes), options);
     const work = `Added to ${what} over ${transport} (direct ${duration(times.direct)})`;
     for (const name of peers) if (times[name]) report(work, times.mayflow, name, times[name], target);
-    for (const name of Object.keys(more)) report(`  For scale, ${name}`, times[name], peers[0], times[peers[0]]);
+    for (const [name, , aim] of more) report(`  The same, ${name}`, times[name], peers[0], times[peers[0]], aim);
   }
 }
 
@@ -79,17 +81,17 @@ const megabytes = (pid) => Number(execFileSync("ps", ["-o", "rss=", "-p", String
 const parts = {
   async stdio(direct) {
     const rivals = { direct, mayflow: await overStdio(gateway(WRITTEN)), "an SDK proxy": await overStdio(peer("sdk")) };
-    await compare("stdio", rivals, ["an SDK proxy"], {
-      "a bare JSON relay": await overStdio(peer("relay")),
-      "the gateway with the filesystem pack": await overStdio(gateway(`${HEAD}use: [filesystem]\n`)),
-    });
+    await compare("stdio", rivals, ["an SDK proxy"], 301, [
+      ["by a bare JSON relay", await overStdio(peer("relay"))],
+      ["with the filesystem pack", await overStdio(gateway(`${HEAD}use: [filesystem]\n`)), 1.2],
+    ]);
     const path = join(files, "note.txt");
     const synced = [
       ["an effect", ({ call }) => call("write_file", { path, content: "a line\n" })],
       ["a read that raises the label", ({ call }, i) => call("read_file", { path, head: i + 1 })],
     ];
     for (const [what, work] of synced) {
-      const times = await added(rivals, work, { calls: 40, rounds: 9 });
+      const times = await added(rivals, work, { calls: 20, rounds: 9 });
       report(`Added to ${what}, which waits for the disk`, times.mayflow, "an SDK proxy", times["an SDK proxy"]);
     }
   },
@@ -110,24 +112,27 @@ const parts = {
         ...SERVER,
       ]),
     };
-    await compare("HTTP", rivals, ["an SDK proxy", "mcp-proxy"]);
+    await compare("HTTP", rivals, ["an SDK proxy", "mcp-proxy"], 151);
   },
   large: () => large("stdio", (...given) => overStdio(gatewayOf(...given))),
   "large-http": () =>
     large("HTTP", (yaml, servers, more) => overHttp((port) => gatewayOf(yaml, servers, [...more, "--port", port]))),
   async memory() {
-    const client = await overStdio(gateway(WRITTEN));
-    const idle = megabytes(client.pid);
-    const [read, sizes] = [reading(400), []];
-    for (let calls = 1; calls <= 100_000; calls++) {
-      await read(client);
-      if (calls % 20_000 === 0) sizes.push(megabytes(client.pid).toFixed(0));
+    // A server that does no work, so that the time goes to the gateway's calls.
+    const quick = { command: process.execPath, args: [near("gateway/large-server.js"), "1"] };
+    const yaml = `${HEAD}servers: { s: { cleared: all, tools: { read_0: { returns: { readers: principal } } } } }`;
+    const client = await overStdio(gatewayOf(yaml, { s: quick }, []));
+    const [idle, sizes] = [megabytes(client.pid), []];
+    for (let calls = 1; calls <= 40_000; calls++) {
+      await client.call("read_0", { id: String(calls) });
+      if (calls % 10_000 === 0) sizes.push(megabytes(client.pid).toFixed(0));
     }
     console.log(`Memory when idle: ${idle.toFixed(0)} MB, target 100: ${idle < 100 ? "met" : "MISSED"}`);
-    console.log(`Memory after each 20,000 of 100,000 calls: ${sizes.join(", ")} MB`);
+    console.log(`Memory after each 10,000 of 40,000 calls: ${sizes.join(", ")} MB`);
   },
 };
 
 const direct = await overStdio(SERVER);
-for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts)) await parts[name](direct);
+const asked = process.argv.length > 2 ? process.argv.slice(2) : ["stdio", "http", "memory"];
+for (const name of asked.includes("all") ? Object.keys(parts) : asked) await parts[name](direct);
 process.exit();

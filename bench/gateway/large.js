@@ -50,8 +50,9 @@ export async function large(transport, start) {
     return work(client, started).finally(client.stop);
   }
 
-  for (const count of [1, 20]) {
-    for (const options of [[], ["--plans"]]) {
+  // Lists and plans take the same path over either transport.
+  for (const count of transport === "stdio" ? [1, 20] : []) {
+    for (const options of count === 1 ? [[], ["--plans"]] : [[]]) {
       const subject = [`${transport}, 1,000 tools on ${count} server${count > 1 ? "s" : ""}`, ...options].join(", ");
       const read = count > 1 ? `s${count - 1}__read_0` : "read_0";
       const [name, args] = options.length > 0 ? ["run_plan", { code: `await tools.${read}({});` }] : [read, {}];
