@@ -245,3 +245,19 @@ describe("run_plan", () => {
     expect([result.isError, s.ran()]).toEqual([false, ["page", "open", "send"]]);
   });
 });
+
+test("the status names the read behind a handle, whichever call brought its label in", async () => {
+  const tools = "record: { returns: { readers: staff, trust: external, hide: true } }";
+  const s = await mockServer({ tools: { ...usualTools(), record: () => text('{"name":"Bob"}') } });
+  const statusAfter = async (use) => {
+    const { call } = await gatewayFor(policy({ tools }), { s });
+    await use(call, handleIn(await call("record")));
+    return textIn(await call("mayflow_status"));
+  };
+  const sent = await statusAfter((call, to) => call("send", { to, body: "hi" }));
+  expect(sent).toMatch(/Trust: external, since s\/record at .*\n.*\n +staff's data from s\/record at /);
+  expect(sent).not.toContain("s/send");
+  const opened = await statusAfter((call, handle) => call("mayflow_open", { handle }));
+  expect(opened).toContain("staff's data from s/record, by way of the open channel at ");
+  expect(s.ran()).toEqual(["record", "record"]);
+});
