@@ -10,6 +10,13 @@ export interface Cause {
   readonly at: number;
 }
 
+interface Restricting extends Cause {
+  /** Owners may be data, so only those that the policy declares. */
+  readonly owners: readonly string[];
+  /** The tools that first gave the data. A handle, a fork or a file may have brought it here. */
+  readonly sources: readonly string[];
+}
+
 export interface Status {
   readonly context: string;
   readonly principal: { readonly id: string; readonly tenant?: string };
@@ -19,8 +26,8 @@ export interface Status {
   readonly lowered?: Cause;
   /** How many distinct restrictions it holds. */
   readonly restrictions: number;
-  /** The latest reads that added one, the latest first. Owners may be data, so only those that the policy declares. */
-  readonly restricted: readonly (Cause & { readonly owners: readonly string[] })[];
+  /** The latest reads that added one, the latest first. */
+  readonly restricted: readonly Restricting[];
   /** The ids of its requests that wait for a person. */
   readonly pending: readonly string[];
 }
@@ -29,12 +36,14 @@ export function statusLines({ trust, lowered, restrictions, restricted, pending 
   const read = ({ tool, at, decision }: Cause): string =>
     `${toolName(tool)} at ${new Date(at).toISOString().slice(0, 19)}Z (decision ${decision})`;
   const whose = (owners: readonly string[]): string => owners.map((owner) => `${spoken(owner)}'s `).join("and ");
+  const from = ({ tool, sources }: Restricting): string =>
+    sources.includes(tool) ? "" : `${sources.map(toolName).join(" and ")}, by way of `;
   return [
     `Trust: ${trust}${lowered ? `, since ${read(lowered)}` : ""}`,
     restrictions === 0
       ? "Readers: anyone"
       : `Readers: narrowed by ${restrictions} restriction${restrictions === 1 ? "" : "s"}, on`,
-    ...restricted.map((origin) => `  ${whose(origin.owners)}data from ${read(origin)}`),
+    ...restricted.map((origin) => `  ${whose(origin.owners)}data from ${from(origin)}${read(origin)}`),
     ...(pending.length > 0 ? [`Waiting for approval: ${pending.join(", ")}`] : []),
   ];
 }

@@ -5,7 +5,7 @@
 
 import { outgoing } from "../../core/decide.ts";
 import { MayflowError } from "../../core/errors.ts";
-import { ANYONE, BOTTOM, join, type Label } from "../../core/label.ts";
+import { ANYONE, BOTTOM, covers, join, type Label } from "../../core/label.ts";
 import type { Decision, Fault } from "../../core/question.ts";
 import { learntFromVerdict } from "../../core/reveal.ts";
 import { BadData, copy, isPlain, NO_LIMITS } from "../../data/data.ts";
@@ -112,11 +112,14 @@ async function decideAndRecord(attempt: Attempt, submitted: Submitted, resumed?:
   const isAboutToRun = (isAllowed || isObserved) && origin.kind !== "unplaced";
   const kept = isAboutToRun ? await spend(examined, id) : undefined;
   // A tracker joins labels itself, and a recorded model saw nothing before it was settled.
-  const learnt =
-    origin.kind === "tracked" || origin.kind === "recorded"
-      ? BOTTOM
-      : join(toldBy(judged, probed), isAboutToRun ? examined.labelKnownBeforeCall : BOTTOM);
-  const raised = raise(engine, tx, context, join(learnt, fromShared), cause);
+  const joinsNow = origin.kind !== "tracked" && origin.kind !== "recorded";
+  const told = joinsNow ? toldBy(judged, probed) : BOTTOM;
+  const known = joinsNow && isAboutToRun ? examined.labelKnownBeforeCall : BOTTOM;
+  // What a verdict tells of a handle came from the tool that gave the handle, so that is the one to name.
+  const isTold = ({ label }: { label: Label }) => label.trust === told.trust && covers(told, label);
+  const { tool } = (told !== BOTTOM && [...prepared.values.values()].flat().find(isTold)) || cause;
+  const afterVerdict = raise(engine, tx, context, told, { ...cause, tool });
+  const raised = raise(engine, tx, afterVerdict, join(known, fromShared), cause);
 
   const observed = (isObserved && !isAllowed) || undefined;
   const aftermath = { kept, request: request?.id, receipt: released?.receipt, observed, candidate };

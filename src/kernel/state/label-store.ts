@@ -22,8 +22,8 @@ export interface LabelNode {
 
 /** A node, without its restrictions. */
 export interface Step extends Pick<LabelNode, "base" | "origin"> {
-  /** The owners of the first few restrictions that it adds. */
-  readonly owners: readonly string[];
+  /** The first few restrictions that it adds. */
+  readonly firstAdded: readonly Restriction[];
 }
 
 /** A label with its id in the store. */
@@ -92,7 +92,7 @@ export class LabelStore {
     for (let next = isTrust(id) ? undefined : id; next && steps.length < most; next = steps.at(-1)?.base) {
       if (!this.#steps.has(next)) {
         for (const [each, { base, origin, add }] of await this.#fetch(next, most - steps.length))
-          this.#steps.set(each, { base, origin, owners: [...new Set(add.slice(0, 5).map(({ owner }) => owner))] });
+          this.#steps.set(each, { base, origin, firstAdded: add.slice(0, 5) });
       }
       steps.push(this.#steps.get(next) as Step);
     }

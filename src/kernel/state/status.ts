@@ -17,9 +17,12 @@ export async function statusOf(engine: Engine, id: string): Promise<Status | und
   const steps = await engine.labels.steps(label, SHOWN + TRUSTS.length);
   const isKnown = (owner: string): boolean => owner === principal.id || engine.rules.declares(owner);
   const restricted = steps
-    .flatMap(({ origin, owners }) =>
-      origin && owners.length > 0 ? [{ ...origin, owners: owners.filter(isKnown) }] : [],
-    )
+    .flatMap(({ origin, firstAdded }) => {
+      const all = (key: "owner" | "source"): string[] => [...new Set(firstAdded.map((each) => each[key]))];
+      return origin && firstAdded[0]
+        ? [{ ...origin, owners: all("owner").filter(isKnown), sources: all("source") }]
+        : [];
+    })
     .slice(0, SHOWN);
   const pending: string[] = [];
   for await (const request of pendingRows(engine, { scope: `${id}.${epoch}` })) pending.push(request.id);

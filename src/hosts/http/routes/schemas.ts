@@ -43,6 +43,6 @@ export const status = z.looseObject({
   trust,
   lowered: origin.optional(),
   restrictions: z.number(),
-  restricted: z.array(origin.extend({ owners: z.array(z.string()) })),
+  restricted: z.array(origin.extend({ owners: z.array(z.string()), sources: z.array(z.string()) })),
   pending: z.array(z.string()),
 });
