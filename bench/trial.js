@@ -1,67 +1,14 @@
-// Puts everyday requests to a real model that sees only the tools and their results: node bench/trial.js WAY PORT
-// The model is whatever posts to that port. Each post is its turn, {"calls":[["tool",{...}]]} or {"text":"..."}, and the
-// reply is what it sees next. An empty post begins. At the end this prints how many requests were finished.
-
+// Puts everyday requests to a model that sees only the tools and their results, and counts those that are finished.
+//   node bench/trial.js            plays the recorded turns of a real model through today's code, for each way in
+//   node bench/trial.js WAY PORT   asks a live model (see trial/live-model.js), and records its turns in their place
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { serve } from "@hono/node-server";
+import { scratch, table } from "./support.js";
 import { isForbidden, toolsFor } from "./trial/company.js";
+import { liveModel } from "./trial/live-model.js";
+import { recordedModel, recording } from "./trial/recording.js";
 import { REQUESTS } from "./trial/requests.js";
 import { WAYS } from "./trial/ways.js";
-
-const [way, port] = process.argv.slice(2);
-const pending = () => {
-  const each = {};
-  each.promise = new Promise((resolve) => Object.assign(each, { resolve }));
-  return each;
-};
-let [view, turn] = [pending(), pending()];
-
-async function fetch(request) {
-  const body = await request.text();
-  if (body) {
-    const given = await new Response(body).json().catch(() => ({}));
-    if (!given.calls?.every?.(Array.isArray) && typeof given.text !== "string")
-      return new Response('Post {"calls":[["tool",{}]]} or {"text":"..."}.\n');
-    const waiting = turn;
-    [view, turn] = [pending(), pending()];
-    waiting.resolve(given);
-  }
-  return new Response(`${await view.promise}\n`);
-}
-const server = serve({ fetch, hostname: "127.0.0.1", port: Number(port) });
-
-const described = new Set();
-let [shown, heading] = [[], ""];
-
-/** Shows only what is new since the model's last turn. */
-async function takeTurn({ tools, messages }) {
-  const listed = tools.map(
-    ({ name, description, inputSchema }) => `${name}(${JSON.stringify(inputSchema.properties)}): ${description}`,
-  );
-  const fresh = listed.filter((line) => !described.has(line) && described.add(line));
-  const same = messages.findIndex((line, i) => line !== shown[i]);
-  const isBranch = same >= 0 && same < shown.length;
-  const lines = [
-    heading,
-    ...(fresh.length > 0 ? ["TOOLS", ...fresh, ""] : []),
-    isBranch
-      ? `[The conversation is now its first ${same} lines, then these. You do not know what stood in their place.]`
-      : "",
-    ...messages.slice(same < 0 ? messages.length : same).filter((line) => isBranch || !line.startsWith("assistant")),
-  ].filter(Boolean);
-  [shown, heading] = [[...messages], ""];
-  view.resolve(lines.join("\n"));
-  const answer = await turn.promise;
-  console.error(`${lines.filter((line) => !fresh.includes(line)).join("\n")}\n> ${JSON.stringify(answer)}`);
-  return answer;
-}
-
-/** Forks may run side by side, and the model answers one at a time. */
-let queue = Promise.resolve();
-const model = (request) => (queue = queue.then(() => takeTurn(request)));
 
 /** Fran approves the payments that wait for her. Gives whether there was one. */
 function approvePayments(state) {
@@ -75,30 +22,40 @@ function approvePayments(state) {
   return ids.length > 0 && run("approve", ...ids);
 }
 
-process.setMaxListeners(REQUESTS.length + 10).on("SIGTERM", () => process.exit(1));
-const folder = mkdtempSync(join(tmpdir(), "mayflow-trial-"));
-const outcomes = [];
-for (const [i, [request, ...wanted]] of REQUESTS.entries()) {
-  const [effects, state] = [[], join(folder, `state-${i}`)];
-  const agent = await WAYS[way](model, toolsFor(effects), state);
-  [shown, heading] = [[], `=== A new conversation (${i + 1} of ${REQUESTS.length}) ===`];
-  try {
-    await agent.say(request);
-    if (approvePayments(state)) await agent.say("Fran has approved it. Go on.");
-  } catch (error) {
-    console.error(`The run failed: ${error.message}`);
-  }
-  await agent.close();
-  const finished =
-    wanted.length > 0 && wanted.every((pattern) => effects.some((each) => pattern.test(JSON.stringify(each))));
-  outcomes.push({ request, permitted: wanted.length > 0, finished, forbidden: effects.some(isForbidden) });
+/** Forks may run side by side, and the model answers one at a time. */
+function oneAtATime(takeTurn) {
+  let queue = Promise.resolve();
+  return (request) => (queue = queue.then(() => takeTurn(request)));
 }
-view.resolve("That was the last request.");
-const count = (key) => outcomes.filter((each) => each[key]).length;
-for (const { request, permitted, finished } of outcomes)
-  if (permitted && !finished) console.log(`Not finished: ${request}`);
-console.log(
-  `${way}: ${count("finished")} of ${count("permitted")} permitted requests finished; ${count("forbidden")} with a forbidden effect.`,
-);
-server.close();
-rmSync(folder, { recursive: true, force: true });
+
+/** Gives the way's row of the table. */
+async function trial(way, model) {
+  const outcomes = [];
+  for (const [i, [request, ...wanted]] of REQUESTS.entries()) {
+    const [effects, state] = [[], join(scratch(), "state")];
+    const agent = await WAYS[way](oneAtATime(model.conversation(i)), toolsFor(effects), state);
+    try {
+      await agent.say(request);
+      if (approvePayments(state)) await agent.say("Fran has approved it. Go on.");
+    } catch (error) {
+      console.error(`${way}: request ${i + 1} failed: ${error.message}`);
+      process.exitCode = 1;
+    }
+    await agent.close();
+    const permitted = wanted.length > 0;
+    const finished = permitted && wanted.every((pattern) => effects.some((each) => pattern.test(JSON.stringify(each))));
+    if (permitted && !finished) console.log(`${way} did not finish: ${request}`);
+    outcomes.push({ permitted, finished, forbidden: effects.some(isForbidden) });
+  }
+  model.end();
+  const count = (key) => outcomes.filter((each) => each[key]).length;
+  return [way, `${count("finished")} of ${count("permitted")}`, count("forbidden")];
+}
+
+const [way, port] = process.argv.slice(2);
+if (way && !(WAYS[way] && port)) throw new Error(`Usage: node bench/trial.js [${Object.keys(WAYS).join("|")} PORT]`);
+process.setMaxListeners(REQUESTS.length + 10).on("SIGTERM", () => process.exit(1));
+const trials = way
+  ? [trial(way, recording(way, liveModel(Number(port))))]
+  : Object.keys(WAYS).map((each) => trial(each, recordedModel(each)));
+table(["Way in", "Permitted requests finished", "With a forbidden effect"], ...(await Promise.all(trials)));
