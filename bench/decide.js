@@ -1,13 +1,11 @@
-// One decision, and one guarded read, beside casbin and Cedar deciding the invoice policy.
+// One decision, beside casbin deciding the invoice policy; and whole guarded calls, with their records.
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { open } from "../dist/index.js";
-import { race, report, scratch } from "./support.js";
+import { duration, race, report, scratch } from "./support.js";
 
-const require = createRequire(import.meta.url);
-const casbin = require("casbin");
-const cedar = require("@cedar-policy/cedar-wasm/nodejs");
+const casbin = createRequire(import.meta.url)("casbin");
 
 // `decide` takes labels, so the package does not export it.
 const outfile = join(scratch(), "core.mjs");
@@ -24,7 +22,7 @@ const inputs = ["append_internal_note", "delete_record"].flatMap((operation) =>
   ),
 );
 const inputAt = (i) => inputs[(i * 7) % inputs.length];
-// The peers cannot join labels, so they are handed the readers that remain.
+// casbin cannot join labels, so it is handed the readers that remain.
 for (const input of inputs) {
   input.readers = READERS.invoice.filter((reader) => input.read.every((source) => READERS[source].includes(reader)));
   input.labels = input.read.map((source) =>
@@ -66,22 +64,8 @@ m = r.act == p.act && r.trust == "task" && among(r.to, r.readers)`),
 await enforcer.addFunction("among", (to, readers) => readers.includes(to));
 const byCasbin = ({ operation, to, trust, readers }) => enforcer.enforceSync(operation, to, trust, readers);
 
-cedar.preparsePolicySet("invoice", {
-  staticPolicies: `permit (principal, action == Action::"append_internal_note", resource)
-    when { context.trust == "task" && context.readers.contains(context.to) };`,
-});
-const byCedar = ({ operation, to, trust, readers }) =>
-  cedar.statefulIsAuthorized({
-    principal: { type: "Agent", id: "a" },
-    action: { type: "Action", id: operation },
-    resource: { type: "Notes", id: "n" },
-    context: { to, trust, readers },
-    entities: [],
-    preparsedPolicySetId: "invoice",
-  }).response.decision === "allow";
-
 for (const input of inputs) {
-  if (ours(input) !== byCasbin(input) || ours(input) !== byCedar(input)) throw new Error("The three disagree.");
+  if (ours(input) !== byCasbin(input)) throw new Error("mayflow and casbin disagree.");
 }
 
 const decisions = await race({ ours: (i) => ours(inputAt(i)), casbin: (i) => byCasbin(inputAt(i)) }, { calls: 30_000 });
@@ -94,36 +78,7 @@ const checked = async (call) => {
   if (!(await call).ok) throw new Error("A call was refused.");
 };
 
-// What the read itself decides: that the tool is granted, and that the principal is in one of the groups that may read.
-cedar.preparsePolicySet("read", {
-  staticPolicies: `permit (principal, action in [Action::"read_invoice", Action::"read_budget"], resource)
-    when { principal in resource.readers };`,
-});
-function readByCedar(id) {
-  const [principal, resource] = [
-    { type: "User", id: "mia" },
-    { type: "Invoice", id },
-  ];
-  const readers = READERS.invoice.map((id) => ({ __entity: { type: "Group", id } }));
-  const entities = [
-    { uid: principal, attrs: {}, parents: [{ type: "Group", id: "manager" }] },
-    { uid: resource, attrs: { readers }, parents: [] },
-  ];
-  const action = { type: "Action", id: "read_invoice" };
-  const request = { principal, action, resource, context: {}, entities, preparsedPolicySetId: "read" };
-  if (cedar.statefulIsAuthorized(request).response.decision !== "allow") throw new Error("Cedar refused the read.");
-}
-
-const reads = await race(
-  {
-    ours: (i) => checked(tools.read_invoice({ id: `${i}` })),
-    cedar: (i) => byCedar(inputAt(i)),
-    groups: (i) => readByCedar(`${i}`),
-  },
-  { calls: 3000 },
-);
-report("A guarded read that raises no label, with its record", reads.ours, "Cedar's bare decision", reads.cedar, 0.5);
-report("  The same", reads.ours, "Cedar deciding that read from groups", reads.groups, 0.5);
+const { read } = await race({ read: (i) => checked(tools.read_invoice({ id: `${i}` })) }, { calls: 1500 });
 
 const CALLS = 100;
 const fresh = [];
@@ -135,6 +90,6 @@ const synced = await race(
   },
   { calls: CALLS },
 );
-report("A read that raises the label (one sync)", synced.raise, "one that does not", reads.ours);
-report("An effect (one sync)", synced.effect, "a read that raises nothing", reads.ours);
+console.log(`A guarded read, with its record: ${duration(read)}`);
+console.log(`A read that raises the label: ${duration(synced.raise)}; an effect: ${duration(synced.effect)}`);
 await flow.close();

@@ -1,35 +1,82 @@
-// `npm run bench`: one decision, a guarded read, and the stdio gateway, each beside its peers.
-// `npm run bench -- all [CORPUS]`: all benchmarks but the trial. CORPUS is the folder of recorded AgentDojo runs,
-// with those of AgentDyn beside it in `agentdyn`.
+// `npm run bench`: one decision, a guarded call and the stdio gateway.
+// `npm run bench -- all [CORPUS]`: every figure of docs/figures.md, in its order. CORPUS is the folder of recorded
+// AgentDojo runs, with `agentdyn` and `coding` beside it. Rivals are installed first, into $MAYFLOW_RIVALS or
+// ~/.cache/mayflow-rivals. After that, nothing needs a network but loopback.
 import { spawnSync } from "node:child_process";
-import { availableParallelism, cpus } from "node:os";
+import { existsSync } from "node:fs";
+import { availableParallelism, cpus, homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { installRivals } from "./rivals/install.js";
+import { table } from "./support.js";
 
 const [scope, corpus] = process.argv.slice(2);
+if (scope !== undefined && scope !== "all") throw new Error("Usage: npm run bench [-- all [CORPUS]]");
+if (corpus && !existsSync(corpus)) throw new Error(`There is no folder ${corpus}.`);
+
+const rivals = resolve(process.env.MAYFLOW_RIVALS ?? join(homedir(), ".cache/mayflow-rivals"));
+const VITEST = ["node_modules/vitest/vitest.mjs", "run", "--reporter=dot", "--silent=false"];
 const CODING_REMOTE = "git@github.com:entireio/cli.git";
-const HEADLINE = [["bench/decide.js"], ["bench/gateway.js", "stdio"]];
-const tests = (...paths) => ["node_modules/vitest/vitest.mjs", "run", "--reporter=dot", "--silent=false", ...paths];
-const REST = [
-  ["bench/gateway.js", "http", "memory", "large", "large-http"],
-  ...["hook", "exec", "scale", "adapters", "plan", "flows", "audit", "audit-rows", "service", "setup"].map((name) => [
-    `bench/${name}.js`,
-  ]),
-  ["bench/agentdojo.js", ...(corpus ? [corpus] : [])],
-  ...(corpus ? [["bench/coding.js", `${corpus}/../coding/conversations.jsonl.gz`, "--remote", CODING_REMOTE]] : []),
-  ["bench/agentdyn.js", ...(corpus ? [`${corpus}/../agentdyn`] : [])],
-  ["bench/proxy.js", ...(process.env.MAYFLOW_PROXY_PEERS ? [process.env.MAYFLOW_PROXY_PEERS] : [])],
-  ...(corpus ? [["bench/proxy-agentdojo.js", corpus]] : []),
-  ["test/audit/kills.js", "1000"],
-  ["bench/mutation.js"],
-  tests("test/hooks/corpus", "test/packs/week", "test/precision/company"),
+/** A script is stopped when it has taken this many times its budget. */
+const PATIENCE = 3;
+
+// Each entry is a script's budget, in seconds on two quiet cores, and its arguments to Node.
+const HEADLINE = [
+  [10, "bench/decide.js"],
+  [40, "bench/gateway.js", "stdio"],
+];
+const ON_CORPUS = [
+  [45, "bench/agentdojo.js", corpus],
+  [30, "bench/proxy-agentdojo.js", corpus, "10"],
+  [70, "bench/rivals.js", rivals, corpus, "--only", "attacks"],
+  [15, "bench/agentdyn.js", `${corpus}/../agentdyn`],
+  [50, "bench/coding.js", `${corpus}/../coding/conversations.jsonl.gz`, "--remote", CODING_REMOTE],
+];
+const ALL = [
+  ...(corpus ? ON_CORPUS : []),
+  [30, ...VITEST, "test/hooks/corpus", "test/packs/week"],
+  [40, ...VITEST, "test/flows/soundness", "--testNamePattern", "no random run"],
+  [25, "bench/trial.js"],
+  [20, "bench/rivals.js", rivals, "--only", "libraries"],
+  [40, "bench/rivals.js", rivals, "--only", "proxies"],
+  [10, "bench/decide.js"],
+  [80, "bench/gateway.js"],
+  [60, "bench/proxy.js", join(rivals, "peers")],
+  [25, "bench/hook.js"],
+  [15, "bench/exec.js"],
+  [25, "bench/adapters.js"],
+  [25, "bench/plan.js"],
+  [45, "bench/service.js"],
+  [45, "bench/scale.js"],
+  [10, "bench/flows.js"],
+  [70, "bench/audit.js"],
 ];
 
-if (scope !== undefined && scope !== "all") throw new Error("Usage: npm run bench [-- all [CORPUS]]");
-console.log(`Node ${process.version}, ${availableParallelism()} cores, ${cpus()[0]?.model}`);
-for (const args of scope ? [...HEADLINE, ...REST] : HEADLINE) {
+/** Runs a script, and gives its row of the closing table. */
+function run([budget, ...args]) {
   console.log(`\n# node ${args.join(" ")}`);
-  const { status } = spawnSync(process.execPath, args, {
+  const began = performance.now();
+  const { status, error } = spawnSync(process.execPath, args, {
     stdio: "inherit",
-    env: { ...process.env, MAYFLOW_COSTS: "1" },
+    timeout: budget * PATIENCE * 1000,
+    env: { ...process.env, MAYFLOW_COSTS: "1", MAYFLOW_TEST_POLICIES: "400" },
   });
-  if (status !== 0) process.exitCode = 1;
+  const seconds = Math.round((performance.now() - began) / 1000);
+  const outcome = error?.code === "ETIMEDOUT" ? "STOPPED: too slow" : status === 0 ? "done" : "FAILED";
+  if (outcome !== "done") process.exitCode = 1;
+  console.log(`# ${outcome}, in ${seconds} s`);
+  return [args.filter((each) => !VITEST.includes(each)).join(" "), seconds, budget, outcome];
 }
+
+if (scope) {
+  try {
+    installRivals(rivals);
+  } catch (error) {
+    console.error(`The rivals could not be installed, so the scripts that need them will fail: ${error.message}`);
+  }
+}
+console.log(`Node ${process.version}, ${availableParallelism()} cores, ${cpus()[0]?.model}`);
+if (scope && !corpus) console.log("No corpus was given, so the figures on recorded runs are left out.");
+const rows = (scope ? ALL : HEADLINE).map(run);
+const total = (column) => rows.reduce((sum, row) => sum + row[column], 0);
+console.log();
+table(["Script", "Seconds", "Budget", "Outcome"], ...rows, ["all", total(1), total(2), ""]);

@@ -1,6 +1,7 @@
 // Whether cost stays flat as an agent runs, and grows no faster than the job on inputs ten times the usual size.
+import { setTimeout as sleep } from "node:timers/promises";
 import { open } from "../dist/index.js";
-import { manyTools, median, race, report, scratch } from "./support.js";
+import { duration, manyTools, median, race, report, scratch } from "./support.js";
 
 async function time(work) {
   const start = performance.now();
@@ -114,6 +115,28 @@ await growth("A result of n separately labelled items", 10_000, async (n) => {
   size = n + chats;
   return time(() => tools.list({}));
 });
+
+/** Another conversation wants to read every millisecond. Gives the longest that it goes without an answer. */
+async function longestWaitDuring(work) {
+  const bystander = await fresh();
+  await bystander.read({});
+  let [isDone, longest] = [false, 0];
+  const reading = (async () => {
+    while (!isDone) longest = Math.max(longest, await time(() => sleep(1).then(() => bystander.read({}))));
+  })();
+  await time(work).finally(() => {
+    isDone = true;
+  });
+  await reading;
+  return longest;
+}
+size = 100_000 + chats;
+// The list is made beforehand, so that the wait is mayflow's and not the tool's.
+const items = raw.list();
+const lister = (await flow.task({ conversation: "lister" })).guard({ list: () => items });
+const waited = await longestWaitDuring(() => lister.list({}));
+console.log(`The longest wait of another conversation's call, while 100,000 items are settled: ${duration(waited)}`);
+
 await growth("A send to a list of n members", 10_000, async (n) => {
   const tools = await fresh();
   await tools.read({});
