@@ -102,7 +102,7 @@ async function compare(run, wrap, rounds) {
   };
   const pairs = [];
   for (let round = 0; round < rounds; round++) pairs.push([await time((same) => same), await time(wrap)]);
-  const warm = pairs.slice(rounds >> 2);
+  const warm = pairs.slice(Math.max(1, rounds >> 2));
   return { bare: median(warm.map(([bare]) => bare)), added: median(warm.map(([bare, guarded]) => guarded - bare)) };
 }
 
@@ -121,7 +121,7 @@ console.log(`the library's guarded call: ${duration(call)}`);
 
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(FRAMEWORKS)) {
   size = USUAL;
-  const { bare, added } = await measure(name, { ai: 200, "claude-agent": 7 }[name] ?? 40);
+  const { bare, added } = await measure(name, { ai: 100, "claude-agent": 3 }[name] ?? 20);
   const met = added < 0.05 * bare || added < 2 * call;
   console.log(
     `${name}: a step takes ${duration(bare)} and the adapter adds ${duration(added)}; ` +
@@ -130,7 +130,7 @@ for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys
   // The Claude Agent SDK's loop is another process, whose own time on these swamps the hooks'.
   for (const [what, larger] of name === "claude-agent" ? [] : Object.entries(LARGER)) {
     size = { ...USUAL, ...larger };
-    const { bare, added } = await measure(name, 4);
+    const { bare, added } = await measure(name, larger.rows ? 4 : 2);
     console.log(`  with ${what}: a step takes ${duration(bare)} and the adapter adds ${duration(added)}`);
   }
 }

@@ -20,7 +20,7 @@ if (peers && Object.keys(networkInterfaces()).some((name) => name !== "lo")) {
 }
 
 const rivals = await startRivals("examples/proxy/mayflow.yaml", peers);
-const rounds = values.quick ? 3 : 9;
+const rounds = values.quick ? 3 : 5;
 const scaled = (calls) => Math.ceil(values.quick ? calls / 5 : calls);
 const megabytes = ({ pid }) => Math.round(execFileSync("ps", ["-o", "rss=", "-p", String(pid)]) / 1024);
 const forEach = (make) => Object.fromEntries(Object.entries(rivals).map(([name, rival]) => [name, make(rival)]));
@@ -86,11 +86,11 @@ async function chatOf(reads, size, answer) {
 }
 
 console.log(`Idle, in MB: ${JSON.stringify(forEach(megabytes))}; target for mayflow, 100`);
-await compare("a request of 2 messages, each a new chat", asking([system]), 100, { Portkey: 0.75, LiteLLM: 0.2 });
+await compare("a request of 2 messages, each a new chat", asking([system]), 60, { Portkey: 0.75, LiteLLM: 0.2 });
 
 const streamed = asking([system], { stream: true });
 const firstWords = forEach(() => []);
-for (let i = 0; i < scaled(300); i++)
+for (let i = 0; i < scaled(100); i++)
   for (const [name, { post }] of Object.entries(rivals)) firstWords[name].push((await post(streamed())).firstWord);
 show(
   "Added to the time to the first word",
@@ -103,12 +103,12 @@ const hundred =
     Promise.all(Array.from({ length: 100 }, () => post(streamed(`Answer ${next()} slowly.`))));
 show(
   "Added to 100 streams at once, of 50 chunks in a second",
-  await race(forEach(hundred), { calls: 1, rounds: scaled(5) }),
+  await race(forEach(hundred), { calls: 1, rounds: scaled(1) }),
 );
 
 const long = await chatOf(50, 3000, 900);
 console.log(`A request that brings a new private result of 3 KB: ${duration(long.takingIn)}`);
-await compare("a request of 200 messages (230 KB)", asking(long.history, { tools }), 30, { Portkey: 0.5 });
+await compare("a request of 200 messages (230 KB)", asking(long.history, { tools }), 20, { Portkey: 0.5 });
 
 const largest = await chatOf(scaled(100), 100_000, 300);
 console.log(`A request that brings a new private result of 100 KB: ${duration(largest.takingIn)}`);

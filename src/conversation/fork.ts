@@ -34,11 +34,6 @@ interface Progress {
   waiting: string[];
 }
 
-interface Earlier {
-  readonly handle: string;
-  readonly progress: Progress;
-}
-
 const MOST_TURNS = 25;
 
 const briefing = ({ goal, done }: Progress): string =>
@@ -104,12 +99,12 @@ const failureText = (error?: Error): string =>
 /** `mayflow audit prune` and `erase` find the row by its context. */
 const rowOf = ({ kernel, context }: Port, handle: unknown): string => `fork/${context}/${kernel.digest(`${handle}`)}`;
 
-async function run(parent: Port, source: ForkSource, goal: string, earlier?: Earlier): Promise<string> {
-  let progress = earlier?.progress;
+/** Without `progress` the fork is new. Otherwise it is the one that gave `handle`. */
+async function run(parent: Port, source: ForkSource, goal: string, handle?: string, progress?: Progress) {
   const inChild = (child: Port): Promise<string> => {
     progress ??= { conversation: child.conversation, goal, done: [], waiting: [] };
     // Whether the child fails may hang on a secret, so a failure is one more answer behind the handle.
-    return (earlier ? goOn : work)(child, source, progress).catch(failureText);
+    return (handle ? goOn : work)(child, source, progress).catch(failureText);
   };
   const result = await parent.fork(inChild, { hide: true, resume: progress?.conversation });
   if (!result.ok || !progress) return resultText(result);
@@ -117,8 +112,8 @@ async function run(parent: Port, source: ForkSource, goal: string, earlier?: Ear
   const waiting = [...new Set(progress.waiting)].filter(Boolean);
   const kept = { ...progress, waiting, ...(waiting.length === 0 && { goal: "", done: [] }) };
   await parent.table<string>("paused/").change(async (rows) => {
-    for (const handle of [result.value, ...(earlier ? [earlier.handle] : [])])
-      rows.write(rowOf(parent, handle), parent.kernel.seal(kept));
+    for (const each of [result.value, handle].filter(Boolean))
+      rows.write(rowOf(parent, each), parent.kernel.seal(kept));
   });
   return (
     `The fork has ended, and ${result.value} is its report. Write that handle in your answer to show the report to ` +
@@ -132,5 +127,5 @@ export const startFork = (parent: Port, source: ForkSource, goal: string): Promi
 export async function resumeFork(parent: Port, source: ForkSource, handle: string): Promise<string> {
   const sealed = await parent.table<string>("paused/").get(rowOf(parent, handle));
   if (sealed === undefined) return "No fork of this conversation gave that handle.";
-  return run(parent, source, "", { handle, progress: parent.kernel.unseal<Progress>(sealed) });
+  return run(parent, source, "", handle, parent.kernel.unseal<Progress>(sealed));
 }

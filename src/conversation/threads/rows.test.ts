@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { openFlow } from "../../../test/support/world.ts";
+import { emptyDatabase, KEY, POSTGRES } from "../../../test/service/postgres.ts";
+import { openFlow, scratch } from "../../../test/support/world.ts";
 import { kernelOf } from "../../api/flow.ts";
 import { joinAll, label } from "../../core/label.ts";
 import { prunedRow } from "./prune.ts";
@@ -9,12 +10,13 @@ const ownedBy = (owner) => label("record", [{ owner, readers: [owner], source: "
 const ownersOf = (found) => found?.restrictions.map(({ owner }) => owner).sort();
 const namesFrom = (start, count) => Array.from({ length: count }, (_, i) => `passage ${start + i}`);
 
-async function setUp() {
-  const kernel = kernelOf(await openFlow("version: 1\nprincipal: mia"));
+async function setUp(options) {
+  const kernel = kernelOf(await openFlow("version: 1\nprincipal: mia", options));
   const [port, rows] = [await kernel.start(undefined, {}), new Rows(kernel, kernel.principalOf())];
   const write = (names, owner) => {
-    rows.raise("passages", () => names, ownedBy(owner));
-    return rows.commit(port);
+    const request = new Rows(kernel, kernel.principalOf());
+    request.raise("passages", () => names, ownedBy(owner));
+    return request.commit(port);
   };
   const read = async (names, from = rows) =>
     (
@@ -23,7 +25,7 @@ async function setUp() {
         names.map((name) => [name]),
       )
     ).map(ownersOf);
-  return { kernel, rows, write, read };
+  return { kernel, port, rows, write, read };
 }
 
 test("a name keeps every label that it was written under, however far the index has handed it down", async () => {
@@ -42,15 +44,32 @@ test("a name keeps every label that it was written under, however far the index 
   expect([keys.length < 300, keys.some((key) => key.startsWith("2"))]).toEqual([true, true]);
 });
 
+test.each(["SQLite", ...(POSTGRES ? ["PostgreSQL"] : [])])(
+  "two nodes that write at once lose no entry on %s",
+  async (kind) => {
+    const options = kind === "SQLite" ? { state: scratch() } : { state: await emptyDatabase(), key: KEY };
+    const nodes = [await setUp(options), await setUp(options)];
+    const owners = Array.from({ length: 12 }, (_, i) => `owner${i}`);
+    await Promise.all(owners.map((owner, i) => nodes[i % 2].write(["shared", ...namesFrom(i * 40, 40)], owner)));
+    const names = namesFrom(0, 480);
+    expect(await nodes[0].read(["shared", ...names])).toEqual([
+      owners.toSorted(),
+      ...names.map((_, i) => [owners[Math.floor(i / 40)]]),
+    ]);
+  },
+);
+
 test("pruning removes what is older than its time, and nothing newer", async () => {
-  const { rows, write, read } = await setUp();
+  const { port, rows, write, read } = await setUp();
   const clock = vi.spyOn(Date, "now").mockReturnValue(1e12);
   onTestFinished(() => clock.mockRestore());
   const [older, newer] = [rows.key("seen", "older"), rows.key("seen", "newer")];
   rows.put(older, {});
+  await rows.commit(port);
   await write(namesFrom(0, 300), "older");
   clock.mockReturnValue(1e12 + 5000);
   rows.put(newer, {});
+  await rows.commit(port);
   await write(namesFrom(299, 2), "newer");
   for await (const [key, row] of rows.table.entries()) await rows.table.put(key, prunedRow(row, 1e12 + 5000));
   expect(await read(namesFrom(298, 3))).toEqual([undefined, ["newer"], ["newer"]]);

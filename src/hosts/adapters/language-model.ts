@@ -165,24 +165,6 @@ function childOf(generate: LanguageModel["doGenerate"], params: Params): ForkSte
   };
 }
 
-async function begin(guard: Guard, model: string, generate: LanguageModel["doGenerate"], given: Params) {
-  // The host's code gets a result in the shape that its type promises, so only the model is told what was left out.
-  const withNote = (piece: Piece): Piece => {
-    const mayflow = piece.output && guard.calls.noteOn(piece.toolCallId ?? "");
-    return mayflow ? { ...piece, output: { type: "json", value: { mayflow, value: piece.output?.value } } } : piece;
-  };
-  const prompt = rewritten(given.prompt, restored);
-  const params = { ...given, prompt: rewritten(prompt, withNote) };
-  const turn = await guard.begin({
-    model,
-    messages: prompt.map(messageOf),
-    tools: given.tools?.map(({ name }) => name) ?? [],
-    options: Object.values(given.providerOptions ?? {}),
-    fork: (child) => childOf(generate, offeredIn(params, child)),
-  });
-  return { turn, params: offeredIn(params, turn) };
-}
-
 async function* walk(turn: Turn, pieces: AsyncIterable<Piece> | Iterable<Piece>, isJson: boolean) {
   const reply = new Reply(turn, codec(), isJson);
   for await (const piece of pieces) {
@@ -216,9 +198,23 @@ async function call(
   given: Params,
   name = `${model.provider}/${model.modelId}`,
 ): Promise<Generated> {
-  const { turn, params } = await begin(guard, name, (each) => model[method](each), given);
+  // The host's code gets a result in the shape that its type promises, so only the model is told what was left out.
+  const withNote = (piece: Piece): Piece => {
+    const mayflow = piece.output && guard.calls.noteOn(piece.toolCallId ?? "");
+    return mayflow ? { ...piece, output: { type: "json", value: { mayflow, value: piece.output?.value } } } : piece;
+  };
+  const generate = async (each: Params) => model[method](each);
+  const prompt = rewritten(given.prompt, restored);
+  const params = { ...given, prompt: rewritten(prompt, withNote) };
+  const turn = await guard.begin({
+    model: name,
+    messages: prompt.map(messageOf),
+    tools: given.tools?.map((tool) => tool.name),
+    options: Object.values(given.providerOptions ?? {}),
+    fork: (child) => childOf(generate, offeredIn(params, child)),
+  });
   const isJson = params.responseFormat?.type === "json";
-  const result = await (async () => model[method](params))().catch((error) => turn.failed(error));
+  const result = await generate(offeredIn(params, turn)).catch((error) => turn.failed(error));
   const { stream, structuredOutputText } = result;
   // Mastra's models give a stream either way, and that is what it reads.
   if (stream) return { ...result, content: undefined, stream: streamOf(turn.along(walk(turn, stream, isJson))) };

@@ -166,11 +166,8 @@ export class GuardedChatModel extends BaseChatModel {
       const offered = tools.filter((tool) => turn.offers(toolName(tool)));
       const needsBinding = tools.length + Object.keys(settings).length > 0;
       const bound = (needsBinding && model.bindTools?.(offered, offeredOptions(settings, turn))) || model;
-      return [bound, { ...offeredOptions(options, turn), callbacks: [], tags: [GUARDED_TAG] }] as const;
-    };
-    const invoke = (turn: Pick<Turn, "offers">, given: BaseMessage[]) => {
-      const [bound, config] = bind(turn);
-      return bound.invoke(given, config as Options);
+      const config = { ...offeredOptions(options, turn), callbacks: [], tags: [GUARDED_TAG] } as Options;
+      return { invoke: (given = sent) => bound.invoke(given, config), stream: () => bound.stream(sent, config) };
     };
     const sent = messages.map(restored);
     const turn = await this.#guard.begin({
@@ -181,19 +178,11 @@ export class GuardedChatModel extends BaseChatModel {
       run: Running.getRunnableConfig()?.control,
       fork(child) {
         const offers = (name: string): boolean => child.offers(name) && !formats.includes(name) && !FORCING.test(name);
-        return childOf((given) => invoke({ offers }, given), [...sent]);
+        return childOf((given) => bind({ offers }).invoke(given), [...sent]);
       },
     });
-    return {
-      turn,
-      invoke: () => invoke(turn, sent),
-      stream() {
-        const [bound, config] = bind(turn);
-        return bound.stream(sent, config as Options);
-      },
-      isJson: "response_format" in { ...settings, ...options },
-      formats,
-    };
+    const isJson = "response_format" in { ...settings, ...options };
+    return { turn, invoke: () => bind(turn).invoke(), stream: () => bind(turn).stream(), isJson, formats };
   }
 
   async _generate(messages: BaseMessage[], options: Options): Promise<ChatResult> {
