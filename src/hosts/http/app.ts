@@ -7,7 +7,7 @@ import { MayflowError } from "../../core/errors.ts";
 import type { Kernel } from "../../kernel/port.ts";
 import { actingFor } from "../proxy/backend.ts";
 import type { ServedProxy } from "../proxy/served.ts";
-import type { Authenticated, Authenticator } from "./authenticator.ts";
+import type { Authenticated, Identify } from "./authenticator.ts";
 import { AGENTS, busy, Capacity, NODE, PERSON, type Share } from "./capacity.ts";
 import { consolePage } from "./console-page.ts";
 import { has, notFound, type Role, unauthenticated } from "./identity.ts";
@@ -23,7 +23,7 @@ import { ROUTES } from "./routes/index.ts";
 export interface AppOptions {
   readonly kernel: Kernel;
   readonly metrics: Metrics;
-  readonly authenticator: Authenticator;
+  readonly identify: Identify;
   /** Requests a second, for each principal. */
   readonly rate: number;
   /** Where browsers reach the service, if a proxy stands in front of it. */
@@ -41,7 +41,7 @@ const isAgent = (who: Authenticated): boolean => has(who, "task") || has(who, "a
 /** Agents count apart, so that a runaway one cannot keep its person from rejecting or resetting. */
 const callerOf = (who: Authenticated): string => `${isAgent(who)} ${who.principal.tenant} ${who.principal.id}`;
 
-export function createApp({ kernel, metrics, authenticator, rate, url, mcp, proxy }: AppOptions): Hono<Env> {
+export function createApp({ kernel, metrics, identify, rate, url, mcp, proxy }: AppOptions): Hono<Env> {
   const limit = new RateLimit(rate);
   const capacity = new Capacity();
   const publicOrigin = url && new URL(url).origin;
@@ -49,7 +49,7 @@ export function createApp({ kernel, metrics, authenticator, rate, url, mcp, prox
   async function pass({ roles, takesLink, proxy }: Gate, { incoming }: HttpBindings): Promise<Authenticated> {
     const { headers } = incoming;
     if (metrics.inFlight > NODE.requests) throw busy();
-    const holder = await authenticator.identify(proxy ? proxy.credentialOf(headers) : headers.authorization);
+    const holder = await identify(proxy ? proxy.credentialOf(headers) : headers.authorization);
     const who = actingFor(kernel, holder, incoming, roles?.includes("backend") === true);
     if (who.link && !takesLink) throw unauthenticated("A sign-in link is good only for signing in.");
     // There are no cookies, but a proxy that signs people in adds their credential to any request of their browser.
@@ -96,25 +96,21 @@ export function createApp({ kernel, metrics, authenticator, rate, url, mcp, prox
   app.get("/healthz", () => kernel.checkStore().then(() => json({ status: "ok" }), failed));
   // The page holds no data, and is the form on which a person who has no credential signs in.
   app.get("/", async (c) => {
-    const known = await authenticator.identify(c.req.header("authorization")).catch(() => undefined);
+    const known = await identify(c.req.header("authorization")).catch(() => undefined);
     return consolePage(known ? 200 : 401);
   });
   for (const route of ROUTES) {
     const handler = guarded(route, async (c, who, share) => {
-      const input = validInput(
-        route,
-        route.method === "GET" ? c.req.query() : await bodyOf(route, c.env.incoming, share),
-      );
+      const given = route.method === "GET" ? c.req.query() : await bodyOf(route, c.env.incoming, share);
+      const input = validInput(route, given);
       const output = await route.run({ kernel, metrics, who, id: c.req.param("id") ?? "", input });
       return typeof output === "string" ? respond(output, `${route.type}; charset=utf-8`) : json(output);
     });
     app.on(route.method, route.path, handler);
   }
   if (mcp) {
-    const handler = guarded({ path: "/mcp", roles: ["agent", "task"] }, (c, who, share) =>
-      mcp(c.req.raw, who, c.env, share),
-    );
-    app.all("/mcp", handler);
+    const handle: Handle = (c, who, share) => mcp(c.req.raw, who, c.env, share);
+    app.all("/mcp", guarded({ path: "/mcp", roles: ["agent", "task"] }, handle));
   }
   for (const path of proxy?.paths ?? []) {
     const handler = guarded({ path, roles: ["host", "backend"], proxy }, async ({ env }, who, share) => {

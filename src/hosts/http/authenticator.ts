@@ -22,68 +22,64 @@ const unknown = (): MayflowError => unauthenticated("That credential is not know
 export const tokenFor = (kernel: Kernel, { stated, ...who }: Identity & { readonly expires: number }): string =>
   TOKEN + kernel.seal({ ...who, principal: stated } satisfies Claims, USE);
 
-export class Authenticator {
-  readonly #kernel: Kernel;
-  readonly #verifyJwt: ((token: string) => Promise<Claims>) | undefined;
-  readonly #recent = new Map<string, Promise<Authenticated>>();
-  #since = 0;
+export type VerifyJwt = (token: string) => Promise<Claims>;
+export type Identify = (authorization: string | undefined) => Promise<Authenticated>;
 
-  constructor(kernel: Kernel, verifyJwt?: (token: string) => Promise<Claims>) {
-    this.#kernel = kernel;
-    this.#verifyJwt = verifyJwt;
+function claimsInToken(kernel: Kernel, token: string): Claims {
+  try {
+    return kernel.unseal(token.slice(TOKEN.length), USE);
+  } catch {
+    throw unknown();
   }
+}
 
-  async identify(authorization: string | undefined): Promise<Authenticated> {
-    if (!authorization) throw unauthenticated('Send a credential, as "Authorization: Bearer ...".');
-    if (performance.now() - this.#since >= REMEMBERED) {
-      this.#recent.clear();
-      this.#since = performance.now();
-    }
-    const found = this.#recent.get(authorization) ?? this.#check(authorization);
-    this.#recent.set(authorization, found);
-    // Only a success is remembered: a failure may be the store's, and over by the next request.
-    const who = await found.catch((error) => {
-      this.#recent.delete(authorization);
-      throw error;
-    });
-    // A person who has signed out can do nothing more on any node, not even for a second.
-    if (who.signIn && (await hasSignedOut(this.#kernel, who.signIn))) throw unknown();
-    if (who.expires !== undefined && who.expires <= Date.now()) throw unknown();
-    return who;
+async function read(kernel: Kernel, token: string, verifyJwt?: VerifyJwt): Promise<Omit<Authenticated, "stated">> {
+  const id = keyIdOf(token);
+  if (id) {
+    const row = await findKey(kernel, id);
+    if (!row || !isTokenOf(token, row)) throw unknown();
+    const { principal, roles, expires, binding, link } = row;
+    return { principal, roles, expires, binding, credential: `key ${id}`, key: id, link: link !== undefined };
   }
+  if (token.startsWith(TOKEN)) {
+    const who = claimsInToken(kernel, token);
+    if (who.key && !(await findKey(kernel, who.key))) throw unknown();
+    // A person's token from an earlier version names no sign-in, and stands for its own.
+    return who.binding?.context ? who : { signIn: kernel.digest(JSON.stringify(who)), ...who };
+  }
+  if (verifyJwt && token.includes(".")) return verifyJwt(token);
+  throw unknown();
+}
 
-  async #check(authorization: string): Promise<Authenticated> {
-    const who = await this.#read(/^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? "");
+export function authenticator(kernel: Kernel, verifyJwt?: VerifyJwt): Identify {
+  const recent = new Map<string, Promise<Authenticated>>();
+  let since = 0;
+
+  async function check(authorization: string): Promise<Authenticated> {
+    const who = await read(kernel, /^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? "", verifyJwt);
     try {
-      return { ...who, principal: placed(this.#kernel, who.principal), stated: who.principal };
+      return { ...who, principal: placed(kernel, who.principal), stated: who.principal };
     } catch (error) {
       throw error instanceof MayflowError ? unauthenticated(error.message) : error;
     }
   }
 
-  async #read(token: string): Promise<Omit<Authenticated, "stated">> {
-    const id = keyIdOf(token);
-    if (id) {
-      const row = await findKey(this.#kernel, id);
-      if (!row || !isTokenOf(token, row)) throw unknown();
-      const { principal, roles, expires, binding, link } = row;
-      return { principal, roles, expires, binding, credential: `key ${id}`, key: id, link: link !== undefined };
+  return async (authorization) => {
+    if (!authorization) throw unauthenticated('Send a credential, as "Authorization: Bearer ...".');
+    if (performance.now() - since >= REMEMBERED) {
+      recent.clear();
+      since = performance.now();
     }
-    if (token.startsWith(TOKEN)) {
-      const who = this.#unseal(token.slice(TOKEN.length));
-      if (who.key && !(await findKey(this.#kernel, who.key))) throw unknown();
-      // A person's token from an earlier version names no sign-in, and stands for its own.
-      return who.binding?.context ? who : { signIn: this.#kernel.digest(JSON.stringify(who)), ...who };
-    }
-    if (this.#verifyJwt && token.includes(".")) return this.#verifyJwt(token);
-    throw unknown();
-  }
-
-  #unseal(sealed: string): Claims {
-    try {
-      return this.#kernel.unseal(sealed, USE);
-    } catch {
-      throw unknown();
-    }
-  }
+    const found = recent.get(authorization) ?? check(authorization);
+    recent.set(authorization, found);
+    // Only a success is remembered: a failure may be the store's, and over by the next request.
+    const who = await found.catch((error) => {
+      recent.delete(authorization);
+      throw error;
+    });
+    // A person who has signed out can do nothing more on any node, not even for a second.
+    if (who.signIn && (await hasSignedOut(kernel, who.signIn))) throw unknown();
+    if (who.expires !== undefined && who.expires <= Date.now()) throw unknown();
+    return who;
+  };
 }

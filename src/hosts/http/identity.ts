@@ -68,7 +68,8 @@ export const ownsConversation = (kernel: Kernel, who: Identity, { principal, con
   isOwn(who, principal) ||
   (who.principal.id === principal.id && kernel.newContextId(who.principal, conversation) === context);
 
-export const principalIn = (id: string, tenant: string): Principal => (tenant === NO_TENANT ? { id } : { id, tenant });
+/** Whether they may reset a context, or revoke a permission, that is their own. */
+export const mayChangeOwn = (who: Identity): boolean => has(who, "host") || has(who, "approver");
 
 /** Whether they may see what was decided for this principal. That is names and verdicts, and never data. */
 export const seesDecisionsOf = (who: Identity, whose: Principal): boolean =>

@@ -4,6 +4,7 @@ import { MayflowError } from "../../core/errors.ts";
 import { own } from "../../policy/evaluate.ts";
 import { fromData } from "../../policy/names.ts";
 import { readText } from "../../policy/text.ts";
+import type { VerifyJwt } from "./authenticator.ts";
 import { type Claims, ROLES, unauthenticated } from "./identity.ts";
 
 export interface JwtOptions {
@@ -86,16 +87,11 @@ function claimsIn(payload: JWTPayload, options: JwtOptions): Claims {
   };
 }
 
-export async function jwtVerifier(options: JwtOptions): Promise<(token: string) => Promise<Claims>> {
-  const { issuer, audience } = options;
+export async function jwtVerifier(options: JwtOptions): Promise<VerifyJwt> {
+  const rules = { issuer: options.issuer, audience: options.audience, requiredClaims: ["exp"], clockTolerance: 5 };
   const keys = await keysOf(options);
   return async (token) => {
-    const { payload } = await jwtVerify(token, keys, {
-      issuer,
-      audience,
-      requiredClaims: ["exp"],
-      clockTolerance: 5,
-    }).catch((error) => {
+    const { payload } = await jwtVerify(token, keys, rules).catch((error) => {
       const code = error instanceof errors.JOSEError ? error.code : undefined;
       if (!code || ISSUER_FAULTS.includes(code))
         throw new MayflowError("issuer_unavailable", "The issuer's keys could not be fetched. Try again.");

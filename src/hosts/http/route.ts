@@ -1,6 +1,6 @@
 /** A route as data. One table of these gives the server its checks, and the OpenAPI document its content. */
 
-import type { z } from "zod";
+import * as z from "zod";
 import type { Kernel } from "../../kernel/port.ts";
 import type { Authenticated } from "./authenticator.ts";
 import type { Role } from "./identity.ts";
@@ -35,8 +35,16 @@ export interface Route<Input = unknown> {
   run(context: Context<Input>): Promise<object | string>;
 }
 
-/** Types `run` by the route's own input. */
-export const route = <Input>(definition: Route<Input>): Route => definition;
+const NOTHING = z.strictObject({});
+
+type Definition<Input> = Omit<Route<Input>, "name" | "method" | "path" | "input"> &
+  Partial<Pick<Route<Input>, "input">>;
+
+/** Types `run` by the route's own input. One that states none takes none. */
+export function route<Input>(name: string, at: `${Route["method"]} /${string}`, definition: Definition<Input>): Route {
+  const [method, path] = at.split(" ") as [Route["method"], string];
+  return { name, method, path, input: NOTHING, ...definition };
+}
 
 /** The roles of people, who may use the console. */
 export const PEOPLE: readonly Role[] = ["host", "approver", "auditor", "operator"];

@@ -11,16 +11,12 @@ import type { ProxyOptions } from "../proxy/server.ts";
 import { signalled, warn } from "../serving/listen.ts";
 import { createLink, listKeys } from "./api-keys.ts";
 import type { JwtOptions } from "./jwt.ts";
-import { type Service, startService } from "./service.ts";
+import { type Listening, type Service, startService } from "./service.ts";
 import { webhookOf } from "./webhook.ts";
 
-export interface ServeOptions extends Partial<JwtOptions>, Partial<ProxyOptions> {
+export interface ServeOptions extends Partial<JwtOptions>, Partial<ProxyOptions>, Listening {
   readonly policy: string;
   readonly state?: string;
-  readonly port: number;
-  readonly host: string;
-  readonly url?: string;
-  readonly rate?: number;
   readonly servers?: string;
   readonly plans?: boolean;
   readonly observe?: boolean;
@@ -56,13 +52,8 @@ export async function runService(options: ServeOptions): Promise<void> {
   const stopReloading = reloadOnChange(flow, warn);
   let service: Service | undefined;
   try {
-    service = await startService(flow, {
-      ...options,
-      jwt,
-      webhook,
-      proxy,
-      gateway: options.servers ? gateway : undefined,
-    });
+    const offered = options.servers ? gateway : undefined;
+    service = await startService(flow, { ...options, jwt, webhook, proxy, gateway: offered });
     say(`mayflow is listening on ${service.address}, under policy ${flow.policy.slice(0, 8)}.`);
     if (observe) warn("Observing only: calls are decided and recorded, and none is stopped.");
     // Once there is another way in, no credential is written where logs are collected.

@@ -7,16 +7,19 @@ import type { GatewayOptions } from "../mcp/hub.ts";
 import type { ServedOptions } from "../proxy/served.ts";
 import { listen, originOf } from "../serving/listen.ts";
 import { createApp } from "./app.ts";
-import { Authenticator } from "./authenticator.ts";
+import { authenticator } from "./authenticator.ts";
 import { type JwtOptions, jwtVerifier } from "./jwt.ts";
 import { Metrics } from "./metrics.ts";
 import { notify, type Webhook } from "./webhook.ts";
 
-export interface ServiceOptions {
+export interface Listening {
   readonly port: number;
   readonly host?: string;
   readonly url?: string;
   readonly rate?: number;
+}
+
+export interface ServiceOptions extends Listening {
   readonly jwt?: JwtOptions;
   readonly webhook?: Webhook;
   /** The MCP servers to offer at /mcp. */
@@ -42,12 +45,12 @@ export async function startService(flow: Flow, options: ServiceOptions): Promise
   const kernel = kernelOf(flow);
   const metrics = new Metrics();
   kernel.onRecords((records) => metrics.countRecords(records));
-  const authenticator = new Authenticator(kernel, jwt && (await jwtVerifier(jwt)));
+  const identify = authenticator(kernel, jwt && (await jwtVerifier(jwt)));
   const mcp =
     options.gateway && (await import("./mcp.ts")).mcpEndpoint(flow, options.gateway, options.url ?? originOf(host));
   const proxy = options.proxy && (await import("../proxy/served.ts")).servedProxy(kernel, options.proxy, () => url);
   const listener = getRequestListener(
-    createApp({ kernel, metrics, authenticator, rate, url: options.url, mcp: mcp?.fetch, proxy }).fetch,
+    createApp({ kernel, metrics, identify, rate, url: options.url, mcp: mcp?.fetch, proxy }).fetch,
   );
   const stopping = new AbortController();
   const answering = new Set<ServerResponse>();

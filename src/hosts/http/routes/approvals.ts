@@ -7,7 +7,9 @@ import {
   contextOf,
   type IndexRow,
   type Kernel,
+  NO_TENANT,
   type Permission,
+  type Principal,
   placeOf,
   type RequestRow,
   type RequestView,
@@ -18,22 +20,27 @@ import {
   type Identity,
   isOwn,
   isWithinReach,
+  mayChangeOwn,
   notFound,
   ownsConversation,
-  principalIn,
   seesDecisionsOf,
 } from "../identity.ts";
 import { PEOPLE, type Route, route } from "../route.ts";
-import { name, nothing, object, PAGE, paged, principal, time } from "./schemas.ts";
+import { name, object, PAGE, paged, principal, time } from "./schemas.ts";
 
 /** A page of requests ends early once it has this much text. */
 const MOST_TEXT = 500_000;
 
-function mayRevoke(who: Identity, { principal, tenant, by }: Permission): boolean {
-  const holder = principalIn(principal, tenant);
-  const granted = has(who, "approver") && by.includes(who.principal.id) && isWithinReach(who, holder);
-  return has(who, "operator") || granted || (isOwn(who, holder) && (has(who, "host") || has(who, "approver")));
-}
+const holderOf = ({ principal, tenant }: Permission): Principal =>
+  tenant === NO_TENANT ? { id: principal } : { id: principal, tenant };
+
+const gave = (who: Identity, permission: Permission): boolean =>
+  permission.by.includes(who.principal.id) && isWithinReach(who, holderOf(permission));
+
+const mayRevoke = (who: Identity, permission: Permission): boolean =>
+  has(who, "operator") ||
+  (has(who, "approver") && gave(who, permission)) ||
+  (isOwn(who, holderOf(permission)) && mayChangeOwn(who));
 
 export type Waiting = RequestView & { readonly release?: ReleaseTerms };
 type ReleaseTerms = Readonly<{ owner?: string; method: string; purpose?: string; lasts: number }>;
@@ -63,10 +70,7 @@ async function requestFor(kernel: Kernel, who: Identity, id: string): Promise<Re
 }
 
 export const APPROVAL_ROUTES: readonly Route[] = [
-  route({
-    name: "listRequests",
-    method: "GET",
-    path: "/v1/requests",
+  route("listRequests", "GET /v1/requests", {
     summary: `The open requests that this person may answer, oldest first, up to ${PAGE} at a time. They hold data: show them to no model.`,
     roles: ["approver"],
     input: paged.extend({ id: name.optional().describe("Only this one.") }),
@@ -101,13 +105,9 @@ export const APPROVAL_ROUTES: readonly Route[] = [
       return { requests };
     },
   }),
-  route({
-    name: "getRequest",
-    method: "GET",
-    path: "/v1/requests/:id",
+  route("getRequest", "GET /v1/requests/:id", {
     summary: "What has become of a request that this person may answer, or has answered. It holds no data.",
     roles: ["approver"],
-    input: nothing,
     output: z.object({ state: z.string(), answers }),
     async run({ kernel, who, id }): Promise<Answered> {
       const row = await requestFor(kernel, who, id);
@@ -119,10 +119,7 @@ export const APPROVAL_ROUTES: readonly Route[] = [
       return { state: hasLapsed ? "expired" : row.state, answers };
     },
   }),
-  route({
-    name: "answerRequest",
-    method: "POST",
-    path: "/v1/requests/:id/answer",
+  route("answerRequest", "POST /v1/requests/:id/answer", {
     summary: "Approve or reject a request. It stays `pending` if more people must agree.",
     roles: ["approver"],
     input: z.strictObject({
@@ -138,10 +135,7 @@ export const APPROVAL_ROUTES: readonly Route[] = [
       return { state, answers: await actsOn(UNSAFE_openArchive(kernel), tenant, id, decision) };
     },
   }),
-  route({
-    name: "listPermissions",
-    method: "GET",
-    path: "/v1/permissions",
+  route("listPermissions", "GET /v1/permissions", {
     summary: `The standing permissions that this person holds, gave or audits, about ${PAGE} at a time.`,
     roles: PEOPLE,
     input: paged,
@@ -153,12 +147,9 @@ export const APPROVAL_ROUTES: readonly Route[] = [
       const permissions = [];
       for await (const permission of UNSAFE_actForPeople(kernel).permissions()) {
         // The value is data, which only those who approved it have seen.
-        const gave =
-          permission.by.includes(who.principal.id) &&
-          isWithinReach(who, principalIn(permission.principal, permission.tenant));
-        const value = gave && permission.value ? kernel.unseal(permission.value) : undefined;
+        const value = gave(who, permission) && permission.value ? kernel.unseal(permission.value) : undefined;
         const each = { ...permission, value, mayRevoke: mayRevoke(who, permission) };
-        if (each.mayRevoke || seesDecisionsOf(who, principalIn(each.principal, each.tenant))) permissions.push(each);
+        if (each.mayRevoke || seesDecisionsOf(who, holderOf(permission))) permissions.push(each);
       }
       // A page ends between two requests, since revoking one ends all that it left.
       const later = permissions.filter(({ id }) => id > (input.after ?? "")).sort((a, b) => (a.id < b.id ? -1 : 1));
@@ -167,13 +158,9 @@ export const APPROVAL_ROUTES: readonly Route[] = [
       return { permissions: page, next: page.length < later.length ? last : undefined };
     },
   }),
-  route({
-    name: "revokePermission",
-    method: "POST",
-    path: "/v1/permissions/:id/revoke",
+  route("revokePermission", "POST /v1/permissions/:id/revoke", {
     summary: "End the standing permissions that one request left.",
     roles: ["host", "approver", "operator"],
-    input: nothing,
     output: z.object({ revoked: z.number() }),
     async run({ kernel, who, id }) {
       const people = UNSAFE_actForPeople(kernel);

@@ -4,9 +4,9 @@ import * as z from "zod";
 import { actsOn } from "../../../audit/events.ts";
 import type { Status } from "../../../kernel/port.ts";
 import { UNSAFE_actForPeople, UNSAFE_openArchive } from "../../../kernel/unsafe.ts";
-import { has, notFound, ownsConversation, seesDecisionsOf, tenantOf, type Whose } from "../identity.ts";
+import { has, mayChangeOwn, notFound, ownsConversation, seesDecisionsOf, tenantOf, type Whose } from "../identity.ts";
 import { type Context, PEOPLE, type Route, route } from "../route.ts";
-import { name, nothing, PAGE, paged, principal, status, time, trust } from "./schemas.ts";
+import { name, PAGE, paged, principal, status, time, trust } from "./schemas.ts";
 
 type Test = (asker: Pick<Context<unknown>, "kernel" | "who">, whose: Whose) => boolean;
 
@@ -14,7 +14,7 @@ const maySee: Test = ({ kernel, who }, whose) =>
   seesDecisionsOf(who, whose.principal) || ownsConversation(kernel, who, whose);
 
 const mayReset: Test = ({ kernel, who }, whose) =>
-  has(who, "operator") || (ownsConversation(kernel, who, whose) && (has(who, "host") || has(who, "approver")));
+  has(who, "operator") || (ownsConversation(kernel, who, whose) && mayChangeOwn(who));
 
 async function find(asker: Context<unknown>, allowed = maySee): Promise<Status> {
   const found = await asker.kernel.status(asker.id);
@@ -23,10 +23,7 @@ async function find(asker: Context<unknown>, allowed = maySee): Promise<Status> 
 }
 
 export const CONTEXT_ROUTES: readonly Route[] = [
-  route({
-    name: "listContexts",
-    method: "GET",
-    path: "/v1/contexts",
+  route("listContexts", "GET /v1/contexts", {
     summary: `The contexts that this person may see, ${PAGE} at a time, the newest first.`,
     roles: PEOPLE,
     input: paged.extend({ text: name.optional().describe("Any part of the conversation's or the principal's name.") }),
@@ -61,13 +58,9 @@ export const CONTEXT_ROUTES: readonly Route[] = [
       return { contexts: rest.slice(0, PAGE), next: last && placeOf(last), total: found.length };
     },
   }),
-  route({
-    name: "getContext",
-    method: "GET",
-    path: "/v1/contexts/:id",
+  route("getContext", "GET /v1/contexts/:id", {
     summary: "A context's label, and the reads that raised it.",
     roles: PEOPLE,
-    input: nothing,
     output: status.extend({ mayReset: z.boolean(), resets: z.array(z.looseObject({ by: z.string(), at: time })) }),
     async run(context) {
       const found = await find(context);
@@ -75,13 +68,9 @@ export const CONTEXT_ROUTES: readonly Route[] = [
       return { ...found, mayReset: mayReset(context, found), resets };
     },
   }),
-  route({
-    name: "resetContext",
-    method: "POST",
-    path: "/v1/contexts/:id/reset",
+  route("resetContext", "POST /v1/contexts/:id/reset", {
     summary: "Give a context a clean label. Its chat still holds the data, so start a new one.",
     roles: ["host", "approver", "operator"],
-    input: nothing,
     output: status,
     async run(context) {
       const found = await find(context, mayReset);

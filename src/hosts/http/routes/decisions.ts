@@ -18,7 +18,7 @@ import { contextOf } from "../../../kernel/port.ts";
 import { UNSAFE_openArchive } from "../../../kernel/unsafe.ts";
 import { has, type Identity, notFound } from "../identity.ts";
 import { PEOPLE, type Route, route } from "../route.ts";
-import { name, nothing, time, verdict } from "./schemas.ts";
+import { name, time, verdict } from "./schemas.ts";
 import { portFor } from "./tasks.ts";
 
 function viewerOf(who: Identity): Viewer {
@@ -68,10 +68,7 @@ function filterOf({ since, until, effect, ran, refused, granted, ...names }: z.i
 const page = z.looseObject({ decisions: z.array(summary), latest: z.string(), older: z.string().optional() });
 
 export const DECISION_ROUTES: readonly Route[] = [
-  route({
-    name: "listDecisions",
-    method: "GET",
-    path: "/v1/decisions",
+  route("listDecisions", "GET /v1/decisions", {
     summary: "The latest decisions, newest first. A page may be short and still have `older` ones.",
     roles: PEOPLE,
     input: filter,
@@ -80,10 +77,7 @@ export const DECISION_ROUTES: readonly Route[] = [
       listDecisions(UNSAFE_openArchive(kernel), viewerOf(who), { filter: filterOf(input) }),
   }),
   // A cursor holds a place in each tenant's log, so it may be too long for a URL.
-  route({
-    name: "searchDecisions",
-    method: "POST",
-    path: "/v1/decisions/search",
+  route("searchDecisions", "POST /v1/decisions/search", {
     summary: "With `before`, older decisions, newest first; with `after`, those made since, oldest first.",
     roles: PEOPLE,
     input: filter.extend({
@@ -97,10 +91,7 @@ export const DECISION_ROUTES: readonly Route[] = [
       return newDecisions(archive, viewer, { filter, cursor: after, limit: 200 });
     },
   }),
-  route({
-    name: "exportCsv",
-    method: "GET",
-    path: "/v1/exports/csv",
+  route("exportCsv", "GET /v1/exports/csv", {
     summary: "All the decisions that match, oldest first, for a spreadsheet.",
     roles: PEOPLE,
     input: filter,
@@ -108,10 +99,7 @@ export const DECISION_ROUTES: readonly Route[] = [
     run: async ({ kernel, who, input }) =>
       csvOf(await allDecisions(UNSAFE_openArchive(kernel), viewerOf(who), filterOf(input), MOST_EXPORTED.csv)),
   }),
-  route({
-    name: "exportBundle",
-    method: "GET",
-    path: "/v1/exports/bundle",
+  route("exportBundle", "GET /v1/exports/bundle", {
     summary: "The same, signed, for `mayflow audit verify`. Only an operator's holds the records behind them.",
     roles: ["auditor", "operator"],
     input: filter,
@@ -121,13 +109,9 @@ export const DECISION_ROUTES: readonly Route[] = [
       return bundleSearch(...asked, await allDecisions(...asked, MOST_EXPORTED.bundle));
     },
   }),
-  route({
-    name: "explain",
-    method: "GET",
-    path: "/v1/decisions/:id",
+  route("explain", "GET /v1/decisions/:id", {
     summary: "Explain a decision: its checks, and the graph from its sources to its sink.",
     roles: [...PEOPLE, "task"],
-    input: nothing,
     output: z.looseObject({
       decision: summary,
       nodes: z.array(z.looseObject({ id: z.string(), role: z.string(), title: z.string() })),
@@ -139,13 +123,9 @@ export const DECISION_ROUTES: readonly Route[] = [
       return explain(UNSAFE_openArchive(kernel), viewerOf(who), id);
     },
   }),
-  route({
-    name: "listInterruptions",
-    method: "GET",
-    path: "/v1/interruptions",
+  route("listInterruptions", "GET /v1/interruptions", {
     summary: "The rules that have lately stopped the most calls.",
     roles: PEOPLE,
-    input: nothing,
     output: z.looseObject({
       decisions: z.number(),
       rules: z.array(z.looseObject({ tool: z.string(), text: z.string(), asks: z.number(), denials: z.number() })),

@@ -8,9 +8,8 @@ import { PEOPLE, type Route, route } from "../route.ts";
 import { APPROVAL_ROUTES } from "./approvals.ts";
 import { CONTEXT_ROUTES } from "./contexts.ts";
 import { DECISION_ROUTES } from "./decisions.ts";
-import { DEFINITION_ROUTES } from "./definitions.ts";
-import { POLICY_ROUTES } from "./policy.ts";
-import { nothing, principal, time } from "./schemas.ts";
+import { OPERATOR_ROUTES } from "./operator.ts";
+import { principal, time } from "./schemas.ts";
 import { TASK_ROUTES } from "./tasks.ts";
 
 const SIGN_IN_LASTS = 12 * 3_600_000;
@@ -20,30 +19,17 @@ export const ROUTES: readonly Route[] = [
   ...APPROVAL_ROUTES,
   ...DECISION_ROUTES,
   ...CONTEXT_ROUTES,
-  ...DEFINITION_ROUTES,
-  ...POLICY_ROUTES,
-  route({
-    name: "me",
-    method: "GET",
-    path: "/v1/me",
+  ...OPERATOR_ROUTES,
+  route("me", "GET /v1/me", {
     summary: "Whom this credential stands for, and the policy's version.",
     roles: [...ROLES, "task"],
-    input: nothing,
     output: z.object({ principal, roles: z.array(z.string()), policy: z.string() }),
-    run: async ({ kernel, who }) => ({
-      principal: who.principal,
-      roles: who.roles,
-      policy: kernel.rules.policy.version,
-    }),
+    run: async ({ kernel, who: { principal, roles } }) => ({ principal, roles, policy: kernel.rules.policy.version }),
   }),
-  route({
-    name: "signIn",
-    method: "POST",
-    path: "/v1/sign-in",
+  route("signIn", "POST /v1/sign-in", {
     summary: "Exchange a one-time link, a key or a JWT for a token that a browser may keep.",
     roles: PEOPLE,
     takesLink: true,
-    input: nothing,
     output: z.object({ token: z.string(), expires: time }),
     async run({ kernel, who: { link, ...who } }) {
       const latest = Date.now() + SIGN_IN_LASTS;
@@ -52,26 +38,18 @@ export const ROUTES: readonly Route[] = [
       return { token: tokenFor(kernel, { signIn: randomUUID(), ...who, expires }), expires };
     },
   }),
-  route({
-    name: "signOut",
-    method: "POST",
-    path: "/v1/sign-out",
+  route("signOut", "POST /v1/sign-out", {
     summary: "End a token that signing in gave, and every token that came from it. A key or a JWT is not ended.",
     roles: PEOPLE,
-    input: nothing,
     output: z.object({ ended: z.boolean() }),
     async run({ kernel, who }) {
       if (who.signIn) await signOut(kernel, who, who.signIn);
       return { ended: who.signIn !== undefined };
     },
   }),
-  route({
-    name: "metrics",
-    method: "GET",
-    path: "/metrics",
+  route("metrics", "GET /metrics", {
     summary: "This node's metrics, for Prometheus.",
     roles: ["monitor", "operator"],
-    input: nothing,
     type: "text/plain; version=0.0.4",
     run: async ({ metrics }) => metrics.text(),
   }),

@@ -3,7 +3,6 @@ import * as z from "zod";
 import { TRUSTS } from "../../../core/label.ts";
 import { CHECKS } from "../../../core/question.ts";
 
-export const nothing = z.strictObject({});
 export const name = z.string().min(1).max(1000);
 export const PAGE = 100;
 export const paged = z.strictObject({ after: name.optional().describe("The `next` of the page before.") });

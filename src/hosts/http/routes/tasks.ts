@@ -19,7 +19,7 @@ import { tokenFor } from "../authenticator.ts";
 import { type Identity, notFound } from "../identity.ts";
 import { MOST_BYTES } from "../input.ts";
 import { type Route, route } from "../route.ts";
-import { name, nothing, object, orRefused, refusal, result, status, time, trust } from "./schemas.ts";
+import { name, object, orRefused, refusal, result, status, time, trust } from "./schemas.ts";
 
 const HOUR = 3600;
 /** A token travels in a header, and proxies commonly allow 8 KB. */
@@ -48,10 +48,7 @@ const oneOf = (...keys: string[]): [(input: object) => boolean, string] => [
   `Give exactly one of ${keys.join(", ")}`,
 ];
 
-const start = route({
-  name: "startTask",
-  method: "POST",
-  path: "/v1/tasks",
+const start = route("startTask", "POST /v1/tasks", {
   summary:
     "Start a task for the credential's principal, or for the user whom a backend names in the header x-mayflow-principal. A conversation keeps its label from earlier tasks.",
   roles: ["host", "backend"],
@@ -111,10 +108,7 @@ const start = route({
   },
 });
 
-const admitCall = route({
-  name: "admit",
-  method: "POST",
-  path: "/v1/admit",
+const admitCall = route("admit", "POST /v1/admit", {
   summary: "Decide a call, or resume an approved one. Run the tool only if `ok`, and only on the `args` returned.",
   roles: ["task"],
   input: z
@@ -151,10 +145,7 @@ const admitCall = route({
   },
 });
 
-const settleCall = route({
-  name: "settle",
-  method: "POST",
-  path: "/v1/settle",
+const settleCall = route("settle", "POST /v1/settle", {
   summary: "Label what an admitted call gave. Show the model only what this returns.",
   roles: ["task"],
   // The ticket holds the call's arguments, sealed.
@@ -182,8 +173,8 @@ function taskMethod<Input>(
   input: z.ZodType<Input>,
   call: (task: Task, input: Input) => Promise<Result>,
 ): Route {
-  return route({
-    ...{ name, summary, input, method: "POST", path: `/v1/${name}`, roles: ["task"], output: result },
+  return route(name, `POST /v1/${name}`, {
+    ...{ summary, input, roles: ["task"], output: result },
     run: async ({ kernel, who, input }) => worded(await call(new Task(portFor(kernel, who)), input)),
   });
 }
@@ -213,13 +204,9 @@ export const TASK_ROUTES: readonly Route[] = [
     z.strictObject({ text: z.string().max(1_000_000) }),
     (task, { text }) => task.answer(text),
   ),
-  route({
-    name: "status",
-    method: "GET",
-    path: "/v1/status",
+  route("status", "GET /v1/status", {
     summary: "The context's label, the reads behind it, and its requests that wait for a person.",
     roles: ["task", "agent"],
-    input: nothing,
     output: status,
     async run({ kernel, who }) {
       const found = await kernel.status(portFor(kernel, who).context);
