@@ -107,16 +107,10 @@ export function useData<T>(path: string | undefined, every?: number): Loaded<T> 
   return { ...(state.path === path && state), reload: useCallback(() => setVersion((n) => n + 1), []) };
 }
 
-export interface Action {
-  readonly error?: string;
-  readonly busy: boolean;
-  run(work: () => Promise<unknown>): Promise<void>;
-}
-
 /** Work that a second click does not repeat. */
-export function useAction(): Action {
+export function useAction() {
   const running = useRef(false);
-  const [state, setState] = useState<Omit<Action, "run">>({ busy: false });
+  const [state, setState] = useState<{ busy: boolean; error?: string }>({ busy: false });
   async function run(work: () => Promise<unknown>): Promise<void> {
     if (running.current) return;
     running.current = true;

@@ -1,9 +1,8 @@
 /** The small pieces that the views share. Text from elsewhere goes through `line` or `Data`, so that none of it can hide. */
 import type { ComponentChildren, JSX } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Act } from "../src/audit/events.ts";
 import { visibleLine, visibleText } from "../src/evidence/visible.ts";
-import { href, type Place, useKeptPlace } from "./place.ts";
+import { href, type Place } from "./place.ts";
 
 type Children = { readonly children?: ComponentChildren };
 
@@ -107,22 +106,8 @@ export function OtherPages({ place: { page, id, filters }, next }: { place: Plac
   );
 }
 
-export const Rows = ({ place, children }: { readonly place: Place } & Children): JSX.Element => (
-  <div class="rows" {...useKeptPlace(place)}>
-    {children}
-  </div>
-);
-
 /** The first few, and the rest behind a line that counts them. */
-export function Folded({
-  items,
-  first,
-  noun,
-}: {
-  items: readonly JSX.Element[];
-  first: number;
-  noun: string;
-}): JSX.Element {
+export function Folded({ items, first, noun }: { items: JSX.Element[]; first: number; noun: string }): JSX.Element {
   const rest = items.length > first + 1 ? items.slice(first) : [];
   return (
     <>
@@ -149,26 +134,22 @@ export const Fact = ({ name, children }: { readonly name: string } & Children): 
   </div>
 );
 
-/** A list beside the item that is chosen from it. A narrow screen shows one or the other. */
-export function Split(props: { chosen?: string; back: string; list: ComponentChildren } & Children): JSX.Element {
-  const detail = useRef<HTMLElement>(null);
-  // The arrow keys and the space bar scroll whatever has the focus.
-  useLayoutEffect(() => {
-    if (props.chosen) detail.current?.focus();
-  }, [props.chosen]);
+/** One of several choices. */
+export function Segments(props: { titles: object; chosen: string; choose(key: string): void }): JSX.Element {
   return (
-    <main class={`split ${props.chosen ? "chosen" : ""}`}>
-      <section class="list">{props.list}</section>
-      <section key={props.chosen} class="detail" ref={detail} tabIndex={-1}>
-        <a class="back" href={props.back}>
-          <Icon name="back" />
-          Back
-        </a>
-        {props.children}
-      </section>
-    </main>
+    <div class="segments">
+      {Object.entries(props.titles).map(([key, title]) => (
+        <button key={key} type="button" aria-pressed={key === props.chosen} onClick={() => props.choose(key)}>
+          {title}
+        </button>
+      ))}
+    </div>
   );
 }
+
+export const SearchField = ({ title, ...rest }: { title: string } & JSX.IntrinsicElements["input"]): JSX.Element => (
+  <input {...(rest as object)} type="search" aria-label={title} placeholder={title} />
+);
 
 export const Page = ({ title, about, children }: { title: string; about: string } & Children): JSX.Element => (
   <main class="page">

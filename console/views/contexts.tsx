@@ -4,8 +4,9 @@ import { useState } from "preact/hooks";
 import type { Act } from "../../src/audit/events.ts";
 import type { Status } from "../../src/explain/status.ts";
 import { call, query, useAction, useData, useSettled } from "../api.ts";
-import { count, Empty, Fact, line, named, OtherPages, Problem, Rows, Split, Time, Trust, toolOf } from "../parts.tsx";
-import { href, type Place, useListKeys } from "../place.ts";
+import { ListPage } from "../list-page.tsx";
+import { count, Empty, Fact, line, named, OtherPages, Problem, SearchField, Time, Trust, toolOf } from "../parts.tsx";
+import { href, type Place } from "../place.ts";
 
 type Row = Pick<Status, "context" | "principal" | "conversation" | "trust" | "restrictions"> & {
   created: number;
@@ -105,62 +106,50 @@ function Context({ id, changed }: { readonly id: string; changed(): void }): JSX
   );
 }
 
+const cellsOf = ({ conversation, principal, trust, restrictions, created, resets }: Row): JSX.Element => (
+  <>
+    <strong>{line(conversation)}</strong>
+    <Trust trust={trust} />
+    <span>
+      {named(principal.id)} · {readers(restrictions)}
+      {resets > 0 && ` · ${count(resets, "reset")}`}
+    </span>
+    <Time at={created} />
+  </>
+);
+
 export function Contexts({ place }: { readonly place: Place }): JSX.Element {
   const { id, filters } = place;
   const path = `/v1/contexts${query({ after: filters.after, text: filters.text })}`;
   const { data, error, reload } = useData<{ contexts: Row[]; next?: string; total: number }>(path, 15_000);
-  const contexts = data?.contexts ?? [];
-  useListKeys(
-    contexts.map(({ context }) => context),
-    place,
-  );
-  const list = (
+  const above = (
     <>
-      <div class="heading">
-        <h1>Contexts</h1>
-        {data && <span class="quiet">{data.total.toLocaleString("en")}, the newest first</span>}
-      </div>
       <search class="filters">
-        <input
+        <SearchField
           key={filters.text}
           class="wide"
-          type="search"
-          aria-label="Conversation or principal"
-          placeholder="Conversation or principal"
+          title="Conversation or principal"
           defaultValue={filters.text}
           onChange={({ currentTarget }) => location.assign(href("contexts", id, { text: currentTarget.value.trim() }))}
         />
       </search>
       <Problem error={error} />
-      <Rows place={place}>
-        {contexts.map(({ context, conversation, principal, trust, restrictions, created, resets }) => (
-          <a
-            key={context}
-            data-id={context}
-            class="row"
-            href={href("contexts", context, filters)}
-            aria-current={context === id}
-          >
-            <strong>{line(conversation)}</strong>
-            <Trust trust={trust} />
-            <span>
-              {named(principal.id)} · {readers(restrictions)}
-              {resets > 0 && ` · ${count(resets, "reset")}`}
-            </span>
-            <Time at={created} />
-          </a>
-        ))}
-        {data?.total === 0 && (
-          <Empty icon="context" title={filters.text ? "Nothing matches" : "No contexts yet"}>
-            Each conversation gets one when its first task starts.
-          </Empty>
-        )}
-        <OtherPages place={place} next={data?.next} />
-      </Rows>
     </>
   );
+  const below = (
+    <>
+      {data?.total === 0 && (
+        <Empty icon="context" title={filters.text ? "Nothing matches" : "No contexts yet"}>
+          Each conversation gets one when its first task starts.
+        </Empty>
+      )}
+      <OtherPages place={place} next={data?.next} />
+    </>
+  );
+  const total = data && <span class="quiet">{data.total.toLocaleString("en")}, the newest first</span>;
+  const rows = data?.contexts.map((each) => [each.context, cellsOf(each)] as const) ?? [];
   return (
-    <Split chosen={id} back={href("contexts", undefined, filters)} list={list}>
+    <ListPage place={place} title="Contexts" beside={total} above={above} rows={rows} below={below}>
       {id ? (
         <Context key={id} id={id} changed={reload} />
       ) : (
@@ -168,6 +157,6 @@ export function Contexts({ place }: { readonly place: Place }): JSX.Element {
           It is the join of all that the model has read. Choose a context to see which reads raised it.
         </Empty>
       )}
-    </Split>
+    </ListPage>
   );
 }

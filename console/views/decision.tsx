@@ -18,7 +18,7 @@ import {
   Verdict,
 } from "../parts.tsx";
 import { href, type Place } from "../place.ts";
-import { Graph, readersOf } from "./graph.tsx";
+import { Graph, readersOf, sourcesOf } from "./graph.tsx";
 import { PolicyEntries } from "./policy-entries.tsx";
 
 const OUTCOMES = { pass: "passed", fail: "failed", unknown: "could not finish" };
@@ -46,7 +46,7 @@ function Reasons({ decision, unlisted, advice, answers, nodes }: Explanation): J
 }
 
 function Sources({ nodes, filters }: Pick<Explanation, "nodes"> & Pick<Place, "filters">): JSX.Element {
-  const sources = nodes.filter(({ role }) => role === "source").sort((a, b) => Number(!a.blamed) - Number(!b.blamed));
+  const sources = sourcesOf(nodes);
   return (
     <details hidden={sources.length === 0}>
       <summary>{count(sources.length, "source")}, in full</summary>

@@ -3,8 +3,9 @@ import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Summary } from "../../src/audit/queries.ts";
 import { call, type Me, query, repeat, SEARCH } from "../api.ts";
-import { Empty, goesTo, line, named, Problem, Rows, Split, Time, toolOf, Verdict } from "../parts.tsx";
-import { anchorOf, href, type Place, useListKeys } from "../place.ts";
+import { ListPage } from "../list-page.tsx";
+import { Empty, goesTo, line, named, Problem, Time, toolOf, Verdict } from "../parts.tsx";
+import { anchorOf, href, type Place } from "../place.ts";
 import { Decision } from "./decision.tsx";
 import { Filters } from "./filters.tsx";
 
@@ -68,62 +69,50 @@ function useStream(place: Place): Stream & { showOlder(): void } {
   return { ...own.stream, showOlder: () => readOlder().catch(fail) };
 }
 
+const cellsOf = (decision: Summary): JSX.Element => (
+  <>
+    <strong class="tool">{toolOf(decision.tool)}</strong>
+    <Verdict {...decision} />
+    <span>{named(decision.principal) + goesTo(decision.recipients)}</span>
+    <Time at={decision.at} />
+    {decision.record && <span class="wide">{line(Object.values(decision.record).join(", "))}</span>}
+    {decision.failures[0] && <span class="wide">{line(decision.failures[0].text)}</span>}
+  </>
+);
+
 export function Decisions({ place, me }: { readonly place: Place; readonly me: Me }): JSX.Element {
   const { id, filters } = place;
   const { decisions, older, error, isPaused, showOlder } = useStream(place);
-  useListKeys(decisions?.map((each) => each.id) ?? [], place);
-  const list = (
+  const live = !error && <span class="live">Live</span>;
+  const state = isPaused ? <span class="quiet">Scroll to the top for new ones</span> : live;
+  const above = (
     <>
-      <div class="heading">
-        <h1>Decisions</h1>
-        {isPaused ? (
-          <span class="quiet">Scroll to the top for new ones</span>
-        ) : (
-          !error && <span class="live">Live</span>
-        )}
-      </div>
       <Filters place={place} me={me} />
       <Problem error={error} />
-      <Rows place={place}>
-        {decisions?.map((each) => (
-          <a
-            key={each.id}
-            data-id={each.id}
-            class="row"
-            href={href("decisions", each.id, filters)}
-            aria-current={each.id === id}
-          >
-            <strong class="tool">{toolOf(each.tool)}</strong>
-            <Verdict {...each} />
-            <span>
-              {named(each.principal)}
-              {goesTo(each.recipients)}
-            </span>
-            <Time at={each.at} />
-            {each.record && <span class="wide">{line(Object.values(each.record).join(", "))}</span>}
-            {each.failures[0] && <span class="wide">{line(each.failures[0].text)}</span>}
-          </a>
-        ))}
-        {decisions?.length === 0 &&
-          (older || Object.values(filters).some(Boolean) ? (
-            <Empty icon="flow" title={older ? "Nothing recent matches" : "Nothing matches"}>
-              <a href={href("decisions")}>Clear the filters</a>, or wait: new decisions appear as they are made.
-            </Empty>
-          ) : (
-            <Empty icon="flow" title="No decisions yet">
-              Let an agent call a tool through the gateway, a hook or the API, and it appears here at once.
-            </Empty>
-          ))}
-        {older && (
-          <button type="button" class="more" onClick={showOlder}>
-            Show older
-          </button>
-        )}
-      </Rows>
     </>
   );
+  const below = (
+    <>
+      {decisions?.length === 0 &&
+        (older || Object.values(filters).some(Boolean) ? (
+          <Empty icon="flow" title={older ? "Nothing recent matches" : "Nothing matches"}>
+            <a href={href("decisions")}>Clear the filters</a>, or wait: new decisions appear as they are made.
+          </Empty>
+        ) : (
+          <Empty icon="flow" title="No decisions yet">
+            Let an agent call a tool through the gateway, a hook or the API, and it appears here at once.
+          </Empty>
+        ))}
+      {older && (
+        <button type="button" class="more" onClick={showOlder}>
+          Show older
+        </button>
+      )}
+    </>
+  );
+  const rows = decisions?.map((each) => [each.id, cellsOf(each)] as const) ?? [];
   return (
-    <Split chosen={id} back={href("decisions", undefined, filters)} list={list}>
+    <ListPage place={place} title="Decisions" beside={state} above={above} rows={rows} below={below}>
       {id ? (
         <Decision id={id} filters={filters} me={me} />
       ) : (
@@ -131,6 +120,6 @@ export function Decisions({ place, me }: { readonly place: Place; readonly me: M
           Choose a decision to draw its flow, from sources to sink. <kbd>J</kbd> and <kbd>K</kbd> move through the list.
         </Empty>
       )}
-    </Split>
+    </ListPage>
   );
 }

@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
 import { download, type Me, query, useAction } from "../api.ts";
-import { line, Problem } from "../parts.tsx";
+import { line, Problem, SearchField, Segments } from "../parts.tsx";
 import { href, type Place } from "../place.ts";
 
 const VERDICTS = { "": "All", allow: "Allowed", ask: "Asked", deny: "Denied" };
@@ -18,17 +18,10 @@ export function Filters({ place: { id, filters }, me }: { readonly place: Place;
     const typed = [...new FormData(form.current as HTMLFormElement)].map(([name, text]) => [name, `${text}`.trim()]);
     location.assign(href("decisions", id, { ...filters, ...Object.fromEntries(typed), ...changed }));
   }
+  const read = (): void => apply();
   const inputs = (titles: Record<string, string>): JSX.Element[] =>
     Object.entries(titles).map(([name, title]) => (
-      <input
-        key={name + filters[name]}
-        name={name}
-        type="search"
-        aria-label={title}
-        placeholder={title}
-        defaultValue={filters[name]}
-        onChange={() => apply()}
-      />
+      <SearchField key={name + filters[name]} name={name} title={title} defaultValue={filters[name]} onChange={read} />
     ));
   const others = Object.keys(filters).filter((name) => !(name in { ...MAIN, ...MORE, ...FLAGS, verdict: "" }));
   const save = (format: string, file: string) => () =>
@@ -37,18 +30,7 @@ export function Filters({ place: { id, filters }, me }: { readonly place: Place;
   return (
     <search>
       <form class="filters" ref={form} onSubmit={(event) => event.preventDefault()}>
-        <div class="segments">
-          {Object.entries(VERDICTS).map(([verdict, title]) => (
-            <button
-              key={verdict}
-              type="button"
-              aria-pressed={verdict === (filters.verdict ?? "")}
-              onClick={() => apply({ verdict })}
-            >
-              {title}
-            </button>
-          ))}
-        </div>
+        <Segments titles={VERDICTS} chosen={filters.verdict ?? ""} choose={(verdict) => apply({ verdict })} />
         {inputs(MAIN)}
         <details class="wide" open={isNarrowed.current}>
           <summary>More filters, and export</summary>

@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import type { FlowTable, Outcome } from "../../src/flows/table.ts";
 import { useData } from "../api.ts";
-import { count, Empty, line, Page, Problem, Trust, toolOf } from "../parts.tsx";
+import { count, Empty, line, Page, Problem, Segments, Trust, toolOf } from "../parts.tsx";
 import { href, type Place } from "../place.ts";
 
 const WORDS = { allow: "passes", ask: "asks", deny: "refused", unknown: "unknown" };
@@ -22,24 +22,14 @@ const Tools = ({ tools }: { readonly tools: readonly string[] }): JSX.Element =>
 export function Flows({ place }: { readonly place: Place }): JSX.Element {
   const { data, error } = useData<FlowTable & { attacker: string[] }>("/v1/policy/flows", 10_000);
   const context = place.filters.context === "hijacked" ? "hijacked" : "trusted";
+  const choose = (context: string): void => location.assign(href("flows", undefined, { context }));
   return (
     <Page
       title="Where data can go"
       about="From the policy alone. “At best” is what an opt-in, another case or one part of a result can get."
     >
       <Problem error={error} />
-      <div class="segments">
-        {Object.entries(CONTEXTS).map(([each, title]) => (
-          <button
-            key={each}
-            type="button"
-            aria-pressed={each === context}
-            onClick={() => location.assign(href("flows", undefined, { context: each }))}
-          >
-            {title}
-          </button>
-        ))}
-      </div>
+      <Segments titles={CONTEXTS} chosen={context} choose={choose} />
       <div class="card flows">
         <table hidden={!data?.sources.length}>
           <tr>

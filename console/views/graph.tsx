@@ -9,6 +9,8 @@ import { BOX, type Drawing, drawingsOf } from "./graph-layout.ts";
 /** With more boxes than this, the cause and the sink would be lost among them. */
 const MOST_SOURCES = 3;
 
+const ARROWHEAD = { markerUnits: "userSpaceOnUse", markerWidth: 8, markerHeight: 8, refX: 1, refY: 4, orient: "auto" };
+
 export function readersOf({ role, receipt, restrictions, hidden, title }: Node): string {
   if (receipt?.to) return `Released to ${receipt.to.map(named).join(", ")}`;
   if (role === "unseen") return line(title);
@@ -24,9 +26,13 @@ function summaryOf(node: Node, { recipients, effect, tool }: Explanation["decisi
   return `To ${recipients.length > 1 ? count(recipients.length, "recipient") : named(recipients[0] ?? "nobody")}`;
 }
 
-/** The sources that made a check fail come first, and those past the first few become one box. */
+/** Those that made a check fail come first. */
+export const sourcesOf = (nodes: readonly Node[]): Node[] =>
+  nodes.filter(({ role }) => role === "source").sort((a, b) => Number(!a.blamed) - Number(!b.blamed));
+
+/** The sources past the first few become one box. */
 function folded({ nodes, edges }: Pick<Explanation, "nodes" | "edges">): Pick<Explanation, "nodes" | "edges"> {
-  const sources = nodes.filter(({ role }) => role === "source").sort((a, b) => Number(!a.blamed) - Number(!b.blamed));
+  const sources = sourcesOf(nodes);
   if (sources.length <= MOST_SOURCES) return { nodes, edges };
   const rest = sources.slice(MOST_SOURCES - 1);
   const causes = rest.filter(({ blamed }) => blamed).length;
@@ -69,18 +75,7 @@ export function Graph({ flow, filters }: { flow: Explanation } & Pick<Place, "fi
       <div style={{ width: `${width}px`, height: `${height}px` }}>
         <svg width={width} height={height} aria-hidden="true">
           {["plain", "blamed"].map((kind) => (
-            <marker
-              key={kind}
-              id={kind}
-              class={kind}
-              viewBox="0 0 8 8"
-              refX="1"
-              refY="4"
-              orient="auto"
-              markerUnits="userSpaceOnUse"
-              markerWidth="8"
-              markerHeight="8"
-            >
+            <marker key={kind} id={kind} class={kind} {...ARROWHEAD}>
               <path d="M0 0L8 4L0 8z" />
             </marker>
           ))}

@@ -3,8 +3,9 @@ import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { Answered, Waiting } from "../../src/hosts/http/routes/approvals.ts";
 import { call, type Loaded, type Me, query, useData } from "../api.ts";
-import { actsText, Empty, goesTo, line, named, OtherPages, Problem, Rows, Split, Time, toolOf } from "../parts.tsx";
-import { current, href, type Place, useListKeys, useNeighbours } from "../place.ts";
+import { ListPage } from "../list-page.tsx";
+import { actsText, Empty, goesTo, line, named, OtherPages, Problem, Time, toolOf } from "../parts.tsx";
+import { current, href, type Place, useNeighbours } from "../place.ts";
 import { type Given, Request, reasonsOf } from "./request.tsx";
 
 export interface Requests {
@@ -60,6 +61,15 @@ function Gone({ id }: { readonly id: string }): JSX.Element {
   );
 }
 
+const cellsOf = (request: Waiting): JSX.Element => (
+  <>
+    <strong class="tool">{toolOf(request.tool)}</strong>
+    <Time at={request.created} />
+    <span class="wide">{named(request.principal.id) + goesTo(request.recipients.map(({ id }) => id))}</span>
+    <span class="wide">{line(reasonsOf(request)[0] ?? "")}</span>
+  </>
+);
+
 export function Inbox({ place, inbox, me }: { place: Place; inbox: Loaded<Requests>; me: Me }): JSX.Element {
   const [sent, setSent] = useState<readonly Sent[]>([]);
   const closed = useRef(new Set<string>()).current;
@@ -70,7 +80,6 @@ export function Inbox({ place, inbox, me }: { place: Place; inbox: Loaded<Reques
   const linked = useData<Requests>(elsewhere ? `/v1/requests${query({ id: place.id })}` : undefined, 2000);
   const chosen = listed ?? linked.data?.requests[0];
   const ids = requests.map(({ id }) => id);
-  useListKeys(ids, place);
   const neighbours = useNeighbours(ids, place.id);
   const isOnItsWay = (each: Sent): boolean => !each.result && !each.error;
 
@@ -95,44 +104,22 @@ export function Inbox({ place, inbox, me }: { place: Place; inbox: Loaded<Reques
     inbox.reload();
   }
 
-  const list = (
+  const below = (
     <>
-      <div class="heading">
-        <h1>Inbox</h1>
-      </div>
-      <Rows place={place}>
-        {requests.map((each) => (
-          <a
-            key={each.id}
-            data-id={each.id}
-            class="row"
-            href={href("inbox", each.id, place.filters)}
-            aria-current={each.id === place.id}
-          >
-            <strong class="tool">{toolOf(each.tool)}</strong>
-            <Time at={each.created} />
-            <span class="wide">
-              {named(each.principal.id)}
-              {goesTo(each.recipients.map(({ id }) => id))}
-            </span>
-            <span class="wide">{line(reasonsOf(each)[0] ?? "")}</span>
-          </a>
-        ))}
-        {inbox.data && requests.length === 0 && !inbox.error && !inbox.data.next && (
-          <Empty icon="inbox" title={place.filters.after ? "Nothing more on this page" : "Nothing waits for you"}>
-            A call comes here when it fails a check that the policy lets you lift, with <code>ask</code>,{" "}
-            <code>owners</code> or <code>confirm</code>.
-          </Empty>
-        )}
-        <OtherPages place={place} next={inbox.data?.next} />
-      </Rows>
+      {inbox.data && requests.length === 0 && !inbox.error && !inbox.data.next && (
+        <Empty icon="inbox" title={place.filters.after ? "Nothing more on this page" : "Nothing waits for you"}>
+          A call comes here when it fails a check that the policy lets you lift, with <code>ask</code>,{" "}
+          <code>owners</code> or <code>confirm</code>.
+        </Empty>
+      )}
+      <OtherPages place={place} next={inbox.data?.next} />
     </>
   );
   const busy = sent.some((each) => each.request.id === chosen?.id && isOnItsWay(each));
   return (
     <>
       <Problem error={inbox.error ?? linked.error} />
-      <Split chosen={place.id} back={href("inbox", undefined, place.filters)} list={list}>
+      <ListPage place={place} title="Inbox" rows={requests.map((each) => [each.id, cellsOf(each)])} below={below}>
         {chosen && (
           <Request key={chosen.id} request={chosen} me={me} busy={busy} answer={(given) => answer(chosen, given)} />
         )}
@@ -142,7 +129,7 @@ export function Inbox({ place, inbox, me }: { place: Place; inbox: Loaded<Reques
             <kbd>J</kbd> and <kbd>K</kbd> move, <kbd>A</kbd> approves and <kbd>R</kbd> rejects.
           </Empty>
         )}
-      </Split>
+      </ListPage>
       {sent
         .filter((each) => !isOnItsWay(each))
         .map((each) => (
