@@ -1,9 +1,9 @@
 // What checking rows against the tree costs as a store grows: a read, which checks one row, and a hidden read, which
-// writes one. Another size: node bench/audit-rows.js 20000
+// writes one. Another size: node bench/audit-rows.js 200000
 import { open } from "../dist/index.js";
 import { race, report, scratch } from "./support.js";
 
-const SIZE = Number(process.argv[2] ?? 200_000);
+const SIZE = Number(process.argv[2] ?? 20_000);
 const yaml = "version: 1\nprincipal: mia@corp.example\ntools:\n  read: { returns: { trust: record } }";
 
 async function storeOf(rows) {

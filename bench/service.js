@@ -9,11 +9,11 @@ import { join } from "node:path";
 import pg from "pg";
 import { median, postgres, scratch } from "./support.js";
 
-const SECONDS = Number(process.argv[2] ?? 1);
+const SECONDS = Number(process.argv[2] ?? 0.6);
 const ROUNDS = 3;
 const AGENTS = 64;
 const TENANTS = 8;
-const WARM_UP = 20_000;
+const WARM_UP = 12_000;
 
 const POLICY = `
 version: 1
@@ -140,12 +140,10 @@ async function compare(title, nodes, tokens, call) {
 for (const ports of Object.values(rivals)) {
   for (const call of Object.values(CALLS)) await round(ports, await startTasks(AGENTS, TENANTS), call, WARM_UP);
 }
-for (const tenants of [1, TENANTS]) {
-  const tokens = await startTasks(AGENTS, tenants);
-  for (const nodes of [1, 2]) {
-    for (const [kind, call] of Object.entries(CALLS))
-      await compare(`${kind}, ${AGENTS} agents, tenants ${tenants}, nodes ${nodes}`, nodes, tokens, call);
-  }
+const tokens = await startTasks(AGENTS, TENANTS);
+for (const nodes of [1, 2]) {
+  for (const [kind, call] of Object.entries(CALLS))
+    await compare(`${kind}, ${AGENTS} agents, tenants ${TENANTS}, nodes ${nodes}`, nodes, tokens, call);
 }
 await compare("effects, 1 agent, tenants 1, nodes 1", 1, await startTasks(1, 1), CALLS.effects);
 process.exit();
