@@ -8,7 +8,7 @@ import { INSTALLATIONS } from "../hosts/hooks/install.ts";
 import { type Fields, fieldsOf, isFields } from "../hosts/mcp/protocol.ts";
 import { CLIENTS, type Client } from "../hosts/mcp/servers/dialects.ts";
 import { listAt, type Path, valueAt } from "./edit.ts";
-import { type Reader, settingsReader } from "./settings-file.ts";
+import { readSettings } from "./settings-file.ts";
 
 export { CLIENTS, type Client };
 export type Scope = "user" | "project";
@@ -78,7 +78,7 @@ export const claudeSettings = (project: string): string[] => [
 ];
 
 /** The servers of a project's `.mcp.json` that the person has refused in Claude Code. They are never started. */
-function refusedIn(project: string, read: Reader): unknown[] {
+function refusedIn(project: string, read: (file: string) => unknown): unknown[] {
   const settings = [
     valueAt(read(userFile(".claude.json")), ["projects", project]),
     ...claudeSettings(project).map(read),
@@ -94,7 +94,10 @@ export interface Found {
   readonly problems: readonly string[];
 }
 
-export function findClients(project: string, only: readonly Client[] = CLIENTS, read = settingsReader()): Found {
+export function findClients(project: string, only: readonly Client[] = CLIENTS): Found {
+  // Claude Code's file holds several lists, and may be megabytes.
+  const parsed = new Map<string, unknown>();
+  const read = (file: string) => parsed.get(file) ?? parsed.set(file, readSettings(file)).get(file);
   const homes = { "claude-code": ".claude", cursor: ".cursor", codex: ".codex", "gemini-cli": ".gemini" };
   const lists = listsOf(project).filter(({ client, file }) => only.includes(client) && existsSync(file));
   const entries: Entry[] = [];

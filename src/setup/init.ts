@@ -21,7 +21,7 @@ import { hookFile, hookStep, installedHooks, sandboxStep, shellCommand } from ".
 import { asLaunched, gatewayOptions } from "./launch.ts";
 import { moveSetUp, needsMoving } from "./move-set-up.ts";
 import { askAbout, Questions } from "./questions.ts";
-import { replaceFile, settingsReader } from "./settings-file.ts";
+import { replaceFile } from "./settings-file.ts";
 import { backupsFolder, policyFile, serversFile } from "./state-folder.ts";
 import type { Candidate } from "./try-servers.ts";
 
@@ -126,17 +126,17 @@ export async function init(options: InitOptions, say: Say): Promise<readonly str
     if (!options.dryRun && (await ask.confirm("Move it, and point your clients there?", true)))
       say(...moveSetUp(state));
   }
-  const [project, read] = [process.cwd(), settingsReader()];
-  const policyPath = resolve(options.policy ?? policyInUse(findClients(project, undefined, read), state));
+  const project = process.cwd();
+  const policyPath = resolve(options.policy ?? policyInUse(findClients(project), state));
   const places = { project, state, policy: policyPath, observe };
   const existing = existsSync(places.policy) ? await loadPolicy(places.policy) : undefined;
   const rules = existing && new Rules(existing.policy);
-  const listed = findClients(places.project, options.client, read);
+  const listed = findClients(project, options.client);
   const byHand = `To set one up by hand, see ${packagePath("docs/gateway.md")}.`;
   if (listed.clients.length === 0)
     throw new MayflowError("no_client", `No MCP client's settings were found. ${byHand}`);
 
-  const found = withoutUnreadable(listed, places.project);
+  const found = withoutUnreadable(listed, project);
   const entries = found.entries.filter(({ name }) => !options.skip?.includes(name));
   const wanted = await chooseServers(entries, places, ask, say);
   const names = [...listed.entries, ...wanted, ...(rules?.policy.servers ?? [])].map(({ name }) => name);

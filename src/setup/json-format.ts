@@ -3,6 +3,9 @@ import type { FormattingOptions, JSONPath, ParseError } from "jsonc-parser";
 import { applyEdits, findNodeAtLocation, modify, parse, parseTree, visit } from "jsonc-parser";
 import { type Edit, edited, type Format, listAt, valueAt } from "./edit.ts";
 
+/** None, for a file that is all on one line, and stays so. */
+type Style = FormattingOptions | undefined;
+
 function read(text: string): unknown {
   const errors: ParseError[] = [];
   const data = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
@@ -16,20 +19,21 @@ function commentsIn(text: string): string[] {
   return comments;
 }
 
+const isOneLine = (text: string): boolean => !text.trim().includes("\n");
 const marginAt = (text: string, offset: number): string => /^[ \t]*/.exec(text.slice(offset))?.[0] ?? "";
 
-function change(text: string, path: JSONPath, value: unknown, formattingOptions: FormattingOptions): string {
-  const edits = modify(text, path, value, { formattingOptions });
+function change(text: string, path: JSONPath, value: unknown, style: Style): string {
+  const edits = modify(text, path, value, { formattingOptions: style });
   const changed = applyEdits(text, edits);
   // The library drops the comments in and before what it replaces. They go back in above the changed lines.
   const kept = commentsIn(changed);
   const lost = commentsIn(text).filter((comment) => !kept.includes(comment) || !kept.splice(kept.indexOf(comment), 1));
   const at = edits[0]?.offset ?? 0;
-  const lines = lost.map((comment) => marginAt(changed, at) + comment + formattingOptions.eol);
+  const lines = lost.map((comment) => marginAt(changed, at) + comment + (style?.eol ?? "\n"));
   return changed.slice(0, at) + lines.join("") + changed.slice(at);
 }
 
-function editOnce(text: string, edit: Edit, style: FormattingOptions): string {
+function editOnce(text: string, edit: Edit, style: Style): string {
   const { path } = edit;
   const data = read(text);
   // The other items of a list stay as they are written.
@@ -40,18 +44,19 @@ function editOnce(text: string, edit: Edit, style: FormattingOptions): string {
 }
 
 /** Each edit parses its text again, so it is made in the innermost object that holds it: the rest may be megabytes. */
-function editAll(text: string, edits: readonly Edit[], style: FormattingOptions): string {
+function editAll(text: string, edits: readonly Edit[], style: Style): string {
   const root = parseTree(text);
   const here: Edit[] = [];
   const parts = [...new Set(edits.map(({ path }) => path[0] as string))].flatMap((key) => {
     const own = edits.filter(({ path }) => path[0] === key);
     const node = root && findNodeAtLocation(root, [key]);
-    if (node?.type !== "object" || own.some(({ path }) => path.length === 1)) {
+    const { offset = 0, length = 0 } = node ?? {};
+    const inner = marginAt(text, text.lastIndexOf("\n", offset) + 1) + text.slice(offset, offset + length);
+    // An object of one line is laid out afresh, which takes the lines around it.
+    if (node?.type !== "object" || isOneLine(inner) !== isOneLine(text) || own.some(({ path }) => path.length === 1)) {
       here.push(...own);
       return [];
     }
-    const { offset, length } = node;
-    const inner = marginAt(text, text.lastIndexOf("\n", offset) + 1) + text.slice(offset, offset + length);
     const within = own.map((edit) => ({ ...edit, path: edit.path.slice(1) }));
     return { offset, length, content: editAll(inner, within, style).trimStart() };
   });
@@ -62,6 +67,7 @@ export const json: Format = {
   parse: read,
   edit(text, edits, eol) {
     const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
-    return editAll(text, edits, { insertSpaces: indent[0] === " ", tabSize: indent.length, eol });
+    const style = { insertSpaces: indent[0] === " ", tabSize: indent.length, eol };
+    return editAll(text, edits, isOneLine(text) && text.includes(":") ? undefined : style);
   },
 };

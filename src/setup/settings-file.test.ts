@@ -104,3 +104,9 @@ test.each([
   const edit = { kind: "set", path: ["a", "b"], value: 2 };
   expect(editedText(saved(name, text), [edit]).trimEnd()).toBe(text.replace(before, after));
 });
+
+test("an entry that was written on one line is laid out at its own depth", () => {
+  const file = saved("a.json", '{\n  "servers": {\n    "a": { "command": "x", "env": {} }\n  }\n}');
+  const text = editedText(file, [{ kind: "set", path: ["servers", "a", "env", "K"], value: "v" }]);
+  expect(text).toBe(JSON.stringify({ servers: { a: { command: "x", env: { K: "v" } } } }, null, 2));
+});

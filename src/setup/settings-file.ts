@@ -29,18 +29,6 @@ export function readSettings(file: string, text = textOf(file)): Record<string, 
   throw settingsFault(`${file}:${line}: these settings cannot be parsed. Repair them, and run this again.`);
 }
 
-export type Reader = (file: string) => Record<string, unknown>;
-
-/** Parses each file once, for work that asks about it for every server. */
-export function settingsReader(): Reader {
-  const known = new Map<string, Record<string, unknown>>();
-  return (file) => {
-    const data = known.get(file) ?? readSettings(file);
-    known.set(file, data);
-    return data;
-  };
-}
-
 /** An empty table may be written or left out, and means the same. */
 const pruned = (value: unknown): unknown => {
   if (!isRecord(value) || value instanceof Date) return value;

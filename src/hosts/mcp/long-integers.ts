@@ -1,10 +1,10 @@
 /** Keeps the digits of integers that a double would round, such as 64-bit ids. */
 import { randomBytes } from "node:crypto";
 import { createRequire } from "node:module";
-import type { Fields, Reply } from "./protocol.ts";
+import type { Reply } from "./protocol.ts";
 
 /** Also matches inside a string, so a match only says where to look. */
-export const LONG_INTEGER = /[:,[]\s*(-?\d{16,})(?=\s*[,}\]])/g;
+const LONG_INTEGER = /[:,[]\s*(-?\d{16,})(?=\s*[,}\]])/g;
 
 /** The first test is far quicker. */
 export const mayHoldLongIntegers = (json: string): boolean => /\d{16}/.test(json) && json.search(LONG_INTEGER) >= 0;
@@ -40,12 +40,21 @@ export function withLongIntegers(reply: Reply, write: (reply: Reply) => string):
   return write(JSON.parse(quoted(line, mark))).replace(new RegExp(`\\\\?"${mark}(-?\\d+)\\\\?"`, "g"), "$1");
 }
 
-/** Quicker than a search of the text, which is mostly strings. */
-export function holdsUnsafeNumber(value: unknown): boolean {
+/** The numbers in a value that may have been rounded. Quicker than a search of the text, which is mostly strings. */
+export function unsafeNumbersIn(value: unknown): number[] {
+  const found: number[] = [];
   for (const pending = [value]; pending.length > 0; ) {
     const next = pending.pop();
-    if (typeof next === "number" && Math.abs(next) > Number.MAX_SAFE_INTEGER) return true;
-    if (typeof next === "object" && next !== null) for (const key in next) pending.push((next as Fields)[key]);
+    if (typeof next === "number" && Math.abs(next) > Number.MAX_SAFE_INTEGER) found.push(next);
+    if (typeof next === "object" && next !== null) for (const each of Object.values(next)) pending.push(each);
   }
-  return false;
+  return found;
+}
+
+/** The numbers in `parsed` that are not what `json` spells out. */
+export function lostNumbers(json: string, parsed: unknown): number[] {
+  const unsafe = unsafeNumbersIn(parsed);
+  const literals = unsafe.length > 0 ? [...json.matchAll(LONG_INTEGER)].map((match) => match[1]) : [];
+  const rounded = new Set(literals.filter((literal) => String(Number(literal)) !== literal).map(Number));
+  return unsafe.filter((number) => !Number.isFinite(number) || rounded.has(number));
 }

@@ -1,7 +1,7 @@
 /** Turns a client's bytes into a value, and refuses what could not be passed on exactly as it was checked. */
 
 import { excessIn, REQUEST_LIMITS } from "../../../data/json-size.ts";
-import { LONG_INTEGER } from "../long-integers.ts";
+import { lostNumbers } from "../long-integers.ts";
 import { CODE, fieldsOf, type Id, isId, LIMITS, type RpcFailure } from "../protocol.ts";
 
 type Decoded = { readonly value: unknown } | { readonly id: Id | null; readonly error: RpcFailure };
@@ -12,25 +12,6 @@ export const TOO_LARGE: RpcFailure = {
   code: CODE.invalidRequest,
   message: `The message is larger than ${LIMITS.frameBytes / 2 ** 20} MB.`,
 };
-
-/** The integers that the text spells out and a double cannot hold, as they were rounded. */
-function roundedIntegers(text: string): Set<number> {
-  const literals = [...text.matchAll(LONG_INTEGER)].map((match) => match[1]);
-  return new Set(literals.filter((literal) => String(Number(literal)) !== literal).map(Number));
-}
-
-function faultIn(value: unknown, isRounded: (value: number) => boolean): string | undefined {
-  if (typeof value === "number") {
-    const lost = Math.abs(value) > Number.MAX_SAFE_INTEGER && (!Number.isFinite(value) || isRounded(value));
-    return lost ? "A number is too large to pass on exactly; send it as a string." : undefined;
-  }
-  if (typeof value !== "object" || value === null) return undefined;
-  for (const item of Object.values(value)) {
-    const fault = faultIn(item, isRounded);
-    if (fault) return fault;
-  }
-  return undefined;
-}
 
 const ID = String.raw`"id"\s*:\s*(\d{1,15}|"[\w-]*")`;
 const ID_FIRST = new RegExp(String.raw`^\s*\{\s*(?:"\w+"\s*:\s*"[^"\\]*"\s*,\s*)*${ID}\s*,`);
@@ -56,16 +37,12 @@ export function decode(bytes: Buffer): Decoded | undefined {
     if (text?.trim() === "") return undefined;
     return { id: null, error: { code: CODE.parse, message: `The message is not valid ${text ? "JSON" : "UTF-8"}.` } };
   }
-  let rounded: Set<number> | undefined;
-  const message = faultIn(value, (number) => {
-    rounded ??= roundedIntegers(text);
-    return rounded.has(number);
-  });
-  if (!message) return { value };
+  const lost = lostNumbers(text, value);
+  if (lost.length === 0) return { value };
   const { id, method } = fieldsOf(value);
-  const error = { code: CODE.invalidParams, message };
+  const error = { code: CODE.invalidParams, message: "A number is too large to pass on exactly; send it as a string." };
   // A faulty answer to one of our questions fails that question; it gets no response of its own.
   if (method === undefined && isId(id)) return { value: { jsonrpc: "2.0", id, error } };
   // A rounded id could be another request's.
-  return { id: isId(id) && !rounded?.has(id as number) ? id : null, error };
+  return { id: isId(id) && !lost.includes(id as number) ? id : null, error };
 }

@@ -1,6 +1,6 @@
 /** One life of one server: matches answers to requests. Nothing is ever sent twice, since it may have had an effect. */
 import { failureOf, notAsked, unavailable } from "../failures.ts";
-import { exactly, holdsUnsafeNumber } from "../long-integers.ts";
+import { exactly, unsafeNumbersIn } from "../long-integers.ts";
 import { type Fields, type Frame, fieldsOf, type Id, LIMITS, type Question, type Reply } from "../protocol.ts";
 import type { Link, LinkEvents } from "./link.ts";
 
@@ -114,7 +114,7 @@ export class Connection implements LinkEvents {
       const data = asked.startsWith("tasks/")
         ? frame.result
         : asked === "tools/call" && frame.result?.structuredContent;
-      const { result, error } = raw && holdsUnsafeNumber(data) ? exactly(raw.toString(), frame) : frame;
+      const { result, error } = raw && unsafeNumbersIn(data).length > 0 ? exactly(raw.toString(), frame) : frame;
       this.#take(id)?.resolve({ id, result, error, raw });
     } else if (method === "notifications/progress") {
       const waiter = this.#waiting.get(numberOf(params.progressToken));
