@@ -73,6 +73,9 @@ const WRITTEN = [
   "const f = async () => { const p = [tools.fail()]; return (await Promise.allSettled(p))[0].status; }, g = () => { const p = [1].map((n) => n); return p; }; return [await f(), g()]",
   "return ['{\"a\":1}', '2'].map(JSON.parse)",
   "const key = {}, from = { m: new Map([[key, key]]), s: new Set([1]), d: new Date(0), e: new Error('x'), re: /a/g, key }; from.self = from; const to = structuredClone(from); to.s.add(2); to.d.setTime(5); return [to.m.get(to.key) === to.key, to.key === key, [...to.s], from.s.size, to.d, from.d, `${to.e}`, to.re.test('a'), from.re.lastIndex, to.self === to]",
+  "const a = [1, NaN, 1, undefined]; return [undefined, -9, -2, 0.5, 2, 9].flatMap((at) => [1, NaN, undefined].map((n) => [a.includes(n, at), a.indexOf(n, at), a.lastIndexOf(n, at), a.lastIndexOf(n)]))",
+  "return ['a-b-c'.replace(/(?<d>-)/g, `[$\\`|$'|$<d>|$<constructor>|$01|$10]`), 'ab'.replace('', '$1'), 'é😀'.replaceAll('', '.')]",
+  "const o = { 2147483648: 1, ['to' + 'String']: 2 }; o[5] = null; o.u = undefined; return [o, Object.keys(o), 'u' in o, o.valueOf === 1]",
   "const q = [1, 2, 3]; q.length = '2'; return [`${q} ${q.shift()} ${q}`, new URL('https://a.example/x', undefined).href]",
 ];
 

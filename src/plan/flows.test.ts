@@ -86,6 +86,10 @@ describe("whichever way the secret goes, no call is made without its label after
     "await say(structuredClone(new Map([[1, b.amount]])).get(1));",
     "const to = structuredClone([o, big ? o : {}]); to[1].v = 1; await say(to[0].v);",
     "if (big) o.w = 1; await say(Object.keys(structuredClone([o])[0]));",
+    "list.includes(1); list[0] = b.amount; await say(list.includes(9));",
+    "list.includes(1); list.push(b.amount); await say(list.includes(9));",
+    "list.includes(1); if (big) list[0] = 1; await say(list.includes(1));",
+    "out.push(o); JSON.stringify(out); o.v = b.amount; await say(Math.max(out.length, JSON.stringify(out).length));",
     "await tools.say({ value: 1, extra: big ? 1 : undefined });",
   ])("%s", async (code) => {
     const said = (await both(code)).flatMap((run) => run.said);
@@ -158,12 +162,47 @@ describe("items with labels of their own", () => {
   it.each([
     "const by = {}; for (const r of rows) { if (!r.name) continue; const k = r.score; (by[k] ??= { all: [] }).all.push(r); }",
     "const by = new Map(); rows.forEach((r) => { if (!r.name) return; const k = r.score; if (!by.has(k)) by.set(k, []); by.get(k).push(r); });",
-  ])("are grouped in steps that grow as their number does by %s", async (code) => {
+    "const by = {}; for (const r of rows) { if (!r.name) continue; const k = r.name.trim(); (by[k] ??= []).push(r); }",
+    "const out = rows.map(() => ({})); let at = 0; for (const r of rows) if (r.name) out[at++].seen = true;",
+    "const runs = [[]]; for (const r of rows) { if (r.score) runs.push([r]); else runs.at(-1).push(r); }",
+    "for (const r of rows) { if (!r.name) break; r.seen = true; }",
+    "rows.map((r) => r.score).filter((score, at, all) => all.indexOf(score) === at);",
+    "let sum = 0; for (const r of rows) console.log((sum += r.score));",
+    "const text = rows.map((r) => r.name.padEnd(100, '.')).join(), re = /p\\d+/g; while (re.exec(text));",
+    "let rest = rows.map((r) => `${r.name.padEnd(500)},`).join(''); while (rest) rest = rest.slice(rest.indexOf(',') + 1);",
+  ])("take steps and memory that grow as their number does in %s", async (code) => {
     const many = Array.from({ length: 1000 }, (_, i) => ({ name: `p${i}`, score: i % 5 }));
     const labels = { ...rows[1], parts: new Map(many.map(({ name }, i) => [i, { label: ownedBy(name) }])) };
     const limits = { steps: 1000 * many.length };
     const { end } = await runOn(`const rows = await tools.rows(); ${code}`, { rows: [many, labels] }, { limits });
     expect(end.kind).toBe("returned");
+  });
+
+  describe("join all at once in a container that is searched for many of them", () => {
+    const GROUP = `const by = { all: [] };
+      for (const r of rows.slice(0, count)) if (r.score < 9) { const k = "all"; by[k].push(1); }
+      await tools.say({ value: by.all });`;
+    const ownersAfter = async (code, sources) => (await runOn(code, { rows, ...sources })).said[0].owners;
+
+    it.each([
+      [15, 15],
+      [20, 70],
+    ])("so after %i it has the labels of %i", async (count, expected) => {
+      const owners = await ownersAfter(`const rows = await tools.rows(), count = ${count}; ${GROUP}`);
+      expect(owners).toEqual(names.slice(0, expected).sort());
+    });
+
+    it.each(["await tools.more();", "if (await tools.secret()) await tools.rows();"])(
+      "but not with another list, nor with one that a secret fetched: %s",
+      async (fetch) => {
+        const more = [
+          [1],
+          { label: ownedBy("more"), shape: BOTTOM, parts: new Map([[0, { label: ownedBy("more") }]]) },
+        ];
+        const code = `const rows = await tools.rows(), count = 20; ${fetch} ${GROUP}`;
+        expect(await ownersAfter(code, { more, secret: [true, ownedBy("secret")] })).toEqual(names.toSorted());
+      },
+    );
   });
 
   const SEND = "for (const r of await tools.rows()) await tools.say({ value: r.name });";

@@ -35,6 +35,8 @@ const MAX_TEXT_LENGTH = 2 ** 24;
 /** Estimated bytes for one element or field, and for one array, object or function. */
 export const SLOT = 48;
 export const CONTAINER = 160;
+/** A slice of text that is longer than this counts as free: the engine shares its characters, until it becomes a key. */
+export const SHARED_LENGTH = 1024;
 
 /** Ends a plan at once. No `catch` in the plan sees it. Its message quotes no data. */
 export class Halt extends Error {

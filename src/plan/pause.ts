@@ -64,13 +64,8 @@ function withParts(progress: Progress, convert: (parts: [string | number, LabelT
   return { ...progress, turns };
 }
 
-/** Reads and replaces a plan's row in one transaction. A reset changes the scope, and so voids it. */
-async function change(
-  port: Port,
-  id: string,
-  next: (row?: PlanRow) => PlanRow | undefined,
-): Promise<PlanRow | undefined> {
-  const key = `${(await port.turn()).scope}/${id}`;
+/** Puts `next` in the place of a plan's row, in one transaction. `key` starts with the scope, so a reset voids it. */
+function change(port: Port, key: string, next: (row?: PlanRow) => PlanRow | undefined): Promise<PlanRow | undefined> {
   return port.table<PlanRow>(PLANS).change(async (rows) => {
     const row = await rows.read(key);
     const replacement = next(row);
@@ -81,10 +76,9 @@ async function change(
 }
 
 /** Takes a paused plan up. Of several callers, only one gets it. */
-export async function claim(port: Port, id: string): Promise<Progress | "running" | undefined> {
-  const take = (row?: PlanRow): PlanRow | undefined =>
-    row?.state === "paused" ? { state: "running", at: Date.now(), sealed: "" } : row;
-  const row = await change(port, id, take);
+export async function claim(port: Port, key: string): Promise<Progress | "running" | undefined> {
+  const running = { state: "running", at: Date.now(), sealed: "" } as const;
+  const row = await change(port, key, (found) => (found?.state === "paused" ? running : found));
   if (row?.state !== "paused") return row?.state;
   const { gaps, ...progress } = port.kernel.unseal<Progress & { gaps?: Gaps }>(row.sealed);
   const replies = progress.turns.map(({ reply }) => reply);
@@ -92,12 +86,10 @@ export async function claim(port: Port, id: string): Promise<Progress | "running
   return withParts(progress, (parts) => new Map(parts));
 }
 
-export async function pause(port: Port, id: string, progress: Progress): Promise<void> {
+export function pause(port: Port, key: string, progress: Progress): Promise<unknown> {
   const gaps = gapsIn(progress.turns.map(({ reply }) => (reply.kind === "value" ? { value: reply.value } : {})));
   const sealed = port.kernel.seal({ ...withParts(progress, (parts) => parts), gaps });
-  await change(port, id, () => ({ state: "paused", at: Date.now(), sealed }));
+  return change(port, key, () => ({ state: "paused", at: Date.now(), sealed }));
 }
 
-export async function forget(port: Port, id: string): Promise<void> {
-  await change(port, id, () => undefined);
-}
+export const forget = (port: Port, key: string): Promise<unknown> => change(port, key, () => undefined);

@@ -10,9 +10,9 @@ import { compilePlan } from "./compile/index.ts";
 import { Unsupported } from "./compile/unsupported.ts";
 import { type End, interpret, type Part } from "./interpret.ts";
 import { type Limits, limitsOf } from "./limits.ts";
-import { claim, forget, type Progress, pause, planId, replaying } from "./pause.ts";
+import { claim, forget, pause, planId, replaying } from "./pause.ts";
 import { RuntimeHost } from "./runtime-host.ts";
-import { listOf, type PlanTool, type PlanTools } from "./tools.ts";
+import { listOf, type PlanTools } from "./tools.ts";
 import type { Closure } from "./vm/code.ts";
 
 export interface PlanOptions {
@@ -49,7 +49,7 @@ export type PlanOutcome = Ending & {
   readonly logs: readonly string[];
 };
 
-export const notRun = (code: PlanError["code"], message: string, at?: Position): PlanOutcome => ({
+export const failed = (code: PlanError["code"], message: string, at?: Position): PlanOutcome => ({
   status: "failed",
   error: { code, message },
   at,
@@ -68,86 +68,42 @@ const harmless = (context: Label, label: Label): boolean =>
   missing(context, label).length === 0 && atLeast(label.trust, lowerTrust(context.trust, "verified"));
 
 /** `stand` gives what stands for a part that the caller may not simply be shown. */
+async function rendered(part: Part, stand: (data: unknown, label: Label) => Promise<unknown>): Promise<unknown> {
+  if (part.kind === "shown") return part.data;
+  if (part.kind === "hidden") return stand(part.data, part.label);
+  const entries: [string, unknown][] = [];
+  for (const [key, each] of part.parts) entries.push([key, await rendered(each, stand)]);
+  return part.kind === "list" ? entries.map(([, value]) => value) : Object.fromEntries(entries);
+}
+
+/** `id` is the plan's, if it can be paused. */
 async function endingOf(
   end: Exclude<End, { kind: "broke" }>,
   code: string,
-  plan: string | undefined,
-  stand: (data: unknown, label: Label) => Promise<unknown>,
+  id: string | false,
+  render: (part: Part) => unknown,
 ): Promise<Ending> {
-  const render = async (part: Part): Promise<unknown> => {
-    if (part.kind === "shown") return part.data;
-    if (part.kind === "hidden") return stand(part.data, part.label);
-    const entries: [string, unknown][] = [];
-    for (const [key, each] of part.parts) entries.push([key, await render(each)]);
-    return part.kind === "list" ? entries.map(([, value]) => value) : Object.fromEntries(entries);
-  };
   if (end.kind === "returned") return { status: "done", value: await render(end.result) };
   const at = positionIn(code, end.position);
-  if (end.kind === "halted") return { status: "failed", error: { code: end.halt.code, message: end.halt.message }, at };
+  if (end.kind === "halted") return failed(end.halt.code, end.halt.message, at);
   if (end.kind === "refused") {
-    const { refusal } = end;
-    return refusal.verdict === "ask" && plan
-      ? { status: "paused", refusal, at, plan }
-      : { status: "refused", refusal, at };
+    const stop = { refusal: end.refusal, at };
+    return end.refusal.verdict === "ask" && id
+      ? { status: "paused", ...stop, plan: id }
+      : { status: "refused", ...stop };
   }
   const text = String(await render(end.error));
-  const message = isHandle(text) ? `An error was thrown, whose text is behind the handle ${text}.` : text;
-  return { status: "failed", error: { code: "plan_error", message }, at };
+  return failed(
+    "plan_error",
+    isHandle(text) ? `An error was thrown, whose text is behind the handle ${text}.` : text,
+    at,
+  );
 }
 
 /** A result that cannot be kept behind a handle is the plan's fault, and so an outcome. */
 function unkept(error: unknown): Ending {
   if (!(error instanceof MayflowError && error.code === "bad_value")) throw error;
-  return { status: "failed", error: { code: "plan_limit", message: error.message } };
-}
-
-async function execute(
-  task: Task,
-  tools: readonly PlanTool[],
-  id: string,
-  progress: Progress,
-  limits: Limits,
-  show: boolean | undefined,
-): Promise<PlanOutcome> {
-  const port = portOf(task);
-  const { code, author, now } = progress;
-  const names = tools.map(({ name }) => name);
-  let plan: Closure;
-  try {
-    plan = compilePlan(code, names);
-  } catch (error) {
-    if (!(error instanceof Unsupported)) throw error;
-    return notRun("plan_unsupported", error.message, positionIn(code, error.position));
-  }
-  const context = (await port.turn()).label;
-  const host = new RuntimeHost(port, tools);
-  const shows = (label: Label): boolean => harmless(context, label);
-  // Noting every reply costs a copy of it, which is wasted where nobody can be asked.
-  const pausable = progress.turns.length > 0 || asksPeople(port.kernel.rules.policy);
-  const caller = pausable ? replaying(progress, host.call) : host.call;
-  const run = await interpret(plan, { host: caller, tools: names, author, now, limits, shows });
-  await port.taint(run.tells, "#plan", host.decisions.at(-1));
-  if (run.end.kind === "broke") throw run.end.cause;
-
-  const hidden: Handle[] = [];
-  const stand = async (data: unknown, label: Label): Promise<unknown> => {
-    let handle: unknown;
-    try {
-      handle = await host.hide(data, label);
-    } finally {
-      // That a part could not be kept, being too deep for instance, tells of the part.
-      if (!isHandle(handle)) await port.taint(label, "#plan", host.decisions.at(-1));
-    }
-    if (!isHandle(handle)) return handle;
-    const opened = show ? await task.open(handle) : undefined;
-    if (opened?.ok) return opened.value;
-    hidden.push(handle);
-    return handle;
-  };
-  const ending = await endingOf(run.end, code, pausable ? id : undefined, stand).catch(unkept);
-  const known = join(context, run.tells);
-  const calls = run.calls.filter(({ control }) => covers(known, control)).map(({ name }) => name);
-  return { ...ending, hidden, calls, logs: run.logs };
+  return failed("plan_limit", error.message);
 }
 
 /**
@@ -167,20 +123,50 @@ export async function runPlan(
   const port = portOf(task);
   const list = listOf(tools);
   const limits = limitsOf(options.limits);
+  const { scope, label: context } = await port.turn();
   const id = typeof plan === "string" ? planId(port, plan) : plan.resume;
-  const paused = /^mfp_[0-9a-f]{16}$/.test(id) ? await claim(port, id) : undefined;
+  const key = `${scope}/${id}`;
+  const paused = /^mfp_[0-9a-f]{16}$/.test(id) ? await claim(port, key) : undefined;
   if (paused === "running") {
     const advice = "Check what it has done, and write a new plan for the rest.";
-    return notRun("unknown_plan", `This plan is being resumed elsewhere, or its process died midway. ${advice}`);
+    return failed("unknown_plan", `This plan is being resumed elsewhere, or its process died midway. ${advice}`);
   }
   if (!paused && typeof plan !== "string") {
-    return notRun("unknown_plan", "This conversation has no such paused plan. It may have finished already.");
+    return failed("unknown_plan", "This conversation has no such paused plan. It may have finished already.");
   }
-  const progress = paused ?? { code: plan as string, author: (await port.turn()).label, now: Date.now(), turns: [] };
-  const outcome = await execute(task, list, id, progress, limits, options.show);
-  // A paused plan that cannot start here, for lack of one of its tools, keeps its place.
-  const waits = paused && outcome.status === "failed" && outcome.error.code === "plan_unsupported";
-  if (outcome.status === "paused" || waits) await pause(port, id, progress);
-  else if (paused) await forget(port, id);
-  return outcome;
+  const progress = paused ?? { code: plan as string, author: context, now: Date.now(), turns: [] };
+  const { code, author, now } = progress;
+  const names = list.map(({ name }) => name);
+  let compiled: Closure;
+  try {
+    compiled = compilePlan(code, names);
+  } catch (error) {
+    if (!(error instanceof Unsupported)) throw error;
+    // A paused plan that cannot start here, for lack of one of its tools, keeps its place.
+    if (paused) await pause(port, key, progress);
+    return failed("plan_unsupported", error.message, positionIn(code, error.position));
+  }
+
+  const host = new RuntimeHost(task, list);
+  // Noting every reply costs a copy of it, which is wasted where nobody can be asked.
+  const pausable = progress.turns.length > 0 || asksPeople(port.kernel.rules.policy);
+  const caller = pausable ? replaying(progress, host.call) : host.call;
+  const shows = (label: Label): boolean => harmless(context, label);
+  const { end, tells, calls, logs } = await interpret(compiled, {
+    host: caller,
+    tools: names,
+    author,
+    now,
+    limits,
+    shows,
+  });
+  await host.tell(tells);
+  if (end.kind === "broke") throw end.cause;
+  const render = (part: Part) => rendered(part, (data, label) => host.hide(data, label, options.show));
+  const ending = await endingOf(end, code, pausable && id, render).catch(unkept);
+  if (ending.status === "paused") await pause(port, key, progress);
+  else if (paused) await forget(port, key);
+  const known = join(context, tells);
+  const told = calls.filter(({ control }) => covers(known, control)).map(({ name }) => name);
+  return { ...ending, hidden: host.handles, calls: told, logs };
 }

@@ -1,6 +1,7 @@
 /** Puts a plan's calls through the one decision path, with the labels that the interpreter tracked. */
 
 import { canExtract, extraction } from "../api/extract.ts";
+import { portOf, type Task } from "../api/task.ts";
 import { BOTTOM, join, joinAll, type Label } from "../core/label.ts";
 import { asText, isPlain, MAX_DEPTH } from "../data/data.ts";
 import {
@@ -8,6 +9,7 @@ import {
   BY_CONTRACT,
   type Call,
   type Delivery,
+  type Handle,
   handlesIn,
   isHandle,
   type Port,
@@ -22,21 +24,12 @@ import type { Host, HostCall, Reply } from "./boundary.ts";
 import type { PlanTool } from "./tools.ts";
 import { isTransport, type Sender } from "./transport.ts";
 
-const isScalar = (value: unknown): boolean =>
-  typeof value === "string" ||
-  typeof value === "number" ||
-  typeof value === "boolean" ||
-  value === null ||
-  value === undefined;
-
 function isJson(value: unknown, depth = 0): boolean {
-  if (depth <= MAX_DEPTH && Array.isArray(value)) {
-    for (let i = 0; i < value.length; i++) if (!isJson(value[i], depth + 1)) return false;
-    return true;
-  }
-  if (depth > MAX_DEPTH || !isPlain(value)) return isScalar(value) || value instanceof Date;
-  for (const key in value) if (!isScalar(value[key]) && !isJson(value[key], depth + 1)) return false;
-  return true;
+  const type = typeof value;
+  if (type !== "object") return type !== "function" && type !== "symbol" && type !== "bigint";
+  if (value === null || value instanceof Date) return true;
+  const parts = Array.isArray(value) ? value : isPlain(value) && Object.values(value);
+  return depth <= MAX_DEPTH && parts && parts.every((part) => isJson(part, depth + 1));
 }
 
 /** A plan gets data, never an object of the host's: anything else is taken as JSON would write it. */
@@ -45,13 +38,17 @@ const asData = (value: unknown): unknown => (isJson(value) ? value : JSON.parse(
 const failed = (message: string): Reply => ({ kind: "error", message, label: BOTTOM, foreseen: true });
 
 export class RuntimeHost {
+  /** The handles that stand for parts of the result. */
+  readonly handles: Handle[] = [];
   /** The decisions of the calls that ran, which a hidden result comes from. */
-  readonly decisions: string[] = [];
+  private readonly decisions: string[] = [];
+  private readonly task: Task;
   private readonly port: Port;
   private readonly tools: ReadonlyMap<string, PlanTool>;
 
-  constructor(port: Port, tools: readonly PlanTool[]) {
-    this.port = port;
+  constructor(task: Task, tools: readonly PlanTool[]) {
+    this.task = task;
+    this.port = portOf(task);
     this.tools = new Map(tools.map((tool) => [tool.name, tool]));
   }
 
@@ -62,11 +59,6 @@ export class RuntimeHost {
     return handles.length === 0 ? [] : UNSAFE_readValues(this.port, handles);
   }
 
-  /** The runtime fills in the handles of a call, and what comes of the call may hang on them. */
-  private async heldBy(args: Args): Promise<Label> {
-    return joinAll((await this.values(args)).map(({ label }) => label));
-  }
-
   private async guarded(
     call: Call,
     { control, labels }: HostCall,
@@ -74,7 +66,8 @@ export class RuntimeHost {
     transport: Transport | Sender,
   ): Promise<Reply> {
     const { port } = this;
-    const held = await this.heldBy(call.args ?? {});
+    // The runtime fills in the handles of a call, and what comes of the call may hang on them.
+    const held = joinAll((await this.values(call.args)).map(({ label }) => label));
     const admission = await port.admitAsking(call, UNSAFE_tracked(control, labels), delivery);
     if (!admission.ok) return { kind: "refusal", refusal: admission.refusal, under: held };
     this.decisions.push(admission.ticket.decision);
@@ -107,13 +100,9 @@ export class RuntimeHost {
 
   private tool(request: HostCall): Promise<Reply> {
     const { name, server, tool = name, inputSchema, run } = this.tools.get(request.name) as PlanTool;
+    const transport = isTransport(run) ? run : (args: Args) => run(args);
     const call = { server, tool, args: request.args, schema: inputSchema };
-    return this.guarded(
-      call,
-      request,
-      request.hide ? "hidden" : "shown",
-      isTransport(run) ? run : (args: Args) => run(args),
-    );
+    return this.guarded(call, request, request.hide ? "hidden" : "shown", transport);
   }
 
   private async load({ args: { handle } }: Pick<HostCall, "args">): Promise<Reply> {
@@ -147,12 +136,28 @@ export class RuntimeHost {
     return reply.kind === "value" ? this.load({ args: { handle: (reply.value as Released).handle } }) : reply;
   }
 
-  /** Stores a part of the result. Which label it has may itself hang on a secret, as a branch may have raised it. */
-  async hide(data: unknown, label: Label): Promise<unknown> {
+  /** Raises the caller's context by what the plan's outcome tells. */
+  tell(label: Label): Promise<void> {
+    return this.port.taint(label, "#plan", this.decisions.at(-1));
+  }
+
+  /** Stores a part of the result, and gives its handle. With `show`, it gives the part if the caller may open that. */
+  async hide(data: unknown, label: Label, show = false): Promise<unknown> {
     const { port, decisions: inputs } = this;
+    // Which label it has may itself hang on a secret, as a branch may have raised it.
     const part = new Reported({ value: data ?? null }, { kind: "computed", label, labelDependsOnSecret: true, inputs });
-    const origin = UNSAFE_tracked((await port.turn()).label, new Map());
-    const stored = await port.call({ channel: "plan" }, origin, "hidden", () => part);
-    return stored.ok ? stored.value : "(withheld)";
+    let handle: unknown;
+    try {
+      const origin = UNSAFE_tracked((await port.turn()).label, new Map());
+      const stored = await port.call({ channel: "plan" }, origin, "hidden", () => part);
+      handle = stored.ok ? stored.value : "(withheld)";
+    } finally {
+      // That a part could not be kept, being too deep for instance, tells of the part.
+      if (!isHandle(handle)) await this.tell(label);
+    }
+    if (!isHandle(handle)) return handle;
+    const opened = show ? await this.task.open(handle) : undefined;
+    if (!opened?.ok) this.handles.push(handle);
+    return opened?.ok ? opened.value : handle;
   }
 }

@@ -5,7 +5,7 @@ import { portOf, type Task } from "../api/task.ts";
 import { asText } from "../data/data.ts";
 import { own } from "../policy/evaluate.ts";
 import { declarations } from "./declarations.ts";
-import { notRun, type PlanOptions, type PlanOutcome, runPlan } from "./run.ts";
+import { failed, type PlanOptions, type PlanOutcome, runPlan } from "./run.ts";
 import type { PlanTools } from "./tools.ts";
 
 export interface RunPlanTool {
@@ -103,7 +103,7 @@ export function planTool(tools: PlanTools, options: PlanToolOptions = {}): RunPl
       const plan = typeof resume === "string" && resume ? { resume } : typeof code === "string" ? code : undefined;
       const outcome =
         plan === undefined
-          ? notRun("plan_unsupported", 'Give "code" as text, or "resume" with the id of a paused plan.')
+          ? failed("plan_unsupported", 'Give "code" as text, or "resume" with the id of a paused plan.')
           : await runPlan(task, tools, plan, { ...options, show: options.show ?? own(input, "show") === true });
       return { text: outcomeText(outcome), isError: outcome.status !== "done", outcome };
     },

@@ -3,10 +3,9 @@ import type { AnyNode, ArrayPattern, AssignmentExpression, ObjectPattern, Update
 import type { Binding, Cell, Effect, Operand } from "../vm/code.ts";
 import { newStruct } from "../vm/convert.ts";
 import { asList, copyOf, entries, set } from "../vm/heap.ts";
-import type { Machine } from "../vm/machine.ts";
 import { binaryOperation, unaryOperation } from "../vm/operators.ts";
 import { join } from "../vm/taint.ts";
-import { type Key, shapeOf, tainted, type Value } from "../vm/values.ts";
+import { type Key, shapeOf, tainted } from "../vm/values.ts";
 import { type Builder, constant, type Expressions, SHORT_CIRCUITS } from "./builder.ts";
 import { keyOf, member, objectOf, uninitialised } from "./names.ts";
 import { isSimple } from "./syntax.ts";
@@ -18,19 +17,11 @@ type Source = Binding["sources"][number] | undefined;
 /** A variable or a member, with its object and key evaluated once. */
 interface Target {
   readonly read: Operand;
-  /** Compiles a step that assigns to it, and gives the value. */
-  readonly store: (node: AnyNode, value: Operand) => Operand;
+  readonly assigning: (value: Operand) => Operand;
+  readonly effect: Effect;
 }
 
 function target(b: Builder, node: AnyNode, source: Source, hold: boolean): Target {
-  const storing = (effect: Effect, write: (m: Machine, value: Value) => void) => (at: AnyNode, value: Operand) => {
-    const assign: Operand = (m) => {
-      const result = value(m);
-      write(m, result);
-      return result;
-    };
-    return b.hold(at, assign, b.temp(), effect);
-  };
   if (node.type === "Identifier") {
     const binding = b.resolve(node);
     if (!binding || binding.constant) {
@@ -41,23 +32,28 @@ function target(b: Builder, node: AnyNode, source: Source, hold: boolean): Targe
     }
     if (source) binding.sources.push(source);
     const cellIn = b.cell(binding);
-    const store = storing({ kind: "assign", binding }, (m, value) => {
+    const assigning: Target["assigning"] = (given) => (m) => {
+      const value = given(m);
       const cell = cellIn(m);
       m.overwrite((cell.value ?? uninitialised()).taint, m.control);
       cell.value = tainted(value, m.control);
-    });
-    return { read: b.expression(node), store };
+      return value;
+    };
+    return { read: b.expression(node), assigning, effect: { kind: "assign", binding } };
   }
   if (node.type !== "MemberExpression") unsupported(node);
   const object = objectOf(b, node, undefined, hold || !isSimple(node));
   const key = keyOf(b, node, hold || !isSimple(node));
-  const store = storing({ kind: "set", target: node }, (m, value) => {
-    const container = object(m);
-    const { raw, taint } = key(m);
+  const assigning: Target["assigning"] = (given) => (m) => {
+    const [value, container, { raw, taint }] = [given(m), object(m), key(m)];
     set(m, container, raw as Key, taint, value);
-  });
-  return { read: member(object, key), store };
+    return value;
+  };
+  return { read: member(object, key), assigning, effect: { kind: "set", target: node } };
 }
+
+const store = (b: Builder, node: AnyNode, { assigning, effect }: Target, value: Operand): Operand =>
+  b.hold(node, assigning(value), b.temp(), effect);
 
 function assignment(b: Builder, node: AssignmentExpression): Operand {
   const source = { node: node.right, part: false };
@@ -69,16 +65,17 @@ function assignment(b: Builder, node: AssignmentExpression): Operand {
   const operator = node.operator.slice(0, -1);
   const isEnough = SHORT_CIRCUITS[operator];
   const hasSteps = !isSimple(node.right);
-  const { read, store } = target(b, node.left, operator === "" || isEnough ? source : undefined, hasSteps);
-  if (operator === "") return store(node, b.expression(node.right));
-  if (isEnough) return b.orElse(node, read, isEnough, () => store(node, b.expression(node.right)));
-  return store(node, binaryOperation(operator, hasSteps ? b.hold(node, read) : read, b.expression(node.right)));
+  const place = target(b, node.left, operator === "" || isEnough ? source : undefined, hasSteps);
+  if (operator === "") return store(b, node, place, b.expression(node.right));
+  if (isEnough) return b.orElse(node, place.read, isEnough, () => store(b, node, place, b.expression(node.right)));
+  const before = hasSteps ? b.hold(node, place.read) : place.read;
+  return store(b, node, place, binaryOperation(operator, before, b.expression(node.right)));
 }
 
 function update(b: Builder, node: UpdateExpression): Operand {
-  const { read, store } = target(b, node.argument, undefined, false);
-  const before = node.prefix ? read : b.hold(node, unaryOperation("+", read));
-  const after = store(node, unaryOperation(node.operator, before));
+  const place = target(b, node.argument, undefined, false);
+  const before = node.prefix ? place.read : b.hold(node, unaryOperation("+", place.read));
+  const after = store(b, node, place, unaryOperation(node.operator, before));
   return node.prefix ? after : before;
 }
 
@@ -127,6 +124,6 @@ export function bind(b: Builder, node: AnyNode, value: Operand, source: Source, 
     b.emit(node, (m) => ((m.frame.cells[slot] as Cell).value = tainted(value(m), m.control)), { effect });
   } else {
     const held = node.type === "Identifier" ? value : b.hold(node, value);
-    target(b, node, source, false).store(node, held);
+    store(b, node, target(b, node, source, false), held);
   }
 }

@@ -161,18 +161,19 @@ export class Builder {
   /** Compiles `body` in a new scope. Each entry to it makes new cells, so a closure keeps those of its own turn. */
   scoped<T>(node: AnyNode, declared: Declared, body: (bindings: readonly Binding[]) => T): T {
     const { code, scopes } = this;
-    const scope = { from: code.steps.length + 1, to: 0 };
+    const scope = { from: 0, to: 0 };
     const names = new Map<string, Binding>();
     for (const [name, constant] of declared) {
       if (!names.has(name)) names.set(name, { constant, owner: code, slot: code.cells++, scope, sources: [] });
     }
-    const [first, end] = [code.cells - names.size, code.cells];
-    this.nodes += names.size;
-    if (names.size > 0) {
+    const [first, end] = [Math.max(code.cells - names.size, code.arity), code.cells];
+    this.nodes += end - first;
+    if (end > first) {
       this.emit(node, ({ frame }) => {
         for (let slot = first; slot < end; slot++) frame.cells[slot] = { value: undefined };
       });
     }
+    scope.from = code.steps.length;
     this.scopes = [...scopes, names];
     const result = body([...names.values()]);
     this.scopes = scopes;

@@ -3,9 +3,9 @@ import type { AnyNode, Function as FunctionNode } from "acorn";
 import { CONTAINER, SLOT } from "../limits.ts";
 import type { Binding, Code, Operand } from "../vm/code.ts";
 import type { Machine } from "../vm/machine.ts";
-import { clean, tainted } from "../vm/values.ts";
+import { clean, tainted, type Value } from "../vm/values.ts";
 import { bind } from "./assignments.ts";
-import { Builder, constant, type Expressions, inSlot } from "./builder.ts";
+import { Builder, constant, type Expressions } from "./builder.ts";
 import { type Maybe, namesIn } from "./syntax.ts";
 
 /** The names that `var` declares anywhere in a function. */
@@ -36,7 +36,9 @@ export function returnFrom(b: Builder, node: AnyNode, returned?: Maybe): void {
   const target = b.exit;
   const run = (m: Machine): void => {
     m.frame.result = tainted(result(m), m.control);
-    m.frame.next = target.at;
+    // The last step ends the branches that are still open. With none, it can be saved.
+    if (m.frame.open) m.frame.next = target.at;
+    else m.leave(m.frame.result);
   };
   b.emit(node, run, { target, continues: false });
 }
@@ -44,15 +46,19 @@ export function returnFrom(b: Builder, node: AnyNode, returned?: Maybe): void {
 export function functionBody(b: Builder, node: AnyNode, params: readonly AnyNode[], body: AnyNode): Code {
   const given = params.flatMap(namesIn);
   const vars = [...new Set(varsIn(body))].filter((name) => !given.includes(name));
-  const names = [...given, ...vars].map((name) => [name, false] as const);
-  b.code.slots = params.length;
+  const patterns = params.map((param) => (param.type === "RestElement" ? param.argument : param));
+  b.code.arity = params.length;
   b.code.gathers = params.at(-1)?.type === "RestElement";
+  // The machine puts each argument in the cell of its number, which is the variable itself if the parameter is a name.
+  const argumentNames = patterns.map((pattern, index) =>
+    pattern.type === "Identifier" ? pattern.name : `(argument ${index})`,
+  );
+  const names = [...argumentNames, ...given, ...vars].map((name) => [name, false] as const);
   b.scoped(node, names, () => {
-    for (const [index, param] of params.entries()) {
-      // The machine has already put the argument in the slot of that number.
-      bind(b, param.type === "RestElement" ? param.argument : param, inSlot(index), undefined, true);
-      const bindings = namesIn(param).map((name) => b.find(name) as Binding);
-      b.code.parameters.push({ bindings, whole: param.type === "Identifier" });
+    for (const [index, pattern] of patterns.entries()) {
+      if (pattern.type !== "Identifier") bind(b, pattern, (m) => m.frame.cells[index]?.value as Value, undefined, true);
+      const bindings = namesIn(pattern).map((name) => b.find(name) as Binding);
+      b.code.parameters.push({ bindings, whole: params[index]?.type === "Identifier" });
     }
     for (const name of vars) bind(b, { ...node, type: "Identifier", name }, constant(undefined), undefined, true);
     const isBlock = body.type === "BlockStatement" || body.type === "Program";

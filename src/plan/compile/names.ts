@@ -17,6 +17,8 @@ export function uninitialised(): never {
 function variable(b: Builder, node: Identifier): Operand {
   const binding = b.resolve(node);
   if (!binding) return global(b, node, node.name);
+  const { owner, slot } = binding;
+  if (owner === b.code) return (m) => m.frame.cells[slot]?.value ?? uninitialised();
   const cell = b.cell(binding);
   return (m) => cell(m).value ?? uninitialised();
 }

@@ -1,10 +1,11 @@
 /** The methods of text, numbers and dates. Each bounds its result before the engine makes it. */
+import { SHARED_LENGTH } from "../limits.ts";
 import { number, paid, plain, text } from "../vm/convert.ts";
 import { rewrite } from "../vm/heap.ts";
 import { CHANGES } from "../vm/library-effects.ts";
 import type { Machine } from "../vm/machine.ts";
 import { add } from "../vm/operators.ts";
-import { UNDEFINED, type Value, type Wrapped } from "../vm/values.ts";
+import { clean, UNDEFINED, type Value, type Wrapped } from "../vm/values.ts";
 import { engine, family, type Native, type Natives, primitives } from "./native.ts";
 
 /** Steps for one call that goes through the engine's locale data. */
@@ -34,7 +35,11 @@ function padding(name: string): Native {
 }
 
 export const STRING_METHODS: Natives = {
-  ...methodsOf(paid, "at charAt charCodeAt codePointAt slice substring substr startsWith endsWith toString valueOf"),
+  ...methodsOf(paid, "at charAt charCodeAt codePointAt startsWith endsWith toString valueOf"),
+  ...family("slice substring substr", (name) => (m, args, self) => {
+    const part = engine(paid(m, self), name, primitives(m, args)) as string;
+    return part.length > SHARED_LENGTH ? clean(part) : part;
+  }),
   ...methodsOf(text, "toLowerCase toUpperCase toLocaleLowerCase toLocaleUpperCase trim trimStart trimEnd"),
   ...localisedMethodsOf(text, "localeCompare toLocaleString"),
   ...family("repeat padStart padEnd", padding),

@@ -83,7 +83,8 @@ export class Code {
   /** For each parameter, the names that it binds. */
   readonly parameters: { readonly bindings: readonly Binding[]; readonly whole: boolean }[] = [];
   readonly analysis: Analysis;
-  /** Whether the last parameter gathers the remaining arguments. */
+  /** How many parameters it has, and whether the last gathers the remaining arguments. */
+  arity = 0;
   gathers = false;
   cells = 0;
   slots = 0;

@@ -102,10 +102,10 @@ export class Foresight {
 
   private variable(binding: Binding, place: Place): void {
     const cell = cellOf(binding, place);
-    if (!cell?.value || covers(cell.value.taint, this.taint) || !this.m.mayChange(cell.value.taint, place.via)) return;
-    this.raises.push(() => {
-      cell.value = tainted(cell.value as Value, this.taint);
-    });
+    if (!cell?.value) return;
+    const raised = tainted(cell.value, this.taint);
+    if (raised !== cell.value && this.m.mayChange(cell.value.taint, place.via))
+      this.raises.push(() => (cell.value = raised));
   }
 
   private change(targets: readonly Guess[], change: Change): void {
@@ -130,7 +130,7 @@ export class Foresight {
     if (count % MAX_SEARCHES !== 0) return taint;
     const held = join(raw.all, taint);
     return m.labelledLists.reduce((wider, { shape, items }) => {
-      m.work(items.length);
+      m.work(1 + items.length);
       const isUnderWay = covers(held, shape) && items.some((item) => !covers(shape, item) && covers(held, item));
       return isUnderWay ? items.reduce(join, wider) : wider;
     }, taint);

@@ -1,5 +1,5 @@
 /** Reads and changes arrays and objects. Only a container's own data is ever found: there is no prototype chain. */
-import { SLOT } from "../limits.ts";
+import { SHARED_LENGTH, SLOT } from "../limits.ts";
 import { newList, number, paid, text } from "./convert.ts";
 import type { Machine } from "./machine.ts";
 import { CLEAN, covers, join, type Taint } from "./taint.ts";
@@ -31,13 +31,14 @@ export function toKey(m: Machine, key: Value): Value {
   const { data: name, taint } = m.watch(() => text(m, key));
   // The engine hashes very long keys by their length alone, so a table of them is searched one by one.
   m.work((name.length >> 13) * name.length);
+  if (name.length > SHARED_LENGTH) m.text(name.length);
   return new Value(name, taint);
 }
 
 /** The position that a key names in an array, or -1. */
 function indexOf(key: Key): number {
   if (typeof key === "number") return Number.isInteger(key) && key >= 0 ? key : -1;
-  return String(Number(key)) === key ? indexOf(Number(key)) : -1;
+  return /^(0|[1-9]\d*)$/.test(key) ? Number(key) : -1;
 }
 
 /** An element or a field, with the taint of any change that it may have had. */
@@ -50,19 +51,26 @@ export function slotOf(raw: Raw, key: Key): Value | undefined {
 }
 
 export function get(m: Machine, object: Value, key: Key, keyTaint: Taint): Value {
+  m.risk(object.taint);
+  const found = slotOf(object.raw, key);
+  return found ? tainted(found, join(object.taint, keyTaint)) : property(m, object, key, keyTaint);
+}
+
+/** What can be read of a value other than its elements and fields. */
+function property(m: Machine, object: Value, key: Key, keyTaint: Taint): Value {
   const { raw } = object;
   const via = join(object.taint, keyTaint);
-  m.risk(object.taint);
   if (typeof raw === "string") return new Value(key === "length" ? raw.length : paid(m, object)[indexOf(key)], via);
   if (isNullish(raw)) {
     const what = keyTaint === CLEAN ? `"${String(key).slice(0, 60)}"` : "a property";
     throw typeError(`Cannot read ${what} of ${raw}`, object.taint);
   }
-  if (key === "length" && raw instanceof List) return new Value(raw.items.length, join(via, raw.shape));
-  const found = slotOf(raw, key) ?? (raw instanceof List ? raw.named?.field(key) : undefined);
-  if (found) return tainted(found, join(via, (raw as Container).all));
+  const shape = join(via, shapeOf(object));
+  if (raw instanceof List && key === "length") return new Value(raw.items.length, shape);
+  const named = raw instanceof List && raw.named?.field(key);
+  if (named) return tainted(named, join(via, raw.all));
   if (raw instanceof Wrapped && PROPERTIES.has(key)) return new Value(Reflect.get(raw.inner, key), join(via, raw.all));
-  return new Value(raw instanceof Table && key === "size" ? raw.entries.size : undefined, join(via, shapeOf(object)));
+  return new Value(raw instanceof Table && key === "size" ? raw.entries.size : undefined, shape);
 }
 
 export function has(m: Machine, object: Value, key: Value): Value {

@@ -15,14 +15,15 @@ import { type Power, Thrown, tainted, UNDEFINED, type Value } from "./values.ts"
 
 /** An exception takes the engine about as long as this many steps. */
 const THROW_COST = 300;
+const BATCH = 500;
 
 /** One running call of a function. */
 export interface Frame {
   readonly code: Code;
   readonly captured: readonly Cell[];
-  /** The variables. Each is a cell of its own, which a closure can keep. */
+  /** The arguments, then the variables. Each is a cell of its own, which a closure can keep. */
   readonly cells: Cell[];
-  /** The arguments, then the temporaries. A `for ... of` keeps its place in one. */
+  /** The temporaries. A `for ... of` keeps its place in one. */
   readonly slots: (Value | Iterator<Value> | undefined)[];
   readonly caller: Frame | undefined;
   /** The caller's slot that gets the result. */
@@ -97,23 +98,28 @@ export class Machine extends Meter {
     takeMerges();
     while (this.steps < end && !this.request && !this.result) {
       try {
-        this.step();
+        this.runBatch();
       } catch (thrown) {
         if (!(thrown instanceof Thrown)) throw thrown;
         this.raise(thrown);
       }
+      this.work(takeMerges() >> 2);
     }
   }
 
-  private step(): void {
-    const { frame } = this;
-    if (frame.open?.until === frame.next) {
-      this.control = join(frame.open.before, this.floor);
-      frame.open = frame.open.outer;
+  /** The limit is checked between batches, since a check costs as much as a small step. */
+  private runBatch(): void {
+    const end = this.steps + BATCH;
+    while (this.steps < end && this.request === undefined && this.result === undefined) {
+      const { frame } = this;
+      if (frame.open !== undefined && frame.open.until === frame.next) {
+        this.control = join(frame.open.before, this.floor);
+        frame.open = frame.open.outer;
+      }
+      const step = frame.code.steps[frame.next++] as Step;
+      this.steps += step.cost;
+      step.run(this);
     }
-    const { run, cost } = frame.code.steps[frame.next++] as Step;
-    this.work(cost + (takeMerges() >> 2));
-    run(this);
   }
 
   /** The offset in the plan's source of the step that is running. */
@@ -140,7 +146,10 @@ export class Machine extends Meter {
   branch(taint: Taint): void {
     // Inside a `try`, the branch lasts as long as that does.
     this.risk(taint);
-    if (covers(this.control, taint)) return;
+    if (!covers(this.control, taint)) this.openBranch(taint);
+  }
+
+  private openBranch(taint: Taint): void {
     const { frame } = this;
     const until = (frame.code.steps[frame.next - 1] as Step).rejoin;
     const foresight = new Foresight(this, taint);
@@ -152,8 +161,10 @@ export class Machine extends Meter {
 
   /** The running step throws or not by something with this taint. With no `try` around it, that only ends the plan. */
   risk(taint: Taint): void {
-    const { guard } = this;
-    if (!guard || covers(this.control, taint)) return;
+    if (this.guard !== undefined && !covers(this.control, taint)) this.branchToCatch(this.guard, taint);
+  }
+
+  private branchToCatch(guard: Handler, taint: Taint): void {
     const foresight = new Foresight(this, taint);
     for (let frame = this.frame; frame !== guard.frame; frame = frame.caller as Frame) {
       foresight.steps(frame, frame.next - 1, frame.code.exit, true);
@@ -219,10 +230,12 @@ export class Machine extends Meter {
       this.control = join(this.control, choice);
     }
     const frame = this.newFrame(closure, this.frame, into);
-    const { parameters, gathers } = closure.code;
-    const arity = parameters.length;
-    for (let i = 0; i < arity; i++) frame.slots[i] = tainted(args[i] ?? UNDEFINED, this.control);
-    if (gathers) frame.slots[arity - 1] = newList(this, args.slice(arity - 1), this.control);
+    const { arity, gathers } = closure.code;
+    for (let i = 0; i < arity; i++) {
+      const isRest = gathers && i === arity - 1;
+      const value = isRest ? newList(this, args.slice(i), this.control) : tainted(args[i] ?? UNDEFINED, this.control);
+      frame.cells[i] = { value };
+    }
     this.frame = frame;
   }
 

@@ -2,27 +2,25 @@
 
 import { SLOT } from "../limits.ts";
 import type { Operand } from "./code.ts";
-import { paid, primitive } from "./convert.ts";
+import { number, paid, primitive } from "./convert.ts";
 import { has } from "./heap.ts";
 import type { Machine } from "./machine.ts";
-import { CLEAN, join } from "./taint.ts";
-import { clean, isCallable, isNullish, type Primitive, Value } from "./values.ts";
+import { join } from "./taint.ts";
+import { isCallable, isNullish, type Primitive, Value } from "./values.ts";
 
 type Binary = (m: Machine, a: Value, b: Value) => Value;
 type Unary = (m: Machine, a: Value) => Value;
 
 /** Text up to this length is counted when it is made, and longer text when it is read. */
 const SHORT = 64;
-const ZERO = clean(0);
 
 type Arithmetic = (a: number, b: number) => Primitive;
 
 /** Operands may be any primitive: these are typed as numbers only to let the engine's own conversions apply. */
 function numeric(apply: Arithmetic): Binary {
   return (m, a, b) => {
-    if (typeof a.raw === "number" && typeof b.raw === "number")
-      return new Value(apply(a.raw, b.raw), join(a.taint, b.taint));
-    m.seen = CLEAN;
+    m.seen = join(a.taint, b.taint);
+    if (typeof a.raw === "number" && typeof b.raw === "number") return new Value(apply(a.raw, b.raw), m.seen);
     return new Value(apply(primitive(m, a, true) as number, primitive(m, b, true) as number), m.seen);
   };
 }
@@ -93,14 +91,16 @@ const BINARY: Readonly<Record<string, Binary>> = {
 };
 
 function ofNumber(apply: (a: number) => number): Unary {
-  const binary = numeric(apply);
-  return (m, a) => binary(m, a, ZERO);
+  return (m, a) => {
+    m.seen = a.taint;
+    return new Value(apply(typeof a.raw === "number" ? a.raw : number(m, a)), m.seen);
+  };
 }
 
 const UNARY: Readonly<Record<string, Unary>> = {
   "-": ofNumber((a) => -a),
-  "+": ofNumber((a) => +a),
-  "++": ofNumber((a) => +a + 1),
+  "+": ofNumber((a) => a),
+  "++": ofNumber((a) => a + 1),
   "--": ofNumber((a) => a - 1),
   "~": ofNumber((a) => ~a),
   "!": (_, a) => new Value(!a.raw, a.taint),
