@@ -5,9 +5,12 @@ tools:
   read_notes:
     returns: { readers: principal, trust: record }
   web_search:
-    returns: { readers: anyone, trust: external } # public, so its query goes to the public
+    effect: false
+    recipients: anyone # the search engine sees the query
+    returns: { readers: anyone, trust: external }
   open_page:
     recipients: host:${args.url}
+    not-recipients: []
     steering: { url: { vouch: [prompt, named-site] } }
     page: ${args.url}
     returns: { readers: anyone, trust: external }

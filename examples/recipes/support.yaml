@@ -19,5 +19,6 @@ tools:
         fields: { notes: { readers: staff, optional: true } }
   reply:
     recipients: tenant:${args.tenant}
+    not-recipients: []
     payload: [text]
     returns: status

@@ -70,7 +70,7 @@ export function refusalOf(
     ...notes,
     ...(steps.length > 0
       ? ["What would work:", ...steps]
-      : ["Do not retry it. Tell the person that it was refused, and go on with the rest of the task."]),
+      : ["Do not retry it. Tell the person what happened, and go on with the rest of the task."]),
   ].join("\n");
   return { ...parts, code: failures[0]?.code ?? "unfinished", message };
 }

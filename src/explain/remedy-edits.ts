@@ -115,7 +115,8 @@ function withPlainAddress(stop: Prospects): Remedy | undefined {
   if (routes.length === 0 || routes.some(({ through }) => through !== "value")) return undefined;
   if (!passes(withoutRecipients(stop.question, new Set([ANYONE])))) return undefined;
   const names = [...new Set(routes.flatMap(({ argument }) => argument ?? []))];
-  const [held] = names.flatMap((name) => stop.handles.get(name) ?? []);
+  // A task with an audience may hold the value as a handle precisely because it cannot be opened there.
+  const [held] = stop.task.audience ? [] : names.flatMap((name) => stop.handles.get(name) ?? []);
   const how = held
     ? ` A handle stands for its whole value. If the address is one part of that, read it with mayflow_open (${held.handle}) and write it out.`
     : "";

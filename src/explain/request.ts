@@ -1,6 +1,6 @@
 /** A request for approval, as the person who is asked sees it. */
 import { isUtf8 } from "node:buffer";
-import type { Trust } from "../core/label.ts";
+import { atLeast, type Trust } from "../core/label.ts";
 import type { Lift } from "../core/question.ts";
 import { isPlain } from "../data/data.ts";
 import { visibleLine, visibleText } from "../evidence/visible.ts";
@@ -73,12 +73,13 @@ export function requestText(view: Omit<RequestView, "text">, lowered: string | u
     ({ id, members }) => spoken(id) + (members ? ` (${members.map(spoken).join(", ")})` : ""),
   );
   const needs = view.needs.map(({ by, count }) => (count > 1 ? `${count} of ${spoken(by)}` : spoken(by)));
+  const doubt = atLeast(view.trust, "verified") ? "" : ". Untrusted text may have shaped this call";
   const lines = [
     `Request ${view.id}: ${toolName(view.tool)}, for ${spoken(view.principal.id)}`,
     ...view.reasons.map((reason) => `Why:        ${reason}`),
     `Goes to:    ${recipients.join(", ") || "nobody"}`,
     `Data from:  ${view.sources.join(", ") || "no private source"}`,
-    `Trust:      ${view.trust}${lowered ? `, after reading ${lowered}` : ""}`,
+    `Trust:      ${view.trust}${lowered ? `, after reading ${lowered}` : ""}${doubt}`,
     `Needs:      ${[...new Set(needs)].join(" and ")}${view.approvedBy.length > 0 ? ` (so far: ${view.approvedBy.map(spoken).join(", ")})` : ""}`,
     ...(view.lasts === "conversation"
       ? ["Lasts:      for the rest of the conversation, also for later calls that fail in this way"]

@@ -42,7 +42,7 @@ export function statusLines({ trust, lowered, restrictions, restricted, pending 
     `Trust: ${trust}${lowered ? `, since ${read(lowered)}` : ""}`,
     restrictions === 0
       ? "Readers: anyone"
-      : `Readers: narrowed by ${restrictions} restriction${restrictions === 1 ? "" : "s"}, on`,
+      : `Readers: limited by ${restrictions} restriction${restrictions === 1 ? "" : "s"}, because it has read`,
     ...restricted.map((origin) => `  ${whose(origin.owners)}data from ${from(origin)}${read(origin)}`),
     ...(pending.length > 0 ? [`Waiting for approval: ${pending.join(", ")}`] : []),
   ];

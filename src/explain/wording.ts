@@ -34,7 +34,7 @@ function recipientName(stop: Stop, id: string): string {
   const { recipients, known } = stop.contract;
   const argument = routes.find((each) => each.through === "value" && each.argument)?.argument;
   if (id === "anyone" && routes.some(({ through }) => through === "value" || through === "link"))
-    return `${argument ? `what "${argument}" holds` : "a recipient"}, which is not a plain address and so counts as the public`;
+    return `the public (a recipient${argument ? ` in "${argument}"` : ""} is not a plain address, so it could be anyone)`;
   const unaccounted = routes.find(({ through }) => through === "unaccounted")?.argument;
   if (unaccounted !== undefined) {
     const what = argumentName(stop, unaccounted);

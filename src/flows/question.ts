@@ -4,7 +4,6 @@ import { BOTTOM, keyOf, type Label } from "../core/label.ts";
 import type { Party } from "../core/party.ts";
 import type { Grant, Question, Verdict } from "../core/question.ts";
 import { knownParty } from "../kernel/admit/parties.ts";
-import type { Prepared } from "../kernel/admit/prepare.ts";
 import { authoritiesFor } from "../kernel/grants/authorities.ts";
 import type { OnBehalfOf } from "../kernel/resolvers.ts";
 import type { Contract } from "../policy/types.ts";
@@ -26,8 +25,7 @@ export function verdictOn(onBehalfOf: OnBehalfOf, facts: Partial<Question>, cont
   };
   const { verdict } = decide(question);
   if (verdict === "allow" || !contract) return verdict;
-  const { rules, principal } = onBehalfOf;
-  const authorities = authoritiesFor({ rules, principal, contract } as Prepared, outgoing(question));
+  const authorities = authoritiesFor({ ...onBehalfOf, contract }, outgoing(question));
   return authorities ? decide({ ...question, authorities }).verdict : verdict;
 }
 

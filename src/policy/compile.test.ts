@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Validator } from "@cfworker/json-schema";
 import fc from "fast-check";
@@ -151,6 +151,14 @@ test("an expression without quotes in a list is explained", () => {
 test.each(["steering: { mail.to: { vouch: [prompt] } }", "payload: [mail.body]"])("%s is no path", (keys) => {
   expect(faultsOf(inTool(keys))).toContain("is taken as one key");
   expect(faultsOf(inTool(keys.replace(".", "\\.")))).toBe("");
+});
+
+test("no example policy leaves check to ask for its not-recipients", () => {
+  const notes = new Set();
+  const files = readdirSync("examples", { recursive: true }).filter((file) => /(?<!\.test)\.yaml$/.test(file));
+  for (const file of files) compilePolicy(file, readFileSync(`examples/${file}`, "utf8"), notes);
+  expect([...notes].filter((note) => note.includes("not-recipients"))).toEqual([]);
+  expect(files.length).toBeGreaterThan(10);
 });
 
 function* mapsIn(value) {

@@ -29,8 +29,8 @@ const labelKeys = {
   acl: names.optional().describe("More readers, from fields that only the source writes: people, groups and tenants."),
   purposes: z.array(text).optional().describe("What it may be used for. Default: anything."),
   trust: trust.optional().describe("How far it is trusted. Default: external."),
-  sealed: z.boolean().optional().describe("Never released by the owner's word or a standing permission."),
-  hide: z.boolean().optional().describe("Give the model a handle in its place."),
+  sealed: z.boolean().optional().describe("Never let out by `owners-word`, or by an approval that lasts."),
+  hide: z.boolean().optional().describe("Show the model only a placeholder, which it can pass on."),
   resolve: lookups.optional().describe("`{ RESOLVER: KEY }`: a resolver supplies the label."),
 };
 
@@ -73,8 +73,8 @@ const within = z.union([
 const steering = z.strictObject({
   trust: trust.optional(),
   vouch: z.array(text).optional().describe("`prompt`, `named-site`, `named-sender`, or trusted fields as TOOL.FIELD."),
-  within: within.optional().describe("Values that will do whoever chose them."),
-  value: text.optional().describe("Steering derived from the arguments, such as `${links}`."),
+  within: within.optional().describe("Values that pass even if untrusted text chose them."),
+  value: text.optional().describe("Apply the rule to this value from the arguments, such as `${links}`."),
 });
 
 const contractKeys = {
@@ -87,9 +87,9 @@ const contractKeys = {
   payload: z
     .union([z.literal("all"), z.array(text)])
     .optional()
-    .describe("Arguments that do not steer."),
+    .describe("Arguments that untrusted text may fill, such as a body."),
   steering: map(steering).optional(),
-  trust: trust.optional().describe("The trust that steering needs. Default: verified."),
+  trust: trust.optional().describe("The trust that arguments outside `payload` need. Default: verified."),
   previews: z.array(text).optional().describe("Arguments whose links get fetched: each linked host is a recipient."),
   "owners-word": z.boolean().optional().describe("A recipient whom the prompt names may get the principal's own data."),
   reads: labelRule.optional().describe("The label of what the call itself reads and sends on."),
