@@ -18,7 +18,7 @@ function walk(schema: unknown, spot: Spot, names: Set<string>): void {
       spot
         .at(key)
         .fault(
-          `"${key}" cannot be used in a contract's schema. Write a condition under "when" instead, with matches() for text.`,
+          `"${key}" is not checked in a contract's schema. Write a condition under "when" instead, with matches() for text.`,
         );
     else if (SUBSCHEMA_MAPS.includes(key) && isRecord(value)) {
       for (const [name, each] of Object.entries(value)) {

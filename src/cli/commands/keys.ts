@@ -41,7 +41,7 @@ issuing("create", "make an API key, and print it this once", ROLES)
       // A task that the policy lacks is found now, rather than by the agent.
       if (options.role.includes("agent")) kernel.rejoin(task, { ...holder, conversation });
       else if ((task ?? conversation) !== undefined)
-        throw misuse("--task and --conversation are only for --role agent. A host names them in each request.");
+        throw misuse("--task and --conversation limit only an agent's key (--role agent). Leave them out.");
       const expires = days && Date.now() + days * 86_400_000;
       print(await createKey(kernel, { ...holder, expires, binding: { task, conversation } }));
     }),
