@@ -31,7 +31,7 @@ function compileMethod(raw: RawRelease, spot: Spot, vocabulary: Vocabulary): Rel
       spot
         .at("aggregate")
         .fault(
-          'add "id", the field that identifies a record. It keeps one record out of two aggregates, whose difference would reveal it.',
+          'name the "id" field, which identifies a record. It keeps one record out of two aggregates, whose difference would reveal it.',
         );
     return { kind: "aggregate", ...aggregate, reuse: aggregate.reuse ?? false };
   }
