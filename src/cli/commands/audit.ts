@@ -159,7 +159,7 @@ subcommand("policies", "list who put which policy in force, or print one version
   .argument("[version]", "a version, or its start")
   .action((version: string | undefined, options: Options) => withLog(options, (log) => showPolicies(log, version)));
 
-subcommand("tighten", "join a stricter label into all that is stored from a mislabelled source")
+subcommand("tighten", "restrict all that is stored from a tool whose results were labelled too loosely")
   .argument("<source>", "a tool, or the decision of one read")
   .option("--readers <names>", "who may read it, with commas between; or nobody", names)
   .option("--owner <name>", "who may release it (default: the first reader)")
@@ -217,7 +217,7 @@ subcommand("retain", "set or show how long records and hidden values are kept")
     }),
   );
 
-subcommand("erase", "remove all content that is stored under one owner's label; the log still verifies")
+subcommand("erase", "remove all stored content of one owner; the log still verifies")
   .requiredOption("--owner <name>", "such as tenant:acme, or an address")
   .action((options: Options & { owner: string }) =>
     withArchive(options, async (archive) => {

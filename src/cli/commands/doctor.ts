@@ -7,7 +7,7 @@ import { stateFolder } from "../../store/location.ts";
 import { policyOption, print, stateOption } from "../options.ts";
 
 export const command: Command = new Command("doctor")
-  .option("--servers <file>", "check this one gateway, with --policy, instead of the clients")
+  .option("--servers <file>", "check this servers file against --policy, instead of this machine's clients")
   .addOption(policyOption())
   .addOption(stateOption())
   .option("--trust-project", "also run the commands in the project's own settings")

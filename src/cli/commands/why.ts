@@ -32,7 +32,7 @@ export const command: Command = new Command("why")
   .argument("[id]", "a decision or a request (default: the latest refusal)")
   .addOption(stateOption())
   .addOption(asOption("on a terminal, the policy's principal"))
-  .option("--json", "print the graph")
+  .option("--json", "print the reads, the call and its recipients as a JSON graph")
   .addOption(new Option("--bundle", "print a signed bundle, to verify offline").conflicts("json"))
   .action((given: string | undefined, options: { state?: string; as?: string; json?: boolean; bundle?: boolean }) =>
     withStore(options, async (kernel) => {
