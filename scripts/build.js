@@ -41,9 +41,9 @@ const asScript = {
   platform: "node",
   target: "node20",
   define: { "import.meta.url": "moduleUrl" },
-  // V8 builds the Unicode classes of a literal pattern as it reads the file, even in a function that is never called.
-  supported: { "regexp-unicode-property-escapes": false },
 };
+/** V8 builds the Unicode classes of a literal pattern as it reads the file, even in a function that is never called. */
+const LATE_PATTERNS = { "regexp-sticky-and-unicode-flags": false };
 const SCRIPT_START = '"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename).href;';
 
 /** Leaves one import to another file of dist/. */
@@ -79,7 +79,7 @@ async function script(entry, name) {
   });
   for (const { path, text } of result.outputFiles) {
     const required = text.replace(/\bimport\(("\.\/[\w-]+\.cjs")\)/g, "Promise.resolve().then(() => require($1))");
-    const { code } = transformSync(required, { ...asScript, banner: SCRIPT_START });
+    const { code } = transformSync(required, { ...asScript, banner: SCRIPT_START, supported: LATE_PATTERNS });
     writeFileSync(path, code);
   }
   return result;
