@@ -5,7 +5,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { race, report, scratch } from "./support.js";
 
-const rounds = Number(process.argv[2] ?? 21);
+const rounds = Number(process.argv[2] ?? 9);
 const [CLI, SRT] = [resolve("dist/cli.js"), resolve("node_modules/@anthropic-ai/sandbox-runtime/dist/cli.js")];
 
 for (const files of [10, 5000]) {

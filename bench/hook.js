@@ -8,7 +8,7 @@ import { open } from "../dist/index.js";
 import { manyTools, median, report, scratch } from "./support.js";
 
 const LATE = Number(process.argv[2] ?? 10_000);
-const ROUNDS = 31;
+const ROUNDS = 11;
 const POLICY = "version: 1\nprincipal: ann\nuse: [coding]\n";
 const CLI = fileURLToPath(new URL("../dist/cli.js", import.meta.url));
 
@@ -78,5 +78,5 @@ for (let folder = 0; folder < 5000; folder++) {
   for (let file = 0; file < 20; file++) writeFileSync(join(project, "src", `${folder}`, `${file}.ts`), "");
 }
 const search = { tool_name: "Grep", tool_input: { pattern: "nowhere" } };
-const [grep, checked] = compare([["sh", "-c", '! grep -r nowhere "$0"', project], hook(policy, early)], search, 5);
+const [grep, checked] = compare([["sh", "-c", '! grep -r nowhere "$0"', project], hook(policy, early)], search, 3);
 report("hook, a search of 100,000 files", checked, "grep itself", grep);
