@@ -132,10 +132,12 @@ export class SqliteStore implements Store {
 
   /** An open file goes on working once it is removed or renamed, while a new store in its place knows nothing of it. */
   #checkInPlace(unlessWithin = 0): void {
-    if (performance.now() - this.#lookedAt < unlessWithin) return;
+    // `performance` would load ten of Node's modules into each hook.
+    const time = process.uptime() * 1000;
+    if (time - this.#lookedAt < unlessWithin) return;
     const now = statSync(this.#file, { throwIfNoEntry: false });
     if (now?.ino === this.#opened.ino && now.dev === this.#opened.dev && now.size > 0) {
-      this.#lookedAt = performance.now();
+      this.#lookedAt = time;
       return;
     }
     throw new MayflowError(
