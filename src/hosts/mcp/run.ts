@@ -1,6 +1,7 @@
 /** `mayflow gateway`: opens the policy and the servers, and serves one transport until it is told to end. */
 
 import { realpathSync } from "node:fs";
+import { setFlagsFromString } from "node:v8";
 import { defaultConversation } from "../../kernel/port.ts";
 import { warn } from "../serving/listen.ts";
 import { serveStreams } from "./clients/stdio.ts";
@@ -47,6 +48,8 @@ export async function runGateway(given: CommandOptions): Promise<void> {
   // The working folder counts only where it is named: a client may restart its servers anywhere, with the chat still open.
   const { client, project, conversation = defaultConversation(client, project) } = given;
   const caller = { principal, purpose, conversation };
+  // Nothing outlives a call, yet under steady use V8 would go on growing its young generation by tens of megabytes.
+  setFlagsFromString("--semi-space-growth-factor=1");
   // A client that has gone may have taken standard error with it.
   process.stderr.on("error", () => {});
   // A wrapper such as npx repeats a signal, which must not end the gateway before it has ended its servers.
