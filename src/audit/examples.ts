@@ -129,9 +129,7 @@ async function runFlow(
         differ(`the policy has no resolver "${name}".${hint(name, rules.resolvers.keys())}`);
     }
     const port = await new Kernel(engine).start(task, { principal, purpose, prompt, conversation: "example" });
-    await checkResolvers({ engine, rules, principal: port.principal, purpose: port.purpose }).catch((error: Error) =>
-      differ(`${error.message} Or stub it here.`),
-    );
+    await checkResolvers({ engine, rules }).catch((error: Error) => differ(`${error.message} Or stub it here.`));
     for (const [i, step] of flow.steps.entries()) {
       at = spot.at("steps", i);
       const { tool, channel = "", server } = step;

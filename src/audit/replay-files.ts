@@ -1,3 +1,4 @@
+/** Replays files of recorded runs, each in a store that is thrown away. */
 import { MayflowError } from "../core/errors.ts";
 import { Kernel } from "../kernel/port.ts";
 import { loadRules } from "../policy/load.ts";
@@ -27,9 +28,10 @@ export async function* replayFiles(
 ): AsyncGenerator<[Run, ReplayedRun]> {
   const { policy } = options;
   const rules = await loadRules(policy);
-  await checkResolvers({ engine: replayEngine(rules, {}, policy), rules, principal: { id: "" }, purpose: undefined });
+  const engine = replayEngine(rules, {}, policy);
+  await checkResolvers({ engine, rules });
   /** A coding agent's conversations share one store, as they would on the person's machine. */
-  const kernel = new Kernel(replayEngine(rules, {}, policy));
+  const kernel = new Kernel(engine);
   for (const file of files) {
     const replayed = await replayHostFile?.(file, kernel, options);
     if (replayed) {

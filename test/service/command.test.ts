@@ -74,7 +74,7 @@ test("a host's key is not made to look confined to a task or a conversation", as
   const { state } = await openFlow(POLICY);
   for (const option of ["--task", "--conversation"]) {
     const { status, stderr } = mayflow(["keys", "create", MIA, "--role", "host", option, "default", "--state", state]);
-    expect([status, stderr]).toEqual([1, expect.stringContaining("only for --role agent")]);
+    expect([status, stderr]).toEqual([1, expect.stringContaining("only an agent's key")]);
   }
   expect(keys(state, "list")).toBe("There is no key.");
 });

@@ -10,9 +10,6 @@ import type { Route } from "./route.ts";
 export const MOST_BYTES = 16 * 2 ** 20;
 const MOST_FIELDS = 100;
 
-export const bytesOf = (incoming: IncomingMessage, most: number, share?: Share): Promise<Buffer> =>
-  readBody(incoming, most, share?.grow);
-
 export async function bodyOf(route: Route, incoming: IncomingMessage, share: Share): Promise<unknown> {
   // No form can send this type, and another site's script must first ask, which is never granted.
   if (!/^application\/json\s*(;|$)/i.test(incoming.headers["content-type"] ?? ""))

@@ -5,6 +5,7 @@ const BUCKETS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, Numbe
 
 interface Timings {
   readonly statuses: Record<number, number>;
+  /** For each bound, how many took no longer. */
   readonly buckets: number[];
   seconds: number;
 }
@@ -18,14 +19,14 @@ const family = (name: string, type: string, help: string, samples: [suffix: stri
 const labelled = (label: string, counts: Record<string, number>, more = ""): [string, number][] =>
   Object.entries(counts).map(([value, count]) => [`{${more}${label}="${value}"}`, count]);
 
-function histogram(route: string, { buckets, seconds }: Timings): [string, number][] {
-  let count = 0;
-  const samples = BUCKETS.map((bound, i): [string, number] => {
-    count += buckets[i] as number;
-    return [`_bucket{route="${route}",le="${Number.isFinite(bound) ? bound : "+Inf"}"}`, count];
-  });
-  return [...samples, [`_sum{route="${route}"}`, seconds], [`_count{route="${route}"}`, count]];
-}
+const histogram = (route: string, { buckets, seconds }: Timings): [string, number][] => [
+  ...BUCKETS.map((bound, i): [string, number] => [
+    `_bucket{route="${route}",le="${Number.isFinite(bound) ? bound : "+Inf"}"}`,
+    buckets[i] ?? 0,
+  ]),
+  [`_sum{route="${route}"}`, seconds],
+  [`_count{route="${route}"}`, buckets.at(-1) ?? 0],
+];
 
 export class Metrics {
   inFlight = 0;
@@ -39,11 +40,11 @@ export class Metrics {
 
   /** `route` is a pattern from the table of routes, never a request's own path. */
   countRequest(route: string, status: number, seconds: number): void {
-    const timings = this.#routes.get(route) ?? { statuses: {}, buckets: BUCKETS.map(() => 0), seconds: 0 };
+    const timings = this.#routes.get(route) ?? { statuses: {}, buckets: [], seconds: 0 };
     this.#routes.set(route, timings);
     timings.statuses[status] = (timings.statuses[status] ?? 0) + 1;
-    const bucket = BUCKETS.findIndex((bound) => seconds <= bound);
-    timings.buckets[bucket] = (timings.buckets[bucket] as number) + 1;
+    for (const [i, bound] of BUCKETS.entries())
+      if (seconds <= bound) timings.buckets[i] = (timings.buckets[i] ?? 0) + 1;
     timings.seconds += seconds;
   }
 

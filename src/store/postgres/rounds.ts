@@ -1,23 +1,15 @@
 /** Sends one round of work at a time, so that all that is asked for meanwhile shares the next. */
 
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+
 /** How long a round waits for the one before it, which may be on a dead connection. */
 const WAITS = 50;
-
-const nextTurn = (): Promise<void> => new Promise(setImmediate);
-
-function atMost(milliseconds: number, work: Promise<unknown>): Promise<void> {
-  return new Promise((resolve) => {
-    const done = (): void => resolve(clearTimeout(timer));
-    const timer = setTimeout(done, milliseconds);
-    work.then(done, done);
-  });
-}
 
 export class Rounds<Item, Result> {
   readonly #send: (items: Item[]) => Promise<Result>;
   readonly #most: number;
   #next: { readonly items: Item[]; readonly result: Promise<Result> } | undefined;
-  #last: Promise<void> = Promise.resolve();
+  #last: Promise<unknown> = Promise.resolve();
 
   constructor(send: (items: Item[]) => Promise<Result>, most = Number.POSITIVE_INFINITY) {
     this.#send = send;
@@ -28,12 +20,14 @@ export class Rounds<Item, Result> {
   join(item: Item): Promise<Result> {
     if (!this.#next || this.#next.items.length === this.#most) {
       const items: Item[] = [];
-      const result = this.#last.then(nextTurn).then(() => {
-        if (this.#next?.items === items) this.#next = undefined;
-        return this.#send(items);
-      });
+      const result = this.#last
+        .then(() => nextTurn())
+        .then(() => {
+          if (this.#next?.items === items) this.#next = undefined;
+          return this.#send(items);
+        });
       this.#next = { items, result };
-      this.#last = atMost(WAITS, result);
+      this.#last = Promise.race([result.catch(() => {}), sleep(WAITS, undefined, { ref: false })]);
     }
     this.#next.items.push(item);
     return this.#next.result;
