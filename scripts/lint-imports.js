@@ -18,8 +18,8 @@ const ROOMS = [
 /** What anything may import of the kernel and of the store. The last two hold no store and no key. */
 const DOORS = ["kernel/port.ts", "kernel/unsafe.ts", "store/location.ts", "store/keys.ts"];
 
-/** The audit reads the log itself, and `flows` puts its questions to a store that it throws away. */
-const INSIDE = ["kernel", "store", "audit", "flows"];
+/** Who may pass those doors. The audit reads the log itself, and `flows` names parties and labels as the kernel does. */
+const INSIDE = { kernel: ["kernel/", "audit/archive.ts", "flows/"], store: ["kernel/", "store/", "audit/"] };
 
 /** The files that may use each power, by the start of their paths. */
 const TRUSTED_WITH = {
@@ -54,8 +54,9 @@ for (const file of files) {
   if (roomOf(file) === "core" && targets.length < paths.length) faults.push(`${file} imports a package.`);
   for (const target of targets) {
     if (depthOf(target) > depthOf(file)) faults.push(`${file} imports ${target}, which is further out.`);
-    const isGuarded = ["kernel", "store"].includes(roomOf(target)) && !DOORS.includes(target);
-    if (isGuarded && !INSIDE.includes(roomOf(file))) faults.push(`${file} imports ${target}: use kernel/port.ts.`);
+    const mayImport =
+      DOORS.includes(target) || (INSIDE[roomOf(target)]?.some((start) => file.startsWith(start)) ?? true);
+    if (!mayImport) faults.push(`${file} imports ${target}: use kernel/port.ts.`);
   }
   if (!targets.includes("kernel/unsafe.ts")) continue;
   for (const power of new Set(text.match(/(?<![.\w])UNSAFE_\w+/g))) {

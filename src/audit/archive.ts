@@ -25,10 +25,11 @@ export { Labeller, UNSTATED } from "../kernel/settle/label-rule.ts";
 export { CONTEXTS, type Context, type ContextRow, findContext, raise } from "../kernel/state/contexts.ts";
 export type { Engine, HostOptions } from "../kernel/state/engine.ts";
 export { VALUES, type ValueRow } from "../kernel/state/handles.ts";
-export { Journal, NO_TENANT, versionIn } from "../kernel/state/journal.ts";
-export { LabelStore } from "../kernel/state/label-store.ts";
 export { PLACES, type PlaceRow } from "../kernel/state/places.ts";
 export { POLICIES, type PolicyRow, policyDigest, storedPolicy } from "../kernel/state/policies.ts";
+export { allContexts } from "../kernel/state/status.ts";
+export { Journal, NO_TENANT, versionIn } from "../store/journal.ts";
+export { LabelStore } from "../store/label-store.ts";
 export {
   type CallOutcome,
   contextOf,
@@ -41,7 +42,6 @@ export {
   NO_CONTEXT,
   namesIn,
   type OutcomeRecord,
-} from "../kernel/state/records.ts";
-export { collect, rowsUnder } from "../kernel/state/rows.ts";
-export { allContexts } from "../kernel/state/status.ts";
-export { parseRow } from "../kernel/state/transaction.ts";
+} from "../store/records.ts";
+export { collect, rowsUnder } from "../store/rows.ts";
+export { parseRow } from "../store/transaction.ts";

@@ -39,6 +39,13 @@ export interface Label {
   readonly trust: Trust;
 }
 
+/** The read, or other act, that raised a label. */
+export interface Cause {
+  readonly decision: string;
+  readonly tool: string;
+  readonly at: number;
+}
+
 export const ANYONE = "anyone";
 
 const keys = new WeakMap<Restriction, string>();

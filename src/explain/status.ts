@@ -1,14 +1,7 @@
 /** What a context's label is, and which reads made it so. It names tools and owners, never data. */
-import type { Trust } from "../core/label.ts";
+import type { Cause, Trust } from "../core/label.ts";
 import { spoken } from "../policy/names.ts";
 import { toolName } from "./wording.ts";
-
-/** The read, or other act, that raised a label. */
-export interface Cause {
-  readonly decision: string;
-  readonly tool: string;
-  readonly at: number;
-}
 
 interface Restricting extends Cause {
   /** Owners may be data, so only those that the policy declares. */

@@ -1,7 +1,7 @@
 /** The ways in which a call can come, its result be handed over, and that result be labelled. A caller names each. */
 
 import { join, type Label } from "../core/label.ts";
-import type { LabelId } from "./state/records.ts";
+import type { LabelId } from "../store/records.ts";
 import type { DeliveryOptions } from "./types.ts";
 
 /** Only `unsafe.ts` hands this out, so a host cannot write the cases that need it. */

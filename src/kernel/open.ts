@@ -4,11 +4,11 @@ import { MayflowError } from "../core/errors.ts";
 import { compileText, loadPolicy, type ReadPolicy } from "../policy/load.ts";
 import { Rules } from "../policy/rules.ts";
 import { forgivingStore } from "../store/forgiving-store.ts";
+import { Journal } from "../store/journal.ts";
+import { LabelStore } from "../store/label-store.ts";
 import { openState, type StateOptions } from "../store/open.ts";
 import { checkResolvers } from "./resolvers.ts";
 import type { Engine, HostOptions } from "./state/engine.ts";
-import { Journal } from "./state/journal.ts";
-import { LabelStore } from "./state/label-store.ts";
 import { activate, activePolicy, policyCache } from "./state/policies.ts";
 
 export type OpenOptions = HostOptions & Omit<StateOptions, "existing">;

@@ -9,7 +9,9 @@ import type { Fault, Verdict } from "../core/question.ts";
 import type { Status } from "../explain/status.ts";
 import type { Rules } from "../policy/rules.ts";
 import type { TaskRule } from "../policy/types.ts";
+import { NO_TENANT } from "../store/journal.ts";
 import type { StateOptions } from "../store/open.ts";
+import type { LabelId, LogRecord } from "../store/records.ts";
 import { admit } from "./admit/admit.ts";
 import { examine } from "./admit/examine.ts";
 import { prepare, taskRule } from "./admit/prepare.ts";
@@ -42,10 +44,8 @@ import {
   withContextInOrder,
 } from "./state/contexts.ts";
 import { type Engine, inOrder, type Session } from "./state/engine.ts";
-import { NO_TENANT } from "./state/journal.ts";
 import { labelPrompt } from "./state/prompt-label.ts";
 import { raiseContext } from "./state/raise-context.ts";
-import type { LabelId, LogRecord } from "./state/records.ts";
 import { libraryConversation, principalOf, sessionFor, startSession, statedPrincipal } from "./state/sessions.ts";
 import { allContexts, statusOf } from "./state/status.ts";
 import { type HostPrefix, Table } from "./state/table.ts";
@@ -53,6 +53,9 @@ import type { Admission, Admitted, Call, Principal, Resume, Return, TaskOptions,
 
 export type { LabelTree } from "../core/deliver.ts";
 export { type Status, statusLines } from "../explain/status.ts";
+export { NO_TENANT } from "../store/journal.ts";
+export { contextOf, type LabelId, type LogRecord } from "../store/records.ts";
+export { collect } from "../store/rows.ts";
 export { plainName } from "./admit/prepare.ts";
 export { type Executed, Reported, rethrown, type Transport } from "./execute.ts";
 export type { ForkOptions } from "./forks.ts";
@@ -68,10 +71,7 @@ export { isResolvedLabel } from "./settle/label-rule.ts";
 export type { Settled } from "./settle/settle.ts";
 export type { TicketFacts } from "./settle/ticket.ts";
 export { handlesIn, isHandle, type Value } from "./state/handles.ts";
-export { NO_TENANT } from "./state/journal.ts";
 export { operator } from "./state/policies.ts";
-export { contextOf, type LabelId, type LogRecord } from "./state/records.ts";
-export { collect } from "./state/rows.ts";
 export { defaultConversation } from "./state/sessions.ts";
 export type { Table, TableChange } from "./state/table.ts";
 export type * from "./types.ts";

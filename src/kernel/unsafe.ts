@@ -3,6 +3,7 @@
  * each one, and those files are trusted for it. No export of the package leads here.
  */
 import type { Label } from "../core/label.ts";
+import type { LabelId } from "../store/records.ts";
 import { People } from "./grants/people.ts";
 import { engines, sessions } from "./insides.ts";
 import { type ArgumentLabels, CAPABILITY, type Origin, type Provenance, TurnToken } from "./modes.ts";
@@ -10,7 +11,6 @@ import type { Kernel, Port } from "./port.ts";
 import { withContext } from "./state/contexts.ts";
 import type { Engine, Session } from "./state/engine.ts";
 import { loadValues, type Value } from "./state/handles.ts";
-import type { LabelId } from "./state/records.ts";
 
 /** Chooses a call's labels. The caller must have tracked all that decided the call and each of its arguments. */
 export const UNSAFE_tracked = (control: Label, args: ArgumentLabels): Origin => ({

@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { kernelOf } from "../../src/api/flow.ts";
 import { AWAITED } from "../../src/hosts/hooks/conversations.ts";
 import { takeNote } from "../../src/hosts/hooks/relay.ts";
-import { rowsUnder } from "../../src/kernel/state/rows.ts";
+import { rowsUnder } from "../../src/store/rows.ts";
 import { engineOf } from "../support/world.ts";
 import { before, GATEWAY, inProcess, POLICY, prompt } from "./fixture.ts";
 

@@ -11,6 +11,7 @@ import { learntFromVerdict } from "../../core/reveal.ts";
 import { BadData, copy, isPlain, NO_LIMITS } from "../../data/data.ts";
 import { explainStop } from "../../explain/refusal.ts";
 import { remediesFor } from "../../explain/remedies.ts";
+import { recordId } from "../../store/records.ts";
 import { type Drafted, draftRelease, makeRelease } from "../grants/releases.ts";
 import { closeRequest, type Frozen, ownRequest, type RequestRow } from "../grants/requests.ts";
 import { noteMailedLinks } from "../grants/vouch-links.ts";
@@ -18,7 +19,6 @@ import { type Delivery, deliveryOf, FROM_CONTEXT, type Origin } from "../modes.t
 import { type Attempt, raise, withContextInOrder } from "../state/contexts.ts";
 import type { Session } from "../state/engine.ts";
 import { keep } from "../state/places.ts";
-import { recordId } from "../state/records.ts";
 import type { Admission, Args, Call, Refusal, Resume } from "../types.ts";
 import { recordOf } from "./decision-record.ts";
 import { type Examined, examine, isOnlyObserved } from "./examine.ts";

@@ -4,7 +4,7 @@ import type { Party } from "../../core/party.ts";
 import type { Decision, Question } from "../../core/question.ts";
 import { canonicalJson } from "../../data/data.ts";
 import { kindOf } from "../../policy/names.ts";
-import type { DecisionRecord, LabelId, Names } from "../state/records.ts";
+import type { DecisionRecord, LabelId, Names } from "../../store/records.ts";
 import type { Examined } from "./examine.ts";
 import { isKnownArgument, isKnownParty } from "./known-names.ts";
 

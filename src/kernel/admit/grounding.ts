@@ -4,9 +4,9 @@ import { covers, type Label } from "../../core/label.ts";
 import { scalarsIn } from "../../data/data.ts";
 import { occursIn } from "../../evidence/grounding.ts";
 import { own } from "../../policy/evaluate.ts";
+import type { LabelId } from "../../store/records.ts";
 import { loadPrompts } from "../grants/prompt.ts";
 import type { Attempt } from "../state/contexts.ts";
-import type { LabelId } from "../state/records.ts";
 import type { Prepared } from "./prepare.ts";
 
 interface Input {

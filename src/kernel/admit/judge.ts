@@ -3,6 +3,7 @@ import { decide, outgoing } from "../../core/decide.ts";
 import type { Decision, Fault, Question } from "../../core/question.ts";
 import { failuresOf } from "../../explain/refusal.ts";
 import type { Rules } from "../../policy/rules.ts";
+import type { DecisionRecord } from "../../store/records.ts";
 import { authoritiesFor } from "../grants/authorities.ts";
 import {
   approvedGrants,
@@ -17,7 +18,6 @@ import {
 import { standingGrants } from "../grants/standing.ts";
 import { policyGrants } from "../grants/vouching.ts";
 import type { Attempt } from "../state/contexts.ts";
-import type { DecisionRecord } from "../state/records.ts";
 import type { Args } from "../types.ts";
 import { type Examined, examine } from "./examine.ts";
 import { freezeStop } from "./freeze-stop.ts";

@@ -1,8 +1,8 @@
 /** Which rows count towards a limit. They are named by what the limit means, so that respelling it keeps its count. */
 import type { Expression, Limit, Policy } from "../../policy/types.ts";
+import { rowsUnder } from "../../store/rows.ts";
 import type { Store } from "../../store/store.ts";
 import { POLICIES } from "../state/policies.ts";
-import { rowsUnder } from "../state/rows.ts";
 
 /** An expression without its blanks, and with one way to quote a text and to take a key. */
 function spelling(expression: Expression | undefined): unknown {

@@ -1,8 +1,9 @@
 /** Which kinds of shared state a call changes, and which its verdict or its result depends on. */
+
+import type { Cause } from "../../core/label.ts";
 import { BOTTOM, join, type Label } from "../../core/label.ts";
 import type { Contract } from "../../policy/types.ts";
 import { releaseRule } from "../grants/release-readers.ts";
-import type { Cause } from "../state/label-store.ts";
 import { dependOn, noteChange } from "../state/shared-state.ts";
 import { inspectedLabel, type Prepared } from "./prepare.ts";
 

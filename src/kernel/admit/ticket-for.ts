@@ -2,10 +2,10 @@
 import type { Handover } from "../../core/deliver.ts";
 import { lowerTrust } from "../../core/label.ts";
 import { hasFixedLabel } from "../../policy/rule-shape.ts";
+import type { DecisionRecord } from "../../store/records.ts";
 import type { Delivery, Origin } from "../modes.ts";
 import { issue } from "../settle/ticket.ts";
 import type { Context } from "../state/contexts.ts";
-import type { DecisionRecord } from "../state/records.ts";
 import type { Ticket } from "../types.ts";
 import type { Examined } from "./examine.ts";
 

@@ -1,9 +1,9 @@
 /** The requests that wait for a person. Their index is searched, and a request is read only when its turn comes. */
 
 import { giveWay } from "../../data/give-way.ts";
+import { rowsUnder } from "../../store/rows.ts";
+import { parseRow } from "../../store/transaction.ts";
 import type { Engine } from "../state/engine.ts";
-import { rowsUnder } from "../state/rows.ts";
-import { parseRow } from "../state/transaction.ts";
 import type { RequestView } from "../types.ts";
 import { approverTest, viewOf } from "./approvals.ts";
 import { type IndexRow, OPEN_REQUESTS, REQUESTS, type RequestRow } from "./requests.ts";

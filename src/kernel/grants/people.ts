@@ -1,9 +1,9 @@
 /** All that only a person may do or see: requests, standing permissions and resets. */
 
 import { Rules } from "../../policy/rules.ts";
+import { NO_TENANT } from "../../store/journal.ts";
 import { loadContext, resetContext } from "../state/contexts.ts";
 import type { Engine } from "../state/engine.ts";
-import { NO_TENANT } from "../state/journal.ts";
 import { clearPlace } from "../state/places.ts";
 import { storedPolicy } from "../state/policies.ts";
 import { statusOf } from "../state/status.ts";

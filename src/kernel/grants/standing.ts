@@ -2,11 +2,11 @@
 import { standingGrant, stillHolds } from "../../core/endorse-standing.ts";
 import { BOTTOM } from "../../core/label.ts";
 import type { Decision, Grant } from "../../core/question.ts";
+import { NO_TENANT } from "../../store/journal.ts";
+import { NO_CONTEXT } from "../../store/records.ts";
+import { collect, rowsUnder } from "../../store/rows.ts";
 import type { Examined } from "../admit/examine.ts";
 import type { Engine } from "../state/engine.ts";
-import { NO_TENANT } from "../state/journal.ts";
-import { NO_CONTEXT } from "../state/records.ts";
-import { collect, rowsUnder } from "../state/rows.ts";
 import { stillApprovers } from "./authorities.ts";
 import { type Offer, offersFor, STANDING, termOf } from "./offers.ts";
 import { closeRequest, isLive, REQUESTS, type RequestRow } from "./requests.ts";

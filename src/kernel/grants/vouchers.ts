@@ -4,9 +4,9 @@ import type { Divided } from "../../core/deliver.ts";
 import type { EarlierResult } from "../../core/endorse.ts";
 import { BOTTOM, type Trust } from "../../core/label.ts";
 import { fieldVouchers } from "../../evidence/fields.ts";
+import type { LabelId } from "../../store/records.ts";
 import type { Pending } from "../settle/ticket.ts";
 import type { Attempt } from "../state/contexts.ts";
-import type { LabelId } from "../state/records.ts";
 import { linkVouchers } from "./vouch-links.ts";
 
 interface VoucherRow {

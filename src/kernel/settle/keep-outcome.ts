@@ -6,6 +6,7 @@ import { atLeast, BOTTOM, covers, joinAll, type Label } from "../../core/label.t
 import { bitsOf, endorsedAsSmall } from "../../core/loosen.ts";
 import { learntFromResult } from "../../core/reveal.ts";
 import { BadData, copy, TooLarge } from "../../data/data.ts";
+import { type CallOutcome, madeAt } from "../../store/records.ts";
 import { keepInput } from "../admit/grounding.ts";
 import { markSuccess } from "../admit/history.ts";
 import { spendBits } from "../grants/extraction-budget.ts";
@@ -13,7 +14,6 @@ import { keepVouchers } from "../grants/vouchers.ts";
 import type { Provenance } from "../modes.ts";
 import { type Attempt, raise } from "../state/contexts.ts";
 import { storeValue } from "../state/handles.ts";
-import { type CallOutcome, madeAt } from "../state/records.ts";
 import type { Handle, Return } from "../types.ts";
 import { dataOf, succeeded } from "./label-outcome.ts";
 import type { Pending } from "./ticket.ts";

@@ -4,8 +4,8 @@ import { MayflowError } from "../../core/errors.ts";
 import type { Label, Trust } from "../../core/label.ts";
 import type { Scope } from "../../policy/evaluate.ts";
 import type { Contract } from "../../policy/types.ts";
+import type { DecisionRecord } from "../../store/records.ts";
 import type { Session } from "../state/engine.ts";
-import type { DecisionRecord } from "../state/records.ts";
 import type { Ticket } from "../types.ts";
 
 export interface Pending {

@@ -1,11 +1,12 @@
 /** A context's row. Its label only ever rises, until a person resets it. */
 import { MayflowError } from "../../core/errors.ts";
+import type { Cause } from "../../core/label.ts";
 import { BOTTOM, join, type Label, type Trust } from "../../core/label.ts";
+import type { Stored } from "../../store/label-store.ts";
+import type { LabelId } from "../../store/records.ts";
+import { parseRow, type Transaction } from "../../store/transaction.ts";
 import type { Principal } from "../types.ts";
 import { type Engine, inOrder, type OnBehalfOf, type Session } from "./engine.ts";
-import type { Cause, Stored } from "./label-store.ts";
-import type { LabelId } from "./records.ts";
-import { parseRow, type Transaction } from "./transaction.ts";
 
 export interface ContextRow {
   readonly principal: Principal;

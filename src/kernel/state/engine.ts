@@ -2,11 +2,11 @@
 
 import type { Label } from "../../core/label.ts";
 import type { Rules } from "../../policy/rules.ts";
+import type { Journal } from "../../store/journal.ts";
 import type { Keys } from "../../store/keys.ts";
+import type { LabelStore } from "../../store/label-store.ts";
 import type { Store } from "../../store/store.ts";
 import type { Answer, Args, Extractor, Principal, RequestView, Resolver, ResolverContext } from "../types.ts";
-import type { Journal } from "./journal.ts";
-import type { LabelStore } from "./label-store.ts";
 
 export interface HostOptions {
   /** The functions behind the policy's `resolvers`, by name. */

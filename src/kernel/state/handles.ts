@@ -2,9 +2,9 @@
 import type { Label, Trust } from "../../core/label.ts";
 import { asText, BadData, copy } from "../../data/data.ts";
 import { newNonce } from "../../store/keys.ts";
+import type { LabelId } from "../../store/records.ts";
 import type { Handle } from "../types.ts";
 import type { Attempt } from "./contexts.ts";
-import type { LabelId } from "./records.ts";
 
 interface ValueFacts {
   readonly scope: string;

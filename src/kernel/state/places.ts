@@ -10,15 +10,15 @@ import { evaluate, foldCase, itemsOf, type Scope, textOf } from "../../policy/ev
 import { Memo } from "../../policy/memo.ts";
 import { isArgument } from "../../policy/rule-shape.ts";
 import type { ComputedName } from "../../policy/types.ts";
+import { NO_TENANT } from "../../store/journal.ts";
 import type { Keys } from "../../store/keys.ts";
+import type { Stored } from "../../store/label-store.ts";
+import { type LabelId, NO_CONTEXT } from "../../store/records.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import { Unfinished } from "../unfinished.ts";
 import type { Attempt } from "./contexts.ts";
 import type { Engine } from "./engine.ts";
-import { NO_TENANT } from "./journal.ts";
-import type { Stored } from "./label-store.ts";
-import { type LabelId, NO_CONTEXT } from "./records.ts";
 import { holdsTyped, noteTyped } from "./shared-state.ts";
-import type { Transaction } from "./transaction.ts";
 import { isTypist, TYPED_BY_ANOTHER, type Typist, typistOf } from "./typed-words.ts";
 
 export interface PlaceRow {

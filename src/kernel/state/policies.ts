@@ -4,10 +4,10 @@ import { userInfo } from "node:os";
 import { MayflowError } from "../../core/errors.ts";
 import type { PolicyCache } from "../../policy/load.ts";
 import type { LoadedPolicy } from "../../policy/types.ts";
+import { type Journal, NO_TENANT } from "../../store/journal.ts";
+import { NO_CONTEXT } from "../../store/records.ts";
 import type { Store } from "../../store/store.ts";
-import { type Journal, NO_TENANT } from "./journal.ts";
-import { NO_CONTEXT } from "./records.ts";
-import { parseRow } from "./transaction.ts";
+import { parseRow } from "../../store/transaction.ts";
 
 export interface PolicyRow extends LoadedPolicy {
   readonly file?: string;

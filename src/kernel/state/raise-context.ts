@@ -1,9 +1,9 @@
 /** Raises a context for a reason other than a result, as when a plan fails on a secret. */
 
 import type { Label } from "../../core/label.ts";
+import { recordId } from "../../store/records.ts";
 import { raise, withContextInOrder } from "./contexts.ts";
 import type { Session } from "./engine.ts";
-import { recordId } from "./records.ts";
 
 /** `tool` is what `status` will name as the cause, and `decision` the record that explains it. */
 export function raiseContext(session: Session, label: Label, tool: string, decision?: string): Promise<void> {

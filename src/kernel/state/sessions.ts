@@ -7,6 +7,8 @@ import { giveWay } from "../../data/give-way.ts";
 import { PRINCIPAL } from "../../policy/names.ts";
 import { hint } from "../../policy/spelling.ts";
 import type { TaskRule } from "../../policy/types.ts";
+import { NO_TENANT } from "../../store/journal.ts";
+import type { Transaction } from "../../store/transaction.ts";
 import { admitAsking, execute } from "../execute.ts";
 import { addPrompt } from "../grants/prompt.ts";
 import { FROM_CONTEXT } from "../modes.ts";
@@ -25,9 +27,7 @@ import {
 } from "./contexts.ts";
 import { type Engine, inOrder, type Session } from "./engine.ts";
 import { joinFormerContexts } from "./former-contexts.ts";
-import { NO_TENANT } from "./journal.ts";
 import { labelPrompt } from "./prompt-label.ts";
-import type { Transaction } from "./transaction.ts";
 
 const MAX_FORK_DEPTH = 32;
 

@@ -6,10 +6,12 @@
  * later call that depends on that kind takes the label, whichever file it names, and so does every context above it.
  * Until some call does depend on it, nobody is raised.
  */
+
+import type { Cause } from "../../core/label.ts";
 import { BOTTOM, covers, join, joinAll, type Label, label } from "../../core/label.ts";
+import type { Stored } from "../../store/label-store.ts";
+import type { LabelId } from "../../store/records.ts";
 import { type Attempt, type Context, findContext, idOfScope, raise } from "./contexts.ts";
-import type { Cause, Stored } from "./label-store.ts";
-import type { LabelId } from "./records.ts";
 
 interface SharedRow {
   /** For each kind of state, the label under which forks and plans have changed it. */

@@ -1,11 +1,11 @@
 /** Looks up how a context stands, for a person or a model to read. */
 import { TRUSTS } from "../../core/label.ts";
 import type { Status } from "../../explain/status.ts";
+import { rowsUnder } from "../../store/rows.ts";
+import { parseRow } from "../../store/transaction.ts";
 import { pendingRows } from "../grants/inbox.ts";
 import { CONTEXTS, type ContextRow } from "./contexts.ts";
 import type { Engine } from "./engine.ts";
-import { rowsUnder } from "./rows.ts";
-import { parseRow } from "./transaction.ts";
 
 const SHOWN = 20;
 

@@ -1,8 +1,9 @@
 /** A host's own rows. Each table has a prefix that no row of the kernel's starts with, so a host can reach no other. */
+
+import { type EventRecord, NO_CONTEXT } from "../../store/records.ts";
+import { rowsUnder } from "../../store/rows.ts";
+import { parseRow } from "../../store/transaction.ts";
 import type { Engine } from "./engine.ts";
-import { type EventRecord, NO_CONTEXT } from "./records.ts";
-import { rowsUnder } from "./rows.ts";
-import { parseRow } from "./transaction.ts";
 
 export type HostPrefix =
   | "credential/"

@@ -1,9 +1,9 @@
 /** One attempt at a piece of work on the store: the rows that it read, and the changes and records that it notes. */
 
-import { MayflowError } from "../../core/errors.ts";
-import type { Label } from "../../core/label.ts";
-import type { Store } from "../../store/store.ts";
+import { MayflowError } from "../core/errors.ts";
+import type { Label } from "../core/label.ts";
 import { type EventRecord, type LabelId, type LogRecord, recordId } from "./records.ts";
+import type { Store } from "./store.ts";
 
 export function parseRow<T>(key: string, text: string | undefined): T | undefined {
   try {

@@ -3,15 +3,12 @@
  * writes only its changes, a record names a label in a few bytes, and nobody can alter a label that a record names.
  */
 import { hash } from "node:crypto";
-import { MayflowError } from "../../core/errors.ts";
-import { join, type Label, label, missing, type Restriction, TRUSTS, type Trust } from "../../core/label.ts";
-import { giveWay } from "../../data/give-way.ts";
-import type { Cause } from "../../explain/status.ts";
-import type { Store } from "../../store/store.ts";
+import { MayflowError } from "../core/errors.ts";
+import { type Cause, join, type Label, label, missing, type Restriction, TRUSTS, type Trust } from "../core/label.ts";
+import { giveWay } from "../data/give-way.ts";
 import type { LabelId } from "./records.ts";
+import type { Store } from "./store.ts";
 import type { Transaction } from "./transaction.ts";
-
-export type { Cause };
 
 export interface LabelNode {
   readonly base?: LabelId;

@@ -1,6 +1,6 @@
 /** Reads any number of rows, a page at a time. */
-import { giveWay } from "../../data/give-way.ts";
-import type { Store } from "../../store/store.ts";
+import { giveWay } from "../data/give-way.ts";
+import type { Store } from "./store.ts";
 import { parseRow } from "./transaction.ts";
 
 const PAGE = 200;

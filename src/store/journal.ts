@@ -2,15 +2,15 @@
  * Transactions on the store. Work reads rows, decides, and notes its changes and records; they are committed together
  * if no row that it read has moved, and otherwise the work is done again. Nothing is held locked meanwhile.
  */
-import { MayflowError } from "../../core/errors.ts";
-import { rolledBack } from "../../store/checked-store.ts";
-import { type Keys, verifySigned } from "../../store/keys.ts";
-import type { SearchIndex } from "../../store/search-index.ts";
-import { CHECKPOINT, type Change, checkpointKey, emptyHead, FORMAT, type Head, type Store } from "../../store/store.ts";
+import { MayflowError } from "../core/errors.ts";
+import { rolledBack } from "./checked-store.ts";
+import { type Keys, verifySigned } from "./keys.ts";
 import type { LogRecord } from "./records.ts";
+import type { SearchIndex } from "./search-index.ts";
+import { CHECKPOINT, type Change, checkpointKey, emptyHead, FORMAT, type Head, type Store } from "./store.ts";
 import { parseRow, Transaction } from "./transaction.ts";
 
-export { NO_TENANT } from "../../store/store.ts";
+export { NO_TENANT } from "./store.ts";
 
 const CHECKPOINT_EVERY = 1000;
 const MAX_ATTEMPTS = 200;

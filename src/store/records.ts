@@ -1,7 +1,7 @@
 /** What the log holds. No record holds payload: only names, labels by their id, and keyed digests. See also `Names`. */
 import { randomBytes } from "node:crypto";
-import type { Check, Failure, Grant, Outcome, Question, Verdict } from "../../core/question.ts";
-import type { Keys } from "../../store/keys.ts";
+import type { Check, Failure, Grant, Outcome, Question, Verdict } from "../core/question.ts";
+import type { Keys } from "./keys.ts";
 
 /** A label in the store: its trust if it is public, else the hash of its node. */
 export type LabelId = string;
