@@ -1,7 +1,9 @@
 // A client may do anything to a history. None of it cleans a label, and chats that look alike share nothing.
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { kernelOf } from "../../src/api/flow.ts";
 import { everyPassage, passagesToKeep, sampledPassages, wordsOf } from "../../src/conversation/threads/passages.ts";
+import { prunedRow } from "../../src/conversation/threads/prune.ts";
 import { CANARY } from "../support/world.ts";
 import { API_NAMES, DEPTH } from "./agent.ts";
 import { BUDGET, call, email, handleIn, MAIL, PAGE, POLICY, proxied, WITH_HANDLES } from "./support.ts";
@@ -194,6 +196,21 @@ test("what was withheld from a result, or filled into a call, cannot be pasted i
   await expect(agent().say(`Summarise: ${MAIL[1].body}`)).rejects.toMatchObject({ status: 403 });
   expect(provider.requests.filter(({ raw }) => raw.includes(CANARY))).toEqual([]);
   expect(sentTo()).toEqual([MIA]);
+});
+
+test("retention leaves only the label of a call that was filled with a value which no model has seen", async () => {
+  const policy = `${POLICY}  read_diary: { returns: { readers: staff, trust: record, hide: true } }\n`;
+  const { agent, script, flow, last } = await proxied(policy, { results: { read_diary: BUDGET } });
+  script(call("read_diary"), (request) => email(MIA, handleIn(request)));
+  const old = agent();
+  await old.say(`Send my diary to ${MIA}.`);
+  const table = kernelOf(flow).table("thread/");
+  for await (const [key, row] of table.entries()) await table.put(key, prunedRow(row, Date.now() + 2000));
+  const kinds = [];
+  for await (const [key] of table.entries()) kinds.push(key.split("/")[0]);
+  script(email(EVE));
+  await Object.assign(agent(), { history: old.history.slice(3) }).say("Go on.");
+  expect([last().results.at(-1), kinds]).toEqual([expect.stringContaining("read_diary"), ["parts"]]);
 });
 
 test("a result that is withheld once it is cut leaves its words as readable as they were", async () => {

@@ -18,7 +18,9 @@ type JoinIds = (a: LabelId, b: LabelId) => Promise<LabelId>;
 
 /** In hexadecimal digits. */
 export const FINGERPRINT = 16;
-const TIME = 6;
+const TIME = 7;
+/** The latest time that an entry can hold, which no retention reaches. */
+export const FOR_GOOD = 1000 * (36 ** TIME - 1);
 
 /** A fingerprint, the second at which it was written, and its label. */
 export const entryOf = (fingerprint: string, at: number, id: LabelId): string =>
@@ -65,8 +67,13 @@ async function merged(entries: readonly string[], joinIds: JoinIds): Promise<str
   const latest = new Map<string, string>();
   for (const entry of entries) {
     const fingerprint = entry.slice(0, FINGERPRINT);
-    const [id, had] = [labelIn(entry), labelIn(latest.get(fingerprint) ?? entry)];
-    latest.set(fingerprint, had === id ? entry : entryOf(fingerprint, writtenAt(entry), await joinIds(had, id)));
+    const had = latest.get(fingerprint);
+    if (!had) latest.set(fingerprint, entry);
+    else {
+      const [a, b] = [labelIn(had), labelIn(entry)];
+      const at = Math.max(writtenAt(had), writtenAt(entry));
+      latest.set(fingerprint, entryOf(fingerprint, at, a === b ? a : await joinIds(a, b)));
+    }
   }
   return [...latest.values()];
 }

@@ -5,6 +5,7 @@ import type { Allowed } from "./admit-calls.ts";
 import type { Opened } from "./begin-round.ts";
 import { contentOf, type Entry, hasText, identityOf, isCall, joined, referenceTo, tagged } from "./entry.ts";
 import { idKey, idsOf, prefixKey, type StoredReply, type Thread } from "./find-thread.ts";
+import { FOR_GOOD } from "./label-index.ts";
 import { callKey, type IssuedCall } from "./results.ts";
 import type { End } from "./round.ts";
 import type { Key, Source } from "./rows.ts";
@@ -60,7 +61,8 @@ export function rememberParts(thread: Thread, entries: readonly Entry[], label: 
 async function rememberCall(thread: Thread, { entry, filled, call, ticket }: Allowed, context: Label): Promise<void> {
   const { quotes, rows, port } = thread;
   const label = join(context, filled);
-  rows.raise("parts", () => [identityOf(entry), idOfCall(entry)], label);
+  // Once retention has taken the model's own spelling, it is sent the filled call, and only this brings that label.
+  rows.raise("parts", () => [identityOf(entry), idOfCall(entry)], label, label === context ? undefined : FOR_GOOD);
   // With the tool's name, so that arguments as light as `year: 2024` are not found in what a person types.
   quotes.keep(`${entry.part.tool} ${asText(entry.part.args)}`, label);
   const sealed = rows.seal({ call, ticket } satisfies IssuedCall, await port.storeLabel(label));

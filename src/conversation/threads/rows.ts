@@ -65,7 +65,7 @@ export class Rows {
   readonly #whose: readonly string[];
   #puts = new Map<string, object | undefined>();
   #sources = new Map<string, Source>();
-  #raised: [index: Index, names: () => readonly string[], label: Label][] = [];
+  #raised: [index: Index, names: () => readonly string[], label: Label, at: number][] = [];
 
   constructor(kernel: Kernel, { id, tenant }: Principal) {
     this.kernel = kernel;
@@ -135,8 +135,8 @@ export class Rows {
   }
 
   /** The names are asked for only at the commit, since cutting a long text into passages takes a while. */
-  raise(index: Index, names: () => readonly string[], label: Label): void {
-    this.#raised.push([index, names, label]);
+  raise(index: Index, names: () => readonly string[], label: Label, at = Date.now()): void {
+    this.#raised.push([index, names, label, at]);
   }
 
   /** Commits the changes so far. */
@@ -146,10 +146,10 @@ export class Rows {
     const storeLabel = memoised((label: Label) => port.storeLabel(label));
     const storeJoin = memoised(async (ids: string) => port.storeLabel(await this.#joined(ids.split(" "))));
     const added: Record<Index, string[]> = { parts: [], passages: [] };
-    for (const [index, names, label] of raised) {
+    for (const [index, names, label, written] of raised) {
       const id = await storeLabel(label);
       for (const name of names())
-        if (added[index].push(entryOf(this.#fingerprint(name), at, id)) % AT_ONCE === 0) await giveWay();
+        if (added[index].push(entryOf(this.#fingerprint(name), written, id)) % AT_ONCE === 0) await giveWay();
     }
     const write = async (rows: TableChange<unknown>): Promise<void> => {
       for (const [key, row] of puts) rows.write(key, row && { ...row, at });
