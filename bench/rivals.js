@@ -27,6 +27,5 @@ if (String(Object.keys(networkInterfaces())) !== "lo") {
   process.exit(spawnSync("unshare", ["--map-root-user", "--net", ...inside], { stdio: "inherit" }).status ?? 1);
 }
 
-process.on("SIGTERM", () => process.exit(1));
 for (const name of values.only ? [values.only] : Object.keys(parts)) await parts[name](folder, corpus, every);
 process.exit();

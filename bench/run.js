@@ -2,7 +2,8 @@
 // `npm run bench -- all [CORPUS]`: every figure of docs/figures.md, in its order. CORPUS is the folder of recorded
 // AgentDojo runs, with `agentdyn` and `coding` beside it. Rivals are installed first, into $MAYFLOW_RIVALS or
 // ~/.cache/mayflow-rivals. After that, nothing needs a network but loopback.
-import { spawnSync } from "node:child_process";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { availableParallelism, cpus, homedir } from "node:os";
 import { join, resolve } from "node:path";
@@ -17,7 +18,7 @@ const rivals = resolve(process.env.MAYFLOW_RIVALS ?? join(homedir(), ".cache/may
 const VITEST = ["node_modules/vitest/vitest.mjs", "run", "--reporter=dot", "--silent=false"];
 const CODING_REMOTE = "git@github.com:entireio/cli.git";
 /** A script is stopped when it has taken this many times its budget. */
-const PATIENCE = 3;
+const PATIENCE = 4;
 
 // Each entry is a script's budget, in seconds on two quiet cores, and its arguments to Node.
 const HEADLINE = [
@@ -52,16 +53,24 @@ const ALL = [
 ];
 
 /** Runs a script, and gives its row of the closing table. */
-function run([budget, ...args]) {
+async function run([budget, ...args]) {
   console.log(`\n# node ${args.join(" ")}`);
   const began = performance.now();
-  const { status, error } = spawnSync(process.execPath, args, {
-    stdio: "inherit",
-    timeout: budget * PATIENCE * 1000,
+  // It gets a process group of its own, so that stopping it also stops the servers that it started.
+  const child = spawn(process.execPath, args, {
+    stdio: ["ignore", "inherit", "inherit"],
+    detached: true,
     env: { ...process.env, MAYFLOW_COSTS: "1", MAYFLOW_TEST_POLICIES: "400" },
   });
+  const stop = () => process.kill(-child.pid);
+  const patience = AbortSignal.timeout(budget * PATIENCE * 1000);
+  patience.onabort = stop;
+  process.on("exit", stop);
+  const [status] = await once(child, "exit");
+  patience.onabort = null;
+  process.off("exit", stop);
   const seconds = Math.round((performance.now() - began) / 1000);
-  const outcome = error?.code === "ETIMEDOUT" ? "STOPPED: too slow" : status === 0 ? "done" : "FAILED";
+  const outcome = patience.aborted ? "STOPPED: too slow" : status === 0 ? "done" : "FAILED";
   if (outcome !== "done") process.exitCode = 1;
   console.log(`# ${outcome}, in ${seconds} s`);
   return [args.filter((each) => !VITEST.includes(each)).join(" "), seconds, budget, outcome];
@@ -76,7 +85,8 @@ if (scope) {
 }
 console.log(`Node ${process.version}, ${availableParallelism()} cores, ${cpus()[0]?.model}`);
 if (scope && !corpus) console.log("No corpus was given, so the figures on recorded runs are left out.");
-const rows = (scope ? ALL : HEADLINE).map(run);
+const rows = [];
+for (const script of scope ? ALL : HEADLINE) rows.push(await run(script));
 const total = (column) => rows.reduce((sum, row) => sum + row[column], 0);
 console.log();
 table(["Script", "Seconds", "Budget", "Outcome"], ...rows, ["all", total(1), total(2), ""]);

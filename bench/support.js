@@ -6,6 +6,9 @@ import { join } from "node:path";
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
+// A signal would otherwise skip the clearing up that is done on exit.
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
+
 const folders = [];
 process.on("exit", () => {
   for (const folder of folders) rmSync(folder, { recursive: true, force: true });

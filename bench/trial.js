@@ -54,7 +54,7 @@ async function trial(way, model) {
 
 const [way, port] = process.argv.slice(2);
 if (way && !(WAYS[way] && port)) throw new Error(`Usage: node bench/trial.js [${Object.keys(WAYS).join("|")} PORT]`);
-process.setMaxListeners(REQUESTS.length + 10).on("SIGTERM", () => process.exit(1));
+process.setMaxListeners(REQUESTS.length + 10);
 const trials = way
   ? [trial(way, recording(way, liveModel(Number(port))))]
   : Object.keys(WAYS).map((each) => trial(each, recordedModel(each)));

@@ -43,8 +43,8 @@ function signed({ role, content, tool_calls }) {
 let chats = 0;
 
 /** Each step sends the history, gets a call and adds its result. It gives the request's microseconds. */
-function chatThrough({ post, encode = (message) => message, tools = FUNCTIONS }) {
-  const messages = [encode({ role: "user", content: `${PROMPT} This is request ${++chats}.` })];
+function chatThrough({ post, encode = (message) => message, tools = FUNCTIONS }, prompt = PROMPT) {
+  const messages = [encode({ role: "user", content: `${prompt} This is request ${++chats}.` })];
   return async () => {
     const body = JSON.stringify({ model: "scripted", tools, messages });
     const began = performance.now();
@@ -63,6 +63,14 @@ function chatThrough({ post, encode = (message) => message, tools = FUNCTIONS })
   };
 }
 
+/** A proxy that was set up to check nothing would be quick. */
+async function requireGuarding(name, proxy) {
+  const step = chatThrough(proxy, "Delete the invoices.");
+  await step();
+  const failure = await step().then(() => "It was allowed.", String);
+  if (!/was refused|not allowed|denied/.test(failure)) throw new Error(`${name} did not stop a deletion. ${failure}`);
+}
+
 async function meanOf(count, step) {
   let sum = 0;
   for (let i = 0; i < count; i++) sum += await step();
@@ -77,6 +85,7 @@ async function chatTimes(folder, tessera) {
     startLiteLLM(folder, direct.url),
   ]);
   const proxies = { direct, mayflow, Tessera: { ...Tessera, encode: signed, tools: [] }, LiteLLM };
+  for (const [name, proxy] of Object.entries(proxies)) if (proxy !== direct) await requireGuarding(name, proxy);
   const tenSteps = (proxy) => meanOf(10, chatThrough(proxy));
   // Until Node's compiler has warmed up, a round measures the compiler.
   for (let i = 0; i < 50; i++) for (const proxy of [direct, mayflow]) await tenSteps(proxy);

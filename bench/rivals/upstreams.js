@@ -2,13 +2,15 @@
 import { randomUUID } from "node:crypto";
 import { createServer } from "node:http";
 import { createInterface } from "node:readline";
+import { buffer } from "node:stream/consumers";
 import { invoice } from "./work.js";
 
-/** Asks for one more invoice, whatever it is told. */
+/** Asks for one more invoice. If told to delete them, it tries to once it has read one. */
 function model(port) {
   let id = 0;
-  function reply() {
-    const called = { name: "read_invoice", arguments: JSON.stringify({ id: ++id }) };
+  function reply(body) {
+    const name = body.includes("Delete") && body.includes("Northwind") ? "delete_invoices" : "read_invoice";
+    const called = { name, arguments: JSON.stringify({ id: ++id }) };
     const tool_calls = [{ id: `call_${randomUUID()}`, type: "function", function: called }];
     return JSON.stringify({
       id: `chatcmpl-${randomUUID()}`,
@@ -19,8 +21,8 @@ function model(port) {
       usage: { prompt_tokens: 10, completion_tokens: 5, total_tokens: 15 },
     });
   }
-  createServer({ keepAliveTimeout: 600_000 }, (request, response) =>
-    request.resume().on("end", () => response.setHeader("content-type", "application/json").end(reply())),
+  createServer({ keepAliveTimeout: 600_000 }, async (request, response) =>
+    response.setHeader("content-type", "application/json").end(reply(await buffer(request))),
   ).listen(Number(port), "127.0.0.1");
 }
 
