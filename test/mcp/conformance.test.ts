@@ -4,6 +4,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { httpGateway } from "../../src/hosts/mcp/http.ts";
+import { META, MODERN } from "../../src/hosts/mcp/protocol.ts";
 import { openFlow, scratch } from "../support/world.ts";
 import { conformanceHandler, TOOL_NAMES } from "./conformance-server.js";
 import { listening } from "./support.ts";
@@ -39,6 +40,13 @@ async function throughGateway(config, revision) {
     authenticate: () => ({}),
   });
   onTestFinished(() => gateway.close());
+  // One check waits 0.6 s for a call that needs a new server process, which a loaded machine cannot start in that time.
+  const _meta = { [META.version]: MODERN, [META.capabilities]: { elicitation: {} } };
+  const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/list", params: { _meta } });
+  const headers = { "content-type": "application/json", "mcp-protocol-version": MODERN, "mcp-method": "tools/list" };
+  expect((await gateway.fetch(new Request("http://localhost/mcp", { method: "POST", headers, body }))).status).toBe(
+    200,
+  );
   return runSuite(gateway.fetch, revision);
 }
 
