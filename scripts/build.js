@@ -1,6 +1,6 @@
 // Bundles the package into dist/: one entry for each export and for the command, with shared chunks.
 import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { build, transformSync } from "esbuild";
+import { build } from "esbuild";
 import { creditsFor, packages } from "./bundling.js";
 
 /** What runs for every tool call holds these, and loads any other package from a file of its own when it needs it. */
@@ -38,13 +38,9 @@ const asModule = { format: "esm", banner: { js: "const require = process.getBuil
 const asScript = {
   format: "cjs",
   minify: true,
-  platform: "node",
-  target: "node20",
   define: { "import.meta.url": "moduleUrl" },
+  banner: { js: '"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename).href;' },
 };
-/** V8 builds the Unicode classes of a literal pattern as it reads the file, even in a function that is never called. */
-const LATE_PATTERNS = { "regexp-sticky-and-unicode-flags": false };
-const SCRIPT_START = '"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename).href;';
 
 /** Leaves one import to another file of dist/. */
 const apart = (filter, path) => ({
@@ -61,29 +57,20 @@ function libraryFile(path, kind) {
   return `./${file}`;
 }
 
-/**
- * What runs for every tool call is CommonJS, which Node loads faster than it loads modules. Most of its time goes into
- * reading code, so what it imports only at need lies in files apart. esbuild splits only modules, hence two steps.
- */
-async function script(entry, name) {
-  const result = await build({
+/** The sandbox library's proxy brings this for certificates, which we never ask of it. It is nearly half of the supervisor. */
+const certificatesApart = () => apart(/^node-forge$/, libraryFile("node-forge"));
+
+/** What runs for every tool call is one CommonJS file, which Node loads faster than it loads modules or several files. */
+const oneFile = (entry, name) =>
+  build({
     ...shared,
-    entryPoints: [{ in: entry, out: name }],
-    outdir: "dist",
-    chunkNames: `${name}-[hash]`,
-    outExtension: { ".js": ".cjs" },
-    format: "esm",
-    splitting: true,
-    write: false,
-    plugins: [apart(/^\.\/compile\.ts$/, "./policy-compile.js"), packages(libraryFile)],
+    entryPoints: [entry],
+    outfile: `dist/${name}.cjs`,
+    ...asScript,
+    // V8 builds the Unicode classes of a literal pattern as it reads the file, even in a function that is never called.
+    supported: { "regexp-sticky-and-unicode-flags": false },
+    plugins: [apart(/^\.\/compile\.ts$/, "./policy-compile.js"), certificatesApart(), packages(libraryFile)],
   });
-  for (const { path, text } of result.outputFiles) {
-    const required = text.replace(/\bimport\(("\.\/[\w-]+\.cjs")\)/g, "Promise.resolve().then(() => require($1))");
-    const { code } = transformSync(required, { ...asScript, banner: SCRIPT_START, supported: LATE_PATTERNS });
-    writeFileSync(path, code);
-  }
-  return result;
-}
 
 const builds = await Promise.all([
   build({
@@ -103,22 +90,20 @@ const builds = await Promise.all([
     format: "esm",
     plugins: [apart(/^\.\/main\.ts$/, "./main.js")],
   }),
-  script("src/cli/hook.ts", "hook"),
-  script("src/hosts/exec/client.ts", "exec"),
-  ...["supervisor", "namespace", "shim"].map((name) => script(`src/hosts/exec/${name}.ts`, `exec-${name}`)),
+  oneFile("src/cli/hook.ts", "hook"),
+  oneFile("src/hosts/exec/client.ts", "exec"),
+  ...["supervisor", "namespace", "shim"].map((name) => oneFile(`src/hosts/exec/${name}.ts`, `exec-${name}`)),
 ]);
 chmodSync("dist/cli.js", 0o755);
+// One wide character, which esbuild leaves in a pattern, makes Node decode the whole file and keep it at twice the size.
+const escaped = (wide) => `\\u${wide.charCodeAt(0).toString(16).padStart(4, "0")}`;
+for (const file of ["dist/hook.cjs", "dist/exec-supervisor.cjs"])
+  writeFileSync(file, readFileSync(file, "utf8").replace(/[\u0080-\uffff]/g, escaped));
 // The sandbox library looks for its filter beside the file that it is bundled in.
 cpSync("node_modules/@anthropic-ai/sandbox-runtime/vendor/seccomp", "dist/vendor/seccomp", { recursive: true });
 const libraryBuilds = await Promise.all(
   [...libraries].map(([file, contents]) =>
-    build({
-      ...shared,
-      ...asScript,
-      banner: { js: SCRIPT_START },
-      stdin: { contents, resolveDir: "." },
-      outfile: `dist/${file}`,
-    }),
+    build({ ...shared, ...asScript, stdin: { contents, resolveDir: "." }, outfile: `dist/${file}` }),
   ),
 );
 writeFileSync("dist/bundled.licenses.txt", creditsFor([...builds, ...libraryBuilds]));

@@ -11,7 +11,7 @@ const LISTING = ["filesystem", "git", "gmail", "playwright"];
 
 /** From most to least guarded. A folder that is listed twice gets the earlier. */
 const AUDIENCES = ["secret", "private", "shared", "public"] as const;
-export type Audience = (typeof AUDIENCES)[number];
+type Audience = (typeof AUDIENCES)[number];
 
 const READERS: Readonly<Record<Audience, ResolvedLabel>> = {
   secret: { readers: ["principal"], sealed: true },
