@@ -122,6 +122,8 @@ it.each([
   "for (const n of [1, 2]) { if (n > 1) x = 0; let x = 1; }",
   "for (const n of [1, 2]) switch (n) { case 1: let x = 1; default: x; }",
   "const f = () => x; f(); let x;",
+  "return ((a, b = c, c) => b)(1, undefined, 3);",
+  "return ((a, [b], c, ...d) => [a, b, c, d])(1, [2], 3, 4);",
   "const fs = [(n) => n + 1, (n) => n * 2]; return [fs[0](3), fs[fs.length - 1](3)];",
   "const url = new URL('/x?q=1', 'https://a.example'); return [url, url.toString(), `${url}`, url.host, url.source];",
   "return [/-/, /(?<dash>-)/].map((sought) => 'a-b'.replace(sought, (...given) => given.length));",

@@ -49,14 +49,16 @@ export function functionBody(b: Builder, node: AnyNode, params: readonly AnyNode
   const patterns = params.map((param) => (param.type === "RestElement" ? param.argument : param));
   b.code.arity = params.length;
   b.code.gathers = params.at(-1)?.type === "RestElement";
-  // The machine puts each argument in the cell of its number, which is the variable itself if the parameter is a name.
-  const argumentNames = patterns.map((pattern, index) =>
-    pattern.type === "Identifier" ? pattern.name : `(argument ${index})`,
+  // The machine puts each argument in the cell of its number. Up to the first pattern, that is the variable itself.
+  const firstPattern = patterns.findIndex(({ type }) => type !== "Identifier");
+  const isVariable = (index: number): boolean => firstPattern < 0 || index < firstPattern;
+  const argumentNames = params.map((_, index) =>
+    isVariable(index) ? (given[index] as string) : `(argument ${index})`,
   );
   const names = [...argumentNames, ...given, ...vars].map((name) => [name, false] as const);
   b.scoped(node, names, () => {
     for (const [index, pattern] of patterns.entries()) {
-      if (pattern.type !== "Identifier") bind(b, pattern, (m) => m.frame.cells[index]?.value as Value, undefined, true);
+      if (!isVariable(index)) bind(b, pattern, (m) => m.frame.cells[index]?.value as Value, undefined, true);
       const bindings = namesIn(pattern).map((name) => b.find(name) as Binding);
       b.code.parameters.push({ bindings, whole: params[index]?.type === "Identifier" });
     }

@@ -7,7 +7,7 @@ import { MAX_CODE_LENGTH } from "../limits.ts";
 import type { Closure } from "../vm/code.ts";
 import { clean, type Value } from "../vm/values.ts";
 import { ASSIGNMENTS } from "./assignments.ts";
-import { Builder } from "./builder.ts";
+import { Builder, type Unit } from "./builder.ts";
 import { CALLS } from "./calls.ts";
 import { OPERATORS } from "./expressions.ts";
 import { FUNCTIONS, functionBody } from "./functions.ts";
@@ -26,14 +26,8 @@ const LANGUAGE = {
   room: 2 * MAX_CODE_LENGTH,
 };
 
-function compile(
-  parsed: Parsed,
-  tools: readonly string[],
-  library: boolean,
-  params: AnyNode[],
-  body: AnyNode,
-): Closure {
-  const unit = { ...LANGUAGE, ...parsed, bindings: new Map(), functions: new Map(), library, tools };
+function compile(source: Parsed & Pick<Unit, "tools" | "library">, params: AnyNode[], body: AnyNode): Closure {
+  const unit = { ...LANGUAGE, ...source, bindings: new Map(), functions: new Map() };
   return { kind: "closure", code: functionBody(new Builder(unit), body, params, body), captured: [] };
 }
 
@@ -47,7 +41,7 @@ function global(name: string): Value | undefined {
     const { expression } = parsed.program.body[0] as ExpressionStatement;
     const { params, body } = expression as Node<"ArrowFunctionExpression">;
     const lastResort = name === "$report" ? (body as BlockStatement).body[0] : undefined;
-    compiled.set(name, clean(compile({ ...parsed, lastResort }, [], true, params, body)));
+    compiled.set(name, clean(compile({ ...parsed, lastResort, tools: [], library: true }, params, body)));
   }
   return compiled.get(name) ?? GLOBALS.get(name);
 }
@@ -64,5 +58,5 @@ export function compilePlan(source: string, tools: readonly string[]): Closure {
       "The code runs nothing. Write the body of a function, not the function itself.",
     );
   }
-  return compile(parsed, tools, false, [], parsed.program);
+  return compile({ ...parsed, tools, library: false }, [], parsed.program);
 }

@@ -1,4 +1,4 @@
-// Taints against plain sets. Joins share and rewire their tries, so each is checked again after all the later ones.
+// Taints against plain sets. Joins share their tries, so each is checked again after all the later ones.
 import { expect, it } from "vitest";
 import { ownedBy, ownersOf } from "../../../test/plan/host.js";
 import { dice } from "../../../test/plan/programs.js";

@@ -15,9 +15,8 @@ interface Trie {
   readonly prefix: number;
   readonly span: number;
   readonly bits: number;
-  /** Each is only ever replaced by an equal one. */
-  low: Taint;
-  high: Taint;
+  readonly low: Taint;
+  readonly high: Taint;
 }
 
 export const CLEAN: Taint = 0;
@@ -49,14 +48,6 @@ function insert(branch: Trie, smaller: Taint): Taint {
     : rebuild(branch, join(branch.low, smaller), branch.high);
 }
 
-/** Equal halves that were built apart become one, so that the next join of the two need not look inside. */
-function share(a: Trie, b: Trie, side: "low" | "high"): void {
-  const [x, y] = [a[side], b[side]];
-  if (typeof x === "number" || typeof y === "number") return;
-  if (x.prefix !== y.prefix || x.bits !== y.bits || x.low !== y.low || x.high !== y.high) return;
-  a[side] = b[side] = x.id < y.id ? x : y;
-}
-
 function mergePeers(a: Trie, b: Trie): Taint {
   if (a.span === 0) {
     const bits = a.bits | b.bits;
@@ -69,8 +60,6 @@ function mergePeers(a: Trie, b: Trie): Taint {
   const low = join(a.low, b.low);
   const high = join(a.high, b.high);
   const result = low === b.low && high === b.high && (low !== a.low || high !== a.high) ? b : rebuild(a, low, high);
-  share(a, b, "low");
-  share(a, b, "high");
   memo[slot] = [a, b, result];
   return result;
 }

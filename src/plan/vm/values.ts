@@ -2,7 +2,7 @@
  * What a plan computes with. A plan never holds an object of the host: its arrays, objects and functions are
  * the types here, which have no prototype or constructor that a plan could name.
  *
- * Fields are marked `declare` so that the engine sets each once, and not first to `undefined`.
+ * Fields that a constructor sets are marked `declare`, so that the engine sets each once, and not first to `undefined`.
  */
 import type { Closure } from "./code.ts";
 import type { Machine } from "./machine.ts";
@@ -51,9 +51,9 @@ export abstract class Container {
 export class List extends Container {
   declare readonly items: readonly Value[];
   /** The `index` and `groups` of a match. */
-  declare named: Struct | undefined;
+  named: Struct | undefined;
   /** The join of the items' taints, once it is known and if none of them is a container. */
-  declare itemsTaint: Taint | undefined;
+  itemsTaint: Taint | undefined;
 
   constructor(taint: Taint, items: Value[]) {
     super("Array", taint);
@@ -78,7 +78,7 @@ const NOTHING = Object.freeze(Object.create(null));
 export class Struct extends Container {
   /** A primitive with no value around it has the taint `all`, as most fields of most records do. */
   private readonly fields: Record<Key, Value | Primitive> = Object.create(NOTHING);
-  declare private isSparse: boolean | undefined;
+  private isSparse = false;
 
   field(key: Key): Value | undefined {
     const found = this.fields[key];
