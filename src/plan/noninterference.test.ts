@@ -1,6 +1,6 @@
 // Pairs of runs that differ only in the secret `b`, as seen by someone who may read `a`. PLAN_RUNS sets how many.
 import { isDeepStrictEqual } from "node:util";
-import { afterEach, describe, expect, it, vi } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { aliasing } from "../../test/plan/aliases.js";
 import { ownersOf, runOn } from "../../test/plan/host.js";
 import { program, source } from "../../test/plan/programs.js";
@@ -40,9 +40,14 @@ async function compare(seed, generate = program) {
   return { code, first, second, same: isDeepStrictEqual(first, second), cut, calls: one.calls.length };
 }
 
-afterEach(() => vi.restoreAllMocks());
-
-const disable = (owner, method) => vi.spyOn(owner.prototype, method).mockImplementation(() => {});
+/** For one test. A spy would record every call, which takes longer than the runs do. */
+function disable({ prototype }, method) {
+  const original = prototype[method];
+  prototype[method] = () => {};
+  onTestFinished(() => {
+    prototype[method] = original;
+  });
+}
 
 describe("two runs that differ only in a secret", () => {
   it("show the same calls and the same result to whoever may not read it", LONG, async () => {
@@ -66,15 +71,10 @@ describe("two runs that differ only in a secret", () => {
   });
 
   it("still do with no foresight, on which only precision rests", LONG, async () => {
-    const { apply } = Foresight.prototype;
-    Foresight.prototype.apply = () => {};
-    try {
-      for (let seed = 0; seed < RUNS / 2; seed++) {
-        const pair = await compare(seed);
-        expect(pair.first, pair.code).toEqual(pair.second);
-      }
-    } finally {
-      Foresight.prototype.apply = apply;
+    disable(Foresight, "apply");
+    for (let seed = 0; seed < RUNS / 2; seed++) {
+      const pair = await compare(seed);
+      expect(pair.first, pair.code).toEqual(pair.second);
     }
   });
 
@@ -85,7 +85,7 @@ describe("two runs that differ only in a secret", () => {
     ["a change is not checked", () => [disable(Machine, "overwrite"), disable(Foresight, "apply")]],
     ["nothing lasts for the rest of the plan", () => disable(Machine, "keep")],
     ["an exception is not a branch", () => disable(Machine, "risk")],
-  ])("are told apart when %s", async (_, plant) => {
+  ])("are told apart when %s", LONG, async (_, plant) => {
     plant();
     let seed = 0;
     while (seed < 3000 && (await compare(seed)).same) seed++;
