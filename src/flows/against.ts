@@ -1,16 +1,17 @@
 /** What an edit of a policy newly allows. A change counts as looser unless it is of a kind known to be no looser. */
 import { changedKeys } from "../audit/policy-change.ts";
 import { replayEngine } from "../audit/replay.ts";
-import { atLeast, type Label } from "../core/label.ts";
+import { ANYONE, atLeast, type Label, type Restriction } from "../core/label.ts";
 import { mayRead, mayUse } from "../core/party.ts";
 import { canonicalJson } from "../data/data.ts";
 import { meaningOf } from "../kernel/admit/limit-counts.ts";
 import { knownParty } from "../kernel/admit/parties.ts";
+import { Labeller, type Stated, UNSTATED } from "../kernel/settle/label-rule.ts";
 import { kindOf, spoken } from "../policy/names.ts";
 import { branchesOf, sendsToThePublic } from "../policy/rule-shape.ts";
 import type { Rules } from "../policy/rules.ts";
-import type { Contract, Policy, Steering, TaskRule } from "../policy/types.ts";
-import { loosestLabel, type Part, partsIn, type Runner } from "./parts.ts";
+import type { Contract, Name, Policy, Steering, TaskRule } from "../policy/types.ts";
+import { loosestLabel, ownerIn, type Part, partsIn, type Runner } from "./parts.ts";
 import { everyName, NEWCOMER } from "./people.ts";
 import { listOf, VERDICTS } from "./report.ts";
 import { type FlowTable, flowTable, groupBy, RANK } from "./table.ts";
@@ -42,13 +43,26 @@ const sameShape = (...rules: unknown[]): boolean =>
     ),
   ).size === 1;
 
+/** How many of a read's calls go to the public for want of recipients: 0 for none, 1 for those with a URL, 2 for all. */
+function publicCalls(contract: Contract): number {
+  if (contract.effect) return sendsToThePublic(contract) ? 2 : 0;
+  if (contract.recipients || contract.recalls.length > 0 || contract.kind !== "tool") return 0;
+  return sendsToThePublic(contract) ? 2 : 1;
+}
+
+/** The branches of a read whose label has cases, since each of those may be public or not. */
+const withEachLabel = (contract: Contract): Contract[] => {
+  const { cases = [], each, fields } = contract.returns;
+  return [contract, ...cases.map(({ rule }) => ({ ...contract, returns: { ...rule, each, fields } }))];
+};
+
+const isAllPublic = (contract: Contract): boolean => withEachLabel(contract).every(sendsToThePublic);
+
 const CONTRACT: NoLooser<Contract> = {
   returns: (old, now) => sameShape(old.returns, now.returns),
   reads: (old, now) => !old.reads || sameShape(old.reads, now.reads),
-  recipients: (old, now) =>
-    sendsToThePublic(now) || (!sendsToThePublic(old) && isSubset(old.recipients, now.recipients)),
-  known: (old, now) =>
-    sendsToThePublic(now) || !old.known || (!!now.known && isSubset(now.known.others, old.known.others)),
+  recipients: (old, now) => isAllPublic(now) || (!sendsToThePublic(old) && isSubset(old.recipients, now.recipients)),
+  known: (old, now) => isAllPublic(now) || !old.known || (!!now.known && isSubset(now.known.others, old.known.others)),
   payload: (old, now) => old.payload === "all" || (now.payload !== "all" && isSubset(now.payload, old.payload)),
   steering: (old, now) =>
     [...old.steering, ...now.steering].every(({ name }) => {
@@ -56,8 +70,10 @@ const CONTRACT: NoLooser<Contract> = {
         ({ steering }) => steering.find((each) => each.name === name) ?? { name, vouch: [] },
       ) as [Steering, Steering];
       const sameValue = !was.value || textOf(was.value) === textOf(is.value);
+      const isFreed = now.payload === "all" && !now.steering.includes(is);
       return (
         sameValue &&
+        !isFreed &&
         isSubset(is.vouch, was.vouch) &&
         isNarrower(is, was.within) &&
         atLeast(is.trust ?? now.trust, was.trust ?? old.trust)
@@ -111,11 +127,12 @@ const POLICY: NoLooser<Policy> = {
   models: (old) => !old.models,
   releases: (old, now) => isSubset(now.releases, old.releases),
   servers: (old, now) => isSubset(now.servers, old.servers),
+  // Without its entry, an owner falls to a pattern's approver, or speaks for themselves.
   owners: (old, now) =>
     isSubset(
       now.owners.filter(([, ask]) => ask !== "nobody"),
       old.owners,
-    ) && old.owners.every(([owner, ask]) => ask !== "nobody" || now.owners.some(([each]) => each === owner)),
+    ) && old.owners.every(([owner]) => now.owners.some(([each]) => each === owner)),
 };
 
 const AS_WRITTEN: Readonly<Record<string, string>> = {
@@ -134,6 +151,37 @@ const looserKeys = <T extends object>(what: string, old: T, now: T, checks: NoLo
 
 type Runners = readonly [before: Runner, after: Runner];
 
+/** A part's label as the policy spells it: a name from data, like a resolver's group, stands only for itself. */
+function asSpelt(runner: Runner, { contract, levels }: Part): Stated {
+  const labeller = new Labeller(runner, contract.key);
+  const spelt = (name: Name): string => (typeof name === "string" ? name : `data:${textOf(name)}`);
+  const stated = levels.reduce((around, { rule }) => {
+    const owner = rule.owner || rule.readers ? spelt(ownerIn(rule)) : undefined;
+    const readers = rule.readers?.map(spelt);
+    return labeller.state({ ...rule, cases: undefined, resolve: undefined, owner, readers }, {}, around);
+  }, UNSTATED);
+  return { ...stated, label: labeller.complete(stated) };
+}
+
+/** Whether the new label keeps every rule of the old one, whatever the data and the resolvers say. */
+function keepsLabel([before, after]: Runners, old: Part, now: Part): boolean {
+  const [oldRules, newRules] = [old, now].map(({ levels }) => levels.map(({ rule }) => rule));
+  // A resolver may leave any key to the rule beside it.
+  if (oldRules?.some((rule, i) => rule.resolve && changedKeys(rule, newRules?.[i] ?? {}).some(isOwnKey))) return false;
+  const [was, is] = [asSpelt(before, old), asSpelt(after, now)];
+  const keeps = (first: Restriction, { owner, readers, purposes, sealed }: Restriction): boolean =>
+    owner === first.owner &&
+    (sealed || !first.sealed) &&
+    (!first.purposes || (!!purposes && isSubset(purposes, first.purposes))) &&
+    readers.every((id) => [ANYONE, ...before.rules.memberships(id)].some((each) => first.readers.includes(each)));
+  return (
+    atLeast(was.trust ?? "external", is.trust ?? "external") &&
+    was.label.restrictions.every((first) => is.label.restrictions.some((second) => keeps(first, second)))
+  );
+}
+
+const isOwnKey = (key: string): boolean => !["each", "fields", "cases", "hide"].includes(key);
+
 /** The parts of the two must match one for one. */
 function labelChanges([before, after]: Runners, old: Part[], now: Part[], people: readonly string[]): string[] {
   const purposes = [undefined, ...now.flatMap(({ levels }) => levels.flatMap(({ rule }) => rule.purposes ?? []))];
@@ -149,13 +197,16 @@ function labelChanges([before, after]: Runners, old: Part[], now: Part[], people
     const who = gained.includes(NEWCOMER)
       ? "anyone"
       : listOf(gained.map((id) => (id === after.principal.id ? "the principal" : spoken(id))));
-    return [
+    const lines = [
       gained.length > 0 && `${what}: its data may now go to ${who}.`,
       !atLeast(was.trust, is.trust) && `${what}: its data is now trusted as ${is.trust}, and was ${was.trust}.`,
       purposes.some((purpose) => usable(is, purpose) && !usable(was, purpose)) &&
         `${what}: its data may now be used for more purposes.`,
       isSealed(was) && !isSealed(is) && `${what}: its data is no longer sealed.`,
     ].filter((line) => line !== false);
+    return lines.length > 0 || keepsLabel([before, after], old[i] as Part, part)
+      ? lines
+      : [`${what}: the change of its label may allow more.`];
   });
 }
 
@@ -192,6 +243,9 @@ function* contractChanges(runners: Runners, was: Contract, is: Contract, people:
   for (const [i, after] of branchesOf(is).entries()) {
     const before = branchesOf(was)[i] ?? was;
     yield* looserKeys(is.key, before, after, CONTRACT);
+    const [oldCalls, newCalls] = [before, after].map((each) => withEachLabel(each).map(publicCalls));
+    if (newCalls?.some((calls, j) => calls < (oldCalls?.[j] ?? 0)))
+      yield `${is.key}: some arguments that counted as going to the public no longer do.`;
     for (const key of ["returns", "reads"] as const)
       if (sameShape(before[key], after[key]))
         yield* labelChanges(runners, partsIn(before, key), partsIn(after, key), people);
@@ -208,11 +262,12 @@ function* ruleChanges(old: Rules, now: Rules): Generator<string> {
   const gainedBy = (id: string) =>
     now.memberships(id).filter((each) => each !== id && !old.memberships(id).includes(each));
   const joined = names.filter((id) => gainedBy(id).length > 0);
-  // A group that no rule names gives its members nothing.
+  // A group that no rule names gives its members nothing, unless a resolver or an envelope could name it.
   const rulesText = JSON.stringify({ ...now.policy, groups: [], people: [] });
   const matters = (group: string): boolean =>
-    !/^(tenant|group):/.test(group) ||
-    [`"${group}"`, `"kind":"${kindOf(group)}"`, '"acl":'].some((text) => rulesText.includes(text));
+    !/^(group:|tenant:\*)/.test(group) ||
+    [`"${group}"`, `"kind":"${kindOf(group)}"`, '"acl":'].some((text) => rulesText.includes(text)) ||
+    (!group.includes("*") && (now.policy.resolvers.length > 0 || now.policy.envelopes !== undefined));
 
   yield* looserKeys("The policy", old.policy, now.policy, POLICY);
   for (const id of joined)

@@ -13,6 +13,8 @@ import type { ComputedName, Contract, Expression, LabelRule, Name, TaskRule } fr
 /** Someone who runs a task. */
 export interface Runner extends OnBehalfOf {
   readonly task: TaskRule;
+  /** The question is about this very principal, who therefore stands for no other. */
+  readonly isNamed?: boolean;
 }
 
 /** One step from a result down to a part of it. */
@@ -60,7 +62,15 @@ export function fixedIdentities(runner: Runner, { key }: Contract, name: Name): 
   const scope: Scope = { principal: runner.principal, purpose: runner.purpose };
   try {
     const args = Object.fromEntries(pins.map(({ argument, value }) => [argument, evaluate(value, scope)]));
-    return identities(runner, [name], { ...scope, args }, []);
+    const ids = identities(runner, [name], { ...scope, args }, []);
+    // One principal stands for many, so a name that is built from theirs, as `org:${principal.tenant}` is, is not settled.
+    const { id, tenant } = runner.principal;
+    const varies = !readsOnly(name.value, ([variable, argument]) =>
+      pins.some((pin) => variable === "args" && pin.argument === argument && readsOnly(pin.value, () => false)),
+    );
+    return !varies || runner.isNamed || ids.every((each) => each === id || each === `tenant:${tenant}`)
+      ? ids
+      : undefined;
   } catch {
     return undefined;
   }
@@ -77,8 +87,11 @@ export const namesFor = ({ kind, acl }: ComputedName, { is }: Party): string[] =
 
 /** Whether a resolver lists the members of this group, or of some group that data of this kind could name. */
 export function isListedElsewhere({ rules }: OnBehalfOf, name: Name): boolean {
-  if (typeof name === "string") return rules.directoriesIn(name).length > 0;
   const { directories, groups } = rules.policy;
+  if (typeof name === "string")
+    return (
+      rules.directoriesIn(name).length > 0 || directories.some(([group]) => rules.memberships(group).includes(name))
+    );
   const listed = directories.length > 0 ? groups.filter(([group]) => rules.directoriesIn(group).length > 0) : [];
   return [...directories, ...listed].some(([group]) => name.acl || kindOf(group) === name.kind);
 }
@@ -94,7 +107,7 @@ export const namesFromData = (runner: Runner, { contract, levels }: Part): Name[
     .filter((name) => !fixedIdentities(runner, contract, name));
 
 /** By default, data belongs to its first reader. A list of people from data has no first, and the public owns nothing. */
-function ownerIn({ owner, readers: [first = PRINCIPAL] = [] }: LabelRule): Name {
+export function ownerIn({ owner, readers: [first = PRINCIPAL] = [] }: LabelRule): Name {
   return owner ?? (first === ANYONE || (typeof first !== "string" && !first.kind) ? PRINCIPAL : first);
 }
 

@@ -71,7 +71,7 @@ export function representatives(rules: Rules, names = everyName(rules)): string[
 }
 
 export const mayBePrincipal = (id: string): boolean =>
-  !["group", "tenant", "host", "server", "model", "agent"].includes(kindOf(id));
+  !["group", "tenant", "host", "server", "model"].includes(kindOf(id));
 
 /** What two patterns with one `*` each have in common, if anything: `openai/*` and `*-mini` give `openai/*-mini`. */
 function overlapOf(first: string, second: string): string[] {
@@ -99,7 +99,7 @@ function matchingNames(rules: Rules, target: string): string[] {
 /** Everyone who counts as this name: itself, and one of each class of its members. */
 export function membersOf(rules: Rules, written: string): string[] {
   if (written === ANYONE) return [ANYONE, ...STRANGERS];
-  const isHost = /^[\w-]+(\.[\w-]+)+$/.test(written) && !rules.declares(`user:${written}`);
+  const isHost = /^[\w-]+(\.[\w-]+)+$/.test(written) && !everyName(rules).includes(`user:${written}`);
   // Read as one odd name, each of these would be a stranger too.
   if (/[<>,;]|^\s|\s$|:\/\//.test(written) || (!kindOf(written) && /\s/.test(written)))
     throw new MayflowError(

@@ -40,6 +40,9 @@ export const whyUnenforced = ({ policy }: Rules): string | undefined =>
 
 function whyUnknown({ part, legs }: Route): string {
   const { runner, sink } = legs.at(-1) as Leg;
+  const carried = legs.find(({ readIn }) => readIn);
+  if (carried)
+    return `a conversation that reads it in the task ${carried.readIn?.name} may go on in the task ${carried.runner.task.name}, and pass it to ${toolName(carried.sink.key)}`;
   if (hasUnknownReaders(runner, part))
     return `who may read what ${part.contract.key} gives is known only when it runs, from a resolver or a signed envelope`;
   if (sink.key === "#agent" && runner.rules.policy.envelopes)
@@ -62,6 +65,8 @@ export async function findFlow(rules: Rules, from: string, to: string, only: Sta
   search: for (const id of members) {
     for (const route of routesTo(rules, people, parts, id, only)) {
       reason ??= whyUnknown(route);
+      // A run in replay's format has only one task.
+      if (route.legs.some(({ readIn }) => readIn)) continue;
       const { runner, sink } = route.legs.at(-1) as Leg;
       tries.set(runner, (tries.get(runner) ?? 0) + 1);
       if ((tries.get(runner) as number) > TRIED_EACH && sink.kind === "tool") continue;
@@ -81,7 +86,8 @@ export function capOn({ when, limits, max = [] }: Contract, argument: string): n
     test.kind === "cel" && !/[|?(!]/.test(test.source) ? test.source.split("&&") : [],
   );
   const inTests = tests.flatMap((test) => {
-    const [, plain, quoted, most] = /^\s*args(?:\.(\w+)|\["([^"]+)"\])\s*<=?\s*([\d.e+]+)\s*$/.exec(test) ?? [];
+    const [, plain, quoted, most] =
+      /^\s*args(?:\.(\w+)|\["([^"]+)"\])\s*<=?\s*(\d+(?:\.\d+)?(?:e\+?\d+)?)\s*$/.exec(test) ?? [];
     return (plain ?? quoted) === argument ? [Number(most)] : [];
   });
   return Math.min(

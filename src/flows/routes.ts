@@ -15,7 +15,7 @@ import { kindOf } from "../policy/names.ts";
 import { branchesOf, sendsToThePublic } from "../policy/rule-shape.ts";
 import type { Rules } from "../policy/rules.ts";
 import { hint } from "../policy/spelling.ts";
-import type { Contract, Name } from "../policy/types.ts";
+import type { Contract, Name, TaskRule } from "../policy/types.ts";
 import {
   fixedIdentities,
   isListedElsewhere,
@@ -41,6 +41,8 @@ export interface Leg {
   readonly runner: Runner;
   readonly source: Contract;
   readonly sink: Contract;
+  /** The earlier task of the same conversation that got the data, if it is not the runner's own. */
+  readonly readIn?: TaskRule;
 }
 
 /** Each leg but the last ends in a place that the next one reads. */
@@ -83,6 +85,7 @@ export function* runnersOf(
     ...readers,
     ...policy.tasks.flatMap(({ principals = [] }) => principals),
     ...(recipient ? rules.memberships(recipient) : []),
+    ...people.filter((id) => rules.memberships(id).some((each) => kindOf(each) !== kindOf(id))),
   ];
   const tenants = named
     .map((name) => (typeof name === "string" ? name : `${name.kind}:*`))
@@ -90,13 +93,16 @@ export function* runnersOf(
   const purposes = [policy.purpose, ...(part?.levels.flatMap(({ rule }) => rule.purposes ?? []) ?? [])];
   // A host may name its principal by the same kind of login that the data names its owner by.
   const owners = (part ? ownerKindsOf(part) : []).filter(Boolean).map((kind) => `${kind}:newcomer`);
-  const ids = only.principal ? [rules.name(only.principal)] : [...people, ...owners, ...(recipient ? [recipient] : [])];
-  for (const id of new Set(ids.filter((id) => mayBePrincipal(id) && id !== ANYONE && !STRANGERS.includes(id)))) {
+  const candidates = [...people, ...owners, ...(recipient ? [recipient] : [])].filter(
+    (id) => mayBePrincipal(id) && id !== ANYONE && !STRANGERS.includes(id),
+  );
+  const given = only.principal ?? policy.principal;
+  for (const id of new Set([...(given ? [rules.name(given)] : []), ...(only.principal ? [] : candidates)])) {
     // A host may state any tenant for its principal. The recipient is only what the policy makes them.
     for (const tenant of new Set([rules.tenantOf(id), ...(only.principal || id === recipient ? [] : tenants)])) {
       for (const task of policy.tasks.filter(({ name }) => name === (only.task ?? name))) {
         for (const purpose of new Set(task.purpose ? [task.purpose] : purposes)) {
-          const runner = { engine, rules, principal: { id, tenant }, purpose, task };
+          const runner = { engine, rules, principal: { id, tenant }, purpose, task, isNamed: Boolean(only.principal) };
           const { is } = knownParty(runner, id);
           const admits = (name: string): boolean =>
             name === ANYONE || is.includes(rules.person(name)) || isListedElsewhere(runner, name);
@@ -121,7 +127,7 @@ interface Search {
 }
 
 /** Someone who has got the data from `source`, after the legs `before`. */
-type Holder = Pick<Leg, "runner" | "source"> & { readonly before: readonly Leg[] };
+type Holder = Omit<Leg, "sink"> & { readonly before: readonly Leg[] };
 
 /** Whether this call could pass with the recipient among those who get it. Without `speaker`, any owner may give their word. */
 function couldDeliver({ label, recipient, exact }: Search, runner: Runner, sink: Contract, speaker?: string): boolean {
@@ -153,7 +159,8 @@ function couldDeliver({ label, recipient, exact }: Search, runner: Runner, sink:
 }
 
 /** The routes on which this holder's own call reaches the recipient. */
-function* lastLegs(search: Search, { runner, source, before }: Holder): Generator<Route> {
+function* lastLegs(search: Search, { before, ...leg }: Holder): Generator<Route> {
+  const { runner } = leg;
   const { part, recipient, sinks } = search;
   const mayBePerson = (kind: string): boolean =>
     mayBePrincipal(`${kind}:`) || runner.rules.policy.people.flat().some((name) => kindOf(name) === kind);
@@ -161,30 +168,46 @@ function* lastLegs(search: Search, { runner, source, before }: Holder): Generato
   const speaker = before.length > 0 && ownerKindsOf(part).some(mayBePerson) ? undefined : runner.principal.id;
   for (const sink of sinks) {
     if (isGranted(runner, sink) && couldDeliver(search, runner, sink, speaker))
-      yield { part, recipient, legs: [...before, { runner, source, sink }] };
+      yield { part, recipient, legs: [...before, { ...leg, sink }] };
   }
 }
 
-/** The routes on which the data is stored, and read by someone else. `searched` holds the kinds of place already tried. */
-function* throughPlaces(search: Search, first: Holder, runners: Runner[], searched: Set<string>): Generator<Route> {
+/** A context belongs to a principal and a conversation, so the same principal's other tasks hold the data too. */
+function* inOtherTasks(search: Search, holder: Holder, runners: Runner[], searched: Set<string>): Generator<Holder> {
+  const { principal, task } = holder.runner;
+  for (const runner of runners.filter((each) => each.principal.id === principal.id && each.task !== task)) {
+    const key = JSON.stringify([search.label, runner.principal, runner.task.name, runner.purpose]);
+    if (searched.has(key)) continue;
+    searched.add(key);
+    yield { ...holder, runner, readIn: task };
+  }
+}
+
+/** The routes on which a later task has the data, from its context or a place. `searched` holds what has been tried. */
+function* laterLegs(search: Search, first: Holder, runners: Runner[], searched: Set<string>): Generator<Route> {
   const tools = search.sinks.filter(({ kind, keeps, recalls }) => kind === "tool" && keeps.length + recalls.length > 0);
   const holders = [first];
-  for (const { runner, source, before } of holders) {
-    for (const sink of tools.filter((each) => isGranted(runner, each))) {
+  for (const current of holders) {
+    const { before, ...leg } = current;
+    for (const holder of leg.readIn ? [] : inOtherTasks(search, current, runners, searched)) {
+      holders.push(holder);
+      yield* lastLegs(search, holder);
+    }
+    for (const sink of tools.filter((each) => isGranted(leg.runner, each))) {
       for (const { kind } of sink.keeps) {
-        const key = JSON.stringify([search.label, kind]);
+        const key = JSON.stringify([search.label, kind, leg.readIn?.name]);
         if (searched.has(key)) continue;
         searched.add(key);
         for (const next of runners) {
-          // An effect may send what it recalls without showing it to the principal.
+          // An effect may send what it recalls without showing it to the principal, and data may name any reader.
           const recaller = tools.find(
             (each) =>
               isGranted(next, each) &&
               each.recalls.some((place) => place.kind === kind || !place.kind || !kind) &&
-              (each.effect || mayHold(next, search.label)),
+              (each.effect || !search.exact || mayHold(next, search.label)),
           );
           if (!recaller) continue;
-          const holder = { runner: next, source: recaller, before: [...before, { runner, source, sink }] };
+          const holder = { runner: next, source: recaller, before: [...before, { ...leg, sink }] };
           holders.push(holder);
           yield* lastLegs(search, holder);
         }
@@ -218,7 +241,7 @@ export function* routesTo(rules: Rules, people: string[], parts: Part[], id: str
         const search = { part, label, recipient, exact, sinks };
         const first = { runner, source: part.contract, before: [] };
         yield* lastLegs(search, first);
-        longer.push(throughPlaces(search, first, laterRunners, searched));
+        longer.push(laterLegs(search, first, laterRunners, searched));
       }
     }
   }

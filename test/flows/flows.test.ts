@@ -233,7 +233,9 @@ describe("an edit", () => {
   ])("from %s to %s is listed, and its reverse is not", async (from, to, listed) => {
     const [old, now] = [rulesOf(OLD), rulesOf(OLD.replace(from, to))];
     expect((await newlyAllowed(old, now)).join("\n")).toContain(listed);
-    if (to !== "readers: ops") expect(await newlyAllowed(now, old)).toEqual([]);
+    // A read that is no longer public is trusted with its arguments.
+    const reverse = to === "readers: anyone" ? [expect.stringContaining("read_doc: some arguments")] : [];
+    if (to !== "readers: ops") expect(await newlyAllowed(now, old)).toEqual(reverse);
   });
 });
 
