@@ -65,14 +65,18 @@ export function sampledPassages(words: readonly string[], except: readonly strin
   const ends = endsOf(words);
   const ranks = ranksOf(words, ends);
   const window = words.length <= SHORT_TEXT ? 1 : Math.max(WINDOW, Math.ceil((WINDOW * words.length) / LONG_TEXT));
-  const excepted = new Set(ranksOf(except, endsOf(except)));
+  const exceptEnds = endsOf(except);
+  const startsInExcept = new Map(ranksOf(except, exceptEnds).map((rank, start) => [rank, start]));
   const chosen = new Set<string>();
   for (let [start, lowest] = [0, -1]; start + window <= ranks.length; start++) {
     const before = lowest;
     for (let i = lowest < start ? ++lowest : start + window - 1; i < start + window; i++)
       if ((ranks[i] as number) < (ranks[lowest] as number)) lowest = i;
-    if (lowest !== before && !excepted.has(ranks[lowest] as number))
-      chosen.add(words.slice(lowest, ends[lowest]).join(" "));
+    if (lowest === before) continue;
+    const passage = words.slice(lowest, ends[lowest]).join(" ");
+    // Anyone can write other words with the same rank.
+    const like = startsInExcept.get(ranks[lowest] as number);
+    if (like === undefined || except.slice(like, exceptEnds[like]).join(" ") !== passage) chosen.add(passage);
   }
   return [...chosen];
 }

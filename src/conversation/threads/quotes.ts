@@ -1,6 +1,7 @@
 /** Apps paste earlier replies, calls and results into a prompt, as when they summarise. Such a passage brings its label. */
 import { BOTTOM, type Label } from "../../core/label.ts";
 import { giveWay } from "../../data/give-way.ts";
+import type { Port } from "../../kernel/port.ts";
 import { contentOf, type Entry } from "./entry.ts";
 import { everyPassage, passagesToKeep, sampledPassages, wordsOf } from "./passages.ts";
 import type { Rows } from "./rows.ts";
@@ -14,7 +15,8 @@ export class Quotes {
   /** Whose text, in this conversation, has held a passage of ours. It is then not all their own. */
   readonly quoting: Set<Entry["role"]>;
   readonly #rows: Rows;
-  readonly #history: readonly Entry[];
+  /** The entries that may be the person's or the operator's own words. */
+  #history: readonly Entry[];
   #own: { readonly words: ReadonlySet<string>; readonly text: string } | undefined;
 
   constructor(rows: Rows, history: readonly Entry[], quoting: readonly Entry["role"][] = []) {
@@ -36,6 +38,17 @@ export class Quotes {
     }
     const { words, text } = this.#own;
     return passage.split(" ").every((word) => words.has(word)) && text.includes(` ${passage} `);
+  }
+
+  /** Commits the passages so far. `unchecked` entries may quote them, so only the others, and `prompts`, are own words. */
+  async commitBefore(port: Port, unchecked: ReadonlySet<Entry>): Promise<void> {
+    const whole = this.#history;
+    // A system text that tells the time is new in each request, but most of it was a prompt before.
+    const prompts = this.quoting.size > 0 ? [] : await port.prompts();
+    const earlier = prompts.reverse().map((text): Entry => ({ role: "system", part: { kind: "text", text } }));
+    [this.#history, this.#own] = [[...earlier, ...whole.filter((entry) => !unchecked.has(entry))], undefined];
+    await this.#rows.commit(port);
+    [this.#history, this.#own] = [whole, undefined];
   }
 
   /** Remembers a text's passages with its label. Those that are also in `except` are left out. */

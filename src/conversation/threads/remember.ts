@@ -3,7 +3,7 @@ import { join, joinAll, type Label } from "../../core/label.ts";
 import { asText } from "../../data/data.ts";
 import type { Allowed } from "./admit-calls.ts";
 import type { Opened } from "./begin-round.ts";
-import { contentOf, type Entry, hasText, identityOf, isCall, joined, referenceTo, tagged } from "./entry.ts";
+import { contentOf, type Entry, identityOf, isCall, joined, referenceTo, tagged } from "./entry.ts";
 import { idKey, idsOf, prefixKey, type StoredReply, type Thread } from "./find-thread.ts";
 import { FOR_GOOD } from "./label-index.ts";
 import { callKey, type IssuedCall } from "./results.ts";
@@ -48,6 +48,13 @@ function formsOf(entries: readonly Entry[]): Entry[] {
   return [...new Set([...entries, ...texts, ...thoughts, ...others, ...byId])];
 }
 
+/** All that a client could copy out of an entry, such as a page that the provider fetched, or a citation's excerpt. */
+function textsOf({ part, wire, prose, citations = [] }: Entry): string[] {
+  if (part.kind === "call") return [];
+  const own = "text" in part ? part.text : asText(wire ?? contentOf(part));
+  return [own, prose ?? "", ...citations.map((each) => asText(each.wire))];
+}
+
 /** For entries whose label is in the context. */
 export function rememberParts(thread: Thread, entries: readonly Entry[], label: Label): void {
   const { rows, quotes } = thread;
@@ -55,7 +62,7 @@ export function rememberParts(thread: Thread, entries: readonly Entry[], label: 
   rows.raise("parts", () => forms.map(identityOf), label);
   // A call may have been filled with values that the context has not seen.
   for (const entry of forms) if (!(isCall(entry) && entry.rewritten)) rows.put(seenKey(thread, entry), {});
-  for (const { part } of entries.filter(hasText)) quotes.keep(part.text, label);
+  for (const text of entries.flatMap(textsOf)) quotes.keep(text, label);
 }
 
 async function rememberCall(thread: Thread, { entry, filled, call, ticket }: Allowed, context: Label): Promise<void> {

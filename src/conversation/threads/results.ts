@@ -43,7 +43,13 @@ async function settle(thread: Thread, result: ResultEntry, call: CallEntry | und
   const { port, rows } = thread;
   const outcome = outcomeOf(result);
   const issued = await rows.readSealed<IssuedCall>(callKey(thread, call ?? result.part.id));
-  if (!issued) return call ? settleUnplaced(port, callOf(port.kernel.rules, call.part), outcome) : [];
+  if (!issued) {
+    if (!call) return [];
+    // The result may echo what filled the call, whose label the context lacks while a view stands in the call's place.
+    const [filled] = await rows.labels("parts", [[identityOf(call)]]);
+    if (filled) await port.taint(filled, "#history");
+    return settleUnplaced(port, callOf(port.kernel.rules, call.part), outcome);
+  }
   try {
     const ticket = port.unsealTicket(issued.ticket);
     return [await port.settle(ticket, outcome), ticket];

@@ -33,8 +33,11 @@ export interface Content {
 interface RowTypes {
   /** Empty if more than one conversation issued it: it then names none. */
   source: Partial<Source>;
-  /** One context has taken this part in. For a result that the model got in another form: that form. */
-  seen: Partial<Content>;
+  /**
+   * One context has taken this part in. For a result that the model got in another form: that form. `quotes` says that
+   * its author's text has held a passage of ours, for a request whose source is not found.
+   */
+  seen: Partial<Content> & { readonly quotes?: true };
   /** What the model wrote and was told, where the client got something else. */
   view: Content;
   /** A call as the model wrote it, and its ticket. */

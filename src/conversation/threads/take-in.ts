@@ -96,7 +96,7 @@ function placesOfResults(history: readonly Entry[], after = ""): Map<Entry, Plac
 }
 
 export async function takeIn(thread: Thread, given: readonly Entry[]): Promise<TakenIn> {
-  const { rows, settled, source, stored, hasPrompt } = thread;
+  const { port, rows, quotes, settled, source, stored, hasPrompt } = thread;
   const instead = settled === 0 && source ? await restoreViews(thread, given) : new Map<Entry, readonly Entry[]>();
   const open = given.filter(
     (entry, i) => (i >= settled || !countsInPrefix(entry)) && !instead.has(entry) && !isEmpty(entry),
@@ -107,24 +107,37 @@ export async function takeIn(thread: Thread, given: readonly Entry[]): Promise<T
     return place ? thread.keyHere("seen", `${place.name()}\n${identityOf(entry)}`) : seenKey(thread, entry);
   });
   const seen = source || thread.caller.conversation ? await rows.read(keys) : [];
+  for (const [i, { role }] of open.entries()) if (seen[i]?.quotes) quotes.quoting.add(role);
   // A person who says the same again has said it anew.
   const latest = new Set(given.slice(given.findLastIndex(({ role }) => role === "assistant") + 1));
   const isFresh = (entry: Entry, i: number): boolean =>
     !isResult(entry) && (seen[i] === undefined || (latest.has(entry) && isPrompt(entry)));
-  const unknown = new Set(hasPrompt ? [] : await takeInParts(thread, open.filter(isFresh), latest));
+  const fresh = hasPrompt ? [] : open.filter(isFresh);
+  const hasNewResults = open.some((entry, i) => isResult(entry) && seen[i] === undefined);
+  // A result needs the label of its call first. Any other part may quote that result, and so comes after it.
+  const later = new Set(fresh.filter(({ role }) => hasNewResults && role !== "assistant"));
+  const first = fresh.filter((entry) => !later.has(entry));
+  const unknown = new Set(first.length > 0 ? await takeInParts(thread, first, latest) : []);
 
-  let hasNewResults = false;
   for (const [i, entry] of open.entries()) {
+    if (!isResult(entry)) continue;
     let row = seen[i];
-    if (row === undefined && !unknown.has(entry)) {
-      const text = isResult(entry) ? await takeInResult(thread, entry, places.get(entry)?.call) : undefined;
-      row = text === undefined ? {} : rows.seal(text, (await thread.port.turn()).id);
+    if (row === undefined) {
+      const text = await takeInResult(thread, entry, places.get(entry)?.call);
+      row = text === undefined ? {} : rows.seal(text, (await port.turn()).id);
       rows.put(keys[i] as Key<"seen">, row);
-      hasNewResults ||= isResult(entry);
     }
-    if (row?.sealed !== undefined && isResult(entry))
+    if (row.sealed !== undefined)
       instead.set(entry, [withPart(entry, { ...entry.part, value: rows.unseal<string>(row) ?? ERASED })]);
   }
+
+  if (later.size > 0) {
+    await quotes.commitBefore(port, later);
+    for (const entry of await takeInParts(thread, [...later], latest)) unknown.add(entry);
+  }
+  for (const [i, entry] of open.entries())
+    if (seen[i] === undefined && !isResult(entry) && !unknown.has(entry))
+      rows.put(keys[i] as Key<"seen">, quotes.quoting.has(entry.role) ? { quotes: true } : {});
 
   const owed = stored?.owed ?? [];
   const differs = instead.size + owed.length > 0;
