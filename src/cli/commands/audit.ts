@@ -83,8 +83,8 @@ async function verifyProof(file: string, keyFile: string | undefined): Promise<v
 }
 
 async function verifyStore(log: Log, against: string | undefined): Promise<void> {
-  // Nothing outlives a page of records, yet V8 would go on growing its young generation, to 128 MB.
-  setFlagsFromString("--semi-space-growth-factor=1");
+  // Little outlives a page of records, yet V8 would let the heap grow to several times what is in use.
+  setFlagsFromString("--semi-space-growth-factor=1 --heap-growing-percent=20");
   const checkpoints = against === undefined ? [] : (readText(against, "the checkpoints").match(/\S+/g) ?? []);
   if (against !== undefined && checkpoints.length === 0)
     throw new MayflowError("misuse", `${against} holds no checkpoint.`);
