@@ -120,10 +120,10 @@ export const idOfScope = (scope: string): string => scope.slice(0, scope.indexOf
 function save(tx: Transaction, id: string, fields: Omit<ContextRow, "trust" | "restrictions">, label: Label): Context {
   const row = { ...fields, trust: label.trust, restrictions: label.restrictions.length };
   tx.write(CONTEXTS + id, row);
-  tx.durable = true;
   return assemble(id, row, label);
 }
 
+/** A clean context need not wait for the disk: it has no label to lose. A fork's event makes its commit wait. */
 export function createContext(
   { context, principal, conversation }: Session,
   tx: Transaction,
@@ -140,6 +140,7 @@ export function raise({ labels }: Engine, tx: Transaction, context: Context, by:
   const { row, stored } = context;
   const label = join(stored.label, by);
   if (label === stored.label) return context;
+  tx.durable = true;
   const lowered = label.trust === stored.label.trust ? row.lowered : origin;
   return save(
     tx,
