@@ -141,7 +141,8 @@ export function deliver(returned: Returned, parties: readonly Party[], use: Use,
   const withNothingHidden = (): Divided => divide(labels, data, { mayKeep }, make);
   if (!mayKeep(ownLabel(labels))) return undefined;
   // An error cannot be hidden: that there is one must show.
-  if (isError) return maySee(join(labels.base, argumentsLabel)) ? withNothingHidden() : undefined;
+  if (isError)
+    return mayKeep(argumentsLabel) && maySee(join(labels.base, argumentsLabel)) ? withNothingHidden() : undefined;
   if (handover === "opened") return maySee(labels.base) ? withNothingHidden() : undefined;
   if (data === undefined || (handover !== "checked" && !hide)) return withNothingHidden();
   const divided = hide ? undefined : divide(labels, data, { mayKeep, maySee }, make);

@@ -82,6 +82,13 @@ export function taskRule(rules: Rules, name: string): TaskRule {
   return rules.tasks.get(name) ?? { name, tools: [], trust: "task", pins: [], cel: false };
 }
 
+const PLAIN_KEYWORDS =
+  /^(type|properties|required|additionalProperties|title|description|definitions|\$(defs|schema|id))$/;
+
+/** Under any other keyword, such as `anyOf`, a handle that stands in for its value could fail the whole call. */
+const checksEachArgumentAlone = (schema: object | undefined): boolean =>
+  Object.keys(schema ?? {}).every((keyword) => PLAIN_KEYWORDS.test(keyword));
+
 /** A tool's own schema is not put to a handle's content, since the verdict would tell of it. The policy's inspects it. */
 function checkSchema(schema: object | undefined, args: Args, unseen: (name: string) => boolean, faults: Fault[]): void {
   if (!schema) return;
@@ -223,10 +230,12 @@ export async function prepare(attempt: Attempt, submitted: Submitted): Promise<P
   const speltTwice = argumentSpeltTwice(contract, task, args, dispatch ? undefined : call.schema);
   if (speltTwice !== undefined)
     faults.push({ check: "operation", code: "bad_arguments", rule: `write "${speltTwice}" once, in that letter case` });
-  const touching = touchesOwnFiles(engine, contract, args);
-  if (touching !== undefined) faults.push({ check: "operation", code: "protected", argument: touching });
+  for (const argument of touchesOwnFiles(engine, contract, args))
+    faults.push({ check: "operation", code: "protected", argument });
   const run = dispatch ? { ...outer.written, [dispatch.args]: args } : args;
-  checkSchema(call.schema, run, (name) => (dispatch ? values.size > 0 : values.has(name)), faults);
+  if (values.size === 0) checkSchema(call.schema, run, () => false, faults);
+  else if (!dispatch && checksEachArgumentAlone(call.schema))
+    checkSchema(call.schema, { ...args, ...written }, (name) => values.has(name), faults);
   checkSchema(contract.schema, args, () => false, faults);
   const found = { keysLabel, task, contract, branch, control, args, run, pinned, labels, values, scope, faults };
   return Object.assign({}, attempt, submitted, found);

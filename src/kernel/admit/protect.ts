@@ -36,18 +36,14 @@ function holdsText(value: unknown, test: (text: string) => boolean): boolean {
   return isPlain(value) && Object.entries(value).some(([key, item]) => test(key) || holdsText(item, test));
 }
 
-/** The argument that points at a protected file, if one does. The policy may be read, and the state not even that. */
-export function touchesOwnFiles(
-  { files }: Engine,
-  { kind, effect, payload, tool }: Contract,
-  args: Args,
-): string | undefined {
-  if (kind !== "tool" && tool !== "#resources") return undefined;
+/** The arguments that point at a protected file. The policy may be read, and the state not even that. */
+export function touchesOwnFiles({ files }: Engine, { kind, effect, payload, tool }: Contract, args: Args): string[] {
+  if (kind !== "tool" && tool !== "#resources") return [];
   const closed = files.state === undefined ? [] : [files.state, configFolder(files.state)];
   const guarded = effect ? [...closed, files.policy, ...(files.protect ?? [])] : closed;
   const isGuarded = (text: string): boolean => guarded.some((file) => file !== undefined && reaches(text, file));
   // Only a text that the policy names as payload is known to be no path. Anything inside a list or an object may be one.
   const isText = (name: string): boolean =>
     typeof args[name] === "string" && payload !== "all" && payload.includes(name);
-  return Object.keys(args).find((name) => !isText(name) && holdsText(args[name], isGuarded));
+  return Object.keys(args).filter((name) => !isText(name) && holdsText(args[name], isGuarded));
 }

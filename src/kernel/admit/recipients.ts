@@ -57,24 +57,26 @@ function givenArguments({ args, labels, pinned, values }: Prepared): string[] {
   );
 }
 
-/** An argument that may reach someone whom the contract does not name. */
-function unaccountedArgument(prepared: Prepared): string | undefined {
+/**
+ * The arguments that may reach someone whom the contract does not name. One must not mask another: a refusal brings the
+ * label of each handle that is at fault, and its remedy says whether the rest would pass.
+ */
+function unaccountedArguments(prepared: Prepared): string[] {
   const { contract, args, scope } = prepared;
   const { known, returns } = contract;
   if (known) {
     // A record behind a handle may stand for a text, unless it could be an envelope. A refusal then tells of the handle.
     const isText = (name: string): boolean => prepared.values.has(name) && !holdsRecipient(own(args, name));
     const written = (name: string): unknown => (isText(name) ? "" : own(args, name));
-    const unknown = givenArguments(prepared).find((name) => !isKnown(known, name, written(name)));
-    if (unknown !== undefined || contract.recipients)
-      return unknown ?? known.maps.find((name) => hasUnknownKey(known, own(args, name)));
+    const unknown = givenArguments(prepared).filter((name) => !isKnown(known, name, written(name)));
+    if (unknown.length > 0) return unknown;
+    if (contract.recipients) return known.maps.filter((name) => hasUnknownKey(known, own(args, name)));
   }
-  if (contract.effect || contract.recipients || contract.recalls.length > 0 || contract.kind !== "tool")
-    return undefined;
+  if (contract.effect || contract.recipients || contract.recalls.length > 0 || contract.kind !== "tool") return [];
   // A source that holds private data is trusted with the question too. A public one, like a search engine, is an outsider.
   const rule = returns.cases?.find(({ test }) => !needsResult(test) && holds(test, scope))?.rule ?? returns;
   const outside = isPublic(rule === returns ? rule : { ...rule, each: returns.each, fields: returns.fields });
-  return givenArguments(prepared).find((name) => outside || isUrlName(name) || holdsUrl(own(args, name)));
+  return givenArguments(prepared).filter((name) => outside || isUrlName(name) || holdsUrl(own(args, name)));
 }
 
 /** Throws if an expression fails. Data that names nobody for certain could name anybody, so it is the public. */
@@ -97,8 +99,7 @@ export function mentionsOf(prepared: Prepared): Map<string, Mention[]> {
     }
   }
   if (mentions.size === 0 && (contract.effect || contract.recipients?.length)) add([ANYONE], {});
-  const unaccounted = unaccountedArgument(prepared);
-  if (unaccounted !== undefined)
+  for (const unaccounted of unaccountedArguments(prepared))
     add([ANYONE], { unaccounted, byContent: isTextName(unaccounted) || holdsUrl(own(prepared.args, unaccounted)) });
   if (contract.key === "#answer") add(audienceOf(prepared, session, task), {});
   for (const data of scope.links) add(fromData("host", data), { data, link: true });

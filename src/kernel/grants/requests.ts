@@ -111,14 +111,17 @@ export function closeRequest(tx: Transaction, row: RequestRow, state: "used" | "
   if (!tx.put.get(row.index)) tx.write(row.index, undefined);
 }
 
+/** Handles count as they were written, or meeting an earlier request would tell that a guess equals what one holds. */
+const argumentsOf = ({ run, call, values }: Prepared): unknown => (values.size > 0 ? [run, call.args] : run);
+
 /** Changes with the tool, the arguments, any label, any recipient, and whatever was looked up about the call. */
 export function indexOf({ prepared, question, expanded }: Examined, shown: Args): string {
-  const { engine, context, contract, run, scope, purpose, origin } = prepared;
+  const { engine, context, contract, scope, purpose, origin } = prepared;
   const sent = outgoing(question);
   const recipients = question.recipients.map(({ id }) => [id, expanded?.get(id)?.toSorted()]);
   const call = [
     contract.key,
-    run,
+    argumentsOf(prepared),
     shown,
     scope.lookup,
     scope.env,
@@ -129,10 +132,13 @@ export function indexOf({ prepared, question, expanded }: Examined, shown: Args)
   return `${OPEN_REQUESTS}${context.scope}/${engine.keys.digest(canonicalJson([call, sent.trust, sent.restrictions.map(keyOf).sort()]))}`;
 }
 
-/** The arguments' labels are part of it, or a guess that was rejected would tell whether a handle holds the same. */
-function callDigest({ engine, contract, run, scope, labels }: Prepared): string {
+/** The arguments' labels are part of it, or a guess that was rejected would tell whether a secret is the same. */
+function callDigest(prepared: Prepared): string {
+  const { engine, contract, scope, labels } = prepared;
   const restrictions = joinAll(labels.values()).restrictions.map(keyOf).sort();
-  return engine.keys.digest(canonicalJson([contract.key, run, scope.lookup, scope.env, restrictions]));
+  return engine.keys.digest(
+    canonicalJson([contract.key, argumentsOf(prepared), scope.lookup, scope.env, restrictions]),
+  );
 }
 
 export function rejectRequest(tx: Transaction, row: RequestRow): void {

@@ -6,15 +6,20 @@ import { atLeast, BOTTOM, covers, joinAll, type Label } from "../../core/label.t
 import { bitsOf, endorsedAsSmall } from "../../core/loosen.ts";
 import { learntFromResult } from "../../core/reveal.ts";
 import { BadData, copy, TooLarge } from "../../data/data.ts";
+import { evaluate } from "../../policy/evaluate.ts";
+import { needsResult } from "../../policy/rule-shape.ts";
 import { type CallOutcome, madeAt } from "../../store/records.ts";
 import { keepInput } from "../admit/grounding.ts";
 import { markSuccess } from "../admit/history.ts";
+import { markKinds } from "../admit/shared-use.ts";
 import { spendBits } from "../grants/extraction-budget.ts";
 import { keepVouchers } from "../grants/vouchers.ts";
 import type { Provenance } from "../modes.ts";
 import { type Attempt, raise } from "../state/contexts.ts";
 import { storeValue } from "../state/handles.ts";
+import { noteChange } from "../state/shared-state.ts";
 import type { Handle, Return } from "../types.ts";
+import { orUnfinished } from "../unfinished.ts";
 import { dataOf, succeeded } from "./label-outcome.ts";
 import type { Pending } from "./ticket.ts";
 
@@ -84,6 +89,20 @@ export function leavesNothing(arrival: Arrival): boolean {
   return !delivery?.hidden.length && !delivery?.vouchers.length && covers(known, learnt(arrival));
 }
 
+/** A later `after` tests a guess at what a mark took from the result, so it takes the label of that, seen or not. */
+async function noteMarkedResults(attempt: Attempt, { pending, returned, delivery }: Arrival): Promise<void> {
+  for (const mark of pending.contract.marks) {
+    const { key } = mark;
+    if (!key || !delivery || !needsResult(key)) continue;
+    const keyIn = (result: unknown): unknown => evaluate(key, { ...pending.scope, result });
+    const isShown =
+      key.kind === "path" &&
+      orUnfinished([], "conditions", mark.id, () => keyIn(delivery.value) === keyIn(returned.data));
+    const parts = isShown ? [delivery] : [delivery, ...delivery.hidden];
+    await noteChange(attempt, markKinds([mark]), joinAll([pending.argumentsLabel, ...parts.map(({ label }) => label)]));
+  }
+}
+
 export async function keepOutcome(attempt: Attempt, arrival: Arrival): Promise<CallOutcome["endorsed"]> {
   const { pending, outcome, returned, delivery, provenance } = arrival;
   const { engine, tx, context } = attempt;
@@ -100,6 +119,7 @@ export async function keepOutcome(attempt: Attempt, arrival: Arrival): Promise<C
   const isConfirmed = succeeded(outcome) && !pending.isUnplaced;
   const result = isConfirmed ? delivery : undefined;
   if (isConfirmed) markSuccess(attempt, contract, { ...scope, result: dataOf(outcome) }, decision);
+  if (result) await noteMarkedResults(attempt, arrival);
   if (result && contract.grounds) {
     const labels = [result.label, pending.argumentsLabel, ...result.hidden.map((each) => each.label)];
     await keepInput(attempt, contract.key, [result.value, result.hidden.map(({ data }) => data)], joinAll(labels));

@@ -113,7 +113,9 @@ export async function settle(
   }
   pending.wholeLabel = () => joinAll([wholeLabel(root), root.base, pending.argumentsLabel]);
   const { handover, hide, argumentsLabel } = pending;
-  const returned = { labels: root, data: dataOf(outcome), isError: "error" in outcome, handover, hide, argumentsLabel };
+  // A tool that finds nothing may give nothing. That too goes behind the handle, or its absence would tell of it.
+  const data = hide && contract.kind === "tool" ? (dataOf(outcome) ?? null) : dataOf(outcome);
+  const returned = { labels: root, data, isError: "error" in outcome, handover, hide, argumentsLabel };
   const parties = handover === "whole" ? [] : await receiversOf(session, onBehalfOf, returned);
   if (isLarge) await giveWay();
   const use = { purpose, now: Date.now() };
