@@ -9,7 +9,7 @@ import { inspectedLabel, type Prepared } from "./prepare.ts";
 
 export const placeKinds = (places: Contract["keeps"]): string[] => places.map(({ kind }) => `place ${kind}`);
 
-const markKinds = (marks: Contract["marks"]): string[] => marks.map(({ id }) => `mark ${id}`);
+export const markKinds = (marks: Contract["marks"]): string[] => marks.map(({ id }) => `mark ${id}`);
 
 /** What a call both reads and uses up. */
 function budgetsOf(prepared: Prepared): string[] {
