@@ -32,7 +32,10 @@ export type Host = (call: HostCall) => Promise<Reply>;
 export const exported = (m: Machine, value: Value): { data: unknown; taint: Taint } => m.watch(() => plain(m, value));
 
 /** A call's arguments by name, and the taint of whatever else shapes it. */
-function named(m: Machine, { power, args }: Request): { fields: [string, Value][]; choice: Taint; hide: boolean } {
+function named(
+  m: Machine,
+  { power, args, control }: Request,
+): { fields: [string, Value][]; choice: Taint; hide: boolean } {
   const [first = UNDEFINED, second = UNDEFINED, third = UNDEFINED] = args;
   if (power.kind !== "tool") {
     const fields = {
@@ -47,7 +50,7 @@ function named(m: Machine, { power, args }: Request): { fields: [string, Value][
   }
   m.risk(first.taint);
   if (first.raw !== undefined && !(first.raw instanceof Struct)) {
-    throw typeError("A tool takes one object of arguments", first.taint);
+    throw typeError("A tool takes one object of arguments", join(control, first.taint));
   }
   const hide = second.raw instanceof Container ? get(m, second, "hide", CLEAN) : new Value(false, second.taint);
   return { fields: first.raw?.entries() ?? [], choice: join(shapeOf(first), hide.taint), hide: hide.raw === true };
@@ -84,12 +87,13 @@ export function imported(m: Machine, taints: Taints, data: unknown, labels: Labe
   const { parts } = labels;
   if (!parts || typeof data !== "object" || data === null) return wrap(m, data, join(around, taints.of(labels.label)));
   const own = join(around, taints.of(labels.stated ?? BOTTOM));
+  // Taken before the parts are, since a limit can be met by their number.
+  const shape = join(own, taints.of(labels.shape ?? labels.label));
   const part = (key: string | number, item: unknown): Value =>
     imported(m, taints, item, parts.get(key) ?? { label: labels.label }, own);
   const items = Array.isArray(data) && data.map((item, index) => part(index, item));
   const fields = () => Object.entries(data).map(([key, item]) => [key, part(key, item)] as const);
   const value = items ? newList(m, items, own) : newStruct(m, fields(), own);
-  const shape = join(own, taints.of(labels.shape ?? labels.label));
   (value.raw as Container).shape = shape;
   if (items) m.labelledLists.push({ shape, items: items.map(({ taint }) => taint) });
   return value;

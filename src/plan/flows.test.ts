@@ -128,6 +128,9 @@ describe("what the secret could not have touched stays public, and the caller le
     "await say([[1], [b.amount]].flat().concat([b]).slice(0, 1).at(0));",
     "const to = structuredClone({ b, all: [] }); if (big) to.all.push(1); to.b.amount++; await say(1);",
     "if (big) console.log('big'); await say(1);",
+    "String(b.amount).match(/9/y); await say(1);",
+    "try { Object.assign(o, b); } catch {} await say(1);",
+    "(() => { if (!b.rows) return; const to = o; to.v = 1; })(); await say(o.other);",
   ])("%s", async (code) => {
     for (const { said, tells, end } of await both(code)) {
       expect([end.kind, said.map(({ owners }) => owners), ownersOf(tells)]).toEqual(["returned", [[]], []]);
@@ -242,6 +245,7 @@ describe("a plan that ends on a secret tells its caller of that secret", () => {
     "while (big);",
     "if (big) throw 1;",
     "(big ? null : o).v;",
+    "(big ? tools.say : load)('handle');",
     "'x'.repeat(b.amount * 2e6);",
   ])("%s", async (code) => {
     const sources = { b: [{ amount: 9 }, ownedBy("b")] };
@@ -255,6 +259,14 @@ describe("a plan that ends on a secret tells its caller of that secret", () => {
       [[{ value: 1, owners: [] }], []],
       [[{ value: 0, owners: ["b"] }], ["b"]],
     ]);
+  });
+
+  it("or that runs out of memory on a list whose length is secret", async () => {
+    const list = Array(1000).fill(0);
+    const parts = new Map(list.map((_, i) => [i, { label: BOTTOM }]));
+    const sources = { list: [list, { label: ownedBy("b"), parts }] };
+    const { end, tells } = await runOn("await tools.list();", sources, { limits: { memory: 10_000 } });
+    expect([end.kind, ownersOf(tells)]).toEqual(["halted", ["b"]]);
   });
 
   it("but not when it fails for a public reason", async () => {
@@ -284,9 +296,18 @@ describe("whether a result is a handle tells an unrestricted caller nothing, aft
     "const to = secret ? p : null; try { to.unshift(1); } catch {} return p.length;",
     "const make = () => () => { x = 1; }, on = secret ? [] : null; try { on.forEach(make()); } catch {} return x;",
     "const on = secret ? [] : { reduce: load }; on.reduce(() => { x = 1; }, 0); return x;",
+    "const re = /a/g; re.test('a'); 'a'[secret ? 'match' : 'includes'](re); return re.lastIndex;",
+    "const re = /a/g; re.test('a'); (secret ? 'a' : { match: extract }).match(re, 'Say', {}); return re.lastIndex;",
+    "const re = /a/y; try { $matches('a', re, secret); } catch {} return re.lastIndex;",
+    "let f; (() => { f = () => { to.v = o && 1; }; if (secret) return; const to = o; })(); if (other) f(); return o.v;",
+    "switch (secret) { case true: const to = o; default: if (other) to.v = 1; } return o.v;",
+    "const by = { o }; switch (secret) { case true: const k = 'o'; default: if (other) by[k].v = 1; } return o.v;",
   ])("%s", async (code) => {
     const runs = await Promise.all([true, false].map((flag) => run(code, flag)));
-    const [one, two] = runs.map(({ end, tells }) => [end.result?.kind, ownersOf(tells)]);
+    const [one, two] = runs.map(({ end: { result }, tells }) => [
+      result?.kind === "shown" ? result : result?.kind,
+      ownersOf(tells),
+    ]);
     const told = [one, two].some(([, owners]) => owners.includes("secret"));
     expect(told || isDeepStrictEqual(one, two), JSON.stringify([one, two])).toBe(true);
   });

@@ -3,6 +3,7 @@ import type { AnyNode, ArrayPattern, AssignmentExpression, ObjectPattern, Update
 import type { Binding, Cell, Effect, Operand } from "../vm/code.ts";
 import { newStruct } from "../vm/convert.ts";
 import { asList, copyOf, entries, set } from "../vm/heap.ts";
+import type { Machine } from "../vm/machine.ts";
 import { binaryOperation, unaryOperation } from "../vm/operators.ts";
 import { join } from "../vm/taint.ts";
 import { type Key, shapeOf, tainted } from "../vm/values.ts";
@@ -120,8 +121,12 @@ export function bind(b: Builder, node: AnyNode, value: Operand, source: Source, 
     const binding = b.resolve(node) as Binding;
     const { slot, sources } = binding;
     if (source) sources.push(source);
-    const effect = { kind: "declare", binding } as const;
-    b.emit(node, (m) => ((m.frame.cells[slot] as Cell).value = tainted(value(m), m.control)), { effect });
+    const run = (m: Machine): void => {
+      const cell = m.frame.cells[slot] as Cell;
+      cell.value = tainted(value(m), m.control);
+      cell.declared = m.control;
+    };
+    b.emit(node, run, { effect: { kind: "declare", binding } });
   } else {
     const held = node.type === "Identifier" ? value : b.hold(node, value);
     store(b, node, target(b, node, source, false), held);

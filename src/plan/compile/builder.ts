@@ -5,6 +5,7 @@
 import type { AnyNode, Identifier } from "acorn";
 import { type Address, type Analysis, type Binding, type Cell, Code, type Operand, type Step } from "../vm/code.ts";
 import type { Machine } from "../vm/machine.ts";
+import { CLEAN } from "../vm/taint.ts";
 import { clean, isNullish, type Raw, tainted, type Value } from "../vm/values.ts";
 import { isSimple, type Node } from "./syntax.ts";
 import { Unsupported, unsupported } from "./unsupported.ts";
@@ -170,7 +171,7 @@ export class Builder {
     this.nodes += end - first;
     if (end > first) {
       this.emit(node, ({ frame }) => {
-        for (let slot = first; slot < end; slot++) frame.cells[slot] = { value: undefined };
+        for (let slot = first; slot < end; slot++) frame.cells[slot] = { value: undefined, declared: CLEAN };
       });
     }
     scope.from = code.steps.length;

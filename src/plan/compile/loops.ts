@@ -1,6 +1,6 @@
 /** Compiles loops. Each has its test last, even `for (;;)`, which is what lets `Code.finish` find where paths meet. */
 import type { AnyNode, ForStatement } from "acorn";
-import type { Operand } from "../vm/code.ts";
+import type { Cell, Operand } from "../vm/code.ts";
 import { newList } from "../vm/convert.ts";
 import { entries, itemsOf } from "../vm/heap.ts";
 import type { Machine } from "../vm/machine.ts";
@@ -40,7 +40,7 @@ function forLoop(b: Builder, node: ForStatement, labels: readonly string[]): voi
     const advance = (): void => {
       // Each turn has its own variables, which only a closure can tell.
       for (const { slot } of bindings)
-        b.emit(node, ({ frame: { cells } }) => (cells[slot] = { value: cells[slot]?.value }));
+        b.emit(node, ({ frame: { cells } }) => (cells[slot] = { ...(cells[slot] as Cell) }));
       if (node.update) discard(b, node.update);
     };
     const test = (): Operand => (node.test ? b.expression(node.test) : constant(true));

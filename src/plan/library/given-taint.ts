@@ -93,6 +93,8 @@ export function builtin(name: string, run: Native, arity = Number.POSITIVE_INFIN
     let index = self ? 1 : 0;
     for (const value of args)
       given = join(given, taintAt(m, value, depths[Math.min(index++, depths.length - 1)] as Depth));
+    // It may change something, which a run in which it throws first would not.
+    if (mayThrow) m.risk(given);
     m.seen = given;
     try {
       const made = run(m, args, self ?? UNDEFINED);

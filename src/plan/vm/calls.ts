@@ -1,6 +1,7 @@
 /** Calls a function or a method. Which function runs is a choice like any branch, and its taint counts. */
 import type { Closure } from "./code.ts";
 import { get } from "./heap.ts";
+import { MOVES_PATTERN } from "./library-effects.ts";
 import type { Machine } from "./machine.ts";
 import { CLEAN, covers, join, type Taint } from "./taint.ts";
 import {
@@ -56,11 +57,13 @@ export function callMethod(
   const { name, closure, mutates, byKind } = method;
   const found = isNullish(self.raw) ? undefined : byKind.get(kindOf(self.raw));
   // What is foreseen must not hang on the kind of receiver, nor on a computed name: either may be a secret.
-  if ((closure || mutates) && !covers(m.control, choice)) m.concede(choice);
+  if (!covers(m.control, choice) && (closure || mutates || MOVES_PATTERN.has(name))) m.concede(choice);
   if (mutates) m.chosen(self.taint);
   if (!found || self.raw instanceof Struct) {
     if (closure) m.foresee(closure, [self, ...args.items], join(self.taint, args.shape));
     const field = get(m, self, name, choice);
+    // Another receiver would have moved the pattern, and nothing tells which.
+    if (!covers(m.control, self.taint) && MOVES_PATTERN.has(name)) m.concede(self.taint);
     if (field.raw !== undefined || !found) {
       callValue(m, field, args, into, choice === CLEAN ? name : "The method");
       return;

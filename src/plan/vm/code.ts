@@ -4,6 +4,7 @@
  */
 import type { AnyNode } from "acorn";
 import type { Machine } from "./machine.ts";
+import type { Taint } from "./taint.ts";
 import type { Value } from "./values.ts";
 
 /** An expression with no call, branch or assignment in it. */
@@ -12,6 +13,8 @@ export type Operand = (m: Machine) => Value;
 /** A variable. It has no value until its declaration has run. */
 export interface Cell {
   value: Value | undefined;
+  /** The taint of what decided that its declaration has run. */
+  declared: Taint;
 }
 
 /** A function of the plan or of the prelude, with the variables that it uses from around it. */

@@ -37,12 +37,18 @@ export interface Place {
   readonly rebound: ReadonlySet<Binding>;
 }
 
-export function cellOf(binding: Binding, { code, captured, frame }: Place): Cell | undefined {
+function cellIn(binding: Binding, { code, captured, frame }: Place): Cell | undefined {
   if (binding.owner !== code) return captured[code.captures.get(binding) ?? -1];
   const { scope, slot } = binding;
   // Outside its scope, what the frame still holds may hang on a branch that has long closed.
   if (!frame || frame.next <= scope.from || frame.next > scope.to) return undefined;
   return frame.cells[slot];
+}
+
+/** A variable whose declaration another run may have skipped is taken to have no value, as it has none in that run. */
+export function cellOf(binding: Binding, place: Place): Cell | undefined {
+  const cell = cellIn(binding, place);
+  return cell && covers(place.via, cell.declared) ? cell : undefined;
 }
 
 export const exact = (value: Value, via: Taint): Guess => ({ kind: "exact", value: tainted(value, via) });

@@ -9,6 +9,9 @@ export const CHANGES = names(`push pop shift unshift splice reverse fill set add
 /** May change any part of its receiver. */
 export const MUTATES = new Set([...CHANGES, "sort", "test", "exec"]);
 
+/** A method that may change its argument: the position of a pattern. The others that do so are in the prelude. */
+export const MOVES_PATTERN = names("match");
+
 /** Calls a function that it is given. */
 export const CALLS_BACK = names(`map filter forEach find findIndex findLast findLastIndex some every reduce reduceRight
   flatMap sort toSorted replace replaceAll Array.from Object.groupBy $then $catch $report $finally $settle $sorted`);

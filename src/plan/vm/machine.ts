@@ -234,7 +234,7 @@ export class Machine extends Meter {
     for (let i = 0; i < arity; i++) {
       const isRest = gathers && i === arity - 1;
       const value = isRest ? newList(this, args.slice(i), this.control) : tainted(args[i] ?? UNDEFINED, this.control);
-      frame.cells[i] = { value };
+      frame.cells[i] = { value, declared: CLEAN };
     }
     this.frame = frame;
   }
