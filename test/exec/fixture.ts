@@ -85,10 +85,10 @@ export async function setUp(files = {}) {
     // Each supervisor ends once its folder has gone.
     rmSync(top, { recursive: true, force: true, maxRetries: 5 });
   });
-  const hook = (input, session_id = "one") =>
-    handleEvent(flow, HOSTS["claude-code"].read({ session_id, cwd: root, ...input }));
-  const exec = (command, { session = "one", input = "", more = {} } = {}) => {
-    const words = [CLI, "exec", "--policy", policy, "--state", state, "--session", session, "--", command];
+  const hook = (input, session_id = "one", options = {}) =>
+    handleEvent(flow, HOSTS["claude-code"].read({ session_id, cwd: root, ...input }), options);
+  const exec = (command, { session = "one", input = "", more = {}, flags = [] } = {}) => {
+    const words = [CLI, "exec", "--policy", policy, "--state", state, "--session", session, ...flags, "--", command];
     const running = promisify(execFile)(process.execPath, words, {
       cwd: root,
       env: { ...env, ...more },

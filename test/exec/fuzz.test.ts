@@ -134,7 +134,8 @@ test("the supervisor refuses or confines whatever it is sent, and lives on", asy
   const outcomes = [];
   for (const line of sample(damaged(request).filter(keepsCommand), 150)) outcomes.push(outcomeOf(await ask(line)));
   expect(new Set(outcomes)).toEqual(new Set(["ran", "refused"]));
-  expect(allowed(state, "files")).toBe(1 + outcomes.filter((each) => each === "ran").length);
+  // What a command could read is judged as it starts, and again as it ends.
+  expect(allowed(state, "files")).toBe(2 * (1 + outcomes.filter((each) => each === "ran").length));
 
   for (const line of sample(damaged({ kind: "recheck", instructions: [] }), 50)) {
     const answer = await ask(line);

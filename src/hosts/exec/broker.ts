@@ -9,6 +9,7 @@ import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { MayflowError } from "../../core/errors.ts";
 import { isInside, list, realPath } from "../../packs/paths.ts";
+import type { CodingFacts } from "../../packs/resolvers/coding-call.ts";
 import { repositoryOf } from "../../packs/shell/repository.ts";
 import { isKnown } from "../../packs/shell/unknown.ts";
 import { factsAbout, packCall } from "../hooks/calls.ts";
@@ -42,6 +43,13 @@ function isForeseen(said: readonly string[], argv: readonly string[]): boolean {
   return said.length === argv.length && said.every(fits);
 }
 
+/** What the same words may come to mean otherwise than the hook thought: the remote, and a text's orders to a bot. */
+const choicesIn = ({ names, destinations, irreversible }: CodingFacts): string[] => [
+  ...names,
+  ...destinations,
+  ...irreversible.filter((each) => !/^(gh|git) /.test(each)),
+];
+
 /** Throws the words of a refusal. */
 async function judge(
   confinement: Confinement,
@@ -58,8 +66,9 @@ async function judge(
   if (tool === "unconfined" && !(isNamed && settingOf(conversation.port.kernel, "unconfined").includes(name)))
     throw refusal(`${name} runs outside the sandbox, so a script cannot start it. Run it as a command of its own.`);
   const args = tool === "brokered" && input !== "" ? { argv, input } : { argv };
-  const facts = name === "gh" && (await factsAbout(conversation, await packCall(conversation, tool, args, { cwd })));
-  if (facts && facts.reads.length > 0)
+  const facts =
+    tool === "brokered" && (await factsAbout(conversation, await packCall(conversation, tool, args, { cwd })));
+  if (name === "gh" && facts && facts.reads.length > 0)
     throw refusal("gh runs outside the sandbox, where it may open no file. Give it the text on standard input, as -.");
   await command.account(true);
   // A script that holds a secret could send it in any spelling. Otherwise the danger is accident.
@@ -71,7 +80,9 @@ async function judge(
   const isUnchanged = earned?.restrictions === (await confinement.label()).restrictions.length;
   const foreseen = isUnchanged ? earned.brokered.findIndex((said) => isForeseen(said, argv)) : -1;
   if (foreseen >= 0) earned?.brokered.splice(foreseen, 1);
-  const judged = await confinement.admit(tool, args, { cwd }, foreseen >= 0);
+  const isAgreed =
+    foreseen >= 0 && (!facts || choicesIn(facts).every((each) => earned && choicesIn(earned).includes(each)));
+  const judged = await confinement.admit(tool, args, { cwd }, isAgreed);
   if (typeof judged === "string") throw refusal(judged);
   await confinement.recheck();
 }

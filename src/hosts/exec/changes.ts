@@ -2,11 +2,21 @@
 import { existsSync, lstatSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { isCredentialFile } from "../../packs/credentials.ts";
-import { entriesUnder, isInside, smallText } from "../../packs/paths.ts";
+import { isInside, smallText } from "../../packs/paths.ts";
 import { isClean } from "../hooks/calls.ts";
 import { copiesOfSecrets } from "../hooks/conversations.ts";
-import type { Confinement } from "./confinement.ts";
-import { changedSince, changedWholes, identityOf, isInert, type Survey, setAside } from "./survey.ts";
+import type { Confinement, Live } from "./confinement.ts";
+import {
+  changedAfter,
+  changedSince,
+  changedWholes,
+  filesUnder,
+  identityOf,
+  isInert,
+  outputsIn,
+  type Survey,
+  setAside,
+} from "./survey.ts";
 import type { View } from "./view.ts";
 import { isAmong } from "./worktrees.ts";
 
@@ -15,9 +25,11 @@ const BY_THE_WAY =
   /^\[(user|branch "[^"\\\n]+")\]\n(\t(remote = [\w-]+|(name|email|merge|rebase) = [^\\\n]*)\n)*(?=\[|(?![\s\S]))/gm;
 const AT_ONCE = 20_000;
 
-/** `folder` is the command's own. */
-export function trackChanges(confinement: Confinement, view: View, folder: string) {
-  const { conversation, permitted } = confinement;
+export function trackChanges(confinement: Confinement, view: View, command: Live & { readonly folder: string }) {
+  const { conversation } = confinement;
+  const { permitted, holds } = command;
+  const marker = join(command.folder, "since");
+  const secrets = new Map(view.secrets.map((path) => [identityOf(path), path]));
   const { readOnly, standIns, writable } = view.rights;
   // A file that is replaced from outside the sandbox loses the mount that covers it.
   const mounts = [...readOnly.filter((path) => isAmong(path, writable)), ...standIns.map(({ realPath }) => realPath)];
@@ -36,14 +48,15 @@ export function trackChanges(confinement: Confinement, view: View, folder: strin
   }
 
   /** Sets aside each guarded file that has appeared without leave. */
-  function holdPlanted(): Survey {
+  function holdPlanted(isRunning: boolean): Survey {
     if (view.unjudgedConfig && oldConfig !== undefined) restoreConfig(view.unjudgedConfig, oldConfig);
     const now = view.lookAgain();
     for (const [path, identity] of now.guarded) {
       const old = view.before.guarded.get(path);
       // A mount has kept an old file as it was. It cannot keep a link.
       if (old === identity || (old !== undefined && !old.startsWith("link"))) continue;
-      if ([...permitted].some((each) => isInside(each, path)) || isInert(path, conversation.project)) continue;
+      const isPermitted = [...permitted].some(([each, isAgreed]) => (isAgreed || isRunning) && isInside(each, path));
+      if (isPermitted || isInert(path, conversation.project)) continue;
       const [name, aside] = [path, setAside(path)].map((each) => JSON.stringify(relative(conversation.project, each)));
       confinement.tell(
         `${name} is loaded or run outside the sandbox, so it was renamed to ${aside}. Write it with your tool for editing files.`,
@@ -58,30 +71,47 @@ export function trackChanges(confinement: Confinement, view: View, folder: strin
     return isSearched && confinement.values.foundIn(readFileSync(file)) !== undefined;
   }
 
-  async function noteCopies(files: readonly string[], temporary: string): Promise<void> {
-    const copies = files.filter((file) => !view.secrets.includes(file) && holdsSecret(file));
+  /** Where the secrets are now that have gone from their places, as when their folder was renamed. */
+  async function movedSecrets(): Promise<string[]> {
+    const gone = [...secrets].filter(([identity, path]) => identityOf(path) !== identity);
+    if (gone.length === 0) return [];
+    const inodes = gone.flatMap(([identity]) => ["-o", "-inum", identity.replace(/.* /, "")]);
+    return (await filesUnder(view.roots, ["(", "-false", ...inodes, ")"])).filter((file) =>
+      secrets.has(identityOf(file)),
+    );
+  }
+
+  /** `searched` have changed, so each is a copy only if it holds a secret now. */
+  async function noteCopies(searched: readonly string[], moved: readonly string[]): Promise<void> {
     const known = (await copiesOfSecrets(conversation).get()) ?? [];
-    const kept = known.filter((file) => existsSync(file) && (!files.includes(file) || copies.includes(file)));
-    const all = [...new Set([...kept, ...copies])];
+    const copies = searched.filter(
+      (file) => (known.includes(file) || !view.secrets.includes(file)) && holdsSecret(file),
+    );
+    const kept = known.filter((file) => existsSync(file) && (!searched.includes(file) || copies.includes(file)));
+    const all = [...new Set([...kept, ...copies, ...moved])];
     if (all.join() !== known.join()) await copiesOfSecrets(conversation).set(all, { durable: true });
-    for (const file of entriesUnder(temporary, (path, entry) => entry.isFile() && holdsSecret(path)) ?? [])
-      rmSync(file);
   }
 
   /** What has changed takes the conversation's label. Each change counts once, so a later label does not fall on it. */
-  async function label(holds: string[], temporary: string, isRunning: boolean): Promise<void> {
-    const [before, now] = [labelled, holdPlanted()];
+  async function label(temporary: string, cache: string, isRunning: boolean): Promise<void> {
+    const [before, now] = [labelled, holdPlanted(isRunning)];
     const needsNoLabel = isClean(await confinement.label());
     labelled = now;
+    const moved = await movedSecrets();
+    if (moved.length > 0) await noteCopies([], moved);
     if (needsNoLabel && holds.length === 0 && !isRunning) return;
     const { files, folders } = changedSince(before, now);
-    if (holds.length > 0) await noteCopies(files, temporary);
+    if (holds.length > 0) {
+      const built = await filesUnder([temporary, cache, ...now.wholes.map(outputsIn)], changedAfter(before.at, marker));
+      for (const file of built) if (isInside(file, temporary) && holdsSecret(file)) rmSync(file);
+      await noteCopies([...files, ...built], moved);
+    }
     // A secret that has appeared since the command began was never hidden from it.
     const isNewSecret = (file: string) =>
       !view.secrets.includes(file) && !holds.includes(file) && isCredentialFile(file);
     if (isRunning && !(await confinement.hasSeenSecrets())) holds.push(...files.filter(isNewSecret));
     if (needsNoLabel) return;
-    const writes = [...files, ...folders, ...(await changedWholes(now.wholes, before.at, join(folder, "since")))];
+    const writes = [...files, ...folders, ...(await changedWholes(now.wholes, before.at, marker))];
     for (let i = 0; i < writes.length; i += AT_ONCE) {
       const kept = await confinement.admit("files", { writes: writes.slice(i, i + AT_ONCE) });
       if (typeof kept === "string") throw new Error(kept);

@@ -26,7 +26,12 @@ export interface RunRequest {
 }
 
 /** From a hook: labels may have risen, and these instruction files may be about to change with the policy's leave. */
-export type RecheckRequest = { readonly kind: "recheck"; readonly instructions: readonly string[] };
+export interface RecheckRequest {
+  readonly kind: "recheck";
+  readonly instructions: readonly string[];
+  /** False while a person has yet to answer. */
+  readonly isAgreed: boolean;
+}
 
 /** Bytes are in base64. */
 export type Input = { readonly kind: "input"; readonly bytes: string } | { readonly kind: "end of input" };

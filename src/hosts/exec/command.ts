@@ -53,6 +53,7 @@ export class Command implements Live {
   readonly line: string;
   readonly holds: string[] = [];
   readonly hosts = new Map<string, number>();
+  readonly permitted = new Map<string, boolean>();
   readonly folder: string;
   /** The conversation's label as it began. A reset changes it. */
   scope = "";
@@ -93,6 +94,10 @@ export class Command implements Live {
 
   get isInstalling(): boolean {
     return this.isInForeground && this.view?.installs === true;
+  }
+
+  get roots(): readonly string[] {
+    return this.view?.roots ?? [];
   }
 
   get input(): NodeJS.WritableStream | undefined {
@@ -157,7 +162,7 @@ export class Command implements Live {
     );
     if (!nsenter || !bwrap) throw new MayflowError("not_confined", "The sandbox needs nsenter, from util-linux.");
     await refreshed;
-    this.#changes = trackChanges(confinement, view, this.folder);
+    this.#changes = trackChanges(confinement, view, this);
     if (this.#isStopped) return;
     this.#child = spawn(nsenter, [...network.entry, bwrap, ...words.slice(1)], {
       env: this.#environment(view),
@@ -180,8 +185,9 @@ export class Command implements Live {
   /** Labels what it has changed so far. */
   async account(isRunning: boolean): Promise<void> {
     const { confinement } = this.#shared;
+    await confinement.joinWritten();
     await confinement.recheck();
-    await this.#changes?.label(this.holds, this.#temporary, isRunning);
+    await this.#changes?.label(this.#temporary, this.#cache, isRunning);
     await confinement.recheck();
     const due = cacheFor(confinement, await confinement.label(), this.request.options.state);
     if (isRunning || !this.view || this.#cache === due) return;
@@ -202,7 +208,7 @@ export class Command implements Live {
         return this.account(true);
       });
     };
-    const folders = (this.view?.roots ?? []).flatMap((root) => [root, join(root, ".git")]).filter(isFolder);
+    const folders = this.roots.flatMap((root) => [root, join(root, ".git")]).filter(isFolder);
     return folders.map((folder) =>
       watch(folder, (_, name) => noticed(`${folder.endsWith("/.git") ? "/.git" : ""}/${name}`)).on("error", () => {}),
     );

@@ -18,6 +18,10 @@ import { Values } from "./secrets.ts";
 export interface Live {
   readonly line: string;
   readonly isInstalling: boolean;
+  /** The folders that it shares with other conversations. */
+  readonly roots: readonly string[];
+  /** Instruction files that another call may make while it runs. False while a person has yet to answer. */
+  readonly permitted: Map<string, boolean>;
   /** The secret files that it can read, although the conversation has not seen them. */
   readonly holds: string[];
   /** The hosts that it was let reach, each with how many restrictions the conversation then had. */
@@ -30,8 +34,6 @@ export class Confinement {
   readonly conversation: Conversation;
   readonly values = new Values();
   readonly live = new Set<Live>();
-  /** Instruction files that the policy has let this conversation change. */
-  readonly permitted = new Set<string>();
   readonly #connections = new Map<Socket, { host: string; port: number }>();
   readonly #localServers = new Map<string, number>();
   readonly #untold = new Set<string>();
@@ -59,6 +61,20 @@ export class Confinement {
 
   get holds(): string[] {
     return [...new Set([...this.live].flatMap(({ holds }) => holds))];
+  }
+
+  /** Keeps the commands that are running now from being blamed for these instruction files. */
+  permit(paths: readonly string[], isAgreed: boolean): void {
+    for (const { permitted } of this.live)
+      for (const path of paths) permitted.set(path, isAgreed || permitted.get(path) === true);
+  }
+
+  /** A running command can read, and print, what other conversations have written since it began. */
+  async joinWritten(): Promise<void> {
+    const reads = [...new Set([...this.live].flatMap(({ roots }) => roots))];
+    if (reads.length === 0) return;
+    await joinRunning(this.conversation);
+    await this.admit("files", { reads }, {}, true);
   }
 
   /** Shown with the output of the running commands, or else with the next one's. */
@@ -121,7 +137,8 @@ export class Confinement {
     // The call itself recalls the project, which another conversation may have written since.
     if (isAgreed && (await this.label()).restrictions.length > length) return this.#judgeConnection(host, port);
     if (typeof judged === "string") this.tell(judged);
-    else for (const each of leaves) each.set(key, length);
+    // Only the latest command gets it, or a server in the background would keep it for all that follow.
+    else if (!isAgreed) leaves.at(-1)?.set(key, length);
     return typeof judged !== "string";
   }
 

@@ -72,11 +72,15 @@ export async function joinRunning(conversation: Conversation): Promise<void> {
 }
 
 /** Has each supervisor with running commands judge their secrets and connections again, and waits until it has. */
-export async function recheckRunning(conversation: Conversation, instructions: readonly string[] = []): Promise<void> {
+export async function recheckRunning(
+  conversation: Conversation,
+  instructions: readonly string[] = [],
+  isAgreed = false,
+): Promise<void> {
   for (const { conversation: name, pid } of await runningIn(conversation)) {
     const socket = pid !== process.pid && (await supervisorOf(conversation, name));
     if (!socket) continue;
-    send(socket, { kind: "recheck", instructions } satisfies RecheckRequest);
+    send(socket, { kind: "recheck", instructions, isAgreed } satisfies RecheckRequest);
     // If it has died instead, so have its commands.
     await new Promise((closed) => socket.resume().on("close", closed));
   }

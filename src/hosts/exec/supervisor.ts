@@ -78,9 +78,11 @@ async function run(
   const command = new Command(shared, request, client);
   commands.add(command);
   try {
-    await confinement.warnOthers();
     await confinement.inOrder(() => confinement.conversation.port.kernel.reload().then(() => command.start()));
+    // Only now can they see that it is running. It waits for `follow`.
+    await confinement.warnOthers();
   } catch (error) {
+    command.stop();
     command.tell(`${NOT_CONFINED} ${causeOf(error)}`);
   }
   const relay = async () => {
@@ -111,9 +113,9 @@ async function serve(shared: Shared, client: Socket): Promise<void> {
   if (request && isRunRequest(request)) return run(shared, request, client, received as AsyncGenerator<never>);
   if (request?.kind !== "recheck" || !channel.areTexts(request.instructions))
     return channel.refuse(client, "This is not a request of mayflow exec, or it is larger than 64 MB.");
-  for (const path of request.instructions) confinement.permitted.add(path);
+  confinement.permit(request.instructions, request.isAgreed === true);
   for (const command of commands) command.checkMounts();
-  await confinement.inOrder(() => confinement.recheck(true));
+  await confinement.inOrder(() => confinement.joinWritten().then(() => confinement.recheck(true)));
   client.end();
 }
 

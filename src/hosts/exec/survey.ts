@@ -148,13 +148,30 @@ export function changedSince(before: Survey, now: Survey): { files: string[]; fo
   };
 }
 
-/** Those of some large folders in which anything has changed, or which `find` could not search. */
-export async function changedWholes(folders: readonly string[], since: number, marker: string): Promise<string[]> {
+/** The words for `find` to tell what has changed since. */
+export function changedAfter(since: number, marker: string): string[] {
   writeFileSync(marker, "");
   utimesSync(marker, since / 1000, since / 1000);
+  return ["-cnewer", marker];
+}
+
+/** The plain files under some folders that pass a test of `find`. */
+export const filesUnder = (folders: readonly string[], test: readonly string[]): Promise<string[]> =>
+  new Promise((done) =>
+    execFile("find", [...folders, "-type", "f", ...test, "-print0"], { maxBuffer: Infinity }, (_, found) =>
+      done(found.match(/[^\0]+/g) ?? []),
+    ),
+  );
+
+/** Where builds write in a large folder. */
+export const outputsIn = (whole: string): string => (OUTPUTS.test(basename(whole)) ? whole : join(whole, ".cache"));
+
+/** Those of some large folders in which anything has changed, or which `find` could not search. */
+export async function changedWholes(folders: readonly string[], since: number, marker: string): Promise<string[]> {
+  const test = changedAfter(since, marker);
   const changed: string[] = [];
   for (const folder of folders) {
-    const words = [folder, "-cnewer", marker, "-print", "-quit"];
+    const words = [folder, ...test, "-print", "-quit"];
     if (await new Promise((done) => execFile("find", words, (error, found) => done(error || found))))
       changed.push(folder);
   }

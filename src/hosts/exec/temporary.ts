@@ -5,13 +5,18 @@
 import { execFile, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { BOTTOM, keyOf, type Label, label as unrestricted } from "../../core/label.ts";
-import { realPath } from "../../packs/paths.ts";
+import { isInside, realPath } from "../../packs/paths.ts";
 import { isTrusted } from "../hooks/calls.ts";
+import { copiesOfSecrets } from "../hooks/conversations.ts";
 import type { Confinement } from "./confinement.ts";
 
 const MAX_BYTES = 100_000_000;
+/** Copies one folder to another, less the files that follow. */
+const SEED = `to=$1; shift; cp -a --reflink=auto "$0" "$to.$$" || exit
+for file; do chmod -f u+w "$to.$$/\${file%/*}"; rm -f "$to.$$/$file" || exit; done
+mv -T "$to.$$" "$to"`;
 
 export const namedInTmp = (line: string): string[] => [
   ...new Set(line.match(/(?<![\w./])\/tmp\/\w[\w.-]*(?![\w./-])/g)),
@@ -60,10 +65,11 @@ export async function openCache(confinement: Confinement, state: string): Promis
   const seed = [unrestricted(label.trust), BOTTOM]
     .map((each) => cacheFor(confinement, each, state))
     .find(fs.existsSync);
-  if (seed && !fs.existsSync(cache))
-    await new Promise((done) =>
-      execFile("sh", ["-c", 'cp -a --reflink=auto "$0" "$1.$$" && mv -T "$1.$$" "$1"', seed, cache], done),
-    );
+  if (seed && !fs.existsSync(cache)) {
+    const copies = (await copiesOfSecrets(confinement.conversation).get()) ?? [];
+    const secrets = copies.filter((file) => isInside(file, seed)).map((file) => relative(seed, file));
+    await new Promise((done) => execFile("sh", ["-c", SEED, seed, cache, ...secrets], done));
+  }
   fs.mkdirSync(cache, { recursive: true });
   return cache;
 }

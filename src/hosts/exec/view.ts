@@ -8,7 +8,7 @@ import { isFolder, isInside, realPath } from "../../packs/paths.ts";
 import { nameFilter } from "../../packs/shell/glob.ts";
 import { isGuardName } from "../../packs/well-known.ts";
 import { isTrusted, packOf } from "../hooks/calls.ts";
-import { copiesOfSecrets } from "../hooks/conversations.ts";
+import { copiesOfSecrets, keepSecret } from "../hooks/conversations.ts";
 import type { RunRequest } from "./channel.ts";
 import type { Confinement } from "./confinement.ts";
 import { alwaysHidden, home, ownFiles, rootsOf, settingOf, toolchains, withoutTokens } from "./rights.ts";
@@ -16,6 +16,7 @@ import { type Earned, joinRunning, setRunning } from "./running.ts";
 import type { Rights } from "./sandbox.ts";
 import { placeholderFor } from "./secrets.ts";
 import { type Survey, survey, untilChanged } from "./survey.ts";
+import { cacheFor } from "./temporary.ts";
 import { gitFolderOf, isAmong } from "./worktrees.ts";
 
 export type View = Exclude<Awaited<ReturnType<typeof viewFor>>, string>;
@@ -76,7 +77,7 @@ export async function viewFor(
     CHECKS_OUT.test(request.command);
   // What git touches by the way, such as a branch's upstream, has not been judged, so nothing else may run beside it.
   const permitted = (earned?.understood ? earned.instructions : earned?.chosenInstructions) ?? [];
-  for (const path of earned?.chosenInstructions ?? []) confinement.permitted.add(path);
+  confinement.permit(earned?.chosenInstructions ?? [], true);
   const opened = [...roots, ...permitted];
   const isOpen = (path: string) =>
     opened.some((each) => isInside(each, path)) || (isCheckout && !isGuardName(path) && !/\/\.git(\/|$)/.test(path));
@@ -91,10 +92,11 @@ export async function viewFor(
   const unentered = [...[...before.guarded.keys()].filter((path) => !path.includes("/.git/")), ...outside.reads];
   const copies = (await copiesOfSecrets(conversation).get()) ?? [];
   const found = [...secretsIn(before, unentered, settingOf(kernel, "secrets")), ...copies];
-  const shown = [...roots, ...outside.reads];
+  const shown = [...roots, ...outside.reads, cacheFor(confinement, await confinement.label(), request.options.state)];
   const secrets = [...new Set(found.map((path) => realPath(path, "/")))].filter(
     (path) => existsSync(path) && isAmong(path, shown),
   );
+  if (!trusted) await keepSecret(conversation, secrets);
   const hasSeen = await confinement.hasSeenSecrets();
   const needsSecrets = !facts.understood || secrets.some((path) => earned?.writes.includes(path));
   const holds = !hasSeen && trusted && needsSecrets && !facts.installs ? secrets : [];

@@ -2,7 +2,8 @@
 
 import { type Kernel, operator, type Port, type TaskOptions } from "../../kernel/port.ts";
 import { realPath } from "../../packs/paths.ts";
-import { repositoryOf } from "../../packs/shell/repository.ts";
+import { isIgnored, repositoryOf } from "../../packs/shell/repository.ts";
+import { isSecretName } from "../../packs/well-known.ts";
 import type { HostName } from "./agents/index.ts";
 import type { HookEvent, Json } from "./event.ts";
 
@@ -82,3 +83,10 @@ export async function joinConversation(kernel: Kernel, event: HookEvent, options
 /** The files in which a confined command has left a secret's value. They count as secrets themselves. */
 export const copiesOfSecrets = ({ port, project }: Conversation) =>
   rowOf<readonly string[]>(port.kernel, `copies of secrets in ${project}`);
+
+/** Some files are secrets only while git ignores them. Call this before a stranger's text can change what it ignores. */
+export async function keepSecret(conversation: Conversation, secrets: readonly string[]): Promise<void> {
+  const known = (await copiesOfSecrets(conversation).get()) ?? [];
+  const more = secrets.filter((file) => !known.includes(file) && !isSecretName(file) && isIgnored(file));
+  if (more.length > 0) await copiesOfSecrets(conversation).set([...known, ...more], { durable: true });
+}

@@ -4,11 +4,12 @@ import { type Flow, kernelOf } from "../../api/flow.ts";
 import type { Label } from "../../core/label.ts";
 import { type Call, FROM_CONTEXT, type RequestRow, type Ticket } from "../../kernel/port.ts";
 import { UNSAFE_ALREADY_RAN, UNSAFE_actForPeople } from "../../kernel/unsafe.ts";
+import { credentialsUnder } from "../../packs/credentials.ts";
 import type { CodingFacts } from "../../packs/resolvers/coding-call.ts";
 import { leftAfterPush, newCommitsOf } from "../../packs/shell/pushes.ts";
 import { joinRunning, leaveEarned, recheckRunning } from "../exec/running.ts";
-import { beyondHooks, factsAbout, factsOf, isClean, packCall, trackCode, translate } from "./calls.ts";
-import { AWAITED, type Conversation, type HookOptions, joinConversation, rowOf } from "./conversations.ts";
+import { beyondHooks, factsAbout, factsOf, isClean, isTrusted, packCall, trackCode, translate } from "./calls.ts";
+import { AWAITED, type Conversation, type HookOptions, joinConversation, keepSecret, rowOf } from "./conversations.ts";
 import type { HookEvent, Objection } from "./event.ts";
 import { goesToGateway } from "./gateways.ts";
 import { questionFor, refusalFor, remember } from "./questions.ts";
@@ -33,11 +34,17 @@ async function expect(
   facts: CodingFacts | undefined,
   decision: string,
   before: Label,
+  isAgreed: boolean,
 ): Promise<void> {
   if (!facts) return;
   await remember(conversation, decision, facts, before);
   if (call.env?.confined === true) await leaveEarned(conversation, String(call.args?.command), facts);
-  if (facts.writes.length > 0) await recheckRunning(conversation, facts.chosenInstructions);
+  if (
+    facts.writes.some((path) => /[\\/](\.gitignore|exclude)$/.test(path)) &&
+    !isTrusted((await conversation.port.turn()).label)
+  )
+    await keepSecret(conversation, credentialsUnder(conversation.project) ?? []);
+  if (facts.writes.length > 0) await recheckRunning(conversation, facts.chosenInstructions, isAgreed);
 }
 
 /** Leaves what the call's after-call event will need, if anything. */
@@ -72,7 +79,7 @@ async function onCall(conversation: Conversation, event: Omit<Event<"call">, "ki
   const admission = await port.admit(call, FROM_CONTEXT, "unchecked", beyondHooks(conversation, call));
   if (admission.ok) {
     const pending = port.describe(admission.ticket);
-    await expect(conversation, call, factsOf(pending), admission.ticket.decision, before);
+    await expect(conversation, call, factsOf(pending), admission.ticket.decision, before, true);
     await trackCode(conversation, pending);
     if (event.id !== undefined) await awaitResult(conversation, admission.ticket, event.id);
     return undefined;
@@ -88,7 +95,7 @@ async function onCall(conversation: Conversation, event: Omit<Event<"call">, "ki
   const yesStands = lasts !== "once" || stands.forConversation.length > 0;
   const reason = await questionFor(conversation, call, facts, refusal, yesStands);
   await port.expectResult(call, refusal.decision);
-  await expect(conversation, call, facts, refusal.decision, before);
+  await expect(conversation, call, facts, refusal.decision, before, false);
   const awaited = { request, call: port.kernel.seal(call), offersToEndLabels: facts?.sharesProject, at: Date.now() };
   if (event.id !== undefined) await awaitedRow(conversation, event.id).set(awaited);
   return { verdict: "ask", reason };
@@ -124,7 +131,10 @@ async function onResult(conversation: Conversation, event: Event<"result">): Pro
   await people.approvedAtHost(awaited.request);
   const admission = await port.admit(port.kernel.unseal<Call>(awaited.call), UNSAFE_ALREADY_RAN, "unchecked");
   if (!admission.ok) return;
-  await trackCode(conversation, port.describe(admission.ticket));
+  const pending = port.describe(admission.ticket);
+  await trackCode(conversation, pending);
+  const instructions = factsOf(pending)?.chosenInstructions ?? [];
+  if (instructions.length > 0) await recheckRunning(conversation, instructions, true);
   const left = awaited.offersToEndLabels && "value" in outcome && leftAfterPush(project);
   if (left) {
     const spared = left.map((path) => `file:${path}`);

@@ -4,7 +4,7 @@ import { basename, dirname, isAbsolute, join } from "node:path";
 import { holdsToken } from "../credentials.ts";
 import { classifyPath, list, realPath } from "../paths.ts";
 import { newCommitsOf } from "./pushes.ts";
-import { askGit, gitFiles, historyOf, isOwnRepository, pathsIn, repositoryOf } from "./repository.ts";
+import { askGit, gitFiles, historyOf, isOwnRepository, originOf, pathsIn, repositoryOf } from "./repository.ts";
 import { readTree } from "./search.ts";
 import { isKnown, REVISION, UNKNOWN } from "./unknown.ts";
 import { type Given, type Invocation, lookUp, outputOf, type Rule, type Table } from "./usage.ts";
@@ -108,7 +108,14 @@ function isOwnRemote(call: Invocation, remote = "origin"): boolean {
   return false;
 }
 
-const push: Rule = (call, { operands: [remote, ...refs], has }) => {
+/** Where a push that names no remote goes. Any checkout can make a branch follow another than `origin`. */
+function followedRemote({ cwd }: Invocation): string {
+  if (!isKnown(cwd) || !originOf(cwd)) return "origin";
+  const format = "--format=%(if)%(HEAD)%(then)%(push:remotename)%(end)";
+  return (askGit(cwd, ["for-each-ref", format, "refs/heads"]) ?? "a remote").trim() || "origin";
+}
+
+const push: Rule = (call, { operands: [remote = followedRemote(call), ...refs], has }) => {
   if (isOwnRemote(call, remote)) call.effects.places.add("project's remote");
   call.effects.push(call.cwd);
   // A pushed tag is how many projects publish.
