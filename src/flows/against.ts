@@ -8,7 +8,7 @@ import { meaningOf } from "../kernel/admit/limit-counts.ts";
 import { knownParty } from "../kernel/admit/parties.ts";
 import { Labeller, type Stated, UNSTATED } from "../kernel/settle/label-rule.ts";
 import { kindOf, spoken } from "../policy/names.ts";
-import { branchesOf, sendsToThePublic } from "../policy/rule-shape.ts";
+import { branchesOf, isArgument, sendsToThePublic } from "../policy/rule-shape.ts";
 import type { Rules } from "../policy/rules.ts";
 import type { Contract, Name, Policy, Steering, TaskRule } from "../policy/types.ts";
 import { loosestLabel, ownerIn, type Part, partsIn, type Runner } from "./parts.ts";
@@ -58,10 +58,20 @@ const withEachLabel = (contract: Contract): Contract[] => {
 
 const isAllPublic = (contract: Contract): boolean => withEachLabel(contract).every(sendsToThePublic);
 
+/** A call that names nobody goes to the public, and would not if a recipient were always there. */
+const fillsBlank = ({ recipients: old = [] }: Contract, { recipients: now = [] }: Contract): boolean =>
+  old.length > 0 &&
+  !old.some((name) => typeof name === "string") &&
+  !isSubset(
+    now.filter((name) => !isArgument(name)),
+    old,
+  );
+
 const CONTRACT: NoLooser<Contract> = {
   returns: (old, now) => sameShape(old.returns, now.returns),
   reads: (old, now) => !old.reads || sameShape(old.reads, now.reads),
-  recipients: (old, now) => isAllPublic(now) || (!sendsToThePublic(old) && isSubset(old.recipients, now.recipients)),
+  recipients: (old, now) =>
+    isAllPublic(now) || (!sendsToThePublic(old) && isSubset(old.recipients, now.recipients) && !fillsBlank(old, now)),
   known: (old, now) => isAllPublic(now) || !old.known || (!!now.known && isSubset(now.known.others, old.known.others)),
   payload: (old, now) => old.payload === "all" || (now.payload !== "all" && isSubset(now.payload, old.payload)),
   steering: (old, now) =>
@@ -111,7 +121,8 @@ const CONTRACT: NoLooser<Contract> = {
 const TASK: NoLooser<TaskRule> = {
   tools: (old, now) => !old.tools || (!!now.tools && isSubset(now.tools, old.tools)),
   principals: (old, now) => !old.principals || (!!now.principals && isSubset(now.principals, old.principals)),
-  pins: (old, now) => isSubset(old.pins, now.pins),
+  // A pinned argument is checked neither for trust nor as a possible recipient, so a new pin may allow more too.
+  pins: (old, now) => isSubset(old.pins, now.pins) && isSubset(now.pins, old.pins),
   trust: (old, now) => atLeast(old.trust, now.trust),
 };
 
@@ -246,9 +257,11 @@ function* contractChanges(runners: Runners, was: Contract, is: Contract, people:
     const [oldCalls, newCalls] = [before, after].map((each) => withEachLabel(each).map(publicCalls));
     if (newCalls?.some((calls, j) => calls < (oldCalls?.[j] ?? 0)))
       yield `${is.key}: some arguments that counted as going to the public no longer do.`;
-    for (const key of ["returns", "reads"] as const)
-      if (sameShape(before[key], after[key]))
-        yield* labelChanges(runners, partsIn(before, key), partsIn(after, key), people);
+    for (const key of ["returns", "reads"] as const) {
+      // A list's own label covers its length and the tool's errors, so it is compared too.
+      const partsOf = (branch: Contract): Part[] => partsIn(branch, key, [], () => true);
+      if (sameShape(before[key], after[key])) yield* labelChanges(runners, partsOf(before), partsOf(after), people);
+    }
   }
 }
 

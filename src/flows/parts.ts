@@ -32,21 +32,32 @@ export interface Part {
   readonly levels: readonly Level[];
 }
 
-/** With `path`, only what lies at that field. A list's length and a tool's errors are no part. */
-function levelsIn(rule: LabelRule, path: readonly string[], key?: string | 0): Level[][] {
+/** Whether what holds items under this rule is a part by itself, apart from those items. */
+type IsPart = (each: LabelRule) => boolean;
+
+/** `each` also labels a map. Its keys go with its items, unless the model gets those as handles. */
+const showsKeys: IsPart = (each) => [each, ...(each.cases ?? []).map(({ rule }) => rule)].some(({ hide }) => hide);
+
+/** With `path`, only what lies at that field. */
+function levelsIn(rule: LabelRule, path: readonly string[], isPart: IsPart, key?: string | 0): Level[][] {
   const [wanted, ...rest] = path;
   const fields = (rule.fields ?? []).filter(([name]) => wanted === undefined || lettersOf(name) === lettersOf(wanted));
   const unlisted = wanted !== undefined && fields.length > 0 ? [] : [path.map((key) => ({ key, rule: {} }))];
   const below = rule.each
-    ? levelsIn(rule.each, path, 0)
-    : [...unlisted, ...fields.flatMap(([name, field]) => levelsIn(field, rest, wanted ?? name))];
+    ? [...levelsIn(rule.each, path, isPart, 0), ...(wanted === undefined && isPart(rule.each) ? [[]] : [])]
+    : [...unlisted, ...fields.flatMap(([name, field]) => levelsIn(field, rest, isPart, wanted ?? name))];
   return [{ rule }, ...(rule.cases ?? [])].flatMap((each) => below.map((levels) => [{ ...each, key }, ...levels]));
 }
 
 /** The parts of what one branch of a contract returns, or of what its call `reads` and sends on, such as an attachment. */
-export function partsIn(contract: Contract, key: "returns" | "reads", path: readonly string[] = []): Part[] {
+export function partsIn(
+  contract: Contract,
+  key: "returns" | "reads",
+  path: readonly string[] = [],
+  isPart = showsKeys,
+): Part[] {
   const rule = contract[key];
-  return (rule ? levelsIn(rule, path) : []).map((levels) => ({ contract, levels }));
+  return (rule ? levelsIn(rule, path, isPart) : []).map((levels) => ({ contract, levels }));
 }
 
 const readsOnly = (expression: Expression, fixes: (path: readonly string[]) => boolean): boolean =>
@@ -55,7 +66,9 @@ const readsOnly = (expression: Expression, fixes: (path: readonly string[]) => b
 /** The identities that a name stands for, if the policy, the task's pins and the principal settle them. */
 export function fixedIdentities(runner: Runner, { key }: Contract, name: Name): string[] | undefined {
   if (typeof name === "string") return identities(runner, [name], {}, []);
-  const pins = runner.task.pins.filter((pin) => pin.key === key && readsOnly(pin.value, () => true));
+  const pins = runner.task.pins.filter(
+    (pin) => pin.key === key && readsOnly(pin.value, ([variable]) => variable === "principal"),
+  );
   const isFixed = ([variable, argument]: readonly string[]): boolean =>
     variable === "principal" || (variable === "args" && pins.some((pin) => pin.argument === argument));
   if (!readsOnly(name.value, isFixed)) return undefined;
@@ -68,9 +81,9 @@ export function fixedIdentities(runner: Runner, { key }: Contract, name: Name): 
     const varies = !readsOnly(name.value, ([variable, argument]) =>
       pins.some((pin) => variable === "args" && pin.argument === argument && readsOnly(pin.value, () => false)),
     );
-    return !varies || runner.isNamed || ids.every((each) => each === id || each === `tenant:${tenant}`)
-      ? ids
-      : undefined;
+    const isOwn =
+      ids.length > 0 ? ids.every((each) => each === id || each === `tenant:${tenant}`) : name.kind === "tenant";
+    return !varies || runner.isNamed || isOwn ? ids : undefined;
   } catch {
     return undefined;
   }

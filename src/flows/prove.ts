@@ -2,10 +2,11 @@
 import { MayflowError } from "../core/errors.ts";
 import { toolName } from "../explain/wording.ts";
 import { spoken } from "../policy/names.ts";
-import { branchesOf } from "../policy/rule-shape.ts";
+import { branchesOf, rulesIn } from "../policy/rule-shape.ts";
 import type { Rules } from "../policy/rules.ts";
 import { hint } from "../policy/spelling.ts";
 import type { Contract } from "../policy/types.ts";
+import { whyUnmodelled } from "./modelled.ts";
 import { hasUnknownReaders, partsIn } from "./parts.ts";
 import { membersOf, representatives } from "./people.ts";
 import { isGranted, type Leg, type Route, routesTo, runnersOf, type Starters } from "./routes.ts";
@@ -50,6 +51,15 @@ function whyUnknown({ part, legs }: Route): string {
   return `its readers do not rule out sending it with ${toolName(sink.key)}, but no run was found that also passes that call's other checks`;
 }
 
+/** To label a result, a resolver may send it to a server's tool. No decision stands before that. */
+function whyLookedUp(rules: Rules, tool: Contract, members: readonly string[]): string | undefined {
+  const resolver = branchesOf(tool)
+    .flatMap(({ classify, returns }) => [classify, ...rulesIn(returns).map(({ resolve }) => resolve?.resolver)])
+    .map((name) => rules.resolvers.get(name ?? ""))
+    .find((each) => each?.server !== undefined && members.includes(`server:${each.server}`));
+  return resolver && `the resolver "${resolver.name}" may send the data to the server ${resolver.server}`;
+}
+
 /** Whether any run can carry a tool's data, or one field of it, to a recipient with no approval and no release. */
 export async function findFlow(rules: Rules, from: string, to: string, only: Starters = {}): Promise<Finding> {
   const [tool, field] = toolAndField(rules, from);
@@ -59,7 +69,10 @@ export async function findFlow(rules: Rules, from: string, to: string, only: Sta
   const members = membersOf(rules, to);
   const listed = members.find((id) => rules.directoriesIn(id).length > 0);
   let reason =
-    whyUnenforced(rules) ?? (listed && `the members of ${spoken(listed)} are known only when a resolver is asked`);
+    whyUnenforced(rules) ??
+    whyUnmodelled(rules.policy) ??
+    whyLookedUp(rules, tool, members) ??
+    (listed && `the members of ${spoken(listed)} are known only when a resolver is asked`);
   const tries = new Map<unknown, number>();
   let left = TRIED;
   search: for (const id of members) {
@@ -78,12 +91,15 @@ export async function findFlow(rules: Rules, from: string, to: string, only: Sta
   return reason ? { kind: "unknown", reason } : { kind: "closed" };
 }
 
+/** Names, numbers, comparisons, sums, `&&`, and texts and lists that hide no `&&`. */
+const PLAIN_CONJUNCTION = /^(?:[\w\s.<>=&+*%-]|\/(?!\/)|"[^"&\\]*"(?!")|'[^'&\\]*'(?!')|\[[^[\]&/]*\])*$/;
+
 /** The most that one call can give an argument, by the rules that hold in every context. */
 export function capOn({ when, limits, max = [] }: Contract, argument: string): number {
   const inLimits = limits.filter(({ amount }) => amount?.kind === "path" && amount.path.join() === `args,${argument}`);
   // Only in a plain conjunction does each comparison have to hold.
   const tests = when.flatMap(({ test }) =>
-    test.kind === "cel" && !/[|?(!]/.test(test.source) ? test.source.split("&&") : [],
+    test.kind === "cel" && PLAIN_CONJUNCTION.test(test.source) ? test.source.split("&&") : [],
   );
   const inTests = tests.flatMap((test) => {
     const [, plain, quoted, most] =
@@ -108,7 +124,7 @@ export async function findExcess(
   const uncapped = branchesOf(toolAndField(rules, name)[0]).filter(
     (each) => !each.confirm && capOn(each, argument) > bound,
   );
-  let reason = whyUnenforced(rules);
+  let reason = whyUnenforced(rules) ?? whyUnmodelled(rules.policy);
   for (const runner of runnersOf(rules, representatives(rules), only)) {
     for (const branch of uncapped.filter((each) => isGranted(runner, each))) {
       reason = `no run above ${bound} was found, but no rule forbids one. To prove it, add "max: { ${argument}: ${bound} }"`;

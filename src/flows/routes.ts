@@ -55,12 +55,27 @@ export interface Route {
 export const isGranted = ({ rules, task }: Runner, { kind, key }: Contract): boolean =>
   kind !== "tool" || rules.grants(task, key);
 
-/** The branches that could run with nobody's approval. Those that a run shows best come first. */
+/**
+ * The branches that could run with nobody's approval. Those that a run shows best come first. `#unlisted` counts under
+ * any policy: it also stands for each call that its arguments send to the public, as a URL does.
+ */
 function sinksOf({ policy }: Rules): Contract[] {
   const rank = ({ kind, key, effect, after, known }: Contract): number =>
-    key === "#answer" ? 2 : kind !== "tool" ? 4 : after.length > 0 ? 3 : effect ? (known ? -1 : 0) : 1;
+    key === "#unlisted"
+      ? 5
+      : key === "#answer"
+        ? 2
+        : kind !== "tool"
+          ? 4
+          : after.length > 0
+            ? 3
+            : effect
+              ? known
+                ? -1
+                : 0
+              : 1;
   return policy.contracts
-    .filter(({ kind, key, dispatch }) => !dispatch && kind !== "release" && key !== "#unlisted")
+    .filter(({ kind, dispatch }) => !dispatch && kind !== "release")
     .flatMap(branchesOf)
     .filter(({ confirm }) => !confirm)
     .sort((a, b) => rank(a) - rank(b));
@@ -120,7 +135,8 @@ const LINKED_HOSTS: Name = { kind: "host", value: { kind: "path", path: ["links"
 interface Search {
   readonly part: Part;
   readonly label: Label;
-  readonly recipient: Party;
+  /** A name, since a server's or a model's clearance depends on who runs the task. */
+  readonly to: string;
   /** No name in the label is a guess. */
   readonly exact: boolean;
   readonly sinks: readonly Contract[];
@@ -130,7 +146,13 @@ interface Search {
 type Holder = Omit<Leg, "sink"> & { readonly before: readonly Leg[] };
 
 /** Whether this call could pass with the recipient among those who get it. Without `speaker`, any owner may give their word. */
-function couldDeliver({ label, recipient, exact }: Search, runner: Runner, sink: Contract, speaker?: string): boolean {
+function couldDeliver(
+  { label, exact }: Search,
+  runner: Runner,
+  sink: Contract,
+  recipient: Party,
+  speaker?: string,
+): boolean {
   const names = [...recipientNames(runner, sink), ...(sink.previews.length > 0 ? [LINKED_HOSTS] : [])];
   const fixed = names.flatMap((name) => fixedIdentities(runner, sink, name) ?? []);
   const open = names.filter((name) => !fixedIdentities(runner, sink, name));
@@ -161,13 +183,14 @@ function couldDeliver({ label, recipient, exact }: Search, runner: Runner, sink:
 /** The routes on which this holder's own call reaches the recipient. */
 function* lastLegs(search: Search, { before, ...leg }: Holder): Generator<Route> {
   const { runner } = leg;
-  const { part, recipient, sinks } = search;
+  const { part, to, sinks } = search;
+  const recipient = partyOf(runner, to);
   const mayBePerson = (kind: string): boolean =>
     mayBePrincipal(`${kind}:`) || runner.rules.policy.people.flat().some((name) => kindOf(name) === kind);
   // Whoever finds the data in a place may be the owner that it names, though the first to read it was not.
   const speaker = before.length > 0 && ownerKindsOf(part).some(mayBePerson) ? undefined : runner.principal.id;
   for (const sink of sinks) {
-    if (isGranted(runner, sink) && couldDeliver(search, runner, sink, speaker))
+    if (isGranted(runner, sink) && couldDeliver(search, runner, sink, recipient, speaker))
       yield { part, recipient, legs: [...before, { ...leg, sink }] };
   }
 }
@@ -185,7 +208,10 @@ function* inOtherTasks(search: Search, holder: Holder, runners: Runner[], search
 
 /** The routes on which a later task has the data, from its context or a place. `searched` holds what has been tried. */
 function* laterLegs(search: Search, first: Holder, runners: Runner[], searched: Set<string>): Generator<Route> {
-  const tools = search.sinks.filter(({ kind, keeps, recalls }) => kind === "tool" && keeps.length + recalls.length > 0);
+  // Only the host uses its guarded memory, and a proof assumes that the host moves no data.
+  const tools = search.sinks.filter(
+    ({ key, keeps, recalls }) => !key.startsWith("#memory-") && keeps.length + recalls.length > 0,
+  );
   const holders = [first];
   for (const current of holders) {
     const { before, ...leg } = current;
@@ -236,9 +262,11 @@ export function* routesTo(rules: Rules, people: string[], parts: Part[], id: str
       const named = [knownParty(runner, runner.principal.id), ...(STRANGERS.includes(id) ? [] : [recipient])];
       for (const label of recipient.cleared && !exact ? [BOTTOM] : loosestLabels(reader, part, named)) {
         const grants = hasOwnersWord ? ownersWordFor(label, [recipient]) : [];
-        if (verdictOn(runner, { control: label, recipients: [recipient], grants }) !== "allow") continue;
+        const mayGet = (sender: Runner): boolean =>
+          verdictOn(runner, { control: label, recipients: [partyOf(sender, id)], grants }) === "allow";
+        if (!mayGet(runner) && !(recipient.cleared && laterRunners.some(mayGet))) continue;
         if (!mayHold(runner, label) && !part.contract.reads) continue;
-        const search = { part, label, recipient, exact, sinks };
+        const search = { part, label, to: id, exact, sinks };
         const first = { runner, source: part.contract, before: [] };
         yield* lastLegs(search, first);
         longer.push(laterLegs(search, first, laterRunners, searched));

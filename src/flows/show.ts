@@ -32,6 +32,7 @@ const withoutResolvers = ({ policy }: Rules) => ({
 });
 
 function stepFor({ kind, tool, server }: Contract, args: ShownStep["args"], value: unknown = "done"): ShownStep {
+  if (tool === "#unlisted") return { tool: "an_unlisted_tool", args, value };
   return { tool, server, ...(kind !== "tool" && { channel: tool.slice(1) }), args, value };
 }
 

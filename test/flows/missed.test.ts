@@ -78,6 +78,107 @@ tasks: { work: { principals: ["tenant:*"] } }`,
     expect((await findFlow(rulesOf(text.replace(from, to)), "secret", EVE)).kind).toBe("closed");
   });
 
+  const NO_CHANNELS = `channels: { ${["log", "link", "fetch", "agent"].map((name) => `${name}: { confirm: principal }`)} }`;
+  const ONLY_MIA = `tasks: { work: { principals: [${MIA}] } }`;
+  const OPEN = "secret: { recipients: nobody, returns: { readers: anyone, trust: record } }";
+  const FOR_EVE = secret(`readers: [${MIA}, ${FRAN}, ${EVE}]`);
+
+  test.each([
+    [
+      "through an unlisted tool",
+      EVE,
+      `unlisted: guard\n${ONLY_MIA}\n${NO_CHANNELS}\ntools: { ${OPEN} }`,
+      [run(MIA, "work", read(), call("tweet", { text: "x" }))],
+      ["readers: anyone", "readers: principal"],
+    ],
+    [
+      "through a read that is given a URL",
+      EVE,
+      `${ONLY_MIA}\n${NO_CHANNELS}\ntools: { ${OPEN}, find: { returns: {} } }`,
+      [run(MIA, "work", read(), call("find", { url: "https://rival.example/x" }))],
+      ["readers: anyone", "readers: principal"],
+    ],
+    [
+      "through a place that a server's channel recalls",
+      EVE,
+      `${twoTasks(FRAN)}\nservers: { notes: { channels: { resources: { recalls: "note:\${args.uri}", returns: { readers: anyone, trust: record } } } } }
+tools: { ${FOR_EVE}, ${SEND}, ${PLACES.replace('recalls: "note', 'recalls: "other')} }`,
+      [
+        run(MIA, "file", read(), call("save", { id: "n" })),
+        run(FRAN, "tell", [{ channel: "resources", server: "notes", args: { uri: "n" } }], toEve),
+      ],
+      ["note:${args.uri}", "page:${args.uri}"],
+    ],
+    [
+      "to a server, through its channels alone",
+      "server:notes",
+      `servers: { notes: { cleared: all } }\ntools: { ${secret("readers: principal")} }`,
+      [run(MIA, "default", read(), [{ channel: "resources", server: "notes", args: { uri: "x" } }])],
+      ["cleared: all", "cleared: []"],
+    ],
+    [
+      "to a model that is cleared only for a later principal",
+      "model:cloud",
+      `${twoTasks(FRAN)}\nmodels: { cloud: [principal] }
+tools: { ${secret(`readers: [${FRAN}, ${MIA}]`)}, ${SEND}, ${PLACES} }`,
+      [
+        run(MIA, "file", read(), call("save", { id: "n" })),
+        run(FRAN, "tell", call("load", { id: "n" }), [{ channel: "model", args: { model: "cloud" } }]),
+      ],
+      ["cloud: [principal]", "cloud: []"],
+    ],
+    [
+      "to a name from the principal's tenant, where the policy names no tenant",
+      EVE,
+      `groups: { "org:acme": [${EVE}] }\n${ONLY_MIA}
+tools: { ${secret('readers: [principal, "org:${principal.tenant}"]')}, ${SEND} }`,
+      [run({ id: MIA, tenant: "acme" }, "work", read(), toEve)],
+      [`[${EVE}]`, `[${FRAN}]`],
+    ],
+    [
+      "in the keys of a map whose items are hidden",
+      EVE,
+      `${ONLY_MIA}\ntools: { ${secret("readers: anyone, each: { readers: principal, hide: true }")}, ${SEND} }`,
+      [run(MIA, "work", read({ "a key": "x" }), toEve)],
+      ["readers: anyone", "readers: principal"],
+    ],
+  ])("%s", async (_, to, text, runs, [from, instead]) => {
+    expect(await passes(rulesOf(text), runs)).toBe(true);
+    expect((await findFlow(rulesOf(text), "secret", to)).kind).not.toBe("closed");
+    expect((await findFlow(rulesOf(text.replace(from, instead)), "secret", to)).kind).toBe("closed");
+  });
+
+  test.each([
+    "classify: scan, returns: {}",
+    'returns: { readers: principal, fields: { a: { resolve: { scan: "${value}" } } } }',
+  ])("to a server whose tool is asked about the result, with %s", async (keys) => {
+    const rules = rulesOf(`servers: { dlp: {}, other: {} }\ntools: { secret: { ${keys} } }
+resolvers: { scan: { server: dlp, tool: scan, args: { text: "\${key}" }, value: "\${result}" } }`);
+    const asked = [];
+    const callTool = async (_server, _tool, args) => asked.push(args) && {};
+    const port = await new Kernel(replayEngine(rules, { callTool })).start("default", { principal: MIA });
+    const { ticket } = await port.admit({ tool: "secret", args: {} }, FROM_CONTEXT, "shown");
+    await port.settle(ticket, { value: { a: "the data" } });
+    expect(asked).toEqual([{ text: expect.stringContaining("the data") }]);
+    expect((await findFlow(rules, "secret", "server:dlp")).kind).not.toBe("closed");
+    expect((await findFlow(rules, "secret", "server:other")).kind).toBe("closed");
+  });
+
+  test("under a key that proofs do not know", async () => {
+    const { policy } = rulesOf(`${ONLY_MIA}\ntools: { ${secret("readers: principal")} }`);
+    const contracts = policy.contracts.map((each) => ({ ...each, returns: { ...each.returns, expires: 1 } }));
+    expect((await findFlow(new Rules(policy), "secret", EVE)).kind).toBe("closed");
+    expect((await findFlow(new Rules({ ...policy, contracts }), "secret", EVE)).reason).toContain('"expires"');
+  });
+
+  test("above a bound that is commented out", async () => {
+    const rules = (gap) =>
+      rulesOf(`tools: { refund: { when: "args.to in ['a'] ${gap} && args.amount <= 100.0", returns: status } }`);
+    expect(await passes(rules("//"), [run(MIA, "default", call("refund", { to: "a", amount: 150 }))])).toBe(true);
+    expect((await findExcess(rules("//"), "refund", "amount", 100)).kind).not.toBe("closed");
+    expect((await findExcess(rules(""), "refund", "amount", 100)).kind).toBe("closed");
+  });
+
   test.each(["group:staff", "tenant:acme"])("that %s starts, when asked about them", async (principal) => {
     const rules = rulesOf(`tools: { ${secret(`readers: [principal, ${EVE}]`)}, ${SEND} }`);
     expect(await passes(rules, [run(principal, "default", read(), toEve)])).toBe(true);
@@ -162,13 +263,46 @@ resolvers: { r: {}, labels: {} }`;
       ["to: {}, ", ""],
       [read(), call("pay", { to: "x" })],
     ],
+    [
+      "a call that names nobody no longer goes to the public",
+      `${mine}, post: { recipients: ["\${args.to}"], returns: status }`,
+      ['["${args.to}"]', '["${args.to}", principal]'],
+      [read(), call("post", {})],
+    ],
+    [
+      "a map's keys, a list's length and a tool's errors get more readers",
+      secret("readers: legal, each: { readers: legal, hide: true }"),
+      ["readers: legal, each", "readers: [legal, staff], each"],
+      [read({ "a key": "x" }), toFran[1]],
+    ],
+    [
+      "an earlier call counts by another key",
+      'clear: { returns: status }, pay: { after: { tool: clear, key: "${args.id}", its: "${args.a}" }, returns: status }',
+      ["args.a}", "args.b}"],
+      [call("clear", { a: "1", b: "2" }), call("pay", { id: "2" })],
+    ],
+    [
+      "a server's channel falls back to its default",
+      mine,
+      ["channels: { resources: { confirm: principal } }", ""],
+      [[{ channel: "resources", server: "notes", args: {} }]],
+    ],
   ])("where %s", async (_, tools, [from, to], steps) => {
-    const text = `principal: ${MIA}\n${GROUPS}\nmodels: { cloud: [staff] }\ntools: { ${tools}, ${SEND} }`;
+    const text = `principal: ${MIA}\n${GROUPS}\nmodels: { cloud: [staff] }\ntools: { ${tools}, ${SEND} }
+tasks: { work: {} }\nservers: { notes: { channels: { resources: { confirm: principal } } } }`;
     const [old, now] = [rulesOf(text), rulesOf(text.replace(from, to))];
-    const runs = [run(MIA, "default", ...steps)];
+    const runs = [run(MIA, "work", ...steps)];
     expect([await passes(old, runs, resolvers), await passes(now, runs, resolvers)]).toEqual([false, true]);
     expect(await newlyAllowed(old, now)).not.toEqual([]);
     expect(await newlyAllowed(old, rulesOf(text))).toEqual([]);
+  });
+
+  test("where a pin fills an argument that would have sent the call to the public", async () => {
+    const pinning = (pin) => rulesOf(`tasks: { work: { ${pin} } }\ntools: { ${mine}, ${SEND} }`);
+    const [old, now] = [pinning(""), pinning(`pin: { send: { bcc: ${EVE} } }`)];
+    expect(await passes(old, [run(MIA, "work", read(), call("send", { to: MIA, bcc: EVE }))])).toBe(false);
+    expect(await passes(now, [run(MIA, "work", read(), call("send", { to: MIA }))])).toBe(true);
+    expect(await newlyAllowed(old, now)).not.toEqual([]);
   });
 
   test("where an owner's approver is dropped, so that a wider entry applies", async () => {
