@@ -88,12 +88,7 @@ function divide(root: Labelled, data: unknown, { mayKeep, maySee }: Tests, make:
     // A shape has the label of the parts that show. Where a handle stands, or nothing is left, the base counts again.
     const shape = node.covered && (intact || (parts.size === kept.length && kept.length > 0)) ? node.stated : node.base;
     visible.push(shape);
-    const tree = {
-      label: shape === node.base ? shape : joinAll([shape, ...[...parts.values()].map(({ label }) => label)]),
-      shape,
-      stated: node.stated,
-      parts,
-    };
+    const tree = { label: node.base, shape, stated: node.stated, parts };
     if (intact) return [value, tree];
     return [isList ? kept.map(([, item]) => item) : make.object(kept), tree];
   }

@@ -182,8 +182,11 @@ export function joinAll(labels: Iterable<Label>): Label {
       seen ??= new Set();
       rest ??= new Map();
       if (seen.has(next.restrictions)) continue;
-      seen.add(next.restrictions);
-      for (const restriction of next.restrictions) rest.set(keyOf(restriction), restriction);
+      const isLarge = next.restrictions.length > FEW;
+      if (isLarge) seen.add(next.restrictions);
+      // Two large labels are mostly on one line, where their difference costs nothing to find.
+      for (const restriction of isLarge ? missing(first, next) : next.restrictions)
+        rest.set(keyOf(restriction), restriction);
     }
   }
   return join(first, label(trust, rest ? [...rest.values()] : []));
