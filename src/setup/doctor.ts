@@ -132,8 +132,8 @@ async function checkClients(report: Report, { state, trustProject }: DoctorOptio
   const { broken, unseen } = report;
   const { clients, entries, problems } = findClients(process.cwd());
   if (clients.length === 0) {
-    const cure = "To check one gateway, give --policy and --servers.";
-    throw new MayflowError("no_client", `No MCP client's settings were found. ${cure}`);
+    const cure = "Start your agent once, and run `mayflow init`. To check one gateway, give --policy and --servers.";
+    throw new MayflowError("no_client", `No MCP client's or coding agent's settings were found. ${cure}`);
   }
   const agreed = isDatabaseUrl(state) ? [] : changedFiles(state);
   const mayRun: MayRun = ({ scope, file }) => {

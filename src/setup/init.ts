@@ -132,9 +132,9 @@ export async function init(options: InitOptions, say: Say): Promise<readonly str
   const existing = existsSync(places.policy) ? await loadPolicy(places.policy) : undefined;
   const rules = existing && new Rules(existing.policy);
   const listed = findClients(project, options.client);
-  const byHand = `To set one up by hand, see ${packagePath("docs/gateway.md")}.`;
+  const byHand = `Start yours once, and try again. To set one up by hand, see ${packagePath("docs/gateway.md")}.`;
   if (listed.clients.length === 0)
-    throw new MayflowError("no_client", `No MCP client's settings were found. ${byHand}`);
+    throw new MayflowError("no_client", `No MCP client's or coding agent's settings were found. ${byHand}`);
 
   const found = withoutUnreadable(listed, project);
   const entries = found.entries.filter(({ name }) => !options.skip?.includes(name));

@@ -78,7 +78,9 @@ async function list({ archive, viewer, filter, options }: Asked): Promise<void> 
   show(options, first.decisions.reverse());
   if (first.decisions.length === 0 && !options.json && !options.follow)
     printVisible(
-      filter.record ? `No such decision that ${viewer.id} may see. Name another with --as.` : "No such decision.",
+      filter.record
+        ? `No such decision that ${viewer.id} may see. Name another with --as.`
+        : "No decision matches. If the records are kept elsewhere, name the place with --state or MAYFLOW_STATE.",
     );
   if (viewer.id === undefined && !options.json && first.decisions.some(({ recipients }) => recipients.some(isMasked)))
     process.stderr.write("To name the unnamed, a person who may read the call's data adds --as NAME.\n");

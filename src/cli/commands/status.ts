@@ -24,7 +24,7 @@ export const command: Command = selecting(new Command("status"))
         const status = (await kernel.status(id)) as Status;
         const decisions = new Set([status.lowered ?? [], status.restricted].flat().map(({ decision }) => decision));
         const reads = await Promise.all([...decisions].map(async (each) => (await wordsOf(kernel, each)) ?? []));
-        const details = [...statusLines(status), ...reads.flat()].map((line) => `  ${line}`);
+        const details = [...statusLines(status), ...new Set(reads.flat())].map((line) => `  ${line}`);
         printVisible(`${id}  ${spoken(status.principal.id)}  ${status.conversation}`, ...details);
       }
       if (ids.length > SHOWN)
