@@ -57,6 +57,12 @@ export class Quotes {
     if (label !== BOTTOM) this.#rows.raise("passages", passages, label);
   }
 
+  /** For a piece of a text, which is never remembered whole: a light one may be an everyday phrase. */
+  keepPiece(text: string, label: Label): void {
+    const passages = () => sampledPassages(wordsOf(text)).filter((each) => !this.#isInPrompt(each));
+    this.#rows.raise("passages", passages, label);
+  }
+
   /** For each entry, the join of the labels of the passages in it. */
   async labelsOf(entries: readonly Entry[]): Promise<Label[]> {
     if (entries.length === 0 || !(await this.#rows.hasPassages())) return entries.map(() => BOTTOM);

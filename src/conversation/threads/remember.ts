@@ -49,7 +49,7 @@ function formsOf(entries: readonly Entry[]): Entry[] {
 }
 
 /** All that a client could copy out of an entry, such as a page that the provider fetched, or a citation's excerpt. */
-function textsOf({ part, wire, prose, citations = [] }: Entry): string[] {
+export function textsOf({ part, wire, prose, citations = [] }: Entry): string[] {
   if (part.kind === "call") return [];
   const own = "text" in part ? part.text : asText(wire ?? contentOf(part));
   return [own, prose ?? "", ...citations.map((each) => asText(each.wire))];
@@ -82,6 +82,7 @@ export async function remember(opened: Opened, played: Played, kept: Key<"reply"
   const { shown, view, ends, allowed, owed } = played;
   const token = await port.turn();
   rememberParts(opened, shown, token.label);
+  for (const { found } of ends) if (found) quotes.keep(asText(found), token.label);
   for (const each of allowed) await rememberCall(opened, each, token.label);
 
   const hasView = view.length !== shown.length || view.some((entry, i) => entry !== shown[i]);

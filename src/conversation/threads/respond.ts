@@ -13,6 +13,7 @@ import { answerOf, type Played, remember, rememberParts } from "./remember.ts";
 import type { Caller, ModelRequest, Outgoing } from "./request.ts";
 import { Round, type Show } from "./round.ts";
 import { Rows } from "./rows.ts";
+import { rememberingShown } from "./streamed.ts";
 import { type Answer, markSent, takeUndelivered } from "./undelivered.ts";
 
 export interface Connection {
@@ -51,7 +52,7 @@ function noticesOf({ caller, request }: Opened, { waiting }: Playing): Entry[] {
 /** Gives whether the model must be asked again. */
 async function playRound(opened: Opened, connection: Connection, played: Playing): Promise<boolean> {
   const { port, request, tools } = opened;
-  const { show } = connection;
+  const show = connection.show && rememberingShown(opened, connection.show);
   const [turn, outgoing] = await beginRound(opened, played.view);
   const round = new Round(turn, request.isJson, show);
   try {

@@ -50,15 +50,20 @@ async function settle(thread: Thread, result: ResultEntry, call: CallEntry | und
     if (filled) await port.taint(filled, "#history");
     return settleUnplaced(port, callOf(port.kernel.rules, call.part), outcome);
   }
+  // This row is committed with the result's passages. A failure may come between that and the spending of the ticket.
+  const noted = thread.keyHere("seen", `ticket ${issued.ticket}`);
   try {
     const ticket = port.unsealTicket(issued.ticket);
-    return [await port.settle(ticket, outcome), ticket];
+    const settled = await port.settle(ticket, outcome);
+    rows.put(noted, {});
+    return [settled, ticket];
   } catch (error) {
     if (!(error instanceof MayflowError && error.code === "bad_ticket")) throw error;
     // The call has had its result, which the client has since cut or changed.
     const [settled, ticket] = await settleUnplaced(port, issued.call, outcome);
     // A piece that can no longer be labelled must not make the words of the whole unreadable.
-    return [settled, settled.ok ? ticket : undefined];
+    const [isNoted] = await rows.read([noted]);
+    return [settled, settled.ok || !isNoted ? ticket : undefined];
   }
 }
 

@@ -1,12 +1,13 @@
 /** One reply of the model. Its texts go out as they come. Its calls, and all after the first, wait until it has ended. */
 import { MayflowError } from "../../core/errors.ts";
+import { scalarsIn } from "../../data/data.ts";
 import type { Part, StreamPart } from "../parts.ts";
 import { Reply } from "../reply.ts";
 import type { Turn } from "../turn.ts";
-import { type Arrival, contentOf, type Entry, hasText, isCall, type TextEntry, withPart } from "./entry.ts";
+import { type Arrival, contentOf, type Entry, hasText, isCall, type TextEntry, type Wire, withPart } from "./entry.ts";
 
 export type Show = (arrival: Arrival) => Promise<void>;
-export type End = Extract<Arrival, { kind: "end" }>;
+export type End = Extract<Arrival, { kind: "end" }> & { readonly found?: Wire };
 
 type Piece = Part | StreamPart;
 
@@ -41,12 +42,16 @@ export class Round {
 
   async read(arrivals: AsyncIterable<Arrival>, onStart: Show): Promise<End> {
     let end: End | undefined;
+    let found: Wire | undefined;
     for await (const arrival of arrivals) {
       if (arrival.kind === "start") await onStart(arrival);
       else if (arrival.kind === "end") end = arrival;
       else if (arrival.kind === "whole") await this.#whole(arrival.entry);
       else if (arrival.kind === "delta") await this.#delta(arrival.text);
-      else if (this.#show && !this.#open) {
+      else if (arrival.kind === "found") {
+        found = arrival.fields ? { ...found, ...arrival.fields } : found;
+        await this.turn.providerLookedOutside();
+      } else if (this.#show && !this.#open) {
         this.#open = { entry: arrival.entry, written: "", shown: "" };
         await this.#show(arrival);
       }
@@ -57,13 +62,19 @@ export class Round {
         "The provider's reply broke off. None of its calls was delivered: try again.",
       );
     if (end.cutShort) [this.written, this.held] = [this.written, this.held].map(withoutCalls) as [Entry[], Entry[]];
-    return end;
+    // A text refers to its sources by their places in the list, so all are shown or none.
+    if (!found || !(await this.#isInert(scalarsIn(found).join("\n\n")))) return end;
+    return { ...end, envelope: { ...end.envelope, ...found }, found };
+  }
+
+  async #isInert(prose: string): Promise<boolean> {
+    return (await this.turn.reasoning().end(prose)) === prose;
   }
 
   /** A whole entry as a client may be shown it: the same object if nothing changes, and none if it is withheld. */
   async check(entry: Entry): Promise<Entry[]> {
     // Such a part is signed, or has a form that only the provider knows, so it is withheld and not rewritten.
-    if (entry.prose && (await this.turn.reasoning().end(entry.prose)) !== entry.prose) return [];
+    if (entry.prose && !(await this.#isInert(entry.prose))) return [];
     const [part] = (await this.#reply.pass(entry.part)) as Part[];
     return part ? [await this.#withCitations(part === entry.part ? entry : withPart(entry, part))] : [];
   }
@@ -103,7 +114,7 @@ export class Round {
   async #whole(entry: Entry): Promise<void> {
     this.written.push(entry);
     // The calls of this round were written after what the provider found, whether or not the client is shown that.
-    if (entry.part.kind === "result" || entry.citations?.some(({ url }) => url))
+    if (entry.part.kind === "result" || entry.part.kind === "unknown" || entry.citations?.some(({ url }) => url))
       await this.turn.providerLookedOutside();
     if (isCall(entry) && !this.#open) this.#show = undefined;
     if (!this.#show) return void this.held.push(entry);

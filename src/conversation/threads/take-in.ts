@@ -123,7 +123,11 @@ export async function takeIn(thread: Thread, given: readonly Entry[]): Promise<T
     if (!isResult(entry)) continue;
     let row = seen[i];
     if (row === undefined) {
-      const text = await takeInResult(thread, entry, places.get(entry)?.call);
+      const text = await takeInResult(thread, entry, places.get(entry)?.call).catch(async (error) => {
+        // The results before this one are settled, and the client may never send them again.
+        await quotes.commitBefore(port, later);
+        throw error;
+      });
       row = text === undefined ? {} : rows.seal(text, (await port.turn()).id);
       rows.put(keys[i] as Key<"seen">, row);
     }

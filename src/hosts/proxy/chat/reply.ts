@@ -8,6 +8,30 @@ import { readCall, TEXT_FIELDS, writeCall, writeReplyMessage } from "./request.t
 type Field = keyof typeof TEXT_FIELDS;
 const FIELDS = Object.keys(TEXT_FIELDS) as Field[];
 
+/** Beside its choices, where a model that searches of its own accord lists what it found. */
+const SOURCES = ["citations", "search_results", "images", "videos"];
+
+/** The fields of a message that hold only what the model wrote. Any other may hold what the provider found. */
+const WRITTEN = [
+  ...FIELDS,
+  ...["role", "name", "channel", "index", "token_id", "tool_calls", "function_call"],
+  ...["reasoning_details", "thinking_blocks", "extra_content", "thought_signatures"],
+];
+
+const saysMore = (value: unknown): boolean =>
+  typeof value === "object" ? Object.values(without({ ...value }, WRITTEN)).some(saysMore) : Boolean(value);
+
+const sourcesIn = (body: Wire): Wire =>
+  Object.fromEntries(SOURCES.filter((key) => saysMore(body[key])).map((key) => [key, body[key]]));
+
+/** Gives the body without its sources, which must first be checked. */
+function takeSources(body: Wire, message: Wire): [rest: Wire, found: Arrival[]] {
+  const fields = sourcesIn(body);
+  const keys = Object.keys(fields);
+  if (keys.length > 0) return [without(body, keys), [{ kind: "found", fields }]];
+  return [body, saysMore(message) ? [{ kind: "found" }] : []];
+}
+
 function textEntry(field: Field, text: string, annotations?: unknown): TextEntry {
   const citations = listOf(field === "content" && annotations).map((wire) => ({
     url: optionalText(fieldsOf(wire.url_citation).url),
@@ -55,13 +79,15 @@ async function* readStream(chunks: AsyncIterable<Wire>): AsyncGenerator<Arrival>
   let envelope: Wire | undefined;
   let finished: Wire | undefined;
   let open: { field: Field; text: string } | undefined;
-  for await (const chunk of chunks) {
-    const choice = choiceOf(chunk);
+  for await (const given of chunks) {
+    const choice = choiceOf(given);
+    const delta = fieldsOf(choice?.delta);
+    const [chunk, found] = takeSources(given, delta);
+    yield* found;
     // Azure begins with a chunk that has neither a choice nor an id.
     if (!envelope && !choice) continue;
     if (!envelope) yield { kind: "start", envelope: chunk };
     envelope = !envelope || chunk.usage ? chunk : envelope;
-    const delta = fieldsOf(choice?.delta);
     for (const field of FIELDS) {
       const text = textOf(delta[field]);
       if (text === "") continue;
@@ -130,6 +156,7 @@ function writeStream(request: Wire): StreamWriter {
       // A client that did not ask for a chunk of usage expects a choice in each.
       const isApart = usage && fieldsOf(request.stream_options).include_usage;
       if (!isApart) head = { ...head, usage };
+      head = { ...head, ...sourcesIn(reply) };
       const last = chunk({}, without(choiceOf(reply) ?? {}, ["message"]));
       return `${last}${isApart ? serverEvent({ ...head, choices: [], usage }) : ""}data: [DONE]\n\n`;
     },
@@ -146,7 +173,8 @@ export const chatReplies: ReplyCodec = {
     const texts = FIELDS.filter((field) => textOf(message[field]) !== "").map(
       (field): Arrival => ({ kind: "whole", entry: textEntry(field, textOf(message[field]), message.annotations) }),
     );
-    return [{ kind: "start", envelope: body }, ...texts, ...restOf(body, choice, message)];
+    const [envelope, found] = takeSources(body, message);
+    return [{ kind: "start", envelope }, ...found, ...texts, ...restOf(envelope, choice, message)];
   },
   readStream,
   writeReply,

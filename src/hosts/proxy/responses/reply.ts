@@ -11,8 +11,8 @@ const mayBeCall = ({ part, wire }: Entry): boolean =>
 
 const wholeItem = (item: Wire): Arrival[] =>
   readItem(item)
-    .filter((entry) => entry.role === "assistant" && entry.wire && !mayBeCall(entry))
-    .map((entry) => ({ kind: "whole", entry }));
+    .filter((entry) => entry.role === "assistant" && entry.wire)
+    .map((entry) => (mayBeCall(entry) ? { kind: "found" } : { kind: "whole", entry }));
 
 function endOf(response: Wire): Arrival {
   if (response.error) throw new ProviderError({ error: response.error });
