@@ -45,7 +45,7 @@ import {
 } from "./state/contexts.ts";
 import { type Engine, inOrder, type Session } from "./state/engine.ts";
 import { labelPrompt } from "./state/prompt-label.ts";
-import { raiseContext } from "./state/raise-context.ts";
+import { raiseByFailure, raiseContext } from "./state/raise-context.ts";
 import { libraryConversation, principalOf, sessionFor, startSession, statedPrincipal } from "./state/sessions.ts";
 import { allContexts, statusOf } from "./state/status.ts";
 import { type HostPrefix, Table } from "./state/table.ts";
@@ -275,6 +275,11 @@ export class Port {
   /** Joins a label into the context. `cause` is what `status` will name, and `decision` the record that explains it. */
   taint(label: Label, cause: string, decision?: string): Promise<void> {
     return raiseContext(this.#session, label, cause, decision);
+  }
+
+  /** The same, for a label that only a failure brings. In a fork, the contexts above it take it too. */
+  taintByFailure(label: Label, cause: string, decision?: string): Promise<void> {
+    return raiseByFailure(this.#session, label, cause, decision);
   }
 
   /** Says that a model is given a person's words or a system prompt, which the context then holds under the prompt's label. */

@@ -138,7 +138,7 @@ export class RuntimeHost {
 
   /** Raises the caller's context by what the plan's outcome tells. */
   tell(label: Label): Promise<void> {
-    return this.port.taint(label, "#plan", this.decisions.at(-1));
+    return this.port.taintByFailure(label, "#plan", this.decisions.at(-1));
   }
 
   /** Stores a part of the result, and gives its handle. With `show`, it gives the part if the caller may open that. */

@@ -185,7 +185,7 @@ test.each([
     "issue",
     withTicket({ argumentsLabel: BOTTOM, hide: false, saysDone: false }),
   ],
-  ["a fork that fails joins nothing", raising, "raiseContext", () => async () => {}],
+  ["a fork that fails joins nothing", raising, "raiseByFailure", () => async () => {}],
   [
     "a label that depends on a secret can be probed",
     handles,
@@ -202,6 +202,9 @@ describe.each(Object.keys(STATE))("where a fork or a branch can change the %s", 
   test("its caller senses nothing that it could post", async () => {
     await fc.assert(await agree(onState(kind)), seeded(12));
   });
+
+  // A plan whose aggregate is refused fails on its secret records, which ends the run whether or not the change was noted.
+  if (kind === "aggregated records") return;
 
   test("paired runs catch a change that is not noted", async () => {
     const forgetful = (note) => (attempt, kinds, label) =>

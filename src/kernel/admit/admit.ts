@@ -19,6 +19,7 @@ import { type Delivery, deliveryOf, FROM_CONTEXT, type Origin } from "../modes.t
 import { type Attempt, raise, withContextInOrder } from "../state/contexts.ts";
 import type { Session } from "../state/engine.ts";
 import { keep } from "../state/places.ts";
+import { shareFailure } from "../state/shared-state.ts";
 import type { Admission, Args, Call, Refusal, Resume } from "../types.ts";
 import { recordOf } from "./decision-record.ts";
 import { type Examined, examine, isOnlyObserved } from "./examine.ts";
@@ -117,9 +118,13 @@ async function decideAndRecord(attempt: Attempt, submitted: Submitted, resumed?:
   const known = joinsNow && isAboutToRun ? examined.labelKnownBeforeCall : BOTTOM;
   // What a verdict tells of a handle came from the tool that gave the handle, so that is the one to name.
   const isTold = ({ label }: { label: Label }) => label.trust === told.trust && covers(told, label);
-  const { tool } = (told !== BOTTOM && [...prepared.values.values()].flat().find(isTold)) || cause;
+  const held = [...prepared.values.values()].flat();
+  const { tool } = (told !== BOTTOM && held.find(isTold)) || cause;
+  // What a check looked into joins whatever the verdict, and the rest only because of a refusal.
+  if (!isAllowed && !covers(inspectedLabel(prepared), told)) await shareFailure(attempt, told, cause);
   const afterVerdict = raise(engine, tx, context, told, { ...cause, tool });
-  const raised = raise(engine, tx, afterVerdict, join(known, fromShared), cause);
+  const isFixed = fromShared === BOTTOM && !held.some((each) => each.labelDependsOnSecret);
+  const raised = raise(engine, tx, afterVerdict, join(known, fromShared), cause, isFixed);
 
   const observed = (isObserved && !isAllowed) || undefined;
   const aftermath = { kept, request: request?.id, receipt: released?.receipt, observed, candidate };

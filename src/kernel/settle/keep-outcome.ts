@@ -17,7 +17,7 @@ import { keepVouchers } from "../grants/vouchers.ts";
 import type { Provenance } from "../modes.ts";
 import { type Attempt, raise } from "../state/contexts.ts";
 import { storeValue } from "../state/handles.ts";
-import { noteChange } from "../state/shared-state.ts";
+import { noteChange, shareFailure } from "../state/shared-state.ts";
 import type { Handle, Return } from "../types.ts";
 import { orUnfinished } from "../unfinished.ts";
 import { dataOf, succeeded } from "./label-outcome.ts";
@@ -58,7 +58,11 @@ function storable(data: unknown): unknown {
   }
 }
 
-function hideParts(attempt: Attempt, { pending, returned, delivery, provenance }: Arrival, isEndorsed: boolean): void {
+const labelDependsOnSecret = ({ pending, provenance }: Arrival): boolean | undefined =>
+  pending.labelDependsOnSecret || (provenance.kind === "computed" && provenance.labelDependsOnSecret);
+
+function hideParts(attempt: Attempt, arrival: Arrival, isEndorsed: boolean): void {
+  const { pending, returned, delivery } = arrival;
   const control = pending.control ?? attempt.context.stored.label;
   for (const { handle, data, label: own } of delivery?.hidden ?? []) {
     const joined = joinAll([control, pending.argumentsLabel, returned.labels.stated, own]);
@@ -69,8 +73,7 @@ function hideParts(attempt: Attempt, { pending, returned, delivery, provenance }
       tool: pending.contract.key,
       chosen: pending.chosen,
       isAsSourceGaveIt: pending.hasNoHandles && pending.contract.kind === "tool" && !pending.contract.effect,
-      labelDependsOnSecret:
-        pending.labelDependsOnSecret || (provenance.kind === "computed" && provenance.labelDependsOnSecret),
+      labelDependsOnSecret: labelDependsOnSecret(arrival),
     };
     storeValue(attempt, value, handle as Handle);
   }
@@ -126,7 +129,9 @@ export async function keepOutcome(attempt: Attempt, arrival: Arrival): Promise<C
   }
   if (pending.handover !== "to-tracker") {
     const origin = { decision, tool: contract.key, at: Date.now() };
-    const raised = raise(engine, tx, context, learnt(arrival), origin);
+    // A result that was to be hidden tells nothing, unless the call failed or all of it is withheld.
+    if (pending.hide) await shareFailure(attempt, learnt(arrival), origin);
+    const raised = raise(engine, tx, context, learnt(arrival), origin, !labelDependsOnSecret(arrival));
     // A field's declared trust no longer holds in something that an untrusted context stored, or a classifier marked.
     if (result && atLeast(returned.labels.inEveryPart?.trust ?? "task", "verified"))
       await keepVouchers({ ...attempt, context: raised }, pending, result);

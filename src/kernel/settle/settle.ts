@@ -18,7 +18,7 @@ import { type Attempt, raise, withContext, withContextInOrder } from "../state/c
 import { actingFor, type Session } from "../state/engine.ts";
 import { newHandle } from "../state/handles.ts";
 import { type Recalled, recall } from "../state/places.ts";
-import { raiseContext } from "../state/raise-context.ts";
+import { raiseByFailure } from "../state/raise-context.ts";
 import { dependOn } from "../state/shared-state.ts";
 import type { Delivered, Handle, Refused, Return, Ticket } from "../types.ts";
 import { type Arrival, keepOutcome, leavesNothing } from "./keep-outcome.ts";
@@ -132,7 +132,7 @@ export async function settle(
     }).catch(async (error) => {
       // That a value is too large or too odd to be kept tells of it.
       if (error instanceof MayflowError && error.code === "bad_value")
-        await raiseContext(
+        await raiseByFailure(
           session,
           joinAll([control ?? BOTTOM, argumentsLabel, hiddenLabel(arrival)]),
           contract.key,

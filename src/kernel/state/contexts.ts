@@ -20,6 +20,8 @@ export interface ContextRow {
   readonly restrictions: number;
   /** How many times the label has risen since the context began. */
   readonly raises: number;
+  /** For a fork: it has taken a label that may itself hang on a secret. */
+  readonly labelDependsOnSecret?: true;
   /** What last lowered its trust. */
   readonly lowered?: Cause;
   /** For a fork, the scopes of its ancestors, the first one first. */
@@ -135,17 +137,28 @@ export function createContext(
   return save(tx, context, { ...row, lowered: parent?.row.lowered, ancestors: parent?.scopes }, label);
 }
 
-/** Joins a label into a context. The commit is durable, so the caller may hand the data over once it is done. */
-export function raise({ labels }: Engine, tx: Transaction, context: Context, by: Label, origin: Cause): Context {
+/**
+ * Joins a label into a context. The commit is durable, so the caller may hand the data over once it is done. `isFixed`
+ * says that no secret had a say in which label this is.
+ */
+export function raise(
+  { labels }: Engine,
+  tx: Transaction,
+  context: Context,
+  by: Label,
+  origin: Cause,
+  isFixed = false,
+): Context {
   const { row, stored } = context;
   const label = join(stored.label, by);
   if (label === stored.label) return context;
   tx.durable = true;
   const lowered = label.trust === stored.label.trust ? row.lowered : origin;
+  const labelDependsOnSecret = row.ancestors && !isFixed ? true : row.labelDependsOnSecret;
   return save(
     tx,
     context.id,
-    { ...row, label: labels.save(tx, label, stored, origin), raises: row.raises + 1, lowered },
+    { ...row, label: labels.save(tx, label, stored, origin), raises: row.raises + 1, lowered, labelDependsOnSecret },
     label,
   );
 }

@@ -1,0 +1,101 @@
+// A failure on a secret ends a run. A parent must not get a new run, and so a new guess, from each fork.
+import { expect, test } from "vitest";
+import { runPlan } from "../../src/plan/index.ts";
+import { world } from "../support/world.ts";
+
+const POLICY = `
+version: 1
+principal: mia@corp.example
+tools:
+  secret: { returns: { readers: [principal, bob@corp.example], trust: record } }
+  diary: { returns: { readers: principal, trust: record } }
+  check: { effect: false, recipients: principal, returns: { readers: anyone, trust: record } }
+  tell_bob: { recipients: bob@corp.example, payload: all, returns: status }
+  post: { payload: all, returns: status }`;
+const BITS = [0, 1, 0, 1, 0];
+const check = ({ bits, i }) => (bits[i] ? Promise.reject(new Error("set")) : "clear");
+const RESULTS = { secret: BITS, diary: "dear diary", check, tell_bob: "ok", post: "ok" };
+const HIDE = { hide: true };
+
+async function readsDiaryIfSet(child, tools, i) {
+  const { secret, diary } = child.guard(tools);
+  if ((await secret()).value[i]) await diary();
+  return "";
+}
+
+const GUESSES = {
+  "a tool that fails": async (child, tools, i) => {
+    const guarded = child.guard(tools);
+    await guarded.check({ bits: (await guarded.secret.hidden()).value, i });
+  },
+  "a fork that throws": (child, tools, i) =>
+    child.fork(async (inner) => check({ bits: (await inner.guard(tools).secret()).value, i }), HIDE),
+  "a plan that fails": (child, tools, i) =>
+    runPlan(child, tools, `if ((await tools.secret({}))[${i}]) throw new Error("set");`),
+  "a refusal": async (child, tools, i) => {
+    const report = await child.fork((inner) => readsDiaryIfSet(inner, tools, i), HIDE);
+    await child.guard(tools).tell_bob({ text: report.value });
+  },
+};
+
+test.each(Object.entries(GUESSES))("the first right guess, by %s in a fork, stops later forks", async (_, guess) => {
+  const { start, tools } = await world(POLICY, RESULTS);
+  const { task } = await start();
+  const posted = [];
+  for (const i of BITS.keys()) {
+    await task.fork(async (child) => {
+      await guess(child, tools, i).catch(() => {});
+      if ((await child.guard(tools).post({ text: `bit ${i} is clear` })).ok) posted.push(i);
+    }, HIDE);
+  }
+  expect(posted).toEqual([0]);
+});
+
+test("a fork whose tool fails on what it has read already leaves its parent as it was", async () => {
+  const { start, tools } = await world(POLICY, RESULTS);
+  const { task, post } = await start();
+  await task.fork(async (child) => {
+    const guarded = child.guard(tools);
+    await guarded.check.hidden({ bits: (await guarded.secret()).value, i: 1 }).catch(() => {});
+  }, HIDE);
+  expect((await post({})).ok).toBe(true);
+});
+
+test.each([
+  ["returned", (child, work) => child.fork(work)],
+  ["opened", async (child, work) => child.open((await child.fork(work, HIDE)).value)],
+])("a label that hangs on a secret still does when it is %s in one step", async (_, takeIn) => {
+  const { start, tools } = await world(POLICY, RESULTS);
+  const { task, tell_bob, post } = await start();
+  const work = async (child) => void (await takeIn(child, (inner) => readsDiaryIfSet(inner, tools, 1)));
+  const report = await task.fork(work, HIDE);
+  expect((await tell_bob({ text: report.value })).ok).toBe(false);
+  expect((await post({ text: "bit 1 is set" })).ok).toBe(false);
+});
+
+test("the report of a fork that read once may be refused at no cost", async () => {
+  const { start, tools } = await world(POLICY, RESULTS);
+  const { task, tell_bob, post } = await start();
+  const report = await task.fork((child) => child.guard(tools).diary(), HIDE);
+  expect([(await tell_bob({ text: report.value })).ok, (await post({})).ok]).toEqual([false, true]);
+});
+
+test("a tool that runs in a fork cannot shed the fork's label in another fork of the parent's task", async () => {
+  const { start, tools, callsOf } = await world(POLICY, RESULTS);
+  const { task } = await start();
+  await task.fork(async (child) => {
+    const { value: text } = await child.guard(tools).diary();
+    await task.fork((sibling) => sibling.guard(tools).post({ text }), HIDE);
+  }, HIDE);
+  expect(callsOf("post")).toEqual([]);
+});
+
+test("a tool that runs in a fork brings what it was handed when it calls through the parent's task", async () => {
+  const { start, tools, callsOf } = await world(POLICY, RESULTS);
+  const { task, post } = await start();
+  await task.fork(async (child) => {
+    const { diary, check } = child.guard({ diary: tools.diary, check: ({ text }) => post({ text }) });
+    await check({ text: (await diary.hidden()).value });
+  }, HIDE);
+  expect(callsOf("post")).toEqual([]);
+});
