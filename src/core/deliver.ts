@@ -88,7 +88,10 @@ function divide(root: Labelled, data: unknown, { mayKeep, maySee }: Tests, make:
     // A shape has the label of the parts that show. Where a handle stands, or nothing is left, the base counts again.
     const shape = node.covered && (intact || (parts.size === kept.length && kept.length > 0)) ? node.stated : node.base;
     visible.push(shape);
-    const tree = { label: node.base, shape, stated: node.stated, parts };
+    // A key that the policy does not name is withheld with its item, and so has that item's label.
+    const keyed = isList ? [] : [...node.parts].filter(([key, { field }]) => field === undefined && parts.has(key));
+    const withKeys = joinAll([shape, ...keyed.map(([, part]) => ownLabel(part))]);
+    const tree = { label: node.base, shape: withKeys, stated: node.stated, parts };
     if (intact) return [value, tree];
     return [isList ? kept.map(([, item]) => item) : make.object(kept), tree];
   }

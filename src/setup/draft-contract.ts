@@ -2,7 +2,7 @@
  * Drafts one tool's contract from its name, its arguments and a person's answers. A name only ever says where a call
  * goes. That a tool merely reads, or keeps things private, is for a person to say: without that, it publishes.
  */
-import { isTextName, wordsOf } from "../policy/argument-names.ts";
+import { isRecipientName, isTextName, wordsOf } from "../policy/argument-names.ts";
 import type { RawContract } from "../policy/schema.ts";
 import {
   isRequired,
@@ -47,11 +47,37 @@ const namesNobody = (name: string, schema: unknown): boolean =>
   /^(event|thread|message) id$/.test(wordsOf(name)) ||
   /float|date/.test(kindsOf(schema));
 
+const mayNameFile = (name: string): boolean =>
+  /\b(attachments?|files?|docs?|documents?|(file)?paths?|filenames?|dirs?|director(y|ies)|folders?)\b/.test(
+    wordsOf(name),
+  );
+
+const isPlainName = (name: string): boolean => /^[A-Za-z_]\w*$/.test(name) && !/^(in|true|false|null)$/.test(name);
+
+/** A call that names a file may send it on, though the model never saw it. */
+function filesSent(tool: ToolDefinition, addressing: readonly string[]): RawContract {
+  const names = propertiesOf(tool.inputSchema).flatMap(([name]) =>
+    mayNameFile(name) && !addressing.includes(name) ? [name] : [],
+  );
+  const reads = { readers: "principal" };
+  if (names.some((name) => isRequired(tool, name) || !isPlainName(name))) return { reads };
+  return names.length > 0 ? { cases: [{ if: names.map((name) => `has(args.${name})`).join(" || "), reads }] } : {};
+}
+
+/** Whether an argument says where the call goes. An assignee or a picture's URL does not: the tool may show it to all. */
+function isDestination(tool: ToolDefinition, name: string, isHost: boolean): boolean {
+  if (isHost)
+    return (
+      isRequired(tool, name) &&
+      /^((webhook|endpoint|target|destination|upload) ur[il]|ur[il]s?|href|endpoint)$/.test(wordsOf(name))
+    );
+  if (isRecipientName(name) && !/\b(b?cc|reply)\b/.test(wordsOf(name))) return true;
+  return isRequired(tool, name) && /^(send|e?mail|message|invite|notify|ping|forward|share)\b/.test(wordsOf(tool.name));
+}
+
 export function draftContract(tool: ToolDefinition, said: ToolAnswers): Drafted {
   // An expression could not name the others, which therefore stay undeclared, and so strict.
-  const all = propertiesOf(tool.inputSchema).filter(
-    ([name]) => /^[A-Za-z_]\w*$/.test(name) && !/^(in|true|false|null)$/.test(name),
-  );
+  const all = propertiesOf(tool.inputSchema).filter(([name]) => isPlainName(name));
   const having = (test: (name: string, schema: unknown) => boolean): string[] =>
     all.flatMap(([name, schema]) => (test(name, schema) ? [name] : []));
   const readers = said.public ? "anyone" : said.shared ? "colleagues" : "principal";
@@ -67,16 +93,19 @@ export function draftContract(tool: ToolDefinition, said: ToolAnswers): Drafted 
 
   const people = said.reads ? [] : having((name, schema) => namesPerson(name, schema) && !hosts.includes(name));
   const named = [...people.map((name) => `\${args.${name}}`), ...hosts.map((name) => `host:\${args.${name}}`)];
-  if (named.length === 0 && !said.own) {
+  const addressing = [...people, ...hosts];
+  const sent = filesSent(tool, addressing);
+  const isAddressed = said.reads || addressing.some((name) => isDestination(tool, name, hosts.includes(name)));
+  if (!isAddressed && !said.own) {
     const advice = 'Say who really receives it, and list under "payload" the arguments that do not steer.';
-    return { contract: { effect: "irreversible", recipients: "anyone", returns }, advice };
+    const recalls = files.length > 0 && { recalls: files };
+    return { contract: { effect: "irreversible", recipients: "anyone", ...sent, ...recalls, returns }, advice };
   }
 
   const places = files.length > 0 && { keeps: files, recalls: files };
   if (named.length === 0 && said.harmless)
     return { contract: { effect: true, recipients: "principal", payload: "all", ...places, returns } };
 
-  const addressing = [...people, ...hosts];
   const payload = having((name) => isTextName(lastWord(name)) && !addressing.includes(name));
   const others = having((name) => !payload.includes(name) && !addressing.includes(name));
   const steering = [
@@ -103,7 +132,7 @@ export function draftContract(tool: ToolDefinition, said: ToolAnswers): Drafted 
     ...(payload.length > 0 && { payload }),
     ...(previews.length > 0 && { previews }),
     ...(Object.keys(rules).length > 0 && { steering: rules }),
-    ...(people.length > 0 && others.some(isAttachment) && { reads: { readers: "principal" } }),
+    ...(named.length > 0 && sent),
     ...places,
     ...(isPage && { page: `\${args.${hosts[0]}}` }),
     returns,

@@ -87,7 +87,7 @@ export function addContracts<T extends ToolDefinition>(
     const { contract, advice } = draftContract(tool, answers);
     const mayRead = !answers.reads && contract.recipients === "anyone" && soundsLikeRead(tool);
     const comment = mayRead
-      ? 'It seems only to read: if so, and no outsider sees its arguments, delete "effect" and "recipients".'
+      ? 'It seems only to read: if so, and no outsider sees its arguments, keep only "returns" and "recalls".'
       : advice;
     draft.add([...at, tool.name], contract, comment && ` Draft. ${comment}`);
   }

@@ -51,6 +51,10 @@ function single(trust: Trust, rule: Restriction): Label {
   return interned.of(key, () => label(trust, [restrict(rule)]));
 }
 
+/** Who owns data with these readers by default. A list of people from data has no first, and the public owns nothing. */
+export const firstOwner = ([first = PRINCIPAL]: readonly Name[]): Name =>
+  first === ANYONE || (typeof first !== "string" && !first.kind) ? PRINCIPAL : first;
+
 /** Where data fails to say which tenant, say, owns it, it is still some tenant's: the principal may not release it. */
 const unnamed = (name: Name): string | undefined =>
   typeof name !== "string" && name.kind ? `${name.kind}:?` : undefined;
@@ -145,10 +149,7 @@ export class Labeller {
    */
   #restrictions(rule: LabelRule, names: readonly Name[], scope: Scope): Label {
     const { purposes, sealed, trust = "task" } = rule;
-    const [first] = names;
-    // A list of people from data has no first among them, and the public owns nothing.
-    const owns = first !== undefined && first !== ANYONE && (typeof first === "string" || first.kind !== "");
-    const ownerName = rule.owner ?? (owns ? first : PRINCIPAL);
+    const ownerName = rule.owner ?? firstOwner(names);
     const owners = identities(this.#onBehalfOf, [ownerName], scope, []);
     const [owner = unnamed(ownerName) ?? this.#onBehalfOf.principal.id] = owners;
     const one = (owner: string, readers: readonly string[]): Label =>
@@ -240,8 +241,9 @@ export class Labeller {
     const assume = (each: LabelRule): Stated => {
       if (each.resolve && needsResult(each.resolve.key))
         return { label: this.nobody(), readers: true, trust: "external" };
-      const owner =
-        each.owner === undefined || isKnownBeforeCall(each.owner) ? each.owner : (unnamed(each.owner) ?? PRINCIPAL);
+      // Leaving out the readers from data must not make the next one the owner.
+      const name = each.owner ?? (each.readers && firstOwner(each.readers));
+      const owner = name === undefined || isKnownBeforeCall(name) ? name : (unnamed(name) ?? PRINCIPAL);
       return this.state(
         { ...each, cases: undefined, owner, readers: each.readers?.filter(isKnownBeforeCall) },
         scope,
