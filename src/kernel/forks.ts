@@ -6,12 +6,12 @@ import { joinAll, type Label } from "../core/label.ts";
 import { BadData, copy } from "../data/data.ts";
 import { admit } from "./admit/admit.ts";
 import { BY_CONTRACT, CAPABILITY, FROM_CONTEXT } from "./modes.ts";
-import { runInFork } from "./running-forks.ts";
+import { afterRunningFork, runInFork } from "./running-forks.ts";
 import { type Settled, settle } from "./settle/settle.ts";
 import { type Attempt, type Context, currentContext, withContextInOrder } from "./state/contexts.ts";
 import { inOrder, type Session } from "./state/engine.ts";
 import { filler, handlesIn, loadValues, type Value } from "./state/handles.ts";
-import { raiseContext } from "./state/raise-context.ts";
+import { raiseByFailure, raiseContext } from "./state/raise-context.ts";
 import { startSession } from "./state/sessions.ts";
 
 export interface ForkOptions {
@@ -60,7 +60,7 @@ export async function fork(
   options: ForkOptions & EarlierFork,
 ): Promise<Settled> {
   const { hide, audience } = options;
-  const child = await startFork(parent, options);
+  const child = await afterRunningFork(parent, () => startFork(parent, options));
   let taken: Taken | undefined;
   let value: unknown;
   try {
@@ -70,7 +70,7 @@ export async function fork(
   } catch (error) {
     // Whether the child fails, and how, may hang on all that it saw, and on the size of what it returns.
     const { stored } = await currentContext(child);
-    await raiseContext(parent, labelOf(stored.label, taken?.values.values() ?? []), "#fork");
+    await raiseByFailure(parent, labelOf(stored.label, taken?.values.values() ?? []), "#fork");
     if (!(error instanceof BadData)) throw error;
     throw new MayflowError("bad_value", `A fork cannot return this: ${error.message.replace(/^they/, "its parts")}.`);
   }
@@ -79,7 +79,8 @@ export async function fork(
   const label = labelOf(own, held);
   const telling = held.filter((each) => each.labelDependsOnSecret);
   // After its first read, what else the child read may have depended on what it saw.
-  const labelDependsOnSecret = row.raises > 1 || (row.raises > 0 && held.length > 0) || telling.length > 0;
+  const labelDependsOnSecret =
+    row.raises > 1 || row.labelDependsOnSecret || (row.raises > 0 && held.length > 0) || telling.length > 0;
   // The return is a call of the child's, whose result must be able to go to the child's audience.
   const origin = { kind: "tracked", by: CAPABILITY, control: own, args: new Map([["value", label]]) } as const;
   const checked = await admit(child, { channel: "fork" }, origin, hide && !audience?.length ? "shown" : "opened");
@@ -87,7 +88,7 @@ export async function fork(
     ? await admit(parent, { channel: "fork" }, FROM_CONTEXT, hide ? "hidden" : "shown")
     : checked;
   if (!arrival.ok || !checked.ok) {
-    await raiseContext(parent, labelOf(own, telling), "#fork");
+    await raiseByFailure(parent, labelOf(own, telling), "#fork");
     return arrival as Settled;
   }
   await settle(child, checked.ticket, { value: undefined }, BY_CONTRACT);

@@ -1,11 +1,13 @@
 /**
  * A tool that runs in a fork may hold its parent's task, and call a model, a log or a memory through that. What it
- * passes there may be the fork's data, so the parent first takes the fork's label.
+ * passes there may be the fork's data, or a handle's that it was handed, so the parent first takes those labels.
  */
 import { AsyncLocalStorage } from "node:async_hooks";
+import { joinAll } from "../core/label.ts";
+import { handedIn } from "./handed.ts";
 import { currentContext } from "./state/contexts.ts";
 import type { Session } from "./state/engine.ts";
-import { raiseContext } from "./state/raise-context.ts";
+import { raiseByFailure } from "./state/raise-context.ts";
 
 interface RunningFork {
   readonly child: Session;
@@ -23,6 +25,10 @@ export function afterRunningFork<T>(session: Session, work: () => Promise<T>): P
   const fork = running.getStore();
   if (fork?.child.engine !== session.engine || !fork.ancestors.includes(session.context)) return work();
   return currentContext(fork.child)
-    .then(({ stored }) => raiseContext(session, stored.label, "#fork"))
+    .then((context) => {
+      const labels = [context.stored, ...handedIn(fork.child, context)].map(({ label }) => label);
+      // Whether the fork makes such a call at all may hang on what it has read.
+      return raiseByFailure(session, joinAll(labels), "#fork");
+    })
     .then(work);
 }

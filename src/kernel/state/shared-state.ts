@@ -49,12 +49,23 @@ export async function noteChange(attempt: Attempt, kinds: readonly string[], dec
   }
 }
 
+/** Raises the contexts above this one, and binds the plans and forks that are still running. */
+async function tellAll(attempt: Attempt, learnt: Label, cause: Cause): Promise<void> {
+  const { engine, tx, context } = attempt;
+  const row = await rowOf(attempt);
+  const told = await load(attempt, row.told);
+  if (!covers(told.label, learnt)) tx.write(keyOf(context), { ...row, told: saveJoined(attempt, told, learnt) });
+  for (const scope of context.row.ancestors ?? []) {
+    const ancestor = await findContext(engine, tx, idOfScope(scope));
+    if (ancestor?.scope === scope) raise(engine, tx, ancestor, learnt, cause);
+  }
+}
+
 /**
  * The label that a call takes by depending on these kinds of state, when it was chosen under `known`. The contexts above
  * its own are raised here. The caller must join the label into the call, and into its own context.
  */
 export async function dependOn(attempt: Attempt, kinds: readonly string[], known: Label, cause: Cause): Promise<Label> {
-  const { engine, tx, context } = attempt;
   const row = await rowOf(attempt);
   const told = await load(attempt, row.told);
   const changes = await Promise.all(kinds.map((kind) => load(attempt, row.changedUnder?.[kind])));
@@ -62,12 +73,18 @@ export async function dependOn(attempt: Attempt, kinds: readonly string[], known
   if (untold.length === 0) return told.label;
   // That this call is made at all may hang on what it knows, and the contexts above it are about to find that out.
   const learnt = joinAll([label("task", known.restrictions), ...untold]);
-  if (!covers(told.label, learnt)) tx.write(keyOf(context), { ...row, told: saveJoined(attempt, told, learnt) });
-  for (const scope of context.row.ancestors ?? []) {
-    const ancestor = await findContext(engine, tx, idOfScope(scope));
-    if (ancestor?.scope === scope) raise(engine, tx, ancestor, learnt, cause);
-  }
+  await tellAll(attempt, learnt, cause);
   return join(learnt, told.label);
+}
+
+/**
+ * For a label that this context takes only because something failed or was refused. Had that gone well, it could have
+ * said so. A failure leaks little only if it ends the whole run, or each new fork would be one more free guess.
+ */
+export async function shareFailure(attempt: Attempt, learnt: Label, cause: Cause): Promise<void> {
+  const { row, stored } = attempt.context;
+  if (!row.ancestors || covers(stored.label, label("task", learnt.restrictions))) return;
+  await tellAll(attempt, label("task", join(stored.label, learnt).restrictions), cause);
 }
 
 export const holdsTyped = async (attempt: Attempt): Promise<boolean> => (await rowOf(attempt)).holdsTyped === true;
