@@ -122,7 +122,8 @@ function checkHost({ working, broken, bypasses, unseen }: Report, host: HostName
   if (host === "claude-code" && isConfined(project, state))
     note(`The confinement of ${host}'s commands`, checkConfinement(project, state));
   else if ((["user", "project"] as const).every((scope) => sandboxStep(host, scope, project)?.edits.length)) {
-    const cure = "`mayflow init --sandbox` turns it on.";
+    const canBeConfined = host === "claude-code" && process.platform === "linux";
+    const cure = canBeConfined ? "`mayflow init` sets up mayflow's own." : "`mayflow init --sandbox` turns it on.";
     unseen.push(`${host}'s sandbox is off, so a program can do more than its command shows. ${cure}`);
   }
 }
