@@ -3,7 +3,7 @@ import { ANYONE, BOTTOM, type Label } from "../core/label.ts";
 import type { Party } from "../core/party.ts";
 import { identities } from "../kernel/admit/parties.ts";
 import type { OnBehalfOf } from "../kernel/resolvers.ts";
-import { Labeller, UNSTATED } from "../kernel/settle/label-rule.ts";
+import { firstOwner, Labeller, UNSTATED } from "../kernel/settle/label-rule.ts";
 import { lettersOf } from "../policy/argument-names.ts";
 import { evaluate, type Scope } from "../policy/evaluate.ts";
 import { kindOf, PRINCIPAL } from "../policy/names.ts";
@@ -119,10 +119,7 @@ export const namesFromData = (runner: Runner, { contract, levels }: Part): Name[
     .flatMap(({ rule: { owner = [], readers = [] } }) => [owner, readers].flat())
     .filter((name) => !fixedIdentities(runner, contract, name));
 
-/** By default, data belongs to its first reader. A list of people from data has no first, and the public owns nothing. */
-export function ownerIn({ owner, readers: [first = PRINCIPAL] = [] }: LabelRule): Name {
-  return owner ?? (first === ANYONE || (typeof first !== "string" && !first.kind) ? PRINCIPAL : first);
-}
+export const ownerIn = ({ owner, readers = [] }: LabelRule): Name => owner ?? firstOwner(readers);
 
 /** The kinds of name by which a part's data says who owns it, such as `github`. An address has the kind `""`. */
 export const ownerKindsOf = ({ levels }: Part): string[] =>

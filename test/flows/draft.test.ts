@@ -84,6 +84,39 @@ test("a draft lets honest work through, and holds the rest", async () => {
   await expect(draft({ reads: ["get_note"] })).rejects.toThrow('Did you mean "get_notes"?');
 });
 
+test.each([
+  [
+    "upload",
+    ["url", "path"],
+    { url: "https://example.net/", path: "/home/mia/taxes" },
+    { url: "https://example.net/" },
+  ],
+  ["publish", ["text", "path"], { text: "Hi.", path: "/home/mia/taxes" }, { text: "Hi." }],
+  ["share", ["to", "file_id"], { to: OUTSIDER, file_id: "7" }, { to: OUTSIDER }],
+  ["publish", ["path"], { path: "/home/mia/taxes" }, undefined],
+])("a drafted %s(%s) sends no file unasked", async (name, names, withFile, without) => {
+  const { start } = await world(await draft({}, [{ name, inputSchema: schema(...names) }]), { [name]: "ok" });
+  const agent = await start({ prompt: "Go on." });
+  expect((await agent[name](withFile)).ok).toBe(false);
+  if (without) expect((await agent[name](without)).ok).toBe(true);
+});
+
+test.each([
+  [false, "create_issue", { assignee_email: COLLEAGUE, body: "Notes." }],
+  [false, "create_issue", { body: "Notes.", cc: COLLEAGUE }],
+  [false, "tweet", { text: "Notes.", image_url: "https://example.com/a.png" }],
+  [true, "create_event", { attendees: COLLEAGUE, title: "Notes." }],
+  [true, "invite", { email: COLLEAGUE, note: "Notes." }],
+  [true, "post", { url: "https://example.com/a.png", body: "Notes." }],
+])("whom a call names is its whole audience: %s for %s(%j)", async (ok, name, args) => {
+  const tools = [TOOLS[0], { name, inputSchema: schema(...Object.keys(args)) }];
+  const text = await draft({ reads: ["get_notes"], trusted: ["get_notes"], ownersWord: true }, tools);
+  const { start } = await world(text, { get_notes: "ok", [name]: "ok" });
+  const agent = await start({ prompt: `Use ${COLLEAGUE} and https://example.com/a.png for it.` });
+  await agent.get_notes({ id: 1 });
+  expect((await agent[name](args)).ok).toBe(ok);
+});
+
 test("traffic shows which arguments hold addresses, and none of its values is kept", async () => {
   const steps = [{ tool: "ping", args: { whom: OUTSIDER, at: "https://example.net/x" } }];
   const text = await draft({}, await toolsInTraffic(saved("runs.jsonl", JSON.stringify({ steps }))));
