@@ -130,12 +130,25 @@ describe("what the secret could not have touched stays public, and the caller le
     "if (big) console.log('big'); await say(1);",
     "String(b.amount).match(/9/y); await say(1);",
     "try { Object.assign(o, b); } catch {} await say(1);",
+    "const { rows } = b; try { const copy = { ...rows }; x = 1; } catch {} await say(x);",
     "(() => { if (!b.rows) return; const to = o; to.v = 1; })(); await say(o.other);",
   ])("%s", async (code) => {
     for (const { said, tells, end } of await both(code)) {
       expect([end.kind, said.map(({ owners }) => owners), ownersOf(tells)]).toEqual(["returned", [[]], []]);
     }
   });
+});
+
+it.each([
+  ["names a method that there is", "const name = b ? 'trim' : 'none';", "text[name]();"],
+  ["is a list that gets flattened", "const lists = [b ? [] : 0, list];", "lists.flat();"],
+])("foresees the same in a `try` whether or not a secret %s", async (_, before, inside) => {
+  const code = `const { text, list, key } = await tools.a(), b = await tools.b(), o = { other: 0 }; ${before}
+    try { ${inside} o[key] = 1; } catch {} await tools.say({ value: o.other });`;
+  const a = [{ text: "", list: [], key: "v" }, ownedBy("a")];
+  const [one, two] = await Promise.all([true, false].map((flag) => runOn(code, { a, b: [flag, ownedBy("b")] })));
+  expect(one.said).toHaveLength(1);
+  expect(one.said).toEqual(two.said);
 });
 
 it("reads a field of a record that the read itself has just made foresight raise", async () => {
@@ -269,6 +282,29 @@ describe("a plan that ends on a secret tells its caller of that secret", () => {
     expect([end.kind, ownersOf(tells)]).toEqual(["halted", ["b"]]);
   });
 
+  it("or that takes too long to word errors within errors", async () => {
+    const code = `${START} let e = "";
+      for (let i = 0; i < 2 * b.amount; i++) e = Object.assign(new Error(), { name: e, message: e });
+      console.log(e);`;
+    const limits = { steps: 10_000 };
+    const runs = await Promise.all([1, 9].map((amount) => runOn(code, { b: [{ amount }, ownedBy("b")] }, { limits })));
+    expect(runs.map(({ end, tells }) => [end.kind, ownersOf(tells)])).toEqual([
+      ["returned", []],
+      ["halted", ["b"]],
+    ]);
+  });
+
+  it("or on which the engine itself gives up", async () => {
+    const code = `${START} let deep = []; for (let i = 0; i < (big ? 20000 : 1); i++) deep = [deep];
+      try { console.log(deep); await say(1); } catch {}`;
+    const limits = { depth: 100_000 };
+    const runs = await Promise.all([1, 9].map((amount) => runOn(code, { b: [{ amount }, ownedBy("b")] }, { limits })));
+    expect(runs.map(({ said, tells }) => [said, ownersOf(tells)])).toEqual([
+      [[{ value: 1, owners: [] }], []],
+      [[], ["b"]],
+    ]);
+  });
+
   it("but not when it fails for a public reason", async () => {
     for (const { end, tells } of await both("null.x;")) expect([end.kind, ownersOf(tells)]).toEqual(["threw", []]);
   });
@@ -302,6 +338,8 @@ describe("whether a result is a handle tells an unrestricted caller nothing, aft
     "let f; (() => { f = () => { to.v = o && 1; }; if (secret) return; const to = o; })(); if (other) f(); return o.v;",
     "switch (secret) { case true: const to = o; default: if (other) to.v = 1; } return o.v;",
     "const by = { o }; switch (secret) { case true: const k = 'o'; default: if (other) by[k].v = 1; } return o.v;",
+    "const from = secret ? [] : {}; try { ({ ...from }); x = 1; } catch {} return x;",
+    "const from = secret ? 'a' : 1; try { const { ...rest } = from; x = 1; } catch {} return x;",
   ])("%s", async (code) => {
     const runs = await Promise.all([true, false].map((flag) => run(code, flag)));
     const [one, two] = runs.map(({ end: { result }, tells }) => [

@@ -47,9 +47,10 @@ function searching(name: string): Native {
 function flatten(m: Machine, items: readonly Value[], levels: number, into: Value[] = [], depth = 0): Value[] {
   m.descend(depth);
   m.allocate(8 * items.length);
+  m.work(items.length);
   for (const item of items) {
     if (levels >= 1) m.see(item.raw instanceof List ? shapeOf(item) : item.taint);
-    if (levels >= 1 && item.raw instanceof List) flatten(m, elements(m, item), levels - 1, into, depth + 1);
+    if (levels >= 1 && item.raw instanceof List) flatten(m, item.raw.items, levels - 1, into, depth + 1);
     else into.push(item);
   }
   return into;
@@ -89,7 +90,7 @@ export const LIST_METHODS: Natives = {
   concat: (m, args, self) => newList(m, flatten(m, [self, ...args], 1)),
   flat: (m, args, self) => {
     const [levels = 1] = primitives(m, args, true);
-    return newList(m, flatten(m, elements(m, self), Number(levels)));
+    return newList(m, flatten(m, itemsIn(self), Number(levels)));
   },
   toReversed: (m, _, self) => newList(m, elements(m, self).toReversed()),
   join: (m, args, self) => {

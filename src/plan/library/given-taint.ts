@@ -104,8 +104,11 @@ export function builtin(name: string, run: Native, arity = Number.POSITIVE_INFIN
     } catch (error) {
       if (error instanceof Halt) throw error;
       const cause = [given, m.seen, error instanceof Thrown ? error.cause : CLEAN].reduce(join);
-      m.risk(cause);
-      if (error instanceof Thrown) throw new Thrown(error.value, cause, error.wording);
+      if (error instanceof Thrown) {
+        m.risk(cause);
+        throw new Thrown(error.value, cause, error.wording);
+      }
+      // No `risk` here: if the engine gave up on data that a success would not have risked, the machine must concede it.
       // The engine's message may quote the arguments, and nothing else: they are all that it was given.
       throw new Thrown(errorValue((error as Error).name, (error as Error).message, cause), cause);
     }

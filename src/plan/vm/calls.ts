@@ -61,6 +61,8 @@ export function callMethod(
   if (mutates) m.chosen(self.taint);
   if (!found || self.raw instanceof Struct) {
     if (closure) m.foresee(closure, [self, ...args.items], join(self.taint, args.shape));
+    // Both at once, as for a method that is found: foresight sees more of a second taint once it is under the first.
+    m.risk(join(self.taint, choice));
     const field = get(m, self, name, choice);
     // Another receiver would have moved the pattern, and nothing tells which.
     if (!covers(m.control, self.taint) && MOVES_PATTERN.has(name)) m.concede(self.taint);

@@ -33,6 +33,9 @@ export function primitive(m: Machine, value: Value, numeric = false, depth = 0):
   }
   const fields = ["name", "message"].map((key) => (raw as Struct).field(key));
   const parts = fields.map((field) => (field ? String(primitive(m, field, false, depth + 1)) : ""));
+  // An error's name and message can be errors too, so the text can double at each level.
+  m.work(2);
+  m.text(parts.reduce((length, part) => length + part.length, 2));
   return parts.filter(Boolean).join(": ");
 }
 

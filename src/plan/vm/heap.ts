@@ -180,7 +180,10 @@ export function entries(m: Machine, value: Value): [string, Value][] {
   const { raw } = value;
   if (raw instanceof List || typeof raw === "string") {
     m.allocate(2 * SLOT * (raw instanceof List ? raw.items : raw).length);
-    return elements(m, value).map((item, at) => [String(at), item]);
+    // Nothing here can throw, and a `risk` that only some kinds of value met would tell the kind.
+    const items = raw instanceof List ? raw.items : [...itemsOf(m, value)];
+    m.work(items.length);
+    return items.map((item, at) => [String(at), item]);
   }
   const found = raw instanceof Struct ? raw.entries() : [];
   m.work(4 * found.length);

@@ -159,7 +159,10 @@ export class Machine extends Meter {
     this.control = join(this.control, taint);
   }
 
-  /** The running step throws or not by something with this taint. With no `try` around it, that only ends the plan. */
+  /**
+   * The running step throws or not by something with this taint. With no `try` around it, that only ends the plan.
+   * No data may decide whether this is called, or in what order, unless its own taint has been risked before.
+   */
   risk(taint: Taint): void {
     if (this.guard !== undefined && !covers(this.control, taint)) this.branchToCatch(this.guard, taint);
   }

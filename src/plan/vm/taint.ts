@@ -11,6 +11,7 @@ export type Taint = number | Trie;
 
 /** A leaf (`span` 0) holds word number `prefix`. A branch holds the words from `prefix` up to `prefix + 2 * span`. */
 interface Trie {
+  readonly run: Run;
   readonly id: number;
   readonly prefix: number;
   readonly span: number;
@@ -19,19 +20,23 @@ interface Trie {
   readonly high: Taint;
 }
 
+/** What the tries of one run share. The memo saves steps, so no other run may have a say in what it holds. */
+interface Run {
+  made: number;
+  memo?: (readonly [Trie, Trie, Taint] | undefined)[];
+}
+
 export const CLEAN: Taint = 0;
 
 const WORD = 30;
 const TRUST_BITS = TRUSTS.length - 1;
 const MEMO = 2 ** 14;
 
-let made = 0;
 let merges = 0;
-const memo: (readonly [Trie, Trie, Taint] | undefined)[] = new Array(MEMO);
 
-function trie(prefix: number, span: number, bits: number, low: Taint, high: Taint): Trie {
-  made = (made + 1) & 0xfffffff;
-  return { id: made, prefix, span, bits, low, high };
+function trie(run: Run, prefix: number, span: number, bits: number, low: Taint, high: Taint): Trie {
+  run.made = (run.made + 1) & 0xfffffff;
+  return { run, id: run.made, prefix, span, bits, low, high };
 }
 
 const prefixOf = (taint: Taint): number => (typeof taint === "number" ? 0 : taint.prefix);
@@ -39,7 +44,9 @@ const spanOf = (taint: Taint): number => (typeof taint === "number" ? 0 : taint.
 const holds = (branch: Trie, word: number): boolean => (word & -(2 * branch.span)) === branch.prefix;
 
 function rebuild(branch: Trie, low: Taint, high: Taint): Taint {
-  return low === branch.low && high === branch.high ? branch : trie(branch.prefix, branch.span, 0, low, high);
+  return low === branch.low && high === branch.high
+    ? branch
+    : trie(branch.run, branch.prefix, branch.span, 0, low, high);
 }
 
 function insert(branch: Trie, smaller: Taint): Taint {
@@ -51,16 +58,17 @@ function insert(branch: Trie, smaller: Taint): Taint {
 function mergePeers(a: Trie, b: Trie): Taint {
   if (a.span === 0) {
     const bits = a.bits | b.bits;
-    return bits === a.bits ? a : bits === b.bits ? b : trie(a.prefix, 0, bits, CLEAN, CLEAN);
+    return bits === a.bits ? a : bits === b.bits ? b : trie(a.run, a.prefix, 0, bits, CLEAN, CLEAN);
   }
   // Two large taints that each grow a little between joins meet mostly subtrees that have met before.
   const slot = (Math.imul(a.id, 0x9e3779b1) + b.id) & (MEMO - 1);
-  const known = memo[slot];
+  a.run.memo ??= new Array(MEMO);
+  const known = a.run.memo[slot];
   if (known && known[0] === a && known[1] === b) return known[2];
   const low = join(a.low, b.low);
   const high = join(a.high, b.high);
   const result = low === b.low && high === b.high && (low !== a.low || high !== a.high) ? b : rebuild(a, low, high);
-  memo[slot] = [a, b, result];
+  a.run.memo[slot] = [a, b, result];
   return result;
 }
 
@@ -74,7 +82,8 @@ function merge(a: Taint, b: Taint): Taint {
   if (spanOf(b) > spanOf(a) && holds(b as Trie, first)) return insert(b as Trie, a);
   if (first === second) return mergePeers(a as Trie, b as Trie);
   const span = 1 << (31 - Math.clz32(first ^ second));
-  return first < second ? trie(first & -(2 * span), span, 0, a, b) : trie(first & -(2 * span), span, 0, b, a);
+  const [low, high] = first < second ? [a, b] : [b, a];
+  return trie((high as Trie).run, first & -(2 * span), span, 0, low, high);
 }
 
 /** Returns `a` itself when `b` adds nothing. */
@@ -91,9 +100,9 @@ export function takeMerges(): number {
   return count;
 }
 
-function only(index: number): Taint {
+function only(run: Run, index: number): Taint {
   const bits = 1 << (index % WORD);
-  return index < WORD ? bits : trie(Math.floor(index / WORD), 0, bits, CLEAN, CLEAN);
+  return index < WORD ? bits : trie(run, Math.floor(index / WORD), 0, bits, CLEAN, CLEAN);
 }
 
 function everyMember(taint: Taint, test: (index: number) => boolean): boolean {
@@ -109,6 +118,7 @@ export class Taints {
   /** The join of every taint that has entered the run. */
   everything: Taint = CLEAN;
   private readonly base: Label;
+  private readonly run: Run = { made: 0 };
   private readonly restrictions: Restriction[] = [];
   private readonly byKey = new Map<string, Taint>();
 
@@ -138,14 +148,14 @@ export class Taints {
 
   /** Whether each restriction, and each fall in trust, passes a test. It stops at the first that does not. */
   every(taint: Taint, passes: (part: Label) => boolean): boolean {
-    return passes(this.base) && everyMember(taint, (index) => passes(this.label(only(index))));
+    return passes(this.base) && everyMember(taint, (index) => passes(this.label(only(this.run, index))));
   }
 
   private single(restriction: Restriction): Taint {
     const key = keyOf(restriction);
     let taint = this.byKey.get(key);
     if (taint === undefined) {
-      taint = only(this.restrictions.push(restriction) - 1 + TRUST_BITS);
+      taint = only(this.run, this.restrictions.push(restriction) - 1 + TRUST_BITS);
       this.byKey.set(key, taint);
     }
     return taint;
