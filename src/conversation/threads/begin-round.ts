@@ -1,13 +1,13 @@
 /** Admits one call of the model, and gives the request as it may go to the provider. */
 import { MayflowError } from "../../core/errors.ts";
-import { label } from "../../core/label.ts";
+import { BOTTOM, label } from "../../core/label.ts";
 import { asText } from "../../data/data.ts";
 import { plainName } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
 import { beginTurn } from "../begin-turn.ts";
 import { optionsNeedingContract } from "../provider-options.ts";
 import type { Turn, TurnKeeper } from "../turn.ts";
-import type { Entry } from "./entry.ts";
+import type { Entry, Wire } from "./entry.ts";
 import { findThread, type Prefixes, type Thread } from "./find-thread.ts";
 import type { Caller, ModelRequest, Outgoing } from "./request.ts";
 import type { Rows } from "./rows.ts";
@@ -23,6 +23,15 @@ export interface Opened extends Thread, TakenIn {
   readonly keeper: TurnKeeper;
 }
 
+/** A predicted output is text for the model that stands in no message. Apps fill it with an earlier reply or result. */
+async function takeInPrediction({ port, rows, quotes }: Thread, options: Wire, hasNewResults: boolean): Promise<void> {
+  const data = [options, options.extra_body].flatMap((each) => own(own(each, "prediction"), "content") ?? []);
+  if (data.length === 0) return;
+  if (hasNewResults) await rows.commit(port);
+  const [quoted = BOTTOM] = await quotes.labelsOf([{ role: "assistant", part: { kind: "opaque", data } }]);
+  if (quoted !== BOTTOM) await port.taint(quoted, "#history");
+}
+
 export async function openRequest(
   rows: Rows,
   caller: Caller,
@@ -31,6 +40,7 @@ export async function openRequest(
 ): Promise<Opened> {
   const thread = await findThread(rows, caller, request, prefixes.beforeReply);
   const takenIn = await takeIn(thread, request.history);
+  await takeInPrediction(thread, request.options, takenIn.hasNewResults);
   return { ...thread, ...takenIn, prefixes, request, tools: toolsFor(thread.port, request.tools), keeper: {} };
 }
 

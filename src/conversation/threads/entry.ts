@@ -38,8 +38,11 @@ export type Arrival =
   | { readonly kind: "open"; readonly entry: TextEntry }
   | { readonly kind: "delta"; readonly text: string }
   | { readonly kind: "whole"; readonly entry: Entry }
-  /** The provider may have looked outside. `fields` say what it found, and go back into the envelope if they may be shown. */
-  | { readonly kind: "found"; readonly fields?: Wire }
+  /**
+   * The provider may have looked outside. `fields` say what it found, and go back into the envelope if they may be shown.
+   * `isWritten` says that they hold only the model's own words.
+   */
+  | { readonly kind: "found"; readonly fields?: Wire; readonly isWritten?: boolean }
   /** `id` is given if a request may continue from it. `cutShort` says that the model was stopped, perhaps inside a call. */
   | { readonly kind: "end"; readonly envelope: Wire; readonly id?: string; readonly cutShort: boolean };
 

@@ -88,14 +88,17 @@ export function passagesToKeep(words: readonly string[], except?: readonly strin
   return isDistinct(words.join(" ")) ? [words.join(" ")] : [];
 }
 
-/** Every run of these words that could have been kept. There are about four for each word. */
-export function everyPassage(words: readonly string[]): string[] {
+/**
+ * Every run of these words that could have been kept. There are about four for each word, and three of those are lighter
+ * than a passage. Before `lightFrom`, such a run is given only if it holds a figure.
+ */
+export function everyPassage(words: readonly string[], lightFrom = 0): string[] {
   const found: string[] = [];
   for (let start = 0; start < words.length; start++) {
     for (let [end, weight, text] = [start, 0, ""]; weight < WEIGHT && end < words.length; end++) {
       weight += weightOf(words[end] as string);
       text += text === "" ? words[end] : ` ${words[end]}`;
-      if (isDistinct(text)) found.push(text);
+      if ((weight >= WEIGHT || start >= lightFrom || /\d/.test(text)) && isDistinct(text)) found.push(text);
     }
   }
   return found;

@@ -7,7 +7,9 @@ import { everyPassage, passagesToKeep, sampledPassages, wordsOf } from "./passag
 import type { Rows } from "./rows.ts";
 
 /** So many words at the end of a request's new texts are searched for every passage. The rest are sampled. */
-const THOROUGH = 2000;
+const THOROUGH = 100_000;
+/** And so many also for a whole reply of a few words, which a long document could well hold by chance. */
+const NEAR_END = 2000;
 /** Of the system text, and of the latest user text. */
 const MOST_OWN_CHARACTERS = 200_000;
 
@@ -72,8 +74,9 @@ export class Quotes {
       await giveWay();
       const words = wordsOf(contentOf(part));
       const last = words.slice(Math.max(0, words.length - room));
+      const lightFrom = THOROUGH - room + last.length - NEAR_END;
       room -= last.length;
-      passages.push([...everyPassage(last), ...(last.length < words.length ? sampledPassages(words) : [])]);
+      passages.push([...everyPassage(last, lightFrom), ...(last.length < words.length ? sampledPassages(words) : [])]);
     }
     const labels = (await this.#rows.labels("passages", passages.reverse())).map((label) => label ?? BOTTOM);
     for (const [i, { role }] of entries.entries()) if (labels[i] !== BOTTOM) this.quoting.add(role);

@@ -50,7 +50,7 @@ export class Round {
       else if (arrival.kind === "delta") await this.#delta(arrival.text);
       else if (arrival.kind === "found") {
         found = arrival.fields ? { ...found, ...arrival.fields } : found;
-        await this.turn.providerLookedOutside();
+        if (!arrival.isWritten) await this.turn.providerLookedOutside();
       } else if (this.#show && !this.#open) {
         this.#open = { entry: arrival.entry, written: "", shown: "" };
         await this.#show(arrival);

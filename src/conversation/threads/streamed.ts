@@ -11,7 +11,7 @@ import type { Show } from "./round.ts";
 const [FIRST_STEP, LONGEST_STEP] = [40, 1000];
 
 export function rememberingShown({ port, quotes, rows }: Thread, show: Show): Show {
-  let [text, kept, isOpen] = ["", 0, false];
+  let [before, text, kept, isOpen] = ["", "", 0, false];
   return async (arrival) => {
     if (arrival.kind === "delta") text += arrival.text;
     // A text that has streamed comes again whole, and only its citations are new.
@@ -20,10 +20,10 @@ export function rememberingShown({ port, quotes, rows }: Thread, show: Show): Sh
         .slice(isOpen ? 1 : 0)
         .join(" ")} `;
     isOpen = arrival.kind === "open" || arrival.kind === "delta";
-    if (text.length - kept >= Math.min(FIRST_STEP + kept / 2, LONGEST_STEP)) {
+    if (text.length >= Math.min(FIRST_STEP + kept / 2, LONGEST_STEP)) {
       // With enough of what came before to be sampled as the whole text will be.
-      const piece = text.slice(Math.max(0, kept - LONGEST_STEP));
-      kept = text.length;
+      const piece = before + text;
+      [before, kept, text] = [piece.slice(-LONGEST_STEP), kept + text.length, ""];
       const { label } = await port.turn();
       if (label !== BOTTOM) {
         quotes.keepPiece(piece, label);

@@ -20,7 +20,10 @@ export const proxyOptions = (isRequired: boolean): Option[] => [
   new Option("--upstream <origin>", "the model's API, such as https://api.openai.com")
     .argParser(upstream)
     .makeOptionMandatory(isRequired),
-  new Option("--prompts <kind>", "typed: people write all user and system text; mixed: the app pastes other text in")
+  new Option(
+    "--prompts <typed|mixed>",
+    "typed: people write all user and system text; mixed: the app pastes other text in",
+  )
     .choices(["typed", "mixed"])
     .makeOptionMandatory(isRequired),
   new Option("--upstream-timeout <seconds>", "give up a provider that is silent for this long")

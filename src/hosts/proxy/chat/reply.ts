@@ -2,39 +2,36 @@
 import { type Arrival, type Entry, isCall, type TextEntry, type Wire } from "../../../conversation/threads/entry.ts";
 import { openAiError, ProviderError, upstreamFailed } from "../errors.ts";
 import type { ReplyCodec, StreamWriter } from "../format.ts";
+import { names, takeUnlisted, unlistedIn } from "../unlisted.ts";
 import { fieldsOf, listOf, optionalText, serverEvent, textOf, without } from "../wire.ts";
 import { readCall, TEXT_FIELDS, writeCall, writeReplyMessage } from "./request.ts";
 
 type Field = keyof typeof TEXT_FIELDS;
 const FIELDS = Object.keys(TEXT_FIELDS) as Field[];
 
-/** Beside its choices, where a model that searches of its own accord lists what it found. */
-const SOURCES = ["citations", "search_results", "images", "videos"];
+/** The fields that hold nothing which a provider found. In each list OpenAI's come first, and then other servers'. */
+const ENVELOPE =
+  names(`id object created model choices usage metadata moderation obfuscation service_tier system_fingerprint
+  provider request_id x_groq usage_breakdown prompt_filter_results prompt_annotations vertex_ai_safety_results
+  prompt_logprobs kv_transfer_params base_resp nvext stats model_info runtime`);
+const CHOICE = names(`index message delta logprobs finish_reason
+  error native_finish_reason stop_reason matched_stop finish_details content_filter_results content_filter_result`);
+const MESSAGE = names(`role content refusal tool_calls function_call
+  name reasoning reasoning_content reasoning_details reasoning_text reasoning_opaque thinking_blocks extra_content
+  encrypted_content thought_signature thought_signatures`);
 
-/** The fields of a message that hold only what the model wrote. Any other may hold what the provider found. */
-const WRITTEN = [
-  ...FIELDS,
-  ...["role", "name", "channel", "index", "token_id", "tool_calls", "function_call"],
-  ...["reasoning_details", "thinking_blocks", "extra_content", "thought_signatures"],
-];
-
-const saysMore = (value: unknown): boolean =>
-  typeof value === "object" ? Object.values(without({ ...value }, WRITTEN)).some(saysMore) : Boolean(value);
-
-const sourcesIn = (body: Wire): Wire =>
-  Object.fromEntries(SOURCES.filter((key) => saysMore(body[key])).map((key) => [key, body[key]]));
-
-/** Gives the body without its sources, which must first be checked. */
-function takeSources(body: Wire, message: Wire): [rest: Wire, found: Arrival[]] {
-  const fields = sourcesIn(body);
-  const keys = Object.keys(fields);
-  if (keys.length > 0) return [without(body, keys), [{ kind: "found", fields }]];
-  return [body, saysMore(message) ? [{ kind: "found" }] : []];
+/** Gives a body and its choice without their unlisted fields. Only the body's may come back, once they are checked. */
+function takeSources(body: Wire): [rest: Wire, choice: Wire, found: Arrival[]] {
+  const [rest, found] = takeUnlisted(body, ENVELOPE);
+  // Some servers repeat the message's words as `text`.
+  const [choice, inChoice] = takeUnlisted(without(choiceOf(body) ?? {}, ["text"]), CHOICE);
+  const inMessage = [choice.message, choice.delta].flatMap((each) => takeUnlisted(fieldsOf(each), MESSAGE)[1]);
+  return [rest, choice, inChoice.length + inMessage.length > 0 ? [...found, { kind: "found" }] : found];
 }
 
 function textEntry(field: Field, text: string, annotations?: unknown): TextEntry {
   const citations = listOf(field === "content" && annotations).map((wire) => ({
-    url: optionalText(fieldsOf(wire.url_citation).url),
+    url: optionalText(fieldsOf(wire.url_citation).url ?? wire.url),
     wire,
   }));
   return { role: "assistant", part: { kind: TEXT_FIELDS[field], text }, wire: { field }, citations };
@@ -80,12 +77,11 @@ async function* readStream(chunks: AsyncIterable<Wire>): AsyncGenerator<Arrival>
   let finished: Wire | undefined;
   let open: { field: Field; text: string } | undefined;
   for await (const given of chunks) {
-    const choice = choiceOf(given);
-    const delta = fieldsOf(choice?.delta);
-    const [chunk, found] = takeSources(given, delta);
+    const [chunk, choice, found] = takeSources(given);
+    const delta = fieldsOf(choice.delta);
     yield* found;
     // Azure begins with a chunk that has neither a choice nor an id.
-    if (!envelope && !choice) continue;
+    if (!envelope && !choiceOf(given)) continue;
     if (!envelope) yield { kind: "start", envelope: chunk };
     envelope = !envelope || chunk.usage ? chunk : envelope;
     for (const field of FIELDS) {
@@ -102,8 +98,8 @@ async function* readStream(chunks: AsyncIterable<Wire>): AsyncGenerator<Arrival>
     for (const piece of listOf(delta.tool_calls)) addPiece(calls, piece);
     annotations.push(...listOf(delta.annotations));
     details.push(...listOf(delta.reasoning_details));
-    logprobs.push(...listOf(fieldsOf(choice?.logprobs).content));
-    if (choice?.finish_reason) finished = choice;
+    logprobs.push(...listOf(fieldsOf(choice.logprobs).content));
+    if (choice.finish_reason) finished = choice;
   }
   if (!envelope || !finished) return;
   if (open) yield { kind: "whole", entry: textEntry(open.field, open.text, annotations) };
@@ -156,7 +152,7 @@ function writeStream(request: Wire): StreamWriter {
       // A client that did not ask for a chunk of usage expects a choice in each.
       const isApart = usage && fieldsOf(request.stream_options).include_usage;
       if (!isApart) head = { ...head, usage };
-      head = { ...head, ...sourcesIn(reply) };
+      head = { ...head, ...unlistedIn(reply, ENVELOPE) };
       const last = chunk({}, without(choiceOf(reply) ?? {}, ["message"]));
       return `${last}${isApart ? serverEvent({ ...head, choices: [], usage }) : ""}data: [DONE]\n\n`;
     },
@@ -167,13 +163,12 @@ function writeStream(request: Wire): StreamWriter {
 
 export const chatReplies: ReplyCodec = {
   readReply(body) {
-    const choice = choiceOf(body);
-    if (!choice?.message) throw upstreamFailed("gave a reply with no message");
+    const [envelope, choice, found] = takeSources(body);
+    if (!choice.message) throw upstreamFailed("gave a reply with no message");
     const message = fieldsOf(choice.message);
     const texts = FIELDS.filter((field) => textOf(message[field]) !== "").map(
       (field): Arrival => ({ kind: "whole", entry: textEntry(field, textOf(message[field]), message.annotations) }),
     );
-    const [envelope, found] = takeSources(body, message);
     return [{ kind: "start", envelope }, ...found, ...texts, ...restOf(envelope, choice, message)];
   },
   readStream,

@@ -2,14 +2,20 @@
 import { type Arrival, type Entry, hasText, isCall, type Wire } from "../../../conversation/threads/entry.ts";
 import { errorType, ProviderError, upstreamFailed } from "../errors.ts";
 import type { ReplyCodec, StreamWriter } from "../format.ts";
+import { names, takeUnlisted } from "../unlisted.ts";
 import { fieldsOf, listOf, parseJson, serverEvent, textOf, without, writeJson } from "../wire.ts";
 import { readBlock, writeBlock } from "./request.ts";
 
-const endOf = (message: Wire): Arrival => ({
-  kind: "end",
-  envelope: { ...message, content: [] },
-  cutShort: !/^(tool_use|end_turn|pause_turn|stop_sequence)$/.test(textOf(message.stop_reason)),
-});
+const ENVELOPE = names(`id type role model content container context_management diagnostics input_transformations
+  stop_details stop_reason stop_sequence usage provider base_resp`);
+
+function stepOf(kind: "start" | "end", message: Wire): Arrival[] {
+  // This holds a block that the model did not finish.
+  const [written, unfinished] = takeUnlisted(message, Object.keys(without(message, ["incomplete_content"])));
+  const [envelope, found] = takeUnlisted({ ...written, content: [] }, ENVELOPE);
+  const cutShort = !/^(tool_use|end_turn|pause_turn|stop_sequence)$/.test(textOf(message.stop_reason));
+  return [...unfinished.map((each) => ({ ...each, isWritten: true })), ...found, { kind, envelope, cutShort }];
+}
 
 function withDelta(block: Wire, delta: Wire): Wire {
   switch (delta.type) {
@@ -48,11 +54,11 @@ async function* readStream(events: AsyncIterable<Wire>): AsyncGenerator<Arrival>
     if (event.type === "error") throw new ProviderError(event);
     if (event.type === "message_start") {
       message = fieldsOf(event.message);
-      yield { kind: "start", envelope: message };
+      yield* stepOf("start", message);
     } else if (event.type === "message_delta") {
       const usage = { ...fieldsOf(message.usage), ...stated(event.usage) };
       message = { ...message, ...without(event, ["type", "delta"]), ...delta, usage };
-    } else if (event.type === "message_stop" && !open) yield endOf(message);
+    } else if (event.type === "message_stop" && !open) yield* stepOf("end", message);
     else if (event.type === "content_block_start") {
       if (open) throw upstreamFailed("began a block inside another");
       open = { index: event.index, block: fieldsOf(event.content_block), json: "" };
@@ -66,7 +72,9 @@ async function* readStream(events: AsyncIterable<Wire>): AsyncGenerator<Arrival>
       if (delta.type === `${type}_delta` && (type === "text" || type === "thinking"))
         yield { kind: "delta", text: textOf(delta[type]) };
       if (event.type === "content_block_delta") continue;
-      yield { kind: "whole", entry: finished(open.block, open.json) };
+      const entry = finished(open.block, open.json);
+      // The reply may go on to end well, where a second model has taken over.
+      if (!(event.incomplete && isCall(entry))) yield { kind: "whole", entry };
       open = undefined;
     }
   }
@@ -112,7 +120,7 @@ export const messagesReplies: ReplyCodec = {
     const blocks = listOf(body.content).map(
       (block): Arrival => ({ kind: "whole", entry: readBlock(block, "assistant") }),
     );
-    return [{ kind: "start", envelope: body }, ...blocks, endOf(body)];
+    return [...stepOf("start", body), ...blocks, ...stepOf("end", body)];
   },
   readStream,
   writeReply(envelope, entries) {

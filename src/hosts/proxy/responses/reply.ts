@@ -2,6 +2,7 @@
 import { type Arrival, type Entry, hasText, type TextEntry, type Wire } from "../../../conversation/threads/entry.ts";
 import { openAiError, ProviderError, upstreamFailed } from "../errors.ts";
 import type { ReplyCodec, StreamWriter } from "../format.ts";
+import { names, takeUnlisted } from "../unlisted.ts";
 import { fieldsOf, groupsOf, listOf, optionalText, serverEvent, textOf, without } from "../wire.ts";
 import { isMessage, messageOf, newMessageId, readItem, together, writeBlock, writeItem } from "./items.ts";
 
@@ -14,10 +15,16 @@ const wholeItem = (item: Wire): Arrival[] =>
     .filter((entry) => entry.role === "assistant" && entry.wire)
     .map((entry) => (mayBeCall(entry) ? { kind: "found" } : { kind: "whole", entry }));
 
-function endOf(response: Wire): Arrival {
+/** What tells how a response went, and then what repeats its request. */
+const ENVELOPE = names(`id object model status output error incomplete_details usage tool_usage billing access_programs
+  moderation content_filters input_transformations prompt_cache_diagnostics provider
+  instructions metadata client_metadata tools tool_choice text reasoning include image conversation prompt user
+  safety_identifier previous_response_id prompt_cache_key prompt_cache_options context_management stream_options`);
+
+function stepOf(kind: "start" | "end", response: Wire): Arrival[] {
   if (response.error) throw new ProviderError({ error: response.error });
-  const envelope = { ...without(response, ["output_text"]), output: [] };
-  return { kind: "end", envelope, id: optionalText(response.id), cutShort: response.status === "incomplete" };
+  const [envelope, found] = takeUnlisted({ ...without(response, ["output_text"]), output: [] }, ENVELOPE);
+  return [...found, { kind, envelope, id: optionalText(response.id), cutShort: response.status === "incomplete" }];
 }
 
 async function* readStream(events: AsyncIterable<Wire>): AsyncGenerator<Arrival> {
@@ -36,7 +43,7 @@ async function* readStream(events: AsyncIterable<Wire>): AsyncGenerator<Arrival>
         entry: readItem({ ...item, content: [{ type: "output_text", text: "" }] })[0] as TextEntry,
       };
     }
-    if (type === "created") yield { kind: "start", envelope: fieldsOf(event.response) };
+    if (type === "created") yield* stepOf("start", fieldsOf(event.response));
     else if (type === "output_item.added") item = fieldsOf(event.item);
     else if (isBlock && type === "content_part.added") {
       const [entry] = readItem({ ...item, content: [event.part] });
@@ -51,9 +58,9 @@ async function* readStream(events: AsyncIterable<Wire>): AsyncGenerator<Arrival>
       yield* wholeItem(fieldsOf(event.item)).slice(blocksDone);
       [item, blocksDone, isOpen, itemsDone] = [{}, 0, false, itemsDone + 1];
     } else if (type === "completed" || type === "incomplete" || type === "failed") {
-      const end = endOf(fieldsOf(event.response));
+      const end = stepOf("end", fieldsOf(event.response));
       yield* listOf(fieldsOf(event.response).output).slice(itemsDone).flatMap(wholeItem).slice(blocksDone);
-      yield end;
+      yield* end;
     }
   }
 }
@@ -174,9 +181,9 @@ function writeStream(request: Wire): StreamWriter {
 
 export const responsesReplies: ReplyCodec = {
   readReply(body) {
-    const end = endOf(body);
+    const end = stepOf("end", body);
     if (!Array.isArray(body.output)) throw upstreamFailed("gave a reply with no output");
-    return [{ kind: "start", envelope: body }, ...listOf(body.output).flatMap(wholeItem), end];
+    return [...stepOf("start", body), ...listOf(body.output).flatMap(wholeItem), ...end];
   },
   readStream,
   writeReply(envelope, entries, request) {
