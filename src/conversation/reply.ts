@@ -1,4 +1,6 @@
 /** The one walker of a model's reply, whole or streamed, in any host's format. It gives what a client may be shown. */
+import { asText } from "../data/data.ts";
+import { own } from "../policy/evaluate.ts";
 import type { Codec, StreamPart } from "./parts.ts";
 import type { Text, Turn } from "./turn.ts";
 
@@ -46,11 +48,11 @@ export class Reply<P> {
       case "end":
         return part.block === undefined ? [...(await this.close()), piece] : this.#closeBlock(part.block, piece);
       case "call":
-        if (part.byProvider) await turn.providerLookedOutside();
+        if (part.byProvider) await turn.providerLookedOutside(part.tool);
         turn.wrote(part, part.byProvider);
         return [piece];
       case "result":
-        await turn.providerLookedOutside();
+        await turn.providerLookedOutside(asText(own(part.value, "type") ?? ""));
         turn.said(part.value, "tool");
         return [piece];
       case "link":

@@ -37,6 +37,9 @@ interface Begun {
   readonly endSpan?: EndSpan;
 }
 
+/** The names under which providers offer to search or fetch from the web, and report that they did. */
+const WEB_TOOL = /(web|google|browser|enable)_?(search|fetch)|url_?context|^(x_?search|search_?parameters|plugins)/i;
+
 export class Turn {
   /** The label of what the model had seen. Its calls are judged under this, and not under each other's results. */
   token: TurnToken;
@@ -119,9 +122,14 @@ export class Turn {
     return kept.length < citations.length ? kept : undefined;
   }
 
-  /** Some models search of their own accord. Where no contract has labelled what they find, a stranger wrote it. */
-  async providerLookedOutside(): Promise<void> {
-    if (this.token.label.trust === "external" || [...this.#begun.offered.values()].includes(true)) return;
+  /**
+   * Some models search of their own accord. Where no contract has labelled what they find, a stranger wrote it. `tool`
+   * is what the provider says that it ran. What may be from the web is labelled only by a contract for the web.
+   */
+  async providerLookedOutside(tool = "web_search"): Promise<void> {
+    const labelsIt = ([name, isAdmitted]: [string, boolean]): boolean =>
+      isAdmitted && (WEB_TOOL.test(name) || !WEB_TOOL.test(tool));
+    if (this.token.label.trust === "external" || [...this.#begun.offered].some(labelsIt)) return;
     await this.#port.taint(label("external"), "#model");
     this.token = await this.#port.turn();
   }

@@ -149,7 +149,7 @@ async function shownItems<T>(turn: Turn, reply: Reply<Piece>, items: readonly T[
   const shown: Piece[] = [];
   for (const item of items as readonly Piece[]) {
     const { type, role, content, rawContent } = item;
-    if (type === "hosted_tool_call") await turn.providerLookedOutside();
+    if (type === "hosted_tool_call") await turn.providerLookedOutside(String(item.name));
     if (role !== "assistant" && (await reply.pass(item)).length === 0) continue;
     shown.push({
       ...item,
