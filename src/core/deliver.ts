@@ -90,7 +90,7 @@ function divide(root: Labelled, data: unknown, { mayKeep, maySee }: Tests, make:
     visible.push(shape);
     // A key that the policy does not name is withheld with its item, and so has that item's label.
     const keyed = isList ? [] : [...node.parts].filter(([key, { field }]) => field === undefined && parts.has(key));
-    const withKeys = joinAll([shape, ...keyed.map(([, part]) => ownLabel(part))]);
+    const withKeys = joinAll([shape, node.length ?? shape, ...keyed.map(([, part]) => ownLabel(part))]);
     const tree = { label: node.base, shape: withKeys, stated: node.stated, parts };
     if (intact) return [value, tree];
     return [isList ? kept.map(([, item]) => item) : make.object(kept), tree];

@@ -11,6 +11,8 @@ export interface Labelled {
   readonly parts?: ReadonlyMap<string | number, Labelled>;
   /** `parts` accounts for all of it, so that their join will do for the whole without the defaults. */
   readonly covered?: boolean;
+  /** For such a list: what its length has besides `stated`. */
+  readonly length?: Label;
   readonly hide?: boolean;
   /** At the root: what was joined on from outside the rule, and so bears on every part. */
   readonly inEveryPart?: Label;
@@ -29,6 +31,13 @@ function gather(node: Labelled, into: Label[]): Label[] {
 
 /** The join of a value and all its parts. */
 export const wholeLabel = (node: Labelled): Label => (node.parts ? joinAll(gather(node, [])) : node.base);
+
+/** The label of all that lies at this path in a value. */
+export function labelAt(node: Labelled, [step, ...rest]: readonly string[]): Label {
+  const part = step === undefined ? undefined : node.parts?.get(step);
+  if (part) return join(node.stated, labelAt(part, rest));
+  return step === undefined || node.covered ? wholeLabel(node) : node.base;
+}
 
 /** The label that decides whether a value may be had at all. Its parts may be stricter. */
 export const ownLabel = (node: Labelled): Label => (node.covered ? node.stated : node.base);

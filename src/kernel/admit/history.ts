@@ -1,18 +1,24 @@
 /** Conditions on the arguments and on history. History is kept outside contexts, so no reset clears it. */
 
+import { join, type Label, label, missing } from "../../core/label.ts";
 import { canonicalJson, sameId } from "../../data/data.ts";
 import { evaluate, holds, itemsOf, own, type Scope } from "../../policy/evaluate.ts";
 import { addressesIn } from "../../policy/names.ts";
-import type { Contract, Expression, HistoryScope, Limit, Mark } from "../../policy/types.ts";
+import type { Expression, HistoryScope, Limit, Mark } from "../../policy/types.ts";
+import type { LabelId } from "../../store/records.ts";
 import { type Attempt, idOfScope } from "../state/contexts.ts";
 import { orUnfinished, Unfinished } from "../unfinished.ts";
 import { formerIds, meaningOf } from "./limit-counts.ts";
-import type { Prepared } from "./prepare.ts";
+import { inspectedLabel, type Prepared } from "./prepare.ts";
 
 /** The counts of a call's limits, as they will stand if it is allowed. */
 export type Counters = [key: string, total: number][];
 
+/** The decision that left a mark. Where its key came out of private results, the latest of their labels instead. */
+type MarkRow = string | readonly LabelId[];
+
 const MOST_KEYS = 10_000;
+const KEPT_LABELS = 100;
 
 function keyValue(key: Expression | undefined, scope: Scope): unknown {
   const value = key && evaluate(key, scope);
@@ -29,6 +35,14 @@ function historyKey({ session, context }: Attempt, id: string, per: HistoryScope
 
 const markKey = (attempt: Attempt, mark: Mark, scope: Scope): string =>
   historyKey(attempt, mark.id, mark.per, keyValue(mark.key, scope));
+
+/** A mark counts only for a call that carries the label of its key. Otherwise the verdict would confirm a guess. */
+async function isMarked({ engine, tx }: Attempt, key: string, known: Label): Promise<boolean> {
+  const row = (await tx.read<MarkRow>(key)) ?? [];
+  if (typeof row === "string") return true;
+  for (const id of row) if (missing(known, await engine.labels.load(id, tx)).length === 0) return true;
+  return false;
+}
 
 /** A limit must not be dodged by respelling its key, or by putting it in a list: each item has its own count. */
 function limitItems({ rules, scope }: Prepared, limit: Limit): unknown[] {
@@ -68,7 +82,7 @@ async function count(
 
 /** Adds what fails to the call's faults. A rule that throws, or meets the wrong type, could not finish. */
 export async function checkConditions(prepared: Prepared): Promise<Counters> {
-  const { tx, contract, scope, faults, principal } = prepared;
+  const { contract, scope, faults, principal } = prepared;
   const counters: Counters = [];
   for (const { test, rule } of contract.when) {
     if (orUnfinished(faults, "conditions", rule, () => holds(test, scope)) === false)
@@ -82,7 +96,8 @@ export async function checkConditions(prepared: Prepared): Promise<Counters> {
   }
   for (const mark of contract.after) {
     const key = orUnfinished(faults, "conditions", `after ${mark.tool}`, () => markKey(prepared, mark, scope));
-    if (key && !(await tx.read(key))) faults.push({ check: "conditions", code: "after", rule: mark.tool });
+    if (key && !(await isMarked(prepared, key, join(prepared.control, inspectedLabel(prepared)))))
+      faults.push({ check: "conditions", code: "after", rule: mark.tool });
   }
   for (const limit of contract.limits) {
     const charge = orUnfinished(faults, "conditions", limit.rule, () => {
@@ -105,10 +120,20 @@ export async function checkConditions(prepared: Prepared): Promise<Counters> {
   return counters;
 }
 
-/** Notes a confirmed success, for the contracts that must come `after` it. */
-export function markSuccess(attempt: Attempt, contract: Contract, scope: Scope, decision: string): void {
-  for (const mark of contract.marks) {
-    const key = orUnfinished([], "conditions", mark.id, () => markKey(attempt, mark, scope));
-    if (key) attempt.tx.write(key, decision);
-  }
+/** Notes a confirmed success, for the contracts that must come `after` it. `keyLabel` is that of what the key is made of. */
+export async function markSuccess(
+  attempt: Attempt,
+  mark: Mark,
+  scope: Scope,
+  keyLabel: Label,
+  decision: string,
+): Promise<void> {
+  const { engine, tx, context } = attempt;
+  const key = orUnfinished([], "conditions", mark.id, () => markKey(attempt, mark, scope));
+  if (!key) return;
+  if (keyLabel.restrictions.length === 0) return tx.write(key, decision);
+  if (await isMarked(attempt, key, keyLabel)) return;
+  const earlier = (await tx.read<LabelId[]>(key)) ?? [];
+  const id = engine.labels.saveAsDifference(tx, label("task", keyLabel.restrictions), [context.stored]);
+  tx.write(key, [id, ...earlier].slice(0, KEPT_LABELS) satisfies MarkRow);
 }

@@ -4,7 +4,7 @@ import { randomBytes } from "node:crypto";
 import { outgoing } from "../../core/decide.ts";
 import { speaksFor } from "../../core/endorse-standing.ts";
 import { mayApprove } from "../../core/grants.ts";
-import { joinAll, keyOf } from "../../core/label.ts";
+import { covers, joinAll, keyOf } from "../../core/label.ts";
 import type { Authorities, Decision, Fault, Grant, Need } from "../../core/question.ts";
 import { canonicalJson } from "../../data/data.ts";
 import type { LabelId } from "../../store/records.ts";
@@ -60,7 +60,7 @@ export interface RequestRow {
   readonly needs: readonly Need[];
   readonly owners: Authorities["owners"];
   readonly approvals: readonly Approval[];
-  /** A plan made it, and only that plan can go on with it. */
+  /** It came with labels that its context lacks, as in a plan. Only its maker can go on with it, by calling again. */
   readonly detached?: boolean;
   readonly sealed: string;
 }
@@ -208,6 +208,10 @@ export async function roomForRequest({ engine, tx, context }: Attempt): Promise<
   return open < MAX_OPEN_REQUESTS ? undefined : { check: "conditions", code: "too_many_requests" };
 }
 
+const isDetached = ({ origin, context }: Prepared): boolean =>
+  origin.kind === "tracked" ||
+  (origin.kind === "turn" && !covers(context.stored.label, joinAll([origin.turn.label, ...origin.args.values()])));
+
 export function openRequest(
   examined: Examined,
   decision: Decision,
@@ -216,7 +220,7 @@ export function openRequest(
   view: Pick<Frozen, "shown" | "reasons">,
 ): RequestRow {
   const { prepared, question, expanded } = examined;
-  const { engine, session, tx, context, contract, call, origin, delivery } = prepared;
+  const { engine, session, tx, context, contract, call, delivery } = prepared;
   const release = releaseRule(prepared);
   const recipients =
     release?.lifts.kind === "release"
@@ -253,7 +257,7 @@ export function openRequest(
     needs: decision.needs,
     owners: question.authorities?.owners ?? [],
     approvals: [],
-    detached: origin.kind === "tracked" || undefined,
+    detached: isDetached(prepared) || undefined,
     sealed: engine.keys.seal(frozen),
   };
   saveRequest(tx, row);

@@ -3,11 +3,13 @@
 import type { Divided, Returned } from "../../core/deliver.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { atLeast, BOTTOM, covers, joinAll, type Label } from "../../core/label.ts";
+import { labelAt } from "../../core/labelled.ts";
 import { bitsOf, endorsedAsSmall } from "../../core/loosen.ts";
 import { learntFromResult } from "../../core/reveal.ts";
 import { BadData, copy, TooLarge } from "../../data/data.ts";
 import { evaluate } from "../../policy/evaluate.ts";
 import { needsResult } from "../../policy/rule-shape.ts";
+import type { Mark } from "../../policy/types.ts";
 import { type CallOutcome, madeAt } from "../../store/records.ts";
 import { keepInput } from "../admit/grounding.ts";
 import { markSuccess } from "../admit/history.ts";
@@ -92,6 +94,12 @@ export function leavesNothing(arrival: Arrival): boolean {
   return !delivery?.hidden.length && !delivery?.vouchers.length && covers(known, learnt(arrival));
 }
 
+/** The label of what a mark takes from the result. */
+function keyLabel({ key }: Mark, { labels, argumentsLabel }: Returned): Label {
+  if (!key || !needsResult(key)) return BOTTOM;
+  return joinAll([argumentsLabel, labelAt(labels, key.kind === "path" ? key.path.slice(1) : [])]);
+}
+
 /** A later `after` tests a guess at what a mark took from the result, so it takes the label of that, seen or not. */
 async function noteMarkedResults(attempt: Attempt, { pending, returned, delivery }: Arrival): Promise<void> {
   for (const mark of pending.contract.marks) {
@@ -121,7 +129,8 @@ export async function keepOutcome(attempt: Attempt, arrival: Arrival): Promise<C
   }
   const isConfirmed = succeeded(outcome) && !pending.isUnplaced;
   const result = isConfirmed ? delivery : undefined;
-  if (isConfirmed) markSuccess(attempt, contract, { ...scope, result: dataOf(outcome) }, decision);
+  for (const mark of isConfirmed ? contract.marks : [])
+    await markSuccess(attempt, mark, { ...scope, result: dataOf(outcome) }, keyLabel(mark, returned), decision);
   if (result) await noteMarkedResults(attempt, arrival);
   if (result && contract.grounds) {
     const labels = [result.label, pending.argumentsLabel, ...result.hidden.map((each) => each.label)];

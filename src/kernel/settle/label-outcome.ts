@@ -1,7 +1,7 @@
 /** The first half of `settle`: labels what came back from a call, and finds out who will receive it. */
 
 import type { Returned } from "../../core/deliver.ts";
-import { join, joinAll } from "../../core/label.ts";
+import { BOTTOM, join, joinAll } from "../../core/label.ts";
 import { joinIntoEveryPart, type Labelled, leaf, wholeLabel } from "../../core/labelled.ts";
 import type { Party } from "../../core/party.ts";
 import { scalarsIn } from "../../data/data.ts";
@@ -51,7 +51,8 @@ export async function labelOutcome(
     }
   });
   if (contract.classify) {
-    const marked = await resolve(onBehalfOf, contract.classify, [scalarsIn(data).join("\n")])
+    const keysLabel = join(onBehalfOf.keysLabel ?? BOTTOM, wholeLabel(root));
+    const marked = await resolve({ ...onBehalfOf, keysLabel }, contract.classify, [scalarsIn(data).join("\n")])
       .then(([answer]) => labeller.tightening(answer))
       .catch(ifUnfinished(undefined));
     root = marked ? joinIntoEveryPart(root, marked) : leaf(labeller.nobody());

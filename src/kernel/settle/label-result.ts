@@ -1,14 +1,14 @@
 /** Labels a result part by part, as its contract's rule says. */
 
-import { atLeast, covers, joinAll } from "../../core/label.ts";
-import { type Labelled, leaf, wholeLabel } from "../../core/labelled.ts";
+import { atLeast, covers, joinAll, type Label, label, missing, type Restriction } from "../../core/label.ts";
+import { type Labelled, leaf, ownLabel, wholeLabel } from "../../core/labelled.ts";
 import { isPlain } from "../../data/data.ts";
 import { isCommonField, lettersOf } from "../../policy/argument-names.ts";
 import { isRecord, type Scope } from "../../policy/evaluate.ts";
 import { hidesParts, mayTighten } from "../../policy/rule-shape.ts";
 import { hint } from "../../policy/spelling.ts";
 import type { LabelRule } from "../../policy/types.ts";
-import { type Labeller, type Stated, UNSTATED } from "./label-rule.ts";
+import { dependsOnData, type Labeller, type Stated, UNSTATED } from "./label-rule.ts";
 
 function labelParts(
   labeller: Labeller,
@@ -75,6 +75,14 @@ function hasShape(rule: LabelRule, value: unknown): boolean {
 
 const isEntry = (value: object, key: string): boolean => Object.prototype.propertyIsEnumerable.call(value, key);
 
+/** The restrictions that all of these parts have. Whoever may read none of them may not count them either. */
+function commonTo(parts: Iterable<Labelled>): Label {
+  const [first, ...rest] = new Set([...parts].map(ownLabel));
+  const isCommon = (each: Restriction): boolean =>
+    rest.every((own) => missing(own, label("task", [each])).length === 0);
+  return label("task", first?.restrictions.filter(isCommon));
+}
+
 /** Never throws: a part whose rule cannot be evaluated is readable by nobody. */
 export function labelValue(
   labeller: Labeller,
@@ -100,9 +108,20 @@ export function labelValue(
     const covered =
       !!parts?.size && (rule.each ? Array.isArray(value) : Object.keys(value as object).every((key) => parts.has(key)));
     if (parts && !covered) labelLookalikes(labeller, rule, value as object, scope, stated, parts);
+    const isLengthUnstated = covered && rule.each && !stated.readers && !dependsOnData(rule.each);
+    const length = isLengthUnstated ? commonTo(parts.values()) : undefined;
     const { trust } = stated;
     const vouches = rule.vouches && trust && atLeast(trust, "verified") ? { name: rule.vouches, trust } : undefined;
-    return { stated: stated.label, base: labeller.complete(stated), parts, covered, hide: stated.hide, field, vouches };
+    return {
+      stated: stated.label,
+      base: labeller.complete(stated),
+      parts,
+      covered,
+      length,
+      hide: stated.hide,
+      field,
+      vouches,
+    };
   } catch {
     return leaf(labeller.nobody());
   }

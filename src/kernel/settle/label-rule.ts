@@ -59,6 +59,13 @@ export const firstOwner = ([first = PRINCIPAL]: readonly Name[]): Name =>
 const unnamed = (name: Name): string | undefined =>
   typeof name !== "string" && name.kind ? `${name.kind}:?` : undefined;
 
+/** Each record names its own readers. */
+export const dependsOnData = ({ readers = [], resolve, sealed, purposes, cases = [] }: LabelRule): boolean =>
+  !sealed &&
+  !purposes &&
+  (!readers.every(isKnownBeforeCall) || (resolve !== undefined && needsResult(resolve.key))) &&
+  cases.every((each) => dependsOnData(each.rule));
+
 const isNames = (value: unknown): boolean =>
   value === undefined || (Array.isArray(value) && value.every((each) => typeof each === "string"));
 
@@ -75,6 +82,8 @@ export class Labeller {
   readonly #source: string;
   #answers: Map<string, unknown> | undefined;
   #wanted: Map<string, Map<string, unknown>> | undefined;
+  /** What is known of the labels of the results that keys were taken from. */
+  readonly #keysFrom = new Set<Label>();
 
   /** No untrusted data chose the question. Otherwise a series of empty answers could spell a secret. */
   readonly wasAskedInGoodFaith: boolean;
@@ -98,8 +107,9 @@ export class Labeller {
       const wanted = this.#wanted;
       this.#wanted = undefined;
       this.#answers ??= new Map();
+      const keysLabel = joinAll([this.#onBehalfOf.keysLabel ?? UNSTATED.label, ...this.#keysFrom]);
       const fetchBatch = async ([resolver, keys]: [string, Map<string, unknown>]): Promise<void> => {
-        const answers = await resolve(this.#onBehalfOf, resolver, [...keys.values()]).catch(
+        const answers = await resolve({ ...this.#onBehalfOf, keysLabel }, resolver, [...keys.values()]).catch(
           (error: Unfinished) => error,
         );
         for (const [i, id] of [...keys.keys()].entries())
@@ -110,7 +120,7 @@ export class Labeller {
   }
 
   /** A list of keys gives one label for each. */
-  #resolved({ resolver, key }: Lookup, scope: Scope): ResolvedLabel[] {
+  #resolved({ resolver, key }: Lookup, scope: Scope, around: Stated): ResolvedLabel[] {
     const value = evaluate(key, scope);
     if (value === undefined) throw new Unfinished(`the key for the resolver "${resolver}" is missing`);
     const { from } = this.#onBehalfOf.rules.resolvers.get(resolver) ?? {};
@@ -119,6 +129,8 @@ export class Labeller {
       if (from?.kind === "builtin" && from.name === "stated" && isResolvedLabel(each)) return each;
       const id = `${resolver} ${canonicalJson(each)}`;
       if (!this.#answers?.has(id)) {
+        // Who may read a key from the result is what is being asked, so for now nobody may.
+        if (needsResult(key)) this.#keysFrom.add(around.label).add(this.nobody());
         this.#wanted ??= new Map();
         this.#wanted.set(resolver, (this.#wanted.get(resolver) ?? new Map()).set(id, each));
         return {};
@@ -182,7 +194,7 @@ export class Labeller {
   state(rule: LabelRule, scope: Scope, around: Stated): Stated {
     const chosen = rule.cases?.find(({ test }) => holds(test, scope))?.rule ?? rule;
     if (!chosen.resolve) return this.#keys(chosen, scope, around);
-    const all = this.#resolved(chosen.resolve, scope).map((answer) =>
+    const all = this.#resolved(chosen.resolve, scope, around).map((answer) =>
       this.#keys({ ...chosen, ...this.ruleOf(answer) }, scope, around),
     );
     if (all.length === 1) return all[0] as Stated;
@@ -209,11 +221,6 @@ export class Labeller {
    * wrote a word of it. Readers that the policy fixes still hold: that Legal has no file on someone is Legal's to know.
    */
   ofNothing(rule: LabelRule, scope: Scope, around: Stated): Label | undefined {
-    const dependsOnData = ({ readers = [], resolve, sealed, purposes, cases = [] }: LabelRule): boolean =>
-      !sealed &&
-      !purposes &&
-      (!readers.every(isKnownBeforeCall) || (resolve !== undefined && needsResult(resolve.key))) &&
-      cases.every((each) => dependsOnData(each.rule));
     if (dependsOnData(rule)) {
       // Whoever would be refused the record must not learn, by being refused or not, whether it exists.
       const me = [knownParty(this.#onBehalfOf, this.#onBehalfOf.principal.id)];

@@ -13,10 +13,10 @@ import type { Stored } from "../../store/label-store.ts";
 import { type CallOutcome, type LabelId, recordId } from "../../store/records.ts";
 import type { Transaction } from "../../store/transaction.ts";
 import { placeKinds } from "../admit/shared-use.ts";
-import type { Provenance } from "../modes.ts";
+import { BY_CONTRACT, type Provenance } from "../modes.ts";
 import { type Attempt, raise, withContext, withContextInOrder } from "../state/contexts.ts";
 import { actingFor, type Session } from "../state/engine.ts";
-import { newHandle } from "../state/handles.ts";
+import { loadValues, newHandle } from "../state/handles.ts";
 import { type Recalled, recall } from "../state/places.ts";
 import { raiseByFailure } from "../state/raise-context.ts";
 import { dependOn } from "../state/shared-state.ts";
@@ -98,7 +98,8 @@ export async function settle(
   const { contract, control, record } = pending;
   const outcome = classified(reported);
   pending.settled = !("chunk" in outcome);
-  const onBehalfOf = actingFor(engine, session, control && join(control, pending.argumentsLabel));
+  const chosenUnder = control ?? (await withContext(session, async ({ context }) => context.stored.label));
+  const onBehalfOf = actingFor(engine, session, join(chosenUnder, pending.argumentsLabel));
   let root = await labelOutcome(onBehalfOf, pending, outcome, provenance);
   // Each step on a very large result is long, so other conversations get a turn between them.
   const isLarge = (root.parts?.size ?? 0) > MANY_PARTS;
@@ -114,7 +115,7 @@ export async function settle(
   pending.wholeLabel = () => joinAll([wholeLabel(root), root.base, pending.argumentsLabel]);
   const { handover, hide, argumentsLabel } = pending;
   // A tool that finds nothing may give nothing. That too goes behind the handle, or its absence would tell of it.
-  const data = hide && contract.kind === "tool" ? (dataOf(outcome) ?? null) : dataOf(outcome);
+  const data = hide ? (dataOf(outcome) ?? null) : dataOf(outcome);
   const returned = { labels: root, data, isError: "error" in outcome, handover, hide, argumentsLabel };
   const parties = handover === "whole" ? [] : await receiversOf(session, onBehalfOf, returned);
   if (isLarge) await giveWay();
@@ -160,4 +161,14 @@ export async function settle(
     ...("error" in outcome && { failed: true }),
     ...(pending.handover === "to-tracker" && { labels: delivery.tree, inEveryPart: root.inEveryPart }),
   };
+}
+
+/** `settle`, for a caller that shows a model all that it gives. A handle for each chunk tells how many chunks there are. */
+export async function settleShown(session: Session, ticket: Ticket, outcome: Return): Promise<Settled> {
+  const settled = await settle(session, ticket, outcome, BY_CONTRACT);
+  if (!("chunk" in outcome && settled.ok)) return settled;
+  const whole = settled.hidden.find(({ handle, acknowledgement }) => acknowledgement || handle === settled.value);
+  const values = whole ? await withContext(session, (attempt) => loadValues(attempt, [whole.handle])) : [];
+  for (const [, { label, tool }] of values) await raiseByFailure(session, label, tool, ticket.decision);
+  return settled;
 }
