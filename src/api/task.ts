@@ -131,7 +131,7 @@ export class Task {
   async settle(ticket: Ticket, outcome: Return): Promise<Result> {
     if (["value", "error", "chunk"].filter((key) => key in Object(outcome)).length !== 1)
       throw new MayflowError("misuse", "task.settle() takes exactly one of { value }, { error } and { chunk }.");
-    return this.#port.settle(ticket, outcome);
+    return this.#port.settleShown(ticket, outcome);
   }
 
   /** Runs an approved request's frozen call, once: a release, or a call of a tool that was given to `guard`. */

@@ -33,7 +33,7 @@ import {
   reloadPolicy,
 } from "./open.ts";
 import { afterRunningFork } from "./running-forks.ts";
-import { type Settled, settle } from "./settle/settle.ts";
+import { type Settled, settle, settleShown } from "./settle/settle.ts";
 import { describeTicket, sealTicket, type TicketFacts, unsealTicket, wholeLabelOf } from "./settle/ticket.ts";
 import {
   type ContextRow,
@@ -270,6 +270,11 @@ export class Port {
   /** Labels what came back from a call that something else ran. Show the model only what this returns. */
   settle(ticket: Ticket, outcome: Return, provenance: Provenance = BY_CONTRACT): Promise<Settled> {
     return settle(this.#session, ticket, outcome, provenance);
+  }
+
+  /** The same, where each chunk's result is shown too. One that is hidden then raises the context, since it can be counted. */
+  settleShown(ticket: Ticket, outcome: Return): Promise<Settled> {
+    return settleShown(this.#session, ticket, outcome);
   }
 
   /** Joins a label into the context. `cause` is what `status` will name, and `decision` the record that explains it. */

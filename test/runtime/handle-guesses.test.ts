@@ -120,3 +120,35 @@ tools:
   members = ["bob@corp.example"];
   expect(JSON.stringify(await after.file({ text: handle }))).not.toContain(CANARY);
 });
+
+test("a condition on an earlier result is no probe from another conversation", () =>
+  expectNoSignal(["1234", "9999"], async (agent, { flow, tools }) => {
+    const other = (await flow.task({ conversation: "other" })).guard(tools);
+    await other.account();
+    expect((await agent.by_id({ id: "7" })).ok).toBe(true);
+    const guess = await agent.by_code({ code: "1234" });
+    expect((await other.by_code({ code: (await other.account()).value.code })).ok).toBe(true);
+    return guess.ok;
+  }));
+
+test("nor of a field that was withheld", async () => {
+  const policy = POLICY.replace("readers: principal, hide: true", "readers: bob@corp.example");
+  const agent = await (await world(policy, { account: { id: "7", code: "1234" }, by_code: "ok", by_id: "ok" })).start();
+  expect((await agent.account()).withheld).toBe(1);
+  expect((await agent.by_code({ code: "1234" })).ok).toBe(false);
+  expect((await agent.by_id({ id: "7" })).ok).toBe(true);
+});
+
+test("a channel's hidden result is a handle too where it gave nothing", () =>
+  expectNoSignal(["1234", "9999"], async (agent) => {
+    const call = { channel: "derive", args: { values: [await hiddenSecret(agent)] }, hide: true };
+    return typeof (await agent.task.call(call, ({ values }) => (values[0] === "1234" ? true : undefined))).value;
+  }));
+
+test("the number of a hidden stream's chunks tells nothing for free", () =>
+  expectNoSignal(["1", "123"], async (agent) => {
+    const { ticket, args } = await agent.task.admit({ tool: "find", args: { text: await hiddenSecret(agent) } });
+    const shown = [];
+    for (const chunk of args.text) shown.push(await agent.task.settle(ticket, { chunk }));
+    return shown.length;
+  }));

@@ -2,7 +2,7 @@
  * A request on its way to a server. Whatever the server says meanwhile is part of that call's result, and is labelled
  * as such before the client hears it. A question is the server's output too, and its answer is a flow to the server.
  */
-import type { Task } from "../../api/task.ts";
+import { portOf, type Task } from "../../api/task.ts";
 import type { Ticket } from "../../kernel/port.ts";
 import type { Exchange } from "./clients/exchange.ts";
 import { Stopped } from "./failures.ts";
@@ -28,7 +28,7 @@ export function passes(flight: Flight, text: string | null | Promise<string>): P
   if (!ticket || exchange.over || flight.backlog >= LIMITS.backlog) return Promise.resolve(false);
   flight.backlog++;
   const passed = Promise.all([text, flight.ahead])
-    .then(([chunk]) => task.settle(ticket, { chunk }))
+    .then(([chunk]) => portOf(task).settle(ticket, { chunk }))
     .catch(() => undefined)
     .then((settled) => {
       flight.backlog--;

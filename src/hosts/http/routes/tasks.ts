@@ -162,7 +162,7 @@ const settleCall = route("settle", "POST /v1/settle", {
   output: result,
   async run({ kernel, who, input: { ticket, ...outcome } }) {
     const port = portFor(kernel, who);
-    return worded(await port.settle(port.unsealTicket(ticket), outcome as Return));
+    return worded(await port.settleShown(port.unsealTicket(ticket), outcome as Return));
   },
 });
 
