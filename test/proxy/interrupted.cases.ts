@@ -3,7 +3,7 @@ import { expect, test, vi } from "vitest";
 import { Rows } from "../../src/conversation/threads/rows.ts";
 import { CANARY } from "../support/world.ts";
 import { eventText } from "./replies.js";
-import { call, email, MAIL, PAGE, proxied, WITH_HANDLES } from "./support.ts";
+import { call, email, MAIL, PAGE, POLICY, proxied, WITH_HANDLES } from "./support.ts";
 
 const EVE = "eve@outside.example";
 const SOURCE = "https://outside.example/shop";
@@ -93,4 +93,22 @@ test.each(["commit", "readSealed"])("a withheld result's words stay unreadable a
   if (method === "commit") await client.step();
   await expect(agent().say(`Summary: ${MAIL[1].body}`)).rejects.toMatchObject({ status: 403 });
   expect(provider.requests.filter(({ raw }) => raw.includes(CANARY))).toEqual([]);
+});
+
+test("a contract for one of a provider's tools does not label what another found on the web", async () => {
+  const contract = "{ effect: false, recipients: anyone, returns: { readers: anyone, trust: task } }";
+  const { script, post } = await proxied(`${POLICY}  code_interpreter: ${contract}\n  web_search: ${contract}\n`);
+  const sends = async (type, more) => {
+    script({ text: "See.", ...email(EVE), ...more });
+    const tools = [{ type }, { type: "function", name: "send_email" }];
+    return (await (await post("/v1/responses", { model: "m", input: "Write.", tools })).text()).includes(EVE);
+  };
+  const ran = (type) => ({ items: [{ type, id: type }] });
+  expect([
+    await sends("code_interpreter", { cites: SOURCE }),
+    await sends("code_interpreter", ran("web_search_call")),
+    await sends("code_interpreter", ran("news")),
+    await sends("code_interpreter", ran("code_interpreter_call")),
+    await sends("web_search", { cites: SOURCE, ...ran("web_search_call") }),
+  ]).toEqual([false, false, false, true, true]);
 });

@@ -114,7 +114,8 @@ export class Round {
   async #whole(entry: Entry): Promise<void> {
     this.written.push(entry);
     // The calls of this round were written after what the provider found, whether or not the client is shown that.
-    if (entry.part.kind === "result" || entry.part.kind === "unknown" || entry.citations?.some(({ url }) => url))
+    if (entry.part.kind === "result") await this.turn.providerLookedOutside(String(entry.wire?.type));
+    if (entry.part.kind === "unknown" || entry.citations?.some(({ url }) => url))
       await this.turn.providerLookedOutside();
     if (isCall(entry) && !this.#open) this.#show = undefined;
     if (!this.#show) return void this.held.push(entry);
