@@ -152,7 +152,7 @@ tools: { ${secret('readers: [principal, "org:${principal.tenant}"]')}, ${SEND} }
     "classify: scan, returns: {}",
     'returns: { readers: principal, fields: { a: { resolve: { scan: "${value}" } } } }',
   ])("to a server whose tool is asked about the result, with %s", async (keys) => {
-    const rules = rulesOf(`servers: { dlp: {}, other: {} }\ntools: { secret: { ${keys} } }
+    const rules = rulesOf(`servers: { dlp: { cleared: all }, other: {} }\ntools: { secret: { ${keys} } }
 resolvers: { scan: { server: dlp, tool: scan, args: { text: "\${key}" }, value: "\${result}" } }`);
     const asked = [];
     const callTool = async (_server, _tool, args) => asked.push(args) && {};
