@@ -64,7 +64,7 @@ export async function fork(
   let taken: Taken | undefined;
   let value: unknown;
   try {
-    const returned = await runInFork(parent, child, () => work(child));
+    const returned = await runInFork(child, () => work(child));
     taken = await withContextInOrder(child, (attempt) => takeReturn(attempt, returned));
     value = filler(taken.values)(taken.data);
   } catch (error) {

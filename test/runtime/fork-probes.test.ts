@@ -99,3 +99,18 @@ test("a tool that runs in a fork brings what it was handed when it calls through
   }, HIDE);
   expect(callsOf("post")).toEqual([]);
 });
+
+test("a tool that runs in a fork cannot shed the fork's label through another fork's task", async () => {
+  const { start, tools, callsOf } = await world(POLICY, RESULTS);
+  const [{ task }, stranger] = [await start(), await start()];
+  const kept = [];
+  await task.fork((child) => kept.push(child.guard(tools)), HIDE);
+  const [earlier] = kept;
+  await task.fork(async (child) => {
+    await earlier.post({ text: "before" });
+    const { value: text } = await child.guard(tools).diary();
+    await earlier.post({ text });
+    await stranger.post({ text: "another conversation" });
+  }, HIDE);
+  expect(callsOf("post").map(({ text }) => text)).toEqual(["before", "another conversation"]);
+});
