@@ -75,6 +75,9 @@ const SHARED_MOVES = Object.entries(STATE).flatMap(([kind, [change, sense]]) => 
 
 const MOVES = {
   ...Object.fromEntries(SHARED_MOVES),
+  // A plan whose aggregate is refused fails on its secret records, which ends the run. A direct call goes on.
+  "a call senses aggregated records": async ({ task, tools }) =>
+    (await task.release("count", (await tools.rows.hidden()).value)).ok,
   hide: ({ tools }) => tools.secret.hidden(),
   field: ({ tools }) => tools.record(),
   echo: ({ tools }, text) => tools.echo({ text }),
@@ -202,9 +205,6 @@ describe.each(Object.keys(STATE))("where a fork or a branch can change the %s", 
   test("its caller senses nothing that it could post", async () => {
     await fc.assert(await agree(onState(kind)), seeded(12));
   });
-
-  // A plan whose aggregate is refused fails on its secret records, which ends the run whether or not the change was noted.
-  if (kind === "aggregated records") return;
 
   test("paired runs catch a change that is not noted", async () => {
     const forgetful = (note) => (attempt, kinds, label) =>
