@@ -64,13 +64,11 @@ export function fork(job: Job, instruction: string): Promise<Result> {
   }));
 
   async function work(child: Task): Promise<string> {
-    const history: ChatMessage[] = [];
-    const call = { channel: "model", args: { model: endpoint.model ?? "extraction", instruction } };
+    // The instruction is no argument of the call, or a handle in it would be filled in, and hide the model's reply.
+    const history: ChatMessage[] = [{ role: "user", content: instruction }];
+    const call = { channel: "model", args: { model: endpoint.model ?? "extraction" } };
     for (let turn = 0; turn < MOST_TURNS && !job.exchange.over; turn++) {
-      const reply = await child.call(call, (args) => {
-        const opening = { role: "user", content: asText(args.instruction) };
-        return chat(endpoint, { messages: [SYSTEM, opening, ...history], tools });
-      });
+      const reply = await child.call(call, () => chat(endpoint, { messages: [SYSTEM, ...history], tools }));
       if (!reply.ok) throw new MayflowError("refused", reply.refusal.message);
       const { content, tool_calls: calls = [] } = reply.value;
       if (!calls?.length) return content ?? "";
