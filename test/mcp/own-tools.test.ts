@@ -188,6 +188,17 @@ describe("with an extraction endpoint", () => {
     expect(s.ran()).toEqual(ran);
   });
 
+  test("a sub-agent can open a handle that its instruction names", async () => {
+    const { s, call } = await start((messages) =>
+      messages.length === 2
+        ? calling("mayflow_open", { handle: messages[1].content })
+        : { content: messages.at(-1).content },
+    );
+    const instruction = handleIn(await call("mayflow_call_hidden", { tool: "secret" }));
+    await call("send", { ...INSIDER, body: handleIn(await call("mayflow_fork", { instruction })) });
+    expect(s.calls.at(-1).arguments.body).toBe(CANARY);
+  });
+
   test("the sub-agent's model gets nothing that it is not cleared for", async () => {
     const { call, asked } = await start(steps, "models: { local: all }");
     expect((await call("mayflow_fork", { instruction: "Read the plan." })).isError).toBe(true);

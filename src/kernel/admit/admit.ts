@@ -26,7 +26,7 @@ import { type Examined, examine, isOnlyObserved } from "./examine.ts";
 import { freezeProspects, freezeStop } from "./freeze-stop.ts";
 import { askCandidate, consult, type Judged, judge, REJECTED } from "./judge.ts";
 import { inspectedLabel, type Prepared, prepare, type Submitted } from "./prepare.ts";
-import { learntFromShared, noteSharedChanges } from "./shared-use.ts";
+import { keptLabelDependsOnSecret, learntFromRefusal, learntFromShared, noteSharedChanges } from "./shared-use.ts";
 import { ticketFor } from "./ticket-for.ts";
 
 async function refuse(attempt: Attempt, { examined, decision, request }: Judged, id: string): Promise<Refusal> {
@@ -62,7 +62,10 @@ async function spend(examined: Examined, id: string): Promise<string[] | undefin
   const { prepared, declared, question, counters, argumentsLabel, mentions } = examined;
   const { tx, contract } = prepared;
   for (const [key, total] of counters) tx.write(key, total);
-  const kept = declared.keeps.length > 0 ? await keep(prepared, declared.keeps, outgoing(question), id) : undefined;
+  const kept =
+    declared.keeps.length > 0
+      ? await keep(prepared, declared.keeps, outgoing(question), id, keptLabelDependsOnSecret(examined))
+      : undefined;
   await noteSharedChanges(prepared, argumentsLabel);
   noteMailedLinks(examined);
   // Anything but a mere read waits for its record to reach the disk.
@@ -123,8 +126,12 @@ async function decideAndRecord(attempt: Attempt, submitted: Submitted, resumed?:
   // What a check looked into joins whatever the verdict, and the rest only because of a refusal.
   if (!isAllowed && !covers(inspectedLabel(prepared), told)) await shareFailure(attempt, told, cause);
   const afterVerdict = raise(engine, tx, context, told, { ...cause, tool });
-  const isFixed = fromShared === BOTTOM && !held.some((each) => each.labelDependsOnSecret);
-  const raised = raise(engine, tx, afterVerdict, join(known, fromShared), cause, isFixed);
+  const fromPlaces = isAllowed || isObserved ? BOTTOM : await learntFromRefusal(examined, cause);
+  const isFixed =
+    fromShared === BOTTOM &&
+    examined.declared.recalled.telling === BOTTOM &&
+    !held.some((each) => each.labelDependsOnSecret);
+  const raised = raise(engine, tx, afterVerdict, join(known, join(fromShared, fromPlaces)), cause, isFixed);
 
   const observed = (isObserved && !isAllowed) || undefined;
   const aftermath = { kept, request: request?.id, receipt: released?.receipt, observed, candidate };

@@ -7,6 +7,7 @@ import { holdsTyped } from "../state/shared-state.ts";
 import { typedBy } from "../state/typed-words.ts";
 import { failedUnder, orUnfinished, unfinished } from "../unfinished.ts";
 import type { Prepared } from "./prepare.ts";
+import { knownTo } from "./prepare.ts";
 import { carrierFor } from "./recipients.ts";
 
 interface Labels {
@@ -65,7 +66,7 @@ export async function declaredFor(prepared: Prepared): Promise<Declared> {
       placesOf(contract.keeps, scope),
       placesOf(contract.recalls, scope),
     ]) ?? [];
-  const recalled = recalls.length > 0 ? await recall(prepared, recalls) : NOTHING_RECALLED;
+  const recalled = recalls.length > 0 ? await recall(prepared, recalls, knownTo(prepared)) : NOTHING_RECALLED;
   if (contract.effect) reads = join(recalled.label, reads);
   if (!contract.returns.status) result = join(recalled.label, result);
   if (await sendsTypedWords(prepared)) reads = join(reads, typedBy(principal.id));

@@ -108,7 +108,9 @@ export async function freezeProspects(
     .flat()
     .flatMap(({ labelDependsOnSecret, label }) => (labelDependsOnSecret ? [label] : []));
   const control =
-    origin.kind === "tracked" ? question.control : joinAll([question.control, inspectedLabel(prepared), ...told]);
+    origin.kind === "tracked"
+      ? question.control
+      : joinAll([question.control, inspectedLabel(prepared), examined.declared.recalled.telling, ...told]);
   // A retry is decided under the label from before the refusal.
   const omitted = control === question.control ? argumentsToOmit(stop) : [];
   const parent = context.row.conversation.startsWith("fork:") ? context.row.ancestors?.at(-1) : undefined;

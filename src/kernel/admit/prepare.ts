@@ -248,3 +248,6 @@ export function inspectedLabel({ contract, task, labels }: Prepared): Label {
     inspects === "all" || inspects.includes(name) || task.pins.some((pin) => pin.key === key && pin.argument === name);
   return labels.size === 0 ? BOTTOM : joinAll([...labels].filter(([name]) => isRead(name)).map(([, label]) => label));
 }
+
+/** The label of all that has a say in the verdict on a call, and in which places it names. */
+export const knownTo = (prepared: Prepared): Label => join(prepared.control, inspectedLabel(prepared));

@@ -33,7 +33,8 @@ export function expectResult(session: Session, call: Call, decision: string): Pr
     raise(engine, tx, context, labelKnownBeforeCall, origin);
     // A file that may be about to hold a secret is marked now. Mere distrust waits, or a "no" would mark it for good.
     const sent = outgoing(question);
-    if (declared.keeps.length > 0 && sent.restrictions.length > 0) await keep(attempt, declared.keeps, sent, decision);
+    if (declared.keeps.length > 0 && sent.restrictions.length > 0)
+      await keep(attempt, declared.keeps, sent, decision, false);
   });
 }
 

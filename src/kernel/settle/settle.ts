@@ -82,7 +82,7 @@ async function recallAgain(attempt: Attempt, { contract, control, decision, reca
   const cause = { decision, tool: contract.key, at: Date.now() };
   const learnt = await dependOn(attempt, placeKinds(contract.recalls), control ?? context.stored.label, cause);
   raise(engine, tx, context, learnt, cause);
-  const found = await recall(attempt, recalls);
+  const found = await recall(attempt, recalls, control ?? context.stored.label);
   return { ...found, label: join(found.label, learnt) };
 }
 
@@ -107,8 +107,9 @@ export async function settle(
   let inputs = provenance.kind === "computed" ? provenance.inputs : undefined;
   let relatedLabels: readonly Stored[] = [];
   if (pending.recalls.length > 0 && (!contract.returns.status || "error" in outcome)) {
-    const { label, parts, decisions } = await withContext(session, (attempt) => recallAgain(attempt, pending));
+    const { label, telling, parts, decisions } = await withContext(session, (attempt) => recallAgain(attempt, pending));
     root = joinIntoEveryPart(root, label);
+    pending.labelDependsOnSecret ||= telling !== BOTTOM;
     relatedLabels = parts;
     if (decisions.length > 0) inputs = decisions;
   }

@@ -23,7 +23,7 @@ export interface Pending {
   readonly chosen: Trust;
   /** No handle or tracked value went into the call. */
   readonly hasNoHandles: boolean;
-  readonly labelDependsOnSecret: boolean;
+  labelDependsOnSecret: boolean;
   readonly hide: boolean;
   /** It is hidden only because it could repeat a handle, and its contract says that it is a mere acknowledgement. */
   readonly saysDone?: boolean;

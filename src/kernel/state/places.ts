@@ -29,6 +29,8 @@ export interface PlaceRow {
   readonly clearings?: number;
   /** Whose own words it may hold. They are for nobody else. */
   readonly typist?: Typist;
+  /** Its label may itself depend on a secret, as a handle's may. */
+  readonly labelDependsOnSecret?: true;
 }
 
 export const PLACES = "place/";
@@ -121,6 +123,8 @@ async function slotsOf(
 /** What was kept in the places that a call reads. */
 export interface Recalled {
   readonly label: Label;
+  /** As much of it as may itself depend on a secret. */
+  readonly telling: Label;
   /** The stored labels that it is the join of. */
   readonly parts: readonly Stored[];
   /** The decisions that wrote there, and the keys of their rows. */
@@ -128,9 +132,9 @@ export interface Recalled {
   readonly keys: readonly string[];
 }
 
-export const NOTHING_RECALLED: Recalled = { label: BOTTOM, parts: [], decisions: [], keys: [] };
+export const NOTHING_RECALLED: Recalled = { label: BOTTOM, telling: BOTTOM, parts: [], decisions: [], keys: [] };
 
-export async function recall(attempt: Attempt, places: readonly string[]): Promise<Recalled> {
+export async function recall(attempt: Attempt, places: readonly string[], chosenUnder: Label): Promise<Recalled> {
   const { session, engine, tx } = attempt;
   const wholes = [...new Set(places.flatMap((place) => [place, ...above(place)]))];
   const found = (await slotsOf(engine, tx, wholes, places, true)).filter(({ row }) => row);
@@ -138,10 +142,11 @@ export async function recall(attempt: Attempt, places: readonly string[]): Promi
   const parts = await Promise.all(rows.map(async ({ label: id }) => ({ id, label: await engine.labels.load(id, tx) })));
   const decisions = [...new Set(rows.map((row) => row.decision))];
   const typists = rows.flatMap(({ typist }) => typist ?? []);
-  if (typists.some((each) => isTypist(session, each))) await noteTyped(attempt);
+  if (typists.some((each) => isTypist(session, each))) await noteTyped(attempt, chosenUnder);
   const typed = typists.every((each) => isTypist(session, each)) ? BOTTOM : TYPED_BY_ANOTHER;
   return {
     label: joinAll([...parts.map(({ label }) => label), typed]),
+    telling: joinAll(parts.filter((_, i) => rows[i]?.labelDependsOnSecret).map(({ label }) => label)),
     parts,
     decisions,
     keys: found.map(({ key }) => key),
@@ -159,6 +164,7 @@ export async function keep(
   places: readonly string[],
   label: Label,
   decision: string,
+  dependsOnSecret: boolean,
 ): Promise<string[]> {
   const { session, engine, tx, context } = attempt;
   const typed = await holdsTyped(attempt);
@@ -170,10 +176,18 @@ export async function keep(
     const rises = !covers(old.label, label);
     const before = row?.typist;
     const typist = !typed ? before : before === undefined || isTypist(session, before) ? typistOf(session) : true;
-    if (!rises && typist === before && i >= exact.length) continue;
+    const labelDependsOnSecret = dependsOnSecret || row?.labelDependsOnSecret;
+    const isSame = !rises && typist === before && labelDependsOnSecret === row?.labelDependsOnSecret;
+    if (isSame && i >= exact.length) continue;
     // In this order the join is mostly the writer's own label, which is stored already.
     const kept = rises ? engine.labels.saveAsDifference(tx, join(label, old.label), [old, context.stored]) : id;
-    tx.write(key, { label: kept, decision, clearings: clearings || undefined, typist } satisfies PlaceRow);
+    tx.write(key, {
+      label: kept,
+      decision,
+      clearings: clearings || undefined,
+      typist,
+      labelDependsOnSecret,
+    } satisfies PlaceRow);
   }
   return slots.map(({ key }) => key);
 }
@@ -197,7 +211,14 @@ export function clearPlace(engine: Engine, place: string, by: string, spared: re
         const label = joinAll(await Promise.all(all.map(({ label: id }) => engine.labels.load(id, tx))));
         const typists = [...new Set(all.flatMap(({ typist }) => typist ?? []))];
         const [typist, { decision }] = [typists.length > 1 || typists[0], rows[0] as PlaceRow];
-        tx.write(key, { label: engine.labels.save(tx, label), decision, clearings, typist } satisfies PlaceRow);
+        const labelDependsOnSecret = all.some((one) => one.labelDependsOnSecret) || undefined;
+        tx.write(key, {
+          label: engine.labels.save(tx, label),
+          decision,
+          clearings,
+          typist,
+          labelDependsOnSecret,
+        } satisfies PlaceRow);
       }
     }
     tx.event(NO_CONTEXT, "clear", by, { place });
