@@ -1,5 +1,5 @@
 // A failure on a secret ends a run. A parent must not get a new run, and so a new guess, from each fork.
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { runPlan } from "../../src/plan/index.ts";
 import { world } from "../support/world.ts";
 
@@ -113,4 +113,68 @@ test("a tool that runs in a fork cannot shed the fork's label through another fo
     await stranger.post({ text: "another conversation" });
   }, HIDE);
   expect(callsOf("post").map(({ text }) => text)).toEqual(["before", "another conversation"]);
+});
+
+const WITH_NOTES = `${POLICY}
+  save: { recipients: principal, payload: all, keeps: "note:\${args.name}", returns: status }
+  attach: { recipients: bob@corp.example, recalls: "note:\${args.name}", returns: status }
+  copy: { recipients: principal, recalls: "note:\${args.name}", keeps: "note:\${args.to}", returns: status }
+  load: { recipients: principal, effect: false, recalls: "note:\${args.name}", returns: { readers: anyone, trust: record } }`;
+const NOTES = { ...RESULTS, save: "ok", attach: "ok", copy: "ok", load: "a note" };
+
+const SAVES = {
+  "a fork's report": async ({ task, save }, tools, i) =>
+    save({ name: `${i}`, text: (await task.fork((child) => readsDiaryIfSet(child, tools, i), HIDE)).value }),
+  "a plan's value": ({ task }, tools, i) =>
+    runPlan(
+      task,
+      tools,
+      `const text = (await tools.secret({}))[${i}] ? await tools.diary({}) : "";
+       await tools.save({ name: "${i}", text });`,
+    ),
+};
+const reachesBob = async ({ tell_bob }, { value: text }) => (await tell_bob({ text })).ok;
+const SENDS = {
+  "as an attachment": async ({ attach }, _, name) => (await attach({ name })).ok,
+  "by a plan": async ({ task }, tools, name) =>
+    (await runPlan(task, tools, `await tools.attach({ name: "${name}" });`)).status === "done",
+  "behind a handle": async (agent, _, name) => reachesBob(agent, await agent.load.hidden({ name })),
+  "as a fork's report": async (agent, tools, name) =>
+    reachesBob(agent, await agent.task.fork((child) => child.guard(tools).load({ name }), HIDE)),
+  "from a copy": async ({ copy, attach }, _, name) =>
+    (await copy({ name, to: `copy ${name}` })).ok && (await attach({ name: `copy ${name}` })).ok,
+};
+
+describe.each(Object.entries(SAVES))("the label of a note that holds %s", (_, save) => {
+  test.each(Object.entries(SENDS))("cannot be probed by sending the note %s", async (_, send) => {
+    const { start, tools, callsOf } = await world(WITH_NOTES, NOTES);
+    const agent = await start();
+    for (const i of BITS.keys()) {
+      await save(agent, tools, i);
+      await agent.post({ bit: (await send(agent, tools, `${i}`)) ? 0 : 1 });
+    }
+    expect(callsOf("post")).toEqual([{ bit: 0 }]);
+  });
+});
+
+test("a note whose label hangs on no secret may be refused at no cost", async () => {
+  const { diary, save, attach, post } = await (await world(WITH_NOTES, NOTES)).start();
+  await save({ name: "n", text: (await diary.hidden()).value });
+  expect([(await attach({ name: "n" })).ok, (await post({})).ok]).toEqual([false, true]);
+});
+
+test("a fork cannot signal by whether it loads words that the principal typed", async () => {
+  const view = async (i) => {
+    const { start, tools, callsOf } = await world(WITH_NOTES, NOTES);
+    await (await start({ prompt: "Note this." })).save({ name: "typed" });
+    const { task, post } = await start();
+    await task.fork(async (child) => {
+      const { secret, load } = child.guard(tools);
+      if ((await secret()).value[i]) await load({ name: "typed" });
+    }, HIDE);
+    const { ok } = await task.call({ channel: "log", args: { line: "x" } }, () => {});
+    await post({ ok });
+    return callsOf("post");
+  };
+  expect([await view(0), await view(1)]).toEqual([[{ ok: true }], []]);
 });

@@ -1,11 +1,12 @@
 /** Which kinds of shared state a call changes, and which its verdict or its result depends on. */
 
 import type { Cause } from "../../core/label.ts";
-import { BOTTOM, join, type Label } from "../../core/label.ts";
+import { BOTTOM, covers, join, type Label, label } from "../../core/label.ts";
 import type { Contract } from "../../policy/types.ts";
 import { releaseRule } from "../grants/release-readers.ts";
-import { dependOn, noteChange } from "../state/shared-state.ts";
-import { inspectedLabel, type Prepared } from "./prepare.ts";
+import { dependOn, noteChange, TYPED_WORDS, tellAll } from "../state/shared-state.ts";
+import type { Examined } from "./examine.ts";
+import { knownTo, type Prepared } from "./prepare.ts";
 
 export const placeKinds = (places: Contract["keeps"]): string[] => places.map(({ kind }) => `place ${kind}`);
 
@@ -25,14 +26,32 @@ function budgetsOf(prepared: Prepared): string[] {
 /** It comes from a fork, or from one branch of a plan, so the conversation above it may not know that it is made. */
 const isBelow = ({ context, origin }: Prepared): boolean => origin.kind === "tracked" || context.scopes.length > 1;
 
-const knownTo = (prepared: Prepared): Label => join(prepared.control, inspectedLabel(prepared));
-
 /** What a call learns of its conversation's forks and plans. It must be joined into the call and into its context. */
 export function learntFromShared(prepared: Prepared, cause: Cause): Label | Promise<Label> {
-  const { recalls, after, ground } = prepared.contract;
+  const { key, recalls, after, ground } = prepared.contract;
   const kinds = [...budgetsOf(prepared), ...placeKinds(recalls), ...markKinds(after)];
   if (ground.length > 0) kinds.push("grounds");
+  if (key === "#log" || (key === "#model" && prepared.rules.policy.models)) kinds.push(TYPED_WORDS);
   return kinds.length > 0 || isBelow(prepared) ? dependOn(prepared, kinds, knownTo(prepared), cause) : BOTTOM;
+}
+
+/** Whether a secret may have had a say in which label this call leaves on its places. In a plan, any branch may have. */
+export function keptLabelDependsOnSecret({ prepared, declared, argumentsLabel }: Examined): boolean {
+  const { origin, context, values } = prepared;
+  return (
+    declared.recalled.telling !== BOTTOM ||
+    [...values.values()].flat().some((each) => each.labelDependsOnSecret) ||
+    (origin.kind === "tracked" && !covers(context.stored.label, label("task", argumentsLabel.restrictions)))
+  );
+}
+
+/** A refusal may hang on such a label, so it ends the run. The caller must join what this gives into its own context. */
+export async function learntFromRefusal({ prepared, declared }: Examined, cause: Cause): Promise<Label> {
+  const { telling } = declared.recalled;
+  if (covers(prepared.control, label("task", telling.restrictions))) return BOTTOM;
+  const learnt = label("task", join(knownTo(prepared), telling).restrictions);
+  await tellAll(prepared, learnt, cause);
+  return learnt;
 }
 
 /** For a call that is about to run. */

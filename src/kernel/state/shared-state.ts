@@ -50,7 +50,7 @@ export async function noteChange(attempt: Attempt, kinds: readonly string[], dec
 }
 
 /** Raises the contexts above this one, and binds the plans and forks that are still running. */
-async function tellAll(attempt: Attempt, learnt: Label, cause: Cause): Promise<void> {
+export async function tellAll(attempt: Attempt, learnt: Label, cause: Cause): Promise<void> {
   const { engine, tx, context } = attempt;
   const row = await rowOf(attempt);
   const told = await load(attempt, row.told);
@@ -89,11 +89,16 @@ export async function shareFailure(attempt: Attempt, learnt: Label, cause: Cause
 
 export const holdsTyped = async (attempt: Attempt): Promise<boolean> => (await rowOf(attempt)).holdsTyped === true;
 
-export async function noteTyped(attempt: Attempt): Promise<void> {
+export const TYPED_WORDS = "typed words";
+
+export async function noteTyped(attempt: Attempt, decidedUnder = attempt.context.stored.label): Promise<void> {
   const row = await rowOf(attempt);
-  if (row.holdsTyped) return;
-  attempt.tx.write(keyOf(attempt.context), { ...row, holdsTyped: true } satisfies SharedRow);
+  const { [TYPED_WORDS]: noted, ...changedUnder } = row.changedUnder ?? {};
+  // Once it is set with no secret in view, it no longer tells of a fork that set it earlier.
+  if (row.holdsTyped && !(noted && decidedUnder.restrictions.length === 0)) return;
+  attempt.tx.write(keyOf(attempt.context), { ...row, changedUnder, holdsTyped: true } satisfies SharedRow);
   attempt.tx.durable = true;
+  await noteChange(attempt, [TYPED_WORDS], decidedUnder);
 }
 
 /** For a conversation that goes on in a new context. */
