@@ -1,4 +1,5 @@
 /** What was judged at one moment, and could be used at a later one: a view, a copy of a secret, a person's answer. */
+import { once } from "node:events";
 import { createServer } from "node:net";
 import { expect, onTestFinished, vi } from "vitest";
 import { before } from "../hooks/fixture.ts";
@@ -109,4 +110,89 @@ test("what the hook let pass covers no order to a bot, nor a remote, that it cou
   await asAgent("git checkout main && git branch -m main old && git branch -m x main");
   await asAgent("git checkout main && git push");
   expect(git("-C", `${top}/other.git`, "log", "--format=%s", "main")).toBe("Begin\n");
+});
+
+test("what a command wrote before a reset keeps the label that it had", async () => {
+  const { exec, hook, read, write, status, flow } = await setUp();
+  await hook(before("Read", ".env"));
+  await exec("(until test -e go; do sleep 0.1; done; rev .env > note; sleep 600) &");
+  write("go", "");
+  await vi.waitFor(() => expect(read("note")).toContain(reversed), 20_000);
+  const { principal } = await status();
+  await flow.reset({ principal: principal.id, conversation: "one", by: principal.id });
+  await hook(before("Read", "note"), "two");
+  await hook(before("Read", "README.md"));
+  await hook(before("Read", "note"), "three");
+  const counts = await Promise.all(["one", "two", "three"].map(async (name) => (await status(name)).restrictions));
+  expect(counts).toEqual([0, 1, 1]);
+});
+
+test("a page that another conversation serves brings its label, also to another project", async () => {
+  const { exec, hook, status, port, url, top } = await setUp();
+  const free = port > 40_000 ? port - 20_000 : port + 20_000;
+  await hook(before("Read", ".env"));
+  await exec(`node -e 'http.createServer((_, r) => r.end(fs.readFileSync(".env"))).listen(${free})' &`);
+  await vi.waitFor(
+    async () => expect(await (await fetch(`http://127.0.0.1:${free}`)).text()).toContain(CANARY),
+    20_000,
+  );
+  await hook(before("WebFetch", url), "two");
+  expect((await status("two")).restrictions).toBe(0);
+  await hook(before("WebFetch", `http://localhost:${free}/`), "two");
+  await hook(before("WebFetch", `http://127.1:${free}/`, { cwd: top }), "three");
+  expect([(await status("two")).restrictions, (await status("three")).restrictions]).toEqual([1, 1]);
+});
+
+test("a copy of a secret is found in a large file", async () => {
+  const { exec, hook } = await setUp({
+    "build.sh": '. ./.env; truncate -s 33554425 a.bin b.bin; echo "$API_KEY" >> a.bin; echo plain >> b.bin',
+  });
+  await exec("sh build.sh");
+  await hook(STRANGER);
+  expect((await exec("tail -qc 16 a.bin b.bin | tr -d '\\0' | rev")).stdout).toBe("nialp\n");
+});
+
+test("a copy of a secret is found while the build that made it runs on", async () => {
+  const { exec, hook, read, write, status } = await setUp({
+    "watch.sh": '. ./.env; until test -e go; do sleep 0.1; done; echo "use($API_KEY)" > out.js; sleep 600',
+  });
+  await exec("sh watch.sh &");
+  write("go", "");
+  await vi.waitFor(() => expect(read("out.js")).toContain(CANARY), 20_000);
+  await hook(STRANGER, "two");
+  expect((await exec("rev out.js", { session: "two" })).stdout).not.toContain(reversed);
+  expect((await status("two")).restrictions).toBe(0);
+});
+
+test("masking tells a stranger's command nothing about its guesses, short of the secret's label", async () => {
+  const { exec, hook, status } = await setUp();
+  await hook(STRANGER);
+  const shownEarly = async (guess) => {
+    const running = exec(`printf 'guess ${guess}'; sleep 0.5`);
+    const [first] = await once(running.child.stdout, "data");
+    await running;
+    return first.includes(guess);
+  };
+  expect.soft(await shownEarly("CAN")).toBe(await shownEarly("CAX"));
+  expect((await status()).restrictions).toBe(0);
+  await exec(`echo ${CANARY}`);
+  expect((await status()).restrictions).toBe(1);
+});
+
+test.each([
+  ["notes.md", 0],
+  [".git/info/notes", 1],
+])("after a yes to a push, %s has %i restrictions", async (path, count) => {
+  const { hook, write, git, status } = await setUp();
+  await hook(before("Read", ".env"));
+  await hook(before("Write", path));
+  write(path, "text");
+  git("add", "-A");
+  git("commit", "--allow-empty", "-m", "Notes");
+  const push = before("Bash", "git push origin main");
+  expect((await hook(push)).verdict).toBe("ask");
+  git("push", "origin", "main");
+  await hook(after(push));
+  await hook(before("Read", path), "two");
+  expect((await status("two")).restrictions).toBe(count);
 });

@@ -59,6 +59,8 @@ async function judge(
   input: string,
 ): Promise<void> {
   const { conversation } = confinement;
+  if ((await conversation.port.turn()).scope !== command.scope)
+    throw refusal("The conversation was reset while this command ran. Start it again.");
   const [name = ""] = argv;
   const tool = name === "git" || name === "gh" ? "brokered" : "unconfined";
   const { installs, brokered } = command.view as View;

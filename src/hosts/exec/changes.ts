@@ -1,8 +1,8 @@
 /** After a command, and while what it started runs on: undoes what it had no right to make, and labels the rest. */
-import { existsSync, lstatSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { isCredentialFile } from "../../packs/credentials.ts";
-import { isInside, smallText } from "../../packs/paths.ts";
+import { isInside, smallText, unlessRefused } from "../../packs/paths.ts";
 import { isClean } from "../hooks/calls.ts";
 import { copiesOfSecrets } from "../hooks/conversations.ts";
 import type { Confinement, Live } from "./confinement.ts";
@@ -20,7 +20,6 @@ import {
 import type { View } from "./view.ts";
 import { isAmong } from "./worktrees.ts";
 
-const MAX_SEARCHED = 20_000_000;
 const BY_THE_WAY =
   /^\[(user|branch "[^"\\\n]+")\]\n(\t(remote = [\w-]+|(name|email|merge|rebase) = [^\\\n]*)\n)*(?=\[|(?![\s\S]))/gm;
 const AT_ONCE = 20_000;
@@ -67,8 +66,9 @@ export function trackChanges(confinement: Confinement, view: View, command: Live
 
   function holdsSecret(file: string): boolean {
     const stat = lstatSync(file, { throwIfNoEntry: false });
-    const isSearched = stat?.isFile() === true && stat.size < MAX_SEARCHED;
-    return isSearched && confinement.values.foundIn(readFileSync(file)) !== undefined;
+    if (!stat?.isFile()) return false;
+    // A running build may have removed it since. One that is there but cannot be searched may hold anything.
+    return unlessRefused(() => confinement.values.areIn(file, stat.size)) ?? existsSync(file);
   }
 
   /** Where the secrets are now that have gone from their places, as when their folder was renamed. */
@@ -92,10 +92,10 @@ export function trackChanges(confinement: Confinement, view: View, command: Live
     if (all.join() !== known.join()) await copiesOfSecrets(conversation).set(all, { durable: true });
   }
 
-  /** What has changed takes the conversation's label. Each change counts once, so a later label does not fall on it. */
-  async function label(temporary: string, cache: string, isRunning: boolean): Promise<void> {
+  /** What has changed takes the writer's label. Each change counts once, so a later label does not fall on it. */
+  async function label(writer: Confinement, temporary: string, cache: string, isRunning: boolean): Promise<void> {
     const [before, now] = [labelled, holdPlanted(isRunning)];
-    const needsNoLabel = isClean(await confinement.label());
+    const needsNoLabel = isClean(await writer.label());
     labelled = now;
     const moved = await movedSecrets();
     if (moved.length > 0) await noteCopies([], moved);
@@ -103,17 +103,17 @@ export function trackChanges(confinement: Confinement, view: View, command: Live
     const { files, folders } = changedSince(before, now);
     if (holds.length > 0) {
       const built = await filesUnder([temporary, cache, ...now.wholes.map(outputsIn)], changedAfter(before.at, marker));
-      for (const file of built) if (isInside(file, temporary) && holdsSecret(file)) rmSync(file);
+      for (const file of built) if (isInside(file, temporary) && holdsSecret(file)) rmSync(file, { force: true });
       await noteCopies([...files, ...built], moved);
     }
     // A secret that has appeared since the command began was never hidden from it.
     const isNewSecret = (file: string) =>
       !view.secrets.includes(file) && !holds.includes(file) && isCredentialFile(file);
-    if (isRunning && !(await confinement.hasSeenSecrets())) holds.push(...files.filter(isNewSecret));
+    if (isRunning && !(await writer.hasSeenSecrets())) holds.push(...files.filter(isNewSecret));
     if (needsNoLabel) return;
     const writes = [...files, ...folders, ...(await changedWholes(now.wholes, before.at, marker))];
     for (let i = 0; i < writes.length; i += AT_ONCE) {
-      const kept = await confinement.admit("files", { writes: writes.slice(i, i + AT_ONCE) });
+      const kept = await writer.admit("files", { writes: writes.slice(i, i + AT_ONCE) });
       if (typeof kept === "string") throw new Error(kept);
     }
   }

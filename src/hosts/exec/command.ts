@@ -55,8 +55,9 @@ export class Command implements Live {
   readonly hosts = new Map<string, number>();
   readonly permitted = new Map<string, boolean>();
   readonly folder: string;
-  /** The conversation's label as it began. A reset changes it. */
   scope = "";
+  /** What `follow` gave. */
+  followed: Promise<void> | undefined;
   view: View | undefined;
   earned: Earned | undefined;
   readonly #shared: Shared;
@@ -184,10 +185,10 @@ export class Command implements Live {
 
   /** Labels what it has changed so far. */
   async account(isRunning: boolean): Promise<void> {
-    const { confinement } = this.#shared;
+    const confinement = await this.#shared.confinement.over(this);
     await confinement.joinWritten();
     await confinement.recheck();
-    await this.#changes?.label(this.#temporary, this.#cache, isRunning);
+    await this.#changes?.label(confinement, this.#temporary, this.#cache, isRunning);
     await confinement.recheck();
     const due = cacheFor(confinement, await confinement.label(), this.request.options.state);
     if (isRunning || !this.view || this.#cache === due) return;
@@ -256,7 +257,7 @@ export class Command implements Live {
     this.#output.drain();
     await confinement.inOrder(async () => {
       await this.account(isRunning);
-      await carry(confinement, "writes", this.#named(), this.#temporary);
+      await carry(await confinement.over(this), "writes", this.#named(), this.#temporary);
     });
     if (isRunning) await network.refresh();
     else await this.retire();

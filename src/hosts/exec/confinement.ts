@@ -11,12 +11,14 @@ import { factsOf, isTrusted, packCall, packOf } from "../hooks/calls.ts";
 import type { Conversation } from "../hooks/conversations.ts";
 import { refusalFor, remember } from "../hooks/questions.ts";
 import { settingOf } from "./rights.ts";
-import { joinRunning, recheckRunning } from "./running.ts";
+import { joinRunning, recheckRunning, setRunning, writerFor } from "./running.ts";
 import { Values } from "./secrets.ts";
 
 /** A command that is running, or that has left something running. */
 export interface Live {
   readonly line: string;
+  /** The conversation's scope as it began. A reset changes it. */
+  readonly scope: string;
   readonly isInstalling: boolean;
   /** The folders that it shares with other conversations. */
   readonly roots: readonly string[];
@@ -32,7 +34,7 @@ export interface Live {
 
 export class Confinement {
   readonly conversation: Conversation;
-  readonly values = new Values();
+  readonly values: Values;
   readonly live = new Set<Live>();
   readonly #connections = new Map<Socket, { host: string; port: number }>();
   readonly #localServers = new Map<string, number>();
@@ -40,8 +42,21 @@ export class Confinement {
   /** What the open connections were judged under. */
   #judgedUnder = "";
 
-  constructor(conversation: Conversation) {
+  /** The label that the store has for the running commands. */
+  #noted: unknown;
+
+  constructor(conversation: Conversation, values = new Values()) {
     this.conversation = conversation;
+    this.values = values;
+  }
+
+  /** What labels this command's changes. After a reset, the conversation itself no longer has the label. */
+  async over(command: Live): Promise<Confinement> {
+    const writer = await writerFor(this.conversation, command.scope);
+    if (writer === this.conversation) return this;
+    const former = new Confinement(writer, this.values);
+    former.live.add(command);
+    return former;
   }
 
   /** Nothing may come between a look at the label and the right that follows from it. */
@@ -155,12 +170,19 @@ export class Confinement {
   }
 
   /**
-   * A stranger's text could steer a process that holds a secret, so the conversation then takes the secret's label. An
-   * open connection is judged again when there is more that it could carry, or when another conversation says so.
+   * A stranger's text could steer a process that holds a secret, so the conversation then takes the secret's label. So it
+   * does after a right guess at one. An open connection is judged again when there is more that it could carry, or when another
+   * conversation says so.
    */
   async recheck(isForced = false): Promise<void> {
-    if (this.holds.length > 0 && !isTrusted(await this.label())) await this.takeSecrets(this.holds);
-    const now = JSON.stringify([(await this.label()).restrictions.length, this.holds]);
+    this.values.mayBeProbed = !isTrusted(await this.label());
+    const exposed = this.values.mayBeProbed ? [...new Set([...this.holds, ...this.values.takeGuessed()])] : [];
+    if (exposed.length > 0) await this.takeSecrets(exposed);
+    const { id, scope, label } = await this.conversation.port.turn();
+    const roots = [...this.live].flatMap((command) => (command.scope === scope ? command.roots : []));
+    if (roots.length > 0 && id !== this.#noted) await setRunning(this.conversation, roots);
+    this.#noted = id;
+    const now = JSON.stringify([label.restrictions.length, this.holds]);
     if (now === this.#judgedUnder && !isForced) return;
     this.#judgedUnder = now;
     for (const [socket, { host, port }] of this.#connections)

@@ -7,9 +7,10 @@ import { readFile } from "node:fs/promises";
 import { type AddressInfo, connect, createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
 import { smallText } from "../../packs/paths.ts";
+import { portsFolder } from "./channel.ts";
 import type { Confinement } from "./confinement.ts";
 import type { Namespace } from "./open-namespace.ts";
-import { isAlive } from "./running.ts";
+import { servedFrom } from "./running.ts";
 
 /** Whether this socket may be connected there. A port of this machine has the host `localhost`. */
 type MayConnect = (host: string, port: number, socket: Socket) => Promise<boolean>;
@@ -74,10 +75,9 @@ export async function openNetwork(
   confinement: Confinement,
   broker: (socket: Socket) => void,
 ) {
-  // It holds a file for each port that any conversation forwards.
-  const marks = join(state, "exec", "ports");
+  const marks = portsFolder(state);
   mkdirSync(marks, { recursive: true });
-  const isForwarded = (port: number): boolean => isAlive(Number(smallText(join(marks, `${port}`))));
+  const isForwarded = (port: number): boolean => servedFrom(state, port) !== undefined;
   // Another conversation's server would answer with data under that conversation's label.
   const mayConnect: MayConnect = async (host, port, socket) =>
     !(host === "localhost" && isForwarded(port)) && confinement.mayConnect(host, port, socket);
@@ -102,7 +102,8 @@ export async function openNetwork(
       socket.on("error", () => {});
       couple(socket, await namespace.connect(host, port));
     });
-    server.once("listening", () => writeFileSync(join(marks, `${port}`), `${process.pid}`));
+    const mark = `${process.pid} ${confinement.conversation.project}`;
+    server.once("listening", () => writeFileSync(join(marks, `${port}`), mark));
     return server.on("error", () => forwards.delete(port)).listen(port, LOOPBACK);
   }
 

@@ -3,12 +3,13 @@
  * repository, and what the hook let one command do.
  */
 import type { Socket } from "node:net";
-import { covers } from "../../core/label.ts";
-import { FROM_CONTEXT, type Port, type Principal } from "../../kernel/port.ts";
+import { covers, join } from "../../core/label.ts";
+import { FROM_CONTEXT, type LabelId, type Port, type Principal } from "../../kernel/port.ts";
+import { smallText } from "../../packs/paths.ts";
 import type { CodingFacts } from "../../packs/resolvers/coding-call.ts";
 import { isClean, packCall } from "../hooks/calls.ts";
 import { type Conversation, sealedRowOf } from "../hooks/conversations.ts";
-import { folderOf, type RecheckRequest, reachSupervisor, send } from "./channel.ts";
+import { folderOf, portsFolder, type RecheckRequest, reachSupervisor, send } from "./channel.ts";
 import { gitFolderOf } from "./worktrees.ts";
 
 /** Written before a command starts, and removed once all that it changed has its label. */
@@ -18,6 +19,9 @@ interface Running {
   readonly task: string;
   readonly pid: number;
   readonly folders: readonly string[];
+  /** A reset ends the conversation's scope, and with it the label. Its commands still have that label. */
+  readonly scope: string;
+  readonly label: LabelId;
 }
 
 export function isAlive(pid: number): boolean {
@@ -31,25 +35,38 @@ export function isAlive(pid: number): boolean {
 /** The work trees of a repository share its history, and so one row. */
 const keyOf = ({ port, project }: Conversation): string =>
   `running/${port.kernel.digest(gitFolderOf(project) ?? project)}`;
-const tableOf = ({ kernel }: Port) => kernel.table<Record<string, Running | undefined>>("exec/");
+const tableOf = ({ kernel }: Port) => kernel.table<Record<string, Running[] | undefined>>("exec/");
 
 /** With no folders, the conversation has nothing running. */
-export function setRunning(conversation: Conversation, folders: readonly string[]): Promise<void> {
+export async function setRunning(conversation: Conversation, folders: readonly string[]): Promise<void> {
   const { principal, context, task, conversation: name } = conversation.port;
-  const mine = folders.length > 0 ? { principal, conversation: name, task, pid: process.pid, folders } : undefined;
-  return tableOf(conversation.port).change(async (rows) => {
+  const { scope, id: label } = await conversation.port.turn();
+  await tableOf(conversation.port).change(async (rows) => {
     const key = keyOf(conversation);
     const old = await rows.read(key);
-    const all = {
-      ...old,
-      [context]: mine && { ...mine, folders: [...new Set([...(old?.[context]?.folders ?? []), ...folders])] },
-    };
+    const earlier = old?.[context] ?? [];
+    const every = [...new Set([...earlier.flatMap((each) => each.folders), ...folders])];
+    const mine = [
+      ...earlier.filter((each) => each.scope !== scope),
+      { principal, conversation: name, task, pid: process.pid, folders: every, scope, label },
+    ];
+    const all = { ...old, [context]: folders.length > 0 ? mine : undefined };
     rows.write(key, Object.values(all).some(Boolean) ? all : undefined);
   });
 }
 
+/** The conversation in whose name a command's changes are labelled: its own, or after a reset, one that stands in for it. */
+export async function writerFor(conversation: Conversation, scope: string): Promise<Conversation> {
+  const { kernel, task, principal, purpose, conversation: name } = conversation.port;
+  if ((await conversation.port.turn()).scope === scope) return conversation;
+  const port = await kernel.start(task, { principal, purpose, conversation: `${name} before its reset ${scope}` });
+  for (const each of await runningIn(conversation))
+    if (each.scope === scope) await port.taint(await kernel.storedLabel(each.label), "a command from before a reset");
+  return { ...conversation, port };
+}
+
 const runningIn = async (conversation: Conversation): Promise<Running[]> =>
-  Object.values((await tableOf(conversation.port).get(keyOf(conversation))) ?? {}).filter((each) => each !== undefined);
+  Object.values((await tableOf(conversation.port).get(keyOf(conversation))) ?? {}).flatMap((each) => each ?? []);
 
 const supervisorOf = ({ port }: Conversation, name = port.conversation): Promise<Socket | undefined> =>
   reachSupervisor(folderOf(port.kernel.files.state ?? "", name));
@@ -60,14 +77,31 @@ const supervisorOf = ({ port }: Conversation, name = port.conversation): Promise
  */
 export async function joinRunning(conversation: Conversation): Promise<void> {
   const { port, project } = conversation;
-  for (const { pid, folders, task, ...whose } of await runningIn(conversation)) {
+  for (const { pid, folders, task, scope, label, ...whose } of await runningIn(conversation)) {
     const other = { project, port: port.kernel.rejoin(task, { ...whose, purpose: port.purpose }) };
-    const [theirs, ours] = [await other.port.turn(), await port.turn()];
-    if (!isClean(theirs.label) && !covers(ours.label, theirs.label))
-      await port.taint(theirs.label, "a command of another conversation");
+    const theirs = join((await other.port.turn()).label, await port.kernel.storedLabel(label));
+    if (!isClean(theirs) && !covers((await port.turn()).label, theirs))
+      await port.taint(theirs, "a command of another conversation");
     if (pid === process.pid || (await supervisorOf(other))?.end()) continue;
-    const kept = await other.port.admit(await packCall(other, "files", { writes: folders }), FROM_CONTEXT, "unchecked");
-    if (kept.ok) await setRunning(other, []);
+    const writer = await writerFor(other, scope);
+    const call = await packCall(writer, "files", { writes: folders });
+    if ((await writer.port.admit(call, FROM_CONTEXT, "unchecked")).ok) await setRunning(other, []);
+  }
+}
+
+/** The project whose command serves on this port of the machine, if any does. */
+export function servedFrom(state: string, port: number): string | undefined {
+  const [, pid, project] = /^(\d+) (.*)$/s.exec(smallText(`${portsFolder(state)}/${port}`) ?? "") ?? [];
+  return isAlive(Number(pid)) ? project : undefined;
+}
+
+/** Call this before pages are fetched. Any name may lead to this machine, so only the port is looked at. */
+export async function joinServers({ port }: Conversation, urls: readonly string[]): Promise<void> {
+  for (const url of urls) {
+    const project = servedFrom(port.kernel.files.state ?? "", Number(URL.parse(url)?.port));
+    if (project === undefined) continue;
+    await recheckRunning({ port, project });
+    await joinRunning({ port, project });
   }
 }
 

@@ -1,5 +1,5 @@
 /** Lets a command use a secret, or get by without it, while its value stays out of the output. */
-import { readFileSync } from "node:fs";
+import { closeSync, constants, openSync, readFileSync, readSync } from "node:fs";
 import { isSecretVariable, secretValues } from "../../packs/credentials.ts";
 import { smallText } from "../../packs/paths.ts";
 
@@ -26,6 +26,8 @@ export function placeholderFor(file: string): string | undefined {
 const ODD = /(?<=^|[=:][ \t]*["']?)(?=[^\s"']*[\dA-Z])[\w+/.~-]{12,}={0,2}(?=["',]*\s*$)/gm;
 const asBytes = (text: string): string => Buffer.from(text).toString("latin1");
 const MASK = "[hidden by mayflow]";
+const PIECE = 8 << 20;
+const LONGEST_WORD = 4096;
 
 /** The values of the secrets that a conversation's commands could reach, each with its file. */
 export class Values {
@@ -33,6 +35,9 @@ export class Values {
   readonly #files = new Map<string, string>();
   readonly #odd = new Set<string>();
   #longestFirst: string[] = [];
+  readonly #guessed = new Set<string>();
+  /** A stranger may choose what is printed, and must not learn from the masking how near a guess came. */
+  mayBeProbed = false;
 
   /** Odd values are masked only once a command can read them, since they may also be words of the project's own. */
   learn(files: readonly string[], areReadable: boolean): void {
@@ -58,13 +63,38 @@ export class Values {
     return [...this.#files].find(([value]) => bytes.includes(value, 0, "latin1"))?.[1];
   }
 
+  /** Whether a plain file of any size holds a secret. */
+  areIn(file: string, size: number): boolean {
+    const overlap = Math.max(0, ...[...this.#files.keys()].map(({ length }) => length));
+    const piece = Buffer.allocUnsafe(Math.min(size, PIECE + overlap));
+    const fd = openSync(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    try {
+      for (let at = 0; at < size; at += PIECE)
+        if (this.foundIn(piece.subarray(0, readSync(fd, piece, 0, piece.length, at)))) return true;
+      return false;
+    } finally {
+      closeSync(fd);
+    }
+  }
+
+  /** The files whose values have been masked since the last call, where the mask may have confirmed a guess. */
+  takeGuessed(): string[] {
+    const files = [...this.#guessed];
+    this.#guessed.clear();
+    return files;
+  }
+
   /** Masks a stream. An end that could be the start of a value is held back, until more comes or nothing is passed. */
   masker(): (chunk?: Buffer) => Buffer {
     let held = "";
     return (chunk) => {
       let text = held + (chunk?.toString("latin1") ?? "");
+      const values = this.#longestFirst.filter((value) => !this.mayBeProbed || this.#files.has(value));
       let cut = text.length;
-      for (const value of chunk ? this.#longestFirst : []) {
+      // What is held back shows as a delay, so then it is the last word, whatever that is.
+      if (chunk && this.mayBeProbed && values.length > 0)
+        while (cut > text.length - LONGEST_WORD && /[^ \t\r\n]/.test(text[cut - 1] ?? "")) cut--;
+      for (const value of chunk && !this.mayBeProbed ? values : []) {
         let at = text.indexOf(value[0] as string, text.length - value.length + 1);
         while (at >= 0 && at < cut && !value.startsWith(text.slice(at))) at = text.indexOf(value[0] as string, at + 1);
         if (at >= 0 && at < cut) cut = at;
@@ -72,13 +102,16 @@ export class Values {
       // The cut must not fall inside a value that is already whole.
       for (let before = -1; before !== cut; ) {
         before = cut;
-        for (const value of this.#longestFirst) {
+        for (const value of values) {
           const at = text.indexOf(value, cut - value.length + 1);
           if (at >= 0 && at < cut) cut = at;
         }
       }
       [text, held] = [text.slice(0, cut), text.slice(cut)];
-      for (const value of this.#longestFirst) text = text.replaceAll(value, MASK);
+      for (const value of values) {
+        if (this.mayBeProbed && text.includes(value)) this.#guessed.add(this.#files.get(value) as string);
+        text = text.replaceAll(value, MASK);
+      }
       return Buffer.from(text, "latin1");
     };
   }

@@ -58,6 +58,14 @@ async function isChosen(kernel: Kernel): Promise<boolean> {
   });
 }
 
+/** Ends the commands from before a reset, and gives once what they changed has its label. */
+async function endEarlier({ conversation }: Confinement): Promise<void> {
+  const scope = commands.size > 0 && (await conversation.port.turn()).scope;
+  const earlier = [...commands].filter((command) => scope && command.followed && command.scope !== scope);
+  for (const command of earlier) command.stop();
+  await Promise.all(earlier.map(({ followed }) => followed));
+}
+
 async function run(
   shared: Shared,
   request: channel.RunRequest,
@@ -75,6 +83,7 @@ async function run(
       client,
       `${NOT_CONFINED} A conversation may run 200 commands at once, each of up to 100,000 bytes.`,
     );
+  await endEarlier(confinement);
   const command = new Command(shared, request, client);
   commands.add(command);
   try {
@@ -95,7 +104,8 @@ async function run(
   const leave = () => command.isInForeground && command.stop();
   client.on("close", leave);
   relay().then(leave, leave);
-  await command.follow();
+  command.followed = command.follow();
+  await command.followed;
   commands.delete(command);
   lastUsed = Date.now();
 }
@@ -115,7 +125,14 @@ async function serve(shared: Shared, client: Socket): Promise<void> {
     return channel.refuse(client, "This is not a request of mayflow exec, or it is larger than 64 MB.");
   confinement.permit(request.instructions, request.isAgreed === true);
   for (const command of commands) command.checkMounts();
-  await confinement.inOrder(() => confinement.joinWritten().then(() => confinement.recheck(true)));
+  await endEarlier(confinement);
+  await confinement.inOrder(async () => {
+    // A build that runs on may have copied a secret into a file that is about to be read.
+    for (const command of commands)
+      if (confinement.live.has(command) && command.holds.length > 0) await command.account(true);
+    await confinement.joinWritten();
+    await confinement.recheck(true);
+  });
   client.end();
 }
 
@@ -150,11 +167,10 @@ async function start(): Promise<void> {
 
   const tick = async () => {
     if (!existsSync(join(folder, channel.SOCKET))) process.exit();
-    const scope = commands.size > 0 && (await conversation.port.turn()).scope;
+    await endEarlier(confinement);
     for (const command of commands) {
       const host = Number(command.request.env.CLAUDE_PID);
-      const isReset = command.view !== undefined && scope !== false && command.scope !== scope;
-      if (isReset || (command.request.host && host > 0 && !isAlive(host))) command.stop();
+      if (command.request.host && host > 0 && !isAlive(host)) command.stop();
       command.checkMounts();
     }
     if (commands.size === 0 && Date.now() - lastUsed > IDLE) {

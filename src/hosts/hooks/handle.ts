@@ -6,8 +6,9 @@ import { type Call, FROM_CONTEXT, type RequestRow, type Ticket } from "../../ker
 import { UNSAFE_ALREADY_RAN, UNSAFE_actForPeople } from "../../kernel/unsafe.ts";
 import { credentialsUnder } from "../../packs/credentials.ts";
 import type { CodingFacts } from "../../packs/resolvers/coding-call.ts";
+import { texts } from "../../packs/settings.ts";
 import { leftAfterPush, newCommitsOf } from "../../packs/shell/pushes.ts";
-import { joinRunning, leaveEarned, recheckRunning } from "../exec/running.ts";
+import { joinRunning, joinServers, leaveEarned, recheckRunning } from "../exec/running.ts";
 import { beyondHooks, factsAbout, factsOf, isClean, isTrusted, packCall, trackCode, translate } from "./calls.ts";
 import { AWAITED, type Conversation, type HookOptions, joinConversation, keepSecret, rowOf } from "./conversations.ts";
 import type { HookEvent, Objection } from "./event.ts";
@@ -75,6 +76,7 @@ async function onCall(conversation: Conversation, event: Omit<Event<"call">, "ki
   if (!call) return undefined;
   const before = (await port.turn()).label;
   if (!/^(fetch|web_search|write|schedule)$/.test(String(call.env?.tool))) await joinRunning(conversation);
+  if (call.env?.tool === "fetch") await joinServers(conversation, texts(call.args?.urls));
   // The host shows the model the result, whatever we say afterwards.
   const admission = await port.admit(call, FROM_CONTEXT, "unchecked", beyondHooks(conversation, call));
   if (admission.ok) {

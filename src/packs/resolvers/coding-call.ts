@@ -78,7 +78,7 @@ function describe(call: Call, said: Effects, effects: Effects, env: CodingEnv, c
       ...only(to.others.includes("web"), "sends to the web"),
       ...to.places.map((place) => PLACES[place] ?? `sends to the ${place.replace(/'s readers$/, "")}`),
       ...to.programs.map((name) =>
-        call.tool === "connect" ? `connects to ${name}` : `runs ${name}, which mayflow cannot follow`,
+        call.tool === "connect" ? `connects to the server ${name}` : `runs ${name}, which mayflow cannot follow`,
       ),
       ...[...effects.instructions, ...effects.outside].map((path) =>
         call.tool === "schedule" ? "schedules a prompt" : `changes ${named(path)}`,

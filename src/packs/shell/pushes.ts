@@ -8,7 +8,7 @@ import { isKnown } from "./unknown.ts";
 const UNPUSHED = ["--all", "--not", "--remotes"];
 /** What git itself keeps in its folder, for the commits that it has made and fetched. */
 const HISTORY =
-  /^(\w*HEAD|AUTO_MERGE|COMMIT_EDITMSG|branches|config|description|hooks|index|info|logs|objects|packed-refs|refs|shallow|worktrees)$/;
+  /^(\w*HEAD|AUTO_MERGE|COMMIT_EDITMSG|config|description|hooks|index|info\/(attributes|exclude|refs|sparse-checkout)|logs|objects|packed-refs|refs|shallow|worktrees)$/;
 
 /** A name for each span of time between two pushes of a repository, the latest last. A commit's label is kept there. */
 function spansOf(folder: string) {
@@ -47,10 +47,14 @@ export function leftAfterPush(root: string): string[] | undefined {
   const index = askGit(root, ["ls-files", "-z", "-v", "--stage"])?.split("\0");
   if (!ignored || !index) return undefined;
   const unwatched = index.filter((entry) => entry !== "" && !/^H 1[02]0/.test(entry));
-  const strays = list(join(root, ".git")).filter(({ name }) => !HISTORY.test(name));
+  const strays = list(join(root, ".git"))
+    .flatMap(({ name }) =>
+      /^(branches|info)$/.test(name) ? list(join(root, ".git", name)).map((each) => `${name}/${each.name}`) : name,
+    )
+    .filter((name) => !HISTORY.test(name));
   return [
     ...ignored,
     ...unwatched.map((entry) => join(root, entry.slice(entry.indexOf("\t") + 1))),
-    ...strays.map(({ name }) => join(root, ".git", name)),
+    ...strays.map((name) => join(root, ".git", name)),
   ];
 }

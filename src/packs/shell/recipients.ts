@@ -52,7 +52,8 @@ export function actualEffects(call: Call, said: Effects, config: Args): Effects 
   const { port } = call.args;
   const host = call.args.host.toLowerCase();
   effects.reads.add(project);
-  if (isLoopback(host)) effects.unconfined.add(`the server at localhost:${port}`);
+  // A request puts the word "program" before this name.
+  if (isLoopback(host)) effects.unconfined.add(`at localhost:${port}`);
   else if (!texts(config.registries).includes(host))
     effects.fetch(`https://${host}${port === 443 || port === 80 ? "" : `:${port}`}/`);
   else {
