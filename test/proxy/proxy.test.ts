@@ -3,6 +3,7 @@ import "./guarding.cases.ts";
 import "./histories.cases.ts";
 import "./interrupted.cases.ts";
 import "./unlisted.cases.ts";
+import "./placing.cases.ts";
 import "./faithful.cases.ts";
 import "./fuzz.cases.ts";
 import "./fuzz-wide.cases.ts";

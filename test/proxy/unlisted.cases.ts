@@ -126,3 +126,44 @@ test("a call that the provider marks as incomplete is not delivered", async () =
   await agent({ api: "messages", stream: true }).say("Write.");
   expect(sentTo()).toEqual(["bob@outside.example"]);
 });
+
+/** The envelopes' fields, as the SDKs' types give them. */
+const TYPED = {
+  chat: {
+    metadata: { a: "b c" },
+    moderation: null,
+    obfuscation: "a+b/",
+    service_tier: "flex",
+    system_fingerprint: "fp_1",
+  },
+  responses: {
+    ...{ access_programs: null, output_text: "a b", error: null, incomplete_details: null, instructions: "Be brief." },
+    ...{
+      metadata: { a: "b c" },
+      parallel_tool_calls: true,
+      temperature: 1,
+      tool_choice: { type: "function", name: "a" },
+    },
+    ...{ top_p: 1, background: false, completed_at: 1, conversation: null, input_transformations: [], prompt: null },
+    ...{ max_output_tokens: null, max_tool_calls: null, moderation: null, prompt_cache_key: "a:b", top_logprobs: 0 },
+    ...{ prompt_cache_diagnostics: { type: "cache_hit" }, prompt_cache_retention: "24h", truncation: "disabled" },
+    ...{
+      reasoning: { effort: "low" },
+      safety_identifier: "a=",
+      text: { format: { type: "text" } },
+      user: "a@b.example",
+    },
+  },
+  messages: { container: null, context_management: { applied_edits: [] }, diagnostics: null, stop_details: null },
+};
+
+test.each(WAYS)("a reply with the fields that its SDK describes lowers nothing ($api, $stream)", async (way) => {
+  const { agent, script, sentTo } = await proxied();
+  const message = { refusal: null, annotations: [], audio: null, function_call: null };
+  const typed = (turn) => beside(turn, TYPED[way.api], { logprobs: null }, message);
+  script(typed({ text: "Ready." }), typed(email(EVE)), typed(email(EVE)));
+  const client = agent(way);
+  await client.say("Hello.");
+  await client.say("Write twice.");
+  expect(sentTo()).toEqual([EVE, EVE]);
+});

@@ -23,13 +23,33 @@ export interface Opened extends Thread, TakenIn {
   readonly keeper: TurnKeeper;
 }
 
-/** A predicted output is text for the model that stands in no message. Apps fill it with an earlier reply or result. */
-async function takeInPrediction({ port, rows, quotes }: Thread, options: Wire, hasNewResults: boolean): Promise<void> {
-  const data = [options, options.extra_body].flatMap((each) => own(own(each, "prediction"), "content") ?? []);
-  if (data.length === 0) return;
+const PREDICTIONS = ["prediction.content"];
+const SCHEMAS = [
+  "response_format.json_schema",
+  "text.format.schema",
+  "output_config.format.schema",
+  "output_format.schema",
+];
+
+function textAt(options: Wire, paths: readonly string[]): string {
+  const found = [options, options.extra_body].flatMap((each) =>
+    paths.flatMap((path) => path.split(".").reduce((value, key) => own(value, key), each) ?? []),
+  );
+  return found.map(asText).join("\n");
+}
+
+/**
+ * A predicted output, and the schema of an answer, are text for the model that stands in no message. Apps fill them from
+ * an earlier reply or result.
+ */
+async function takeInOptions({ port, rows, quotes }: Thread, options: Wire, hasNewResults: boolean): Promise<void> {
+  const schema = textAt(options, SCHEMAS);
+  const text = `${textAt(options, PREDICTIONS)}\n${schema}`;
+  if (text === "\n") return;
   if (hasNewResults) await rows.commit(port);
-  const [quoted = BOTTOM] = await quotes.labelsOf([{ role: "assistant", part: { kind: "opaque", data } }]);
-  if (quoted !== BOTTOM) await port.taint(quoted, "#history");
+  const [quoted = BOTTOM] = await quotes.labelsOf([{ role: "assistant", part: { kind: "text", text } }]);
+  if (quoted === BOTTOM) quotes.addOwn(schema);
+  else await port.taint(quoted, "#history");
 }
 
 export async function openRequest(
@@ -40,7 +60,7 @@ export async function openRequest(
 ): Promise<Opened> {
   const thread = await findThread(rows, caller, request, prefixes.beforeReply);
   const takenIn = await takeIn(thread, request.history);
-  await takeInPrediction(thread, request.options, takenIn.hasNewResults);
+  await takeInOptions(thread, request.options, takenIn.hasNewResults);
   return { ...thread, ...takenIn, prefixes, request, tools: toolsFor(thread.port, request.tools), keeper: {} };
 }
 

@@ -119,9 +119,10 @@ const withoutTagged = (text: string): string =>
     .map((piece, i) => (i === 0 ? piece : piece.split("</think>").slice(1).join("")))
     .join("");
 
-/** Reasoning is left out, since many clients drop it. */
+/** Reasoning is left out, since many clients drop it. A tag hides nothing past its own text: the next may be another's. */
 export function replyIdentity(reply: readonly Entry[]): string {
-  const text = withoutBlanks(withoutTagged(contentOf(joined(reply, "text").part))).trim();
+  const texts = reply.map(({ part }) => (part.kind === "text" ? withoutTagged(part.text) : ""));
+  const text = withoutBlanks(texts.join("")).trim();
   return [text, ...reply.filter(isCall).map(identityOf)].join("\n");
 }
 

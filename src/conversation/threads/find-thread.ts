@@ -34,6 +34,8 @@ export interface StoredReply {
   readonly lastId: string;
   /** mayflow's answers to that round's calls, which the model has yet to get. */
   readonly owed: readonly Entry[];
+  /** The calls of its chain that have no result yet. Ids repeat, so each comes with the digest of its whole call. */
+  readonly unanswered: readonly [id: string, digest: string][];
 }
 
 /** Digests of a history: before its last reply, and whole. */

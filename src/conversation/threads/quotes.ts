@@ -42,6 +42,11 @@ export class Quotes {
     return passage.split(" ").every((word) => words.has(word)) && text.includes(` ${passage} `);
   }
 
+  /** Counts a text that quotes nothing as the operator's own, though it stands in no message. */
+  addOwn(text: string): void {
+    [this.#history, this.#own] = [[{ role: "system", part: { kind: "text", text } }, ...this.#history], undefined];
+  }
+
   /** Commits the passages so far. `unchecked` entries may quote them, so only the others, and `prompts`, are own words. */
   async commitBefore(port: Port, unchecked: ReadonlySet<Entry>): Promise<void> {
     const whole = this.#history;

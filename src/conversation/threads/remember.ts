@@ -3,10 +3,10 @@ import { join, joinAll, type Label } from "../../core/label.ts";
 import { asText } from "../../data/data.ts";
 import type { Allowed } from "./admit-calls.ts";
 import type { Opened } from "./begin-round.ts";
-import { contentOf, type Entry, identityOf, isCall, joined, referenceTo, tagged } from "./entry.ts";
+import { contentOf, type Entry, identityOf, isCall, isResult, joined, referenceTo, tagged } from "./entry.ts";
 import { idKey, idsOf, prefixKey, type StoredReply, type Thread } from "./find-thread.ts";
 import { FOR_GOOD } from "./label-index.ts";
-import { callKey, type IssuedCall } from "./results.ts";
+import { digestOf, type IssuedCall } from "./results.ts";
 import type { End } from "./round.ts";
 import type { Key, Source } from "./rows.ts";
 import { idOfCall, seenKey } from "./take-in.ts";
@@ -73,7 +73,17 @@ async function rememberCall(thread: Thread, { entry, filled, call, ticket }: All
   // With the tool's name, so that arguments as light as `year: 2024` are not found in what a person types.
   quotes.keep(`${entry.part.tool} ${asText(entry.part.args)}`, label);
   const sealed = rows.seal({ call, ticket } satisfies IssuedCall, await port.storeLabel(label));
-  for (const name of [entry, entry.part.id]) rows.put(callKey(thread, name), sealed);
+  rows.put(thread.keyHere("call", digestOf(thread, entry)), sealed);
+}
+
+function unansweredAfter(opened: Opened, allowed: readonly Allowed[]): StoredReply["unanswered"] {
+  const calls = new Map(opened.stored?.unanswered);
+  for (const entry of opened.request.history) {
+    if (isCall(entry)) calls.set(entry.part.id, digestOf(opened, entry));
+    if (isResult(entry)) calls.delete(entry.part.id);
+  }
+  for (const { entry } of allowed) calls.set(entry.part.id, digestOf(opened, entry));
+  return [...calls];
 }
 
 /** `kept` is where the reply is to wait, if a retry must get it again. */
@@ -104,8 +114,10 @@ export async function remember(opened: Opened, played: Played, kept: Key<"reply"
   for (const id of idsOf(shown)) rows.issue(idKey(rows, id), source);
   // The client knows a stored reply by the id of its first round.
   const [id, lastId] = [ends[0]?.id, ends.at(-1)?.id];
-  if (id && lastId)
-    rows.put(rows.key("stored", id), rows.seal({ lastId, owed, source } satisfies StoredReply, token.id));
+  if (id && lastId) {
+    const stored: StoredReply = { lastId, owed, source, unanswered: unansweredAfter(opened, allowed) };
+    rows.put(rows.key("stored", id), rows.seal(stored, token.id));
+  }
   if (kept) {
     const label = joinAll([token.label, ...allowed.map(({ filled }) => filled)]);
     rows.put(kept, rows.seal(answerOf(played), await port.storeLabel(label)));

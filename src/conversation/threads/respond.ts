@@ -8,6 +8,7 @@ import type { Kernel, Refusal } from "../../kernel/port.ts";
 import { admitCalls } from "./admit-calls.ts";
 import { beginRound, type Opened, openRequest } from "./begin-round.ts";
 import { type Arrival, type Entry, isCall } from "./entry.ts";
+import { checkFailure } from "./failed.ts";
 import { prefixesOf } from "./find-thread.ts";
 import { answerOf, type Played, remember, rememberParts } from "./remember.ts";
 import type { Caller, ModelRequest, Outgoing } from "./request.ts";
@@ -58,6 +59,9 @@ async function playRound(opened: Opened, connection: Connection, played: Playing
   try {
     const onStart: Show = async (start) => (played.ends.length === 0 ? show?.(start) : undefined);
     played.ends.push(await round.read(connection.ask(outgoing), onStart));
+  } catch (error) {
+    await checkFailure(error, turn, opened.quotes);
+    throw error;
   } finally {
     played.streamed = played.shown.push(...round.shown, ...round.unfinished);
   }

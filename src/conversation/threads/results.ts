@@ -6,7 +6,6 @@ import type { Call, Port, Return, Settled, Ticket } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
 import { type CallEntry, identityOf, type ResultEntry } from "./entry.ts";
 import type { Thread } from "./find-thread.ts";
-import type { Key } from "./rows.ts";
 import { callOf } from "./tools.ts";
 
 export interface IssuedCall {
@@ -17,9 +16,8 @@ export interface IssuedCall {
 
 const NO_CALL = "mayflow withheld this result: it answers no call that is known here, so its label is unknown.";
 
-/** The call's row by all of its content, or by its id where the history does not hold the call. */
-export const callKey = ({ keyHere }: Thread, call: CallEntry | string): Key<"call"> =>
-  keyHere("call", typeof call === "string" ? `id ${call}` : identityOf(call));
+/** A call's row is named by all of its content. An id alone may also be that of another call in the context. */
+export const digestOf = ({ port }: Thread, call: CallEntry): string => port.kernel.digest(identityOf(call));
 
 /** OpenAI's formats cannot mark a failure, so frameworks say it in words. */
 const readsAsFailure = (data: unknown): boolean =>
@@ -42,7 +40,8 @@ async function settleUnplaced(port: Port, call: Call, outcome: Return): Promise<
 async function settle(thread: Thread, result: ResultEntry, call: CallEntry | undefined): Promise<[Settled?, Ticket?]> {
   const { port, rows } = thread;
   const outcome = outcomeOf(result);
-  const issued = await rows.readSealed<IssuedCall>(callKey(thread, call ?? result.part.id));
+  const digest = call ? digestOf(thread, call) : new Map(thread.stored?.unanswered).get(result.part.id);
+  const issued = digest && (await rows.readSealed<IssuedCall>(thread.keyHere("call", digest)));
   if (!issued) {
     if (!call) return [];
     // The result may echo what filled the call, whose label the context lacks while a view stands in the call's place.

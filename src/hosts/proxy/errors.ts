@@ -1,13 +1,13 @@
 /** Failures on their way to a client, in the form that its SDK expects. */
 import type { IncomingHttpHeaders } from "node:http";
 import type { Wire } from "../../conversation/threads/entry.ts";
+import { FailedReply } from "../../conversation/threads/failed.ts";
 import { MayflowError } from "../../core/errors.ts";
 
-/** The provider's own error. It goes on as it came. */
-export class ProviderError extends Error {
+/** The provider's own error. It goes on as it came, but for links that could carry data out. */
+export class ProviderError extends FailedReply {
   readonly code = "upstream_failed";
   readonly status: number;
-  readonly body: Wire;
   readonly headers: IncomingHttpHeaders;
 
   constructor(body: Wire, status = 502, headers: IncomingHttpHeaders = {}) {

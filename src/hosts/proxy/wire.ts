@@ -55,10 +55,14 @@ export function writeJson(value: unknown): string {
   return json.includes("\\u0000") ? json.replace(WRITTEN_LONG, "$1") : json;
 }
 
+/** A model can write the mark too. Before anything but an integer it reaches the client, so the policy must see it. */
+const digitsIn = (text: string): string | undefined =>
+  text.startsWith(LONG) ? /^-?\d+$/.exec(text.slice(LONG.length))?.[0] : undefined;
+
 /** A policy reads such an integer as the text of its digits: rounded, it could be another record's id. */
 export const forPolicy = (value: unknown): unknown => {
   try {
-    return copy(value, (text) => (text.startsWith(LONG) ? text.slice(LONG.length) : text), NO_LIMITS);
+    return copy(value, (text) => digitsIn(text) ?? text, NO_LIMITS);
   } catch {
     // `admit` refuses what cannot be copied, and says why.
     return value;

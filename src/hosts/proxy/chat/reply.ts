@@ -26,7 +26,8 @@ function takeSources(body: Wire): [rest: Wire, choice: Wire, found: Arrival[]] {
   // Some servers repeat the message's words as `text`.
   const [choice, inChoice] = takeUnlisted(without(choiceOf(body) ?? {}, ["text"]), CHOICE);
   const inMessage = [choice.message, choice.delta].flatMap((each) => takeUnlisted(fieldsOf(each), MESSAGE)[1]);
-  return [rest, choice, inChoice.length + inMessage.length > 0 ? [...found, { kind: "found" }] : found];
+  const isResult = fieldsOf(choice.message ?? choice.delta).role === "tool";
+  return [rest, choice, isResult || inChoice.length + inMessage.length > 0 ? [...found, { kind: "found" }] : found];
 }
 
 function textEntry(field: Field, text: string, annotations?: unknown): TextEntry {

@@ -10,10 +10,11 @@ import { isMessage, messageOf, newMessageId, readItem, together, writeBlock, wri
 const mayBeCall = ({ part, wire }: Entry): boolean =>
   part.kind === "unknown" && /call|request/.test(textOf(wire?.type));
 
+/** What the model did not write, such as the result of a tool that the provider ran, it may have read. */
 const wholeItem = (item: Wire): Arrival[] =>
   readItem(item)
-    .filter((entry) => entry.role === "assistant" && entry.wire)
-    .map((entry) => (mayBeCall(entry) ? { kind: "found" } : { kind: "whole", entry }));
+    .filter((entry) => entry.role !== "assistant" || entry.wire)
+    .map((entry) => (entry.role !== "assistant" || mayBeCall(entry) ? { kind: "found" } : { kind: "whole", entry }));
 
 /** What tells how a response went, and then what repeats its request. */
 const ENVELOPE = names(`id object model status output error incomplete_details usage tool_usage billing access_programs
