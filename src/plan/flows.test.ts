@@ -129,6 +129,7 @@ describe("what the secret could not have touched stays public, and the caller le
     "const to = structuredClone({ b, all: [] }); if (big) to.all.push(1); to.b.amount++; await say(1);",
     "if (big) console.log('big'); await say(1);",
     "String(b.amount).match(/9/y); await say(1);",
+    "const on = { all: [() => { x = 1; }] }; if (big) on.all[out.length + 0](); await say(o.other);",
     "try { Object.assign(o, b); } catch {} await say(1);",
     "const { rows } = b; try { const copy = { ...rows }; x = 1; } catch {} await say(x);",
     "(() => { if (!b.rows) return; const to = o; to.v = 1; })(); await say(o.other);",
@@ -149,6 +150,20 @@ it.each([
   const [one, two] = await Promise.all([true, false].map((flag) => runOn(code, { a, b: [flag, ownedBy("b")] })));
   expect(one.said).toHaveLength(1);
   expect(one.said).toEqual(two.said);
+});
+
+it.each([
+  ["opens one more path to a function", "const all = [a && shared, b && shared, c && shared];"],
+  ["orders the paths to a function", "const all = {}; if (b) all.y = 0; all.x = a && shared; all.y = c && shared;"],
+])("foresees the same whether or not a secret %s", async (_, paths) => {
+  const code = `const a = await tools.a(), b = await tools.b(), c = a && (await tools.c()), d = await tools.d();
+    const o = { v: c }, key = c && "v", shared = { change() { o[key] = 1; } }; ${paths}
+    if (!d) all[d + 1].change();
+    await tools.say({ value: o.v });`;
+  const known = Object.fromEntries(["a", "c", "d"].map((name) => [name, [true, ownedBy(name)]]));
+  const [one, two] = await Promise.all([true, false].map((flag) => runOn(code, { ...known, b: [flag, ownedBy("b")] })));
+  expect(one.said).toHaveLength(1);
+  expect([one.said, one.tells]).toEqual([two.said, two.tells]);
 });
 
 it("reads a field of a record that the read itself has just made foresight raise", async () => {

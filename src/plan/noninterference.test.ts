@@ -1,9 +1,11 @@
 // Pairs of runs that differ only in the secret `b`, as seen by someone who may read `a`. PLAN_RUNS sets how many.
+import { readdirSync, readFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { aliasing } from "../../test/plan/aliases.js";
-import { ownersOf, runOn } from "../../test/plan/host.js";
+import { ownedBy, ownersOf, runOn } from "../../test/plan/host.js";
 import { program, source } from "../../test/plan/programs.js";
+import { RISKS } from "../../test/plan/risks.js";
 import { Foresight } from "./vm/foresight.ts";
 import { Machine } from "./vm/machine.ts";
 
@@ -30,15 +32,16 @@ async function observe(code, a, b) {
 }
 
 /** A run that is cut short by the secret may show fewer calls, and must tell its caller so. Nothing else may differ. */
-async function compare(seed, generate = program) {
-  const code = generate(seed);
-  const a = source("a", seed);
-  const [one, two] = await Promise.all([1, 2].map((n) => observe(code, a, source("b", 2 * seed + n))));
+async function compareOn(code, a, secrets) {
+  const [one, two] = await Promise.all(secrets.map((b) => observe(code, a, b)));
   const length = Math.min(...[one, two].map(({ calls, told }) => (told ? calls.length : Number.POSITIVE_INFINITY)));
   const cut = one.told || two.told;
   const [first, second] = [one, two].map(({ calls, end }) => (cut ? calls.slice(0, length) : [calls, end]));
   return { code, first, second, same: isDeepStrictEqual(first, second), cut, calls: one.calls.length };
 }
+
+const compare = (seed, generate = program) =>
+  compareOn(generate(seed), source("a", seed), [source("b", 2 * seed + 1), source("b", 2 * seed + 2)]);
 
 /** For one test. A spy would record every call, which takes longer than the runs do. */
 function disable({ prototype }, method) {
@@ -70,6 +73,15 @@ describe("two runs that differ only in a secret", () => {
     }
   });
 
+  it("still do whatever is done inside a `try` to a value that a secret chose", LONG, async () => {
+    const a = [{ text: "", list: [], n: 0 }, ownedBy("a")];
+    const secrets = [true, false].map((yes) => [{ yes }, ownedBy("b")]);
+    const pairs = [];
+    for (const code of RISKS) pairs.push(await compareOn(code, a, secrets));
+    expect(pairs.filter(({ same }) => !same).map(({ code }) => code)).toEqual([]);
+    expect(pairs.filter(({ cut }) => !cut).length / pairs.length).toBeGreaterThan(0.9);
+  });
+
   it("still do with no foresight, on which only precision rests", LONG, async () => {
     disable(Foresight, "apply");
     for (let seed = 0; seed < RUNS / 2; seed++) {
@@ -91,4 +103,12 @@ describe("two runs that differ only in a secret", () => {
     while (seed < 3000 && (await compare(seed)).same) seed++;
     expect(seed).toBeLessThan(3000);
   });
+});
+
+it("leaves `risk` to the code that starts a step or a call, so that no data decides on it", () => {
+  const files = readdirSync("src/plan", { recursive: true }).filter((file) =>
+    /^(vm|library)\/.*(?<!test)\.ts$/.test(file),
+  );
+  const risking = files.filter((file) => /\.(risk|branch)\(/.test(readFileSync(`src/plan/${file}`, "utf8")));
+  expect(risking.sort()).toEqual(["library/given-taint.ts", "vm/calls.ts", "vm/machine.ts"]);
 });

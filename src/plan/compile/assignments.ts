@@ -7,7 +7,7 @@ import type { Machine } from "../vm/machine.ts";
 import { binaryOperation, unaryOperation } from "../vm/operators.ts";
 import { join } from "../vm/taint.ts";
 import { type Key, shapeOf, tainted } from "../vm/values.ts";
-import { type Builder, constant, type Expressions, SHORT_CIRCUITS } from "./builder.ts";
+import { type Builder, constant, type Expressions, risked, SHORT_CIRCUITS } from "./builder.ts";
 import { keyOf, member, objectOf, uninitialised } from "./names.ts";
 import { isSimple } from "./syntax.ts";
 import { Unsupported, unsupported } from "./unsupported.ts";
@@ -47,6 +47,7 @@ function target(b: Builder, node: AnyNode, source: Source, hold: boolean): Targe
   const key = keyOf(b, node, hold || !isSimple(node));
   const assigning: Target["assigning"] = (given) => (m) => {
     const [value, container, { raw, taint }] = [given(m), object(m), key(m)];
+    m.risk(join(container.taint, taint));
     set(m, container, raw as Key, taint, value);
     return value;
   };
@@ -83,7 +84,8 @@ function update(b: Builder, node: UpdateExpression): Operand {
 export const ASSIGNMENTS: Expressions = { AssignmentExpression: assignment, UpdateExpression: update };
 
 function arrayPattern(b: Builder, node: ArrayPattern, value: Operand, source: Source, declares: boolean): void {
-  const list = b.hold(node, (m) => asList(m, value(m)));
+  const given = risked(value);
+  const list = b.hold(node, (m) => asList(m, given(m)));
   for (const [index, item] of node.elements.entries()) {
     if (item?.type === "RestElement") bind(b, item.argument, (m) => copyOf(m, list(m), index), source, declares);
     else if (item) bind(b, item, member(list, constant(index)), source, declares);

@@ -62,6 +62,15 @@ export function constant(raw: Raw): Operand {
   return () => value;
 }
 
+/** An operand whose use may throw. It is risked whatever it turns out to be. */
+export const risked =
+  (operand: Operand): Operand =>
+  (m) => {
+    const value = operand(m);
+    m.risk(value.taint);
+    return value;
+  };
+
 export class Builder {
   readonly code: Code;
   readonly unit: Unit;

@@ -4,7 +4,7 @@ import { INSTANCE_TYPES, isInstance } from "../library/constructors.ts";
 import type { Address, Operand } from "../vm/code.ts";
 import { remove } from "../vm/heap.ts";
 import { binaryOperation, unaryOperation } from "../vm/operators.ts";
-import { address, type Builder, constant, type Expressions, falsy, SHORT_CIRCUITS } from "./builder.ts";
+import { address, type Builder, constant, type Expressions, falsy, risked, SHORT_CIRCUITS } from "./builder.ts";
 import { globalName, keyOf, objectOf } from "./names.ts";
 import { Unsupported } from "./unsupported.ts";
 
@@ -12,7 +12,7 @@ function unary(b: Builder, node: UnaryExpression): Operand {
   const { operator, argument: target } = node;
   if (operator !== "delete") return unaryOperation(operator, b.expression(target));
   if (target.type !== "MemberExpression") throw new Unsupported(node, "Write `delete object.key`.");
-  const [object, key] = [objectOf(b, target, undefined), keyOf(b, target)];
+  const [object, key] = [risked(objectOf(b, target, undefined)), keyOf(b, target)];
   b.emit(node, (m) => remove(m, object(m), key(m)), { effect: { kind: "delete", target } });
   return constant(true);
 }

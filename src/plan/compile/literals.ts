@@ -20,7 +20,7 @@ import {
   Value,
   Wrapped,
 } from "../vm/values.ts";
-import { type Builder, constant, type Expressions } from "./builder.ts";
+import { type Builder, constant, type Expressions, risked } from "./builder.ts";
 import { isSimple, literalNode, staticKey } from "./syntax.ts";
 import { Unsupported } from "./unsupported.ts";
 
@@ -60,7 +60,7 @@ export function arrayLiteral(b: Builder, elements: readonly (AnyNode | null)[]):
   const parts = b.operands(nodes, (node) => {
     if (node.type !== "SpreadElement") return b.expression(node);
     // A spread array is copied at once, since a later element could change it.
-    const list = b.expression(node.argument);
+    const list = risked(b.expression(node.argument));
     return (m) => copyOf(m, list(m));
   });
   if (nodes.every(({ type }) => type !== "SpreadElement")) return (m) => newList(m, evaluate(m, parts), m.control);

@@ -64,6 +64,7 @@ export function member(object: Operand, key: Operand): Operand {
   return (m) => {
     const container = object(m);
     const { raw, taint } = key(m);
+    m.risk(container.taint);
     return get(m, container, raw as Key, taint);
   };
 }

@@ -36,6 +36,7 @@ function table(kind: "Map" | "Set"): Native {
     m.allocate(2 * CONTAINER);
     const made = clean(new Table(kind, origin(m)));
     for (const item of items) {
+      m.see(item.taint);
       const key = kind === "Set" ? item : get(m, item, 0, CLEAN);
       m.see(key.taint);
       put(m, made, key, kind === "Set" ? item : get(m, item, 1, CLEAN));

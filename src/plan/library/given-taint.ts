@@ -105,7 +105,7 @@ export function builtin(name: string, run: Native, arity = Number.POSITIVE_INFIN
       if (error instanceof Halt) throw error;
       const cause = [given, m.seen, error instanceof Thrown ? error.cause : CLEAN].reduce(join);
       if (error instanceof Thrown) {
-        m.risk(cause);
+        if (mayThrow) m.risk(m.seen);
         throw new Thrown(error.value, cause, error.wording);
       }
       // No `risk` here: if the engine gave up on data that a success would not have risked, the machine must concede it.

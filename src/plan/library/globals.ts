@@ -51,6 +51,7 @@ function listing(item: (m: Machine, key: Value, value: Value) => Value): Native 
 
 const fromEntries: Native = (m, [pairs = UNDEFINED]) => {
   const found = elements(m, pairs).map((pair) => {
+    m.see(pair.taint);
     const key = toKey(m, get(m, pair, 0, CLEAN));
     m.see(key.taint);
     return [key.raw as Key, get(m, pair, 1, CLEAN)] as const;

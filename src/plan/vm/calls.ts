@@ -35,12 +35,15 @@ export function callValue(m: Machine, { raw, taint }: Value, args: Arguments, in
   }
   // There is no telling what the functions that were not chosen would have changed.
   if (!covers(m.control, taint)) m.concede(taint);
-  if (raw.kind === "closure") m.enter(raw, args.items, into, args.shape);
-  else m.frame.slots[into] = raw.call(m, args);
+  if (raw.kind === "closure") {
+    m.foresee(raw, args.items, args.shape);
+    m.enter(raw, args.items, into, args.shape);
+  } else m.frame.slots[into] = raw.call(m, args);
 }
 
 /** What `self.name?.()` tests: it is nullish if there is nothing to call. */
 export function presence(m: Machine, self: Value, { name, byKind }: Method): Value {
+  m.risk(self.taint);
   const has = !isNullish(self.raw) && byKind.has(kindOf(self.raw));
   return has ? new Value(true, self.taint) : get(m, self, name, CLEAN);
 }
@@ -59,11 +62,11 @@ export function callMethod(
   // What is foreseen must not hang on the kind of receiver, nor on a computed name: either may be a secret.
   if (!covers(m.control, choice) && (closure || mutates || MOVES_PATTERN.has(name))) m.concede(choice);
   if (mutates) m.chosen(self.taint);
+  if (closure) m.foresee(closure, [self, ...args.items], join(self.taint, args.shape));
+  m.risk(join(self.taint, choice));
   if (!found || self.raw instanceof Struct) {
-    if (closure) m.foresee(closure, [self, ...args.items], join(self.taint, args.shape));
-    // Both at once, as for a method that is found: foresight sees more of a second taint once it is under the first.
-    m.risk(join(self.taint, choice));
     const field = get(m, self, name, choice);
+    m.risk(field.taint);
     // Another receiver would have moved the pattern, and nothing tells which.
     if (!covers(m.control, self.taint) && MOVES_PATTERN.has(name)) m.concede(self.taint);
     if (field.raw !== undefined || !found) {
@@ -74,8 +77,5 @@ export function callMethod(
   }
   const receiver = tainted(self, choice);
   if (found.kind === "closure") m.enter(found, [receiver, ...args.items], into, join(receiver.taint, args.shape));
-  else {
-    m.risk(receiver.taint);
-    m.frame.slots[into] = found.call(m, args, receiver);
-  }
+  else m.frame.slots[into] = found.call(m, args, receiver);
 }

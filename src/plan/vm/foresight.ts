@@ -185,6 +185,8 @@ export class Foresight {
       if (callee.kind === "code" || callee.kind === "around") continue;
       for (const { raw, taint } of callee.kind === "within" ? reachable(this.m, callee) : [callee.value]) {
         if (!isCallable(raw) || raw.kind !== "closure") continue;
+        // More of a body can be seen by a more tainted path, and a secret can decide whether such a path is found.
+        if (!covers(callee.value.taint, taint)) continue;
         const { code, captured } = raw;
         this.body(raw, { m: this.m, code, captured, via: taint, rebound: NONE }, args, caught);
       }

@@ -65,6 +65,9 @@ const reached = (made: Guess, via: Taint): Guess =>
 /**
  * A value and the containers and functions in it. Containers that already carry `enough` are not entered. Past `levels`
  * only objects are: their fields may yet be changed by way of them, while arrays and maps can be of any size.
+ *
+ * Each is found by all of its least tainted paths. Which others are followed too can hang on a secret, so a caller
+ * must do nothing by a more tainted path that it does not also do by a less tainted one.
  */
 export function reachable(m: Machine, { value, levels }: Guess & { kind: "within" }, enough?: Taint): Value[] {
   const found = [value];

@@ -51,7 +51,6 @@ export function slotOf(raw: Raw, key: Key): Value | undefined {
 }
 
 export function get(m: Machine, object: Value, key: Key, keyTaint: Taint): Value {
-  m.risk(object.taint);
   const found = slotOf(object.raw, key);
   return found ? tainted(found, join(object.taint, keyTaint)) : property(m, object, key, keyTaint);
 }
@@ -109,7 +108,6 @@ function resize(m: Machine, list: List, length: number): void {
 
 export function set(m: Machine, object: Value, key: Key, keyTaint: Taint, value: Value): void {
   const { raw } = object;
-  m.risk(join(object.taint, keyTaint));
   m.chosen(object.taint);
   const cause = join(m.control, object.taint);
   const resizes = key === "length" && raw instanceof List;
@@ -132,7 +130,6 @@ export function set(m: Machine, object: Value, key: Key, keyTaint: Taint, value:
 }
 
 export function remove(m: Machine, object: Value, key: Value): void {
-  m.risk(object.taint);
   m.chosen(object.taint);
   if (!(object.raw instanceof Struct)) {
     throw typeError("Only a field of an object can be deleted; for an array, use splice", object.taint);
@@ -158,7 +155,6 @@ export function* itemsOf(m: Machine, source: Value): Generator<Value, undefined>
 
 /** Anything iterable as an array. An array is returned itself. */
 export function asList(m: Machine, value: Value): Value {
-  m.risk(value.taint);
   if (value.raw instanceof List) return value;
   if (typeof value.raw === "string") m.expect(SLOT * value.raw.length);
   return newList(m, [...itemsOf(m, value)], join(m.control, shapeOf(value)));
@@ -180,10 +176,7 @@ export function entries(m: Machine, value: Value): [string, Value][] {
   const { raw } = value;
   if (raw instanceof List || typeof raw === "string") {
     m.allocate(2 * SLOT * (raw instanceof List ? raw.items : raw).length);
-    // Nothing here can throw, and a `risk` that only some kinds of value met would tell the kind.
-    const items = raw instanceof List ? raw.items : [...itemsOf(m, value)];
-    m.work(items.length);
-    return items.map((item, at) => [String(at), item]);
+    return elements(m, value).map((item, at) => [String(at), item]);
   }
   const found = raw instanceof Struct ? raw.entries() : [];
   m.work(4 * found.length);

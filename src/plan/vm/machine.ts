@@ -162,6 +162,8 @@ export class Machine extends Meter {
   /**
    * The running step throws or not by something with this taint. With no `try` around it, that only ends the plan.
    * No data may decide whether this is called, or in what order, unless its own taint has been risked before.
+   * So a step risks its operands before it looks at them, and the code that looks at data never calls this, which a
+   * test enforces. To leave it out is safe: `raise` concedes a cause that was not risked.
    */
   risk(taint: Taint): void {
     if (this.guard !== undefined && !covers(this.control, taint)) this.branchToCatch(this.guard, taint);
@@ -224,10 +226,9 @@ export class Machine extends Meter {
     foresight.apply();
   }
 
-  /** Calls a function of the plan or the library. `choice` is the taint of whatever chose it, or counted its arguments. */
+  /** Calls a function, after `foresee`. `choice` is the taint of whatever chose it, or counted its arguments. */
   enter(closure: Closure, args: readonly Value[], into: number, choice: Taint): void {
     if (!covers(this.control, choice)) {
-      this.foresee(closure, args, choice);
       this.risk(choice);
       if (!this.guard) this.openUntil(this.frame.next);
       this.control = join(this.control, choice);
