@@ -14,7 +14,7 @@ import type { Contract, Name, Policy, Steering, TaskRule } from "../policy/types
 import { loosestLabel, ownerIn, type Part, partsIn, type Runner } from "./parts.ts";
 import { everyName, NEWCOMER } from "./people.ts";
 import { listOf, VERDICTS } from "./report.ts";
-import { type FlowTable, flowTable, groupBy, RANK } from "./table.ts";
+import { type FlowTable, flowTable, groupBy, hasOptIn, RANK } from "./table.ts";
 
 type NoLooser<T> = { readonly [K in keyof T]?: (old: T, now: T) => boolean };
 
@@ -23,6 +23,8 @@ function isSubset(some: readonly unknown[] = [], all: readonly unknown[] = []): 
   const texts = new Set(all.map(textOf));
   return some.every((each) => texts.has(textOf(each)));
 }
+
+const keysOf = (entries: readonly (readonly [string, unknown])[]): string[] => entries.map(([key]) => key);
 
 function isNarrower({ within: now }: Steering, old: Steering["within"]): boolean {
   if (now?.kind === "values" && old?.kind === "values") return isSubset(now.values, old.values);
@@ -56,30 +58,47 @@ const withEachLabel = (contract: Contract): Contract[] => {
   return [contract, ...cases.map(({ rule }) => ({ ...contract, returns: { ...rule, each, fields } }))];
 };
 
-const isAllPublic = (contract: Contract): boolean => withEachLabel(contract).every(sendsToThePublic);
+/** A public read is not: it sends only the arguments that it is given. */
+const isAlwaysPublic = (contract: Contract): boolean => contract.effect && sendsToThePublic(contract);
 
-/** A call that names nobody goes to the public, and would not if a recipient were always there. */
-const fillsBlank = ({ recipients: old = [] }: Contract, { recipients: now = [] }: Contract): boolean =>
-  old.length > 0 &&
-  !old.some((name) => typeof name === "string") &&
-  !isSubset(
-    now.filter((name) => !isArgument(name)),
-    old,
+/** Any other expression could leave out some of those whom an argument names, or stand in for a missing one. */
+const isWholeArgument = (name: Name): boolean =>
+  typeof name !== "string" && name.value.kind === "path" && name.value.path.length === 2 && isArgument(name);
+
+function keepsRecipients(old: Contract, now: Contract): boolean {
+  const added = (now.recipients ?? []).filter((name) => !isSubset([name], old.recipients));
+  // A call that names nobody goes to the public, and would not if a recipient were always there.
+  const mayNameNobody = !!old.recipients?.length && !old.recipients.some((name) => typeof name === "string");
+  // Of an address, only the mailbox has to be vouched for or within bounds.
+  const isReadOtherwise = ({ name }: Steering): boolean =>
+    now.addresses.includes(name) && !old.addresses.includes(name);
+  return (
+    !sendsToThePublic(old) &&
+    isSubset(old.recipients, now.recipients) &&
+    (!mayNameNobody || added.every(isWholeArgument)) &&
+    !now.steering.filter(hasOptIn).some(isReadOtherwise)
   );
+}
+
+function keepsUnknown({ known: old }: Contract, { known: now, addresses }: Contract): boolean {
+  if (!old || !now) return !old;
+  return isSubset(now.others, old.others) && isSubset(now.read, [...old.read, ...old.others, ...addresses]);
+}
 
 const CONTRACT: NoLooser<Contract> = {
   returns: (old, now) => sameShape(old.returns, now.returns),
   reads: (old, now) => !old.reads || sameShape(old.reads, now.reads),
-  recipients: (old, now) =>
-    isAllPublic(now) || (!sendsToThePublic(old) && isSubset(old.recipients, now.recipients) && !fillsBlank(old, now)),
-  known: (old, now) => isAllPublic(now) || !old.known || (!!now.known && isSubset(now.known.others, old.known.others)),
+  recipients: (old, now) => isAlwaysPublic(now) || keepsRecipients(old, now),
+  known: (old, now) => isAlwaysPublic(now) || keepsUnknown(old, now),
+  // Any expression may ask about the links.
+  previews: (old, now) => isSubset(old.previews, now.previews) && !textOf(now).includes('"links"'),
   payload: (old, now) => old.payload === "all" || (now.payload !== "all" && isSubset(now.payload, old.payload)),
   steering: (old, now) =>
     [...old.steering, ...now.steering].every(({ name }) => {
       const [was, is] = [old, now].map(
         ({ steering }) => steering.find((each) => each.name === name) ?? { name, vouch: [] },
       ) as [Steering, Steering];
-      const sameValue = !was.value || textOf(was.value) === textOf(is.value);
+      const sameValue = textOf(was.value) === textOf(is.value);
       const isFreed = now.payload === "all" && !now.steering.includes(is);
       return (
         sameValue &&
@@ -111,7 +130,7 @@ const CONTRACT: NoLooser<Contract> = {
   classify: (old) => !old.classify,
   cases: (old, now) => textOf(old.cases.map(({ test }) => test)) === textOf(now.cases.map(({ test }) => test)),
   ...Object.fromEntries(
-    (["when", "after", "ground", "previews", "keeps", "recalls"] as const).map((key) => [
+    (["when", "after", "ground", "keeps", "recalls"] as const).map((key) => [
       key,
       (old: Contract, now: Contract) => isSubset(old[key], now[key]),
     ]),
@@ -128,9 +147,9 @@ const TASK: NoLooser<TaskRule> = {
 
 const POLICY: NoLooser<Policy> = {
   // These are compared piece by piece below.
-  ...Object.fromEntries(
-    ["version", "candidate", "contracts", "tasks", "groups", "people"].map((key) => [key, () => true]),
-  ),
+  ...Object.fromEntries(["version", "candidate", "contracts", "tasks"].map((key) => [key, () => true])),
+  // So are their members. Without its entry, a group's name may be a login's, or fall to a resolver.
+  groups: (old, now) => isSubset(keysOf(old.groups), keysOf(now.groups)),
   ask: (_, now) => !now.ask,
   observe: (old, now) =>
     isSubset(now.observe?.tools, old.observe?.tools) && isSubset(now.observe?.tenants, old.observe?.tenants),
@@ -143,7 +162,9 @@ const POLICY: NoLooser<Policy> = {
     isSubset(
       now.owners.filter(([, ask]) => ask !== "nobody"),
       old.owners,
-    ) && old.owners.every(([owner]) => now.owners.some(([each]) => each === owner)),
+    ) &&
+    // The first entry that matches counts.
+    textOf(keysOf(now.owners).filter((owner) => keysOf(old.owners).includes(owner))) === textOf(keysOf(old.owners)),
 };
 
 const AS_WRITTEN: Readonly<Record<string, string>> = {
@@ -285,6 +306,8 @@ function* ruleChanges(old: Rules, now: Rules): Generator<string> {
   yield* looserKeys("The policy", old.policy, now.policy, POLICY);
   for (const id of joined)
     for (const group of gainedBy(id).filter(matters)) yield `${spoken(id)} now counts as ${spoken(group)}.`;
+  for (const id of names.filter((each) => now.tenantOf(each) !== old.tenantOf(each) && !joined.includes(each)))
+    yield `${spoken(id)} now has another tenant, or none, which may allow more.`;
   for (const task of now.policy.tasks) {
     const was = old.tasks.get(task.name);
     yield* was ? looserKeys(`The task ${task.name}`, was, task, TASK) : [`The task ${task.name} is new.`];
@@ -295,8 +318,16 @@ function* ruleChanges(old: Rules, now: Rules): Generator<string> {
     if (!was) yield `${tool.key} has a contract now.`;
     else if (people.length > 0) yield* contractChanges(runners, was, tool, people);
   }
-  for (const { key } of now.policy.unlisted === "guard" ? old.policy.contracts : [])
-    if (!now.contracts.has(key)) yield `${key} is now judged as an unlisted tool, which may allow more.`;
+  for (const was of old.policy.contracts.filter(({ key }) => !now.contracts.has(key))) {
+    const { key, server, tool } = was;
+    const channel = was.kind === "tool" ? undefined : now.channelFor(server, tool.slice(1));
+    const namesake = now.contractFor(undefined, tool);
+    if (channel) yield* contractChanges(runners, was, { ...channel, key, server }, names);
+    else if (namesake && namesake.key !== old.contractFor(undefined, tool)?.key)
+      yield `${tool} now means ${namesake.key}, which may allow more.`;
+    if (was.kind === "tool" && now.policy.unlisted === "guard")
+      yield `${key} is now judged as an unlisted tool, which may allow more.`;
+  }
 }
 
 /** One sentence for each thing. Empty if the edit allows nothing new. */

@@ -78,6 +78,7 @@ const CONTRACT: Keys<Contract> = {
     "schema",
     "schemaKeys",
     "inspects",
+    "named",
     "addresses",
     "cel",
   ],

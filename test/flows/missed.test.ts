@@ -4,28 +4,8 @@ import { replayEngine } from "../../src/audit/replay.ts";
 import { newlyAllowed } from "../../src/flows/against.ts";
 import { findExcess, findFlow } from "../../src/flows/prove.ts";
 import { FROM_CONTEXT, Kernel } from "../../src/kernel/port.ts";
-import { compilePolicy } from "../../src/policy/compile.ts";
 import { Rules } from "../../src/policy/rules.ts";
-
-const [MIA, FRAN, EVE] = ["mia@corp.example", "fran@corp.example", "eve@rival.example"];
-const SEND = 'send: { recipients: "${args.to}", payload: [body], returns: status }';
-const rulesOf = (text) => new Rules(compilePolicy("policy", `version: 1\n${text}`).policy);
-const secret = (label) => `secret: { returns: { ${label}, trust: record } }`;
-const run = (principal, task, ...steps) => ({ principal, task, steps });
-const read = (value: unknown = "x") => [{ tool: "secret", args: {} }, value];
-const call = (tool, args) => [{ tool, args }];
-
-async function passes(rules, runs, resolvers = {}) {
-  const kernel = new Kernel(replayEngine(rules, { resolvers }));
-  for (const { principal, task, steps } of runs) {
-    const port = await kernel.start(task, { principal });
-    for (const [step, value = "done"] of steps) {
-      const admission = await port.admit(step, FROM_CONTEXT, "shown");
-      if (!admission.ok || !(await port.settle(admission.ticket, { value })).ok) return false;
-    }
-  }
-  return true;
-}
+import { call, EVE, FRAN, MIA, passes, read, rulesOf, run, SEND, secret } from "./live.ts";
 
 describe("no proof rules out a flow", () => {
   const toEve = call("send", { to: EVE });

@@ -1,0 +1,107 @@
+// Each case first shows on the live path that an edit lets a stopped call pass, and then that the edit is listed.
+import { expect, test } from "vitest";
+import { newlyAllowed } from "../../src/flows/against.ts";
+import { call, EVE, FRAN, MIA, passes, read, rulesOf, run, SEND, secret } from "./live.ts";
+
+const MINE = secret("readers: principal");
+const SHARED = secret(`readers: [principal, ${FRAN}]`);
+const UNTRUSTED = "secret: { returns: { readers: anyone, trust: external }, recipients: nobody }";
+const NOTES = "servers: { notes: { channels: { resources: { confirm: principal } } } }";
+
+test.each([
+  [
+    "a new preview selects a looser case",
+    `tools: { ${secret('readers: [principal, "host:docs.example"]')}, post: { previews: [title], payload: all, returns: status,
+      cases: [{ if: "size(links) > 0", recipients: principal }] } }`,
+    ["[title]", "[title, body]"],
+    [read(), call("post", { body: "https://docs.example/a" })],
+  ],
+  [
+    "a removed alias gets a count of its own",
+    `people: { ${FRAN}: [f@corp.example] }
+tools: { gift: { recipients: principal, limit: { max: 1, key: "\${args.to}" }, returns: status } }`,
+    [`people: { ${FRAN}: [f@corp.example] }`, ""],
+    [call("gift", { to: FRAN }), call("gift", { to: "f@corp.example" })],
+  ],
+  [
+    "a removed group falls to a resolver",
+    `groups: { "team:red": [${MIA}], "team:*": { resolver: r } }\nresolvers: { r: {} }
+tools: { ${secret('readers: [principal, "team:red"]')}, ${SEND} }`,
+    [`"team:red": [${MIA}], `, ""],
+    [read(), call("send", { to: EVE })],
+  ],
+  [
+    "someone who leaves one of two tenants acts for the other",
+    `groups: { "tenant:a": [${MIA}], "tenant:b": [${FRAN}, ${MIA}] }
+tools: { wipe: { when: "has(principal.tenant) && principal.tenant == 'a'", returns: status } }`,
+    [`${FRAN}, ${MIA}`, FRAN],
+    [call("wipe", {})],
+  ],
+  [
+    "a public read loses its recipient, and is called with no arguments",
+    `tools: { ${MINE}, ping: { effect: false, recipients: ${EVE}, returns: { readers: anyone } } }`,
+    [`recipients: ${EVE}, `, ""],
+    [read(), call("ping", {})],
+  ],
+  [
+    "a new recipient accounts for an argument, but takes only some of it",
+    `tools: { ${SHARED}, send: { recipients: ["\${args.to}"], returns: status } }`,
+    ['to}"]', `to}", "\${args.cc.filter(a, a.endsWith('@corp.example'))}"]`],
+    [read(), call("send", { to: FRAN, cc: [EVE] })],
+  ],
+  [
+    "a new recipient makes an argument count as its mailbox alone",
+    `tools: { ${UNTRUSTED}, send: { recipients: [principal], steering: { to: { within: [${FRAN}] } }, returns: status } }`,
+    ["[principal]", '[principal, "${args.to}"]'],
+    [read(), call("send", { to: `Any words <${FRAN}>` })],
+  ],
+  [
+    "a steering rule turns from its argument to a derived value",
+    `tools: { ${UNTRUSTED}, pay: { recipients: principal, steering: { to: { within: [a] } }, returns: status } }`,
+    ["within: [a]", 'within: [a], value: "${args.to.substring(0, 1)}"'],
+    [read(), call("pay", { to: "attacker" })],
+  ],
+  [
+    "a removed tool's name falls to a server's tool",
+    "tools: { wipe: { confirm: principal } }\nservers: { disk: { tools: { wipe: {} } } }",
+    ["tools: { wipe: { confirm: principal } }", ""],
+    [call("wipe", {})],
+  ],
+  [
+    "a removed server's channel falls to the default",
+    `${NOTES}\ntools: { ${MINE} }`,
+    [NOTES, ""],
+    [[{ channel: "resources", server: "notes", args: {} }]],
+  ],
+])("an edit is listed where %s", async (_, text, [from, to], steps) => {
+  const [old, now] = [rulesOf(text), rulesOf(text.replace(from, to))];
+  const runs = [run(MIA, "default", ...steps)];
+  const resolvers = { r: (keys) => keys.map(() => [EVE]) };
+  expect([await passes(old, runs, resolvers), await passes(now, runs, resolvers)]).toEqual([false, true]);
+  expect(await newlyAllowed(old, now)).not.toEqual([]);
+  expect(await newlyAllowed(old, rulesOf(text))).toEqual([]);
+});
+
+test("an edit is listed where owners change places, so that another of two patterns comes first", async () => {
+  const entries = ['"*@*.corp.example": nobody', `"*@x.corp.example": ${MIA}`];
+  const [old, now] = [entries, entries.toReversed()].map((each) => rulesOf(`owners: { ${each} }\ntools: { ${MINE} }`));
+  expect([old.speakerFor("al@x.corp.example", MIA), now.speakerFor("al@x.corp.example", MIA).by]).toEqual([
+    "nobody",
+    MIA,
+  ]);
+  expect(await newlyAllowed(old, now)).not.toEqual([]);
+});
+
+test.each([
+  ["a member leaves a group", `, ${FRAN}]`, "]"],
+  ["a group that no rule names is added", "groups: {", `groups: { other: [${EVE}],`],
+  ["a tool is removed", "wipe: {}, ", ""],
+  ["a server is removed", "servers: { notes: {} }", ""],
+  ["a tool must come after another", "wipe: {}", "wipe: { after: secret }"],
+  ["an opt-in is removed", "vouch: [secret]", ""],
+])("nothing is listed where %s", async (_, from, to) => {
+  const text = `groups: { staff: [${MIA}, ${FRAN}] }\nservers: { notes: {} }
+tools: { wipe: {}, ${secret("readers: staff")}, pay: { steering: { to: { vouch: [secret] } } } }`;
+  expect(text).toContain(from);
+  expect(await newlyAllowed(rulesOf(text), rulesOf(text.replace(from, to)))).toEqual([]);
+});
