@@ -6,10 +6,15 @@ import type { Contract, LabelRule, Policy } from "../policy/types.ts";
 export const LABELLING: readonly string[] = ["returns", "classify", "attested", "keeps", "recalls"];
 
 /** These follow from other keys, or from other contracts. */
-const DERIVED = new Set(["vouches", "inspects", "addresses", "schemaKeys", "marks", "grounds", "cel"]);
+const DERIVED = new Set(["vouches", "inspects", "named", "addresses", "schemaKeys", "marks", "grounds", "cel"]);
+
+/** Whoever writes these chooses their keys. */
+const FREE_FORM = new Set(["schema", "config"]);
 
 const textOf = (value: unknown): string | undefined =>
-  JSON.stringify(value, (key, each) => (key === "schema" ? JSON.stringify(each) : DERIVED.has(key) ? undefined : each));
+  JSON.stringify(value, (key, each) =>
+    FREE_FORM.has(key) ? JSON.stringify(each) : DERIVED.has(key) ? undefined : each,
+  );
 
 export function changedKeys<T extends object>(before: T, after: T): string[] {
   const keys = [...new Set([...Object.keys(before), ...Object.keys(after)])] as (keyof T & string)[];

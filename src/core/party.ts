@@ -27,11 +27,12 @@ export interface Use {
   readonly now: number;
 }
 
-/** One `*` stands for any text. `*@domain` matches only addresses, and no `KIND:NAME` that ends like one. */
+/** A `*` stands for any text. `*@domain` and `*@*.domain` match only addresses, and no `KIND:NAME` that ends like one. */
 export function matches(pattern: string, name: string): boolean {
   const star = pattern.indexOf("*");
   if (star < 0) return pattern === name;
   if (pattern.startsWith("*@") && name.includes(":")) return false;
+  if (pattern.startsWith("*@*.")) return name.includes("@") && name.endsWith(pattern.slice("*@*".length));
   return name.startsWith(pattern.slice(0, star)) && name.slice(star).endsWith(pattern.slice(star + 1));
 }
 

@@ -176,6 +176,8 @@ export interface Contract extends LinkSources {
   readonly cases: readonly { readonly test: Expression; readonly contract: Contract }[];
   /** The arguments whose content some rule reads. */
   readonly inspects: readonly string[] | "all";
+  /** Those that its rules read by name, even if one reads them all. A policy that an older version stored has none. */
+  readonly named?: readonly string[];
   /** The arguments that hold people's addresses. */
   readonly addresses: readonly string[];
   /** Some expression needs the CEL engine. */

@@ -78,8 +78,8 @@ function channel(rules: Rules, server: string | undefined, name: string): Contra
 }
 
 export function taskRule(rules: Rules, name: string): TaskRule {
-  // A task that a reload has removed grants nothing.
-  return rules.tasks.get(name) ?? { name, tools: [], trust: "task", pins: [], cel: false };
+  // A task that a reload has removed grants nothing, not even a channel: its audience is no longer known.
+  return rules.tasks.get(name) ?? { name, tools: [], principals: [], trust: "task", pins: [], cel: false };
 }
 
 const PLAIN_KEYWORDS =

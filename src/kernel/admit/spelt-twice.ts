@@ -23,7 +23,7 @@ export function argumentSpeltTwice(
   if (inSchema) return inSchema;
   if (inspects.length === 0 && task.pins.length === 0) return undefined;
   const pins = task.pins.flatMap((pin) => (pin.key === key ? [pin.argument] : []));
-  const read = [...(inspects === "all" ? contract.addresses : inspects), ...pins];
+  const read = [...(inspects === "all" ? (contract.named ?? contract.addresses) : inspects), ...pins];
   const isDeclared = (name: string): boolean =>
     (payload !== "all" && payload.includes(name)) ||
     [schema, contract.schema].some((each) => own(own(each, "properties"), name) !== undefined);
