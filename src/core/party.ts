@@ -50,7 +50,11 @@ function reads(names: readonly string[], restriction: Restriction, use: Use): bo
   );
 }
 
+/** The owner of data that could be anybody's. No list of owners is sure to cover it. */
+export const UNKNOWN_OWNER = "*";
+
 function isCleared({ only, except }: Clearance, owner: string): boolean {
+  if (owner === UNKNOWN_OWNER) return !only && !except;
   const names = (pattern: string): boolean => matches(pattern, owner);
   return (only?.some(names) ?? true) && !except?.some(names);
 }

@@ -97,3 +97,36 @@ tools:
   await runPlan((await start()).task, tools, "await tools.post({ count: (await tools.files()).length });");
   expect(callsOf("post")).toHaveLength(posts);
 });
+
+test.each([
+  ["record", 1],
+  ["external", 0],
+])(
+  "where items name their readers, a count is public only if no outsider chose the search: %s",
+  async (trust, posts) => {
+    const policy = `
+version: 1
+principal: mia@corp.example
+tools:
+  topic: { returns: { readers: anyone, trust: ${trust} } }
+  search: { returns: { each: { readers: [principal, "\${item.from}"] } } }
+  post: { payload: all, returns: status }`;
+    const { start, tools, callsOf } = await world(policy, {
+      topic: "x",
+      search: [{ from: "a@b.example" }],
+      post: "ok",
+    });
+    const code = "await tools.post({ count: (await tools.search({ query: await tools.topic() })).length });";
+    await runPlan((await start()).task, tools, code);
+    expect(callsOf("post")).toHaveLength(posts);
+  },
+);
+
+test.each(["[principal]", '{ except: ["tenant:*"] }'])(
+  "a key whose owner is still to be looked up does not go to a server that is cleared for %s",
+  async (cleared) => {
+    const { find, asked } = await withServer(cleared, BY_RESULT);
+    await find();
+    expect(asked).toEqual([]);
+  },
+);

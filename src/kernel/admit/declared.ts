@@ -64,7 +64,7 @@ export async function declaredFor(prepared: Prepared): Promise<Declared> {
   const [keeps = [], recalls = []] =
     orUnfinished(faults, "readers", failedUnder('"keeps" or "recalls"'), () => [
       placesOf(contract.keeps, scope),
-      placesOf(contract.recalls, scope),
+      placesOf(contract.recalls, scope, contract.effect),
     ]) ?? [];
   const recalled = recalls.length > 0 ? await recall(prepared, recalls, knownTo(prepared)) : NOTHING_RECALLED;
   if (contract.effect) reads = join(recalled.label, reads);

@@ -1,7 +1,7 @@
 /** The verdict on an examined call, with the grants and the approval that it may use. */
 import { decide, outgoing } from "../../core/decide.ts";
 import type { Decision, Fault, Question } from "../../core/question.ts";
-import { failuresOf } from "../../explain/refusal.ts";
+import { reasonsForApprover } from "../../explain/approver-reasons.ts";
 import type { Rules } from "../../policy/rules.ts";
 import type { DecisionRecord } from "../../store/records.ts";
 import { authoritiesFor } from "../grants/authorities.ts";
@@ -74,7 +74,7 @@ export async function consult(judged: Judged, id: string, shown: Args): Promise<
   }
   const full = await roomForRequest(prepared);
   if (full) return redecide(examined, { faults: [full] });
-  const reasons = failuresOf(freezeStop(examined, decision)).map(({ text }) => text);
+  const reasons = reasonsForApprover(freezeStop(examined, decision));
   return { ...judged, request: openRequest(examined, decision, id, index, { shown, reasons }) };
 }
 

@@ -42,6 +42,7 @@ export function ticketFor(
     hide: origin.kind === "tracked" ? delivery === "hidden" && !isObserved : hide && origin.kind !== "recorded",
     saysDone: hide && delivery === "shown" && contract.returns.status,
     recalls: declared.recalls,
+    keeps: isObserved ? undefined : declared.keeps,
     handover: handoverOf(origin, delivery, isObserved),
     isUnplaced: origin.kind === "unplaced" || undefined,
     record,

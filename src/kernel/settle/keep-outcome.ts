@@ -74,7 +74,8 @@ function hideParts(attempt: Attempt, arrival: Arrival, isEndorsed: boolean): voi
       decision: pending.decision,
       tool: pending.contract.key,
       chosen: pending.chosen,
-      isAsSourceGaveIt: pending.hasNoHandles && pending.contract.kind === "tool" && !pending.contract.effect,
+      isAsSourceGaveIt:
+        pending.hasNoHandles && !pending.hasReadStored && pending.contract.kind === "tool" && !pending.contract.effect,
       labelDependsOnSecret: labelDependsOnSecret(arrival),
     };
     storeValue(attempt, value, handle as Handle);

@@ -83,6 +83,12 @@ function commonTo(parts: Iterable<Labelled>): Label {
   return label("task", first?.restrictions.filter(isCommon));
 }
 
+/** For a list that states no readers of its own. Its length is no more public than its being empty would be. */
+function lengthLabel(labeller: Labeller, each: LabelRule, parts: Iterable<Labelled>): Label | undefined {
+  if (!dependsOnData(each)) return commonTo(parts);
+  return labeller.wasAskedInGoodFaith ? undefined : label("task", labeller.complete(UNSTATED).restrictions);
+}
+
 /** Never throws: a part whose rule cannot be evaluated is readable by nobody. */
 export function labelValue(
   labeller: Labeller,
@@ -108,8 +114,8 @@ export function labelValue(
     const covered =
       !!parts?.size && (rule.each ? Array.isArray(value) : Object.keys(value as object).every((key) => parts.has(key)));
     if (parts && !covered) labelLookalikes(labeller, rule, value as object, scope, stated, parts);
-    const isLengthUnstated = covered && rule.each && !stated.readers && !dependsOnData(rule.each);
-    const length = isLengthUnstated ? commonTo(parts.values()) : undefined;
+    const length =
+      covered && rule.each && !stated.readers ? lengthLabel(labeller, rule.each, parts.values()) : undefined;
     const { trust } = stated;
     const vouches = rule.vouches && trust && atLeast(trust, "verified") ? { name: rule.vouches, trust } : undefined;
     return {

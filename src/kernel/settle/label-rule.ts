@@ -12,7 +12,7 @@ import {
   TRUSTS,
   type Trust,
 } from "../../core/label.ts";
-import { mayReceive } from "../../core/party.ts";
+import { mayReceive, UNKNOWN_OWNER } from "../../core/party.ts";
 import { canonicalJson } from "../../data/data.ts";
 import { evaluate, holds, isRecord, type Scope } from "../../policy/evaluate.ts";
 import { Memo } from "../../policy/memo.ts";
@@ -129,8 +129,9 @@ export class Labeller {
       if (from?.kind === "builtin" && from.name === "stated" && isResolvedLabel(each)) return each;
       const id = `${resolver} ${canonicalJson(each)}`;
       if (!this.#answers?.has(id)) {
-        // Who may read a key from the result is what is being asked, so for now nobody may.
-        if (needsResult(key)) this.#keysFrom.add(around.label).add(this.nobody());
+        // Who owns a key from the result, and who may read it, is what is being asked.
+        const unknown = single("external", { owner: UNKNOWN_OWNER, readers: [], source: this.#source });
+        if (needsResult(key)) this.#keysFrom.add(around.label).add(unknown);
         this.#wanted ??= new Map();
         this.#wanted.set(resolver, (this.#wanted.get(resolver) ?? new Map()).set(id, each));
         return {};

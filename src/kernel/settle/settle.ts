@@ -110,6 +110,7 @@ export async function settle(
     const { label, telling, parts, decisions } = await withContext(session, (attempt) => recallAgain(attempt, pending));
     root = joinIntoEveryPart(root, label);
     pending.labelDependsOnSecret ||= telling !== BOTTOM;
+    pending.hasReadStored = label !== BOTTOM;
     relatedLabels = parts;
     if (decisions.length > 0) inputs = decisions;
   }
