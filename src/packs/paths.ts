@@ -1,18 +1,11 @@
 /** Facts about a path: where it really is, what lies below it, and what its names mean. Nothing here decides. */
-import {
-  type Dirent,
-  existsSync,
-  lstatSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  realpathSync,
-  statSync,
-} from "node:fs";
+import { type Dirent, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
-import { MayflowError } from "../core/errors.ts";
+import { isAbsolute, resolve, sep } from "node:path";
+import { follow, unlessRefused } from "../data/follow-links.ts";
 import { isGuardName, isInstructionsName, isSecretName } from "./well-known.ts";
+
+export { unlessRefused };
 
 export interface PathFacts {
   /** Absolute, with every link followed. */
@@ -25,7 +18,6 @@ export interface PathFacts {
   readonly guard: boolean;
 }
 
-const MAX_LINKS = 40;
 const MAX_ENTRIES = 500_000;
 const MAX_BYTES = 4_000_000;
 
@@ -48,33 +40,8 @@ export function absolute(path: string, cwd: string): string {
   return isAbsolute(expanded) ? expanded : cwd + sep + path;
 }
 
-/** Nothing where the file system refuses, as it would refuse the tool. */
-export function unlessRefused<T>(ask: () => T): T | undefined {
-  try {
-    return ask();
-  } catch {
-    return undefined;
-  }
-}
-
-/** It asks before it acts, since a thrown error costs more than several questions. */
-function follow(path: string, links: number): string {
-  const real = existsSync(path) && unlessRefused(() => realpathSync.native(path));
-  if (real) return real;
-  // It does not exist yet, so it will be made in its parent's real place, or where a dangling link points.
-  if (dirname(path) === path) return path;
-  const parent = follow(dirname(path), links);
-  const here = join(parent, basename(path));
-  const target = unlessRefused(
-    () => lstatSync(here, { throwIfNoEntry: false })?.isSymbolicLink() && readlinkSync(here),
-  );
-  if (!target) return here;
-  if (links === MAX_LINKS) throw new MayflowError("path_unresolved", "A path goes through a loop of links.");
-  return follow(isAbsolute(target) ? target : parent + sep + target, links + 1);
-}
-
 /** Where a path leads, whether or not the file exists yet. A leading `~` is the home folder. */
-export const realPath = (path: string, cwd: string): string => follow(absolute(path, cwd), 0);
+export const realPath = (path: string, cwd: string): string => follow(absolute(path, cwd));
 
 /**
  * Both the name given and the real one count: `.env` may be a link to a file with an innocent name, or the reverse.

@@ -3,9 +3,9 @@
  * Reading a place joins what was kept there, anywhere below it, and in any folder above it as a whole.
  */
 
-import { existsSync, realpathSync } from "node:fs";
-import { join as joinPath, normalize, sep } from "node:path";
+import { normalize, sep } from "node:path";
 import { BOTTOM, covers, join, joinAll, type Label } from "../../core/label.ts";
+import { follow } from "../../data/follow-links.ts";
 import { evaluate, foldCase, itemsOf, type Scope, textOf } from "../../policy/evaluate.ts";
 import { Memo } from "../../policy/memo.ts";
 import { isArgument } from "../../policy/rule-shape.ts";
@@ -44,24 +44,23 @@ function tidy(place: string): string {
   return spelt.replace(/(?<!\/)\/+$/, "");
 }
 
-/** Where a path leads for this process, as far as it exists yet. */
-function followed(path: string): string {
-  const steps = path.split(sep);
-  let found = 0;
-  // From the top down, so that a long path which does not exist costs one look.
-  while (found < steps.length && existsSync(steps.slice(0, found + 1).join(sep) || sep)) found++;
-  const start = found === 0 ? "." : steps.slice(0, found).join(sep) || sep;
-  return joinPath(realpathSync.native(start), steps.slice(found).join(sep));
+/** One tool takes out a path's dots first, and another leaves them to the file system, which follows links first. */
+function leadsTo(path: string): string[] {
+  // Each step costs a look at the disk, so a path that is too deep is refused first.
+  above(path);
+  return [...new Set([path, normalize(path)])].map((each) => follow(each));
 }
 
-export function placesOf(names: readonly ComputedName[], scope: Scope): string[] {
+/** To a tool, an argument that names no place may mean a default one, or all. Only an attachment `mayBeNone`. */
+export function placesOf(names: readonly ComputedName[], scope: Scope, mayBeNone = false): string[] {
   const places = names.flatMap(({ kind, value }) => {
     const found = evaluate(value, scope);
-    if (found === undefined) throw new TypeError("a place is missing");
     const written = itemsOf(found).map(textOf);
+    const isLeftBlank = written.length === 0 && !mayBeNone && value.kind === "path" && isArgument({ kind, value });
+    if (found === undefined || isLeftBlank) throw new TypeError("a place is missing");
     // A model may write a file by one path and read it by another. A pack's look-up has followed its paths already.
     const isPath = kind === "file" && written.length <= MOST_PLACES && isArgument({ kind, value });
-    const spellings = isPath ? new Set([...written, ...written.map((path) => followed(path))]) : written;
+    const spellings = isPath ? new Set([...written, ...written.flatMap(leadsTo)]) : written;
     return [...spellings].map((text) => tidy(`${kind}:${text}`));
   });
   const levels = new Set<string>();
@@ -78,6 +77,13 @@ function above(place: string): string[] {
     if (found.push(place.slice(0, slash)) > MAX_LEVELS) throw new Unfinished("a place lies more than 256 folders deep");
   }
   return found;
+}
+
+/** Whether one of these places is, holds or lies in one of those. */
+export function overlap(these: readonly string[], those: readonly string[]): boolean {
+  const anyInside = (inner: readonly string[], outer: ReadonlySet<string>): boolean =>
+    inner.some((place) => [place, ...above(place)].some((level) => outer.has(level)));
+  return anyInside(these, new Set(those)) || anyInside(those, new Set(these));
 }
 
 /** Most calls pass through the same few folders, so an engine keeps the digests in recent use. */
