@@ -34,6 +34,17 @@ test("a release takes what a source gave, but not what a model stored in that sh
   expect((await reader.task.release("title", (await reader.secret.hidden()).value)).ok).toBe(true);
 });
 
+test("a record stays releasable after a trusted agent that knew no secret has changed its place", async () => {
+  const policy = policyFor("note:${args.at}")
+    .replace("secret: {", 'secret: { recalls: "note:${args.at}",')
+    .replace("  post:", "  news: { returns: { readers: anyone, trust: record } }\n  post:");
+  const { start } = await world(policy, { secret: { title: "Outage" }, news: "", save: "ok" });
+  const { task, secret, news, save } = await start();
+  await news();
+  await save({ at: "a", data: "closed" });
+  expect((await task.release("title", (await secret.hidden({ at: "a" })).value)).ok).toBe(true);
+});
+
 test.each([[null], [[]]])("a place of %j could be any, so only an attachment may be left so", async (at) => {
   const { start } = await withNotes();
   const [writer, reader] = [await start(), await start()];

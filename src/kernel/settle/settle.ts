@@ -3,7 +3,7 @@
 import type { LabelTree } from "../../core/deliver.ts";
 import { deliver, type Makers } from "../../core/deliver.ts";
 import { MayflowError } from "../../core/errors.ts";
-import { BOTTOM, join, joinAll, type Label } from "../../core/label.ts";
+import { atLeast, BOTTOM, join, joinAll, type Label } from "../../core/label.ts";
 import { joinIntoEveryPart, wholeLabel } from "../../core/labelled.ts";
 import { isWhollyHidden } from "../../core/reveal.ts";
 import { emptyMap, setKey } from "../../data/data.ts";
@@ -110,7 +110,7 @@ export async function settle(
     const { label, telling, parts, decisions } = await withContext(session, (attempt) => recallAgain(attempt, pending));
     root = joinIntoEveryPart(root, label);
     pending.labelDependsOnSecret ||= telling !== BOTTOM;
-    pending.hasReadStored = label !== BOTTOM;
+    pending.hasReadStored = label.restrictions.length > 0 || !atLeast(label.trust, "verified");
     relatedLabels = parts;
     if (decisions.length > 0) inputs = decisions;
   }

@@ -36,7 +36,7 @@ export interface Pending {
   readonly foreign?: true;
   /** Nothing shows that the call ran, so its result vouches for nothing and satisfies no condition. */
   readonly isUnplaced?: true;
-  /** Once it is settled: it read a place where an agent had stored something labelled, and so is no source's own word. */
+  /** Once it is settled: it read a place where an agent had stored private or untrusted data. */
   hasReadStored?: boolean;
   settled?: boolean;
   /** Once it is settled: the label of all that came back, with what was hidden or withheld. */
