@@ -36,6 +36,7 @@ export interface PlaceRow {
 export const PLACES = "place/";
 const MAX_LEVELS = 256;
 const MOST_PLACES = 100_000;
+const TOO_MANY = "the call names more than 100,000 places and folders";
 
 /** A file must not shed its label by being named another way. Names that are folded together only share their labels. */
 function tidy(place: string): string {
@@ -45,10 +46,14 @@ function tidy(place: string): string {
 }
 
 /** One tool takes out a path's dots first, and another leaves them to the file system, which follows links first. */
-function leadsTo(path: string): string[] {
-  // Each step costs a look at the disk, so a path that is too deep is refused first.
-  above(path);
-  return [...new Set([path, normalize(path)])].map((each) => follow(each));
+function leadsTo(paths: readonly string[]): string[] {
+  const folders = new Map<string, string>();
+  return [...new Set([...paths, ...paths.map(normalize)])].map((path) => {
+    // Each step costs a look at the disk, so paths that are too deep or too many are refused first.
+    above(path);
+    if (folders.size > MOST_PLACES) throw new Unfinished(TOO_MANY);
+    return follow(path, folders);
+  });
 }
 
 /** To a tool, an argument that names no place may mean a default one, or all. Only an attachment `mayBeNone`. */
@@ -60,13 +65,13 @@ export function placesOf(names: readonly ComputedName[], scope: Scope, mayBeNone
     if (found === undefined || isLeftBlank) throw new TypeError("a place is missing");
     // A model may write a file by one path and read it by another. A pack's look-up has followed its paths already.
     const isPath = kind === "file" && written.length <= MOST_PLACES && isArgument({ kind, value });
-    const spellings = isPath ? new Set([...written, ...written.flatMap(leadsTo)]) : written;
+    const spellings = isPath ? new Set([...written, ...leadsTo(written)]) : written;
     return [...spellings].map((text) => tidy(`${kind}:${text}`));
   });
   const levels = new Set<string>();
   for (const place of places) {
     for (const level of [place, ...above(place)]) levels.add(level);
-    if (levels.size > MOST_PLACES) throw new Unfinished("the call names more than 100,000 places and folders");
+    if (levels.size > MOST_PLACES) throw new Unfinished(TOO_MANY);
   }
   return places;
 }
