@@ -5,9 +5,8 @@
 
 import { outgoing } from "../../core/decide.ts";
 import { MayflowError } from "../../core/errors.ts";
-import { ANYONE, BOTTOM, covers, join, type Label } from "../../core/label.ts";
+import { BOTTOM, join } from "../../core/label.ts";
 import type { Decision, Fault } from "../../core/question.ts";
-import { learntFromVerdict } from "../../core/reveal.ts";
 import { BadData, copy, isPlain, NO_LIMITS } from "../../data/data.ts";
 import { explainStop } from "../../explain/refusal.ts";
 import { remediesFor } from "../../explain/remedies.ts";
@@ -16,17 +15,17 @@ import { type Drafted, draftRelease, makeRelease } from "../grants/releases.ts";
 import { closeRequest, type Frozen, ownRequest, type RequestRow } from "../grants/requests.ts";
 import { noteMailedLinks } from "../grants/vouch-links.ts";
 import { type Delivery, deliveryOf, FROM_CONTEXT, type Origin } from "../modes.ts";
-import { type Attempt, raise, withContextInOrder } from "../state/contexts.ts";
+import { type Attempt, withContextInOrder } from "../state/contexts.ts";
 import type { Session } from "../state/engine.ts";
 import { keep } from "../state/places.ts";
-import { shareFailure } from "../state/shared-state.ts";
 import type { Admission, Args, Call, Refusal, Resume } from "../types.ts";
 import { recordOf } from "./decision-record.ts";
 import { type Examined, examine, isOnlyObserved } from "./examine.ts";
 import { freezeProspects, freezeStop } from "./freeze-stop.ts";
 import { askCandidate, consult, type Judged, judge, REJECTED } from "./judge.ts";
-import { inspectedLabel, type Prepared, prepare, type Submitted } from "./prepare.ts";
-import { keptLabelDependsOnSecret, learntFromRefusal, learntFromShared, noteSharedChanges } from "./shared-use.ts";
+import { type Prepared, prepare, type Submitted } from "./prepare.ts";
+import { raiseByVerdict } from "./raise-by-verdict.ts";
+import { keptLabelDependsOnSecret, learntFromShared, noteSharedChanges } from "./shared-use.ts";
 import { ticketFor } from "./ticket-for.ts";
 
 async function refuse(attempt: Attempt, { examined, decision, request }: Judged, id: string): Promise<Refusal> {
@@ -74,21 +73,6 @@ async function spend(examined: Examined, id: string): Promise<string[] | undefin
   return kept;
 }
 
-/** A verdict tells the model something of each handle that a check looked into, or whose label hangs on a secret. */
-function toldBy({ examined: { prepared, mentions }, decision }: Judged, probed = false): Label {
-  if (prepared.labels.size === 0) return BOTTOM;
-  const failed = (name: string): boolean =>
-    prepared.faults.some(({ code, argument }) => argument === name && code !== "unknown_handle") ||
-    mentions.get(ANYONE)?.some(({ unaccounted, byContent }) => unaccounted === name && byContent) === true;
-  const handles = [...prepared.values].flatMap(([name, held]) =>
-    held.map(({ label, labelDependsOnSecret }) => ({
-      label,
-      couldCauseRefusal: labelDependsOnSecret || probed || failed(name),
-    })),
-  );
-  return learntFromVerdict(inspectedLabel(prepared), handles, decision.verdict === "allow");
-}
-
 async function decideAndRecord(attempt: Attempt, submitted: Submitted, resumed?: RequestRow): Promise<Admission> {
   const { engine, tx, context } = attempt;
   const { call, origin } = submitted;
@@ -97,8 +81,11 @@ async function decideAndRecord(attempt: Attempt, submitted: Submitted, resumed?:
   const cause = { decision: id, tool: asWritten.contract.key, at: Date.now() };
   const fromShared = await learntFromShared(asWritten, cause);
   const chosen = fromShared === BOTTOM ? asWritten : { ...asWritten, control: join(asWritten.control, fromShared) };
-  const { prepared, draft, probed }: Drafted =
-    chosen.contract.kind === "release" ? await draftRelease(chosen) : { prepared: chosen };
+  const {
+    prepared,
+    draft,
+    probed = false,
+  }: Drafted = chosen.contract.kind === "release" ? await draftRelease(chosen) : { prepared: chosen };
 
   let judged = await judge(await examine(prepared));
   const isObserved = runsAnyway(prepared);
@@ -113,32 +100,16 @@ async function decideAndRecord(attempt: Attempt, submitted: Submitted, resumed?:
     closeRequest(tx, resumed, isAllowed ? "used" : "void");
 
   const released = isAllowed && draft ? makeRelease(prepared, draft, id, decision.used) : undefined;
-  const isAboutToRun = (isAllowed || isObserved) && origin.kind !== "unplaced";
-  const kept = isAboutToRun ? await spend(examined, id) : undefined;
-  // A tracker joins labels itself, and a recorded model saw nothing before it was settled.
-  const joinsNow = origin.kind !== "tracked" && origin.kind !== "recorded";
-  const told = joinsNow ? toldBy(judged, probed) : BOTTOM;
-  const known = joinsNow && isAboutToRun ? examined.labelKnownBeforeCall : BOTTOM;
-  // What a verdict tells of a handle came from the tool that gave the handle, so that is the one to name.
-  const isTold = ({ label }: { label: Label }) => label.trust === told.trust && covers(told, label);
-  const held = [...prepared.values.values()].flat();
-  const { tool } = (told !== BOTTOM && held.find(isTold)) || cause;
-  // What a check looked into joins whatever the verdict, and the rest only because of a refusal.
-  if (!isAllowed && !covers(inspectedLabel(prepared), told)) await shareFailure(attempt, told, cause);
-  const afterVerdict = raise(engine, tx, context, told, { ...cause, tool });
-  const fromPlaces = isAllowed || isObserved ? BOTTOM : await learntFromRefusal(examined, cause);
-  const isFixed =
-    fromShared === BOTTOM &&
-    examined.declared.recalled.telling === BOTTOM &&
-    !held.some((each) => each.labelDependsOnSecret);
-  const raised = raise(engine, tx, afterVerdict, join(known, join(fromShared, fromPlaces)), cause, isFixed);
+  const runs = isAllowed || isObserved;
+  const kept = runs && origin.kind !== "unplaced" ? await spend(examined, id) : undefined;
+  const raised = await raiseByVerdict(judged, { cause, runs, probed, fromShared });
 
   const observed = (isObserved && !isAllowed) || undefined;
   const aftermath = { kept, request: request?.id, receipt: released?.receipt, observed, candidate };
   const record = engine.journal.logs ? Object.assign(recordOf(examined, decision, id), aftermath) : undefined;
   if (record) tx.records.push(record);
   const refusal = isAllowed ? undefined : await refuse(attempt, judged, id);
-  if (refusal && !isObserved) return { ok: false, refusal };
+  if (refusal && !runs) return { ok: false, refusal };
   // The tool gets a copy of its own, so that nothing it does to it can change how its result is labelled.
   const args = (draft ? {} : copy(prepared.run, undefined, NO_LIMITS)) as Record<string, unknown>;
   const ticket = ticketFor(examined, id, raised, isObserved, record);

@@ -1,7 +1,6 @@
 /** Which kinds of shared state a call changes, and which its verdict or its result depends on. */
 
-import type { Cause } from "../../core/label.ts";
-import { BOTTOM, covers, join, type Label, label } from "../../core/label.ts";
+import { BOTTOM, type Cause, covers, join, type Label, label } from "../../core/label.ts";
 import type { Contract } from "../../policy/types.ts";
 import { releaseRule } from "../grants/release-readers.ts";
 import { dependOn, noteChange, TYPED_WORDS, tellAll } from "../state/shared-state.ts";

@@ -10,8 +10,6 @@ import { emptyMap, setKey } from "../../data/data.ts";
 import { giveWay } from "../../data/give-way.ts";
 import { resultWithheld, whyWithheld } from "../../explain/withheld.ts";
 import type { Stored } from "../../store/label-store.ts";
-import { type CallOutcome, type LabelId, recordId } from "../../store/records.ts";
-import type { Transaction } from "../../store/transaction.ts";
 import { placeKinds } from "../admit/shared-use.ts";
 import { BY_CONTRACT, type Provenance } from "../modes.ts";
 import { type Attempt, raise, withContext, withContextInOrder } from "../state/contexts.ts";
@@ -21,8 +19,9 @@ import { type Recalled, recall } from "../state/places.ts";
 import { raiseByFailure } from "../state/raise-context.ts";
 import { dependOn } from "../state/shared-state.ts";
 import type { Delivered, Handle, Refused, Return, Ticket } from "../types.ts";
-import { type Arrival, keepOutcome, leavesNothing } from "./keep-outcome.ts";
-import { classified, dataOf, labelOutcome, receiversOf, succeeded } from "./label-outcome.ts";
+import { keepOutcome, leavesNothing } from "./keep-outcome.ts";
+import { classified, dataOf, labelOutcome, receiversOf } from "./label-outcome.ts";
+import { hiddenLabel, recordOutcome } from "./record-outcome.ts";
 import { type Pending, pendingOf } from "./ticket.ts";
 
 /**
@@ -42,39 +41,6 @@ const MAKERS: Makers = {
     return object;
   },
 };
-
-/** The label of all that is behind a result's handles, apart from the arguments' own. */
-const hiddenLabel = ({ returned, delivery }: Arrival): Label =>
-  joinAll([returned.labels.stated, ...(delivery?.hidden ?? []).map(({ label }) => label)]);
-
-function recordOutcome(
-  { engine, tenant }: Session,
-  tx: Transaction,
-  arrival: Arrival,
-  relatedLabels: readonly Stored[],
-  endorsed?: CallOutcome["endorsed"],
-): void {
-  const { pending, outcome: returned, delivery, inputs } = arrival;
-  const { decision, record } = pending;
-  const save = (label: Label): LabelId => engine.labels.saveAsDifference(tx, label, relatedLabels);
-  const isChunk = "chunk" in returned;
-  if (!engine.journal.logs || (isChunk && tx.put.size === 0)) return;
-  const outcome: CallOutcome = {
-    status: isChunk ? "chunk" : !delivery ? "withheld" : succeeded(returned) ? "ok" : "error",
-    label: save(delivery?.label ?? BOTTOM),
-    withheld: delivery?.withheld || undefined,
-    hidden: delivery?.hidden.length || undefined,
-    behindHandles: delivery?.hidden.length ? save(hiddenLabel(arrival)) : undefined,
-    endorsed,
-  };
-  if (!isChunk && !inputs && record && tx.put.size === 0 && engine.journal.isWaiting(tenant, record)) {
-    record.outcome = outcome;
-    return;
-  }
-  const id = `${decision}.${isChunk ? recordId("").slice(1) : "end"}`;
-  tx.records.push({ kind: "outcome", id, at: Date.now(), decision, outcome, inputs });
-  tx.lazy = true;
-}
 
 /** Another context, or a fork or plan of this one, may have written to a place while the tool read it. */
 async function recallAgain(attempt: Attempt, { contract, control, decision, recalls }: Pending): Promise<Recalled> {

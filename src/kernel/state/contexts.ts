@@ -1,7 +1,6 @@
 /** A context's row. Its label only ever rises, until a person resets it. */
 import { MayflowError } from "../../core/errors.ts";
-import type { Cause } from "../../core/label.ts";
-import { BOTTOM, join, type Label, type Trust } from "../../core/label.ts";
+import { BOTTOM, type Cause, join, type Label, type Trust } from "../../core/label.ts";
 import type { Stored } from "../../store/label-store.ts";
 import type { LabelId } from "../../store/records.ts";
 import { parseRow, type Transaction } from "../../store/transaction.ts";

@@ -7,8 +7,7 @@
  * Until some call does depend on it, nobody is raised.
  */
 
-import type { Cause } from "../../core/label.ts";
-import { BOTTOM, covers, join, joinAll, type Label, label } from "../../core/label.ts";
+import { BOTTOM, type Cause, covers, join, joinAll, type Label, label } from "../../core/label.ts";
 import type { Stored } from "../../store/label-store.ts";
 import type { LabelId } from "../../store/records.ts";
 import { type Attempt, type Context, findContext, idOfScope, raise } from "./contexts.ts";
