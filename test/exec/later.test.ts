@@ -196,3 +196,44 @@ test.each([
   await hook(before("Read", path), "two");
   expect((await status("two")).restrictions).toBe(count);
 });
+
+test("a page brings the label of the secrets that its server can read, to the fetcher alone", async () => {
+  const { exec, hook, status, port, url, top } = await setUp();
+  const free = port > 40_000 ? port - 20_000 : port + 20_000;
+  const page = `http://127.0.0.1:${free}/`;
+  await exec(`node -e 'http.createServer((_, r) => r.end(fs.readFileSync(".env"))).listen(${free})' &`);
+  await vi.waitFor(async () => expect(await (await fetch(page)).text()).toContain(CANARY), 20_000);
+  const calls = {
+    elsewhere: before("WebFetch", url),
+    fetch: before("WebFetch", page),
+    project: before("WebFetch", page, { cwd: top }),
+    shell: before("Bash", `curl ${page}`),
+    login: before("Bash", `curl http://ann@127.0.0.1:${free}/`),
+    browser: { ...before("WebFetch", page), tool_name: "mcp__browser__navigate", tool_input: { url: page } },
+  };
+  const labelled = [];
+  for (const [name, call] of Object.entries(calls)) {
+    await hook(call, name);
+    if ((await status(name)).restrictions > 0) labelled.push(name);
+  }
+  expect(labelled).toEqual(["fetch", "project", "shell", "login", "browser"]);
+  expect((await status()).restrictions).toBe(0);
+});
+
+test("a reset while a command's changes are being labelled takes no label from them", async () => {
+  const { exec, hook, read, write, status, flow } = await setUp({
+    "../bin/find": `#!/bin/sh
+if test -e ~/shop/note; then echo > ~/waiting; until test -e ~/go; do sleep 0.1; done; fi
+exec /usr/bin/find "$@"`,
+  });
+  await hook(before("Read", ".env"));
+  const running = exec("rev .env > note");
+  await vi.waitFor(() => expect(read("../waiting")).toBeDefined(), 20_000);
+  const { principal } = await status();
+  await flow.reset({ principal: principal.id, conversation: "one", by: principal.id });
+  write("../go", "");
+  await running;
+  await hook(before("Read", "README.md"), "two");
+  await hook(before("Read", "note"), "three");
+  expect([(await status("two")).restrictions, (await status("three")).restrictions]).toEqual([0, 1]);
+});

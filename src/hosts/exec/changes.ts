@@ -34,7 +34,6 @@ export function trackChanges(confinement: Confinement, view: View, command: Live
   const mounts = [...readOnly.filter((path) => isAmong(path, writable)), ...standIns.map(({ realPath }) => realPath)];
   const identities = mounts.map((path) => identityOf(path));
   const oldConfig = view.unjudgedConfig && smallText(view.unjudgedConfig);
-  let labelled = view.before;
 
   /** Git runs the project's hooks, so more than git may have written its settings. */
   function restoreConfig(file: string, old: string): void {
@@ -92,14 +91,19 @@ export function trackChanges(confinement: Confinement, view: View, command: Live
     if (all.join() !== known.join()) await copiesOfSecrets(conversation).set(all, { durable: true });
   }
 
-  /** What has changed takes the writer's label. Each change counts once, so a later label does not fall on it. */
-  async function label(writer: Confinement, temporary: string, cache: string, isRunning: boolean): Promise<void> {
-    const [before, now] = [labelled, holdPlanted(isRunning)];
+  /** What has changed takes the writer's label. Gives how the files are now. */
+  async function label(
+    writer: Confinement,
+    before: Survey,
+    temporary: string,
+    cache: string,
+    isRunning: boolean,
+  ): Promise<Survey> {
+    const now = holdPlanted(isRunning);
     const needsNoLabel = isClean(await writer.label());
-    labelled = now;
     const moved = await movedSecrets();
     if (moved.length > 0) await noteCopies([], moved);
-    if (needsNoLabel && holds.length === 0 && !isRunning) return;
+    if (needsNoLabel && holds.length === 0 && !isRunning) return now;
     const { files, folders } = changedSince(before, now);
     if (holds.length > 0) {
       const built = await filesUnder([temporary, cache, ...now.wholes.map(outputsIn)], changedAfter(before.at, marker));
@@ -110,12 +114,13 @@ export function trackChanges(confinement: Confinement, view: View, command: Live
     const isNewSecret = (file: string) =>
       !view.secrets.includes(file) && !holds.includes(file) && isCredentialFile(file);
     if (isRunning && !(await writer.hasSeenSecrets())) holds.push(...files.filter(isNewSecret));
-    if (needsNoLabel) return;
+    if (needsNoLabel) return now;
     const writes = [...files, ...folders, ...(await changedWholes(now.wholes, before.at, marker))];
     for (let i = 0; i < writes.length; i += AT_ONCE) {
       const kept = await writer.admit("files", { writes: writes.slice(i, i + AT_ONCE) });
       if (typeof kept === "string") throw new Error(kept);
     }
+    return now;
   }
 
   /** A file that the sandbox no longer protects, so that its processes must end. */

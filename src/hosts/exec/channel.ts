@@ -25,7 +25,10 @@ export interface RunRequest {
   readonly oneStream: boolean;
 }
 
-/** From a hook: labels may have risen, and these instruction files may be about to change with the policy's leave. */
+/**
+ * From a hook: labels may have risen, and these instruction files may be about to change with the policy's leave. The
+ * reply is the secret files that running commands can read, each ended by a NUL.
+ */
 export interface RecheckRequest {
   readonly kind: "recheck";
   readonly instructions: readonly string[];

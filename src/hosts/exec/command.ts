@@ -18,7 +18,7 @@ import { openOutput } from "./output.ts";
 import { programOutside, settingOf } from "./rights.ts";
 import { type Earned, setRunning, takeEarned } from "./running.ts";
 import { confined } from "./sandbox.ts";
-import { changedWholes } from "./survey.ts";
+import { changedWholes, type Survey } from "./survey.ts";
 import { cacheFor, carry, discard, namedInTmp, openCache } from "./temporary.ts";
 import { type View, viewFor } from "./view.ts";
 import { isAmong } from "./worktrees.ts";
@@ -67,6 +67,8 @@ export class Command implements Live {
   #child: ChildProcess | undefined;
   #closed: Promise<unknown> | undefined;
   #changes: ReturnType<typeof trackChanges> | undefined;
+  /** How the files were when its changes last took a label. Each change counts once, so a later label does not fall on it. */
+  #labelled: Survey | undefined;
   #cache = "";
   #hasBegun = false;
   #isStopped = false;
@@ -143,7 +145,7 @@ export class Command implements Live {
     const registries = mayInstall ? settingOf(conversation.port.kernel, "registries") : [];
     for (const host of [...(earned?.hosts ?? []), ...registries]) this.hosts.set(host, (earned as Earned).restrictions);
     const brought = this.#named().filter((path) => earned?.reads.includes(path) || !earned?.writes.includes(path));
-    await carry(confinement, "reads", brought, this.#temporary);
+    await carry("reads", brought, this.#temporary, (reads) => confinement.admit("files", { reads }));
     const view = await viewFor(confinement, request, earned, this.folder);
     if (typeof view === "string") return void this.tell(view);
     this.view = view;
@@ -185,15 +187,18 @@ export class Command implements Live {
 
   /** Labels what it has changed so far. */
   async account(isRunning: boolean): Promise<void> {
-    const confinement = await this.#shared.confinement.over(this);
-    await confinement.joinWritten();
-    await confinement.recheck();
-    await this.#changes?.label(confinement, this.#temporary, this.#cache, isRunning);
-    await confinement.recheck();
-    const due = cacheFor(confinement, await confinement.label(), this.request.options.state);
-    if (isRunning || !this.view || this.#cache === due) return;
-    for (const used of await changedWholes([this.#cache], this.view.before.at, join(this.folder, "since")))
-      discard(used);
+    const before = this.#labelled ?? this.view?.before;
+    this.#labelled = await this.#shared.confinement.over(this, async (writer) => {
+      await writer.joinWritten();
+      await writer.recheck();
+      const now = before && (await this.#changes?.label(writer, before, this.#temporary, this.#cache, isRunning));
+      await writer.recheck();
+      const due = cacheFor(writer, await writer.label(), this.request.options.state);
+      if (isRunning || !this.view || this.#cache === due) return now;
+      for (const used of await changedWholes([this.#cache], this.view.before.at, join(this.folder, "since")))
+        discard(used);
+      return now;
+    });
   }
 
   /** The likeliest places for a guarded or secret file to appear are watched, so that it is dealt with at once. */
@@ -257,7 +262,9 @@ export class Command implements Live {
     this.#output.drain();
     await confinement.inOrder(async () => {
       await this.account(isRunning);
-      await carry(await confinement.over(this), "writes", this.#named(), this.#temporary);
+      await carry("writes", this.#named(), this.#temporary, (writes) =>
+        confinement.over(this, (writer) => writer.admit("files", { writes })),
+      );
     });
     if (isRunning) await network.refresh();
     else await this.retire();

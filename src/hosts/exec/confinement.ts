@@ -11,7 +11,7 @@ import { factsOf, isTrusted, packCall, packOf } from "../hooks/calls.ts";
 import type { Conversation } from "../hooks/conversations.ts";
 import { refusalFor, remember } from "../hooks/questions.ts";
 import { settingOf } from "./rights.ts";
-import { joinRunning, recheckRunning, setRunning, writerFor } from "./running.ts";
+import { asWriter, joinRunning, recheckRunning, setRunning } from "./running.ts";
 import { Values } from "./secrets.ts";
 
 /** A command that is running, or that has left something running. */
@@ -50,13 +50,14 @@ export class Confinement {
     this.values = values;
   }
 
-  /** What labels this command's changes. After a reset, the conversation itself no longer has the label. */
-  async over(command: Live): Promise<Confinement> {
-    const writer = await writerFor(this.conversation, command.scope);
-    if (writer === this.conversation) return this;
-    const former = new Confinement(writer, this.values);
-    former.live.add(command);
-    return former;
+  /** Labels this command's changes. After a reset, the conversation itself no longer has the label. `work` may run twice. */
+  over<T>(command: Live, work: (writer: Confinement) => Promise<T>): Promise<T> {
+    return asWriter(this.conversation, command.scope, (writer) => {
+      if (writer === this.conversation) return work(this);
+      const former = new Confinement(writer, this.values);
+      former.live.add(command);
+      return work(former);
+    });
   }
 
   /** Nothing may come between a look at the label and the right that follows from it. */

@@ -5,7 +5,7 @@
 import type { Socket } from "node:net";
 import { covers, join } from "../../core/label.ts";
 import { FROM_CONTEXT, type LabelId, type Port, type Principal } from "../../kernel/port.ts";
-import { smallText } from "../../packs/paths.ts";
+import { list, smallText } from "../../packs/paths.ts";
 import type { CodingFacts } from "../../packs/resolvers/coding-call.ts";
 import { isClean, packCall } from "../hooks/calls.ts";
 import { type Conversation, sealedRowOf } from "../hooks/conversations.ts";
@@ -55,14 +55,25 @@ export async function setRunning(conversation: Conversation, folders: readonly s
   });
 }
 
-/** The conversation in whose name a command's changes are labelled: its own, or after a reset, one that stands in for it. */
-export async function writerFor(conversation: Conversation, scope: string): Promise<Conversation> {
+/**
+ * Labels a command's changes in the name of its conversation, or after a reset, of one that stands in for it. If the
+ * reset comes in the middle, the work is done again.
+ */
+export async function asWriter<T>(
+  conversation: Conversation,
+  scope: string,
+  work: (writer: Conversation) => Promise<T>,
+): Promise<T> {
   const { kernel, task, principal, purpose, conversation: name } = conversation.port;
-  if ((await conversation.port.turn()).scope === scope) return conversation;
+  const isCurrent = async () => (await conversation.port.turn()).scope === scope;
+  if (await isCurrent()) {
+    const done = await work(conversation);
+    if (await isCurrent()) return done;
+  }
   const port = await kernel.start(task, { principal, purpose, conversation: `${name} before its reset ${scope}` });
   for (const each of await runningIn(conversation))
     if (each.scope === scope) await port.taint(await kernel.storedLabel(each.label), "a command from before a reset");
-  return { ...conversation, port };
+  return work({ ...conversation, port });
 }
 
 const runningIn = async (conversation: Conversation): Promise<Running[]> =>
@@ -83,9 +94,10 @@ export async function joinRunning(conversation: Conversation): Promise<void> {
     if (!isClean(theirs) && !covers((await port.turn()).label, theirs))
       await port.taint(theirs, "a command of another conversation");
     if (pid === process.pid || (await supervisorOf(other))?.end()) continue;
-    const writer = await writerFor(other, scope);
-    const call = await packCall(writer, "files", { writes: folders });
-    if ((await writer.port.admit(call, FROM_CONTEXT, "unchecked")).ok) await setRunning(other, []);
+    const kept = await asWriter(other, scope, async (writer) =>
+      writer.port.admit(await packCall(writer, "files", { writes: folders }), FROM_CONTEXT, "unchecked"),
+    );
+    if (kept.ok) await setRunning(other, []);
   }
 }
 
@@ -95,29 +107,41 @@ export function servedFrom(state: string, port: number): string | undefined {
   return isAlive(Number(pid)) ? project : undefined;
 }
 
-/** Call this before pages are fetched. Any name may lead to this machine, so only the port is looked at. */
-export async function joinServers({ port }: Conversation, urls: readonly string[]): Promise<void> {
+export const isAnyServed = (state: string): boolean => list(portsFolder(state)).length > 0;
+
+/**
+ * Call this before pages are fetched. Any name may lead to this machine, so only the port is looked at. Gives the secret
+ * files that the servers can read, whose label their conversations do not have.
+ */
+export async function joinServers({ port }: Conversation, urls: readonly string[]): Promise<string[]> {
+  const holds: string[] = [];
   for (const url of urls) {
     const project = servedFrom(port.kernel.files.state ?? "", Number(URL.parse(url)?.port));
     if (project === undefined) continue;
-    await recheckRunning({ port, project });
+    holds.push(...(await recheckRunning({ port, project })));
     await joinRunning({ port, project });
   }
+  return holds;
 }
 
-/** Has each supervisor with running commands judge their secrets and connections again, and waits until it has. */
+/** Has each supervisor with running commands judge their secrets and connections again. Gives the secrets that they hold. */
 export async function recheckRunning(
   conversation: Conversation,
   instructions: readonly string[] = [],
   isAgreed = false,
-): Promise<void> {
+): Promise<string[]> {
+  let holds = "";
   for (const { conversation: name, pid } of await runningIn(conversation)) {
     const socket = pid !== process.pid && (await supervisorOf(conversation, name));
     if (!socket) continue;
     send(socket, { kind: "recheck", instructions, isAgreed } satisfies RecheckRequest);
+    socket.setEncoding("utf8").on("data", (chunk) => {
+      holds += chunk;
+    });
     // If it has died instead, so have its commands.
-    await new Promise((closed) => socket.resume().on("close", closed));
+    await new Promise((closed) => socket.on("close", closed));
   }
+  return holds.match(/[^\0]+/g) ?? [];
 }
 
 /** What the hook saw that a command would do, all of which the policy or the person has allowed if it runs. */

@@ -133,7 +133,7 @@ async function serve(shared: Shared, client: Socket): Promise<void> {
     await confinement.joinWritten();
     await confinement.recheck(true);
   });
-  client.end();
+  client.end(confinement.holds.map((file) => `${file}\0`).join(""));
 }
 
 function removeOldFolders(): void {

@@ -36,17 +36,18 @@ function newer(path: string, other: string): Buffer | undefined {
   return bytes;
 }
 
+/** `admit` gives a text if it refuses. */
 export async function carry(
-  confinement: Confinement,
   way: "reads" | "writes",
   paths: readonly string[],
   temporary: string,
+  admit: (paths: string[]) => Promise<unknown>,
 ): Promise<void> {
   for (const real of paths) {
     const [from, to] =
       way === "reads" ? [real, join(temporary, basename(real))] : [join(temporary, basename(real)), real];
     const bytes = newer(from, to);
-    if (!bytes || typeof (await confinement.admit("files", { [way]: [real] })) === "string") continue;
+    if (!bytes || typeof (await admit([real])) === "string") continue;
     fs.rmSync(to, { force: true });
     fs.writeFileSync(to, bytes, { flag: "wx", mode: 0o600 });
   }

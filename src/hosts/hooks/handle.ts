@@ -8,7 +8,8 @@ import { credentialsUnder } from "../../packs/credentials.ts";
 import type { CodingFacts } from "../../packs/resolvers/coding-call.ts";
 import { texts } from "../../packs/settings.ts";
 import { leftAfterPush, newCommitsOf } from "../../packs/shell/pushes.ts";
-import { joinRunning, joinServers, leaveEarned, recheckRunning } from "../exec/running.ts";
+import { Confinement } from "../exec/confinement.ts";
+import { isAnyServed, joinRunning, joinServers, leaveEarned, recheckRunning } from "../exec/running.ts";
 import { beyondHooks, factsAbout, factsOf, isClean, isTrusted, packCall, trackCode, translate } from "./calls.ts";
 import { AWAITED, type Conversation, type HookOptions, joinConversation, keepSecret, rowOf } from "./conversations.ts";
 import type { HookEvent, Objection } from "./event.ts";
@@ -62,9 +63,16 @@ async function awaitResult(conversation: Conversation, admitted: Ticket, id: str
   if (ticket || writes) await awaitedRow(conversation, id).set({ ticket, writes, at: Date.now() });
 }
 
+/** A page that a confined command serves may hold all that the command can read, and nothing masks it. */
+async function joinPages(conversation: Conversation, urls: readonly string[]): Promise<void> {
+  const holds = await joinServers(conversation, urls);
+  if (holds.length > 0) await new Confinement(conversation).takeSecrets(holds);
+}
+
 async function onCall(conversation: Conversation, event: Omit<Event<"call">, "kind">): Promise<Objection | undefined> {
   const { port } = conversation;
   await recheckRunning(conversation);
+  if (event.call.server !== undefined) await joinPages(conversation, texts(event.call.args.url));
   if (await goesToGateway(conversation, event.call, event.cwd)) {
     if (await leaveNote(conversation, event.call.tool, event.call.args)) return undefined;
     return {
@@ -76,7 +84,9 @@ async function onCall(conversation: Conversation, event: Omit<Event<"call">, "ki
   if (!call) return undefined;
   const before = (await port.turn()).label;
   if (!/^(fetch|web_search|write|schedule)$/.test(String(call.env?.tool))) await joinRunning(conversation);
-  if (call.env?.tool === "fetch") await joinServers(conversation, texts(call.args?.urls));
+  if (call.env?.tool === "fetch") await joinPages(conversation, texts(call.args?.urls));
+  if (call.env?.tool === "shell" && !call.env.confined && isAnyServed(port.kernel.files.state ?? ""))
+    await joinPages(conversation, (await factsAbout(conversation, call))?.fetches ?? []);
   // The host shows the model the result, whatever we say afterwards.
   const admission = await port.admit(call, FROM_CONTEXT, "unchecked", beyondHooks(conversation, call));
   if (admission.ok) {

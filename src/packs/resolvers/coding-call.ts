@@ -50,6 +50,7 @@ function describe(call: Call, said: Effects, effects: Effects, env: CodingEnv, c
     installs: said.installs,
     brokered: said.brokered,
     hosts,
+    fetches: [...effects.pages.map(({ url }) => url), ...effects.targets],
     reads: coarsened(effects.reads),
     writes: [...effects.writes],
     commits: [...effects.commits],
