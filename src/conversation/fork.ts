@@ -2,14 +2,13 @@
  * A fork that a model starts: the same model and tools, in a child context, shown the parent's messages and a goal. The
  * parent gets a handle and nothing else. So nothing here throws, streams, traces or remembers history for the child.
  */
-import { resultText } from "../api/agent-tools.ts";
+import { agentTools, resultText } from "../api/agent-tools.ts";
 import { Task } from "../api/task.ts";
 import { MayflowError } from "../core/errors.ts";
 import { asText } from "../data/data.ts";
 import type { Port, TurnToken } from "../kernel/port.ts";
 import { misfitText } from "./arguments.ts";
 import { beginTurn } from "./begin-turn.ts";
-import { ownTools } from "./own-tools.ts";
 import type { Part, StreamPart, ToolCall } from "./parts.ts";
 import { admitOfTurn, type HostTool, requestOf, resumeRequest, runAsText } from "./waiting.ts";
 
@@ -46,8 +45,13 @@ const briefing = ({ goal, done }: Progress): string =>
   ].join("\n\n");
 
 async function answer(child: Port, turn: TurnToken, call: ToolCall, tools: readonly HostTool[], progress: Progress) {
-  const ours = ownTools(new Task(child), { fork: true }).find(({ name }) => name === call.tool);
-  if (ours) return ours.run(call.args);
+  const task = new Task(child);
+  const ours = agentTools(task, { fork: true }).find(({ name }) => name === call.tool);
+  if (ours) {
+    const result = await ours.run(task, Object(call.args));
+    if (!result.ok) progress.waiting.push(result.refusal.request ?? "");
+    return resultText(result);
+  }
   const tool = tools.find(({ name }) => name === call.tool);
   if (!tool) return "A fork cannot call this tool. Do the job without it, or say that it is needed.";
   const misfit = misfitText(child, call, () => tool.inputSchema ?? {});
