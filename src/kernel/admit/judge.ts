@@ -19,6 +19,7 @@ import { standingGrants } from "../grants/standing.ts";
 import { policyGrants } from "../grants/vouching.ts";
 import type { Attempt } from "../state/contexts.ts";
 import type { Args } from "../types.ts";
+import { askedNearby, noteAsked } from "./asked-nearby.ts";
 import { type Examined, examine } from "./examine.ts";
 import { freezeStop } from "./freeze-stop.ts";
 import { prepare, type Submitted } from "./prepare.ts";
@@ -51,7 +52,10 @@ export async function judge(examined: Examined): Promise<Judged> {
     grants,
     authorities: authoritiesFor(examined.prepared, outgoing(examined.question)),
   });
-  if (judged.decision.verdict !== "deny" && (await wasRejected(examined.prepared)))
+  if (
+    judged.decision.verdict !== "deny" &&
+    (await wasRejected(examined.prepared, await askedNearby(examined.prepared)))
+  )
     return redecide(examined, { faults: [REJECTED] });
   if (judged.decision.verdict !== "ask") return judged;
   const standing = await standingGrants(judged.examined, judged.decision);
@@ -72,10 +76,12 @@ export async function consult(judged: Judged, id: string, shown: Args): Promise<
     closeRequest(prepared.tx, request, allowed ? "used" : "void");
     if (allowed) return { ...approved, request };
   }
-  const full = await roomForRequest(prepared);
+  const full = await roomForRequest(prepared, await askedNearby(prepared));
   if (full) return redecide(examined, { faults: [full] });
   const reasons = reasonsForApprover(freezeStop(examined, decision));
-  return { ...judged, request: openRequest(examined, decision, id, index, { shown, reasons }) };
+  const opened = openRequest(examined, decision, id, index, { shown, reasons });
+  await noteAsked(examined, opened.id);
+  return { ...judged, request: opened };
 }
 
 /** The same call under another policy, with the labels that the live one gave. Nothing that goes wrong here stops the call. */

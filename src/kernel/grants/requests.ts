@@ -147,9 +147,10 @@ export function rejectRequest(tx: Transaction, row: RequestRow): void {
 }
 
 /** A person's no outranks every grant, until its request expires. It binds the forks of that conversation too. */
-export async function wasRejected(prepared: Prepared): Promise<boolean> {
+export async function wasRejected(prepared: Prepared, nearby: readonly RequestRow[]): Promise<boolean> {
   if (prepared.origin.kind === "recorded") return false;
   const digest = callDigest(prepared);
+  if (nearby.some((row) => row.state === "rejected" && row.callDigest === digest)) return true;
   const keys = prepared.context.scopes.map((scope) => `${REJECTED}${scope}/${digest}`);
   return (await prepared.tx.readAll<Pick<RequestRow, "expires">>(keys)).some((row) => row && Date.now() < row.expires);
 }
@@ -198,8 +199,11 @@ export async function approvedGrants(
 }
 
 /** A flood of requests would wear an approver down, so rejected ones count too. Expired ones are cleared out on the way. */
-export async function roomForRequest({ engine, tx, context }: Attempt): Promise<Fault | undefined> {
-  let open = 0;
+export async function roomForRequest(
+  { engine, tx, context }: Attempt,
+  nearby: readonly RequestRow[],
+): Promise<Fault | undefined> {
+  let open = nearby.filter(({ state, approvals }) => state === "rejected" || approvals.length === 0).length;
   for (const [key, text] of await engine.store.list(`${OPEN_REQUESTS}${context.scope}/`)) {
     const { expires, approved } = parseRow<IndexRow>(key, text) as IndexRow;
     if (expires > Date.now()) open += approved ? 0 : 1;

@@ -1,0 +1,46 @@
+/**
+ * The requests of a conversation's other contexts. A person's no, and the limit on open requests, must hold in each new
+ * fork too. But a secret may have decided that a request was made, so it counts only for a call that knows as much.
+ */
+
+import { outgoing } from "../../core/decide.ts";
+import { covers, join, label } from "../../core/label.ts";
+import type { LabelId } from "../../store/records.ts";
+import { REQUESTS, type RequestRow } from "../grants/requests.ts";
+import { SHARED } from "../state/shared-state.ts";
+import type { Examined } from "./examine.ts";
+import { knownTo, type Prepared } from "./prepare.ts";
+import { keptLabelDependsOnSecret } from "./shared-use.ts";
+
+type Asked = readonly [request: string, decidedUnder: LabelId];
+
+const keyOf = ({ context }: Prepared): string => `${SHARED}${context.scopes[0]}/asked`;
+
+/** Closed ones too: a fork can close a request, or leave it, after reading more. */
+async function unexpired(prepared: Prepared): Promise<{ asked: Asked; row: RequestRow }[]> {
+  const all = (await prepared.tx.read<Asked[]>(keyOf(prepared))) ?? [];
+  const rows = await prepared.tx.readAll<RequestRow>(all.map(([request]) => REQUESTS + request));
+  return all.flatMap((asked, i) => {
+    const row = rows[i];
+    return row && Date.now() < row.expires ? [{ asked, row }] : [];
+  });
+}
+
+export async function noteAsked(examined: Examined, request: string): Promise<void> {
+  const { prepared, question } = examined;
+  const { engine, tx, context } = prepared;
+  const known = knownTo(prepared);
+  const { restrictions } = keptLabelDependsOnSecret(examined) ? join(known, outgoing(question)) : known;
+  const decidedUnder = engine.labels.saveAsDifference(tx, label("task", restrictions), [context.stored]);
+  const earlier = (await unexpired(prepared)).map(({ asked }) => asked);
+  tx.write(keyOf(prepared), [...earlier, [request, decidedUnder]] satisfies Asked[]);
+}
+
+export async function askedNearby(prepared: Prepared): Promise<RequestRow[]> {
+  const { engine, tx, context } = prepared;
+  const known = knownTo(prepared);
+  const found: RequestRow[] = [];
+  for (const { asked, row } of await unexpired(prepared))
+    if (row.scope !== context.scope && covers(known, await engine.labels.load(asked[1], tx))) found.push(row);
+  return found;
+}
