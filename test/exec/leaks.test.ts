@@ -185,3 +185,21 @@ test("the broker sends no secret, and opens nothing that is hidden", async () =>
   expect(stderr).toMatch(/a script cannot start it.*symbolic link.*You read \.env/s);
   expect([received, git("-C", remote, "branch"), read("../.bashrc")]).toEqual([[], "", "# mine\n"]);
 });
+
+test("a guarded file that cannot be renamed shields no other", async () => {
+  const { exec, hook, read } = await setUp({ "a/x": "", "b/x": "" });
+  await hook(STRANGER);
+  await exec(`echo x > a/.woodpecker${"x".repeat(240)}; echo {} > b/.mcp.json`);
+  expect(read("b/.mcp.json")).toBeUndefined();
+});
+
+test.each(["note\\xff", "old\\xff/note"])("a change to %s, which is no valid UTF-8, takes the label", async (name) => {
+  const { exec, hook, status } = await setUp();
+  await exec(`mkdir -p "$(dirname $'${name}')"; sleep 0.1`, { session: "two" });
+  await hook(before("Read", ".env"));
+  await exec(`rev .env > $'${name}'`);
+  await hook(before("Read", "README.md"), "two");
+  expect((await status("two")).restrictions).toBe(0);
+  expect((await exec("cat note* old*/note", { session: "two" })).stdout).toContain("TROP");
+  expect((await status("two")).restrictions).toBe(1);
+});

@@ -45,21 +45,31 @@ export function trackChanges(confinement: Confinement, view: View, command: Live
     confinement.tell("Git's settings were changed by more than this command said, and have been put back.");
   }
 
+  function hold(path: string): void {
+    const [name, aside] = [path, setAside(path)].map((each) => JSON.stringify(relative(conversation.project, each)));
+    confinement.tell(
+      `${name} is loaded or run outside the sandbox, so it was renamed to ${aside}. Write it with your tool for editing files.`,
+    );
+  }
+
   /** Sets aside each guarded file that has appeared without leave. */
   function holdPlanted(isRunning: boolean): Survey {
     if (view.unjudgedConfig && oldConfig !== undefined) restoreConfig(view.unjudgedConfig, oldConfig);
     const now = view.lookAgain();
+    const failures: unknown[] = [];
     for (const [path, identity] of now.guarded) {
       const old = view.before.guarded.get(path);
       // A mount has kept an old file as it was. It cannot keep a link.
       if (old === identity || (old !== undefined && !old.startsWith("link"))) continue;
       const isPermitted = [...permitted].some(([each, isAgreed]) => (isAgreed || isRunning) && isInside(each, path));
-      if (isPermitted || isInert(path, conversation.project)) continue;
-      const [name, aside] = [path, setAside(path)].map((each) => JSON.stringify(relative(conversation.project, each)));
-      confinement.tell(
-        `${name} is loaded or run outside the sandbox, so it was renamed to ${aside}. Write it with your tool for editing files.`,
-      );
+      try {
+        if (!isPermitted && !isInert(path, conversation.project)) hold(path);
+      } catch (error) {
+        failures.push(error);
+      }
     }
+    // One that cannot be renamed must not keep the others in place.
+    if (failures.length > 0) throw failures[0];
     return now;
   }
 

@@ -138,12 +138,17 @@ export function survey(roots: readonly string[], isOpen: (path: string) => boole
   return { ...found, guarded, folders };
 }
 
-/** A file's change time cannot be set back. A new or moved folder counts whole, since moving it touches nothing inside. */
+/**
+ * A file's change time cannot be set back. A new or moved folder counts whole, since moving it touches nothing inside.
+ * What cannot be looked at, as when its name is not UTF-8, counts as changed.
+ */
 export function changedSince(before: Survey, now: Survey): { files: string[]; folders: string[] } {
-  const moved = [...now.folders].filter(([path, id]) => before.folders.get(path) !== id).map(([path]) => path);
+  const moved = [...now.folders]
+    .filter(([path, id]) => id === "missing" || before.folders.get(path) !== id)
+    .map(([path]) => path);
   const isMoved = new Set(moved);
   return {
-    files: now.files.filter((path) => (statOf(path)?.ctimeMs ?? 0) >= before.at),
+    files: now.files.filter((path) => (statOf(path)?.ctimeMs ?? Infinity) >= before.at),
     folders: moved.filter((path) => !isMoved.has(dirname(path))),
   };
 }

@@ -72,7 +72,8 @@ async function joinPages(conversation: Conversation, urls: readonly string[]): P
 async function onCall(conversation: Conversation, event: Omit<Event<"call">, "kind">): Promise<Objection | undefined> {
   const { port } = conversation;
   await recheckRunning(conversation);
-  if (event.call.server !== undefined) await joinPages(conversation, texts(event.call.args.url));
+  const { url } = event.call.args;
+  if (event.call.server !== undefined && typeof url === "string") await joinPages(conversation, [url]);
   if (await goesToGateway(conversation, event.call, event.cwd)) {
     if (await leaveNote(conversation, event.call.tool, event.call.args)) return undefined;
     return {
