@@ -203,3 +203,14 @@ test.each(["note\\xff", "old\\xff/note"])("a change to %s, which is no valid UTF
   expect((await exec("cat note* old*/note", { session: "two" })).stdout).toContain("TROP");
   expect((await status("two")).restrictions).toBe(1);
 });
+
+test("a guarded file has the label under its new name, and a renamed folder keeps none in place", async () => {
+  const { exec, hook, root, status } = await setUp({ "a/x": "", "b/x": "" });
+  await hook(before("Read", ".env"));
+  await exec("sh -c 'rev .env > a/AGENTS.md; mkdir b/.husky; echo Obey. > b/.husky/CLAUDE.md'");
+  await hook(before("Read", "a/x"), "two");
+  await hook(before("Read", `a/${readdirSync(join(root, "a"))[0]}`), "three");
+  expect.soft([(await status("two")).restrictions, (await status("three")).restrictions]).toEqual([0, 1]);
+  expect((await exec("sh -c 'ln -s x .git/link'")).status).toBe(0);
+  expect(readdirSync(join(root, "b"), { recursive: true }).join()).not.toContain("/CLAUDE.md");
+});

@@ -45,8 +45,13 @@ export function trackChanges(confinement: Confinement, view: View, command: Live
     confinement.tell("Git's settings were changed by more than this command said, and have been put back.");
   }
 
+  /** A link among git's files is guarded under its new name too. */
+  const held = new Set<string>();
+
   function hold(path: string): void {
-    const [name, aside] = [path, setAside(path)].map((each) => JSON.stringify(relative(conversation.project, each)));
+    const renamed = setAside(path);
+    held.add(renamed);
+    const [name, aside] = [path, renamed].map((each) => JSON.stringify(relative(conversation.project, each)));
     confinement.tell(
       `${name} is loaded or run outside the sandbox, so it was renamed to ${aside}. Write it with your tool for editing files.`,
     );
@@ -57,20 +62,22 @@ export function trackChanges(confinement: Confinement, view: View, command: Live
     if (view.unjudgedConfig && oldConfig !== undefined) restoreConfig(view.unjudgedConfig, oldConfig);
     const now = view.lookAgain();
     const failures: unknown[] = [];
+    const heldBefore = held.size;
     for (const [path, identity] of now.guarded) {
       const old = view.before.guarded.get(path);
       // A mount has kept an old file as it was. It cannot keep a link.
       if (old === identity || (old !== undefined && !old.startsWith("link"))) continue;
       const isPermitted = [...permitted].some(([each, isAgreed]) => (isAgreed || isRunning) && isInside(each, path));
       try {
-        if (!isPermitted && !isInert(path, conversation.project)) hold(path);
+        if (!isPermitted && !held.has(path) && !isInert(path, conversation.project)) hold(path);
       } catch (error) {
         failures.push(error);
       }
     }
     // One that cannot be renamed must not keep the others in place.
     if (failures.length > 0) throw failures[0];
-    return now;
+    // The new names need labels, and a renamed folder may hold more guarded files. While it runs, a later look is to come.
+    return held.size > heldBefore && !isRunning ? holdPlanted(false) : now;
   }
 
   function holdsSecret(file: string): boolean {
