@@ -84,8 +84,26 @@ function nestedRepositories(root: string): string[] {
 
 const listing = untilChanged<ReturnType<typeof entriesOf>>();
 
-/** `isOpen` says which paths may be changed whatever their names. A folder that holds one is judged entry by entry. `also` are guarded whatever their names. */
-export function survey(roots: readonly string[], isOpen: (path: string) => boolean, also: readonly string[]): Survey {
+/** What a survey does once it has met `most` files and folders. */
+interface Limit {
+  readonly most: number;
+  /** After a command it goes on, looking only for guarded files, or a flood of others would leave those in place. */
+  readonly goesOn: boolean;
+}
+
+export const BEFORE_COMMAND: Limit = { most: MAX_ENTRIES, goesOn: false };
+export const AFTER_COMMAND: Limit = { most: MAX_ENTRIES, goesOn: true };
+
+/**
+ * `isOpen` says which paths may be changed whatever their names. A folder that holds one is judged entry by entry.
+ * `also` are guarded whatever their names.
+ */
+export function survey(
+  roots: readonly string[],
+  isOpen: (path: string) => boolean,
+  also: readonly string[],
+  limit: Limit,
+): Survey {
   const found = { at: Date.now() - CLOCK_LAG, files: [] as string[], wholes: [] as string[], suspects: [] as string[] };
   const [guarded, folders] = [new Map<string, string>(), new Map<string, string>()];
   let visited = 0;
@@ -107,10 +125,14 @@ export function survey(roots: readonly string[], isOpen: (path: string) => boole
 
   function visit(folder: string, root: string, within: "project" | "output" | "dependencies"): void {
     const stat = statOf(folder);
-    if (within === "project") folders.set(folder, identityOf(folder, stat));
-    if (++visited + found.files.length > MAX_ENTRIES)
+    const isPastLimit = ++visited + found.files.length > limit.most;
+    if (isPastLimit && !limit.goesOn)
       throw new MayflowError("limit", "The project has more than 1,000,000 files outside its dependencies.");
-    const entries = listing(`${root}\0${folder}`, () => entriesOf(folder, root), stat);
+    if (isPastLimit && !found.wholes.includes(root)) found.wholes.push(root);
+    if (within === "project" && !isPastLimit) folders.set(folder, identityOf(folder, stat));
+    const entries = isPastLimit
+      ? entriesOf(folder, root)
+      : listing(`${root}\0${folder}`, () => entriesOf(folder, root), stat);
     for (const { path, name, isFolder, isGuarded, isSuspect, isSecret } of entries) {
       if (!isFolder && (within === "project" ? isSuspect : isSecret)) found.suspects.push(path);
       if (isFolder && roots.includes(path)) continue;
@@ -119,7 +141,7 @@ export function survey(roots: readonly string[], isOpen: (path: string) => boole
       if (isWhole) found.wholes.push(path);
       if (isFolder && name === ".git") inGit(path, 0);
       else if (isGuarded && !isOpen(path)) guard(path);
-      else if (!isFolder && within === "project") found.files.push(path);
+      else if (!isFolder && within === "project" && !isPastLimit) found.files.push(path);
       else if (isFolder && within !== "dependencies")
         visit(path, root, DEPENDENCIES.test(name) ? "dependencies" : isWhole ? "output" : within);
     }

@@ -15,7 +15,7 @@ import { alwaysHidden, home, ownFiles, rootsOf, settingOf, toolchains, withoutTo
 import { type Earned, joinRunning, setRunning } from "./running.ts";
 import type { Rights } from "./sandbox.ts";
 import { placeholderFor } from "./secrets.ts";
-import { type Survey, survey, untilChanged } from "./survey.ts";
+import { AFTER_COMMAND, BEFORE_COMMAND, type Survey, survey, untilChanged } from "./survey.ts";
 import { cacheFor } from "./temporary.ts";
 import { gitFolderOf, isAmong } from "./worktrees.ts";
 
@@ -86,8 +86,8 @@ export async function viewFor(
     .flatMap((root) => [namedHooksFolder(root, history) ?? [], trusted ? [] : importedInstructions(root)])
     .flat();
   const alsoGuarded = loaded.filter((path) => isAmong(path, roots));
-  const lookAgain = () => survey(roots, isOpen, alsoGuarded);
-  const before = lookAgain();
+  const lookAgain = () => survey(roots, isOpen, alsoGuarded, AFTER_COMMAND);
+  const before = survey(roots, isOpen, alsoGuarded, BEFORE_COMMAND);
 
   const unentered = [...[...before.guarded.keys()].filter((path) => !path.includes("/.git/")), ...outside.reads];
   const copies = (await copiesOfSecrets(conversation).get()) ?? [];
