@@ -37,11 +37,19 @@ else
   run() { "$@"; }
 fi
 
+# The system hands out higher ports to any connection, which could take ours before the server starts or restarts.
+free_port() {
+  node -e 'const server = net.createServer();
+    const attempt = () => server.listen(20000 + Math.floor(Math.random() * 12000), "127.0.0.1");
+    server.on("error", attempt).on("listening", () => { console.log(String(server.address().port)); server.close(); });
+    attempt();'
+}
+
 case $action in
   start)
     if [ ! -d data ]; then
       run sh -c 'umask 077 && od -An -N16 -tx1 /dev/urandom | tr -d " \n" >password'
-      echo "${3:-$(node -e 'const s = net.createServer().listen(0, "127.0.0.1", () => { console.log(String(s.address().port)); s.close(); })')}" >port
+      echo "${3:-$(free_port)}" >port
       run "$bin/initdb" -D data -U mayflow -E UTF8 --locale=C -A scram-sha-256 --pwfile=password --no-sync >/dev/null
     fi
     run "$bin/pg_ctl" -D data status >/dev/null ||
