@@ -5,13 +5,14 @@ import { defineConfig } from "vitest/config";
 const THOROUGH = [
   "src/hosts/boundaries/envelope-fuzz.test.ts",
   "src/plan/{confinement,noninterference}.test.ts",
-  "test/adapters/{examples,gateways,mastra}.test.ts",
+  "test/adapters/{examples,gateways,langchain,mastra,openai-agents}.test.ts",
   "test/audit/kills.test.ts",
-  "test/hooks/{corpus,large-folder,process}.test.ts",
-  "test/invariants/{every-way,paired}.test.ts",
+  "test/flows/soundness.test.ts",
+  "test/hooks/{corpus,large-folder,process,real-hosts}.test.ts",
+  "test/invariants/*.test.ts",
   "test/mcp/{command,compatibility,frames,http,servers}.test.ts",
   "test/runtime/{arguments-fuzz,limits}.test.ts",
-  "test/service/{command,webhook}.test.ts",
+  "test/service/{command,fuzz,scale,webhook}.test.ts",
   "test/setup/{doctor,init,moving}.test.ts",
 ];
 
