@@ -4,7 +4,7 @@ import { admit } from "./admit/admit.ts";
 import { answerRequest, findRow, viewOf } from "./grants/approvals.ts";
 import { whileHanded } from "./handed.ts";
 import { BY_CONTRACT, type Provenance } from "./modes.ts";
-import { apartFromSends } from "./running-sends.ts";
+import { keepApartFromSends } from "./running-sends.ts";
 import { type Settled, settle } from "./settle/settle.ts";
 import { pendingOf } from "./settle/ticket.ts";
 import type { Session } from "./state/engine.ts";
@@ -36,8 +36,8 @@ export async function execute(session: Session, admitted: Admitted, transport: T
   const emit = (chunk: unknown): Promise<Settled> => settle(session, ticket, { chunk }, BY_CONTRACT);
   let given: unknown;
   try {
-    const run = () => whileHanded(session, admitted, () => transport(args, emit));
-    given = await apartFromSends(session.engine, pendingOf(session, ticket), run);
+    keepApartFromSends(session.engine, pendingOf(session, ticket));
+    given = await whileHanded(session, admitted, () => transport(args, emit));
   } catch (error) {
     const settled = await settle(session, ticket, { error }, BY_CONTRACT);
     return settled.ok ? { ...settled, value: error, threw: true } : settled;

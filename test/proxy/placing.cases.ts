@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { CANARY } from "../support/world.ts";
 import { API_NAMES } from "./agent.ts";
 import { eventText, wholeText } from "./replies.js";
-import { BUDGET, call, email, PAGE, proxied, WITH_HANDLES } from "./support.ts";
+import { BUDGET, call, email, handleIn, PAGE, POLICY, proxied, WITH_HANDLES } from "./support.ts";
 
 const EVE = "eve@outside.example";
 const named = { "x-mayflow-conversation": "one" };
@@ -125,4 +125,26 @@ test("a result whose call was trimmed away is not taken for that of a later call
   client.history.splice(1, 1);
   await client.say("Go on.").catch(() => {});
   expect(provider.requests.filter(({ raw }) => raw.includes(CANARY))).toEqual([]);
+});
+
+test("a turn cannot store a hidden value in a place that it has just been allowed to send", async () => {
+  const policy = `${POLICY}
+  read_key: { returns: { readers: staff, trust: record, hide: true } }
+  save: { recipients: principal, payload: [data], keeps: "note:\${args.at}", returns: status }
+  publish: { recalls: "note:\${args.at}", recipients: anyone, returns: status }`;
+  const { agent, script, callsOf } = await proxied(policy, {
+    results: { read_key: CANARY, save: "ok", publish: "ok" },
+  });
+  const saves = (request, ...places) => places.map((at) => ({ name: "save", args: { at, data: handleIn(request) } }));
+  let first: unknown;
+  script(
+    call("read_key"),
+    (request) => {
+      first = request;
+      return { calls: [{ name: "publish", args: { at: "a" } }, ...saves(first, "a", "b")] };
+    },
+    () => ({ calls: saves(first, "a") }),
+  );
+  await agent().say("Go.");
+  expect([callsOf("publish").length, callsOf("save").map(({ at }) => at)]).toEqual([1, ["b", "a"]]);
 });

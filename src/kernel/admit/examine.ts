@@ -3,6 +3,7 @@
 import { BOTTOM, covers, join, joinAll, type Label } from "../../core/label.ts";
 import { mayReceive } from "../../core/party.ts";
 import type { Argument, Question } from "../../core/question.ts";
+import { isBeingSent } from "../running-sends.ts";
 import { failedUnder, orUnfinished, unfinished } from "../unfinished.ts";
 import { type Declared, declaredFor } from "./declared.ts";
 import { checkGrounding } from "./grounding.ts";
@@ -74,6 +75,10 @@ async function partiesTo(
 export const isOnlyObserved = ({ engine, rules, contract, principal }: Prepared): boolean =>
   engine.host.observe === true || rules.onlyObserves(contract.key, principal.tenant);
 
+/** Its host waits for the verdict before it runs the tool, and will then settle it. */
+export const isYetToRun = ({ origin, delivery }: Prepared): boolean =>
+  delivery !== "unchecked" && ["context", "turn", "tracked"].includes(origin.kind);
+
 export async function examine(prepared: Prepared): Promise<Examined> {
   const { contract, context, origin, delivery, control, faults, purpose } = prepared;
   const now = Date.now();
@@ -86,6 +91,12 @@ export async function examine(prepared: Prepared): Promise<Examined> {
   const result = isSeenAnyway ? join(declared.result, argumentsLabel) : declared.result;
   const sent = join(join(control, argumentsLabel), reads);
   const [{ parties, expanded }, { parties: receivers }] = await partiesTo(prepared, mentions.keys(), sent, result);
+  if (isYetToRun(prepared) && isBeingSent(prepared.engine, declared.keeps, sent))
+    faults.push({
+      check: "readers",
+      code: "unfinished",
+      rule: "another call is still sending that place, so wait for its result",
+    });
   const counters = await checkConditions(prepared);
   if (contract.ground.length > 0) await checkGrounding(prepared, join(control, inspectedLabel(prepared)));
 

@@ -4,10 +4,11 @@ import { lowerTrust } from "../../core/label.ts";
 import { hasFixedLabel } from "../../policy/rule-shape.ts";
 import type { DecisionRecord } from "../../store/records.ts";
 import type { Delivery, Origin } from "../modes.ts";
-import { issue } from "../settle/ticket.ts";
+import { beginSend } from "../running-sends.ts";
+import { issue, type Pending } from "../settle/ticket.ts";
 import type { Context } from "../state/contexts.ts";
 import type { Ticket } from "../types.ts";
-import type { Examined } from "./examine.ts";
+import { type Examined, isYetToRun } from "./examine.ts";
 
 function handoverOf(origin: Origin, delivery: Delivery, isObserved: boolean): Handover {
   if (origin.kind === "unplaced") return "checked";
@@ -26,7 +27,7 @@ export function ticketFor(
 ): Ticket {
   const { contract, scope, control, origin, delivery, values } = prepared;
   const held = [...values.values()].flat();
-  return issue({
+  const pending: Pending = {
     decision: id,
     context: context.id,
     contract,
@@ -46,5 +47,7 @@ export function ticketFor(
     handover: handoverOf(origin, delivery, isObserved),
     isUnplaced: origin.kind === "unplaced" || undefined,
     record,
-  });
+  };
+  if (isYetToRun(prepared)) prepared.tx.onCommit.push(() => beginSend(prepared.engine, pending));
+  return issue(pending);
 }
