@@ -6,14 +6,14 @@ const THOROUGH = [
   "src/hosts/boundaries/envelope-fuzz.test.ts",
   "src/plan/{confinement,noninterference}.test.ts",
   "test/adapters/{examples,gateways,langchain,mastra,openai-agents}.test.ts",
-  "test/audit/kills.test.ts",
+  "test/audit/{kills,replay-log,search}.test.ts",
   "test/flows/soundness.test.ts",
-  "test/hooks/{corpus,large-folder,process,real-hosts}.test.ts",
+  "test/hooks/{corpus,large-folder,process,real-hosts,shell}.test.ts",
   "test/invariants/*.test.ts",
-  "test/mcp/{command,compatibility,frames,http,servers}.test.ts",
+  "test/mcp/{command,compatibility,frames,http,messages,remote,servers}.test.ts",
   "test/runtime/{arguments-fuzz,limits}.test.ts",
   "test/service/{command,fuzz,scale,webhook}.test.ts",
-  "test/setup/{doctor,init,moving}.test.ts",
+  "test/setup/{doctor,init,moving,no-worse}.test.ts",
 ];
 
 export default defineConfig({
