@@ -72,10 +72,7 @@ async function functionOf({ host, files }: Engine, rule: ResolverRule): Promise<
 }
 
 /** Fails at start-up, with the cause, for a resolver that could never answer. */
-export async function checkResolvers({
-  engine,
-  rules,
-}: Pick<OnBehalfOf, "engine" | "rules"> & Partial<OnBehalfOf>): Promise<void> {
+export async function checkResolvers({ engine, rules }: Pick<OnBehalfOf, "engine" | "rules">): Promise<void> {
   for (const rule of rules.policy.resolvers) {
     if (rule.from.kind !== "host" && rule.from.kind !== "module") continue;
     try {

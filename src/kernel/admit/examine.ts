@@ -9,7 +9,7 @@ import { type Declared, declaredFor } from "./declared.ts";
 import { checkGrounding } from "./grounding.ts";
 import { type Counters, checkConditions } from "./history.ts";
 import { among, knownParty, type Parties, resolveParties } from "./parties.ts";
-import { inspectedLabel, type Prepared } from "./prepare.ts";
+import { inspectedLabel, knownTo, type Prepared } from "./prepare.ts";
 import { audienceOf, carrierFor, type Mention, mentionsOf } from "./recipients.ts";
 
 export interface Examined {
@@ -98,7 +98,7 @@ export async function examine(prepared: Prepared): Promise<Examined> {
       rule: "another call is still sending that place, so wait for its result",
     });
   const counters = await checkConditions(prepared);
-  if (contract.ground.length > 0) await checkGrounding(prepared, join(control, inspectedLabel(prepared)));
+  if (contract.ground.length > 0) await checkGrounding(prepared, knownTo(prepared));
 
   // A server may echo its arguments' handles. And what could not go to the audience is hidden rather than refused.
   const policyHides = (): boolean =>

@@ -1,6 +1,6 @@
 /** Conditions on the arguments and on history. History is kept outside contexts, so no reset clears it. */
 
-import { join, type Label, label, missing } from "../../core/label.ts";
+import { type Label, label, missing } from "../../core/label.ts";
 import { canonicalJson, sameId } from "../../data/data.ts";
 import { evaluate, holds, itemsOf, own, type Scope } from "../../policy/evaluate.ts";
 import { addressesIn } from "../../policy/names.ts";
@@ -9,7 +9,7 @@ import type { LabelId } from "../../store/records.ts";
 import { type Attempt, idOfScope } from "../state/contexts.ts";
 import { orUnfinished, Unfinished } from "../unfinished.ts";
 import { formerIds, meaningOf } from "./limit-counts.ts";
-import { inspectedLabel, type Prepared } from "./prepare.ts";
+import { knownTo, type Prepared } from "./prepare.ts";
 
 /** The counts of a call's limits, as they will stand if it is allowed. */
 export type Counters = [key: string, total: number][];
@@ -96,7 +96,7 @@ export async function checkConditions(prepared: Prepared): Promise<Counters> {
   }
   for (const mark of contract.after) {
     const key = orUnfinished(faults, "conditions", `after ${mark.tool}`, () => markKey(prepared, mark, scope));
-    if (key && !(await isMarked(prepared, key, join(prepared.control, inspectedLabel(prepared)))))
+    if (key && !(await isMarked(prepared, key, knownTo(prepared))))
       faults.push({ check: "conditions", code: "after", rule: mark.tool });
   }
   for (const limit of contract.limits) {

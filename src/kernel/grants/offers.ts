@@ -4,14 +4,14 @@
  */
 import { type SteeringArgument, standingScope, type Term } from "../../core/endorse-standing.ts";
 import { liftKey } from "../../core/grants.ts";
-import { join, missing } from "../../core/label.ts";
+import { missing } from "../../core/label.ts";
 import type { Decision, Failure, Lift, Need } from "../../core/question.ts";
 import { canonicalJson } from "../../data/data.ts";
 import { siteOf } from "../../evidence/sites.ts";
 import type { Offered } from "../../explain/request.ts";
 import { kindOf } from "../../policy/names.ts";
 import type { Examined } from "../admit/examine.ts";
-import { inspectedLabel } from "../admit/prepare.ts";
+import { knownTo } from "../admit/prepare.ts";
 import { askFor } from "./authorities.ts";
 import { steeringValues } from "./vouching.ts";
 
@@ -35,7 +35,7 @@ export const termOf = ({ automatic, forConversation }: Offer): Term =>
 function steeringOf({ prepared, mentions }: Examined, name: string): SteeringArgument | undefined {
   const { contract, control, labels, rules } = prepared;
   // Whether a permission fits would tell of a handle's content, unless the verdict brings its label anyway.
-  if (missing(join(control, inspectedLabel(prepared)), labels.get(name) ?? control).length > 0) return undefined;
+  if (missing(knownTo(prepared), labels.get(name) ?? control).length > 0) return undefined;
   const hosts = [...mentions].flatMap(([id, how]) => (kindOf(id) === "host" ? how : []));
   const fetched = new Set(
     hosts.flatMap(({ argument, link, data }) => (link || (argument ?? name) === name ? [data] : [])),
