@@ -95,7 +95,7 @@ export async function examine(prepared: Prepared): Promise<Examined> {
     faults.push({
       check: "readers",
       code: "unfinished",
-      rule: "another call is still sending that place, so wait for its result",
+      rule: "another call is still sending that place, and nothing more private may be stored there until it ends",
     });
   const counters = await checkConditions(prepared);
   if (contract.ground.length > 0) await checkGrounding(prepared, knownTo(prepared));
