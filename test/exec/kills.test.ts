@@ -1,10 +1,12 @@
 /** `mayflow exec` and its supervisor, killed at seeded moments. Only processes with this test's own home folder are touched. */
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, vi } from "vitest";
 import { kernelOf } from "../../src/api/flow.ts";
+import { folderOf, SOCKET } from "../../src/hosts/exec/channel.ts";
 import { UNSAFE_actForPeople } from "../../src/kernel/unsafe.ts";
 import { unlessRefused } from "../../src/packs/paths.ts";
 import { before, CLI } from "../hooks/fixture.ts";
@@ -14,6 +16,7 @@ const PATIENCE = { timeout: 20_000, interval: 1 };
 const VICTIMS = ["the client", "the supervisor", "both"];
 /** Each delay counts from one of these, so that a slow machine does not move every kill to the start. */
 const STAGES = ["the client starts", "the sandbox starts", "the file is written", "the command ends"];
+const AGAIN = { status: 0, stdout: "again\n", stderr: expect.not.stringContaining("could not") };
 
 function processesOf(home, pattern) {
   const part = (pid, name) => unlessRefused(() => readFileSync(`/proc/${pid}/${name}`, "utf8")) ?? "";
@@ -44,13 +47,13 @@ test("after a kill at any point, the next command works, no label is lost, nothi
     await vi.waitFor(() => expect(sandboxes(), where).toEqual([]), { ...PATIENCE, interval: 20 });
 
     const isNextFirst = round % 2 === 0;
-    if (isNextFirst) expect((await exec("echo again")).stdout, where).toBe("again\n");
+    if (isNextFirst) expect(await exec("echo again"), where).toMatchObject(AGAIN);
     if (read(file) !== undefined) {
       written++;
       await hook(before("Read", file), `reader-${round}`);
       expect((await status(`reader-${round}`)).restrictions, where).toBeGreaterThan(0);
     }
-    if (!isNextFirst) expect((await exec("echo again")).stdout, where).toBe("again\n");
+    if (!isNextFirst) expect(await exec("echo again"), where).toMatchObject(AGAIN);
     // After a supervisor's death the whole project has the label, which would let every later round pass.
     await UNSAFE_actForPeople(kernelOf(flow)).clearPlace(`file:${root}`, "ann");
   }
@@ -58,4 +61,17 @@ test("after a kill at any point, the next command works, no label is lost, nothi
   killSupervisor();
   await vi.waitFor(() => expect(processesOf(home, /./)).toEqual([]), { ...PATIENCE, interval: 20 });
   expect(execFileSync(process.execPath, [CLI, "audit", "verify", "--state", state]).toString()).toMatch(/intact/i);
+});
+
+test("a supervisor serves on when the client that started it has gone", async () => {
+  const { exec, home, state } = await setUp();
+  const starter = exec("true");
+  const [supervisor] = await vi.waitUntil(() => {
+    const found = processesOf(home, /exec-supervisor/);
+    return found.length > 0 && found;
+  }, PATIENCE);
+  starter.child.kill("SIGKILL");
+  await vi.waitUntil(() => existsSync(join(folderOf(state, "one"), SOCKET)), PATIENCE);
+  expect(await exec("echo again")).toMatchObject(AGAIN);
+  expect(processesOf(home, /exec-supervisor/)).toContain(supervisor);
 });

@@ -3,7 +3,7 @@
  * when it has been idle. Every sandbox dies with it, so any failure here simply ends it.
  */
 import { once } from "node:events";
-import { existsSync, rmSync, statSync, writeSync } from "node:fs";
+import { existsSync, rmSync, statSync, write } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
@@ -163,7 +163,8 @@ async function start(): Promise<void> {
   for (const name of [channel.SOCKET, "commands"]) rmSync(name, { recursive: true, force: true });
   await once(createServer((client) => serve(shared, client)).listen(channel.SOCKET), "listening");
   await kernel.table("exec/").put(`supervisor/${kernel.digest(session)}`, { pid: 0, at: Date.now() });
-  writeSync(1, "ready");
+  // The client that started us may have been killed, and another may be connected already. A failed write ends nothing.
+  write(1, "ready", () => {});
 
   const tick = async () => {
     if (!existsSync(join(folder, channel.SOCKET))) process.exit();
@@ -185,7 +186,4 @@ async function start(): Promise<void> {
   setTimeout(tick, TICK);
 }
 
-start().catch((error) => {
-  writeSync(1, causeOf(error));
-  process.exit(1);
-});
+start().catch((error) => write(1, causeOf(error), () => process.exit(1)));
