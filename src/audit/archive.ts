@@ -27,6 +27,7 @@ export type { Engine, HostOptions } from "../kernel/state/engine.ts";
 export { VALUES, type ValueRow } from "../kernel/state/handles.ts";
 export { PLACES, type PlaceRow } from "../kernel/state/places.ts";
 export { POLICIES, type PolicyRow, policyDigest, storedPolicy } from "../kernel/state/policies.ts";
+export { SENDS } from "../kernel/state/sends.ts";
 export { allContexts } from "../kernel/state/status.ts";
 export { Journal, NO_TENANT, versionIn } from "../store/journal.ts";
 export { LabelStore } from "../store/label-store.ts";

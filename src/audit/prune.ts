@@ -16,6 +16,7 @@ import {
   OPEN_REQUESTS,
   REJECTED,
   REQUESTS,
+  SENDS,
   STANDING,
   VALUES,
   VOUCHERS,
@@ -93,6 +94,7 @@ async function pruneRows(engine: Engine, before: number): Promise<number> {
   // The rest holds no content. A budget of bits goes with the prompt that gave it, and a turn with its request.
   await removeRows(engine, "bits/", (row, key) => !key.endsWith("/0") && idleAt(1)(row, key));
   await removeRows(engine, "paused/mfr_", async (_, key) => !(await read(key.replace("paused/", REQUESTS))));
+  await removeRows<{ expires: number }[]>(engine, SENDS, (sends) => sends.every(hasExpired));
   await removeRows(engine, "compiled/", () => true);
 
   // Calls that are under way, and chats that are going on, need these. So they last a day, however late `before` is.

@@ -78,6 +78,7 @@ export function failureText({ code, rule, argument, recipient, source }: Recorde
     rejected: "a person refused this call",
     too_many_requests: "too many requests are open",
     no_evidence: "nothing could be released",
+    in_use: "another call was sending that place",
     unfinished: "a check could not finish",
   };
   if (code === "when" && rule) return `this must hold, and does not: ${rule}`;

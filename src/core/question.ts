@@ -76,6 +76,7 @@ export interface Fault {
     | "rejected"
     | "too_many_requests"
     | "no_evidence"
+    | "in_use"
     | "unfinished";
   /** The policy's own words for the rule. */
   readonly rule?: string;

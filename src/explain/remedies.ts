@@ -40,6 +40,13 @@ function earlierCalls(stop: Stop): Remedy | undefined {
   return { kind: "after", tools, text };
 }
 
+function waiting({ question }: Stop): Remedy | undefined {
+  if (!question.faults.some(({ code }) => code === "in_use")) return undefined;
+  return passes(withoutFaults(question, ["in_use"]))
+    ? { kind: "wait", text: "Make this call again once the other has ended, or store it somewhere else." }
+    : undefined;
+}
+
 function releaseOf(stop: Prospects, rule: ReleaseRule): Remedy | undefined {
   const { rules, question, handles, contract, opens } = stop;
   const outputs = stop.releases.get(rule);
@@ -162,6 +169,7 @@ export const remediesFor = (stop: Prospects): Remedy[] =>
   [
     ...editsFor(stop),
     earlierCalls(stop),
+    waiting(stop),
     ...stop.rules.policy.releases.map((rule) => releaseOf(stop, rule)),
     approval(stop),
     naming(stop),

@@ -21,7 +21,7 @@ export type Remedy = { readonly text: string } & (
       readonly values: readonly (string | readonly string[])[];
     }
   | { readonly kind: "ask"; readonly request: string }
-  | { readonly kind: "correct" | "name" | "fork" | "fresh" | "policy" }
+  | { readonly kind: "correct" | "name" | "fork" | "fresh" | "wait" | "policy" }
 );
 
 /** Why a call did not run, or a result was not delivered. It quotes no data, so a model may be shown all of it. */

@@ -143,6 +143,8 @@ export function describe(stop: Stop, failure: Failure): string {
       return "this conversation has too many requests for approval that are unanswered or were refused. It can ask again once some are approved or expire";
     case "no_evidence":
       return `nothing can be released: ${rule}`;
+    case "in_use":
+      return "another call is still sending what is stored there, and nothing more private may be stored there until it ends";
     case "unfinished":
       return `a check could not finish: ${rule}`;
   }

@@ -4,10 +4,10 @@ import { admit } from "./admit/admit.ts";
 import { answerRequest, findRow, viewOf } from "./grants/approvals.ts";
 import { whileHanded } from "./handed.ts";
 import { BY_CONTRACT, type Provenance } from "./modes.ts";
-import { keepApartFromSends } from "./running-sends.ts";
 import { type Settled, settle } from "./settle/settle.ts";
 import { pendingOf } from "./settle/ticket.ts";
 import type { Session } from "./state/engine.ts";
+import { whileSending } from "./state/sends.ts";
 import type { Admission, Admitted, Return } from "./types.ts";
 
 /** What a transport gives where it knows more than a bare value can say: an error, metadata, or a label. */
@@ -36,8 +36,8 @@ export async function execute(session: Session, admitted: Admitted, transport: T
   const emit = (chunk: unknown): Promise<Settled> => settle(session, ticket, { chunk }, BY_CONTRACT);
   let given: unknown;
   try {
-    keepApartFromSends(session.engine, pendingOf(session, ticket));
-    given = await whileHanded(session, admitted, () => transport(args, emit));
+    const run = () => whileHanded(session, admitted, () => transport(args, emit));
+    given = await whileSending(session, pendingOf(session, ticket), run);
   } catch (error) {
     const settled = await settle(session, ticket, { error }, BY_CONTRACT);
     return settled.ok ? { ...settled, value: error, threw: true } : settled;

@@ -1,7 +1,8 @@
 // What an agent stored keeps its label, however and whenever it is read back.
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
-import { expect, test } from "vitest";
+import { setImmediate } from "node:timers/promises";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { CANARY, scratch, world } from "../support/world.ts";
 
 const policyFor = (place) => `
@@ -18,12 +19,12 @@ tools:
 releases:
   title: { owner: staff, to: anyone, purpose: support, from: [secret], keep: [title] }`;
 
-async function withNotes(more = {}) {
+async function withNotes(more = {}, options = {}) {
   const notes = {};
   const save = ({ at, data }) => void Object.assign(notes, { [at ?? "draft"]: data });
   const load = ({ at }) => notes[at ?? "draft"];
   const tools = { secret: { title: "Outage", key: CANARY }, save, load, attach: load, post: "ok", ...more };
-  return { notes, ...(await world(policyFor("note:${args.at}"), tools)) };
+  return { notes, ...(await world(policyFor("note:${args.at}"), tools, options)) };
 }
 
 test("a release takes what a source gave, but not what a model stored in that shape", async () => {
@@ -91,4 +92,48 @@ test("a secret is not stored in a place while a call that was allowed without it
   finish("ok");
   expect((await sending).ok).toBe(true);
   expect((await save({ at: "out/a", data })).ok).toBe(true);
+});
+
+/** Two flows on one store, as two gateways are. The second holds a secret behind a handle. */
+async function senderAndWriter(tools = {}) {
+  const state = scratch();
+  const sender = await (await withNotes(tools, { state })).start({ conversation: "sends" });
+  const writer = await (await withNotes({}, { state })).start({ conversation: "writes" });
+  return { sender, writer, data: (await writer.secret.hidden()).value };
+}
+
+test("nor by another process, or through a hook, and the refusal says to wait", async () => {
+  const { sender, writer, data } = await senderAndWriter();
+  const { ticket } = await sender.task.admit({ tool: "attach", args: { at: "out" } });
+  const { refusal } = await writer.save({ at: "out/a", data });
+  expect([refusal.code, refusal.remedies[0].kind]).toEqual(["in_use", "wait"]);
+  expect((await writer.task.admit({ tool: "save", args: { at: "out", data }, blind: true })).ok).toBe(false);
+  expect((await writer.save({ at: "out/b", data: "public" })).ok).toBe(true);
+  await sender.task.settle(ticket, { error: "bounced" });
+  expect((await writer.save({ at: "out/a", data })).ok).toBe(true);
+});
+
+test("of a send and a stricter write that two processes admit at once, only one goes ahead", async () => {
+  const { sender, writer, data } = await senderAndWriter();
+  const both = [sender.task.admit({ tool: "attach", args: { at: "out" } }), writer.save({ at: "out", data })];
+  expect((await Promise.all(both)).filter(({ ok }) => ok)).toHaveLength(1);
+});
+
+test("a send that is never settled holds its place for ten minutes, and one that is run here until it ends", async () => {
+  let [hasBegun, finish] = [false, (_) => {}];
+  const attach = () =>
+    new Promise((done) => {
+      [hasBegun, finish] = [true, done];
+    });
+  const { sender, writer, data } = await senderAndWriter({ attach });
+  vi.useFakeTimers({ toFake: ["Date", "setInterval", "clearInterval"] });
+  onTestFinished(() => void vi.useRealTimers());
+  await sender.task.admit({ tool: "attach", args: { at: "forgotten" } });
+  const sending = sender.attach({ at: "slow" });
+  while (!hasBegun) await setImmediate();
+  await vi.advanceTimersByTimeAsync(11 * 60_000);
+  expect((await writer.save({ at: "forgotten", data })).ok).toBe(true);
+  expect((await writer.save({ at: "slow", data })).ok).toBe(false);
+  finish("ok");
+  await sending;
 });

@@ -134,7 +134,7 @@ export function trackChanges(confinement: Confinement, view: View, command: Live
     if (needsNoLabel) return now;
     const writes = [...files, ...folders, ...(await changedWholes(now.wholes, before.at, marker))];
     for (let i = 0; i < writes.length; i += AT_ONCE) {
-      const kept = await writer.admit("files", { writes: writes.slice(i, i + AT_ONCE) });
+      const kept = await writer.admit("files", { writes: writes.slice(i, i + AT_ONCE) }, {}, true);
       if (typeof kept === "string") throw new Error(kept);
     }
     return now;

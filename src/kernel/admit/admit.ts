@@ -18,9 +18,10 @@ import { type Delivery, deliveryOf, FROM_CONTEXT, type Origin } from "../modes.t
 import { type Attempt, withContextInOrder } from "../state/contexts.ts";
 import type { Session } from "../state/engine.ts";
 import { keep } from "../state/places.ts";
+import { noteSend } from "../state/sends.ts";
 import type { Admission, Args, Call, Refusal, Resume } from "../types.ts";
 import { recordOf } from "./decision-record.ts";
-import { type Examined, examine, isOnlyObserved } from "./examine.ts";
+import { type Examined, examine, isOnlyObserved, isSend } from "./examine.ts";
 import { freezeProspects, freezeStop } from "./freeze-stop.ts";
 import { askCandidate, consult, type Judged, judge, REJECTED } from "./judge.ts";
 import { type Prepared, prepare, type Submitted } from "./prepare.ts";
@@ -65,6 +66,7 @@ async function spend(examined: Examined, id: string): Promise<string[] | undefin
     declared.keeps.length > 0
       ? await keep(prepared, declared.keeps, outgoing(question), id, keptLabelDependsOnSecret(examined))
       : undefined;
+  if (isSend(examined)) await noteSend(prepared, { decision: id, recalls: declared.recalls }, outgoing(question));
   await noteSharedChanges(prepared, argumentsLabel);
   noteMailedLinks(examined);
   // Anything but a mere read waits for its record to reach the disk.

@@ -3,7 +3,7 @@
 import { BOTTOM, covers, join, joinAll, type Label } from "../../core/label.ts";
 import { mayReceive } from "../../core/party.ts";
 import type { Argument, Question } from "../../core/question.ts";
-import { isBeingSent } from "../running-sends.ts";
+import { isBeingSent } from "../state/sends.ts";
 import { failedUnder, orUnfinished, unfinished } from "../unfinished.ts";
 import { type Declared, declaredFor } from "./declared.ts";
 import { checkGrounding } from "./grounding.ts";
@@ -75,9 +75,12 @@ async function partiesTo(
 export const isOnlyObserved = ({ engine, rules, contract, principal }: Prepared): boolean =>
   engine.host.observe === true || rules.onlyObserves(contract.key, principal.tenant);
 
-/** Its host waits for the verdict before it runs the tool, and will then settle it. */
-export const isYetToRun = ({ origin, delivery }: Prepared): boolean =>
-  delivery !== "unchecked" && ["context", "turn", "tracked"].includes(origin.kind);
+/** Its host waits for the verdict before it runs the tool. */
+const isYetToRun = ({ origin }: Prepared): boolean => ["context", "turn", "tracked"].includes(origin.kind);
+
+/** An effect that reads places, and whose host will say when it has ended. */
+export const isSend = ({ prepared, declared }: Examined): boolean =>
+  prepared.contract.effect && declared.recalls.length > 0 && isYetToRun(prepared) && prepared.delivery !== "unchecked";
 
 export async function examine(prepared: Prepared): Promise<Examined> {
   const { contract, context, origin, delivery, control, faults, purpose } = prepared;
@@ -91,12 +94,8 @@ export async function examine(prepared: Prepared): Promise<Examined> {
   const result = isSeenAnyway ? join(declared.result, argumentsLabel) : declared.result;
   const sent = join(join(control, argumentsLabel), reads);
   const [{ parties, expanded }, { parties: receivers }] = await partiesTo(prepared, mentions.keys(), sent, result);
-  if (isYetToRun(prepared) && isBeingSent(prepared.engine, declared.keeps, sent))
-    faults.push({
-      check: "readers",
-      code: "unfinished",
-      rule: "another call is still sending that place, and nothing more private may be stored there until it ends",
-    });
+  if (declared.keeps.length > 0 && isYetToRun(prepared) && (await isBeingSent(prepared, declared.keeps, sent)))
+    faults.push({ check: "readers", code: "in_use" });
   const counters = await checkConditions(prepared);
   if (contract.ground.length > 0) await checkGrounding(prepared, knownTo(prepared));
 

@@ -4,11 +4,10 @@ import { lowerTrust } from "../../core/label.ts";
 import { hasFixedLabel } from "../../policy/rule-shape.ts";
 import type { DecisionRecord } from "../../store/records.ts";
 import type { Delivery, Origin } from "../modes.ts";
-import { beginSend } from "../running-sends.ts";
-import { issue, type Pending } from "../settle/ticket.ts";
+import { issue } from "../settle/ticket.ts";
 import type { Context } from "../state/contexts.ts";
 import type { Ticket } from "../types.ts";
-import { type Examined, isYetToRun } from "./examine.ts";
+import { type Examined, isSend } from "./examine.ts";
 
 function handoverOf(origin: Origin, delivery: Delivery, isObserved: boolean): Handover {
   if (origin.kind === "unplaced") return "checked";
@@ -19,15 +18,16 @@ function handoverOf(origin: Origin, delivery: Delivery, isObserved: boolean): Ha
 
 /** `context` has the label that the call's admission gave it. */
 export function ticketFor(
-  { prepared, declared, question, argumentsLabel, hide }: Examined,
+  examined: Examined,
   id: string,
   context: Context,
   isObserved: boolean,
   record?: DecisionRecord,
 ): Ticket {
+  const { prepared, declared, question, argumentsLabel, hide } = examined;
   const { contract, scope, control, origin, delivery, values } = prepared;
   const held = [...values.values()].flat();
-  const pending: Pending = {
+  return issue({
     decision: id,
     context: context.id,
     contract,
@@ -43,11 +43,9 @@ export function ticketFor(
     hide: origin.kind === "tracked" ? delivery === "hidden" && !isObserved : hide && origin.kind !== "recorded",
     saysDone: hide && delivery === "shown" && contract.returns.status,
     recalls: declared.recalls,
-    keeps: isObserved ? undefined : declared.keeps,
+    isSending: isSend(examined) || undefined,
     handover: handoverOf(origin, delivery, isObserved),
     isUnplaced: origin.kind === "unplaced" || undefined,
     record,
-  };
-  if (isYetToRun(prepared)) prepared.tx.onCommit.push(() => beginSend(prepared.engine, pending));
-  return issue(pending);
+  });
 }

@@ -19,6 +19,7 @@ import { keepVouchers } from "../grants/vouchers.ts";
 import type { Provenance } from "../modes.ts";
 import { type Attempt, raise } from "../state/contexts.ts";
 import { storeValue } from "../state/handles.ts";
+import { noteSend } from "../state/sends.ts";
 import { noteChange, shareFailure } from "../state/shared-state.ts";
 import type { Handle, Return } from "../types.ts";
 import { orUnfinished } from "../unfinished.ts";
@@ -91,7 +92,7 @@ export function leavesNothing(arrival: Arrival): boolean {
   const { pending, delivery, provenance } = arrival;
   const { contract, known } = pending;
   if (!known || contract.marks.length > 0 || contract.grounds || contract.page || contract.messages) return false;
-  if (provenance.kind === "extracted") return false;
+  if (provenance.kind === "extracted" || pending.isSending) return false;
   return !delivery?.hidden.length && !delivery?.vouchers.length && covers(known, learnt(arrival));
 }
 
@@ -128,6 +129,7 @@ export async function keepOutcome(attempt: Attempt, arrival: Arrival): Promise<C
     if (settled) throw new MayflowError("bad_ticket", "That ticket has been settled already.");
     if (!("chunk" in outcome)) tx.write(key, Date.now());
   }
+  if (pending.isSending && !("chunk" in outcome)) await noteSend(attempt, pending, undefined);
   const isConfirmed = succeeded(outcome) && !pending.isUnplaced;
   const result = isConfirmed ? delivery : undefined;
   for (const mark of isConfirmed ? contract.marks : [])

@@ -12,7 +12,6 @@ import { resultWithheld, whyWithheld } from "../../explain/withheld.ts";
 import type { Stored } from "../../store/label-store.ts";
 import { placeKinds } from "../admit/shared-use.ts";
 import { BY_CONTRACT, type Provenance } from "../modes.ts";
-import { endSend } from "../running-sends.ts";
 import { type Attempt, raise, withContext, withContextInOrder } from "../state/contexts.ts";
 import { actingFor, type Session } from "../state/engine.ts";
 import { loadValues, newHandle } from "../state/handles.ts";
@@ -65,7 +64,6 @@ export async function settle(
   const { contract, control, record } = pending;
   const outcome = classified(reported);
   pending.settled = !("chunk" in outcome);
-  if (pending.settled) endSend(engine, pending);
   const chosenUnder = control ?? (await withContext(session, async ({ context }) => context.stored.label));
   const onBehalfOf = actingFor(engine, session, join(chosenUnder, pending.argumentsLabel));
   let root = await labelOutcome(onBehalfOf, pending, outcome, provenance);

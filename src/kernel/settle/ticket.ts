@@ -28,8 +28,8 @@ export interface Pending {
   /** It is hidden only because it could repeat a handle, and its contract says that it is a mere acknowledgement. */
   readonly saysDone?: boolean;
   readonly recalls: readonly string[];
-  /** The places that it writes to. Absent where it is only observed, and in a ticket that crossed a process. */
-  readonly keeps?: readonly string[];
+  /** Nothing stricter may be stored in the places that it reads until it is settled. */
+  readonly isSending?: true;
   readonly handover: Handover;
   readonly record?: DecisionRecord;
   /** It came from another process, so only the store can tell whether it has been settled. */
@@ -104,7 +104,7 @@ const STORED_MODES = { whole: "observed", "to-tracker": "detached", opened: "rev
 
 /** A ticket as text, for a caller in another process. The decision's record is in the store before it leaves. */
 export async function sealTicket(session: Session, ticket: Ticket): Promise<string> {
-  const { record, control: _, known: __, keeps: ___, ...pending } = pendingOf(session, ticket);
+  const { record, control: _, known: __, ...pending } = pendingOf(session, ticket);
   if (record) await session.engine.journal.written(session.tenant, record);
   const { handover, argumentsLabel: carried, labelDependsOnSecret: floating, hasNoHandles: direct, ...rest } = pending;
   const stored: StoredTicket = { ...rest, mode: STORED_MODES[handover], carried, floating, direct };
