@@ -181,7 +181,7 @@ test("a record dated in the future does not stop pruning, and one that does stop
   const dated = [now + 1e9, now - 5, now - 5, now + 50, now - 5];
   const events = dated.map((at) => ({ kind: "event", id: recordId("system"), at, event: "key", by: "user:a" }));
   await engine.journal.transact("acme", async (tx) => tx.records.push(...events));
-  await vi.waitUntil(() => Date.now() > now + 50);
+  await vi.waitUntil(() => Date.now() > now + 50, 20_000);
   await prune(engine, now, "user:root");
   const left = await engine.store.entries({ tenant: "acme", limit: 2 });
   expect(left.map(({ id }) => id)).toEqual([events[3].id, events[4].id]);

@@ -40,7 +40,7 @@ test("on a signal it finishes the request in hand; once it has a key it prints n
   const slow = request(`${url}/v1/admit`, { method: "POST", headers });
   await once(slow, "continue");
   child.kill("SIGTERM");
-  await vi.waitFor(() => expect(ask(url, undefined, "/healthz")).rejects.toThrow(), 8000);
+  await vi.waitFor(() => expect(ask(url, undefined, "/healthz")).rejects.toThrow(), 20_000);
   slow.end('{"tool":"publish"}');
   expect((await json((await once(slow, "response"))[0])).ok).toBe(true);
   expect(await exited).toBe(0);

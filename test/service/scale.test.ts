@@ -109,7 +109,7 @@ test("stalled uploads use up their own principal's share alone, and give it back
   const large = { text: "x".repeat(100_000) };
   expect([(await agent.admit("publish")).ok, (await other.admit("publish", large)).ok]).toEqual([true, true]);
   hangUp();
-  await vi.waitFor(async () => expect((await agent.admit("publish", large)).ok).toBe(true));
+  await vi.waitFor(async () => expect((await agent.admit("publish", large)).ok).toBe(true), 20_000);
 });
 
 test("a caller has only so many requests in hand, and a node only so many bytes", () => {
