@@ -87,6 +87,9 @@ export function label(trust: Trust, restrictions: readonly Restriction[] = []): 
   return restrictions.length === 0 ? UNRESTRICTED[trust] : { restrictions, trust };
 }
 
+/** What a label keeps private, without its distrust. Join this where only a secret could get through, and no order. */
+export const secrecyOf = ({ restrictions }: Label): Label => label("task", restrictions);
+
 /** Up to this many restrictions, comparing each is quicker than keeping an index. */
 const FEW = 8;
 

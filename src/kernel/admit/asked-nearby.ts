@@ -4,7 +4,7 @@
  */
 
 import { outgoing } from "../../core/decide.ts";
-import { covers, join, label } from "../../core/label.ts";
+import { covers, join, secrecyOf } from "../../core/label.ts";
 import type { LabelId } from "../../store/records.ts";
 import { REQUESTS, type RequestRow } from "../grants/requests.ts";
 import { SHARED } from "../state/shared-state.ts";
@@ -30,8 +30,8 @@ export async function noteAsked(examined: Examined, request: string): Promise<vo
   const { prepared, question } = examined;
   const { engine, tx, context } = prepared;
   const known = knownTo(prepared);
-  const { restrictions } = keptLabelDependsOnSecret(examined) ? join(known, outgoing(question)) : known;
-  const decidedUnder = engine.labels.saveAsDifference(tx, label("task", restrictions), [context.stored]);
+  const deciding = keptLabelDependsOnSecret(examined) ? join(known, outgoing(question)) : known;
+  const decidedUnder = engine.labels.saveAsDifference(tx, secrecyOf(deciding), [context.stored]);
   const earlier = (await unexpired(prepared)).map(({ asked }) => asked);
   tx.write(keyOf(prepared), [...earlier, [request, decidedUnder]] satisfies Asked[]);
 }

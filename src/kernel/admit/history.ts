@@ -1,6 +1,6 @@
 /** Conditions on the arguments and on history. History is kept outside contexts, so no reset clears it. */
 
-import { type Label, label, missing } from "../../core/label.ts";
+import { type Label, missing, secrecyOf } from "../../core/label.ts";
 import { canonicalJson, sameId } from "../../data/data.ts";
 import { evaluate, holds, itemsOf, own, type Scope } from "../../policy/evaluate.ts";
 import { addressesIn } from "../../policy/names.ts";
@@ -134,6 +134,6 @@ export async function markSuccess(
   if (keyLabel.restrictions.length === 0) return tx.write(key, decision);
   if (await isMarked(attempt, key, keyLabel)) return;
   const earlier = (await tx.read<LabelId[]>(key)) ?? [];
-  const id = engine.labels.saveAsDifference(tx, label("task", keyLabel.restrictions), [context.stored]);
+  const id = engine.labels.saveAsDifference(tx, secrecyOf(keyLabel), [context.stored]);
   tx.write(key, [id, ...earlier].slice(0, KEPT_LABELS) satisfies MarkRow);
 }

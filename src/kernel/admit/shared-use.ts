@@ -1,6 +1,6 @@
 /** Which kinds of shared state a call changes, and which its verdict or its result depends on. */
 
-import { BOTTOM, type Cause, covers, join, type Label, label } from "../../core/label.ts";
+import { BOTTOM, type Cause, covers, join, type Label, secrecyOf } from "../../core/label.ts";
 import type { Contract } from "../../policy/types.ts";
 import { releaseRule } from "../grants/release-readers.ts";
 import { dependOn, noteChange, TYPED_WORDS, tellAll } from "../state/shared-state.ts";
@@ -40,15 +40,15 @@ export function keptLabelDependsOnSecret({ prepared, declared, argumentsLabel }:
   return (
     declared.recalled.telling !== BOTTOM ||
     [...values.values()].flat().some((each) => each.labelDependsOnSecret) ||
-    (origin.kind === "tracked" && !covers(context.stored.label, label("task", argumentsLabel.restrictions)))
+    (origin.kind === "tracked" && !covers(context.stored.label, secrecyOf(argumentsLabel)))
   );
 }
 
 /** A refusal may hang on such a label, so it ends the run. The caller must join what this gives into its own context. */
 export async function learntFromRefusal({ prepared, declared }: Examined, cause: Cause): Promise<Label> {
   const { telling } = declared.recalled;
-  if (covers(prepared.control, label("task", telling.restrictions))) return BOTTOM;
-  const learnt = label("task", join(knownTo(prepared), telling).restrictions);
+  if (covers(prepared.control, secrecyOf(telling))) return BOTTOM;
+  const learnt = secrecyOf(join(knownTo(prepared), telling));
   await tellAll(prepared, learnt, cause);
   return learnt;
 }

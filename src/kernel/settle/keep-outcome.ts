@@ -61,7 +61,7 @@ function storable(data: unknown): unknown {
   }
 }
 
-const labelDependsOnSecret = ({ pending, provenance }: Arrival): boolean | undefined =>
+const labelDependsOnSecret = ({ pending, provenance }: Arrival): boolean =>
   pending.labelDependsOnSecret || (provenance.kind === "computed" && provenance.labelDependsOnSecret);
 
 function hideParts(attempt: Attempt, arrival: Arrival, isEndorsed: boolean): void {

@@ -1,6 +1,6 @@
 /** Labels a result part by part, as its contract's rule says. */
 
-import { atLeast, covers, joinAll, type Label, label, missing, type Restriction } from "../../core/label.ts";
+import { atLeast, covers, joinAll, type Label, label, missing, type Restriction, secrecyOf } from "../../core/label.ts";
 import { type Labelled, leaf, ownLabel, wholeLabel } from "../../core/labelled.ts";
 import { isPlain } from "../../data/data.ts";
 import { isCommonField, lettersOf } from "../../policy/argument-names.ts";
@@ -86,7 +86,7 @@ function commonTo(parts: Iterable<Labelled>): Label {
 /** For a list that states no readers of its own. Its length is no more public than its being empty would be. */
 function lengthLabel(labeller: Labeller, each: LabelRule, parts: Iterable<Labelled>): Label | undefined {
   if (!dependsOnData(each)) return commonTo(parts);
-  return labeller.wasAskedInGoodFaith ? undefined : label("task", labeller.complete(UNSTATED).restrictions);
+  return labeller.wasAskedInGoodFaith ? undefined : secrecyOf(labeller.complete(UNSTATED));
 }
 
 /** Never throws: a part whose rule cannot be evaluated is readable by nobody. */

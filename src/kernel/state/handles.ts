@@ -14,9 +14,9 @@ interface ValueFacts {
   /** The trust of whatever chose this value rather than another. */
   readonly chosen: Trust;
   /** It is as a source yielded it: no model, and no handle in the arguments, had a hand in it. */
-  readonly isAsSourceGaveIt?: boolean;
+  readonly isAsSourceGaveIt: boolean;
   /** Its label may itself depend on a secret, so a refusal that the label causes tells of that secret. */
-  readonly labelDependsOnSecret?: boolean;
+  readonly labelDependsOnSecret: boolean;
   readonly at: number;
 }
 
@@ -64,7 +64,7 @@ export async function loadValues(
   for (const [i, handle] of distinct.entries()) {
     const row = rows[i];
     if (!row || !context.scopes.includes(row.scope)) continue;
-    const { sealed, direct: isAsSourceGaveIt, floating: labelDependsOnSecret, ...rest } = row;
+    const { sealed, direct: isAsSourceGaveIt = false, floating: labelDependsOnSecret = false, ...rest } = row;
     values.set(handle, {
       ...rest,
       isAsSourceGaveIt,

@@ -7,7 +7,7 @@
  * Until some call does depend on it, nobody is raised.
  */
 
-import { BOTTOM, type Cause, covers, join, joinAll, type Label, label } from "../../core/label.ts";
+import { BOTTOM, type Cause, covers, join, joinAll, type Label, secrecyOf } from "../../core/label.ts";
 import type { Stored } from "../../store/label-store.ts";
 import type { LabelId } from "../../store/records.ts";
 import { type Attempt, type Context, findContext, idOfScope, raise } from "./contexts.ts";
@@ -36,7 +36,7 @@ const saveJoined = ({ engine, tx, context }: Attempt, old: Stored, more: Label):
 /** `decidedUnder` is the label of all that decided that these kinds of state change, and how. */
 export async function noteChange(attempt: Attempt, kinds: readonly string[], decidedUnder: Label): Promise<void> {
   if (kinds.length === 0 || decidedUnder.restrictions.length === 0) return;
-  const secrets = label("task", decidedUnder.restrictions);
+  const secrets = secrecyOf(decidedUnder);
   const row = await rowOf(attempt);
   const changedUnder = { ...row.changedUnder };
   for (const kind of new Set(kinds)) {
@@ -71,7 +71,7 @@ export async function dependOn(attempt: Attempt, kinds: readonly string[], known
   const untold = changes.map((each) => each.label).filter((each) => !covers(known, each));
   if (untold.length === 0) return told.label;
   // That this call is made at all may hang on what it knows, and the contexts above it are about to find that out.
-  const learnt = joinAll([label("task", known.restrictions), ...untold]);
+  const learnt = joinAll([secrecyOf(known), ...untold]);
   await tellAll(attempt, learnt, cause);
   return join(learnt, told.label);
 }
@@ -82,8 +82,8 @@ export async function dependOn(attempt: Attempt, kinds: readonly string[], known
  */
 export async function shareFailure(attempt: Attempt, learnt: Label, cause: Cause): Promise<void> {
   const { row, stored } = attempt.context;
-  if (!row.ancestors || covers(stored.label, label("task", learnt.restrictions))) return;
-  await tellAll(attempt, label("task", join(stored.label, learnt).restrictions), cause);
+  if (!row.ancestors || covers(stored.label, secrecyOf(learnt))) return;
+  await tellAll(attempt, secrecyOf(join(stored.label, learnt)), cause);
 }
 
 export const holdsTyped = async (attempt: Attempt): Promise<boolean> => (await rowOf(attempt)).holdsTyped === true;
