@@ -15,10 +15,20 @@ tools:
   secret: { returns: { readers: [principal, bob@corp.example], trust: record } }
   incident: { returns: { readers: principal, trust: record, hide: true } }
   send: { recipients: "\${args.to}", payload: all, returns: status }
+  page: { returns: { readers: anyone, trust: external } }
+  note: { recipients: principal, returns: status }
   wipe: { recipients: principal, confirm: principal, returns: status }
 releases:
   status: { owner: principal, to: anyone, purpose: support, keep: [status], review: principal }`;
-const RESULTS = { diary: "dear diary", secret: "set", incident: { status: "down" }, send: "ok", wipe: "ok" };
+const RESULTS = {
+  diary: "dear diary",
+  secret: "set",
+  incident: { status: "down" },
+  send: "ok",
+  page: "hi",
+  note: "ok",
+  wipe: "ok",
+};
 const MESSAGE = { to: "eve@example.net", body: "Hello" };
 
 async function setUp() {
@@ -102,4 +112,13 @@ test("a model's fork goes on once its release has been reviewed", async () => {
   await flow.answer(id, { by: MIA, approve: true });
   await resumeFork(port, source(send), report);
   expect(callsOf("send")).toEqual([{ ...MESSAGE, body: { status: "down" } }]);
+});
+
+test("a value that a fork chose with a secret in view is not left standing for its parent to guess", async () => {
+  const { inFork, answer, agent } = await setUp();
+  await agent.page();
+  await answer(await inFork("secret", ({ note }) => note({ folder: "set" })), { approve: true, always: true });
+  await answer(await inFork("page", ({ note }) => note({ folder: "inbox" })), { approve: true, always: true });
+  expect((await agent.note({ folder: "set" })).refusal.verdict).toBe("ask");
+  expect((await agent.note({ folder: "inbox" })).ok).toBe(true);
 });

@@ -4,7 +4,7 @@
  */
 import { type SteeringArgument, standingScope, type Term } from "../../core/endorse-standing.ts";
 import { liftKey } from "../../core/grants.ts";
-import { missing } from "../../core/label.ts";
+import { BOTTOM, missing } from "../../core/label.ts";
 import type { Decision, Failure, Lift, Need } from "../../core/question.ts";
 import { canonicalJson } from "../../data/data.ts";
 import { siteOf } from "../../evidence/sites.ts";
@@ -84,4 +84,19 @@ export function offersFor(examined: Examined, { failures, needs }: Decision): [O
       return [[offer, failure, need] satisfies [Offer, Failure, Need]];
     });
   });
+}
+
+/**
+ * Those that a request may put to its approver. A value that stands can be guessed at by each call that it would cover. So
+ * one that a fork or a plan may have chosen with a secret is not offered to a conversation that lacks the secret.
+ */
+export function offersToMake(examined: Examined, decision: Decision): Offer[] {
+  const { context } = examined.prepared;
+  const known = knownTo(examined.prepared);
+  const isTelling = (offer: Offer): boolean => {
+    if (offer.argument === undefined || offer.automatic) return false;
+    const reachesAbove = context.scopes.length > 1 && !offer.forConversation;
+    return missing(reachesAbove ? BOTTOM : context.stored.label, known).length > 0;
+  };
+  return offersFor(examined, decision).flatMap(([offer]) => (isTelling(offer) ? [] : [offer]));
 }

@@ -15,7 +15,7 @@ import { type Attempt, withContext } from "../state/contexts.ts";
 import type { Session } from "../state/engine.ts";
 import type { Args, Call, DeliveryOptions, Principal, RequestState } from "../types.ts";
 import { askFor, stillApprovers } from "./authorities.ts";
-import { type Offer, offersFor } from "./offers.ts";
+import { type Offer, offersToMake } from "./offers.ts";
 import { readersOf, releaseRule } from "./release-readers.ts";
 
 export interface Approval {
@@ -234,7 +234,7 @@ export function openRequest(
     ...view,
     call: { ...call, hide: delivery === "hidden" || undefined, blind: delivery === "unchecked" || undefined },
     recipients,
-    offers: offersFor(examined, decision).map(([offer]) => offer),
+    offers: offersToMake(examined, decision),
   };
   const lifetime = decision.needs.reduce(
     (least, { lifts }) => Math.min(least, askFor(prepared, lifts)?.expires ?? 0),
