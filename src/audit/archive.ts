@@ -31,18 +31,6 @@ export { SENDS } from "../kernel/state/sends.ts";
 export { allContexts } from "../kernel/state/status.ts";
 export { Journal, NO_TENANT, versionIn } from "../store/journal.ts";
 export { LabelStore } from "../store/label-store.ts";
-export {
-  type CallOutcome,
-  contextOf,
-  type DecisionRecord,
-  type EventRecord,
-  type LabelId,
-  type LogRecord,
-  madeAt,
-  type Names,
-  NO_CONTEXT,
-  namesIn,
-  type OutcomeRecord,
-} from "../store/records.ts";
+export * from "../store/records.ts";
 export { collect, rowsUnder } from "../store/rows.ts";
 export { parseRow } from "../store/transaction.ts";

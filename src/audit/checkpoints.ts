@@ -1,7 +1,5 @@
 /** Signed statements about a log: its head, and the point up to which it was pruned. */
-import type { JsonWebKey } from "node:crypto";
-import { verifySigned } from "../store/keys.ts";
-import { CHECKPOINT, checkpointKey, type Head, type Store } from "../store/store.ts";
+import { checkpointKey, type Head, type Store } from "../store/store.ts";
 import { collect, rowsUnder } from "./archive.ts";
 
 export interface Checkpoint extends Head {
@@ -14,9 +12,6 @@ export const anchorKey = (tenant: string): string => `pruned/${encodeURIComponen
 
 export const isPruned = async (store: Store): Promise<boolean> =>
   (await store.list(anchorKey(""), { limit: 1 })).length > 0;
-
-export const readCheckpoint = (token: string, key: JsonWebKey): Checkpoint | undefined =>
-  verifySigned<Checkpoint>(CHECKPOINT, token, key);
 
 /** The latest checkpoint of each log, as compact JWS. */
 export const exportCheckpoints = async (store: Store): Promise<string[]> =>

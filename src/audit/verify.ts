@@ -3,12 +3,13 @@
  * against the tree. It streams, only reads, and holds while other processes write or prune.
  */
 import { MayflowError } from "../core/errors.ts";
-import { giveWay } from "../data/give-way.ts";
 import { rolledBack } from "../store/checked-store.ts";
-import { checkpointKey, type Entry, pagesOfRows } from "../store/store.ts";
+import { verifySigned } from "../store/keys.ts";
+import { pagesOfRows } from "../store/rows.ts";
+import { CHECKPOINT, checkpointKey, type Entry } from "../store/store.ts";
 import { allContexts, NO_TENANT, policyDigest, rowsUnder, versionIn } from "./archive.ts";
 import { type Chain, type ChainOptions, readAnchor, tampered, walkChain } from "./chain.ts";
-import { anchorKey, type Checkpoint, isPruned, readCheckpoint } from "./checkpoints.ts";
+import { anchorKey, type Checkpoint, isPruned } from "./checkpoints.ts";
 import { findRecord, type Log, parseEntry } from "./log.ts";
 import { activations, storedPolicies } from "./policy-history.ts";
 import { faultIn } from "./proofs.ts";
@@ -90,7 +91,7 @@ async function verifyRows({ store }: Log): Promise<void> {
     const [last] = await store.entries({ tenant, descending: true, limit: 1 });
     reached = Math.max(reached, versionIn(last?.body ?? ""));
   }
-  for await (const _ of pagesOfRows(store)) await giveWay();
+  for await (const _ of pagesOfRows(store));
   if (reached > (store.version?.() ?? 0)) throw rolledBack();
 }
 
@@ -109,7 +110,7 @@ export async function verifyLog(log: Log, checkpoints: readonly string[] = []): 
   const key = log.keys.publicKey();
   const exported = new Map<string, Checkpoint[]>();
   for (const [i, token] of checkpoints.entries()) {
-    const checkpoint = readCheckpoint(token, key);
+    const checkpoint = verifySigned<Checkpoint>(CHECKPOINT, token, key);
     if (!checkpoint) problems.push(`Exported checkpoint ${i + 1} is not signed by this store's key.`);
     else if (!exported.get(checkpoint.tenant)?.push(checkpoint)) exported.set(checkpoint.tenant, [checkpoint]);
   }

@@ -90,15 +90,6 @@ export interface Store {
 /** Larger pages read no faster, and outlive the young heap. */
 export const PAGE = 200;
 
-/** Every row, a page at a time. */
-export async function* pagesOfRows(store: Store): AsyncGenerator<[key: string, value: string][]> {
-  for (let after: string | undefined = ""; after !== undefined; ) {
-    const page: [string, string][] = await store.list("", { after, limit: PAGE });
-    yield page;
-    after = page[PAGE - 1]?.[0];
-  }
-}
-
 export const emptyHead = (tenant: string): Head => ({ tenant, seq: 0, hash: "" });
 
 /** The entry that follows `head`. Its hash covers its place, so entries can be neither moved nor swapped. */

@@ -2,7 +2,8 @@
 import { MayflowError } from "../core/errors.ts";
 import { type Keys, verifySigned } from "./keys.ts";
 import { hashOf, isInTree, ROOT, type RowTree } from "./row-tree.ts";
-import { CHECKPOINT, checkpointKey, KEY_ROW, NO_TENANT, pagesOfRows, type Rows, type Store } from "./store.ts";
+import { pagesOfRows } from "./rows.ts";
+import { CHECKPOINT, checkpointKey, KEY_ROW, NO_TENANT, type Rows, type Store } from "./store.ts";
 
 /**
  * Whoever could pass a newer store off as an old one could have any rows taken for true. A store that was ever used has

@@ -1,7 +1,8 @@
 /** Moves a store from SQLite to PostgreSQL, row for row, so that every hash and signature still holds. */
 import { MayflowError } from "../../core/errors.ts";
+import { pagesOfRows } from "../rows.ts";
 import type { SqliteStore } from "../sqlite.ts";
-import { KEY_ROW, NO_KEY_YET, PAGE, pagesOfRows } from "../store.ts";
+import { KEY_ROW, NO_KEY_YET, PAGE } from "../store.ts";
 import { connect, failure, inTransaction, type Queryable } from "./pool.ts";
 import { prepareSchema } from "./schema.ts";
 
