@@ -22,7 +22,6 @@ import {
 } from "./archive.ts";
 import { changeRows, emptySealed, FORKS, removeRows, stopPlans } from "./change-rows.ts";
 import { listDecisions } from "./queries.ts";
-
 import { anyOf, OPERATOR } from "./viewer.ts";
 
 /** Gives whether the request still held its call. */
@@ -44,33 +43,34 @@ export async function erase(engine: Engine, name: string, by: string): Promise<n
   // "acme" would be taken for a login, and nothing of tenant:acme would be erased.
   if (kindOf(owner) === "user" && !kindOf(name))
     throw new MayflowError("misuse", `Say what "${name}" is, as in tenant:${name} or user:${name}.`);
-  const holds = engine.labels.holding((each) => each.owner === owner);
+  // What was stored before the policy gave somebody another name has the old one.
+  const isOwner = (stored: string): boolean => engine.rules.person(stored) === owner;
+  const holds = engine.labels.holding((each) => isOwner(each.owner));
   /** The contexts that have had the data. What they keep without a label of its own may hold it too. */
   const contexts = new Set<string>();
   const contextIn = (key: string): string => key.split(/[/.]/)[1] as string;
   const parents = new Map<string, string | undefined>();
   for await (const [id, { label, principal, ancestors }] of allContexts(engine)) {
     if (ancestors) parents.set(id, ancestors.at(-1)?.split(".")[0]);
-    if (principal.id === owner || `tenant:${principal.tenant}` === owner || (await holds(label))) contexts.add(id);
+    if (isOwner(principal.id) || isOwner(`tenant:${principal.tenant}`) || (await holds(label))) contexts.add(id);
   }
   // A plan, a hidden read and a context that has since been reset leave no trace in a context's label, but do in the log.
   const query = { filter: { owner }, limit: Number.POSITIVE_INFINITY, exhaustive: true };
   for (const { context } of (await listDecisions(engine, OPERATOR, query)).decisions) contexts.add(context);
 
   let count = await removeRows<ValueRow>(engine, VALUES, ({ label }) => holds(label));
-  const labelsIn = (inputs: { label: LabelId }[]): LabelId[] => inputs.map(({ label }) => label);
-  count += await removeRows<{ label: LabelId }[]>(engine, "inputs/", (row) => anyOf(labelsIn(row), holds));
+  count += await removeRows<{ label: LabelId }[]>(engine, "inputs/", (row) => anyOf(row, ({ label }) => holds(label)));
   count += await removeRows(engine, "prompt/", (_, key) => contexts.has(contextIn(key)));
   count += await emptySealed(engine, ({ label }) => holds(label));
-  const requests = new Set<string>();
+  /** Of each request, whether it may hold the data. So may one that has been pruned. */
+  const mayHold = new Map<string, boolean>();
   for await (const [key, { id, context, sent }] of rowsUnder<RequestRow>(engine.store, REQUESTS)) {
-    if (!contexts.has(context) && !(await holds(sent))) continue;
-    requests.add(id);
-    if (await emptyRequest(engine, key)) count++;
+    mayHold.set(id, contexts.has(context) || (await holds(sent)));
+    if (mayHold.get(id) && (await emptyRequest(engine, key))) count++;
   }
-  await removeRows<{ request: string }>(engine, "hook/call/", ({ request }) => requests.has(request));
+  await removeRows<{ request: string }>(engine, "hook/call/", ({ request }) => mayHold.get(request) === true);
   count += await changeRows<Permission>(engine, STANDING, (row) =>
-    row.value !== undefined && requests.has(row.id) ? { ...row, value: undefined } : row,
+    row.value !== undefined && mayHold.get(row.id) !== false ? { ...row, value: undefined } : row,
   );
   for (const id of contexts) count += await stopPlans(engine, `${id}.`);
   for (const id of new Set([...contexts].flatMap((each) => parents.get(each) ?? [])))

@@ -67,11 +67,12 @@ function spellings(message: string): string[] {
   return [message, ...[unix, `${unix}\n`].flatMap((each) => [each, each.replaceAll("\n", "\r\n")])];
 }
 
-/** A name may be typed as the policy spells it, or copied from a list: `tenant:acme`, `tenant acme` or just `acme`. */
+/** A name may be typed as `tenant:acme`, `tenant acme` or just `acme`. Older records may have one of its aliases. */
 function nameTest({ rules }: Engine, typed: string): { spelt: string[]; is(id: string): boolean } {
   const given = typed === "the public" ? "anyone" : typed.replace(/^([a-z-]+) (?=\S+$)/, "$1:");
   const [id, bare] = [rules.name(given), kindOf(given) ? undefined : loosely(given)];
-  return { spelt: [loosely(id), loosely(given)], is: (each) => each === id || loosely(each) === bare };
+  const names = rules.policy.people.find((aliases) => aliases.includes(id)) ?? [id];
+  return { spelt: [...names, given].map(loosely), is: (each) => names.includes(each) || loosely(each) === bare };
 }
 
 function callConditions(engine: Engine, viewer: Viewer, filter: Filter): Condition[] {

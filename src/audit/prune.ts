@@ -24,7 +24,7 @@ import {
 import { readAnchor } from "./chain.ts";
 import { changeRows, emptySealed, FORKS, removeRows, stopPlans } from "./change-rows.ts";
 import { ANCHOR, anchorKey } from "./checkpoints.ts";
-import { scan } from "./log.ts";
+import { parseEntry, scan } from "./log.ts";
 import { DAY } from "./time.ts";
 import { verifyLog } from "./verify.ts";
 
@@ -32,6 +32,8 @@ import { verifyLog } from "./verify.ts";
 const BATCH = 5000;
 /** How far ahead the clock of another node may be without being wrong. */
 const CLOCKS_DIFFER = 60_000;
+/** Among this many of a context's records, one is nearly always a call. */
+const FIRST_FEW = 20;
 
 async function cut(engine: Engine, { tenant, seq, hash }: Entry, by: string): Promise<number> {
   await engine.journal.transact(tenant, async (tx) => {
@@ -73,10 +75,11 @@ async function pruneLog(engine: Engine, tenant: string, before: number, by: stri
 async function pruneRows(engine: Engine, before: number): Promise<number> {
   const { store, journal } = engine;
   const read = <T>(key: string): Promise<T | undefined> => journal.transact(NO_TENANT, (tx) => tx.read<T>(key));
-  /** Whether a context is old, and has no record left. A scope, `ID.EPOCH`, stands for its context. */
+  /** Whether a context is old and has no record left or, for a scope `ID.EPOCH`, only calls from after its reset. */
   async function isIdle(scope = ""): Promise<boolean> {
-    const [id] = scope.split(".");
-    if ((await store.entries({ prefix: `${id}-`, limit: 1 })).length > 0) return false;
+    const [id, epoch] = scope.split(".");
+    const left = (await store.entries({ prefix: `${id}-`, limit: FIRST_FEW })).map((each) => parseEntry(each).record);
+    if (left.length > 0) return (left.find((each) => each.kind === "decision")?.epoch ?? 0) > Number(epoch);
     return ((await read<ContextRow>(CONTEXTS + id))?.created ?? 0) < before;
   }
   const isOld = ({ at }: { at: number }): boolean => at < before;
@@ -84,7 +87,7 @@ async function pruneRows(engine: Engine, before: number): Promise<number> {
   const idleAt = (place: number) => (_: unknown, key: string) => isIdle(key.split("/")[place]);
 
   let count = (await emptySealed(engine, isOld)) + (await stopPlans(engine, "", before));
-  for (const prefix of [VALUES, "hook/call/"]) count += await removeRows(engine, prefix, isOld);
+  count += await removeRows(engine, VALUES, isOld);
   for (const prefix of [REQUESTS, OPEN_REQUESTS, REJECTED, STANDING, "heard/", "signed-out/", "notice/", "credential/"])
     count += await removeRows(engine, prefix, hasExpired);
   for (const prefix of ["prompt/", "inputs/"]) count += await removeRows(engine, prefix, idleAt(1));
@@ -104,9 +107,12 @@ async function pruneRows(engine: Engine, before: number): Promise<number> {
     if (forgotten > ((await tx.read<number>("forgotten")) ?? 0)) tx.write("forgotten", forgotten);
   });
   await removeRows(engine, "settled/", (_, key) => madeAt(key) < forgotten);
-  await removeRows<{ at: number }>(engine, "exec/supervisor/", ({ at }) => at < forgotten);
+  const isForgotten = ({ at }: { at: number }): boolean => at < forgotten;
+  count += await removeRows(engine, "hook/call/", isForgotten);
+  await removeRows(engine, "exec/supervisor/", isForgotten);
   await changeRows(engine, "thread/", (row) => prunedRow(row, forgotten));
-  if (forgotten === before) await removeRows(engine, "said/", idleAt(2));
+  // A chat from before a reset may still come back to its conversation, so the epoch does not count here.
+  if (forgotten === before) await removeRows(engine, "said/", (_, key) => isIdle(key.split(/[/.]/)[2]));
   return count;
 }
 

@@ -36,8 +36,8 @@ export function sees(viewer: Viewer, { entry, record }: Logged): boolean {
   return record.kind !== "outcome" && viewer.id === (record.kind === "decision" ? record.principal : record.by);
 }
 
-export async function anyOf(ids: readonly LabelId[], test: (id: LabelId) => Promise<boolean>): Promise<boolean> {
-  for (const id of ids) if (await test(id)) return true;
+export async function anyOf<T>(items: readonly T[], test: (item: T) => Promise<boolean>): Promise<boolean> {
+  for (const item of items) if (await test(item)) return true;
   return false;
 }
 
