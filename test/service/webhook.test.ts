@@ -22,15 +22,18 @@ async function receiving(...statuses) {
   return { calls, key, webhook };
 }
 
-test("a receiver that answers 410 is told nothing more, and the operator is told so", async () => {
+test("a receiver that answers 410 is told nothing more, the operator is told so, and the next receiver misses nothing", async () => {
   const { calls, webhook } = await receiving(410);
   const warned = vi.spyOn(process.stderr, "write").mockReturnValue(true);
   onTestFinished(() => warned.mockRestore());
-  const { task } = await service({ webhook });
-  await waiting(await task());
+  const { flow, task } = await service({ webhook });
+  const refused = await waiting(await task());
   await vi.waitFor(() => expect(warned).toHaveBeenCalledWith(expect.stringContaining("410 Gone")), 20_000);
-  await waiting(await task());
-  await sleep(2200);
+  const later = await waiting(await task());
+  const next = await receiving(204);
+  await service({ webhook: next.webhook }, flow);
+  const told = () => new Set(next.calls.map(({ headers }) => headers["webhook-id"]));
+  await vi.waitFor(() => expect(told()).toEqual(new Set([refused, later])), 20_000);
   expect(calls).toHaveLength(1);
 });
 

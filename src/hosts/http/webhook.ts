@@ -20,7 +20,7 @@ export interface Webhook {
 
 interface Notice {
   readonly attempts: number;
-  /** When any node may send it next. Absent once it has been delivered, or refused for good. */
+  /** When any node may send it next. Absent once it has been delivered. */
   readonly due?: number;
   readonly expires: number;
 }
@@ -113,7 +113,7 @@ export async function notify(
     const delivered = status >= 200 && status < 300;
     isGone ||= status === GONE;
     metrics.webhooks[delivered ? "delivered" : "failed"]++;
-    const due = delivered || status === GONE ? undefined : Date.now() + backoff(notice.attempts);
+    const due = delivered ? undefined : Date.now() + backoff(notice.attempts);
     await noticesOf(kernel).put(row.id, { ...notice, due });
   }
 
