@@ -76,3 +76,20 @@ test("a person whom the policy places keeps their conversation, though that tena
   await edit(`tenant:new: [${ANN}]`);
   expect((await (await task(ANN, { conversation: "c" })).admit("publish")).ok).toBe(false);
 });
+
+test.each([
+  ["another tenant", `tenant:old: [${ANN}]`, "old"],
+  ["no tenant", "tenant:old: [user:bob]", undefined],
+])(
+  "an auditor of %s does not follow a conversation into the tenant that its person moves to",
+  async (_, before, tenant) => {
+    const { as, task, edit } = await placing(before);
+    const [moved, stayed] = [await task(ANN), await task({ id: "user:cy", tenant })];
+    const auditor = await as({ id: "user:aud", tenant }, "auditor");
+    expect((await auditor.send(`/v1/contexts/${moved.context}`)).http).toBe(200);
+    await edit(`tenant:new: [${ANN}]`);
+    await (await task(ANN, { conversation: "chat-1" })).call("read_notes");
+    expect((await auditor.send(`/v1/contexts/${moved.context}`)).http).toBe(404);
+    expect((await auditor.send("/v1/contexts")).contexts.map(({ context }) => context)).toEqual([stayed.context]);
+  },
+);

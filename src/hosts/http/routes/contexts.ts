@@ -10,8 +10,14 @@ import { name, PAGE, paged, principal, status, time, trust } from "./schemas.ts"
 
 type Test = (asker: Pick<Context<unknown>, "kernel" | "who">, whose: Whose) => boolean;
 
+/** A conversation whose id names no tenant follows its person, while its row keeps the tenant that it began in. */
+const hasLeftTenant: Test = ({ kernel }, { principal: { id, tenant }, conversation, context }) =>
+  kernel.rules.tenantOf(id) !== tenant && kernel.newContextId({ id }, conversation) === context;
+
 const maySee: Test = ({ kernel, who }, whose) =>
-  seesDecisionsOf(who, whose.principal) || ownsConversation(kernel, who, whose);
+  has(who, "operator") ||
+  ownsConversation(kernel, who, whose) ||
+  (seesDecisionsOf(who, whose.principal) && !hasLeftTenant({ kernel, who }, whose));
 
 const mayReset: Test = ({ kernel, who }, whose) =>
   has(who, "operator") || (ownsConversation(kernel, who, whose) && mayChangeOwn(who));
