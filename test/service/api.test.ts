@@ -175,8 +175,8 @@ test("the gateway serves an agent in its host's conversation, or with a key in o
   expect((await echo((await as(MIA, "agent")).token)).content).toMatchObject([{ text: "Echo: hello" }]);
 });
 
-test("revoking a key ends its open stream of the gateway, and no other", async () => {
-  const { url, flow, as } = await service({ gateway: { servers: [] } });
+test("a credential that is revoked, signed out or long expired loses its open stream of the gateway, and no other", async () => {
+  const { url, flow, as, task } = await service({ gateway: { servers: [] } });
   async function listening({ token }) {
     const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
     const params = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "test", version: "1" } };
@@ -188,7 +188,17 @@ test("revoking a key ends its open stream of the gateway, and no other", async (
     return stream;
   }
   const [revoked, kept] = [await listening(await as(MIA, "agent")), await listening(await as(MIA, "agent"))];
+  const session = caller(url, (await (await as(MIA, "host")).send("/v1/sign-in", {})).token);
+  const signedOut = await listening({ token: (await session.send("/v1/tasks", { conversation: "c" })).agentToken });
+  const lasting = async (lasts) => listening({ token: (await task(MIA, { lasts })).agentToken });
+  const [expired, justExpired] = [await lasting(600), await lasting(3500)];
   await revokeKey(kernelOf(flow), revoked.key);
-  await vi.waitFor(() => expect(revoked.open).toBe(false), 10_000);
-  expect(kept).toMatchObject({ status: 200, open: true });
+  await session.send("/v1/sign-out", {});
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 3_600_000 });
+  onTestFinished(() => vi.useRealTimers());
+  await vi.waitFor(
+    () => expect([revoked, signedOut, expired].map(({ open }) => open)).toEqual([false, false, false]),
+    10_000,
+  );
+  for (const stream of [kept, justExpired]) expect(stream).toMatchObject({ status: 200, open: true });
 });

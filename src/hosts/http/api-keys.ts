@@ -88,8 +88,11 @@ export async function revokeKey(kernel: Kernel, id: string): Promise<void> {
 /** Longer than a sign-in, and then a task that it started, can last. */
 const SIGN_OUT_LASTS = 8 * 86_400_000;
 
-export const hasSignedOut = async (kernel: Kernel, signIn: string): Promise<boolean> =>
-  (await kernel.table("signed-out/").get(signIn)) !== undefined;
+/** Whether the key or the sign-in that a credential comes from is over. */
+export async function wasEnded(kernel: Kernel, { key, signIn }: Pick<Identity, "key" | "signIn">): Promise<boolean> {
+  if (key && !(await findKey(kernel, key))) return true;
+  return signIn !== undefined && (await kernel.table("signed-out/").get(signIn)) !== undefined;
+}
 
 export async function signOut(kernel: Kernel, { principal, key }: Identity, signIn: string): Promise<void> {
   await kernel.table("signed-out/", tenantOf(principal)).change(async (rows) => {

@@ -2,7 +2,7 @@
 
 import { MayflowError } from "../../core/errors.ts";
 import type { Kernel } from "../../kernel/port.ts";
-import { findKey, hasSignedOut, isTokenOf, keyIdOf } from "./api-keys.ts";
+import { findKey, isTokenOf, keyIdOf, wasEnded } from "./api-keys.ts";
 import { type Claims, type Identity, placed, unauthenticated } from "./identity.ts";
 
 export interface Authenticated extends Identity {
@@ -43,7 +43,7 @@ async function read(kernel: Kernel, token: string, verifyJwt?: VerifyJwt): Promi
   }
   if (token.startsWith(TOKEN)) {
     const who = claimsInToken(kernel, token);
-    if (who.key && !(await findKey(kernel, who.key))) throw unknown();
+    if (await wasEnded(kernel, { key: who.key })) throw unknown();
     // A person's token from an earlier version names no sign-in, and stands for its own.
     return who.binding?.context ? who : { signIn: kernel.digest(JSON.stringify(who)), ...who };
   }
@@ -78,7 +78,7 @@ export function authenticator(kernel: Kernel, verifyJwt?: VerifyJwt): Identify {
       throw error;
     });
     // A person who has signed out can do nothing more on any node, not even for a second.
-    if (who.signIn && (await hasSignedOut(kernel, who.signIn))) throw unknown();
+    if (await wasEnded(kernel, { signIn: who.signIn })) throw unknown();
     if (who.expires !== undefined && who.expires <= Date.now()) throw unknown();
     return who;
   };

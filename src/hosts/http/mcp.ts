@@ -4,7 +4,7 @@ import type { HttpBindings } from "@hono/node-server";
 import { type Flow, kernelOf } from "../../api/flow.ts";
 import { type Caller, httpGateway } from "../mcp/http.ts";
 import type { GatewayOptions } from "../mcp/hub.ts";
-import { findKey } from "./api-keys.ts";
+import { wasEnded } from "./api-keys.ts";
 import type { Share } from "./capacity.ts";
 import type { Identity } from "./identity.ts";
 import { portFor } from "./routes/tasks.ts";
@@ -14,19 +14,19 @@ export interface McpEndpoint {
   close(): Promise<void>;
 }
 
+/** A JWT may last only minutes, and a call that is under way when it expires must still get its result. */
+const TO_FINISH = 10 * 60_000;
+
 export function mcpEndpoint(flow: Flow, options: GatewayOptions, url: string): McpEndpoint {
   const callers = new WeakMap<Request, Caller>();
   const kernel = kernelOf(flow);
-  /** Each open answer, with the id of its key. A stream passes the gate once, and may then stay open for days. */
-  const open = new Map<Writable, string>();
-  async function endRevoked(): Promise<void> {
-    const keys = [...new Set(open.values())];
-    const rows = await Promise.all(keys.map((key) => findKey(kernel, key)));
-    const gone = new Set(keys.filter((_, i) => !rows[i]));
-    for (const [answer, key] of open) if (gone.has(key)) answer.destroy();
+  /** Each open answer, with whose it is. A stream passes the gate once, and may then stay open for days. */
+  const open = new Map<Writable, Identity>();
+  async function endIfOver([answer, who]: [Writable, Identity]): Promise<void> {
+    if (Date.now() > (who.expires ?? Infinity) + TO_FINISH || (await wasEnded(kernel, who))) answer.destroy();
   }
-  // While the store is down no key is known to be revoked.
-  const timer = setInterval(() => endRevoked().catch(() => {}), 1000).unref();
+  // While the store is down no credential is known to have been ended.
+  const timer = setInterval(() => Promise.allSettled([...open].map(endIfOver)), 1000).unref();
   const gateway = httpGateway(flow, {
     ...options,
     // Whoever answers in an agent's client holds only the agent's credential, which grants nothing.
@@ -39,10 +39,8 @@ export function mcpEndpoint(flow: Flow, options: GatewayOptions, url: string): M
       const { principal, conversation, purpose, audience, task } = portFor(kernel, who);
       callers.set(request, { principal, stated: who.stated, conversation, purpose, audience, task });
       const answer = bindings.outgoing;
-      if (who.key && !answer.destroyed) {
-        open.set(answer, who.key);
-        answer.once("close", () => open.delete(answer));
-      }
+      answer.once("close", () => open.delete(answer));
+      if (!answer.destroyed) open.set(answer, who);
       return gateway.fetch(request, { ...bindings, makeRoom: share.grow });
     },
     close() {
