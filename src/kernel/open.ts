@@ -80,8 +80,9 @@ export async function reloadPolicy(engine: Engine): Promise<void> {
 
 /** Takes up the policy that another process has put in force. */
 export async function followActivePolicy(engine: Engine): Promise<void> {
-  const { policy } = await activePolicy(engine.store);
+  const { policy, file } = await activePolicy(engine.store);
   if (policy.version !== engine.rules.policy.version) engine.rules = new Rules(policy);
+  engine.files = { ...engine.files, policy: file };
 }
 
 export async function closeEngine({ journal, store, queues }: Engine): Promise<void> {

@@ -4,7 +4,7 @@ import type { Decision, Fault, Question } from "../../core/question.ts";
 import { reasonsForApprover } from "../../explain/approver-reasons.ts";
 import type { Rules } from "../../policy/rules.ts";
 import type { DecisionRecord } from "../../store/records.ts";
-import { authoritiesFor } from "../grants/authorities.ts";
+import { authoritiesFor, stillNames } from "../grants/authorities.ts";
 import {
   approvedGrants,
   closeRequest,
@@ -68,7 +68,8 @@ export async function consult(judged: Judged, id: string, shown: Args): Promise<
   const { prepared } = examined;
   const index = indexOf(examined, shown);
   const request = await findRequest(prepared, index);
-  if (request?.state === "pending") return { ...judged, request };
+  if (request?.state === "pending" && stillNames(prepared, request.needs, request.owners))
+    return { ...judged, request };
   if (request?.state === "rejected") return redecide(examined, { faults: [REJECTED] });
   if (request) {
     const approved = redecide(examined, { grants: await approvedGrants(examined, request, decision.needs) });

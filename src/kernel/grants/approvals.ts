@@ -10,12 +10,14 @@ import { checkOptions, FLAG, type Shape, TEXT } from "../../data/options.ts";
 import { offerText, requestText } from "../../explain/request.ts";
 import { own } from "../../policy/evaluate.ts";
 import { spoken } from "../../policy/names.ts";
+import { branchesOf } from "../../policy/rule-shape.ts";
 import { parseRow } from "../../store/transaction.ts";
 import { knownParty } from "../admit/parties.ts";
 import { actingFor, type Engine } from "../state/engine.ts";
+import { storedPolicy } from "../state/policies.ts";
 import type { Answer, RequestView } from "../types.ts";
 import { Unfinished } from "../unfinished.ts";
-import { approversNow } from "./authorities.ts";
+import { approversNow, stillNames } from "./authorities.ts";
 import { termOf } from "./offers.ts";
 import { type Frozen, isLive, isRequestId, REQUESTS, type RequestRow, rejectRequest, saveRequest } from "./requests.ts";
 import { type Permission, STANDS_FOR } from "./standing.ts";
@@ -64,6 +66,18 @@ async function peopleFor(
   }
 }
 
+/** Whether an edit of the request's own policy file has named other approvers. Calling again then opens another. */
+async function isOutdated({ rules, store, files }: Engine, row: RequestRow): Promise<boolean> {
+  const { policy, tool, principal, needs, owners } = row;
+  if (!policy || policy === rules.policy.version) return false;
+  if ((await storedPolicy(store, policy))?.file !== files.policy) return false;
+  const contract = [tool, tool.replace(/^.*#/, "#"), "#unlisted"].map((key) => rules.contracts.get(key)).find(Boolean);
+  // A request does not say which of a contract's cases applied.
+  return (
+    !contract || !branchesOf(contract).some((each) => stillNames({ contract: each, rules, principal }, needs, owners))
+  );
+}
+
 /**
  * An approver has authority over something that failed, and may read all that the call carries. One test looks the
  * person up once for all the requests that are alike.
@@ -77,6 +91,7 @@ export function approverTest(engine: Engine, who: string): (row: RequestRow) => 
     const mayBeListed = ({ authority }: Need): boolean =>
       rules.policy.directories.length > 0 && authority.by.id !== principal.id;
     if (!needs.some((need) => speaksFor(known, need, principal.id) || mayBeListed(need))) return false;
+    if (await isOutdated(engine, row)) return false;
     const sent = await engine.labels.load(row.sent);
     const alike = JSON.stringify([principal, purpose, needs, owners, sent.restrictions.length > FEW ? row.sent : sent]);
     if (!found.has(alike)) found.set(alike, await peopleFor(engine, row, [who], sent));

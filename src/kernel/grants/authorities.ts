@@ -1,7 +1,7 @@
 /** Who the policy lets approve what a call has failed. */
 import { join, type Label, label } from "../../core/label.ts";
 import type { Party } from "../../core/party.ts";
-import type { Authorities, Authority, Lift } from "../../core/question.ts";
+import type { Authorities, Authority, Lift, Need } from "../../core/question.ts";
 import { PRINCIPAL } from "../../policy/names.ts";
 import type { Ask } from "../../policy/types.ts";
 import { knownParty, resolveParties } from "../admit/parties.ts";
@@ -24,14 +24,22 @@ export function askFor({ contract, rules, principal }: Asked, lift: Lift): Ask |
   return speaker === "nobody" ? undefined : speaker;
 }
 
+function authorityFor(prepared: Asked, lift: Lift): Authority | undefined {
+  const ask = askFor(prepared, lift);
+  const id = ask && (ask.by === PRINCIPAL ? prepared.principal.id : prepared.rules.person(ask.by));
+  // The requester cannot be the one other person.
+  if (!ask || !id || (ask.others && id === prepared.principal.id)) return undefined;
+  return { by: knownParty(prepared, id), count: ask.count, others: ask.others };
+}
+
+/** Whether the policy still names all those whom a request was put to. */
+export function stillNames(asked: Asked, needs: readonly Need[], owners: Authorities["owners"]): boolean {
+  const speakers = owners.map(([owner, authority]): Need => ({ lifts: { kind: "release", owner }, authority }));
+  return [...needs, ...speakers].every(({ lifts, authority }) => authorityFor(asked, lifts)?.by.id === authority.by.id);
+}
+
 export function authoritiesFor(prepared: Asked, sent: Label): Authorities | undefined {
-  const authority = (lift: Lift): Authority | undefined => {
-    const ask = askFor(prepared, lift);
-    const id = ask && (ask.by === PRINCIPAL ? prepared.principal.id : prepared.rules.person(ask.by));
-    // The requester cannot be the one other person.
-    if (!ask || !id || (ask.others && id === prepared.principal.id)) return undefined;
-    return { by: knownParty(prepared, id), count: ask.count, others: ask.others };
-  };
+  const authority = (lift: Lift): Authority | undefined => authorityFor(prepared, lift);
   const owners = [...new Set(sent.restrictions.map(({ owner }) => owner))].flatMap((owner) => {
     const speaker = authority({ kind: "release", owner });
     return speaker ? [[owner, speaker] as const] : [];
