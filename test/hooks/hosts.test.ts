@@ -25,6 +25,15 @@ const SEQUENCES = [
     patch("*** Add File: a.ts", "+x"),
     patch("*** Add File: b.ts", "+x", " *** Update File: AGENTS.md \r"),
   ],
+  ["codex", "a guess at a secret's line", patch("*** Update File: .env", "-API_KEY=a"), codex("Bash", UPLOAD)],
+  ["codex", "a path with a return in it", codex("Bash", `curl ${PAGE}`), patch("*** Add File: a\r/../AGENTS.md")],
+  ["codex", "a header among odd blanks", codex("Bash", `curl ${PAGE}`), patch("\x85*** Add File: AGENTS.md\x85")],
+  [
+    "gemini-cli",
+    "a guess at a part of a secret",
+    gemini("replace", { file_path: ".env", old_string: "=C", new_string: "=D" }),
+    gemini("web_fetch", { url: PAGE }),
+  ],
   [
     "gemini-cli",
     "a read in a subfolder",

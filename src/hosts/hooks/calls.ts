@@ -100,8 +100,11 @@ export function beyondHooks({ port }: Conversation, call: Call): Fault[] | undef
   return needs.length > 0 ? needs.map((rule) => ({ check: "conditions", code: "when", rule })) : undefined;
 }
 
+/** What is known of a call, whether it was admitted or only rehearsed. */
+export type Described = Pick<TicketFacts, "scope" | "contract">;
+
 /** The coding pack's facts about an admitted call, if it was one of that pack's. */
-export const factsOf = ({ scope }: Pick<TicketFacts, "scope">): CodingFacts | undefined =>
+export const factsOf = ({ scope }: Described): CodingFacts | undefined =>
   own(scope.env, "tool") === undefined ? undefined : (own(scope.lookup, "call") as CodingFacts | undefined);
 
 /** The same, for a call that has not been admitted. Nothing is recorded. */
@@ -109,10 +112,11 @@ export const factsAbout = async ({ port }: Conversation, call: Call): Promise<Co
   call.env?.tool === undefined ? undefined : factsOf(await port.rehearse(call, FROM_CONTEXT));
 
 /** An admitted run of unreviewed code had a person's agreement, which later conversations need not ask for again. */
-export async function trackCode(conversation: Conversation, pending: TicketFacts): Promise<void> {
+export async function trackCode(conversation: Conversation, pending: Described, isAgreed: boolean): Promise<void> {
   const facts = factsOf(pending);
   const writes = facts?.writesCode ?? pending.contract.keeps.some(({ kind }) => kind === "file");
-  const unreviewed = facts?.runsUnreviewed ? false : writes && (await isUnclean(conversation)) ? true : undefined;
+  const unreviewed =
+    isAgreed && facts?.runsUnreviewed ? false : writes && (await isUnclean(conversation)) ? true : undefined;
   if (unreviewed === undefined || unreviewed === (await unreviewedRow(conversation).get())) return;
   await unreviewedRow(conversation).set(unreviewed, { durable: true });
 }

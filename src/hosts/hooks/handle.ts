@@ -5,12 +5,21 @@ import type { Label } from "../../core/label.ts";
 import { type Call, FROM_CONTEXT, type RequestRow, type Ticket } from "../../kernel/port.ts";
 import { UNSAFE_ALREADY_RAN, UNSAFE_actForPeople } from "../../kernel/unsafe.ts";
 import { credentialsUnder } from "../../packs/credentials.ts";
-import type { CodingFacts } from "../../packs/resolvers/coding-call.ts";
 import { texts } from "../../packs/settings.ts";
 import { leftAfterPush, newCommitsOf } from "../../packs/shell/pushes.ts";
 import { Confinement } from "../exec/confinement.ts";
 import { isAnyServed, joinRunning, joinServers, leaveEarned, recheckRunning } from "../exec/running.ts";
-import { beyondHooks, factsAbout, factsOf, isClean, isTrusted, packCall, trackCode, translate } from "./calls.ts";
+import {
+  beyondHooks,
+  type Described,
+  factsAbout,
+  factsOf,
+  isClean,
+  isTrusted,
+  packCall,
+  trackCode,
+  translate,
+} from "./calls.ts";
 import { AWAITED, type Conversation, type HookOptions, joinConversation, keepSecret, rowOf } from "./conversations.ts";
 import type { HookEvent, Objection } from "./event.ts";
 import { goesToGateway } from "./gateways.ts";
@@ -33,11 +42,13 @@ const awaitedRow = ({ port }: Conversation, id: string) =>
 async function expect(
   conversation: Conversation,
   call: Call,
-  facts: CodingFacts | undefined,
+  pending: Described,
   decision: string,
   before: Label,
   isAgreed: boolean,
 ): Promise<void> {
+  await trackCode(conversation, pending, isAgreed);
+  const facts = factsOf(pending);
   if (!facts) return;
   await remember(conversation, decision, facts, before);
   if (call.env?.confined === true) await leaveEarned(conversation, String(call.args?.command), facts);
@@ -91,9 +102,7 @@ async function onCall(conversation: Conversation, event: Omit<Event<"call">, "ki
   // The host shows the model the result, whatever we say afterwards.
   const admission = await port.admit(call, FROM_CONTEXT, "unchecked", beyondHooks(conversation, call));
   if (admission.ok) {
-    const pending = port.describe(admission.ticket);
-    await expect(conversation, call, factsOf(pending), admission.ticket.decision, before, true);
-    await trackCode(conversation, pending);
+    await expect(conversation, call, port.describe(admission.ticket), admission.ticket.decision, before, true);
     if (event.id !== undefined) await awaitResult(conversation, admission.ticket, event.id);
     return undefined;
   }
@@ -104,11 +113,12 @@ async function onCall(conversation: Conversation, event: Omit<Event<"call">, "ki
   }
   const people = UNSAFE_actForPeople(port.kernel);
   const { stands, lasts } = await people.view((await people.findRequest(request)) as RequestRow);
-  const facts = await factsAbout(conversation, call);
+  const pending = await port.rehearse(call, FROM_CONTEXT);
+  const facts = factsOf(pending);
   const yesStands = lasts !== "once" || stands.forConversation.length > 0;
   const reason = await questionFor(conversation, call, facts, refusal, yesStands);
   await port.expectResult(call, refusal.decision);
-  await expect(conversation, call, facts, refusal.decision, before, false);
+  await expect(conversation, call, pending, refusal.decision, before, false);
   const awaited = { request, call: port.kernel.seal(call), offersToEndLabels: facts?.sharesProject, at: Date.now() };
   if (event.id !== undefined) await awaitedRow(conversation, event.id).set(awaited);
   return { verdict: "ask", reason };
@@ -145,7 +155,7 @@ async function onResult(conversation: Conversation, event: Event<"result">): Pro
   const admission = await port.admit(port.kernel.unseal<Call>(awaited.call), UNSAFE_ALREADY_RAN, "unchecked");
   if (!admission.ok) return;
   const pending = port.describe(admission.ticket);
-  await trackCode(conversation, pending);
+  await trackCode(conversation, pending, true);
   const instructions = factsOf(pending)?.chosenInstructions ?? [];
   if (instructions.length > 0) await recheckRunning(conversation, instructions, true);
   const left = awaited.offersToEndLabels && "value" in outcome && leftAfterPush(project);

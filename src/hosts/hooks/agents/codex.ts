@@ -6,13 +6,11 @@ import * as means from "./meanings.ts";
 
 function patch(args: Json): Builtin {
   const content = text(args, "command");
-  const named = (verbs: string) =>
-    [...content.matchAll(new RegExp(String.raw`^[^\S\n]*\*\*\* (?:${verbs}):(.*)$`, "gm"))].map(([, path = ""]) =>
-      path.trim(),
-    );
-  const moves = named("Move to");
-  const paths = [...named("Add File|Update File|Delete File"), ...moves];
-  return { tool: "write", args: { paths, from: moves.length > 0 ? named("Update File") : [], content } };
+  // Codex ends a line only at a line feed, and trims all that Unicode calls white space.
+  const lines = content.split("\n").map((line) => line.replaceAll("\x85", " ").trim());
+  const named = (header: RegExp) => lines.flatMap((line) => header.exec(line)?.[1]?.trim() ?? []);
+  const paths = named(/^\*\*\* (?:Add File|Update File|Delete File|Move to):(.*)/s);
+  return { tool: "write", args: { paths, from: named(/^\*\*\* Update File:(.*)/s), content } };
 }
 
 /** A sub-agent's calls come through this same hook. */

@@ -16,7 +16,7 @@ export const TOOLS: Tools = {
     args: { paths: [include].flat().map((each) => startOf(String(each))) },
   }),
   write_file: means.writing("file_path"),
-  replace: means.writing("file_path"),
+  replace: means.editing,
   grep_search: (args) =>
     means.searching(args, "dir_path", optionalText(args, "include_pattern") ?? (args.no_ignore ? "*" : undefined)),
   run_shell_command: (args) => means.shellIn(optionalText(args, "dir_path"), args),

@@ -19,6 +19,12 @@ export const writing =
   (key: string) =>
   (args: Json): Builtin => ({ tool: "write", args: { paths: [text(args, key)], content: args } });
 
+/** An edit shows the text around it, and whether it succeeds tells what the file holds. */
+export function editing(args: Json, key = "file_path"): Builtin {
+  const paths = [text(args, key)];
+  return { tool: "write", args: { paths, from: paths, content: args } };
+}
+
 export const shell = (args: Json): Builtin => ({ tool: "shell", args: { command: text(args, "command") } });
 
 /** For a host that names the working folder, and on Windows runs another shell. */
