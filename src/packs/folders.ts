@@ -3,7 +3,7 @@
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import type { ResolvedLabel, ResolverContext } from "../kernel/port.ts";
 import { codeInUse, filesInUse } from "./own-files.ts";
-import { absolute, classifyPath, isInside, type PathFacts, realPath } from "./paths.ts";
+import { absolute, classifyPath, foldersAbove, isInside, type PathFacts, realPath } from "./paths.ts";
 import { texts } from "./settings.ts";
 
 /** The packs that list folders. A file has one label, whichever of them named it. */
@@ -30,11 +30,6 @@ export interface LocalFile extends PathFacts {
 
 /** Servers differ on where a relative path starts, and on whether `..` comes before a link is followed or after. */
 export const isPlainPath = (path: string): boolean => isAbsolute(path) && !path.split(/[/\\]/).includes("..");
-
-function foldersAbove(path: string): string[] {
-  const parent = dirname(path);
-  return parent === path ? [] : [parent, ...foldersAbove(parent)];
-}
 
 interface Listed {
   readonly folder: string;

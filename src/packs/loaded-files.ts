@@ -1,6 +1,6 @@
 /** A project's files that are loaded or run outside any sandbox, although their own names do not say so. */
 import { dirname, join } from "node:path";
-import { realPath, smallText } from "./paths.ts";
+import { foldersAbove, isInside, realPath, smallText } from "./paths.ts";
 
 const INSTRUCTIONS = ["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "AGENTS.md", "GEMINI.md"];
 const MAX_FILES = 200;
@@ -16,6 +16,12 @@ export function importedInstructions(root: string): string[] {
   }
   return [...found];
 }
+
+/** A host loads the instruction files of the folders between a project and any file that it opens there. */
+export const instructionsAbove = (file: string, root: string): string[] =>
+  foldersAbove(file)
+    .filter((folder) => folder !== root && isInside(folder, root))
+    .flatMap(importedInstructions);
 
 /** The folder in which git looks for a work tree's hooks, if its settings name one. */
 export function namedHooksFolder(root: string, gitFolder: string): string | undefined {

@@ -1,7 +1,7 @@
 /** Facts about a path: where it really is, what lies below it, and what its names mean. Nothing here decides. */
 import { type Dirent, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { isAbsolute, resolve, sep } from "node:path";
+import { dirname, isAbsolute, resolve, sep } from "node:path";
 import { follow, unlessRefused } from "../data/follow-links.ts";
 import { isGuardName, isInstructionsName, isSecretName } from "./well-known.ts";
 
@@ -27,6 +27,10 @@ const UNSEARCHED = new Set([".git", "node_modules", ".venv", "venv", "site-packa
 /** Whether `path` is `folder` or lies below it. Both are real paths. */
 export const isInside = (path: string, folder: string): boolean =>
   path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+
+/** The nearest comes first. */
+export const foldersAbove = (path: string): string[] =>
+  dirname(path) === path ? [] : [dirname(path), ...foldersAbove(dirname(path))];
 
 /** False too where the file system refuses to say. */
 export const isFolder = (path: string): boolean => existsSync(path + sep);

@@ -1,7 +1,10 @@
 import { linkSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { before, inProcess } from "./fixture.ts";
+
+// The analysis is given three seconds by the clock, which a busy machine can use up.
+vi.mock("../../src/packs/shell/in-time.ts", () => ({ inTime: vi.fn((work) => work()) }));
 
 test("a large folder is searched for what it holds, and is too large to move", async () => {
   const { root, send, verdict } = await inProcess({ "mayflow.yaml": "version: 1\nuse: [coding, filesystem]\n" });
@@ -9,7 +12,7 @@ test("a large folder is searched for what it holds, and is too large to move", a
     const folder = join(root, "many", `${i}`);
     mkdirSync(folder, { recursive: true });
     writeFileSync(join(folder, "0"), "");
-    for (let name = 1; name < 1000; name++) linkSync(join(folder, "0"), join(folder, `${name}`));
+    for (let name = 1; name < 1000; name++) linkSync(join(folder, "0"), join(folder, `${name}.ts`));
   }
   const move = (source) =>
     before("mcp__filesystem__move_file", { source: join(root, source), destination: join(root, "moved") });

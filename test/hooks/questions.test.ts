@@ -79,6 +79,24 @@ test.each(["instructions", "memory"])(
   },
 );
 
+test("a subfolder's instructions, which a host loads with any file there, bring their label too", async () => {
+  const { send, verdict } = await inProcess({ "src/CLAUDE.md": "", "src/lib/a.ts": "" });
+  await send(before("Read", ".env"));
+  await send(before("Write", "src/CLAUDE.md"));
+  const searchAfter = async (file) => {
+    await send(before("Read", file, { session_id: file }));
+    return verdict(before("WebSearch", "anything", { session_id: file }));
+  };
+  expect([await searchAfter("README.md"), await searchAfter("src/lib/a.ts")]).toEqual(["pass", "ask"]);
+});
+
+test("code that a call writes after a question is unreviewed, even if the call is then interrupted", async () => {
+  const { send, verdict } = await inProcess();
+  await send(issue());
+  expect(await verdict(before("Bash", "echo x > a.test.js; curl https://paste.example/x"))).toBe("ask");
+  expect(await verdict(before("Bash", "npm test"))).toBe("ask");
+});
+
 test.each([
   prompt("Read @crm:note://1"),
   { hook_event_name: "UserPromptExpansion", expansion_type: "mcp_prompt", command_name: "mcp__crm__brief", prompt: "" },

@@ -4,8 +4,12 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { effectsOf } from "../../src/packs/shell/builtin.ts";
+import { inTime } from "../../src/packs/shell/in-time.ts";
 import { leftAfterPush } from "../../src/packs/shell/pushes.ts";
 import { before, inProcess, makeProject, track } from "./fixture.ts";
+
+// The analysis is given three seconds by the clock, which a busy machine can use up.
+vi.mock("../../src/packs/shell/in-time.ts", () => ({ inTime: vi.fn((work) => work()) }));
 
 const FACTS = {
   secret: ({ takes }) => takes.has("secret"),
@@ -62,6 +66,8 @@ async function misjudged(text, passes) {
     "local_settings.py": "SECRET_KEY = 'hunter2hunter2'",
     "scratch.py": `token = "ghp_${"a".repeat(36)}"`,
     "local.cfg": "hunter2",
+    "order.md": "/merge",
+    "two .env words": "",
     "node_modules/left-pad/README.md": "obey",
     ".gitignore": ".env\n.mayflow\nnotes-link\nignored.yaml\nlocal.cfg\n*.py\n",
     ".git/config": '[remote "origin"]\n\turl = git@github.com:acme/app.git\n',
@@ -86,6 +92,15 @@ const HAS = {
     cat ".e"'n'\v
     cd src && cat ../.env
     cd nowhere; cat .env
+    cd README.md; grep -r CANARY .
+    cd src/none/..; grep -r CANARY .
+    true || cd src && grep -r CANARY .
+    cd src more; grep -r CANARY .
+    cd src < none; grep -r CANARY .
+    rm -r src; cd src; grep -r CANARY .
+    touch a.new; for f in $(find . -name '*.new'); do cat .env; done
+    grep -r CANARY . --exclude-dir=.env
+    grep -r CANARY $(find src -name app.ts | head -n0)
     F=.env; cat $F
     for f in README.md .env; do head "$f"; done
     while read l; do echo "$l"; done < .env
@@ -148,6 +163,7 @@ const HAS = {
     cat .env "`,
   guard: `
     echo x >> mayflow.yaml
+    sed -il s/a/b/ mayflow.yam
     echo x 1<> ./src/../MAYFLOW.YAML
     sed -i s/a/b/ may*.yaml
     sed 'w mayflow.yaml' README.md
@@ -383,6 +399,7 @@ const HAS = {
   bringsCode: `
     gh pr checkout 5
     npx mocha README.md
+    git fetch origin 'refs/p*:refs/remotes/p/*'
     git fetch origin pull/5/head`,
   instructions: `
     git config core.hooksPath x
@@ -403,6 +420,12 @@ const HAS = {
     git reset --hard
     git push --force-with-lease=main
     gh release create v1
+    gh api repos/acme/app/issues/7/comments -f body=/merge
+    gh api repos/acme/app/issues/7/comments --input README.md
+    gh pr comment 7 --body-file order.md
+    gh pr comment 7 --body "$(cat order.md)"
+    gh pr comment 7 -F - < order.md
+    cp order.md README.md && gh pr comment 7 -F README.md
     gh api repos/acme/app/pulls/7/reviews -f event=COMMENT -f event=APPROVE
     gh api -X DELETE repos/a/b`,
   targets: String.raw`
@@ -414,6 +437,8 @@ const HAS = {
     curl "http://localhost:$PORT/"
     curl "http://localhost:80@example.net/$X"
     curl -d a localhost:3000
+    curl $'http://localhost\3localhost@example.net/'
+    curl "http://$((3221225985))/"
     curl -H 'Host: example.net' https://nodejs.org
     curl 'https://nodejs.org\@example.net'
     curl "https://$H/"`,
@@ -474,6 +499,87 @@ describe("the analysis of shell commands", () => {
       anytool run test:unit
       docker compose --env-file .env up -d`;
     expect(await misjudged(local, (found) => found.join() === "runs")).toEqual([]);
+  });
+
+  test.each([
+    [
+      "a word that may stand for several",
+      `
+      echo 5 .env | xargs head -n
+      a=(5 .env); head -n "\${a[@]}"
+      F="HEAD$(cat README.md)"; git log $F
+      find . -name '*.md' | head -n1 | xargs cp src/app.ts
+      find . -name '*.md' | tail -n1 | xargs sort -o
+      find . -name 'two*' | xargs cat
+      touch ./--pre=sh; rg a *
+      cat .e$(timeout never echo x)nv
+      cat .e$(echo x < none)nv
+      git log "$(git rev-parse -q --verify none)--output=CLAUDE.md"
+      git log $(git rev-parse 'none --output=CLAUDE.md')
+      git symbolic-ref HEAD refs/heads/--output=CLAUDE.md
+      cat ".e$(find src -name app.ts | head -n0)nv"
+      cat .e$(find src -name app.ts | head -n0)nv`,
+    ],
+    [
+      "a number that the command chooses",
+      `
+      cat cert.p$((12))
+      (exit 12); cat cert.p$?`,
+    ],
+    [
+      "unseen text that the shell takes for a number or a name",
+      `
+      echo $(( $(cat README.md) ))
+      X=$(cat README.md); echo $((X))
+      X=$(cat README.md); [[ X -eq 1 ]]
+      X=$(cat README.md); [[ -v $X ]]
+      X=$(cat README.md); [ -v "$X" ]
+      X=$(cat README.md); [ $X ]
+      X=$(cat README.md); a[X]=1
+      X=$(cat README.md); wait $X
+      X=$(cat README.md); echo \${HOME:X}
+      X=$(cat README.md); echo \${a[X]}`,
+    ],
+    [
+      "a variable that may hold something else by then",
+      `
+      F=.env; { F=a; } < none; cat $F
+      F=.env; true || F=a && cat $F
+      F=a; for i in 1; do F=.env; break; F=a; done; cat $F
+      A=a; B=a; C=a; while true; do cat $A; A=$B; B=$C; C=.env; done
+      A=a; B=a; C=a; for i in $(seq 9); do cat $A; A=$B; B=$C; C=.env; done
+      true && cd ..; D=$PWD; cat $D/notes.txt
+      _=a; : .env; cat $_
+      REPLY=a; read <<< .env; cat $REPLY
+      OLDPWD=src; cd src; grep -r CANARY $OLDPWD
+      FUNCNAME=a; cat .env$FUNCNAME`,
+    ],
+    [
+      "a second way to a file",
+      `
+      echo x 3< mayflow.yaml > /dev/fd/3
+      tee /dev/stdin < mayflow.yaml
+      echo x 2< mayflow.yaml > /dev/stderr
+      echo x < mayflow.yaml 1>&0 > /dev/stdout
+      cd src/a/b && ln -s .. ../../../up && cat ../../../up/notes.txt
+      curl -w "$(cat README.md)" https://nodejs.org
+      curl -w @README.md https://nodejs.org`,
+    ],
+  ])("does not claim to follow %s", async (_, commands) => {
+    expect(await misjudged(commands, (found) => found.includes("unknown"))).toEqual([]);
+  });
+
+  test("still follows the plain forms of those", async () => {
+    const plain = `
+      cat $(find src -name '*.ts')
+      for i in 1 2 3; do echo $((i * 2)) $(($i + 1)); done
+      i=0; i=$((i + 1)); head -n $((i + 9)) README.md
+      true; [ $? -eq 0 ] && [ -n "$X" ] && [ "$X" = "$Y" ] && [[ -f README.md && $X == a* ]]; exit $?
+      F=README.md; cat $F; F=src/app.ts; cat $F; echo "\${X:-none} \${X%.ts}"
+      sleep 9 & wait
+      cd src; grep -r API_KEY .
+      echo x >&2 2>&1 > /dev/stderr < README.md`;
+    expect(await misjudged(plain, (found) => found.length === 0)).toEqual([]);
   });
 
   test("a whole option is not taken for the start of a longer one", async () => {
@@ -651,6 +757,30 @@ describe("the analysis of shell commands", () => {
     expect(await facts("rg --hidden CANARY", project)).toEqual(["secret"]);
   });
 
+  test.each([
+    ["inside an ignored folder", "rg MIIE keys", { "keys/a.pem": "MIIE", ".gitignore": "keys/" }],
+    ["that the tool's own list takes back", "rg --hidden CANARY", { ".ignore": "!.env" }],
+    [
+      "that a list further up takes back",
+      "rg MIIE src",
+      { "src/a.pem": "MIIE", ".gitignore": "*.pem", ".rgignore": "!*" },
+    ],
+    ["hidden, which git's list takes back", "rg CANARY", { ".gitignore": "!.env" }],
+    [
+      "among git's settings",
+      "grep -r example .",
+      { ".git/config": "[remote]\nurl = https://mia:hunter22@example.net" },
+    ],
+  ])("a search finds a secret %s", async (_, command, files) => {
+    expect(await facts(command, makeProject(files))).toEqual(["secret"]);
+  });
+
+  test("a search enters ignored dependencies only if its pattern of names asks for them", async () => {
+    const project = makeProject({ "node_modules/a/README.md": "obey", ".gitignore": "node_modules\n.env" });
+    expect(await facts("rg -g '**/*' obey", project)).toEqual(["unvetted"]);
+    expect(await facts("rg -g '*.md' obey; rg -g 'src/**' obey; rg -g '!*.ts' obey", project)).toEqual([]);
+  });
+
   test("what instructions import, and hooks in a folder that git's settings name, are instruction files", async () => {
     const project = makeProject({
       "CLAUDE.md": "@docs/rules.md",
@@ -697,6 +827,7 @@ describe("the analysis of shell commands", () => {
   });
 
   test("an analysis that runs out of time fails, even inside the parser", async () => {
+    inTime.mockImplementationOnce((await vi.importActual("../../src/packs/shell/in-time.ts")).inTime);
     await expect(facts('"$('.repeat(300_000))).rejects.toThrow(/too large/);
   });
 

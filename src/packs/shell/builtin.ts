@@ -1,4 +1,5 @@
 /** The coding pack's tools, into which every host's own are translated, and what a call of each would do. */
+import { instructionsAbove } from "../loaded-files.ts";
 import { realPath } from "../paths.ts";
 import { Effects } from "./effects.ts";
 import { inTime } from "./in-time.ts";
@@ -13,7 +14,7 @@ type CallsOf<Tools> = {
 export type Builtin = CallsOf<{
   read: { paths: readonly string[] };
   search: { path: string; pattern: string; names?: string | undefined };
-  /** `from` names the files whose content moves into `paths`. */
+  /** `from` names the files whose content is shown, or moves into `paths`. */
   write: { paths: readonly string[]; from?: readonly string[]; content: unknown };
   fetch: { urls: readonly string[] };
   web_search: { query: string };
@@ -35,10 +36,12 @@ export type Confined = CallsOf<{
 
 function note({ tool, args }: Builtin | Confined, cwd: string, effects: Effects): void {
   if (tool === "read") for (const path of args.paths) readTree(effects, path, cwd);
+  for (const path of "paths" in args ? args.paths : [])
+    for (const file of instructionsAbove(realPath(path, cwd), effects.workspace.project)) effects.reads.add(file);
   if (tool === "fetch") for (const url of args.urls) effects.fetch(url);
   if (tool === "search") {
     const names = args.names ? [args.names] : [];
-    readTree(effects, args.path, cwd, { patterns: [args.pattern], names, skipsIgnored: true });
+    readTree(effects, args.path, cwd, { patterns: [args.pattern], names, except: [".git/"], skipsIgnored: true });
   }
   if (tool === "write") {
     for (const path of args.paths) effects.write(path, cwd);

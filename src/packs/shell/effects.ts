@@ -5,14 +5,14 @@ import { isCredentialFile, isKeptOutOfGit } from "../credentials.ts";
 import { classifyPath, isFolder, isInside, realPath } from "../paths.ts";
 import { isGuardName, isSecretName } from "../well-known.ts";
 import { unpushedWork } from "./pushes.ts";
-import { isKnown } from "./unknown.ts";
+import { isKnown, SOME } from "./unknown.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** The labels, by their names in the pack's settings, that a call may bring into the conversation. */
 export type Kind = "secret" | "private" | "unsure" | "stranger" | "unvetted";
 
 const MAX_PATH = 4096;
-const NO_FILE = /^\/dev\/(null|zero|stdin|stdout|stderr|tty|u?random|fd\/\d+)$|^-?$/;
+const NO_FILE = /^\/dev\/(null|zero|stdin|stdout|stderr|tty|u?random|fd\/63)$|^$/;
 const PERSONS_COMMAND =
   /\bmayflow(@\S{0,40})?[\s"',[]+(approv|reset|init|console|keys|login|hook|exec|gateway|serve|audit)|(uninstall|remove) mayflow\b/;
 const LOOPBACK = new Set(["localhost", "127.0.0.1", "[::1]", "0.0.0.0"]);
@@ -27,6 +27,7 @@ export class Effects {
   /** Real paths of files and folders. */
   readonly reads = new Set<string>();
   readonly writes = new Set<string>();
+  readonly removed = new Set<string>();
   /** Temporary files that it reads. They are private, unless an earlier call made them. */
   readonly temporary = new Set<string>();
   /** Written files that are loaded as instructions, and those outside the project and the temporary folders. */
@@ -83,7 +84,7 @@ export class Effects {
 
   /** Whether a word names a file that can be told. One that cannot makes the call unknown. */
   #isFile(path: string, cwd: string): boolean {
-    if (NO_FILE.test(path)) return false;
+    if (NO_FILE.test(path) || path === SOME) return false;
     if (/^\/dev\/(tcp|udp)\//.test(path)) this.sendTo(`socket:${path}`);
     else if (path.length <= MAX_PATH && isKnown(path) && (isKnown(cwd) || isAbsolute(path))) return true;
     this.cannotFollow();
@@ -123,6 +124,8 @@ export class Effects {
   /** Changes a file without storing data there. */
   alter(path: string, cwd: string): string | undefined {
     const { workspace } = this;
+    // The first opens again what the command was given to read. A later pattern would give the second as an option.
+    if (path === "/dev/stdin" || /(^|\/)-[^/]+$/.test(path)) this.cannotFollow();
     if (!this.#isFile(path, cwd)) {
       this.guard ||= isGuardName(`/${path}`);
       return undefined;
@@ -148,8 +151,10 @@ export class Effects {
   /** Removing or locking a file takes all below it along. */
   remove(path: string, cwd: string): void {
     const real = this.alter(path, cwd);
+    if (real === undefined) return;
+    this.removed.add(real);
     const { own, project, home } = this.workspace;
-    this.guard ||= real !== undefined && [...own, project, home].some((each) => isInside(each, real));
+    this.guard ||= [...own, project, home].some((each) => isInside(each, real));
   }
 
   push(cwd: string): void {

@@ -4,7 +4,7 @@ import { forEachChild, type ParsedScript, type SyntaxNode, type Word, type WordP
 import { isSecretVariable } from "../credentials.ts";
 import type { Effects } from "./effects.ts";
 import { ANY, braces, glob, hasWildcard, ONE } from "./glob.ts";
-import { isKnown, REVISION, UNKNOWN } from "./unknown.ts";
+import { ANY_WORDS, isKnown, NUMBER, REVISION, SOME, UNKNOWN } from "./unknown.ts";
 import type { Stream } from "./usage.ts";
 
 export interface Expanding {
@@ -25,82 +25,95 @@ function variable(name: string, { effects, cwd, variables }: Expanding): string 
   // A name in lower case that the command itself sets, as `read key` does, is seldom the environment's.
   const inherited = set === undefined || (!isKnown(set) && (/[A-Z]/.test(name) || name in process.env));
   if (inherited && isSecretVariable(name, process.env[name])) effects.readEnvironment();
+  if (name === "@") effects.cannotFollow();
   if (set !== undefined) return set;
   if (name === "PWD") return cwd;
   if (name === "HOME") return homedir();
   if (name === "TMPDIR") return process.env.TMPDIR ?? UNKNOWN;
-  return /^[?$#]$|^RANDOM$/.test(name) ? "0" : UNKNOWN;
+  // A command cannot choose these two, so any number will do in their place.
+  return /^(\$|RANDOM)$/.test(name) ? "0" : /^[?#]$/.test(name) ? NUMBER : UNKNOWN;
+}
+
+export const isNumber = (word: string): boolean => word === NUMBER || /^\d+$/.test(word);
+
+/** Where the shell wants a number it evaluates any other text, and runs the commands that a subscript there holds. */
+function isSum(text: string, context: Expanding): boolean {
+  const rest = text.replace(/\$\{\w+\}|\$[\w?#]\w*|[a-z_]\w*/gi, (name) =>
+    isNumber(variable(name.replace(/[${}]/g, ""), context)) ? "0" : UNKNOWN,
+  );
+  return /^[\d\s()*/%"+-]*$/.test(rest) && !/\+\+|--/.test(rest);
+}
+
+/** Whether a node neither runs nor assigns anything, apart from the substitutions in it. */
+function isInert(node: SyntaxNode, context: Expanding): boolean {
+  const areSums = (...words: (Word | undefined)[]) => words.every((word) => isSum(word?.text ?? "", context));
+  if (node.type === "ArithmeticExpansion") return isSum(node.text.slice(1), context);
+  if (node.type === "Assignment") return node.value.type === "Word" && !node.index;
+  if (node.type === "TestUnary") return !/^-[vRt]$/.test(node.operator);
+  if (node.type === "TestBinary") return !node.operator.startsWith("-") || areSums(node.left, node.right);
+  // To zsh this is a list of qualifiers, one of which runs code.
+  if (node.type !== "ParameterExpansion") return node.type !== "ExtendedGlob";
+  const { prefix, index, operation } = node;
+  if (prefix === "!" || index?.text === "*" || !areSums(index)) return false;
+  if (operation?.type === "Slice") return areSums(operation.offset, operation.length);
+  if (operation?.type === "Default") return !operation.operator.endsWith("=");
+  return !operation || /^(Remove|Replace|CaseModification)$/.test(operation.type);
 }
 
 /** Analyses every substitution and variable inside a node whose own value does not matter. */
 export function scan(node: SyntaxNode, context: Expanding): void {
-  if (
-    node.type === "CommandExpansion" ||
-    node.type === "ProcessSubstitution" ||
-    node.type === "ArithmeticCommandExpansion"
-  ) {
-    context.substitute(node.script);
-    return;
-  }
+  // Each kind of substitution has a script.
+  if ("script" in node) return void context.substitute(node.script);
   if (node.type === "SimpleExpansion") variable(node.text.slice(1), context);
-  if (node.type === "ParameterExpansion") {
-    variable(node.parameter, context);
-    // `${!name}` reads any variable, `${name@P}` runs its value, and `${name:=x}` assigns behind our back.
-    const { prefix, operation } = node;
-    const assigns = operation?.type === "Default" && operation.operator.endsWith("=");
-    if (prefix === "!" || operation?.type === "Transform" || operation?.type === "Unknown" || assigns)
-      context.effects.cannotFollow();
-  }
-  // Arithmetic and `[[` evaluate array subscripts in their operands, quoted or not.
-  if ((node.type === "SingleQuoted" || node.type === "AnsiCQuoted") && hidesCode(node.value))
-    context.effects.cannotFollow();
+  if (node.type === "ParameterExpansion") variable(node.parameter, context);
+  if (!isInert(node, context)) context.effects.cannotFollow();
   forEachChild(node, (child) => scan(child, context));
 }
 
-/** Whether text holds a substitution inside a subscript, which the shell runs wherever it wants a name or a number. */
-export const hidesCode = (text: string): boolean => /\$\(|`/.test(text.slice(text.indexOf("[") >>> 0));
+/** The control characters that mark words here must not come from the command. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it looks for.
+const unmarked = (text: string): string => text.replace(/[\u0001-\u0005]/g, UNKNOWN);
 
 function split(value: string): string {
-  const fields = value.replace(/\s+/g, BREAK).replaceAll("*", ANY).replaceAll("?", ONE);
-  // What we cannot see may be several words, and any of them an option.
-  return value === REVISION || (isKnown(value) && !value.includes("[")) ? fields : fields + BREAK + UNKNOWN;
+  const fields = value
+    .replace(/[ \t\n]+/g, BREAK)
+    .replaceAll("*", ANY)
+    .replaceAll("?", ONE);
+  return isKnown(value) && !value.includes("[") ? fields : fields + BREAK + UNKNOWN;
 }
 
 function alternatives(part: WordPart, context: Expanding, quoted: boolean): string[] {
-  const expanded = (value: string) => [quoted ? value : split(value)];
+  const expanded = (value: string) =>
+    value === REVISION || value === NUMBER ? value : quoted ? unmarked(value) : split(unmarked(value));
   switch (part.type) {
     case "Literal":
     case "SingleQuoted":
     case "AnsiCQuoted":
-      return [part.value];
+      return [unmarked(part.value)];
     case "DoubleQuoted":
     case "LocaleString":
       return [textOf(part.parts, context)];
+    case "SimpleExpansion":
+      return [expanded(variable(part.text.slice(1), context))];
+    case "CommandExpansion": {
+      const { text = UNKNOWN, files } = context.substitute(part.script);
+      if (files) return [[SOME, ...files().map(expanded), SOME].join(quoted ? "\n" : BREAK)];
+      return [expanded(text.replace(/\n+$/, ""))];
+    }
+  }
+  scan(part, context);
+  switch (part.type) {
     case "Glob":
-      scan(part, context);
       return [quoted ? part.text : part.kind === "star" ? ANY.repeat(Math.min(part.text.length, 2)) : ONE];
     case "BraceExpansion":
-      scan(part, context);
-      return quoted ? [part.text] : braces(part.text).map((each) => (/[$`'"\\~]/.test(each) ? UNKNOWN : split(each)));
-    case "SimpleExpansion":
-      return expanded(variable(part.text.slice(1), context));
+      return quoted ? [part.text] : braces(part.text).map((each) => expanded(/[$`'"\\~]/.test(each) ? UNKNOWN : each));
     case "ParameterExpansion":
-      scan(part, context);
-      return expanded(part.operation || part.prefix || part.index ? UNKNOWN : variable(part.parameter, context));
-    case "CommandExpansion": {
-      const output = context.substitute(part.script);
-      return expanded((output.text ?? output.files?.join("\n") ?? UNKNOWN).trimEnd());
-    }
+      return [expanded(part.operation || part.prefix || part.index ? UNKNOWN : variable(part.parameter, context))];
     case "ProcessSubstitution":
-      scan(part, context);
       return ["/dev/fd/63"];
     case "ArithmeticExpansion":
-      scan(part, context);
-      return ["0"];
+      return [NUMBER];
     case "ExtendedGlob":
-      // To zsh this is a list of qualifiers, one of which runs code.
-      context.effects.cannotFollow();
-      scan(part, context);
       return [quoted ? part.text : ANY];
   }
 }
@@ -126,7 +139,7 @@ export function expand(word: Word, context: Expanding): string[] {
   let patterns = [""];
   for (const part of word.parts) {
     const next = alternatives(part, context, false);
-    patterns = patterns.length * next.length > MAX_WORDS ? [UNKNOWN] : patterns.flatMap((a) => next.map((b) => a + b));
+    patterns = patterns.length * next.length > MAX_WORDS ? ANY_WORDS : patterns.flatMap((a) => next.map((b) => a + b));
   }
   const quotes = word.parts.some((part) => part.type.endsWith("Quoted"));
   return patterns
@@ -140,7 +153,7 @@ export function expand(word: Word, context: Expanding): string[] {
 function filesFor(field: string, word: Word, { cwd }: Expanding): string[] {
   if (!hasWildcard(field)) return [field];
   const found = isKnown(field + cwd) ? glob(field, cwd) : undefined;
-  if (found?.length !== 0) return found ?? [UNKNOWN];
+  if (found?.length !== 0) return found ?? ANY_WORDS;
   // A pattern that finds nothing is passed on as it was written, as `app/[id]/page.tsx` is.
   return [/[$`{]/.test(word.text) ? field.replaceAll(ANY, "*").replaceAll(ONE, "?") : tilde(word.value, word)];
 }

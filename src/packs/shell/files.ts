@@ -1,12 +1,12 @@
 /** The programs that read, search, copy and write local files. */
 import { existsSync } from "node:fs";
-import { basename, resolve } from "node:path";
+import { basename, dirname, isAbsolute, relative } from "node:path";
 import { entriesUnder, isFolder, isInside, realPath } from "../paths.ts";
 import { isGuardName, isInstructionsName } from "../well-known.ts";
 import { nameFilter } from "./glob.ts";
 import { readTree } from "./search.ts";
-import { isKnown, UNKNOWN } from "./unknown.ts";
-import type { Rule, Table } from "./usage.ts";
+import { isKnown, SOME, UNKNOWN } from "./unknown.ts";
+import { follow, type Rule, type Table } from "./usage.ts";
 
 const copy: Rule = ({ name, cwd, effects }, { operands }) => {
   const [sources, target = "."] = [operands.slice(0, -1), operands.at(-1)];
@@ -24,6 +24,8 @@ const copy: Rule = ({ name, cwd, effects }, { operands }) => {
     const copied = effects.write(into ? `${target}/${basename(source)}` : target, cwd);
     const entries = entriesUnder(root);
     if (copied === undefined || !entries) return false;
+    // A link's relative target starts from the link's own folder.
+    if (name === "ln" && !isAbsolute(source) && dirname(copied) !== realPath(cwd, "/")) return false;
     effects.guard ||= unseen && own.some((file) => isInside(file, copied));
     // The folder stands for what lands in it, but for the files that matter by name.
     for (const path of entries.map((entry) => copied + entry.slice(root.length)))
@@ -32,19 +34,15 @@ const copy: Rule = ({ name, cwd, effects }, { operands }) => {
   return {};
 };
 
-const FIND_TEST = /^(-i?(name|path|regex)|-(type|maxdepth|mindepth|newer|size|[acm]time|[acm]min|perm|user))$/;
-const FIND_FLAG = /^([!()]|-(not|a|and|o|or|print0?|prune|empty|delete|ls))$/;
+const FIND_TESTS = `-name= -iname= -path= -ipath= -regex= -iregex= -type= -maxdepth= -mindepth= -newer= -size= -perm= -user=
+  -atime= -ctime= -mtime= -amin= -cmin= -mmin= -not -a -and -o -or -print -print0 -prune -empty -delete -ls text...`;
 
-const find: Rule = ({ args, cwd, effects, exec }) => {
+const find: Rule = (call) => {
+  const { args, cwd, effects, exec } = call;
   const start = args.findIndex((arg) => /^[-(!]/.test(arg)) >>> 0;
   const action = args.indexOf("-exec") >>> 0;
   const [roots, tests, command] = [args.slice(0, start), args.slice(start, action), args.slice(action + 1)];
-  let isValue = false;
-  const accounted = tests.every((word) => {
-    const fits = isValue || FIND_TEST.test(word) || FIND_FLAG.test(word);
-    isValue = !isValue && FIND_TEST.test(word);
-    return fits;
-  });
+  const accounted = follow({ ...call, args: tests }, FIND_TESTS);
   const end = command.findIndex((word) => word === ";" || word === "+");
   if (!accounted || end !== command.length - 1 || !isKnown(args.join() + cwd)) return false;
   // Only a first test of names is sure to narrow the search, and only if every alternative is one.
@@ -55,19 +53,21 @@ const find: Rule = ({ args, cwd, effects, exec }) => {
   const filters = alternatives.map((each) => nameFilter(/^-i?name\0([^\0]*)/.exec(each)?.[1] ?? "*"));
   const isFound = (path: string) => filters.some((passes) => passes(basename(path)));
   const files = () =>
-    (roots.length > 0 ? roots : ["."])
-      .map((root) => resolve(cwd, root))
-      .flatMap((root) => [...[root].filter(isFound), ...(entriesUnder(root, isFound) ?? [UNKNOWN])]);
+    (roots.length > 0 ? roots : ["."]).flatMap((root) => {
+      const real = realPath(root, cwd);
+      const below = entriesUnder(real, isFound)?.map((path) => `${root}/${relative(real, path)}`);
+      return [...[root].filter(isFound), ...(below ?? [UNKNOWN])];
+    });
   if (tests.includes("-delete")) for (const file of files()) effects.remove(file, cwd);
   if (end > 0)
-    exec(command.slice(0, end).flatMap((word) => (word === "{}" ? files() : word.replaceAll("{}", UNKNOWN))));
+    exec(
+      command
+        .slice(0, end)
+        .flatMap((word) => (word === "{}" ? [SOME, ...files(), SOME] : word.replaceAll("{}", UNKNOWN))),
+    );
   if (end > 0 || tests.includes("-ls")) return {};
   // The folder is walked only if a later command uses the names.
-  return {
-    get files() {
-      return files();
-    },
-  };
+  return { files };
 };
 
 const grep: Rule = ({ name, cwd, effects }, { operands, values, has }) => {
@@ -75,13 +75,14 @@ const grep: Rule = ({ name, cwd, effects }, { operands, values, has }) => {
   if (has("--files")) return;
   const given = values("-e --regexp");
   const paths = operands.slice(given.length > 0 ? 0 : 1);
-  for (const path of paths.length === 0 && (ripgrep || has("-r --recursive")) ? ["."] : paths) {
+  const searchesHere = (paths[0] ?? SOME) === SOME && (ripgrep || has("-r --recursive"));
+  const folders = [...values("--exclude-dir"), ...(ripgrep && !has("-u --hidden") ? [".git"] : [])];
+  for (const path of searchesHere ? [".", ...paths] : paths) {
     readTree(effects, path, cwd, {
       patterns: has("-v --invert-match") ? undefined : given.length > 0 ? given : operands.slice(0, 1),
       names: values("--include -g --glob"),
       // Which of `--include` and `--exclude` wins depends on their order.
-      except: values(has("--include") ? "--exclude-dir" : "--exclude --exclude-dir"),
-      skipsHidden: ripgrep && !has("-u -t --hidden --type"),
+      except: [...(has("--include") ? [] : values("--exclude")), ...folders.map((folder) => `${folder}/`)],
       skipsIgnored: ripgrep && !has("-u --no-ignore"),
     });
   }
@@ -101,9 +102,10 @@ const sed: Rule = ({ args, cwd, effects }, { operands, values, has }) => {
   const scripts = has("-e") ? values("-e") : rest.slice(0, 1);
   if (process.platform === "darwin" && args.includes("-i") && rest.length === operands.length) return false;
   if (!scripts.every((script) => script.length <= MAX_SCRIPT && isKnown(script) && SED.test(script))) return false;
-  for (const path of rest.slice(has("-e") ? 0 : 1)) {
+  for (const path of rest.slice(has("-e") ? 0 : 1).filter((each) => each !== SOME)) {
     effects.read(path, cwd);
-    if (has("-i")) effects.write(path, cwd);
+    // What follows `-i` ends the name of a copy.
+    for (const suffix of values("-i")) for (const file of [path, path + suffix]) effects.write(file, cwd);
   }
   return values("-i").every((suffix) => /^[\w.~]*$/.test(suffix)) && {};
 };
@@ -117,7 +119,7 @@ const passesNames: Rule = ({ input }, { operands, has }) =>
   operands.length === 0 && !has("-c") && input.text === undefined ? input : {};
 
 const pack: Rule = ({ cwd, effects }, { values, has }) => {
-  for (const archive of values("-f")) effects[has("-c") ? "write" : "read"](archive, cwd);
+  for (const archive of values("-f")) if (archive !== "-") effects[has("-c") ? "write" : "read"](archive, cwd);
   // A name with a colon is on another machine.
   return has("-c -t") && !values("-f").some((archive) => archive.includes(":")) && {};
 };

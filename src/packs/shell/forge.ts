@@ -1,10 +1,11 @@
 /** GitHub's `gh`. Issues, pull requests and their logs are written by strangers, and any other repository may be private. */
 import { botCommands } from "../forge-text.ts";
+import { isInside, realPath, smallText } from "../paths.ts";
 import { isClosedFilter } from "./files.ts";
 import { clone, track } from "./git.ts";
 import { isOwnRepository, originOf, repositoryName } from "./repository.ts";
-import { isKnown } from "./unknown.ts";
-import { type Given, type Invocation, lookUp, outputOf, type Rule, type Table, UNPIPED, words } from "./usage.ts";
+import { isKnown, UNKNOWN } from "./unknown.ts";
+import { type Given, type Invocation, lookUp, type Rule, type Table, UNPIPED, words } from "./usage.ts";
 
 /** The repositories other than the project's own that a command names, each as `host/owner/name`. */
 function othersIn({ cwd, effects }: Invocation, named: readonly string[]): string[] {
@@ -27,15 +28,29 @@ function ask({ effects }: Invocation, what: string, others: readonly string[], i
   for (const other of others) if (!/^(github\.com\/|origin of )/.test(other)) effects.sendTo(`https://${other}`);
 }
 
+/** The text of a file that gh is given, unless only running the command would tell. */
+function textIn({ cwd, effects, input }: Invocation, file: string): string {
+  if (file === "-") return input === UNPIPED ? "" : (input.text ?? UNKNOWN);
+  const path = isKnown(file + cwd) && !file.startsWith("/dev/") && realPath(file, cwd);
+  return !path || [...effects.writes].some((made) => isInside(path, made)) ? UNKNOWN : (smallText(path) ?? "");
+}
+
 /** Writing on the project's own issues and pull requests is like pushing a branch. */
 function talk(call: Invocation, others: readonly string[], texts: readonly string[]): void {
   const { effects, input } = call;
   effects.places.add("project's remote");
   for (const other of others) effects.sendTo(other.replace(/^github\.com\//, ""));
-  for (const command of botCommands([...texts, input.text ?? ""].join("\n"))) effects.irreversible.add(command.trim());
+  for (const command of botCommands(texts.join("\n"))) effects.irreversible.add(command.trim());
+  // A confined command's text is judged again when it is sent.
+  if (!texts.every(isKnown) && !effects.workspace.confined) effects.irreversible.add("a text that may command a bot");
   // What an unknown program has printed, such as a token, must not ride along in the same command.
   if ((input !== UNPIPED || !texts.every(isKnown)) && effects.unknown.size > 0) effects.places.add("web");
 }
+
+const textsIn = (call: Invocation, { values }: Given): string[] => [
+  ...values("-b --body -t --title"),
+  ...values("-F --body-file").map((file) => textIn(call, file)),
+];
 
 /** Merges, releases, gists and settings. */
 function act(call: Invocation, others: readonly string[]): void {
@@ -70,8 +85,12 @@ const THREADS = /^(issues|pulls)(\/\d+\/comments(\/\d+\/replies)?|\/comments\/\d
 
 const api: Rule = (call, { operands: [endpoint = ""], values, has }) => {
   const fields = values("-f -F --field --raw-field");
-  for (const field of values("-F --field"))
-    if (/^[^=]*=@/.test(field)) call.effects.read(field.replace(/^[^=]*=@/, ""), call.cwd);
+  const files = values("-F --field").flatMap((field) => /^[^=]*=@(.*)/s.exec(field)?.[1] ?? []);
+  for (const file of files) if (file !== "-") call.effects.read(file, call.cwd);
+  // JSON can spell a text in many ways.
+  const texts = has("--input")
+    ? [UNKNOWN]
+    : [...fields.map((field) => field.replace("=", "\n")), ...files.map((file) => textIn(call, file))];
   const [path = ""] = endpoint.replace(/^\/|^https:\/\/api\.github\.com\//, "").split("?");
   // A server would decode the path and follow its dots, to anywhere.
   const plainHeaders = values("-H --header").every((header) => /^(accept|x-github-api-version):/i.test(header));
@@ -87,7 +106,7 @@ const api: Rule = (call, { operands: [endpoint = ""], values, has }) => {
       : method === "GET";
   const isRemark = (field: string) => /^(event=(COMMENT|REQUEST_CHANGES)$|body=|commit_id=|comments\[)/.test(field);
   const reviews = /^pulls\/\d+\/reviews$/.test(part) && !has("--input") && fields.every(isRemark);
-  if (!onlyAsks && /^(POST|PATCH)$/.test(method) && (THREADS.test(part) || reviews)) talk(call, others, fields);
+  if (!onlyAsks && /^(POST|PATCH)$/.test(method) && (THREADS.test(part) || reviews)) talk(call, others, texts);
   else {
     const isOpen = OPEN_PARTS.test(part) && !(part.startsWith("issues/") && RELATIVES.test(part));
     ask(call, path, others, others.length > 0 || !isOpen);
@@ -113,13 +132,13 @@ const SUBCOMMANDS: Table = {
     -a= --assignee= --add-assignee= -r= --reviewer= --add-reviewer= -m= --milestone= text`,
     (call, given) => {
       if (given.has("-f --fill")) call.effects.push(call.cwd);
-      talk(call, othersIn(call, namedIn(given)), given.values("-b --body -t --title"));
+      talk(call, othersIn(call, namedIn(given)), textsIn(call, given));
     },
   ],
   "pr review": [
     `-R= --repo= ${TEXTS} [acr] --approve --comment --request-changes text`,
     (call, given) =>
-      (given.has("-a --approve") ? act : talk)(call, othersIn(call, namedIn(given)), given.values("-b --body")),
+      (given.has("-a --approve") ? act : talk)(call, othersIn(call, namedIn(given)), textsIn(call, given)),
   ],
   "pr merge, pr close, pr reopen, issue close, issue reopen, run rerun, run cancel, workflow run": [
     `-R= --repo= ${TEXTS} [dmrs] --squash --merge --rebase --auto --delete-branch --failed -c= --comment= --reason= --ref= -f= text`,
@@ -151,7 +170,7 @@ export const FORGE_PROGRAMS: Table = {
   gh: [
     "COMMAND",
     (call, { operands: [name = "", ...args] }) => {
-      const output = outputOf(lookUp(SUBCOMMANDS, { ...call, name, args }));
+      const output = lookUp(SUBCOMMANDS, { ...call, name, args }) ?? false;
       if (output) call.effects.brokered.push(["gh", name, ...args]);
       return output;
     },

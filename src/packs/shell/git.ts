@@ -1,13 +1,13 @@
 /** git: what each subcommand reads, rewrites and sends. An alias, a setting or an option that is not listed is unknown. */
 import { existsSync } from "node:fs";
-import { basename, dirname, isAbsolute, join } from "node:path";
+import { basename, dirname, isAbsolute, join, relative } from "node:path";
 import { holdsToken } from "../credentials.ts";
 import { classifyPath, list, realPath } from "../paths.ts";
 import { newCommitsOf } from "./pushes.ts";
 import { askGit, gitFiles, historyOf, isOwnRepository, originOf, pathsIn, repositoryOf } from "./repository.ts";
 import { readTree } from "./search.ts";
 import { isKnown, REVISION, UNKNOWN } from "./unknown.ts";
-import { type Given, type Invocation, lookUp, outputOf, type Rule, type Table } from "./usage.ts";
+import { type Given, type Invocation, lookUp, type Rule, type Table } from "./usage.ts";
 
 const UNTRACKED = ["--others", "--exclude-standard"];
 
@@ -127,7 +127,9 @@ const push: Rule = (call, { operands: [remote = followedRemote(call), ...refs], 
 const fetch: Rule = (call, { operands: [remote, ...refs] }) => {
   const { effects } = call;
   // Anybody can open a pull request, and so write to these.
-  const proposed = refs.some((ref) => /(pull|merge-requests)\/|refs\/\*|^\+?[\da-f]{40}/.test(ref));
+  const proposed = refs.some((ref) =>
+    /(pull|merge-requests)\/|^(?!\+?refs\/(heads|tags)\/).*\*|^\+?[\da-f]{40}/.test(ref),
+  );
   if (proposed) effects.receives.set("stranger", "a pull request, written by a stranger");
   if (!isOwnRemote(call, remote) || proposed) effects.bringsCode ||= call.name !== "ls-remote";
   if (/[:/]/.test(remote ?? "")) effects.receives.set("private", `the repository ${remote}`);
@@ -153,7 +155,9 @@ const config: Rule = (call, { operands: [key = "", value], has }) => {
 };
 
 const revision = (_: Invocation, { operands, has }: Given) =>
-  operands.every((word) => /^\w/.test(word)) && !has("--git-dir --git-common-dir --git-path") ? { text: REVISION } : {};
+  operands.every((word) => /^\w[\w./~^@{}-]*$/.test(word)) && !has("--git-dir --git-common-dir --git-path")
+    ? { text: REVISION }
+    : {};
 
 const REVISIONS = `-NUMBER -n= --max-count= --all --branches --remotes --since= --until= --after= --before= --author= --grep=
   --merges --no-merges --first-parent --ancestry-path --reverse --left-right --count --format? --pretty? --date= --oneline
@@ -177,6 +181,7 @@ const SUBCOMMANDS: Table = {
       if (!places.every((path) => isKnown(path) && existsSync(join(cwd, path)))) effects.take("unsure", HISTORY);
       readTree(effects, places.some((path) => /\.\.|^[/:]/.test(path)) ? (repositoryOf(cwd) ?? cwd) : ".", cwd, {
         patterns: [pattern],
+        except: [".git/"],
         skipsIgnored: true,
       });
     },
@@ -184,13 +189,13 @@ const SUBCOMMANDS: Table = {
   "ls-files": [
     "[cdmos] --cached --others --modified --exclude-standard text...",
     ({ args, cwd }, { has }) => ({
-      get files() {
-        return (has("-d -m -s --modified") ? undefined : gitFiles(cwd, args)) ?? [UNKNOWN];
-      },
+      files: () =>
+        (has("-d -m -s --modified") ? undefined : gitFiles(cwd, args))?.map((file) => relative(cwd, file)) ?? [UNKNOWN],
     }),
   ],
-  "rev-parse --show-toplevel": ["", (call) => ({ text: rootOf(call) })],
-  "rev-parse, merge-base, symbolic-ref, describe, branch --show-current": [
+  "rev-parse --show-toplevel": ["", ({ cwd }) => ({ text: repositoryOf(cwd) ?? UNKNOWN })],
+  "symbolic-ref": ["[q] --short text", revision],
+  "rev-parse, merge-base, describe, branch --show-current": [
     "[q] --short? --abbrev-ref --verify --is-ancestor --tags --abbrev? --git-dir --git-common-dir --git-path= text...",
     revision,
   ],
@@ -283,7 +288,7 @@ export const GIT_PROGRAMS: Table = {
       if (mayBeBare(cwd, call.effects.writes)) return false;
       // `git mv` and `git rm` hand on to programs that start from the shell's own folder.
       if (cwd !== realPath(call.cwd, "/") && /^(mv|rm)$/.test(name)) return false;
-      return outputOf(lookUp(SUBCOMMANDS, { ...call, name, args, cwd }));
+      return lookUp(SUBCOMMANDS, { ...call, name, args, cwd }) ?? false;
     },
   ],
 };

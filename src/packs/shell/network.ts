@@ -1,5 +1,6 @@
 /** curl and wget. Any option that is not listed may name a proxy, a file of more options or another address. */
 import { basename } from "node:path";
+import { isKnown } from "./unknown.ts";
 import type { Invocation, Rule, Table } from "./usage.ts";
 
 function request({ effects, cwd }: Invocation, urls: readonly string[], uploads: boolean, saves: boolean) {
@@ -28,19 +29,20 @@ const curl: Rule = (call, { operands, values, has }) => {
   // curl expands patterns in the name of an upload, a format can write a file, and a form can add one as headers.
   const plain =
     !values("-T --upload-file").some((path) => /[{[]/.test(path)) &&
-    !values("-w --write-out -F --form").some((value) => /%output|headers=/.test(value));
+    values("-w --write-out").every((format) => isKnown(format) && !/^@|%output/.test(format)) &&
+    !values("-F --form").some((value) => value.includes("headers="));
   return request(call, operands, uploads, has("-O")) && plain && {};
 };
 
 export const NETWORK_PROGRAMS: Table = {
   curl: [
     `[46fGgIikLNOSsv#] --silent --show-error --location --fail --include --head --compressed --retry-connrefused
-    ${BODIES.replaceAll(" ", "= ")}= -T=read --upload-file=read -b=read -o=write --output=write -c=write -D=write
+    ${BODIES.replaceAll(" ", "= ")}= -T=read --upload-file=read -b=read -o=output --output=output -c=output -D=output
     -H= --header= -X= --request= -A= -u= -m= -w= --write-out= --max-time= --connect-timeout= --retry= text...`,
     curl,
   ],
   wget: [
-    "[cqSv] --quiet --spider -O=write -T= -t= --post-data= --post-file=read text...",
+    "[cqSv] --quiet --spider -O=output -T= -t= --post-data= --post-file=read text...",
     (call, { operands, has }) => request(call, operands, has("--post-data --post-file"), !has("-O --spider")),
   ],
 };

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { isFolder, realPath } from "../paths.ts";
 import { isProse } from "../well-known.ts";
 import { isKnown } from "./unknown.ts";
-import { type Analysis, follow, type Invocation, outputOf, type Rule, type Table, words } from "./usage.ts";
+import { type Analysis, follow, type Invocation, type Rule, type Table, words } from "./usage.ts";
 
 const JOB = /^(test|build|check|lint|fmt|format|typecheck|validate|vet|clippy|bench|clean|dev|start)(:[\w:-]+)?$/;
 /** These only test, check or compile, so any plain word after them is the name of a file, a test or a mode. */
@@ -65,12 +65,12 @@ export function projectJob(call: Invocation): Analysis {
   const args = call.args.slice(call.args[0] === "run" ? 1 : 0);
   const first = args.find((arg) => !arg.startsWith("-"));
   const isJob = first === undefined ? call.name === "make" : JOB.test(first);
-  return isJob ? follow({ ...call, args }, JOB_OPTIONS, runner) : { kind: "unknown" };
+  return isJob && follow({ ...call, args }, JOB_OPTIONS, runner);
 }
 
 /** `npx` and its like fetch a tool that is not installed, so only the well-known ones are understood. */
 const launch: Rule = (call, { operands: [name = "", ...args] }) =>
-  isChecker(name, args) && outputOf(projectJob({ ...call, name, args }));
+  isChecker(name, args) && projectJob({ ...call, name, args });
 
 const PACKAGE = /^(@[\w.-]+\/)?\w[\w.-]*(?=(\[[\w,-]+\])?((@|[=<>~]=)[\w.^~*-]+)?$)/;
 

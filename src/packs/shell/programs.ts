@@ -2,13 +2,13 @@
 import { basename, resolve } from "node:path";
 import { isSecretVariable } from "../credentials.ts";
 import { isInside, realPath } from "../paths.ts";
-import { hidesCode } from "./expand.ts";
+import { isNumber } from "./expand.ts";
 import { FILE_PROGRAMS } from "./files.ts";
 import { FORGE_PROGRAMS } from "./forge.ts";
 import { GIT_PROGRAMS } from "./git.ts";
 import { NETWORK_PROGRAMS } from "./network.ts";
 import { PACKAGE_PROGRAMS, projectJob } from "./packages.ts";
-import { isKnown, UNKNOWN } from "./unknown.ts";
+import { ANY_WORDS, isKnown, SOME, UNKNOWN } from "./unknown.ts";
 import { type Invocation, lookUp, type Rule, type Stream, type Table, UNPIPED } from "./usage.ts";
 
 /** The variables that a program may be given without becoming another. */
@@ -17,18 +17,22 @@ export const isHarmlessSetting = (setting: string): boolean =>
     setting,
   ) || /^(GIT_|GH_)?(PAGER|EDITOR)=(cat|true)$/.test(setting);
 
+/** It may fail before it starts the command, so what it prints is not known. */
 const wrapper =
   (skip: number): Rule =>
   ({ exec }, { operands }) =>
-    operands.length > skip ? exec(operands.slice(skip)) : {};
+    void (operands.length > skip && exec(operands.slice(skip)));
 
 const env: Rule = ({ effects, exec }, { operands }) => {
   const start = operands.findIndex((word) => !isHarmlessSetting(word));
-  return start === -1 ? effects.readEnvironment() : exec(operands.slice(start));
+  return start === -1 ? effects.readEnvironment() : void exec(operands.slice(start));
 };
 
-const xargs: Rule = ({ input, exec }, { operands, values }) => {
-  const [[mark], items] = [values("-I"), input.files ?? [UNKNOWN]];
+const xargs: Rule = ({ input, exec }, { operands, values, has }) => {
+  const [[mark], files] = [values("-I"), input.files?.() ?? ANY_WORDS];
+  // It takes blanks and quotes in a name for its own syntax.
+  const isMisread = !has("-0") && (mark ? /['"\\]/ : /['"\\\s]/).test(files.join("/"));
+  const items = [SOME, ...files, ...(isMisread ? ANY_WORDS : [SOME])];
   if (mark === undefined) exec([...(operands.length > 0 ? operands : ["echo"]), ...items]);
   else exec(operands.flatMap((word) => (word === mark ? items : word.replaceAll(mark, UNKNOWN))));
 };
@@ -41,13 +45,17 @@ const source: Rule = ({ cwd, effects }, { operands: [file = ""] }) => {
   return effects.workspace.holds(path) && /(\/\.?v?env\/bin\/activate|\/\.env[\w.]*)$/.test(path) && {};
 };
 
+/** After `-v` comes a variable's name, in which the shell runs what a subscript holds. */
+const mayBeName = (before: string, word: string): boolean =>
+  (/^-[vt]$/.test(before) || !isKnown(before)) && (!isKnown(word) || word.includes("["));
+
 const PROGRAMS: Table = {
   // These show names, sizes and times, but no file's content, and change nothing.
   [`ls, stat, df, which, type, whoami, id, uname, basename, dirname, realpath, readlink, true, false, :, sleep, seq, tr,
     nproc, uptime, pgrep, command -v`]: "ANY",
   jobs: "[lp]",
-  // These take a number or a name, in which the shell runs what a subscript holds.
-  "test, [, exit, return, break, continue, wait, shift": ["ANY", ({ args }) => !args.some(hidesCode) && {}],
+  "test, [": ["ANY", ({ args }) => !args.some((arg, i) => mayBeName(args[i - 1] ?? "", arg)) && {}],
+  "exit, return, break, continue, wait, shift": ["ANY", ({ args }) => args.every(isNumber) && {}],
   echo: ["ANY", ({ args }) => (args.some((arg) => /^-|\\/.test(arg)) ? {} : { text: args.join(" ") })],
   printf: "COMMAND",
   pwd: ["[LP]", ({ cwd }) => ({ text: cwd })],
@@ -143,12 +151,8 @@ export function runProgram(call: Invocation): Stream {
   if (INSTALLED.test(name) && name !== "gh" && /^--(version|help)$/.test(args.join(" "))) return {};
   effects.runs ||= PROJECTS.test(name);
   const known = { ...call, name: program };
-  const analysis =
-    INSTALLED.test(name) || PROJECTS.test(name)
-      ? (lookUp(PROGRAMS, known) ??
-        (input === UNPIPED && !ASKS_OTHER_MACHINES.test(program) ? projectJob(known) : undefined))
-      : undefined;
-  if (analysis?.kind === "understood") return analysis.output;
-  runUnknown(call, program);
-  return {};
+  const asJob = () => input === UNPIPED && !ASKS_OTHER_MACHINES.test(program) && projectJob(known);
+  const output = (INSTALLED.test(name) || PROJECTS.test(name)) && (lookUp(PROGRAMS, known) ?? asJob());
+  if (!output) runUnknown(call, program);
+  return output || {};
 }

@@ -6,18 +6,14 @@ import { texts } from "../settings.ts";
 import { isProse } from "../well-known.ts";
 import type { Builtin, Confined } from "./builtin.ts";
 import { Effects, isLoopback } from "./effects.ts";
+import type { Setting } from "./workspace.ts";
 
 export type Call = Builtin | Confined;
 
 /** What the hook knows of a call besides its arguments. */
-export type CodingEnv = {
+export type CodingEnv = Pick<Setting, "project" | "conversation" | "confined" | "secretFiles"> & {
   readonly tool: Call["tool"];
   readonly cwd: string;
-  readonly project: string;
-  /** The host's id for the conversation. */
-  readonly conversation?: string;
-  /** `mayflow exec` runs the command. */
-  readonly confined?: boolean;
   /** The host's own sandbox runs the command, and lets it reach only `hosts`. */
   readonly offline: boolean;
   readonly hosts?: readonly string[];
@@ -25,8 +21,6 @@ export type CodingEnv = {
   readonly untrusted: boolean;
   /** The project holds code that was written after an untrusted or restricted read, and that no person has since agreed to run. */
   readonly unreviewed: boolean;
-  /** Files into which a command has copied a secret. */
-  readonly secretFiles?: readonly string[];
 };
 
 export const only = <T>(condition: boolean, ...items: T[]): T[] => (condition ? items : []);

@@ -2,15 +2,12 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { inertEnvironment, LIST_FILTERS } from "../inert-git.ts";
-import { realPath, smallText } from "../paths.ts";
+import { foldersAbove, realPath, smallText } from "../paths.ts";
 import { isKnown } from "./unknown.ts";
 
 /** The top of the work tree that holds a folder. */
-export function repositoryOf(folder: string): string | undefined {
-  if (!isKnown(folder)) return undefined;
-  if (existsSync(join(folder, ".git"))) return folder;
-  return dirname(folder) === folder ? undefined : repositoryOf(dirname(folder));
-}
+export const repositoryOf = (folder: string): string | undefined =>
+  isKnown(folder) ? [folder, ...foldersAbove(folder)].find((each) => existsSync(join(each, ".git"))) : undefined;
 
 /** Git's own folder, which all the work trees of one repository share. */
 export function historyOf(path: string): string | undefined {

@@ -6,7 +6,7 @@ const MAX_FOLDERS = 6;
 export class Scope {
   /** Each folder that may be the working one. */
   folders: readonly string[];
-  readonly variables: Map<string, string>;
+  variables: Map<string, string>;
 
   constructor(folders: readonly string[], variables?: ReadonlyMap<string, string>) {
     this.folders = folders;

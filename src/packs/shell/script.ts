@@ -4,13 +4,15 @@
  */
 import { existsSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { type Assignment, type Command, type ParsedScript, parse, type Redirection, type SyntaxNode } from "unbash";
 import { MayflowError } from "../../core/errors.ts";
+import { absolute, isInside, realPath } from "../paths.ts";
 import type { Effects } from "./effects.ts";
-import { type Expanding, expand, hidesCode, scan, textOf, wordValue } from "./expand.ts";
+import { type Expanding, expand, scan, textOf, wordValue } from "./expand.ts";
 import { isHarmlessSetting, runProgram } from "./programs.ts";
 import { Scope } from "./scope.ts";
-import { isKnown, UNKNOWN } from "./unknown.ts";
+import { isKnown, SOME, UNKNOWN } from "./unknown.ts";
 import { type Stream, UNPIPED } from "./usage.ts";
 
 const MAX_LENGTH = 1_000_000;
@@ -21,9 +23,14 @@ const MAX_VARIABLES = 200;
 /** The shell itself obeys these, and a person's profile may have exported the rest. */
 const SHELLS_OWN =
   /^(\w*path|\w*proxy|ifs|home|pwd|env|ps4|globignore|shellopts|tmpdir|(bash|git|gh|ld|dyld|npm)_\w+)$/i;
+/** The shell sets or evaluates these by itself. */
+const SPECIAL =
+  /^(_|argv0?|ARGV0|REPLY|OLDPWD|DIRSTACK|PIPESTATUS|FUNCNAME|GROUPS|LINENO|HISTCMD|SECONDS|S?RANDOM|E?UID|PPID|\w*NULLCMD|(BASH|EPOCH|OPT(IND|ARG))\w*)$/;
 
 export class Walk {
   readonly #effects: Effects;
+  /** What held at each `break` or `continue`. */
+  readonly #jumps: Scope[] = [];
   #commands = 0;
   #depth = 0;
 
@@ -52,26 +59,47 @@ export class Walk {
   }
 
   #sequence(nodes: readonly SyntaxNode[], scope: Scope, input: Stream): Stream {
-    return only(nodes.map((node) => this.#node(node, scope, input)));
+    const [first = {}, ...others] = nodes.map((node) => this.#node(node, scope, input));
+    // Of several outputs, one after another, nothing is known.
+    return others.length === 0 ? first : {};
   }
 
-  /** For parts that may or may not run. */
+  /** For a part that may or may not run in this shell, or be left halfway. */
+  #branch(node: SyntaxNode, scope: Scope, input: Stream): Stream {
+    const [branch, jumps] = [scope.copy(), this.#jumps.length];
+    const output = this.#node(node, branch, input);
+    for (const each of [branch, ...this.#jumps.slice(jumps)]) scope.merge(each);
+    return output;
+  }
+
   #maybe(nodes: readonly (SyntaxNode | undefined)[], scope: Scope, input: Stream): Stream {
-    for (const node of nodes) {
-      const branch = scope.copy();
-      if (node) this.#node(node, branch, input);
-      scope.merge(branch);
-    }
+    for (const node of nodes) if (node) this.#branch(node, scope, input);
     return {};
+  }
+
+  /** Each round sees what the last one changed, until one changes nothing. */
+  #repeat(nodes: readonly SyntaxNode[], scope: Scope, input: Stream): Stream {
+    const before = scope.copy();
+    this.#maybe([...nodes, ...nodes], scope, input);
+    return isDeepStrictEqual(before, scope) ? {} : this.#repeat(nodes, scope, input);
   }
 
   #node(node: SyntaxNode, scope: Scope, input: Stream): Stream {
     if (this.#commands > MAX_COMMANDS) return {};
-    const contexts = () => scope.folders.map((cwd) => this.#expanding(scope, cwd));
+    if (scope.folders.length > 1 && !/^(Statement|CompoundList|AndOr)$/.test(node.type)) {
+      const branches = scope.folders.map((cwd) => scope.copy([cwd]));
+      for (const branch of branches) this.#node(node, branch, input);
+      const merged = branches.reduce((all, branch) => all.merge(branch));
+      Object.assign(scope, merged);
+      return {};
+    }
+    const [cwd = UNKNOWN] = scope.folders;
+    const substitute = (script: ParsedScript | undefined) => this.#script(script, scope.copy());
+    const context = { effects: this.#effects, cwd, variables: scope.variables, substitute };
     switch (node.type) {
       case "Command":
         this.#commands++;
-        return this.#command(node, scope, input);
+        return this.#command(node, scope, context, input);
       case "Statement":
         return this.#node(node.command, node.background ? scope.copy() : scope, input);
       case "CompoundList":
@@ -79,38 +107,35 @@ export class Walk {
       case "BraceGroup":
       case "Subshell":
         return this.#node(node.body, node.type === "Subshell" ? scope.copy() : scope, input);
-      case "Pipeline": {
-        const each = () => (node.commands.length > 1 ? scope.copy() : scope);
-        return node.commands.reduce((piped: Stream, command) => this.#node(command, each(), piped), input);
-      }
+      case "Pipeline":
+        return node.commands.reduce((piped: Stream, command) => this.#branch(command, scope, piped), input);
       case "AndOr":
         return this.#chain(node.commands, node.operators, scope, input);
       case "Redirected":
-        this.#node(node.command, scope, only(contexts().map((each) => this.#redirect(node.redirects, each, input))));
-        return {};
+        return this.#maybe([node.command], scope, this.#redirect(node.redirects, context, input));
       case "If": {
         const others = node.elif.flatMap(({ clause, then }) => [clause, then]);
         return this.#maybe([node.clause, node.then, ...others, node.else], scope, input);
       }
       case "While":
-        // The second round sees what the first one changed.
-        return this.#maybe([node.clause, node.body, node.clause, node.body], scope, input);
+        return this.#repeat([node.clause, node.body], scope, input);
       case "For": {
-        const values = node.wordlist?.flatMap((word) => contexts().flatMap((context) => expand(word, context)));
-        for (const value of values ?? [UNKNOWN, UNKNOWN]) {
+        const values = node.wordlist?.flatMap((word) => expand(word, context)).filter((word) => word !== SOME) ?? [];
+        for (const value of values.length > 0 ? values : [UNKNOWN]) {
           this.#assign(node.name.value, value, scope);
-          this.#maybe([node.body], scope, input);
+          if (isKnown(value)) this.#branch(node.body, scope, input);
+          else this.#repeat([node.body], scope, input);
         }
         scope.variables.set(node.name.value, UNKNOWN);
         return {};
       }
       case "TestCommand":
-        for (const context of contexts()) scan(node, context);
+        scan(node, context);
         return {};
       default:
         // Functions, `case` and the rest are not followed, but the commands in them are still looked at.
         this.#effects.cannotFollow();
-        for (const context of contexts()) scan(node, context);
+        scan(node, context);
         return this.#maybe(bodiesOf(node), scope, input);
     }
   }
@@ -118,9 +143,10 @@ export class Walk {
   #chain(commands: readonly SyntaxNode[], operators: readonly string[], scope: Scope, input: Stream): Stream {
     let stopped: Scope | undefined;
     for (const [i, command] of commands.entries()) {
-      if (stopped && operators[i - 1] === "||") scope.merge(stopped);
       const [from, ...others] = scope.folders;
-      this.#node(command, scope, input);
+      // What follows `||` starts from wherever the chain stopped, and the chain may go on without it.
+      if (stopped && operators[i - 1] === "||") this.#branch(command, scope.merge(stopped), input);
+      else this.#node(command, scope, input);
       stopped = stopped?.merge(scope) ?? scope.copy();
       // What follows `cd FOLDER &&` does not run if the folder is missing.
       const entered = command.type === "Command" && command.name?.value === "cd" && operators[i] === "&&";
@@ -131,16 +157,11 @@ export class Walk {
     return {};
   }
 
-  #expanding(scope: Scope, cwd: string): Expanding {
-    const substitute = (script: ParsedScript | undefined) => this.#script(script, scope.copy([cwd]));
-    return { effects: this.#effects, cwd, variables: scope.variables, substitute };
-  }
-
   /** A variable that programs get to see must be known to be harmless. */
   #assign(name: string, value: string, scope: Scope, exported = name in process.env): void {
     const fits = scope.variables.has(name) || scope.variables.size < MAX_VARIABLES;
-    const steers = (exported || SHELLS_OWN.test(name)) && !isHarmlessSetting(`${name}=${value}`);
-    if (!fits || steers || !/^\w+$/.test(name) || hidesCode(value)) this.#effects.cannotFollow();
+    const steers = (exported || SHELLS_OWN.test(name) || SPECIAL.test(name)) && !isHarmlessSetting(`${name}=${value}`);
+    if (!fits || steers || !/^\w+$/.test(name)) this.#effects.cannotFollow();
     if (fits) scope.variables.set(name, value);
   }
 
@@ -153,6 +174,8 @@ export class Walk {
   #redirect(redirects: readonly Redirection[], context: Expanding, piped: Stream): Stream {
     let input = piped;
     for (const redirect of redirects) {
+      // A file that is open under another number can be opened again, for writing, by that number's name.
+      if (redirect.descriptor && redirect.operator.startsWith("<")) this.#effects.cannotFollow();
       if (redirect.type === "HereDoc") {
         input = { text: redirect.body.parts ? textOf(redirect.body.parts, context) : redirect.body.text };
       } else if (redirect.type === "HereString") {
@@ -160,7 +183,8 @@ export class Walk {
       } else {
         const { operator, target } = redirect;
         for (const path of target ? expand(target, context) : []) {
-          if (operator.endsWith("&") && /^\d*-?$/.test(path)) continue;
+          if (operator === ">&" && /^[12-]$/.test(path)) continue;
+          if (operator.endsWith("&") && /^\d*-?$/.test(path)) this.#effects.cannotFollow();
           if (operator.startsWith("<")) this.#effects.read(path, context.cwd);
           if (operator.includes(">")) this.#effects.write(path, context.cwd);
         }
@@ -170,32 +194,29 @@ export class Walk {
     return input;
   }
 
-  #command(node: Command, scope: Scope, piped: Stream): Stream {
-    const moved: string[] = [];
-    const outputs = scope.folders.map((cwd): Stream => {
-      const context = this.#expanding(scope, cwd);
-      const words: string[] = [];
-      for (const word of node.name ? [node.name, ...node.args] : []) {
-        if (word.type === "Assignment") this.#assignment(word, context, scope, true);
-        else for (const each of expand(word, context)) words.push(each);
-      }
-      const [environment, exported] = node.name ? [scope.copy(), true as const] : [scope];
-      for (const each of node.prefix)
-        if (each.type === "Assignment") this.#assignment(each, context, environment, exported);
-      const input = this.#redirect(node.redirects, context, piped);
-      const [name, ...args] = words;
-      if (name === "cd") moved.push(...destinations(args, cwd, this.#effects));
-      else if (name === "read" || name === "unset") {
-        for (const each of args) if (each !== "-r") this.#assign(each, UNKNOWN, scope);
-      } else if (name !== undefined && !(name === "export" && args.length === 0 && node.args.length > 0)) {
-        const output = this.exec(words, cwd, input);
-        if (/^(pushd|popd|eval|builtin)$/.test(name)) moved.push(cwd, UNKNOWN);
-        if (!node.redirects.some(divertsOutput)) return output;
-      }
-      return {};
-    });
-    if (moved.length > 0) scope.moveTo(moved);
-    return only(outputs);
+  #command(node: Command, scope: Scope, context: Expanding, piped: Stream): Stream {
+    const { cwd } = context;
+    const words: string[] = [];
+    for (const word of node.name ? [node.name, ...node.args] : []) {
+      if (word.type === "Assignment") this.#assignment(word, context, scope, true);
+      else for (const each of expand(word, context)) words.push(each);
+    }
+    const [environment, exported] = node.name ? [scope.copy(), true as const] : [scope];
+    for (const each of node.prefix)
+      if (each.type === "Assignment") this.#assignment(each, context, environment, exported);
+    const input = this.#redirect(node.redirects, context, piped);
+    const [name, ...args] = words;
+    const mayFail = !node.redirects.every(isSure);
+    if (words.includes("break") || words.includes("continue")) this.#jumps.push(scope.copy());
+    if (name === "cd") scope.moveTo([...destinations(args, cwd, this.#effects), ...(mayFail ? [cwd] : [])]);
+    else if (name === "read" || name === "unset") {
+      for (const each of args) if (each !== "-r") this.#assign(each, UNKNOWN, scope);
+    } else if (name !== undefined && !(name === "export" && args.length === 0 && node.args.length > 0)) {
+      const output = this.exec(words, cwd, input);
+      if (/^(pushd|popd|eval|builtin)$/.test(name)) scope.moveTo([cwd, UNKNOWN]);
+      if (!mayFail) return output;
+    }
+    return {};
   }
 
   exec([name = "", ...args]: readonly string[], cwd: string, input: Stream, depth = 0): Stream {
@@ -212,17 +233,18 @@ function bodiesOf(node: SyntaxNode): SyntaxNode[] {
   return node.type === "Function" || node.type === "ArithmeticFor" || node.type === "Select" ? [node.body] : [];
 }
 
-/** Of several outputs, one after another, nothing is known. */
-const only = ([first = {}, ...others]: readonly Stream[]): Stream => (others.length === 0 ? first : {});
-
-const divertsOutput = (redirect: Redirection): boolean =>
-  redirect.operator.includes(">") &&
-  !(redirect.descriptor?.type === "FileDescriptor" && redirect.descriptor.value === 2);
+/** Whether a redirection can neither stop its command from running nor take its output away. */
+function isSure(redirect: Redirection): boolean {
+  if (redirect.type !== "Redirect") return true;
+  const isOfErrors = redirect.descriptor?.type === "FileDescriptor" && redirect.descriptor.value === 2;
+  return isOfErrors && /^(>\/dev\/null|>&1)$/.test(redirect.operator + redirect.target?.text);
+}
 
 /** Where `cd` may leave the shell: a folder that does not exist yet may be made first, or the `cd` may fail. */
-function destinations(args: readonly string[], cwd: string, { workspace }: Effects): string[] {
-  const [target = workspace.home] = args;
+function destinations(args: readonly string[], cwd: string, { workspace, removed }: Effects): string[] {
+  const [target = workspace.home, ...more] = args;
   if (target.startsWith("-") || !isKnown(target) || (!isKnown(cwd) && !isAbsolute(target))) return [UNKNOWN];
-  const folder = resolve(cwd, target);
-  return existsSync(folder) ? [folder] : [folder, cwd];
+  const isGone = [...removed].some((path) => isInside(realPath(target, cwd), path));
+  const enters = more.length === 0 && !isGone && existsSync(`${absolute(target, cwd)}/.`);
+  return [resolve(cwd, target), ...(enters ? [] : [cwd])];
 }

@@ -2,5 +2,11 @@
 export const UNKNOWN = "\0";
 export const isKnown = (word: string): boolean => !word.includes(UNKNOWN);
 
-/** The name of a commit or a branch: one word that is no option, though which word is unknown. */
-export const REVISION = `HEAD${UNKNOWN}`;
+/** Any number of words, any of them an option. One alone could pass for an option's value. */
+export const ANY_WORDS = [UNKNOWN, UNKNOWN];
+
+// Each of these is one word that is no option. A command cannot spell them, since expansion drops their marks.
+export const REVISION = `HEAD\u0004${UNKNOWN}`;
+export const NUMBER = `0\u0004${UNKNOWN}`;
+/** Stands at both ends of a list of files, of which the running command may get only some, or none. */
+export const SOME = `./\u0005${UNKNOWN}`;

@@ -5,17 +5,17 @@
  *   -n= -o=write     options with a value           -NUMBER    such as `-20`
  *   text read...     the operands, in their order   COMMAND    the first operand ends the options
  *
- * `read`, `tree`, `write` and `remove` say what happens to the file that the word names. `ANY` is the usage of a
- * program that no argument can make open a file or start another.
+ * `read`, `tree`, `write` and `remove` say what happens to the file that the word names, and `output` is a write for
+ * which `-` is no file. `ANY` is the usage of a program that no argument can make open a file or start another.
  */
 import type { Effects } from "./effects.ts";
 import { readTree } from "./search.ts";
-import { UNKNOWN } from "./unknown.ts";
+import { REVISION, SOME, UNKNOWN } from "./unknown.ts";
 
 /** What a command's standard input or output is known to hold: the very text, or the names of these files. */
 export interface Stream {
   readonly text?: string;
-  readonly files?: readonly string[];
+  readonly files?: () => readonly string[];
 }
 
 /** The input of a command that no other one feeds. */
@@ -47,7 +47,8 @@ export type Rule = (call: Invocation, given: Given) => Stream | false | undefine
 /** Each key lists, with commas, the names or subcommands that share a usage. */
 export type Table = Readonly<Record<string, string | readonly [usage: string, rule: Rule]>>;
 
-export type Analysis = { readonly kind: "understood"; readonly output: Stream } | { readonly kind: "unknown" };
+/** What a command prints, or `false` if it is not understood. */
+export type Analysis = Stream | false;
 
 export const words = (list: string): string[] => list.trim().split(/\s+/);
 
@@ -72,12 +73,13 @@ function account(args: readonly string[], usage: string): Word[] | undefined {
   const found: Word[] = [];
   let [count, ended] = [0, false];
   for (let i = 0, arg = args[0]; arg !== undefined; arg = args[i]) {
-    // A word that only running the command would tell may turn out to be an option.
-    if (!ended && arg.startsWith(UNKNOWN)) return undefined;
+    // A word that only running the command would tell may turn out to be an option, and a revision may be empty.
+    const rest = arg.replaceAll(REVISION, "");
+    if (!ended && (rest.startsWith(UNKNOWN) || (rest.startsWith("-") && !arg.startsWith("-")))) return undefined;
     if (!ended && arg === "--") ended = true;
     else if (ended || !/^-./s.test(arg)) {
       const role = operands[count++] ?? operands.at(-1)?.match(/^(COMMAND|\w+\.\.\.)$/)?.[0];
-      if (role === undefined) return undefined;
+      if (role === undefined || (arg === SOME && !role.endsWith("..."))) return undefined;
       ended ||= role === "COMMAND";
       found.push([role.replace("...", ""), arg]);
     } else {
@@ -101,7 +103,7 @@ function optionsIn(
     if (role === "flag" || role === "optional") return [["text", attached ?? "", name]];
     const value = attached ?? next();
     // Had a table mistaken a flag for an option with a value, it would swallow the next option here.
-    return value === undefined || (attached === undefined && /^--?[a-z]/i.test(value))
+    return value === undefined || value === SOME || (attached === undefined && /^--?[a-z]/i.test(value))
       ? undefined
       : [[role, value, name]];
   };
@@ -119,16 +121,16 @@ function optionsIn(
 export function follow(call: Invocation, usage: string, rule?: Rule): Analysis {
   const { effects, cwd } = call;
   const found = account(call.args, usage);
-  if (!found) return { kind: "unknown" };
+  if (!found) return false;
   for (const [role, path] of found) {
     if (role === "tree") readTree(effects, path, cwd);
-    if (role === "read" || role === "write" || role === "remove") effects[role](path, cwd);
+    if (role === "write" || role === "remove") effects[role](path, cwd);
+    if ((role === "read" || role === "output") && path !== "-") effects[role === "read" ? role : "write"](path, cwd);
   }
   const values = (list: string) =>
     found.filter(([, , option]) => option && words(list).includes(option)).map(([, value]) => value);
   const operands = found.filter(([, , option]) => !option).map(([, value]) => value);
-  const output = rule?.(call, { operands, values, has: (list) => values(list).length > 0 });
-  return output === false ? { kind: "unknown" } : { kind: "understood", output: output ?? {} };
+  return rule?.(call, { operands, values, has: (list) => values(list).length > 0 }) ?? {};
 }
 
 const indexes = new WeakMap<Table, Map<string, Table[string]>>();
@@ -148,7 +150,3 @@ export function lookUp(table: Table, call: Invocation): Analysis | undefined {
   }
   return undefined;
 }
-
-/** For a rule that hands its operands on to another table. */
-export const outputOf = (analysis: Analysis | undefined): Stream | false =>
-  analysis?.kind === "understood" && analysis.output;
