@@ -1,10 +1,13 @@
 /** Writes a first policy, or adds to the one that there is. Nothing that a person has written in it changes. */
 import { type Fields, fieldsOf, type Tool } from "../hosts/mcp/protocol.ts";
+import { INHERITED } from "../hosts/mcp/servers/local.ts";
 import { compilePolicy } from "../policy/compile.ts";
 import { packagePath } from "../policy/package.ts";
 import type { Rules } from "../policy/rules.ts";
 import { soundsLikeRead, type ToolDefinition } from "../policy/tool-definitions.ts";
 import { draftContract, type ToolAnswers } from "./draft-contract.ts";
+import { same } from "./edit.ts";
+import type { Launch } from "./launch.ts";
 import { PolicyText } from "./policy-text.ts";
 import type { Candidate } from "./try-servers.ts";
 
@@ -65,14 +68,23 @@ function answeredSettings(pack: string | undefined, answers: Answers): Fields {
   return pack === "slack" ? { shared: answers.sharedWorkspace } : {};
 }
 
-/** Those that follow from what is launched. */
+/** The options of a runner, or of the browser, that are known to bring no login or key with them. */
+const SIGNED_OUT_OPTION =
+  /^(-y|-i|--(yes|rm|isolated|headless|browser|device|viewport-size|caps|no-sandbox|output-dir|timeout-\w+))(=|$)/;
+
+/** Any other option, variable or header may sign the server in, and what it gives is then not public. */
+function isSignedOut(launch: Launch): boolean {
+  if ("url" in launch) return /^https:\/\/[^/]+\/mcp$/.test(launch.url) && !launch.oauth && same(launch.headers, {});
+  const options = (launch.args ?? []).filter((word) => /^-|=/.test(word));
+  const variables = Object.keys(launch.env ?? {});
+  return options.every((word) => SIGNED_OUT_OPTION.test(word)) && variables.every((name) => INHERITED.test(name));
+}
+
+/** The settings that follow from what is launched. */
 function foundSettings({ pack, launch }: Candidate, all: readonly Candidate[]): Fields {
-  const args = "args" in launch ? (launch.args ?? []) : [];
-  const signedIn = /^--(storage-state|user-data-dir|extension|cdp-endpoint|config|secrets)/;
-  if (pack === "playwright")
-    return { anonymous: args.includes("--isolated") && !args.some((arg) => signedIn.test(arg)) };
-  if (pack === "context7")
-    return { public: !/key|auth/i.test(JSON.stringify(launch)) && !process.env.CONTEXT7_API_KEY };
+  const isIsolated = "args" in launch && launch.args?.includes("--isolated");
+  if (pack === "playwright") return { anonymous: isIsolated && isSignedOut(launch) };
+  if (pack === "context7") return { public: isSignedOut(launch) && !process.env.CONTEXT7_API_KEY };
   return pack === "slack" ? { sites: all.some((each) => each.pack === "github") && ["github.com"] } : {};
 }
 

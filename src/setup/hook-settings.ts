@@ -18,7 +18,7 @@ interface InstalledHook {
   readonly missing: readonly string[];
 }
 
-const fileOf = ({ user, project: own }: Installation["file"], scope: Scope, project: string): string =>
+export const fileOf = ({ user, project: own }: Installation["file"], scope: Scope, project: string): string =>
   scope === "user" ? userFile(user) : join(project, own);
 
 /** Hosts give the command to a shell. */
@@ -72,9 +72,6 @@ export function hookStep(host: HostName, file: string, command: string): Step {
   }
   return { file, about: `check ${host}'s own tools with the hook`, edits };
 }
-
-export const hookFile = (host: HostName, scope: Scope, project: string): string =>
-  fileOf(INSTALLATIONS[host].file, scope, project);
 
 function leaves(value: unknown, path: Path = []): Edit[] {
   if (!isFields(value)) return [set(path, value)];

@@ -17,7 +17,7 @@ import { type Client, type Found, findClients, hasHooks, placeOf, type Scope } f
 import { confineStep, obstacleToConfining, writePrefix } from "./confine.ts";
 import { type Answers, draftPolicy, listRestricts, needsDraft } from "./draft.ts";
 import { guardStep, ownCommand, ownServersFile, type Places } from "./guard-entry.ts";
-import { hookFile, hookStep, installedHooks, sandboxStep, shellCommand } from "./hook-settings.ts";
+import { fileOf, hookStep, installedHooks, sandboxStep, shellCommand } from "./hook-settings.ts";
 import { asLaunched, gatewayOptions } from "./launch.ts";
 import { moveSetUp, needsMoving } from "./move-set-up.ts";
 import { askAbout, Questions } from "./questions.ts";
@@ -70,7 +70,7 @@ async function chooseHooks({ clients }: Found, places: Places, options: InitOpti
   let confines = false;
   for (const host of hooks === "none" ? [] : hosts) {
     const scope = installed.get(host)?.scope ?? (hooks as Scope);
-    const file = installed.get(host)?.file ?? hookFile(host, scope, places.project);
+    const file = installed.get(host)?.file ?? fileOf(INSTALLATIONS[host].file, scope, places.project);
     steps.push(hookStep(host, file, shellCommand(ownCommand(["hook", host], places))));
     if (host === "claude-code") {
       const isDeclined = confine === false || sandbox || places.observe;
