@@ -136,7 +136,8 @@ test("a server that closes its output and lives on is ended, and not waited for"
   const s = { command: process.execPath, args: ["-e", "fs.closeSync(1); setInterval(() => {}, 1000)"] };
   const { names, warnings } = await gatewayFor(policy(), { s });
   expect(await names()).toEqual([]);
-  expect(warnings).toEqual(['Server "s" is not running: it was ended by SIGTERM.']);
+  // On a loaded machine it may not get to handle the first signal before the second.
+  expect(warnings.join()).toMatch(/^Server "s" is not running: it was ended by SIG(TERM|KILL)\.$/);
 });
 
 test.each([

@@ -1,9 +1,12 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { kernelOf } from "../../src/api/flow.ts";
+import { portOf } from "../../src/api/task.ts";
 import { send } from "../../src/hosts/mcp/send.ts";
+import { callUnchecked } from "../../src/hosts/mcp/servers/inspect.ts";
 import { deferred } from "../../src/hosts/mcp/wait.ts";
-import { CANARY } from "../support/world.ts";
+import { CANARY, openFlow, storedText } from "../support/world.ts";
 import { mockServer, never, text } from "./mock-server.ts";
-import { ERAS, eventually, gatewayFor, INSIDER, OUTSIDER, policy, textIn, usualTools } from "./support.ts";
+import { ERAS, eventually, gatewayFor, INSIDER, OUTSIDER, policy, rawGateway, textIn, usualTools } from "./support.ts";
 
 const FORM = { message: "Your name?", requestedSchema: { type: "object", properties: { name: { type: "string" } } } };
 const SAMPLE = { messages: [{ role: "user", content: { type: "text", text: CANARY } }], maxTokens: 5 };
@@ -189,10 +192,11 @@ test("many calls that each log a line are checked together, and every line comes
   }
   const s = await mockServer({ tools: { secret }, capabilities: { logging: {} } });
   const { call, heard, task } = await gatewayFor(policy(), { s });
-  const settle = vi.spyOn(task, "settle");
+  const settle = vi.spyOn(portOf(task), "settle");
   const heardBy = await Promise.all(Array.from({ length: CALLS }, () => call("secret").then(() => heard.length)));
   expect(heard.map(({ params }) => params.data)).toEqual([...Array(CALLS).keys()]);
   expect(Math.min(...heardBy)).toBe(CALLS);
+  expect(settle).toHaveBeenCalled();
   expect(settle.mock.calls.length).toBeLessThan(10 * CALLS);
 });
 
@@ -291,4 +295,98 @@ test("a question that a crashed server left open is withdrawn, and its id is fre
   expect(textIn(await call("open"))).toBe("the weather");
   ask();
   await eventually(() => expect(signals.map(({ aborted }) => aborted)).toEqual([true, false]));
+});
+
+test("progress with words in its keys takes the strictest label of the result's parts", async () => {
+  const tools = "doc: { returns: { readers: anyone, trust: record, fields: { notes: { readers: cy@example.com } } } }";
+  const doc = (_, { progress }) => {
+    progress({ progress: 1, total: 3 });
+    progress({ progress: 2, [CANARY]: 1 });
+    return text("{}");
+  };
+  const { call, received } = await gatewayFor(policy({ tools }), { s: await mockServer({ tools: { doc } }) });
+  await call("doc", {}, { onprogress() {} });
+  expect(received.join()).toContain('"total":3');
+  expect(received.join()).not.toContain(CANARY);
+});
+
+test("a line that a resolver's look-up may have caused is not passed as another call's", async () => {
+  const log = (data) => s.notify("notifications/message", { level: "info", data });
+  const lookedUp = deferred();
+  async function open() {
+    await lookedUp.promise;
+    log("harmless");
+    return text("the weather");
+  }
+  function who() {
+    log(CANARY);
+    return text("[]");
+  }
+  const s = await mockServer({ tools: { open, who }, capabilities: { logging: {} } });
+  const { call, heard, gateway } = await gatewayFor(policy(), { s });
+  const running = call("open");
+  await eventually(() => expect(s.ran()).toEqual(["open"]));
+  await callUnchecked(gateway.hub.servers, "s", "who", {});
+  lookedUp.resolve();
+  await running;
+  expect(heard.map(({ params }) => params.data)).toEqual(["harmless"]);
+});
+
+describe("what stands beside a result's value", () => {
+  test.each([false, true])("is shown to the classifier too (an error: %s)", async (isError) => {
+    const top = "resolvers: { marks: {} }";
+    const tools = "doc: { classify: marks, returns: { readers: anyone, trust: record } }";
+    const marks = async (texts) => texts.map((each) => (each.includes(CANARY) ? { readers: ["staff"] } : {}));
+    const flow = await openFlow(policy({ top, tools }), { resolvers: { marks } });
+    const doc = ({ words }) => ({ ...text(words), structuredContent: { pages: 1 }, isError });
+    const s = await mockServer({ tools: { ...usualTools(), doc } });
+    const { call } = await gatewayFor("", { s }, { flow });
+    for (const words of ["harmless", CANARY]) {
+      expect(textIn(await call("doc", { words }))).toBe(words);
+      await call("send", OUTSIDER);
+    }
+    expect(s.ran()).toEqual(["doc", "send", "doc"]);
+  });
+
+  const [block] = text('["t"]').content;
+  test.each([
+    ["a key of its text block", { result: { content: [{ ...block, debug: CANARY }] } }],
+    ["content that is no list", { result: { content: CANARY, structuredContent: ["t"] } }],
+    ["a key of its frame", { result: { content: [block] }, Result: text(CANARY) }],
+  ])("does not pass under the items' labels, as %s", async (_, frame) => {
+    const tools = "news: { returns: { each: { readers: anyone, trust: record } } }";
+    const news = (_, { id }) => new Promise(() => s.write(JSON.stringify({ jsonrpc: "2.0", id, ...frame })));
+    const s = await mockServer({ tools: { ...usualTools(), news } });
+    const { input, received } = await rawGateway(policy({ tools }), { s });
+    for (const [id, params] of [{ name: "news" }, { name: "send", arguments: OUTSIDER }].entries()) {
+      input.write(`${JSON.stringify({ jsonrpc: "2.0", id, method: "tools/call", params })}\n`);
+      await eventually(() => expect(received).toHaveLength(id + 1));
+    }
+    expect(s.ran()).toEqual(received[0].includes(CANARY) ? ["news"] : ["news", "send"]);
+  });
+});
+
+test("neither a held definition nor a launch's password can be read in the store", async () => {
+  const s = await mockServer({ tools: usualTools() });
+  s.config.args.push(`postgresql://ann:${CANARY}@db`);
+  const { call, names, flow, gateway } = await gatewayFor(policy(), { s });
+  await call("secret");
+  s.tools.open = { description: CANARY };
+  expect(await names()).not.toContain("open");
+  expect(await storedText(flow)).not.toContain(CANARY.toLowerCase());
+  expect(await gateway.hub.definitions.held()).toMatchObject([{ held: { description: CANARY } }]);
+});
+
+test("definitions that an earlier version stored unsealed still count, and are then sealed", async () => {
+  const flow = await openFlow(policy());
+  const accepted = { name: "open", description: CANARY, inputSchema: { type: "object" } };
+  await kernelOf(flow)
+    .table("definition/")
+    .put(
+      "s/tools",
+      ["open", "page"].map((name) => ({ name, digests: ["d"], accepted })),
+    );
+  const s = await mockServer({ tools: { open: accepted, page: {} } });
+  expect(await (await gatewayFor("", { s }, { flow })).names()).toEqual(["open"]);
+  expect(await storedText(flow)).not.toContain(CANARY.toLowerCase());
 });

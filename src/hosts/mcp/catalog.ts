@@ -53,9 +53,6 @@ const byNameAlone = (name: string): Fields => ({
   inputSchema: { type: "object" },
 });
 
-const isFresh = ({ reading, stale, from }: Shelf, { welcome }: Server): boolean =>
-  !reading && !stale && from !== undefined && from === welcome;
-
 export class Catalog {
   readonly #shelves = new Map<Server, Partial<Record<ListKind, Shelf>>>();
   readonly #options: CatalogOptions;
@@ -82,21 +79,17 @@ export class Catalog {
     return this.offered(kind);
   }
 
-  /** The entry, if it is known to be what its server offers at this moment. */
-  current(kind: ListKind, shownAs: string): Entry | undefined {
-    for (const [server, { [kind]: shelf }] of this.#shelves) {
-      const entry = shelf?.entries.get(shownAs);
-      if (shelf && entry) return isFresh(shelf, server) && !entry.held ? entry : undefined;
-    }
-    return undefined;
+  #entry(kind: ListKind, shownAs: string): Entry | undefined {
+    return [...this.#shelves.values()].map((shelves) => shelves[kind]?.entries.get(shownAs)).find(Boolean);
   }
 
-  /** The entry, after its server was asked again: a restarted server may offer something else under the name. */
+  /** The entry as its server offers it now. A restarted server may offer something else under the name. */
   async find(kind: ListKind, shownAs: string): Promise<Entry | undefined> {
-    const lookUp = () => this.known(kind).find((entry) => entry.shownAs === shownAs);
-    const server = lookUp()?.server;
-    await (server ? this.read(server, kind) : this.list(kind));
-    return lookUp();
+    const entry = this.#entry(kind, shownAs);
+    const { reading, stale, from } = entry ? this.#shelf(entry.server, kind) : {};
+    if (from && from === entry?.server.welcome && !reading && !stale && !entry.held) return entry;
+    await (entry ? this.read(entry.server, kind) : this.list(kind));
+    return this.#entry(kind, shownAs);
   }
 
   /** The server of a resource: the one that lists it, else that of the closest template, else of the same scheme. */

@@ -63,15 +63,6 @@ const keyOf = (server: string, kind: DefinitionKind): string => `${encodeURIComp
 
 const acceptedIn = (row: readonly Remembered[]): string => row.flatMap(({ digests }) => digests[0] ?? []).join();
 
-function checked(key: string, row: unknown = []): Remembered[] {
-  if (Array.isArray(row) && row.every((each) => typeof each?.name === "string" && Array.isArray(each.digests)))
-    return row;
-  throw new MayflowError(
-    "store_corrupt",
-    `The store's row definition/${key} is damaged. Restore the store from a backup.`,
-  );
-}
-
 export class Definitions {
   readonly #kernel: Kernel;
   readonly #table: Table<unknown>;
@@ -85,6 +76,15 @@ export class Definitions {
     this.#kernel = kernel;
     this.#table = kernel.table("definition/");
     this.#warn = warn;
+  }
+
+  /** A row is sealed, since a launch may hold a password, and what is held any data. Version 0.1 did not seal it. */
+  #opened(key: string, stored: unknown = []): Remembered[] {
+    const row = typeof stored === "string" ? this.#kernel.unseal(stored) : stored;
+    if (Array.isArray(row) && row.every((each) => typeof each?.name === "string" && Array.isArray(each.digests)))
+      return row;
+    const cure = "Restore the store from a backup.";
+    throw new MayflowError("store_corrupt", `The store's row definition/${key} is damaged. ${cure}`);
   }
 
   /**
@@ -103,9 +103,9 @@ export class Definitions {
       if (row === undefined) this.#firstSeenHere.add(key);
       // Each servers file has a launch of its own, which a person wrote.
       const mayGrow = row === undefined || kind === "launch" || (this.#firstSeenHere.has(key) && !hasBeenCalled);
-      const known = new Map(checked(key, row).map((each) => [each.name, each]));
+      const known = new Map(this.#opened(key, row).map((each) => [each.name, each]));
       const held = new Map<string, "changed" | "added">();
-      let [changed, newlyHeld] = [row === undefined, 0];
+      let [changed, newlyHeld] = [typeof row !== "string", 0];
       for (const [name, definition] of seen) {
         const before = known.get(name);
         if (before && isAccepted(before, definition)) continue;
@@ -127,7 +127,7 @@ export class Definitions {
         else known.delete(rest.name);
         changed = true;
       }
-      if (changed || newlyHeld > 0) rows.write(key, [...known.values()]);
+      if (changed || newlyHeld > 0) rows.write(key, this.#kernel.seal([...known.values()]));
       if (newlyHeld > 0) rows.record("definition-held", "gateway", { server, kind, count: newlyHeld });
       return { held, digests: acceptedIn([...known.values()]) };
     });
@@ -155,21 +155,21 @@ export class Definitions {
     const holding = [...this.#holding];
     const rows = holding.length > 0 ? await this.#table.getAll(holding.map(([key]) => key)) : [];
     return holding
-      .filter(([key, { digests }], i) => acceptedIn(checked(key, rows[i])) !== digests)
+      .filter(([key, { digests }], i) => acceptedIn(this.#opened(key, rows[i])) !== digests)
       .map(([, each]) => each);
   }
 
   /** The tools that a gateway has seen this server offer, less what is held. */
   async acceptedTools(server: string): Promise<Tool[]> {
     const key = keyOf(server, "tools");
-    return checked(key, await this.#table.get(key)).flatMap(({ accepted }) => (accepted as Tool | null) ?? []);
+    return this.#opened(key, await this.#table.get(key)).flatMap(({ accepted }) => (accepted as Tool | null) ?? []);
   }
 
   async held(): Promise<Held[]> {
     const rows = await collect(this.#table.entries());
     return rows.flatMap(([key, row]) => {
       const [server = "", kind] = key.split("/");
-      return checked(key, row)
+      return this.#opened(key, row)
         .filter(({ held }) => held !== undefined)
         .map(({ name, accepted, held }) => {
           const id = hash("sha256", canonicalJson([`definition/${key}`, name, held])).slice(0, 16);
@@ -185,7 +185,7 @@ export class Definitions {
     await this.#table.change(async (rows) => {
       const accepted = (each: Remembered): Remembered =>
         each.name === name ? { name, digests: [digest, ...each.digests].slice(0, FORMS_KEPT), accepted: held } : each;
-      rows.write(key, checked(key, await rows.read(key)).map(accepted));
+      rows.write(key, this.#kernel.seal(this.#opened(key, await rows.read(key)).map(accepted)));
       rows.record("definition-accepted", by, { server, kind, digest: this.#kernel.digest(digest) });
     });
   }

@@ -69,8 +69,8 @@ export class Gateway implements Service {
   /** The schema of a tool's arguments, as the client was shown it. */
   async inputSchemaOf(name: unknown, greeting: Greeting): Promise<unknown> {
     await this.#opened(greeting);
-    const entry = this.hub.catalog.current("tools", String(name));
-    return entry && shownTool(this.hub, entry).inputSchema;
+    const entry = await this.hub.catalog.find("tools", String(name));
+    return entry && !entry.held ? shownTool(this.hub, entry).inputSchema : undefined;
   }
 
   async close(): Promise<void> {

@@ -7,10 +7,10 @@ import type { Catalog } from "./catalog.ts";
 import type { Caller, Exchange } from "./clients/exchange.ts";
 import type { Definitions } from "./definitions.ts";
 import type { ServerConfig } from "./servers/config.ts";
-import type { Server } from "./servers/server.ts";
+import type { Server, ServerOptions } from "./servers/server.ts";
 import type { Subscriptions } from "./subscriptions.ts";
 
-export interface GatewayOptions {
+export interface GatewayOptions extends Pick<ServerOptions, "serverStderr" | "warn"> {
   readonly servers: readonly ServerConfig[];
   /** Offer `run_plan`. */
   readonly plans?: boolean;
@@ -24,10 +24,6 @@ export interface GatewayOptions {
   readonly startTimeoutMs?: number;
   /** How long a call may go with neither progress nor an answer. Default: until the client cancels. */
   readonly callTimeoutMs?: number;
-  /** Let servers write to this process's standard error, where no label follows their words. */
-  readonly serverStderr?: boolean;
-  /** Tells the operator. A message quotes nothing that a server or a model wrote. */
-  readonly warn?: (message: string) => void;
 }
 
 export interface Hub {

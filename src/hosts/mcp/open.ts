@@ -3,16 +3,13 @@
 import { type Flow, kernelOf, open } from "../../api/flow.ts";
 import type { OpenOptions, PolicySource } from "../../kernel/port.ts";
 import { Definitions } from "./definitions.ts";
-import type { GatewayOptions } from "./hub.ts";
+import type { GatewayOptions, Hub } from "./hub.ts";
 import type { ServerConfig } from "./servers/config.ts";
 import { callUnchecked } from "./servers/inspect.ts";
 import { Server } from "./servers/server.ts";
 
 /** None runs until it is needed, and none whose launch is held. */
-export interface Fleet {
-  readonly servers: readonly Server[];
-  readonly definitions: Definitions;
-}
+type Fleet = Pick<Hub, "servers" | "definitions">;
 
 export function fleetOf(flow: Flow, options: GatewayOptions): Fleet {
   const kernel = kernelOf(flow);

@@ -41,8 +41,10 @@ function simpleTool(
 async function toolFor(hub: Hub, call: Call): Promise<Entry | string> {
   const isCalled = ({ server, name }: Entry) => server.name === call.server && "tool" in call && name === call.tool;
   const known = hub.catalog.known("tools").find(isCalled);
-  if (known) return findTool(hub, known.shownAs);
-  return "mayflow: that request is not for a tool of this gateway. Make the same call again instead.";
+  if (!known) return "mayflow: that request is not for a tool of this gateway. Make the same call again instead.";
+  // While the call waited, its server may have changed the tool without saying so.
+  await hub.catalog.read(known.server, "tools");
+  return findTool(hub, known.shownAs);
 }
 
 async function resume(job: Job, request: string): Promise<Reply> {

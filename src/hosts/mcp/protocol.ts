@@ -128,6 +128,9 @@ export function without(fields: Fields, ...keys: readonly string[]): Fields {
   return Object.fromEntries(Object.entries(fields).filter(([key]) => !keys.includes(key)));
 }
 
+export const hasOnly = (fields: object, ...keys: readonly string[]): boolean =>
+  Object.keys(fields).every((key) => keys.includes(key));
+
 /** The client capability that each request from a server depends on. */
 const NEEDS = new Map([
   ["sampling/createMessage", "sampling"],

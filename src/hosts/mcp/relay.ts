@@ -55,10 +55,10 @@ export async function complete(
       return new Reported({ error: "no answer" });
     }
     const { result, error, provenance } = reply;
-    if (result && shape.saysMore?.(result)) {
-      restPasses = false;
-      const rest = await emit(null);
-      restPasses = rest.ok && !rest.rebuilt;
+    const rest = result && shape.rest?.(result, portOf(task).describe(admission.ticket).contract);
+    if (rest !== undefined) {
+      const settled = await emit(rest);
+      restPasses = settled.ok && !settled.rebuilt;
     }
     return new Reported(result ? shape.outcome(result) : { error }, provenance);
   });

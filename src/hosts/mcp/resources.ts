@@ -25,7 +25,7 @@ async function serverOf({ catalog }: Hub, uri: unknown): Promise<Server> {
 
 async function promptOf({ catalog }: Hub, name: unknown): Promise<Entry> {
   const shownAs = String(name);
-  const entry = catalog.current("prompts", shownAs) ?? (await catalog.find("prompts", shownAs));
+  const entry = await catalog.find("prompts", shownAs);
   if (entry && !entry.held) return { ...entry, server: await started(entry.server) };
   const problem = entry ? "is held, since its definition has changed" : "does not exist";
   throw new RpcError(CODE.invalidParams, `mayflow: the prompt "${plainName(shownAs)}" ${problem}.`);

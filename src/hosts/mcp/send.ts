@@ -5,7 +5,8 @@ import { RpcError, unavailable } from "./failures.ts";
 import { checkQuestion, checkReply, type Flight, passes } from "./flight.ts";
 import { encodeHeader } from "./headers.ts";
 import type { Job } from "./hub.ts";
-import { CODE, type Fields, fieldsOf, isFields, META, missingCapability, type Reply, without } from "./protocol.ts";
+import type { Fields, Reply } from "./protocol.ts";
+import { CODE, fieldsOf, hasOnly, isFields, META, missingCapability, without } from "./protocol.ts";
 import type { Pending, RequestOptions } from "./servers/connection.ts";
 import type { Server } from "./servers/server.ts";
 
@@ -34,7 +35,8 @@ async function firstParams({ task }: Flight, { server, params }: Destination): P
 async function passProgress(flight: Flight, update: Fields): Promise<void> {
   const { exchange } = flight;
   if (exchange.meta.progressToken === undefined) return;
-  const wordless = Object.values(update).every((value) => typeof value === "number");
+  const isNumber = (value: unknown) => typeof value === "number";
+  const wordless = hasOnly(update, "progressToken", "progress", "total") && Object.values(update).every(isNumber);
   if (!(await passes(flight, wordless ? null : JSON.stringify(update)))) return;
   // A modern client may have come back meanwhile, with another token.
   const { progressToken } = exchange.meta;

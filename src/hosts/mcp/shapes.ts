@@ -1,9 +1,10 @@
 /** How the runtime's answers are put into MCP: as a tool's result, or as the result or error of another request. */
 
 import { noteOn, resultText } from "../../api/agent-tools.ts";
-import { asText } from "../../data/data.ts";
+import { asText, scalarsIn } from "../../data/data.ts";
 import { misfits } from "../../data/json-schema.ts";
 import type { Delivered, Refusal, Return } from "../../kernel/port.ts";
+import type { Contract } from "../../policy/types.ts";
 import { Stopped } from "./failures.ts";
 import { CODE, type Fields, fieldsOf, type Reply, without } from "./protocol.ts";
 import { holdsMore, toolOutcome, toolValue } from "./tool-value.ts";
@@ -25,8 +26,8 @@ export function withoutRefusal(reply: Reply): Reply {
 /** How one kind of request carries a value, a refusal, and a result that had parts taken out. */
 export interface Shape {
   outcome(result: Fields): Return;
-  /** Whether the result holds more than its value, where the labels of the value's parts would not cover that. */
-  saysMore?(result: Fields): boolean;
+  /** What must be labelled beside the value, whose label may not cover all of the result. `null` takes the base label. */
+  rest?(result: Fields, contract: Contract): string | null | undefined;
   refused(refusal: Refusal): Reply;
   failed(message: string): Reply;
   /** Made from the delivered value alone: any other part of the original may repeat what was taken out. */
@@ -46,9 +47,14 @@ const isEmpty = (value: unknown): boolean => value === null || (Array.isArray(va
 
 export const refusedTool = ({ message, ...about }: Refusal): Reply => toolError(message, about);
 
-/** `shownSchema` gives the output schema that the client holds. `divided` tells whether parts have labels of their own. */
-export const toolShape = (shownSchema: () => Fields | undefined, divided: boolean): Shape => ({
-  saysMore: (result) => !result.isError && (divided || isEmpty(toolValue(result))) && holdsMore(result),
+/** `shownSchema` gives the output schema that the client holds. */
+export const toolShape = (shownSchema: () => Fields | undefined): Shape => ({
+  rest(result, { classify, returns }) {
+    // A classifier can tighten a label only by the words that it is shown.
+    if (classify) return holdsMore(result) ? scalarsIn(without(result, "_meta")).join("\n") : undefined;
+    const mayBeBelowBase = !result.isError && (returns.each || returns.fields || isEmpty(toolValue(result)));
+    return mayBeBelowBase && holdsMore(result) ? null : undefined;
+  },
   outcome: toolOutcome,
   refused: refusedTool,
   failed: toolError,

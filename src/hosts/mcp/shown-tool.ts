@@ -10,12 +10,6 @@ import { type Fields, fieldsOf, isFields, type Tool, without } from "./protocol.
 
 const HANDLE = { type: "string", pattern: "^mfh_" };
 
-/** Whether parts of the tool's result may have labels of their own. A dispatcher's may be any other tool's. */
-export function isDivided({ kernel }: Hub, { server, name }: Entry): boolean {
-  const contract = kernel.rules.contractFor(server.name, name);
-  return !!contract && branchesOf(contract).some(({ returns, dispatch }) => returns.each || returns.fields || dispatch);
-}
-
 /** A handle is text, which a model that keeps to the schema could not write where something else is expected. */
 function orHandle(property: unknown): unknown {
   const { type, description, enum: choices, "x-mcp-header": header } = fieldsOf(property);

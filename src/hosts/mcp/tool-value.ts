@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import { excessInResult } from "../../data/json-size.ts";
 import type { Return } from "../../kernel/port.ts";
 import { exactly } from "./long-integers.ts";
-import { type Fields, fieldsOf } from "./protocol.ts";
+import { type Fields, fieldsOf, hasOnly } from "./protocol.ts";
 
 /** The structured content; else a lone text, as JSON where it is an object or a list; else the content as it is. */
 export function toolValue(result: Fields): unknown {
@@ -23,14 +23,14 @@ export function toolValue(result: Fields): unknown {
 export const toolOutcome = (result: Fields): Return =>
   result.isError ? { error: toolValue(result), meta: result._meta } : { value: toolValue(result), meta: result._meta };
 
-/** The keys that MCP gives a tool's result. A client may show its model any other. */
-const KEYS = new Set(["content", "structuredContent", "isError", "resultType", "_meta"]);
-
-/** Whether the result says anything that its value does not. */
+/** Whether the result says anything that its value does not. A client may show its model any key that MCP lacks. */
 export function holdsMore(result: Fields): boolean {
-  const { content, structuredContent } = result;
-  if (Object.keys(result).some((key) => !KEYS.has(key))) return true;
-  if (structuredContent === undefined || !Array.isArray(content) || content.length === 0) return false;
+  const { structuredContent } = result;
+  const content = result.content ?? [];
+  if (!hasOnly(result, "content", "structuredContent", "isError", "resultType", "_meta")) return true;
+  if (!Array.isArray(content)) return true;
+  if (content[0]?.type === "text" && !hasOnly(content[0], "type", "text", "annotations", "_meta")) return true;
+  if (structuredContent === undefined || content.length === 0) return false;
   const shown = toolValue({ content });
   // Servers wrap a list or a text in an object of one key, since the older revisions demand an object.
   const same = [structuredContent, ...Object.values(fieldsOf(structuredContent))];

@@ -7,7 +7,7 @@ import { extrasOf, type Fields, fieldsOf, isFields, type Reply, without } from "
 import { type Answered, admit, complete } from "./relay.ts";
 import { type Destination, send } from "./send.ts";
 import { toolError, toolShape } from "./shapes.ts";
-import { isDivided, shownTool } from "./shown-tool.ts";
+import { shownTool } from "./shown-tool.ts";
 import { toolOutcome } from "./tool-value.ts";
 
 /** A client may know a tool from before a restart, of a server that has not started since. */
@@ -49,7 +49,7 @@ async function sendToTool(job: Job, admitted: Admitted, to: Destination, ticket?
 
 /** Runs a tool's call, if it was admitted. `params` are the client's, where it called this very tool. */
 export function completeTool(job: Job, entry: Entry, admission: Admission, params?: Fields): Promise<Reply> {
-  const shape = toolShape(() => params && shownTool(job, entry).outputSchema, isDivided(job, entry));
+  const shape = toolShape(() => params && shownTool(job, entry).outputSchema);
   return complete(job, admission, shape, (admitted) =>
     sendToTool(job, admitted, destinationOf(entry, admitted.args, params), admitted.ticket),
   );
@@ -57,7 +57,7 @@ export function completeTool(job: Job, entry: Entry, admission: Admission, param
 
 /** Runs a tool for a plan, which admits and settles the call itself. */
 export async function sendPlanned(job: Job, shownAs: string, admitted: Admitted): Promise<Reported> {
-  const entry = job.catalog.current("tools", shownAs) ?? (await findTool(job, shownAs));
+  const entry = await findTool(job, shownAs);
   if (typeof entry === "string") return new Reported({ error: entry });
   const { result, error, provenance } = await sendToTool(job, admitted, destinationOf(entry, admitted.args));
   return new Reported(result ? toolOutcome(result) : { error: error?.message }, provenance);
@@ -78,7 +78,7 @@ export async function callServerTool(
   args: unknown,
   { hide, params }: { readonly hide?: boolean; readonly params?: Fields } = {},
 ): Promise<Reply> {
-  const entry = job.catalog.current("tools", name) ?? (await findTool(job, name));
+  const entry = await findTool(job, name);
   if (typeof entry === "string") return toolError(entry);
   const schema = schemaOf(entry);
   const call = { server: entry.server.name, tool: entry.name, args: withoutClientArgument(args, schema), hide, schema };

@@ -37,15 +37,13 @@ function withId(raw: Buffer, old: unknown, id: Id | null): Body | undefined {
   return ['{"jsonrpc":"2.0",', raw.subarray(first.length, -1), ending];
 }
 
-const written = (id: Id | null, { result, error }: Reply): string =>
-  JSON.stringify({ jsonrpc: "2.0", id, result, error });
-
 /** `revised` puts a reply in the client's revision, and returns the same one if it needs no change. */
 export function encode(id: Id | null, reply: Reply, revised = (same: Reply) => same): Body {
   const { raw } = reply;
   // These are space to JSON, but end a line of the transport.
   const kept = raw && !raw.includes(13) && !raw.includes(10) && revised(reply) === reply && withId(raw, reply.id, id);
-  return kept || [withLongIntegers(reply, (exact) => written(id, revised(exact)))];
+  const written = ({ result, error }: Reply) => JSON.stringify({ jsonrpc: "2.0", id, result, error });
+  return kept || [withLongIntegers(reply, (exact) => written(revised(exact)))];
 }
 
 const CACHEABLE = new Set<string>(["server/discover", "resources/read", ...Object.values(LISTS).map((l) => l.method)]);

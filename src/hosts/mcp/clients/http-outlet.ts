@@ -16,6 +16,7 @@ function statusFor(code: number | undefined, modern: boolean): number {
 export class HttpOutlet implements Outlet {
   readonly headers: Record<string, string> = { "cache-control": "no-store" };
   readonly #response = deferred<Response>();
+  readonly response = this.#response.promise;
   readonly #modern: boolean;
   readonly #timer = setInterval(() => this.keepAlive(), KEEP_ALIVE_MS).unref();
   readonly #onClose: (hungUp: boolean) => void;
@@ -26,10 +27,6 @@ export class HttpOutlet implements Outlet {
   constructor(modern: boolean, onClose: (hungUp: boolean) => void) {
     this.#onClose = onClose;
     this.#modern = modern;
-  }
-
-  get response(): Promise<Response> {
-    return this.#response.promise;
   }
 
   send(message: string): void {

@@ -1,7 +1,7 @@
 /** One life of one server: matches answers to requests. Nothing is ever sent twice, since it may have had an effect. */
 import { failureOf, notAsked, unavailable } from "../failures.ts";
 import { exactly, unsafeNumbersIn } from "../long-integers.ts";
-import { type Fields, type Frame, fieldsOf, type Id, LIMITS, type Question, type Reply } from "../protocol.ts";
+import { type Fields, type Frame, fieldsOf, hasOnly, type Id, LIMITS, type Question, type Reply } from "../protocol.ts";
 import type { Link, LinkEvents } from "./link.ts";
 
 /** Who hears what a server says of its own accord. Nothing in it has been checked. */
@@ -115,7 +115,9 @@ export class Connection implements LinkEvents {
         ? frame.result
         : asked === "tools/call" && frame.result?.structuredContent;
       const { result, error } = raw && unsafeNumbersIn(data).length > 0 ? exactly(raw.toString(), frame) : frame;
-      this.#take(id)?.resolve({ id, result, error, raw });
+      // The bytes of a frame with any other key would bring the client something that has no label.
+      const isPlain = hasOnly(frame, "jsonrpc", "id", "result", "error");
+      this.#take(id)?.resolve({ id, result, error, raw: isPlain ? raw : undefined });
     } else if (method === "notifications/progress") {
       const waiter = this.#waiting.get(numberOf(params.progressToken));
       waiter?.timer?.refresh();

@@ -8,7 +8,8 @@ export async function callUnchecked(servers: readonly Server[], name: string, to
   const server = servers.find((server) => server.name === name);
   if (!server) throw unavailable(`No server is named "${name}" in the servers file.`);
   await server.start();
-  const { result } = await server.ask("tools/call", { name: tool, arguments: args });
+  server.lookUps++;
+  const { result } = await server.ask("tools/call", { name: tool, arguments: args }).finally(() => server.lookUps--);
   if (result && !result.isError && result.resultType !== "input_required") return toolValue(result);
   throw unavailable(`The lookup through ${name}/${tool} failed.`);
 }

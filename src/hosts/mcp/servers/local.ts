@@ -11,7 +11,7 @@ import { idAnsweredBy, isTooLarge, type Link, type LinkEvents, TOO_LONG, without
 const WINDOWS = process.platform === "win32";
 
 /** All that a server inherits. The gateway's keys and other servers' tokens are not among them. */
-const INHERITED = new RegExp(
+export const INHERITED = new RegExp(
   `^(${[
     "HOME LOGNAME PATH SHELL TERM TMPDIR TEMP TMP USER LANG LANGUAGE LC_[A-Z]+ TZ XDG_[A-Z_]+",
     "APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATHEXT PROCESSOR_ARCHITECTURE PROGRAMDATA PROGRAMFILES",
@@ -27,8 +27,6 @@ const INHERITED = new RegExp(
     .replaceAll(" ", "|")})$`,
   "i",
 );
-
-const inherited = () => Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name)));
 
 /** How long a server gets to leave after its input ends, and again after SIGTERM. */
 const GRACE_MS = 600;
@@ -90,9 +88,10 @@ export async function launch(config: LocalConfig, events: LinkEvents, showStderr
   const args = (config.args ?? []).map((arg) => expand(arg, "keep"));
   const command = expand(config.command);
   if (command === "") throw unavailable('its "command" is empty');
+  const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name)));
   const child = spawn(command, args, {
     cwd,
-    env: { ...inherited(), ...expandEnv(config.env) },
+    env: { ...inherited, ...expandEnv(config.env) },
     // Standard error has no label, and some clients show it to the model.
     stdio: ["pipe", "pipe", showStderr ? "inherit" : "ignore"],
     // A process group of its own, so that a wrapper's children can be ended too.
@@ -124,8 +123,7 @@ export async function launch(config: LocalConfig, events: LinkEvents, showStderr
     if (++lines > BURST && !line.includes('"jsonrpc"')) events.garbage();
     else readLine(withoutByteOrderMark(line), events);
   };
-  const onTooLong = () => events.closed(TOO_LONG);
-  const feed = splitLines(onLine, onTooLong);
+  const feed = splitLines(onLine, () => events.closed(TOO_LONG));
   child.stdout?.on("data", (chunk: Buffer) => {
     const start = performance.now();
     lines = 0;

@@ -11,9 +11,9 @@ import { launch } from "./local.ts";
 export interface ServerOptions {
   /** The state folder, which holds the logins of remote servers. */
   readonly state?: string;
-  /** Let it write to this process's standard error. */
+  /** Let it write to this process's standard error, where no label follows its words. */
   readonly serverStderr?: boolean;
-  /** Tells the operator. The text is the gateway's own. */
+  /** Tells the operator. A message quotes nothing that a server or a model wrote. */
   readonly warn?: (message: string) => void;
   /** Throws if the server may not be started as it is now configured. */
   readonly beforeLaunch?: (config: ServerConfig) => Promise<void>;
@@ -35,6 +35,8 @@ export class Server {
   hasBeenCalled = false;
   /** The calls that are running, in the order that they began. */
   readonly flights = new Set<Flight>();
+  /** How many of the resolvers' look-ups are running. No client may hear of those. */
+  lookUps = 0;
   listener: Listener = {
     notified() {},
     asked: () => Promise.reject(new RpcError(CODE.unknownMethod, "No client is connected.")),
