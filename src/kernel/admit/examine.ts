@@ -30,7 +30,8 @@ export interface Examined {
 function argumentsOf(prepared: Prepared): Argument[] {
   const { contract, args, labels, pinned } = prepared;
   const found: Argument[] = [];
-  for (const name of Object.keys(args)) {
+  // A tracked label may belong to no argument that is there: to leave one out is a choice too.
+  for (const name of new Set([...Object.keys(args), ...labels.keys()])) {
     const rule = contract.steering.find((each) => each.name === name && !each.value);
     const steers = contract.effect && (rule || (contract.payload !== "all" && !contract.payload.includes(name)));
     const needs = steers ? (rule?.trust ?? contract.trust) : undefined;
@@ -39,8 +40,6 @@ function argumentsOf(prepared: Prepared): Argument[] {
   for (const { name, value, trust = contract.trust } of contract.steering) {
     if (value) found.push({ name, label: inspectedLabel(prepared), needs: trust });
   }
-  // A tracked label may belong to no argument that is there, as when a secret decided to leave one out.
-  for (const [name, tracked] of labels) if (!Object.hasOwn(args, name)) found.push({ name, label: tracked });
   return found;
 }
 

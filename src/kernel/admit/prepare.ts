@@ -180,10 +180,12 @@ function throughDispatcher(rules: Rules, call: Call, outer: Subject, faults: Fau
   const hasOtherKeys = Object.keys(outer.written).some((key) => key !== dispatch.tool && key !== dispatch.args);
   let inner = outer;
   if (typeof name === "string" && isPlain(written) && !hasOtherKeys) {
-    const control = join(outer.control, outer.tracked.get(dispatch.tool) ?? BOTTOM);
+    const ofAll = Object.keys(written).length > 0 ? outer.tracked.get(dispatch.args) : undefined;
+    // A label that has no inner argument to go with must still count.
+    const others = [...outer.tracked].filter(([key]) => key !== dispatch.args || !ofAll);
+    const control = joinAll([outer.control, ...others.map(([, label]) => label)]);
     // A name that the policy lacks is only what the model wrote, and would carry what it knows into the log.
     const mayBeShown = control.restrictions.length === 0 || rules.contractFor(server, name);
-    const ofAll = outer.tracked.get(dispatch.args);
     const tracked = ofAll ? new Map(Object.keys(written).map((key) => [key, ofAll])) : NO_LABELS;
     inner = { contract: target(rules, server, mayBeShown ? name : "", faults), written, control, tracked };
   }

@@ -100,7 +100,7 @@ export async function settle(
       recordOutcome(session, attempt.tx, arrival, [attempt.context.stored, ...relatedLabels], endorsed);
     }).catch(async (error) => {
       // That a value is too large or too odd to be kept tells of it.
-      if (error instanceof MayflowError && error.code === "bad_value")
+      if (!(error instanceof MayflowError) || error.code === "bad_value")
         await raiseByFailure(
           session,
           joinAll([control ?? BOTTOM, argumentsLabel, hiddenLabel(arrival)]),
