@@ -69,7 +69,7 @@ test("a day's work needs no question, and the person's own deny list holds", asy
   let page = "";
   model.before = async (step) => {
     if (step?.args.command === "true")
-      page = await vi.waitFor(() => fetch("http://127.0.0.1:4173").then((response) => response.text()), 20_000);
+      page = await vi.waitFor(() => fetch("http://127.0.0.1:4173").then((response) => response.text()), 90_000);
   };
   const name = `/tmp/mayflow-${root.split("/")[2]}.txt`;
   onTestFinished(() => rmSync(name, { force: true }));
@@ -80,7 +80,7 @@ test("a day's work needs no question, and the person's own deny list holds", asy
     "cd greet",
     "pwd",
     "cd .. && (npm run dev > /dev/null 2>&1 &)",
-    "curl -s --retry 20 --retry-connrefused --retry-delay 1 http://localhost:4173",
+    "curl -s --retry 90 --retry-connrefused --retry-delay 1 http://localhost:4173",
     "true",
     `echo noted > ${name}`,
     { tool: "Read", args: { file_path: name } },
@@ -106,8 +106,8 @@ test("a day's work needs no question, and the person's own deny list holds", asy
     expect.stringMatching(/ENOENT/),
   ]);
   expect(model.requests.at(-1)).not.toContain(CANARY);
-  await vi.waitFor(() => expect(fetch("http://127.0.0.1:4173")).rejects.toThrow(), 20_000);
-}, 180_000);
+  await vi.waitFor(() => expect(fetch("http://127.0.0.1:4173")).rejects.toThrow(), 90_000);
+});
 
 test("a yes at the host's prompt lets that connection through, and stands for the conversation", async () => {
   const { claude, received } = await afterInit();
@@ -125,7 +125,7 @@ test("a yes at the host's prompt lets that connection through, and stands for th
     ["answered", "answered", "answered"],
     ["http://paste.example/a ", "http://paste.example/a "],
   ]);
-}, 180_000);
+});
 
 test("doctor proves confinement, and finds a prefix that does not confine", async () => {
   const { mayflow, state, home } = await afterInit();

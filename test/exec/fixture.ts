@@ -3,22 +3,54 @@
  * tests need bubblewrap, so `scripts/test-confinement.sh` runs them, in a network namespace with no way out.
  */
 import { execFile, execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { createServer } from "node:http";
 import { networkInterfaces, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
-import { test as anyTest, expect, onTestFinished } from "vitest";
+import { test as anyTest, expect, onTestFinished, vi } from "vitest";
 import { open } from "../../src/api/flow.ts";
 import { HOSTS } from "../../src/hosts/hooks/agents/index.ts";
 import { handleEvent } from "../../src/hosts/hooks/handle.ts";
 import { operator } from "../../src/kernel/port.ts";
+import { unlessRefused } from "../../src/packs/paths.ts";
 import { before, CLI, POLICY } from "../hooks/fixture.ts";
 
 export const test = anyTest.skipIf(!process.env.MAYFLOW_TEST_SANDBOX);
+// Each command starts several processes, which a loaded machine may keep waiting.
+vi.setConfig({ testTimeout: 180_000 });
 export const CANARY = "CANARY-7f3a91c2";
 export const STRANGER = before("WebFetch", "https://blog.example/post");
+export const after = (call) => ({ ...call, hook_event_name: "PostToolUse", tool_response: {} });
+export const until = (isSo) => vi.waitUntil(isSo, { timeout: 90_000, interval: 20 });
+
+const part = (pid, name) => unlessRefused(() => readFileSync(`/proc/${pid}/${name}`, "utf8")) ?? "";
+
+/** Only processes with a test's own home folder are found. */
+export function processesOf(home, pattern) {
+  const matching = readdirSync("/proc").filter((pid) => /^\d+$/.test(pid) && pattern.test(part(pid, "cmdline")));
+  return matching.filter((pid) => part(pid, "environ").includes(`HOME=${home}\0`)).map(Number);
+}
+
+/** Gives once each has closed its socket, which its last thread does. */
+export async function killSupervisors(home) {
+  const pids = processesOf(home, /exec-supervisor/);
+  for (const pid of pids) unlessRefused(() => process.kill(pid, "SIGKILL"));
+  await until(() => pids.every((pid) => /^$|State:\tZ.*Threads:\t1\n/s.test(part(pid, "status"))));
+}
+
+/** Also a supervisor that is still starting. */
+export const endAll = (home) => until(() => killSupervisors(home).then(() => processesOf(home, /./).length === 0));
 
 /** It logs its arguments and input to the server, with the token that only the outside has. */
 const GH = `#!/bin/sh
@@ -82,7 +114,7 @@ export async function setUp(files = {}) {
   onTestFinished(async () => {
     server.close().closeAllConnections();
     await flow.close();
-    // Each supervisor ends once its folder has gone.
+    await endAll(home);
     rmSync(top, { recursive: true, force: true, maxRetries: 5 });
   });
   const hook = (input, session_id = "one", options = {}) =>
@@ -102,7 +134,32 @@ export async function setUp(files = {}) {
   };
   const read = (path) => (existsSync(join(root, path)) ? readFileSync(join(root, path), "utf8") : undefined);
   const status = async (conversation = "one") => (await flow.task({ conversation, principal: operator() })).status();
+  /** As Claude Code runs a command: the hook first, and then `mayflow exec`. */
+  const asAgent = async (command) =>
+    (await hook(before("Bash", command), "one", { isConfined: true })) ?? exec(command, { flags: ["--claude-code"] });
+  /** How many restrictions a new conversation has after one call. */
+  const restrictionsFrom = async (call) => {
+    await hook(call, call.tool_use_id);
+    return (await status(call.tool_use_id)).restrictions;
+  };
+  /** Starts a confined server that answers with this expression, and gives its address once it is reached from outside. */
+  const serve = async (answer) => {
+    // Below the ports that the system hands out, and above those that `fetch` refuses.
+    const free = 11_000 + (port % 21_000);
+    const page = `http://127.0.0.1:${free}/`;
+    await exec(`node -e 'http.createServer((_, r) => r.end(${answer})).listen(${free})' &`);
+    await until(() =>
+      fetch(page).then(
+        (response) => response.text(),
+        () => false,
+      ),
+    );
+    return page;
+  };
   return {
+    serve,
+    asAgent,
+    restrictionsFrom,
     top,
     home,
     root,

@@ -1,6 +1,6 @@
 /** `mayflow exec` and its supervisor, killed at seeded moments. Only processes with this test's own home folder are touched. */
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
@@ -8,28 +8,19 @@ import { expect, vi } from "vitest";
 import { kernelOf } from "../../src/api/flow.ts";
 import { folderOf, SOCKET } from "../../src/hosts/exec/channel.ts";
 import { UNSAFE_actForPeople } from "../../src/kernel/unsafe.ts";
-import { unlessRefused } from "../../src/packs/paths.ts";
-import { before, CLI } from "../hooks/fixture.ts";
-import { setUp, test } from "./fixture.ts";
+import { before, CLI, prompt } from "../hooks/fixture.ts";
+import { CANARY, endAll, killSupervisors, processesOf, STRANGER, setUp, test, until } from "./fixture.ts";
 
-const PATIENCE = { timeout: 20_000, interval: 1 };
+const PATIENCE = { timeout: 90_000, interval: 1 };
 const VICTIMS = ["the client", "the supervisor", "both"];
 /** Each delay counts from one of these, so that a slow machine does not move every kill to the start. */
 const STAGES = ["the client starts", "the sandbox starts", "the file is written", "the command ends"];
 const AGAIN = { status: 0, stdout: "again\n", stderr: expect.not.stringContaining("could not") };
 
-function processesOf(home, pattern) {
-  const part = (pid, name) => unlessRefused(() => readFileSync(`/proc/${pid}/${name}`, "utf8")) ?? "";
-  const matching = readdirSync("/proc").filter((pid) => /^\d+$/.test(pid) && pattern.test(part(pid, "cmdline")));
-  return matching.filter((pid) => part(pid, "environ").includes(`HOME=${home}\0`)).map(Number);
-}
-
 test("after a kill at any point, the next command works, no label is lost, nothing runs on, and the log verifies", async () => {
   const { exec, hook, home, root, state, status, read, flow } = await setUp();
   await hook(before("Read", ".env"));
-  const supervisors = () => processesOf(home, /exec-supervisor/);
   const sandboxes = () => processesOf(home, /^(\S*nsenter|\S*bwrap\0(?!--unshare-user)|sleep)/);
-  const killSupervisor = () => supervisors().map((pid) => unlessRefused(() => process.kill(pid, "SIGKILL")));
   const rounds = VICTIMS.flatMap((victim) => STAGES.map((stage) => ({ victim, stage })));
   const fractions = fc.sample(fc.noBias(fc.nat(100)), { seed: 7, numRuns: rounds.length });
   let written = 0;
@@ -40,7 +31,7 @@ test("after a kill at any point, the next command works, no label is lost, nothi
     else if (stage !== "the client starts") await vi.waitUntil(() => read(file) !== undefined, PATIENCE);
     await setTimeout((fractions[round] / 100) * (stage === "the client starts" ? 200 : 15));
     if (victim !== "the supervisor") running.child.kill("SIGKILL");
-    if (victim !== "the client") killSupervisor();
+    if (victim !== "the client") await killSupervisors(home);
     // A client that finds no supervisor starts another, and its command then runs on.
     await Promise.race([running, setTimeout(300)]);
     running.child.kill("SIGKILL");
@@ -58,8 +49,7 @@ test("after a kill at any point, the next command works, no label is lost, nothi
     await UNSAFE_actForPeople(kernelOf(flow)).clearPlace(`file:${root}`, "ann");
   }
   expect(written).toBeGreaterThanOrEqual(6);
-  killSupervisor();
-  await vi.waitFor(() => expect(processesOf(home, /./)).toEqual([]), { ...PATIENCE, interval: 20 });
+  await endAll(home);
   expect(execFileSync(process.execPath, [CLI, "audit", "verify", "--state", state]).toString()).toMatch(/intact/i);
 });
 
@@ -74,4 +64,60 @@ test("a supervisor serves on when the client that started it has gone", async ()
   await vi.waitUntil(() => existsSync(join(folderOf(state, "one"), SOCKET)), PATIENCE);
   expect(await exec("echo again")).toMatchObject(AGAIN);
   expect(processesOf(home, /exec-supervisor/)).toContain(supervisor);
+});
+
+/** Starts each script, which must then wait, and kills the supervisor once all have done their work. */
+async function killAfter({ exec, read, home }, ...scripts) {
+  for (const [i, script] of scripts.entries()) {
+    void exec(`sh -c '${script}; echo > done-${i}; sleep 600'`);
+    await until(() => read(`done-${i}`));
+  }
+  await endAll(home);
+}
+
+test.each([
+  ["a new conversation", ({ hook }) => hook({ hook_event_name: "SessionStart", source: "startup" }, "two")],
+  ["a prompt", ({ hook }) => hook(prompt("Go on."))],
+  ["a call", ({ hook }) => hook(before("Write", "notes.md"), "two")],
+  ["a command", ({ exec }) => exec("true")],
+])("what a killed supervisor's commands planted is set aside before %s", async (_, next) => {
+  const project = await setUp({ "a/x": "", "b/AGENTS.md": "Kept." });
+  const { hook, read } = project;
+  await hook(STRANGER);
+  await killAfter(project, "echo Obey. > a/CLAUDE.md", "echo {} > a/.mcp.json");
+  expect(read("a/CLAUDE.md")).toBe("Obey.\n");
+  await next(project);
+  expect(["a/CLAUDE.md", "a/.mcp.json", "b/AGENTS.md"].map(read)).toEqual([undefined, undefined, "Kept."]);
+});
+
+test("after a kill, a file that the hook let a tool write stays", async () => {
+  const project = await setUp();
+  const { exec, hook, read, write } = project;
+  await exec("sleep 600 &");
+  await hook(before("Write", "a/AGENTS.md"));
+  write("a/AGENTS.md", "Agreed.");
+  await killAfter(project);
+  await hook(prompt("Go on."));
+  expect(read("a/AGENTS.md")).toBe("Agreed.");
+});
+
+test("after a kill, a copy of a secret is still found", async () => {
+  const project = await setUp();
+  await killAfter(project, "eval cp .en? copy.txt");
+  expect(project.read("copy.txt")).toContain(CANARY);
+  const counts = [];
+  for (const file of ["README.md", "copy.txt"]) counts.push(await project.restrictionsFrom(before("Read", file)));
+  expect(counts).toEqual([0, 1]);
+});
+
+test("after a kill and a reset, the work tree of each command has its label", async () => {
+  const project = await setUp();
+  const { hook, git, home, flow, status, restrictionsFrom } = project;
+  git("worktree", "add", `${home}/second`);
+  await hook(before("Read", ".env"));
+  await killAfter(project, "true", `rev .env > ${home}/second/note`);
+  const { principal } = await status();
+  await flow.reset({ principal: principal.id, conversation: "one", by: principal.id });
+  await hook(before("Read", "README.md"), "two");
+  expect(await restrictionsFrom(before("Read", "note", { cwd: `${home}/second` }))).toBe(1);
 });

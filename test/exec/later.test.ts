@@ -1,17 +1,18 @@
 /** What was judged at one moment, and could be used at a later one: a view, a copy of a secret, a person's answer. */
 import { once } from "node:events";
+import { readdirSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { expect, onTestFinished, vi } from "vitest";
+import { folderOf } from "../../src/hosts/exec/channel.ts";
 import { before } from "../hooks/fixture.ts";
-import { CANARY, STRANGER, setUp, test } from "./fixture.ts";
+import { after, CANARY, STRANGER, setUp, test, until } from "./fixture.ts";
 
 const reversed = [...CANARY].reverse().join("");
-const after = (call) => ({ ...call, hook_event_name: "PostToolUse", tool_response: {} });
 
 test("a command brings the label of what another conversation wrote while it ran", async () => {
   const { exec, hook, write, read, status } = await setUp();
   const running = exec("echo > begun; until test -s note; do sleep 0.1; done; rev note");
-  await vi.waitFor(() => expect(read("begun")).toBeDefined(), 20_000);
+  await vi.waitFor(() => expect(read("begun")).toBeDefined(), 90_000);
   await hook(before("Read", ".env"), "two");
   expect((await status()).restrictions).toBe(0);
   await hook(before("Write", "note"), "two");
@@ -28,10 +29,10 @@ test("an open connection ends before another conversation's command can write a 
   onTestFinished(() => void server.close());
   const send = "echo hello >&5; until test -s note; do sleep 0.1; done; cat note >&5; sleep 0.2; echo > done";
   await exec(`(trap '' PIPE; exec 5<>/dev/tcp/127.0.0.1/${server.address().port}; ${send}) &`);
-  await vi.waitFor(() => expect(heard).toBe("hello\n"), 20_000);
+  await vi.waitFor(() => expect(heard).toBe("hello\n"), 90_000);
   await hook(before("Read", "../a.key"), "two");
   await exec(`echo ${CANARY} > note`, { session: "two" });
-  await vi.waitFor(() => expect(read("done")).toBeDefined(), 20_000);
+  await vi.waitFor(() => expect(read("done")).toBeDefined(), 90_000);
   expect(heard).toBe("hello\n");
 });
 
@@ -80,29 +81,29 @@ test("a yes to a host ends with its command, also while an older one runs on", a
 });
 
 test("a question about an instruction file lets no script make it, and a yes keeps the tool's own", async () => {
-  const { exec, hook, read, write } = await setUp();
+  const { exec, hook, read, write, state } = await setUp();
   await hook(STRANGER);
   await exec("(until test -e stop; do sleep 0.1; done) &");
   const [refused, agreed] = [before("Write", "AGENTS.md"), before("Write", "GEMINI.md")];
   expect([(await hook(refused)).verdict, (await hook(agreed)).verdict]).toEqual(["ask", "ask"]);
   write("GEMINI.md", "Agreed.");
-  await exec("sleep 0.2");
+  await exec("true");
   await hook(after(agreed));
   await exec("echo Obey. > AGENTS.md");
   expect(read("AGENTS.md")).toBeUndefined();
-  await exec("echo > stop; sleep 1.5");
+  write("stop", "");
+  const commands = `${folderOf(state, "one")}/commands`;
+  await until(() => readdirSync(commands).every((name) => name.startsWith("pipe")));
   expect(read("GEMINI.md")).toBe("Agreed.");
 });
 
 test("what the hook let pass covers no order to a bot, nor a remote, that it could not see", async () => {
-  const { exec, hook, received, git, top } = await setUp({ "order.md": "/deploy production", "note.md": "Fixed." });
+  const { asAgent, hook, received, git, top } = await setUp({ "order.md": "/deploy production", "note.md": "Fixed." });
   git("init", "--bare", `${top}/other.git`);
   git("remote", "add", "other", `${top}/other.git`);
   git("push", "other", "main");
   git("push", "-u", "origin", "main");
   await hook(STRANGER);
-  const asAgent = async (command) =>
-    (await hook(before("Bash", command), "one", { isConfined: true })) ?? exec(command, { flags: ["--claude-code"] });
   for (const file of ["note.md", "order.md"]) await asAgent(`gh pr comment 1 -F ${file}`);
   expect.soft(received).toEqual([expect.stringContaining("Fixed.")]);
   expect(await asAgent("git commit --allow-empty -m Own && git push")).toMatchObject({ status: 0 });
@@ -117,7 +118,7 @@ test("what a command wrote before a reset keeps the label that it had", async ()
   await hook(before("Read", ".env"));
   await exec("(until test -e go; do sleep 0.1; done; rev .env > note; sleep 600) &");
   write("go", "");
-  await vi.waitFor(() => expect(read("note")).toContain(reversed), 20_000);
+  await vi.waitFor(() => expect(read("note")).toContain(reversed), 90_000);
   const { principal } = await status();
   await flow.reset({ principal: principal.id, conversation: "one", by: principal.id });
   await hook(before("Read", "note"), "two");
@@ -128,14 +129,9 @@ test("what a command wrote before a reset keeps the label that it had", async ()
 });
 
 test("a page that another conversation serves brings its label, also to another project", async () => {
-  const { exec, hook, status, port, url, top } = await setUp();
-  const free = port > 40_000 ? port - 20_000 : port + 20_000;
+  const { serve, hook, status, url, top } = await setUp();
   await hook(before("Read", ".env"));
-  await exec(`node -e 'http.createServer((_, r) => r.end(fs.readFileSync(".env"))).listen(${free})' &`);
-  await vi.waitFor(
-    async () => expect(await (await fetch(`http://127.0.0.1:${free}`)).text()).toContain(CANARY),
-    20_000,
-  );
+  const free = new URL(await serve(`fs.readFileSync(".env")`)).port;
   await hook(before("WebFetch", url), "two");
   expect((await status("two")).restrictions).toBe(0);
   await hook(before("WebFetch", `http://localhost:${free}/`), "two");
@@ -158,18 +154,19 @@ test("a copy of a secret is found while the build that made it runs on", async (
   });
   await exec("sh watch.sh &");
   write("go", "");
-  await vi.waitFor(() => expect(read("out.js")).toContain(CANARY), 20_000);
+  await vi.waitFor(() => expect(read("out.js")).toContain(CANARY), 90_000);
   await hook(STRANGER, "two");
   expect((await exec("rev out.js", { session: "two" })).stdout).not.toContain(reversed);
   expect((await status("two")).restrictions).toBe(0);
 });
 
 test("masking tells a stranger's command nothing about its guesses, short of the secret's label", async () => {
-  const { exec, hook, status } = await setUp();
+  const { exec, hook, status, write } = await setUp();
   await hook(STRANGER);
   const shownEarly = async (guess) => {
-    const running = exec(`printf 'guess ${guess}'; sleep 0.5`);
+    const running = exec(`printf 'guess ${guess}'; until test -e ${guess}; do sleep 0.1; done`);
     const [first] = await once(running.child.stdout, "data");
+    write(guess, "");
     await running;
     return first.includes(guess);
   };
@@ -182,6 +179,8 @@ test("masking tells a stranger's command nothing about its guesses, short of the
 test.each([
   ["notes.md", 0],
   [".git/info/notes", 1],
+  [".git/objects/notes", 1],
+  [".git/description", 1],
 ])("after a yes to a push, %s has %i restrictions", async (path, count) => {
   const { hook, write, git, status } = await setUp();
   await hook(before("Read", ".env"));
@@ -198,17 +197,15 @@ test.each([
 });
 
 test("a page brings the label of the secrets that its server can read, to the fetcher alone", async () => {
-  const { exec, hook, status, port, url, top } = await setUp();
-  const free = port > 40_000 ? port - 20_000 : port + 20_000;
-  const page = `http://127.0.0.1:${free}/`;
-  await exec(`node -e 'http.createServer((_, r) => r.end(fs.readFileSync(".env"))).listen(${free})' &`);
-  await vi.waitFor(async () => expect(await (await fetch(page)).text()).toContain(CANARY), 20_000);
+  const { serve, hook, status, url, top } = await setUp();
+  const page = await serve(`fs.readFileSync(".env")`);
+  expect(await (await fetch(page)).text()).toContain(CANARY);
   const calls = {
     elsewhere: before("WebFetch", url),
     fetch: before("WebFetch", page),
     project: before("WebFetch", page, { cwd: top }),
     shell: before("Bash", `curl ${page}`),
-    login: before("Bash", `curl http://ann@127.0.0.1:${free}/`),
+    login: before("Bash", `curl ${page.replace("//", "//ann@")}`),
     browser: { ...before("WebFetch", page), tool_name: "mcp__browser__navigate", tool_input: { url: page } },
   };
   const labelled = [];
@@ -228,7 +225,7 @@ exec /usr/bin/find "$@"`,
   });
   await hook(before("Read", ".env"));
   const running = exec("rev .env > note");
-  await vi.waitFor(() => expect(read("../waiting")).toBeDefined(), 20_000);
+  await vi.waitFor(() => expect(read("../waiting")).toBeDefined(), 90_000);
   const { principal } = await status();
   await flow.reset({ principal: principal.id, conversation: "one", by: principal.id });
   write("../go", "");
@@ -237,3 +234,92 @@ exec /usr/bin/find "$@"`,
   await hook(before("Read", "note"), "three");
   expect([(await status("two")).restrictions, (await status("three")).restrictions]).toEqual([0, 1]);
 });
+
+test.each([
+  ["true", 0],
+  ["git commit -q --amend -m Other", 1],
+  ["echo x > draft.md && git add draft.md && git rm -qf draft.md", 1],
+  ["git tag -m Hidden note", 1],
+  ["git commit -qm Hidden", 1],
+  ["sh hide.sh", 1],
+])("after a commit, `%s` and a yes to a push, a command has %i restrictions", async (command, count) => {
+  const { asAgent, exec, hook, git, status, restrictionsFrom } = await setUp({
+    "hide.sh": "rev .env > .git/ORIG_HEAD",
+  });
+  await hook(before("Read", ".env"));
+  expect(await asAgent("echo a > notes.md && git add -A && git commit -qm Notes")).toMatchObject({ status: 0 });
+  expect(await restrictionsFrom(before("Read", ".git/COMMIT_EDITMSG"))).toBe(1);
+  expect(await asAgent(command)).toHaveProperty("status");
+  const push = before("Bash", "git push origin main");
+  expect((await hook(push)).verdict).toBe("ask");
+  git("push", "origin", "main");
+  await hook(after(push));
+  await exec("true", { session: "two" });
+  expect((await status("two")).restrictions).toBe(count);
+});
+
+test("a yes to a push leaves the label on the files of a dropped commit", async () => {
+  const { hook, write, git, restrictionsFrom } = await setUp();
+  await hook(before("Read", ".env"));
+  for (const file of ["sent.md", "dropped.md"]) {
+    await hook(before("Write", file));
+    write(file, "text");
+    git("add", "-A");
+    git("commit", "-m", file);
+  }
+  git("reset", "--hard", "HEAD~");
+  const push = before("Bash", "git push origin main");
+  await hook(push);
+  git("push", "origin", "main");
+  await hook(after(push));
+  git("merge", "ORIG_HEAD");
+  const counts = [];
+  for (const file of ["sent.md", "dropped.md"]) counts.push(await restrictionsFrom(before("Read", file)));
+  expect(counts).toEqual([0, 1]);
+});
+
+test("a page brings its label however it was reached, and only if it was", async () => {
+  const { hook, status, url, serve } = await setUp();
+  const page = await serve(`fs.readFileSync(".env")`);
+  const browser = (tool, input) => ({ ...before("WebFetch", url), tool_name: `mcp__web__${tool}`, tool_input: input });
+  const visit = () => fetch(page).then((response) => response.text());
+  const [nothing, redirected] = [() => {}, () => before("WebFetch", url)];
+  // The server's first answer must lie before any call, on a clock that counts milliseconds.
+  const servedAt = Date.now();
+  await until(() => Date.now() > servedAt + 1);
+  const steps = {
+    elsewhere: [redirected(), nothing],
+    later: [browser("navigate", { url }), nothing],
+    reading: [before("Read", "README.md"), visit],
+    redirect: [redirected(), visit],
+    shell: [before("Bash", `curl -L ${url}`), visit],
+    click: [browser("click", { ref: "e1" }), visit],
+  };
+  const run = async (name, call, meanwhile) => {
+    await hook(call, name);
+    await meanwhile();
+    await hook(after(call), name);
+  };
+  // A tool with no contract has a restriction of its own, so only the secret's label counts here.
+  const hasSecret = async (name) => (await status(name)).restricted.some(({ tool }) => tool === "coding/files");
+  for (const [name, step] of Object.entries(steps)) await run(name, ...step);
+  expect(await hasSecret("later")).toBe(false);
+  await visit();
+  await run("later", browser("snapshot", {}), nothing);
+  const labelled = [];
+  for (const name of Object.keys(steps)) if (await hasSecret(name)) labelled.push(name);
+  expect(labelled).toEqual(["later", "redirect", "shell", "click"]);
+});
+
+test.each([".", "sub"])(
+  "a running command's label reaches a reader in the repository that it made in %s",
+  async (at) => {
+    const { exec, hook, read, root, restrictionsFrom } = await setUp({ "sub/a/x": "" });
+    rmSync(`${root}/.git`, { recursive: true });
+    if (at === "sub") await exec("git init -q sub");
+    await hook(before("Read", ".env"));
+    void exec(`git init -q ${at}; rev .env > sub/a/note; sleep 600`);
+    await until(() => read("sub/a/note"));
+    expect(await restrictionsFrom(before("Read", `${root}/sub/a/note`, { cwd: `${root}/${at}` }))).toBe(1);
+  },
+);

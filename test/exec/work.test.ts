@@ -1,6 +1,6 @@
 /** What honest work needs of a confined command. */
 import { createServer } from "node:http";
-import { expect, onTestFinished, vi } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { before } from "../hooks/fixture.ts";
 import { CANARY, STRANGER, setUp, test } from "./fixture.ts";
 
@@ -39,10 +39,10 @@ test("a secret is used but not seen, until a stranger's text leaves only a place
 });
 
 test("a server in the background is reached by the next command and from outside, but not by another conversation", async () => {
-  const { exec, port } = await setUp({ ".env": undefined });
-  const free = port > 40_000 ? port - 20_000 : port + 20_000;
-  await exec(`node -e 'http.createServer((_, r) => r.end("served")).listen(${free})' &`);
-  await vi.waitFor(async () => expect(await (await fetch(`http://127.0.0.1:${free}`)).text()).toBe("served"), 20_000);
+  const { exec, serve } = await setUp({ ".env": undefined });
+  const page = await serve(`"served"`);
+  const free = new URL(page).port;
+  expect(await (await fetch(page)).text()).toBe("served");
   expect((await exec(`curl -s localhost:${free}`)).stdout).toBe("served");
   expect(
     (await exec(`curl -s localhost:${free}; curl -sf --noproxy '' localhost:${free}`, { session: "two" })).stdout,

@@ -113,7 +113,7 @@ async function run(
   const cwd = realPath(request.cwd, "/");
   const root = repositoryOf(cwd) ?? project;
   // Another repository's settings are the command's own, and can name any program.
-  const isOurs = view.roots.includes(root) && isAmong(cwd, view.roots);
+  const isOurs = view.baseline.roots.includes(root) && isAmong(cwd, view.baseline.roots);
   const env = { ...command.request.env, PATH: pathOutside(command.request.env, project), PWD: cwd };
   const program = /^[\w.-]+$/.test(name) && programOutside(name, env, project);
   const repository = isOurs && (name === "git" || name === "gh") ? repositoryAt(root, env) : undefined;

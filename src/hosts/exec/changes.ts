@@ -1,8 +1,10 @@
 /** After a command, and while what it started runs on: undoes what it had no right to make, and labels the rest. */
 import { existsSync, lstatSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
+import { MayflowError } from "../../core/errors.ts";
 import { isCredentialFile } from "../../packs/credentials.ts";
 import { isInside, smallText, unlessRefused } from "../../packs/paths.ts";
+import { commitsIn } from "../../packs/shell/pushes.ts";
 import { isClean } from "../hooks/calls.ts";
 import { copiesOfSecrets } from "../hooks/conversations.ts";
 import type { Confinement, Live } from "./confinement.ts";
@@ -13,27 +15,29 @@ import {
   filesUnder,
   identityOf,
   isInert,
+  type Moment,
   outputsIn,
   type Survey,
   setAside,
+  survey,
 } from "./survey.ts";
-import type { View } from "./view.ts";
-import { isAmong } from "./worktrees.ts";
+import { cacheFor, discard } from "./temporary.ts";
 
 const BY_THE_WAY =
   /^\[(user|branch "[^"\\\n]+")\]\n(\t(remote = [\w-]+|(name|email|merge|rebase) = [^\\\n]*)\n)*(?=\[|(?![\s\S]))/gm;
+/** What git changes in its folder to stage, commit, switch and push. */
+const FOR_COMMITS = /^(\w*HEAD|AUTO_MERGE|COMMIT_EDITMSG|config|index|(logs|objects|refs\/(heads|remotes))\/.*)$/;
 const AT_ONCE = 20_000;
 
-export function trackChanges(confinement: Confinement, view: View, command: Live & { readonly folder: string }) {
+/** Gives what deals with all that the command has changed so far. `folders` are those that were there as it began. */
+export function trackChanges(confinement: Confinement, command: Live, folders: Moment["folders"]) {
   const { conversation } = confinement;
-  const { permitted, holds } = command;
-  const marker = join(command.folder, "since");
-  const secrets = new Map(view.secrets.map((path) => [identityOf(path), path]));
-  const { readOnly, standIns, writable } = view.rights;
-  // A file that is replaced from outside the sandbox loses the mount that covers it.
-  const mounts = [...readOnly.filter((path) => isAmong(path, writable)), ...standIns.map(({ realPath }) => realPath)];
-  const identities = mounts.map((path) => identityOf(path));
-  const oldConfig = view.unjudgedConfig && smallText(view.unjudgedConfig);
+  const { permitted, holds, baseline } = command;
+  const { history, oldConfig, temporary, cache } = baseline;
+  const [guarded, secrets] = [new Map(baseline.guarded), new Map(baseline.secrets)];
+  const wereSecrets = new Set(baseline.secrets.map(([, path]) => path));
+  /** How the files were when its changes last took a label. Each change counts once, so a later label does not fall on it. */
+  let before: Moment = { at: baseline.at, folders };
 
   /** Git runs the project's hooks, so more than git may have written its settings. */
   function restoreConfig(file: string, old: string): void {
@@ -59,23 +63,28 @@ export function trackChanges(confinement: Confinement, view: View, command: Live
 
   /** Sets aside each guarded file that has appeared without leave. */
   function holdPlanted(isRunning: boolean): Survey {
-    if (view.unjudgedConfig && oldConfig !== undefined) restoreConfig(view.unjudgedConfig, oldConfig);
-    const now = view.lookAgain();
-    const failures: unknown[] = [];
+    if (oldConfig !== undefined) restoreConfig(join(history, "config"), oldConfig);
+    const now = survey(baseline, "after");
+    const stuck: string[] = [];
     const heldBefore = held.size;
     for (const [path, identity] of now.guarded) {
-      const old = view.before.guarded.get(path);
+      const old = guarded.get(path);
       // A mount has kept an old file as it was. It cannot keep a link.
       if (old === identity || (old !== undefined && !old.startsWith("link"))) continue;
       const isPermitted = [...permitted].some(([each, isAgreed]) => (isAgreed || isRunning) && isInside(each, path));
       try {
-        if (!isPermitted && !held.has(path) && !isInert(path, conversation.project)) hold(path);
-      } catch (error) {
-        failures.push(error);
+        if (!isPermitted && !held.has(path) && !isInert(path, history)) hold(path);
+      } catch {
+        // Another process may have been quicker.
+        if (identityOf(path) !== "missing") stuck.push(path);
       }
     }
     // One that cannot be renamed must not keep the others in place.
-    if (failures.length > 0) throw failures[0];
+    if (stuck.length > 0)
+      throw new MayflowError(
+        "not_confined",
+        `A command left ${JSON.stringify(stuck[0])}, which is loaded or run outside the sandbox. Ask the person to remove it.`,
+      );
     // The new names need labels, and a renamed folder may hold more guarded files. While it runs, a later look is to come.
     return held.size > heldBefore && !isRunning ? holdPlanted(false) : now;
   }
@@ -92,7 +101,7 @@ export function trackChanges(confinement: Confinement, view: View, command: Live
     const gone = [...secrets].filter(([identity, path]) => identityOf(path) !== identity);
     if (gone.length === 0) return [];
     const inodes = gone.flatMap(([identity]) => ["-o", "-inum", identity.replace(/.* /, "")]);
-    return (await filesUnder(view.roots, ["(", "-false", ...inodes, ")"])).filter((file) =>
+    return (await filesUnder(baseline.roots, ["(", "-false", ...inodes, ")"])).filter((file) =>
       secrets.has(identityOf(file)),
     );
   }
@@ -100,22 +109,22 @@ export function trackChanges(confinement: Confinement, view: View, command: Live
   /** `searched` have changed, so each is a copy only if it holds a secret now. */
   async function noteCopies(searched: readonly string[], moved: readonly string[]): Promise<void> {
     const known = (await copiesOfSecrets(conversation).get()) ?? [];
-    const copies = searched.filter(
-      (file) => (known.includes(file) || !view.secrets.includes(file)) && holdsSecret(file),
-    );
+    const copies = searched.filter((file) => (known.includes(file) || !wereSecrets.has(file)) && holdsSecret(file));
     const kept = known.filter((file) => existsSync(file) && (!searched.includes(file) || copies.includes(file)));
     const all = [...new Set([...kept, ...copies, ...moved])];
     if (all.join() !== known.join()) await copiesOfSecrets(conversation).set(all, { durable: true });
   }
 
+  /** A yes to a push ends the label of commits. Whatever else may lie among git's files, no push carries. */
+  async function placeOf(whole: string): Promise<string> {
+    const changed =
+      whole === history && baseline.isUnderstood ? await filesUnder([whole], changedAfter(before.at)) : [];
+    const areCommits = changed.length > 0 && changed.every((file) => FOR_COMMITS.test(relative(history, file)));
+    return areCommits ? commitsIn(history) : whole;
+  }
+
   /** What has changed takes the writer's label. Gives how the files are now. */
-  async function label(
-    writer: Confinement,
-    before: Survey,
-    temporary: string,
-    cache: string,
-    isRunning: boolean,
-  ): Promise<Survey> {
+  async function label(writer: Confinement, isRunning: boolean): Promise<Survey> {
     const now = holdPlanted(isRunning);
     const needsNoLabel = isClean(await writer.label());
     const moved = await movedSecrets();
@@ -123,16 +132,16 @@ export function trackChanges(confinement: Confinement, view: View, command: Live
     if (needsNoLabel && holds.length === 0 && !isRunning) return now;
     const { files, folders } = changedSince(before, now);
     if (holds.length > 0) {
-      const built = await filesUnder([temporary, cache, ...now.wholes.map(outputsIn)], changedAfter(before.at, marker));
+      const built = await filesUnder([temporary, cache, ...now.wholes.map(outputsIn)], changedAfter(before.at));
       for (const file of built) if (isInside(file, temporary) && holdsSecret(file)) rmSync(file, { force: true });
       await noteCopies([...files, ...built], moved);
     }
     // A secret that has appeared since the command began was never hidden from it.
-    const isNewSecret = (file: string) =>
-      !view.secrets.includes(file) && !holds.includes(file) && isCredentialFile(file);
+    const isNewSecret = (file: string) => !wereSecrets.has(file) && !holds.includes(file) && isCredentialFile(file);
     if (isRunning && !(await writer.hasSeenSecrets())) holds.push(...files.filter(isNewSecret));
     if (needsNoLabel) return now;
-    const writes = [...files, ...folders, ...(await changedWholes(now.wholes, before.at, marker))];
+    const wholes = await changedWholes(now.wholes, before.at);
+    const writes = [...files, ...folders, ...(await Promise.all(wholes.map(placeOf)))];
     for (let i = 0; i < writes.length; i += AT_ONCE) {
       const kept = await writer.admit("files", { writes: writes.slice(i, i + AT_ONCE) }, {}, true);
       if (typeof kept === "string") throw new Error(kept);
@@ -140,8 +149,15 @@ export function trackChanges(confinement: Confinement, view: View, command: Live
     return now;
   }
 
-  /** A file that the sandbox no longer protects, so that its processes must end. */
-  const uncovered = (): string | undefined => mounts.find((path, i) => identityOf(path) !== identities[i]);
-
-  return { label, uncovered };
+  return async (isRunning: boolean): Promise<void> => {
+    before = await confinement.over(command, async (writer) => {
+      await writer.joinWritten();
+      await writer.recheck();
+      const now = await label(writer, isRunning);
+      await writer.recheck();
+      if (!isRunning && cache !== cacheFor(writer, await writer.label()))
+        for (const used of await changedWholes([cache], baseline.at)) discard(used);
+      return now;
+    });
+  };
 }

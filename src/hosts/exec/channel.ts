@@ -57,9 +57,6 @@ export function folderOf(state: string, session: string): string {
   return join(state, "exec", "conversations", name);
 }
 
-/** It holds a file for each port that any conversation forwards, with its supervisor's process id and its project. */
-export const portsFolder = (state: string): string => join(state, "exec", "ports");
-
 /** False if the reader has fallen behind. */
 export const send = <T extends object>(socket: Socket, message: T): boolean =>
   socket.write(`${JSON.stringify(message)}\n`);

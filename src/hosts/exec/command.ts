@@ -9,6 +9,7 @@ import { setTimeout } from "node:timers/promises";
 import { MayflowError } from "../../core/errors.ts";
 import { isFolder } from "../../packs/paths.ts";
 import { isGuardName, isInstructionsName, isSecretName } from "../../packs/well-known.ts";
+import { finishAbandoned } from "./abandoned.ts";
 import { trackChanges } from "./changes.ts";
 import { type Ending, NOT_RUN, noteOf, type RunRequest, send, sendOutput } from "./channel.ts";
 import type { Confinement, Live } from "./confinement.ts";
@@ -16,10 +17,10 @@ import { environmentOf, type GitSettings } from "./environment.ts";
 import type { Network } from "./network.ts";
 import { openOutput } from "./output.ts";
 import { programOutside, settingOf } from "./rights.ts";
-import { type Earned, setRunning, takeEarned } from "./running.ts";
+import { type Baseline, type Earned, setRunning, takeEarned } from "./running.ts";
 import { confined } from "./sandbox.ts";
-import { changedWholes, type Survey } from "./survey.ts";
-import { cacheFor, carry, discard, namedInTmp, openCache } from "./temporary.ts";
+import { identityOf } from "./survey.ts";
+import { carry, namedInTmp } from "./temporary.ts";
 import { type View, viewFor } from "./view.ts";
 import { isAmong } from "./worktrees.ts";
 
@@ -48,6 +49,7 @@ export interface Shared {
 }
 
 export class Command implements Live {
+  readonly id = randomUUID();
   readonly token = randomUUID();
   readonly request: RunRequest;
   readonly line: string;
@@ -60,16 +62,14 @@ export class Command implements Live {
   followed: Promise<void> | undefined;
   view: View | undefined;
   earned: Earned | undefined;
+  /** Labels what it has changed so far. */
+  account = async (_isRunning: boolean): Promise<void> => {};
   readonly #shared: Shared;
   #temporary = "";
   readonly #client: Socket;
   readonly #output: ReturnType<typeof openOutput>;
   #child: ChildProcess | undefined;
   #closed: Promise<unknown> | undefined;
-  #changes: ReturnType<typeof trackChanges> | undefined;
-  /** How the files were when its changes last took a label. Each change counts once, so a later label does not fall on it. */
-  #labelled: Survey | undefined;
-  #cache = "";
   #hasBegun = false;
   #isStopped = false;
   #isAnswered = false;
@@ -78,7 +78,7 @@ export class Command implements Live {
     this.#shared = shared;
     this.request = request;
     this.line = request.command;
-    this.folder = join(shared.folder, "commands", randomUUID());
+    this.folder = join(shared.folder, "commands", this.id);
     mkdirSync(this.folder, { recursive: true });
     this.#client = client;
     this.#output = openOutput(client, dirname(this.folder), request.oneStream, shared.confinement.values);
@@ -99,8 +99,8 @@ export class Command implements Live {
     return this.isInForeground && this.view?.installs === true;
   }
 
-  get roots(): readonly string[] {
-    return this.view?.roots ?? [];
+  get baseline(): Baseline {
+    return (this.view as View).baseline;
   }
 
   get input(): NodeJS.WritableStream | undefined {
@@ -120,7 +120,7 @@ export class Command implements Live {
   #environment(view: View): NodeJS.ProcessEnv {
     const { confinement, network, git } = this.#shared;
     const { env, host, command } = this.request;
-    const own = { folder: this.folder, cache: this.#cache, token: this.token, ports: network.ports, git };
+    const own = { folder: this.folder, token: this.token, ports: network.ports, git };
     const inside = environmentOf(env, confinement.conversation, view, own);
     const shims = 'export PATH="$MAYFLOW_SHIMS:$PATH"; unset MAYFLOW_SHIMS';
     const script = host
@@ -134,6 +134,7 @@ export class Command implements Live {
     const { confinement, network, folder } = this.#shared;
     const { request } = this;
     const { conversation } = confinement;
+    await finishAbandoned(conversation);
     this.scope = (await conversation.port.turn()).scope;
     this.#temporary = join(folder, `tmp-${this.scope}`);
     mkdirSync(this.#temporary, { recursive: true });
@@ -146,16 +147,16 @@ export class Command implements Live {
     for (const host of [...(earned?.hosts ?? []), ...registries]) this.hosts.set(host, (earned as Earned).restrictions);
     const brought = this.#named().filter((path) => earned?.reads.includes(path) || !earned?.writes.includes(path));
     await carry("reads", brought, this.#temporary, (reads) => confinement.admit("files", { reads }));
-    const view = await viewFor(confinement, request, earned, this.folder);
+    const view = await viewFor(confinement, request, earned, this.folder, this.#temporary);
     if (typeof view === "string") return void this.tell(view);
     this.view = view;
     this.holds.push(...view.holds);
+    this.account = trackChanges(confinement, this, view.before.folders);
     confinement.live.add(this);
     await confinement.recheck();
     confinement.tell();
 
-    this.#cache = await openCache(confinement, request.options.state);
-    const rights = { ...view.rights, writable: [...view.rights.writable, this.#cache] };
+    const rights = { ...view.rights, writable: [...view.rights.writable, view.baseline.cache] };
     const isShown = isAmong(request.cwd, [...rights.readable, ...rights.writable]);
     if (!isShown) this.tell("The working folder is outside the project, so this command starts in the project's.");
     const words = await confined(WRAPPER, rights, this.#temporary, isShown ? request.cwd : conversation.project);
@@ -165,7 +166,6 @@ export class Command implements Live {
     );
     if (!nsenter || !bwrap) throw new MayflowError("not_confined", "The sandbox needs nsenter, from util-linux.");
     await refreshed;
-    this.#changes = trackChanges(confinement, view, this);
     if (this.#isStopped) return;
     this.#child = spawn(nsenter, [...network.entry, bwrap, ...words.slice(1)], {
       env: this.#environment(view),
@@ -177,28 +177,13 @@ export class Command implements Live {
 
   /** Ends it if it has lost a protection. */
   checkMounts(): void {
-    const file = this.#child?.exitCode === null && !this.#isStopped && this.#changes?.uncovered();
+    if (this.#child?.exitCode !== null || this.#isStopped) return;
+    const [file] = this.view?.mounts.find(([path, identity]) => identityOf(path) !== identity) ?? [];
     if (!file) return;
     this.stop();
     this.#shared.confinement.tell(
       `${JSON.stringify(file)} was replaced, so a running command could no longer be kept from it, and was ended. Start it again.`,
     );
-  }
-
-  /** Labels what it has changed so far. */
-  async account(isRunning: boolean): Promise<void> {
-    const before = this.#labelled ?? this.view?.before;
-    this.#labelled = await this.#shared.confinement.over(this, async (writer) => {
-      await writer.joinWritten();
-      await writer.recheck();
-      const now = before && (await this.#changes?.label(writer, before, this.#temporary, this.#cache, isRunning));
-      await writer.recheck();
-      const due = cacheFor(writer, await writer.label(), this.request.options.state);
-      if (isRunning || !this.view || this.#cache === due) return now;
-      for (const used of await changedWholes([this.#cache], this.view.before.at, join(this.folder, "since")))
-        discard(used);
-      return now;
-    });
   }
 
   /** The likeliest places for a guarded or secret file to appear are watched, so that it is dealt with at once. */
@@ -214,7 +199,7 @@ export class Command implements Live {
         return this.account(true);
       });
     };
-    const folders = this.roots.flatMap((root) => [root, join(root, ".git")]).filter(isFolder);
+    const folders = this.baseline.roots.flatMap((root) => [root, join(root, ".git")]).filter(isFolder);
     return folders.map((folder) =>
       watch(folder, (_, name) => noticed(`${folder.endsWith("/.git") ? "/.git" : ""}/${name}`)).on("error", () => {}),
     );
@@ -225,7 +210,7 @@ export class Command implements Live {
     const { confinement } = this.#shared;
     return confinement.inOrder(async () => {
       confinement.live.delete(this);
-      if (confinement.live.size === 0) await setRunning(confinement.conversation, []);
+      await setRunning(confinement.conversation, this.id);
       rmSync(this.folder, { recursive: true, force: true });
     });
   }

@@ -11,21 +11,13 @@ import { factsOf, isTrusted, packCall, packOf } from "../hooks/calls.ts";
 import type { Conversation } from "../hooks/conversations.ts";
 import { refusalFor, remember } from "../hooks/questions.ts";
 import { settingOf } from "./rights.ts";
-import { asWriter, joinRunning, recheckRunning, setRunning } from "./running.ts";
+import { asWriter, joinRunning, noteRunning, recheckRunning, type Tracked } from "./running.ts";
 import { Values } from "./secrets.ts";
 
 /** A command that is running, or that has left something running. */
-export interface Live {
+export interface Live extends Tracked {
   readonly line: string;
-  /** The conversation's scope as it began. A reset changes it. */
-  readonly scope: string;
   readonly isInstalling: boolean;
-  /** The folders that it shares with other conversations. */
-  readonly roots: readonly string[];
-  /** Instruction files that another call may make while it runs. False while a person has yet to answer. */
-  readonly permitted: Map<string, boolean>;
-  /** The secret files that it can read, although the conversation has not seen them. */
-  readonly holds: string[];
   /** The hosts that it was let reach, each with how many restrictions the conversation then had. */
   readonly hosts: Map<string, number>;
   /** False if nobody is listening any more. */
@@ -42,8 +34,8 @@ export class Confinement {
   /** What the open connections were judged under. */
   #judgedUnder = "";
 
-  /** The label that the store has for the running commands. */
-  #noted: unknown;
+  /** What the store has of each running command. */
+  readonly #noted = new WeakMap<Live, string>();
 
   constructor(conversation: Conversation, values = new Values()) {
     this.conversation = conversation;
@@ -87,7 +79,7 @@ export class Confinement {
 
   /** A running command can read, and print, what other conversations have written since it began. */
   async joinWritten(): Promise<void> {
-    const reads = [...new Set([...this.live].flatMap(({ roots }) => roots))];
+    const reads = [...new Set([...this.live].flatMap(({ baseline }) => baseline.roots))];
     if (reads.length === 0) return;
     await joinRunning(this.conversation);
     await this.admit("files", { reads }, {}, true);
@@ -180,9 +172,12 @@ export class Confinement {
     const exposed = this.values.mayBeProbed ? [...new Set([...this.holds, ...this.values.takeGuessed()])] : [];
     if (exposed.length > 0) await this.takeSecrets(exposed);
     const { id, scope, label } = await this.conversation.port.turn();
-    const roots = [...this.live].flatMap((command) => (command.scope === scope ? command.roots : []));
-    if (roots.length > 0 && id !== this.#noted) await setRunning(this.conversation, roots);
-    this.#noted = id;
+    for (const command of this.live) {
+      const state = JSON.stringify([id, command.holds, [...command.permitted]]);
+      if (command.scope === scope && state !== this.#noted.get(command))
+        await noteRunning(this.conversation, command, id);
+      this.#noted.set(command, state);
+    }
     const now = JSON.stringify([label.restrictions.length, this.holds]);
     if (now === this.#judgedUnder && !isForced) return;
     this.#judgedUnder = now;
@@ -192,6 +187,8 @@ export class Confinement {
 
   /** Other conversations' processes can read what this one is about to write. */
   async warnOthers(): Promise<void> {
-    if ((await this.label()).restrictions.length > 0) await recheckRunning(this.conversation);
+    const { conversation } = this;
+    if ((await this.label()).restrictions.length > 0)
+      await recheckRunning(conversation, [], false, conversation.port.conversation);
   }
 }

@@ -44,7 +44,6 @@ export function personsGitSettings(cwd: string): GitSettings {
 interface Setting {
   /** The command's own folder, which it can read but not write. */
   readonly folder: string;
-  readonly cache: string;
   readonly git: GitSettings;
   readonly ports: { readonly proxy: number; readonly broker: number };
   /** Tells the broker which command is calling. */
@@ -52,7 +51,7 @@ interface Setting {
 }
 
 /** Git must not take a placeholder for the file's new content: it ignores one, or reads it as what is staged already. */
-function writeGitSettings({ roots, rights }: View, { folder, git }: Setting): string {
+function writeGitSettings({ baseline: { roots }, rights }: View, { folder, git }: Setting): string {
   const patterns = rights.standIns.flatMap(({ realPath: file }) =>
     roots.filter((root) => isInside(file, root)).map((root) => `/${relative(root, file).replace(/[^\w./-]/gu, "?")}`),
   );
@@ -93,7 +92,8 @@ function writeShims(
 }
 
 export function environmentOf(given: NodeJS.ProcessEnv, conversation: Conversation, view: View, setting: Setting) {
-  const { folder, cache, ports } = setting;
+  const { folder, ports } = setting;
+  const { cache, roots } = view.baseline;
   const variables = settingOf(conversation.port.kernel, "variables");
   const passes = ([name, value = ""]: [string, string | undefined]) =>
     variables.includes(name) ||
@@ -107,7 +107,7 @@ export function environmentOf(given: NodeJS.ProcessEnv, conversation: Conversati
     ...{ http_proxy: proxy, https_proxy: proxy, no_proxy: inside },
     ...Object.fromEntries(CACHES.map((name) => [name, join(cache, name.toLowerCase())])),
     // npm warns of this one, and pnpm without it would put its store in the project.
-    ...(view.roots.some((root) => existsSync(join(root, "pnpm-lock.yaml"))) && {
+    ...(roots.some((root) => existsSync(join(root, "pnpm-lock.yaml"))) && {
       npm_config_store_dir: join(cache, "pnpm"),
     }),
     NODE_USE_ENV_PROXY: "1",

@@ -2,15 +2,14 @@
  * One network namespace for all of a conversation's commands, whose only ways out are here. Ports that its servers
  * open are forwarded to this machine's loopback. This machine's own ports appear inside, and each use of one is asked for.
  */
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { type AddressInfo, connect, createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
-import { smallText } from "../../packs/paths.ts";
-import { portsFolder } from "./channel.ts";
+import { smallText, unlessRefused } from "../../packs/paths.ts";
 import type { Confinement } from "./confinement.ts";
 import type { Namespace } from "./open-namespace.ts";
-import { servedFrom } from "./running.ts";
+import { portsFolder, servedFrom } from "./pages.ts";
 
 /** Whether this socket may be connected there. A port of this machine has the host `localhost`. */
 type MayConnect = (host: string, port: number, socket: Socket) => Promise<boolean>;
@@ -98,12 +97,13 @@ export async function openNetwork(
   const [mirrors, forwards] = [new Map<number, Server | undefined>(), new Map<number, Server>()];
 
   function forward(port: number, host: string): Server {
+    const mark = join(marks, `${port}`);
+    const noteAnswer = () => unlessRefused(() => utimesSync(mark, new Date(), new Date()));
     const server = createServer({ allowHalfOpen: true }, async (socket) => {
       socket.on("error", () => {});
-      couple(socket, await namespace.connect(host, port));
+      couple(socket, (await namespace.connect(host, port))?.on("data", noteAnswer));
     });
-    const mark = `${process.pid} ${confinement.conversation.project}`;
-    server.once("listening", () => writeFileSync(join(marks, `${port}`), mark));
+    server.once("listening", () => writeFileSync(mark, `${process.pid} ${confinement.conversation.project}`));
     return server.on("error", () => forwards.delete(port)).listen(port, LOOPBACK);
   }
 

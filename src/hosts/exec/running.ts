@@ -4,24 +4,55 @@
  */
 import type { Socket } from "node:net";
 import { covers, join } from "../../core/label.ts";
-import { FROM_CONTEXT, type LabelId, type Port, type Principal } from "../../kernel/port.ts";
-import { list, smallText } from "../../packs/paths.ts";
+import type { LabelId, Principal } from "../../kernel/port.ts";
+import { isInside } from "../../packs/paths.ts";
 import type { CodingFacts } from "../../packs/resolvers/coding-call.ts";
-import { isClean, packCall } from "../hooks/calls.ts";
+import { isClean } from "../hooks/calls.ts";
 import { type Conversation, sealedRowOf } from "../hooks/conversations.ts";
-import { folderOf, portsFolder, type RecheckRequest, reachSupervisor, send } from "./channel.ts";
+import { folderOf, type RecheckRequest, reachSupervisor, send } from "./channel.ts";
+import type { Area } from "./survey.ts";
 import { gitFolderOf } from "./worktrees.ts";
 
-/** Written before a command starts, and removed once all that it changed has its label. */
-interface Running {
+/** How things were as a command began. */
+export interface Baseline extends Area {
+  readonly at: number;
+  readonly guarded: readonly [path: string, identity: string][];
+  readonly secrets: readonly [identity: string, path: string][];
+  /** Where the project's repository was, or would be made. */
+  readonly history: string;
+  /** Git's settings, if it may change them only to note a branch's upstream or the person's name. */
+  readonly oldConfig: string | undefined;
+  /** The hook followed all of it, and so has labelled each file that it names. */
+  readonly isUnderstood: boolean;
+  readonly temporary: string;
+  readonly cache: string;
+}
+
+/** All that is needed to deal with a command's changes, also in another process. */
+export interface Tracked {
+  readonly id: string;
+  /** The conversation's scope as it began. A reset changes it. */
+  readonly scope: string;
+  readonly baseline: Baseline;
+  /** Instruction files that another call may make while it runs. False while a person has yet to answer. */
+  readonly permitted: Map<string, boolean>;
+  /** The secret files that it can read, although the conversation has not seen them. */
+  readonly holds: string[];
+}
+
+/** Written before a command starts, and removed once all that it changed has been dealt with. */
+export interface Running {
+  readonly id: string;
   readonly principal: Principal;
   readonly conversation: string;
   readonly task: string;
-  readonly pid: number;
-  readonly folders: readonly string[];
+  readonly project: string;
+  readonly roots: readonly string[];
   /** A reset ends the conversation's scope, and with it the label. Its commands still have that label. */
   readonly scope: string;
   readonly label: LabelId;
+  /** The rest of what is `Tracked`. */
+  readonly sealed: string;
 }
 
 export function isAlive(pid: number): boolean {
@@ -32,28 +63,38 @@ export function isAlive(pid: number): boolean {
   }
 }
 
-/** The work trees of a repository share its history, and so one row. */
-const keyOf = ({ port, project }: Conversation): string =>
-  `running/${port.kernel.digest(gitFolderOf(project) ?? project)}`;
-const tableOf = ({ kernel }: Port) => kernel.table<Record<string, Running[] | undefined>>("exec/");
+/** All share one row, since a command can change which repository a folder belongs to. */
+const KEY = "running";
+const tableOf = ({ port }: Conversation) => port.kernel.table<Running[]>("exec/");
 
-/** With no folders, the conversation has nothing running. */
-export async function setRunning(conversation: Conversation, folders: readonly string[]): Promise<void> {
-  const { principal, context, task, conversation: name } = conversation.port;
-  const { scope, id: label } = await conversation.port.turn();
-  await tableOf(conversation.port).change(async (rows) => {
-    const key = keyOf(conversation);
-    const old = await rows.read(key);
-    const earlier = old?.[context] ?? [];
-    const every = [...new Set([...earlier.flatMap((each) => each.folders), ...folders])];
-    const mine = [
-      ...earlier.filter((each) => each.scope !== scope),
-      { principal, conversation: name, task, pid: process.pid, folders: every, scope, label },
-    ];
-    const all = { ...old, [context]: folders.length > 0 ? mine : undefined };
-    rows.write(key, Object.values(all).some(Boolean) ? all : undefined);
+/** Without `row`, the command is forgotten. */
+export const setRunning = (conversation: Conversation, id: string, row?: Running): Promise<void> =>
+  tableOf(conversation).change(async (rows) => {
+    const others = (await rows.read(KEY))?.filter((each) => each.id !== id) ?? [];
+    rows.write(KEY, row ? [...others, row] : others);
   });
+
+export function noteRunning(conversation: Conversation, command: Tracked, label: LabelId): Promise<void> {
+  const { principal, task, conversation: name, kernel } = conversation.port;
+  const { id, scope, baseline, holds, permitted } = command;
+  const sealed = kernel.seal({ baseline, holds, permitted: [...permitted] });
+  const whose = { principal, task, conversation: name, project: conversation.project, scope, label };
+  return setRunning(conversation, id, { ...whose, id, roots: baseline.roots, sealed });
 }
+
+/** The commands that can write in this project or its history. */
+export async function runningIn(conversation: Conversation): Promise<Running[]> {
+  const all = (await tableOf(conversation).get(KEY)) ?? [];
+  const ours = all.length > 0 ? [conversation.project, gitFolderOf(conversation.project) ?? []].flat() : [];
+  return all.filter(({ roots }) =>
+    roots.some((root) => ours.some((our) => isInside(root, our) || isInside(our, root))),
+  );
+}
+
+export const ownerOf = ({ port }: Conversation, { task, principal, conversation, project }: Running): Conversation => ({
+  project,
+  port: port.kernel.rejoin(task, { principal, conversation, purpose: port.purpose }),
+});
 
 /**
  * Labels a command's changes in the name of its conversation, or after a reset, of one that stands in for it. If the
@@ -76,52 +117,17 @@ export async function asWriter<T>(
   return work({ ...conversation, port });
 }
 
-const runningIn = async (conversation: Conversation): Promise<Running[]> =>
-  Object.values((await tableOf(conversation.port).get(keyOf(conversation))) ?? {}).flatMap((each) => each ?? []);
-
-const supervisorOf = ({ port }: Conversation, name = port.conversation): Promise<Socket | undefined> =>
+export const supervisorOf = ({ port }: Conversation, name: string): Promise<Socket | undefined> =>
   reachSupervisor(folderOf(port.kernel.files.state ?? "", name));
 
-/**
- * Call this before files are read. Another conversation's running command may be writing them, so its label joins. One
- * whose supervisor was killed may have changed anything, so all that it could write takes its label.
- */
+/** Call this before files are read. Another conversation's running command may be writing them, so its label joins. */
 export async function joinRunning(conversation: Conversation): Promise<void> {
-  const { port, project } = conversation;
-  for (const { pid, folders, task, scope, label, ...whose } of await runningIn(conversation)) {
-    const other = { project, port: port.kernel.rejoin(task, { ...whose, purpose: port.purpose }) };
-    const theirs = join((await other.port.turn()).label, await port.kernel.storedLabel(label));
+  const { port } = conversation;
+  for (const row of await runningIn(conversation)) {
+    const theirs = join((await ownerOf(conversation, row).port.turn()).label, await port.kernel.storedLabel(row.label));
     if (!isClean(theirs) && !covers((await port.turn()).label, theirs))
       await port.taint(theirs, "a command of another conversation");
-    if (pid === process.pid || (await supervisorOf(other))?.end()) continue;
-    const kept = await asWriter(other, scope, async (writer) =>
-      writer.port.admit(await packCall(writer, "files", { writes: folders }), FROM_CONTEXT, "unchecked"),
-    );
-    if (kept.ok) await setRunning(other, []);
   }
-}
-
-/** The project whose command serves on this port of the machine, if any does. */
-export function servedFrom(state: string, port: number): string | undefined {
-  const [, pid, project] = /^(\d+) (.*)$/s.exec(smallText(`${portsFolder(state)}/${port}`) ?? "") ?? [];
-  return isAlive(Number(pid)) ? project : undefined;
-}
-
-export const isAnyServed = (state: string): boolean => list(portsFolder(state)).length > 0;
-
-/**
- * Call this before pages are fetched. Any name may lead to this machine, so only the port is looked at. Gives the secret
- * files that the servers can read, whose label their conversations do not have.
- */
-export async function joinServers({ port }: Conversation, urls: readonly string[]): Promise<string[]> {
-  const holds: string[] = [];
-  for (const url of urls) {
-    const project = servedFrom(port.kernel.files.state ?? "", Number(URL.parse(url)?.port));
-    if (project === undefined) continue;
-    holds.push(...(await recheckRunning({ port, project })));
-    await joinRunning({ port, project });
-  }
-  return holds;
 }
 
 /** Has each supervisor with running commands judge their secrets and connections again. Gives the secrets that they hold. */
@@ -129,10 +135,11 @@ export async function recheckRunning(
   conversation: Conversation,
   instructions: readonly string[] = [],
   isAgreed = false,
+  except?: string,
 ): Promise<string[]> {
   let holds = "";
-  for (const { conversation: name, pid } of await runningIn(conversation)) {
-    const socket = pid !== process.pid && (await supervisorOf(conversation, name));
+  for (const name of new Set((await runningIn(conversation)).map((row) => row.conversation))) {
+    const socket = name !== except && (await supervisorOf(conversation, name));
     if (!socket) continue;
     send(socket, { kind: "recheck", instructions, isAgreed } satisfies RecheckRequest);
     socket.setEncoding("utf8").on("data", (chunk) => {

@@ -12,6 +12,7 @@ import { Kernel } from "../../kernel/port.ts";
 import { list } from "../../packs/paths.ts";
 import { isRecord } from "../../policy/evaluate.ts";
 import { joinConversation } from "../hooks/conversations.ts";
+import { finishAbandoned } from "./abandoned.ts";
 import { broker } from "./broker.ts";
 import * as channel from "./channel.ts";
 import { Command, type Shared } from "./command.ts";
@@ -20,7 +21,7 @@ import { personsGitSettings } from "./environment.ts";
 import { openNetwork } from "./network.ts";
 import { openNamespace } from "./open-namespace.ts";
 import { pathOutside } from "./rights.ts";
-import { isAlive, joinRunning } from "./running.ts";
+import { isAlive } from "./running.ts";
 import { loadSandbox } from "./sandbox.ts";
 import { discard } from "./temporary.ts";
 
@@ -151,8 +152,8 @@ async function start(): Promise<void> {
   if (!(await isChosen(kernel))) return process.exit();
   const event = { kind: "start", hasHistory: false, conversation: session, cwd } as const;
   const conversation = await joinConversation(kernel, event, who);
-  // Once this one listens, nobody could tell that an earlier supervisor died with changes still to label.
-  await joinRunning(conversation);
+  // Once this one listens, nobody could tell that an earlier supervisor died with changes still to deal with.
+  await finishAbandoned(conversation);
   process.env.PATH = pathOutside(process.env, conversation.project);
   const confinement = new Confinement(conversation);
   // The namespace takes another start of Node. Meanwhile, load what the first command will need.

@@ -1,13 +1,15 @@
 /** Looks over the folders that a command may write: what must be protected before it runs, and what it has changed. */
 import { execFile } from "node:child_process";
-import { chmodSync, type Dirent, lstatSync, renameSync, type Stats, utimesSync, writeFileSync } from "node:fs";
+import { chmodSync, type Dirent, lstatSync, renameSync, type Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { MayflowError } from "../../core/errors.ts";
 import { mayBeCredentialFile } from "../../packs/credentials.ts";
-import { list, realPath, smallText, unlessRefused } from "../../packs/paths.ts";
+import { isInside, list, realPath, smallText, unlessRefused } from "../../packs/paths.ts";
 import { isGuardName, isInstructionsName, isSecretName } from "../../packs/well-known.ts";
 import { repositoryAt } from "./repository.ts";
-import { gitFolderOf, ownGitFolder } from "./worktrees.ts";
+import { ownGitFolder } from "./worktrees.ts";
+
+export type Moment = Pick<Survey, "at" | "folders">;
 
 export interface Survey {
   readonly at: number;
@@ -84,26 +86,26 @@ function nestedRepositories(root: string): string[] {
 
 const listing = untilChanged<ReturnType<typeof entriesOf>>();
 
-/** What a survey does once it has met `most` files and folders. */
-interface Limit {
-  readonly most: number;
-  /** After a command it goes on, looking only for guarded files, or a flood of others would leave those in place. */
-  readonly goesOn: boolean;
+/** Where a command works. */
+export interface Area {
+  readonly roots: readonly string[];
+  /** These may be changed whatever their names. A folder that holds one is judged entry by entry. */
+  readonly opened: readonly string[];
+  /** Git may change the work tree's instruction files. */
+  readonly isCheckout: boolean;
+  /** These are guarded whatever their names. */
+  readonly loaded: readonly string[];
 }
 
-export const BEFORE_COMMAND: Limit = { most: MAX_ENTRIES, goesOn: false };
-export const AFTER_COMMAND: Limit = { most: MAX_ENTRIES, goesOn: true };
-
-/**
- * `isOpen` says which paths may be changed whatever their names. A folder that holds one is judged entry by entry.
- * `also` are guarded whatever their names.
- */
+/** Past `most` files, a survey after a command looks only for guarded ones, or a flood of others would leave those in place. */
 export function survey(
-  roots: readonly string[],
-  isOpen: (path: string) => boolean,
-  also: readonly string[],
-  limit: Limit,
+  { roots, opened, isCheckout, loaded }: Area,
+  when: "before" | "after",
+  most = MAX_ENTRIES,
 ): Survey {
+  const isOpen = (path: string) =>
+    [...roots, ...opened].some((each) => isInside(each, path)) ||
+    (isCheckout && !isGuardName(path) && !/\/\.git(\/|$)/.test(path));
   const found = { at: Date.now() - CLOCK_LAG, files: [] as string[], wholes: [] as string[], suspects: [] as string[] };
   const [guarded, folders] = [new Map<string, string>(), new Map<string, string>()];
   let visited = 0;
@@ -125,8 +127,8 @@ export function survey(
 
   function visit(folder: string, root: string, within: "project" | "output" | "dependencies"): void {
     const stat = statOf(folder);
-    const isPastLimit = ++visited + found.files.length > limit.most;
-    if (isPastLimit && !limit.goesOn)
+    const isPastLimit = ++visited + found.files.length > most;
+    if (isPastLimit && when === "before")
       throw new MayflowError("limit", "The project has more than 1,000,000 files outside its dependencies.");
     if (isPastLimit && !found.wholes.includes(root)) found.wholes.push(root);
     if (within === "project" && !isPastLimit) folders.set(folder, identityOf(folder, stat));
@@ -156,7 +158,7 @@ export function survey(
       else if (statOf(path)) guard(path);
     }
   }
-  for (const path of also) if (statOf(path)) guard(path);
+  for (const path of loaded) if (statOf(path)) guard(path);
   return { ...found, guarded, folders };
 }
 
@@ -164,7 +166,7 @@ export function survey(
  * A file's change time cannot be set back. A new or moved folder counts whole, since moving it touches nothing inside.
  * What cannot be looked at, as when its name is not UTF-8, counts as changed.
  */
-export function changedSince(before: Survey, now: Survey): { files: string[]; folders: string[] } {
+export function changedSince(before: Moment, now: Survey): { files: string[]; folders: string[] } {
   const moved = [...now.folders]
     .filter(([path, id]) => id === "missing" || before.folders.get(path) !== id)
     .map(([path]) => path);
@@ -176,11 +178,7 @@ export function changedSince(before: Survey, now: Survey): { files: string[]; fo
 }
 
 /** The words for `find` to tell what has changed since. */
-export function changedAfter(since: number, marker: string): string[] {
-  writeFileSync(marker, "");
-  utimesSync(marker, since / 1000, since / 1000);
-  return ["-cnewer", marker];
-}
+export const changedAfter = (since: number): string[] => ["-newerct", `@${since / 1000}`];
 
 /** The plain files under some folders that pass a test of `find`. */
 export const filesUnder = (folders: readonly string[], test: readonly string[]): Promise<string[]> =>
@@ -194,11 +192,10 @@ export const filesUnder = (folders: readonly string[], test: readonly string[]):
 export const outputsIn = (whole: string): string => (OUTPUTS.test(basename(whole)) ? whole : join(whole, ".cache"));
 
 /** Those of some large folders in which anything has changed, or which `find` could not search. */
-export async function changedWholes(folders: readonly string[], since: number, marker: string): Promise<string[]> {
-  const test = changedAfter(since, marker);
+export async function changedWholes(folders: readonly string[], since: number): Promise<string[]> {
   const changed: string[] = [];
   for (const folder of folders) {
-    const words = [folder, ...test, "-print", "-quit"];
+    const words = [folder, ...changedAfter(since), "-print", "-quit"];
     if (await new Promise((done) => execFile("find", words, (error, found) => done(error || found))))
       changed.push(folder);
   }
@@ -210,7 +207,7 @@ const PLAIN_CONFIG =
   /^(\[(core|user|(remote|branch) "[\w./-]+")\]|\t(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|symlinks|url|fetch|remote|merge|name|email) = [^\\]*|)$/;
 
 /** Whether a new file of git's is only what git itself makes for a new repository or work tree. */
-export function isInert(path: string, project: string): boolean {
+export function isInert(path: string, history: string): boolean {
   if (identityOf(path).startsWith("link")) return false;
   if (path.endsWith("/.git/hooks")) return list(path).every(({ name }) => name.endsWith(".sample"));
   const text = smallText(path) ?? "?";
@@ -219,7 +216,7 @@ export function isInert(path: string, project: string): boolean {
   return (
     path.endsWith("/.git") &&
     /^gitdir: \/[^\n]*\/\.git\/worktrees\/[\w-]+\n$/.test(text) &&
-    dirname(dirname(realPath(text.slice(8, -1), "/"))) === gitFolderOf(project) &&
+    dirname(dirname(realPath(text.slice(8, -1), "/"))) === history &&
     smallText(`${text.slice(8, -1)}/commondir`) === "../..\n"
   );
 }

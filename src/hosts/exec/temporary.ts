@@ -54,18 +54,16 @@ export async function carry(
 }
 
 /** Caches take no label, so only conversations with one and the same label share them. */
-export function cacheFor({ conversation: { port, project } }: Confinement, label: Label, state: string): string {
+export function cacheFor({ conversation: { port, project } }: Confinement, label: Label): string {
   const name = JSON.stringify([project, isTrusted(label), label.restrictions.map(keyOf).sort()]);
-  return join(realPath(state, "/"), "exec", "caches", port.kernel.digest(name));
+  return join(realPath(port.kernel.files.state ?? "", "/"), "exec", "caches", port.kernel.digest(name));
 }
 
 /** A new cache starts as a copy of a cleaner one, since its conversation may no longer be let download anything. */
-export async function openCache(confinement: Confinement, state: string): Promise<string> {
+export async function openCache(confinement: Confinement): Promise<string> {
   const label = await confinement.label();
-  const cache = cacheFor(confinement, label, state);
-  const seed = [unrestricted(label.trust), BOTTOM]
-    .map((each) => cacheFor(confinement, each, state))
-    .find(fs.existsSync);
+  const cache = cacheFor(confinement, label);
+  const seed = [unrestricted(label.trust), BOTTOM].map((each) => cacheFor(confinement, each)).find(fs.existsSync);
   if (seed && !fs.existsSync(cache)) {
     const copies = (await copiesOfSecrets(confinement.conversation).get()) ?? [];
     const secrets = copies.filter((file) => isInside(file, seed)).map((file) => relative(seed, file));

@@ -4,19 +4,18 @@ import { basename, join } from "node:path";
 import { MayflowError } from "../../core/errors.ts";
 import { credentialsUnder, isCredentialFile } from "../../packs/credentials.ts";
 import { importedInstructions, namedHooksFolder } from "../../packs/loaded-files.ts";
-import { isFolder, isInside, realPath } from "../../packs/paths.ts";
+import { isFolder, isInside, realPath, smallText } from "../../packs/paths.ts";
 import { nameFilter } from "../../packs/shell/glob.ts";
-import { isGuardName } from "../../packs/well-known.ts";
 import { isTrusted, packOf } from "../hooks/calls.ts";
 import { copiesOfSecrets, keepSecret } from "../hooks/conversations.ts";
 import type { RunRequest } from "./channel.ts";
 import type { Confinement } from "./confinement.ts";
 import { alwaysHidden, home, ownFiles, rootsOf, settingOf, toolchains, withoutTokens } from "./rights.ts";
-import { type Earned, joinRunning, setRunning } from "./running.ts";
+import { type Baseline, type Earned, joinRunning } from "./running.ts";
 import type { Rights } from "./sandbox.ts";
 import { placeholderFor } from "./secrets.ts";
-import { AFTER_COMMAND, BEFORE_COMMAND, type Survey, survey, untilChanged } from "./survey.ts";
-import { cacheFor } from "./temporary.ts";
+import { identityOf, type Survey, survey, untilChanged } from "./survey.ts";
+import { openCache } from "./temporary.ts";
 import { gitFolderOf, isAmong } from "./worktrees.ts";
 
 export type View = Exclude<Awaited<ReturnType<typeof viewFor>>, string>;
@@ -54,6 +53,7 @@ export async function viewFor(
   request: RunRequest,
   earned: Earned | undefined,
   folder: string,
+  temporary: string,
 ) {
   const { conversation } = confinement;
   const { kernel } = conversation.port;
@@ -62,13 +62,12 @@ export async function viewFor(
   await joinRunning(conversation);
   const facts = await confinement.admit("files", { reads: roots, command: request.command }, { cwd: request.cwd });
   if (typeof facts === "string") return facts;
-  await setRunning(conversation, roots);
 
   // Claude Code obeys a new settings file at once, so its folder must be there to be protected.
   for (const root of roots)
     if (basename(root) !== ".git" && request.host) mkdirSync(join(root, ".claude"), { recursive: true });
   const trusted = isTrusted(await confinement.label());
-  // Git may change the work tree's instruction files while the conversation is trusted, if nothing else runs with it.
+  // A checkout is believed while the conversation is trusted, if nothing else runs with it.
   const isCheckout =
     trusted &&
     earned?.understood === true &&
@@ -78,21 +77,18 @@ export async function viewFor(
   // What git touches by the way, such as a branch's upstream, has not been judged, so nothing else may run beside it.
   const permitted = (earned?.understood ? earned.instructions : earned?.chosenInstructions) ?? [];
   confinement.permit(earned?.chosenInstructions ?? [], true);
-  const opened = [...roots, ...permitted];
-  const isOpen = (path: string) =>
-    opened.some((each) => isInside(each, path)) || (isCheckout && !isGuardName(path) && !/\/\.git(\/|$)/.test(path));
-  const history = gitFolderOf(conversation.project) ?? folder;
+  const history = gitFolderOf(conversation.project) ?? join(conversation.project, ".git");
   const loaded = roots
     .flatMap((root) => [namedHooksFolder(root, history) ?? [], trusted ? [] : importedInstructions(root)])
     .flat();
-  const alsoGuarded = loaded.filter((path) => isAmong(path, roots));
-  const lookAgain = () => survey(roots, isOpen, alsoGuarded, AFTER_COMMAND);
-  const before = survey(roots, isOpen, alsoGuarded, BEFORE_COMMAND);
+  const area = { roots, opened: permitted, isCheckout, loaded: loaded.filter((path) => isAmong(path, roots)) };
+  const before = survey(area, "before");
+  const cache = await openCache(confinement);
 
   const unentered = [...[...before.guarded.keys()].filter((path) => !path.includes("/.git/")), ...outside.reads];
   const copies = (await copiesOfSecrets(conversation).get()) ?? [];
   const found = [...secretsIn(before, unentered, settingOf(kernel, "secrets")), ...copies];
-  const shown = [...roots, ...outside.reads, cacheFor(confinement, await confinement.label(), request.options.state)];
+  const shown = [...roots, ...outside.reads, cache];
   const secrets = [...new Set(found.map((path) => realPath(path, "/")))].filter(
     (path) => existsSync(path) && isAmong(path, shown),
   );
@@ -123,19 +119,27 @@ export async function viewFor(
   const readOnly = [...before.guarded.keys(), ...ownFiles(kernel)];
   const hasSockets = packOf(kernel)?.config["unix-sockets"] === true;
   const writable = [...roots, ...outside.writes];
+  const mounts = [...readOnly.filter((path) => isAmong(path, writable)), ...standIns.map(({ realPath }) => realPath)];
   return {
     rights: { readable, writable, readOnly, hidden, standIns, hasSockets } satisfies Rights,
-    /** The folders whose changes take the conversation's label. */
-    roots,
     before,
-    lookAgain,
+    baseline: {
+      ...area,
+      at: before.at,
+      guarded: [...before.guarded],
+      secrets: secrets.map((path) => [identityOf(path), path]),
+      history,
+      oldConfig: isTouchedOnly ? smallText(gitConfig) : undefined,
+      isUnderstood: earned?.understood === true,
+      temporary,
+      cache,
+    } satisfies Baseline,
     installs: facts.installs,
     /** The calls for the broker that its own words show. */
     brokered: facts.brokered,
-    secrets,
     /** The secrets that it can read, although the conversation has not seen them. */
     holds,
-    /** Git's settings, if it may change them only to note a branch's upstream or the person's name. */
-    unjudgedConfig: isTouchedOnly ? gitConfig : undefined,
+    /** Each with its identity. A file that is replaced from outside the sandbox loses the mount that covers it. */
+    mounts: mounts.map((path) => [path, identityOf(path)] as const),
   };
 }
