@@ -1,5 +1,6 @@
 /** Takes one hook event down the one decision path. It is called by `mayflow hook`, and in process by an adapter. */
 
+import { join } from "node:path";
 import { type Flow, kernelOf } from "../../api/flow.ts";
 import type { Label } from "../../core/label.ts";
 import { type Call, FROM_CONTEXT, type RequestRow, type Ticket } from "../../kernel/port.ts";
@@ -7,8 +8,9 @@ import { UNSAFE_ALREADY_RAN, UNSAFE_actForPeople } from "../../kernel/unsafe.ts"
 import { credentialsUnder } from "../../packs/credentials.ts";
 import { texts } from "../../packs/settings.ts";
 import { leftAfterPush, newCommitsOf } from "../../packs/shell/pushes.ts";
-import { Confinement } from "../exec/confinement.ts";
-import { isAnyServed, joinRunning, joinServers, leaveEarned, recheckRunning } from "../exec/running.ts";
+import { finishAbandoned } from "../exec/abandoned.ts";
+import { afterPages, beforePages, servedPorts } from "../exec/pages.ts";
+import { joinRunning, leaveEarned, recheckRunning } from "../exec/running.ts";
 import {
   beyondHooks,
   type Described,
@@ -74,17 +76,12 @@ async function awaitResult(conversation: Conversation, admitted: Ticket, id: str
   if (ticket || writes) await awaitedRow(conversation, id).set({ ticket, writes, at: Date.now() });
 }
 
-/** A page that a confined command serves may hold all that the command can read, and nothing masks it. */
-async function joinPages(conversation: Conversation, urls: readonly string[]): Promise<void> {
-  const holds = await joinServers(conversation, urls);
-  if (holds.length > 0) await new Confinement(conversation).takeSecrets(holds);
-}
-
 async function onCall(conversation: Conversation, event: Omit<Event<"call">, "kind">): Promise<Objection | undefined> {
   const { port } = conversation;
   await recheckRunning(conversation);
-  const { url } = event.call.args;
-  if (event.call.server !== undefined && typeof url === "string") await joinPages(conversation, [url]);
+  const { server, args } = event.call;
+  const caller = server ?? event.id ?? "";
+  if (server !== undefined) await beforePages(conversation, caller, texts(args.url));
   if (await goesToGateway(conversation, event.call, event.cwd)) {
     if (await leaveNote(conversation, event.call.tool, event.call.args)) return undefined;
     return {
@@ -96,9 +93,9 @@ async function onCall(conversation: Conversation, event: Omit<Event<"call">, "ki
   if (!call) return undefined;
   const before = (await port.turn()).label;
   if (!/^(fetch|web_search|write|schedule)$/.test(String(call.env?.tool))) await joinRunning(conversation);
-  if (call.env?.tool === "fetch") await joinPages(conversation, texts(call.args?.urls));
-  if (call.env?.tool === "shell" && !call.env.confined && isAnyServed(port.kernel.files.state ?? ""))
-    await joinPages(conversation, (await factsAbout(conversation, call))?.fetches ?? []);
+  const mayFetch = call.env?.tool === "shell" && !call.env.confined && servedPorts(conversation).length > 0;
+  const urls = mayFetch ? ((await factsAbout(conversation, call))?.fetches ?? []) : texts(call.args?.urls);
+  if (urls.length > 0) await beforePages(conversation, caller, urls);
   // The host shows the model the result, whatever we say afterwards.
   const admission = await port.admit(call, FROM_CONTEXT, "unchecked", beyondHooks(conversation, call));
   if (admission.ok) {
@@ -140,6 +137,7 @@ async function onUnannounced(conversation: Conversation, { call, cwd, outcome }:
 async function onResult(conversation: Conversation, event: Event<"result">): Promise<void> {
   const { port, project } = conversation;
   const { id, outcome } = event;
+  await afterPages(conversation, event.call?.server ?? id);
   const awaited = await awaitedRow(conversation, id).get();
   if (!awaited) return onUnannounced(conversation, event);
   await awaitedRow(conversation, id).set(undefined);
@@ -162,7 +160,8 @@ async function onResult(conversation: Conversation, event: Event<"result">): Pro
   if (left) {
     const spared = left.map((path) => `file:${path}`);
     await people.clearPlace(`file:${project}`, port.principal.id, spared);
-    await people.clearPlace(`commits:${newCommitsOf(project)}`, port.principal.id);
+    if (!left.includes(join(project, ".git")))
+      await people.clearPlace(`commits:${newCommitsOf(project)}`, port.principal.id);
   }
   await port.settle(admission.ticket, outcome);
 }
@@ -175,6 +174,7 @@ export async function handleEvent(
 ): Promise<Objection | undefined> {
   const conversation = await joinConversation(kernelOf(flow), event, options);
   await markActive(conversation);
+  await finishAbandoned(conversation);
   await joinUnannounced(conversation, event);
   if (event.kind === "call") return onCall(conversation, event);
   if (event.kind === "result") await onResult(conversation, event);

@@ -110,7 +110,7 @@ export async function questionFor(
     refusal.failures.map(({ text }) => `${text}.`).join(" ");
   const term = stands ? " A yes also covers the same places for the rest of this conversation." : "";
   const ends = facts?.sharesProject
-    ? " Once all is committed and pushed, a yes also ends the labels on the project's files and history, dropped commits included."
+    ? " Once all is committed and pushed, a yes also ends the labels on the files and commits that were pushed."
     : "";
   // Another conversation chose these names, so they are for the person alone.
   const changed = said.includes(EARLIER) ? await changedRow(conversation).get() : undefined;

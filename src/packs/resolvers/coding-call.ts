@@ -6,6 +6,7 @@ import { isInside, realPath } from "../paths.ts";
 import { texts } from "../settings.ts";
 import { effectsOf } from "../shell/builtin.ts";
 import type { Effects } from "../shell/effects.ts";
+import { withCommits } from "../shell/pushes.ts";
 import { actualEffects, type Call, type CodingEnv, only, recipientsOf, shown } from "../shell/recipients.ts";
 
 export type { CodingEnv };
@@ -51,7 +52,7 @@ function describe(call: Call, said: Effects, effects: Effects, env: CodingEnv, c
     brokered: said.brokered,
     hosts,
     fetches: [...effects.pages.map(({ url }) => url), ...effects.targets],
-    reads: coarsened(effects.reads),
+    reads: coarsened(effects.reads).flatMap(withCommits),
     writes: [...effects.writes],
     commits: [...effects.commits],
     pushes: [...effects.pushes],

@@ -8,6 +8,7 @@ import { own } from "../../policy/evaluate.ts";
 import { Folders, isSensitive, type LocalFile, summarise } from "../folders.ts";
 import { entriesUnder, expandHome, isFolder, isInside, list } from "../paths.ts";
 import { texts } from "../settings.ts";
+import { withCommits } from "../shell/pushes.ts";
 
 const MAX_MOVED = 50_000;
 
@@ -76,7 +77,7 @@ function factsOf(key: Key, context: ResolverContext, allowed: readonly string[])
     located,
     leavesGuard: facts.leavesGuard && move?.possible !== false,
     sensitive: [...facts.sensitive, ...removed.map(({ path }) => path)],
-    reads: [...reads, ...lists, ...moves].map(({ path }) => path),
+    reads: [...reads, ...lists, ...moves].flatMap(({ path }) => withCommits(path)),
     writes: writes.map(({ path }) => path),
   };
 }

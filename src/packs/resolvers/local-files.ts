@@ -4,6 +4,7 @@ import { isAbsolute, resolve as normalise } from "node:path";
 import type { Resolver, ResolverContext } from "../../kernel/port.ts";
 import { Folders, isPlainPath, summarise } from "../folders.ts";
 import { texts } from "../settings.ts";
+import { withCommits } from "../shell/pushes.ts";
 
 interface Key {
   readonly sends?: unknown;
@@ -21,7 +22,7 @@ function factsOf(key: Key, context: ResolverContext) {
     ...facts,
     plain: sends.every(isPlainPath) && saves.every((path) => isPlainPath(`/${path}`)),
     leavesGuard: facts.leavesGuard && !saves.some((path) => !isAbsolute(path) && folders.couldBeOwn(path)),
-    reads: taken.map(({ path }) => path),
+    reads: taken.flatMap(({ path }) => withCommits(path)),
     writes: made.map(({ path }) => path),
   };
 }

@@ -1,14 +1,20 @@
 /** What a push carries, and what it leaves behind. Labels end only on the first. */
 import { dirname, join } from "node:path";
 import { entriesUnder, list, realPath, smallText } from "../paths.ts";
-import { askGit, gitFiles, historyOf } from "./repository.ts";
+import { askGit, gitFiles, historyOf, pathsIn } from "./repository.ts";
 import { isKnown } from "./unknown.ts";
 
 /** Every branch, tag, stash and work tree, less what a remote has. */
 const UNPUSHED = ["--all", "--not", "--remotes"];
-/** What git itself keeps in its folder, for the commits that it has made and fetched. */
-const HISTORY =
-  /^(\w*HEAD|AUTO_MERGE|COMMIT_EDITMSG|config|description|hooks|index|info\/(attributes|exclude|refs|sparse-checkout)|logs|objects|packed-refs|refs|shallow|worktrees)$/;
+
+/** No file has this name. It is where a confined command's commits have their label, apart from git's files. */
+export const commitsIn = (history: string): string => join(history, "(commits)");
+
+/** Any of git's files may quote a commit. */
+export const withCommits = (path: string): string[] => [
+  path,
+  ...(/^.*?\/\.git(?=\/)/s.exec(path) ?? []).map(commitsIn),
+];
 
 /** A name for each span of time between two pushes of a repository, the latest last. A commit's label is kept there. */
 function spansOf(folder: string) {
@@ -36,8 +42,8 @@ export function unpushedWork(folder: string): string[] {
 }
 
 /**
- * The paths that no push has carried: what git ignores or has been told not to look at, submodules, and strays in its
- * own folder. Nothing if there is a change or a commit besides, since that could come to lie in any file.
+ * The paths that no push has carried: what git ignores or has been told not to look at, submodules, git's own
+ * files, and those of dropped commits. Nothing if there is a change or a commit besides, since that could come to lie in any file.
  */
 export function leftAfterPush(root: string): string[] | undefined {
   const status = ["status", "--porcelain", "--untracked-files=normal", "--branch", "--ignore-submodules=all"];
@@ -45,16 +51,20 @@ export function leftAfterPush(root: string): string[] | undefined {
   if (askGit(root, ["rev-list", "--count", ...UNPUSHED]) !== "0\n") return undefined;
   const ignored = gitFiles(root, ["--others", "--ignored", "--exclude-standard", "--directory"]);
   const index = askGit(root, ["ls-files", "-z", "-v", "--stage"])?.split("\0");
-  if (!ignored || !index) return undefined;
+  const lost = askGit(root, ["fsck", "--unreachable", "--no-reflogs", "--connectivity-only"]);
+  const commits = lost?.match(/(?<=commit )[\da-f]+$/gm) ?? [];
+  const changed = ["show", "-m", "-z", "--name-only", "--no-renames", "--format=", ...commits];
+  const dropped = commits.length > 0 ? pathsIn(askGit(root, changed), root) : [];
+  if (!ignored || !index || lost === undefined || !dropped) return undefined;
   const unwatched = index.filter((entry) => entry !== "" && !/^H 1[02]0/.test(entry));
-  const strays = list(join(root, ".git"))
-    .flatMap(({ name }) =>
-      /^(branches|info)$/.test(name) ? list(join(root, ".git", name)).map((each) => `${name}/${each.name}`) : name,
-    )
-    .filter((name) => !HISTORY.test(name));
+  const history = join(root, ".git");
+  // A commit that failed leaves its message behind.
+  const message = smallText(join(history, "COMMIT_EDITMSG"))?.replace(/^#.*/gm, "").trim() ?? "";
+  const isAllSent = lost === "" && askGit(root, ["log", "-100", "--format=%B", "--remotes"])?.includes(message);
   return [
     ...ignored,
+    ...dropped,
     ...unwatched.map((entry) => join(root, entry.slice(entry.indexOf("\t") + 1))),
-    ...strays.map((name) => join(root, ".git", name)),
+    ...(isAllSent ? list(history).map(({ name }) => join(history, name)) : [history]),
   ];
 }
