@@ -102,3 +102,12 @@ test("a response keeps its status and the words for it, however odd", async () =
   const { status, statusText, ok } = await fetch(`${inside}/odd`);
   expect([status, statusText, ok]).toEqual([999, "Request denied", false]);
 });
+
+test("a redirect in a hidden response is steering by the server too", async () => {
+  const { fetch, via, outside, received } = await setUp(
+    "{ returns: { readers: principal, trust: external, hide: true } }",
+  );
+  expect(await (await fetch(via("/end"))).text()).toMatch(/^mfh_/);
+  await expect(fetch(via(`${outside}/end`))).rejects.toMatchObject({ refusal: { code: "untrusted" } });
+  expect(received.map(({ path }) => path)).toEqual(["/go", "/end", "/go"]);
+});

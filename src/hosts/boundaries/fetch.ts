@@ -104,7 +104,7 @@ export function guardFetch(task: Task, send: typeof fetch = fetch): typeof fetch
       hop = redirected({ url, ...checked }, status, location);
       // The next request carries what this one did. If it leaves the site, the server has chosen where it goes.
       labels.set("body", argumentsLabel);
-      if (siteOf(hop.url) !== siteOf(url)) labels.set("url", label((await port.turn()).label.trust));
+      if (siteOf(hop.url) !== siteOf(url)) labels.set("url", label(port.wholeLabel(admitted.ticket).trust));
       origin = fromTurn(start.with(control as Label), new Map(labels));
     }
     throw new MayflowError("limit", `A request follows at most ${MAX_REDIRECTS} redirects.`);

@@ -42,13 +42,20 @@ export async function callModel<T>(
 
 const isText = (part: unknown): boolean => own(part, "type") === "text";
 
-/** A content is one part or a list of them, and a text reads the same bare as in a part of its own. */
+/**
+ * A model may read any field but those that name the message. Each is one part or a list of them, and a text reads the
+ * same bare as in a part of its own. Some formats give a result no role, or put it in a user's message.
+ */
 function messageOf(message: ModelRequest["messages"][number]): Message {
-  const role = roleOf(message.role);
+  const role = roleOf(message.role ?? "tool");
   const isToolValue = (content: unknown): boolean => role === "tool" && Array.isArray(content) && !content.some(isText);
-  const parts = [message.content, own(message, "tool_calls")]
-    .flatMap((content) => (isToolValue(content) ? [content] : content))
-    .map((part) => (isText(part) ? own(part, "text") : part) ?? "")
-    .map((data): Part => (role === "tool" ? { kind: "result", id: "", value: data } : { kind: "opaque", data }));
+  const parts = Object.entries(message)
+    .filter(([key]) => !/^(role|type|name|status|id|(tool_)?call_id)$/.test(key))
+    .flatMap(([, content]): unknown => (isToolValue(content) ? [content] : content))
+    .map((part): Part => {
+      const data = (isText(part) ? own(part, "text") : part) ?? "";
+      if (own(part, "type") === "tool_result") return { kind: "result", id: "", value: own(part, "content") };
+      return role === "tool" ? { kind: "result", id: "", value: data } : { kind: "opaque", data };
+    });
   return { role, parts };
 }
