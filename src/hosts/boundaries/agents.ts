@@ -1,19 +1,13 @@
 /** Messages to and from other agents and services, as `{ payload, envelope }` over HTTP or anything that carries JSON. */
 
 import { type Flow, kernelOf } from "../../api/flow.ts";
-import { portOf, Task } from "../../api/task.ts";
+import { portOf, type Task } from "../../api/task.ts";
 import { History } from "../../conversation/history.ts";
 import { MayflowError } from "../../core/errors.ts";
-import { FROM_CONTEXT, type Refused, Reported, type Result } from "../../kernel/port.ts";
+import { FROM_CONTEXT, Reported, type Result } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
 import { wholeBody } from "./body.ts";
-import { openRequest, signRequest } from "./envelope.ts";
-
-/** What travels. Only a service that the policy lists under `envelopes` gets, and must give, an envelope. */
-export interface AgentMessage {
-  readonly payload: unknown;
-  readonly envelope?: string;
-}
+import { type AgentMessage, openRequest, type Received, signRequest } from "./envelope.ts";
 
 /** A URL to post to, or a function that delivers a message and gives the reply. */
 export type Transport = string | URL | ((message: AgentMessage) => Promise<unknown>);
@@ -63,16 +57,6 @@ export async function askAgent<T = unknown>(
   return result as Result<T>;
 }
 
-export interface Received {
-  /** It acts for the principal who began the caller's task, for the same purpose, under the payload's label. */
-  readonly task: Task;
-  /** The caller's name under `envelopes.callers`. */
-  readonly from: string;
-  readonly payload: unknown;
-  /** Checks a reply, fills in its handles and signs it. Send `message` back as JSON. */
-  reply(payload: unknown): Promise<{ readonly ok: true; readonly message: AgentMessage } | Refused>;
-}
-
 /** Takes in a caller's message, parsed from JSON. Throws `bad_envelope` if its envelope is missing, altered or foreign. */
 export async function receive(
   flow: Flow,
@@ -80,8 +64,8 @@ export async function receive(
   options: { readonly task?: string } = {},
 ): Promise<Received> {
   const payload = own(message, "payload");
-  const { port, from, reply } = await openRequest(kernelOf(flow), options.task, own(message, "envelope"), payload);
+  const received = await openRequest(kernelOf(flow), options.task, own(message, "envelope"), payload);
   // Its label is in the context now, so a model may be given it as a prompt.
-  await new History(port).remember([{ role: "user", data: payload }]);
-  return { task: new Task(port), from, payload, reply };
+  await new History(portOf(received.task)).remember([{ role: "user", data: payload }]);
+  return received;
 }

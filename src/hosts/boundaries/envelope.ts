@@ -4,6 +4,7 @@
  */
 
 import { hash } from "node:crypto";
+import { Task } from "../../api/task.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { joinAll, type Label, label, lowerTrust, restrict } from "../../core/label.ts";
 import { canonicalJson } from "../../data/data.ts";
@@ -21,6 +22,12 @@ import type { Peer } from "../../policy/types.ts";
 import { verifySigned } from "../../store/keys.ts";
 import { type Claims, isClaims } from "./claims.ts";
 import { signerOf } from "./envelope-keys.ts";
+
+/** What travels. Only a service that the policy lists under `envelopes` gets, and must give, an envelope. */
+export interface AgentMessage {
+  readonly payload: unknown;
+  readonly envelope?: string;
+}
 
 const TYPE = "mayflow-envelope";
 const LIFETIME_SECONDS = 300;
@@ -118,13 +125,14 @@ export async function signRequest(
   };
 }
 
-export interface Opened {
-  readonly port: Port;
+export interface Received {
+  /** It acts for the principal who began the caller's task, for the same purpose, under the payload's label. */
+  readonly task: Task;
+  /** The caller's name under `envelopes.callers`. */
   readonly from: string;
-  /** Checks a reply against the caller and the principal, fills in its handles, and signs it. */
-  reply(
-    payload: unknown,
-  ): Promise<{ readonly ok: true; readonly message: { payload: unknown; envelope: string } } | Refused>;
+  readonly payload: unknown;
+  /** Checks a reply against the caller and the principal, fills in its handles and signs it. Send `message` as JSON. */
+  reply(payload: unknown): Promise<{ readonly ok: true; readonly message: Required<AgentMessage> } | Refused>;
 }
 
 /** Whoever sees a request could otherwise send it again, and have its effects repeated and its answer made anew. */
@@ -143,7 +151,7 @@ export async function openRequest(
   task: string | undefined,
   envelope: unknown,
   payload: unknown,
-): Promise<Opened> {
+): Promise<Received> {
   const found = verify(kernel, peersOf(kernel, "callers"), envelope, payload);
   const refuse = (why: string) => new MayflowError("bad_envelope", `The call's envelope ${why}, so nothing was done.`);
   if (typeof found === "string") throw refuse(found);
@@ -155,8 +163,9 @@ export async function openRequest(
   const port = await kernel.start(task, options);
   await port.taint(adopt(peer, theirs, "#agent"), "#agent", jti);
   return {
-    port,
+    task: new Task(port),
     from: peer.name,
+    payload,
     async reply(text) {
       const admitted = await port.admitAsking({ channel: "answer", args: { text } }, FROM_CONTEXT, "shown");
       if (!admitted.ok) return admitted;

@@ -3,7 +3,8 @@
 export { guardLogger, type Logger } from "../../conversation/log.ts";
 export { retrieve } from "../../conversation/retrieve.ts";
 export { tracedCall } from "../../conversation/spans.ts";
-export { type AgentMessage, askAgent, type Received, receive } from "./agents.ts";
+export { askAgent, receive } from "./agents.ts";
+export type { AgentMessage, Received } from "./envelope.ts";
 export { envelopeKeys } from "./envelope-keys.ts";
 export { guardFetch } from "./fetch.ts";
 export { type Backing, guardMemory, type Memory } from "./memory.ts";

@@ -1,7 +1,7 @@
 /** Envelopes in the `_meta` of an MCP tool call and its result, so that one gateway behind another keeps labels. */
 
 import { type Flow, kernelOf } from "../../api/flow.ts";
-import { portOf, Task } from "../../api/task.ts";
+import { portOf, type Task } from "../../api/task.ts";
 import type { Admitted, Provenance } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
 import { openRequest, peersOf, signRequest } from "./envelope.ts";
@@ -47,11 +47,11 @@ export async function openCall(
 ): Promise<{ task: Task; seal(result: Message): Promise<Message> } | undefined> {
   const kernel = kernelOf(flow);
   if (peersOf(kernel, "callers").length === 0) return undefined;
-  const { port, reply } = await openRequest(kernel, task, own(params._meta, ENVELOPE), callPayload(params));
+  const received = await openRequest(kernel, task, own(params._meta, ENVELOPE), callPayload(params));
   return {
-    task: new Task(port),
+    task: received.task,
     async seal(result) {
-      const sealed = await reply(resultPayload(result));
+      const sealed = await received.reply(resultPayload(result));
       if (!sealed.ok) return { content: [{ type: "text", text: sealed.refusal.message }], isError: true };
       return withEnvelope({ ...result, ...(sealed.message.payload as object) }, sealed.message.envelope);
     },
