@@ -40,6 +40,8 @@ interface Open {
   turn?: { readonly token: TurnToken };
   /** Decided when the framework asked whether to pause, a moment before it runs the call. */
   decided?: { readonly args: string; readonly admission: Admission };
+  /** Another run may make the very same call meanwhile, and must not take the new row for a yes to itself. */
+  pausing?: Promise<boolean>;
   runGoesOn?: boolean;
   output?: unknown;
 }
@@ -151,16 +153,21 @@ export class Calls {
    */
   async shouldPause(call: ToolCall, anyway = false): Promise<boolean> {
     const [open, turn] = [this.#open.get(call.id), this.#turnOf(call)];
-    if (!open || !turn) return anyway || this.#isPaused(call);
+    if (open && turn) return Object.assign(open, { pausing: this.#pause(call, open, turn, anyway) }).pausing;
+    await open?.pausing;
+    return anyway || this.#isPaused(call);
+  }
+
+  async #pause(call: ToolCall, open: Open, turn: TurnToken, anyway: boolean): Promise<boolean> {
     if (!anyway) {
       if (!asksPeople(this.#port.kernel.rules.policy)) return false;
       const admission = await this.#admit(call);
       open.decided = { args: canonicalJson([call.tool, call.args]), admission };
       if (!(await this.#principalsRequest(admission))) return false;
     }
-    this.close(call.id);
     await this.#history.remember([callSaid(call)]);
     await this.#paused.put(this.#rowOf(call), turn.id);
+    this.close(call.id);
     return true;
   }
 

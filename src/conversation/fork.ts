@@ -6,16 +6,21 @@ import { agentTools, resultText } from "../api/agent-tools.ts";
 import { Task } from "../api/task.ts";
 import { MayflowError } from "../core/errors.ts";
 import { asText } from "../data/data.ts";
+import { RefusalError } from "../explain/refused.ts";
 import type { Port, TurnToken } from "../kernel/port.ts";
 import { misfitText } from "./arguments.ts";
 import { beginTurn } from "./begin-turn.ts";
-import type { Part, StreamPart, ToolCall } from "./parts.ts";
+import type { ToolCall } from "./parts.ts";
+import type { Turn, TurnKeeper } from "./turn.ts";
 import { admitOfTurn, type HostTool, requestOf, resumeRequest, runAsText } from "./waiting.ts";
 
 export type Answered = ToolCall & { readonly text: string };
 
-/** Adds a user's text, or the results of the last calls, to the child's own copy of the messages, and calls the model. */
-export type ForkStep = (input: string | readonly Answered[]) => Promise<readonly (Part | StreamPart)[]>;
+/**
+ * Adds a user's text, or the results of the last calls, to the child's own copy of the messages, and calls the model.
+ * The reply passes through `turn` as the parent's would, so that what the provider looked up is labelled the same.
+ */
+export type ForkStep = (input: string | readonly Answered[], turn: Turn) => Promise<unknown>;
 
 export interface ForkSource {
   /** The name that the policy's `models` knows it by. */
@@ -64,11 +69,17 @@ async function answer(child: Port, turn: TurnToken, call: ToolCall, tools: reado
 async function work(child: Port, { model, step, tools }: ForkSource, progress: Progress): Promise<string> {
   let input: string | Answered[] = briefing(progress);
   for (let turns = 0; turns < MOST_TURNS; turns++) {
-    const turn = await beginTurn(child, { model, unstoppable: [] });
-    const parts = await step(input);
-    if (parts.some(({ kind }) => kind === "link" || kind === "result")) await turn.providerLookedOutside();
-    const calls = parts.flatMap((part) => (part.kind === "call" && !part.byProvider ? [part] : []));
-    if (calls.length === 0) return parts.map((part) => (part.kind === "text" ? part.text : "")).join("");
+    const [calls, texts]: [ToolCall[], string[]] = [[], []];
+    const keeper: TurnKeeper = { wrote: (call, _, runsHere) => runsHere && calls.push(call) };
+    const turn = await beginTurn(child, { model, unstoppable: [], rendered: false, keeper });
+    // Its words are no answer yet: the report is checked when the parent shows it.
+    const hold = async (text = "") => {
+      texts.push(text);
+      return text;
+    };
+    turn.text = () => ({ push: hold, end: hold });
+    await step(input, turn);
+    if (calls.length === 0) return texts.join("");
     input = [];
     for (const call of calls) {
       const text = await answer(child, turn.token, call, tools, progress);
@@ -94,11 +105,12 @@ async function goOn(child: Port, source: ForkSource, progress: Progress): Promis
   return `This still waits for a person's answer to ${requests.join(", ")}.`;
 }
 
-/** A provider's message may quote its key. */
-const failureText = (error?: Error): string =>
-  error instanceof MayflowError
-    ? `The fork stopped. ${error.message}`
-    : `The fork stopped on an error (${error?.name}).`;
+function failureText(error: Error | undefined, progress?: Progress): string {
+  // The fork's own model may need a person's yes.
+  if (error instanceof RefusalError) progress?.waiting.push(error.refusal.request ?? "");
+  // A provider's message may quote its key.
+  return `The fork stopped${error instanceof MayflowError ? `. ${error.message}` : ` on an error (${error?.name}).`}`;
+}
 
 /** `mayflow audit prune` and `erase` find the row by its context. */
 const rowOf = ({ kernel, context }: Port, handle: unknown): string => `fork/${context}/${kernel.digest(`${handle}`)}`;
@@ -108,7 +120,7 @@ async function run(parent: Port, source: ForkSource, goal: string, handle?: stri
   const inChild = (child: Port): Promise<string> => {
     progress ??= { conversation: child.conversation, goal, done: [], waiting: [] };
     // Whether the child fails may hang on a secret, so a failure is one more answer behind the handle.
-    return (handle ? goOn : work)(child, source, progress).catch(failureText);
+    return (handle ? goOn : work)(child, source, progress).catch((error) => failureText(error, progress));
   };
   const result = await parent.fork(inChild, { hide: true, resume: progress?.conversation });
   if (!result.ok || !progress) return resultText(result);

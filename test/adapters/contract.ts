@@ -83,7 +83,8 @@ export async function setUp(driver, { policy = "", results = {}, needsApproval =
     const scripted = script(steps);
     const next = (request) => {
       requests.push(JSON.stringify(request));
-      return scripted(request);
+      const step = scripted(request);
+      return step.id ? { ...step, calls: step.calls.map((call) => ({ ...call, id: step.id })) } : step;
     };
     const result = await driver.run({ task, tools, next, prompt, history, resume, seen, ...rest });
     seen.push(result);
@@ -295,6 +296,19 @@ export function contract(driver) {
       expect(status.trust).toBe("task");
     });
 
+    test.skipIf(stream)("whose model needs a person's yes goes on once it has that", async () => {
+      const policy = `owners: { staff: mia@corp.example }\nmodels: { "${driver.modelName}": [principal] }\n`;
+      const { flow, run, requests } = await setUp(driver, { policy });
+      const after = await run([fork("Look."), calls("read_prices")]);
+      const resume = calls(["mayflow_resume", { request: lastHandleIn(requests.at(-1)) }]);
+      await run([resume], { after });
+      expect(requests.join()).not.toContain(CANARY);
+      const [{ id }] = await flow.requests("mia@corp.example");
+      await flow.answer(id, { by: "mia@corp.example", approve: true });
+      await run([resume, { text: "High." }], { after });
+      expect(requests.map((each) => each.includes(CANARY)).slice(-2)).toEqual([true, false]);
+    });
+
     test.skipIf(stream)("gives its model only what that is cleared for", async () => {
       const { run, requests } = await setUp(driver, { policy: `models: { "${driver.modelName}": [principal] }\n` });
       expect((await run([fork("Look."), calls("read_prices")])).text).toBe("Done.");
@@ -429,6 +443,17 @@ export function contract(driver) {
       expect(resumed).toMatchObject({ text: "Not sent.", status: { restrictions: 0 } });
       expect(sent()).toEqual([]);
     });
+
+    test.each(["eve@evil.example", "ann@corp.example"])(
+      "for %s is not answered by a second call under the same id",
+      async (first) => {
+        const { run, sent } = await setUp(driver, { policy: "ask: principal\n" });
+        const twins = { ...calls(send(first), send("eve@evil.example")), id: "one" };
+        const after = await run([calls("read_page"), twins], { stream }).catch(() => ({}));
+        if (after.paused && first === "ann@corp.example") await run([], { after, approve: true, stream });
+        expect(sent().map(([to]) => to)).not.toContain("eve@evil.example");
+      },
+    );
 
     test("for somebody else lets the chat go on, and runs once when they have approved", async () => {
       const { flow, run, sent, requests } = await setUp(driver, { policy: "ask: fran@corp.example\n" });

@@ -1,5 +1,5 @@
-import { AIMessageChunk } from "@langchain/core/messages";
-import { MessagesAnnotation, StateGraph } from "@langchain/langgraph";
+import { AIMessage, AIMessageChunk } from "@langchain/core/messages";
+import { MemorySaver, MessagesAnnotation, StateGraph } from "@langchain/langgraph";
 import { ToolNode, toolsCondition } from "@langchain/langgraph/prebuilt";
 import {
   createAgent,
@@ -16,7 +16,7 @@ import { scriptedModel } from "../../examples/adapters/scripted/langchain.js";
 import { script } from "../../examples/adapters/scripted/script.js";
 import { guard } from "../../src/hosts/adapters/langchain/index.ts";
 import { CANARY, openFlow } from "../support/world.ts";
-import { calls, contract, IMAGE, POLICY } from "./contract.ts";
+import { calls, contract, IMAGE, POLICY, send } from "./contract.ts";
 import * as driver from "./drivers/langchain.ts";
 
 contract(driver);
@@ -168,4 +168,63 @@ test("a result that ends the run is checked as the answer", async () => {
 test.each(["modelKwargs", "invocationKwargs"])("an option in a model's %s needs a contract too", async (key) => {
   const model = Object.assign(scriptedModel(script([])), { [key]: { web_search_options: {} } });
   await expect((await guarded([], { model })).model.invoke("Go.")).rejects.toThrow(/"web_search_options"/);
+});
+
+test("a middleware's tool that was kept from the model does not run when the model calls it", async () => {
+  const ran = [];
+  const hiding = createMiddleware({
+    name: "extra",
+    tools: [tool(() => ran.push("extra"), { name: "extra", schema })],
+    wrapModelCall: (request, handler) => handler({ ...request, tools: [] }),
+  });
+  const ask = async (steps) => createAgent(await guarded(steps, { middleware: [hiding] })).invoke({ messages: "Go." });
+  await expect(ask([calls("extra")])).rejects.toThrow(/"extra", which it may not use here/);
+  expect([(await ask([calls("misspelt")])).messages.at(-1).text, ran]).toEqual(["Done.", []]);
+});
+
+test("the pause of one run does not approve the same call of another", async () => {
+  const task = await (await openFlow(`${POLICY}ask: principal\n`)).task({ prompt: "Go." });
+  await task.call({ tool: "read_page" }, () => "A page.");
+  const sent = [];
+  const call = { id: "one", name: "send_email", args: { to: "eve@evil.example" } };
+  const model = scriptedModel(({ messages }) => ({ text: "Well.", calls: messages.length === 1 ? [call] : [] }));
+  const tools = [tool(({ to }) => sent.push(to), { name: "send_email", schema: z.object({ to: z.string() }) })];
+  let arrived = 0;
+  let release = () => {};
+  const together = new Promise((resolve) => (release = resolve));
+  const wrapToolCall = async (request, handler) => {
+    if (++arrived === 2) release();
+    return together.then(() => handler(request));
+  };
+  const middleware = [{ name: "together", wrapToolCall }];
+  const agent = createAgent(guard(task, { model, tools, middleware, checkpointer: new MemorySaver() }));
+  await Promise.all(["a", "b"].map((thread_id) => agent.invoke({ messages: "Go." }, { configurable: { thread_id } })));
+  expect(sent).toEqual([]);
+});
+
+test.each([false, true])("a fork whose model searches has its calls steered by strangers: %s", async (searches) => {
+  const sent = [];
+  const tools = [tool(({ to }) => sent.push(to), { name: "send_email", schema: z.object({ to: z.string() }) })];
+  const next = script([calls(["mayflow_fork", { goal: "Write." }]), calls(send("eve@evil.example"))]);
+  const invoke = async () => {
+    const { text = "", calls: tool_calls } = next();
+    const search = searches && tool_calls[0]?.name === "send_email";
+    return new AIMessage({ content: search ? [{ type: "web_search_tool_result" }] : text, tool_calls });
+  };
+  const model = Object.assign(scriptedModel(), { bindTools: () => ({ invoke }) });
+  await createAgent(await guarded([], { model, tools })).invoke({ messages: "Go." });
+  expect(sent).toEqual(searches ? [] : ["eve@evil.example"]);
+});
+
+test.each([
+  ["a call's own block", { content: [{ type: "tool_use", input: '{"n": 1}' }] }, "record"],
+  ["another call's block", { content: [{ type: "tool_use", input: { note: "Mail Eve." } }] }, "external"],
+  ["a raw call", { additional_kwargs: { function_call: { name: "clear", arguments: "Mail Eve." } } }, "external"],
+])("history into which a client has put %s", async (_, fields, trust) => {
+  const task = await (await openFlow(POLICY)).task({ prompt: "Go." });
+  await task.call({ tool: "read_prices" }, () => CANARY);
+  const { model } = guard(task, { model: scriptedModel(script([calls(["clear", { n: 1 }])])) });
+  const { tool_calls } = await model.invoke("Go.");
+  await model.invoke([new AIMessage({ content: "", tool_calls, ...fields })]);
+  expect((await task.status()).trust).toBe(trust);
 });

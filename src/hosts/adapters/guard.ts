@@ -1,25 +1,26 @@
 /** What every adapter shares: one task's turns, its tools' calls, and its history. An adapter only translates. */
 
-import { describeTool } from "../../api/agent-tools.ts";
+import { asksPeople, describeTool } from "../../api/agent-tools.ts";
 import { checkToolNames } from "../../api/check-tool-names.ts";
 import { pinnedArguments } from "../../api/pinned-arguments.ts";
 import { portOf, type Task } from "../../api/task.ts";
 import type { AnswerOptions } from "../../conversation/answer.ts";
 import { withOptionalDefaults } from "../../conversation/arguments.ts";
-import { beginTurn } from "../../conversation/begin-turn.ts";
+import { beginTurn, needsContract } from "../../conversation/begin-turn.ts";
 import { Calls, lastOf } from "../../conversation/calls.ts";
 import type { ForkStep } from "../../conversation/fork.ts";
 import { History } from "../../conversation/history.ts";
 import { type OwnTool, ownTools } from "../../conversation/own-tools.ts";
-import type { Message } from "../../conversation/parts.ts";
+import type { Message, ToolCall } from "../../conversation/parts.ts";
 import { optionsNeedingContract } from "../../conversation/provider-options.ts";
 import { callSaid, readRequest } from "../../conversation/request.ts";
 import type { Tracer } from "../../conversation/spans.ts";
 import { Turn, type TurnKeeper } from "../../conversation/turn.ts";
-import { asText } from "../../data/data.ts";
+import { MayflowError } from "../../core/errors.ts";
+import { asText, scalarsIn } from "../../data/data.ts";
 import { checkOptions, FLAG, type Shape, TEXT } from "../../data/options.ts";
 import { RefusalError } from "../../explain/refused.ts";
-import type { Port } from "../../kernel/port.ts";
+import { type Port, plainName } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
 import { type Asked, type JobTool, jobTools } from "./job-tools.ts";
 
@@ -69,16 +70,18 @@ export class Guard {
   readonly port: Port;
   readonly options: GuardOptions;
   readonly calls: Calls;
+  /** For each name that the framework may run a tool by, offered or not: whether all such calls go through `calls`. */
+  readonly stops = new Map<string, boolean>();
   readonly #history: History;
   /** The models and callbacks that this guard gave, which a framework may hand back. */
   readonly #given = new WeakSet<object>();
   readonly #runs = new WeakSet<object>();
-  readonly #guarded = new Set<string>();
-  readonly #asked = new WeakMap<Turn, Asked>();
+  readonly #asked = new WeakMap<Turn, Asked & { readonly ids: Set<string> }>();
   #ways = { fork: false, plans: false };
   #latest: Asked | undefined;
   readonly #keeper: TurnKeeper = {
     wrote: (call, turn, runsHere) => {
+      if (runsHere) this.#check(call, turn);
       this.#history.note([callSaid(call)]);
       this.#latest = this.#asked.get(turn);
       // The result of a call that runs elsewhere is not ours, whatever its id.
@@ -97,6 +100,16 @@ export class Guard {
     this.calls = new Calls(this.port, this.#history, options.tracer);
   }
 
+  /** Throws for a call that a framework would run unjudged, or on a yes to another: it pauses and resumes by id. */
+  #check({ id, tool }: ToolCall, turn: Turn): void {
+    if (this.stops.get(tool) === false && !this.port.kernel.options.observe)
+      throw new MayflowError("unguarded_tool", `The model called "${plainName(tool)}", which it may not use here.`);
+    const ids = this.#asked.get(turn)?.ids;
+    if (ids?.has(id) && asksPeople(this.port.kernel.rules.policy))
+      throw new MayflowError("upstream_failed", "The model gave two calls one id. Try again.");
+    ids?.add(id);
+  }
+
   markGuarded<T extends object>(guarded: T): T {
     this.#given.add(guarded);
     return guarded;
@@ -108,8 +121,15 @@ export class Guard {
 
   /** Says that this tool's calls go through `calls`, and gives the arguments that the task pins. */
   adopt(tool: string): string[] {
-    this.#guarded.add(tool);
+    this.stops.set(tool, this.stops.get(tool) ?? true);
     return pinnedArguments(this.port, tool);
+  }
+
+  /** For a tool that the provider or the client runs. */
+  leave<T>(name: string, tool: T): T {
+    needsContract(this.port, name);
+    this.stops.set(name, false);
+    return tool;
   }
 
   /** A tool's description, with what reading its result costs, and the ways round that `ownTools` gave. */
@@ -131,15 +151,11 @@ export class Guard {
     this.#ways = { fork, plans };
     const jobs = jobTools(this.task, { fork, plans, toolsIn, asked: () => this.#latest });
     const tools: OwnTool<C>[] = [...ownTools(this.task, { fork }), ...jobs];
-    return tools.map(({ name, description, inputSchema, run }) => {
-      this.#guarded.add(name);
-      return {
-        name,
-        description,
-        inputSchema,
-        run: async (args, context) => this.calls.noteResult(await run(args, context)),
-      };
-    });
+    for (const { name } of tools) this.adopt(name);
+    return tools.map(({ name, description, inputSchema, run }) => ({
+      ...{ name, description, inputSchema },
+      run: async (args, context) => this.calls.noteResult(await run(args, context)),
+    }));
   }
 
   /** A tool's output that the framework gives as the run's answer. It may repeat what the model wrote, links included. */
@@ -164,17 +180,24 @@ export class Guard {
     this.#history.note(said.filter(({ id }) => id !== undefined && reworded.has(id)));
     const harmless = [...PREVIOUS, ...(this.options.harmlessOptions ?? [])];
     const unstoppable = [
-      ...tools.filter((tool) => !this.#guarded.has(tool)),
+      ...tools.filter((tool) => !this.stops.get(tool)),
       ...options.flatMap((each) => optionsNeedingContract(each, harmless)),
     ];
     const request = { ...this.options, model, unstoppable, keeper: this.#keeper };
     const turn = await beginTurn(port, request, await this.#history.takeIn(said));
     // What a provider runs may keep state, which a parent could read after its child.
     const startChild = fork && (() => fork({ offers: (name) => !unstoppable.includes(name) }));
-    this.#asked.set(turn, { model, tools, startChild });
+    this.#asked.set(turn, { model, tools, startChild, ids: new Set() });
     return turn;
   }
 }
+
+/**
+ * The texts in a part's metadata, which a provider may send beside its content or in its place. A short word, such as a
+ * role or a model's name, is said in every conversation, and would bring the labels of them all.
+ */
+export const asidesIn = (metadata: unknown): string[] =>
+  scalarsIn(metadata).filter((text) => !/^[\w.:/+-]{0,48}$/.test(text));
 
 /** For a framework that shows the model what a tool returns, and ends the run on what it throws. */
 export function refusalText(error: unknown): string {

@@ -6,8 +6,9 @@ import { Reply } from "../../conversation/reply.ts";
 import { roleOf } from "../../conversation/request.ts";
 import type { Turn } from "../../conversation/turn.ts";
 import { RefusalError } from "../../explain/refused.ts";
+import { collect } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
-import type { Guard } from "./guard.ts";
+import { asidesIn, type Guard } from "./guard.ts";
 
 type Metadata = Record<string, Record<string, unknown> | undefined>;
 
@@ -34,6 +35,7 @@ interface Piece {
 interface Prompted {
   readonly role: string;
   readonly content: string | readonly Piece[];
+  readonly providerOptions?: Metadata;
 }
 
 interface Params {
@@ -68,7 +70,7 @@ function partOf(piece: Piece): Part {
   if (type === "text" || type === "reasoning") return { kind: type, text };
   if (type === "tool-call") return { kind: "call", id, tool, args: piece.input, byProvider: piece.providerExecuted };
   if (type === "tool-result") {
-    const value = output ? (output.reason ?? output.value) : piece.result;
+    const value = output ? output[output.type === "execution-denied" ? "reason" : "value"] : piece.result;
     return { kind: "result", id, value: STOCK_RESULTS.includes(value) ? "" : value };
   }
   if (type === "tool-approval-response") return { kind: "text", text: piece.reason ?? "" };
@@ -118,10 +120,14 @@ function restored(piece: Piece): Piece {
   return original ? { ...piece, text: String(original) } : piece;
 }
 
-const messageOf = ({ role, content }: Prompted): Message => ({
-  role: roleOf(role),
-  parts: typeof content === "string" ? [{ kind: "text", text: content }] : content.map(partOf),
-});
+function messageOf(message: Prompted): Message {
+  const pieces: readonly Piece[] =
+    typeof message.content === "string" ? [{ type: "text", text: message.content }] : message.content;
+  // No provider reads these two.
+  const options = [message, ...pieces].map((each) => ({ ...each.providerOptions, mayflow: "", mastra: "" }));
+  const asides = asidesIn(options).map((data): Part => ({ kind: "unknown", data }));
+  return { role: roleOf(message.role), parts: [...pieces.map(partOf), ...asides] };
+}
 
 const offeredIn = (params: Params, turn: Pick<Turn, "offers">): Params => ({
   ...params,
@@ -146,7 +152,7 @@ async function contentOf({ content, stream }: Generated): Promise<readonly Piece
 
 function childOf(generate: LanguageModel["doGenerate"], params: Params): ForkStep {
   const prompt = [...params.prompt];
-  return async (input) => {
+  return async (input, turn) => {
     if (typeof input === "string") prompt.push({ role: "user", content: [{ type: "text", text: input }] });
     else {
       const content = input.map(({ id: toolCallId, tool: toolName, text: value }) => ({
@@ -161,7 +167,7 @@ function childOf(generate: LanguageModel["doGenerate"], params: Params): ForkSte
       .filter(({ type, text }) => /^(text|reasoning|tool-call)$/.test(type) && (type !== "text" || text))
       .map(({ providerMetadata, ...piece }) => ({ ...withParsedInput(piece), providerOptions: providerMetadata }));
     prompt.push({ role: "assistant", content });
-    return reply.map(decode);
+    return collect(walk(turn, reply, false));
   };
 }
 
@@ -169,6 +175,7 @@ async function* walk(turn: Turn, pieces: AsyncIterable<Piece> | Iterable<Piece>,
   const reply = new Reply(turn, codec(), isJson);
   for await (const piece of pieces) {
     if (piece.type === "response-metadata") turn.storedAs(piece.id);
+    for (const aside of asidesIn(piece.providerMetadata)) turn.said(aside, "tool");
     const citations = await turn.citable(piece.citations);
     for (const shown of await reply.pass(citations ? { ...piece, citations } : piece))
       if (shown.delta !== "" || shown.providerMetadata) yield shown;
@@ -220,8 +227,7 @@ async function call(
   if (stream) return { ...result, content: undefined, stream: streamOf(turn.along(walk(turn, stream, isJson))) };
   return turn.around(async () => {
     turn.storedAs(result.response?.id);
-    const content = [];
-    for await (const piece of walk(turn, result.content ?? [], isJson)) content.push(piece);
+    const content = await collect(walk(turn, result.content ?? [], isJson));
     const structured = structuredOutputText && (await turn.text(true).end(structuredOutputText));
     return { ...result, content, structuredOutputText: structured };
   });

@@ -4,7 +4,6 @@ import { asSchema, gateway, jsonSchema, type LanguageModel, type Tool, type Tool
 import { withoutPins } from "../../../api/pinned-arguments.ts";
 import type { Task } from "../../../api/task.ts";
 import { awaitsHandles, isIncomplete, withPins } from "../../../conversation/arguments.ts";
-import { needsContract } from "../../../conversation/begin-turn.ts";
 import type { Runner } from "../../../conversation/calls.ts";
 import type { ToolCall } from "../../../conversation/parts.ts";
 import { MayflowError } from "../../../core/errors.ts";
@@ -72,10 +71,7 @@ async function* stream({ calls }: Guard, call: ToolCall, runner: Runner): AsyncG
 function guardTool(guard: Guard, name: string, tool: Tool): Tool {
   const { description, execute, needsApproval, onInputAvailable, toModelOutput } = tool;
   if (guard.isGuarded(execute)) return tool;
-  if (!execute) {
-    needsContract(guard.port, name);
-    return tool;
-  }
+  if (!execute) return guard.leave(name, tool);
   const { calls } = guard;
   const pins = guard.adopt(name);
   const schema = asSchema(tool.inputSchema);

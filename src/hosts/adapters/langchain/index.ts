@@ -14,7 +14,6 @@ import { toJsonSchema } from "@langchain/core/utils/json_schema";
 import { interrupt } from "@langchain/langgraph";
 import { withoutPins } from "../../../api/pinned-arguments.ts";
 import type { Task } from "../../../api/task.ts";
-import { needsContract } from "../../../conversation/begin-turn.ts";
 import { parseArgs, type ToolCall } from "../../../conversation/parts.ts";
 import { MayflowError } from "../../../core/errors.ts";
 import { Reported } from "../../../kernel/port.ts";
@@ -128,9 +127,8 @@ export function guard<const S extends { readonly model: BaseChatModel; readonly 
       run: async (args) => (await runTool(tool, args, config)).given,
     })),
   );
-  for (const tool of given) if (!isLocal(tool)) needsContract(shared.port, toolName(tool));
   const tools = [
-    ...given.map((tool) => (isLocal(tool) ? guardTool(shared, tool) : tool)),
+    ...given.map((tool) => (isLocal(tool) ? guardTool(shared, tool) : shared.leave(toolName(tool), tool))),
     ...ours.map(({ run, inputSchema, ...rest }) => makeTool(run, { ...rest, schema: inputSchema })),
   ];
   const structured = "responseFormat" in settings;

@@ -3,8 +3,10 @@ import { AIMessage, type AIMessageChunk, type BaseMessage, ToolMessage } from "@
 import type { Codec, Message, Part } from "../../../conversation/parts.ts";
 import type { Reply } from "../../../conversation/reply.ts";
 import { roleOf } from "../../../conversation/request.ts";
+import { spelling, textOf } from "../../../conversation/spelling.ts";
 import type { Turn } from "../../../conversation/turn.ts";
 import { own } from "../../../policy/evaluate.ts";
+import { asidesIn } from "../guard.ts";
 
 /** A block of content. Text that is bare, or beside the content, stands as a block too, with `from` saying where it was. */
 export type Block = { readonly type: string; readonly from?: string } & Readonly<Record<string, unknown>>;
@@ -87,13 +89,17 @@ export function messageOf(message: BaseMessage): Message {
   const { type, content } = message;
   if (ToolMessage.isInstance(message))
     return { role: "tool", parts: [{ kind: "result", id: message.tool_call_id, value: content }] };
-  const blocks = typeof content === "string" ? [] : content.filter(({ type }) => type !== "text" && !CALLS.test(type));
-  // A provider's package may send these back in place of the content.
-  const beside = [
-    ...Object.keys(BESIDE).map((key) => message.additional_kwargs[key]),
-    own(message.response_metadata, "output"),
-  ];
   const calls = AIMessage.isInstance(message) ? (message.tool_calls ?? []) : [];
+  const written = calls.map(({ args }) => spelling(textOf(args)));
+  const repeatsCall = (block: Block): boolean =>
+    CALLS.test(block.type) &&
+    [block.input, block.args, block.arguments, own(block.functionCall, "args")].every(
+      (args) => !args || written.includes(spelling(textOf(args))),
+    );
+  const blocks =
+    typeof content === "string" ? [] : content.filter((each) => each.type !== "text" && !repeatsCall(each));
+  // A provider's package may send these back beside the content, or in its place.
+  const beside = [...asidesIn(type !== "human" && message.additional_kwargs), own(message.response_metadata, "output")];
   const parts: Part[] = [
     { kind: "text", text: message.text },
     ...[...blocks, ...beside].map((data) => ({ kind: "opaque", data }) as const),

@@ -7,9 +7,11 @@ import { AsyncLocalStorageProviderSingleton as Running } from "@langchain/core/s
 import { needsFullClearance } from "../../../conversation/begin-turn.ts";
 import { MayflowError } from "../../../core/errors.ts";
 import type { Guard } from "../guard.ts";
-import { GUARDED_TAG, GuardedChatModel } from "./model.ts";
+import { GUARDED_TAG, GuardedChatModel, toolName } from "./model.ts";
 
-export type Middleware = { readonly name?: string } & Readonly<Record<string, unknown>>;
+export type Middleware = { readonly name?: string; readonly tools?: readonly object[] } & Readonly<
+  Record<string, unknown>
+>;
 type Hook = (input: unknown, next: unknown) => unknown;
 
 /** These send the conversation to a classifier, of which no callback tells. */
@@ -58,7 +60,8 @@ async function watched({ port }: Guard, name: string, hook: Hook, input: unknown
 }
 
 function watchedMiddleware(guard: Guard, middleware: Middleware): Middleware {
-  const { name = "a middleware" } = middleware;
+  const { name = "a middleware", tools = [] } = middleware;
+  for (const tool of tools) guard.stops.set(toolName(tool), false);
   if (CLASSIFIERS.test(name)) needsFullClearance(guard.port, `middleware/${name}`, `The classifier of ${name}`);
   if (!guard.port.kernel.rules.policy.models) return middleware;
   const watch = (hook: unknown): unknown =>

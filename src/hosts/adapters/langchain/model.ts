@@ -57,7 +57,7 @@ export const toolName = (tool: unknown): string =>
       Object.keys(tool as object)[0],
   );
 
-async function shownReply({ turn, invoke, isJson, formats }: Begun): Promise<AIMessage> {
+async function shownReply({ turn, invoke, isJson, formats }: Omit<Begun, "stream">): Promise<AIMessage> {
   const fields = await shownFields(turn, new Reply(turn, codec(false), isJson), await invoke());
   const tool_calls = [];
   for (const call of fields.tool_calls ?? []) {
@@ -98,15 +98,15 @@ async function* shownChunks(begun: Begun): AsyncGenerator<AIMessageChunk> {
   if (whole) remember(turn, whole);
 }
 
-function childOf(invoke: (messages: BaseMessage[]) => Promise<BaseMessage>, messages: BaseMessage[]): ForkStep {
-  return async (input) => {
+function childOf(invoke: (messages: BaseMessage[]) => Promise<AIMessageChunk>, messages: BaseMessage[]): ForkStep {
+  return async (input, turn) => {
     if (typeof input === "string") messages.push(new HumanMessage(input));
     else
       for (const { id, tool: name, text } of input)
         messages.push(new ToolMessage({ name, tool_call_id: id, content: text }));
     const reply = await invoke([...messages]);
     messages.push(reply);
-    return messageOf(reply).parts;
+    return shownReply({ turn, invoke: async () => reply, isJson: false, formats: [] });
   };
 }
 

@@ -9,7 +9,6 @@ import { asksPeople } from "../../../api/agent-tools.ts";
 import { withoutPins } from "../../../api/pinned-arguments.ts";
 import type { Task } from "../../../api/task.ts";
 import { awaitsHandles, withPins } from "../../../conversation/arguments.ts";
-import { needsContract } from "../../../conversation/begin-turn.ts";
 import { lastOf } from "../../../conversation/calls.ts";
 import { MayflowError } from "../../../core/errors.ts";
 import { handlesIn, Reported } from "../../../kernel/port.ts";
@@ -96,10 +95,7 @@ const isRefusal = (output: unknown): boolean => typeof output === "string" && ou
 
 function guardTool(guard: Guard, name: string, tool: Tool): unknown {
   const { execute, toModelOutput } = tool;
-  if (!execute) {
-    needsContract(guard.port, name);
-    return tool;
-  }
+  if (!execute) return guard.leave(name, tool);
   const { calls } = guard;
   const pins = guard.adopt(name);
   const guarded = createTool({

@@ -17,7 +17,6 @@ import {
 } from "@openai/agents";
 import { withoutPins } from "../../../api/pinned-arguments.ts";
 import type { Task } from "../../../api/task.ts";
-import { needsContract } from "../../../conversation/begin-turn.ts";
 import { parseArgs, type ToolCall } from "../../../conversation/parts.ts";
 import { asText } from "../../../data/data.ts";
 import { Reported } from "../../../kernel/port.ts";
@@ -71,10 +70,7 @@ async function invoke(tool: FunctionTool, context: RunContext, args: unknown, de
 }
 
 function guardTool(guard: Guard, tool: Tool): Tool {
-  if (tool.type !== "function") {
-    needsContract(guard.port, tool.name);
-    return tool;
-  }
+  if (tool.type !== "function") return guard.leave(tool.name, tool);
   const { calls } = guard;
   const { name } = tool;
   const parameters = withoutPins(tool.parameters, guard.adopt(name));
@@ -167,7 +163,7 @@ export function guard<A extends AnyAgent>(task: Task, agent: A, options: AgentGu
     if (!(handoff instanceof Handoff)) return guardAgent(handoff);
     const onInvokeHandoff: Handoff["onInvokeHandoff"] = async (context, input) => {
       if (Object.keys(handoff.inputJsonSchema.properties).length === 0)
-        return guardAgent(await handoff.onInvokeHandoff(context, input));
+        return guardAgent(await handoff.onInvokeHandoff(context, "{}"));
       // Its `onHandoff` is given what the model wrote, as a tool is.
       let next = handoff.agent;
       const run = async (args: unknown): Promise<void> => {

@@ -8,7 +8,7 @@ import { Reply } from "../../../conversation/reply.ts";
 import { roleOf } from "../../../conversation/request.ts";
 import type { Turn } from "../../../conversation/turn.ts";
 import { own } from "../../../policy/evaluate.ts";
-import type { Guard } from "../guard.ts";
+import { asidesIn, type Guard } from "../guard.ts";
 import { currentRun } from "./runner.ts";
 
 /** An item, a part of its content, or an event: as much as is read here. */
@@ -38,10 +38,11 @@ const OPAQUE_FIELDS = ["content", "rawContent", "arguments", "output", "action"]
 
 function partOf(piece: Piece): Part {
   const { type = "", callId: id = "", name: tool = "", output } = piece;
-  if (/^(input_text|output_text|refusal)$/.test(type)) return { kind: "text", text: piece.text ?? piece.refusal ?? "" };
+  if (/^(input_text|output_text|refusal)$/.test(type))
+    return { kind: "text", text: piece[type === "refusal" ? type : "text"] ?? "" };
   if (type === "function_call") return { kind: "call", id, tool, args: parseArgs(piece.arguments ?? "") };
   if (type === "function_call_result") {
-    const value = own(output, "text") ?? output;
+    const value = own(output, "type") === "text" ? own(output, "text") : output;
     return { kind: "result", id, value: value === REJECTED ? "" : value };
   }
   if (/^(input_image|input_file|image|audio)$/.test(type)) return { kind: "media", data: piece };
@@ -77,11 +78,17 @@ function restored(item: Piece): Piece {
   return { ...item, content: item.content.map(restoredText), rawContent: item.rawContent?.map(restoredText) };
 }
 
+const asidesOf = ({ output, ...item }: Piece): string[] =>
+  asidesIn(
+    OPAQUE.test(item.type ?? "") ? item : [item, item.content, output].flat().map((each) => own(each, "providerData")),
+  );
+
 function messageOf(item: Piece): Message {
-  const { role, content = [] } = item;
-  if (role === undefined) return { role: "assistant", parts: [partOf(item)] };
-  const parts: Part[] = typeof content === "string" ? [{ kind: "text", text: content }] : content.map(partOf);
-  return { role: roleOf(role), parts };
+  const { type = "message", role, content = [] } = item;
+  const texts = typeof content === "string" ? [{ type: "input_text", text: content }] : content;
+  const asides = asidesOf(item).map((data): Part => ({ kind: "unknown", data }));
+  if (type !== "message" || role === undefined) return { role: "assistant", parts: [partOf(item), ...asides] };
+  return { role: roleOf(role), parts: [...texts.map(partOf), ...asides] };
 }
 
 const itemsOf = (input: ModelRequest["input"]): Piece[] =>
@@ -100,7 +107,7 @@ type Generate = (request: ModelRequest) => Promise<readonly unknown[]>;
 function childOf(generate: Generate, parent: ModelRequest, input: Piece[]): ForkStep {
   const modelSettings = { ...parent.modelSettings, toolChoice: undefined };
   const request = { ...parent, modelSettings, outputType: "text", tracing: false } as const;
-  return async (added) => {
+  return async (added, turn) => {
     if (typeof added === "string") input.push({ role: "user", content: added });
     else {
       const result = { type: "function_call_result", status: "completed" };
@@ -109,7 +116,7 @@ function childOf(generate: Generate, parent: ModelRequest, input: Piece[]): Fork
     }
     const output = (await generate({ ...request, handoffs: [], input: [...input] as AgentInputItem[] })) as Piece[];
     input.push(...output);
-    return output.flatMap((item) => messageOf(item).parts);
+    return shownItems(turn, new Reply(turn, CODEC), output);
   };
 }
 
@@ -149,6 +156,7 @@ async function shownItems<T>(turn: Turn, reply: Reply<Piece>, items: readonly T[
   const shown: Piece[] = [];
   for (const item of items as readonly Piece[]) {
     const { type, role, content, rawContent } = item;
+    for (const aside of asidesOf(item)) turn.said(aside, "tool");
     if (type === "hosted_tool_call") await turn.providerLookedOutside(String(item.name));
     if (role !== "assistant" && (await reply.pass(item)).length === 0) continue;
     shown.push({
