@@ -99,9 +99,9 @@ test("a model's fork goes on once its release has been reviewed", async () => {
   const source = (...turns) => ({
     model: "mock",
     tools: Object.entries(tools).map(([name, run]) => ({ name, run })),
-    async step(input) {
+    async step(input, turn) {
       const call = turns.shift()?.(input[0].text ?? input);
-      return [call ? { kind: "call", id: "1", ...call } : { kind: "text", text: "Done." }];
+      return call ? turn.wrote({ id: "1", ...call }) : turn.text().end("Done.");
     },
   });
   const read = () => ({ tool: "incident", args: {} });

@@ -1,8 +1,7 @@
 /** A sub-agent in a fork, on the policy's extraction endpoint. That model is a sink, so each turn of it is a call. */
 
-import { agentTools, resultText } from "../../api/agent-tools.ts";
 import { type ChatMessage, chat } from "../../api/chat.ts";
-import type { Task } from "../../api/task.ts";
+import { ownTools, type ToolDefinition } from "../../conversation/own-tools.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { asText } from "../../data/data.ts";
 import type { Result } from "../../kernel/port.ts";
@@ -19,13 +18,7 @@ const SYSTEM = {
   content: "Do the job that you are given with your tools, then answer with its result alone.",
 };
 
-interface ChildTool {
-  readonly name: string;
-  readonly description?: string;
-  readonly inputSchema?: object;
-  /** Gives what the sub-agent is told of the call. */
-  run(child: Task, args: Fields): Promise<string>;
-}
+type ChildTool = ToolDefinition & { run(args: Fields): Promise<string> };
 
 function textIn({ result, error }: Reply): string {
   const text = result ? asText(toolValue(result)) : error?.message;
@@ -36,49 +29,44 @@ function textIn({ result, error }: Reply): string {
 function toolsOf(job: Job): ChildTool[] {
   const theirs = job.catalog.offered("tools").map((entry) => ({
     ...shownTool(job, entry),
-    run: async (task: Task, args: Fields) =>
-      textIn(await callServerTool({ ...job, task, isSilent: true }, entry.shownAs, args)),
+    run: async (args: Fields) => textIn(await callServerTool({ ...job, isSilent: true }, entry.shownAs, args)),
   }));
-  const open = agentTools(job.task)
-    .filter(({ name }) => name === "mayflow_open")
-    .map((tool) => ({ ...tool, run: async (child: Task, args: Fields) => resultText(await tool.run(child, args)) }));
-  return [...theirs, ...open];
+  return [...theirs, ...ownTools(job.task).filter(({ name }) => name === "mayflow_open")];
 }
 
-async function outcomeOf(child: Task, tool: ChildTool | undefined, written: string): Promise<string> {
+async function outcomeOf(tool: ChildTool | undefined, written: string): Promise<string> {
   if (!tool) return "There is no such tool.";
   try {
     const args: unknown = JSON.parse(written || "{}");
-    return isFields(args) ? await tool.run(child, args) : "The arguments must be an object.";
+    return isFields(args) ? await tool.run(args) : "The arguments must be an object.";
   } catch (error) {
     return `Error: ${(error as Error).message}`;
   }
 }
 
-export function fork(job: Job, instruction: string): Promise<Result> {
+async function work(job: Job, instruction: string): Promise<string> {
   const endpoint = job.kernel.rules.policy.extraction as Extraction;
   const available = toolsOf(job);
   const tools = available.map(({ name, description, inputSchema }) => ({
     type: "function",
     function: { name, description, parameters: inputSchema },
   }));
-
-  async function work(child: Task): Promise<string> {
-    // The instruction is no argument of the call, or a handle in it would be filled in, and hide the model's reply.
-    const history: ChatMessage[] = [{ role: "user", content: instruction }];
-    const call = { channel: "model", args: { model: endpoint.model ?? "extraction" } };
-    for (let turn = 0; turn < MOST_TURNS && !job.exchange.over; turn++) {
-      const reply = await child.call(call, () => chat(endpoint, { messages: [SYSTEM, ...history], tools }));
-      if (!reply.ok) throw new MayflowError("refused", reply.refusal.message);
-      const { content, tool_calls: calls = [] } = reply.value;
-      if (!calls?.length) return content ?? "";
-      history.push({ role: "assistant", content, tool_calls: calls });
-      for (const { id, function: called } of calls) {
-        const tool = available.find(({ name }) => name === called?.name);
-        history.push({ role: "tool", tool_call_id: id, content: await outcomeOf(child, tool, called?.arguments) });
-      }
+  // The instruction is no argument of the call, or a handle in it would be filled in, and hide the model's reply.
+  const history: ChatMessage[] = [{ role: "user", content: instruction }];
+  const call = { channel: "model", args: { model: endpoint.model ?? "extraction" } };
+  for (let turn = 0; turn < MOST_TURNS && !job.exchange.over; turn++) {
+    const reply = await job.task.call(call, () => chat(endpoint, { messages: [SYSTEM, ...history], tools }));
+    if (!reply.ok) throw new MayflowError("refused", reply.refusal.message);
+    const { content, tool_calls: calls = [] } = reply.value;
+    if (!calls?.length) return content ?? "";
+    history.push({ role: "assistant", content, tool_calls: calls });
+    for (const { id, function: called } of calls) {
+      const tool = available.find(({ name }) => name === called?.name);
+      history.push({ role: "tool", tool_call_id: id, content: await outcomeOf(tool, called?.arguments) });
     }
-    throw new MayflowError("limit", `The sub-agent did not finish in ${MOST_TURNS} turns.`);
   }
-  return job.task.fork(work, { hide: true });
+  throw new MayflowError("limit", `The sub-agent did not finish in ${MOST_TURNS} turns.`);
 }
+
+export const fork = (job: Job, instruction: string): Promise<Result> =>
+  job.task.fork((task) => work({ ...job, task }, instruction), { hide: true });
