@@ -12,15 +12,12 @@ import { namesHost, propertiesOf, soundsLikeWrite, type ToolDefinition } from ".
 import type { Contract, LabelRule } from "./types.ts";
 import { keyFor, namesInKey } from "./vocabulary.ts";
 
-function namedArguments(contract: Contract | undefined): string[] {
-  const listed = (names: readonly string[] | "all") => (names === "all" ? [] : names);
-  return (contract ? branchesOf(contract) : []).flatMap(({ payload, inspects, steering, dispatch }) => [
-    ...listed(payload),
-    ...listed(inspects),
+const namedArguments = (contract: Contract | undefined): string[] =>
+  (contract ? branchesOf(contract) : []).flatMap(({ payload, inspects, steering, dispatch }) => [
+    ...[payload, inspects].flatMap((names) => (names === "all" ? [] : names)),
     ...steering.filter(({ value }) => !value).map(({ name }) => name),
     ...Object.values(dispatch ?? {}),
   ]);
-}
 
 const meant = (name: string, real: readonly string[]): string =>
   hint(real.find((each) => lettersOf(each) === lettersOf(name)) ?? name, real);

@@ -161,7 +161,7 @@ export function compileContract(entry: Entry, vocabulary: Vocabulary, links: Lin
     schemaKeys,
     cases: [],
     inspects: expressions.inspectedWith([]),
-    named: [...expressions.inspects].filter((name) => name !== "*"),
+    named: expressions.namedWith(),
     cel: expressions.cel,
   };
   return {

@@ -18,6 +18,7 @@ export function compileAfter({ raw, spotOf }: Entry, unit: Unit): Mark[] {
         branch.marks = [...branch.marks.filter(({ id }) => id !== mark.id), left];
         branch.cel ||= expressions.cel;
         branch.inspects = expressions.inspectedWith(branch.inspects);
+        branch.named = expressions.namedWith(branch.named);
       }
     });
     if (!key) return mark;

@@ -2,10 +2,10 @@
 import { compileLabel } from "./compile-label.ts";
 import { milliseconds } from "./duration.ts";
 import { Expressions } from "./expressions.ts";
-import { canonical, PRINCIPAL } from "./names.ts";
+import { PRINCIPAL } from "./names.ts";
 import type { PolicyFile, RawResolver } from "./schema.ts";
 import type { Source, Spot } from "./source.ts";
-import type { Policy, ResolverRule, TaskRule } from "./types.ts";
+import type { Contract, Policy, ResolverRule, TaskRule } from "./types.ts";
 import { keyFor, plainKey, RESERVED, type Vocabulary } from "./vocabulary.ts";
 
 export function compilePeople(file: PolicyFile, spot: Spot, vocabulary: Vocabulary): string[][] {
@@ -27,13 +27,6 @@ export function compileContacts(raw: PolicyFile["contacts"], spot: Spot, vocabul
   return entries?.map(([address, names]) => [vocabulary.person(address, spot.at(address)), names]);
 }
 
-export function declareGroups(raw: PolicyFile["groups"], spot: Spot, vocabulary: Vocabulary): void {
-  for (const name of Object.keys(raw ?? {})) {
-    if (RESERVED.includes(name)) spot.at(name).fault(`"${name}" already has a meaning: give the group another name.`);
-    vocabulary.groups.add(canonical(name, () => true));
-  }
-}
-
 export function compileGroups(
   raw: PolicyFile["groups"],
   spot: Spot,
@@ -44,6 +37,7 @@ export function compileGroups(
   const directories: [string, string][] = [];
   for (const [name, members] of Object.entries(raw ?? {})) {
     const at = spot.at(name);
+    if (RESERVED.includes(name)) at.fault(`"${name}" already has a meaning: give the group another name.`);
     const group = vocabulary.fixed(name, at);
     if (!Array.isArray(members))
       directories.push([group, vocabulary.resolver(members.resolver, at.at("resolver"), server)]);
@@ -81,12 +75,15 @@ export function compileTask(
   name: string,
   { value: file, spot: root }: Source<PolicyFile>,
   vocabulary: Vocabulary,
+  contracts: readonly Contract[],
 ): TaskRule {
   const [raw, spot] = [file.tasks?.[name] ?? {}, root.at("tasks", name)];
   const [prompt, promptSpot] = raw.prompt ? [raw.prompt, spot.at("prompt")] : [file.prompt, root.at("prompt")];
   const expressions = new Expressions([]);
   const pins = Object.entries(raw.pin ?? {}).flatMap(([tool, values]) => {
     const key = vocabulary.tool(tool, spot.at("pin", tool));
+    if (contracts.some((each) => each.key === key && each.dispatch))
+      spot.at("pin", tool).fault('a call with "dispatch" is judged as the tool that it runs: pin that one.');
     return Object.entries(values).map(([argument, value]) => ({
       key,
       argument: plainKey(argument, spot.at("pin", tool, argument)),

@@ -3,17 +3,11 @@
 import { hash } from "node:crypto";
 import { DEFAULT_CHANNELS, DEFAULT_SERVER_CHANNELS, OWN_CHANNELS } from "./channels.ts";
 import { compileContract } from "./compile-contract.ts";
-import {
-  compileContacts,
-  compileGroups,
-  compilePeople,
-  compileResolver,
-  compileTask,
-  declareGroups,
-} from "./compile-parts.ts";
+import { compileContacts, compileGroups, compilePeople, compileResolver, compileTask } from "./compile-parts.ts";
 import { compileRelease, releaseContract } from "./compile-release.ts";
 import type { Entry, Link } from "./contract-entry.ts";
 import { kindOfContract } from "./contracts.ts";
+import { canonical } from "./names.ts";
 import { PACK_TEXTS } from "./pack-texts.ts";
 import { packagePath } from "./package.ts";
 import { branchesOf } from "./rule-shape.ts";
@@ -81,6 +75,8 @@ function gatherEntries(file: PolicyFile, root: Spot, servers: readonly Server[])
         seen.add(name);
         const key = keyFor(server?.name, prefix + name);
         const under = entries.get(key);
+        if (under && under.server !== server?.name)
+          root.at("tools", key).fault(`the server "${server?.name}" has this tool too. Put its rules under "servers".`);
         entries.set(key, {
           server: server?.name,
           tool: prefix + name,
@@ -124,8 +120,8 @@ export function compilePolicy(fileName: string, text: string, notes?: Set<string
   const entries = gatherEntries(file, root, servers);
 
   const vocabulary = new Vocabulary();
-  for (const { server, value, spot } of sources) {
-    declareGroups(value.groups, spot.at("groups"), vocabulary);
+  for (const { server, value } of sources) {
+    for (const name of Object.keys(value.groups ?? {})) vocabulary.groups.add(canonical(name, () => true));
     for (const name of Object.keys(value.resolvers ?? {})) vocabulary.resolvers.add(keyFor(server, name));
   }
   for (const { server, tool } of entries) if (kindOfContract(tool) === "tool") vocabulary.declareTool(server, tool);
@@ -185,7 +181,7 @@ export function compilePolicy(fileName: string, text: string, notes?: Set<string
         })),
       ),
     },
-    tasks: tasks.map((name) => compileTask(name, source, vocabulary)),
+    tasks: tasks.map((name) => compileTask(name, source, vocabulary, contracts)),
     contracts,
     resolvers: sources.flatMap(({ server, value, spot }) =>
       Object.entries(value.resolvers ?? {}).map(([name, raw]) =>

@@ -92,8 +92,13 @@ export class Expressions {
     return argument;
   }
 
+  /** The arguments that are read by name, even if an expression takes them all. */
+  namedWith(others: readonly string[] = []): string[] {
+    return [...new Set([...others, ...this.inspects])].filter((name) => name !== "*");
+  }
+
   inspectedWith(others: readonly string[] | "all"): string[] | "all" {
-    return others === "all" || this.inspects.has("*") ? "all" : [...new Set([...others, ...this.inspects])];
+    return others === "all" || this.inspects.has("*") ? "all" : this.namedWith(others);
   }
 
   /** A condition is bare CEL. Written as `${...}` it means the same. */

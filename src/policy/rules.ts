@@ -22,7 +22,8 @@ export class Rules {
   readonly #containers = new Map<string, string[]>();
   readonly #directories: ReadonlyMap<string, string>;
   readonly #memberships = new Memo<readonly string[]>(50_000);
-  readonly #directoriesIn = new Map<string, readonly string[]>();
+  readonly #spellings = new Memo<readonly string[]>(10_000);
+  readonly #directoriesIn = new Memo<readonly string[]>(50_000);
 
   constructor(policy: Policy, listed?: readonly Listed[]) {
     this.policy =
@@ -140,14 +141,11 @@ export class Rules {
   /** The groups at or inside this one whose members a resolver lists. */
   directoriesIn(group: string): readonly string[] {
     if (!this.#groups.has(group)) return this.directoryOf(group) ? [group] : [];
-    let all = this.#directoriesIn.get(group);
-    if (!all) {
+    return this.#directoriesIn.of(group, () => {
       const inside = new Set([group]);
       for (const each of inside) for (const member of this.#groups.get(each) ?? []) inside.add(member);
-      all = [...inside].filter((each) => this.directoryOf(each));
-      this.#directoriesIn.set(group, all);
-    }
-    return all;
+      return [...inside].filter((each) => this.directoryOf(each));
+    });
   }
 
   /** An owner as labels name it, from the policy's word for it. */
@@ -155,15 +153,30 @@ export class Rules {
     return name === PRINCIPAL ? principal : this.person(name);
   }
 
+  /** Whether this name or pattern fits an owner, under any of their names. */
+  goesBy(pattern: string, owner: string): boolean {
+    return (this.#aliases.get(owner) ?? [owner]).some((name) => matches(pattern, name));
+  }
+
+  /** All that a label may call the owners whom a pattern fits. `KIND:?` is an owner whom the data failed to name. */
+  #spellingsOf(pattern: string): readonly string[] {
+    return this.#spellings.of(pattern, () => [
+      pattern,
+      `${kindOf(pattern) || "user"}:?`,
+      ...[...this.#aliases.keys()].filter((name) => this.goesBy(pattern, name)),
+    ]);
+  }
+
   /** Who may approve a release of this owner's data. */
   speakerFor(owner: string, principal: string): Ask | "nobody" | undefined {
-    return this.policy.owners.find(([name]) => matches(this.owner(name, principal), owner))?.[1];
+    return this.policy.owners.find(([name]) => this.goesBy(this.owner(name, principal), owner))?.[1];
   }
 
   /** A clearance as it stands for this principal's calls. */
   clearance({ only, except }: Clearance, principal: string): Clearance {
     const owners = (names: readonly string[]): string[] => names.map((name) => this.owner(name, principal));
-    return only ? { only: owners(only) } : except ? { except: owners(except) } : {};
+    if (only) return { only: owners(only) };
+    return except ? { except: [...new Set(owners(except).flatMap((name) => this.#spellingsOf(name)))] } : {};
   }
 
   /** Whose data a model may be sent. Once the policy lists models, an unlisted one gets public data only. */
