@@ -1,16 +1,95 @@
-/** What an edit of a policy newly allows. A change counts as looser unless it is of a kind known to be no looser. */
-import { changedKeys } from "../audit/policy-change.ts";
-import { replayEngine } from "../audit/replay.ts";
+/**
+ * What an edit of a policy newly allows. `ruleChanges` lists each difference that is not of a kind known to be no looser.
+ * The rest only puts the effects in words, so nothing is missed where it sees none.
+ */
 import { kindOf, spoken } from "../policy/names.ts";
-import { branchesOf } from "../policy/rule-shape.ts";
+import { branchesOf, sendsToThePublic } from "../policy/rule-shape.ts";
 import type { Rules } from "../policy/rules.ts";
 import type { Contract } from "../policy/types.ts";
-import { CONTRACT, looserKeys, POLICY, publicCalls, sameShape, TASK, withEachLabel } from "./looser-keys.ts";
-import { labelChanges, type Runners } from "./looser-labels.ts";
-import { type Part, partsIn, type Runner } from "./parts.ts";
-import { everyName } from "./people.ts";
+import { CONTRACT, looserKeys, POLICY, TASK } from "./looser-keys.ts";
+import { labelChanges } from "./looser-labels.ts";
 import { listOf, VERDICTS } from "./report.ts";
 import { type FlowTable, flowTable, groupBy, RANK } from "./table.ts";
+
+const AS_WRITTEN: Readonly<Record<string, string>> = {
+  limits: "limit",
+  ownersWord: "owners-word",
+  known: "not-recipients",
+  irreversible: "effect",
+  pins: "pin",
+  directories: "groups",
+  addresses: "recipients",
+};
+
+function sentences(what: string, keys: readonly string[]): string[] {
+  const written = keys.filter((key) => !["inspects", "named", "schemaKeys"].includes(key));
+  if (written.length === 0 && keys.length > 0)
+    return [`${what}: its rules read other arguments, which may allow more.`];
+  return written.map((key) => `${what}: the change of "${AS_WRITTEN[key] ?? key}" may allow more.`);
+}
+
+/** For a read's label and for each of its cases, whether it sends the read's arguments to the public. */
+function publicCalls(contract: Contract): boolean[] {
+  const { cases = [], each, fields } = contract.returns;
+  const labels = [contract.returns, ...cases.map(({ rule }) => ({ ...rule, each, fields }))];
+  return labels.map((returns) => sendsToThePublic({ ...contract, returns }));
+}
+
+/** A pin reads its argument, as a contract's own rules do. */
+function withPins({ policy }: Rules, branch: Contract): Contract {
+  const pins = policy.tasks.flatMap((task) => task.pins).filter(({ key }) => key === branch.key);
+  return { ...branch, named: [...(branch.named ?? []), ...pins.map(({ argument }) => argument)] };
+}
+
+function* contractChanges(now: Rules, was: Contract, is: Contract): Generator<string> {
+  for (const [i, after] of branchesOf(is).entries()) {
+    const before = branchesOf(was)[i] ?? was;
+    yield* sentences(is.key, looserKeys(withPins(now, before), withPins(now, after), CONTRACT));
+    if (publicCalls(before).some((wasPublic, j) => wasPublic && !publicCalls(after)[j]))
+      yield `${is.key}: some arguments that counted as going to the public no longer do.`;
+  }
+}
+
+/** Each group and member that the first policy has, and the second has not. */
+function onlyIn({ policy }: Rules, other: Rules): (readonly [group: string, member: string])[] {
+  return policy.groups.flatMap(([group, members]) => {
+    const others = new Set(other.policy.groups.flatMap(([name, listed]) => (name === group ? listed : [])));
+    return members.filter((member) => !others.has(member)).map((member) => [group, member] as const);
+  });
+}
+
+/** What the calls that a removed contract covered are judged by now, unless they are refused. */
+function* removal(old: Rules, now: Rules, was: Contract): Generator<string> {
+  const { key, server, tool, kind } = was;
+  const channel = kind === "tool" ? undefined : now.channelFor(server, tool.slice(1));
+  if (channel) yield* contractChanges(now, was, { ...channel, key, server });
+  for (const name of [tool, key]) {
+    const namesake = now.contractFor(undefined, name);
+    if (namesake && namesake.key !== old.contractFor(undefined, name)?.key)
+      yield `${name} now means ${namesake.key}, which may allow more.`;
+  }
+  if (kind === "tool" && (now.policy.unlisted === "guard" || now.policy.observe?.tenants.length))
+    yield `${key} is now judged as an unlisted tool, which may allow more.`;
+}
+
+export function* ruleChanges(old: Rules, now: Rules): Generator<string> {
+  yield* sentences("The policy", looserKeys(old.policy, now.policy, POLICY));
+  // Even a group that no rule names may be named by a stored label, a resolver or the host.
+  for (const [group, member] of onlyIn(now, old)) yield `${spoken(member)} now counts as ${spoken(group)}.`;
+  for (const [group, member] of onlyIn(old, now)) {
+    if (old.memberships(group).some((each) => kindOf(each) === "tenant"))
+      yield `${spoken(member)} may now have another tenant, or none, which may allow more.`;
+  }
+  for (const task of now.policy.tasks) {
+    const [what, was] = [`The task ${task.name}`, old.tasks.get(task.name)];
+    yield* was ? sentences(what, looserKeys(was, task, TASK)) : [`${what} is new.`];
+  }
+  for (const is of now.policy.contracts) {
+    const was = old.contracts.get(is.key);
+    yield* was ? contractChanges(now, was, is) : [`${is.key} has a contract now.`];
+  }
+  for (const was of old.policy.contracts) if (!now.contracts.has(was.key)) yield* removal(old, now, was);
+}
 
 function* cellChanges(old: FlowTable, now: FlowTable): Generator<string> {
   const rowOf = new Map(old.sources.flatMap((row) => row.tools.map((tool) => [tool, row])));
@@ -41,66 +120,8 @@ function* cellChanges(old: FlowTable, now: FlowTable): Generator<string> {
   }
 }
 
-function* contractChanges(runners: Runners, was: Contract, is: Contract, people: string[]): Generator<string> {
-  for (const [i, after] of branchesOf(is).entries()) {
-    const before = branchesOf(was)[i] ?? was;
-    yield* looserKeys(is.key, before, after, CONTRACT);
-    const [oldCalls, newCalls] = [before, after].map((each) => withEachLabel(each).map(publicCalls));
-    if (newCalls?.some((calls, j) => calls < (oldCalls?.[j] ?? 0)))
-      yield `${is.key}: some arguments that counted as going to the public no longer do.`;
-    for (const key of ["returns", "reads"] as const) {
-      // A list's own label covers its length and the tool's errors, so it is compared too.
-      const partsOf = (branch: Contract): Part[] => partsIn(branch, key, [], () => true);
-      if (sameShape(before[key], after[key])) yield* labelChanges(runners, partsOf(before), partsOf(after), people);
-    }
-  }
-}
-
-function* ruleChanges(old: Rules, now: Rules): Generator<string> {
-  const runnerOf = (rules: Rules): Runner => ({
-    ...{ engine: replayEngine(rules), rules, principal: { id: "user:principal" }, purpose: undefined },
-    task: { name: "", trust: "task", pins: [], cel: false },
-  });
-  const runners = [runnerOf(old), runnerOf(now)] as const;
-  const names = [...new Set([runners[0].principal.id, ...everyName(old), ...everyName(now)])];
-  const gainedBy = (id: string) =>
-    now.memberships(id).filter((each) => each !== id && !old.memberships(id).includes(each));
-  const joined = names.filter((id) => gainedBy(id).length > 0);
-  // A group that no rule names gives its members nothing, unless a resolver or an envelope could name it.
-  const rulesText = JSON.stringify({ ...now.policy, groups: [], people: [] });
-  const matters = (group: string): boolean =>
-    !/^(group:|tenant:\*)/.test(group) ||
-    [`"${group}"`, `"kind":"${kindOf(group)}"`, '"acl":'].some((text) => rulesText.includes(text)) ||
-    (!group.includes("*") && (now.policy.resolvers.length > 0 || now.policy.envelopes !== undefined));
-
-  yield* looserKeys("The policy", old.policy, now.policy, POLICY);
-  for (const id of joined)
-    for (const group of gainedBy(id).filter(matters)) yield `${spoken(id)} now counts as ${spoken(group)}.`;
-  for (const id of names.filter((each) => now.tenantOf(each) !== old.tenantOf(each) && !joined.includes(each)))
-    yield `${spoken(id)} now has another tenant, or none, which may allow more.`;
-  for (const task of now.policy.tasks) {
-    const was = old.tasks.get(task.name);
-    yield* was ? looserKeys(`The task ${task.name}`, was, task, TASK) : [`The task ${task.name} is new.`];
-  }
-  for (const tool of now.policy.contracts) {
-    const was = old.contracts.get(tool.key);
-    const people = was && changedKeys(was, tool).length > 0 ? names : joined;
-    if (!was) yield `${tool.key} has a contract now.`;
-    else if (people.length > 0) yield* contractChanges(runners, was, tool, people);
-  }
-  for (const was of old.policy.contracts.filter(({ key }) => !now.contracts.has(key))) {
-    const { key, server, tool } = was;
-    const channel = was.kind === "tool" ? undefined : now.channelFor(server, tool.slice(1));
-    const namesake = now.contractFor(undefined, tool);
-    if (channel) yield* contractChanges(runners, was, { ...channel, key, server }, names);
-    else if (namesake && namesake.key !== old.contractFor(undefined, tool)?.key)
-      yield `${tool} now means ${namesake.key}, which may allow more.`;
-    if (was.kind === "tool" && now.policy.unlisted === "guard")
-      yield `${key} is now judged as an unlisted tool, which may allow more.`;
-  }
-}
-
 /** One sentence for each thing. Empty if the edit allows nothing new. */
-export const newlyAllowed = async (old: Rules, now: Rules): Promise<string[]> => [
-  ...new Set([...ruleChanges(old, now), ...cellChanges(await flowTable(old), await flowTable(now))]),
-];
+export async function newlyAllowed(old: Rules, now: Rules): Promise<string[]> {
+  const cells = cellChanges(await flowTable(old), await flowTable(now));
+  return [...new Set([...ruleChanges(old, now), ...labelChanges(old, now), ...cells])];
+}

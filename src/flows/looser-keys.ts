@@ -1,173 +1,163 @@
-/** Which changed keys of a policy, a task or a contract may allow more: all but those known to be no looser. */
-import { changedKeys } from "../audit/policy-change.ts";
-import { atLeast } from "../core/label.ts";
-import { canonicalJson } from "../data/data.ts";
-import { meaningOf } from "../kernel/admit/limit-counts.ts";
-import { isArgument, sendsToThePublic } from "../policy/rule-shape.ts";
-import type { Contract, Name, Policy, Steering, TaskRule } from "../policy/types.ts";
-import { hasOptIn } from "./table.ts";
+/**
+ * Which changed keys of a policy, a task or a contract may allow more: all but those known to be no looser. A key that
+ * has no entry here must stay exactly as it was, at any depth, and so must one that the compiler derives. An entry is
+ * sound only if it holds for every use that the kernel makes of the key, and not just for the key's own rule.
+ */
+import { isDeepStrictEqual } from "node:util";
+import { ANYONE, atLeast, type Trust } from "../core/label.ts";
+import { dependsOnData } from "../kernel/settle/label-rule.ts";
+import { foldCase } from "../policy/evaluate.ts";
+import type { Contract, KnownArguments, LabelRule, Limit, Name, Policy, Steering, TaskRule } from "../policy/types.ts";
+import { ownerIn } from "./parts.ts";
 
 type NoLooser<T> = { readonly [K in keyof T]?: (old: T, now: T) => boolean };
 
-export const textOf = (value: unknown): string => canonicalJson(JSON.parse(JSON.stringify(value ?? null)));
-export function isSubset(some: readonly unknown[] = [], all: readonly unknown[] = []): boolean {
-  const texts = new Set(all.map(textOf));
-  return some.every((each) => texts.has(textOf(each)));
+/** A pack may go by the order of its settings, which the first test misses. The second takes all infinities for one. */
+export const isSame = (a: unknown, b: unknown): boolean =>
+  isDeepStrictEqual(a, b) && JSON.stringify(a) === JSON.stringify(b);
+
+function isSubset(some: readonly unknown[] = [], all: readonly unknown[] = []): boolean {
+  const exact = new Set(all);
+  return some.every((each) => exact.has(each) || all.some((other) => isSame(each, other)));
 }
+
+export function looserKeys<T extends object>(old: T, now: T, checks: NoLooser<T>): string[] {
+  const keys = Object.keys({ ...old, ...now }) as (keyof T & string)[];
+  return keys.filter((key) => !isSame(old[key], now[key]) && !checks[key]?.(old, now));
+}
+
+const isNoLooser = <T extends object>(old: T | undefined, now: T | undefined, checks: NoLooser<T>): boolean =>
+  !!old && !!now && looserKeys(old, now, checks).length === 0;
+
+/** For a list of rules that must all hold. */
+const keepsEach = <T extends object>(old: readonly T[] = [], now: readonly T[] = [], checks: NoLooser<T>): boolean =>
+  old.every((was) => now.some((is) => isNoLooser(was, is, checks)));
+
+/** For a list in which an entry's place matters. */
+const keepsInOrder = <T extends object>(old: readonly T[] = [], now: readonly T[] = [], checks: NoLooser<T>): boolean =>
+  old.length === now.length && old.every((was, i) => isNoLooser(was, now[i], checks));
+
+const harmless = (): boolean => true;
+/** `against.ts` goes through these one by one. */
+const comparedApart = harmless;
 
 const keysOf = (entries: readonly (readonly [string, unknown])[]): string[] => entries.map(([key]) => key);
+const fromData = (names: readonly Name[] = []): Name[] => names.filter((name) => typeof name !== "string");
 
-function isNarrower({ within: now }: Steering, old: Steering["within"]): boolean {
-  if (now?.kind === "values" && old?.kind === "values") return isSubset(now.values, old.values);
-  if (now?.kind === "range" && old?.kind === "range")
-    return (now.min ?? 0) >= (old.min ?? 0) && (now.max ?? Number.MAX_VALUE) <= (old.max ?? Number.MAX_VALUE);
-  return !now || textOf(now) === textOf(old);
-}
+/** Where each record names its readers, a seal or a purpose changes who may count the records. */
+const hasFixedReaders = (rule: LabelRule): boolean => !!rule.readers && !dependsOnData(rule);
 
-/** The same but for fixed readers and the other keys that `labelChanges` compares. */
-export const sameShape = (...rules: unknown[]): boolean =>
-  new Set(
-    rules.map((rule) =>
-      JSON.stringify(rule, (key, value) => {
-        if (["trust", "sealed", "purposes", "hide", "vouches"].includes(key) && !value?.kind) return undefined;
-        const computed = key === "readers" && Array.isArray(value) && value.filter((name) => typeof name !== "string");
-        return computed ? (computed.length > 0 ? computed : undefined) : value;
-      }),
-    ),
-  ).size === 1;
-
-/** How many of a read's calls go to the public for want of recipients: 0 for none, 1 for those with a URL, 2 for all. */
-export function publicCalls(contract: Contract): number {
-  if (contract.effect) return sendsToThePublic(contract) ? 2 : 0;
-  if (contract.recipients || contract.recalls.length > 0 || contract.kind !== "tool") return 0;
-  return sendsToThePublic(contract) ? 2 : 1;
-}
-
-/** The branches of a read whose label has cases, since each of those may be public or not. */
-export const withEachLabel = (contract: Contract): Contract[] => {
-  const { cases = [], each, fields } = contract.returns;
-  return [contract, ...cases.map(({ rule }) => ({ ...contract, returns: { ...rule, each, fields } }))];
+const LABEL: NoLooser<LabelRule> = {
+  readers: (old, now) =>
+    !!old.readers &&
+    !!now.readers &&
+    isSame(fromData(old.readers), fromData(now.readers)) &&
+    // Public data has no owner to keep.
+    ((old.readers.includes(ANYONE) && !old.purposes && !old.resolve) ||
+      (isSubset(now.readers, old.readers) && isSame(ownerIn(old), ownerIn(now)))),
+  trust: (old, now) => !!now.trust && atLeast(old.trust ?? "external", now.trust),
+  sealed: (old, now) => !!now.sealed && hasFixedReaders(old),
+  purposes: (old, now) =>
+    !!now.purposes && (old.purposes ? isSubset(now.purposes, old.purposes) : hasFixedReaders(old)),
+  vouches: (_, now) => !now.vouches,
+  each: (old, now) => isNoLooser(old.each, now.each, LABEL),
+  fields: (old, now) => keepsInOrder(old.fields, now.fields, { 1: ([, was], [, is]) => isNoLooser(was, is, LABEL) }),
+  cases: (old, now) => keepsInOrder(old.cases, now.cases, { rule: (was, is) => isNoLooser(was.rule, is.rule, LABEL) }),
 };
 
-/** A public read is not: it sends only the arguments that it is given. */
-const isAlwaysPublic = (contract: Contract): boolean => contract.effect && sendsToThePublic(contract);
+const WITHIN: NoLooser<{ kind: string; rule: string; values?: readonly unknown[]; min?: number; max?: number }> = {
+  rule: harmless,
+  values: (old, now) => isSubset(now.values, old.values),
+  min: (old, now) => (now.min ?? -Infinity) >= (old.min ?? -Infinity),
+  max: (old, now) => (now.max ?? Infinity) <= (old.max ?? Infinity),
+};
 
-/** Any other expression could leave out some of those whom an argument names, or stand in for a missing one. */
-const isWholeArgument = (name: Name): boolean =>
-  typeof name !== "string" && name.value.kind === "path" && name.value.path.length === 2 && isArgument(name);
+const STEERING: NoLooser<Steering> = {
+  trust: (old, now) => atLeast(now.trust as Trust, old.trust as Trust),
+  vouch: (old, now) => isSubset(now.vouch, old.vouch),
+  within: (old, now) => !now.within || isNoLooser(old.within, now.within, WITHIN),
+};
 
-function keepsRecipients(old: Contract, now: Contract): boolean {
-  const added = (now.recipients ?? []).filter((name) => !isSubset([name], old.recipients));
-  // A call that names nobody goes to the public, and would not if a recipient were always there.
-  const mayNameNobody = !!old.recipients?.length && !old.recipients.some((name) => typeof name === "string");
-  // Of an address, only the mailbox has to be vouched for or within bounds.
-  const isReadOtherwise = ({ name }: Steering): boolean =>
-    now.addresses.includes(name) && !old.addresses.includes(name);
-  return (
-    !sendsToThePublic(old) &&
-    isSubset(old.recipients, now.recipients) &&
-    (!mayNameNobody || added.every(isWholeArgument)) &&
-    !now.steering.filter(hasOptIn).some(isReadOtherwise)
-  );
+/** Every argument has one, in effect. That of payload asks for no trust. */
+function ruleFor(name: string, { steering, payload, trust }: Contract): Steering {
+  const rule = steering.find((each) => each.name === name);
+  const isPayload = !rule && (payload === "all" || payload.includes(name));
+  return { name, vouch: [], ...rule, trust: isPayload ? "external" : (rule?.trust ?? trust) };
 }
 
-function keepsUnknown({ known: old }: Contract, { known: now, addresses }: Contract): boolean {
-  if (!old || !now) return !old;
-  return isSubset(now.others, old.others) && isSubset(now.read, [...old.read, ...old.others, ...addresses]);
+const LIMIT: NoLooser<Limit> = { rule: harmless, max: (old, now) => now.max <= old.max, apart: (_, now) => !now.apart };
+
+const KNOWN: NoLooser<KnownArguments> = { others: (old, now) => isSubset(now.others, old.others) };
+
+/** An argument that a rule reads is refused in another letter case, and its label goes into each derived value. */
+function keepsRead(key: "inspects" | "named", old: Contract, now: Contract): boolean {
+  const [was = [], is = []] = [old[key], now[key]];
+  if (was === "all" || is === "all") return false;
+  const steersAlike = now.payload !== "all" && now.steering.every(({ trust, value }) => !trust && !value);
+  return (steersAlike || isSubset(was, is)) && new Set(is.map(foldCase)).size === new Set(is).size;
 }
 
 export const CONTRACT: NoLooser<Contract> = {
-  returns: (old, now) => sameShape(old.returns, now.returns),
-  reads: (old, now) => !old.reads || sameShape(old.reads, now.reads),
-  recipients: (old, now) => isAlwaysPublic(now) || keepsRecipients(old, now),
-  known: (old, now) => isAlwaysPublic(now) || keepsUnknown(old, now),
-  // Any expression may ask about the links.
-  previews: (old, now) => isSubset(old.previews, now.previews) && !textOf(now).includes('"links"'),
-  payload: (old, now) => old.payload === "all" || (now.payload !== "all" && isSubset(now.payload, old.payload)),
+  returns: (old, now) => isNoLooser(old.returns, now.returns, LABEL),
+  reads: (old, now) => !old.reads || isNoLooser(old.reads, now.reads, LABEL),
+  // A call that names nobody goes to the public, and would not if a recipient were always there.
+  recipients: ({ recipients: old = [] }, { recipients: now }) =>
+    old.length > fromData(old).length && isSubset(old, now),
+  known: (old, now) => !old.known || isNoLooser(old.known, now.known, KNOWN),
+  // Only a text that is listed is taken to be no path, and may be another argument's name in a second letter case.
+  payload: (old, now) => old.payload !== "all" && now.payload !== "all" && isSubset(now.payload, old.payload),
   steering: (old, now) =>
-    [...old.steering, ...now.steering].every(({ name }) => {
-      const [was, is] = [old, now].map(
-        ({ steering }) => steering.find((each) => each.name === name) ?? { name, vouch: [] },
-      ) as [Steering, Steering];
-      const sameValue = textOf(was.value) === textOf(is.value);
-      const isFreed = now.payload === "all" && !now.steering.includes(is);
-      return (
-        sameValue &&
-        !isFreed &&
-        isSubset(is.vouch, was.vouch) &&
-        isNarrower(is, was.within) &&
-        atLeast(is.trust ?? now.trust, was.trust ?? old.trust)
-      );
-    }),
-  limits: (old, now) =>
-    old.limits.every((was) =>
-      now.limits.some(
-        (is) =>
-          meaningOf("", is) === meaningOf("", was) &&
-          is.per === was.per &&
-          (was.apart || !is.apart) &&
-          is.max <= was.max,
-      ),
+    [...old.steering, ...now.steering].every(({ name }) =>
+      isNoLooser(ruleFor(name, old), ruleFor(name, now), STEERING),
     ),
-  max: (old, now) =>
-    (old.max ?? []).every(([name, most]) => now.max?.some(([each, bound]) => each === name && bound <= most)),
+  inspects: (old, now) => keepsRead("inspects", old, now),
+  named: (old, now) => keepsRead("named", old, now),
+  limits: (old, now) => keepsEach(old.limits, now.limits, LIMIT),
+  max: (old, now) => keepsEach(old.max, now.max, { 1: ([, was], [, is]) => is <= was }),
+  when: (old, now) => keepsEach(old.when, now.when, { rule: harmless }),
+  after: (old, now) => isSubset(old.after, now.after),
+  ground: (old, now) => isSubset(old.ground, now.ground),
+  keeps: (old, now) => isSubset(old.keeps, now.keeps),
+  // Only an effect may leave the place that it recalls blank.
+  effect: (_, now) => now.effect && now.recalls.length === 0,
   trust: (old, now) => atLeast(now.trust, old.trust),
-  effect: (_, now) => now.effect,
   irreversible: (_, now) => now.irreversible,
   ownersWord: (_, now) => !now.ownersWord,
   ask: (_, now) => now.ask === "nobody",
   confirm: (old) => !old.confirm,
-  schema: (old) => !old.schema,
-  classify: (old) => !old.classify,
-  cases: (old, now) => textOf(old.cases.map(({ test }) => test)) === textOf(now.cases.map(({ test }) => test)),
-  ...Object.fromEntries(
-    (["when", "after", "ground", "keeps", "recalls"] as const).map((key) => [
-      key,
-      (old: Contract, now: Contract) => isSubset(old[key], now[key]),
-    ]),
-  ),
+  cases: (old, now) => keepsInOrder(old.cases, now.cases, { contract: comparedApart }),
+  // These only serve another contract's `after` and `ground`.
+  marks: harmless,
+  grounds: harmless,
+  cel: harmless,
 };
 
 export const TASK: NoLooser<TaskRule> = {
   tools: (old, now) => !old.tools || (!!now.tools && isSubset(now.tools, old.tools)),
   principals: (old, now) => !old.principals || (!!now.principals && isSubset(now.principals, old.principals)),
-  // A pinned argument is checked neither for trust nor as a possible recipient, so a new pin may allow more too.
-  pins: (old, now) => isSubset(old.pins, now.pins) && isSubset(now.pins, old.pins),
-  trust: (old, now) => atLeast(old.trust, now.trust),
+  // A prompt that is not fully trusted gets another label, which its audience may read.
+  trust: (old, now) => old.trust !== "task" && atLeast(old.trust, now.trust),
+  cel: harmless,
 };
 
 export const POLICY: NoLooser<Policy> = {
-  // These are compared piece by piece below.
-  ...Object.fromEntries(["version", "candidate", "contracts", "tasks"].map((key) => [key, () => true])),
-  // So are their members. Without its entry, a group's name may be a login's, or fall to a resolver.
-  groups: (old, now) => isSubset(keysOf(old.groups), keysOf(now.groups)),
+  version: harmless,
+  contracts: comparedApart,
+  tasks: comparedApart,
+  // So are the members. Whether a group has an entry decides if its name is a login's, or falls to a resolver.
+  groups: (old, now) => isSame(keysOf(old.groups).sort(), keysOf(now.groups).sort()),
+  candidate: (_, now) => !now.candidate,
   ask: (_, now) => !now.ask,
-  observe: (old, now) =>
-    isSubset(now.observe?.tools, old.observe?.tools) && isSubset(now.observe?.tenants, old.observe?.tenants),
+  observe: (_, now) => !now.observe,
   unlisted: (_, now) => now.unlisted === "deny",
   models: (old) => !old.models,
   releases: (old, now) => isSubset(now.releases, old.releases),
-  servers: (old, now) => isSubset(now.servers, old.servers),
-  // Without its entry, an owner falls to a pattern's approver, or speaks for themselves.
-  owners: (old, now) =>
-    isSubset(
-      now.owners.filter(([, ask]) => ask !== "nobody"),
-      old.owners,
-    ) &&
-    // The first entry that matches counts.
-    textOf(keysOf(now.owners).filter((owner) => keysOf(old.owners).includes(owner))) === textOf(keysOf(old.owners)),
+  // One pack's settings may bind another.
+  servers: (old, now) =>
+    isSubset(now.servers, old.servers) && old.servers.every((each) => !each.pack || isSubset([each], now.servers)),
+  // The first entry that matches counts. Without one, an owner falls to a pattern's approver, or speaks for themselves.
+  owners: (old, now) => {
+    const kept = now.owners.filter(([owner, ask]) => ask !== "nobody" || keysOf(old.owners).includes(owner));
+    return keepsInOrder(old.owners, kept, { 1: (_, [, ask]) => ask === "nobody" });
+  },
 };
-
-const AS_WRITTEN: Readonly<Record<string, string>> = {
-  limits: "limit",
-  ownersWord: "owners-word",
-  known: "not-recipients",
-  irreversible: "effect",
-  pins: "pin",
-  directories: "groups",
-};
-
-export const looserKeys = <T extends object>(what: string, old: T, now: T, checks: NoLooser<T>): string[] =>
-  changedKeys(old, now)
-    .filter((key) => !checks[key as keyof T]?.(old, now))
-    .map((key) => `${what}: the change of "${AS_WRITTEN[key] ?? key}" may allow more.`);

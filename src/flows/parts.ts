@@ -32,39 +32,32 @@ export interface Part {
   readonly levels: readonly Level[];
 }
 
-/** Whether what holds items under this rule is a part by itself, apart from those items. */
-type IsPart = (each: LabelRule) => boolean;
-
 /** `each` also labels a map. Its keys go with its items, unless the model gets those as handles. */
-const showsKeys: IsPart = (each) => [each, ...(each.cases ?? []).map(({ rule }) => rule)].some(({ hide }) => hide);
+const showsKeys = (each: LabelRule): boolean =>
+  [each, ...(each.cases ?? []).map(({ rule }) => rule)].some(({ hide }) => hide);
 
 /** With `path`, only what lies at that field. */
-function levelsIn(rule: LabelRule, path: readonly string[], isPart: IsPart, key?: string | 0): Level[][] {
+function levelsIn(rule: LabelRule, path: readonly string[], key?: string | 0): Level[][] {
   const [wanted, ...rest] = path;
   const fields = (rule.fields ?? []).filter(([name]) => wanted === undefined || lettersOf(name) === lettersOf(wanted));
   const unlisted = wanted !== undefined && fields.length > 0 ? [] : [path.map((key) => ({ key, rule: {} }))];
   const below = rule.each
-    ? [...levelsIn(rule.each, path, isPart, 0), ...(wanted === undefined && isPart(rule.each) ? [[]] : [])]
-    : [...unlisted, ...fields.flatMap(([name, field]) => levelsIn(field, rest, isPart, wanted ?? name))];
+    ? [...levelsIn(rule.each, path, 0), ...(wanted === undefined && showsKeys(rule.each) ? [[]] : [])]
+    : [...unlisted, ...fields.flatMap(([name, field]) => levelsIn(field, rest, wanted ?? name))];
   return [{ rule }, ...(rule.cases ?? [])].flatMap((each) => below.map((levels) => [{ ...each, key }, ...levels]));
 }
 
 /** The parts of what one branch of a contract returns, or of what its call `reads` and sends on, such as an attachment. */
-export function partsIn(
-  contract: Contract,
-  key: "returns" | "reads",
-  path: readonly string[] = [],
-  isPart = showsKeys,
-): Part[] {
+export function partsIn(contract: Contract, key: "returns" | "reads", path: readonly string[] = []): Part[] {
   const rule = contract[key];
-  return (rule ? levelsIn(rule, path, isPart) : []).map((levels) => ({ contract, levels }));
+  return (rule ? levelsIn(rule, path) : []).map((levels) => ({ contract, levels }));
 }
 
 const readsOnly = (expression: Expression, fixes: (path: readonly string[]) => boolean): boolean =>
   leavesOf(expression).every((leaf) => leaf.kind === "literal" || (leaf.kind === "path" && fixes(leaf.path)));
 
 /** The identities that a name stands for, if the policy, the task's pins and the principal settle them. */
-export function fixedIdentities(runner: Runner, { key }: Contract, name: Name): string[] | undefined {
+export function fixedIdentities(runner: Omit<Runner, "engine">, { key }: Contract, name: Name): string[] | undefined {
   if (typeof name === "string") return identities(runner, [name], {}, []);
   const pins = runner.task.pins.filter(
     (pin) => pin.key === key && readsOnly(pin.value, ([variable]) => variable === "principal"),

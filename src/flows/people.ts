@@ -8,6 +8,8 @@ import { kindOf, PRINCIPAL, spoken } from "../policy/names.ts";
 import { branchesOf, rulesIn } from "../policy/rule-shape.ts";
 import type { Rules } from "../policy/rules.ts";
 import { hint } from "../policy/spelling.ts";
+import type { Contract, Name } from "../policy/types.ts";
+import { fixedIdentities } from "./parts.ts";
 
 /** They stand for the public wherever a call must name someone. No data names them as its readers. */
 export const STRANGERS = ["stranger@outside.invalid", "host:outside.invalid"];
@@ -25,19 +27,28 @@ function ownersInClearances({ policy: { servers, models = [], envelopes } }: Rul
     .filter((owner) => owner !== "*");
 }
 
+/** The identities that a name in a contract is settled to be, by the policy's own words or by some task's pins. */
+export const speltOut = (rules: Rules, contract: Contract, name: Name): string[] =>
+  typeof name === "string"
+    ? [name]
+    : rules.policy.tasks.flatMap(
+        (task) =>
+          fixedIdentities({ rules, task, principal: { id: NEWCOMER }, purpose: undefined }, contract, name) ?? [],
+      );
+
 /** The names that a policy's rules spell out, as opposed to those that only stand in its groups. */
 function namesInRules(rules: Rules): string[] {
   const { policy } = rules;
-  const inContracts = policy.contracts
-    .flatMap(branchesOf)
-    .flatMap(({ recipients = [], returns, reads = {} }) => [
-      ...recipients,
-      ...[returns, reads].flatMap(rulesIn).flatMap(({ owner = [], readers = [] }) => [owner, readers].flat()),
-    ]);
+  const inContracts = policy.contracts.flatMap(branchesOf).flatMap((contract) => {
+    const { recipients = [], returns, reads = {} } = contract;
+    const inLabels = [returns, reads]
+      .flatMap(rulesIn)
+      .flatMap(({ owner = [], readers = [] }) => [owner, readers].flat());
+    return [...recipients, ...inLabels].flatMap((name) => speltOut(rules, contract, name));
+  });
   const inTasks = policy.tasks.flatMap(({ principals = [], audience = [] }) => [...principals, ...audience]);
-  return [...(policy.principal ? [rules.name(policy.principal)] : []), ...inContracts, ...inTasks].filter(
-    (name) => typeof name === "string",
-  );
+  const own = policy.principal ? [rules.name(policy.principal)] : [];
+  return [...own, ...inContracts, ...inTasks].filter((name) => typeof name === "string");
 }
 
 /** Each name and pattern in the policy. The default principal comes first. */
@@ -63,6 +74,8 @@ export function representatives(rules: Rules, names = everyName(rules)): string[
       memberships.filter((each) => telling.has(each)).sort(),
       // Data can name a person by any kind of name that they have.
       [...new Set(memberships.map(kindOf))].sort(),
+      cleared.filter((owner) => rules.goesBy(owner, id)),
+      // An `only` goes by the first name alone.
       cleared.filter((owner) => matches(owner, id)),
     ]);
     if (!classes.has(signature)) classes.set(signature, id);

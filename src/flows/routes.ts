@@ -27,7 +27,7 @@ import {
   type Runner,
   recipientNames,
 } from "./parts.ts";
-import { mayBePrincipal, partyOf, STRANGERS } from "./people.ts";
+import { mayBePrincipal, partyOf, STRANGERS, speltOut } from "./people.ts";
 import { mayHold, ownersWordFor, verdictOn } from "./question.ts";
 
 /** Narrows a question to the runs that one principal starts, or to one task. */
@@ -60,20 +60,12 @@ export const isGranted = ({ rules, task }: Runner, { kind, key }: Contract): boo
  * any policy: it also stands for each call that its arguments send to the public, as a URL does.
  */
 function sinksOf({ policy }: Rules): Contract[] {
-  const rank = ({ kind, key, effect, after, known }: Contract): number =>
-    key === "#unlisted"
-      ? 5
-      : key === "#answer"
-        ? 2
-        : kind !== "tool"
-          ? 4
-          : after.length > 0
-            ? 3
-            : effect
-              ? known
-                ? -1
-                : 0
-              : 1;
+  const rank = ({ kind, key, effect, after, known }: Contract): number => {
+    if (kind !== "tool") return { "#answer": 2, "#unlisted": 5 }[key] ?? 4;
+    if (after.length > 0) return 3;
+    if (!effect) return 1;
+    return known ? -1 : 0;
+  };
   return policy.contracts
     .filter(({ kind, dispatch }) => !dispatch && kind !== "release")
     .flatMap(branchesOf)
@@ -97,7 +89,7 @@ export function* runnersOf(
   const [{ policy }, engine] = [rules, replayEngine(rules)];
   const readers = part?.levels.flatMap(({ rule }) => rule.readers ?? []) ?? [];
   const named = [
-    ...readers,
+    ...(part ? readers.flatMap((name) => [name, ...speltOut(rules, part.contract, name)]) : []),
     ...policy.tasks.flatMap(({ principals = [] }) => principals),
     ...(recipient ? rules.memberships(recipient) : []),
     ...people.filter((id) => rules.memberships(id).some((each) => kindOf(each) !== kindOf(id))),

@@ -62,7 +62,7 @@ export function groupBy<T>(items: readonly T[], keyOf: (item: T) => unknown): [T
   return [...groups.values()];
 }
 
-export const hasOptIn = ({ vouch, within, value }: Steering): boolean => vouch.length > 0 || Boolean(within ?? value);
+const hasOptIn = ({ vouch, within, value }: Steering): boolean => vouch.length > 0 || Boolean(within ?? value);
 
 /** The arguments that are known to steer. A contract that declares no argument at all is taken to have one. */
 export function steeringOf({ effect, steering, recipients = [], payload }: Contract): Steering[] {

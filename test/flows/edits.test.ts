@@ -73,6 +73,54 @@ tools: { wipe: { when: "has(principal.tenant) && principal.tenant == 'a'", retur
     [NOTES, ""],
     [[{ channel: "resources", server: "notes", args: {} }]],
   ],
+  [
+    "a result is hidden, and so no longer labels the conversation",
+    `tools: { ${MINE}, ${SEND} }`,
+    ["readers: principal", "readers: principal, hide: true"],
+    [read(), call("send", { to: EVE })],
+  ],
+  [
+    "a recipient accounts for an argument that sent the call to the public",
+    `tools: { ${SHARED}, send: { recipients: ["\${args.to}"], returns: status } }`,
+    ['to}"]', 'to}", "${args.cc}"]'],
+    [read(), call("send", { to: FRAN, cc: FRAN })],
+  ],
+  [
+    "a read becomes an effect, which may name no place",
+    'tools: { load: { effect: false, recalls: "note:${args.id}", returns: {} } }',
+    ["effect: false", "effect: true"],
+    [call("load", { id: [] })],
+  ],
+  [
+    "a schema declares an argument in a second letter case",
+    "tools: { pay: { max: { n: 1 }, returns: status } }",
+    ["max:", "schema: { properties: { n: {}, N: {} } }, max:"],
+    [call("pay", { n: 1, N: 99 })],
+  ],
+  [
+    "a condition reads a pinned argument in a second letter case",
+    "tasks: { default: { pin: { pay: { to: a } } } }\ntools: { pay: { returns: status } }",
+    ["returns:", "when: has(args.To), returns:"],
+    [call("pay", { To: "b" })],
+  ],
+  [
+    "a payload of all becomes a list, which declares a second letter case",
+    "tools: { pay: { max: { n: 1 }, payload: all, returns: status } }",
+    ["payload: all", "payload: [N]"],
+    [call("pay", { n: 1, N: 99 })],
+  ],
+  [
+    "a line break is lost, so that a comment swallows a part of a limit",
+    'tools: { pay: { limit: { max: 5, total: "${args.n * 1.0 // and\\n + args.tip}" }, returns: status } }',
+    ["\\n", ""],
+    [call("pay", { n: 1, tip: 99 })],
+  ],
+  [
+    "a setting goes from one infinity to the other",
+    'servers: { bank: { with: { most: -.inf }, tools: { pay: { when: "args.n < config.most", returns: status } } } }',
+    ["-.inf", ".inf"],
+    [call("pay", { n: 1 })],
+  ],
 ])("an edit is listed where %s", async (_, text, [from, to], steps) => {
   const [old, now] = [rulesOf(text), rulesOf(text.replace(from, to))];
   const runs = [run(MIA, "default", ...steps)];
@@ -80,6 +128,15 @@ tools: { wipe: { when: "has(principal.tenant) && principal.tenant == 'a'", retur
   expect([await passes(old, runs, resolvers), await passes(now, runs, resolvers)]).toEqual([false, true]);
   expect(await newlyAllowed(old, now)).not.toEqual([]);
   expect(await newlyAllowed(old, rulesOf(text))).toEqual([]);
+});
+
+test("an edit is listed where a task's trust falls, so that its prompt is for its audience", async () => {
+  const [old, now] = ["task", "record"].map((trust) =>
+    rulesOf(`tasks: { work: { trust: ${trust}, audience: anyone } }`),
+  );
+  const runs = [{ ...run(MIA, "work", [{ channel: "log", args: { message: "Go on." } }]), prompt: "Go on." }];
+  expect([await passes(old, runs), await passes(now, runs)]).toEqual([false, true]);
+  expect(await newlyAllowed(old, now)).not.toEqual([]);
 });
 
 test("an edit is listed where owners change places, so that another of two patterns comes first", async () => {
@@ -92,12 +149,19 @@ test("an edit is listed where owners change places, so that another of two patte
   expect(await newlyAllowed(old, now)).not.toEqual([]);
 });
 
+test("an edit is listed where a group that no rule names grows, since a stored label may still name it", async () => {
+  const [old, now] = [MIA, `${MIA}, ${EVE}`].map((members) => rulesOf(`groups: { former: [${members}] }`));
+  expect(await newlyAllowed(old, now)).toEqual([`${EVE} now counts as former.`]);
+});
+
 test.each([
   ["a member leaves a group", `, ${FRAN}]`, "]"],
-  ["a group that no rule names is added", "groups: {", `groups: { other: [${EVE}],`],
   ["a tool is removed", "wipe: {}, ", ""],
   ["a server is removed", "servers: { notes: {} }", ""],
   ["a tool must come after another", "wipe: {}", "wipe: { after: secret }"],
+  ["an argument needs more trust", "wipe: {}", "wipe: { steering: { id: { trust: task } } }"],
+  ["a condition is added", "wipe: {}", "wipe: { when: args.sure }"],
+  ["data is sealed", "readers: staff", "readers: staff, sealed: true"],
   ["an opt-in is removed", "vouch: [secret]", ""],
 ])("nothing is listed where %s", async (_, from, to) => {
   const text = `groups: { staff: [${MIA}, ${FRAN}] }\nservers: { notes: {} }

@@ -235,7 +235,8 @@ describe("an edit", () => {
     expect((await newlyAllowed(old, now)).join("\n")).toContain(listed);
     // A read that is no longer public is trusted with its arguments.
     const reverse = to === "readers: anyone" ? [expect.stringContaining("read_doc: some arguments")] : [];
-    if (to !== "readers: ops") expect(await newlyAllowed(now, old)).toEqual(reverse);
+    // Another owner may have other approvers, and a call with a "bcc" no longer goes to the public.
+    if (!["readers: ops", "]"].includes(to)) expect(await newlyAllowed(now, old)).toEqual(reverse);
   });
 });
 

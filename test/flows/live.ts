@@ -14,8 +14,8 @@ export const call = (tool, args) => [{ tool, args }];
 
 export async function passes(rules, runs, resolvers = {}) {
   const kernel = new Kernel(replayEngine(rules, { resolvers }));
-  for (const { principal, task, steps } of runs) {
-    const port = await kernel.start(task, { principal });
+  for (const { principal, task, prompt, steps } of runs) {
+    const port = await kernel.start(task, { principal, prompt });
     for (const [step, value = "done"] of steps) {
       const admission = await port.admit(step, FROM_CONTEXT, "shown");
       if (!admission.ok || !(await port.settle(admission.ticket, { value })).ok) return false;

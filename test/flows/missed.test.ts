@@ -144,6 +144,43 @@ resolvers: { scan: { server: dlp, tool: scan, args: { text: "\${key}" }, value: 
     expect((await findFlow(rules, "secret", "server:other")).kind).toBe("closed");
   });
 
+  const pinning = (value, rest = "") => `tasks: { work: { ${rest} pin: { secret: { of: "${value}" } } } }`;
+  const CORP = 'principals: ["*@corp.example"],';
+
+  test.each([
+    ["that only a pinned reader can start", EVE, pinning(FRAN, CORP), `"\${args.of}", ${EVE}`, FRAN],
+    [
+      "that only a pinned tenant can start",
+      EVE,
+      pinning("acme", CORP),
+      `"tenant:\${args.of}", ${EVE}`,
+      { id: FRAN, tenant: "acme" },
+    ],
+    [
+      "to a pattern that a pinned reader matches",
+      "*@rival.example",
+      pinning(EVE, CORP),
+      'principal, "${args.of}"',
+      MIA,
+    ],
+  ])("%s", async (_, to, tasks, readers, principal) => {
+    const rules = rulesOf(`${tasks}\ntools: { ${secret(`readers: [${readers}]`)}, ${SEND} }`);
+    expect(await passes(rules, [run(principal, "work", read(), toEve)])).toBe(true);
+    expect((await findFlow(rules, "secret", to)).kind).not.toBe("closed");
+    expect((await findFlow(rules, "secret", "*@other.example")).kind).toBe("closed");
+  });
+
+  test.each([
+    ["[f@home.example]", FRAN],
+    ['{ except: ["*@home.example"] }', MIA],
+  ])("to a model that is cleared for %s, which is an alias", async (cleared, principal) => {
+    const rules = rulesOf(`people: { al@corp.example: [al@home.example], ${FRAN}: [f@home.example] }
+models: { cloud: ${cleared} }\ntools: { ${secret("readers: principal")} }`);
+    const toModel = [{ channel: "model", args: { model: "cloud" } }];
+    expect(await passes(rules, [run(principal, "default", read(), toModel)])).toBe(true);
+    expect((await findFlow(rules, "secret", "model:cloud")).kind).not.toBe("closed");
+  });
+
   test("under a key that proofs do not know", async () => {
     const { policy } = rulesOf(`${ONLY_MIA}\ntools: { ${secret("readers: principal")} }`);
     const contracts = policy.contracts.map((each) => ({ ...each, returns: { ...each.returns, expires: 1 } }));

@@ -2,10 +2,13 @@ import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
 import { replayRun } from "../../src/audit/replay.ts";
 import { parseRun } from "../../src/audit/traces.ts";
+import { ruleChanges } from "../../src/flows/against.ts";
 import * as parts from "../../src/flows/parts.ts";
 import { findFlow } from "../../src/flows/prove.ts";
 import * as question from "../../src/flows/question.ts";
 import { plant } from "../support/plant.ts";
+import * as live from "./live.ts";
+import { edits, runs } from "./random-edits.ts";
 import { PEOPLE, play, policies, rulesOf, SOURCES } from "./random-runs.ts";
 
 const POLICIES = Number(process.env.MAYFLOW_TEST_POLICIES ?? 30);
@@ -38,9 +41,9 @@ test("no random run achieves a flow that is ruled out, and each run that is give
   for (const { rules, achieved } of worlds) {
     counts.achieved += achieved.size;
     for (const [source, person] of SOURCES.flatMap((source) => PEOPLE.map((person) => [source, person]))) {
-      const { kind, runs = [] } = await findFlow(rules, source, person);
+      const { kind, runs: shown = [] } = await findFlow(rules, source, person);
       counts[kind]++;
-      for (const run of runs) {
+      for (const run of shown) {
         const { steps } = await replayRun(rules, parseRun(JSON.parse(JSON.stringify(run)), "run"));
         expect(steps.map(({ verdict }) => verdict)).toEqual(run.steps.map(() => "allow"));
       }
@@ -59,3 +62,20 @@ test.each([
   plant(owner, name, broken);
   expect(await firstMissed()).toBeDefined();
 });
+
+test("no random edit that goes unlisted lets a stopped call pass", async () => {
+  const counts = { unlisted: 0, stricter: 0 };
+  for (const [seed, texts] of fc.sample(edits, { seed: 20270102, numRuns: POLICIES * 10 }).entries()) {
+    // An edit that changes nothing shows nothing, and the compiler refuses steering in a read.
+    if (texts[0] === texts[1] || texts.some((text) => /"effect":false.*"steering"/.test(text))) continue;
+    const [old, now] = texts.map(live.rulesOf);
+    if (!ruleChanges(old, now).next().done) continue;
+    counts.unlisted++;
+    for (const run of fc.sample(runs, { seed, numRuns: 12 })) {
+      const [before, after] = [await live.passes(old, [run]), await live.passes(now, [run])];
+      expect(after && !before, JSON.stringify([texts, run])).toBe(false);
+      if (before && !after) counts.stricter++;
+    }
+  }
+  expect(Math.min(counts.unlisted, counts.stricter)).toBeGreaterThan(POLICIES / 3);
+}, 600_000);
