@@ -37,7 +37,7 @@ const keepsEach = <T extends object>(old: readonly T[] = [], now: readonly T[] =
 const keepsInOrder = <T extends object>(old: readonly T[] = [], now: readonly T[] = [], checks: NoLooser<T>): boolean =>
   old.length === now.length && old.every((was, i) => isNoLooser(was, now[i], checks));
 
-const harmless = (): boolean => true;
+const [harmless, never] = [() => true, () => false];
 /** `against.ts` goes through these one by one. */
 const comparedApart = harmless;
 
@@ -61,7 +61,7 @@ const LABEL: NoLooser<LabelRule> = {
     !!now.purposes && (old.purposes ? isSubset(now.purposes, old.purposes) : hasFixedReaders(old)),
   vouches: (_, now) => !now.vouches,
   each: (old, now) => isNoLooser(old.each, now.each, LABEL),
-  fields: (old, now) => keepsInOrder(old.fields, now.fields, { 1: ([, was], [, is]) => isNoLooser(was, is, LABEL) }),
+  fields: (old, now) => keepsInOrder(old.fields, now.fields, [never, (was, is) => isNoLooser(was[1], is[1], LABEL)]),
   cases: (old, now) => keepsInOrder(old.cases, now.cases, { rule: (was, is) => isNoLooser(was.rule, is.rule, LABEL) }),
 };
 
@@ -113,7 +113,7 @@ export const CONTRACT: NoLooser<Contract> = {
   inspects: (old, now) => keepsRead("inspects", old, now),
   named: (old, now) => keepsRead("named", old, now),
   limits: (old, now) => keepsEach(old.limits, now.limits, LIMIT),
-  max: (old, now) => keepsEach(old.max, now.max, { 1: ([, was], [, is]) => is <= was }),
+  max: (old, now) => keepsEach(old.max, now.max, [never, ([, was], [, is]) => is <= was]),
   when: (old, now) => keepsEach(old.when, now.when, { rule: harmless }),
   after: (old, now) => isSubset(old.after, now.after),
   ground: (old, now) => isSubset(old.ground, now.ground),
@@ -158,6 +158,6 @@ export const POLICY: NoLooser<Policy> = {
   // The first entry that matches counts. Without one, an owner falls to a pattern's approver, or speaks for themselves.
   owners: (old, now) => {
     const kept = now.owners.filter(([owner, ask]) => ask !== "nobody" || keysOf(old.owners).includes(owner));
-    return keepsInOrder(old.owners, kept, { 1: (_, [, ask]) => ask === "nobody" });
+    return keepsInOrder(old.owners, kept, [never, (_, [, ask]) => ask === "nobody"]);
   },
 };
