@@ -98,6 +98,20 @@ describe("a plan gives what Node gives", () => {
     expect(finished).toBeGreaterThan(RUNS / 2);
   });
 
+  it("for generated changes to a list", async () => {
+    const roll = dice(3);
+    const places = ["0", "0", "1", "2", "-1", "-2", "9", "-9", "undefined", "null", "'1'", "0.5"];
+    const forms = `shift() pop() push(@) unshift(@) unshift(@,@,@) splice() splice(#) splice(#,#) splice(#,#,@,@) at(#)
+      slice(#) slice(#,#) fill(@,#,#) indexOf(@,#) lastIndexOf(@,#) reverse() sort() join() length>>=1`.split(/\s+/);
+    const change = () =>
+      forms[roll(forms.length)].replace(/[#@]/g, (hole) => (hole === "@" ? roll(9) : places[roll(places.length)]));
+    for (let run = 0; run < RUNS / 4; run++) {
+      const steps = Array.from({ length: 20 }, () => `seen.push("" + (q.${change()}), q[0], q[-1], q.length);`);
+      const code = `const q = [1, 2, 3, 4], seen = []; ${steps.join("\n")} return [q, seen];`;
+      expect(asNode(await runOn(code)), code).toEqual(await runOnNode(code));
+    }
+  });
+
   it("for generated regular expressions", { timeout: 3_600_000 }, async () => {
     const roll = dice(7);
     const pick = (options) => options[roll(options.length)];

@@ -197,6 +197,10 @@ describe("items with labels of their own", () => {
     "const out = rows.map(() => ({})); let at = 0; for (const r of rows) if (r.name) out[at++].seen = true;",
     "const runs = [[]]; for (const r of rows) { if (r.score) runs.push([r]); else runs.at(-1).push(r); }",
     "for (const r of rows) { if (!r.name) break; r.seen = true; }",
+    "for (const r of rows) { if (!r.name) break; r.name.trim(); } return { trim: true };",
+    "const how = 'trim'; rows.some((r) => !r.name[how]());",
+    "const jobs = rows.map((r) => ({ r, run: () => 1 })); for (const job of jobs) { if (!job.r.name) return; job.run(); }",
+    "const by = new Map(), how = 'trim'; for (const r of rows) if (r.name) { by.set(r, r.name); by.get(r)[how](); }",
     "rows.map((r) => r.score).filter((score, at, all) => all.indexOf(score) === at);",
     "let sum = 0; for (const r of rows) console.log((sum += r.score));",
     "const text = rows.map((r) => r.name.padEnd(100, '.')).join(), re = /p\\d+/g; while (re.exec(text));",
@@ -206,6 +210,17 @@ describe("items with labels of their own", () => {
     const labels = { ...rows[1], parts: new Map(many.map(({ name }, i) => [i, { label: ownedBy(name) }])) };
     const limits = { steps: 1000 * many.length };
     const { end } = await runOn(`const rows = await tools.rows(); ${code}`, { rows: [many, labels] }, { limits });
+    expect(end.kind).toBe("returned");
+  });
+
+  it.each([
+    "while (q.length) q.shift();",
+    "while (q.length) q.splice(0, 2);",
+    "while (q.length) q.splice(-1);",
+    "for (const n of q.slice()) q.unshift(n);",
+    "for (const n of q.slice()) { q.unshift(q.pop()); q.push(q.shift()); q.slice(0, 2); q.fill(q.at(-1), 0, 1); }",
+  ])("take as few steps each in a long list as in a short one in %s", async (code) => {
+    const { end } = await runOn(`const q = Array(10000).fill(1); ${code}`, {}, { limits: { steps: 300_000 } });
     expect(end.kind).toBe("returned");
   });
 

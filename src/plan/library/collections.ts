@@ -5,37 +5,51 @@ import { append, asList, copyOf, elements, has, rewrite, toKey } from "../vm/hea
 import type { Machine } from "../vm/machine.ts";
 import { same } from "../vm/operators.ts";
 import { clean, List, type Raw, shapeOf, type Table, UNDEFINED, type Value } from "../vm/values.ts";
-import { engine, family, type Native, type Natives, primitives } from "./native.ts";
+import { family, type Native, type Natives, primitives } from "./native.ts";
 
-const itemsIn = (self: Value): readonly Value[] => (self.raw as List).items;
+const listOf = (self: Value): List => self.raw as List;
 
-/** The items of an array that is about to change. Any of them may move, so all come to carry the shape's taint. */
-function changing(m: Machine, self: Value): Value[] {
+/** An array that is about to change. Any of its items may move, so all come to carry the shape's taint. */
+function changing(m: Machine, self: Value): List {
   rewrite(m, self, m.seen);
-  return (self.raw as List).edit();
+  return listOf(self);
+}
+
+/** An argument as a place in an array. A negative one counts from the end. */
+function position(m: Machine, self: Value, given: Value | undefined, otherwise: number): number {
+  const { length } = listOf(self);
+  const at = given?.raw === undefined ? otherwise : Math.trunc(number(m, given)) || 0;
+  return at < 0 ? Math.max(at + length, 0) : Math.min(at, length);
+}
+
+/** Puts these items in the place of an array's own. */
+function replaceItems(m: Machine, self: Value, items: readonly Value[]): Value {
+  const list = changing(m, self);
+  list.splice(0, list.length, items);
+  return self;
 }
 
 /** Fewer than the engine takes in one call, so that a change never fails halfway. */
 const MAX_INSERTED = 50_000;
 
-function splice(m: Machine, self: Value, range: readonly unknown[], added: readonly Value[]): Value[] {
+function splice(m: Machine, self: Value, from: number, count: number, added: readonly Value[] = []): Value[] {
   if (added.length > MAX_INSERTED) throw overLimit(`${MAX_INSERTED} elements inserted at once`);
-  const items = changing(m, self);
+  const list = changing(m, self);
   m.allocate(SLOT * added.length);
-  m.work(items.length >> 3);
-  return engine(items, "splice", [...range, ...added]) as Value[];
+  if (from > 0) m.work((list.length - from) >> 3);
+  return list.splice(from, Math.min(Math.max(count, 0), list.length - from), added);
 }
 
 /** Counts only the items that it passes, so that looking for what is near the start is quick in any list. */
 function searching(name: string): Native {
   const step = name === "lastIndexOf" ? -1 : 1;
   return (m, [sought = UNDEFINED, from], self) => {
-    const items = itemsIn(self);
+    const list = listOf(self);
     const given = from ? Math.trunc(number(m, from)) || 0 : Math.min(step, 0);
-    const start = given < 0 ? given + items.length : given;
-    for (let at = step > 0 ? Math.max(start, 0) : Math.min(start, items.length - 1); at in items; at += step) {
+    const start = given < 0 ? given + list.length : given;
+    for (let at = step > 0 ? Math.max(start, 0) : Math.min(start, list.length - 1); list.at(at); at += step) {
       m.work(1);
-      const item = items[at] as Value;
+      const item = list.at(at) as Value;
       if (same(m, item, sought)) return name === "includes" || at;
       if (name === "includes" && Object.is(item.raw, sought.raw)) return true;
     }
@@ -64,38 +78,41 @@ function pairs(m: Machine, self: Value, key: (item: Value, at: number) => Value)
 export const LIST_METHODS: Natives = {
   push: (m, args, self) => {
     append(m, self, args, m.seen);
-    return itemsIn(self).length;
+    return listOf(self).length;
   },
-  pop: (m, _, self) => changing(m, self).pop(),
-  shift: (m, _, self) => {
-    m.work(itemsIn(self).length >> 6);
-    return changing(m, self).shift();
-  },
+  pop: (m, _, self) => splice(m, self, position(m, self, undefined, -1), 1)[0],
+  shift: (m, _, self) => splice(m, self, 0, 1)[0],
   unshift: (m, args, self) => {
-    splice(m, self, [0, 0], args);
-    return itemsIn(self).length;
+    splice(m, self, 0, 0, args);
+    return listOf(self).length;
   },
-  splice: (m, args, self) => newList(m, splice(m, self, primitives(m, args.slice(0, 2), true), args.slice(2))),
-  reverse: (m, _, self) => {
-    m.work(changing(m, self).reverse().length >> 2);
+  splice: (m, [from, count, ...added], self) => {
+    const most = count ? Math.trunc(number(m, count)) || 0 : from ? Infinity : 0;
+    return newList(m, splice(m, self, position(m, self, from, 0), most, added));
+  },
+  reverse: (m, _, self) => replaceItems(m, self, elements(m, self).toReversed()),
+  fill: (m, [value = UNDEFINED, from, to], self) => {
+    const [start, end] = [position(m, self, from, 0), position(m, self, to, Infinity)];
+    const list = changing(m, self);
+    m.work(Math.max(end - start, 0) >> 2);
+    for (let at = start; at < end; at++) list.put(at, value);
     return self;
   },
-  fill: (m, [value = UNDEFINED, ...given], self) => {
-    const range = primitives(m, given, true);
-    m.work((engine(changing(m, self), "fill", [value, ...range]) as Value[]).length >> 2);
-    return self;
+  at: (m, [index = UNDEFINED], self) => {
+    const at = Math.trunc(number(m, index)) || 0;
+    return listOf(self).at(at < 0 ? at + listOf(self).length : at);
   },
-  at: (m, [index = UNDEFINED], self) => itemsIn(self).at(number(m, index)),
-  slice: (m, args, self) => newList(m, engine(itemsIn(self), "slice", primitives(m, args, true)) as Value[]),
+  slice: (m, [from, to], self) =>
+    newList(m, listOf(self).slice(position(m, self, from, 0), position(m, self, to, Infinity))),
   concat: (m, args, self) => newList(m, flatten(m, [self, ...args], 1)),
   flat: (m, args, self) => {
     const [levels = 1] = primitives(m, args, true);
-    return newList(m, flatten(m, itemsIn(self), Number(levels)));
+    return newList(m, flatten(m, listOf(self).items, Number(levels)));
   },
   toReversed: (m, _, self) => newList(m, elements(m, self).toReversed()),
   join: (m, args, self) => {
     const [separator = ","] = primitives(m, args);
-    return clean(joined(m, self.raw as List, String(separator)));
+    return clean(joined(m, listOf(self), String(separator)));
   },
   ...family("includes indexOf lastIndexOf", searching),
   keys: (m, _, self) => [...elements(m, self).keys()],
@@ -162,7 +179,6 @@ export const COLLECTION_FUNCTIONS: Natives = {
     if (!(list.raw instanceof List)) throw new TypeError("sort is not a function");
     const sorted = elements(m, source);
     m.allocate(8 * sorted.length);
-    Object.assign(changing(m, list), sorted).length = sorted.length;
-    return list;
+    return replaceItems(m, list, sorted);
   },
 };

@@ -35,6 +35,9 @@ const NONE: ReadonlySet<Binding> = new Set();
 const MAX_SEARCHES = 16;
 const searches = new WeakMap<Container, number>();
 
+/** In a search for functions, this many items stand for a whole list, or a loop would read all of it for each label. */
+const SAMPLE = 32;
+
 export class Foresight {
   private readonly m: Machine;
   private readonly taint: Taint;
@@ -113,7 +116,7 @@ export class Foresight {
       if (target.kind === "exact") this.container(target.value, change, this.taint);
       if (target.kind !== "within") continue;
       const taint = this.widened(target.value);
-      for (const value of reachable(this.m, target, taint)) this.container(value, "any", taint);
+      for (const value of reachable(this.m, target, Infinity, taint)) this.container(value, "any", taint);
     }
   }
 
@@ -183,7 +186,7 @@ export class Foresight {
     for (const callee of callees) {
       if (callee.kind === "code") this.body(callee.code, callee.place, args, caught);
       if (callee.kind === "code" || callee.kind === "around") continue;
-      for (const { raw, taint } of callee.kind === "within" ? reachable(this.m, callee) : [callee.value]) {
+      for (const { raw, taint } of callee.kind === "within" ? reachable(this.m, callee, SAMPLE) : [callee.value]) {
         if (!isCallable(raw) || raw.kind !== "closure") continue;
         // More of a body can be seen by a more tainted path, and a secret can decide whether such a path is found.
         if (!covers(callee.value.taint, taint)) continue;

@@ -13,9 +13,11 @@ import { Container, type Key, partsIn, type Raw, Struct, shapeOf, Table, tainted
 /** That very value; it or anything `within` it; a new container `around` such things; or a function yet to be made. */
 export type Guess =
   | { readonly kind: "exact" | "around"; readonly value: Value }
-  /** `levels` is how far in it can lie. */
-  | { readonly kind: "within"; readonly value: Value; readonly levels: number }
+  | Within
   | { readonly kind: "code"; readonly code: Code; readonly place: Place };
+
+/** `levels` is how far in it can lie. */
+type Within = { readonly kind: "within"; readonly value: Value; readonly levels: number };
 
 /** A call that is foreseen, and has no frame. */
 interface Foreseen {
@@ -64,12 +66,13 @@ const reached = (made: Guess, via: Taint): Guess =>
 
 /**
  * A value and the containers and functions in it. Containers that already carry `enough` are not entered. Past `levels`
- * only objects are: their fields may yet be changed by way of them, while arrays and maps can be of any size.
+ * only objects are: their fields may yet be changed by way of them, while arrays and maps can be of any size. Of those,
+ * the first `most` items are read. Objects are read whole, since a secret can order their keys without tainting a field.
  *
  * Each is found by all of its least tainted paths. Which others are followed too can hang on a secret, so a caller
  * must do nothing by a more tainted path that it does not also do by a less tainted one.
  */
-export function reachable(m: Machine, { value, levels }: Guess & { kind: "within" }, enough?: Taint): Value[] {
+export function reachable(m: Machine, { value, levels }: Within, most: number, enough?: Taint): Value[] {
   const found = [value];
   const visited = new Map<Container, Taint>();
   for (let level = 0, from = 0; from < found.length; level++) {
@@ -80,7 +83,7 @@ export function reachable(m: Machine, { value, levels }: Guess & { kind: "within
       const before = visited.get(raw);
       if (before !== undefined && covers(taint, before)) continue;
       visited.set(raw, taint);
-      for (const part of partsIn(raw)) {
+      for (const part of partsIn(raw, most)) {
         m.work(2);
         if (typeof part.raw === "object" && part.raw) found.push(tainted(part, join(taint, raw.all)));
       }

@@ -45,8 +45,7 @@ function indexOf(key: Key): number {
 export function slotOf(raw: Raw, key: Key): Value | undefined {
   if (raw instanceof Struct) return raw.field(key);
   if (!(raw instanceof List)) return undefined;
-  const index = indexOf(key);
-  const found = index < 0 ? undefined : raw.items[index];
+  const found = raw.at(indexOf(key));
   return found && tainted(found, raw.all);
 }
 
@@ -65,7 +64,7 @@ function property(m: Machine, object: Value, key: Key, keyTaint: Taint): Value {
     throw typeError(`Cannot read ${what} of ${raw}`, object.taint);
   }
   const shape = join(via, shapeOf(object));
-  if (raw instanceof List && key === "length") return new Value(raw.items.length, shape);
+  if (raw instanceof List && key === "length") return new Value(raw.length, shape);
   const named = raw instanceof List && raw.named?.field(key);
   if (named) return tainted(named, join(via, raw.all));
   if (raw instanceof Wrapped && PROPERTIES.has(key)) return new Value(Reflect.get(raw.inner, key), join(via, raw.all));
@@ -95,15 +94,13 @@ export function append(m: Machine, target: Value, values: readonly Value[], coun
   m.allocate(SLOT * values.length);
   list.shape = join(list.shape, join(cause, count));
   // Where an element lands tells the length, so it carries the shape's taint.
-  for (const value of values) list.edit().push(tainted(value, list.shape));
+  for (const value of values) list.put(list.length, tainted(value, list.shape));
 }
 
 function resize(m: Machine, list: List, length: number): void {
-  const items = list.edit();
-  m.allocate(SLOT * Math.max(0, length - items.length));
-  const gap = new Value(undefined, list.shape);
-  while (items.length < length) items.push(gap);
-  items.length = length;
+  m.allocate(SLOT * Math.max(0, length - list.length));
+  while (list.length < length) list.put(list.length, new Value(undefined, list.shape));
+  if (list.length > length) list.splice(length, list.length - length, []);
 }
 
 export function set(m: Machine, object: Value, key: Key, keyTaint: Taint, value: Value): void {
@@ -141,7 +138,7 @@ export function remove(m: Machine, object: Value, key: Value): void {
 /** The items of an array, map, set or text, one at a time, so that a loop sees what is changed meanwhile. */
 export function* itemsOf(m: Machine, source: Value): Generator<Value, undefined> {
   const { raw } = source;
-  if (raw instanceof List) for (let i = 0; i < raw.items.length; i++) yield get(m, source, i, CLEAN);
+  if (raw instanceof List) for (let i = 0; i < raw.length; i++) yield get(m, source, i, CLEAN);
   else if (raw instanceof Table) {
     // The engine passes over deleted entries one by one, and may keep a few times as many as are left.
     m.work(raw.entries.size >> 4);
@@ -175,7 +172,7 @@ export const copyOf = (m: Machine, value: Value, from = 0): Value =>
 export function entries(m: Machine, value: Value): [string, Value][] {
   const { raw } = value;
   if (raw instanceof List || typeof raw === "string") {
-    m.allocate(2 * SLOT * (raw instanceof List ? raw.items : raw).length);
+    m.allocate(2 * SLOT * raw.length);
     return elements(m, value).map((item, at) => [String(at), item]);
   }
   const found = raw instanceof Struct ? raw.entries() : [];

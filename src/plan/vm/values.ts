@@ -49,25 +49,57 @@ export abstract class Container {
 }
 
 export class List extends Container {
-  declare readonly items: readonly Value[];
+  /** The items lie from `start` on. The engine would move them all for each one that comes or goes at the front. */
+  declare private store: Value[];
+  private start = 0;
   /** The `index` and `groups` of a match. */
   named: Struct | undefined;
-  /** The join of the items' taints, once it is known and if none of them is a container. */
+  /** The join of the items' taints, once it is known and if none of them is a container. Each change forgets it. */
   itemsTaint: Taint | undefined;
 
   constructor(taint: Taint, items: Value[]) {
     super("Array", taint);
-    this.items = items;
+    this.store = items;
   }
 
-  /** The only way to change the items, so that `itemsTaint` is never out of date. */
-  edit(): Value[] {
-    this.itemsTaint = undefined;
-    return this.items as Value[];
+  get length(): number {
+    return this.store.length - this.start;
+  }
+
+  /** This may move every item, so it is only for work that is counted by the whole length. */
+  get items(): readonly Value[] {
+    if (this.start > 0) this.store = this.slice(0);
+    this.start = 0;
+    return this.store;
+  }
+
+  at(index: number): Value | undefined {
+    return index < 0 ? undefined : this.store[this.start + index];
+  }
+
+  slice(from: number, to = this.length): Value[] {
+    return this.store.slice(this.start + from, this.start + to);
   }
 
   put(index: Key, value: Value): void {
-    this.edit()[Number(index)] = value;
+    this.itemsTaint = undefined;
+    this.store[this.start + Number(index)] = value;
+  }
+
+  /** Replaces a range that lies within the list. At the front it moves nothing, and elsewhere the items after it. */
+  splice(from: number, count: number, added: readonly Value[]): Value[] {
+    this.itemsTaint = undefined;
+    if (from > 0) return this.store.splice(this.start + from, count, ...added);
+    const removed = this.slice(0, count);
+    this.start += count;
+    if (this.start < added.length) {
+      const room = added.length + this.length;
+      this.store = new Array(room).concat(this.slice(0));
+      this.start = room;
+    }
+    this.start -= added.length;
+    for (const [index, value] of added.entries()) this.put(index, value);
+    return removed;
   }
 }
 
@@ -153,12 +185,15 @@ export const kindOf = (raw: Raw): string =>
 /** The taint of a value, and of its length or keys. */
 export const shapeOf = ({ raw, taint }: Value): Taint => (raw instanceof Container ? join(taint, raw.shape) : taint);
 
-/** The values in a container. The keys of a map are among them, since a key can be a container too. */
-export function partsIn(container: Container): readonly Value[] {
+/** The values in an object, or in the first `most` items of a list or table. A map's keys can be containers too. */
+export function partsIn(container: Container, most = Number.POSITIVE_INFINITY): readonly Value[] {
   if (container instanceof Struct) return container.entries().map(([, field]) => field);
-  if (container instanceof List) return container.items;
-  if (!(container instanceof Table)) return [];
-  return [...container.entries].flatMap(([key, item]) => [new Value(key, container.all), item]);
+  if (container instanceof List) return container.slice(0, most);
+  const parts: Value[] = [];
+  for (const [key, item] of container instanceof Table ? container.entries : []) {
+    if (parts.push(new Value(key, container.all), item) >= 2 * most) break;
+  }
+  return parts;
 }
 
 export function errorValue(name: string, message: string, taint: Taint): Value {
