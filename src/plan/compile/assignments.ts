@@ -1,9 +1,9 @@
 /** Compiles assignments, declarations and destructuring. */
 import type { AnyNode, ArrayPattern, AssignmentExpression, ObjectPattern, UpdateExpression } from "acorn";
-import type { Binding, Cell, Effect, Operand } from "../vm/code.ts";
+import type { Binding, Cell, Effect } from "../vm/code.ts";
 import { newStruct } from "../vm/convert.ts";
 import { asList, copyOf, entries, set } from "../vm/heap.ts";
-import type { Machine } from "../vm/machine.ts";
+import type { Machine, Operand } from "../vm/machine.ts";
 import { binaryOperation, unaryOperation } from "../vm/operators.ts";
 import { join } from "../vm/taint.ts";
 import { type Key, shapeOf, tainted } from "../vm/values.ts";
@@ -48,6 +48,7 @@ function target(b: Builder, node: AnyNode, source: Source, hold: boolean): Targe
   const assigning: Target["assigning"] = (given) => (m) => {
     const [value, container, { raw, taint }] = [given(m), object(m), key(m)];
     m.risk(join(container.taint, taint));
+    m.chosen(container.taint);
     set(m, container, raw as Key, taint, value);
     return value;
   };

@@ -3,8 +3,8 @@
  * steps, which leave their result in a temporary. The rest becomes a tree of closures that the next step evaluates.
  */
 import type { AnyNode, Identifier } from "acorn";
-import { type Address, type Analysis, type Binding, type Cell, Code, type Operand, type Step } from "../vm/code.ts";
-import type { Machine } from "../vm/machine.ts";
+import { type Address, type Analysis, type Binding, type Cell, Code, type Step } from "../vm/code.ts";
+import type { Instruction, Machine, Operand } from "../vm/machine.ts";
 import { CLEAN } from "../vm/taint.ts";
 import { clean, isNullish, type Raw, tainted, type Value } from "../vm/values.ts";
 import { isSimple, type Node } from "./syntax.ts";
@@ -113,10 +113,11 @@ export class Builder {
     throw new Unsupported(node, "The plan is too large. Use fewer `finally` blocks, or smaller regular expressions.");
   }
 
-  emit(node: AnyNode, run: Step["run"], { effect, target, continues = true }: Partial<Step> = {}): void {
+  emit(node: AnyNode, run: Instruction["run"], { effect, target, continues = true }: Partial<Step> = {}): void {
     const cost = 1 + (this.nodes >> 2);
     this.spend(node, cost);
-    this.code.steps.push({ run, cost, position: node.start, effect, target, continues, rejoin: -1 });
+    const step: Instruction = { run, cost, position: node.start, effect, target, continues, rejoin: -1 };
+    this.code.steps.push(step);
     this.nodes = 0;
   }
 

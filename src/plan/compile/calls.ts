@@ -2,11 +2,12 @@
 import type { AnyNode, CallExpression, MemberExpression, NewExpression } from "acorn";
 import { hint } from "../../policy/spelling.ts";
 import { METHOD_NAMES, methodNamed } from "../library/index.ts";
+import type { Arguments } from "../vm/calls.ts";
 import { callMethod, callValue, type Method, presence } from "../vm/calls.ts";
-import type { Address, Operand } from "../vm/code.ts";
-import type { Machine } from "../vm/machine.ts";
+import type { Address } from "../vm/code.ts";
+import type { Machine, Operand } from "../vm/machine.ts";
 import { CLEAN } from "../vm/taint.ts";
-import { type Arguments, isNullish, type List } from "../vm/values.ts";
+import { isNullish, type List } from "../vm/values.ts";
 import { address, type Builder, type Chain, type Expressions, inSlot } from "./builder.ts";
 import { arrayLiteral, evaluate } from "./literals.ts";
 import { global, globalName, keyOf, objectOf } from "./names.ts";

@@ -1,8 +1,8 @@
 /** Compiles functions, and the ways out of one. */
 import type { AnyNode, Function as FunctionNode } from "acorn";
 import { CONTAINER, SLOT } from "../limits.ts";
-import type { Binding, Code, Operand } from "../vm/code.ts";
-import type { Machine } from "../vm/machine.ts";
+import type { Binding, Closure, Code } from "../vm/code.ts";
+import type { Machine, Operand } from "../vm/machine.ts";
 import { clean, tainted, type Value } from "../vm/values.ts";
 import { bind } from "./assignments.ts";
 import { Builder, constant, type Expressions } from "./builder.ts";
@@ -79,7 +79,7 @@ export function closure(b: Builder, node: AnyNode & FunctionNode): Operand {
   const cells = Array.from(code.captures.keys(), (binding) => b.cell(binding));
   return (m) => {
     m.allocate(CONTAINER + SLOT * cells.length);
-    return clean({ kind: "closure", code, captured: cells.map((cell) => cell(m)) });
+    return clean({ kind: "closure", code, captured: cells.map((cell) => cell(m)) } as Closure);
   };
 }
 

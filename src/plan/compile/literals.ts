@@ -2,10 +2,9 @@
 import type { AnyNode, Literal, ObjectExpression, TemplateLiteral } from "acorn";
 import { Pattern } from "../library/pattern.ts";
 import { CONTAINER, SLOT } from "../limits.ts";
-import type { Operand } from "../vm/code.ts";
 import { newList } from "../vm/convert.ts";
 import { append, copyOf, entries, toKey } from "../vm/heap.ts";
-import type { Machine } from "../vm/machine.ts";
+import type { Machine, Operand } from "../vm/machine.ts";
 import { add, operand } from "../vm/operators.ts";
 import { CLEAN, join, type Taint } from "../vm/taint.ts";
 import {

@@ -1,9 +1,9 @@
 /** Compiles loops. Each has its test last, even `for (;;)`, which is what lets `Code.finish` find where paths meet. */
 import type { AnyNode, ForStatement } from "acorn";
-import type { Cell, Operand } from "../vm/code.ts";
+import type { Cell } from "../vm/code.ts";
 import { newList } from "../vm/convert.ts";
 import { entries, itemsOf } from "../vm/heap.ts";
-import type { Machine } from "../vm/machine.ts";
+import type { Machine, Operand } from "../vm/machine.ts";
 import { join } from "../vm/taint.ts";
 import { clean, shapeOf, Value } from "../vm/values.ts";
 import { bind } from "./assignments.ts";

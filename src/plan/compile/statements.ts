@@ -1,7 +1,7 @@
 /** Compiles statements, loops aside. */
 import type { AnyNode, IfStatement, SwitchStatement, TryStatement } from "acorn";
-import type { Address, Operand } from "../vm/code.ts";
-import type { Machine } from "../vm/machine.ts";
+import type { Address } from "../vm/code.ts";
+import type { Machine, Operand } from "../vm/machine.ts";
 import { binaryOperation } from "../vm/operators.ts";
 import { CLEAN } from "../vm/taint.ts";
 import { Thrown } from "../vm/values.ts";

@@ -6,22 +6,12 @@
  * safe only because its function looks no deeper than is stated. Review a change to one as a change to the kernel.
  */
 import { Halt } from "../limits.ts";
+import type { Builtin } from "../vm/calls.ts";
 import { wrap } from "../vm/convert.ts";
 import { CHANGES } from "../vm/library-effects.ts";
 import type { Machine } from "../vm/machine.ts";
 import { CLEAN, join, type Taint } from "../vm/taint.ts";
-import {
-  type Builtin,
-  Container,
-  errorValue,
-  List,
-  partsIn,
-  shapeOf,
-  Thrown,
-  tainted,
-  UNDEFINED,
-  Value,
-} from "../vm/values.ts";
+import { Container, errorValue, List, partsIn, shapeOf, Thrown, tainted, UNDEFINED, Value } from "../vm/values.ts";
 import type { Native } from "./native.ts";
 
 /**

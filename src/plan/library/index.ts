@@ -1,9 +1,9 @@
 /** Finds the library's functions by name. Only a table's own entries count, so a plan's key never finds a host's property. */
 import { own } from "../../policy/evaluate.ts";
-import type { Method } from "../vm/calls.ts";
+import type { Builtin, Method } from "../vm/calls.ts";
 import type { Closure } from "../vm/code.ts";
 import { MUTATES } from "../vm/library-effects.ts";
-import { type Builtin, clean, type Value } from "../vm/values.ts";
+import { clean, type Value } from "../vm/values.ts";
 import { COLLECTION_FUNCTIONS, COMMON_METHODS, LIST_METHODS, MAP_METHODS, SET_METHODS } from "./collections.ts";
 import { CONSTRUCTORS } from "./constructors.ts";
 import { builtin } from "./given-taint.ts";

@@ -4,17 +4,16 @@ import { get } from "./heap.ts";
 import { MOVES_PATTERN } from "./library-effects.ts";
 import type { Machine } from "./machine.ts";
 import { CLEAN, covers, join, type Taint } from "./taint.ts";
-import {
-  type Arguments,
-  type Builtin,
-  isCallable,
-  isNullish,
-  kindOf,
-  Struct,
-  tainted,
-  typeError,
-  Value,
-} from "./values.ts";
+import { isCallable, isNullish, kindOf, type List, type Power, Struct, tainted, typeError, Value } from "./values.ts";
+
+/** The arguments of a call. `shape` is the taint of how many there are, which a spread decides. */
+export type Arguments = Pick<List, "items" | "shape">;
+
+/** A function of the library. `self` is a method's receiver. */
+export interface Builtin {
+  readonly kind: "builtin";
+  readonly call: (m: Machine, args: Arguments, self?: Value) => Value;
+}
 
 /** All that is known of a method by its name, so that a call site looks it up once. */
 export interface Method {
@@ -29,16 +28,17 @@ export interface Method {
 export function callValue(m: Machine, { raw, taint }: Value, args: Arguments, into: number, name: string): void {
   m.risk(taint);
   if (!isCallable(raw)) throw typeError(`${name} is not a function`, taint);
-  if (raw.kind !== "closure" && raw.kind !== "builtin") {
-    m.request = { power: raw, args: args.items, control: join(m.control, join(taint, args.shape)), into };
+  const callee = raw as Closure | Builtin | Power;
+  if (callee.kind !== "closure" && callee.kind !== "builtin") {
+    m.request = { power: callee, args: args.items, control: join(m.control, join(taint, args.shape)), into };
     return;
   }
   // There is no telling what the functions that were not chosen would have changed.
   if (!covers(m.control, taint)) m.concede(taint);
-  if (raw.kind === "closure") {
-    m.foresee(raw, args.items, args.shape);
-    m.enter(raw, args.items, into, args.shape);
-  } else m.frame.slots[into] = raw.call(m, args);
+  if (callee.kind === "closure") {
+    m.foresee(callee, args.items, args.shape);
+    m.enter(callee, args.items, into, args.shape);
+  } else m.frame.slots[into] = callee.call(m, args);
 }
 
 /** What `self.name?.()` tests: it is nullish if there is nothing to call. */

@@ -3,12 +3,9 @@
  * which is all that runs, or is skipped, because of it.
  */
 import type { AnyNode } from "acorn";
-import type { Machine } from "./machine.ts";
+import type { Meter } from "../limits.ts";
 import type { Taint } from "./taint.ts";
-import type { Value } from "./values.ts";
-
-/** An expression with no call, branch or assignment in it. */
-export type Operand = (m: Machine) => Value;
+import { isCallable, type Raw, type Value } from "./values.ts";
 
 /** A variable. It has no value until its declaration has run. */
 export interface Cell {
@@ -22,6 +19,28 @@ export interface Closure {
   readonly kind: "closure";
   readonly code: Code;
   readonly captured: readonly Cell[];
+}
+
+export const isClosure = (raw: Raw): raw is Closure => isCallable(raw) && raw.kind === "closure";
+
+/** One running call of a function. */
+export interface Frame {
+  readonly code: Code;
+  readonly captured: readonly Cell[];
+  /** The arguments, then the variables. Each is a cell of its own, which a closure can keep. */
+  readonly cells: Cell[];
+  /** The temporaries. A `for ... of` keeps its place in one. */
+  readonly slots: (Value | Iterator<Value> | undefined)[];
+  readonly caller: Frame | undefined;
+  /** The caller's slot that gets the result. */
+  readonly into: number;
+  readonly depth: number;
+  /** The estimated memory of this frame and of those that called it. */
+  readonly bytes: number;
+  next: number;
+  /** The innermost branch, which is in force until step `until`, and the control taint to go back to. */
+  open: { readonly until: number; readonly before: Taint; readonly outer: Frame["open"] } | undefined;
+  result: Value;
 }
 
 export interface Address {
@@ -48,7 +67,6 @@ export type Effect =
   | { readonly kind: "throw" };
 
 export interface Step {
-  readonly run: (m: Machine) => void;
   readonly cost: number;
   /** Its offset in the source. */
   readonly position: number;
@@ -130,7 +148,7 @@ export class Code {
   }
 
   /** All that may run from one step until another is reached. */
-  region(m: Machine, from: number, until: number): Region {
+  region(m: Meter, from: number, until: number): Region {
     const key = from * this.steps.length + until;
     let region = this.regions.get(key);
     if (region) return region;

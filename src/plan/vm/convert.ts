@@ -1,12 +1,12 @@
 /** Turns a plan's values into plain data and back. Whatever is read on the way out is told to the machine's `see`. */
 import { setKey } from "../../data/data.ts";
 import { CONTAINER, SLOT } from "../limits.ts";
-import type { Machine } from "./machine.ts";
 import { join, type Taint } from "./taint.ts";
+import type { Tracker } from "./tracker.ts";
 import { Container, type Key, List, type Primitive, Struct, Value, Wrapped } from "./values.ts";
 
 /** The content of a value that is text. */
-export function paid(m: Machine, value: Value): string {
+export function paid(m: Tracker, value: Value): string {
   const text = value.raw as string;
   if (value.unpaid) m.allocate(2 * text.length);
   value.unpaid = false;
@@ -14,7 +14,7 @@ export function paid(m: Machine, value: Value): string {
 }
 
 /** What JavaScript makes of a value in `+` or `<`. It never throws, and never runs a `toString` of the plan's. */
-export function primitive(m: Machine, value: Value, numeric = false, depth = 0): Primitive {
+export function primitive(m: Tracker, value: Value, numeric = false, depth = 0): Primitive {
   const { raw } = value;
   m.see(value.taint);
   if (typeof raw === "string") {
@@ -39,10 +39,10 @@ export function primitive(m: Machine, value: Value, numeric = false, depth = 0):
   return parts.filter(Boolean).join(": ");
 }
 
-export const text = (m: Machine, value: Value): string => String(primitive(m, value));
-export const number = (m: Machine, value: Value): number => Number(primitive(m, value, true));
+export const text = (m: Tracker, value: Value): string => String(primitive(m, value));
+export const number = (m: Tracker, value: Value): number => Number(primitive(m, value, true));
 
-export function joined(m: Machine, list: List, separator: string, depth = 0): string {
+export function joined(m: Tracker, list: List, separator: string, depth = 0): string {
   m.see(list.shape);
   m.work(1 + list.items.length);
   let length = 0;
@@ -62,7 +62,7 @@ const ESCAPED = /[^\t\n\r -\ud7ff\ue000-\u{10ffff}]/u;
 const bytesWritten = (text: string): number => text.length * (text.length > 32 && ESCAPED.test(text) ? 12 : 2);
 
 /** A deep copy as plain data. Functions become `undefined`. Its size is counted as if it were written out as JSON. */
-export function plain(m: Machine, value: Value, depth = 0): unknown {
+export function plain(m: Tracker, value: Value, depth = 0): unknown {
   const { raw } = value;
   m.see(value.taint);
   m.work(1);
@@ -88,21 +88,21 @@ export function plain(m: Machine, value: Value, depth = 0): unknown {
 }
 
 /** A value as a person would want it in a log: text and errors as they are, and data as JSON. */
-export function printed(m: Machine, value: Value): Value {
+export function printed(m: Tracker, value: Value): Value {
   const isData = value.raw instanceof Container && value.raw.kind !== "Error";
   const { data, taint } = m.watch(() => (isData ? JSON.stringify(plain(m, value)) : text(m, value)));
   return new Value(data, taint);
 }
 
 /** The taint that new data gets: that of all that the running builtin has seen, and of the reason that it runs. */
-export const origin = (m: Machine): Taint => join(m.control, m.seen);
+export const origin = (m: Tracker): Taint => join(m.control, m.seen);
 
-export function newList(m: Machine, items: Value[], taint: Taint = origin(m)): Value {
+export function newList(m: Tracker, items: Value[], taint: Taint = origin(m)): Value {
   m.allocate(CONTAINER + SLOT * items.length);
   return new Value(new List(taint, items), taint);
 }
 
-export function newStruct(m: Machine, fields: readonly (readonly [Key, Value])[], taint = origin(m)): Value {
+export function newStruct(m: Tracker, fields: readonly (readonly [Key, Value])[], taint = origin(m)): Value {
   m.allocate(2 * CONTAINER + SLOT * fields.length);
   const struct = new Struct("Object", taint);
   for (const [key, value] of fields) struct.put(key, value);
@@ -110,7 +110,7 @@ export function newStruct(m: Machine, fields: readonly (readonly [Key, Value])[]
 }
 
 /** Plain data as a value that has one taint throughout, and that shares nothing with it. */
-export function wrap(m: Machine, data: unknown, taint: Taint = origin(m), depth = 0): Value {
+export function wrap(m: Tracker, data: unknown, taint: Taint = origin(m), depth = 0): Value {
   if (typeof data === "string") m.text(data.length);
   if (typeof data !== "object" || data === null) return new Value(data as Primitive, taint);
   m.descend(depth);

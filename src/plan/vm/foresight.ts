@@ -6,7 +6,7 @@
  * itself. Tainting something is a change too, so it is done only where the thing already carries the taint of all
  * that led to it.
  */
-import type { Binding, Closure, Code, Effect, Region } from "./code.ts";
+import { type Binding, type Closure, type Code, type Effect, type Frame, isClosure, type Region } from "./code.ts";
 import {
   alternatives,
   cellOf,
@@ -21,9 +21,9 @@ import {
 } from "./guess.ts";
 import { slotOf } from "./heap.ts";
 import { CALLS_BACK, MUTATES } from "./library-effects.ts";
-import type { Frame, Machine } from "./machine.ts";
 import { covers, join, type Taint } from "./taint.ts";
-import { Container, clean, isCallable, List, type Struct, tainted, type Value, Wrapped } from "./values.ts";
+import type { Tracker } from "./tracker.ts";
+import { Container, clean, List, type Struct, tainted, type Value, Wrapped } from "./values.ts";
 
 /** What may happen to a container: it grows at the end, any part changes, or the part with this key is set. */
 type Change = "append" | "any" | Value;
@@ -39,13 +39,13 @@ const searches = new WeakMap<Container, number>();
 const SAMPLE = 32;
 
 export class Foresight {
-  private readonly m: Machine;
+  private readonly m: Tracker;
   private readonly taint: Taint;
   /** Applied only at the end, since each would otherwise seem to have steered the search for the next. */
   private readonly raises: (() => void)[] = [];
   private readonly entered: (Closure | Code)[] = [];
 
-  constructor(m: Machine, taint: Taint) {
+  constructor(m: Tracker, taint: Taint) {
     this.m = m;
     this.taint = taint;
   }
@@ -187,7 +187,7 @@ export class Foresight {
       if (callee.kind === "code") this.body(callee.code, callee.place, args, caught);
       if (callee.kind === "code" || callee.kind === "around") continue;
       for (const { raw, taint } of callee.kind === "within" ? reachable(this.m, callee, SAMPLE) : [callee.value]) {
-        if (!isCallable(raw) || raw.kind !== "closure") continue;
+        if (!isClosure(raw)) continue;
         // More of a body can be seen by a more tainted path, and a secret can decide whether such a path is found.
         if (!covers(callee.value.taint, taint)) continue;
         const { code, captured } = raw;

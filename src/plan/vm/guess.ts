@@ -3,11 +3,11 @@
  * all that was read to make it.
  */
 import type { AnyNode, MemberExpression } from "acorn";
-import type { Analysis, Binding, Cell, Code } from "./code.ts";
+import type { Analysis, Binding, Cell, Code, Frame } from "./code.ts";
 import { slotOf } from "./heap.ts";
 import { COPIES } from "./library-effects.ts";
-import type { Frame, Machine } from "./machine.ts";
 import { covers, join, type Taint } from "./taint.ts";
+import type { Tracker } from "./tracker.ts";
 import { Container, type Key, partsIn, type Raw, Struct, shapeOf, Table, tainted, Value } from "./values.ts";
 
 /** That very value; it or anything `within` it; a new container `around` such things; or a function yet to be made. */
@@ -29,7 +29,7 @@ interface Foreseen {
 
 /** Where names are looked up. */
 export interface Place {
-  readonly m: Machine;
+  readonly m: Tracker;
   readonly code: Code;
   readonly captured: readonly Cell[];
   readonly frame?: Frame;
@@ -72,7 +72,7 @@ const reached = (made: Guess, via: Taint): Guess =>
  * Each is found by all of its least tainted paths. Which others are followed too can hang on a secret, so a caller
  * must do nothing by a more tainted path that it does not also do by a less tainted one.
  */
-export function reachable(m: Machine, { value, levels }: Within, most: number, enough?: Taint): Value[] {
+export function reachable(m: Tracker, { value, levels }: Within, most: number, enough?: Taint): Value[] {
   const found = [value];
   const visited = new Map<Container, Taint>();
   for (let level = 0, from = 0; from < found.length; level++) {

@@ -1,8 +1,8 @@
 /** Reads and changes arrays and objects. Only a container's own data is ever found: there is no prototype chain. */
 import { SHARED_LENGTH, SLOT } from "../limits.ts";
 import { newList, number, paid, text } from "./convert.ts";
-import type { Machine } from "./machine.ts";
 import { CLEAN, covers, join, type Taint } from "./taint.ts";
+import type { Tracker } from "./tracker.ts";
 import {
   type Container,
   isNullish,
@@ -25,7 +25,7 @@ const PROPERTIES = new Set<Key>(
 );
 
 /** A computed key as a number or text, with the taint of all that went into it. */
-export function toKey(m: Machine, key: Value): Value {
+export function toKey(m: Tracker, key: Value): Value {
   const { raw } = key;
   if (typeof raw === "number" || (typeof raw === "string" && raw.length < 64)) return key;
   const { data: name, taint } = m.watch(() => text(m, key));
@@ -49,13 +49,13 @@ export function slotOf(raw: Raw, key: Key): Value | undefined {
   return found && tainted(found, raw.all);
 }
 
-export function get(m: Machine, object: Value, key: Key, keyTaint: Taint): Value {
+export function get(m: Tracker, object: Value, key: Key, keyTaint: Taint): Value {
   const found = slotOf(object.raw, key);
   return found ? tainted(found, join(object.taint, keyTaint)) : property(m, object, key, keyTaint);
 }
 
 /** What can be read of a value other than its elements and fields. */
-function property(m: Machine, object: Value, key: Key, keyTaint: Taint): Value {
+function property(m: Tracker, object: Value, key: Key, keyTaint: Taint): Value {
   const { raw } = object;
   const via = join(object.taint, keyTaint);
   if (typeof raw === "string") return new Value(key === "length" ? raw.length : paid(m, object)[indexOf(key)], via);
@@ -71,14 +71,14 @@ function property(m: Machine, object: Value, key: Key, keyTaint: Taint): Value {
   return new Value(raw instanceof Table && key === "size" ? raw.entries.size : undefined, shape);
 }
 
-export function has(m: Machine, object: Value, key: Value): Value {
+export function has(m: Tracker, object: Value, key: Value): Value {
   const { raw: name, taint } = toKey(m, key);
   const isThere = slotOf(object.raw, name as Key) !== undefined || (object.raw instanceof List && name === "length");
   return new Value(isThere, join(taint, shapeOf(object)));
 }
 
 /** Prepares for a change that may touch any part of a container. `how` is the taint of what decides which. */
-export function rewrite(m: Machine, target: Value, how: Taint): void {
+export function rewrite(m: Tracker, target: Value, how: Taint): void {
   const container = target.raw as Container;
   const cause = join(m.control, target.taint);
   m.overwrite(container.all, cause);
@@ -87,7 +87,7 @@ export function rewrite(m: Machine, target: Value, how: Taint): void {
 }
 
 /** Adds to the end of an array. `count` is the taint of how many values there are. */
-export function append(m: Machine, target: Value, values: readonly Value[], count: Taint): void {
+export function append(m: Tracker, target: Value, values: readonly Value[], count: Taint): void {
   const list = target.raw as List;
   const cause = join(m.control, target.taint);
   m.overwrite(list.shape, cause);
@@ -97,15 +97,14 @@ export function append(m: Machine, target: Value, values: readonly Value[], coun
   for (const value of values) list.put(list.length, tainted(value, list.shape));
 }
 
-function resize(m: Machine, list: List, length: number): void {
+function resize(m: Tracker, list: List, length: number): void {
   m.allocate(SLOT * Math.max(0, length - list.length));
   while (list.length < length) list.put(list.length, new Value(undefined, list.shape));
   if (list.length > length) list.splice(length, list.length - length, []);
 }
 
-export function set(m: Machine, object: Value, key: Key, keyTaint: Taint, value: Value): void {
+export function set(m: Tracker, object: Value, key: Key, keyTaint: Taint, value: Value): void {
   const { raw } = object;
-  m.chosen(object.taint);
   const cause = join(m.control, object.taint);
   const resizes = key === "length" && raw instanceof List;
   if (resizes || (key === "lastIndex" && raw instanceof Wrapped && raw.kind === "RegExp")) {
@@ -126,8 +125,7 @@ export function set(m: Machine, object: Value, key: Key, keyTaint: Taint, value:
   raw.put(key, tainted(value, cause));
 }
 
-export function remove(m: Machine, object: Value, key: Value): void {
-  m.chosen(object.taint);
+export function remove(m: Tracker, object: Value, key: Value): void {
   if (!(object.raw instanceof Struct)) {
     throw typeError("Only a field of an object can be deleted; for an array, use splice", object.taint);
   }
@@ -136,7 +134,7 @@ export function remove(m: Machine, object: Value, key: Value): void {
 }
 
 /** The items of an array, map, set or text, one at a time, so that a loop sees what is changed meanwhile. */
-export function* itemsOf(m: Machine, source: Value): Generator<Value, undefined> {
+export function* itemsOf(m: Tracker, source: Value): Generator<Value, undefined> {
   const { raw } = source;
   if (raw instanceof List) for (let i = 0; i < raw.length; i++) yield get(m, source, i, CLEAN);
   else if (raw instanceof Table) {
@@ -151,25 +149,25 @@ export function* itemsOf(m: Machine, source: Value): Generator<Value, undefined>
 }
 
 /** Anything iterable as an array. An array is returned itself. */
-export function asList(m: Machine, value: Value): Value {
+export function asList(m: Tracker, value: Value): Value {
   if (value.raw instanceof List) return value;
   if (typeof value.raw === "string") m.expect(SLOT * value.raw.length);
   return newList(m, [...itemsOf(m, value)], join(m.control, shapeOf(value)));
 }
 
 /** The elements of anything iterable. Their number and order have the taint `shapeOf(value)`. */
-export function elements(m: Machine, value: Value): readonly Value[] {
+export function elements(m: Tracker, value: Value): readonly Value[] {
   const { items } = asList(m, value).raw as List;
   m.work(items.length);
   return items;
 }
 
 /** A new array of the elements of anything iterable, from one position on. */
-export const copyOf = (m: Machine, value: Value, from = 0): Value =>
+export const copyOf = (m: Tracker, value: Value, from = 0): Value =>
   newList(m, elements(m, value).slice(from), join(m.control, shapeOf(value)));
 
 /** The own keys and values of anything. Which keys there are has the taint `shapeOf(value)`. */
-export function entries(m: Machine, value: Value): [string, Value][] {
+export function entries(m: Tracker, value: Value): [string, Value][] {
   const { raw } = value;
   if (raw instanceof List || typeof raw === "string") {
     m.allocate(2 * SLOT * raw.length);

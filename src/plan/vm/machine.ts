@@ -1,41 +1,28 @@
 /**
- * Runs compiled steps and keeps the control taint: all that decided that the current step runs at all.
+ * Runs compiled steps, and keeps the control taint up to date.
  *
  * Three rules close implicit flows. A branch joins its condition to the control taint until its paths meet again.
  * Inside a `try`, whatever might throw is such a branch too. And nothing is overwritten under a control taint that
  * it does not already carry, or else that taint stays for the rest of the plan (`overwrite`). Soundness rests on
  * those alone; `Foresight` only makes the last one rare.
  */
-import { type Limits, Meter, SLOT } from "../limits.ts";
-import type { Cell, Closure, Code, Step } from "./code.ts";
+import { type Limits, SLOT } from "../limits.ts";
+import type { Closure, Frame, Step } from "./code.ts";
 import { newList } from "./convert.ts";
 import { Foresight } from "./foresight.ts";
 import { CLEAN, covers, join, type Taint, takeMerges } from "./taint.ts";
+import { Tracker } from "./tracker.ts";
 import { type Power, Thrown, tainted, UNDEFINED, type Value } from "./values.ts";
 
 /** An exception takes the engine about as long as this many steps. */
 const THROW_COST = 300;
 const BATCH = 500;
 
-/** One running call of a function. */
-export interface Frame {
-  readonly code: Code;
-  readonly captured: readonly Cell[];
-  /** The arguments, then the variables. Each is a cell of its own, which a closure can keep. */
-  readonly cells: Cell[];
-  /** The temporaries. A `for ... of` keeps its place in one. */
-  readonly slots: (Value | Iterator<Value> | undefined)[];
-  readonly caller: Frame | undefined;
-  /** The caller's slot that gets the result. */
-  readonly into: number;
-  readonly depth: number;
-  /** The estimated memory of this frame and of those that called it. */
-  readonly bytes: number;
-  next: number;
-  /** The innermost branch, which is in force until step `until`, and the control taint to go back to. */
-  open: { readonly until: number; readonly before: Taint; readonly outer: Frame["open"] } | undefined;
-  result: Value;
-}
+/** An expression with no call, branch or assignment in it. */
+export type Operand = (m: Machine) => Value;
+
+/** What the compiler makes of each step. */
+export type Instruction = Step & { readonly run: (m: Machine) => void };
 
 interface Handler {
   readonly frame: Frame;
@@ -53,23 +40,14 @@ export interface Request {
   readonly into: number;
 }
 
-export class Machine extends Meter {
+export class Machine extends Tracker {
   frame: Frame;
-  control: Taint = CLEAN;
-  /** The part of the control taint that lasts for the rest of the plan. */
-  floor: Taint = CLEAN;
-  /** The part of the floor that another run might not have, so that even its presence must be told to the caller. */
-  conceded: Taint = CLEAN;
-  /** The taint of all that the running builtin or operator was given, or has read. */
-  seen: Taint = CLEAN;
   /** Why the machine stopped: it needs a call made, or it has the plan's result. */
   request: Request | undefined;
   result: Value | undefined;
   readonly now: number;
   readonly tools: Value;
   readonly logs: { readonly control: Taint; readonly parts: readonly Value[] }[] = [];
-  /** The lists in tools' results whose items have labels of their own. */
-  readonly labelledLists: { readonly shape: Taint; readonly items: readonly Taint[] }[] = [];
   private readonly handlers: Handler[] = [];
   /** The outermost `try` that the plan could go on after. */
   private guard: Handler | undefined;
@@ -116,7 +94,7 @@ export class Machine extends Meter {
         this.control = join(frame.open.before, this.floor);
         frame.open = frame.open.outer;
       }
-      const step = frame.code.steps[frame.next++] as Step;
+      const step = frame.code.steps[frame.next++] as Instruction;
       this.steps += step.cost;
       step.run(this);
     }
@@ -127,19 +105,6 @@ export class Machine extends Meter {
     let frame = this.frame;
     while (frame.code.analysis.library && frame.caller) frame = frame.caller;
     return frame.code.steps[frame.next - 1]?.position ?? 0;
-  }
-
-  see(taint: Taint): void {
-    this.seen = join(this.seen, taint);
-  }
-
-  /** What `read` gives, with the taint of all that it reads. */
-  watch<T>(read: () => T): { data: T; taint: Taint } {
-    const outer = this.seen;
-    this.seen = CLEAN;
-    const found = { data: read(), taint: this.seen };
-    this.seen = outer;
-    return found;
   }
 
   /** The running step is about to choose a path by something with this taint. */
@@ -194,28 +159,6 @@ export class Machine extends Meter {
   private openUntil(until: number): void {
     const { frame } = this;
     if (frame.open?.until !== until) frame.open = { until, before: this.control, outer: frame.open };
-  }
-
-  /** Makes the rest of the plan carry a taint. */
-  keep(taint: Taint): void {
-    this.floor = join(this.floor, taint);
-    this.control = join(this.control, taint);
-  }
-
-  /** As `keep`, where a run with another secret might not have done so. That tells of the control taint too. */
-  concede(taint: Taint): void {
-    this.conceded = join(this.conceded, join(this.control, taint));
-    this.keep(this.conceded);
-  }
-
-  /** Whether something with the taint `held` can change because of `cause` without telling anyone new. */
-  mayChange(held: Taint, cause: Taint): boolean {
-    return covers(held, cause) || covers(join(held, this.floor), cause);
-  }
-
-  /** Call this before every change. A run in which the change did not happen would keep the old, lower taint. */
-  overwrite(held: Taint, cause: Taint): void {
-    if (!this.mayChange(held, cause)) this.concede(join(held, cause));
   }
 
   /** The running step makes this call or not by something with this taint. */

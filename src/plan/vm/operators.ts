@@ -1,10 +1,9 @@
 /** JavaScript's operators. A result carries the taint of both operands, and no operator throws. */
 
 import { SLOT } from "../limits.ts";
-import type { Operand } from "./code.ts";
 import { number, paid, primitive } from "./convert.ts";
 import { has } from "./heap.ts";
-import type { Machine } from "./machine.ts";
+import type { Machine, Operand } from "./machine.ts";
 import { join } from "./taint.ts";
 import { isCallable, isNullish, type Primitive, Value } from "./values.ts";
 

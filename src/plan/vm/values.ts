@@ -4,12 +4,10 @@
  *
  * Fields that a constructor sets are marked `declare`, so that the engine sets each once, and not first to `undefined`.
  */
-import type { Closure } from "./code.ts";
-import type { Machine } from "./machine.ts";
 import { CLEAN, join, type Taint } from "./taint.ts";
 
 export type Primitive = string | number | boolean | null | undefined;
-export type Raw = Primitive | Container | Closure | Builtin | Power;
+export type Raw = Primitive | Container | Callable;
 export type Key = string | number;
 
 /** Data and its taint. The taint of a container's value covers which container it is, not what is inside. */
@@ -153,24 +151,18 @@ export class Wrapped extends Container {
   }
 }
 
-/** The arguments of a call. `shape` is the taint of how many there are, which a spread decides. */
-export type Arguments = Pick<List, "items" | "shape">;
-
-/** A function of the library. `self` is a method's receiver. */
-export interface Builtin {
-  readonly kind: "builtin";
-  readonly call: (m: Machine, args: Arguments, self?: Value) => Value;
-}
-
 /** A way out of the plan. The machine stops, and its host makes the call. */
 export interface Power {
   readonly kind: "tool" | "extract" | "release" | "load";
   readonly name: string;
 }
 
+/** The others are a `Closure` and a `Builtin`. What is in those is known only to the code that runs them. */
+type Callable = Power | { readonly kind: "closure" | "builtin" };
+
 export const isNullish = (raw: Raw): raw is null | undefined => raw === undefined || raw === null;
 
-export const isCallable = (raw: Raw): raw is Closure | Builtin | Power =>
+export const isCallable = (raw: Raw): raw is Callable =>
   typeof raw === "object" && raw !== null && !(raw instanceof Container);
 
 export const kindOf = (raw: Raw): string =>
