@@ -74,7 +74,7 @@ export async function interpret(plan: Closure, setting: Setting): Promise<Run> {
     if (shows(taint)) return { kind: "shown", data };
     const { raw } = value;
     if ((raw instanceof List || raw instanceof Struct) && level < MAX_LEVELS && shows(shapeOf(value))) {
-      const found = raw instanceof List ? Object.entries(raw.items) : raw.entries();
+      const found = raw instanceof List ? Object.entries(raw.slice()) : raw.entries();
       if (found.length <= MAX_PARTS) {
         const parts = found.map(([key, item]) => [key, divided(tainted(item, raw.all), level + 1)] as const);
         return { kind: raw instanceof List ? "list" : "object", parts };

@@ -48,8 +48,7 @@ function target(b: Builder, node: AnyNode, source: Source, hold: boolean): Targe
   const assigning: Target["assigning"] = (given) => (m) => {
     const [value, container, { raw, taint }] = [given(m), object(m), key(m)];
     m.risk(join(container.taint, taint));
-    m.chosen(container.taint);
-    set(m, container, raw as Key, taint, value);
+    set(m, m.chosen(container), raw as Key, taint, value);
     return value;
   };
   return { read: member(object, key), assigning, effect: { kind: "set", target: node } };

@@ -20,7 +20,10 @@ function argumentList(b: Builder, nodes: readonly AnyNode[]): (m: Machine) => Ar
     return (m) => ({ items: evaluate(m, parts), shape: CLEAN });
   }
   const list = arrayLiteral(b, nodes);
-  return (m) => list(m).raw as List;
+  return (m) => {
+    const all = list(m).raw as List;
+    return { items: all.slice(), shape: all.shape };
+  };
 }
 
 function checkMethod(b: Builder, node: MemberExpression, name: string): void {

@@ -3,7 +3,7 @@ import type { AnyNode, BinaryExpression, UnaryExpression } from "acorn";
 import { INSTANCE_TYPES, isInstance } from "../library/constructors.ts";
 import type { Address } from "../vm/code.ts";
 import { remove } from "../vm/heap.ts";
-import type { Machine, Operand } from "../vm/machine.ts";
+import type { Operand } from "../vm/machine.ts";
 import { binaryOperation, unaryOperation } from "../vm/operators.ts";
 import { address, type Builder, constant, type Expressions, falsy, risked, SHORT_CIRCUITS } from "./builder.ts";
 import { globalName, keyOf, objectOf } from "./names.ts";
@@ -14,12 +14,7 @@ function unary(b: Builder, node: UnaryExpression): Operand {
   if (operator !== "delete") return unaryOperation(operator, b.expression(target));
   if (target.type !== "MemberExpression") throw new Unsupported(node, "Write `delete object.key`.");
   const [object, key] = [risked(objectOf(b, target, undefined)), keyOf(b, target)];
-  const run = (m: Machine): void => {
-    const [container, name] = [object(m), key(m)];
-    m.chosen(container.taint);
-    remove(m, container, name);
-  };
-  b.emit(node, run, { effect: { kind: "delete", target } });
+  b.emit(node, (m) => remove(m, m.chosen(object(m)), key(m)), { effect: { kind: "delete", target } });
   return constant(true);
 }
 

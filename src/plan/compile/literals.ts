@@ -67,7 +67,7 @@ export function arrayLiteral(b: Builder, elements: readonly (AnyNode | null)[]):
     const values = evaluate(m, parts);
     const result = newList(m, [], m.control);
     for (const [index, value] of values.entries()) {
-      if (nodes[index]?.type === "SpreadElement") append(m, result, (value.raw as List).items, value.taint);
+      if (nodes[index]?.type === "SpreadElement") append(m, result, (value.raw as List).slice(), value.taint);
       else append(m, result, [value], CLEAN);
     }
     return result;

@@ -25,7 +25,7 @@ export const clone: Native = (m, [root = UNDEFINED]) => {
   const result = copyOf(root);
   for (const [original, copy] of copies) {
     m.allocate(2 * CONTAINER);
-    if (copy instanceof List) for (const item of (original as List).items) copy.put(copy.length, copyOf(item));
+    if (copy instanceof List) for (const item of (original as List).slice()) copy.put(copy.length, copyOf(item));
     else if (copy instanceof Struct) {
       for (const [key, field] of (original as Struct).entries())
         copy.put(tableKey(m, clean(key)) as string, copyOf(field));

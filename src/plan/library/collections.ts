@@ -64,7 +64,7 @@ function flatten(m: Machine, items: readonly Value[], levels: number, into: Valu
   m.work(items.length);
   for (const item of items) {
     if (levels >= 1) m.see(item.raw instanceof List ? shapeOf(item) : item.taint);
-    if (levels >= 1 && item.raw instanceof List) flatten(m, item.raw.items, levels - 1, into, depth + 1);
+    if (levels >= 1 && item.raw instanceof List) flatten(m, item.raw.slice(), levels - 1, into, depth + 1);
     else into.push(item);
   }
   return into;
@@ -107,7 +107,7 @@ export const LIST_METHODS: Natives = {
   concat: (m, args, self) => newList(m, flatten(m, [self, ...args], 1)),
   flat: (m, args, self) => {
     const [levels = 1] = primitives(m, args, true);
-    return newList(m, flatten(m, listOf(self).items, Number(levels)));
+    return newList(m, flatten(m, listOf(self).slice(), Number(levels)));
   },
   toReversed: (m, _, self) => newList(m, elements(m, self).toReversed()),
   join: (m, args, self) => {

@@ -12,7 +12,6 @@ import {
   isNullish,
   type Key,
   List,
-  type Primitive,
   Struct,
   tainted,
   UNDEFINED,
@@ -22,19 +21,8 @@ import { clone } from "./clone.ts";
 import { engine, family, type Native, type Natives, primitives } from "./native.ts";
 import { occurrences } from "./searches.ts";
 
-export const CONSTANTS: Readonly<Record<string, Primitive>> = {
-  undefined,
-  NaN: Number.NaN,
-  Infinity: Number.POSITIVE_INFINITY,
-  "Math.PI": Math.PI,
-  "Math.E": Math.E,
-  "Number.EPSILON": Number.EPSILON,
-  "Number.MAX_VALUE": Number.MAX_VALUE,
-  "Number.MAX_SAFE_INTEGER": Number.MAX_SAFE_INTEGER,
-  "Number.MIN_SAFE_INTEGER": Number.MIN_SAFE_INTEGER,
-  "Number.POSITIVE_INFINITY": Number.POSITIVE_INFINITY,
-  "Number.NEGATIVE_INFINITY": Number.NEGATIVE_INFINITY,
-};
+export const CONSTANTS = `undefined NaN Infinity Math.PI Math.E Number.EPSILON Number.MAX_VALUE Number.MAX_SAFE_INTEGER
+  Number.MIN_SAFE_INTEGER Number.POSITIVE_INFINITY Number.NEGATIVE_INFINITY`.split(/\s+/);
 
 /** The engine's functions of these names, on primitives, under `prefix`. */
 const borrowed = (prefix: string, owner: object, names: string, numeric = true): Natives =>

@@ -3,7 +3,7 @@ import { own } from "../../policy/evaluate.ts";
 import type { Builtin, Method } from "../vm/calls.ts";
 import type { Closure } from "../vm/code.ts";
 import { MUTATES } from "../vm/library-effects.ts";
-import { clean, type Value } from "../vm/values.ts";
+import { clean, type Primitive, type Value } from "../vm/values.ts";
 import { COLLECTION_FUNCTIONS, COMMON_METHODS, LIST_METHODS, MAP_METHODS, SET_METHODS } from "./collections.ts";
 import { CONSTRUCTORS } from "./constructors.ts";
 import { builtin } from "./given-taint.ts";
@@ -45,6 +45,10 @@ export function methodNamed(name: string, global: (name: string) => Value | unde
   return { name, closure, byKind, mutates: MUTATES.has(name) };
 }
 
+/** What JavaScript has under one of our tables' names. */
+const original = (name: string): unknown =>
+  name.split(".").reduce<unknown>((owner, key) => Reflect.get(owner as object, key), globalThis);
+
 const TAKES_ANY_NUMBER = /^(new |\$|console)|^Array$|\.(min|max|hypot|of|assign|fromCharCode|fromCodePoint)$/;
 
 /**
@@ -53,15 +57,14 @@ const TAKES_ANY_NUMBER = /^(new |\$|console)|^Array$|\.(min|max|hypot|of|assign|
  */
 function arityOf(name: string): number | undefined {
   if (TAKES_ANY_NUMBER.test(name)) return undefined;
-  const original = name.split(".").reduce<unknown>((owner, key) => Reflect.get(owner as object, key), globalThis);
-  return Math.max(1, (original as () => unknown).length);
+  return Math.max(1, (original(name) as () => unknown).length);
 }
 
 const FUNCTIONS = { ...GLOBAL_FUNCTIONS, ...CONSTRUCTORS, ...COLLECTION_FUNCTIONS, ...SEARCH_FUNCTIONS };
 
 /** All but the prelude's. */
 export const GLOBALS: ReadonlyMap<string, Value> = new Map([
-  ...Object.entries(CONSTANTS).map(([name, raw]) => [name, clean(raw)] as const),
+  ...CONSTANTS.map((name) => [name, clean(original(name) as Primitive)] as const),
   ...Object.entries(FUNCTIONS).map(([name, run]) => [name, clean(builtin(name, run, arityOf(name)))] as const),
   ...(["extract", "release", "load"] as const).map((name) => [name, clean({ kind: name, name })] as const),
 ]);

@@ -4,10 +4,10 @@ import { get } from "./heap.ts";
 import { MOVES_PATTERN } from "./library-effects.ts";
 import type { Machine } from "./machine.ts";
 import { CLEAN, covers, join, type Taint } from "./taint.ts";
-import { isCallable, isNullish, kindOf, type List, type Power, Struct, tainted, typeError, Value } from "./values.ts";
+import { isCallable, isNullish, kindOf, type Power, Struct, tainted, typeError, Value } from "./values.ts";
 
 /** The arguments of a call. `shape` is the taint of how many there are, which a spread decides. */
-export type Arguments = Pick<List, "items" | "shape">;
+export type Arguments = { readonly items: readonly Value[]; readonly shape: Taint };
 
 /** A function of the library. `self` is a method's receiver. */
 export interface Builtin {
@@ -61,7 +61,7 @@ export function callMethod(
   const found = isNullish(self.raw) ? undefined : byKind.get(kindOf(self.raw));
   // What is foreseen must not hang on the kind of receiver, nor on a computed name: either may be a secret.
   if (!covers(m.control, choice) && (closure || mutates || MOVES_PATTERN.has(name))) m.concede(choice);
-  if (mutates) m.chosen(self.taint);
+  if (mutates) m.chosen(self);
   if (closure) m.foresee(closure, [self, ...args.items], join(self.taint, args.shape));
   m.risk(join(self.taint, choice));
   if (!found || self.raw instanceof Struct) {

@@ -5,7 +5,7 @@
 import type { AnyNode } from "acorn";
 import type { Meter } from "../limits.ts";
 import type { Taint } from "./taint.ts";
-import { isCallable, type Raw, type Value } from "./values.ts";
+import type { Value } from "./values.ts";
 
 /** A variable. It has no value until its declaration has run. */
 export interface Cell {
@@ -20,8 +20,6 @@ export interface Closure {
   readonly code: Code;
   readonly captured: readonly Cell[];
 }
-
-export const isClosure = (raw: Raw): raw is Closure => isCallable(raw) && raw.kind === "closure";
 
 /** One running call of a function. */
 export interface Frame {

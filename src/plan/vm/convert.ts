@@ -44,9 +44,9 @@ export const number = (m: Tracker, value: Value): number => Number(primitive(m, 
 
 export function joined(m: Tracker, list: List, separator: string, depth = 0): string {
   m.see(list.shape);
-  m.work(1 + list.items.length);
+  m.work(1 + list.length);
   let length = 0;
-  const parts = list.items.map((item) => {
+  const parts = list.slice().map((item) => {
     const part = `${primitive(m, item, false, depth + 1) ?? ""}`;
     length += part.length + separator.length;
     m.fits(length);
@@ -72,7 +72,7 @@ export function plain(m: Tracker, value: Value, depth = 0): unknown {
   m.descend(depth);
   m.allocate(CONTAINER);
   m.see(raw.shape);
-  if (raw instanceof List) return raw.items.map((item) => plain(m, item, depth + 1));
+  if (raw instanceof List) return raw.slice().map((item) => plain(m, item, depth + 1));
   if (raw instanceof Wrapped && raw.inner instanceof Date) return new Date(raw.inner);
   if (raw instanceof Wrapped && raw.inner instanceof URL) return plain(m, new Value(raw.inner.href, raw.all));
   const copy: Record<string, unknown> = {};

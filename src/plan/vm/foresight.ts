@@ -6,7 +6,7 @@
  * itself. Tainting something is a change too, so it is done only where the thing already carries the taint of all
  * that led to it.
  */
-import { type Binding, type Closure, type Code, type Effect, type Frame, isClosure, type Region } from "./code.ts";
+import type { Binding, Closure, Code, Effect, Frame, Region } from "./code.ts";
 import {
   alternatives,
   cellOf,
@@ -23,7 +23,7 @@ import { slotOf } from "./heap.ts";
 import { CALLS_BACK, MUTATES } from "./library-effects.ts";
 import { covers, join, type Taint } from "./taint.ts";
 import type { Tracker } from "./tracker.ts";
-import { Container, clean, List, type Struct, tainted, type Value, Wrapped } from "./values.ts";
+import { Container, clean, isCallable, List, type Struct, tainted, type Value, Wrapped } from "./values.ts";
 
 /** What may happen to a container: it grows at the end, any part changes, or the part with this key is set. */
 type Change = "append" | "any" | Value;
@@ -63,9 +63,10 @@ export class Foresight {
     const place = { m: this.m, code, captured, frame, via: this.m.control, rebound: NONE };
     const key = effect?.kind === "set" ? keyOf(target, place) : undefined;
     this.change(alternatives(target.object, place), key ?? (methodOf(target, place) === "push" ? "append" : "any"));
+    this.apply();
   }
 
-  /** Foresees a running function from one step to another. `caught` means that its exceptions end in a `catch`. */
+  /** Foresees a running function between two steps, for `apply`. `caught` means that its exceptions end in a `catch`. */
   steps(frame: Frame, from: number, until: number, caught: boolean): void {
     const { m } = this;
     const { code, captured } = frame;
@@ -73,14 +74,12 @@ export class Foresight {
     this.effects(region, { m, code, captured, frame, via: m.control, rebound: region.rebound }, caught);
   }
 
-  /** Foresees a call whose arguments are known. */
+  /** Taints what a call could change, given its arguments. */
   call(closure: Closure, args: readonly Value[], caught: boolean): void {
     const { control } = this.m;
-    this.invoke(
-      [exact(clean(closure), control)],
-      (index) => (args[index] ? [exact(args[index], control)] : []),
-      caught,
-    );
+    const given: GuessedArguments = (index) => (args[index] ? [exact(args[index], control)] : []);
+    this.invoke([exact(clean(closure), control)], given, caught);
+    this.apply();
   }
 
   private effects({ effects }: Region, place: Place, caught: boolean): void {
@@ -187,11 +186,11 @@ export class Foresight {
       if (callee.kind === "code") this.body(callee.code, callee.place, args, caught);
       if (callee.kind === "code" || callee.kind === "around") continue;
       for (const { raw, taint } of callee.kind === "within" ? reachable(this.m, callee, SAMPLE) : [callee.value]) {
-        if (!isClosure(raw)) continue;
+        if (!isCallable(raw) || raw.kind !== "closure") continue;
         // More of a body can be seen by a more tainted path, and a secret can decide whether such a path is found.
         if (!covers(callee.value.taint, taint)) continue;
-        const { code, captured } = raw;
-        this.body(raw, { m: this.m, code, captured, via: taint, rebound: NONE }, args, caught);
+        const { code, captured } = raw as Closure;
+        this.body(raw as Closure, { m: this.m, code, captured, via: taint, rebound: NONE }, args, caught);
       }
     }
   }

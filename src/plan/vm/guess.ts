@@ -13,11 +13,9 @@ import { Container, type Key, partsIn, type Raw, Struct, shapeOf, Table, tainted
 /** That very value; it or anything `within` it; a new container `around` such things; or a function yet to be made. */
 export type Guess =
   | { readonly kind: "exact" | "around"; readonly value: Value }
-  | Within
+  /** `levels` is how far in it can lie. */
+  | { readonly kind: "within"; readonly value: Value; readonly levels: number }
   | { readonly kind: "code"; readonly code: Code; readonly place: Place };
-
-/** `levels` is how far in it can lie. */
-type Within = { readonly kind: "within"; readonly value: Value; readonly levels: number };
 
 /** A call that is foreseen, and has no frame. */
 interface Foreseen {
@@ -39,18 +37,13 @@ export interface Place {
   readonly rebound: ReadonlySet<Binding>;
 }
 
-function cellIn(binding: Binding, { code, captured, frame }: Place): Cell | undefined {
-  if (binding.owner !== code) return captured[code.captures.get(binding) ?? -1];
-  const { scope, slot } = binding;
-  // Outside its scope, what the frame still holds may hang on a branch that has long closed.
-  if (!frame || frame.next <= scope.from || frame.next > scope.to) return undefined;
-  return frame.cells[slot];
-}
-
 /** A variable whose declaration another run may have skipped is taken to have no value, as it has none in that run. */
-export function cellOf(binding: Binding, place: Place): Cell | undefined {
-  const cell = cellIn(binding, place);
-  return cell && covers(place.via, cell.declared) ? cell : undefined;
+export function cellOf(binding: Binding, { code, captured, frame, via }: Place): Cell | undefined {
+  const { owner, scope, slot } = binding;
+  // Outside its scope, what the frame still holds may hang on a branch that has long closed.
+  const live = frame && frame.next > scope.from && frame.next <= scope.to ? frame.cells : [];
+  const cell = owner === code ? live[slot] : captured[code.captures.get(binding) ?? -1];
+  return cell && covers(via, cell.declared) ? cell : undefined;
 }
 
 export const exact = (value: Value, via: Taint): Guess => ({ kind: "exact", value: tainted(value, via) });
@@ -72,14 +65,14 @@ const reached = (made: Guess, via: Taint): Guess =>
  * Each is found by all of its least tainted paths. Which others are followed too can hang on a secret, so a caller
  * must do nothing by a more tainted path that it does not also do by a less tainted one.
  */
-export function reachable(m: Tracker, { value, levels }: Within, most: number, enough?: Taint): Value[] {
-  const found = [value];
+export function reachable(m: Tracker, whole: Guess & { kind: "within" }, most: number, enough?: Taint): Value[] {
+  const found = [whole.value];
   const visited = new Map<Container, Taint>();
   for (let level = 0, from = 0; from < found.length; level++) {
     for (const end = found.length; from < end; from++) {
       const { raw, taint } = found[from] as Value;
       if (!(raw instanceof Container) || (enough !== undefined && covers(raw.all, enough))) continue;
-      if (level >= levels && !(raw instanceof Struct)) continue;
+      if (level >= whole.levels && !(raw instanceof Struct)) continue;
       const before = visited.get(raw);
       if (before !== undefined && covers(taint, before)) continue;
       visited.set(raw, taint);

@@ -157,7 +157,7 @@ export function asList(m: Tracker, value: Value): Value {
 
 /** The elements of anything iterable. Their number and order have the taint `shapeOf(value)`. */
 export function elements(m: Tracker, value: Value): readonly Value[] {
-  const { items } = asList(m, value).raw as List;
+  const items = (asList(m, value).raw as List).slice();
   m.work(items.length);
   return items;
 }

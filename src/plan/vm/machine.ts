@@ -111,10 +111,7 @@ export class Machine extends Tracker {
   branch(taint: Taint): void {
     // Inside a `try`, the branch lasts as long as that does.
     this.risk(taint);
-    if (!covers(this.control, taint)) this.openBranch(taint);
-  }
-
-  private openBranch(taint: Taint): void {
+    if (covers(this.control, taint)) return;
     const { frame } = this;
     const until = (frame.code.steps[frame.next - 1] as Step).rejoin;
     const foresight = new Foresight(this, taint);
@@ -148,12 +145,10 @@ export class Machine extends Tracker {
     this.control = join(this.control, taint);
   }
 
-  /** The running step is about to change a container that something with this taint chose. */
-  chosen(taint: Taint): void {
-    if (covers(this.control, taint)) return;
-    const foresight = new Foresight(this, taint);
-    foresight.notChosen(this.frame);
-    foresight.apply();
+  /** The running step is about to change this container, which something tainted may have chosen. Gives it back. */
+  chosen(target: Value): Value {
+    if (!covers(this.control, target.taint)) new Foresight(this, target.taint).notChosen(this.frame);
+    return target;
   }
 
   private openUntil(until: number): void {
@@ -163,10 +158,7 @@ export class Machine extends Tracker {
 
   /** The running step makes this call or not by something with this taint. */
   foresee(closure: Closure, args: readonly Value[], taint: Taint): void {
-    if (covers(this.control, taint)) return;
-    const foresight = new Foresight(this, taint);
-    foresight.call(closure, args, this.guard !== undefined);
-    foresight.apply();
+    if (!covers(this.control, taint)) new Foresight(this, taint).call(closure, args, this.guard !== undefined);
   }
 
   /** Calls a function, after `foresee`. `choice` is the taint of whatever chose it, or counted its arguments. */

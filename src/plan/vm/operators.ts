@@ -1,17 +1,17 @@
 /** JavaScript's operators. A result carries the taint of both operands, and no operator throws. */
 
 import { SLOT } from "../limits.ts";
-import { number, paid, primitive } from "./convert.ts";
+import { paid, primitive } from "./convert.ts";
 import { has } from "./heap.ts";
 import type { Machine, Operand } from "./machine.ts";
 import { join } from "./taint.ts";
-import { isCallable, isNullish, type Primitive, Value } from "./values.ts";
+import { clean, isCallable, isNullish, type Primitive, Value } from "./values.ts";
 
 type Binary = (m: Machine, a: Value, b: Value) => Value;
-type Unary = (m: Machine, a: Value) => Value;
 
 /** Text up to this length is counted when it is made, and longer text when it is read. */
 const SHORT = 64;
+const ZERO = clean(0);
 
 type Arithmetic = (a: number, b: number) => Primitive;
 
@@ -89,19 +89,13 @@ const BINARY: Readonly<Record<string, Binary>> = {
   in: (m, key, object) => has(m, object, key),
 };
 
-function ofNumber(apply: (a: number) => number): Unary {
-  return (m, a) => {
-    m.seen = a.taint;
-    return new Value(apply(typeof a.raw === "number" ? a.raw : number(m, a)), m.seen);
-  };
-}
-
-const UNARY: Readonly<Record<string, Unary>> = {
-  "-": ofNumber((a) => -a),
-  "+": ofNumber((a) => a),
-  "++": ofNumber((a) => a + 1),
-  "--": ofNumber((a) => a - 1),
-  "~": ofNumber((a) => ~a),
+/** These are given a second operand too, which is zero, so that they convert theirs as the others do. */
+const UNARY: Readonly<Record<string, Binary>> = {
+  "-": numeric((a) => -a),
+  "+": numeric((a) => +a),
+  "++": numeric((a) => +a + 1),
+  "--": numeric((a) => a - 1),
+  "~": numeric((a) => ~a),
   "!": (_, a) => new Value(!a.raw, a.taint),
   void: (_, a) => new Value(undefined, a.taint),
   typeof: (_, a) => new Value(isCallable(a.raw) ? "function" : typeof a.raw, a.taint),
@@ -113,6 +107,6 @@ export function binaryOperation(operator: string, left: Operand, right: Operand)
 }
 
 export function unaryOperation(operator: string, value: Operand): Operand {
-  const apply = UNARY[operator] as Unary;
-  return (m) => apply(m, value(m));
+  const apply = UNARY[operator] as Binary;
+  return (m) => apply(m, value(m), ZERO);
 }

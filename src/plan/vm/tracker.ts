@@ -1,4 +1,4 @@
-/** The taints that a run carries from step to step. Code that looks at data gets only this, and so cannot branch. */
+/** The taints that a run carries from step to step. The heap and foresight get only this, and so cannot branch. */
 import { Meter } from "../limits.ts";
 import { CLEAN, covers, join, type Taint } from "./taint.ts";
 

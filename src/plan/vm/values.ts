@@ -64,18 +64,11 @@ export class List extends Container {
     return this.store.length - this.start;
   }
 
-  /** This may move every item, so it is only for work that is counted by the whole length. */
-  get items(): readonly Value[] {
-    if (this.start > 0) this.store = this.slice(0);
-    this.start = 0;
-    return this.store;
-  }
-
   at(index: number): Value | undefined {
     return index < 0 ? undefined : this.store[this.start + index];
   }
 
-  slice(from: number, to = this.length): Value[] {
+  slice(from = 0, to = this.length): Value[] {
     return this.store.slice(this.start + from, this.start + to);
   }
 
@@ -89,13 +82,12 @@ export class List extends Container {
     this.itemsTaint = undefined;
     if (from > 0) return this.store.splice(this.start + from, count, ...added);
     const removed = this.slice(0, count);
-    this.start += count;
-    if (this.start < added.length) {
-      const room = added.length + this.length;
-      this.store = new Array(room).concat(this.slice(0));
-      this.start = room;
+    this.start += count - added.length;
+    if (this.start < 0) {
+      const room = this.store.length - this.start;
+      this.store = new Array(room).concat(this.store);
+      this.start += room;
     }
-    this.start -= added.length;
     for (const [index, value] of added.entries()) this.put(index, value);
     return removed;
   }
@@ -165,14 +157,10 @@ export const isNullish = (raw: Raw): raw is null | undefined => raw === undefine
 export const isCallable = (raw: Raw): raw is Callable =>
   typeof raw === "object" && raw !== null && !(raw instanceof Container);
 
-export const kindOf = (raw: Raw): string =>
-  raw instanceof Container
-    ? raw.kind
-    : typeof raw === "string"
-      ? "String"
-      : typeof raw === "number"
-        ? "Number"
-        : "Other";
+export function kindOf(raw: Raw): string {
+  if (raw instanceof Container) return raw.kind;
+  return typeof raw === "string" ? "String" : typeof raw === "number" ? "Number" : "Other";
+}
 
 /** The taint of a value, and of its length or keys. */
 export const shapeOf = ({ raw, taint }: Value): Taint => (raw instanceof Container ? join(taint, raw.shape) : taint);
