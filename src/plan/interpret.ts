@@ -8,14 +8,14 @@ import { Halt, type Limits, overLimit } from "./limits.ts";
 import type { Closure } from "./vm/code.ts";
 import { printed } from "./vm/convert.ts";
 import { Machine, type Request } from "./vm/machine.ts";
-import { CLEAN, join, type Taint, Taints } from "./vm/taint.ts";
+import { CLEAN, join, type Taint, type Taints } from "./vm/taint.ts";
 import { clean, errorValue, List, Struct, shapeOf, Thrown, tainted, type Value } from "./vm/values.ts";
 
 interface Setting {
   readonly host: Host;
   readonly tools: readonly string[];
-  /** The label of the context that wrote the plan, which every literal has. */
-  readonly author: Label;
+  /** They start from the label of the context that wrote the plan, which every literal has. */
+  readonly taints: Taints;
   /** What `Date.now()` gives throughout. */
   readonly now: number;
   readonly limits: Limits;
@@ -33,9 +33,7 @@ export type End =
   | { readonly kind: "returned"; readonly result: Part }
   | { readonly kind: "threw"; readonly error: Part; readonly position: number }
   | { readonly kind: "halted"; readonly halt: Halt; readonly position: number }
-  | { readonly kind: "refused"; readonly refusal: Refusal; readonly position: number }
-  /** The host itself threw. */
-  | { readonly kind: "broke"; readonly cause: unknown };
+  | { readonly kind: "refused"; readonly refusal: Refusal; readonly position: number };
 
 interface Run {
   readonly end: End;
@@ -54,11 +52,12 @@ const SLICE = 500_000;
 const MAX_PARTS = 20;
 const MAX_LEVELS = 2;
 
+/** If this throws, the caller must be told `taints.everything`. */
 export async function interpret(plan: Closure, setting: Setting): Promise<Run> {
   const tools = new Struct("Object", CLEAN);
   for (const name of setting.tools) tools.put(name, clean({ kind: "tool", name }));
   const m = new Machine(plan, clean(tools), setting.now, setting.limits);
-  const taints = new Taints(setting.author);
+  const { taints } = setting;
   const calls: Run["calls"] = [];
   /** The taint of all that the caller is shown, and of what ended the plan. */
   let told = CLEAN;
@@ -130,9 +129,9 @@ export async function interpret(plan: Closure, setting: Setting): Promise<Run> {
       .filter(({ control }) => shows(control))
       .map(({ parts }) => parts.map(({ raw, taint }) => (shows(taint) ? raw : "(hidden)")).join(" "));
     return { end, tells: taints.label(join(told, m.conceded)), calls, logs };
-  } catch (cause) {
-    const end: End =
-      cause instanceof Halt ? { kind: "halted", halt: cause, position: m.position } : { kind: "broke", cause };
+  } catch (halt) {
+    if (!(halt instanceof Halt)) throw halt;
+    const end: End = { kind: "halted", halt, position: m.position };
     // How much a plan uses, and so where it stops, can hang on anything that it has read.
     return { end, tells: taints.label(taints.everything), calls, logs: [] };
   }

@@ -86,7 +86,7 @@ export async function claim(port: Port, key: string): Promise<Progress | "runnin
   return withParts(progress, (parts) => new Map(parts));
 }
 
-export function pause(port: Port, key: string, progress: Progress): Promise<unknown> {
+export async function pause(port: Port, key: string, progress: Progress): Promise<unknown> {
   const gaps = gapsIn(progress.turns.map(({ reply }) => (reply.kind === "value" ? { value: reply.value } : {})));
   const sealed = port.kernel.seal({ ...withParts(progress, (parts) => parts), gaps });
   return change(port, key, () => ({ state: "paused", at: Date.now(), sealed }));

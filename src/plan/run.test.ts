@@ -3,8 +3,9 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { CANARY, scratch, storedText, world } from "../../test/support/world.ts";
+import { kernelOf } from "../api/flow.ts";
 import { gapsIn } from "./gaps.ts";
 import { declarations, outcomeText, planTool, runPlan } from "./index.ts";
 
@@ -171,6 +172,23 @@ describe("the caller", () => {
     expect(await canNote(task)).toBe(false);
   });
 
+  it("is refused in the same words, whichever source a secret had the plan read first", async () => {
+    const policy = `version: 1
+principal: mia@corp.example
+tools:
+  secret, one, two: { returns: { readers: principal, trust: record } }
+  post: { recipients: anyone, payload: all, returns: status }
+`;
+    const code = `if (await tools.secret()) await tools.two();
+      await tools.post({ text: (await tools.one()) + (await tools.two()) });`;
+    const failures = [];
+    for (const secret of [true, false]) {
+      const { run } = await planner(policy, { secret, one: 1, two: 2, post: "ok" });
+      failures.push((await run(code)).refusal.failures);
+    }
+    expect(failures[0]).toEqual(failures[1]);
+  });
+
   it("is not told of calls that a secret decided", async () => {
     const { run, calls } = await invoice();
     const outcome = await run("if ((await tools.read_budget()).amount) await tools.read_invoice({}); null.x;");
@@ -259,6 +277,18 @@ describe("an ask", () => {
   it("stores those parts in room that grows as the result does", () => {
     const data = { ["k".repeat(5000)]: Array.from({ length: 1000 }, () => [-0]) };
     expect(JSON.stringify(gapsIn(data)).length).toBeLessThan(10 * JSON.stringify(data).length);
+  });
+
+  it.each([
+    ["can be stored leaves its caller as it was", false],
+    ["cannot be stored, as a secret can arrange, gives its caller all that it read", true],
+  ])("whose plan %s", async (_, fails) => {
+    const { run, flow, task } = await planner(policy, results);
+    const seal = vi.spyOn(kernelOf(flow), "seal");
+    if (fails) seal.mockImplementation(() => "x".repeat(2 ** 30));
+    const outcome = await run("await tools.list_reviews(); await tools.pay({});").catch(() => undefined);
+    const { ok } = await task.admit({ tool: "send_email", args: { to: reviews[0].email, body: "hello" } });
+    expect([outcome?.status, ok]).toEqual(fails ? [undefined, false] : ["paused", true]);
   });
 
   it("is answered in place by the host's callback", async () => {

@@ -14,6 +14,7 @@ import { claim, forget, pause, planId, replaying } from "./pause.ts";
 import { RuntimeHost } from "./runtime-host.ts";
 import { listOf, type PlanTools } from "./tools.ts";
 import type { Closure } from "./vm/code.ts";
+import { Taints } from "./vm/taint.ts";
 
 export interface PlanOptions {
   readonly limits?: Partial<Limits>;
@@ -64,7 +65,7 @@ function positionIn(code: string, offset: number): Position {
 }
 
 /** Seeing it adds no restriction, and leaves the context as fit to steer as it was. */
-const harmless = (context: Label, label: Label): boolean =>
+const harmlessTo = (context: Label) => (label: Label) =>
   missing(context, label).length === 0 && atLeast(label.trust, lowerTrust(context.trust, "verified"));
 
 /** `stand` gives what stands for a part that the caller may not simply be shown. */
@@ -77,12 +78,7 @@ async function rendered(part: Part, stand: (data: unknown, label: Label) => Prom
 }
 
 /** `id` is the plan's, if it can be paused. */
-async function endingOf(
-  end: Exclude<End, { kind: "broke" }>,
-  code: string,
-  id: string | false,
-  render: (part: Part) => unknown,
-): Promise<Ending> {
+async function endingOf(end: End, code: string, id: string | false, render: (part: Part) => unknown): Promise<Ending> {
   if (end.kind === "returned") return { status: "done", value: await render(end.result) };
   const at = positionIn(code, end.position);
   if (end.kind === "halted") return failed(end.halt.code, end.halt.message, at);
@@ -151,20 +147,20 @@ export async function runPlan(
   // Noting every reply costs a copy of it, which is wasted where nobody can be asked.
   const pausable = progress.turns.length > 0 || asksPeople(port.kernel.rules.policy);
   const caller = pausable ? replaying(progress, host.call) : host.call;
-  const shows = (label: Label): boolean => harmless(context, label);
-  const { end, tells, calls, logs } = await interpret(compiled, {
-    host: caller,
-    tools: names,
-    author,
-    now,
-    limits,
-    shows,
-  });
-  await host.tell(tells);
-  if (end.kind === "broke") throw end.cause;
   const render = (part: Part) => rendered(part, (data, label) => host.hide(data, label, options.show));
-  const ending = await endingOf(end, code, pausable && id, render).catch(unkept);
-  if (ending.status === "paused") await pause(port, key, progress);
+  const taints = new Taints(author);
+  const setting = { host: caller, tools: names, taints, now, limits, shows: harmlessTo(context) };
+  const broke = async (error: unknown): Promise<never> => {
+    // Whether a run, its result or its place can be stored may hang on anything that it has read.
+    await host.tell(taints.label(taints.everything));
+    throw error;
+  };
+  const { end, tells, calls, logs } = await interpret(compiled, setting).catch(broke);
+  await host.tell(tells);
+  const ending = await endingOf(end, code, pausable && id, render)
+    .catch(broke)
+    .catch(unkept);
+  if (ending.status === "paused") await pause(port, key, progress).catch(broke);
   else if (paused) await forget(port, key);
   const known = join(context, tells);
   const told = calls.filter(({ control }) => covers(known, control)).map(({ name }) => name);

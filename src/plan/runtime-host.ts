@@ -146,16 +146,14 @@ export class RuntimeHost {
     const { port, decisions: inputs } = this;
     // Which label it has may itself hang on a secret, as a branch may have raised it.
     const part = new Reported({ value: data ?? null }, { kind: "computed", label, labelDependsOnSecret: true, inputs });
-    let handle: unknown;
-    try {
-      const origin = UNSAFE_tracked((await port.turn()).label, new Map());
-      const stored = await port.call({ channel: "plan" }, origin, "hidden", () => part);
-      handle = stored.ok ? stored.value : "(withheld)";
-    } finally {
-      // That a part could not be kept, being too deep for instance, tells of the part.
-      if (!isHandle(handle)) await this.tell(label);
+    const origin = UNSAFE_tracked((await port.turn()).label, new Map());
+    const stored = await port.call({ channel: "plan" }, origin, "hidden", () => part);
+    const handle = stored.ok ? stored.value : "(withheld)";
+    if (!isHandle(handle)) {
+      // That a part was not kept tells of the part.
+      await this.tell(label);
+      return handle;
     }
-    if (!isHandle(handle)) return handle;
     const opened = show ? await this.task.open(handle) : undefined;
     if (!opened?.ok) this.handles.push(handle);
     return opened?.ok ? opened.value : handle;

@@ -3,6 +3,7 @@ import { BOTTOM, joinAll, label } from "../../src/core/label.ts";
 import { compilePlan } from "../../src/plan/compile/index.ts";
 import { interpret } from "../../src/plan/interpret.ts";
 import { limitsOf } from "../../src/plan/limits.ts";
+import { Taints } from "../../src/plan/vm/taint.ts";
 
 export const ownedBy = (owner, trust = "record") => label(trust, [{ owner, readers: [owner], source: owner }]);
 export const ownersOf = ({ restrictions }) => restrictions.map(({ owner }) => owner).sort();
@@ -21,12 +22,11 @@ export async function runOn(code, sources = {}, { limits, cleared = [] } = {}) {
   const run = await interpret(compilePlan(code, tools), {
     host,
     tools,
-    author: BOTTOM,
+    taints: new Taints(BOTTOM),
     now: 0,
     limits: limitsOf(limits),
     shows,
   });
-  if (run.end.kind === "broke") throw run.end.cause;
   return { ...run, said };
 }
 

@@ -134,7 +134,7 @@ export class Taints {
     return taint;
   }
 
-  /** The whole label, with that of the plan's author joined in. */
+  /** The whole label, with the author's joined in. It is sorted: a secret can choose the order in which rules entered. */
   label(taint: Taint): Label {
     const found: Restriction[] = [];
     let fall = 0;
@@ -143,6 +143,7 @@ export class Taints {
       else found.push(this.restrictions[index - TRUST_BITS] as Restriction);
       return true;
     });
+    found.sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
     return joinLabels(this.base, label(TRUSTS[fall] ?? "external", found));
   }
 
