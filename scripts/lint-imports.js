@@ -67,9 +67,7 @@ for (const file of files) {
 
 const done = new Set();
 function findCycles(file, path) {
-  // A machine whose values hold its functions refers to itself by nature, if only in its types.
-  if (path.includes(file) && !file.startsWith("plan/vm/"))
-    faults.push(`A cycle: ${[...path.slice(path.indexOf(file)), file].join(" > ")}`);
+  if (path.includes(file)) faults.push(`A cycle: ${[...path.slice(path.indexOf(file)), file].join(" > ")}`);
   if (path.includes(file) || done.has(file)) return;
   for (const target of new Set(imports.get(file))) findCycles(target, [...path, file]);
   done.add(file);
