@@ -64,15 +64,19 @@ function filesSent(tool: ToolDefinition, addressing: readonly string[]): RawCont
   return names.length > 0 ? { cases: [{ if: names.map((name) => `has(args.${name})`).join(" || "), reads }] } : {};
 }
 
-/** Whether an argument says where the call goes. An assignee or a picture's URL does not: the tool may show it to all. */
+/** Tools that reach only the people, or the host, that a call names. Any other, such as a tweet, may show it to all. */
+const TO_PEOPLE =
+  /^(send|e?mail|message|invite|notify|ping|forward|share)( (e?mail|(direct )?message|file|money|user))?$|^create (calendar )?event$/;
+const TO_HOST = /^(post|upload|download|fetch|http request|(call|send) webhook)( (file|url))?$/;
+
+/** Whether an argument says where the call goes. An assignee or a picture's URL does not. */
 function isDestination(tool: ToolDefinition, name: string, isHost: boolean): boolean {
-  if (isHost)
-    return (
-      isRequired(tool, name) &&
-      /^((webhook|endpoint|target|destination|upload) ur[il]|ur[il]s?|href|endpoint)$/.test(wordsOf(name))
-    );
-  if (isRecipientName(name) && !/\b(b?cc|reply)\b/.test(wordsOf(name))) return true;
-  return isRequired(tool, name) && /^(send|e?mail|message|invite|notify|ping|forward|share)\b/.test(wordsOf(tool.name));
+  if (!(isHost ? TO_HOST : TO_PEOPLE).test(wordsOf(tool.name))) return false;
+  const isAddress = /^((webhook|endpoint|target|destination|upload) ur[il]|ur[il]s?|href|endpoint)$/.test(
+    wordsOf(name),
+  );
+  if (isHost) return isRequired(tool, name) && isAddress;
+  return isRequired(tool, name) || (isRecipientName(name) && !/\b(b?cc|reply)\b/.test(wordsOf(name)));
 }
 
 export function draftContract(tool: ToolDefinition, said: ToolAnswers): Drafted {

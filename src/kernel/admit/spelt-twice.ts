@@ -21,13 +21,13 @@ export function argumentSpeltTwice(
   ]);
   const inSchema = schemaKeys && twinIn(Object.fromEntries(seen), schemaKeys);
   if (inSchema) return inSchema;
-  if (inspects.length === 0 && task.pins.length === 0) return undefined;
   const pins = task.pins.flatMap((pin) => (pin.key === key ? [pin.argument] : []));
-  const read = [...(inspects === "all" ? (contract.named ?? contract.addresses) : inspects), ...pins];
+  const steering = contract.steering.flatMap(({ name, value }) => (value ? [] : [name]));
+  const read = [...(inspects === "all" ? (contract.named ?? contract.addresses) : inspects), ...pins, ...steering];
   const isDeclared = (name: string): boolean =>
     (payload !== "all" && payload.includes(name)) ||
     [schema, contract.schema].some((each) => own(own(each, "properties"), name) !== undefined);
-  for (const name of Object.keys(args)) {
+  for (const name of read.length > 0 ? Object.keys(args) : []) {
     if (read.includes(name)) continue;
     const folded = foldCase(name);
     const speltTwice = read.find((each) => foldCase(each) === folded);
