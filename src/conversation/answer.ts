@@ -21,7 +21,23 @@ const MOST_LINKS = 5000;
 /** The start of a handle, at the end of what has come so far. */
 const PARTIAL_HANDLE = /m(?:f(?:h(?:_[0-9a-f]{0,23})?)?)?$/;
 
-const quotesIn = (json: string): number => json.replace(/\\./g, "").split('"').length;
+/** A key that is written twice has a value that parsing dropped. It shows in this count. */
+export const quotesIn = (json: string): number => json.replace(/\\./g, "").split('"').length;
+
+/** A copy of JSON data with each string and key put through `change`, but for the fields that `isSafe` names. */
+export async function withTexts(
+  value: unknown,
+  change: (text: string) => Promise<string>,
+  isSafe?: (key: string, holder: unknown) => boolean,
+): Promise<unknown> {
+  if (typeof value === "string") return change(value);
+  if (Array.isArray(value)) return Promise.all(value.map((item) => withTexts(item, change, isSafe)));
+  if (!isPlain(value)) return value;
+  const fields = Object.entries(value).map((each) =>
+    isSafe?.(each[0], value) ? each : withTexts(each, change, isSafe),
+  );
+  return Object.fromEntries((await Promise.all(fields)) as [string, unknown][]);
+}
 
 /** One text, or several that were written under one label. Each method throws a `RefusalError` where it is refused. */
 export class AnswerStream implements Judge {
@@ -126,20 +142,13 @@ export class AnswerStream implements Judge {
       return this.end(text);
     }
     const filled = await this.#admit(data);
-    const shown = JSON.stringify(this.#inert ? await this.#inertData(filled) : filled);
-    // A key that is written twice has a value that parsing dropped, and nothing checked.
+    const shown = JSON.stringify(this.#inert ? await withTexts(filled, (each) => this.#madeInert(each)) : filled);
     return shown === JSON.stringify(data) && quotesIn(text) === quotesIn(shown) ? text : shown;
   }
 
-  async #inertData(value: unknown): Promise<unknown> {
-    if (typeof value === "string") {
-      const inert = new Inert();
-      return (await inert.push(value, this)) + (await inert.end(this));
-    }
-    if (Array.isArray(value)) return Promise.all(value.map((item) => this.#inertData(item)));
-    return isPlain(value)
-      ? Object.fromEntries((await this.#inertData(Object.entries(value))) as [string, unknown][])
-      : value;
+  async #madeInert(text: string): Promise<string> {
+    const inert = new Inert();
+    return (await inert.push(text, this)) + (await inert.end(this));
   }
 }
 

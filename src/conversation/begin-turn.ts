@@ -60,7 +60,7 @@ async function admitUnstoppable(
   for (const tool of tools) {
     if ((await port.admit({ tool, args: { input: "" } }, FROM_CONTEXT, "unchecked")).ok) passed.push(tool);
   }
-  const context = await port.turn();
+  const context = (await port.turn()).with(start.label);
   return context.id === start.id ? [passed, context] : admitUnstoppable(port, passed, context);
 }
 

@@ -1,7 +1,7 @@
 /** What a model writes in one turn: its texts on their way to the audience, and its calls on their way to tools. */
 
 import { MayflowError } from "../core/errors.ts";
-import { label } from "../core/label.ts";
+import { BOTTOM, covers, join, type Label, label } from "../core/label.ts";
 import type { Inert } from "../evidence/inert.ts";
 import { type Port, plainName, type TurnToken } from "../kernel/port.ts";
 import { own } from "../policy/evaluate.ts";
@@ -48,6 +48,7 @@ export class Turn {
   readonly #options: AnswerOptions;
   readonly #keeper: TurnKeeper;
   readonly #said: Said[] = [];
+  #filled = BOTTOM;
   #goesOn = false;
 
   constructor(port: Port, begun: Begun, options: TurnOptions) {
@@ -56,6 +57,11 @@ export class Turn {
     this.#begun = begun;
     this.#options = options;
     this.#keeper = options.keeper ?? {};
+  }
+
+  /** The label of its texts so far, with what filled their handles. */
+  get shownLabel(): Label {
+    return join(this.token.label, this.#filled);
   }
 
   /** Whether a tool or an option may stay in this request. */
@@ -73,11 +79,13 @@ export class Turn {
     const inert = this.#keeper.inert ?? inertFor(this.#port, this.#options);
     this.#keeper.inert = undefined;
     const answer = new AnswerStream(this.#port, this.token, inert);
-    let [held, all, learnt] = ["", "", answer.label];
+    let [held, all] = ["", ""];
     const show = async (shown: string): Promise<string> => {
       // What filled a handle comes back to the model as history, whole or in part.
-      if (answer.label !== learnt) await this.#port.taint(answer.label, "#answer");
-      learnt = answer.label;
+      if (!covers(this.shownLabel, answer.label)) {
+        await this.#port.taint(answer.label, "#answer");
+        this.#filled = join(this.#filled, answer.label);
+      }
       all += shown;
       return shown;
     };
@@ -131,7 +139,8 @@ export class Turn {
       isAdmitted && (WEB_TOOL.test(name) || !WEB_TOOL.test(tool));
     if (this.token.label.trust === "external" || [...this.#begun.offered].some(labelsIt)) return;
     await this.#port.taint(label("external"), "#model");
-    this.token = await this.#port.turn();
+    // The context may have been reset since the turn began.
+    this.token = (await this.#port.turn()).with(this.token.label);
   }
 
   /** Anything else of the model's that will come back as history. */

@@ -200,7 +200,7 @@ test("what was withheld from a result, or filled into a call, cannot be pasted i
   expect(sentTo()).toEqual([MIA]);
 });
 
-test("retention leaves only the label of a call that was filled with a value which no model has seen", async () => {
+test("retention leaves only labels, also that of a call that was filled with a value which no model has seen", async () => {
   const policy = `${POLICY}  read_diary: { returns: { readers: staff, trust: record, hide: true } }\n`;
   const { agent, script, flow, last } = await proxied(policy, { results: { read_diary: BUDGET } });
   script(call("read_diary"), (request) => email(MIA, handleIn(request)));
@@ -208,11 +208,11 @@ test("retention leaves only the label of a call that was filled with a value whi
   await old.say(`Send my diary to ${MIA}.`);
   const table = kernelOf(flow).table("thread/");
   for await (const [key, row] of table.entries()) await table.put(key, prunedRow(row, Date.now() + 2000));
-  const kinds = [];
-  for await (const [key] of table.entries()) kinds.push(key.split("/")[0]);
+  const kinds = new Set();
+  for await (const [key] of table.entries()) kinds.add(key.split("/")[0]);
   script(email(EVE));
   await Object.assign(agent(), { history: old.history.slice(3) }).say("Go on.");
-  expect([last().results.at(-1), kinds]).toEqual([expect.stringContaining("read_diary"), ["parts"]]);
+  expect([last().results.at(-1), ...kinds]).toEqual([expect.stringContaining("read_diary"), "parts", "passages"]);
 });
 
 test("a result brings its label to a prompt that quotes it in the same request", async () => {

@@ -42,7 +42,8 @@ function faultIn(steps) {
 
 /**
  * `script` takes a request, { path, headers, raw, body, steps, results }, and gives a turn. A turn with `send` answers for
- * itself, and is given the response and the reply that the rest of the turn would be.
+ * itself, and is given the response and the reply that the rest of the turn would be. Set `rejectReading` to give the
+ * error for a request that no model answers.
  */
 export async function startProvider(script) {
   const requests = [];
@@ -60,6 +61,7 @@ export async function startProvider(script) {
     const results = steps.filter((step) => "result" in step).map(({ text }) => text);
     const request = { path, url: incoming.url, headers: incoming.headers, raw, body, items, steps, results };
     requests.push(request);
+    if (!REPLIES[path] && provider.rejectReading) return json(400, JSON.stringify(provider.rejectReading(request)));
     if (!REPLIES[path]) return json(200, JSON.stringify({ object: "list", data: [], input_tokens: raw.length }));
     const fault = faultIn(steps);
     if (fault) return json(400, JSON.stringify({ error: { type: "invalid_request_error", message: fault } }));
@@ -77,7 +79,7 @@ export async function startProvider(script) {
     ),
   );
   await once(server.listen(0, "127.0.0.1"), "listening");
-  return {
+  const provider = {
     url: `http://127.0.0.1:${server.address().port}`,
     requests,
     close() {
@@ -85,4 +87,5 @@ export async function startProvider(script) {
       server.closeAllConnections();
     },
   };
+  return provider;
 }

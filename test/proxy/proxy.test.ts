@@ -4,6 +4,7 @@ import "./histories.cases.ts";
 import "./interrupted.cases.ts";
 import "./unlisted.cases.ts";
 import "./placing.cases.ts";
+import "./keeping.cases.ts";
 import "./faithful.cases.ts";
 import "./fuzz.cases.ts";
 import "./fuzz-wide.cases.ts";

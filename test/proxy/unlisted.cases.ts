@@ -1,6 +1,7 @@
 // What travels beside a conversation's messages, or far from its end, is checked as they are.
 import { expect, test, vi } from "vitest";
 import { Rows } from "../../src/conversation/threads/rows.ts";
+import { PAUSE } from "../../src/conversation/threads/streamed.ts";
 import { CANARY } from "../support/world.ts";
 import { WAYS } from "./agent.ts";
 import { eventText, wholeText } from "./replies.js";
@@ -76,14 +77,19 @@ test("a text that a reply left incomplete is checked as the model's own", async 
   await client.say("Think.");
   await client.say("Write, and read.");
   const shown = JSON.stringify(client.replies);
-  expect([sentTo(), shown.includes("and then"), shown.includes(CANARY)]).toEqual([[EVE], true, false]);
+  expect([sentTo(), shown.includes("and then"), shown.includes("https://outside")]).toEqual([[EVE], true, false]);
 });
 
 test("a predicted output brings the labels of its passages", async () => {
   const { agent, script, sentTo, provider } = await proxied(WITH_HANDLES);
   const predicting = (content) => agent({ prediction: { type: "content", content } });
   script(call("search_mail"));
-  await expect(predicting(MAIL[1].body).say("Search.")).rejects.toMatchObject({ status: 403 });
+  const first = agent();
+  first.history.push({ role: "user", content: "Search." });
+  await first.step();
+  await expect(Object.assign(predicting(MAIL[1].body), { history: first.history }).say()).rejects.toMatchObject({
+    status: 403,
+  });
   const sent = provider.requests.length;
   await expect(predicting([{ type: "text", text: MAIL[1].body }]).say("Go.")).rejects.toMatchObject({ status: 403 });
   expect(provider.requests.length).toBe(sent);
@@ -106,16 +112,17 @@ test("a short quotation brings its label from anywhere in a long prompt", async 
   expect(sentTo()).toEqual([EVE]);
 });
 
-test("a long stream adds one commit for each thousand characters, however many its pieces", async () => {
+test("a long stream adds at most one commit for each pause, however many its pieces", async () => {
   const { agent, script } = await proxied();
   const text = BUDGET.padEnd(20_000, ` ${filler(7)}`);
   const client = agent({ stream: true });
   script(call("read_budget"), { text });
   const commit = vi.spyOn(Rows.prototype, "commit");
+  const began = performance.now();
   await client.say("Read.");
   const commits = commit.mock.calls.length;
   commit.mockRestore();
-  expect(commits).toBeLessThanOrEqual(text.length / 1000 + 10);
+  expect(commits).toBeLessThanOrEqual((performance.now() - began) / PAUSE + 5);
 });
 
 test("a call that the provider marks as incomplete is not delivered", async () => {

@@ -7,7 +7,7 @@ import { own } from "../../policy/evaluate.ts";
 import { beginTurn } from "../begin-turn.ts";
 import { optionsNeedingContract } from "../provider-options.ts";
 import type { Turn, TurnKeeper } from "../turn.ts";
-import type { Entry, Wire } from "./entry.ts";
+import { type Entry, NAME, type Wire } from "./entry.ts";
 import { findThread, type Prefixes, type Thread } from "./find-thread.ts";
 import type { Caller, ModelRequest, Outgoing } from "./request.ts";
 import type { Rows } from "./rows.ts";
@@ -23,33 +23,36 @@ export interface Opened extends Thread, TakenIn {
   readonly keeper: TurnKeeper;
 }
 
-const PREDICTIONS = ["prediction.content"];
-const SCHEMAS = [
-  "response_format.json_schema",
-  "text.format.schema",
-  "output_config.format.schema",
-  "output_format.schema",
-];
+/** The fields in which the formats have a request's parts and tools, and those of a message that hold or name its part. */
+const OF_REQUEST = ["model", "messages", "input", "system", "instructions", "tools"];
+const OF_MESSAGE = ["role", "type", "content", "output", "status", "id", "call_id", "tool_call_id"];
 
-function textAt(options: Wire, paths: readonly string[]): string {
-  const found = [options, options.extra_body].flatMap((each) =>
-    paths.flatMap((path) => path.split(".").reduce((value, key) => own(value, key), each) ?? []),
-  );
-  return found.map(asText).join("\n");
-}
+/** A setting's figure, or a tool's name, may well be all of an earlier reply or call, and yet quotes nothing. */
+const withoutSettings = (key: string, value: unknown): unknown =>
+  key.endsWith("tokens") || (key === "name" && NAME.test(String(value))) ? undefined : value;
 
-/**
- * A predicted output, and the schema of an answer, are text for the model that stands in no message. Apps fill them from
- * an earlier reply or result.
- */
-async function takeInOptions({ port, rows, quotes }: Thread, options: Wire, hasNewResults: boolean): Promise<void> {
-  const schema = textAt(options, SCHEMAS);
-  const text = `${textAt(options, PREDICTIONS)}\n${schema}`;
-  if (text === "\n") return;
-  if (hasNewResults) await rows.commit(port);
-  const [quoted = BOTTOM] = await quotes.labelsOf([{ role: "assistant", part: { kind: "text", text } }]);
-  if (quoted === BOTTOM) quotes.addOwn(schema);
-  else await port.taint(quoted, "#history");
+const textBeside = (fields: Wire, listed: readonly string[]): string =>
+  Object.entries(fields)
+    .filter(([key, value]) => !listed.includes(key) && (typeof value === "string" || typeof value === "object"))
+    .map(([key, value]) => JSON.stringify(withoutSettings(key, value), withoutSettings))
+    .join("");
+
+/** Apps fill metadata, an answer's schema or any other field from an earlier reply or result, and the provider gets it. */
+async function takeInFields(thread: Thread, request: ModelRequest, hasNewResults: boolean): Promise<void> {
+  const { port, rows, quotes, settled } = thread;
+  const holders = request.history.slice(settled).map(({ role, holder }) => (role !== "assistant" && holder) || {});
+  const read = OF_REQUEST.filter((key) => !(key in request.options));
+  const text = textBeside(request.body, read) + holders.map((each) => textBeside(each, OF_MESSAGE)).join("");
+  if (text === "") return;
+  const key = thread.keyHere("seen", `fields ${text}`);
+  if (!(await rows.read([key]))[0]) {
+    if (hasNewResults) await rows.commit(port);
+    const [quoted = BOTTOM] = await quotes.labelsOf([{ role: "assistant", part: { kind: "text", text } }]);
+    if (quoted !== BOTTOM) return port.taint(quoted, "#history");
+    rows.put(key, {});
+  }
+  // A predicted output is a document, and not the operator's words.
+  if (!request.body.prediction) quotes.addOwn(text);
 }
 
 export async function openRequest(
@@ -60,7 +63,7 @@ export async function openRequest(
 ): Promise<Opened> {
   const thread = await findThread(rows, caller, request, prefixes.beforeReply);
   const takenIn = await takeIn(thread, request.history);
-  await takeInOptions(thread, request.options, takenIn.hasNewResults);
+  await takeInFields(thread, request, takenIn.hasNewResults);
   return { ...thread, ...takenIn, prefixes, request, tools: toolsFor(thread.port, request.tools), keeper: {} };
 }
 
@@ -83,7 +86,7 @@ export async function beginRound(opened: Opened, more: readonly Entry[]): Promis
   const [unknown] = [...opened.unknown.map(unknownPart), ...unlisted.map(unknownOption)];
   if (unknown) await port.taint(label("external"), "#model");
   const unstoppable = [...providerTools, ...listed];
-  const turn = await beginTurn(port, { model, unstoppable, keeper });
+  const turn = await beginTurn(port, { model, unstoppable, keeper }, await opened.now());
   if (unknown && !turn.showsUnknown())
     throw new MayflowError("refused", `This conversation holds restricted data, and mayflow does not know ${unknown}`);
 

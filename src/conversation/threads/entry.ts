@@ -38,13 +38,13 @@ export type Arrival =
   | { readonly kind: "open"; readonly entry: TextEntry }
   | { readonly kind: "delta"; readonly text: string }
   | { readonly kind: "whole"; readonly entry: Entry }
-  /**
-   * The provider may have looked outside. `fields` say what it found, and go back into the envelope if they may be shown.
-   * `isWritten` says that they hold only the model's own words.
-   */
-  | { readonly kind: "found"; readonly fields?: Wire; readonly isWritten?: boolean }
+  /** The provider may have looked outside. `fields` say what it found, and go back into the envelope if they may be shown. */
+  | { readonly kind: "found"; readonly fields?: Wire }
   /** `id` is given if a request may continue from it. `cutShort` says that the model was stopped, perhaps inside a call. */
   | { readonly kind: "end"; readonly envelope: Wire; readonly id?: string; readonly cutShort: boolean };
+
+/** Such as an id or a status, which is neither a sentence nor an address. */
+export const NAME = /^[\w-]{0,64}$/;
 
 export const isCall = (entry: Entry): entry is CallEntry => entry.part.kind === "call";
 export const hasText = (entry: Entry): entry is TextEntry =>

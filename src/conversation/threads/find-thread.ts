@@ -5,7 +5,7 @@
 import { createHash, randomBytes } from "node:crypto";
 import { MayflowError } from "../../core/errors.ts";
 import { BOTTOM } from "../../core/label.ts";
-import type { Port } from "../../kernel/port.ts";
+import type { Port, TurnToken } from "../../kernel/port.ts";
 import { callName, contentOf, type Entry, isBlank, isPrompt, repliesIn, replyIdentity } from "./entry.ts";
 import { Quotes } from "./quotes.ts";
 import type { Caller, ModelRequest } from "./request.ts";
@@ -18,6 +18,8 @@ export interface Thread {
   readonly quotes: Quotes;
   /** Names a row that counts in this context alone, and only until it is reset. */
   readonly keyHere: Rows["key"];
+  /** The context as it stands. It throws after a reset, since that label no longer covers the request. */
+  now(): Promise<TurnToken>;
   /** The reply that the request goes on from, if that is one of ours. */
   readonly source?: Source;
   /** So many entries at the start of the history are just what the model has seen in this context. */
@@ -129,5 +131,10 @@ export async function findThread(rows: Rows, caller: Caller, request: ModelReque
   if (source && source.label !== id) await port.taint(await kernel.storedLabel(source.label), "#history");
   if (goesOn && source.scope !== scope) await port.labelPrompt();
   const keyHere: Thread["keyHere"] = (kind, name) => `${kind}/${scope}/${kernel.digest(`${scope} ${name}`)}`;
-  return { port, caller, rows, quotes, keyHere, source, settled: goesOn ? settled : 0, stored, hasPrompt };
+  async function now(): Promise<TurnToken> {
+    const token = await port.turn();
+    if (token.scope === scope) return token;
+    throw new MayflowError("refused", "The conversation was reset during this request. Start a new chat.");
+  }
+  return { port, caller, rows, quotes, keyHere, now, source, settled: goesOn ? settled : 0, stored, hasPrompt };
 }

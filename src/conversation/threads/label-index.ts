@@ -8,7 +8,7 @@
 import type { LabelId, TableChange } from "../../kernel/port.ts";
 
 export interface IndexNode {
-  /** One text, with a blank between two entries. Most changes only add to it, and need not take it apart. */
+  /** Each a fingerprint and its label, with blanks between. Most changes only add to it, and need not take it apart. */
   readonly entries: string;
   readonly hasChildren?: true;
 }
@@ -18,20 +18,6 @@ type JoinIds = (a: LabelId, b: LabelId) => Promise<LabelId>;
 
 /** In hexadecimal digits. */
 export const FINGERPRINT = 16;
-const TIME = 7;
-/** The latest time that an entry can hold, which no retention reaches. */
-export const FOR_GOOD = 1000 * (36 ** TIME - 1);
-
-/** A fingerprint, the second at which it was written, and its label. */
-export const entryOf = (fingerprint: string, at: number, id: LabelId): string =>
-  fingerprint +
-  Math.ceil(at / 1000)
-    .toString(36)
-    .padStart(TIME, "0") +
-  id;
-
-export const writtenAt = (entry: string): number => 1000 * Number.parseInt(entry.substr(FINGERPRINT, TIME), 36);
-const labelIn = (entry: string): LabelId => entry.slice(FINGERPRINT + TIME);
 
 /** In characters. Nodes of one level fill at the same rate: with the same room, all would overflow in one commit. */
 const roomOf = (key: string): number => 4000 + 250 * Number.parseInt(key.slice(-1), 16);
@@ -57,25 +43,21 @@ export async function findIn(read: ReadNodes, index: string, wanted: ReadonlyMap
   for (let [depth, open] = [0, [...wanted.keys()]]; open.length > 0; depth++) {
     const level = await nodesOf(read, index, depth, open);
     for (const { node } of level)
-      for (const entry of node?.entries.split(" ") ?? []) wanted.get(entry.slice(0, FINGERPRINT))?.push(labelIn(entry));
+      for (const entry of node?.entries.split(" ") ?? [])
+        wanted.get(entry.slice(0, FINGERPRINT))?.push(entry.slice(FINGERPRINT));
     open = level.flatMap(({ node, share }) => (node?.hasChildren ? share : []));
   }
 }
 
-/** One entry for each fingerprint, with the latest time and the join of the labels. */
+/** One entry for each fingerprint, with the join of its labels. */
 async function merged(entries: readonly string[], joinIds: JoinIds): Promise<string[]> {
-  const latest = new Map<string, string>();
+  const labels = new Map<string, LabelId>();
   for (const entry of entries) {
-    const fingerprint = entry.slice(0, FINGERPRINT);
-    const had = latest.get(fingerprint);
-    if (!had) latest.set(fingerprint, entry);
-    else {
-      const [a, b] = [labelIn(had), labelIn(entry)];
-      const at = Math.max(writtenAt(had), writtenAt(entry));
-      latest.set(fingerprint, entryOf(fingerprint, at, a === b ? a : await joinIds(a, b)));
-    }
+    const [fingerprint, id] = [entry.slice(0, FINGERPRINT), entry.slice(FINGERPRINT)];
+    const had = labels.get(fingerprint) ?? id;
+    labels.set(fingerprint, had === id ? id : await joinIds(had, id));
   }
-  return [...latest.values()];
+  return [...labels].map(([fingerprint, id]) => fingerprint + id);
 }
 
 export async function addTo(rows: TableChange<IndexNode>, index: string, added: string[], joinIds: JoinIds) {

@@ -1,7 +1,7 @@
 /**
  * Cuts a text into passages, by which it is known again inside another: runs of about six words, whatever their case,
- * punctuation or JSON escapes. A run of 15 words, of four letters or more, that two texts share always gives both the same passage. This finds
- * copies. It cannot find a paraphrase.
+ * punctuation, or escapes for JSON and HTML. A run of 15 words, of four letters or more, that two texts share always
+ * gives both the same passage. This finds copies. It cannot find a paraphrase.
  */
 
 /** How much a passage must say. Everyday phrases, which any two texts may share, say less. */
@@ -18,13 +18,14 @@ const LONG_TEXT = 170_000;
 const WORD =
   /[a-z\d+/]{200,10000}|https?:\/\/[^\s"'<>()[\]\\]{1,2000}|[\w.+-]{1,64}@[\w.-]{1,255}|[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|(?:(?![\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff])[\p{L}\p{N}\p{M}]){1,200}/gu;
 
+const ESCAPE =
+  /\\{1,8}(?:u([\da-fA-F]{4})|[nrt])|&(?:amp;){0,8}(?:#x([\da-fA-F]{1,4})|#(\d{1,5})|amp|apos|[gl]t|nbsp|quot);/g;
+
 const unescaped = (text: string): string =>
-  text.replace(/\\{1,8}(?:u([\da-fA-F]{4})|[nrt])/g, (_, hex) =>
-    hex ? String.fromCharCode(Number.parseInt(hex, 16)) : " ",
-  );
+  text.replace(ESCAPE, (_, json, hex = json, decimal = 32) => String.fromCharCode(hex ? Number(`0x${hex}`) : decimal));
 
 export function wordsOf(text: string): string[] {
-  const found = unescaped(text).toLowerCase().match(WORD) ?? [];
+  const found = unescaped(text).normalize("NFKC").toLowerCase().match(WORD) ?? [];
   return found.map((word) => (/^[a-z\d]+$/.test(word) ? word : word.replace(/[^\p{L}\p{N}]/gu, ""))).filter(Boolean);
 }
 
@@ -87,6 +88,10 @@ export function passagesToKeep(words: readonly string[], except?: readonly strin
   if (weight >= WEIGHT) return sampledPassages(words, except);
   return isDistinct(words.join(" ")) ? [words.join(" ")] : [];
 }
+
+/** The name of a short text that counts only where it is all of a message. */
+export const asWhole = (words: readonly string[]): string[] =>
+  words.length > 1 && words.length <= SHORT_TEXT && isDistinct(words.join(" ")) ? [`= ${words.join(" ")}`] : [];
 
 /**
  * Every run of these words that could have been kept. There are about four for each word, and three of those are lighter

@@ -1,14 +1,7 @@
-/** Retention of the threads' rows. A chat whose rows have gone comes back as text of unknown origin. */
-import { type IndexNode, writtenAt } from "./label-index.ts";
+/** Retention of the threads' rows. */
 
-/** What stays of a row once all that is older than `before` goes: the row itself, a smaller one, or nothing. */
+/** The indexes' rows have no age, and stay: they hold no content, and old words may always be pasted into a new chat. */
 export function prunedRow(row: unknown, before: number): unknown {
-  const { at = 0, entries, hasChildren } = row as Partial<IndexNode> & { readonly at?: number };
-  if (entries === undefined) return at < before ? undefined : row;
-  const kept = entries
-    .split(" ")
-    .filter((entry) => writtenAt(entry) >= before)
-    .join(" ");
-  if (kept === entries) return row;
-  return kept || hasChildren ? { entries: kept, hasChildren } : undefined;
+  const { at } = row as { readonly at?: number };
+  return at !== undefined && at < before ? undefined : row;
 }

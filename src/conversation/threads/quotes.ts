@@ -3,7 +3,7 @@ import { BOTTOM, type Label } from "../../core/label.ts";
 import { giveWay } from "../../data/give-way.ts";
 import type { Port } from "../../kernel/port.ts";
 import { contentOf, type Entry } from "./entry.ts";
-import { everyPassage, passagesToKeep, sampledPassages, wordsOf } from "./passages.ts";
+import { asWhole, everyPassage, passagesToKeep, sampledPassages, wordsOf } from "./passages.ts";
 import type { Rows } from "./rows.ts";
 
 /** So many words at the end of a request's new texts are searched for every passage. The rest are sampled. */
@@ -17,6 +17,7 @@ export class Quotes {
   /** Whose text, in this conversation, has held a passage of ours. It is then not all their own. */
   readonly quoting: Set<Entry["role"]>;
   readonly #rows: Rows;
+  readonly #ofPieces = new Set<string>();
   /** The entries that may be the person's or the operator's own words. */
   #history: readonly Entry[];
   #own: { readonly words: ReadonlySet<string>; readonly text: string } | undefined;
@@ -64,10 +65,19 @@ export class Quotes {
     if (label !== BOTTOM) this.#rows.raise("passages", passages, label);
   }
 
-  /** For a piece of a text, which is never remembered whole: a light one may be an everyday phrase. */
-  keepPiece(text: string, label: Label): void {
-    const passages = () => sampledPassages(wordsOf(text)).filter((each) => !this.#isInPrompt(each));
-    this.#rows.raise("passages", passages, label);
+  /** For a call's argument, which may be all of a sub-agent's prompt. One without a blank is a name, which people type. */
+  keepAsPrompt(text: string, label: Label): void {
+    if (label === BOTTOM || !/\s|\P{ASCII}/u.test(text)) return;
+    const words = wordsOf(text);
+    this.#rows.raise("passages", () => asWhole(words).filter(() => !this.#isInPrompt(words.join(" "))), label);
+  }
+
+  /** A piece of a text is never remembered whole: a light one may be an everyday phrase. Gives whether any of it is new. */
+  keepPiece(text: string, label: Label): boolean {
+    const fresh = sampledPassages(wordsOf(text)).filter((each) => !this.#ofPieces.has(each) && !this.#isInPrompt(each));
+    for (const passage of fresh) this.#ofPieces.add(passage);
+    if (fresh.length > 0) this.#rows.raise("passages", () => fresh, label);
+    return fresh.length > 0;
   }
 
   /** For each entry, the join of the labels of the passages in it. */
@@ -81,7 +91,8 @@ export class Quotes {
       const last = words.slice(Math.max(0, words.length - room));
       const lightFrom = THOROUGH - room + last.length - NEAR_END;
       room -= last.length;
-      passages.push([...everyPassage(last, lightFrom), ...(last.length < words.length ? sampledPassages(words) : [])]);
+      const sampled = last.length < words.length ? sampledPassages(words) : [];
+      passages.push([...everyPassage(last, lightFrom), ...sampled, ...asWhole(words)]);
     }
     const labels = (await this.#rows.labels("passages", passages.reverse())).map((label) => label ?? BOTTOM);
     for (const [i, { role }] of entries.entries()) if (labels[i] !== BOTTOM) this.quoting.add(role);

@@ -1,11 +1,10 @@
 /** Notes a reply before its end is delivered, so that each part of it brings its label wherever it comes back. */
 import { join, joinAll, type Label } from "../../core/label.ts";
-import { asText } from "../../data/data.ts";
+import { asText, scalarsIn } from "../../data/data.ts";
 import type { Allowed } from "./admit-calls.ts";
 import type { Opened } from "./begin-round.ts";
 import { contentOf, type Entry, identityOf, isCall, isResult, joined, referenceTo, tagged } from "./entry.ts";
 import { idKey, idsOf, prefixKey, type StoredReply, type Thread } from "./find-thread.ts";
-import { FOR_GOOD } from "./label-index.ts";
 import { digestOf, type IssuedCall } from "./results.ts";
 import type { End } from "./round.ts";
 import type { Key, Source } from "./rows.ts";
@@ -68,10 +67,10 @@ export function rememberParts(thread: Thread, entries: readonly Entry[], label: 
 async function rememberCall(thread: Thread, { entry, filled, call, ticket }: Allowed, context: Label): Promise<void> {
   const { quotes, rows, port } = thread;
   const label = join(context, filled);
-  // Once retention has taken the model's own spelling, it is sent the filled call, and only this brings that label.
-  rows.raise("parts", () => [identityOf(entry), idOfCall(entry)], label, label === context ? undefined : FOR_GOOD);
+  rows.raise("parts", () => [identityOf(entry), idOfCall(entry)], label);
   // With the tool's name, so that arguments as light as `year: 2024` are not found in what a person types.
   quotes.keep(`${entry.part.tool} ${asText(entry.part.args)}`, label);
+  for (const text of scalarsIn(entry.part.args)) quotes.keepAsPrompt(text, label);
   const sealed = rows.seal({ call, ticket } satisfies IssuedCall, await port.storeLabel(label));
   rows.put(thread.keyHere("call", digestOf(thread, entry)), sealed);
 }
@@ -90,7 +89,7 @@ function unansweredAfter(opened: Opened, allowed: readonly Allowed[]): StoredRep
 export async function remember(opened: Opened, played: Played, kept: Key<"reply"> | undefined): Promise<void> {
   const { port, rows, quotes } = opened;
   const { shown, view, ends, allowed, owed } = played;
-  const token = await port.turn();
+  const token = await opened.now();
   rememberParts(opened, shown, token.label);
   for (const { found } of ends) if (found) quotes.keep(asText(found), token.label);
   for (const each of allowed) await rememberCall(opened, each, token.label);

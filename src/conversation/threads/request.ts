@@ -19,6 +19,7 @@ export interface Caller {
 }
 
 export interface ModelRequest {
+  readonly body: Wire;
   readonly model: string;
   readonly history: readonly Entry[];
   /** The id of a reply that the provider has stored, and that `history` follows on from. */

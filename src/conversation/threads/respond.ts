@@ -8,13 +8,13 @@ import type { Kernel, Refusal } from "../../kernel/port.ts";
 import { admitCalls } from "./admit-calls.ts";
 import { beginRound, type Opened, openRequest } from "./begin-round.ts";
 import { type Arrival, type Entry, isCall } from "./entry.ts";
-import { checkFailure } from "./failed.ts";
 import { prefixesOf } from "./find-thread.ts";
+import { throwChecked, withCheckedRemarks } from "./remarks.ts";
 import { answerOf, type Played, remember, rememberParts } from "./remember.ts";
 import type { Caller, ModelRequest, Outgoing } from "./request.ts";
 import { Round, type Show } from "./round.ts";
 import { Rows } from "./rows.ts";
-import { rememberingShown } from "./streamed.ts";
+import { type Stream, streamTo } from "./streamed.ts";
 import { type Answer, markSent, takeUndelivered } from "./undelivered.ts";
 
 export interface Connection {
@@ -34,6 +34,7 @@ interface Playing extends Played {
   readonly waiting: Map<string, Refusal>;
   /** The commit of what became of the request's results. */
   readonly resultsNoted: Promise<void> | undefined;
+  readonly stream: Stream;
   streamed: number;
 }
 
@@ -53,15 +54,12 @@ function noticesOf({ caller, request }: Opened, { waiting }: Playing): Entry[] {
 /** Gives whether the model must be asked again. */
 async function playRound(opened: Opened, connection: Connection, played: Playing): Promise<boolean> {
   const { port, request, tools } = opened;
-  const show = connection.show && rememberingShown(opened, connection.show);
   const [turn, outgoing] = await beginRound(opened, played.view);
+  const show = connection.show && ((arrival: Arrival) => played.stream.add(arrival, turn.shownLabel));
   const round = new Round(turn, request.isJson, show);
   try {
     const onStart: Show = async (start) => (played.ends.length === 0 ? show?.(start) : undefined);
-    played.ends.push(await round.read(connection.ask(outgoing), onStart));
-  } catch (error) {
-    await checkFailure(error, turn, opened.quotes);
-    throw error;
+    played.ends.push(await round.read(withCheckedRemarks(opened, turn, connection.ask(outgoing)), onStart));
   } finally {
     played.streamed = played.shown.push(...round.shown, ...round.unfinished);
   }
@@ -91,25 +89,19 @@ async function play(opened: Opened, connection: Connection): Promise<Playing> {
   // A result is settled once, so a retry must find what became of it. Its label is in the context already, and so that
   // is noted while the model works.
   const resultsNoted = opened.hasNewResults ? setImmediate().then(() => rows.commit(port)) : undefined;
-  const resultsDone = resultsNoted?.catch(() => {});
-  const played = {
-    shown: [],
-    view: [],
-    ends: [],
-    allowed: [],
-    owed: [],
-    waiting: new Map(),
-    resultsNoted,
-    streamed: 0,
-  };
+  resultsNoted?.catch(() => {});
+  const [stream, waiting] = [streamTo(connection.show, opened), new Map()];
+  const played = { shown: [], view: [], ends: [], allowed: [], owed: [], waiting, resultsNoted, stream, streamed: 0 };
   try {
     while (await playRound(opened, connection, played));
+    await stream.stop();
     return played;
   } catch (error) {
-    await resultsDone;
+    await Promise.allSettled([resultsNoted, stream.stop()]);
     // A client may keep what it was shown before the failure.
-    rememberParts(opened, played.shown, (await port.turn()).label);
+    rememberParts(opened, played.shown, (await opened.now()).label);
     await rows.commit(port);
+    await stream.release();
     throw error;
   }
 }
@@ -136,14 +128,20 @@ export async function respond(
   const played = await play(opened, connection);
   const isKept = played.allowed.length > 0 || played.ends.length > 1;
   await remember(opened, played, isKept ? key : undefined);
+  await played.stream.release();
   await deliver(answerOf(played), played.streamed, isKept);
 }
 
-/** For a request that the provider reads and no model answers, as when it counts tokens. Gives what may be sent. */
-export async function admitReading(kernel: Kernel, caller: Caller, request: ModelRequest): Promise<Outgoing> {
+/** For a request that the provider reads and no model answers, as when it counts tokens. Gives what `send` gives. */
+export async function sendForReading<T>(
+  kernel: Kernel,
+  caller: Caller,
+  request: ModelRequest,
+  send: (outgoing: Outgoing) => Promise<T>,
+): Promise<T> {
   const rows = new Rows(kernel, kernel.principalOf(caller.principal));
   const opened = await openRequest(rows, caller, request, prefixesOf(request));
   if (opened.hasNewResults) await rows.commit(opened.port);
-  const [, outgoing] = await beginRound(opened, []);
-  return outgoing;
+  const [turn, outgoing] = await beginRound(opened, []);
+  return send(outgoing).catch((error) => throwChecked(opened, turn, error).finally(() => rows.commit(opened.port)));
 }

@@ -78,6 +78,6 @@ export async function takeInResult(
   const instead = settled.ok && !settled.rebuilt ? undefined : resultText(settled);
   // The client holds all of the result, also what the model does not get, and may paste it into a prompt.
   if (ticket) quotes.keep(asText(result.part.value), port.wholeLabel(ticket), instead);
-  if (settled.ok && instead) quotes.keep(asText(settled.value), (await port.turn()).label);
+  if (settled.ok && instead) quotes.keep(asText(settled.value), (await thread.now()).label);
   return instead;
 }

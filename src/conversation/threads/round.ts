@@ -1,15 +1,13 @@
 /** One reply of the model. Its texts go out as they come. Its calls, and all after the first, wait until it has ended. */
 import { MayflowError } from "../../core/errors.ts";
 import { scalarsIn } from "../../data/data.ts";
-import type { Part, StreamPart } from "../parts.ts";
+import type { Part } from "../parts.ts";
 import { Reply } from "../reply.ts";
-import type { Turn } from "../turn.ts";
+import type { Text, Turn } from "../turn.ts";
 import { type Arrival, contentOf, type Entry, hasText, isCall, type TextEntry, type Wire, withPart } from "./entry.ts";
 
 export type Show = (arrival: Arrival) => Promise<void>;
 export type End = Extract<Arrival, { kind: "end" }> & { readonly found?: Wire };
-
-type Piece = Part | StreamPart;
 
 export class Round {
   readonly turn: Turn;
@@ -19,19 +17,15 @@ export class Round {
   held: Entry[] = [];
   /** What the client has been shown. */
   readonly shown: Entry[] = [];
-  readonly #reply: Reply<Piece>;
+  readonly #reply: Reply<Part>;
   /** Absent once nothing more may stream. */
   #show: Show | undefined;
-  #open: { readonly entry: TextEntry; written: string; shown: string } | undefined;
+  #open: { readonly entry: TextEntry; readonly text: Text; written: string; shown: string } | undefined;
 
   constructor(turn: Turn, isJson: boolean, show?: Show) {
     this.turn = turn;
     this.#show = isJson ? undefined : show;
-    this.#reply = new Reply(
-      turn,
-      { decode: (piece) => piece, withText: (piece, text) => ({ ...piece, text }) },
-      isJson,
-    );
+    this.#reply = new Reply(turn, { decode: (part) => part, withText: (part, text) => ({ ...part, text }) }, isJson);
   }
 
   /** The text that was streaming when the reply broke off. */
@@ -50,9 +44,10 @@ export class Round {
       else if (arrival.kind === "delta") await this.#delta(arrival.text);
       else if (arrival.kind === "found") {
         found = arrival.fields ? { ...found, ...arrival.fields } : found;
-        if (!arrival.isWritten) await this.turn.providerLookedOutside();
+        await this.turn.providerLookedOutside();
       } else if (this.#show && !this.#open) {
-        this.#open = { entry: arrival.entry, written: "", shown: "" };
+        const text = arrival.entry.part.kind === "text" ? this.turn.text() : this.turn.reasoning();
+        this.#open = { entry: arrival.entry, text, written: "", shown: "" };
         await this.#show(arrival);
       }
     }
@@ -75,7 +70,7 @@ export class Round {
   async check(entry: Entry): Promise<Entry[]> {
     // Such a part is signed, or has a form that only the provider knows, so it is withheld and not rewritten.
     if (entry.prose && !(await this.#isInert(entry.prose))) return [];
-    const [part] = (await this.#reply.pass(entry.part)) as Part[];
+    const [part] = await this.#reply.pass(entry.part);
     return part ? [await this.#withCitations(part === entry.part ? entry : withPart(entry, part))] : [];
   }
 
@@ -85,18 +80,16 @@ export class Round {
     return citations.length === (entry.citations?.length ?? 0) ? entry : { ...entry, citations, rewritten: true };
   }
 
-  async #stream(piece: StreamPart): Promise<void> {
-    for (const passed of await this.#reply.pass(piece)) {
-      if (!this.#open || passed.kind !== "delta" || passed.text === "") continue;
-      this.#open.shown += passed.text;
-      await this.#show?.({ kind: "delta", text: passed.text });
-    }
+  async #stream(text: string): Promise<void> {
+    if (!this.#open || text === "") return;
+    this.#open.shown += text;
+    await this.#show?.({ kind: "delta", text });
   }
 
   async #delta(text: string): Promise<void> {
     if (!this.#open || text === "") return;
     this.#open.written += text;
-    await this.#stream({ kind: "delta", of: this.#open.entry.part.kind, block: "", text });
+    await this.#stream(await this.#open.text.push(text));
   }
 
   /** The client gets the text that streamed, whatever the provider says at the end that it was. */
@@ -105,7 +98,7 @@ export class Round {
     if (!open || !hasText(entry) || entry.part.kind !== open.entry.part.kind)
       throw new MayflowError("upstream_failed", "The provider began a part of its reply inside another. Try again.");
     if (entry.part.text.startsWith(open.written)) await this.#delta(entry.part.text.slice(open.written.length));
-    await this.#stream({ kind: "end", block: "" });
+    await this.#stream(await open.text.end());
     this.#open = undefined;
     const isSame = open.shown === contentOf(entry.part);
     return this.#withCitations(isSame ? entry : withPart(entry, { ...entry.part, text: open.shown }));

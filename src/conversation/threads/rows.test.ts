@@ -59,7 +59,7 @@ test.each(["SQLite", ...(POSTGRES ? ["PostgreSQL"] : [])])(
   },
 );
 
-test("pruning removes what is older than its time, and nothing newer", async () => {
+test("pruning removes the rows that are older than its time, and no label", async () => {
   const { port, rows, write, read } = await setUp();
   const clock = vi.spyOn(Date, "now").mockReturnValue(1e12);
   onTestFinished(() => clock.mockRestore());
@@ -72,7 +72,7 @@ test("pruning removes what is older than its time, and nothing newer", async () 
   await rows.commit(port);
   await write(namesFrom(299, 2), "newer");
   for await (const [key, row] of rows.table.entries()) await rows.table.put(key, prunedRow(row, 1e12 + 5000));
-  expect(await read(namesFrom(298, 3))).toEqual([undefined, ["newer"], ["newer"]]);
+  expect(await read(namesFrom(298, 3))).toEqual([["older"], ["newer", "older"], ["newer"]]);
   expect((await rows.read([older, newer])).map(Boolean)).toEqual([false, true]);
   for await (const [, row] of rows.table.entries()) expect(prunedRow(row, 1e12 + 5000)).toBe(row);
 });

@@ -1,13 +1,13 @@
 /**
  * What one principal's threads leave in the store, as one request reads it and gathers its changes. Every key is a
  * keyed digest that includes the principal, so nobody finds another's rows, or can test a guess at what another said.
- * Whatever holds data is sealed, and every row says when it was written.
+ * Whatever holds data is sealed, and every row but the indexes' says when it was written.
  */
 import { BOTTOM, joinAll, type Label } from "../../core/label.ts";
 import { giveWay } from "../../data/give-way.ts";
 import type { Kernel, LabelId, Port, Principal, Table, TableChange } from "../../kernel/port.ts";
 import type { Entry } from "./entry.ts";
-import { addTo, entryOf, FINGERPRINT, findIn, type IndexNode, nodeKey } from "./label-index.ts";
+import { addTo, FINGERPRINT, findIn, type IndexNode, nodeKey } from "./label-index.ts";
 
 /** The reply that issued an id, or that ended a prefix. */
 export interface Source {
@@ -68,7 +68,7 @@ export class Rows {
   readonly #whose: readonly string[];
   #puts = new Map<string, object | undefined>();
   #sources = new Map<string, Source>();
-  #raised: [index: Index, names: () => readonly string[], label: Label, at: number][] = [];
+  #raised: [index: Index, names: () => readonly string[], label: Label][] = [];
 
   constructor(kernel: Kernel, { id, tenant }: Principal) {
     this.kernel = kernel;
@@ -138,8 +138,8 @@ export class Rows {
   }
 
   /** The names are asked for only at the commit, since cutting a long text into passages takes a while. */
-  raise(index: Index, names: () => readonly string[], label: Label, at = Date.now()): void {
-    this.#raised.push([index, names, label, at]);
+  raise(index: Index, names: () => readonly string[], label: Label): void {
+    this.#raised.push([index, names, label]);
   }
 
   /** Commits the changes so far. */
@@ -149,10 +149,9 @@ export class Rows {
     const storeLabel = memoised((label: Label) => port.storeLabel(label));
     const storeJoin = memoised(async (ids: string) => port.storeLabel(await this.#joined(ids.split(" "))));
     const added: Record<Index, string[]> = { parts: [], passages: [] };
-    for (const [index, names, label, written] of raised) {
+    for (const [index, names, label] of raised) {
       const id = await storeLabel(label);
-      for (const name of names())
-        if (added[index].push(entryOf(this.#fingerprint(name), written, id)) % AT_ONCE === 0) await giveWay();
+      for (const name of names()) if (added[index].push(this.#fingerprint(name) + id) % AT_ONCE === 0) await giveWay();
     }
     const write = async (rows: TableChange<unknown>): Promise<void> => {
       for (const [key, row] of puts) rows.write(key, row && { ...row, at });

@@ -128,7 +128,7 @@ export async function takeIn(thread: Thread, given: readonly Entry[]): Promise<T
         await quotes.commitBefore(port, later);
         throw error;
       });
-      row = text === undefined ? {} : rows.seal(text, (await port.turn()).id);
+      row = text === undefined ? {} : rows.seal(text, (await thread.now()).id);
       rows.put(keys[i] as Key<"seen">, row);
     }
     if (row.sealed !== undefined)

@@ -1,8 +1,8 @@
 /** The endpoints that the proxy serves. Any other could reach a model unguarded, and is refused by name. */
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
 import type { Arrival, Entry, Wire } from "../../conversation/threads/entry.ts";
-import type { Caller, ModelRequest, Outgoing } from "../../conversation/threads/request.ts";
-import { admitReading, respond } from "../../conversation/threads/respond.ts";
+import type { Caller, Outgoing } from "../../conversation/threads/request.ts";
+import { respond, sendForReading } from "../../conversation/threads/respond.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { excessIn, REQUEST_LIMITS } from "../../data/json-size.ts";
 import { type Kernel, plainName } from "../../kernel/port.ts";
@@ -30,7 +30,7 @@ const messages: Format = { ...messagesRequests, ...messagesReplies };
 /** What is embedded is a document, not a prompt. Its label is that of any text of unknown origin, and of its passages. */
 const embeddings: Format = {
   ...chat,
-  readRequest: (body): ModelRequest => ({
+  readRequest: (body) => ({
     model: requiredText(body.model, "model"),
     history: [body.input].flat().map((data): Entry => ({ role: "user", part: { kind: "media", data } })),
     tools: [],
@@ -122,16 +122,15 @@ async function serve(setup: Setup, request: IncomingMessage, path: string, clien
       `mayflow does not guard ${method} ${plainName(path)}. It serves ${PATHS.join(", ")}.`,
     );
   const [bytes, body] = await readJson(request, share);
-  const read = format.readRequest(body);
-  const bodyOf = (outgoing: Outgoing) =>
-    outgoing.isUnchanged ? bytes : writeJson(format.writeRequest(body, outgoing));
-  if (READ[path])
-    return client.send(200, await wholeText(await send(bodyOf(await admitReading(kernel, caller, read)))));
+  const read = { ...format.readRequest(body), body };
+  const sendOn = (outgoing: Outgoing) =>
+    send(outgoing.isUnchanged ? bytes : writeJson(format.writeRequest(body, outgoing)));
+  if (READ[path]) return client.send(200, await wholeText(await sendForReading(kernel, caller, read, sendOn)));
   return respond(kernel, caller, read, {
     api: path,
     isRetry: Number(headers["x-stainless-retry-count"]) > 0,
     async *ask(outgoing) {
-      yield* arrivalsIn(format, await send(bodyOf(outgoing)));
+      yield* arrivalsIn(format, await sendOn(outgoing));
       // Nothing is admitted, and so nothing spent, for a client that has gone.
       client.onCancel();
     },

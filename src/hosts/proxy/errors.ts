@@ -1,7 +1,7 @@
 /** Failures on their way to a client, in the form that its SDK expects. */
 import type { IncomingHttpHeaders } from "node:http";
 import type { Wire } from "../../conversation/threads/entry.ts";
-import { FailedReply } from "../../conversation/threads/failed.ts";
+import { FailedReply } from "../../conversation/threads/remarks.ts";
 import { MayflowError } from "../../core/errors.ts";
 
 /** The provider's own error. It goes on as it came, but for links that could carry data out. */

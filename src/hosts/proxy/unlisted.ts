@@ -1,10 +1,7 @@
 /** A reply's fields beside its content. Any that its format does not list may hold what the provider found, or a link. */
-import type { Arrival, Wire } from "../../conversation/threads/entry.ts";
+import { type Arrival, NAME, type Wire } from "../../conversation/threads/entry.ts";
 import { isRecord } from "../../policy/evaluate.ts";
 import { without } from "./wire.ts";
-
-/** Such as an id or a status, which is neither a sentence nor an address. */
-const NAME = /^[\w-]{0,64}$/;
 
 export const names = (list: string): string[] => list.split(/\s+/);
 

@@ -1,5 +1,6 @@
 /** Reading and writing JSON of unknown shape, as all three formats do. No error repeats a value. */
 import { isDeepStrictEqual } from "node:util";
+import { quotesIn } from "../../conversation/answer.ts";
 import type { ToolDefinition } from "../../conversation/own-tools.ts";
 import { parseArgs } from "../../conversation/parts.ts";
 import { offeredOptions } from "../../conversation/provider-options.ts";
@@ -85,8 +86,6 @@ export function respelled(args: unknown, spelled: unknown): unknown {
   ];
   return Object.fromEntries(Object.entries(args).map(spelling));
 }
-
-const quotesIn = (json: string): number => json.replace(/\\./g, "").split('"').length;
 
 /** Arguments as text. The model's spelling stays, unless it writes a key twice: a client might take the unchecked one. */
 export function writeArgs({ part, rewritten }: CallEntry, spelled: string): string {

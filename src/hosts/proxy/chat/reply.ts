@@ -53,7 +53,7 @@ function* restOf(body: Wire, choice: Wire, message: Wire): Generator<Arrival> {
   for (const call of listOf(message.tool_calls)) yield { kind: "whole", entry: readCall(call) };
   const blanks = Object.entries(message).filter(([, value]) => value === null || (value as []).length === 0);
   const envelope = { ...body, choices: [{ ...without(choice, ["delta"]), message: Object.fromEntries(blanks) }] };
-  yield { kind: "end", envelope, cutShort: /^(length|content_filter)$/.test(textOf(choice.finish_reason)) };
+  yield { kind: "end", envelope, cutShort: /^(length|content_filter|error)$/.test(textOf(choice.finish_reason)) };
 }
 
 /** A call comes in pieces, and those of several calls may take turns. Some servers give no `index`, but a new `id`. */
@@ -83,7 +83,7 @@ async function* readStream(chunks: AsyncIterable<Wire>): AsyncGenerator<Arrival>
     yield* found;
     // Azure begins with a chunk that has neither a choice nor an id.
     if (!envelope && !choiceOf(given)) continue;
-    if (!envelope) yield { kind: "start", envelope: chunk };
+    if (!envelope) yield { kind: "start", envelope: without(chunk, ["choices"]) };
     envelope = !envelope || chunk.usage ? chunk : envelope;
     for (const field of FIELDS) {
       const text = textOf(delta[field]);
@@ -170,7 +170,8 @@ export const chatReplies: ReplyCodec = {
     const texts = FIELDS.filter((field) => textOf(message[field]) !== "").map(
       (field): Arrival => ({ kind: "whole", entry: textEntry(field, textOf(message[field]), message.annotations) }),
     );
-    return [{ kind: "start", envelope }, ...found, ...texts, ...restOf(envelope, choice, message)];
+    const start: Arrival = { kind: "start", envelope: without(envelope, ["choices"]) };
+    return [start, ...found, ...texts, ...restOf(envelope, choice, message)];
   },
   readStream,
   writeReply,

@@ -7,14 +7,12 @@ import { fieldsOf, listOf, parseJson, serverEvent, textOf, without, writeJson } 
 import { readBlock, writeBlock } from "./request.ts";
 
 const ENVELOPE = names(`id type role model content container context_management diagnostics input_transformations
-  stop_details stop_reason stop_sequence usage provider base_resp`);
+  stop_details stop_reason stop_sequence usage provider base_resp incomplete_content`);
 
 function stepOf(kind: "start" | "end", message: Wire): Arrival[] {
-  // This holds a block that the model did not finish.
-  const [written, unfinished] = takeUnlisted(message, Object.keys(without(message, ["incomplete_content"])));
-  const [envelope, found] = takeUnlisted({ ...written, content: [] }, ENVELOPE);
+  const [envelope, found] = takeUnlisted({ ...message, content: [] }, ENVELOPE);
   const cutShort = !/^(tool_use|end_turn|pause_turn|stop_sequence)$/.test(textOf(message.stop_reason));
-  return [...unfinished.map((each) => ({ ...each, isWritten: true })), ...found, { kind, envelope, cutShort }];
+  return [...found, { kind, envelope, cutShort }];
 }
 
 function withDelta(block: Wire, delta: Wire): Wire {
