@@ -112,7 +112,10 @@ async function pruneRows(engine: Engine, before: number): Promise<number> {
   await removeRows(engine, "exec/supervisor/", isForgotten);
   await changeRows(engine, "thread/", (row) => prunedRow(row, forgotten));
   // A chat from before a reset may still come back to its conversation, so the epoch does not count here.
-  if (forgotten === before) await removeRows(engine, "said/", (_, key) => isIdle(key.split(/[/.]/)[2]));
+  // A forgotten message comes back untrusted, which makes up for no restriction, so one that has any stays.
+  const mayGo = async (label: string, key: string): Promise<boolean> =>
+    (await isIdle(key.split(/[/.]/)[2])) && (await engine.labels.load(label)).restrictions.length === 0;
+  if (forgotten === before) await removeRows(engine, "said/", mayGo);
   return count;
 }
 

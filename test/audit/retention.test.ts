@@ -57,8 +57,18 @@ test("of an idle conversation only its label stays, and of a busy one nothing th
   const { label, tree, credential, context, named, ...rest } = await kinds();
   expect([context, named]).toEqual([3, 3]);
   const ofTheStore = { "active-policy": 1, checkpoint: 1, key: 1, policy: 1, pruned: 1, retention: 1, forgotten: 1 };
-  expect(rest).toEqual({ ...ofTheStore, shared: 1, settled: 1, voucher: 1 });
+  expect(rest).toEqual({ ...ofTheStore, thread: 2, shared: 1, settled: 1, voucher: 1 });
   expect((await verifyLog(engine)).problems).toEqual([]);
+});
+
+test("an adapter's message keeps its readers when its conversation is pruned", async () => {
+  const { kernel, wait } = await office();
+  const [port, said] = [await kernel.start(undefined, { conversation: "old" }), [{ role: "assistant", data: "Five." }]];
+  await port.call({ tool: "read_budget" }, { kind: "context" }, "shown", () => "Five.");
+  await new History(port).remember(said);
+  await wait(31);
+  const { label } = await new History(await kernel.start(undefined, { conversation: "new" })).takeIn(said);
+  expect(label.restrictions).toMatchObject([{ source: "read_budget" }]);
 });
 
 test("a ticket is not settled a second time once the store has forgotten the first", async () => {
