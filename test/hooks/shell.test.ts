@@ -531,6 +531,7 @@ describe("the analysis of shell commands", () => {
       `
       echo $(( $(cat README.md) ))
       X=$(cat README.md); echo $((X))
+      X=1; i=1; X1=$(cat README.md); echo $((X$i))
       X=$(cat README.md); [[ X -eq 1 ]]
       X=$(cat README.md); [[ -v $X ]]
       X=$(cat README.md); [ -v "$X" ]

@@ -38,7 +38,7 @@ export const isNumber = (word: string): boolean => word === NUMBER || /^\d+$/.te
 
 /** Where the shell wants a number it evaluates any other text, and runs the commands that a subscript there holds. */
 function isSum(text: string, context: Expanding): boolean {
-  const rest = text.replace(/\$\{\w+\}|\$[\w?#]\w*|[a-z_]\w*/gi, (name) =>
+  const rest = text.replace(/\$\{\w+\}|\$[\w?#]\w*|[a-z_]\w*(?![\w$"])/gi, (name) =>
     isNumber(variable(name.replace(/[${}]/g, ""), context)) ? "0" : UNKNOWN,
   );
   return /^[\d\s()*/%"+-]*$/.test(rest) && !/\+\+|--/.test(rest);
