@@ -163,7 +163,7 @@ export class Rules {
     return this.#spellings.of(pattern, () => [
       pattern,
       `${kindOf(pattern) || "user"}:?`,
-      ...[...this.#aliases.keys()].filter((name) => this.goesBy(pattern, name)),
+      ...[...this.#aliases.keys()].filter((name) => !matches(pattern, name) && this.goesBy(pattern, name)),
     ]);
   }
 

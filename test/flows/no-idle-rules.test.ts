@@ -46,3 +46,11 @@ test("the argument that a later call waits on cannot be given in two letter case
   const clears = (args) => passes(rules, [run(MIA, "default", call("clear", args))]);
   expect([await clears({ id: 1, ID: 2 }), await clears({ id: 1 })]).toEqual([false, true]);
 });
+
+test("a steering argument is not payload in another letter case", async () => {
+  const rules = rulesOf(
+    "tools: { secret: { returns: {} }, pay: { recipients: principal, payload: all, steering: { to: {} } } }",
+  );
+  const pays = (args) => passes(rules, [run(MIA, "default", read(), call("pay", args))]);
+  expect([await pays({ To: "x" }), await pays({ note: "x" })]).toEqual([false, true]);
+});
