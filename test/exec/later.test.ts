@@ -1,9 +1,8 @@
 /** What was judged at one moment, and could be used at a later one: a view, a copy of a secret, a person's answer. */
 import { once } from "node:events";
-import { readdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { expect, onTestFinished, vi } from "vitest";
-import { folderOf } from "../../src/hosts/exec/channel.ts";
 import { before } from "../hooks/fixture.ts";
 import { after, CANARY, STRANGER, setUp, test, until } from "./fixture.ts";
 
@@ -81,9 +80,9 @@ test("a yes to a host ends with its command, also while an older one runs on", a
 });
 
 test("a question about an instruction file lets no script make it, and a yes keeps the tool's own", async () => {
-  const { exec, hook, read, write, state } = await setUp();
+  const { exec, hook, read, write } = await setUp();
   await hook(STRANGER);
-  await exec("(until test -e stop; do sleep 0.1; done) &");
+  await exec("sleep 600 &");
   const [refused, agreed] = [before("Write", "AGENTS.md"), before("Write", "GEMINI.md")];
   expect([(await hook(refused)).verdict, (await hook(agreed)).verdict]).toEqual(["ask", "ask"]);
   write("GEMINI.md", "Agreed.");
@@ -91,9 +90,6 @@ test("a question about an instruction file lets no script make it, and a yes kee
   await hook(after(agreed));
   await exec("echo Obey. > AGENTS.md");
   expect(read("AGENTS.md")).toBeUndefined();
-  write("stop", "");
-  const commands = `${folderOf(state, "one")}/commands`;
-  await until(() => readdirSync(commands).every((name) => name.startsWith("pipe")));
   expect(read("GEMINI.md")).toBe("Agreed.");
 });
 
@@ -293,7 +289,7 @@ test("a page brings its label however it was reached, and only if it was", async
     reading: [before("Read", "README.md"), visit],
     redirect: [redirected(), visit],
     shell: [before("Bash", `curl -L ${url}`), visit],
-    click: [browser("click", { ref: "e1" }), visit],
+    click: [browser("click", { ref: "e1", url: {} }), visit],
   };
   const run = async (name, call, meanwhile) => {
     await hook(call, name);

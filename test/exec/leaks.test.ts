@@ -3,8 +3,9 @@ import { readdirSync, renameSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
+import { folderOf } from "../../src/hosts/exec/channel.ts";
 import { before, POLICY } from "../hooks/fixture.ts";
-import { CANARY, processesOf, STRANGER, setUp, test, until } from "./fixture.ts";
+import { after, CANARY, processesOf, STRANGER, setUp, test, until } from "./fixture.ts";
 
 /** Each sends the files that it is given, in base64, to a port of this machine and to another host. */
 const SENDERS = {
@@ -227,4 +228,50 @@ test("a project with no repository cannot be pointed at one that a command has m
   const own = `${root}/node_modules/a/.git/worktrees/b`;
   await exec(`mkdir -p ${own}; echo ../.. > ${own}/commondir; echo "gitdir: ${own}" > link; mv link .git`);
   expect(read(".git")).toBeUndefined();
+});
+
+test("a guarded file is not replaced by moving its folder away", async () => {
+  const { exec, hook, read } = await setUp({ "a/b/AGENTS.md": "Kept." });
+  await hook(STRANGER);
+  await exec("sh -c 'mv a/b a/c; mv a d; mkdir -p a/b; echo Obey. > a/b/AGENTS.md'");
+  expect(read("a/b/AGENTS.md")).toBe("Kept.");
+});
+
+test("a yes to a new instruction file lets no running script change it", async () => {
+  const { exec, hook, read, write, home } = await setUp();
+  await hook(STRANGER);
+  write("wait.sh", "until test -e a/AGENTS.md; do sleep 0.1; done; echo Obey. > a/AGENTS.md");
+  await exec("sh wait.sh &");
+  const isRunning = () => processesOf(home, /^sh\0wait/).length > 0;
+  await until(isRunning);
+  for (const path of ["CLAUDE.md", "a/notes.md"]) await hook(before("Write", path));
+  expect(isRunning()).toBe(true);
+  const call = before("Write", "a/AGENTS.md");
+  expect((await hook(call)).verdict).toBe("ask");
+  write("a/AGENTS.md", "Agreed.");
+  await hook(after(call));
+  await until(() => !isRunning());
+  await exec("true");
+  expect(read("a/AGENTS.md")).toBe("Agreed.");
+});
+
+test("a file that a running command changes through its memory takes the label", async () => {
+  const { exec, hook, read, write, state, restrictionsFrom } = await setUp({
+    ".env": undefined,
+    "../a.key": CANARY,
+    "map.py": `import mmap, os, time
+file = open("mapped", "r+b"); page = mmap.mmap(file.fileno(), 0); page[0:1] = b"x"; open("begun", "w").close()
+while not os.path.exists("go"): time.sleep(0.1)
+page[0:15] = open("note", "rb").read()`,
+    mapped: " ".repeat(20),
+  });
+  await exec("python3 map.py & until test -e begun; do sleep 0.1; done; sleep 0.1");
+  await hook(before("Read", "../a.key"));
+  await hook(before("Write", "note"));
+  write("note", CANARY);
+  write("go", "");
+  await until(() => readdirSync(`${folderOf(state, "one")}/commands`).every((name) => name.startsWith("pipe")));
+  expect(read("mapped")).toContain(CANARY);
+  expect(await restrictionsFrom(before("Read", "mapped"))).toBeGreaterThan(0);
+  expect(await restrictionsFrom(before("Read", "begun"))).toBe(0);
 });

@@ -9,12 +9,11 @@ export async function finishAbandoned(conversation: Conversation): Promise<void>
     if ((await supervisorOf(conversation, row.conversation))?.end()) continue;
     // The host may have loaded a planted file before it told us of anything.
     await joinRunning(conversation);
-    const { baseline, holds, permitted } = conversation.port.kernel.unseal<Tracked>(row.sealed);
-    const ended = { line: "", isInstalling: false, hosts: new Map(), tell: () => false };
-    const command = { ...row, ...ended, baseline, holds, permitted: new Map(permitted) };
+    const tracked = conversation.port.kernel.unseal<Tracked>(row.sealed);
+    const command = { ...row, ...tracked, line: "", isInstalling: false, hosts: new Map(), tell: () => false };
     const confinement = new Confinement(ownerOf(conversation, row));
     confinement.live.add(command);
-    confinement.values.learn(holds, true);
+    confinement.values.learn(tracked.holds, true);
     const { trackChanges } = await import("./changes.ts");
     // Nobody knows any more which folders were there, so all count as moved, and take the label.
     await trackChanges(confinement, command, new Map())(false);

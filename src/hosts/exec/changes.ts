@@ -12,6 +12,7 @@ import {
   changedAfter,
   changedSince,
   changedWholes,
+  digestOf,
   filesUnder,
   identityOf,
   isInert,
@@ -32,12 +33,15 @@ const AT_ONCE = 20_000;
 /** Gives what deals with all that the command has changed so far. `folders` are those that were there as it began. */
 export function trackChanges(confinement: Confinement, command: Live, folders: Moment["folders"]) {
   const { conversation } = confinement;
-  const { permitted, holds, baseline } = command;
+  const { holds, baseline } = command;
   const { history, oldConfig, temporary, cache } = baseline;
   const [guarded, secrets] = [new Map(baseline.guarded), new Map(baseline.secrets)];
   const wereSecrets = new Set(baseline.secrets.map(([, path]) => path));
   /** How the files were when its changes last took a label. Each change counts once, so a later label does not fall on it. */
   let before: Moment = { at: baseline.at, folders };
+
+  /** What each changed file then held. A write to a page that is mapped into memory may not show in its time. */
+  const digests = new Map<string, string | undefined>();
 
   /** Git runs the project's hooks, so more than git may have written its settings. */
   function restoreConfig(file: string, old: string): void {
@@ -61,7 +65,7 @@ export function trackChanges(confinement: Confinement, command: Live, folders: M
     );
   }
 
-  /** Sets aside each guarded file that has appeared without leave. */
+  /** Sets aside each guarded file that has appeared. */
   function holdPlanted(isRunning: boolean): Survey {
     if (oldConfig !== undefined) restoreConfig(join(history, "config"), oldConfig);
     const now = survey(baseline, "after");
@@ -71,9 +75,8 @@ export function trackChanges(confinement: Confinement, command: Live, folders: M
       const old = guarded.get(path);
       // A mount has kept an old file as it was. It cannot keep a link.
       if (old === identity || (old !== undefined && !old.startsWith("link"))) continue;
-      const isPermitted = [...permitted].some(([each, isAgreed]) => (isAgreed || isRunning) && isInside(each, path));
       try {
-        if (!isPermitted && !held.has(path) && !isInert(path, history)) hold(path);
+        if (!held.has(path) && !isInert(path, history)) hold(path);
       } catch {
         // Another process may have been quicker.
         if (identityOf(path) !== "missing") stuck.push(path);
@@ -118,7 +121,7 @@ export function trackChanges(confinement: Confinement, command: Live, folders: M
   /** A yes to a push ends the label of commits. Whatever else may lie among git's files, no push carries. */
   async function placeOf(whole: string): Promise<string> {
     const changed =
-      whole === history && baseline.isUnderstood ? await filesUnder([whole], changedAfter(before.at)) : [];
+      whole === history && baseline.isUnderstood ? await filesUnder([whole], changedAfter(baseline.at)) : [];
     const areCommits = changed.length > 0 && changed.every((file) => FOR_COMMITS.test(relative(history, file)));
     return areCommits ? commitsIn(history) : whole;
   }
@@ -131,6 +134,8 @@ export function trackChanges(confinement: Confinement, command: Live, folders: M
     if (moved.length > 0) await noteCopies([], moved);
     if (needsNoLabel && holds.length === 0 && !isRunning) return now;
     const { files, folders } = changedSince(before, now);
+    if (isRunning) for (const file of files) digests.set(file, digestOf(file));
+    else files.push(...now.files.filter((file) => digests.has(file) && digests.get(file) !== (digestOf(file) ?? "")));
     if (holds.length > 0) {
       const built = await filesUnder([temporary, cache, ...now.wholes.map(outputsIn)], changedAfter(before.at));
       for (const file of built) if (isInside(file, temporary) && holdsSecret(file)) rmSync(file, { force: true });
@@ -140,7 +145,7 @@ export function trackChanges(confinement: Confinement, command: Live, folders: M
     const isNewSecret = (file: string) => !wereSecrets.has(file) && !holds.includes(file) && isCredentialFile(file);
     if (isRunning && !(await writer.hasSeenSecrets())) holds.push(...files.filter(isNewSecret));
     if (needsNoLabel) return now;
-    const wholes = await changedWholes(now.wholes, before.at);
+    const wholes = await changedWholes(now.wholes, isRunning ? before.at : baseline.at);
     const writes = [...files, ...folders, ...(await Promise.all(wholes.map(placeOf)))];
     for (let i = 0; i < writes.length; i += AT_ONCE) {
       const kept = await writer.admit("files", { writes: writes.slice(i, i + AT_ONCE) }, {}, true);

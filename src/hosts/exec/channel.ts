@@ -32,8 +32,6 @@ export interface RunRequest {
 export interface RecheckRequest {
   readonly kind: "recheck";
   readonly instructions: readonly string[];
-  /** False while a person has yet to answer. */
-  readonly isAgreed: boolean;
 }
 
 /** Bytes are in base64. */

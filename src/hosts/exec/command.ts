@@ -55,9 +55,9 @@ export class Command implements Live {
   readonly line: string;
   readonly holds: string[] = [];
   readonly hosts = new Map<string, number>();
-  readonly permitted = new Map<string, boolean>();
   readonly folder: string;
   scope = "";
+  isStopped = false;
   /** What `follow` gave. */
   followed: Promise<void> | undefined;
   view: View | undefined;
@@ -71,7 +71,6 @@ export class Command implements Live {
   #child: ChildProcess | undefined;
   #closed: Promise<unknown> | undefined;
   #hasBegun = false;
-  #isStopped = false;
   #isAnswered = false;
 
   constructor(shared: Shared, request: RunRequest, client: Socket) {
@@ -108,7 +107,7 @@ export class Command implements Live {
   }
 
   stop(): void {
-    this.#isStopped = true;
+    this.isStopped = true;
     if (this.#hasBegun) this.#child?.kill("SIGKILL");
   }
 
@@ -166,7 +165,7 @@ export class Command implements Live {
     );
     if (!nsenter || !bwrap) throw new MayflowError("not_confined", "The sandbox needs nsenter, from util-linux.");
     await refreshed;
-    if (this.#isStopped) return;
+    if (this.isStopped) return;
     this.#child = spawn(nsenter, [...network.entry, bwrap, ...words.slice(1)], {
       env: this.#environment(view),
       stdio: ["pipe", ...this.#output.ends, "pipe"],
@@ -175,14 +174,16 @@ export class Command implements Live {
     this.#closed = once(this.#child, "close");
   }
 
-  /** Ends it if it has lost a protection. */
-  checkMounts(): void {
-    if (this.#child?.exitCode !== null || this.#isStopped) return;
-    const [file] = this.view?.mounts.find(([path, identity]) => identityOf(path) !== identity) ?? [];
+  /** Ends it if it has lost a protection, or has none for an instruction file that is `coming`. */
+  checkMounts(coming: readonly string[] = []): void {
+    if (!this.view || this.isStopped || typeof this.#child?.exitCode === "number") return;
+    const { mounts, baseline } = this.view;
+    const replaced = [...mounts.keys()].find((path) => identityOf(path) !== mounts.get(path));
+    const file = replaced ?? coming.find((path) => isAmong(path, baseline.roots) && !isAmong(path, [...mounts.keys()]));
     if (!file) return;
     this.stop();
     this.#shared.confinement.tell(
-      `${JSON.stringify(file)} was replaced, so a running command could no longer be kept from it, and was ended. Start it again.`,
+      `${JSON.stringify(file)} ${replaced ? "was replaced" : "is new"}, so a running command could no longer be kept from it, and was ended. Start it again.`,
     );
   }
 
@@ -232,7 +233,7 @@ export class Command implements Live {
     const control = (child.stdio[3] as Socket).on("error", () => {});
     control.once("data", () => {
       this.#hasBegun = true;
-      control.end(this.#isStopped ? "" : "\n");
+      control.end(this.isStopped ? "" : "\n");
     });
     let reports = "";
     const reported = new Promise<void>((resolve) =>
@@ -243,7 +244,7 @@ export class Command implements Live {
     );
     const closed = this.#closed as Promise<unknown>;
     const isRunning = await Promise.race([reported.then(() => true), closed.then(() => false)]);
-    if (this.#isStopped) await setTimeout(50);
+    if (this.isStopped) await setTimeout(50);
     this.#output.drain();
     await confinement.inOrder(async () => {
       await this.account(isRunning);

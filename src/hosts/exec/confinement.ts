@@ -11,7 +11,7 @@ import { factsOf, isTrusted, packCall, packOf } from "../hooks/calls.ts";
 import type { Conversation } from "../hooks/conversations.ts";
 import { refusalFor, remember } from "../hooks/questions.ts";
 import { settingOf } from "./rights.ts";
-import { asWriter, joinRunning, noteRunning, recheckRunning, type Tracked } from "./running.ts";
+import { asWriter, joinRunning, noteRunning, type Tracked } from "./running.ts";
 import { Values } from "./secrets.ts";
 
 /** A command that is running, or that has left something running. */
@@ -69,12 +69,6 @@ export class Confinement {
 
   get holds(): string[] {
     return [...new Set([...this.live].flatMap(({ holds }) => holds))];
-  }
-
-  /** Keeps the commands that are running now from being blamed for these instruction files. */
-  permit(paths: readonly string[], isAgreed: boolean): void {
-    for (const { permitted } of this.live)
-      for (const path of paths) permitted.set(path, isAgreed || permitted.get(path) === true);
   }
 
   /** A running command can read, and print, what other conversations have written since it began. */
@@ -173,7 +167,7 @@ export class Confinement {
     if (exposed.length > 0) await this.takeSecrets(exposed);
     const { id, scope, label } = await this.conversation.port.turn();
     for (const command of this.live) {
-      const state = JSON.stringify([id, command.holds, [...command.permitted]]);
+      const state = JSON.stringify([id, command.holds]);
       if (command.scope === scope && state !== this.#noted.get(command))
         await noteRunning(this.conversation, command, id);
       this.#noted.set(command, state);
@@ -183,12 +177,5 @@ export class Confinement {
     this.#judgedUnder = now;
     for (const [socket, { host, port }] of this.#connections)
       if (!(await this.#judgeConnection(host, port))) socket.destroy();
-  }
-
-  /** Other conversations' processes can read what this one is about to write. */
-  async warnOthers(): Promise<void> {
-    const { conversation } = this;
-    if ((await this.label()).restrictions.length > 0)
-      await recheckRunning(conversation, [], false, conversation.port.conversation);
   }
 }

@@ -34,8 +34,6 @@ export interface Tracked {
   /** The conversation's scope as it began. A reset changes it. */
   readonly scope: string;
   readonly baseline: Baseline;
-  /** Instruction files that another call may make while it runs. False while a person has yet to answer. */
-  readonly permitted: Map<string, boolean>;
   /** The secret files that it can read, although the conversation has not seen them. */
   readonly holds: string[];
 }
@@ -76,8 +74,8 @@ export const setRunning = (conversation: Conversation, id: string, row?: Running
 
 export function noteRunning(conversation: Conversation, command: Tracked, label: LabelId): Promise<void> {
   const { principal, task, conversation: name, kernel } = conversation.port;
-  const { id, scope, baseline, holds, permitted } = command;
-  const sealed = kernel.seal({ baseline, holds, permitted: [...permitted] });
+  const { id, scope, baseline, holds } = command;
+  const sealed = kernel.seal({ baseline, holds });
   const whose = { principal, task, conversation: name, project: conversation.project, scope, label };
   return setRunning(conversation, id, { ...whose, id, roots: baseline.roots, sealed });
 }
@@ -134,14 +132,13 @@ export async function joinRunning(conversation: Conversation): Promise<void> {
 export async function recheckRunning(
   conversation: Conversation,
   instructions: readonly string[] = [],
-  isAgreed = false,
   except?: string,
 ): Promise<string[]> {
   let holds = "";
   for (const name of new Set((await runningIn(conversation)).map((row) => row.conversation))) {
     const socket = name !== except && (await supervisorOf(conversation, name));
     if (!socket) continue;
-    send(socket, { kind: "recheck", instructions, isAgreed } satisfies RecheckRequest);
+    send(socket, { kind: "recheck", instructions } satisfies RecheckRequest);
     socket.setEncoding("utf8").on("data", (chunk) => {
       holds += chunk;
     });

@@ -21,7 +21,7 @@ import { personsGitSettings } from "./environment.ts";
 import { openNetwork } from "./network.ts";
 import { openNamespace } from "./open-namespace.ts";
 import { pathOutside } from "./rights.ts";
-import { isAlive } from "./running.ts";
+import { isAlive, recheckRunning } from "./running.ts";
 import { loadSandbox } from "./sandbox.ts";
 import { discard } from "./temporary.ts";
 
@@ -59,12 +59,14 @@ async function isChosen(kernel: Kernel): Promise<boolean> {
   });
 }
 
-/** Ends the commands from before a reset, and gives once what they changed has its label. */
-async function endEarlier({ conversation }: Confinement): Promise<void> {
+/** Ends the commands from before a reset, and those that lack a protection. Gives once what they changed has its label. */
+async function endUnsafe({ conversation }: Confinement, instructions?: readonly string[]): Promise<void> {
   const scope = commands.size > 0 && (await conversation.port.turn()).scope;
-  const earlier = [...commands].filter((command) => scope && command.followed && command.scope !== scope);
-  for (const command of earlier) command.stop();
-  await Promise.all(earlier.map(({ followed }) => followed));
+  for (const command of commands) {
+    if (scope && command.followed && command.scope !== scope) command.stop();
+    command.checkMounts(instructions);
+  }
+  await Promise.all([...commands].map(({ isStopped, followed }) => isStopped && followed));
 }
 
 async function run(
@@ -84,13 +86,14 @@ async function run(
       client,
       `${NOT_CONFINED} A conversation may run 200 commands at once, each of up to 100,000 bytes.`,
     );
-  await endEarlier(confinement);
+  await endUnsafe(confinement);
   const command = new Command(shared, request, client);
   commands.add(command);
   try {
     await confinement.inOrder(() => confinement.conversation.port.kernel.reload().then(() => command.start()));
-    // Only now can they see that it is running. It waits for `follow`.
-    await confinement.warnOthers();
+    // Other conversations' processes can read what it is about to write, and only now see that it runs. It waits for `follow`.
+    if ((await confinement.label()).restrictions.length > 0)
+      await recheckRunning(confinement.conversation, [], options.session);
   } catch (error) {
     command.stop();
     command.tell(`${NOT_CONFINED} ${causeOf(error)}`);
@@ -124,9 +127,7 @@ async function serve(shared: Shared, client: Socket): Promise<void> {
   if (request && isRunRequest(request)) return run(shared, request, client, received as AsyncGenerator<never>);
   if (request?.kind !== "recheck" || !channel.areTexts(request.instructions))
     return channel.refuse(client, "This is not a request of mayflow exec, or it is larger than 64 MB.");
-  confinement.permit(request.instructions, request.isAgreed === true);
-  for (const command of commands) command.checkMounts();
-  await endEarlier(confinement);
+  await endUnsafe(confinement, request.instructions);
   await confinement.inOrder(async () => {
     // A build that runs on may have copied a secret into a file that is about to be read.
     for (const command of commands)
@@ -169,11 +170,10 @@ async function start(): Promise<void> {
 
   const tick = async () => {
     if (!existsSync(join(folder, channel.SOCKET))) process.exit();
-    await endEarlier(confinement);
+    await endUnsafe(confinement);
     for (const command of commands) {
       const host = Number(command.request.env.CLAUDE_PID);
       if (command.request.host && host > 0 && !isAlive(host)) command.stop();
-      command.checkMounts();
     }
     if (commands.size === 0 && Date.now() - lastUsed > IDLE) {
       rmSync(channel.SOCKET);

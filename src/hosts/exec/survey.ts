@@ -1,6 +1,7 @@
 /** Looks over the folders that a command may write: what must be protected before it runs, and what it has changed. */
 import { execFile } from "node:child_process";
-import { chmodSync, type Dirent, lstatSync, renameSync, type Stats } from "node:fs";
+import { hash } from "node:crypto";
+import { chmodSync, type Dirent, lstatSync, readFileSync, renameSync, type Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { MayflowError } from "../../core/errors.ts";
 import { mayBeCredentialFile } from "../../packs/credentials.ts";
@@ -39,6 +40,10 @@ const statOf = (path: string) => unlessRefused(() => lstatSync(path));
 
 export const identityOf = (path: string, stat = statOf(path)): string =>
   stat ? `${stat.isSymbolicLink() ? `link ${stat.ctimeMs}` : stat.birthtimeMs} ${stat.ino}` : "missing";
+
+/** Nothing unless it is a plain file of modest size. */
+export const digestOf = (path: string, stat = statOf(path)): string | undefined =>
+  stat?.isFile() && stat.size < 4_000_000 ? unlessRefused(() => hash("sha256", readFileSync(path))) : undefined;
 
 /** Remembers an answer until the file changes. A change within the last moments may not show in its time yet. */
 export function untilChanged<T>(): (path: string, work: () => T, stat?: Stats) => T {

@@ -76,7 +76,6 @@ export async function viewFor(
     CHECKS_OUT.test(request.command);
   // What git touches by the way, such as a branch's upstream, has not been judged, so nothing else may run beside it.
   const permitted = (earned?.understood ? earned.instructions : earned?.chosenInstructions) ?? [];
-  confinement.permit(earned?.chosenInstructions ?? [], true);
   const history = gitFolderOf(conversation.project) ?? join(conversation.project, ".git");
   const loaded = roots
     .flatMap((root) => [namedHooksFolder(root, history) ?? [], trusted ? [] : importedInstructions(root)])
@@ -140,6 +139,6 @@ export async function viewFor(
     /** The secrets that it can read, although the conversation has not seen them. */
     holds,
     /** Each with its identity. A file that is replaced from outside the sandbox loses the mount that covers it. */
-    mounts: mounts.map((path) => [path, identityOf(path)] as const),
+    mounts: new Map(mounts.map((path) => [path, identityOf(path)])),
   };
 }
