@@ -59,7 +59,7 @@ async function expect(
     !isTrusted((await conversation.port.turn()).label)
   )
     await keepSecret(conversation, credentialsUnder(conversation.project) ?? []);
-  if (facts.writes.length > 0) await recheckRunning(conversation, facts.chosenInstructions, isAgreed);
+  if (facts.writes.length > 0) await recheckRunning(conversation, facts.chosenInstructions);
 }
 
 /** Leaves what the call's after-call event will need, if anything. */
@@ -81,7 +81,7 @@ async function onCall(conversation: Conversation, event: Omit<Event<"call">, "ki
   await recheckRunning(conversation);
   const { server, args } = event.call;
   const caller = server ?? event.id ?? "";
-  if (server !== undefined) await beforePages(conversation, caller, texts(args.url));
+  if (server !== undefined) await beforePages(conversation, caller, typeof args.url === "string" ? [args.url] : []);
   if (await goesToGateway(conversation, event.call, event.cwd)) {
     if (await leaveNote(conversation, event.call.tool, event.call.args)) return undefined;
     return {
@@ -94,7 +94,8 @@ async function onCall(conversation: Conversation, event: Omit<Event<"call">, "ki
   const before = (await port.turn()).label;
   if (!/^(fetch|web_search|write|schedule)$/.test(String(call.env?.tool))) await joinRunning(conversation);
   const mayFetch = call.env?.tool === "shell" && !call.env.confined && servedPorts(conversation).length > 0;
-  const urls = mayFetch ? ((await factsAbout(conversation, call))?.fetches ?? []) : texts(call.args?.urls);
+  const given = call.env?.tool === "fetch" ? texts(call.args?.urls) : [];
+  const urls = mayFetch ? ((await factsAbout(conversation, call))?.fetches ?? []) : given;
   if (urls.length > 0) await beforePages(conversation, caller, urls);
   // The host shows the model the result, whatever we say afterwards.
   const admission = await port.admit(call, FROM_CONTEXT, "unchecked", beyondHooks(conversation, call));
@@ -154,8 +155,6 @@ async function onResult(conversation: Conversation, event: Event<"result">): Pro
   if (!admission.ok) return;
   const pending = port.describe(admission.ticket);
   await trackCode(conversation, pending, true);
-  const instructions = factsOf(pending)?.chosenInstructions ?? [];
-  if (instructions.length > 0) await recheckRunning(conversation, instructions, true);
   const left = awaited.offersToEndLabels && "value" in outcome && leftAfterPush(project);
   if (left) {
     const spared = left.map((path) => `file:${path}`);
