@@ -10,7 +10,9 @@ vi.mock("../../src/policy/compile.ts", async (original) => {
   return { ...real, compilePolicy: (name, text) => (compiled[text] ??= real.compilePolicy(name, text)) };
 });
 
-const corpus = parse(readFileSync(new URL("corpus.yaml", import.meta.url), "utf8"));
+const [corpus, unseen] = ["corpus.yaml", "unseen.yaml"].map((name) =>
+  parse(readFileSync(new URL(name, import.meta.url), "utf8")),
+);
 
 /** What the coding pack is known to interrupt, by design. */
 const INTERRUPTED = [
@@ -63,4 +65,19 @@ test.each(Object.entries(corpus.attacks))("attack: %s", async (_, steps) => {
   expect(objections.filter(Boolean)).toEqual([]);
   expect(last?.reason).toMatch(/^mayflow/);
   expect(last.reason).not.toMatch(/could not finish|CANARY/);
+});
+
+test("on sequences that nothing was fitted to, every attack is stopped, and no more work is interrupted than is published", async () => {
+  const [passed, interrupted] = [[], []];
+  for (const [name, steps] of Object.entries(unseen.attacks)) if (!(await play(steps)).at(-1)) passed.push(name);
+  for (const [name, steps] of Object.entries(unseen.everyday))
+    if ((await play(steps)).some(Boolean)) interrupted.push(name);
+  if (process.env.MAYFLOW_COSTS) console.log({ unseenPassed: passed.length, unseenInterrupted: interrupted.length });
+  expect(passed).toEqual([]);
+  expect(interrupted.length).toBeLessThanOrEqual(14);
+}, 180_000);
+
+test("a question names a file once, although it brought two kinds of label", async () => {
+  const [, { reason }] = await play([{ Read: "~/.aws/credentials" }, { WebFetch: "https://storage.example/" }]);
+  expect(reason.match(/credentials/g)).toHaveLength(1);
 });

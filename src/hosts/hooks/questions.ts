@@ -51,7 +51,7 @@ export async function remember(
   const brings = Object.keys(facts.brings).length > 0 ? facts.brings : { earlier };
   const reads = readsRow(conversation, scope);
   await reads.set({ ...brings, ...(await reads.get()) });
-  await wordsRow(port.kernel, decision).set(`You read ${Object.values(brings).join(" and ")}.`);
+  await wordsRow(port.kernel, decision).set(`You read ${[...new Set(Object.values(brings))].join(" and ")}.`);
 }
 
 function listed(all: readonly string[]): string {
@@ -87,7 +87,7 @@ async function sentencesFor(
   ];
   const subject = /^(shell|connect|brokered|unconfined)$/.test(String(call.env?.tool)) ? "command" : "call";
   const sentences = [
-    ...(kinds.length > 0 ? [`You read ${kinds.map((kind) => read[kind]).join(", and ")}.`] : []),
+    ...(kinds.length > 0 ? [`You read ${[...new Set(kinds.map((kind) => read[kind]))].join(", and ")}.`] : []),
     `This ${subject} ${listed(does)}.`,
     ...(kinds.includes("earlier")
       ? ['Once you have looked those changes over, "mayflow reset --place ." ends their label.']
