@@ -1,8 +1,8 @@
 // What needs no change is not changed, and a failure reaches the client as its own API would report it.
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
 import { request as httpRequest } from "node:http";
-import { setTimeout as sleep } from "node:timers/promises";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { engineOf } from "../support/world.ts";
 import { API_NAMES, agentAt, WAYS } from "./agent.ts";
 import { eventText, wholeText } from "./replies.js";
@@ -227,13 +227,21 @@ test("a reply that was not delivered is given again, and one that was is not", a
   });
   const { store } = engineOf(flow);
   const commit = store.commit.bind(store);
+  const responses = [];
+  const onRequest = ({ response }) => responses.push(response);
+  subscribe("http.server.request.start", onRequest);
+  onTestFinished(() => void unsubscribe("http.server.request.start", onRequest));
+  let isNoted = false;
   const spy = vi.spyOn(store, "commit").mockImplementation(async (change) => {
-    if ([...change.put.keys()].some((key) => key.startsWith("thread/reply/"))) await sleep(50, leaving.destroy());
-    return commit(change);
+    if (![...change.put.keys()].some((key) => key.startsWith("thread/reply/"))) return commit(change);
+    leaving.destroy();
+    if (!responses[0].destroyed) await once(responses[0], "close");
+    isNoted = await commit(change);
+    return isNoted;
   });
   script(email(BOB));
   await once(leaving.end(JSON.stringify(body)), "error");
-  await sleep(60);
+  await vi.waitUntil(() => isNoted, { timeout: 50_000, interval: 5 });
   spy.mockRestore();
   expect([await callsIn(), await callsIn({ "x-stainless-retry-count": "1" }), provider.requests.length]).toEqual([
     1, 1, 1,

@@ -29,7 +29,9 @@ const OF_MESSAGE = ["role", "type", "content", "output", "status", "id", "call_i
 
 /** A setting's figure, or a tool's name, may well be all of an earlier reply or call, and yet quotes nothing. */
 const withoutSettings = (key: string, value: unknown): unknown =>
-  key.endsWith("tokens") || (key === "name" && NAME.test(String(value))) ? undefined : value;
+  (key.endsWith("tokens") && typeof value === "number") || (key === "name" && NAME.test(String(value)))
+    ? undefined
+    : value;
 
 const textBeside = (fields: Wire, listed: readonly string[]): string =>
   Object.entries(fields)
@@ -39,8 +41,8 @@ const textBeside = (fields: Wire, listed: readonly string[]): string =>
 
 /** Apps fill metadata, an answer's schema or any other field from an earlier reply or result, and the provider gets it. */
 async function takeInFields(thread: Thread, request: ModelRequest, hasNewResults: boolean): Promise<void> {
-  const { port, rows, quotes, settled } = thread;
-  const holders = request.history.slice(settled).map(({ role, holder }) => (role !== "assistant" && holder) || {});
+  const { port, rows, quotes } = thread;
+  const holders = request.history.map(({ role, holder }) => (role !== "assistant" && holder) || {});
   const read = OF_REQUEST.filter((key) => !(key in request.options));
   const text = textBeside(request.body, read) + holders.map((each) => textBeside(each, OF_MESSAGE)).join("");
   if (text === "") return;
@@ -86,7 +88,8 @@ export async function beginRound(opened: Opened, more: readonly Entry[]): Promis
   const [unknown] = [...opened.unknown.map(unknownPart), ...unlisted.map(unknownOption)];
   if (unknown) await port.taint(label("external"), "#model");
   const unstoppable = [...providerTools, ...listed];
-  const turn = await beginTurn(port, { model, unstoppable, keeper }, await opened.now());
+  const turn = await beginTurn(port, { model, unstoppable, keeper });
+  await opened.now(turn.token);
   if (unknown && !turn.showsUnknown())
     throw new MayflowError("refused", `This conversation holds restricted data, and mayflow does not know ${unknown}`);
 

@@ -18,8 +18,8 @@ export interface Thread {
   readonly quotes: Quotes;
   /** Names a row that counts in this context alone, and only until it is reset. */
   readonly keyHere: Rows["key"];
-  /** The context as it stands. It throws after a reset, since that label no longer covers the request. */
-  now(): Promise<TurnToken>;
+  /** The context as it stands, or was just `read`. Throws after a reset, whose label no longer covers the request. */
+  now(read?: TurnToken): Promise<TurnToken>;
   /** The reply that the request goes on from, if that is one of ours. */
   readonly source?: Source;
   /** So many entries at the start of the history are just what the model has seen in this context. */
@@ -131,8 +131,8 @@ export async function findThread(rows: Rows, caller: Caller, request: ModelReque
   if (source && source.label !== id) await port.taint(await kernel.storedLabel(source.label), "#history");
   if (goesOn && source.scope !== scope) await port.labelPrompt();
   const keyHere: Thread["keyHere"] = (kind, name) => `${kind}/${scope}/${kernel.digest(`${scope} ${name}`)}`;
-  async function now(): Promise<TurnToken> {
-    const token = await port.turn();
+  async function now(read?: TurnToken): Promise<TurnToken> {
+    const token = read ?? (await port.turn());
     if (token.scope === scope) return token;
     throw new MayflowError("refused", "The conversation was reset during this request. Start a new chat.");
   }

@@ -2,15 +2,26 @@
  * What a provider says around a reply, in its envelope or in an error. Any field may quote what the model wrote, such as
  * a call that could not be parsed, and a client may show it. So each text keeps the label, and has its links checked.
  */
+import type { IncomingHttpHeaders } from "node:http";
 import { BOTTOM } from "../../core/label.ts";
 import { withTexts } from "../answer.ts";
 import type { Turn } from "../turn.ts";
 import type { Opened } from "./begin-round.ts";
 import { type Arrival, NAME, type Wire } from "./entry.ts";
 
-export class FailedReply extends Error {
-  /** What the client is to get. */
-  body: Wire = {};
+/** The provider's own error. The client gets its `body`. */
+export class ProviderError extends Error {
+  readonly code = "upstream_failed";
+  readonly status: number;
+  readonly headers: IncomingHttpHeaders;
+  body: Wire;
+
+  constructor(body: Wire, status = 502, headers: IncomingHttpHeaders = {}) {
+    super(`The provider answered ${status}.`);
+    this.status = status;
+    this.body = body;
+    this.headers = headers;
+  }
 }
 
 /** `repeated` are the fields of the request, which an envelope gives back. */
@@ -28,7 +39,7 @@ async function checked({ quotes }: Opened, turn: Turn, fields: Wire, repeated: W
 }
 
 export async function throwChecked(opened: Opened, turn: Turn, error: unknown): Promise<never> {
-  if (error instanceof FailedReply) error.body = await checked(opened, turn, error.body);
+  if (error instanceof ProviderError) error.body = await checked(opened, turn, error.body);
   throw error;
 }
 
