@@ -91,3 +91,12 @@ test("a provider that answers with no keys is at fault, and not the token", asyn
   const { me } = await trusting({}, { error: "maintenance" });
   expect(await me()).toMatchObject({ http: 503, error: { code: "issuer_unavailable" } });
 });
+
+test("a JWT that lacks the tenant's claim cannot act for others, unless it is an operator's", async () => {
+  const { me } = await trusting({ tenantClaim: "org" });
+  const status = async (roles, org) => (await me({ roles: roles.map((role) => `mayflow:${role}`), org })).http;
+  for (const role of ["backend", "approver", "auditor"])
+    expect([await status(["host", role]), await status(["host", role], "acme")]).toEqual([401, 200]);
+  for (const roles of [["host"], ["agent"], ["monitor"], ["operator", "approver"]])
+    expect(await status(roles)).toBe(200);
+});

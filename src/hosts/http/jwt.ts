@@ -20,6 +20,7 @@ export interface JwtOptions {
 
 /** Its keys came late, not at all, or as something else. That says nothing of the token. */
 const ISSUER_FAULTS = ["ERR_JWKS_TIMEOUT", "ERR_JOSE_GENERIC", "ERR_JWKS_INVALID"];
+const FOR_ITSELF = ["host", "agent", "monitor"];
 
 /** Anybody on the path could swap keys that came in the clear. */
 export function secureUrl(text: string, what: string): URL {
@@ -71,20 +72,19 @@ function personIn(payload: JWTPayload, name: string | undefined): string {
 
 function claimsIn(payload: JWTPayload, options: JwtOptions): Claims {
   const { principalClaim, tenantClaim, rolesClaim = "roles" } = options;
-  const tenant = tenantClaim === undefined ? undefined : claim(payload, tenantClaim);
-  if (tenant !== undefined && typeof tenant !== "string")
-    throw unauthenticated(`The JWT's claim "${tenantClaim}" does not name one tenant.`);
   const listed = claim(payload, rolesClaim);
   const granted = typeof listed === "string" ? listed.split(" ") : [listed].flat();
-  const roles = ROLES.filter((role) => granted.includes(`mayflow:${role}`));
+  const named = ROLES.filter((role) => granted.includes(`mayflow:${role}`));
+  // A model may get hold of an agent's token, so whatever else its person may do stays out of it.
+  const roles: Claims["roles"] = named.includes("agent") ? ["agent"] : named;
+  const tenant = tenantClaim === undefined ? undefined : claim(payload, tenantClaim);
+  // With no tenant, a role that acts for others would reach beyond any one. Only an operator is meant to.
+  const mayHaveNone = !tenantClaim || roles.includes("operator") || roles.every((role) => FOR_ITSELF.includes(role));
+  if (typeof tenant !== "string" && (tenant !== undefined || !mayHaveNone))
+    throw unauthenticated(`The JWT's claim "${tenantClaim}" does not name one tenant.`);
   const id = personIn(payload, principalClaim);
-  return {
-    principal: { id, tenant },
-    // A model may get hold of an agent's token, so whatever else its person may do stays out of it.
-    roles: roles.includes("agent") ? ["agent"] : roles,
-    credential: `jwt ${payload.sub ?? id}`,
-    expires: (payload.exp as number) * 1000,
-  };
+  const expires = (payload.exp as number) * 1000;
+  return { principal: { id, tenant }, roles, credential: `jwt ${payload.sub ?? id}`, expires };
 }
 
 export async function jwtVerifier(options: JwtOptions): Promise<VerifyJwt> {
