@@ -48,3 +48,16 @@ test("digests are those that stores already hold", () => {
     "a59dc09b5f615f6e2b254ae63f40b657",
   ]);
 });
+
+test("a long key is sealed once more at most, however many dates lie under it", () => {
+  const value = { ["k".repeat(10_000)]: Array.from({ length: 100 }, (_, i) => ({ at: new Date(i) })) };
+  const sealed = keys.seal(value);
+  expect(sealed.length).toBeLessThan(40_000);
+  expect(keys.unseal(sealed)).toEqual(value);
+});
+
+test("what was sealed with a whole path for each date still opens", () => {
+  const sealed =
+    "XwDMWlBrd2TKPRQSGcHilfqnjh96vek66IQD7GEdrWz51O4JqucQp5LigfktABQxFOl-8O0HkEiIe8Wf77BDqNXvAWHEs2XYTOpSo5Sz5lyy2-fSfc0GLS1aGtL4BQzaiBI4Ssywck4zVpXX9ydXYojr8sLvJso";
+  expect(keys.unseal(sealed)).toEqual({ a: [new Date(1), { b: new Date(2) }], c: Buffer.from("x") });
+});

@@ -46,16 +46,22 @@ export function newNonce(): Buffer {
 
 type Path = (string | number)[];
 
-/** JSON has no dates or bytes, so they are listed beside it, each with its path. Data therefore cannot pose as either. */
-type Packed = [root: [unknown], special: [path: Path, value: number | string | null][]];
+/**
+ * JSON has no dates or bytes, so they are listed beside it, each with its path. Data therefore cannot pose as either.
+ * A path leaves out the steps that it has `shared` with the one before, or a long key would be written for each.
+ */
+type Packed = [root: [unknown], special: [path: Path, value: number | string | null, shared?: number][]];
 
 function pack(value: unknown): string {
   const special: Packed[1] = [];
   const path: Path = [];
+  let shared = 0;
   function strip(part: unknown, key: string | number): unknown {
     if (typeof part !== "object" || part === null) return part;
     if (part instanceof Date || part instanceof Uint8Array) {
-      special.push([[...path, key], part instanceof Date ? part.getTime() : Buffer.from(part).toString("base64")]);
+      const written = part instanceof Date ? part.getTime() : Buffer.from(part).toString("base64");
+      special.push([[...path.slice(shared), key], written, shared]);
+      shared = path.length;
       return null;
     }
     path.push(key);
@@ -67,6 +73,7 @@ function pack(value: unknown): string {
       result[name] = stripped;
     }
     path.pop();
+    shared = Math.min(shared, path.length);
     return result;
   }
   return JSON.stringify([[strip(value, 0)], special] satisfies Packed);
@@ -74,10 +81,12 @@ function pack(value: unknown): string {
 
 function unpack(text: string): unknown {
   const [root, special]: Packed = JSON.parse(text);
-  for (const [path, value] of special) {
-    const parent = path.slice(0, -1).reduce<unknown>((part, key) => Reflect.get(part as object, key), root);
+  const parents: object[] = [root];
+  for (const [path, value, shared = 0] of special) {
+    parents.length = shared + 1;
+    for (const key of path.slice(0, -1)) parents.push(Reflect.get(parents.at(-1) as object, key));
     const restored = typeof value === "string" ? Buffer.from(value, "base64") : new Date(value ?? Number.NaN);
-    Reflect.set(parent as object, path.at(-1) as string, restored);
+    Reflect.set(parents.at(-1) as object, path.at(-1) as string, restored);
   }
   return root[0];
 }
