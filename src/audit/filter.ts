@@ -76,7 +76,7 @@ function nameTest({ rules }: Engine, typed: string): { spelt: string[]; is(id: s
 }
 
 function callConditions(engine: Engine, viewer: Viewer, filter: Filter): Condition[] {
-  const { verdict, refused, rule, tool, principal, recipient, text, context, effect, message } = filter;
+  const { verdict, refused, ran, rule, tool, principal, recipient, text, context, effect, message } = filter;
   const all: Condition[] = [];
   // The index knows nothing of a call from its outcome, so outcomes stay in, for the search by data.
   const add = (texts: readonly string[], test: Condition["test"]): number =>
@@ -85,10 +85,11 @@ function callConditions(engine: Engine, viewer: Viewer, filter: Filter): Conditi
   const mayGuess = viewer.kind !== "auditor";
   if (verdict) add([term(verdict)], (record) => record.verdict === verdict);
   if (refused || rule) add([term("ask"), term("deny")], (record) => record.verdict !== "allow");
+  if (refused === false) add([term("allow")], (record) => record.verdict === "allow");
   if (rule) all.push({ test: ({ failures = [] }) => failures.some((each) => ruleText(each) === rule) });
   if (effect) add([term("effect")], (record) => record.effect);
   if (effect === false) all.push({ test: (record) => !record.effect });
-  if (filter.ran) all.push({ test: hasRun });
+  if (ran !== undefined) all.push({ test: (record) => hasRun(record) === ran });
   if (context) add([`\ncontext ${context}`], ({ id }) => id.startsWith(context));
   if (tool) add([tool === "(unlisted)" ? term("deny") : `${loosely(tool)}\t`], (record) => isTool(record.tool, tool));
   if (principal) {
@@ -127,8 +128,10 @@ function callConditions(engine: Engine, viewer: Viewer, filter: Filter): Conditi
   return all;
 }
 
-/** Whether a recipient could be sent some of the data only because its owner had released it. */
-async function neededRelease({ labels }: Engine, record: DecisionRecord): Promise<boolean> {
+/** Whether it passed by an approval, or a recipient could be sent some data only because its owner had released it. */
+async function isGranted({ labels }: Engine, record: DecisionRecord): Promise<boolean> {
+  if (record.verdict !== "allow") return false;
+  if (usedApproval(record)) return true;
   const question = await questionOf(labels, record);
   const unreleased = outgoing(question).restrictions.flatMap(({ released, ...rest }) => (released ? [rest] : []));
   return !mayReceive(question.recipients, label("task", unreleased), question);
@@ -155,10 +158,11 @@ function dataConditions(engine: Engine, sight: Sight, { owner, source, granted, 
         ),
     });
   }
-  if (granted) {
+  if (granted !== undefined) {
+    const clue = { texts: [term("granted")], label: engine.labels.holding(({ released }) => released !== undefined) };
     all.push({
-      clue: { texts: [term("granted")], label: engine.labels.holding(({ released }) => released !== undefined) },
-      test: (record) => record.verdict === "allow" && (usedApproval(record) || neededRelease(engine, record)),
+      clue: granted ? clue : undefined,
+      test: async (record) => (await isGranted(engine, record)) === granted,
     });
   }
   return all;

@@ -170,3 +170,11 @@ test("why tells of the latest refusal, and log follows, with hostile names made 
   await vi.waitFor(() => expect(printed).toMatch(/read_page\n.* ask .*\n.*read_wiki\n$/), 30_000);
   expect(stdout + printed).not.toContain("\u001b");
 });
+
+test.each(["effect", "ran", "refused", "granted"])("%s: false finds what true does not", async (flag) => {
+  const { list } = await day();
+  const ids = async (filter) => (await list(filter)).map(({ id }) => id);
+  const [all, some] = [await ids({}), await ids({ [flag]: true })];
+  expect(some).not.toEqual([]);
+  expect(await ids({ [flag]: false })).toEqual(all.filter((id) => !some.includes(id)));
+});
