@@ -3,9 +3,19 @@
 import { MayflowError } from "../core/errors.ts";
 import { giveWay } from "../data/give-way.ts";
 import { verifySigned } from "../store/keys.ts";
-import { CHECKPOINT, checkpointKey, type Entry, emptyHead, type Head, link, NO_TENANT, PAGE } from "../store/store.ts";
+import {
+  anchorKey,
+  CHECKPOINT,
+  checkpointKey,
+  type Entry,
+  emptyHead,
+  type Head,
+  link,
+  NO_TENANT,
+  PAGE,
+} from "../store/store.ts";
 import { parseRow } from "./archive.ts";
-import { ANCHOR, anchorKey, type Checkpoint } from "./checkpoints.ts";
+import { ANCHOR, type Checkpoint } from "./checkpoints.ts";
 import type { Log } from "./log.ts";
 
 export interface Chain {

@@ -32,6 +32,10 @@ export async function changeRows<T>(
   return count + (await commit(batch));
 }
 
+/** The very row, if it has that value already. */
+export const withField = <T, K extends keyof T>(row: T, field: K, value: T[K]): T =>
+  row[field] === value ? row : { ...row, [field]: value };
+
 export const removeRows = <T>(engine: Engine, prefix: string, test: Test<T>): Promise<number> =>
   changeRows<T>(engine, prefix, async (row, key) => ((await test(row, key)) ? undefined : row));
 

@@ -1,5 +1,5 @@
 /** Signed statements about a log: its head, and the point up to which it was pruned. */
-import { checkpointKey, type Head, type Store } from "../store/store.ts";
+import { anchorKey, checkpointKey, type Head, type Store } from "../store/store.ts";
 import { collect, rowsUnder } from "./archive.ts";
 
 export interface Checkpoint extends Head {
@@ -8,7 +8,6 @@ export interface Checkpoint extends Head {
 
 /** An anchor signs the last entry that was pruned. The chain goes on from its hash. */
 export const ANCHOR = "mayflow-pruned";
-export const anchorKey = (tenant: string): string => `pruned/${encodeURIComponent(tenant)}`;
 
 export const isPruned = async (store: Store): Promise<boolean> =>
   (await store.list(anchorKey(""), { limit: 1 })).length > 0;

@@ -12,6 +12,7 @@ import {
   type LabelId,
   NO_CONTEXT,
   NO_TENANT,
+  type Pending,
   type Permission,
   REQUESTS,
   type RequestRow,
@@ -22,7 +23,11 @@ import {
 } from "./archive.ts";
 import { changeRows, emptySealed, FORKS, removeRows, stopPlans } from "./change-rows.ts";
 import { listDecisions } from "./queries.ts";
+import { DAY } from "./time.ts";
 import { anyOf, OPERATOR } from "./viewer.ts";
+
+/** What a hook keeps until a call's result comes, which may be never. A ticket holds the call's arguments. */
+type HookCall = { at: number } & Partial<Record<"request" | "ticket" | "writes", string>>;
 
 /** Gives whether the request still held its call. */
 const emptyRequest = ({ journal, keys }: Engine, key: string): Promise<boolean> =>
@@ -68,7 +73,14 @@ export async function erase(engine: Engine, name: string, by: string): Promise<n
     mayHold.set(id, contexts.has(context) || (await holds(sent)));
     if (mayHold.get(id) && (await emptyRequest(engine, key))) count++;
   }
-  await removeRows<{ request: string }>(engine, "hook/call/", ({ request }) => mayHold.get(request) === true);
+  count += await changeRows<HookCall>(engine, "hook/call/", (row) => {
+    if (!row.ticket) return mayHold.get(row.request ?? "") ? undefined : row;
+    const { context, contract } = engine.keys.unseal<{ ticket: Pending }>(row.ticket, "ticket").ticket;
+    // A call has its label from when it was admitted, but for what a classifier has yet to find in its result.
+    const isNeeded = contract.classify && row.at > Date.now() - DAY;
+    if (isNeeded || !contexts.has(context)) return row;
+    return row.writes ? { ...row, ticket: undefined } : undefined;
+  });
   count += await changeRows<Permission>(engine, STANDING, (row) =>
     row.value !== undefined && mayHold.get(row.id) !== false ? { ...row, value: undefined } : row,
   );

@@ -5,7 +5,7 @@
 import { prunedRow } from "../conversation/threads/prune.ts";
 import { MayflowError } from "../core/errors.ts";
 import { blockKey, blockOf } from "../store/search-index.ts";
-import type { Entry } from "../store/store.ts";
+import { anchorKey, type Entry } from "../store/store.ts";
 import {
   CONTEXTS,
   type ContextRow,
@@ -23,7 +23,7 @@ import {
 } from "./archive.ts";
 import { readAnchor } from "./chain.ts";
 import { changeRows, emptySealed, FORKS, removeRows, stopPlans } from "./change-rows.ts";
-import { ANCHOR, anchorKey } from "./checkpoints.ts";
+import { ANCHOR } from "./checkpoints.ts";
 import { parseEntry, scan } from "./log.ts";
 import { DAY } from "./time.ts";
 import { verifyLog } from "./verify.ts";

@@ -3,6 +3,7 @@ import { MayflowError } from "../core/errors.ts";
 import { join, type Label, lowerTrust, type Trust } from "../core/label.ts";
 import type { ResolvedLabel } from "../kernel/port.ts";
 import { kindOf, PRINCIPAL } from "../policy/names.ts";
+import type { Transaction } from "../store/transaction.ts";
 import {
   allContexts,
   type Context,
@@ -19,14 +20,14 @@ import {
   REQUESTS,
   type RequestRow,
   raise,
-  rowsUnder,
   VALUES,
   type ValueRow,
   VOUCHERS,
 } from "./archive.ts";
-import { changeRows, stopPlans } from "./change-rows.ts";
+import { changeRows, FORKS, removeRows, stopPlans, withField } from "./change-rows.ts";
 import { beginning } from "./log.ts";
 import { decisionsCarrying, spreadOf, unknownSource } from "./spread.ts";
+import { type Tightener, tightenChats } from "./tighten-chats.ts";
 
 export interface Tightened {
   contexts: number;
@@ -72,18 +73,17 @@ export async function tighten(engine: Engine, source: string, stricter: Resolved
     return isIn;
   }
 
-  /** Joins the stricter label into the one that a row names in `field`. Gives 0 if that is as strict already, or else 1. */
-  const tightenRow = (key: string, field: "label" | "sent"): Promise<number> =>
-    journal.transact(NO_TENANT, async (tx) => {
-      const row = await tx.read<Record<"decision" | typeof field, string>>(key);
-      const context = row && (await findContext(engine, tx, contextOf(row.decision)));
-      if (!context) return 0;
-      const old = { id: row[field], label: await labels.load(row[field]) };
-      const label = join(old.label, labelFor(context));
-      if (label === old.label) return 0;
-      tx.write(key, { ...row, [field]: labels.save(tx, label, old) });
-      return 1;
-    });
+  const joined = new Map<string, LabelId>();
+  const tightened: Tightener = async (id, context, wasFollowed) => {
+    if (!(await holds(wasFollowed, id))) return id;
+    const save = async (tx: Transaction): Promise<LabelId> => {
+      const [found, old] = [await findContext(engine, tx, context), { id, label: await labels.load(id) }];
+      return found ? labels.save(tx, join(old.label, labelFor(found)), old) : id;
+    };
+    const key = `${context} ${id}`;
+    if (!joined.has(key)) joined.set(key, await journal.transact(NO_TENANT, save));
+    return joined.get(key) as LabelId;
+  };
 
   const tightenContext = (id: string, { principal, epoch }: Context["row"]): Promise<number> =>
     journal.transact(principal.tenant ?? NO_TENANT, async (tx) => {
@@ -95,20 +95,22 @@ export async function tighten(engine: Engine, source: string, stricter: Resolved
     });
 
   async function tightenAll(): Promise<void> {
-    for await (const [key, value] of rowsUnder<ValueRow>(store, VALUES))
-      if (await holds(spread.holds(value.decision) || spread.isSource(value.tool), value.label))
-        counts.values += await tightenRow(key, "label");
-    for await (const [key, { label }] of rowsUnder<PlaceRow>(store, PLACES))
-      if (await holds(spread.places.has(key), label)) counts.places += await tightenRow(key, "label");
+    counts.values += await changeRows<ValueRow>(engine, VALUES, async (row) => {
+      const wasFollowed = spread.holds(row.decision) || spread.isSource(row.tool);
+      return withField(row, "label", await tightened(row.label, contextOf(row.decision), wasFollowed));
+    });
+    counts.places += await changeRows<PlaceRow>(engine, PLACES, async (row, key) =>
+      withField(row, "label", await tightened(row.label, contextOf(row.decision), spread.places.has(key))),
+    );
     for await (const [id, row] of allContexts(engine)) {
       if (!(await holds(spread.contexts.has(id), row.label))) continue;
       counts.plans += await stopPlans(engine, `${id}.${row.epoch}/`);
       counts.contexts += await tightenContext(id, row);
     }
     // A request shows its arguments to whoever may read its label.
-    for await (const [key, row] of rowsUnder<RequestRow>(store, REQUESTS))
-      if (isLive(row) && (await holds(carrying.has(row.id), row.sent)))
-        counts.requests += await tightenRow(key, "sent");
+    counts.requests += await changeRows<RequestRow>(engine, REQUESTS, async (row) =>
+      isLive(row) ? withField(row, "sent", await tightened(row.sent, row.context, carrying.has(row.id))) : row,
+    );
     const { trust } = stricter;
     if (!trust) return;
     // A field that is no longer trusted must no longer vouch.
@@ -130,7 +132,10 @@ export async function tighten(engine: Engine, source: string, stricter: Resolved
       if (record.request) carrying.add(record.request);
     await tightenAll();
   }
+  await tightenChats(engine, spread, tightened);
   if (!isFound && spread.reads.size === 0) throw unknownSource(engine, source);
+  // A waiting call's turn does not say whose it is. Without it, the call is judged by its context.
+  await removeRows(engine, "paused/", (_, key) => !key.startsWith(FORKS));
   // This commit waits for the disk, and so for all those before it.
   await journal.transact(NO_TENANT, async (tx) =>
     tx.event(NO_CONTEXT, "tighten", by, { tool, ...stricter, ...counts }),

@@ -5,7 +5,7 @@
  */
 import { giveWay } from "../data/give-way.ts";
 import type { Keys } from "./keys.ts";
-import type { Entry, Head, Store } from "./store.ts";
+import { anchorKey, type Entry, type Head, type Store } from "./store.ts";
 
 export interface Block {
   /** The `seq` of the last record that it covers. */
@@ -43,8 +43,7 @@ export class SearchIndex {
     this.#describe = describe;
   }
 
-  async #stored(key: string): Promise<Block | undefined> {
-    const [row] = await this.#store.get([key]);
+  #opened(key: string, row: string | undefined): Block | undefined {
     try {
       return row === undefined ? undefined : this.#keys.unseal<Block>(row.slice(1, -1), `${key} 1`);
     } catch {
@@ -55,7 +54,8 @@ export class SearchIndex {
   /** One block, covering the log up to `head` at least. Gives nothing if all its records have been pruned. */
   async block({ tenant, seq: head }: Omit<Head, "hash">, number: number): Promise<Block | undefined> {
     const [key, base] = [blockKey(tenant, number), number * BLOCK];
-    const old = await this.#stored(key);
+    const [row, anchor] = await this.#store.get([key, anchorKey(tenant)]);
+    const old = this.#opened(key, row);
     const [after, end] = [old?.through ?? base, Math.min(head, base + BLOCK)];
     const entries = after < end ? await this.#store.entries({ tenant, after, before: end + 1, limit: BLOCK }) : [];
     if (entries.length === 0) return old;
@@ -72,8 +72,10 @@ export class SearchIndex {
     const block = { through: (entries.at(-1) as Entry).seq, times, start: start as number, text };
     if (entries.length >= WORTH_SAVING / 4) {
       const put = new Map([[key, `"${this.#keys.seal(block, `${key} 1`)}"`]]);
+      // After a prune, this would bring back the names in its records.
+      const expect = new Map([[anchorKey(tenant), anchor]]);
       // A store that can only be read can still be searched.
-      await this.#store.commit({ expect: new Map(), put, tenant: "", records: [], durable: false }).catch(() => {});
+      await this.#store.commit({ expect, put, tenant: "", records: [], durable: false }).catch(() => {});
     }
     return block;
   }

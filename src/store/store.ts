@@ -16,6 +16,7 @@ export const NO_TENANT = "-";
 
 export const CHECKPOINT = "mayflow-checkpoint";
 export const checkpointKey = (tenant: string): string => `checkpoint/${encodeURIComponent(tenant)}`;
+export const anchorKey = (tenant: string): string => `pruned/${encodeURIComponent(tenant)}`;
 
 export type { Rows } from "./row-tree.ts";
 

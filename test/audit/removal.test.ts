@@ -4,6 +4,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { erase } from "../../src/audit/erase.ts";
 import { prune } from "../../src/audit/prune.ts";
 import { listDecisions, OPERATOR } from "../../src/audit/queries.ts";
+import { searchIndexOf } from "../../src/audit/search-terms.ts";
 import { DAY } from "../../src/audit/time.ts";
 import { before, inProcess } from "../hooks/fixture.ts";
 import { CANARY, engineOf, world } from "../support/world.ts";
@@ -114,4 +115,47 @@ servers:
   wait(2);
   await prune(engineOf(flow), Date.now(), "user:root");
   expect(await awaited()).toEqual([]);
+});
+
+test("erasing reaches the arguments in a coding agent's ticket, and that call's result still counts", async () => {
+  const policy = `version: 1
+principal: ${MIA}
+use: [coding]
+servers:
+  ci:
+    cleared: all
+    tools:
+      check: { returns: { readers: anyone, trust: record } }
+      ship: { recipients: principal, after: check, ask: nobody, returns: status }
+`;
+  const { flow, send, verdict } = await inProcess({ "mayflow.yaml": policy });
+  const engine = engineOf(flow);
+  const tickets = async () => (await engine.store.list("hook/call/")).filter(([, text]) => JSON.parse(text).ticket);
+  const call = before("mcp__ci__check", { text: CANARY });
+  await verdict(call);
+  await erase(engine, "user:bob", "user:root");
+  expect(await tickets()).toHaveLength(1);
+  await erase(engine, MIA, "user:root");
+  expect(await tickets()).toEqual([]);
+  await send({ ...call, hook_event_name: "PostToolUse", tool_response: "ok" });
+  expect(await verdict(before("mcp__ci__ship"))).toBe("pass");
+});
+
+test("a search that a prune overtakes does not store the names of the pruned records again", async () => {
+  const wait = stopClock();
+  const { engine, start } = await office();
+  const agent = await start();
+  for (let i = 0; i < 10; i++) await agent.read_file({ of: "ann" });
+  await engine.journal.drain(true);
+  wait(10);
+  async function entries(range) {
+    const found = await engine.store.entries(range);
+    await prune(engine, Date.now() - DAY, "user:root");
+    return found;
+  }
+  const [head] = await engine.store.heads();
+  expect((await searchIndexOf({ ...engine, store: { ...engine.store, entries } }).block(head, 0)).text).toContain(
+    "ann",
+  );
+  expect(await engine.store.list("search/")).toEqual([]);
 });
