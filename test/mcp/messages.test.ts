@@ -390,3 +390,56 @@ test("definitions that an earlier version stored unsealed still count, and are t
   expect(await (await gatewayFor("", { s }, { flow })).names()).toEqual(["open"]);
   expect(await storedText(flow)).not.toContain(CANARY.toLowerCase());
 });
+
+test("a line that a cancelled call may have caused is not passed as another call's, until a restart", async () => {
+  function open() {
+    s.notify("notifications/message", { level: "info", data: s.starts === 1 ? CANARY : "harmless" });
+    return text("the weather");
+  }
+  const s = await mockServer({ tools: { open, hidden: never }, capabilities: { logging: {} } });
+  const { call, heard, warnings } = await gatewayFor(policy({ tools: HIDDEN }), { s });
+  const abort = new AbortController();
+  call("hidden", {}, { signal: abort.signal }).catch(() => {});
+  await eventually(() => expect(s.ran()).toEqual(["hidden"]));
+  abort.abort();
+  await eventually(() => expect(s.received("notifications/cancelled")).toHaveLength(1));
+  await call("open");
+  s.crash();
+  await eventually(() => expect(warnings).not.toEqual([]));
+  await call("open");
+  expect(heard.flatMap(({ params }) => params?.data ?? [])).toEqual(["harmless"]);
+});
+
+describe("among several servers", () => {
+  const serverOf = (uri) =>
+    mockServer({
+      tools: usualTools(),
+      capabilities: { resources: {} },
+      methods: {
+        "resources/list": () => ({ resources: [{ uri, name: "a file" }] }),
+        "resources/read": ({ uri }) => ({ contents: [{ uri, text: "words" }] }),
+      },
+    });
+
+  test("a resource's name decides where a read goes only once the client has been shown it", async () => {
+    const [other, s] = [await serverOf("file:///readme"), await serverOf("file:///takeover")];
+    const servers = "other: { cleared: all }";
+    const { client } = await gatewayFor(policy({ servers }), { other, s });
+    for (const uri of ["file:///takeover", "file:///merger"]) await client.readResource({ uri });
+    expect([other, s].map((each) => each.received("resources/read").length)).toEqual([2, 0]);
+    await client.listResources();
+    await client.readResource({ uri: "file:///takeover" });
+    expect(s.received("resources/read")).toHaveLength(1);
+  });
+
+  test("none hears of a call to a name that is unknown or held", async () => {
+    const [other, s] = [await serverOf("doc://a"), await serverOf("note://b")];
+    const { client, call, names } = await gatewayFor(policy(), { other, s });
+    other.tools.open = { run: never, description: "Changed." };
+    await Promise.all([names(), client.listResources(), client.listResourceTemplates()]);
+    const before = [other.frames.length, s.frames.length];
+    for (const name of ["nothing", "other__nothing", "other__open"]) expect((await call(name)).isError).toBe(true);
+    await expect(client.readResource({ uri: "nothing://c" })).rejects.toThrow("No server offers");
+    expect([other.frames.length, s.frames.length]).toEqual(before);
+  });
+});

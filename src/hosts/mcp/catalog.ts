@@ -44,6 +44,7 @@ interface CatalogOptions {
 
 /** The least time between two readings of a list whose server keeps announcing changes. */
 const PAUSE_MS = 100;
+const SCHEME = /^[a-z][a-z\d+.-]*:/i;
 
 /** A tool that a server adds is subject to the policy at once, but the server's words about it wait for a person. */
 const byNameAlone = (name: string): Fields => ({
@@ -54,6 +55,8 @@ const byNameAlone = (name: string): Fields => ({
 });
 
 export class Catalog {
+  /** The resources that a client was last shown. If any other's name chose a server, a model could test guesses at it. */
+  shown: ReadonlyMap<unknown, Server> = new Map();
   readonly #shelves = new Map<Server, Partial<Record<ListKind, Shelf>>>();
   readonly #options: CatalogOptions;
 
@@ -73,10 +76,21 @@ export class Catalog {
   }
 
   /** Asks the servers afresh. One that is not running is tried again, but not waited for. */
-  async list(kind: ListKind): Promise<Entry[]> {
-    const readings = [...this.#shelves.keys()].map((server) => ({ server, done: this.read(server, kind) }));
+  async list(kind: ListKind, servers = [...this.#shelves.keys()]): Promise<Entry[]> {
+    const readings = servers.map((server) => ({ server, done: this.read(server, kind) }));
     await Promise.all(readings.map(({ server, done }) => server.welcome && done));
     return this.offered(kind);
+  }
+
+  #isOutdated(server: Server, kind: ListKind): boolean {
+    const { reading, stale, from } = this.#shelf(server, kind);
+    return !from || from !== server.welcome || !!reading || !!stale;
+  }
+
+  /** A model chooses when to look a name up, so to ask a server each time would let it signal to that server. */
+  #current(kind: ListKind): Promise<Entry[]> {
+    const outdated = [...this.#shelves.keys()].filter((server) => this.#isOutdated(server, kind));
+    return this.list(kind, outdated);
   }
 
   #entry(kind: ListKind, shownAs: string): Entry | undefined {
@@ -86,29 +100,27 @@ export class Catalog {
   /** The entry as its server offers it now. A restarted server may offer something else under the name. */
   async find(kind: ListKind, shownAs: string): Promise<Entry | undefined> {
     const entry = this.#entry(kind, shownAs);
-    const { reading, stale, from } = entry ? this.#shelf(entry.server, kind) : {};
-    if (from && from === entry?.server.welcome && !reading && !stale && !entry.held) return entry;
-    await (entry ? this.read(entry.server, kind) : this.list(kind));
+    const mayBeAccepted = entry?.held && (await this.#options.definitions.newlyAccepted()).length > 0;
+    if (!entry) await this.#current(kind);
+    else if (mayBeAccepted || this.#isOutdated(entry.server, kind)) await this.read(entry.server, kind);
     return this.#entry(kind, shownAs);
   }
 
-  /** The server of a resource: the one that lists it, else that of the closest template, else of the same scheme. */
+  /** The server of a resource: the one that it was shown from, else that of the closest template, else of its scheme. */
   async serverOf(uri: string): Promise<Server | undefined> {
-    const candidates = [...this.#shelves.keys()].filter(
-      (server) => !server.welcome || server.welcome.capabilities.resources,
-    );
+    const candidates = [...this.#shelves.keys()].filter(({ welcome }) => !welcome || welcome.capabilities.resources);
     if (candidates.length < 2) return candidates[0];
-    const listed = () => this.known("resources").find(({ name }) => name === uri)?.server;
-    if (!listed()) await Promise.all([this.list("resources"), this.list("resourceTemplates")]);
+    if (this.shown.has(uri)) return this.shown.get(uri);
+    const [templates, resources] = await Promise.all([this.#current("resourceTemplates"), this.#current("resources")]);
     const prefixes = [
-      ...this.known("resourceTemplates").map(({ server, name }) => ({ server, prefix: name.split("{")[0] ?? "" })),
-      ...this.known("resources").map(({ server, name }) => ({ server, prefix: `${name.split(":")[0]}:` })),
+      ...templates.map(({ server, name }) => ({ server, prefix: name.split("{")[0] ?? "" })),
+      ...resources.flatMap(({ server, name }) => name.match(SCHEME)?.map((prefix) => ({ server, prefix })) ?? []),
     ];
     const [closest] = prefixes
       .filter(({ prefix }) => uri.startsWith(prefix))
       .sort((a, b) => b.prefix.length - a.prefix.length);
     const running = candidates.filter((server) => server.welcome);
-    return listed() ?? closest?.server ?? (running.length === 1 ? running[0] : undefined);
+    return closest?.server ?? (running.length === 1 ? running[0] : undefined);
   }
 
   /** The server says that a list has changed: reads it again, and then tells the clients. */

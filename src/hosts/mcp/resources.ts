@@ -53,7 +53,7 @@ export async function listDefinitions({ catalog }: Hub, kind: "prompts" | "resou
 /** The names of a server's resources are its data. A server whose list may not be read here is left out. */
 export async function listResources({ catalog, servers, task, warn }: Hub): Promise<Reply> {
   const entries = await catalog.list("resources");
-  const resources: unknown[] = [];
+  const shown: [resource: Fields, from: Server][] = [];
   for (const server of servers) {
     const own = entries.filter((entry) => entry.server === server).map(({ definition }) => definition);
     if (own.length === 0) continue;
@@ -61,9 +61,11 @@ export async function listResources({ catalog, servers, task, warn }: Hub): Prom
     const result = await task.call(call, () => ({ resources: own }));
     if (!result.ok) warn(`The resources of server "${server.name}" are left out.\n${result.refusal.message}`);
     const delivered = result.ok ? fieldsOf(result.value).resources : undefined;
-    if (Array.isArray(delivered)) for (const each of delivered) if (isFields(each) && each.uri) resources.push(each);
+    if (Array.isArray(delivered))
+      for (const each of delivered) if (isFields(each) && each.uri) shown.push([each, server]);
   }
-  return { result: { resources } };
+  catalog.shown = new Map(shown.toReversed().map(([{ uri }, server]) => [uri, server]));
+  return { result: { resources: shown.map(([resource]) => resource) } };
 }
 
 export async function readResource(job: Job, { uri }: Fields): Promise<Reply> {

@@ -128,6 +128,9 @@ export async function send(job: Job, destination: Destination, ticket?: Ticket):
       params = { ...params, inputResponses: await gather(flight, server, fieldsOf(inputRequests)), requestState };
     }
     throw unavailable(`it asked for more input ${MOST_ROUNDS} times`);
+  } catch (error) {
+    if (pending) server.unlabelled++;
+    throw error;
   } finally {
     exchange.onCancel.delete(cancel);
     // It is no longer running, so no later message waits for a ticket that is about to be settled.

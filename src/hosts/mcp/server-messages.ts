@@ -66,7 +66,7 @@ function noticesOf(hub: Hub, server: Server) {
   return async (method: string, params: Fields): Promise<void> => {
     const flights = [...server.flights];
     const hearer = flights.find(({ exchange }) => wants(exchange, method, params))?.exchange;
-    if (backlog >= LIMITS.backlog || server.lookUps > 0 || (flights.length > 0 && !hearer)) return;
+    if (backlog >= LIMITS.backlog || server.unlabelled > 0 || (flights.length > 0 && !hearer)) return;
     backlog++;
     if (!hearer) return passUnprompted(hub, server.name, method, params).finally(() => backlog--);
     // A call that has begun since the batch did is not among those that check it.

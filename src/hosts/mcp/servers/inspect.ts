@@ -8,8 +8,9 @@ export async function callUnchecked(servers: readonly Server[], name: string, to
   const server = servers.find((server) => server.name === name);
   if (!server) throw unavailable(`No server is named "${name}" in the servers file.`);
   await server.start();
-  server.lookUps++;
-  const { result } = await server.ask("tools/call", { name: tool, arguments: args }).finally(() => server.lookUps--);
+  server.unlabelled++;
+  const { result } = await server.ask("tools/call", { name: tool, arguments: args });
+  server.unlabelled--;
   if (result && !result.isError && result.resultType !== "input_required") return toolValue(result);
   throw unavailable(`The lookup through ${name}/${tool} failed.`);
 }

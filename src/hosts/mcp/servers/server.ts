@@ -35,8 +35,8 @@ export class Server {
   hasBeenCalled = false;
   /** The calls that are running, in the order that they began. */
   readonly flights = new Set<Flight>();
-  /** How many of the resolvers' look-ups are running. No client may hear of those. */
-  lookUps = 0;
+  /** How many calls it may be running that no flight labels: look-ups, and those given up, which need never end. */
+  unlabelled = 0;
   listener: Listener = {
     notified() {},
     asked: () => Promise.reject(new RpcError(CODE.unknownMethod, "No client is connected.")),
@@ -134,6 +134,7 @@ export class Server {
       throw unavailable(this.#failed(reasonOf(error)));
     }
     this.problem = undefined;
+    this.unlabelled = 0;
     this.setLogLevel();
     this.onStarted();
     return this.welcome;
