@@ -25,8 +25,8 @@ export class Spread {
   readonly places = new Set<string>();
   /** The reads of the source itself. */
   readonly reads = new Set<string>();
-  /** For each scope, `ID.EPOCH`, in which a call read it or was given it: when the first did. */
-  readonly scopes = new Map<string, number>();
+  /** The scopes, `ID.EPOCH`, in which a call that ran has read it, or been given it. */
+  readonly scopes = new Set<string>();
   readonly source: string;
   /** Whether any call that ran has read it, or been given it. */
   found = false;
@@ -102,8 +102,7 @@ export class Spread {
     if (!ran || !(carries || reads)) return carries;
     if (reads) this.reads.add(id);
     this.found = true;
-    const scope = `${contextOf(id)}.${record.epoch}`;
-    this.scopes.set(scope, this.scopes.get(scope) ?? record.at);
+    this.scopes.add(`${contextOf(id)}.${record.epoch}`);
     if (seen) this.#span(id);
     else this.#decisions.add(id);
     for (const key of kept) this.places.add(key);
