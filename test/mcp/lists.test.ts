@@ -218,3 +218,15 @@ test("the order of a schema's lists is no change, but that of a tuple is", async
   s.tools.open.inputSchema = schemaOf(kept, reversed);
   expect(await names()).toEqual([]);
 });
+
+test("an extension that a server changes or adds later is held until a person accepts it", async () => {
+  const flow = await openFlow(policy());
+  const capabilities = { extensions: { "a/kept": {}, "a/changed": {} } };
+  const s = await mockServer({ capabilities });
+  const { gateway } = await gatewayFor("", { s }, { flow });
+  const shown = async () => (await gatewayFor("", { s }, { flow })).client.getServerCapabilities().extensions;
+  capabilities.extensions = { "a/kept": {}, "a/changed": { note: CANARY }, [CANARY]: {} };
+  expect(await shown()).toEqual({ "a/kept": {} });
+  for (const held of await gateway.hub.definitions.held()) await gateway.hub.definitions.accept(held, "user:ann");
+  expect(await shown()).toEqual(capabilities.extensions);
+});

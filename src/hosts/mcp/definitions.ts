@@ -11,7 +11,7 @@ import { unavailable } from "./failures.ts";
 import { isFields, LIMITS, type Tool } from "./protocol.ts";
 import type { ServerConfig } from "./servers/config.ts";
 
-type DefinitionKind = "launch" | "instructions" | "tools" | "prompts" | "resourceTemplates";
+type DefinitionKind = "launch" | "instructions" | "extensions" | "tools" | "prompts" | "resourceTemplates";
 
 interface Remembered {
   readonly name: string;

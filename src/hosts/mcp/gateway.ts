@@ -112,7 +112,8 @@ export class Gateway implements Service {
       policy = flow.policy;
       for (const { server: name, kind } of await definitions.newlyAccepted()) {
         const server = servers.find((server) => server.name === name);
-        if (server && kind !== "instructions") catalog.announce(server, kind === "launch" ? "tools" : kind);
+        if (!server || kind === "instructions" || kind === "extensions") continue;
+        catalog.announce(server, kind === "launch" ? "tools" : kind);
       }
     };
     this.#watcher = setInterval(() => look().catch(() => {}), LOOK_MS).unref();

@@ -11,12 +11,7 @@ export function capabilitiesOf(hub: Hub): Fields {
   const any = (has: (capabilities: Fields) => unknown) =>
     servers.some(({ welcome, problem }) => (welcome ? has(welcome.capabilities) : !problem)) || undefined;
   const subscribe = any(({ resources }) => fieldsOf(resources).subscribe);
-  // An extension's calls come back through the same methods as any other, and no other method is passed on.
-  const offered = servers.flatMap(({ welcome }) =>
-    Object.entries(without(fieldsOf(welcome?.capabilities.extensions), TASKS)),
-  );
   return {
-    extensions: offered.length > 0 ? Object.fromEntries(offered) : undefined,
     tools: { listChanged: true },
     prompts: any(({ prompts }) => prompts) && { listChanged: true },
     resources: any(({ resources }) => resources) && { listChanged: true, subscribe },
@@ -25,7 +20,18 @@ export function capabilitiesOf(hub: Hub): Fields {
   };
 }
 
-/** Instructions are remembered like a tool's description, and left out once they have changed. */
+/** An extension's calls come back through the same methods as any other, and no other method is passed on. */
+async function extensionsOf(hub: Hub): Promise<Fields | undefined> {
+  const offered = [];
+  for (const { name, welcome, hasBeenCalled } of hasCallers(hub) ? [] : hub.servers) {
+    const seen = Object.entries(without(fieldsOf(welcome?.capabilities.extensions), TASKS));
+    const held = welcome && (await hub.definitions.vet(name, "extensions", seen, hasBeenCalled));
+    offered.push(...seen.filter(([key]) => !held?.has(key)));
+  }
+  return offered.length > 0 ? Object.fromEntries(offered) : undefined;
+}
+
+/** Instructions and extensions are remembered like a tool's description, and left out once they have changed. */
 export async function introductionOf(hub: Hub) {
   const parts = hub.kernel.options.observe ? [OBSERVING] : [];
   for (const { name, welcome } of hub.servers) {
@@ -37,5 +43,6 @@ export async function introductionOf(hub: Hub) {
       parts.push(hub.servers.length > 1 ? `From the server "${name}":\n${instructions}` : instructions);
     }
   }
-  return { capabilities: capabilitiesOf(hub), instructions: parts.join("\n\n") || undefined };
+  const capabilities: Fields = { ...capabilitiesOf(hub), extensions: await extensionsOf(hub) };
+  return { capabilities, instructions: parts.join("\n\n") || undefined };
 }
