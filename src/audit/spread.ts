@@ -28,8 +28,6 @@ export class Spread {
   /** The scopes, `ID.EPOCH`, in which a call that ran has read it, or been given it. */
   readonly scopes = new Set<string>();
   readonly source: string;
-  /** Whether any call that ran has read it, or been given it. */
-  found = false;
   /** The decisions whose results hold it. Those of a context that held it may be millions, so they are kept as spans. */
   readonly #decisions = new Set<string>();
   readonly #spans = new Map<string, { first: string; last: string; ended?: true }[]>();
@@ -101,7 +99,6 @@ export class Spread {
     const ran = hasRun(record) || (reads && record.verdict === "ask");
     if (!ran || !(carries || reads)) return carries;
     if (reads) this.reads.add(id);
-    this.found = true;
     this.scopes.add(`${contextOf(id)}.${record.epoch}`);
     if (seen) this.#span(id);
     else this.#decisions.add(id);
