@@ -6,6 +6,7 @@ import type { Held } from "../hosts/mcp/definitions.ts";
 const KINDS = {
   launch: "launch in",
   instructions: "instructions",
+  extensions: "extension",
   tools: "tool",
   prompts: "prompt",
   resourceTemplates: "template",

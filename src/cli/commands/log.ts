@@ -114,7 +114,7 @@ async function trace({ archive, viewer, filter, options }: Asked): Promise<void>
     count++;
   }
   await warnIfPruned(archive);
-  if (count === 0 && !spread.found) throw unknownSource(archive, source);
+  if (count === 0 && spread.scopes.size === 0) throw unknownSource(archive, source);
   if (!options.json)
     print(`Reads of it: ${spread.reads.size}. Calls that may have carried its data, or tried to: ${count}.`);
 }
