@@ -1,7 +1,7 @@
 /** The first half of `admit`: finds a call's contract, and makes the copy of its arguments that is checked and run. */
 
 import { MayflowError } from "../../core/errors.ts";
-import { BOTTOM, join, joinAll, type Label } from "../../core/label.ts";
+import { BOTTOM, join, joinAll, type Label, label } from "../../core/label.ts";
 import type { Fault } from "../../core/question.ts";
 import { BadData, isPlain, scalarsIn, setKey } from "../../data/data.ts";
 import { misfits } from "../../data/json-schema.ts";
@@ -181,9 +181,11 @@ function throughDispatcher(rules: Rules, call: Call, outer: Subject, faults: Fau
   let inner = outer;
   if (typeof name === "string" && isPlain(written) && !hasOtherKeys) {
     const ofAll = Object.keys(written).length > 0 ? outer.tracked.get(dispatch.args) : undefined;
-    // A label that has no inner argument to go with must still count.
-    const others = [...outer.tracked].filter(([key]) => key !== dispatch.args || !ofAll);
-    const control = joinAll([outer.control, ...others.map(([, label]) => label)]);
+    // Whoever had a say in the arguments chose which are left out. A secret with no argument to go with still counts.
+    const choosers = [...outer.tracked].map(([key, each]) =>
+      key === dispatch.args && ofAll ? label(each.trust) : each,
+    );
+    const control = joinAll([outer.control, ...choosers]);
     // A name that the policy lacks is only what the model wrote, and would carry what it knows into the log.
     const mayBeShown = control.restrictions.length === 0 || rules.contractFor(server, name);
     const tracked = ofAll ? new Map(Object.keys(written).map((key) => [key, ofAll])) : NO_LABELS;
