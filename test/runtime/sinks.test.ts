@@ -170,6 +170,17 @@ describe("conditions", () => {
     expect(shipped.map((each) => each.refusal?.code)).toEqual(["after", undefined, "after", "unfinished"]);
   });
 
+  test.each([
+    ["int(args.id)", [false, true]],
+    ["uint(args.id)", [false, false]],
+    ["args.?id", [false, false]],
+  ])("`after` takes no two values of %s for the same key", async (key, allowed) => {
+    const keyed = `${tools}\n  pack: { after: { tool: clear, key: "\${${key}}" }, returns: status }`;
+    const { clear, pack } = await (await office({ tools: keyed, results: { ...results, pack: "ok" } })).start();
+    await clear({ id: 2 });
+    expect([(await pack({ id: 1 })).ok, (await pack({ id: 2 })).ok]).toEqual(allowed);
+  });
+
   test("a limit holds in a race, across conversations, respellings and a reset", async () => {
     const one = await office({ tools, results });
     const two = await office({ tools, results, state: one.flow.state });

@@ -1,7 +1,7 @@
 /** Conditions on the arguments and on history. History is kept outside contexts, so no reset clears it. */
 
 import { type Label, missing, secrecyOf } from "../../core/label.ts";
-import { canonicalJson, sameId } from "../../data/data.ts";
+import { canonicalJson, copy, sameId } from "../../data/data.ts";
 import { evaluate, holds, itemsOf, own, type Scope } from "../../policy/evaluate.ts";
 import { addressesIn } from "../../policy/names.ts";
 import type { Expression, HistoryScope, Limit, Mark } from "../../policy/types.ts";
@@ -33,8 +33,9 @@ function historyKey({ session, context }: Attempt, id: string, per: HistoryScope
   return `history/${session.engine.keys.digest(JSON.stringify([id, session.tenant, whose, spelt, window]))}`;
 }
 
+/** `copy` throws for all but data. Any other object, such as CEL's optional, is spelt the same whatever it holds. */
 const markKey = (attempt: Attempt, mark: Mark, scope: Scope): string =>
-  historyKey(attempt, mark.id, mark.per, keyValue(mark.key, scope));
+  historyKey(attempt, mark.id, mark.per, copy(keyValue(mark.key, scope)));
 
 /** A mark counts only for a call that carries the label of its key. Otherwise the verdict would confirm a guess. */
 async function isMarked({ engine, tx }: Attempt, key: string, known: Label): Promise<boolean> {
