@@ -14,13 +14,14 @@ tools:
   by_code: { recipients: principal, returns: status, after: { tool: account, key: "\${args.code}", its: "\${result.code}" } }
   by_id: { recipients: principal, returns: status, after: { tool: account, key: "\${args.id}", its: "\${result.id}" } }
   by_pin: { recipients: principal, returns: status, after: { tool: secret, key: "\${args.pin}", its: "\${result}" } }
+  by_part: { recipients: principal, returns: status, after: { tool: account, key: "\${args.part + ''}", its: "\${result.code + ''}" } }
   mail: { recipients: "\${args.to}", returns: status }
   post: { payload: all, returns: status }`;
 
 /** What `probe` lets the public know, when the secret is this. */
 async function told(secret, probe) {
   const find = ({ text, pattern }) => (text.startsWith(pattern) ? { found: true } : undefined);
-  const done = { by_code: "ok", by_id: "ok", by_pin: "ok", mail: "ok", post: "ok" };
+  const done = { by_code: "ok", by_id: "ok", by_pin: "ok", by_part: "ok", mail: "ok", post: "ok" };
   const { flow, start, tools } = await world(POLICY, { secret, find, account: { id: "7", code: secret }, ...done });
   const agent = await start();
   const seen = await probe(agent, { flow, tools });
@@ -83,6 +84,7 @@ test("a remedy does not say what a handle holds, where another argument fails fi
 
 test.each([
   ["a hidden field", (agent) => agent.account(), (agent) => agent.by_code({ code: "1234" })],
+  ["what CEL makes of one", (agent) => agent.account(), (agent) => agent.by_part({ part: "1234" })],
   ["a hidden result", hiddenSecret, (agent) => agent.by_pin({ pin: "1234" })],
   [
     "a fork's result",
@@ -99,6 +101,15 @@ test.each([
 test("a condition on a field that the model saw costs nothing", async () => {
   const probe = async (agent) => (await agent.by_id({ id: (await agent.account()).value.id })).ok;
   expect(await told("1234", probe)).toBe(true);
+});
+
+test("a wrong guess at a hidden field costs nothing, and the field's handle meets the condition", async () => {
+  const guess = async (agent) => (await agent.account()).ok && (await agent.by_code({ code: "9999" })).refusal.code;
+  expect(await told("1234", guess)).toBe("after");
+  await told("1234", async (agent) => {
+    const { code } = (await agent.account()).value;
+    expect([(await agent.by_code({ code })).ok, (await agent.by_part({ part: code })).ok]).toEqual([true, true]);
+  });
 });
 
 test("an error does not echo a handle to a principal who may no longer read it", async () => {

@@ -18,10 +18,10 @@ import { type Delivery, deliveryOf, FROM_CONTEXT, type Origin } from "../modes.t
 import { type Attempt, withContextInOrder } from "../state/contexts.ts";
 import type { Session } from "../state/engine.ts";
 import { keep } from "../state/places.ts";
-import { noteSend } from "../state/sends.ts";
+import { beginSend } from "../state/sends.ts";
 import type { Admission, Args, Call, Refusal, Resume } from "../types.ts";
 import { recordOf } from "./decision-record.ts";
-import { type Examined, examine, isOnlyObserved, isSend } from "./examine.ts";
+import { examine, isOnlyObserved, isSend } from "./examine.ts";
 import { freezeProspects, freezeStop } from "./freeze-stop.ts";
 import { askCandidate, consult, type Judged, judge, REJECTED } from "./judge.ts";
 import { type Prepared, prepare, type Submitted } from "./prepare.ts";
@@ -58,16 +58,17 @@ function runsAnyway(prepared: Prepared): boolean {
 }
 
 /** Notes all that a call which is about to run uses up or changes. Gives the keys of the places that it writes to. */
-async function spend(examined: Examined, id: string): Promise<string[] | undefined> {
-  const { prepared, declared, question, counters, argumentsLabel, mentions } = examined;
+async function spend({ examined, request }: Judged, id: string): Promise<string[] | undefined> {
+  const { prepared, declared, question, counters, mentions } = examined;
   const { tx, contract } = prepared;
   for (const [key, total] of counters) tx.write(key, total);
   const kept =
     declared.keeps.length > 0
       ? await keep(prepared, declared.keeps, outgoing(question), id, keptLabelDependsOnSecret(examined))
       : undefined;
-  if (isSend(examined)) await noteSend(prepared, { decision: id, recalls: declared.recalls }, outgoing(question));
-  await noteSharedChanges(prepared, argumentsLabel);
+  // A person's yes is to what the places hold now, and not to all data with the same label.
+  if (isSend(examined)) await beginSend(prepared, id, declared.recalls, request ? BOTTOM : outgoing(question));
+  await noteSharedChanges(examined);
   noteMailedLinks(examined);
   // Anything but a mere read waits for its record to reach the disk.
   tx.durable ||= contract.effect;
@@ -103,7 +104,7 @@ async function decideAndRecord(attempt: Attempt, submitted: Submitted, resumed?:
 
   const released = isAllowed && draft ? makeRelease(prepared, draft, id, decision.used) : undefined;
   const runs = isAllowed || isObserved;
-  const kept = runs && origin.kind !== "unplaced" ? await spend(examined, id) : undefined;
+  const kept = runs && origin.kind !== "unplaced" ? await spend(judged, id) : undefined;
   const raised = await raiseByVerdict(judged, { cause, runs, probed, fromShared });
 
   const observed = (isObserved && !isAllowed) || undefined;

@@ -3,14 +3,13 @@
  * fork too. But a secret may have decided that a request was made, so it counts only for a call that knows as much.
  */
 
-import { outgoing } from "../../core/decide.ts";
-import { covers, join, secrecyOf } from "../../core/label.ts";
+import { covers } from "../../core/label.ts";
 import type { LabelId } from "../../store/records.ts";
 import { REQUESTS, type RequestRow } from "../grants/requests.ts";
 import { SHARED } from "../state/shared-state.ts";
 import type { Examined } from "./examine.ts";
 import { knownTo, type Prepared } from "./prepare.ts";
-import { keptLabelDependsOnSecret } from "./shared-use.ts";
+import { decidedUnder } from "./shared-use.ts";
 
 type Asked = readonly [request: string, decidedUnder: LabelId];
 
@@ -27,13 +26,11 @@ async function unexpired(prepared: Prepared): Promise<{ asked: Asked; row: Reque
 }
 
 export async function noteAsked(examined: Examined, request: string): Promise<void> {
-  const { prepared, question } = examined;
+  const { prepared } = examined;
   const { engine, tx, context } = prepared;
-  const known = knownTo(prepared);
-  const deciding = keptLabelDependsOnSecret(examined) ? join(known, outgoing(question)) : known;
-  const decidedUnder = engine.labels.saveAsDifference(tx, secrecyOf(deciding), [context.stored]);
+  const label = engine.labels.saveAsDifference(tx, decidedUnder(examined), [context.stored]);
   const earlier = (await unexpired(prepared)).map(({ asked }) => asked);
-  tx.write(keyOf(prepared), [...earlier, [request, decidedUnder]] satisfies Asked[]);
+  tx.write(keyOf(prepared), [...earlier, [request, label]] satisfies Asked[]);
 }
 
 export async function askedNearby(prepared: Prepared): Promise<RequestRow[]> {

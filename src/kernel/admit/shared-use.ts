@@ -1,15 +1,18 @@
 /** Which kinds of shared state a call changes, and which its verdict or its result depends on. */
 
-import { BOTTOM, type Cause, covers, join, type Label, secrecyOf } from "../../core/label.ts";
+import { outgoing } from "../../core/decide.ts";
+import { BOTTOM, type Cause, covers, join, joinAll, type Label, secrecyOf } from "../../core/label.ts";
 import type { Contract } from "../../policy/types.ts";
 import { releaseRule } from "../grants/release-readers.ts";
 import { dependOn, noteChange, TYPED_WORDS, tellAll } from "../state/shared-state.ts";
-import type { Examined } from "./examine.ts";
+import { type Examined, isSend } from "./examine.ts";
 import { knownTo, type Prepared } from "./prepare.ts";
 
 export const placeKinds = (places: Contract["keeps"]): string[] => places.map(({ kind }) => `place ${kind}`);
 
-export const markKinds = (marks: Contract["marks"]): string[] => marks.map(({ id }) => `mark ${id}`);
+const RUNNING_SENDS = "sends";
+
+const markKinds = (marks: Contract["marks"]): string[] => marks.map(({ id }) => `mark ${id}`);
 
 /** What a call both reads and uses up. */
 function budgetsOf(prepared: Prepared): string[] {
@@ -44,17 +47,31 @@ export function keptLabelDependsOnSecret({ prepared, declared, argumentsLabel }:
   );
 }
 
-/** A refusal may hang on such a label, so it ends the run. The caller must join what this gives into its own context. */
+/** The label of all that decided that this call is made, and with which label. */
+export function decidedUnder(examined: Examined): Label {
+  const known = knownTo(examined.prepared);
+  return secrecyOf(keptLabelDependsOnSecret(examined) ? join(known, outgoing(examined.question)) : known);
+}
+
+/**
+ * A refusal may hang on such a label, or on a send that a secret had a say in, so it ends the run. The caller must join
+ * what this gives into its own context.
+ */
 export async function learntFromRefusal({ prepared, declared }: Examined, cause: Cause): Promise<Label> {
+  const known = knownTo(prepared);
+  const isInUse = prepared.faults.some(({ code }) => code === "in_use");
+  const ofSends = isInUse ? await dependOn(prepared, [RUNNING_SENDS], known, cause) : BOTTOM;
   const { telling } = declared.recalled;
-  if (covers(prepared.control, secrecyOf(telling))) return BOTTOM;
-  const learnt = secrecyOf(join(knownTo(prepared), telling));
+  if (covers(prepared.control, secrecyOf(telling))) return ofSends;
+  const learnt = secrecyOf(joinAll([known, telling, ofSends]));
   await tellAll(prepared, learnt, cause);
   return learnt;
 }
 
 /** For a call that is about to run. */
-export async function noteSharedChanges(prepared: Prepared, argumentsLabel: Label): Promise<void> {
+export async function noteSharedChanges(examined: Examined): Promise<void> {
+  const { prepared, argumentsLabel } = examined;
+  if (isSend(examined)) await noteChange(prepared, [RUNNING_SENDS], decidedUnder(examined));
   if (!isBelow(prepared)) return;
   const { contract, origin } = prepared;
   const known = knownTo(prepared);

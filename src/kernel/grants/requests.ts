@@ -9,7 +9,7 @@ import type { Authorities, Decision, Fault, Grant, Need } from "../../core/quest
 import { canonicalJson } from "../../data/data.ts";
 import type { LabelId } from "../../store/records.ts";
 import { parseRow, type Transaction } from "../../store/transaction.ts";
-import type { Examined } from "../admit/examine.ts";
+import { type Examined, isSend } from "../admit/examine.ts";
 import type { Prepared } from "../admit/prepare.ts";
 import { type Attempt, withContext } from "../state/contexts.ts";
 import type { Session } from "../state/engine.ts";
@@ -114,8 +114,9 @@ export function closeRequest(tx: Transaction, row: RequestRow, state: "used" | "
 /** Handles count as they were written, or meeting an earlier request would tell that a guess equals what one holds. */
 const argumentsOf = ({ run, call, values }: Prepared): unknown => (values.size > 0 ? [run, call.args] : run);
 
-/** Changes with the tool, the arguments, any label, any recipient, and whatever was looked up about the call. */
-export function indexOf({ prepared, question, expanded }: Examined, shown: Args): string {
+/** Changes with the tool, the arguments, any label, any recipient, whatever was looked up, and a write to what it attaches. */
+export function indexOf(examined: Examined, shown: Args): string {
+  const { prepared, question, expanded, declared } = examined;
   const { engine, context, contract, scope, purpose, origin } = prepared;
   const sent = outgoing(question);
   const recipients = question.recipients.map(({ id }) => [id, expanded?.get(id)?.toSorted()]);
@@ -128,6 +129,7 @@ export function indexOf({ prepared, question, expanded }: Examined, shown: Args)
     purpose,
     origin.kind === "tracked" || undefined,
     recipients,
+    ...(isSend(examined) ? declared.recalled.decisions : []),
   ];
   return `${OPEN_REQUESTS}${context.scope}/${engine.keys.digest(canonicalJson([call, sent.trust, sent.restrictions.map(keyOf).sort()]))}`;
 }

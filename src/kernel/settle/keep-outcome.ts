@@ -7,22 +7,19 @@ import { labelAt } from "../../core/labelled.ts";
 import { bitsOf, endorsedAsSmall } from "../../core/loosen.ts";
 import { learntFromResult } from "../../core/reveal.ts";
 import { BadData, copy, TooLarge } from "../../data/data.ts";
-import { evaluate } from "../../policy/evaluate.ts";
 import { needsResult } from "../../policy/rule-shape.ts";
 import type { Mark } from "../../policy/types.ts";
 import { type CallOutcome, madeAt } from "../../store/records.ts";
 import { keepInput } from "../admit/grounding.ts";
 import { markSuccess } from "../admit/history.ts";
-import { markKinds } from "../admit/shared-use.ts";
 import { spendBits } from "../grants/extraction-budget.ts";
 import { keepVouchers } from "../grants/vouchers.ts";
 import type { Provenance } from "../modes.ts";
 import { type Attempt, raise } from "../state/contexts.ts";
 import { storeValue } from "../state/handles.ts";
-import { noteSend } from "../state/sends.ts";
-import { noteChange, shareFailure } from "../state/shared-state.ts";
+import { endSend } from "../state/sends.ts";
+import { shareFailure } from "../state/shared-state.ts";
 import type { Handle, Return } from "../types.ts";
-import { orUnfinished } from "../unfinished.ts";
 import { dataOf, succeeded } from "./label-outcome.ts";
 import type { Pending } from "./ticket.ts";
 
@@ -102,20 +99,6 @@ function keyLabel({ key }: Mark, { labels, argumentsLabel }: Returned): Label {
   return joinAll([argumentsLabel, labelAt(labels, key.kind === "path" ? key.path.slice(1) : [])]);
 }
 
-/** A later `after` tests a guess at what a mark took from the result, so it takes the label of that, seen or not. */
-async function noteMarkedResults(attempt: Attempt, { pending, returned, delivery }: Arrival): Promise<void> {
-  for (const mark of pending.contract.marks) {
-    const { key } = mark;
-    if (!key || !delivery || !needsResult(key)) continue;
-    const keyIn = (result: unknown): unknown => evaluate(key, { ...pending.scope, result });
-    const isShown =
-      key.kind === "path" &&
-      orUnfinished([], "conditions", mark.id, () => keyIn(delivery.value) === keyIn(returned.data));
-    const parts = isShown ? [delivery] : [delivery, ...delivery.hidden];
-    await noteChange(attempt, markKinds([mark]), joinAll([pending.argumentsLabel, ...parts.map(({ label }) => label)]));
-  }
-}
-
 export async function keepOutcome(attempt: Attempt, arrival: Arrival): Promise<CallOutcome["endorsed"]> {
   const { pending, outcome, returned, delivery, provenance } = arrival;
   const { engine, tx, context } = attempt;
@@ -129,12 +112,11 @@ export async function keepOutcome(attempt: Attempt, arrival: Arrival): Promise<C
     if (settled) throw new MayflowError("bad_ticket", "That ticket has been settled already.");
     if (!("chunk" in outcome)) tx.write(key, Date.now());
   }
-  if (pending.isSending && !("chunk" in outcome)) await noteSend(attempt, pending, undefined);
+  if (pending.isSending && !("chunk" in outcome)) await endSend(attempt, pending);
   const isConfirmed = succeeded(outcome) && !pending.isUnplaced;
   const result = isConfirmed ? delivery : undefined;
   for (const mark of isConfirmed ? contract.marks : [])
     await markSuccess(attempt, mark, { ...scope, result: dataOf(outcome) }, keyLabel(mark, returned), decision);
-  if (result) await noteMarkedResults(attempt, arrival);
   if (result && contract.grounds) {
     const labels = [result.label, pending.argumentsLabel, ...result.hidden.map((each) => each.label)];
     await keepInput(attempt, contract.key, [result.value, result.hidden.map(({ data }) => data)], joinAll(labels));

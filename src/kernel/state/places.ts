@@ -189,7 +189,8 @@ export async function keep(
     const typist = !typed ? before : before === undefined || isTypist(session, before) ? typistOf(session) : true;
     const labelDependsOnSecret = dependsOnSecret || row?.labelDependsOnSecret;
     const isSame = !rises && typist === before && labelDependsOnSecret === row?.labelDependsOnSecret;
-    if (isSame && i >= exact.length) continue;
+    // A yes to sending a folder must not cover private data that is stored in it later, so its row names that write.
+    if (isSame && i >= exact.length && label.restrictions.length === 0) continue;
     // In this order the join is mostly the writer's own label, which is stored already.
     const kept = rises ? engine.labels.saveAsDifference(tx, join(label, old.label), [old, context.stored]) : id;
     tx.write(key, {

@@ -3,18 +3,22 @@
  * settled, nothing stricter may be stored there, or the effect could carry that out. Each such send is noted in the
  * commit that admits it, and each write reads those notes, so of two that are admitted at once one is decided again.
  */
-import { BOTTOM, covers, joinAll, type Label } from "../../core/label.ts";
+import { covers, type Label } from "../../core/label.ts";
 import type { LabelId } from "../../store/records.ts";
 import type { Pending } from "../settle/ticket.ts";
 import { type Attempt, withContext } from "./contexts.ts";
 import type { Session } from "./engine.ts";
 import { overlap } from "./places.ts";
+import { holdsTyped } from "./shared-state.ts";
+import { isTypist, type Typist, typistOf } from "./typed-words.ts";
 
 interface Send {
   readonly decision: string;
   /** Sealed. */
   readonly places: string;
   readonly label: LabelId;
+  /** Whose typed words it may carry, though no label says so. */
+  readonly typist: Typist;
   readonly expires: number;
 }
 
@@ -39,27 +43,34 @@ async function rowsFor({ engine, tx }: Attempt, places: readonly string[]) {
   }));
 }
 
-/** Begins a send that was judged with this label, or lets it last longer. With no label, ends it. */
-export async function noteSend(
+/** Until it ends, only data that `sent` covers may be stored in these places. */
+export async function beginSend(
   attempt: Attempt,
-  { decision, recalls }: Pick<Pending, "decision" | "recalls">,
-  sent: Label | undefined,
+  decision: string,
+  places: readonly string[],
+  sent: Label,
 ): Promise<void> {
-  const { engine, tx, context } = attempt;
-  const label = sent && engine.labels.saveAsDifference(tx, sent, [context.stored]);
-  for (const { key, group, sends } of await rowsFor(attempt, recalls)) {
-    const rest = sends.filter((each) => each.decision !== decision);
-    if (label) rest.push({ decision, places: engine.keys.seal(group), label, expires: Date.now() + SEND_LASTS });
-    tx.write(key, rest.length > 0 ? rest : undefined);
+  const { session, engine, tx, context } = attempt;
+  const label = engine.labels.saveAsDifference(tx, sent, [context.stored]);
+  const send = { decision, label, typist: typistOf(session), expires: Date.now() + SEND_LASTS };
+  for (const { key, group, sends } of await rowsFor(attempt, places))
+    tx.write(key, [...sends, { ...send, places: engine.keys.seal(group) }] satisfies Send[]);
+}
+
+/** Ends a send now, or after this many milliseconds. One that has ended stays so. */
+export async function endSend(attempt: Attempt, { decision, recalls }: Pending, after = 0): Promise<void> {
+  const moved = (send: Send): Send[] => (after > 0 ? [{ ...send, expires: Date.now() + after }] : []);
+  for (const { key, sends } of await rowsFor(attempt, recalls)) {
+    const left = sends.flatMap((send) => (send.decision === decision ? moved(send) : send));
+    attempt.tx.write(key, left.length > 0 ? left : undefined);
   }
 }
 
 /** For a tool that is run here: its send lasts for as long as `work` does. */
 export async function whileSending<T>(session: Session, call: Pending, work: () => Promise<T>): Promise<T> {
   if (!call.isSending) return work();
-  const sent = joinAll([call.control ?? BOTTOM, call.argumentsLabel, call.reads]);
   // If the store fails now, so will each write that the note is there to stop.
-  const prolong = () => withContext(session, (attempt) => noteSend(attempt, call, sent)).catch(() => {});
+  const prolong = () => withContext(session, (attempt) => endSend(attempt, call, SEND_LASTS)).catch(() => {});
   const timer = setInterval(prolong, SEND_LASTS / 3).unref();
   return work().finally(() => clearInterval(timer));
 }
@@ -68,8 +79,10 @@ export async function whileSending<T>(session: Session, call: Pending, work: () 
 export async function isBeingSent(attempt: Attempt, places: readonly string[], stored: Label): Promise<boolean> {
   const { labels, keys } = attempt.engine;
   for (const { group, sends } of await rowsFor(attempt, places)) {
-    for (const send of sends)
-      if (!covers(await labels.load(send.label), stored) && overlap(keys.unseal(send.places), group)) return true;
+    for (const { label, typist } of sends.filter((send) => overlap(keys.unseal(send.places), group))) {
+      if (!covers(await labels.load(label), stored)) return true;
+      if (!isTypist(attempt.session, typist) && (await holdsTyped(attempt))) return true;
+    }
   }
   return false;
 }
