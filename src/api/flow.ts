@@ -3,7 +3,6 @@
 import { startUpkeep } from "../audit/retention.ts";
 import { MayflowError } from "../core/errors.ts";
 import { checkOptions, checkParameter, TEXT } from "../data/options.ts";
-import type { StateOptions } from "../kernel/port.ts";
 import {
   type Answer,
   collect,
@@ -14,6 +13,7 @@ import {
   type PolicySource,
   type RequestRow,
   type RequestView,
+  type StateOptions,
   type TaskOptions,
 } from "../kernel/port.ts";
 import { UNSAFE_actForPeople, UNSAFE_openArchive } from "../kernel/unsafe.ts";

@@ -2,9 +2,7 @@
 
 import { isPlain } from "../data/data.ts";
 import { FLAG, type Kind, type Shape, TEXT } from "../data/options.ts";
-
-import type { ForkOptions, OpenOptions, TaskOptions } from "../kernel/port.ts";
-import { isResolvedLabel } from "../kernel/port.ts";
+import { type ForkOptions, isResolvedLabel, type OpenOptions, type TaskOptions } from "../kernel/port.ts";
 import { isRecord } from "../policy/evaluate.ts";
 
 const isText = (value: unknown): boolean => typeof value === "string";

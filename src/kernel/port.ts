@@ -252,8 +252,7 @@ export class Port {
 
   /** `admit`, with an `ask` put to the host's `onAsk`, if it gave one. */
   admitAsking(...given: Parameters<Port["admit"]>): Promise<Admission> {
-    const decideCall = this.#session.engine.host.onAsk ? admitAsking : admit;
-    return afterRunningFork(this.#session, () => decideCall(this.#session, ...given));
+    return afterRunningFork(this.#session, () => admitAsking(this.#session, ...given));
   }
 
   /** Runs an admitted call, and settles what it gives or throws. */

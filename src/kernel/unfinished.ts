@@ -23,6 +23,9 @@ export function orUnfinished<T>(faults: Fault[], check: Check, otherwise: string
   }
 }
 
+/** What `work` gives, for a caller to whom nothing is the strict answer. */
+export const unlessFailing = <T>(work: () => T): T | undefined => orUnfinished([], "conditions", "", work);
+
 /** For a look-up whose failure leaves the strict answer. A store that fails is another matter, and is thrown on. */
 export const ifUnfinished =
   <T>(strictAnswer: T) =>

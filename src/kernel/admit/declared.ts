@@ -6,8 +6,7 @@ import { NOTHING_RECALLED, placesOf, type Recalled, recall } from "../state/plac
 import { holdsTyped } from "../state/shared-state.ts";
 import { typedBy } from "../state/typed-words.ts";
 import { failedUnder, orUnfinished, unfinished } from "../unfinished.ts";
-import type { Prepared } from "./prepare.ts";
-import { knownTo } from "./prepare.ts";
+import { knownTo, type Prepared } from "./prepare.ts";
 import { carrierFor } from "./recipients.ts";
 
 interface Labels {

@@ -7,7 +7,7 @@ import { addressesIn } from "../../policy/names.ts";
 import type { Expression, HistoryScope, Limit, Mark } from "../../policy/types.ts";
 import type { LabelId } from "../../store/records.ts";
 import { type Attempt, idOfScope } from "../state/contexts.ts";
-import { orUnfinished, Unfinished } from "../unfinished.ts";
+import { orUnfinished, Unfinished, unlessFailing } from "../unfinished.ts";
 import { formerIds, meaningOf } from "./limit-counts.ts";
 import { knownTo, type Prepared } from "./prepare.ts";
 
@@ -130,7 +130,7 @@ export async function markSuccess(
   decision: string,
 ): Promise<void> {
   const { engine, tx, context } = attempt;
-  const key = orUnfinished([], "conditions", mark.id, () => markKey(attempt, mark, scope));
+  const key = unlessFailing(() => markKey(attempt, mark, scope));
   if (!key) return;
   if (keyLabel.restrictions.length === 0) return tx.write(key, decision);
   if (await isMarked(attempt, key, keyLabel)) return;

@@ -3,6 +3,7 @@ import type { Fault } from "../../core/question.ts";
 import { canonicalJson, setKey } from "../../data/data.ts";
 import { evaluate, type Scope } from "../../policy/evaluate.ts";
 import type { Contract, TaskRule } from "../../policy/types.ts";
+import { unlessFailing } from "../unfinished.ts";
 
 /** Gives the names of the arguments that it filled. */
 export function applyPins(
@@ -15,12 +16,7 @@ export function applyPins(
   const pinned: string[] = [];
   for (const { key, argument, value } of task.pins) {
     if (key !== contract.key) continue;
-    let pin: unknown;
-    try {
-      pin = evaluate(value, scope);
-    } catch {
-      // reported below, as a pin with no value
-    }
+    const pin = unlessFailing(() => evaluate(value, scope));
     if (pin === undefined)
       faults.push({ check: "destination", code: "unfinished", rule: `the pin of "${argument}" has no value` });
     else if (!Object.hasOwn(args, argument)) {

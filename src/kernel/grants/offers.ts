@@ -12,6 +12,7 @@ import type { Offered } from "../../explain/request.ts";
 import { kindOf } from "../../policy/names.ts";
 import type { Examined } from "../admit/examine.ts";
 import { knownTo } from "../admit/prepare.ts";
+import { unlessFailing } from "../unfinished.ts";
 import { askFor } from "./authorities.ts";
 import { steeringValues } from "./vouching.ts";
 
@@ -40,18 +41,15 @@ function steeringOf({ prepared, mentions }: Examined, name: string): SteeringArg
   const fetched = new Set(
     hosts.flatMap(({ argument, link, data }) => (link || (argument ?? name) === name ? [data] : [])),
   );
-  try {
-    const values = steeringValues(prepared, name);
-    return {
-      values: values.map((value) => ({
-        value,
-        site: fetched.has(value) ? siteOf(String(value), rules.policy.sharedHosts) : undefined,
-      })),
-      acceptsNamedSite: contract.steering.some((rule) => rule.name === name && rule.vouch.includes("named-site")),
-    };
-  } catch {
-    return undefined;
-  }
+  const values = unlessFailing(() => steeringValues(prepared, name));
+  if (!values) return undefined;
+  return {
+    values: values.map((value) => ({
+      value,
+      site: fetched.has(value) ? siteOf(String(value), rules.policy.sharedHosts) : undefined,
+    })),
+    acceptsNamedSite: contract.steering.some((rule) => rule.name === name && rule.vouch.includes("named-site")),
+  };
 }
 
 /** For each failure of an `ask`, the permissions that would lift it. */

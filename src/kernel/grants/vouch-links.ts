@@ -20,6 +20,7 @@ import { fromData, kindOf } from "../../policy/names.ts";
 import type { Contract, LinkSources } from "../../policy/types.ts";
 import type { Examined } from "../admit/examine.ts";
 import type { Attempt } from "../state/contexts.ts";
+import { unlessFailing } from "../unfinished.ts";
 import { contactsOf } from "./vouch-contacts.ts";
 
 /** The names under which such links are kept. No field's name starts with `#`. */
@@ -29,15 +30,6 @@ export const placeSentBy = (contact: string): string => `#place ${contact}`;
 
 const voucher = (name: string, value: string): Voucher => ({ name, value, trust: "verified" });
 const textIn = (data: unknown): string => scalarsIn(data).join("\n");
-
-/** Whatever an expression throws, the result then vouches for nothing. */
-function unlessFailing<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch {
-    return undefined;
-  }
-}
 
 /** Each link that stays on the page's site, under the narrowest place that holds both. */
 function pageVouchers(address: string, shown: unknown, untrustedArgs: unknown): Voucher[] {

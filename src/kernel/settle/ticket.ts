@@ -7,6 +7,7 @@ import type { Contract } from "../../policy/types.ts";
 import type { DecisionRecord } from "../../store/records.ts";
 import type { Session } from "../state/engine.ts";
 import type { Ticket } from "../types.ts";
+import { unlessFailing } from "../unfinished.ts";
 
 export interface Pending {
   readonly decision: string;
@@ -112,12 +113,7 @@ export async function sealTicket(session: Session, ticket: Ticket): Promise<stri
 }
 
 export function unsealTicket({ engine }: Session, text: string): Ticket {
-  let stored: StoredTicket | undefined;
-  try {
-    stored = engine.keys.unseal<{ ticket?: StoredTicket }>(text, "ticket").ticket;
-  } catch {
-    // reported below
-  }
+  const stored = unlessFailing(() => engine.keys.unseal<{ ticket?: StoredTicket }>(text, "ticket").ticket);
   if (!stored) throw new MayflowError("bad_ticket", "That is not a ticket of this store.");
   const { mode, carried: argumentsLabel, floating: labelDependsOnSecret, direct: hasNoHandles, ...rest } = stored;
   const handover = (Object.keys(STORED_MODES) as Handover[]).find((each) => STORED_MODES[each] === mode) as Handover;
