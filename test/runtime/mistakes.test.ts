@@ -2,7 +2,7 @@
 
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import * as z from "zod";
 import { prune } from "../../src/audit/prune.ts";
 import { canonicalJson } from "../../src/data/data.ts";
@@ -242,13 +242,14 @@ test("a hint leads to what was meant, and never to its opposite", async () => {
   expect(await faultOf("{ returns: { trust: trusted } }")).toMatch(/must be .*"external"\.$/);
 });
 
-test("pruning removes a hook's call that never finished", async () => {
+test("pruning removes a hook's call that has not finished in a day", async () => {
   const hook = await inProcess({ "mayflow.yaml": readFileSync("examples/office/mayflow.yaml", "utf8") });
   await hook.send(before("mcp__office__read_budget"));
   const engine = engineOf(hook.flow);
-  await prune(engine, 0, "mia");
+  await prune(engine, Date.now(), "mia");
   expect(await engine.store.list(`hook/${AWAITED}`)).toHaveLength(1);
-  await new Promise((resolve) => setTimeout(resolve, 5));
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 25 * 3_600_000 });
+  onTestFinished(() => void vi.useRealTimers());
   await prune(engine, Date.now(), "mia");
   expect(await engine.store.list(`hook/${AWAITED}`)).toEqual([]);
 });
