@@ -153,6 +153,13 @@ describe("resolvers", () => {
     expect(batches).toEqual([[1, 2]]);
   });
 
+  test("never give one key's label to another, whatever CEL makes of them", async () => {
+    const acl = (ids) => ids.map((id) => ({ readers: Number(id) === 2 ? ["staff"] : [CY] }));
+    const unsigned = tools.replace("item.id", "uint(item.id)");
+    const { agent } = await listing([{ id: 1 }, { id: 2 }], BOB, unsigned, { rest, resolvers: { acl } });
+    expect((await agent.list()).value).not.toContainEqual({ id: 1 });
+  });
+
   test.each([
     ["throws", () => Promise.reject(new Error(CANARY))],
     ["never answers", () => new Promise(() => {})],

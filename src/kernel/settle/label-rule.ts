@@ -13,7 +13,7 @@ import {
   type Trust,
 } from "../../core/label.ts";
 import { mayReceive, UNKNOWN_OWNER } from "../../core/party.ts";
-import { canonicalJson } from "../../data/data.ts";
+import { canonicalJson, copy } from "../../data/data.ts";
 import { evaluate, holds, isRecord, type Scope } from "../../policy/evaluate.ts";
 import { Memo } from "../../policy/memo.ts";
 import { PRINCIPAL } from "../../policy/names.ts";
@@ -128,6 +128,8 @@ export class Labeller {
       // A pack's look-up has worked the label out already, so a second round would only hand it back.
       if (from?.kind === "builtin" && from.name === "stated" && isResolvedLabel(each)) return each;
       const id = `${resolver} ${canonicalJson(each)}`;
+      // Objects that hide their content are all spelt `{}`, and would share one answer. `copy` throws for those.
+      if (id.includes("{}")) copy(each);
       if (!this.#answers?.has(id)) {
         // Who owns a key from the result, and who may read it, is what is being asked.
         const unknown = single("external", { owner: UNKNOWN_OWNER, readers: [], source: this.#source });
