@@ -102,7 +102,7 @@ function costOfTrust(rules: Rules, task: TaskRule, { trust }: Exposure): string 
   if (closed.length > FEW) {
     const open = effectsOf(rules, task).filter((sink) => !affected.includes(sink) || typeof sink.ask === "object");
     const but = open.length > 0 && open.length <= FEW ? `, other than ${inProse(open.map(({ tool }) => tool))}` : "";
-    return `${verb} any tool that sends or changes something and takes more than free text, such as a recipient, a queue or an id${but}`;
+    return `${verb} any tool that sends or changes something and must be given a recipient, a queue, an id or the like${but}`;
   }
   const calls = [...closed, ...(narrowed ? ["a recipient or target that appears only in this result"] : [])];
   return calls.length > 0 ? `${verb} ${inProse(calls, "or")}` : undefined;

@@ -66,7 +66,7 @@ function whoseWord(stop: Stop, restriction: Restriction): string {
   const ask = stop.rules.speakerFor(owner, stop.principal.id);
   if (typeof ask === "object" && ask.by !== "principal") return ` without approval by ${spoken(ask.by)}`;
   const maySay = readers.length > 0 && hasSeen(stop, restriction) && readers.every((name) => isDeclared(stop, name));
-  return maySay ? `: only ${inProse(readers.map(spoken))} may read it` : " without its owner's consent";
+  return maySay ? `: only ${inProse(readers.map(spoken))} may read it` : "";
 }
 
 /** The tool whose result is the cause of a failure, if one is. */
