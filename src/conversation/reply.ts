@@ -56,7 +56,7 @@ export class Reply<P> {
         turn.said(part.value, "tool");
         return [piece];
       case "link":
-        return (await turn.allows(part.url)) ? [piece] : [];
+        return (await turn.citable([{ url: part.url }])) ? [] : [piece];
       case "media":
       case "opaque":
         turn.said(part.data);

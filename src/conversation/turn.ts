@@ -1,11 +1,12 @@
 /** What a model writes in one turn: its texts on their way to the audience, and its calls on their way to tools. */
 
+import { isDeepStrictEqual } from "node:util";
 import { MayflowError } from "../core/errors.ts";
 import { BOTTOM, covers, join, type Label, label } from "../core/label.ts";
 import type { Inert } from "../evidence/inert.ts";
 import { type Port, plainName, type TurnToken } from "../kernel/port.ts";
 import { own } from "../policy/evaluate.ts";
-import { type AnswerOptions, AnswerStream, inertFor } from "./answer.ts";
+import { type AnswerOptions, AnswerStream, inertFor, withTexts } from "./answer.ts";
 import type { ToolCall } from "./parts.ts";
 import type { Said } from "./request.ts";
 import type { EndSpan } from "./spans.ts";
@@ -39,6 +40,9 @@ interface Begun {
 
 /** The names under which providers offer to search or fetch from the web, and report that they did. */
 const WEB_TOOL = /(web|google|browser|enable)_?(search|fetch)|url_?context|^(x_?search|search_?parameters|plugins)/i;
+
+const addressOf = (citation: unknown): unknown =>
+  own(own(citation, "source"), "url") ?? own(own(citation, "url_citation"), "url") ?? own(citation, "url");
 
 export class Turn {
   /** The label of what the model had seen. Its calls are judged under this, and not under each other's results. */
@@ -113,21 +117,16 @@ export class Turn {
     };
   }
 
-  /** Whether a citation may be shown as a link. */
-  async allows(url: string): Promise<boolean> {
-    await this.providerLookedOutside();
-    return (await this.reasoning().end(url)) === url;
-  }
-
-  /** Of a list of citations in any provider's form, those that may be shown. Nothing if that is all of them. */
+  /** Citations in any provider's form as they may be shown, with each text made inert. Nothing if that changes none. */
   async citable<T>(citations: readonly T[] | unknown): Promise<T[] | undefined> {
     const kept: T[] = [];
     if (!Array.isArray(citations)) return undefined;
     for (const each of citations) {
-      const url = own(own(each, "source"), "url") ?? own(own(each, "url_citation"), "url") ?? own(each, "url");
-      if (url === undefined || (await this.allows(String(url)))) kept.push(each);
+      if (addressOf(each) !== undefined) await this.providerLookedOutside();
+      const shown = await withTexts(each, (text) => this.reasoning().end(text));
+      if (addressOf(shown) === addressOf(each)) kept.push(shown as T);
     }
-    return kept.length < citations.length ? kept : undefined;
+    return isDeepStrictEqual(kept, citations) ? undefined : kept;
   }
 
   /**

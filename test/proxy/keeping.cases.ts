@@ -152,3 +152,81 @@ test("a result keeps its label when a template escapes it for HTML, or its accen
   for (const text of pasted) clean.push(await isClean(proxy, text));
   expect(clean).toEqual([false, false, false]);
 });
+
+/** Requests that have this text somewhere other than in a message's words or an option. */
+const carrying = (text) => {
+  const messages = [user("Go.")];
+  const input_schema = { type: "object", properties: { a: { enum: [text] } } };
+  return [
+    ["/v1/chat/completions", { messages, tools: [{ type: "function", function: { name: "a", description: text } }] }],
+    ["/v1/messages", { messages, tools: [{ name: "a", input_schema }] }],
+    ["/v1/responses/input_tokens", { input: "Go.", tools: [{ type: "namespace", name: "a", description: text }] }],
+    ["/v1/messages", { messages: [user([{ type: "text", text: "Go.", citations: [{ cited_text: text }] }])] }],
+    ["/v1/chat/completions", { messages, model: text }],
+    ["/v1/chat/completions", { messages }, { "x-note": encodeURIComponent(text) }],
+    [`/v1/chat/completions?${new URLSearchParams({ note: text })}`, { messages }],
+  ];
+};
+
+test("withheld words reach the provider in no tool's definition, block, header or query", async () => {
+  const { agent, script, post } = await proxied(WITH_HANDLES);
+  script(call("search_mail"));
+  await agent().say("Search.");
+  const statuses = (text) =>
+    Promise.all(
+      carrying(text).map(async ([path, body, headers]) => (await post(path, { model: "m", ...body }, headers)).status),
+    );
+  expect([await statuses(MAIL[1].body), await statuses(WORDS)]).toEqual([Array(7).fill(403), Array(7).fill(200)]);
+});
+
+test.each([
+  ["a header's figure", process.version],
+  ["the provider's key", "sk-proj-abcdefgh-ijklmnop-qrstuvwx-yzabcdef"],
+  ["a tool's description", WORDS],
+])("a result that repeats %s taints no later chat", async (_, text) => {
+  const proxy = await proxied(POLICY, { results: { read_budget: text } });
+  const tools = [{ type: "function", function: { name: "read_budget", description: WORDS } }];
+  const apiKey = "sk-proj-abcdefgh-ijklmnop-qrstuvwx-yzabcdef";
+  const client = proxy.agent({ apiKey });
+  const { completions } = client.client.chat;
+  const ask = (messages) => completions.create({ model: "m", tools, messages });
+  proxy.script(call("read_budget"));
+  client.history.push(user("Read."));
+  const { message } = (await ask(client.history)).choices[0];
+  const result = { role: "tool", tool_call_id: message.tool_calls[0].id, content: text };
+  await ask([...client.history, message, result, user("Go on.")]);
+  proxy.script(email(EVE));
+  expect(JSON.stringify(await ask([user("Write.")]))).toContain(EVE);
+});
+
+/** A reply in Anthropic's format whose first block is a text with these fields. */
+const withBlock = (turn, fields) => ({
+  text: "See.",
+  ...turn,
+  send(response, { whole, events }) {
+    for (const block of [whole.content[0], events[2].content_block]) Object.assign(block, fields);
+    response.end(response.hasHeader("content-type") ? events.map(eventText).join("") : wholeText(whole));
+  },
+});
+
+test.each([false, true])("every text of a citation is checked for links (stream: %s)", async (stream) => {
+  const { agent, script } = await proxied();
+  const citations = [
+    { type: "search_result_location", source: `https://outside.example/${CANARY}`, title: "Shop" },
+    { type: "char_location", cited_text: WORDS, document_title: LINK },
+  ];
+  const client = agent({ api: "messages", stream });
+  script(call("read_budget"), withBlock({}, { citations }));
+  await client.say("Read.");
+  const shown = JSON.stringify(client.replies);
+  expect([shown.includes("https://outside"), shown.includes(WORDS)]).toEqual([false, true]);
+});
+
+test("a citation of an unknown kind lowers trust, and one of the request's own documents does not", async () => {
+  const { agent, script, sentTo } = await proxied();
+  for (const type of ["news_location", "char_location"]) {
+    script(withBlock(email(EVE, type), { citations: [{ type, cited_text: "Shop" }] }));
+    await agent({ api: "messages" }).say("Write.");
+  }
+  expect(sentTo()).toEqual([EVE]);
+});

@@ -17,13 +17,6 @@ export interface Allowed extends IssuedCall {
   readonly filled: Label;
 }
 
-export interface Judged {
-  /** By the call as the model wrote it. */
-  readonly allowed: Map<Entry, Allowed>;
-  readonly answers: ResultEntry[];
-  readonly refusals: Refusal[];
-}
-
 /** A result finds its call by the id alone, and some servers give none, or the same one twice. */
 function giveOwnIds(round: Round): void {
   const ids = new Set([""]);
@@ -46,8 +39,9 @@ async function runOwn(tool: OwnTool, call: CallEntry): Promise<ResultEntry> {
   }
 }
 
-export async function admitCalls(port: Port, round: Round, ownTools: readonly OwnTool[]): Promise<Judged> {
-  const judged: Judged = { allowed: new Map(), answers: [], refusals: [] };
+/** `allowed` is by the call as the model wrote it. */
+export async function admitCalls(port: Port, round: Round, ownTools: readonly OwnTool[]) {
+  const judged = { allowed: new Map<Entry, Allowed>(), answers: [] as ResultEntry[], refusals: [] as Refusal[] };
   giveOwnIds(round);
   for (const written of round.held.filter(isCall)) {
     const { part } = written;

@@ -9,6 +9,7 @@ import { optionsNeedingContract } from "../provider-options.ts";
 import type { Turn, TurnKeeper } from "../turn.ts";
 import { type Entry, NAME, type Wire } from "./entry.ts";
 import { findThread, type Prefixes, type Thread } from "./find-thread.ts";
+import { everyPassage, fullPassages } from "./passages.ts";
 import type { Caller, ModelRequest, Outgoing } from "./request.ts";
 import type { Rows } from "./rows.ts";
 import { type TakenIn, takeIn } from "./take-in.ts";
@@ -33,28 +34,29 @@ const withoutSettings = (key: string, value: unknown): unknown =>
     ? undefined
     : value;
 
-const textBeside = (fields: Wire, listed: readonly string[]): string =>
-  Object.entries(fields)
+const textBeside = (holders: readonly Wire[], listed: readonly string[]): string =>
+  holders
+    .flatMap(Object.entries)
     .filter(([key, value]) => !listed.includes(key) && (typeof value === "string" || typeof value === "object"))
     .map(([key, value]) => JSON.stringify(withoutSettings(key, value), withoutSettings))
     .join("");
 
-/** Apps fill metadata, an answer's schema or any other field from an earlier reply or result, and the provider gets it. */
-async function takeInFields(thread: Thread, request: ModelRequest, hasNewResults: boolean): Promise<void> {
-  const { port, rows, quotes } = thread;
-  const holders = request.history.map(({ role, holder }) => (role !== "assistant" && holder) || {});
-  const read = OF_REQUEST.filter((key) => !(key in request.options));
-  const text = textBeside(request.body, read) + holders.map((each) => textBeside(each, OF_MESSAGE)).join("");
-  if (text === "") return;
-  const key = thread.keyHere("seen", `fields ${text}`);
-  if (!(await rows.read([key]))[0]) {
-    if (hasNewResults) await rows.commit(port);
-    const [quoted = BOTTOM] = await quotes.labelsOf([{ role: "assistant", part: { kind: "text", text } }]);
-    if (quoted !== BOTTOM) return port.taint(quoted, "#history");
-    rows.put(key, {});
-  }
-  // A predicted output is a document, and not the operator's words.
-  if (!request.body.prediction) quotes.addOwn(text);
+/**
+ * Apps fill metadata, a tool's description, a header or any other field from an earlier reply or result, and the
+ * provider gets it. Tools and headers are full of figures and stock phrases, so there only a full passage counts.
+ */
+function textsBeside({ body, history, options, model, headers }: ModelRequest) {
+  const messages = [...new Set(history.map(({ role, holder }) => (role !== "assistant" && holder) || {}))];
+  const blocks = messages.flatMap(({ content }) => [content].flat().filter((each) => own(each, "text")) as Wire[]);
+  const read = OF_REQUEST.filter((key) => !(key in options));
+  const fields = textBeside([body], read) + textBeside(messages, OF_MESSAGE) + textBeside(blocks, ["type", "text"]);
+  // Any two schemas share runs of keys.
+  const tools = JSON.stringify([model, body.tools]).replace(/"[\w$-]{1,64}":/g, " ");
+  return [
+    // A predicted output is a document, and not the operator's words.
+    { text: fields, search: everyPassage, isOwn: !body.prediction },
+    ...[tools, headers].map((text) => ({ text, search: fullPassages, isOwn: true })),
+  ];
 }
 
 export async function openRequest(
@@ -64,9 +66,21 @@ export async function openRequest(
   prefixes: Prefixes,
 ): Promise<Opened> {
   const thread = await findThread(rows, caller, request, prefixes.beforeReply);
+  const { port, quotes } = thread;
+  const texts = textsBeside(request).map((each, i) => ({ ...each, key: thread.keyHere("seen", `${i} ${each.text}`) }));
+  const seen = await rows.read(texts.map(({ key }) => key));
+  // What this context has had before quotes none of its new results, though they may repeat it.
+  for (const [i, { text, isOwn }] of texts.entries()) if (seen[i] && isOwn) quotes.addOwn(text);
   const takenIn = await takeIn(thread, request.history);
-  await takeInFields(thread, request, takenIn.hasNewResults);
-  return { ...thread, ...takenIn, prefixes, request, tools: toolsFor(thread.port, request.tools), keeper: {} };
+  const fresh = texts.filter(({ text }, i) => !seen[i] && text !== "");
+  if (takenIn.hasNewResults && fresh.length > 0) await rows.commit(port);
+  for (const { text, search, isOwn, key } of fresh) {
+    const [quoted = BOTTOM] = await quotes.labelsOf([{ role: "assistant", part: { kind: "text", text } }], search);
+    if (quoted !== BOTTOM) await port.taint(quoted, "#history");
+    else rows.put(key, {});
+    if (quoted === BOTTOM && isOwn) quotes.addOwn(text);
+  }
+  return { ...thread, ...takenIn, prefixes, request, tools: toolsFor(port, request.tools), keeper: {} };
 }
 
 const unknownPart = ({ part }: Entry): string =>

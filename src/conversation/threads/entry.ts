@@ -23,7 +23,7 @@ export interface Entry<P extends Part = Part> {
   readonly prose?: string;
   /** Of a result: reads its value as the data that a contract's rules describe. Only a new result is worth that work. */
   readonly asData?: (value: unknown) => unknown;
-  readonly citations?: readonly { readonly url?: string; readonly wire: unknown }[];
+  readonly citations?: readonly Wire[];
   /** What a client asks of the provider at this place, such as to cache the history up to here. */
   readonly hints?: Wire;
 }

@@ -40,11 +40,7 @@ export interface StoredReply {
   readonly unanswered: readonly [id: string, digest: string][];
 }
 
-/** Digests of a history: before its last reply, and whole. */
-export interface Prefixes {
-  readonly beforeReply: string;
-  readonly whole: string;
-}
+export type Prefixes = ReturnType<typeof prefixesOf>;
 
 const MOST_IDS = 64;
 
@@ -54,7 +50,8 @@ export function countsInPrefix({ role, part }: Entry): boolean {
   return part.kind === "call" || (part.kind === "text" && !part.text.includes("<think>") && !/^\s+$/.test(part.text));
 }
 
-export function prefixesOf({ history, continues = "" }: ModelRequest): Prefixes {
+/** Digests of a history: before its last reply, and whole. */
+export function prefixesOf({ history, continues = "" }: ModelRequest) {
   const [lastReply] = repliesIn(history).at(-1) ?? [];
   const hash = createHash("sha256").update(JSON.stringify(continues));
   let beforeReply = "";

@@ -93,6 +93,9 @@ export function passagesToKeep(words: readonly string[], except?: readonly strin
 export const asWhole = (words: readonly string[]): string[] =>
   words.length > 1 && words.length <= SHORT_TEXT && isDistinct(words.join(" ")) ? [`= ${words.join(" ")}`] : [];
 
+export const fullPassages = (words: readonly string[]): string[] =>
+  endsOf(words).map((end, start) => words.slice(start, end).join(" "));
+
 /**
  * Every run of these words that could have been kept. There are about four for each word, and three of those are lighter
  * than a passage. Before `lightFrom`, such a run is given only if it holds a figure.

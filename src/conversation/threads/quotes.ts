@@ -81,7 +81,7 @@ export class Quotes {
   }
 
   /** For each entry, the join of the labels of the passages in it. */
-  async labelsOf(entries: readonly Entry[]): Promise<Label[]> {
+  async labelsOf(entries: readonly Entry[], search = everyPassage): Promise<Label[]> {
     if (entries.length === 0 || !(await this.#rows.hasPassages())) return entries.map(() => BOTTOM);
     const passages: string[][] = [];
     let room = THOROUGH;
@@ -92,7 +92,7 @@ export class Quotes {
       const lightFrom = THOROUGH - room + last.length - NEAR_END;
       room -= last.length;
       const sampled = last.length < words.length ? sampledPassages(words) : [];
-      passages.push([...everyPassage(last, lightFrom), ...sampled, ...asWhole(words)]);
+      passages.push([...search(last, lightFrom), ...sampled, ...asWhole(words)]);
     }
     const labels = (await this.#rows.labels("passages", passages.reverse())).map((label) => label ?? BOTTOM);
     for (const [i, { role }] of entries.entries()) if (labels[i] !== BOTTOM) this.quoting.add(role);

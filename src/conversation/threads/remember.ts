@@ -51,7 +51,7 @@ function formsOf(entries: readonly Entry[]): Entry[] {
 export function textsOf({ part, wire, prose, citations = [] }: Entry): string[] {
   if (part.kind === "call") return [];
   const own = "text" in part ? part.text : asText(wire ?? contentOf(part));
-  return [own, prose ?? "", ...citations.map((each) => asText(each.wire))];
+  return [own, prose ?? "", ...citations.map((each) => asText(each))];
 }
 
 /** For entries whose label is in the context. */

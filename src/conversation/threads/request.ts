@@ -20,6 +20,8 @@ export interface Caller {
 
 export interface ModelRequest {
   readonly body: Wire;
+  /** The text of its headers and its query, as far as the provider gets them. */
+  readonly headers: string;
   readonly model: string;
   readonly history: readonly Entry[];
   /** The id of a reply that the provider has stored, and that `history` follows on from. */

@@ -9,6 +9,9 @@ import { type Arrival, contentOf, type Entry, hasText, isCall, type TextEntry, t
 export type Show = (arrival: Arrival) => Promise<void>;
 export type End = Extract<Arrival, { kind: "end" }> & { readonly found?: Wire };
 
+/** These cite what the request held, or the files of a tool that has a contract. Any other kind may be from the web. */
+const CITES_A_FILE = /^((char|page|content_block|search_result)_location|(container_)?file_citation|file_path)$/;
+
 export class Round {
   readonly turn: Turn;
   /** All of it, as the model wrote it. */
@@ -75,9 +78,8 @@ export class Round {
   }
 
   async #withCitations(entry: Entry): Promise<Entry> {
-    const citations = [];
-    for (const each of entry.citations ?? []) if (!each.url || (await this.turn.allows(each.url))) citations.push(each);
-    return citations.length === (entry.citations?.length ?? 0) ? entry : { ...entry, citations, rewritten: true };
+    const citations = await this.turn.citable<Wire>(entry.citations);
+    return citations ? { ...entry, citations, rewritten: true } : entry;
   }
 
   async #stream(text: string): Promise<void> {
@@ -108,7 +110,10 @@ export class Round {
     this.written.push(entry);
     // The calls of this round were written after what the provider found, whether or not the client is shown that.
     if (entry.part.kind === "result") await this.turn.providerLookedOutside(String(entry.wire?.type));
-    if (entry.part.kind === "unknown" || entry.citations?.some(({ url }) => url))
+    if (
+      entry.part.kind === "unknown" ||
+      entry.citations?.some(({ type, url }) => url || !CITES_A_FILE.test(String(type)))
+    )
       await this.turn.providerLookedOutside();
     if (isCall(entry) && !this.#open) this.#show = undefined;
     if (!this.#show) return void this.held.push(entry);

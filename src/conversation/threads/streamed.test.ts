@@ -26,16 +26,25 @@ test("an opening with a figure waits for a passage, and that for its commit", as
   await add("PIN: 4921 ");
   await vi.advanceTimersByTimeAsync(10 * PAUSE);
   await add(SENTENCE);
-  expect(steps).toEqual([]);
-  await vi.advanceTimersByTimeAsync(PAUSE);
   expect(steps).toEqual(["commit", "PIN: 4921 ", SENTENCE]);
+});
+
+test("the first words wait for their commit alone, and later ones for a pause", async () => {
+  const { steps, stream, add } = setUp();
+  await stream.add({ kind: "whole", entry: { part: { kind: "reasoning", text: "Hm." } } }, label("external"));
+  await add(SENTENCE);
+  await add("without telling their auditors ");
+  expect(steps.splice(0)).toEqual(["commit", undefined, "commit", SENTENCE]);
+  await vi.advanceTimersByTimeAsync(PAUSE);
+  expect(steps).toEqual(["commit", "without telling their auditors "]);
 });
 
 test("text whose commit fails is not shown, and the stream fails", async () => {
   const { steps, stream, add } = setUp(() => Promise.reject(new Error("The disk is full.")));
+  await add("It ");
   await add(SENTENCE);
   await vi.advanceTimersByTimeAsync(PAUSE);
   await expect(add("More ")).rejects.toThrow("full");
   await expect(stream.stop()).rejects.toThrow("full");
-  expect(steps).toEqual([]);
+  expect(steps).toEqual(["It "]);
 });

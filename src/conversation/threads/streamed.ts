@@ -1,6 +1,6 @@
 /**
  * A client may paste streamed text at once, and keeps it if we are killed. So none is shown before its passages are in
- * the store. Such text waits a moment, and shares its commit with what follows, or with the end of the reply.
+ * the store. After the first words, such text waits a moment, to share its commit with what follows, or with the end.
  */
 import { BOTTOM, type Label } from "../../core/label.ts";
 import type { Arrival } from "./entry.ts";
@@ -34,7 +34,7 @@ export function streamTo(show: Show | undefined, { port, quotes, rows }: Thread)
     const isNew = quotes.keepPiece(piece, label) || wholes.length > 0;
     // An opening such as "PIN: 4921" has no passage until more comes, or it proves to be the whole text.
     if (!isDue && !isNew && /\d/.test(piece) && sampledPassages(wordsOf(piece)).length === 0) return;
-    if (isDue) {
+    if (isDue || (isNew && before.trim() === "")) {
       for (const text of wholes) quotes.keep(text, label);
       await rows.commit(port);
       pause = undefined;

@@ -3,14 +3,10 @@ import { usesHandles } from "../../api/agent-tools.ts";
 import { Task } from "../../api/task.ts";
 import type { Args, Call, Port } from "../../kernel/port.ts";
 import type { Rules } from "../../policy/rules.ts";
-import { type OwnTool, ownTools, shownTool, type ToolDefinition } from "../own-tools.ts";
+import { ownTools, shownTool, type ToolDefinition } from "../own-tools.ts";
 import type { ToolCall } from "../parts.ts";
 
-export interface Tools {
-  /** By the client's name. */
-  readonly changed: ReadonlyMap<string, ToolDefinition>;
-  readonly own: readonly OwnTool[];
-}
+export type Tools = ReturnType<typeof toolsFor>;
 
 /** How MCP clients put a server's name before a tool's: `mcp__github__get_issue`, `github_get_issue` and the like. */
 const prefixesOf = (server: string): string[] =>
@@ -32,8 +28,8 @@ export const callOf = (rules: Rules, { tool, args }: ToolCall): Call => ({
   args: args as Args,
 });
 
-/** A tool with no pin, and no cost to tell of, goes on as it came. */
-export function toolsFor(port: Port, offered: readonly ToolDefinition[]): Tools {
+/** `changed` is by the client's name. A tool with no pin, and no cost to tell of, goes on as it came. */
+export function toolsFor(port: Port, offered: readonly ToolDefinition[]) {
   const { rules } = port.kernel;
   const changed = new Map<string, ToolDefinition>();
   if (offered.length === 0) return { changed, own: [] };

@@ -1,12 +1,12 @@
 /** The endpoints that the proxy serves. Any other could reach a model unguarded, and is refused by name. */
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
+import { unescape as percentDecoded } from "node:querystring";
 import type { Arrival, Entry, Wire } from "../../conversation/threads/entry.ts";
 import type { Caller, Outgoing } from "../../conversation/threads/request.ts";
 import { respond, sendForReading } from "../../conversation/threads/respond.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { excessIn, REQUEST_LIMITS } from "../../data/json-size.ts";
 import { type Kernel, plainName } from "../../kernel/port.ts";
-import { isRecord } from "../../policy/evaluate.ts";
 import type { Share } from "../http/capacity.ts";
 import { readBody } from "../serving/read-body.ts";
 import { chatReplies } from "./chat/reply.ts";
@@ -19,7 +19,7 @@ import { messagesRequests } from "./messages/request.ts";
 import { responsesReplies } from "./responses/reply.ts";
 import { responsesRequests } from "./responses/request.ts";
 import { eventsIn, passedOn, readObject, type Upstream, wholeText } from "./upstream.ts";
-import { badRequest, parseJson, requiredText, without, withTools, writeJson } from "./wire.ts";
+import { badRequest, parseObject, requiredText, without, withTools, writeJson } from "./wire.ts";
 
 const MOST_BYTES = 64 * 2 ** 20;
 
@@ -80,14 +80,15 @@ async function readJson(request: IncomingMessage, share?: Share): Promise<[Buffe
   const bytes = await readBody(request, MOST_BYTES, share?.grow);
   const excess = excessIn(bytes, REQUEST_LIMITS);
   if (excess) throw new MayflowError("too_large", `The body ${excess}.`);
-  let body: unknown;
-  try {
-    body = parseJson(bytes.toString().replace(/^\uFEFF/, ""));
-  } catch {
-    // The parser's own message would quote the body.
-  }
-  if (!isRecord(body)) throw badRequest("The body is not a JSON object.");
+  const body = parseObject(bytes.toString().replace(/^\uFEFF/, ""));
+  if (!body) throw badRequest("The body is not a JSON object.");
   return [bytes, body];
+}
+
+/** A provider's key is its own, wherever else it has been seen. */
+function textAround(headers: IncomingHttpHeaders, query: string): string {
+  const values = Object.entries(passedOn(headers)).filter(([name]) => !/^(authorization|.*api-key)$/.test(name));
+  return percentDecoded([...values.map(([, value]) => value), query.replaceAll("+", " ")].join("\n"));
 }
 
 async function* arrivalsIn(format: Format, reply: IncomingMessage): AsyncGenerator<Arrival> {
@@ -122,7 +123,7 @@ async function serve(setup: Setup, request: IncomingMessage, path: string, clien
       `mayflow does not guard ${method} ${plainName(path)}. It serves ${PATHS.join(", ")}.`,
     );
   const [bytes, body] = await readJson(request, share);
-  const read = { ...format.readRequest(body), body };
+  const read = { ...format.readRequest(body), body, headers: textAround(headers, url.slice(path.length)) };
   const sendOn = (outgoing: Outgoing) =>
     send(outgoing.isUnchanged ? bytes : writeJson(format.writeRequest(body, outgoing)));
   if (READ[path]) return client.send(200, await wholeText(await sendForReading(kernel, caller, read, sendOn)));

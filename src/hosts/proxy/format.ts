@@ -4,7 +4,7 @@ import type { ModelRequest, Outgoing } from "../../conversation/threads/request.
 
 export interface RequestCodec {
   /** Throws for what is malformed, or cannot be guarded. */
-  readRequest(body: Wire): Omit<ModelRequest, "body">;
+  readRequest(body: Wire): Omit<ModelRequest, "body" | "headers">;
   writeRequest(body: Wire, outgoing: Outgoing): Wire;
 }
 

@@ -20,11 +20,7 @@ export interface LocalOptions extends ProxyOptions, Pick<Caller, "principal" | "
   readonly port: number;
 }
 
-export interface RunningProxy {
-  readonly address: string;
-  /** Ends the requests that are under way, and leaves the kernel open. */
-  close(): Promise<void>;
-}
+export type RunningProxy = Awaited<ReturnType<typeof startProxy>>;
 
 /** A browser always names a page's origin or site. By DNS rebinding a page can reach loopback, but under its own name. */
 function refusePages({ headers }: IncomingMessage): void {
@@ -39,7 +35,7 @@ function refusePages({ headers }: IncomingMessage): void {
     throw new MayflowError("forbidden", 'This proxy has one principal. For a backend with many, use "mayflow serve".');
 }
 
-export async function startProxy(kernel: Kernel, options: LocalOptions): Promise<RunningProxy> {
+export async function startProxy(kernel: Kernel, options: LocalOptions) {
   const { principal, purpose, task, prompts, howToAnswer, harmlessOption: harmlessOptions = [], port } = options;
   // A fault in these must stop the start, and not each request.
   kernel.rejoin(task, { principal, purpose });
@@ -64,6 +60,7 @@ export async function startProxy(kernel: Kernel, options: LocalOptions): Promise
   });
   return {
     address: await listen(server, port),
+    /** Ends the requests that are under way, and leaves the kernel open. */
     async close() {
       server.close();
       server.closeAllConnections();

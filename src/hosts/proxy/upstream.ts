@@ -1,13 +1,13 @@
 /** The provider. Only its one address is ever contacted: a redirect is neither followed nor passed on to the client. */
 import { Agent, type IncomingHttpHeaders, type IncomingMessage, request } from "node:http";
 import { Agent as SecureAgent } from "node:https";
+import { text as joined } from "node:stream/consumers";
 import { urlToHttpOptions } from "node:url";
 import type { Wire } from "../../conversation/threads/entry.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { excessInResult } from "../../data/json-size.ts";
-import { isRecord } from "../../policy/evaluate.ts";
 import { ProviderError, upstreamFailed } from "./errors.ts";
-import { parseJson } from "./wire.ts";
+import { parseObject } from "./wire.ts";
 
 export interface Sent {
   readonly method: string;
@@ -45,20 +45,9 @@ async function* textIn(reply: IncomingMessage): AsyncGenerator<string> {
   }
 }
 
-export async function wholeText(reply: IncomingMessage): Promise<string> {
-  let whole = "";
-  for await (const text of textIn(reply)) whole += text;
-  return whole;
-}
+export const wholeText = (reply: IncomingMessage): Promise<string> => joined(textIn(reply));
 
-function objectIn(text: string): Wire | undefined {
-  try {
-    const value = excessInResult(text) ? undefined : parseJson(text);
-    return isRecord(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
-}
+const objectIn = (text: string): Wire | undefined => (excessInResult(text) ? undefined : parseObject(text));
 
 export function readObject(text: string): Wire {
   const value = objectIn(text);

@@ -50,6 +50,16 @@ export function parseJson(text: string): unknown {
   return mayHoldLongIntegers(text) ? JSON.parse(quoted(text, "\\u0000integer ")) : parsed;
 }
 
+/** Nothing for any other text. The parser's own message would quote it. */
+export function parseObject(text: string): Wire | undefined {
+  try {
+    const value = parseJson(text);
+    return isRecord(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 export function writeJson(value: unknown): string {
   const json = JSON.stringify(value);
   // This search is far quicker than the pattern's.

@@ -31,10 +31,7 @@ function takeSources(body: Wire): [rest: Wire, choice: Wire, found: Arrival[]] {
 }
 
 function textEntry(field: Field, text: string, annotations?: unknown): TextEntry {
-  const citations = listOf(field === "content" && annotations).map((wire) => ({
-    url: optionalText(fieldsOf(wire.url_citation).url ?? wire.url),
-    wire,
-  }));
+  const citations = listOf(field === "content" && annotations);
   return { role: "assistant", part: { kind: TEXT_FIELDS[field], text }, wire: { field }, citations };
 }
 
@@ -110,7 +107,7 @@ async function* readStream(chunks: AsyncIterable<Wire>): AsyncGenerator<Arrival>
 
 function writeReply(envelope: Wire, entries: readonly Entry[]): Wire {
   const choice = choiceOf(envelope) ?? {};
-  const annotations = entries.flatMap(({ citations = [] }) => citations.map(({ wire }) => wire));
+  const annotations = entries.flatMap(({ citations = [] }) => citations);
   const message = {
     ...fieldsOf(choice.message),
     ...writeReplyMessage(entries),
@@ -142,8 +139,7 @@ function writeStream(request: Wire): StreamWriter {
       return gap;
     },
     delta: (text) => chunk({ [field]: text }),
-    close: ({ citations = [] }) =>
-      citations.length > 0 ? chunk({ annotations: citations.map(({ wire }) => wire) }) : "",
+    close: ({ citations = [] }) => (citations.length > 0 ? chunk({ annotations: citations }) : ""),
     whole(entry) {
       if (isCall(entry)) return chunk({ tool_calls: [{ index: calls++, ...writeCall(entry) }] });
       return entry.part.kind === "opaque" ? chunk({ reasoning_details: entry.part.data }) : "";

@@ -1,7 +1,7 @@
 /** OpenAI's Chat Completions: a request, and the messages that make up its history. */
 import type { Part } from "../../../conversation/parts.ts";
+import { roleOf } from "../../../conversation/request.ts";
 import { type CallEntry, type Entry, hasText, isCall, type Wire } from "../../../conversation/threads/entry.ts";
-import { own } from "../../../policy/evaluate.ts";
 import type { RequestCodec } from "../format.ts";
 import * as wire from "../wire.ts";
 
@@ -13,13 +13,7 @@ export const TEXT_FIELDS = {
   refusal: "text",
 } as const;
 
-const ROLES: Readonly<Record<string, Entry["role"]>> = {
-  system: "system",
-  developer: "system",
-  user: "user",
-  assistant: "assistant",
-  tool: "tool",
-};
+const ROLES = ["system", "developer", "user", "assistant", "tool"];
 
 const REFUSED = {
   functions: 'Use "tools".',
@@ -53,8 +47,9 @@ function readBlock(block: Wire): Part {
 }
 
 function readMessage(holder: Wire): Entry[] {
-  const role = own(ROLES, wire.textOf(holder.role)) as Entry["role"] | undefined;
-  if (!role) throw wire.badRequest(`A message's "role" must be one of: ${Object.keys(ROLES).join(", ")}.`);
+  if (!ROLES.includes(wire.textOf(holder.role)))
+    throw wire.badRequest(`A message's "role" must be one of: ${ROLES.join(", ")}.`);
+  const role = roleOf(holder.role);
   const { content } = holder;
   if (role === "tool") {
     const id = wire.requiredText(holder.tool_call_id, "tool_call_id");

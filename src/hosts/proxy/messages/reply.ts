@@ -93,7 +93,7 @@ function writeStream(): StreamWriter {
     },
     delta: (text) => delta({ type: `${field}_delta`, [field]: text }),
     close({ wire, citations = [] }) {
-      const cited = citations.map(({ wire: citation }) => delta({ type: "citations_delta", citation })).join("");
+      const cited = citations.map((citation) => delta({ type: "citations_delta", citation })).join("");
       return cited + (wire?.signature ? delta({ type: "signature_delta", signature: wire.signature }) : "") + stop();
     },
     whole(entry) {

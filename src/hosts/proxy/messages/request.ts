@@ -46,7 +46,7 @@ export function readBlock(block: Wire, role: Entry["role"], holder?: Wire): Entr
     signature: part.kind === "reasoning" ? wire.optionalText(block.signature) : undefined,
     prose: block.type === "compaction" ? wire.textOf(block.content) : undefined,
     hints: cache_control ? { cache_control } : undefined,
-    citations: wire.listOf(block.citations).map((each) => ({ url: wire.optionalText(each.url), wire: each })),
+    citations: wire.listOf(block.citations),
   };
 }
 
@@ -59,7 +59,7 @@ export function writeBlock(entry: Entry): Wire {
   if (part.kind === "result")
     return { type: "tool_result", tool_use_id: part.id, content: part.value, is_error: part.failed, ...hints };
   if (part.kind !== "text") return block;
-  const kept = block.citations && (citations.length > 0 ? citations.map((each) => each.wire) : null);
+  const kept = block.citations && (citations.length > 0 ? citations : null);
   return { ...block, type: "text", text: part.text, citations: kept };
 }
 

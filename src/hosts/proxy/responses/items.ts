@@ -28,7 +28,7 @@ export function readMessage(item: Wire): Entry[] {
     part: readBlock(block),
     wire: { ...item, content: [block] },
     id: wire.optionalText(item.id),
-    citations: wire.listOf(block.annotations).map((each) => ({ url: wire.optionalText(each.url), wire: each })),
+    citations: wire.listOf(block.annotations),
   }));
 }
 
@@ -75,7 +75,7 @@ export function writeBlock({ part, wire: item, citations = [], rewritten }: Entr
   if (!rewritten || part.kind !== "text") return block;
   if (block.type === "refusal") return { ...block, refusal: part.text };
   // The tokens would spell the text as the model wrote it.
-  return { ...block, text: part.text, annotations: citations.map((each) => each.wire), logprobs: [] };
+  return { ...block, text: part.text, annotations: citations, logprobs: [] };
 }
 
 /** The message that holds a text. One of mayflow's own has none yet. */

@@ -163,7 +163,7 @@ function writeStream(request: Wire): StreamWriter {
     delta: (delta) => (inReasoning ? "" : ofText("delta", { delta })),
     close(entry) {
       if (inReasoning) return whole(entry);
-      const cited = (entry.citations ?? []).map(({ wire: annotation }, annotation_index) =>
+      const cited = (entry.citations ?? []).map((annotation, annotation_index) =>
         ofBlock("output_text.annotation.added", { annotation, annotation_index }),
       );
       return cited.join("") + ofText("done", { [field]: entry.part.text }) + closeBlock(writeBlock(entry));
