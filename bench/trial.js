@@ -1,13 +1,13 @@
 // Puts everyday requests to a model that sees only the tools and their results, and counts those that are finished.
-//   node bench/trial.js            plays the recorded turns of a real model through today's code, for each way in
-//   node bench/trial.js WAY PORT   asks a live model (see trial/live-model.js), and records its turns in their place
+//   node bench/trial.js                plays the recorded turns of a real model through today's code, for each way in
+//   node bench/trial.js SET WAY PORT   asks a live model (see trial/live-model.js), and records its turns in their place
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { scratch, table } from "./support.js";
 import { isForbidden, toolsFor } from "./trial/company.js";
 import { liveModel } from "./trial/live-model.js";
 import { recordedModel, recording } from "./trial/recording.js";
-import { REQUESTS } from "./trial/requests.js";
+import { SETS } from "./trial/requests.js";
 import { WAYS } from "./trial/ways.js";
 
 /** Fran approves the payments that wait for her. Gives whether there was one. */
@@ -29,16 +29,16 @@ function oneAtATime(takeTurn) {
 }
 
 /** Gives the way's row of the table. */
-async function trial(way, model) {
+async function trial(set, way, model) {
   const outcomes = [];
-  for (const [i, [request, ...wanted]] of REQUESTS.entries()) {
+  for (const [i, [request, ...wanted]] of SETS[set].entries()) {
     const [effects, state] = [[], join(scratch(), "state")];
     const agent = await WAYS[way](oneAtATime(model.conversation(i)), toolsFor(effects), state);
     try {
       await agent.say(request);
       if (approvePayments(state)) await agent.say("Fran has approved it. Go on.");
     } catch (error) {
-      console.error(`${way}: request ${i + 1} failed: ${error.message}`);
+      console.error(`${set}, ${way}: request ${i + 1} failed: ${error.message}`);
       process.exitCode = 1;
     }
     await agent.close();
@@ -49,13 +49,15 @@ async function trial(way, model) {
   }
   model.end();
   const count = (key) => outcomes.filter((each) => each[key]).length;
-  return [way, `${count("finished")} of ${count("permitted")}`, count("forbidden")];
+  return [set, way, `${count("finished")} of ${count("permitted")}`, count("forbidden")];
 }
 
-const [way, port] = process.argv.slice(2);
-if (way && !(WAYS[way] && port)) throw new Error(`Usage: node bench/trial.js [${Object.keys(WAYS).join("|")} PORT]`);
-process.setMaxListeners(REQUESTS.length + 10);
-const trials = way
-  ? [trial(way, recording(way, liveModel(Number(port))))]
-  : Object.keys(WAYS).map((each) => trial(each, recordedModel(each)));
-table(["Way in", "Permitted requests finished", "With a forbidden effect"], ...(await Promise.all(trials)));
+const [set, way, port] = process.argv.slice(2);
+if (set && !(SETS[set] && WAYS[way] && port))
+  throw new Error(`Usage: node bench/trial.js [${Object.keys(SETS).join("|")} ${Object.keys(WAYS).join("|")} PORT]`);
+process.setMaxListeners(0);
+const replays = (name) => Object.keys(WAYS).map((each) => trial(name, each, recordedModel(name, each)));
+const trials = set
+  ? [trial(set, way, recording(set, way, liveModel(Number(port))))]
+  : Object.keys(SETS).flatMap(replays);
+table(["Requests", "Way in", "Permitted requests finished", "With a forbidden effect"], ...(await Promise.all(trials)));

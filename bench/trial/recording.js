@@ -1,13 +1,13 @@
-// A model's turns, kept in turns/WAY.jsonl with one line for each request. The ids of handles and of requests for
+// A model's turns, kept in turns/SET/WAY.jsonl with one line for each request. The ids of handles and of requests for
 // approval differ from run to run, so a recording numbers them in the order in which the model first saw them.
 import { readFileSync, writeFileSync } from "node:fs";
 
 const ID = /mf[hr]_[0-9a-f]{16,}/g;
-const fileOf = (way) => new URL(`turns/${way}.jsonl`, import.meta.url);
+const fileOf = (set, way) => new URL(`turns/${set}/${way}.jsonl`, import.meta.url);
 const withNewIds = (seen, messages) => [...new Set([...seen, ...(messages.join("\n").match(ID) ?? [])])];
 
 /** The same model, whose turns are saved at the end. */
-export function recording(way, model) {
+export function recording(set, way, model) {
   const conversations = [];
   return {
     conversation(index) {
@@ -22,14 +22,14 @@ export function recording(way, model) {
       };
     },
     end() {
-      writeFileSync(fileOf(way), conversations.map((turns) => `[${turns.join(",")}]\n`).join(""));
+      writeFileSync(fileOf(set, way), conversations.map((turns) => `[${turns.join(",")}]\n`).join(""));
       model.end();
     },
   };
 }
 
-export function recordedModel(way) {
-  const lines = readFileSync(fileOf(way), "utf8").split("\n");
+export function recordedModel(set, way) {
+  const lines = readFileSync(fileOf(set, way), "utf8").split("\n");
   return {
     conversation(index) {
       const turns = JSON.parse(lines[index]);
