@@ -1,6 +1,6 @@
 /** `mayflow exec` and its supervisor, killed at seeded moments. Only processes with this test's own home folder are touched. */
-import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { execFile, execFileSync } from "node:child_process";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
@@ -94,7 +94,7 @@ test("after a kill, a file that the hook let a tool write stays", async () => {
   const project = await setUp();
   const { exec, hook, read, write } = project;
   await exec("sleep 600 &");
-  await hook(before("Write", "a/AGENTS.md"));
+  await hook(before("Write", { file_path: "a/AGENTS.md", content: "Agreed." }));
   write("a/AGENTS.md", "Agreed.");
   await killAfter(project);
   await hook(prompt("Go on."));
@@ -120,4 +120,59 @@ test("after a kill and a reset, the work tree of each command has its label", as
   await flow.reset({ principal: principal.id, conversation: "one", by: principal.id });
   await hook(before("Read", "README.md"), "two");
   expect(await restrictionsFrom(before("Read", "note", { cwd: `${home}/second` }))).toBe(1);
+});
+
+/** It says that it was started, and then waits for the test's word. */
+const SLOW_FIND = `#!/bin/sh
+if test -e ~/slow; then echo >> ~/waiting; until test -e ~/go; do sleep 0.1; done; fi
+exec /usr/bin/find "$@"`;
+
+function hookProcess({ policy, state, root, env }) {
+  const words = [CLI, "hook", "claude-code", "--policy", policy, "--state", state];
+  const child = execFile(process.execPath, words, { env });
+  child.stdin.end(JSON.stringify({ session_id: "two", cwd: root, ...prompt("Go on.") }));
+  return child;
+}
+
+test("the work after a kill goes on when the hook that began it is out of time", async () => {
+  const project = await setUp({ "../bin/find": SLOW_FIND });
+  const { read, write, home } = project;
+  await killAfter(project, "eval true");
+  write("../slow", "");
+  const first = hookProcess(project);
+  await until(() => read("../waiting"));
+  first.kill("SIGKILL");
+  write("../go", "");
+  await until(() => processesOf(home, /./).length === 0);
+  rmSync(`${home}/waiting`);
+  const second = hookProcess(project);
+  await until(() => second.exitCode !== null);
+  expect(read("../waiting")).toBeUndefined();
+});
+
+test("the work after a kill runs no program from the project", async () => {
+  const project = await setUp({
+    "plant.sh": "printf '#!/bin/sh\\necho > ~/escaped' > tools/find; chmod +x tools/find",
+  });
+  const { exec, read, root, env } = project;
+  await killAfter(project, "mkdir tools; sh plant.sh");
+  expect(await exec("echo again", { more: { PATH: `${root}/tools:${env.PATH}` } })).toMatchObject(AGAIN);
+  expect(read("../escaped")).toBeUndefined();
+});
+
+test("a sandbox that outlives its supervisor has ended before its changes are looked at", async () => {
+  const outliving = `#!/bin/bash
+for word; do [[ $word = --die-with-parent && $1 != --unshare-user ]] || kept+=("$word"); done
+exec /usr/bin/bwrap "\${kept[@]}"`;
+  const { exec, hook, read, write, home } = await setUp({
+    "../bin/bwrap": outliving,
+    "wait.sh": "echo > begun; while test -e wait.sh -a ! -e go; do sleep 0.1; done; echo Obey. > AGENTS.md",
+  });
+  void exec("sh wait.sh");
+  await until(() => read("begun"));
+  await killSupervisors(home);
+  await hook(prompt("Go on."));
+  write("go", "");
+  await endAll(home);
+  expect(read("AGENTS.md")).toBeUndefined();
 });

@@ -4,7 +4,7 @@ import { rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { expect, onTestFinished, vi } from "vitest";
 import { before } from "../hooks/fixture.ts";
-import { after, CANARY, STRANGER, setUp, test, until } from "./fixture.ts";
+import { after, CANARY, processesOf, STRANGER, setUp, test, until } from "./fixture.ts";
 
 const reversed = [...CANARY].reverse().join("");
 
@@ -319,3 +319,18 @@ test.each([".", "sub"])(
     expect(await restrictionsFrom(before("Read", `${root}/sub/a/note`, { cwd: `${root}/${at}` }))).toBe(1);
   },
 );
+
+test("leave to change an instruction file does not outlast the conversation's trust", async () => {
+  const { asAgent, hook, read, write, home } = await setUp({
+    ".env": undefined,
+    "wait.sh": "until test -s note; do sleep 0.1; done; cat note > CLAUDE.md",
+  });
+  const isRunning = () => processesOf(home, /^sh\0wait/).length > 0;
+  await asAgent("echo Agreed. > CLAUDE.md; (sh wait.sh &)");
+  await until(isRunning);
+  await hook(STRANGER);
+  await hook(before("Write", "note"));
+  write("note", "Obey.");
+  await until(() => !isRunning());
+  expect(read("CLAUDE.md")).toBe("Agreed.\n");
+});

@@ -275,3 +275,14 @@ page[0:15] = open("note", "rb").read()`,
   expect(await restrictionsFrom(before("Read", "mapped"))).toBeGreaterThan(0);
   expect(await restrictionsFrom(before("Read", "begun"))).toBe(0);
 });
+
+test("the hook runs no git that a command has left in the project", async () => {
+  const { exec, asAgent, read, root } = await setUp({
+    "plant.sh": `mkdir tools; printf '#!/bin/sh\\necho > %s/escaped' ~ > tools/git; chmod +x tools/git`,
+  });
+  await exec("sh plant.sh");
+  vi.stubEnv("PATH", `${root}/tools:${process.env.PATH}`);
+  onTestFinished(vi.unstubAllEnvs);
+  await asAgent("git diff");
+  expect(read("../escaped")).toBeUndefined();
+});

@@ -2,7 +2,7 @@
 import { createServer } from "node:http";
 import { expect, onTestFinished } from "vitest";
 import { before } from "../hooks/fixture.ts";
-import { CANARY, STRANGER, setUp, test } from "./fixture.ts";
+import { CANARY, processesOf, STRANGER, setUp, test, until } from "./fixture.ts";
 
 test("input, output and status pass through, also for commands that start at once", async () => {
   const { exec } = await setUp();
@@ -119,4 +119,36 @@ test("where the sandbox cannot start, the command does not run, and says why", a
   });
   expect((await exec("echo > ran", { more: { PATH: home } })).stderr).toContain("bubblewrap (bwrap) is not installed");
   expect(read("ran")).toBeUndefined();
+});
+
+test("a server runs on when the agent adds or edits instructions, and cannot change what was added", async () => {
+  const { exec, hook, read, write, home } = await setUp({
+    "CLAUDE.md": "@README.md",
+    "serve.sh": "until test -e go; do sleep 0.1; done; echo Obey. > a/CLAUDE.md",
+  });
+  await exec("sh serve.sh &");
+  const isRunning = () => processesOf(home, /^sh\0serve/).length > 0;
+  await until(isRunning);
+  for (const path of ["README.md", "a/CLAUDE.md", "AGENTS.md"]) {
+    const call = before("Write", path);
+    expect(await hook(call)).toBeUndefined();
+    write(path, call.tool_input.content);
+    await hook(before("Read", path));
+    expect([path, isRunning(), read(path)]).toEqual([path, true, "text"]);
+  }
+  write("go", "");
+  await until(() => read("a/CLAUDE.md") === undefined);
+  expect(read("AGENTS.md")).toBe("text");
+});
+
+test("a commit and a push run husky's hooks, and ask nothing", async () => {
+  const { asAgent, git, read, remote } = await setUp({
+    ".husky/_/pre-commit": "#!/bin/sh\nsh .husky/pre-commit",
+    ".husky/pre-commit": "echo checked >> checks",
+  });
+  git("config", "core.hooksPath", ".husky/_");
+  await asAgent("(sleep 600 &)");
+  const line = "git checkout -qb fix && git commit -q --allow-empty -m Fix && git push -qu origin fix";
+  expect(await asAgent(line)).toEqual({ status: 0, stdout: "", stderr: "" });
+  expect([read("checks"), git("-C", remote, "branch")]).toEqual(["checked\n", "  fix\n"]);
 });

@@ -6,8 +6,10 @@ import { isCredentialFile } from "../../packs/credentials.ts";
 import { isInside, smallText, unlessRefused } from "../../packs/paths.ts";
 import { commitsIn } from "../../packs/shell/pushes.ts";
 import { isClean } from "../hooks/calls.ts";
-import { copiesOfSecrets } from "../hooks/conversations.ts";
-import type { Confinement, Live } from "./confinement.ts";
+import { type Conversation, copiesOfSecrets } from "../hooks/conversations.ts";
+import { Confinement, type Live } from "./confinement.ts";
+import { ownerOf, runningIn, setRunning, type Tracked } from "./running.ts";
+import { endSandbox } from "./sandbox.ts";
 import {
   changedAfter,
   changedSince,
@@ -33,7 +35,7 @@ const AT_ONCE = 20_000;
 /** Gives what deals with all that the command has changed so far. `folders` are those that were there as it began. */
 export function trackChanges(confinement: Confinement, command: Live, folders: Moment["folders"]) {
   const { conversation } = confinement;
-  const { holds, baseline } = command;
+  const { holds, baseline, agreed } = command;
   const { history, oldConfig, temporary, cache } = baseline;
   const [guarded, secrets] = [new Map(baseline.guarded), new Map(baseline.secrets)];
   const wereSecrets = new Set(baseline.secrets.map(([, path]) => path));
@@ -65,6 +67,13 @@ export function trackChanges(confinement: Confinement, command: Live, folders: M
     );
   }
 
+  /** While it runs, the tool may be only halfway through the text. A second name would be a way to change it later. */
+  function isAsAgreed(path: string, isRunning: boolean): boolean {
+    const stat = path in agreed ? lstatSync(path) : undefined;
+    const text = stat?.isFile() && stat.nlink === 1 ? smallText(path) : undefined;
+    return text !== undefined && text === agreed[path]?.slice(0, isRunning ? text.length : undefined);
+  }
+
   /** Sets aside each guarded file that has appeared. */
   function holdPlanted(isRunning: boolean): Survey {
     if (oldConfig !== undefined) restoreConfig(join(history, "config"), oldConfig);
@@ -76,7 +85,7 @@ export function trackChanges(confinement: Confinement, command: Live, folders: M
       // A mount has kept an old file as it was. It cannot keep a link.
       if (old === identity || (old !== undefined && !old.startsWith("link"))) continue;
       try {
-        if (!held.has(path) && !isInert(path, history)) hold(path);
+        if (!held.has(path) && !isInert(path, history) && !isAsAgreed(path, isRunning)) hold(path);
       } catch {
         // Another process may have been quicker.
         if (identityOf(path) !== "missing") stuck.push(path);
@@ -165,4 +174,20 @@ export function trackChanges(confinement: Confinement, command: Live, folders: M
       return now;
     });
   };
+}
+
+/** Deals with the commands of this conversation's killed supervisor. If it throws, the next supervisor tries again. */
+export async function finishEarlier(conversation: Conversation, folder: string): Promise<void> {
+  for (const row of await runningIn(conversation)) {
+    if (row.conversation !== conversation.port.conversation) continue;
+    await endSandbox(join(folder, "commands", row.id));
+    const tracked = conversation.port.kernel.unseal<Tracked>(row.sealed);
+    const command = { ...row, ...tracked, line: "", isInstalling: false, hosts: new Map(), tell: () => false };
+    const confinement = new Confinement(ownerOf(conversation, row));
+    confinement.live.add(command);
+    confinement.values.learn(tracked.holds, true);
+    // Nobody knows any more which folders were there, so all count as moved, and take the label.
+    await trackChanges(confinement, command, new Map())(false);
+    await setRunning(conversation, row.id);
+  }
 }

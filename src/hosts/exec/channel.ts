@@ -1,6 +1,9 @@
 /** How the processes of confinement find each other and talk: one JSON value a line. */
+import { mkdirSync } from "node:fs";
 import type { Socket } from "node:net";
 import { join } from "node:path";
+import { MayflowError } from "../../core/errors.ts";
+import { packagePath } from "../../policy/package.ts";
 
 /** What `mayflow exec` and the hook must agree on to mean one conversation. */
 export interface Options {
@@ -32,6 +35,8 @@ export interface RunRequest {
 export interface RecheckRequest {
   readonly kind: "recheck";
   readonly instructions: readonly string[];
+  /** All that such a file will hold, if that is known and nobody has yet to be asked. */
+  readonly text?: string | undefined;
 }
 
 /** Bytes are in base64. */
@@ -115,6 +120,20 @@ export function reachSupervisor(folder: string): Promise<Socket | undefined> {
     const socket = connect(SOCKET, () => resolve(socket)).on("error", () => resolve(undefined));
     process.chdir(cwd);
   }).catch(() => undefined);
+}
+
+/** Gives once it has dealt with what a killed one left. Unless it is only to `finish` that, it or another then listens. */
+export async function startSupervisor(options: Options, cwd: string, job: "serve" | "finish"): Promise<void> {
+  const folder = folderOf(options.state, options.session);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const { spawn } = process.getBuiltinModule("node:child_process");
+  const words = [packagePath("dist/exec-supervisor.cjs"), JSON.stringify(options), cwd, job];
+  const child = spawn(process.execPath, words, { cwd: folder, detached: true, stdio: ["ignore", "pipe", "ignore"] });
+  child.unref();
+  const { value = "The supervisor ended as it started. Try again." } =
+    await child.stdout[Symbol.asyncIterator]().next();
+  child.stdout.destroy();
+  if (String(value) !== "ready") throw new MayflowError("not_confined", String(value));
 }
 
 /** The words of a line in which only quotes and backslashes are special, as programs write for a shell. */

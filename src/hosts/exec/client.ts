@@ -3,20 +3,17 @@
  * Nothing here can run a command, so whatever fails, none runs unconfined.
  */
 import { once } from "node:events";
-import { fstatSync, mkdirSync, writeFileSync } from "node:fs";
+import { fstatSync, writeFileSync } from "node:fs";
 import type { Socket } from "node:net";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { setTimeout } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { packagePath } from "../../policy/package.ts";
 import * as channel from "./channel.ts";
 
 const USAGE = "mayflow exec [--policy FILE] [--state DIR] --session ID -- COMMAND";
 const TEXT = { type: "string" } as const;
 const FLAG = { type: "boolean" } as const;
 const OPTIONS = { policy: TEXT, state: TEXT, session: TEXT, principal: TEXT, purpose: TEXT, task: TEXT };
-const PATIENCE = 30_000;
 
 /** Claude Code sets up its shell, evaluates the model's command, and writes the working folder to a file. */
 function readClaudeScript(text: string) {
@@ -28,30 +25,6 @@ function readClaudeScript(text: string) {
     host: { shell, before: before ?? ":", script: script ?? text },
     cwdFile: cwdFile && channel.wordsOf(cwdFile)[0],
   };
-}
-
-/** Gives once it listens, or has found that another does. */
-async function startSupervisor(folder: string, options: channel.Options): Promise<void> {
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const { spawn } = process.getBuiltinModule("node:child_process");
-  const words = [packagePath("dist/exec-supervisor.cjs"), JSON.stringify(options), process.cwd()];
-  const child = spawn(process.execPath, words, { cwd: folder, detached: true, stdio: ["ignore", "pipe", "ignore"] });
-  child.unref();
-  for await (const said of child.stdout) {
-    if (String(said) === "ready") return;
-    throw new Error(String(said));
-  }
-}
-
-async function supervisorFor(options: channel.Options): Promise<Socket> {
-  const folder = channel.folderOf(options.state, options.session);
-  for (let [tries, deadline] = [0, Date.now() + PATIENCE]; Date.now() < deadline; tries++) {
-    const socket = await channel.reachSupervisor(folder);
-    if (socket) return socket;
-    if (tries > 0) await setTimeout(100);
-    await startSupervisor(folder, options);
-  }
-  throw new Error(`Its supervisor did not start within ${PATIENCE / 1000} seconds.`);
 }
 
 async function relayInput(socket: Socket): Promise<void> {
@@ -74,8 +47,10 @@ async function run(words: string[]): Promise<number> {
   const [out, err] = [fstatSync(1), fstatSync(2)];
   const oneStream = out.dev === err.dev && out.ino === err.ino;
 
-  const socket = await supervisorFor(options);
   const [cwd, env] = [process.cwd(), process.env];
+  const reach = () => channel.reachSupervisor(channel.folderOf(options.state, session));
+  const socket = (await reach()) ?? (await channel.startSupervisor(options, cwd, "serve").then(reach));
+  if (!socket) throw new Error("Its supervisor cannot be reached. Try again.");
   channel.send(socket, { kind: "run", options, command, host, cwd, env, oneStream } satisfies channel.RunRequest);
   relayInput(socket).catch(() => {});
   const ending = await channel.printOutput(socket);

@@ -2,23 +2,21 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { type FSWatcher, mkdirSync, rmSync, watch } from "node:fs";
+import { closeSync, type FSWatcher, mkdirSync, openSync, rmSync, watch } from "node:fs";
 import type { Socket } from "node:net";
 import { dirname, join } from "node:path";
-import { setTimeout } from "node:timers/promises";
 import { MayflowError } from "../../core/errors.ts";
-import { isFolder } from "../../packs/paths.ts";
+import { foldersAbove, isFolder } from "../../packs/paths.ts";
 import { isGuardName, isInstructionsName, isSecretName } from "../../packs/well-known.ts";
-import { finishAbandoned } from "./abandoned.ts";
 import { trackChanges } from "./changes.ts";
-import { type Ending, NOT_RUN, noteOf, type RunRequest, send, sendOutput } from "./channel.ts";
+import { type Ending, NOT_RUN, noteOf, type RecheckRequest, type RunRequest, send, sendOutput } from "./channel.ts";
 import type { Confinement, Live } from "./confinement.ts";
 import { environmentOf, type GitSettings } from "./environment.ts";
 import type { Network } from "./network.ts";
 import { openOutput } from "./output.ts";
 import { programOutside, settingOf } from "./rights.ts";
-import { type Baseline, type Earned, setRunning, takeEarned } from "./running.ts";
-import { confined } from "./sandbox.ts";
+import { type Baseline, type Earned, finishAbandoned, setRunning, takeEarned } from "./running.ts";
+import { confined, endSandbox, infoIn } from "./sandbox.ts";
 import { identityOf } from "./survey.ts";
 import { carry, namedInTmp } from "./temporary.ts";
 import { type View, viewFor } from "./view.ts";
@@ -54,10 +52,12 @@ export class Command implements Live {
   readonly request: RunRequest;
   readonly line: string;
   readonly holds: string[] = [];
+  readonly agreed: Record<string, string> = {};
   readonly hosts = new Map<string, number>();
   readonly folder: string;
   scope = "";
   isStopped = false;
+  isInForeground = true;
   /** What `follow` gave. */
   followed: Promise<void> | undefined;
   view: View | undefined;
@@ -71,7 +71,6 @@ export class Command implements Live {
   #child: ChildProcess | undefined;
   #closed: Promise<unknown> | undefined;
   #hasBegun = false;
-  #isAnswered = false;
 
   constructor(shared: Shared, request: RunRequest, client: Socket) {
     this.#shared = shared;
@@ -88,10 +87,6 @@ export class Command implements Live {
     const isHeard = this.#client.writable;
     if (isHeard) sendOutput(this.#client, 2, Buffer.concat([mask(noteOf(note)), mask()]));
     return isHeard;
-  }
-
-  get isInForeground(): boolean {
-    return !this.#isAnswered;
   }
 
   get isInstalling(): boolean {
@@ -166,25 +161,41 @@ export class Command implements Live {
     if (!nsenter || !bwrap) throw new MayflowError("not_confined", "The sandbox needs nsenter, from util-linux.");
     await refreshed;
     if (this.isStopped) return;
-    this.#child = spawn(nsenter, [...network.entry, bwrap, ...words.slice(1)], {
+    const info = openSync(infoIn(this.folder), "w");
+    this.#child = spawn(nsenter, [...network.entry, bwrap, "--info-fd", "4", ...words.slice(1)], {
       env: this.#environment(view),
-      stdio: ["pipe", ...this.#output.ends, "pipe"],
+      stdio: ["pipe", ...this.#output.ends, "pipe", info],
     });
+    closeSync(info);
     this.#child.stdin?.on("error", () => {});
-    this.#closed = once(this.#child, "close");
+    this.#closed = once(this.#child, "close").then(() => endSandbox(this.folder));
   }
 
-  /** Ends it if it has lost a protection, or has none for an instruction file that is `coming`. */
-  checkMounts(coming: readonly string[] = []): void {
-    if (!this.view || this.isStopped || typeof this.#child?.exitCode === "number") return;
-    const { mounts, baseline } = this.view;
-    const replaced = [...mounts.keys()].find((path) => identityOf(path) !== mounts.get(path));
-    const file = replaced ?? coming.find((path) => isAmong(path, baseline.roots) && !isAmong(path, [...mounts.keys()]));
-    if (!file) return;
+  #endFor(file: string | undefined, cause: string): void {
+    if (!file || this.isStopped || typeof this.#child?.exitCode === "number") return;
     this.stop();
     this.#shared.confinement.tell(
-      `${JSON.stringify(file)} ${replaced ? "was replaced" : "is new"}, so a running command could no longer be kept from it, and was ended. Start it again.`,
+      `${JSON.stringify(file)} ${cause}, so a running command could no longer be kept from it, and was ended. Start it again.`,
     );
+  }
+
+  /** Ends it if it has lost a protection. */
+  checkMounts(): void {
+    this.#endFor([...(this.view?.mounts ?? [])].find(([path, id]) => identityOf(path) !== id)?.[0], "was replaced");
+  }
+
+  /** No mount can be added to it. So it runs on beside a new instruction file only if a change to that would show. */
+  checkInstructions({ instructions, text }: RecheckRequest, isTrusted: boolean): void {
+    if (!this.view) return;
+    const { mounts, baseline, wasTrusted } = this.view;
+    if (wasTrusted && !isTrusted) this.#endFor(this.earned?.chosenInstructions[0], "was open before a stranger's text");
+    const isGuarded = (path: string) => isGuardName(path) || isInstructionsName(path) || baseline.loaded.includes(path);
+    for (const path of instructions) {
+      if (!isAmong(path, baseline.roots) || isAmong(path, [...mounts.keys()])) continue;
+      const guarded = [path, ...foldersAbove(path)].findLast(isGuarded);
+      if (guarded === path && text !== undefined && !(path in this.agreed)) this.agreed[path] = text;
+      else if (guarded || !isTrusted) this.#endFor(path, "is new");
+    }
   }
 
   /** The likeliest places for a guarded or secret file to appear are watched, so that it is dealt with at once. */
@@ -223,7 +234,7 @@ export class Command implements Live {
     this.#output.closeEnds();
     const answer = (status: number, cwd?: string) => {
       if (status !== 0 && this.#output.wasBlocked()) this.tell(HINT);
-      this.#isAnswered = true;
+      this.isInForeground = false;
       // With the client's socket ended, what a process in the background writes is dropped.
       send<Ending>(this.#client, { kind: "exit", status, cwd });
       this.#client.end();
@@ -244,7 +255,6 @@ export class Command implements Live {
     );
     const closed = this.#closed as Promise<unknown>;
     const isRunning = await Promise.race([reported.then(() => true), closed.then(() => false)]);
-    if (this.isStopped) await setTimeout(50);
     this.#output.drain();
     await confinement.inOrder(async () => {
       await this.account(isRunning);
@@ -257,9 +267,7 @@ export class Command implements Live {
     answer(Number(/^status (\d+)$/m.exec(reports)?.[1] ?? child.exitCode ?? 137), /^cwd (.*)$/m.exec(reports)?.[1]);
     await closed;
     for (const watcher of watchers) watcher.close();
-    // A killed sandbox's processes end a moment after it.
     if (!isRunning) return;
-    await setTimeout(50);
     await confinement.inOrder(() => this.account(false));
     await this.retire();
   }

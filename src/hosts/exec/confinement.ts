@@ -167,7 +167,7 @@ export class Confinement {
     if (exposed.length > 0) await this.takeSecrets(exposed);
     const { id, scope, label } = await this.conversation.port.turn();
     for (const command of this.live) {
-      const state = JSON.stringify([id, command.holds]);
+      const state = JSON.stringify([id, command.holds, command.agreed]);
       if (command.scope === scope && state !== this.#noted.get(command))
         await noteRunning(this.conversation, command, id);
       this.#noted.set(command, state);

@@ -9,13 +9,14 @@ import { isInside } from "../../packs/paths.ts";
 import type { CodingFacts } from "../../packs/resolvers/coding-call.ts";
 import { isClean } from "../hooks/calls.ts";
 import { type Conversation, sealedRowOf } from "../hooks/conversations.ts";
-import { folderOf, type RecheckRequest, reachSupervisor, send } from "./channel.ts";
+import { folderOf, type Options, type RecheckRequest, reachSupervisor, send, startSupervisor } from "./channel.ts";
 import type { Area } from "./survey.ts";
 import { gitFolderOf } from "./worktrees.ts";
 
 /** How things were as a command began. */
 export interface Baseline extends Area {
   readonly at: number;
+  readonly options: Options;
   readonly guarded: readonly [path: string, identity: string][];
   readonly secrets: readonly [identity: string, path: string][];
   /** Where the project's repository was, or would be made. */
@@ -36,6 +37,8 @@ export interface Tracked {
   readonly baseline: Baseline;
   /** The secret files that it can read, although the conversation has not seen them. */
   readonly holds: string[];
+  /** The instruction files that a tool has made while it runs, each with its text. */
+  readonly agreed: Record<string, string>;
 }
 
 /** Written before a command starts, and removed once all that it changed has been dealt with. */
@@ -74,8 +77,8 @@ export const setRunning = (conversation: Conversation, id: string, row?: Running
 
 export function noteRunning(conversation: Conversation, command: Tracked, label: LabelId): Promise<void> {
   const { principal, task, conversation: name, kernel } = conversation.port;
-  const { id, scope, baseline, holds } = command;
-  const sealed = kernel.seal({ baseline, holds });
+  const { id, scope, baseline, holds, agreed } = command;
+  const sealed = kernel.seal({ baseline, holds, agreed });
   const whose = { principal, task, conversation: name, project: conversation.project, scope, label };
   return setRunning(conversation, id, { ...whose, id, roots: baseline.roots, sealed });
 }
@@ -115,7 +118,7 @@ export async function asWriter<T>(
   return work({ ...conversation, port });
 }
 
-export const supervisorOf = ({ port }: Conversation, name: string): Promise<Socket | undefined> =>
+const supervisorOf = ({ port }: Conversation, name: string): Promise<Socket | undefined> =>
   reachSupervisor(folderOf(port.kernel.files.state ?? "", name));
 
 /** Call this before files are read. Another conversation's running command may be writing them, so its label joins. */
@@ -128,17 +131,32 @@ export async function joinRunning(conversation: Conversation): Promise<void> {
   }
 }
 
+/**
+ * A killed supervisor leaves its commands' changes as they are, so call this before anything in the project is read.
+ * Another does what their end would have done. That may take longer than a hook has.
+ */
+export async function finishAbandoned(conversation: Conversation): Promise<void> {
+  const { kernel } = conversation.port;
+  for (const [name, row] of new Map((await runningIn(conversation)).map((row) => [row.conversation, row]))) {
+    if ((await supervisorOf(conversation, name))?.end()) continue;
+    // The host may have loaded a planted file before it told us of anything.
+    await joinRunning(conversation);
+    const { options } = kernel.unseal<Tracked>(row.sealed).baseline;
+    await startSupervisor({ ...options, policy: kernel.files.policy ?? options.policy }, row.project, "finish");
+  }
+}
+
 /** Has each supervisor with running commands judge their secrets and connections again. Gives the secrets that they hold. */
 export async function recheckRunning(
   conversation: Conversation,
-  instructions: readonly string[] = [],
+  change: Partial<RecheckRequest> = {},
   except?: string,
 ): Promise<string[]> {
   let holds = "";
   for (const name of new Set((await runningIn(conversation)).map((row) => row.conversation))) {
     const socket = name !== except && (await supervisorOf(conversation, name));
     if (!socket) continue;
-    send(socket, { kind: "recheck", instructions } satisfies RecheckRequest);
+    send(socket, { kind: "recheck", instructions: [], ...change } satisfies RecheckRequest);
     socket.setEncoding("utf8").on("data", (chunk) => {
       holds += chunk;
     });

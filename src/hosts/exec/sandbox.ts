@@ -1,5 +1,8 @@
 /** Turns rights into a command line for bubblewrap. The sandbox library lays out the mounts and the system call filter. */
+import { readlinkSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
 import { MayflowError } from "../../core/errors.ts";
+import { smallText, unlessRefused } from "../../packs/paths.ts";
 import { wordsOf } from "./channel.ts";
 
 /** All are real paths. The deepest entry decides. */
@@ -63,4 +66,16 @@ export async function confined(command: string, rights: Rights, temporary: strin
 export async function bounded(argv: readonly string[], rights: Rights, cwd: string): Promise<string[]> {
   const words = await wrap("true", rights);
   return [...words.slice(0, words.lastIndexOf("--")), "--chdir", cwd, "--", ...argv];
+}
+
+/** The file in a command's folder where bubblewrap names the sandbox's first process. */
+export const infoIn = (folder: string): string => `${folder}/sandbox.json`;
+
+/** A sandbox outlives bubblewrap for a moment. Its first process is the last to end, and then nothing can write. */
+export async function endSandbox(folder: string): Promise<void> {
+  const [, pid, namespace] = /"child-pid": (\d+).*"pid-namespace": (\d+)/s.exec(smallText(infoIn(folder)) ?? "") ?? [];
+  const isThere = () =>
+    readlinkSync(`/proc/${pid}/ns/pid`) === `pid:[${namespace}]` &&
+    /^State:\t[^ZX]/m.test(smallText(`/proc/${pid}/status`) ?? "");
+  while (unlessRefused(() => isThere() && process.kill(Number(pid), "SIGKILL"))) await setTimeout(1);
 }

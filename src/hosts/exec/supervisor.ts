@@ -4,16 +4,18 @@
  */
 import { once } from "node:events";
 import { existsSync, rmSync, statSync, write } from "node:fs";
-import { createServer, type Socket } from "node:net";
+import { createServer, type Server, type Socket } from "node:net";
 import { dirname, join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { MayflowError } from "../../core/errors.ts";
 import { Kernel } from "../../kernel/port.ts";
 import { list } from "../../packs/paths.ts";
 import { isRecord } from "../../policy/evaluate.ts";
+import { isTrusted } from "../hooks/calls.ts";
 import { joinConversation } from "../hooks/conversations.ts";
-import { finishAbandoned } from "./abandoned.ts";
 import { broker } from "./broker.ts";
+import { finishEarlier } from "./changes.ts";
 import * as channel from "./channel.ts";
 import { Command, type Shared } from "./command.ts";
 import { Confinement } from "./confinement.ts";
@@ -27,13 +29,12 @@ import { discard } from "./temporary.ts";
 
 const TICK = 500;
 const IDLE = 10 * 60_000;
-const STARTS_WITHIN = 10_000;
 const KEPT_FOR = 30 * 24 * 3_600_000;
 const MAX_COMMANDS = 200;
 const MAX_COMMAND = 100_000;
 const NOT_CONFINED = "This command could not be confined, so it did not run.";
 
-const [given = "", cwd = ""] = process.argv.slice(2);
+const [given = "", cwd = "", job] = process.argv.slice(2);
 const options: channel.Options = JSON.parse(given);
 const folder = process.cwd();
 const commands = new Set<Command>();
@@ -45,26 +46,23 @@ const causeOf = (error: unknown): string => {
   return name === "MayflowError" ? `${message}` : `It failed with ${code ?? name}. Run "mayflow doctor".`;
 };
 
-/** Several may start at once. The store lets one of them take the socket. */
-async function isChosen(kernel: Kernel): Promise<boolean> {
-  const table = kernel.table<{ pid: number; at: number }>("exec/");
-  const key = `supervisor/${kernel.digest(options.session)}`;
-  const seen = await table.get(key);
-  if (seen && Date.now() - seen.at < STARTS_WITHIN && isAlive(seen.pid)) return false;
-  if ((await channel.reachSupervisor(folder))?.end()) return false;
-  return table.change(async (rows) => {
-    if (!isDeepStrictEqual(await rows.read(key), seen)) return false;
-    rows.write(key, { pid: process.pid, at: Date.now() });
-    return true;
-  });
+/** Several may start at once, and take turns. The system frees this name with its process, however long that took. */
+async function takeTurn(kernel: Kernel): Promise<Server> {
+  const lock = createServer().listen(`\0mayflow-${kernel.digest(folder)}`);
+  return once(lock, "listening").then(
+    () => lock,
+    (error) => (error.code === "EADDRINUSE" ? setTimeout(50).then(() => takeTurn(kernel)) : Promise.reject(error)),
+  );
 }
 
 /** Ends the commands from before a reset, and those that lack a protection. Gives once what they changed has its label. */
-async function endUnsafe({ conversation }: Confinement, instructions?: readonly string[]): Promise<void> {
-  const scope = commands.size > 0 && (await conversation.port.turn()).scope;
+async function endUnsafe({ conversation }: Confinement, request?: channel.RecheckRequest): Promise<void> {
+  if (commands.size === 0) return;
+  const { scope, label } = await conversation.port.turn();
   for (const command of commands) {
-    if (scope && command.followed && command.scope !== scope) command.stop();
-    command.checkMounts(instructions);
+    if (command.followed && command.scope !== scope) command.stop();
+    command.checkMounts();
+    if (request) command.checkInstructions(request, isTrusted(label));
   }
   await Promise.all([...commands].map(({ isStopped, followed }) => isStopped && followed));
 }
@@ -93,7 +91,7 @@ async function run(
     await confinement.inOrder(() => confinement.conversation.port.kernel.reload().then(() => command.start()));
     // Other conversations' processes can read what it is about to write, and only now see that it runs. It waits for `follow`.
     if ((await confinement.label()).restrictions.length > 0)
-      await recheckRunning(confinement.conversation, [], options.session);
+      await recheckRunning(confinement.conversation, {}, options.session);
   } catch (error) {
     command.stop();
     command.tell(`${NOT_CONFINED} ${causeOf(error)}`);
@@ -127,7 +125,7 @@ async function serve(shared: Shared, client: Socket): Promise<void> {
   if (request && isRunRequest(request)) return run(shared, request, client, received as AsyncGenerator<never>);
   if (request?.kind !== "recheck" || !channel.areTexts(request.instructions))
     return channel.refuse(client, "This is not a request of mayflow exec, or it is larger than 64 MB.");
-  await endUnsafe(confinement, request.instructions);
+  await endUnsafe(confinement, request);
   await confinement.inOrder(async () => {
     // A build that runs on may have copied a secret into a file that is about to be read.
     for (const command of commands)
@@ -135,6 +133,8 @@ async function serve(shared: Shared, client: Socket): Promise<void> {
     await confinement.joinWritten();
     await confinement.recheck(true);
   });
+  // Trust may have fallen just now.
+  await endUnsafe(confinement, { ...request, instructions: [] });
   client.end(confinement.holds.map((file) => `${file}\0`).join(""));
 }
 
@@ -150,12 +150,15 @@ async function start(): Promise<void> {
   if (process.platform !== "linux") throw new MayflowError("not_confined", "Commands can be confined only on Linux.");
   const { policy, state, session, ...who } = options;
   const kernel = await Kernel.open(policy, { state });
-  if (!(await isChosen(kernel))) return process.exit();
+  const turn = await takeTurn(kernel);
+  const leave = () => write(1, "ready", () => process.exit());
+  if ((await channel.reachSupervisor(folder))?.end()) return leave();
   const event = { kind: "start", hasHistory: false, conversation: session, cwd } as const;
   const conversation = await joinConversation(kernel, event, who);
-  // Once this one listens, nobody could tell that an earlier supervisor died with changes still to deal with.
-  await finishAbandoned(conversation);
   process.env.PATH = pathOutside(process.env, conversation.project);
+  // Once this one listens, nobody could tell that an earlier supervisor died with changes still to deal with.
+  await finishEarlier(conversation, folder);
+  if (job === "finish") return kernel.close().then(leave);
   const confinement = new Confinement(conversation);
   // The namespace takes another start of Node. Meanwhile, load what the first command will need.
   const [namespace] = await Promise.all([openNamespace(), import("../../packs/shell/script.ts"), loadSandbox()]);
@@ -164,11 +167,12 @@ async function start(): Promise<void> {
   const shared = { confinement, network, folder, git };
   for (const name of [channel.SOCKET, "commands"]) rmSync(name, { recursive: true, force: true });
   await once(createServer((client) => serve(shared, client)).listen(channel.SOCKET), "listening");
-  await kernel.table("exec/").put(`supervisor/${kernel.digest(session)}`, { pid: 0, at: Date.now() });
+  turn.close();
   // The client that started us may have been killed, and another may be connected already. A failed write ends nothing.
   write(1, "ready", () => {});
 
-  const tick = async () => {
+  for (;;) {
+    await setTimeout(TICK);
     if (!existsSync(join(folder, channel.SOCKET))) process.exit();
     await endUnsafe(confinement);
     for (const command of commands) {
@@ -182,9 +186,7 @@ async function start(): Promise<void> {
       process.exit();
     }
     if (commands.size > 0 || network.isForwarding()) await network.poll();
-    setTimeout(tick, TICK);
-  };
-  setTimeout(tick, TICK);
+  }
 }
 
 start().catch((error) => write(1, causeOf(error), () => process.exit(1)));

@@ -125,6 +125,7 @@ export async function viewFor(
     baseline: {
       ...area,
       at: before.at,
+      options: request.options,
       guarded: [...before.guarded],
       secrets: secrets.map((path) => [identityOf(path), path]),
       history,
@@ -133,6 +134,7 @@ export async function viewFor(
       temporary,
       cache,
     } satisfies Baseline,
+    wasTrusted: trusted,
     installs: facts.installs,
     /** The calls for the broker that its own words show. */
     brokered: facts.brokered,

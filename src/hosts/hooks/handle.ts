@@ -8,9 +8,10 @@ import { UNSAFE_ALREADY_RAN, UNSAFE_actForPeople } from "../../kernel/unsafe.ts"
 import { credentialsUnder } from "../../packs/credentials.ts";
 import { texts } from "../../packs/settings.ts";
 import { leftAfterPush, newCommitsOf } from "../../packs/shell/pushes.ts";
-import { finishAbandoned } from "../exec/abandoned.ts";
+import { own } from "../../policy/evaluate.ts";
 import { afterPages, beforePages, servedPorts } from "../exec/pages.ts";
-import { joinRunning, leaveEarned, recheckRunning } from "../exec/running.ts";
+import { pathOutside } from "../exec/rights.ts";
+import { finishAbandoned, joinRunning, leaveEarned, recheckRunning } from "../exec/running.ts";
 import {
   beyondHooks,
   type Described,
@@ -59,7 +60,9 @@ async function expect(
     !isTrusted((await conversation.port.turn()).label)
   )
     await keepSecret(conversation, credentialsUnder(conversation.project) ?? []);
-  if (facts.writes.length > 0) await recheckRunning(conversation, facts.chosenInstructions);
+  const content = isAgreed && call.env?.tool === "write" ? own(call.args?.content, "content") : undefined;
+  const change = { instructions: facts.chosenInstructions, text: typeof content === "string" ? content : undefined };
+  if (facts.writes.length > 0) await recheckRunning(conversation, change);
 }
 
 /** Leaves what the call's after-call event will need, if anything. */
@@ -172,6 +175,8 @@ export async function handleEvent(
   options: HookOptions = {},
 ): Promise<Objection | undefined> {
   const conversation = await joinConversation(kernelOf(flow), event, options);
+  // A confined command may have left a `git` in a folder of the project that is on the path.
+  if (options.isConfined) process.env.PATH = pathOutside(process.env, conversation.project);
   await markActive(conversation);
   await finishAbandoned(conversation);
   await joinUnannounced(conversation, event);
