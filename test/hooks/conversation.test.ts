@@ -328,3 +328,37 @@ test.each(["localhost:3000", "localhost:3000?x", "localhost#x", "LOCALHOST:3000"
     expect(await verdicts(hook, curl("-d abc"), curl("-H 'X-Key: abc'"), curl("-s"))).toBe("ask ask pass");
   },
 );
+
+test.each([
+  ["its prompt", prompt("Go on.", { source: "schedule_wakeup" }), "ask"],
+  ["a prompt of no stated source", prompt("Go on."), "ask"],
+  ["the list of jobs", before("CronList"), "ask"],
+  ["the person's own prompt", prompt("Go on.", { source: "user" }), "pass"],
+])(
+  "in a later conversation, a job that was stored after a secret brings its label or not with %s",
+  async (_, event, expected) => {
+    const hook = await inProcess({ ".claude/scheduled_tasks.json": "{}" });
+    const job = before("CronCreate", { cron: "* * * * *", prompt: "Say CANARY-7f3a.", durable: true });
+    const later = { session_id: "two" };
+    expect(await verdicts(hook, before("Read", ".env"), job, { ...event, ...later }, send(later))).toBe(
+      `pass pass pass ${expected}`,
+    );
+  },
+);
+
+test("a name that a stranger may have given a sub-agent could be another conversation's", async () => {
+  const [name, tell] = [(name) => before("Agent", { name }), (to) => before("SendMessage", { to, message: "Go." })];
+  const events = [name("early"), page(), name("late"), tell("early"), tell("a0123456789abcdef"), tell("late")];
+  expect(await verdicts(await inProcess(), ...events)).toBe("pass pass pass pass pass ask");
+});
+
+test("a list of resources has their label, unless the policy calls it harmless", async () => {
+  const harmless = 'resources: { cases: [{ if: args.method == "resources/list", returns: status }] }';
+  const policy = { "mayflow.yaml": `${POLICY}servers: { wiki: { channels: { ${harmless} } } }` };
+  const then = async (tool, input) => verdicts(await inProcess(policy), before(tool, input), send());
+  expect([
+    await then("ListMcpResourcesTool", {}),
+    await then("ListMcpResourcesTool", { server: "wiki" }),
+    await then("ReadMcpResourceTool", { server: "wiki", uri: "note://1", method: "resources/list" }),
+  ]).toEqual(["pass ask", "pass pass", "pass ask"]);
+});

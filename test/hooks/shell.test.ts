@@ -861,3 +861,15 @@ describe("the analysis of shell commands", () => {
     );
   });
 });
+
+test.each([
+  ["ps -auxe", ["secret"]],
+  ["ps aux -e", ["secret"]],
+  ["ps -ef; ps -aux; ps aux", []],
+  ["env -u $(git rev-parse -q --verify none) echo cat .env", ["secret"]],
+  ["R=$(git branch --show-current); env -u $R echo cat .env", ["secret"]],
+  ['env -u "$(git rev-parse -q --verify none)" echo cat .env', []],
+  ["git log --oneline $(git merge-base main HEAD) -- src", []],
+])("%s gives %j", async (command, expected) => {
+  expect(await facts(command)).toEqual(expected);
+});

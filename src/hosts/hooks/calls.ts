@@ -45,11 +45,12 @@ export async function packCall(
 async function withAgents({ port }: Conversation, meaning: Meaning) {
   if (meaning === "inward" || !("startsAgent" in meaning || "toAgent" in meaning)) return meaning;
   const agentRow = (name: string) => rowOf<true>(port.kernel, `agent ${name} of ${port.context}`);
+  const { label } = await port.turn();
   if ("startsAgent" in meaning) {
-    if (meaning.startsAgent) await agentRow(meaning.startsAgent).set(true);
+    // A stranger could choose another conversation's name, for a sub-agent that then fails to start.
+    if (meaning.startsAgent && isTrusted(label)) await agentRow(meaning.startsAgent).set(true);
     return "inward";
   }
-  const { label } = await port.turn();
   const isOwn = /^(main|a([\w-]+-)?[0-9a-f]{16})$/.test(meaning.toAgent) || (await agentRow(meaning.toAgent).get());
   return isOwn || isClean(label) ? "inward" : meaning.otherwise;
 }
@@ -75,7 +76,7 @@ export async function translate(
   if (!builtin || rules.contracts.has(tool)) return asIs;
   const call = await withAgents(conversation, builtin());
   if (call === "inward") return undefined;
-  if ("channel" in call) return { ...call, args };
+  if ("channel" in call) return call;
   // Under no server, a name would be taken for any server's tool of that name.
   if (!packOf(port.kernel)) return { ...asIs, server: "coding" };
   const hosts = sandbox?.(project);

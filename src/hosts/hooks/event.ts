@@ -8,8 +8,8 @@ export type Json = Readonly<Record<string, unknown>>;
 
 export type Meaning =
   | Builtin
-  /** A read of an MCP resource. */
-  | { readonly server: string; readonly channel: "resources" }
+  /** A read of an MCP resource, or of their list. */
+  | { readonly server: string; readonly channel: "resources"; readonly args: Json }
   /** What only the model and the person ever see. */
   | "inward"
   /** A sub-agent shares its parent's conversation, so a message to it stays inside. Any other name may be another's. */

@@ -61,7 +61,11 @@ const PROGRAMS: Table = {
   pwd: ["[LP]", ({ cwd }) => ({ text: cwd })],
   date: ["[uR] -I? -d= -r= text", ({ args }) => (/^\+(%[sYmdHMSF][-_]?)+$/.test(args.join()) ? { text: "0" } : {})],
   mktemp: ["[d]", ({ effects }) => ({ text: effects.write("/tmp/tmp.XXXXXXXXXX", "/") ?? UNKNOWN })],
-  "ps, ps aux": "[Aaefuwx] -p=",
+  // Beside any of BSD's options, `e` shows each process's environment.
+  "ps, ps aux": [
+    "[Aaefuwx] -p=",
+    ({ name, effects }, { has }) => void (has("-e") && (name !== "ps" || has("-a -u -x")) && effects.readEnvironment()),
+  ],
   lsof: "[nPt] -i? -p= text...",
   "kill, pkill, killall": [
     "[f] -NUMBER -TERM -KILL -INT text...",

@@ -12,7 +12,7 @@ import type { Effects } from "./effects.ts";
 import { type Expanding, expand, scan, textOf, wordValue } from "./expand.ts";
 import { isHarmlessSetting, runProgram } from "./programs.ts";
 import { Scope } from "./scope.ts";
-import { isKnown, SOME, UNKNOWN } from "./unknown.ts";
+import { isKnown, REVISION, SOME, UNKNOWN } from "./unknown.ts";
 import { type Stream, UNPIPED } from "./usage.ts";
 
 const MAX_LENGTH = 1_000_000;
@@ -197,9 +197,16 @@ export class Walk {
   #command(node: Command, scope: Scope, context: Expanding, piped: Stream): Stream {
     const { cwd } = context;
     const words: string[] = [];
+    /** Unquoted, an empty revision is no word at all, and the later ones move up. */
+    const mayVanish: number[] = [];
     for (const word of node.name ? [node.name, ...node.args] : []) {
       if (word.type === "Assignment") this.#assignment(word, context, scope, true);
-      else for (const each of expand(word, context)) words.push(each);
+      else
+        for (const each of expand(word, context)) {
+          const isQuoted = word.parts?.length === 1 && word.text.startsWith('"');
+          if (!isQuoted && each !== "" && each.replaceAll(REVISION, "") === "") mayVanish.push(words.length);
+          words.push(each);
+        }
     }
     const [environment, exported] = node.name ? [scope.copy(), true as const] : [scope];
     for (const each of node.prefix)
@@ -213,6 +220,9 @@ export class Walk {
       for (const each of args) if (each !== "-r") this.#assign(each, UNKNOWN, scope);
     } else if (name !== undefined && !(name === "export" && args.length === 0 && node.args.length > 0)) {
       const output = this.exec(words, cwd, input);
+      const [gap, another] = mayVanish.filter((at) => at < args.length);
+      if (another !== undefined) this.#effects.cannotFollow();
+      if (gap !== undefined) this.exec(words.toSpliced(gap, 1), cwd, input);
       if (/^(pushd|popd|eval|builtin)$/.test(name)) scope.moveTo([cwd, UNKNOWN]);
       if (!mayFail) return output;
     }

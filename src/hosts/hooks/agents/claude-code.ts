@@ -2,7 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { smallText } from "../../../packs/paths.ts";
 import { texts } from "../../../packs/settings.ts";
 import { isRecord } from "../../../policy/evaluate.ts";
@@ -16,10 +16,13 @@ function workflow(args: Json): Meaning {
   return args.scriptPath ? means.reading("scriptPath")(args) : "inward";
 }
 
+/** Where the host stores the prompts that later conversations get. */
+const jobsFile = (): string => join(process.env.CLAUDE_PROJECT_DIR ?? "", ".claude", "scheduled_tasks.json");
+
 export const TOOLS: Tools = {
   ...means.inward(`Glob LS TodoWrite TaskCreate TaskGet TaskUpdate TaskList TaskStop TaskOutput BashOutput KillShell ToolSearch
-    Skill AskUserQuestion EnterPlanMode ExitPlanMode EnterWorktree ExitWorktree ListAgents ReportFindings CronList
-    CronDelete ListMcpResourcesTool StructuredOutput Task RefreshMcpTools ShowOnboardingRolePicker OfferChromeSetup
+    Skill AskUserQuestion EnterPlanMode ExitPlanMode EnterWorktree ExitWorktree ListAgents ReportFindings
+    CronDelete StructuredOutput Task RefreshMcpTools ShowOnboardingRolePicker OfferChromeSetup
     PushNotification DeferredToolPlaceholder`),
   // These deal with the provider's services, where others may read and write.
   ...means.outward("Artifact Projects RemoteTrigger ReadNotifications"),
@@ -27,8 +30,9 @@ export const TOOLS: Tools = {
   SendMessage: (args) => ({ toAgent: text(args, "to"), otherwise: means.other("SendMessage", args) }),
   ProposeGoal: means.schedule,
   ProposeSkills: means.schedule,
-  ReadMcpResourceTool: means.resource,
-  ReadMcpResourceDirTool: means.resource,
+  ListMcpResourcesTool: means.resources("list"),
+  ReadMcpResourceTool: means.resources("read"),
+  ReadMcpResourceDirTool: means.resources("read"),
   Read: means.reading("file_path"),
   NotebookRead: means.reading("notebook_path"),
   Write: means.writing("file_path"),
@@ -44,7 +48,9 @@ export const TOOLS: Tools = {
   // A local sub-agent's calls come through this same hook; a remote one's do not.
   Agent: (args) =>
     args.isolation === "remote" ? means.other("Agent", args) : { startsAgent: optionalText(args, "name") },
-  CronCreate: means.schedule,
+  CronCreate: (args) =>
+    args.durable ? { tool: "write", args: { paths: [jobsFile()], content: args } } : means.schedule(args),
+  CronList: () => ({ tool: "read", args: { paths: [jobsFile()] } }),
   ScheduleWakeup: means.schedule,
 };
 
@@ -109,12 +115,9 @@ export const claudeCode: Host = {
       const resources = [...prompt.matchAll(/(?<!\S)@([\w.-]+):[a-z][\w+.-]*:\/\//g)].map(([, server]) =>
         fromServer(server),
       );
-      return {
-        ...place,
-        kind: "prompt",
-        words,
-        attached: [...attachments(TOOLS, "Read", prompt, place.cwd), ...resources],
-      };
+      const mayBeJob = input.source !== "user" && existsSync(resolve(place.cwd, jobsFile()));
+      const files = attachments(TOOLS, "Read", prompt, place.cwd, mayBeJob ? [jobsFile()] : []);
+      return { ...place, kind: "prompt", words, attached: [...files, ...resources] };
     }
     if (input.hook_event_name === "UserPromptExpansion" && input.expansion_type === "mcp_prompt") {
       const [, server] = /^(?:mcp__)?(.+?)(?:__|:)/.exec(text(input, "command_name")) ?? [];

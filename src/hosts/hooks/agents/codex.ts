@@ -22,10 +22,12 @@ const AGENT_TOOLS =
 /** In a hook's event, a tool's namespace and its name run together. */
 export const TOOLS: Tools = {
   ...means.inward(`update_plan request_user_input request_user_input_async send_message_to_user_async get_goal update_goal
-    tool_search list_agent_models list_mcp_resources list_mcp_resource_templates clocksleep clockcurr_time`),
+    tool_search list_agent_models clocksleep clockcurr_time`),
   ...means.inward(AGENT_TOOLS.flatMap((name) => [name, `collaboration${name}`, `multi_agent_v1${name}`]).join(" ")),
   Bash: means.shell,
-  read_mcp_resource: means.resource,
+  list_mcp_resources: means.resources("list"),
+  list_mcp_resource_templates: means.resources("templates/list"),
+  read_mcp_resource: means.resources("read"),
   apply_patch: patch,
   view_image: means.reading("path"),
   create_goal: means.schedule,

@@ -7,9 +7,10 @@ import * as means from "./meanings.ts";
 
 export const TOOLS: Tools = {
   ...means.inward(`glob list_directory write_todos update_topic ask_user enter_plan_mode exit_plan_mode activate_skill
-    invoke_agent complete_task get_internal_docs list_background_processes read_background_output list_mcp_resources
+    invoke_agent complete_task get_internal_docs list_background_processes read_background_output
     tracker_create_task tracker_update_task tracker_get_task tracker_list_tasks tracker_add_dependency tracker_visualize`),
-  read_mcp_resource: means.resource,
+  list_mcp_resources: means.resources("list"),
+  read_mcp_resource: means.resources("read"),
   read_file: means.reading("file_path"),
   read_many_files: ({ include }) => ({
     tool: "read",

@@ -42,7 +42,10 @@ export const searching = (args: Json, pathKey: string, names: string | undefined
   args: { path: optionalText(args, pathKey) ?? ".", pattern: text(args, "pattern"), names },
 });
 
-export const resource = (args: Json): Meaning => ({
-  server: optionalText(args, "server") ?? "unnamed",
-  channel: "resources",
-});
+export const resources =
+  (action: "read" | "list" | "templates/list") =>
+  (args: Json): Meaning => ({
+    server: optionalText(args, "server") ?? "unnamed",
+    channel: "resources",
+    args: { ...args, method: `resources/${action}` },
+  });
