@@ -109,7 +109,6 @@ async function pruneRows(engine: Engine, before: number): Promise<number> {
   await removeRows(engine, "settled/", (_, key) => madeAt(key) < forgotten);
   const isForgotten = ({ at }: { at: number }): boolean => at < forgotten;
   count += await removeRows(engine, "hook/call/", isForgotten);
-  await removeRows(engine, "exec/supervisor/", isForgotten);
   await changeRows(engine, "thread/", (row) => prunedRow(row, forgotten));
   // A chat from before a reset may still come back to its conversation, so the epoch does not count here.
   // A forgotten message comes back untrusted, which makes up for no restriction, so one that has any stays.
