@@ -188,16 +188,23 @@ export class Calls {
     return this.#history.takeIn([callSaid(call)], "call");
   }
 
-  /** Each call of a turn is admitted under that turn's label once. */
-  async #admit(call: ToolCall): Promise<Admission> {
-    const [port, { id, tool, args }] = [this.#port, call];
-    const [open, turn] = [this.#open.get(id), this.#turnOf(call)];
-    const decided = open?.decided;
-    if (open) Object.assign(open, { turn: undefined, decided: undefined });
-    if (decided && decided.args === canonicalJson([tool, args])) return decided.admission;
-    if (turn) return admitOfTurn(port, call, turn);
+  /** Gives the turn that wrote a call, once. Any other call is history, which the context is made to cover. */
+  async claim(call: ToolCall): Promise<TurnToken | undefined> {
+    const turn = this.#turnOf(call);
+    Object.assign(this.#open.get(call.id) ?? {}, { turn: undefined });
+    if (turn) return turn;
     await this.#takeIn(call);
     this.issue(call, undefined);
+  }
+
+  async #admit(call: ToolCall): Promise<Admission> {
+    const [port, { id, tool, args }] = [this.#port, call];
+    const open = this.#open.get(id);
+    const decided = open?.decided;
+    if (open) open.decided = undefined;
+    if (decided && decided.args === canonicalJson([tool, args])) return decided.admission;
+    const turn = await this.claim(call);
+    if (turn) return admitOfTurn(port, call, turn);
     const paused = await takeTurn(port, this.#rowOf(call));
     if (!paused) return port.admitAsking({ tool, args: args as Args }, FROM_CONTEXT, "shown");
     const admit = () => port.admit({ tool, args: args as Args }, fromTurn(paused), "shown");

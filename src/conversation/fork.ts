@@ -82,7 +82,8 @@ async function work(child: Port, { model, step, tools }: ForkSource, progress: P
     if (calls.length === 0) return texts.join("");
     input = [];
     for (const call of calls) {
-      const text = await answer(child, turn.token, call, tools, progress);
+      // The next call is judged by the turn's label, so whether it is made must not hang on this one's result.
+      const text = await answer(child, turn.token, call, tools, progress).catch(failureIn(progress));
       input.push({ ...call, text });
       progress.done.push(`${call.tool}(${asText(call.args)}): ${text}`);
     }
@@ -95,9 +96,8 @@ async function goOn(child: Port, source: ForkSource, progress: Progress): Promis
   const requests = progress.waiting.splice(0);
   if (requests.length === 0) return "Nothing in this fork waits for a person.";
   for (const request of requests) {
-    const { text, waits } = await resumeRequest(child, request, source.tools);
+    const text = await resumeRequest(child, request, source.tools, progress.waiting).catch(failureIn(progress));
     progress.done.push(`The call that waited as ${request}: ${text}`);
-    progress.waiting.push(waits ?? "");
   }
   const isUnanswered = requests.every((request) => progress.waiting.includes(request));
   if (!isUnanswered) return work(child, source, progress);
@@ -105,12 +105,12 @@ async function goOn(child: Port, source: ForkSource, progress: Progress): Promis
   return `This still waits for a person's answer to ${requests.join(", ")}.`;
 }
 
-function failureText(error: Error | undefined, progress?: Progress): string {
+const failureIn = (progress: Progress) => (error?: Error) => {
   // The fork's own model may need a person's yes.
-  if (error instanceof RefusalError) progress?.waiting.push(error.refusal.request ?? "");
+  if (error instanceof RefusalError) progress.waiting.push(error.refusal.request ?? "");
   // A provider's message may quote its key.
-  return `The fork stopped${error instanceof MayflowError ? `. ${error.message}` : ` on an error (${error?.name}).`}`;
-}
+  return `This stopped${error instanceof MayflowError ? `. ${error.message}` : ` on an error (${error?.name}).`}`;
+};
 
 /** `mayflow audit prune` and `erase` find the row by its context. */
 const rowOf = ({ kernel, context }: Port, handle: unknown): string => `fork/${context}/${kernel.digest(`${handle}`)}`;
@@ -120,7 +120,7 @@ async function run(parent: Port, source: ForkSource, goal: string, handle?: stri
   const inChild = (child: Port): Promise<string> => {
     progress ??= { conversation: child.conversation, goal, done: [], waiting: [] };
     // Whether the child fails may hang on a secret, so a failure is one more answer behind the handle.
-    return (handle ? goOn : work)(child, source, progress).catch((error) => failureText(error, progress));
+    return (handle ? goOn : work)(child, source, progress).catch(failureIn(progress));
   };
   const result = await parent.fork(inChild, { hide: true, resume: progress?.conversation });
   if (!result.ok || !progress) return resultText(result);

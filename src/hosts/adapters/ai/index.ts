@@ -15,6 +15,7 @@ import { guardLanguageModel } from "../language-model.ts";
 export type { GuardOptions };
 
 type Execution = Parameters<NonNullable<Tool["execute"]>>[1];
+type Place = Pick<Execution, "toolCallId" | "messages">;
 // biome-ignore lint/suspicious/noExplicitAny: callbacks that are passed through, whose types stay the caller's
 type Callback = (...args: any[]) => any;
 
@@ -68,6 +69,14 @@ async function* stream({ calls }: Guard, call: ToolCall, runner: Runner): AsyncG
   yield* readable;
 }
 
+/** The SDK also runs a call that a client's history approves, whose id may be that of one which a run left open. */
+function callOf({ calls }: Guard, tool: string, args: unknown, { toolCallId: id, messages }: Place): ToolCall {
+  const partsOf = (message?: { content: unknown }): unknown[] => [message?.content].flat();
+  const answers = partsOf(messages?.at(-1)).some((part) => own(part, "type") === "tool-approval-response");
+  if (answers && messages.flatMap(partsOf).some((part) => own(part, "toolCallId") === id)) calls.close(id);
+  return { id, tool, args };
+}
+
 function guardTool(guard: Guard, name: string, tool: Tool): Tool {
   const { description, execute, needsApproval, onInputAvailable, toModelOutput } = tool;
   if (guard.isGuarded(execute)) return tool;
@@ -75,7 +84,6 @@ function guardTool(guard: Guard, name: string, tool: Tool): Tool {
   const { calls } = guard;
   const pins = guard.adopt(name);
   const schema = asSchema(tool.inputSchema);
-  const callOf = (args: unknown, { toolCallId: id }: { toolCallId: string }): ToolCall => ({ id, tool: name, args });
   const yields = execute.constructor.name === "AsyncGeneratorFunction";
   return {
     ...tool,
@@ -93,18 +101,18 @@ function guardTool(guard: Guard, name: string, tool: Tool): Tool {
     }),
     outputSchema: undefined,
     onInputAvailable(options) {
-      calls.noteParsed(callOf(options.input, options));
+      calls.noteParsed(callOf(guard, name, options.input, options));
       return onInputAvailable?.call(tool, options);
     },
     async needsApproval(input, options) {
       const anyway =
         typeof needsApproval === "function" ? await needsApproval.call(tool, input, options) : needsApproval;
-      return calls.shouldPause(callOf(input, options), anyway);
+      return calls.shouldPause(callOf(guard, name, input, options), anyway);
     },
     execute: guard.markGuarded((input: unknown, options: Execution) => {
       const run = async (args: unknown) =>
         execute.call(tool, isIncomplete(input, pins) ? await parse(tool, args) : args, options);
-      const [call, runner] = [callOf(input, options), { run, keepsShape: true }];
+      const [call, runner] = [callOf(guard, name, input, options), { run, keepsShape: true }];
       return yields ? stream(guard, call, runner) : calls.run(call, runner);
     }),
     toModelOutput:
@@ -122,23 +130,23 @@ function guardTool(guard: Guard, name: string, tool: Tool): Tool {
 }
 
 /** The SDK skips a tool's `needsApproval` where `toolApproval` speaks, so an `ask` is added to that as well. */
-function guardApproval({ calls }: Guard, given: Callback | Record<string, unknown>): object {
+function guardApproval(guard: Guard, given: Callback | Record<string, unknown>): object {
   const orPause = async (status: unknown, call: ToolCall): Promise<unknown> => {
     const type = own(status, "type") ?? status;
     if (type === "denied") return status;
-    return (await calls.shouldPause(call, type === "user-approval")) && type !== "user-approval"
+    return (await guard.calls.shouldPause(call, type === "user-approval")) && type !== "user-approval"
       ? "user-approval"
       : status;
   };
   if (typeof given === "function") {
-    return async (options: { toolCall: { toolCallId: string; toolName: string; input: unknown } }) => {
-      const { toolCallId: id, toolName: tool, input: args } = options.toolCall;
-      return orPause(await given(options), { id, tool, args });
+    return async (options: Place & { toolCall: { toolCallId: string; toolName: string; input: unknown } }) => {
+      const { toolCallId, toolName, input } = options.toolCall;
+      return orPause(await given(options), callOf(guard, toolName, input, { ...options, toolCallId }));
     };
   }
-  const each = (tool: string, status: unknown) => async (args: unknown, options: { toolCallId: string }) => {
+  const each = (tool: string, status: unknown) => async (args: unknown, options: Place) => {
     const answer = typeof status === "function" ? await status(args, options) : status;
-    return orPause(answer, { id: options.toolCallId, tool, args });
+    return orPause(answer, callOf(guard, tool, args, options));
   };
   return Object.fromEntries(Object.entries(given).map(([tool, status]) => [tool, status && each(tool, status)]));
 }
@@ -191,10 +199,10 @@ export function guard<const S extends { readonly model: LanguageModel; readonly 
       render: tool.toModelOutput && ((output, input) => tool.toModelOutput?.({ toolCallId: "", input, output })),
     })),
   );
-  const tools = ours.map(({ name, description, inputSchema, run }) => [
-    name,
-    { description, inputSchema: jsonSchema(inputSchema), execute: shared.markGuarded(run) },
-  ]);
+  const tools = ours.map(({ name, description, inputSchema, run }) => {
+    const execute = (args: unknown, options: Execution) => run(args, options, callOf(shared, name, args, options).id);
+    return [name, { description, inputSchema: jsonSchema(inputSchema), execute: shared.markGuarded(execute) }];
+  });
   // The older name leaves `onStepStart` to the caller, whose own then wins.
   const key = "onStepStart" in settings ? "onStepStart" : "experimental_onStepStart";
   const onStepStart = (event: { steps: readonly { toolCalls: readonly { toolCallId: string }[] }[] }): unknown => {

@@ -1,6 +1,7 @@
 /** `mayflow/claude-agent`: guards `query` of the Claude Agent SDK, whose loop runs in another process. */
 import type { Options, Query, SDKMessage, query as sdkQuery } from "@anthropic-ai/claude-agent-sdk";
 import type { Task } from "../../../api/task.ts";
+import { withTexts } from "../../../conversation/answer.ts";
 import type { Codec } from "../../../conversation/parts.ts";
 import { Reply } from "../../../conversation/reply.ts";
 import type { Turn } from "../../../conversation/turn.ts";
@@ -89,7 +90,9 @@ async function* guardMessages(
       const structured = data === undefined ? {} : { structured_output: JSON.parse(await turn.text(true).end(data)) };
       const result = message.result === last.original ? last.shown : await turn.text().end(message.result);
       yield { ...message, ...structured, result };
-    } else yield message;
+    } else if (message.type === "user" || turn.showsUnknown()) yield message;
+    // Any other kind may hold a model's words, as a sub-agent's summary does. A user's holds a prompt or a tool's result.
+    else yield (await withTexts(message, (text) => turn.reasoning().end(text))) as SDKMessage;
   }
 }
 

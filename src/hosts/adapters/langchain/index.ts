@@ -129,7 +129,9 @@ export function guard<const S extends { readonly model: BaseChatModel; readonly 
   );
   const tools = [
     ...given.map((tool) => (isLocal(tool) ? guardTool(shared, tool) : shared.leave(toolName(tool), tool))),
-    ...ours.map(({ run, inputSchema, ...rest }) => makeTool(run, { ...rest, schema: inputSchema })),
+    ...ours.map(({ run, inputSchema, ...rest }) =>
+      makeTool((args, config: Config) => run(args, config, config.toolCall?.id), { ...rest, schema: inputSchema }),
+    ),
   ];
   const structured = "responseFormat" in settings;
   return {

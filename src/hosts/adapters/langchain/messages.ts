@@ -6,7 +6,7 @@ import { roleOf } from "../../../conversation/request.ts";
 import { spelling, textOf } from "../../../conversation/spelling.ts";
 import type { Turn } from "../../../conversation/turn.ts";
 import { own } from "../../../policy/evaluate.ts";
-import { asidesIn } from "../guard.ts";
+import { asidesIn, withCitable } from "../metadata.ts";
 
 /** A block of content. Text that is bare, or beside the content, stands as a block too, with `from` saying where it was. */
 export type Block = { readonly type: string; readonly from?: string } & Readonly<Record<string, unknown>>;
@@ -62,7 +62,9 @@ const withoutSummary = (item: unknown): unknown =>
 
 /** The fields of a reply, or of a chunk of one, as they may be shown. */
 export async function shownFields(turn: Turn, reply: Reply<Block>, message: AIMessage | AIMessageChunk) {
-  const { id, name, content, additional_kwargs, response_metadata, usage_metadata, tool_calls } = message;
+  const { id, name, content, usage_metadata, tool_calls, invalid_tool_calls } = message;
+  const additional_kwargs = await withCitable(turn, message.additional_kwargs);
+  const response_metadata = await withCitable(turn, message.response_metadata);
   const bare = (type: string, from: string, text: unknown): Block[] =>
     text && typeof text === "string" ? [{ type, from, [type]: text }] : [];
   const blocks = [
@@ -75,7 +77,6 @@ export async function shownFields(turn: Turn, reply: Reply<Block>, message: AIMe
     const allowed = await turn.citable(block[key]);
     shown.push(allowed ? { ...block, [key]: allowed } : block);
   }
-  const { invalid_tool_calls } = message;
   const unchanged = { id, name, response_metadata, usage_metadata, tool_calls, invalid_tool_calls };
   if (turn.showsUnknown()) return { ...unchanged, ...fieldsWith(shown, additional_kwargs) };
   const output = own(response_metadata, "output");
@@ -86,9 +87,12 @@ export async function shownFields(turn: Turn, reply: Reply<Block>, message: AIMe
 
 /** A message's text as one, and then its other blocks and its calls. */
 export function messageOf(message: BaseMessage): Message {
-  const { type, content } = message;
-  if (ToolMessage.isInstance(message))
-    return { role: "tool", parts: [{ kind: "result", id: message.tool_call_id, value: content }] };
+  const { type, name, content } = message;
+  const opaque = (data: unknown): Part => ({ kind: "opaque", data });
+  if (ToolMessage.isInstance(message)) {
+    const id = message.tool_call_id;
+    return { role: "tool", parts: [{ kind: "result", id, value: content }, ...asidesIn([id, name]).map(opaque)] };
+  }
   const calls = AIMessage.isInstance(message) ? (message.tool_calls ?? []) : [];
   const written = calls.map(({ args }) => spelling(textOf(args)));
   const repeatsCall = (block: Block): boolean =>
@@ -99,10 +103,10 @@ export function messageOf(message: BaseMessage): Message {
   const blocks =
     typeof content === "string" ? [] : content.filter((each) => each.type !== "text" && !repeatsCall(each));
   // A provider's package may send these back beside the content, or in its place.
-  const beside = [...asidesIn(type !== "human" && message.additional_kwargs), own(message.response_metadata, "output")];
+  const beside = asidesIn([{ author: name }, type !== "human" && message.additional_kwargs]);
   const parts: Part[] = [
     { kind: "text", text: message.text },
-    ...[...blocks, ...beside].map((data) => ({ kind: "opaque", data }) as const),
+    ...[...blocks, ...beside, own(message.response_metadata, "output")].map(opaque),
     ...calls.map(({ id = "", name, args }) => ({ kind: "call", id, tool: name, args }) as const),
   ];
   return { role: type === "ai" ? "assistant" : roleOf(type), parts };

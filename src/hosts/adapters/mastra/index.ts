@@ -104,6 +104,8 @@ function guardTool(guard: Guard, name: string, tool: Tool): unknown {
     description: guard.describe(name, tool.description),
     inputSchema: inputSchemaOf(guard, name, tool, pins),
     outputSchema: undefined,
+    // Mastra wraps `execute`, but keeps this as it is. So `lastProcessor` knows the tool by it.
+    onInputStart: guard.markGuarded((options: never) => tool.onInputStart?.(options)),
     // Mastra cannot resume two calls that paused at once, and runs calls in turn if a tool says that it may pause.
     suspendSchema: tool.suspendSchema ?? (asksPeople(guard.port.kernel.rules.policy) ? { type: "object" } : undefined),
     toModelOutput:
@@ -146,7 +148,10 @@ function guardTools(guard: Guard, tools: Record<string, Tool>): Record<string, u
   );
   return Object.fromEntries([
     ...given.map(([name, tool]) => [name, guardTool(guard, name, tool)]),
-    ...ours.map(({ name, run, ...rest }) => [name, createTool({ ...rest, id: name, execute: run } as never)]),
+    ...ours.map(({ name, run, ...rest }) => {
+      const execute = (args: unknown, context: ToolExecutionContext) => run(args, context, context.agent?.toolCallId);
+      return [name, createTool({ ...rest, id: name, execute, onInputStart: guard.markGuarded(() => {}) } as never)];
+    }),
   ]);
 }
 

@@ -25,8 +25,10 @@ export function lastProcessor(guard: Guard): InputProcessor {
       // Mastra also finds a tool by its id or its name, and a provider's by its id without the provider.
       for (const [key, tool] of Object.entries(tools)) {
         const { id = key, name = key, execute } = tool as { id?: string; name?: string; execute?: unknown };
-        if (execute && !guard.stops.get(key))
-          for (const each of [id, name, id.replace(/^.*?\./, "")]) guard.stops.set(each, false);
+        if (guard.isGuarded(own(tool, "onInputStart"))) continue;
+        if (guard.stops.get(key))
+          throw new MayflowError("misuse", `Two tools are named "${key}". Rename the one that is outside guard().`);
+        if (execute) for (const each of [id, name, id.replace(/^.*?\./, "")]) guard.stops.set(each, false);
       }
       check(own(structuredOutput, "model"), "structuredOutput");
       guard.calls.runGoesOn(steps.at(-1)?.toolCalls.map(({ toolCallId }) => toolCallId) ?? []);

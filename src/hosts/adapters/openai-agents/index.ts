@@ -143,7 +143,7 @@ function ownTools(guard: Guard, agent: AnyAgent): Tool[] {
       description,
       parameters: inputSchema as never,
       strict: false,
-      execute: (args, context, details) => run(args, { context, details } as never),
+      execute: (args, context, details) => run(args, { context, details } as never, details?.toolCall?.callId),
     }),
   );
 }

@@ -8,7 +8,8 @@ import { Reply } from "../../../conversation/reply.ts";
 import { roleOf } from "../../../conversation/request.ts";
 import type { Turn } from "../../../conversation/turn.ts";
 import { own } from "../../../policy/evaluate.ts";
-import { asidesIn, type Guard } from "../guard.ts";
+import type { Guard } from "../guard.ts";
+import { asidesIn, withCitable } from "../metadata.ts";
 import { currentRun } from "./runner.ts";
 
 /** An item, a part of its content, or an event: as much as is read here. */
@@ -86,7 +87,9 @@ const asidesOf = ({ output, ...item }: Piece): string[] =>
 function messageOf(item: Piece): Message {
   const { type = "message", role, content = [] } = item;
   const texts = typeof content === "string" ? [{ type: "input_text", text: content }] : content;
-  const asides = asidesOf(item).map((data): Part => ({ kind: "unknown", data }));
+  const asides = [...asidesOf(item), ...asidesIn([item.callId, item.name])].map(
+    (data): Part => ({ kind: "unknown", data }),
+  );
   if (type !== "message" || role === undefined) return { role: "assistant", parts: [partOf(item), ...asides] };
   return { role: roleOf(role), parts: [...texts.map(partOf), ...asides] };
 }
@@ -147,9 +150,9 @@ async function shownItems<T>(turn: Turn, reply: Reply<Piece>, items: readonly T[
   const shownContent = async (content: readonly Piece[]): Promise<Piece[]> => {
     const shown = [];
     for (const piece of await reply.passAll(content)) {
-      const { providerData } = piece;
-      const annotations = await turn.citable(providerData?.annotations);
-      shown.push(annotations ? { ...piece, providerData: { ...providerData, annotations } } : piece);
+      const annotations = await turn.citable(piece.providerData?.annotations);
+      const fields = annotations ? { ...piece.providerData, annotations } : piece.providerData;
+      shown.push(fields ? { ...piece, providerData: await withCitable(turn, fields) } : piece);
     }
     return shown;
   };
