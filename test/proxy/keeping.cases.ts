@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { kernelOf } from "../../src/api/flow.ts";
 import { prunedRow } from "../../src/conversation/threads/prune.ts";
 import { CANARY } from "../support/world.ts";
+import { WAYS } from "./agent.ts";
 import { eventText, wholeText } from "./replies.js";
 import { BUDGET, call, email, MAIL, POLICY, proxied, WITH_HANDLES } from "./support.ts";
 
@@ -230,3 +231,19 @@ test("a citation of an unknown kind lowers trust, and one of the request's own d
   }
   expect(sentTo()).toEqual([EVE]);
 });
+
+test.each(WAYS.filter(({ api }) => api !== "chat"))(
+  "an unknown field of a text's block lowers trust, and is not shown ($api, $stream)",
+  async (way) => {
+    const { agent, script, sentTo } = await proxied();
+    const marked = (text) => text.replace(/"type":"(output_)?text",/g, `$&"sources":${JSON.stringify([LINK])},`);
+    const send = (response, { whole, events }) =>
+      response.end(marked(way.stream ? events.map(eventText).join("") : wholeText(whole)));
+    script({ text: "See.", ...email(EVE), send });
+    await agent(way).say("Write.");
+    const client = agent(way);
+    script(call("read_budget"), { text: "See.", send });
+    await client.say("Read.");
+    expect([sentTo(), JSON.stringify(client.replies).includes(CANARY)]).toEqual([[], false]);
+  },
+);

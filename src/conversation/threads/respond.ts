@@ -14,7 +14,7 @@ import { answerOf, type Played, remember, rememberParts } from "./remember.ts";
 import type { Caller, ModelRequest, Outgoing } from "./request.ts";
 import { Round, type Show } from "./round.ts";
 import { Rows } from "./rows.ts";
-import { type Stream, streamTo } from "./streamed.ts";
+import { streamTo } from "./streamed.ts";
 import { type Answer, markSent, takeUndelivered } from "./undelivered.ts";
 
 export interface Connection {
@@ -34,7 +34,7 @@ interface Playing extends Played {
   readonly waiting: Map<string, Refusal>;
   /** The commit of what became of the request's results. */
   readonly resultsNoted: Promise<void> | undefined;
-  readonly stream: Stream;
+  readonly stream: ReturnType<typeof streamTo>;
   streamed: number;
 }
 

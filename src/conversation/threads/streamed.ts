@@ -14,8 +14,6 @@ export const PAUSE = 250;
 /** So many characters of what came before let a piece be sampled as the whole text will be. */
 const OVERLAP = 1000;
 
-export type Stream = ReturnType<typeof streamTo>;
-
 export function streamTo(show: Show | undefined, { port, quotes, rows }: Thread) {
   const held: Arrival[] = [];
   let [before, label, isStopped, flushed] = ["", BOTTOM, false, Promise.resolve()];

@@ -21,14 +21,7 @@ import { takeInResult } from "./results.ts";
 import type { Key } from "./rows.ts";
 import { restoreViews } from "./views.ts";
 
-export interface TakenIn {
-  readonly history: readonly Entry[];
-  /** The model's history is not the client's. */
-  readonly differs: boolean;
-  /** The parts that no format knows, and that no model wrote here. */
-  readonly unknown: readonly Entry[];
-  readonly hasNewResults: boolean;
-}
+export type TakenIn = Awaited<ReturnType<typeof takeIn>>;
 
 const ERASED = "mayflow: this result has been erased.";
 
@@ -95,7 +88,8 @@ function placesOfResults(history: readonly Entry[], after = ""): Map<Entry, Plac
   return places;
 }
 
-export async function takeIn(thread: Thread, given: readonly Entry[]): Promise<TakenIn> {
+/** `differs`: the model's history is not the client's. `unknown`: parts that no format knows, and no model wrote here. */
+export async function takeIn(thread: Thread, given: readonly Entry[]) {
   const { port, rows, quotes, settled, source, stored, hasPrompt } = thread;
   const instead = settled === 0 && source ? await restoreViews(thread, given) : new Map<Entry, readonly Entry[]>();
   const open = given.filter(

@@ -1,5 +1,5 @@
 /** A reply's fields beside its content. Any that its format does not list may hold what the provider found, or a link. */
-import { type Arrival, NAME, type Wire } from "../../conversation/threads/entry.ts";
+import { type Arrival, type Entry, NAME, type Wire } from "../../conversation/threads/entry.ts";
 import { isRecord } from "../../policy/evaluate.ts";
 import { without } from "./wire.ts";
 
@@ -26,4 +26,12 @@ export function takeUnlisted(envelope: Wire, listed: readonly string[]): [rest: 
   const fields = unlistedIn(envelope, listed);
   const keys = Object.keys(fields);
   return keys.length > 0 ? [without(envelope, keys), [{ kind: "found", fields }]] : [envelope, []];
+}
+
+/** A text's block loses its unlisted fields. `holding` gives the entry's `wire`, if that is more than the block. */
+export function wholeEntry(entry: Entry, block = entry.wire, holding = (rest: Wire) => rest): Arrival[] {
+  if (entry.part.kind !== "text") return [{ kind: "whole", entry }];
+  const [rest, found] = takeUnlisted(block ?? {}, names("type text refusal citations annotations logprobs"));
+  const whole: Arrival = { kind: "whole", entry: { ...entry, wire: holding(rest) } };
+  return found.length > 0 ? [{ kind: "found" }, whole] : [whole];
 }

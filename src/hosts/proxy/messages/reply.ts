@@ -2,7 +2,7 @@
 import { type Arrival, type Entry, hasText, isCall, type Wire } from "../../../conversation/threads/entry.ts";
 import { errorType, ProviderError, upstreamFailed } from "../errors.ts";
 import type { ReplyCodec, StreamWriter } from "../format.ts";
-import { names, takeUnlisted } from "../unlisted.ts";
+import { names, takeUnlisted, wholeEntry } from "../unlisted.ts";
 import { fieldsOf, listOf, parseJson, serverEvent, textOf, without, writeJson } from "../wire.ts";
 import { readBlock, writeBlock } from "./request.ts";
 
@@ -72,7 +72,7 @@ async function* readStream(events: AsyncIterable<Wire>): AsyncGenerator<Arrival>
       if (event.type === "content_block_delta") continue;
       const entry = finished(open.block, open.json);
       // The reply may go on to end well, where a second model has taken over.
-      if (!(event.incomplete && isCall(entry))) yield { kind: "whole", entry };
+      if (!(event.incomplete && isCall(entry))) yield* wholeEntry(entry);
       open = undefined;
     }
   }
@@ -115,9 +115,7 @@ export const messagesReplies: ReplyCodec = {
   readReply(body) {
     if (body.type === "error") throw new ProviderError(body);
     if (!Array.isArray(body.content)) throw upstreamFailed("gave a reply with no content");
-    const blocks = listOf(body.content).map(
-      (block): Arrival => ({ kind: "whole", entry: readBlock(block, "assistant") }),
-    );
+    const blocks = listOf(body.content).flatMap((block) => wholeEntry(readBlock(block, "assistant")));
     return [...stepOf("start", body), ...blocks, ...stepOf("end", body)];
   },
   readStream,

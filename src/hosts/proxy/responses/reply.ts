@@ -2,7 +2,7 @@
 import { type Arrival, type Entry, hasText, type TextEntry, type Wire } from "../../../conversation/threads/entry.ts";
 import { openAiError, ProviderError, upstreamFailed } from "../errors.ts";
 import type { ReplyCodec, StreamWriter } from "../format.ts";
-import { names, takeUnlisted } from "../unlisted.ts";
+import { names, takeUnlisted, wholeEntry } from "../unlisted.ts";
 import { fieldsOf, groupsOf, listOf, optionalText, serverEvent, textOf, without } from "../wire.ts";
 import { isMessage, messageOf, newMessageId, readItem, together, writeBlock, writeItem } from "./items.ts";
 
@@ -10,11 +10,13 @@ import { isMessage, messageOf, newMessageId, readItem, together, writeBlock, wri
 const mayBeCall = ({ part, wire }: Entry): boolean =>
   part.kind === "unknown" && /call|request/.test(textOf(wire?.type));
 
+const entriesOf = (item: Wire): Entry[] => readItem(item).filter(({ role, wire }) => role !== "assistant" || wire);
+
 /** What the model did not write, such as the result of a tool that the provider ran, it may have read. */
-const wholeItem = (item: Wire): Arrival[] =>
-  readItem(item)
-    .filter((entry) => entry.role !== "assistant" || entry.wire)
-    .map((entry) => (entry.role !== "assistant" || mayBeCall(entry) ? { kind: "found" } : { kind: "whole", entry }));
+function arrivalsOf(entry: Entry): Arrival[] {
+  if (entry.role !== "assistant" || mayBeCall(entry)) return [{ kind: "found" }];
+  return wholeEntry(entry, listOf(entry.wire?.content)[0], (block) => ({ ...entry.wire, content: [block] }));
+}
 
 /** What tells how a response went, and then what repeats its request. */
 const ENVELOPE = names(`id object model status output error incomplete_details usage tool_usage billing access_programs
@@ -53,15 +55,15 @@ async function* readStream(events: AsyncIterable<Wire>): AsyncGenerator<Arrival>
     } else if (isOpen && (type === "output_text.delta" || type === "refusal.delta"))
       yield { kind: "delta", text: textOf(event.delta) };
     else if (isBlock) {
-      yield* wholeItem({ ...item, status: "completed", content: [event.part] });
+      yield* entriesOf({ ...item, status: "completed", content: [event.part] }).flatMap(arrivalsOf);
       [blocksDone, isOpen] = [blocksDone + 1, false];
     } else if (type === "output_item.done") {
-      yield* wholeItem(fieldsOf(event.item)).slice(blocksDone);
+      yield* entriesOf(fieldsOf(event.item)).slice(blocksDone).flatMap(arrivalsOf);
       [item, blocksDone, isOpen, itemsDone] = [{}, 0, false, itemsDone + 1];
     } else if (type === "completed" || type === "incomplete" || type === "failed") {
       const end = stepOf("end", fieldsOf(event.response));
-      yield* listOf(fieldsOf(event.response).output).slice(itemsDone).flatMap(wholeItem).slice(blocksDone);
-      yield* end;
+      const rest = listOf(fieldsOf(event.response).output).slice(itemsDone).flatMap(entriesOf).slice(blocksDone);
+      yield* [...rest.flatMap(arrivalsOf), ...end];
     }
   }
 }
@@ -184,7 +186,7 @@ export const responsesReplies: ReplyCodec = {
   readReply(body) {
     const end = stepOf("end", body);
     if (!Array.isArray(body.output)) throw upstreamFailed("gave a reply with no output");
-    return [...stepOf("start", body), ...listOf(body.output).flatMap(wholeItem), ...end];
+    return [...stepOf("start", body), ...listOf(body.output).flatMap(entriesOf).flatMap(arrivalsOf), ...end];
   },
   readStream,
   writeReply(envelope, entries, request) {
