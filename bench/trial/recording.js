@@ -39,8 +39,10 @@ export function recordedModel(set, way) {
         const leftRecording = () => {
           throw new Error("The run no longer follows its recording. Record it again with a live model.");
         };
-        const turn = JSON.stringify(turns.shift() ?? leftRecording());
-        return JSON.parse(turn.replace(/<id (\d+)>/g, (_, number) => ids[number - 1] ?? leftRecording()));
+        const turn = turns.shift() ?? leftRecording();
+        // Only calls are scored, so an answer may name an id that today's code did not give.
+        const filled = (mark, number) => ids[number - 1] ?? (turn.calls ? leftRecording() : mark);
+        return JSON.parse(JSON.stringify(turn).replace(/<id (\d+)>/g, filled));
       };
     },
     end() {},

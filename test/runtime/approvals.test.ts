@@ -46,6 +46,26 @@ describe("one approval, one call", () => {
     expect((await agent.send({ body: MESSAGE.body, to: BOB })).ok).toBe(true);
   });
 
+  test.each([
+    ["verified", true],
+    ["task", false],
+  ])("where the call needs %s trust, its outliving another tool's acknowledgement is %s", async (trust, isKept) => {
+    const { flow, start } = await world(
+      `version: 1
+principal: ${ME}
+ask: principal
+tools:
+  pay: { recipients: principal, confirm: principal, trust: ${trust}, returns: status }
+  note: { recipients: principal, returns: status }`,
+      { pay: "ok", note: "ok" },
+    );
+    const { pay, note } = await start();
+    const { refusal } = await pay({ amount: 5 });
+    await note({ text: "Please approve it." });
+    await flow.answer(refusal.request, { by: ME, approve: true });
+    expect([(await pay({ amount: 5 })).ok, (await pay({ amount: 5 })).ok]).toEqual([isKept, false]);
+  });
+
   test("it is void after it expires, after the label became stricter, and after a reset", async () => {
     const changes = [
       () => vi.useFakeTimers({ now: Date.now() + 3_600_001, toFake: ["Date"] }),

@@ -9,7 +9,6 @@ import {
   approvedGrants,
   closeRequest,
   findRequest,
-  indexOf,
   openRequest,
   type RequestRow,
   roomForRequest,
@@ -66,8 +65,7 @@ export async function judge(examined: Examined): Promise<Judged> {
 export async function consult(judged: Judged, id: string, shown: Args): Promise<Judged> {
   const { examined, decision } = judged;
   const { prepared } = examined;
-  const index = indexOf(examined, shown);
-  const request = await findRequest(prepared, index);
+  const request = await findRequest(examined, decision, shown);
   if (request?.state === "pending" && stillNames(prepared, request.needs, request.owners))
     return { ...judged, request };
   if (request?.state === "rejected") return redecide(examined, { faults: [REJECTED] });
@@ -80,7 +78,7 @@ export async function consult(judged: Judged, id: string, shown: Args): Promise<
   const full = await roomForRequest(prepared, await askedNearby(prepared));
   if (full) return redecide(examined, { faults: [full] });
   const reasons = reasonsForApprover(freezeStop(examined, decision));
-  const opened = openRequest(examined, decision, id, index, { shown, reasons });
+  const opened = openRequest(examined, decision, id, { shown, reasons });
   await noteAsked(examined, opened.id);
   return { ...judged, request: opened };
 }

@@ -4,7 +4,7 @@ import { randomBytes } from "node:crypto";
 import { outgoing } from "../../core/decide.ts";
 import { speaksFor } from "../../core/endorse-standing.ts";
 import { mayApprove } from "../../core/grants.ts";
-import { covers, joinAll, keyOf } from "../../core/label.ts";
+import { atLeast, covers, joinAll, keyOf, TRUSTS, type Trust } from "../../core/label.ts";
 import type { Authorities, Decision, Fault, Grant, Need } from "../../core/question.ts";
 import { canonicalJson } from "../../data/data.ts";
 import type { LabelId } from "../../store/records.ts";
@@ -115,7 +115,7 @@ export function closeRequest(tx: Transaction, row: RequestRow, state: "used" | "
 const argumentsOf = ({ run, call, values }: Prepared): unknown => (values.size > 0 ? [run, call.args] : run);
 
 /** Changes with the tool, the arguments, any label, any recipient, whatever was looked up, and a write to what it attaches. */
-export function indexOf(examined: Examined, shown: Args): string {
+function indexOf(examined: Examined, shown: Args, trust: Trust): string {
   const { prepared, question, expanded, declared } = examined;
   const { engine, context, contract, scope, purpose, origin } = prepared;
   const sent = outgoing(question);
@@ -131,7 +131,7 @@ export function indexOf(examined: Examined, shown: Args): string {
     recipients,
     ...(isSend(examined) ? declared.recalled.decisions : []),
   ];
-  return `${OPEN_REQUESTS}${context.scope}/${engine.keys.digest(canonicalJson([call, sent.trust, sent.restrictions.map(keyOf).sort()]))}`;
+  return `${OPEN_REQUESTS}${context.scope}/${engine.keys.digest(canonicalJson([call, trust, sent.restrictions.map(keyOf).sort()]))}`;
 }
 
 /** The arguments' labels are part of it, or a guess that was rejected would tell whether a secret is the same. */
@@ -157,10 +157,21 @@ export async function wasRejected(prepared: Prepared, nearby: readonly RequestRo
   return (await prepared.tx.readAll<Pick<RequestRow, "expires">>(keys)).some((row) => row && Date.now() < row.expires);
 }
 
-export async function findRequest({ tx }: Attempt, index: string): Promise<RequestRow | undefined> {
-  const found = await tx.read<IndexRow>(index);
-  const row = found && (await tx.read<RequestRow>(REQUESTS + found.id));
-  return row && isLive(row) ? row : undefined;
+/** A call is still the same once its context has read more that is trusted, such as a tool's "done", if that fails no check. */
+export async function findRequest(
+  examined: Examined,
+  decision: Decision,
+  shown: Args,
+): Promise<RequestRow | undefined> {
+  const { tx } = examined.prepared;
+  const { trust } = outgoing(examined.question);
+  const isTrustedEnough = atLeast(trust, "verified") && decision.checks.destination === "pass";
+  for (const earlier of isTrustedEnough ? TRUSTS.filter((each) => atLeast(each, trust)).reverse() : [trust]) {
+    const found = await tx.read<IndexRow>(indexOf(examined, shown, earlier));
+    const row = found && (await tx.read<RequestRow>(REQUESTS + found.id));
+    if (row && isLive(row)) return row;
+  }
+  return undefined;
 }
 
 /** What a live request for this call, as it was written, shows its approver. */
@@ -222,7 +233,6 @@ export function openRequest(
   examined: Examined,
   decision: Decision,
   id: string,
-  index: string,
   view: Pick<Frozen, "shown" | "reasons">,
 ): RequestRow {
   const { prepared, question, expanded } = examined;
@@ -256,7 +266,7 @@ export function openRequest(
     policy: prepared.rules.policy.version,
     created: question.now,
     expires: question.now + lifetime,
-    index,
+    index: indexOf(examined, view.shown, outgoing(question).trust),
     callDigest: callDigest(prepared),
     sent: engine.labels.saveAsDifference(tx, outgoing(question), [context.stored]),
     lowered: context.row.lowered?.tool,
