@@ -178,3 +178,28 @@ test("a fork cannot signal by whether it loads words that the principal typed", 
   };
   expect([await view(0), await view(1)]).toEqual([[{ ok: true }], []]);
 });
+
+describe("whether a read succeeded out of sight", () => {
+  const policy = `${POLICY}
+  find: { returns: { readers: principal, trust: record } }
+  confirm: { after: { tool: find, key: "\${args.guess}" }, returns: status }`;
+  const find = ({ guess }) => (guess === 2 ? "found" : Promise.reject(new Error("no such entry")));
+  const TRIES = {
+    fork: (task, tools, guess) => task.fork((child) => child.guard(tools).find({ guess }).catch(String), HIDE),
+    plan: (task, tools, guess) => runPlan(task, tools, `try { await tools.find({ guess: ${guess} }); } catch {}`),
+  };
+
+  test.each(Object.entries(TRIES))("in a %s is not told guess after guess by an after", async (_, attempt) => {
+    const { start, tools } = await world(policy, { find, confirm: "ok" });
+    async function confirmed(guesses) {
+      const { task, confirm } = await start();
+      const found = [];
+      for (const guess of guesses) {
+        await attempt(task, tools, guess);
+        if ((await confirm({ guess })).ok) found.push(guess);
+      }
+      return found;
+    }
+    expect([await confirmed([0, 1, 2]), await confirmed([2])]).toEqual([[], [2]]);
+  });
+});

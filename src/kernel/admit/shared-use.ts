@@ -12,7 +12,7 @@ export const placeKinds = (places: Contract["keeps"]): string[] => places.map(({
 
 const RUNNING_SENDS = "sends";
 
-const markKinds = (marks: Contract["marks"]): string[] => marks.map(({ id }) => `mark ${id}`);
+export const markKinds = (marks: Contract["marks"]): string[] => marks.map(({ id }) => `mark ${id}`);
 
 /** What a call both reads and uses up. */
 function budgetsOf(prepared: Prepared): string[] {

@@ -12,13 +12,14 @@ import type { Mark } from "../../policy/types.ts";
 import { type CallOutcome, madeAt } from "../../store/records.ts";
 import { keepInput } from "../admit/grounding.ts";
 import { markSuccess } from "../admit/history.ts";
+import { markKinds } from "../admit/shared-use.ts";
 import { spendBits } from "../grants/extraction-budget.ts";
 import { keepVouchers } from "../grants/vouchers.ts";
 import type { Provenance } from "../modes.ts";
 import { type Attempt, raise } from "../state/contexts.ts";
 import { storeValue } from "../state/handles.ts";
 import { endSend } from "../state/sends.ts";
-import { shareFailure } from "../state/shared-state.ts";
+import { noteChange, shareFailure } from "../state/shared-state.ts";
 import type { Handle, Return } from "../types.ts";
 import { dataOf, succeeded } from "./label-outcome.ts";
 import type { Pending } from "./ticket.ts";
@@ -117,6 +118,9 @@ export async function keepOutcome(attempt: Attempt, arrival: Arrival): Promise<C
   const result = isConfirmed ? delivery : undefined;
   for (const mark of isConfirmed ? contract.marks : [])
     await markSuccess(attempt, mark, { ...scope, result: dataOf(outcome) }, keyLabel(mark, returned), decision);
+  // A missing mark tells of the failure, also to a context that never saw it.
+  if ("error" in outcome)
+    await noteChange(attempt, markKinds(contract.marks), joinAll([learnt(arrival), returned.labels.base]));
   if (result && contract.grounds) {
     const labels = [result.label, pending.argumentsLabel, ...result.hidden.map((each) => each.label)];
     await keepInput(attempt, contract.key, [result.value, result.hidden.map(({ data }) => data)], joinAll(labels));
