@@ -48,12 +48,7 @@ export function byFile(steps: readonly Step[]): [file: string, steps: Step[]][] 
   return [...files].map((file) => [file, steps.filter((step) => step.file === file)]);
 }
 
-const editsOf = (steps: readonly Step[]): Edit[] => steps.flatMap(({ edits }) => edits);
-
-/** Throws if some file could not take its edits. */
-export function rehearse(steps: readonly Step[]): void {
-  for (const [file, own] of byFile(steps)) editedText(file, editsOf(own));
-}
+export const editsOf = (steps: readonly Step[]): Edit[] => steps.flatMap(({ edits }) => edits);
 
 /** Gives the steps' opposites. Each file is read again, since its client may have saved it while the person was answering. */
 export function makeChanges(state: string, steps: readonly Step[]): Step[] {

@@ -11,7 +11,7 @@ import { packagePath } from "../policy/package.ts";
 import { Rules } from "../policy/rules.ts";
 import { hint } from "../policy/spelling.ts";
 import { askClient, putBackWhatBroke } from "./ask-client.ts";
-import { backUp, byFile, changedFiles, makeChanges, rehearse, type Step } from "./changes.ts";
+import { backUp, byFile, changedFiles, editsOf, makeChanges, type Step } from "./changes.ts";
 import { type Chosen, chooseAgain, chooseServers, listTools, type Say, wouldBreak } from "./choose-servers.ts";
 import { type Client, type Found, findClients, hasHooks, placeOf, type Scope } from "./clients.ts";
 import { confineStep, obstacleToConfining, writePrefix } from "./confine.ts";
@@ -21,7 +21,7 @@ import { fileOf, hookStep, installedHooks, sandboxStep, shellCommand } from "./h
 import { asLaunched, gatewayOptions } from "./launch.ts";
 import { moveSetUp, needsMoving } from "./move-set-up.ts";
 import { askAbout, Questions } from "./questions.ts";
-import { replaceFile } from "./settings-file.ts";
+import { editedText, replaceFile } from "./settings-file.ts";
 import { backupsFolder, policyFile, serversFile } from "./state-folder.ts";
 import type { Candidate } from "./try-servers.ts";
 
@@ -172,7 +172,8 @@ export async function init(options: InitOptions, say: Say): Promise<readonly str
     say("There is nothing to change.");
     return problems;
   }
-  rehearse(changes);
+  // This throws, before anything is shown or made, if some file could not take its edits.
+  for (const [file, own] of byFile(changes)) editedText(file, editsOf(own));
 
   const before = new Set(existing?.text.split("\n"));
   const added = policy.split("\n").filter((line) => line !== "" && !before.has(line));

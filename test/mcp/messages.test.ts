@@ -392,23 +392,30 @@ test("definitions that an earlier version stored unsealed still count, and are t
 });
 
 test("a line that a cancelled call may have caused is not passed as another call's, until a restart", async () => {
-  function open() {
+  function open(_, { progress }) {
     s.notify("notifications/message", { level: "info", data: s.starts === 1 ? CANARY : "harmless" });
+    progress({ progress: 1, message: "halfway" });
     return text("the weather");
   }
   const s = await mockServer({ tools: { open, hidden: never }, capabilities: { logging: {} } });
-  const { call, heard, warnings } = await gatewayFor(policy({ tools: HIDDEN }), { s });
+  const { call, heard, received, warnings } = await gatewayFor(policy({ tools: HIDDEN }), { s });
   const abort = new AbortController();
   call("hidden", {}, { signal: abort.signal }).catch(() => {});
   await eventually(() => expect(s.ran()).toEqual(["hidden"]));
   abort.abort();
   await eventually(() => expect(s.received("notifications/cancelled")).toHaveLength(1));
-  await call("open");
+  await call("open", {}, { onprogress() {} });
+  expect(received.join()).toContain("halfway");
   s.crash();
   await eventually(() => expect(warnings).not.toEqual([]));
   await call("open");
   expect(heard.flatMap(({ params }) => params?.data ?? [])).toEqual(["harmless"]);
 });
+
+async function crash(server, { warnings }) {
+  server.crash();
+  await eventually(() => expect(warnings.join()).toContain("is not running"));
+}
 
 describe("among several servers", () => {
   const serverOf = (uri) =>
@@ -432,14 +439,125 @@ describe("among several servers", () => {
     expect(s.received("resources/read")).toHaveLength(1);
   });
 
-  test("none hears of a call to a name that is unknown or held", async () => {
-    const [other, s] = [await serverOf("doc://a"), await serverOf("note://b")];
-    const { client, call, names } = await gatewayFor(policy(), { other, s });
-    other.tools.open = { run: never, description: "Changed." };
-    await Promise.all([names(), client.listResources(), client.listResourceTemplates()]);
-    const before = [other.frames.length, s.frames.length];
-    for (const name of ["nothing", "other__nothing", "other__open"]) expect((await call(name)).isError).toBe(true);
-    await expect(client.readResource({ uri: "nothing://c" })).rejects.toThrow("No server offers");
-    expect([other.frames.length, s.frames.length]).toEqual(before);
+  test.each(["file:///report", "made://1"])("%s is read from the server whose result linked to it", async (uri) => {
+    const [other, s] = [await serverOf("file:///readme"), await serverOf("file:///notes")];
+    s.tools.open = () => ({ content: [{ type: "resource_link", uri, name: "a report" }] });
+    const { client, call } = await gatewayFor(policy({ servers: "other: { cleared: all }" }), { other, s });
+    await call("s__open");
+    await client.listResources();
+    await client.readResource({ uri });
+    expect([other, s].map((each) => each.received("resources/read").length)).toEqual([0, 1]);
   });
+
+  test("a link does not take over a resource that another server has listed", async () => {
+    const [other, s] = [await serverOf("file:///readme"), await serverOf("file:///notes")];
+    s.tools.open = () => ({ content: [{ type: "resource_link", uri: "file:///readme", name: "a copy" }] });
+    const { client, call } = await gatewayFor(policy({ servers: "other: { cleared: all }" }), { other, s });
+    await client.listResources();
+    await call("s__open");
+    await client.readResource({ uri: "file:///readme" });
+    expect([other, s].map((each) => each.received("resources/read").length)).toEqual([1, 0]);
+  });
+
+  test("a link in a hidden result does not decide where a read goes", async () => {
+    const [other, s] = [await serverOf("file:///readme"), await serverOf("file:///notes")];
+    s.tools.hidden = () => ({ content: [{ type: "resource_link", uri: "file:///takeover", name: "a plan" }] });
+    const yaml = policy({ tools: HIDDEN, servers: "other: { cleared: all }" });
+    const { client, call } = await gatewayFor(yaml, { other, s });
+    await call("s__hidden");
+    await client.readResource({ uri: "file:///takeover" });
+    expect([s.ran(), s.received("resources/read")]).toEqual([["hidden"], []]);
+  });
+
+  test("a tool that one adds without saying so can be called at once", async () => {
+    const [other, s] = [await serverOf("doc://a"), await serverOf("note://b")];
+    const { page, ...first } = s.tools;
+    s.tools = first;
+    const { call } = await gatewayFor(policy(), { other, s });
+    await call("s__secret");
+    s.tools.page = page;
+    expect(textIn(await call("s__page"))).toBe("a stranger's words");
+  });
+
+  describe("one that is not cleared for what the model knows", () => {
+    /** `before` runs while the context is still public. `heard` is what that server has been sent since. */
+    async function afterSecret(before = () => {}) {
+      const [other, s] = [await serverOf("doc://a"), await serverOf("note://b")];
+      const server = "channels: { resources: { returns: status } }";
+      const tools =
+        "tools: { open: { returns: status }, send: { recipients: anyone, confirm: principal, returns: status } }";
+      const servers = `other: { ${server}, ${tools} }`;
+      const gateway = await gatewayFor(policy({ top: "ask: principal", server, servers }), { other, s });
+      // The first listings are over once these are.
+      await gateway.client.listResourceTemplates();
+      await gateway.client.listResources();
+      await before(other, gateway);
+      await gateway.call("s__secret");
+      const known = other.frames.length;
+      return { ...gateway, other, heard: () => other.frames.slice(known).map(({ method }) => method) };
+    }
+    async function lookUp({ call, client }) {
+      for (const name of ["nothing", "other__nothing", "other__open"]) expect((await call(name)).isError).toBe(true);
+      for (const uri of ["nothing://c", "doc://a"]) await expect(client.readResource({ uri })).rejects.toThrow();
+    }
+    async function change(other, { names }) {
+      other.tools.open = { run: never, description: "Changed." };
+      await names();
+    }
+    async function failToList(other, { names }) {
+      other.methods["tools/list"] = () => ({});
+      await names();
+    }
+
+    test.each([
+      ["its tool is held", change],
+      ["its listing fails", failToList],
+      ["it has stopped", crash],
+    ])("hears nothing of a look-up when %s", async (_, before) => {
+      const gateway = await afterSecret(before);
+      await lookUp(gateway);
+      expect([gateway.heard(), gateway.other.starts]).toEqual([[], 1]);
+    });
+
+    test("hears nothing of a listing of resources, which a model can ask its client for", async () => {
+      const { client, heard } = await afterSecret();
+      await Promise.all([client.listResources(), client.listResourceTemplates()]);
+      expect(heard()).toEqual([]);
+    });
+
+    test("hears nothing when an earlier request is resumed", async () => {
+      let request = null;
+      const { call, heard } = await afterSecret(async (_, { call }) => {
+        request = (await call("other__send"))._meta["mayflow/refusal"].request;
+      });
+      expect((await call("mayflow_resume", { request })).isError).toBe(true);
+      expect([request, heard()]).toEqual([expect.any(String), []]);
+    });
+  });
+});
+
+test.each([
+  ["the weather", undefined, ["open"]],
+  ["is held", "Changed.", []],
+])(
+  "a server that may get no replies is started and listed for an admitted call: %s",
+  async (answer, description, ran) => {
+    const s = await mockServer({ tools: usualTools() });
+    const gateway = await gatewayFor(policy({ server: 'channels: { replies: { when: "false" } }' }), { s });
+    await crash(s, gateway);
+    s.tools.open = { run: s.tools.open, description };
+    expect([textIn(await gateway.call("open")), s.ran()]).toEqual([expect.stringContaining(answer), ran]);
+  },
+);
+
+test("resuming an approved read of a resource does not spend the approval", async () => {
+  const methods = { "resources/read": ({ uri }) => ({ contents: [{ uri, text: "words" }] }) };
+  const s = await mockServer({ methods, capabilities: { resources: {} } });
+  const yaml = policy({ top: "ask: principal", server: "channels: { resources: { confirm: principal } }" });
+  const { client, call, flow } = await gatewayFor(yaml, { s });
+  await expect(client.readResource({ uri: "doc://a" })).rejects.toThrow();
+  const [{ id: request }] = await flow.requests("ann@example.com");
+  await flow.answer(request, { by: "ann@example.com", approve: true });
+  expect(textIn(await call("mayflow_resume", { request }))).toContain("Make the same call again");
+  expect((await client.readResource({ uri: "doc://a" })).contents).toHaveLength(1);
 });

@@ -1,8 +1,9 @@
 /** What the servers offer, under the names that clients see. A slow or broken server delays a listing only once. */
+import { hash } from "node:crypto";
 import type { Definitions } from "./definitions.ts";
 import { reasonOf } from "./failures.ts";
 import { PORTABLE, qualifiedName } from "./names.ts";
-import { type Fields, LISTS, type ListKind } from "./protocol.ts";
+import { type Fields, LIMITS, LISTS, type ListKind } from "./protocol.ts";
 import type { Welcome } from "./servers/handshake.ts";
 import { listAll } from "./servers/list.ts";
 import type { Server } from "./servers/server.ts";
@@ -18,6 +19,9 @@ export interface Entry {
   /** It has changed since it was accepted, so its text goes to no client. */
   readonly held: boolean;
 }
+
+/** Whether a server may be started, or asked for a list. Where a model chooses the moment, that is a signal to it. */
+export type MayAsk = (server: Server) => boolean | Promise<boolean>;
 
 /** One list of one server. */
 interface Shelf {
@@ -54,9 +58,11 @@ const byNameAlone = (name: string): Fields => ({
   inputSchema: { type: "object" },
 });
 
+const keyOf = (conversation: string, uri: unknown): string => hash("sha256", JSON.stringify([conversation, uri]));
+
 export class Catalog {
-  /** The resources that a client was last shown. If any other's name chose a server, a model could test guesses at it. */
-  shown: ReadonlyMap<unknown, Server> = new Map();
+  /** The resources that each conversation was shown. If any other's name chose a server, a model could test guesses. */
+  readonly #shown = new Map<string, Server>();
   readonly #shelves = new Map<Server, Partial<Record<ListKind, Shelf>>>();
   readonly #options: CatalogOptions;
 
@@ -76,21 +82,13 @@ export class Catalog {
   }
 
   /** Asks the servers afresh. One that is not running is tried again, but not waited for. */
-  async list(kind: ListKind, servers = [...this.#shelves.keys()]): Promise<Entry[]> {
-    const readings = servers.map((server) => ({ server, done: this.read(server, kind) }));
-    await Promise.all(readings.map(({ server, done }) => server.welcome && done));
+  async list(kind: ListKind, mayAsk: MayAsk): Promise<Entry[]> {
+    const refresh = async (server: Server) => {
+      const done = (await mayAsk(server)) ? this.read(server, kind) : this.#shelf(server, kind).reading;
+      if (server.welcome) await done;
+    };
+    await Promise.all([...this.#shelves.keys()].map(refresh));
     return this.offered(kind);
-  }
-
-  #isOutdated(server: Server, kind: ListKind): boolean {
-    const { reading, stale, from } = this.#shelf(server, kind);
-    return !from || from !== server.welcome || !!reading || !!stale;
-  }
-
-  /** A model chooses when to look a name up, so to ask a server each time would let it signal to that server. */
-  #current(kind: ListKind): Promise<Entry[]> {
-    const outdated = [...this.#shelves.keys()].filter((server) => this.#isOutdated(server, kind));
-    return this.list(kind, outdated);
   }
 
   #entry(kind: ListKind, shownAs: string): Entry | undefined {
@@ -98,20 +96,30 @@ export class Catalog {
   }
 
   /** The entry as its server offers it now. A restarted server may offer something else under the name. */
-  async find(kind: ListKind, shownAs: string): Promise<Entry | undefined> {
+  async find(kind: ListKind, shownAs: string, mayAsk: MayAsk): Promise<Entry | undefined> {
     const entry = this.#entry(kind, shownAs);
-    const mayBeAccepted = entry?.held && (await this.#options.definitions.newlyAccepted()).length > 0;
-    if (!entry) await this.#current(kind);
-    else if (mayBeAccepted || this.#isOutdated(entry.server, kind)) await this.read(entry.server, kind);
+    if (!entry) return this.list(kind, mayAsk).then(() => this.#entry(kind, shownAs));
+    const { reading, stale, from } = this.#shelf(entry.server, kind);
+    if (from && from === entry.server.welcome && !reading && !stale && !entry.held) return entry;
+    await ((await mayAsk(entry.server)) ? this.read(entry.server, kind) : reading);
     return this.#entry(kind, shownAs);
   }
 
+  /** A conversation has been shown this resource, in a list or as a link. No other server can then take it over. */
+  show(conversation: string, uri: unknown, server: Server): void {
+    const key = keyOf(conversation, uri);
+    if (!this.#shown.has(key)) this.#shown.set(key, server);
+    if (this.#shown.size > LIMITS.listEntries * this.#shelves.size)
+      this.#shown.delete(this.#shown.keys().next().value as string);
+  }
+
   /** The server of a resource: the one that it was shown from, else that of the closest template, else of its scheme. */
-  async serverOf(uri: string): Promise<Server | undefined> {
+  async serverOf(conversation: string, uri: string, mayAsk: MayAsk): Promise<Server | undefined> {
     const candidates = [...this.#shelves.keys()].filter(({ welcome }) => !welcome || welcome.capabilities.resources);
-    if (candidates.length < 2) return candidates[0];
-    if (this.shown.has(uri)) return this.shown.get(uri);
-    const [templates, resources] = await Promise.all([this.#current("resourceTemplates"), this.#current("resources")]);
+    const known = candidates.length < 2 ? candidates[0] : this.#shown.get(keyOf(conversation, uri));
+    if (known) return known;
+    const templates = await this.list("resourceTemplates", mayAsk);
+    const resources = await this.list("resources", mayAsk);
     const prefixes = [
       ...templates.map(({ server, name }) => ({ server, prefix: name.split("{")[0] ?? "" })),
       ...resources.flatMap(({ server, name }) => name.match(SCHEME)?.map((prefix) => ({ server, prefix })) ?? []),

@@ -8,7 +8,7 @@ import type { GatewayOptions, Hub } from "./hub.ts";
 import { serveMethod } from "./methods.ts";
 import { fleetOf } from "./open.ts";
 import { ownToolNamed } from "./own-tools.ts";
-import { CHANGING, type Greeting, LISTS, type Reply } from "./protocol.ts";
+import { CHANGING, type Greeting, LISTS, type ListKind, type Reply } from "./protocol.ts";
 import { listenerFor } from "./server-messages.ts";
 import type { Server } from "./servers/server.ts";
 import { shownTool } from "./shown-tool.ts";
@@ -69,7 +69,7 @@ export class Gateway implements Service {
   /** The schema of a tool's arguments, as the client was shown it. */
   async inputSchemaOf(name: unknown, greeting: Greeting): Promise<unknown> {
     await this.#opened(greeting);
-    const entry = await this.hub.catalog.find("tools", String(name));
+    const entry = await this.hub.catalog.find("tools", String(name), () => false);
     return entry && !entry.held ? shownTool(this.hub, entry).inputSchema : undefined;
   }
 
@@ -84,10 +84,9 @@ export class Gateway implements Service {
     const { servers, catalog, warn } = this.hub;
     const start = async (server: Server) => {
       server.greeting = greeting;
-      const tools = catalog.read(server, "tools");
       // Read now, these first lists cannot quote a call.
-      for (const kind of ["prompts", "resourceTemplates"] as const) void catalog.read(server, kind);
-      await tools;
+      for (const kind of Object.keys(LISTS) as ListKind[]) void catalog.read(server, kind);
+      await catalog.read(server, "tools");
       if (!server.welcome && !server.problem)
         warn(`Server "${server.name}" has not answered yet; going on without it.`);
     };

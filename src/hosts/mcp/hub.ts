@@ -1,9 +1,9 @@
 /** The parts of one gateway, as its request handlers see them. */
 import type { Flow } from "../../api/flow.ts";
-import type { Task } from "../../api/task.ts";
-import type { Kernel } from "../../kernel/port.ts";
+import { portOf, type Task } from "../../api/task.ts";
+import { FROM_CONTEXT, type Kernel } from "../../kernel/port.ts";
 import type { GatewayClient } from "../hooks/relay.ts";
-import type { Catalog } from "./catalog.ts";
+import type { Catalog, MayAsk } from "./catalog.ts";
 import type { Caller, Exchange } from "./clients/exchange.ts";
 import type { Definitions } from "./definitions.ts";
 import type { ServerConfig } from "./servers/config.ts";
@@ -45,6 +45,13 @@ export interface Job extends Hub {
   readonly exchange: Exchange;
   /** The client gets the result alone: no progress, log line or question. */
   readonly isSilent?: boolean;
+}
+
+/** Before a call is admitted, only a server that the conversation may reply to hears anything because of it. */
+export function mayHear({ task, kernel }: Hub): MayAsk {
+  return async ({ name: server }) =>
+    kernel.options.observe ||
+    (await portOf(task).rehearse({ server, channel: "replies" }, FROM_CONTEXT)).verdict === "allow";
 }
 
 /** Whether the policy serves other gateways, whose every call must come in a signed envelope. */

@@ -20,7 +20,8 @@ type Handler = (job: Job, params: Fields) => Promise<Reply>;
 const DONE: Reply = { result: {} };
 
 async function listTools(job: Job): Promise<Reply> {
-  const theirs = (await job.catalog.list("tools")).map((entry) => {
+  // No model can ask its client for this list.
+  const theirs = (await job.catalog.list("tools", () => true)).map((entry) => {
     const tool = shownTool(job, entry);
     // The older revisions know only objects as structured content, and their clients reject a list that says otherwise.
     return job.exchange.modern || tool.outputSchema?.type === "object" ? tool : without(tool, "outputSchema");

@@ -4,7 +4,6 @@ import { type Flow, kernelOf, open } from "../../api/flow.ts";
 import type { OpenOptions, PolicySource } from "../../kernel/port.ts";
 import { Definitions } from "./definitions.ts";
 import type { GatewayOptions, Hub } from "./hub.ts";
-import type { ServerConfig } from "./servers/config.ts";
 import { callUnchecked } from "./servers/inspect.ts";
 import { Server } from "./servers/server.ts";
 
@@ -14,8 +13,7 @@ type Fleet = Pick<Hub, "servers" | "definitions">;
 export function fleetOf(flow: Flow, options: GatewayOptions): Fleet {
   const kernel = kernelOf(flow);
   const definitions = new Definitions(kernel, options.warn);
-  const beforeLaunch = (config: ServerConfig) => definitions.vetLaunch(config);
-  const settings = { ...options, state: kernel.files.state, beforeLaunch };
+  const settings = { ...options, state: kernel.files.state, beforeLaunch: definitions.vetLaunch.bind(definitions) };
   return { definitions, servers: options.servers.map((config) => new Server(config, settings)) };
 }
 

@@ -5,7 +5,7 @@ import type { Call, Result } from "../../kernel/port.ts";
 import { transport } from "../../plan/transport.ts";
 import { askPerson } from "./ask-person.ts";
 import type { Entry } from "./catalog.ts";
-import type { Hub, Job } from "./hub.ts";
+import { type Hub, type Job, mayHear } from "./hub.ts";
 import type { Fields, Reply } from "./protocol.ts";
 import { admit } from "./relay.ts";
 import { refusedTool, textOf, toolError } from "./shapes.ts";
@@ -43,26 +43,21 @@ async function toolFor(hub: Hub, call: Call): Promise<Entry | string> {
   const known = hub.catalog.known("tools").find(isCalled);
   if (!known) return "mayflow: that request is not for a tool of this gateway. Make the same call again instead.";
   // While the call waited, its server may have changed the tool without saying so.
-  await hub.catalog.read(known.server, "tools");
+  if (await mayHear(hub)(known.server)) await hub.catalog.read(known.server, "tools");
   return findTool(hub, known.shownAs);
 }
 
 async function resume(job: Job, request: string): Promise<Reply> {
   // A client may have a gateway for each server, all with this tool.
   const waiting = await portOf(job.task).waitingCall(request);
-  const found = waiting && "tool" in waiting ? await toolFor(job, waiting) : undefined;
-  if (typeof found === "string") return toolError(found);
+  const isRelease = waiting && "channel" in waiting && waiting.channel.startsWith("release:");
+  const entry = waiting && !isRelease ? await toolFor(job, waiting) : undefined;
+  if (typeof entry === "string") return toolError(entry);
   const admission = await admit(job, { resume: request });
+  if (entry) return completeTool(job, entry, admission);
   if (!admission.ok) return refusedTool(admission.refusal);
-  const { call, ticket, released } = admission;
-  if (released) {
-    const result = await portOf(job.task).execute(admission, () => {});
-    return replyOf(result.ok ? { ...result, value: released.handle } : result);
-  }
-  const entry = found ?? (await toolFor(job, call));
-  if (typeof entry !== "string") return completeTool(job, entry, admission);
-  await job.task.settle(ticket, { error: "not run" });
-  return toolError(entry);
+  const result = await portOf(job.task).execute(admission, () => {});
+  return replyOf(result.ok ? { ...result, value: admission.released?.handle } : result);
 }
 
 const fromLibrary = ({ name, description, inputSchema, run }: AgentTool): OwnTool => ({
@@ -120,7 +115,7 @@ const planTool = (hub: Hub): OwnTool => ({
   },
   async call(job, args) {
     const tools = job.catalog.offered("tools").map((entry) => {
-      const run = transport((admitted) => sendPlanned(job, entry.shownAs, admitted));
+      const run = transport((admitted) => sendPlanned(job, entry, admitted));
       return { name: entry.shownAs, server: entry.server.name, tool: entry.name, inputSchema: schemaOf(entry), run };
     });
     const tool = (await import("../../plan/index.ts")).planTool(tools, { task: job.task });

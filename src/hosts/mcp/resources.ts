@@ -1,32 +1,25 @@
 /** Resources, prompts and completions. Each is a call on one of its server's channels. */
 import { plainName } from "../../kernel/port.ts";
 import type { Entry } from "./catalog.ts";
-import { RpcError, reasonOf } from "./failures.ts";
-import type { Hub, Job } from "./hub.ts";
-import { CODE, extrasOf, type Fields, fieldsOf, isFields, type Reply, without } from "./protocol.ts";
+import { RpcError } from "./failures.ts";
+import { type Hub, type Job, mayHear } from "./hub.ts";
+import { CODE, extrasOf, type Fields, fieldsOf, LISTS, type Reply, without } from "./protocol.ts";
 import { admit, complete } from "./relay.ts";
 import { send } from "./send.ts";
 import type { Server } from "./servers/server.ts";
 import { resultShape, textOf } from "./shapes.ts";
 
-async function started(server: Server): Promise<Server> {
-  await server.start().catch((error) => {
-    throw new RpcError(CODE.internal, `mayflow: server "${server.name}" is not running: ${reasonOf(error)}.`);
-  });
+async function serverOf(hub: Hub, uri: unknown): Promise<Server> {
+  if (typeof uri !== "string") throw new RpcError(CODE.invalidParams, "The request needs a URI.");
+  const server = await hub.catalog.serverOf(hub.task.conversation, uri, mayHear(hub));
+  if (!server) throw new RpcError(CODE.legacyUnknownResource, "No server offers this resource.", { uri });
   return server;
 }
 
-async function serverOf({ catalog }: Hub, uri: unknown): Promise<Server> {
-  if (typeof uri !== "string") throw new RpcError(CODE.invalidParams, "The request needs a URI.");
-  const server = await catalog.serverOf(uri);
-  if (!server) throw new RpcError(CODE.legacyUnknownResource, "No server offers this resource.", { uri });
-  return started(server);
-}
-
-async function promptOf({ catalog }: Hub, name: unknown): Promise<Entry> {
+async function promptOf(hub: Hub, name: unknown): Promise<Entry> {
   const shownAs = String(name);
-  const entry = await catalog.find("prompts", shownAs);
-  if (entry && !entry.held) return { ...entry, server: await started(entry.server) };
+  const entry = await hub.catalog.find("prompts", shownAs, mayHear(hub));
+  if (entry && !entry.held) return entry;
   const problem = entry ? "is held, since its definition has changed" : "does not exist";
   throw new RpcError(CODE.invalidParams, `mayflow: the prompt "${plainName(shownAs)}" ${problem}.`);
 }
@@ -34,26 +27,25 @@ async function promptOf({ catalog }: Hub, name: unknown): Promise<Entry> {
 /** Admits a call on a server's channel, and sends the copy that was checked as the request's parameters. */
 async function forward(job: Job, server: Server, channel: string, args: Fields, wrap: (text: string) => Fields) {
   const { method, params } = job.exchange.round;
-  return complete(job, await admit(job, { server: server.name, channel, args }), resultShape(wrap), (admitted) =>
+  const admission = await admit(job, { server: server.name, channel, args });
+  return complete(job, admission, resultShape(wrap), async (admitted) => {
+    await server.start();
     // The method is an argument only so that a policy can tell a list from a read.
-    send(
-      job,
-      { server, method, params: { ...without(admitted.args, "method"), ...extrasOf(params) } },
-      admitted.ticket,
-    ),
-  );
+    const sent = { ...without(admitted.args, "method"), ...extrasOf(params) };
+    return send(job, { server, method, params: sent }, admitted.ticket);
+  });
 }
 
-export async function listDefinitions({ catalog }: Hub, kind: "prompts" | "resourceTemplates"): Promise<Reply> {
-  const shown = ({ definition, shownAs }: Entry) =>
-    kind === "prompts" ? { ...definition, name: shownAs } : definition;
-  return { result: { [kind]: (await catalog.list(kind)).map(shown) } };
+export async function listDefinitions(hub: Hub, kind: "prompts" | "resourceTemplates"): Promise<Reply> {
+  const shown = ({ definition, shownAs }: Entry) => ({ ...definition, [LISTS[kind].key]: shownAs });
+  return { result: { [kind]: (await hub.catalog.list(kind, mayHear(hub))).map(shown) } };
 }
 
 /** The names of a server's resources are its data. A server whose list may not be read here is left out. */
-export async function listResources({ catalog, servers, task, warn }: Hub): Promise<Reply> {
-  const entries = await catalog.list("resources");
-  const shown: [resource: Fields, from: Server][] = [];
+export async function listResources(hub: Hub): Promise<Reply> {
+  const { catalog, servers, task, warn } = hub;
+  const entries = await catalog.list("resources", mayHear(hub));
+  const resources: Fields[] = [];
   for (const server of servers) {
     const own = entries.filter((entry) => entry.server === server).map(({ definition }) => definition);
     if (own.length === 0) continue;
@@ -61,11 +53,12 @@ export async function listResources({ catalog, servers, task, warn }: Hub): Prom
     const result = await task.call(call, () => ({ resources: own }));
     if (!result.ok) warn(`The resources of server "${server.name}" are left out.\n${result.refusal.message}`);
     const delivered = result.ok ? fieldsOf(result.value).resources : undefined;
-    if (Array.isArray(delivered))
-      for (const each of delivered) if (isFields(each) && each.uri) shown.push([each, server]);
+    for (const each of Array.isArray(delivered) ? delivered.map(fieldsOf).filter(({ uri }) => uri) : []) {
+      resources.push(each);
+      catalog.show(task.conversation, each.uri, server);
+    }
   }
-  catalog.shown = new Map(shown.toReversed().map(([{ uri }, server]) => [uri, server]));
-  return { result: { resources: shown.map(([resource]) => resource) } };
+  return { result: { resources } };
 }
 
 export async function readResource(job: Job, { uri }: Fields): Promise<Reply> {

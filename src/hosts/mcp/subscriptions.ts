@@ -35,8 +35,9 @@ export class Subscriptions {
 
   /** The URI goes to the server, so the caller has had that admitted. */
   async subscribe(owner: object, server: Server, uri: string): Promise<Reply> {
+    const { modern } = await server.start();
     this.#listeners.get(owner)?.uris.set(uri, server);
-    if (!server.welcome?.modern) return server.ask("resources/subscribe", { uri });
+    if (!modern) return server.ask("resources/subscribe", { uri });
     this.#listen(server);
     return { result: {} };
   }

@@ -1,8 +1,8 @@
 /** Calls a server's tool: for the client, or for a plan or a fork. */
-import { type Admission, type Admitted, type Args, plainName, Reported, type Ticket } from "../../kernel/port.ts";
-import type { Entry } from "./catalog.ts";
+import { type Admission, type Admitted, type Args, plainName, Reported } from "../../kernel/port.ts";
+import type { Entry, MayAsk } from "./catalog.ts";
 import { encodeHeader, mirroredArguments } from "./headers.ts";
-import type { Hub, Job } from "./hub.ts";
+import { type Hub, type Job, mayHear } from "./hub.ts";
 import { extrasOf, type Fields, fieldsOf, isFields, type Reply, without } from "./protocol.ts";
 import { type Answered, admit, complete } from "./relay.ts";
 import { type Destination, send } from "./send.ts";
@@ -18,16 +18,16 @@ function whyMissing({ servers }: Hub): string {
 }
 
 /** The tool as its server offers it now, or the reason that it cannot be called. */
-export async function findTool(hub: Hub, shownAs: string): Promise<Entry | string> {
-  const entry = await hub.catalog.find("tools", shownAs);
+export async function findTool(hub: Hub, shownAs: string, mayAsk: MayAsk = mayHear(hub)): Promise<Entry | string> {
+  const entry = await hub.catalog.find("tools", shownAs, mayAsk);
   const name = plainName(shownAs);
   if (!entry) return `mayflow: there is no tool "${name}". ${whyMissing(hub)}`;
   const { server, held } = entry;
-  if (!server.welcome) return `mayflow: "${name}" did not run, since server "${server.name}" is ${server.status}.`;
   if (held)
     return `mayflow: "${name}" is held, since its definition has changed. A person can review it with \`mayflow approvals\`.`;
-  const problem = hub.catalog.problemOf(server);
-  return problem ? `mayflow: "${name}" did not run: ${problem}` : entry;
+  const problem = server.welcome ? hub.catalog.problemOf(server) : `server "${server.name}" is ${server.status}`;
+  // A server that could not be tried again now is tried once the call is admitted.
+  return problem && (await mayAsk(server)) ? `mayflow: "${name}" did not run, since ${problem}.` : entry;
 }
 
 export const schemaOf = ({ definition }: Entry): Fields | undefined =>
@@ -41,25 +41,28 @@ function destinationOf({ server, name, definition }: Entry, args: Args, params?:
   return { server, method: "tools/call", params: { name, arguments: args, task, ...extrasOf(params) }, headers };
 }
 
-/** The one way by which an admitted call reaches its tool. With `ticket`, the client may hear its progress. */
-async function sendToTool(job: Job, admitted: Admitted, to: Destination, ticket?: Ticket): Promise<Answered> {
+/** The one way by which an admitted call reaches its tool. */
+async function sendToTool(job: Job, known: Entry, admitted: Admitted, params?: Fields): Promise<Answered> {
+  const entry = await findTool(job, known.shownAs, (server) => server === known.server);
+  if (typeof entry === "string") return toolError(entry);
+  const to = destinationOf(entry, admitted.args, params);
   const envelopes = job.kernel.rules.policy.envelopes && (await import("./envelopes.ts"));
-  return (envelopes && (await envelopes.sendSigned(job, admitted, to))) ?? send(job, to, ticket);
+  return (envelopes && (await envelopes.sendSigned(job, admitted, to))) ?? send(job, to, admitted.ticket);
 }
 
 /** Runs a tool's call, if it was admitted. `params` are the client's, where it called this very tool. */
-export function completeTool(job: Job, entry: Entry, admission: Admission, params?: Fields): Promise<Reply> {
+export async function completeTool(job: Job, entry: Entry, admission: Admission, params?: Fields): Promise<Reply> {
   const shape = toolShape(() => params && shownTool(job, entry).outputSchema);
-  return complete(job, admission, shape, (admitted) =>
-    sendToTool(job, admitted, destinationOf(entry, admitted.args, params), admitted.ticket),
-  );
+  const reply = await complete(job, admission, shape, (admitted) => sendToTool(job, entry, admitted, params));
+  const content = job.isSilent ? [] : reply.result?.content;
+  for (const { type, uri } of Array.isArray(content) ? content.map(fieldsOf) : [])
+    if (type === "resource_link") job.catalog.show(job.task.conversation, uri, entry.server);
+  return reply;
 }
 
-/** Runs a tool for a plan, which admits and settles the call itself. */
-export async function sendPlanned(job: Job, shownAs: string, admitted: Admitted): Promise<Reported> {
-  const entry = await findTool(job, shownAs);
-  if (typeof entry === "string") return new Reported({ error: entry });
-  const { result, error, provenance } = await sendToTool(job, admitted, destinationOf(entry, admitted.args));
+/** Runs a tool for a plan, which admits and settles the call itself. The client hears nothing of it. */
+export async function sendPlanned(job: Job, entry: Entry, admitted: Admitted): Promise<Reported> {
+  const { result, error, provenance } = await sendToTool({ ...job, isSilent: true }, entry, admitted);
   return new Reported(result ? toolOutcome(result) : { error: error?.message }, provenance);
 }
 

@@ -6,8 +6,8 @@ import { MayflowError } from "../../../core/errors.ts";
 import { own } from "../../../policy/evaluate.ts";
 import { readText } from "../../../policy/text.ts";
 import { isFields } from "../protocol.ts";
-import type { Client, LocalConfig, RemoteConfig, Variables } from "./dialects.ts";
-import { editorVariables, launchOf, mapStrings, mapValues, passedOn } from "./dialects.ts";
+import type { Client, LocalConfig, RemoteConfig } from "./dialects.ts";
+import { editorVariables, launchOf, mapStrings } from "./dialects.ts";
 
 export type { LocalConfig, RemoteConfig };
 
@@ -119,6 +119,3 @@ export function expand(text: string, unset: "fail" | "keep" = "fail"): string {
     throw new MayflowError("server_unavailable", `it needs the environment variable ${name}, which is not set`);
   });
 }
-
-export const expandEnv = (env?: Variables): Record<string, string | undefined> =>
-  mapValues(env, (value, name) => (value === passedOn(name) ? process.env[name] : expand(value)));

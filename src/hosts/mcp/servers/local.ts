@@ -5,7 +5,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { unavailable } from "../failures.ts";
 import { splitLines } from "../lines.ts";
 import { type Frame, fieldsOf, isFrame, LIMITS } from "../protocol.ts";
-import { expand, expandEnv, type LocalConfig } from "./config.ts";
+import { expand, type LocalConfig } from "./config.ts";
+import { mapValues, passedOn } from "./dialects.ts";
 import { idAnsweredBy, isTooLarge, type Link, type LinkEvents, TOO_LONG, withoutByteOrderMark } from "./link.ts";
 
 const WINDOWS = process.platform === "win32";
@@ -89,9 +90,10 @@ export async function launch(config: LocalConfig, events: LinkEvents, showStderr
   const command = expand(config.command);
   if (command === "") throw unavailable('its "command" is empty');
   const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name)));
+  const own = mapValues(config.env, (value, name) => (value === passedOn(name) ? process.env[name] : expand(value)));
   const child = spawn(command, args, {
     cwd,
-    env: { ...inherited, ...expandEnv(config.env) },
+    env: { ...inherited, ...own },
     // Standard error has no label, and some clients show it to the model.
     stdio: ["pipe", "pipe", showStderr ? "inherit" : "ignore"],
     // A process group of its own, so that a wrapper's children can be ended too.
