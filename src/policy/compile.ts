@@ -15,7 +15,7 @@ import { type PackFile, type PolicyFile, packFile, policyFile, type RawContract 
 import { Faults, parseSource, type Source, type Spot } from "./source.ts";
 import { hint } from "./spelling.ts";
 import type { LoadedPolicy, Policy } from "./types.ts";
-import { keyFor, listed, namesInKey, Vocabulary } from "./vocabulary.ts";
+import { eachName, keyFor, listed, modelName, namesInKey, Vocabulary } from "./vocabulary.ts";
 
 interface Server {
   readonly name: string;
@@ -77,6 +77,11 @@ function gatherEntries(file: PolicyFile, root: Spot, servers: readonly Server[])
         const under = entries.get(key);
         if (under && under.server !== server?.name)
           root.at("tools", key).fault(`the server "${server?.name}" has this tool too. Put its rules under "servers".`);
+        const hidden = !raw.cases && Object.keys(raw).find((each) => under?.raw.cases?.some((it) => each in it));
+        if (hidden)
+          spot
+            .at(hidden)
+            .fault(`the pack's "cases" would override this. Copy them here, and edit "${hidden}" in each.`);
         entries.set(key, {
           server: server?.name,
           tool: prefix + name,
@@ -104,9 +109,9 @@ function gatherEntries(file: PolicyFile, root: Spot, servers: readonly Server[])
 }
 
 /** Whole names, and then the longest patterns. By their order in the file, a wide pattern could hide a stricter entry. */
-function mostExactFirst<T>(entries: Record<string, T>): [string, T][] {
+function mostExactFirst<T>(entries: Record<string, T> | undefined, spot: Spot): [string, T, Spot][] {
   const rank = (name: string): number => (name.includes("*") ? name.length : Number.MAX_SAFE_INTEGER);
-  return Object.entries(entries).sort(([a], [b]) => rank(b) - rank(a));
+  return eachName(entries, spot).sort(([a], [b]) => rank(b) - rank(a));
 }
 
 /** Throws `policy_invalid`, with `FILE:LINE:COLUMN` for each fault. Adds its notes to `notes`. */
@@ -139,6 +144,8 @@ export function compilePolicy(fileName: string, text: string, notes?: Set<string
   const { url, model, "key-from": keyFrom, bits = 0 } = file.extraction ?? {};
   if (url && !model) root.at("extraction").fault('"url" needs a "model" to ask for there.');
   if (file.observe) root.at("observe").note("these calls are only recorded: NONE OF THEM IS STOPPED.");
+  const owners = mostExactFirst(file.owners, root.at("owners"));
+  const models = mostExactFirst(file.models, root.at("models"));
 
   const policy: Policy = {
     version: hash("sha256", JSON.stringify([file, packs.map(({ value }) => value)])).slice(0, 16),
@@ -159,19 +166,14 @@ export function compilePolicy(fileName: string, text: string, notes?: Set<string
     ),
     groups: groups.flatMap((each) => each.groups),
     directories: groups.flatMap((each) => each.directories),
-    owners: mostExactFirst(file.owners ?? {}).map(([owner, raw]) => {
-      const spot = root.at("owners", owner);
-      return [vocabulary.owner(owner, spot), vocabulary.ask(raw, spot) ?? "nobody"];
-    }),
+    owners: owners.map(([owner, raw, at]) => [vocabulary.owner(owner, at), vocabulary.ask(raw, at) ?? "nobody"]),
     servers: servers.map((server) => ({
       name: server.name,
       pack: server.pack?.name,
       cleared: vocabulary.clearance(server.raw.cleared ?? server.pack?.value.cleared, server.spot.at("cleared")),
       config: configOf(server),
     })),
-    models:
-      file.models &&
-      mostExactFirst(file.models).map(([name, raw]) => [name, vocabulary.clearance(raw, root.at("models", name))]),
+    models: file.models && models.map(([name, raw, at]) => [modelName(name, at), vocabulary.clearance(raw, at)]),
     envelopes: file.envelopes && {
       name: file.envelopes.name,
       peers: (["callers", "callees"] as const).flatMap((role) =>

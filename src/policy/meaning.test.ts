@@ -119,3 +119,22 @@ test.each(["“Ann says “it’s over”", "Notes » Ann says «it’s over»"]
     expect(await last(notes, call("letter", { text }))).toBe("deny");
   },
 );
+
+const compiled = (text) => new Rules(compilePolicy("p.yaml", `version: 1\n${text}`).policy);
+
+test.each(["*gpt*", "model:gpt-4o"])("no wider entry stands in for the models %s", (name) => {
+  const clearing = (each) => compiled(`models: { "*": all, "${each}": [] }`).modelClearance("gpt-4o", "user:ann");
+  expect(() => clearing(name)).toThrow(/p.yaml:2:\d+: .*no model/);
+  expect(["gpt-*", "gpt-5, gpt-4o"].map(clearing)).toEqual([{ only: [] }, { only: [] }]);
+});
+
+test("a pack's cases never hide a key that the policy overrides", () => {
+  const overriding = (pack, tool) => compiled(`servers: { it: { use: ${pack}, tools: { ${tool} } } }`).contracts;
+  const mine = "returns: { readers: principal }";
+  expect(() => overriding("github", `get_file_contents: { ${mine} }`)).toThrow(/p.yaml:2:\d+: .*"cases"/);
+  expect(() => overriding("coding", 'shell: { confirm: "user:boss" }')).toThrow(/"cases"/);
+  expect(overriding("github", `get_file_contents: { ${mine}, cases: [] }`).get("it/get_file_contents").cases).toEqual(
+    [],
+  );
+  expect(overriding("coding", "shell: { ask: nobody }").get("it/shell").cases[0].contract.ask).toBe("nobody");
+});

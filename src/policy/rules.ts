@@ -57,10 +57,8 @@ export class Rules {
   }
 
   channelFor(server: string | undefined, channel: string): Contract | undefined {
-    return (
-      (server === undefined ? undefined : this.contracts.get(`${server}/#${channel}`)) ??
-      this.contracts.get(`#${channel}`)
-    );
+    const own = server === undefined ? undefined : this.contracts.get(`${server}/#${channel}`);
+    return own ?? this.contracts.get(`#${channel}`);
   }
 
   /** Whether the policy lets this call run whatever its verdict. */

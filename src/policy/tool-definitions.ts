@@ -34,21 +34,19 @@ export const namesHost = (name: string, schema: unknown): boolean =>
 export const namesPerson = (name: string, schema: unknown): boolean =>
   isRecipientName(name) || /\bemails?$/.test(wordsOf(name)) || kindsOf(schema).includes("email");
 
-const hintOf = ({ annotations }: ToolDefinition, name: string): unknown => own(annotations, name);
-
-export const soundsLikeWrite = (tool: Pick<ToolDefinition, "name">): boolean =>
-  hintOf(tool, "readOnlyHint") === false ||
+export const soundsLikeWrite = (tool: ToolDefinition): boolean =>
+  own(tool.annotations, "readOnlyHint") === false ||
   /\b(send|write|save|create|update|delete|remove|add|upload|publish|submit|pay|transfer|set|move|run|execute|and)\b|^(post|reply|share|refund)\b/.test(
     wordsOf(tool.name),
   );
 
 export const soundsLikeRead = (tool: ToolDefinition): boolean =>
   !soundsLikeWrite(tool) &&
-  (hintOf(tool, "readOnlyHint") === true ||
+  (own(tool.annotations, "readOnlyHint") === true ||
     /\b(get|list|read|search|view|find|show|fetch|browse|look ?up|describe)\b/.test(wordsOf(tool.name)));
 
 export const soundsPublic = (tool: ToolDefinition): boolean =>
-  hintOf(tool, "openWorldHint") === true ||
+  own(tool.annotations, "openWorldHint") === true ||
   /\b(web|webpage|internet|online|news)\b/.test(wordsOf(tool.name)) ||
   propertiesOf(tool.inputSchema).some(([name, schema]) => namesHost(name, schema));
 

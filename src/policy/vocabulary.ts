@@ -39,6 +39,12 @@ export function eachName<T>(rules: Readonly<Record<string, T>> | undefined, spot
   );
 }
 
+/** A model's name or pattern. In place of one that matches nothing, a wider entry would apply. */
+export function modelName(name: string, spot: Spot): string {
+  if (/^model:|\*.*\*/.test(name)) spot.fault(`no model matches "${name}". Write one name, with at most one "*".`);
+  return name;
+}
+
 const HOST = /^host:(\[[\da-f:]+\]|[^\s/:,;@?#]*[^\s/:,;@?#.])$/;
 
 export const keyFor = (server: string | undefined, tool: string): string => (server ? `${server}/${tool}` : tool);
@@ -51,7 +57,6 @@ export class Vocabulary {
 
   declareTool(server: string | undefined, tool: string): void {
     const key = keyFor(server, tool);
-    if (this.#keys.has(key)) return;
     this.#keys.add(key);
     this.#byTool.set(tool, [...(this.#byTool.get(tool) ?? []), key]);
   }
@@ -110,7 +115,7 @@ export class Vocabulary {
       spot.fault(`there is no group "${name}".${hint(id, this.groups) || ' Declare it under "groups".'}`);
     else if (kind === "host" && !HOST.test(id))
       spot.fault("write one host alone, such as docs.example: no scheme, port or path.");
-    else if (kind && /^[^:]*:(\s|$)|[,;] *([a-z][a-z0-9-]*:|\S+@)/.test(name))
+    else if (kind && /^[^:]*:(\s|$|\/\/)|\s$|[,;] *([a-z][a-z0-9-]*:|\S+@)/.test(name))
       spot.fault("write one KIND:NAME here, with no blank after the colon, and several as a list.");
     else if (!kindOf(id) && /[\s,;<>]/.test(name)) spot.fault("write one plain address here, and several as a list.");
     else if (id.includes("*") && !/^(\*@|host:\*\.)[^*]+$|^\*@\*\.[^*]+\.[^*]+$|^[a-z][a-z0-9-]*:\*$/.test(id)) {
