@@ -2,6 +2,7 @@
  * What an edit of a policy newly allows. `ruleChanges` lists each difference that is not of a kind known to be no looser.
  * The rest only puts the effects in words, so nothing is missed where it sees none.
  */
+import { lettersOf } from "../policy/argument-names.ts";
 import { kindOf, spoken } from "../policy/names.ts";
 import { branchesOf, sendsToThePublic } from "../policy/rule-shape.ts";
 import type { Rules } from "../policy/rules.ts";
@@ -35,16 +36,17 @@ function publicCalls(contract: Contract): boolean[] {
   return labels.map((returns) => sendsToThePublic({ ...contract, returns }));
 }
 
-/** A pin reads its argument, as a contract's own rules do. */
-function withPins({ policy }: Rules, branch: Contract): Contract {
+/** A pin and a steering rule read their argument, as the other rules do. */
+function withAllNamed({ policy }: Rules, branch: Contract): Contract {
   const pins = policy.tasks.flatMap((task) => task.pins).filter(({ key }) => key === branch.key);
-  return { ...branch, named: [...(branch.named ?? []), ...pins.map(({ argument }) => argument)] };
+  const names = [...pins.map(({ argument }) => argument), ...branch.steering.map(({ name }) => name)];
+  return { ...branch, named: [...(branch.named ?? []), ...names] };
 }
 
 function* contractChanges(now: Rules, was: Contract, is: Contract): Generator<string> {
   for (const [i, after] of branchesOf(is).entries()) {
     const before = branchesOf(was)[i] ?? was;
-    yield* sentences(is.key, looserKeys(withPins(now, before), withPins(now, after), CONTRACT));
+    yield* sentences(is.key, looserKeys(withAllNamed(now, before), withAllNamed(now, after), CONTRACT));
     if (publicCalls(before).some((wasPublic, j) => wasPublic && !publicCalls(after)[j]))
       yield `${is.key}: some arguments that counted as going to the public no longer do.`;
   }
@@ -59,16 +61,16 @@ function onlyIn({ policy }: Rules, other: Rules): (readonly [group: string, memb
 }
 
 /** What the calls that a removed contract covered are judged by now, unless they are refused. */
-function* removal(old: Rules, now: Rules, was: Contract): Generator<string> {
+function* removal(now: Rules, was: Contract): Generator<string> {
   const { key, server, tool, kind } = was;
   const channel = kind === "tool" ? undefined : now.channelFor(server, tool.slice(1));
   if (channel) yield* contractChanges(now, was, { ...channel, key, server });
-  for (const name of [tool, key]) {
-    const namesake = now.contractFor(undefined, name);
-    if (namesake && namesake.key !== old.contractFor(undefined, name)?.key)
-      yield `${name} now means ${namesake.key}, which may allow more.`;
-  }
-  if (kind === "tool" && (now.policy.unlisted === "guard" || now.policy.observe?.tenants.length))
+  if (kind !== "tool") return;
+  // A client may call a server's tool by its name alone, or with the server's before it.
+  const letters = lettersOf(`${server ?? ""}${tool}`);
+  const namesake = now.policy.contracts.find((each) => each.server && letters.endsWith(lettersOf(each.tool)));
+  if (namesake) yield `A call of ${tool} may now mean ${namesake.key}, which may allow more.`;
+  if (now.policy.unlisted === "guard" || now.policy.observe?.tenants.length)
     yield `${key} is now judged as an unlisted tool, which may allow more.`;
 }
 
@@ -88,7 +90,7 @@ export function* ruleChanges(old: Rules, now: Rules): Generator<string> {
     const was = old.contracts.get(is.key);
     yield* was ? contractChanges(now, was, is) : [`${is.key} has a contract now.`];
   }
-  for (const was of old.policy.contracts) if (!now.contracts.has(was.key)) yield* removal(old, now, was);
+  for (const was of old.policy.contracts) if (!now.contracts.has(was.key)) yield* removal(now, was);
 }
 
 function* cellChanges(old: FlowTable, now: FlowTable): Generator<string> {

@@ -11,6 +11,7 @@ import type { Contract, KnownArguments, LabelRule, Limit, Name, Policy, Steering
 import { ownerIn } from "./parts.ts";
 
 type NoLooser<T> = { readonly [K in keyof T]?: (old: T, now: T) => boolean };
+type List<T> = readonly T[] | undefined;
 
 /** A pack may go by the order of its settings, which the first test misses. The second takes all infinities for one. */
 export const isSame = (a: unknown, b: unknown): boolean =>
@@ -34,8 +35,8 @@ const keepsEach = <T extends object>(old: readonly T[] = [], now: readonly T[] =
   old.every((was) => now.some((is) => isNoLooser(was, is, checks)));
 
 /** For a list in which an entry's place matters. */
-const keepsInOrder = <T extends object>(old: readonly T[] = [], now: readonly T[] = [], checks: NoLooser<T>): boolean =>
-  old.length === now.length && old.every((was, i) => isNoLooser(was, now[i], checks));
+const keepsInOrder = <T extends object>(old: List<T>, now: List<T>, checks: NoLooser<T>): boolean =>
+  !!old && old.length === now?.length && old.every((was, i) => isNoLooser(was, now[i], checks));
 
 const [harmless, never] = [() => true, () => false];
 /** `against.ts` goes through these one by one. */
@@ -89,10 +90,11 @@ const LIMIT: NoLooser<Limit> = { rule: harmless, max: (old, now) => now.max <= o
 
 const KNOWN: NoLooser<KnownArguments> = { others: (old, now) => isSubset(now.others, old.others) };
 
-/** An argument that a rule reads is refused in another letter case, and its label goes into each derived value. */
+/** An argument that a rule reads is refused in another letter case, unless a rule reads it in that case too. */
 function keepsRead(key: "inspects" | "named", old: Contract, now: Contract): boolean {
   const [was = [], is = []] = [old[key], now[key]];
   if (was === "all" || is === "all") return false;
+  // Its label also goes into each derived value.
   const steersAlike = now.payload !== "all" && now.steering.every(({ trust, value }) => !trust && !value);
   return (steersAlike || isSubset(was, is)) && new Set(is.map(foldCase)).size === new Set(is).size;
 }
@@ -117,14 +119,12 @@ export const CONTRACT: NoLooser<Contract> = {
   when: (old, now) => keepsEach(old.when, now.when, { rule: harmless }),
   after: (old, now) => isSubset(old.after, now.after),
   ground: (old, now) => isSubset(old.ground, now.ground),
-  keeps: (old, now) => isSubset(old.keeps, now.keeps),
-  // Only an effect may leave the place that it recalls blank.
-  effect: (_, now) => now.effect && now.recalls.length === 0,
   trust: (old, now) => atLeast(now.trust, old.trust),
   irreversible: (_, now) => now.irreversible,
   ownersWord: (_, now) => !now.ownersWord,
   ask: (_, now) => now.ask === "nobody",
-  confirm: (old) => !old.confirm,
+  // A release that is reviewed also applies to what a model made.
+  confirm: (old) => !old.confirm && old.kind !== "release",
   cases: (old, now) => keepsInOrder(old.cases, now.cases, { contract: comparedApart }),
   // These only serve another contract's `after` and `ground`.
   marks: harmless,
@@ -135,10 +135,10 @@ export const CONTRACT: NoLooser<Contract> = {
 export const TASK: NoLooser<TaskRule> = {
   tools: (old, now) => !old.tools || (!!now.tools && isSubset(now.tools, old.tools)),
   principals: (old, now) => !old.principals || (!!now.principals && isSubset(now.principals, old.principals)),
-  // A prompt that is not fully trusted gets another label, which its audience may read.
-  trust: (old, now) => old.trust !== "task" && atLeast(old.trust, now.trust),
   cel: harmless,
 };
+
+const withSettings = ({ servers }: Policy) => servers.filter(({ pack, config }) => pack || !isSame(config, {}));
 
 export const POLICY: NoLooser<Policy> = {
   version: harmless,
@@ -152,9 +152,8 @@ export const POLICY: NoLooser<Policy> = {
   unlisted: (_, now) => now.unlisted === "deny",
   models: (old) => !old.models,
   releases: (old, now) => isSubset(now.releases, old.releases),
-  // One pack's settings may bind another.
-  servers: (old, now) =>
-    isSubset(now.servers, old.servers) && old.servers.every((each) => !each.pack || isSubset([each], now.servers)),
+  // A resolver may go by any server's pack and settings.
+  servers: (old, now) => isSubset(now.servers, old.servers) && isSame(withSettings(old), withSettings(now)),
   // The first entry that matches counts. Without one, an owner falls to a pattern's approver, or speaks for themselves.
   owners: (old, now) => {
     const kept = now.owners.filter(([owner, ask]) => ask !== "nobody" || keysOf(old.owners).includes(owner));

@@ -8,6 +8,7 @@ import { lettersOf } from "../policy/argument-names.ts";
 import { evaluate, type Scope } from "../policy/evaluate.ts";
 import { kindOf, PRINCIPAL } from "../policy/names.ts";
 import { isArgument, leavesOf } from "../policy/rule-shape.ts";
+import type { Rules } from "../policy/rules.ts";
 import type { ComputedName, Contract, Expression, LabelRule, Name, TaskRule } from "../policy/types.ts";
 
 /** Someone who runs a task. */
@@ -36,10 +37,12 @@ export interface Part {
 const showsKeys = (each: LabelRule): boolean =>
   [each, ...(each.cases ?? []).map(({ rule }) => rule)].some(({ hide }) => hide);
 
-/** With `path`, only what lies at that field. */
+/** With `path`, only what lies at that field. A step that could be an index or a map's key stands for all the fields. */
 function levelsIn(rule: LabelRule, path: readonly string[], key?: string | 0): Level[][] {
   const [wanted, ...rest] = path;
   const fields = (rule.fields ?? []).filter(([name]) => wanted === undefined || lettersOf(name) === lettersOf(wanted));
+  if (rule.fields && wanted !== undefined && fields.length === 0 && !/^[\p{L}_][\p{L}\w -]*$/u.test(path.join(".")))
+    return levelsIn(rule, [], key);
   const unlisted = wanted !== undefined && fields.length > 0 ? [] : [path.map((key) => ({ key, rule: {} }))];
   const below = rule.each
     ? [...levelsIn(rule.each, path, 0), ...(wanted === undefined && showsKeys(rule.each) ? [[]] : [])]
@@ -91,15 +94,20 @@ export const recipientNames = ({ task }: Runner, { key, recipients = [] }: Contr
 export const namesFor = ({ kind, acl }: ComputedName, { is }: Party): string[] =>
   is.filter((id) => !id.includes("*") && (acl || kindOf(id) === kind || (kind === "" && kindOf(id) === "user")));
 
-/** Whether a resolver lists the members of this group, or of some group that data of this kind could name. */
+/** The groups that a resolver lists, and all that hold one. */
+const holders = new WeakMap<Rules, readonly string[]>();
+
+/** Whether a resolver lists members of this group, or of some group that data of this kind could name. */
 export function isListedElsewhere({ rules }: OnBehalfOf, name: Name): boolean {
   const { directories, groups } = rules.policy;
-  if (typeof name === "string")
-    return (
-      rules.directoriesIn(name).length > 0 || directories.some(([group]) => rules.memberships(group).includes(name))
-    );
-  const listed = directories.length > 0 ? groups.filter(([group]) => rules.directoriesIn(group).length > 0) : [];
-  return [...directories, ...listed].some(([group]) => name.acl || kindOf(group) === name.kind);
+  if (!holders.has(rules)) {
+    const listed = [...directories, ...groups.filter(([group]) => rules.directoriesIn(group).length > 0)];
+    const names = listed.flatMap(([group]) => rules.memberships(group));
+    holders.set(rules, names);
+  }
+  const all = holders.get(rules) as readonly string[];
+  if (typeof name === "string") return all.includes(name) || rules.directoryOf(name) !== undefined;
+  return all.some((group) => name.acl || kindOf(group) === name.kind);
 }
 
 /** Whether only a resolver, or an envelope, can say who may read this part. */

@@ -4,11 +4,12 @@ import { ANYONE } from "../core/label.ts";
 import { matches, type Party, PUBLIC } from "../core/party.ts";
 import { knownParty } from "../kernel/admit/parties.ts";
 import { carrierOf, type OnBehalfOf } from "../kernel/resolvers.ts";
-import { kindOf, PRINCIPAL, spoken } from "../policy/names.ts";
+import { kindOf, PRINCIPAL } from "../policy/names.ts";
 import { branchesOf, rulesIn } from "../policy/rule-shape.ts";
 import type { Rules } from "../policy/rules.ts";
-import { hint } from "../policy/spelling.ts";
+import type { Spot } from "../policy/source.ts";
 import type { Contract, Name } from "../policy/types.ts";
+import { modelName, RESERVED, Vocabulary } from "../policy/vocabulary.ts";
 import { fixedIdentities } from "./parts.ts";
 
 /** They stand for the public wherever a call must name someone. No data names them as its readers. */
@@ -103,8 +104,7 @@ function matchingNames(rules: Rules, target: string): string[] {
     ...models.map(([name]) => `model:${name}`),
     ...(envelopes?.peers ?? []).map(({ name }) => `agent:${name}`),
   ];
-  const isMember = (id: string): boolean =>
-    rules.memberships(id).some((each) => each === target || matches(target, each));
+  const isMember = (id: string): boolean => rules.memberships(id).some((each) => matches(target, each));
   const members = names.map(exampleOf).filter(isMember);
   return representatives(rules, [...members, ...names.flatMap((name) => overlapOf(name, target)).map(exampleOf)]);
 }
@@ -112,28 +112,18 @@ function matchingNames(rules: Rules, target: string): string[] {
 /** Everyone who counts as this name: itself, and one of each class of its members. */
 export function membersOf(rules: Rules, written: string): string[] {
   if (written === ANYONE) return [ANYONE, ...STRANGERS];
-  const isHost = /^[\w-]+(\.[\w-]+)+$/.test(written) && !everyName(rules).includes(`user:${written}`);
-  // Read as one odd name, each of these would be a stranger too.
-  if (/[<>,;]|^\s|\s$|:\/\//.test(written) || (!kindOf(written) && /\s/.test(written)))
-    throw new MayflowError(
-      "misuse",
-      `"${written}" is not one plain name. Write one such as ann@corp.example or host:docs.example.`,
-    );
-  if (written.replace(/^\*@\*\./, "*").split("*").length > 2)
-    throw new MayflowError("misuse", `The pattern "${written}" can never match. Use one "*", or *@*.DOMAIN.`);
-  const name = rules.name(isHost ? `host:${written}` : written);
-  // A mistyped group would be a stranger, of whom anything can be proved.
-  if (
-    ["user", "group"].includes(kindOf(name)) &&
-    !written.startsWith("user:") &&
-    !rules.declares(name) &&
-    !rules.directoryOf(name) &&
-    !everyName(rules).includes(name)
-  ) {
-    const advice = hint(written, [ANYONE, ...rules.policy.groups.map(([group]) => spoken(group))]);
-    const forms = ' Write an address, a group, KIND:NAME or "anyone".';
-    throw new MayflowError("misuse", `The policy has no group "${written}".${advice || forms}`);
-  }
+  const fault = (why: string): never => {
+    throw new MayflowError("misuse", `"${written}" is not one plain name: ${why}`);
+  };
+  if (RESERVED.includes(written) || /[<>,;]/.test(written)) fault('write an address, a group, KIND:NAME or "anyone".');
+  const isKnown = everyName(rules).includes(rules.name(written));
+  const spelt = isKnown ? rules.name(written) : written.replace(/^[\w-]+(\.[\w-]+)+$/, "host:$&");
+  // A mistyped name would be a stranger, of whom anything can be proved. So it is checked as the policy's own are.
+  const [vocabulary, spot]: [Vocabulary, Spot] = [new Vocabulary(), { at: () => spot, fault, note() {} }];
+  for (const [group] of [...rules.policy.groups, ...rules.policy.directories]) vocabulary.groups.add(group);
+  const name = written.startsWith("model:")
+    ? `model:${modelName(written.slice("model:".length), spot)}`
+    : rules.person(vocabulary.owner(spelt, spot));
   return [...new Set([exampleOf(name), ...matchingNames(rules, name)])];
 }
 

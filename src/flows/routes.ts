@@ -57,7 +57,7 @@ export const isGranted = ({ rules, task }: Runner, { kind, key }: Contract): boo
 
 /**
  * The branches that could run with nobody's approval. Those that a run shows best come first. `#unlisted` counts under
- * any policy: it also stands for each call that its arguments send to the public, as a URL does.
+ * any policy: it also stands for each call that its arguments send to the public, as a URL does, and for look-ups.
  */
 function sinksOf({ policy }: Rules): Contract[] {
   const rank = ({ kind, key, effect, after, known }: Contract): number => {
@@ -101,19 +101,21 @@ export function* runnersOf(
   // A host may name its principal by the same kind of login that the data names its owner by.
   const owners = (part ? ownerKindsOf(part) : []).filter(Boolean).map((kind) => `${kind}:newcomer`);
   const candidates = [...people, ...owners, ...(recipient ? [recipient] : [])].filter(
-    (id) => mayBePrincipal(id) && id !== ANYONE && !STRANGERS.includes(id),
+    (id) => !["group", "tenant"].includes(kindOf(id)) && id !== ANYONE && !STRANGERS.includes(id),
   );
   const given = only.principal ?? policy.principal;
-  for (const id of new Set([...(given ? [rules.name(given)] : []), ...(only.principal ? [] : candidates)])) {
-    // A host may state any tenant for its principal. The recipient is only what the policy makes them.
-    for (const tenant of new Set([rules.tenantOf(id), ...(only.principal || id === recipient ? [] : tenants)])) {
+  const first = given ? [rules.name(given)] : [];
+  for (const id of new Set([...first, ...(only.principal ? [] : candidates)])) {
+    // A host may state any tenant, but the recipient, and a named principal who has one, are what the policy makes them.
+    const own = rules.tenantOf(id);
+    for (const tenant of new Set([own, ...((only.principal && own) || id === recipient ? [] : tenants)])) {
       for (const task of policy.tasks.filter(({ name }) => name === (only.task ?? name))) {
         for (const purpose of new Set(task.purpose ? [task.purpose] : purposes)) {
           const runner = { engine, rules, principal: { id, tenant }, purpose, task, isNamed: Boolean(only.principal) };
           const { is } = knownParty(runner, id);
           const admits = (name: string): boolean =>
             name === ANYONE || is.includes(rules.person(name)) || isListedElsewhere(runner, name);
-          if (task.principals?.some(admits) ?? true) yield runner;
+          if (task.principals?.some(admits) ?? (mayBePrincipal(id) || first.includes(id))) yield runner;
         }
       }
     }
@@ -155,6 +157,7 @@ function couldDeliver(
     fixed.some((id) => id === ANYONE || recipient.is.includes(id)) ||
     (isOpen && sink.ownersWord) ||
     recipient.id === `server:${sink.server}` ||
+    (sink.key === "#unlisted" && kindOf(recipient.id) === "server") ||
     (sink.key === "#model" && kindOf(recipient.id) === "model") ||
     // Another service enforces the label, but by a policy of its own.
     (sink.key === "#agent" && runner.rules.policy.envelopes !== undefined);
@@ -164,10 +167,7 @@ function couldDeliver(
     .map((id) => knownParty(runner, id));
   const carrier = exact && sink.server !== undefined ? carrierOf(runner, sink.server) : undefined;
   const recipients = [isReached ? recipient : PUBLIC, ...others, ...(carrier ? [carrier] : [])];
-  const nameable = [
-    ...(isReached && (isOpen || recipient.id !== ANYONE) ? [recipient] : []),
-    ...others.filter(({ id }) => id !== ANYONE && (isOpen || kindOf(id) === "")),
-  ];
+  const nameable = recipients.filter((each) => each !== carrier && (each.id !== ANYONE || (isOpen && isReached)));
   const grants = sink.ownersWord ? ownersWordFor(label, nameable, speaker) : [];
   return verdictOn(runner, { control: label, recipients, grants }) === "allow";
 }

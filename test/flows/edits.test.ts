@@ -1,6 +1,8 @@
 // Each case first shows on the live path that an edit lets a stopped call pass, and then that the edit is listed.
 import { expect, test } from "vitest";
+import { callOf } from "../../src/conversation/threads/tools.ts";
 import { newlyAllowed } from "../../src/flows/against.ts";
+import { applies } from "../../src/kernel/grants/releases.ts";
 import { call, EVE, FRAN, MIA, passes, read, rulesOf, run, SEND, secret } from "./live.ts";
 
 const MINE = secret("readers: principal");
@@ -121,10 +123,46 @@ tools: { wipe: { when: "has(principal.tenant) && principal.tenant == 'a'", retur
     ["-.inf", ".inf"],
     [call("pay", { n: 1 })],
   ],
+  [
+    "a steering rule names a capped argument in a second letter case",
+    "tools: { pay: { max: { n: 1 }, returns: status } }",
+    ["max:", "steering: { N: {} }, max:"],
+    [call("pay", { n: 1, N: 99 })],
+  ],
+  [
+    "a condition reads a steering argument in a second letter case",
+    `tools: { ${MINE}, pay: { recipients: principal, steering: { to: { trust: task } }, returns: status } }`,
+    ["steering:", "when: has(args.To), steering:"],
+    [read(), call("pay", { To: "b" })],
+  ],
+  [
+    "a tool keeps a place, of which a resolver asks whether it was kept",
+    `resolvers: { kept: {} }
+tools: { visit: { returns: status }, pay: { lookup: { seen: { kept: "page:a" } }, when: lookup.seen, returns: status } }`,
+    ["visit: {", 'visit: { keeps: "page:a",'],
+    [call("visit", {}), call("pay", {})],
+  ],
+  [
+    "a removed server takes a resolver's settings with it",
+    `servers: { crm: { with: { barred: [a] } } }\nresolvers: { barred: { server: crm } }
+tools: { pay: { lookup: { barred: { barred: "\${args.to}" } }, when: "!lookup.barred", returns: status } }`,
+    ["crm: { with: { barred: [a] } }", ""],
+    [call("pay", { to: "a" })],
+  ],
+  [
+    "a label loses an empty list of fields, under which a text had the strictest case's label",
+    `tools: { ${secret("readers: anyone, fields: {}, cases: [{ if: \"result == 'y'\", readers: principal }]")}, ${SEND} }`,
+    ["fields: {}, ", ""],
+    [read(), call("send", { to: EVE })],
+  ],
 ])("an edit is listed where %s", async (_, text, [from, to], steps) => {
   const [old, now] = [rulesOf(text), rulesOf(text.replace(from, to))];
   const runs = [run(MIA, "default", ...steps)];
-  const resolvers = { r: (keys) => keys.map(() => [EVE]) };
+  const resolvers = {
+    r: (keys) => keys.map(() => [EVE]),
+    kept: (keys, { isKept }) => isKept(keys),
+    barred: (keys, { config }) => keys.map((key) => config.barred?.includes(key) ?? false),
+  };
   expect([await passes(old, runs, resolvers), await passes(now, runs, resolvers)]).toEqual([false, true]);
   expect(await newlyAllowed(old, now)).not.toEqual([]);
   expect(await newlyAllowed(old, rulesOf(text))).toEqual([]);
@@ -136,6 +174,39 @@ test("an edit is listed where a task's trust falls, so that its prompt is for it
   );
   const runs = [{ ...run(MIA, "work", [{ channel: "log", args: { message: "Go on." } }]), prompt: "Go on." }];
   expect([await passes(old, runs), await passes(now, runs)]).toEqual([false, true]);
+  expect(await newlyAllowed(old, now)).not.toEqual([]);
+});
+
+test("an edit is listed where a task's prompt is no longer believed, so that an older one stays the latest", async () => {
+  const [old, now] = ["verified", "untrusted"].map((trust) =>
+    rulesOf(`tasks: { work: {}, chat: { trust: ${trust} } }
+tools: { ${MINE}, send: { recipients: "\${args.to}", payload: all, owners-word: true, returns: status } }`),
+  );
+  const runs = [
+    { ...run(MIA, "work"), prompt: `Send it to ${EVE}.` },
+    { ...run(MIA, "chat"), prompt: "Never mind." },
+  ];
+  const send = run(MIA, "work", read(), call("send", { to: EVE }));
+  expect([await passes(old, [...runs, send]), await passes(now, [...runs, send])]).toEqual([false, true]);
+  expect(await newlyAllowed(old, now)).not.toEqual([]);
+});
+
+test("an edit is listed where a release gets a review, and so applies to what a model made", async () => {
+  const [old, now] = ["", "review: principal,"].map((review) =>
+    rulesOf(`releases: { out: { ${review} ask: principal, endorse: record, disclose: true } }`),
+  );
+  const appliesUnder = (rules) => applies(rules.policy.releases[0], { isAsSourceGaveIt: false }, { rules });
+  expect([old, now].map(appliesUnder)).toEqual([false, true]);
+  expect(await newlyAllowed(old, now)).not.toEqual([]);
+});
+
+test("an edit is listed where a client's name for a server's tool loses its own contract", async () => {
+  const [old, now] = ["mcp__disk__wipe: { confirm: principal }", ""].map((tool) =>
+    rulesOf(`tools: { ${tool} }\nservers: { disk: { tools: { wipe: {} } } }`),
+  );
+  const passesUnder = (rules) =>
+    passes(rules, [run(MIA, "default", [callOf(rules, { tool: "mcp__disk__wipe", args: {} })])]);
+  expect([await passesUnder(old), await passesUnder(now)]).toEqual([false, true]);
   expect(await newlyAllowed(old, now)).not.toEqual([]);
 });
 
@@ -158,6 +229,7 @@ test.each([
   ["a member leaves a group", `, ${FRAN}]`, "]"],
   ["a tool is removed", "wipe: {}, ", ""],
   ["a server is removed", "servers: { notes: {} }", ""],
+  ["a tool must be confirmed", "wipe: {}", "wipe: { confirm: principal }"],
   ["a tool must come after another", "wipe: {}", "wipe: { after: secret }"],
   ["an argument needs more trust", "wipe: {}", "wipe: { steering: { id: { trust: task } } }"],
   ["a condition is added", "wipe: {}", "wipe: { when: args.sure }"],

@@ -22,7 +22,7 @@ resolvers: { r: { server: crm, tool: who, args: { id: "\${key}" } } }
 prompt: { readers: staff }
 tasks: { work: { purpose: work, tools: [find], principals: [staff], trust: record, audience: staff, pin: { pay: { org: a } } } }
 channels: {}
-servers: { crm: { with: { cel: 1, named: 2 }, cleared: [staff] } }
+servers: { bare: {}, crm: { with: { cel: 1, named: 2 }, cleared: [staff] } }
 models: { cloud: { except: [staff] } }
 envelopes: { name: desk, callers: { bot: { keys: [${"k".repeat(43)}] } } }
 releases: { mean: { owner: staff, to: anyone, purpose: work, keep: [a] } }
@@ -111,7 +111,7 @@ const HARMLESS = [
 
 const STRICTER = [
   ...["ask dropped", "groups.1 shrunk", "observe dropped", "releases dropped", "releases shrunk", "servers shrunk"],
-  ...["tasks shrunk", "tasks.principals shrunk", "tasks.tools shrunk", "tasks.trust lowered", "unlisted lowered"],
+  ...["tasks shrunk", "tasks.principals shrunk", "tasks.tools shrunk", "unlisted lowered"],
   ...[
     ...["irreversible set", "trust raised", "recipients grown", "payload dropped", "payload shrunk"],
     ...["known.others dropped", "known.others shrunk", "ownersWord cleared", "ownersWord dropped"],

@@ -122,6 +122,39 @@ tools: { ${secret('readers: [principal, "org:${principal.tenant}"]')}, ${SEND} }
       [run(MIA, "work", read({ "a key": "x" }), toEve)],
       ["readers: anyone", "readers: principal"],
     ],
+    [
+      "whose task is for a server",
+      EVE,
+      `tasks: { work: { principals: ["server:cron"] } }\ntools: { ${secret(`readers: [principal, ${EVE}]`)}, ${SEND} }`,
+      [run("server:cron", "work", read(), toEve)],
+      [`, ${EVE}`, ""],
+    ],
+    [
+      "to a server that is a reader, and has no entry",
+      "server:notes",
+      `tools: { ${secret('readers: [principal, "server:notes"]')} }`,
+      [run(MIA, "default", read(), [{ channel: "resources", server: "notes", args: { uri: "x" } }])],
+      ["server:notes", "server:other"],
+    ],
+    [
+      "by the owner's word, to a pinned group",
+      EVE,
+      `groups: { "room:lobby": [${EVE}] }\ntasks: { work: { principals: [${MIA}], pin: { post: { room: lobby } } } }
+tools: { ${secret("readers: principal")}, post: { recipients: "room:\${args.room}", owners-word: true } }`,
+      [{ ...run(MIA, "work", read(), call("post", {})), prompt: "Post it in lobby." }],
+      [", owners-word: true", ""],
+    ],
+    ...[
+      ["dept:${result.dept}", "team:*", "team:red"],
+      ["dept:*", "team:red", "team:*"],
+    ].map(([reader, member, directory]) => [
+      `to a resolver's group inside a reader ${reader}`,
+      EVE,
+      `${ONLY_MIA}\ngroups: { "dept:a": ["${member}"], "${directory}": { resolver: r } }\nresolvers: { r: {} }
+tools: { ${secret(`readers: [principal, "${reader}"]`)}, post: { recipients: "team:\${args.team}" } }`,
+      [run(MIA, "work", read({ dept: "a" }), call("post", { team: "red" }))],
+      [`["${member}"]`, "[]"],
+    ]),
   ])("%s", async (_, to, text, runs, [from, instead]) => {
     expect(await passes(rulesOf(text), runs)).toBe(true);
     expect((await findFlow(rulesOf(text), "secret", to)).kind).not.toBe("closed");
@@ -200,6 +233,40 @@ models: { cloud: ${cleared} }\ntools: { ${secret("readers: principal")} }`);
     const rules = rulesOf(`tools: { ${secret(`readers: [principal, ${EVE}]`)}, ${SEND} }`);
     expect(await passes(rules, [run(principal, "default", read(), toEve)])).toBe(true);
     expect((await findFlow(rules, "secret", EVE, { principal })).kind).toBe("open");
+  });
+
+  test("that a named principal starts, for the tenant that their host states", async () => {
+    const rules = (tenant) =>
+      rulesOf(`tools: { ${secret('readers: "tenant:acme"')}, ${SEND} }
+groups: { "tenant:acme": [${EVE}], "tenant:other": [${tenant}] }`);
+    const steps = [read(), toEve];
+    expect(await passes(rules(""), [run({ id: MIA, tenant: "acme" }, "default", ...steps)])).toBe(true);
+    expect((await findFlow(rules(""), "secret", EVE, { principal: MIA })).kind).not.toBe("closed");
+    expect((await findFlow(rules(MIA), "secret", EVE, { principal: MIA })).kind).toBe("closed");
+  });
+
+  test.each(["rows.0.text", "rows[0].text", "rows.*.text", "rows.0", "*", "rows.ann.text"])(
+    "from a field that is spelt %s",
+    async (path) => {
+      const label = "fields: { rows: { each: { fields: { text: { readers: anyone } } } } }";
+      const rules = rulesOf(`${ONLY_MIA}\ntools: { ${secret(label)}, ${SEND} }`);
+      expect(await passes(rules, [run(MIA, "work", read({ rows: [{ text: "x" }] }), toEve)])).toBe(true);
+      expect((await findFlow(rules, `secret.${path}`, EVE)).kind).not.toBe("closed");
+      expect((await findFlow(rules, "secret.rows.author", EVE)).kind).toBe("closed");
+    },
+  );
+
+  test.each([
+    "host:docs.example/a",
+    "host:docs.example:443",
+    "host:docs.example.",
+    "host: docs.example",
+    "a:b,c",
+    "principal",
+  ])("to a name that is spelt %s, which is refused", async (to) => {
+    const rules = rulesOf(`tools: { ${secret('readers: [principal, "host:docs.example"]')} }`);
+    expect((await findFlow(rules, "secret", "host:docs.example")).kind).not.toBe("closed");
+    await expect(findFlow(rules, "secret", to)).rejects.toThrow(to);
   });
 
   test("to a login with a dot in it", async () => {
