@@ -17,7 +17,7 @@ import {
 } from "../../evidence/sites.ts";
 import { evaluate, holds, itemsOf, type Scope, textOf } from "../../policy/evaluate.ts";
 import { fromData, kindOf } from "../../policy/names.ts";
-import type { Contract, LinkSources } from "../../policy/types.ts";
+import type { Contract } from "../../policy/types.ts";
 import type { Examined } from "../admit/examine.ts";
 import type { Attempt } from "../state/contexts.ts";
 import { unlessFailing } from "../unfinished.ts";
@@ -65,7 +65,7 @@ export function noteMailedLinks({ prepared, question, mentions }: Examined): voi
 
 async function messageVouchers(
   attempt: Attempt,
-  { from, text, test }: NonNullable<LinkSources["messages"]>,
+  { from, text, test }: NonNullable<Contract["messages"]>,
   scope: Scope,
   shown: unknown,
 ): Promise<Voucher[]> {
