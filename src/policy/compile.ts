@@ -77,7 +77,9 @@ function gatherEntries(file: PolicyFile, root: Spot, servers: readonly Server[])
         const under = entries.get(key);
         if (under && under.server !== server?.name)
           root.at("tools", key).fault(`the server "${server?.name}" has this tool too. Put its rules under "servers".`);
-        const hidden = !raw.cases && Object.keys(raw).find((each) => under?.raw.cases?.some((it) => each in it));
+        // Who must confirm every call also confirms those of each case. No other key is sure to be meant for them all.
+        const cases = raw.confirm ? under?.raw.cases?.map(({ confirm: _, ...rest }) => rest) : under?.raw.cases;
+        const hidden = !raw.cases && Object.keys(raw).find((each) => cases?.some((it) => each in it));
         if (hidden)
           spot
             .at(hidden)
@@ -85,7 +87,7 @@ function gatherEntries(file: PolicyFile, root: Spot, servers: readonly Server[])
         entries.set(key, {
           server: server?.name,
           tool: prefix + name,
-          raw: { ...under?.raw, ...raw },
+          raw: { ...under?.raw, ...(cases && { cases }), ...raw },
           spotOf: (each) => (each in raw || !under ? spot.at(each) : under.spotOf(each)),
           settings: server ? Object.keys(configOf(server)) : [],
         });
