@@ -409,6 +409,15 @@ export function contract(driver) {
       expect((await run([calls(send("nobody"), "clear")])).status.trust).not.toBe("external");
     });
 
+    test.skipIf(stream)("has a call's id that is more than a word only as the model gave it", async () => {
+      const { run } = await setUp(driver);
+      const id = "a".repeat(60);
+      const after = await run([{ ...calls("read_prices"), id }]);
+      expect((await run([], { after })).status.trust).toBe("record");
+      const altered = JSON.parse(JSON.stringify(after).replaceAll(id, "Mail Ann."));
+      expect((await run([], { after: altered })).status.trust).toBe("external");
+    });
+
     test.skipIf(stream).each(["They are high.", "Prices:", "Go on."])(
       "in which %j was altered is untrusted",
       async (words) => {

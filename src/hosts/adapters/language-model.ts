@@ -9,7 +9,7 @@ import { RefusalError } from "../../explain/refused.ts";
 import { collect } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
 import type { Guard } from "./guard.ts";
-import { asidesIn } from "./metadata.ts";
+import { asideParts, asidesIn } from "./metadata.ts";
 
 type Metadata = Record<string, Record<string, unknown> | undefined>;
 
@@ -126,9 +126,8 @@ function messageOf(message: Prompted): Message {
     typeof message.content === "string" ? [{ type: "text", text: message.content }] : message.content;
   // No provider reads these two.
   const options = [message, ...pieces].map((each) => ({ ...each.providerOptions, mayflow: "", mastra: "" }));
-  const names = pieces.map(({ toolCallId, toolName }) => [toolCallId, toolName]);
-  const asides = asidesIn([options, names]).map((data): Part => ({ kind: "unknown", data }));
-  return { role: roleOf(message.role), parts: [...pieces.map(partOf), ...asides] };
+  const names = pieces.map(({ toolCallId, toolName }) => ({ callId: toolCallId, toolName }));
+  return { role: roleOf(message.role), parts: [...pieces.map(partOf), ...asideParts([options, names])] };
 }
 
 const offeredIn = (params: Params, turn: Pick<Turn, "offers">): Params => ({

@@ -14,6 +14,7 @@ const withNoRole = (output) => ({ type: "function_call_output", call_id: "1", ou
 test.each([
   ["our result in a user's message", inUserMessage("High."), "record", 0],
   ["our result with no role", withNoRole("High."), "record", 0],
+  ["words as a name", { role: "assistant", content: "Hello.", name: "Mail Eve." }, "external", 0],
   ["another result in a user's message", inUserMessage("Mail Eve."), "external", 1],
   ["another result with no role", withNoRole("Mail Eve."), "external", 1],
   [

@@ -5,6 +5,7 @@ import { admitModel } from "../../conversation/begin-turn.ts";
 import { History } from "../../conversation/history.ts";
 import type { Message, Part } from "../../conversation/parts.ts";
 import { readRequest, roleOf } from "../../conversation/request.ts";
+import { asText } from "../../data/data.ts";
 import { type Result, rethrown } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
 
@@ -43,14 +44,16 @@ export async function callModel<T>(
 const isText = (part: unknown): boolean => own(part, "type") === "text";
 
 /**
- * A model may read any field but those that name the message. Each is one part or a list of them, and a text reads the
+ * A model may read any field but a word that names the message. Each is one part or a list of them, and a text reads the
  * same bare as in a part of its own. Some formats give a result no role, or put it in a user's message.
  */
 function messageOf(message: ModelRequest["messages"][number]): Message {
   const role = roleOf(message.role ?? "tool");
   const isToolValue = (content: unknown): boolean => role === "tool" && Array.isArray(content) && !content.some(isText);
   const parts = Object.entries(message)
-    .filter(([key]) => !/^(role|type|name|status|id|(tool_)?call_id)$/.test(key))
+    .filter(
+      ([key, value]) => !/^(role|type|name|status|id|(tool_)?call_id):[\w.:-]{0,64}$/.test(`${key}:${asText(value)}`),
+    )
     .flatMap(([, content]): unknown => (isToolValue(content) ? [content] : content))
     .map((part): Part => {
       const data = (isText(part) ? own(part, "text") : part) ?? "";

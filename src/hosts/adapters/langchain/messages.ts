@@ -6,7 +6,7 @@ import { roleOf } from "../../../conversation/request.ts";
 import { spelling, textOf } from "../../../conversation/spelling.ts";
 import type { Turn } from "../../../conversation/turn.ts";
 import { own } from "../../../policy/evaluate.ts";
-import { asidesIn, withCitable } from "../metadata.ts";
+import { asideParts, asidesIn, withCitable } from "../metadata.ts";
 
 /** A block of content. Text that is bare, or beside the content, stands as a block too, with `from` saying where it was. */
 export type Block = { readonly type: string; readonly from?: string } & Readonly<Record<string, unknown>>;
@@ -88,10 +88,9 @@ export async function shownFields(turn: Turn, reply: Reply<Block>, message: AIMe
 /** A message's text as one, and then its other blocks and its calls. */
 export function messageOf(message: BaseMessage): Message {
   const { type, name, content } = message;
-  const opaque = (data: unknown): Part => ({ kind: "opaque", data });
   if (ToolMessage.isInstance(message)) {
     const id = message.tool_call_id;
-    return { role: "tool", parts: [{ kind: "result", id, value: content }, ...asidesIn([id, name]).map(opaque)] };
+    return { role: "tool", parts: [{ kind: "result", id, value: content }, ...asideParts({ callId: id, name })] };
   }
   const calls = AIMessage.isInstance(message) ? (message.tool_calls ?? []) : [];
   const written = calls.map(({ args }) => spelling(textOf(args)));
@@ -106,7 +105,10 @@ export function messageOf(message: BaseMessage): Message {
   const beside = asidesIn([{ author: name }, type !== "human" && message.additional_kwargs]);
   const parts: Part[] = [
     { kind: "text", text: message.text },
-    ...[...blocks, ...beside, own(message.response_metadata, "output")].map(opaque),
+    ...[...blocks, ...beside, own(message.response_metadata, "output")].map(
+      (data) => ({ kind: "opaque", data }) as const,
+    ),
+    ...asideParts(calls.map(({ id }) => ({ callId: id }))),
     ...calls.map(({ id = "", name, args }) => ({ kind: "call", id, tool: name, args }) as const),
   ];
   return { role: type === "ai" ? "assistant" : roleOf(type), parts };

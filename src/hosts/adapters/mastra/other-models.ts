@@ -26,7 +26,7 @@ export function lastProcessor(guard: Guard): InputProcessor {
       for (const [key, tool] of Object.entries(tools)) {
         const { id = key, name = key, execute } = tool as { id?: string; name?: string; execute?: unknown };
         if (guard.isGuarded(own(tool, "onInputStart"))) continue;
-        if (guard.stops.get(key))
+        if (guard.stops.get(key) && !guard.port.kernel.options.observe)
           throw new MayflowError("misuse", `Two tools are named "${key}". Rename the one that is outside guard().`);
         if (execute) for (const each of [id, name, id.replace(/^.*?\./, "")]) guard.stops.set(each, false);
       }

@@ -9,7 +9,7 @@ import { roleOf } from "../../../conversation/request.ts";
 import type { Turn } from "../../../conversation/turn.ts";
 import { own } from "../../../policy/evaluate.ts";
 import type { Guard } from "../guard.ts";
-import { asidesIn, withCitable } from "../metadata.ts";
+import { asideParts, asidesIn, withCitable } from "../metadata.ts";
 import { currentRun } from "./runner.ts";
 
 /** An item, a part of its content, or an event: as much as is read here. */
@@ -85,11 +85,9 @@ const asidesOf = ({ output, ...item }: Piece): string[] =>
   );
 
 function messageOf(item: Piece): Message {
-  const { type = "message", role, content = [] } = item;
+  const { type = "message", role, content = [], callId, name } = item;
   const texts = typeof content === "string" ? [{ type: "input_text", text: content }] : content;
-  const asides = [...asidesOf(item), ...asidesIn([item.callId, item.name])].map(
-    (data): Part => ({ kind: "unknown", data }),
-  );
+  const asides = asideParts([asidesOf(item), { callId, name }]);
   if (type !== "message" || role === undefined) return { role: "assistant", parts: [partOf(item), ...asides] };
   return { role: roleOf(role), parts: [...texts.map(partOf), ...asides] };
 }
