@@ -127,13 +127,7 @@ export interface Grounding {
   readonly check: readonly ("figures" | "names" | "quotes")[];
 }
 
-/** Where a tool's result holds links that a named site or a named sender may vouch for. */
-export interface LinkSources {
-  readonly page?: Expression;
-  readonly messages?: { readonly from: Expression; readonly text: Expression; readonly test?: Expression };
-}
-
-export interface Contract extends LinkSources {
+export interface Contract {
   readonly kind: "tool" | "channel" | "release";
   /** `server/tool` or `tool`; a channel's or a release's name starts with `#`. */
   readonly key: string;
@@ -153,6 +147,9 @@ export interface Contract extends LinkSources {
   readonly lookup: readonly (readonly [string, Lookup])[];
   readonly reads?: LabelRule;
   readonly returns: LabelRule;
+  /** Where its result holds links that a named site or a named sender may vouch for. */
+  readonly page?: Expression;
+  readonly messages?: { readonly from: Expression; readonly text: Expression; readonly test?: Expression };
   readonly classify?: string;
   /** The label in a verified envelope stands in for the result's base label. */
   readonly attested: boolean;
