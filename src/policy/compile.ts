@@ -78,7 +78,8 @@ function gatherEntries(file: PolicyFile, root: Spot, servers: readonly Server[])
         if (under && under.server !== server?.name)
           root.at("tools", key).fault(`the server "${server?.name}" has this tool too. Put its rules under "servers".`);
         // Who must confirm every call also confirms those of each case. No other key is sure to be meant for them all.
-        const cases = raw.confirm ? under?.raw.cases?.map(({ confirm: _, ...rest }) => rest) : under?.raw.cases;
+        const confirms = raw.confirm && raw.confirm !== "nobody";
+        const cases = confirms ? under?.raw.cases?.map(({ confirm: _, ...rest }) => rest) : under?.raw.cases;
         const hidden = !raw.cases && Object.keys(raw).find((each) => cases?.some((it) => each in it));
         if (hidden)
           spot

@@ -132,6 +132,7 @@ test("a pack's cases never hide a key that the policy overrides", () => {
   const overriding = (pack, tool) => compiled(`servers: { it: { use: ${pack}, tools: { ${tool} } } }`).contracts;
   const mine = "returns: { readers: principal }";
   expect(() => overriding("github", `get_file_contents: { ${mine} }`)).toThrow(/p.yaml:2:\d+: .*"cases"/);
+  expect(() => overriding("coding", "shell: { confirm: nobody }")).toThrow(/"cases"/);
   const { cases } = overriding("coding", 'shell: { confirm: "user:boss" }').get("it/shell");
   expect(cases.map(({ contract }) => contract.confirm.by)).toEqual(["user:boss", "user:boss"]);
   expect(overriding("github", `get_file_contents: { ${mine}, cases: [] }`).get("it/get_file_contents").cases).toEqual(
