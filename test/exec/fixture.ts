@@ -49,8 +49,14 @@ export async function killSupervisors(home) {
   await until(() => pids.every((pid) => /^$|State:\tZ.*Threads:\t1\n/s.test(part(pid, "status"))));
 }
 
-/** Also a supervisor that is still starting. */
-export const endAll = (home) => until(() => killSupervisors(home).then(() => processesOf(home, /./).length === 0));
+/** Also a supervisor that is still starting, and a half-built sandbox, which waits for ever once bubblewrap has died. */
+export const endAll = (home) =>
+  until(async () => {
+    await killSupervisors(home);
+    const rest = processesOf(home, /./);
+    for (const pid of rest) unlessRefused(() => process.kill(pid, "SIGKILL"));
+    return rest.length === 0;
+  });
 
 /** It logs its arguments and input to the server, with the token that only the outside has. */
 const GH = `#!/bin/sh
@@ -67,7 +73,7 @@ export async function setUp(files = {}) {
   );
   const received = [];
   const server = createServer(async (request, response) => {
-    received.push(`${request.url} ${await text(request)}`);
+    received.push(`${request.url} ${await text(request).catch(() => "cut short")}`);
     response.end("answered\n");
   });
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
@@ -147,7 +153,9 @@ export async function setUp(files = {}) {
     // Below the ports that the system hands out, and above those that `fetch` refuses.
     const free = 11_000 + (port % 21_000);
     const page = `http://127.0.0.1:${free}/`;
-    await exec(`node -e 'http.createServer((_, r) => r.end(${answer})).listen(${free})' &`);
+    // A connection that is kept may time out just as `fetch` uses it again.
+    const respond = `(_, r) => r.setHeader("connection", "close").end(${answer})`;
+    await exec(`node -e 'http.createServer(${respond}).listen(${free})' &`);
     await until(() =>
       fetch(page).then(
         (response) => response.text(),

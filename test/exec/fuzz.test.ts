@@ -139,7 +139,7 @@ test("the supervisor refuses or confines whatever it is sent, and lives on", asy
 
   for (const line of sample(damaged({ kind: "recheck", instructions: [] }), 50)) {
     const answer = await ask(line);
-    expect(answer === "" ? "checked" : outcomeOf(answer), line).toMatch(/^(checked|refused)$/);
+    expect(answer === "[]\n" ? "checked" : outcomeOf(answer), line).toMatch(/^(checked|refused)$/);
   }
   for (const line of sample(damaged({ kind: "input", bytes: "YQ==" }), 10))
     await ask(JSON.stringify({ ...request, command: "cat" }), line, '{"kind":"end of input"}');

@@ -20,13 +20,15 @@ const AGAIN = { status: 0, stdout: "again\n", stderr: expect.not.stringContainin
 test("after a kill at any point, the next command works, no label is lost, nothing runs on, and the log verifies", async () => {
   const { exec, hook, home, root, state, status, read, flow } = await setUp();
   await hook(before("Read", ".env"));
-  const sandboxes = () => processesOf(home, /^(\S*nsenter|\S*bwrap\0(?!--unshare-user)|sleep)/);
+  const sandboxes = () => processesOf(home, /^\S*(nsenter|bwrap\0(?!--unshare-user))/);
+  // A sandbox that was killed half built may stay, but has run nothing.
+  const scripts = () => processesOf(home, /^(sleep|bash\0-c)/);
   const rounds = VICTIMS.flatMap((victim) => STAGES.map((stage) => ({ victim, stage })));
   const fractions = fc.sample(fc.noBias(fc.nat(100)), { seed: 7, numRuns: rounds.length });
   let written = 0;
   for (const [round, { victim, stage }] of rounds.entries()) {
     const [file, where] = [`out-${round}`, `${victim} killed after ${stage}`];
-    const running = exec(`echo x > ${file}; ${stage === "the command ends" ? "" : "sleep 60"}`);
+    const running = exec(`echo x > ${file}; ${stage === "the command ends" ? "" : "sleep 600"}`);
     if (stage === "the sandbox starts") await vi.waitUntil(() => sandboxes().length > 0, PATIENCE);
     else if (stage !== "the client starts") await vi.waitUntil(() => read(file) !== undefined, PATIENCE);
     await setTimeout((fractions[round] / 100) * (stage === "the client starts" ? 200 : 15));
@@ -35,7 +37,7 @@ test("after a kill at any point, the next command works, no label is lost, nothi
     // A client that finds no supervisor starts another, and its command then runs on.
     await Promise.race([running, setTimeout(300)]);
     running.child.kill("SIGKILL");
-    await vi.waitFor(() => expect(sandboxes(), where).toEqual([]), { ...PATIENCE, interval: 20 });
+    await vi.waitFor(() => expect(scripts(), where).toEqual([]), { ...PATIENCE, interval: 20 });
 
     const isNextFirst = round % 2 === 0;
     if (isNextFirst) expect(await exec("echo again"), where).toMatchObject(AGAIN);
@@ -150,6 +152,22 @@ test("the work after a kill goes on when the hook that began it is out of time",
   expect(read("../waiting")).toBeUndefined();
 });
 
+test("a supervisor that is killed while a hook waits for it has its work finished before the call", async () => {
+  const { exec, read, write, home, restrictionsFrom } = await setUp({
+    "../bin/find": SLOW_FIND,
+    "watch.sh": "until test -e build; do sleep 0.1; done; cp .env copy.txt; echo > built; sleep 600",
+  });
+  await exec("sh watch.sh &");
+  write("build", "");
+  await until(() => read("built"));
+  write("../slow", "");
+  const restrictions = restrictionsFrom(before("Read", "copy.txt"));
+  await until(() => read("../waiting"));
+  await killSupervisors(home);
+  write("../go", "");
+  expect(await restrictions).toBe(1);
+});
+
 test("the work after a kill runs no program from the project", async () => {
   const project = await setUp({
     "plant.sh": "printf '#!/bin/sh\\necho > ~/escaped' > tools/find; chmod +x tools/find",
@@ -173,6 +191,6 @@ exec /usr/bin/bwrap "\${kept[@]}"`;
   await killSupervisors(home);
   await hook(prompt("Go on."));
   write("go", "");
-  await endAll(home);
+  await until(() => processesOf(home, /^sh\0wait/).length === 0);
   expect(read("AGENTS.md")).toBeUndefined();
 });

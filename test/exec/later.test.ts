@@ -145,15 +145,30 @@ test("a copy of a secret is found in a large file", async () => {
 });
 
 test("a copy of a secret is found while the build that made it runs on", async () => {
-  const { exec, hook, read, write, status } = await setUp({
+  const { exec, hook, read, write, restrictionsFrom } = await setUp({
     "watch.sh": '. ./.env; until test -e go; do sleep 0.1; done; echo "use($API_KEY)" > out.js; sleep 600',
   });
   await exec("sh watch.sh &");
   write("go", "");
   await vi.waitFor(() => expect(read("out.js")).toContain(CANARY), 90_000);
+  expect(await restrictionsFrom(before("Read", "README.md"))).toBe(0);
+  expect(await restrictionsFrom(before("Read", "out.js"))).toBe(1);
   await hook(STRANGER, "two");
   expect((await exec("rev out.js", { session: "two" })).stdout).not.toContain(reversed);
-  expect((await status("two")).restrictions).toBe(0);
+});
+
+test.each([
+  ["README.md", 0, before("Read", "README.md")],
+  ["a stranger's page", 1, STRANGER],
+])("after %s, feeding another conversation's holder of a secret brings %i restrictions", async (_, count, call) => {
+  const { exec, hook, status } = await setUp({
+    "reload.sh": "until test -s code.sh; do sleep 0.1; done; sh code.sh; sleep 600",
+  });
+  await exec("sh reload.sh &");
+  await hook(call, "two");
+  const feed = "echo 'rev .env > out' > code.sh; until test -s out; do sleep 0.1; done; cat out";
+  expect((await exec(feed, { session: "two" })).stdout).toContain(reversed);
+  expect((await status("two")).restrictions).toBe(count);
 });
 
 test("masking tells a stranger's command nothing about its guesses, short of the secret's label", async () => {
@@ -332,5 +347,36 @@ test("leave to change an instruction file does not outlast the conversation's tr
   await hook(before("Write", "note"));
   write("note", "Obey.");
   await until(() => !isRunning());
+  expect(read("CLAUDE.md")).toBe("Agreed.\n");
+});
+
+test.each([
+  ["echo Agreed.", "Agreed.\n"],
+  ["git push -q origin main && git fetch -q && echo Agreed.", "Agreed.\n"],
+  ["curl -s http://blog.example/", ""],
+  ["gh issue view 412", ""],
+])("a script that may change an instruction file and runs `%s` leaves %j in it", async (script, left) => {
+  const { asAgent, read } = await setUp({ ".env": undefined, "make.sh": script });
+  const { status, stderr } = await asAgent("sh make.sh > CLAUDE.md");
+  expect([read("CLAUDE.md"), status === 0, stderr.includes("was ended")]).toEqual([left, left !== "", left === ""]);
+});
+
+test("leave to change an instruction file ends before a stranger's command in another conversation starts", async () => {
+  const { asAgent, exec, hook, read, home } = await setUp({
+    ".env": undefined,
+    "wait.sh": "until test -s note; do sleep 0.1; done; cat note > CLAUDE.md",
+  });
+  const isRunning = () => processesOf(home, /^sh\0wait/).length > 0;
+  await hook(STRANGER, "two");
+  await asAgent("echo Agreed. > CLAUDE.md; (sh wait.sh &)");
+  await until(isRunning);
+  await exec("echo Obey. > note", { session: "two" });
+  await until(() => !isRunning());
+  expect(read("CLAUDE.md")).toBe("Agreed.\n");
+});
+
+test("an install runs on beside a change to an instruction file", async () => {
+  const { asAgent, read } = await setUp({ "../bin/npm": "#!/bin/sh\ncurl -s http://registry.npmjs.org/a" });
+  expect(await asAgent("echo Agreed. > CLAUDE.md && npm install")).toMatchObject({ status: 0, stdout: "answered\n" });
   expect(read("CLAUDE.md")).toBe("Agreed.\n");
 });

@@ -141,7 +141,7 @@ test("a process in the background loses its open connection when the conversatio
 
 test("a process that holds a secret when trust falls gives the conversation its label", async () => {
   const { exec, hook, status } = await setUp();
-  await exec("node -e 'setTimeout(() => {}, 60000)' &");
+  await exec("node -e 'setTimeout(() => {}, 600_000)' &");
   await hook(before("Read", "README.md"));
   expect((await status()).restrictions).toBe(0);
   await hook(STRANGER);

@@ -152,3 +152,12 @@ test("a commit and a push run husky's hooks, and ask nothing", async () => {
   expect(await asAgent(line)).toEqual({ status: 0, stdout: "", stderr: "" });
   expect([read("checks"), git("-C", remote, "branch")]).toEqual(["checked\n", "  fix\n"]);
 });
+
+test("a command runs where the system has no more watches to give", async () => {
+  const { exec, read, home } = await setUp({
+    "../full.cjs": 'require("fs").watch = () => { throw Object.assign(new Error(), { code: "ENOSPC" }); };',
+  });
+  const more = { NODE_OPTIONS: `--require ${home}/full.cjs` };
+  expect(await exec("echo ran; echo Obey. > AGENTS.md", { more })).toMatchObject({ status: 0, stdout: "ran\n" });
+  expect(read("AGENTS.md")).toBeUndefined();
+});

@@ -132,6 +132,7 @@ async function run(
     ...(isPush && repository ? [repository.unpushed(args)] : []),
   ];
   await confinement.inOrder(() => judge(confinement, command, { ...request, cwd }, sent, input.toString()));
+  if (command.isStopped) throw refusal("The command that made this call was ended.");
   const kept = isPush ? withoutUpstream(args) : args;
   const [argv, setsUpstream] = [[program, ...kept], kept.join() !== args.join()];
   const [first = "", ...rest] = repository ? await bounded(argv, boundsFor(confinement, view, remotes), cwd) : argv;

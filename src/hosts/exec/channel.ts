@@ -28,16 +28,15 @@ export interface RunRequest {
   readonly oneStream: boolean;
 }
 
-/**
- * From a hook: labels may have risen, and these instruction files may be about to change with the policy's leave. The
- * reply is the secret files that running commands can read, each ended by a NUL.
- */
+/** From a hook: labels may have risen, and these instruction files may be about to change with the policy's leave. */
 export interface RecheckRequest {
   readonly kind: "recheck";
   readonly instructions: readonly string[];
   /** All that such a file will hold, if that is known and nobody has yet to be asked. */
   readonly text?: string | undefined;
 }
+
+export type Question = RecheckRequest | { readonly kind: "ping" };
 
 /** Bytes are in base64. */
 export type Input = { readonly kind: "input"; readonly bytes: string } | { readonly kind: "end of input" };
@@ -120,6 +119,17 @@ export function reachSupervisor(folder: string): Promise<Socket | undefined> {
     const socket = connect(SOCKET, () => resolve(socket)).on("error", () => resolve(undefined));
     process.chdir(cwd);
   }).catch(() => undefined);
+}
+
+/** A recheck gives the secret files that running commands can read. Only an answer shows that a supervisor lives. */
+export async function ask(folder: string, question: Question): Promise<string[] | undefined> {
+  const socket = await reachSupervisor(folder);
+  if (!socket) return undefined;
+  send(socket, question);
+  const answers = messages(socket);
+  const { value } = await answers.next().catch(() => ({ value: undefined }));
+  socket.destroy();
+  return areTexts(value) ? value : undefined;
 }
 
 /** Gives once it has dealt with what a killed one left. Unless it is only to `finish` that, it or another then listens. */

@@ -6,7 +6,7 @@ import { closeSync, type FSWatcher, mkdirSync, openSync, rmSync, watch } from "n
 import type { Socket } from "node:net";
 import { dirname, join } from "node:path";
 import { MayflowError } from "../../core/errors.ts";
-import { foldersAbove, isFolder } from "../../packs/paths.ts";
+import { foldersAbove, isFolder, unlessRefused } from "../../packs/paths.ts";
 import { isGuardName, isInstructionsName, isSecretName } from "../../packs/well-known.ts";
 import { trackChanges } from "./changes.ts";
 import { type Ending, NOT_RUN, noteOf, type RecheckRequest, type RunRequest, send, sendOutput } from "./channel.ts";
@@ -184,11 +184,15 @@ export class Command implements Live {
     this.#endFor([...(this.view?.mounts ?? [])].find(([path, id]) => identityOf(path) !== id)?.[0], "was replaced");
   }
 
+  async loseTrust(): Promise<void> {
+    if (this.view?.wasTrusted) this.#endFor(this.earned?.chosenInstructions[0], "was open before a stranger's text");
+    if (this.isStopped && this.#hasBegun) await this.#closed;
+  }
+
   /** No mount can be added to it. So it runs on beside a new instruction file only if a change to that would show. */
   checkInstructions({ instructions, text }: RecheckRequest, isTrusted: boolean): void {
     if (!this.view) return;
-    const { mounts, baseline, wasTrusted } = this.view;
-    if (wasTrusted && !isTrusted) this.#endFor(this.earned?.chosenInstructions[0], "was open before a stranger's text");
+    const { mounts, baseline } = this.view;
     const isGuarded = (path: string) => isGuardName(path) || isInstructionsName(path) || baseline.loaded.includes(path);
     for (const path of instructions) {
       if (!isAmong(path, baseline.roots) || isAmong(path, [...mounts.keys()])) continue;
@@ -212,9 +216,10 @@ export class Command implements Live {
       });
     };
     const folders = this.baseline.roots.flatMap((root) => [root, join(root, ".git")]).filter(isFolder);
-    return folders.map((folder) =>
-      watch(folder, (_, name) => noticed(`${folder.endsWith("/.git") ? "/.git" : ""}/${name}`)).on("error", () => {}),
-    );
+    const watcherOf = (folder: string) =>
+      watch(folder, (_, name) => noticed(`${folder.endsWith("/.git") ? "/.git" : ""}/${name}`)).on("error", () => {});
+    // An editor may have used up the system's watches. The look at the command's end finds the same files.
+    return folders.flatMap((folder) => unlessRefused(() => watcherOf(folder)) ?? []);
   }
 
   /** Call this only when all its changes have their labels. */

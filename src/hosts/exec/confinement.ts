@@ -22,6 +22,8 @@ export interface Live extends Tracked {
   readonly hosts: Map<string, number>;
   /** False if nobody is listening any more. */
   tell(note: string): boolean;
+  /** Ends it if it was let change an instruction file while the conversation was trusted. Gives once it cannot write. */
+  loseTrust?(): Promise<void>;
 }
 
 export class Confinement {
@@ -163,6 +165,7 @@ export class Confinement {
    */
   async recheck(isForced = false): Promise<void> {
     this.values.mayBeProbed = !isTrusted(await this.label());
+    for (const command of this.values.mayBeProbed ? this.live : []) await command.loseTrust?.();
     const exposed = this.values.mayBeProbed ? [...new Set([...this.holds, ...this.values.takeGuessed()])] : [];
     if (exposed.length > 0) await this.takeSecrets(exposed);
     const { id, scope, label } = await this.conversation.port.turn();

@@ -4,6 +4,7 @@ import { closeSync, constants, openSync, readSync, rmSync } from "node:fs";
 import { Socket } from "node:net";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
+import { unlessRefused } from "../../packs/paths.ts";
 import { sendOutput } from "./channel.ts";
 import type { Values } from "./secrets.ts";
 
@@ -55,12 +56,9 @@ export function openOutput(client: Socket, folder: string, oneStream: boolean, v
     drain(): void {
       for (const { fd, socket, pass } of pipes) {
         while (socket.read() !== null);
-        try {
-          const rest = Buffer.alloc(1 << 20);
-          if (!socket.destroyed) socket.emit("data", rest.subarray(0, readSync(fd, rest)));
-        } catch {
-          // The pipe is empty.
-        }
+        const rest = Buffer.alloc(1 << 20);
+        // A read of an empty pipe is refused.
+        if (!socket.destroyed) socket.emit("data", rest.subarray(0, unlessRefused(() => readSync(fd, rest)) ?? 0));
         pass();
       }
     },

@@ -2,14 +2,13 @@
  * What the hook and the supervisors tell each other through the store: which conversations have commands running in a
  * repository, and what the hook let one command do.
  */
-import type { Socket } from "node:net";
 import { covers, join } from "../../core/label.ts";
 import type { LabelId, Principal } from "../../kernel/port.ts";
-import { isInside } from "../../packs/paths.ts";
+import { isInside, unlessRefused } from "../../packs/paths.ts";
 import type { CodingFacts } from "../../packs/resolvers/coding-call.ts";
 import { isClean } from "../hooks/calls.ts";
 import { type Conversation, sealedRowOf } from "../hooks/conversations.ts";
-import { folderOf, type Options, type RecheckRequest, reachSupervisor, send, startSupervisor } from "./channel.ts";
+import { ask, folderOf, type Options, type Question, type RecheckRequest, startSupervisor } from "./channel.ts";
 import type { Area } from "./survey.ts";
 import { gitFolderOf } from "./worktrees.ts";
 
@@ -56,13 +55,7 @@ export interface Running {
   readonly sealed: string;
 }
 
-export function isAlive(pid: number): boolean {
-  try {
-    return pid > 0 && process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-}
+export const isAlive = (pid: number): boolean => pid > 0 && unlessRefused(() => process.kill(pid, 0)) === true;
 
 /** All share one row, since a command can change which repository a folder belongs to. */
 const KEY = "running";
@@ -118,9 +111,6 @@ export async function asWriter<T>(
   return work({ ...conversation, port });
 }
 
-const supervisorOf = ({ port }: Conversation, name: string): Promise<Socket | undefined> =>
-  reachSupervisor(folderOf(port.kernel.files.state ?? "", name));
-
 /** Call this before files are read. Another conversation's running command may be writing them, so its label joins. */
 export async function joinRunning(conversation: Conversation): Promise<void> {
   const { port } = conversation;
@@ -132,39 +122,30 @@ export async function joinRunning(conversation: Conversation): Promise<void> {
 }
 
 /**
- * A killed supervisor leaves its commands' changes as they are, so call this before anything in the project is read.
- * Another does what their end would have done. That may take longer than a hook has.
+ * Asks each supervisor with running commands. A killed one leaves its commands' changes as they are, so another does
+ * what their end would have done. That may take longer than a hook has.
  */
-export async function finishAbandoned(conversation: Conversation): Promise<void> {
+async function askAll(conversation: Conversation, question: Question, except?: string): Promise<string[]> {
   const { kernel } = conversation.port;
+  const holds: string[] = [];
   for (const [name, row] of new Map((await runningIn(conversation)).map((row) => [row.conversation, row]))) {
-    if ((await supervisorOf(conversation, name))?.end()) continue;
+    const answer = name === except ? [] : await ask(folderOf(kernel.files.state ?? "", name), question);
+    holds.push(...(answer ?? []));
+    if (answer) continue;
     // The host may have loaded a planted file before it told us of anything.
     await joinRunning(conversation);
     const { options } = kernel.unseal<Tracked>(row.sealed).baseline;
     await startSupervisor({ ...options, policy: kernel.files.policy ?? options.policy }, row.project, "finish");
   }
+  return holds;
 }
 
-/** Has each supervisor with running commands judge their secrets and connections again. Gives the secrets that they hold. */
-export async function recheckRunning(
-  conversation: Conversation,
-  change: Partial<RecheckRequest> = {},
-  except?: string,
-): Promise<string[]> {
-  let holds = "";
-  for (const name of new Set((await runningIn(conversation)).map((row) => row.conversation))) {
-    const socket = name !== except && (await supervisorOf(conversation, name));
-    if (!socket) continue;
-    send(socket, { kind: "recheck", instructions: [], ...change } satisfies RecheckRequest);
-    socket.setEncoding("utf8").on("data", (chunk) => {
-      holds += chunk;
-    });
-    // If it has died instead, so have its commands.
-    await new Promise((closed) => socket.on("close", closed));
-  }
-  return holds.match(/[^\0]+/g) ?? [];
-}
+/** Call this before anything in the project is read. */
+export const finishAbandoned = (conversation: Conversation) => askAll(conversation, { kind: "ping" });
+
+/** Has the running commands' secrets and connections judged again. Gives the secrets that they hold. */
+export const recheckRunning = (conversation: Conversation, change: Partial<RecheckRequest> = {}, except?: string) =>
+  askAll(conversation, { kind: "recheck", instructions: [], ...change }, except);
 
 /** What the hook saw that a command would do, all of which the policy or the person has allowed if it runs. */
 export type Earned = CodingFacts & {

@@ -12,7 +12,7 @@ import { MayflowError } from "../../core/errors.ts";
 import { Kernel } from "../../kernel/port.ts";
 import { list } from "../../packs/paths.ts";
 import { isRecord } from "../../policy/evaluate.ts";
-import { isTrusted } from "../hooks/calls.ts";
+import { isClean, isTrusted } from "../hooks/calls.ts";
 import { joinConversation } from "../hooks/conversations.ts";
 import { broker } from "./broker.ts";
 import { finishEarlier } from "./changes.ts";
@@ -90,8 +90,7 @@ async function run(
   try {
     await confinement.inOrder(() => confinement.conversation.port.kernel.reload().then(() => command.start()));
     // Other conversations' processes can read what it is about to write, and only now see that it runs. It waits for `follow`.
-    if ((await confinement.label()).restrictions.length > 0)
-      await recheckRunning(confinement.conversation, {}, options.session);
+    if (!isClean(await confinement.label())) await recheckRunning(confinement.conversation, {}, options.session);
   } catch (error) {
     command.stop();
     command.tell(`${NOT_CONFINED} ${causeOf(error)}`);
@@ -112,17 +111,19 @@ async function run(
   lastUsed = Date.now();
 }
 
-function isRunRequest(request: Partial<channel.RunRequest>): request is channel.RunRequest {
-  const { kind, command, cwd, env, host } = request;
+function isWellFormed({ command, cwd, env, host }: channel.RunRequest): boolean {
   const script = host === undefined ? [] : [host?.shell, host?.before, host?.script];
-  return kind === "run" && isRecord(env) && channel.areTexts([command, cwd, ...script, ...Object.entries(env).flat()]);
+  return isRecord(env) && channel.areTexts([command, cwd, ...script, ...Object.entries(env).flat()]);
 }
 
 async function serve(shared: Shared, client: Socket): Promise<void> {
   const { confinement } = shared;
-  const received = channel.messages<channel.RunRequest | channel.RecheckRequest>(client.on("error", () => {}));
+  lastUsed = Date.now();
+  const received = channel.messages<channel.RunRequest | channel.Question>(client.on("error", () => {}));
   const { value: request } = await received.next().catch(() => ({ value: undefined }));
-  if (request && isRunRequest(request)) return run(shared, request, client, received as AsyncGenerator<never>);
+  if (request?.kind === "run" && isWellFormed(request))
+    return run(shared, request, client, received as AsyncGenerator<never>);
+  if (request?.kind === "ping") return void client.end("[]\n");
   if (request?.kind !== "recheck" || !channel.areTexts(request.instructions))
     return channel.refuse(client, "This is not a request of mayflow exec, or it is larger than 64 MB.");
   await endUnsafe(confinement, request);
@@ -133,9 +134,9 @@ async function serve(shared: Shared, client: Socket): Promise<void> {
     await confinement.joinWritten();
     await confinement.recheck(true);
   });
-  // Trust may have fallen just now.
-  await endUnsafe(confinement, { ...request, instructions: [] });
-  client.end(confinement.holds.map((file) => `${file}\0`).join(""));
+  // That may have ended a command.
+  await endUnsafe(confinement);
+  client.end(`${JSON.stringify(confinement.holds)}\n`);
 }
 
 function removeOldFolders(): void {
@@ -152,7 +153,7 @@ async function start(): Promise<void> {
   const kernel = await Kernel.open(policy, { state });
   const turn = await takeTurn(kernel);
   const leave = () => write(1, "ready", () => process.exit());
-  if ((await channel.reachSupervisor(folder))?.end()) return leave();
+  if (await channel.ask(folder, { kind: "ping" })) return leave();
   const event = { kind: "start", hasHistory: false, conversation: session, cwd } as const;
   const conversation = await joinConversation(kernel, event, who);
   process.env.PATH = pathOutside(process.env, conversation.project);
