@@ -1,18 +1,18 @@
 /** Admits one call of the model, and gives the request as it may go to the provider. */
 import { MayflowError } from "../../core/errors.ts";
-import { BOTTOM, label } from "../../core/label.ts";
+import { label } from "../../core/label.ts";
 import { asText } from "../../data/data.ts";
 import { plainName } from "../../kernel/port.ts";
 import { own } from "../../policy/evaluate.ts";
 import { beginTurn } from "../begin-turn.ts";
 import { optionsNeedingContract } from "../provider-options.ts";
 import type { Turn, TurnKeeper } from "../turn.ts";
-import { type Entry, NAME, type Wire } from "./entry.ts";
+import { takeInRequest } from "./beside.ts";
+import type { Entry } from "./entry.ts";
 import { findThread, type Prefixes, type Thread } from "./find-thread.ts";
-import { everyPassage, fullPassages } from "./passages.ts";
 import type { Caller, ModelRequest, Outgoing } from "./request.ts";
 import type { Rows } from "./rows.ts";
-import { type TakenIn, takeIn } from "./take-in.ts";
+import type { TakenIn } from "./take-in.ts";
 import { type Tools, toolsFor } from "./tools.ts";
 
 /** A request whose context covers all of it. */
@@ -24,41 +24,6 @@ export interface Opened extends Thread, TakenIn {
   readonly keeper: TurnKeeper;
 }
 
-/** The fields in which the formats have a request's parts and tools, and those of a message that hold or name its part. */
-const OF_REQUEST = ["model", "messages", "input", "system", "instructions", "tools"];
-const OF_MESSAGE = ["role", "type", "content", "output", "status", "id", "call_id", "tool_call_id"];
-
-/** A setting's figure, or a tool's name, may well be all of an earlier reply or call, and yet quotes nothing. */
-const withoutSettings = (key: string, value: unknown): unknown =>
-  (key.endsWith("tokens") && typeof value === "number") || (key === "name" && NAME.test(String(value)))
-    ? undefined
-    : value;
-
-const textBeside = (holders: readonly Wire[], listed: readonly string[]): string =>
-  holders
-    .flatMap(Object.entries)
-    .filter(([key, value]) => !listed.includes(key) && (typeof value === "string" || typeof value === "object"))
-    .map(([key, value]) => JSON.stringify(withoutSettings(key, value), withoutSettings))
-    .join("");
-
-/**
- * Apps fill metadata, a tool's description, a header or any other field from an earlier reply or result, and the
- * provider gets it. Tools and headers are full of figures and stock phrases, so there only a full passage counts.
- */
-function textsBeside({ body, history, options, model, headers }: ModelRequest) {
-  const messages = [...new Set(history.map(({ role, holder }) => (role !== "assistant" && holder) || {}))];
-  const blocks = messages.flatMap(({ content }) => [content].flat().filter((each) => own(each, "text")) as Wire[]);
-  const read = OF_REQUEST.filter((key) => !(key in options));
-  const fields = textBeside([body], read) + textBeside(messages, OF_MESSAGE) + textBeside(blocks, ["type", "text"]);
-  // Any two schemas share runs of keys.
-  const tools = JSON.stringify([model, body.tools]).replace(/"[\w$-]{1,64}":/g, " ");
-  return [
-    // A predicted output is a document, and not the operator's words.
-    { text: fields, search: everyPassage, isOwn: !body.prediction },
-    ...[tools, headers].map((text) => ({ text, search: fullPassages, isOwn: true })),
-  ];
-}
-
 export async function openRequest(
   rows: Rows,
   caller: Caller,
@@ -66,21 +31,8 @@ export async function openRequest(
   prefixes: Prefixes,
 ): Promise<Opened> {
   const thread = await findThread(rows, caller, request, prefixes.beforeReply);
-  const { port, quotes } = thread;
-  const texts = textsBeside(request).map((each, i) => ({ ...each, key: thread.keyHere("seen", `${i} ${each.text}`) }));
-  const seen = await rows.read(texts.map(({ key }) => key));
-  // What this context has had before quotes none of its new results, though they may repeat it.
-  for (const [i, { text, isOwn }] of texts.entries()) if (seen[i] && isOwn) quotes.addOwn(text);
-  const takenIn = await takeIn(thread, request.history);
-  const fresh = texts.filter(({ text }, i) => !seen[i] && text !== "");
-  if (takenIn.hasNewResults && fresh.length > 0) await rows.commit(port);
-  for (const { text, search, isOwn, key } of fresh) {
-    const [quoted = BOTTOM] = await quotes.labelsOf([{ role: "assistant", part: { kind: "text", text } }], search);
-    if (quoted !== BOTTOM) await port.taint(quoted, "#history");
-    else rows.put(key, {});
-    if (quoted === BOTTOM && isOwn) quotes.addOwn(text);
-  }
-  return { ...thread, ...takenIn, prefixes, request, tools: toolsFor(port, request.tools), keeper: {} };
+  const takenIn = await takeInRequest(thread, request);
+  return { ...thread, ...takenIn, prefixes, request, tools: toolsFor(thread.port, request.tools), keeper: {} };
 }
 
 const unknownPart = ({ part }: Entry): string =>

@@ -80,6 +80,10 @@ export class Quotes {
     return fresh.length > 0;
   }
 
+  async labelOf(text: string, search: typeof everyPassage): Promise<Label> {
+    return (await this.labelsOf([{ role: "assistant", part: { kind: "text", text } }], search))[0] as Label;
+  }
+
   /** For each entry, the join of the labels of the passages in it. */
   async labelsOf(entries: readonly Entry[], search = everyPassage): Promise<Label[]> {
     if (entries.length === 0 || !(await this.#rows.hasPassages())) return entries.map(() => BOTTOM);

@@ -4,6 +4,7 @@
  */
 import type { IncomingHttpHeaders } from "node:http";
 import { BOTTOM } from "../../core/label.ts";
+import { scalarsIn } from "../../data/data.ts";
 import { withTexts } from "../answer.ts";
 import type { Turn } from "../turn.ts";
 import type { Opened } from "./begin-round.ts";
@@ -28,13 +29,15 @@ export class ProviderError extends Error {
 async function checked({ quotes }: Opened, turn: Turn, fields: Wire, repeated: Wire = {}): Promise<Wire> {
   const { label } = turn.token;
   if (label === BOTTOM) return fields;
+  const given = new Set(scalarsIn(Object.keys(fields).map((key) => repeated[key])));
   async function check(text: string): Promise<string> {
-    if (NAME.test(text)) return text;
+    if (NAME.test(text) || given.has(text)) return text;
     quotes.keepPiece(text, label);
     return turn.reasoning().end(text);
   }
-  // Tokens spell a text that is checked itself, and are dropped if that changes.
-  const isSafe = (key: string, holder: unknown) => key === "logprobs" || (holder === fields && key in repeated);
+  // Tokens spell a text that is checked itself, and are dropped if that changes. The client gets its own tools back.
+  const isSafe = (key: string, holder: unknown) =>
+    key === "logprobs" || (holder === fields && key === "tools" && key in repeated);
   return (await withTexts(fields, check, isSafe)) as Wire;
 }
 

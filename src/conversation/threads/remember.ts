@@ -3,6 +3,7 @@ import { join, joinAll, type Label } from "../../core/label.ts";
 import { asText, scalarsIn } from "../../data/data.ts";
 import type { Allowed } from "./admit-calls.ts";
 import type { Opened } from "./begin-round.ts";
+import { fieldsIn } from "./beside.ts";
 import { contentOf, type Entry, identityOf, isCall, isResult, joined, referenceTo, tagged } from "./entry.ts";
 import { idKey, idsOf, prefixKey, type StoredReply, type Thread } from "./find-thread.ts";
 import { digestOf, type IssuedCall } from "./results.ts";
@@ -61,6 +62,9 @@ export function rememberParts(thread: Thread, entries: readonly Entry[], label: 
   rows.raise("parts", () => forms.map(identityOf), label);
   // A call may have been filled with values that the context has not seen.
   for (const entry of forms) if (!(isCall(entry) && entry.rewritten)) rows.put(seenKey(thread, entry), {});
+  // Another context may have found the same sources, and kept them under its own label.
+  const found = entries.map(({ part, wire, citations }) => (part.kind === "result" ? wire : citations));
+  for (const field of fieldsIn(found)) rows.put(thread.keyHere("seen", `field ${field}`), {});
   for (const text of entries.flatMap(textsOf)) quotes.keep(text, label);
 }
 

@@ -20,6 +20,8 @@ export interface Caller {
 
 export interface ModelRequest {
   readonly body: Wire;
+  /** Gives the body that the provider would get. */
+  write(outgoing: Outgoing): Wire;
   /** The text of its headers and its query, as far as the provider gets them. */
   readonly headers: string;
   readonly model: string;

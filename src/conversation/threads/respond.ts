@@ -3,12 +3,15 @@
  * ordinary reply, with only the calls that were allowed.
  */
 import { setImmediate } from "node:timers/promises";
+import { MayflowError } from "../../core/errors.ts";
 import { toolName } from "../../explain/wording.ts";
 import type { Kernel, Refusal } from "../../kernel/port.ts";
 import { admitCalls } from "./admit-calls.ts";
 import { beginRound, type Opened, openRequest } from "./begin-round.ts";
 import { type Arrival, type Entry, isCall } from "./entry.ts";
 import { prefixesOf } from "./find-thread.ts";
+import { fullPassages } from "./passages.ts";
+import { Quotes } from "./quotes.ts";
 import { throwChecked, withCheckedRemarks } from "./remarks.ts";
 import { answerOf, type Played, remember, rememberParts } from "./remember.ts";
 import type { Caller, ModelRequest, Outgoing } from "./request.ts";
@@ -144,4 +147,11 @@ export async function sendForReading<T>(
   if (opened.hasNewResults) await rows.commit(opened.port);
   const [turn, outgoing] = await beginRound(opened, []);
   return send(outgoing).catch((error) => throwChecked(opened, turn, error).finally(() => rows.commit(opened.port)));
+}
+
+/** For a request that names no model to be cleared, as when it lists them. */
+export async function refuseQuotes(kernel: Kernel, { principal }: Caller, text: string): Promise<void> {
+  const quoted = await new Quotes(new Rows(kernel, kernel.principalOf(principal)), []).labelOf(text, fullPassages);
+  if (quoted.restrictions.length > 0 && !kernel.options.observe)
+    throw new MayflowError("refused", "This request's address or a header quotes restricted data. Leave that out.");
 }

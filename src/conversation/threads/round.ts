@@ -1,6 +1,8 @@
 /** One reply of the model. Its texts go out as they come. Its calls, and all after the first, wait until it has ended. */
+import { isDeepStrictEqual } from "node:util";
 import { MayflowError } from "../../core/errors.ts";
 import { scalarsIn } from "../../data/data.ts";
+import { withTexts } from "../answer.ts";
 import type { Part } from "../parts.ts";
 import { Reply } from "../reply.ts";
 import type { Text, Turn } from "../turn.ts";
@@ -74,7 +76,11 @@ export class Round {
     // Such a part is signed, or has a form that only the provider knows, so it is withheld and not rewritten.
     if (entry.prose && !(await this.#isInert(entry.prose))) return [];
     const [part] = await this.#reply.pass(entry.part);
-    return part ? [await this.#withCitations(part === entry.part ? entry : withPart(entry, part))] : [];
+    if (!part) return [];
+    if (part.kind !== "result") return [await this.#withCitations(part === entry.part ? entry : withPart(entry, part))];
+    // No format lists the fields of what a provider ran, and the model may have written any of them.
+    const inert = (await withTexts(entry, (text) => this.turn.reasoning().end(text))) as Entry;
+    return [isDeepStrictEqual(inert, entry) ? entry : inert];
   }
 
   async #withCitations(entry: Entry): Promise<Entry> {

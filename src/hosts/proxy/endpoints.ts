@@ -3,7 +3,7 @@ import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:
 import { unescape as percentDecoded } from "node:querystring";
 import type { Arrival, Entry, Wire } from "../../conversation/threads/entry.ts";
 import type { Caller, Outgoing } from "../../conversation/threads/request.ts";
-import { respond, sendForReading } from "../../conversation/threads/respond.ts";
+import { refuseQuotes, respond, sendForReading } from "../../conversation/threads/respond.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { excessIn, REQUEST_LIMITS } from "../../data/json-size.ts";
 import { type Kernel, plainName } from "../../kernel/port.ts";
@@ -92,9 +92,16 @@ function textAround(headers: IncomingHttpHeaders, query: string): string {
 }
 
 async function* arrivalsIn(format: Format, reply: IncomingMessage): AsyncGenerator<Arrival> {
+  const found: Arrival[] = [];
+  async function* events(): AsyncGenerator<Wire> {
+    for await (const event of eventsIn(reply)) yield format.shapes.event(event, found) as Wire;
+  }
   try {
-    if (/^text\/event-stream/i.test(reply.headers["content-type"] ?? "")) yield* format.readStream(eventsIn(reply));
-    else yield* format.readReply(readObject(await wholeText(reply)));
+    const arrivals = /^text\/event-stream/i.test(reply.headers["content-type"] ?? "")
+      ? format.readStream(events())
+      : format.readReply(format.shapes.reply(readObject(await wholeText(reply)), found) as Wire);
+    for await (const arrival of arrivals) yield* [...found.splice(0), arrival];
+    yield* found;
   } catch (error) {
     // A reply is read by the code that reads a history, which blames the client.
     throw error instanceof MayflowError && error.code === "bad_request"
@@ -115,7 +122,10 @@ async function serve(setup: Setup, request: IncomingMessage, path: string, clien
     client.headers = passedOn(reply.headers);
     return reply;
   };
-  if (method === "GET" && MODELS.test(path)) return client.send(200, await wholeText(await send()));
+  if (method === "GET" && MODELS.test(path)) {
+    await refuseQuotes(kernel, caller, textAround(headers, url.slice("/v1/models".length)));
+    return client.send(200, await wholeText(await send()));
+  }
   const format = method === "POST" && PATHS.includes(path) ? (ANSWERED[path] ?? READ[path]) : undefined;
   if (!format)
     throw new MayflowError(
@@ -123,9 +133,9 @@ async function serve(setup: Setup, request: IncomingMessage, path: string, clien
       `mayflow does not guard ${method} ${plainName(path)}. It serves ${PATHS.join(", ")}.`,
     );
   const [bytes, body] = await readJson(request, share);
-  const read = { ...format.readRequest(body), body, headers: textAround(headers, url.slice(path.length)) };
-  const sendOn = (outgoing: Outgoing) =>
-    send(outgoing.isUnchanged ? bytes : writeJson(format.writeRequest(body, outgoing)));
+  const write = (outgoing: Outgoing): Wire => format.writeRequest(body, outgoing);
+  const read = { ...format.readRequest(body), body, write, headers: textAround(headers, url.slice(path.length)) };
+  const sendOn = (outgoing: Outgoing) => send(outgoing.isUnchanged ? bytes : writeJson(write(outgoing)));
   if (READ[path]) return client.send(200, await wholeText(await sendForReading(kernel, caller, read, sendOn)));
   return respond(kernel, caller, read, {
     api: path,

@@ -1,10 +1,11 @@
 /** What the proxy needs of a model's API. A format only translates: `src/conversation` does the guarding. */
 import type { Arrival, Entry, TextEntry, Wire } from "../../conversation/threads/entry.ts";
 import type { ModelRequest, Outgoing } from "../../conversation/threads/request.ts";
+import type { Shape } from "./unlisted.ts";
 
 export interface RequestCodec {
   /** Throws for what is malformed, or cannot be guarded. */
-  readRequest(body: Wire): Omit<ModelRequest, "body" | "headers">;
+  readRequest(body: Wire): Omit<ModelRequest, "body" | "write" | "headers">;
   writeRequest(body: Wire, outgoing: Outgoing): Wire;
 }
 
@@ -25,6 +26,8 @@ export interface StreamWriter {
 }
 
 export interface ReplyCodec {
+  /** The fields that a whole reply, and an event of a stream, may have. The readers below get no others. */
+  readonly shapes: Readonly<Record<"reply" | "event", Shape>>;
   readReply(body: Wire): Arrival[];
   /** Gives no `end` if the stream stops early. */
   readStream(events: AsyncIterable<Wire>): AsyncIterable<Arrival>;

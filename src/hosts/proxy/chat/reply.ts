@@ -2,7 +2,7 @@
 import { type Arrival, type Entry, isCall, type TextEntry, type Wire } from "../../../conversation/threads/entry.ts";
 import { openAiError, ProviderError, upstreamFailed } from "../errors.ts";
 import type { ReplyCodec, StreamWriter } from "../format.ts";
-import { names, takeUnlisted, unlistedIn } from "../unlisted.ts";
+import { fields, LOGPROBS, OF_CALL } from "../unlisted.ts";
 import { fieldsOf, listOf, optionalText, serverEvent, textOf, without } from "../wire.ts";
 import { readCall, TEXT_FIELDS, writeCall, writeReplyMessage } from "./request.ts";
 
@@ -10,25 +10,31 @@ type Field = keyof typeof TEXT_FIELDS;
 const FIELDS = Object.keys(TEXT_FIELDS) as Field[];
 
 /** The fields that hold nothing which a provider found. In each list OpenAI's come first, and then other servers'. */
-const ENVELOPE =
-  names(`id object created model choices usage metadata moderation obfuscation service_tier system_fingerprint
+const IN_ENVELOPE = `id object created model usage error metadata moderation obfuscation service_tier system_fingerprint
   provider request_id x_groq usage_breakdown prompt_filter_results prompt_annotations vertex_ai_safety_results
-  prompt_logprobs kv_transfer_params base_resp nvext stats model_info runtime`);
-const CHOICE = names(`index message delta logprobs finish_reason
-  error native_finish_reason stop_reason matched_stop finish_details content_filter_results content_filter_result`);
-const MESSAGE = names(`role content refusal tool_calls function_call
-  name reasoning reasoning_content reasoning_details reasoning_text reasoning_opaque thinking_blocks extra_content
-  encrypted_content thought_signature thought_signatures`);
+  prompt_logprobs kv_transfer_params base_resp nvext stats model_info runtime`;
+const IN_CHOICE = `finish_reason text
+  error native_finish_reason stop_reason matched_stop finish_details content_filter_results content_filter_result`;
+const IN_MESSAGE = `role content refusal function_call
+  name reasoning reasoning_content reasoning_text reasoning_opaque thinking_blocks extra_content
+  encrypted_content thought_signature thought_signatures`;
+const MESSAGE = fields(`${IN_MESSAGE} annotations`, {
+  tool_calls: fields("id", { function: fields("name arguments"), custom: fields("name input"), ...OF_CALL }),
+  reasoning_details: fields("type id format text summary signature data"),
+  // LiteLLM moves a server's own fields into this one.
+  provider_specific_fields: fields(`${IN_MESSAGE} reasoning_details`),
+});
+const CHOICE = fields(IN_CHOICE, {
+  message: MESSAGE,
+  delta: MESSAGE,
+  logprobs: fields("tokens", { content: LOGPROBS, refusal: LOGPROBS }),
+  provider_specific_fields: fields(IN_CHOICE),
+});
+const BODY = fields(IN_ENVELOPE, { choices: CHOICE, provider_specific_fields: fields(IN_ENVELOPE) }, "envelope");
 
-/** Gives a body and its choice without their unlisted fields. Only the body's may come back, once they are checked. */
-function takeSources(body: Wire): [rest: Wire, choice: Wire, found: Arrival[]] {
-  const [rest, found] = takeUnlisted(body, ENVELOPE);
-  // Some servers repeat the message's words as `text`.
-  const [choice, inChoice] = takeUnlisted(without(choiceOf(body) ?? {}, ["text"]), CHOICE);
-  const inMessage = [choice.message, choice.delta].flatMap((each) => takeUnlisted(fieldsOf(each), MESSAGE)[1]);
-  const isResult = fieldsOf(choice.message ?? choice.delta).role === "tool";
-  return [rest, choice, isResult || inChoice.length + inMessage.length > 0 ? [...found, { kind: "found" }] : found];
-}
+/** These tell of a search, whether or not the client is shown them. */
+const sourcesIn = ({ role, annotations }: Wire): Arrival[] =>
+  role === "tool" || listOf(annotations).length > 0 ? [{ kind: "found" }] : [];
 
 function textEntry(field: Field, text: string, annotations?: unknown): TextEntry {
   const citations = listOf(field === "content" && annotations);
@@ -49,7 +55,9 @@ function* restOf(body: Wire, choice: Wire, message: Wire): Generator<Arrival> {
   if (data.length > 0) yield { kind: "whole", entry: { role: "assistant", part: { kind: "opaque", data }, prose } };
   for (const call of listOf(message.tool_calls)) yield { kind: "whole", entry: readCall(call) };
   const blanks = Object.entries(message).filter(([, value]) => value === null || (value as []).length === 0);
-  const envelope = { ...body, choices: [{ ...without(choice, ["delta"]), message: Object.fromEntries(blanks) }] };
+  // Some servers repeat the message's words as `text`.
+  const choices = [{ ...without(choice, ["delta", "text"]), message: Object.fromEntries(blanks) }];
+  const envelope = { ...body, choices };
   yield { kind: "end", envelope, cutShort: /^(length|content_filter|error)$/.test(textOf(choice.finish_reason)) };
 }
 
@@ -74,12 +82,12 @@ async function* readStream(chunks: AsyncIterable<Wire>): AsyncGenerator<Arrival>
   let envelope: Wire | undefined;
   let finished: Wire | undefined;
   let open: { field: Field; text: string } | undefined;
-  for await (const given of chunks) {
-    const [chunk, choice, found] = takeSources(given);
+  for await (const chunk of chunks) {
+    const choice = choiceOf(chunk) ?? {};
     const delta = fieldsOf(choice.delta);
-    yield* found;
+    yield* sourcesIn(delta);
     // Azure begins with a chunk that has neither a choice nor an id.
-    if (!envelope && !choiceOf(given)) continue;
+    if (!envelope && !choiceOf(chunk)) continue;
     if (!envelope) yield { kind: "start", envelope: without(chunk, ["choices"]) };
     envelope = !envelope || chunk.usage ? chunk : envelope;
     for (const field of FIELDS) {
@@ -148,8 +156,7 @@ function writeStream(request: Wire): StreamWriter {
       const { usage } = reply;
       // A client that did not ask for a chunk of usage expects a choice in each.
       const isApart = usage && fieldsOf(request.stream_options).include_usage;
-      if (!isApart) head = { ...head, usage };
-      head = { ...head, ...unlistedIn(reply, ENVELOPE) };
+      head = { ...head, ...without(reply, ["object", "obfuscation"]), usage: isApart ? undefined : usage };
       const last = chunk({}, without(choiceOf(reply) ?? {}, ["message"]));
       return `${last}${isApart ? serverEvent({ ...head, choices: [], usage }) : ""}data: [DONE]\n\n`;
     },
@@ -159,15 +166,16 @@ function writeStream(request: Wire): StreamWriter {
 }
 
 export const chatReplies: ReplyCodec = {
-  readReply(body) {
-    const [envelope, choice, found] = takeSources(body);
+  shapes: { reply: BODY, event: BODY },
+  readReply(envelope) {
+    const choice = choiceOf(envelope) ?? {};
     if (!choice.message) throw upstreamFailed("gave a reply with no message");
     const message = fieldsOf(choice.message);
     const texts = FIELDS.filter((field) => textOf(message[field]) !== "").map(
       (field): Arrival => ({ kind: "whole", entry: textEntry(field, textOf(message[field]), message.annotations) }),
     );
     const start: Arrival = { kind: "start", envelope: without(envelope, ["choices"]) };
-    return [start, ...found, ...texts, ...restOf(envelope, choice, message)];
+    return [start, ...sourcesIn(message), ...texts, ...restOf(envelope, choice, message)];
   },
   readStream,
   writeReply,

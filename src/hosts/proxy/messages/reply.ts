@@ -2,17 +2,26 @@
 import { type Arrival, type Entry, hasText, isCall, type Wire } from "../../../conversation/threads/entry.ts";
 import { errorType, ProviderError, upstreamFailed } from "../errors.ts";
 import type { ReplyCodec, StreamWriter } from "../format.ts";
-import { names, takeUnlisted, wholeEntry } from "../unlisted.ts";
+import { byType, fields, OF_CALL } from "../unlisted.ts";
 import { fieldsOf, listOf, parseJson, serverEvent, textOf, without, writeJson } from "../wire.ts";
 import { readBlock, writeBlock } from "./request.ts";
 
-const ENVELOPE = names(`id type role model content container context_management diagnostics input_transformations
-  stop_details stop_reason stop_sequence usage provider base_resp incomplete_content`);
+const BLOCK = byType({
+  text: fields("text citations"),
+  thinking: fields("thinking signature"),
+  redacted_thinking: fields("data"),
+  compaction: fields("content encrypted_content signature"),
+  tool_use: fields("id name toolset_name input", OF_CALL),
+});
+const IN_ENVELOPE = `id model error container context_management diagnostics input_transformations
+  stop_details stop_sequence usage provider base_resp incomplete_content`;
+const MESSAGE = fields(IN_ENVELOPE, { content: BLOCK }, "envelope");
+const DELTA = fields(`${IN_ENVELOPE} text thinking signature partial_json citation content encrypted_content`);
+const EVENT = fields(IN_ENVELOPE, { message: MESSAGE, content_block: BLOCK, delta: DELTA });
 
-function stepOf(kind: "start" | "end", message: Wire): Arrival[] {
-  const [envelope, found] = takeUnlisted({ ...message, content: [] }, ENVELOPE);
+function stepOf(kind: "start" | "end", message: Wire): Arrival {
   const cutShort = !/^(tool_use|end_turn|pause_turn|stop_sequence)$/.test(textOf(message.stop_reason));
-  return [...found, { kind, envelope, cutShort }];
+  return { kind, envelope: { ...message, content: [] }, cutShort };
 }
 
 function withDelta(block: Wire, delta: Wire): Wire {
@@ -41,8 +50,8 @@ function finished(block: Wire, json: string): Entry {
   }
 }
 
-const stated = (fields: unknown): Wire =>
-  Object.fromEntries(Object.entries(fieldsOf(fields)).filter(([, value]) => value !== null));
+const stated = (usage: unknown): Wire =>
+  Object.fromEntries(Object.entries(fieldsOf(usage)).filter(([, value]) => value !== null));
 
 async function* readStream(events: AsyncIterable<Wire>): AsyncGenerator<Arrival> {
   let message: Wire = {};
@@ -52,11 +61,11 @@ async function* readStream(events: AsyncIterable<Wire>): AsyncGenerator<Arrival>
     if (event.type === "error") throw new ProviderError(event);
     if (event.type === "message_start") {
       message = fieldsOf(event.message);
-      yield* stepOf("start", message);
+      yield stepOf("start", message);
     } else if (event.type === "message_delta") {
       const usage = { ...fieldsOf(message.usage), ...stated(event.usage) };
       message = { ...message, ...without(event, ["type", "delta"]), ...delta, usage };
-    } else if (event.type === "message_stop" && !open) yield* stepOf("end", message);
+    } else if (event.type === "message_stop" && !open) yield stepOf("end", message);
     else if (event.type === "content_block_start") {
       if (open) throw upstreamFailed("began a block inside another");
       open = { index: event.index, block: fieldsOf(event.content_block), json: "" };
@@ -70,9 +79,10 @@ async function* readStream(events: AsyncIterable<Wire>): AsyncGenerator<Arrival>
       if (delta.type === `${type}_delta` && (type === "text" || type === "thinking"))
         yield { kind: "delta", text: textOf(delta[type]) };
       if (event.type === "content_block_delta") continue;
-      const entry = finished(open.block, open.json);
+      // A delta may have been one for another type of block.
+      const entry = finished(BLOCK(open.block, []) as Wire, type.endsWith("tool_use") ? open.json : "");
       // The reply may go on to end well, where a second model has taken over.
-      if (!(event.incomplete && isCall(entry))) yield* wholeEntry(entry);
+      if (!(event.incomplete && isCall(entry))) yield { kind: "whole", entry };
       open = undefined;
     }
   }
@@ -112,11 +122,14 @@ function writeStream(): StreamWriter {
 }
 
 export const messagesReplies: ReplyCodec = {
+  shapes: { reply: MESSAGE, event: EVENT },
   readReply(body) {
     if (body.type === "error") throw new ProviderError(body);
     if (!Array.isArray(body.content)) throw upstreamFailed("gave a reply with no content");
-    const blocks = listOf(body.content).flatMap((block) => wholeEntry(readBlock(block, "assistant")));
-    return [...stepOf("start", body), ...blocks, ...stepOf("end", body)];
+    const blocks = listOf(body.content).map(
+      (block) => ({ kind: "whole", entry: readBlock(block, "assistant") }) as const,
+    );
+    return [stepOf("start", body), ...blocks, stepOf("end", body)];
   },
   readStream,
   writeReply(envelope, entries) {

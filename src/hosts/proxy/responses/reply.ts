@@ -2,7 +2,7 @@
 import { type Arrival, type Entry, hasText, type TextEntry, type Wire } from "../../../conversation/threads/entry.ts";
 import { openAiError, ProviderError, upstreamFailed } from "../errors.ts";
 import type { ReplyCodec, StreamWriter } from "../format.ts";
-import { names, takeUnlisted, wholeEntry } from "../unlisted.ts";
+import { byType, fields, LOGPROBS, OF_CALL } from "../unlisted.ts";
 import { fieldsOf, groupsOf, listOf, optionalText, serverEvent, textOf, without } from "../wire.ts";
 import { isMessage, messageOf, newMessageId, readItem, together, writeBlock, writeItem } from "./items.ts";
 
@@ -10,24 +10,39 @@ import { isMessage, messageOf, newMessageId, readItem, together, writeBlock, wri
 const mayBeCall = ({ part, wire }: Entry): boolean =>
   part.kind === "unknown" && /call|request/.test(textOf(wire?.type));
 
-const entriesOf = (item: Wire): Entry[] => readItem(item).filter(({ role, wire }) => role !== "assistant" || wire);
-
 /** What the model did not write, such as the result of a tool that the provider ran, it may have read. */
-function arrivalsOf(entry: Entry): Arrival[] {
-  if (entry.role !== "assistant" || mayBeCall(entry)) return [{ kind: "found" }];
-  return wholeEntry(entry, listOf(entry.wire?.content)[0], (block) => ({ ...entry.wire, content: [block] }));
-}
+const wholeItem = (item: Wire): Arrival[] =>
+  readItem(item)
+    .filter((entry) => entry.role !== "assistant" || entry.wire)
+    .map((entry) => (entry.role !== "assistant" || mayBeCall(entry) ? { kind: "found" } : { kind: "whole", entry }));
 
+const BLOCK = byType({
+  output_text: fields("text annotations", { logprobs: LOGPROBS }),
+  input_text: fields("text"),
+  summary_text: fields("text"),
+  refusal: fields("refusal"),
+});
+const ITEM = byType({
+  message: fields("id", { content: BLOCK }),
+  reasoning: fields("id encrypted_content signature format", { summary: fields("text"), content: fields("text") }),
+  compaction: fields("id encrypted_content"),
+  function_call: fields("id call_id namespace name arguments", OF_CALL),
+  custom_tool_call: fields("id call_id namespace name input", OF_CALL),
+});
 /** What tells how a response went, and then what repeats its request. */
-const ENVELOPE = names(`id object model status output error incomplete_details usage tool_usage billing access_programs
+const IN_ENVELOPE = `id model output_text error incomplete_details usage tool_usage billing access_programs
   moderation content_filters input_transformations prompt_cache_diagnostics provider
   instructions metadata client_metadata tools tool_choice text reasoning include image conversation prompt user
-  safety_identifier previous_response_id prompt_cache_key prompt_cache_options context_management stream_options`);
+  safety_identifier previous_response_id prompt_cache_key prompt_cache_options context_management stream_options`;
+const RESPONSE = fields(IN_ENVELOPE, { output: ITEM }, "envelope");
+const IN_EVENT = `type model item_id call_id obfuscation delta text refusal name arguments input code annotation
+  partial_image_b64 error message param`;
+const EVENT = fields(IN_EVENT, { response: RESPONSE, item: ITEM, part: BLOCK, logprobs: LOGPROBS });
 
-function stepOf(kind: "start" | "end", response: Wire): Arrival[] {
+function stepOf(kind: "start" | "end", response: Wire): Arrival {
   if (response.error) throw new ProviderError({ error: response.error });
-  const [envelope, found] = takeUnlisted({ ...without(response, ["output_text"]), output: [] }, ENVELOPE);
-  return [...found, { kind, envelope, id: optionalText(response.id), cutShort: response.status === "incomplete" }];
+  const envelope = { ...without(response, ["output_text"]), output: [] };
+  return { kind, envelope, id: optionalText(response.id), cutShort: response.status === "incomplete" };
 }
 
 async function* readStream(events: AsyncIterable<Wire>): AsyncGenerator<Arrival> {
@@ -46,7 +61,7 @@ async function* readStream(events: AsyncIterable<Wire>): AsyncGenerator<Arrival>
         entry: readItem({ ...item, content: [{ type: "output_text", text: "" }] })[0] as TextEntry,
       };
     }
-    if (type === "created") yield* stepOf("start", fieldsOf(event.response));
+    if (type === "created") yield stepOf("start", fieldsOf(event.response));
     else if (type === "output_item.added") item = fieldsOf(event.item);
     else if (isBlock && type === "content_part.added") {
       const [entry] = readItem({ ...item, content: [event.part] });
@@ -55,15 +70,15 @@ async function* readStream(events: AsyncIterable<Wire>): AsyncGenerator<Arrival>
     } else if (isOpen && (type === "output_text.delta" || type === "refusal.delta"))
       yield { kind: "delta", text: textOf(event.delta) };
     else if (isBlock) {
-      yield* entriesOf({ ...item, status: "completed", content: [event.part] }).flatMap(arrivalsOf);
+      yield* wholeItem({ ...item, status: "completed", content: [event.part] });
       [blocksDone, isOpen] = [blocksDone + 1, false];
     } else if (type === "output_item.done") {
-      yield* entriesOf(fieldsOf(event.item)).slice(blocksDone).flatMap(arrivalsOf);
+      yield* wholeItem(fieldsOf(event.item)).slice(blocksDone);
       [item, blocksDone, isOpen, itemsDone] = [{}, 0, false, itemsDone + 1];
     } else if (type === "completed" || type === "incomplete" || type === "failed") {
       const end = stepOf("end", fieldsOf(event.response));
-      const rest = listOf(fieldsOf(event.response).output).slice(itemsDone).flatMap(entriesOf).slice(blocksDone);
-      yield* [...rest.flatMap(arrivalsOf), ...end];
+      const rest = listOf(fieldsOf(event.response).output).slice(itemsDone).flatMap(wholeItem).slice(blocksDone);
+      yield* [...rest, end];
     }
   }
 }
@@ -183,10 +198,11 @@ function writeStream(request: Wire): StreamWriter {
 }
 
 export const responsesReplies: ReplyCodec = {
+  shapes: { reply: RESPONSE, event: EVENT },
   readReply(body) {
     const end = stepOf("end", body);
     if (!Array.isArray(body.output)) throw upstreamFailed("gave a reply with no output");
-    return [...stepOf("start", body), ...listOf(body.output).flatMap(entriesOf).flatMap(arrivalsOf), ...end];
+    return [stepOf("start", body), ...listOf(body.output).flatMap(wholeItem), end];
   },
   readStream,
   writeReply(envelope, entries, request) {
