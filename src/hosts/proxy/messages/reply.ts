@@ -10,7 +10,7 @@ const BLOCK = byType({
   text: fields("text citations"),
   thinking: fields("thinking signature"),
   redacted_thinking: fields("data"),
-  compaction: fields("content encrypted_content signature"),
+  compaction: fields("content encrypted_content signature tool_changes"),
   tool_use: fields("id name toolset_name input", OF_CALL),
 });
 const IN_ENVELOPE = `id model error container context_management diagnostics input_transformations

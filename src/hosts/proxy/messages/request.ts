@@ -1,6 +1,7 @@
 /** Anthropic's Messages: a request, and the blocks that make up its history. */
 import type { Part } from "../../../conversation/parts.ts";
 import { type Entry, isCall, type Wire } from "../../../conversation/threads/entry.ts";
+import { scalarsIn } from "../../../data/data.ts";
 import type { RequestCodec } from "../format.ts";
 import * as wire from "../wire.ts";
 
@@ -44,7 +45,7 @@ export function readBlock(block: Wire, role: Entry["role"], holder?: Wire): Entr
     holder,
     asData: role === "assistant" ? undefined : wire.asData,
     signature: part.kind === "reasoning" ? wire.optionalText(block.signature) : undefined,
-    prose: block.type === "compaction" ? wire.textOf(block.content) : undefined,
+    prose: block.type === "compaction" ? scalarsIn([block.content, block.tool_changes]).join("\n\n") : undefined,
     hints: cache_control ? { cache_control } : undefined,
     citations: wire.listOf(block.citations),
   };
