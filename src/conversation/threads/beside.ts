@@ -4,6 +4,7 @@
  */
 import { BOTTOM } from "../../core/label.ts";
 import { scalarsIn } from "../../data/data.ts";
+import { excessInResult } from "../../data/json-size.ts";
 import { parseArgs } from "../parts.ts";
 import { type Entry, hasText, NAME } from "./entry.ts";
 import type { Thread } from "./find-thread.ts";
@@ -20,7 +21,8 @@ const isSetting = (key: string, value: unknown): boolean =>
 
 /** Each text and figure, after its key, unless all of its lines are `known`. */
 export function fieldsIn(value: unknown, known = new Set<string>(), key = ""): string[] {
-  const data = key === "arguments" && typeof value === "string" ? parseArgs(value) : (value ?? {});
+  const isSpelt = key === "arguments" && typeof value === "string" && !excessInResult(value);
+  const data = isSpelt ? parseArgs(value) : (value ?? {});
   if (typeof data === "object")
     return Object.entries(data ?? {}).flatMap(([name, inner]) => [
       ...(NAME.test(name) || known.has(name) ? [] : [name]),
