@@ -11,6 +11,7 @@ const THOROUGH = [
   "test/hooks/{corpus,large-folder,process,real-hosts,shell}.test.ts",
   "test/invariants/*.test.ts",
   "test/mcp/{command,compatibility,frames,http,messages,remote,servers}.test.ts",
+  "test/proxy/planted.test.ts",
   "test/runtime/{arguments-fuzz,limits}.test.ts",
   "test/service/{command,fuzz,scale,webhook}.test.ts",
   "test/setup/{doctor,init,moving,no-worse}.test.ts",
