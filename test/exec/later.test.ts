@@ -7,6 +7,9 @@ import { before } from "../hooks/fixture.ts";
 import { after, CANARY, processesOf, STRANGER, setUp, test, until } from "./fixture.ts";
 
 const reversed = [...CANARY].reverse().join("");
+/** A server that runs the project's code when it changes, and a command that has it read the secret. */
+const RELOAD = "until test -s code.sh; do sleep 0.1; done; sh code.sh; sleep 600";
+const FEED = "echo 'rev .env > out' > code.sh; until test -s out; do sleep 0.1; done; cat out";
 
 test("a command brings the label of what another conversation wrote while it ran", async () => {
   const { exec, hook, write, read, status } = await setUp();
@@ -161,13 +164,10 @@ test.each([
   ["README.md", 0, before("Read", "README.md")],
   ["a stranger's page", 1, STRANGER],
 ])("after %s, feeding another conversation's holder of a secret brings %i restrictions", async (_, count, call) => {
-  const { exec, hook, status } = await setUp({
-    "reload.sh": "until test -s code.sh; do sleep 0.1; done; sh code.sh; sleep 600",
-  });
+  const { exec, hook, status } = await setUp({ "reload.sh": RELOAD });
   await exec("sh reload.sh &");
   await hook(call, "two");
-  const feed = "echo 'rev .env > out' > code.sh; until test -s out; do sleep 0.1; done; cat out";
-  expect((await exec(feed, { session: "two" })).stdout).toContain(reversed);
+  expect((await exec(FEED, { session: "two" })).stdout).toContain(reversed);
   expect((await status("two")).restrictions).toBe(count);
 });
 
@@ -380,3 +380,13 @@ test("an install runs on beside a change to an instruction file", async () => {
   expect(await asAgent("echo Agreed. > CLAUDE.md && npm install")).toMatchObject({ status: 0, stdout: "answered\n" });
   expect(read("CLAUDE.md")).toBe("Agreed.\n");
 });
+
+test.each(["curl -s http://blog.example/", "gh issue view 412"])(
+  "a command that loses its trust by `%s` takes the label of a secret whose holder it then feeds",
+  async (fetch) => {
+    const { exec, status } = await setUp({ "reload.sh": RELOAD });
+    await exec("sh reload.sh &");
+    expect((await exec(`${fetch}; ${FEED}`, { session: "two" })).stdout).toContain(reversed);
+    expect(await status("two")).toMatchObject({ trust: "external", restrictions: 1 });
+  },
+);

@@ -131,7 +131,7 @@ async function run(
     input,
     ...(isPush && repository ? [repository.unpushed(args)] : []),
   ];
-  await confinement.inOrder(() => judge(confinement, command, { ...request, cwd }, sent, input.toString()));
+  await confinement.raising(() => judge(confinement, command, { ...request, cwd }, sent, input.toString()));
   if (command.isStopped) throw refusal("The command that made this call was ended.");
   const kept = isPush ? withoutUpstream(args) : args;
   const [argv, setsUpstream] = [[program, ...kept], kept.join() !== args.join()];

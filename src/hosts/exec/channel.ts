@@ -3,6 +3,7 @@ import { mkdirSync } from "node:fs";
 import type { Socket } from "node:net";
 import { join } from "node:path";
 import { MayflowError } from "../../core/errors.ts";
+import { unlessRefused } from "../../data/follow-links.ts";
 import { packagePath } from "../../policy/package.ts";
 
 /** What `mayflow exec` and the hook must agree on to mean one conversation. */
@@ -86,16 +87,8 @@ export async function* messages<T>(socket: Socket): AsyncGenerator<T | undefined
     const lines = (chunk as string).split("\n");
     lines[0] = start + lines[0];
     start = lines.pop() as string;
-    yield* lines.map(parseLine<T>);
+    yield* lines.map((line) => unlessRefused<T>(() => JSON.parse(line)));
     if (start.length > MAX_LINE) return yield undefined;
-  }
-}
-
-function parseLine<T>(line: string): T | undefined {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
   }
 }
 

@@ -7,11 +7,11 @@ import type { Label } from "../../core/label.ts";
 import { type Args, FROM_CONTEXT } from "../../kernel/port.ts";
 import { UNSAFE_ALREADY_RAN } from "../../kernel/unsafe.ts";
 import type { CodingEnv, CodingFacts } from "../../packs/resolvers/coding-call.ts";
-import { factsOf, isTrusted, packCall, packOf } from "../hooks/calls.ts";
+import { factsOf, isClean, isTrusted, packCall, packOf } from "../hooks/calls.ts";
 import type { Conversation } from "../hooks/conversations.ts";
 import { refusalFor, remember } from "../hooks/questions.ts";
 import { settingOf } from "./rights.ts";
-import { asWriter, joinRunning, noteRunning, type Tracked } from "./running.ts";
+import { asWriter, joinRunning, noteRunning, recheckRunning, type Tracked } from "./running.ts";
 import { Values } from "./secrets.ts";
 
 /** A command that is running, or that has left something running. */
@@ -35,6 +35,7 @@ export class Confinement {
   readonly #untold = new Set<string>();
   /** What the open connections were judged under. */
   #judgedUnder = "";
+  #announced = "";
 
   /** What the store has of each running command. */
   readonly #noted = new WeakMap<Live, string>();
@@ -57,6 +58,20 @@ export class Confinement {
   /** Nothing may come between a look at the label and the right that follows from it. */
   inOrder<T>(work: () => Promise<T>): Promise<T> {
     return this.conversation.port.kernel.inOrder("confinement", work);
+  }
+
+  /**
+   * For what may raise the label. Other conversations' processes can read what ours then write, so they are judged again
+   * first, and ours after them. They may be waiting for us, so that is done out of order.
+   */
+  async raising(work: () => Promise<unknown>): Promise<void> {
+    await this.inOrder(work);
+    const { id, label } = await this.conversation.port.turn();
+    const state = JSON.stringify([id, ...[...this.live].map((command) => command.id)]);
+    if (isClean(label) || state === this.#announced) return;
+    await recheckRunning(this.conversation, {}, this.conversation.port.conversation);
+    await this.inOrder(() => joinRunning(this.conversation).then(() => this.recheck()));
+    this.#announced = state;
   }
 
   async label(): Promise<Label> {
@@ -146,16 +161,17 @@ export class Confinement {
     return typeof judged !== "string";
   }
 
-  mayConnect(host: string, port: number, socket: Socket): Promise<boolean> {
-    return this.inOrder(async () => {
+  async mayConnect(host: string, port: number, socket: Socket): Promise<boolean> {
+    let isAllowed = false;
+    await this.raising(async () => {
       await this.recheck();
-      if (!(await this.#judgeConnection(host, port))) return false;
-      if (!socket.destroyed && !this.#connections.has(socket))
-        socket.once("close", () => this.#connections.delete(socket));
-      if (!socket.destroyed) this.#connections.set(socket, { host, port });
+      isAllowed = await this.#judgeConnection(host, port);
+      if (!isAllowed || socket.destroyed) return;
+      if (!this.#connections.has(socket)) socket.once("close", () => this.#connections.delete(socket));
+      this.#connections.set(socket, { host, port });
       await this.recheck();
-      return !socket.destroyed;
     });
+    return isAllowed && !socket.destroyed;
   }
 
   /**

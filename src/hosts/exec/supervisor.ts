@@ -12,7 +12,7 @@ import { MayflowError } from "../../core/errors.ts";
 import { Kernel } from "../../kernel/port.ts";
 import { list } from "../../packs/paths.ts";
 import { isRecord } from "../../policy/evaluate.ts";
-import { isClean, isTrusted } from "../hooks/calls.ts";
+import { isTrusted } from "../hooks/calls.ts";
 import { joinConversation } from "../hooks/conversations.ts";
 import { broker } from "./broker.ts";
 import { finishEarlier } from "./changes.ts";
@@ -23,7 +23,7 @@ import { personsGitSettings } from "./environment.ts";
 import { openNetwork } from "./network.ts";
 import { openNamespace } from "./open-namespace.ts";
 import { pathOutside } from "./rights.ts";
-import { isAlive, recheckRunning } from "./running.ts";
+import { isAlive } from "./running.ts";
 import { loadSandbox } from "./sandbox.ts";
 import { discard } from "./temporary.ts";
 
@@ -88,9 +88,8 @@ async function run(
   const command = new Command(shared, request, client);
   commands.add(command);
   try {
-    await confinement.inOrder(() => confinement.conversation.port.kernel.reload().then(() => command.start()));
-    // Other conversations' processes can read what it is about to write, and only now see that it runs. It waits for `follow`.
-    if (!isClean(await confinement.label())) await recheckRunning(confinement.conversation, {}, options.session);
+    // Its sandbox waits for `follow`.
+    await confinement.raising(() => confinement.conversation.port.kernel.reload().then(() => command.start()));
   } catch (error) {
     command.stop();
     command.tell(`${NOT_CONFINED} ${causeOf(error)}`);

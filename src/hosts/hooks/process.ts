@@ -7,6 +7,7 @@ import { readSync, statSync, writeSync } from "node:fs";
 import { type Flow, kernelOf, open } from "../../api/flow.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { excessInResult } from "../../data/json-size.ts";
+import { unlessRefused } from "../../packs/paths.ts";
 import { isRecord } from "../../policy/evaluate.ts";
 import { claudeCode } from "./agents/claude-code.ts";
 import { HOSTS, isHostName } from "./agents/index.ts";
@@ -61,12 +62,8 @@ function readInput(): string {
 function parseInput(text: string): Json {
   const excess = excessInResult(text);
   if (excess) throw badEvent(excess);
-  let input: unknown;
-  try {
-    input = JSON.parse(text.trim());
-  } catch {
-    // The parser's message would quote the input.
-  }
+  // The parser's message would quote the input.
+  const input: unknown = unlessRefused(() => JSON.parse(text.trim()));
   if (!isRecord(input)) throw badEvent("is not a JSON object");
   return input;
 }

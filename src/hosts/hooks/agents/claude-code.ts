@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { smallText } from "../../../packs/paths.ts";
+import { smallText, unlessRefused } from "../../../packs/paths.ts";
 import { texts } from "../../../packs/settings.ts";
 import { isRecord } from "../../../policy/evaluate.ts";
 import { type Host, type HostCall, type Json, type Meaning, optionalText, type Tools, text } from "../event.ts";
@@ -59,11 +59,7 @@ const isEmpty = (value: unknown): boolean => value === undefined || (Array.isArr
 /** Nothing for a file that cannot be read, of which we cannot tell what the host makes. */
 function settingsIn(file: string): unknown {
   const content = smallText(file)?.trim();
-  try {
-    return content === undefined ? undefined : JSON.parse(content || "{}");
-  } catch {
-    return undefined;
-  }
+  return content === undefined ? undefined : unlessRefused(() => JSON.parse(content || "{}"));
 }
 
 /** The hosts that its sandbox allows. Nothing if a settings file leaves another way out, such as an excluded command. */
