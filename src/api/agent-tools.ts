@@ -6,7 +6,7 @@ import { releaseSummary } from "../explain/release-summary.ts";
 import { toolName } from "../explain/wording.ts";
 import { type Args, type Delivered, type Handle, type Result, statusLines } from "../kernel/port.ts";
 import { own } from "../policy/evaluate.ts";
-import { hidesParts } from "../policy/rule-shape.ts";
+import { branchesOf, hidesParts } from "../policy/rule-shape.ts";
 import type { Policy } from "../policy/types.ts";
 import { canExtract } from "./extract.ts";
 import { portOf, type Task } from "./task.ts";
@@ -42,9 +42,7 @@ export const usesHandles = perPolicy(
     extraction !== undefined ||
     releases.length > 0 ||
     tasks.some(({ audience }) => audience) ||
-    contracts.some((each) =>
-      [each, ...each.cases.map(({ contract }) => contract)].some(({ returns }) => hidesParts({ each: returns })),
-    ),
+    contracts.flatMap(branchesOf).some(({ returns }) => hidesParts({ each: returns })),
 );
 
 /** Whether this policy can ever answer `ask`. */
@@ -52,11 +50,7 @@ export const asksPeople = perPolicy(
   ({ ask, owners, contracts }) =>
     ask !== undefined ||
     owners.length > 0 ||
-    contracts.some((each) =>
-      [each, ...each.cases.map(({ contract }) => contract)].some(
-        ({ ask, confirm }) => confirm || typeof ask === "object",
-      ),
-    ),
+    contracts.flatMap(branchesOf).some(({ ask, confirm }) => confirm || typeof ask === "object"),
 );
 
 /** A tool's description, with a line on what reading its result rules out. `offered` says which ways round the model has. */

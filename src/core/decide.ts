@@ -3,7 +3,7 @@
  * even after one has failed, so that a refusal can say all that stands in the way.
  */
 import { applyGrants, needsOf } from "./grants.ts";
-import { atLeast, join, type Label, lowerTrust, type Trust } from "./label.ts";
+import { atLeast, join, joinAll, type Label, lowerTrust, secrecyOf, type Trust } from "./label.ts";
 import { inDoubt, mayRead, mayUse } from "./party.ts";
 import type { Check, Decision, Failure, Outcome, Question } from "./question.ts";
 
@@ -30,6 +30,12 @@ export function outgoing(question: Question): Label {
   let label = join(question.control, question.reads);
   for (const argument of question.arguments) label = join(label, argument.label);
   return label;
+}
+
+/** What a call could read for itself with the same verdict. A payload's low trust is no licence for its script. */
+export function judgedToRead(question: Question): Label {
+  const { control, controlNeeds, reads } = question;
+  return controlNeeds ? joinAll([secrecyOf(outgoing(question)), control, reads]) : outgoing(question);
 }
 
 const untrusted = (trust: Trust, argument?: string): Failure => ({

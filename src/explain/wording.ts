@@ -63,7 +63,7 @@ function dataName(stop: Stop, { owner, source }: Restriction, failure: Failure):
 /** Who could let the data go, or else who may have it. The readers of a hidden value may be the very secret. */
 function whoseWord(stop: Stop, restriction: Restriction): string {
   const { owner, readers } = restriction;
-  const ask = stop.rules.speakerFor(owner, stop.principal.id);
+  const ask = !owner.endsWith(":?") && stop.rules.speakerFor(owner, stop.principal.id);
   if (typeof ask === "object" && ask.by !== "principal") return ` without approval by ${spoken(ask.by)}`;
   const maySay = readers.length > 0 && hasSeen(stop, restriction) && readers.every((name) => isDeclared(stop, name));
   return maySay ? `: only ${inProse(readers.map(spoken))} may read it` : "";

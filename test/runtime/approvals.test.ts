@@ -515,3 +515,22 @@ test("a terminal can say yes for the conversation, and lists that", async () => 
   expect((await agent.send({ to: BOB, body: "Another" })).ok).toBe(true);
   expect(mayflow(["approvals", "standing", "--state", flow.state]).stdout).toContain(`to ${BOB}, in one conversation`);
 });
+
+test.each([
+  ["int", [true, false]],
+  ["uint", [false, false]],
+])("a standing yes to one steering value covers no other, where CEL makes it an %s", async (type, allowed) => {
+  const { flow, start } = await world(
+    `version: 1
+principal: ${ME}
+ask: principal
+tools:
+  page: { returns: { readers: anyone, trust: external } }
+  pay: { recipients: principal, payload: all, steering: { payee: { value: "\${${type}(args.to)}" } }, returns: status }`,
+    { page: "", pay: "ok" },
+  );
+  const { page, pay } = await start();
+  await page();
+  await flow.answer((await pay({ to: 1 })).refusal.request, { by: ME, approve: true, always: true });
+  expect([(await pay({ to: 1, note: "again" })).ok, (await pay({ to: 2 })).ok]).toEqual(allowed);
+});

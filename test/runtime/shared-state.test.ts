@@ -81,3 +81,28 @@ test("a place too deep for its folders to take its label is refused", async () =
   expect((await save({ name: "a/".repeat(200) })).ok).toBe(true);
   expect((await save({ name: "a/".repeat(260) })).refusal.message).toContain("256 folders");
 });
+
+const COUNTED = `${POLICY}
+  ping: { recipients: principal, payload: all, returns: status, limit: { max: 1, key: "\${args.name}" } }
+  clear: { recipients: principal, payload: all, returns: status }
+  ship: { recipients: principal, payload: all, returns: status, after: { tool: clear, key: "\${args.name}" } }
+  pay: { recipients: principal, payload: all, returns: status, confirm: principal }`;
+
+test.each([
+  ["a limit", "ping", "ping", "limit"],
+  ["an after", "clear", "ship", undefined],
+  ["a person's no", "pay", "pay", "rejected"],
+])("a parent cannot spell a secret through %s to a fork that began before it read", async (_, change, sense, ifSet) => {
+  const results = { ...RESULTS, secret: [0, 1, 0, 1], ping: "ok", clear: "ok", ship: "ok", pay: "ok" };
+  const { flow, start, tools, callsOf } = await world(COUNTED, results);
+  const parent = await start();
+  const forks = [];
+  await parent.task.fork((child) => forks.push(child.guard(tools)), { hide: true });
+  const [fork] = forks;
+  for (const [name, bit] of (await parent.secret()).value.entries()) {
+    const request = bit && (await parent[change]({ name })).refusal?.request;
+    if (request) await flow.answer(request, { by: "mia@corp.example", approve: false });
+    await fork.post({ bit: (await fork[sense]({ name })).refusal?.code === ifSet ? 1 : 0 });
+  }
+  expect(callsOf("post")).toEqual([{ bit: 0 }]);
+});

@@ -3,7 +3,7 @@
  * record, and only then does the caller get the arguments to run.
  */
 
-import { outgoing } from "../../core/decide.ts";
+import { judgedToRead, outgoing } from "../../core/decide.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { BOTTOM, join } from "../../core/label.ts";
 import type { Decision, Fault } from "../../core/question.ts";
@@ -67,7 +67,7 @@ async function spend({ examined, request }: Judged, id: string): Promise<string[
       ? await keep(prepared, declared.keeps, outgoing(question), id, keptLabelDependsOnSecret(examined))
       : undefined;
   // A person's yes is to what the places hold now, and not to all data with the same label.
-  if (isSend(examined)) await beginSend(prepared, id, declared.recalls, request ? BOTTOM : outgoing(question));
+  if (isSend(examined)) await beginSend(prepared, id, declared.recalls, request ? BOTTOM : judgedToRead(question));
   await noteSharedChanges(examined);
   noteMailedLinks(examined);
   // Anything but a mere read waits for its record to reach the disk.

@@ -6,10 +6,10 @@
 import { covers } from "../../core/label.ts";
 import type { LabelId } from "../../store/records.ts";
 import { REQUESTS, type RequestRow } from "../grants/requests.ts";
-import { SHARED } from "../state/shared-state.ts";
+import { noteChange, SHARED } from "../state/shared-state.ts";
 import type { Examined } from "./examine.ts";
 import { knownTo, type Prepared } from "./prepare.ts";
-import { decidedUnder } from "./shared-use.ts";
+import { decidedUnder, requestsKind } from "./shared-use.ts";
 
 type Asked = readonly [request: string, decidedUnder: LabelId];
 
@@ -31,6 +31,8 @@ export async function noteAsked(examined: Examined, request: string): Promise<vo
   const label = engine.labels.saveAsDifference(tx, decidedUnder(examined), [context.stored]);
   const earlier = (await unexpired(prepared)).map(({ asked }) => asked);
   tx.write(keyOf(prepared), [...earlier, [request, label]] satisfies Asked[]);
+  // A no binds the forks below whatever they know, so one that meets it takes this label.
+  await noteChange(prepared, [requestsKind(prepared)], knownTo(prepared));
 }
 
 export async function askedNearby(prepared: Prepared): Promise<RequestRow[]> {

@@ -11,6 +11,8 @@ import { applies, loosen } from "../grants/releases.ts";
 import { steeringValues, vouchedValues } from "../grants/vouching.ts";
 import { NO_LABELS } from "../modes.ts";
 import { findContext, idOfScope } from "../state/contexts.ts";
+import type { Value } from "../state/handles.ts";
+import { unlessFailing } from "../unfinished.ts";
 import type { Examined } from "./examine.ts";
 import { isKnownArgument, isKnownParty } from "./known-names.ts";
 import { inspectedLabel } from "./prepare.ts";
@@ -21,8 +23,7 @@ function routeOf({ argument, data, link, unaccounted }: Mention): Route {
   return { through: link ? "link" : data === undefined ? "policy" : "value", argument };
 }
 
-const mapValues = <A, B>(map: ReadonlyMap<string, A>, change: (value: A) => B): Map<string, B> =>
-  new Map([...map].map(([key, value]) => [key, change(value)]));
+const withoutData = ({ handle, label, tool, chosen }: Value) => ({ handle, label, tool, chosen });
 
 export function freezeStop(examined: Examined, decision: Decision): Stop {
   const { prepared, question, mentions } = examined;
@@ -46,9 +47,7 @@ export function freezeStop(examined: Examined, decision: Decision): Stop {
         { mayBeNamed: isKnownParty(examined, id), routes: (mentions.get(id) ?? []).map(routeOf) },
       ]),
     ),
-    handles: mapValues(values, (held) =>
-      held.map(({ handle, label, tool, chosen }) => ({ handle, label, tool, chosen })),
-    ),
+    handles: new Map([...values].map(([name, held]) => [name, held.map(withoutData)])),
     seen: context.stored.label,
     loweredBy: context.row.lowered?.tool,
   });
@@ -82,15 +81,10 @@ async function releasesOf({ prepared, question }: Examined, control: Label): Pro
   const releases = new Map<ReleaseRule, Map<string, Label>>();
   for (const rule of values.size > 0 && origin.kind !== "tracked" ? rules.policy.releases : []) {
     if (rule.cel) await loadCel();
-    try {
-      const usable = [...values.values()].flat().filter((value) => applies(rule, value, prepared));
-      releases.set(
-        rule,
-        new Map(usable.map(({ handle, label }) => [handle, loosen(rule, label, control, prepared, "", question.now)])),
-      );
-    } catch {
-      // Its `to` cannot be worked out for this principal, so the release itself would fail.
-    }
+    const usable = [...values.values()].flat().filter((value) => applies(rule, value, prepared));
+    const loosened = (label: Label): Label => loosen(rule, label, control, prepared, "", question.now);
+    // Where its `to` cannot be worked out for this principal, the release itself would fail.
+    unlessFailing(() => releases.set(rule, new Map(usable.map(({ handle, label }) => [handle, loosened(label)]))));
   }
   return releases;
 }

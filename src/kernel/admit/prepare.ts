@@ -14,7 +14,7 @@ import { type OnBehalfOf, resolve } from "../resolvers.ts";
 import type { Attempt, Context } from "../state/contexts.ts";
 import { filler, handlesIn, loadValues, type Value } from "../state/handles.ts";
 import type { Args, Call } from "../types.ts";
-import { failedUnder, unfinished } from "../unfinished.ts";
+import { failedUnder, orUnfinished, unfinished } from "../unfinished.ts";
 import { applyPins } from "./pins.ts";
 import { touchesOwnFiles } from "./protect.ts";
 import { argumentSpeltTwice } from "./spelt-twice.ts";
@@ -92,12 +92,9 @@ const checksEachArgumentAlone = (schema: object | undefined): boolean =>
 /** A tool's own schema is not put to a handle's content, since the verdict would tell of it. The policy's inspects it. */
 function checkSchema(schema: object | undefined, args: Args, unseen: (name: string) => boolean, faults: Fault[]): void {
   if (!schema) return;
-  try {
-    const names = misfits(schema, JSON.parse(JSON.stringify(args))).filter((name) => !unseen(name));
-    for (const name of names) faults.push({ check: "operation", code: "bad_arguments", argument: name || undefined });
-  } catch {
-    faults.push({ check: "operation", code: "unfinished", rule: "the tool's schema is broken" });
-  }
+  const check = (): string[] => misfits(schema, JSON.parse(JSON.stringify(args))).filter((name) => !unseen(name));
+  for (const name of orUnfinished(faults, "operation", "the tool's schema is broken", check) ?? [])
+    faults.push({ check: "operation", code: "bad_arguments", argument: name || undefined });
 }
 
 /** Fills `scope.lookup`, and gives the branch of the contract that applies. */

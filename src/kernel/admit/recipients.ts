@@ -10,7 +10,7 @@ import { isPublic, needsResult } from "../../policy/rule-shape.ts";
 import type { Expression, TaskRule } from "../../policy/types.ts";
 import { carrierOf, type OnBehalfOf } from "../resolvers.ts";
 import type { Session } from "../state/engine.ts";
-import { Unfinished } from "../unfinished.ts";
+import { Unfinished, unlessFailing } from "../unfinished.ts";
 import { identities } from "./parties.ts";
 import type { Prepared } from "./prepare.ts";
 
@@ -39,13 +39,9 @@ export function audienceOf(
   task: TaskRule,
 ): readonly string[] {
   if (!task.audience) return session.audience;
-  try {
-    const scope: Scope = { principal: onBehalfOf.principal, purpose: onBehalfOf.purpose };
-    const each = task.audience.map((name) => identities(onBehalfOf, [name], scope, [ANYONE]));
-    return [...session.audience, ...each.flatMap((ids) => (ids.length > 0 ? ids : [ANYONE]))];
-  } catch {
-    return [ANYONE];
-  }
+  const scope: Scope = { principal: onBehalfOf.principal, purpose: onBehalfOf.purpose };
+  const each = task.audience.map((name) => unlessFailing(() => identities(onBehalfOf, [name], scope, [ANYONE])));
+  return [...session.audience, ...each.flatMap((ids) => (ids?.length ? ids : [ANYONE]))];
 }
 
 /** A labelled argument counts whatever it holds, and even if it is left out: the verdict must not tell of its content. */

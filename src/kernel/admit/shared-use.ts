@@ -4,13 +4,14 @@ import { outgoing } from "../../core/decide.ts";
 import { BOTTOM, type Cause, covers, join, joinAll, type Label, secrecyOf } from "../../core/label.ts";
 import type { Contract } from "../../policy/types.ts";
 import { releaseRule } from "../grants/release-readers.ts";
+import { RUNNING_SENDS } from "../state/sends.ts";
 import { dependOn, noteChange, TYPED_WORDS, tellAll } from "../state/shared-state.ts";
 import { type Examined, isSend } from "./examine.ts";
 import { knownTo, type Prepared } from "./prepare.ts";
 
 export const placeKinds = (places: Contract["keeps"]): string[] => places.map(({ kind }) => `place ${kind}`);
 
-const RUNNING_SENDS = "sends";
+export const requestsKind = ({ contract }: Prepared): string => `requests for ${contract.key}`;
 
 export const markKinds = (marks: Contract["marks"]): string[] => marks.map(({ id }) => `mark ${id}`);
 
@@ -54,29 +55,30 @@ export function decidedUnder(examined: Examined): Label {
 }
 
 /**
- * A refusal may hang on such a label, or on a send that a secret had a say in, so it ends the run. The caller must join
- * what this gives into its own context.
+ * A refusal may hang on such a label, or on a send or a request that a secret had a say in, so it ends the run. The
+ * caller must join what this gives into its own context.
  */
-export async function learntFromRefusal({ prepared, declared }: Examined, cause: Cause): Promise<Label> {
+export async function learntFromRefusal({ prepared, declared, question }: Examined, cause: Cause): Promise<Label> {
   const known = knownTo(prepared);
-  const isInUse = prepared.faults.some(({ code }) => code === "in_use");
-  const ofSends = isInUse ? await dependOn(prepared, [RUNNING_SENDS], known, cause) : BOTTOM;
+  const behind: Record<string, string> = { in_use: RUNNING_SENDS, rejected: requestsKind(prepared) };
+  const kinds = question.faults.flatMap(({ code }) => behind[code] ?? []);
+  const ofShared = kinds.length > 0 ? await dependOn(prepared, kinds, known, cause) : BOTTOM;
   const { telling } = declared.recalled;
-  if (covers(prepared.control, secrecyOf(telling))) return ofSends;
-  const learnt = secrecyOf(joinAll([known, telling, ofSends]));
+  if (covers(prepared.control, secrecyOf(telling))) return ofShared;
+  const learnt = secrecyOf(joinAll([known, telling, ofShared]));
   await tellAll(prepared, learnt, cause);
   return learnt;
 }
 
-/** For a call that is about to run. */
+/** For a call that is about to run. Any context's counts, since a fork or a plan that began earlier may still be running. */
 export async function noteSharedChanges(examined: Examined): Promise<void> {
   const { prepared, argumentsLabel } = examined;
   if (isSend(examined)) await noteChange(prepared, [RUNNING_SENDS], decidedUnder(examined));
-  if (!isBelow(prepared)) return;
   const { contract, origin } = prepared;
   const known = knownTo(prepared);
   await noteChange(prepared, [...budgetsOf(prepared), ...placeKinds(contract.keeps)], known);
-  // These change only if the tool succeeds, which may hang on any argument. A fork's grounds are its own.
+  // These change only if the tool succeeds, which below may hang unseen on any argument. A fork's grounds are its own.
   const grounds = contract.grounds && origin.kind === "tracked" ? ["grounds"] : [];
-  await noteChange(prepared, [...markKinds(contract.marks), ...grounds], join(known, argumentsLabel));
+  const deciding = isBelow(prepared) ? join(known, argumentsLabel) : known;
+  await noteChange(prepared, [...markKinds(contract.marks), ...grounds], deciding);
 }

@@ -3,7 +3,6 @@
 import { speaksFor, type Term } from "../../core/endorse-standing.ts";
 import { MayflowError } from "../../core/errors.ts";
 import { liftKey, mayApprove } from "../../core/grants.ts";
-import type { Label } from "../../core/label.ts";
 import type { Party } from "../../core/party.ts";
 import type { Need } from "../../core/question.ts";
 import { checkOptions, FLAG, type Shape, TEXT } from "../../data/options.ts";
@@ -17,7 +16,7 @@ import { actingFor, type Engine } from "../state/engine.ts";
 import { storedPolicy } from "../state/policies.ts";
 import type { Answer, RequestView } from "../types.ts";
 import { Unfinished } from "../unfinished.ts";
-import { approversNow, stillNames } from "./authorities.ts";
+import { approversNow, groupsOf, stillNames } from "./authorities.ts";
 import { termOf } from "./offers.ts";
 import { type Frozen, isLive, isRequestId, REQUESTS, type RequestRow, rejectRequest, saveRequest } from "./requests.ts";
 import { type Permission, STANDS_FOR } from "./standing.ts";
@@ -48,17 +47,10 @@ export async function viewOf(engine: Engine, row: RequestRow): Promise<RequestVi
   return { ...view, text: requestText(view, row.lowered) };
 }
 
-async function peopleFor(
-  engine: Engine,
-  row: RequestRow,
-  people: readonly string[],
-  sent: Label,
-): Promise<readonly Party[]> {
-  const groups = [...row.needs.map(({ authority }) => authority), ...row.owners.map(([, each]) => each)].map(
-    ({ by }) => by.id,
-  );
+async function peopleFor(engine: Engine, row: RequestRow, people: readonly string[]): Promise<readonly Party[]> {
+  const sent = await engine.labels.load(row.sent);
   try {
-    return await approversNow(actingFor(engine, row, sent), people, groups, sent);
+    return await approversNow(actingFor(engine, row, sent), people, groupsOf(row.needs, row.owners), sent);
   } catch (error) {
     throw error instanceof Unfinished
       ? new MayflowError("not_an_approver", `Membership could not be checked: ${error.message}.`)
@@ -94,7 +86,7 @@ export function approverTest(engine: Engine, who: string): (row: RequestRow) => 
     if (await isOutdated(engine, row)) return false;
     const sent = await engine.labels.load(row.sent);
     const alike = JSON.stringify([principal, purpose, needs, owners, sent.restrictions.length > FEW ? row.sent : sent]);
-    if (!found.has(alike)) found.set(alike, await peopleFor(engine, row, [who], sent));
+    if (!found.has(alike)) found.set(alike, await peopleFor(engine, row, [who]));
     const [person] = found.get(alike) as [Party];
     const use = { purpose, now: Date.now() };
     return needs.some((need) => speaksFor(person, need, principal.id)) && mayApprove(person, sent, owners, use);
@@ -141,12 +133,8 @@ export async function answerRequest(engine: Engine, id: string, answer: Answer):
     }
     const { always = false, forConversation } = answer;
     const approvals = [...row.approvals, { by, credential, always, forConversation, at: Date.now() }];
-    const people = await peopleFor(
-      engine,
-      row,
-      approvals.map((each) => each.by),
-      await engine.labels.load(row.sent),
-    );
+    const approvers = approvals.map((each) => each.by);
+    const people = await peopleFor(engine, row, approvers);
     const agreed = new Map(
       row.needs.map((need) => [
         liftKey(need.lifts),

@@ -2,7 +2,8 @@
 import { join, type Label, label } from "../../core/label.ts";
 import type { Party } from "../../core/party.ts";
 import type { Authorities, Authority, Lift, Need } from "../../core/question.ts";
-import { PRINCIPAL } from "../../policy/names.ts";
+import { canonicalJson } from "../../data/data.ts";
+import { kindOf, PRINCIPAL } from "../../policy/names.ts";
 import type { Ask } from "../../policy/types.ts";
 import { knownParty, resolveParties } from "../admit/parties.ts";
 import type { Prepared } from "../admit/prepare.ts";
@@ -11,8 +12,19 @@ import { ifUnfinished } from "../unfinished.ts";
 
 type Asked = Pick<Prepared, "contract" | "rules" | "principal">;
 
+/** `KIND:?` is an owner whom the data failed to name. It could be any of that kind, so their entries must all agree. */
+function speakerFor({ rules, principal }: Asked, owner: string): Ask | "nobody" | undefined {
+  const speaker = rules.speakerFor(owner, principal.id);
+  if (!speaker || !owner.endsWith(":?")) return speaker;
+  const namesOf = (id: string): readonly string[] => rules.policy.people.find((all) => all.includes(id)) ?? [id];
+  const couldBe = (id: string): boolean => namesOf(id).some((name) => `${kindOf(name) || "user"}:?` === owner);
+  const entries = rules.policy.owners.filter(([name]) => couldBe(rules.owner(name, principal.id)));
+  return entries.every(([, ask]) => canonicalJson(ask) === canonicalJson(speaker)) ? speaker : "nobody";
+}
+
 /** The policy's rule for asking about this lift, if it has one. */
-export function askFor({ contract, rules, principal }: Asked, lift: Lift): Ask | undefined {
+export function askFor(asked: Asked, lift: Lift): Ask | undefined {
+  const { contract, rules, principal } = asked;
   if (lift.kind === "confirmation") return contract.confirm;
   if (contract.ask === "nobody") return undefined;
   const general = contract.ask ?? rules.policy.ask;
@@ -20,7 +32,7 @@ export function askFor({ contract, rules, principal }: Asked, lift: Lift): Ask |
   // Where the policy asks at all, people speak for their own data.
   const themselves =
     general && lift.owner === principal.id ? { ...general, by: PRINCIPAL, count: 1, others: false } : undefined;
-  const speaker = rules.speakerFor(lift.owner, principal.id) ?? themselves;
+  const speaker = speakerFor(asked, lift.owner) ?? themselves;
   return speaker === "nobody" ? undefined : speaker;
 }
 
@@ -47,6 +59,10 @@ export function authoritiesFor(prepared: Asked, sent: Label): Authorities | unde
   const [endorsement, confirmation] = [authority({ kind: "endorsement" }), authority({ kind: "confirmation" })];
   return endorsement || confirmation || owners.length > 0 ? { endorsement, confirmation, owners } : undefined;
 }
+
+/** The groups whose members may answer a request, or see what it carries. */
+export const groupsOf = (needs: readonly Need[], owners: Authorities["owners"]): string[] =>
+  [...needs.map(({ authority }) => authority), ...owners.map(([, each]) => each)].map(({ by }) => by.id);
 
 /** People as they stand now: with each of these groups that they are in, and each reader of `sent` that they count as. */
 export async function approversNow(

@@ -6,7 +6,7 @@ import { type SteeringArgument, standingScope, type Term } from "../../core/endo
 import { liftKey } from "../../core/grants.ts";
 import { BOTTOM, missing } from "../../core/label.ts";
 import type { Decision, Failure, Lift, Need } from "../../core/question.ts";
-import { canonicalJson } from "../../data/data.ts";
+import { canonicalJson, copy } from "../../data/data.ts";
 import { siteOf } from "../../evidence/sites.ts";
 import type { Offered } from "../../explain/request.ts";
 import { kindOf } from "../../policy/names.ts";
@@ -41,7 +41,8 @@ function steeringOf({ prepared, mentions }: Examined, name: string): SteeringArg
   const fetched = new Set(
     hosts.flatMap(({ argument, link, data }) => (link || (argument ?? name) === name ? [data] : [])),
   );
-  const values = unlessFailing(() => steeringValues(prepared, name));
+  // `copy` throws for all but data. Any other object is spelt the same whatever it holds, so one yes would cover all.
+  const values = unlessFailing(() => copy(steeringValues(prepared, name)) as unknown[]);
   if (!values) return undefined;
   return {
     values: values.map((value) => ({

@@ -9,12 +9,12 @@ import type { Authorities, Decision, Fault, Grant, Need } from "../../core/quest
 import { canonicalJson } from "../../data/data.ts";
 import type { LabelId } from "../../store/records.ts";
 import { parseRow, type Transaction } from "../../store/transaction.ts";
-import { type Examined, isSend } from "../admit/examine.ts";
+import type { Examined } from "../admit/examine.ts";
 import type { Prepared } from "../admit/prepare.ts";
 import { type Attempt, withContext } from "../state/contexts.ts";
 import type { Session } from "../state/engine.ts";
 import type { Args, Call, DeliveryOptions, Principal, RequestState } from "../types.ts";
-import { askFor, stillApprovers } from "./authorities.ts";
+import { askFor, groupsOf, stillApprovers } from "./authorities.ts";
 import { type Offer, offersToMake } from "./offers.ts";
 import { readersOf, releaseRule } from "./release-readers.ts";
 
@@ -129,7 +129,7 @@ function indexOf(examined: Examined, shown: Args, trust: Trust): string {
     purpose,
     origin.kind === "tracked" || undefined,
     recipients,
-    ...(isSend(examined) ? declared.recalled.decisions : []),
+    ...(contract.effect ? declared.recalled.decisions : []),
   ];
   return `${OPEN_REQUESTS}${context.scope}/${engine.keys.digest(canonicalJson([call, trust, sent.restrictions.map(keyOf).sort()]))}`;
 }
@@ -194,13 +194,8 @@ export async function approvedGrants(
 ): Promise<Grant[]> {
   const sent = outgoing(question);
   const owners = question.authorities?.owners ?? [];
-  const groups = [...needs.map(({ authority }) => authority), ...owners.map(([, each]) => each)].map(({ by }) => by.id);
-  const people = await stillApprovers(
-    prepared,
-    row.approvals.map(({ by }) => by),
-    groups,
-    sent,
-  );
+  const approvers = row.approvals.map(({ by }) => by);
+  const people = await stillApprovers(prepared, approvers, groupsOf(needs, owners), sent);
   const entitled = people.filter((person) => mayApprove(person, sent, owners, question));
   return needs.flatMap((need): Grant[] => {
     const by = entitled.filter((person) => speaksFor(person, need, prepared.principal.id)).map(({ id }) => id);

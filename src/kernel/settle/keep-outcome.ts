@@ -21,6 +21,7 @@ import { storeValue } from "../state/handles.ts";
 import { endSend } from "../state/sends.ts";
 import { noteChange, shareFailure } from "../state/shared-state.ts";
 import type { Handle, Return } from "../types.ts";
+import { unlessFailing } from "../unfinished.ts";
 import { dataOf, succeeded } from "./label-outcome.ts";
 import type { Pending } from "./ticket.ts";
 
@@ -47,11 +48,9 @@ function storable(data: unknown): unknown {
     return copy(data);
   } catch (error) {
     if (!(error instanceof BadData)) throw error;
-    try {
-      if (!(error instanceof TooLarge)) return copy(JSON.parse(JSON.stringify(data, unlessLost)));
-    } catch {
-      // reported below
-    }
+    const asJson = (): unknown => copy(JSON.parse(JSON.stringify(data, unlessLost)));
+    const written = error instanceof TooLarge ? undefined : unlessFailing(asJson);
+    if (written !== undefined) return written;
     throw new MayflowError(
       "bad_value",
       `A result cannot be kept behind a handle: ${error.message.replace(/^they/, "its parts")}.`,

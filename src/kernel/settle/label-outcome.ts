@@ -13,7 +13,7 @@ import type { Provenance } from "../modes.ts";
 import { type OnBehalfOf, resolve } from "../resolvers.ts";
 import type { Session } from "../state/engine.ts";
 import type { Return } from "../types.ts";
-import { ifUnfinished } from "../unfinished.ts";
+import { ifUnfinished, unlessFailing } from "../unfinished.ts";
 import { labelValue } from "./label-result.ts";
 import { Labeller, UNSTATED } from "./label-rule.ts";
 import type { Pending } from "./ticket.ts";
@@ -42,13 +42,10 @@ export async function labelOutcome(
   let root = await labeller.batched((): Labelled => {
     if (provenance.kind === "attested" && contract.attested) return leaf(provenance.label, contract.returns.hide);
     if (!("error" in outcome)) return labelValue(labeller, contract.returns, data, scope, UNSTATED);
-    try {
-      // An error may quote what the call read, and one that is data may hold the result's own fields.
-      const holdsFields = contract.returns.fields?.some(([field]) => own(data, field) !== undefined) === true;
-      return leaf(join(labeller.worst(contract.returns, scope, UNSTATED, holdsFields), pending.reads));
-    } catch {
-      return leaf(labeller.nobody());
-    }
+    // An error may quote what the call read, and one that is data may hold the result's own fields.
+    const holdsFields = (): boolean => !!contract.returns.fields?.some(([field]) => own(data, field) !== undefined);
+    const worst = unlessFailing(() => labeller.worst(contract.returns, scope, UNSTATED, holdsFields()));
+    return leaf(worst ? join(worst, pending.reads) : labeller.nobody());
   });
   if (contract.classify) {
     const keysLabel = join(onBehalfOf.keysLabel ?? BOTTOM, wholeLabel(root));

@@ -55,9 +55,8 @@ function single(trust: Trust, rule: Restriction): Label {
 export const firstOwner = ([first = PRINCIPAL]: readonly Name[]): Name =>
   first === ANYONE || (typeof first !== "string" && !first.kind) ? PRINCIPAL : first;
 
-/** Where data fails to say which tenant, say, owns it, it is still some tenant's: the principal may not release it. */
-const unnamed = (name: Name): string | undefined =>
-  typeof name !== "string" && name.kind ? `${name.kind}:?` : undefined;
+/** Where data fails to say who owns it, it is still somebody's: the principal may not release it. */
+const unnamed = (name: Name): string => (typeof name === "string" ? name : `${name.kind || "user"}:?`);
 
 /** Each record names its own readers. */
 export const dependsOnData = ({ readers = [], resolve, sealed, purposes, cases = [] }: LabelRule): boolean =>
@@ -166,7 +165,7 @@ export class Labeller {
     const { purposes, sealed, trust = "task" } = rule;
     const ownerName = rule.owner ?? firstOwner(names);
     const owners = identities(this.#onBehalfOf, [ownerName], scope, []);
-    const [owner = unnamed(ownerName) ?? this.#onBehalfOf.principal.id] = owners;
+    const [owner = unnamed(ownerName)] = owners;
     const one = (owner: string, readers: readonly string[]): Label =>
       single(trust, { owner, readers, purposes, source: this.#source, sealed: sealed || undefined });
     const readers = identities(this.#onBehalfOf, names, scope, []);
@@ -253,7 +252,7 @@ export class Labeller {
         return { label: this.nobody(), readers: true, trust: "external" };
       // Leaving out the readers from data must not make the next one the owner.
       const name = each.owner ?? (each.readers && firstOwner(each.readers));
-      const owner = name === undefined || isKnownBeforeCall(name) ? name : (unnamed(name) ?? PRINCIPAL);
+      const owner = name === undefined || isKnownBeforeCall(name) ? name : unnamed(name);
       return this.state(
         { ...each, cases: undefined, owner, readers: each.readers?.filter(isKnownBeforeCall) },
         scope,

@@ -30,7 +30,7 @@ export interface Pending {
   readonly saysDone?: boolean;
   readonly recalls: readonly string[];
   /** Nothing stricter may be stored in the places that it reads until it is settled. */
-  readonly isSending?: true;
+  isSending?: true;
   readonly handover: Handover;
   readonly record?: DecisionRecord;
   /** It came from another process, so only the store can tell whether it has been settled. */

@@ -4,7 +4,7 @@
  */
 
 import { normalize, sep } from "node:path";
-import { BOTTOM, covers, join, joinAll, type Label } from "../../core/label.ts";
+import { atLeast, BOTTOM, covers, join, joinAll, type Label } from "../../core/label.ts";
 import { follow } from "../../data/follow-links.ts";
 import { evaluate, foldCase, itemsOf, type Scope, textOf } from "../../policy/evaluate.ts";
 import { Memo } from "../../policy/memo.ts";
@@ -189,8 +189,8 @@ export async function keep(
     const typist = !typed ? before : before === undefined || isTypist(session, before) ? typistOf(session) : true;
     const labelDependsOnSecret = dependsOnSecret || row?.labelDependsOnSecret;
     const isSame = !rises && typist === before && labelDependsOnSecret === row?.labelDependsOnSecret;
-    // A yes to sending a folder must not cover private data that is stored in it later, so its row names that write.
-    if (isSame && i >= exact.length && label.restrictions.length === 0) continue;
+    // A yes to sending a folder must not cover private or untrusted data that comes later, so its row names that write.
+    if (isSame && i >= exact.length && !label.restrictions.length && atLeast(label.trust, "verified")) continue;
     // In this order the join is mostly the writer's own label, which is stored already.
     const kept = rises ? engine.labels.saveAsDifference(tx, join(label, old.label), [old, context.stored]) : id;
     tx.write(key, {

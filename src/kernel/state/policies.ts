@@ -8,6 +8,7 @@ import { type Journal, NO_TENANT } from "../../store/journal.ts";
 import { NO_CONTEXT } from "../../store/records.ts";
 import type { Store } from "../../store/store.ts";
 import { parseRow } from "../../store/transaction.ts";
+import { unlessFailing } from "../unfinished.ts";
 
 export interface PolicyRow extends LoadedPolicy {
   readonly file?: string;
@@ -20,17 +21,9 @@ const ACTIVE = "active-policy";
 
 let account: string | undefined;
 
-function accountName(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    return String(process.getuid?.());
-  }
-}
-
 /** Who runs this process, for the record of an act that names nobody else. */
 export function operator(): string {
-  account ??= accountName();
+  account ??= unlessFailing(() => userInfo().username) ?? String(process.getuid?.());
   return `user:${account}`;
 }
 

@@ -3,13 +3,13 @@
  * settled, nothing stricter may be stored there, or the effect could carry that out. Each such send is noted in the
  * commit that admits it, and each write reads those notes, so of two that are admitted at once one is decided again.
  */
-import { covers, type Label } from "../../core/label.ts";
+import { BOTTOM, covers, joinAll, type Label } from "../../core/label.ts";
 import type { LabelId } from "../../store/records.ts";
 import type { Pending } from "../settle/ticket.ts";
 import { type Attempt, withContext } from "./contexts.ts";
 import type { Session } from "./engine.ts";
 import { overlap } from "./places.ts";
-import { holdsTyped } from "./shared-state.ts";
+import { holdsTyped, noteChange } from "./shared-state.ts";
 import { isTypist, type Typist, typistOf } from "./typed-words.ts";
 
 interface Send {
@@ -23,6 +23,7 @@ interface Send {
 }
 
 export const SENDS = "sending/";
+export const RUNNING_SENDS = "sends";
 
 /** In milliseconds. A process may die, and a caller that runs a tool itself may never settle it. */
 const SEND_LASTS = 10 * 60_000;
@@ -66,13 +67,25 @@ export async function endSend(attempt: Attempt, { decision, recalls }: Pending, 
   }
 }
 
-/** For a tool that is run here: its send lasts for as long as `work` does. */
+/** For a tool that is run here: its send lasts for as long as `work` does. A server that gave no answer may read on. */
 export async function whileSending<T>(session: Session, call: Pending, work: () => Promise<T>): Promise<T> {
   if (!call.isSending) return work();
   // If the store fails now, so will each write that the note is there to stop.
   const prolong = () => withContext(session, (attempt) => endSend(attempt, call, SEND_LASTS)).catch(() => {});
   const timer = setInterval(prolong, SEND_LASTS / 3).unref();
-  return work().finally(() => clearInterval(timer));
+  try {
+    return await work();
+  } catch (error) {
+    if (call.contract.server === undefined) throw error;
+    // Settling it now ends nothing. That the place stays in use tells of all that the failure may hang on.
+    call.isSending = undefined;
+    const sent = joinAll([call.control ?? BOTTOM, call.argumentsLabel, call.reads]);
+    await withContext(session, (attempt) => noteChange(attempt, [RUNNING_SENDS], sent));
+    await prolong();
+    throw error;
+  } finally {
+    clearInterval(timer);
+  }
 }
 
 /** Whether data with this label, if it were stored in these places, could leave with a call that was judged without it. */

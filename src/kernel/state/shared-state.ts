@@ -1,6 +1,6 @@
 /**
- * What a conversation shares with its forks and plans: places, counts, marks and budgets. A fork or a branch that has
- * seen a secret could change one of them or leave it, and its caller read the secret off the difference, bit by bit.
+ * What a conversation shares with its forks and plans: places, counts, marks and budgets. Whichever of them has
+ * seen a secret could change one of these or leave it, and another read the secret off the difference, bit by bit.
  *
  * So each change notes the label under which it was made, for its whole kind of state: every file, not this file. A
  * later call that depends on that kind takes the label, whichever file it names, and so does every context above it.
@@ -13,7 +13,7 @@ import type { LabelId } from "../../store/records.ts";
 import { type Attempt, type Context, findContext, idOfScope, raise } from "./contexts.ts";
 
 interface SharedRow {
-  /** For each kind of state, the label under which forks and plans have changed it. */
+  /** For each kind of state, the label under which calls have changed it. */
   readonly changedUnder?: Readonly<Record<string, LabelId>>;
   /** All that some call has depended on. It binds the plans and forks that are still running. */
   readonly told?: LabelId;
