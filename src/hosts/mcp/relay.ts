@@ -51,8 +51,8 @@ export async function complete(
       reply = await run(admission);
     } catch (error) {
       failure = error;
-      // Whether a call fails can tell of its arguments, so this too is labelled.
-      return new Reported({ error: "no answer" });
+      // Whether a call fails can tell of its arguments, so this too is labelled. A throw says that it may still run.
+      throw new Error("no answer");
     }
     const { result, error, provenance } = reply;
     const rest = result && shape.rest?.(result, portOf(task).describe(admission.ticket).contract);
@@ -62,7 +62,7 @@ export async function complete(
     }
     return new Reported(result ? shape.outcome(result) : { error }, provenance);
   });
-  const settled = rethrown(executed);
+  const settled = reply ? rethrown(executed) : executed;
   if (!settled.ok) return shape.refused(settled.refusal);
   if (!reply) return noAnswer(shape, admission, failure);
   if (!settled.rebuilt && restPasses) return withoutRefusal(reply);
