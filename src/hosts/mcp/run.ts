@@ -48,8 +48,8 @@ export async function runGateway(given: CommandOptions): Promise<void> {
   // The working folder counts only where it is named: a client may restart its servers anywhere, with the chat still open.
   const { client, project, conversation = defaultConversation(client, project) } = given;
   const caller = { principal, purpose, conversation };
-  // Under 20 MB stays in use, yet V8 would let garbage fill 100 MB in each generation, and then keep that memory.
-  setFlagsFromString("--semi-space-growth-factor=1 --heap-growing-percent=50");
+  // Nothing outlives a call, yet under steady use V8 would go on growing its young generation by tens of megabytes.
+  setFlagsFromString("--semi-space-growth-factor=1");
   // A client that has gone may have taken standard error with it.
   process.stderr.on("error", () => {});
   // A wrapper such as npx repeats a signal, which must not end the gateway before it has ended its servers.
