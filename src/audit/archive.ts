@@ -23,7 +23,7 @@ export { VOUCHERS } from "../kernel/grants/vouchers.ts";
 export { carrierOf, checkResolvers, type OnBehalfOf } from "../kernel/resolvers.ts";
 export { Labeller, UNSTATED } from "../kernel/settle/label-rule.ts";
 export type { Pending } from "../kernel/settle/ticket.ts";
-export { CONTEXTS, type Context, type ContextRow, findContext, raise } from "../kernel/state/contexts.ts";
+export { CONTEXTS, type Context, type ContextRow, findContext, idOfScope, raise } from "../kernel/state/contexts.ts";
 export type { Engine, HostOptions } from "../kernel/state/engine.ts";
 export { VALUES, type ValueRow } from "../kernel/state/handles.ts";
 export { PLACES, type PlaceRow } from "../kernel/state/places.ts";

@@ -2,18 +2,16 @@
 import type { StoredReply } from "../conversation/threads/find-thread.ts";
 import { FINGERPRINT, type IndexNode } from "../conversation/threads/label-index.ts";
 import type { Content, Source } from "../conversation/threads/rows.ts";
-import { allContexts, type Engine, type LabelId } from "./archive.ts";
+import { allContexts, type Engine, idOfScope, type LabelId } from "./archive.ts";
 import { changeRows, withField } from "./change-rows.ts";
 import type { Spread } from "./spread.ts";
 
 /** Gives a label of a context's row as it must now be. `wasFollowed` says that the log led to that row. */
 export type Tightener = (id: LabelId, context: string, wasFollowed: boolean) => Promise<LabelId>;
 
-const contextIn = (scope: string): string => scope.replace(/\..*/, "");
-
 /** The proxy's indexes know only the principal, so all that was said to one who had the data may hold it. */
 async function tightenIndexes(engine: Engine, { scopes }: Spread, tightened: Tightener): Promise<void> {
-  const followed = new Set([...scopes].map(contextIn));
+  const followed = new Set([...scopes].map(idOfScope));
   /** One context of each principal: one that had the data, if any did. */
   const contexts = new Map<string, string>();
   for await (const [id, { principal }] of allContexts(engine)) {
@@ -33,7 +31,7 @@ async function tightenIndexes(engine: Engine, { scopes }: Spread, tightened: Tig
 }
 
 export async function tightenChats(engine: Engine, spread: Spread, tightened: Tightener): Promise<void> {
-  const inScope = (id: LabelId, scope: string) => tightened(id, contextIn(scope), spread.scopes.has(scope));
+  const inScope = (id: LabelId, scope: string) => tightened(id, idOfScope(scope), spread.scopes.has(scope));
   const tightenSource = async (row: Source) => withField(row, "label", await inScope(row.label, row.scope));
   await changeRows<LabelId>(engine, "said/", (id, key) => inScope(id, key.split("/")[2] as string));
   await changeRows<Source>(engine, "thread/source/", (row) => (row.label ? tightenSource(row) : row));

@@ -90,10 +90,7 @@ test("pruning reaches what a busy conversation kept before its reset, and leaves
   expect(await holders()).toEqual(["inputs", "prompt"]);
 });
 
-test("pruning up to now leaves a coding agent's call that is under way what it needs to be settled", async () => {
-  const wait = stopClock();
-  const policy = `version: 1
-use: [coding]
+const WITH_CI = `use: [coding]
 servers:
   ci:
     cleared: all
@@ -101,6 +98,10 @@ servers:
       check: { returns: { readers: anyone, trust: record } }
       ship: { recipients: principal, after: check, ask: nobody, returns: status }
 `;
+
+test("pruning up to now leaves a coding agent's call that is under way what it needs to be settled", async () => {
+  const wait = stopClock();
+  const policy = `version: 1\n${WITH_CI}`;
   const { flow, send, verdict } = await inProcess({ "mayflow.yaml": policy });
   const call = before("mcp__ci__check");
   expect([await verdict(before("mcp__ci__ship")), await verdict(call)]).toEqual(["deny", "pass"]);
@@ -118,16 +119,7 @@ servers:
 });
 
 test("erasing reaches the arguments in a coding agent's ticket, and that call's result still counts", async () => {
-  const policy = `version: 1
-principal: ${MIA}
-use: [coding]
-servers:
-  ci:
-    cleared: all
-    tools:
-      check: { returns: { readers: anyone, trust: record } }
-      ship: { recipients: principal, after: check, ask: nobody, returns: status }
-`;
+  const policy = `version: 1\nprincipal: ${MIA}\n${WITH_CI}`;
   const { flow, send, verdict } = await inProcess({ "mayflow.yaml": policy });
   const engine = engineOf(flow);
   const tickets = async () => (await engine.store.list("hook/call/")).filter(([, text]) => JSON.parse(text).ticket);
